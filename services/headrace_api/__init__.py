@@ -1,0 +1,1 @@
+"""Definitions, commands and reads over HTTP."""

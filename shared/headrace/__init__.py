@@ -1,0 +1,1 @@
+"""What several of Headrace's services use."""

@@ -1,0 +1,91 @@
+"""A service's tie to RabbitMQ, made anew whenever it breaks."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+
+import aio_pika
+import structlog
+from aio_pika.abc import AbstractChannel
+from aiormq.abc import AbstractChannel as RawChannel
+from pamqp.commands import Basic
+
+CONNECT_TIMEOUT = 5.0
+PUBLISH_TIMEOUT = 2.0
+RECONNECT_PAUSE = 0.5
+
+log = structlog.get_logger()
+
+
+class Link:
+    """Publishes and consumes on separate connections, since an alarm blocks only publishers."""
+
+    def __init__(self, url: str, subscribe: Callable[[AbstractChannel], Awaitable[None]]) -> None:
+        self._url = url
+        self._subscribe = subscribe
+        self._publishers: dict[bool, RawChannel] = {}
+
+    @property
+    def connected(self) -> bool:
+        return bool(self._publishers)
+
+    async def keep(self) -> None:
+        """Stay connected, calling `subscribe` with each new consuming channel."""
+        last_error = None
+        while True:
+            try:
+                await self._session()
+                last_error = None
+                log.warning("lost the broker")
+            except Exception as error:
+                if repr(error) != last_error:
+                    log.warning("cannot reach the broker", error=repr(error))
+                last_error = repr(error)
+            await asyncio.sleep(RECONNECT_PAUSE)
+
+    async def publish(
+        self, queue: str, body: bytes = b"", *, reply_to: str | None = None, confirm: bool = False
+    ) -> bool:
+        """Whether it left or, with `confirm`, reached its queue. Any message may be lost."""
+        if not self.connected:
+            return False
+        try:
+            async with asyncio.timeout(PUBLISH_TIMEOUT):
+                answer = await self._publishers[confirm].basic_publish(
+                    body,
+                    routing_key=queue,
+                    properties=Basic.Properties(reply_to=reply_to),
+                    mandatory=confirm,
+                )
+        except asyncio.CancelledError:
+            # The client cancels the calls of a channel that closes.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            return False
+        except Exception as error:
+            log.debug("could not publish", queue=queue, error=repr(error))
+            return False
+        return not confirm or isinstance(answer, Basic.Ack)
+
+    async def _session(self) -> None:
+        broken = asyncio.Event()
+        async with AsyncExitStack() as stack:
+            stack.callback(self._publishers.clear)
+            async with asyncio.timeout(CONNECT_TIMEOUT):
+                inbound = await stack.enter_async_context(await aio_pika.connect(self._url))
+                outbound = await stack.enter_async_context(await aio_pika.connect(self._url))
+                consuming = await inbound.channel(publisher_confirms=False)
+                publishing = {
+                    confirm: await outbound.channel(publisher_confirms=confirm)
+                    for confirm in (False, True)
+                }
+                for channel in (consuming, *publishing.values()):
+                    channel.close_callbacks.add(lambda *_: broken.set())
+                # The broker cancels the consumers of a queue that someone deletes.
+                raw = await consuming.get_underlay_channel()
+                raw.on_consumer_cancel_callbacks.add(lambda *_: broken.set())
+                for confirm, channel in publishing.items():
+                    self._publishers[confirm] = await channel.get_underlay_channel()
+                await self._subscribe(consuming)
+            log.info("connected to the broker")
+            await broken.wait()

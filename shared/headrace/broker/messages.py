@@ -1,0 +1,83 @@
+"""The report that an executor sends, and the reply that it gets.
+
+Unknown keys are ignored and new ones need a default, so that two versions can run side by side.
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, JsonValue
+
+from headrace.runs.results import LogChunk, Output, Stream, Table
+from headrace.templates.scope import Scope
+
+LARGEST_MESSAGE = 1024 * 1024
+
+
+class Outcome(BaseModel):
+    attempt: int
+    result: Literal["succeeded", "failed", "stopped", "lost", "submitted"]
+    error: str | None = None
+    output: Output | None = None
+    table: Table | None = None
+    """Only a small one. A large one is uploaded before the outcome is sent."""
+    logs: list[LogChunk] = []
+    handle: JsonValue = None
+    """With `submitted`: what any executor needs to follow the work. It is stored encrypted."""
+
+
+class Report(BaseModel):
+    executor: str
+    number: int
+    host: str
+    pool: str
+    types: list[str]
+    slots: int
+    free: int
+    held: list[int] = []
+    """Every attempt that it was granted and whose outcome it has not sent, in this or before."""
+    outcomes: list[Outcome] = []
+    draining: bool = False
+    leaving: bool = False
+    """Its last report: it holds nothing, and takes nothing from the reply."""
+
+
+class Work(BaseModel):
+    """A job, with the values and secrets that it refers to."""
+
+    job: dict[str, Any]
+    """With a stored script's text in place. One that cannot be read fails only its attempt."""
+    scope: Scope
+    connections: dict[str, dict[str, Any]] = {}
+    """Rendered Connections, by the text that names each in the job."""
+    hidden: list[str] = []
+    """What to mask besides the scope's secrets."""
+    number: int
+    name: str
+    """What this attempt's query or application is called, so that it can be found."""
+    supersedes: list[str] = []
+    """The names of the job's lost attempts, whose work must be ended before this starts."""
+    idempotency_key: str
+    """The same for an attempt and its retries."""
+    handle: JsonValue = None
+    log_offsets: dict[Stream, int] = {}
+    """Where the logs of work that was submitted go on."""
+
+
+class Grant(BaseModel):
+    attempt: int
+    action: Literal["start", "poll", "cancel"] = "start"
+    """Polling and cancelling are for submitted work, and take no slot."""
+    token: str
+    """Lets the executor use this attempt's routes of the api."""
+    retried: bool = False
+    """If it is lost it runs again, so it must not outlive the lease."""
+    work: Work | None = None
+    """Absent where it is too large for a message: the api has it."""
+
+
+class Reply(BaseModel):
+    number: int
+    lease: float
+    api_url: str | None = None
+    grants: list[Grant] = []
+    stops: list[int] = []

@@ -1,0 +1,21 @@
+"""A connection: the address of a user's system, and how to sign in to it."""
+
+from typing import Annotated, Literal
+
+from headrace.definitions.fields import Language, Model, Name, Text
+
+
+class Connection(Model):
+    kind: Literal["Connection"]
+    name: Name
+    description: Text | None = None
+    url: Annotated[Text, Language.URL]
+    """`postgresql://…`, `https://…` or any other URL that a script understands."""
+    user: Annotated[Text | None, Language.TEXT] = None
+    password: Annotated[Text | None, Language.TEXT] = None
+    """One written here, or in the URL, is stored as a secret."""
+    token: Annotated[Text | None, Language.TEXT] = None
+    """Sent as a bearer token, and stored like a password."""
+    headers: Annotated[dict[str, Text], Language.HEADER] = {}
+    options: Annotated[dict[str, Text], Language.TEXT] = {}
+    """Added to the URL's query, such as `sslmode`."""

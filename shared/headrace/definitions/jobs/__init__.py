@@ -1,0 +1,16 @@
+"""The job types, one to a module."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from headrace.definitions.jobs.bash import BashJob
+from headrace.definitions.jobs.http import HttpJob
+from headrace.definitions.jobs.python import PythonJob
+from headrace.definitions.jobs.query import QueryJob
+from headrace.definitions.jobs.sql import SqlJob
+from headrace.definitions.jobs.workflow import WorkflowJob
+
+AnyJob = Annotated[
+    BashJob | PythonJob | SqlJob | QueryJob | HttpJob | WorkflowJob, Field(discriminator="type")
+]

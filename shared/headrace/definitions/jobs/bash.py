@@ -1,0 +1,13 @@
+"""The `bash` job."""
+
+from typing import Annotated, Literal
+
+from headrace.definitions.fields import Language, Text
+from headrace.definitions.jobs.job import ProcessJob
+
+
+class BashJob(ProcessJob):
+    """Runs a bash script, and returns the last line of its standard output."""
+
+    type: Literal["bash"]
+    script: Annotated[Text | None, Language.BASH] = None

@@ -1,0 +1,23 @@
+"""Every kind of definition, and the form in which one is stored."""
+
+from typing import Any
+
+from headrace.definitions.connection import Connection
+from headrace.definitions.fields import Model
+from headrace.definitions.script import Script
+from headrace.definitions.workflow import Workflow
+from headrace.definitions.workspace import Workspace
+
+Definition = Workspace | Connection | Script | Workflow
+KINDS: dict[str, type[Definition]] = {
+    kind.__name__: kind for kind in (Workspace, Connection, Script, Workflow)
+}
+
+
+def to_body(model: Model) -> dict[str, Any]:
+    """The same for two texts that mean the same, so that neither makes a version of the other."""
+    return model.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+def from_body(body: dict[str, Any]) -> Definition:
+    return KINDS[body["kind"]].model_validate(body)

@@ -1,0 +1,1 @@
+"""The states of a run, and what happens next."""

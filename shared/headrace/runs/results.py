@@ -1,0 +1,39 @@
+"""What a job gives back: an output, a table and two logs."""
+
+from typing import Literal
+
+from pydantic import BaseModel, JsonValue
+
+LARGEST_OUTPUT = 512 * 1024  # as JSON, so that an outcome fits in a message
+LARGEST_TABLE = 64 * 1024 * 1024  # as JSON
+LOG_HEAD = 4 * 1024 * 1024
+LOG_TAIL = 1024 * 1024
+
+Stream = Literal["submit", "run"]
+
+
+class Output(BaseModel):
+    value: JsonValue = None
+    changed: Literal["masked", "truncated"] | None = None
+    """Why this is not what the job returned. No template may then read it."""
+
+
+class Column(BaseModel):
+    name: str
+    type: str
+
+
+class Table(BaseModel):
+    columns: list[Column]
+    rows: list[list[JsonValue]]
+    truncated: bool = False
+    masked: bool = False
+
+
+class LogChunk(BaseModel):
+    """Part of a log. Chunks may repeat or overlap; a gap between two is text left out."""
+
+    stream: Stream
+    offset: int
+    """Where it starts in the whole log, in bytes of UTF-8."""
+    text: str

@@ -1,0 +1,1 @@
+"""What every service needs: settings, logs, probes and a clean end."""

@@ -1,0 +1,1 @@
+"""Headrace's own database. Functions here take a connection and never commit."""

@@ -1,0 +1,1 @@
+"""References and expressions, and the values that they give."""

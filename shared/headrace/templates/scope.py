@@ -1,0 +1,64 @@
+"""All that a template can see. Rendering does no I/O, so this is gathered first."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, JsonValue
+
+from headrace.definitions.parameters import Parameter
+from headrace.definitions.workspace import VariableFormat
+from headrace.runs.results import Output, Table
+
+
+class Given(BaseModel):
+    """A run's input for one parameter. It is never a template."""
+
+    text: str
+    outside: bool = True
+    """False only where a `workflow` job passes on its author's own value."""
+    masked: bool = False
+
+
+class Layers(BaseModel):
+    """The sources of parameters, highest precedence first."""
+
+    input: dict[str, Given] = {}
+    job: dict[str, str] = {}
+    workflow: dict[str, Parameter] = {}
+    workspace: dict[str, Parameter] = {}
+    script: dict[str, Parameter] = {}
+
+
+class Upstream(BaseModel):
+    state: str
+    """A job state, or `absent` for a job that `only` left out of the run."""
+    output: Output | None = None
+    table: Table | None = None
+
+
+class Loop(BaseModel):
+    item: JsonValue
+    index: int
+    outside: bool
+    items: list[JsonValue] | None = None
+
+
+class Response(BaseModel):
+    status: int
+    text: str
+
+
+class Scope(BaseModel):
+    workspace_id: str
+    workflow: str
+    workflow_id: str
+    plan_time: datetime
+    timezone: str = "UTC"
+    variable_format: VariableFormat = "${}"
+    run_id: str | None = None
+    start_time: datetime | None = None
+    job: str | None = None
+    params: Layers = Layers()
+    jobs: dict[str, Upstream] = {}
+    secrets: dict[str, str] = {}
+    loop: Loop | None = None
+    response: Response | None = None
