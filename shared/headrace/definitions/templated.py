@@ -1,0 +1,54 @@
+"""Which texts of a definition are templates, and in what language?"""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from headrace.definitions.fields import Language
+
+Path = tuple[str | int, ...]
+Template = tuple[Path, str, Language]
+
+
+class MarkedField(NamedTuple):
+    attribute: str
+    key: str
+    """Its name in YAML."""
+    language: Language | None
+
+
+@cache
+def marked_fields(kind: type[BaseModel]) -> tuple[MarkedField, ...]:
+    return tuple(
+        MarkedField(
+            attribute,
+            field.alias or attribute,
+            next((mark for mark in field.metadata if isinstance(mark, Language)), None),
+        )
+        for attribute, field in kind.model_fields.items()
+    )
+
+
+def templates_of(model: BaseModel) -> Iterator[Template]:
+    """Every template in the model and in the models that it holds."""
+    return _templates(model, (), None)
+
+
+def _templates(value: object, path: Path, language: Language | None) -> Iterator[Template]:
+    if isinstance(value, str):
+        if language:
+            yield path, value, language
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _templates(item, (*path, index), language)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if language is Language.JSON:
+                yield (*path, key), key, language
+            yield from _templates(item, (*path, key), language)
+    elif isinstance(value, BaseModel):
+        for field in marked_fields(type(value)):
+            if item := getattr(value, field.attribute):
+                yield from _templates(item, (*path, field.key), field.language)
