@@ -1,0 +1,5 @@
+"""What stops `up`."""
+
+
+class StackError(Exception):
+    """The stack cannot run. The message gives the cause and what to do."""

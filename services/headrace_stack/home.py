@@ -1,0 +1,44 @@
+"""Under which account, and in which folder, does a private server run?"""
+
+import os
+import pwd
+from pathlib import Path
+
+from headrace_stack.errors import StackError
+from headrace_stack.folder import write_private
+
+# Postgres refuses root, jobs run as `nobody`, and `postgres` owns the machine's own databases.
+ACCOUNT = "daemon"
+
+
+class Home:
+    """A server's folder. It reaches it by an inherited descriptor, as `inside`.
+
+    So the server needs no right to the folders above, such as root's home, and no odd character
+    of the real path meets its configuration files or start scripts.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.owner = _server_account() if os.geteuid() == 0 else None
+        path.mkdir(mode=0o700, exist_ok=True)
+        if self.owner:
+            os.chown(path, *self.owner)
+        self.descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        self.inside = f"/proc/self/fd/{self.descriptor}"
+
+    def write(self, name: str, text: str) -> str:
+        """Give the server a file, and return the path at which it finds it."""
+        write_private(self.path / name, text, self.owner)
+        return f"{self.inside}/{name}"
+
+
+def _server_account() -> tuple[int, int]:
+    try:
+        account = pwd.getpwnam(ACCOUNT)
+    except KeyError:
+        raise StackError(
+            f"As root, the servers run as the user {ACCOUNT}, which does not exist. "
+            f"Add it: useradd --system {ACCOUNT}"
+        ) from None
+    return account.pw_uid, account.pw_gid

@@ -1,0 +1,117 @@
+"""`headrace up`, from claiming the data folder to the last process's end."""
+
+import json
+import os
+import shlex
+import signal
+import sys
+import time
+from pathlib import Path
+
+from headrace_stack.errors import StackError
+from headrace_stack.folder import Kept, claimed, load_kept, save_kept, write_private
+from headrace_stack.keeper import Keeper, stop_signals
+from headrace_stack.location import STACK_FILE, Stack, default_data
+from headrace_stack.part import Part
+from headrace_stack.ports import HOST, Ports
+from headrace_stack.postgres import postgres_part, postgres_url
+from headrace_stack.processes import adopt_orphans, kill_children
+from headrace_stack.rabbitmq import rabbitmq_parts, rabbitmq_url
+from headrace_stack.services import service_parts
+from headrace_stack.terminal import say
+
+# The api's own default. Importing its settings would triple the memory of this process.
+DEFAULT_PORT = 8642
+
+
+def up(data: Path | None, port: int | None) -> int:
+    """Run the stack until a signal stops it, and return the exit status.
+
+    It takes over the process's signals and children, so the caller should only exit afterwards.
+    """
+    if sys.platform != "linux":
+        say("`headrace up` needs Linux. On Windows, run it in WSL.", error=True)
+        return 1
+    data = (data or default_data()).expanduser().resolve()
+    for number in stop_signals():
+        signal.signal(number, signal.default_int_handler)
+    adopt_orphans()
+    try:
+        with claimed(data):
+            _run(data, _api_port(port))
+    except KeyboardInterrupt:  # before the first part was started
+        kill_children()
+    except (StackError, OSError) as error:
+        say(str(error), error=True)
+        return 1
+    return 0
+
+
+def _api_port(given: int | None) -> int:
+    text = str(given) if given is not None else os.environ.get("HEADRACE_PORT") or str(DEFAULT_PORT)
+    if not text.isdecimal() or int(text) > 65535:
+        raise StackError(f"{text} is not a port. Give a number from 0 (any free one) to 65535.")
+    return int(text)
+
+
+def _run(data: Path, port: int) -> None:
+    kept = load_kept(data)
+    with Ports(kept.ports) as ports:
+        save_kept(data, kept)
+        stack, parts = _assemble(data, kept, ports, port)
+        save_kept(data, kept)
+        say(f"Starting Headrace in {data}")
+        began, keeper = time.monotonic(), Keeper(parts)
+        try:
+            if keeper.start():
+                kept.has_been_ready = True
+                save_kept(data, kept)
+                _publish(data, stack, parts)
+                _greet(data, stack, time.monotonic() - began)
+                keeper.keep(restarted=lambda: _publish(data, stack, parts))
+                say("Stopping, once running jobs have had time to end. Ctrl-C again hurries.")
+        finally:
+            keeper.stop()
+            (data / STACK_FILE).unlink(missing_ok=True)
+
+
+def _assemble(data: Path, kept: Kept, ports: Ports, port: int) -> tuple[Stack, list[Part]]:
+    """The parts in the order of their start: RabbitMQ, the slowest, comes first."""
+    port = ports.demand(port) if port else ports.choose("api")
+    parts = []
+    if not (broker_url := os.environ.get("HEADRACE_BROKER_URL")):
+        access = ports.choose("rabbitmq"), kept.rabbitmq_password
+        broker_url = rabbitmq_url(*access)
+        parts += rabbitmq_parts(data, *access, ports, fresh=not kept.has_been_ready)
+    if not (database_url := os.environ.get("HEADRACE_DATABASE_URL")):
+        access = ports.choose("postgres"), kept.postgres_password
+        database_url = postgres_url(*access)
+        parts.append(postgres_part(data, *access))
+    stack = Stack(
+        url=f"http://{HOST}:{port}",
+        token=os.environ.get("HEADRACE_BOOTSTRAP_TOKEN") or kept.token,
+        database_url=database_url,
+        broker_url=broker_url,
+        pids={},
+        probes={},
+    )
+    parts += service_parts(data, stack, os.environ.get("HEADRACE_KEY") or kept.key, port, ports)
+    return stack, parts
+
+
+def _publish(data: Path, stack: Stack, parts: list[Part]) -> None:
+    stack["pids"] |= {part.name: part.process.pid for part in parts if part.process}
+    stack["probes"] = {
+        part.name: f"http://{HOST}:{part.probe_port}" for part in parts if part.probe_port
+    }
+    write_private(data / STACK_FILE, json.dumps(stack, indent=2))
+
+
+def _greet(data: Path, stack: Stack, seconds: float) -> None:
+    say(f"Headrace is ready at {stack['url']} ({seconds:.1f} s). Ctrl-C stops it.")
+    say(f"Its token is in {data / STACK_FILE}, and its logs are in {data / 'logs'}.")
+    if data != default_data().resolve():
+        say("To point the headrace command at it, in another terminal:")
+        say(f"  export HEADRACE_DATA={shlex.quote(str(data))}")
+    if os.geteuid() != 0:
+        say("Jobs run as you, so whoever may edit a script job is trusted with the whole stack.")

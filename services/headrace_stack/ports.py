@@ -1,0 +1,44 @@
+"""Which loopback port does each part get?"""
+
+import errno
+import socket
+from contextlib import ExitStack
+
+from headrace_stack.errors import StackError
+
+HOST = "127.0.0.1"
+
+
+class Ports(ExitStack):
+    """Holds each port with a socket that is bound but does not listen.
+
+    The part can still listen there, and the kernel hands the port to nobody else, not even while
+    the part is being restarted.
+    """
+
+    def __init__(self, kept: dict[str, int]) -> None:
+        super().__init__()
+        self._kept = kept
+
+    def choose(self, name: str) -> int:
+        """The port of the last start if it is free, else any."""
+        try:
+            self._kept[name] = self._hold(self._kept.get(name, 0))
+        except OSError:
+            self._kept[name] = self._hold(0)
+        return self._kept[name]
+
+    def demand(self, port: int) -> int:
+        try:
+            return self._hold(port)
+        except OSError as error:
+            cause = "is in use" if error.errno == errno.EADDRINUSE else "is not open to this user"
+            raise StackError(
+                f"Port {port} {cause}. Give another with --port, or --port 0 for any free one."
+            ) from None
+
+    def _hold(self, port: int) -> int:
+        holder = self.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((HOST, port))
+        return int(holder.getsockname()[1])

@@ -1,0 +1,111 @@
+"""The private Postgres."""
+
+import contextlib
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+from headrace_stack.errors import StackError
+from headrace_stack.fetching import environment, fetch, fetched
+from headrace_stack.home import Home
+from headrace_stack.logs import Log
+from headrace_stack.part import Part
+from headrace_stack.ports import HOST
+from headrace_stack.processes import kill_children, spawn
+
+PACKAGE = "postgresql"
+NAME = "headrace"  # of the role and of the database
+LAYOUTS = ("usr/lib/postgresql/*/bin/initdb", "usr/pgsql-*/bin/initdb")
+
+
+def postgres_url(port: int, password: str) -> str:
+    return f"postgresql://{NAME}:{password}@{HOST}:{port}/{NAME}"
+
+
+def postgres_part(data: Path, port: int, password: str) -> Part:
+    home, log = Home(data / "postgres"), Log(data, "postgres")
+    cluster = home.path / "data"
+    programs, env = _choose_programs(data, cluster)
+
+    def prepare() -> None:
+        if not cluster.exists():
+            _create_cluster(home, programs, env, log, password)
+        # Backends that outlive a killed postmaster hold its memory, and no new one would start.
+        kill_children("postgres")
+        _drop_stale_lock(cluster / "postmaster.pid")
+
+    address = ("-h", HOST, "-p", str(port), "-k", "")
+    return Part(
+        "postgres",
+        [programs / "postgres", "-D", f"{home.inside}/data", *address],
+        env,
+        log,
+        home,
+        prepare=prepare,
+        stop_order=2,
+        stop_signal=signal.SIGINT,  # its fast shutdown, which waits for no client
+        stop_timeout=60.0,
+        kill_signal=signal.SIGQUIT,  # its immediate shutdown, which takes the backends with it
+    )
+
+
+def _choose_programs(data: Path, cluster: Path) -> tuple[Path, dict[str, str]]:
+    """The version that wrote the data or, with no data yet, the newest."""
+    found = _versions(fetched(PACKAGE)) | _versions(Path("/")) or _versions(fetch(PACKAGE, data))
+    if not found:
+        raise StackError(f"The {PACKAGE} package has no server that runs on this machine.")
+    wanted = int((cluster / "PG_VERSION").read_text()) if cluster.exists() else max(found)
+    if wanted not in found:
+        raise StackError(
+            f"{cluster} was written by Postgres {wanted}, and this machine has Postgres "
+            f"{', '.join(map(str, sorted(found)))}. Install Postgres {wanted}, convert the folder "
+            "with pg_upgrade, or give --data another folder."
+        )
+    return found[wanted]
+
+
+def _versions(root: Path) -> dict[int, tuple[Path, dict[str, str]]]:
+    """The folder of programs, and their environment, for each major version under a root."""
+    candidates = [initdb for layout in LAYOUTS for initdb in root.glob(layout)]
+    if root == Path("/") and (on_path := shutil.which("initdb")):
+        candidates.insert(0, Path(on_path).resolve())
+    found, env = {}, environment(root)
+    for initdb in candidates:
+        answer = subprocess.run([initdb, "--version"], env=env, capture_output=True, text=True)
+        if version := re.search(r"\) (\d+)", answer.stdout):
+            found[int(version[1])] = (initdb.parent, env)
+    return found
+
+
+def _create_cluster(
+    home: Home, programs: Path, env: dict[str, str], log: Log, password: str
+) -> None:
+    """Build it under another name, so that an interrupted start leaves no half of one."""
+
+    def run(program: str, *args: str, sql: str = "") -> None:
+        with log.open() as output:
+            argv = [programs / program, *args]
+            process = spawn(argv, env, output, home=home, stdin=subprocess.PIPE)
+        process.communicate(sql.encode())
+        if process.returncode:
+            raise StackError(f"Could not create the database. {log.quote()}")
+
+    shutil.rmtree(home.path / "draft", ignore_errors=True)
+    draft = f"{home.inside}/draft"
+    access = ("--username", NAME, "--pwfile", home.write("password", password))
+    run("initdb", *access, "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8", draft)
+    (home.path / "password").unlink()
+    # Roles that users add for their own databases get no way into this one.
+    sql = f"create database {NAME}\nrevoke all on database {NAME} from public\n"
+    run("postgres", "--single", "-D", draft, "-c", "exit_on_error=on", "postgres", sql=sql)
+    (home.path / "draft").rename(home.path / "data")
+
+
+def _drop_stale_lock(lock: Path) -> None:
+    """After a power cut its process id may be another program's, which Postgres cannot tell."""
+    with contextlib.suppress(OSError, IndexError):
+        if Path("/proc", lock.read_text().split()[0], "comm").read_text() == "postgres\n":
+            return
+    lock.unlink(missing_ok=True)

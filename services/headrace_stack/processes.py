@@ -1,0 +1,75 @@
+"""How processes are started so that none outlives `up`, and how strays are found."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from headrace_stack.home import Home
+
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def spawn(
+    argv: Sequence[str | Path],
+    env: Mapping[str, str],
+    output: IO[bytes],
+    *,
+    home: Home | None = None,
+    stdin: int = subprocess.DEVNULL,
+    if_orphaned: signal.Signals = signal.SIGKILL,
+) -> subprocess.Popen[bytes]:
+    """Start a process that the terminal's signals miss, and that gets one when `up` dies."""
+    parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
+
+    def tie_to_parent() -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        prctl(PR_SET_PDEATHSIG, if_orphaned, 0, 0, 0)
+        if os.getppid() != parent:
+            os._exit(1)
+
+    options: dict[str, Any] = {}
+    if home:
+        options |= {"cwd": "/", "umask": 0o077, "pass_fds": [home.descriptor]}
+    if home and home.owner:
+        options |= {"user": home.owner[0], "group": home.owner[1], "extra_groups": []}
+    return subprocess.Popen(
+        argv,
+        env=env,
+        stdin=stdin,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+        preexec_fn=tie_to_parent,
+        **options,
+    )
+
+
+def adopt_orphans() -> None:
+    """Whatever a dead part leaves behind becomes a child of this process."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def children() -> dict[int, str]:
+    """The program name of each child of this process, by its id."""
+    found = {}
+    for path in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            head, _, tail = (path / "stat").read_text(errors="replace").rpartition(")")
+            if int(tail.split()[1]) == os.getpid():
+                found[int(path.name)] = head.partition("(")[2]
+    return found
+
+
+def kill_children(program: str | None = None) -> None:
+    """Kill and collect the children of one name, or all, and then those that they leave."""
+    while doomed := [pid for pid, name in children().items() if program in (None, name)]:
+        for pid in doomed:
+            os.kill(pid, signal.SIGKILL)
+        for pid in doomed:
+            os.waitpid(pid, 0)

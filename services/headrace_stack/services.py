@@ -1,0 +1,51 @@
+"""Headrace's own services, and what each is told."""
+
+import os
+import sys
+from pathlib import Path
+
+from headrace_stack.location import Stack
+from headrace_stack.logs import Log
+from headrace_stack.part import Part
+from headrace_stack.ports import HOST, Ports
+
+DEFAULT_SLOTS = 8
+# Longer than any sensible HEADRACE_DRAIN_GRACE, which is the executor's own to keep.
+DRAIN_TIMEOUT = 3600.0
+# Prefixes of the variables that an executor, which runs users' code, must not inherit.
+WITHHELD = (
+    "HEADRACE_DATABASE_URL",
+    "HEADRACE_KEY",
+    "HEADRACE_BOOTSTRAP_TOKEN",
+    "HEADRACE_TOKEN",
+    "PG",
+)
+
+
+def service_parts(data: Path, stack: Stack, key: str, api_port: int, ports: Ports) -> list[Part]:
+    def part(name: str, port: int, env: dict[str, str]) -> Part:
+        # -P: a file in the folder where `up` was typed must not shadow a module.
+        argv = [sys.executable, "-P", "-m", f"headrace_{name.partition('-')[0]}"]
+        env = env | {
+            "HEADRACE_HOST": HOST,
+            "HEADRACE_PORT": str(port),
+            "HEADRACE_URL": stack["url"],
+            "HEADRACE_BROKER_URL": stack["broker_url"],
+        }
+        return Part(name, argv, env, Log(data, name), probe_port=port, stop_order=1)
+
+    trusted = {**os.environ, "HEADRACE_DATABASE_URL": stack["database_url"], "HEADRACE_KEY": key}
+    untrusted = {
+        name: value for name, value in os.environ.items() if not name.upper().startswith(WITHHELD)
+    }
+    slots = os.environ.get("HEADRACE_SLOTS") or str(max(DEFAULT_SLOTS, os.cpu_count() or 0))
+    executor = part(
+        "executor-default", ports.choose("executor-default"), untrusted | {"HEADRACE_SLOTS": slots}
+    )
+    # It drains while the others are still there to record its outcomes.
+    executor.stop_order, executor.stop_timeout = 0, DRAIN_TIMEOUT
+    return [
+        part("api", api_port, trusted | {"HEADRACE_BOOTSTRAP_TOKEN": stack["token"]}),
+        part("supervisor", ports.choose("supervisor"), trusted),
+        executor,
+    ]
