@@ -1,0 +1,51 @@
+# The first Python on PATH that is new enough, unless PYTHON names one.
+NEW_ENOUGH = import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$python && break; done)
+PEERS ?= floor dbos headrace
+
+BIN = .venv/bin
+INSTALLED = .venv/.installed
+
+.PHONY: help demo test lint format bench pins
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-7s %s\n", $$1, $$2 }' Makefile
+
+demo: $(INSTALLED) ## Start Headrace and run the flights example
+	@exec $(BIN)/python examples/flights/demo.py
+
+test: lint ## Lint, then run every test on real servers (ARGS go to pytest)
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED) ## Check style, formatting, types and the walls between packages
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED) ## Format the code and apply safe fixes
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+bench: $(INSTALLED) ## Time Headrace beside its peers (PEERS: also prefect, airflow)
+	@for peer in $(PEERS); do $(BIN)/python benchmarks/run.py $$peer $(ARGS) || exit; done
+
+pins: | $(INSTALLED) ## Move constraints.txt to the newest versions that fit
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--upgrade --no-header --no-annotate --output-file constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Headrace and its tools into .venv"
+	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+$(BIN)/pip:
+	@$(or $(PYTHON),false) -c '$(NEW_ENOUGH)' || { \
+		echo "Headrace needs Python 3.11 or newer. Install it, or name it: make PYTHON=PATH"; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
+		echo "This Python cannot make a virtual environment. On Debian and Ubuntu, run:"; \
+		$(PYTHON) -c 'import sys; print("  sudo apt-get install python3.%d-venv" % sys.version_info[1])'; \
+		exit 1; }
+	$(PYTHON) -m venv .venv
