@@ -86,7 +86,7 @@ def _create_cluster(
 
     def run(program: str, *args: str, sql: str = "") -> None:
         with log.open() as output:
-            argv = [programs / program, *args]
+            argv = [str(programs / program), *args]
             process = spawn(argv, env, output, home=home, stdin=subprocess.PIPE)
         process.communicate(sql.encode())
         if process.returncode:

@@ -7,7 +7,7 @@ import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from headrace_stack.home import Home
 
@@ -33,11 +33,6 @@ def spawn(
         if os.getppid() != parent:
             os._exit(1)
 
-    options: dict[str, Any] = {}
-    if home:
-        options |= {"cwd": "/", "umask": 0o077, "pass_fds": [home.descriptor]}
-    if home and home.owner:
-        options |= {"user": home.owner[0], "group": home.owner[1], "extra_groups": []}
     return subprocess.Popen(
         argv,
         env=env,
@@ -46,7 +41,7 @@ def spawn(
         stderr=output,
         start_new_session=True,
         preexec_fn=tie_to_parent,
-        **options,
+        **(home.popen_options if home else {}),
     )
 
 

@@ -27,7 +27,7 @@ def rabbitmq_parts(
 ) -> list[Part]:
     """With `fresh`, begin anew: a node that was interrupted in its first boot may lack its user."""
     script, erlang, env = _find_programs(data)
-    home = Home(data / "rabbitmq")
+    home = Home(data / "rabbitmq", as_cwd=True)
     if fresh:
         shutil.rmtree(home.path / "mnesia", ignore_errors=True)
     # Debian's `erl` ignores a moved root, so erlexec stands in for it.
