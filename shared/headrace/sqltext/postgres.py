@@ -1,0 +1,102 @@
+"""Where do Postgres's words, strings and comments begin and end?
+
+It reads as the server does with `standard_conforming_strings` on. NUL, which no SQL may hold,
+counts as a letter, so that a template can be read with one in the place of each reference.
+"""
+
+import re
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    COMMENT = "comment"
+    WORD = "word"
+    SIGN = "sign"
+    STRING = "string"
+    ESCAPE_STRING = "escape_string"
+    UNICODE_STRING = "unicode_string"
+    DOLLAR_STRING = "dollar_string"
+    QUOTED_NAME = "quoted_name"
+    UNICODE_NAME = "unicode_name"
+    UNCLOSED = "unclosed"
+    """A quote or comment that runs to the end of the text."""
+
+
+class Token(NamedTuple):
+    kind: Kind
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def keyword(self) -> str:
+        return self.text.upper() if self.kind is Kind.WORD else ""
+
+
+SPACE = " \t\n\r\f\v"
+# Every character beyond ASCII is a letter to Postgres. Listing the others compiles far faster.
+LETTER = r"[^\x01-@\[-^`{-\x7f]"
+# Two strings with a line break between them are one, and the first one's prefix holds for both.
+GAP = r"[ \t\f]*+(?:--[^\n\r\x00]*+)?[\n\r](?:[ \t\n\r\f\v]|--[^\n\r\x00]*+[\n\r])*+"
+PLAIN = r"'(?:[^']++|'')*+'"
+ESCAPED = r"'(?:[^'\\]++|\\.|'')*+'"
+NAME = r'"(?:[^"]++|"")*+"'
+TOKEN = re.compile(
+    rf"""[{SPACE}]*+(?:
+      (?P<comment>--[^\n\r]*+|/\*)
+    | (?P<escape_string>[eE]{ESCAPED}(?:{GAP}{ESCAPED})*+)
+    | (?P<unicode_string>[uU]&{PLAIN}(?:{GAP}{PLAIN})*+)
+    | (?P<string>[nNbBxX]?{PLAIN}(?:{GAP}{PLAIN})*+)
+    | (?P<unicode_name>[uU]&{NAME})
+    | (?P<quoted_name>{NAME})
+    | (?P<dollar_string>\$(?:(?!\x00){LETTER}(?:(?!\x00){LETTER}|[0-9])*+)?\$)
+    | (?P<unclosed>[eE]?'|")
+    | (?P<word>[0-9]*+{LETTER}(?:{LETTER}|[0-9$])*+|[0-9]++)
+    | (?P<sign>.)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+COMMENT_MARK = re.compile(r"/\*|\*/")
+STRING_PART = re.compile(rf"({PLAIN})(?:{GAP})?")
+
+
+def tokens(sql: str, at: int = 0) -> Iterator[Token]:
+    while match := TOKEN.match(sql, at):
+        kind = Kind(match.lastgroup)
+        start, end = match.span(kind.value)
+        if kind is Kind.DOLLAR_STRING:
+            tag = sql[start:end]
+            closer = sql.find(tag, end)
+            end = closer + len(tag) if closer >= 0 else -1
+        elif kind is Kind.COMMENT and sql[start] == "/":
+            end = comment_end(sql, start)
+        if end < 0 or kind is Kind.UNCLOSED:
+            kind, end = Kind.UNCLOSED, len(sql)
+        yield Token(kind, sql[start:end], start)
+        at = end
+
+
+def comment_end(sql: str, start: int) -> int:
+    depth = 0
+    for mark in COMMENT_MARK.finditer(sql, start):
+        depth += 1 if mark[0] == "/*" else -1
+        if depth == 0:
+            return mark.end()
+    return -1
+
+
+def dollar_tag(token: Token) -> str:
+    return token.text[: token.text.index("$", 1) + 1]
+
+
+def content(token: Token) -> str:
+    """The text that a plain or dollar-quoted string stands for."""
+    if token.kind is Kind.DOLLAR_STRING:
+        width = len(dollar_tag(token))
+        return token.text[width:-width]
+    return "".join(part[1:-1].replace("''", "'") for part in STRING_PART.findall(token.text))

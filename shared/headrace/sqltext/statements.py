@@ -1,0 +1,97 @@
+"""Which statements is a Postgres script made of?"""
+
+import re
+from dataclasses import dataclass
+
+from headrace.sqltext.postgres import SPACE, Kind, Token, tokens
+from headrace.sqltext.transactions import FIRST_WORDS, controls_a_transaction, refused_in_a_block
+
+# A statement with no comment, dollar quote or backslash is passed over in one step.
+SIMPLE = re.compile(
+    rf"""[{SPACE}]*+(?P<text>(?P<first>[A-Za-z]++)
+    (?:[^;'"$/-]++|'[^'\\]*+'|"[^"]*+"|-(?!-)|/(?!\*))*+)(?:;|\Z)""",
+    re.VERBOSE,
+)
+OPENER = re.compile(r"""/\*|[eE]?'|"|\$[^$]*\$""")
+
+
+class UnclosedError(ValueError):
+    """A quote or comment never ends, so the script cannot be cut into statements."""
+
+    def __init__(self, opener: str, line: int) -> None:
+        what = "comment" if opener == "/*" else "quote"
+        super().__init__(f"line {line}: the {what} that opens with {opener} is never closed")
+        self.line = line
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    text: str
+    """Without its `;`, and without the comments around it."""
+    line: int
+    outside_transaction: bool = False
+    """Postgres refuses it in a transaction block, as it does `VACUUM`."""
+    controls_transaction: bool = False
+    """It begins or ends a transaction."""
+
+
+def split(sql: str) -> list[Statement]:
+    sql = sql.removeprefix("\ufeff")
+    statements = []
+    at, line, counted = 0, 1, 0
+    while at < len(sql):
+        simple = SIMPLE.match(sql, at)
+        if simple and simple["first"].upper() not in FIRST_WORDS:
+            start, at = simple.start("text"), simple.end()
+            text, flags = simple["text"].rstrip(SPACE), (False, False)
+        else:
+            found, at = read_statement(sql, at)
+            code = [token for token in found if token.kind is not Kind.COMMENT]
+            if not code:
+                continue
+            start = found[0].start
+            text = sql[start : code[-1].end]
+            flags = refused_in_a_block(code), controls_a_transaction(code)
+        line, counted = line + sql.count("\n", counted, start), start
+        statements.append(Statement(text, line, *flags))
+    return statements
+
+
+def read_statement(sql: str, at: int) -> tuple[list[Token], int]:
+    """The tokens up to the next `;` that ends a statement, and where the next one may start."""
+    found: list[Token] = []
+    nesting = Nesting()
+    for token in tokens(sql, at):
+        if token.kind is Kind.UNCLOSED:
+            opener = OPENER.findall(token.text)[0]
+            raise UnclosedError(opener, sql.count("\n", 0, token.start) + 1)
+        if token.text == ";" and not nesting.is_open():
+            return found, token.end
+        if token.kind is not Kind.COMMENT:
+            nesting.read(token.keyword or token.text)
+            found.append(token)
+        elif token.text.startswith("/*+"):  # a hint for the planner belongs to its statement
+            found.append(token)
+    return found, len(sql)
+
+
+@dataclass(slots=True)
+class Nesting:
+    """Only `CREATE` holds statements: a rule in parentheses, a routine in `BEGIN ATOMIC … END`."""
+
+    first: str = ""
+    previous: str = ""
+    parentheses: int = 0
+    atomic: bool = False
+
+    def is_open(self) -> bool:
+        return self.first == "CREATE" and (self.parentheses > 0 or self.atomic)
+
+    def read(self, word: str) -> None:
+        self.first = self.first or word
+        self.parentheses += (word == "(") - (word == ")")
+        if (self.previous, word) == ("BEGIN", "ATOMIC") and not self.parentheses:
+            self.atomic, word = True, ";"
+        elif (self.previous, word) == (";", "END"):  # the END of a CASE never follows a `;`
+            self.atomic = False
+        self.previous = word

@@ -1,0 +1,36 @@
+"""Which values may stand in a header or a name? Neither has a way to escape them."""
+
+import re
+from collections.abc import Sequence
+
+from headrace.templates.quoting.holes import Filling, filled
+
+BLANKS = " \t"
+# Servers disagree about the encoding of anything else.
+HEADER_TEXT = re.compile(r"[\t -~]*")
+
+
+def header(text: str, fillings: Sequence[Filling]) -> str:
+    for filling in fillings:
+        if not HEADER_TEXT.fullmatch(filling.value.text):
+            raise filling.refusal(
+                "holds a line break, a control character or a character beyond ASCII, which a "
+                "header cannot carry. Send it in the query or the body"
+            )
+    result = filled(text.strip(BLANKS), (filling.value.text for filling in fillings))
+    if result != result.strip(BLANKS):
+        raise fillings[0 if result[0] in BLANKS else -1].refusal(
+            "leaves white space at an end of the header, where HTTP drops it. Trim the value, "
+            "check that it is not empty, or send it in the query or the body"
+        )
+    return result
+
+
+def name(text: str, fillings: Sequence[Filling]) -> str:
+    for filling in fillings:
+        if filling.value.outside and not filling.value.chosen:
+            raise filling.refusal(
+                "comes from outside, so it cannot choose what a job uses. "
+                "Make it a parameter with `choices`"
+            )
+    return filled(text, (filling.value.text for filling in fillings))

@@ -1,0 +1,110 @@
+"""How do a template's text and values become one script, URL, header or name?
+
+Authors' bare values are code, and may open a quote or a comment. So they are put in first, and
+the places of all other values are judged on the text that results.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from headrace.definitions.fields import Language
+from headrace.templates.pieces import Piece, Reference, Resolve, TemplateError
+from headrace.templates.quoting.fields import header, name
+from headrace.templates.quoting.holes import (
+    DEEPEST,
+    HOLE,
+    Filling,
+    P,
+    Syntax,
+    TooDeepError,
+    filled,
+    skeleton,
+)
+
+MODULES = {
+    Language.BASH: "bash",
+    Language.PYTHON: "python",
+    Language.SQL: "postgres",
+    Language.URL: "url",
+}
+MOST_READINGS = 32
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def join(pieces: Sequence[Piece], language: Language, resolve: Resolve) -> str:
+    """Raises TemplateError if a value cannot arrive exactly where its reference stands."""
+    text, references = skeleton(pieces)
+    if not references:
+        return "".join(piece for piece in pieces if isinstance(piece, str))
+    if any(HOLE in (piece if isinstance(piece, str) else piece.source) for piece in pieces):
+        raise TemplateError("the text holds a NUL character. Remove it")
+
+    @cache
+    def fill(reference: Reference) -> Filling:
+        filling = Filling(reference, resolve(reference))
+        if SURROGATE.search(filling.value.text):
+            raise filling.refusal("holds half of a surrogate pair, so it is not valid text")
+        return filling
+
+    if language in (Language.HEADER, Language.NAME):
+        write = header if language is Language.HEADER else name
+        return write(text, [fill(reference) for reference in references])
+    try:
+        return join_code(text, references, syntax_of(language), fill)
+    except TooDeepError:
+        message = f"quotes and brackets nest more than {DEEPEST} deep. Use variables for the parts"
+        raise TemplateError(message, references[0].offset) from None
+
+
+def live(pieces: Sequence[Piece], language: Language) -> list[Reference]:
+    """The references that are not in comments."""
+    text, references = skeleton(pieces)
+    if not references or language not in MODULES:
+        return references
+    try:
+        places = syntax_of(language).places(text)
+    except TooDeepError:
+        return references
+    return [each for each, place in zip(references, places, strict=True) if not place.comment]
+
+
+def spellings(text: str) -> set[str]:
+    """How a value may look once it is escaped. Errors quote scripts, so mask these too."""
+    return {form for language in MODULES for form in syntax_of(language).spellings(text)}
+
+
+def syntax_of(language: Language) -> Syntax[Any]:
+    """Loaded on use, so that nobody compiles the patterns of a language that they do not write."""
+    syntax: Syntax[Any] = import_module(f"{__package__}.{MODULES[language]}").SYNTAX
+    return syntax
+
+
+def join_code(
+    text: str, references: list[Reference], syntax: Syntax[P], fill: Callable[[Reference], Filling]
+) -> str:
+    self_contained = cache(syntax.self_contained)
+    for _ in range(MOST_READINGS):
+        places = syntax.places(text)
+        codes = [HOLE] * len(references)
+        for index, (reference, place) in enumerate(zip(references, places, strict=True)):
+            if place.comment:
+                codes[index] = reference.source
+            elif (code := syntax.as_code(place, fill(reference))) is not None:
+                fill(reference).without_nul("a script or URL")
+                codes[index] = code
+                if not self_contained(code):
+                    break
+        remaining = [each for each, code in zip(references, codes, strict=True) if code == HOLE]
+        if len(remaining) == len(references):
+            return syntax.write(text, places, [fill(reference) for reference in references])
+        text, references = filled(text, codes), remaining
+        if not references:
+            return text
+    raise TemplateError(
+        f"{references[0].source} follows more than {MOST_READINGS - 1} values that each leave a "
+        "quote or comment open. Write those quotes in the text itself",
+        references[0].offset,
+    )

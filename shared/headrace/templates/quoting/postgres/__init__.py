@@ -1,0 +1,7 @@
+"""Values in Postgres's SQL. Another dialect is another `Syntax`, beside this one."""
+
+from headrace.templates.quoting.holes import Syntax
+from headrace.templates.quoting.postgres.reading import places, self_contained
+from headrace.templates.quoting.postgres.writing import as_code, spellings, write
+
+SYNTAX = Syntax(places, as_code, self_contained, write, spellings)
