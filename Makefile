@@ -38,7 +38,7 @@ pins: | $(INSTALLED) ## Move constraints.txt to the newest versions that fit
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Headrace and its tools into .venv"
-	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/python -m pip install -qq --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
 $(BIN)/pip:

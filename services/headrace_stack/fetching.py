@@ -20,18 +20,21 @@ INSTALL_LINES = {
 }
 
 
+def downloads() -> Path:
+    """Where downloads are kept for all data folders. Root's is one that other users can read."""
+    if named := os.environ.get("HEADRACE_DOWNLOADS"):
+        return Path(named).expanduser().absolute()
+    if os.geteuid() == 0:
+        return Path("/var/cache/headrace")
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "headrace")
+
+
 def fetched(package: str) -> Path:
     """The root of the unpacked package. It exists only once it is whole."""
-    if named := os.environ.get("HEADRACE_PROGRAMS"):
-        programs = Path(named).expanduser().absolute()
-    elif os.geteuid() == 0:
-        programs = Path("/var/cache/headrace/programs")
-    else:
-        cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        programs = Path(cache, "headrace/programs")
     # Packages lean on the system's libraries, so an upgraded system needs its own.
-    system = platform.freedesktop_os_release()
-    return programs / f"{package}-{system['ID']}{system.get('VERSION_ID', '')}-{platform.machine()}"
+    release = platform.freedesktop_os_release()
+    system = f"{release['ID']}{release.get('VERSION_ID', '')}-{platform.machine()}"
+    return downloads() / "programs" / f"{package}-{system}"
 
 
 def environment(root: Path) -> dict[str, str]:
@@ -63,10 +66,13 @@ def fetch(package: str, data: Path) -> Path:
 
 
 def _download(package: str, root: Path, log: Log) -> None:
+    def failure() -> StackError:
+        return StackError(f"Could not fetch {package}. {log.quote()}\n{_advice()}")
+
     def run(*argv: str | Path) -> None:
         with log.open() as output:
             if spawn(argv, os.environ, output).wait():
-                raise StackError(f"Could not fetch {package}. {log.quote()}\n{_advice()}")
+                raise failure()
 
     work = root.with_name(f"{root.name}.partial")
     shutil.rmtree(work, ignore_errors=True)
@@ -84,6 +90,8 @@ def _download(package: str, root: Path, log: Log) -> None:
     say("  [2/3] downloading")
     run(*apt, "install", "--download-only", "--reinstall", "--no-install-recommends", package)
     archives = sorted(work.glob("cache/archives/*.deb"))
+    if not archives:
+        raise failure()
     megabytes = sum(archive.stat().st_size for archive in archives) / 1e6
     say(f"  [3/3] unpacking {len(archives)} packages, {megabytes:.0f} MB")
     for archive in archives:
