@@ -1,6 +1,7 @@
 """Each service's settings, read from `HEADRACE_*` variables and checked at its start."""
 
 from datetime import timedelta
+from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import Field, SecretStr, ValidationError
@@ -45,6 +46,9 @@ class ExecutorSettings(ServiceSettings):
     url: str | None = None
     stop_grace: Duration = timedelta(seconds=5)
     drain_grace: Duration = timedelta(seconds=20)
+    slots: int = Field(default=16, ge=1, le=4096)
+    python: Path | None = None
+    cache: Path | None = None
 
 
 S = TypeVar("S", bound=BaseSettings)

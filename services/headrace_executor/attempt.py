@@ -1,0 +1,134 @@
+"""The life of one attempt here: get its work, run it, deliver what it made."""
+
+import asyncio
+import contextlib
+from enum import Enum
+
+import structlog
+
+from headrace.broker.messages import Grant, Outcome
+from headrace.runs.results import Table
+from headrace.templates.pieces import TemplateError
+from headrace_executor.api import Api, ApiError
+from headrace_executor.context import Context, Machine, Result
+from headrace_executor.errors import JobError
+from headrace_executor.jobs import runner_for
+from headrace_executor.lease import Lease
+from headrace_executor.masking import Masker
+from headrace_executor.outputs import bounded_error
+from headrace_executor.shipping import RIDES_ALONG, Shipper
+
+UPLOAD_AFTER_STOP = 3.0
+
+log = structlog.get_logger()
+
+
+class Stop(Enum):
+    """Why an attempt is ended early. The value is the error of one that is lost."""
+
+    ASKED = None
+    DRAINED = "its executor was shut down before it ended"
+    CUT_OFF = "its executor was frozen or cut off from the broker, and gave it up"
+
+
+class Attempt:
+    def __init__(self, grant: Grant, machine: Machine, api: Api, lease: Lease) -> None:
+        self.grant = grant
+        self._machine = machine
+        self._api = api
+        self._lease = lease
+        self._masker = Masker()
+        self._logs = Shipper(grant, api, self._masker)
+        self._stop: Stop | None = None
+        self._job = asyncio.create_task(self._perform())
+        self._upload: asyncio.Task[None] | None = None
+
+    def stop(self, why: Stop) -> None:
+        """Cancel the runner, once. It returns when its work is really gone."""
+        if self._stop is not None or (self._job.done() and why is Stop.CUT_OFF):
+            return
+        self._stop = why
+        self._job.cancel()
+        self._limit_upload()
+
+    async def run(self) -> Outcome:
+        try:
+            result = await self._job
+        except asyncio.CancelledError as stopped:
+            outcome = self._stopped(stopped.args[0] if stopped.args else None)
+        except Exception as error:
+            outcome = self._failed(error)
+        else:
+            outcome = await self._completed(result)
+        if self._logs.close():
+            await self._uploaded(asyncio.create_task(self._logs.upload()))
+        outcome.logs = self._logs.rest()
+        return outcome
+
+    async def _perform(self) -> Result:
+        work = self.grant.work = self.grant.work or await self._api.work(self.grant)
+        self._logs.open(work.log_offsets)
+        runner = await runner_for(str(work.job.get("type")))
+        context = Context(self.grant, work, self._machine, self._masker, self._logs)
+        self._lease.check()
+        if self._stop is not None:
+            raise asyncio.CancelledError
+        try:
+            return await runner(context)
+        except Exception:
+            context.hide_rendered()
+            self._lease.check()  # what the guard killed is lost, and has not failed
+            raise
+
+    async def _completed(self, result: Result) -> Outcome:
+        attempt = self.grant.attempt
+        if result.handle is not None:
+            return Outcome(attempt=attempt, result="submitted", handle=result.handle)
+        if self.grant.action == "cancel":
+            return Outcome(attempt=attempt, result="stopped")
+        outcome = Outcome(attempt=attempt, result="succeeded", output=result.output)
+        if result.table is None:
+            return outcome
+        if len(result.table) < RIDES_ALONG:
+            outcome.table = Table.model_validate_json(result.table)
+            return outcome
+        upload = asyncio.create_task(self._api.put_table(self.grant, result.table))
+        try:
+            if await self._uploaded(upload):
+                return outcome
+        except ApiError as error:
+            return self._failed(JobError(f"its statements ran, but its table is not kept: {error}"))
+        return self._stopped("its statements had run, but its table was not yet stored")
+
+    def _failed(self, error: Exception) -> Outcome:
+        if self._stop is Stop.CUT_OFF:
+            return self._stopped(None)
+        expected = isinstance(error, JobError | TemplateError | ApiError)
+        text = str(error) if expected else f"the executor failed: {type(error).__name__}: {error}"
+        text = bounded_error(text, self._masker)
+        if not expected:
+            log.error("an attempt met a fault", attempt=self.grant.attempt, error=text)
+        return Outcome(attempt=self.grant.attempt, result="failed", error=text)
+
+    def _stopped(self, caveat: str | None) -> Outcome:
+        attempt = self.grant.attempt
+        if self._stop is Stop.ASKED:
+            error = bounded_error(caveat, self._masker) if caveat else None
+            return Outcome(attempt=attempt, result="stopped", error=error)
+        if self.grant.action != "start" and self.grant.work is not None:
+            # The work lives elsewhere, and any executor can follow it.
+            return Outcome(attempt=attempt, result="submitted", handle=self.grant.work.handle)
+        return Outcome(attempt=attempt, result="lost", error=(self._stop or Stop.DRAINED).value)
+
+    async def _uploaded(self, upload: asyncio.Task[None]) -> bool:
+        """Wait for an upload through any outage, unless the attempt is being stopped."""
+        self._upload = upload
+        if self._stop is not None:
+            self._limit_upload()
+        with contextlib.suppress(asyncio.CancelledError):
+            await upload
+        return not upload.cancelled()
+
+    def _limit_upload(self) -> None:
+        if self._upload is not None:
+            asyncio.get_running_loop().call_later(UPLOAD_AFTER_STOP, self._upload.cancel)

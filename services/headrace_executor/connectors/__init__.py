@@ -1,0 +1,1 @@
+"""How runners reach processes, databases and web servers."""

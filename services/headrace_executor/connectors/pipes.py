@@ -1,0 +1,72 @@
+"""A process's standard streams, without threads."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from typing import Self
+
+READ_SIZE = 64 * 1024
+MOST_READS_AT_END = 16  # a pipe holds at most 1 MiB
+
+Reader = Callable[[bytes], None]
+
+
+class Pipe:
+    """Hands on what is written. One read at each turn of the loop, so a flood starves no one."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._loop = asyncio.get_running_loop()
+        self._reading, self._writing = os.pipe()
+        self._unused = True
+        self._open = True
+        os.set_blocking(self._reading, False)
+        self._loop.add_reader(self._reading, self._read)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Take what is there, but wait for no one who still holds the other end."""
+        for _read in range(MOST_READS_AT_END):
+            if not (self._open and self._read()):
+                break
+        self._loop.remove_reader(self._reading)
+        os.close(self._reading)
+        if self._unused:
+            os.close(self._writing)
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[int]:
+        """The other end, to give to a process."""
+        self._unused = False
+        try:
+            yield self._writing
+        finally:
+            os.close(self._writing)
+
+    def _read(self) -> bool:
+        try:
+            data = os.read(self._reading, READ_SIZE)
+        except BlockingIOError:
+            return False
+        if data:
+            self._reader(data)
+        else:
+            self._open = False
+            self._loop.remove_reader(self._reading)
+        return bool(data)
+
+
+@contextlib.contextmanager
+def input_file(text: str | None) -> Iterator[int]:
+    """A file in memory, which unlike a pipe needs no feeding."""
+    if text is None:
+        yield subprocess.DEVNULL
+        return
+    with os.fdopen(os.memfd_create("stdin"), "w+b") as file:
+        file.write(text.encode())
+        file.seek(0)
+        yield file.fileno()

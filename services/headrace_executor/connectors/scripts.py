@@ -1,0 +1,94 @@
+"""What bash and Python jobs share: how a script is prepared, run and judged."""
+
+import re
+import shlex
+import signal
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.bash import BashJob
+from headrace.definitions.jobs.python import PythonJob
+from headrace_executor.connectors.processes import Command
+from headrace_executor.connectors.urls import full_url, login
+from headrace_executor.context import Context, Result
+from headrace_executor.errors import JobError
+from headrace_executor.outputs import LastLine, LastWords, last_lines
+
+TRACEBACK_FRAME = re.compile(r'  File "(?:.*/)?([^/]*)", line (\d+)')
+
+
+class Script:
+    """Rendered when it is made, so a bad template fails before anything starts."""
+
+    def __init__(self, context: Context, written: BashJob | PythonJob, language: Language) -> None:
+        self._context = context
+        self._job = job = context.rendered(written)
+        self.env = job.env | {
+            variable: self._url_of(name) for variable, name in written.connections.items()
+        }
+        self._check()
+        arguments = f" with the arguments {shlex.join(self._shown_args())}" if job.args else ""
+        context.submit_log.say(f"Running this {job.type} script{arguments}:")
+        context.submit_log.say(context.shown(written.script, job.script, language))
+
+    async def run(self, interpreter: list[str], file: str) -> Result:
+        context, job = self._context, self._job
+        returned, complaint = LastLine(), LastWords(context.masker)
+
+        def stdout(data: bytes) -> None:
+            context.run_log.write("stdout", data)
+            returned.feed(data)
+
+        def stderr(data: bytes) -> None:
+            context.run_log.write("stderr", data)
+            complaint.feed(data)
+
+        processes = context.machine.processes
+        async with processes.folder(file, job.script or "") as folder:
+            argv = [*interpreter, file, *job.args]
+            ended = await processes.run(
+                Command(argv, folder, stdout, stderr, context.retried, self.env, job.stdin)
+            )
+        if ended.leftovers:
+            context.submit_log.say(f"Stopped what the script left running ({ended.leftovers}).")
+        if ended.status != 0:
+            raise JobError(failure(ended.status, complaint.lines(), file))
+        return Result(returned.output(context.masker))
+
+    def _url_of(self, name: str) -> str:
+        connection = self._context.connection(name)
+        self._context.masker.add([login(connection)[1]])
+        return full_url(connection)
+
+    def _shown_args(self) -> list[str]:
+        return [self._context.masker.text(argument) for argument in self._job.args]
+
+    def _check(self) -> None:
+        for name, value in self.env.items():
+            if not name or "=" in name or "\0" in name:
+                raise JobError(f'"{name}" cannot be the name of an environment variable')
+            if "\0" in value:
+                raise JobError(f"env.{name} holds a NUL character, which Linux cannot pass on")
+        if any("\0" in argument for argument in self._job.args):
+            raise JobError("args holds a NUL character, which Linux cannot pass on")
+
+
+def failure(status: int, stderr: list[str], file: str = "") -> str:
+    cause = f"exit status {status}" if status > 0 else killed_by(-status)
+    said = exception_in(stderr, file) or last_lines(stderr).replace(f"{file}: line ", "line ")
+    return f"{cause}: {said}" if said else cause
+
+
+def killed_by(number: int) -> str:
+    name = next((each.name for each in signal.Signals if each == number), f"signal {number}")
+    return f"killed by {name}" + (" (out of memory?)" if number == signal.SIGKILL else "")
+
+
+def exception_in(stderr: list[str], file: str) -> str | None:
+    """What a Python traceback ends with, after the last line of the script that it names."""
+    frames = [(at, m) for at, line in enumerate(stderr) if (m := TRACEBACK_FRAME.match(line))]
+    own = [frame[2] for _, frame in frames if frame[1] == file]
+    if not own:
+        return None
+    rest = stderr[frames[-1][0] :]
+    start = next((at for at, line in enumerate(rest) if not line.startswith(" ")), None)
+    return None if start is None else f"line {own[-1]}: " + "\n".join(rest[start:][:5])

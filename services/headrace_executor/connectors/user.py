@@ -1,0 +1,79 @@
+"""Who do jobs run as, and what can that user reach?"""
+
+import os
+import pwd
+import shutil
+import stat
+from pathlib import Path
+
+from headrace_executor.errors import JobError
+
+NOBODY = 65534
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+# Facts about the machine that hold no secret.
+INHERITED = ("TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+class JobUser:
+    """`nobody` where the executor is root, else the executor's own user."""
+
+    def __init__(self) -> None:
+        self.other = os.geteuid() == 0
+        self.uid, self.gid = (NOBODY, NOBODY) if self.other else (os.geteuid(), os.getegid())
+        folders = dict.fromkeys([*os.get_exec_path(), *SYSTEM_PATH])
+        self.path = ":".join(f for f in folders if f.startswith("/") and self.reaches(Path(f)))
+        self._inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        self._name = next((u.pw_name for u in pwd.getpwall() if u.pw_uid == self.uid), "headrace")
+        self._programs: dict[str, str] = {}
+
+    def reaches(self, path: Path) -> bool:
+        """Whether it may enter this folder, or run this program."""
+        try:
+            steps = {*path.parents, path.resolve(strict=True), *path.resolve().parents}
+            return not self.other or all(step.stat().st_mode & stat.S_IXOTH for step in steps)
+        except OSError:
+            return False
+
+    def program(self, name: str) -> str:
+        if name not in self._programs:
+            found = shutil.which(name, path=self.path)
+            if found is None:
+                raise JobError(f"{name} is not installed on the executor's machine")
+            self._programs[name] = found
+        return self._programs[name]
+
+    def give(self, target: Path | int) -> None:
+        if self.other:
+            os.chown(target, self.uid, self.gid)
+
+    def environment(self, home: Path) -> dict[str, str]:
+        return {
+            "PATH": self.path,
+            "HOME": str(home),
+            "TMPDIR": str(home),
+            "LANG": "C.UTF-8",
+            "USER": self._name,
+            **self._inherited,
+        }
+
+    def command(
+        self, argv: list[str], home: Path, extra: dict[str, str]
+    ) -> tuple[list[str], dict[str, str]]:
+        """The command line and environment that run `argv` as this user."""
+        environment = self.environment(home) | extra
+        if not self.other:
+            return argv, environment
+        become = [
+            self.program("setpriv"),
+            f"--reuid={self.uid}",
+            f"--regid={self.gid}",
+            "--clear-groups",
+            "--no-new-privs",
+        ]
+        if not extra:
+            return [*become, *argv], environment
+        # setpriv starts as root, so it must not obey a job's LD_PRELOAD and the like. The variables
+        # pass it under harmless names, and env unpacks them. No value is on a command line.
+        packed = {f"_{n}": f"{name}={value}" for n, (name, value) in enumerate(environment.items())}
+        unpack = "-i -- " + " ".join(f"${{{name}}}" for name in packed)
+        return [*become, self.program("env"), "-S", unpack, *argv], packed

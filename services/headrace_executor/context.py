@@ -1,0 +1,90 @@
+"""What a runner is given, and what it gives back."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from headrace.broker.messages import Grant, Work
+from headrace.definitions.connection import Connection
+from headrace.definitions.fields import Language
+from headrace.runs.results import Output
+from headrace.service.settings import ExecutorSettings
+from headrace.templates.rendering import Renderer
+from headrace_executor.connectors.processes import Processes
+from headrace_executor.errors import JobError
+from headrace_executor.masking import Masker
+from headrace_executor.shipping import Shipper
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    """What the attempts of one executor share."""
+
+    settings: ExecutorSettings
+    processes: Processes
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    output: Output | None = None
+    table: bytes | None = None
+    """A Table as JSON, which takes a fraction of the memory of its objects."""
+    handle: JsonValue = None
+    """Set while the work goes on elsewhere."""
+
+
+class Context:
+    def __init__(
+        self, grant: Grant, work: Work, machine: Machine, masker: Masker, logs: Shipper
+    ) -> None:
+        self.action = grant.action
+        self.retried = grant.retried
+        self.work = work
+        self.machine = machine
+        self.masker = masker
+        self.submit_log = logs.submit
+        self.run_log = logs.run
+        self.renderer = Renderer(work.scope)
+        masker.add(work.hidden)
+        masker.add(work.scope.secrets.values())
+        masker.add(given.text for given in work.scope.params.input.values() if given.masked)
+
+    def job(self, model: type[M]) -> M:
+        """The job as it was written."""
+        return read(model, self.work.job, "job")
+
+    def rendered(self, job: M) -> M:
+        job = self.renderer.fields(job)
+        self.hide_rendered()
+        return job
+
+    def shown(self, template: str | None, rendered: str | None, language: Language) -> str:
+        """What a template gave, for the submit log."""
+        if template and self.renderer.hidden:
+            return self.renderer.shown(template, language)
+        return rendered or ""
+
+    def hide_rendered(self) -> None:
+        self.masker.add(self.renderer.hidden)
+
+    def connection(self, name: str) -> Connection:
+        if name not in self.work.connections:
+            raise JobError(f'the connection "{name}" does not exist')
+        connection = read(Connection, self.work.connections[name], "connection")
+        self.masker.add(filter(None, (connection.password, connection.token)))
+        return connection
+
+
+def read(model: type[M], data: object, noun: str) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        raise JobError(
+            f"this executor cannot read the {noun} ({place}: {problem['msg']}). "
+            "Is it older than the api?"
+        ) from None

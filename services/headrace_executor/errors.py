@@ -1,0 +1,5 @@
+"""How a runner says that its job has failed."""
+
+
+class JobError(Exception):
+    """Its text is the attempt's error: the cause first. It is masked and bounded afterwards."""

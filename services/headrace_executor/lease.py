@@ -1,0 +1,49 @@
+"""How long may attempts that would be retried go on without a sign that reports get through?"""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+
+from headrace_executor.waiting import wait_for
+
+# Shares of the lease. The executor gives up before its guard does, so it knows why a job died.
+EXECUTOR_SHARE = 0.7
+GUARD_SHARE = 0.8
+GUARD_SLACK = 0.05
+
+
+class Lease:
+    def __init__(self, lapse: Callable[[], None], tell_guard: Callable[[float], None]) -> None:
+        self.seconds = 60.0
+        self._lapse = lapse
+        self._tell_guard = tell_guard
+        self._heard = -math.inf
+        self._deadline = math.inf
+        self._guard_deadline = math.inf
+        self._nearer = asyncio.Event()
+
+    def renew(self, sent: float) -> None:
+        """A report that was sent at this time has reached the broker."""
+        self.check()
+        self._heard = max(self._heard, sent)
+        deadline = self._heard + EXECUTOR_SHARE * self.seconds
+        if deadline < self._deadline:
+            self._nearer.set()
+        self._deadline = deadline
+        for_guard = self._heard + GUARD_SHARE * self.seconds
+        if abs(for_guard - self._guard_deadline) > GUARD_SLACK * self.seconds:
+            self._guard_deadline = for_guard
+            self._tell_guard(for_guard)
+
+    def check(self) -> None:
+        """Give up now, if it is time: after a freeze, the timer may not be the first to run."""
+        if time.monotonic() >= self._deadline:
+            self._deadline = math.inf
+            self._lapse()
+
+    async def watch(self) -> None:
+        while True:
+            self._nearer.clear()
+            await wait_for(self._nearer, min(self._deadline - time.monotonic(), self.seconds))
+            self.check()

@@ -1,0 +1,153 @@
+"""When does the executor report, and what does it do with the reply?"""
+
+import asyncio
+import socket
+import time
+import uuid
+
+import structlog
+from aio_pika.abc import AbstractChannel
+from aiormq.abc import DeliveredMessage
+from pydantic import ValidationError
+
+from headrace.broker.link import Link
+from headrace.broker.messages import LARGEST_MESSAGE, Reply, Report
+from headrace.broker.topology import REPORTS, declare_inbox, declare_reports
+from headrace_executor.api import Api
+from headrace_executor.orders import Orders
+from headrace_executor.slots import Slots
+from headrace_executor.waiting import wait_for
+
+LONGEST_HEARTBEAT = 5.0
+LONGEST_REPEAT = 1.0
+LEAVING_PATIENCE = 3.0
+ROOM_FOR_OUTCOMES = LARGEST_MESSAGE - 128 * 1024  # the rest is for the list of what is held
+
+log = structlog.get_logger()
+
+
+class Reporter:
+    """Sends one report at a time, and repeats it until it is answered."""
+
+    def __init__(self, url: str, pool: str, types: list[str], slots: Slots, api: Api) -> None:
+        self.executor = str(uuid.uuid4())
+        self._host = socket.gethostname()
+        self._pool = pool
+        self._types = types
+        self._slots = slots
+        self._api = api
+        self._link = Link(url, self._subscribe)
+        self._orders = Orders(pool, types, slots)
+        self._inbox: str | None = None
+        self._number = 0
+        self._reply: Reply | None = None
+        self._news = asyncio.Event()  # a reply, or a new connection
+        self._answered = False
+        self._leaving = False
+        self._left = asyncio.Event()
+
+    def not_ready(self) -> str | None:
+        if not self._link.connected:
+            return "not connected to the broker"
+        return None if self._answered else "no supervisor has answered"
+
+    async def keep(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._link.keep())
+            group.create_task(self._orders.keep())
+            while not self._left.is_set():
+                await self._report()
+                await wait_for(self._slots.report_due, self._heartbeat)
+
+    async def leave(self) -> None:
+        """Hand over the last outcomes and say goodbye, for as long as someone answers."""
+        self._leaving = True
+        self._slots.report_due.set()
+        number = None
+        while number != self._number and not self._left.is_set():
+            number = self._number
+            await wait_for(self._left, LEAVING_PATIENCE)
+        if not self._left.is_set():
+            log.warning("leaving unanswered", attempts=self._slots.held())
+
+    @property
+    def _heartbeat(self) -> float:
+        return min(self._slots.lease.seconds / 6, LONGEST_HEARTBEAT)
+
+    async def _report(self) -> None:
+        self._slots.report_due.clear()
+        report = self._compose()
+        first_sent = time.monotonic()
+        reply = await self._exchange(report.model_dump_json().encode())
+        self._api.offer(reply.api_url)
+        self._slots.lease.seconds = reply.lease
+        self._slots.lease.renew(first_sent)
+        if report.leaving:
+            self._left.set()
+            return
+        if time.monotonic() - first_sent > reply.lease / 2:
+            # These may have been judged lost meanwhile. Any that was not is given again.
+            self._slots.report_due.set()
+        elif not self._leaving:
+            for grant in reply.grants:
+                self._slots.take(grant)
+        for attempt in reply.stops:
+            self._slots.stop(attempt)
+        self._orders.resume()
+
+    def _compose(self) -> Report:
+        self._number += 1
+        outcomes = self._slots.hand_over(ROOM_FOR_OUTCOMES)
+        held = self._slots.held()
+        return Report(
+            executor=self.executor,
+            number=self._number,
+            host=self._host,
+            pool=self._pool,
+            types=self._types,
+            slots=self._slots.size,
+            free=self._slots.free,
+            held=held,
+            outcomes=outcomes,
+            draining=self._slots.draining,
+            leaving=self._leaving and not held,
+        )
+
+    async def _exchange(self, body: bytes) -> Reply:
+        self._reply = None
+        repeat = False
+        while self._reply is None:
+            self._news.clear()
+            sent = time.monotonic()
+            if self._inbox:
+                left = await self._link.publish(REPORTS, body, reply_to=self._inbox, confirm=repeat)
+                if left and repeat:
+                    self._slots.lease.renew(sent)
+            await wait_for(self._news, min(self._heartbeat, LONGEST_REPEAT))
+            self._answered = self._reply is not None
+            repeat = True
+        return self._reply
+
+    async def _subscribe(self, channel: AbstractChannel) -> None:
+        await declare_reports(channel)
+        inbox = await declare_inbox(channel)
+        raw = await channel.get_underlay_channel()
+        await raw.basic_consume(inbox.name, self._receive, no_ack=True)
+        await self._orders.subscribe(channel)
+        self._inbox = inbox.name
+        self._news.set()
+        self._slots.report_due.set()
+
+    async def _receive(self, message: DeliveredMessage) -> None:
+        if not message.body:
+            self._slots.report_due.set()
+            return
+        try:
+            reply = Reply.model_validate_json(message.body)
+        except ValidationError as error:
+            places = [problem["loc"] for problem in error.errors()]  # its values may be secret
+            log.error("cannot read a reply", places=places[:5])
+            return
+        if reply.number == self._number and self._reply is None:
+            self._reply = reply
+            self._news.set()

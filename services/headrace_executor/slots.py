@@ -1,0 +1,109 @@
+"""Which attempts does the executor hold, and how many more can it take?"""
+
+import asyncio
+from collections import OrderedDict
+
+import structlog
+
+from headrace.broker.messages import Grant, Outcome
+from headrace_executor.api import Api
+from headrace_executor.attempt import Attempt, Stop
+from headrace_executor.context import Machine
+from headrace_executor.lease import Lease
+
+REMEMBERED_STARTS = 10_000
+
+log = structlog.get_logger()
+
+
+class Slots:
+    def __init__(self, size: int, machine: Machine, api: Api) -> None:
+        self.size = size
+        self.draining = False
+        self.report_due = asyncio.Event()
+        self.lease = Lease(self._cut_off, machine.processes.guard.extend)
+        self._machine = machine
+        self._api = api
+        self._taken = 0
+        self._running: dict[int, Attempt] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._ended: dict[int, Outcome] = {}
+        self._started: OrderedDict[int, None] = OrderedDict()
+
+    @property
+    def free(self) -> int:
+        return 0 if self.draining else max(self.size - self._taken, 0)
+
+    def held(self) -> list[int]:
+        return [*self._running, *self._ended]
+
+    def take(self, grant: Grant) -> None:
+        if grant.attempt in self._running or grant.attempt in self._ended:
+            return
+        if grant.action == "start":
+            if grant.attempt in self._started:
+                error = "it was granted again after its outcome was reported"
+                self._end(Outcome(attempt=grant.attempt, result="lost", error=error))
+                return
+            self._started[grant.attempt] = None
+            if len(self._started) > REMEMBERED_STARTS:
+                self._started.popitem(last=False)
+            self._taken += 1
+        attempt = Attempt(grant, self._machine, self._api, self.lease)
+        self._running[grant.attempt] = attempt
+        self._tasks.add(task := asyncio.create_task(self._hold(attempt)))
+        task.add_done_callback(self._tasks.discard)
+
+    def stop(self, attempt: int) -> None:
+        if attempt in self._running:
+            self._running[attempt].stop(Stop.ASKED)
+        elif attempt not in self._ended:
+            self._end(Outcome(attempt=attempt, result="stopped"))
+
+    def hand_over(self, room: int) -> list[Outcome]:
+        """The oldest outcomes that fit in so many bytes. The others make the next report."""
+        outcomes: list[Outcome] = []
+        for outcome in list(self._ended.values()):
+            room -= len(outcome.model_dump_json().encode()) + 1
+            if room < 0 and outcomes:
+                self.report_due.set()
+                break
+            outcomes.append(self._ended.pop(outcome.attempt))
+        return outcomes
+
+    async def drain(self, grace: float) -> None:
+        """Take no more, and stop what has not ended within the grace period."""
+        self.draining = True
+        self.report_due.set()
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + grace
+        while self._tasks and clock() < deadline:
+            await asyncio.wait(self._tasks, timeout=deadline - clock())
+        while self._tasks:
+            for attempt in self._running.values():
+                attempt.stop(Stop.DRAINED)
+            await asyncio.wait(self._tasks)
+
+    async def _hold(self, attempt: Attempt) -> None:
+        outcome = await attempt.run()
+        del self._running[outcome.attempt]
+        if attempt.grant.action == "start":
+            self._taken -= 1
+        self._end(outcome)
+
+    def _end(self, outcome: Outcome) -> None:
+        log.debug("attempt ended", attempt=outcome.attempt, result=outcome.result)
+        self._ended[outcome.attempt] = outcome
+        self.report_due.set()
+
+    def _cut_off(self) -> None:
+        doomed = [
+            attempt
+            for attempt in self._running.values()
+            if attempt.grant.retried and attempt.grant.action == "start"
+        ]
+        if doomed:
+            log.warning("cut off: giving up attempts that will be retried", attempts=len(doomed))
+            self._machine.processes.kill_retried()
+        for attempt in doomed:
+            attempt.stop(Stop.CUT_OFF)

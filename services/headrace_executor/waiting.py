@@ -1,0 +1,26 @@
+"""Two ways to wait: for a limited time, and through a stop."""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+async def wait_for(event: asyncio.Event, seconds: float) -> bool:
+    """Whether the event is set within that time."""
+    if not event.is_set():
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await event.wait()
+    return event.is_set()
+
+
+async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
+    """Finish work that a stop must not cut short. The caller's task stays `cancelling()`."""
+    task = asyncio.create_task(work)
+    while not task.done():
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.wait([task])
+    return task.result()
