@@ -11,6 +11,7 @@ from headrace.definitions.fields import Language
 from headrace.runs.results import Output
 from headrace.service.settings import ExecutorSettings
 from headrace.templates.rendering import Renderer
+from headrace.templates.scope import Response
 from headrace_executor.connectors.processes import Processes
 from headrace_executor.errors import JobError
 from headrace_executor.masking import Masker
@@ -66,6 +67,12 @@ class Context:
         if template and self.renderer.hidden:
             return self.renderer.shown(template, language)
         return rendered or ""
+
+    def see(self, response: Response) -> Renderer:
+        """From now on, templates see this answer as `Response`."""
+        self.hide_rendered()
+        self.renderer = Renderer(self.work.scope.model_copy(update={"response": response}))
+        return self.renderer
 
     def hide_rendered(self) -> None:
         self.masker.add(self.renderer.hidden)

@@ -12,7 +12,7 @@ from headrace.templates.pieces import MASK
 
 # A shorter part of a secret tells nothing, and masking it would riddle the log.
 SHORTEST_LINE = 3
-SHORTEST_ENCODING = 6
+SHORTEST_DERIVED = 6
 BASE64_LINE = 76
 
 Span = tuple[int, int]
@@ -22,7 +22,8 @@ def forms_of(secret: str) -> set[bytes]:
     lines = (line.strip() for line in secret.splitlines())
     texts = {secret, secret.strip(), *(line for line in lines if len(line) >= SHORTEST_LINE)}
     forms = {form.encode() for text in texts for form in escaped(text)}
-    forms.update(code for code in encoded(secret.encode()) if len(code) >= SHORTEST_ENCODING)
+    derived = (*encoded(secret.encode()), *as_postgres_quotes(secret))
+    forms.update(form for form in derived if len(form) >= SHORTEST_DERIVED)
     return {form for form in forms if form.strip()}
 
 
@@ -51,6 +52,22 @@ def encoded(data: bytes) -> Iterator[bytes]:
             yield encode(bytes(shift) + data)[(shift * 8 + 5) // 6 : (shift + len(data)) * 8 // 6]
 
 
+def as_postgres_quotes(secret: str) -> Iterator[bytes]:
+    """Its errors fold a name to lower case and cut it at 63 bytes, and cut a value at 64."""
+    for text, size in ((secret.lower(), 63), (secret, 63), (secret, 64)):
+        yield text.encode()[:size].decode(errors="ignore").encode()
+
+
+def leaves(values: Iterable[object]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, list):
+            yield from leaves(value)
+        elif isinstance(value, dict):
+            yield from leaves([*value, *value.values()])
+        else:
+            yield str(value)
+
+
 class Masker:
     """All that one attempt must hide."""
 
@@ -67,6 +84,10 @@ class Masker:
 
     def finds(self, data: bytes) -> bool:
         return any(form in data for form in self._forms)
+
+    def finds_in(self, values: Iterable[object]) -> bool:
+        """One search over many JSON values, since nearly all hold no secret."""
+        return self.finds("\0".join(leaves(values)).encode())
 
     def text(self, text: str) -> str:
         data = text.encode(errors="replace")

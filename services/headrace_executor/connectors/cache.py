@@ -1,0 +1,66 @@
+"""Folders that are built once, and then shared by the jobs and executors of a machine."""
+
+import asyncio
+import fcntl
+import hashlib
+import os
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from headrace_executor.connectors.folders import remove_tree
+from headrace_executor.context import Machine
+from headrace_executor.errors import JobError
+
+ROOTS_CACHE = Path("/var/cache/headrace")  # jobs cannot reach root's home
+LOCK_INTERVAL = 0.1
+
+
+def cache_folder(machine: Machine) -> Path:
+    if machine.settings.cache is not None:
+        return machine.settings.cache.absolute()
+    if machine.processes.user.other:
+        return ROOTS_CACHE
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "headrace" / "jobs"
+
+
+async def built_once(
+    machine: Machine, kind: str, key: list[str], build: Callable[[Path], Awaitable[None]]
+) -> Path:
+    """The folder for this key. One whose build was interrupted has no `.ready`, and starts anew."""
+    digest = hashlib.sha256("\0".join(key).encode()).hexdigest()[:24]
+    folder = cache_folder(machine) / f"{kind}-{digest}"
+    ready = folder.with_suffix(".ready")
+    if ready.exists() and folder.exists():
+        return folder
+    with os.fdopen(open_lock(machine, folder)) as lock:
+        while not try_lock(lock.fileno()):
+            await asyncio.sleep(LOCK_INTERVAL)
+        if not (ready.exists() and folder.exists()):
+            ready.unlink(missing_ok=True)
+            # Moved aside first, as a stop would leave the thread running after the lock is gone.
+            if folder.exists():
+                rubbish = folder.rename(folder.with_suffix(f".{os.urandom(4).hex()}"))
+                await asyncio.to_thread(remove_tree, str(rubbish))
+            folder.mkdir()
+            await build(folder)
+            ready.touch()
+    return folder
+
+
+def open_lock(machine: Machine, folder: Path) -> int:
+    advice = "set HEADRACE_CACHE to a folder that the executor can write and its jobs can read"
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        if not machine.processes.user.reaches(folder.parent):
+            raise JobError(f"jobs cannot reach {folder.parent}: {advice}")
+        return os.open(folder.with_suffix(".lock"), os.O_RDONLY | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise JobError(f"cannot write to {folder.parent} ({error.strerror}): {advice}") from None
+
+
+def try_lock(file: int) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,101 @@
+"""A Python job's `requirements`: installed by uv as the jobs' user, once for each list."""
+
+import asyncio
+import os
+import shutil
+import stat
+import time
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from headrace_executor.connectors.cache import built_once
+from headrace_executor.connectors.indexes import uv_config, uv_options, uv_variables
+from headrace_executor.connectors.interpreters import Interpreter
+from headrace_executor.connectors.processes import Command
+from headrace_executor.connectors.urls import parts_of
+from headrace_executor.context import Context, Machine
+from headrace_executor.errors import JobError
+from headrace_executor.outputs import LastWords, last_lines
+from headrace_executor.waiting import uninterrupted
+
+
+async def with_requirements(
+    context: Context, python: Interpreter, requirements: list[str]
+) -> Interpreter:
+    wanted = sorted({requirement.strip() for requirement in requirements})
+    context.submit_log.say(f"Requirements: {', '.join(wanted)}")
+    key = [str(python.path), str(python.path.stat().st_mtime_ns), *wanted]
+    folder = await built_once(
+        context.machine, "requirements", key, lambda to: install(context, python, wanted, to)
+    )
+    env = {
+        "VIRTUAL_ENV": str(folder),
+        "PATH": f"{folder}/bin:{context.machine.processes.user.path}",
+    }
+    return Interpreter(folder / "bin" / "python", python.env | env)
+
+
+async def install(context: Context, python: Interpreter, wanted: list[str], target: Path) -> None:
+    started, user = time.monotonic(), context.machine.processes.user
+    context.submit_log.say("Installing them, for this and later jobs.")
+    env = uv_variables(os.environ) | python.env
+    for name, value in env.items():
+        context.masker.add(parts_of(url)["password"] for url in value.replace(",", " ").split())
+        context.masker.add([value] if name.endswith(("_PASSWORD", "_TOKEN")) else [])
+    user.give(target)
+    create = ["venv", "--quiet", "--no-project", "--python", str(python.path), str(target)]
+    await run_uv(context, create, env)
+    fill = ["pip", "install", "--python", f"{target}/bin/python", "--compile-bytecode", "-r", "-"]
+    await run_uv(context, [*fill, *uv_options(os.environ)], env, "\n".join(wanted))
+    await uninterrupted(asyncio.to_thread(seal, target))
+    context.submit_log.say(f"Installed in {time.monotonic() - started:.1f} s.")
+
+
+async def run_uv(
+    context: Context, arguments: list[str], env: dict[str, str], stdin: str | None = None
+) -> None:
+    processes, complaint = context.machine.processes, LastWords(context.masker)
+
+    def said(data: bytes) -> None:
+        context.submit_log.write("uv", data)
+        complaint.feed(data)
+
+    # A cache of downloads would be one that every job could write to.
+    options = ["--no-cache", "--no-python-downloads", "--config-file", "uv.toml", "--color=never"]
+    argv = [str(await uv_program(context.machine)), *options, *arguments]
+    async with processes.folder("uv.toml", uv_config(os.environ)) as folder:
+        ended = await processes.run(Command(argv, folder, said, said, context.retried, env, stdin))
+    if ended.status != 0:
+        raise JobError(f"cannot install the requirements: {reason(complaint.lines())}")
+
+
+def reason(lines: list[str]) -> str:
+    start = next(
+        (at for at, line in enumerate(lines) if line.lstrip().startswith(("×", "error"))), 0
+    )
+    return last_lines([line.strip() for line in (lines[start : start + 5] if start else lines)])
+
+
+async def uv_program(machine: Machine) -> Path:
+    own = Path(find_uv_bin())
+    if machine.processes.user.reaches(own):
+        return own
+
+    async def copy(folder: Path) -> None:
+        await uninterrupted(asyncio.to_thread(shutil.copyfile, own, folder / "uv"))
+        (folder / "uv").chmod(0o755)
+
+    return await built_once(machine, "uv", [str(own), str(own.stat().st_mtime_ns)], copy) / "uv"
+
+
+def seal(folder: Path) -> None:
+    """Take it back from the jobs' user, so that no job changes what later ones import."""
+    for _, _, files, parent in os.fwalk(folder):
+        os.fchown(parent, os.geteuid(), os.getegid())
+        os.fchmod(parent, 0o755)
+        for name in files:
+            mode = os.stat(name, dir_fd=parent, follow_symlinks=False).st_mode
+            if stat.S_ISREG(mode):
+                os.chown(name, os.geteuid(), os.getegid(), dir_fd=parent)
+                os.chmod(name, 0o555 if mode & stat.S_IXUSR else 0o444, dir_fd=parent)

@@ -1,0 +1,149 @@
+"""One HTTP exchange: its redirects, who may see which headers, and a bounded answer."""
+
+import os
+import socket
+import ssl
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import httpx
+
+from headrace_executor.connectors.certificates import trusted_certificates
+from headrace_executor.errors import JobError
+
+LARGEST_BODY = 1024 * 1024
+MOST_REDIRECTS = 10
+CONNECT_TIMEOUT = 30.0
+GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+PUBLIC_HEADERS = {"User-Agent": "Headrace", "Accept-Encoding": "gzip"}
+
+
+class NetworkError(JobError):
+    """No whole answer came. It may pass."""
+
+
+@dataclass(frozen=True, slots=True)
+class Private:
+    """Headers that only one origin may see."""
+
+    origin: httpx.URL
+    headers: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int
+    reason: str
+    text: str
+    whole: bool
+
+    def __str__(self) -> str:
+        return f"{self.status} {self.reason}".strip()
+
+
+def same_origin(trusted: httpx.URL, url: httpx.URL) -> bool:
+    """A move from HTTP to HTTPS on the usual ports stays with the same server."""
+    upgraded = (trusted.scheme, url.scheme, url.port) == ("http", "https", None)
+    return (trusted.host, trusted.port) == (url.host, url.port) and (
+        trusted.scheme == url.scheme or upgraded
+    )
+
+
+def place(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
+async def exchange(
+    request: httpx.Request,
+    private: list[Private],
+    expected: Callable[[int], bool],
+    say: Callable[[str], None],
+) -> Answer:
+    """Follows redirects, but for those that are `expected`."""
+    # A client of its own, so that no cookie or connection passes from one job to another.
+    async with httpx.AsyncClient(verify=trusted_certificates()) as client:
+        for _ in range(MOST_REDIRECTS + 1):
+            dress(request, private)
+            try:
+                response = await client.send(request, stream=True)
+                try:
+                    if response.next_request is None or expected(response.status_code):
+                        return await read(response)
+                finally:
+                    await response.aclose()
+            except httpx.LocalProtocolError as error:
+                raise JobError(f"the request is not valid HTTP: {error}") from None
+            except httpx.RequestError as error:
+                raise NetworkError(explain(error, request.url)) from None
+            request = redirected(response, response.next_request)
+            say(f"{response.status_code} {response.reason_phrase}: on to {place(request.url)}")
+    raise JobError(f"more than {MOST_REDIRECTS} redirects, the last to {place(request.url)}")
+
+
+def dress(request: httpx.Request, private: list[Private]) -> None:
+    request.extensions["timeout"] = httpx.Timeout(None, connect=CONNECT_TIMEOUT).as_dict()
+    headers = httpx.Headers(request.headers, encoding="utf-8")
+    for name in {name for each in private for name in each.headers}:
+        headers.pop(name, None)
+    for name, value in {"Host": request.url.netloc.decode(), **PUBLIC_HEADERS}.items():
+        headers.setdefault(name, value)
+    for each in private:
+        if same_origin(each.origin, request.url):
+            for name, value in each.headers.items():
+                headers[name] = value.strip()
+    request.headers = headers
+
+
+def redirected(response: httpx.Response, following: httpx.Request) -> httpx.Request:
+    method = response.request.method
+    if response.status_code == httpx.codes.MOVED_PERMANENTLY and following.method != method:
+        # A browser would send a GET, and the job would succeed with its work undone.
+        raise JobError(
+            f"301 Moved Permanently: the {method} was not taken. "
+            f"Change the URL to its new address on {place(following.url)}"
+        )
+    return following
+
+
+async def read(response: httpx.Response) -> Answer:
+    """Inflated here, as httpx puts no limit on what one piece may grow to."""
+    encoding = response.headers.get("Content-Encoding", "").lower()
+    inflater = zlib.decompressobj(GZIP_OR_ZLIB) if encoding in ("gzip", "deflate") else None
+    if inflater is None and encoding in ("br", "zstd"):
+        raise JobError(f"the answer is compressed with {encoding}: accept only gzip")
+    body = bytearray()
+    async for piece in response.aiter_raw():
+        try:
+            body += inflater.decompress(piece, LARGEST_BODY + 1) if inflater else piece
+        except zlib.error:
+            raise JobError(f"the answer says that it is {encoding}, but it is not") from None
+        if len(body) > LARGEST_BODY:
+            break
+    text = body[:LARGEST_BODY].decode(response.encoding or "utf-8", errors="replace")
+    whole = len(body) <= LARGEST_BODY
+    return Answer(response.status_code, response.reason_phrase, text.removeprefix("\ufeff"), whole)
+
+
+def explain(error: httpx.RequestError, url: httpx.URL) -> str:
+    cause: BaseException = error
+    while (deeper := first_of(cause)) is not None:
+        cause = deeper
+    if isinstance(error, httpx.ConnectTimeout):
+        why = f"no answer within {CONNECT_TIMEOUT:g} s"
+    elif isinstance(cause, socket.gaierror):
+        why = "there is no such host"
+    elif isinstance(cause, ssl.SSLCertVerificationError):
+        why = f"its certificate is not trusted ({cause.verify_message})"
+    elif isinstance(cause, OSError) and cause.errno and not isinstance(cause, ssl.SSLError):
+        why = os.strerror(cause.errno).lower()
+    else:
+        why = str(error) or type(error).__name__
+    connecting = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+    return f"{'cannot connect to' if connecting else 'no whole answer from'} {place(url)}: {why}"
+
+
+def first_of(error: BaseException) -> BaseException | None:
+    if isinstance(error, BaseExceptionGroup):
+        return error.exceptions[0]
+    return error.__cause__ or error.__context__

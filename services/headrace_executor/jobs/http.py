@@ -1,0 +1,153 @@
+"""Runs an `http` job, and follows the work that it starts."""
+
+import hashlib
+import time
+
+import httpx
+from pydantic import BaseModel
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.http import HttpJob, Poll
+from headrace.templates.pieces import Reference, TemplateError
+from headrace.templates.rendering import Renderer
+from headrace.templates.scanning import scan
+from headrace.templates.scope import Response
+from headrace_executor.connectors.requests import ABSOLUTE, Target, parse_url
+from headrace_executor.connectors.urls import login
+from headrace_executor.connectors.web import Answer, NetworkError, exchange, place, same_origin
+from headrace_executor.context import Context, Result
+from headrace_executor.errors import JobError
+from headrace_executor.masking import MaskedStream
+from headrace_executor.outputs import text_output
+
+BODY_IN_LOG = 4000
+BODY_IN_ERROR = 500
+PASSING = (httpx.codes.REQUEST_TIMEOUT, httpx.codes.TOO_MANY_REQUESTS)
+
+
+class Handle(BaseModel):
+    url: str
+    seen: str = ""
+    """A digest of the last answer, so that only changes are logged."""
+
+
+class Call:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._written = written = context.job(HttpJob)
+        self._job = context.rendered(written)
+        connection = context.connection(written.connection) if written.connection else None
+        if connection is not None:
+            context.masker.add([login(connection)[1]])
+        self._target = Target(self._job, connection)
+
+    async def start(self) -> Result:
+        context, started = self._context, time.monotonic()
+        context.submit_log.say(self._request_line())
+        request = self._target.request(context.work.idempotency_key)
+        answer = await exchange(request, self._target.private, self._expects, context.run_log.say)
+        self._log(f"{answer} ({(time.monotonic() - started) * 1000:,.0f} ms)", answer)
+        if not self._expects(answer.status):
+            raise self._failure(f"{answer}, not {' or '.join(self._job.expect)}", answer)
+        if self._job.poll is None:
+            return self._returning(answer)
+        try:
+            url = self._poll_url(self._job.poll, answer)
+        except TemplateError as error:
+            raise self._failure(f"poll.url: {error}. The answer was {answer}", answer) from None
+        context.submit_log.say(f"Polling {place(url)} until the work is done.")
+        return Result(handle=Handle(url=str(url)).model_dump())
+
+    async def poll(self, poll: Poll, handle: Handle) -> Result:
+        request = httpx.Request("GET", handle.url, headers={"Accept": "*/*"})
+        try:
+            answer = await exchange(request, self._target.private, lambda _: False, lambda _: None)
+        except NetworkError as error:
+            if self._changed(handle, str(error)):
+                self._context.run_log.say(f"Poll: {error}")
+            return Result(handle=handle.model_dump())
+        if self._changed(handle, f"{answer}\n{answer.text}"):
+            self._log(f"Poll: {answer}", answer)
+        if answer.status < 500 and answer.status not in PASSING and self._done(poll, answer):
+            return self._returning(answer)
+        return Result(handle=handle.model_dump())
+
+    def _done(self, poll: Poll, answer: Answer) -> bool:
+        # A 404 may mean "not yet", but only to a job that looks at the status.
+        looks = "Response.status" in f"{poll.until} {poll.fail_if}"
+        if answer.status >= 400 and not (looks or self._expects(answer.status)):
+            raise self._failure(f"the poll was answered with {answer}", answer)
+        if poll.fail_if and self._holds("fail_if", poll.fail_if, answer):
+            raise self._failure("the work has failed (poll.fail_if is true)", answer)
+        return self._holds("until", poll.until, answer)
+
+    def _holds(self, key: str, condition: str, answer: Answer) -> bool:
+        try:
+            return self._seeing(answer).condition(condition)
+        except TemplateError as error:
+            raise self._failure(f"poll.{key}: {error}. The answer was {answer}", answer) from None
+
+    def _poll_url(self, poll: Poll, answer: Answer) -> httpx.URL:
+        renderer, sent_to = self._seeing(answer), self._target.url
+        given = self._is_given_by_answer(poll.url)
+        text = renderer.value(poll.url).text if given else renderer.render(poll.url, Language.URL)
+        self._context.hide_rendered()
+        if not given and (self._target.has_connection or ABSOLUTE.match(text.strip())):
+            return self._target.resolve(text, "poll.url")
+        url = parse_url(text.strip(), "poll.url", relative_to=sent_to)
+        if given and not same_origin(sent_to, url):
+            raise JobError(
+                f"poll.url: the answer points to {place(url)}, but the request went to "
+                f"{place(sent_to)}. Write the other host in poll.url, and refer only to the id"
+            )
+        return url
+
+    def _is_given_by_answer(self, template: str) -> bool:
+        pieces = scan(template.strip(), Language.URL, (), self._context.work.scope.variable_format)
+        return len(pieces) == 1 and isinstance(pieces[0], Reference) and "Response." in template
+
+    def _seeing(self, answer: Answer) -> Renderer:
+        if not answer.whole:
+            raise JobError("the answer is larger than 1 MiB, too large for poll's expressions")
+        response = Response(status=answer.status, text=answer.text)
+        return self._context.see(response)
+
+    def _expects(self, status: int) -> bool:
+        return not {str(status), f"{status // 100}xx"}.isdisjoint(self._job.expect)
+
+    def _request_line(self) -> str:
+        job = self._job
+        url = self._context.shown(self._written.url, job.url, Language.URL) or "/"
+        query = "&".join(f"{key}={value}" for key, value in job.query.items())
+        on = f' on "{job.connection}"' if job.connection else ""
+        return f"{job.method} {url}{('&' if '?' in url else '?') if query else ''}{query}{on}"
+
+    def _changed(self, handle: Handle, state: str) -> bool:
+        before, handle.seen = handle.seen, hashlib.sha256(state.encode()).hexdigest()[:16]
+        return before != handle.seen
+
+    def _start_of(self, answer: Answer, size: int) -> str:
+        """Masked before it is cut, so that the cut shows no part of a secret."""
+        masked = MaskedStream(self._context.masker).feed(answer.text.encode(), last=answer.whole)
+        text = masked.decode(errors="replace").strip()
+        return text if len(text) <= size else text[:size] + "…"
+
+    def _log(self, line: str, answer: Answer) -> None:
+        self._context.run_log.say(f"{line}\n{self._start_of(answer, BODY_IN_LOG)}")
+
+    def _failure(self, cause: str, answer: Answer) -> JobError:
+        body = " ".join(self._start_of(answer, BODY_IN_ERROR).split())
+        return JobError(f"{cause}: {body}" if body else cause)
+
+    def _returning(self, answer: Answer) -> Result:
+        return Result(text_output(answer.text.encode(), self._context.masker, whole=answer.whole))
+
+
+async def run(context: Context) -> Result:
+    if context.action == "cancel":
+        context.submit_log.say("No longer polling. HTTP has no way to stop the work itself.")
+        return Result()
+    call, poll = Call(context), context.job(HttpJob).poll
+    if context.action == "poll" and poll is not None:
+        return await call.poll(poll, Handle.model_validate(context.work.handle))
+    return await call.start()

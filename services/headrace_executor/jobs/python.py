@@ -1,0 +1,18 @@
+"""Runs a `python` job."""
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.python import PythonJob
+from headrace_executor.connectors.interpreters import interpreter_for
+from headrace_executor.connectors.requirements import with_requirements
+from headrace_executor.connectors.scripts import Script
+from headrace_executor.context import Context, Result
+
+
+async def run(context: Context) -> Result:
+    job = context.job(PythonJob)
+    script = Script(context, job, Language.PYTHON)
+    python = await interpreter_for(context.machine)
+    if job.requirements:
+        python = await with_requirements(context, python, job.requirements)
+    script.env = python.env | script.env
+    return await script.run([str(python.path), "-u"], ".job.py")
