@@ -17,7 +17,7 @@ QUOTE_IDIOM = r'"\\""'
 STRING = rf"""{re.escape(QUOTE_IDIOM)}|"(?:[^"\\]|\\[\s\S])*+"|'(?:[^'\\]|\\[\s\S])*+'"""
 
 PLAN_TIME = re.compile(r"\$\[(?i:yy|mm|dd|hh|mi|ss|add_months\()[^\]\n$]*+\]?")
-RUN_IDS = re.compile(r"(?<!\w)\$(?:job_id|instance_id)\b")
+RUN_IDS = re.compile(r"\$(?:job_id|instance_id)\b")
 _BRACED = re.compile(
     rf"\$\{{(?:\{{\s*+(?P<spaced>secret\.{NAME})\s*+\}}|(?P<name>{NAME}|{BUSINESS_DATE}))\}}"
 )

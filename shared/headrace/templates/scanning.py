@@ -8,6 +8,9 @@ from headrace.definitions.workspace import VariableFormat
 from headrace.templates import forms
 from headrace.templates.pieces import Piece, Reference
 
+# The languages whose values are inserted as they are.
+UNQUOTED = frozenset({Language.TEXT, Language.CONDITION, Language.JSON})
+
 _OPENER = re.compile(r"\$\$\{|\$\{|\$\[|#\{|#\[\[|\$job_id|\$instance_id")
 _OF_THE_LANGUAGE = re.compile(
     rf"\$\{{|(?<![\w.])(?:(?:{'|'.join(forms.OBJECTS)})\s*+\."
@@ -80,3 +83,13 @@ def _expression_end(text: str, opener: re.Match[str], in_script: bool) -> int | 
             return None
     # An unclosed one is its opener alone, so that in a comment it swallows no code.
     return end if closed else opener.end()
+
+
+def scan_value(
+    text: str, variable_format: VariableFormat, *, number: bool
+) -> tuple[list[Piece], bool]:
+    """The pieces of a parameter's value, and whether they are one piece of arithmetic."""
+    pieces = scan(text, Language.TEXT, (), variable_format, in_parameter=True)
+    if number and not (len(pieces) == 1 and isinstance(pieces[0], Reference)):
+        return [Reference(text, 0)], True
+    return pieces, False

@@ -1,0 +1,1 @@
+"""Dates: moving, printing and reading them."""

@@ -1,0 +1,1 @@
+"""The expression language: its syntax, its values and its evaluation."""

@@ -1,0 +1,99 @@
+"""What does each operator do?"""
+
+import operator
+from datetime import datetime
+from decimal import Context, Decimal, DecimalException, Overflow, Underflow
+
+from headrace.templates.dates.moving import milliseconds
+from headrace.templates.expressions.data import (
+    NUMERAL,
+    Datum,
+    as_boolean,
+    as_number,
+    as_string,
+    as_whole,
+    is_number,
+    kind_of,
+    out_of_range,
+    parsed_if_json,
+)
+from headrace.templates.expressions.texts import ELEMENT_COST, PRECISION, joined, text_of
+from headrace.templates.limits import MOST_DIGITS, Work
+from headrace.templates.mistakes import Mistake
+
+_ORDER = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
+_ARITHMETIC = {"+": Context.add, "-": Context.subtract, "*": Context.multiply, "/": Context.divide}
+
+
+def unary(symbol: str, operand: Datum) -> Datum:
+    if symbol == "-":
+        return as_number(operand).copy_negate()
+    if symbol == "!":
+        return not as_boolean(operand)
+    return parsed_if_json(operand) in (None, "", [], {})
+
+
+def binary(symbol: str, left: Datum, right: Datum, work: Work) -> Datum:
+    if symbol == "+" and (isinstance(left, str) or isinstance(right, str)):
+        return joined((text_of(left, work), text_of(right, work)), work)
+    if symbol in ("==", "!="):
+        return _equal(left, right, work) == (symbol == "==")
+    work.spend(sum(len(side) for side in (left, right) if isinstance(side, str)))
+    if symbol in _ORDER:
+        return bool(_ORDER[symbol](*_comparable(left, right)))
+    return _calculated(symbol, as_number(left), as_number(right))
+
+
+def _calculated(symbol: str, left: Decimal, right: Decimal) -> Decimal:
+    if symbol in "/%" and not right:
+        raise Mistake("division by zero")
+    context = Context(PRECISION, Emax=MOST_DIGITS - 1, traps=[Overflow, Underflow])
+    try:
+        if symbol == "%":
+            # The quotient may have far more digits than the remainder.
+            return context.plus(Context(4 * MOST_DIGITS).remainder(left, right))
+        return _ARITHMETIC[symbol](context, left, right)
+    except DecimalException:
+        raise out_of_range() from None
+
+
+def _comparable(left: Datum, right: Datum) -> tuple[str, str] | tuple[Decimal, Decimal]:
+    if isinstance(left, str) and isinstance(right, str):
+        return left, right
+    if isinstance(left, datetime) and isinstance(right, datetime):
+        return as_number(milliseconds(left)), as_number(milliseconds(right))
+    return as_number(left), as_number(right)
+
+
+def _equal(left: Datum, right: Datum, work: Work) -> bool:
+    work.spend(2 * ELEMENT_COST + sum(len(side) for side in (left, right) if isinstance(side, str)))
+    if is_number(left) or is_number(right):
+        return _numeric(left) and _numeric(right) and as_number(left) == as_number(right)
+    if isinstance(left, datetime) and isinstance(right, datetime):
+        return milliseconds(left) == milliseconds(right)
+    if isinstance(left, list) and isinstance(right, list):
+        pairs = zip(left, right, strict=False)
+        return len(left) == len(right) and all(_equal(one, other, work) for one, other in pairs)
+    if isinstance(left, dict) and isinstance(right, dict):
+        return len(left) == len(right) and all(
+            key in right and _equal(member, right[key], work) for key, member in left.items()
+        )
+    return left == right
+
+
+def _numeric(datum: Datum) -> bool:
+    return is_number(datum) or (isinstance(datum, str) and NUMERAL.fullmatch(datum) is not None)
+
+
+def member(holder: Datum, key: Datum) -> Datum:
+    holder = parsed_if_json(holder)
+    if isinstance(holder, dict):
+        return holder.get(as_string(key))
+    if not isinstance(holder, list):
+        advice = ". Read JSON text with JSONUtil.parse" if isinstance(holder, str) else ""
+        raise Mistake(f"{kind_of(holder)} has no keys or indexes{advice}")
+    index = as_whole(key)
+    if not 0 <= index < len(holder):
+        raise Mistake("the list has no such index", f": {index}, where its size is {len(holder)}")
+    found: Datum = holder[index]
+    return found

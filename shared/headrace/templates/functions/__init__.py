@@ -1,0 +1,1 @@
+"""All that an expression can call."""

@@ -1,0 +1,109 @@
+"""`DateUtil`, and the other ways to write the plan time."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from headrace.templates.dates import moving, patterns, recognising, short_forms
+from headrace.templates.functions.methods import get_time
+from headrace.templates.functions.signatures import (
+    Date,
+    DatePattern,
+    Function,
+    String,
+    Syntax,
+    Whole,
+)
+from headrace.templates.mistakes import Mistake
+from headrace.templates.reading import Reading
+
+ReadablePattern = Annotated[patterns.Pattern, Syntax(recognising.parse_readable_pattern)]
+PlanTimeForm = Annotated[short_forms.PlanTimeForm, Syntax(short_forms.parse_plan_time_form)]
+
+
+def now(reading: Reading) -> datetime:
+    return reading.plan_time
+
+
+def format_date(moment: Date, pattern: DatePattern) -> str:
+    return patterns.format_date(moment, pattern)
+
+
+def parse_date(reading: Reading, text: String, pattern: ReadablePattern) -> datetime:
+    return recognising.parse_date(text, pattern, ZoneInfo(reading.scope.timezone))
+
+
+def add_months(moment: Date, count: Whole) -> datetime:
+    return moving.keeping_the_clock(moment, months=count)
+
+
+def add_days(moment: Date, count: Whole) -> datetime:
+    return moving.keeping_the_clock(moment, days=count)
+
+
+def add_hours(moment: Date, count: Whole) -> datetime:
+    return moving.after_minutes(moment, count * 60)
+
+
+def add_minutes(moment: Date, count: Whole) -> datetime:
+    return moving.after_minutes(moment, count)
+
+
+def _part(take: Callable[[datetime], int]) -> Function:
+    def taken(moment: Date) -> int:
+        return take(moment)
+
+    return Function(taken)
+
+
+def plan_time(reading: Reading, pattern: DatePattern) -> str:
+    return format_date(reading.plan_time, pattern)
+
+
+def yesterday(reading: Reading, pattern: DatePattern) -> str:
+    return format_date(add_days(reading.plan_time, -1), pattern)
+
+
+def last_hour(reading: Reading, pattern: DatePattern) -> str:
+    return format_date(add_hours(reading.plan_time, -1), pattern)
+
+
+def previous_day(*, working: bool) -> Function:
+    def previous(reading: Reading, count: Whole, pattern: DatePattern) -> str | None:
+        if count < 1:
+            raise Mistake("days are counted from 1", f", not {count}")
+        day = reading.plan_time.date()
+        back = moving.days_to_previous(day, count, working=working)
+        if back >= day.toordinal():
+            return None
+        return format_date(add_days(reading.plan_time, -back), pattern)
+
+    return Function(previous)
+
+
+def plan_time_as(pattern: str) -> Function:
+    def written(reading: Reading) -> str:
+        return plan_time(reading, patterns.parse_pattern(pattern))
+
+    return Function(written)
+
+
+def short_form(reading: Reading, form: PlanTimeForm) -> str:
+    return short_forms.plan_time_in(form, reading.plan_time)
+
+
+DATE_UTIL: Mapping[str, Function] = {
+    "now": Function(now),
+    "format": Function(format_date),
+    "parseDate": Function(parse_date),
+    "addMonths": Function(add_months),
+    "addDays": Function(add_days),
+    "addHours": Function(add_hours),
+    "addMinutes": Function(add_minutes),
+    "getYear": _part(lambda moment: moment.year),
+    "getQuarter": _part(lambda moment: (moment.month + 2) // 3),
+    "getMonth": _part(lambda moment: moment.month),
+    "getDay": _part(lambda moment: moment.day),
+    "getTime": Function(get_time),
+}

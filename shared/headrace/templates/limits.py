@@ -1,0 +1,48 @@
+"""How large may a value be, and how much work may one rendering do?"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Concatenate, ParamSpec, TypeVar, cast
+
+from headrace.templates.mistakes import Mistake, TooDeep
+
+DEEPEST = 64
+LONGEST = 1_000_000
+MOST_DIGITS = 1000
+# A unit is about what it takes to search one character of text.
+MOST_WORK = 50_000_000
+LONGEST_REMEMBERED = 1000
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Work:
+    """What one rendering may still do. The supervisor renders on its event loop."""
+
+    def __init__(self) -> None:
+        self._left = MOST_WORK
+
+    def spend(self, units: int) -> None:
+        self._left -= units
+        if self._left < 0:
+            raise Mistake("this is too much work for a template; do it in a job")
+
+
+def check_length(length: int) -> None:
+    if length > LONGEST:
+        raise Mistake(f"the text would be longer than {LONGEST:,} characters")
+
+
+def too_deep(what: str, offset: int | None = None) -> TooDeep:
+    return TooDeep(f"{what} nested more than {DEEPEST} deep", offset=offset)
+
+
+def remembered(parse: Callable[Concatenate[str, P], T]) -> Callable[Concatenate[str, P], T]:
+    """Caches the parse of short texts only, so that the cache's memory is bounded."""
+    cached = cast(Callable[Concatenate[str, P], T], lru_cache(maxsize=2048)(parse))
+
+    def choose(text: str, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return (cached if len(text) <= LONGEST_REMEMBERED else parse)(text, *args, **kwargs)
+
+    return choose

@@ -1,0 +1,88 @@
+"""What must a scope hold for some templates to be rendered in it?"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from headrace.definitions.fields import Language
+from headrace.definitions.workspace import VariableFormat
+from headrace.templates.expressions.nodes import Call, Secret, literal_name
+from headrace.templates.expressions.parsing import parse
+from headrace.templates.layering import Declared, templates_named
+from headrace.templates.mistakes import Mistake
+from headrace.templates.pieces import Piece
+from headrace.templates.scanning import is_plain, scan, scan_value
+from headrace.templates.scope import Layers
+
+
+@dataclass
+class Needs:
+    secrets: set[str] = field(default_factory=set)
+    params: set[str] = field(default_factory=set)
+    jobs: set[str] = field(default_factory=set)
+    """The jobs whose state and output are read. It holds every name in `tables`."""
+    tables: set[str] = field(default_factory=set)
+    any_job: bool = False
+    """A name is computed, so any may be read."""
+    any_table: bool = False
+    any_param: bool = False
+    """Then `params` holds every parameter."""
+    loop_items: bool = False
+
+
+def needs(
+    templates: Iterable[tuple[str, Language]], layers: Layers, variable_format: VariableFormat
+) -> Needs:
+    """Follows every branch, and a parameter's value in every layer. Never raises."""
+    search = _Search(Declared(layers), variable_format)
+    for text, language in templates:
+        if not is_plain(text):
+            search.look_in(scan(text, language, search.declared, variable_format))
+    while search.unvisited:
+        for text, number in templates_named(layers, search.unvisited.pop()):
+            search.look_in(*scan_value(text, variable_format, number=False))
+            if number:
+                search.look_in(*scan_value(text, variable_format, number=True))
+    return search.found
+
+
+class _Search:
+    def __init__(self, declared: Declared, variable_format: VariableFormat) -> None:
+        self.declared = declared
+        self.found = Needs()
+        self.unvisited: list[str] = []
+        self._format = variable_format
+
+    def look_in(self, pieces: list[Piece], arithmetic: bool = False) -> None:
+        for source in {piece.source for piece in pieces if not isinstance(piece, str)}:
+            try:
+                parsed = parse(source, self._format, arithmetic)
+            except Mistake:
+                continue  # Rendering fails before it reads anything.
+            if isinstance(parsed.root, Secret):
+                self.found.secrets.add(parsed.root.name)
+            for variable in parsed.variables:
+                self._add_parameters(variable.names)
+            for call in parsed.reads:
+                self._add_read(call)
+
+    def _add_parameters(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name in self.declared and name not in self.found.params:
+                self.found.params.add(name)
+                self.unvisited.append(name)
+
+    def _add_read(self, call: Call) -> None:
+        found, reads = self.found, call.function.reads
+        name = literal_name(call) if call.arguments else None
+        if reads == "items":
+            found.loop_items = True
+        elif reads == "parameter" and not found.any_param:
+            found.any_param = name is None
+            self._add_parameters(self.declared if name is None else [name])
+        elif reads in ("job", "table") and name is None:
+            found.any_job = True
+            found.any_table |= reads == "table"
+        elif reads in ("job", "table") and name is not None:
+            found.jobs.add(name)
+            if reads == "table":
+                found.tables.add(name)
