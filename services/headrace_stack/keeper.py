@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from headrace_stack.errors import StackError
 from headrace_stack.part import Part
-from headrace_stack.processes import kill_children
+from headrace_stack.processes import children, kill_children
 from headrace_stack.readiness import not_ready
 from headrace_stack.terminal import say
 
@@ -18,6 +18,7 @@ SLOW_START = 15.0
 BUSY_TICK = 0.05
 IDLE_TICK = 1.0
 KILL_TIMEOUT = 6.0
+ORPHAN_TIMEOUT = 2.0
 
 
 def stop_signals() -> set[signal.Signals]:
@@ -79,6 +80,8 @@ class Keeper:
         ordered = sorted(self._parts, key=lambda part: part.stop_order)
         for _, group in itertools.groupby(ordered, key=lambda part: part.stop_order):
             self._stop_together(list(group))
+        # The guard of a killed executor is still clearing away its jobs and their folders.
+        self._wait(lambda: not children(), ORPHAN_TIMEOUT)
         kill_children()
 
     def _restart(self, part: Part, restarted: Callable[[], None]) -> None:
@@ -90,17 +93,19 @@ class Keeper:
             say(f"While restarting {part.name}: {error}", error=True)
 
     def _stop_together(self, parts: list[Part]) -> None:
+        def ended() -> bool:
+            return not any(part.process for part in parts)
+
         for part in parts:
             part.send(part.stop_signal)
-        self._await_end(parts, max(part.stop_timeout for part in parts), lambda: self._hurried)
+        self._wait(lambda: ended() or self._hurried, max(part.stop_timeout for part in parts))
         for part in parts:
             part.send(part.kill_signal)
-        self._await_end(parts, KILL_TIMEOUT, lambda: False)
+        self._wait(ended, KILL_TIMEOUT)
 
-    def _await_end(self, parts: list[Part], timeout: float, give_up: Callable[[], bool]) -> None:
+    def _wait(self, done: Callable[[], bool], timeout: float) -> None:
         deadline = time.monotonic() + timeout
-        self._collect()
-        while any(part.process for part in parts) and time.monotonic() < deadline and not give_up():
+        while not done() and time.monotonic() < deadline:
             self._sleep(BUSY_TICK)
             self._collect()
 
