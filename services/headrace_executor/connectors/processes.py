@@ -10,17 +10,16 @@ import resource
 import secrets
 import signal
 import subprocess
-import tempfile
-from collections.abc import AsyncIterator, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from headrace_executor.connectors import marks
-from headrace_executor.connectors.folders import remove_tree
 from headrace_executor.connectors.guarding import Guard
 from headrace_executor.connectors.pipes import Pipe, Reader, input_file
 from headrace_executor.connectors.user import JobUser
+from headrace_executor.connectors.workplaces import Workplaces
 from headrace_executor.errors import JobError
 from headrace_executor.waiting import uninterrupted, wait_for
 
@@ -65,11 +64,8 @@ class Processes:
         self._limit = resource.getrlimit(marks.LIMIT)
         self._children = f"/proc/{self._pid}/task/{self._pid}/children"
         self._lists_children = Path(self._children).exists()
-        temporary = Path(tempfile.gettempdir())
-        parent = temporary if self.user.reaches(temporary) else Path("/tmp")
-        self._root = Path(tempfile.mkdtemp(prefix="headrace-jobs-", dir=parent))
-        self._root.chmod(0o711)
-        self.guard = Guard(self._owner, self._root)
+        self.workplaces = Workplaces(self.user)
+        self.guard = Guard(self._owner, self.workplaces.root)
 
     def __enter__(self) -> Self:
         return self
@@ -85,27 +81,6 @@ class Processes:
 
     def kill_retried(self) -> None:
         marks.kill_all(marks.owned_by(self._owner, only_retried=True), self._pid, patience=0)
-
-    @contextlib.asynccontextmanager
-    async def folder(self, name: str, text: str) -> AsyncIterator[Path]:
-        """A private working folder that holds one file, which the job can only read."""
-        folder = self._root / str(next(self._serials))
-        try:
-            folder.mkdir(0o700)
-        except FileNotFoundError:  # a cleaner of temporary files has been here
-            self._root.mkdir(0o711)
-            folder.mkdir(0o700)
-        try:
-            with os.fdopen(os.open(folder / name, os.O_WRONLY | os.O_CREAT, 0o444), "wb") as file:
-                file.write(text.encode())
-            self.user.give(folder)
-            yield folder
-        finally:
-            try:
-                (folder / name).unlink()
-                folder.rmdir()
-            except OSError:
-                await uninterrupted(asyncio.to_thread(remove_tree, str(folder)))
 
     async def run(self, command: Command) -> Exit:
         """Run it until none of its processes is left. If cancelled, stop them all first.

@@ -16,7 +16,7 @@ from headrace_executor.connectors.processes import Command
 from headrace_executor.connectors.urls import parts_of
 from headrace_executor.context import Context, Machine
 from headrace_executor.errors import JobError
-from headrace_executor.outputs import LastWords, last_lines
+from headrace_executor.outputs import LAST_LINES, LastWords, last_lines
 from headrace_executor.waiting import uninterrupted
 
 
@@ -64,17 +64,17 @@ async def run_uv(
     # A cache of downloads would be one that every job could write to.
     options = ["--no-cache", "--no-python-downloads", "--config-file", "uv.toml", "--color=never"]
     argv = [str(await uv_program(context.machine)), *options, *arguments]
-    async with processes.folder("uv.toml", uv_config(os.environ)) as folder:
+    async with processes.workplaces.holding("uv.toml", uv_config(os.environ)) as folder:
         ended = await processes.run(Command(argv, folder, said, said, context.retried, env, stdin))
     if ended.status != 0:
         raise JobError(f"cannot install the requirements: {reason(complaint.lines())}")
 
 
 def reason(lines: list[str]) -> str:
-    start = next(
-        (at for at, line in enumerate(lines) if line.lstrip().startswith(("×", "error"))), 0
-    )
-    return last_lines([line.strip() for line in (lines[start : start + 5] if start else lines)])
+    """uv says what went wrong in the lines that start at its last `error:`."""
+    starts = [at for at, line in enumerate(lines) if line.startswith("error: ")]
+    told = lines[starts[-1] :][:LAST_LINES] if starts else lines
+    return last_lines([line.removeprefix("error: ").strip() for line in told])
 
 
 async def uv_program(machine: Machine) -> Path:

@@ -43,7 +43,7 @@ class Script:
             complaint.feed(data)
 
         processes = context.machine.processes
-        async with processes.folder(file, job.script or "") as folder:
+        async with processes.workplaces.holding(file, job.script or "") as folder:
             argv = [*interpreter, file, *job.args]
             ended = await processes.run(
                 Command(argv, folder, stdout, stderr, context.retried, self.env, job.stdin)
@@ -72,9 +72,10 @@ class Script:
             raise JobError("args holds a NUL character, which Linux cannot pass on")
 
 
-def failure(status: int, stderr: list[str], file: str = "") -> str:
+def failure(status: int, stderr: list[str], file: str) -> str:
     cause = f"exit status {status}" if status > 0 else killed_by(-status)
-    said = exception_in(stderr, file) or last_lines(stderr).replace(f"{file}: line ", "line ")
+    raised = exception_in(stderr, file) if status == 1 else None
+    said = raised or last_lines(stderr).replace(f"{file}: line ", "line ")
     return f"{cause}: {said}" if said else cause
 
 

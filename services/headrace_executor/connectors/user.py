@@ -1,9 +1,11 @@
 """Who do jobs run as, and what can that user reach?"""
 
+import grp
 import os
 import pwd
 import shutil
 import stat
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from headrace_executor.errors import JobError
@@ -12,6 +14,13 @@ NOBODY = 65534
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 # Facts about the machine that hold no secret.
 INHERITED = ("TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def name_of(look_up: Callable[[int], Sequence[object]], number: int) -> str:
+    try:
+        return str(look_up(number)[0])
+    except KeyError:
+        return str(number)
 
 
 class JobUser:
@@ -23,7 +32,9 @@ class JobUser:
         folders = dict.fromkeys([*os.get_exec_path(), *SYSTEM_PATH])
         self.path = ":".join(f for f in folders if f.startswith("/") and self.reaches(Path(f)))
         self._inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        self._name = next((u.pw_name for u in pwd.getpwall() if u.pw_uid == self.uid), "headrace")
+        # setpriv takes a number for a name first, and a name that is not found is slow.
+        self._name = name_of(pwd.getpwuid, self.uid)
+        self._group = name_of(grp.getgrgid, self.gid)
         self._programs: dict[str, str] = {}
 
     def reaches(self, path: Path) -> bool:
@@ -53,6 +64,7 @@ class JobUser:
             "TMPDIR": str(home),
             "LANG": "C.UTF-8",
             "USER": self._name,
+            "SHELL": "/bin/bash",
             **self._inherited,
         }
 
@@ -65,8 +77,8 @@ class JobUser:
             return argv, environment
         become = [
             self.program("setpriv"),
-            f"--reuid={self.uid}",
-            f"--regid={self.gid}",
+            f"--reuid={self._name}",
+            f"--regid={self._group}",
             "--clear-groups",
             "--no-new-privs",
         ]
