@@ -22,6 +22,8 @@ class Kind(Enum):
     UNICODE_NAME = "unicode_name"
     UNCLOSED = "unclosed"
     """A quote or comment that runs to the end of the text."""
+    RUN = "run"
+    """Many tokens, passed over in one step: none is a `;`, a comment or a dollar quote."""
 
 
 class Token(NamedTuple):
@@ -46,29 +48,32 @@ GAP = r"[ \t\f]*+(?:--[^\n\r\x00]*+)?[\n\r](?:[ \t\n\r\f\v]|--[^\n\r\x00]*+[\n\r
 PLAIN = r"'(?:[^']++|'')*+'"
 ESCAPED = r"'(?:[^'\\]++|\\.|'')*+'"
 NAME = r'"(?:[^"]++|"")*+"'
-TOKEN = re.compile(
-    rf"""[{SPACE}]*+(?:
+WORD = rf"{LETTER}(?:{LETTER}|[0-9$])*+"
+E_STRING = rf"[eE]{ESCAPED}(?:{GAP}{ESCAPED})*+"
+RUN = rf"""(?:[\x01-!\#%&(-,.0-:<-@\[-^`{{-\x7f]++ | {E_STRING} | (?![eE]'){WORD}
+    | {PLAIN} | {NAME} | -(?!-) | /(?!\*))++"""
+ONE = rf"""
       (?P<comment>--[^\n\r]*+|/\*)
-    | (?P<escape_string>[eE]{ESCAPED}(?:{GAP}{ESCAPED})*+)
+    | (?P<escape_string>{E_STRING})
     | (?P<unicode_string>[uU]&{PLAIN}(?:{GAP}{PLAIN})*+)
     | (?P<string>[nNbBxX]?{PLAIN}(?:{GAP}{PLAIN})*+)
     | (?P<unicode_name>[uU]&{NAME})
     | (?P<quoted_name>{NAME})
     | (?P<dollar_string>\$(?:(?!\x00){LETTER}(?:(?!\x00){LETTER}|[0-9])*+)?\$)
     | (?P<unclosed>[eE]?'|")
-    | (?P<word>[0-9]*+{LETTER}(?:{LETTER}|[0-9$])*+|[0-9]++)
+    | (?P<word>[0-9]*+(?![eE]'){WORD}|[0-9]++)
     | (?P<sign>.)
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
+"""
+FINE = re.compile(rf"[{SPACE}]*+(?:{ONE})", re.VERBOSE | re.DOTALL)
+COARSE = re.compile(rf"[{SPACE}]*+(?:(?P<run>{RUN})|{ONE})", re.VERBOSE | re.DOTALL)
 COMMENT_MARK = re.compile(r"/\*|\*/")
 STRING_PART = re.compile(rf"({PLAIN})(?:{GAP})?")
 
 
-def tokens(sql: str, at: int = 0) -> Iterator[Token]:
-    while match := TOKEN.match(sql, at):
+def tokens(sql: str, at: int = 0, grain: re.Pattern[str] = FINE) -> Iterator[Token]:
+    while match := grain.match(sql, at):
         kind = Kind(match.lastgroup)
-        start, end = match.span(kind.value)
+        start, end = match.span(match.lastgroup or 0)
         if kind is Kind.DOLLAR_STRING:
             tag = sql[start:end]
             closer = sql.find(tag, end)

@@ -3,14 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from headrace.sqltext.postgres import SPACE, Kind, Token, tokens
+from headrace.sqltext.postgres import COARSE, FINE, RUN, SPACE, Kind, Token, tokens
 from headrace.sqltext.transactions import FIRST_WORDS, controls_a_transaction, refused_in_a_block
 
-# A statement with no comment, dollar quote or backslash is passed over in one step.
+# Most statements hold no comment or dollar quote, and are passed over in one step.
 SIMPLE = re.compile(
-    rf"""[{SPACE}]*+(?P<text>(?P<first>[A-Za-z]++)
-    (?:[^;'"$/-]++|'[^'\\]*+'|"[^"]*+"|-(?!-)|/(?!\*))*+)(?:;|\Z)""",
-    re.VERBOSE,
+    rf"[{SPACE}]*+(?=(?P<first>[A-Za-z]++))(?P<text>{RUN})(?:;|\Z)", re.VERBOSE | re.DOTALL
 )
 OPENER = re.compile(r"""/\*|[eE]?'|"|\$[^$]*\$""")
 
@@ -50,7 +48,7 @@ def split(sql: str) -> list[Statement]:
             if not code:
                 continue
             start = found[0].start
-            text = sql[start : code[-1].end]
+            text = sql[start : code[-1].end].rstrip(SPACE)
             flags = refused_in_a_block(code), controls_a_transaction(code)
         line, counted = line + sql.count("\n", counted, start), start
         statements.append(Statement(text, line, *flags))
@@ -61,7 +59,8 @@ def read_statement(sql: str, at: int) -> tuple[list[Token], int]:
     """The tokens up to the next `;` that ends a statement, and where the next one may start."""
     found: list[Token] = []
     nesting = Nesting()
-    for token in tokens(sql, at):
+    words = (token.keyword for token in tokens(sql, at) if token.kind is not Kind.COMMENT)
+    for token in tokens(sql, at, FINE if next(words, "") in FIRST_WORDS else COARSE):
         if token.kind is Kind.UNCLOSED:
             opener = OPENER.findall(token.text)[0]
             raise UnclosedError(opener, sql.count("\n", 0, token.start) + 1)

@@ -81,7 +81,7 @@ def check_segments(path: str, fillings: Sequence[Filling]) -> None:
 
 
 def encoded(text: str) -> str:
-    return quote(text, safe="")
+    return quote(text, safe="*")  # so that a masked value is shown as ***
 
 
 SYNTAX = Syntax(places, as_code, lambda code: False, write, lambda text: [encoded(text)])

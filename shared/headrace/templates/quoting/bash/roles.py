@@ -7,7 +7,7 @@ from headrace.templates.quoting.holes import Filling, decimal
 
 WHOLE = re.compile(r"-?0*[0-9]{1,19}")
 LARGEST = 2**63 - 1
-ONE_WORD = re.compile(r"[\w@%+:,./-]+")
+ONE_WORD = re.compile(r"(?!@\Z)[\w@%+:,./-]+")  # a lone @ is every element of an array
 # Arithmetic evaluates every name in a variable's text, but a script may cut up a date first.
 NAMES_NOTHING = re.compile(r"(?:[0-9 +:,./_-]|(?<=[0-9])[TZ])*")
 CHOICES = "make it a parameter with `choices`"

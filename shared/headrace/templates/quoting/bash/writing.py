@@ -12,7 +12,9 @@ from headrace.templates.quoting.bash.findings import Place, Quoting
 from headrace.templates.quoting.bash.roles import text_for_role
 from headrace.templates.quoting.holes import Edit, Filling, edited, filled
 
-AWKWARD = re.compile(r"[^\w@%+=:,./ -]")
+AWKWARD = re.compile(r"[^\w@%+=:,./* -]")
+# Bash reads a word with `$'…'` in time that grows with the square of its length.
+LONGEST_WORD = 8192
 COMMENT_LINES = re.compile(r"(?:[ \t]*+(?:#[^\n]*+)?\n)*+")
 # What ends each kind of quote before a value, and opens it again afterwards.
 AROUND = {
@@ -43,7 +45,7 @@ def write(text: str, places: Sequence[Place], fillings: Sequence[Filling]) -> st
     script = filled(edited(text, edits.values()), values)
     # On the line of the first command, so that line numbers stay the author's.
     start = len(COMMENT_LINES.findall(script)[0]) if variables else 0
-    settings = "".join(f"{name}=$'{escaped(value)}'; " for value, name in variables.items())
+    settings = "".join(setting(name, value) for value, name in variables.items())
     return script[:start] + settings + script[start:]
 
 
@@ -65,7 +67,7 @@ def in_place(place: Place, value: str) -> str | None:
     may_end = bool(place.around.delimiters) and value[:1] in place.around.delimiters
     if not AWKWARD.search(value) and not may_end:
         return plainly(place, value)
-    if place.around.nested or place.quoting is Quoting.UNSURE:
+    if place.around.nested or place.quoting is Quoting.UNSURE or len(value) > LONGEST_WORD:
         return None
     closer, opener = AROUND.get(place.quoting, ("", ""))
     return f"{closer}$'{escaped(value)}'{opener}"
@@ -102,9 +104,14 @@ def through_variable(place: Place, name: str, filling: Filling) -> str:
     return f'{closer}"{expansion}"{opener}'
 
 
+def setting(name: str, value: str) -> str:
+    first, *rest = spellings(value) or [""]
+    return f"{name}=$'{first}'; " + "".join(f"{name}+=$'{part}'; " for part in rest)
+
+
 def escaped(text: str) -> str:
     return AWKWARD.sub(lambda char: "".join(f"\\x{byte:02x}" for byte in char[0].encode()), text)
 
 
 def spellings(text: str) -> list[str]:
-    return [escaped(text)]
+    return [escaped(text[at : at + LONGEST_WORD]) for at in range(0, len(text), LONGEST_WORD)]

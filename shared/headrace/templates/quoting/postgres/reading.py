@@ -1,10 +1,11 @@
 """Where in a Postgres script does each hole stand?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import takewhile
 
-from headrace.sqltext.postgres import Kind, Token, content, tokens
+from headrace.sqltext.postgres import COARSE, Kind, Token, content, tokens
 from headrace.templates.quoting.holes import DEEPEST, HOLE, TooDeepError
 
 STRINGS = (Kind.STRING, Kind.ESCAPE_STRING, Kind.UNICODE_STRING, Kind.DOLLAR_STRING)
@@ -26,21 +27,24 @@ class Place:
     use: Use
     before: str
     after: str
+    quote: str = "'"
+    """How a quote is written here: doubled for each single-quoted body around it."""
 
     @property
     def comment(self) -> bool:
         return self.token.kind is Kind.COMMENT
 
 
-def places(text: str, depth: int = 0) -> list[Place]:
-    if depth > DEEPEST:
+def places(text: str, depth: int = 0, quote: str = "'") -> list[Place]:
+    if depth > DEEPEST or len(quote) > DEEPEST:
         raise TooDeepError
     found = []
     for place in holders(text):
         if place.use is Use.SQL:
-            found += places(content(place.token), depth + 1)
+            inner = quote * 2 if place.token.kind is Kind.STRING else quote
+            found += places(content(place.token), depth + 1, inner)
         else:
-            found += [place] * place.token.text.count(HOLE)
+            found += [replace(place, quote=quote)] * place.token.text.count(HOLE)
     return found
 
 
@@ -50,19 +54,16 @@ def self_contained(code: str) -> bool:
 
 def holders(text: str) -> Iterator[Place]:
     """The tokens that hold holes."""
-    statement: list[Token] = []
-    for token in tokens(text):
-        if token.text == ";":
-            yield from holders_in(statement, text)
-            statement = []
-        else:
-            statement.append(token)
-    yield from holders_in(statement, text)
+    start = 0
+    ends = (token.start for token in tokens(text, grain=COARSE) if token.text == ";")
+    for end in (*ends, len(text)):
+        if text.find(HOLE, start, end) >= 0:
+            statement = takewhile(lambda token: token.text != ";", tokens(text, start))
+            yield from holders_in(list(statement), text)
+        start = end + 1
 
 
 def holders_in(statement: list[Token], text: str) -> Iterator[Place]:
-    if not any(HOLE in token.text for token in statement):
-        return
     code = [token for token in statement if token.kind is not Kind.COMMENT]
     uses = dict(special_uses(code))
     for token in statement:

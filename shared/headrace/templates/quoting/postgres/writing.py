@@ -13,6 +13,7 @@ TIME = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
 MOMENT = re.compile(rf"\d{{4}}-\d\d-\d\d(?:[T ]{TIME})?|{TIME}", re.ASCII)
 IDENTIFIER = re.compile(r"[^\W\d][\w$]*(?:\.[^\W\d][\w$]*)*")
 WORD = re.compile(r"\w*")
+DIGITS = re.compile(r"[0-9]+")
 INERT = re.compile(r"\w[\w.:-]*")
 ESCAPES = str.maketrans({"'": "''", "\\": "\\\\", "\n": "\\n", "\r": "\\r"})
 # Whole escapes are matched too, so that the second backslash of a pair starts nothing.
@@ -28,18 +29,15 @@ OLD_STRINGS = re.compile(
 
 def as_code(place: Place, filling: Filling) -> str | None:
     value = filling.value
-    if filling.guarded and not value.chosen:
-        return None
-    if place.use is Use.FOREIGN:
-        return value.text if place.token.kind is Kind.DOLLAR_STRING else None
-    if place.token.kind is not Kind.WORD:
+    if place.token.kind is not Kind.WORD or (filling.guarded and not value.chosen):
         return None
     if place.token.text == HOLE and MOMENT.fullmatch(value.text):
-        return f"'{value.text}'"
+        return place.quote + value.text + place.quote
+    code = value.text.replace("'", place.quote)
     # Otherwise `1-${n}` would open a comment, and `a!=${n}` would name the operator `!=-`.
     if value.text.startswith("-") and place.before and place.before in "-~!@#%^&|?":
-        return f" {value.text}"
-    return value.text
+        return f" {code}"
+    return code
 
 
 def write(text: str, found: Sequence[Place], fillings: Sequence[Filling]) -> str:
@@ -92,12 +90,12 @@ def bare(place: Place, fillings: list[Filling]) -> str:
         raise first.refusal("touches a quote, $ or &, which it could change. Put a space between")
     if word == HOLE:
         return alone(first)
-    joined = bool(word.strip(HOLE))
+    allowed = WORD if re.search(r"[^0-9\x00]", word) else DIGITS
     for filling in fillings:
-        if not (is_identifier(filling) or (joined and WORD.fullmatch(filling.value.text))):
+        if not (is_identifier(filling) or allowed.fullmatch(filling.value.text)):
             raise filling.refusal(
-                f"{filling.origin} and is joined to a name, so it may hold only letters, digits "
-                'and _. For any other text quote the whole name, as in "sales_REF"'
+                f"{filling.origin} and is joined to other text: a name takes only letters, "
+                'digits and _, a number only digits. Else quote the whole name, as in "sales_REF"'
             )
     result = filled(word, (filling.value.text for filling in fillings))
     if not (IDENTIFIER.fullmatch(result) or NUMBER.fullmatch(result)):

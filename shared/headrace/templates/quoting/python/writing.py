@@ -88,7 +88,8 @@ def escaped(text: str, *, as_bytes: bool) -> str:
 
 def cooked(text: str, string: String) -> Iterator[Edit]:
     """Rewrites a raw string, in which nothing can be escaped, as an ordinary one."""
-    yield Edit(string.start, string.start + len(string.prefix), string.prefix.replace("r", ""))
+    prefix = string.prefix.replace("r", "") or "u"  # it may be all that parts two quotes
+    yield Edit(string.start, string.start + len(string.prefix), prefix)
     for start, end in string.escapes:
         held = text[start + 1 : end]
         if held.endswith(("\n", "\r")):
