@@ -2,20 +2,25 @@
 
 from typing import Annotated, Literal
 
-from headrace.definitions.fields import Language, Model, Name, Text
+from headrace.definitions.fields import HeaderName, Language, Model, Name, Text
 
 
 class Connection(Model):
+    """The address of a system that jobs reach, and how to sign in to it."""
+
     kind: Literal["Connection"]
     name: Name
+    """What jobs call it."""
     description: Text | None = None
     url: Annotated[Text, Language.URL]
     """`postgresql://…`, `https://…` or any other URL that a script understands."""
     user: Annotated[Text | None, Language.TEXT] = None
+    """Who signs in, if the URL does not say."""
     password: Annotated[Text | None, Language.TEXT] = None
     """One written here, or in the URL, is stored as a secret."""
     token: Annotated[Text | None, Language.TEXT] = None
     """Sent as a bearer token, and stored like a password."""
-    headers: Annotated[dict[str, Text], Language.HEADER] = {}
+    headers: Annotated[dict[HeaderName, Text], Language.HEADER] = {}
+    """Sent with every request. Credentials such as `Authorization` are stored as secrets."""
     options: Annotated[dict[str, Text], Language.TEXT] = {}
     """Added to the URL's query, such as `sslmode`."""

@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 from enum import Enum
+from functools import cache
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
@@ -13,10 +14,17 @@ from pydantic import (
     ConfigDict,
     PlainSerializer,
     WithJsonSchema,
+    model_validator,
 )
+from pydantic.fields import FieldInfo
+
+from headrace.definitions.problems import quoted
 
 UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 LONGEST_DURATION = timedelta(days=3650)
+LARGEST_COUNT = 1_000_000
+
+DURATION_TERM = r"([0-9]++(?:\.[0-9]++)?) *(ms|[dhms]) *"
 
 
 class Model(BaseModel):
@@ -25,6 +33,21 @@ class Model(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, data: object) -> object:
+        """A key with nothing after it is as if it were not there."""
+        if not isinstance(data, dict) or None not in data.values():
+            return data
+        keys = keys_of(cls)
+        return {key: value for key, value in data.items() if value is not None or key not in keys}
+
+
+@cache
+def keys_of(model: type[Model]) -> dict[str, FieldInfo]:
+    """Its fields, by the names that users write."""
+    return {field.alias or name: field for name, field in model.model_fields.items()}
 
 
 class Language(Enum):
@@ -47,15 +70,35 @@ def as_text(value: object) -> object:
     return str(value) if isinstance(value, int | float) else value
 
 
+def as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def as_lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
 def valid_name(name: str) -> str:
     if not re.fullmatch(r"[\w-]{1,64}", name):
-        raise ValueError("a name has 1 to 64 letters, digits, - and _")
+        raise ValueError("must be 1 to 64 letters, digits, - and _")
     return name
 
 
 def valid_dotted_name(name: str) -> str:
     if not re.fullmatch(r"[\w.-]{1,64}", name):
-        raise ValueError("a name has 1 to 64 letters, digits, -, _ and .")
+        raise ValueError("must be 1 to 64 letters, digits, dots, - and _")
+    return name
+
+
+def valid_variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("must be letters A to Z, digits and _, and not start with a digit")
+    return name
+
+
+def valid_header_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name):
+        raise ValueError("must be a header's name such as Content-Type, with no space or colon")
     return name
 
 
@@ -63,23 +106,24 @@ def valid_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise ValueError(f'"{name}" is not a time zone such as Europe/Berlin') from None
+        raise ValueError(f"must be a time zone such as Europe/Berlin, not {quoted(name)}") from None
     return name
 
 
 def parse_duration(value: object) -> timedelta:
     if isinstance(value, timedelta):
         return value
-    text = str(value).replace(" ", "").lower()
-    if re.fullmatch(r"\d+(\.\d+)?", text):
+    text = str(value).strip().lower() if isinstance(value, str | int | float) else ""
+    if re.fullmatch(r"[0-9]++(\.[0-9]++)?", text):
         text += "s"
-    term = r"(\d+(?:\.\d+)?)(ms|[dhms])"
-    if not re.fullmatch(f"(?:{term})+", text):
-        raise ValueError(f'"{value}" is not a duration such as 90s, 5m, 1h30m or 2d')
-    seconds = sum(float(count) * UNITS[unit] for count, unit in re.findall(term, text)) / 1000
-    if seconds > LONGEST_DURATION.total_seconds():
-        raise ValueError(f"a duration is at most {format_duration(LONGEST_DURATION)}")
-    return timedelta(seconds=seconds)
+    if not re.fullmatch(f"(?:{DURATION_TERM})++", text):
+        raise ValueError("must be a duration such as 90s, 5m, 1h30m or 2d")
+    millis = sum(float(count) * UNITS[unit] for count, unit in re.findall(DURATION_TERM, text))
+    if millis > LONGEST_DURATION / timedelta(milliseconds=1):
+        raise ValueError(f"must be at most {format_duration(LONGEST_DURATION)}")
+    if 0 < millis < 1:
+        raise ValueError("must be 0, or at least 1ms")
+    return timedelta(milliseconds=round(millis))
 
 
 def format_duration(duration: timedelta) -> str:
@@ -93,6 +137,9 @@ def format_duration(duration: timedelta) -> str:
 Text = Annotated[str, BeforeValidator(as_text)]
 Name = Annotated[Text, AfterValidator(valid_name)]
 DottedName = Annotated[Text, AfterValidator(valid_dotted_name)]
+VariableName = Annotated[str, AfterValidator(valid_variable_name)]
+HeaderName = Annotated[str, AfterValidator(valid_header_name)]
+Texts = Annotated[list[Text], BeforeValidator(as_list)]
 Zone = Annotated[str, AfterValidator(valid_zone)]
 Duration = Annotated[
     timedelta,

@@ -21,3 +21,9 @@ def to_body(model: Model) -> dict[str, Any]:
 
 def from_body(body: dict[str, Any]) -> Definition:
     return KINDS[body["kind"]].model_validate(body)
+
+
+def address_of(definition: Definition) -> str:
+    """Such as `Workflow/daily`. No two definitions in a workspace have the same."""
+    is_named = not isinstance(definition, Workspace)
+    return f"{definition.kind}/{definition.name}" if is_named else definition.kind

@@ -2,27 +2,34 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
-from headrace.definitions.fields import DottedName, Language, Model, Text
+from headrace.definitions.fields import DottedName, Language, Model, Text, Texts
 
 ParameterType = Literal["text", "number", "identifier"]
 
 
 class Parameter(Model):
+    """A named value. `NAME: TEXT` is short for `NAME: {value: TEXT}`."""
+
     value: Annotated[Text | None, Language.TEXT] = None
     """A template. Without one, each run must give a value."""
     type: ParameterType = "text"
-    choices: list[Text] | None = None
+    """The value of a `number` is an expression. An `identifier` may stand bare in SQL."""
+    choices: Annotated[Texts, Field(min_length=1)] | None = None
     """The only values that it may have."""
     constant: bool = False
     """A run cannot override it."""
     masked: bool = False
     """Stored and hidden like a secret."""
+    unset: bool = False
+    """A portable export dropped its value. It cannot be applied until it has one again."""
     description: Text | None = None
 
 
 def long_form(value: object) -> object:
+    if isinstance(value, list):
+        raise ValueError("must be text, not a list. Put text that starts with [ in quotes")
     return value if isinstance(value, dict | Parameter) else {"value": value}
 
 

@@ -1,20 +1,31 @@
 """A stored script, which jobs use and which also runs alone."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from headrace.definitions.fields import Model, Name, Text
+from pydantic import BeforeValidator
+
+from headrace.definitions.fields import Model, Name, Text, Texts, as_lower
 from headrace.definitions.parameters import Parameters
 
 
 class Script(Model):
+    """Code that is stored once, with versions. Jobs `use` it, and it also runs alone."""
+
     kind: Literal["Script"]
     name: Name
+    """What jobs give as `use`."""
     description: Text | None = None
     owner: Text | None = None
-    tags: list[Text] = []
+    """Unless set: whoever created it."""
+    tags: Texts = []
+    """Words to find it by."""
     labels: dict[Text, Text] = {}
-    language: Literal["sql", "bash", "python"]
+    """Keys and values to find it by."""
+    language: Annotated[Literal["sql", "bash", "python"], BeforeValidator(as_lower)]
+    """`sql` serves both `sql` and `query` jobs."""
     text: Text
+    """The code, a template in its language."""
     params: Parameters = {}
+    """Its parameters. A job's, its workflow's and the workspace's values win over these."""
     connection: Name | None = None
     """Where a SQL script runs when it runs alone."""

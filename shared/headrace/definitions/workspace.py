@@ -13,17 +13,26 @@ class Defaults(Model):
     """What a job has where it sets nothing itself."""
 
     timeout: Duration | None = None
+    """The longest that an attempt may take."""
     retry: Retry | None = None
+    """When a failed attempt runs again."""
     poll_interval: PollInterval | None = None
+    """How often work that lives elsewhere is asked for its status."""
 
 
 class Workspace(Model):
+    """The settings of the workspace that it is applied to. It has no name."""
+
     kind: Literal["Workspace"]
     description: Text | None = None
     timezone: Zone = "UTC"
+    """The time zone of workflows that set none."""
     variable_format: VariableFormat = "${}"
+    """With `${dlf.}`, a parameter is read as `${dlf.NAME}`, and `${NAME}` is plain text."""
     params: Parameters = {}
+    """Parameters that every workflow, script and connection can read."""
     defaults: Defaults = Defaults()
+    """What a job has where it sets nothing itself."""
 
     @property
     def name(self) -> str:

@@ -1,11 +1,12 @@
 """The job types, one to a module."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import Field
 
 from headrace.definitions.jobs.bash import BashJob
 from headrace.definitions.jobs.http import HttpJob
+from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.jobs.query import QueryJob
 from headrace.definitions.jobs.sql import SqlJob
@@ -14,3 +15,7 @@ from headrace.definitions.jobs.workflow import WorkflowJob
 AnyJob = Annotated[
     BashJob | PythonJob | SqlJob | QueryJob | HttpJob | WorkflowJob, Field(discriminator="type")
 ]
+JOB_TYPES: dict[str, type[Job]] = {
+    get_args(model.model_fields["type"].annotation)[0]: model
+    for model in get_args(get_args(AnyJob)[0])
+}

@@ -11,3 +11,4 @@ class BashJob(ProcessJob):
 
     type: Literal["bash"]
     script: Annotated[Text | None, Language.BASH] = None
+    """The code, unless it has `use`."""

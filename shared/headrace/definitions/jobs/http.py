@@ -1,14 +1,32 @@
 """The `http` job."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
-from headrace.definitions.fields import Language, Model, Text
+from headrace.definitions.fields import HeaderName, Language, Model, Text, as_list
 from headrace.definitions.jobs.job import Job
+from headrace.definitions.unquoted import as_json
+
+
+def as_upper(value: object) -> object:
+    return value.upper() if isinstance(value, str) else value
+
+
+def valid_status(status: str) -> str:
+    if not re.fullmatch(r"[1-5]([0-9]{2}|xx)", status.lower()):
+        raise ValueError("must be a status such as 200, or a class such as 2xx")
+    return status.lower()
+
+
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+Status = Annotated[Text, AfterValidator(valid_status)]
 
 
 class Poll(Model):
+    """How an `http` job follows work that goes on after the answer."""
+
     url: Annotated[Text, Language.URL]
     """Where to ask for the status. `Response` is the first answer."""
     until: Annotated[Text, Language.CONDITION]
@@ -22,15 +40,24 @@ class HttpJob(Job):
 
     type: Literal["http"]
     connection: Annotated[Text | None, Language.NAME] = None
-    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] = "GET"
+    """A Connection that gives the address and the credentials."""
+    method: Annotated[Method, BeforeValidator(as_upper)] = "GET"
+    """In upper or lower case."""
     url: Annotated[Text, Language.URL] = ""
     """Relative to the connection, if there is one."""
     query: Annotated[dict[Text, Text], Language.TEXT] = {}
-    headers: Annotated[dict[str, Text], Language.HEADER] = {}
-    json_: Annotated[JsonValue, Language.JSON] = Field(default=None, alias="json")
+    """Added to the URL's query."""
+    headers: Annotated[dict[HeaderName, Text], Language.HEADER] = {}
+    """Credentials such as `Authorization` are stored as secrets."""
+    json_: Annotated[JsonValue, BeforeValidator(as_json), Language.JSON] = Field(
+        default=None, alias="json"
+    )
+    """A body, sent as JSON. A value that is one whole reference keeps its type."""
     form: Annotated[dict[Text, Text] | None, Language.TEXT] = None
+    """A body, sent as a form."""
     body: Annotated[Text | None, Language.TEXT] = None
-    expect: list[Text] = ["2xx"]
+    """A body, sent as it is."""
+    expect: Annotated[list[Status], Field(min_length=1), BeforeValidator(as_list)] = ["2xx"]
     """The statuses that mean success, such as `200` or `4xx`."""
     poll: Poll | None = None
     """Follows work that goes on after the answer. It holds no slot meanwhile."""

@@ -1,34 +1,82 @@
 """What every job has, whatever its type."""
 
+import re
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
-from headrace.definitions.fields import DottedName, Duration, Language, Model, Name, Text
+from headrace.definitions.fields import (
+    LARGEST_COUNT,
+    DottedName,
+    Duration,
+    Language,
+    Model,
+    Name,
+    Text,
+    Texts,
+    VariableName,
+    as_list,
+)
+from headrace.definitions.unquoted import as_json
 
 DEFAULT_TIMEOUT = timedelta(hours=6)
 MOST_ITEMS = 100_000
 
 When = Literal["succeeded", "failed", "none_failed", "finished"]
-PollInterval = Annotated[Duration, Field(ge=timedelta(seconds=1), le=timedelta(hours=1))]
+
+
+def valid_items(items: object) -> object:
+    if isinstance(items, list):
+        if len(items) > MOST_ITEMS:
+            raise ValueError(f"has more than {MOST_ITEMS:,} items, which is the limit")
+        return as_json(items)
+    if items is None or isinstance(items, str):
+        return items
+    raise ValueError("must be a list, or an expression that gives one")
+
+
+def valid_use(use: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,64}(@[1-9][0-9]{0,8})?", use):
+        raise ValueError(
+            "must be the name of a script, such as cleanup, or cleanup@3 for a version"
+        )
+    return use
+
+
+def valid_poll_interval(interval: timedelta) -> timedelta:
+    if not timedelta(seconds=1) <= interval <= timedelta(hours=1):
+        raise ValueError("must be from 1s to 1h")
+    return interval
+
+
+PollInterval = Annotated[Duration, AfterValidator(valid_poll_interval)]
 
 
 class Retry(Model):
+    """When a failed attempt runs again. With it, work may be done more than once."""
+
     max: int = Field(ge=0, le=10_000)
     """How many more attempts may follow the first."""
     interval: Duration = timedelta(0)
-    backoff: float = Field(default=1, ge=1, le=100)
+    """The wait before the second attempt."""
+    backoff: float = Field(default=1, ge=1, le=100, allow_inf_nan=False)
     """Each wait is this many times the one before."""
     max_interval: Duration | None = None
+    """The longest wait."""
     on_timeout: bool = True
+    """Whether an attempt that timed out is followed by another."""
 
 
 class Job(Model):
+    """What every job takes, whatever its type."""
+
     name: Name
+    """Unique in its workflow."""
     type: str
+    """What it runs. Each type has more keys of its own."""
     description: Text | None = None
-    after: list[Name] = []
+    after: Annotated[list[Name], BeforeValidator(as_list)] = []
     """The jobs that must end first."""
     when: When = "succeeded"
     """What those jobs must have done."""
@@ -36,9 +84,11 @@ class Job(Model):
     """False skips the job, and those that need it to succeed."""
     fail_if: Annotated[Text | None, Language.CONDITION] = None
     """A check of the job's own result. True fails it, with no retry."""
-    for_each: Annotated[list[JsonValue] | str | None, Language.JSON] = None
+    for_each: Annotated[
+        list[JsonValue] | str | None, BeforeValidator(valid_items), Language.JSON
+    ] = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
-    max_parallel: int | None = Field(default=None, ge=1)
+    max_parallel: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
     """How many items run at once."""
     optional: bool = False
     """Its failure neither fails the run nor stops the jobs after it."""
@@ -61,16 +111,20 @@ class Job(Model):
 class ScriptedJob(Job):
     """A job whose code is written in place or stored as a Script."""
 
-    use: Text | None = None
+    use: Annotated[Text, AfterValidator(valid_use)] | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
 
 
 class ProcessJob(ScriptedJob):
-    args: Annotated[list[Text], Language.TEXT] = []
-    env: Annotated[dict[str, Text], Language.TEXT] = {}
+    """A job that starts a process."""
+
+    args: Annotated[Texts, Language.TEXT] = []
+    """The script's arguments. Each item is one argument, whatever it holds."""
+    env: Annotated[dict[VariableName, Text], Language.TEXT] = {}
+    """Environment variables."""
     stdin: Annotated[Text | None, Language.TEXT] = None
     """What the script reads: answers to its prompts, one to a line."""
-    connections: Annotated[dict[str, Text], Language.NAME] = {}
+    connections: Annotated[dict[VariableName, Text], Language.NAME] = {}
     """Environment variables that hold a connection's URL."""
 
     def connection_names(self) -> list[str]:
@@ -78,8 +132,12 @@ class ProcessJob(ScriptedJob):
 
 
 class DatabaseJob(ScriptedJob):
+    """A job that sends statements to a database."""
+
     connection: Annotated[Text, Language.NAME]
+    """The Connection to the database."""
     sql: Annotated[Text | None, Language.SQL] = None
+    """The statements, unless it has `use`."""
     transaction: bool | None = None
     """Unless set: one for the whole script, where its statements allow that."""
 

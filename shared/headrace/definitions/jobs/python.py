@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from headrace.definitions.fields import Language, Text
+from headrace.definitions.fields import Language, Text, Texts
 from headrace.definitions.jobs.job import ProcessJob
 
 
@@ -11,5 +11,6 @@ class PythonJob(ProcessJob):
 
     type: Literal["python"]
     script: Annotated[Text | None, Language.PYTHON] = None
-    requirements: list[Text] = []
+    """The code, unless it has `use`."""
+    requirements: Texts = []
     """Packages to install first. Each distinct list is installed once."""

@@ -11,3 +11,4 @@ class WorkflowJob(Job):
 
     type: Literal["workflow"]
     workflow: Name
+    """The one to run. This job's `params` are that run's input."""

@@ -1,0 +1,109 @@
+"""What does a workspace hold, and which of it do definitions mention?"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from headrace.definitions.connection import Connection
+from headrace.definitions.documents import Document
+from headrace.definitions.jobs.job import Job, ScriptedJob
+from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.kinds import Definition
+from headrace.definitions.parameters import Parameter
+from headrace.definitions.script import Script
+from headrace.definitions.templated import templates_of
+from headrace.definitions.workflow import Workflow
+from headrace.definitions.workspace import VariableFormat, Workspace
+
+SECRET = re.compile(r"(?<!\$)\$\{(?:\{\s*)?secret\.([\w.-]+)\s*\}")
+WHOLE_PARAMETER = re.compile(r"\$\{(?:dlf\.)?([\w.-]+)\}")
+NAME = re.compile(r"[\w-]{1,64}")
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    workspace: Workspace | None = None
+    connections: Mapping[str, Connection] = field(default_factory=dict)
+    scripts: Mapping[str, Script] = field(default_factory=dict)
+    """By the text of `use`: `cleanup`, or `cleanup@3`."""
+    workflows: Mapping[str, Workflow] = field(default_factory=dict)
+    """Also those that these run, and so on, or a loop of them goes unseen."""
+    secrets: Collection[str] = ()
+
+    @property
+    def params(self) -> dict[str, Parameter]:
+        return self.workspace.params if self.workspace else {}
+
+    @property
+    def variable_format(self) -> VariableFormat:
+        return self.workspace.variable_format if self.workspace else "${}"
+
+    def after(self, documents: Iterable[Document]) -> "Catalog":
+        """What it will hold once the documents are applied."""
+        new = [document.definition for document in documents][::-1]
+        scripts = {d.name: d for d in new if isinstance(d, Script)}
+        # A script that the workspace does not have becomes its version 1.
+        first_versions = {f"{name}@1": script for name, script in scripts.items()}
+        return Catalog(
+            next((d for d in reversed(new) if isinstance(d, Workspace)), self.workspace),
+            {**self.connections, **{d.name: d for d in new if isinstance(d, Connection)}},
+            {**first_versions, **self.scripts, **scripts},
+            {**self.workflows, **{d.name: d for d in new if isinstance(d, Workflow)}},
+            self.secrets,
+        )
+
+    def declared_for(self, job: Job) -> dict[str, Parameter] | None:
+        """The parameters of the script that a job uses or the workflow that it runs, if known."""
+        target: Script | Workflow | None = None
+        if isinstance(job, WorkflowJob):
+            target = self.workflows.get(job.workflow)
+        elif isinstance(job, ScriptedJob) and job.use:
+            target = self.scripts.get(job.use)
+        return target.params if target else None
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    connections: set[str] = field(default_factory=set)
+    scripts: set[str] = field(default_factory=set)
+    """As `use` gives them: `cleanup`, or `cleanup@3`."""
+    workflows: set[str] = field(default_factory=set)
+    secrets: set[str] = field(default_factory=set)
+
+
+def wanted(documents: Iterable[Document]) -> Wanted:
+    """What `check` and `seal` will look for in the catalog."""
+    return mentions(*(document.definition for document in documents))
+
+
+def mentions(*definitions: Definition) -> Wanted:
+    """What the definitions need in order to run, as far as is known before they do."""
+    found = Wanted()
+    for definition in definitions:
+        texts = [text for _, text, _ in templates_of(definition)]
+        if isinstance(definition, Script):
+            texts.append(definition.text)
+            found.connections.update(filter(None, [definition.connection]))
+        elif isinstance(definition, Workflow):
+            _add_jobs(definition, found)
+        found.secrets.update(name for text in texts for name in SECRET.findall(text))
+    return found
+
+
+def _add_jobs(workflow: Workflow, found: Wanted) -> None:
+    for template in {name for job in workflow.jobs for name in job.connection_names()}:
+        found.connections.update(possible_names(template, workflow.params))
+    for job in workflow.jobs:
+        if isinstance(job, ScriptedJob) and job.use:
+            found.scripts.add(job.use)
+        elif isinstance(job, WorkflowJob):
+            found.workflows.add(job.workflow)
+
+
+def possible_names(template: str, params: Mapping[str, Parameter]) -> list[str]:
+    """The name as written, or those that its one parameter offers."""
+    names: list[str | None] = [template]
+    if (match := WHOLE_PARAMETER.fullmatch(template)) and match[1] in params:
+        parameter = params[match[1]]
+        names = [] if parameter.masked else [parameter.value, *(parameter.choices or ())]
+    return [name for name in names if name and NAME.fullmatch(name)]

@@ -1,0 +1,85 @@
+"""Do definitions make sense together, and in the workspace that they are applied to?"""
+
+from collections.abc import Iterator, Sequence
+
+from headrace.definitions.catalog import Catalog, Wanted, mentions, wanted
+from headrace.definitions.checks.connections import check_url
+from headrace.definitions.checks.findings import Finding, Known, title
+from headrace.definitions.checks.job_templates import JobTemplates
+from headrace.definitions.checks.jobs import JobRules
+from headrace.definitions.checks.order import JobOrder, workflow_loops
+from headrace.definitions.checks.parameters import check_parameters
+from headrace.definitions.checks.scripts import ScriptRules
+from headrace.definitions.checks.templates import Templates
+from headrace.definitions.connection import Connection
+from headrace.definitions.documents import Document
+from headrace.definitions.kinds import address_of
+from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
+from headrace.definitions.script import Script
+from headrace.definitions.workflow import Workflow
+
+__all__ = ["Catalog", "Wanted", "check", "mentions", "wanted"]
+
+
+def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Problem]:
+    """Errors, then notes. There are notes only without a catalog: names that it could hold."""
+    errors: dict[Problem, None] = {}
+    notes: dict[str, Problem] = {}
+    for document, finding in _findings(documents, Known(documents, catalog)):
+        if document.lacks(*finding.path):
+            continue
+        if not finding.unseen:
+            errors[_problem(document, finding)] = None
+        elif len(notes) <= MOST_PROBLEMS:
+            # One note for a name is enough, however many jobs use it.
+            about = finding.meant[1] if finding.meant else finding.message
+            if about not in notes:
+                notes[about] = _problem(document, finding)
+        if len(errors) > MOST_PROBLEMS:
+            break
+    return first_problems(errors) + first_problems(notes.values())
+
+
+def _findings(documents: Sequence[Document], known: Known) -> Iterator[tuple[Document, Finding]]:
+    loops, scripts = workflow_loops(documents, known), ScriptRules(documents, known)
+    seen: dict[str, Document] = {}
+    for document in documents:
+        definition = document.definition
+        first = seen.setdefault(address_of(definition), document)
+        if first is not document and not first.lacks("name"):
+            message = (
+                f"{title(document)} is defined twice; the first is at {first.file}:{first.line}"
+            )
+            yield document, Finding(("name",), message, advice="Keep one of them")
+        if isinstance(definition, Workflow) and definition.name in loops:
+            yield document, loops.pop(definition.name)
+        for finding in _of_document(document, known, scripts):
+            yield document, finding
+
+
+def _of_document(document: Document, known: Known, scripts: ScriptRules) -> Iterator[Finding]:
+    definition, templates = document.definition, Templates(document, known)
+    yield from templates.unset()
+    if isinstance(definition, Connection):
+        yield from check_url(definition, title(document), known)
+        yield from templates.of_connection(definition)
+        return
+    yield from check_parameters(definition.params, address_of(definition))
+    if isinstance(definition, Script):
+        yield from scripts.findings(document, definition)
+    elif isinstance(definition, Workflow):
+        order = JobOrder(document, definition)
+        yield from order.findings()
+        for index in range(len(definition.jobs)):
+            yield from JobRules(document, definition, index, known).findings()
+        yield from JobTemplates(scripts, templates, definition, order).findings()
+    else:
+        yield from templates.of_parameters(definition.params, templates.viewpoint())
+
+
+def _problem(document: Document, finding: Finding) -> Problem:
+    hint = finding.meant[0].hint(finding.meant[1]) if finding.meant else ""
+    more = hint or (finding.advice and f" {finding.advice}")
+    message = f"{finding.message.removesuffix('.')}.{more}" if more else finding.message
+    line = document.line_of(finding.path, finding.offset)
+    return Problem(document.file, line, message, finding.unseen)

@@ -1,0 +1,60 @@
+"""Is a connection's URL sound, and is the connection of the sort that its user needs?"""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from headrace.definitions.checks.findings import Finding, Known
+from headrace.definitions.connection import Connection
+from headrace.definitions.credentials import without_references
+from headrace.definitions.problems import Path, listed, quoted
+from headrace.templates.scanning import is_plain
+
+DATABASE = ("postgresql://", "postgres://")
+WEB = ("http://", "https://")
+
+SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*:(?://)?)")
+PARTS = re.compile(r"\s*(?P<scheme>[\w+.:-]*://)(?P<authority>[^/?#]*)(?P<path>[^?]*)")
+HOST = re.compile(r"(\[[^\]]*\]|[^:\[\]]*)(:[0-9]*)?")
+
+
+def check_reference(
+    path: Path, subject: str, name: str, sort: tuple[str, ...], known: Known
+) -> Iterator[Finding]:
+    """`sort` holds the schemes that will do; if it is empty, any will."""
+    if not is_plain(name):
+        return
+    connection = known.catalog.connections.get(name)
+    if connection is None and not re.fullmatch(r"[\w. -]+", name):
+        message = f"{subject} needs the name of a connection here"
+        yield Finding(path, message, advice='Put a URL in a document with "kind: Connection"')
+    elif connection is None:
+        yield known.missing(path, f"{subject} uses", "Connection", name)
+    elif sort and (scheme := SCHEME.match(connection.url)) and scheme[1].lower() not in sort:
+        found = f"the URL of the connection {quoted(name)} starts with {scheme[1][:40]}"
+        yield Finding(path, f"{subject} needs a {listed(sort)} connection, but {found}")
+
+
+def check_url(connection: Connection, subject: str, known: Known) -> Iterator[Finding]:
+    """No message shows the URL: a password that is not where it should be stays unsealed."""
+    shape = without_references(connection.url, known.catalog.variable_format)
+    start = f'the "url" of {subject}'
+    if not SCHEME.match(shape) and not connection.url.lstrip().startswith(("$", "#")):
+        yield Finding(("url",), f"{start} must start with a scheme, such as postgresql://")
+    elif _is_cut_short(shape):
+        message = f"{start} has a port that is no number, or a password with /, ? or # in it"
+        advice = 'Write those as %2F, %3F and %23, or move the password to the key "password"'
+        yield Finding(("url",), message, advice=advice)
+    elif "\0" in (decoded := unquote(shape)) or decoded.count("\ufffd") > shape.count("\ufffd"):
+        message = f"{start} has a % escape that is not text"
+        yield Finding(("url",), message, advice="Write a percent sign as %25")
+
+
+def _is_cut_short(url: str) -> bool:
+    parts = PARTS.match(url)
+    if parts is None:
+        return False
+    hosts = parts["authority"].rpartition("@")[2].partition(";")[0]
+    has_colon = ":" in parts["authority"]
+    stray_at = has_colon and "@" in parts["path"] and parts["scheme"].lower() in DATABASE
+    return stray_at or not all(HOST.fullmatch(host) for host in hosts.split(","))

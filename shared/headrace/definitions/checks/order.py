@@ -1,0 +1,76 @@
+"""Can the jobs of a workflow, and the workflows that they run, be put in an order?"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from headrace.definitions.checks.findings import Finding, Known, job_title
+from headrace.definitions.documents import Document
+from headrace.definitions.graphs import Ancestry, show_loop, walk
+from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.problems import quoted
+from headrace.definitions.spelling import Speller
+from headrace.definitions.workflow import Workflow
+
+
+class JobOrder:
+    def __init__(self, document: Document, workflow: Workflow) -> None:
+        self._document, self._jobs = document, workflow.jobs
+        self.places: dict[str, int] = {}
+        self._graph: dict[str, list[str]] = {}
+        for index, job in enumerate(workflow.jobs):
+            if not document.lacks("jobs", index, "name"):
+                self.places.setdefault(job.name, index)
+                self._graph.setdefault(job.name, []).extend(job.after)
+        self.speller = Speller(self.places)
+
+    @cached_property
+    def _ancestry(self) -> Ancestry:
+        lacks = self._document.lacks
+        doubtful = {name for name, index in self.places.items() if lacks("jobs", index, "after")}
+        return Ancestry(self._graph, doubtful)
+
+    def may_follow(self, index: int, other: str) -> bool:
+        name = self._jobs[index].name
+        return name not in self.places or self._ancestry.may_need(name, other)
+
+    def findings(self) -> Iterator[Finding]:
+        for index, job in enumerate(self._jobs):
+            first = self.places.get(job.name, index)
+            if first != index:
+                line = self._document.line_of(("jobs", first, "name"))
+                message = (
+                    f"there are two jobs named {quoted(job.name)}; the first is on line {line}"
+                )
+                yield Finding(("jobs", index, "name"), message, advice="Rename one of them")
+            for place, other in enumerate(job.after):
+                if other not in self.places:
+                    subject = job_title(self._document, index, job.name)
+                    message = f"{subject} waits for {quoted(other)}, which does not exist"
+                    path = ("jobs", index, "after", place)
+                    yield Finding(path, message, meant=(self.speller, other))
+        for loop in walk(self._graph).loops:
+            message = f"job {quoted(loop[0])} waits for itself, in a cycle: {show_loop(loop)}"
+            path_to_after = ("jobs", self.places[loop[0]], "after")
+            yield Finding(path_to_after, message, advice='Remove one of these from an "after"')
+
+
+def workflow_loops(documents: Sequence[Document], known: Known) -> dict[str, Finding]:
+    """By the name of a workflow among the documents that is in the loop."""
+    workflows = known.catalog.workflows
+    given = [d.definition.name for d in documents if isinstance(d.definition, Workflow)]
+    graph = {name: _runs(workflows[name]) for name in (*given, *workflows)}
+    names, found = set(given), {}
+    for loop in walk(graph).loops:
+        start = next((place for place, name in enumerate(loop) if name in names), None)
+        if start is not None:
+            turned = loop[start:] + loop[:start]
+            name, following = turned[0], turned[1 % len(turned)]
+            message = f"workflow {quoted(name)} runs itself, in a loop: {show_loop(turned)}"
+            path = ("jobs", graph[name][following], "workflow")
+            found[name] = Finding(path, message, advice="Remove one of these jobs")
+    return found
+
+
+def _runs(workflow: Workflow) -> dict[str, int]:
+    jobs = enumerate(workflow.jobs)
+    return {job.workflow: index for index, job in jobs if isinstance(job, WorkflowJob)}

@@ -1,0 +1,56 @@
+"""What is wrong with a stored script, whichever job uses it?"""
+
+from collections.abc import Iterator, Sequence
+
+from headrace.definitions.checks.connections import DATABASE, check_reference
+from headrace.definitions.checks.findings import Finding, Known, title
+from headrace.definitions.checks.references import Template
+from headrace.definitions.checks.templates import Templates
+from headrace.definitions.documents import Document
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.job import ScriptedJob
+from headrace.definitions.parameters import Parameter
+from headrace.definitions.problems import Path
+from headrace.definitions.script import Script
+from headrace.definitions.workflow import Workflow
+
+
+class ScriptRules:
+    def __init__(self, documents: Sequence[Document], known: Known) -> None:
+        self._known = known
+        self._documents = {id(document.definition): document for document in documents}
+        self._reported: dict[int, set[tuple[Path, int | None]]] = {}
+        self._users: dict[str, list[Workflow]] = {}
+        for workflow in (d.definition for d in documents if isinstance(d.definition, Workflow)):
+            for use in {
+                job.use for job in workflow.jobs if isinstance(job, ScriptedJob) and job.use
+            }:
+                self._users.setdefault(use.partition("@")[0], []).append(workflow)
+
+    def findings(self, document: Document, script: Script) -> Iterator[Finding]:
+        subject, connection = title(document), script.connection
+        if not script.text.strip():
+            yield Finding(("text",), f'{subject} has an empty "text"', advice="Indent its lines")
+        if connection and script.language == "sql":
+            yield from check_reference(("connection",), subject, connection, DATABASE, self._known)
+        elif connection and not document.lacks("language"):
+            yield Finding(("connection",), f'{subject} is not SQL, so it takes no "connection"')
+        yield from self._of_templates(document, script)
+
+    def reported_on(self, script: Script) -> set[tuple[Path, int | None]]:
+        """The places in a script that are reported on its own document, and not for each job."""
+        if id(script) not in self._reported:
+            document = self._documents.get(id(script))
+            found = self._of_templates(document, script) if document else ()
+            self._reported[id(script)] = {(each.path, each.offset) for each in found}
+        return self._reported[id(script)]
+
+    def _of_templates(self, document: Document, script: Script) -> Iterator[Finding]:
+        # What some workflow supplies, and the loop's item, are judged for each job that uses it.
+        own, users = Templates(document, self._known), self._users.get(script.name, [])
+        supplied = dict.fromkeys((name for user in users for name in user.params), Parameter())
+        view = own.viewpoint(script=script.params, workflow=supplied)
+        yield from own.of_parameters(script.params, view, in_script=True)
+        if not document.lacks("language"):
+            text = Template(script.text, Language(script.language), in_loop=True, alone=True)
+            yield from own.judge(view, text, ("text",), title(document))

@@ -1,0 +1,126 @@
+"""Where in a definition can something secret be written in place?"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar, cast
+
+from headrace.definitions.catalog import Catalog
+from headrace.definitions.connection import Connection
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.http import HttpJob
+from headrace.definitions.kinds import Definition, from_body, to_body
+from headrace.definitions.problems import Path
+from headrace.definitions.workflow import Workflow
+from headrace.definitions.workspace import VariableFormat
+from headrace.templates.pieces import Piece, Reference
+from headrace.templates.scanning import scan
+
+SECRET_NAME = re.compile(
+    r"(?i)(?:passw(?:or)?d|passphrase|pwd|secret|token|credentials?|authorization|cookie|signature"
+    r"|(?:api|access|account|app|application|auth|functions|license|private|secret|subscription)"
+    r"[-_.]?key|(?<![a-z])(?:pass|auth|sig)|^key)$"
+)
+URL_PASSWORD = re.compile(r"[\w+.:-]*://[^/?#:]*:([^/?#]+)@")
+# JDBC separates options by semicolons; elsewhere one is part of the value.
+URL_OPTION = re.compile(r"[?&;]([\w.-]++)=((?:[^&;#]|;(?![\w.-]++=|$))++)")
+AUTH_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|apikey|digest|oauth) +")
+UNSET = re.compile(r"\$\{unset\.([^{}]+)\}")
+
+D = TypeVar("D", bound=Definition)
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    path: Path
+    label: str
+    """Its name within the definition, such as `password` or `headers.Authorization`."""
+    text: str
+    """A template."""
+    start: int = 0
+    """Where `text` starts in the value at `path`."""
+    encoding: Literal["none", "percent", "form"] = "none"
+
+    def pieces(self, variable_format: VariableFormat) -> list[Piece]:
+        in_parameter = "params" in self.path
+        return scan(self.text, Language.TEXT, (), variable_format, in_parameter=in_parameter)
+
+
+def credentials_of(definition: Definition, catalog: Catalog) -> Iterator[Credential]:
+    if isinstance(definition, Connection):
+        yield from _of_connection(definition, catalog.variable_format)
+        return
+    for name, parameter in definition.params.items():
+        if parameter.masked and parameter.value:
+            yield Credential(("params", name, "value"), name, parameter.value)
+    if isinstance(definition, Workflow):
+        yield from _of_jobs(definition, catalog)
+
+
+def replaced(definition: D, changes: Iterable[tuple[Credential, str]]) -> D:
+    """A copy with other text in the place of credentials."""
+    last_first = sorted(changes, key=lambda change: -change[0].start)
+    if not last_first:
+        return definition
+    body = to_body(definition)
+    for credential, text in last_first:
+        holder: Any = body
+        for step in credential.path[:-1]:
+            holder = holder[step]
+        key, start = credential.path[-1], credential.start
+        holder[key] = holder[key][:start] + text + holder[key][start + len(credential.text) :]
+    return cast(D, from_body(body))
+
+
+def without_references(template: str, variable_format: VariableFormat) -> str:
+    """The same length of text, with zeros for references, so that its own syntax can be read."""
+    parts, position = [], 0
+    for piece in scan(template, Language.URL, (), variable_format):
+        if isinstance(piece, Reference):
+            parts += [template[position : piece.offset], "0" * len(piece.source)]
+            position = piece.offset + len(piece.source)
+    return "".join(parts) + template[position:]
+
+
+def _of_connection(connection: Connection, variable_format: VariableFormat) -> Iterator[Credential]:
+    url = connection.url
+    in_userinfo = list(_in_url(url, ("url",), "url", variable_format))
+    yield from in_userinfo
+    encoding: Literal["percent", "form"] = "form" if url.lower().startswith("http") else "percent"
+    after_userinfo = sum(found.start + len(found.text) for found in in_userinfo)
+    for match in URL_OPTION.finditer(without_references(url, variable_format), after_userinfo):
+        if SECRET_NAME.search(match[1]):
+            start, end = match.span(2)
+            yield Credential(("url",), f"url.{match[1]}", url[start:end], start, encoding)
+    for key, text in (("password", connection.password), ("token", connection.token)):
+        if text:
+            yield Credential((key,), key, text)
+    yield from _in_mapping(connection.headers, ("headers",), "headers")
+    yield from _in_mapping(connection.options, ("options",), "options")
+
+
+def _of_jobs(workflow: Workflow, catalog: Catalog) -> Iterator[Credential]:
+    for index, job in enumerate(workflow.jobs):
+        path, label = ("jobs", index), f"jobs.{job.name}"
+        if isinstance(job, HttpJob):
+            yield from _in_url(job.url, (*path, "url"), f"{label}.url", catalog.variable_format)
+            yield from _in_mapping(job.headers, (*path, "headers"), f"{label}.headers")
+        layers = (catalog.declared_for(job) or {}, workflow.params, catalog.params)
+        for name, text in job.params.items():
+            if text and any(name in layer and layer[name].masked for layer in layers):
+                yield Credential((*path, "params", name), f"{label}.params.{name}", text)
+
+
+def _in_url(url: str, path: Path, label: str, form: VariableFormat) -> Iterator[Credential]:
+    if "@" in url and (match := URL_PASSWORD.match(without_references(url, form))):
+        start, end = match.span(1)
+        yield Credential(path, f"{label}.password", url[start:end], start, "percent")
+
+
+def _in_mapping(values: Mapping[str, str], path: Path, label: str) -> Iterator[Credential]:
+    for name, text in values.items():
+        if text and SECRET_NAME.search(name):
+            # "Bearer" is no secret, and the token must be masked where it is printed without it.
+            scheme = AUTH_SCHEME.match(text) if name.lower().endswith("authorization") else None
+            start = scheme.end() if scheme else 0
+            yield Credential((*path, name), f"{label}.{name}", text[start:], start)

@@ -1,0 +1,33 @@
+"""A definition together with the place where it was written."""
+
+from dataclasses import dataclass, field
+
+from headrace.definitions.kinds import Definition
+from headrace.definitions.nodes import Node
+from headrace.definitions.problems import Path, Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    definition: Definition
+    file: str
+    line: int = 1
+    node: Node | None = field(default=None, repr=False, compare=False)
+    gaps: frozenset[Path] = frozenset()
+    """The parts that could not be read. If there are any, `definition` has stand-ins for them,
+    and serves only to check the rest."""
+
+    def lacks(self, *path: str | int) -> bool:
+        """Is this place, or one that holds it, a gap?"""
+        return bool(self.gaps) and any(path[:size] in self.gaps for size in range(len(path) + 1))
+
+    def line_of(self, path: Path, offset: int | None = None) -> int:
+        return self.node.line_of(path, offset) if self.node else self.line
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """The documents may be saved or run only if there are no problems."""
+
+    documents: list[Document]
+    problems: list[Problem]

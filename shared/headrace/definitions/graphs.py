@@ -1,0 +1,71 @@
+"""In what order do things that need each other come, and where do they form a loop?"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+LONGEST_SHOWN = 12
+
+Graph = Mapping[str, Iterable[str]]
+"""What each name needs. A name that is not a key is ignored."""
+
+
+@dataclass(frozen=True, slots=True)
+class Walk:
+    order: list[str]
+    """Each name after those that it needs, except within a loop."""
+    loops: list[list[str]]
+    """No two share a name."""
+
+
+def walk(graph: Graph) -> Walk:
+    order: list[str] = []
+    loops: list[list[str]] = []
+    done: set[str] = set()
+    for first in graph:
+        if first in done:
+            continue
+        trail, ahead, places = [first], [iter(graph[first])], {first: 0}
+        looped = 0  # So many names at the start of the trail may be in a loop already.
+        while trail:
+            name = next(ahead[-1], None)
+            if name is None:
+                ahead.pop()
+                order.append(trail.pop())
+                done.add(order[-1])
+                looped = min(looped, len(trail))
+            elif name in done or name not in graph:
+                continue
+            elif name not in places:
+                places[name] = len(trail)
+                trail.append(name)
+                ahead.append(iter(graph[name]))
+            elif places[name] >= looped:
+                loops.append(trail[places[name] :])
+                looped = len(trail)
+    return Walk(order, loops)
+
+
+def show_loop(loop: list[str]) -> str:
+    names = [*loop, loop[0]]
+    if len(names) > LONGEST_SHOWN:
+        names[LONGEST_SHOWN - 3 : -2] = [f"({len(names) - LONGEST_SHOWN + 1:,} more)"]
+    return " → ".join(names)
+
+
+class Ancestry:
+    """Which names does each one need, however indirectly? One bit answers for each pair."""
+
+    def __init__(self, graph: Graph, doubtful: Collection[str]) -> None:
+        """What a `doubtful` name needs is not known, so it may need anything."""
+        order = walk(graph).order
+        self._places = {name: place for place, name in enumerate(order)}
+        self._needed: dict[str, int] = {}
+        for name in order:
+            bits = -1 if name in doubtful else 0
+            for other in graph[name]:
+                known = other in self._needed
+                bits |= self._needed[other] | 1 << self._places[other] if known else -1
+            self._needed[name] = bits
+
+    def may_need(self, name: str, other: str) -> bool:
+        return bool(self._needed[name] >> self._places[other] & 1)

@@ -1,0 +1,48 @@
+"""What is wrong with a file, and where."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+MOST_PROBLEMS = 100
+LONGEST_QUOTE = 80
+
+Path = tuple[str | int, ...]
+"""The keys and list positions that lead to a place in a definition."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    file: str
+    line: int
+    message: str
+    note: bool = False
+    """It may be no fault: the workspace could supply what is missing."""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {'note: ' if self.note else ''}{self.message}"
+
+
+def first_problems(problems: Iterable[Problem]) -> list[Problem]:
+    """Takes no more than a person would read, file by file in the order of their lines."""
+    found = list(islice(problems, MOST_PROBLEMS + 1))
+    files = {file: rank for rank, file in enumerate(dict.fromkeys(p.file for p in found))}
+    shown = sorted(dict.fromkeys(found[:MOST_PROBLEMS]), key=lambda p: (files[p.file], p.line))
+    for extra in found[MOST_PROBLEMS:]:
+        message = f"there is more: only the first {MOST_PROBLEMS} problems are shown"
+        shown.append(Problem(extra.file, extra.line, message, extra.note))
+    return shown
+
+
+def quoted(text: object) -> str:
+    """A user's word for a message: short, on one line, with what is invisible spelt out."""
+    word = str(text)
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in word[:LONGEST_QUOTE])
+    return f'"{shown}{"…" if len(word) > LONGEST_QUOTE else ""}"'
+
+
+def listed(words: Iterable[object], last: str = "or", most: int = 30) -> str:
+    shown = [str(word) for word in islice(words, most + 1)]
+    if len(shown) > most:
+        return ", ".join(shown[:most]) + ", …"
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
