@@ -55,11 +55,11 @@ ARITHMETIC = [
     "a=([10-${x}]=v); echo ${!a[@]}",
     "for i in {0..20}; do [[ $((10 - i)) -eq ${x} ]] && echo $i; done",
     'for i in {0..20}; do [[ -n a && ( "${x}" -eq 10-i ) ]] && echo $i; done',
-]
-THROUGH_A_VARIABLE = [
     "declare -i v=10-${x}; echo $v",
     'f() { local -ri "v=${x}"; echo $((10 - v)); }; f',
     "declare -i v; v=${x}; echo $((10 - v))",
+]
+THROUGH_A_VARIABLE = [
     'v="${x}"; w=$v; echo $((10 - $w))',
     "read -r v <<< ${x}; echo $((10 - v))",
     "for v in ${x}; do let w=10-v; echo $w; done",
@@ -157,6 +157,7 @@ def test_a_choice_may_be_the_command(bash):
         "printf -v ${x} a",
         "[[ -v ${x} ]]",
         "test -v ${x}",
+        "[ ${x} ${x} ]",
         "declare -n v=${x}",
         "v=${x}; echo ${!v}",
         "declare -A m; echo ${m[${x}]}",

@@ -52,7 +52,8 @@ def judge_arguments(command: str, arguments: list[Word], found: Findings) -> Non
         assign(arguments[1], [], found)
     for option, word in pairwise(arguments):
         runs = command.rpartition("/")[2] in SHELLS and RUNS_A_STRING.fullmatch(option.text)
-        if runs or (command, option.text) in (("test", "-v"), ("[", "-v"), ("wait", "-p")):
+        tests_a_name = command in ("test", "[") and option.text in ("-v", HOLE, f"-{HOLE}")
+        if runs or tests_a_name or (command, option.text) == ("wait", "-p"):
             word.use_as(Role.REREAD)
 
 
@@ -81,7 +82,7 @@ def without_runners(words: list[Word]) -> list[Word]:
 
 def judge_declaration(command: str, arguments: list[Word], found: Findings) -> None:
     options = "".join(word.text for word in arguments if not word.assigns and word.text[:1] == "-")
-    kinds = {"i": found.counted, "a": found.arrays, "A": found.maps, "n": found.pointers}
+    kinds = {"i": found.integers, "a": found.arrays, "A": found.maps, "n": found.pointers}
     for word in arguments:
         name = word.assigns
         if not name:  # `declare "name=value"`, or a name alone

@@ -104,7 +104,8 @@ class Findings:
         """What reaches a variable in passing: `NAME=value command`, `${NAME:=value}`."""
         self.declared: list[tuple[str, Word]] = []
         self.subscripts: list[tuple[str, Word]] = []
-        self.counted = set(INTEGERS_OF_BASH)
+        self.integers = set(INTEGERS_OF_BASH)
+        self.counted: set[str] = set()
         self.pointers: set[str] = set()
         self.arrays: set[str] = set()
         self.maps: set[str] = set()
@@ -117,6 +118,9 @@ class Findings:
                 subscript.use_as(Role.REREAD)
             else:
                 self.count(subscript)
+        for name in self.integers:
+            for word in self.sources(name):
+                self.count(word)
         for name, word in self.declared:
             if name in self.arrays:
                 word.use_as(Role.ARRAY)
@@ -129,11 +133,13 @@ class Findings:
         self.counted |= word.reads
         self.counted.update(NAME.findall(word.text))
 
+    def sources(self, name: str) -> list[Word]:
+        return [*self.assigned.get(name, ()), *self.passed.get(name, ())]
+
     def follow(self, names: set[str], role: Role) -> None:
         seen, waiting = set(names), list(names)
         while waiting:
-            name = waiting.pop()
-            for word in (*self.assigned.get(name, ()), *self.passed.get(name, ())):
+            for word in self.sources(waiting.pop()):
                 word.use_as(role)
                 waiting += word.reads - seen
                 seen |= word.reads
