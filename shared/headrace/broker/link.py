@@ -33,14 +33,13 @@ class Link:
         """Stay connected, calling `subscribe` with each new consuming channel."""
         last_error = None
         while True:
-            try:
-                await self._session()
-                last_error = None
+            # In a task of its own, since the client cancels the calls of a channel that closes.
+            [error] = await asyncio.gather(self._session(), return_exceptions=True)
+            if error is None:
                 log.warning("lost the broker")
-            except Exception as error:
-                if repr(error) != last_error:
-                    log.warning("cannot reach the broker", error=repr(error))
-                last_error = repr(error)
+            elif repr(error) != last_error:
+                log.warning("cannot reach the broker", error=repr(error))
+            last_error = repr(error)
             await asyncio.sleep(RECONNECT_PAUSE)
 
     async def publish(
@@ -70,10 +69,10 @@ class Link:
     async def _session(self) -> None:
         broken = asyncio.Event()
         async with AsyncExitStack() as stack:
-            stack.callback(self._publishers.clear)
             async with asyncio.timeout(CONNECT_TIMEOUT):
                 inbound = await stack.enter_async_context(await aio_pika.connect(self._url))
                 outbound = await stack.enter_async_context(await aio_pika.connect(self._url))
+                stack.callback(self._publishers.clear)
                 consuming = await inbound.channel(publisher_confirms=False)
                 publishing = {
                     confirm: await outbound.channel(publisher_confirms=confirm)
