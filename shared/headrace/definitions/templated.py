@@ -50,5 +50,6 @@ def _templates(value: object, path: Path, language: Language | None) -> Iterator
             yield from _templates(item, (*path, key), language)
     elif isinstance(value, BaseModel):
         for field in marked_fields(type(value)):
-            if item := getattr(value, field.attribute):
+            item = getattr(value, field.attribute)
+            if item or item == "":
                 yield from _templates(item, (*path, field.key), field.language)

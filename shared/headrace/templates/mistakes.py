@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from headrace.definitions.spelling import Speller
 from headrace.templates.pieces import Reference, TemplateError
 
 LONGEST_QUOTE = 60
@@ -48,11 +49,8 @@ def shortened(text: str) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    by_lower = {candidate.lower(): candidate for candidate in known}
-    nearest = get_close_matches(shortened(name).lower(), by_lower, n=1)
-    return f'. Did you mean "{by_lower[nearest[0]]}"?' if nearest else ""
+    nearest = Speller(list(known)).nearest(name)
+    return f'. Did you mean "{nearest}"?' if nearest else ""
 
 
 def place(text: str, offset: int) -> str:

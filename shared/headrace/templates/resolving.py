@@ -26,7 +26,9 @@ from headrace.templates.reading import Pending, Reading, Result
 from headrace.templates.scanning import scan_value
 from headrace.templates.scope import Loop, Scope
 
+REFERENCE_COST = 1000
 SOURCE_COST = 100
+SUGGESTION_COST = 200
 
 Key = tuple[str, View]
 
@@ -64,12 +66,13 @@ class Resolver:
             raise
 
     def _evaluated(self, source: str, reading: Reading, arithmetic: bool) -> Result:
-        self.work.spend(len(source) * SOURCE_COST)
+        self.work.spend(REFERENCE_COST + len(source) * SOURCE_COST)
         parsed = parse(source, self.scope.variable_format, arithmetic)
         for variable in nodes.unknown(parsed, reading.declared):
             if self.preview and reading.view.of_a_job:
                 # A script's value may refer to what each job that uses it supplies.
                 raise Pending
+            self.work.spend(SUGGESTION_COST * len(list(reading.declared)))
             mistake = unknown_name(variable.names[-1], reading.declared)
             mistake.offset = variable.offset
             raise mistake
@@ -155,6 +158,7 @@ class Resolver:
                 result,
                 datum=as_number(text) if binding.type == "number" else text,
                 type=binding.type if binding.type != "text" else _kept_type(result),
+                shown=result.shown if result.masked else None,
                 chosen=binding.has_choices or (result.chosen and text == result.datum),
             )
         except Mistake as mistake:

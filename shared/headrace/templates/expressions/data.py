@@ -37,9 +37,8 @@ def as_number(datum: Datum) -> Decimal:
         number = Decimal(datum)
     else:
         raise needed("a number", datum)
-    if not number.is_finite() or abs(number.adjusted()) >= MOST_DIGITS:
-        raise out_of_range()
-    if len(str(number)) > 2 * MOST_DIGITS:
+    too_long = len(str(number)) > 2 * MOST_DIGITS
+    if too_long or not number.is_finite() or abs(number.adjusted()) >= MOST_DIGITS:
         raise out_of_range()
     return number
 

@@ -13,7 +13,7 @@ from headrace.templates.limits import DEEPEST, Work, check_length, too_deep
 from headrace.templates.mistakes import Mistake, shortened
 
 PRECISION = 28
-ELEMENT_COST = 40
+ELEMENT_COST = 60
 PARSING_COST = 10
 
 
@@ -101,7 +101,7 @@ def to_json(datum: Datum, work: Work, depth: int = DEEPEST) -> JsonValue:
     if isinstance(datum, list | dict):
         if not depth:
             raise too_deep("the JSON is")
-        work.spend(len(datum) * ELEMENT_COST // 2)
+        work.spend(len(datum) * ELEMENT_COST // 3)
         if isinstance(datum, list):
             return [to_json(member, work, depth - 1) for member in datum]
         return {whole_text(key): to_json(member, work, depth - 1) for key, member in datum.items()}

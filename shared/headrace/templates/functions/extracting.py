@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from headrace.templates.expressions.data import Datum, as_string, needed, parsed_if_json
 from headrace.templates.expressions.texts import joined, text_of, whole_text, write_json
-from headrace.templates.functions.signatures import Anything, String, Syntax, Whole
+from headrace.templates.functions.signatures import SYNTAX_COST, Anything, String, Syntax, Whole
 from headrace.templates.limits import remembered
 from headrace.templates.mistakes import Mistake, shortened
 from headrace.templates.reading import Reading
 
 REGEX_MEMORY = 1024 * 1024
+COMPILING_COST = 100_000
 _STEP = re.compile(
     r"""\.(?P<key>[^\s.\[\]*?@()'",:]+)|\['(?P<quoted>[^']*)'\]|\[(?P<index>-?[0-9]{1,18})\]"""
 )
@@ -32,7 +33,7 @@ def parse_path(path: str) -> tuple[str | int, ...]:
     return tuple(steps)
 
 
-def compile_regex(regex: str) -> Any:
+def _compiled(regex: str) -> Any:
     import re2
 
     options = re2.Options()
@@ -47,7 +48,6 @@ def compile_regex(regex: str) -> Any:
 
 
 Path = Annotated[tuple[str | int, ...], Syntax(parse_path)]
-Regex = Annotated[Any, Syntax(compile_regex)]
 
 
 def parse(reading: Reading, text: String) -> Datum:
@@ -77,7 +77,9 @@ def json_value(reading: Reading, document: Anything, path: Path) -> str:
     return text_of(found, reading.work)
 
 
-def regex_value(reading: Reading, text: String, regex: Regex) -> str:
+def regex_value(reading: Reading, text: String, source: String) -> str:
+    reading.work.spend(COMPILING_COST + len(source) * SYNTAX_COST)
+    regex = _compiled(source)
     if not regex.groups:
         raise Mistake("the regular expression has no (group) to give")
     # Linear in the text, but also in the size of the compiled expression.
