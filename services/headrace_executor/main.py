@@ -3,12 +3,10 @@
 import resource
 
 import structlog
-import uvloop
 
-from headrace.service.lifetime import running, termination
-from headrace.service.logs import configure_logs
+from headrace.service.lifetime import run_service, running, termination
 from headrace.service.probes import serve_probes
-from headrace.service.settings import ExecutorSettings, SettingsError, read_settings
+from headrace.service.settings import ExecutorSettings, SettingsError
 from headrace_executor.api import Api
 from headrace_executor.connectors.processes import Processes
 from headrace_executor.context import Machine
@@ -16,21 +14,24 @@ from headrace_executor.jobs import TYPES
 from headrace_executor.reports import Reporter
 from headrace_executor.slots import Slots
 
+OPEN_FILES = 16_384
+
 log = structlog.get_logger()
 
 
 def serve(types: list[str] | None, pool: str, slots: int | None) -> None:
     """Do attempts of these types, or of all, until SIGTERM."""
-    settings = read_settings(ExecutorSettings)
-    if unknown := [name for name in types or () if name not in TYPES]:
-        raise SettingsError(f'"{unknown[0]}" is not one of the job types {", ".join(TYPES)}')
-    configure_logs("executor", settings.log_level)
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
-    uvloop.run(run(settings, sorted(set(types or TYPES)), pool, slots or settings.slots))
+    run_service(
+        "executor",
+        ExecutorSettings,
+        lambda settings: run(settings, sorted(set(types or TYPES)), pool, slots or settings.slots),
+    )
 
 
 async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int) -> None:
+    if unknown := [name for name in types if name not in TYPES]:
+        raise SettingsError(f'"{unknown[0]}" is not one of the job types {", ".join(TYPES)}')
+    allow_open_files()
     asked_to_end = termination()
     api = Api(settings.url)
     with Processes(settings.stop_grace.total_seconds()) as processes:
@@ -48,3 +49,9 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
             await slots.drain(settings.drain_grace.total_seconds())
             await reporter.leave()
     await api.close()
+
+
+def allow_open_files() -> None:
+    """Each process job takes three."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, OPEN_FILES)), most))

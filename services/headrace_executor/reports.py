@@ -11,7 +11,7 @@ from aiormq.abc import DeliveredMessage
 from pydantic import ValidationError
 
 from headrace.broker.link import Link
-from headrace.broker.messages import LARGEST_MESSAGE, Reply, Report
+from headrace.broker.messages import LARGEST_MESSAGE, Outcome, Reply, Report
 from headrace.broker.topology import REPORTS, declare_inbox, declare_reports
 from headrace_executor.api import Api
 from headrace_executor.orders import Orders
@@ -20,7 +20,7 @@ from headrace_executor.waiting import wait_for
 
 LONGEST_HEARTBEAT = 5.0
 LONGEST_REPEAT = 1.0
-LEAVING_PATIENCE = 3.0
+LEAVING_PATIENCE = 2.0
 ROOM_FOR_OUTCOMES = LARGEST_MESSAGE - 128 * 1024  # the rest is for the list of what is held
 
 log = structlog.get_logger()
@@ -44,7 +44,9 @@ class Reporter:
         self._news = asyncio.Event()  # a reply, or a new connection
         self._answered = False
         self._leaving = False
-        self._left = asyncio.Event()
+        self._left = False
+        self._turned = asyncio.Event()  # a report was answered
+        self._unanswered: list[Outcome] = []
 
     def not_ready(self) -> str | None:
         if not self._link.connected:
@@ -55,7 +57,7 @@ class Reporter:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._link.keep())
             group.create_task(self._orders.keep())
-            while not self._left.is_set():
+            while not self._left:
                 await self._report()
                 await wait_for(self._slots.report_due, self._heartbeat)
 
@@ -63,12 +65,16 @@ class Reporter:
         """Hand over the last outcomes and say goodbye, for as long as someone answers."""
         self._leaving = True
         self._slots.report_due.set()
-        number = None
-        while number != self._number and not self._left.is_set():
-            number = self._number
-            await wait_for(self._left, LEAVING_PATIENCE)
-        if not self._left.is_set():
-            log.warning("leaving unanswered", attempts=self._slots.held())
+        while await wait_for(self._turned, LEAVING_PATIENCE):
+            if self._left:
+                return
+            self._turned.clear()
+        # One more waits in the queue for a supervisor that comes back. It overtakes the one that
+        # is unanswered, so it carries that one's outcomes too.
+        self._slots.take_back(self._unanswered)
+        body = self._compose().model_dump_json().encode()
+        queued = await self._link.publish(REPORTS, body, reply_to=self._inbox, confirm=True)
+        log.warning("leaving unanswered", outcomes=len(self._unanswered), queued=queued)
 
     @property
     def _heartbeat(self) -> float:
@@ -82,9 +88,9 @@ class Reporter:
         self._api.offer(reply.api_url)
         self._slots.lease.seconds = reply.lease
         self._slots.lease.renew(first_sent)
-        if report.leaving:
-            self._left.set()
-            return
+        self._unanswered = []
+        self._left = report.leaving
+        self._turned.set()
         if time.monotonic() - first_sent > reply.lease / 2:
             # These may have been judged lost meanwhile. Any that was not is given again.
             self._slots.report_due.set()
@@ -97,7 +103,7 @@ class Reporter:
 
     def _compose(self) -> Report:
         self._number += 1
-        outcomes = self._slots.hand_over(ROOM_FOR_OUTCOMES)
+        outcomes = self._unanswered = self._slots.hand_over(ROOM_FOR_OUTCOMES)
         held = self._slots.held()
         return Report(
             executor=self.executor,

@@ -71,6 +71,9 @@ class Slots:
             outcomes.append(self._ended.pop(outcome.attempt))
         return outcomes
 
+    def take_back(self, outcomes: list[Outcome]) -> None:
+        self._ended = {outcome.attempt: outcome for outcome in outcomes} | self._ended
+
     async def drain(self, grace: float) -> None:
         """Take no more, and stop what has not ended within the grace period."""
         self.draining = True

@@ -122,7 +122,7 @@ class Batch:
         self._say(f"Statement {number}, line {statement.line}: {status} ({took:,.0f} ms)")
 
     async def _commit(self) -> None:
-        """A stop that comes now waits a little, so that what was committed is not called stopped."""
+        """A stop that comes now waits a little, so that a commit is not called stopped."""
         commit = asyncio.create_task(self._session.execute("COMMIT"))
         try:
             await asyncio.wait([commit])
