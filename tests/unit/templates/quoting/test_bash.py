@@ -97,6 +97,7 @@ def test_offsets_and_lengths_are_arithmetic(bash):
         ("echo {1..${x}}", "3", "1 2 3"),
         ("echo {a,${x}}", "b,c", "a b,c"),
         ("echo $((10#${x} + 1))", "08", "9"),
+        ('a="${x}"; echo $((16#a)) "$a"', "text", "10 text"),
         ("echo ${x}>f; cat f", "2", "2"),
         ("[ ${x} -eq 3 ] && echo yes", "3", "yes"),
         ('v="${x}"; echo $(( ${#v} + 1 )) ${v:0:2}', "it's", "5 it"),

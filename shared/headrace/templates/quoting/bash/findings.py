@@ -8,6 +8,7 @@ from enum import Enum, IntEnum, auto
 from headrace.templates.quoting.holes import Edit
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+NAME_IN_ARITHMETIC = re.compile(rf"(?<![\w#]){NAME.pattern}")  # not the digits of 16#ff
 INTEGERS_OF_BASH = ("HISTCMD", "OPTIND", "RANDOM", "SECONDS", "SRANDOM")
 
 
@@ -131,7 +132,7 @@ class Findings:
         """Notes that bash evaluates the word as arithmetic, and so each variable that it names."""
         word.use_as(Role.NUMBER)
         self.counted |= word.reads
-        self.counted.update(NAME.findall(word.text))
+        self.counted.update(NAME_IN_ARITHMETIC.findall(word.text))
 
     def sources(self, name: str) -> list[Word]:
         return [*self.assigned.get(name, ()), *self.passed.get(name, ())]
