@@ -25,6 +25,9 @@ URL_PASSWORD = re.compile(r"[\w+.:-]*://[^/?#:]*:([^/?#]+)@")
 # JDBC separates options by semicolons; elsewhere one is part of the value.
 URL_OPTION = re.compile(r"[?&;]([\w.-]++)=((?:[^&;#]|;(?![\w.-]++=|$))++)")
 AUTH_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|apikey|digest|oauth) +")
+SEALED_PREFIX = "sealed."
+"""How the names of secrets that were written in place start, unlike those of a user's own."""
+SEALED = re.compile(rf"\$\{{secret\.{re.escape(SEALED_PREFIX)}[\w.-]+\}}")
 UNSET = re.compile(r"\$\{unset\.([^{}]+)\}")
 
 D = TypeVar("D", bound=Definition)
@@ -107,7 +110,9 @@ def _of_jobs(workflow: Workflow, catalog: Catalog) -> Iterator[Credential]:
             yield from _in_mapping(job.headers, (*path, "headers"), f"{label}.headers")
         layers = (catalog.declared_for(job) or {}, workflow.params, catalog.params)
         for name, text in job.params.items():
-            if text and any(name in layer and layer[name].masked for layer in layers):
+            is_masked = any(name in layer and layer[name].masked for layer in layers)
+            # Once it is sealed or dropped, it is known without the catalog.
+            if text and (is_masked or SEALED.search(text) or UNSET.search(text)):
                 yield Credential((*path, "params", name), f"{label}.params.{name}", text)
 
 

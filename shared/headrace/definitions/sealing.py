@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from urllib.parse import unquote, unquote_plus
 
 from headrace.definitions.catalog import Catalog
-from headrace.definitions.credentials import Credential, D, credentials_of, replaced
+from headrace.definitions.credentials import SEALED_PREFIX, Credential, D, credentials_of, replaced
 from headrace.definitions.kinds import address_of
 from headrace.definitions.workspace import VariableFormat
 from headrace.templates.pieces import Reference
 
-SEALED_PREFIX = "sealed."
-"""How the names of these secrets start, so that an export can tell them from a user's own."""
+__all__ = ["SEALED_PREFIX", "seal"]
 
 DECODERS: dict[str, Callable[[str], str]] = {"none": str, "percent": unquote, "form": unquote_plus}
 
@@ -20,7 +19,8 @@ def seal(
 ) -> tuple[D, dict[str, str]]:
     """The definition with `${secret.NAME}` for each such text, and the texts by name.
 
-    `name_for(label, value)` gives the name; a label reads `Connection/warehouse/password`.
+    `name_for(label, value)` gives a name that starts with SEALED_PREFIX, for a label such as
+    `Connection/warehouse/password`.
     The catalog, as it is after the apply, gives the variable format, and tells which of a job's
     `params` are masked by its script, its sub-workflow or the workspace.
     """

@@ -18,7 +18,7 @@ from headrace.templates.mistakes import place
 from headrace.templates.needs import needs
 from headrace.templates.scanning import is_plain
 
-BEFORE_THE_LOOP = ("if", "for_each")
+BEFORE_THE_LOOP = ("if", "for_each", "pool")
 
 
 class JobTemplates:

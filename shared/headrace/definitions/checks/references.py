@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from headrace.definitions.checks.findings import Finding, Known
+from headrace.definitions.credentials import SEALED_PREFIX
 from headrace.definitions.fields import Language
 from headrace.definitions.problems import Path, quoted
-from headrace.definitions.sealing import SEALED_PREFIX
 from headrace.definitions.spelling import Speller
 from headrace.templates.dates.short_forms import is_business_date
 from headrace.templates.forms import OBJECTS
