@@ -1,5 +1,6 @@
 """What a job gives back: an output, a table and two logs."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, JsonValue
@@ -9,13 +10,21 @@ LARGEST_TABLE = 64 * 1024 * 1024  # as JSON
 LOG_HEAD = 4 * 1024 * 1024
 LOG_TAIL = 1024 * 1024
 
+Change = Literal["masked", "truncated"]
 Stream = Literal["submit", "run"]
 
 
 class Output(BaseModel):
     value: JsonValue = None
-    changed: Literal["masked", "truncated"] | None = None
+    changed: Change | None = None
     """Why this is not what the job returned. No template may then read it."""
+
+
+def combined(outputs: Iterable[Output | None]) -> Output:
+    """What a `for_each` job returns: the list of its items' outputs."""
+    items = [output or Output() for output in outputs]
+    changed = next((item.changed for item in items if item.changed), None)
+    return Output(value=[item.value for item in items], changed=changed)
 
 
 class Column(BaseModel):

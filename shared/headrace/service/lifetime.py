@@ -3,9 +3,18 @@
 import asyncio
 import gc
 import signal
-from collections.abc import AsyncIterator, Coroutine
+import sys
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar
+
+import structlog
+import uvloop
+
+from headrace.service.logs import configure_logs
+from headrace.service.settings import ServiceSettings, SettingsError, read_settings
+
+S = TypeVar("S", bound=ServiceSettings)
 
 
 def termination() -> asyncio.Event:
@@ -25,3 +34,17 @@ async def running(*loops: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
         yield
         for task in tasks:
             task.cancel()
+
+
+def run_service(name: str, kind: type[S], main: Callable[[S], Coroutine[Any, Any, None]]) -> None:
+    """Run a service to its end. Wrong settings end it with their names, and status 2."""
+    try:
+        settings = read_settings(kind)
+        configure_logs(name, settings.log_level)
+        uvloop.run(main(settings))
+    except SettingsError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        structlog.get_logger().exception("stopped by an error")
+        sys.exit(1)

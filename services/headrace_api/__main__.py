@@ -1,0 +1,3 @@
+from headrace_api.main import serve
+
+serve()

@@ -1,0 +1,77 @@
+"""What an executor sends and fetches over HTTP, with the token of one attempt."""
+
+import asyncio
+from datetime import timedelta
+
+from fastapi import Request, Response
+from pydantic import ValidationError
+from sqlalchemy import delete, select
+
+from headrace.runs.results import LOG_HEAD, LOG_TAIL, LogChunk, Table
+from headrace.store.query import Db, Query, Row, given
+from headrace.store.tables import NOW, attempts, logs
+from headrace.store.uploads import CHUNKS, TABLES, chunk_end, chunk_rows, store_chunks, store_tables
+from headrace_api.context import TheServices
+from headrace_api.problems import conflict, invalid, not_found
+from headrace_api.routing import new_router
+
+LATE_LOGS = timedelta(hours=1)
+
+router = new_router("attempts")
+
+ATTEMPT = Query(
+    select(attempts.c.parcel, (NOW - attempts.c.ended_at).label("since_end")).where(
+        attempts.c.id == given("attempt", attempts.c.id)
+    )
+)
+STORE_CHUNKS = Query(store_chunks)
+STORE_TABLE = Query(store_tables)
+_tail_start = given("tail", logs.c.start)
+DROP_MIDDLE = Query(
+    delete(logs).where(
+        logs.c.attempt_id == given("attempt", logs.c.attempt_id),
+        logs.c.stream == given("stream", logs.c.stream),
+        logs.c.start.between(LOG_HEAD, _tail_start),
+        chunk_end <= _tail_start,
+    )
+)
+
+
+@router.post("/attempts/{attempt}/logs", status_code=204)
+async def add_to_logs(services: TheServices, attempt: int, chunks: list[LogChunk]) -> None:
+    rows = chunk_rows(attempt, chunks)
+    async with services.database.transaction() as db:
+        # An executor that was cut off may still bring the log of an attempt that was given up.
+        await open_attempt(db, attempt, LATE_LOGS)
+        await STORE_CHUNKS.run(db, **CHUNKS.of(rows))
+        for stream, end in {stream: start + len(data) for _, stream, start, data in rows}.items():
+            if end > LOG_HEAD + LOG_TAIL:
+                await DROP_MIDDLE.run(db, attempt=attempt, stream=stream, tail=end - LOG_TAIL)
+
+
+@router.put("/attempts/{attempt}/result", status_code=204)
+async def put_result(services: TheServices, attempt: int, request: Request) -> None:
+    try:
+        table = await asyncio.to_thread(Table.model_validate_json, await request.body())
+    except ValidationError:
+        raise invalid(["the body is not a table"]) from None
+    async with services.database.connection() as db:
+        await open_attempt(db, attempt, timedelta())
+        await STORE_TABLE.run(db, **TABLES.of([(attempt, table.model_dump_json().encode())]))
+
+
+@router.get("/attempts/{attempt}/work")
+async def read_work(services: TheServices, attempt: int) -> Response:
+    async with services.database.connection() as db:
+        parcel = (await open_attempt(db, attempt, timedelta()))["parcel"]
+    if parcel is None:
+        raise not_found(f"work to fetch for attempt {attempt}")
+    return Response(services.vault.open(parcel, "parcel", attempt), media_type="application/json")
+
+
+async def open_attempt(db: Db, attempt: int, grace: timedelta) -> Row:
+    if not (row := await ATTEMPT.first(db, attempt=attempt)):
+        raise not_found(f"attempt {attempt}")
+    if row["since_end"] is not None and row["since_end"] > grace:
+        raise conflict("the attempt has ended")
+    return row

@@ -1,0 +1,106 @@
+"""Cancel, rerun and mark. A supervisor carries them out, and the answer waits for that."""
+
+from http import HTTPStatus
+from typing import Any
+from uuid import UUID
+
+from fastapi import Response
+from sqlalchemy import select
+
+from headrace.runs.events import Cancel, Command, Mark, MarkRequest, Rerun, RerunRequest
+from headrace.runs.plan import Pinned, Pins
+from headrace.store.commands import send_command
+from headrace.store.launching import Launch, find_target, open_input
+from headrace.store.query import Db, Query, Row, given
+from headrace.store.tables import commands
+from headrace_api.context import Caller, TheCaller
+from headrace_api.problems import conflict, invalid, not_found
+from headrace_api.routing import new_router
+from headrace_api.run_views import RunView, find_run, run_id_of
+from headrace_api.runs import current_view
+
+PATIENCE = 5.0
+
+router = new_router("runs")
+RECORDED: dict[int | str, dict[str, Any]] = {
+    202: {"model": RunView, "description": "Recorded, and carried out when a supervisor is back"}
+}
+ANSWER = Query(
+    select(commands.c.done_at, commands.c.refusal).where(
+        commands.c.id == given("id", commands.c.id)
+    )
+)
+
+
+@router.post("/runs/{run}/cancel", responses=RECORDED)
+async def cancel_run(caller: TheCaller, run: str, response: Response) -> RunView:
+    async with caller.database.connection() as db:
+        row = await find_run(db, caller.workspace, run_id_of(run))
+    return await carry_out(caller, row["id"], Cancel(by=caller.identity), response)
+
+
+@router.post("/runs/{run}/rerun", responses=RECORDED)
+async def rerun(
+    caller: TheCaller, run: str, response: Response, body: RerunRequest | None = None
+) -> RunView:
+    body = body or RerunRequest()
+    async with caller.database.connection() as db:
+        row = await find_run(db, caller.workspace, run_id_of(run))
+        pinned = await pin_latest(db, caller, row) if body.version == "latest" else None
+        now = pinned or Pinned.model_validate(dict(row.items()))
+        plan = await caller.services.versions.plan(db, now.version_id, now.pins)
+    if (
+        unknown := [name for name in body.jobs if name not in plan.jobs]
+        if isinstance(body.jobs, list)
+        else []
+    ):
+        raise invalid(f'the run has no job "{name}"' for name in unknown)
+    command = Rerun(by=caller.identity, pinned=pinned, **dict(body))
+    return await carry_out(caller, row["id"], command, response)
+
+
+@router.post("/runs/{run}/jobs/{job}/mark", responses=RECORDED)
+async def mark_job(
+    caller: TheCaller, run: str, job: str, body: MarkRequest, response: Response
+) -> RunView:
+    async with caller.database.connection() as db:
+        row = await find_run(db, caller.workspace, run_id_of(run))
+        plan = await caller.services.versions.plan(db, row["version_id"], row["pins"])
+    if job not in plan.jobs:
+        raise not_found(f'job "{job}" in this run')
+    command = Mark(by=caller.identity, job=job, **dict(body))
+    return await carry_out(caller, row["id"], command, response)
+
+
+async def pin_latest(db: Db, caller: Caller, row: Row) -> Pinned:
+    """The newest versions of the workflow, its scripts and the workspace, with the run's input."""
+    services, pins = caller.services, Pins.model_validate_json(row["pins"])
+    launch = Launch(
+        id=row["id"],
+        workspace=caller.workspace,
+        kind=(await services.versions.get(db, row["version_id"])).kind,
+        name=row["workflow"],
+        cause=row["cause"],
+        by=caller.identity,
+        input=open_input(services.vault, row["id"], row["input"]),
+        plan_time=row["plan_time"],
+        only=pins.only,
+        connection=pins.connection,
+    )
+    return await services.launcher.pin(db, launch, await find_target(db, launch))
+
+
+async def carry_out(caller: Caller, run_id: UUID, command: Command, response: Response) -> RunView:
+    async with caller.database.connection() as db:
+        command_id = await send_command(db, run_id, command)
+
+    async def is_done() -> bool:
+        async with caller.database.connection() as db:
+            done_at, refusal = await ANSWER.one(db, id=command_id)
+        if refusal:
+            raise conflict(refusal)
+        return done_at is not None
+
+    if not await caller.services.waiters.until(run_id, PATIENCE, is_done):
+        response.status_code = HTTPStatus.ACCEPTED
+    return await current_view(caller, run_id)

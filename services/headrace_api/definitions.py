@@ -1,0 +1,198 @@
+"""Lists, reads, puts and deletes the definitions of each kind, under its plural."""
+
+import asyncio
+import json
+from enum import StrEnum
+from http import HTTPStatus
+from typing import Annotated, Any
+
+import fastapi
+from fastapi import Header, Request, Response
+from sqlalchemy import cast, func, literal, select, true
+from sqlalchemy.dialects.postgresql import JSONB
+
+from headrace.definitions.documents import Loaded
+from headrace.definitions.kinds import to_body
+from headrace.definitions.loading import load_one
+from headrace.store.query import Query, Row, given
+from headrace.store.tables import definitions, runs
+from headrace_api.context import TheCaller
+from headrace_api.problems import ApiError, not_found
+from headrace_api.routing import DEFINITION_BODY, PAGE, Label, Limit, Page, new_router, page_of
+from headrace_api.saving import DRAFTED_KINDS, Saver, Terms, signed
+from headrace_api.shelf import Key, Shelf, described, stored
+
+router = new_router("definitions")
+
+FACTS = {
+    "version",
+    "revision",
+    "has_draft",
+    "source",
+    "updated_at",
+    "last_run_at",
+    "last_run_state",
+}
+
+Shown = dict[str, Any]
+Filters = Annotated[list[str], fastapi.Query(default_factory=list)]
+IfMatch = Annotated[
+    str | None, Header(description="The ETag that was read: a change since is a conflict")
+]
+
+_last_run = (
+    select(runs.c.created_at, runs.c.state)
+    .where(runs.c.definition_id == definitions.c.id)
+    .order_by(runs.c.id.desc())
+    .limit(1)
+    .correlate(definitions)
+    .lateral()
+)
+_listed = (
+    stored.add_columns(
+        _last_run.c.created_at.label("last_run_at"), _last_run.c.state.label("last_run_state")
+    )
+    .outerjoin(_last_run, true())
+    .where(definitions.c.kind == given("kind", definitions.c.kind))
+)
+ONE = Query(_listed.where(definitions.c.name == given("name", definitions.c.name)))
+_owner = func.coalesce(definitions.c.summary["owner"].astext, definitions.c.creator)
+
+
+class Plural(StrEnum):
+    WORKFLOWS = "workflows"
+    SCRIPTS = "scripts"
+    CONNECTIONS = "connections"
+
+    @property
+    def kind(self) -> str:
+        return self.removesuffix("s").capitalize()
+
+
+def shown(body: Shown, row: Row) -> Shown:
+    facts = {
+        "version": row["number"],
+        "revision": row["revision"],
+        "has_draft": row["draft_id"] is not None,
+        "source": row["source"],
+        "updated_at": row["updated_at"],
+    }
+    if row["kind"] in DRAFTED_KINDS:
+        facts |= {key: row[key] for key in ("last_run_at", "last_run_state")}
+        facts["owner"] = body.get("owner", row["creator"])
+    return body | facts
+
+
+@router.get("/{plural}")
+async def list_definitions(
+    caller: TheCaller,
+    plural: Plural,
+    tag: Filters,
+    label: Filters,
+    owner: str | None = None,
+    search: str | None = None,
+    limit: Limit = PAGE,
+    cursor: str = "",
+) -> Page[Shown]:
+    """By name, without jobs or text. A `label` is `KEY` or `KEY=VALUE`; `search` looks in names and descriptions."""
+    summary = definitions.c.summary
+    found = _listed.where(definitions.c.name > cursor)
+    if tag:
+        found = found.where(summary["tags"].contains(cast(literal(json.dumps(tag)), JSONB)))
+    for key, is_pair, value in (each.partition("=") for each in label):
+        labelled = summary["labels"][key].astext
+        found = found.where(labelled == value if is_pair else labelled.is_not(None))
+    if owner:
+        found = found.where(_owner == owner)
+    if search:
+        text = func.concat_ws(" ", definitions.c.name, summary["description"].astext)
+        found = found.where(func.strpos(func.lower(text), func.lower(search)) > 0)
+    query = Query(found.order_by(definitions.c.name).limit(limit + 1))
+    async with caller.database.connection() as db:
+        rows = await query.all(db, workspace=caller.workspace, kind=plural.kind)
+    items = [shown(json.loads(row["summary"]), row) for row in rows]
+    return page_of(items, limit, lambda item: item["name"])
+
+
+@router.get("/{plural}/{name}")
+async def read_definition(
+    caller: TheCaller, plural: Plural, name: str, response: Response, draft: bool = False
+) -> Shown:
+    """Its newest version or, with `draft`, its draft if it has one."""
+    async with caller.shelf() as shelf:
+        return await read(shelf, (plural.kind, name), response, draft=draft)
+
+
+@router.put("/{plural}/{name}", openapi_extra=DEFINITION_BODY)
+async def put_definition(
+    caller: TheCaller,
+    plural: Plural,
+    name: str,
+    request: Request,
+    response: Response,
+    draft: bool = False,
+    force: bool = False,
+    author: Label = None,
+    note: Label = None,
+    if_match: IfMatch = None,
+) -> Shown:
+    """Takes what `GET` gave, edited: if its `revision` is no longer the newest, that is a conflict."""
+    key = (plural.kind, name)
+    text, revision = without_facts(await request.body())
+    loaded = await asyncio.to_thread(load_one, text, "request", *key)
+    async with caller.shelf(changing=True) as shelf:
+        seen = await require_unchanged(shelf, key, if_match, revision)
+        terms = Terms(
+            by=signed(caller.identity, author), draft=draft, force=force or seen, note=note
+        )
+        (change,) = await Saver(shelf, caller.services.vault, terms).save(loaded)
+        if change.change == "created":
+            response.status_code = HTTPStatus.CREATED
+        return await read(shelf, key, response, draft=draft)
+
+
+@router.delete("/{plural}/{name}", status_code=204)
+async def delete_definition(
+    caller: TheCaller, plural: Plural, name: str, if_match: IfMatch = None
+) -> None:
+    """Refused while another definition uses it. Its runs and their versions stay."""
+    key = (plural.kind, name)
+    async with caller.shelf(changing=True) as shelf:
+        await require_unchanged(shelf, key, if_match, None)
+        saver = Saver(shelf, caller.services.vault, Terms(by=caller.identity))
+        await saver.save(Loaded([], []), [await shelf.row(key)])
+
+
+async def read(shelf: Shelf, key: Key, response: Response, *, draft: bool = False) -> Shown:
+    if not (row := await ONE.first(shelf.db, workspace=shelf.workspace, kind=key[0], name=key[1])):
+        raise not_found(described(key))
+    response.headers["ETag"] = f'"{row["revision"]}"'
+    return shown(to_body(await shelf.definition(row, draft=draft)), row)
+
+
+def without_facts(text: bytes, *more: str) -> tuple[bytes | str, object]:
+    """What `GET` adds to a definition is no part of it, but its revision says what was edited."""
+    try:
+        body = json.loads(text)
+    except (ValueError, RecursionError):
+        return text, None
+    if not isinstance(body, dict) or "revision" not in body:
+        return text, None
+    return json.dumps(
+        {key: body[key] for key in body if key not in {*FACTS, *more}}, indent=1
+    ), body["revision"]
+
+
+async def require_unchanged(shelf: Shelf, key: Key, if_match: str | None, revision: object) -> bool:
+    """Returns whether the caller has shown that they saw the newest revision."""
+    stated = {
+        HTTPStatus.PRECONDITION_FAILED: if_match and if_match.removeprefix("W/").strip('"'),
+        HTTPStatus.CONFLICT: None if revision is None else str(revision),
+    }
+    row = (await shelf.rows([key])).get(key)
+    for status, seen in stated.items():
+        if seen and not (row and seen in (str(row["revision"]), "*")):
+            now = f"is at revision {row['revision']}" if row else "does not exist"
+            detail = f"{described(key)} {now}, and you read revision {seen}; read it again"
+            raise ApiError(status, detail)
+    return any(seen not in (None, "*") for seen in stated.values())

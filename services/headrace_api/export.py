@@ -1,0 +1,38 @@
+"""A workspace's definitions as YAML that `apply` takes. It never holds a secret."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import Query, Response
+from headrace.definitions.exporting import portable as made_portable
+from headrace.definitions.exporting import to_yaml
+
+from headrace.definitions.kinds import KINDS, to_body
+from headrace_api.context import TheCaller
+from headrace_api.problems import not_found
+from headrace_api.routing import new_router
+
+router = new_router("definitions")
+
+
+@router.get(
+    "/export", response_class=Response, responses={200: {"content": {"application/yaml": {}}}}
+)
+async def export(
+    caller: TheCaller,
+    name: Annotated[list[str], Query(default_factory=list)],
+    portable: bool = False,
+) -> Response:
+    """The newest versions: all, or those with a given `name`. `portable` drops variables' values."""
+    async with caller.shelf() as shelf:
+        rows = [row for row in await shelf.everything() if row["version_id"]]
+        if missing := set(name) - {row["name"] for row in rows}:
+            raise not_found(f'definition "{min(missing)}"')
+        rows.sort(key=lambda row: list(KINDS).index(row["kind"]))
+        found = [await shelf.definition(row) for row in rows if not name or row["name"] in name]
+        catalog = await shelf.catalog(found)
+
+    def text() -> str:
+        return to_yaml([to_body(made_portable(each, catalog) if portable else each) for each in found])
+
+    return Response(await asyncio.to_thread(text), media_type="application/yaml")

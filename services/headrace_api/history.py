@@ -1,0 +1,177 @@
+"""A definition's versions: listing and comparing them, submitting a draft, and rolling back."""
+
+import asyncio
+from datetime import datetime
+from typing import Annotated
+
+import fastapi
+from fastapi import Path, Response
+from pydantic import BaseModel, Field
+from sqlalchemy import null, select, update
+
+from headrace.definitions.documents import Document, Loaded
+from headrace.definitions.fields import Model
+from headrace.definitions.kinds import Definition, to_body
+from headrace.store.query import Query, Row, given
+from headrace.store.tables import definitions, versions
+from headrace_api.context import Caller, TheCaller
+from headrace_api.definitions import IfMatch, Plural, Shown, read, require_unchanged
+from headrace_api.differences import difference
+from headrace_api.problems import conflict, not_found
+from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.saving import Saver, Terms, signed
+from headrace_api.shelf import Shelf, described, key_of
+
+LAST_NUMBER = 2**31 - 1
+
+router = new_router("versions")
+
+_its = versions.c.definition_id == given("definition", versions.c.definition_id)
+_number = given("number", versions.c.number)
+NUMBERED = Query(select(versions.c.id).where(_its, versions.c.number == _number))
+OLDER = Query(
+    select(versions.c.number.label("version"), *versions.c["note", "created_by", "created_at"])
+    .where(_its, versions.c.number < _number)
+    .order_by(versions.c.number.desc())
+    .limit(given("most", versions.c.number))
+)
+DROP_DRAFT = Query(
+    update(definitions)
+    .where(
+        definitions.c.id == given("definition", definitions.c.id),
+        definitions.c.draft_id.is_not(None),
+    )
+    .values(draft_id=null(), revision=definitions.c.revision + 1)
+)
+
+Which = Annotated[str, fastapi.Query(pattern=r"^([0-9]{1,9}|draft|latest)$")]
+
+
+class Version(BaseModel):
+    version: int
+    note: str | None
+    created_by: str
+    created_at: datetime
+
+
+class Comparison(BaseModel):
+    diff: str
+
+
+class Signed(Model):
+    note: str | None = Field(default=None, max_length=1000)
+    author: str | None = Field(default=None, max_length=1000)
+
+
+class Submit(Signed):
+    force: bool = False
+    """Submits it although a newer version has been made since the draft was begun."""
+
+
+class Rollback(Signed):
+    version: int | None = Field(default=None, ge=1, le=LAST_NUMBER)
+    """Unless given: the one before the newest."""
+
+
+@router.get("/{plural}/{name}/versions")
+async def list_versions(
+    caller: TheCaller,
+    plural: Plural,
+    name: str,
+    limit: Limit = PAGE,
+    cursor: Annotated[int, fastapi.Query(ge=0, le=LAST_NUMBER)] = LAST_NUMBER,
+) -> Page[Version]:
+    async with caller.shelf() as shelf:
+        row = await shelf.row((plural.kind, name))
+        rows = await OLDER.all(shelf.db, definition=row["id"], number=cursor, most=limit + 1)
+    return page_of([Version(**each) for each in rows], limit, lambda each: each.version)
+
+
+@router.get("/{plural}/{name}/versions/{version}")
+async def read_version(
+    caller: TheCaller,
+    plural: Plural,
+    name: str,
+    version: Annotated[int, Path(ge=1, le=LAST_NUMBER)],
+) -> Shown:
+    async with caller.shelf() as shelf:
+        row = await shelf.row((plural.kind, name))
+        return to_body(await chosen(shelf, row, str(version))) | {"version": version}
+
+
+@router.get("/{plural}/{name}/compare")
+async def compare_versions(
+    caller: TheCaller, plural: Plural, name: str, old: Which = "latest", new: Which = "draft"
+) -> Comparison:
+    """`old` and `new` are each a version's number, `latest` or `draft`."""
+    async with caller.shelf() as shelf:
+        row = await shelf.row((plural.kind, name))
+        before, after = await chosen(shelf, row, old), await chosen(shelf, row, new)
+    return Comparison(diff=await asyncio.to_thread(difference, before, after, (old, new)))
+
+
+@router.post("/{plural}/{name}/submit")
+async def submit_draft(
+    caller: TheCaller,
+    plural: Plural,
+    name: str,
+    response: Response,
+    body: Submit | None = None,
+    if_match: IfMatch = None,
+) -> Shown:
+    body, key = body or Submit(), (plural.kind, name)
+    async with caller.shelf(changing=True) as shelf:
+        await require_unchanged(shelf, key, if_match, None)
+        row = await shelf.row(key)
+        if not row["draft_id"]:
+            raise conflict(f"{described(key)} has no draft")
+        if row["based_on"] != row["version_id"] and not body.force:
+            raise conflict(
+                f"{described(key)} has moved to version {row['number']} since its draft was begun;"
+                " compare them, and `force` submits the draft over it"
+            )
+        await make_newest(caller, shelf, await chosen(shelf, row, "draft"), body.note, body.author)
+        await DROP_DRAFT.run(shelf.db, definition=row["id"])
+        return await read(shelf, key, response)
+
+
+@router.delete("/{plural}/{name}/draft", status_code=204)
+async def discard_draft(caller: TheCaller, plural: Plural, name: str) -> None:
+    async with caller.shelf(changing=True) as shelf:
+        row = await shelf.row((plural.kind, name))
+        await chosen(shelf, row, "draft")
+        await DROP_DRAFT.run(shelf.db, definition=row["id"])
+
+
+@router.post("/{plural}/{name}/rollback")
+async def roll_back(
+    caller: TheCaller, plural: Plural, name: str, response: Response, body: Rollback | None = None
+) -> Shown:
+    """Makes a new version with an old one's content."""
+    body = body or Rollback()
+    async with caller.shelf(changing=True) as shelf:
+        row = await shelf.row((plural.kind, name))
+        if not (number := body.version or (row["number"] or 1) - 1):
+            raise conflict(f"{described(key_of(row))} has no earlier version")
+        old = await chosen(shelf, row, str(number))
+        await make_newest(caller, shelf, old, body.note or f"back to version {number}", body.author)
+        return await read(shelf, key_of(row), response)
+
+
+async def chosen(shelf: Shelf, row: Row, which: str) -> Definition:
+    if which.isdecimal():
+        version_id = await NUMBERED.value(shelf.db, definition=row["id"], number=int(which))
+    else:
+        version_id = row["draft_id" if which == "draft" else "version_id"]
+    if not version_id:
+        what = "draft" if which == "draft" else f"version {which}"
+        raise not_found(f"{what} of {described(key_of(row))}")
+    return await shelf.cache.get(shelf.db, version_id)
+
+
+async def make_newest(
+    caller: Caller, shelf: Shelf, definition: Definition, note: str | None, author: str | None
+) -> None:
+    terms = Terms(by=signed(caller.identity, author), note=note)
+    document = Document(definition, described(key_of(definition)), line=0)
+    await Saver(shelf, caller.services.vault, terms).save(Loaded([document], []))

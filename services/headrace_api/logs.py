@@ -1,0 +1,104 @@
+"""Reads an attempt's logs, live if asked."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from fastapi.responses import PlainTextResponse, StreamingResponse
+from sqlalchemy import exists, func, select
+
+from headrace.runs.results import Stream
+from headrace.runs.run import WHOLE
+from headrace.runs.states import ENDED
+from headrace.store.query import Db, Query, given
+from headrace.store.tables import among, jobs, logs, runs
+from headrace.store.uploads import chunk_end
+from headrace_api.choosing import AttemptNumber, ItemIndex, choose_attempt
+from headrace_api.context import TheCaller
+from headrace_api.routing import new_router
+from headrace_api.run_views import run_id_of
+
+FOLLOW_PAUSE = 0.2
+
+router = new_router("runs")
+
+_stream = (
+    logs.c.attempt_id == given("attempt", logs.c.attempt_id),
+    logs.c.stream == given("stream", logs.c.stream),
+)
+_position = given("position", logs.c.start)
+_before = select(func.max(logs.c.start)).where(*_stream, logs.c.start <= _position).correlate(None)
+CHUNKS_FROM = Query(
+    select(logs.c.start, logs.c.data)
+    .where(
+        *_stream, logs.c.start >= func.coalesce(_before.scalar_subquery(), 0), chunk_end > _position
+    )
+    .order_by(logs.c.start)
+)
+_job_ended = exists().where(
+    jobs.c.run_id == runs.c.id,
+    jobs.c.job == given("job", jobs.c.job),
+    (jobs.c.item == WHOLE) | (jobs.c.item == given("item", jobs.c.item)),
+    among(jobs.c.state, *ENDED),
+)
+WILL_NOT_START = Query(
+    select(runs.c.ended_at.is_not(None) | _job_ended).where(runs.c.id == given("run", runs.c.id))
+)
+
+
+@dataclass
+class Reader:
+    """Joins chunks into text: what repeats is dropped, and a gap becomes a notice."""
+
+    positions: dict[Stream, int]
+    last: Stream | None = None
+    at_line_start: bool = True
+
+    async def more(self, db: Db, attempt: int) -> bytes:
+        parts = []
+        for stream, position in self.positions.items():
+            for start, data in await CHUNKS_FROM.all(
+                db, attempt=attempt, stream=stream, position=position
+            ):
+                if (start > position or stream != self.last) and not self.at_line_start:
+                    parts.append(b"\n")
+                if start > position:
+                    parts.append(f"[log truncated: {start - position:,} bytes left out]\n".encode())
+                parts.append(data[max(position - start, 0) :])
+                position = self.positions[stream] = max(position, start + len(data))
+                self.last, self.at_line_start = stream, data.endswith(b"\n")
+        return b"".join(parts)
+
+
+@router.get("/runs/{run}/jobs/{job}/logs", response_class=PlainTextResponse)
+async def read_logs(
+    caller: TheCaller,
+    run: str,
+    job: str,
+    attempt: AttemptNumber = None,
+    item: ItemIndex = None,
+    stream: Stream | None = None,
+    follow: bool = False,
+) -> StreamingResponse:
+    """Without `stream`, the submit log and then the run log. `follow` goes on until the attempt ends."""
+    run_id = run_id_of(run)
+    async with caller.database.connection() as db:
+        chosen = await choose_attempt(db, caller, run_id, job, item, attempt)
+    reader = Reader({stream: 0} if stream else {"submit": 0, "run": 0})
+
+    async def text() -> AsyncIterator[bytes]:
+        number = chosen["number"] if chosen else None
+        while True:
+            async with caller.database.connection() as db:
+                # Asked first, so that nothing written before the end is missed.
+                over = await WILL_NOT_START.value(db, run=run_id, job=job, item=item)
+                if now := await choose_attempt(db, caller, run_id, job, item, number):
+                    number, over = now["number"], now["ended_at"] is not None
+                data = await reader.more(db, now["id"]) if now else b""
+            yield data
+            if over or not follow or caller.services.waiters.closed:
+                return
+            await asyncio.sleep(FOLLOW_PAUSE)
+
+    headers = {"X-Content-Type-Options": "nosniff", "X-Accel-Buffering": "no"}
+    return StreamingResponse(text(), media_type="text/plain", headers=headers)

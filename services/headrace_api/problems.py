@@ -1,0 +1,114 @@
+"""Every error leaves as an RFC 9457 problem."""
+
+from collections.abc import Iterable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+import asyncpg
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from headrace.store.database import OUTAGES
+from headrace.store.launching import BadInput, NothingToRun
+
+
+class Mistake(BaseModel):
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        return f"{place}: {self.message}" if place else self.message
+
+
+class ProblemBody(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[Mistake] | None = None
+
+
+PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ProblemBody, "description": "A problem, as application/problem+json"}
+}
+
+
+class ApiError(HTTPException):
+    def __init__(
+        self,
+        status: int,
+        detail: str,
+        errors: list[Mistake] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(status, detail, headers)
+        self.errors = errors
+
+    def response(self) -> Response:
+        status = HTTPStatus(self.status_code)
+        body = ProblemBody(
+            type="about:blank",
+            title=status.phrase,
+            status=status,
+            detail=self.detail,
+            errors=self.errors,
+        )
+        text = body.model_dump_json(exclude_none=True)
+        return Response(text, status, self.headers, "application/problem+json")
+
+
+def not_found(what: str) -> ApiError:
+    return ApiError(HTTPStatus.NOT_FOUND, f"there is no {what}")
+
+
+def conflict(detail: str) -> ApiError:
+    return ApiError(HTTPStatus.CONFLICT, detail)
+
+
+def invalid(mistakes: Iterable[Mistake | str]) -> ApiError:
+    errors = [Mistake(message=each) if isinstance(each, str) else each for each in mistakes]
+    return ApiError(HTTPStatus.UNPROCESSABLE_ENTITY, "\n".join(map(str, errors)), errors)
+
+
+def as_api_error(error: Exception) -> ApiError:
+    match error:
+        case ApiError():
+            return error
+        case HTTPException():
+            return ApiError(error.status_code, error.detail, headers=error.headers)
+        case RequestValidationError():
+            return invalid(map(in_words, error.errors()[:100]))
+        case BadInput():
+            return invalid(error.problems)
+        case NothingToRun():
+            return ApiError(HTTPStatus.NOT_FOUND, str(error))
+        case asyncpg.DataError():
+            return invalid(["the request holds a value that cannot be stored, such as a NUL"])
+        case ClientDisconnect():
+            return ApiError(HTTPStatus.BAD_REQUEST, "the request was cut short")
+        case _ if isinstance(error, OUTAGES):
+            detail = "Headrace cannot reach its database; try again"
+            return ApiError(HTTPStatus.SERVICE_UNAVAILABLE, detail, headers={"Retry-After": "1"})
+    return ApiError(HTTPStatus.INTERNAL_SERVER_ERROR, "a fault in Headrace; the api's log has it")
+
+
+def in_words(error: Mapping[str, Any]) -> str:
+    if error["type"] == "json_invalid":
+        return f"the body is not JSON: {error['ctx']['error']} at character {error['loc'][-1]}"
+    place = ".".join(map(str, error["loc"][1:] or error["loc"]))
+    cause = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
+    return f"{place}: {cause.removeprefix('Value error, ')}"
+
+
+def answer_with_problems(app: FastAPI) -> None:
+    async def answer(_: Request, error: Exception) -> Response:
+        return as_api_error(error).response()
+
+    expected = (HTTPException, RequestValidationError, BadInput, NothingToRun, ClientDisconnect)
+    for kind in (*expected, asyncpg.DataError, *OUTAGES, Exception):
+        app.add_exception_handler(kind, answer)

@@ -1,0 +1,107 @@
+"""Why is this not running? Worked out when asked, so that it is never stale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, timedelta
+
+from sqlalchemy import select
+
+from headrace.runs.run import Record, Run
+from headrace.runs.states import State, Stop
+from headrace.store.query import Db, Query, Row, any_of
+from headrace.store.tables import NOW, definitions, installation, run_is_active, runs
+from headrace_api.executors import ExecutorView, live_executors
+
+SUPERVISOR_SILENCE = timedelta(seconds=10)
+NAMED = 3
+NO_SUPERVISOR = "no supervisor is at work, or it cannot reach the broker"
+
+_supervised = select(installation.c.probed_at > NOW - SUPERVISOR_SILENCE).scalar_subquery()
+_active = select(runs.c.id).where(runs.c.definition_id == definitions.c.id, run_is_active)
+LIMITS = Query(
+    select(
+        definitions.c.id,
+        definitions.c.max_active_runs,
+        _active.limit(1).scalar_subquery().label("in_the_way"),
+        _supervised.label("supervised"),
+    ).where(definitions.c.id == any_of("ids", definitions.c.id))
+)
+
+
+@dataclass(slots=True)
+class Surroundings:
+    limits: dict[int, Row] = field(default_factory=dict)
+    executors: list[ExecutorView] = field(default_factory=list)
+    supervised: bool = True
+
+
+async def surroundings_of(
+    db: Db, rows: Sequence[Row], *, executors_too: bool = False
+) -> Surroundings:
+    around = Surroundings()
+    if ids := {row["definition_id"] for row in rows if not row["ended_at"]}:
+        around.limits = {row["id"]: row for row in await LIMITS.all(db, ids=list(ids))}
+        around.supervised = all(row["supervised"] for row in around.limits.values())
+    if executors_too:
+        around.executors = await live_executors(db)
+    return around
+
+
+def run_reason(row: Row, around: Surroundings) -> str | None:
+    if row["state"] != State.WAITING:
+        reason: str | None = row["reason"]
+        return reason
+    limit = around.limits[row["definition_id"]]
+    if limit["max_active_runs"] and limit["in_the_way"]:
+        return f"max_active_runs is {limit['max_active_runs']}, and run {limit['in_the_way']} is active"
+    return "it is about to start" if around.supervised else NO_SUPERVISOR
+
+
+def job_reason(
+    run: Run, record: Record, state: State, attempt: Row | None, around: Surroundings
+) -> str | None:
+    if state is State.WAITING:
+        return why_waiting(run, record)
+    if attempt is None:
+        return record.reason
+    match state:
+        case State.QUEUED:
+            return why_queued(attempt["type"], attempt["pool"], around)
+        case State.RETRYING if attempt["due_at"]:
+            when = attempt["due_at"].astimezone(UTC).isoformat(timespec="seconds")
+            return f"attempt {attempt['number']} failed, and the next is at {when}: {record.reason}"
+        case State.CANCELLING if attempt["stop"] == Stop.TIMEOUT:
+            return "it has timed out, and is being stopped"
+        case State.RUNNING if attempt["child_run_id"]:
+            return f"waits for run {attempt['child_run_id']}"
+        case State.RUNNING if not attempt["executor"]:
+            return "it goes on elsewhere, and is polled"
+    return record.reason
+
+
+def why_waiting(run: Run, record: Record) -> str:
+    plan = run.plan
+    if run.state is State.WAITING:
+        return "the run has not started"
+    if record.ready:
+        parallel = plan.jobs[record.job].max_parallel
+        if parallel and run.in_flight[record.job] >= parallel:
+            return f"max_parallel is {parallel}, and that many items are active"
+        return f"max_active_jobs is {plan.workflow.max_active_jobs}, and that many jobs are active"
+    names = [name for name in plan.upstream[record.job] if not run.get(name).ended]
+    others = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
+    return f"waits for {', '.join(names[:NAMED])}{others}"
+
+
+def why_queued(job_type: str, pool: str, around: Surroundings) -> str:
+    if not around.supervised:
+        return NO_SUPERVISOR
+    lane = f"for {job_type} in pool {pool}"
+    able = [
+        e for e in around.executors if e.pool == pool and job_type in e.types and not e.draining
+    ]
+    if not able:
+        return f"no executor {lane}"
+    if all(executor.running >= executor.slots for executor in able):
+        return f"all {sum(executor.slots for executor in able)} slots {lane} are busy"
+    return f"an executor {lane} has been asked to take it"

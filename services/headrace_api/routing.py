@@ -1,0 +1,59 @@
+"""What all routers share: how JSON bodies are read, and the shape of a list."""
+
+from collections.abc import Callable, Coroutine, Sequence
+from typing import Annotated, Any, Generic, TypeVar
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+
+T = TypeVar("T")
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Label = Annotated[str | None, Query(min_length=1, max_length=1000)]
+PAGE = 100
+
+# For routes that read their body themselves, so that a mistake in it gets its line.
+DEFINITION_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/yaml": {"schema": {"type": "string"}}, "application/json": {}},
+    }
+}
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None = None
+
+
+def page_of(items: Sequence[T], limit: int, cursor: Callable[[T], object]) -> Page[T]:
+    """`items` holds one more than the limit if a page follows."""
+    following = str(cursor(items[limit - 1])) if len(items) > limit else None
+    return Page(items=list(items[:limit]), next=following)
+
+
+class StrictJsonRequest(Request):
+    async def json(self) -> Any:
+        # Unlike the standard parser, it refuses NaN, lone surrogates and endless nesting.
+        return orjson.loads(await self.body())
+
+
+class JsonRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_as_json(request: Request) -> Response:
+            # Whatever the body is labelled: `curl -d` calls it a form.
+            headers = [each for each in request.scope["headers"] if each[0] != b"content-type"]
+            headers.append((b"content-type", b"application/json"))
+            return await handle(
+                StrictJsonRequest({**request.scope, "headers": headers}, request.receive)
+            )
+
+        return handle_as_json if self.body_field else handle
+
+
+def new_router(tag: str) -> APIRouter:
+    return APIRouter(route_class=JsonRoute, tags=[tag])

@@ -1,0 +1,200 @@
+"""A run as users see it."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+import orjson
+from pydantic import BaseModel, JsonValue
+from sqlalchemy import exists, select
+
+from headrace.runs.results import Change, Output, combined
+from headrace.runs.run import WHOLE, Record, Run
+from headrace.runs.states import Failure, State
+from headrace.store.catalog import Versions
+from headrace.store.query import Db, Query, Row, given
+from headrace.store.records import records_since
+from headrace.store.tables import attempts, results, runs
+from headrace_api.problems import not_found
+from headrace_api.reasons import Surroundings, job_reason, run_reason, surroundings_of
+
+RUN = Query(
+    select(runs).where(
+        runs.c.id == given("run", runs.c.id),
+        runs.c.workspace_id == given("workspace", runs.c.workspace_id),
+    )
+)
+_shown = (column for column in attempts.c if column.name not in ("handle", "parcel"))
+ATTEMPTS = Query(
+    select(*_shown, exists().where(results.c.attempt_id == attempts.c.id).label("has_table"))
+    .where(attempts.c.run_id == given("run", attempts.c.run_id))
+    .order_by(*attempts.c["job", "item", "number"])
+)
+
+
+class AttemptView(BaseModel):
+    number: int
+    item: int | None
+    state: State
+    failure: Failure | None
+    error: str | None
+    queued_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+    executor: str | None
+    child_run: UUID | None
+    late_report: str | None
+
+
+class Standing(BaseModel):
+    state: State
+    reason: str | None
+    output: JsonValue = None
+    output_changed: Change | None = None
+    has_table: bool = False
+
+
+class ItemView(Standing):
+    index: int
+    item: JsonValue
+
+
+class JobView(Standing):
+    name: str
+    type: str
+    after: list[str]
+    optional: bool
+    attempts: list[AttemptView]
+    items: list[ItemView] | None = None
+
+
+class RunSummary(BaseModel):
+    id: UUID
+    workflow: str
+    version: int | None
+    draft: bool
+    state: State
+    reason: str | None
+    cause: str
+    parent_run: UUID | None
+    plan_time: datetime
+    params: dict[str, str]
+    created_by: str
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+
+
+class RunView(RunSummary):
+    jobs: list[JobView]
+
+
+def run_id_of(text: str) -> UUID:
+    try:
+        return UUID(text)
+    except ValueError:
+        raise not_found(f'run "{text}"') from None
+
+
+async def find_run(db: Db, workspace: int, run_id: UUID) -> Row:
+    if not (row := await RUN.first(db, run=run_id, workspace=workspace)):
+        raise not_found(f'run "{run_id}"')
+    return row
+
+
+def summary_fields(row: Row, around: Surroundings) -> dict[str, object]:
+    return dict(row.items()) | {
+        "draft": row["version"] is None,
+        "reason": run_reason(row, around),
+        "parent_run": row["parent_run_id"],
+        "params": orjson.loads(row["params"]),
+    }
+
+
+async def view_of(db: Db, versions: Versions, row: Row) -> RunView:
+    plan = await versions.plan(db, row["version_id"], row["pins"])
+    run = Run(plan, State(row["state"]), row["reason"])
+    tried: defaultdict[str, list[Row]] = defaultdict(list)
+    if row["revision"]:
+        for record in await records_since(db, row["id"], 0):
+            run.put(record)
+        for attempt in await ATTEMPTS.all(db, run=row["id"]):
+            tried[attempt["job"]].append(attempt)
+    around = await surroundings_of(db, [row], executors_too=run.all_in_flight > 0)
+    jobs = [
+        JobView(
+            name=job.name,
+            type=job.type,
+            after=job.after,
+            optional=job.optional,
+            attempts=[attempt_view(attempt) for attempt in tried[job.name]],
+            **job_standing(run, job.name, tried[job.name], around),
+        )
+        for job in plan.workflow.jobs
+    ]
+    named = {job.name for job in jobs}
+    jobs += (former_job(name, rows) for name, rows in tried.items() if name not in named)
+    return RunView.model_validate(summary_fields(row, around) | {"jobs": jobs})
+
+
+def former_job(name: str, tried: list[Row]) -> JobView:
+    return JobView(
+        name=name,
+        type=tried[-1]["type"],
+        after=[],
+        optional=False,
+        state=State.SKIPPED,
+        reason="the version that was rerun does not have it",
+        attempts=[attempt_view(attempt) for attempt in tried],
+    )
+
+
+def job_standing(run: Run, name: str, tried: list[Row], around: Surroundings) -> dict[str, Any]:
+    if name not in run.plan.jobs:
+        return {"state": State.SKIPPED, "reason": "`only` leaves it out of this run"}
+    latest = {attempt["item"]: attempt for attempt in tried}
+
+    def standing(record: Record) -> dict[str, Any]:
+        attempt = latest.get(record.item) if record.tries else None
+        state = state_of(attempt) if attempt and record.in_flight else record.state
+        return {
+            "state": state,
+            "reason": job_reason(run, record, state, attempt, around),
+            "has_table": bool(attempt and attempt["has_table"]),
+            **output_fields(Output.model_validate_json((attempt and attempt["output"]) or "{}")),
+        }
+
+    record = run.get(name)
+    if record.items is None:
+        return standing(record)
+    items = [
+        ItemView(index=item.item, item=orjson.loads(item.value or "null"), **standing(item))
+        for item in run.items(name)
+    ]
+    outputs = (Output.model_construct(value=i.output, changed=i.output_changed) for i in items)
+    return (
+        standing(record)
+        | {"items": items}
+        | (output_fields(combined(outputs)) if record.ended else {})
+    )
+
+
+def output_fields(output: Output) -> dict[str, Any]:
+    return {"output": output.value, "output_changed": output.changed}
+
+
+def state_of(attempt: Row) -> State:
+    stopping = attempt["stop"] and not attempt["ended_at"]
+    return State.CANCELLING if stopping else State(attempt["state"])
+
+
+def attempt_view(attempt: Row) -> AttemptView:
+    return AttemptView.model_validate(
+        dict(attempt.items())
+        | {
+            "item": None if attempt["item"] == WHOLE else attempt["item"],
+            "state": state_of(attempt),
+            "child_run": attempt["child_run_id"],
+        }
+    )

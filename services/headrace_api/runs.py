@@ -1,0 +1,177 @@
+"""Starts runs, lists them and reads them."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+import fastapi
+import orjson
+from fastapi import Header, Response
+from pydantic import AfterValidator, BeforeValidator, Field
+from sqlalchemy import exists, false, or_, select
+
+from headrace.definitions.fields import Model, Name, Text
+from headrace.runs.states import State
+from headrace.store.launching import Launch
+from headrace.store.query import Query, given
+from headrace.store.tables import among, command_is_pending, commands, definitions, runs
+from headrace.templates.scope import Given
+from headrace_api.context import Caller, TheCaller
+from headrace_api.problems import invalid
+from headrace_api.reasons import surroundings_of
+from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.run_views import RunSummary, RunView, find_run, run_id_of, summary_fields, view_of
+
+LONGEST_INPUT = 1_000_000
+LONGEST_WAIT = 300
+
+router = new_router("runs")
+
+_commanded = exists().where(commands.c.run_id == runs.c.id, command_is_pending)
+GOES_ON = Query(
+    select(runs.c.ended_at.is_(None) | _commanded).where(
+        runs.c.id == given("run", runs.c.id),
+        runs.c.workspace_id == given("workspace", runs.c.workspace_id),
+    )
+)
+
+
+def structure_as_text(value: object) -> object:
+    return orjson.dumps(value).decode() if isinstance(value, list | dict) else value
+
+
+def within_range(time: datetime) -> datetime:
+    if not 1900 <= time.year <= 9000:
+        raise ValueError("the year is between 1900 and 9000")
+    return time
+
+
+Input = dict[
+    str, Annotated[Text, Field(max_length=LONGEST_INPUT), BeforeValidator(structure_as_text)]
+]
+PlanTime = Annotated[datetime, AfterValidator(within_range)]
+IdempotencyKey = Annotated[str | None, Header(min_length=1, max_length=255)]
+
+
+class RunRequest(Model):
+    params: Input = {}
+    plan_time: PlanTime | None = None
+    """Without an offset, it is in the workflow's time zone."""
+    draft: bool = False
+
+
+class WorkflowRunRequest(RunRequest):
+    only: Annotated[list[Name], Field(min_length=1)] | None = None
+    """Runs these jobs alone."""
+
+
+class ScriptRunRequest(RunRequest):
+    connection: Name | None = None
+
+
+@router.post("/workflows/{name}/runs", status_code=201)
+async def run_workflow(
+    caller: TheCaller,
+    name: str,
+    response: Response,
+    body: WorkflowRunRequest | None = None,
+    idempotency_key: IdempotencyKey = None,
+) -> RunView:
+    return await start(
+        caller, "Workflow", name, body or WorkflowRunRequest(), idempotency_key, response
+    )
+
+
+@router.get("/runs/{run}")
+async def read_run(
+    caller: TheCaller, run: str, wait: Annotated[float, fastapi.Query(ge=0, le=LONGEST_WAIT)] = 0
+) -> RunView:
+    """With `wait`, it answers when the run has ended or that many seconds have passed."""
+    run_id = run_id_of(run)
+
+    async def is_over() -> bool:
+        async with caller.database.connection() as db:
+            return not await GOES_ON.value(db, run=run_id, workspace=caller.workspace)
+
+    if wait:
+        await caller.services.waiters.until(run_id, wait, is_over)
+    return await current_view(caller, run_id)
+
+
+@router.get("/runs")
+async def list_runs(
+    caller: TheCaller,
+    workflow: str | None = None,
+    state: State | None = None,
+    limit: Limit = PAGE,
+    cursor: UUID | None = None,
+) -> Page[RunSummary]:
+    """Newest first."""
+    found = select(runs).where(runs.c.workspace_id == caller.workspace)
+    async with caller.database.transaction(snapshot=True) as db:
+        if workflow:
+            named = select(definitions.c.id).where(
+                definitions.c.workspace_id == caller.workspace,
+                among(definitions.c.kind, "Workflow", "Script"),
+                definitions.c.name == workflow,
+            )
+            ids = [row["id"] for row in await Query(named).all(db)]
+            found = found.where(or_(false(), *(runs.c.definition_id == id_ for id_ in ids)))
+        if state:
+            found = found.where(among(runs.c.state, state))
+        if cursor:
+            found = found.where(runs.c.id < cursor)
+        rows = await Query(found.order_by(runs.c.id.desc()).limit(limit + 1)).all(db)
+        around = await surroundings_of(db, rows)
+    items = [RunSummary.model_validate(summary_fields(row, around)) for row in rows]
+    return page_of(items, limit, lambda run: run.id)
+
+
+@router.post("/scripts/{name}/runs", status_code=201)
+async def run_script(
+    caller: TheCaller,
+    name: str,
+    response: Response,
+    body: ScriptRunRequest | None = None,
+    idempotency_key: IdempotencyKey = None,
+) -> RunView:
+    return await start(
+        caller, "Script", name, body or ScriptRunRequest(), idempotency_key, response
+    )
+
+
+async def start(
+    caller: Caller, kind: str, name: str, body: RunRequest, key: str | None, response: Response
+) -> RunView:
+    services = caller.services
+    stated = body.model_dump(exclude_defaults=True)
+    launch = Launch(
+        workspace=caller.workspace,
+        kind=kind,
+        name=name,
+        cause="manual",
+        by=caller.identity,
+        input=as_input(body.params),
+        key=key and f"request:{key}",
+        request_digest=key
+        and services.vault.sign(orjson.dumps(stated, option=orjson.OPT_SORT_KEYS)),
+        **{field: value for field, value in stated.items() if field != "params"},
+    )
+    async with caller.database.connection() as db:
+        row = await services.launcher.launch(db, launch)
+        if row["id"] == launch.id:
+            return await view_of(db, services.versions, row)
+    if row["request_digest"] != launch.request_digest:
+        raise invalid([f"this Idempotency-Key started run {row['id']}, with another request body"])
+    response.headers["Idempotent-Replayed"] = "true"
+    return await current_view(caller, row["id"])
+
+
+def as_input(params: dict[str, str]) -> dict[str, Given]:
+    return {name: Given(text=text) for name, text in params.items()}
+
+
+async def current_view(caller: Caller, run_id: UUID) -> RunView:
+    async with caller.database.transaction(snapshot=True) as db:
+        row = await find_run(db, caller.workspace, run_id)
+        return await view_of(db, caller.services.versions, row)

@@ -1,0 +1,229 @@
+"""Saves definitions: all of them or none, and only if all that is stored still holds together."""
+
+import json
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import func, null, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from headrace.definitions.catalog import Catalog, mentions
+from headrace.definitions.documents import Loaded
+from headrace.definitions.kinds import Definition, to_body
+from headrace.definitions.sealing import SEALED_PREFIX, seal
+from headrace.definitions.workflow import Workflow
+from headrace.store.query import Query, Row, any_of, given
+from headrace.store.secrets import write_secrets
+from headrace.store.tables import NOW, definitions, versions
+from headrace.store.vault import Vault
+from headrace_api.differences import difference
+from headrace_api.problems import conflict
+from headrace_api.shelf import Shelf, described, key_of, labels_of
+from headrace_api.vetting import vet
+
+DRAFTED_KINDS = ("Workflow", "Script")
+BULKY_KEYS = ("jobs", "text")
+
+_this = definitions.c.id == given("definition", definitions.c.id)
+_these = definitions.c.id == any_of("ids", definitions.c.id)
+# In id order, as admission locks them.
+LOCK = Query(
+    select(definitions.c.id)
+    .where(_these)
+    .order_by(definitions.c.id)
+    .with_for_update(key_share=True)
+)
+_named = insert(definitions).values(
+    {
+        each: given(each.name, each)
+        for each in definitions.c["workspace_id", "kind", "name", "creator"]
+    }
+)
+CLAIM = Query(
+    _named.on_conflict_do_update(
+        index_elements=["workspace_id", "kind", "name"],
+        set_={"updated_at": NOW},
+    ).returning(definitions.c.id)
+)
+LAST_NUMBER = Query(
+    select(func.coalesce(func.max(versions.c.number), 0)).where(
+        versions.c.definition_id == given("definition", versions.c.definition_id)
+    )
+)
+_stated = versions.c["definition_id", "number", "based_on", "body", "note", "created_by"]
+ADD_VERSION = Query(
+    insert(versions)
+    .values({each: given(each.name, each) for each in _stated})
+    .returning(versions.c.id)
+)
+_pointed = definitions.c["version_id", "draft_id", "summary", "mentions", "max_active_runs"]
+POINT = Query(
+    update(definitions)
+    .where(_this)
+    .values({each: given(f"new_{each.name}", each) for each in _pointed})
+    .values(revision=definitions.c.revision + 1)
+)
+SET_SOURCE = Query(
+    update(definitions).where(_these).values(source=given("new", definitions.c.source))
+)
+REMOVE = Query(
+    update(definitions)
+    .where(_these)
+    .values(version_id=null(), draft_id=null(), source=null(), revision=definitions.c.revision + 1)
+)
+
+
+class Change(BaseModel):
+    kind: str
+    name: str
+    change: Literal["created", "updated", "unchanged", "drafted", "deleted"]
+    version: int | None
+    diff: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    by: str
+    draft: bool = False
+    dry_run: bool = False
+    force: bool = False
+    """Replaces another author's draft."""
+    source: str | None = None
+    note: str | None = None
+
+
+def signed(identity: str, author: str | None) -> str:
+    """People who share a token are told apart by the name that they give."""
+    return f"{identity} ({author})" if author else identity
+
+
+class Saver:
+    def __init__(self, shelf: Shelf, vault: Vault, terms: Terms) -> None:
+        self._shelf = shelf
+        self._db = shelf.db
+        self._vault = vault
+        self._terms = terms
+
+    async def save(self, loaded: Loaded, removed: Collection[Row] = ()) -> list[Change]:
+        """The caller holds the shelf's lock, in a transaction."""
+        shelf, terms = self._shelf, self._terms
+        catalog = await vet(shelf, loaded, set(map(key_of, removed)), drafts=terms.draft)
+        rows = await shelf.rows(key_of(document.definition) for document in loaded.documents)
+        if not terms.dry_run:
+            await LOCK.run(self._db, ids=[row["id"] for row in (*rows.values(), *removed)])
+        changes = [
+            await self._save_one(
+                document.definition, rows.get(key_of(document.definition)), catalog
+            )
+            for document in loaded.documents
+        ]
+        for row in removed:
+            diff = difference(await shelf.definition(row), None) if terms.dry_run else None
+            changes.append(
+                Change(
+                    kind=row["kind"], name=row["name"], change="deleted", version=None, diff=diff
+                )
+            )
+        if not terms.dry_run:
+            await REMOVE.run(self._db, ids=[row["id"] for row in removed])
+            if terms.source and not terms.draft:
+                saved = await shelf.rows(key_of(each.definition) for each in loaded.documents)
+                await SET_SOURCE.run(
+                    self._db, ids=[row["id"] for row in saved.values()], new=terms.source
+                )
+        return changes
+
+    async def _save_one(self, written: Definition, row: Row | None, catalog: Catalog) -> Change:
+        shelf, terms = self._shelf, self._terms
+        definition, secrets = seal(written, self._secret_name, catalog)
+        drafting = terms.draft and definition.kind in DRAFTED_KINDS
+        before = (
+            await shelf.definition(row, draft=drafting)
+            if row and (drafting or row["version_id"])
+            else None
+        )
+        change = Change(
+            kind=definition.kind,
+            name=definition.name,
+            change="unchanged",
+            version=row["number"] if row else None,
+        )
+        if before and same(before, definition):
+            return change
+        if row and terms.draft:
+            self._require_own_draft(row)
+        change.change = "drafted" if drafting else "updated" if before else "created"
+        if terms.dry_run:
+            change.diff = difference(before, definition)
+        else:
+            await write_secrets(self._db, self._vault, shelf.workspace, secrets)
+            change.version = await self._add_version(definition, row, drafting) or change.version
+        return change
+
+    def _require_own_draft(self, row: Row) -> None:
+        what = described(key_of(row))
+        if row["kind"] not in DRAFTED_KINDS:
+            raise conflict(f"this would change {what}, which has no drafts; apply it on its own")
+        if row["draft_id"] and row["draft_by"] != self._terms.by and not self._terms.force:
+            raise conflict(f"{what} has a draft by {row['draft_by']}; `force` replaces it")
+
+    async def _add_version(
+        self, definition: Definition, row: Row | None, drafting: bool
+    ) -> int | None:
+        db, shelf, terms = self._db, self._shelf, self._terms
+        definition_id = await CLAIM.value(
+            db,
+            workspace_id=shelf.workspace,
+            kind=definition.kind,
+            name=definition.name,
+            creator=terms.by,
+        )
+        version_id, draft_id = (row["version_id"], row["draft_id"]) if row else (None, None)
+        number = None if drafting else await LAST_NUMBER.value(db, definition=definition_id) + 1
+        added = await ADD_VERSION.value(
+            db,
+            definition_id=definition_id,
+            number=number,
+            based_on=row["based_on"]
+            if row and draft_id and drafting and not terms.force
+            else version_id,
+            body=json.dumps(to_body(definition)),
+            note=terms.note,
+            created_by=terms.by,
+        )
+        if drafting:
+            draft_id = added
+        else:
+            version_id = added
+            if draft_id and same(await shelf.cache.get(db, draft_id), definition):
+                draft_id = None
+        shown = await shelf.cache.get(db, version_id) if drafting and version_id else definition
+        await POINT.run(
+            db,
+            definition=definition_id,
+            new_version_id=version_id,
+            new_draft_id=draft_id,
+            new_summary=summary_of(shown),
+            new_mentions=labels_of(mentions(shown)) if version_id else [],
+            new_max_active_runs=shown.max_active_runs if isinstance(shown, Workflow) else None,
+        )
+        return number
+
+    def _secret_name(self, label: str, value: str) -> str:
+        """The same for the same value, so that a new password is a new version and nothing else is."""
+        readable = re.sub(r"[^\w-]+", ".", label.partition("/")[2])[:40]
+        return f"{SEALED_PREFIX}{readable}.{self._vault.sign(self._shelf.workspace, label, value)[:12]}"
+
+
+def same(one: Definition, other: Definition) -> bool:
+    # As text, since Python holds `true` equal to 1.
+    first, second = (json.dumps(to_body(each), sort_keys=True) for each in (one, other))
+    return first == second
+
+
+def summary_of(definition: Definition) -> str:
+    body = to_body(definition)
+    return json.dumps({key: value for key, value in body.items() if key not in BULKY_KEYS})

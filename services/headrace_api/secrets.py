@@ -1,0 +1,81 @@
+"""Secrets go in and never come out."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+from sqlalchemy import delete, select
+
+from headrace.definitions.fields import DottedName, Model, Text
+from headrace.definitions.sealing import SEALED_PREFIX
+from headrace.store.query import Query, given
+from headrace.store.secrets import write_secrets
+from headrace.store.tables import secrets
+from headrace_api.context import TheCaller
+from headrace_api.problems import invalid, not_found
+from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.vetting import require_unused
+
+LONGEST_SECRET = 65_536
+
+router = new_router("secrets")
+
+_users_own = (
+    secrets.c.workspace_id == given("workspace", secrets.c.workspace_id),
+    ~secrets.c.name.startswith(SEALED_PREFIX),
+)
+_name = given("name", secrets.c.name)
+_listed = select(secrets.c.name, secrets.c.updated_at).where(*_users_own)
+AFTER = Query(
+    _listed.where(secrets.c.name > _name)
+    .order_by(secrets.c.name)
+    .limit(given("most", secrets.c.workspace_id))
+)
+ONE = Query(_listed.where(secrets.c.name == _name))
+DELETE = Query(
+    delete(secrets).where(*_users_own, secrets.c.name == _name).returning(secrets.c.name)
+)
+
+
+class SecretValue(Model):
+    value: Text = Field(max_length=LONGEST_SECRET)
+
+
+class Secret(BaseModel):
+    name: str
+    updated_at: datetime
+
+
+@router.get("/secrets")
+async def list_secrets(caller: TheCaller, limit: Limit = PAGE, cursor: str = "") -> Page[Secret]:
+    async with caller.database.connection() as db:
+        rows = await AFTER.all(db, workspace=caller.workspace, name=cursor, most=limit + 1)
+    return page_of([Secret(**row) for row in rows], limit, lambda secret: secret.name)
+
+
+@router.get("/secrets/{name}")
+async def read_secret(caller: TheCaller, name: str) -> Secret:
+    async with caller.database.connection() as db:
+        row = await ONE.first(db, workspace=caller.workspace, name=name)
+    if not row:
+        raise not_found(f'secret "{name}"')
+    return Secret(**row)
+
+
+@router.put("/secrets/{name}")
+async def put_secret(caller: TheCaller, name: DottedName, body: SecretValue) -> Secret:
+    if name.startswith(SEALED_PREFIX):
+        raise invalid(
+            [f'names that start with "{SEALED_PREFIX}" are for passwords written in place']
+        )
+    async with caller.database.connection() as db:
+        await write_secrets(db, caller.services.vault, caller.workspace, {name: body.value})
+    return await read_secret(caller, name)
+
+
+@router.delete("/secrets/{name}", status_code=204)
+async def delete_secret(caller: TheCaller, name: str) -> None:
+    """Refused while a definition uses it."""
+    async with caller.shelf(changing=True) as shelf:
+        if not await DELETE.first(shelf.db, workspace=caller.workspace, name=name):
+            raise not_found(f'secret "{name}"')
+        await require_unused(shelf, [("Secret", name)])

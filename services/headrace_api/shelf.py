@@ -1,0 +1,135 @@
+"""The stored definitions of a workspace: finding them, and the catalog that checks need."""
+
+from collections.abc import Collection, Iterable
+
+from sqlalchemy import bindparam, func, select
+
+from headrace.definitions.catalog import Catalog, Wanted, mentions
+from headrace.definitions.connection import Connection
+from headrace.definitions.kinds import Definition
+from headrace.definitions.script import Script
+from headrace.definitions.workflow import Workflow
+from headrace.definitions.workspace import Workspace
+from headrace.store.catalog import Versions, script_ids
+from headrace.store.query import Batch, Db, Query, Row, given
+from headrace.store.tables import definitions, secrets, versions, workspaces
+from headrace_api.problems import not_found
+
+Key = tuple[str, str]
+"""A kind, and a name."""
+
+SETTINGS: Key = ("Workspace", "settings")
+KEYS = Batch("keys", definitions.c.kind, definitions.c.name)
+
+_draft = versions.alias("draft")
+stored = (
+    select(
+        definitions,
+        versions.c.number,
+        _draft.c.based_on,
+        _draft.c.created_by.label("draft_by"),
+    )
+    .outerjoin(versions, versions.c.id == definitions.c.version_id)
+    .outerjoin(_draft, _draft.c.id == definitions.c.draft_id)
+    .where(
+        definitions.c.workspace_id == given("workspace", definitions.c.workspace_id),
+        func.coalesce(definitions.c.version_id, definitions.c.draft_id).is_not(None),
+    )
+)
+BY_KEY = Query(stored.where(definitions.c.kind == KEYS.c.kind, definitions.c.name == KEYS.c.name))
+MENTIONING = Query(
+    stored.where(
+        definitions.c.mentions.overlap(bindparam("labels", type_=definitions.c.mentions.type))
+    )
+)
+EVERYTHING = Query(stored.order_by(definitions.c.name))
+SECRET_NAMES = Query(
+    select(secrets.c.name).where(
+        secrets.c.workspace_id == given("workspace", secrets.c.workspace_id)
+    )
+)
+LOCK = Query(
+    select(workspaces.c.id)
+    .where(workspaces.c.id == given("workspace", workspaces.c.id))
+    .with_for_update(key_share=True)
+)
+
+
+def key_of(each: Definition | Row) -> Key:
+    return (each["kind"], each["name"]) if isinstance(each, Row) else (each.kind, each.name)
+
+
+def described(key: Key) -> str:
+    return "the workspace's settings" if key == SETTINGS else f'{key[0].lower()} "{key[1]}"'
+
+
+def labels_of(wanted: Wanted) -> list[str]:
+    """How `definitions.mentions` records what a definition needs."""
+    names = {
+        "Connection": wanted.connections,
+        "Script": {use.partition("@")[0] for use in wanted.scripts},
+        "Workflow": wanted.workflows,
+        "Secret": wanted.secrets,
+    }
+    return sorted(f"{kind}/{name}" for kind, group in names.items() for name in group)
+
+
+class Shelf:
+    def __init__(self, db: Db, cache: Versions, workspace: int) -> None:
+        self.db = db
+        self.cache = cache
+        self.workspace = workspace
+
+    async def lock(self) -> None:
+        """Changes to one workspace take turns, so that each is checked against the last."""
+        await LOCK.run(self.db, workspace=self.workspace)
+
+    async def rows(self, keys: Iterable[Key]) -> dict[Key, Row]:
+        found = await BY_KEY.all(self.db, workspace=self.workspace, **KEYS.of(keys))
+        return {key_of(row): row for row in found}
+
+    async def row(self, key: Key) -> Row:
+        if not (row := (await self.rows([key])).get(key)):
+            raise not_found(described(key))
+        return row
+
+    async def everything(self) -> list[Row]:
+        return await EVERYTHING.all(self.db, workspace=self.workspace)
+
+    async def mentioning(self, keys: Iterable[Key]) -> list[Row]:
+        labels = ["/".join(key) for key in keys]
+        return await MENTIONING.all(self.db, workspace=self.workspace, labels=labels)
+
+    async def definition(self, row: Row, *, draft: bool = False) -> Definition:
+        version_id = (draft and row["draft_id"]) or row["version_id"] or row["draft_id"]
+        return await self.cache.get(self.db, version_id)
+
+    async def catalog(
+        self,
+        needing: Collection[Definition],
+        *,
+        drafts: bool = False,
+        without: Collection[Key] = (),
+    ) -> Catalog:
+        db, cache, workspace = self.db, self.cache, self.workspace
+        wanted = mentions(*needing)
+        workflows: dict[str, Workflow] = {}
+        asked: set[str] = set()
+        while names := wanted.workflows - asked:
+            asked |= names
+            found = await cache.newest(db, workspace, Workflow, names)
+            workflows |= found
+            further = mentions(*found.values())
+            wanted.workflows.update(further.workflows)
+            wanted.scripts.update(further.scripts)
+        uses = await script_ids(db, workspace, wanted.scripts, drafts=drafts)
+        scripts = {use: await cache.typed(db, Script, id_) for use, id_ in uses.items()}
+        connections = await cache.newest(db, workspace, Connection, wanted.connections)
+        settings = await cache.newest(db, workspace, Workspace, [SETTINGS[1]])
+        return Catalog(
+            workspace=settings.get(SETTINGS[1]),
+            connections={name: c for name, c in connections.items() if key_of(c) not in without},
+            scripts={use: s for use, s in scripts.items() if key_of(s) not in without},
+            workflows={name: w for name, w in workflows.items() if key_of(w) not in without},
+            secrets={row["name"] for row in await SECRET_NAMES.all(db, workspace=workspace)},
+        )

@@ -1,0 +1,70 @@
+"""Would the workspace hold together after a change?"""
+
+import asyncio
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from headrace.definitions.catalog import Catalog
+from headrace.definitions.checking import check
+from headrace.definitions.documents import Document, Loaded
+from headrace.definitions.kinds import Definition
+from headrace.definitions.problems import Problem, first_problems
+from headrace_api.problems import ApiError, Mistake, conflict, invalid
+from headrace_api.shelf import SETTINGS, Key, Shelf, described, key_of
+
+NAMED = 5
+
+
+async def vet(shelf: Shelf, loaded: Loaded, removed: Collection[Key], *, drafts: bool) -> Catalog:
+    """Raises with every problem, or returns the catalog as it will be."""
+    documents = loaded.documents
+    new = {key_of(document.definition): document.definition for document in documents}
+    await require_unused(shelf, removed, leaving={*removed, *new})
+    affected = [] if drafts else await affected_by(shelf, new, removed)
+    before = await shelf.catalog([*new.values(), *affected], drafts=drafts, without=removed)
+    problems = loaded.problems + await asyncio.to_thread(check, documents, before)
+    after = before.after(documents)
+    if not problems and affected:
+        problems = await asyncio.to_thread(newly_broken, affected, before, after)
+    if problems:
+        raise refusal(first_problems(problems))
+    return after
+
+
+def refusal(problems: Iterable[Problem]) -> ApiError:
+    return invalid(Mistake(file=p.file, line=p.line or None, message=p.message) for p in problems)
+
+
+async def affected_by(
+    shelf: Shelf, new: dict[Key, Definition], removed: Collection[Key]
+) -> list[Definition]:
+    """The stored definitions that depend on one that changes."""
+    rows = await shelf.rows(new)
+    changed = [key for key in new if key in rows and await shelf.definition(rows[key]) != new[key]]
+    if SETTINGS in changed or (SETTINGS in new and SETTINGS not in rows):
+        users = await shelf.everything()
+    else:
+        users = await shelf.mentioning(changed)
+    kept = (row for row in users if key_of(row) not in new and key_of(row) not in removed)
+    return [await shelf.definition(row) for row in kept if row["version_id"]]
+
+
+def newly_broken(affected: list[Definition], before: Catalog, after: Catalog) -> list[Problem]:
+    documents = [Document(each, described(key_of(each)), line=0) for each in affected]
+    broken = check(documents, after)
+    known = set(check(documents, before)) if broken else set()
+    return [
+        replace(problem, message=f"this change would break it: {problem.message}")
+        for problem in broken
+        if problem not in known
+    ]
+
+
+async def require_unused(
+    shelf: Shelf, keys: Collection[Key], leaving: Collection[Key] = ()
+) -> None:
+    users = [row for row in await shelf.mentioning(keys) if key_of(row) not in leaving]
+    for key in keys:
+        if names := [described(key_of(row)) for row in users if "/".join(key) in row["mentions"]]:
+            others = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
+            raise conflict(f"{described(key)} is used by {', '.join(names[:NAMED])}{others}")

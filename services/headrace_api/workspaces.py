@@ -1,0 +1,123 @@
+"""Workspaces, and their settings."""
+
+import asyncio
+from datetime import datetime
+from http import HTTPStatus
+
+from fastapi import Request, Response
+from pydantic import BaseModel
+from sqlalchemy import delete, exists, select
+from sqlalchemy.dialects.postgresql import insert
+
+from headrace.definitions.fields import Model, Name, valid_name
+from headrace.definitions.kinds import to_body
+from headrace.definitions.loading import load_one
+from headrace.store.catalog import DEFAULT_SETTINGS
+from headrace.store.query import Db, Query, given
+from headrace.store.tables import run_is_active, run_is_waiting, runs, workspaces
+from headrace_api.context import WORKSPACE_ID, TheCaller, TheServices
+from headrace_api.definitions import IfMatch, Shown, read, require_unchanged, without_facts
+from headrace_api.problems import conflict, invalid
+from headrace_api.routing import DEFINITION_BODY, PAGE, Limit, Page, new_router, page_of
+from headrace_api.saving import Saver, Terms
+from headrace_api.shelf import SETTINGS, Shelf, described, key_of
+
+router = new_router("workspaces")
+
+_name = given("named", workspaces.c.name)
+CREATE = Query(insert(workspaces).values(name=_name).on_conflict_do_nothing().returning(workspaces))
+AFTER = Query(
+    select(workspaces)
+    .where(workspaces.c.name > _name)
+    .order_by(workspaces.c.name)
+    .limit(given("most", workspaces.c.id))
+)
+_its_runs = runs.c.workspace_id == given("workspace", runs.c.workspace_id)
+IS_BUSY = Query(select(exists().where(_its_runs, run_is_waiting | run_is_active)))
+DELETE_RUNS = Query(delete(runs).where(_its_runs))
+DELETE = Query(delete(workspaces).where(workspaces.c.id == given("workspace", workspaces.c.id)))
+
+
+class NewWorkspace(Model):
+    name: Name
+
+
+class WorkspaceView(BaseModel):
+    name: str
+    created_at: datetime
+
+
+async def create_workspace(db: Db, name: str) -> WorkspaceView | None:
+    """None if it exists."""
+    try:
+        row = await CREATE.first(db, named=valid_name(name))
+    except ValueError as error:
+        raise invalid([f"workspace: {error}"]) from None
+    return WorkspaceView(**row) if row else None
+
+
+@router.get("/workspaces")
+async def list_workspaces(
+    services: TheServices, limit: Limit = PAGE, cursor: str = ""
+) -> Page[WorkspaceView]:
+    async with services.database.connection() as db:
+        rows = await AFTER.all(db, named=cursor, most=limit + 1)
+    return page_of([WorkspaceView(**row) for row in rows], limit, lambda each: each.name)
+
+
+@router.post("/workspaces", status_code=201)
+async def add_workspace(services: TheServices, body: NewWorkspace) -> WorkspaceView:
+    async with services.database.connection() as db:
+        if not (created := await create_workspace(db, body.name)):
+            raise conflict(f'workspace "{body.name}" exists')
+    return created
+
+
+@router.get("/workspaces/{workspace}")
+async def read_workspace(caller: TheCaller, workspace: str, response: Response) -> Shown:
+    async with caller.shelf() as shelf:
+        return await settings_of(shelf, workspace, response)
+
+
+@router.put("/workspaces/{workspace}", openapi_extra=DEFINITION_BODY)
+async def put_workspace(
+    services: TheServices,
+    workspace: str,
+    request: Request,
+    response: Response,
+    if_match: IfMatch = None,
+) -> Shown:
+    """Creates it if need be. A body replaces its settings."""
+    text, revision = without_facts(await request.body(), "name")
+    loaded = await asyncio.to_thread(load_one, text, "request", "Workspace") if text else None
+    async with services.database.transaction() as db:
+        if await create_workspace(db, workspace):
+            response.status_code = HTTPStatus.CREATED
+        shelf = Shelf(db, services.versions, await WORKSPACE_ID.value(db, name=workspace))
+        await shelf.lock()
+        await require_unchanged(shelf, SETTINGS, if_match, revision)
+        if loaded:
+            await Saver(shelf, services.vault, Terms(by=request.user)).save(loaded)
+        return await settings_of(shelf, workspace, response)
+
+
+@router.delete("/workspaces/{workspace}", status_code=204)
+async def delete_workspace(caller: TheCaller, workspace: str) -> None:
+    """Deletes its runs and secrets too. Refused while it holds a workflow, script or connection."""
+    if workspace == "default":
+        raise conflict("the default workspace stays")
+    async with caller.shelf(changing=True) as shelf:
+        if held := [row for row in await shelf.everything() if key_of(row) != SETTINGS]:
+            raise conflict(
+                f"it still holds {described(key_of(held[0]))}; delete its definitions first"
+            )
+        if await IS_BUSY.value(shelf.db, workspace=caller.workspace):
+            raise conflict("it has runs that have not ended; cancel them first")
+        await DELETE_RUNS.run(shelf.db, workspace=caller.workspace)
+        await DELETE.run(shelf.db, workspace=caller.workspace)
+
+
+async def settings_of(shelf: Shelf, name: str, response: Response) -> Shown:
+    if await shelf.rows([SETTINGS]):
+        return await read(shelf, SETTINGS, response) | {"name": name}
+    return to_body(DEFAULT_SETTINGS) | {"name": name, "revision": None}

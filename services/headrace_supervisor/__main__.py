@@ -1,0 +1,3 @@
+from headrace_supervisor.main import serve
+
+serve()

@@ -1,0 +1,105 @@
+"""The only way in which run state changes: a step, carried out, committed and then published."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
+from uuid import UUID
+
+import structlog
+from cachetools import LRUCache
+
+from headrace.broker.link import Link
+from headrace.broker.topology import orders_name
+from headrace.runs.decide import decide
+from headrace.runs.run import Changes
+from headrace.runs.states import ENDED
+from headrace.service.loops import Bell
+from headrace.store.catalog import Versions
+from headrace.store.database import OUTAGES, Database
+from headrace.store.launching import Launcher
+from headrace_supervisor.children import start_child, tell_parent
+from headrace_supervisor.questions import prepare_job
+from headrace_supervisor.scopes import Scopes
+from headrace_supervisor.step import Held, Step
+from headrace_supervisor.stops import cancel_attempts
+from headrace_supervisor.wreckage import abandon
+
+KEPT_RECORDS = 300_000
+
+log = structlog.get_logger()
+
+
+class Advancer:
+    def __init__(
+        self, database: Database, link: Link, versions: Versions, scopes: Scopes, launcher: Launcher
+    ) -> None:
+        self.database = database
+        self.scopes = scopes
+        self.intake = Bell()
+        self.timers = Bell()
+        self._link = link
+        self._versions = versions
+        self._launcher = launcher
+        self._kept: LRUCache[UUID, Held] = LRUCache(KEPT_RECORDS, weight)
+
+    @asynccontextmanager
+    async def step(self) -> AsyncIterator[Step]:
+        async with self.database.transaction() as db:
+            step = Step(db, self._versions, self._kept)
+            yield step
+            await self.carry_out(step)
+        self._kept.update((id_, h) for id_, h in step.held.items() if h.run.state not in ENDED)
+        await self._publish(step)
+
+    async def carry_out(self, step: Step) -> None:
+        """Write the decisions so far, and those that follow from them, until none is left."""
+        while changed := await step.write():
+            for held, changes in changed:
+                await self._follow(step, held, changes)
+
+    async def for_runs(
+        self, ids: Collection[UUID], act: Callable[[Step, Collection[UUID]], Awaitable[None]]
+    ) -> None:
+        """Act on runs in one step or, if that fails, singly: one bad run stops no other."""
+        if not ids:
+            return
+        try:
+            async with self.step() as step:
+                await act(step, ids)
+        except OUTAGES:
+            raise
+        except Exception as error:
+            for run_id in ids:
+                if len(ids) > 1:
+                    await self.for_runs([run_id], act)
+                else:
+                    log.exception("gave up a run", run=str(run_id))
+                    async with self.database.transaction() as db:
+                        await abandon(db, run_id, error)
+
+    async def _follow(self, step: Step, held: Held, changes: Changes) -> None:
+        if held.run.state in ENDED:
+            await tell_parent(step.db, held.row, held.run.state, held.run.reason)
+        stopped = {(record.job, record.item) for record in changes.stops}
+        for record in changes.queued:
+            job_type = held.run.plan.jobs[record.job].type
+            if job_type != "workflow":
+                step.lanes.add((record.pool, job_type))
+            elif (record.job, record.item) not in stopped:
+                await start_child(step, held, record, self.scopes, self._launcher)
+        await cancel_attempts(step, held, changes.stops)
+        for name in changes.questions:
+            decide(held.run, await prepare_job(step.db, held, name, self.scopes))
+
+    async def _publish(self, step: Step) -> None:
+        if step.needs_intake:
+            self.intake.ring()
+        if step.sets_timer:
+            self.timers.ring()
+        orders = ((orders_name(*lane), b"") for lane in step.lanes)
+        for queue, body in (*step.messages.items(), *orders):
+            if not await self._link.publish(queue, body):
+                return  # the next report puts it right
+
+
+def weight(held: Held) -> int:
+    return min(len(held.run.records) + len(held.run.plan.jobs) + 10, KEPT_RECORDS)

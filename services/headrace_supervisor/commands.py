@@ -1,0 +1,83 @@
+"""Applies the commands that wait for some runs, in the order in which they were sent."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+from pydantic import TypeAdapter
+from sqlalchemy import select, update
+
+from headrace.broker.messages import Outcome
+from headrace.runs.decide import decide
+from headrace.runs.events import ChildEnded, Command, Refused, Rerun
+from headrace.runs.plan import Pinned
+from headrace.runs.results import Output
+from headrace.runs.run import Run
+from headrace.runs.states import ENDED, State, Stop
+from headrace.runs.verdicts import verdict_on_child
+from headrace.store.query import Query, any_of, given, storable
+from headrace.store.tables import (
+    NOW,
+    attempt_is_running,
+    attempts,
+    command_is_pending,
+    commands,
+    runs,
+)
+from headrace_supervisor.advance import Advancer
+from headrace_supervisor.questions import check_result
+from headrace_supervisor.step import Held, Step
+
+COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
+
+TAKE = Query(
+    update(commands)
+    .where(commands.c.run_id == any_of("runs", commands.c.run_id), command_is_pending)
+    .values(done_at=NOW)
+    .returning(*commands.c["id", "run_id", "body"])
+)
+REFUSE = Query(
+    update(commands)
+    .where(commands.c.id == given("command", commands.c.id))
+    .values(refusal=given("why", commands.c.refusal))
+)
+RUNNING = Query(
+    select(attempts).where(attempts.c.id == given("attempt", attempts.c.id), attempt_is_running)
+)
+
+
+async def take_commands(advancer: Advancer, step: Step, ids: Collection[UUID]) -> None:
+    await step.lock(ids)
+    for command_id, run_id, body in sorted(await TAKE.all(step.db, runs=list(ids)), key=tuple):
+        held, command = step.held[run_id], COMMAND.validate_json(body)
+        try:
+            if isinstance(command, ChildEnded):
+                await child_ended(advancer, step, held, command)
+            elif isinstance(command, Rerun) and command.pinned:
+                await rerun_anew(step, held, command, command.pinned)
+            else:
+                decide(held.run, command)
+        except Refused as refusal:
+            await REFUSE.run(step.db, command=command_id, why=storable(str(refusal)))
+        step.writes.wakes.add(run_id)
+        await advancer.carry_out(step)  # the next command is judged on all that this one does
+
+
+async def rerun_anew(step: Step, held: Held, command: Rerun, pinned: Pinned) -> None:
+    """Rerun on another version. Jobs keep their states by name, and new ones run."""
+    if held.run.state not in ENDED:
+        raise Refused("a run can move to the latest version only once it has ended")
+    plan = await step.versions.plan(step.db, pinned.version_id, pinned.pins)
+    run = Run(plan, held.run.state, held.run.reason, held.run.records.values())
+    decide(run, command)
+    held.run = run
+    await Query(update(runs).where(runs.c.id == held.id).values(pinned.model_dump())).run(step.db)
+
+
+async def child_ended(advancer: Advancer, step: Step, held: Held, child: ChildEnded) -> None:
+    if not (attempt := await RUNNING.first(step.db, attempt=child.attempt)):
+        return
+    verdict = verdict_on_child(child, attempt["stop"] and Stop(attempt["stop"]), attempt["timeout"])
+    outcome = Outcome(attempt=child.attempt, result="succeeded", output=Output(value=child.run))
+    if verdict.state is State.SUCCEEDED:
+        verdict = await check_result(step.db, held, attempt, outcome, advancer.scopes)
+    step.end_attempt(attempt, verdict, outcome.output)

@@ -1,0 +1,138 @@
+"""Puts together what an executor needs for an attempt."""
+
+import uuid
+from typing import Literal
+
+import orjson
+import structlog
+from sqlalchemy import func, select, update
+
+from headrace.broker.messages import LARGEST_MESSAGE, Grant, Outcome, Work
+from headrace.definitions.connection import Connection
+from headrace.definitions.fields import Language
+from headrace.definitions.kinds import to_body
+from headrace.definitions.templated import templates_of
+from headrace.runs.plan import Plan
+from headrace.runs.retry import has_retries_left
+from headrace.runs.states import Failure
+from headrace.store.catalog import Versions
+from headrace.store.database import OUTAGES
+from headrace.store.query import Db, Query, Row, given
+from headrace.store.tables import among, attempts, logs
+from headrace.store.uploads import chunk_end
+from headrace.store.vault import Vault
+from headrace.templates.pieces import TemplateError
+from headrace.templates.rendering import Renderer
+from headrace_supervisor.questions import answer
+from headrace_supervisor.scopes import Scopes
+
+ROOM_FOR_WORK = LARGEST_MESSAGE * 3 // 4
+
+UNCONFIRMED = Query(
+    select(attempts.c.id).where(
+        *(column == given(column.name, column) for column in attempts.c["run_id", "job", "item"]),
+        attempts.c.ended_at.is_not(None),
+        among(attempts.c.failure, Failure.LOST) | attempts.c.stop.is_not(None),
+    )
+)
+LOG_ENDS = Query(
+    select(logs.c.stream, func.max(chunk_end))
+    .where(logs.c.attempt_id == given("attempt", logs.c.attempt_id))
+    .group_by(logs.c.stream)
+)
+LEAVE_PARCEL = Query(
+    update(attempts)
+    .where(attempts.c.id == given("attempt", attempts.c.id))
+    .values(parcel=given("sealed", attempts.c.parcel))
+)
+
+log = structlog.get_logger()
+
+
+class Grants:
+    def __init__(self, versions: Versions, scopes: Scopes, vault: Vault) -> None:
+        self._versions = versions
+        self._scopes = scopes
+        self._vault = vault
+
+    async def make(self, db: Db, rows: list[Row]) -> tuple[list[Grant], list[Outcome]]:
+        """The grants, and a failure for each attempt that can have none."""
+        grants, failures, room = [], [], ROOM_FOR_WORK
+        for row in rows:
+            try:
+                plan = await self._versions.plan(db, row["version_id"], row["pins"])
+                work = await self._work(db, row, plan)
+                packed = work.model_dump_json(exclude_defaults=True).encode()
+            except OUTAGES:
+                raise
+            except Exception as error:
+                failures.append(Outcome(attempt=row["id"], result="failed", error=explain(error)))
+                continue
+            if fits := len(packed) <= room:
+                room -= len(packed)
+            else:
+                sealed = self._vault.seal(packed, "parcel", row["id"])
+                await LEAVE_PARCEL.run(db, attempt=row["id"], sealed=sealed)
+            grant = Grant(
+                attempt=row["id"],
+                action=action_for(row),
+                token=self._vault.attempt_token(row["id"]),
+                retried=has_retries_left(plan.retry(row["job"]), row["tries"]),
+                work=work if fits else None,
+            )
+            grants.append(grant)
+        return grants, failures
+
+    async def _work(self, db: Db, row: Row, plan: Plan) -> Work:
+        run_id, name, item = row["run_id"], row["job"], row["item"]
+        job = plan.runnable(name)
+        templates = ((text, language) for _, text, language in templates_of(job))
+        scope, _ = await self._scopes.for_job(db, row, plan, name, item, templates)
+        work = Work(
+            job=to_body(job),
+            scope=scope,
+            number=row["number"],
+            name=work_name(run_id, row["id"]),
+            idempotency_key=str(
+                uuid.uuid5(run_id, f"{name}/{item}/{row['number'] - row['tries']}")
+            ),
+        )
+        for written in job.connection_names():
+            await self._add_connection(db, row, plan, work, written)
+        if row["handle"]:
+            work.handle = orjson.loads(self._vault.open(row["handle"], "handle", row["id"]))
+            work.log_offsets = {end[0]: end[1] for end in await LOG_ENDS.all(db, attempt=row["id"])}
+        elif row["number"] > 1:
+            earlier = await UNCONFIRMED.all(db, run_id=run_id, job=name, item=item)
+            work.supersedes = [work_name(run_id, attempt["id"]) for attempt in earlier]
+        return work
+
+    async def _add_connection(self, db: Db, row: Row, plan: Plan, work: Work, written: str) -> None:
+        name = answer("connection", lambda: Renderer(work.scope).shown(written, Language.NAME))
+        found = await self._versions.newest(db, row["workspace_id"], Connection, [name])
+        if name not in found:
+            raise TemplateError(f'there is no connection "{name}"')
+        templates = ((text, language) for _, text, language in templates_of(found[name]))
+        renderer = Renderer(await self._scopes.for_workspace(db, row, plan, templates))
+        try:
+            work.connections[written] = to_body(renderer.fields(found[name]))
+        except TemplateError as error:
+            raise TemplateError(f'connection "{name}": {error}') from None
+        work.hidden += renderer.hidden
+
+
+def work_name(run: uuid.UUID, attempt: int) -> str:
+    return f"headrace-{run.hex}-{attempt}"  # within the 63 bytes of a Postgres name
+
+
+def action_for(row: Row) -> Literal["start", "poll", "cancel"]:
+    if row["handle"] is None:
+        return "start"
+    return "cancel" if row["stop"] else "poll"
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, TemplateError):
+        return str(error)
+    log.exception("cannot put a job together")
+    return f"Headrace could not prepare it ({type(error).__name__}); the supervisor's log says why"

@@ -1,0 +1,37 @@
+"""Takes in what waits in Postgres: commands, and runs that are due their turn."""
+
+from functools import partial
+
+from sqlalchemy import null, select, union_all
+
+from headrace.service.loops import repeat
+from headrace.store.database import OUTAGES
+from headrace.store.query import Query
+from headrace.store.tables import command_is_pending, commands
+from headrace_supervisor.admission import BATCH, NEXT_IN_LINE, SHARE, admit, admit_within_limits
+from headrace_supervisor.advance import Advancer
+from headrace_supervisor.commands import take_commands
+
+TICK = 1.0  # in case a wake was lost with another supervisor
+
+_commanded = select(commands.c.run_id, null()).where(command_is_pending).limit(BATCH)
+WAITING = Query(union_all(NEXT_IN_LINE, _commanded))
+
+
+class Intake:
+    def __init__(self, advancer: Advancer) -> None:
+        self._advancer = advancer
+
+    async def run(self) -> None:
+        await repeat(self._turn, self._advancer.intake, OUTAGES)
+
+    async def _turn(self) -> float:
+        async with self._advancer.database.connection() as db:
+            rows = await WAITING.all(db)
+        commanded = {run for run, limited in rows if limited is None}
+        await self._advancer.for_runs(commanded, partial(take_commands, self._advancer))
+        await self._advancer.for_runs([run for run, limited in rows if limited is False], admit)
+        await self._advancer.for_runs(
+            [run for run, limited in rows if limited], admit_within_limits
+        )
+        return 0 if len(rows) >= SHARE else TICK

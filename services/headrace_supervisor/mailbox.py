@@ -1,0 +1,56 @@
+"""What has arrived from executors since the last batch was taken."""
+
+from typing import NamedTuple
+
+import structlog
+from aio_pika.abc import AbstractChannel, AbstractIncomingMessage
+from pydantic import ValidationError
+
+from headrace.broker.messages import LARGEST_MESSAGE, Report
+from headrace.broker.topology import declare_reports
+from headrace.service.loops import Bell
+
+log = structlog.get_logger()
+
+
+class Letter(NamedTuple):
+    report: Report
+    inbox: str
+
+
+class Mailbox:
+    """Keeps each executor's newest report. None is acked or requeued: its sender repeats it."""
+
+    def __init__(self) -> None:
+        self.bell = Bell()
+        self._letters: dict[str, Letter] = {}
+        self._probed = False
+
+    async def subscribe(self, channel: AbstractChannel) -> None:
+        await (await declare_reports(channel)).consume(self._receive, no_ack=True)
+
+    def take(self) -> tuple[list[Letter], bool]:
+        """The letters, in the order in which their executors are locked, and whether a probe came."""
+        taken = [letter for _, letter in sorted(self._letters.items())], self._probed
+        self._letters, self._probed = {}, False
+        return taken
+
+    async def _receive(self, message: AbstractIncomingMessage) -> None:
+        if not message.body:
+            self._probed = True
+        elif (report := read(message.body)) and message.reply_to:
+            earlier = self._letters.get(report.executor)
+            if not earlier or earlier.report.number <= report.number:
+                self._letters[report.executor] = Letter(report, message.reply_to)
+        self.bell.ring()
+
+
+def read(body: bytes) -> Report | None:
+    try:
+        if len(body) <= LARGEST_MESSAGE:
+            return Report.model_validate_json(body)
+        log.warning("dropped a report that is too large", size=len(body))
+    except ValidationError as error:
+        problems = error.errors(include_input=False, include_url=False, include_context=False)
+        log.warning("dropped a report that cannot be read", problems=problems[:3])
+    return None

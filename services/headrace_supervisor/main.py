@@ -1,0 +1,75 @@
+"""Starts a supervisor."""
+
+from datetime import timedelta
+
+from headrace.broker.link import Link
+from headrace.service.lifetime import run_service, running, termination
+from headrace.service.probes import serve_probes
+from headrace.service.settings import SupervisorSettings
+from headrace.store.catalog import Versions
+from headrace.store.database import WORK, Database
+from headrace.store.launching import Launcher
+from headrace.store.schema import prepare
+from headrace.store.vault import Vault
+from headrace_supervisor.advance import Advancer
+from headrace_supervisor.dispatch import Dispatcher
+from headrace_supervisor.grants import Grants
+from headrace_supervisor.intake import Intake
+from headrace_supervisor.leases import Leases
+from headrace_supervisor.mailbox import Mailbox
+from headrace_supervisor.outcomes import Outcomes
+from headrace_supervisor.reports import Reports
+from headrace_supervisor.scopes import Scopes
+from headrace_supervisor.timers import Timers
+
+CONNECTIONS = 4  # one for each loop
+SHORTEST_PATIENCE = timedelta(seconds=10)
+
+
+def serve() -> None:
+    run_service("supervisor", SupervisorSettings, supervise)
+
+
+async def supervise(settings: SupervisorSettings) -> None:
+    vault, versions, mailbox = Vault(settings.key.get_secret_value()), Versions(), Mailbox()
+    link = Link(settings.broker_url.get_secret_value(), mailbox.subscribe)
+    scopes = Scopes(vault)
+    async with connect(settings) as database:
+        await prepare(database, vault)
+        advancer = Advancer(database, link, versions, scopes, Launcher(versions, vault))
+        outcomes = Outcomes(scopes, vault)
+        dispatcher = Dispatcher(Grants(versions, scopes, vault), settings)
+
+        def not_ready() -> str | None:
+            if not database.reachable:
+                return "cannot reach the database"
+            return None if link.connected else "cannot reach the broker"
+
+        async with running(
+            link.keep(),
+            database.listen(WORK, lambda _: advancer.intake.ring()),
+            serve_probes(settings.host, settings.port, not_ready),
+            Intake(advancer).run(),
+            Reports(advancer, mailbox, dispatcher, outcomes, settings.lease).run(),
+            Timers(advancer, settings.lease).run(),
+            Leases(advancer, outcomes, link, settings.lease).run(),
+        ):
+            await termination().wait()
+
+
+def connect(settings: SupervisorSettings) -> Database:
+    patience = max(settings.lease / 2, SHORTEST_PATIENCE)
+    return Database(
+        settings.database_url.get_secret_value(),
+        "supervisor",
+        CONNECTIONS,
+        # A frozen supervisor must not keep its runs locked.
+        idle_in_transaction_session_timeout=f"{patience.total_seconds():.0f}s",
+        # Every statement here goes by an index. A plan made once, while the tables were small,
+        # must still do so; and only a plain index scan clears the dead entries of a queue.
+        plan_cache_mode="force_generic_plan",
+        enable_seqscan="off",
+        enable_bitmapscan="off",
+        enable_hashjoin="off",
+        enable_mergejoin="off",
+    )

@@ -1,0 +1,82 @@
+"""Records what an executor says of its attempts."""
+
+from datetime import timedelta
+
+import orjson
+from sqlalchemy import Interval, bindparam, case, func, null, update
+
+from headrace.broker.messages import Outcome
+from headrace.runs.retry import poll_after
+from headrace.runs.states import State, Stop
+from headrace.runs.verdicts import verdict_on
+from headrace.store.query import Query, Row, given, storable
+from headrace.store.tables import NOW, attempts
+from headrace.store.uploads import chunk_rows
+from headrace.store.vault import Vault
+from headrace_supervisor.questions import check_result
+from headrace_supervisor.scopes import Scopes
+from headrace_supervisor.step import Step
+
+LONGEST_ERROR = 8000
+
+_its = attempts.c.executor == given("holder", attempts.c.executor)
+_this = attempts.c.id == given("attempt", attempts.c.id)
+_next_poll = func.least(
+    NOW + bindparam("wait", type_=Interval), attempts.c.started_at + attempts.c.timeout
+)
+RELEASE = Query(
+    update(attempts)
+    .where(_this)
+    .values(
+        executor=null(),
+        parcel=null(),
+        handle=func.coalesce(given("sealed", attempts.c.handle), attempts.c.handle),
+        due_at=case((attempts.c.stop.is_(None), _next_poll), else_=NOW),
+    )
+)
+NOTE_LATE = Query(
+    update(attempts)
+    .where(_this, _its)
+    .values(late_report=given("note", attempts.c.late_report))
+    .returning(attempts.c.id)
+)
+
+
+class Outcomes:
+    def __init__(self, scopes: Scopes, vault: Vault) -> None:
+        self._scopes = scopes
+        self._vault = vault
+
+    async def record(self, step: Step, attempt: Row, outcome: Outcome) -> None:
+        held = step.held[attempt["run_id"]]
+        step.writes.chunks += chunk_rows(attempt["id"], outcome.logs)
+        if outcome.result == "submitted":
+            handle = self._vault.seal(orjson.dumps(outcome.handle), "handle", attempt["id"])
+            wait = poll_after(held.run.plan.poll_interval(attempt["job"]), attempt["elapsed"])
+            await release(step, attempt, wait, handle)
+            return
+        if outcome.result == "lost" and attempt["submitted"]:
+            await release(step, attempt, timedelta(), None)  # only a poll was lost, not the work
+            return
+        stop, error = attempt["stop"], outcome.error and outcome.error[:LONGEST_ERROR]
+        verdict = verdict_on(outcome.result, error, stop and Stop(stop), attempt["timeout"])
+        if verdict.state is State.SUCCEEDED:
+            verdict = await check_result(step.db, held, attempt, outcome, self._scopes)
+        if outcome.table:
+            step.writes.tables.append((attempt["id"], outcome.table.model_dump_json().encode()))
+        step.end_attempt(attempt, verdict, outcome.output)
+
+
+async def release(step: Step, attempt: Row, wait: timedelta, handle: bytes | None) -> None:
+    """Free submitted work from its executor, until its next poll."""
+    await RELEASE.run(step.db, attempt=attempt["id"], wait=wait, sealed=handle)
+    step.sets_timer = True
+
+
+async def note_late(step: Step, executor: str, outcome: Outcome) -> None:
+    """Show a report about an attempt that has already ended. It changes no state."""
+    note = ": ".join(filter(None, (outcome.result, outcome.error)))[:LONGEST_ERROR]
+    if await NOTE_LATE.first(
+        step.db, attempt=outcome.attempt, holder=executor, note=storable(note)
+    ):
+        step.writes.chunks += chunk_rows(outcome.attempt, outcome.logs)

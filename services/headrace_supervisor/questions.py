@@ -1,0 +1,97 @@
+"""Renders the fields that steer a job: `if`, `for_each`, `pool` and `fail_if`."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from pydantic import JsonValue
+
+from headrace.broker.messages import Outcome
+from headrace.definitions.fields import Language, valid_name
+from headrace.definitions.jobs.job import Job
+from headrace.definitions.templated import templates_of
+from headrace.runs.events import Prepared, Verdict
+from headrace.runs.results import Table
+from headrace.runs.run import WHOLE
+from headrace.runs.states import Failure, State
+from headrace.store.query import Db, Row
+from headrace.store.uploads import TABLE_OF
+from headrace.templates.pieces import TemplateError
+from headrace.templates.rendering import Renderer
+from headrace.templates.scope import Loop, Scope, Upstream
+from headrace_supervisor.scopes import FACTS, Scopes
+from headrace_supervisor.step import Held
+
+T = TypeVar("T")
+
+
+def templates_in(job: Job, *keys: str) -> Iterator[tuple[str, Language]]:
+    return ((text, language) for path, text, language in templates_of(job) if path[0] in keys)
+
+
+def answer(key: str, render: Callable[[], T]) -> T:
+    try:
+        return render()
+    except (TemplateError, ValueError) as error:
+        raise TemplateError(f"`{key}`: {error}") from None
+
+
+async def prepare_job(db: Db, held: Held, name: str, scopes: Scopes) -> Prepared:
+    plan = held.run.plan
+    job, facts = plan.jobs[name], await FACTS.one(db, run=held.id)
+    templates = templates_in(job, "if", "for_each", "pool")
+    scope, _ = await scopes.for_job(db, facts, plan, name, WHOLE, templates)
+    try:
+        return prepared(job, scope)
+    except TemplateError as error:
+        return Prepared(name, error=str(error))
+
+
+def prepared(job: Job, scope: Scope) -> Prepared:
+    renderer, condition, source = Renderer(scope), job.if_, job.for_each
+    if condition is not None and not answer("if", lambda: renderer.condition(condition)):
+        return Prepared(job.name, wanted=False)
+    if source is None:
+        return Prepared(job.name, pool=pool_of(job, scope))
+    listed = answer("for_each", lambda: renderer.items(source))
+    values = listed.data
+    assert isinstance(values, list)
+
+    def item(index: int, value: JsonValue) -> tuple[str, str]:
+        scope.loop = Loop.model_construct(
+            item=value, index=index, outside=listed.outside, items=values
+        )
+        return json.dumps(value), pool_of(job, scope)
+
+    items = [item(index, value) for index, value in enumerate(values)]
+    return Prepared(job.name, items=items, outside=listed.outside)
+
+
+def pool_of(job: Job, scope: Scope) -> str:
+    return answer("pool", lambda: valid_name(Renderer(scope).shown(job.pool, Language.NAME)))
+
+
+async def check_result(
+    db: Db, held: Held, attempt: Row, outcome: Outcome, scopes: Scopes
+) -> Verdict:
+    """The verdict on an attempt that succeeded, once its `fail_if` has seen the result."""
+    plan, name = held.run.plan, attempt["job"]
+    condition = plan.jobs[name].fail_if
+    if condition is None:
+        return Verdict(State.SUCCEEDED)
+    facts, templates = await FACTS.one(db, run=held.id), [(condition, Language.CONDITION)]
+    scope, wanted = await scopes.for_job(db, facts, plan, name, attempt["item"], templates)
+    own = scope.jobs[name] = Upstream(
+        state=State.SUCCEEDED, output=outcome.output, table=outcome.table
+    )
+    reads_rows = wanted.any_table or name in wanted.tables
+    if reads_rows and (uploaded := await TABLE_OF.value(db, attempt=attempt["id"])):
+        own.table = Table.model_validate_json(uploaded)
+    try:
+        if not answer("fail_if", lambda: Renderer(scope).condition(condition)):
+            return Verdict(State.SUCCEEDED)
+    except TemplateError as error:
+        return Verdict(State.FAILED, Failure.ERROR, str(error), final=True)
+    returned = json.dumps(outcome.output and outcome.output.value, ensure_ascii=False)[:200]
+    message = f"its check failed: `fail_if: {condition}` is true (it returned {returned})"
+    return Verdict(State.FAILED, Failure.CHECK, message, final=True)

@@ -1,0 +1,110 @@
+"""Answers executors' reports: whatever has arrived, in one transaction."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from uuid import UUID
+
+import structlog
+
+from headrace.broker.messages import Outcome
+from headrace.service.loops import repeat
+from headrace.store.database import OUTAGES
+from headrace_supervisor.advance import Advancer
+from headrace_supervisor.dispatch import Dispatcher
+from headrace_supervisor.leases import note_probe
+from headrace_supervisor.mailbox import Letter, Mailbox
+from headrace_supervisor.outcomes import Outcomes, note_late
+from headrace_supervisor.step import Step
+from headrace_supervisor.visits import HELD, LOCK_EXECUTOR, Visit, sign_in
+
+IDLE = 3600.0
+
+log = structlog.get_logger()
+
+
+class Reports:
+    def __init__(
+        self,
+        advancer: Advancer,
+        mailbox: Mailbox,
+        dispatcher: Dispatcher,
+        outcomes: Outcomes,
+        lease: timedelta,
+    ) -> None:
+        self._advancer = advancer
+        self._mailbox = mailbox
+        self._dispatcher = dispatcher
+        self._outcomes = outcomes
+        self._lease = lease
+
+    async def run(self) -> None:
+        await repeat(self._turn, self._mailbox.bell, OUTAGES)
+
+    async def _turn(self) -> float:
+        letters, probed = self._mailbox.take()
+        try:
+            await self._answer(letters)
+        except OUTAGES:
+            raise
+        except Exception:
+            log.exception("a batch of reports failed; taking its parts one at a time")
+            for letter in letters:
+                await self._answer_in_parts(letter)
+        if probed:  # only now, since it vouches for the reports that came before it
+            async with self._advancer.database.connection() as db:
+                await note_probe(db, self._lease)
+        return IDLE
+
+    async def _answer(self, letters: list[Letter]) -> None:
+        if not letters:
+            return
+        async with self._advancer.step() as step:
+            visits = [visit for letter in letters if (visit := await sign_in(step, letter))]
+            await step.lock({run for visit in visits for run in visit.runs_with_news()})
+            for visit in visits:
+                await self._record(step, visit)
+            await self._advancer.carry_out(step)
+            spoiled = [
+                (visit.report.executor, outcome)
+                for visit in visits
+                for outcome in await self._dispatcher.reply(step, visit)
+            ]
+        # In steps of their own: a run is never locked after a grant.
+        for executor, outcome in spoiled:
+            await self._record_alone(executor, outcome)
+
+    async def _record(self, step: Step, visit: Visit) -> None:
+        for outcome in visit.news():
+            if attempt := visit.running.pop(outcome.attempt, None):
+                await self._outcomes.record(step, attempt, outcome)
+            else:
+                await note_late(step, visit.report.executor, outcome)
+
+    async def _answer_in_parts(self, letter: Letter) -> None:
+        try:
+            for outcome in letter.report.outcomes:
+                await self._record_alone(letter.report.executor, outcome)
+            await self._answer(
+                [letter._replace(report=letter.report.model_copy(update={"outcomes": []}))]
+            )
+        except OUTAGES:
+            raise
+        except Exception:
+            log.exception("cannot answer a report", executor=letter.report.executor)
+
+    async def _record_alone(self, executor: str, outcome: Outcome) -> None:
+        async with self._advancer.database.connection() as db:
+            runs = [
+                row["run_id"]
+                for row in await HELD.all(db, holder=executor)
+                if row["id"] == outcome.attempt
+            ]
+
+        async def record(step: Step, ids: Collection[UUID]) -> None:
+            await LOCK_EXECUTOR.run(step.db, id=executor)
+            await step.lock(ids)
+            for attempt in await HELD.all(step.db, holder=executor):
+                if attempt["id"] == outcome.attempt:
+                    await self._outcomes.record(step, attempt, outcome)
+
+        await self._advancer.for_runs(runs, record)

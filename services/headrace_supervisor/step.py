@@ -1,0 +1,137 @@
+"""One transaction on the state of some runs: lock, load, decide, write."""
+
+from collections.abc import Collection, MutableMapping
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from sqlalchemy import select
+
+from headrace.runs.decide import decide
+from headrace.runs.events import AttemptEnded, Verdict
+from headrace.runs.plan import Plan
+from headrace.runs.results import Output
+from headrace.runs.run import Changes, Record, Run
+from headrace.runs.states import ENDED, PRIORITIES, Failure, State
+from headrace.store.catalog import Versions
+from headrace.store.query import Db, Query, Row, any_of, storable
+from headrace.store.records import records_since
+from headrace.store.tables import runs
+from headrace_supervisor.writes import Ending, NewAttempt, Writes
+
+LOCK = Query(
+    select(
+        *(column for column in runs.c if column is not runs.c.params and column is not runs.c.input)
+    )
+    .where(runs.c.id == any_of("ids", runs.c.id))
+    .order_by(runs.c.id)
+    .with_for_update(key_share=True)
+)
+
+
+@dataclass(slots=True)
+class Held:
+    """A run that this step has locked. Between steps it is kept, as of its revision."""
+
+    row: Row
+    run: Run
+    revision: int = 0
+    stored: tuple[State, str | None] = (State.WAITING, None)
+
+    @property
+    def id(self) -> UUID:
+        run_id: UUID = self.row["id"]
+        return run_id
+
+
+@dataclass(slots=True)
+class Step:
+    db: Db
+    versions: Versions
+    kept: MutableMapping[UUID, Held]
+    held: dict[UUID, Held] = field(default_factory=dict)
+    writes: Writes = field(default_factory=Writes)
+    # What follows the commit:
+    lanes: set[tuple[str, str]] = field(default_factory=set)
+    """The pools and types in which work stays queued."""
+    messages: dict[str, bytes] = field(default_factory=dict)
+    """By executor's inbox: a reply, or the empty message that asks for a report."""
+    sets_timer: bool = False
+    needs_intake: bool = False
+
+    async def lock(self, ids: Collection[UUID]) -> None:
+        """Lock runs, once in a step, and load what other supervisors have changed in them."""
+        for row in await LOCK.all(self.db, ids=list(ids)) if ids else ():
+            plan = await self.versions.plan(self.db, row["version_id"], row["pins"])
+            # Taken out until the commit, so that a step that fails leaves nothing half changed.
+            held = self.kept.pop(row["id"], None)
+            if not held or held.run.plan is not plan:
+                held = Held(row, Run(plan, State.WAITING, None))
+            if held.revision != row["revision"]:
+                for record in await records_since(self.db, held.id, held.revision):
+                    held.run.put(record)
+            held.row, held.revision = row, row["revision"]
+            held.stored = held.run.state, held.run.reason = State(row["state"]), row["reason"]
+            self.held[held.id] = held
+
+    def end_attempt(self, attempt: Row, verdict: Verdict, output: Output | None = None) -> None:
+        run, key = self.held[attempt["run_id"]].run, (attempt["job"], attempt["item"])
+        decide(run, AttemptEnded(*key, attempt["number"], verdict))
+        retry_after = run.changes.retries.pop(key, None)
+        self.sets_timer |= retry_after is not None
+        stored = output.model_dump_json(exclude_defaults=True) if output else None
+        error = storable(verdict.error)
+        self.writes.endings.append(
+            Ending(attempt["id"], verdict.state, verdict.failure, error, stored, retry_after)
+        )
+
+    async def write(self) -> list[tuple[Held, Changes]]:
+        """Write what has been decided, and return it for the runs that it changed."""
+        changed = []
+        for held in self.held.values():
+            run = held.run
+            if (
+                run.changes.records
+                or run.changes.questions
+                or held.stored != (run.state, run.reason)
+            ):
+                changed.append((held, run.changes))
+                self._stage(held, run.changes)
+                run.changes = Changes()
+        writes, self.writes = self.writes, Writes()
+        await writes.send(self.db)
+        return changed
+
+    def _stage(self, held: Held, changes: Changes) -> None:
+        run, writes = held.run, self.writes
+        held.revision += 1
+        held.stored = run.state, run.reason
+        writes.runs.append((held.id, run.state, storable(run.reason), held.revision))
+        for record in changes.records.values():
+            clean = record._replace(reason=storable(record.reason)) if record.reason else record
+            writes.jobs.append((held.id, held.revision, *clean))
+        writes.new += (new_attempt(held, run.plan, record) for record in changes.queued)
+        writes.new += (
+            new_attempt(held, run.plan, record)._replace(
+                state=State.FAILED, failure=Failure.ERROR, error=storable(record.reason)
+            )
+            for record in changes.stillborn
+        )
+        if run.state in ENDED:
+            writes.wakes.add(held.id)
+            self.needs_intake |= run.plan.workflow.max_active_runs is not None
+        self.needs_intake |= run.state is State.WAITING
+
+
+def new_attempt(held: Held, plan: Plan, record: Record) -> NewAttempt:
+    return NewAttempt(
+        run_id=held.id,
+        job=record.job,
+        item=record.item,
+        number=record.attempts,
+        tries=record.tries,
+        workspace_id=held.row["workspace_id"],
+        pool=record.pool,
+        type=plan.jobs[record.job].type,
+        priority=PRIORITIES[plan.workflow.priority],
+        timeout=plan.timeout(record.job),
+    )

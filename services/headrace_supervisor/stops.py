@@ -1,0 +1,55 @@
+"""How an attempt is asked to stop, wherever it is."""
+
+from sqlalchemy import case, func, select, update
+
+from headrace.runs.events import Cancel, Verdict
+from headrace.runs.run import Record
+from headrace.runs.states import State, Stop
+from headrace.store.commands import send_command
+from headrace.store.query import Batch, Query, any_of, given
+from headrace.store.tables import NOW, attempts, executors
+from headrace_supervisor.step import Held, Step
+
+KEYS = Batch("keys", attempts.c.job, attempts.c.item, attempts.c.number)
+_submitted = attempts.c.handle.is_not(None) & attempts.c.executor.is_(None)
+# Waits for a grant that is under way, and so sees who has the attempt.
+ASK = Query(
+    update(attempts)
+    .where(
+        attempts.c.run_id == given("run", attempts.c.run_id),
+        *(attempts.c[name] == KEYS.c[name] for name in KEYS.names),
+        attempts.c.ended_at.is_(None),
+    )
+    .values(
+        stop=given("why", attempts.c.stop),
+        stop_at=func.coalesce(attempts.c.stop_at, NOW),
+        due_at=case((_submitted, NOW)),
+    )
+    .returning(
+        *attempts.c["id", "run_id", "job", "item", "number", "state", "executor", "child_run_id"]
+    )
+)
+INBOXES = Query(select(executors.c.inbox).where(executors.c.id == any_of("ids", executors.c.id)))
+
+
+async def cancel_attempts(step: Step, held: Held, records: list[Record]) -> None:
+    if records:
+        keys = [(record.job, record.item, record.attempts) for record in records]
+        await stop_attempts(step, held, keys, Stop.CANCEL)
+
+
+async def stop_attempts(
+    step: Step, held: Held, keys: list[tuple[str, int, int]], why: Stop
+) -> None:
+    holders = set()
+    for attempt in await ASK.all(step.db, run=held.id, why=why, **KEYS.of(keys)):
+        if attempt["state"] == State.QUEUED:
+            step.end_attempt(attempt, Verdict(State.CANCELLED))
+        elif attempt["child_run_id"]:
+            await send_command(step.db, attempt["child_run_id"], Cancel(by=f"run {held.id}"))
+        elif attempt["executor"]:
+            holders.add(attempt["executor"])
+        else:
+            step.sets_timer = True
+    for (inbox,) in await INBOXES.all(step.db, ids=list(holders)) if holders else ():
+        step.messages.setdefault(inbox, b"")

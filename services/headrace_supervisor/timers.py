@@ -1,0 +1,114 @@
+"""The one loop for all that falls due: retries, timeouts and polls."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import any_, case, func, null, select, update
+
+from headrace.runs.decide import decide
+from headrace.runs.events import RetryDue
+from headrace.runs.states import Stop
+from headrace.runs.verdicts import verdict_on
+from headrace.service.loops import repeat
+from headrace.store.database import OUTAGES
+from headrace.store.query import Query, Row, any_of, given
+from headrace.store.tables import NOW, attempts, executors
+from headrace_supervisor.advance import Advancer
+from headrace_supervisor.step import Step
+from headrace_supervisor.stops import stop_attempts
+
+BATCH = 500
+TICK = 1.0  # another supervisor may have set a timer and died
+WITHOUT_EXECUTOR = timedelta(seconds=1)
+
+_deadline = attempts.c.started_at + attempts.c.timeout
+SOONEST = Query(
+    select(attempts.c.id, attempts.c.run_id, (attempts.c.due_at - NOW).label("left"))
+    .where(attempts.c.due_at.is_not(None), attempts.c.due_at < func.now() + timedelta(seconds=TICK))
+    .order_by(attempts.c.due_at)
+    .limit(BATCH)
+)
+TAKE = Query(
+    update(attempts)
+    .where(
+        attempts.c.id == any_of("ids", attempts.c.id),
+        attempts.c.run_id == any_of("runs", attempts.c.run_id),
+        attempts.c.due_at <= NOW,
+    )
+    .values(due_at=null())
+    .returning(
+        *attempts.c["id", "run_id", "job", "item", "number", "pool", "type", "stop", "timeout"],
+        attempts.c.ended_at,
+        (_deadline <= NOW).label("overdue"),
+        (NOW - attempts.c.stop_at).label("stopping_for"),
+    )
+)
+_this = attempts.c.id == given("attempt", attempts.c.id)
+FOLLOWER = Query(
+    select(executors.c.id, executors.c.inbox)
+    .where(
+        executors.c.pool == given("pool", executors.c.pool),
+        given("type", attempts.c.type) == any_(executors.c.types),
+        ~executors.c.gone,
+        ~executors.c.draining,
+    )
+    .order_by(executors.c.seen_at.desc())  # the likeliest to be alive
+    .limit(1)
+)
+HAND_OVER = Query(
+    update(attempts)
+    .where(_this)
+    .values(
+        executor=given("follower", attempts.c.executor),
+        due_at=case((attempts.c.stop.is_(None), _deadline)),
+    )
+)
+PUT_OFF = Query(update(attempts).where(_this).values(due_at=NOW + WITHOUT_EXECUTOR))
+
+
+class Timers:
+    def __init__(self, advancer: Advancer, lease: timedelta) -> None:
+        self._advancer = advancer
+        self._lease = lease
+
+    async def run(self) -> None:
+        await repeat(self._turn, self._advancer.timers, OUTAGES)
+
+    async def _turn(self) -> float:
+        async with self._advancer.database.connection() as db:
+            soonest = await SOONEST.all(db)
+        due = {row["id"]: row["run_id"] for row in soonest if row["left"] <= timedelta()}
+
+        async def fire(step: Step, runs: Collection[UUID]) -> None:
+            await step.lock(runs)
+            for attempt in await TAKE.all(step.db, ids=list(due), runs=list(runs)):
+                await self._fire(step, attempt)
+
+        await self._advancer.for_runs(set(due.values()), fire)
+        return max(soonest[0]["left"].total_seconds(), 0.001) if soonest else TICK
+
+    async def _fire(self, step: Step, attempt: Row) -> None:
+        held, key = (
+            step.held[attempt["run_id"]],
+            (attempt["job"], attempt["item"], attempt["number"]),
+        )
+        if attempt["ended_at"]:
+            decide(held.run, RetryDue(*key))
+        elif attempt["overdue"] and not attempt["stop"]:
+            await stop_attempts(step, held, [key], Stop.TIMEOUT)
+        else:
+            await self._follow(step, attempt)
+
+    async def _follow(self, step: Step, attempt: Row) -> None:
+        """Have any executor of its type and pool poll or cancel submitted work."""
+        if follower := await FOLLOWER.first(step.db, pool=attempt["pool"], type=attempt["type"]):
+            await HAND_OVER.run(step.db, attempt=attempt["id"], follower=follower["id"])
+            step.messages.setdefault(follower["inbox"], b"")
+        elif attempt["stop"] and attempt["stopping_for"] > self._lease:
+            why = f"no executor for {attempt['type']} in pool {attempt['pool']}"
+            step.end_attempt(
+                attempt, verdict_on("lost", why, Stop(attempt["stop"]), attempt["timeout"])
+            )
+        else:
+            await PUT_OFF.run(step.db, attempt=attempt["id"])

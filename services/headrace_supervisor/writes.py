@@ -1,0 +1,111 @@
+"""The one statement that writes all that a step has decided."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from sqlalchemy import Column, Interval, case, func, null, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from headrace.runs.run import Record
+from headrace.runs.states import ENDED, State
+from headrace.store.database import PROGRESS
+from headrace.store.query import Batch, Db, Query
+from headrace.store.tables import NOW, among, attempts, jobs, runs
+from headrace.store.uploads import CHUNKS, TABLES, store_chunks, store_tables
+
+
+class NewAttempt(NamedTuple):
+    run_id: UUID
+    job: str
+    item: int
+    number: int
+    tries: int
+    workspace_id: int
+    pool: str
+    type: str
+    priority: int
+    timeout: timedelta | None
+    state: State = State.QUEUED
+    failure: str | None = None
+    error: str | None = None
+
+
+class Ending(NamedTuple):
+    id: int
+    state: State
+    failure: str | None
+    error: str | None
+    output: str | None
+    retry_after: timedelta | None
+
+
+RUNS = Batch("moved", runs.c.id, runs.c.state, runs.c.reason, runs.c.revision)
+JOBS = Batch("changed", jobs.c.run_id, jobs.c.revision, *jobs.c[Record._fields])
+NEW = Batch("made", *attempts.c[NewAttempt._fields])
+ENDINGS = Batch("endings", *attempts.c[Ending._fields[:-1]], Column("retry_after", Interval))
+WAKES = Batch("wakes", runs.c.id)
+
+_never_started = among(RUNS.c.state, State.WAITING, State.CANCELLING, State.CANCELLED)
+_move_runs = (
+    update(runs)
+    .where(runs.c.id == RUNS.c.id)
+    .values(
+        state=RUNS.c.state,
+        reason=RUNS.c.reason,
+        revision=RUNS.c.revision,
+        started_at=func.coalesce(runs.c.started_at, case((~_never_started, NOW))),
+        ended_at=case((among(RUNS.c.state, *ENDED), func.coalesce(runs.c.ended_at, NOW))),
+    )
+)
+_insert_jobs = insert(jobs).from_select(JOBS.names, select(JOBS.table))
+_change_jobs = _insert_jobs.on_conflict_do_update(
+    constraint=jobs.primary_key,
+    set_={each.name: _insert_jobs.excluded[each.name] for each in jobs.c if not each.primary_key},
+)
+_make_attempts = insert(attempts).from_select(
+    [*NEW.names, "ended_at"], select(NEW.table, case((NEW.c.failure.is_not(None), NOW)))
+)
+_end_attempts = (
+    update(attempts)
+    .where(attempts.c.id == ENDINGS.c.id)
+    .values(
+        **{name: ENDINGS.c[name] for name in ("state", "failure", "error", "output")},
+        parcel=null(),
+        ended_at=NOW,
+        due_at=NOW + ENDINGS.c.retry_after,
+    )
+)
+# Postgres runs these in reverse order, so attempts end before their run does.
+_parts = (_move_runs, _change_jobs, _make_attempts, store_chunks, store_tables, _end_attempts)
+WRITE = Query(
+    select(func.pg_notify(PROGRESS, WAKES.c.id.cast(runs.c.state.type))).add_cte(
+        *(part.cte(f"part_{number}") for number, part in enumerate(_parts))
+    )
+)
+
+
+@dataclass(slots=True)
+class Writes:
+    runs: list[tuple[Any, ...]] = field(default_factory=list)
+    jobs: list[tuple[Any, ...]] = field(default_factory=list)
+    new: list[NewAttempt] = field(default_factory=list)
+    endings: list[Ending] = field(default_factory=list)
+    chunks: list[tuple[int, str, int, bytes]] = field(default_factory=list)
+    tables: list[tuple[int, bytes]] = field(default_factory=list)
+    wakes: set[UUID] = field(default_factory=set)
+    """Runs for which someone may be waiting at the api."""
+
+    async def send(self, db: Db) -> None:
+        if self.runs or self.endings or self.chunks or self.wakes:
+            await WRITE.run(
+                db,
+                **RUNS.of(self.runs),
+                **JOBS.of(self.jobs),
+                **NEW.of(self.new),
+                **ENDINGS.of(self.endings),
+                **CHUNKS.of(self.chunks),
+                **TABLES.of(self.tables),
+                **WAKES.of((run,) for run in self.wakes),
+            )

@@ -1,0 +1,54 @@
+"""Given how its upstream jobs ended, does a job run? Given how its jobs ended, how did a run?"""
+
+from typing import NamedTuple
+
+from headrace.runs.run import Record, Run
+from headrace.runs.states import State
+
+
+class Skip(NamedTuple):
+    reason: str
+    blocked_by: str | None = None
+
+
+def skip_for(run: Run, name: str) -> Skip | None:
+    """Why `when` rules a job out. One skipped on account of a failure counts as that failure."""
+    when = run.plan.jobs[name].when
+    upstream = [run.get(before) for before in run.plan.upstream[name]]
+    if when == "finished" or not upstream:
+        return None
+    if when == "failed":
+        failed = any(each.state is State.FAILED or each.blocked_by for each in upstream)
+        return None if failed else Skip("it runs only after a failure, and there was none")
+    for each in upstream:
+        if culprit := each.job if fails_run(run, each) else each.blocked_by:
+            return Skip(f'job "{culprit}" failed', culprit)
+    unmet = (State.SKIPPED, State.CANCELLED) if when == "succeeded" else (State.CANCELLED,)
+    for each in upstream:
+        if each.state in unmet:
+            return Skip(f'job "{each.job}" was {each.state}')
+    return None
+
+
+def fails_run(run: Run, record: Record) -> bool:
+    return record.state is State.FAILED and not run.plan.jobs[record.job].optional
+
+
+def end_of_items(items: list[Record]) -> tuple[State, str | None]:
+    if failed := [item for item in items if item.state is State.FAILED]:
+        first = f"item {failed[0].item}: {failed[0].reason}"
+        return State.FAILED, f"{len(failed)} of {len(items)} items failed; {first}"
+    if cancelled := [item for item in items if item.state is State.CANCELLED]:
+        return State.CANCELLED, cancelled[0].reason
+    return State.SUCCEEDED, None
+
+
+def end_of_run(run: Run) -> tuple[State, str | None]:
+    if run.state is State.CANCELLING:
+        return State.CANCELLED, run.reason
+    if failed := [job for job in run.jobs() if fails_run(run, job)]:
+        others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
+        return State.FAILED, f'job "{failed[0].job}"{others} failed: {failed[0].reason}'
+    if cancelled := [job for job in run.jobs() if job.state is State.CANCELLED]:
+        return State.CANCELLED, f'job "{cancelled[0].job}" was cancelled'
+    return State.SUCCEEDED, None

@@ -1,0 +1,99 @@
+"""What can happen to a run."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from headrace.definitions.fields import Model, Name
+from headrace.runs.plan import Pinned
+from headrace.runs.states import Failure, State
+
+
+class Refused(Exception):
+    """A command does not fit the run's state. The run is unchanged."""
+
+
+@dataclass(frozen=True, slots=True)
+class Admitted:
+    """The run has its turn under `max_active_runs`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """What a job's `if`, `for_each` and `pool` gave."""
+
+    job: str
+    wanted: bool = True
+    error: str | None = None
+    pool: str = "default"
+    items: list[tuple[str, str]] | None = None
+    """Each item's value as JSON, and its pool."""
+    outside: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    state: State
+    failure: Failure | None = None
+    error: str | None = None
+    final: bool = field(default=False, kw_only=True)
+    """Trying again cannot help."""
+
+
+@dataclass(frozen=True, slots=True)
+class AttemptEnded:
+    job: str
+    item: int
+    number: int
+    verdict: Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class RetryDue:
+    job: str
+    item: int
+    number: int
+
+
+class Cancel(Model):
+    command: Literal["cancel"] = "cancel"
+    by: str
+
+
+class RerunRequest(Model):
+    jobs: Literal["failed", "all"] | Annotated[list[Name], Field(min_length=1)] = "failed"
+    downstream: bool = True
+    version: Literal["same", "latest"] = "same"
+
+
+class Rerun(RerunRequest):
+    command: Literal["rerun"] = "rerun"
+    by: str
+    pinned: Pinned | None = None
+    """What the run moves to, for the latest version."""
+
+
+class MarkRequest(Model):
+    state: Literal["succeeded", "failed", "skipped"]
+    note: str | None = Field(default=None, max_length=1000)
+
+
+class Mark(MarkRequest):
+    command: Literal["mark"] = "mark"
+    by: str
+    job: str
+
+
+class ChildEnded(Model):
+    """The run that a `workflow` job started has ended. It becomes that attempt's verdict."""
+
+    command: Literal["child_ended"] = "child_ended"
+    attempt: int
+    run: str
+    state: State
+    reason: str | None
+
+
+Command = Annotated[Cancel | Rerun | Mark | ChildEnded, Field(discriminator="command")]
+Event = Admitted | Prepared | AttemptEnded | RetryDue | Cancel | Rerun | Mark

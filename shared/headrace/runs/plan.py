@@ -1,0 +1,143 @@
+"""What a run executes: a workflow's version, with the scripts and settings that the run pinned."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+
+from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, DatabaseJob, Job, Retry, ScriptedJob
+from headrace.definitions.parameters import Parameter
+from headrace.definitions.script import Script
+from headrace.definitions.workflow import Workflow
+from headrace.definitions.workspace import Workspace
+from headrace.templates.scope import Given, Layers
+
+
+class Pins(BaseModel):
+    """What a run fixes when it is created, besides its own version. Numbers are version ids."""
+
+    workspace: int | None = None
+    scripts: dict[str, int] = {}
+    only: list[str] | None = None
+    connection: str | None = None
+
+
+class Pinned(BaseModel):
+    """The columns that fix what a run does. The texts are JSON."""
+
+    version_id: int
+    version: int | None
+    pins: str
+    input: str
+    params: str
+    plan_time: datetime
+
+
+class Plan:
+    def __init__(
+        self,
+        workflow: Workflow,
+        workspace: Workspace,
+        scripts: Mapping[str, Script],
+        only: Iterable[str] | None = None,
+    ) -> None:
+        self.workflow = workflow
+        self.workspace = workspace
+        self.scripts = scripts
+        self.timezone = workflow.timezone or workspace.timezone
+        chosen = None if only is None else set(only)
+        self.jobs: dict[str, Job] = {
+            job.name: job for job in workflow.jobs if chosen is None or job.name in chosen
+        }
+        self.upstream = {
+            name: [before for before in dict.fromkeys(job.after) if before in self.jobs]
+            for name, job in self.jobs.items()
+        }
+        self.dependants: dict[str, list[str]] = {name: [] for name in self.jobs}
+        for name, upstream in self.upstream.items():
+            for before in upstream:
+                self.dependants[before].append(name)
+
+    def plan_time(self, given: datetime | None) -> datetime:
+        """Unless given: now, in whole seconds. A time without a zone is in the workflow's."""
+        time = given or datetime.now(UTC).replace(microsecond=0)
+        return time.replace(tzinfo=time.tzinfo or ZoneInfo(self.timezone)).astimezone(UTC)
+
+    def retry(self, name: str) -> Retry | None:
+        return self.jobs[name].retry or self.workspace.defaults.retry
+
+    def timeout(self, name: str) -> timedelta | None:
+        choices = (self.jobs[name].timeout, self.workspace.defaults.timeout, DEFAULT_TIMEOUT)
+        return next(choice for choice in choices if choice is not None) or None
+
+    def poll_interval(self, name: str) -> timedelta | None:
+        return self.jobs[name].poll_interval or self.workspace.defaults.poll_interval
+
+    def script(self, job: Job) -> Script | None:
+        return self.scripts[job.use] if isinstance(job, ScriptedJob) and job.use else None
+
+    def runnable(self, name: str) -> Job:
+        """The job as its runner sees it: with its script's text, and without its control flow."""
+        job = self.jobs[name]
+        changes: dict[str, Any] = {
+            key: Job.model_fields[key].default
+            for key in ("description", "after", "if_", "fail_if", "for_each", "pool", "params")
+        }
+        if script := self.script(job):
+            key = "sql" if isinstance(job, DatabaseJob) else "script"
+            changes |= {key: script.text, "use": None}
+        return job.model_copy(update=changes)
+
+    def layers(self, given: dict[str, Given], name: str | None = None) -> Layers:
+        """The parameters that one job sees or, without a name, those of the whole run."""
+        if name is None:
+            own, declared = {}, self._open_script_params
+        elif script := self.script(self.jobs[name]):
+            own, declared = self.jobs[name].params, script.params
+        else:
+            own, declared = {}, {}
+        return Layers.model_construct(
+            input=given,
+            job=own,
+            workflow=self.workflow.params,
+            workspace=self.workspace.params,
+            script=declared,
+        )
+
+    @cached_property
+    def masked_params(self) -> set[str]:
+        layers = [self.workflow.params, self.workspace.params]
+        layers += (script.params for script in self.scripts.values())
+        return {name for layer in layers for name, param in layer.items() if param.masked}
+
+    @cached_property
+    def _open_script_params(self) -> dict[str, Parameter]:
+        return {
+            name: param
+            for job in self.jobs.values()
+            if (script := self.script(job))
+            for name, param in script.params.items()
+            if name not in job.params
+        }
+
+
+def reachable(edges: Mapping[str, list[str]], start: Iterable[str]) -> set[str]:
+    """All that one or more steps along the edges lead to."""
+    found: set[str] = set()
+    frontier = list(start)
+    while frontier:
+        fresh = set(edges.get(frontier.pop(), ())) - found
+        found |= fresh
+        frontier += fresh
+    return found
+
+
+def workflow_for(script: Script, connection: str | None) -> Workflow:
+    """A script that runs alone is a workflow of one job."""
+    job = {"name": script.name, "type": script.language, "use": script.name}
+    if script.language == "sql":
+        job |= {"type": "query", "connection": connection or script.connection or ""}
+    return Workflow.model_validate({"kind": "Workflow", "name": script.name, "jobs": [job]})

@@ -1,0 +1,129 @@
+"""How jobs move from waiting to ended."""
+
+from collections import deque
+from collections.abc import Iterable
+from itertools import islice
+
+from headrace.definitions.jobs.job import Job
+from headrace.runs.conditions import end_of_items, end_of_run, skip_for
+from headrace.runs.events import AttemptEnded, Prepared, RetryDue
+from headrace.runs.retry import retry_after
+from headrace.runs.run import WHOLE, Record, Run
+from headrace.runs.states import State
+
+LONGEST_REASON = 1000
+
+
+def consider(run: Run, names: Iterable[str]) -> None:
+    """Skip or make ready each of these jobs whose turn it is, and follow the skips onward."""
+    pending = deque(names)
+    while pending:
+        name = pending.popleft()
+        if not is_due(run, name):
+            continue
+        job = run.plan.jobs[name]
+        if skip := skip_for(run, name):
+            run.change(run.get(name), state=State.SKIPPED, **skip._asdict())
+            pending += run.plan.dependants[name]
+        elif needs_rendering(job):
+            run.changes.questions[name] = None
+        else:
+            run.change(run.get(name), ready=True, pool=job.pool)
+
+
+def is_due(run: Run, name: str) -> bool:
+    if run.state is not State.RUNNING or run.open_upstream[name]:
+        return False
+    record = run.get(name)
+    return record.state is State.WAITING and not record.ready
+
+
+def needs_rendering(job: Job) -> bool:
+    return job.if_ is not None or job.for_each is not None or bool({"$", "#"} & set(job.pool))
+
+
+def prepared(run: Run, event: Prepared) -> None:
+    if not is_due(run, event.job):
+        return
+    record = run.get(event.job)
+    if event.error is not None:
+        record = run.change(record, attempts=record.attempts + 1, tries=1, items=None)
+        run.changes.stillborn.append(end(run, record, State.FAILED, event.error))
+    elif not event.wanted:
+        end(run, record, State.SKIPPED, "its `if` is false")
+    elif event.items is None:
+        run.change(record, ready=True, pool=event.pool, items=None)
+    else:
+        record = run.change(record, state=State.RUNNING, items=len(event.items))
+        for index, (value, pool) in enumerate(event.items):
+            item = afresh(run.get(event.job, index))
+            run.change(item, ready=True, pool=pool, value=value, outside=event.outside)
+        if not event.items:
+            end(run, record, State.SUCCEEDED, "`for_each` gave no items")
+
+
+def afresh(record: Record) -> Record:
+    """The record as if it had never run, but for the count that numbers its attempts."""
+    return Record(record.job, record.item, attempts=record.attempts)
+
+
+def attempt_ended(run: Run, event: AttemptEnded) -> None:
+    record, verdict = run.get(event.job, event.item), event.verdict
+    if not record.in_flight or record.attempts != event.number:
+        return
+    wait = retry_after(run.plan.retry(event.job), record.tries, verdict)
+    if record.mark:
+        end(run, record, record.mark, record.reason)
+    elif verdict.state is State.CANCELLED:
+        end(run, record, verdict.state, "; ".join(filter(None, (record.reason, verdict.error))))
+    elif wait is None or record.state is State.CANCELLING:
+        end(run, record, verdict.state, verdict.error)
+    elif wait:
+        run.change(record, state=State.RETRYING, reason=brief(verdict.error))
+        run.changes.retries[record.job, record.item] = wait
+    else:
+        run.change(record, state=State.WAITING, ready=True)
+
+
+def retry_due(run: Run, event: RetryDue) -> None:
+    record = run.get(event.job, event.item)
+    if record.state is State.RETRYING and record.attempts == event.number:
+        run.change(record, state=State.WAITING, reason=None, ready=True)
+
+
+def end(run: Run, record: Record, state: State, reason: str | None) -> Record:
+    record = run.change(record, state=state, reason=brief(reason), ready=False, blocked_by=None)
+    if record.item == WHOLE:
+        consider(run, run.plan.dependants[record.job])
+    elif not run.open_items[record.job]:
+        job = run.get(record.job)
+        ending = (job.mark, job.reason) if job.mark else end_of_items(list(run.items(job.job)))
+        end(run, job, *ending)
+    return record
+
+
+def brief(reason: str | None) -> str | None:
+    return reason and reason[:LONGEST_REASON]
+
+
+def queue_ready(run: Run) -> None:
+    """Give attempts to ready jobs, oldest first, as far as the limits allow."""
+    limit = run.plan.workflow.max_active_jobs
+    chosen: list[Record] = []
+    for name, items in run.ready.items():
+        room = len(items) if limit is None else limit - run.all_in_flight - len(chosen)
+        if room <= 0:
+            break
+        if parallel := run.plan.jobs[name].max_parallel:
+            room = min(room, parallel - run.in_flight[name])
+        chosen += (run.get(name, item) for item in islice(items, room))
+    for record in chosen:
+        numbers = {"attempts": record.attempts + 1, "tries": record.tries + 1}
+        run.changes.queued.append(run.change(record, state=State.QUEUED, ready=False, **numbers))
+
+
+def settle(run: Run) -> None:
+    if run.state is State.RUNNING:
+        queue_ready(run)
+    if not run.open_jobs:
+        run.state, run.reason = end_of_run(run)

@@ -1,0 +1,33 @@
+"""The states of runs, jobs and attempts."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    QUEUED = "queued"
+    RUNNING = "running"
+    RETRYING = "retrying"
+    CANCELLING = "cancelling"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    CANCELLED = "cancelled"
+
+
+class Failure(StrEnum):
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    LOST = "lost"
+    CHECK = "check"
+
+
+class Stop(StrEnum):
+    """Why an attempt has been asked to stop."""
+
+    CANCEL = "cancel"
+    TIMEOUT = "timeout"
+
+
+ENDED = frozenset({State.SUCCEEDED, State.FAILED, State.SKIPPED, State.CANCELLED})
+PRIORITIES = {"low": -1, "normal": 0, "high": 1}

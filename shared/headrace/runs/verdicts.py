@@ -1,0 +1,35 @@
+"""How did an attempt end, given what its executor said and whether it was asked to stop?"""
+
+from datetime import timedelta
+
+from headrace.definitions.fields import format_duration
+from headrace.runs.events import ChildEnded, Verdict
+from headrace.runs.states import Failure, State, Stop
+
+
+def verdict_on(
+    result: str, error: str | None, stop: Stop | None, timeout: timedelta | None
+) -> Verdict:
+    """An attempt that ended by itself keeps its result, even if a stop was on its way."""
+    if result == "succeeded":
+        return Verdict(State.SUCCEEDED)
+    if result == "failed":
+        return Verdict(State.FAILED, Failure.ERROR, error)
+    if stop is None:
+        return Verdict(State.FAILED, Failure.LOST, error or "its executor gave it up")
+    doubt = f"the stop is unconfirmed: {error}" if result == "lost" else None
+    if stop is Stop.CANCEL:
+        return Verdict(State.CANCELLED, None, doubt)
+    overrun = f"timed out after {format_duration(timeout or timedelta())}"
+    return Verdict(State.FAILED, Failure.TIMEOUT, f"{overrun}; {doubt}" if doubt else overrun)
+
+
+def verdict_on_child(child: ChildEnded, stop: Stop | None, timeout: timedelta | None) -> Verdict:
+    if child.state is State.SUCCEEDED:
+        return Verdict(State.SUCCEEDED)
+    if child.state is State.FAILED:
+        return Verdict(State.FAILED, Failure.ERROR, f"run {child.run} failed: {child.reason}")
+    if stop:
+        return verdict_on("stopped", None, stop, timeout)
+    # Someone cancelled that run on purpose, so it is not started again.
+    return Verdict(State.FAILED, Failure.ERROR, f"run {child.run}: {child.reason}", final=True)

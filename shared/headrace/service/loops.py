@@ -1,0 +1,45 @@
+"""Loops that sleep until they are woken or their time comes, and that outlive any one failure."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import structlog
+
+PAUSE_AFTER_FAILURE = 0.25
+
+log = structlog.get_logger()
+
+
+class Bell:
+    """Wakes one loop. A ring while the loop is at work makes it go round once more."""
+
+    def __init__(self) -> None:
+        self._rung = asyncio.Event()
+
+    def ring(self) -> None:
+        self._rung.set()
+
+    async def wait(self, seconds: float) -> None:
+        timer = asyncio.get_running_loop().call_later(seconds, self._rung.set)
+        try:
+            await self._rung.wait()
+        finally:
+            timer.cancel()
+        self._rung.clear()
+
+
+async def repeat(
+    turn: Callable[[], Awaitable[float]], bell: Bell, outages: tuple[type[Exception], ...]
+) -> None:
+    """Take turns for ever. Each returns the longest that the loop may then sleep."""
+    last_error = None
+    while True:
+        try:
+            await bell.wait(await turn())
+            last_error = None
+        except Exception as error:
+            if repr(error) != last_error:
+                details = {"error": repr(error), "exc_info": not isinstance(error, outages)}
+                log.warning("will try again", loop=turn.__qualname__, **details)
+            last_error = repr(error)
+            await asyncio.sleep(PAUSE_AFTER_FAILURE)

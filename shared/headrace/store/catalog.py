@@ -1,0 +1,103 @@
+"""Finds definitions and builds runs' plans. Versions never change, so both are cached."""
+
+import json
+from collections.abc import Collection
+from typing import TypeVar
+
+from cachetools import LRUCache
+from sqlalchemy import select
+
+from headrace.definitions.kinds import Definition, from_body
+from headrace.definitions.script import Script
+from headrace.definitions.workflow import Workflow
+from headrace.definitions.workspace import Workspace
+from headrace.runs.plan import Pins, Plan, workflow_for
+from headrace.store.query import Db, Query, any_of, given
+from headrace.store.tables import definitions, versions
+
+CACHED_BYTES = 32 * 1024 * 1024  # of stored text
+CACHED_JOBS = 100_000
+DEFAULT_SETTINGS = Workspace(kind="Workspace")
+
+D = TypeVar("D", bound=Definition)
+
+_named = (
+    definitions.c.workspace_id == given("workspace", definitions.c.workspace_id),
+    definitions.c.kind == given("kind", definitions.c.kind),
+    definitions.c.name == any_of("names", definitions.c.name),
+)
+NEWEST = Query(
+    select(definitions.c.name, definitions.c.version_id, definitions.c.draft_id).where(*_named)
+)
+NUMBERED = Query(
+    select(versions.c.id)
+    .join_from(definitions, versions)
+    .where(*_named, versions.c.number == given("number", versions.c.number))
+)
+BODY = Query(select(versions.c.body).where(versions.c.id == given("id", versions.c.id)))
+
+
+class Versions:
+    def __init__(self) -> None:
+        self._parsed: LRUCache[int, tuple[Definition, int]] = LRUCache(
+            CACHED_BYTES, lambda entry: min(entry[1], CACHED_BYTES)
+        )
+        self._plans: LRUCache[tuple[int, str], Plan] = LRUCache(
+            CACHED_JOBS, lambda plan: len(plan.workflow.jobs) + 10
+        )
+
+    async def get(self, db: Db, version_id: int) -> Definition:
+        if not (entry := self._parsed.get(version_id)):
+            body = await BODY.value(db, id=version_id)
+            entry = self._parsed[version_id] = (from_body(json.loads(body)), len(body))
+        return entry[0]
+
+    async def typed(self, db: Db, kind: type[D], version_id: int) -> D:
+        definition = await self.get(db, version_id)
+        assert isinstance(definition, kind)
+        return definition
+
+    async def newest(
+        self, db: Db, workspace: int, kind: type[D], names: Collection[str]
+    ) -> dict[str, D]:
+        ids = await newest_ids(db, workspace, kind.__name__, names)
+        return {name: await self.typed(db, kind, id_) for name, id_ in ids.items()}
+
+    async def settings(self, db: Db, version_id: int | None) -> Workspace:
+        return await self.typed(db, Workspace, version_id) if version_id else DEFAULT_SETTINGS
+
+    async def plan(self, db: Db, version_id: int, pins_json: str) -> Plan:
+        if plan := self._plans.get((version_id, pins_json)):
+            return plan
+        pins = Pins.model_validate_json(pins_json)
+        scripts = {use: await self.typed(db, Script, id_) for use, id_ in pins.scripts.items()}
+        workflow = await self.get(db, version_id)
+        if isinstance(workflow, Script):
+            scripts = {workflow.name: workflow}
+            workflow = workflow_for(workflow, pins.connection)
+        assert isinstance(workflow, Workflow)
+        plan = Plan(workflow, await self.settings(db, pins.workspace), scripts, pins.only)
+        self._plans[version_id, pins_json] = plan
+        return plan
+
+
+async def newest_ids(
+    db: Db, workspace: int, kind: str, names: Collection[str], *, drafts: bool = False
+) -> dict[str, int]:
+    rows = await NEWEST.all(db, workspace=workspace, kind=kind, names=list(names)) if names else []
+    ids = {name: (drafts and draft_id) or version_id for name, version_id, draft_id in rows}
+    return {name: id_ for name, id_ in ids.items() if id_}
+
+
+async def script_ids(
+    db: Db, workspace: int, uses: Collection[str], *, drafts: bool = False
+) -> dict[str, int]:
+    """The version that each `use` means now. One that names nothing is left out."""
+    found = await newest_ids(db, workspace, "Script", uses, drafts=drafts)
+    for use in uses:
+        name, _, number = use.partition("@")
+        if number.isdecimal() and len(number) < 10:
+            values = {"kind": "Script", "names": [name], "number": int(number)}
+            if version_id := await NUMBERED.value(db, workspace=workspace, **values):
+                found[use] = version_id
+    return found

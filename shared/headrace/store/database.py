@@ -1,0 +1,93 @@
+"""A service's connections to Postgres, and the notifications by which services wake each other."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+
+import asyncpg
+import structlog
+
+from headrace.store.query import Db
+
+WORK = "headrace_work"  # there is a new run or command
+PROGRESS = "headrace_progress"  # the run in the payload has ended, or taken a command
+CONNECT_TIMEOUT = 5.0
+RECONNECT_PAUSE = 0.25
+LISTENER_CHECK = 5.0
+
+# What is raised while Postgres is away or in trouble: the same work can succeed later.
+OUTAGES = (
+    OSError,
+    asyncpg.ConnectionDoesNotExistError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.ReadOnlySQLTransactionError,
+    asyncpg.TransactionRollbackError,
+)
+
+log = structlog.get_logger()
+
+
+class Database:
+    def __init__(self, url: str, service: str, size: int, **session: str) -> None:
+        self.url = url
+        self.reachable = False
+        self._session = {"application_name": f"headrace-{service}", "jit": "off", **session}
+        self._pool = asyncpg.create_pool(
+            url,
+            min_size=0,
+            max_size=size,
+            timeout=CONNECT_TIMEOUT,
+            server_settings=self._session,
+            max_cached_statement_lifetime=0,
+            reset=keep_session,
+        )
+
+    async def __aenter__(self) -> "Database":
+        await self._pool
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._pool.terminate()
+
+    def connection(self) -> AbstractAsyncContextManager[Db]:
+        return self._pool.acquire()
+
+    @asynccontextmanager
+    async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Db]:
+        isolation = "repeatable_read" if snapshot else "read_committed"
+        async with self._pool.acquire() as db, db.transaction(isolation=isolation):  # type: ignore[arg-type]
+            yield db
+
+    async def listen(self, channel: str, notified: Callable[[str | None], None]) -> None:
+        """Pass on each payload, and None after each gap in which some may have been missed."""
+        while True:
+            try:
+                await self._listen_once(channel, notified)
+            except (*OUTAGES, asyncpg.PostgresError) as error:
+                if self.reachable:
+                    log.warning("lost the database", error=repr(error))
+            self.reachable = False
+            await asyncio.sleep(RECONNECT_PAUSE)
+
+    async def _listen_once(self, channel: str, notified: Callable[[str | None], None]) -> None:
+        db = await asyncpg.connect(self.url, timeout=CONNECT_TIMEOUT, server_settings=self._session)
+        closed = asyncio.get_running_loop().create_future()
+        try:
+            db.add_termination_listener(lambda _: closed.set_result(None))
+            await db.add_listener(channel, lambda *details: notified(str(details[-1])))
+            self.reachable = True
+            notified(None)
+            while True:  # a connection that a network fault has cut says nothing by itself
+                await asyncio.wait([closed], timeout=LISTENER_CHECK)
+                await db.execute("select", timeout=CONNECT_TIMEOUT)
+        finally:
+            db.terminate()
+
+
+async def keep_session(_: object) -> None:
+    """Nothing sets session state, so a connection goes back to the pool without a round trip."""

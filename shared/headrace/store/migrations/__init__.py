@@ -1,0 +1,1 @@
+"""Alembic migrations. `python -m headrace.store.migrations` applies them."""

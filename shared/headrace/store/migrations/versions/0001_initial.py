@@ -1,0 +1,280 @@
+"""The initial schema."""
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects import postgresql
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "executors",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("pool", sa.Text(), nullable=False),
+        sa.Column("types", postgresql.ARRAY(sa.Text()), nullable=False),
+        sa.Column("slots", sa.Integer(), nullable=False),
+        sa.Column("inbox", sa.Text(), nullable=False),
+        sa.Column("report", sa.BigInteger(), nullable=False),
+        sa.Column("repeated", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("draining", sa.Boolean(), nullable=False),
+        sa.Column("gone", sa.Boolean(), nullable=False),
+        sa.Column(
+            "started_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.Column(
+            "seen_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "installation",
+        sa.Column("id", sa.Boolean(), server_default="true", nullable=False),
+        sa.Column("key_fingerprint", sa.Text()),
+        sa.Column("probed_since", sa.DateTime(timezone=True)),
+        sa.Column("probed_at", sa.DateTime(timezone=True)),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.BigInteger(), nullable=False),
+        sa.Column("definition_id", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("workflow", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer()),
+        sa.Column("pins", postgresql.JSON(), nullable=False),
+        sa.Column("input", postgresql.JSON(), nullable=False),
+        sa.Column("params", postgresql.JSON(), nullable=False),
+        sa.Column("plan_time", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("cause_key", sa.Text()),
+        sa.Column("request_digest", sa.Text()),
+        sa.Column("parent_run_id", sa.Uuid()),
+        sa.Column("parent_attempt_id", sa.BigInteger()),
+        sa.Column("depth", sa.SmallInteger(), nullable=False),
+        sa.Column("state", sa.Text(), server_default="waiting", nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("revision", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.Column("started_at", sa.DateTime(timezone=True)),
+        sa.Column("ended_at", sa.DateTime(timezone=True)),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(
+        "runs_active",
+        "runs",
+        ["definition_id"],
+        postgresql_where=sa.text("state IN ('running', 'cancelling')"),
+    )
+    op.create_index(
+        "runs_by_cause",
+        "runs",
+        ["definition_id", "cause_key"],
+        unique=True,
+        postgresql_where=sa.text("cause_key IS NOT NULL"),
+    )
+    op.create_index("runs_by_state", "runs", ["workspace_id", "state", "id"])
+    op.create_index("runs_by_workflow", "runs", ["definition_id", "id"])
+    op.create_index("runs_by_workspace", "runs", ["workspace_id", "id"])
+    op.create_index(
+        "runs_waiting",
+        "runs",
+        ["definition_id", "id"],
+        postgresql_where=sa.text("state IN ('waiting')"),
+    )
+    op.create_table(
+        "workspaces",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_table(
+        "attempts",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("item", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("workspace_id", sa.BigInteger(), nullable=False),
+        sa.Column("pool", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("priority", sa.SmallInteger(), nullable=False),
+        sa.Column("timeout", sa.Interval()),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("stop", sa.Text()),
+        sa.Column("stop_at", sa.DateTime(timezone=True)),
+        sa.Column("executor", sa.Text()),
+        sa.Column("handle", sa.LargeBinary()),
+        sa.Column("parcel", sa.LargeBinary()),
+        sa.Column("child_run_id", sa.Uuid()),
+        sa.Column("failure", sa.Text()),
+        sa.Column("error", sa.Text()),
+        sa.Column("output", postgresql.JSON()),
+        sa.Column("late_report", sa.Text()),
+        sa.Column("due_at", sa.DateTime(timezone=True)),
+        sa.Column(
+            "queued_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.Column("started_at", sa.DateTime(timezone=True)),
+        sa.Column("ended_at", sa.DateTime(timezone=True)),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("run_id", "job", "item", "number"),
+    )
+    op.create_index(
+        "attempts_due", "attempts", ["due_at"], postgresql_where=sa.text("due_at IS NOT NULL")
+    )
+    op.create_index(
+        "attempts_queued",
+        "attempts",
+        ["pool", "type", "workspace_id", sa.literal_column("priority DESC"), "id"],
+        postgresql_where=sa.text("state IN ('queued')"),
+    )
+    op.create_index(
+        "attempts_running",
+        "attempts",
+        ["executor", "workspace_id"],
+        postgresql_where=sa.text("state IN ('running')"),
+    )
+    op.create_table(
+        "commands",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("body", postgresql.JSON(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.Column("done_at", sa.DateTime(timezone=True)),
+        sa.Column("refusal", sa.Text()),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("commands_by_run", "commands", ["run_id"])
+    op.create_index(
+        "commands_pending", "commands", ["run_id"], postgresql_where=sa.text("done_at IS NULL")
+    )
+    op.create_table(
+        "definitions",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("workspace_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("version_id", sa.BigInteger()),
+        sa.Column("draft_id", sa.BigInteger()),
+        sa.Column("revision", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("creator", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text()),
+        sa.Column("summary", postgresql.JSONB(), server_default="{}", nullable=False),
+        sa.Column("mentions", postgresql.ARRAY(sa.Text()), server_default="{}", nullable=False),
+        sa.Column("max_active_runs", sa.Integer()),
+        sa.Column(
+            "updated_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("workspace_id", "kind", "name"),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("item", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("ready", sa.Boolean(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("pool", sa.Text(), nullable=False),
+        sa.Column("blocked_by", sa.Text()),
+        sa.Column("mark", sa.Text()),
+        sa.Column("items", sa.Integer()),
+        sa.Column("value", postgresql.JSON()),
+        sa.Column("outside", sa.Boolean(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "job", "item"),
+    )
+    op.create_index("jobs_by_revision", "jobs", ["run_id", "revision"])
+    op.create_table(
+        "secrets",
+        sa.Column("workspace_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column(
+            "updated_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("workspace_id", "name"),
+    )
+    op.create_table(
+        "logs",
+        sa.Column("attempt_id", sa.BigInteger(), nullable=False),
+        sa.Column("stream", sa.Text(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["attempt_id"], ["attempts.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("attempt_id", "stream", "start"),
+    )
+    op.create_table(
+        "results",
+        sa.Column("attempt_id", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["attempt_id"], ["attempts.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("attempt_id"),
+    )
+    op.create_table(
+        "versions",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("definition_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer()),
+        sa.Column("based_on", sa.BigInteger()),
+        sa.Column("body", postgresql.JSON(), nullable=False),
+        sa.Column("note", sa.Text()),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(["definition_id"], ["definitions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("definition_id", "number"),
+    )
+    op.execute("insert into installation default values")
+    op.execute("insert into workspaces (name) values ('default')")

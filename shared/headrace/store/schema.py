@@ -1,0 +1,61 @@
+"""Makes the database ready for this version of Headrace, before a service uses it."""
+
+import asyncio
+import sys
+
+import asyncpg
+import structlog
+from sqlalchemy import func, update
+
+from headrace.service.settings import SettingsError
+from headrace.store.database import OUTAGES, RECONNECT_PAUSE, Database
+from headrace.store.query import Db, Query
+from headrace.store.tables import installation
+from headrace.store.vault import Vault
+
+REVISION = "0001"
+
+log = structlog.get_logger()
+
+
+async def prepare(database: Database, vault: Vault) -> None:
+    """Wait for Postgres, migrate it, and make sure that this key is the one that it knows."""
+    last_error = None
+    while True:
+        try:
+            async with database.connection() as db:
+                await migrate(db)
+                await check_key(db, vault)
+                return
+        except (
+            asyncpg.InvalidAuthorizationSpecificationError,
+            asyncpg.InvalidCatalogNameError,
+        ) as error:
+            raise SettingsError(f"HEADRACE_DATABASE_URL: {error}") from None
+        except asyncpg.ClientConfigurationError:
+            raise SettingsError("HEADRACE_DATABASE_URL: is not a postgresql:// URL") from None
+        except OUTAGES as error:
+            if repr(error) != last_error:
+                log.warning("waiting for the database", error=repr(error))
+            last_error = repr(error)
+        await asyncio.sleep(RECONNECT_PAUSE)
+
+
+async def migrate(db: Db) -> None:
+    # A newer revision is fine: migrations only add, so that an upgrade can roll.
+    known = await db.fetchval("select to_regclass('alembic_version')")
+    if known and await db.fetchval("select version_num from alembic_version") >= REVISION:
+        return
+    # In a process of its own, so that a service does not carry Alembic for the rest of its life.
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-m", "headrace.store.migrations"
+    )
+    if await process.wait():
+        raise SettingsError("the database could not be migrated; the cause is logged above")
+
+
+async def check_key(db: Db, vault: Vault) -> None:
+    first = func.coalesce(installation.c.key_fingerprint, vault.fingerprint)
+    claim = update(installation).values(key_fingerprint=first)
+    if await Query(claim.returning(installation.c.key_fingerprint)).value(db) != vault.fingerprint:
+        raise SettingsError("HEADRACE_KEY: is not the key that this database was encrypted with")

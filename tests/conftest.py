@@ -1,0 +1,40 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.stack import Stack  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def stack():
+    with Stack() as running:
+        yield running
+
+
+@pytest.fixture
+def api(stack):
+    """A workspace of the test's own."""
+    client = stack.api()
+    yield client
+    client.close()
+
+
+@pytest.fixture
+def warehouse(stack, api):
+    """The URL of an empty database, which the workspace knows as the connection `warehouse`."""
+    url = stack.new_database()
+    api.apply({"kind": "Connection", "name": "warehouse", "url": url})
+    return url
+
+
+@pytest.fixture
+def scratch():
+    """A folder that jobs can write to, whichever user they run as."""
+    folder = Path(tempfile.mkdtemp(prefix="headrace-scratch-"))
+    folder.chmod(0o777)
+    yield folder
+    shutil.rmtree(folder)
