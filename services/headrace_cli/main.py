@@ -1,10 +1,10 @@
 """The command's entry point. It imports only the module of the command that was typed."""
 
 import inspect
+import io
 import os
 import signal
 import sys
-from difflib import get_close_matches
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -12,13 +12,47 @@ from typer import Exit, Option, Typer
 from typer.core import TyperGroup
 from typer.main import get_command
 
-from headrace_cli.errors import CommandError, Misuse
+from headrace_cli.errors import CommandError, Misuse, did_you_mean
 from headrace_cli.text import remark
 
 SECTIONS = {
     "Start Headrace": {
         "up": "Run the whole system on this machine.",
         "serve": "Run one service.",
+    },
+    "Define workflows": {
+        "validate": "Check files, with no server.",
+        "apply": "Save the definitions in files.",
+        "diff": "Show what `apply` would change.",
+        "preview": "Show the values that a run would get.",
+        "secret": "Set, list and delete secrets.",
+        "export": "Print the workspace's definitions as YAML.",
+        "delete": "Delete a definition.",
+        "schema": "Print the JSON Schema of definitions.",
+    },
+    "Run them": {
+        "run": "Run a workflow or a script, and follow it.",
+        "runs": "List runs, newest first.",
+        "show": "Show a run's jobs, and its results or errors.",
+        "logs": "Print the logs of a run or a job.",
+        "result": "Print what a job returned.",
+        "cancel": "Stop a run.",
+        "rerun": "Run again what failed, and the jobs after it.",
+        "mark": "Mark a job succeeded, failed or skipped.",
+    },
+    "Keep versions": {
+        "versions": "List the versions of a workflow or a script.",
+        "compare": "Show how two versions differ.",
+        "submit": "Make the draft the newest version.",
+        "discard": "Drop the draft.",
+        "rollback": "Go back to an earlier version.",
+    },
+    "Look around": {
+        "workflows": "List workflows.",
+        "scripts": "List stored scripts.",
+        "connections": "List connections.",
+        "executors": "List the executors at work.",
+        "workspace": "List, create and delete workspaces.",
     },
 }
 SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
@@ -32,9 +66,8 @@ class Commands(TyperGroup):
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in SUMMARIES:
-            near = get_close_matches(cmd_name, SUMMARIES, 1)
-            advice = f'Did you mean "{near[0]}"?' if near else "`headrace --help` lists them."
-            raise Misuse(f'There is no command "{cmd_name}". {advice}')
+            advice = did_you_mean(cmd_name, list(SUMMARIES), "`headrace --help` lists them")
+            raise Misuse(f'there is no command "{cmd_name}". {advice}')
         found = import_module(f"headrace_cli.commands.{cmd_name}").command
         app, summary = Typer(add_completion=False, rich_markup_mode=None), SUMMARIES[cmd_name]
         if isinstance(found, Typer):
@@ -53,12 +86,15 @@ class Commands(TyperGroup):
         try:
             super().invoke(ctx)
         except CommandError as error:
-            remark(error)
+            remark(f"error: {error}")
             raise Exit(error.status) from None
         except BrokenPipeError:
             # Python would try the pipe once more as it exits, and complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise Exit(128 + signal.SIGPIPE) from None
+        except OSError as error:
+            remark(f"error: {error}")
+            raise Exit(1) from None
 
 
 def show_version(asked: bool) -> None:
@@ -82,11 +118,15 @@ def headrace(
 
     Commands go to HEADRACE_URL with HEADRACE_TOKEN, else to the stack that `headrace up` runs here.
     """
-    if workspace is not None:
+    if workspace == "":
+        raise Misuse("--workspace is empty")
+    if workspace:
         os.environ["HEADRACE_WORKSPACE"] = workspace
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may not be UTF-8
     app = Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     settings = {"help_option_names": ["--help", "-h"]}
     app.callback(cls=Commands, no_args_is_help=True, context_settings=settings)(headrace)

@@ -11,7 +11,7 @@ from headrace_cli.errors import Misuse
 
 
 def command(
-    service: Annotated[Literal["api", "supervisor", "executor"], Argument()],
+    service: Annotated[Literal["api", "supervisor", "executor"], Argument(metavar="SERVICE")],
     types: Annotated[
         list[str] | None,
         Option("--type", metavar="TYPE", help="A job type that the executor takes. Default: all."),
@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """It is set by HEADRACE_DATABASE_URL, HEADRACE_BROKER_URL and the other HEADRACE_* names."""
     if service != "executor" and (types or pool or slots):
-        raise Misuse("--type, --pool and --slots are for `headrace serve executor`.")
+        raise Misuse("--type, --pool and --slots are for `headrace serve executor`")
     if port is not None:
         os.environ["HEADRACE_PORT"] = str(port)
     arguments = (types, pool or "default", slots) if service == "executor" else ()

@@ -1,0 +1,77 @@
+"""Sends files to `/apply`, and shows what it did or would do."""
+
+from collections import Counter
+from typing import Any
+
+from rich.text import Text
+from typer import Exit
+
+from headrace.definitions.nodes import LARGEST_TEXT
+from headrace_cli.client import Client, Json
+from headrace_cli.errors import CommandError, Invalid, Misuse
+from headrace_cli.files import read_file, read_files
+from headrace_cli.finding import title_of
+from headrace_cli.options import author
+from headrace_cli.screen import show, styled
+from headrace_cli.source import lies_within, source_of
+from headrace_cli.text import remark
+
+PLURALS = ("workflows", "scripts", "connections")
+DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def send_files(
+    client: Client,
+    paths: list[str],
+    *,
+    values: str | None,
+    source: str | None,
+    prune: bool,
+    draft: bool,
+    **terms: Any,
+) -> list[Json]:
+    if prune and draft:
+        raise Misuse("--prune does not go with --draft, since a deletion has no draft")
+    parts = [("file", file) for file in read_files(paths, values)]
+    if values is not None:
+        parts.append(("values", read_file(values)))
+    if sum(len(file.data) for _, file in parts) > LARGEST_TEXT:
+        raise CommandError(f"one apply takes at most {LARGEST_TEXT >> 20} MiB. Split it up")
+    if source is None and not (source := source_of(paths)):
+        if prune:
+            raise Misuse("with standard input or a pipe, --prune needs --source NAME")
+        source = "stdin"
+    query = terms | {"source": source, "prune": prune, "draft": draft, "author": author()}
+    try:
+        changes: list[Json] = client.send("POST", "apply", query, files=parts).json()["items"]
+    except Invalid as problems:
+        remark(f"{problems}\nNothing was changed.")
+        raise Exit(1) from None
+    if prune:
+        name_strays(client, source, changes)
+    return changes
+
+
+def name_strays(client: Client, source: str, changes: list[Json]) -> None:
+    """What a file of this folder applied on its own is not the folder's to delete."""
+    applied = set(map(title_of, changes))
+    for each in (each for plural in PLURALS for each in client.items(plural)):
+        if title_of(each) not in applied and lies_within(each["source"] or "", source):
+            removal = client.hint(f"delete {title_of(each)}")
+            remark(f"Kept {title_of(each)}, whose source is {each['source']}. To delete: {removal}")
+
+
+def what_changed(change: Json) -> str:
+    return "workspace settings" if change["kind"] == "Workspace" else title_of(change)
+
+
+def tally(changes: list[Json]) -> str:
+    counts = Counter(change["change"] for change in changes)
+    return ", ".join(f"{number:,} {change}" for change, number in counts.items())
+
+
+def show_diff(diff: str) -> None:
+    lines: list[Text] = [
+        styled(line, DIFF_STYLES.get(line[:1], "")) for line in diff.removesuffix("\n").split("\n")
+    ]
+    show(*lines)

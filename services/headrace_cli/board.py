@@ -1,0 +1,82 @@
+"""A run at one moment: its heading, and a line for each of its jobs."""
+
+from rich.text import Text
+
+from headrace_cli.client import Json
+from headrace_cli.screen import Cell, columns, styled
+from headrace_cli.states import LOOKS, mark_of, state_of, tally
+from headrace_cli.text import counted, one_line, readable
+from headrace_cli.times import elapsed
+
+MOST_JOBS = 50
+LONGEST_PARAM = 200
+
+
+def heading(run: Json) -> list[Text]:
+    version = "draft" if run["draft"] else f"version {run['version']}"
+    title = styled(run["workflow"], "bold")
+    params = [
+        styled(f"  {name} = {one_line(shortened(value, LONGEST_PARAM))}", "dim")
+        for name, value in run["params"].items()
+    ]
+    return [Text.assemble(title, (f"  {version}  run {run['id']}", "dim")), *params, Text()]
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most] + "…"
+
+
+def foremost(jobs: list[Json], room: int) -> list[Json]:
+    """The jobs that matter most, if not all fit, in the workflow's order."""
+    rank = {state: place for place, state in enumerate(LOOKS)}
+    places = sorted(range(len(jobs)), key=lambda place: rank.get(jobs[place]["state"], 0))
+    return [jobs[place] for place in sorted(places[:room])]
+
+
+def job_lines(jobs: list[Json]) -> list[Text]:
+    return columns([job_row(job) for job in jobs], right=[2])
+
+
+def job_row(job: Json) -> list[Cell]:
+    name = Text.assemble(mark_of(job["state"]), " ", styled(job["name"]))
+    return [name, state_of(job["state"]), time_of(job), styled(detail_of(job), "dim")]
+
+
+def time_of(job: Json) -> str:
+    """That of its last attempt or, with items, from the first start to the last end."""
+    last = {attempt["item"]: attempt for attempt in job["attempts"]}
+    started = [attempt for attempt in last.values() if attempt["started_at"]]
+    if not started or job["state"] in ("waiting", "skipped"):
+        return ""
+    ends = [attempt["ended_at"] for attempt in started]
+    ended = max(ends) if all(ends) and job["state"] != "running" else None
+    return elapsed(min(attempt["started_at"] for attempt in started), ended)
+
+
+def detail_of(job: Json) -> str:
+    if items := job["items"]:
+        return f"{counted(len(items), 'item')}: {tally(items)}{why_stuck(items)}"
+    tries = len(job["attempts"])
+    notes = (
+        job["optional"] and job["state"] == "failed" and "optional",
+        tries > 1 and job["state"] in ("running", "succeeded", "failed") and f"attempt {tries}",
+        " ".join(readable(job["reason"] or "").split()),
+    )
+    return "; ".join(note for note in notes if note)
+
+
+def why_stuck(items: list[Json]) -> str:
+    if any(item["state"] == "running" for item in items):
+        return ""
+    reasons = (item["reason"] for item in items if item["state"] == "queued")
+    return next((f"; {one_line(reason)}" for reason in reasons), "")
+
+
+def standing(run: Json) -> Text:
+    """Such as `Running for 2.1s: 1 running, 3 waiting`."""
+    state, took = run["state"], elapsed(run["started_at"], run["ended_at"])
+    word = {"succeeded": "in", "running": "for"}.get(state, "after")
+    lead = f"{state} {word} {took}" if took and state != "waiting" else state
+    reason = " ".join(readable(run["reason"] or "").split())
+    detail = reason if state in ("waiting", "cancelling", "cancelled") else tally(run["jobs"])
+    return Text.assemble(state_of(state, lead.capitalize()), f": {detail}")

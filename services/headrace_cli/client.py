@@ -1,0 +1,135 @@
+"""Requests to the api: what is tried again, and how a refusal becomes a message."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Any
+
+import httpx
+
+from headrace_cli.errors import CommandError, Invalid, Misuse, NotFound, Unreachable
+from headrace_cli.server import find_server
+from headrace_cli.text import remark
+
+Json = dict[str, Any]
+
+PAGE = 1000
+TIMEOUT = httpx.Timeout(120, connect=5)
+OUTAGES = (502, 503, 504)
+PAUSE = 0.5
+GRACE = 2.0  # for a server that may not be there at all
+PATIENCE = 300.0  # for one that is known to be, and may be restarting
+
+
+def path(*names: str) -> str:
+    """A name with a slash, or `..`, would reach another route."""
+    for name in names:
+        if not re.fullmatch(r"[\w.-]+", name) or not name.strip("."):
+            raise Misuse(f'"{name}" is not a name. Names have letters, digits, - and _')
+    return "/".join(names)
+
+
+class Client:
+    """Paths are under the workspace, unless they start with a slash."""
+
+    def __init__(self, workspace: str | None) -> None:
+        named = os.environ.get("HEADRACE_WORKSPACE") or "default"
+        self.workspace = path(named if workspace is None else workspace)
+        self._server = server = find_server()
+        self._is_there = server.is_local_stack
+        try:
+            self._http = httpx.Client(
+                base_url=f"{server.url}/api/v1",
+                headers={"Authorization": f"Bearer {server.token}"},
+                timeout=TIMEOUT,
+                trust_env=not server.on_loopback,  # a proxy must not see the local token
+            )
+        except (httpx.InvalidURL, ValueError, ImportError) as error:
+            raise Misuse(f"HEADRACE_URL, or a proxy variable, cannot be used: {error}") from None
+
+    def hint(self, words: str) -> str:
+        """A command to suggest, which works in this workspace."""
+        return f"headrace {words}" + (f" -w {self.workspace}" * (self.workspace != "default"))
+
+    def get(self, route: str, **query: Any) -> Json:
+        answer: Json = self.send("GET", route, query).json()
+        return answer
+
+    def post(self, route: str, **body: Any) -> Json:
+        answer: Json = self.send("POST", route, json=stated(body)).json()
+        return answer
+
+    def items(self, route: str, limit: int = PAGE, **query: Any) -> Iterator[Json]:
+        """Every page, for as long as the caller reads on."""
+        page = self.get(route, limit=min(limit, PAGE), **query)
+        yield from page["items"]
+        while page["next"]:
+            page = self.get(route, limit=PAGE, cursor=page["next"], **query)
+            yield from page["items"]
+
+    def stream(self, route: str, **query: Any) -> Iterator[str]:
+        """Text as it arrives. It ends early, and silently, if the connection is lost."""
+        response = self.send("GET", route, query, stream=True, timeout=(5, None, 5, 5))
+        with suppress(httpx.TransportError):
+            yield from response.iter_text()
+        response.close()
+
+    def send(
+        self, method: str, route: str, query: Json | None = None, stream: bool = False, **more: Any
+    ) -> httpx.Response:
+        url = route if route.startswith("/") else f"/workspaces/{self.workspace}/{route}"
+        try:
+            request = self._http.build_request(method, url, params=stated(query or {}), **more)
+        except (UnicodeEncodeError, httpx.InvalidURL):
+            raise Misuse("an argument is not UTF-8 text, or is far too long") from None
+        response = self._answer(request, stream)
+        self._is_there = True
+        if not response.is_success or "html" in response.headers.get("content-type", ""):
+            raise self._refusal(response)
+        return response
+
+    def _answer(self, request: httpx.Request, stream: bool) -> httpx.Response:
+        """A request is sent again only if it never arrived, or can do no harm twice."""
+        harmless = request.method == "GET" or "Idempotency-Key" in request.headers
+        where, deadline = f"Headrace at {self._server.url}", None
+        while True:
+            try:
+                response = self._http.send(request, stream=stream)
+                if response.status_code not in OUTAGES:
+                    return response
+                cause, arrived = detail_of(response) or response.reason_phrase, True
+            except httpx.RequestError as error:
+                cause = re.sub(r"^\[Errno -?\d+\] |\.$", "", str(error)) or "the connection broke"
+                arrived = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            if arrived and not harmless:
+                raise Unreachable(f"{where} failed ({cause}). Check what was done, and try again")
+            if deadline is None:
+                deadline = time.monotonic() + (PATIENCE if self._is_there else GRACE)
+                if self._is_there:
+                    remark(f"{where} is away ({cause}). Waiting for it.")
+            if time.monotonic() > deadline:
+                raise Unreachable(f"cannot reach {where} ({cause}). Check that it is running there")
+            time.sleep(PAUSE)
+
+    def _refusal(self, response: httpx.Response) -> CommandError:
+        url, status = self._server.url, response.status_code
+        if status == HTTPStatus.UNAUTHORIZED:
+            return Misuse(f"Headrace at {url} does not accept the token. Check HEADRACE_TOKEN")
+        if not (detail := detail_of(response)):
+            answer = f"{status} {response.reason_phrase}"
+            return Misuse(f"{url} does not answer as Headrace does ({answer}). Check HEADRACE_URL")
+        kinds: dict[int, type[CommandError]] = {404: NotFound, 422: Invalid}
+        return kinds.get(status, CommandError)(detail.replace("`force`", "--force"))
+
+
+def stated(values: Json) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def detail_of(response: httpx.Response) -> str | None:
+    response.read()
+    is_problem = response.headers.get("content-type", "").startswith("application/problem+json")
+    return response.json().get("detail") if is_problem else None

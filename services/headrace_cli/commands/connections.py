@@ -1,0 +1,5 @@
+"""`headrace connections`."""
+
+from headrace_cli.listing import definitions_command
+
+command = definitions_command("connections", {"URL": "url"})

@@ -1,0 +1,28 @@
+"""`headrace mark`: decide a job's end by hand."""
+
+from typing import Annotated, Literal
+
+from typer import Argument
+
+from headrace_cli.client import Client, path
+from headrace_cli.finding import find_run
+from headrace_cli.options import AsJson, Note, Run, Workspace
+from headrace_cli.steering import steer
+from headrace_cli.text import say, say_json
+
+
+def command(
+    run: Run,
+    job: Annotated[str, Argument(metavar="JOB", help="If it is running, it is stopped.")],
+    state: Annotated[Literal["succeeded", "failed", "skipped"], Argument(metavar="STATE")],
+    note: Note = None,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+) -> None:
+    """The jobs after it go on as if it had ended that way."""
+    client = Client(workspace)
+    view = steer(client, find_run(client, run), path("jobs", job, "mark"), state=state, note=note)
+    if as_json:
+        say_json(view)
+    else:
+        say(f"Marked {job} {state}. The state of run {view['id']} is {view['state']}.")

@@ -1,0 +1,77 @@
+"""`headrace result`: what did a job return?"""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from headrace_cli.client import Client, Json, path
+from headrace_cli.errors import CommandError, Misuse
+from headrace_cli.finding import find_job, find_run, some_of
+from headrace_cli.options import AsJson, Attempt, Item, Run, Workspace
+from headrace_cli.tables import show_table
+from headrace_cli.text import as_text, counted, remark, say_exactly, say_json
+
+Format = Literal["table", "csv", "json"]
+
+
+def command(
+    run: Run,
+    job: Annotated[
+        str | None, Argument(metavar="JOB", help="Default: the only one with a result.")
+    ] = None,
+    form: Annotated[Format, Option("--format", help="CSV is for tables.")] = "table",
+    attempt: Attempt = None,
+    item: Item = None,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+) -> None:
+    """That is its table or, if it has none, its output."""
+    client, form = Client(workspace), "json" if as_json else form
+    route = find_run(client, run)
+    view = client.get(route)
+    chosen = only_job_of(view) if job is None else find_job(view, job)
+    part = chosen if item is None else item_of(chosen, item)
+    if part["has_table"] or attempt or form == "csv":
+        route += "/" + path("jobs", chosen["name"], "result")
+        print_table(client, route, {"attempt": attempt, "item": item}, form)
+    else:
+        print_output(chosen["name"], part, form)
+
+
+def only_job_of(run: Json) -> Json:
+    jobs: list[Json] = run["jobs"]
+    with_output = [job for job in jobs if job["output"] is not None]
+    found = [job for job in jobs if job["has_table"]] or with_output or jobs
+    if len(found) > 1:
+        raise Misuse(f"name one of the jobs: {some_of([job['name'] for job in found])}")
+    return found[0]
+
+
+def item_of(job: Json, index: int) -> Json:
+    items: list[Json] = job["items"] or []
+    if index >= len(items):
+        raise Misuse(f'job "{job["name"]}" has {counted(len(items), "item")}, counted from 0')
+    return items[index]
+
+
+def print_table(client: Client, route: str, query: Json, form: Format) -> None:
+    table = client.get(route, **query)
+    if form == "json":
+        say_json(table)
+    elif form == "csv":
+        say_exactly(client.send("GET", route, query | {"format": "csv"}).text)
+    else:
+        show_table(table["columns"], table["rows"])
+    if table["truncated"]:
+        remark(f"The query had more than {counted(len(table['rows']), 'row')}. Raise its `limit`.")
+
+
+def print_output(name: str, part: Json, form: Format) -> None:
+    if part["output"] is None and part["state"] != "succeeded":
+        raise CommandError(f'job "{name}" has no result: its state is {part["state"]}')
+    if form == "json":
+        say_json(part["output"])
+    elif part["output"] is not None:
+        say_exactly(as_text(part["output"]) + "\n")
+    if part["output_changed"]:
+        remark(f"The output was {part['output_changed']}.")

@@ -1,0 +1,25 @@
+"""`headrace submit`: a draft becomes the newest version."""
+
+from typing import Annotated
+
+from typer import Option
+
+from headrace_cli.client import Client
+from headrace_cli.finding import find_definition, title_of
+from headrace_cli.options import IsScript, Name, Note, Workspace, author
+from headrace_cli.text import say
+
+
+def command(
+    name: Name,
+    note: Note = None,
+    force: Annotated[
+        bool, Option("--force", help="Even if a version was made after the draft was begun.")
+    ] = False,
+    is_script: IsScript = False,
+    workspace: Workspace = None,
+) -> None:
+    client = Client(workspace)
+    route, _ = find_definition(client, name, is_script)
+    saved = client.post(f"{route}/submit", note=note, force=force, author=author())
+    say(f"Submitted {title_of(saved)} as version {saved['version']}.")

@@ -1,0 +1,43 @@
+"""`headrace validate`: what is wrong with these files?"""
+
+from dataclasses import asdict
+
+from typer import Exit
+
+from headrace.definitions.checking import check
+from headrace.definitions.loading import Loaded, load
+from headrace.definitions.problems import Problem
+from headrace_cli.errors import CommandError
+from headrace_cli.files import read_file, read_files
+from headrace_cli.options import AsJson, Paths, Values
+from headrace_cli.text import counted, say, say_json
+
+
+def command(paths: Paths, values: Values = None, as_json: AsJson = False) -> None:
+    """It needs no server, so a name that a workspace could supply is only a note."""
+    files = read_files(paths, values)
+    loaded = [load(file.data, file.name) for file in files]
+    documents = [document for each in loaded for document in each.documents]
+    problems = [problem for each in loaded for problem in each.problems]
+    if values is not None:
+        from headrace.definitions.values import apply_values
+
+        name, data = read_file(values)
+        filled = apply_values(Loaded(documents, problems), data, name)
+        documents, problems = filled.documents, filled.problems
+    if not documents and not problems:
+        raise CommandError(f"there are no definitions in {', '.join(paths)}")
+    problems = sorted(problems + check(documents, None), key=place_of)
+    faults = sum(not problem.note for problem in problems)
+    if as_json:
+        say_json({"valid": not faults, "items": [asdict(problem) for problem in problems]})
+    else:
+        for problem in problems:
+            say(problem)
+        found = counted(faults, "problem") if faults else counted(len(documents), "definition")
+        say(f"{'Not valid' if faults else 'Valid'}: {found} in {counted(len(files), 'file')}.")
+    raise Exit(faults > 0)
+
+
+def place_of(problem: Problem) -> tuple[bool, str, int]:
+    return problem.note, problem.file, problem.line

@@ -1,0 +1,19 @@
+"""`headrace versions`: who changed it, when and why?"""
+
+from headrace_cli.client import Client
+from headrace_cli.finding import find_definition
+from headrace_cli.listing import show_list
+from headrace_cli.options import AsJson, IsScript, Name, Workspace
+from headrace_cli.text import remark
+
+LAYOUT = {"VERSION": "version", "CREATED": "created_at", "BY": "created_by", "NOTE": "note"}
+
+
+def command(
+    name: Name, is_script: IsScript = False, as_json: AsJson = False, workspace: Workspace = None
+) -> None:
+    client = Client(workspace)
+    route, definition = find_definition(client, name, is_script)
+    show_list(client.items(f"{route}/versions"), LAYOUT, as_json, "No versions yet.")
+    if definition["has_draft"] and not as_json:
+        remark("It has a draft.")

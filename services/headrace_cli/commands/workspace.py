@@ -1,0 +1,42 @@
+"""`headrace workspace`: list, create and delete workspaces."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option, Typer, confirm
+
+from headrace_cli.client import Client, path
+from headrace_cli.listing import show_list
+from headrace_cli.options import AsJson
+from headrace_cli.text import say
+
+command = Typer()
+
+WorkspaceName = Annotated[str, Argument(metavar="NAME")]
+
+
+@command.command("list")
+def list_workspaces(as_json: AsJson = False) -> None:
+    """List the workspaces."""
+    found = Client(None).items("/workspaces")
+    show_list(found, {"NAME": "name", "CREATED": "created_at"}, as_json, "No workspaces.")
+
+
+@command.command("create")
+def create_workspace(name: WorkspaceName) -> None:
+    """Create an empty workspace."""
+    Client(name).post("/workspaces", name=name)
+    say(f"Created workspace {name}. Use it with -w {name}, or HEADRACE_WORKSPACE={name}.")
+
+
+@command.command("delete")
+def delete_workspace(
+    name: WorkspaceName,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask at a terminal.")] = False,
+) -> None:
+    """Delete an emptied workspace, its runs and its secrets."""
+    client = Client(name)
+    if sys.stdin.isatty() and not yes:
+        confirm(f"Delete workspace {name}, with its runs and secrets?", abort=True, err=True)
+    client.send("DELETE", f"/workspaces/{path(name)}")
+    say(f"Deleted workspace {name}.")

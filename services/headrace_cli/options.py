@@ -1,0 +1,76 @@
+"""The options and arguments that several commands take."""
+
+import getpass
+import os
+import socket
+from datetime import datetime
+from typing import Annotated
+
+from typer import Argument, Option
+
+from headrace_cli.errors import Misuse
+
+Workspace = Annotated[
+    str | None,
+    Option("--workspace", "-w", metavar="NAME", help="Default: HEADRACE_WORKSPACE, or `default`."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
+
+Paths = Annotated[
+    list[str], Argument(metavar="PATH...", help="A file, a folder, or - for standard input.")
+]
+Values = Annotated[
+    str | None, Option(metavar="FILE", help="The values of variables in this workspace.")
+]
+Prune = Annotated[
+    bool, Option("--prune", help="Delete what this source applied earlier and no longer holds.")
+]
+Source = Annotated[
+    str | None, Option(metavar="NAME", help="Default: the git repository and the path in it.")
+]
+Note = Annotated[
+    str | None, Option("--note", "-m", metavar="NOTE", help="Why, for whoever looks later.")
+]
+
+Name = Annotated[str, Argument(metavar="NAME", help="A workflow or a stored script.")]
+IsScript = Annotated[bool, Option("--script", help="The script, if a workflow has its name too.")]
+Params = Annotated[
+    list[str] | None,
+    Option("--param", "-p", metavar="NAME=VALUE", help="A parameter's value. Repeat it for more."),
+]
+
+Run = Annotated[
+    str, Argument(metavar="RUN", help="A run's id, or a workflow's name for its latest run.")
+]
+Detach = Annotated[bool, Option("--detach", "-d", help="Print the run's id, and do not wait.")]
+Attempt = Annotated[int | None, Option(metavar="N", min=1, help="Default: the last.")]
+Item = Annotated[
+    int | None, Option(metavar="N", min=0, help="An item of a for_each job, counting from 0.")
+]
+
+
+def params_of(pairs: list[str] | None) -> dict[str, str]:
+    params: dict[str, str] = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs or ()):
+        if not name or not equals:
+            raise Misuse("-p takes NAME=VALUE, such as -p day=2027-01-04")
+        if name in params:
+            raise Misuse(f"-p {name} is given twice")
+        params[name] = value
+    return params
+
+
+def time_of(text: str | None) -> str | None:
+    try:
+        return None if text is None else datetime.fromisoformat(text).isoformat()
+    except ValueError:
+        raise Misuse(f'"{text}" is not a time. Write 2027-01-04, or 2027-01-04T02:30') from None
+
+
+def author() -> str:
+    """Tells apart people who share a token."""
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        user = str(os.getuid())
+    return f"{user}@{socket.gethostname()}"

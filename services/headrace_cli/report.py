@@ -1,0 +1,105 @@
+"""What became of a run: its tables and outputs or, before all else, what went wrong."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from rich.text import Text
+
+from headrace_cli.board import MOST_JOBS, foremost, job_lines, shortened, standing
+from headrace_cli.client import Client, Json, path
+from headrace_cli.screen import columns, show, styled
+from headrace_cli.tables import show_table
+from headrace_cli.text import as_text, counted, readable
+
+MOST_FAILURES = 3
+LOG_LINES = 15
+LONGEST_LINE = 500
+MOST_TABLES = 5
+MOST_ROWS = 40
+MOST_OUTPUTS = 20
+
+
+def show_jobs(run: Json, everything: bool = False) -> None:
+    jobs = run["jobs"]
+    if len(jobs) > MOST_JOBS and not everything:
+        jobs = foremost(jobs, MOST_OUTPUTS // 2)
+    show(*job_lines(jobs), crop=True)
+    if left_out := len(run["jobs"]) - len(jobs):
+        show(styled(f"… and {left_out:,} more, which `headrace show --all` lists", "dim"))
+    show("")
+
+
+def report(client: Client, run: Json) -> None:
+    if run["state"] == "succeeded":
+        show_outputs(client, run)
+        show_tables(client, run)
+    else:
+        show_failures(client, run)
+    show(standing(run))
+    if run["state"] in ("failed", "cancelled"):
+        rerun = client.hint(f"rerun {run['id']}")
+        show(f"Try again:   {rerun}")
+        if run["state"] == "failed" and not run["draft"]:
+            show(f"After a fix: {rerun} --latest")
+
+
+def show_outputs(client: Client, run: Json) -> None:
+    """The last ones, if there are many: a workflow's point is at its end."""
+    jobs = [j for j in run["jobs"] if j["output"] not in (None, "", []) and not j["has_table"]]
+    texts = {job["name"]: as_text(job["output"]) for job in jobs[-MOST_OUTPUTS:]}
+    rows = [(styled(name, "bold"), shortened(text, LONGEST_LINE)) for name, text in texts.items()]
+    show(*columns(rows))
+    if len(jobs) > len(texts) or any(len(text) > LONGEST_LINE for text in texts.values()):
+        show(styled(f"In full: {client.hint('result ' + run['id'] + ' JOB')}", "dim"))
+    show(*[""] * bool(jobs))
+
+
+def show_tables(client: Client, run: Json) -> None:
+    jobs = [job for job in run["jobs"] if job["has_table"]]
+    for job in jobs[-MOST_TABLES:]:
+        table = client.get(path("runs", run["id"], "jobs", job["name"], "result"))
+        rows = table["rows"]
+        size = counted(len(rows), "row") + ", and its query had more" * table["truncated"]
+        show(Text.assemble(styled(job["name"], "bold"), (f"  {size}", "dim")))
+        show_table(table["columns"], rows[:MOST_ROWS])
+        if len(rows) > MOST_ROWS:
+            whole = client.hint(f"result {run['id']} {job['name']}")
+            show(styled(f"… and {len(rows) - MOST_ROWS:,} more: {whole}", "dim"))
+        show("")
+    if len(jobs) > MOST_TABLES:
+        others = counted(len(jobs) - MOST_TABLES, "more table")
+        show(styled(f"{others}: {client.hint('result ' + run['id'] + ' JOB')}", "dim"), "")
+
+
+def show_failures(client: Client, run: Json) -> None:
+    for title, error, words, log in islice(failures(client, run), MOST_FAILURES):
+        show(Text.assemble(styled(f"{title} failed:", "bold red"), " ", readable(error)))
+        for line in readable(log).rstrip().split("\n")[-LOG_LINES:] if log.strip() else ():
+            show(Text.assemble(("  │ ", "dim"), shortened(line, LONGEST_LINE)))
+        if words:
+            show(styled(f"Whole log:   {client.hint(words)}", "dim"))
+        show("")
+
+
+def failures(client: Client, run: Json, within: str = "") -> Iterator[tuple[str, str, str, str]]:
+    """For each failed job or item: its title, its error, how to get its log, and the log."""
+    for job in run["jobs"]:
+        if job["state"] != "failed" or job["optional"]:
+            continue
+        last = {attempt["item"]: attempt for attempt in job["attempts"]}
+        for part in [item for item in job["items"] or () if item["state"] == "failed"] or [job]:
+            index, title = part.get("index"), within + job["name"]
+            words = f"logs {run['id']} {job['name']}"
+            if index is not None:
+                title += f", item {index} ({shortened(as_text(part['item']), 60)})"
+                words += f" --item {index}"
+            attempt = last.get(index)
+            if attempt and attempt["child_run"]:
+                child = client.get(f"runs/{attempt['child_run']}")
+                if deeper := list(islice(failures(client, child, f"{title} › "), MOST_FAILURES)):
+                    yield from deeper
+                    continue
+            route = path("runs", run["id"], "jobs", job["name"], "logs")
+            log = "".join(client.stream(route, item=index, stream="run")) if attempt else ""
+            has_begun = attempt and attempt["executor"]
+            yield title, part["reason"] or "", words if has_begun else "", log

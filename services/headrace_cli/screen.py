@@ -1,0 +1,57 @@
+"""Lines and columns: coloured at a terminal, and plain and whole in a pipe."""
+
+import sys
+from collections.abc import Collection, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from headrace_cli.text import inert, one_line
+
+Cell = str | Text
+
+GAP = 2
+WIDEST_PADDING = 64  # one huge cell must not pad every other row
+
+
+def styled(text: object, style: str = "") -> Text:
+    """Rich reads no markup in a `Text`."""
+    return Text(inert(text), style)
+
+
+def terminal() -> Console | None:
+    return Console() if sys.stdout.isatty() else None
+
+
+def show(*lines: Cell, crop: bool = False) -> None:
+    texts = [styled(line) if isinstance(line, str) else line for line in lines]
+    if console := terminal():
+        for text in texts if crop else ():
+            text.truncate(console.width, overflow="ellipsis")
+        # The terminal wraps long lines, so that a command that is copied stays in one piece.
+        with console.capture() as captured:
+            for text in texts:
+                console.print(text, soft_wrap=True)
+        sys.stdout.write(captured.get())
+    else:
+        sys.stdout.writelines(f"{text.plain}\n" for text in texts)
+    sys.stdout.flush()
+
+
+def columns(rows: Sequence[Sequence[Cell]], right: Collection[int] = ()) -> list[Text]:
+    """A line for each row. Columns that are empty throughout are left out."""
+    cells = [[Text(one_line(c)) if isinstance(c, str) else c for c in row] for row in rows]
+    widths = [
+        min(max(cell.cell_len for cell in column), WIDEST_PADDING)
+        for column in zip(*cells, strict=True)
+    ]
+    lines = []
+    for row in cells:
+        line = Text()
+        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            padding = " " * (width - cell.cell_len)
+            line.append(padding * (index in right)).append_text(cell)
+            line.append(padding * (index not in right) + " " * (GAP if width else 0))
+        line.rstrip()
+        lines.append(line)
+    return lines
