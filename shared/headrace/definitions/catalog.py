@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from headrace.definitions.connection import Connection
 from headrace.definitions.documents import Document
+from headrace.definitions.fields import NAME
 from headrace.definitions.jobs.job import Job, ScriptedJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.kinds import Definition
@@ -15,9 +16,8 @@ from headrace.definitions.templated import templates_of
 from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import VariableFormat, Workspace
 
-SECRET = re.compile(r"(?<!\$)\$\{(?:\{\s*)?secret\.([\w.-]+)\s*\}")
-WHOLE_PARAMETER = re.compile(r"\$\{(?:dlf\.)?([\w.-]+)\}")
-NAME = re.compile(r"[\w-]{1,64}")
+SECRET = re.compile(r"(?<!\$)\$\{(?:\{\s*)?secret\.([^\s${}]+)\s*\}")
+WHOLE_PARAMETER = re.compile(r"\$\{(?:dlf\.)?([^\s${}]+)\}")
 
 
 @dataclass(frozen=True, slots=True)

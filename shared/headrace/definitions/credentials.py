@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeVar, cast
 
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.connection import Connection
-from headrace.definitions.fields import Language
+from headrace.definitions.fields import Language, Model
 from headrace.definitions.jobs.http import HttpJob
-from headrace.definitions.kinds import Definition, from_body, to_body
+from headrace.definitions.kinds import Definition
 from headrace.definitions.problems import Path
 from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import VariableFormat
@@ -62,17 +62,23 @@ def credentials_of(definition: Definition, catalog: Catalog) -> Iterator[Credent
 
 def replaced(definition: D, changes: Iterable[tuple[Credential, str]]) -> D:
     """A copy with other text in the place of credentials."""
-    last_first = sorted(changes, key=lambda change: -change[0].start)
-    if not last_first:
-        return definition
-    body = to_body(definition)
-    for credential, text in last_first:
-        holder: Any = body
-        for step in credential.path[:-1]:
-            holder = holder[step]
-        key, start = credential.path[-1], credential.start
-        holder[key] = holder[key][:start] + text + holder[key][start + len(credential.text) :]
-    return cast(D, from_body(body))
+    edits = list(changes)
+    return cast(D, _edited(definition, edits, 0)) if edits else definition
+
+
+def _edited(value: Any, edits: list[tuple[Credential, str]], depth: int) -> Any:
+    if isinstance(value, str):
+        for old, new in sorted(edits, key=lambda edit: -edit[0].start):
+            value = value[: old.start] + new + value[old.start + len(old.text) :]
+        return value
+    by_step: dict[Any, list[tuple[Credential, str]]] = {}
+    for edit in edits:
+        by_step.setdefault(edit[0].path[depth], []).append(edit)
+    parts = vars(value) if isinstance(value, Model) else value
+    changed = {step: _edited(parts[step], inner, depth + 1) for step, inner in by_step.items()}
+    if isinstance(value, list):
+        return [changed.get(index, item) for index, item in enumerate(value)]
+    return value.model_copy(update=changed) if isinstance(value, Model) else value | changed
 
 
 def without_references(template: str, variable_format: VariableFormat) -> str:

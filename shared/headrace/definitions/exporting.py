@@ -7,6 +7,7 @@ from io import StringIO
 from typing import Any
 
 from ruamel.yaml import YAML, events
+from ruamel.yaml.tag import Tag
 
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.checks.parameters import NUMERAL
@@ -24,6 +25,7 @@ __all__ = ["portable", "to_yaml", "with_values"]
 
 # Text that no reader of YAML, 1.1 included, takes for anything else.
 SURELY_TEXT = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)([^\W\d]|[$/]|\d+[dhms])")
+TEXT_TAG = Tag(suffix="tag:yaml.org,2002:str")
 CODE_KEYS = ("script", "sql", "text")
 SHORT_LISTS = ("after", "tags", "choices", "expect")
 
@@ -116,4 +118,4 @@ def _text(text: str, style: str | None) -> events.ScalarEvent:
     if FORBIDDEN.search(text) or "\r" in text or "\ufeff" in text:
         style = '"'
     plain = bool(SURELY_TEXT.match(text))
-    return events.ScalarEvent(None, None, (plain, True, True), text, style=style)
+    return events.ScalarEvent(None, TEXT_TAG, (plain, True, True), text, style=style)

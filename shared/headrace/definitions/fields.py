@@ -1,6 +1,7 @@
 """The kinds of field that definitions are made of."""
 
 import re
+import unicodedata
 from datetime import timedelta
 from enum import Enum
 from functools import cache
@@ -24,6 +25,11 @@ UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 LONGEST_DURATION = timedelta(days=3650)
 LARGEST_COUNT = 1_000_000
 
+# \w leaves out the marks that Hindi, Thai and many other scripts write their vowels with.
+MARKS = "".join(c for c in map(chr, range(0x300, 0x1E00)) if unicodedata.category(c)[0] == "M")
+LETTERS = rf"\w{MARKS}"
+"""For use inside the brackets of a pattern."""
+NAME = re.compile(rf"[{LETTERS}-]{{1,64}}")
 DURATION_TERM = r"([0-9]++(?:\.[0-9]++)?) *(ms|[dhms]) *"
 
 
@@ -79,13 +85,13 @@ def as_lower(value: object) -> object:
 
 
 def valid_name(name: str) -> str:
-    if not re.fullmatch(r"[\w-]{1,64}", name):
+    if not NAME.fullmatch(name):
         raise ValueError("must be 1 to 64 letters, digits, - and _")
     return name
 
 
 def valid_dotted_name(name: str) -> str:
-    if not re.fullmatch(r"[\w.-]{1,64}", name):
+    if not NAME.fullmatch(name.replace(".", "_")):
         raise ValueError("must be 1 to 64 letters, digits, dots, - and _")
     return name
 

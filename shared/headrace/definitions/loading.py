@@ -54,13 +54,14 @@ def _load(found: Read) -> Loaded:
         if whole and (document := _flawless(root, found.file)):
             documents.append(document)
             continue
+        if len(problems) > MOST_PROBLEMS:
+            return Loaded([], first_problems(problems))
         salvage = Salvage()
         if definition := salvage.definition(root.data):
             gaps = frozenset(salvage.gaps if whole else [()])
             documents.append(Document(definition, found.file, root.line, root, gaps))
         if whole:
-            room = max(0, MOST_PROBLEMS + 1 - len(problems))
-            problems += islice(_problems(salvage, root, found.file), room)
+            problems += islice(_problems(salvage, root, found.file), MOST_PROBLEMS + 1)
     return Loaded(documents, first_problems(problems))
 
 

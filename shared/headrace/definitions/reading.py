@@ -9,8 +9,8 @@ from headrace.definitions.nodes import LARGEST_TEXT, MOST_DOCUMENTS, Node, OverL
 from headrace.definitions.problems import Problem
 from headrace.definitions.yaml_text import documents_of, read_yaml
 
-OPENS_WITH_BRACKET = re.compile(r"\s*[\[{]")
-OPENS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*["/]')
+OPENS_WITH_BRACKET = re.compile(r"\s*([\[{]|/[/*])")
+OPENS_LIKE_JSON = re.compile(r'\s*(/[/*]|(\[\s*)?\{\s*["/])')
 # Files that were joined end to end each bring their own mark.
 BYTE_ORDER_MARK = re.compile("^\ufeff+", re.MULTILINE)
 TOO_MANY_DOCUMENTS = f"the file holds more than {MOST_DOCUMENTS:,} documents. Split it"

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
@@ -59,7 +58,12 @@ class Salvage:
         if len(jobs) > MOST_JOBS or key != "jobs":
             self.gaps.add(("jobs",))
             return workflow
-        salvaged = [self._job(job, ("jobs", index)) for index, job in enumerate(jobs)]
+        salvaged = []
+        for index, job in enumerate(jobs):
+            salvaged.append(self._job(job, ("jobs", index)))
+            if len(self.mistakes) > MOST_PROBLEMS:
+                self.gaps.add(("jobs",))
+                break
         return workflow.model_copy(update={"jobs": salvaged})
 
     def _job(self, data: object, path: Path) -> Job:
@@ -99,7 +103,7 @@ class Salvage:
                 return model.model_validate(data)
             except ValidationError as error:
                 mistakes = list(_mistakes(error, model, data))
-            if first and len(self.mistakes) <= MOST_PROBLEMS:
+            if first:
                 self.mistakes += [Mistake(path + m.path, m.cause, m.details) for m in mistakes]
             first = False
             if isinstance(data.get("params"), dict):
@@ -163,7 +167,6 @@ def _models_in(annotation: Any) -> Iterator[type[Model]]:
         yield from _models_in(part)
 
 
-@lru_cache(maxsize=1024)
 def _nearest_key(word: str, model: type[Model]) -> str | None:
     return nearest_keyword(word, keys_of(model))
 

@@ -36,7 +36,7 @@ def json_schema() -> dict[str, Any]:
         "if": {"type": "array"},
         "then": {"items": _or_nothing(definition)},
         "else": _or_nothing(definition),
-        "$defs": parts,
+        "$defs": dict(sorted(parts.items())),
     }
 
 

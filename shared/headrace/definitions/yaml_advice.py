@@ -57,6 +57,8 @@ def for_error(error: Any, text: str) -> tuple[int, str]:
     before, after = _line_around(text, mark.index)
     if "\xa0" in re.split(r"\S", before + after, maxsplit=1)[0]:
         return mark.line, NO_BREAK_SPACE
+    if after.startswith("```") and not before:
+        return mark.line, "this line is a Markdown fence. Remove it"
     if after.startswith("\t") or "\t" in before[: len(before) - len(before.lstrip())]:
         return mark.line, TAB
     if "quoted scalar" in context:
@@ -73,13 +75,18 @@ def for_error(error: Any, text: str) -> tuple[int, str]:
 
 
 def _for_flow(text: str, opening: Any, mark: Any) -> tuple[int, str]:
-    inside = text[opening.index : mark.index + 1]
+    start, line = opening.index, opening.line
+    if start == mark.index and text[start : start + 1] not in ("[", "{"):
+        # The parser wanted a value, and does not say in which brackets: take the last to open.
+        start = max(text.rfind(" [", 0, start), text.rfind(" {", 0, start)) + 1
+        line -= text.count("\n", start, mark.index)
+    inside = text[start : mark.index + 1]
     if lost := re.search(r"[\s\[{,]#(\{|\[\[)", inside):
-        return opening.line + inside.count("\n", 0, lost.end()), LOST_EXPRESSION
+        return line + inside.count("\n", 0, lost.end()), LOST_EXPRESSION
     if inside.endswith(("${", "$[")):
         return mark.line, REFERENCE_IN_FLOW
     bracket = inside[:1] if inside.startswith(("[", "{")) else "bracket"
-    return opening.line, (
+    return line, (
         f"the {bracket} on this line is not closed, or a comma is missing after it. "
         "Put text that starts with a bracket, or holds one inside brackets, in quotes"
     )

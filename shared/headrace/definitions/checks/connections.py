@@ -25,7 +25,7 @@ def check_reference(
     if not is_plain(name):
         return
     connection = known.catalog.connections.get(name)
-    if connection is None and not re.fullmatch(r"[\w. -]+", name):
+    if connection is None and (not name.strip() or re.search("[:/=@]", name)):
         message = f"{subject} needs the name of a connection here"
         yield Finding(path, message, advice='Put a URL in a document with "kind: Connection"')
     elif connection is None:

@@ -9,13 +9,13 @@ from headrace.definitions.checks.references import Template, Viewpoint
 from headrace.definitions.checks.scripts import ScriptRules
 from headrace.definitions.checks.templates import Templates, value_template
 from headrace.definitions.fields import Language
+from headrace.definitions.graphs import walk
 from headrace.definitions.jobs.job import Job, ScriptedJob
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.script import Script
 from headrace.definitions.templated import templates_of
 from headrace.definitions.workflow import Workflow
 from headrace.templates.mistakes import place
-from headrace.templates.needs import needs
 from headrace.templates.scanning import is_plain
 
 BEFORE_THE_LOOP = ("if", "for_each", "pool")
@@ -32,17 +32,29 @@ class JobTemplates:
         self._of_the_run = own.viewpoint(workflow=workflow.params)
 
     def findings(self) -> Iterator[Finding]:
-        view = self._of_the_run
-        yield from self.own.of_parameters(self.workflow.params, view)
-        for name, parameter in self.workflow.params.items():
-            for other, offset in view.lint(
-                value_template(view, name, parameter.value or "", False)
-            ).jobs:
-                if other not in self.order.places and not self.document.lacks("jobs"):
-                    start = f"parameter {quoted(name)} reads the job {quoted(other)}"
-                    yield self._no_job(Finding(("params", name, "value"), start, offset), other)
+        yield from self.own.of_parameters(self.workflow.params, self._of_the_run)
+        yield from self._jobs_in_parameters()
         for index, job in enumerate(self.workflow.jobs):
             yield from self._of_job(index, job)
+
+    def _jobs_in_parameters(self) -> Iterator[Finding]:
+        """Also notes which jobs each parameter reads, itself or through others."""
+        view = self._of_the_run
+        lints = {
+            name: view.lint(value_template(view, name, parameter.value, in_loop=False))
+            for name, parameter in self.workflow.params.items()
+            if parameter.value and not is_plain(parameter.value)
+        }
+        graph = {name: [each.name for each in found.params] for name, found in lints.items()}
+        for name in walk(graph).order:
+            jobs = self._through[name] = set()
+            jobs.update(*(self._through.get(other, ()) for other in graph[name]))
+            for other, offset in lints[name].jobs:
+                if other in self.order.places:
+                    jobs.add(other)
+                elif not self.document.lacks("jobs"):
+                    start = f"parameter {quoted(name)} reads the job {quoted(other)}"
+                    yield self._no_job(Finding(("params", name, "value"), start, offset), other)
 
     def _of_job(self, index: int, job: Job) -> Iterator[Finding]:
         subject = job_title(self.document, index, job.name)
@@ -112,9 +124,9 @@ class JobTemplates:
         found, name = view.lint(template), self.workflow.jobs[index].name
         read = [(other, offset, "") for other, offset in found.jobs]
         for parameter, offset in found.params:
-            if parameter in self.workflow.params and parameter not in view.layers.job:
+            if parameter in self._through and parameter not in view.layers.job:
                 through = f", through the parameter {quoted(parameter)},"
-                read += [(other, offset, through) for other in self._jobs_read_by(parameter)]
+                read += [(other, offset, through) for other in sorted(self._through[parameter])]
         for other, offset, through in read:
             start = Finding(path, f"{subject}{through} reads the job {quoted(other)}", offset)
             if other not in self.order.places:
@@ -124,15 +136,6 @@ class JobTemplates:
             elif other != name and not self.order.may_follow(index, other):
                 message = f"{start.message}, but does not wait for it"
                 yield replace(start, message=message, advice=f'Add {quoted(other)} to its "after"')
-
-    def _jobs_read_by(self, parameter: str) -> set[str]:
-        if parameter not in self._through:
-            templates = [(f"${{dlf.{parameter}}}", Language.TEXT)]
-            jobs = needs(
-                templates, self._of_the_run.layers, self.known.catalog.variable_format
-            ).jobs
-            self._through[parameter] = {job for job in jobs if job in self.order.places}
-        return self._through[parameter]
 
     def _no_job(self, start: Finding, name: str) -> Finding:
         message = f"{start.message}, which does not exist"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from headrace.definitions.catalog import NAME
 from headrace.definitions.checks.connections import DATABASE, WEB, check_reference
 from headrace.definitions.checks.findings import Finding, Known, job_title
 from headrace.definitions.checks.parameters import value_fault
 from headrace.definitions.documents import Document
+from headrace.definitions.fields import NAME
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.jobs.job import DatabaseJob, Job, ProcessJob, ScriptedJob
 from headrace.definitions.jobs.workflow import WorkflowJob

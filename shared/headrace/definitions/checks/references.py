@@ -95,8 +95,9 @@ class Viewpoint:
                 number=template.number,
             )
             found.unknown, found.secrets = _firsts(found.unknown), _firsts(found.secrets)
-            found.jobs = _firsts(found.jobs)
-            self._lints[template] = found, self._shadowed(template, found)
+            shadowed = self._shadowed(template, found)
+            found.jobs, found.params = _firsts(found.jobs), _firsts(found.params)
+            self._lints[template] = found, shadowed
         return self._lints[template]
 
     def _shadowed(self, template: Template, found: Lint) -> list[Mention]:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from headrace.definitions.fields import (
     LARGEST_COUNT,
+    NAME,
     DottedName,
     Duration,
     Language,
@@ -31,13 +32,16 @@ def valid_items(items: object) -> object:
         if len(items) > MOST_ITEMS:
             raise ValueError(f"has more than {MOST_ITEMS:,} items, which is the limit")
         return as_json(items)
-    if items is None or isinstance(items, str):
-        return items
+    if isinstance(items, str):
+        return str(items)
+    if items is None:
+        return None
     raise ValueError("must be a list, or an expression that gives one")
 
 
 def valid_use(use: str) -> str:
-    if not re.fullmatch(r"[\w-]{1,64}(@[1-9][0-9]{0,8})?", use):
+    name, at, version = use.partition("@")
+    if not NAME.fullmatch(name) or (at and not re.fullmatch(r"[1-9][0-9]{0,8}", version)):
         raise ValueError(
             "must be the name of a script, such as cleanup, or cleanup@3 for a version"
         )

@@ -1,0 +1,89 @@
+"""Writes the JSON Schema, and the tables of keys in definitions.md, from the models.
+
+Run it after changing a model: python docs/generate.py
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from headrace.definitions.fields import Language, Model, format_duration, keys_of
+from headrace.definitions.jobs import JOB_TYPES
+from headrace.definitions.jobs.http import Poll
+from headrace.definitions.jobs.job import Job, Retry
+from headrace.definitions.kinds import KINDS
+from headrace.definitions.parameters import Parameter
+from headrace.definitions.schema import json_schema
+from headrace.definitions.workspace import Defaults
+
+DOCS = Path(__file__).parent
+SECTION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+MODELS = {**KINDS, **{m.__name__: m for m in (Job, Retry, Poll, Parameter, Defaults)}}
+WORDS = {str: "text", int: "whole number", float: "number", bool: "true or false"}
+
+
+def generated() -> dict[Path, str]:
+    page = DOCS / "definitions.md"
+    text = SECTION.sub(lambda m: m[1] + section(m[2]) + m[3], page.read_text(encoding="utf-8"))
+    return {page: text, DOCS / "headrace.schema.json": json.dumps(json_schema(), indent=1) + "\n"}
+
+
+def section(name: str) -> str:
+    if name != "job types":
+        return table(MODELS[name], without={"kind"})
+    return "\n".join(
+        f"### `{word}`\n\n{table(model, without=set(keys_of(Job)))}"
+        for word, model in JOB_TYPES.items()
+    )
+
+
+def table(model: type[Model], without: set[str]) -> str:
+    rows = [row(key, field) for key, field in keys_of(model).items() if key not in without]
+    head = ["| Key | Value | Default | Meaning |", "|---|---|---|---|"]
+    return "\n".join([str(model.__doc__), "", *head, *rows, ""])
+
+
+def row(key: str, field: FieldInfo) -> str:
+    value = " or ".join(dict.fromkeys(shapes(field.annotation)))
+    if any(isinstance(mark, Language) for mark in field.metadata):
+        value += " †"
+    return f"| `{key}` | {value} | {default(field)} | {field.description or ''} |"
+
+
+def shapes(annotation: Any) -> Iterator[str]:
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        yield ", ".join(f"`{word}`" for word in parts)
+    elif origin in (list, dict):
+        yield "list" if origin is list else "mapping"
+    elif parts:
+        yield from (shape for part in parts for shape in shapes(part))
+    elif annotation is timedelta:
+        yield "duration"
+    elif isinstance(annotation, type) and issubclass(annotation, Model):
+        yield f"[{annotation.__name__.lower()}](#{annotation.__name__.lower()})"
+    elif getattr(annotation, "__name__", "") == "JsonValue":
+        yield "any"
+    elif isinstance(annotation, type) and annotation in WORDS:
+        yield WORDS[annotation]
+
+
+def default(field: FieldInfo) -> str:
+    value = field.default
+    if field.is_required():
+        return "required"
+    if isinstance(value, timedelta):
+        return f"`{format_duration(value)}`"
+    if isinstance(value, Model) or value in (None, "", [], {}):
+        return ""
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
+if __name__ == "__main__":
+    for path, content in generated().items():
+        path.write_text(content, encoding="utf-8")

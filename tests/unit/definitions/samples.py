@@ -1,0 +1,121 @@
+"""Files to read, and short ways to read them."""
+
+import hashlib
+from textwrap import dedent, indent
+
+from headrace.definitions.checking import Catalog, check
+from headrace.definitions.loading import load
+from headrace.definitions.sealing import SEALED_PREFIX
+
+EMPTY = Catalog()
+
+EVERYTHING = """\
+kind: Workspace
+timezone: Europe/Berlin
+params: {bucket: s3://lake, company: {value: acme, constant: true}}
+defaults: {timeout: 6h, retry: {max: 1}}
+---
+kind: Connection
+name: warehouse
+url: postgresql://etl:s3cr3t@db:5432/dw
+options: {sslmode: require}
+---
+kind: Connection
+name: crm
+url: https://crm.example.com
+headers:
+  Authorization: Bearer t0k3n
+---
+kind: Script
+name: cleanup
+language: sql
+text: delete from staging where day < '${cutoff}'
+params: {cutoff: "2020-01-01"}
+---
+kind: Workflow
+name: child
+params:
+  file: {}
+jobs:
+  - {name: only, type: python, script: 'print("${file}")'}
+---
+kind: Workflow
+name: daily-sales
+description: Yesterday's orders, München included
+tags: [sales]
+labels: {cost_center: "0471"}
+params:
+  day: "#{Job.getYesterday('yyyy-MM-dd')}"
+  batch: {type: number, value: "500 * 4"}
+  region: {value: eu, choices: [eu, us]}
+  schema: {value: sales, constant: true, type: identifier}
+  api_key: {value: k3y, masked: true}
+jobs:
+  - name: count
+    type: query
+    connection: warehouse
+    sql: select count(*) from ${schema}.orders where day = '${day}'
+    fail_if: "#{${jobs.count.output} == 0}"
+  - name: report
+    type: bash
+    after: [count]
+    env: {KEY: "${api_key}"}
+    script: |
+      # ${nothing} in a comment
+      echo "${jobs.count.output} orders of ${company} in ${HOME}"
+    timeout: 10m
+    retry: {max: 3, interval: 30s, backoff: 2, on_timeout: false}
+  - name: tidy
+    type: sql
+    connection: warehouse
+    use: cleanup
+    params: {cutoff: "${day}"}
+  - name: tell
+    type: http
+    connection: crm
+    after: [report, tidy]
+    method: POST
+    url: /regions/${item}
+    for_each: [eu, us]
+    json: {orders: "${jobs.count.output}", final: true, share: 0.5}
+    poll: {url: /status, until: "#{Response.status == 200}"}
+  - name: hand-over
+    type: workflow
+    workflow: child
+    params: {file: "${bucket}/${day}"}
+"""
+
+
+def workflow(jobs, head="", name="w"):
+    """Without a head, the first job is on line 4."""
+    return f"kind: Workflow\nname: {name}\n{dedent(head)}jobs:\n{indent(dedent(jobs), '  ')}\n"
+
+
+def job(keys, type="bash"):
+    """The first of the keys is on line 6."""
+    return workflow(f"- name: j\n  type: {type}\n{indent(dedent(keys), '  ')}")
+
+
+def definitions(text):
+    loaded = load(text, "f")
+    assert loaded.problems == []
+    return [document.definition for document in loaded.documents]
+
+
+def problems(text, catalog=EMPTY):
+    loaded = load(text, "f")
+    return [str(problem) for problem in loaded.problems + check(loaded.documents, catalog)]
+
+
+def only_problem(text, catalog=EMPTY):
+    found = problems(text, catalog)
+    assert len(found) == 1, found
+    return found[0]
+
+
+def catalog_of(text, secrets=()):
+    return Catalog(secrets=secrets).after(load(text, "stored").documents)
+
+
+def name_for(label, value):
+    return SEALED_PREFIX + hashlib.sha256(f"{label}\0{value}".encode()).hexdigest()[:12]

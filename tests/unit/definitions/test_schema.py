@@ -1,0 +1,60 @@
+import re
+
+import pytest
+from jsonschema import Draft202012Validator
+from ruamel.yaml import YAML
+
+from docs.generate import DOCS, generated
+from headrace.definitions.checking import Catalog
+from headrace.definitions.loading import load
+from headrace.definitions.schema import json_schema
+from tests.unit.definitions.samples import EVERYTHING, job, problems
+
+VALIDATOR = Draft202012Validator(json_schema())
+
+
+def schema_accepts(text):
+    return all(map(VALIDATOR.is_valid, YAML(typ="safe", pure=True).load_all(text)))
+
+
+def test_the_schema_is_a_valid_one():
+    Draft202012Validator.check_schema(json_schema())
+    assert schema_accepts(EVERYTHING + "---\n---\n[{kind: Workspace}]")
+
+
+@pytest.mark.parametrize(
+    ("text", "accepted"),
+    [
+        ("kind: Workspace\nparams: {a: 1, b: true, c: x, d: null, é.e: {value: 1.5}}", True),
+        ("kind: Script\nname: 名前\nlanguage: SQL\ntext: 1\ntags: a", True),
+        (job("script: true\nafter: a\nargs: [1, 2.5]\nenv:\ntimeout: 90\noptional: yes"), True),
+        (job("use: a@3\nretry: {max: '3', backoff: 1.5, interval: 1m}"), True),
+        (job("method: post\nexpect: 200\njson: {a: [1]}\nfor_each: '${a}'", "http"), True),
+        ("kind: Workspace\nparams: {a: {valu: 1}}", False),
+        ("kind: Workspace\nparams: {a: [1]}", False),
+        ("kind: Workspace\nname: a", False),
+        ("kind: Cluster", False),
+        ("kind: Connection\nname: a b\nurl: x", False),
+        (job("scrpt: a"), False),
+        (job("sql: a"), False),
+        (job("retry: {max: many}"), False),
+        (job("optional: perhaps"), False),
+        (job("sql: a", "sql"), False),
+        (job("method: fetch", "http"), False),
+        (job("", "spark"), False),
+    ],
+)
+def test_the_schema_and_the_loader_agree(text, accepted):
+    assert schema_accepts(text) is accepted
+    assert (load(text, "f").problems == []) is accepted
+
+
+def test_the_published_schema_and_reference_are_current():
+    for path, content in generated().items():
+        assert path.read_text(encoding="utf-8") == content, "run: python docs/generate.py"
+
+
+def test_the_references_example_is_sound():
+    page = (DOCS / "definitions.md").read_text(encoding="utf-8")
+    example = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0]
+    assert problems(example, Catalog(secrets={"dw_password"})) == []
