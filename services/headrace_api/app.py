@@ -25,29 +25,19 @@ from headrace_api.gate import API, Gate
 from headrace_api.problems import PROBLEM_RESPONSES, answer_with_problems
 
 # Routes are tried in order, so the busiest come first.
-IN_A_WORKSPACE = (
-    runs,
-    logs,
-    results,
-    commands,
-    apply,
-    secrets,
-    preview,
-    export,
-    executors,
-    history,
-    definitions,  # last, since its paths start with a variable
-)
+IN_A_WORKSPACE = (runs, logs, results, commands, apply, secrets, preview, export, executors)
+WORKSPACE = API + "/workspaces/{workspace}"
 
 
 def create_app(services: Services, token: str) -> FastAPI:
     app = FastAPI(title="Headrace", version=version("headrace"), docs_url=None, redoc_url=None)
     app.state.services = services
-    for module in IN_A_WORKSPACE:
-        prefix = API + "/workspaces/{workspace}"
-        app.include_router(module.router, prefix=prefix, responses=PROBLEM_RESPONSES)
-    for module in (attempts, workspaces):
-        app.include_router(module.router, prefix=API, responses=PROBLEM_RESPONSES)
+    mounts = [(module.router, WORKSPACE) for module in IN_A_WORKSPACE]
+    mounts += [(attempts.router, API), (workspaces.router, API)]
+    for plural in definitions.PLURALS:
+        mounts += [(module.router, f"{WORKSPACE}/{plural}") for module in (definitions, history)]
+    for router, prefix in mounts:
+        app.include_router(router, prefix=prefix, responses=PROBLEM_RESPONSES)
     app.include_router(probes.router)
     answer_with_problems(app)
     app.add_middleware(Gate, token=token, vault=services.vault)

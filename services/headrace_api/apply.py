@@ -3,12 +3,12 @@
 import asyncio
 
 from fastapi import Request
-from headrace.definitions.values import fill, load_values
 from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 
 from headrace.definitions.documents import Loaded
 from headrace.definitions.loading import LARGEST_TEXT, load
+from headrace.definitions.values import apply_values
 from headrace_api.context import WORKSPACE_ID, TheServices
 from headrace_api.problems import invalid, not_found
 from headrace_api.routing import DEFINITION_BODY, Label, new_router
@@ -86,6 +86,5 @@ def load_all(files: list[File], values: list[File]) -> Loaded:
         [problem for part in parts for problem in part.problems],
     )
     for file in values:
-        filled = fill(loaded.documents, load_values(*file))
-        loaded = Loaded(filled.documents, loaded.problems + filled.problems)
+        loaded = apply_values(loaded, *file)
     return loaded

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from enum import StrEnum
 from http import HTTPStatus
 from typing import Annotated, Any
 
@@ -12,7 +11,7 @@ from sqlalchemy import cast, func, literal, select, true
 from sqlalchemy.dialects.postgresql import JSONB
 
 from headrace.definitions.documents import Loaded
-from headrace.definitions.kinds import to_body
+from headrace.definitions.kinds import KINDS, to_body
 from headrace.definitions.loading import load_one
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import definitions, runs
@@ -24,6 +23,7 @@ from headrace_api.shelf import Key, Shelf, described, stored
 
 router = new_router("definitions")
 
+PLURALS = {f"{kind.lower()}s": kind for kind in KINDS if kind != "Workspace"}
 FACTS = {
     "version",
     "revision",
@@ -59,14 +59,12 @@ ONE = Query(_listed.where(definitions.c.name == given("name", definitions.c.name
 _owner = func.coalesce(definitions.c.summary["owner"].astext, definitions.c.creator)
 
 
-class Plural(StrEnum):
-    WORKFLOWS = "workflows"
-    SCRIPTS = "scripts"
-    CONNECTIONS = "connections"
+async def kind_of(request: Request) -> str:
+    """These routes stand under each plural: /api/v1/workspaces/NAME/PLURAL."""
+    return PLURALS[request.scope["path"].split("/")[5]]
 
-    @property
-    def kind(self) -> str:
-        return self.removesuffix("s").capitalize()
+
+TheKind = Annotated[str, fastapi.Depends(kind_of)]
 
 
 def shown(body: Shown, row: Row) -> Shown:
@@ -83,10 +81,10 @@ def shown(body: Shown, row: Row) -> Shown:
     return body | facts
 
 
-@router.get("/{plural}")
+@router.get("")
 async def list_definitions(
     caller: TheCaller,
-    plural: Plural,
+    kind: TheKind,
     tag: Filters,
     label: Filters,
     owner: str | None = None,
@@ -109,24 +107,24 @@ async def list_definitions(
         found = found.where(func.strpos(func.lower(text), func.lower(search)) > 0)
     query = Query(found.order_by(definitions.c.name).limit(limit + 1))
     async with caller.database.connection() as db:
-        rows = await query.all(db, workspace=caller.workspace, kind=plural.kind)
+        rows = await query.all(db, workspace=caller.workspace, kind=kind)
     items = [shown(json.loads(row["summary"]), row) for row in rows]
     return page_of(items, limit, lambda item: item["name"])
 
 
-@router.get("/{plural}/{name}")
+@router.get("/{name}")
 async def read_definition(
-    caller: TheCaller, plural: Plural, name: str, response: Response, draft: bool = False
+    caller: TheCaller, kind: TheKind, name: str, response: Response, draft: bool = False
 ) -> Shown:
     """Its newest version or, with `draft`, its draft if it has one."""
     async with caller.shelf() as shelf:
-        return await read(shelf, (plural.kind, name), response, draft=draft)
+        return await read(shelf, (kind, name), response, draft=draft)
 
 
-@router.put("/{plural}/{name}", openapi_extra=DEFINITION_BODY)
+@router.put("/{name}", openapi_extra=DEFINITION_BODY)
 async def put_definition(
     caller: TheCaller,
-    plural: Plural,
+    kind: TheKind,
     name: str,
     request: Request,
     response: Response,
@@ -137,7 +135,7 @@ async def put_definition(
     if_match: IfMatch = None,
 ) -> Shown:
     """Takes what `GET` gave, edited: if its `revision` is no longer the newest, that is a conflict."""
-    key = (plural.kind, name)
+    key = (kind, name)
     text, revision = without_facts(await request.body())
     loaded = await asyncio.to_thread(load_one, text, "request", *key)
     async with caller.shelf(changing=True) as shelf:
@@ -151,12 +149,12 @@ async def put_definition(
         return await read(shelf, key, response, draft=draft)
 
 
-@router.delete("/{plural}/{name}", status_code=204)
+@router.delete("/{name}", status_code=204)
 async def delete_definition(
-    caller: TheCaller, plural: Plural, name: str, if_match: IfMatch = None
+    caller: TheCaller, kind: TheKind, name: str, if_match: IfMatch = None
 ) -> None:
     """Refused while another definition uses it. Its runs and their versions stay."""
-    key = (plural.kind, name)
+    key = (kind, name)
     async with caller.shelf(changing=True) as shelf:
         await require_unchanged(shelf, key, if_match, None)
         saver = Saver(shelf, caller.services.vault, Terms(by=caller.identity))

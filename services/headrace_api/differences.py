@@ -3,7 +3,6 @@
 import difflib
 
 from headrace.definitions.exporting import to_yaml
-
 from headrace.definitions.kinds import Definition, to_body
 
 

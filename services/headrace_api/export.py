@@ -4,9 +4,9 @@ import asyncio
 from typing import Annotated
 
 from fastapi import Query, Response
+
 from headrace.definitions.exporting import portable as made_portable
 from headrace.definitions.exporting import to_yaml
-
 from headrace.definitions.kinds import KINDS, to_body
 from headrace_api.context import TheCaller
 from headrace_api.problems import not_found
@@ -33,6 +33,8 @@ async def export(
         catalog = await shelf.catalog(found)
 
     def text() -> str:
-        return to_yaml([to_body(made_portable(each, catalog) if portable else each) for each in found])
+        return to_yaml(
+            [to_body(made_portable(each, catalog) if portable else each) for each in found]
+        )
 
     return Response(await asyncio.to_thread(text), media_type="application/yaml")

@@ -14,7 +14,7 @@ from headrace_api.problems import ApiError
 
 API = "/api/v1"
 PUBLIC = frozenset({"/healthz", "/readyz", "/openapi.json"})
-ATTEMPT_ROUTE = re.compile(API + r"/attempts/([0-9]{1,18})/\w+")
+ATTEMPT_ROUTE = re.compile(API + r"/attempts/([^/]*)/")
 BOOTSTRAP_IDENTITY = "admin"
 MIB = 1024 * 1024
 
@@ -27,11 +27,11 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
-        attempt = ATTEMPT_ROUTE.fullmatch(scope["path"])
+        attempt = ATTEMPT_ROUTE.match(scope["path"])
         limit = LARGEST_TABLE + MIB if attempt else LARGEST_TEXT
         try:
             if attempt:
-                require_token(headers, self._vault.attempt_token(int(attempt[1])))
+                require_token(headers, self._vault.attempt_token(attempt[1]))
             elif scope["path"] not in PUBLIC:
                 require_token(headers, self._token)
                 scope["user"] = BOOTSTRAP_IDENTITY

@@ -15,7 +15,7 @@ from headrace.definitions.kinds import Definition, to_body
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import definitions, versions
 from headrace_api.context import Caller, TheCaller
-from headrace_api.definitions import IfMatch, Plural, Shown, read, require_unchanged
+from headrace_api.definitions import IfMatch, Shown, TheKind, read, require_unchanged
 from headrace_api.differences import difference
 from headrace_api.problems import conflict, not_found
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
@@ -73,53 +73,53 @@ class Rollback(Signed):
     """Unless given: the one before the newest."""
 
 
-@router.get("/{plural}/{name}/versions")
+@router.get("/{name}/versions")
 async def list_versions(
     caller: TheCaller,
-    plural: Plural,
+    kind: TheKind,
     name: str,
     limit: Limit = PAGE,
     cursor: Annotated[int, fastapi.Query(ge=0, le=LAST_NUMBER)] = LAST_NUMBER,
 ) -> Page[Version]:
     async with caller.shelf() as shelf:
-        row = await shelf.row((plural.kind, name))
+        row = await shelf.row((kind, name))
         rows = await OLDER.all(shelf.db, definition=row["id"], number=cursor, most=limit + 1)
     return page_of([Version(**each) for each in rows], limit, lambda each: each.version)
 
 
-@router.get("/{plural}/{name}/versions/{version}")
+@router.get("/{name}/versions/{version}")
 async def read_version(
     caller: TheCaller,
-    plural: Plural,
+    kind: TheKind,
     name: str,
     version: Annotated[int, Path(ge=1, le=LAST_NUMBER)],
 ) -> Shown:
     async with caller.shelf() as shelf:
-        row = await shelf.row((plural.kind, name))
+        row = await shelf.row((kind, name))
         return to_body(await chosen(shelf, row, str(version))) | {"version": version}
 
 
-@router.get("/{plural}/{name}/compare")
+@router.get("/{name}/compare")
 async def compare_versions(
-    caller: TheCaller, plural: Plural, name: str, old: Which = "latest", new: Which = "draft"
+    caller: TheCaller, kind: TheKind, name: str, old: Which = "latest", new: Which = "draft"
 ) -> Comparison:
     """`old` and `new` are each a version's number, `latest` or `draft`."""
     async with caller.shelf() as shelf:
-        row = await shelf.row((plural.kind, name))
+        row = await shelf.row((kind, name))
         before, after = await chosen(shelf, row, old), await chosen(shelf, row, new)
     return Comparison(diff=await asyncio.to_thread(difference, before, after, (old, new)))
 
 
-@router.post("/{plural}/{name}/submit")
+@router.post("/{name}/submit")
 async def submit_draft(
     caller: TheCaller,
-    plural: Plural,
+    kind: TheKind,
     name: str,
     response: Response,
     body: Submit | None = None,
     if_match: IfMatch = None,
 ) -> Shown:
-    body, key = body or Submit(), (plural.kind, name)
+    body, key = body or Submit(), (kind, name)
     async with caller.shelf(changing=True) as shelf:
         await require_unchanged(shelf, key, if_match, None)
         row = await shelf.row(key)
@@ -135,22 +135,22 @@ async def submit_draft(
         return await read(shelf, key, response)
 
 
-@router.delete("/{plural}/{name}/draft", status_code=204)
-async def discard_draft(caller: TheCaller, plural: Plural, name: str) -> None:
+@router.delete("/{name}/draft", status_code=204)
+async def discard_draft(caller: TheCaller, kind: TheKind, name: str) -> None:
     async with caller.shelf(changing=True) as shelf:
-        row = await shelf.row((plural.kind, name))
+        row = await shelf.row((kind, name))
         await chosen(shelf, row, "draft")
         await DROP_DRAFT.run(shelf.db, definition=row["id"])
 
 
-@router.post("/{plural}/{name}/rollback")
+@router.post("/{name}/rollback")
 async def roll_back(
-    caller: TheCaller, plural: Plural, name: str, response: Response, body: Rollback | None = None
+    caller: TheCaller, kind: TheKind, name: str, response: Response, body: Rollback | None = None
 ) -> Shown:
     """Makes a new version with an old one's content."""
     body = body or Rollback()
     async with caller.shelf(changing=True) as shelf:
-        row = await shelf.row((plural.kind, name))
+        row = await shelf.row((kind, name))
         if not (number := body.version or (row["number"] or 1) - 1):
             raise conflict(f"{described(key_of(row))} has no earlier version")
         old = await chosen(shelf, row, str(number))

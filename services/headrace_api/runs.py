@@ -37,7 +37,10 @@ GOES_ON = Query(
 
 
 def structure_as_text(value: object) -> object:
-    return orjson.dumps(value).decode() if isinstance(value, list | dict) else value
+    try:
+        return orjson.dumps(value).decode() if isinstance(value, list | dict) else value
+    except orjson.JSONEncodeError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def within_range(time: datetime) -> datetime:

@@ -4,8 +4,6 @@ import json
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from pydantic import JsonValue
-
 from headrace.broker.messages import Outcome
 from headrace.definitions.fields import Language, valid_name
 from headrace.definitions.jobs.job import Job
@@ -18,7 +16,7 @@ from headrace.store.query import Db, Row
 from headrace.store.uploads import TABLE_OF
 from headrace.templates.pieces import TemplateError
 from headrace.templates.rendering import Renderer
-from headrace.templates.scope import Loop, Scope, Upstream
+from headrace.templates.scope import Scope, Upstream
 from headrace_supervisor.scopes import FACTS, Scopes
 from headrace_supervisor.step import Held
 
@@ -51,24 +49,13 @@ def prepared(job: Job, scope: Scope) -> Prepared:
     renderer, condition, source = Renderer(scope), job.if_, job.for_each
     if condition is not None and not answer("if", lambda: renderer.condition(condition)):
         return Prepared(job.name, wanted=False)
+    pool = answer("pool", lambda: valid_name(renderer.shown(job.pool, Language.NAME)))
     if source is None:
-        return Prepared(job.name, pool=pool_of(job, scope))
+        return Prepared(job.name, pool=pool)
     listed = answer("for_each", lambda: renderer.items(source))
-    values = listed.data
-    assert isinstance(values, list)
-
-    def item(index: int, value: JsonValue) -> tuple[str, str]:
-        scope.loop = Loop.model_construct(
-            item=value, index=index, outside=listed.outside, items=values
-        )
-        return json.dumps(value), pool_of(job, scope)
-
-    items = [item(index, value) for index, value in enumerate(values)]
-    return Prepared(job.name, items=items, outside=listed.outside)
-
-
-def pool_of(job: Job, scope: Scope) -> str:
-    return answer("pool", lambda: valid_name(Renderer(scope).shown(job.pool, Language.NAME)))
+    assert isinstance(listed.data, list)
+    items = [json.dumps(value) for value in listed.data]
+    return Prepared(job.name, pool=pool, items=items, outside=listed.outside)
 
 
 async def check_result(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import timedelta
+from functools import partial
 from uuid import UUID
 
 import structlog
@@ -100,11 +101,20 @@ class Reports:
                 if row["id"] == outcome.attempt
             ]
 
-        async def record(step: Step, ids: Collection[UUID]) -> None:
+        async def record(told: Outcome, step: Step, ids: Collection[UUID]) -> None:
             await LOCK_EXECUTOR.run(step.db, id=executor)
             await step.lock(ids)
             for attempt in await HELD.all(step.db, holder=executor):
-                if attempt["id"] == outcome.attempt:
-                    await self._outcomes.record(step, attempt, outcome)
+                if attempt["id"] == told.attempt:
+                    await self._outcomes.record(step, attempt, told)
 
-        await self._advancer.for_runs(runs, record)
+        try:
+            async with self._advancer.step() as step:
+                await record(outcome, step, runs)
+        except OUTAGES:
+            raise
+        except Exception as error:
+            log.exception("cannot store an outcome", attempt=outcome.attempt)
+            cause = f"its outcome ({outcome.result}) could not be stored: {type(error).__name__}"
+            failure = Outcome(attempt=outcome.attempt, result="failed", error=cause)
+            await self._advancer.for_runs(runs, partial(record, failure))

@@ -27,8 +27,8 @@ class Prepared:
     wanted: bool = True
     error: str | None = None
     pool: str = "default"
-    items: list[tuple[str, str]] | None = None
-    """Each item's value as JSON, and its pool."""
+    items: list[str] | None = None
+    """Each item's value, as JSON."""
     outside: bool = False
 
 
@@ -92,7 +92,7 @@ class ChildEnded(Model):
     attempt: int
     run: str
     state: State
-    reason: str | None
+    reason: str | None = None
 
 
 Command = Annotated[Cancel | Rerun | Mark | ChildEnded, Field(discriminator="command")]

@@ -55,9 +55,9 @@ def prepared(run: Run, event: Prepared) -> None:
         run.change(record, ready=True, pool=event.pool, items=None)
     else:
         record = run.change(record, state=State.RUNNING, items=len(event.items))
-        for index, (value, pool) in enumerate(event.items):
+        for index, value in enumerate(event.items):
             item = afresh(run.get(event.job, index))
-            run.change(item, ready=True, pool=pool, value=value, outside=event.outside)
+            run.change(item, ready=True, pool=event.pool, value=value, outside=event.outside)
         if not event.items:
             end(run, record, State.SUCCEEDED, "`for_each` gave no items")
 

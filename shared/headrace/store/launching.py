@@ -125,12 +125,19 @@ class Launcher:
 
     async def pin(self, db: Db, launch: Launch, target: Row) -> Pinned:
         """Rendering is pure, so this fixes every parameter's value without storing a secret."""
-        version_id = target["draft_id" if launch.draft else "version_id"]
+        version_id = (launch.draft and target["draft_id"]) or target["version_id"]
         definition = await self._versions.get(db, version_id)
         assert isinstance(definition, Workflow | Script)
+        scripts = await pin_scripts(db, launch, definition)
+        if (
+            launch.draft
+            and not target["draft_id"]
+            and scripts == await script_ids(db, launch.workspace, scripts)
+        ):
+            raise NothingToRun(f'neither "{launch.name}" nor a script that it uses has a draft')
         pins = Pins(
             workspace=target["settings_id"],
-            scripts=await pin_scripts(db, launch, definition),
+            scripts=scripts,
             only=launch.only,
             connection=launch.connection,
         ).model_dump_json(exclude_defaults=True)
@@ -158,8 +165,6 @@ async def find_target(db: Db, launch: Launch) -> Row:
     what = f'{launch.kind.lower()} "{launch.name}"'
     if not target or not (target["version_id"] or target["draft_id"]):
         raise NothingToRun(f"there is no {what}")
-    if launch.draft and not target["draft_id"]:
-        raise NothingToRun(f"{what} has no draft")
     if not launch.draft and not target["version_id"]:
         raise NothingToRun(f"{what} is only a draft: submit it, or run the draft")
     return target

@@ -25,7 +25,7 @@ class Vault:
     def sign(self, *parts: object) -> str:
         return hmac.digest(self._signing_key, joined(parts), "sha256").hex()
 
-    def attempt_token(self, attempt: int) -> str:
+    def attempt_token(self, attempt: int | str) -> str:
         return self.sign("attempt", attempt)
 
 

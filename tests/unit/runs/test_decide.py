@@ -52,7 +52,7 @@ class World:
         self.retries += [(*key, self.run.get(*key).attempts) for key in changes.retries]
         for name in changes.questions:
             job = self.plan.jobs[name]
-            items = job.for_each if job.for_each is None else [("0", "default")] * len(job.for_each)
+            items = job.for_each if job.for_each is None else ["0"] * len(job.for_each)
             self.tell(Prepared(name, wanted=job.if_ != "false", items=items))
         return changes
 

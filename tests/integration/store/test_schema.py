@@ -1,0 +1,31 @@
+import subprocess
+import sys
+
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+
+from headrace.store.schema import REVISION
+from headrace.store.tables import metadata
+from tests.support.stack import HEADRACE, KEY, ask, environment
+
+
+def test_migrations_run_side_by_side_and_build_the_tables_that_the_code_knows(stack):
+    url = stack.new_database()
+    command = [sys.executable, "-m", "headrace.store.migrations"]
+    rivals = [
+        subprocess.Popen(command, env=environment(database_url=url, key=KEY)) for _ in range(2)
+    ]
+    assert [rival.wait() for rival in rivals] == [0, 0]
+    assert ask(url, "select * from alembic_version") == [(REVISION,)]
+    with create_engine(url.replace("postgresql", "postgresql+psycopg", 1)).connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_service_with_the_wrong_key_refuses_to_start(stack):
+    env = environment(database_url=stack.database_url, broker_url=stack.broker_url, key="x" * 32)
+    ended = subprocess.run(
+        [HEADRACE, "serve", "supervisor"], env=env, capture_output=True, text=True
+    )
+    assert ended.returncode == 2
+    assert "HEADRACE_KEY: is not the key that this database was encrypted with" in ended.stderr
