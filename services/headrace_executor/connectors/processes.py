@@ -51,6 +51,7 @@ class Exit:
 
 class Processes:
     def __init__(self, stop_grace: float) -> None:
+        os.close(os.pidfd_open(os.getpid()))  # on too old a Linux, fail now and not after a spawn
         prctl = ctypes.CDLL(None).prctl
         prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # jobs' orphans become our children
         prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # jobs of our own uid cannot read us through /proc

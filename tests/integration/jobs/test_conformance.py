@@ -1,0 +1,148 @@
+"""What every job type must do. A new type adds its cases to `cases`."""
+
+import json
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import psutil
+import pytest
+
+from headrace_executor.jobs import TYPES
+from tests.support.api import job, workflow
+from tests.support.stack import ask
+from tests.support.waiting import eventually
+
+SECRET = "hunter2-Zq9"
+
+
+@dataclass
+class Cases:
+    succeeds: dict
+    output: object
+    fails: dict
+    """With the word "broken" in its error."""
+    hangs: dict
+    at_work: Callable[[], bool]
+    """Whether the job that hangs is at work, seen from outside Headrace."""
+    tells: dict
+    """Gives back `${secret.s}`."""
+    fails_telling: dict
+
+
+def bash_cases(request, tag):
+    return Cases(
+        {"script": "echo 42"},
+        "42",
+        {"script": "echo broken >&2; exit 3"},
+        {"script": f"exec -a {tag} sleep 600"},
+        lambda: has_process(tag),
+        {"script": 'echo "${secret.s}" >&2; echo "${secret.s}"'},
+        {"script": 'echo "${secret.s}" >&2; false'},
+    )
+
+
+def python_cases(request, tag):
+    return Cases(
+        {"script": "print(42)"},
+        "42",
+        {"script": "raise ValueError('broken')"},
+        {"script": "import time; time.sleep(600)", "args": [tag]},
+        lambda: has_process(tag),
+        {"script": "print('${secret.s}')"},
+        {"script": "raise ValueError('${secret.s}')"},
+    )
+
+
+def sql_cases(request, tag, output=None):
+    url = request.getfixturevalue("warehouse")
+    sleeping = "select 1 from pg_stat_activity where wait_event = 'PgSleep' and query like %s"
+
+    def sql(text):
+        return {"connection": "warehouse", "sql": text}
+
+    return Cases(
+        sql("select 42"),
+        output,
+        sql("select broken"),
+        sql(f"select pg_sleep(600), '{tag}'"),
+        lambda: bool(ask(url, sleeping, f"%{tag}%")),
+        sql("do $$begin raise notice '%', '${secret.s}'; end$$; select '${secret.s}'"),
+        sql("select '${secret.s}'::int"),
+    )
+
+
+def http_cases(request, tag):
+    site = request.getfixturevalue("site")
+    query = {"key": "${secret.s}"}
+    return Cases(
+        {"url": site.on("/good", (200, "42"))},
+        "42",
+        {"url": site.on("/bad", (500, "broken"))},
+        {"url": site.on("/slow", "hang")},
+        lambda: site.waiting > 0,
+        {"url": site.on("/tell", (200, SECRET)), "query": query},
+        {"url": site.on("/refuse", (403, SECRET)), "query": query},
+    )
+
+
+MAKERS = {
+    "bash": bash_cases,
+    "python": python_cases,
+    "sql": sql_cases,
+    "query": lambda request, tag: sql_cases(request, tag, output=42),
+    "http": http_cases,
+}
+
+
+def has_process(tag):
+    return any(tag in (each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"]))
+
+
+@pytest.fixture(params=TYPES)
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def cases(request, kind):
+    return MAKERS[kind](request, uuid.uuid4().hex)
+
+
+def test_it_succeeds(api, do, kind, cases):
+    done = do(kind, **cases.succeeds)
+    assert (done["state"], done["output"]) == ("succeeded", cases.output)
+    assert api.logs(done["run"], "j", stream="submit").strip()
+    assert api.logs(done["run"], "j", stream="run").strip()
+
+
+def test_it_fails_and_says_why(do, kind, cases):
+    done = do(kind, **cases.fails)
+    assert (done["state"], done["failure"]) == ("failed", "error")
+    assert "broken" in done["error"]
+
+
+def test_it_times_out(do, kind, cases):
+    done = do(kind, timeout="1s", **cases.hangs)
+    assert (done["state"], done["failure"]) == ("failed", "timeout")
+    eventually(lambda: not cases.at_work(), 2)
+
+
+def test_it_is_cancelled(api, kind, cases):
+    api.apply(workflow({"name": "j", "type": kind, **cases.hangs}))
+    run = api.start()
+    eventually(cases.at_work)
+    api.command(run, "cancel")
+    assert job(api.finish(run), "j")["state"] == "cancelled"
+    eventually(lambda: not cases.at_work(), 2)
+
+
+@pytest.mark.parametrize("ending", ["succeeded", "failed"])
+def test_it_leaks_no_secret(api, do, kind, cases, ending):
+    api.secret("s", SECRET)
+    done = do(kind, **(cases.tells if ending == "succeeded" else cases.fails_telling))
+    assert done["state"] == ending
+    logs = api.logs(done["run"], "j")
+    table = api.get(f"runs/{done['run']['id']}/jobs/j/result").text
+    assert "***" in (done["error"] or logs)
+    assert SECRET not in json.dumps(done) + logs + table
