@@ -19,11 +19,13 @@ class Ports(ExitStack):
     def __init__(self, kept: dict[str, int]) -> None:
         super().__init__()
         self._kept = kept
+        self._held: set[int] = set()
 
     def choose(self, name: str) -> int:
         """The port of the last start if it is free, else any."""
+        last = self._kept.get(name, 0)
         try:
-            self._kept[name] = self._hold(self._kept.get(name, 0))
+            self._kept[name] = self._hold(0 if last in self._held else last)
         except OSError:
             self._kept[name] = self._hold(0)
         return self._kept[name]
@@ -41,4 +43,6 @@ class Ports(ExitStack):
         holder = self.enter_context(socket.socket())
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind((HOST, port))
-        return int(holder.getsockname()[1])
+        port = int(holder.getsockname()[1])
+        self._held.add(port)
+        return port

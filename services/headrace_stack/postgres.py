@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import secrets
 import shutil
 import signal
 import subprocess
@@ -92,15 +93,17 @@ def _create_cluster(
         if process.returncode:
             raise StackError(f"Could not create the database. {log.quote()}")
 
-    shutil.rmtree(home.path / "draft", ignore_errors=True)
-    draft = f"{home.inside}/draft"
+    for abandoned in home.path.glob("draft-*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    name = f"draft-{secrets.token_hex(4)}"  # a killed start may still be writing to its own
+    draft = f"{home.inside}/{name}"
     access = ("--username", NAME, "--pwfile", home.write("password", password))
     run("initdb", *access, "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8", draft)
     (home.path / "password").unlink()
     # Roles that users add for their own databases get no way into this one.
     sql = f"create database {NAME}\nrevoke all on database {NAME} from public\n"
     run("postgres", "--single", "-D", draft, "-c", "exit_on_error=on", "postgres", sql=sql)
-    (home.path / "draft").rename(home.path / "data")
+    (home.path / name).rename(home.path / "data")
 
 
 def _drop_stale_lock(lock: Path) -> None:

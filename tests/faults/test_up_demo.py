@@ -1,0 +1,72 @@
+"""`make demo`."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+
+import psutil
+import psycopg
+import pytest
+
+from headrace_stack.location import read_stack
+from tests.faults.up_process import ROOT, Up, alive
+from tests.support.stack import HEADRACE, environment
+
+DEMO = [sys.executable, ROOT / "examples/flights/demo.py"]
+
+pytestmark = pytest.mark.timeout(600)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return tmp_path_factory.mktemp("demo")
+
+
+@pytest.fixture
+def env(data):
+    return environment(data=data, port=0)
+
+
+def printed(command, env):
+    done = subprocess.run(
+        command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_it_prints_the_figures_of_2013_and_exits_when_not_at_a_terminal(data, env):
+    output = printed(DEMO, env)
+    assert re.search(r"336,?776\D+350,?217,?607\D+2,?512", output)
+    assert re.search(r"F9 .* 21\.92.*\n.*FL .* 20\.12.*\n.*EV .* 15\.80", output)
+    assert not (data / "stack.json").exists()
+
+
+def test_it_runs_again_on_a_stack_that_is_up_and_leaves_it_up(data, env):
+    with Up(data) as up:
+        stack = up.ready()
+        printed(DEMO, env)
+        printed(DEMO, env)
+        with psycopg.connect(stack["database_url"], dbname="flights") as database:
+            assert database.execute("select count(*) from flights").fetchone() == (336_776,)
+        assert "ATL" in printed([HEADRACE, "run", "routes", "-p", "origin=LGA", "-p", "top=3"], env)
+
+
+def test_at_a_terminal_it_stays_up_and_says_what_to_try_until_ctrl_c(data, env):
+    ours, theirs = pty.openpty()
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    demo = subprocess.Popen(DEMO, env=env, start_new_session=True, **streams)
+    os.close(theirs)
+    with os.fdopen(ours, errors="replace") as terminal:
+        try:
+            assert any("Try next" in line for line in terminal)
+            assert read_stack(data)
+            family = psutil.Process(demo.pid).children(recursive=True)
+        finally:
+            os.killpg(demo.pid, signal.SIGINT)
+            status = demo.wait(90)
+    assert status == 0
+    assert alive(family) == []

@@ -1,0 +1,76 @@
+"""Headrace installed outside the checkout, and run by an ordinary user."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.faults.up_process import ROOT, Up
+
+pytestmark = pytest.mark.timeout(600)
+
+
+@pytest.fixture
+def user():
+    """What Popen needs to run something as a user other than root."""
+    if os.geteuid() != 0:
+        return {}
+    account = pwd.getpwnam("nobody")
+    return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+
+
+@pytest.fixture
+def home(user):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, user.get("user", -1), -1)
+        yield Path(folder)
+
+
+def python_within_reach(user):
+    """The tests' own Python may lie under root's home."""
+    for python in (Path(sys.executable).resolve(), "/usr/bin/python3"):
+        check = ["env", python, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"]
+        if subprocess.run(check, cwd="/", capture_output=True, **user).returncode == 0:
+            return python
+    pytest.fail("this test needs a Python 3.11 or newer that users other than root can run")
+
+
+def test_a_wheel_gives_an_ordinary_user_a_working_stack(home, user):
+    def uv(*args):
+        subprocess.run([sys.executable, "-m", "uv", "--quiet", *args], check=True, umask=0o022)
+
+    venv = home / "venv"
+    uv("build", "--out-dir", home / "dist", ROOT)
+    (wheel,) = home.glob("dist/*.whl")
+    uv("venv", "--python", python_within_reach(user), venv)
+    uv("pip", "install", "--python", venv, "--constraint", ROOT / "constraints.txt", wheel)
+    env = {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
+    with Up(home / "data", command=venv / "bin/headrace", env=env, **user) as up:
+        stack = up.ready()
+        uid = user.get("user", os.geteuid())
+        assert psutil.Process(stack["pids"]["postgres"]).uids().real == uid
+        assert up.bash('echo "uid $(id -u)"') == f"uid {uid}"
+        assert "trusted with the whole stack" in up.output
+
+
+def test_pip_installs_a_working_command_from_git(tmp_path):
+    # A repository of the files as they are now, so that work not yet committed is tested too.
+    repository = tmp_path / "repository"
+    shutil.copytree(ROOT, repository, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache"))
+    author = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
+    for step in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "All"]):
+        subprocess.run(["git", *step], cwd=repository, check=True)
+    venv = tmp_path / "venv"
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    pip = [venv / "bin/pip", "install", "-qq", "--no-compile", "-c", ROOT / "constraints.txt"]
+    subprocess.run([*pip, f"git+{repository.as_uri()}"], check=True)
+    shutil.rmtree(repository)
+    with Up(tmp_path / "data", command=venv / "bin/headrace") as up:
+        up.ready()
+        assert up.bash("echo installed") == "installed"
