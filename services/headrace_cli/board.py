@@ -79,4 +79,5 @@ def standing(run: Json) -> Text:
     lead = f"{state} {word} {took}" if took and state != "waiting" else state
     reason = " ".join(readable(run["reason"] or "").split())
     detail = reason if state in ("waiting", "cancelling", "cancelled") else tally(run["jobs"])
-    return Text.assemble(state_of(state, lead.capitalize()), f": {detail}")
+    is_plain = all(job["state"] == state != "waiting" for job in run["jobs"]) and not reason
+    return Text.assemble(state_of(state, lead.capitalize()), "" if is_plain else f": {detail}")

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -18,6 +18,8 @@ Json = dict[str, Any]
 
 PAGE = 1000
 TIMEOUT = httpx.Timeout(120, connect=5)
+UNHURRIED = httpx.Timeout(5, read=None)  # a job may be silent for hours
+MOST_BREAKS = 1000
 OUTAGES = (502, 503, 504)
 PAUSE = 0.5
 GRACE = 2.0  # for a server that may not be there at all
@@ -70,12 +72,19 @@ class Client:
             page = self.get(route, limit=PAGE, cursor=page["next"], **query)
             yield from page["items"]
 
-    def stream(self, route: str, **query: Any) -> Iterator[str]:
-        """Text as it arrives. It ends early, and silently, if the connection is lost."""
-        response = self.send("GET", route, query, stream=True, timeout=(5, None, 5, 5))
-        with suppress(httpx.TransportError):
-            yield from response.iter_text()
-        response.close()
+    def stream(self, route: str, start: int = 0, **query: Any) -> Iterator[str]:
+        """Text as it arrives, from the character at `start`. It resumes if it is broken off."""
+        for _ in range(MOST_BREAKS):
+            response = self.send("GET", route, query, stream=True, timeout=UNHURRIED)
+            with closing(response), suppress(httpx.TransportError):
+                read = 0
+                for text in response.iter_text():
+                    yield text[max(start - read, 0) :]
+                    read += len(text)
+                    start = max(start, read)
+                return
+            time.sleep(PAUSE)
+        raise Unreachable(f"the connection to {self._server.url} keeps breaking")
 
     def send(
         self, method: str, route: str, query: Json | None = None, stream: bool = False, **more: Any

@@ -41,7 +41,7 @@ def follow(client: Client, run: Json, as_json: bool) -> None:
     try:
         run = watch(client, run, as_json)
     except KeyboardInterrupt:
-        remark(f"\nThe run goes on.\n{ways}")
+        remark(f"The run goes on.\n{ways}")
         raise Exit(INTERRUPTED) from None
     except Unreachable as error:
         raise Unreachable(f"{error}\n{ways}") from None
@@ -59,9 +59,7 @@ def watch(client: Client, run: Json, quietly: bool) -> Json:
         return run
     show(*heading(run), crop=True)
     if console := terminal():
-        run = watch_live(console, views(client, run))
-        show_jobs(run)
-        return run
+        return watch_live(console, views(client, run))
     changes = Changes(run)
     for view in views(client, run):
         show(*changes.since_last(view))
@@ -91,19 +89,23 @@ def next_view(client: Client, run: Json, wait: float) -> Json:
 
 def watch_live(console: Console, runs: Iterator[Json]) -> Json:
     run = next(runs)
-    jobs: list[Json] = []
+    rows: list[Text] = []
 
     def picture() -> Group:
-        lines = [*job_lines(jobs), Text(), standing(run)]
+        lines = [*rows, Text(), standing(run)]
         for line in lines:
             line.truncate(console.width, overflow="ellipsis")
         return Group(*lines)
 
-    # It redraws by itself, so that the times move between answers.
-    with Live(console=console, get_renderable=picture, transient=True):
-        while not run["ended_at"]:
-            jobs = foremost(run["jobs"], max(min(console.height - 6, MOST_JOBS), 1))
-            run = next(runs)
+    try:
+        # It redraws by itself, so that the run's time moves between answers.
+        with Live(console=console, get_renderable=picture, transient=True):
+            while not run["ended_at"]:
+                room = max(min(console.height - 6, MOST_JOBS), 1)
+                rows = job_lines(foremost(run["jobs"], room))
+                run = next(runs)
+    finally:
+        show_jobs(run)
     return run
 
 
@@ -129,10 +131,8 @@ class Changes:
                 line = "  ".join(filter(None, parts)).rstrip()
                 yield from self._news(job["name"], line, once_steady=state == "queued")
         if self._is_big and not run["ended_at"]:
-            reasons = (job["reason"] for job in run["jobs"] if job["state"] == "queued")
-            yield from self._news(
-                "", "; ".join(filter(None, (tally(run["jobs"]), next(reasons, ""))))
-            )
+            queued = (f"; {job['reason']}" for job in run["jobs"] if job["state"] == "queued")
+            yield from self._news("", tally(run["jobs"]) + next(queued, ""))
 
     def _news(self, about: str, line: str, *, once_steady: bool = False) -> Iterator[str]:
         if self._first_seen.get(about, ("",))[0] != line:

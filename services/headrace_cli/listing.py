@@ -7,7 +7,7 @@ from typer import Option
 
 from headrace_cli.client import Client, Json
 from headrace_cli.options import AsJson, Workspace
-from headrace_cli.screen import Cell, columns, show, styled
+from headrace_cli.screen import Cell, columns, show, styled, terminal
 from headrace_cli.states import state_of
 from headrace_cli.text import remark, say_json
 from headrace_cli.times import moment
@@ -22,7 +22,8 @@ def show_list(found: Iterable[Json], layout: Layout, as_json: bool, empty: str) 
         say_json({"items": items})
     elif items:
         rows = [[cell_of(item, column) for column in layout.values()] for item in items]
-        show(*columns([[styled(heading, "dim") for heading in layout], *rows]), crop=True)
+        headings, console = [styled(heading, "dim") for heading in layout], terminal()
+        show(*columns([headings, *rows], room=console.width if console else None), crop=True)
     else:
         remark(empty)
 

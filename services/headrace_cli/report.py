@@ -47,7 +47,10 @@ def show_outputs(client: Client, run: Json) -> None:
     """The last ones, if there are many: a workflow's point is at its end."""
     jobs = [j for j in run["jobs"] if j["output"] not in (None, "", []) and not j["has_table"]]
     texts = {job["name"]: as_text(job["output"]) for job in jobs[-MOST_OUTPUTS:]}
-    rows = [(styled(name, "bold"), shortened(text, LONGEST_LINE)) for name, text in texts.items()]
+    rows = [
+        (styled(name, "bold"), styled("→", "dim"), shortened(text, LONGEST_LINE))
+        for name, text in texts.items()
+    ]
     show(*columns(rows))
     if len(jobs) > len(texts) or any(len(text) > LONGEST_LINE for text in texts.values()):
         show(styled(f"In full: {client.hint('result ' + run['id'] + ' JOB')}", "dim"))

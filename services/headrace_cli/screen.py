@@ -11,6 +11,7 @@ from headrace_cli.text import inert, one_line
 Cell = str | Text
 
 GAP = 2
+NARROWEST = 12  # less than this of a cropped column says nothing
 WIDEST_PADDING = 64  # one huge cell must not pad every other row
 
 
@@ -38,17 +39,23 @@ def show(*lines: Cell, crop: bool = False) -> None:
     sys.stdout.flush()
 
 
-def columns(rows: Sequence[Sequence[Cell]], right: Collection[int] = ()) -> list[Text]:
-    """A line for each row. Columns that are empty throughout are left out."""
+def columns(
+    rows: Sequence[Sequence[Cell]], right: Collection[int] = (), room: int | None = None
+) -> list[Text]:
+    """A line for each row, without columns that are empty or would only just begin in `room`."""
     cells = [[Text(one_line(c)) if isinstance(c, str) else c for c in row] for row in rows]
     widths = [
         min(max(cell.cell_len for cell in column), WIDEST_PADDING)
         for column in zip(*cells, strict=True)
     ]
+    while room and len(widths) > 1:
+        if sum(widths[:-1]) + GAP * (len(widths) - 1) + min(widths[-1], NARROWEST) <= room:
+            break
+        widths.pop()
     lines = []
     for row in cells:
         line = Text()
-        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
+        for index, (cell, width) in enumerate(zip(row, widths, strict=False)):
             padding = " " * (width - cell.cell_len)
             line.append(padding * (index in right)).append_text(cell)
             line.append(padding * (index not in right) + " " * (GAP if width else 0))

@@ -1,5 +1,10 @@
 """`headrace connections`."""
 
+import re
+
 from headrace_cli.listing import definitions_command
 
-command = definitions_command("connections", {"URL": "url"})
+# A password that was written in the URL is stored as a secret with a made-up name.
+SEALED = re.compile(r"\$\{secret\.sealed\.[^}]*}")
+
+command = definitions_command("connections", {"URL": lambda each: SEALED.sub("***", each["url"])})

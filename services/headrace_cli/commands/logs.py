@@ -1,6 +1,6 @@
 """`headrace logs`: what did the jobs write?"""
 
-import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
@@ -67,39 +67,42 @@ def logs_of(jobs: list[Json], item: int | None, number: int | None) -> Iterator[
         for tried in job["attempts"]
         if number in (None, tried["number"]) and item in (None, tried["item"])
     }
-    begun = {
-        key: at for key, each in last.items() if (at := each["started_at"] or each["ended_at"])
-    }
-    for key in sorted(begun, key=begun.__getitem__):
+    begun = {key: tried["started_at"] or tried["ended_at"] for key, tried in last.items()}
+    for key in sorted(filter(begun.get, begun), key=begun.__getitem__):
         yield Log(*key, last[key]["number"]), last[key]
 
 
 @dataclass
 class Printer:
-    """Prints each log once. One that a restart of the api broke off goes on where it was."""
+    """Prints each log once. An api that stops ends a live log early, so it is asked for more."""
 
     client: Client
     run: str
     stream: str | None
     follow: bool
     raw: bool
-    printed: dict[Log, int] = field(default_factory=dict)
+    printed: Counter[Log] = field(default_factory=Counter)
     complete: set[Log] = field(default_factory=set)
+    at_line_start: bool = True
 
     def print(self, log: Log, attempt: Json, titled: bool) -> None:
         if log in self.complete:
             return
-        if log not in self.printed and (titled or self.printed):
-            show(styled(f"==> {log} <==", "bold"))
-        if log not in self.printed and attempt["child_run"]:
-            remark(f"Its logs are those of run {attempt['child_run']}.")
+        if log not in self.printed:
+            self._introduce(log, attempt, titled)
         route = f"{self.run}/{path('jobs', log.job, 'logs')}"
         query = {"attempt": log.attempt, "item": log.item, "stream": self.stream}
-        read = 0
-        for text in self.client.stream(route, follow=self.follow, **query):
-            new, read = text[max(self.printed.get(log, 0) - read, 0) :], read + len(text)
-            sys.stdout.write(new if self.raw else readable(new))
-            sys.stdout.flush()
-        self.printed[log] = max(read, self.printed.get(log, 0))
+        texts = self.client.stream(route, self.printed[log], follow=self.follow, **query)
+        for text in filter(None, texts):
+            print(text if self.raw else readable(text), end="", flush=True)
+            self.printed[log] += len(text)
+            self.at_line_start = text.endswith("\n")
         if attempt["ended_at"]:
             self.complete.add(log)
+
+    def _introduce(self, log: Log, attempt: Json, titled: bool) -> None:
+        if titled or self.printed:
+            show(styled(("" if self.at_line_start else "\n") + f"==> {log} <==", "bold"))
+        if child := attempt["child_run"]:
+            remark(f"It runs a workflow: {self.client.hint(f'logs {child}')}")
+        self.printed[log], self.at_line_start = 0, True

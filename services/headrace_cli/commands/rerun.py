@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.client import Client
-from headrace_cli.errors import Misuse
+from headrace_cli.client import Client, Json
+from headrace_cli.errors import CommandError, Misuse
 from headrace_cli.finding import find_run
 from headrace_cli.following import hand_over
 from headrace_cli.options import AsJson, Detach, Run, Workspace
@@ -30,12 +30,20 @@ def command(
     if jobs and everything:
         raise Misuse("give --job or --all, not both")
     client = Client(workspace)
+    route = find_run(client, run)
+    if not jobs and not everything:
+        require_failure(client.get(route))
     view = steer(
         client,
-        find_run(client, run),
+        route,
         "rerun",
         jobs=jobs or ("all" if everything else "failed"),
         downstream=not alone,
         version="latest" if latest else "same",
     )
     hand_over(client, view, detach=detach, as_json=as_json)
+
+
+def require_failure(run: Json) -> None:
+    if all(job["state"] in ("succeeded", "skipped") for job in run["jobs"]):
+        raise CommandError("no job has failed. Choose jobs with --job JOB, or --all")

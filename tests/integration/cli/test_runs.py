@@ -1,0 +1,115 @@
+"""Reading and steering runs that have been started."""
+
+import json
+
+from tests.integration.cli.relay import Relay
+from tests.support.api import bash, job, states, workflow
+from tests.support.jobs import gate
+
+
+def test_runs_are_listed_newest_first_and_filtered(headrace, api):
+    good = api.run_jobs(bash("a"), name="good")
+    bad = api.run_jobs(bash("a", "exit 1"), name="bad")
+
+    def ids(*words):
+        return [run["id"] for run in headrace.json("runs", *words)["items"]]
+
+    assert ids() == [bad["id"], good["id"]]
+    assert ids("--limit", "1") == ids("--state", "failed") == ids("bad") == [bad["id"]]
+    assert headrace("runs").stdout.splitlines()[1].split()[:3] == [bad["id"], "bad", "failed"]
+
+
+def test_what_does_not_exist_is_named(headrace, api):
+    api.apply(workflow(bash("extract")))
+    assert "has not run yet" in headrace.refusal("show", "w")
+    assert "no workflow" in headrace.refusal("runs", "other")
+    assert "whole id" in headrace.refusal("show", api.run()["id"][:8])
+    assert 'Did you mean "extract"?' in headrace.refusal("logs", "w", "extrct")
+
+
+def test_logs_are_chosen_by_job_attempt_item_and_stream(headrace, api, scratch):
+    twice = bash("twice", f"echo x >> {scratch}/n; wc -l < {scratch}/n; false", retry={"max": 1})
+    api.run_jobs(twice, bash("each", "printf ${item}", for_each=["a", "b"], max_parallel=1))
+
+    def log(*words):
+        return headrace("logs", "w", *words, "--stream", "run").stdout
+
+    assert (log("twice"), log("twice", "--attempt", "1")) == ("2\n", "1\n")
+    assert log("each", "--item", "1") == "b"
+    assert log("each") == "==> each, item 0 <==\na\n==> each, item 1 <==\nb"
+    assert "==> twice, attempt 2 <==\n2\n" in log()
+    assert "no such log" in headrace.refusal("logs", "w", "twice", "--attempt", "3")
+
+
+def test_a_log_loses_its_colours_unless_it_is_raw(headrace, api):
+    api.run_jobs(bash("a", r"printf '\033[31mred\033[0m\n'"))
+    assert headrace("logs", "w", "--stream", "run").stdout == "red\n"
+    assert headrace("logs", "w", "--stream", "run", "--raw").stdout == "\x1b[31mred\x1b[0m\n"
+
+
+def test_following_logs_goes_from_job_to_job(headrace, api, scratch):
+    first = bash("a", "echo early; " + gate("a", scratch, then="echo late")["script"])
+    api.apply(workflow(first, bash("b", "echo last", after=["a"])))
+    following = headrace.start("logs", api.start()["id"], "--follow", "--stream", "run")
+    following.wait_for("early")
+    (scratch / "open").touch()
+    assert following.finish() == 0
+    assert following.output == "==> a <==\nearly\nlate\n==> b <==\nlast\n"
+
+
+def test_a_log_that_is_broken_off_goes_on_where_it_was(headrace, api):
+    api.run_jobs(bash("a", "echo 一二三"))
+    with Relay(api.url) as relay:
+        relay.break_next("GET", "/logs", after=4)
+        assert headrace("logs", "w", "--stream", "run", url=relay.url).stdout == "一二三\n"
+
+
+def test_a_result_comes_as_a_table_csv_or_json(headrace, api, warehouse):
+    sql = "select n, 'a,' || n as t from generate_series(1, 3) n"
+    query = {"name": "q", "type": "query", "connection": "warehouse", "sql": sql, "limit": 2}
+    api.run_jobs(query, bash("each", "echo ${item}", for_each=["a", "b"]))
+    done = headrace("result", "w")
+    assert done.stdout == "n  t\n1  a,1\n2  a,2\n"
+    assert "more than 2 rows" in done.stderr
+    assert headrace("result", "w", "q", "--format", "csv").stdout == 'n,t\r\n1,"a,1"\r\n2,"a,2"\r\n'
+    assert json.loads(headrace("result", "w", "--format", "json").stdout)["rows"][1] == [2, "a,2"]
+    assert headrace.json("result", "w", "each") == ["a", "b"]
+    assert headrace("result", "w", "each", "--item", "1").stdout == "b\n"
+
+
+def test_a_result_is_never_guessed(headrace, api):
+    api.run_jobs(bash("a", "echo 1"), bash("b", "echo 2"), bash("c", "exit 1"))
+    assert "a, b" in headrace.refusal("result", "w")
+    assert "no result" in headrace.refusal("result", "w", "c", status=1)
+
+
+def test_rerun_takes_the_jobs_and_the_version_that_are_asked_for(headrace, api):
+    api.run_jobs(bash("a", "exit 1"), bash("b", after=["a"]))
+    api.apply(workflow(bash("a"), bash("b", after=["a"])))
+
+    def attempts(*words, status=0):
+        run = headrace.json("rerun", "w", *words, status=status)
+        return [len(each["attempts"]) for each in run["jobs"]]
+
+    assert attempts(status=1) == [2, 0]
+    assert attempts("--latest") == [3, 1]
+    assert attempts("--job", "a", "--no-downstream") == [4, 1]
+    assert attempts("--all") == [5, 2]
+    assert "--all" in headrace.refusal("rerun", "w", status=1)
+
+
+def test_a_rerun_whose_answer_is_lost_is_not_sent_again(headrace, api):
+    run = api.run_jobs(bash("a"))
+    with Relay(api.url) as relay:
+        relay.break_next("POST", "/rerun")
+        assert "Check what was done" in headrace.refusal(
+            "rerun", "w", "--all", url=relay.url, status=1
+        )
+    assert len(job(api.finish(run), "a")["attempts"]) == 2
+
+
+def test_marking_a_job_lets_the_rest_go_on(headrace, api):
+    run = api.run_jobs(bash("a", "exit 1"), bash("b", after=["a"]))
+    headrace("mark", "w", "a", "succeeded", "--note", "loaded by hand")
+    assert states(api.finish(run)) == {"a": "succeeded", "b": "succeeded"}
+    assert "loaded by hand" in headrace("show", "w").stdout
