@@ -127,7 +127,8 @@ class Client:
         url, status = self._server.url, response.status_code
         if status == HTTPStatus.UNAUTHORIZED:
             return Misuse(f"Headrace at {url} does not accept the token. Check HEADRACE_TOKEN")
-        if not (detail := detail_of(response)):
+        detail = detail_of(response)
+        if not detail or detail == response.reason_phrase:  # the api has no such route
             answer = f"{status} {response.reason_phrase}"
             return Misuse(f"{url} does not answer as Headrace does ({answer}). Check HEADRACE_URL")
         kinds: dict[int, type[CommandError]] = {404: NotFound, 422: Invalid}

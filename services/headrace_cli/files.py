@@ -1,6 +1,5 @@
 """Which files do the paths on a command line hold?"""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -35,12 +34,11 @@ def read_files(paths: list[str], values: str | None = None) -> list[File]:
 
 
 def read_file(name: str) -> File:
-    # One byte over the limit is enough to have it refused.
-    if name == STDIN:
-        return File("stdin", sys.stdin.buffer.read(LARGEST_TEXT + 1))
+    is_stdin = name == STDIN
     try:
-        with Path(name).open("rb") as file:
-            return File(one_line(name), file.read(LARGEST_TEXT + 1))
+        with open(0 if is_stdin else name, "rb", closefd=not is_stdin) as file:
+            # One byte over the limit is enough to have it refused.
+            return File("stdin" if is_stdin else one_line(name), file.read(LARGEST_TEXT + 1))
     except OSError as error:
         raise unreadable(error) from None
 
@@ -60,4 +58,4 @@ def walk(path: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def unreadable(error: OSError) -> Misuse:
-    return Misuse(f"cannot read {error.filename}: {error.strerror}")
+    return Misuse(f"cannot read {error.filename or 'the input'}: {error.strerror}")

@@ -88,11 +88,11 @@ class Commands(TyperGroup):
         except CommandError as error:
             remark(f"error: {error}")
             raise Exit(error.status) from None
-        except BrokenPipeError:
-            # Python would try the pipe once more as it exits, and complain.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise Exit(128 + signal.SIGPIPE) from None
         except OSError as error:
+            # Python would try standard output once more as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                raise Exit(128 + signal.SIGPIPE) from None
             remark(f"error: {error}")
             raise Exit(1) from None
 

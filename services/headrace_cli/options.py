@@ -17,7 +17,7 @@ Workspace = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 
 Paths = Annotated[
-    list[str], Argument(metavar="PATH...", help="A file, a folder, or - for standard input.")
+    list[str], Argument(metavar="PATH", help="A file, a folder, or - for standard input.")
 ]
 Values = Annotated[
     str | None, Option(metavar="FILE", help="The values of variables in this workspace.")

@@ -12,7 +12,7 @@ from headrace_cli.text import remark, say_exactly
 
 def command(
     names: Annotated[
-        list[str] | None, Argument(metavar="NAME...", help="Default: every definition.")
+        list[str] | None, Argument(metavar="NAME", help="Default: every definition.")
     ] = None,
     portable: Annotated[
         bool, Option("--portable", help="Drop the values of variables, for another workspace.")
@@ -27,7 +27,7 @@ def command(
     text = client.send("GET", "export", {"name": names, "portable": portable}).text
     if not text:
         remark(f"Workspace {client.workspace} holds no definitions.")
-    if output in (None, Path("-")):
+    if output is None or output == Path("-"):
         say_exactly(text)
-    elif output:
+    else:
         output.write_text(text, encoding="utf-8")

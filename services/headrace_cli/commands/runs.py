@@ -27,7 +27,9 @@ def command(
         str | None, Argument(metavar="WORKFLOW", help="Default: every workflow and script.")
     ] = None,
     state: Annotated[RunState | None, Option(help="Only runs in this state.")] = None,
-    limit: Annotated[int, Option("--limit", "-n", metavar="N", min=1, help="How many.")] = 20,
+    limit: Annotated[
+        int, Option("--limit", "-n", metavar="N", min=1, max=1_000_000, help="How many.")
+    ] = 20,
     as_json: AsJson = False,
     workspace: Workspace = None,
 ) -> None:

@@ -103,6 +103,10 @@ def test_a_malformed_url_is_named(headrace, url):
     assert "hunter2" not in line
 
 
+def test_a_url_with_a_wrong_path_is_named(headrace, api):
+    assert "Check HEADRACE_URL" in headrace.refusal("runs", url=f"{api.url}/api/v1")
+
+
 def test_the_workspace_option_wins_before_or_after_the_command(headrace):
     for words in (["-w", "nowhere", "runs"], ["runs", "--workspace", "nowhere"]):
         assert 'no workspace "nowhere"' in headrace.refusal(*words)
