@@ -6,25 +6,38 @@ Run it after changing a model: python docs/generate.py
 import json
 import re
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from headrace.definitions.alert import Alert
 from headrace.definitions.fields import Language, Model, format_duration, keys_of
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.http import Poll
 from headrace.definitions.jobs.job import Job, Retry
+from headrace.definitions.jobs.notify import Attachment
 from headrace.definitions.kinds import KINDS
 from headrace.definitions.parameters import Parameter
+from headrace.definitions.schedule import Repeat, Schedule
 from headrace.definitions.schema import json_schema
+from headrace.definitions.trigger import EventTrigger
 from headrace.definitions.workspace import Defaults
 
 DOCS = Path(__file__).parent
 SECTION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
-MODELS = {**KINDS, **{m.__name__: m for m in (Job, Retry, Poll, Parameter, Defaults)}}
-WORDS = {str: "text", int: "whole number", float: "number", bool: "true or false"}
+PARTS = (Job, Retry, Poll, Attachment, Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults)
+MODELS = {**KINDS, **{part.__name__: part for part in PARTS}}
+WORDS = {
+    str: "text",
+    int: "whole number",
+    float: "number",
+    bool: "true or false",
+    timedelta: "duration",
+    datetime: "date and time",
+    time: "time of day",
+}
 
 
 def generated() -> dict[Path, str]:
@@ -63,8 +76,6 @@ def shapes(annotation: Any) -> Iterator[str]:
         yield "list" if origin is list else "mapping"
     elif parts:
         yield from (shape for part in parts for shape in shapes(part))
-    elif annotation is timedelta:
-        yield "duration"
     elif isinstance(annotation, type) and issubclass(annotation, Model):
         yield f"[{annotation.__name__.lower()}](#{annotation.__name__.lower()})"
     elif getattr(annotation, "__name__", "") == "JsonValue":

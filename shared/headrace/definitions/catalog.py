@@ -4,12 +4,17 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from headrace.definitions.alert import Alert
+from headrace.definitions.calendar import Calendar
 from headrace.definitions.connection import Connection
 from headrace.definitions.documents import Document
-from headrace.definitions.fields import NAME
+from headrace.definitions.fields import LETTERS, NAME
 from headrace.definitions.jobs.job import Job, ScriptedJob
+from headrace.definitions.jobs.notify import NotifyJob
+from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.kinds import Definition
+from headrace.definitions.notifier import Notifier
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.script import Script
 from headrace.definitions.templated import templates_of
@@ -17,6 +22,9 @@ from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import VariableFormat, Workspace
 
 SECRET = re.compile(r"(?<!\$)\$\{(?:\{\s*)?secret\.([^\s${}]+)\s*\}")
+CALENDAR = re.compile(
+    rf"""getCalendar[A-Za-z]{{11,18}}\s*+\([\s(]*+['"]([{LETTERS}-]{{1,64}})['"]"""
+)
 WHOLE_PARAMETER = re.compile(r"\$\{(?:dlf\.)?([^\s${}]+)\}")
 
 
@@ -29,6 +37,8 @@ class Catalog:
     workflows: Mapping[str, Workflow] = field(default_factory=dict)
     """Also those that these run, and so on, or a loop of them goes unseen."""
     secrets: Collection[str] = ()
+    calendars: Mapping[str, Calendar] = field(default_factory=dict)
+    notifiers: Mapping[str, Notifier] = field(default_factory=dict)
 
     @property
     def params(self) -> dict[str, Parameter]:
@@ -50,6 +60,8 @@ class Catalog:
             {**first_versions, **self.scripts, **scripts},
             {**self.workflows, **{d.name: d for d in new if isinstance(d, Workflow)}},
             self.secrets,
+            {**self.calendars, **{d.name: d for d in new if isinstance(d, Calendar)}},
+            {**self.notifiers, **{d.name: d for d in new if isinstance(d, Notifier)}},
         )
 
     def declared_for(self, job: Job) -> dict[str, Parameter] | None:
@@ -68,7 +80,10 @@ class Wanted:
     scripts: set[str] = field(default_factory=set)
     """As `use` gives them: `cleanup`, or `cleanup@3`."""
     workflows: set[str] = field(default_factory=set)
+    """Those that are run, and those that are waited for."""
     secrets: set[str] = field(default_factory=set)
+    calendars: set[str] = field(default_factory=set)
+    notifiers: set[str] = field(default_factory=set)
 
 
 def wanted(documents: Iterable[Document]) -> Wanted:
@@ -86,6 +101,11 @@ def mentions(*definitions: Definition) -> Wanted:
             found.connections.update(filter(None, [definition.connection]))
         elif isinstance(definition, Workflow):
             _add_jobs(definition, found)
+            _add_alerts(definition.alerts or [], found)
+            found.calendars.update(each.calendar for each in definition.schedules if each.calendar)
+        elif isinstance(definition, Workspace):
+            _add_alerts(definition.defaults.alerts, found)
+        found.calendars.update(name for text in texts for name in CALENDAR.findall(text))
         found.secrets.update(name for text in texts for name in SECRET.findall(text))
     return found
 
@@ -96,8 +116,14 @@ def _add_jobs(workflow: Workflow, found: Wanted) -> None:
     for job in workflow.jobs:
         if isinstance(job, ScriptedJob) and job.use:
             found.scripts.add(job.use)
-        elif isinstance(job, WorkflowJob):
+        elif isinstance(job, WorkflowJob | WaitJob) and job.workflow:
             found.workflows.add(job.workflow)
+        elif isinstance(job, NotifyJob):
+            found.notifiers.update(possible_names(job.notifier, workflow.params))
+
+
+def _add_alerts(alerts: Iterable[Alert], found: Wanted) -> None:
+    found.notifiers.update(name for alert in alerts for name in alert.notify)
 
 
 def possible_names(template: str, params: Mapping[str, Parameter]) -> list[str]:

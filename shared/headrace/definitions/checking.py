@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from headrace.definitions.calendar import Calendar
 from headrace.definitions.catalog import Catalog, Wanted, mentions, wanted
 from headrace.definitions.checks.connections import check_url
 from headrace.definitions.checks.findings import Finding, Known, title
@@ -14,6 +15,7 @@ from headrace.definitions.checks.templates import Templates
 from headrace.definitions.connection import Connection
 from headrace.definitions.documents import Document
 from headrace.definitions.kinds import address_of
+from headrace.definitions.notifier import Notifier
 from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
 from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
@@ -62,7 +64,10 @@ def _of_document(document: Document, known: Known, scripts: ScriptRules) -> Iter
     yield from templates.unset()
     if isinstance(definition, Connection):
         yield from check_url(definition, title(document), known)
-        yield from templates.of_connection(definition)
+    if isinstance(definition, Connection | Notifier):
+        yield from templates.of_address(definition)
+        return
+    if isinstance(definition, Calendar):
         return
     yield from check_parameters(definition.params, address_of(definition))
     if isinstance(definition, Script):

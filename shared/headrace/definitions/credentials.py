@@ -7,9 +7,10 @@ from typing import Any, Literal, TypeVar, cast
 
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.connection import Connection
-from headrace.definitions.fields import Language, Model
+from headrace.definitions.fields import LETTERS, SEALED_PREFIX, Language, Model
 from headrace.definitions.jobs.http import HttpJob
-from headrace.definitions.kinds import Definition
+from headrace.definitions.kinds import Definition, WithParameters
+from headrace.definitions.notifier import Notifier
 from headrace.definitions.problems import Path
 from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import VariableFormat
@@ -25,9 +26,8 @@ URL_PASSWORD = re.compile(r"[\w+.:-]*://[^/?#:]*:([^/?#]+)@")
 # JDBC separates options by semicolons; elsewhere one is part of the value.
 URL_OPTION = re.compile(r"[?&;]([\w.-]++)=((?:[^&;#]|;(?![\w.-]++=|$))++)")
 AUTH_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|apikey|digest|oauth) +")
-SEALED_PREFIX = "sealed."
-"""How the names of secrets that were written in place start, unlike those of a user's own."""
-SEALED = re.compile(rf"\$\{{secret\.{re.escape(SEALED_PREFIX)}[\w.-]+\}}")
+SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*://")
+SEALED = re.compile(rf"\$\{{secret\.{re.escape(SEALED_PREFIX)}[{LETTERS}.-]+\}}")
 UNSET = re.compile(r"\$\{unset\.([^{}]+)\}")
 
 D = TypeVar("D", bound=Definition)
@@ -43,15 +43,22 @@ class Credential:
     start: int = 0
     """Where `text` starts in the value at `path`."""
     encoding: Literal["none", "percent", "form"] = "none"
+    scheme: str = ""
+    """How `text` starts, if it is a whole URL. That much stays readable."""
 
     def pieces(self, variable_format: VariableFormat) -> list[Piece]:
-        in_parameter = "params" in self.path
-        return scan(self.text, Language.TEXT, (), variable_format, in_parameter=in_parameter)
+        text, in_parameter = self.text.removeprefix(self.scheme), "params" in self.path
+        return scan(text, Language.TEXT, (), variable_format, in_parameter=in_parameter)
 
 
 def credentials_of(definition: Definition, catalog: Catalog) -> Iterator[Credential]:
     if isinstance(definition, Connection):
         yield from _of_connection(definition, catalog.variable_format)
+        return
+    if isinstance(definition, Notifier):
+        scheme = SCHEME.match(definition.url)
+        yield Credential(("url",), "url", definition.url, scheme=scheme[0] if scheme else "")
+    if not isinstance(definition, WithParameters):
         return
     for name, parameter in definition.params.items():
         if parameter.masked and parameter.value:

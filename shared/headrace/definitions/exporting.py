@@ -11,9 +11,9 @@ from ruamel.yaml.tag import Tag
 
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.checks.parameters import NUMERAL
-from headrace.definitions.connection import Connection
-from headrace.definitions.credentials import SEALED, SEALED_PREFIX, D, credentials_of, replaced
-from headrace.definitions.kinds import from_body, to_body
+from headrace.definitions.credentials import SEALED, D, credentials_of, replaced
+from headrace.definitions.fields import NAME, SEALED_PREFIX
+from headrace.definitions.kinds import WithParameters, from_body, to_body
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.sealing import seal
 from headrace.definitions.values import with_values
@@ -27,7 +27,7 @@ __all__ = ["portable", "to_yaml", "with_values"]
 SURELY_TEXT = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)([^\W\d]|[$/]|\d+[dhms])")
 TEXT_TAG = Tag(suffix="tag:yaml.org,2002:str")
 CODE_KEYS = ("script", "sql", "text")
-SHORT_LISTS = ("after", "tags", "choices", "expect")
+SHORT_LISTS = ("after", "tags", "choices", "expect", "weekdays", "days", "when", "notify")
 
 
 def to_yaml(bodies: Iterable[Mapping[str, Any]]) -> str:
@@ -57,7 +57,7 @@ def portable(definition: D, catalog: Catalog | None = None) -> D:
         if SEALED.search(credential.text) and credential.path[0] != "params"
     ]
     definition = replaced(definition, marks)
-    if isinstance(definition, Connection):
+    if not isinstance(definition, WithParameters):
         return definition
     params = {
         name: parameter.model_copy(update={"value": None, "unset": True})
@@ -95,7 +95,7 @@ def _events(value: Any, key: str = "") -> Iterator[events.Event]:
             yield from _events(item, name)
         yield events.MappingEndEvent()
     elif isinstance(value, list):
-        inline = key in SHORT_LISTS and all(re.fullmatch(r"[\w-]+", str(item)) for item in value)
+        inline = key in SHORT_LISTS and all(NAME.fullmatch(str(item)) for item in value)
         yield events.SequenceStartEvent(None, None, True, flow_style=inline)
         for item in value:
             yield from _events(item)

@@ -30,6 +30,10 @@ MARKS = "".join(c for c in map(chr, range(0x300, 0x1E00)) if unicodedata.categor
 LETTERS = rf"\w{MARKS}"
 """For use inside the brackets of a pattern."""
 NAME = re.compile(rf"[{LETTERS}-]{{1,64}}")
+WORD = rf"[^\W\d][{LETTERS}]*+"
+IDENTIFIER = re.compile(rf"{WORD}(?:\.{WORD})*+")
+SEALED_PREFIX = "sealed."
+"""How the names of secrets that were written in place start, unlike those of a user's own."""
 DURATION_TERM = r"([0-9]++(?:\.[0-9]++)?) *(ms|[dhms]) *"
 
 
@@ -65,6 +69,8 @@ class Language(Enum):
     PYTHON = "python"
     SQL = "sql"
     URL = "url"
+    SECRET_URL = "secret_url"
+    """A URL whose own text is stored in secrets, which go back in as they were written."""
     HEADER = "header"
     JSON = "json"
     NAME = "name"

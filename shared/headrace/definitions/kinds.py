@@ -2,16 +2,19 @@
 
 from typing import Any
 
+from headrace.definitions.calendar import Calendar
 from headrace.definitions.connection import Connection
 from headrace.definitions.fields import Model
+from headrace.definitions.notifier import Notifier
 from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import Workspace
 
-Definition = Workspace | Connection | Script | Workflow
+Definition = Workspace | Connection | Calendar | Notifier | Script | Workflow
 KINDS: dict[str, type[Definition]] = {
-    kind.__name__: kind for kind in (Workspace, Connection, Script, Workflow)
+    kind.__name__: kind for kind in (Workspace, Connection, Calendar, Notifier, Script, Workflow)
 }
+WithParameters = Workspace | Script | Workflow
 
 
 def to_body(model: Model) -> dict[str, Any]:

@@ -7,16 +7,24 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from headrace.definitions import fields
+from headrace.definitions import fields, times
 from headrace.definitions.jobs import JOB_TYPES, http
 from headrace.definitions.jobs.job import valid_use
 from headrace.definitions.kinds import KINDS, Definition
 from headrace.definitions.parameters import long_form
+from headrace.definitions.schedule import parse_month_day
 
 SCALARS = ["string", "number", "boolean"]
 TRUTHS = ("true", "false", "yes", "no", "on", "off", "y", "n", "t", "f", "1", "0")
 # Editors and validators share no way to say "a letter of any script", so these exclude instead.
 LETTER = r"[^\x00-\x2c./\x3a-\x40\x5b-\x5e\x60\x7b-\x7f]"
+MONTH_DAY = {
+    "type": ["integer", "string"],
+    "minimum": 1,
+    "maximum": 31,
+    "pattern": "^((0?[1-9]|[12][0-9]|3[01])(st|nd|rd|th)?|[Ll][Aa][Ss][Tt])$",
+    "examples": [1, 15, "last"],
+}
 PATTERNS = {
     fields.valid_name: f"^{LETTER}{{1,64}}$",
     fields.valid_dotted_name: rf"^({LETTER}|\.){{1,64}}$",
@@ -59,7 +67,11 @@ class AsWritten(GenerateJsonSchema):
         if function is long_form:
             return {"anyOf": [found, {"type": [*SCALARS, "null"]}]}
         if function in (fields.as_lower, http.as_upper):
-            return {"anyOf": [found, _in_any_case(found["enum"])]}
+            return {"anyOf": [found, _in_any_case(found.get("enum") or [found["const"]])]}
+        if function is times.parse_weekday:
+            return {"anyOf": [found, _in_any_case(f"{day[:2]}.*" for day in found["enum"])]}
+        if function is parse_month_day:
+            return MONTH_DAY
         return found
 
     def function_after_schema(self, schema: Any) -> JsonSchemaValue:

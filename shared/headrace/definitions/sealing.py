@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from urllib.parse import unquote, unquote_plus
 
 from headrace.definitions.catalog import Catalog
-from headrace.definitions.credentials import SEALED_PREFIX, Credential, D, credentials_of, replaced
+from headrace.definitions.credentials import Credential, D, credentials_of, replaced
+from headrace.definitions.fields import SEALED_PREFIX
 from headrace.definitions.kinds import address_of
 from headrace.definitions.workspace import VariableFormat
 from headrace.templates.pieces import Reference
@@ -30,7 +31,7 @@ def seal(
     for credential in credentials_of(definition, catalog):
         if _is_arithmetic(definition, credential, catalog.variable_format):
             continue
-        label, text, count = f"{address_of(definition)}/{credential.label}", "", 0
+        label, text, count = f"{address_of(definition)}/{credential.label}", credential.scheme, 0
         for part, is_secret in _parts(credential, catalog.variable_format):
             if is_secret:
                 count += 1

@@ -11,10 +11,9 @@ from itertools import chain
 from urllib.parse import quote
 
 from headrace.definitions.catalog import Catalog
-from headrace.definitions.connection import Connection
 from headrace.definitions.credentials import UNSET, Credential, D, credentials_of, replaced
 from headrace.definitions.documents import Document, Loaded
-from headrace.definitions.kinds import Definition, address_of
+from headrace.definitions.kinds import Definition, WithParameters, address_of
 from headrace.definitions.nodes import Node
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.problems import Problem, first_problems, quoted
@@ -55,7 +54,7 @@ def with_values(definition: D, values: Mapping[str, str]) -> D:
         if (mark := UNSET.fullmatch(credential.text)) and (text := chosen[mark[1]]) is not None
     ]
     definition = replaced(definition, changes)
-    if isinstance(definition, Connection):
+    if not isinstance(definition, WithParameters):
         return definition
     params = {name: _set(each, chosen.get(name)) for name, each in definition.params.items()}
     return definition.model_copy(update={"params": params})  # type: ignore[return-value]
@@ -67,7 +66,8 @@ def _settable(definition: Definition) -> Iterator[tuple[str, list[str]]]:
     for credential in credentials_of(definition, Catalog()):
         if mark := UNSET.fullmatch(credential.text):
             yield mark[1], [f"{address}/{mark[1]}"]
-    for name, parameter in () if isinstance(definition, Connection) else definition.params.items():
+    params = definition.params if isinstance(definition, WithParameters) else {}
+    for name, parameter in params.items():
         if parameter.unset or not parameter.constant:
             # A name alone never turns a parameter that each run must give into an optional one.
             is_required = parameter.value is None and not parameter.unset

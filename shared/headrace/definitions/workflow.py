@@ -4,11 +4,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from headrace.definitions.fields import LARGEST_COUNT, Model, Name, Text, Texts, Zone
+from headrace.definitions.alert import Alerts
+from headrace.definitions.fields import LARGEST_COUNT, Duration, Model, Name, Text, Texts, Zone
 from headrace.definitions.jobs import AnyJob
 from headrace.definitions.parameters import Parameters
+from headrace.definitions.schedule import Schedule
+from headrace.definitions.trigger import EventTrigger
 
 MOST_JOBS = 10_000
+MOST_SCHEDULES = 100
+MOST_EVENTS = 100
 
 
 class Workflow(Model):
@@ -26,13 +31,35 @@ class Workflow(Model):
     """Keys and values to find it by."""
     priority: Literal["low", "normal", "high"] = "normal"
     """Whose jobs go first when executors are busy."""
+    mode: Literal["batch", "continuous"] = "batch"
+    """A continuous workflow has one job, which is kept running from `start` to `stop`."""
     timezone: Zone | None = None
     """Unless set: the workspace's."""
     max_active_runs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
-    """Further runs wait their turn."""
+    """Further runs wait their turn. Unless set: 1 with a schedule, else no limit."""
     max_active_jobs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
     """How many jobs of one run are active at once."""
+    late_after: Duration | None = None
+    """A run that has not ended by then is late: it alerts, and goes on. 0 is off."""
+    late_excludes_waiting: bool | None = None
+    """Whether `late_after` leaves out the time spent waiting. Unless set: the workspace's."""
     params: Parameters = {}
     """Its parameters, which a run's input may override."""
+    schedules: list[Schedule] = Field(default=[], max_length=MOST_SCHEDULES)
+    """When it starts by itself."""
+    events: list[EventTrigger] = Field(default=[], max_length=MOST_EVENTS)
+    """The events that start it."""
+    alerts: Alerts | None = None
+    """Who is told of what. Unless set: the workspace's, which `[]` turns off."""
     jobs: list[AnyJob] = Field(min_length=1, max_length=MOST_JOBS)
     """They run as soon as their `after` allows, whatever their order here."""
+
+    @property
+    def named_schedules(self) -> dict[str, Schedule]:
+        return {schedule.known_as: schedule for schedule in self.schedules}
+
+    @property
+    def run_limit(self) -> int | None:
+        """How many of its runs may be active at once."""
+        one_at_a_time = self.schedules or self.mode == "continuous"
+        return self.max_active_runs or (1 if one_at_a_time else None)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from headrace.definitions.alert import Alerts
 from headrace.definitions.fields import Duration, Model, Text, Zone
 from headrace.definitions.jobs.job import PollInterval, Retry
 from headrace.definitions.parameters import Parameters
@@ -10,7 +11,7 @@ VariableFormat = Literal["${}", "${dlf.}"]
 
 
 class Defaults(Model):
-    """What a job has where it sets nothing itself."""
+    """What a job or workflow has where it sets nothing itself."""
 
     timeout: Duration | None = None
     """The longest that an attempt may take."""
@@ -18,6 +19,10 @@ class Defaults(Model):
     """When a failed attempt runs again."""
     poll_interval: PollInterval | None = None
     """How often work that lives elsewhere is asked for its status."""
+    late_excludes_waiting: bool = False
+    """Whether a workflow's `late_after` leaves out the time spent waiting."""
+    alerts: Alerts = []
+    """The alerts of workflows that have no `alerts` of their own."""
 
 
 class Workspace(Model):
@@ -32,7 +37,7 @@ class Workspace(Model):
     params: Parameters = {}
     """Parameters that every workflow, script and connection can read."""
     defaults: Defaults = Defaults()
-    """What a job has where it sets nothing itself."""
+    """What a job or workflow has where it sets nothing itself."""
 
     @property
     def name(self) -> str:

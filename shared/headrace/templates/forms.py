@@ -2,12 +2,13 @@
 
 import re
 
+from headrace.definitions.fields import LETTERS
 from headrace.definitions.workspace import VariableFormat
 
 PREFIXES = ("dlf.", "qing.", "jobs.", "secret.")
 OBJECTS = ("Job", "Env", "Event", "Loop", "Response", "DateUtil", "JSONUtil", "StringUtil")
 
-NAME = r"[\w.-]++"
+NAME = rf"[{LETTERS}.-]++"
 COUNT = r"[0-9]++(?:\*[0-9]++)*+"
 SEPARATOR = r"[-/:._ ]"
 DAY_FIELD = r"(?>yyyy|yy|mm|dd)"
@@ -17,7 +18,7 @@ QUOTE_IDIOM = r'"\\""'
 STRING = rf"""{re.escape(QUOTE_IDIOM)}|"(?:[^"\\]|\\[\s\S])*+"|'(?:[^'\\]|\\[\s\S])*+'"""
 
 PLAN_TIME = re.compile(r"\$\[(?i:yy|mm|dd|hh|mi|ss|add_months\()[^\]\n$]*+\]?")
-RUN_IDS = re.compile(r"\$(?:job_id|instance_id)\b")
+RUN_IDS = re.compile(rf"\$(?:job_id|instance_id)(?![{LETTERS}])")
 _BRACED = re.compile(
     rf"\$\{{(?:\{{\s*+(?P<spaced>secret\.{NAME})\s*+\}}|(?P<name>{NAME}|{BUSINESS_DATE}))\}}"
 )

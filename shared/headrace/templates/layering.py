@@ -1,18 +1,16 @@
 """Which layer gives a parameter its value, and what do its declarations demand of it?"""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
 
+from headrace.definitions.fields import IDENTIFIER
 from headrace.definitions.parameters import Parameter, ParameterType
 from headrace.templates.dates.short_forms import is_business_date
 from headrace.templates.expressions.data import NUMERAL, as_number, as_string
 from headrace.templates.forms import OBJECTS
 from headrace.templates.mistakes import Mistake, shortened, suggestion
 from headrace.templates.scope import Given, Layers
-
-_IDENTIFIER = re.compile(r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+")
 
 
 class View(Enum):
@@ -89,7 +87,7 @@ class Binding:
                 raise Mistake("it must be a number such as 12 or -1.5", detail)
             text = self._plain(text)
         for declaration in self.declarations:
-            if declaration.type == "identifier" and not _IDENTIFIER.fullmatch(text):
+            if declaration.type == "identifier" and not IDENTIFIER.fullmatch(text):
                 problem = "it must be an identifier, such as orders or sales.orders_2024"
                 raise Mistake(problem, detail)
             choices = declaration.choices

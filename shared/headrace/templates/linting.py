@@ -28,6 +28,7 @@ class Lint:
     """Names that are."""
     secrets: list[Mention] = field(default_factory=list)
     jobs: list[Mention] = field(default_factory=list)
+    calendars: list[Mention] = field(default_factory=list)
 
 
 def lint(
@@ -93,6 +94,8 @@ def _note_reads(
         reads = call.function.reads
         if reads in ("job", "table") and (name := literal_name(call)) is not None:
             found.jobs.append(Mention(name, reference.offset + call.offset))
+        elif reads == "calendar" and (name := literal_name(call)) is not None:
+            found.calendars.append(Mention(name, reference.offset + call.offset))
         elif reads in ("loop", "items") and not in_loop:
             problem = "Loop is known only in a job with for_each"
             found.errors.append(Mistake(problem, offset=call.offset).at(reference))

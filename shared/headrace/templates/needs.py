@@ -27,6 +27,12 @@ class Needs:
     any_param: bool = False
     """Then `params` holds every parameter."""
     loop_items: bool = False
+    event: bool = False
+    calendars: bool = False
+    """The schedule's is read, or one by its name."""
+    named_calendars: bool = False
+    run: bool = False
+    """Its id, its start or its job is read."""
 
 
 def needs(
@@ -74,9 +80,12 @@ class _Search:
     def _add_read(self, call: Call) -> None:
         found, reads = self.found, call.function.reads
         name = literal_name(call) if call.arguments else None
-        if reads == "items":
-            found.loop_items = True
-        elif reads == "parameter" and not found.any_param:
+        found.loop_items |= reads == "items"
+        found.event |= reads == "event"
+        found.calendars |= reads in ("workdays", "calendar")
+        found.named_calendars |= reads == "calendar"
+        found.run |= reads == "run"
+        if reads == "parameter" and not found.any_param:
             found.any_param = name is None
             self._add_parameters(self.declared if name is None else [name])
         elif reads in ("job", "table") and name is None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 
-from headrace.definitions.fields import Language
+from headrace.definitions.fields import LETTERS, Language
 from headrace.definitions.workspace import VariableFormat
 from headrace.templates import forms
 from headrace.templates.pieces import Piece, Reference
@@ -13,7 +13,7 @@ UNQUOTED = frozenset({Language.TEXT, Language.CONDITION, Language.JSON})
 
 _OPENER = re.compile(r"\$\$\{|\$\{|\$\[|#\{|#\[\[|\$job_id|\$instance_id")
 _OF_THE_LANGUAGE = re.compile(
-    rf"\$\{{|(?<![\w.])(?:(?:{'|'.join(forms.OBJECTS)})\s*+\."
+    rf"\$\{{|(?<![{LETTERS}.])(?:(?:{'|'.join(forms.OBJECTS)})\s*+\."
     r"|(?:now|add_day|add_month|date_to_str|date_before|date_after|if_then|concat"
     r"|get_(?:json|regex|table)_(?:default_)?value)\s*+\()"
 )

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, JsonValue
 
+from headrace.definitions.calendar import Calendar
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.workspace import VariableFormat
 from headrace.runs.results import Output, Table
@@ -47,6 +48,15 @@ class Response(BaseModel):
     text: str
 
 
+class Event(BaseModel):
+    """What started a run. All of it is outside text."""
+
+    id: str
+    source: str
+    type: str
+    data: JsonValue = None
+
+
 class Scope(BaseModel):
     workspace_id: str
     workflow: str
@@ -62,3 +72,7 @@ class Scope(BaseModel):
     secrets: dict[str, str] = {}
     loop: Loop | None = None
     response: Response | None = None
+    event: Event | None = None
+    calendars: dict[str, Calendar] = {}
+    calendar: str | None = None
+    """The one of them that the run's schedule names."""

@@ -89,7 +89,7 @@ def test_an_expression_gives(expression, expected):
         *((f"#{{^JSONUtil.path('1', '{p}')}}", "a path is") for p in ("$..a", "a.*", "[a]", "a.")),
         ("#{^get_regex_value('b', '(a)?b')}", "finds nothing"),
         ("#{^get_table_value('[[null]]', 0, 1)}", "no value there"),
-        ("#{^Job.getCalendarNextWorkday(1, 'dd')}", "no function"),
+        ("#{^Job.getRunningData('load')}", "no function"),
     ],
 )
 def test_an_error_says_what_is_wrong_and_points_at_it(marked, message):

@@ -36,6 +36,8 @@ class Known:
             "Connection": Speller(self.catalog.connections),
             "Script": Speller(self.catalog.scripts),
             "Workflow": Speller(self.catalog.workflows),
+            "Calendar": Speller(self.catalog.calendars),
+            "Notifier": Speller(self.catalog.notifiers),
             "secret": Speller(self.catalog.secrets),
         }
 

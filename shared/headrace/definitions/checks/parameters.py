@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 
 from headrace.definitions.checks.findings import Finding
+from headrace.definitions.fields import IDENTIFIER
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.problems import listed, quoted
 from headrace.templates.scanning import is_plain
 
 NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-IDENTIFIER = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
 
 
 def check_parameters(params: Mapping[str, Parameter], prefix: str) -> Iterator[Finding]:

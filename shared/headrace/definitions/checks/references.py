@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from headrace.definitions.checks.findings import Finding, Known
-from headrace.definitions.credentials import SEALED_PREFIX
-from headrace.definitions.fields import Language
+from headrace.definitions.fields import SEALED_PREFIX, Language
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.spelling import Speller
 from headrace.templates.dates.short_forms import is_business_date
@@ -64,6 +63,12 @@ class Viewpoint:
                 advice = "Write the value again, or move definitions with `export --portable`"
                 finding = replace(finding, meant=None, advice=advice)
             yield replace(finding, offset=offset)
+
+    def calendar_findings(self, template: Template, path: Path, subject: str) -> Iterator[Finding]:
+        for name, offset in _firsts(self.lint(template).calendars):
+            if name not in self._known.catalog.calendars:
+                finding = self._known.missing(path, f"{subject} reads", "Calendar", name)
+                yield replace(finding, offset=offset)
 
     def _unknown(self, name: str, start: Finding) -> Finding:
         if name.partition(".")[0] == "item":

@@ -1,4 +1,4 @@
-"""Are the templates of a connection, and the values of parameters, sound?"""
+"""Are the templates of a connection or a notifier, and the values of parameters, sound?"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -12,6 +12,7 @@ from headrace.definitions.documents import Document
 from headrace.definitions.fields import Language
 from headrace.definitions.graphs import show_loop, walk
 from headrace.definitions.kinds import address_of
+from headrace.definitions.notifier import Notifier
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.templated import templates_of
@@ -56,14 +57,17 @@ class Templates:
                 finding = replace(finding, message=message, meant=None, advice=advice)
             yield finding
         yield from view.secret_findings(text, path, subject)
+        if not credentials:
+            yield from view.calendar_findings(text, path, subject)
 
-    def of_connection(self, connection: Connection) -> Iterator[Finding]:
+    def of_address(self, address: Connection | Notifier) -> Iterator[Finding]:
         view = self.viewpoint()
-        for path, text, language in templates_of(connection):
+        for path, text, language in templates_of(address):
             subject, template = f'"{path[0]}" of {title(self.document)}', Template(text, language)
             yield from self.judge(view, template, path, subject)
             if view.lint(template).jobs:
-                yield Finding(path, f"{subject} reads a job, which a connection cannot do")
+                kind = address.kind.lower()
+                yield Finding(path, f"{subject} reads a job, which a {kind} cannot do")
 
     def of_parameters(
         self, params: Mapping[str, Parameter], view: Viewpoint, *, in_script: bool = False

@@ -7,13 +7,16 @@ from pydantic import Field
 from headrace.definitions.jobs.bash import BashJob
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.jobs.job import Job
+from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.jobs.query import QueryJob
 from headrace.definitions.jobs.sql import SqlJob
+from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 
 AnyJob = Annotated[
-    BashJob | PythonJob | SqlJob | QueryJob | HttpJob | WorkflowJob, Field(discriminator="type")
+    BashJob | PythonJob | SqlJob | QueryJob | HttpJob | WorkflowJob | WaitJob | NotifyJob,
+    Field(discriminator="type"),
 ]
 JOB_TYPES: dict[str, type[Job]] = {
     get_args(model.model_fields["type"].annotation)[0]: model

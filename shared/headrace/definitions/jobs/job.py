@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
@@ -74,6 +74,8 @@ class Retry(Model):
 
 class Job(Model):
     """What every job takes, whatever its type."""
+
+    returns_table: ClassVar[bool] = False
 
     name: Name
     """Unique in its workflow."""

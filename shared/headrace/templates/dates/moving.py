@@ -9,7 +9,6 @@ from typing import TypeVar
 from headrace.templates.mistakes import Mistake
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-SATURDAY = 5
 
 Day = TypeVar("Day", date, datetime)
 
@@ -50,10 +49,3 @@ def after_minutes(moment: datetime, minutes: int) -> datetime:
 def milliseconds(moment: datetime) -> int:
     """The instant. Python compares two dates of one zone by their wall clocks instead."""
     return (moment - EPOCH) // timedelta(milliseconds=1)
-
-
-def days_to_previous(day: date, count: int, *, working: bool) -> int:
-    """How far back the nth workday, or the nth day off, is. Workdays are Monday to Friday."""
-    week = [back for back in range(1, 8) if ((day.weekday() - back) % 7 < SATURDAY) == working]
-    weeks, rest = divmod(count - 1, len(week))
-    return weeks * 7 + week[rest]

@@ -62,6 +62,9 @@ def function_call(name: str, arguments: tuple[Node, ...], offset: int) -> Node:
         check_count(name, len(arguments), count, count + 1)
         call = checked_call(name, catalog.SAMPLED[name], arguments[:count], offset)
         return Sampled(call, arguments[-1]) if len(arguments) > count else call
+    if name in catalog.BY_CALENDAR:
+        check_count(name, len(arguments), 2, 3)
+        return checked_call(name, catalog.BY_CALENDAR[name][len(arguments) - 2], arguments, offset)
     if name in catalog.PROPERTIES:
         raise Mistake(f"{name} is not a function: write it without ()")
     if name not in catalog.FUNCTIONS:

@@ -63,7 +63,8 @@ class _Parser:
             )
         if braced := forms.braced(text, 0, self._format):
             return self._named(naming.braced, start, braced[0])
-        return Call(text, catalog.WORKFLOW_ID if text == "$job_id" else catalog.RUN_ID, (), start)
+        function = catalog.WORKFLOW_ID if text == "$job_id" else catalog.RUN_ID
+        return self._named(naming.checked_call, start, text, function, ())
 
     def span(self, start: int, end: int, nesting: bool = False) -> Node:
         self._ahead += reversed(list(tokens(self._source, start, end, self._format, nesting)))

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from headrace.definitions.fields import WORD
 from headrace.definitions.workspace import VariableFormat
 from headrace.templates import forms
 from headrace.templates.mistakes import Mistake
 
 _TOKEN = re.compile(
-    rf"(?P<space>\s+)|(?P<number>[0-9]+(?:\.[0-9]+)?)|(?P<word>[^\W\d]\w*)|(?P<string>{forms.STRING})"
+    rf"(?P<space>\s+)|(?P<number>[0-9]+(?:\.[0-9]+)?)|(?P<word>{WORD})|(?P<string>{forms.STRING})"
     r"|(?P<symbol><=|>=|==|!=|&&|\|\||[-+*/%<>!?:.,()\[\]])"
 )
 _SPELT_OUT = {

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from headrace.templates.functions import date_util, extracting, methods, run_facts
+from headrace.templates.functions import date_util, extracting, methods, run_facts, workdays
 from headrace.templates.functions.date_util import DATE_UTIL
 from headrace.templates.functions.signatures import Function
 from headrace.templates.functions.string_util import STRING_UTIL
 
 WORKFLOW_NAME = run_facts.fact(lambda scope: scope.workflow)
 WORKFLOW_ID = run_facts.fact(lambda scope: scope.workflow_id)
-RUN_ID = run_facts.fact(lambda scope: scope.run_id)
+RUN_ID = run_facts.fact(lambda scope: scope.run_id, "run")
 JOB_OUTPUT = Function(run_facts.output, reads="job")
 RESULT_DATA = run_facts.output_text(header=True)
 SHORT_FORM = Function(date_util.short_form)
@@ -18,9 +18,12 @@ PROPERTIES: Mapping[str, Function] = {
     "Job.name": WORKFLOW_NAME,
     "Job.projectId": run_facts.fact(lambda scope: scope.workspace_id),
     "Job.planTime": DATE_UTIL["now"],
-    "Job.startTime": Function(run_facts.start_time),
-    "Job.eventData": Function(run_facts.no_event),
-    **{f"Event.{key}": Function(run_facts.no_event) for key in ("data", "id", "type", "source")},
+    "Job.startTime": Function(run_facts.start_time, reads="run"),
+    "Job.eventData": Function(run_facts.event_text, reads="event"),
+    "Event.data": run_facts.of_the_event(lambda event: event.data),
+    "Event.id": run_facts.of_the_event(lambda event: event.id),
+    "Event.type": run_facts.of_the_event(lambda event: event.type),
+    "Event.source": run_facts.of_the_event(lambda event: event.source),
     "Loop.current": Function(run_facts.loop_item, reads="loop"),
     "Loop.offset": Function(run_facts.loop_offset, reads="loop"),
     "Loop.dataArray": Function(run_facts.loop_items, reads="items"),
@@ -33,8 +36,8 @@ FUNCTIONS: Mapping[str, Function] = {
     "Job.getPlanTime": Function(date_util.plan_time),
     "Job.getYesterday": Function(date_util.yesterday),
     "Job.getLastHour": Function(date_util.last_hour),
-    "Job.getPreviousWorkday": date_util.previous_day(working=True),
-    "Job.getPreviousNonWorkday": date_util.previous_day(working=False),
+    "Job.getPreviousWorkday": workdays.by_the_schedule(-1, working=True),
+    "Job.getPreviousNonWorkday": workdays.by_the_schedule(-1, working=False),
     "Job.getParam": Function(run_facts.run_parameter, reads="parameter"),
     "Job.getNodeStatus": Function(run_facts.status, reads="job"),
     "Job.getNodeOutput": run_facts.output_text(header=False),
@@ -63,7 +66,16 @@ SAMPLED: Mapping[str, Function] = {
 SAMPLE_ONLY: Mapping[str, Function] = {
     name.replace("_value", "_default_value"): function for name, function in SAMPLED.items()
 }
-CALLABLE = (*FUNCTIONS, *SAMPLED, *SAMPLE_ONLY, "if_then")
+# Each is two functions: without a calendar's name before its arguments, and with one.
+BY_CALENDAR: Mapping[str, tuple[Function, Function]] = {
+    f"Job.getCalendar{way}{kind}": (
+        workdays.by_the_schedule(step, working=working),
+        workdays.by_a_calendar(step, working=working),
+    )
+    for way, step in (("Previous", -1), ("Next", 1))
+    for kind, working in (("Workday", True), ("NonWorkday", False))
+}
+CALLABLE = (*FUNCTIONS, *BY_CALENDAR, *SAMPLED, *SAMPLE_ONLY, "if_then")
 
 QING: Mapping[str, Function] = {
     "qing.current_date": date_util.plan_time_as("yyyy-MM-dd"),
@@ -71,9 +83,9 @@ QING: Mapping[str, Function] = {
     "qing.current_year": date_util.plan_time_as("yyyy"),
     "qing.current_month": date_util.plan_time_as("MM"),
     "qing.current_datetime": date_util.plan_time_as("yyyy-MM-dd HH:mm:ss"),
-    "qing.work_name": Function(run_facts.job_name),
-    "qing.work_id": Function(run_facts.job_id),
-    "qing.work_instance_id": Function(run_facts.job_id_in_run),
+    "qing.work_name": Function(run_facts.job_name, reads="run"),
+    "qing.work_id": Function(run_facts.job_id, reads="run"),
+    "qing.work_instance_id": Function(run_facts.job_id_in_run, reads="run"),
     "qing.workflow_name": WORKFLOW_NAME,
     "qing.workflow_id": WORKFLOW_ID,
     "qing.workflow_instance_id": RUN_ID,

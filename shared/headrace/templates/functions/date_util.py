@@ -15,7 +15,6 @@ from headrace.templates.functions.signatures import (
     Syntax,
     Whole,
 )
-from headrace.templates.mistakes import Mistake
 from headrace.templates.reading import Reading
 
 ReadablePattern = Annotated[patterns.Pattern, Syntax(recognising.parse_readable_pattern)]
@@ -67,19 +66,6 @@ def yesterday(reading: Reading, pattern: DatePattern) -> str:
 
 def last_hour(reading: Reading, pattern: DatePattern) -> str:
     return format_date(add_hours(reading.plan_time, -1), pattern)
-
-
-def previous_day(*, working: bool) -> Function:
-    def previous(reading: Reading, count: Whole, pattern: DatePattern) -> str | None:
-        if count < 1:
-            raise Mistake("days are counted from 1", f", not {count}")
-        day = reading.plan_time.date()
-        back = moving.days_to_previous(day, count, working=working)
-        if back >= day.toordinal():
-            return None
-        return format_date(add_days(reading.plan_time, -back), pattern)
-
-    return Function(previous)
 
 
 def plan_time_as(pattern: str) -> Function:

@@ -1,4 +1,4 @@
-"""What can a template learn about its run: parameters, upstream jobs, the loop and the response?"""
+"""What can a template learn about its run: its parameters, jobs, event, loop and response?"""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -6,11 +6,11 @@ from datetime import datetime
 from headrace.runs.results import Table
 from headrace.templates.expressions.data import Datum
 from headrace.templates.expressions.texts import joined, text_of, write_json
-from headrace.templates.functions.signatures import Function, String
+from headrace.templates.functions.signatures import Function, Reads, String
 from headrace.templates.layering import Declared, View
 from headrace.templates.mistakes import BadParameter, Mistake
 from headrace.templates.reading import Reading
-from headrace.templates.scope import Scope
+from headrace.templates.scope import Event, Scope
 
 _STATUSES = {
     "succeeded": "success",
@@ -21,11 +21,11 @@ _STATUSES = {
 }
 
 
-def fact(take: Callable[[Scope], str | None]) -> Function:
+def fact(take: Callable[[Scope], str | None], reads: Reads | None = None) -> Function:
     def taken(reading: Reading) -> str:
         return reading.known(take(reading.scope), "it is known only in a run")
 
-    return Function(taken)
+    return Function(taken, reads)
 
 
 def start_time(reading: Reading) -> datetime:
@@ -112,8 +112,18 @@ def _rows_as_text(reading: Reading, table: Table, header: bool) -> Iterator[str]
         yield write_json(cells, reading.work)
 
 
-def no_event(reading: Reading) -> None:
+def of_the_event(take: Callable[[Event], Datum]) -> Function:
+    def taken(reading: Reading) -> Datum:
+        reading.outside = True
+        return take(reading.scope.event) if reading.scope.event else None
+
+    return Function(taken, reads="event")
+
+
+def event_text(reading: Reading) -> str | None:
     reading.outside = True
+    event = reading.scope.event
+    return None if event is None or event.data is None else text_of(event.data, reading.work)
 
 
 def loop_item(reading: Reading) -> Datum:

@@ -34,7 +34,9 @@ OptionalWhole = Annotated[int | None, as_whole]
 Date = Annotated[datetime, as_date]
 DatePattern = Annotated[Pattern, Syntax(parse_pattern)]
 
-Reads = Literal["parameter", "job", "table", "loop", "items", "response"]
+Reads = Literal[
+    "parameter", "job", "table", "loop", "items", "response", "run", "event", "workdays", "calendar"
+]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Function:
     run: Callable[..., Datum]
     """It is given the Reading first, if it asks for one."""
     reads: Reads | None = None
-    """What of the scope it needs. Its first argument names the parameter or job."""
+    """What of the scope it needs. Its first argument names the parameter, job or calendar."""
     cost: int = 1
     """The work for each character that goes in or comes out."""
 

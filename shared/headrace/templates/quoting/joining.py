@@ -10,7 +10,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from headrace.definitions.fields import Language
+from headrace.definitions.fields import SEALED_PREFIX, Language
 from headrace.templates.pieces import Piece, Reference, Resolve, TemplateError
 from headrace.templates.quoting.fields import header, name
 from headrace.templates.quoting.holes import (
@@ -36,6 +36,8 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 
 def join(pieces: Sequence[Piece], language: Language, resolve: Resolve) -> str:
     """Raises TemplateError if a value cannot arrive exactly where its reference stands."""
+    if language is Language.SECRET_URL:
+        return join([_unsealed(piece, resolve) for piece in pieces], Language.URL, resolve)
     text, references = skeleton(pieces)
     if not references:
         return "".join(piece for piece in pieces if isinstance(piece, str))
@@ -57,6 +59,12 @@ def join(pieces: Sequence[Piece], language: Language, resolve: Resolve) -> str:
     except TooDeepError:
         message = f"quotes and brackets nest more than {DEEPEST} deep. Use variables for the parts"
         raise TemplateError(message, references[0].offset) from None
+
+
+def _unsealed(piece: Piece, resolve: Resolve) -> Piece:
+    if isinstance(piece, Reference) and piece.source.startswith(f"${{secret.{SEALED_PREFIX}"):
+        return resolve(piece).text
+    return piece
 
 
 def live(pieces: Sequence[Piece], language: Language) -> list[Reference]:

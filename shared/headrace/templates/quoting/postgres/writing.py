@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 
+from headrace.definitions.fields import LETTERS
 from headrace.sqltext.postgres import Kind, content, dollar_tag
 from headrace.templates.quoting.holes import HOLE, NUMBER, Edit, Filling, edited, filled
 from headrace.templates.quoting.postgres.reading import Place, Use, holders
@@ -11,10 +12,10 @@ from headrace.templates.quoting.postgres.reading import Place, Use, holders
 LONGEST_NAME = 63
 TIME = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
 MOMENT = re.compile(rf"\d{{4}}-\d\d-\d\d(?:[T ]{TIME})?|{TIME}", re.ASCII)
-IDENTIFIER = re.compile(r"[^\W\d][\w$]*(?:\.[^\W\d][\w$]*)*")
-WORD = re.compile(r"\w*")
+IDENTIFIER = re.compile(rf"[^\W\d][{LETTERS}$]*(?:\.[^\W\d][{LETTERS}$]*)*")
+WORD = re.compile(rf"[{LETTERS}]*")
 DIGITS = re.compile(r"[0-9]+")
-INERT = re.compile(r"\w[\w.:-]*")
+INERT = re.compile(rf"\w[{LETTERS}.:-]*")
 ESCAPES = str.maketrans({"'": "''", "\\": "\\\\", "\n": "\\n", "\r": "\\r"})
 # Whole escapes are matched too, so that the second backslash of a pair starts nothing.
 ESCAPE = re.compile(

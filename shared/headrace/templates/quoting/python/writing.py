@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from headrace.definitions.fields import LETTERS
 from headrace.templates.quoting.holes import HOLE, NUMBER, Edit, Filling, decimal, edited, filled
 from headrace.templates.quoting.python.reading import Place, String
 
 # Once these are escaped, a value can end no string and open no field.
 MARKS = str.maketrans({char: f"\\x{ord(char):02x}" for char in "'\"{}"})
-JOINS_A_NUMBER = re.compile(r"[\w.\x00]")
+JOINS_A_NUMBER = re.compile(rf"[{LETTERS}.\x00]")
 
 
 def as_code(place: Place, filling: Filling) -> str | None:

@@ -1,0 +1,26 @@
+"""An alert: who is told when something happens to a run."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from headrace.definitions.fields import Model, Name, as_list
+
+MOST_ALERTS = 100
+MOST_NOTIFIERS = 100
+
+Occasion = Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered"]
+
+
+class Alert(Model):
+    """Who is told when something happens to a run."""
+
+    when: Annotated[list[Occasion], Field(min_length=1), BeforeValidator(as_list)]
+    """Any of `failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying` and `recovered`."""
+    notify: Annotated[
+        list[Name], Field(min_length=1, max_length=MOST_NOTIFIERS), BeforeValidator(as_list)
+    ]
+    """The Notifiers to send it through."""
+
+
+Alerts = Annotated[list[Alert], Field(max_length=MOST_ALERTS)]

@@ -1,0 +1,43 @@
+"""A business calendar: which days are worked."""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from headrace.definitions.fields import Model, Name, Text, as_list
+from headrace.definitions.times import Day, Weekdays
+
+MOST_DATES = 10_000
+
+
+def in_order(days: list[date]) -> list[date]:
+    return sorted(set(days))
+
+
+def as_code(country: str) -> str:
+    return country.strip().upper()
+
+
+Dates = Annotated[
+    list[Day], Field(max_length=MOST_DATES), BeforeValidator(as_list), AfterValidator(in_order)
+]
+
+
+class Calendar(Model):
+    """Which days are business days, for schedules and expressions."""
+
+    kind: Literal["Calendar"]
+    name: Name
+    """What schedules and expressions call it."""
+    description: Text | None = None
+    weekdays: Weekdays = ["mon", "tue", "wed", "thu", "fri"]
+    """The working week."""
+    country: Annotated[Text, AfterValidator(as_code)] | None = None
+    """An ISO 3166 code such as `DE`. Its public holidays are days off."""
+    subdivision: Text | None = None
+    """A state or province of that country, such as `BY`, with holidays of its own."""
+    holidays: Dates = []
+    """More days off."""
+    workdays: Dates = []
+    """Business days, whatever the week and the country say."""

@@ -1,0 +1,33 @@
+"""The `notify` job."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from headrace.definitions.fields import Language, Model, Name, Text, as_lower
+from headrace.definitions.jobs.job import Job
+
+MOST_ATTACHMENTS = 20
+
+
+class Attachment(Model):
+    """A table that a `notify` job sends as a file."""
+
+    job: Name
+    """An upstream job that returns a table."""
+    format: Annotated[Literal["csv"], BeforeValidator(as_lower)] = "csv"
+    """The kind of file."""
+
+
+class NotifyJob(Job):
+    """Sends a message, with the tables of upstream jobs."""
+
+    type: Literal["notify"]
+    notifier: Annotated[Text, Language.NAME]
+    """The Notifier to send it through."""
+    subject: Annotated[Text, Language.TEXT] = ""
+    """The message's title."""
+    text: Annotated[Text, Language.TEXT] = ""
+    """The message."""
+    attach: list[Attachment] = Field(default=[], max_length=MOST_ATTACHMENTS)
+    """Tables to send along. A truncated one fails the job."""

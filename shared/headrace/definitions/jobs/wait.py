@@ -1,0 +1,20 @@
+"""The `wait` job."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from headrace.definitions.fields import Language, Name, Text
+from headrace.definitions.jobs.job import Job
+from headrace.definitions.times import Offset
+
+
+class WaitJob(Job):
+    """Waits for a run of a workflow or for a time, holding no slot."""
+
+    type: Literal["wait"]
+    workflow: Name | None = None
+    """Its latest fire at or before this run's plan time must succeed."""
+    offset: Offset = timedelta(0)
+    """Shifts that plan time, as in `-1d`. A workflow waits for itself only with one below 0."""
+    until: Annotated[Text | None, Language.TEXT] = None
+    """In place of `workflow`: a time of day, or a date and time."""

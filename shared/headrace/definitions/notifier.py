@@ -1,0 +1,16 @@
+"""A notifier: where alerts and `notify` jobs send their messages."""
+
+from typing import Annotated, Literal
+
+from headrace.definitions.fields import Language, Model, Name, Text
+
+
+class Notifier(Model):
+    """Where alerts and `notify` jobs send their messages."""
+
+    kind: Literal["Notifier"]
+    name: Name
+    """What alerts and jobs call it."""
+    description: Text | None = None
+    url: Annotated[Text, Language.SECRET_URL]
+    """A webhook, or a mail, Slack, Teams or other Apprise address. It is stored as a secret."""

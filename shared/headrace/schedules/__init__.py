@@ -1,0 +1,1 @@
+"""When schedules fire, and which days are business days."""
