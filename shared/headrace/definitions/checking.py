@@ -4,21 +4,27 @@ from collections.abc import Iterator, Sequence
 
 from headrace.definitions.calendar import Calendar
 from headrace.definitions.catalog import Catalog, Wanted, mentions, wanted
+from headrace.definitions.checks.calendars import check_calendar
 from headrace.definitions.checks.connections import check_url
 from headrace.definitions.checks.findings import Finding, Known, title
 from headrace.definitions.checks.job_templates import JobTemplates
 from headrace.definitions.checks.jobs import JobRules
+from headrace.definitions.checks.notifiers import check_alerts, check_notifier
 from headrace.definitions.checks.order import JobOrder, workflow_loops
 from headrace.definitions.checks.parameters import check_parameters
+from headrace.definitions.checks.schedules import check_schedules
 from headrace.definitions.checks.scripts import ScriptRules
 from headrace.definitions.checks.templates import Templates
+from headrace.definitions.checks.triggers import TriggerRules
+from headrace.definitions.checks.unattended import check_unattended
 from headrace.definitions.connection import Connection
 from headrace.definitions.documents import Document
-from headrace.definitions.kinds import address_of
+from headrace.definitions.kinds import WithParameters, address_of
 from headrace.definitions.notifier import Notifier
 from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
 from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
+from headrace.definitions.workspace import Workspace
 
 __all__ = ["Catalog", "Wanted", "check", "mentions", "wanted"]
 
@@ -62,24 +68,40 @@ def _findings(documents: Sequence[Document], known: Known) -> Iterator[tuple[Doc
 def _of_document(document: Document, known: Known, scripts: ScriptRules) -> Iterator[Finding]:
     definition, templates = document.definition, Templates(document, known)
     yield from templates.unset()
-    if isinstance(definition, Connection):
-        yield from check_url(definition, title(document), known)
-    if isinstance(definition, Connection | Notifier):
-        yield from templates.of_address(definition)
-        return
-    if isinstance(definition, Calendar):
-        return
-    yield from check_parameters(definition.params, address_of(definition))
-    if isinstance(definition, Script):
-        yield from scripts.findings(document, definition)
-    elif isinstance(definition, Workflow):
-        order = JobOrder(document, definition)
-        yield from order.findings()
-        for index in range(len(definition.jobs)):
-            yield from JobRules(document, definition, index, known).findings()
-        yield from JobTemplates(scripts, templates, definition, order).findings()
-    else:
-        yield from templates.of_parameters(definition.params, templates.viewpoint())
+    if isinstance(definition, WithParameters):
+        yield from check_parameters(definition.params, address_of(definition))
+    match definition:
+        case Connection():
+            yield from check_url(definition, title(document), known)
+            yield from templates.of_address(definition)
+        case Notifier():
+            yield from check_notifier(definition, title(document))
+            yield from templates.of_address(definition)
+        case Calendar():
+            yield from check_calendar(definition, title(document), whole=not document.gaps)
+        case Script():
+            yield from scripts.findings(document, definition)
+        case Workflow():
+            yield from _of_workflow(definition, templates, scripts)
+        case Workspace():
+            yield from templates.of_parameters(definition.params, templates.viewpoint())
+            yield from check_alerts(definition.defaults.alerts, ("defaults", "alerts"), known)
+
+
+def _of_workflow(
+    workflow: Workflow, templates: Templates, scripts: ScriptRules
+) -> Iterator[Finding]:
+    document, known = templates.document, templates.known
+    yield from check_unattended(document, workflow, known)
+    yield from check_schedules(document, workflow, known)
+    if workflow.events:
+        yield from TriggerRules(templates, workflow).findings()
+    yield from check_alerts(workflow.alerts or [], ("alerts",), known)
+    order = JobOrder(document, workflow)
+    yield from order.findings()
+    for index in range(len(workflow.jobs)):
+        yield from JobRules(document, workflow, index, known).findings()
+    yield from JobTemplates(scripts, templates, workflow, order).findings()
 
 
 def _problem(document: Document, finding: Finding) -> Problem:

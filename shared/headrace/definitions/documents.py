@@ -21,6 +21,10 @@ class Document:
         """Is this place, or one that holds it, a gap?"""
         return bool(self.gaps) and any(path[:size] in self.gaps for size in range(len(path) + 1))
 
+    def has_gaps_in(self, *path: str | int) -> bool:
+        """Is this place, or any part of it, a gap?"""
+        return self.lacks(*path) or any(gap[: len(path)] == path for gap in self.gaps)
+
     def line_of(self, path: Path, offset: int | None = None) -> int:
         return self.node.line_of(path, offset) if self.node else self.line
 

@@ -6,17 +6,22 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 
+from headrace.definitions.alert import Alert
 from headrace.definitions.fields import Model, keys_of
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.kinds import KINDS, Definition
+from headrace.definitions.kinds import KINDS, Definition, WithParameters
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.problems import MOST_PROBLEMS, Path
+from headrace.definitions.schedule import Schedule
 from headrace.definitions.spelling import nearest_keyword
+from headrace.definitions.trigger import EventTrigger
 from headrace.definitions.workflow import MOST_JOBS, Workflow
 
 STAND_IN = "_"
 STAND_IN_JOBS = [{"name": STAND_IN, "type": "bash"}]
+# In these lists, a mistake leaves the other items, and the rest of its own, to be judged.
+LISTED: dict[str, type[Model]] = {"schedules": Schedule, "events": EventTrigger, "alerts": Alert}
 
 M = TypeVar("M", bound=Model)
 
@@ -46,6 +51,20 @@ class Salvage:
         data = {**_without_misspelt(data, "kind", KINDS[kind]), "kind": kind}
         if KINDS[kind] is not Workflow:
             return self._model(KINDS[kind], data, ())
+        for name, model in LISTED.items():
+            if isinstance(items := data.get(name), list) and len(items) <= MOST_PROBLEMS:
+                data[name] = [self._item(model, item, (name, n)) for n, item in enumerate(items)]
+        return self._workflow(data)
+
+    def _item(self, model: type[M], data: object, path: Path) -> M:
+        if isinstance(data, dict):
+            return self._model(model, data, path)
+        self.mistakes.append(Mistake(path, "model_type"))
+        self.gaps.add(path)
+        required = (key for key, field in keys_of(model).items() if field.is_required())
+        return model.model_validate({key: _stand_in(model, key) for key in required})
+
+    def _workflow(self, data: dict[str, Any]) -> Workflow:
         key = next((key for key in data if key == "jobs"), None) or _meant_as(
             "jobs", data, Workflow
         )
@@ -117,7 +136,7 @@ class Salvage:
             value, meant = data.pop(key), mistake.details.get("meant")
             if meant and meant not in data:
                 data[meant] = value
-        elif key == "params" and len(mistake.path) > 1 and not issubclass(model, Job):
+        elif key == "params" and len(mistake.path) > 1 and issubclass(model, WithParameters):
             self.gaps.add(mistake.path[:2])
             if "[key]" in mistake.details:
                 data[key].pop(mistake.path[1], None)
@@ -192,4 +211,4 @@ def _stand_in(model: type[Model], key: str) -> object:
     annotation = keys_of(model)[key].annotation
     if get_origin(annotation) is Literal:
         return get_args(annotation)[0]
-    return STAND_IN_JOBS if key == "jobs" else STAND_IN
+    return {"jobs": STAND_IN_JOBS, "when": "failed"}.get(key, STAND_IN)

@@ -18,6 +18,12 @@ WANTED = {
     "dict": "a mapping of key: value",
     "model": "a mapping of key: value",
 }
+ITEMS: dict[str | int, str] = {
+    "jobs": "job",
+    "schedules": "schedule",
+    "events": "event trigger",
+    "alerts": "alert",
+}
 
 
 def describe(mistake: Mistake, document: Any) -> str:
@@ -81,11 +87,11 @@ def _unknown_tag(owner: str, key: str, value: Any, details: Any) -> str:
 
 
 def _owner(document: Any, path: Path) -> tuple[str, Path]:
-    """The job or definition that a place belongs to, and the rest of the way there."""
-    if path[0] == "jobs" and len(path) > 1 and isinstance(path[1], int):
-        job = _at(document, path[:2])
-        name = job.get("name") if isinstance(job, dict) else None
-        return f"job {quoted(name) if isinstance(name, str) else path[1] + 1}", path[2:]
+    """The job, other item or definition that a place belongs to, and the rest of the way there."""
+    if path[0] in ITEMS and len(path) > 1 and isinstance(path[1], int):
+        item, noun = _at(document, path[:2]), ITEMS[path[0]]
+        name = item.get("name") if isinstance(item, dict) else None
+        return f"{noun} {quoted(name) if isinstance(name, str) else path[1] + 1}", path[2:]
     kind, name = document.get("kind"), document.get("name")
     word = kind.lower() if isinstance(kind, str) and kind in KINDS else "definition"
     return f"{word} {quoted(name)}" if isinstance(name, str) else f"the {word}", path
@@ -96,6 +102,9 @@ def _place(owner: str, path: Path) -> str:
         return owner
     if isinstance(path[-1], int):
         return f"item {path[-1] + 1} of {_place(owner, path[:-1])}"
+    for depth, step in enumerate(path, 1):
+        if isinstance(step, int):
+            return _place(_place(owner, path[:depth]), path[depth:])
     return f"{quoted('.'.join(map(str, path)))} of {owner}"
 
 

@@ -63,7 +63,7 @@ class Recurrence:
         if not is_steady(day, self._zone) and self._is_on(day + DAY) and day < self._last:
             following = self._on(day + DAY)
             if found[-1] >= following[0]:
-                found = sorted(set(found).difference(following))
+                found = tuple(sorted(set(found).difference(following)))
         return found[bisect_left(found, self.opens) : bisect_right(found, self.closes)]
 
     def _on(self, day: date) -> Sequence[int]:

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from heapq import merge
 from zoneinfo import ZoneInfo
 
@@ -150,7 +151,7 @@ class Timetable:
             return clock.days_later(plan_time, target - day, self.zone)
 
         if not (clock.is_steady(day, self.zone) and clock.is_steady(target, self.zone)):
-            planned = sorted(planned, key=at)
+            planned = _in_order_once_moved(planned, target - day, self.zone)
         if target > day:
             cut = bisect_right(planned, self._recurrence.closes, key=at)
             running, stranded = planned[:cut], planned[cut:]
@@ -174,6 +175,12 @@ def _entries(
 ) -> Iterator[Entry]:
     for index in range(bisect_left(planned, since, key=at), len(planned)):
         yield Entry(at(planned[index]), planned[index], reason)
+
+
+@lru_cache(maxsize=16)
+def _in_order_once_moved(planned: Sequence[int], days: timedelta, zone: ZoneInfo) -> list[int]:
+    """Remembered, as a schedule that fires every second would sort its whole day each time."""
+    return sorted(planned, key=lambda plan_time: clock.days_later(plan_time, days, zone))
 
 
 def _ascending(planned: Sequence[int]) -> Sequence[int]:

@@ -20,11 +20,9 @@ def in_words(schedule: Schedule, zone: str) -> str:
     if schedule.repeat:
         parts.append(_repeat(schedule.repeat))
     if schedule.calendar:
-        business = f'business days of the calendar "{schedule.calendar}"'
-        skips = schedule.on_holiday == "skip"
-        parts.append(
-            f"only on {business}" if skips else f"on {business} or else the {schedule.on_holiday}"
-        )
+        calendar, way = f'the calendar "{schedule.calendar}"', schedule.on_holiday
+        moved = f"moved to the {way} business day where {calendar} has a day off"
+        parts.append(f"only on business days of {calendar}" if way == "skip" else moved)
     if expires and schedule.frequency != "once":
         clock = "" if expires.time() == END_OF_DAY else f" at {format_time(expires.time())}"
         parts.append(f"ending on {expires.date()}{clock}")

@@ -13,7 +13,7 @@ EVERYTHING = """\
 kind: Workspace
 timezone: Europe/Berlin
 params: {bucket: s3://lake, company: {value: acme, constant: true}}
-defaults: {timeout: 6h, retry: {max: 1}}
+defaults: {timeout: 6h, retry: {max: 1}, alerts: [{when: failed, notify: oncall}]}
 ---
 kind: Connection
 name: warehouse
@@ -26,6 +26,17 @@ url: https://crm.example.com
 headers:
   Authorization: Bearer t0k3n
 ---
+kind: Calendar
+name: office
+country: DE
+subdivision: BY
+holidays: [2027-12-24]
+workdays: [2027-12-18]
+---
+kind: Notifier
+name: oncall
+url: json://hooks.example.com/h00k
+---
 kind: Script
 name: cleanup
 language: sql
@@ -36,6 +47,10 @@ kind: Workflow
 name: child
 params:
   file: {}
+events:
+  - type: orders.landed
+    if: "#{Event.data['company'] == company}"
+    params: {file: "#{Event.data['path']}"}
 jobs:
   - {name: only, type: python, script: 'print("${file}")'}
 ---
@@ -50,6 +65,18 @@ params:
   region: {value: eu, choices: [eu, us]}
   schema: {value: sales, constant: true, type: identifier}
   api_key: {value: k3y, masked: true}
+late_after: 2h
+schedules:
+  - {name: nightly, frequency: daily, every: 2, start: 2027-01-04T02:30, expires: 2030-12-31}
+  - frequency: weekly
+    weekdays: [mon, thu]
+    start: 2027-01-04 08:00
+    repeat: {every: 15m, until: "18:00"}
+    calendar: office
+  - {frequency: monthly, days: [1, last], start: 2027-01-01, calendar: office, on_holiday: next}
+  - {cron: 0 6 * * 0, timezone: Asia/Tokyo, missed: skip}
+alerts:
+  - {when: [failed, late], notify: oncall}
 jobs:
   - name: count
     type: query
@@ -83,6 +110,14 @@ jobs:
     type: workflow
     workflow: child
     params: {file: "${bucket}/${day}"}
+  - {name: yesterday, type: wait, workflow: daily-sales, offset: -1d}
+  - {name: morning, type: wait, until: "06:00"}
+  - name: mail
+    type: notify
+    after: [count, morning]
+    notifier: oncall
+    subject: "Orders since #{Job.getCalendarPreviousWorkday('office', 1, 'd MMM')}"
+    attach: [{job: count}]
 """
 
 
@@ -94,6 +129,16 @@ def workflow(jobs, head="", name="w"):
 def job(keys, type="bash"):
     """The first of the keys is on line 6."""
     return workflow(f"- name: j\n  type: {type}\n{indent(dedent(keys), '  ')}")
+
+
+def headed(head, jobs="- {name: j, type: bash, script: 'true'}"):
+    """The head starts on line 3."""
+    return workflow(jobs, dedent(head).strip("\n") + "\n")
+
+
+def scheduled(*schedules):
+    """The first is on line 4."""
+    return headed("schedules:\n" + "".join(f"  - {each}\n" for each in schedules))
 
 
 def definitions(text):

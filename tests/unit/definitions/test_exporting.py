@@ -19,6 +19,7 @@ Script:
   cleanup: {cutoff: 2020-01-01}
 Connection/warehouse/url.password: s3cr3t
 Connection/crm/headers.Authorization: t0k3n
+Notifier/oncall/url: json://hooks.example.com/h00k
 """
 
 
@@ -61,6 +62,7 @@ def test_applying_a_portable_export_names_each_dropped_value():
         "Workspace/bucket",
         "Connection/warehouse/url.password",
         "Connection/crm/headers.Authorization",
+        "Notifier/oncall/url",
         "Script/cleanup/cutoff",
         "Workflow/daily-sales/region",
         "Workflow/daily-sales/api_key",
@@ -101,4 +103,4 @@ def test_a_bad_value_is_reported_on_its_parameters_line():
 )
 def test_a_value_that_sets_nothing_is_an_error(line, cause):
     [problem] = with_file(VALUES + line).problems
-    assert str(problem).startswith("values:9: ") and cause in problem.message
+    assert str(problem).startswith("values:10: ") and cause in problem.message

@@ -263,7 +263,7 @@ def test_one_definition_may_leave_out_its_kind_and_name():
     [
         (job("script: a"), 'the name must be "daily"'),
         ("kind: Workspace", 'the kind must be "Workflow"'),
-        (EVERYTHING, "there are 6 definitions"),
+        (EVERYTHING, "there are 8 definitions"),
         ("", "there are 0 definitions"),
     ],
     ids=["name", "kind", "several", "none"],

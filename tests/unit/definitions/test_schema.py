@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -8,13 +9,15 @@ from docs.generate import DOCS, generated
 from headrace.definitions.checking import Catalog
 from headrace.definitions.loading import load
 from headrace.definitions.schema import json_schema
-from tests.unit.definitions.samples import EVERYTHING, job, problems
+from tests.unit.definitions.samples import EVERYTHING, job, problems, scheduled
 
 VALIDATOR = Draft202012Validator(json_schema())
 
 
 def schema_accepts(text):
-    return all(map(VALIDATOR.is_valid, YAML(typ="safe", pure=True).load_all(text)))
+    # To editors, which read YAML 1.2's core schema, a date is text.
+    documents = json.dumps(list(YAML(typ="safe", pure=True).load_all(text)), default=str)
+    return all(map(VALIDATOR.is_valid, json.loads(documents)))
 
 
 def test_the_schema_is_a_valid_one():
@@ -30,6 +33,15 @@ def test_the_schema_is_a_valid_one():
         (job("script: true\nafter: a\nargs: [1, 2.5]\nenv:\ntimeout: 90\noptional: yes"), True),
         (job("use: a@3\nretry: {max: '3', backoff: 1.5, interval: 1m}"), True),
         (job("method: post\nexpect: 200\njson: {a: [1]}\nfor_each: '${a}'", "http"), True),
+        (scheduled("{frequency: Weekly, weekdays: [Mon, friday], start: 2027-01-04 2:30}"), True),
+        (scheduled("{frequency: monthly, days: [1, '15', Last], start: 2027-01-04}"), True),
+        (scheduled("{cron: '@daily', expires: 2027/01/04}"), True),
+        (job("workflow: a\noffset: -1d", "wait"), True),
+        (job("notifier: a\nattach: [{job: b, format: CSV}]", "notify"), True),
+        (scheduled("{start: 2027-01-04}"), False),
+        (scheduled("{frequency: monthly, days: [32]}"), False),
+        (scheduled("{frequency: weekly, weekdays: [1]}"), False),
+        (scheduled("{frequency: daily, start: 04.01.2027}"), False),
         ("kind: Workspace\nparams: {a: {valu: 1}}", False),
         ("kind: Workspace\nparams: {a: [1]}", False),
         ("kind: Workspace\nname: a", False),
@@ -54,7 +66,8 @@ def test_the_published_schema_and_reference_are_current():
         assert path.read_text(encoding="utf-8") == content, "run: python docs/generate.py"
 
 
-def test_the_references_example_is_sound():
-    page = (DOCS / "definitions.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("name", ["definitions.md", "schedules.md"])
+def test_the_example_of_a_page_is_sound(name):
+    page = (DOCS / name).read_text(encoding="utf-8")
     example = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0]
     assert problems(example, Catalog(secrets={"dw_password"})) == []

@@ -14,9 +14,12 @@ def calendar(**keys):
     return Calendar(kind="Calendar", name="office", **keys)
 
 
+def schedule(frequency, start=None, by=None, **keys):
+    return Schedule(frequency=frequency, start=start, calendar=by and by.name, **keys)
+
+
 def timetable(frequency, start=None, zone="UTC", by=None, **keys):
-    schedule = Schedule(frequency=frequency, start=start, calendar=by and by.name, **keys)
-    return Timetable(schedule, zone, by)
+    return Timetable(schedule(frequency, start, by, **keys), zone, by)
 
 
 def local(table, moment):

@@ -46,6 +46,9 @@ class Known:
         document = self._flawed.get((kind, name))
         return document is not None and document.lacks(*path)
 
+    def is_flawed(self, kind: str, name: str) -> bool:
+        return (kind, name) in self._flawed
+
     def missing(self, path: Path, subject: str, kind: str, name: str) -> Finding:
         start = f"{subject} the {kind.lower()} {quoted(name)}"
         meant = self.spellers[kind], name

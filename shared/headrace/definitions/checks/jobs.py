@@ -4,11 +4,15 @@ from collections.abc import Iterator
 
 from headrace.definitions.checks.connections import DATABASE, WEB, check_reference
 from headrace.definitions.checks.findings import Finding, Known, job_title
+from headrace.definitions.checks.notifiers import check_notifier_name
 from headrace.definitions.checks.parameters import value_fault
+from headrace.definitions.checks.waits import check_wait
 from headrace.definitions.documents import Document
 from headrace.definitions.fields import NAME
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.jobs.job import DatabaseJob, Job, ProcessJob, ScriptedJob
+from headrace.definitions.jobs.notify import NotifyJob
+from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.problems import Path, listed, quoted
@@ -21,6 +25,7 @@ class JobRules:
     def __init__(self, document: Document, workflow: Workflow, index: int, known: Known) -> None:
         self.document, self.workflow, self.known = document, workflow, known
         self.job: Job = workflow.jobs[index]
+        self.index = index
         self.at: Path = ("jobs", index)
         self.title = job_title(document, index, self.job.name)
 
@@ -37,6 +42,10 @@ class JobRules:
             yield from self._request(job)
         elif isinstance(job, WorkflowJob):
             yield from self._sub_workflow(job)
+        elif isinstance(job, WaitJob):
+            yield from check_wait(self.document, self.index, job, self.known)
+        elif isinstance(job, NotifyJob):
+            yield from self._message(job)
 
     def _says(self, key: Path, message: str, advice: str = "") -> Finding:
         return Finding(self.at + key, f"{self.title} {message}", advice=advice)
@@ -92,6 +101,9 @@ class JobRules:
         if other is None:
             path = (*self.at, "workflow")
             yield self.known.missing(path, f"{self.title} runs", "Workflow", job.workflow)
+        elif other.mode == "continuous":
+            message = f"runs {quoted(other.name)}, which is continuous and never ends"
+            yield self._says(("workflow",), message)
         elif not self.known.lacks("Workflow", other.name, "params"):
             yield from self._params(other.params, f"the workflow {quoted(other.name)}")
 
@@ -148,6 +160,12 @@ class JobRules:
             elif is_plain(job.url) and not job.url.strip().lower().startswith(WEB):
                 message = 'has no "connection", so its "url" must start with http:// or https://'
                 yield self._says(("url",), message)
+
+    def _message(self, job: NotifyJob) -> Iterator[Finding]:
+        yield from check_notifier_name((*self.at, "notifier"), self.title, job.notifier, self.known)
+        is_empty = not (job.subject.strip() or job.text.strip() or job.attach)
+        if is_empty and self._surely_without("subject", "text", "attach"):
+            yield self._says((), 'needs "subject", "text" or "attach"')
 
     def _connection(self, key: Path, name: str, sort: tuple[str, ...]) -> Iterator[Finding]:
         return check_reference(self.at + key, self.title, name, sort, self.known)

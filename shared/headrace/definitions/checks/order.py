@@ -6,6 +6,7 @@ from functools import cached_property
 from headrace.definitions.checks.findings import Finding, Known, job_title
 from headrace.definitions.documents import Document
 from headrace.definitions.graphs import Ancestry, show_loop, walk
+from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.problems import quoted
 from headrace.definitions.spelling import Speller
@@ -48,10 +49,31 @@ class JobOrder:
                     message = f"{subject} waits for {quoted(other)}, which does not exist"
                     path = ("jobs", index, "after", place)
                     yield Finding(path, message, meant=(self.speller, other))
+            if isinstance(job, NotifyJob):
+                yield from self._attachments(index, job)
         for loop in walk(self._graph).loops:
             message = f"job {quoted(loop[0])} waits for itself, in a cycle: {show_loop(loop)}"
             path_to_after = ("jobs", self.places[loop[0]], "after")
             yield Finding(path_to_after, message, advice='Remove one of these from an "after"')
+
+    def _attachments(self, index: int, job: NotifyJob) -> Iterator[Finding]:
+        subject = job_title(self._document, index, job.name)
+        for place, name in enumerate(attachment.job for attachment in job.attach):
+            path = ("jobs", index, "attach", place, "job")
+            start = f"{subject} attaches the job {quoted(name)}"
+            if name not in self.places:
+                yield Finding(path, f"{start}, which does not exist", meant=(self.speller, name))
+                continue
+            other = self._jobs[self.places[name]]
+            if self._document.lacks("jobs", self.places[name], "type"):
+                continue
+            if not other.returns_table:
+                yield Finding(path, f"{start}, but a {other.type} job returns no table")
+            elif other.for_each is not None:
+                yield Finding(path, f'{start}, which has "for_each" and so no single table')
+            elif not self.may_follow(index, name):
+                advice = f'Add {quoted(name)} to its "after"'
+                yield Finding(path, f"{start}, but does not wait for it", advice=advice)
 
 
 def workflow_loops(documents: Sequence[Document], known: Known) -> dict[str, Finding]:

@@ -1,0 +1,35 @@
+"""Is a notifier's URL one that can be sent to, and do alerts name notifiers that exist?"""
+
+from collections.abc import Iterator, Sequence
+
+from headrace.definitions.alert import Alert
+from headrace.definitions.checks.findings import Finding, Known
+from headrace.definitions.credentials import SCHEME
+from headrace.definitions.fields import NAME
+from headrace.definitions.notifier import Notifier
+from headrace.definitions.problems import Path
+from headrace.templates.scanning import is_plain
+
+
+def check_notifier(notifier: Notifier, subject: str) -> Iterator[Finding]:
+    """No message shows the URL, which is a secret."""
+    url, start = notifier.url, f'the "url" of {subject}'
+    if not SCHEME.match(url) and not url.lstrip().startswith(("${", "#{", "#[[")):
+        yield Finding(("url",), f"{start} must start with a scheme, such as https:// or mailto://")
+
+
+def check_alerts(alerts: Sequence[Alert], at: Path, known: Known) -> Iterator[Finding]:
+    for index, alert in enumerate(alerts):
+        for place, name in enumerate(alert.notify):
+            path = (*at, index, "notify", place)
+            yield from check_notifier_name(path, f"alert {index + 1}", name, known)
+
+
+def check_notifier_name(path: Path, subject: str, name: str, known: Known) -> Iterator[Finding]:
+    if not is_plain(name) or name in known.catalog.notifiers:
+        return
+    if NAME.fullmatch(name):
+        yield known.missing(path, f"{subject} uses", "Notifier", name)
+    else:
+        advice = 'Put an address in a document with "kind: Notifier"'
+        yield Finding(path, f"{subject} needs the name of a notifier here", advice=advice)
