@@ -9,12 +9,29 @@ from decimal import Decimal
 import orjson
 from pydantic import JsonValue
 
+from headrace_executor.connectors.databases.columns import Kind
+
 DEEPEST_JSON = 64
 ARRAY_TOKEN = re.compile(r'[{}]|"((?:[^"\\]++|\\.)*+)"|[^,{}"]+', re.DOTALL)
 ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d) ([\d:.]+)(?:([+-]\d\d)(:\d\d)?)?")
 
 Reader = Callable[[str], JsonValue]
+
+
+def cell_reader(kind: Kind) -> Reader:
+    match kind:
+        case Kind.BOOLEAN:
+            return "t".__eq__
+        case Kind.INTEGER:
+            return exact_int
+        case Kind.FLOAT:
+            return read_float
+        case Kind.JSON:
+            return read_json
+        case Kind.TIMESTAMP | Kind.ZONED_TIMESTAMP:
+            return read_timestamp
+    return lambda value: value
 
 
 def reader_for(type_name: str) -> Reader:

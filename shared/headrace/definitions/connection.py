@@ -22,5 +22,7 @@ class Connection(Model):
     """Sent as a bearer token, and stored like a password."""
     headers: Annotated[dict[HeaderName, Text], Language.HEADER] = {}
     """Sent with every request. Credentials such as `Authorization` are stored as secrets."""
+    driver: Text | None = None
+    """An uploaded JDBC driver's jar, for a `jdbc:` URL. Without it, a native driver is used."""
     options: Annotated[dict[str, Text], Language.TEXT] = {}
     """Added to the URL's query, such as `sslmode`."""
