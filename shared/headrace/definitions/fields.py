@@ -74,6 +74,7 @@ class Language(Enum):
     HEADER = "header"
     JSON = "json"
     NAME = "name"
+    TABLE = "table"
 
 
 def as_text(value: object) -> object:

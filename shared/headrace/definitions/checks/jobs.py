@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from headrace.definitions.checks.connections import DATABASE, WEB, check_reference
 from headrace.definitions.checks.findings import Finding, Known, job_title
+from headrace.definitions.checks.loads import check_load
 from headrace.definitions.checks.notifiers import check_notifier_name
 from headrace.definitions.checks.parameters import value_fault
 from headrace.definitions.checks.waits import check_wait
@@ -11,6 +12,7 @@ from headrace.definitions.documents import Document
 from headrace.definitions.fields import NAME
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.jobs.job import DatabaseJob, Job, ProcessJob, ScriptedJob
+from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.jobs.workflow import WorkflowJob
@@ -40,6 +42,8 @@ class JobRules:
             yield from self._connection(("connection",), job.connection, DATABASE)
         elif isinstance(job, HttpJob):
             yield from self._request(job)
+        elif isinstance(job, LoadJob):
+            yield from check_load(self.document, self.index, job, self.known)
         elif isinstance(job, WorkflowJob):
             yield from self._sub_workflow(job)
         elif isinstance(job, WaitJob):

@@ -11,11 +11,12 @@ from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.jobs.query import QueryJob
 from headrace.definitions.jobs.sql import SqlJob
+from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 
 AnyJob = Annotated[
-    BashJob | PythonJob | SqlJob | QueryJob | HttpJob | WorkflowJob | WaitJob | NotifyJob,
+    BashJob | PythonJob | SqlJob | QueryJob | HttpJob | SyncJob | WorkflowJob | WaitJob | NotifyJob,
     Field(discriminator="type"),
 ]
 JOB_TYPES: dict[str, type[Job]] = {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from headrace.definitions.fields import IDENTIFIER
 from headrace.templates.quoting.holes import Filling, filled
 
 BLANKS = " \t"
@@ -32,5 +33,17 @@ def name(text: str, fillings: Sequence[Filling]) -> str:
             raise filling.refusal(
                 "comes from outside, so it cannot choose what a job uses. "
                 "Make it a parameter with `choices`"
+            )
+    return filled(text, (filling.value.text for filling in fillings))
+
+
+def table(text: str, fillings: Sequence[Filling]) -> str:
+    for filling in fillings:
+        value = filling.value
+        is_identifier = value.type == "identifier" and IDENTIFIER.fullmatch(value.text)
+        if value.outside and not (value.chosen or is_identifier):
+            raise filling.refusal(
+                "comes from outside, so it cannot choose a table. "
+                "Make it a parameter with `choices` or `type: identifier`"
             )
     return filled(text, (filling.value.text for filling in fillings))

@@ -12,7 +12,7 @@ from typing import Any
 
 from headrace.definitions.fields import SEALED_PREFIX, Language
 from headrace.templates.pieces import Piece, Reference, Resolve, TemplateError
-from headrace.templates.quoting.fields import header, name
+from headrace.templates.quoting.fields import header, name, table
 from headrace.templates.quoting.holes import (
     DEEPEST,
     HOLE,
@@ -30,6 +30,7 @@ MODULES = {
     Language.SQL: "postgres",
     Language.URL: "url",
 }
+WRITERS = {Language.HEADER: header, Language.NAME: name, Language.TABLE: table}
 MOST_READINGS = 32
 SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -51,8 +52,7 @@ def join(pieces: Sequence[Piece], language: Language, resolve: Resolve) -> str:
             raise filling.refusal("holds half of a surrogate pair, so it is not valid text")
         return filling
 
-    if language in (Language.HEADER, Language.NAME):
-        write = header if language is Language.HEADER else name
+    if write := WRITERS.get(language):
         return write(text, [fill(reference) for reference in references])
     try:
         return join_code(text, references, syntax_of(language), fill)

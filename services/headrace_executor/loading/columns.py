@@ -1,0 +1,60 @@
+"""What can a column hold, said the same way for every database?"""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Kind(Enum):
+    """Each value is what a message calls it. `lines` says how each is written."""
+
+    BOOLEAN = "true or false"
+    INTEGER = "a whole number"
+    DECIMAL = "a decimal number"
+    FLOAT = "a number"
+    TEXT = "text"
+    BYTES = "bytes"
+    BITS = "a string of bits"
+    DATE = "a date such as 2027-01-31"
+    TIME = "a time such as 23:59:00"
+    TIMESTAMP = "a date and time such as 2027-01-31 23:59:00"
+    INSTANT = "a date and time such as 2027-01-31 23:59:00+01:00"
+    INTERVAL = "an interval"
+    UUID = "a UUID"
+    JSON = "JSON"
+    ARRAY = "an array"
+    OTHER = "a value that only its database reads"
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    """A limit that is None is no limit. `Type(Kind.TEXT)` is a whole type."""
+
+    kind: Kind
+    size: int | None = None
+    """The bits of an integer or a float, the digits of a decimal, or else the greatest length."""
+    scale: int | None = None
+    """The digits after the point, of a number or of the seconds."""
+    unsigned: bool = False
+    padded: bool = False
+    """A shorter value is filled up to `size`."""
+    finite: bool = False
+    """It has no infinity and no NaN."""
+    choices: tuple[str, ...] = ()
+    element: "Type | None" = None
+    declared: str = ""
+    """As its database writes it."""
+    dialect: str = ""
+    """Whose words `declared` is in."""
+    loose: bool = False
+    """Of a source: its values may be of any kind, so each is read as what the target holds."""
+
+    def __str__(self) -> str:
+        return self.declared or self.kind.name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: Type
+    generated: bool = False
+    """Its database computes it, so nothing is loaded into it."""

@@ -1,0 +1,45 @@
+r"""The form in which rows travel: the text format of Postgres's COPY, in UTF-8.
+
+A row is a line that ends in a newline, with a tab between cells. NULL is `\N`, and a backslash, a
+tab, a newline and a carriage return are escaped with a backslash. Before that, a value is written
+as Postgres prints it: `t` and `f`, `1.50`, `NaN`, `\x00ff`, `2027-01-31 23:59:00.5+00`, `{1,2}`.
+An array may also be JSON.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+NULL = b"\\N"
+BATCH_BYTES = 512 * 1024
+"""A good size for a batch of lines."""
+ESCAPE = re.compile(rb"\\(.)", re.DOTALL)
+ESCAPED = {b"t": b"\t", b"n": b"\n", b"r": b"\r", b"b": b"\b", b"f": b"\f", b"v": b"\v"}
+
+
+def cell_of(text: str | None) -> bytes:
+    if text is None:
+        return NULL
+    data = text.encode().replace(b"\\", b"\\\\")
+    return data.replace(b"\t", b"\\t").replace(b"\n", b"\\n").replace(b"\r", b"\\r")
+
+
+def text_of(cell: bytes) -> str:
+    """For a cell that is not NULL."""
+    if b"\\" in cell:
+        cell = ESCAPE.sub(lambda escape: ESCAPED.get(escape[1], escape[1]), cell)
+    return cell.decode()
+
+
+def lines_of(rows: Iterable[Sequence[str | None]]) -> bytes:
+    return b"".join(b"\t".join(map(cell_of, row)) + b"\n" for row in rows)
+
+
+def split(lines: bytes, width: int) -> list[list[bytes]]:
+    """The cells, column by column."""
+    cells = lines.replace(b"\n", b"\t").split(b"\t")
+    cells.pop()
+    return [cells[index::width] for index in range(width)]
+
+
+def joined(columns: Sequence[Sequence[bytes]]) -> bytes:
+    return b"\n".join(map(b"\t".join, zip(*columns, strict=True))) + b"\n"

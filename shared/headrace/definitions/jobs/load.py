@@ -1,0 +1,52 @@
+"""What the jobs that load a table share."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from headrace.definitions.fields import Language, Model, Text, Texts, as_lower
+from headrace.definitions.jobs.job import Job
+
+Mode = Literal["append", "overwrite", "upsert"]
+
+
+def as_mapping(value: object) -> object:
+    return {"from": value} if isinstance(value, str | int) else value
+
+
+class Target(Model):
+    """The table that a job loads."""
+
+    connection: Annotated[Text, Language.NAME]
+    """The Connection to its database."""
+    table: Annotated[Text, Language.TABLE]
+    """`TABLE` or `SCHEMA.TABLE`."""
+    create: bool = False
+    """Create it if it does not exist, with the source's columns, and `keys` as its primary key."""
+    replace_where: Annotated[Text | None, Language.SQL] = None
+    """A SQL condition. The rows that meet it are deleted in the transaction that loads."""
+
+
+class ColumnMapping(Model):
+    """A column to load. A name alone stands for `{from: NAME}`."""
+
+    from_: Text = Field(alias="from")
+    """Its name in the source."""
+    to: Text | None = None
+    """Its name in the target, if that is another."""
+
+
+class LoadJob(Job):
+    """A job that loads a table, all or nothing."""
+
+    target: Target
+    """The table to load."""
+    mode: Annotated[Mode, BeforeValidator(as_lower)] = "append"
+    """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`."""
+    keys: Texts = []
+    """The target's columns that identify a row."""
+    columns: list[Annotated[ColumnMapping, BeforeValidator(as_mapping)]] = []
+    """The columns to load. Unless set: all of the source's, into those of the same names."""
+
+    def connection_names(self) -> list[str]:
+        return [self.target.connection]

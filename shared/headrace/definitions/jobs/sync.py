@@ -1,0 +1,62 @@
+"""The `sync` job."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from headrace.definitions.fields import Language, Model, Text, parse_duration
+from headrace.definitions.jobs.load import LoadJob
+
+MOST_PARTITIONS = 256
+MOST_READERS = 32
+AMOUNT = re.compile(r"[0-9]{1,20}(?:\.[0-9]{1,20})?")
+
+
+def valid_lookback(lookback: str) -> str:
+    if not AMOUNT.fullmatch(lookback):
+        parse_duration(lookback)
+    return lookback
+
+
+class Source(Model):
+    """The rows that a `sync` job reads."""
+
+    connection: Annotated[Text, Language.NAME]
+    """The Connection to their database."""
+    table: Annotated[Text | None, Language.TABLE] = None
+    """`TABLE` or `SCHEMA.TABLE`, unless it has `sql`."""
+    sql: Annotated[Text | None, Language.SQL] = None
+    """One query."""
+    where: Annotated[Text | None, Language.SQL] = None
+    """A SQL condition that the rows must meet."""
+
+
+class Incremental(Model):
+    """Reads only the rows from the watermark on: the greatest value that was loaded before."""
+
+    column: Text
+    """A column of the source that grows when a row is added or changed."""
+    initial: Annotated[Text | None, Language.TEXT] = None
+    """Where to start while there is no watermark. Unless set: at the first row."""
+    lookback: Annotated[Text, AfterValidator(valid_lookback)] | None = None
+    """How far before the watermark to start: a duration, or a number for a column of numbers."""
+
+
+class SyncJob(LoadJob):
+    """Copies rows from one database into a table of another, and returns their count."""
+
+    type: Literal["sync"]
+    source: Source
+    """The rows to read."""
+    partition_key: Text | None = None
+    """A column of the source, by whose ranges the rows are read in parts."""
+    partitions: int | None = Field(default=None, ge=1, le=MOST_PARTITIONS)
+    """How many parts. Unless set: `concurrency`, or 4."""
+    concurrency: int | None = Field(default=None, ge=1, le=MOST_READERS)
+    """How many parts are read at once. Unless set: up to 4."""
+    incremental: Incremental | None = None
+    """Reads only what is new. It needs `mode: upsert` and `keys`."""
+
+    def connection_names(self) -> list[str]:
+        return [self.source.connection, self.target.connection]
