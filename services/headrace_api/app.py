@@ -1,5 +1,6 @@
 """Puts the routes together."""
 
+from headrace_api import alerts, backfills, events, switching, ticks, why
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -25,7 +26,7 @@ from headrace_api.gate import API, Gate
 from headrace_api.problems import PROBLEM_RESPONSES, answer_with_problems
 
 # Routes are tried in order, so the busiest come first.
-IN_A_WORKSPACE = (runs, logs, results, commands, apply, secrets, preview, export, executors)
+IN_A_WORKSPACE = (runs, events, logs, results, commands, switching, backfills, ticks, why, alerts, apply, secrets, preview, export, executors)
 WORKSPACE = API + "/workspaces/{workspace}"
 
 

@@ -1,5 +1,8 @@
 """Cancel, rerun and mark. A supervisor carries them out, and the answer waits for that."""
 
+from headrace.store.inputs import open_input
+from headrace.store.targets import find_target
+from headrace.templates.scope import Event
 from http import HTTPStatus
 from typing import Any
 from uuid import UUID
@@ -9,8 +12,8 @@ from sqlalchemy import select
 
 from headrace.runs.events import Cancel, Command, Mark, MarkRequest, Rerun, RerunRequest
 from headrace.runs.plan import Pinned, Pins
-from headrace.store.commands import send_command
-from headrace.store.launching import Launch, find_target, open_input
+from headrace.store.commands import send_commands
+from headrace.store.launching import Launch
 from headrace.store.query import Db, Query, Row, given
 from headrace.store.tables import commands
 from headrace_api.context import Caller, TheCaller
@@ -77,22 +80,23 @@ async def pin_latest(db: Db, caller: Caller, row: Row) -> Pinned:
     services, pins = caller.services, Pins.model_validate_json(row["pins"])
     launch = Launch(
         id=row["id"],
-        workspace=caller.workspace,
-        kind=(await services.versions.get(db, row["version_id"])).kind,
-        name=row["workflow"],
         cause=row["cause"],
         by=caller.identity,
         input=open_input(services.vault, row["id"], row["input"]),
         plan_time=row["plan_time"],
+        event=Event.model_validate_json(row["event"]) if row["event"] else None,
+        calendar=pins.calendar,
         only=pins.only,
         connection=pins.connection,
     )
-    return await services.launcher.pin(db, launch, await find_target(db, launch))
+    kind = (await services.versions.get(db, row["version_id"])).kind
+    target = await find_target(db, caller.workspace, row["workflow"], kind)
+    return await services.launcher.pin(db, target, launch)
 
 
 async def carry_out(caller: Caller, run_id: UUID, command: Command, response: Response) -> RunView:
     async with caller.database.connection() as db:
-        command_id = await send_command(db, run_id, command)
+        (command_id,) = await send_commands(db, [run_id], command)
 
     async def is_done() -> bool:
         async with caller.database.connection() as db:

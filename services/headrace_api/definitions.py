@@ -1,5 +1,8 @@
 """Lists, reads, puts and deletes the definitions of each kind, under its plural."""
 
+from sqlalchemy import case, exists
+from headrace.store.tables import schedules
+from headrace_api.continuous import run_is_kept
 import asyncio
 import json
 from http import HTTPStatus
@@ -24,7 +27,7 @@ from headrace_api.shelf import Key, Shelf, described, stored
 router = new_router("definitions")
 
 PLURALS = {f"{kind.lower()}s": kind for kind in KINDS if kind != "Workspace"}
-FACTS = {
+FACTS = {"started", "stopped_by", "next_run_at", "schedules_in_words", 
     "version",
     "revision",
     "has_draft",
@@ -48,8 +51,17 @@ _last_run = (
     .correlate(definitions)
     .lateral()
 )
+_its_schedules = schedules.c.definition_id == definitions.c.id
+_next_run = select(func.min(schedules.c.next_run_at)).where(_its_schedules)
+_words = select(func.jsonb_object_agg(schedules.c.name, schedules.c.words)).where(_its_schedules)
+_kept = exists().where(runs.c.definition_id == definitions.c.id, run_is_kept)
+_continuous = definitions.c.summary["mode"].astext == "continuous"
 _listed = (
     stored.add_columns(
+        case((_continuous, _kept), else_=definitions.c.stopped_by.is_(None) & definitions.c.version_id.is_not(None)).label("started"),
+        _next_run.scalar_subquery().label("next_run_at"),
+        _words.scalar_subquery().label("schedules_in_words"),
+
         _last_run.c.created_at.label("last_run_at"), _last_run.c.state.label("last_run_state")
     )
     .outerjoin(_last_run, true())
@@ -78,6 +90,9 @@ def shown(body: Shown, row: Row) -> Shown:
     if row["kind"] in DRAFTED_KINDS:
         facts |= {key: row[key] for key in ("last_run_at", "last_run_state")}
         facts["owner"] = body.get("owner", row["creator"])
+    if row["kind"] == "Workflow":
+        facts |= {key: row[key] for key in ("started", "stopped_by", "next_run_at")}
+        facts["schedules_in_words"] = json.loads(row["schedules_in_words"] or "{}")
     return body | facts
 
 
@@ -92,7 +107,10 @@ async def list_definitions(
     limit: Limit = PAGE,
     cursor: str = "",
 ) -> Page[Shown]:
-    """By name, without jobs or text. A `label` is `KEY` or `KEY=VALUE`; `search` looks in names and descriptions."""
+    """By name, without jobs or text.
+
+    A `label` is `KEY` or `KEY=VALUE`; `search` looks in names and descriptions.
+    """
     summary = definitions.c.summary
     found = _listed.where(definitions.c.name > cursor)
     if tag:
@@ -134,7 +152,7 @@ async def put_definition(
     note: Label = None,
     if_match: IfMatch = None,
 ) -> Shown:
-    """Takes what `GET` gave, edited: if its `revision` is no longer the newest, that is a conflict."""
+    """Takes what `GET` gave, edited. A `revision` that is no longer the newest is a conflict."""
     key = (kind, name)
     text, revision = without_facts(await request.body())
     loaded = await asyncio.to_thread(load_one, text, "request", *key)

@@ -23,7 +23,7 @@ async def export(
     name: Annotated[list[str], Query(default_factory=list)],
     portable: bool = False,
 ) -> Response:
-    """The newest versions: all, or those with a given `name`. `portable` drops variables' values."""
+    """The newest versions of all, or of each `name`. `portable` drops variables' values."""
     async with caller.shelf() as shelf:
         rows = [row for row in await shelf.everything() if row["version_id"]]
         if missing := set(name) - {row["name"] for row in rows}:

@@ -80,7 +80,7 @@ async def read_logs(
     stream: Stream | None = None,
     follow: bool = False,
 ) -> StreamingResponse:
-    """Without `stream`, the submit log and then the run log. `follow` goes on until the attempt ends."""
+    """Without `stream`, the submit log and then the run log. `follow` ends with the attempt."""
     run_id = run_id_of(run)
     async with caller.database.connection() as db:
         chosen = await choose_attempt(db, caller, run_id, job, item, attempt)

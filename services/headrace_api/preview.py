@@ -1,5 +1,12 @@
 """What will a workflow's parameters be? Nothing is saved or run."""
 
+from itertools import islice
+from pydantic import JsonValue
+from headrace.events.matching import NoMatch, input_for
+from headrace.events.reading import Unreadable, structured
+from headrace.runs.firing import coming_fires, timetables
+from headrace.schedules.timetable import ScheduleError
+from headrace.templates.scope import Given, Layers, Scope
 import asyncio
 import json
 from datetime import datetime
@@ -34,10 +41,15 @@ class PreviewRequest(Model):
     """Unless given: now. Without an offset, it is in the workflow's time zone."""
     count: int = Field(default=10, ge=1, le=100)
     params: Input = {}
+    event: JsonValue = None
+    """A sample: a CloudEvent, or only the data of one that the workflow's first trigger takes."""
 
 
 class Coming(BaseModel):
     plan_time: datetime
+    schedule: str | None = None
+    fires_at: datetime | None = None
+    """It differs from the plan time where a holiday moves it."""
     params: dict[str, str]
     errors: list[str]
 
@@ -78,12 +90,47 @@ def coming(
     problems = check([document], catalog)
     if mentions(workflow).scripts - catalog.scripts.keys():
         raise refusal(problems)
-    plan = Plan(workflow, catalog.workspace or DEFAULT_SETTINGS, catalog.scripts)
-    layers = plan.layers(with_masks(as_input(body.params), plan))
-    plan_time = plan.plan_time(body.from_)
-    params, errors = shown_params(
-        run_scope(plan, workspace, definition_id, None, plan_time, layers)
-    )
-    errors = [problem.message for problem in problems] or check_input(layers) or errors
-    local = plan_time.astimezone(ZoneInfo(plan.timezone))
-    return [Coming(plan_time=local, params=params, errors=errors)]
+    settings = catalog.workspace or DEFAULT_SETTINGS
+    plan = Plan(workflow, settings, catalog.scripts, calendars=catalog.calendars)
+    zone, first = ZoneInfo(plan.timezone), plan.plan_time(body.from_)
+    faults = [problem.message for problem in problems]
+
+    def item(plan_time: datetime, name: str | None = None, at: datetime | None = None) -> Coming:
+        scope = run_scope(plan, workspace, definition_id, None, plan_time, Layers(workspace=settings.params))
+        scope.calendar = workflow.named_schedules[name].calendar if name else None
+        values, refusals = with_event(workflow, scope, body.event)
+        scope.params = plan.layers(with_masks(values | as_input(body.params), plan))
+        params, errors = shown_params(scope)
+        return Coming(
+            plan_time=plan_time.astimezone(zone),
+            schedule=name,
+            fires_at=at and at.astimezone(zone),
+            params=params,
+            errors=faults or refusals or check_input(scope.params) or errors,
+        )
+
+    if body.event is not None or not workflow.schedules:
+        return [item(first)]
+    try:
+        fires = list(islice(coming_fires(timetables(workflow, settings, catalog.calendars), first), body.count))
+    except ScheduleError:
+        if problems:
+            raise refusal(problems) from None
+        raise
+    if problems and not fires:
+        raise refusal(problems)
+    return [item(fire.plan_time, name, fire.at) for fire, name in fires]
+
+
+def with_event(workflow: Workflow, scope: Scope, sample: JsonValue) -> tuple[dict[str, Given], list[str]]:
+    """Puts the sample in the scope, and returns the input that it gives or why it starts no run."""
+    if sample is None:
+        return {}, []
+    first = workflow.events[0] if workflow.events else None
+    implied = {"id": "sample", "source": (first and first.source) or "sample", "type": first.type if first else "sample"}
+    is_whole = isinstance(sample, dict) and ("specversion" in sample or "data" in sample)
+    try:
+        scope.event = structured({**implied, **(sample if is_whole and isinstance(sample, dict) else {"data": sample})})
+        return input_for(workflow, scope), []
+    except (Unreadable, NoMatch) as error:
+        return {}, [f"the event starts no run: {error}"]

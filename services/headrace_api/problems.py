@@ -1,5 +1,6 @@
 """Every error leaves as an RFC 9457 problem."""
 
+from headrace.schedules.timetable import ScheduleError
 from collections.abc import Iterable, Mapping
 from http import HTTPStatus
 from typing import Any
@@ -12,7 +13,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from headrace.store.database import OUTAGES
-from headrace.store.launching import BadInput, NothingToRun
+from headrace.store.launching import BadInput
+from headrace.store.targets import NothingToRun
 
 
 class Mistake(BaseModel):
@@ -85,6 +87,8 @@ def as_api_error(error: Exception) -> ApiError:
             return invalid(map(in_words, error.errors()[:100]))
         case BadInput():
             return invalid(error.problems)
+        case ScheduleError():
+            return invalid([str(error)])
         case NothingToRun():
             return ApiError(HTTPStatus.NOT_FOUND, str(error))
         case asyncpg.DataError():
@@ -98,8 +102,6 @@ def as_api_error(error: Exception) -> ApiError:
 
 
 def in_words(error: Mapping[str, Any]) -> str:
-    if error["type"] == "json_invalid":
-        return f"the body is not JSON: {error['ctx']['error']} at character {error['loc'][-1]}"
     place = ".".join(map(str, error["loc"][1:] or error["loc"]))
     cause = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
     return f"{place}: {cause.removeprefix('Value error, ')}"
@@ -109,6 +111,6 @@ def answer_with_problems(app: FastAPI) -> None:
     async def answer(_: Request, error: Exception) -> Response:
         return as_api_error(error).response()
 
-    expected = (HTTPException, RequestValidationError, BadInput, NothingToRun, ClientDisconnect)
+    expected = (HTTPException, RequestValidationError, BadInput, NothingToRun, ScheduleError, ClientDisconnect)
     for kind in (*expected, asyncpg.DataError, *OUTAGES, Exception):
         app.add_exception_handler(kind, answer)

@@ -52,8 +52,11 @@ def run_reason(row: Row, around: Surroundings) -> str | None:
         reason: str | None = row["reason"]
         return reason
     limit = around.limits[row["definition_id"]]
-    if limit["max_active_runs"] and limit["in_the_way"]:
-        return f"max_active_runs is {limit['max_active_runs']}, and run {limit['in_the_way']} is active"
+    most, other = limit["max_active_runs"], limit["in_the_way"]
+    if row["backfill_id"] and other:
+        return f"it waits its turn in backfill {row['backfill_id']}; run {other} is active"
+    if most and other:
+        return f"max_active_runs is {most}, and run {other} is active"
     return "it is about to start" if around.supervised else NO_SUPERVISOR
 
 
@@ -75,7 +78,7 @@ def job_reason(
         case State.RUNNING if attempt["child_run_id"]:
             return f"waits for run {attempt['child_run_id']}"
         case State.RUNNING if not attempt["executor"]:
-            return "it goes on elsewhere, and is polled"
+            return attempt["note"] or "it goes on elsewhere, and is polled"
     return record.reason
 
 

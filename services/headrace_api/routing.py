@@ -1,5 +1,8 @@
 """What all routers share: how JSON bodies are read, and the shape of a list."""
 
+from fastapi import Path
+from pydantic_core import from_json
+from headrace_api.problems import invalid
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -12,6 +15,8 @@ T = TypeVar("T")
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Label = Annotated[str | None, Query(min_length=1, max_length=1000)]
+Id = Annotated[int, Path(ge=1, lt=2**63)]
+IdCursor = Annotated[int | None, Query(ge=1, lt=2**63)]
 PAGE = 100
 
 # For routes that read their body themselves, so that a mistake in it gets its line.
@@ -37,7 +42,10 @@ def page_of(items: Sequence[T], limit: int, cursor: Callable[[T], object]) -> Pa
 class StrictJsonRequest(Request):
     async def json(self) -> Any:
         # Unlike the standard parser, it refuses NaN, lone surrogates and endless nesting.
-        return orjson.loads(await self.body())
+        try:
+            return from_json(await self.body(), allow_inf_nan=False)
+        except ValueError as error:
+            raise invalid([f"the body is not JSON: {error}"]) from None
 
 
 class JsonRoute(APIRoute):

@@ -1,5 +1,7 @@
 """A run as users see it."""
 
+from headrace.templates.scope import Event
+import json
 from collections import defaultdict
 from datetime import datetime
 from typing import Any
@@ -77,6 +79,8 @@ class RunSummary(BaseModel):
     state: State
     reason: str | None
     cause: str
+    trigger: str | None
+    backfill: int | None
     parent_run: UUID | None
     plan_time: datetime
     params: dict[str, str]
@@ -84,9 +88,11 @@ class RunSummary(BaseModel):
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
+    late_since: datetime | None
 
 
 class RunView(RunSummary):
+    event: Event | None
     jobs: list[JobView]
 
 
@@ -107,8 +113,9 @@ def summary_fields(row: Row, around: Surroundings) -> dict[str, object]:
     return dict(row.items()) | {
         "draft": row["version"] is None,
         "reason": run_reason(row, around),
+        "backfill": row["backfill_id"] or None,
         "parent_run": row["parent_run_id"],
-        "params": orjson.loads(row["params"]),
+        "params": json.loads(row["params"]),
     }
 
 
@@ -135,7 +142,7 @@ async def view_of(db: Db, versions: Versions, row: Row) -> RunView:
     ]
     named = {job.name for job in jobs}
     jobs += (former_job(name, rows) for name, rows in tried.items() if name not in named)
-    return RunView.model_validate(summary_fields(row, around) | {"jobs": jobs})
+    return RunView.model_validate(summary_fields(row, around) | {"jobs": jobs, "event": json.loads(row["event"] or "null")})
 
 
 def former_job(name: str, tried: list[Row]) -> JobView:
@@ -169,7 +176,7 @@ def job_standing(run: Run, name: str, tried: list[Row], around: Surroundings) ->
     if record.items is None:
         return standing(record)
     items = [
-        ItemView(index=item.item, item=orjson.loads(item.value or "null"), **standing(item))
+        ItemView(index=item.item, item=json.loads(item.value or "null"), **standing(item))
         for item in run.items(name)
     ]
     outputs = (Output.model_construct(value=i.output, changed=i.output_changed) for i in items)

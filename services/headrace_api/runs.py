@@ -1,5 +1,9 @@
 """Starts runs, lists them and reads them."""
 
+from headrace_api.routing import IdCursor
+from headrace.store.tables import run_is_backfilled
+from headrace.store.targets import find_target
+from pydantic_core import to_json
 from datetime import datetime
 from typing import Annotated
 from uuid import UUID
@@ -37,10 +41,7 @@ GOES_ON = Query(
 
 
 def structure_as_text(value: object) -> object:
-    try:
-        return orjson.dumps(value).decode() if isinstance(value, list | dict) else value
-    except orjson.JSONEncodeError:
-        raise ValueError("it is nested too deeply") from None
+    return to_json(value).decode() if isinstance(value, list | dict) else value
 
 
 def within_range(time: datetime) -> datetime:
@@ -106,6 +107,7 @@ async def list_runs(
     caller: TheCaller,
     workflow: str | None = None,
     state: State | None = None,
+    backfill: IdCursor = None,
     limit: Limit = PAGE,
     cursor: UUID | None = None,
 ) -> Page[RunSummary]:
@@ -122,6 +124,8 @@ async def list_runs(
             found = found.where(or_(false(), *(runs.c.definition_id == id_ for id_ in ids)))
         if state:
             found = found.where(among(runs.c.state, state))
+        if backfill:
+            found = found.where(run_is_backfilled, runs.c.backfill_id == backfill)
         if cursor:
             found = found.where(runs.c.id < cursor)
         rows = await Query(found.order_by(runs.c.id.desc()).limit(limit + 1)).all(db)
@@ -149,9 +153,6 @@ async def start(
     services = caller.services
     stated = body.model_dump(exclude_defaults=True)
     launch = Launch(
-        workspace=caller.workspace,
-        kind=kind,
-        name=name,
         cause="manual",
         by=caller.identity,
         input=as_input(body.params),
@@ -161,7 +162,8 @@ async def start(
         **{field: value for field, value in stated.items() if field != "params"},
     )
     async with caller.database.connection() as db:
-        row = await services.launcher.launch(db, launch)
+        target = await find_target(db, caller.workspace, name, kind, draft=body.draft)
+        row = await services.launcher.launch(db, target, launch)
         if row["id"] == launch.id:
             return await view_of(db, services.versions, row)
     if row["request_digest"] != launch.request_digest:

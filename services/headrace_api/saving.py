@@ -1,5 +1,7 @@
 """Saves definitions: all of them or none, and only if all that is stored still holds together."""
 
+from headrace_api.continuous import cancel_kept_runs
+from headrace_api.scheduling import reschedule, scheduled_workflows
 import json
 import re
 from collections.abc import Collection
@@ -72,7 +74,7 @@ SET_SOURCE = Query(
 REMOVE = Query(
     update(definitions)
     .where(_these)
-    .values(version_id=null(), draft_id=null(), source=null(), revision=definitions.c.revision + 1)
+    .values(version_id=null(), draft_id=null(), source=null(), stopped_by=null(), mentions=[], revision=definitions.c.revision + 1)
 )
 
 
@@ -106,6 +108,8 @@ class Saver:
         self._db = shelf.db
         self._vault = vault
         self._terms = terms
+        self._submitted: dict[int, str] = {}
+        """The kind of each definition that has a new version."""
 
     async def save(self, loaded: Loaded, removed: Collection[Row] = ()) -> list[Change]:
         """The caller holds the shelf's lock, in a transaction."""
@@ -129,12 +133,21 @@ class Saver:
             )
         if not terms.dry_run:
             await REMOVE.run(self._db, ids=[row["id"] for row in removed])
+            await self._follow_up(removed)
             if terms.source and not terms.draft:
                 saved = await shelf.rows(key_of(each.definition) for each in loaded.documents)
                 await SET_SOURCE.run(
                     self._db, ids=[row["id"] for row in saved.values()], new=terms.source
                 )
         return changes
+
+    async def _follow_up(self, removed: Collection[Row]) -> None:
+        gone = [row["id"] for row in removed if row["kind"] == "Workflow"]
+        await cancel_kept_runs(self._db, gone, self._terms.by)
+        workflows = {id_ for id_, kind in self._submitted.items() if kind == "Workflow"}
+        if {"Workspace", "Calendar"} & set(self._submitted.values()):
+            workflows.update(await scheduled_workflows(self._shelf))
+        await reschedule(self._shelf, {*workflows, *gone})
 
     async def _save_one(self, written: Definition, row: Row | None, catalog: Catalog) -> Change:
         shelf, terms = self._shelf, self._terms
@@ -197,7 +210,7 @@ class Saver:
         if drafting:
             draft_id = added
         else:
-            version_id = added
+            version_id, self._submitted[definition_id] = added, definition.kind
             if draft_id and same(await shelf.cache.get(db, draft_id), definition):
                 draft_id = None
         shown = await shelf.cache.get(db, version_id) if drafting and version_id else definition
@@ -207,15 +220,16 @@ class Saver:
             new_version_id=version_id,
             new_draft_id=draft_id,
             new_summary=summary_of(shown),
-            new_mentions=labels_of(mentions(shown)) if version_id else [],
-            new_max_active_runs=shown.max_active_runs if isinstance(shown, Workflow) else None,
+            new_mentions=labels_of(shown) if version_id else [],
+            new_max_active_runs=shown.run_limit if isinstance(shown, Workflow) else None,
         )
         return number
 
     def _secret_name(self, label: str, value: str) -> str:
-        """The same for the same value, so that a new password is a new version and nothing else is."""
+        """The same for the same value, so that only a new password makes a new version."""
         readable = re.sub(r"[^\w-]+", ".", label.partition("/")[2])[:40]
-        return f"{SEALED_PREFIX}{readable}.{self._vault.sign(self._shelf.workspace, label, value)[:12]}"
+        digest = self._vault.sign(self._shelf.workspace, label, value)
+        return f"{SEALED_PREFIX}{readable}.{digest[:12]}"
 
 
 def same(one: Definition, other: Definition) -> bool:

@@ -1,5 +1,7 @@
 """The stored definitions of a workspace: finding them, and the catalog that checks need."""
 
+from headrace.definitions.calendar import Calendar
+from headrace.definitions.notifier import Notifier
 from collections.abc import Collection, Iterable
 
 from sqlalchemy import bindparam, func, select
@@ -43,6 +45,7 @@ MENTIONING = Query(
     )
 )
 EVERYTHING = Query(stored.order_by(definitions.c.name))
+OF_KIND = Query(stored.where(definitions.c.kind == given("kind", definitions.c.kind)))
 SECRET_NAMES = Query(
     select(secrets.c.name).where(
         secrets.c.workspace_id == given("workspace", secrets.c.workspace_id)
@@ -63,13 +66,17 @@ def described(key: Key) -> str:
     return "the workspace's settings" if key == SETTINGS else f'{key[0].lower()} "{key[1]}"'
 
 
-def labels_of(wanted: Wanted) -> list[str]:
-    """How `definitions.mentions` records what a definition needs."""
+def labels_of(definition: Definition) -> list[str]:
+    """How `definitions.mentions` records what a definition needs, and the events that it takes."""
+    wanted = mentions(definition)
     names = {
         "Connection": wanted.connections,
         "Script": {use.partition("@")[0] for use in wanted.scripts},
         "Workflow": wanted.workflows,
         "Secret": wanted.secrets,
+        "Calendar": wanted.calendars,
+        "Notifier": wanted.notifiers,
+        "Event": {each.type for each in definition.events} if isinstance(definition, Workflow) else (),
     }
     return sorted(f"{kind}/{name}" for kind, group in names.items() for name in group)
 
@@ -95,6 +102,9 @@ class Shelf:
 
     async def everything(self) -> list[Row]:
         return await EVERYTHING.all(self.db, workspace=self.workspace)
+
+    async def names(self, kind: str) -> list[str]:
+        return [row["name"] for row in await OF_KIND.all(self.db, workspace=self.workspace, kind=kind)]
 
     async def mentioning(self, keys: Iterable[Key]) -> list[Row]:
         labels = ["/".join(key) for key in keys]
@@ -126,7 +136,11 @@ class Shelf:
         scripts = {use: await cache.typed(db, Script, id_) for use, id_ in uses.items()}
         connections = await cache.newest(db, workspace, Connection, wanted.connections)
         settings = await cache.newest(db, workspace, Workspace, [SETTINGS[1]])
+        calendars = await cache.newest(db, workspace, Calendar, await self.names("Calendar"))
+        notifiers = await cache.newest(db, workspace, Notifier, wanted.notifiers)
         return Catalog(
+            calendars={name: c for name, c in calendars.items() if key_of(c) not in without},
+            notifiers={name: n for name, n in notifiers.items() if key_of(n) not in without},
             workspace=settings.get(SETTINGS[1]),
             connections={name: c for name, c in connections.items() if key_of(c) not in without},
             scripts={use: s for use, s in scripts.items() if key_of(s) not in without},

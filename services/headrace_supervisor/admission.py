@@ -1,5 +1,7 @@
 """Which waiting runs may start, under `max_active_runs`?"""
 
+from sqlalchemy import Integer
+from headrace.store.tables import backfills
 from collections.abc import Collection
 from typing import Any
 from uuid import UUID
@@ -17,14 +19,34 @@ SHARE = 50  # of a batch, for one workflow
 
 
 def next_in_line(workflows: FromClause) -> Select[Any, Any]:
-    """Each workflow's oldest waiting runs that it has room for, and whether it has a limit."""
-    limit, its_own = definitions.c.max_active_runs, runs.c.definition_id == definitions.c.id
-    active = select(func.count()).where(its_own, run_is_active).correlate(definitions)
-    left = func.least(func.greatest(limit - active.scalar_subquery(), 0), SHARE)
-    room = case((limit.is_(None), SHARE), else_=left)
-    waiting = select(runs.c.id).where(its_own, run_is_waiting).order_by(runs.c.id)
-    first = waiting.limit(room).correlate(definitions).lateral()
-    return select(first.c.id, limit.is_not(None)).select_from(workflows.join(first, true()))
+    """Each workflow's oldest waiting runs that it has room for, and whether it has a limit.
+
+    While any other run waits, backfills wait too; then the oldest has its turn.
+    """
+    its_own = runs.c.definition_id == definitions.c.id
+    lane = select(func.min(runs.c.backfill_id).label("id")).where(its_own, run_is_waiting)
+    turn = lane.correlate(definitions).lateral()
+
+    def active(*where: ColumnElement[bool]) -> ColumnElement[int]:
+        count = select(func.count()).where(its_own, run_is_active, *where)
+        return count.correlate_except(runs).scalar_subquery()
+
+    limit, asked = definitions.c.max_active_runs, backfills.c.max_active_runs
+    # A backfill may ask for more than the limit that a schedule implies, but not than one stated.
+    stated = definitions.c.summary["max_active_runs"].astext.cast(Integer)
+    left = case(
+        (asked.is_not(None), func.least(
+            func.coalesce(stated, func.greatest(limit, asked)) - active(),
+            asked - active(runs.c.backfill_id == turn.c.id),
+        )),
+        (limit.is_not(None), limit - active()),
+        else_=SHARE,
+    )
+    waiting = select(runs.c.id).where(its_own, run_is_waiting, runs.c.backfill_id == turn.c.id)
+    room = func.least(func.greatest(left, 0), SHARE)
+    first = waiting.order_by(runs.c.id).limit(room).correlate_except(runs).lateral()
+    lanes = workflows.join(turn, true()).outerjoin(backfills, backfills.c.id == turn.c.id)
+    return select(first.c.id, func.coalesce(limit, asked).is_not(None)).select_from(lanes.join(first, true()))
 
 
 def first_with_waiting_runs(*after: ColumnElement[bool]) -> ColumnElement[int]:
@@ -61,4 +83,5 @@ async def admit_within_limits(step: Step, ids: Collection[UUID]) -> None:
     workflows = [row["id"] for row in await LOCK_WORKFLOWS.all(step.db, runs=list(ids))]
     allowed = {row["id"] for row in await RECOUNT.all(step.db, ids=workflows)}
     await admit(step, allowed.intersection(ids))
-    step.needs_intake |= not allowed.issubset(ids)
+    if not allowed.issubset(ids):
+        step.rings.add("intake")

@@ -1,5 +1,15 @@
 """The only way in which run state changes: a step, carried out, committed and then published."""
 
+from typing import get_args
+from sqlalchemy import update
+from headrace.runs.run import Record
+from headrace.runs.states import State
+from headrace.store.query import Query
+from headrace.store.tables import NOW, attempts
+from headrace_supervisor.alerts import alert_on_changes
+from headrace_supervisor.step import Loop
+from headrace_supervisor.stops import BY_KEY, KEYS
+from headrace_supervisor.waits import look
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from uuid import UUID
@@ -25,6 +35,13 @@ from headrace_supervisor.wreckage import abandon
 
 KEPT_RECORDS = 300_000
 
+START = Query(
+    update(attempts)
+    .where(*BY_KEY)
+    .values(state=State.RUNNING, started_at=NOW, due_at=NOW + attempts.c.timeout)
+    .returning(*attempts.c["id", "run_id", "job", "item", "number", "type"])
+)
+
 log = structlog.get_logger()
 
 
@@ -34,8 +51,7 @@ class Advancer:
     ) -> None:
         self.database = database
         self.scopes = scopes
-        self.intake = Bell()
-        self.timers = Bell()
+        self.bells: dict[Loop, Bell] = {loop: Bell() for loop in get_args(Loop)}
         self._link = link
         self._versions = versions
         self._launcher = launcher
@@ -74,27 +90,35 @@ class Advancer:
                 else:
                     log.exception("gave up a run", run=str(run_id))
                     async with self.database.transaction() as db:
-                        await abandon(db, run_id, error)
+                        await abandon(db, self._versions, run_id, error)
 
     async def _follow(self, step: Step, held: Held, changes: Changes) -> None:
-        if held.run.state in ENDED:
+        if changes.ended:
             await tell_parent(step.db, held.row, held.run.state, held.run.reason)
+        await alert_on_changes(step, held, changes)
         stopped = {(record.job, record.item) for record in changes.stops}
         for record in changes.queued:
             job_type = held.run.plan.jobs[record.job].type
-            if job_type != "workflow":
+            if job_type not in ("wait", "workflow"):
                 step.lanes.add((record.pool, job_type))
             elif (record.job, record.item) not in stopped:
-                await start_child(step, held, record, self.scopes, self._launcher)
+                await self._start_here(step, held, record)
         await cancel_attempts(step, held, changes.stops)
         for name in changes.questions:
             decide(held.run, await prepare_job(step.db, held, name, self.scopes))
 
+    async def _start_here(self, step: Step, held: Held, record: Record) -> None:
+        """Two types of job have no runner."""
+        key = KEYS.of([(record.job, record.item, record.attempts)])
+        attempt = await START.one(step.db, run=held.id, **key)
+        if attempt["type"] == "wait":
+            await look(step, attempt, self.scopes)
+        else:
+            await start_child(step, attempt, self.scopes, self._launcher)
+
     async def _publish(self, step: Step) -> None:
-        if step.needs_intake:
-            self.intake.ring()
-        if step.sets_timer:
-            self.timers.ring()
+        for loop in step.rings:
+            self.bells[loop].ring()
         orders = ((orders_name(*lane), b"") for lane in step.lanes)
         for queue, body in (*step.messages.items(), *orders):
             if not await self._link.publish(queue, body):

@@ -1,13 +1,14 @@
 """`workflow` jobs. Parent and child speak through commands, so that no step locks both."""
 
+from headrace.store.targets import NothingToRun, find_target
 from sqlalchemy import update
 
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.runs.events import ChildEnded, Verdict
 from headrace.runs.run import Record
 from headrace.runs.states import Failure, State
-from headrace.store.commands import send_command
-from headrace.store.launching import BadInput, Launch, Launcher, NothingToRun
+from headrace.store.commands import send_commands
+from headrace.store.launching import BadInput, Launch, Launcher
 from headrace.store.query import Db, Query, Row, given
 from headrace.store.tables import NOW, attempts
 from headrace.templates.pieces import TemplateError
@@ -19,17 +20,6 @@ from headrace_supervisor.step import Held, Step
 
 DEEPEST = 20
 
-START = Query(
-    update(attempts)
-    .where(
-        *(
-            column == given(f"its_{column.name}", column)
-            for column in attempts.c["run_id", "job", "item", "number"]
-        )
-    )
-    .values(state=State.RUNNING, started_at=NOW, due_at=NOW + attempts.c.timeout)
-    .returning(*attempts.c["id", "run_id", "job", "item", "number"])
-)
 ADOPT = Query(
     update(attempts)
     .where(attempts.c.id == given("attempt", attempts.c.id))
@@ -37,23 +27,17 @@ ADOPT = Query(
 )
 
 
-async def start_child(
-    step: Step, held: Held, record: Record, scopes: Scopes, launcher: Launcher
-) -> None:
-    db, plan = step.db, held.run.plan
-    job = plan.jobs[record.job]
+async def start_child(step: Step, attempt: Row, scopes: Scopes, launcher: Launcher) -> None:
+    db, held = step.db, step.held[attempt["run_id"]]
+    plan = held.run.plan
+    job = plan.jobs[attempt["job"]]
     assert isinstance(job, WorkflowJob)
-    attempt = await START.one(
-        db, its_run_id=held.id, its_job=job.name, its_item=record.item, its_number=record.attempts
-    )
     facts, templates = await FACTS.one(db, run=held.id), templates_in(job, "params")
-    scope, _ = await scopes.for_job(db, facts, plan, job.name, record.item, templates)
+    scope, _ = await scopes.for_job(db, facts, plan, job.name, attempt["item"], templates)
     try:
         if held.row["depth"] >= DEEPEST:
             raise NothingToRun(f"workflows run each other more than {DEEPEST} deep")
         launch = Launch(
-            workspace=held.row["workspace_id"],
-            name=job.workflow,
             cause="workflow",
             by=held.row["created_by"],
             input={name: passed_on(scope, name, text) for name, text in job.params.items()},
@@ -62,7 +46,8 @@ async def start_child(
             parent_attempt=attempt["id"],
             depth=held.row["depth"] + 1,
         )
-        child = await launcher.launch(db, launch)
+        target = await find_target(db, held.row["workspace_id"], job.workflow)
+        child = await launcher.launch(db, target, launch)
     except (BadInput, NothingToRun, TemplateError) as error:
         message = f'cannot start workflow "{job.workflow}": {error}'
         step.end_attempt(attempt, Verdict(State.FAILED, Failure.ERROR, message, final=True))
@@ -80,4 +65,4 @@ async def tell_parent(db: Db, run: Row, state: State, reason: str | None) -> Non
         news = ChildEnded(
             attempt=run["parent_attempt_id"], run=str(run["id"]), state=state, reason=reason
         )
-        await send_command(db, run["parent_run_id"], news)
+        await send_commands(db, [run["parent_run_id"]], news)

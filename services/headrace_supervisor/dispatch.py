@@ -71,5 +71,6 @@ async def pick(step: Step, visit: Visit, free: int) -> list[Row]:
     step.lanes.difference_update((report.pool, job_type) for job_type in report.types)
     step.lanes.update((report.pool, job_type) for job_type in rows[0]["types_left"] or ())
     rows = [row for row in rows if row["id"]]
-    step.sets_timer |= any(row["timeout"] and row["timeout"].total_seconds() < TICK for row in rows)
+    if any(row["timeout"] and row["timeout"].total_seconds() < TICK for row in rows):
+        step.rings.add("timers")
     return rows

@@ -14,7 +14,7 @@ from headrace_supervisor.commands import take_commands
 
 TICK = 1.0  # in case a wake was lost with another supervisor
 
-_commanded = select(commands.c.run_id, null()).where(command_is_pending).limit(BATCH)
+_commanded = select(commands.c.run_id, null()).where(command_is_pending).order_by(commands.c.run_id).limit(BATCH)
 WAITING = Query(union_all(NEXT_IN_LINE, _commanded))
 
 
@@ -23,7 +23,7 @@ class Intake:
         self._advancer = advancer
 
     async def run(self) -> None:
-        await repeat(self._turn, self._advancer.intake, OUTAGES)
+        await repeat(self._turn, self._advancer.bells["intake"], OUTAGES)
 
     async def _turn(self) -> float:
         async with self._advancer.database.connection() as db:

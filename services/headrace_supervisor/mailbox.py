@@ -1,5 +1,6 @@
 """What has arrived from executors since the last batch was taken."""
 
+from headrace.broker.topology import OUTCOMES, declare_exchange
 from typing import NamedTuple
 
 import structlog
@@ -27,10 +28,11 @@ class Mailbox:
         self._probed = False
 
     async def subscribe(self, channel: AbstractChannel) -> None:
+        await declare_exchange(channel, OUTCOMES)
         await (await declare_reports(channel)).consume(self._receive, no_ack=True)
 
     def take(self) -> tuple[list[Letter], bool]:
-        """The letters, in the order in which their executors are locked, and whether a probe came."""
+        """The letters, in the order in which executors are locked, and whether a probe came."""
         taken = [letter for _, letter in sorted(self._letters.items())], self._probed
         self._letters, self._probed = {}, False
         return taken

@@ -1,5 +1,7 @@
 """Starts a supervisor."""
 
+from headrace.service.probes import unreachable
+from headrace_supervisor.outbox import Outbox
 from datetime import timedelta
 
 from headrace.broker.link import Link
@@ -22,7 +24,7 @@ from headrace_supervisor.reports import Reports
 from headrace_supervisor.scopes import Scopes
 from headrace_supervisor.timers import Timers
 
-CONNECTIONS = 4  # one for each loop
+CONNECTIONS = 6  # one for each loop
 SHORTEST_PATIENCE = timedelta(seconds=10)
 
 
@@ -40,17 +42,13 @@ async def supervise(settings: SupervisorSettings) -> None:
         outcomes = Outcomes(scopes, vault)
         dispatcher = Dispatcher(Grants(versions, scopes, vault), settings)
 
-        def not_ready() -> str | None:
-            if not database.reachable:
-                return "cannot reach the database"
-            return None if link.connected else "cannot reach the broker"
-
         async with running(
             link.keep(),
-            database.listen(WORK, lambda _: advancer.intake.ring()),
-            serve_probes(settings.host, settings.port, not_ready),
+            database.listen(WORK, lambda _: advancer.bells["intake"].ring()),
+            serve_probes(settings.host, settings.port, lambda: unreachable(database.reachable, link.connected)),
             Intake(advancer).run(),
             Reports(advancer, mailbox, dispatcher, outcomes, settings.lease).run(),
+            Outbox(database, link, advancer.bells).run(),
             Timers(advancer, settings.lease).run(),
             Leases(advancer, outcomes, link, settings.lease).run(),
         ):

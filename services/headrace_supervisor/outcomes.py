@@ -70,7 +70,7 @@ class Outcomes:
 async def release(step: Step, attempt: Row, wait: timedelta, handle: bytes | None) -> None:
     """Free submitted work from its executor, until its next poll."""
     await RELEASE.run(step.db, attempt=attempt["id"], wait=wait, sealed=handle)
-    step.sets_timer = True
+    step.rings.add("timers")
 
 
 async def note_late(step: Step, executor: str, outcome: Outcome) -> None:

@@ -1,5 +1,7 @@
 """Gathers what a job's templates refer to, and nothing else."""
 
+from headrace.store.inputs import open_input
+from headrace.templates.scope import Event
 import json
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +13,7 @@ from headrace.definitions.fields import Language
 from headrace.runs.plan import Plan, reachable
 from headrace.runs.results import Output, Table, combined
 from headrace.runs.run import WHOLE
-from headrace.store.launching import open_input, run_scope
+from headrace.store.launching import run_scope
 from headrace.store.query import Db, Query, Row, any_of, given
 from headrace.store.secrets import read_secrets
 from headrace.store.tables import attempts, jobs, results, runs
@@ -28,6 +30,7 @@ RUN_FACTS = (
     runs.c.started_at.label("run_started_at"),
 )
 FACTS = Query(select(*RUN_FACTS).where(runs.c.id == given("run", runs.c.id)))
+EVENT = Query(select(runs.c.event).where(runs.c.id == given("run", runs.c.id)))
 
 _in_run = jobs.c.run_id == given("run", jobs.c.run_id)
 _current = and_(
@@ -93,6 +96,10 @@ class Scopes:
         workspace, definition = facts["workspace_id"], facts["definition_id"]
         scope = run_scope(plan, workspace, definition, facts["run_id"], facts["plan_time"], layers)
         scope.start_time = facts["run_started_at"]
+        if not wanted.calendars:
+            scope.calendars = {}
+        if wanted.event and (event := await EVENT.value(db, run=facts["run_id"])):
+            scope.event = Event.model_validate_json(event)
         scope.secrets = await read_secrets(db, self._vault, workspace, wanted.secrets)
         return scope, wanted
 

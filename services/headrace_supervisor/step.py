@@ -1,5 +1,7 @@
 """One transaction on the state of some runs: lock, load, decide, write."""
 
+from typing import Literal
+from datetime import timedelta
 from collections.abc import Collection, MutableMapping
 from dataclasses import dataclass, field
 from uuid import UUID
@@ -19,13 +21,14 @@ from headrace.store.tables import runs
 from headrace_supervisor.writes import Ending, NewAttempt, Writes
 
 LOCK = Query(
-    select(
-        *(column for column in runs.c if column is not runs.c.params and column is not runs.c.input)
-    )
+    select(*(column for column in runs.c if column.name not in ("params", "input", "event")))
     .where(runs.c.id == any_of("ids", runs.c.id))
     .order_by(runs.c.id)
     .with_for_update(key_share=True)
 )
+
+
+Loop = Literal["intake", "timers", "outbox", "alerts"]
 
 
 @dataclass(slots=True)
@@ -55,8 +58,8 @@ class Step:
     """The pools and types in which work stays queued."""
     messages: dict[str, bytes] = field(default_factory=dict)
     """By executor's inbox: a reply, or the empty message that asks for a report."""
-    sets_timer: bool = False
-    needs_intake: bool = False
+    rings: set[Loop] = field(default_factory=set)
+    """The loops that have something new to do."""
 
     async def lock(self, ids: Collection[UUID]) -> None:
         """Lock runs, once in a step, and load what other supervisors have changed in them."""
@@ -75,9 +78,10 @@ class Step:
 
     def end_attempt(self, attempt: Row, verdict: Verdict, output: Output | None = None) -> None:
         run, key = self.held[attempt["run_id"]].run, (attempt["job"], attempt["item"])
-        decide(run, AttemptEnded(*key, attempt["number"], verdict))
+        decide(run, AttemptEnded(*key, attempt["number"], verdict, attempt.get("elapsed") or timedelta()))
         retry_after = run.changes.retries.pop(key, None)
-        self.sets_timer |= retry_after is not None
+        if retry_after is not None:
+            self.rings.add("timers")
         stored = output.model_dump_json(exclude_defaults=True) if output else None
         error = storable(verdict.error)
         self.writes.endings.append(
@@ -104,8 +108,9 @@ class Step:
     def _stage(self, held: Held, changes: Changes) -> None:
         run, writes = held.run, self.writes
         held.revision += 1
-        held.stored = run.state, run.reason
-        writes.runs.append((held.id, run.state, storable(run.reason), held.revision))
+        changes.ended = run.state in ENDED and run.state is not held.stored[0]
+        held.stored, reason = (run.state, run.reason), storable(run.reason)
+        writes.runs.append((held.id, run.state, reason, held.revision, run.plan.late_after))
         for record in changes.records.values():
             clean = record._replace(reason=storable(record.reason)) if record.reason else record
             writes.jobs.append((held.id, held.revision, *clean))
@@ -116,10 +121,13 @@ class Step:
             )
             for record in changes.stillborn
         )
-        if run.state in ENDED:
+        if changes.ended:
+            writes.run_ends.append((held.id, held.revision, run.state, reason))
             writes.wakes.add(held.id)
-            self.needs_intake |= run.plan.workflow.max_active_runs is not None
-        self.needs_intake |= run.state is State.WAITING
+            self.rings.add("outbox")
+        limited = run.plan.workflow.run_limit or held.row["backfill_id"]
+        if run.state is State.WAITING or (changes.ended and limited):
+            self.rings.add("intake")
 
 
 def new_attempt(held: Held, plan: Plan, record: Record) -> NewAttempt:
@@ -133,5 +141,6 @@ def new_attempt(held: Held, plan: Plan, record: Record) -> NewAttempt:
         pool=record.pool,
         type=plan.jobs[record.job].type,
         priority=PRIORITIES[plan.workflow.priority],
-        timeout=plan.timeout(record.job),
+        timeout=None if plan.continuous else plan.timeout(record.job),
+        start_within=plan.timeout(record.job) if plan.continuous else None,
     )

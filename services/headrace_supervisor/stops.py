@@ -1,23 +1,27 @@
 """How an attempt is asked to stop, wherever it is."""
 
+from headrace.runs.verdicts import verdict_on
 from sqlalchemy import case, func, select, update
 
 from headrace.runs.events import Cancel, Verdict
 from headrace.runs.run import Record
 from headrace.runs.states import State, Stop
-from headrace.store.commands import send_command
+from headrace.store.commands import send_commands
 from headrace.store.query import Batch, Query, any_of, given
 from headrace.store.tables import NOW, attempts, executors
 from headrace_supervisor.step import Held, Step
 
 KEYS = Batch("keys", attempts.c.job, attempts.c.item, attempts.c.number)
+BY_KEY = (
+    attempts.c.run_id == given("run", attempts.c.run_id),
+    *(attempts.c[name] == KEYS.c[name] for name in KEYS.names),
+)
 _submitted = attempts.c.handle.is_not(None) & attempts.c.executor.is_(None)
 # Waits for a grant that is under way, and so sees who has the attempt.
 ASK = Query(
     update(attempts)
     .where(
-        attempts.c.run_id == given("run", attempts.c.run_id),
-        *(attempts.c[name] == KEYS.c[name] for name in KEYS.names),
+        *BY_KEY,
         attempts.c.ended_at.is_(None),
     )
     .values(
@@ -26,7 +30,7 @@ ASK = Query(
         due_at=case((_submitted, NOW)),
     )
     .returning(
-        *attempts.c["id", "run_id", "job", "item", "number", "state", "executor", "child_run_id"]
+        *attempts.c["id", "run_id", "job", "item", "number", "state", "type", "note"], *attempts.c["executor", "child_run_id"]
     )
 )
 INBOXES = Query(select(executors.c.inbox).where(executors.c.id == any_of("ids", executors.c.id)))
@@ -43,13 +47,14 @@ async def stop_attempts(
 ) -> None:
     holders = set()
     for attempt in await ASK.all(step.db, run=held.id, why=why, **KEYS.of(keys)):
-        if attempt["state"] == State.QUEUED:
-            step.end_attempt(attempt, Verdict(State.CANCELLED))
+        if attempt["state"] == State.QUEUED or attempt["type"] == "wait":
+            timeout = held.run.plan.timeout(attempt["job"])
+            step.end_attempt(attempt, verdict_on("stopped", attempt["note"], why, timeout))
         elif attempt["child_run_id"]:
-            await send_command(step.db, attempt["child_run_id"], Cancel(by=f"run {held.id}"))
+            await send_commands(step.db, [attempt["child_run_id"]], Cancel(by=f"run {held.id}"))
         elif attempt["executor"]:
             holders.add(attempt["executor"])
         else:
-            step.sets_timer = True
+            step.rings.add("timers")
     for (inbox,) in await INBOXES.all(step.db, ids=list(holders)) if holders else ():
         step.messages.setdefault(inbox, b"")

@@ -1,5 +1,7 @@
-"""The one loop for all that falls due: retries, timeouts and polls."""
+"""The one loop for all that falls due: retries, timeouts, polls, waits and lateness."""
 
+from headrace_supervisor.lateness import MAY_BE_LATE, judge_lateness
+from headrace_supervisor.waits import look
 from collections.abc import Collection
 from datetime import timedelta
 from uuid import UUID
@@ -39,7 +41,7 @@ TAKE = Query(
     .values(due_at=null())
     .returning(
         *attempts.c["id", "run_id", "job", "item", "number", "pool", "type", "stop", "timeout"],
-        attempts.c.ended_at,
+        *attempts.c["started_at", "ended_at"],
         (_deadline <= NOW).label("overdue"),
         (NOW - attempts.c.stop_at).label("stopping_for"),
     )
@@ -73,11 +75,12 @@ class Timers:
         self._lease = lease
 
     async def run(self) -> None:
-        await repeat(self._turn, self._advancer.timers, OUTAGES)
+        await repeat(self._turn, self._advancer.bells["timers"], OUTAGES)
 
     async def _turn(self) -> float:
         async with self._advancer.database.connection() as db:
-            soonest = await SOONEST.all(db)
+            soonest, late = await SOONEST.all(db), await MAY_BE_LATE.all(db, most=BATCH)
+        await self._advancer.for_runs([row["id"] for row in late], judge_lateness)
         due = {row["id"]: row["run_id"] for row in soonest if row["left"] <= timedelta()}
 
         async def fire(step: Step, runs: Collection[UUID]) -> None:
@@ -86,6 +89,8 @@ class Timers:
                 await self._fire(step, attempt)
 
         await self._advancer.for_runs(set(due.values()), fire)
+        if len(late) == BATCH:
+            return 0
         return max(soonest[0]["left"].total_seconds(), 0.001) if soonest else TICK
 
     async def _fire(self, step: Step, attempt: Row) -> None:
@@ -95,8 +100,10 @@ class Timers:
         )
         if attempt["ended_at"]:
             decide(held.run, RetryDue(*key))
-        elif attempt["overdue"] and not attempt["stop"]:
+        elif not attempt["started_at"] or (attempt["overdue"] and not attempt["stop"]):
             await stop_attempts(step, held, [key], Stop.TIMEOUT)
+        elif attempt["type"] == "wait":
+            await look(step, attempt, self._advancer.scopes)
         else:
             await self._follow(step, attempt)
 

@@ -1,5 +1,13 @@
-"""The last resort for a run whose state cannot be loaded, decided or stored: fail it, and say so."""
+"""The last resort for a run that cannot be loaded, decided or stored: fail it, and say so."""
 
+from contextlib import suppress
+from sqlalchemy import ClauseElement, insert
+from headrace.definitions.workflow import Workflow
+from headrace.store.alerts import News, raise_alert
+from headrace.store.catalog import Versions
+from headrace.store.query import Row
+from headrace.store.tables import run_ends
+from headrace.store.targets import TARGETS
 from uuid import UUID
 
 from sqlalchemy import func, select, update
@@ -11,16 +19,17 @@ from headrace.store.tables import NOW, among, attempts, command_is_pending, comm
 from headrace_supervisor.children import tell_parent
 
 
-async def abandon(db: Db, run_id: UUID, error: Exception) -> None:
+async def abandon(db: Db, versions: Versions, run_id: UUID, error: Exception) -> None:
     # Only the error's kind: its text could quote a secret.
     reason = f"Headrace could not go on ({type(error).__name__}); the supervisor's log says why"
     run = await Query(select(runs).where(runs.c.id == run_id).with_for_update()).one(db)
     revision, failed = run["revision"] + 1, State.FAILED
-    statements = [
+    statements: list[ClauseElement] = [
         update(attempts)
         .where(attempts.c.run_id == run_id, attempts.c.ended_at.is_(None))
         .values(state=failed, failure=Failure.ERROR, error=reason, ended_at=NOW),
         update(attempts).where(attempts.c.run_id == run_id).values(due_at=None, parcel=None),
+        update(runs).where(runs.c.id == run_id).values(late_due_at=None),
         update(jobs)
         .where(jobs.c.run_id == run_id, ~among(jobs.c.state, *ENDED))
         .values(state=failed, reason=reason, ready=False, revision=revision),
@@ -31,7 +40,22 @@ async def abandon(db: Db, run_id: UUID, error: Exception) -> None:
         .where(runs.c.id == run_id, runs.c.ended_at.is_(None))
         .values(state=failed, reason=reason, revision=revision, ended_at=NOW),
     ]
+    if not run["ended_at"]:
+        statements.append(insert(run_ends).values(run_id=run_id, revision=revision, state=failed.value, reason=reason))
+        await alert_on_wreck(db, versions, run, reason)
     for statement in statements:
         await Query(statement).run(db)
     await tell_parent(db, run, failed, reason)
     await Query(select(func.pg_notify(PROGRESS, str(run_id)))).run(db)
+
+
+async def alert_on_wreck(db: Db, versions: Versions, run: Row, reason: str) -> None:
+    """By the newest version, since the run's own may be what cannot be read."""
+    target = await TARGETS.first(db, ids=[run["definition_id"]])
+    if target and target["version_id"]:
+        with suppress(ValueError, KeyError):
+            workflow = await versions.get(db, target["version_id"])
+            settings = await versions.settings(db, target["settings_id"])
+            if isinstance(workflow, Workflow):
+                news = News("failed", "failed", reason, run["id"])
+                await raise_alert(db, run["workspace_id"], workflow, settings, news)

@@ -1,5 +1,6 @@
 """The one statement that writes all that a step has decided."""
 
+from headrace.store.tables import run_ends
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ class NewAttempt(NamedTuple):
     type: str
     priority: int
     timeout: timedelta | None
+    start_within: timedelta | None
     state: State = State.QUEUED
     failure: str | None = None
     error: str | None = None
@@ -41,13 +43,16 @@ class Ending(NamedTuple):
     retry_after: timedelta | None
 
 
-RUNS = Batch("moved", runs.c.id, runs.c.state, runs.c.reason, runs.c.revision)
+RUNS = Batch("moved", runs.c.id, runs.c.state, runs.c.reason, runs.c.revision, Column("late_after", Interval))
 JOBS = Batch("changed", jobs.c.run_id, jobs.c.revision, *jobs.c[Record._fields])
-NEW = Batch("made", *attempts.c[NewAttempt._fields])
+_MADE = tuple(name for name in NewAttempt._fields if name != "start_within")
+NEW = Batch("made", *(attempts.c.get(name, Column(name, Interval)) for name in NewAttempt._fields))
+RUN_ENDS = Batch("finished", *run_ends.c["run_id", "revision", "state", "reason"])
 ENDINGS = Batch("endings", *attempts.c[Ending._fields[:-1]], Column("retry_after", Interval))
 WAKES = Batch("wakes", runs.c.id)
 
 _never_started = among(RUNS.c.state, State.WAITING, State.CANCELLING, State.CANCELLED)
+_ended, _reopened = among(RUNS.c.state, *ENDED), runs.c.ended_at.is_not(None)
 _move_runs = (
     update(runs)
     .where(runs.c.id == RUNS.c.id)
@@ -56,7 +61,9 @@ _move_runs = (
         reason=RUNS.c.reason,
         revision=RUNS.c.revision,
         started_at=func.coalesce(runs.c.started_at, case((~_never_started, NOW))),
-        ended_at=case((among(RUNS.c.state, *ENDED), func.coalesce(runs.c.ended_at, NOW))),
+        ended_at=case((_ended, func.coalesce(runs.c.ended_at, NOW))),
+        has_failed=case((among(RUNS.c.state, State.SUCCEEDED, State.FAILED), among(RUNS.c.state, State.FAILED)), else_=runs.c.has_failed),
+        late_due_at=case((_ended, null()), (_reopened, NOW + RUNS.c.late_after), else_=runs.c.late_due_at),
     )
 )
 _insert_jobs = insert(jobs).from_select(JOBS.names, select(JOBS.table))
@@ -65,7 +72,7 @@ _change_jobs = _insert_jobs.on_conflict_do_update(
     set_={each.name: _insert_jobs.excluded[each.name] for each in jobs.c if not each.primary_key},
 )
 _make_attempts = insert(attempts).from_select(
-    [*NEW.names, "ended_at"], select(NEW.table, case((NEW.c.failure.is_not(None), NOW)))
+    [*_MADE, "due_at", "ended_at"], select(*NEW.c[_MADE], NOW + NEW.c.start_within, case((NEW.c.failure.is_not(None), NOW)))
 )
 _end_attempts = (
     update(attempts)
@@ -77,8 +84,9 @@ _end_attempts = (
         due_at=NOW + ENDINGS.c.retry_after,
     )
 )
+_tell_ends = insert(run_ends).from_select(RUN_ENDS.names, select(RUN_ENDS.table))
 # Postgres runs these in reverse order, so attempts end before their run does.
-_parts = (_move_runs, _change_jobs, _make_attempts, store_chunks, store_tables, _end_attempts)
+_parts = (_tell_ends, _move_runs, _change_jobs, _make_attempts, store_chunks, store_tables, _end_attempts)
 WRITE = Query(
     select(func.pg_notify(PROGRESS, WAKES.c.id.cast(runs.c.state.type))).add_cte(
         *(part.cte(f"part_{number}") for number, part in enumerate(_parts))
@@ -90,6 +98,7 @@ WRITE = Query(
 class Writes:
     runs: list[tuple[Any, ...]] = field(default_factory=list)
     jobs: list[tuple[Any, ...]] = field(default_factory=list)
+    run_ends: list[tuple[Any, ...]] = field(default_factory=list)
     new: list[NewAttempt] = field(default_factory=list)
     endings: list[Ending] = field(default_factory=list)
     chunks: list[tuple[int, str, int, bytes]] = field(default_factory=list)
@@ -103,6 +112,7 @@ class Writes:
                 db,
                 **RUNS.of(self.runs),
                 **JOBS.of(self.jobs),
+                **RUN_ENDS.of(self.run_ends),
                 **NEW.of(self.new),
                 **ENDINGS.of(self.endings),
                 **CHUNKS.of(self.chunks),

@@ -1,5 +1,6 @@
 """A service's tie to RabbitMQ, made anew whenever it breaks."""
 
+from typing import Any
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -46,23 +47,29 @@ class Link:
         self, queue: str, body: bytes = b"", *, reply_to: str | None = None, confirm: bool = False
     ) -> bool:
         """Whether it left or, with `confirm`, reached its queue. Any message may be lost."""
+        properties = Basic.Properties(reply_to=reply_to)
+        return await self._send(body, confirm, routing_key=queue, properties=properties, mandatory=confirm)
+
+    async def announce(self, exchange: str, key: str, event_id: str, event: bytes) -> bool:
+        """Publish a CloudEvent. Whether the broker has made it safe."""
+        properties = Basic.Properties(
+            content_type="application/cloudevents+json", message_id=event_id, delivery_mode=2
+        )
+        return await self._send(event, True, exchange=exchange, routing_key=key, properties=properties)
+
+    async def _send(self, body: bytes, confirm: bool, **how: Any) -> bool:
         if not self.connected:
             return False
         try:
             async with asyncio.timeout(PUBLISH_TIMEOUT):
-                answer = await self._publishers[confirm].basic_publish(
-                    body,
-                    routing_key=queue,
-                    properties=Basic.Properties(reply_to=reply_to),
-                    mandatory=confirm,
-                )
+                answer = await self._publishers[confirm].basic_publish(body, **how)
         except asyncio.CancelledError:
             # The client cancels the calls of a channel that closes.
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
             return False
         except Exception as error:
-            log.debug("could not publish", queue=queue, error=repr(error))
+            log.debug("could not publish", to=how["routing_key"], error=repr(error))
             return False
         return not confirm or isinstance(answer, Basic.Ack)
 

@@ -1,5 +1,6 @@
 """What can happen to a run."""
 
+from datetime import timedelta
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -47,6 +48,7 @@ class AttemptEnded:
     item: int
     number: int
     verdict: Verdict
+    lasted: timedelta = timedelta()
 
 
 @dataclass(frozen=True, slots=True)

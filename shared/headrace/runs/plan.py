@@ -1,5 +1,7 @@
 """What a run executes: a workflow's version, with the scripts and settings that the run pinned."""
 
+from headrace.definitions.calendar import Calendar
+from headrace.definitions.jobs.wait import WaitJob
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -15,12 +17,19 @@ from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import Workspace
 from headrace.templates.scope import Given, Layers
 
+FOR_EVER = Retry.model_construct(
+    max=2**31, interval=timedelta(seconds=10), backoff=2, max_interval=timedelta(minutes=5)
+)
+
 
 class Pins(BaseModel):
     """What a run fixes when it is created, besides its own version. Numbers are version ids."""
 
     workspace: int | None = None
     scripts: dict[str, int] = {}
+    calendars: dict[str, int] = {}
+    calendar: str | None = None
+    """That of the schedule which made the run."""
     only: list[str] | None = None
     connection: str | None = None
 
@@ -43,10 +52,15 @@ class Plan:
         workspace: Workspace,
         scripts: Mapping[str, Script],
         only: Iterable[str] | None = None,
+        calendars: Mapping[str, Calendar] | None = None,
+        calendar: str | None = None,
     ) -> None:
         self.workflow = workflow
         self.workspace = workspace
         self.scripts = scripts
+        self.calendars = dict(calendars or {})
+        self.calendar = calendar
+        self.continuous = workflow.mode == "continuous"
         self.timezone = workflow.timezone or workspace.timezone
         chosen = None if only is None else set(only)
         self.jobs: dict[str, Job] = {
@@ -67,14 +81,26 @@ class Plan:
         return time.replace(tzinfo=time.tzinfo or ZoneInfo(self.timezone)).astimezone(UTC)
 
     def retry(self, name: str) -> Retry | None:
-        return self.jobs[name].retry or self.workspace.defaults.retry
+        return self.jobs[name].retry or (FOR_EVER if self.continuous else self.workspace.defaults.retry)
 
     def timeout(self, name: str) -> timedelta | None:
-        choices = (self.jobs[name].timeout, self.workspace.defaults.timeout, DEFAULT_TIMEOUT)
+        job = self.jobs[name]
+        if isinstance(job, WaitJob) and job.until is not None:  # it ends by itself
+            return job.timeout or None
+        choices = (job.timeout, self.workspace.defaults.timeout, DEFAULT_TIMEOUT)
         return next(choice for choice in choices if choice is not None) or None
 
     def poll_interval(self, name: str) -> timedelta | None:
         return self.jobs[name].poll_interval or self.workspace.defaults.poll_interval
+
+    @property
+    def late_after(self) -> timedelta | None:
+        return self.workflow.late_after or None
+
+    @property
+    def late_excludes_waiting(self) -> bool:
+        own = self.workflow.late_excludes_waiting
+        return bool(self.workspace.defaults.late_excludes_waiting if own is None else own)
 
     def script(self, job: Job) -> Script | None:
         return self.scripts[job.use] if isinstance(job, ScriptedJob) and job.use else None

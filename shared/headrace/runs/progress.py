@@ -1,5 +1,8 @@
 """How jobs move from waiting to ended."""
 
+from datetime import timedelta
+from headrace.runs.events import Verdict
+from headrace.runs.states import Failure
 from collections import deque
 from collections.abc import Iterable
 from itertools import islice
@@ -12,6 +15,7 @@ from headrace.runs.run import WHOLE, Record, Run
 from headrace.runs.states import State
 
 LONGEST_REASON = 1000
+STEADY = timedelta(minutes=10)
 
 
 def consider(run: Run, names: Iterable[str]) -> None:
@@ -71,6 +75,8 @@ def attempt_ended(run: Run, event: AttemptEnded) -> None:
     record, verdict = run.get(event.job, event.item), event.verdict
     if not record.in_flight or record.attempts != event.number:
         return
+    if run.plan.continuous:
+        record, verdict = kept_running(record, event)
     wait = retry_after(run.plan.retry(event.job), record.tries, verdict)
     if record.mark:
         end(run, record, record.mark, record.reason)
@@ -78,8 +84,24 @@ def attempt_ended(run: Run, event: AttemptEnded) -> None:
         end(run, record, verdict.state, "; ".join(filter(None, (record.reason, verdict.error))))
     elif wait is None or record.state is State.CANCELLING:
         end(run, record, verdict.state, verdict.error)
-    elif wait:
-        run.change(record, state=State.RETRYING, reason=brief(verdict.error))
+    else:
+        retry(run, record, wait, verdict.error)
+
+
+def kept_running(record: Record, event: AttemptEnded) -> tuple[Record, Verdict]:
+    """A continuous job is not meant to end; and after a steady spell its retries count afresh."""
+    verdict = event.verdict
+    if verdict.state is State.SUCCEEDED and record.state is not State.CANCELLING:
+        verdict = Verdict(State.FAILED, Failure.ERROR, "it ended, though it is continuous")
+    elif verdict.state is State.SUCCEEDED:  # it heeded the stop
+        verdict = Verdict(State.CANCELLED)
+    return (record._replace(tries=1) if event.lasted >= STEADY else record), verdict
+
+
+def retry(run: Run, record: Record, wait: timedelta, error: str | None) -> None:
+    run.changes.setbacks.append((record, error))
+    if wait:
+        run.change(record, state=State.RETRYING, reason=brief(error))
         run.changes.retries[record.job, record.item] = wait
     else:
         run.change(record, state=State.WAITING, ready=True)

@@ -55,8 +55,12 @@ class Changes:
     """Each needs its newest attempt made as one that failed before it could be queued."""
     stops: list[Record] = field(default_factory=list)
     retries: dict[tuple[str, int], timedelta] = field(default_factory=dict)
+    setbacks: list[tuple[Record, str | None]] = field(default_factory=list)
+    """Failures that will be retried, with their errors."""
     questions: dict[str, None] = field(default_factory=dict)
     """Jobs whose `if`, `for_each` or `pool` must be rendered, and answered with `Prepared`."""
+    ended: bool = False
+    """The run has come to an end, or to another one. Whoever stores it sets this."""
 
 
 class Run:

@@ -17,9 +17,9 @@ def verdict_on(
         return Verdict(State.FAILED, Failure.ERROR, error)
     if stop is None:
         return Verdict(State.FAILED, Failure.LOST, error or "its executor gave it up")
-    doubt = f"the stop is unconfirmed: {error}" if result == "lost" else None
+    doubt = f"the stop is unconfirmed: {error}" if result == "lost" else error
     if stop is Stop.CANCEL:
-        return Verdict(State.CANCELLED, None, doubt)
+        return Verdict(State.CANCELLED, None, doubt if result == "lost" else None)
     overrun = f"timed out after {format_duration(timeout or timedelta())}"
     return Verdict(State.FAILED, Failure.TIMEOUT, f"{overrun}; {doubt}" if doubt else overrun)
 

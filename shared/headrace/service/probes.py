@@ -36,3 +36,9 @@ async def serve_probes(host: str, port: int, not_ready: Callable[[], str | None]
     async with await asyncio.start_server(handle, host, port) as server:
         log.info("serving probes", port=server.sockets[0].getsockname()[1])
         await server.serve_forever()
+
+
+def unreachable(database: bool, broker: bool) -> str | None:
+    if not database:
+        return "cannot reach the database"
+    return None if broker else "cannot reach the broker"

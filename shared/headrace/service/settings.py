@@ -25,8 +25,15 @@ class ServiceSettings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
 
-class StoreSettings(ServiceSettings):
+class DatabaseSettings(ServiceSettings):
     database_url: SecretStr
+
+
+class SchedulerSettings(DatabaseSettings):
+    broker_url: SecretStr
+
+
+class StoreSettings(DatabaseSettings):
     key: SecretStr = Field(min_length=32)
 
 

@@ -1,5 +1,8 @@
 """Finds definitions and builds runs' plans. Versions never change, so both are cached."""
 
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from headrace.definitions.calendar import Calendar
 import json
 from collections.abc import Collection
 from typing import TypeVar
@@ -34,7 +37,7 @@ NUMBERED = Query(
     .join_from(definitions, versions)
     .where(*_named, versions.c.number == given("number", versions.c.number))
 )
-BODY = Query(select(versions.c.body).where(versions.c.id == given("id", versions.c.id)))
+BODIES = Query(select(versions.c.id, versions.c.body).where(versions.c.id == any_of("ids", versions.c.id)))
 
 
 class Versions:
@@ -47,10 +50,19 @@ class Versions:
         )
 
     async def get(self, db: Db, version_id: int) -> Definition:
-        if not (entry := self._parsed.get(version_id)):
-            body = await BODY.value(db, id=version_id)
-            entry = self._parsed[version_id] = (from_body(json.loads(body)), len(body))
-        return entry[0]
+        if version_id not in self._parsed:
+            self._keep(*await BODIES.one(db, ids=[version_id]))
+        return self._parsed[version_id][0]
+
+    async def load(self, db: Db, version_ids: Iterable[int]) -> None:
+        """Fetch in one statement what is about to be asked for. What is unreadable fails then."""
+        missing = [id_ for id_ in set(version_ids) if id_ not in self._parsed]
+        for row in await BODIES.all(db, ids=missing) if missing else ():
+            with suppress(ValueError, KeyError):
+                self._keep(*row)
+
+    def _keep(self, version_id: int, body: str) -> None:
+        self._parsed[version_id] = (from_body(json.loads(body)), len(body))
 
     async def typed(self, db: Db, kind: type[D], version_id: int) -> D:
         definition = await self.get(db, version_id)
@@ -66,6 +78,9 @@ class Versions:
     async def settings(self, db: Db, version_id: int | None) -> Workspace:
         return await self.typed(db, Workspace, version_id) if version_id else DEFAULT_SETTINGS
 
+    async def calendars(self, db: Db, ids: Mapping[str, int]) -> dict[str, Calendar]:
+        return {name: await self.typed(db, Calendar, id_) for name, id_ in ids.items()}
+
     async def plan(self, db: Db, version_id: int, pins_json: str) -> Plan:
         if plan := self._plans.get((version_id, pins_json)):
             return plan
@@ -76,7 +91,8 @@ class Versions:
             scripts = {workflow.name: workflow}
             workflow = workflow_for(workflow, pins.connection)
         assert isinstance(workflow, Workflow)
-        plan = Plan(workflow, await self.settings(db, pins.workspace), scripts, pins.only)
+        settings, calendars = await self.settings(db, pins.workspace), await self.calendars(db, pins.calendars)
+        plan = Plan(workflow, settings, scripts, pins.only, calendars, pins.calendar)
         self._plans[version_id, pins_json] = plan
         return plan
 

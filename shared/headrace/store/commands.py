@@ -1,5 +1,8 @@
 """Commands wait in Postgres until a supervisor, the only writer of run state, takes them."""
 
+from collections.abc import Iterable
+from sqlalchemy import select
+from headrace.store.query import Batch
 from uuid import UUID
 
 from sqlalchemy import func, insert
@@ -9,12 +12,14 @@ from headrace.store.database import WORK
 from headrace.store.query import Db, Query, given
 from headrace.store.tables import commands
 
+NEW = Batch("new", commands.c.run_id)
 SEND = Query(
     insert(commands)
-    .values(run_id=given("run", commands.c.run_id), body=given("text", commands.c.body))
+    .from_select(["run_id", "body"], select(NEW.c.run_id, given("text", commands.c.body)))
     .returning(commands.c.id, func.pg_notify(WORK, ""))
 )
 
 
-async def send_command(db: Db, run: UUID, command: Command) -> int:
-    return int(await SEND.value(db, run=run, text=command.model_dump_json()))
+async def send_commands(db: Db, runs: Iterable[UUID], command: Command) -> list[int]:
+    rows = await SEND.all(db, text=command.model_dump_json(), **NEW.of((run,) for run in runs))
+    return [row["id"] for row in rows]

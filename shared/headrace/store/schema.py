@@ -18,14 +18,15 @@ REVISION = "0001"
 log = structlog.get_logger()
 
 
-async def prepare(database: Database, vault: Vault) -> None:
+async def prepare(database: Database, vault: Vault | None) -> None:
     """Wait for Postgres, migrate it, and make sure that this key is the one that it knows."""
     last_error = None
     while True:
         try:
             async with database.connection() as db:
                 await migrate(db)
-                await check_key(db, vault)
+                if vault:
+                    await check_key(db, vault)
                 return
         except (
             asyncpg.InvalidAuthorizationSpecificationError,

@@ -6,7 +6,8 @@ from tests.support.stack import ask
 from tests.support.waiting import eventually
 
 EXECUTOR = "executor-default"
-ACTIVE = "select count(*) from pg_stat_activity where query like 'INSERT INTO t %' and datname = current_database()"
+ACTIVE = """select count(*) from pg_stat_activity
+    where query like 'INSERT INTO t %' and datname = current_database()"""
 
 
 def failures(run, name):
@@ -79,7 +80,8 @@ def test_a_frozen_executors_job_is_lost_and_never_run_again(stack, api, scratch)
 
 
 def test_a_frozen_executors_attempt_is_dead_before_its_retry_starts(stack, api, scratch):
-    first_alive = f'for pid in $(cat {scratch}/pids); do grep -s "^State.*[RS] (" /proc/$pid/status >> {scratch}/overlap; done; '
+    alive = 'grep -s "^State.*[RS] (" /proc/$pid/status'
+    first_alive = f"for pid in $(cat {scratch}/pids); do {alive} >> {scratch}/overlap; done;"
     waits = gate("a", scratch, f"echo line >> {scratch}/out", retry={"max": 1})
     api.apply(
         workflow(waits | {"script": f"{first_alive} echo $$ >> {scratch}/pids; {waits['script']}"})

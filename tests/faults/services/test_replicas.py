@@ -10,7 +10,8 @@ from tests.support.waiting import eventually
 
 @pytest.fixture
 def second_supervisor(stack):
-    replicas = "select count(*) from pg_stat_activity where query ~* '^(LISTEN|select$)' and application_name = 'headrace-supervisor'"
+    replicas = """select count(*) from pg_stat_activity
+        where query ~* '^(LISTEN|select$)' and application_name = 'headrace-supervisor'"""
     with stack.serve("supervisor") as process:
         eventually(lambda: stack.sql(replicas) == [(2,)])
         yield process

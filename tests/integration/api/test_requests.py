@@ -6,7 +6,6 @@ import httpx
 import pytest
 
 from tests.support.api import bash, ok, workflow
-from tests.support.waiting import eventually
 
 MIB = 1024 * 1024
 
@@ -49,7 +48,7 @@ def test_errors_are_problems(api):
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(api):
     address = urlsplit(api.root)
     with socket.create_connection((address.hostname, address.port)) as connection:
-        head = f"POST {address.path}/apply HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {api.token}\r\n"
+        head = f"POST {address.path}/apply HTTP/1.1\r\nAuthorization: Bearer {api.token}\r\n"
         connection.sendall(f"{head}Content-Length: {17 * MIB}\r\n\r\n".encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
@@ -131,7 +130,7 @@ def test_a_workspace_is_made_by_its_settings_and_deleted_once_empty(api):
 def test_services_answer_probes_and_log_json(stack):
     for part, url in {"api": stack.url, **stack.info["probes"]}.items():
         for probe in ("healthz", "readyz"):
-            assert eventually(lambda: httpx.get(f"{url}/{probe}", trust_env=False).is_success)  # noqa: B023
+            assert httpx.get(f"{url}/{probe}", trust_env=False).json() == {"status": "ok"}
         lines = (stack.data / "logs" / f"{part}.log").read_text().splitlines()
         assert lines
         assert all(

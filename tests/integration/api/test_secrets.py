@@ -41,8 +41,8 @@ def test_no_secret_is_stored_or_returned_in_clear(stack, api):
     for value in (named, in_url, masked, given):
         assert value not in returned
         for (table,) in tables:
-            copies = f"select count(*) from {table} t where strpos(t::text, %s) + strpos(t::text, %s) > 0"
-            assert stack.sql(copies, value, value.encode().hex()) == [(0,)], table
+            copies = f"select count(*) from {table} t where t::text ~ %s"
+            assert stack.sql(copies, f"{value}|{value.encode().hex()}") == [(0,)], table
 
 
 def test_a_job_gets_a_secrets_newest_value_and_it_cannot_be_deleted_while_used(api):

@@ -9,7 +9,7 @@ from alembic.config import Config
 from sqlalchemy import Connection, func, select
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from headrace.service.settings import StoreSettings, read_settings
+from headrace.service.settings import DatabaseSettings, read_settings
 
 MIGRATION_LOCK = 0x48656164
 
@@ -31,4 +31,4 @@ async def main(url: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(read_settings(StoreSettings).database_url.get_secret_value()))
+    asyncio.run(main(read_settings(DatabaseSettings).database_url.get_secret_value()))

@@ -1,4 +1,4 @@
-"""The tables. `migrations/` builds them, and a test holds the two together."""
+"""Runs, all that belongs to them, and the executors that do their attempts."""
 
 from typing import Any
 
@@ -27,90 +27,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
 
 from headrace.runs.states import State
 
-metadata = MetaData()
-Time = DateTime(timezone=True)
-NOW = func.clock_timestamp(type_=Time)
-
-
-def among(column: ColumnElement[Any], *values: str) -> ColumnElement[bool]:
-    """A test against constants, written into the SQL so that a partial index can serve it."""
-    return column.in_([literal_column(f"'{value}'") for value in values])
-
-
-def required(name: str, kind: Any, default: Any = None) -> Column[Any]:
-    return Column(name, kind, nullable=False, server_default=default)
-
-
-def serial() -> Column[int]:
-    return Column("id", BigInteger, Identity(), primary_key=True)
-
-
-def part_of(owner: str, *, key: bool = False) -> Column[Any]:
-    reference = ForeignKey(f"{owner}s.id", ondelete="CASCADE")
-    return Column(f"{owner}_id", reference, nullable=False, primary_key=key)
-
-
-installation = Table(
-    "installation",
-    metadata,
-    Column("id", Boolean, primary_key=True, server_default="true"),
-    Column("key_fingerprint", Text),
-    # Probes sent the way that reports go have arrived without a gap between these two times.
-    Column("probed_since", Time),
-    Column("probed_at", Time),
-)
-
-workspaces = Table(
-    "workspaces",
-    metadata,
-    serial(),
-    Column("name", Text, nullable=False, unique=True),
-    required("created_at", Time, NOW),
-)
-
-secrets = Table(
-    "secrets",
-    metadata,
-    part_of("workspace", key=True),
-    Column("name", Text, primary_key=True),
-    required("sealed", LargeBinary),
-    required("updated_at", Time, NOW),
-)
-
-# A deleted definition has neither a version nor a draft. Its row stays for its runs' sake.
-definitions = Table(
-    "definitions",
-    metadata,
-    serial(),
-    part_of("workspace"),
-    required("kind", Text),
-    required("name", Text),
-    Column("version_id", BigInteger),
-    Column("draft_id", BigInteger),
-    required("revision", Integer, "0"),
-    required("creator", Text),
-    Column("source", Text),
-    required("summary", JSONB, "{}"),
-    required("mentions", ARRAY(Text), "{}"),
-    Column("max_active_runs", Integer),
-    required("updated_at", Time, NOW),
-    UniqueConstraint("workspace_id", "kind", "name"),
-)
-
-# Rows never change, so they can be cached by id. A draft has no number.
-versions = Table(
-    "versions",
-    metadata,
-    serial(),
-    part_of("definition"),
-    Column("number", Integer),
-    Column("based_on", BigInteger),
-    required("body", JSON),
-    Column("note", Text),
-    required("created_by", Text),
-    required("created_at", Time, NOW),
-    UniqueConstraint("definition_id", "number"),
-)
+from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
 
 runs = Table(
     "runs",
@@ -127,6 +44,9 @@ runs = Table(
     required("params", JSON),
     required("plan_time", Time),
     required("cause", Text),
+    Column("trigger", Text),
+    Column("event", JSON),
+    required("backfill_id", BigInteger),  # 0 for none, which thus comes first in `runs_waiting`
     Column("cause_key", Text),
     Column("request_digest", Text),
     Column("parent_run_id", Uuid),
@@ -139,13 +59,22 @@ runs = Table(
     required("created_at", Time, NOW),
     Column("started_at", Time),
     Column("ended_at", Time),
+    required("has_failed", Boolean, "false"),  # when it last ended, so before a rerun
+    Column("late_due_at", Time),
+    Column("late_since", Time),
 )
 run_is_waiting = among(runs.c.state, State.WAITING)
+run_is_backfilled = runs.c.backfill_id > literal_column("0")
+# Only such a run stands for its period: not that of a draft, or of some of the jobs.
+run_is_whole = runs.c.version.is_not(None) & runs.c.pins["only"].astext.is_(None)
 run_is_active = among(runs.c.state, State.RUNNING, State.CANCELLING)
 Index("runs_by_workspace", runs.c.workspace_id, runs.c.id)
 Index("runs_by_state", runs.c.workspace_id, runs.c.state, runs.c.id)
 Index("runs_by_workflow", runs.c.definition_id, runs.c.id)
-Index("runs_waiting", runs.c.definition_id, runs.c.id, postgresql_where=run_is_waiting)
+Index("runs_by_plan_time", runs.c.definition_id, runs.c.plan_time)
+Index("runs_by_backfill", runs.c.backfill_id, postgresql_where=run_is_backfilled)
+Index("runs_late", runs.c.late_due_at, postgresql_where=runs.c.late_due_at.is_not(None))
+Index("runs_waiting", runs.c.definition_id, runs.c.backfill_id, runs.c.id, postgresql_where=run_is_waiting)
 Index("runs_active", runs.c.definition_id, postgresql_where=run_is_active)
 Index(
     "runs_by_cause",
@@ -198,6 +127,8 @@ attempts = Table(
     Column("handle", LargeBinary),
     Column("parcel", LargeBinary),  # work too large for a message, sealed, until the attempt ends
     Column("child_run_id", Uuid),
+    Column("awaits", BigInteger),  # the workflow that a `wait` job waits for
+    Column("note", Text),  # what it waits for, in words
     Column("failure", Text),
     Column("error", Text),
     Column("output", JSON),
@@ -225,6 +156,7 @@ Index(
     attempts.c.workspace_id,
     postgresql_where=attempt_is_running,
 )
+Index("attempts_awaiting", attempts.c.awaits, postgresql_where=attempt_is_running & attempts.c.awaits.is_not(None))
 Index("attempts_due", attempts.c.due_at, postgresql_where=attempts.c.due_at.is_not(None))
 
 logs = Table(

@@ -1,0 +1,208 @@
+"""Runs a workflow for past plan times. All the runs are made at once, and wait their turn."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from itertools import islice, takewhile
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from fastapi import Response
+from pydantic import BaseModel, Field
+from sqlalchemy import cast, func, insert, literal, select, update
+
+from headrace.definitions.fields import Model
+from headrace.definitions.workflow import Workflow
+from headrace.runs.events import Cancel
+from headrace.runs.firing import plan_times
+from headrace.runs.states import ENDED, State
+from headrace.store.commands import send_commands
+from headrace.store.launching import BadInput, Launch, create_runs
+from headrace.store.query import Db, Query, Row, any_of, given
+from headrace.store.tables import NOW, among, backfills, definitions, run_is_backfilled, run_is_whole, runs
+from headrace.store.targets import find_target, timetables_of
+from headrace_api.context import Caller, TheCaller
+from headrace_api.problems import invalid, not_found
+from headrace_api.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
+from headrace_api.runs import Input, PlanTime, as_input
+from headrace_api.shelf import Shelf
+
+MOST_RUNS = 20_000
+CHUNK = 250  # other requests get their turn in between
+
+router = new_router("backfills")
+
+_in_range = (
+    runs.c.definition_id == given("workflow", runs.c.definition_id),
+    runs.c.plan_time.between(given("first", runs.c.plan_time), given("last", runs.c.plan_time)),
+    run_is_whole,
+)
+EXISTING = {
+    "skip": Query(select(runs.c.plan_time).where(*_in_range, runs.c.started_at.is_not(None) | runs.c.ended_at.is_(None))),
+    "failed": Query(select(runs.c.plan_time).where(*_in_range, ~among(runs.c.state, State.FAILED, State.CANCELLED))),
+}
+_stated = backfills.c["definition_id", "first", "last", "max_active_runs", "created_by"]
+CREATE = Query(insert(backfills).values({each: given(each.name, each) for each in _stated}).returning(backfills.c.id))
+_listed = (
+    select(backfills, definitions.c.name.label("workflow"))
+    .join_from(backfills, definitions)
+    .where(definitions.c.workspace_id == given("workspace", definitions.c.workspace_id))
+)
+_this = backfills.c.id == given("backfill", backfills.c.id)
+ONE = Query(_listed.where(_this))
+_its_runs = (run_is_backfilled, runs.c.backfill_id == any_of("ids", runs.c.backfill_id))
+COUNTS = Query(select(runs.c.backfill_id, runs.c.state, func.count()).where(*_its_runs).group_by(runs.c.backfill_id, runs.c.state))
+OPEN_RUNS = Query(select(runs.c.id).where(*_its_runs, runs.c.ended_at.is_(None)))
+NOTE_CANCEL = Query(update(backfills).where(_this).values(cancelled_at=NOW))
+
+
+class BackfillRequest(Model):
+    from_: PlanTime = Field(alias="from")
+    """The bounds are plan times, both included. Without an offset they are in the workflow's zone."""
+    to: PlanTime
+    max_active_runs: int | None = Field(default=None, ge=1, le=1000)
+    """Unless given: the workflow's. It cannot go past one that the workflow states."""
+    existing: Literal["skip", "failed", "all"] = "skip"
+    """Plan times that have a run are left out, or left out unless it failed, or run again."""
+    params: Input = {}
+    dry_run: bool = False
+
+
+class Planned(BaseModel):
+    plan_times: list[datetime]
+    skipped: list[datetime]
+    """Those that `existing` leaves out."""
+    total: int
+
+
+class Backfill(BaseModel):
+    id: int
+    workflow: str
+    state: State
+    from_: datetime = Field(serialization_alias="from")
+    to: datetime
+    max_active_runs: int
+    total: int
+    counts: dict[State, int]
+    created_by: str
+    created_at: datetime
+
+
+class NewBackfill(Backfill, Planned):
+    pass
+
+
+@router.post("/workflows/{name}/backfills", status_code=201)
+async def start_backfill(
+    caller: TheCaller, name: str, body: BackfillRequest, response: Response
+) -> NewBackfill | Planned:
+    # Under the lock, so that a request that is repeated finds the first one's runs.
+    async with caller.shelf(changing=True) as shelf:
+        db = shelf.db
+        target = await find_target(db, caller.workspace, name)
+        workflow = await shelf.cache.typed(db, Workflow, target["version_id"])
+        settings = await shelf.cache.settings(db, target["settings_id"])
+        zone = ZoneInfo(workflow.timezone or settings.timezone)
+        first, last = (time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC) for time in (body.from_, body.to))
+        wanted = await periods(shelf, target, first, last)
+        query = EXISTING.get(body.existing)
+        taken = {row[0] for row in await query.all(db, workflow=target["id"], first=first, last=last)} if query else set()
+        chosen = {time: schedule for time, schedule in wanted.items() if time not in taken}
+        planned = Planned(
+            plan_times=[time.astimezone(zone) for time in chosen],
+            skipped=[time.astimezone(zone) for time in wanted if time in taken],
+            total=len(chosen),
+        )
+        if body.dry_run:
+            response.status_code = 200
+            return planned
+        most = min(filter(None, (body.max_active_runs or workflow.run_limit, workflow.max_active_runs)))
+        backfill = await CREATE.value(db, definition_id=target["id"], first=first, last=last, max_active_runs=most, created_by=caller.identity)
+        launches = (
+            Launch(
+                cause="backfill",
+                by=caller.identity,
+                trigger=schedule,
+                calendar=workflow.named_schedules[schedule].calendar,
+                plan_time=time,
+                input=as_input(body.params),
+                backfill=backfill,
+                key=f"backfill:{backfill}:{time.isoformat()}",
+            )
+            for time, schedule in chosen.items()
+        )
+        while chunk := list(islice(launches, CHUNK)):
+            await create_runs(db, [await caller.services.launcher.new_run(db, target, each) for each in chunk])
+        return NewBackfill(**dict(await find_backfill(db, caller, backfill)) | dict(planned))
+
+
+async def periods(shelf: Shelf, target: Row, first: datetime, last: datetime) -> dict[datetime, str]:
+    """The plan times in the range, each with the name of a schedule that has it."""
+    if first > last:
+        raise invalid(["`from` is after `to`"])
+    if not (timetables := await timetables_of(shelf.db, shelf.cache, target)):
+        raise invalid([f'workflow "{target["name"]}" has no schedule to give the plan times'])
+    found = list(islice(takewhile(lambda each: each[0] <= last, plan_times(timetables, first)), MOST_RUNS + 1))
+    if len(found) > MOST_RUNS:
+        raise invalid([f"a backfill has at most {MOST_RUNS:,} plan times; split the range"])
+    return dict(found)
+
+
+@router.get("/backfills")
+async def list_backfills(
+    caller: TheCaller, workflow: str | None = None, limit: Limit = PAGE, cursor: IdCursor = None
+) -> Page[Backfill]:
+    found = _listed.order_by(backfills.c.id.desc()).limit(limit + 1)
+    if workflow:
+        found = found.where(definitions.c.name == workflow)
+    if cursor:
+        found = found.where(backfills.c.id < cursor)
+    async with caller.database.connection() as db:
+        items = await views_of(db, await Query(found).all(db, workspace=caller.workspace))
+    return page_of(items, limit, lambda backfill: backfill.id)
+
+
+@router.get("/backfills/{backfill}")
+async def read_backfill(caller: TheCaller, backfill: Id) -> Backfill:
+    """`GET /runs?backfill=ID` lists its runs."""
+    async with caller.database.connection() as db:
+        return await find_backfill(db, caller, backfill)
+
+
+@router.post("/backfills/{backfill}/cancel")
+async def cancel_backfill(caller: TheCaller, backfill: Id) -> Backfill:
+    async with caller.database.transaction() as db:
+        await find_backfill(db, caller, backfill)
+        if open_runs := [row["id"] for row in await OPEN_RUNS.all(db, ids=[backfill])]:
+            await NOTE_CANCEL.run(db, backfill=backfill)
+            await send_commands(db, open_runs, Cancel(by=caller.identity))
+        return await find_backfill(db, caller, backfill)
+
+
+async def find_backfill(db: Db, caller: Caller, backfill: int) -> Backfill:
+    if not (found := await views_of(db, await ONE.all(db, workspace=caller.workspace, backfill=backfill))):
+        raise not_found(f"backfill {backfill}")
+    return found[0]
+
+
+async def views_of(db: Db, rows: list[Row]) -> list[Backfill]:
+    counts: dict[int, dict[State, int]] = {row["id"]: {} for row in rows}
+    for backfill, state, count in await COUNTS.all(db, ids=list(counts)):
+        counts[backfill][State(state)] = count
+    return [
+        Backfill(
+            **row,
+            from_=row["first"],
+            to=row["last"],
+            state=state_of(set(counts[row["id"]]), row["cancelled_at"] is not None),
+            total=sum(counts[row["id"]].values()),
+            counts=counts[row["id"]],
+        )
+        for row in rows
+    ]
+
+
+def state_of(states: set[State], cancelled: bool) -> State:
+    if states - ENDED:
+        return State.CANCELLING if cancelled else State.RUNNING
+    order = (State.CANCELLED, State.FAILED) if cancelled else (State.FAILED, State.CANCELLED)
+    return next((state for state in order if state in states), State.SUCCEEDED)

@@ -1,0 +1,144 @@
+"""Takes events over HTTP, lists all that have come, and replays them."""
+
+import uuid
+from datetime import datetime
+from http import HTTPStatus
+from typing import Annotated
+from urllib.parse import unquote
+from uuid import UUID
+
+import fastapi
+from fastapi import Request
+from pydantic import BaseModel
+from sqlalchemy import delete, func, select
+
+from headrace.events.reading import LARGEST_EVENT, Envelope, attributes_in
+from headrace.store.arrivals import Arrival, EventState, event_key, take_in
+from headrace.store.query import Db, Query, Row, any_of, given
+from headrace.store.tables import among, definitions, events, ticks
+from headrace_api.context import Caller, TheCaller
+from headrace_api.problems import ApiError, not_found
+from headrace_api.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
+from headrace_api.runs import IdempotencyKey
+
+SOURCE = "headrace.api"
+EVENT_BODY = {"requestBody": {"content": {"application/cloudevents+json": {}, "application/json": {}}}}
+
+router = new_router("events")
+
+_in_workspace = events.c.workspace_id == given("workspace", events.c.workspace_id)
+_this = events.c.id == given("event", events.c.id)
+ONE = Query(select(events).where(_in_workspace, _this))
+FORGET = Query(delete(events).where(_this, among(events.c.state, "rejected")))
+RUNS = Query(
+    select(ticks.c.cause_key, ticks.c.run_id)
+    .join(definitions, definitions.c.id == ticks.c.definition_id)
+    .where(
+        ticks.c.cause_key == any_of("keys", ticks.c.cause_key),
+        ticks.c.run_id.is_not(None),
+        definitions.c.workspace_id == given("workspace", definitions.c.workspace_id),
+    )
+    .order_by(ticks.c.run_id)
+)
+
+
+class Accepted(BaseModel):
+    runs: list[UUID]
+    """Those that it has made, now or when it came before."""
+    reason: str | None
+
+
+class EventView(Accepted):
+    id: int
+    event_id: str
+    source: str
+    type: str
+    state: EventState
+    received_at: datetime
+
+
+class WholeEvent(EventView):
+    body: str
+
+
+@router.post("/events", status_code=202, openapi_extra=EVENT_BODY)
+async def post_event(
+    caller: TheCaller, workspace: str, request: Request, type: str = "", idempotency_key: IdempotencyKey = None
+) -> Accepted:
+    """A structured or binary CloudEvent, or any JSON with a `type` (`Idempotency-Key` is then its id)."""
+    body = await request.body()
+    envelope = Envelope(
+        workspace=workspace,
+        type=type,
+        source=SOURCE,
+        id=idempotency_key or str(uuid.uuid4()),
+        content_type=request.headers.get("content-type", ""),
+        attributes=attributes_in({name: unquote(text) for name, text in request.headers.items()}),
+        size=len(body),
+    )
+    return await accept(caller, Arrival(envelope, body))
+
+
+@router.post("/events/{event}/replay", status_code=202)
+async def replay_event(caller: TheCaller, event: Id) -> Accepted:
+    """Offers it to the workflows as they are now. None that it has started is started again."""
+    async with caller.database.connection() as db:
+        row = await find_event(db, caller, event)
+    return await accept(caller, Arrival(Envelope.model_validate_json(row["envelope"]), row["body"]), replaces=row)
+
+
+@router.get("/events")
+async def list_events(
+    caller: TheCaller,
+    state: EventState | None = None,
+    type: str | None = None,
+    limit: Limit = PAGE,
+    cursor: IdCursor = None,
+) -> Page[EventView]:
+    """Newest first. `unmatched` ones started no run, and `rejected` ones could not be read."""
+    found = select(*(column for column in events.c if column is not events.c.body)).where(_in_workspace)
+    if state:
+        found = found.where(among(events.c.state, state))
+    if type:
+        found = found.where(events.c.type == type)
+    if cursor:
+        found = found.where(events.c.id < cursor)
+    async with caller.database.connection() as db:
+        rows = await Query(found.order_by(events.c.id.desc()).limit(limit + 1)).all(db, workspace=caller.workspace)
+        made = await runs_of(db, caller.workspace, [row["digest"] for row in rows])
+    items = [EventView(**row, runs=made[row["digest"]]) for row in rows]
+    return page_of(items, limit, lambda event: event.id)
+
+
+@router.get("/events/{event}")
+async def read_event(caller: TheCaller, event: Id) -> WholeEvent:
+    async with caller.database.connection() as db:
+        row = await find_event(db, caller, event)
+        (made,) = (await runs_of(db, caller.workspace, [row["digest"]])).values()
+    return WholeEvent(**{**row, "body": row["body"].decode(errors="replace")}, runs=made)
+
+
+async def accept(caller: Caller, arrival: Arrival, replaces: Row | None = None) -> Accepted:
+    async with caller.database.transaction() as db:
+        await take_in(db, caller.services.launcher, [arrival])
+        if replaces and arrival.workspace and (arrival.workspace, arrival.digest) != (replaces["workspace_id"], replaces["digest"]):
+            await FORGET.run(db, event=replaces["id"])  # now that it can be read, it has its own record
+        (made,) = (await runs_of(db, arrival.workspace, [arrival.digest])).values()
+    if arrival.state == "rejected":
+        too_large = arrival.envelope.size > LARGEST_EVENT
+        status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE if too_large else HTTPStatus.UNPROCESSABLE_ENTITY
+        raise ApiError(status, f"the event is kept as rejected: {arrival.reason}")
+    return Accepted(runs=made, reason=None if made else arrival.reason)
+
+
+async def find_event(db: Db, caller: Caller, event: int) -> Row:
+    if not (row := await ONE.first(db, workspace=caller.workspace, event=event)):
+        raise not_found(f"event {event}")
+    return row
+
+
+async def runs_of(db: Db, workspace: int | None, digests: list[str]) -> dict[str, list[UUID]]:
+    made: dict[str, list[UUID]] = {event_key(digest): [] for digest in digests}
+    for key, run in await RUNS.all(db, workspace=workspace, keys=list(made)):
+        made[key].append(run)
+    return dict(zip(digests, made.values(), strict=True))

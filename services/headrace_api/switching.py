@@ -1,0 +1,106 @@
+"""Starts and stops workflows: a batch one's schedules and events, or a continuous one's run."""
+
+from uuid import UUID
+
+from fastapi import Response
+from sqlalchemy import insert, select, update
+
+from headrace.definitions.workflow import Workflow
+from headrace.runs.events import Cancel
+from headrace.store.launching import Launch
+from headrace.store.query import Query, Row, given
+from headrace.store.tables import definitions, switches
+from headrace.store.targets import find_target
+from headrace_api.context import Caller, TheCaller
+from headrace_api.continuous import cancel_kept_runs, kept_runs
+from headrace_api.definitions import Shown, read
+from headrace_api.history import Signed
+from headrace.store.inputs import open_input
+from headrace_api.problems import conflict, invalid
+from headrace_api.routing import new_router
+from headrace_api.runs import Input, as_input
+from headrace_api.saving import signed
+from headrace_api.scheduling import reschedule
+from headrace_api.shelf import Shelf
+
+router = new_router("workflows")
+
+SWITCH = Query(
+    update(definitions)
+    .where(definitions.c.id == given("workflow", definitions.c.id))
+    .values(stopped_by=given("stopper", definitions.c.stopped_by))
+)
+RECORD = Query(
+    insert(switches).values({each: given(each.name, each) for each in switches.c["definition_id", "started", "by"]})
+)
+
+
+class Start(Signed):
+    params: Input | None = None
+    """For a continuous workflow. A restart keeps the run's unless given."""
+
+
+@router.post("/workflows/{name}/start")
+async def start_workflow(
+    caller: TheCaller, name: str, response: Response, body: Start | None = None
+) -> Shown:
+    """It never catches up with the fires of the time for which it was stopped."""
+    body = body or Start()
+    async with caller.shelf(changing=True) as shelf:
+        target, continuous = await workflow_named(shelf, name)
+        by = signed(caller.identity, body.author)
+        if continuous and not await kept_runs(shelf.db, [target["id"]]):
+            await caller.services.launcher.launch(shelf.db, target, Launch(cause="start", by=by, input=as_input(body.params or {})))
+            await switch(shelf, target, True, by)
+        elif not continuous and body.params:
+            raise invalid(["only a continuous workflow takes `params` when it is started"])
+        elif target["stopped_by"]:
+            await switch(shelf, target, True, by)
+        return await read(shelf, ("Workflow", name), response)
+
+
+@router.post("/workflows/{name}/stop")
+async def stop_workflow(
+    caller: TheCaller, name: str, response: Response, body: Signed | None = None
+) -> Shown:
+    """A batch workflow's runs go on, and it can still be run by hand."""
+    body = body or Signed()
+    async with caller.shelf(changing=True) as shelf:
+        target, _ = await workflow_named(shelf, name)
+        by = signed(caller.identity, body.author)
+        await cancel_kept_runs(shelf.db, [target["id"]], by)
+        if not target["stopped_by"]:
+            await switch(shelf, target, False, f"{by}: {body.note}" if body.note else by)
+        return await read(shelf, ("Workflow", name), response)
+
+
+@router.post("/workflows/{name}/restart")
+async def restart_workflow(
+    caller: TheCaller, name: str, response: Response, body: Start | None = None
+) -> Shown:
+    """Moves a continuous workflow to its newest version. The new run waits for the old to stop."""
+    body, services = body or Start(), caller.services
+    async with caller.shelf(changing=True) as shelf:
+        target, continuous = await workflow_named(shelf, name)
+        if not continuous:
+            raise conflict(f'workflow "{name}" is not continuous, so there is nothing to restart')
+        by = signed(caller.identity, body.author)
+        values = as_input(body.params or {})
+        for run in await cancel_kept_runs(shelf.db, [target["id"]], by):
+            if body.params is None:
+                values = open_input(services.vault, run["id"], run["input"])
+        await services.launcher.launch(shelf.db, target, Launch(cause="start", by=by, input=values))
+        await switch(shelf, target, True, by)
+        return await read(shelf, ("Workflow", name), response)
+
+
+async def workflow_named(shelf: Shelf, name: str) -> tuple[Row, bool]:
+    target = await find_target(shelf.db, shelf.workspace, name)
+    workflow = await shelf.cache.typed(shelf.db, Workflow, target["version_id"])
+    return target, workflow.mode == "continuous"
+
+
+async def switch(shelf: Shelf, target: Row, started: bool, by: str) -> None:
+    await SWITCH.run(shelf.db, workflow=target["id"], stopper=None if started else by)
+    await RECORD.run(shelf.db, definition_id=target["id"], started=started, by=by)
+    await reschedule(shelf, [target["id"]], afresh=True)

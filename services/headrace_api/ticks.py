@@ -1,0 +1,61 @@
+"""Every fire and event of a workflow, with the run that it made or why it made none."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+import fastapi
+from pydantic import BaseModel
+from sqlalchemy import func, select, tuple_
+
+from headrace.runs.states import State
+from headrace.store.query import Query, Row, given
+from headrace.store.tables import definitions, events, runs, ticks
+from headrace_api.context import TheCaller
+from headrace_api.routing import PAGE, IdCursor, Limit, Page, new_router, page_of
+
+router = new_router("workflows")
+
+_event = select(events.c.id).where(
+    events.c.workspace_id == given("workspace", events.c.workspace_id),
+    events.c.digest == func.substr(ticks.c.cause_key, len("event:") + 1),
+)
+its_ticks = (
+    select(ticks, runs.c.state.label("run_state"), _event.scalar_subquery().label("event"))
+    .outerjoin(runs, runs.c.id == ticks.c.run_id)
+    .where(ticks.c.definition_id == given("workflow", ticks.c.definition_id))
+    .order_by(ticks.c.plan_time.desc(), ticks.c.id.desc())
+)
+
+
+class TickView(BaseModel):
+    id: int
+    cause: str
+    trigger: str
+    """The schedule's name, or the event's type."""
+    event: int | None
+    plan_time: datetime
+    at: datetime
+    run: UUID | None
+    run_state: State | None
+    reason: str | None
+
+
+def tick_view(row: Row) -> TickView:
+    return TickView(**row, run=row["run_id"])
+
+
+@router.get("/workflows/{name}/ticks")
+async def list_ticks(
+    caller: TheCaller, name: str, limit: Limit = PAGE, cursor: IdCursor = None
+) -> Page[TickView]:
+    """The latest plan time first."""
+    found = its_ticks.limit(limit + 1)
+    if cursor:
+        last = ticks.alias()
+        place = select(last.c.plan_time).where(last.c.id == cursor).scalar_subquery()
+        found = found.where(tuple_(ticks.c.plan_time, ticks.c.id) < tuple_(place, cursor))
+    async with caller.shelf() as shelf:
+        workflow = await shelf.row(("Workflow", name))
+        rows = await Query(found).all(shelf.db, workspace=caller.workspace, workflow=workflow["id"])
+    return page_of([tick_view(row) for row in rows], limit, lambda tick: tick.id)

@@ -1,0 +1,156 @@
+"""Why did a workflow not run, or what does it wait for? In sentences, the likeliest cause first."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from headrace.definitions.workflow import Workflow
+from headrace.runs.states import State
+from headrace.schedules.timetable import ScheduleError, Timetable
+from headrace.store.query import Query, Row, given
+from headrace.store.tables import NOW, installation, run_is_active, run_is_waiting, runs, schedules, switches, ticks, versions
+from headrace.store.targets import find_target, timetables_of
+from headrace_api.context import TheCaller
+from headrace_api.continuous import kept_runs
+from headrace_api.routing import new_router
+from headrace_api.run_views import RunView, view_of
+from headrace_api.runs import PlanTime
+from headrace_api.shelf import Shelf
+from headrace_api.ticks import its_ticks
+
+SHOWN = 3
+SCHEDULER_SILENCE = timedelta(seconds=10)
+
+router = new_router("workflows")
+
+_id = given("workflow", runs.c.definition_id)
+_time = given("time", runs.c.plan_time)
+CLOCK = Query(select(NOW, installation.c.scheduled_at))
+SCHEDULES = Query(select(schedules).where(schedules.c.definition_id == _id).order_by(schedules.c.name))
+TICKS = Query(its_ticks.where(ticks.c.plan_time <= _time).limit(SHOWN))
+SWITCH = Query(
+    select(switches).where(switches.c.definition_id == _id, switches.c.at <= _time).order_by(switches.c.id.desc()).limit(1)
+)
+_its_runs = select(runs).where(runs.c.definition_id == _id).limit(SHOWN)
+ACTIVE = Query(_its_runs.where(run_is_active).order_by(runs.c.id))
+WAITING = Query(_its_runs.where(run_is_waiting).order_by(runs.c.backfill_id, runs.c.id))
+PLANNED = Query(_its_runs.where(runs.c.plan_time == _time).order_by(runs.c.id.desc()))
+LAST = Query(_its_runs.order_by(runs.c.id.desc()))
+
+
+class Why(BaseModel):
+    reasons: list[str]
+
+
+@router.get("/workflows/{name}/why")
+async def why(caller: TheCaller, name: str, at: PlanTime | None = None) -> Why:
+    """With `at`, about that time. Without an offset, it is in the workflow's time zone."""
+    async with caller.shelf() as shelf:
+        if not (await shelf.row(("Workflow", name)))["version_id"]:
+            return Why(reasons=["It is only a draft: submit it."])
+        target = await find_target(shelf.db, caller.workspace, name)
+        workflow = await shelf.cache.typed(shelf.db, Workflow, target["version_id"])
+        settings = await shelf.cache.settings(shelf.db, target["settings_id"])
+        zone = ZoneInfo(workflow.timezone or settings.timezone)
+        now, scheduled_at = await CLOCK.one(shelf.db)
+        inquiry = Inquiry(shelf, target, workflow, zone, now)
+        if at:
+            reasons = await inquiry.about(at.replace(tzinfo=at.tzinfo or zone))
+        else:
+            reasons = await inquiry.as_it_stands()
+    is_triggered = workflow.schedules or workflow.events
+    if is_triggered and not (scheduled_at and scheduled_at > now - SCHEDULER_SILENCE):
+        reasons.insert(0, "No scheduler is at work. Fires and published events wait for one.")
+    return Why(reasons=reasons)
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    shelf: Shelf
+    target: Row
+    workflow: Workflow
+    zone: ZoneInfo
+    now: datetime
+
+    async def as_it_stands(self) -> list[str]:
+        reasons = await self._stopped(self.now)
+        rows = [*await self._ask(ACTIVE), *await self._ask(WAITING)] or (await self._ask(LAST))[:1]
+        for row in rows:
+            reasons += await self._standing(row)
+        reasons += (self._told(tick) for tick in await self._ask(TICKS) if not tick["run_id"])
+        for row in await self._ask(SCHEDULES):
+            reasons.append(f'Schedule "{row["name"]}" ({row["words"]}) {self._outlook(row)}.')
+        reasons += (f'It takes events of type "{each.type}".' for each in self.workflow.events)
+        if self.workflow.mode == "continuous":
+            if not await kept_runs(self.shelf.db, [self.target["id"]]):
+                reasons.append("It is continuous, and runs once it is started.")
+        elif not self.workflow.schedules and not self.workflow.events:
+            reasons.append("It has no schedule and takes no events, so it runs only when asked.")
+        return reasons
+
+    async def about(self, time: datetime) -> list[str]:
+        recorded = await self._ask(TICKS, time)
+        reasons = [self._told(t) for t in recorded if t["plan_time"] == time and not t["run_id"]]
+        for row in await self._ask(PLANNED, time):
+            reasons += await self._standing(row)
+        if reasons:
+            return reasons
+        reasons = await self._stopped(time) or [await self._unrecorded(time)]
+        return reasons + [f"Before that: {self._told(tick)}" for tick in recorded]
+
+    async def _unrecorded(self, time: datetime) -> str:
+        when = self._local(time)
+        try:
+            found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
+            names = [name for name, timetable in found.items() if timetable.latest(time) == time]
+        except ScheduleError as error:
+            return f"Its schedule cannot be followed: {error}."
+        if not names:
+            rules = "; ".join(timetable.in_words() for timetable in found.values())
+            return f"Nothing was due at {when}" + (f": it runs {rules}." if rules else ".")
+        (row, *_) = [row for row in await self._ask(SCHEDULES) if row["name"] in names]
+        if time > self.now or (row["due_at"] and row["due_at"] <= self.now):
+            return f'Schedule "{row["name"]}" is still to fire for {when}.'
+        return f'Schedule "{row["name"]}" was not in force at {when}, or a holiday has moved that fire. A backfill runs past periods.'
+
+    async def _stopped(self, time: datetime) -> list[str]:
+        switched = await self._ask(SWITCH, time)
+        return [f"It was stopped at {self._local(row['at'])} by {row['by']}." for row in switched if not row["started"]]
+
+    async def _standing(self, row: Row) -> list[str]:
+        run = await view_of(self.shelf.db, self.shelf.cache, row)
+        verb = "has" if run.state in (State.SUCCEEDED, State.FAILED) else "is"
+        head = f"Run {run.id}, for {self._local(run.plan_time)}, {verb} {run.state}"
+        return [f"{head}: {run.reason}" if run.reason else f"{head}.", *held_up(run)[:SHOWN]]
+
+    def _told(self, tick: Row) -> str:
+        what = f'{tick["cause"].capitalize()} "{tick["trigger"]}" at {self._local(tick["plan_time"])}'
+        return f"{what} made run {tick['run_id']}." if tick["run_id"] else f"{what} made no run: {tick['reason']}."
+
+    def _outlook(self, row: Row) -> str:
+        if row["error"]:
+            return f"cannot be followed: {row['error']}"
+        if self.target["stopped_by"]:
+            return "is off until the workflow is started"
+        return f"fires next at {self._local(row['next_run_at'])}" if row["next_run_at"] else "has no more fires"
+
+    def _local(self, time: datetime) -> str:
+        return time.astimezone(self.zone).isoformat(timespec="seconds")
+
+    async def _ask(self, query: Query, time: datetime | None = None) -> list[Row]:
+        values = {"workflow": self.target["id"], "workspace": self.shelf.workspace}
+        return await query.all(self.shelf.db, time=time or self.now, **values)
+
+
+def held_up(run: RunView) -> list[str]:
+    parts = [(f'Job "{job.name}"', job) for job in run.jobs]
+    items = [(f'Item {item.index} of job "{job.name}"', item) for job in run.jobs for item in job.items or ()]
+    under_way = (State.QUEUED, State.RETRYING, State.RUNNING, State.CANCELLING)
+    return [
+        f"{name} is {part.state}: {part.reason}" if part.reason else f"{name} is {part.state}."
+        for name, part in (*parts, *items)
+        if part.state in under_way
+    ]

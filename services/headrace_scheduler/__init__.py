@@ -1,0 +1,1 @@
+"""Turns due schedules and incoming events into runs."""

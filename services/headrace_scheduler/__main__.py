@@ -1,0 +1,3 @@
+from headrace_scheduler.main import serve
+
+serve()

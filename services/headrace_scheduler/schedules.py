@@ -1,0 +1,149 @@
+"""Turns fires into runs. Postgres holds what is due, and schedulers share it by skipping locks."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import structlog
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+from sqlalchemy import func, select, update
+
+from headrace.definitions.workflow import Workflow
+from headrace.runs.firing import Outage, Ruling, due_fires, next_run_at
+from headrace.schedules.timetable import ScheduleError
+from headrace.service.loops import Bell, repeat
+from headrace.store.alerts import News, raise_alert
+from headrace.store.database import OUTAGES, Database
+from headrace.store.launching import Launch, Launcher
+from headrace.store.query import Batch, Db, Query, Row, given, storable
+from headrace.store.tables import NOW, schedules
+from headrace.store.targets import TARGETS, timetables_of
+from headrace.store.ticks import Ticks
+from headrace_scheduler.attendance import ATTEND, KNOWN_OUTAGES
+
+BATCH = 500  # schedules, and also about that many fires
+IDLE = 60.0
+RIVAL = timedelta(milliseconds=100)  # what is due but locked is another scheduler's, if it lives
+AFTER_ERROR = timedelta(minutes=1)
+
+DUE = Query(
+    select(schedules)
+    .where(schedules.c.due_at <= given("now", schedules.c.due_at))
+    .order_by(schedules.c.due_at)
+    .limit(BATCH)
+    .with_for_update(skip_locked=True)
+)
+MOVED = Batch("moved", *schedules.c["definition_id", "name", "since", "due_at", "next_run_at", "error"])
+MOVE = Query(
+    update(schedules)
+    .where(*(schedules.c[name] == MOVED.c[name] for name in MOVED.names[:2]))
+    .values({name: MOVED.c[name] for name in MOVED.names[2:]})
+)
+SOONEST = Query(select(func.min(schedules.c.due_at), NOW))
+
+Position = tuple[datetime, datetime | None, datetime | None, str | None]
+
+log = structlog.get_logger()
+
+
+class Schedules:
+    def __init__(self, database: Database, launcher: Launcher, clock: AsyncIOScheduler) -> None:
+        self.bell = Bell()
+        self._database = database
+        self._launcher = launcher
+        self._clock = clock
+
+    async def run(self) -> None:
+        await repeat(self._turn, self.bell, OUTAGES)
+
+    async def _turn(self) -> float:
+        async with self._database.connection() as db:
+            # First, so that an outage that ends just now is on record.
+            now = await ATTEND.value(db)
+            async with db.transaction():
+                due = await DUE.all(db, now=now)
+                if due:
+                    await Turn(db, self._launcher, now).fire(due)
+            soonest, later = await SOONEST.one(db)
+        if soonest:
+            left = RIVAL if soonest <= now and not due else soonest - later
+            when = datetime.now(UTC) + left  # deadlines are on the database's clock
+            self._clock.add_job(self._wake, "date", run_date=when, id="wake", replace_existing=True)
+        return IDLE
+
+    async def _wake(self) -> None:
+        self.bell.ring()
+
+
+class Turn:
+    def __init__(self, db: Db, launcher: Launcher, now: datetime) -> None:
+        self._db = db
+        self._versions = launcher.versions
+        self._ticks = Ticks(db, launcher)
+        self._now = now
+
+    async def fire(self, due: list[Row]) -> None:
+        db = self._db
+        # Read after the locks were taken, so that they agree with the schedules' rows.
+        found = await TARGETS.all(db, ids=[row["definition_id"] for row in due])
+        targets = {target["id"]: target for target in found}
+        await self._versions.load(db, (target["version_id"] for target in found))
+        outages = [(row["since"], row["until"]) for row in await KNOWN_OUTAGES.all(db)]
+        moved = []
+        for row in due:
+            target = targets[row["definition_id"]]
+            try:
+                position = await self._fire_one(row, target, outages, BATCH // len(due))
+            except OUTAGES:
+                raise
+            except Exception as error:
+                position = await self._put_aside(row, target, error)
+            moved.append((row["definition_id"], row["name"], *position))
+        await self._ticks.write()
+        await MOVE.run(db, **MOVED.of(moved))
+
+    async def _fire_one(self, row: Row, target: Row, outages: list[Outage], most: int) -> Position:
+        name = row["name"]
+        workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
+        schedule = workflow.named_schedules[name]
+        timetable = (await timetables_of(self._db, self._versions, target))[name]
+        rulings, following = due_fires(timetable, schedule.missed, row["since"], self._now, outages, most)
+        trouble = []
+        for fire, missed, refusal in rulings:
+            launch = Launch(
+                cause="schedule",
+                by="scheduler",
+                trigger=name,
+                plan_time=fire.plan_time,
+                calendar=schedule.calendar,
+                key=f"schedule:{name}:{fire.plan_time.isoformat()}",
+            )
+            if refusal:
+                self._ticks.refuse(target, launch, refusal)
+            else:
+                refusal = await self._ticks.launch(target, launch)
+            if missed or (refusal and not fire.skipped):
+                trouble.append((fire.plan_time, refusal or "no scheduler was at work, so it runs late"))
+        # A long outage is caught up with over several turns, and told of in the first.
+        if trouble and not any(since < row["since"] < until for since, until in outages):
+            first, why = trouble[0]
+            more = " Later fires too: `headrace why` lists them." if len(trouble) > 1 else ""
+            local = first.astimezone(timetable.zone).isoformat()
+            await self._alert(target, f'Schedule "{name}" did not start its run for {local} on time: {why}.{more}')
+        since = rulings[-1].fire.at if rulings else row["since"]
+        return since, following.at if following else None, next_run_at(timetable, following), None
+
+    async def _put_aside(self, row: Row, target: Row, error: Exception) -> Position:
+        """A schedule that has gone bad loses no fire, and keeps no other waiting."""
+        cause = str(error) if isinstance(error, ScheduleError) else f"{type(error).__name__}; the scheduler's log says more"
+        if row["error"] is None:
+            log.exception("a schedule has gone bad", workflow=target["name"], schedule=row["name"])
+            with suppress(ValueError, KeyError):
+                await self._alert(target, f'Schedule "{row["name"]}" cannot be followed: {cause}')
+        return row["since"], self._now + AFTER_ERROR, None, storable(cause)
+
+    async def _alert(self, target: Row, text: str) -> None:
+        workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
+        settings = await self._versions.settings(self._db, target["settings_id"])
+        news = News("missed", "missed a run", text)
+        await raise_alert(self._db, target["workspace_id"], workflow, settings, news)

@@ -1,0 +1,1 @@
+"""Events from outside: how one is read, and which workflows it starts."""

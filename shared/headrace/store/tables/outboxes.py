@@ -1,0 +1,63 @@
+"""What must leave Headrace. It is written with its cause, and sent until that has worked."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    DateTime,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    Interval,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+    Uuid,
+    func,
+    literal_column,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
+
+from headrace.runs.states import State
+
+from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
+
+
+run_ends = Table(
+    "run_ends",
+    metadata,
+    serial(),
+    part_of("run"),
+    required("revision", Integer),
+    required("state", Text),
+    Column("reason", Text),
+    required("at", Time, NOW),
+    Index("run_ends_by_run", "run_id"),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    serial(),
+    part_of("workspace"),
+    required("workflow", Text),
+    Column("run_id", Uuid),
+    required("when", Text),
+    required("notifier", Text),
+    required("subject", Text),
+    required("text", Text),
+    required("created_at", Time, NOW),
+    Column("due_at", Time, server_default=NOW),  # null once it is sent or given up
+    required("tries", Integer, "0"),
+    Column("sent_at", Time),
+    Column("error", Text),
+    Index("alerts_by_workspace", "workspace_id", "id"),
+)
+Index("alerts_due", alerts.c.due_at, postgresql_where=alerts.c.due_at.is_not(None))

@@ -1,0 +1,96 @@
+"""The installation, its workspaces, and what users store in them."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    DateTime,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    Interval,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+    Uuid,
+    func,
+    literal_column,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
+
+from headrace.runs.states import State
+
+from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
+
+installation = Table(
+    "installation",
+    metadata,
+    Column("id", Boolean, primary_key=True, server_default="true"),
+    Column("key_fingerprint", Text),
+    # Probes sent the way that reports go have arrived without a gap between these two times.
+    Column("probed_since", Time),
+    Column("probed_at", Time),
+    Column("scheduled_at", Time),  # when a scheduler last showed that it was at work
+)
+
+workspaces = Table(
+    "workspaces",
+    metadata,
+    serial(),
+    Column("name", Text, nullable=False, unique=True),
+    required("created_at", Time, NOW),
+)
+
+secrets = Table(
+    "secrets",
+    metadata,
+    part_of("workspace", key=True),
+    Column("name", Text, primary_key=True),
+    required("sealed", LargeBinary),
+    required("updated_at", Time, NOW),
+)
+
+# A deleted definition has neither a version nor a draft. Its row stays for its runs' sake.
+definitions = Table(
+    "definitions",
+    metadata,
+    serial(),
+    part_of("workspace"),
+    required("kind", Text),
+    required("name", Text),
+    Column("version_id", BigInteger),
+    Column("draft_id", BigInteger),
+    required("revision", Integer, "0"),
+    required("creator", Text),
+    Column("source", Text),
+    required("summary", JSONB, "{}"),
+    required("mentions", ARRAY(Text), "{}"),
+    Column("max_active_runs", Integer),
+    Column("stopped_by", Text),
+    required("updated_at", Time, NOW),
+    UniqueConstraint("workspace_id", "kind", "name"),
+    Index("definitions_by_mention", "mentions", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+)
+
+# Rows never change, so they can be cached by id. A draft has no number.
+versions = Table(
+    "versions",
+    metadata,
+    serial(),
+    part_of("definition"),
+    Column("number", Integer),
+    Column("based_on", BigInteger),
+    required("body", JSON),
+    Column("note", Text),
+    required("created_by", Text),
+    required("created_at", Time, NOW),
+    UniqueConstraint("definition_id", "number"),
+)
+
