@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.broker import Broker  # noqa: E402
 from tests.support.stack import Stack  # noqa: E402
 
 
@@ -38,3 +39,10 @@ def scratch():
     folder.chmod(0o777)
     yield folder
     shutil.rmtree(folder)
+
+
+@pytest.fixture
+def broker(stack):
+    connected = Broker(stack.broker_url)
+    yield connected
+    connected.close()

@@ -248,3 +248,13 @@ def test_whatever_commands_come_a_run_stays_consistent_and_ends():
         while take_a_turn(chance, world):
             check_invariants(world)
         assert world.run.state in ENDED, seed
+
+
+def test_a_continuous_job_backs_off_and_counts_afresh_after_a_steady_spell():
+    world, waits = World(bash("a"), mode="continuous"), []
+    for number, minutes in enumerate([0, 0, 9, 0, 0, 0, 0, 10, 0], start=1):
+        del world.flying["a", WHOLE]
+        changes = world.tell(AttemptEnded("a", WHOLE, number, ERROR, timedelta(minutes=minutes)))
+        waits.append(changes.retries["a", WHOLE].total_seconds())
+        world.tell(RetryDue("a", WHOLE, number))
+    assert waits == [10, 20, 40, 80, 160, 300, 300, 10, 20]

@@ -1,0 +1,103 @@
+import os
+import signal
+import time
+from collections import Counter
+from datetime import datetime
+
+import psycopg
+import pytest
+
+from tests.support.api import bash, ok, workflow
+from tests.support.schedules import every_second, is_unbroken, plan_times, soon, ticks, wall, why
+from tests.support.waiting import eventually
+
+RUNS = """select r.workflow, r.plan_time from runs r join workspaces w on w.id = r.workspace_id
+    where w.name = %s"""
+LISTENING = """select count(*) from pg_stat_activity
+    where query ~* '^(LISTEN|select$)' and application_name = 'headrace-scheduler'"""
+IDLE = bash("a", pool="empty")
+
+
+@pytest.fixture
+def second_scheduler(stack):
+    with stack.serve("scheduler") as process:
+        eventually(lambda: stack.sql(LISTENING) == [(2,)])
+        yield process
+
+
+def due_together(stack, api, count, **keys):
+    """Workflows that are all due in one second."""
+    start = soon(2 + count // 250)
+    schedule = {"frequency": "daily", "start": wall(start), **keys}
+    api.apply(*(workflow(IDLE, name=f"w{n}", schedules=[schedule]) for n in range(count)))
+    return start
+
+
+def assert_one_run_each(stack, api, count, start):
+    eventually(lambda: len(stack.sql(RUNS, api.workspace)) >= count)
+    assert Counter(stack.sql(RUNS, api.workspace)) == {(f"w{n}", start): 1 for n in range(count)}
+
+
+def test_a_scheduler_that_is_killed_part_way_loses_and_doubles_nothing(stack, api, second_scheduler):
+    start = due_together(stack, api, 200)
+    with psycopg.connect(stack.database_url) as obstacle:
+        obstacle.execute("lock table ticks")  # holds a scheduler between its runs and its commit
+        blocked = "select count(*) from pg_locks where relation = 'ticks'::regclass and not granted"
+        eventually(lambda: stack.sql(blocked) != [(0,)])
+        second_scheduler.kill()
+        os.kill(stack.info["pids"]["scheduler"], signal.SIGKILL)
+    assert_one_run_each(stack, api, 200, start)
+
+
+def test_a_backlog_is_not_taken_for_missed_fires(stack, api, second_scheduler):
+    start = due_together(stack, api, 4000, missed="skip")
+    assert_one_run_each(stack, api, 4000, start)
+
+
+def test_two_schedulers_share_fires_and_events_without_doubles(stack, api, broker, second_scheduler):
+    api.apply(workflow(IDLE, schedules=[every_second()]), workflow(IDLE, name="e", events=[{"type": "t"}]))
+    for n in range(600):
+        broker.publish(f"{api.workspace}.t", {}, message_id=str(n // 2))
+        if n == 300:
+            second_scheduler.kill()
+    eventually(lambda: len(ticks(api, "e")) == 300 and len(ticks(api)) > 2)
+    ok(api.post("workflows/w/stop"))
+    assert is_unbroken(plan_times(ticks(api)))
+    assert Counter(name for name, _ in stack.sql(RUNS, api.workspace)) == {"e": 300, "w": len(ticks(api))}
+
+
+def test_after_an_outage_missed_decides_and_events_have_waited(stack, api, broker):
+    policies = ("all", "latest", "skip")
+    api.apply(
+        {"kind": "Notifier", "name": "pager", "url": f"{stack.url}/nowhere"},
+        workflow(IDLE, name="e", events=[{"type": "t"}]),
+        *(workflow(IDLE, name=name, schedules=[every_second(missed=name)], alerts=[{"when": "missed", "notify": "pager"}]) for name in policies),
+    )
+    eventually(lambda: ticks(api, "skip"))
+    with stack.frozen("scheduler"):
+        broker.publish(f"{api.workspace}.t", {})
+        eventually(lambda: why(api, "e").startswith("No scheduler is at work"))
+    back = soon(1)
+    eventually(lambda: plan_times(ticks(api, "skip"))[-1] >= back)
+    refused = {}
+    for name in policies:
+        ok(api.post(f"workflows/{name}/stop"))
+        assert is_unbroken(plan_times(ticks(api, name)))
+        refused[name] = [tick for tick in ticks(api, name) if not tick["run"]]
+    assert (len(refused["all"]), len(refused["skip"]) >= 9) == (0, True)
+    assert plan_times(refused["latest"]) == plan_times(refused["skip"])[:-1]
+    assert "`missed` is skip" in why(api, "skip", at=refused["skip"][0]["plan_time"])
+    assert sorted(each["workflow"] for each in ok(api.get("alerts"))["items"]) == list(policies)
+    assert eventually(lambda: ticks(api, "e"))[0]["run"]
+
+
+@pytest.mark.parametrize("part", ["postgres", "rabbitmq"])
+def test_events_and_outcomes_outlive_a_killed_server(stack, api, broker, part):
+    api.apply(workflow(bash("a"), events=[{"type": "t"}]))
+    with stack.frozen("scheduler"):
+        for n in range(20):
+            broker.publish(f"{api.workspace}.t", {}, message_id=str(n))
+        os.kill(stack.info["pids"][part], signal.SIGKILL)
+    eventually(lambda: api.get("runs?state=succeeded").json().get("items", [])[19:], seconds=120)
+    eventually(lambda: stack.sql("select count(*) from run_ends") == [(0,)])
+    assert len(stack.sql(RUNS, api.workspace)) == 20

@@ -1,0 +1,54 @@
+from datetime import datetime
+
+from tests.support.api import bash, job, workflow
+from tests.support.schedules import soon
+from tests.support.waiting import eventually
+
+NIGHTLY = {"frequency": "daily", "start": "2020-01-01T02:00", "expires": "2021-01-01"}
+
+
+def wait(**keys):
+    return {"name": "wait", "type": "wait", "pool": "empty", **keys}
+
+
+def reason(api, run, text):
+    return eventually(lambda: text in (found := job(api.read(run), "wait")["reason"] or "") and found)
+
+
+def test_a_wait_ends_at_its_time_and_needs_no_executor(api):
+    time = soon(1)
+    run = api.run_jobs(wait(until=time.isoformat()))
+    assert run["state"] == "succeeded"
+    assert datetime.fromisoformat(run["ended_at"]) >= time
+
+
+def test_a_wait_says_what_for_and_can_be_cancelled_or_time_out(api):
+    api.apply(workflow(wait(until="18:00"), timezone="Asia/Tokyo"))
+    run = api.start(plan_time="2100-01-04T09:00")
+    assert reason(api, run, "waits") == "waits until 2100-01-04T18:00:00+09:00"
+    assert api.command(run, "cancel")["state"] == "cancelled"
+    (attempt,) = job(api.run_jobs(wait(until="2100-01-01T00:00", timeout=0.3)), "wait")["attempts"]
+    assert attempt["failure"] == "timeout"
+    assert attempt["error"] == "timed out after 300ms; waits until 2100-01-01T00:00:00+00:00"
+
+
+def test_a_wait_needs_the_other_workflows_own_period_to_succeed(api, scratch):
+    api.apply(workflow(bash("a", f"test ! -e {scratch}/broken"), bash("b"), name="up", schedules=[NIGHTLY]), workflow(wait(workflow="up")))
+    api.run("up", plan_time="2020-05-01T02:00")
+    run = api.start(plan_time="2020-05-02T06:00")
+    assert "for 2020-05-02T02:00:00+00:00; it has no such run yet" in reason(api, run, "waits")
+    api.run("up", plan_time="2020-05-02T02:00", only=["b"])
+    (scratch / "broken").touch()
+    failed = api.run("up", plan_time="2020-05-02T02:00")
+    reason(api, run, f"run {failed['id']} is failed")
+    (scratch / "broken").unlink()
+    api.command(failed, "rerun")
+    assert job(api.finish(run), "wait")["output"] == failed["id"]
+
+
+def test_a_workflow_can_wait_for_its_own_last_period(api):
+    api.apply(workflow(wait(workflow="w", offset="-1d"), schedules=[NIGHTLY], max_active_runs=5))
+    second = api.start(plan_time="2020-01-02T02:00")
+    reason(api, second, "for 2020-01-01T02:00")
+    assert api.run(plan_time="2020-01-01T02:00")["state"] == "succeeded"
+    assert api.finish(second)["state"] == "succeeded"

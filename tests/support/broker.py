@@ -1,0 +1,34 @@
+"""The broker as producers and consumers of events use it."""
+
+import asyncio
+import json
+
+import aio_pika
+
+
+class Broker:
+    def __init__(self, url):
+        self.loop = asyncio.Runner()
+        self.connection = self.loop.run(aio_pika.connect(url))
+        self.channel = self.run(self.connection.channel())
+
+    def run(self, awaitable):
+        async def wait():
+            return await awaitable
+
+        return self.loop.run(wait())
+
+    def close(self):
+        self.run(self.connection.close())
+        self.loop.close()
+
+    def publish(self, key, body, **properties):
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        exchange = self.run(self.channel.get_exchange("headrace.events"))
+        self.run(exchange.publish(aio_pika.Message(data, delivery_mode=2, **properties), key))
+
+    def outcomes(self, key):
+        """A function that gives the next message with such a key, or None."""
+        queue = self.run(self.channel.declare_queue(exclusive=True))
+        self.run(queue.bind("headrace.outcomes", key))
+        return lambda: self.run(queue.get(no_ack=True, fail=False))
