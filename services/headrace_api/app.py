@@ -1,15 +1,17 @@
 """Puts the routes together."""
 
-from headrace_api import alerts, backfills, events, switching, ticks, why
 from importlib.metadata import version
 
 from fastapi import FastAPI
 
 from headrace_api import (
+    alerts,
     apply,
     attempts,
+    backfills,
     commands,
     definitions,
+    events,
     executors,
     export,
     history,
@@ -19,6 +21,9 @@ from headrace_api import (
     results,
     runs,
     secrets,
+    switching,
+    ticks,
+    why,
     workspaces,
 )
 from headrace_api.context import Services
@@ -26,7 +31,23 @@ from headrace_api.gate import API, Gate
 from headrace_api.problems import PROBLEM_RESPONSES, answer_with_problems
 
 # Routes are tried in order, so the busiest come first.
-IN_A_WORKSPACE = (runs, events, logs, results, commands, switching, backfills, ticks, why, alerts, apply, secrets, preview, export, executors)
+IN_A_WORKSPACE = (
+    runs,
+    events,
+    logs,
+    results,
+    commands,
+    switching,
+    backfills,
+    ticks,
+    why,
+    alerts,
+    apply,
+    secrets,
+    preview,
+    export,
+    executors,
+)
 WORKSPACE = API + "/workspaces/{workspace}"
 
 

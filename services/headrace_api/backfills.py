@@ -1,6 +1,5 @@
 """Runs a workflow for past plan times. All the runs are made at once, and wait their turn."""
 
-from collections import Counter
 from datetime import UTC, datetime
 from itertools import islice, takewhile
 from typing import Literal
@@ -8,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Response
 from pydantic import BaseModel, Field
-from sqlalchemy import cast, func, insert, literal, select, update
+from sqlalchemy import func, insert, select, update
 
 from headrace.definitions.fields import Model
 from headrace.definitions.workflow import Workflow
@@ -16,9 +15,17 @@ from headrace.runs.events import Cancel
 from headrace.runs.firing import plan_times
 from headrace.runs.states import ENDED, State
 from headrace.store.commands import send_commands
-from headrace.store.launching import BadInput, Launch, create_runs
+from headrace.store.launching import Launch, create_runs
 from headrace.store.query import Db, Query, Row, any_of, given
-from headrace.store.tables import NOW, among, backfills, definitions, run_is_backfilled, run_is_whole, runs
+from headrace.store.tables import (
+    NOW,
+    among,
+    backfills,
+    definitions,
+    run_is_backfilled,
+    run_is_whole,
+    runs,
+)
 from headrace.store.targets import find_target, timetables_of
 from headrace_api.context import Caller, TheCaller
 from headrace_api.problems import invalid, not_found
@@ -37,11 +44,23 @@ _in_range = (
     run_is_whole,
 )
 EXISTING = {
-    "skip": Query(select(runs.c.plan_time).where(*_in_range, runs.c.started_at.is_not(None) | runs.c.ended_at.is_(None))),
-    "failed": Query(select(runs.c.plan_time).where(*_in_range, ~among(runs.c.state, State.FAILED, State.CANCELLED))),
+    "skip": Query(
+        select(runs.c.plan_time).where(
+            *_in_range, runs.c.started_at.is_not(None) | runs.c.ended_at.is_(None)
+        )
+    ),
+    "failed": Query(
+        select(runs.c.plan_time).where(
+            *_in_range, ~among(runs.c.state, State.FAILED, State.CANCELLED)
+        )
+    ),
 }
 _stated = backfills.c["definition_id", "first", "last", "max_active_runs", "created_by"]
-CREATE = Query(insert(backfills).values({each: given(each.name, each) for each in _stated}).returning(backfills.c.id))
+CREATE = Query(
+    insert(backfills)
+    .values({each: given(each.name, each) for each in _stated})
+    .returning(backfills.c.id)
+)
 _listed = (
     select(backfills, definitions.c.name.label("workflow"))
     .join_from(backfills, definitions)
@@ -50,14 +69,18 @@ _listed = (
 _this = backfills.c.id == given("backfill", backfills.c.id)
 ONE = Query(_listed.where(_this))
 _its_runs = (run_is_backfilled, runs.c.backfill_id == any_of("ids", runs.c.backfill_id))
-COUNTS = Query(select(runs.c.backfill_id, runs.c.state, func.count()).where(*_its_runs).group_by(runs.c.backfill_id, runs.c.state))
+COUNTS = Query(
+    select(runs.c.backfill_id, runs.c.state, func.count())
+    .where(*_its_runs)
+    .group_by(runs.c.backfill_id, runs.c.state)
+)
 OPEN_RUNS = Query(select(runs.c.id).where(*_its_runs, runs.c.ended_at.is_(None)))
 NOTE_CANCEL = Query(update(backfills).where(_this).values(cancelled_at=NOW))
 
 
 class BackfillRequest(Model):
     from_: PlanTime = Field(alias="from")
-    """The bounds are plan times, both included. Without an offset they are in the workflow's zone."""
+    """The bounds are plan times, both included. Without an offset: in the workflow's zone."""
     to: PlanTime
     max_active_runs: int | None = Field(default=None, ge=1, le=1000)
     """Unless given: the workflow's. It cannot go past one that the workflow states."""
@@ -102,10 +125,17 @@ async def start_backfill(
         workflow = await shelf.cache.typed(db, Workflow, target["version_id"])
         settings = await shelf.cache.settings(db, target["settings_id"])
         zone = ZoneInfo(workflow.timezone or settings.timezone)
-        first, last = (time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC) for time in (body.from_, body.to))
+        first, last = (
+            time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
+            for time in (body.from_, body.to)
+        )
         wanted = await periods(shelf, target, first, last)
         query = EXISTING.get(body.existing)
-        taken = {row[0] for row in await query.all(db, workflow=target["id"], first=first, last=last)} if query else set()
+        taken = (
+            {row[0] for row in await query.all(db, workflow=target["id"], first=first, last=last)}
+            if query
+            else set()
+        )
         chosen = {time: schedule for time, schedule in wanted.items() if time not in taken}
         planned = Planned(
             plan_times=[time.astimezone(zone) for time in chosen],
@@ -115,8 +145,17 @@ async def start_backfill(
         if body.dry_run:
             response.status_code = 200
             return planned
-        most = min(filter(None, (body.max_active_runs or workflow.run_limit, workflow.max_active_runs)))
-        backfill = await CREATE.value(db, definition_id=target["id"], first=first, last=last, max_active_runs=most, created_by=caller.identity)
+        most = min(
+            filter(None, (body.max_active_runs or workflow.run_limit, workflow.max_active_runs))
+        )
+        backfill = await CREATE.value(
+            db,
+            definition_id=target["id"],
+            first=first,
+            last=last,
+            max_active_runs=most,
+            created_by=caller.identity,
+        )
         launches = (
             Launch(
                 cause="backfill",
@@ -131,17 +170,25 @@ async def start_backfill(
             for time, schedule in chosen.items()
         )
         while chunk := list(islice(launches, CHUNK)):
-            await create_runs(db, [await caller.services.launcher.new_run(db, target, each) for each in chunk])
+            await create_runs(
+                db, [await caller.services.launcher.new_run(db, target, each) for each in chunk]
+            )
         return NewBackfill(**dict(await find_backfill(db, caller, backfill)) | dict(planned))
 
 
-async def periods(shelf: Shelf, target: Row, first: datetime, last: datetime) -> dict[datetime, str]:
+async def periods(
+    shelf: Shelf, target: Row, first: datetime, last: datetime
+) -> dict[datetime, str]:
     """The plan times in the range, each with the name of a schedule that has it."""
     if first > last:
         raise invalid(["`from` is after `to`"])
     if not (timetables := await timetables_of(shelf.db, shelf.cache, target)):
         raise invalid([f'workflow "{target["name"]}" has no schedule to give the plan times'])
-    found = list(islice(takewhile(lambda each: each[0] <= last, plan_times(timetables, first)), MOST_RUNS + 1))
+    found = list(
+        islice(
+            takewhile(lambda each: each[0] <= last, plan_times(timetables, first)), MOST_RUNS + 1
+        )
+    )
     if len(found) > MOST_RUNS:
         raise invalid([f"a backfill has at most {MOST_RUNS:,} plan times; split the range"])
     return dict(found)
@@ -179,7 +226,11 @@ async def cancel_backfill(caller: TheCaller, backfill: Id) -> Backfill:
 
 
 async def find_backfill(db: Db, caller: Caller, backfill: int) -> Backfill:
-    if not (found := await views_of(db, await ONE.all(db, workspace=caller.workspace, backfill=backfill))):
+    if not (
+        found := await views_of(
+            db, await ONE.all(db, workspace=caller.workspace, backfill=backfill)
+        )
+    ):
         raise not_found(f"backfill {backfill}")
     return found[0]
 

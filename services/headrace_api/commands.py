@@ -1,8 +1,5 @@
 """Cancel, rerun and mark. A supervisor carries them out, and the answer waits for that."""
 
-from headrace.store.inputs import open_input
-from headrace.store.targets import find_target
-from headrace.templates.scope import Event
 from http import HTTPStatus
 from typing import Any
 from uuid import UUID
@@ -13,9 +10,12 @@ from sqlalchemy import select
 from headrace.runs.events import Cancel, Command, Mark, MarkRequest, Rerun, RerunRequest
 from headrace.runs.plan import Pinned, Pins
 from headrace.store.commands import send_commands
+from headrace.store.inputs import open_input
 from headrace.store.launching import Launch
 from headrace.store.query import Db, Query, Row, given
 from headrace.store.tables import commands
+from headrace.store.targets import find_target
+from headrace.templates.scope import Event
 from headrace_api.context import Caller, TheCaller
 from headrace_api.problems import conflict, invalid, not_found
 from headrace_api.routing import new_router

@@ -8,10 +8,19 @@ from headrace.runs.events import Cancel
 from headrace.runs.states import State
 from headrace.store.commands import send_commands
 from headrace.store.query import Db, Query, Row, any_of
-from headrace.store.tables import among, command_is_pending, commands, run_is_active, run_is_waiting, runs
+from headrace.store.tables import (
+    among,
+    command_is_pending,
+    commands,
+    run_is_active,
+    run_is_waiting,
+    runs,
+)
 
 _about_to_stop = exists().where(
-    commands.c.run_id == runs.c.id, command_is_pending, commands.c.body["command"].astext == "cancel"
+    commands.c.run_id == runs.c.id,
+    command_is_pending,
+    commands.c.body["command"].astext == "cancel",
 )
 run_is_kept = (
     (run_is_waiting | run_is_active)
@@ -20,7 +29,9 @@ run_is_kept = (
     & ~_about_to_stop
 )
 KEPT = Query(
-    select(runs.c.id, runs.c.input).where(runs.c.definition_id == any_of("ids", runs.c.definition_id), run_is_kept)
+    select(runs.c.id, runs.c.input).where(
+        runs.c.definition_id == any_of("ids", runs.c.definition_id), run_is_kept
+    )
 )
 
 

@@ -1,8 +1,5 @@
 """Lists, reads, puts and deletes the definitions of each kind, under its plural."""
 
-from sqlalchemy import case, exists
-from headrace.store.tables import schedules
-from headrace_api.continuous import run_is_kept
 import asyncio
 import json
 from http import HTTPStatus
@@ -10,15 +7,16 @@ from typing import Annotated, Any
 
 import fastapi
 from fastapi import Header, Request, Response
-from sqlalchemy import cast, func, literal, select, true
+from sqlalchemy import case, cast, exists, func, literal, select, true
 from sqlalchemy.dialects.postgresql import JSONB
 
 from headrace.definitions.documents import Loaded
 from headrace.definitions.kinds import KINDS, to_body
 from headrace.definitions.loading import load_one
 from headrace.store.query import Query, Row, given
-from headrace.store.tables import definitions, runs
+from headrace.store.tables import definitions, runs, schedules
 from headrace_api.context import TheCaller
+from headrace_api.continuous import run_is_kept
 from headrace_api.problems import ApiError, not_found
 from headrace_api.routing import DEFINITION_BODY, PAGE, Label, Limit, Page, new_router, page_of
 from headrace_api.saving import DRAFTED_KINDS, Saver, Terms, signed
@@ -27,7 +25,11 @@ from headrace_api.shelf import Key, Shelf, described, stored
 router = new_router("definitions")
 
 PLURALS = {f"{kind.lower()}s": kind for kind in KINDS if kind != "Workspace"}
-FACTS = {"started", "stopped_by", "next_run_at", "schedules_in_words", 
+FACTS = {
+    "started",
+    "stopped_by",
+    "next_run_at",
+    "schedules_in_words",
     "version",
     "revision",
     "has_draft",
@@ -58,11 +60,14 @@ _kept = exists().where(runs.c.definition_id == definitions.c.id, run_is_kept)
 _continuous = definitions.c.summary["mode"].astext == "continuous"
 _listed = (
     stored.add_columns(
-        case((_continuous, _kept), else_=definitions.c.stopped_by.is_(None) & definitions.c.version_id.is_not(None)).label("started"),
+        case(
+            (_continuous, _kept),
+            else_=definitions.c.stopped_by.is_(None) & definitions.c.version_id.is_not(None),
+        ).label("started"),
         _next_run.scalar_subquery().label("next_run_at"),
         _words.scalar_subquery().label("schedules_in_words"),
-
-        _last_run.c.created_at.label("last_run_at"), _last_run.c.state.label("last_run_state")
+        _last_run.c.created_at.label("last_run_at"),
+        _last_run.c.state.label("last_run_state"),
     )
     .outerjoin(_last_run, true())
     .where(definitions.c.kind == given("kind", definitions.c.kind))

@@ -3,14 +3,12 @@
 import uuid
 from datetime import datetime
 from http import HTTPStatus
-from typing import Annotated
 from urllib.parse import unquote
 from uuid import UUID
 
-import fastapi
 from fastapi import Request
 from pydantic import BaseModel
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 
 from headrace.events.reading import LARGEST_EVENT, Envelope, attributes_in
 from headrace.store.arrivals import Arrival, EventState, event_key, take_in
@@ -22,7 +20,9 @@ from headrace_api.routing import PAGE, Id, IdCursor, Limit, Page, new_router, pa
 from headrace_api.runs import IdempotencyKey
 
 SOURCE = "headrace.api"
-EVENT_BODY = {"requestBody": {"content": {"application/cloudevents+json": {}, "application/json": {}}}}
+EVENT_BODY: dict[str, object] = {
+    "requestBody": {"content": {"application/cloudevents+json": {}, "application/json": {}}}
+}
 
 router = new_router("events")
 
@@ -63,9 +63,13 @@ class WholeEvent(EventView):
 
 @router.post("/events", status_code=202, openapi_extra=EVENT_BODY)
 async def post_event(
-    caller: TheCaller, workspace: str, request: Request, type: str = "", idempotency_key: IdempotencyKey = None
+    caller: TheCaller,
+    workspace: str,
+    request: Request,
+    type: str = "",
+    idempotency_key: IdempotencyKey = None,
 ) -> Accepted:
-    """A structured or binary CloudEvent, or any JSON with a `type` (`Idempotency-Key` is then its id)."""
+    """A structured or binary CloudEvent, or any JSON with a `type` and an `Idempotency-Key`."""
     body = await request.body()
     envelope = Envelope(
         workspace=workspace,
@@ -84,7 +88,9 @@ async def replay_event(caller: TheCaller, event: Id) -> Accepted:
     """Offers it to the workflows as they are now. None that it has started is started again."""
     async with caller.database.connection() as db:
         row = await find_event(db, caller, event)
-    return await accept(caller, Arrival(Envelope.model_validate_json(row["envelope"]), row["body"]), replaces=row)
+    return await accept(
+        caller, Arrival(Envelope.model_validate_json(row["envelope"]), row["body"]), replaces=row
+    )
 
 
 @router.get("/events")
@@ -96,7 +102,9 @@ async def list_events(
     cursor: IdCursor = None,
 ) -> Page[EventView]:
     """Newest first. `unmatched` ones started no run, and `rejected` ones could not be read."""
-    found = select(*(column for column in events.c if column is not events.c.body)).where(_in_workspace)
+    found = select(*(column for column in events.c if column is not events.c.body)).where(
+        _in_workspace
+    )
     if state:
         found = found.where(among(events.c.state, state))
     if type:
@@ -104,7 +112,9 @@ async def list_events(
     if cursor:
         found = found.where(events.c.id < cursor)
     async with caller.database.connection() as db:
-        rows = await Query(found.order_by(events.c.id.desc()).limit(limit + 1)).all(db, workspace=caller.workspace)
+        rows = await Query(found.order_by(events.c.id.desc()).limit(limit + 1)).all(
+            db, workspace=caller.workspace
+        )
         made = await runs_of(db, caller.workspace, [row["digest"] for row in rows])
     items = [EventView(**row, runs=made[row["digest"]]) for row in rows]
     return page_of(items, limit, lambda event: event.id)
@@ -121,12 +131,21 @@ async def read_event(caller: TheCaller, event: Id) -> WholeEvent:
 async def accept(caller: Caller, arrival: Arrival, replaces: Row | None = None) -> Accepted:
     async with caller.database.transaction() as db:
         await take_in(db, caller.services.launcher, [arrival])
-        if replaces and arrival.workspace and (arrival.workspace, arrival.digest) != (replaces["workspace_id"], replaces["digest"]):
-            await FORGET.run(db, event=replaces["id"])  # now that it can be read, it has its own record
+        if (
+            replaces
+            and arrival.workspace
+            and (arrival.workspace, arrival.digest)
+            != (replaces["workspace_id"], replaces["digest"])
+        ):
+            await FORGET.run(
+                db, event=replaces["id"]
+            )  # now that it can be read, it has its own record
         (made,) = (await runs_of(db, arrival.workspace, [arrival.digest])).values()
     if arrival.state == "rejected":
         too_large = arrival.envelope.size > LARGEST_EVENT
-        status = HTTPStatus.REQUEST_ENTITY_TOO_LARGE if too_large else HTTPStatus.UNPROCESSABLE_ENTITY
+        status = (
+            HTTPStatus.REQUEST_ENTITY_TOO_LARGE if too_large else HTTPStatus.UNPROCESSABLE_ENTITY
+        )
         raise ApiError(status, f"the event is kept as rejected: {arrival.reason}")
     return Accepted(runs=made, reason=None if made else arrival.reason)
 

@@ -1,19 +1,13 @@
 """What will a workflow's parameters be? Nothing is saved or run."""
 
-from itertools import islice
-from pydantic import JsonValue
-from headrace.events.matching import NoMatch, input_for
-from headrace.events.reading import Unreadable, structured
-from headrace.runs.firing import coming_fires, timetables
-from headrace.schedules.timetable import ScheduleError
-from headrace.templates.scope import Given, Layers, Scope
 import asyncio
 import json
 from datetime import datetime
+from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from headrace.definitions.catalog import Catalog, mentions
 from headrace.definitions.checking import check
@@ -21,10 +15,15 @@ from headrace.definitions.documents import Document
 from headrace.definitions.fields import Model, Name
 from headrace.definitions.loading import load_one
 from headrace.definitions.workflow import Workflow
+from headrace.events.matching import NoMatch, input_for
+from headrace.events.reading import Unreadable, structured
+from headrace.runs.firing import coming_fires, timetables
 from headrace.runs.plan import Plan
+from headrace.schedules.timetable import ScheduleError
 from headrace.store.catalog import DEFAULT_SETTINGS
 from headrace.store.launching import run_scope, with_masks
 from headrace.templates.pinning import check_input, shown_params
+from headrace.templates.scope import Given, Layers, Scope
 from headrace_api.context import TheCaller
 from headrace_api.routing import new_router
 from headrace_api.runs import Input, PlanTime, as_input
@@ -96,7 +95,9 @@ def coming(
     faults = [problem.message for problem in problems]
 
     def item(plan_time: datetime, name: str | None = None, at: datetime | None = None) -> Coming:
-        scope = run_scope(plan, workspace, definition_id, None, plan_time, Layers(workspace=settings.params))
+        scope = run_scope(
+            plan, workspace, definition_id, None, plan_time, Layers(workspace=settings.params)
+        )
         scope.calendar = workflow.named_schedules[name].calendar if name else None
         values, refusals = with_event(workflow, scope, body.event)
         scope.params = plan.layers(with_masks(values | as_input(body.params), plan))
@@ -112,7 +113,11 @@ def coming(
     if body.event is not None or not workflow.schedules:
         return [item(first)]
     try:
-        fires = list(islice(coming_fires(timetables(workflow, settings, catalog.calendars), first), body.count))
+        fires = list(
+            islice(
+                coming_fires(timetables(workflow, settings, catalog.calendars), first), body.count
+            )
+        )
     except ScheduleError:
         if problems:
             raise refusal(problems) from None
@@ -122,15 +127,23 @@ def coming(
     return [item(fire.plan_time, name, fire.at) for fire, name in fires]
 
 
-def with_event(workflow: Workflow, scope: Scope, sample: JsonValue) -> tuple[dict[str, Given], list[str]]:
+def with_event(
+    workflow: Workflow, scope: Scope, sample: JsonValue
+) -> tuple[dict[str, Given], list[str]]:
     """Puts the sample in the scope, and returns the input that it gives or why it starts no run."""
     if sample is None:
         return {}, []
     first = workflow.events[0] if workflow.events else None
-    implied = {"id": "sample", "source": (first and first.source) or "sample", "type": first.type if first else "sample"}
+    implied = {
+        "id": "sample",
+        "source": (first and first.source) or "sample",
+        "type": first.type if first else "sample",
+    }
     is_whole = isinstance(sample, dict) and ("specversion" in sample or "data" in sample)
     try:
-        scope.event = structured({**implied, **(sample if is_whole and isinstance(sample, dict) else {"data": sample})})
+        scope.event = structured(
+            {**implied, **(sample if is_whole and isinstance(sample, dict) else {"data": sample})}
+        )
         return input_for(workflow, scope), []
     except (Unreadable, NoMatch) as error:
         return {}, [f"the event starts no run: {error}"]

@@ -1,6 +1,5 @@
 """Every error leaves as an RFC 9457 problem."""
 
-from headrace.schedules.timetable import ScheduleError
 from collections.abc import Iterable, Mapping
 from http import HTTPStatus
 from typing import Any
@@ -12,6 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from headrace.schedules.timetable import ScheduleError
 from headrace.store.database import OUTAGES
 from headrace.store.launching import BadInput
 from headrace.store.targets import NothingToRun
@@ -111,6 +111,13 @@ def answer_with_problems(app: FastAPI) -> None:
     async def answer(_: Request, error: Exception) -> Response:
         return as_api_error(error).response()
 
-    expected = (HTTPException, RequestValidationError, BadInput, NothingToRun, ScheduleError, ClientDisconnect)
+    expected = (
+        HTTPException,
+        RequestValidationError,
+        BadInput,
+        NothingToRun,
+        ScheduleError,
+        ClientDisconnect,
+    )
     for kind in (*expected, asyncpg.DataError, *OUTAGES, Exception):
         app.add_exception_handler(kind, answer)

@@ -72,7 +72,7 @@ def job_reason(
             return why_queued(attempt["type"], attempt["pool"], around)
         case State.RETRYING if attempt["due_at"]:
             when = attempt["due_at"].astimezone(UTC).isoformat(timespec="seconds")
-            return f"attempt {attempt['number']} failed, and the next is at {when}: {record.reason}"
+            return f"{record.reason} (attempt {attempt['number'] + 1} is at {when})"
         case State.CANCELLING if attempt["stop"] == Stop.TIMEOUT:
             return "it has timed out, and is being stopped"
         case State.RUNNING if attempt["child_run_id"]:

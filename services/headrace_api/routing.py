@@ -1,15 +1,14 @@
 """What all routers share: how JSON bodies are read, and the shape of a list."""
 
-from fastapi import Path
-from pydantic_core import from_json
-from headrace_api.problems import invalid
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
-import orjson
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from pydantic_core import from_json
+
+from headrace_api.problems import invalid
 
 T = TypeVar("T")
 

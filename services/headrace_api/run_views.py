@@ -1,13 +1,11 @@
 """A run as users see it."""
 
-from headrace.templates.scope import Event
 import json
 from collections import defaultdict
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-import orjson
 from pydantic import BaseModel, JsonValue
 from sqlalchemy import exists, select
 
@@ -18,6 +16,7 @@ from headrace.store.catalog import Versions
 from headrace.store.query import Db, Query, Row, given
 from headrace.store.records import records_since
 from headrace.store.tables import attempts, results, runs
+from headrace.templates.scope import Event
 from headrace_api.problems import not_found
 from headrace_api.reasons import Surroundings, job_reason, run_reason, surroundings_of
 
@@ -142,7 +141,9 @@ async def view_of(db: Db, versions: Versions, row: Row) -> RunView:
     ]
     named = {job.name for job in jobs}
     jobs += (former_job(name, rows) for name, rows in tried.items() if name not in named)
-    return RunView.model_validate(summary_fields(row, around) | {"jobs": jobs, "event": json.loads(row["event"] or "null")})
+    return RunView.model_validate(
+        summary_fields(row, around) | {"jobs": jobs, "event": json.loads(row["event"] or "null")}
+    )
 
 
 def former_job(name: str, tried: list[Row]) -> JobView:

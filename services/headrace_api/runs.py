@@ -1,9 +1,5 @@
 """Starts runs, lists them and reads them."""
 
-from headrace_api.routing import IdCursor
-from headrace.store.tables import run_is_backfilled
-from headrace.store.targets import find_target
-from pydantic_core import to_json
 from datetime import datetime
 from typing import Annotated
 from uuid import UUID
@@ -11,19 +7,28 @@ from uuid import UUID
 import fastapi
 import orjson
 from fastapi import Header, Response
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
+from pydantic_core import to_json
 from sqlalchemy import exists, false, or_, select
 
 from headrace.definitions.fields import Model, Name, Text
 from headrace.runs.states import State
 from headrace.store.launching import Launch
 from headrace.store.query import Query, given
-from headrace.store.tables import among, command_is_pending, commands, definitions, runs
+from headrace.store.tables import (
+    among,
+    command_is_pending,
+    commands,
+    definitions,
+    run_is_backfilled,
+    runs,
+)
+from headrace.store.targets import find_target
 from headrace.templates.scope import Given
 from headrace_api.context import Caller, TheCaller
 from headrace_api.problems import invalid
 from headrace_api.reasons import surroundings_of
-from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.routing import PAGE, IdCursor, Limit, Page, new_router, page_of
 from headrace_api.run_views import RunSummary, RunView, find_run, run_id_of, summary_fields, view_of
 
 LONGEST_INPUT = 1_000_000
@@ -44,7 +49,12 @@ def structure_as_text(value: object) -> object:
     return to_json(value).decode() if isinstance(value, list | dict) else value
 
 
-def within_range(time: datetime) -> datetime:
+def iso_time(text: object) -> datetime:
+    """Pydantic alone would take 20270104 for a number of seconds since 1970."""
+    try:
+        time = datetime.fromisoformat(str(text))
+    except ValueError:
+        raise ValueError("write a time as 2027-01-04T02:30, with or without an offset") from None
     if not 1900 <= time.year <= 9000:
         raise ValueError("the year is between 1900 and 9000")
     return time
@@ -53,7 +63,7 @@ def within_range(time: datetime) -> datetime:
 Input = dict[
     str, Annotated[Text, Field(max_length=LONGEST_INPUT), BeforeValidator(structure_as_text)]
 ]
-PlanTime = Annotated[datetime, AfterValidator(within_range)]
+PlanTime = Annotated[datetime, BeforeValidator(iso_time)]
 IdempotencyKey = Annotated[str | None, Header(min_length=1, max_length=255)]
 
 

@@ -1,7 +1,5 @@
 """Saves definitions: all of them or none, and only if all that is stored still holds together."""
 
-from headrace_api.continuous import cancel_kept_runs
-from headrace_api.scheduling import reschedule, scheduled_workflows
 import json
 import re
 from collections.abc import Collection
@@ -12,7 +10,7 @@ from pydantic import BaseModel
 from sqlalchemy import func, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from headrace.definitions.catalog import Catalog, mentions
+from headrace.definitions.catalog import Catalog
 from headrace.definitions.documents import Loaded
 from headrace.definitions.kinds import Definition, to_body
 from headrace.definitions.sealing import SEALED_PREFIX, seal
@@ -21,8 +19,10 @@ from headrace.store.query import Query, Row, any_of, given
 from headrace.store.secrets import write_secrets
 from headrace.store.tables import NOW, definitions, versions
 from headrace.store.vault import Vault
+from headrace_api.continuous import cancel_kept_runs
 from headrace_api.differences import difference
 from headrace_api.problems import conflict
+from headrace_api.scheduling import reschedule, scheduled_workflows
 from headrace_api.shelf import Shelf, described, key_of, labels_of
 from headrace_api.vetting import vet
 
@@ -68,13 +68,21 @@ POINT = Query(
     .values({each: given(f"new_{each.name}", each) for each in _pointed})
     .values(revision=definitions.c.revision + 1)
 )
-SET_SOURCE = Query(
-    update(definitions).where(_these).values(source=given("new", definitions.c.source))
-)
+_source = given("new", definitions.c.source)
+# One file of a folder, applied alone, does not take its definitions away from the folder.
+_within = func.starts_with(_source, func.rtrim(definitions.c.source, "/").concat("/"))
+SET_SOURCE = Query(update(definitions).where(_these, _within.is_not(True)).values(source=_source))
 REMOVE = Query(
     update(definitions)
     .where(_these)
-    .values(version_id=null(), draft_id=null(), source=null(), stopped_by=null(), mentions=[], revision=definitions.c.revision + 1)
+    .values(
+        version_id=null(),
+        draft_id=null(),
+        source=null(),
+        stopped_by=null(),
+        mentions=[],
+        revision=definitions.c.revision + 1,
+    )
 )
 
 

@@ -26,7 +26,9 @@ TAKE = Query(
     .where(schedules.c.definition_id == any_of("ids", schedules.c.definition_id))
     .returning(schedules)
 )
-NEW = Batch("new", *schedules.c["definition_id", "name", "rule", "words", "since", "due_at", "next_run_at"])
+NEW = Batch(
+    "new", *schedules.c["definition_id", "name", "rule", "words", "since", "due_at", "next_run_at"]
+)
 PUT = Query(insert(schedules).from_select(NEW.names, select(NEW.table)))
 ANNOUNCE = Query(select(NOW, func.pg_notify(SCHEDULES, "")))
 
@@ -60,7 +62,9 @@ async def rows_for(
     workflow = await shelf.cache.typed(shelf.db, Workflow, target["version_id"])
     rows: list[tuple[object, ...]] = []
     for name, timetable in (await timetables_of(shelf.db, shelf.cache, target)).items():
-        times = workflow.named_schedules[name].model_dump_json(exclude_defaults=True, exclude={"missed"})
+        times = workflow.named_schedules[name].model_dump_json(
+            exclude_defaults=True, exclude={"missed"}
+        )
         rule, old = f"{timetable.zone} {times}", before.get((target["id"], name))
         since = old["since"] if old and old["rule"] == rule else now
         fire = None if target["stopped_by"] else next(timetable.fires(since), None)

@@ -1,14 +1,14 @@
 """The stored definitions of a workspace: finding them, and the catalog that checks need."""
 
-from headrace.definitions.calendar import Calendar
-from headrace.definitions.notifier import Notifier
 from collections.abc import Collection, Iterable
 
 from sqlalchemy import bindparam, func, select
 
-from headrace.definitions.catalog import Catalog, Wanted, mentions
+from headrace.definitions.calendar import Calendar
+from headrace.definitions.catalog import Catalog, mentions
 from headrace.definitions.connection import Connection
 from headrace.definitions.kinds import Definition
+from headrace.definitions.notifier import Notifier
 from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import Workspace
@@ -76,7 +76,9 @@ def labels_of(definition: Definition) -> list[str]:
         "Secret": wanted.secrets,
         "Calendar": wanted.calendars,
         "Notifier": wanted.notifiers,
-        "Event": {each.type for each in definition.events} if isinstance(definition, Workflow) else (),
+        "Event": {each.type for each in definition.events}
+        if isinstance(definition, Workflow)
+        else (),
     }
     return sorted(f"{kind}/{name}" for kind, group in names.items() for name in group)
 
@@ -104,7 +106,9 @@ class Shelf:
         return await EVERYTHING.all(self.db, workspace=self.workspace)
 
     async def names(self, kind: str) -> list[str]:
-        return [row["name"] for row in await OF_KIND.all(self.db, workspace=self.workspace, kind=kind)]
+        return [
+            row["name"] for row in await OF_KIND.all(self.db, workspace=self.workspace, kind=kind)
+        ]
 
     async def mentioning(self, keys: Iterable[Key]) -> list[Row]:
         labels = ["/".join(key) for key in keys]

@@ -1,21 +1,18 @@
 """Starts and stops workflows: a batch one's schedules and events, or a continuous one's run."""
 
-from uuid import UUID
-
 from fastapi import Response
-from sqlalchemy import insert, select, update
+from sqlalchemy import insert, update
 
 from headrace.definitions.workflow import Workflow
-from headrace.runs.events import Cancel
+from headrace.store.inputs import open_input
 from headrace.store.launching import Launch
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import definitions, switches
 from headrace.store.targets import find_target
-from headrace_api.context import Caller, TheCaller
+from headrace_api.context import TheCaller
 from headrace_api.continuous import cancel_kept_runs, kept_runs
 from headrace_api.definitions import Shown, read
 from headrace_api.history import Signed
-from headrace.store.inputs import open_input
 from headrace_api.problems import conflict, invalid
 from headrace_api.routing import new_router
 from headrace_api.runs import Input, as_input
@@ -31,7 +28,9 @@ SWITCH = Query(
     .values(stopped_by=given("stopper", definitions.c.stopped_by))
 )
 RECORD = Query(
-    insert(switches).values({each: given(each.name, each) for each in switches.c["definition_id", "started", "by"]})
+    insert(switches).values(
+        {each: given(each.name, each) for each in switches.c["definition_id", "started", "by"]}
+    )
 )
 
 
@@ -50,7 +49,9 @@ async def start_workflow(
         target, continuous = await workflow_named(shelf, name)
         by = signed(caller.identity, body.author)
         if continuous and not await kept_runs(shelf.db, [target["id"]]):
-            await caller.services.launcher.launch(shelf.db, target, Launch(cause="start", by=by, input=as_input(body.params or {})))
+            await caller.services.launcher.launch(
+                shelf.db, target, Launch(cause="start", by=by, input=as_input(body.params or {}))
+            )
             await switch(shelf, target, True, by)
         elif not continuous and body.params:
             raise invalid(["only a continuous workflow takes `params` when it is started"])

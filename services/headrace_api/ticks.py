@@ -1,16 +1,14 @@
 """Every fire and event of a workflow, with the run that it made or why it made none."""
 
 from datetime import datetime
-from typing import Annotated
 from uuid import UUID
 
-import fastapi
 from pydantic import BaseModel
 from sqlalchemy import func, select, tuple_
 
 from headrace.runs.states import State
 from headrace.store.query import Query, Row, given
-from headrace.store.tables import definitions, events, runs, ticks
+from headrace.store.tables import events, runs, ticks
 from headrace_api.context import TheCaller
 from headrace_api.routing import PAGE, IdCursor, Limit, Page, new_router, page_of
 

@@ -9,9 +9,18 @@ from sqlalchemy import select
 
 from headrace.definitions.workflow import Workflow
 from headrace.runs.states import State
-from headrace.schedules.timetable import ScheduleError, Timetable
+from headrace.schedules.timetable import ScheduleError
 from headrace.store.query import Query, Row, given
-from headrace.store.tables import NOW, installation, run_is_active, run_is_waiting, runs, schedules, switches, ticks, versions
+from headrace.store.tables import (
+    NOW,
+    installation,
+    run_is_active,
+    run_is_waiting,
+    runs,
+    schedules,
+    switches,
+    ticks,
+)
 from headrace.store.targets import find_target, timetables_of
 from headrace_api.context import TheCaller
 from headrace_api.continuous import kept_runs
@@ -29,10 +38,15 @@ router = new_router("workflows")
 _id = given("workflow", runs.c.definition_id)
 _time = given("time", runs.c.plan_time)
 CLOCK = Query(select(NOW, installation.c.scheduled_at))
-SCHEDULES = Query(select(schedules).where(schedules.c.definition_id == _id).order_by(schedules.c.name))
+SCHEDULES = Query(
+    select(schedules).where(schedules.c.definition_id == _id).order_by(schedules.c.name)
+)
 TICKS = Query(its_ticks.where(ticks.c.plan_time <= _time).limit(SHOWN))
 SWITCH = Query(
-    select(switches).where(switches.c.definition_id == _id, switches.c.at <= _time).order_by(switches.c.id.desc()).limit(1)
+    select(switches)
+    .where(switches.c.definition_id == _id, switches.c.at <= _time)
+    .order_by(switches.c.id.desc())
+    .limit(1)
 )
 _its_runs = select(runs).where(runs.c.definition_id == _id).limit(SHOWN)
 ACTIVE = Query(_its_runs.where(run_is_active).order_by(runs.c.id))
@@ -114,11 +128,18 @@ class Inquiry:
         (row, *_) = [row for row in await self._ask(SCHEDULES) if row["name"] in names]
         if time > self.now or (row["due_at"] and row["due_at"] <= self.now):
             return f'Schedule "{row["name"]}" is still to fire for {when}.'
-        return f'Schedule "{row["name"]}" was not in force at {when}, or a holiday has moved that fire. A backfill runs past periods.'
+        return (
+            f'Schedule "{row["name"]}" was not in force at {when}, or a holiday has moved that'
+            " fire. A backfill runs past periods."
+        )
 
     async def _stopped(self, time: datetime) -> list[str]:
         switched = await self._ask(SWITCH, time)
-        return [f"It was stopped at {self._local(row['at'])} by {row['by']}." for row in switched if not row["started"]]
+        return [
+            f"It was stopped at {self._local(row['at'])} by {row['by']}."
+            for row in switched
+            if not row["started"]
+        ]
 
     async def _standing(self, row: Row) -> list[str]:
         run = await view_of(self.shelf.db, self.shelf.cache, row)
@@ -127,15 +148,25 @@ class Inquiry:
         return [f"{head}: {run.reason}" if run.reason else f"{head}.", *held_up(run)[:SHOWN]]
 
     def _told(self, tick: Row) -> str:
-        what = f'{tick["cause"].capitalize()} "{tick["trigger"]}" at {self._local(tick["plan_time"])}'
-        return f"{what} made run {tick['run_id']}." if tick["run_id"] else f"{what} made no run: {tick['reason']}."
+        what = (
+            f'{tick["cause"].capitalize()} "{tick["trigger"]}" at {self._local(tick["plan_time"])}'
+        )
+        return (
+            f"{what} made run {tick['run_id']}."
+            if tick["run_id"]
+            else f"{what} made no run: {tick['reason']}."
+        )
 
     def _outlook(self, row: Row) -> str:
         if row["error"]:
             return f"cannot be followed: {row['error']}"
         if self.target["stopped_by"]:
             return "is off until the workflow is started"
-        return f"fires next at {self._local(row['next_run_at'])}" if row["next_run_at"] else "has no more fires"
+        return (
+            f"fires next at {self._local(row['next_run_at'])}"
+            if row["next_run_at"]
+            else "has no more fires"
+        )
 
     def _local(self, time: datetime) -> str:
         return time.astimezone(self.zone).isoformat(timespec="seconds")
@@ -147,7 +178,11 @@ class Inquiry:
 
 def held_up(run: RunView) -> list[str]:
     parts = [(f'Job "{job.name}"', job) for job in run.jobs]
-    items = [(f'Item {item.index} of job "{job.name}"', item) for job in run.jobs for item in job.items or ()]
+    items = [
+        (f'Item {item.index} of job "{job.name}"', item)
+        for job in run.jobs
+        for item in job.items or ()
+    ]
     under_way = (State.QUEUED, State.RETRYING, State.RUNNING, State.CANCELLING)
     return [
         f"{name} is {part.state}: {part.reason}" if part.reason else f"{name} is {part.state}."

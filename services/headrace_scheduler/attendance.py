@@ -15,7 +15,9 @@ BEAT = 1  # seconds
 LONGEST_GAP = timedelta(seconds=5)
 
 _last = select(installation.c.scheduled_at).with_for_update(key_share=True).cte("last")
-_gap = select(_last.c.scheduled_at, func.now()).where(_last.c.scheduled_at < func.now() - LONGEST_GAP)
+_gap = select(_last.c.scheduled_at, func.now()).where(
+    _last.c.scheduled_at < func.now() - LONGEST_GAP
+)
 _note_outage = insert(outages).from_select(["since", "until"], _gap).on_conflict_do_nothing()
 ATTEND = Query(
     update(installation)
@@ -25,7 +27,9 @@ ATTEND = Query(
 )
 KNOWN_OUTAGES = Query(select(outages))
 _still_matters = exists().where(schedules.c.due_at < outages.c.until)
-FORGET = Query(delete(outages).where(~_still_matters, outages.c.until < func.now() - timedelta(hours=1)))
+FORGET = Query(
+    delete(outages).where(~_still_matters, outages.c.until < func.now() - timedelta(hours=1))
+)
 
 
 class Attendance:

@@ -52,10 +52,14 @@ class Events:
                 await batch[-1][0].ack(multiple=True)
         return 0 if self._waiting else IDLE
 
-    async def _take(self, messages: list[tuple[Envelope, bytes]], reason: str | None = None) -> None:
+    async def _take(
+        self, messages: list[tuple[Envelope, bytes]], reason: str | None = None
+    ) -> None:
         try:
             async with self._database.transaction() as db:
-                await take_in(db, self._launcher, [Arrival(*each, reason=reason) for each in messages])
+                await take_in(
+                    db, self._launcher, [Arrival(*each, reason=reason) for each in messages]
+                )
         except OUTAGES:
             raise
         except Exception as error:
@@ -63,7 +67,7 @@ class Events:
                 raise
             if len(messages) == 1:
                 log.exception("cannot take an event in")
-                reason = f"Headrace could not take it in ({type(error).__name__}); the scheduler's log says why"
+                reason = f"a fault ({type(error).__name__}), which the scheduler's log explains"
             for message in messages:
                 await self._take([message], reason)
 

@@ -28,7 +28,9 @@ async def schedule(settings: SchedulerSettings) -> None:
     launcher = Launcher(Versions(), vault=None)
     url = settings.database_url.get_secret_value()
     # A frozen scheduler must not keep its schedules locked.
-    async with Database(url, "scheduler", CONNECTIONS, idle_in_transaction_session_timeout="10s") as database:
+    async with Database(
+        url, "scheduler", CONNECTIONS, idle_in_transaction_session_timeout="10s"
+    ) as database:
         await prepare(database, vault=None)
         schedules, events = Schedules(database, launcher, clock), Events(database, launcher)
         link = Link(settings.broker_url.get_secret_value(), events.subscribe)
@@ -37,7 +39,11 @@ async def schedule(settings: SchedulerSettings) -> None:
         async with running(
             link.keep(),
             database.listen(SCHEDULES, lambda _: schedules.bell.ring()),
-            serve_probes(settings.host, settings.port, lambda: unreachable(database.reachable, link.connected)),
+            serve_probes(
+                settings.host,
+                settings.port,
+                lambda: unreachable(database.reachable, link.connected),
+            ),
             schedules.run(),
             events.run(),
         ):

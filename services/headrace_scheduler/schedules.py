@@ -2,14 +2,13 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from sqlalchemy import func, select, update
 
 from headrace.definitions.workflow import Workflow
-from headrace.runs.firing import Outage, Ruling, due_fires, next_run_at
+from headrace.runs.firing import Outage, due_fires, next_run_at
 from headrace.schedules.timetable import ScheduleError
 from headrace.service.loops import Bell, repeat
 from headrace.store.alerts import News, raise_alert
@@ -33,7 +32,9 @@ DUE = Query(
     .limit(BATCH)
     .with_for_update(skip_locked=True)
 )
-MOVED = Batch("moved", *schedules.c["definition_id", "name", "since", "due_at", "next_run_at", "error"])
+MOVED = Batch(
+    "moved", *schedules.c["definition_id", "name", "since", "due_at", "next_run_at", "error"]
+)
 MOVE = Query(
     update(schedules)
     .where(*(schedules.c[name] == MOVED.c[name] for name in MOVED.names[:2]))
@@ -107,7 +108,9 @@ class Turn:
         workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
         schedule = workflow.named_schedules[name]
         timetable = (await timetables_of(self._db, self._versions, target))[name]
-        rulings, following = due_fires(timetable, schedule.missed, row["since"], self._now, outages, most)
+        rulings, following = due_fires(
+            timetable, schedule.missed, row["since"], self._now, outages, most
+        )
         trouble = []
         for fire, missed, refusal in rulings:
             launch = Launch(
@@ -123,19 +126,27 @@ class Turn:
             else:
                 refusal = await self._ticks.launch(target, launch)
             if missed or (refusal and not fire.skipped):
-                trouble.append((fire.plan_time, refusal or "no scheduler was at work, so it runs late"))
+                trouble.append(
+                    (fire.plan_time, refusal or "no scheduler was at work, so it runs late")
+                )
         # A long outage is caught up with over several turns, and told of in the first.
         if trouble and not any(since < row["since"] < until for since, until in outages):
             first, why = trouble[0]
             more = " Later fires too: `headrace why` lists them." if len(trouble) > 1 else ""
             local = first.astimezone(timetable.zone).isoformat()
-            await self._alert(target, f'Schedule "{name}" did not start its run for {local} on time: {why}.{more}')
+            await self._alert(
+                target, f'Schedule "{name}" did not start its run for {local} on time: {why}.{more}'
+            )
         since = rulings[-1].fire.at if rulings else row["since"]
         return since, following.at if following else None, next_run_at(timetable, following), None
 
     async def _put_aside(self, row: Row, target: Row, error: Exception) -> Position:
         """A schedule that has gone bad loses no fire, and keeps no other waiting."""
-        cause = str(error) if isinstance(error, ScheduleError) else f"{type(error).__name__}; the scheduler's log says more"
+        cause = (
+            str(error)
+            if isinstance(error, ScheduleError)
+            else f"{type(error).__name__}; the scheduler's log says more"
+        )
         if row["error"] is None:
             log.exception("a schedule has gone bad", workflow=target["name"], schedule=row["name"])
             with suppress(ValueError, KeyError):

@@ -35,6 +35,7 @@ def service_parts(data: Path, stack: Stack, key: str, api_port: int, ports: Port
         return Part(name, argv, env, Log(data, name), probe_port=port, stop_order=1)
 
     trusted = {**os.environ, "HEADRACE_DATABASE_URL": stack["database_url"], "HEADRACE_KEY": key}
+    keyless = {name: value for name, value in trusted.items() if name != "HEADRACE_KEY"}
     untrusted = {
         name: value for name, value in os.environ.items() if not name.upper().startswith(WITHHELD)
     }
@@ -46,6 +47,7 @@ def service_parts(data: Path, stack: Stack, key: str, api_port: int, ports: Port
     executor.stop_order, executor.stop_timeout = 0, DRAIN_TIMEOUT
     return [
         part("api", api_port, trusted | {"HEADRACE_BOOTSTRAP_TOKEN": stack["token"]}),
+        part("scheduler", ports.choose("scheduler"), keyless),
         part("supervisor", ports.choose("supervisor"), trusted),
         executor,
     ]

@@ -1,17 +1,15 @@
 """Which waiting runs may start, under `max_active_runs`?"""
 
-from sqlalchemy import Integer
-from headrace.store.tables import backfills
 from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, FromClause, Select, case, func, select, true
+from sqlalchemy import ColumnElement, FromClause, Integer, Select, case, func, select, true
 
 from headrace.runs.decide import decide
 from headrace.runs.events import Admitted
 from headrace.store.query import Query, any_of
-from headrace.store.tables import definitions, run_is_active, run_is_waiting, runs
+from headrace.store.tables import backfills, definitions, run_is_active, run_is_waiting, runs
 from headrace_supervisor.step import Step
 
 BATCH = 200
@@ -35,10 +33,13 @@ def next_in_line(workflows: FromClause) -> Select[Any, Any]:
     # A backfill may ask for more than the limit that a schedule implies, but not than one stated.
     stated = definitions.c.summary["max_active_runs"].astext.cast(Integer)
     left = case(
-        (asked.is_not(None), func.least(
-            func.coalesce(stated, func.greatest(limit, asked)) - active(),
-            asked - active(runs.c.backfill_id == turn.c.id),
-        )),
+        (
+            asked.is_not(None),
+            func.least(
+                func.coalesce(stated, func.greatest(limit, asked)) - active(),
+                asked - active(runs.c.backfill_id == turn.c.id),
+            ),
+        ),
         (limit.is_not(None), limit - active()),
         else_=SHARE,
     )
@@ -46,7 +47,9 @@ def next_in_line(workflows: FromClause) -> Select[Any, Any]:
     room = func.least(func.greatest(left, 0), SHARE)
     first = waiting.order_by(runs.c.id).limit(room).correlate_except(runs).lateral()
     lanes = workflows.join(turn, true()).outerjoin(backfills, backfills.c.id == turn.c.id)
-    return select(first.c.id, func.coalesce(limit, asked).is_not(None)).select_from(lanes.join(first, true()))
+    return select(first.c.id, func.coalesce(limit, asked).is_not(None)).select_from(
+        lanes.join(first, true())
+    )
 
 
 def first_with_waiting_runs(*after: ColumnElement[bool]) -> ColumnElement[int]:

@@ -1,36 +1,32 @@
 """The only way in which run state changes: a step, carried out, committed and then published."""
 
-from typing import get_args
-from sqlalchemy import update
-from headrace.runs.run import Record
-from headrace.runs.states import State
-from headrace.store.query import Query
-from headrace.store.tables import NOW, attempts
-from headrace_supervisor.alerts import alert_on_changes
-from headrace_supervisor.step import Loop
-from headrace_supervisor.stops import BY_KEY, KEYS
-from headrace_supervisor.waits import look
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
+from typing import get_args
 from uuid import UUID
 
 import structlog
 from cachetools import LRUCache
+from sqlalchemy import update
 
 from headrace.broker.link import Link
 from headrace.broker.topology import orders_name
 from headrace.runs.decide import decide
-from headrace.runs.run import Changes
-from headrace.runs.states import ENDED
+from headrace.runs.run import Changes, Record
+from headrace.runs.states import ENDED, State
 from headrace.service.loops import Bell
 from headrace.store.catalog import Versions
 from headrace.store.database import OUTAGES, Database
 from headrace.store.launching import Launcher
+from headrace.store.query import Query
+from headrace.store.tables import NOW, attempts
+from headrace_supervisor.alerts import alert_on_changes
 from headrace_supervisor.children import start_child, tell_parent
 from headrace_supervisor.questions import prepare_job
 from headrace_supervisor.scopes import Scopes
-from headrace_supervisor.step import Held, Step
-from headrace_supervisor.stops import cancel_attempts
+from headrace_supervisor.step import Held, Loop, Step
+from headrace_supervisor.stops import BY_KEY, KEYS, cancel_attempts
+from headrace_supervisor.waits import look
 from headrace_supervisor.wreckage import abandon
 
 KEPT_RECORDS = 300_000

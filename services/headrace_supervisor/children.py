@@ -1,22 +1,21 @@
 """`workflow` jobs. Parent and child speak through commands, so that no step locks both."""
 
-from headrace.store.targets import NothingToRun, find_target
 from sqlalchemy import update
 
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.runs.events import ChildEnded, Verdict
-from headrace.runs.run import Record
 from headrace.runs.states import Failure, State
 from headrace.store.commands import send_commands
 from headrace.store.launching import BadInput, Launch, Launcher
 from headrace.store.query import Db, Query, Row, given
-from headrace.store.tables import NOW, attempts
+from headrace.store.tables import attempts
+from headrace.store.targets import NothingToRun, find_target
 from headrace.templates.pieces import TemplateError
 from headrace.templates.rendering import Renderer
 from headrace.templates.scope import Given, Scope
 from headrace_supervisor.questions import answer, templates_in
 from headrace_supervisor.scopes import FACTS, Scopes
-from headrace_supervisor.step import Held, Step
+from headrace_supervisor.step import Step
 
 DEEPEST = 20
 

@@ -14,7 +14,12 @@ from headrace_supervisor.commands import take_commands
 
 TICK = 1.0  # in case a wake was lost with another supervisor
 
-_commanded = select(commands.c.run_id, null()).where(command_is_pending).order_by(commands.c.run_id).limit(BATCH)
+_commanded = (
+    select(commands.c.run_id, null())
+    .where(command_is_pending)
+    .order_by(commands.c.run_id)
+    .limit(BATCH)
+)
 WAITING = Query(union_all(NEXT_IN_LINE, _commanded))
 
 

@@ -1,6 +1,5 @@
 """What has arrived from executors since the last batch was taken."""
 
-from headrace.broker.topology import OUTCOMES, declare_exchange
 from typing import NamedTuple
 
 import structlog
@@ -8,7 +7,7 @@ from aio_pika.abc import AbstractChannel, AbstractIncomingMessage
 from pydantic import ValidationError
 
 from headrace.broker.messages import LARGEST_MESSAGE, Report
-from headrace.broker.topology import declare_reports
+from headrace.broker.topology import OUTCOMES, declare_exchange, declare_reports
 from headrace.service.loops import Bell
 
 log = structlog.get_logger()

@@ -1,12 +1,10 @@
 """Starts a supervisor."""
 
-from headrace.service.probes import unreachable
-from headrace_supervisor.outbox import Outbox
 from datetime import timedelta
 
 from headrace.broker.link import Link
 from headrace.service.lifetime import run_service, running, termination
-from headrace.service.probes import serve_probes
+from headrace.service.probes import serve_probes, unreachable
 from headrace.service.settings import SupervisorSettings
 from headrace.store.catalog import Versions
 from headrace.store.database import WORK, Database
@@ -19,6 +17,7 @@ from headrace_supervisor.grants import Grants
 from headrace_supervisor.intake import Intake
 from headrace_supervisor.leases import Leases
 from headrace_supervisor.mailbox import Mailbox
+from headrace_supervisor.outbox import Outbox
 from headrace_supervisor.outcomes import Outcomes
 from headrace_supervisor.reports import Reports
 from headrace_supervisor.scopes import Scopes
@@ -45,7 +44,11 @@ async def supervise(settings: SupervisorSettings) -> None:
         async with running(
             link.keep(),
             database.listen(WORK, lambda _: advancer.bells["intake"].ring()),
-            serve_probes(settings.host, settings.port, lambda: unreachable(database.reachable, link.connected)),
+            serve_probes(
+                settings.host,
+                settings.port,
+                lambda: unreachable(database.reachable, link.connected),
+            ),
             Intake(advancer).run(),
             Reports(advancer, mailbox, dispatcher, outcomes, settings.lease).run(),
             Outbox(database, link, advancer.bells).run(),

@@ -1,7 +1,5 @@
 """Gathers what a job's templates refer to, and nothing else."""
 
-from headrace.store.inputs import open_input
-from headrace.templates.scope import Event
 import json
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,13 +11,14 @@ from headrace.definitions.fields import Language
 from headrace.runs.plan import Plan, reachable
 from headrace.runs.results import Output, Table, combined
 from headrace.runs.run import WHOLE
+from headrace.store.inputs import open_input
 from headrace.store.launching import run_scope
 from headrace.store.query import Db, Query, Row, any_of, given
 from headrace.store.secrets import read_secrets
 from headrace.store.tables import attempts, jobs, results, runs
 from headrace.store.vault import Vault
 from headrace.templates.needs import Needs, needs
-from headrace.templates.scope import Layers, Loop, Scope, Upstream
+from headrace.templates.scope import Event, Layers, Loop, Scope, Upstream
 
 Templates = Iterable[tuple[str, Language]]
 

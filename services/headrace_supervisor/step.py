@@ -1,9 +1,9 @@
 """One transaction on the state of some runs: lock, load, decide, write."""
 
-from typing import Literal
-from datetime import timedelta
 from collections.abc import Collection, MutableMapping
 from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Literal
 from uuid import UUID
 
 from sqlalchemy import select
@@ -78,7 +78,10 @@ class Step:
 
     def end_attempt(self, attempt: Row, verdict: Verdict, output: Output | None = None) -> None:
         run, key = self.held[attempt["run_id"]].run, (attempt["job"], attempt["item"])
-        decide(run, AttemptEnded(*key, attempt["number"], verdict, attempt.get("elapsed") or timedelta()))
+        decide(
+            run,
+            AttemptEnded(*key, attempt["number"], verdict, attempt.get("elapsed") or timedelta()),
+        )
         retry_after = run.changes.retries.pop(key, None)
         if retry_after is not None:
             self.rings.add("timers")

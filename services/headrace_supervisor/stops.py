@@ -1,11 +1,11 @@
 """How an attempt is asked to stop, wherever it is."""
 
-from headrace.runs.verdicts import verdict_on
 from sqlalchemy import case, func, select, update
 
-from headrace.runs.events import Cancel, Verdict
+from headrace.runs.events import Cancel
 from headrace.runs.run import Record
 from headrace.runs.states import State, Stop
+from headrace.runs.verdicts import verdict_on
 from headrace.store.commands import send_commands
 from headrace.store.query import Batch, Query, any_of, given
 from headrace.store.tables import NOW, attempts, executors
@@ -30,7 +30,8 @@ ASK = Query(
         due_at=case((_submitted, NOW)),
     )
     .returning(
-        *attempts.c["id", "run_id", "job", "item", "number", "state", "type", "note"], *attempts.c["executor", "child_run_id"]
+        *attempts.c["id", "run_id", "job", "item", "number", "state", "type", "note"],
+        *attempts.c["executor", "child_run_id"],
     )
 )
 INBOXES = Query(select(executors.c.inbox).where(executors.c.id == any_of("ids", executors.c.id)))

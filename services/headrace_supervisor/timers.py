@@ -1,7 +1,5 @@
 """The one loop for all that falls due: retries, timeouts, polls, waits and lateness."""
 
-from headrace_supervisor.lateness import MAY_BE_LATE, judge_lateness
-from headrace_supervisor.waits import look
 from collections.abc import Collection
 from datetime import timedelta
 from uuid import UUID
@@ -17,8 +15,10 @@ from headrace.store.database import OUTAGES
 from headrace.store.query import Query, Row, any_of, given
 from headrace.store.tables import NOW, attempts, executors
 from headrace_supervisor.advance import Advancer
+from headrace_supervisor.lateness import MAY_BE_LATE, judge_lateness
 from headrace_supervisor.step import Step
 from headrace_supervisor.stops import stop_attempts
+from headrace_supervisor.waits import look
 
 BATCH = 500
 TICK = 1.0  # another supervisor may have set a timer and died

@@ -1,21 +1,27 @@
 """The last resort for a run that cannot be loaded, decided or stored: fail it, and say so."""
 
 from contextlib import suppress
-from sqlalchemy import ClauseElement, insert
-from headrace.definitions.workflow import Workflow
-from headrace.store.alerts import News, raise_alert
-from headrace.store.catalog import Versions
-from headrace.store.query import Row
-from headrace.store.tables import run_ends
-from headrace.store.targets import TARGETS
 from uuid import UUID
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ClauseElement, func, insert, select, update
 
+from headrace.definitions.workflow import Workflow
 from headrace.runs.states import ENDED, Failure, State
+from headrace.store.alerts import News, raise_alert
+from headrace.store.catalog import Versions
 from headrace.store.database import PROGRESS
-from headrace.store.query import Db, Query
-from headrace.store.tables import NOW, among, attempts, command_is_pending, commands, jobs, runs
+from headrace.store.query import Db, Query, Row
+from headrace.store.tables import (
+    NOW,
+    among,
+    attempts,
+    command_is_pending,
+    commands,
+    jobs,
+    run_ends,
+    runs,
+)
+from headrace.store.targets import TARGETS
 from headrace_supervisor.children import tell_parent
 
 
@@ -41,7 +47,11 @@ async def abandon(db: Db, versions: Versions, run_id: UUID, error: Exception) ->
         .values(state=failed, reason=reason, revision=revision, ended_at=NOW),
     ]
     if not run["ended_at"]:
-        statements.append(insert(run_ends).values(run_id=run_id, revision=revision, state=failed.value, reason=reason))
+        statements.append(
+            insert(run_ends).values(
+                run_id=run_id, revision=revision, state=failed.value, reason=reason
+            )
+        )
         await alert_on_wreck(db, versions, run, reason)
     for statement in statements:
         await Query(statement).run(db)

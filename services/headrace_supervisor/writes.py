@@ -1,6 +1,5 @@
 """The one statement that writes all that a step has decided."""
 
-from headrace.store.tables import run_ends
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from headrace.runs.run import Record
 from headrace.runs.states import ENDED, State
 from headrace.store.database import PROGRESS
 from headrace.store.query import Batch, Db, Query
-from headrace.store.tables import NOW, among, attempts, jobs, runs
+from headrace.store.tables import NOW, among, attempts, jobs, run_ends, runs
 from headrace.store.uploads import CHUNKS, TABLES, store_chunks, store_tables
 
 
@@ -43,7 +42,9 @@ class Ending(NamedTuple):
     retry_after: timedelta | None
 
 
-RUNS = Batch("moved", runs.c.id, runs.c.state, runs.c.reason, runs.c.revision, Column("late_after", Interval))
+RUNS = Batch(
+    "moved", runs.c.id, runs.c.state, runs.c.reason, runs.c.revision, Column("late_after", Interval)
+)
 JOBS = Batch("changed", jobs.c.run_id, jobs.c.revision, *jobs.c[Record._fields])
 _MADE = tuple(name for name in NewAttempt._fields if name != "start_within")
 NEW = Batch("made", *(attempts.c.get(name, Column(name, Interval)) for name in NewAttempt._fields))
@@ -62,8 +63,13 @@ _move_runs = (
         revision=RUNS.c.revision,
         started_at=func.coalesce(runs.c.started_at, case((~_never_started, NOW))),
         ended_at=case((_ended, func.coalesce(runs.c.ended_at, NOW))),
-        has_failed=case((among(RUNS.c.state, State.SUCCEEDED, State.FAILED), among(RUNS.c.state, State.FAILED)), else_=runs.c.has_failed),
-        late_due_at=case((_ended, null()), (_reopened, NOW + RUNS.c.late_after), else_=runs.c.late_due_at),
+        has_failed=case(
+            (among(RUNS.c.state, State.SUCCEEDED, State.FAILED), among(RUNS.c.state, State.FAILED)),
+            else_=runs.c.has_failed,
+        ),
+        late_due_at=case(
+            (_ended, null()), (_reopened, NOW + RUNS.c.late_after), else_=runs.c.late_due_at
+        ),
     )
 )
 _insert_jobs = insert(jobs).from_select(JOBS.names, select(JOBS.table))
@@ -72,7 +78,8 @@ _change_jobs = _insert_jobs.on_conflict_do_update(
     set_={each.name: _insert_jobs.excluded[each.name] for each in jobs.c if not each.primary_key},
 )
 _make_attempts = insert(attempts).from_select(
-    [*_MADE, "due_at", "ended_at"], select(*NEW.c[_MADE], NOW + NEW.c.start_within, case((NEW.c.failure.is_not(None), NOW)))
+    [*_MADE, "due_at", "ended_at"],
+    select(*NEW.c[_MADE], NOW + NEW.c.start_within, case((NEW.c.failure.is_not(None), NOW))),
 )
 _end_attempts = (
     update(attempts)
@@ -86,7 +93,15 @@ _end_attempts = (
 )
 _tell_ends = insert(run_ends).from_select(RUN_ENDS.names, select(RUN_ENDS.table))
 # Postgres runs these in reverse order, so attempts end before their run does.
-_parts = (_tell_ends, _move_runs, _change_jobs, _make_attempts, store_chunks, store_tables, _end_attempts)
+_parts = (
+    _tell_ends,
+    _move_runs,
+    _change_jobs,
+    _make_attempts,
+    store_chunks,
+    store_tables,
+    _end_attempts,
+)
 WRITE = Query(
     select(func.pg_notify(PROGRESS, WAKES.c.id.cast(runs.c.state.type))).add_cte(
         *(part.cte(f"part_{number}") for number, part in enumerate(_parts))

@@ -45,7 +45,7 @@ def test_stack_json_names_the_real_processes_and_their_probes(up):
     names = {part: psutil.Process(pid).name() for part, pid in up.stack["pids"].items()}
     assert set(names) == PARTS
     assert (names["postgres"], names["rabbitmq"]) == ("postgres", "beam.smp")
-    assert set(up.stack["probes"]) == {"api", "supervisor", "executor-default"}
+    assert set(up.stack["probes"]) == {"api", "scheduler", "supervisor", "executor-default"}
     assert up.serving()
 
 

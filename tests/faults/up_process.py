@@ -14,7 +14,7 @@ from tests.support.stack import HEADRACE, environment, is_ready
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
-PARTS = {"postgres", "rabbitmq", "epmd", "api", "supervisor", "executor-default"}
+PARTS = {"postgres", "rabbitmq", "epmd", "api", "scheduler", "supervisor", "executor-default"}
 
 
 def alive(processes):

@@ -11,7 +11,9 @@ from headrace_cli.errors import Misuse
 
 
 def command(
-    service: Annotated[Literal["api", "supervisor", "executor"], Argument(metavar="SERVICE")],
+    service: Annotated[
+        Literal["api", "scheduler", "supervisor", "executor"], Argument(metavar="SERVICE")
+    ],
     types: Annotated[
         list[str] | None,
         Option("--type", metavar="TYPE", help="A job type that the executor takes. Default: all."),

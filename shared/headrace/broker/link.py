@@ -1,9 +1,9 @@
 """A service's tie to RabbitMQ, made anew whenever it breaks."""
 
-from typing import Any
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from typing import Any
 
 import aio_pika
 import structlog
@@ -48,14 +48,18 @@ class Link:
     ) -> bool:
         """Whether it left or, with `confirm`, reached its queue. Any message may be lost."""
         properties = Basic.Properties(reply_to=reply_to)
-        return await self._send(body, confirm, routing_key=queue, properties=properties, mandatory=confirm)
+        return await self._send(
+            body, confirm, routing_key=queue, properties=properties, mandatory=confirm
+        )
 
     async def announce(self, exchange: str, key: str, event_id: str, event: bytes) -> bool:
         """Publish a CloudEvent. Whether the broker has made it safe."""
         properties = Basic.Properties(
             content_type="application/cloudevents+json", message_id=event_id, delivery_mode=2
         )
-        return await self._send(event, True, exchange=exchange, routing_key=key, properties=properties)
+        return await self._send(
+            event, True, exchange=exchange, routing_key=key, properties=properties
+        )
 
     async def _send(self, body: bytes, confirm: bool, **how: Any) -> bool:
         if not self.connected:

@@ -1,10 +1,9 @@
 """Which queues exist. Both sides declare what they use, so a wiped broker mends itself."""
 
-from aio_pika import ExchangeType
-from aio_pika.abc import AbstractExchange
 import secrets
 
-from aio_pika.abc import AbstractChannel, AbstractQueue
+from aio_pika import ExchangeType
+from aio_pika.abc import AbstractChannel, AbstractExchange, AbstractQueue
 
 REPORTS = "headrace.reports"
 EVENTS = "headrace.events"

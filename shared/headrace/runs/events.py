@@ -1,7 +1,7 @@
 """What can happen to a run."""
 
-from datetime import timedelta
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Annotated, Literal
 
 from pydantic import Field

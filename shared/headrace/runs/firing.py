@@ -1,9 +1,8 @@
 """Which of a workflow's fires make runs, and when is the next?"""
 
-from datetime import timedelta
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
@@ -52,7 +51,12 @@ def rule_on(
 
 
 def due_fires(
-    timetable: Timetable, policy: str, since: datetime, now: datetime, outages: Sequence[Outage], most: int
+    timetable: Timetable,
+    policy: str,
+    since: datetime,
+    now: datetime,
+    outages: Sequence[Outage],
+    most: int,
 ) -> tuple[list[Ruling], Fire | None]:
     """About `most` of the fires up to now, and the one that follows them."""
     rulings: list[Ruling] = []

@@ -1,7 +1,5 @@
 """What a run executes: a workflow's version, with the scripts and settings that the run pinned."""
 
-from headrace.definitions.calendar import Calendar
-from headrace.definitions.jobs.wait import WaitJob
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -10,7 +8,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
+from headrace.definitions.calendar import Calendar
 from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, DatabaseJob, Job, Retry, ScriptedJob
+from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
@@ -81,7 +81,9 @@ class Plan:
         return time.replace(tzinfo=time.tzinfo or ZoneInfo(self.timezone)).astimezone(UTC)
 
     def retry(self, name: str) -> Retry | None:
-        return self.jobs[name].retry or (FOR_EVER if self.continuous else self.workspace.defaults.retry)
+        return self.jobs[name].retry or (
+            FOR_EVER if self.continuous else self.workspace.defaults.retry
+        )
 
     def timeout(self, name: str) -> timedelta | None:
         job = self.jobs[name]

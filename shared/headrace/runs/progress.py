@@ -1,18 +1,16 @@
 """How jobs move from waiting to ended."""
 
-from datetime import timedelta
-from headrace.runs.events import Verdict
-from headrace.runs.states import Failure
 from collections import deque
 from collections.abc import Iterable
+from datetime import timedelta
 from itertools import islice
 
 from headrace.definitions.jobs.job import Job
 from headrace.runs.conditions import end_of_items, end_of_run, skip_for
-from headrace.runs.events import AttemptEnded, Prepared, RetryDue
+from headrace.runs.events import AttemptEnded, Prepared, RetryDue, Verdict
 from headrace.runs.retry import retry_after
 from headrace.runs.run import WHOLE, Record, Run
-from headrace.runs.states import State
+from headrace.runs.states import Failure, State
 
 LONGEST_REASON = 1000
 STEADY = timedelta(minutes=10)

@@ -1,15 +1,14 @@
 """Finds definitions and builds runs' plans. Versions never change, so both are cached."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from headrace.definitions.calendar import Calendar
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 from cachetools import LRUCache
 from sqlalchemy import select
 
+from headrace.definitions.calendar import Calendar
 from headrace.definitions.kinds import Definition, from_body
 from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
@@ -37,7 +36,9 @@ NUMBERED = Query(
     .join_from(definitions, versions)
     .where(*_named, versions.c.number == given("number", versions.c.number))
 )
-BODIES = Query(select(versions.c.id, versions.c.body).where(versions.c.id == any_of("ids", versions.c.id)))
+BODIES = Query(
+    select(versions.c.id, versions.c.body).where(versions.c.id == any_of("ids", versions.c.id))
+)
 
 
 class Versions:
@@ -91,7 +92,10 @@ class Versions:
             scripts = {workflow.name: workflow}
             workflow = workflow_for(workflow, pins.connection)
         assert isinstance(workflow, Workflow)
-        settings, calendars = await self.settings(db, pins.workspace), await self.calendars(db, pins.calendars)
+        settings, calendars = (
+            await self.settings(db, pins.workspace),
+            await self.calendars(db, pins.calendars),
+        )
         plan = Plan(workflow, settings, scripts, pins.only, calendars, pins.calendar)
         self._plans[version_id, pins_json] = plan
         return plan

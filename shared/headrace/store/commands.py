@@ -1,15 +1,13 @@
 """Commands wait in Postgres until a supervisor, the only writer of run state, takes them."""
 
 from collections.abc import Iterable
-from sqlalchemy import select
-from headrace.store.query import Batch
 from uuid import UUID
 
-from sqlalchemy import func, insert
+from sqlalchemy import func, insert, select
 
 from headrace.runs.events import Command
 from headrace.store.database import WORK
-from headrace.store.query import Db, Query, given
+from headrace.store.query import Batch, Db, Query, given
 from headrace.store.tables import commands
 
 NEW = Batch("new", commands.c.run_id)

@@ -174,7 +174,10 @@ async def create_runs(db: Db, new: Sequence[NewRun]) -> set[UUID]:
 async def pin_scripts(
     db: Db, target: Row, launch: Launch, definition: Workflow | Script
 ) -> dict[str, int]:
-    workspace, jobs = target["workspace_id"], definition.jobs if isinstance(definition, Workflow) else []
+    workspace, jobs = (
+        target["workspace_id"],
+        definition.jobs if isinstance(definition, Workflow) else [],
+    )
     uses = sorted({job.use for job in jobs if isinstance(job, ScriptedJob) and job.use})
     found = await script_ids(db, workspace, uses, drafts=launch.draft)
     if missing := [f'there is no script "{use}"' for use in uses if use not in found]:
@@ -221,5 +224,3 @@ def run_scope(
         calendars=plan.calendars,
         calendar=plan.calendar,
     )
-
-

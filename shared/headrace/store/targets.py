@@ -17,7 +17,9 @@ _in_its_workspace = (
     _beside.c.version_id.is_not(None),
 )
 _number = select(versions.c.number).where(versions.c.id == definitions.c.version_id)
-_settings = select(_beside.c.version_id).where(*_in_its_workspace, among(_beside.c.kind, "Workspace"))
+_settings = select(_beside.c.version_id).where(
+    *_in_its_workspace, among(_beside.c.kind, "Workspace")
+)
 _calendars = select(func.jsonb_object_agg(_beside.c.name, _beside.c.version_id)).where(
     *_in_its_workspace, among(_beside.c.kind, "Calendar")
 )

@@ -1,8 +1,6 @@
 import os
 import signal
-import time
 from collections import Counter
-from datetime import datetime
 
 import psycopg
 import pytest
@@ -38,7 +36,9 @@ def assert_one_run_each(stack, api, count, start):
     assert Counter(stack.sql(RUNS, api.workspace)) == {(f"w{n}", start): 1 for n in range(count)}
 
 
-def test_a_scheduler_that_is_killed_part_way_loses_and_doubles_nothing(stack, api, second_scheduler):
+def test_a_scheduler_that_is_killed_part_way_loses_and_doubles_nothing(
+    stack, api, second_scheduler
+):
     start = due_together(stack, api, 200)
     with psycopg.connect(stack.database_url) as obstacle:
         obstacle.execute("lock table ticks")  # holds a scheduler between its runs and its commit
@@ -54,8 +54,12 @@ def test_a_backlog_is_not_taken_for_missed_fires(stack, api, second_scheduler):
     assert_one_run_each(stack, api, 4000, start)
 
 
-def test_two_schedulers_share_fires_and_events_without_doubles(stack, api, broker, second_scheduler):
-    api.apply(workflow(IDLE, schedules=[every_second()]), workflow(IDLE, name="e", events=[{"type": "t"}]))
+def test_two_schedulers_share_fires_and_events_without_doubles(
+    stack, api, broker, second_scheduler
+):
+    api.apply(
+        workflow(IDLE, schedules=[every_second()]), workflow(IDLE, name="e", events=[{"type": "t"}])
+    )
     for n in range(600):
         broker.publish(f"{api.workspace}.t", {}, message_id=str(n // 2))
         if n == 300:
@@ -63,7 +67,10 @@ def test_two_schedulers_share_fires_and_events_without_doubles(stack, api, broke
     eventually(lambda: len(ticks(api, "e")) == 300 and len(ticks(api)) > 2)
     ok(api.post("workflows/w/stop"))
     assert is_unbroken(plan_times(ticks(api)))
-    assert Counter(name for name, _ in stack.sql(RUNS, api.workspace)) == {"e": 300, "w": len(ticks(api))}
+    assert Counter(name for name, _ in stack.sql(RUNS, api.workspace)) == {
+        "e": 300,
+        "w": len(ticks(api)),
+    }
 
 
 def test_after_an_outage_missed_decides_and_events_have_waited(stack, api, broker):
@@ -71,7 +78,15 @@ def test_after_an_outage_missed_decides_and_events_have_waited(stack, api, broke
     api.apply(
         {"kind": "Notifier", "name": "pager", "url": f"{stack.url}/nowhere"},
         workflow(IDLE, name="e", events=[{"type": "t"}]),
-        *(workflow(IDLE, name=name, schedules=[every_second(missed=name)], alerts=[{"when": "missed", "notify": "pager"}]) for name in policies),
+        *(
+            workflow(
+                IDLE,
+                name=name,
+                schedules=[every_second(missed=name)],
+                alerts=[{"when": "missed", "notify": "pager"}],
+            )
+            for name in policies
+        ),
     )
     eventually(lambda: ticks(api, "skip"))
     with stack.frozen("scheduler"):

@@ -208,3 +208,11 @@ def test_lists_filter_by_owner_tag_label_and_text(api):
         "limit=1&cursor=one": ["two"],
     }
     assert {query: names(api, f"workflows?{query}") for query in expected} == expected
+
+
+def test_a_file_applied_alone_stays_its_folders(api):
+    one, two = (workflow(bash("a"), name=name) for name in ("one", "two"))
+    api.apply(one, two, source="repo:/flows")
+    api.apply(one, two, source="repo:/flows/a.yaml")
+    assert "two" not in changes(api.apply(one, source="repo:/flows/a.yaml", prune=True))
+    assert changes(api.apply(one, source="repo:/flows", prune=True))["two"] == ("deleted", None)

@@ -167,3 +167,8 @@ def test_only_runs_the_named_jobs(api):
         "succeeded",
         {"a": "skipped", "b": "succeeded", "c": "skipped"},
     )
+
+
+def test_a_compact_plan_time_is_a_date(api):
+    api.apply(workflow(bash("a")))
+    assert api.start(plan_time="20270104")["plan_time"] == "2027-01-04T00:00:00Z"

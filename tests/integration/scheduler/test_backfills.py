@@ -16,7 +16,9 @@ def backfill(api, **body):
 
 def ended(api, started):
     path = f"backfills/{started['id']}"
-    return eventually(lambda: (found := ok(api.get(path)))["state"] not in ("running", "cancelling") and found)
+    return eventually(
+        lambda: (found := ok(api.get(path)))["state"] not in ("running", "cancelling") and found
+    )
 
 
 def runs_of(api, started):
@@ -26,7 +28,11 @@ def runs_of(api, started):
 def test_a_dry_run_lists_the_plan_times_with_both_bounds(api):
     api.apply(daily(bash("a")))
     times = backfill(api, dry_run=True)["plan_times"]
-    assert (len(times), times[0], times[3]) == (7, "2020-03-26T02:30:00+01:00", "2020-03-29T03:30:00+02:00")
+    assert (len(times), times[0], times[3]) == (
+        7,
+        "2020-03-26T02:30:00+01:00",
+        "2020-03-29T03:30:00+02:00",
+    )
     assert ok(api.get("runs"))["items"] == ok(api.get("backfills"))["items"] == []
 
 
@@ -37,7 +43,9 @@ def test_existing_says_which_periods_run_again(api):
     runs = runs_of(api, started)
     assert [job(api.read(run), "a")["output"] for run in runs[:2]] == ["26", "27"]
     assert most_at_once(runs) == 1
-    totals = [backfill(api, existing=each, dry_run=True)["total"] for each in ("skip", "failed", "all")]
+    totals = [
+        backfill(api, existing=each, dry_run=True)["total"] for each in ("skip", "failed", "all")
+    ]
     assert totals == [0, 1, 7]
 
 
@@ -69,7 +77,10 @@ def test_a_cancelled_backfill_can_be_taken_up_again(api, scratch):
     started = backfill(api, to="2020-12-31T23:00")
     eventually(lambda: lines(scratch / "started"))
     ok(api.post(f"backfills/{started['id']}/cancel"))
-    assert (ended(api, started)["state"], ended(api, started)["counts"]) == ("cancelled", {"cancelled": 281})
+    assert (ended(api, started)["state"], ended(api, started)["counts"]) == (
+        "cancelled",
+        {"cancelled": 281},
+    )
     assert lines(scratch / "started") == ["a"]
     assert backfill(api, dry_run=True)["total"] == 6
 
@@ -79,7 +90,11 @@ def test_a_backfill_that_makes_no_sense_is_refused(api):
     cases = [
         (workflow(bash("a")), {}, "no schedule"),
         (daily(bash("a")), {"to": "2020-01-01T00:00"}, "is after"),
-        (workflow(bash("a"), schedules=[every_minute]), {"to": "2020-12-01T00:00"}, "at most 20,000"),
+        (
+            workflow(bash("a"), schedules=[every_minute]),
+            {"to": "2020-12-01T00:00"},
+            "at most 20,000",
+        ),
     ]
     for definition, body, cause in cases:
         api.apply(definition)

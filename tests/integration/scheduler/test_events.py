@@ -6,18 +6,31 @@ from tests.support.api import bash, job, ok, workflow
 from tests.support.schedules import ticks, why
 from tests.support.waiting import eventually
 
-TRIGGER = {"type": "orders.landed", "if": "#{Event.data['region'] == 'eu'}", "params": {"file": "#{Event.data['path']}"}}
+TRIGGER = {
+    "type": "orders.landed",
+    "if": "#{Event.data['region'] == 'eu'}",
+    "params": {"file": "#{Event.data['path']}"},
+}
 LOADER = workflow(bash("a", 'echo "${file} #{Event.id}"'), params={"file": {}}, events=[TRIGGER])
 DATA = {"region": "eu", "path": "$(reboot) ${x} #{1}"}
 
 
 def cloud_event(event_id, data=DATA, **attributes):
-    return {"specversion": "1.0", "id": event_id, "source": "shop", "type": "orders.landed", "data": data, **attributes}
+    return {
+        "specversion": "1.0",
+        "id": event_id,
+        "source": "shop",
+        "type": "orders.landed",
+        "data": data,
+        **attributes,
+    }
 
 
 def events(api, count, **params):
     """Oldest first, once there are that many."""
-    return eventually(lambda: len(found := ok(api.get("events", params=params))["items"]) == count and found[::-1])
+    return eventually(
+        lambda: len(found := ok(api.get("events", params=params))["items"]) == count and found[::-1]
+    )
 
 
 def output(api, run_id):
@@ -27,7 +40,11 @@ def output(api, run_id):
 def test_every_form_of_message_starts_a_run_once_for_each_id(api, broker):
     api.apply(LOADER)
     key = f"{api.workspace}.orders.landed"
-    binary = {f"cloudEvents_{name}": text for name, text in cloud_event("binary").items() if name != "data"}
+    binary = {
+        f"cloudEvents_{name}": text
+        for name, text in cloud_event("binary").items()
+        if name != "data"
+    }
     for _ in range(2):
         broker.publish(key, cloud_event("structured"), content_type="application/cloudevents+json")
         broker.publish(key, DATA, headers=binary, content_type="application/json")
@@ -38,7 +55,9 @@ def test_every_form_of_message_starts_a_run_once_for_each_id(api, broker):
     found = events(api, 6)
     ids = sorted(each["event_id"] for each in found if len(each["event_id"]) < 20)
     assert ids == ["binary", "plain", "structured", "structured"]
-    assert [output(api, *each["runs"]) for each in found] == [f"{DATA['path']} {each['event_id']}" for each in found]
+    assert [output(api, *each["runs"]) for each in found] == [
+        f"{DATA['path']} {each['event_id']}" for each in found
+    ]
     assert len(ok(api.get("runs"))["items"]) == len(ticks(api)) == 6
 
 
@@ -47,9 +66,18 @@ def test_an_event_over_http_answers_with_its_runs(api):
     response = api.post("events", json=cloud_event("1"))
     assert (response.status_code, len(response.json()["runs"])) == (202, 2)
     assert ok(api.post("events", json=cloud_event("1")))["runs"] == response.json()["runs"]
-    headers = {"ce-specversion": "1.0", "ce-id": "caf%C3%A9", "ce-source": "shop", "ce-type": "orders.landed"}
+    headers = {
+        "ce-specversion": "1.0",
+        "ce-id": "caf%C3%A9",
+        "ce-source": "shop",
+        "ce-type": "orders.landed",
+    }
     run = api.finish({"id": ok(api.post("events", json=DATA, headers=headers))["runs"][0]})
-    assert (run["cause"], run["event"]["id"], run["params"]) == ("event", "café", {"file": DATA["path"]})
+    assert (run["cause"], run["event"]["id"], run["params"]) == (
+        "event",
+        "café",
+        {"file": DATA["path"]},
+    )
     assert len(ok(api.post("events?type=orders.landed", json=DATA))["runs"]) == 2
     api.command(run, "rerun", jobs="all", version="latest")
     assert output(api, run["id"]).endswith("café")
@@ -66,7 +94,9 @@ def test_an_event_over_http_answers_with_its_runs(api):
     ],
     ids=["bytes", "nesting", "no id", "NUL", "size"],
 )
-def test_an_unreadable_event_is_kept_with_its_reason_and_blocks_nothing(api, broker, body, status, reason):
+def test_an_unreadable_event_is_kept_with_its_reason_and_blocks_nothing(
+    api, broker, body, status, reason
+):
     api.apply(LOADER)
     broker.publish(f"{api.workspace}.orders.landed", body)
     broker.publish(f"{api.workspace}.orders.landed", cloud_event("good"))
@@ -89,7 +119,10 @@ def test_an_event_that_started_nothing_says_why_and_can_be_replayed(api):
     assert "stopped by admin" in post("stopped")["reason"]
     ok(api.post("workflows/w/start"))
     assert "filtered out" in why(api)
-    replayed = [ok(api.post(f"events/{each['id']}/replay"))["runs"] for each in events(api, 4, state="unmatched")]
+    replayed = [
+        ok(api.post(f"events/{each['id']}/replay"))["runs"]
+        for each in events(api, 4, state="unmatched")
+    ]
     assert list(map(len, replayed)) == [1, 0, 0, 1]
     assert ok(api.post(f"events/{events(api, 4)[0]['id']}/replay"))["runs"] == replayed[0]
     assert sum(bool(tick["run"]) for tick in ticks(api)) == len(ok(api.get("runs"))["items"]) == 2
@@ -122,12 +155,21 @@ def test_preview_takes_a_sample_event(api):
 def test_each_end_of_a_run_is_published(api, broker, scratch):
     receive = broker.outcomes(f"{api.workspace}.#")
     api.secret("key", "hunter2hunter2")
-    run = api.run_jobs(bash("a", f'test -e {scratch}/mended || {{ echo "${{secret.key}}" >&2; exit 1; }}'))
+    run = api.run_jobs(
+        bash("a", f'test -e {scratch}/mended || {{ echo "${{secret.key}}" >&2; exit 1; }}')
+    )
     (scratch / "mended").touch()
     api.command(run, "rerun")
     messages = [eventually(receive) for _ in range(2)]
-    assert [each.routing_key for each in messages] == [f"{api.workspace}.w.failed", f"{api.workspace}.w.succeeded"]
+    assert [each.routing_key for each in messages] == [
+        f"{api.workspace}.w.failed",
+        f"{api.workspace}.w.succeeded",
+    ]
     failed, succeeded = (json.loads(each.body) for each in messages)
-    assert (failed["specversion"], failed["type"], failed["data"]["id"]) == ("1.0", "headrace.run.failed", run["id"])
+    assert (failed["specversion"], failed["type"], failed["data"]["id"]) == (
+        "1.0",
+        "headrace.run.failed",
+        run["id"],
+    )
     assert failed["data"]["reason"].endswith("***")
     assert failed["id"] != succeeded["id"]

@@ -20,17 +20,25 @@ def test_every_worked_case_previews_as_expected(api):
         definition = workflow(bash("a"), timezone=case["timezone"], schedules=[case["schedule"]])
         body = {"workflow": definition, "from": case["from"], "count": case["count"]}
         items = ok(api.post("preview", json=body))["items"]
-        assert [each["plan_time"].replace("Z", "+00:00") for each in items] == case["expect"], case["name"]
+        assert [each["plan_time"].replace("Z", "+00:00") for each in items] == case["expect"], case[
+            "name"
+        ]
 
 
 def test_each_schedule_fires_once_with_its_plan_time(api):
     first, second = soon(2), soon(3)
-    schedules = [{"name": f"at-{n}", "frequency": "once", "start": wall(time)} for n, time in enumerate((first, second))]
+    schedules = [
+        {"name": f"at-{n}", "frequency": "once", "start": wall(time)}
+        for n, time in enumerate((first, second))
+    ]
     api.apply(workflow(bash("a", "echo #{Job.getPlanTime('HH:mm:ss')}"), schedules=schedules))
     fired = eventually(lambda: len(found := ticks(api)) == 2 and found)
     runs = [api.finish({"id": tick["run"]}) for tick in fired]
     assert plan_times(runs) == plan_times(fired) == [first, second]
-    assert [(run["cause"], run["trigger"]) for run in runs] == [("schedule", "at-0"), ("schedule", "at-1")]
+    assert [(run["cause"], run["trigger"]) for run in runs] == [
+        ("schedule", "at-0"),
+        ("schedule", "at-1"),
+    ]
     assert job(runs[0], "a")["output"] == f"{first:%H:%M:%S}"
     assert datetime.fromisoformat(runs[0]["created_at"]) >= first
     shown = ok(api.get("workflows/w"))
@@ -55,7 +63,10 @@ def test_the_next_run_follows_the_workspaces_zone_and_the_calendar(api):
 def test_a_holiday_is_on_record_and_makes_no_run(api):
     time = soon(2)
     schedule = {"frequency": "daily", "start": wall(time), "calendar": "work"}
-    api.apply({"kind": "Calendar", "name": "work", "holidays": [f"{time:%Y-%m-%d}"]}, workflow(bash("a"), schedules=[schedule]))
+    api.apply(
+        {"kind": "Calendar", "name": "work", "holidays": [f"{time:%Y-%m-%d}"]},
+        workflow(bash("a"), schedules=[schedule]),
+    )
     (tick,) = eventually(lambda: ticks(api))
     assert (tick["run"], ok(api.get("runs"))["items"]) == (None, [])
     assert tick["reason"] in why(api, at=wall(time))
@@ -118,12 +129,18 @@ def test_a_schedule_that_goes_bad_stops_no_other(stack, api):
     once = {"name": "once", "frequency": "once", "start": wall(time)}
     api.apply(
         workflow(bash("a"), name="torn", schedules=[once]),
-        workflow(bash("a"), name="unrenderable", schedules=[once], params={"n": "#{1 / (DateUtil.getYear(Job.planTime) - %d)}" % time.year}),
+        workflow(
+            bash("a"),
+            name="unrenderable",
+            schedules=[once],
+            params={"n": f"#{{1 / (DateUtil.getYear(Job.planTime) - {time.year})}}"},
+        ),
         workflow(bash("a"), schedules=[once]),
     )
     stack.sql(
         """update schedules s set name = 'lost' from definitions d, workspaces w
-        where d.id = s.definition_id and w.id = d.workspace_id and w.name = %s and d.name = 'torn'""",
+        where d.id = s.definition_id and w.id = d.workspace_id
+        and w.name = %s and d.name = 'torn'""",
         api.workspace,
     )
     assert eventually(lambda: ticks(api))[0]["run"]

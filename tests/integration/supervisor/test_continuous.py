@@ -13,10 +13,16 @@ def runs(api):
 
 def test_it_runs_from_start_to_stop_and_restart_moves_it_on(api, scratch):
     def version(word):
-        return continuous(bash("a", f"echo {word}-${{n}} >> {scratch}/started; sleep 600", timeout=20), params={"n": {}})
+        return continuous(
+            bash("a", f"echo {word}-${{n}} >> {scratch}/started; sleep 600", timeout=20),
+            params={"n": {}},
+        )
 
     api.apply(version("old"))
-    assert (ok(api.get("workflows/w"))["started"], api.post("workflows/w/runs").status_code) == (False, 422)
+    assert (ok(api.get("workflows/w"))["started"], api.post("workflows/w/runs").status_code) == (
+        False,
+        422,
+    )
     for _ in range(2):
         assert ok(api.post("workflows/w/start", json={"params": {"n": 1}}))["started"] is True
     eventually(lambda: lines(scratch / "started"))
@@ -32,7 +38,9 @@ def test_it_runs_from_start_to_stop_and_restart_moves_it_on(api, scratch):
 def test_it_is_restarted_however_it_ends(api):
     api.apply(continuous(bash("a", "true")))
     ok(api.post("workflows/w/start"))
-    assert "it ended, though it is continuous" in api.job_when(runs(api)[0], "a", "retrying")["reason"]
+    assert (
+        "it ended, though it is continuous" in api.job_when(runs(api)[0], "a", "retrying")["reason"]
+    )
     ok(api.delete("workflows/w"))
     assert api.finish(runs(api)[0])["state"] == "cancelled"
 
@@ -47,7 +55,13 @@ def test_a_retry_of_its_own_bounds_the_restarts(api):
 
 def test_its_timeout_bounds_only_the_wait_for_it_to_start(api):
     once = {"retry": {"max": 0}, "timeout": 2}
-    api.apply(continuous(bash("a", "sleep 3; exit 7", **once)), continuous(bash("a", pool="empty", **once), name="stuck"))
+    api.apply(
+        continuous(bash("a", "sleep 3; exit 7", **once)),
+        continuous(bash("a", pool="empty", **once), name="stuck"),
+    )
     for name in ("w", "stuck"):
         ok(api.post(f"workflows/{name}/start"))
-    assert [job(api.finish(run), "a")["attempts"][0]["failure"] for run in runs(api)] == ["error", "timeout"]
+    assert [job(api.finish(run), "a")["attempts"][0]["failure"] for run in runs(api)] == [
+        "error",
+        "timeout",
+    ]

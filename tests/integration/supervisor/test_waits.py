@@ -12,7 +12,9 @@ def wait(**keys):
 
 
 def reason(api, run, text):
-    return eventually(lambda: text in (found := job(api.read(run), "wait")["reason"] or "") and found)
+    return eventually(
+        lambda: text in (found := job(api.read(run), "wait")["reason"] or "") and found
+    )
 
 
 def test_a_wait_ends_at_its_time_and_needs_no_executor(api):
@@ -33,7 +35,12 @@ def test_a_wait_says_what_for_and_can_be_cancelled_or_time_out(api):
 
 
 def test_a_wait_needs_the_other_workflows_own_period_to_succeed(api, scratch):
-    api.apply(workflow(bash("a", f"test ! -e {scratch}/broken"), bash("b"), name="up", schedules=[NIGHTLY]), workflow(wait(workflow="up")))
+    api.apply(
+        workflow(
+            bash("a", f"test ! -e {scratch}/broken"), bash("b"), name="up", schedules=[NIGHTLY]
+        ),
+        workflow(wait(workflow="up")),
+    )
     api.run("up", plan_time="2020-05-01T02:00")
     run = api.start(plan_time="2020-05-02T06:00")
     assert "for 2020-05-02T02:00:00+00:00; it has no such run yet" in reason(api, run, "waits")

@@ -63,7 +63,7 @@ def test_a_retry_waits_its_interval_and_says_so(api, scratch):
 
     api.apply(workflow(bash("a", "false", retry={"max": 1, "interval": "1h"})))
     run = api.start()
-    assert "attempt 1 failed, and the next is at" in api.job_when(run, "a", "retrying")["reason"]
+    assert "(attempt 2 is at" in api.job_when(run, "a", "retrying")["reason"]
     assert api.command(run, "cancel")["state"] == "cancelled"
 
 

@@ -4,28 +4,15 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
-    Boolean,
     Column,
     ColumnElement,
     DateTime,
     ForeignKey,
     Identity,
-    Index,
-    Integer,
-    Interval,
-    LargeBinary,
     MetaData,
-    SmallInteger,
-    Table,
-    Text,
-    UniqueConstraint,
-    Uuid,
     func,
     literal_column,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
-
-from headrace.runs.states import State
 
 metadata = MetaData()
 Time = DateTime(timezone=True)
@@ -48,5 +35,3 @@ def serial() -> Column[int]:
 def part_of(owner: str, *, key: bool = False) -> Column[Any]:
     reference = ForeignKey(f"{owner}s.id", ondelete="CASCADE")
     return Column(f"{owner}_id", reference, nullable=False, primary_key=key)
-
-

@@ -1,34 +1,15 @@
 """What must leave Headrace. It is written with its cause, and sent until that has worked."""
 
-from typing import Any
-
 from sqlalchemy import (
-    BigInteger,
-    Boolean,
     Column,
-    ColumnElement,
-    DateTime,
-    ForeignKey,
-    Identity,
     Index,
     Integer,
-    Interval,
-    LargeBinary,
-    MetaData,
-    SmallInteger,
     Table,
     Text,
-    UniqueConstraint,
     Uuid,
-    func,
-    literal_column,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
 
-from headrace.runs.states import State
-
-from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
-
+from headrace.store.tables.columns import NOW, Time, metadata, part_of, required, serial
 
 run_ends = Table(
     "run_ends",

@@ -1,33 +1,19 @@
 """The installation, its workspaces, and what users store in them."""
 
-from typing import Any
-
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
-    ColumnElement,
-    DateTime,
-    ForeignKey,
-    Identity,
     Index,
     Integer,
-    Interval,
     LargeBinary,
-    MetaData,
-    SmallInteger,
     Table,
     Text,
     UniqueConstraint,
-    Uuid,
-    func,
-    literal_column,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
 
-from headrace.runs.states import State
-
-from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
+from headrace.store.tables.columns import NOW, Time, metadata, part_of, required, serial
 
 installation = Table(
     "installation",
@@ -76,7 +62,12 @@ definitions = Table(
     Column("stopped_by", Text),
     required("updated_at", Time, NOW),
     UniqueConstraint("workspace_id", "kind", "name"),
-    Index("definitions_by_mention", "mentions", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
+    Index(
+        "definitions_by_mention",
+        "mentions",
+        postgresql_using="gin",
+        postgresql_with={"fastupdate": "off"},
+    ),
 )
 
 # Rows never change, so they can be cached by id. A draft has no number.
@@ -93,4 +84,3 @@ versions = Table(
     required("created_at", Time, NOW),
     UniqueConstraint("definition_id", "number"),
 )
-

@@ -1,34 +1,20 @@
 """What starts runs by itself, and the record of each time that it did or did not."""
 
-from typing import Any
-
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
-    ColumnElement,
-    DateTime,
-    ForeignKey,
-    Identity,
     Index,
     Integer,
-    Interval,
     LargeBinary,
-    MetaData,
-    SmallInteger,
     Table,
     Text,
     UniqueConstraint,
     Uuid,
-    func,
-    literal_column,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
+from sqlalchemy.dialects.postgresql import JSON
 
-from headrace.runs.states import State
-
-from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
-
+from headrace.store.tables.columns import NOW, Time, metadata, part_of, required, serial
 
 schedules = Table(
     "schedules",
@@ -45,7 +31,9 @@ schedules = Table(
 Index("schedules_due", schedules.c.due_at, postgresql_where=schedules.c.due_at.is_not(None))
 
 # Times in which no scheduler was at work.
-outages = Table("outages", metadata, Column("since", Time, primary_key=True), required("until", Time))
+outages = Table(
+    "outages", metadata, Column("since", Time, primary_key=True), required("until", Time)
+)
 
 switches = Table(
     "switches",

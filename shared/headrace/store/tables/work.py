@@ -1,32 +1,23 @@
 """Runs, all that belongs to them, and the executors that do their attempts."""
 
-from typing import Any
-
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
-    ColumnElement,
-    DateTime,
-    ForeignKey,
-    Identity,
     Index,
     Integer,
     Interval,
     LargeBinary,
-    MetaData,
     SmallInteger,
     Table,
     Text,
     UniqueConstraint,
     Uuid,
-    func,
     literal_column,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSON
 
 from headrace.runs.states import State
-
 from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
 
 runs = Table(
@@ -74,7 +65,13 @@ Index("runs_by_workflow", runs.c.definition_id, runs.c.id)
 Index("runs_by_plan_time", runs.c.definition_id, runs.c.plan_time)
 Index("runs_by_backfill", runs.c.backfill_id, postgresql_where=run_is_backfilled)
 Index("runs_late", runs.c.late_due_at, postgresql_where=runs.c.late_due_at.is_not(None))
-Index("runs_waiting", runs.c.definition_id, runs.c.backfill_id, runs.c.id, postgresql_where=run_is_waiting)
+Index(
+    "runs_waiting",
+    runs.c.definition_id,
+    runs.c.backfill_id,
+    runs.c.id,
+    postgresql_where=run_is_waiting,
+)
 Index("runs_active", runs.c.definition_id, postgresql_where=run_is_active)
 Index(
     "runs_by_cause",
@@ -156,7 +153,11 @@ Index(
     attempts.c.workspace_id,
     postgresql_where=attempt_is_running,
 )
-Index("attempts_awaiting", attempts.c.awaits, postgresql_where=attempt_is_running & attempts.c.awaits.is_not(None))
+Index(
+    "attempts_awaiting",
+    attempts.c.awaits,
+    postgresql_where=attempt_is_running & attempts.c.awaits.is_not(None),
+)
 Index("attempts_due", attempts.c.due_at, postgresql_where=attempts.c.due_at.is_not(None))
 
 logs = Table(

@@ -41,7 +41,14 @@ def upgrade() -> None:
         sa.Column("key_fingerprint", sa.Text()),
         sa.Column("probed_since", sa.DateTime(timezone=True)),
         sa.Column("probed_at", sa.DateTime(timezone=True)),
+        sa.Column("scheduled_at", sa.DateTime(timezone=True)),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "outages",
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("until", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("since"),
     )
     op.create_table(
         "runs",
@@ -56,6 +63,9 @@ def upgrade() -> None:
         sa.Column("params", postgresql.JSON(), nullable=False),
         sa.Column("plan_time", sa.DateTime(timezone=True), nullable=False),
         sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("trigger", sa.Text()),
+        sa.Column("event", postgresql.JSON()),
+        sa.Column("backfill_id", sa.BigInteger(), nullable=False),
         sa.Column("cause_key", sa.Text()),
         sa.Column("request_digest", sa.Text()),
         sa.Column("parent_run_id", sa.Uuid()),
@@ -73,6 +83,9 @@ def upgrade() -> None:
         ),
         sa.Column("started_at", sa.DateTime(timezone=True)),
         sa.Column("ended_at", sa.DateTime(timezone=True)),
+        sa.Column("has_failed", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("late_due_at", sa.DateTime(timezone=True)),
+        sa.Column("late_since", sa.DateTime(timezone=True)),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(
@@ -82,21 +95,48 @@ def upgrade() -> None:
         postgresql_where=sa.text("state IN ('running', 'cancelling')"),
     )
     op.create_index(
+        "runs_by_backfill", "runs", ["backfill_id"], postgresql_where=sa.text("backfill_id > 0")
+    )
+    op.create_index(
         "runs_by_cause",
         "runs",
         ["definition_id", "cause_key"],
         unique=True,
         postgresql_where=sa.text("cause_key IS NOT NULL"),
     )
+    op.create_index("runs_by_plan_time", "runs", ["definition_id", "plan_time"])
     op.create_index("runs_by_state", "runs", ["workspace_id", "state", "id"])
     op.create_index("runs_by_workflow", "runs", ["definition_id", "id"])
     op.create_index("runs_by_workspace", "runs", ["workspace_id", "id"])
     op.create_index(
+        "runs_late", "runs", ["late_due_at"], postgresql_where=sa.text("late_due_at IS NOT NULL")
+    )
+    op.create_index(
         "runs_waiting",
         "runs",
-        ["definition_id", "id"],
+        ["definition_id", "backfill_id", "id"],
         postgresql_where=sa.text("state IN ('waiting')"),
     )
+    op.create_table(
+        "ticks",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("definition_id", sa.BigInteger(), nullable=False),
+        sa.Column("cause_key", sa.Text(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("trigger", sa.Text(), nullable=False),
+        sa.Column("plan_time", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("run_id", sa.Uuid()),
+        sa.Column("reason", sa.Text()),
+        sa.Column(
+            "at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("cause_key", "definition_id"),
+    )
+    op.create_index("ticks_by_workflow", "ticks", ["definition_id", "plan_time", "id"])
     op.create_table(
         "workspaces",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
@@ -109,6 +149,35 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
+    )
+    op.create_table(
+        "alerts",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("workspace_id", sa.BigInteger(), nullable=False),
+        sa.Column("workflow", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Uuid()),
+        sa.Column("when", sa.Text(), nullable=False),
+        sa.Column("notifier", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.Column(
+            "due_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()")
+        ),
+        sa.Column("tries", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("sent_at", sa.DateTime(timezone=True)),
+        sa.Column("error", sa.Text()),
+        sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("alerts_by_workspace", "alerts", ["workspace_id", "id"])
+    op.create_index(
+        "alerts_due", "alerts", ["due_at"], postgresql_where=sa.text("due_at IS NOT NULL")
     )
     op.create_table(
         "attempts",
@@ -130,6 +199,8 @@ def upgrade() -> None:
         sa.Column("handle", sa.LargeBinary()),
         sa.Column("parcel", sa.LargeBinary()),
         sa.Column("child_run_id", sa.Uuid()),
+        sa.Column("awaits", sa.BigInteger()),
+        sa.Column("note", sa.Text()),
         sa.Column("failure", sa.Text()),
         sa.Column("error", sa.Text()),
         sa.Column("output", postgresql.JSON()),
@@ -146,6 +217,12 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("run_id", "job", "item", "number"),
+    )
+    op.create_index(
+        "attempts_awaiting",
+        "attempts",
+        ["awaits"],
+        postgresql_where=sa.text("state IN ('running') AND awaits IS NOT NULL"),
     )
     op.create_index(
         "attempts_due", "attempts", ["due_at"], postgresql_where=sa.text("due_at IS NOT NULL")
@@ -196,6 +273,7 @@ def upgrade() -> None:
         sa.Column("summary", postgresql.JSONB(), server_default="{}", nullable=False),
         sa.Column("mentions", postgresql.ARRAY(sa.Text()), server_default="{}", nullable=False),
         sa.Column("max_active_runs", sa.Integer()),
+        sa.Column("stopped_by", sa.Text()),
         sa.Column(
             "updated_at",
             sa.DateTime(timezone=True),
@@ -206,6 +284,37 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("workspace_id", "kind", "name"),
     )
+    op.create_index(
+        "definitions_by_mention",
+        "definitions",
+        ["mentions"],
+        postgresql_using="gin",
+        postgresql_with={"fastupdate": "off"},
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("workspace_id", sa.BigInteger(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("event_id", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("envelope", postgresql.JSON(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column(
+            "received_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("workspace_id", "digest"),
+    )
+    op.create_index("events_by_state", "events", ["workspace_id", "state", "id"])
+    op.create_index("events_by_workspace", "events", ["workspace_id", "id"])
     op.create_table(
         "jobs",
         sa.Column("run_id", sa.Uuid(), nullable=False),
@@ -228,6 +337,23 @@ def upgrade() -> None:
     )
     op.create_index("jobs_by_revision", "jobs", ["run_id", "revision"])
     op.create_table(
+        "run_ends",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column(
+            "at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("run_ends_by_run", "run_ends", ["run_id"])
+    op.create_table(
         "secrets",
         sa.Column("workspace_id", sa.BigInteger(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -241,6 +367,25 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("workspace_id", "name"),
     )
+    op.create_table(
+        "backfills",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("definition_id", sa.BigInteger(), nullable=False),
+        sa.Column("first", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("last", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("max_active_runs", sa.Integer(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.Column("cancelled_at", sa.DateTime(timezone=True)),
+        sa.ForeignKeyConstraint(["definition_id"], ["definitions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("backfills_by_workflow", "backfills", ["definition_id", "id"])
     op.create_table(
         "logs",
         sa.Column("attempt_id", sa.BigInteger(), nullable=False),
@@ -257,6 +402,38 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["attempt_id"], ["attempts.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("attempt_id"),
     )
+    op.create_table(
+        "schedules",
+        sa.Column("definition_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("rule", sa.Text(), nullable=False),
+        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True)),
+        sa.Column("next_run_at", sa.DateTime(timezone=True)),
+        sa.Column("error", sa.Text()),
+        sa.ForeignKeyConstraint(["definition_id"], ["definitions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("definition_id", "name"),
+    )
+    op.create_index(
+        "schedules_due", "schedules", ["due_at"], postgresql_where=sa.text("due_at IS NOT NULL")
+    )
+    op.create_table(
+        "switches",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("definition_id", sa.BigInteger(), nullable=False),
+        sa.Column("started", sa.Boolean(), nullable=False),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column(
+            "at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(["definition_id"], ["definitions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("switches_by_workflow", "switches", ["definition_id", "id"])
     op.create_table(
         "versions",
         sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
