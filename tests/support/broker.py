@@ -9,14 +9,12 @@ import aio_pika
 class Broker:
     def __init__(self, url):
         self.loop = asyncio.Runner()
-        self.connection = self.loop.run(aio_pika.connect(url))
-        self.channel = self.run(self.connection.channel())
+        self.run = self.loop.run
+        self.run(self.connect(url))
 
-    def run(self, awaitable):
-        async def wait():
-            return await awaitable
-
-        return self.loop.run(wait())
+    async def connect(self, url):
+        self.connection = await aio_pika.connect(url)
+        self.channel = await self.connection.channel()
 
     def close(self):
         self.run(self.connection.close())
