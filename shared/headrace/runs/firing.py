@@ -72,7 +72,7 @@ def due_fires(
 def next_run_at(timetable: Timetable, fire: Fire | None) -> datetime | None:
     """When the first fire from this one on that no holiday rules out happens."""
     if fire and fire.skipped:
-        return next(timetable.plan_times(fire.plan_time), None)
+        fire = next(timetable.fires(fire.at - timedelta.resolution, skipped=False), None)
     return fire.at if fire else None
 
 
@@ -83,15 +83,7 @@ def plan_times(found: Mapping[str, Timetable], first: datetime) -> Iterator[tupl
 
 def coming_fires(found: Mapping[str, Timetable], first: datetime) -> Iterator[tuple[Fire, str]]:
     """Those at or after a time that make runs, in order, each with its schedule's name."""
-    return heapq.merge(*(zip(runs_from(each, first), repeat(name)) for name, each in found.items()))
-
-
-def runs_from(timetable: Timetable, first: datetime) -> Iterator[Fire]:
-    start: datetime | None = first
-    while start:
-        fires, start = timetable.fires(start - timedelta.resolution), None
-        for fire in fires:
-            if fire.skipped:  # jump the holiday, which may hold thousands of repeats
-                start = next_run_at(timetable, fire)
-                break
-            yield fire
+    after = first - timedelta.resolution
+    return heapq.merge(
+        *(zip(each.fires(after, skipped=False), repeat(name)) for name, each in found.items())
+    )
