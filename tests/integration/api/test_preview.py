@@ -38,6 +38,8 @@ def test_preview_hides_what_is_masked_and_says_what_is_not_yet_known(api):
     assert ok(api.post("preview", json=body))["items"] == [
         {
             "plan_time": "2027-03-01T00:30:00+01:00",
+            "schedule": None,
+            "fires_at": None,
             "params": {"key": "***", "run": "<known at run time: $instance_id>", "day": "20270228"},
             "errors": [],
         }
