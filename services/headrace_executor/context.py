@@ -35,6 +35,8 @@ class Result:
     """A Table as JSON, which takes a fraction of the memory of its objects."""
     handle: JsonValue = None
     """Set while the work goes on elsewhere."""
+    watermark: JsonValue = None
+    """The greatest value that was loaded, as a number or text. None leaves the old one."""
 
 
 class Context:

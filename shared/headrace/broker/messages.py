@@ -11,6 +11,7 @@ from headrace.runs.results import LogChunk, Output, Stream, Table
 from headrace.templates.scope import Scope
 
 LARGEST_MESSAGE = 1024 * 1024
+PROBE_ROWS = 20
 
 
 class Outcome(BaseModel):
@@ -23,6 +24,9 @@ class Outcome(BaseModel):
     logs: list[LogChunk] = []
     handle: JsonValue = None
     """With `submitted`: what any executor needs to follow the work. It is stored encrypted."""
+    watermark: JsonValue = None
+    watermark_source: str | None = None
+    """As the work had it."""
 
 
 class Report(BaseModel):
@@ -49,6 +53,10 @@ class Work(BaseModel):
     scope: Scope
     connections: dict[str, dict[str, Any]] = {}
     """Rendered Connections, by the text that names each in the job."""
+    notifier: dict[str, Any] | None = None
+    """The rendered Notifier of a `notify` job."""
+    tables: dict[str, str] = {}
+    """The Tables that it attaches, as JSON, by job."""
     hidden: list[str] = []
     """What to mask besides the scope's secrets."""
     number: int
@@ -61,6 +69,13 @@ class Work(BaseModel):
     handle: JsonValue = None
     log_offsets: dict[Stream, int] = {}
     """Where the logs of work that was submitted go on."""
+    watermark: JsonValue = None
+    """How far an incremental job has read. None at first, and in a backfill."""
+    watermark_source: str | None = None
+    """Stands for what the job reads, if its success may move the watermark."""
+    probe: bool = False
+    """The job only connects, or returns its source's first rows. It changes nothing."""
+    probe_rows: int = PROBE_ROWS
 
 
 class Grant(BaseModel):
