@@ -7,12 +7,19 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.broker import Broker  # noqa: E402
+from tests.support.mariadb import MariaDB  # noqa: E402
 from tests.support.stack import Stack  # noqa: E402
 
 
 @pytest.fixture(scope="session")
 def stack():
     with Stack() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDB() as running:
         yield running
 
 

@@ -1,10 +1,11 @@
 """How a database's refusal, or its silence, is told, whichever driver met it."""
 
+import socket
+import ssl
+
 from headrace_executor.errors import JobError
 
 LOST = "the connection to the database was lost."
-NO_HOST = "there is no such host"
-REFUSED = "connection refused. Are the host and port right, and is the server running?"
 
 
 class DatabaseError(JobError):
@@ -18,3 +19,20 @@ class DatabaseError(JobError):
         """How many of the statement's lines come before the fault."""
         self.where = where
         """In which function or trigger it arose."""
+
+
+def why_unreachable(error: BaseException, timeout: float) -> str:
+    """In the same words for every driver, if the cause is the network's."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, socket.gaierror):
+            return "there is no such host"
+        if isinstance(cause, ConnectionRefusedError):
+            return "connection refused. Are the host and port right, and is the server running?"
+        if isinstance(cause, TimeoutError):
+            return f"no answer within {timeout:g} s"
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            advice = "Give the certificate of its authority as the option `sslrootcert`"
+            return f"its certificate is not trusted ({cause.verify_message}). {advice}"
+        cause = cause.__cause__ or cause.__context__
+    return str(error).strip() or type(error).__name__

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import functools
 import os
-import socket
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from urllib.parse import quote, urlencode
@@ -16,7 +15,7 @@ from headrace.sqltext.statements import Statement
 from headrace_executor.connectors.cells import Reader, reader_for
 from headrace_executor.connectors.databases.address import Address
 from headrace_executor.connectors.databases.columns import Column, Kind, Row
-from headrace_executor.connectors.databases.errors import LOST, NO_HOST, REFUSED, DatabaseError
+from headrace_executor.connectors.databases.errors import LOST, DatabaseError, why_unreachable
 from headrace_executor.connectors.databases.modes import TLS_OPTIONS, mode_of
 from headrace_executor.connectors.databases.session import (
     CANCEL_PATIENCE,
@@ -260,15 +259,9 @@ async def dial(address: Address, tls: ssl.SSLContext | None, name: str) -> async
 
 
 def why(error: Exception, address: Address) -> str:
-    if isinstance(error, socket.gaierror):
-        return NO_HOST
-    if isinstance(error, ConnectionRefusedError):
-        return REFUSED
-    if isinstance(error, TimeoutError):
-        return f"no answer within {address.timeout:g} s"
     if isinstance(error, asyncpg.InvalidPasswordError) and not address.password:
         return "the server wants a password, and the connection has none"
-    return str(error) or type(error).__name__
+    return why_unreachable(error, address.timeout)
 
 
 async def connect(context: Context, address: Address) -> PostgresSession:

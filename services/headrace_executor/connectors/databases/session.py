@@ -78,6 +78,12 @@ class Session(ABC):
     async def rollback(self) -> None:
         await self.execute("ROLLBACK")
 
+    async def undo(self) -> bool:
+        """Roll back after a failure. Whether that has undone all that followed `begin`."""
+        if self.in_transaction:
+            await self.rollback()
+        return True
+
     @abstractmethod
     async def end_others(self, names: list[str]) -> bool:
         """End the sessions of these attempts. False if this database cannot find them."""

@@ -1,0 +1,312 @@
+"""A session on MySQL or MariaDB: how it is opened, read from, and really ended."""
+
+import asyncio
+import contextlib
+import functools
+import re
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from hashlib import blake2b
+from typing import Any
+
+from asyncmy.connection import Connection
+from asyncmy.constants import CLIENT, ER, SERVER_STATUS
+from asyncmy.cursors import SSCursor
+from asyncmy.errors import MySQLError
+
+from headrace.sqltext.dialects import in_sql_mode
+from headrace_executor.connectors.databases.address import Address
+from headrace_executor.connectors.databases.columns import Kind, Row
+from headrace_executor.connectors.databases.errors import LOST, DatabaseError, why_unreachable
+from headrace_executor.connectors.databases.modes import mode_of
+from headrace_executor.connectors.databases.mysql_columns import column_of, converter_for
+from headrace_executor.connectors.databases.session import (
+    END_INTERVAL,
+    END_PATIENCE,
+    Rows,
+    Session,
+    Status,
+)
+from headrace_executor.connectors.databases.tls import tls_context
+from headrace_executor.context import Context
+from headrace_executor.errors import JobError
+
+BROKEN = (OSError, MySQLError, RuntimeError)
+CLIENT_ERRORS = range(2000, 3000)
+MOST_SESSIONS = 80  # of one attempt
+BATCH = 2000
+MAY_CHANGE_READING = re.compile(r"sql_mode|\bnames\b|char(?:acter|set)|\bexecute\b", re.IGNORECASE)
+ONLY_READS = re.compile(r"[\s(]*+(?:SELECT|WITH|TABLE|VALUES|SHOW)\b", re.IGNORECASE)
+FUNCTIONS = "SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION'"
+
+Dial = Callable[[], Awaitable[Connection]]
+
+
+class MysqlSession(Session):
+    """It holds a lock that is named after its attempt, by which other sessions find it."""
+
+    def __init__(
+        self, address: Address, name: str, link: Connection, dial: Dial, say: Callable[[str], None]
+    ) -> None:
+        super().__init__(address, name)
+        self.link: Any = link
+        self._dial = dial
+        self._say = say
+        self._lock: str | None = None
+        self._id = int(self.link.thread_id())
+        self._charset = "utf8mb4"
+        self._deadlocked = False
+
+    async def set_up(self) -> None:
+        await self._learn_reading()
+        with contextlib.suppress(DatabaseError):  # some clusters have no such locks
+            for lock in locks_of(self.name):
+                if await self.rows_of(f"SELECT GET_LOCK('{lock}', 0)") == [("1",)]:
+                    self._lock = lock
+                    break
+
+    @contextlib.contextmanager
+    def translating(self, sql: str = "") -> Iterator[None]:
+        try:
+            yield
+        except UnicodeDecodeError:
+            raise DatabaseError("the result is not UTF-8. Leave out SET NAMES") from None
+        except BROKEN as error:
+            self._deadlocked = error.args[:1] == (ER.LOCK_DEADLOCK,)
+            raise translated(error) from None
+
+    async def version(self) -> str:
+        version = str((await self.rows_of("SELECT version()"))[0][0])
+        return f"{'MariaDB' if 'MariaDB' in version else 'MySQL'} {version.partition('-')[0]}"
+
+    @property
+    def in_transaction(self) -> bool:
+        return bool(self.link.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)
+
+    async def execute(self, sql: str) -> Status:
+        async with self.query(sql) as rows:
+            count = 0
+            while rows.columns and (batch := await rows.fetch(BATCH)):
+                count += len(batch)
+        return Status(rows=count) if rows.columns else rows.status
+
+    @contextlib.asynccontextmanager
+    async def query(self, sql: str) -> AsyncIterator[Rows]:
+        if not (sql.isascii() or self._charset.startswith("utf8")):
+            raise DatabaseError(f"it is sent as UTF-8, but SET NAMES has made that {self._charset}")
+        cursor = self.link.cursor(SSCursor)
+        with self.translating():
+            await cursor.execute(sql)
+        result = self.link._result
+        columns = [column_of(field) for field in result.fields or ()]
+        converters = [converter_for(column) for column in columns]
+
+        async def fetch(count: int) -> Sequence[Row]:
+            with self.translating(), self._reading():
+                rows: list[Row] = await cursor.fetchmany(count)
+            await asyncio.sleep(0)  # rows that have already arrived never make it wait
+            if not any(converters):
+                return rows
+            pairs = (zip(converters, row, strict=True) for row in rows)
+            return [[c(v) if c and v is not None else v for c, v in row] for row in pairs]
+
+        try:
+            yield Rows(columns, fetch, Status(rows=None if columns else result.affected_rows))
+        except Exception:
+            with contextlib.suppress(JobError):
+                await self._finish(sql)
+            raise
+        await self._finish(sql)
+        if MAY_CHANGE_READING.search(sql) and not ONLY_READS.match(sql):
+            await self._learn_reading()
+
+    async def insert(self, into: str, kinds: Sequence[Kind], rows: Sequence[Row]) -> None:
+        def literal(kind: Kind, text: str | None) -> str:
+            if text is None:
+                return "NULL"
+            if kind is Kind.BYTES:
+                return f"X'{bytes.fromhex(text[2:]).hex()}'"
+            if kind is Kind.BOOLEAN:
+                return str(int(text == "t"))
+            if kind is Kind.INTEGER:  # a BIT would take a string's bytes
+                return str(int(text))
+            return self.dialect.quote_text(str(text))
+
+        values = ",".join(f"({','.join(map(literal, kinds, row))})" for row in rows)
+        with self.translating():
+            await self.link.query(f"INSERT INTO {into} VALUES {values}")
+
+    async def undo(self) -> bool:
+        whole = self._deadlocked  # which has rolled back all of it
+        await self.execute("DO 0")  # an error does not say whether the transaction is still open
+        whole |= self.in_transaction
+        await self.rollback()
+        return whole and not self.link._result.warning_count
+
+    async def end_others(self, names: list[str]) -> bool:
+        with self.translating():
+            await kill(self.link, await holders(self.link, [k for n in names for k in locks_of(n)]))
+        return self._lock is not None
+
+    async def close(self) -> None:
+        result = self.link._result
+        if not (result and result.unbuffered_active):
+            with contextlib.suppress(*BROKEN):  # a goodbye, or the server logs an aborted client
+                await asyncio.wait_for(self.link.ensure_closed(), END_INTERVAL)
+        self.link.close()
+
+    async def stop(self) -> bool:
+        try:
+            async with asyncio.timeout(END_PATIENCE), self._aside() as link:
+                await kill(link, await holders(link, [self._lock]) if self._lock else [self._id])
+        except (*BROKEN, JobError):
+            return False
+        return True
+
+    @contextlib.asynccontextmanager
+    async def _aside(self) -> AsyncIterator[Connection]:
+        link = await self._dial()
+        try:
+            yield link
+            await link.ensure_closed()
+        finally:
+            link.close()
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        """The driver would take in a whole result, however slowly its rows are asked for."""
+        if transport := self.link._transport:
+            transport.resume_reading()
+        yield
+        if (transport := self.link._transport) and self.link._result.unbuffered_active:
+            transport.pause_reading()
+
+    async def _finish(self, sql: str) -> None:
+        """Take what is left of a statement's answers, which may hold its failure."""
+        result = self.link._result
+        with self.translating(), self._reading():
+            if result.unbuffered_active and ONLY_READS.match(sql) and await self._cut_short(sql):
+                try:
+                    await result._finish_unbuffered_query()
+                except MySQLError as error:
+                    if not translated(error).refused or error.args[0] == ER.LOCK_DEADLOCK:
+                        raise
+                return
+            await result._finish_unbuffered_query()
+            while result.has_next:
+                await self.link.next_result(unbuffered=True)
+                result = self.link._result
+                await result._finish_unbuffered_query()
+            if result.server_status:  # the driver keeps only that of a statement with no rows
+                self.link.server_status = result.server_status
+            if result.warning_count and not ONLY_READS.match(sql):
+                for level, _, message in await self.link.show_warnings():
+                    self._say(f"{level.upper()}: {message}")
+
+    async def _cut_short(self, sql: str) -> bool:
+        """Not a query that calls a stored function: that may write, and would be undone."""
+        words = set(re.findall(r"[\w$]+", sql.lower()))
+        async with self._aside() as link:
+            if any(name.lower() in words for (name,) in await ask(link, FUNCTIONS)):
+                return False
+            await ask(link, f"KILL QUERY {self._id}")
+        return True
+
+    async def _learn_reading(self) -> None:
+        with self.translating():
+            sql = "SELECT @@sql_mode, @@character_set_client LIMIT 1"
+            [(mode, self._charset)] = await ask(self.link, sql)
+        self.dialect = in_sql_mode(mode)
+
+
+def locks_of(attempt: str) -> list[str]:
+    digest = blake2b(attempt.encode(), digest_size=16).hexdigest()
+    return [f"headrace-{digest}-{number}" for number in range(MOST_SESSIONS)]
+
+
+async def ask(link: Any, sql: str) -> Sequence[Sequence[Any]]:
+    await link.query(sql)
+    return link._result.rows or ()
+
+
+async def holders(link: Connection, locks: list[str]) -> list[int]:
+    [found] = await ask(link, "SELECT " + ",".join(f"IS_USED_LOCK('{lock}')" for lock in locks))
+    return [int(session) for session in found if session is not None]
+
+
+async def kill(link: Connection, sessions: list[int]) -> None:
+    for session in sessions:
+        try:
+            await ask(link, f"KILL CONNECTION {session}")
+        except MySQLError as error:
+            if error.args[0] != ER.NO_SUCH_THREAD:
+                raise
+        while await ask(link, f"SELECT 1 FROM information_schema.processlist WHERE id = {session}"):
+            await asyncio.sleep(END_INTERVAL)
+
+
+def translated(error: Exception) -> DatabaseError:
+    code, message = error.args if len(error.args) == 2 else (0, "")
+    if not isinstance(error, MySQLError) or not code or code in CLIENT_ERRORS:
+        return DatabaseError(LOST, refused=False)
+    line = re.search(r" at line (\d+)$", message) if code == ER.PARSE_ERROR else None
+    if line:
+        return DatabaseError(message[: line.start()], lines=int(line[1]) - 1)
+    if "local infile" in message.lower() or code in (ER.NOT_ALLOWED_COMMAND, 3948):
+        message = "LOAD DATA LOCAL would read the executor's files. Load the file with an excel job"
+    return DatabaseError(message)
+
+
+class Link(Connection):
+    tls_is_optional = False
+
+    async def _request_authentication(self: Any) -> None:
+        """Called once the server has said what it offers."""
+        self._client_flag &= ~CLIENT.MULTI_STATEMENTS
+        if self._ssl_context and not self.server_capabilities & CLIENT.SSL:
+            if not self.tls_is_optional:
+                raise ssl.SSLError(0, "the server does not offer TLS, which `sslmode` asks for")
+            self._ssl_context = None
+            self._client_flag &= ~CLIENT.SSL
+        await super()._request_authentication()  # type: ignore[misc]
+
+
+async def dial(address: Address, tls: ssl.SSLContext | None) -> Connection:
+    host, port = address.host_and_port(3306)
+    link = Link(
+        host=host,
+        port=port,
+        user=address.user or None,
+        password=address.password.encode(),
+        database=address.database or None,
+        conv={},  # values stay as the server prints them
+        autocommit=None,
+        init_command="SET autocommit = 1",
+        ssl=tls,
+        connect_timeout=address.timeout,
+        allow_public_key_retrieval=address.options.get("allowpublickeyretrieval") == "true",
+        program_name="headrace",
+    )
+    link.tls_is_optional = mode_of(address.options) == "prefer"
+    try:
+        async with asyncio.timeout(address.timeout):
+            await link.connect()
+    except BROKEN as error:
+        cause = error.__cause__ or error
+        told = isinstance(cause, MySQLError)
+        why = str(cause.args[-1]) if told else why_unreachable(cause, address.timeout)
+        raise address.unreachable(why) from None
+    return link
+
+
+async def connect(context: Context, address: Address) -> MysqlSession:
+    mode = mode_of(address.options)
+    tls = None if mode == "disable" else await tls_context(context, mode, address.options)
+    redial = functools.partial(dial, address, tls)
+    session = MysqlSession(address, context.work.name, await redial(), redial, context.run_log.say)
+    try:
+        await session.set_up()
+    except BaseException:
+        session.link.close()
+        raise
+    return session

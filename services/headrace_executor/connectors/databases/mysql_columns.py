@@ -1,0 +1,54 @@
+"""What do MySQL's descriptions of columns mean, and how do its values become Headrace's text?"""
+
+from collections.abc import Callable
+from typing import Any
+
+from asyncmy.constants import FIELD_TYPE, FLAG
+from asyncmy.protocol import FieldDescriptorPacket
+
+from headrace_executor.connectors.databases.columns import Column, Kind
+
+BINARY = 63  # the character set of bytes
+TYPES = {
+    FIELD_TYPE.TINY: ("tinyint", Kind.INTEGER),
+    FIELD_TYPE.SHORT: ("smallint", Kind.INTEGER),
+    FIELD_TYPE.INT24: ("mediumint", Kind.INTEGER),
+    FIELD_TYPE.LONG: ("int", Kind.INTEGER),
+    FIELD_TYPE.LONGLONG: ("bigint", Kind.INTEGER),
+    FIELD_TYPE.YEAR: ("year", Kind.INTEGER),
+    FIELD_TYPE.BIT: ("bit", Kind.INTEGER),
+    FIELD_TYPE.NEWDECIMAL: ("decimal", Kind.DECIMAL),
+    FIELD_TYPE.FLOAT: ("float", Kind.FLOAT),
+    FIELD_TYPE.DOUBLE: ("double", Kind.FLOAT),
+    FIELD_TYPE.DATE: ("date", Kind.DATE),
+    FIELD_TYPE.TIME: ("time", Kind.TIME),
+    FIELD_TYPE.DATETIME: ("datetime", Kind.TIMESTAMP),
+    FIELD_TYPE.TIMESTAMP: ("timestamp", Kind.TIMESTAMP),  # in the session's `time_zone`
+    FIELD_TYPE.JSON: ("json", Kind.JSON),
+    FIELD_TYPE.GEOMETRY: ("geometry", Kind.BYTES),
+    FIELD_TYPE.NULL: ("null", Kind.TEXT),
+}
+STRINGS = {FIELD_TYPE.STRING: ("char", "binary"), FIELD_TYPE.VAR_STRING: ("varchar", "varbinary")}
+
+
+def column_of(field: FieldDescriptorPacket) -> Column:
+    if field.type_code not in TYPES:
+        text, binary = STRINGS.get(field.type_code, ("text", "blob"))
+        if field.charsetnr == BINARY:
+            return Column(field.name, binary, Kind.BYTES)
+        return Column(field.name, text, Kind.TEXT)
+    name, kind = TYPES[field.type_code]
+    unsigned = bool(field.flags & FLAG.UNSIGNED)
+    if kind is Kind.DECIMAL:  # its length counts the sign and the point
+        digits = field.length - (not unsigned) - (field.scale > 0)
+        return Column(field.name, name, kind, digits, field.scale)
+    return Column(field.name, f"{name} unsigned" if unsigned and "int" in name else name, kind)
+
+
+def converter_for(column: Column) -> Callable[[Any], str] | None:
+    """None where the driver's undecoded value is the text already."""
+    if column.type == "bit":
+        return lambda bits: str(int.from_bytes(bits) if isinstance(bits, bytes) else bits)
+    if column.kind is Kind.BYTES:
+        return lambda data: f"\\x{data.hex()}"
+    return None
