@@ -1,7 +1,8 @@
 """Puts together what an executor needs for an attempt."""
 
 import uuid
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import orjson
 import structlog
@@ -10,7 +11,9 @@ from sqlalchemy import func, select, update
 from headrace.broker.messages import LARGEST_MESSAGE, Grant, Outcome, Work
 from headrace.definitions.connection import Connection
 from headrace.definitions.fields import Language
+from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.kinds import to_body
+from headrace.definitions.notifier import Notifier
 from headrace.definitions.templated import templates_of
 from headrace.runs.plan import Plan
 from headrace.runs.retry import has_retries_left
@@ -23,6 +26,8 @@ from headrace.store.uploads import chunk_end
 from headrace.store.vault import Vault
 from headrace.templates.pieces import TemplateError
 from headrace.templates.rendering import Renderer
+from headrace_supervisor.addresses import A, rendered_address
+from headrace_supervisor.attachments import attached_tables
 from headrace_supervisor.questions import answer
 from headrace_supervisor.scopes import Scopes
 
@@ -98,7 +103,12 @@ class Grants:
             ),
         )
         for written in job.connection_names():
-            await self._add_connection(db, row, plan, work, written)
+            work.connections[written] = await self._address(
+                db, row, plan, work, Connection, written
+            )
+        if isinstance(job, NotifyJob):
+            work.notifier = await self._address(db, row, plan, work, Notifier, job.notifier)
+            work.tables = await attached_tables(db, run_id, job)
         if row["handle"]:
             work.handle = orjson.loads(self._vault.open(row["handle"], "handle", row["id"]))
             work.log_offsets = {end[0]: end[1] for end in await LOG_ENDS.all(db, attempt=row["id"])}
@@ -107,18 +117,17 @@ class Grants:
             work.supersedes = [work_name(run_id, attempt["id"]) for attempt in earlier]
         return work
 
-    async def _add_connection(self, db: Db, row: Row, plan: Plan, work: Work, written: str) -> None:
-        name = answer("connection", lambda: Renderer(work.scope).shown(written, Language.NAME))
-        found = await self._versions.newest(db, row["workspace_id"], Connection, [name])
-        if name not in found:
-            raise TemplateError(f'there is no connection "{name}"')
-        templates = ((text, language) for _, text, language in templates_of(found[name]))
-        renderer = Renderer(await self._scopes.for_workspace(db, row, plan, templates))
-        try:
-            work.connections[written] = to_body(renderer.fields(found[name]))
-        except TemplateError as error:
-            raise TemplateError(f'connection "{name}": {error}') from None
-        work.hidden += renderer.hidden
+    async def _address(
+        self, db: Db, row: Row, plan: Plan, work: Work, kind: type[A], written: str
+    ) -> dict[str, Any]:
+        key, renderer = kind.__name__.lower(), Renderer(work.scope)
+        name = answer(key, lambda: renderer.shown(written, Language.NAME))
+        scope_for = partial(self._scopes.for_workspace, db, row, plan)
+        address, hidden = await rendered_address(
+            db, self._versions, row["workspace_id"], kind, name, scope_for
+        )
+        work.hidden += hidden
+        return to_body(address)
 
 
 def work_name(run: uuid.UUID, attempt: int) -> str:

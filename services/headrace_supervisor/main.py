@@ -12,6 +12,7 @@ from headrace.store.launching import Launcher
 from headrace.store.schema import prepare
 from headrace.store.vault import Vault
 from headrace_supervisor.advance import Advancer
+from headrace_supervisor.delivery import Delivery
 from headrace_supervisor.dispatch import Dispatcher
 from headrace_supervisor.grants import Grants
 from headrace_supervisor.intake import Intake
@@ -52,6 +53,7 @@ async def supervise(settings: SupervisorSettings) -> None:
             Intake(advancer).run(),
             Reports(advancer, mailbox, dispatcher, outcomes, settings.lease).run(),
             Outbox(database, link, advancer.bells).run(),
+            Delivery(database, versions, vault, advancer.bells["alerts"], settings.url).run(),
             Timers(advancer, settings.lease).run(),
             Leases(advancer, outcomes, link, settings.lease).run(),
         ):

@@ -32,7 +32,7 @@ FACTS = Query(select(*RUN_FACTS).where(runs.c.id == given("run", runs.c.id)))
 EVENT = Query(select(runs.c.event).where(runs.c.id == given("run", runs.c.id)))
 
 _in_run = jobs.c.run_id == given("run", jobs.c.run_id)
-_current = and_(
+current_attempt = and_(
     *(attempts.c[name] == jobs.c[name] for name in ("run_id", "job", "item")),
     attempts.c.number == jobs.c.attempts,
     jobs.c.tries > 0,
@@ -44,7 +44,7 @@ RETURNED = Query(
         attempts.c.output,
         case((and_(jobs.c.job == any_of("tables", jobs.c.job), jobs.c.item == WHOLE), _table)),
     )
-    .outerjoin(attempts, _current)
+    .outerjoin(attempts, current_attempt)
     .where(_in_run, jobs.c.job == any_of("names", jobs.c.job))
     .order_by(jobs.c.job, jobs.c.item)
 )

@@ -39,6 +39,8 @@ class Command:
     retried: bool
     env: dict[str, str] = field(default_factory=dict)
     stdin: str | None = None
+    trusted: bool = False
+    """Headrace's own code: it starts as the executor's user, with `env` alone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +108,9 @@ class Processes:
     def _spawn(
         self, command: Command, mark: int, stdout: Pipe, stderr: Pipe
     ) -> subprocess.Popen[bytes]:
-        argv, env = self.user.command(command.argv, command.folder, command.env)
+        argv, env = command.argv, command.env
+        if not command.trusted:
+            argv, env = self.user.command(argv, command.folder, env)
         with input_file(command.stdin) as stdin, stdout.writing() as out, stderr.writing() as err:
             self.user.give(out)  # or the job could not open /dev/stdout
             self.user.give(err)

@@ -86,12 +86,30 @@ def http_cases(request, tag):
     )
 
 
+def notify_cases(request, tag):
+    api, mail = request.getfixturevalue("api"), request.getfixturevalue("mail")
+    refusals = {"bad": "550 broken", "slow": "hang", "echo": f"550 {SECRET}"}
+    mail.refusals = {f"{name}@example.com": answer for name, answer in refusals.items()}
+    for name in ("good", *refusals):
+        api.apply({"kind": "Notifier", "name": name, "url": mail.url(f"{name}@example.com")})
+    return Cases(
+        {"notifier": "good", "text": "42"},
+        None,
+        {"notifier": "bad", "text": "42"},
+        {"notifier": "slow", "text": "42"},
+        lambda: mail.waiting > 0,
+        {"notifier": "good", "subject": "${secret.s}", "text": "${secret.s}"},
+        {"notifier": "echo", "text": "${secret.s}"},
+    )
+
+
 MAKERS = {
     "bash": bash_cases,
     "python": python_cases,
     "sql": sql_cases,
     "query": lambda request, tag: sql_cases(request, tag, output=42),
     "http": http_cases,
+    "notify": notify_cases,
 }
 
 

@@ -7,6 +7,7 @@ from headrace.definitions.checks.findings import Finding, Known
 from headrace.definitions.credentials import SCHEME
 from headrace.definitions.fields import NAME
 from headrace.definitions.notifier import Notifier
+from headrace.definitions.notifier_urls import refusal
 from headrace.definitions.problems import Path
 from headrace.templates.scanning import is_plain
 
@@ -16,6 +17,8 @@ def check_notifier(notifier: Notifier, subject: str) -> Iterator[Finding]:
     url, start = notifier.url, f'the "url" of {subject}'
     if not SCHEME.match(url) and not url.lstrip().startswith(("${", "#{", "#[[")):
         yield Finding(("url",), f"{start} must start with a scheme, such as https:// or mailto://")
+    elif cause := refusal(url):
+        yield Finding(("url",), f"{start} {cause}")
 
 
 def check_alerts(alerts: Sequence[Alert], at: Path, known: Known) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from headrace.definitions.fields import Language, Model, Name, Text, as_lower
 from headrace.definitions.jobs.job import Job
 
 MOST_ATTACHMENTS = 20
+LARGEST_ATTACHED = 16 * 1024 * 1024  # all tables as JSON; encoded for mail, they stay under 25 MB
 
 
 class Attachment(Model):

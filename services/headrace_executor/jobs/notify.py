@@ -1,0 +1,69 @@
+"""Runs a `notify` job."""
+
+import asyncio
+from pathlib import Path
+
+import orjson
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.notify import NotifyJob
+from headrace.definitions.notifier import Notifier
+from headrace.notifying.messages import File, Message, NotifyError, check_answer, write_request
+from headrace.notifying.sender import COURIER, courier_environment
+from headrace.runs.exports import as_csv
+from headrace_executor.connectors.processes import Command
+from headrace_executor.context import Context, Result, read
+from headrace_executor.errors import JobError
+
+TIME_TO_SEND = 300
+
+
+def files_of(job: NotifyJob, tables: dict[str, str]) -> list[File]:
+    files = []
+    for name in dict.fromkeys(attachment.job for attachment in job.attach):
+        if name not in tables:
+            raise JobError(f'job "{name}" returned no table to attach, so nothing was sent')
+        table = orjson.loads(tables[name])
+        if table.get("truncated"):
+            raise JobError(
+                f'the table of job "{name}" is truncated at {len(table["rows"]):,} rows, so '
+                "nothing was sent. Raise that job's `limit`, or select fewer rows"
+            )
+        files.append(File(f"{name}.csv", "text/csv", as_csv(table).encode()))
+    return files
+
+
+async def send(context: Context, url: str, message: Message) -> None:
+    """In a process that the guard knows, so that nothing is sent after a stop."""
+    answer = bytearray()
+    command = Command(
+        list(COURIER),
+        Path("/"),
+        stdout=answer.extend,
+        stderr=lambda _: None,
+        retried=context.retried,
+        env=courier_environment(),
+        stdin=await asyncio.to_thread(write_request, url, message, TIME_TO_SEND),
+        trusted=True,
+    )
+    await context.machine.processes.run(command)
+    check_answer(bytes(answer))
+
+
+async def run(context: Context) -> Result:
+    work, written = context.work, context.job(NotifyJob)
+    job, notifier = context.rendered(written), read(Notifier, work.notifier, "notifier")
+    files = await asyncio.to_thread(files_of, job, work.tables)
+    subject = job.subject if job.subject.strip() else work.scope.workflow
+    context.submit_log.say(f'Sending through the notifier "{notifier.name}":')
+    context.submit_log.say(context.shown(written.subject, subject, Language.TEXT))
+    context.submit_log.say(context.shown(written.text, job.text, Language.TEXT))
+    for file in files:
+        context.submit_log.say(f"Attached: {file.name} ({len(file.content):,} bytes)")
+    facts = {"workflow": work.scope.workflow, "run": work.scope.run_id, "job": job.name}
+    try:
+        await send(context, notifier.url, Message(subject, job.text, files, facts))
+    except NotifyError as error:
+        raise JobError(f'notifier "{notifier.name}": {error}') from None
+    context.run_log.say("Sent.")
+    return Result()

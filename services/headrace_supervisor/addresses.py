@@ -1,0 +1,37 @@
+"""Renders a Connection or a Notifier, which see only the workspace's parameters and secrets."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from headrace.definitions.connection import Connection
+from headrace.definitions.notifier import Notifier
+from headrace.definitions.templated import templates_of
+from headrace.store.catalog import Versions
+from headrace.store.query import Db
+from headrace.templates.pieces import TemplateError
+from headrace.templates.rendering import Renderer
+from headrace.templates.scope import Scope
+from headrace_supervisor.scopes import Templates
+
+A = TypeVar("A", Connection, Notifier)
+
+
+async def rendered_address(
+    db: Db,
+    versions: Versions,
+    workspace: int,
+    kind: type[A],
+    name: str,
+    scope_for: Callable[[Templates], Awaitable[Scope]],
+) -> tuple[A, set[str]]:
+    """Its newest version, and the secrets that went into it."""
+    noun = kind.__name__.lower()
+    address = (await versions.newest(db, workspace, kind, [name])).get(name)
+    if address is None:
+        raise TemplateError(f'there is no {noun} "{name}"')
+    templates = ((text, language) for _, text, language in templates_of(address))
+    renderer = Renderer(await scope_for(templates))
+    try:
+        return renderer.fields(address), renderer.hidden
+    except TemplateError as error:
+        raise TemplateError(f'{noun} "{name}": {error}') from None

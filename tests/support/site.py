@@ -1,0 +1,61 @@
+"""A user's web server."""
+
+import http.server
+import threading
+from typing import NamedTuple
+
+
+class Seen(NamedTuple):
+    method: str
+    path: str
+    headers: object
+    body: bytes
+
+
+class Site(http.server.ThreadingHTTPServer):
+    """A web server that gives each path its answers in turn, and then repeats the last."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.answers = {}
+        self.otherwise = (404, "no such page")
+        self.seen = []
+        self.waiting = 0
+
+    def on(self, path, *answers):
+        """An answer is (status, body) or (status, body, headers); or "hang", or "drop"."""
+        self.answers[path] = list(answers)
+        return self.url + path
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def answer(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.seen.append(Seen(self.command, self.path, self.headers, body))
+        answers = self.server.answers.get(self.path.partition("?")[0], [self.server.otherwise])
+        answer = answers.pop(0) if len(answers) > 1 else answers[0]
+        if answer == "hang":
+            self.server.waiting += 1
+            self.rfile.read()
+            self.server.waiting -= 1
+        elif answer != "drop":
+            status, content, headers = (*answer, {})[:3]
+            content = content.encode() if isinstance(content, str) else content
+            self.send_response(status)
+            for name, value in {"Content-Length": len(content), **headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(b"" if self.command == "HEAD" else content)
+
+    do_GET = do_HEAD = do_POST = do_PUT = answer
+
+    def log_message(self, *_):
+        pass
+
+
+def serving():
+    with Site() as site:
+        threading.Thread(target=site.serve_forever, args=(0.02,)).start()
+        yield site
+        site.shutdown()
