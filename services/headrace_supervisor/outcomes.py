@@ -7,10 +7,10 @@ from sqlalchemy import Interval, bindparam, case, func, null, update
 
 from headrace.broker.messages import Outcome
 from headrace.runs.retry import poll_after
-from headrace.runs.states import State, Stop
+from headrace.runs.states import Failure, State, Stop
 from headrace.runs.verdicts import verdict_on
 from headrace.store.query import Query, Row, given, storable
-from headrace.store.tables import NOW, attempts
+from headrace.store.tables import NOW, among, attempts
 from headrace.store.uploads import chunk_rows
 from headrace.store.vault import Vault
 from headrace_supervisor.questions import check_result
@@ -34,9 +34,10 @@ RELEASE = Query(
         due_at=case((attempts.c.stop.is_(None), _next_poll), else_=NOW),
     )
 )
+_given_up = among(attempts.c.failure, Failure.LOST) | attempts.c.stop.is_not(None)
 NOTE_LATE = Query(
     update(attempts)
-    .where(_this, _its)
+    .where(_this, _its, _given_up)
     .values(late_report=given("note", attempts.c.late_report))
     .returning(attempts.c.id)
 )

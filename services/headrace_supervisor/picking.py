@@ -62,10 +62,12 @@ _candidates = (
     .cte("candidates")
 )
 _still_queued = attempts.c.started_at.is_(None) & attempts.c.ended_at.is_(None)
+# The join says it already, but this leaves the planner no way except by these ids.
+_candidate_ids = func.array(select(_candidates.c.id).correlate(None).scalar_subquery())
 _picked = (
     select(attempts.c.id)
     .join(_candidates, _candidates.c.id == attempts.c.id)
-    .where(_still_queued)
+    .where(_still_queued, attempts.c.id == func.any(_candidate_ids))
     .order_by(_candidates.c.priority.desc(), _candidates.c.load, _candidates.c.id)
     .limit(_free)
     .with_for_update(of=attempts, key_share=True, skip_locked=True)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from weakref import WeakKeyDictionary
 
 import asyncpg
 import structlog
@@ -15,6 +16,7 @@ PROGRESS = "headrace_progress"  # the run in the payload has ended, or taken a c
 CONNECT_TIMEOUT = 5.0
 RECONNECT_PAUSE = 0.25
 LISTENER_CHECK = 5.0
+USES_OF_A_PLAN = 500
 
 # What is raised while Postgres is away or in trouble: the same work can succeed later.
 OUTAGES = (
@@ -37,6 +39,7 @@ class Database:
     def __init__(self, url: str, service: str, size: int, **session: str) -> None:
         self.url = url
         self.reachable = False
+        self._uses: WeakKeyDictionary[Db, int] = WeakKeyDictionary()
         self._session = {"application_name": f"headrace-{service}", "jit": "off", **session}
         self._pool = asyncpg.create_pool(
             url,
@@ -45,7 +48,7 @@ class Database:
             timeout=CONNECT_TIMEOUT,
             server_settings=self._session,
             max_cached_statement_lifetime=0,
-            reset=keep_session,
+            reset=self._release,
         )
 
     async def __aenter__(self) -> "Database":
@@ -75,6 +78,15 @@ class Database:
             self.reachable = False
             await asyncio.sleep(RECONNECT_PAUSE)
 
+    async def _release(self, db: Db) -> None:
+        """Nothing sets session state, so a connection goes back without a round trip.
+
+        Now and then its plans go, since one made for a tiny table may scan all of a grown one.
+        """
+        self._uses[db] = uses = self._uses.get(db, 0) + 1
+        if uses % USES_OF_A_PLAN == 0:
+            await db.execute("discard plans")
+
     async def _listen_once(self, channel: str, notified: Callable[[str | None], None]) -> None:
         db = await asyncpg.connect(self.url, timeout=CONNECT_TIMEOUT, server_settings=self._session)
         closed = asyncio.get_running_loop().create_future()
@@ -88,7 +100,3 @@ class Database:
                 await db.execute("select", timeout=CONNECT_TIMEOUT)
         finally:
             db.terminate()
-
-
-async def keep_session(_: object) -> None:
-    """Nothing sets session state, so a connection goes back to the pool without a round trip."""

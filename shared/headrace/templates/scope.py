@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from headrace.definitions.calendar import Calendar
 from headrace.definitions.parameters import Parameter
@@ -67,7 +67,7 @@ class Scope(BaseModel):
     run_id: str | None = None
     start_time: datetime | None = None
     job: str | None = None
-    params: Layers = Layers()
+    params: Layers = Field(default_factory=Layers)
     jobs: dict[str, Upstream] = {}
     secrets: dict[str, str] = {}
     loop: Loop | None = None
