@@ -21,7 +21,7 @@ class Kind(Enum):
     INTERVAL = "an interval"
     UUID = "a UUID"
     JSON = "JSON"
-    ARRAY = "an array"
+    ARRAY = "an array such as [1, 2]"
     OTHER = "a value that only its database reads"
 
 
@@ -45,8 +45,14 @@ class Type:
     """As its database writes it."""
     dialect: str = ""
     """Whose words `declared` is in."""
+    standard: bool = True
+    """Every server of that dialect has it, and means the same by it."""
     loose: bool = False
     """Of a source: its values may be of any kind, so each is read as what the target holds."""
+
+    def is_same(self, other: "Type") -> bool:
+        alike = (self.declared, self.dialect) == (other.declared, other.dialect)
+        return alike and bool(self.declared) and not self.loose
 
     def __str__(self) -> str:
         return self.declared or self.kind.name.lower()

@@ -12,15 +12,20 @@ from collections.abc import Iterable, Sequence
 NULL = b"\\N"
 BATCH_BYTES = 512 * 1024
 """A good size for a batch of lines."""
+BINARY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+BINARY_END = b"\xff\xff"
+"""What stands around the rows of a binary COPY. Batches hold neither."""
 ESCAPE = re.compile(rb"\\(.)", re.DOTALL)
 ESCAPED = {b"t": b"\t", b"n": b"\n", b"r": b"\r", b"b": b"\b", b"f": b"\f", b"v": b"\v"}
 
 
-def cell_of(text: str | None) -> bytes:
-    if text is None:
-        return NULL
-    data = text.encode().replace(b"\\", b"\\\\")
+def escaped(data: bytes) -> bytes:
+    data = data.replace(b"\\", b"\\\\")
     return data.replace(b"\t", b"\\t").replace(b"\n", b"\\n").replace(b"\r", b"\\r")
+
+
+def cell_of(text: str | None) -> bytes:
+    return NULL if text is None else escaped(text.encode())
 
 
 def text_of(cell: bytes) -> str:
@@ -43,3 +48,12 @@ def split(lines: bytes, width: int) -> list[list[bytes]]:
 
 def joined(columns: Sequence[Sequence[bytes]]) -> bytes:
     return b"\n".join(map(b"\t".join, zip(*columns, strict=True))) + b"\n"
+
+
+def rows_in(lines: bytes) -> list[list[str | None]]:
+    rows = (line.split(b"\t") for line in lines.split(b"\n")[:-1])
+    return [[None if cell == NULL else text_of(cell) for cell in row] for row in rows]
+
+
+def value_at(lines: bytes, row: int, cell: int) -> str | None:
+    return rows_in(lines.split(b"\n")[row] + b"\n")[0][cell]

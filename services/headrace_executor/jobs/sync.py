@@ -1,0 +1,45 @@
+"""Runs a `sync` job."""
+
+import tempfile
+from dataclasses import replace
+
+from headrace.definitions.jobs.sync import SyncJob
+from headrace.sqltext.statements import split
+from headrace_executor.connectors.databases.opening import address_for, open_session
+from headrace_executor.context import Context, Result
+from headrace_executor.loading.load import load
+from headrace_executor.loading.selection import Selection, reader_for, reading
+from headrace_executor.loading.spool import Spool
+from headrace_executor.tables import TableWriter
+
+
+async def sample(context: Context, selection: Selection) -> Result:
+    session, table = selection.reader.session, TableWriter(context.work.probe_rows, context.masker)
+    with reading():
+        await session.fill(table, split(f"SELECT * FROM {selection.rows}", session.dialect)[0])
+    return Result(table=table.finish())
+
+
+def moved(context: Context, result: Result, selection: Selection) -> Result:
+    if selection.watermark is not None:
+        context.run_log.say(f"The greatest value that was read is {selection.watermark}")
+    return replace(result, watermark=selection.watermark)
+
+
+async def run(context: Context) -> Result:
+    job = context.job(SyncJob)
+    with tempfile.TemporaryFile() as file:
+        async with open_session(context, job.source.connection) as session:
+            reader = await reader_for(session)
+            selection = Selection(context, job, reader)
+            await selection.locate()
+            if context.work.probe:
+                return await sample(context, selection)
+            await selection.describe()
+            is_alike = address_for(context, job.target.connection).dialect == session.dialect
+            if reader.streams_beside_writer or not is_alike:
+                result = await load(context, job, selection, binary=reader.sends_binary)
+                return moved(context, result, selection)
+            spool = Spool(selection, file)
+            await spool.fill(job.columns)
+        return moved(context, await load(context, job, spool), selection)

@@ -1,0 +1,49 @@
+"""How is a table's name, as a user wrote it, written in a database's SQL?"""
+
+import string
+
+from headrace.definitions.fields import IDENTIFIER
+from headrace.definitions.problems import quoted
+from headrace.definitions.table_names import Part, parts_of
+from headrace_executor.connectors.databases.session import Session
+from headrace_executor.errors import JobError
+
+FOLDING = {
+    "postgres": str.maketrans(string.ascii_uppercase, string.ascii_lowercase),
+    "oracle": str.maketrans(string.ascii_lowercase, string.ascii_uppercase),
+}
+
+
+async def parts_for(session: Session, table: str) -> list[str]:
+    """Its schema and name, in the case in which the database keeps them."""
+    try:
+        parts = parts_of(table)
+    except ValueError as error:
+        raise JobError(f"the table {quoted(table)} {error}") from None
+    as_written, usual = [part.name for part in parts], [_folded(session, part) for part in parts]
+    for name in usual:
+        check_length(session, name)
+    if usual != as_written and session.dialect.name == "postgres":
+        names = (session.dialect.quote_text(sql_name(session, n)) for n in (usual, as_written))
+        question = "SELECT 1 WHERE to_regclass({}) IS NULL AND to_regclass({}) IS NOT NULL"
+        if await session.rows_of(question.format(*names)):
+            return as_written
+    return usual
+
+
+def _folded(session: Session, part: Part) -> str:
+    is_bare = not part.quoted and IDENTIFIER.fullmatch(part.name)
+    return part.name.translate(FOLDING.get(session.dialect.name, {})) if is_bare else part.name
+
+
+def check_length(session: Session, name: str) -> None:
+    longest = session.dialect.longest_name
+    if longest and len(name.encode()) > longest:
+        raise JobError(
+            f"the name {quoted(name)} is longer than the {longest} bytes that "
+            f"{session.dialect.title} keeps"
+        )
+
+
+def sql_name(session: Session, parts: list[str]) -> str:
+    return ".".join(map(session.dialect.quote_name, parts))

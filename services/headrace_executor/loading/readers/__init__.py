@@ -1,0 +1,1 @@
+"""How rows come out of each database, as batches of lines."""

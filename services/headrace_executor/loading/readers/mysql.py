@@ -1,0 +1,157 @@
+"""Reads MySQL and MariaDB, which join each row's cells into one value themselves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC
+from typing import Self
+
+from asyncmy.cursors import SSCursor
+
+from headrace_executor.connectors.databases import columns as told
+from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace_executor.connectors.databases.mysql import MysqlSession
+from headrace_executor.loading import lines
+from headrace_executor.loading.columns import Column, Kind, Type
+from headrace_executor.loading.readers.reader import Reader, gather
+from headrace_executor.loading.source import Deliver, Plan
+from headrace_executor.loading.types import mysql as types
+from headrace_executor.loading.values.moments import ZERO_IN_DATE, moment_in
+
+# A slow target must not make the server hang up, nor a setting cut the rows short.
+SETTINGS = "SET net_write_timeout = 31536000, wait_timeout = 2147483, sql_select_limit = DEFAULT"
+ISOLATION = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+SNAPSHOT = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
+# UTF-8 never holds these bytes, so a whole batch can be escaped before they are replaced.
+CELL_END, ROW_END, NULL = b"\xff", b"\xfd", b"\xfe"
+ENDS = bytes.maketrans(CELL_END + ROW_END, b"\t\n")
+EPOCH = "TIMESTAMP'1970-01-01 00:00:00'"
+TEXTS = {
+    **dict.fromkeys((Kind.TEXT, Kind.JSON, Kind.UUID, Kind.OTHER), "CONVERT({0} USING utf8mb4)"),
+    Kind.BYTES: "CONCAT(X'5C78', LOWER(HEX({0})))",
+    Kind.BITS: "LPAD(BIN({0} + 0), {1}, '0')",
+    # Not as the session's zone shows it, where an hour may come twice.
+    Kind.INSTANT: f"CONCAT(IF(UNIX_TIMESTAMP({{0}}) > 0, {EPOCH} + "
+    "INTERVAL UNIX_TIMESTAMP({0}) SECOND, {0}), '+00')",
+}
+# A FLOAT is printed with six digits, which may be too few.
+SINGLE = "IF(CAST(CONCAT({0}) AS FLOAT) = {0} + 0e0, CONCAT({0}), CONCAT({0} + 0e0))"
+WAITS = ("lock_wait_timeout", "innodb_lock_wait_timeout")
+
+
+class MysqlReader(Reader):
+    streams_beside_writer = True
+
+    async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
+        if table:
+            return await types.columns_of(self.session, rows)
+        async with self.session.query(f"SELECT * FROM {rows} LIMIT 0") as found:
+            return [Column(column.name, type_of(column)) for column in found.columns]
+
+    def sessions_for(self, readers: int, table: list[str] | None) -> int:
+        return readers if table else 0
+
+    async def begin(self, others: Sequence[Self], rows: str) -> Sequence[Self]:
+        """Snapshots that are taken while nothing can write to the table are all the same."""
+        for reader in (self, *others):
+            await reader.session.execute(SETTINGS)
+            await reader.session.execute(ISOLATION)
+        shared = bool(others) and await self._hold(rows)
+        readers = others if shared else [self]
+        for reader in readers:
+            await reader.session.execute(SNAPSHOT)
+        if shared:
+            await self.session.execute("UNLOCK TABLES")
+        return readers
+
+    async def send(self, plan: Plan, rows: str, deliver: Deliver) -> None:
+        cells = ", X'FF', ".join(self._cell(pair.source) for pair in plan.pairs)
+        query = f"SELECT CONCAT({cells}) FROM {rows}"
+        if not isinstance(session := self.session, MysqlSession):
+            async with session.query(query) as found:
+                return await gather(found.fetch, lines_of_hex, deliver)
+        cursor = session.link.cursor(SSCursor)
+
+        async def fetch(count: int) -> Sequence[tuple[bytes]]:
+            with session.translating(), session._reading():
+                fetched: Sequence[tuple[bytes]] = await cursor.fetchmany(count)
+            return fetched
+
+        with session.translating():
+            await cursor.execute(query)
+        return await gather(fetch, lines_of, deliver)
+
+    def at_least(self, column: Column, value: str) -> str:
+        if (seconds := seconds_of(column, value)) is None:
+            return super().at_least(column, value)
+        name = self.name_of(column)
+        # The first half is for an index: no zone is a day from UTC.
+        near = f"{name} >= {EPOCH} + INTERVAL {seconds} SECOND - INTERVAL 1 DAY"
+        return f"({near} AND UNIX_TIMESTAMP({name}) >= {seconds})"
+
+    def less_than(self, column: Column, value: str) -> str:
+        if seconds_of(column, value) is None:
+            return super().less_than(column, value)
+        return f"{self.at_least(column, value)} IS FALSE"
+
+    def literal(self, kind: Type, value: str) -> str:
+        if kind.kind in (Kind.BYTES, Kind.BITS):
+            return f"X'{value[2:]}'" if kind.kind is Kind.BYTES else str(int(value, 2))
+        return super().literal(
+            kind, value.removesuffix("+00") if kind.kind is Kind.INSTANT else value
+        )
+
+    async def _hold(self, table: str) -> bool:
+        """Writers wait behind this lock, so it is soon given up."""
+        await self.session.execute("SET autocommit = 0, " + ", ".join(f"{w} = 1" for w in WAITS))
+        try:
+            await self.session.execute(f"LOCK TABLES {table} READ")
+        except DatabaseError as error:
+            if not error.refused:
+                raise
+            await self.session.execute("SET " + ", ".join(f"{wait} = DEFAULT" for wait in WAITS))
+            return False
+        return True
+
+    def _cell(self, column: Column) -> str:
+        kind, name = column.type, self.name_of(column)
+        form = TEXTS.get(kind.kind, "{0}")
+        if kind.kind is Kind.FLOAT:
+            form = SINGLE if kind.size == 32 else "{0} + 0e0"
+        elif "zerofill" in kind.declared or kind.declared == "bits":
+            form = "{0} + 0"
+        return f"IF({name} IS NULL, X'FE', CAST({form.format(name, kind.size)} AS BINARY))"
+
+
+def type_of(column: told.Column) -> Type:
+    """Of a query's column, whose limits are not all told."""
+    if column.type == "bit":
+        return Type(Kind.INTEGER, 64, unsigned=True, declared="bits")
+    found = replace(types.type_of(column.type), declared="", standard=False, padded=False)
+    if found.kind is Kind.DECIMAL:
+        return replace(found, size=column.precision, scale=column.scale)
+    return replace(found, scale=6) if found.scale == 0 else found
+
+
+def seconds_of(column: Column, value: str) -> str | None:
+    """Since 1970, for a TIMESTAMP."""
+    if column.type.kind is not Kind.INSTANT or ZERO_IN_DATE.match(value):
+        return None
+    moment = moment_in(value, Kind.INSTANT)
+    return f"{int(moment.seconds.replace(tzinfo=UTC).timestamp())}.{moment.fraction or 0}"
+
+
+def lines_of(rows: Sequence[tuple[bytes]]) -> bytes:
+    try:
+        data = ROW_END.join([row[0] for row in rows]) + ROW_END
+    except TypeError:
+        raise DatabaseError(
+            "a row, with its bytes in hexadecimal, is longer than the server's max_allowed_packet"
+        ) from None
+    return lines.escaped(data).translate(ENDS).replace(NULL, lines.NULL)
+
+
+def lines_of_hex(rows: Sequence[told.Row]) -> bytes:
+    return lines_of([(row and bytes.fromhex(row[2:]),) for (row,) in rows])  # type: ignore[misc]
+
+
+READER = MysqlReader

@@ -1,0 +1,80 @@
+"""Reads Postgres, by COPY."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from headrace_executor.connectors.databases.postgres import PostgresSession
+from headrace_executor.loading.columns import Column, Kind, Type
+from headrace_executor.loading.lines import BINARY_END, BINARY_START
+from headrace_executor.loading.readers.reader import Reader
+from headrace_executor.loading.source import Deliver, Plan
+from headrace_executor.loading.types import postgres as types
+
+BEGIN = """
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {}
+    SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
+    SET LOCAL bytea_output = hex; SET LOCAL idle_in_transaction_session_timeout = 0
+"""
+
+
+class PostgresReader(Reader):
+    session: PostgresSession
+    streams_beside_writer = True
+    sends_binary = True
+
+    async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
+        """A query's columns come without their limits, which the driver does not tell."""
+        with self.session.translating():
+            found = (await self.session.link.prepare(f"SELECT * FROM {rows}")).get_attributes()
+        if table or not found:
+            return await types.columns_of(self.session, rows) if table else []
+        text = self.session.dialect.quote_text
+        given = (
+            f"({n}, {text(c.name)}, false, {c.type.oid}::oid, -1)" for n, c in enumerate(found)
+        )
+        return await types.columns_given(self.session, f"VALUES {', '.join(given)}")
+
+    def sessions_for(self, readers: int, table: list[str] | None) -> int:
+        return readers - 1
+
+    async def begin(self, others: Sequence[Self], rows: str) -> Sequence[Self]:
+        await self.session.execute(BEGIN.format(""))
+        if others:
+            [(snapshot,)] = await self.session.rows_of("SELECT pg_export_snapshot()")
+            for other in others:
+                await other.session.execute(BEGIN.format(f"SET TRANSACTION SNAPSHOT '{snapshot}';"))
+        return [self, *others]
+
+    async def send(self, plan: Plan, rows: str, deliver: Deliver) -> None:
+        held = b""
+        skipped = len(BINARY_START)
+
+        async def unwrap(data: bytes) -> None:
+            """The driver gives whole rows. Only once the stream has ended is its end known."""
+            nonlocal held, skipped
+            await deliver(held)
+            held, skipped = bytes(memoryview(data)[skipped:]), 0
+
+        async def pass_on(data: bytes) -> None:
+            await deliver(bytes(data))
+
+        money = {"money": "" if plan.binary else "::numeric"}
+        selected = (
+            self.name_of(p.source) + money.get(p.source.type.declared, "") for p in plan.pairs
+        )
+        with self.session.translating():
+            await self.session.link.copy_from_query(
+                f"SELECT {', '.join(selected)} FROM {rows}",
+                output=unwrap if plan.binary else pass_on,
+                format="binary" if plan.binary else "text",
+            )
+        await deliver(held.removesuffix(BINARY_END))
+
+    def literal(self, kind: Type, value: str) -> str:
+        """Of no type, so that it is read as the column's: 0.1 is not a `real`'s 0.1."""
+        if kind.kind is Kind.INTEGER:
+            return super().literal(kind, value)
+        return self.session.dialect.quote_text(value)
+
+
+READER = PostgresReader

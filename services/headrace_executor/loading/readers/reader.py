@@ -1,0 +1,106 @@
+"""Reads any database, through its driver's rows."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Self, TypeVar
+
+from headrace_executor.connectors.databases.columns import Row
+from headrace_executor.connectors.databases.session import Session
+from headrace_executor.loading import lines
+from headrace_executor.loading.columns import Column, Kind, Type
+from headrace_executor.loading.source import Deliver, Pair, Plan
+from headrace_executor.loading.types import others as types
+from headrace_executor.loading.values.numbers import NUMERAL
+
+R = TypeVar("R")
+
+MOST_AT_ONCE = 500
+"""Rows may turn wide at any time, so this bounds what one fetch can take."""
+NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+MOMENTS = {Kind.DATE: "DATE", Kind.TIMESTAMP: "TIMESTAMP", Kind.INSTANT: "TIMESTAMP"}
+
+
+class Reader:
+    """`rows` is always SQL: what follows FROM."""
+
+    streams_beside_writer = False
+    """Whether it can be read while another session writes in the same database."""
+    sends_binary = False
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
+        async with self.session.query(f"SELECT * FROM {rows} WHERE 1 = 0") as found:
+            return [types.column_of(column) for column in found.columns]
+
+    def sessions_for(self, readers: int, table: list[str] | None) -> int:
+        """How many more it takes for so many to read one snapshot. None, if they cannot."""
+        return 0
+
+    async def begin(self, others: Sequence[Self], rows: str) -> Sequence[Self]:
+        """Take a snapshot. Gives the readers that see it."""
+        if self.session.transactional:
+            await self.session.begin()
+        return [self]
+
+    async def send(self, plan: Plan, rows: str, deliver: Deliver) -> None:
+        async with self.session.query(f"SELECT {self._selected(plan.pairs)} FROM {rows}") as found:
+            await gather(found.fetch, self._lines, deliver)
+
+    async def values(self, column: Column, rows: str) -> list[str]:
+        """The few values of one column, as they travel. NULL is left out."""
+        batches: list[bytes] = []
+
+        async def keep(batch: bytes) -> None:
+            batches.append(batch)
+
+        await self.send(Plan([Pair(0, column, column)]), rows, keep)
+        return [value for (value,) in lines.rows_in(b"".join(batches)) if value is not None]
+
+    def at_least(self, column: Column, value: str) -> str:
+        return f"{self.name_of(column)} >= {self.literal(column.type, value)}"
+
+    def less_than(self, column: Column, value: str) -> str:
+        return f"{self.name_of(column)} < {self.literal(column.type, value)}"
+
+    def literal(self, kind: Type, value: str) -> str:
+        dialect = self.session.dialect
+        if kind.kind in NUMBERS and NUMERAL.fullmatch(value):
+            return value
+        if kind.kind is Kind.INSTANT and value.endswith("+00"):
+            value += ":00"
+        typed = kind.kind in MOMENTS and dialect.name in ("oracle", "trino", "unknown")
+        return f"{MOMENTS[kind.kind] if typed else ''} {dialect.quote_text(value)}".strip()
+
+    def name_of(self, column: Column) -> str:
+        return self.session.dialect.quote_name(column.name)
+
+    def _selected(self, pairs: list[Pair]) -> str:
+        return ", ".join(self.name_of(pair.source) for pair in pairs)
+
+    def _lines(self, rows: Sequence[Row]) -> bytes:
+        return lines.lines_of(rows)
+
+
+async def gather(
+    fetch: Callable[[int], Awaitable[Sequence[R]]],
+    write: Callable[[Sequence[R]], bytes],
+    deliver: Deliver,
+) -> None:
+    """Deliver batches of a good size, and fetch few rows at once while they are wide."""
+    parts: list[bytes] = []
+    size, count = 0, 1
+    while rows := await fetch(count):
+        parts.append(write(rows))
+        size += len(parts[-1])
+        fitting = lines.BATCH_BYTES * len(rows) // len(parts[-1])
+        count = max(min(fitting, count * 4, MOST_AT_ONCE), 1)
+        if size >= lines.BATCH_BYTES:
+            await deliver(b"".join(parts))
+            parts, size = [], 0
+        await asyncio.sleep(0)
+    await deliver(b"".join(parts))
+
+
+READER = Reader

@@ -1,0 +1,48 @@
+"""Reads SQLite, where only the values can tell what a column holds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from headrace_executor.connectors.databases.columns import Row
+from headrace_executor.loading import lines
+from headrace_executor.loading.columns import Column, Kind, Type
+from headrace_executor.loading.readers.reader import Reader
+from headrace_executor.loading.source import Pair
+from headrace_executor.loading.types import sqlite as types
+
+VIEW = "headrace_source"
+AS_BYTES = r"CASE WHEN {0} IS NOT NULL THEN '\x' || lower(hex({0})) END"
+AS_TEXT = "CASE typeof({0}) WHEN 'blob' THEN CAST({0} AS TEXT) ELSE {0} END"
+
+
+class SqliteReader(Reader):
+    async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
+        await self.session.execute(f"CREATE TEMPORARY VIEW {VIEW} AS SELECT * FROM {rows}")
+        await self.session.execute(f"SELECT 1 FROM {VIEW} LIMIT 0")
+        columns = await types.columns_of(self.session, table or ["temp", VIEW])
+        # A view calls an expression's type BLOB.
+        vague = (Kind.OTHER,) if table else (Kind.OTHER, Kind.BYTES)
+        found = await self._found([column for column in columns if column.type.kind in vague])
+        return [Column(c.name, replace(found.get(c.name, c.type), loose=True)) for c in columns]
+
+    async def _found(self, columns: list[Column]) -> dict[str, Type]:
+        if not columns:
+            return {}
+        asked = (f"group_concat(DISTINCT typeof({self.name_of(column)}))" for column in columns)
+        [answers] = await self.session.rows_of(f"SELECT {', '.join(asked)} FROM {VIEW}")
+        return {
+            column.name: types.holding(set((answer or "").split(",")) - {"null", ""})
+            for column, answer in zip(columns, answers, strict=True)
+        }
+
+    def _selected(self, pairs: list[Pair]) -> str:
+        forms = (AS_BYTES if pair.source.type.kind is Kind.BYTES else AS_TEXT for pair in pairs)
+        return ", ".join(
+            f.format(self.name_of(p.source)) for f, p in zip(forms, pairs, strict=True)
+        )
+
+    def _lines(self, rows: Sequence[Row]) -> bytes:
+        return lines.lines_of([None if v is None else str(v) for v in row] for row in rows)
+
+
+READER = SqliteReader

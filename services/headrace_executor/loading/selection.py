@@ -1,0 +1,148 @@
+"""The source of a `sync` job: rows of a database, all from one snapshot."""
+
+import asyncio
+import contextlib
+import importlib
+from collections.abc import Iterator, Sequence
+
+from pydantic import JsonValue
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.sync import Incremental, SyncJob
+from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace_executor.connectors.databases.opening import open_session
+from headrace_executor.connectors.databases.session import Session
+from headrace_executor.context import Context
+from headrace_executor.errors import JobError
+from headrace_executor.loading import watermarks
+from headrace_executor.loading.columns import Column
+from headrace_executor.loading.matching import index_of
+from headrace_executor.loading.naming import parts_for, sql_name
+from headrace_executor.loading.partitions import parts_of
+from headrace_executor.loading.phrases import phrase_of, rendered
+from headrace_executor.loading.readers.reader import Reader
+from headrace_executor.loading.source import Deliver, Pair, Plan
+from headrace_executor.loading.transfer import together
+
+READERS = ("postgres", "mysql", "duckdb", "sqlite")
+USUAL_PARTS = 4
+ADVICE = "Change the column's type, or cut the value in the source's `sql`"
+
+
+@contextlib.contextmanager
+def reading() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        raise JobError(f"cannot read the source: {error}") from None
+
+
+async def reader_for(session: Session) -> Reader:
+    """Loaded on use, with its driver. COPY cannot be had through a JDBC driver."""
+    name = session.dialect.name
+    is_known = name in READERS and not (name == "postgres" and session.address.driver)
+    path = f"{__package__}.readers.{name if is_known else 'reader'}"
+    reader: Reader = (await asyncio.to_thread(importlib.import_module, path)).READER(session)
+    return reader
+
+
+class Selection:
+    advice = ADVICE
+
+    def __init__(self, context: Context, job: SyncJob, reader: Reader) -> None:
+        self.reader = reader
+        self.columns: Sequence[Column] = []
+        self.watermark: JsonValue = None
+        """The greatest value among the rows, once they are sent."""
+        self._context, self._job = context, job
+        self._say = context.run_log.say
+        self._table: list[str] | None = None
+        self._from = self._where = ""
+
+    @property
+    def rows(self) -> str:
+        """What follows FROM. More conditions can be added to it."""
+        return f"{self._from} WHERE ({self._where or '1 = 1'}\n)"
+
+    async def locate(self) -> None:
+        context, source, session = self._context, self._job.source, self.reader.session
+        place = f'"{session.address.connection}" ({session.address.place})'
+        if source.table is None:
+            context.submit_log.say(f"Reading a query on {place}.")
+            query = phrase_of(context, "source.sql", source.sql, session.dialect)
+            self._from = f"({query}\n) source"
+        else:
+            table = rendered(context, "source.table", source.table, Language.TABLE)
+            context.submit_log.say(f"Reading {table} on {place}.")
+            self._table = await parts_for(session, table)
+            self._from = sql_name(session, self._table)
+        self._where = phrase_of(context, "source.where", source.where, session.dialect) or ""
+
+    async def describe(self) -> None:
+        with reading():
+            self.columns = await self.reader.columns(self._from, self._table)
+
+    def place(self, row: int | None, pair: Pair | None) -> str:
+        return ""  # rows of a table have no order
+
+    async def send(self, plan: Plan, deliver: Deliver) -> None:
+        job = self._job
+        count = (job.partitions or job.concurrency or USUAL_PARTS) if job.partition_key else 1
+        wanted = min(job.concurrency or USUAL_PARTS, count)
+        more = self.reader.sessions_for(wanted, self._table) if wanted > 1 else 0
+        async with contextlib.AsyncExitStack() as sessions:
+            others = [
+                type(self.reader)(await sessions.enter_async_context(opening))
+                for opening in (
+                    open_session(self._context, job.source.connection) for _ in range(more)
+                )
+            ]
+            with reading():
+                readers = await self.reader.begin(others, self._from)
+                if len(readers) < wanted:
+                    self._say("Reading one part at a time, since sessions cannot share a snapshot")
+                parts = iter(await self._parts(readers[0], count))
+                await together(*(read(reader, parts, plan, deliver) for reader in readers))
+
+    async def _parts(self, reader: Reader, count: int) -> list[str]:
+        job, rows = self._job, self.rows
+        if job.incremental:
+            rows = await self._new(reader, job.incremental)
+        if job.partition_key is None:
+            return [rows]
+        key = self._column(job.partition_key)
+        conditions = await parts_of(reader, rows, key, count) if count > 1 else []
+        if conditions:
+            self._say(f"Reading {len(conditions)} parts by {key.name}")
+        return [f"{rows} AND {condition}" for condition in conditions] or [rows]
+
+    async def _new(self, reader: Reader, incremental: Incremental) -> str:
+        """Rows with the watermark's own value are read again, since more may have come."""
+        column, kept = self._column(incremental.column), self._context.work.watermark
+        watermarks.check_column(column)
+        if kept is not None:
+            mark = watermarks.value_for(column, str(kept), "the watermark")
+        elif incremental.initial is not None:
+            key = "incremental.initial"
+            initial = rendered(self._context, key, incremental.initial, Language.TEXT)
+            mark = watermarks.value_for(column, initial.strip(), key)
+        else:
+            self.watermark = await watermarks.greatest(reader, self.rows, column)
+            return self.rows
+        newer = f"{self.rows} AND {reader.at_least(column, mark)}"
+        self.watermark = await watermarks.greatest(reader, newer, column)
+        if kept is not None and incremental.lookback:
+            mark = watermarks.looked_back(column, mark, incremental.lookback)
+        self._say(f"Reading the rows with {column.name} from {mark} on")
+        # Nothing tells when a row with NULL there came.
+        return (
+            f"{self.rows} AND ({reader.at_least(column, mark)} OR {reader.name_of(column)} IS NULL)"
+        )
+
+    def _column(self, name: str) -> Column:
+        return self.columns[index_of(name, self.columns, "the source")]
+
+
+async def read(reader: Reader, parts: Iterator[str], plan: Plan, deliver: Deliver) -> None:
+    for rows in parts:
+        await reader.send(plan, rows, deliver)

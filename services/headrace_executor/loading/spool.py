@@ -1,0 +1,44 @@
+"""A source that is read to its end first, for a database that cannot be read while it is loaded."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from headrace.definitions.jobs.load import ColumnMapping
+from headrace_executor.errors import JobError
+from headrace_executor.loading import lines
+from headrace_executor.loading.matching import chosen
+from headrace_executor.loading.source import Deliver, Pair, Plan, Source
+
+
+class Spool:
+    def __init__(self, source: Source, file: BinaryIO) -> None:
+        self.columns, self.advice = source.columns, source.advice
+        self._source, self._file = source, file
+        self._kept: list[int] = []
+
+    async def fill(self, mappings: Sequence[ColumnMapping]) -> None:
+        self._kept = [index for index, _ in chosen(self.columns, mappings)]
+        pairs = [Pair(index, self.columns[index], self.columns[index]) for index in self._kept]
+        await self._source.send(Plan(pairs), self._keep)
+
+    async def send(self, plan: Plan, deliver: Deliver) -> None:
+        wanted = [pair.index for pair in plan.pairs]
+        self._file.seek(0)
+        while batch := await asyncio.to_thread(self._next):
+            if wanted != self._kept:
+                columns = lines.split(batch, len(self._kept))
+                batch = lines.joined([columns[self._kept.index(index)] for index in wanted])
+            await deliver(batch)
+
+    def place(self, row: int | None, pair: Pair | None) -> str:
+        return self._source.place(row, pair)
+
+    async def _keep(self, batch: bytes) -> None:
+        try:
+            await asyncio.to_thread(self._file.write, batch)
+        except OSError as error:
+            raise JobError(f"cannot keep the rows on the executor's disk: {error}") from None
+
+    def _next(self) -> bytes:
+        return self._file.read(lines.BATCH_BYTES) + self._file.readline()

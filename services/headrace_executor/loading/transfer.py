@@ -1,0 +1,94 @@
+"""Moves rows from a source to a writer, both at work at once, and says how far it is."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any
+
+from headrace_executor.loading.fitting import Fitter
+from headrace_executor.loading.source import MisfitError, Plan, Source
+from headrace_executor.loading.writers.writer import Feed, Writer
+from headrace_executor.waiting import uninterrupted
+
+WAITING_BATCHES = 4
+FIRST_NEWS = 1.0
+RAREST_NEWS = 15.0
+
+
+def counted(rows: int) -> str:
+    return f"{rows:,} row{'' if rows == 1 else 's'}"
+
+
+async def together(*works: Coroutine[Any, Any, None]) -> None:
+    """At the first failure the others are cancelled. It returns only when all have ended."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await uninterrupted(_ended(tasks))
+    for task in sorted(done, key=tasks.index):
+        task.result()
+
+
+async def _ended(tasks: list[asyncio.Task[None]]) -> None:
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Transfer:
+    def __init__(self, source: Source, writer: Writer, plan: Plan) -> None:
+        self.rows = 0
+        self._source, self._writer, self._plan = source, writer, plan
+        self._fitter = Fitter(plan.pairs, takes_nul=writer.takes_nul)
+        self._waiting: asyncio.Queue[bytes] = asyncio.Queue(WAITING_BATCHES)
+        self._turn = asyncio.Lock()
+        self._delivered = 0
+        self._started = time.monotonic()
+
+    async def run(self, table: str, say: Callable[[str], None]) -> None:
+        news = asyncio.create_task(self._tell(say))
+        try:
+            feed = Feed(self._plan, self._batches(), self._count)
+            await together(self._send(), self._writer.write(table, feed))
+        finally:
+            news.cancel()
+
+    def summary(self) -> str:
+        took = time.monotonic() - self._started
+        return f"{counted(self.rows)} in {took:,.1f} s ({self.rows / took:,.0f} rows/s)"
+
+    async def _send(self) -> None:
+        await self._source.send(self._plan, self._deliver)
+        await self._waiting.put(b"")
+
+    async def _deliver(self, batch: bytes) -> None:
+        async with self._turn:
+            if batch:
+                await self._waiting.put(batch if self._plan.binary else await self._fitted(batch))
+
+    async def _fitted(self, batch: bytes) -> bytes:
+        try:
+            if self._fitter.fits:
+                batch = await asyncio.to_thread(self._fitter.batch, batch)
+            else:
+                batch = self._fitter.batch(batch)
+        except MisfitError as misfit:
+            misfit.row = self._delivered + (misfit.row or 0)
+            raise
+        self._delivered += batch.count(b"\n")
+        return batch
+
+    async def _batches(self) -> AsyncIterator[bytes]:
+        while batch := await self._waiting.get():
+            yield batch
+
+    def _count(self, rows: int) -> None:
+        self.rows += rows
+
+    async def _tell(self, say: Callable[[str], None]) -> None:
+        pause = FIRST_NEWS
+        while True:
+            await asyncio.sleep(pause)
+            say(f"So far {self.summary()}")
+            pause = min(pause * 1.25, RAREST_NEWS)

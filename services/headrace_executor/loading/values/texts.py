@@ -1,0 +1,71 @@
+"""Text, bytes and UUIDs."""
+
+import contextlib
+import re
+import uuid
+
+from headrace_executor.loading.columns import Kind, Type
+from headrace_executor.loading.source import MisfitError
+from headrace_executor.loading.values import moments
+
+WORDS = {"t": "true", "f": "false"}
+HEX = re.compile(r"\\x(?:[0-9a-fA-F]{2})*+")
+UUID = "-".join(f"[0-9a-f]{{{length}}}" for length in (8, 4, 4, 4, 12))
+ANY_UUID = re.compile(rf"\{{?{UUID.replace('}-', '}-?')}\}}?", re.IGNORECASE)
+REWORDED = (Kind.BOOLEAN, Kind.BYTES, Kind.INSTANT, Kind.ARRAY)
+"""The kinds that a text column gets in another form than they travel in."""
+LONGEST_PATTERN = 2**31 - 2
+
+
+def bytes_in(text: str, source: Type) -> bytes:
+    is_hex = source.kind is Kind.BYTES and HEX.fullmatch(text)
+    return bytes.fromhex(text[2:]) if is_hex else text.encode()
+
+
+def worded(text: str, source: Type) -> str:
+    if source.kind is Kind.BOOLEAN:
+        return WORDS.get(text, text)
+    if source.kind is Kind.INSTANT and not source.loose:
+        with contextlib.suppress(MisfitError):  # infinity needs no zone
+            return moments.as_moment(text, source, Type(Kind.INSTANT)) + ":00"
+    if source.kind is Kind.BYTES:
+        try:
+            return bytes_in(text, source).decode()
+        except UnicodeDecodeError:
+            raise MisfitError("is bytes that are not UTF-8 text") from None
+    return text
+
+
+def as_text(text: str, source: Type, target: Type) -> str:
+    text = worded(text, source)
+    if target.padded and source.padded:
+        text = text.rstrip(" ")
+    elif target.padded and text.endswith(" "):
+        raise MisfitError("ends in a space, which the column would drop")
+    if target.size is not None and len(text) > target.size:
+        raise MisfitError(f"has {len(text):,} characters, and the column holds {target.size:,}")
+    if target.choices and text not in target.choices:
+        raise MisfitError("is not one of the column's values")
+    return text
+
+
+def plain_text(source: Type, target: Type) -> str | None:
+    if source.kind in REWORDED or target.choices:
+        return None
+    most = "" if target.size is None else min(target.size, LONGEST_PATTERN)
+    return f".{{0,{most}}}+" + ("(?<! )" if target.padded else "")
+
+
+def as_bytes(text: str, source: Type, target: Type) -> str:
+    is_packed = source.kind is Kind.UUID and target.size == 16
+    data = uuid.UUID(as_uuid(text, source, source)).bytes if is_packed else bytes_in(text, source)
+    if target.size and (len(data) > target.size or (target.padded and len(data) < target.size)):
+        raise MisfitError(f"has {len(data):,} bytes, and the column {target.size:,}")
+    return f"\\x{data.hex()}"
+
+
+def as_uuid(text: str, source: Type, target: Type) -> str:
+    digits = text.removeprefix("\\x") if source.kind is Kind.BYTES else text
+    if not ANY_UUID.fullmatch(digits):
+        raise MisfitError(f"is not {Kind.UUID.value}")
+    return str(uuid.UUID(digits))

@@ -1,0 +1,1 @@
+"""How rows get into a table of each database, in one transaction."""

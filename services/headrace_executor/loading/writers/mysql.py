@@ -1,0 +1,183 @@
+"""Loads MySQL and MariaDB, by long INSERTs that are made of a batch as a whole.
+
+Not by LOAD DATA LOCAL, which many servers refuse, and which turns errors into warnings.
+"""
+
+import asyncio
+import re
+
+from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace_executor.connectors.databases.mysql import MysqlSession
+from headrace_executor.errors import JobError
+from headrace_executor.loading import lines
+from headrace_executor.loading.columns import Column, Kind, Type
+from headrace_executor.loading.source import MisfitError, Pair, Plan
+from headrace_executor.loading.types import mysql as types
+from headrace_executor.loading.writers.writer import Feed, Writer
+
+STRICT = "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"
+TRANSACTIONAL = "SELECT lower(engine) FROM information_schema.engines WHERE transactions = 'YES'"
+CASCADING = """
+    SELECT DISTINCT table_name FROM information_schema.referential_constraints
+    WHERE unique_constraint_schema = {} AND referenced_table_name = {}
+    AND delete_rule NOT IN ('RESTRICT', 'NO ACTION') {}
+"""
+ENGINE = re.compile(r"^\) ENGINE=(\w+)", re.MULTILINE)
+NEW = "headrace_new"
+INDEXED = 191
+"""How much of a long key the stage's index holds."""
+CHANGED_A_VALUE = ("1264", "1265", "1292", "1300", "1366", "1406")
+PLACE = re.compile(r"(.*?)(?:: '.*')? for column (?:`.*`\.)?[`'](.*)[`'] at row (\d+)", re.DOTALL)
+NOT_NULL = re.compile(r"Column '(.*)' cannot be null")
+RARE_ESCAPES = re.compile(rb"\\[\\fv]")
+UNESCAPED = {b"\\f": b"\f", b"\\v": b"\v", b"\\\\": b"\\\\"}
+# What a cell has around it as a literal, and how much is first cut from its start.
+FORMS = {Kind.BYTES: (b"X'%b'", 3), Kind.BITS: (b"b'%b'", 0)}
+
+
+class MysqlWriter(Writer):
+    _creation = ""
+    _is_mariadb = False
+
+    async def begin(self) -> None:
+        self._is_mariadb = "MariaDB" in await self.session.version()
+        await self.session.begin()
+
+    async def take_turn(self) -> None:
+        name = f"lower(concat({self._schema}, '.', {self._text(self.parts[-1])}))"
+        await self.session.execute(f"DO GET_LOCK(concat('headrace-', md5({name})), 31536000)")
+
+    async def create(self, columns: list[Column], keys: list[str]) -> None:
+        """CREATE TABLE commits, so it comes last, and takes the rows from a temporary table."""
+        definition = f"{self._definition(columns, keys)} ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
+        self._creation = f"CREATE TABLE {self.table} {definition} SELECT * FROM {self._beside(NEW)}"
+        self.table = self._beside(NEW)
+        await self.session.execute(f"CREATE TEMPORARY TABLE {self.table} {definition}")
+
+    async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
+        definition = await types.definition_of(self.session, self.table)
+        engine = match[1] if (match := ENGINE.search(definition)) else None
+        if (str(engine).lower(),) not in map(tuple, await self.session.rows_of(TRANSACTIONAL)):
+            what = f"its engine, {engine}, has no transactions" if engine else "it is a view"
+            raise JobError(f"{what}, so a load could not be undone. Load an InnoDB table")
+        return Plan(pairs)
+
+    async def stage(self, columns: list[Column], keys: list[str]) -> str:
+        self.stage_name = self._beside(Writer.stage_name)
+        index = ", ".join(
+            self._list([column.name]) + f"({INDEXED})" * is_long(column.type)
+            for column in columns
+            if column.name in keys
+        )
+        await self.session.execute(
+            f"CREATE TEMPORARY TABLE {self.stage_name} (INDEX ({index})) ENGINE=InnoDB "
+            + self._no_rows(columns)
+        )
+        return self.stage_name
+
+    async def write(self, table: str, feed: Feed) -> None:
+        await self.session.execute(STRICT)
+        if any(pair.target.type.kind is Kind.INSTANT for pair in feed.plan.pairs):
+            await self.session.execute("SET time_zone = '+00:00'")
+        await super().write(table, feed)
+
+    async def commit(self) -> None:
+        if self._creation:
+            await self.session.execute(self._creation)
+        await self.session.commit()
+
+    async def _insert(self, into: str, pairs: list[Pair], batch: bytes) -> None:
+        values = await asyncio.to_thread(values_of, batch, [pair.target.type for pair in pairs])
+        statement = b"INSERT INTO %b VALUES %b" % (into.encode(), values)
+        try:
+            if isinstance(self.session, MysqlSession):
+                with self.session.translating():
+                    await self.session.link.query(statement)
+            else:
+                await self.session.execute(statement.decode())
+        except DatabaseError as error:
+            raise misfit_in(str(error), pairs, batch) or error from None
+        # Even in strict mode some changes are only noted.
+        for _, code, message in await self.session.rows_of("SHOW WARNINGS"):
+            if code in CHANGED_A_VALUE:
+                raise misfit_in(str(message), pairs, batch) or JobError(message)
+
+    async def _merge(self, names: list[str], keys: list[str]) -> None:
+        """Each join can use the stage's index, where the table has none."""
+        joined = f"{self.table} AS t JOIN {self.stage_name} AS s ON {self._same(keys)}"
+        # The keys too, which may be equal but in another case.
+        await self.session.execute(f"UPDATE {joined} SET {self._each('t.{0} = s.{0}', names)}")
+        stage = self.stage_name
+        quoted = map(self.session.dialect.quote_name, keys)
+        same = " AND ".join(f"t.{key} = {stage}.{key}" for key in quoted)
+        await self.session.execute(f"DELETE {stage} FROM {stage} JOIN {self.table} AS t ON {same}")
+        await self.session.execute(f"{self._insert_into(names)} SELECT * FROM {stage}")
+
+    async def _described(self) -> list[Column]:
+        return await types.columns_of(self.session, self.table)
+
+    def _declaration(self, source: Type, *, is_key: bool) -> str:
+        declared = types.declaration(source, is_key=is_key)
+        if not is_key:
+            return f"{declared} NULL"
+        if declared.startswith("varchar") and source.dialect != "mysql":  # where a is not A
+            return f"{declared} COLLATE utf8mb4_{'nopad' if self._is_mariadb else '0900'}_bin"
+        return declared
+
+    async def _cascading(self, *, whole: bool) -> list[str]:
+        others = "AND (table_name <> referenced_table_name OR constraint_schema <> {0})" * whole
+        name = self._text(self.parts[-1])
+        question = CASCADING.format(self._schema, name, others.format(self._schema))
+        return [str(name) for (name,) in await self.session.rows_of(question)]
+
+    @property
+    def _schema(self) -> str:
+        return self._text(self.parts[-2]) if len(self.parts) > 1 else "database()"
+
+    def _beside(self, name: str) -> str:
+        return self._each("{0}", [*self.parts[:-1], name], ".")
+
+    def _text(self, text: str) -> str:
+        """The same in every `sql_mode`."""
+        return f"_utf8mb4 X'{text.encode().hex()}'"
+
+
+def is_long(key: Type) -> bool:
+    is_string = key.kind in (Kind.TEXT, Kind.BYTES, Kind.JSON)
+    return (
+        is_string and not key.declared.startswith(("enum", "set")) and (key.size or 999) > INDEXED
+    )
+
+
+def values_of(batch: bytes, kinds: list[Type]) -> bytes:
+    """A cell's escapes are those of a string here, so quotes around it make it a literal."""
+    if b"\\f" in batch or b"\\v" in batch:
+        batch = RARE_ESCAPES.sub(lambda escape: UNESCAPED[escape[0]], batch)
+    batch = batch.replace(b"'", b"\\'")
+    if not any(each.kind in (*FORMS, Kind.INSTANT) for each in kinds):
+        quoted = batch[:-1].replace(b"\t", b"','").replace(b"\n", b"'),('")
+        return (b"('%b')" % quoted).replace(b"'\\N'", b"NULL")
+    columns = map(literals_of, lines.split(batch, len(kinds)), kinds)
+    return b"(%b)" % b"),(".join(map(b",".join, zip(*columns, strict=True)))
+
+
+def literals_of(cells: list[bytes], column: Type) -> list[bytes]:
+    if column.kind is Kind.INSTANT:
+        cells = [cell.removesuffix(b"+00") for cell in cells]
+    form, cut = FORMS.get(column.kind, (b"'%b'", 0))
+    return [b"NULL" if cell == lines.NULL else form % cell[cut:] for cell in cells]
+
+
+def misfit_in(message: str, pairs: list[Pair], batch: bytes) -> MisfitError | None:
+    names = [pair.target.name for pair in pairs]
+    if (place := PLACE.fullmatch(message)) and place[2] in names:
+        row, cell = int(place[3]) - 1, names.index(place[2])
+        return MisfitError(f"is refused: {place[1]}", lines.value_at(batch, row, cell), cell, row)
+    if (null := NOT_NULL.fullmatch(message)) and null[1] in names:
+        cell = names.index(null[1])
+        if lines.NULL in (cells := lines.split(batch, len(names))[cell]):
+            return MisfitError("it cannot be NULL", None, cell, cells.index(lines.NULL))
+    return None
+
+
+WRITER = MysqlWriter

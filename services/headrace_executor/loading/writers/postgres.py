@@ -1,0 +1,140 @@
+"""Loads Postgres, by COPY."""
+
+import re
+import time
+from collections.abc import AsyncIterator
+
+from headrace.definitions.problems import quoted
+from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace_executor.connectors.databases.postgres import PostgresSession
+from headrace_executor.errors import JobError
+from headrace_executor.loading.columns import Column, Type
+from headrace_executor.loading.lines import BINARY_END, BINARY_START
+from headrace_executor.loading.source import MisfitError, Pair, Plan
+from headrace_executor.loading.types import postgres as types
+from headrace_executor.loading.writers.writer import Feed, Writer
+
+TURNS = 0x48524C44
+"""Tells our advisory locks from those of others."""
+CASCADING = """
+    SELECT DISTINCT conrelid::regclass::text FROM pg_constraint
+    WHERE confrelid = to_regclass({}) AND confdeltype IN ('c', 'n', 'd') {}
+"""
+# The driver hears of an error, and of the count, only at the end of a COPY.
+SECONDS_A_COPY = 0.5
+PLACE = re.compile(r'^COPY .*?, line (\d+)(?:, column (.*?): "(.*)"\Z)?', re.MULTILINE | re.DOTALL)
+
+
+class PostgresWriter(Writer):
+    takes_nul = False
+    stage_name = "pg_temp.headrace_stage"
+    _has_triggers = False
+
+    async def begin(self) -> None:
+        await self.session.begin()
+        await self.session.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        await self.session.execute("SET CONSTRAINTS ALL DEFERRED")
+        await self.session.execute("SET LOCAL IntervalStyle = postgres")
+
+    async def take_turn(self) -> None:
+        name = f"coalesce(to_regclass({self._name})::text, {self._name})"
+        await self.session.execute(f"SELECT pg_advisory_xact_lock({TURNS}, hashtext({name}))")
+
+    async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
+        await self._check_money(pairs)
+        self._has_triggers = bool(
+            await self.session.rows_of(
+                f"SELECT 1 FROM pg_class WHERE oid = to_regclass({self._name}) AND relhastriggers"
+            )
+        )
+        # The binary format names no types, so a value of another one would be misread.
+        ends = [(pair.source.type, pair.target.type) for pair in pairs]
+        same = all(
+            ours.is_same(theirs) and ours.standard and theirs.standard for ours, theirs in ends
+        )
+        native = isinstance(self.session, PostgresSession)
+        return Plan(pairs, binary and same and native and not self._has_triggers)
+
+    async def stage(self, columns: list[Column], keys: list[str]) -> str:
+        await self.session.execute(
+            f"CREATE TEMPORARY TABLE {self.stage_name} ON COMMIT DROP AS {self._no_rows(columns)}"
+        )
+        return self.stage_name
+
+    async def write(self, table: str, feed: Feed) -> None:
+        if not isinstance(session := self.session, PostgresSession):
+            return await super().write(table, feed)
+        names = [pair.target.name for pair in feed.plan.pairs]
+        form = "binary" if feed.plan.binary else "text"
+        copy = f"COPY {table} ({self._list(names)}) FROM STDIN (FORMAT {form})"
+        done = 0
+        async for first in feed.batches:
+            try:
+                with session.translating():
+                    # The public way takes a table by other names than the rest of this does.
+                    status = await session.link._copy_in(copy, self._some(first, feed), None)  # type: ignore[attr-defined]
+            except DatabaseError as error:
+                raise misfit_in(error, names, done) or error from None
+            count = int(status.split()[-1])
+            done += count
+            if feed.plan.binary:
+                feed.written(count)
+        return None
+
+    async def _some(self, batch: bytes, feed: Feed) -> AsyncIterator[bytes]:
+        """The rows of one COPY. A trigger or a foreign key must see all of them in one."""
+        ends = time.monotonic() + SECONDS_A_COPY
+        if feed.plan.binary:
+            yield BINARY_START
+        while batch:
+            yield batch
+            if not feed.plan.binary:
+                feed.written(batch.count(b"\n"))
+            goes_on = self._has_triggers or time.monotonic() < ends
+            batch = await anext(feed.batches, b"") if goes_on else b""
+        if feed.plan.binary:
+            yield BINARY_END
+
+    @property
+    def _name(self) -> str:
+        return self.session.dialect.quote_text(self.table)
+
+    async def _described(self) -> list[Column]:
+        return await types.columns_of(self.session, self.table)
+
+    def _declaration(self, source: Type, *, is_key: bool) -> str:
+        return types.declaration(source)
+
+    async def _cascading(self, *, whole: bool) -> list[str]:
+        question = CASCADING.format(self._name, "AND conrelid <> confrelid" * whole)
+        return [str(name) for (name,) in await self.session.rows_of(question)]
+
+    async def _merge(self, names: list[str], keys: list[str]) -> None:
+        await self.session.execute(f"ANALYZE {self.stage_name} ({self._list(keys)})")
+        await super()._merge(names, keys)
+
+    def _insert_into(self, names: list[str]) -> str:
+        return f"{super()._insert_into(names)} OVERRIDING SYSTEM VALUE"
+
+    async def _check_money(self, pairs: list[Pair]) -> None:
+        for pair in pairs:
+            if pair.target.type.declared == "money":
+                [(printed,)] = await self.session.rows_of("SELECT 1.5::money::text")
+                if not re.search(r"1\.50(?!\d)", str(printed)):
+                    raise JobError(
+                        f"its column {quoted(pair.target.name)} is money, which the server's "
+                        "lc_monetary would misread. Load a numeric column"
+                    )
+
+
+def misfit_in(error: DatabaseError, names: list[str], rows_before: int) -> MisfitError | None:
+    if (place := PLACE.search(error.where or "")) is None:
+        return None
+    row = rows_before + int(place[1]) - 1
+    if place[2] not in names:
+        return MisfitError(str(error), row=row)
+    why = str(error).partition("\n")[0].partition(': "')[0]
+    return MisfitError(f"is refused: {why}", place[3], names.index(place[2]), row)
+
+
+WRITER = PostgresWriter
