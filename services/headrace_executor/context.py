@@ -1,6 +1,7 @@
 """What a runner is given, and what it gives back."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -10,10 +11,13 @@ from headrace.definitions.connection import Connection
 from headrace.definitions.fields import Language
 from headrace.runs.results import Output
 from headrace.service.settings import ExecutorSettings
+from headrace.sqltext.dialects import POSTGRES, Dialect
 from headrace.templates.rendering import Renderer
 from headrace.templates.scope import Response
+from headrace_executor.api import Api
 from headrace_executor.connectors.processes import Processes
 from headrace_executor.errors import JobError
+from headrace_executor.fetching import Fetcher
 from headrace_executor.masking import Masker
 from headrace_executor.shipping import Shipper
 
@@ -41,7 +45,7 @@ class Result:
 
 class Context:
     def __init__(
-        self, grant: Grant, work: Work, machine: Machine, masker: Masker, logs: Shipper
+        self, grant: Grant, work: Work, machine: Machine, masker: Masker, logs: Shipper, api: Api
     ) -> None:
         self.action = grant.action
         self.retried = grant.retried
@@ -51,6 +55,7 @@ class Context:
         self.submit_log = logs.submit
         self.run_log = logs.run
         self.renderer = Renderer(work.scope)
+        self._fetcher = Fetcher(self, api, grant)
         masker.add(work.hidden)
         masker.add(work.scope.secrets.values())
         masker.add(given.text for given in work.scope.params.input.values() if given.masked)
@@ -59,15 +64,21 @@ class Context:
         """The job as it was written."""
         return read(model, self.work.job, "job")
 
-    def rendered(self, job: M) -> M:
-        job = self.renderer.fields(job)
+    def rendered(self, job: M, dialect: Dialect = POSTGRES) -> M:
+        job = self.renderer.fields(job, dialect)
         self.hide_rendered()
         return job
 
-    def shown(self, template: str | None, rendered: str | None, language: Language) -> str:
+    def shown(
+        self,
+        template: str | None,
+        rendered: str | None,
+        language: Language,
+        dialect: Dialect = POSTGRES,
+    ) -> str:
         """What a template gave, for the submit log."""
         if template and self.renderer.hidden:
-            return self.renderer.shown(template, language)
+            return self.renderer.shown(template, language, dialect)
         return rendered or ""
 
     def see(self, response: Response) -> Renderer:
@@ -85,6 +96,13 @@ class Context:
         connection = read(Connection, self.work.connections[name], "connection")
         self.masker.add(filter(None, (connection.password, connection.token)))
         return connection
+
+    async def fetch_file(self, name: str, folder: Path) -> Path:
+        """An uploaded file or an s3:// path, as a field marked `Language.FILE` gave it."""
+        return await self._fetcher.one(name, folder)
+
+    async def fetch_files(self, names: list[str], folder: Path) -> None:
+        await self._fetcher.all(names, folder)
 
 
 def read(model: type[M], data: object, noun: str) -> M:

@@ -20,7 +20,7 @@ class TableWriter:
         self.count = 0
         self.truncated = False
         self.output: Output | None = None
-        self._limit = limit
+        self.limit = limit
         self._masker = masker
         self._masked = False
         self._widest = 1
@@ -36,7 +36,7 @@ class TableWriter:
         if self.truncated:
             return 0
         fitting = min(BATCH_BYTES // self._widest, LARGEST_BATCH, max(FIRST_BATCH, 4 * self.count))
-        return min(max(fitting, 1), self._limit + 1 - self.count)
+        return min(max(fitting, 1), self.limit + 1 - self.count)
 
     def add(self, rows: list[list[JsonValue]]) -> None:
         suspect = self._masker.longest and self._masker.finds_in(rows)
@@ -46,7 +46,7 @@ class TableWriter:
             too_large = self._json.tell() + len(text) + ROOM_FOR_END > LARGEST_TABLE
             if self.count == 0 and row:
                 self.output = bounded_output(shown[0], masked=shown[0] != row[0])
-            if self.count == self._limit or too_large:
+            if self.count == self.limit or too_large:
                 self.truncated = True
                 return
             self._masked |= shown != row
@@ -58,7 +58,7 @@ class TableWriter:
         rows = f"{self.count:,} row{'' if self.count == 1 else 's'}"
         if not self.truncated:
             return rows
-        limit = "`limit`" if self.count == self._limit else f"{LARGEST_TABLE >> 20} MiB"
+        limit = "`limit`" if self.count == self.limit else f"{LARGEST_TABLE >> 20} MiB"
         return f"the first {rows}, cut at {limit}"
 
     def finish(self) -> bytes:

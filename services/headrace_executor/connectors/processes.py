@@ -41,6 +41,8 @@ class Command:
     stdin: str | None = None
     trusted: bool = False
     """Headrace's own code: it starts as the executor's user, with `env` alone."""
+    channel: int | None = None
+    """A socket that is its standard input, on which it can also answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +123,7 @@ class Processes:
                     argv,
                     env=env,
                     cwd=command.folder,
-                    stdin=stdin,
+                    stdin=stdin if command.channel is None else command.channel,
                     stdout=out,
                     stderr=err,
                     start_new_session=True,

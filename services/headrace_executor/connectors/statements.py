@@ -1,55 +1,63 @@
-"""What `sql` and `query` jobs share: a script's statements, run in order and logged."""
+"""What `sql`, `query` and `prql` jobs share: a script's statements, run in order and logged."""
 
 import asyncio
 import re
 import time
-
-import asyncpg
+from collections.abc import Awaitable, Callable
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import DatabaseJob
+from headrace.sqltext.dialects import Dialect
 from headrace.sqltext.statements import Statement, UnclosedError, split
-from headrace_executor.connectors.postgres import BROKEN, CANCEL_PATIENCE, Server, Session
+from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace_executor.connectors.databases.opening import address_for, open_session
+from headrace_executor.connectors.databases.session import CANCEL_PATIENCE, Session, Status
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
 from headrace_executor.tables import TableWriter
-from headrace_executor.waiting import uninterrupted
 
 # The driver would wait for ever for the data.
 COPY_IN = re.compile(r"COPY\s[^']*?\sFROM\s+STDIN\s*(?:\(|$|WITH\b|CSV\b)", re.IGNORECASE)
-CALL = re.compile(r"CALL\b", re.IGNORECASE)
-UNCONFIRMED = "the database could not be reached to confirm that its statement has ended"
+OPENS_A_TRANSACTION = re.compile(r"BEGIN\s*(?:$|TRAN|WORK)|START\b", re.IGNORECASE)
+COMMITS_BY_ITSELF = ("mysql", "oracle", "unknown")
+LONG_SCRIPT = 16 * 1024
+
+Reading = Callable[[Dialect], Awaitable[list[Statement]]]
 
 
 async def run_statements(context: Context, written: DatabaseJob, table: TableWriter | None) -> None:
-    job = context.rendered(written)
-    statements = statements_of(job.sql or "")
-    atomic, how = transaction_for(statements, job.transaction)
-    server = Server(context.connection(written.connection))
-    context.masker.add([server.password])
-    context.submit_log.say(f'Running this on "{server.name}" ({server.address}), {how}:')
-    context.submit_log.say(context.shown(written.sql, job.sql, Language.SQL))
-    session = Session(server, context.work.name, await server.connect(context.work.name))
-    try:
-        await prepare(context, session)
-        await Batch(context, session, statements, table).run(atomic=atomic)
-    except asyncio.CancelledError:
-        if not await uninterrupted(session.stop()):
-            raise asyncio.CancelledError(UNCONFIRMED) from None
-        raise
-    finally:
-        session.close()
+    async def read(dialect: Dialect) -> list[Statement]:
+        sql = context.rendered(written, dialect).sql or ""
+        if len(sql) > LONG_SCRIPT:
+            return await asyncio.to_thread(statements_of, sql, dialect)
+        return statements_of(sql, dialect)
+
+    # Only its session can tell how MySQL reads. Elsewhere, a faulty script needs no database.
+    dialect = address_for(context, written.connection).dialect
+    early = None if dialect.name == "mysql" else await read(dialect)
+    async with open_session(context, written.connection) as session:
+        statements = early if early is not None else await read(session.dialect)
+        atomic, how = transaction_for(session, statements, written.transaction)
+        announce(context, session, how)
+        sql = context.rendered(written, session.dialect).sql
+        context.submit_log.say(context.shown(written.sql, sql, Language.SQL, session.dialect))
+        await Batch(context, session, statements, table, read).run(atomic=atomic)
 
 
-def statements_of(sql: str) -> list[Statement]:
+def announce(context: Context, session: Session, how: str) -> None:
+    address = session.address
+    context.submit_log.say(f'Running this on "{address.connection}" ({address.place}), {how}:')
+
+
+def statements_of(sql: str, dialect: Dialect) -> list[Statement]:
     if "\0" in sql:
-        raise JobError("the SQL holds a NUL character, which Postgres cannot take")
+        raise JobError(f"the SQL holds a NUL character, which {dialect.title} cannot take")
     try:
-        statements = split(sql)
+        statements = split(sql, dialect)
     except UnclosedError as error:
         raise JobError(str(error)) from None
     for number, statement in enumerate(statements, 1):
-        if COPY_IN.match(statement.text):
+        if dialect.name == "postgres" and COPY_IN.match(statement.text):
             raise JobError(
                 f"statement {number}, line {statement.line}: COPY FROM STDIN has nothing to read. "
                 "Load the data with psql in a bash job"
@@ -57,28 +65,23 @@ def statements_of(sql: str) -> list[Statement]:
     return statements
 
 
-def transaction_for(statements: list[Statement], wanted: bool | None) -> tuple[bool, str]:
+def transaction_for(
+    session: Session, statements: list[Statement], wanted: bool | None
+) -> tuple[bool, str]:
     """Whether the script gets one transaction, and how the log says so."""
     if wanted is False:
         return False, "with no transaction around it"
+    why = None if session.transactional else "this database has none"
+    commits = session.dialect.name in COMMITS_BY_ITSELF
     for number, statement in enumerate(statements, 1):
-        if statement.outside_transaction or statement.controls_transaction:
+        if not why and (statement.outside_transaction or statement.controls_transaction):
+            outside = "would commit one" if commits else "cannot run in one"
             why = f"statement {number}, line {statement.line}, " + (
-                "cannot run in one" if statement.outside_transaction else "begins or ends one"
+                outside if statement.outside_transaction else "begins or ends one"
             )
-            if wanted:
-                raise JobError(f"`transaction: true` asks for one transaction, but {why}")
-            return False, f"with no transaction around it, since {why}"
-    return True, "in one transaction"
-
-
-async def prepare(context: Context, session: Session) -> None:
-    try:
-        await session.set_up(context.run_log.say)
-        if context.work.supersedes:
-            await session.end_others(context.work.supersedes)
-    except BROKEN as error:
-        raise JobError(f"cannot prepare the database session: {described(error)}") from None
+    if why and wanted:
+        raise JobError(f"`transaction: true` asks for one transaction, but {why}")
+    return not why, f"with no transaction around it, since {why}" if why else "in one transaction"
 
 
 class Batch:
@@ -88,42 +91,80 @@ class Batch:
         session: Session,
         statements: list[Statement],
         table: TableWriter | None,
+        read: Reading | None = None,
     ) -> None:
         self._say = context.run_log.say
         self._session = session
         self._statements = statements
         self._table = table
-        # A closing COMMIT does not hide the table before it.
-        self._last = next((s for s in reversed(statements) if not s.controls_transaction), None)
+        self._read = read
+        self._dialect = session.dialect
 
     async def run(self, *, atomic: bool) -> None:
-        for number, statement in enumerate(self._statements, 1):
+        begun, done = atomic or self._leaves_out_begin(), 0
+        while done < len(self._statements):
+            statement = self._statements[done]
             try:
-                if atomic and number == 1:
-                    await self._session.execute("BEGIN")
-                await self._one(number, statement)
-            except BROKEN as error:
-                self._explain(error, atomic=atomic, done=number - 1)
-                place = f"statement {number}, line {line_of(error, statement)}"
-                raise JobError(f"{place}: {described(error)}") from None
-        if self._session.in_transaction and not atomic:
+                if begun and done == 0:
+                    await self._session.begin()
+                await self._one(done + 1, statement)
+            except DatabaseError as error:
+                await self._explain(error, atomic=atomic, done=done)
+                place = f"statement {done + 1}, line {statement.line + error.lines}"
+                raise JobError(f"{place}: {error}") from None
+            done += 1
+            if atomic and not self._session.in_transaction:
+                self._say(f"Statement {done} has ended the transaction. The rest run without one.")
+                atomic = False
+            if self._session.dialect != self._dialect:
+                await self._read_again(done)
+        if self._session.in_transaction and not begun:
             raise JobError("the script's last transaction has no COMMIT, so it was rolled back")
         if self._session.in_transaction:
             await self._commit()
 
+    def _leaves_out_begin(self) -> bool:
+        """Scripts for Oracle and its like end transactions that they never begin."""
+        controls = [each.text for each in self._statements if each.controls_transaction]
+        implicit = self._dialect.name in ("oracle", "unknown") and self._session.transactional
+        return implicit and bool(controls) and not any(map(OPENS_A_TRANSACTION.match, controls))
+
+    async def _read_again(self, done: int) -> None:
+        """A statement has changed `sql_mode`, and with it what a backslash or a quote means."""
+        self._dialect = self._session.dialect
+        if self._read is None:
+            return
+        again = await self._read(self._dialect)
+        ours, theirs = self._statements[done - 1], again[done - 1 : done]
+        if [each.text for each in theirs] != [ours.text] and done < len(self._statements):
+            raise JobError(
+                f"statement {done}, line {ours.line}: it changes sql_mode, and with that where the "
+                "strings before it end. Move it to the top of the script"
+            )
+        self._statements = self._statements[:done] + again[done:]
+
     async def _one(self, number: int, statement: Statement) -> None:
         started = time.monotonic()
-        if self._table is not None and statement is self._last:
-            alone = statement.outside_transaction or CALL.match(statement.text) is not None
-            status = await self._session.fetch(statement.text, self._table, alone=alone)
+        if self._table is not None and self._gives_the_table(number):
+            status = await self._session.fill(self._table, statement)
+            told = self._table.summary() if status is None else in_words(status, statement)
         else:
-            status = with_rows(await self._session.execute(statement.text))
+            told = in_words(await self._session.execute(statement.text), statement)
         took = (time.monotonic() - started) * 1000
-        self._say(f"Statement {number}, line {statement.line}: {status} ({took:,.0f} ms)")
+        self._say(f"Statement {number}, line {statement.line}: {told} ({took:,.0f} ms)")
+
+    def _gives_the_table(self, number: int) -> bool:
+        """The last one does, but a closing COMMIT does not hide the table before it."""
+        statements = self._statements
+        if self._dialect.name == "sqlserver":  # whose batch may both commit and select
+            return number == len(statements)
+        later = (statements[at] for at in range(number, len(statements)))
+        is_control = statements[number - 1].controls_transaction
+        return not is_control and all(each.controls_transaction for each in later)
 
     async def _commit(self) -> None:
         """A stop that comes now waits a little, so that a commit is not called stopped."""
-        commit = asyncio.create_task(self._session.execute("COMMIT"))
+        commit = asyncio.create_task(self._session.commit())
         try:
             await asyncio.wait([commit])
         except asyncio.CancelledError:
@@ -132,44 +173,30 @@ class Batch:
                 raise
         try:
             commit.result()
-        except BROKEN as error:
-            unknown = "" if refused(error) else " It may or may not have been committed."
-            raise JobError(f"COMMIT: {described(error)}{unknown}") from None
+        except DatabaseError as error:
+            unknown = "" if error.refused else " It may or may not have been committed."
+            raise JobError(f"COMMIT: {error}{unknown}") from None
 
-    def _explain(self, error: Exception, *, atomic: bool, done: int) -> None:
-        self._say(f"ERROR: {described(error)}")
-        if where := getattr(error, "context", None):
-            self._say(f"CONTEXT: {where}")
-        if atomic:
+    async def _explain(self, error: DatabaseError, *, atomic: bool, done: int) -> None:
+        self._say(f"ERROR: {error}")
+        if error.where:
+            self._say(f"CONTEXT: {error.where}")
+        try:
+            undone = not error.refused or await self._session.undo()
+        except DatabaseError:  # the end of its session rolls it back
+            undone = True
+        if atomic and undone:
             self._say("Rolled back: the script has changed nothing.")
+        elif atomic:
+            self._say("Rolled back, but for what the database has committed or cannot undo.")
         elif done:
             self._say("What the earlier statements committed stays.")
 
 
-def with_rows(status: str) -> str:
-    """`INSERT 0 3` as `INSERT, 3 rows`."""
-    command, _, count = status.rpartition(" ")
-    if not count.isdigit():
-        return status
-    return f"{command.removesuffix(' 0')}, {int(count):,} row{'' if count == '1' else 's'}"
-
-
-def refused(error: Exception) -> bool:
-    """Whether the server itself said it."""
-    return getattr(error, "severity", None) is not None
-
-
-def line_of(error: Exception, statement: Statement) -> int:
-    position = int(getattr(error, "position", None) or 0)
-    return statement.line + statement.text.count("\n", 0, max(position - 1, 0))
-
-
-def described(error: Exception) -> str:
-    if not refused(error):
-        lost = isinstance(error, OSError | asyncpg.ConnectionDoesNotExistError)
-        return "the connection to the database was lost." if lost else str(error).partition("\n")[0]
-    parts = [getattr(error, field, None) for field in ("message", "detail", "hint")]
-    needs_none = asyncpg.InvalidTransactionTerminationError | asyncpg.ActiveSQLTransactionError
-    if isinstance(error, needs_none):
-        parts.append("Give the job `transaction: false`.")
-    return "\n".join(filter(None, parts))
+def in_words(status: Status, statement: Statement) -> str:
+    """Such as `INSERT, 3 rows`."""
+    first = re.search(r"[A-Za-z]{2,}", statement.text)
+    command = status.command or (first[0].upper() if first else "done")
+    if status.rows is None or (not status.rows and statement.outside_transaction):
+        return command
+    return f"{command}, {status.rows:,} row{'' if status.rows == 1 else 's'}"

@@ -1,9 +1,12 @@
 """A connection as one URL, with its user, password and options folded in."""
 
 import re
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urlencode
 
-from headrace.definitions.connection import Connection
+if TYPE_CHECKING:  # a driver's process starts faster without the definitions
+    from headrace.definitions.connection import Connection
+
 
 # Not urlsplit: it drops characters, and refuses the lists of hosts that databases allow.
 PARTS = re.compile(
@@ -19,7 +22,7 @@ def parts_of(url: str) -> dict[str, str]:
     return match.groupdict(default="")
 
 
-def login(connection: Connection) -> tuple[str, str]:
+def login(connection: "Connection") -> tuple[str, str]:
     """The user and password. Their own keys win over the URL."""
     parts = parts_of(connection.url)
     return (
@@ -28,7 +31,7 @@ def login(connection: Connection) -> tuple[str, str]:
     )
 
 
-def full_url(connection: Connection, *, with_login: bool = True) -> str:
+def full_url(connection: "Connection", *, with_login: bool = True) -> str:
     parts = parts_of(connection.url)
     if not parts["scheme"]:
         return connection.url

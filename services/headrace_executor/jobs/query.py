@@ -1,6 +1,8 @@
-"""Runs a `query` job."""
+"""Runs a `query` job, which is also how a connection is tested."""
 
 from headrace.definitions.jobs.query import QueryJob
+from headrace.runs.results import Output
+from headrace_executor.connectors.databases.opening import open_session
 from headrace_executor.connectors.statements import run_statements
 from headrace_executor.context import Context, Result
 from headrace_executor.tables import TableWriter
@@ -8,6 +10,9 @@ from headrace_executor.tables import TableWriter
 
 async def run(context: Context) -> Result:
     job = context.job(QueryJob)
+    if context.work.probe:
+        async with open_session(context, job.connection) as session:
+            return Result(Output(value=context.masker.text(await session.version())))
     table = TableWriter(job.limit, context.masker)
     await run_statements(context, job, table)
     return Result(table.output, table.finish())

@@ -25,6 +25,9 @@ SECRET_NAME = re.compile(
 URL_PASSWORD = re.compile(r"[\w+.:-]*://[^/?#:]*:([^/?#]+)@")
 # JDBC separates options by semicolons; elsewhere one is part of the value.
 URL_OPTION = re.compile(r"[?&;]([\w.-]++)=((?:[^&;#]|;(?![\w.-]++=|$))++)")
+JDBC_PROPERTIES = re.compile(r"(?i)\s*jdbc:[^?;]*(?=;)")
+JDBC_PROPERTY = re.compile(r";\s*([\w.-]++)\s*=(\{(?:[^}]|\}\})*+\}|[^;]++)")
+ORACLE_PASSWORD = re.compile(r"(?i)\s*jdbc:oracle:\w+:[^/@]*/(.+)@")
 AUTH_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|apikey|digest|oauth) +")
 SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*://")
 SEALED = re.compile(rf"\$\{{secret\.{re.escape(SEALED_PREFIX)}[{LETTERS}.-]+\}}")
@@ -100,11 +103,21 @@ def without_references(template: str, variable_format: VariableFormat) -> str:
 
 def _of_connection(connection: Connection, variable_format: VariableFormat) -> Iterator[Credential]:
     url = connection.url
-    in_userinfo = list(_in_url(url, ("url",), "url", variable_format))
+    shape, options = without_references(url, variable_format), URL_OPTION
+    encoding: Literal["none", "percent", "form"] = "percent"
+    if url.lower().startswith("http"):
+        encoding = "form"
+    if oracle := ORACLE_PASSWORD.match(shape):
+        start, end = oracle.span(1)
+        in_userinfo = [Credential(("url",), "url.password", url[start:end], start)]
+    elif properties := JDBC_PROPERTIES.match(shape):
+        in_userinfo = list(_in_url(url[: properties.end()], ("url",), "url", variable_format))
+        options, encoding = JDBC_PROPERTY, "none"
+    else:
+        in_userinfo = list(_in_url(url, ("url",), "url", variable_format))
     yield from in_userinfo
-    encoding: Literal["percent", "form"] = "form" if url.lower().startswith("http") else "percent"
     after_userinfo = sum(found.start + len(found.text) for found in in_userinfo)
-    for match in URL_OPTION.finditer(without_references(url, variable_format), after_userinfo):
+    for match in options.finditer(shape, after_userinfo):
         if SECRET_NAME.search(match[1]):
             start, end = match.span(2)
             yield Credential(("url",), f"url.{match[1]}", url[start:end], start, encoding)

@@ -26,7 +26,7 @@ __all__ = ["portable", "to_yaml", "with_values"]
 # Text that no reader of YAML, 1.1 included, takes for anything else.
 SURELY_TEXT = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)([^\W\d]|[$/]|\d+[dhms])")
 TEXT_TAG = Tag(suffix="tag:yaml.org,2002:str")
-CODE_KEYS = ("script", "sql", "text")
+CODE_KEYS = ("script", "sql", "prql", "text")
 SHORT_LISTS = ("after", "tags", "choices", "expect", "weekdays", "days", "when", "notify")
 
 

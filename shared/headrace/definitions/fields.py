@@ -1,7 +1,6 @@
 """The kinds of field that definitions are made of."""
 
 import re
-import unicodedata
 from datetime import timedelta
 from enum import Enum
 from functools import cache
@@ -19,16 +18,13 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
+from headrace.definitions.letters import LETTERS as LETTERS
 from headrace.definitions.problems import quoted
 
 UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 LONGEST_DURATION = timedelta(days=3650)
 LARGEST_COUNT = 1_000_000
 
-# \w leaves out the marks that Hindi, Thai and many other scripts write their vowels with.
-MARKS = "".join(c for c in map(chr, range(0x300, 0x1E00)) if unicodedata.category(c)[0] == "M")
-LETTERS = rf"\w{MARKS}"
-"""For use inside the brackets of a pattern."""
 NAME = re.compile(rf"[{LETTERS}-]{{1,64}}")
 WORD = rf"[^\W\d][{LETTERS}]*+"
 IDENTIFIER = re.compile(rf"{WORD}(?:\.{WORD})*+")
@@ -68,6 +64,7 @@ class Language(Enum):
     BASH = "bash"
     PYTHON = "python"
     SQL = "sql"
+    PRQL = "prql"
     URL = "url"
     SECRET_URL = "secret_url"
     """A URL whose own text is stored in secrets, which go back in as they were written."""
@@ -75,6 +72,8 @@ class Language(Enum):
     JSON = "json"
     NAME = "name"
     TABLE = "table"
+    FILE = "file"
+    """The name of an uploaded file, or an s3:// path."""
 
 
 def as_text(value: object) -> object:

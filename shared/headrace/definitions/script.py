@@ -21,11 +21,15 @@ class Script(Model):
     """Words to find it by."""
     labels: dict[Text, Text] = {}
     """Keys and values to find it by."""
-    language: Annotated[Literal["sql", "bash", "python"], BeforeValidator(as_lower)]
+    language: Annotated[Literal["sql", "prql", "bash", "python"], BeforeValidator(as_lower)]
     """`sql` serves both `sql` and `query` jobs."""
     text: Text
     """The code, a template in its language."""
     params: Parameters = {}
     """Its parameters. A job's, its workflow's and the workspace's values win over these."""
     connection: Name | None = None
-    """Where a SQL script runs when it runs alone."""
+    """Where a SQL or PRQL script runs when it runs alone."""
+
+    @property
+    def needs_connection(self) -> bool:
+        return self.language in ("sql", "prql")

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from headrace.definitions.calendar import Calendar
-from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, DatabaseJob, Job, Retry, ScriptedJob
+from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, Job, Retry, ScriptedJob
 from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.script import Script
@@ -115,7 +115,7 @@ class Plan:
             for key in ("description", "after", "if_", "fail_if", "for_each", "pool", "params")
         }
         if script := self.script(job):
-            key = "sql" if isinstance(job, DatabaseJob) else "script"
+            key = job.code_key
             changes |= {key: script.text, "use": None}
         return job.model_copy(update=changes)
 
@@ -166,6 +166,7 @@ def reachable(edges: Mapping[str, list[str]], start: Iterable[str]) -> set[str]:
 def workflow_for(script: Script, connection: str | None) -> Workflow:
     """A script that runs alone is a workflow of one job."""
     job = {"name": script.name, "type": script.language, "use": script.name}
-    if script.language == "sql":
-        job |= {"type": "query", "connection": connection or script.connection or ""}
+    if script.needs_connection:
+        kind = "query" if script.language == "sql" else script.language
+        job |= {"type": kind, "connection": connection or script.connection or ""}
     return Workflow.model_validate({"kind": "Workflow", "name": script.name, "jobs": [job]})

@@ -29,6 +29,8 @@ class Dialect:
         """The text as it stands between this quote and its closer."""
         if opener in self.escaping_quotes:
             text = text.replace("\\", "\\\\").replace("\r", "\\r").replace("\n", "\\n")
+            if self.name == "unknown":  # to Hive, two quotes end one string and open another
+                return text.replace(opener, f"\\{opener}")
         closer = closer_of(opener)
         return text.replace(closer, closer * 2)
 
@@ -54,7 +56,9 @@ def continued(string: str) -> str:
 POSTGRES = Dialect(
     "postgres", "Postgres", nested_comments=True, dollar_quotes=True, longest_name=63
 )
-DUCKDB = Dialect("duckdb", "DuckDB", nested_comments=True, dollar_quotes=True)
+DUCKDB = Dialect(
+    "duckdb", "DuckDB", line_comment=r"--[^\n\r]*+", nested_comments=True, dollar_quotes=True
+)
 MYSQL = Dialect(
     "mysql",
     "MySQL",

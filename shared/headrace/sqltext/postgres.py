@@ -6,41 +6,9 @@ counts as a letter, so that a template can be read with one in the place of each
 
 import re
 from collections.abc import Iterator
-from enum import Enum
-from typing import NamedTuple
 
+from headrace.sqltext.tokens import SPACE, Kind, Token, comment_end
 
-class Kind(Enum):
-    COMMENT = "comment"
-    WORD = "word"
-    SIGN = "sign"
-    STRING = "string"
-    ESCAPE_STRING = "escape_string"
-    UNICODE_STRING = "unicode_string"
-    DOLLAR_STRING = "dollar_string"
-    QUOTED_NAME = "quoted_name"
-    UNICODE_NAME = "unicode_name"
-    UNCLOSED = "unclosed"
-    """A quote or comment that runs to the end of the text."""
-    RUN = "run"
-    """Many tokens, passed over in one step: none is a `;`, a comment or a dollar quote."""
-
-
-class Token(NamedTuple):
-    kind: Kind
-    text: str
-    start: int
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
-
-    @property
-    def keyword(self) -> str:
-        return self.text.upper() if self.kind is Kind.WORD else ""
-
-
-SPACE = " \t\n\r\f\v"
 # Every character beyond ASCII is a letter to Postgres. Listing the others compiles far faster.
 LETTER = r"[^\x01-@\[-^`{-\x7f]"
 # Two strings with a line break between them are one, and the first one's prefix holds for both.
@@ -66,7 +34,6 @@ ONE = rf"""
 """
 FINE = re.compile(rf"[{SPACE}]*+(?:{ONE})", re.VERBOSE | re.DOTALL)
 COARSE = re.compile(rf"[{SPACE}]*+(?:(?P<run>{RUN})|{ONE})", re.VERBOSE | re.DOTALL)
-COMMENT_MARK = re.compile(r"/\*|\*/")
 STRING_PART = re.compile(rf"({PLAIN})(?:{GAP})?")
 
 
@@ -84,15 +51,6 @@ def tokens(sql: str, at: int = 0, grain: re.Pattern[str] = FINE) -> Iterator[Tok
             kind, end = Kind.UNCLOSED, len(sql)
         yield Token(kind, sql[start:end], start)
         at = end
-
-
-def comment_end(sql: str, start: int) -> int:
-    depth = 0
-    for mark in COMMENT_MARK.finditer(sql, start):
-        depth += 1 if mark[0] == "/*" else -1
-        if depth == 0:
-            return mark.end()
-    return -1
 
 
 def dollar_tag(token: Token) -> str:

@@ -1,16 +1,19 @@
-"""Which statements is a Postgres script made of?"""
+"""Which statements is a script made of?"""
 
 import re
 from dataclasses import dataclass
 
-from headrace.sqltext.postgres import COARSE, FINE, RUN, SPACE, Kind, Token, tokens
+from headrace.sqltext import commits, cutting
+from headrace.sqltext.dialects import POSTGRES, Dialect
+from headrace.sqltext.postgres import COARSE, FINE, RUN, tokens
+from headrace.sqltext.tokens import SPACE, Kind, Token
 from headrace.sqltext.transactions import FIRST_WORDS, controls_a_transaction, refused_in_a_block
 
 # Most statements hold no comment or dollar quote, and are passed over in one step.
 SIMPLE = re.compile(
     rf"[{SPACE}]*+(?=(?P<first>[A-Za-z]++))(?P<text>{RUN})(?:;|\Z)", re.VERBOSE | re.DOTALL
 )
-OPENER = re.compile(r"""/\*|[eE]?'|"|\$[^$]*\$""")
+OPENER = re.compile(r"""/\*|[eEqQ]?'|["`\[]|\$[^$]*\$""")
 
 
 class UnclosedError(ValueError):
@@ -28,13 +31,33 @@ class Statement:
     """Without its `;`, and without the comments around it."""
     line: int
     outside_transaction: bool = False
-    """Postgres refuses it in a transaction block, as it does `VACUUM`."""
+    """It is refused in a transaction, as `VACUUM` is, or commits one, as DDL does on MySQL."""
     controls_transaction: bool = False
     """It begins or ends a transaction."""
 
 
-def split(sql: str) -> list[Statement]:
+def split(sql: str, dialect: Dialect = POSTGRES) -> list[Statement]:
     sql = sql.removeprefix("\ufeff")
+    if dialect.name == "postgres":
+        return split_postgres(sql)
+    statements = []
+    line, counted = 1, 0
+    for piece in filter(None, cutting.pieces(sql, dialect)):
+        check_closed(piece[-1], sql)
+        start, outline = piece[0].start, cutting.outline(piece)
+        line, counted = line + sql.count("\n", counted, start), start
+        outside = commits.needs_no_transaction(outline, dialect.name)
+        controls = commits.controls_transaction(outline, dialect.name)
+        statements.append(Statement(sql[start : piece[-1].end], line, outside, controls))
+    return statements
+
+
+def check_closed(token: Token, sql: str) -> None:
+    if token.kind is Kind.UNCLOSED:
+        raise UnclosedError(OPENER.findall(token.text)[0], sql.count("\n", 0, token.start) + 1)
+
+
+def split_postgres(sql: str) -> list[Statement]:
     statements = []
     at, line, counted = 0, 1, 0
     while at < len(sql):
@@ -61,9 +84,7 @@ def read_statement(sql: str, at: int) -> tuple[list[Token], int]:
     nesting = Nesting()
     words = (token.keyword for token in tokens(sql, at) if token.kind is not Kind.COMMENT)
     for token in tokens(sql, at, FINE if next(words, "") in FIRST_WORDS else COARSE):
-        if token.kind is Kind.UNCLOSED:
-            opener = OPENER.findall(token.text)[0]
-            raise UnclosedError(opener, sql.count("\n", 0, token.start) + 1)
+        check_closed(token, sql)
         if token.text == ";" and not nesting.is_open():
             return found, token.end
         if token.kind is not Kind.COMMENT:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from headrace.sqltext.postgres import Kind, Token, content, tokens
+from headrace.sqltext.postgres import content, tokens
+from headrace.sqltext.tokens import Kind, Token
 
 FIRST_WORDS = frozenset(
     {"ABORT", "ALTER", "BEGIN", "CLUSTER", "COMMIT", "CREATE", "DISCARD", "DO", "DROP", "END"}

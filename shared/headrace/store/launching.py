@@ -188,7 +188,7 @@ async def pin_scripts(
 
 
 def lacks_connection(script: Script, launch: Launch) -> bool:
-    return script.language == "sql" and not (launch.connection or script.connection)
+    return script.needs_connection and not (launch.connection or script.connection)
 
 
 def check_choice(plan: Plan, launch: Launch) -> list[str]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pydantic import JsonValue
 
 from headrace.definitions.fields import Language
+from headrace.sqltext.dialects import POSTGRES, Dialect
 from headrace.templates.expressions.texts import to_json
 from headrace.templates.layering import Declared
 from headrace.templates.limits import check_length
@@ -19,8 +20,9 @@ from headrace.templates.scanning import UNQUOTED, scan
 class Filler:
     """One rendering. It notes whether anything that it read is outside or masked."""
 
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Resolver, dialect: Dialect = POSTGRES) -> None:
         resolver.begin()
+        self.dialect = dialect
         self.resolver = resolver
         self.work = resolver.work
         self.declared = Declared(resolver.scope.params, in_loop=resolver.scope.loop is not None)
@@ -50,7 +52,7 @@ class Filler:
             )
         from headrace.templates.quoting.joining import join
 
-        return join(pieces, language, within_the_limit)
+        return join(pieces, language, within_the_limit, self.dialect)
 
     def value(self, reference: Reference) -> Value:
         with _at(reference):

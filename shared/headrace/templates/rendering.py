@@ -9,6 +9,7 @@ from pydantic import BaseModel, JsonValue
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import MOST_ITEMS, Job
 from headrace.definitions.templated import marked_fields
+from headrace.sqltext.dialects import POSTGRES, Dialect
 from headrace.templates.expressions.data import kind_of
 from headrace.templates.filling import Filler, in_field, whole_reference
 from headrace.templates.json_templates import render_items, render_json
@@ -35,20 +36,20 @@ class Renderer:
         self.hidden = self._resolver.hidden
         """The text of each secret and masked value that has been produced so far."""
 
-    def render(self, template: str, language: Language) -> str:
+    def render(self, template: str, language: Language, dialect: Dialect = POSTGRES) -> str:
         if is_plain(template):
             return template
-        with self._rendering() as filler:
+        with self._rendering(dialect) as filler:
             return filler.join(filler.scan(template, language), language)
 
-    def shown(self, template: str, language: Language) -> str:
+    def shown(self, template: str, language: Language, dialect: Dialect = POSTGRES) -> str:
         """The same text with masked values hidden, for a log."""
 
         def hiding(reference: Reference) -> Value:
             value = filler.value(reference)
             return Value(MASK, MASK) if value.masked else value
 
-        with self._rendering() as filler:
+        with self._rendering(dialect) as filler:
             return filler.join(filler.scan(template, language), language, hiding)
 
     def value(self, template: str, *, in_parameter: bool = False) -> Value:
@@ -90,15 +91,15 @@ class Renderer:
             raise TemplateError(f"for_each has {len(items):,} items; the most is {MOST_ITEMS:,}")
         return Value("", items, outside=filler.outside)
 
-    def fields(self, model: M) -> M:
+    def fields(self, model: M, dialect: Dialect = POSTGRES) -> M:
         """A copy with its templates rendered, but for a job's control fields."""
-        with self._rendering() as filler:
+        with self._rendering(dialect) as filler:
             return _model(filler, model, "")
 
     @contextmanager
-    def _rendering(self) -> Iterator[Filler]:
+    def _rendering(self, dialect: Dialect = POSTGRES) -> Iterator[Filler]:
         try:
-            yield Filler(self._resolver)
+            yield Filler(self._resolver, dialect)
         except Mistake as mistake:
             raise TemplateError(mistake.problem + mistake.detail) from None
 

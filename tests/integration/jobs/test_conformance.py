@@ -72,6 +72,23 @@ def sql_cases(request, tag, output=None):
     )
 
 
+def prql_cases(request, tag):
+    as_sql = sql_cases(request, tag)
+
+    def prql(value):
+        return {"connection": "warehouse", "prql": f"from [{{n = 1}}] | select {{v = {value}}}"}
+
+    return Cases(
+        prql("42"),
+        42,
+        prql('s"broken"'),
+        prql(f"""s"pg_sleep(600)::text || '{tag}'" """),
+        as_sql.at_work,
+        prql('"${secret.s}"'),
+        prql('("${secret.s}" | as int)'),
+    )
+
+
 def http_cases(request, tag):
     site = request.getfixturevalue("site")
     query = {"key": "${secret.s}"}
@@ -103,12 +120,36 @@ def notify_cases(request, tag):
     )
 
 
+def sync_cases(request, tag):
+    url = request.getfixturevalue("warehouse")
+    ask(url, "create table copied (n integer)")
+    sleeping = "select 1 from pg_stat_activity where wait_event = 'PgSleep' and query like %s"
+
+    def copy(sql):
+        return {
+            "source": {"connection": "warehouse", "sql": sql},
+            "target": {"connection": "warehouse", "table": "copied"},
+        }
+
+    return Cases(
+        copy("select generate_series(1, 42) as n"),
+        42,
+        copy("select 'broken' as n"),
+        copy(f"select length('{tag}' || pg_sleep(600)) as n"),
+        lambda: bool(ask(url, sleeping, f"%{tag}%")),
+        copy("select length('${secret.s}') as n"),
+        copy("select '${secret.s}' as n"),
+    )
+
+
 MAKERS = {
     "bash": bash_cases,
     "python": python_cases,
     "sql": sql_cases,
     "query": lambda request, tag: sql_cases(request, tag, output=42),
+    "prql": prql_cases,
     "http": http_cases,
+    "sync": sync_cases,
     "notify": notify_cases,
 }
 

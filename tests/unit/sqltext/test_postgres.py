@@ -1,6 +1,7 @@
 import random
 
-from headrace.sqltext.postgres import COARSE, FINE, Kind, tokens
+from headrace.sqltext.postgres import COARSE, FINE, tokens
+from headrace.sqltext.tokens import Kind
 
 PARTS = [*"'\"\\$;-/*&#eEuUbn1 \n\0ü", "$$", "$a$", "--", "/*", "*/", "''"]
 

@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from headrace.definitions.connection import Connection
 from headrace.sqltext.dialects import Dialect, dialect_of, is_jdbc
 from headrace_executor.connectors.urls import parts_of
 from headrace_executor.errors import JobError
+
+if TYPE_CHECKING:  # a driver's process starts faster without the definitions
+    from headrace.definitions.connection import Connection
 
 CONNECT_TIMEOUT = 30.0
 FILES = ("duckdb", "sqlite")
@@ -54,7 +57,7 @@ class Address:
         """For messages: it holds no credentials."""
         if self.dialect.name in FILES and not self.driver:
             return self.database or "in memory"
-        return f"{self.hosts}/{self.database}" if self.hosts else self.database
+        return "/".join(filter(None, (self.hosts, self.database)))
 
     @property
     def timeout(self) -> float:
@@ -71,7 +74,7 @@ class Address:
         return JobError(f'cannot connect to "{self.connection}" ({self.place}): {why}')
 
 
-def address_of(connection: Connection) -> Address:
+def address_of(connection: "Connection") -> Address:
     url, name = connection.url.strip(), connection.name
     dialect = dialect_of(url)
     if dialect is None:
@@ -109,7 +112,7 @@ def read_url(url: str, dialect: Dialect, *, jdbc: bool) -> dict[str, str]:
     if dialect.name in FILES:
         path, _, query = url.partition(":")[2].partition("?")
         path = re.sub("^/+", "/", unquote(path).removeprefix("file:").removeprefix("//"))
-        return options_in(query) | {"database": "" if path in ("/", "/:memory:") else path}
+        return options_in(query) | {"database": "" if path.strip("/") in ("", ":memory:") else path}
     if thin := ORACLE_THIN.fullmatch(url):
         place, _, query = thin[3].partition("?")
         login = {"user": thin[1] or "", "password": thin[2] or ""}

@@ -21,7 +21,7 @@ class DatabaseError(JobError):
         """In which function or trigger it arose."""
 
 
-def why_unreachable(error: BaseException, timeout: float) -> str:
+def why_unreachable(error: BaseException, timeout: float, otherwise: str = "") -> str:
     """In the same words for every driver, if the cause is the network's."""
     cause: BaseException | None = error
     while cause is not None:
@@ -35,4 +35,4 @@ def why_unreachable(error: BaseException, timeout: float) -> str:
             advice = "Give the certificate of its authority as the option `sslrootcert`"
             return f"its certificate is not trusted ({cause.verify_message}). {advice}"
         cause = cause.__cause__ or cause.__context__
-    return str(error).strip() or type(error).__name__
+    return otherwise or str(error).strip() or type(error).__name__

@@ -1,5 +1,7 @@
 """How much TLS do a connection's options ask for, in whichever driver's words?"""
 
+import os
+import ssl
 from collections.abc import Mapping
 from typing import Literal
 
@@ -13,6 +15,7 @@ SPELLINGS: dict[Mode, tuple[str, ...]] = {
     "verify-ca": ("verify-ca",),
     "verify-full": ("verify-full", "verify-identity", "strict"),
 }
+FILE_OPTIONS = ("sslrootcert", "sslcert", "sslkey", "sslcrl")
 SWITCHES = ("ssl", "usessl", "requiressl", "encrypt", "secure", "/secure")
 UNVERIFIED = {
     "verifyservercertificate": "false",
@@ -20,9 +23,7 @@ UNVERIFIED = {
     "sslverification": "none",
     "sslfactory": "org.postgresql.ssl.nonvalidatingfactory",
 }
-TLS_OPTIONS = frozenset(
-    {"sslmode", "sslrootcert", "sslcert", "sslkey", "sslcrl", "sslpassword", *SWITCHES, *UNVERIFIED}
-)
+TLS_OPTIONS = frozenset({"sslmode", "sslpassword", *FILE_OPTIONS, *SWITCHES, *UNVERIFIED})
 
 
 def mode_of(options: Mapping[str, str]) -> Mode:
@@ -40,3 +41,24 @@ def mode_of(options: Mapping[str, str]) -> Mode:
             return "disable"
         return "verify-full" if "sslrootcert" in options else "prefer"
     return "verify-ca" if mode in ("prefer", "require") and "sslrootcert" in options else mode
+
+
+def tls_for(mode: Mode, pems: Mapping[str, bytes], password: str) -> ssl.SSLContext:
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls.check_hostname = mode == "verify-full"
+    if mode not in ("verify-ca", "verify-full"):
+        tls.verify_mode = ssl.CERT_NONE
+    elif "sslrootcert" not in pems:
+        tls.load_default_certs()
+    if "sslcrl" in pems:
+        tls.verify_flags |= ssl.VERIFY_CRL_CHECK_CHAIN
+    for first, second in (("sslrootcert", "sslcrl"), ("sslcert", "sslkey")):
+        if first in pems:
+            with os.fdopen(os.memfd_create(first), "wb", buffering=0) as file:
+                file.write(pems[first] + b"\n" + pems.get(second, b""))
+                path = f"/proc/self/fd/{file.fileno()}"
+                if first == "sslcert":
+                    tls.load_cert_chain(path, password=password)
+                else:
+                    tls.load_verify_locations(path)
+    return tls

@@ -91,7 +91,7 @@ class MysqlSession(Session):
         return Status(rows=count) if rows.columns else rows.status
 
     @contextlib.asynccontextmanager
-    async def query(self, sql: str) -> AsyncIterator[Rows]:
+    async def query(self, sql: str, most: int | None = None) -> AsyncIterator[Rows]:
         if not (sql.isascii() or self._charset.startswith("utf8")):
             raise DatabaseError(f"it is sent as UTF-8, but SET NAMES has made that {self._charset}")
         cursor = self.link.cursor(SSCursor)

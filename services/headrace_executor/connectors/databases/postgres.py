@@ -94,16 +94,16 @@ class PostgresSession(Session):
         return Status(command.removesuffix(" 0"), int(count)) if count.isdigit() else Status(status)
 
     @contextlib.asynccontextmanager
-    async def query(self, sql: str) -> AsyncIterator[Rows]:
+    async def query(self, sql: str, most: int | None = None) -> AsyncIterator[Rows]:
         async def fetch(count: int) -> Sequence[Row]:
             with self.translating(sql):
                 return [tuple(row) for row in await cursor.fetch(count)]
 
         async with self._in_some_transaction():
             with self.translating(sql):
-                statement = await self._prepare(sql, lambda _: str)
+                statement, columns = await self._prepare(sql, lambda _: str)
                 cursor = await statement.cursor()
-            if not (columns := columns_of(statement)):
+            if not columns:
                 await fetch(1)
             yield Rows(columns, fetch)
 
@@ -116,8 +116,8 @@ class PostgresSession(Session):
 
     async def fill(self, table: TableWriter, statement: Statement) -> Status | None:
         with self.translating(statement.text):
-            prepared = await self._prepare(statement.text, reader_for)
-            if not (columns := columns_of(prepared)):
+            prepared, columns = await self._prepare(statement.text, reader_for)
+            if not columns:
                 return await self.execute(statement.text)
             table.begin([(column.name, column.type) for column in columns])
             alone = statement.outside_transaction or statement.text[:4].upper() == "CALL"
@@ -166,7 +166,9 @@ class PostgresSession(Session):
         if own:
             await self.commit()
 
-    async def _prepare(self, sql: str, reader: Callable[[str], Reader]) -> PreparedStatement:
+    async def _prepare(
+        self, sql: str, reader: Callable[[str], Reader]
+    ) -> tuple[PreparedStatement, list[Column]]:
         # The driver's own codecs lose values: infinity, months in intervals, ranges of unknown
         # types. Its public way to replace them leaves out arrays and ranges.
         types = {column.type for column in (await self.link.prepare(sql)).get_attributes()}
@@ -175,7 +177,8 @@ class PostgresSession(Session):
             read = reader(name) if schema == "pg_catalog" or name.endswith("[]") else str
             settings.add_python_codec(oid, name, schema, [], "scalar", str, read, "text")
         try:
-            return await self.link.prepare(sql)
+            statement = await self.link.prepare(sql)
+            return statement, columns_of(statement)
         finally:
             for oid, name, _, schema in types:  # the statement keeps them
                 settings.remove_python_codec(oid, name, schema)
@@ -225,10 +228,14 @@ def translated(error: Exception, sql: str) -> DatabaseError:
 def url_of(address: Address) -> str:
     options = address.options
     if named := [key for key in LOCAL_FILES if key in options]:
-        raise JobError(f"`{named[0]}` would be read on the executor. Give the connection its values")
+        raise JobError(
+            f"`{named[0]}` would be read on the executor. Give the connection its values"
+        )
     if address.jdbc_url:  # the rest tune Java's driver
         options = {ours: options[key] for key, ours in FROM_JDBC.items() if key in options}
-    kept = {k: v for k, v in options.items() if not (k in TLS_OPTIONS or k.startswith(NOT_SETTINGS))}
+    kept = {
+        k: v for k, v in options.items() if not (k in TLS_OPTIONS or k.startswith(NOT_SETTINGS))
+    }
     hosts = "" if address.hosts == options.get("host") else address.hosts
     return f"postgresql://{hosts}/{quote(address.database)}?{urlencode(kept, quote_via=quote)}"
 

@@ -1,8 +1,8 @@
 """What can be asked of a session, on any database?"""
 
-import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 from headrace.sqltext.dialects import Dialect
@@ -62,8 +62,11 @@ class Session(ABC):
         """Run one statement. Any rows are dropped as they arrive."""
 
     @abstractmethod
-    def query(self, sql: str) -> contextlib.AbstractAsyncContextManager[Rows]:
-        """Stream one statement's rows. The session can do nothing else meanwhile."""
+    def query(self, sql: str, most: int | None = None) -> AbstractAsyncContextManager[Rows]:
+        """Stream one statement's rows. The session can do nothing else meanwhile.
+
+        `most` promises that no more will be fetched.
+        """
 
     @abstractmethod
     async def insert(self, into: str, kinds: Sequence[Kind], rows: Sequence[Row]) -> None:
@@ -106,7 +109,7 @@ class Session(ABC):
 
     async def fill(self, table: TableWriter, statement: Statement) -> Status | None:
         """Fetch no more than the table wants. The status is of a statement that gives none."""
-        async with self.query(statement.text) as rows:
+        async with self.query(statement.text, table.limit + 1) as rows:
             if not rows.columns:
                 return rows.status
             table.begin([(column.name, column.type) for column in rows.columns])

@@ -8,9 +8,11 @@ from headrace.definitions.checks.findings import Finding, Known
 from headrace.definitions.connection import Connection
 from headrace.definitions.credentials import without_references
 from headrace.definitions.problems import Path, listed, quoted
+from headrace.sqltext.dialects import dialect_of, is_jdbc
 from headrace.templates.scanning import is_plain
 
-DATABASE = ("postgresql://", "postgres://")
+DATABASE = ("postgresql://", "mysql://", "duckdb://", "sqlite://", "jdbc:")
+"""As messages put it. The scheme of any other dialect will do too."""
 WEB = ("http://", "https://")
 
 SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*:(?://)?)")
@@ -30,6 +32,8 @@ def check_reference(
         yield Finding(path, message, advice='Put a URL in a document with "kind: Connection"')
     elif connection is None:
         yield known.missing(path, f"{subject} uses", "Connection", name)
+    elif sort == DATABASE and dialect_of(connection.url):
+        return
     elif sort and (scheme := SCHEME.match(connection.url)) and scheme[1].lower() not in sort:
         found = f"the URL of the connection {quoted(name)} starts with {scheme[1][:40]}"
         yield Finding(path, f"{subject} needs a {listed(sort)} connection, but {found}")
@@ -41,6 +45,9 @@ def check_url(connection: Connection, subject: str, known: Known) -> Iterator[Fi
     start = f'the "url" of {subject}'
     if not SCHEME.match(shape) and not connection.url.lstrip().startswith(("$", "#")):
         yield Finding(("url",), f"{start} must start with a scheme, such as postgresql://")
+    elif connection.driver and SCHEME.match(shape) and not is_jdbc(shape):
+        message = f'{subject} has a "driver", so its "url" must start with jdbc:'
+        yield Finding(("driver",), message, advice="Without one, a native driver is used")
     elif _is_cut_short(shape):
         message = f"{start} has a port that is no number, or a password with /, ? or # in it"
         advice = 'Write those as %2F, %3F and %23, or move the password to the key "password"'
@@ -51,10 +58,12 @@ def check_url(connection: Connection, subject: str, known: Known) -> Iterator[Fi
 
 
 def _is_cut_short(url: str) -> bool:
-    parts = PARTS.match(url)
+    parts = PARTS.match(url.partition(";")[0] if is_jdbc(url) else url)
     if parts is None:
         return False
     hosts = parts["authority"].rpartition("@")[2].partition(";")[0]
     has_colon = ":" in parts["authority"]
-    stray_at = has_colon and "@" in parts["path"] and parts["scheme"].lower() in DATABASE
+    stray_at = (
+        has_colon and "@" in parts["path"] and dialect_of(url) is not None and not is_jdbc(url)
+    )
     return stray_at or not all(HOST.fullmatch(host) for host in hosts.split(","))

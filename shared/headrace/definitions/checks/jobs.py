@@ -3,17 +3,22 @@
 from collections.abc import Iterator
 
 from headrace.definitions.checks.connections import DATABASE, WEB, check_reference
+from headrace.definitions.checks.files import check_file_names
 from headrace.definitions.checks.findings import Finding, Known, job_title
 from headrace.definitions.checks.loads import check_load
 from headrace.definitions.checks.notifiers import check_notifier_name
 from headrace.definitions.checks.parameters import value_fault
+from headrace.definitions.checks.prql import check_query
+from headrace.definitions.checks.sheets import check_sheet
 from headrace.definitions.checks.waits import check_wait
 from headrace.definitions.documents import Document
 from headrace.definitions.fields import NAME
+from headrace.definitions.jobs.excel import ExcelJob
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.jobs.job import DatabaseJob, Job, ProcessJob, ScriptedJob
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.notify import NotifyJob
+from headrace.definitions.jobs.prql import PrqlJob
 from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.parameters import Parameter
@@ -34,16 +39,23 @@ class JobRules:
     def findings(self) -> Iterator[Finding]:
         job = self.job
         yield from self._control()
+        yield from check_file_names(self.at, self.title, job)
         if isinstance(job, ScriptedJob):
             yield from self._code(job)
         if isinstance(job, ProcessJob):
             yield from self._process(job)
         elif isinstance(job, DatabaseJob):
             yield from self._connection(("connection",), job.connection, DATABASE)
+        elif isinstance(job, PrqlJob):
+            yield from self._connection(("connection",), job.connection, DATABASE)
+            at = (*self.at, "prql")
+            yield from check_query(at, self.title, job.prql or "", job.connection, self.known)
         elif isinstance(job, HttpJob):
             yield from self._request(job)
         elif isinstance(job, LoadJob):
             yield from check_load(self.document, self.index, job, self.known)
+            if isinstance(job, ExcelJob):
+                yield from check_sheet(self.at, self.title, job)
         elif isinstance(job, WorkflowJob):
             yield from self._sub_workflow(job)
         elif isinstance(job, WaitJob):
@@ -80,7 +92,8 @@ class JobRules:
             yield self._says(("params",), message, advice or "Move them to the workflow's params")
 
     def _code(self, job: ScriptedJob) -> Iterator[Finding]:
-        key, language = ("sql", "sql") if isinstance(job, DatabaseJob) else ("script", job.type)
+        key = job.code_key
+        language = job.type if key == "script" else key
         written = getattr(job, key)
         if job.use is None:
             if written is None and self._surely_without(key, "use"):

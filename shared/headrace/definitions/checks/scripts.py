@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from headrace.definitions.checks.connections import DATABASE, check_reference
 from headrace.definitions.checks.findings import Finding, Known, title
+from headrace.definitions.checks.prql import check_query
 from headrace.definitions.checks.references import Template
 from headrace.definitions.checks.templates import Templates
 from headrace.definitions.documents import Document
@@ -31,10 +32,12 @@ class ScriptRules:
         subject, connection = title(document), script.connection
         if not script.text.strip():
             yield Finding(("text",), f'{subject} has an empty "text"', advice="Indent its lines")
-        if connection and script.language == "sql":
+        if connection and script.needs_connection:
             yield from check_reference(("connection",), subject, connection, DATABASE, self._known)
         elif connection and not document.lacks("language"):
             yield Finding(("connection",), f'{subject} is not SQL, so it takes no "connection"')
+        if script.language == "prql":
+            yield from check_query(("text",), subject, script.text, connection, self._known)
         yield from self._of_templates(document, script)
 
     def reported_on(self, script: Script) -> set[tuple[Path, int | None]]:

@@ -5,9 +5,11 @@ from typing import Annotated, get_args
 from pydantic import Field
 
 from headrace.definitions.jobs.bash import BashJob
+from headrace.definitions.jobs.excel import ExcelJob
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.notify import NotifyJob
+from headrace.definitions.jobs.prql import PrqlJob
 from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.jobs.query import QueryJob
 from headrace.definitions.jobs.sql import SqlJob
@@ -16,7 +18,17 @@ from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 
 AnyJob = Annotated[
-    BashJob | PythonJob | SqlJob | QueryJob | HttpJob | SyncJob | WorkflowJob | WaitJob | NotifyJob,
+    BashJob
+    | PythonJob
+    | SqlJob
+    | QueryJob
+    | PrqlJob
+    | HttpJob
+    | SyncJob
+    | ExcelJob
+    | WorkflowJob
+    | WaitJob
+    | NotifyJob,
     Field(discriminator="type"),
 ]
 JOB_TYPES: dict[str, type[Job]] = {

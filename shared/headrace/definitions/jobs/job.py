@@ -117,6 +117,9 @@ class Job(Model):
 class ScriptedJob(Job):
     """A job whose code is written in place or stored as a Script."""
 
+    code_key: ClassVar[str] = "script"
+    """The key that holds its code."""
+
     use: Annotated[Text, AfterValidator(valid_use)] | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
 
@@ -130,6 +133,8 @@ class ProcessJob(ScriptedJob):
     """Environment variables."""
     stdin: Annotated[Text | None, Language.TEXT] = None
     """What the script reads: answers to its prompts, one to a line."""
+    files: Annotated[Texts, Language.FILE] = []
+    """Uploaded files, groups of them or s3:// paths, to put in the working folder."""
     connections: Annotated[dict[VariableName, Text], Language.NAME] = {}
     """Environment variables that hold a connection's URL."""
 
@@ -139,6 +144,8 @@ class ProcessJob(ScriptedJob):
 
 class DatabaseJob(ScriptedJob):
     """A job that sends statements to a database."""
+
+    code_key = "sql"
 
     connection: Annotated[Text, Language.NAME]
     """The Connection to the database."""

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from headrace.definitions.fields import IDENTIFIER
-from headrace.templates.quoting.holes import Filling, filled
+from headrace.definitions.file import NAMING, S3, is_file_name, is_s3_path
+from headrace.templates.quoting.holes import HOLE, Filling, filled
 
 BLANKS = " \t"
 # Servers disagree about the encoding of anything else.
@@ -35,6 +36,23 @@ def name(text: str, fillings: Sequence[Filling]) -> str:
                 "Make it a parameter with `choices`"
             )
     return filled(text, (filling.value.text for filling in fillings))
+
+
+def file(text: str, fillings: Sequence[Filling]) -> str:
+    """An outside value may name any uploaded file, or a key in the bucket that the author chose."""
+    result = filled(text, (filling.value.text for filling in fillings))
+    start = ""
+    for before, filling in zip(text.split(HOLE), fillings, strict=False):
+        start += before
+        if filling.value.outside and not filling.value.chosen:
+            if result.startswith(S3) and "/" not in start[len(S3) :]:
+                raise filling.refusal(
+                    "comes from outside, so it cannot choose a bucket. Write s3://BUCKET/REF"
+                )
+            if not (is_file_name(result) or is_s3_path(result)):
+                raise filling.refusal(f"gives no file's name. That is an S3 key, or {NAMING}")
+        start += filling.value.text
+    return result
 
 
 def table(text: str, fillings: Sequence[Filling]) -> str:

@@ -11,8 +11,9 @@ from importlib import import_module
 from typing import Any
 
 from headrace.definitions.fields import SEALED_PREFIX, Language
+from headrace.sqltext.dialects import CLICKHOUSE, DIALECTS, MYSQL, POSTGRES, SQLSERVER, Dialect
 from headrace.templates.pieces import Piece, Reference, Resolve, TemplateError
-from headrace.templates.quoting.fields import header, name, table
+from headrace.templates.quoting.fields import file, header, name, table
 from headrace.templates.quoting.holes import (
     DEEPEST,
     HOLE,
@@ -28,14 +29,18 @@ MODULES = {
     Language.BASH: "bash",
     Language.PYTHON: "python",
     Language.SQL: "postgres",
+    Language.PRQL: "prql",
     Language.URL: "url",
 }
-WRITERS = {Language.HEADER: header, Language.NAME: name, Language.TABLE: table}
+WRITERS = {Language.HEADER: header, Language.NAME: name, Language.TABLE: table, Language.FILE: file}
 MOST_READINGS = 32
+COMMENT = re.compile(r"--|/[*/]|#")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def join(pieces: Sequence[Piece], language: Language, resolve: Resolve) -> str:
+def join(
+    pieces: Sequence[Piece], language: Language, resolve: Resolve, dialect: Dialect = POSTGRES
+) -> str:
     """Raises TemplateError if a value cannot arrive exactly where its reference stands."""
     if language is Language.SECRET_URL:
         return join([_unsealed(piece, resolve) for piece in pieces], Language.URL, resolve)
@@ -55,7 +60,7 @@ def join(pieces: Sequence[Piece], language: Language, resolve: Resolve) -> str:
     if write := WRITERS.get(language):
         return write(text, [fill(reference) for reference in references])
     try:
-        return join_code(text, references, syntax_of(language), fill)
+        return join_code(text, references, syntax_of(language, dialect), fill)
     except TooDeepError:
         message = f"quotes and brackets nest more than {DEEPEST} deep. Use variables for the parts"
         raise TemplateError(message, references[0].offset) from None
@@ -68,26 +73,36 @@ def _unsealed(piece: Piece, resolve: Resolve) -> Piece:
 
 
 def live(pieces: Sequence[Piece], language: Language) -> list[Reference]:
-    """The references that are not in comments."""
+    """The references that are not in comments: for SQL, in those of any dialect."""
     text, references = skeleton(pieces)
     if not references or language not in MODULES:
         return references
     try:
-        places = syntax_of(language).places(text)
+        dialects = DIALECTS if language is Language.SQL and COMMENT.search(text) else (POSTGRES,)
+        readings = [syntax_of(language, dialect).places(text) for dialect in dialects]
     except TooDeepError:
         return references
-    return [each for each, place in zip(references, places, strict=True) if not place.comment]
+    judged = zip(references, *readings, strict=True)
+    return [each for each, *places in judged if not any(place.comment for place in places)]
 
 
 def spellings(text: str) -> set[str]:
     """How a value may look once it is escaped. Errors quote scripts, so mask these too."""
-    return {form for language in MODULES for form in syntax_of(language).spellings(text)}
+    syntaxes = [*map(syntax_of, MODULES), *map(sql_syntax, (MYSQL, CLICKHOUSE, SQLSERVER))]
+    return {form for syntax in syntaxes for form in syntax.spellings(text)}
 
 
-def syntax_of(language: Language) -> Syntax[Any]:
+def syntax_of(language: Language, dialect: Dialect = POSTGRES) -> Syntax[Any]:
     """Loaded on use, so that nobody compiles the patterns of a language that they do not write."""
-    syntax: Syntax[Any] = import_module(f"{__package__}.{MODULES[language]}").SYNTAX
+    other_sql = language is Language.SQL and dialect.name != "postgres"
+    module = import_module(f"{__package__}.{'sql' if other_sql else MODULES[language]}")
+    by_dialect = other_sql or language is Language.PRQL
+    syntax: Syntax[Any] = module.syntax_for(dialect) if by_dialect else module.SYNTAX
     return syntax
+
+
+def sql_syntax(dialect: Dialect) -> Syntax[Any]:
+    return syntax_of(Language.SQL, dialect)
 
 
 def join_code(

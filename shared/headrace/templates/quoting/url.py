@@ -16,6 +16,8 @@ PARTS = re.compile(
 )
 HALF_AN_ESCAPE = re.compile(r"%[0-9a-fA-F]?\Z")
 AN_ADDRESS = re.compile(r"\s*(?:[a-zA-Z][a-zA-Z0-9+.-]*://|/)")
+# JDBC reads no escapes in `;key=value`, or in the login before an Oracle address.
+VERBATIM = re.compile(r"\s*jdbc:(?:[^?;]*;|oracle:)", re.IGNORECASE)
 
 
 class Part(Enum):
@@ -31,21 +33,29 @@ class Place:
     part: Part
     opens: bool
     after_percent: bool
+    verbatim: bool
     comment: bool = False
 
 
 def places(text: str) -> list[Place]:
     parts = PARTS.findall(text)[0]
     kinds = [kind for kind, part in zip(Part, parts, strict=True) for _ in range(part.count(HOLE))]
+    jdbc = VERBATIM.match(text)
+    encoded_holes = jdbc[0].count(HOLE) if jdbc else len(kinds)
     return [
-        Place(kind, index == 0 and not before.strip(), bool(HALF_AN_ESCAPE.search(before[-2:])))
+        Place(
+            kind,
+            index == 0 and not before.strip(),
+            bool(HALF_AN_ESCAPE.search(before[-2:])),
+            index >= encoded_holes,
+        )
         for index, (kind, before) in enumerate(zip(kinds, text.split(HOLE), strict=False))
     ]
 
 
 def as_code(place: Place, filling: Filling) -> str | None:
     value = filling.value
-    addresses = place.opens or place.part in (Part.SCHEME, Part.HOST)
+    addresses = place.opens or place.verbatim or place.part in (Part.SCHEME, Part.HOST)
     return value.text if addresses and (value.chosen or not value.outside) else None
 
 

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from headrace.definitions.fields import Language
+from headrace.sqltext.dialects import POSTGRES
 from headrace.templates.pieces import TemplateError, Value
 from headrace.templates.quoting.joining import join
 from headrace.templates.scanning import scan
@@ -44,10 +45,10 @@ def pieces_of(language, template, names=("x", "y")):
     return scan(template, Language(language), names, "${}")
 
 
-def render(language, template, x=None, **values):
+def render(language, template, x=None, dialect=POSTGRES, **values):
     values["x"] = x
     pieces = pieces_of(language, template, values)
-    return join(pieces, Language(language), lambda reference: values[reference.source[2:-1]])
+    return join(pieces, Language(language), lambda each: values[each.source[2:-1]], dialect)
 
 
 def refusal(language, template, x=None, **values):

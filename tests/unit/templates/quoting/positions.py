@@ -108,3 +108,32 @@ SQL = [
         "@",
     ),
 ]
+
+MYSQL = [
+    ("select '${x}'", "@"),
+    ("select 'it''s ${x}${x}'", "it's @@"),
+    ("select _utf8mb4'${x}' 'b'", "@b"),
+    ("select N'.' # it's\n '${x}'", ".@"),
+    ("select /* ' */ concat(1--1, '${x}') as `a``'`", "2@"),
+]
+DUCKDB = [
+    ("select '${x}'", "@"),
+    ("select 'it''s \\ ${x}${x}'", "it's \\ @@"),
+    ("select E'\\'\\\\${x}'", "'\\@"),
+    ("select $q$'${x}$q$", "'@"),
+    ("select /* ' /* \" */ ' */ '${x}'", "@"),
+    ('select column_name from (describe select 1 as "a""${x}")', 'a"@'),
+]
+SQLITE = [
+    ("select 'it''s \\ ${x}${x}'", "it's \\ @@"),
+    ("select /* /* ' */ '${x}' as [a']", "@"),
+    ("select -- it's\n '${x}' as `a'`", "@"),
+]
+PRQL = [
+    ('"${x}"', "@"),
+    ("'a\\'\\\\${x}'", "a'\\@"),
+    ('"""a"b ${x}."""', 'a"b @.'),
+    ("r'\\${x}'", "\\@"),
+    ('f"{{${x}}}{n}"', "{@}1"),
+    ('case ["${x}" == \'${x}\' => "same", true => "other"]', "same"),
+]

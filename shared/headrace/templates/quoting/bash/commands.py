@@ -58,6 +58,15 @@ def assigned_names(pieces: Sequence[Piece]) -> set[str]:
         return set()
 
 
+def unset_names(pieces: Sequence[Piece]) -> set[str]:
+    """The variables that the script needs, and has no way to set."""
+    try:
+        found = read(skeleton(pieces)[0])
+    except TooDeepError:
+        return set()
+    return found.needed.difference(found.assigned, found.passed, found.stepped, found.arrays)
+
+
 class Reader(WordReader):
     def __init__(self, text: str, found: Findings, around: Surroundings, depth: int) -> None:
         super().__init__(text, found, around, depth)

@@ -9,6 +9,9 @@ from headrace.templates.quoting.holes import Edit
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 NAME_IN_ARITHMETIC = re.compile(rf"(?<![\w#]){NAME.pattern}")  # not the digits of 16#ff
+STEPPED = re.compile(
+    rf"(?<=\+\+|--)\s*({NAME.pattern})|\b({NAME.pattern})\s*(?:\+\+|--|(?:[-+*/%&|^]|<<|>>)?=(?!=))"
+)
 INTEGERS_OF_BASH = ("HISTCMD", "OPTIND", "RANDOM", "SECONDS", "SRANDOM")
 
 
@@ -103,6 +106,10 @@ class Findings:
         self.assigned: defaultdict[str, list[Word]] = defaultdict(list)
         self.passed: defaultdict[str, list[Word]] = defaultdict(list)
         """What reaches a variable in passing: `NAME=value command`, `${NAME:=value}`."""
+        self.needed: set[str] = set()
+        """The variables that it expands with no default, and no test of whether they are set."""
+        self.stepped: set[str] = set()
+        """Those that arithmetic assigns."""
         self.declared: list[tuple[str, Word]] = []
         self.subscripts: list[tuple[str, Word]] = []
         self.integers = set(INTEGERS_OF_BASH)
@@ -132,7 +139,10 @@ class Findings:
         """Notes that bash evaluates the word as arithmetic, and so each variable that it names."""
         word.use_as(Role.NUMBER)
         self.counted |= word.reads
-        self.counted.update(NAME_IN_ARITHMETIC.findall(word.text))
+        named = NAME_IN_ARITHMETIC.findall(word.text)
+        self.counted.update(named)
+        self.needed.update(named)
+        self.stepped.update(map("".join, STEPPED.findall(word.text)))
 
     def sources(self, name: str) -> list[Word]:
         return [*self.assigned.get(name, ()), *self.passed.get(name, ())]

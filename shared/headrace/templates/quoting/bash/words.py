@@ -172,6 +172,7 @@ class WordReader(ABC):
     def variable(self, word: Word, quoting: Quoting) -> None:
         if name := self.match(NAME):
             word.reads.add(name[0])
+            self.found.needed.add(name[0])
         if self.peek() == HOLE:
             self.hole(word, quoting, captor="" if name else "$").after_name = True
 
@@ -198,6 +199,9 @@ class WordReader(ABC):
         if not mark:
             word.reads.add(name)
         operator = OPERATOR.match(self.text, self.at)
+        # A whole `${name}` would be a reference, had its author not escaped it.
+        if mark or not operator or operator[0][-1] not in "-=+?}":
+            self.found.needed.add(name)
         if not operator and self.take(":"):
             self.found.count(self.enclosed("}"))
             return

@@ -1,4 +1,4 @@
-"""Values in Postgres's SQL. Another dialect is another `Syntax`, beside this one."""
+"""Values in Postgres's SQL. The other dialects are in `sql.py`, which builds on this."""
 
 from headrace.templates.quoting.holes import Syntax
 from headrace.templates.quoting.postgres.reading import places, self_contained

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import takewhile
 
-from headrace.sqltext.postgres import COARSE, Kind, Token, content, tokens
+from headrace.sqltext.postgres import COARSE, content, tokens
+from headrace.sqltext.tokens import Kind, Token
 from headrace.templates.quoting.holes import DEEPEST, HOLE, TooDeepError
 
 STRINGS = (Kind.STRING, Kind.ESCAPE_STRING, Kind.UNICODE_STRING, Kind.DOLLAR_STRING)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 
 from headrace.definitions.fields import LETTERS
-from headrace.sqltext.postgres import Kind, content, dollar_tag
+from headrace.sqltext.postgres import content, dollar_tag
+from headrace.sqltext.tokens import Kind
 from headrace.templates.quoting.holes import HOLE, NUMBER, Edit, Filling, edited, filled
 from headrace.templates.quoting.postgres.reading import Place, Use, holders
 
@@ -85,12 +86,13 @@ def token_with(place: Place, fillings: list[Filling]) -> str:
     raise fillings[0].refusal("stands in a quote or comment that is never closed. Close it")
 
 
-def bare(place: Place, fillings: list[Filling]) -> str:
+def bare(place: Place, fillings: list[Filling], *, limited: bool = True) -> str:
+    """`limited` is for Postgres, which cuts a long name where others refuse it."""
     first, word = fillings[0], place.token.text
     if {place.before, place.after} & {"'", '"', "$"} or place.after == "&":
         raise first.refusal("touches a quote, $ or &, which it could change. Put a space between")
     if word == HOLE:
-        return alone(first)
+        return alone(first, limited)
     allowed = WORD if re.search(r"[^0-9\x00]", word) else DIGITS
     for filling in fillings:
         if not (is_identifier(filling) or allowed.fullmatch(filling.value.text)):
@@ -101,19 +103,19 @@ def bare(place: Place, fillings: list[Filling]) -> str:
     result = filled(word, (filling.value.text for filling in fillings))
     if not (IDENTIFIER.fullmatch(result) or NUMBER.fullmatch(result)):
         raise first.refusal('does not make a valid name here. Quote it, as in "REF_sales"')
-    for part in result.split("."):
+    for part in result.split(".") if limited else ():
         check_length(part, first)
     return result
 
 
-def alone(filling: Filling) -> str:
+def alone(filling: Filling, limited: bool) -> str:
     text = filling.value.text
     if NUMBER.fullmatch(text):
         return f"({text})" if text.startswith("-") else text
     if MOMENT.fullmatch(text):
         return f"'{text}'"
     if is_identifier(filling):
-        for part in text.split("."):
+        for part in text.split(".") if limited else ():
             check_length(part, filling)
         return text
     raise filling.refusal(

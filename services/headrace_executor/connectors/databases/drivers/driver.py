@@ -1,0 +1,163 @@
+"""What the drivers in a child process share. Most follow Python's database API."""
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, ClassVar
+
+from headrace_executor.connectors.databases.address import Address
+from headrace_executor.connectors.databases.columns import Column, Kind, Row
+from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace_executor.errors import JobError
+
+BATCH = 2000
+FILE_PATIENCE = 300.0
+
+Opened = tuple[list[Column], int | None]
+"""The columns of a statement's table or, if it gives none, how many rows it changed."""
+
+
+class Driver(ABC):
+    imports: ClassVar[tuple[str, ...]] = ()
+    """What its library would import only once it is in use."""
+    transactional = True
+    in_transaction = False
+    sql_mode: str | None = None
+
+    def __init__(self, address: Address, name: str, say: Callable[[str], None]) -> None:
+        self.address = address
+        self.name = name
+        self.say = say
+        self.link: Any = None
+        self.cursor: Any = None
+
+    @classmethod  # noqa: B027
+    def prepare(cls) -> None:
+        """Runs with the executor's rights, so it sees nothing of the job."""
+
+    @abstractmethod
+    def connect(self, *, probe: bool) -> None: ...
+
+    @abstractmethod
+    def version(self) -> str: ...
+
+    @abstractmethod
+    def open(self, sql: str, most: int | None) -> Opened:
+        """Start a statement, of which no more than `most` rows will be fetched."""
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """Called beside the thread that runs the statement."""
+
+    def fetch(self, count: int) -> Sequence[Sequence[Any]]:
+        return [[text_of(value) for value in row] for row in self.cursor.fetchmany(count)]
+
+    def finish(self) -> None:
+        if self.cursor is not None:
+            self.cursor.close()
+        self.cursor = None
+
+    def execute(self, sql: str) -> int | None:
+        columns, count = self.open(sql, None)
+        if columns:
+            count = 0
+            while rows := self.fetch(BATCH):
+                count += len(rows)
+        self.finish()
+        return count
+
+    def rows_of(self, sql: str) -> Sequence[Sequence[Any]]:
+        self.open(sql, BATCH)
+        rows = self.fetch(BATCH)
+        self.finish()
+        return rows
+
+    def insert(self, into: str, kinds: list[str], rows: list[Row]) -> None:
+        def literals(row: Row) -> str:
+            pairs = zip(kinds, row, strict=True)
+            return ",".join("NULL" if v is None else self.literal(Kind(k), v) for k, v in pairs)
+
+        for at in range(0, len(rows), 1000):  # SQL Server takes no more at once
+            values = ",".join(f"({literals(row)})" for row in rows[at : at + 1000])
+            self.execute(f"INSERT INTO {into} VALUES {values}")
+
+    def literal(self, kind: Kind, text: str) -> str:
+        return self.address.dialect.quote_text(text)
+
+    def begin(self) -> None:
+        self.execute("BEGIN")
+
+    def commit(self) -> None:
+        self.execute("COMMIT")
+
+    def rollback(self) -> None:
+        self.execute("ROLLBACK")
+
+    def end_others(self, names: list[str]) -> bool:
+        return False
+
+    def close(self) -> None:
+        self.link.close()
+
+    def translated(self, error: Exception) -> DatabaseError:
+        return DatabaseError(str(error).strip() or type(error).__name__)
+
+    def tls_file(self, option: str) -> str | None:
+        """The path of a certificate or key, which the option may also hold itself."""
+        value = self.address.options.get(option, "system")
+        if "-----BEGIN" not in value:
+            return None if value == "system" else value
+        path = Path(f"{option}.pem").absolute()
+        path.write_text(value)
+        return str(path)
+
+    def database_file(self, *, probe: bool) -> str:
+        if not self.address.database:
+            return ":memory:"
+        path = Path(self.address.database)
+        if not path.is_absolute():
+            raise JobError("its path must start with /, or the file would be gone after the job")
+        if not path.parent.is_dir():
+            raise JobError(f"the executor has no folder {path.parent}")
+        if not path.exists() and probe:
+            raise JobError("there is no such file. The first job to use it will create it")
+        if not path.exists():
+            self.say(f"There is no file {path}, so it is created, as an empty database.")
+        return str(path)
+
+
+def text_of(value: object) -> str | None:
+    match value:
+        case None | str():
+            return value
+        case bool():
+            return "t" if value else "f"
+        case float() if not math.isfinite(value):
+            return json.dumps(value)
+        case Decimal():
+            return format(value, "f")
+        case bytes() | bytearray():
+            return f"\\x{value.hex()}"
+        case list() | dict():
+            return json.dumps(value, default=text_of, ensure_ascii=False)
+    return str(value)
+
+
+def value_of(kind: str, text: str | None) -> object:
+    """For drivers that take Python's own types."""
+    readers: dict[str, Callable[[str], object]] = {
+        Kind.BOOLEAN: "t".__eq__,
+        Kind.INTEGER: int,
+        Kind.DECIMAL: Decimal,
+        Kind.FLOAT: float,
+        Kind.BYTES: lambda text: bytes.fromhex(text[2:]),
+        Kind.DATE: date.fromisoformat,
+        Kind.TIME: time.fromisoformat,
+        Kind.TIMESTAMP: datetime.fromisoformat,
+        Kind.ZONED_TIMESTAMP: datetime.fromisoformat,
+    }
+    return readers[kind](text) if text is not None and kind in readers else text

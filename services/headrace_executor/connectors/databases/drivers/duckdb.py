@@ -1,0 +1,125 @@
+"""DuckDB. It writes values as text itself, since Python's types cannot hold all of them."""
+
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import duckdb
+import orjson
+
+from headrace.sqltext.cutting import opening
+from headrace.sqltext.dialects import DUCKDB
+from headrace_executor.connectors.databases.columns import Column, Kind, Row
+from headrace_executor.connectors.databases.drivers.driver import FILE_PATIENCE, Driver, Opened
+from headrace_executor.connectors.databases.errors import DatabaseError
+
+KINDS = {
+    r"BOOLEAN": Kind.BOOLEAN,
+    r"U?(?:TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)": Kind.INTEGER,
+    r"DECIMAL\((\d+),(\d+)\)": Kind.DECIMAL,
+    r"FLOAT|DOUBLE": Kind.FLOAT,
+    r"VARCHAR|ENUM\(.*\)": Kind.TEXT,
+    r"BLOB": Kind.BYTES,
+    r"DATE": Kind.DATE,
+    r"TIME": Kind.TIME,
+    r"TIMESTAMP(?:_S|_MS|_NS)?": Kind.TIMESTAMP,
+    r"TIMESTAMP WITH TIME ZONE": Kind.ZONED_TIMESTAMP,
+    r"JSON|.*\]|(?:STRUCT|MAP)\(.*": Kind.JSON,
+    r"UUID": Kind.UUID,
+}
+AS_TEXT = {
+    Kind.BOOLEAN: "CASE {0} WHEN true THEN 't' WHEN false THEN 'f' END",
+    Kind.BYTES: r"'\x' || lower(hex({0}))",
+    Kind.FLOAT: "CASE WHEN isnan({0}) THEN 'NaN' ELSE replace({0}::VARCHAR, 'inf', 'Infinity') END",
+}
+LOCK_INTERVAL = 0.1
+
+
+class DuckDb(Driver):
+    imports = ("datetime", "decimal", "uuid", "pathlib", "inspect", "types", "typing", "json")
+
+    def connect(self, *, probe: bool) -> None:
+        path, settings = self.database_file(probe=probe), dict(self.address.options)
+        patience = self.address.timeout if settings.pop("connect_timeout", "") else FILE_PATIENCE
+        if settings.pop("duckdb.read_only", "") == "true":
+            settings["access_mode"] = "read_only"
+        deadline, waited = time.monotonic() + patience, False
+        while self.link is None:
+            try:
+                self.link = duckdb.connect(path, config={**settings})
+            except duckdb.IOException as error:
+                if "lock" not in str(error).partition('"')[0] or time.monotonic() > deadline:
+                    raise
+                if not waited:
+                    self.say("Waiting for the file, which only one process may have open.")
+                waited = True
+                time.sleep(LOCK_INTERVAL)
+        self.link.execute("SET python_enable_replacements = false")
+
+    def version(self) -> str:
+        return f"DuckDB {duckdb.__version__}"
+
+    def open(self, sql: str, most: int | None) -> Opened:
+        statements = self.link.extract_statements(sql)
+        kind = statements[-1].type.name if statements else ""
+        changes = kind in ("INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY")
+        if kind == "TRANSACTION":
+            self.in_transaction = False  # a COMMIT that fails ends it too
+            self.link.execute(sql)
+            self.in_transaction = opening(sql, DUCKDB, 0).startswith(("BEGIN", "START"))
+            return [], None
+        gives_rows = kind in ("SELECT", "EXPLAIN", "PRAGMA", "CALL", "EXECUTE")
+        if not gives_rows and not (changes and re.search(r"(?i)\bRETURNING\b", sql)):
+            self.link.execute(sql)
+            return [], (self.link.fetchone() or [None])[0] if changes else None
+        if (relation := self.link.sql(sql)) is None:
+            return [], None
+        columns = list(map(column_of, relation.columns, map(str, relation.types)))
+        texts = ", ".join(as_text(column, f"#{n}") for n, column in enumerate(columns, 1))
+        self.cursor = (relation if most is None else relation.limit(most)).project(texts)
+        return columns, None
+
+    def fetch(self, count: int) -> Sequence[Sequence[Any]]:
+        rows: list[Row] = self.cursor.fetchmany(count) if self.cursor is not None else []
+        if len(rows) < count:
+            self.cursor = None  # asked again, it would run the query again
+        return rows
+
+    def finish(self) -> None:
+        self.cursor = None
+
+    def insert(self, into: str, kinds: list[str], rows: list[Row]) -> None:
+        cells = (
+            f"unhex(r[{n}][3:])" if kind == Kind.BYTES else f"r[{n}]"
+            for n, kind in enumerate(kinds, 1)
+        )
+        source = """(SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS r)"""
+        sql = f"INSERT INTO {into} SELECT {', '.join(cells)} FROM {source}"
+        self.link.execute(sql, [orjson.dumps(rows).decode()])
+
+    def cancel(self) -> None:
+        self.link.interrupt()
+
+    def translated(self, error: Exception) -> DatabaseError:
+        message, _, place = str(error).partition("\n\nLINE ")
+        line = re.match(r"\d+", place)
+        return DatabaseError(message.strip(), lines=int(line[0]) - 1 if line else 0)
+
+
+def column_of(name: str, type_name: str) -> Column:
+    for pattern, kind in KINDS.items():
+        if match := re.fullmatch(pattern, type_name, re.DOTALL):
+            return Column(name, type_name, kind, *map(int, match.groups()))
+    return Column(name, type_name, Kind.OTHER)
+
+
+def as_text(column: Column, value: str) -> str:
+    if column.kind is not Kind.JSON or column.type == "JSON":
+        return AS_TEXT.get(column.kind, "{0}::VARCHAR").format(value)
+    # JSON would make floats of the decimals within it.
+    exact = re.sub(r"DECIMAL\(\d+,\d+\)", "VARCHAR", column.type)
+    return f"to_json({value if exact == column.type else f'{value}::{exact}'})::VARCHAR"
+
+
+DRIVER = DuckDb

@@ -1,0 +1,123 @@
+"""The process that holds one driver: it loads it, drops its rights, and answers the executor.
+
+When its input ends, because the executor says so or has died, it stops the running statement and
+closes the session. It exits with 0 if the database has confirmed that.
+"""
+
+import encodings
+import importlib
+import os
+import pkgutil
+import socket
+import sys
+import threading
+import traceback
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from headrace.sqltext.dialects import Dialect
+from headrace_executor.connectors.databases.address import Address
+from headrace_executor.connectors.databases.drivers.driver import Driver
+from headrace_executor.connectors.databases.errors import DatabaseError, why_unreachable
+from headrace_executor.connectors.databases.frames import HEADER, framed
+from headrace_executor.errors import JobError
+
+EXTRAS = ("sqlserver", "oracle", "clickhouse", "trino")
+CANCEL_INTERVAL = 0.5
+
+
+class Host:
+    def __init__(self, name: str) -> None:
+        self._channel = socket.socket(fileno=os.dup(0))
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        self._sending = threading.Lock()
+        self._driver: Driver | None = None
+        self._class: type[Driver] | JobError
+        try:
+            self._class = load(name)
+        except JobError as error:
+            self._class = error
+
+    def serve(self) -> None:
+        running: Future[None] | None = None
+        # Statements run beside this thread, which must stay free to hear that they are to stop.
+        worker, requests = ThreadPoolExecutor(1), self._channel.makefile("rb")
+        with suppress(ConnectionError):
+            while header := requests.read(HEADER.size):
+                request = orjson.loads(requests.read(HEADER.unpack(header)[0]))
+                running = worker.submit(self._answer, *request)
+        if self._driver is not None:
+            while running and not running.done():  # a cancel may come before its statement starts
+                self._driver.cancel()
+                wait([running], CANCEL_INTERVAL)
+            worker.submit(self._driver.close).result()
+
+    def _answer(self, request: str, arguments: list[Any]) -> None:
+        driver = self._driver
+        try:
+            method = self._connect if driver is None else getattr(driver, request)
+            self._send({"value": method(*arguments), "state": self._state()})
+        except Exception as error:
+            if not isinstance(error, DatabaseError):
+                error = driver.translated(error) if driver else DatabaseError(str(error))
+            self._send({"error": [str(error), error.refused, error.lines], "state": self._state()})
+
+    def _connect(self, given: dict[str, Any], name: str, probe: bool) -> None:
+        if isinstance(self._class, JobError):
+            raise self._class
+        address = Address(**given | {"dialect": Dialect(**given["dialect"])})
+        driver = self._class(address, name, lambda text: self._send({"notice": text}))
+        try:
+            driver.connect(probe=probe)
+        except Exception as error:
+            told = str(driver.translated(error))
+            raise JobError(why_unreachable(error, address.timeout, told)) from None
+        self._driver = driver
+
+    def _state(self) -> dict[str, Any]:
+        keys = ("in_transaction", "transactional", "sql_mode")
+        return {key: getattr(self._driver, key, None) for key in keys}
+
+    def _send(self, message: dict[str, Any]) -> None:
+        with self._sending, suppress(ConnectionError):
+            self._channel.sendall(framed(message))
+
+
+def load(name: str) -> type[Driver]:
+    """With all that it may need later: the jobs' user may not be able to read Python's files."""
+    try:
+        driver: type[Driver] = importlib.import_module(f"{__package__}.{name}").DRIVER
+    except ModuleNotFoundError:
+        if name not in EXTRAS:
+            raise
+        advice = f"pip install 'headrace[{name}]'"
+        raise JobError(f"its driver is not installed on the executor. Run: {advice}") from None
+    codecs = [f"encodings.{module.name}" for module in pkgutil.iter_modules(encodings.__path__)]
+    for module in (*driver.imports, *(codecs if name in EXTRAS else ())):
+        with suppress(ImportError):
+            importlib.import_module(module)
+    driver.prepare()
+    return driver
+
+
+def main(name: str, uid: str, gid: str, folder: str) -> None:
+    host = Host(name)
+    if os.geteuid() != int(uid):
+        os.setgroups([])
+        os.setgid(int(gid))
+        os.setuid(int(uid))
+    os.chdir(folder)
+    os.environ.update(HOME=folder, TMPDIR=folder)
+    try:
+        host.serve()
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)  # a driver's own threads must not keep it
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

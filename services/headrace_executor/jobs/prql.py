@@ -1,0 +1,45 @@
+"""Runs a `prql` job."""
+
+import asyncio
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.prql import PrqlJob
+from headrace.prql.compiling import PrqlError, compile_prql
+from headrace.sqltext.dialects import Dialect
+from headrace_executor.connectors.databases.opening import open_session
+from headrace_executor.connectors.statements import (
+    Batch,
+    announce,
+    statements_of,
+    transaction_for,
+)
+from headrace_executor.context import Context, Result
+from headrace_executor.errors import JobError
+from headrace_executor.tables import TableWriter
+
+
+async def compiled(source: str, dialect: Dialect) -> str:
+    try:
+        return await asyncio.to_thread(compile_prql, source, dialect)
+    except PrqlError as error:
+        raise JobError(f"prql, line {error.line}: {error}") from None
+
+
+async def run(context: Context) -> Result:
+    written = context.job(PrqlJob)
+    table = TableWriter(written.limit, context.masker)
+    async with open_session(context, written.connection) as session:
+        dialect = session.dialect
+        source = context.rendered(written, dialect).prql or ""
+        sql = await compiled(source, dialect)
+        statements = statements_of(sql, dialect)
+        atomic, how = transaction_for(session, statements, None)
+        announce(context, session, how)
+        if (shown := context.shown(written.prql, source, Language.PRQL, dialect)) != source:
+            try:
+                sql = await compiled(shown, dialect)
+            except JobError:  # *** is no PRQL where a number stood
+                sql = f"(Its SQL would show a secret.)\n{shown}"
+        context.submit_log.say(sql)
+        await Batch(context, session, statements, table).run(atomic=atomic)
+    return Result(table.output, table.finish())

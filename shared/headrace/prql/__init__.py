@@ -1,0 +1,1 @@
+"""PRQL: how it becomes SQL that means the same."""

@@ -1,0 +1,170 @@
+"""Values in the SQL of the dialects besides Postgres."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from headrace.sqltext import dialects
+from headrace.sqltext.dialects import Dialect, continued
+from headrace.sqltext.lexing import content, tokens
+from headrace.sqltext.tokens import Kind, Token
+from headrace.templates.quoting.holes import HOLE, Edit, Filling, Syntax, edited, filled
+from headrace.templates.quoting.postgres import reading, writing
+from headrace.templates.quoting.postgres.reading import Use
+
+# A string that these words lead to is run as SQL in its turn.
+RUNS_A_STRING = re.compile(
+    r"(?:EXECUTE IMMEDIATE|PREPARE \S+ FROM|EXEC(?:UTE)? \(|SP_EXECUTESQL(?: @ \w+ =)?"
+    r"|OPENQUERY \( \S+ ,|(?<!\w)QUERY \((?: QUERY = >)?|OPEN \S+ FOR)(?: \(| CONCAT \(| N| _\w+)*$"
+)
+LOOKING_BACK = 8
+# The ways in which a database that only its JDBC driver knows might read a script.
+GUESSES = (dialects.UNKNOWN, dialects.HIVE_LIKE, dialects.MYSQL, dialects.DUCKDB)
+
+
+@dataclass(frozen=True, slots=True)
+class Place(reading.Place):
+    in_running_comment: bool = False
+    disputed: bool = False
+    """The dialects that this one might be do not agree on what it stands in."""
+
+
+@cache
+def syntax_for(dialect: Dialect) -> Syntax[Place]:
+    return Syntax(
+        partial(places, dialect),
+        writing.as_code,
+        partial(self_contained, dialect),
+        partial(write, dialect),
+        partial(spellings, dialect),
+    )
+
+
+def places(dialect: Dialect, text: str) -> list[Place]:
+    found = list(read(dialect, text))
+    if dialect.name != "unknown":
+        return found
+    readings = zip(found, *(read(guess, text) for guess in GUESSES), strict=True)
+    return [replace(own, disputed=len(set(map(around, all_))) > 1) for own, *all_ in readings]
+
+
+def around(place: Place) -> str:
+    bare = place.token.kind in (Kind.WORD, Kind.COMMENT, Kind.UNCLOSED)
+    return place.token.kind.value if bare else place.token.text[0]
+
+
+def read(dialect: Dialect, text: str) -> Iterator[Place]:
+    words: list[str] = []
+    running = dynamic = False
+    for token in tokens(text, dialect):
+        if token.kind is Kind.SIGN and token.text.startswith("/*"):
+            running = True
+        elif token.text == "/" and text[token.start - 1] == "*":
+            running = False
+        if token.kind in reading.STRINGS:
+            dynamic = dynamic or bool(RUNS_A_STRING.search(" ".join(words[-LOOKING_BACK:])))
+        elif token.text == ";" or token.keyword == "USING" or (token.text in (",", ")") and "CONCAT" not in words[-LOOKING_BACK:]):
+            dynamic = False
+        if HOLE in token.text:
+            before, after = text[token.start - 1 : token.start], text[token.end : token.end + 1]
+            use = Use.FOREIGN if dynamic else Use.DATA
+            yield from [Place(token, use, before, after, "'", running)] * token.text.count(HOLE)
+        if token.kind is not Kind.COMMENT:
+            words.append(token.text if token.kind is Kind.SIGN else token.keyword or "?")
+
+
+def self_contained(dialect: Dialect, code: str) -> bool:
+    return places(dialect, f"{code} {HOLE}")[-1].token.kind is Kind.WORD
+
+
+def write(dialect: Dialect, text: str, found: Sequence[Place], fillings: Sequence[Filling]) -> str:
+    edits, at = [], 0
+    while at < len(found):
+        place, token = found[at], found[at].token
+        own = list(fillings[at : (at := at + token.text.count(HOLE))])
+        new = token_with(dialect, place, own)
+        # A server that is older than such a comment asks for passes over it, quotes and all.
+        if place.in_running_comment and marks_in(new) != marks_in(token.text):
+            raise own[0].refusal("stands in a /*! comment, which its /* or */ would upset")
+        edits.append(Edit(token.start, token.end, new))
+    return edited(text, edits)
+
+
+def marks_in(text: str) -> tuple[int, int]:
+    return text.count("/*"), text.count("*/")
+
+
+def token_with(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
+    token = place.token
+    texts = [filling.without_nul("SQL") for filling in fillings]
+    if place.use is Use.FOREIGN:
+        writing.check_inert(fillings)
+    if dialect.name == "unknown":
+        check_undisputed(place, fillings)
+    match token.kind:
+        case Kind.WORD:
+            if {place.before, place.after} & {"`", "@"} and token.text == HOLE:
+                raise fillings[0].refusal(
+                    "touches ` or @, which it could change. Put a space between"
+                )
+            return writing.bare(place, fillings, limited=False)
+        case Kind.DOLLAR_STRING:
+            prefix = "N" if token.text[0] in "nN" else writing.apart(place)
+            return prefix + dialect.quote_text(filled(content(token), texts))
+        case Kind.ESCAPE_STRING:
+            writing.check_escapes(writing.ESCAPE, token.text, fillings)
+            return filled(token.text, (text.translate(writing.ESCAPES) for text in texts))
+        case Kind.STRING | Kind.QUOTED_NAME:
+            return quoted(dialect, place, fillings)
+    raise fillings[0].refusal("stands in a quote or comment that is never closed. Close it")
+
+
+def quoted(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
+    token, texts = place.token, [filling.value.text for filling in fillings]
+    opener = token.text[0]
+    if opener in dialect.escaping_quotes:
+        writing.check_escapes(writing.ESCAPE, token.text, fillings)
+    for filling in fillings:
+        if place.before == "&" and "\\" in filling.value.text:
+            raise filling.refusal("holds a backslash, which U&'…' reads as an escape. Drop the U&")
+        if (dialect.name, opener) == ("sqlite", "[") and "]" in filling.value.text:
+            raise filling.refusal('holds ], which SQLite cannot escape in [ ]. Write "REF"')
+    result = filled(token.text, (dialect.escaped(text, opener) for text in texts))
+    if dialect.name == "sqlserver" and token.kind is Kind.STRING:
+        return national(place, token, texts, dialect)
+    if dialect.name == "unknown" and result.count("${") > token.text.count("${"):
+        raise fillings[0].refusal("makes a ${, which Hive and its kin would fill in themselves")
+    return result
+
+
+def national(place: Place, token: Token, texts: list[str], dialect: Dialect) -> str:
+    """Without N, SQL Server turns what its code page lacks into other characters, even quotes."""
+    own = re.sub(r"\\\r?\n", "", token.text) if any("\\" in t or "\n" in t for t in texts) else None
+    result = filled(own or token.text, (dialect.escaped(text, "'") for text in texts))
+    plain = place.before in ("N", "n") or all(text.isascii() for text in texts)
+    return ("" if plain else f"{writing.apart(place)}N") + (continued(result) if own else result)
+
+
+def check_undisputed(place: Place, fillings: list[Filling]) -> None:
+    """A value must mean the same to every dialect that this one might be."""
+    opener = "" if place.token.kind is Kind.WORD else place.token.text[0]
+    for filling in fillings:
+        if not filling.guarded or filling.value.chosen:
+            continue
+        text = filling.value.text
+        if place.disputed and not writing.DIGITS.fullmatch(text):
+            raise filling.refusal(
+                f"{filling.origin}, and databases differ on whether it stands in a string here. "
+                "This one's dialect is not known: remove the \\' or # or $$ that comes before it"
+            )
+        if opener and (opener in text or "\\" in text or "\\" + HOLE in place.token.text):
+            raise filling.refusal(
+                f"{filling.origin} and holds or follows a backslash, or holds {opener}, which "
+                "databases read in different ways, and this one's dialect is not known. "
+                "Give the parameter `choices`, or pass the value in Base64"
+            )
+
+
+def spellings(dialect: Dialect, text: str) -> list[str]:
+    return [dialect.escaped(text, opener) for opener in dialect.string_quotes + dialect.name_quotes]

@@ -1,0 +1,74 @@
+"""A database that is reached through an uploaded driver."""
+
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.support.api import workflow
+from tests.support.stack import ask
+from tests.support.waiting import eventually
+
+SLEEPERS = """
+    select 1 from pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'
+"""
+
+
+def jdbc_url(url):
+    parts = urlsplit(url)
+    login = f"user={parts.username}&password={parts.password}"
+    return f"jdbc:postgresql://127.0.0.1:{parts.port}{parts.path}?{login}&tcpKeepAlive=true"
+
+
+@pytest.fixture
+def jdbc(connect, warehouse, jar):
+    ask(warehouse, "create table t (n int)")
+    return connect(jdbc_url(warehouse), driver=jar)
+
+
+def test_cells_keep_their_values_and_the_table_is_cut(jdbc):
+    cells = {
+        "9007199254740993": 9007199254740993,
+        "1.10": "1.10",
+        "false": False,
+        "null::int": None,
+        "'{d ?} 🙂'": "{d ?} 🙂",
+        "timestamptz '2027-01-04 02:30:00.000001+00'": "2027-01-04T02:30:00.000001+00:00",
+        "'\\x00ff'::bytea": "\\x00ff",
+        """'{"a": 1}'::jsonb""": {"a": 1},
+    }
+    table = jdbc.table(f"select {', '.join(cells)}, generate_series(1, 2000000000)", limit=1)
+    assert (table["rows"], table["truncated"]) == ([[*cells.values(), 1]], True)
+
+
+def test_a_failure_undoes_the_script(jdbc, warehouse):
+    error = jdbc.error("insert into t values (1);\nselect nope")
+    assert error.startswith('statement 2, line 2: column "nope" does not exist')
+    assert ask(warehouse, "select n from t") == []
+
+
+def test_cancel_stops_the_statement_on_the_server(api, jdbc, warehouse):
+    api.apply(workflow(jdbc.job("sql", "insert into t select 1 from pg_sleep(60)")))
+    run = api.start()
+    eventually(lambda: ask(warehouse, SLEEPERS))
+    api.command(run, "cancel")
+    [job] = api.finish(run)["jobs"]
+    assert (job["state"], ask(warehouse, SLEEPERS)) == ("cancelled", [])
+    assert "confirm" not in str(job)
+
+
+def test_a_wrong_password_or_jar_says_so(connect, warehouse, jar):
+    place = jdbc_url(warehouse).partition("?")[0]
+    wrong = connect(place, driver=jar, user="headrace", password="not-this")
+    assert "password authentication failed" in wrong.error("select 1")
+    hive = connect("jdbc:hive2://127.0.0.1:1/default", driver=jar)
+    assert "no driver for this URL" in hive.error("select 1")
+
+
+def test_without_a_jar_the_url_leads_to_the_native_driver(connect, warehouse):
+    ask(warehouse, "create schema sales")
+    native = connect(f"{jdbc_url(warehouse)}&currentSchema=sales")
+    assert native.rows("select current_schema") == [["sales"]]
+
+
+def test_tls_that_is_required_is_never_done_without(connect, warehouse):
+    assert "SSL" in connect(f"{jdbc_url(warehouse)}&sslmode=require").error("select 1")
