@@ -21,7 +21,8 @@ class MailServer:
         self.refusals = {}
         """By recipient: an answer such as "550 unknown", or "hang"."""
         self.waiting = 0
-        self._loop = asyncio.new_event_loop()
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._loop = self._runner.get_loop()
         self._thread = threading.Thread(target=self._loop.run_forever)
 
     def __enter__(self):
@@ -31,7 +32,7 @@ class MailServer:
     def __exit__(self, *_):
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
-        self._loop.close()
+        self._runner.close()
         self._socket.close()
 
     def open(self):

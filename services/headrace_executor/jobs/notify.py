@@ -11,6 +11,7 @@ from headrace.definitions.notifier import Notifier
 from headrace.notifying.messages import File, Message, NotifyError, check_answer, write_request
 from headrace.notifying.sender import COURIER, courier_environment
 from headrace.runs.exports import as_csv
+from headrace.runs.workbooks import XLSX, TooLong, as_xlsx
 from headrace_executor.connectors.processes import Command
 from headrace_executor.context import Context, Result, read
 from headrace_executor.errors import JobError
@@ -20,7 +21,7 @@ TIME_TO_SEND = 300
 
 def files_of(job: NotifyJob, tables: dict[str, str]) -> list[File]:
     files = []
-    for name in dict.fromkeys(attachment.job for attachment in job.attach):
+    for name, form in dict.fromkeys((each.job, each.format) for each in job.attach):
         if name not in tables:
             raise JobError(f'job "{name}" returned no table to attach, so nothing was sent')
         table = orjson.loads(tables[name])
@@ -29,7 +30,11 @@ def files_of(job: NotifyJob, tables: dict[str, str]) -> list[File]:
                 f'the table of job "{name}" is truncated at {len(table["rows"]):,} rows, so '
                 "nothing was sent. Raise that job's `limit`, or select fewer rows"
             )
-        files.append(File(f"{name}.csv", "text/csv", as_csv(table).encode()))
+        try:
+            content = as_xlsx(table) if form == "xlsx" else as_csv(table).encode()
+        except TooLong as error:
+            raise JobError(f'nothing was sent: in the table of job "{name}", {error}') from None
+        files.append(File(f"{name}.{form}", XLSX if form == "xlsx" else "text/csv", content))
     return files
 
 

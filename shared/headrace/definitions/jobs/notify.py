@@ -16,7 +16,7 @@ class Attachment(Model):
 
     job: Name
     """An upstream job that returns a table."""
-    format: Annotated[Literal["csv"], BeforeValidator(as_lower)] = "csv"
+    format: Annotated[Literal["csv", "xlsx"], BeforeValidator(as_lower)] = "csv"
     """The kind of file."""
 
 
