@@ -1,5 +1,7 @@
 """What cancel, rerun and mark do to a run. Each refuses before it changes anything."""
 
+from collections.abc import Container
+
 from headrace.runs.events import Cancel, Mark, Refused, Rerun
 from headrace.runs.plan import reachable
 from headrace.runs.progress import afresh, consider, end
@@ -55,37 +57,38 @@ def mark(run: Run, command: Mark) -> None:
 def rerun(run: Run, command: Rerun) -> None:
     require_steerable(run, command.jobs if isinstance(command.jobs, list) else [])
     if command.jobs == "failed":
-        chosen = {job.job for job in run.jobs() if job.state in UNSUCCESSFUL}
+        chosen = undone(run)
     else:
         chosen = set(run.plan.jobs if command.jobs == "all" else command.jobs)
-    if not chosen:
+    if not chosen and not (command.pinned and run.state is State.FAILED):
         raise Refused('no job has failed; name the jobs to rerun, or "all"')
     downstream = reachable(run.plan.dependants, chosen)
     names = chosen | downstream if command.downstream else chosen
     for job in run.jobs():
         if job.job in names and not job.ended and (job.state is not State.WAITING or job.ready):
             raise Refused(f'job "{job.job}" has not ended; wait for it, or cancel the run')
-    # A list is worked out again if the jobs that it came from run again.
-    resumed = chosen - downstream if command.jobs == "failed" else set()
-    resumed = {name for name in resumed if resume_items(run, name)}
-    reopen(run, names - resumed)
+    # All of a job's items run again if the jobs before it do.
+    first = chosen - downstream if command.jobs == "failed" else set()
+    reopen(run, names, resumed={name for name in first if has_items_left(run, name)})
 
 
-def resume_items(run: Run, name: str) -> bool:
-    """Make only the unsuccessful items of a `for_each` job ready again, if it has any."""
-    items = [item for item in run.items(name) if item.state in UNSUCCESSFUL]
-    if not items or run.plan.jobs[name].for_each is None:
-        return False
-    for item in items:
-        run.change(item, state=State.WAITING, reason=None, ready=True, tries=0)
-    run.change(run.get(name), state=State.RUNNING, reason=None, mark=None)
-    return True
+def undone(run: Run) -> set[str]:
+    """The unsuccessful jobs, and those skipped for a failure that no longer comes before them."""
+    failed = {job.job for job in run.jobs() if job.state in UNSUCCESSFUL}
+    blocked = {job.job for job in run.jobs() if job.blocked_by}
+    return failed | (blocked - reachable(run.plan.dependants, failed))
 
 
-def reopen(run: Run, names: set[str]) -> None:
+def has_items_left(run: Run, name: str) -> bool:
+    looped = run.plan.jobs[name].for_each is not None
+    return looped and any(item.state in UNSUCCESSFUL for item in run.items(name))
+
+
+def reopen(run: Run, names: set[str], resumed: Container[str] = ()) -> None:
+    """A job that is resumed keeps its items, so that those which succeeded need not run again."""
     ordered = [name for name in run.plan.jobs if name in names]
-    for name in ordered:
-        run.change(afresh(run.get(name)))
+    for record in map(run.get, ordered):
+        run.change(afresh(record), items=record.items if record.job in resumed else None)
     if run.state in ENDED and run.open_jobs:
         run.state, run.reason = State.WAITING, None  # it needs its turn again
     consider(run, ordered)

@@ -38,5 +38,5 @@ def decide(run: Run, event: Event) -> None:
             commands.rerun(run, event)
         case Mark():
             commands.mark(run, event)
-    if run.state not in ENDED or isinstance(event, Mark):
+    if run.state not in ENDED or isinstance(event, Rerun | Mark):
         progress.settle(run)

@@ -25,7 +25,7 @@ def consider(run: Run, names: Iterable[str]) -> None:
             continue
         job = run.plan.jobs[name]
         if skip := skip_for(run, name):
-            run.change(run.get(name), state=State.SKIPPED, **skip._asdict())
+            run.change(run.get(name), state=State.SKIPPED, items=None, **skip._asdict())
             pending += run.plan.dependants[name]
         elif needs_rendering(job):
             run.changes.questions[name] = None
@@ -49,19 +49,21 @@ def prepared(run: Run, event: Prepared) -> None:
         return
     record = run.get(event.job)
     if event.error is not None:
-        record = run.change(record, attempts=record.attempts + 1, tries=1, items=None)
+        record = run.change(record, attempts=record.attempts + 1, tries=1)
         run.changes.stillborn.append(end(run, record, State.FAILED, event.error))
     elif not event.wanted:
-        end(run, record, State.SKIPPED, "its `if` is false")
+        end(run, record._replace(items=None), State.SKIPPED, "its `if` is false")
     elif event.items is None:
         run.change(record, ready=True, pool=event.pool, items=None)
     else:
+        done = {(i.item, i.value) for i in run.items(event.job) if i.state is State.SUCCEEDED}
         record = run.change(record, state=State.RUNNING, items=len(event.items))
         for index, value in enumerate(event.items):
-            item = afresh(run.get(event.job, index))
-            run.change(item, ready=True, pool=event.pool, value=value, outside=event.outside)
-        if not event.items:
-            end(run, record, State.SUCCEEDED, "`for_each` gave no items")
+            if (index, value) not in done:
+                item = afresh(run.get(event.job, index))
+                run.change(item, ready=True, pool=event.pool, value=value, outside=event.outside)
+        if not run.open_items[event.job]:
+            end(run, record, State.SUCCEEDED, None if event.items else "`for_each` gave no items")
 
 
 def afresh(record: Record) -> Record:

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.api import bash, job, ok, states, workflow
 from tests.support.jobs import gate
 
@@ -120,3 +122,42 @@ def test_marking_a_running_job_stops_it_first(api, scratch):
     run = api.finish(run)
     assert states(run) == {"stuck": "succeeded", "b": "succeeded"}
     assert job(run, "stuck")["attempts"][0]["state"] == "cancelled"
+
+
+def test_the_latest_version_reruns_its_own_items_in_its_own_pool(api):
+    run = api.run_jobs(bash("a", "test ${item} != bda", for_each=["good", "bda"]))
+    api.apply(workflow(bash("a", for_each=["good", "bad", "more"], pool="nowhere")))
+    api.command(run, "rerun", version="latest")
+    api.job_when(run, "a", "running")
+    api.command(run, "cancel")
+    api.apply(workflow(bash("a", "echo ${item}", for_each=["good", "bad", "more"])))
+    api.command(run, "rerun", version="latest")
+    found = job(api.finish(run), "a")
+    assert (found["state"], found["output"]) == ("succeeded", [None, "bad", "more"])
+    assert [attempt["item"] for attempt in found["attempts"]].count(0) == 1
+
+
+@pytest.mark.parametrize(
+    ("mended", "counts"),
+    [
+        ([bash("a"), bash("b")], {"a": 2, "b": 1}),
+        ([bash("renamed"), bash("b", after=["renamed"])], {"a": 1, "renamed": 1, "b": 1}),
+        ([bash("b")], {"a": 1, "b": 1}),
+    ],
+)
+def test_the_latest_version_runs_what_a_failure_had_kept_from_running(api, mended, counts):
+    run = api.run_jobs(bash("a", "false"), bash("b", after=["a"]))
+    api.apply(workflow(*mended))
+    api.command(run, "rerun", version="latest")
+    run = api.finish(run)
+    assert (run["state"], attempt_counts(run)) == ("succeeded", counts)
+
+
+@pytest.mark.parametrize("mended", [[bash("a")], [bash("a"), bash("b", for_each=["true"])]])
+def test_a_run_succeeds_if_the_latest_version_drops_all_that_failed(api, mended):
+    run = api.run_jobs(bash("a"), bash("b", "test ${item} = true", for_each=["true", "false"]))
+    api.apply(workflow(*mended))
+    api.command(run, "rerun", version="latest")
+    run = api.finish(run)
+    assert (run["state"], run["version"]) == ("succeeded", 2)
+    assert attempt_counts(run) == {"a": 1, "b": 2}
