@@ -6,9 +6,11 @@ from uuid import UUID
 from sqlalchemy import ClauseElement, func, insert, select, update
 
 from headrace.definitions.workflow import Workflow
+from headrace.runs.events import Cancel
 from headrace.runs.states import ENDED, Failure, State
 from headrace.store.alerts import News, raise_alert
 from headrace.store.catalog import Versions
+from headrace.store.commands import send_commands
 from headrace.store.database import PROGRESS
 from headrace.store.query import Db, Query, Row
 from headrace.store.tables import (
@@ -53,10 +55,21 @@ async def abandon(db: Db, versions: Versions, run_id: UUID, error: Exception) ->
             )
         )
         await alert_on_wreck(db, versions, run, reason)
+    await cancel_children(db, run_id)
     for statement in statements:
         await Query(statement).run(db)
     await tell_parent(db, run, failed, reason)
     await Query(select(func.pg_notify(PROGRESS, str(run_id)))).run(db)
+
+
+async def cancel_children(db: Db, run_id: UUID) -> None:
+    awaited = select(attempts.c.child_run_id).where(
+        attempts.c.run_id == run_id,
+        attempts.c.child_run_id.is_not(None),
+        attempts.c.ended_at.is_(None),
+    )
+    children = [child for (child,) in await Query(awaited).all(db)]
+    await send_commands(db, children, Cancel(by=f"run {run_id}"))
 
 
 async def alert_on_wreck(db: Db, versions: Versions, run: Row, reason: str) -> None:

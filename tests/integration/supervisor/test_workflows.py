@@ -191,6 +191,19 @@ def test_a_run_that_cannot_be_read_fails_and_stops_no_other(stack, api, scratch)
     assert api.run("sound")["state"] == "succeeded"
 
 
+def test_a_run_that_is_given_up_cancels_its_sub_workflows(stack, api, scratch):
+    calling = {"name": "call", "type": "workflow", "workflow": "inner"}
+    api.apply(
+        workflow(bash("a", pool="nowhere"), name="inner"), workflow(calling, gate("b", scratch))
+    )
+    run = api.start()
+    (attempt,) = api.job_when(run, "call", "running")["attempts"]
+    api.job_when(run, "b", "running")
+    stack.sql("""update runs set pins = '{"workspace": "torn"}' where id = %s""", run["id"])
+    (scratch / "open").touch()
+    assert api.finish({"id": attempt["child_run"]})["state"] == "cancelled"
+
+
 def test_a_workflow_of_five_thousand_jobs_runs(api):
     names = [f"j{n}" for n in range(4998)]
     chain = (bash(name, after=[names[n - 1] if n else "first"]) for n, name in enumerate(names))
