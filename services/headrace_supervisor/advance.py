@@ -18,22 +18,23 @@ from headrace.service.loops import Bell
 from headrace.store.catalog import Versions
 from headrace.store.database import OUTAGES, Database
 from headrace.store.launching import Launcher
-from headrace.store.query import Query
+from headrace.store.query import Query, given
 from headrace.store.tables import NOW, attempts
 from headrace_supervisor.alerts import alert_on_changes
 from headrace_supervisor.children import start_child, tell_parent
 from headrace_supervisor.questions import prepare_job
 from headrace_supervisor.scopes import Scopes
 from headrace_supervisor.step import Held, Loop, Step
-from headrace_supervisor.stops import BY_KEY, KEYS, cancel_attempts
+from headrace_supervisor.stops import cancel_attempts
 from headrace_supervisor.waits import look
 from headrace_supervisor.wreckage import abandon
 
 KEPT_RECORDS = 300_000
 
+_key = attempts.c["run_id", "job", "item", "number"]
 START = Query(
     update(attempts)
-    .where(*BY_KEY)
+    .where(*(column == given(f"its_{column.name}", column) for column in _key))
     .values(state=State.RUNNING, started_at=NOW, due_at=NOW + attempts.c.timeout)
     .returning(*attempts.c["id", "run_id", "job", "item", "number", "type"])
 )
@@ -105,8 +106,8 @@ class Advancer:
 
     async def _start_here(self, step: Step, held: Held, record: Record) -> None:
         """Two types of job have no runner."""
-        key = KEYS.of([(record.job, record.item, record.attempts)])
-        attempt = await START.one(step.db, run=held.id, **key)
+        key = {"its_job": record.job, "its_item": record.item, "its_number": record.attempts}
+        attempt = await START.one(step.db, its_run_id=held.id, **key)
         if attempt["type"] == "wait":
             await look(step, attempt, self.scopes)
         else:

@@ -12,16 +12,19 @@ from headrace.store.tables import NOW, attempts, executors
 from headrace_supervisor.step import Held, Step
 
 KEYS = Batch("keys", attempts.c.job, attempts.c.item, attempts.c.number)
-BY_KEY = (
-    attempts.c.run_id == given("run", attempts.c.run_id),
-    *(attempts.c[name] == KEYS.c[name] for name in KEYS.names),
+# One look-up for each key. Given a join, the planner reads all of the run's attempts for each.
+_keyed = attempts.alias("keyed")
+_its_id = select(_keyed.c.id).where(
+    _keyed.c.run_id == given("run", attempts.c.run_id),
+    *(_keyed.c[name] == KEYS.c[name] for name in KEYS.names),
 )
+_ids = select(_its_id.correlate(KEYS.table).scalar_subquery()).select_from(KEYS.table)
 _submitted = attempts.c.handle.is_not(None) & attempts.c.executor.is_(None)
 # Waits for a grant that is under way, and so sees who has the attempt.
 ASK = Query(
     update(attempts)
     .where(
-        *BY_KEY,
+        attempts.c.id == func.any(func.array(_ids.scalar_subquery())),
         attempts.c.ended_at.is_(None),
     )
     .values(

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import any_, case, func, null, select, update
+from sqlalchemy import any_, case, false, func, null, select, update
 
 from headrace.runs.decide import decide
 from headrace.runs.events import RetryDue
@@ -25,6 +25,7 @@ TICK = 1.0  # another supervisor may have set a timer and died
 WITHOUT_EXECUTOR = timedelta(seconds=1)
 
 _deadline = attempts.c.started_at + attempts.c.timeout
+_is_due = attempts.c.due_at <= NOW
 SOONEST = Query(
     select(attempts.c.id, attempts.c.run_id, (attempts.c.due_at - NOW).label("left"))
     .where(attempts.c.due_at.is_not(None), attempts.c.due_at < func.now() + timedelta(seconds=TICK))
@@ -33,11 +34,8 @@ SOONEST = Query(
 )
 TAKE = Query(
     update(attempts)
-    .where(
-        attempts.c.id == any_of("ids", attempts.c.id),
-        attempts.c.run_id == any_of("runs", attempts.c.run_id),
-        attempts.c.due_at <= NOW,
-    )
+    # Worded so that no index serves it but that of the ids: another would read every timer.
+    .where(attempts.c.id == any_of("ids", attempts.c.id), func.coalesce(_is_due, false()))
     .values(due_at=null())
     .returning(
         *attempts.c["id", "run_id", "job", "item", "number", "pool", "type", "stop", "timeout"],
@@ -85,7 +83,8 @@ class Timers:
 
         async def fire(step: Step, runs: Collection[UUID]) -> None:
             await step.lock(runs)
-            for attempt in await TAKE.all(step.db, ids=list(due), runs=list(runs)):
+            ids = [attempt for attempt, run in due.items() if run in step.held]
+            for attempt in await TAKE.all(step.db, ids=ids):
                 await self._fire(step, attempt)
 
         await self._advancer.for_runs(set(due.values()), fire)
