@@ -14,15 +14,19 @@ from headrace_api import (
     events,
     executors,
     export,
+    files,
     history,
     logs,
+    pins,
     preview,
     probes,
     results,
     runs,
+    samples,
     secrets,
     switching,
     ticks,
+    watermarks,
     why,
     workspaces,
 )
@@ -44,6 +48,9 @@ IN_A_WORKSPACE = (
     alerts,
     apply,
     secrets,
+    files,
+    samples,
+    watermarks,
     preview,
     export,
     executors,
@@ -55,12 +62,12 @@ def create_app(services: Services, token: str) -> FastAPI:
     app = FastAPI(title="Headrace", version=version("headrace"), docs_url=None, redoc_url=None)
     app.state.services = services
     mounts = [(module.router, WORKSPACE) for module in IN_A_WORKSPACE]
-    mounts += [(attempts.router, API), (workspaces.router, API)]
+    mounts += [(attempts.router, API), (pins.router, API), (workspaces.router, API)]
     for plural in definitions.PLURALS:
         mounts += [(module.router, f"{WORKSPACE}/{plural}") for module in (definitions, history)]
     for router, prefix in mounts:
         app.include_router(router, prefix=prefix, responses=PROBLEM_RESPONSES)
     app.include_router(probes.router)
     answer_with_problems(app)
-    app.add_middleware(Gate, token=token, vault=services.vault)
+    app.add_middleware(Gate, token=token, vault=services.vault, largest_file=services.files.largest)
     return app

@@ -20,9 +20,10 @@ LATE_LOGS = timedelta(hours=1)
 router = new_router("attempts")
 
 ATTEMPT = Query(
-    select(attempts.c.parcel, (NOW - attempts.c.ended_at).label("since_end")).where(
-        attempts.c.id == given("attempt", attempts.c.id)
-    )
+    select(
+        *attempts.c["run_id", "workspace_id", "parcel"],
+        (NOW - attempts.c.ended_at).label("since_end"),
+    ).where(attempts.c.id == given("attempt", attempts.c.id))
 )
 STORE_CHUNKS = Query(store_chunks)
 STORE_TABLE = Query(store_tables)

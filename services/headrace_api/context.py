@@ -14,6 +14,7 @@ from headrace.store.launching import Launcher
 from headrace.store.query import Query, given
 from headrace.store.tables import workspaces
 from headrace.store.vault import Vault
+from headrace_api.file_store import FileStore
 from headrace_api.problems import not_found
 from headrace_api.shelf import Shelf
 from headrace_api.waiters import Waiters
@@ -30,6 +31,7 @@ class Services:
     versions: Versions
     launcher: Launcher
     waiters: Waiters
+    files: FileStore
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,7 +24,7 @@ from headrace_api.shelf import Key, Shelf, described, stored
 
 router = new_router("definitions")
 
-PLURALS = {f"{kind.lower()}s": kind for kind in KINDS if kind != "Workspace"}
+PLURALS = {f"{kind.lower()}s": kind for kind in KINDS if kind not in ("Workspace", "File")}
 FACTS = {
     "started",
     "stopped_by",

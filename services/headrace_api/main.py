@@ -16,6 +16,7 @@ from headrace.store.schema import prepare
 from headrace.store.vault import Vault
 from headrace_api.app import create_app
 from headrace_api.context import Services
+from headrace_api.file_store import FileStore
 from headrace_api.waiters import Waiters
 
 CONNECTIONS = 10
@@ -38,8 +39,9 @@ def serve() -> None:
 
 async def answer_requests(settings: ApiSettings) -> None:
     vault, versions, waiters = Vault(settings.key.get_secret_value()), Versions(), Waiters()
+    files = FileStore(settings.files, settings.largest_file)
     async with Database(settings.database_url.get_secret_value(), "api", CONNECTIONS) as database:
-        services = Services(database, vault, versions, Launcher(versions, vault), waiters)
+        services = Services(database, vault, versions, Launcher(versions, vault), waiters, files)
         config = uvicorn.Config(
             create_app(services, settings.bootstrap_token.get_secret_value()),
             log_config=None,

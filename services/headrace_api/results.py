@@ -2,17 +2,18 @@
 
 import asyncio
 from typing import Literal
-from urllib.parse import quote
 
 import orjson
 from fastapi import Response
 
 from headrace.runs.exports import as_csv
 from headrace.runs.results import Table
+from headrace.runs.workbooks import XLSX, TooLong, as_xlsx
 from headrace.store.uploads import TABLE_OF
 from headrace_api.choosing import AttemptNumber, ItemIndex, choose_attempt
 from headrace_api.context import TheCaller
-from headrace_api.problems import not_found
+from headrace_api.files import as_attachment
+from headrace_api.problems import invalid, not_found
 from headrace_api.routing import new_router
 from headrace_api.run_views import run_id_of
 
@@ -26,7 +27,7 @@ async def read_result(
     job: str,
     attempt: AttemptNumber = None,
     item: ItemIndex = None,
-    format: Literal["json", "csv"] = "json",
+    format: Literal["json", "csv", "xlsx"] = "json",
 ) -> Response:
     async with caller.database.connection() as db:
         chosen = await choose_attempt(db, caller, run_id_of(run), job, item, attempt)
@@ -41,6 +42,16 @@ async def read_result(
         )
     if format == "json":
         return Response(data, media_type="application/json")
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(job)}.csv"}
-    text = await asyncio.to_thread(lambda: as_csv(orjson.loads(data)))
-    return Response(text, headers=headers, media_type="text/csv")
+    return await asyncio.to_thread(as_download, data, job, format)
+
+
+def as_download(data: bytes, job: str, format: str) -> Response:
+    table = orjson.loads(data)
+    headers = as_attachment(f"{job}.{format}")
+    headers["Headrace-Truncated"] = "true" if table.get("truncated") else "false"
+    if format == "csv":
+        return Response(as_csv(table), headers=headers, media_type="text/csv")
+    try:
+        return Response(as_xlsx(table), headers=headers, media_type=XLSX)
+    except TooLong as error:
+        raise invalid([str(error)]) from None

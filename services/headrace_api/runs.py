@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from sqlalchemy import exists, false, or_, select
 
 from headrace.definitions.fields import Model, Name, Text
-from headrace.runs.states import State
+from headrace.runs.states import PROBE, State
 from headrace.store.launching import Launch
 from headrace.store.query import Query, given
 from headrace.store.tables import (
@@ -122,7 +122,7 @@ async def list_runs(
     cursor: UUID | None = None,
 ) -> Page[RunSummary]:
     """Newest first."""
-    found = select(runs).where(runs.c.workspace_id == caller.workspace)
+    found = select(runs).where(runs.c.workspace_id == caller.workspace, runs.c.cause != PROBE)
     async with caller.database.transaction(snapshot=True) as db:
         if workflow:
             named = select(definitions.c.id).where(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel
-from sqlalchemy import func, null, select, update
+from sqlalchemy import ColumnElement, func, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.definitions.catalog import Catalog
@@ -28,6 +28,12 @@ from headrace_api.vetting import vet
 
 DRAFTED_KINDS = ("Workflow", "Script")
 BULKY_KEYS = ("jobs", "text")
+
+
+def is_within(source: ColumnElement[str], folder: ColumnElement[str]) -> ColumnElement[bool]:
+    """One file of a folder, applied alone, does not take its definitions away from the folder."""
+    return func.starts_with(source, func.rtrim(folder, "/").concat("/"))
+
 
 _this = definitions.c.id == given("definition", definitions.c.id)
 _these = definitions.c.id == any_of("ids", definitions.c.id)
@@ -69,8 +75,7 @@ POINT = Query(
     .values(revision=definitions.c.revision + 1)
 )
 _source = given("new", definitions.c.source)
-# One file of a folder, applied alone, does not take its definitions away from the folder.
-_within = func.starts_with(_source, func.rtrim(definitions.c.source, "/").concat("/"))
+_within = is_within(_source, definitions.c.source)
 SET_SOURCE = Query(update(definitions).where(_these, _within.is_not(True)).values(source=_source))
 REMOVE = Query(
     update(definitions)
@@ -131,6 +136,7 @@ class Saver:
                 document.definition, rows.get(key_of(document.definition)), catalog
             )
             for document in loaded.documents
+            if document.definition.kind != "File"  # its versions are those of its bytes
         ]
         for row in removed:
             diff = difference(await shelf.definition(row), None) if terms.dry_run else None

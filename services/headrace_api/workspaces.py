@@ -17,6 +17,7 @@ from headrace.store.query import Db, Query, given
 from headrace.store.tables import run_is_active, run_is_waiting, runs, workspaces
 from headrace_api.context import WORKSPACE_ID, TheCaller, TheServices
 from headrace_api.definitions import IfMatch, Shown, read, require_unchanged, without_facts
+from headrace_api.filing import filing_with
 from headrace_api.problems import conflict, invalid
 from headrace_api.routing import DEFINITION_BODY, PAGE, Limit, Page, new_router, page_of
 from headrace_api.saving import Saver, Terms
@@ -103,16 +104,17 @@ async def put_workspace(
 
 @router.delete("/workspaces/{workspace}", status_code=204)
 async def delete_workspace(caller: TheCaller, workspace: str) -> None:
-    """Deletes its runs and secrets too. Refused while it holds a workflow, script or connection."""
+    """Deletes its runs, secrets and files too. Refused while it holds any definition."""
     if workspace == "default":
         raise conflict("the default workspace stays")
-    async with caller.shelf(changing=True) as shelf:
+    async with filing_with(caller.services) as filing, caller.shelf(changing=True) as shelf:
         if held := [row for row in await shelf.everything() if key_of(row) != SETTINGS]:
             raise conflict(
                 f"it still holds {described(key_of(held[0]))}; delete its definitions first"
             )
         if await IS_BUSY.value(shelf.db, workspace=caller.workspace):
             raise conflict("it has runs that have not ended; cancel them first")
+        await filing.loosen_all(shelf)
         await DELETE_RUNS.run(shelf.db, workspace=caller.workspace)
         await DELETE.run(shelf.db, workspace=caller.workspace)
 

@@ -7,7 +7,9 @@ from rich.text import Text
 from typer import Exit
 
 from headrace.definitions.nodes import LARGEST_TEXT
+from headrace_cli.bundling import send_bundle
 from headrace_cli.client import Client, Json
+from headrace_cli.declared import find_declared
 from headrace_cli.errors import CommandError, Invalid, Misuse
 from headrace_cli.files import read_file, read_files
 from headrace_cli.finding import title_of
@@ -16,7 +18,7 @@ from headrace_cli.screen import show, styled
 from headrace_cli.source import lies_within, source_of
 from headrace_cli.text import remark
 
-PLURALS = ("workflows", "scripts", "connections")
+PLURALS = ("workflows", "scripts", "connections", "calendars", "notifiers")
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -32,7 +34,8 @@ def send_files(
 ) -> list[Json]:
     if prune and draft:
         raise Misuse("--prune does not go with --draft, since a deletion has no draft")
-    parts = [("file", file) for file in read_files(paths, values)]
+    declared = find_declared(read_files(paths, values))
+    parts = [("file", file) for file in declared.definitions]
     if values is not None:
         parts.append(("values", read_file(values)))
     if sum(len(file.data) for _, file in parts) > LARGEST_TEXT:
@@ -43,7 +46,12 @@ def send_files(
         source = "stdin"
     query = terms | {"source": source, "prune": prune, "draft": draft, "author": author()}
     try:
-        changes: list[Json] = client.send("POST", "apply", query, files=parts).json()["items"]
+        if declared.problems:
+            raise Invalid("\n".join(map(str, declared.problems)))
+        if declared.uploads:
+            changes = send_bundle(client, parts, declared, query)
+        else:
+            changes = client.send("POST", "apply", query, files=parts).json()["items"]
     except Invalid as problems:
         remark(f"{problems}\nNothing was changed.")
         raise Exit(1) from None

@@ -1,12 +1,14 @@
 """What is too large for a message goes over HTTP, to the api's routes for one attempt."""
 
 import asyncio
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import quote
 
+import orjson
 import structlog
 
-from headrace.broker.messages import Grant, Work
+from headrace.broker.messages import Grant, PinnedFile, Work
 
 if TYPE_CHECKING:
     import httpx
@@ -14,6 +16,9 @@ if TYPE_CHECKING:
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 2.0
 TIMEOUT = 60.0
+CHUNK = 1024 * 1024
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
@@ -43,6 +48,18 @@ class Api:
     async def put_table(self, grant: Grant, table: bytes) -> None:
         await self._send(grant, "PUT", "result", lambda: table)
 
+    async def pin_files(self, grant: Grant, name: str) -> list[PinnedFile]:
+        found = await self._send(grant, "POST", f"files?name={quote(name)}", lambda: b"")
+        return [PinnedFile.model_validate(each) for each in orjson.loads(found)]
+
+    async def read_file(
+        self, grant: Grant, file: PinnedFile, take: Callable[[AsyncIterator[bytes]], Awaitable[T]]
+    ) -> T:
+        """`take` is called anew if the download breaks off."""
+        return await self._exchange(
+            grant, "GET", f"files/{file.id}", lambda: b"", lambda got: take(got.aiter_bytes(CHUNK))
+        )
+
     async def close(self) -> None:
         if self._client is not None:
             await self._client.aclose()
@@ -50,48 +67,49 @@ class Api:
     async def _send(
         self, grant: Grant, method: str, route: str, body: Callable[[], bytes]
     ) -> bytes:
-        pause = FIRST_PAUSE
-        while (response := await self._try(grant, method, route, body())) is None:
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, LONGEST_PAUSE)
-        if not response.is_success:
-            raise ApiError(
-                f"the api answered {response.status_code} to {method} {route}: {response.text}"
-            )
-        return response.content
+        return await self._exchange(grant, method, route, body, lambda got: got.aread())
 
-    async def _try(
-        self, grant: Grant, method: str, route: str, body: bytes
-    ) -> "httpx.Response | None":
-        """The answer, or None during an outage."""
-        url = self._configured or self._offered
-        if url is None:
-            raise ApiError("the executor does not know the api's address: set HEADRACE_URL")
-        client = await self._connect()
+    async def _exchange(
+        self,
+        grant: Grant,
+        method: str,
+        route: str,
+        body: Callable[[], bytes],
+        read: "Callable[[httpx.Response], Awaitable[T]]",
+    ) -> T:
+        """Tries again for as long as an outage lasts."""
+        client, pause = await self._connect(), FIRST_PAUSE
         import httpx
 
-        try:
-            response = await client.request(
-                method,
-                f"{url.rstrip('/')}/api/v1/attempts/{grant.attempt}/{route}",
-                content=body,
-                headers={
-                    "Authorization": f"Bearer {grant.token}",
-                    "Content-Type": "application/json",
-                },
-            )
-            if response.status_code < 500 and response.status_code not in (408, 429):
-                self._reachable = True
-                return response
-            problem = f"status {response.status_code}"
-        except (httpx.InvalidURL, httpx.UnsupportedProtocol):
-            raise ApiError("HEADRACE_URL is not an address such as http://api:8642") from None
-        except httpx.RequestError as error:
-            problem = repr(error)
-        if self._reachable:
-            log.warning("cannot reach the api", error=problem)
-        self._reachable = False
-        return None
+        headers = {"Authorization": f"Bearer {grant.token}", "Content-Type": "application/json"}
+        while True:
+            url = f"{self._url()}/api/v1/attempts/{grant.attempt}/{route}"
+            try:
+                async with client.stream(method, url, content=body(), headers=headers) as response:
+                    status = response.status_code
+                    if response.is_success:
+                        self._reachable = True
+                        return await read(response)
+                    if status < 500 and status not in (408, 429):
+                        await response.aread()
+                        raise ApiError(
+                            f"the api answered {status} to {method} {route}: {response.text}"
+                        )
+                problem = f"status {status}"
+            except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+                raise ApiError("HEADRACE_URL is not an address such as http://api:8642") from None
+            except httpx.RequestError as error:
+                problem = repr(error)
+            if self._reachable:
+                log.warning("cannot reach the api", error=problem)
+            self._reachable = False
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, LONGEST_PAUSE)
+
+    def _url(self) -> str:
+        if (url := self._configured or self._offered) is None:
+            raise ApiError("the executor does not know the api's address: set HEADRACE_URL")
+        return url.rstrip("/")
 
     async def _connect(self) -> "httpx.AsyncClient":
         if self._client is None:

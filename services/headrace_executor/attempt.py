@@ -69,7 +69,7 @@ class Attempt:
         work = self.grant.work = self.grant.work or await self._api.work(self.grant)
         self._logs.open(work.log_offsets)
         runner = await runner_for(str(work.job.get("type")))
-        context = Context(self.grant, work, self._machine, self._masker, self._logs)
+        context = Context(self.grant, work, self._machine, self._masker, self._logs, self._api)
         self._lease.check()
         if self._stop is not None:
             raise asyncio.CancelledError

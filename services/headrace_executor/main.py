@@ -1,5 +1,6 @@
 """Where an executor's parts are put together, run and ended."""
 
+import os
 import resource
 
 import structlog
@@ -32,6 +33,7 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
     if unknown := [name for name in types if name not in TYPES]:
         raise SettingsError(f'"{unknown[0]}" is not one of the job types {", ".join(TYPES)}')
     allow_open_files()
+    forget_cloud_credentials()
     asked_to_end = termination()
     api = Api(settings.url)
     with Processes(settings.stop_grace.total_seconds()) as processes:
@@ -49,6 +51,12 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
             await slots.drain(settings.drain_grace.total_seconds())
             await reporter.leave()
     await api.close()
+
+
+def forget_cloud_credentials() -> None:
+    """The S3 library reads these, and a job acts only with what its Connection says."""
+    for name in [name for name in os.environ if name.upper().startswith("AWS_")]:
+        del os.environ[name]
 
 
 def allow_open_files() -> None:

@@ -19,6 +19,7 @@ WITHHELD = (
     "HEADRACE_BOOTSTRAP_TOKEN",
     "HEADRACE_TOKEN",
     "PG",
+    "AWS_",
 )
 
 
@@ -45,8 +46,12 @@ def service_parts(data: Path, stack: Stack, key: str, api_port: int, ports: Port
     )
     # It drains while the others are still there to record its outcomes.
     executor.stop_order, executor.stop_timeout = 0, DRAIN_TIMEOUT
+    for_api = {
+        "HEADRACE_BOOTSTRAP_TOKEN": stack["token"],
+        "HEADRACE_FILES": os.environ.get("HEADRACE_FILES") or str(data / "files"),
+    }
     return [
-        part("api", api_port, trusted | {"HEADRACE_BOOTSTRAP_TOKEN": stack["token"]}),
+        part("api", api_port, trusted | for_api),
         part("scheduler", ports.choose("scheduler"), keyless),
         part("supervisor", ports.choose("supervisor"), trusted),
         executor,

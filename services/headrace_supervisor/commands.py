@@ -14,6 +14,7 @@ from headrace.runs.results import Output
 from headrace.runs.run import Run
 from headrace.runs.states import ENDED, State, Stop
 from headrace.runs.verdicts import verdict_on_child
+from headrace.store.files import UNPIN
 from headrace.store.query import Query, any_of, given, storable
 from headrace.store.tables import (
     NOW,
@@ -70,6 +71,7 @@ async def rerun_anew(step: Step, held: Held, command: Rerun, pinned: Pinned) -> 
     run = Run(plan, held.run.state, held.run.reason, held.run.records.values())
     decide(run, command)
     held.run = run
+    await UNPIN.run(step.db, run=held.id)
     await Query(update(runs).where(runs.c.id == held.id).values(pinned.model_dump())).run(step.db)
 
 

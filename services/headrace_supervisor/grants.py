@@ -11,13 +11,16 @@ from sqlalchemy import func, select, update
 from headrace.broker.messages import LARGEST_MESSAGE, Grant, Outcome, Work
 from headrace.definitions.connection import Connection
 from headrace.definitions.fields import Language
+from headrace.definitions.jobs.job import Job
+from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.notify import NotifyJob
+from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.kinds import to_body
 from headrace.definitions.notifier import Notifier
 from headrace.definitions.templated import templates_of
 from headrace.runs.plan import Plan
 from headrace.runs.retry import has_retries_left
-from headrace.runs.states import Failure
+from headrace.runs.states import PROBE, Failure
 from headrace.store.catalog import Versions
 from headrace.store.database import OUTAGES
 from headrace.store.query import Db, Query, Row, given
@@ -28,8 +31,10 @@ from headrace.templates.pieces import TemplateError
 from headrace.templates.rendering import Renderer
 from headrace_supervisor.addresses import A, rendered_address
 from headrace_supervisor.attachments import attached_tables
+from headrace_supervisor.buckets import add_buckets
 from headrace_supervisor.questions import answer
 from headrace_supervisor.scopes import Scopes
+from headrace_supervisor.watermarks import add_watermark
 
 ROOM_FOR_WORK = LARGEST_MESSAGE * 3 // 4
 
@@ -91,7 +96,7 @@ class Grants:
     async def _work(self, db: Db, row: Row, plan: Plan) -> Work:
         run_id, name, item = row["run_id"], row["job"], row["item"]
         job = plan.runnable(name)
-        templates = ((text, language) for _, text, language in templates_of(job))
+        templates = [(text, language) for _, text, language in templates_of(job)]
         scope, _ = await self._scopes.for_job(db, row, plan, name, item, templates)
         work = Work(
             job=to_body(job),
@@ -101,11 +106,17 @@ class Grants:
             idempotency_key=str(
                 uuid.uuid5(run_id, f"{name}/{item}/{row['number'] - row['tries']}")
             ),
+            probe=row["cause"] == PROBE,
         )
-        for written in job.connection_names():
+        for written in connections_of(job, work.probe):
             work.connections[written] = await self._address(
                 db, row, plan, work, Connection, written
             )
+        if files := [text for text, language in templates if language is Language.FILE]:
+            scope_for = partial(self._scopes.for_workspace, db, row, plan)
+            await add_buckets(db, self._versions, work, files, scope_for)
+        if isinstance(job, SyncJob) and job.incremental:
+            await add_watermark(db, self._scopes, row, plan, work)
         if isinstance(job, NotifyJob):
             work.notifier = await self._address(db, row, plan, work, Notifier, job.notifier)
             work.tables = await attached_tables(db, run_id, job)
@@ -128,6 +139,13 @@ class Grants:
         )
         work.hidden += hidden
         return to_body(address)
+
+
+def connections_of(job: Job, probe: bool) -> list[str]:
+    names = job.connection_names()
+    if probe and isinstance(job, LoadJob):
+        names.remove(job.target.connection)  # a placeholder
+    return names
 
 
 def work_name(run: uuid.UUID, attempt: int) -> str:

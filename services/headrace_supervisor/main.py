@@ -7,7 +7,7 @@ from headrace.service.lifetime import run_service, running, termination
 from headrace.service.probes import serve_probes, unreachable
 from headrace.service.settings import SupervisorSettings
 from headrace.store.catalog import Versions
-from headrace.store.database import WORK, Database
+from headrace.store.database import TIMERS, WORK, Database
 from headrace.store.launching import Launcher
 from headrace.store.schema import prepare
 from headrace.store.vault import Vault
@@ -22,6 +22,7 @@ from headrace_supervisor.outbox import Outbox
 from headrace_supervisor.outcomes import Outcomes
 from headrace_supervisor.reports import Reports
 from headrace_supervisor.scopes import Scopes
+from headrace_supervisor.step import Loop
 from headrace_supervisor.timers import Timers
 
 CONNECTIONS = 6  # one for each loop
@@ -44,7 +45,7 @@ async def supervise(settings: SupervisorSettings) -> None:
 
         async with running(
             link.keep(),
-            database.listen(WORK, lambda _: advancer.bells["intake"].ring()),
+            database.listen(WORK, lambda news: advancer.bells[loop_for(news)].ring()),
             serve_probes(
                 settings.host,
                 settings.port,
@@ -58,6 +59,10 @@ async def supervise(settings: SupervisorSettings) -> None:
             Leases(advancer, outcomes, link, settings.lease).run(),
         ):
             await termination().wait()
+
+
+def loop_for(news: str | None) -> Loop:
+    return "timers" if news == TIMERS else "intake"
 
 
 def connect(settings: SupervisorSettings) -> Database:

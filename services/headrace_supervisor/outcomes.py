@@ -16,6 +16,7 @@ from headrace.store.vault import Vault
 from headrace_supervisor.questions import check_result
 from headrace_supervisor.scopes import Scopes
 from headrace_supervisor.step import Step
+from headrace_supervisor.watermarks import move_watermark
 
 LONGEST_ERROR = 8000
 
@@ -63,6 +64,8 @@ class Outcomes:
         verdict = verdict_on(outcome.result, error, stop and Stop(stop), attempt["timeout"])
         if verdict.state is State.SUCCEEDED:
             verdict = await check_result(step.db, held, attempt, outcome, self._scopes)
+        if verdict.state is State.SUCCEEDED and outcome.watermark_source:
+            await move_watermark(step.db, held, attempt, outcome)
         if outcome.table:
             step.writes.tables.append((attempt["id"], outcome.table.model_dump_json().encode()))
         step.end_attempt(attempt, verdict, outcome.output)

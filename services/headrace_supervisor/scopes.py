@@ -25,7 +25,7 @@ Templates = Iterable[tuple[str, Language]]
 # What a scope needs of a run. Statements that select these need no second look at it.
 RUN_FACTS = (
     runs.c.id.label("run_id"),
-    *runs.c["workspace_id", "definition_id", "version_id", "pins", "input", "plan_time"],
+    *runs.c["workspace_id", "definition_id", "version_id", "pins", "input", "plan_time", "cause"],
     runs.c.started_at.label("run_started_at"),
 )
 FACTS = Query(select(*RUN_FACTS).where(runs.c.id == given("run", runs.c.id)))

@@ -13,7 +13,7 @@ from headrace.runs.events import AttemptEnded, Verdict
 from headrace.runs.plan import Plan
 from headrace.runs.results import Output
 from headrace.runs.run import Changes, Record, Run
-from headrace.runs.states import ENDED, PRIORITIES, Failure, State
+from headrace.runs.states import ENDED, PRIORITIES, PROBE, Failure, State
 from headrace.store.catalog import Versions
 from headrace.store.query import Db, Query, Row, any_of, storable
 from headrace.store.records import records_since
@@ -125,7 +125,8 @@ class Step:
             for record in changes.stillborn
         )
         if changes.ended:
-            writes.run_ends.append((held.id, held.revision, run.state, reason))
+            if held.row["cause"] != PROBE:
+                writes.run_ends.append((held.id, held.revision, run.state, reason))
             writes.wakes.add(held.id)
             self.rings.add("outbox")
         limited = run.plan.workflow.run_limit or held.row["backfill_id"]

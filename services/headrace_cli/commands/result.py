@@ -1,5 +1,6 @@
 """`headrace result`: what did a job return?"""
 
+import sys
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -11,7 +12,7 @@ from headrace_cli.options import AsJson, Attempt, Item, Run, Workspace
 from headrace_cli.tables import show_table
 from headrace_cli.text import as_text, counted, remark, say_exactly, say_json
 
-Format = Literal["table", "csv", "json"]
+Format = Literal["table", "csv", "xlsx", "json"]
 
 
 def command(
@@ -19,7 +20,7 @@ def command(
     job: Annotated[
         str | None, Argument(metavar="JOB", help="Default: the only one with a result.")
     ] = None,
-    form: Annotated[Format, Option("--format", help="CSV is for tables.")] = "table",
+    form: Annotated[Format, Option("--format", help="csv and xlsx are for tables.")] = "table",
     attempt: Attempt = None,
     item: Item = None,
     as_json: AsJson = False,
@@ -27,11 +28,13 @@ def command(
 ) -> None:
     """That is its table or, if it has none, its output."""
     client, form = Client(workspace), "json" if as_json else form
+    if form == "xlsx" and sys.stdout.isatty():
+        raise Misuse("a workbook is not for a terminal. Add `> result.xlsx` to the command")
     route = find_run(client, run)
     view = client.get(route)
     chosen = only_job_of(view) if job is None else find_job(view, job)
     part = chosen if item is None else item_of(chosen, item)
-    if part["has_table"] or attempt or form == "csv":
+    if part["has_table"] or attempt or form in ("csv", "xlsx"):
         route += "/" + path("jobs", chosen["name"], "result")
         print_table(client, route, {"attempt": attempt, "item": item}, form)
     else:
@@ -60,6 +63,9 @@ def print_table(client: Client, route: str, query: Json, form: Format) -> None:
         say_json(table)
     elif form == "csv":
         say_exactly(client.send("GET", route, query | {"format": "csv"}).text)
+    elif form == "xlsx":
+        sys.stdout.buffer.write(client.send("GET", route, query | {"format": "xlsx"}).content)
+        sys.stdout.buffer.flush()
     else:
         show_table(table["columns"], table["rows"])
     if table["truncated"]:

@@ -7,6 +7,7 @@ from typer import Exit
 from headrace.definitions.checking import check
 from headrace.definitions.loading import Loaded, load
 from headrace.definitions.problems import Problem
+from headrace_cli.declared import find_declared
 from headrace_cli.errors import CommandError
 from headrace_cli.files import read_file, read_files
 from headrace_cli.options import AsJson, Paths, Values
@@ -15,7 +16,8 @@ from headrace_cli.text import counted, say, say_json
 
 def command(paths: Paths, values: Values = None, as_json: AsJson = False) -> None:
     """It needs no server, so a name that a workspace could supply is only a note."""
-    files = read_files(paths, values)
+    declared = find_declared(read_files(paths, values))
+    files = declared.definitions
     loaded = [load(file.data, file.name) for file in files]
     documents = [document for each in loaded for document in each.documents]
     problems = [problem for each in loaded for problem in each.problems]
@@ -27,7 +29,7 @@ def command(paths: Paths, values: Values = None, as_json: AsJson = False) -> Non
         documents, problems = filled.documents, filled.problems
     if not documents and not problems:
         raise CommandError(f"there are no definitions in {', '.join(paths)}")
-    problems = sorted(problems + check(documents, None), key=place_of)
+    problems = sorted(problems + declared.problems + check(documents, None), key=place_of)
     faults = sum(not problem.note for problem in problems)
     if as_json:
         say_json({"valid": not faults, "items": [asdict(problem) for problem in problems]})

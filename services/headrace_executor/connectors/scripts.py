@@ -44,6 +44,8 @@ class Script:
 
         processes = context.machine.processes
         async with processes.workplaces.holding(file, job.script or "") as folder:
+            if job.files:
+                await context.fetch_files(job.files, folder)
             argv = [*interpreter, file, *job.args]
             ended = await processes.run(
                 Command(argv, folder, stdout, stderr, context.retried, self.env, job.stdin)

@@ -19,6 +19,7 @@ from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
 from headrace_executor.masking import MaskedStream
 from headrace_executor.outputs import text_output
+from headrace_executor.reaching import reach
 
 BODY_IN_LOG = 4000
 BODY_IN_ERROR = 500
@@ -144,6 +145,8 @@ class Call:
 
 
 async def run(context: Context) -> Result:
+    if context.work.probe:
+        return await reach(context)
     if context.action == "cancel":
         context.submit_log.say("No longer polling. HTTP has no way to stop the work itself.")
         return Result()

@@ -52,7 +52,7 @@ class Work(BaseModel):
     """With a stored script's text in place. One that cannot be read fails only its attempt."""
     scope: Scope
     connections: dict[str, dict[str, Any]] = {}
-    """Rendered Connections, by the text that names each in the job."""
+    """Rendered Connections, by the text that names each in the job, or by s3:// root."""
     notifier: dict[str, Any] | None = None
     """The rendered Notifier of a `notify` job."""
     tables: dict[str, str] = {}
@@ -76,6 +76,15 @@ class Work(BaseModel):
     probe: bool = False
     """The job only connects, or returns its source's first rows. It changes nothing."""
     probe_rows: int = PROBE_ROWS
+
+
+class PinnedFile(BaseModel):
+    """The version of an uploaded file that a run reads. The api tells the executor."""
+
+    id: int
+    name: str
+    version: int
+    sha256: str
 
 
 class Grant(BaseModel):

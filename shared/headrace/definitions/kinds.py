@@ -5,14 +5,16 @@ from typing import Any
 from headrace.definitions.calendar import Calendar
 from headrace.definitions.connection import Connection
 from headrace.definitions.fields import Model
+from headrace.definitions.file import File
 from headrace.definitions.notifier import Notifier
 from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import Workspace
 
-Definition = Workspace | Connection | Calendar | Notifier | Script | Workflow
+Definition = Workspace | Connection | Calendar | Notifier | File | Script | Workflow
 KINDS: dict[str, type[Definition]] = {
-    kind.__name__: kind for kind in (Workspace, Connection, Calendar, Notifier, Script, Workflow)
+    kind.__name__: kind
+    for kind in (Workspace, Connection, Calendar, Notifier, File, Script, Workflow)
 }
 WithParameters = Workspace | Script | Workflow
 

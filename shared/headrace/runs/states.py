@@ -30,4 +30,6 @@ class Stop(StrEnum):
 
 
 ENDED = frozenset({State.SUCCEEDED, State.FAILED, State.SKIPPED, State.CANCELLED})
+PROBE = "probe"
+"""The cause of a run that only tests a connection or takes a sample. Users never see one."""
 PRIORITIES = {"low": -1, "normal": 0, "high": 1}

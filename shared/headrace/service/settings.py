@@ -4,7 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import ByteSize, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from headrace.definitions.fields import Duration
@@ -40,6 +40,8 @@ class StoreSettings(DatabaseSettings):
 class ApiSettings(StoreSettings):
     port: int = Field(default=API_PORT, ge=0, le=65535)
     bootstrap_token: SecretStr = Field(min_length=16)
+    files: str | None = None
+    largest_file: ByteSize = ByteSize(2 * 1024**3)
 
 
 class SupervisorSettings(StoreSettings):

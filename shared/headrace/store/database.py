@@ -11,6 +11,7 @@ import structlog
 from headrace.store.query import Db
 
 WORK = "headrace_work"  # there is a new run or command
+TIMERS = "timers"  # as its payload: an attempt has fallen due
 SCHEDULES = "headrace_schedules"  # a schedule has a new due time
 PROGRESS = "headrace_progress"  # the run in the payload has ended, or taken a command
 CONNECT_TIMEOUT = 5.0

@@ -40,7 +40,7 @@ def test_the_workflow_that_is_waited_for_is_mentioned():
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ("timeout: 1h", 'needs "workflow" or "until"'),
+        ("timeout: 1h", 'needs "workflow", "until" or "file"'),
         ("workflow: parent\nuntil: 6:00", "has both"),
         ("until: 6:00\noffset: -1d", 'an "offset" but no "workflow"'),
         ("until: tomorrow", "must be a time of day"),

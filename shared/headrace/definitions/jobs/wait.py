@@ -9,7 +9,7 @@ from headrace.definitions.times import Offset
 
 
 class WaitJob(Job):
-    """Waits for a run of a workflow or for a time, holding no slot."""
+    """Waits for a run of a workflow, a time or a file, holding no slot."""
 
     type: Literal["wait"]
     workflow: Name | None = None
@@ -18,3 +18,5 @@ class WaitJob(Job):
     """Shifts that plan time, as in `-1d`. A workflow waits for itself only with one below 0."""
     until: Annotated[Text | None, Language.TEXT] = None
     """In place of `workflow`: a time of day, or a date and time."""
+    file: Annotated[Text | None, Language.FILE] = None
+    """In place of `workflow`: an uploaded file, or a group that must have one."""

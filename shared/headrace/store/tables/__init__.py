@@ -1,6 +1,7 @@
 """The tables. `migrations/` builds them, and a test holds the two together."""
 
 from headrace.store.tables.columns import NOW, among, metadata
+from headrace.store.tables.data import file_pins, file_versions, files, watermarks
 from headrace.store.tables.outboxes import alerts, run_ends
 from headrace.store.tables.stored import definitions, installation, secrets, versions, workspaces
 from headrace.store.tables.triggers import backfills, events, outages, schedules, switches, ticks
@@ -34,6 +35,9 @@ __all__ = [
     "definitions",
     "events",
     "executors",
+    "file_pins",
+    "file_versions",
+    "files",
     "installation",
     "jobs",
     "logs",
@@ -51,5 +55,6 @@ __all__ = [
     "switches",
     "ticks",
     "versions",
+    "watermarks",
     "workspaces",
 ]

@@ -125,6 +125,7 @@ attempts = Table(
     Column("parcel", LargeBinary),  # work too large for a message, sealed, until the attempt ends
     Column("child_run_id", Uuid),
     Column("awaits", BigInteger),  # the workflow that a `wait` job waits for
+    Column("awaits_file", Text),  # or the file
     Column("note", Text),  # what it waits for, in words
     Column("failure", Text),
     Column("error", Text),
@@ -157,6 +158,12 @@ Index(
     "attempts_awaiting",
     attempts.c.awaits,
     postgresql_where=attempt_is_running & attempts.c.awaits.is_not(None),
+)
+Index(
+    "attempts_awaiting_file",
+    attempts.c.workspace_id,
+    attempts.c.awaits_file,
+    postgresql_where=attempt_is_running & attempts.c.awaits_file.is_not(None),
 )
 Index("attempts_due", attempts.c.due_at, postgresql_where=attempts.c.due_at.is_not(None))
 

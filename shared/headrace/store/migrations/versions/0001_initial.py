@@ -200,6 +200,7 @@ def upgrade() -> None:
         sa.Column("parcel", sa.LargeBinary()),
         sa.Column("child_run_id", sa.Uuid()),
         sa.Column("awaits", sa.BigInteger()),
+        sa.Column("awaits_file", sa.Text()),
         sa.Column("note", sa.Text()),
         sa.Column("failure", sa.Text()),
         sa.Column("error", sa.Text()),
@@ -223,6 +224,12 @@ def upgrade() -> None:
         "attempts",
         ["awaits"],
         postgresql_where=sa.text("state IN ('running') AND awaits IS NOT NULL"),
+    )
+    op.create_index(
+        "attempts_awaiting_file",
+        "attempts",
+        ["workspace_id", "awaits_file"],
+        postgresql_where=sa.text("state IN ('running') AND awaits_file IS NOT NULL"),
     )
     op.create_index(
         "attempts_due", "attempts", ["due_at"], postgresql_where=sa.text("due_at IS NOT NULL")
@@ -316,6 +323,18 @@ def upgrade() -> None:
     op.create_index("events_by_state", "events", ["workspace_id", "state", "id"])
     op.create_index("events_by_workspace", "events", ["workspace_id", "id"])
     op.create_table(
+        "files",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("workspace_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(collation="C"), nullable=False),
+        sa.Column("version_id", sa.BigInteger()),
+        sa.Column("last_number", sa.Integer(), nullable=False),
+        sa.Column("source", sa.Text()),
+        sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("workspace_id", "name"),
+    )
+    op.create_table(
         "jobs",
         sa.Column("run_id", sa.Uuid(), nullable=False),
         sa.Column("job", sa.Text(), nullable=False),
@@ -387,6 +406,27 @@ def upgrade() -> None:
     )
     op.create_index("backfills_by_workflow", "backfills", ["definition_id", "id"])
     op.create_table(
+        "file_versions",
+        sa.Column("id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("file_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("deleted", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column(
+            "created_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(["file_id"], ["files.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("file_id", "number"),
+        sa.UniqueConstraint("key"),
+    )
+    op.create_table(
         "logs",
         sa.Column("attempt_id", sa.BigInteger(), nullable=False),
         sa.Column("stream", sa.Text(), nullable=False),
@@ -453,5 +493,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("definition_id", "number"),
     )
+    op.create_table(
+        "watermarks",
+        sa.Column("definition_id", sa.BigInteger(), nullable=False),
+        sa.Column("job", sa.Text(), nullable=False),
+        sa.Column("item_key", sa.Text(), nullable=False),
+        sa.Column("item", postgresql.JSON()),
+        sa.Column("value", postgresql.JSON()),
+        sa.Column("written", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text()),
+        sa.Column("updated_by", sa.Text(), nullable=False),
+        sa.Column(
+            "updated_at",
+            sa.DateTime(timezone=True),
+            server_default=sa.text("clock_timestamp()"),
+            nullable=False,
+        ),
+        sa.ForeignKeyConstraint(["definition_id"], ["definitions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("definition_id", "job", "item_key"),
+    )
+    op.create_table(
+        "file_pins",
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("asked", sa.Text(), nullable=False),
+        sa.Column("file_version_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["file_version_id"], ["file_versions.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", "asked", "file_version_id"),
+    )
+    op.create_index("file_pins_by_version", "file_pins", ["file_version_id"])
     op.execute("insert into installation default values")
     op.execute("insert into workspaces (name) values ('default')")

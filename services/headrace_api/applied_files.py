@@ -1,0 +1,83 @@
+"""What an apply does with its File definitions, in the transaction that saves the others."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import update
+
+from headrace.definitions.documents import Document
+from headrace.definitions.file import File, group_of
+from headrace.store.files import in_workspace
+from headrace.store.query import Query, Row, any_of, given
+from headrace.store.tables import files
+from headrace_api.bundles import Bundle
+from headrace_api.filing import Filing, newest, require_free
+from headrace_api.problems import Mistake, conflict, invalid
+from headrace_api.saving import Change, Terms, is_within
+from headrace_api.shelf import Shelf
+
+_named = files.c.name == any_of("names", files.c.name)
+_source = given("new", files.c.source)
+RELEVANT = Query(newest.where(_named | (files.c.source == _source)).order_by(files.c.name))
+SET_SOURCE = Query(
+    update(files)
+    .where(in_workspace, _named, is_within(_source, files.c.source).is_not(True))
+    .values(source=_source)
+)
+
+
+def require_listed(documents: Iterable[Document], bundle: Bundle) -> None:
+    declared = {each.definition.name: each for each in documents if type(each.definition) is File}
+    covered = {name for listed in bundle.listing for name in (listed, group_of(listed))}
+    advice = "the api cannot read a File's `path`. Use `headrace apply`, or PUT /files/NAME"
+    if bare := [each for name, each in declared.items() if name not in covered and not each.gaps]:
+        raise invalid(Mistake(file=each.file, line=each.line, message=advice) for each in bare)
+
+
+async def apply_files(
+    shelf: Shelf, filing: Filing, bundle: Bundle, terms: Terms, *, prune: bool
+) -> list[Change]:
+    names = sorted(bundle.listing)
+    if not names and not prune:
+        return []
+    which = {"workspace": shelf.workspace, "names": names, "new": terms.source}
+    rows = {row["name"]: row for row in await RELEVANT.all(shelf.db, **which)}
+    gone = [row for name, row in rows.items() if prune and name not in bundle.listing]
+    if gone and not terms.dry_run:
+        await filing.remove(shelf, [row["file_id"] for row in gone])
+    changes = []
+    for name in names:
+        if not any(name == group_of(row["name"]) or group_of(name) == row["name"] for row in gone):
+            await require_free(shelf, name)
+        changes.append(await apply_one(shelf, filing, bundle, terms, name, rows.get(name)))
+    if terms.source and not (terms.dry_run or terms.draft):
+        await SET_SOURCE.run(shelf.db, **which)
+    for row in gone:
+        diff = in_diff("-", row["size"], row["sha256"]) if terms.dry_run else None
+        changes.append(
+            Change(kind="File", name=row["name"], change="deleted", version=None, diff=diff)
+        )
+    return changes
+
+
+async def apply_one(
+    shelf: Shelf, filing: Filing, bundle: Bundle, terms: Terms, name: str, row: Row | None
+) -> Change:
+    size, sha256 = bundle.listing[name]
+    change = Change(kind="File", name=name, change="unchanged", version=row and row["version"])
+    if row and row["sha256"] == sha256:
+        return change
+    if row and terms.draft:
+        raise conflict(f'this would change file "{name}", which has no drafts; apply it on its own')
+    change.change = "updated" if row else "created"
+    if terms.dry_run:
+        before = in_diff("-", row["size"], row["sha256"]) if row else ""
+        change.diff = before + in_diff("+", size, sha256)
+    elif (blob := bundle.blobs.get(name)) and blob.sha256 == sha256:
+        change.version = await filing.add_version(shelf, name, blob, terms.by)
+    else:
+        raise conflict(f'file "{name}" changed during the apply, so nothing was saved; apply again')
+    return change
+
+
+def in_diff(sign: str, size: int, sha256: str) -> str:
+    return f"{sign}{size:,} bytes, SHA-256 {sha256[:16]}\n"

@@ -1,0 +1,143 @@
+"""Uploads, lists, downloads and deletes a workspace's files."""
+
+from datetime import datetime
+from http import HTTPStatus
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import fastapi
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, computed_field
+
+from headrace.definitions.file import FileName, group_of
+from headrace.store.files import in_group, in_workspace
+from headrace.store.query import Query, Row, given
+from headrace.store.tables import file_versions, files
+from headrace_api.context import Services, TheCaller
+from headrace_api.filing import NEWEST, filing_with, newest, newest_of, require_free, versions
+from headrace_api.problems import not_found
+from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+
+BYTES = "application/octet-stream"
+AS_BYTES: dict[str, Any] = {"content": {BYTES: {}}}
+LAST_NUMBER = 2**31 - 1
+
+Number = Annotated[int | None, fastapi.Query(ge=1, le=LAST_NUMBER)]
+
+router = new_router("files")
+
+_most = given("most", files.c.id)
+_after = newest.where(files.c.name > given("after", files.c.name)).order_by(files.c.name)
+AFTER = Query(_after.limit(_most))
+AFTER_IN_GROUP = Query(_after.where(in_group).limit(_most))
+UP_TO = Query(
+    versions.where(
+        in_workspace,
+        files.c.name == given("name", files.c.name),
+        file_versions.c.number <= given("number", file_versions.c.number),
+        ~file_versions.c.deleted,
+    )
+    .order_by(file_versions.c.number.desc())
+    .limit(_most)
+)
+
+
+class FileView(BaseModel):
+    name: str
+    version: int
+    size: int
+    sha256: str
+    source: str | None
+    created_by: str
+    created_at: datetime
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def group(self) -> str | None:
+        return group_of(self.name)
+
+
+@router.put("/files/{name:path}", openapi_extra={"requestBody": AS_BYTES})
+async def upload_file(
+    caller: TheCaller, name: FileName, request: Request, response: Response
+) -> FileView:
+    """201 for a new version. The bytes of the newest version make none, and no event: 200."""
+    async with filing_with(caller.services) as filing:
+        async with caller.services.files.spooled(request.stream()) as spool:
+            blob = await filing.put(spool)
+        async with caller.shelf(changing=True) as shelf:
+            before = await newest_of(shelf, name)
+            if not before or before["sha256"] != blob.sha256:
+                await require_free(shelf, name)
+                await filing.add_version(shelf, name, blob, caller.identity)
+                response.status_code = HTTPStatus.CREATED
+            return FileView(**await NEWEST.one(shelf.db, workspace=caller.workspace, name=name))
+
+
+@router.get("/files")
+async def list_files(
+    caller: TheCaller, group: str | None = None, limit: Limit = PAGE, cursor: str = ""
+) -> Page[FileView]:
+    """The newest version of each, by name."""
+    async with caller.database.connection() as db:
+        rows = await (AFTER_IN_GROUP if group else AFTER).all(
+            db, workspace=caller.workspace, asked=group, after=cursor, most=limit + 1
+        )
+    return page_of([FileView(**row) for row in rows], limit, lambda file: file.name)
+
+
+@router.get("/file-versions/{name:path}")
+async def list_file_versions(
+    caller: TheCaller, name: str, limit: Limit = PAGE, cursor: Number = None
+) -> Page[FileView]:
+    """Newest first."""
+    number = cursor - 1 if cursor else LAST_NUMBER
+    async with caller.database.connection() as db:
+        rows = await UP_TO.all(
+            db, workspace=caller.workspace, name=name, number=number, most=limit + 1
+        )
+    if not rows and not cursor:
+        raise not_found(f'file "{name}"')
+    return page_of([FileView(**row) for row in rows], limit, lambda file: file.version)
+
+
+@router.get("/files/{name:path}", response_class=Response, responses={200: AS_BYTES})
+async def download_file(caller: TheCaller, name: str, version: Number = None) -> Response:
+    async with caller.database.connection() as db:
+        row = await UP_TO.first(
+            db, workspace=caller.workspace, name=name, number=version or LAST_NUMBER, most=1
+        )
+    if not row or version not in (None, row["version"]):
+        raise not_found(f'version {version} of file "{name}"' if version else f'file "{name}"')
+    return await download(caller.services, row)
+
+
+@router.delete("/files/{name:path}", status_code=204)
+async def delete_file(caller: TheCaller, name: str) -> None:
+    """With all of its versions. A run that has read one can still read it."""
+    async with (
+        filing_with(caller.services) as filing,
+        caller.shelf(changing=True) as shelf,
+    ):
+        if not (row := await newest_of(shelf, name)):
+            raise not_found(f'file "{name}"')
+        await filing.remove(shelf, [row["file_id"]])
+
+
+async def download(services: Services, version: Row) -> Response:
+    headers = as_attachment(version["name"].rpartition("/")[2]) | {
+        "Content-Length": str(version["size"]),
+        "ETag": f'"{version["sha256"]}"',
+    }
+    chunks = await services.files.get(version["key"])
+    return StreamingResponse(chunks, headers=headers, media_type=BYTES)
+
+
+def as_attachment(name: str) -> dict[str, str]:
+    """Headers by which a browser saves users' bytes, and never shows or runs them."""
+    return {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}",
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+        "X-Content-Type-Options": "nosniff",
+    }

@@ -1,0 +1,148 @@
+"""Records new versions of files and deletes files. The caller holds the shelf's lock."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import IO
+
+import orjson
+from sqlalchemy import delete, exists, null, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from headrace.definitions.file import group_of
+from headrace.events.reading import Envelope
+from headrace.store.arrivals import Arrival, take_in
+from headrace.store.database import OUTAGES
+from headrace.store.files import WAKE_WAITING, in_group, in_workspace, is_present
+from headrace.store.query import Query, Row, any_of, given
+from headrace.store.tables import file_pins, file_versions, files, workspaces
+from headrace_api.context import Services
+from headrace_api.file_store import Blob
+from headrace_api.problems import conflict
+from headrace_api.shelf import Shelf
+
+UPLOADED = "headrace.file.uploaded"
+SOURCE = "headrace.files"
+
+versions = select(
+    files.c.name,
+    files.c.source,
+    file_versions.c.number.label("version"),
+    *file_versions.c["id", "file_id", "size", "sha256", "key", "created_by", "created_at"],
+).join_from(files, file_versions, file_versions.c.file_id == files.c.id)
+newest = versions.where(in_workspace, file_versions.c.id == files.c.version_id)
+NEWEST = Query(newest.where(files.c.name == given("name", files.c.name)))
+IS_GROUP = Query(select(exists().where(in_workspace, in_group, is_present)))
+WORKSPACE_NAME = Query(
+    select(workspaces.c.name).where(workspaces.c.id == given("workspace", workspaces.c.id))
+)
+CLAIM = Query(
+    insert(files)
+    .values(
+        workspace_id=given("workspace", files.c.workspace_id),
+        name=given("named", files.c.name),
+        last_number=1,
+    )
+    .on_conflict_do_update(
+        index_elements=["workspace_id", "name"], set_={"last_number": files.c.last_number + 1}
+    )
+    .returning(files.c.id, files.c.last_number)
+)
+_stated = file_versions.c["file_id", "number", "size", "sha256", "key", "created_by"]
+ADD_VERSION = Query(
+    insert(file_versions)
+    .values({each: given(each.name, each) for each in _stated})
+    .returning(file_versions.c.id)
+)
+POINT = Query(
+    update(files)
+    .where(files.c.id == given("file", files.c.id))
+    .values(version_id=given("version", files.c.version_id))
+)
+_these = any_of("ids", files.c.id)
+REMOVE = Query(update(files).where(files.c.id == _these).values(version_id=null(), source=null()))
+HIDE = Query(update(file_versions).where(file_versions.c.file_id == _these).values(deleted=True))
+_its_own = (file_versions.c.file_id == files.c.id, in_workspace)
+_pinned = exists().where(file_pins.c.file_version_id == file_versions.c.id)
+PURGE = Query(
+    delete(file_versions)
+    .where(*_its_own, file_versions.c.deleted, ~_pinned)
+    .returning(file_versions.c.key)
+)
+KEYS = Query(select(file_versions.c.key).where(*_its_own))
+IN_USE = Query(
+    select(file_versions.c.key).where(file_versions.c.key == any_of("keys", file_versions.c.key))
+)
+
+
+class Filing:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.loose: list[str] = []
+        """The keys of bytes that may have no version once the transaction has ended."""
+
+    async def put(self, file: IO[bytes]) -> Blob:
+        blob = await self._services.files.put(file)
+        self.loose.append(blob.key)
+        return blob
+
+    async def add_version(self, shelf: Shelf, name: str, blob: Blob, by: str) -> int:
+        db, workspace, group = shelf.db, shelf.workspace, group_of(name)
+        file_id, number = await CLAIM.one(db, workspace=workspace, named=name)
+        added = await ADD_VERSION.value(
+            db, file_id=file_id, number=number, created_by=by, **blob._asdict()
+        )
+        await POINT.run(db, file=file_id, version=added)
+        await WAKE_WAITING.run(db, workspace=workspace, names=[name, group or name])
+        body = orjson.dumps({"name": name, "group": group, "version": number, "size": blob.size})
+        envelope = Envelope(
+            workspace=await WORKSPACE_NAME.value(db, workspace=workspace),
+            type=UPLOADED,
+            source=SOURCE,
+            id=f"{name}@{number}",
+            size=len(body),
+        )
+        await take_in(db, self._services.launcher, [Arrival(envelope, body)])
+        return int(number)
+
+    async def remove(self, shelf: Shelf, file_ids: list[int]) -> None:
+        """Versions that runs have pinned stay, for those runs alone."""
+        await REMOVE.run(shelf.db, ids=file_ids)  # waits for whoever is pinning one
+        await HIDE.run(shelf.db, ids=file_ids)
+        self.loose += (row["key"] for row in await PURGE.all(shelf.db, workspace=shelf.workspace))
+
+    async def loosen_all(self, shelf: Shelf) -> None:
+        self.loose += (row["key"] for row in await KEYS.all(shelf.db, workspace=shelf.workspace))
+
+    async def tidy(self) -> None:
+        if not self.loose:
+            return
+        async with self._services.database.connection() as db:
+            used = await IN_USE.all(db, keys=self.loose)
+        await self._services.files.delete(set(self.loose) - {row["key"] for row in used})
+
+
+@asynccontextmanager
+async def filing_with(services: Services) -> AsyncIterator[Filing]:
+    """Goes around a transaction, and then deletes the bytes that it left without a version."""
+    filing = Filing(services)
+    try:
+        yield filing
+    except OUTAGES:
+        filing.loose.clear()  # the commit may yet succeed
+        raise
+    finally:
+        with suppress(*OUTAGES):
+            await filing.tidy()
+
+
+async def newest_of(shelf: Shelf, name: str) -> Row | None:
+    return await NEWEST.first(shelf.db, workspace=shelf.workspace, name=name)
+
+
+async def require_free(shelf: Shelf, name: str) -> None:
+    """A job's `files` names a file or a group, so no name is both."""
+    if group := group_of(name):
+        if await newest_of(shelf, group):
+            raise conflict(f'"{group}" is a file, so it cannot be a group too')
+    elif await IS_GROUP.value(shelf.db, workspace=shelf.workspace, asked=name):
+        raise conflict(f'"{name}" is a group, so it cannot be a file too')

@@ -1,0 +1,117 @@
+"""Tests a connection, and shows the first rows of a table, a query or a file."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import fastapi
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from headrace.definitions.connection import Connection
+from headrace.definitions.fields import Language, Model, Name, Text
+from headrace.definitions.file import S3
+from headrace.definitions.jobs import JOB_TYPES
+from headrace.definitions.jobs.job import Job
+from headrace.definitions.jobs.sync import Source
+from headrace.definitions.kinds import to_body
+from headrace.runs.results import Table
+from headrace.runs.states import PROBE
+from headrace.store.catalog import DEFAULT_SETTINGS
+from headrace.store.secrets import read_secrets
+from headrace.store.vault import Vault
+from headrace.templates.needs import needs
+from headrace.templates.pieces import TemplateError
+from headrace.templates.rendering import Renderer
+from headrace.templates.scope import Layers, Scope
+from headrace_api.context import Caller, TheCaller
+from headrace_api.probing import LONGEST_WAIT, once, probe
+from headrace_api.problems import in_words, invalid
+from headrace_api.routing import new_router
+from headrace_api.shelf import Shelf
+
+OVER_HTTP = ("http://", "https://", S3)
+NO_TARGET = {"connection": "none", "table": "none"}
+
+Wait = Annotated[float, fastapi.Query(ge=0.1, le=LONGEST_WAIT, description="In seconds")]
+
+router = new_router("connections")
+
+
+class Tested(BaseModel):
+    ok: bool
+    server: JsonValue = None
+    """What answered."""
+    error: str | None = None
+
+
+class SampleRequest(Model):
+    source: Source | None = None
+    """As in a `sync` job."""
+    file: Text | None = None
+    """In place of `source`: as in an `excel` job, like the keys below."""
+    sheet: str | int | None = None
+    header_row: int | None = None
+    date_format: Text | None = None
+
+
+@router.post("/connections/{name}/test")
+async def test_connection(
+    caller: TheCaller, name: str, pool: Name = "default", wait: Wait = 30
+) -> Tested:
+    """An executor of that pool connects and signs in. A connection that fails is still a 200."""
+    job: dict[str, Any] = {"type": "query", "sql": "select 1"}
+    if (await url_of(caller, name)).lower().startswith(OVER_HTTP):
+        job = {"type": "http"}
+    found = await probe(caller, job_of(job | {"connection": name} | once(pool, wait)), wait)
+    return Tested(ok=not found.error, server=found.output and found.output.value, error=found.error)
+
+
+@router.post("/sample")
+async def sample(
+    caller: TheCaller, body: SampleRequest, pool: Name = "default", wait: Wait = 30
+) -> Table:
+    """The columns and first rows, as a `sync` or `excel` job would read them."""
+    stated, source = to_body(body), body.source
+    if not stated or (len(stated) > 1 if source else body.file is None):
+        raise invalid(["give either `source`, or `file` with the keys that say how to read it"])
+    if source and (source.table is None) == (source.sql is None):
+        raise invalid(["source: give either `table` or `sql`"])
+    job = {"type": "sync" if source else "excel", "target": NO_TARGET, **stated}
+    found = await probe(caller, job_of(job | once(pool, wait)), wait)
+    if found.table is None:
+        raise invalid([found.error or "the executor returned no rows. Is it older than the api?"])
+    return found.table
+
+
+async def url_of(caller: Caller, name: str) -> str:
+    """With the workspace's parameters and secrets in it, which may give its scheme."""
+    async with caller.shelf() as shelf:
+        connection = await shelf.definition(await shelf.row(("Connection", name)))
+        assert isinstance(connection, Connection)
+        return (await rendered_url(shelf, caller.services.vault, connection.url)).strip()
+
+
+async def rendered_url(shelf: Shelf, vault: Vault, url: str) -> str:
+    settings = (await shelf.catalog([])).workspace or DEFAULT_SETTINGS
+    layers = Layers(workspace=settings.params)
+    wanted = needs([(url, Language.URL)], layers, settings.variable_format)
+    scope = Scope(
+        workspace_id=str(shelf.workspace),
+        workflow=PROBE,
+        workflow_id="0",
+        plan_time=datetime.now(UTC),
+        timezone=settings.timezone,
+        variable_format=settings.variable_format,
+        params=layers,
+        secrets=await read_secrets(shelf.db, vault, shelf.workspace, wanted.secrets),
+    )
+    try:
+        return Renderer(scope).render(url, Language.URL)
+    except TemplateError:
+        return url  # the probe says what is wrong with it
+
+
+def job_of(body: dict[str, Any]) -> Job:
+    try:
+        return JOB_TYPES[body["type"]].model_validate(body)
+    except ValidationError as error:
+        raise invalid(map(in_words, error.errors())) from None

@@ -1,0 +1,31 @@
+"""`headrace connection`: does a connection work?"""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Typer
+
+from headrace_cli.client import Client, path
+from headrace_cli.errors import CommandError
+from headrace_cli.options import AsJson, Pool, Wait, Workspace
+from headrace_cli.text import as_text, say, say_json
+
+command = Typer()
+
+
+@command.command("test")
+def test_connection(
+    name: Annotated[str, Argument(metavar="NAME")],
+    pool: Pool = "default",
+    wait: Wait = 30,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+) -> None:
+    """Have an executor connect and sign in, as a job would."""
+    route = path("connections", name, "test")
+    tested = Client(workspace).send("POST", route, {"pool": pool, "wait": wait}).json()
+    if as_json:
+        say_json(tested)
+        raise Exit(not tested["ok"])
+    if not tested["ok"]:
+        raise CommandError(tested["error"])
+    say(f"Connection {name} works: {as_text(tested['server'])}")

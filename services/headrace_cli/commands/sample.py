@@ -1,0 +1,45 @@
+"""`headrace sample`: the columns and first rows of a table, a query or a file."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from headrace_cli.client import Client, Json, stated
+from headrace_cli.errors import Misuse
+from headrace_cli.options import AsJson, Pool, Wait, Workspace
+from headrace_cli.tables import show_table
+from headrace_cli.text import remark, say_json
+
+USAGE = "give CONNECTION TABLE, or CONNECTION --sql QUERY, or --file NAME"
+
+
+def command(
+    connection: Annotated[str | None, Argument(metavar="CONNECTION")] = None,
+    table: Annotated[str | None, Argument(metavar="TABLE")] = None,
+    sql: Annotated[str | None, Option(metavar="QUERY", help="In place of a table.")] = None,
+    where: Annotated[str | None, Option(metavar="CONDITION", help="For a table or query.")] = None,
+    file: Annotated[
+        str | None, Option(metavar="NAME", help="An uploaded workbook or CSV, or an s3:// path.")
+    ] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="As in an excel job.")] = None,
+    header_row: Annotated[int | None, Option(metavar="N", help="As in an excel job.")] = None,
+    date_format: Annotated[str | None, Option(metavar="FORMAT", help="As in an excel job.")] = None,
+    pool: Pool = "default",
+    wait: Wait = 30,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+) -> None:
+    """An executor reads them as a sync or excel job would, and loads nothing."""
+    source = stated({"connection": connection, "table": table, "sql": sql, "where": where})
+    reading = {"file": file, "sheet": sheet, "header_row": header_row, "date_format": date_format}
+    body: Json = stated(reading)
+    if source and not body and connection and (table is None) != (sql is None):
+        body = {"source": source}
+    elif source or file is None:
+        raise Misuse(USAGE)
+    found = Client(workspace).send("POST", "sample", {"pool": pool, "wait": wait}, json=body).json()
+    if as_json:
+        say_json(found)
+        return
+    show_table(found["columns"], found["rows"])
+    remark("Types: " + ", ".join(f"{each['name']} {each['type']}" for each in found["columns"]))

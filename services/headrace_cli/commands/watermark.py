@@ -1,0 +1,58 @@
+"""`headrace watermark`: how far incremental jobs have read."""
+
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from headrace_cli.client import Client, path
+from headrace_cli.listing import Layout, show_list
+from headrace_cli.options import AsJson, Workspace
+from headrace_cli.text import as_text, say
+
+command = Typer()
+
+Workflow = Annotated[str, Argument(metavar="WORKFLOW")]
+Job = Annotated[str, Argument(metavar="JOB")]
+Item = Annotated[
+    str | None, Option(metavar="VALUE", help="An item of a for_each job: a word, or JSON.")
+]
+LAYOUT: Layout = {
+    "JOB": "job",
+    "ITEM": lambda each: "" if each["item"] is None else as_text(each["item"]),
+    "VALUE": lambda each: as_text(each["value"]) + " (outdated)" * each["outdated"],
+    "MOVED": "updated_at",
+    "BY": "updated_by",
+}
+
+
+@command.command("list")
+def list_watermarks(
+    workflow: Workflow, as_json: AsJson = False, workspace: Workspace = None
+) -> None:
+    """List a workflow's watermarks."""
+    found = Client(workspace).items(path("workflows", workflow, "watermarks"))
+    show_list(found, LAYOUT, as_json, "No watermarks. An incremental job's success makes one.")
+
+
+@command.command("set")
+def set_watermark(
+    workflow: Workflow,
+    job: Job,
+    value: Annotated[str, Argument(metavar="VALUE", help="Written as `incremental.initial` is.")],
+    item: Item = None,
+    workspace: Workspace = None,
+) -> None:
+    """Make the next run read from this value on."""
+    route = path("workflows", workflow, "watermarks", job)
+    Client(workspace).send("PUT", route, {"item": item}, json={"value": value})
+    say(f"The next run of {job} reads from {value} on.")
+
+
+@command.command("reset")
+def reset_watermark(
+    workflow: Workflow, job: Job, item: Item = None, workspace: Workspace = None
+) -> None:
+    """Make the next run read from the start: for one item, or for all."""
+    route = path("workflows", workflow, "watermarks", job)
+    Client(workspace).send("DELETE", route, {"item": item})
+    say(f"The next run of {job} reads from the start.")

@@ -1,0 +1,127 @@
+"""Brings uploaded files and S3 objects into a job's folder."""
+
+import asyncio
+import hashlib
+import importlib
+import os
+from collections.abc import AsyncIterable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from headrace.broker.messages import Grant, PinnedFile
+from headrace.definitions.file import NAMING, S3, is_file_name, is_s3_path
+from headrace_executor.api import Api
+from headrace_executor.connectors.urls import login
+from headrace_executor.errors import JobError
+
+if TYPE_CHECKING:
+    from headrace_executor.connectors.buckets import Bucket
+    from headrace_executor.context import Context
+
+FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+class Fetcher:
+    def __init__(self, context: "Context", api: Api, grant: Grant) -> None:
+        self._context = context
+        self._api = api
+        self._grant = grant
+
+    async def one(self, name: str, folder: Path) -> Path:
+        if name.startswith(S3):
+            return await self._from_bucket(name, folder)
+        first, *_ = await self._pinned(name)
+        if first.name != name:
+            raise JobError(f'"{name}" is a group. Name one of its files, such as "{first.name}"')
+        return await self._from_api(first, folder)
+
+    async def all(self, names: Iterable[str], folder: Path) -> None:
+        """A group gives its files."""
+        uploaded: dict[str, PinnedFile] = {}
+        for name in dict.fromkeys(names):
+            if name.startswith(S3):
+                await self._from_bucket(name, folder)
+            else:
+                uploaded |= {file.name: file for file in await self._pinned(name)}
+        for file in uploaded.values():
+            await self._from_api(file, folder)
+
+    async def _pinned(self, name: str) -> list[PinnedFile]:
+        if not is_file_name(name):
+            raise JobError(f'"{name[:200]}" is no file\'s name. A name is {NAMING}')
+        if not (found := await self._api.pin_files(self._grant, name)):
+            raise JobError(f'there is no file "{name}". Upload it with `headrace file put`')
+        return found
+
+    async def _from_api(self, pinned: PinnedFile, folder: Path) -> Path:
+        with self._created(folder, pinned.name) as file:
+            sha256 = await self._api.read_file(self._grant, pinned, partial(fill, file))
+            size = file.tell()
+        if sha256 != pinned.sha256:
+            raise JobError(f'the file store holds other bytes for "{pinned.name}" than it was sent')
+        self._context.submit_log.say(
+            f"Read the file {pinned.name}, version {pinned.version} ({size:,} bytes)."
+        )
+        return folder / pinned.name
+
+    async def _from_bucket(self, path: str, folder: Path) -> Path:
+        if not is_s3_path(path):
+            raise JobError(f'"{path[:200]}" is not s3://BUCKET/KEY, with no empty part, . or ..')
+        roots = [root for root in self._context.work.connections if root.startswith(S3)]
+        if not (covering := [root for root in roots if path.startswith(root)]):
+            bucket = path.removeprefix(S3).partition("/")[0]
+            raise JobError(f"no connection covers {path}. Add one with the url {S3}{bucket}")
+        source = await open_bucket(self._context, max(covering, key=len))
+        name = path.rpartition("/")[2]
+        with self._created(folder, name) as file:
+            await fill(file, source.read(path))
+            self._context.submit_log.say(f"Read {path} ({file.tell():,} bytes).")
+        return folder / name
+
+    @contextmanager
+    def _created(self, folder: Path, name: str) -> Iterator[IO[bytes]]:
+        """The folder is the jobs' user's and we may be root, so no link in it is followed."""
+        user, (group, _, base) = self._context.machine.processes.user, name.rpartition("/")
+        try:
+            with ExitStack() as opened:
+                opened.callback(os.close, parent := os.open(folder, FOLDER))
+                if group:
+                    with suppress(FileExistsError):
+                        os.mkdir(group, 0o700, dir_fd=parent)
+                    opened.callback(os.close, parent := os.open(group, FOLDER, dir_fd=parent))
+                    user.give(parent)
+                opener = partial(os.open, mode=0o700, dir_fd=parent)
+                with open(base, "xb", opener=opener) as file:
+                    user.give(file.fileno())
+                    yield file
+        except (FileExistsError, NotADirectoryError):
+            raise JobError(f'two of the job\'s files would be called "{group or name}"') from None
+        except OSError as error:
+            raise JobError(f'cannot write the file "{name}": {error.strerror}') from None
+
+
+async def open_bucket(context: "Context", connection_name: str) -> "Bucket":
+    connection = context.connection(connection_name)
+    context.masker.add([login(connection)[1]])
+    buckets = await asyncio.to_thread(
+        importlib.import_module, "headrace_executor.connectors.buckets"
+    )
+    bucket: Bucket = buckets.Bucket(connection)
+    return bucket
+
+
+async def fill(file: IO[bytes], chunks: AsyncIterable[bytes | memoryview]) -> str:
+    """From its start, since a download that broke off begins again. Returns the SHA-256."""
+    digest = hashlib.sha256()
+
+    def take(chunk: bytes | memoryview) -> None:
+        digest.update(chunk)
+        file.write(chunk)
+
+    file.seek(0)
+    file.truncate()
+    async for chunk in chunks:
+        await asyncio.to_thread(take, chunk)
+    return digest.hexdigest()

@@ -1,0 +1,56 @@
+"""A file that is uploaded with definitions, and what files are called."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from headrace.definitions.fields import NAME, Model, Text
+
+S3 = "s3://"
+BUNDLE = "application/x-tar"  # how an apply brings its files along
+MOST_FILES = 10_000  # in one apply
+NAMING = "NAME or GROUP/NAME, each of 1 to 64 letters, digits, dots, - and _"
+
+
+def is_file_name(name: str) -> bool:
+    parts = name.split("/")
+    return len(parts) <= 2 and all(
+        part.strip(".") and NAME.fullmatch(part.replace(".", "_")) for part in parts
+    )
+
+
+def valid_file_name(name: str) -> str:
+    if not is_file_name(name):
+        raise ValueError(f"must be {NAMING}")
+    return name
+
+
+def group_of(name: str) -> str | None:
+    return name.rpartition("/")[0] or None
+
+
+def is_s3_path(path: str) -> bool:
+    """A bucket and a key, no part of which is empty or leads elsewhere."""
+    parts = path.removeprefix(S3).split("/")
+    is_sound = path.isprintable() and {"", ".", ".."}.isdisjoint(parts)
+    return path.startswith(S3) and len(parts) > 1 and is_sound
+
+
+def s3_root(url: str) -> str:
+    """What an s3:// Connection covers, as `s3://BUCKET/` or `s3://BUCKET/PREFIX/`."""
+    place = url.strip().removeprefix(S3).partition("?")[0]
+    authority, _, prefix = place.partition("/")
+    return f"{S3}{authority.rpartition('@')[2]}/{prefix}".rstrip("/") + "/"
+
+
+FileName = Annotated[Text, AfterValidator(valid_file_name)]
+
+
+class File(Model):
+    """A file, or a folder of files, that `headrace apply` uploads when it has changed."""
+
+    kind: Literal["File"]
+    name: FileName
+    """`NAME` or `GROUP/NAME`. For a folder: the group that its files go into."""
+    path: Text = Field(min_length=1)
+    """The file or folder, from the folder of this YAML file."""

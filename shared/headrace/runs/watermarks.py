@@ -1,0 +1,41 @@
+"""What does a watermark belong to, and which of two is further on?"""
+
+import hashlib
+import json
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+
+from pydantic import JsonValue
+
+from headrace.definitions.jobs.job import Job
+from headrace.definitions.jobs.sync import SyncJob
+from headrace.definitions.kinds import to_body
+
+NO_ITEM = ""
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def item_key(job: Job, item: JsonValue) -> str:
+    """By the item's value, so that a list can be reordered."""
+    return NO_ITEM if job.for_each is None else digest(item)
+
+
+def written_source(job: Job | None) -> str | None:
+    """Changes with each edit after which the old watermark would skip rows. None if it has none."""
+    if not isinstance(job, SyncJob) or job.incremental is None:
+        return None
+    target = job.target
+    return digest([to_body(job.source), job.incremental.column, target.connection, target.table])
+
+
+def is_ahead(new: JsonValue, old: JsonValue) -> bool:
+    """Only if that is certain: how other text is ordered is known to its database alone."""
+    with suppress(ArithmeticError):
+        return Decimal(str(new)) > Decimal(str(old))
+    with suppress(ValueError, TypeError):
+        return datetime.fromisoformat(str(new)) > datetime.fromisoformat(str(old))
+    return False

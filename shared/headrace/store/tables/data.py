@@ -1,0 +1,57 @@
+"""Uploaded files, the versions of them that runs have read, and incremental jobs' watermarks."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text, UniqueConstraint
+from sqlalchemy.dialects.postgresql import JSON
+
+from headrace.store.tables.columns import NOW, Time, metadata, part_of, required, serial
+
+# A deleted file has no version. Its row stays, so that no number is used twice.
+files = Table(
+    "files",
+    metadata,
+    serial(),
+    part_of("workspace"),
+    required("name", Text(collation="C")),  # so that a group is a range of names
+    Column("version_id", BigInteger),
+    required("last_number", Integer),
+    Column("source", Text),
+    UniqueConstraint("workspace_id", "name"),
+)
+
+file_versions = Table(
+    "file_versions",
+    metadata,
+    serial(),
+    part_of("file"),
+    required("number", Integer),
+    required("size", BigInteger),
+    required("sha256", Text),
+    Column("key", Text, nullable=False, unique=True),  # of its bytes, in the file store
+    required("deleted", Boolean, "false"),  # but kept for a run that has pinned it
+    required("created_by", Text),
+    required("created_at", Time, NOW),
+    UniqueConstraint("file_id", "number"),
+)
+
+file_pins = Table(
+    "file_pins",
+    metadata,
+    part_of("run", key=True),
+    Column("asked", Text, primary_key=True),  # the file's name, or its group's
+    part_of("file_version", key=True),
+    Index("file_pins_by_version", "file_version_id"),
+)
+
+watermarks = Table(
+    "watermarks",
+    metadata,
+    part_of("definition", key=True),
+    Column("job", Text, primary_key=True),
+    Column("item_key", Text, primary_key=True),
+    Column("item", JSON),
+    Column("value", JSON),  # none after a reset
+    required("written", Text),  # stands for what the job's definition reads
+    Column("source", Text),  # and for that with a run's values; none if it was set by hand
+    required("updated_by", Text),
+    required("updated_at", Time, NOW),
+)
