@@ -16,6 +16,8 @@ from headrace.store.database import OUTAGES
 from headrace.store.launching import BadInput
 from headrace.store.targets import NothingToRun
 
+UNION_MEMBERS = ("literal[", "list[", "dict[", "function-")
+
 
 class Mistake(BaseModel):
     message: str
@@ -102,7 +104,9 @@ def as_api_error(error: Exception) -> ApiError:
 
 
 def in_words(error: Mapping[str, Any]) -> str:
-    place = ".".join(map(str, error["loc"][1:] or error["loc"]))
+    # Pydantic adds the type of a union's member to the place, as in `jobs.literal['failed']`.
+    steps = [str(step) for step in error["loc"][1:] or error["loc"]]
+    place = ".".join(step for step in steps if not step.startswith(UNION_MEMBERS))
     cause = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
     return f"{place}: {cause.removeprefix('Value error, ')}"
 

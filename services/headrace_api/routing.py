@@ -51,6 +51,12 @@ class JsonRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
+        async def handle_read(request: Request) -> Response:
+            # `?state=` asks for no state. A change is not guessed at: its blanks are refused.
+            pairs = request.scope["query_string"].split(b"&")
+            query = b"&".join(pair for pair in pairs if pair.partition(b"=")[1:] != (b"=", b""))
+            return await handle(Request({**request.scope, "query_string": query}, request.receive))
+
         async def handle_as_json(request: Request) -> Response:
             # Whatever the body is labelled: `curl -d` calls it a form.
             headers = [each for each in request.scope["headers"] if each[0] != b"content-type"]
@@ -59,6 +65,8 @@ class JsonRoute(APIRoute):
                 StrictJsonRequest({**request.scope, "headers": headers}, request.receive)
             )
 
+        if self.methods == {"GET"}:
+            return handle_read
         return handle_as_json if self.body_field else handle
 
 

@@ -45,6 +45,21 @@ def test_errors_are_problems(api):
         assert response.json()["detail"]
 
 
+def test_a_blank_filter_is_no_filter(api):
+    api.apply(workflow(bash("a", "echo said"), name="blank"))
+    run = ok(api.post("workflows/blank/runs"))["id"]
+    ok(api.get(f"runs/{run}?wait=60"))
+    assert [each["id"] for each in ok(api.get("runs?workflow=&state=&cursor="))["items"]] == [run]
+    assert api.get(f"runs/{run}/jobs/a/logs?attempt=&follow=&stream=run").text == "said\n"
+    assert ok(api.get("runs?workflow=&state=failed"))["items"] == []
+
+
+def test_a_wrong_value_is_placed_by_its_key_alone(api):
+    run = "01a2c986-bb33-738d-9898-a0e96cb98bb0"
+    errors = api.post(f"runs/{run}/rerun", json={"jobs": "total"}).json()["errors"]
+    assert {each["message"].partition(":")[0] for each in errors} == {"jobs"}
+
+
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(api):
     address = urlsplit(api.root)
     with socket.create_connection((address.hostname, address.port)) as connection:
