@@ -66,6 +66,8 @@ def _fault(mistake: Mistake, value: Any) -> str:
         found = "a list" if isinstance(value, list) else "a mapping"
         advice = 'Put text that starts with [ or {, or holds ": ", in quotes'
         return f"must be text, not {found}. {advice}"
+    if mistake.path[-1] == "retry":
+        return f"must be {wanted}, such as {{max: 3, interval: 30s}}"
     return f"must be {wanted}"
 
 

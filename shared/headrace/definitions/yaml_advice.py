@@ -12,6 +12,7 @@ LOST_VALUE = (
     "Put the value in quotes. If it is a comment, put a space after the #"
 )
 NO_BREAK_SPACE = "this line is indented with no-break spaces (U+00A0). Use ordinary spaces"
+NO_BREAK_AFTER_KEY = "a no-break space (U+00A0) follows the colon. Use an ordinary space"
 NO_COLON_IN_BRACES = (
     "inside { } each entry is key: value, with a space after the colon. "
     "Put text that starts with {, or holds a comma, in quotes"
@@ -30,6 +31,7 @@ AFTER_QUOTE = (
 )
 BLOCK = "the text of a | or > block starts on the next line. Put a value that starts so in quotes"
 
+GLUED_KEY = re.compile(r" *(?:- +)*[\w.-]+:\xa0")
 VALUE_START = re.compile(r"""\s*(?:- +)*(?:[\w.-]+: +)?([-@`%*&!{\[,"'?])""")
 
 
@@ -57,6 +59,10 @@ def for_error(error: Any, text: str) -> tuple[int, str]:
     before, after = _line_around(text, mark.index)
     if "\xa0" in re.split(r"\S", before + after, maxsplit=1)[0]:
         return mark.line, NO_BREAK_SPACE
+    # Such a key reads as plain text, so the parser stumbles only over the next one.
+    for number, line in enumerate(text.split("\n", mark.line + 1)[: mark.line + 1]):
+        if number >= min(opening.line, mark.line - 1) and GLUED_KEY.match(line):
+            return number, NO_BREAK_AFTER_KEY
     if after.startswith("```") and not before:
         return mark.line, "this line is a Markdown fence. Remove it"
     if after.startswith("\t") or "\t" in before[: len(before) - len(before.lstrip())]:

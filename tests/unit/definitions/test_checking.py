@@ -80,6 +80,17 @@ def test_what_is_defined_twice_points_at_the_first():
         ("bash", "script: |\n  a\n\n  echo ${secret.tokn}", 9, 'Did you mean "token"?'),
         ("bash", "script: |\n  company=a\n  echo ${company}", 8, "assigns company"),
         ("bash", "for_each: [1]\nscript: item=a; echo ${item}", 7, "assigns item"),
+        ("bash", "script: |\n  a\n  rm -r x/${company//-/}", 8, "company as a bash variable"),
+        ("bash", "script: echo ${company:0:4}", 6, "company as a bash variable"),
+        ("bash", "script: echo $((company + 1))", 6, "company as a bash variable"),
+        ("bash", "script: echo ${#company}", 6, "company as a bash variable"),
+        ("bash", "script: |\n  cat <<E\n  $company\n  E", 8, "company as a bash variable"),
+        ("bash", 'for_each: [1]\nscript: echo "$item"', 7, "Only exactly ${item} is"),
+        ("bash", "script: a\nif: '#{Job.getPlanTime(yyyy) > 1}'", 7, "date pattern in quotes"),
+        ("bash", "script: a\nif: '#{OBSUtil.isExistOBSPath(1)}'", 7, "Do that in a job"),
+        ("bash", "script: a\nretry: 3", 7, "such as {max: 3"),
+        ("bash", "script: a\nwhen: all_done", 7, 'Did you mean "finished"?'),
+        ("bash", "script: a\ntrigger_rule: a", 7, 'Did you mean "when"?'),
         ("bash", "script: echo ${jobs.j.output}", 6, 'only its "fail_if" can'),
         ("bash", "script: echo ${jobs.k.output}", 6, 'the job "k", which does not exist'),
         ("bash", "script: a\nargs: ['${item}']", 7, 'each item of a "for_each"'),
@@ -95,6 +106,31 @@ def test_a_job_that_cannot_work_says_where_and_why(type, keys, line, cause):
     problem = only_problem(job(keys, type), STORED)
     assert problem.startswith(f"f:{line}: ")
     assert cause in problem
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "script: company=a; echo ${company^^}",
+        "script: while read -r company; do echo $company; done",
+        "script: for company in a b; do echo $company; done",
+        "script: for ((company = 0; company < 2; company++)); do echo $company; done",
+        "script: jq --arg company ${company} '.[$company]'",
+        "script: |\n  cat <<'E'\n  $company\n  E\n  # $company",
+        "script: echo ${company:-none} \\$company $${company}",
+        "script: ((++company)); echo company $company",
+        "script: declare -A m; m[company]=1; echo company",
+        "script: . ./settings; echo $company",
+        "script: echo $company\nenv: {company: '${company}'}",
+    ],
+)
+def test_a_variable_that_may_be_set_is_the_scripts_own_despite_a_parameter_of_its_name(keys):
+    assert problems(job(keys, "bash"), STORED) == []
+
+
+def test_a_stored_script_that_takes_a_parameter_for_a_variable_is_refused_where_it_is_used():
+    script = "kind: Script\nname: s\nlanguage: bash\ntext: echo $day\nparams: {day: a}\n---\n"
+    assert "reads day as a bash variable" in only_problem(script + job("use: s", "bash"))
 
 
 @pytest.mark.parametrize(

@@ -193,6 +193,8 @@ def test_an_unknown_kind_or_type_names_the_nearest():
             '// by hand\n{\n"kind": "Workspace"}',
             "f:1: this is not valid JSON at column 1: JSON has",
         ),
+        ("kind:\xa0Workspace\ntimezone: UTC", "f:1: a no-break space"),
+        ("kind: Workspace\ntimezone:\xa0UTC\nparams: {}", "f:2: a no-break space"),
         ("```yaml\nkind: Workspace\n```", "f:1: this line is a Markdown fence"),
         ('{"kind": "Workspace",\n"description": NaN}', "f:2: NaN is not a JSON value"),
         ('{"kind": "Workspace",\n"description": "\\udc00"}', "f:2: this text holds half"),

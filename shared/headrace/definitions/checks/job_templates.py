@@ -8,8 +8,10 @@ from headrace.definitions.checks.order import JobOrder
 from headrace.definitions.checks.references import Template, Viewpoint
 from headrace.definitions.checks.scripts import ScriptRules
 from headrace.definitions.checks.templates import Templates, value_template
+from headrace.definitions.checks.variables import unset_variables
 from headrace.definitions.fields import Language
 from headrace.definitions.graphs import walk
+from headrace.definitions.jobs.bash import BashJob
 from headrace.definitions.jobs.job import Job, ScriptedJob
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.script import Script
@@ -75,6 +77,22 @@ class JobTemplates:
             yield from self._upstream(index, seen, template, at, subject)
         if script := self.known.catalog.scripts.get(use or ""):
             yield from self._of_script(index, job, script, view, looping)
+        if isinstance(job, BashJob) and self.known.catalog.variable_format == "${}":
+            yield from self._variables(index, job, script, view)
+
+    def _variables(
+        self, index: int, job: BashJob, script: Script | None, view: Viewpoint
+    ) -> Iterator[Finding]:
+        at, subject = ("jobs", index), job_title(self.document, index, job.name)
+        if any(self.document.lacks(*at, key) for key in ("env", "connections")):
+            return
+        if job.script:
+            subject = f'"script" of {subject}'
+            yield from unset_variables(job.script, job, view, (*at, "script"), subject)
+        elif script and script.language == "bash":
+            subject = f"the script {quoted(script.name)} of {subject}"
+            for finding in unset_variables(script.text, job, view, (*at, "use"), subject):
+                yield replace(finding, offset=None)
 
     def _of_script(
         self, index: int, job: Job, script: Script, view: Viewpoint, looping: bool

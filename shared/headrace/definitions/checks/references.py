@@ -77,7 +77,10 @@ class Viewpoint:
         if name in OBJECTS:
             return replace(start, message=f"{start.message}, which is no value: write {name}.NAME")
         if is_business_date(name.lower()):
-            advice = f"For the business date, write {quoted(name.lower())}"
+            advice = (
+                f"For the business date, write ${{{name.lower()}}}; "
+                "in an expression, put a date pattern in quotes"
+            )
             return replace(start, message=f"{start.message}, which is no parameter", advice=advice)
         self._speller = self._speller or Speller([*Declared(self.layers), *OBJECTS])
         start = replace(start, meant=(self._speller, name))

@@ -16,6 +16,9 @@ from headrace.templates.functions.methods import METHODS
 from headrace.templates.functions.signatures import Function, Syntax, check_count
 from headrace.templates.mistakes import Mistake, shortened, suggestion
 
+# What DataArts has, and a template cannot do.
+NEED_IO = ("OBSUtil.", "Job.trigger", "Job.getRunningData", "Job.getInsertJobId")
+
 
 def braced(name: str, offset: int) -> Node:
     """The meaning of `${name}`."""
@@ -95,4 +98,7 @@ def method_call(receiver: Node, name: str, arguments: tuple[Node, ...], offset: 
 
 
 def _unknown(what: str, name: str, known: list[str]) -> Mistake:
-    return Mistake(f'there is no {what} "{shortened(name)}"{suggestion(name, known)}')
+    advice = suggestion(name, known)
+    if name.startswith(NEED_IO):
+        advice = ", as a template reads nothing outside its run. Do that in a job"
+    return Mistake(f'there is no {what} "{shortened(name)}"{advice}')
