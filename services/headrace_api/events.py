@@ -3,17 +3,17 @@
 import uuid
 from datetime import datetime
 from http import HTTPStatus
-from urllib.parse import unquote
+from urllib.parse import unquote_to_bytes
 from uuid import UUID
 
 from fastapi import Request
 from pydantic import BaseModel
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 
 from headrace.events.reading import LARGEST_EVENT, Envelope, attributes_in
 from headrace.store.arrivals import Arrival, EventState, event_key, take_in
 from headrace.store.query import Db, Query, Row, any_of, given
-from headrace.store.tables import among, definitions, events, ticks
+from headrace.store.tables import NOW, among, definitions, events, runs, ticks
 from headrace_api.context import Caller, TheCaller
 from headrace_api.problems import ApiError, not_found
 from headrace_api.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
@@ -30,6 +30,8 @@ _in_workspace = events.c.workspace_id == given("workspace", events.c.workspace_i
 _this = events.c.id == given("event", events.c.id)
 ONE = Query(select(events).where(_in_workspace, _this))
 FORGET = Query(delete(events).where(_this, among(events.c.state, "rejected")))
+CLOCK = Query(select(NOW))
+LAST_MADE = Query(select(func.max(runs.c.created_at)).where(runs.c.id == any_of("runs", runs.c.id)))
 RUNS = Query(
     select(ticks.c.cause_key, ticks.c.run_id)
     .join(definitions, definitions.c.id == ticks.c.definition_id)
@@ -42,13 +44,18 @@ RUNS = Query(
 )
 
 
-class Accepted(BaseModel):
+class Effect(BaseModel):
     runs: list[UUID]
     """Those that it has made, now or when it came before."""
     reason: str | None
 
 
-class EventView(Accepted):
+class Accepted(Effect):
+    repeated: bool
+    """It came before, and has made no more runs now."""
+
+
+class EventView(Effect):
     id: int
     event_id: str
     source: str
@@ -77,7 +84,9 @@ async def post_event(
         source=SOURCE,
         id=idempotency_key or str(uuid.uuid4()),
         content_type=request.headers.get("content-type", ""),
-        attributes=attributes_in({name: unquote(text) for name, text in request.headers.items()}),
+        attributes=attributes_in(
+            {name: header_text(text) for name, text in request.headers.items()}
+        ),
         size=len(body),
     )
     return await accept(caller, Arrival(envelope, body))
@@ -130,24 +139,29 @@ async def read_event(caller: TheCaller, event: Id) -> WholeEvent:
 
 async def accept(caller: Caller, arrival: Arrival, replaces: Row | None = None) -> Accepted:
     async with caller.database.transaction() as db:
+        began = await CLOCK.value(db)
         await take_in(db, caller.services.launcher, [arrival])
+        place = (arrival.workspace, arrival.digest)
         if (
             replaces
             and arrival.workspace
-            and (arrival.workspace, arrival.digest)
-            != (replaces["workspace_id"], replaces["digest"])
+            and place != (replaces["workspace_id"], replaces["digest"])
         ):
-            await FORGET.run(
-                db, event=replaces["id"]
-            )  # now that it can be read, it has its own record
+            await FORGET.run(db, event=replaces["id"])  # it now has a record of its own
         (made,) = (await runs_of(db, arrival.workspace, [arrival.digest])).values()
+        repeated = bool(made) and await LAST_MADE.value(db, runs=made) < began
     if arrival.state == "rejected":
         too_large = arrival.envelope.size > LARGEST_EVENT
         status = (
             HTTPStatus.REQUEST_ENTITY_TOO_LARGE if too_large else HTTPStatus.UNPROCESSABLE_ENTITY
         )
         raise ApiError(status, f"the event is kept as rejected: {arrival.reason}")
-    return Accepted(runs=made, reason=None if made else arrival.reason)
+    return Accepted(runs=made, reason=None if made else arrival.reason, repeated=repeated)
+
+
+def header_text(text: str) -> str:
+    """CloudEvents asks for percent-encoding, but UTF-8 is also sent as it is."""
+    return unquote_to_bytes(text.encode("latin-1")).decode(errors="backslashreplace")
 
 
 async def find_event(db: Db, caller: Caller, event: int) -> Row:

@@ -13,6 +13,7 @@ from headrace.store.database import SCHEDULES, Database
 from headrace.store.launching import Launcher
 from headrace.store.schema import prepare
 from headrace_scheduler.attendance import Attendance
+from headrace_scheduler.decoding import decode_leniently
 from headrace_scheduler.events import Events
 from headrace_scheduler.schedules import Schedules
 
@@ -20,6 +21,7 @@ CONNECTIONS = 3
 
 
 def serve() -> None:
+    decode_leniently()
     run_service("scheduler", SchedulerSettings, schedule)
 
 
