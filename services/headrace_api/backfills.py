@@ -95,6 +95,7 @@ class Planned(BaseModel):
     skipped: list[datetime]
     """Those that `existing` leaves out."""
     total: int
+    max_active_runs: int
 
 
 class Backfill(BaseModel):
@@ -118,6 +119,20 @@ class NewBackfill(Backfill, Planned):
 async def start_backfill(
     caller: TheCaller, name: str, body: BackfillRequest, response: Response
 ) -> NewBackfill | Planned:
+    launcher = caller.services.launcher
+
+    def launch_for(backfill: int, time: datetime, schedule: str) -> Launch:
+        return Launch(
+            cause="backfill",
+            by=caller.identity,
+            trigger=schedule,
+            calendar=workflow.named_schedules[schedule].calendar,
+            plan_time=time,
+            input=as_input(body.params),
+            backfill=backfill,
+            key=f"backfill:{backfill}:{time.isoformat()}",
+        )
+
     # Under the lock, so that a request that is repeated finds the first one's runs.
     async with caller.shelf(changing=True) as shelf:
         db = shelf.db
@@ -137,17 +152,20 @@ async def start_backfill(
             else set()
         )
         chosen = {time: schedule for time, schedule in wanted.items() if time not in taken}
+        most = min(
+            filter(None, (body.max_active_runs or workflow.run_limit, workflow.max_active_runs))
+        )
         planned = Planned(
             plan_times=[time.astimezone(zone) for time in chosen],
             skipped=[time.astimezone(zone) for time in wanted if time in taken],
             total=len(chosen),
+            max_active_runs=most,
         )
         if body.dry_run:
+            for time, schedule in islice(chosen.items(), 1):  # refuses what the real one would
+                await launcher.new_run(db, target, launch_for(0, time, schedule))
             response.status_code = 200
             return planned
-        most = min(
-            filter(None, (body.max_active_runs or workflow.run_limit, workflow.max_active_runs))
-        )
         backfill = await CREATE.value(
             db,
             definition_id=target["id"],
@@ -156,23 +174,9 @@ async def start_backfill(
             max_active_runs=most,
             created_by=caller.identity,
         )
-        launches = (
-            Launch(
-                cause="backfill",
-                by=caller.identity,
-                trigger=schedule,
-                calendar=workflow.named_schedules[schedule].calendar,
-                plan_time=time,
-                input=as_input(body.params),
-                backfill=backfill,
-                key=f"backfill:{backfill}:{time.isoformat()}",
-            )
-            for time, schedule in chosen.items()
-        )
+        launches = (launch_for(backfill, time, schedule) for time, schedule in chosen.items())
         while chunk := list(islice(launches, CHUNK)):
-            await create_runs(
-                db, [await caller.services.launcher.new_run(db, target, each) for each in chunk]
-            )
+            await create_runs(db, [await launcher.new_run(db, target, each) for each in chunk])
         return NewBackfill(**dict(await find_backfill(db, caller, backfill)) | dict(planned))
 
 

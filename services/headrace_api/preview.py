@@ -2,18 +2,22 @@
 
 import asyncio
 import json
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import Base64Bytes, BaseModel, Field, JsonValue
 
 from headrace.definitions.catalog import Catalog, mentions
 from headrace.definitions.checking import check
 from headrace.definitions.documents import Document
 from headrace.definitions.fields import Model, Name
 from headrace.definitions.loading import load_one
+from headrace.definitions.problems import Problem, first_problems
 from headrace.definitions.workflow import Workflow
 from headrace.events.matching import NoMatch, input_for
 from headrace.events.reading import Unreadable, structured
@@ -24,17 +28,29 @@ from headrace.store.catalog import DEFAULT_SETTINGS
 from headrace.store.launching import run_scope, with_masks
 from headrace.templates.pinning import check_input, shown_params
 from headrace.templates.scope import Given, Layers, Scope
+from headrace_api.apply import load_all
 from headrace_api.context import TheCaller
+from headrace_api.problems import invalid
 from headrace_api.routing import new_router
 from headrace_api.runs import Input, PlanTime, as_input
+from headrace_api.shelf import Shelf, key_of
 from headrace_api.vetting import refusal
+
+MOST_WORKFLOWS = 200
 
 router = new_router("definitions")
 
 
+class File(Model):
+    name: str = Field(max_length=4096)
+    data: Base64Bytes
+
+
 class PreviewRequest(Model):
-    workflow: dict[str, Any] | Name
-    """A definition, or the name of a stored workflow."""
+    workflow: dict[str, Any] | Name | None = None
+    """A definition, or the name of a stored workflow. Unless given: each one in `files`."""
+    files: list[File] = []
+    """Definitions of any kind, as if they had been applied."""
     draft: bool = False
     from_: PlanTime | None = Field(default=None, alias="from")
     """Unless given: now. Without an offset, it is in the workflow's time zone."""
@@ -45,6 +61,7 @@ class PreviewRequest(Model):
 
 
 class Coming(BaseModel):
+    workflow: str
     plan_time: datetime
     schedule: str | None = None
     fires_at: datetime | None = None
@@ -59,19 +76,65 @@ class Preview(BaseModel):
 
 @router.post("/preview")
 async def preview(caller: TheCaller, body: PreviewRequest) -> Preview:
+    loaded = await asyncio.to_thread(load_all, [(file.data, file.name) for file in body.files], [])
+    if loaded.problems:
+        raise refusal(first_problems(loaded.problems))
     async with caller.shelf() as shelf:
-        if isinstance(body.workflow, str):
-            row = await shelf.row(("Workflow", body.workflow))
-            document = Document(await shelf.definition(row, draft=body.draft), row["name"])
-        else:
-            document = await asyncio.to_thread(read_workflow, body.workflow)
-        catalog = await shelf.catalog([document.definition], drafts=body.draft)
-        known = (await shelf.rows([("Workflow", document.definition.name)])).values()
-    definition_id = next((row["id"] for row in known), 0)
-    items = await asyncio.to_thread(
-        coming, document, catalog, body, caller.workspace, definition_id
-    )
-    return Preview(items=items)
+        shown = await chosen(shelf, body, loaded.documents)
+        keys = {key_of(each.definition) for each in shown}
+        others = [each for each in loaded.documents if key_of(each.definition) not in keys]
+        documents = [*shown, *others]
+        before = await shelf.catalog([each.definition for each in documents], drafts=body.draft)
+        ids = {row["name"]: row["id"] for row in (await shelf.rows(keys)).values()}
+
+    def items() -> Iterator[Coming]:
+        catalog, problems = before.after(documents), by_workflow(documents, before)
+        for each in shown:
+            workflow = each.definition
+            assert isinstance(workflow, Workflow)
+            faults = problems[workflow.name] + problems[None]
+            yield from coming(
+                workflow, faults, catalog, body, caller.workspace, ids.get(workflow.name, 0)
+            )
+
+    return Preview(items=await asyncio.to_thread(lambda: list(items())))
+
+
+async def chosen(shelf: Shelf, body: PreviewRequest, in_files: list[Document]) -> list[Document]:
+    if isinstance(body.workflow, dict):
+        return [await asyncio.to_thread(read_workflow, body.workflow)]
+    found = [
+        each
+        for each in in_files
+        if isinstance(each.definition, Workflow)
+        and body.workflow in (None, each.definition.name)
+        and (body.workflow or body.event is None or each.definition.events)
+    ]
+    if body.workflow and not found:
+        row = await shelf.row(("Workflow", body.workflow))
+        return [Document(await shelf.definition(row, draft=body.draft), row["name"])]
+    if not found:
+        which = "workflow" if body.event is None else "workflow that takes events"
+        raise invalid([f"there is no {which} in the files" if body.files else "give a `workflow`"])
+    if len(found) > MOST_WORKFLOWS:
+        raise invalid([f"a preview takes at most {MOST_WORKFLOWS} workflows; give fewer files"])
+    return found
+
+
+def by_workflow(documents: list[Document], catalog: Catalog) -> dict[str | None, list[Problem]]:
+    """The problems of each workflow, and under None those of all the other kinds."""
+    found = defaultdict(list)
+    ordered = sorted(documents, key=place_of)
+    for problem in check(documents, catalog):
+        owner = ordered[max(bisect_right(ordered, place_of(problem), key=place_of) - 1, 0)]
+        found[owner.definition.name if owner.definition.kind == "Workflow" else None].append(
+            problem
+        )
+    return found
+
+
+def place_of(each: Document | Problem) -> tuple[str, int]:
+    return each.file, each.line
 
 
 def read_workflow(body: dict[str, Any]) -> Document:
@@ -82,17 +145,19 @@ def read_workflow(body: dict[str, Any]) -> Document:
 
 
 def coming(
-    document: Document, catalog: Catalog, body: PreviewRequest, workspace: int, definition_id: int
+    workflow: Workflow,
+    problems: list[Problem],
+    catalog: Catalog,
+    body: PreviewRequest,
+    workspace: int,
+    definition_id: int,
 ) -> list[Coming]:
-    workflow = document.definition
-    assert isinstance(workflow, Workflow)
-    problems = check([document], catalog)
     if mentions(workflow).scripts - catalog.scripts.keys():
         raise refusal(problems)
     settings = catalog.workspace or DEFAULT_SETTINGS
     plan = Plan(workflow, settings, catalog.scripts, calendars=catalog.calendars)
     zone, first = ZoneInfo(plan.timezone), plan.plan_time(body.from_)
-    faults = [problem.message for problem in problems]
+    faults = [str(problem) if body.files else problem.message for problem in problems]
 
     def item(plan_time: datetime, name: str | None = None, at: datetime | None = None) -> Coming:
         scope = run_scope(
@@ -103,6 +168,7 @@ def coming(
         scope.params = plan.layers(with_masks(values | as_input(body.params), plan))
         params, errors = shown_params(scope)
         return Coming(
+            workflow=workflow.name,
             plan_time=plan_time.astimezone(zone),
             schedule=name,
             fires_at=at and at.astimezone(zone),

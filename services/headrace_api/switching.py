@@ -53,7 +53,9 @@ async def start_workflow(
                 shelf.db, target, Launch(cause="start", by=by, input=as_input(body.params or {}))
             )
             await switch(shelf, target, True, by)
-        elif not continuous and body.params:
+        elif continuous and body.params:
+            raise conflict(f'workflow "{name}" is already started; `restart` takes new `params`')
+        elif body.params:
             raise invalid(["only a continuous workflow takes `params` when it is started"])
         elif target["stopped_by"]:
             await switch(shelf, target, True, by)

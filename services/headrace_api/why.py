@@ -1,15 +1,18 @@
 """Why did a workflow not run, or what does it wait for? In sentences, the likeliest cause first."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
-from sqlalchemy import select
+from sqlalchemy import select, union
 
 from headrace.definitions.workflow import Workflow
+from headrace.runs.firing import plan_times
 from headrace.runs.states import State
-from headrace.schedules.timetable import ScheduleError
+from headrace.schedules.timetable import ScheduleError, Timetable
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import (
     NOW,
@@ -24,6 +27,7 @@ from headrace.store.tables import (
 from headrace.store.targets import find_target, timetables_of
 from headrace_api.context import TheCaller
 from headrace_api.continuous import kept_runs
+from headrace_api.problems import invalid
 from headrace_api.routing import new_router
 from headrace_api.run_views import RunView, view_of
 from headrace_api.runs import PlanTime
@@ -31,6 +35,7 @@ from headrace_api.shelf import Shelf
 from headrace_api.ticks import its_ticks
 
 SHOWN = 3
+MOST_OF_A_DAY = 24
 SCHEDULER_SILENCE = timedelta(seconds=10)
 
 router = new_router("workflows")
@@ -52,6 +57,16 @@ _its_runs = select(runs).where(runs.c.definition_id == _id).limit(SHOWN)
 ACTIVE = Query(_its_runs.where(run_is_active).order_by(runs.c.id))
 WAITING = Query(_its_runs.where(run_is_waiting).order_by(runs.c.backfill_id, runs.c.id))
 PLANNED = Query(_its_runs.where(runs.c.plan_time == _time).order_by(runs.c.id.desc()))
+_end = given("end", runs.c.plan_time)
+_recorded = union(
+    *(
+        select(table.c.plan_time).where(
+            table.c.definition_id == _id, table.c.plan_time >= _time, table.c.plan_time < _end
+        )
+        for table in (ticks, runs)
+    )
+)
+RECORDED = Query(_recorded.order_by("plan_time").limit(MOST_OF_A_DAY + 1))
 LAST = Query(_its_runs.order_by(runs.c.id.desc()))
 
 
@@ -60,8 +75,12 @@ class Why(BaseModel):
 
 
 @router.get("/workflows/{name}/why")
-async def why(caller: TheCaller, name: str, at: PlanTime | None = None) -> Why:
-    """With `at`, about that time. Without an offset, it is in the workflow's time zone."""
+async def why(
+    caller: TheCaller, name: str, at: PlanTime | None = None, day: date | None = None
+) -> Why:
+    """About now, a plan time or a whole day. Without an offset: in the workflow's time zone."""
+    if day and (at or not 1900 <= day.year <= 9000):
+        raise invalid(["`day` is between 1900 and 9000, and does not go with `at`"])
     async with caller.shelf() as shelf:
         if not (await shelf.row(("Workflow", name)))["version_id"]:
             return Why(reasons=["It is only a draft: submit it."])
@@ -73,6 +92,8 @@ async def why(caller: TheCaller, name: str, at: PlanTime | None = None) -> Why:
         inquiry = Inquiry(shelf, target, workflow, zone, now)
         if at:
             reasons = await inquiry.about(at.replace(tzinfo=at.tzinfo or zone))
+        elif day:
+            reasons = await inquiry.about_day(day)
         else:
             reasons = await inquiry.as_it_stands()
     is_triggered = workflow.schedules or workflow.events
@@ -105,7 +126,26 @@ class Inquiry:
             reasons.append("It has no schedule and takes no events, so it runs only when asked.")
         return reasons
 
-    async def about(self, time: datetime) -> list[str]:
+    async def about_day(self, day: date) -> list[str]:
+        first = datetime.combine(day, datetime.min.time(), self.zone)
+        end = first + timedelta(days=1)
+        try:
+            found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
+            due = takewhile(lambda each: each[0] < end, plan_times(found, first))
+            times = {time for time, _ in islice(due, MOST_OF_A_DAY + 1)}
+        except ScheduleError as error:
+            return [f"Its schedule cannot be followed: {error}."]
+        times.update(row["plan_time"] for row in await self._ask(RECORDED, first, end=end))
+        if not times:
+            return [nothing_due(f"on {day}", found)]
+        reasons = []
+        for time in sorted(times)[:MOST_OF_A_DAY]:
+            reasons += await self.about(time, with_earlier=False)
+        more = ["That day has more, which `ticks` lists."] * (len(times) > MOST_OF_A_DAY)
+        return [*dict.fromkeys(reasons), *more]
+
+    async def about(self, time: datetime, *, with_earlier: bool = True) -> list[str]:
+        time = time.astimezone(UTC)  # in a zone, one in a repeated hour equals no other
         recorded = await self._ask(TICKS, time)
         reasons = [self._told(t) for t in recorded if t["plan_time"] == time and not t["run_id"]]
         for row in await self._ask(PLANNED, time):
@@ -113,7 +153,7 @@ class Inquiry:
         if reasons:
             return reasons
         reasons = await self._stopped(time) or [await self._unrecorded(time)]
-        return reasons + [f"Before that: {self._told(tick)}" for tick in recorded]
+        return reasons + [f"Before that: {self._told(tick)}" for tick in recorded if with_earlier]
 
     async def _unrecorded(self, time: datetime) -> str:
         when = self._local(time)
@@ -123,8 +163,7 @@ class Inquiry:
         except ScheduleError as error:
             return f"Its schedule cannot be followed: {error}."
         if not names:
-            rules = "; ".join(timetable.in_words() for timetable in found.values())
-            return f"Nothing was due at {when}" + (f": it runs {rules}." if rules else ".")
+            return nothing_due(f"at {when}", found)
         (row, *_) = [row for row in await self._ask(SCHEDULES) if row["name"] in names]
         if time > self.now or (row["due_at"] and row["due_at"] <= self.now):
             return f'Schedule "{row["name"]}" is still to fire for {when}.'
@@ -171,9 +210,14 @@ class Inquiry:
     def _local(self, time: datetime) -> str:
         return time.astimezone(self.zone).isoformat(timespec="seconds")
 
-    async def _ask(self, query: Query, time: datetime | None = None) -> list[Row]:
+    async def _ask(self, query: Query, time: datetime | None = None, **more: datetime) -> list[Row]:
         values = {"workflow": self.target["id"], "workspace": self.shelf.workspace}
-        return await query.all(self.shelf.db, time=time or self.now, **values)
+        return await query.all(self.shelf.db, time=time or self.now, **values, **more)
+
+
+def nothing_due(when: str, timetables: Mapping[str, Timetable]) -> str:
+    rules = "; ".join(timetable.in_words() for timetable in timetables.values())
+    return f"Nothing was due {when}" + (f": it runs {rules}." if rules else ".")
 
 
 def held_up(run: RunView) -> list[str]:

@@ -15,11 +15,18 @@ LONGEST_PARAM = 200
 def heading(run: Json) -> list[Text]:
     version = "draft" if run["draft"] else f"version {run['version']}"
     title = styled(run["workflow"], "bold")
+    cause = styled(f"  by {cause_of(run)}, for {run['plan_time']}", "dim")
     params = [
         styled(f"  {name} = {one_line(shortened(value, LONGEST_PARAM))}", "dim")
         for name, value in run["params"].items()
     ]
-    return [Text.assemble(title, (f"  {version}  run {run['id']}", "dim")), *params, Text()]
+    first = Text.assemble(title, (f"  {version}  run {run['id']}", "dim"))
+    return [first, *[cause] * bool(run["trigger"]), *params, Text()]
+
+
+def cause_of(run: Json) -> str:
+    """Such as `schedule nightly`, `event orders.landed` or `backfill 7`."""
+    return f"{run['cause']} {run['backfill'] or run['trigger'] or ''}".rstrip()
 
 
 def shortened(text: str, most: int) -> str:

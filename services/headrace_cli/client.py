@@ -6,10 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from http import HTTPStatus
+from itertools import islice
 from typing import Any
 
 import httpx
 
+from headrace.definitions.letters import LETTERS
 from headrace_cli.errors import CommandError, Invalid, Misuse, NotFound, Unreachable
 from headrace_cli.server import find_server
 from headrace_cli.text import remark
@@ -29,7 +31,7 @@ PATIENCE = 300.0  # for one that is known to be, and may be restarting
 def path(*names: str) -> str:
     """A name with a slash, or `..`, would reach another route."""
     for name in names:
-        if not re.fullmatch(r"[\w.-]+", name) or not name.strip("."):
+        if not re.fullmatch(rf"[{LETTERS}.-]+", name) or not name.strip("."):
             raise Misuse(f'"{name}" is not a name. Names have letters, digits, - and _')
     return "/".join(names)
 
@@ -71,6 +73,9 @@ class Client:
         while page["next"]:
             page = self.get(route, limit=PAGE, cursor=page["next"], **query)
             yield from page["items"]
+
+    def newest(self, route: str, limit: int, **query: Any) -> list[Json]:
+        return list(islice(self.items(route, limit, **query), limit))
 
     def stream(self, route: str, start: int = 0, **query: Any) -> Iterator[str]:
         """Text as it arrives, from the character at `start`. It resumes if it is broken off."""

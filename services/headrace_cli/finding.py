@@ -21,6 +21,13 @@ def find_definition(client: Client, name: str, is_script: bool = False) -> tuple
     raise NotFound(f'there is no {kind} "{name}". {advice}')
 
 
+def find_workflow(client: Client, name: str) -> tuple[str, Json]:
+    route, definition = find_definition(client, name)
+    if definition["kind"] != "Workflow":
+        raise NotFound(f'"{name}" is a script, and this command is for workflows')
+    return route, definition
+
+
 def find_run(client: Client, run: str) -> str:
     """The route of the run with that id, or of that workflow's latest."""
     if RUN_ID.fullmatch(run):

@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 from typer.main import get_command
 
 from headrace_cli.errors import CommandError, Misuse, did_you_mean
+from headrace_cli.options import use_workspace
 from headrace_cli.text import remark
 
 SECTIONS = {
@@ -24,7 +25,7 @@ SECTIONS = {
         "validate": "Check files, with no server.",
         "apply": "Save the definitions in files.",
         "diff": "Show what `apply` would change.",
-        "preview": "Show the values that a run would get.",
+        "preview": "Show the coming runs, and their values.",
         "secret": "Set, list and delete secrets.",
         "export": "Print the workspace's definitions as YAML.",
         "delete": "Delete a definition.",
@@ -40,6 +41,23 @@ SECTIONS = {
         "rerun": "Run again what failed, and the jobs after it.",
         "mark": "Mark a job succeeded, failed or skipped.",
     },
+    "Schedules and events": {
+        "start": "Turn schedules and events on, or start a continuous workflow.",
+        "stop": "Turn them off, or stop a continuous workflow.",
+        "restart": "Move a continuous workflow to its newest version.",
+        "why": "Say why a workflow did not run, or what it waits for.",
+        "ticks": "List a workflow's fires and events, and what came of each.",
+        "backfill": "Run a workflow for past plan times.",
+        "backfills": "List backfills, or follow or cancel one.",
+        "events": "List events, or show, send or replay one.",
+        "alerts": "List alerts, and whether they got through.",
+    },
+    "Move data": {
+        "file": "Upload, download, list and delete files.",
+        "connection": "Test a connection.",
+        "sample": "Show the first rows of a table, a query or a file.",
+        "watermark": "List, set and reset how far incremental jobs have read.",
+    },
     "Keep versions": {
         "versions": "List the versions of a workflow or a script.",
         "compare": "Show how two versions differ.",
@@ -51,6 +69,8 @@ SECTIONS = {
         "workflows": "List workflows.",
         "scripts": "List stored scripts.",
         "connections": "List connections.",
+        "calendars": "List calendars.",
+        "notifiers": "List notifiers.",
         "executors": "List the executors at work.",
         "workspace": "List, create and delete workspaces.",
     },
@@ -71,7 +91,8 @@ class Commands(TyperGroup):
         found = import_module(f"headrace_cli.commands.{cmd_name}").command
         app, summary = Typer(add_completion=False, rich_markup_mode=None), SUMMARIES[cmd_name]
         if isinstance(found, Typer):
-            app.add_typer(found, name=cmd_name, help=summary, no_args_is_help=True)
+            needs_verb = found.registered_callback is None
+            app.add_typer(found, name=cmd_name, help=summary, no_args_is_help=needs_verb)
             return get_command(app).commands[cmd_name]  # type: ignore[attr-defined]
         app.command(cmd_name, help=f"{summary}\n\n{inspect.getdoc(found) or ''}")(found)
         return get_command(app)
@@ -118,10 +139,7 @@ def headrace(
 
     Commands go to HEADRACE_URL with HEADRACE_TOKEN, else to the stack that `headrace up` runs here.
     """
-    if workspace == "":
-        raise Misuse("--workspace is empty")
-    if workspace:
-        os.environ["HEADRACE_WORKSPACE"] = workspace
+    use_workspace(workspace)
 
 
 def main() -> None:

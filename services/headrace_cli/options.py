@@ -3,7 +3,7 @@
 import getpass
 import os
 import socket
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated
 
 from typer import Argument, Option
@@ -38,6 +38,8 @@ Params = Annotated[
     list[str] | None,
     Option("--param", "-p", metavar="NAME=VALUE", help="A parameter's value. Repeat it for more."),
 ]
+Workflow = Annotated[str, Argument(metavar="WORKFLOW")]
+Limit = Annotated[int, Option("--limit", "-n", metavar="N", min=1, max=1_000_000, help="How many.")]
 
 Run = Annotated[
     str, Argument(metavar="RUN", help="A run's id, or a workflow's name for its latest run.")
@@ -47,6 +49,9 @@ Attempt = Annotated[int | None, Option(metavar="N", min=1, help="Default: the la
 Item = Annotated[
     int | None, Option(metavar="N", min=0, help="An item of a for_each job, counting from 0.")
 ]
+
+Pool = Annotated[str, Option(metavar="NAME", help="The pool whose executor does it.")]
+Wait = Annotated[float, Option(metavar="SECONDS", help="The longest to wait, up to 100.")]
 
 
 def params_of(pairs: list[str] | None) -> dict[str, str]:
@@ -65,6 +70,22 @@ def time_of(text: str | None) -> str | None:
         return None if text is None else datetime.fromisoformat(text).isoformat()
     except ValueError:
         raise Misuse(f'"{text}" is not a time. Write 2027-01-04, or 2027-01-04T02:30') from None
+
+
+def day_of(text: str | None) -> str | None:
+    """The date, if it has no time of day."""
+    try:
+        return date.fromisoformat(text or "").isoformat()
+    except ValueError:
+        return None
+
+
+def use_workspace(name: str | None) -> None:
+    """For the subcommand that follows."""
+    if name == "":
+        raise Misuse("--workspace is empty")
+    if name:
+        os.environ["HEADRACE_WORKSPACE"] = name
 
 
 def author() -> str:

@@ -1,6 +1,7 @@
 """How each state looks."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from rich.text import Text
@@ -32,5 +33,8 @@ def state_of(state: str, text: str | None = None) -> Text:
 
 def tally(parts: list[dict[str, Any]]) -> str:
     """Such as `2 failed, 4,998 succeeded`, of jobs or items."""
-    counts = Counter(part["state"] for part in parts)
-    return ", ".join(f"{counts[state]:,} {state}" for state in LOOKS if counts[state])
+    return counts_in_words(Counter(part["state"] for part in parts))
+
+
+def counts_in_words(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{counts[state]:,} {state}" for state in LOOKS if counts.get(state))

@@ -5,15 +5,15 @@ from datetime import UTC, datetime
 
 
 def moment(stamp: str) -> str:
-    """How long ago at a terminal, and in full for a program or a log."""
+    """How long ago or ahead at a terminal, and in full for a program or a log."""
     then = datetime.fromisoformat(stamp)
     if not sys.stdout.isatty():
         return then.astimezone().isoformat(timespec="seconds")
-    seconds = max((datetime.now(UTC) - then).total_seconds(), 0)
-    for unit, size in (("d", 86_400), ("h", 3600), ("m", 60)):
-        if seconds >= size:
-            return f"{seconds // size:.0f}{unit} ago"
-    return f"{int(seconds)}s ago"
+    seconds = int((datetime.now(UTC) - then).total_seconds())
+    units = (("d", 86_400), ("h", 3600), ("m", 60))
+    unit, size = next((each for each in units if abs(seconds) >= each[1]), ("s", 1))
+    span = f"{abs(seconds) // size}{unit}"
+    return f"in {span}" if seconds < 0 else f"{span} ago"
 
 
 def elapsed(start: str | None, end: str | None) -> str:

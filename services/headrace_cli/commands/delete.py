@@ -8,7 +8,7 @@ from headrace_cli.client import Client, path
 from headrace_cli.options import Workspace
 from headrace_cli.text import say
 
-Kind = Literal["workflow", "script", "connection", "secret"]
+Kind = Literal["workflow", "script", "connection", "calendar", "notifier", "secret"]
 
 
 def command(

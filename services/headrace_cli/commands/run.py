@@ -47,6 +47,9 @@ def command(
         raise Misuse(f'--only is for workflows, and "{name}" is a script')
     if connection and definition["kind"] == "Workflow":
         raise Misuse(f'--connection is for scripts, and "{name}" is a workflow')
+    if definition.get("mode") == "continuous" and not draft:
+        ways = (client.hint(f"{verb} {name}") for verb in ("start", "stop"))
+        raise Misuse(f'"{name}" is continuous: it runs from `{"` until `".join(ways)}`')
     run = start(client, route, stated(body | {"only": only, "connection": connection}), key)
     hand_over(client, run, detach=detach, as_json=as_json)
 

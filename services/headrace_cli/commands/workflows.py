@@ -1,7 +1,31 @@
 """`headrace workflows`."""
 
+from headrace_cli.client import Json
 from headrace_cli.listing import definitions_command
+from headrace_cli.screen import Cell, styled
+
+
+def status_of(workflow: Json) -> Cell:
+    if not workflow["version"]:
+        return ""
+    return "started" if workflow["started"] else styled("stopped", "yellow")
+
+
+def triggers_of(workflow: Json) -> str:
+    if workflow.get("mode") == "continuous":
+        return "continuous"
+    events = (f"on {trigger['type']}" for trigger in workflow.get("events", ()))
+    return "; ".join(dict.fromkeys([*workflow["schedules_in_words"].values(), *events]))
+
 
 command = definitions_command(
-    "workflows", {"LAST RUN": "last_run_state", "WHEN": "last_run_at", "TAGS": "tags"}
+    "workflows",
+    {
+        "STATUS": status_of,
+        "LAST RUN": "last_run_state",
+        "WHEN": "last_run_at",
+        "NEXT RUN": "next_run_at",
+        "SCHEDULE": triggers_of,
+        "TAGS": "tags",
+    },
 )

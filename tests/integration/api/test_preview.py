@@ -37,6 +37,7 @@ def test_preview_hides_what_is_masked_and_says_what_is_not_yet_known(api):
     }
     assert ok(api.post("preview", json=body))["items"] == [
         {
+            "workflow": "w",
             "plan_time": "2027-03-01T00:30:00+01:00",
             "schedule": None,
             "fires_at": None,

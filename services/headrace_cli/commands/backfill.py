@@ -1,0 +1,83 @@
+"""`headrace backfill`: run a workflow for the plan times in a range."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from typer import Option
+
+from headrace_cli.backfilling import follow_backfill
+from headrace_cli.client import Client, Json
+from headrace_cli.finding import find_workflow
+from headrace_cli.options import AsJson, Params, Workflow, Workspace, day_of, params_of, time_of
+from headrace_cli.text import counted, remark, say, say_json
+
+
+def command(
+    name: Workflow,
+    first: Annotated[
+        str, Option("--from", metavar="TIME", help="Included. In the workflow's zone.")
+    ],
+    last: Annotated[
+        str, Option("--to", metavar="TIME", help="Included. A date alone is that day's end.")
+    ],
+    max_active_runs: Annotated[
+        int | None, Option(metavar="N", min=1, max=1000, help="Default: the workflow's.")
+    ] = None,
+    existing: Annotated[
+        Literal["skip", "failed", "all"],
+        Option(help="Which plan times that have a run are run again: none, the failed or all."),
+    ] = "skip",
+    params: Params = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list the plan times.")] = False,
+    detach: Annotated[
+        bool, Option("--detach", "-d", help="Print the backfill's id, and do not wait.")
+    ] = False,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+) -> None:
+    """It shows the progress, and exits with 1 unless every run succeeds. Ctrl-C leaves it going."""
+    day = day_of(last)
+    body = {
+        "from": time_of(first),
+        "to": f"{day}T23:59:59.999999" if day else time_of(last),
+        "max_active_runs": max_active_runs,
+        "existing": existing,
+        "params": params_of(params),
+        "dry_run": dry_run,
+    }
+    client = Client(workspace)
+    route, workflow = find_workflow(client, name)
+    backfill = client.post(f"{route}/backfills", **body)
+    for note in notes_on(backfill, workflow, max_active_runs, existing):
+        remark(note)
+    if not dry_run and not detach:
+        follow_backfill(client, backfill, as_json)
+    elif as_json:
+        say_json(backfill)
+    elif dry_run:
+        for plan_time in backfill["plan_times"]:
+            say(plan_time)
+        remark(f"It would make {counted(backfill['total'], 'run')}.")
+    else:
+        say(backfill["id"])
+
+
+def notes_on(backfill: Json, workflow: Json, asked: int | None, existing: str) -> list[str]:
+    """Where it does not do quite what may have been meant."""
+    notes, most, now = [], backfill["max_active_runs"], datetime.now(UTC)
+    if asked and most < asked:
+        notes.append(f"The workflow's own max_active_runs allows {most} at once, not {asked}.")
+    if skipped := len(backfill["skipped"]):
+        further = "--existing failed or all" if existing == "skip" else "--existing all"
+        notes.append(f"Left out {counted(skipped, 'plan time')} with a run: see {further}.")
+    elif not backfill["total"]:
+        rules = "; ".join(workflow["schedules_in_words"].values())
+        start = min(
+            (each["start"] for each in workflow["schedules"] if "start" in each), default=""
+        )
+        since = f", and nothing before its start, {start}" if start else ""
+        notes.append(f"No plan time lies in that range. It runs {rules}{since}.")
+    early = sum(datetime.fromisoformat(each) > now for each in backfill["plan_times"])
+    if early and workflow["started"]:
+        notes.append(f"The schedule has yet to fire for {early:,} of them, and still will.")
+    return notes

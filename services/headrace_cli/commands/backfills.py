@@ -1,0 +1,69 @@
+"""`headrace backfills`: list them, follow one, cancel one."""
+
+import time
+from typing import Annotated
+
+from typer import Argument, Context, Option, Typer
+
+from headrace_cli.backfilling import ENDED, follow_backfill, progress_of
+from headrace_cli.client import PAUSE, Client, path
+from headrace_cli.finding import find_workflow
+from headrace_cli.listing import Layout, show_list
+from headrace_cli.options import AsJson, Limit, Workspace, use_workspace
+from headrace_cli.text import say, say_json
+
+WAIT = 30
+LAYOUT: Layout = {
+    "ID": "id",
+    "WORKFLOW": "workflow",
+    "STATE": "state",
+    "CREATED": "created_at",
+    "RUNS": progress_of,
+    "FROM": lambda each: each["from"].replace(".999999", ""),
+    "TO": lambda each: each["to"].replace(".999999", ""),
+}
+
+command = Typer()
+
+Backfill = Annotated[int, Argument(metavar="ID", min=1, help="As `headrace backfills` lists it.")]
+
+
+@command.callback(invoke_without_command=True)
+def list_backfills(
+    context: Context,
+    workflow: Annotated[str | None, Option(metavar="NAME", help="Only this one's.")] = None,
+    limit: Limit = 20,
+    as_json: AsJson = False,
+    workspace: Workspace = None,
+) -> None:
+    if context.invoked_subcommand:
+        use_workspace(workspace)
+        return
+    client = Client(workspace)
+    name = None if workflow is None else path(workflow)
+    found = client.newest("backfills", limit, workflow=name)
+    if name and not found:
+        find_workflow(client, name)
+    advice = client.hint("backfill WORKFLOW --from DATE --to DATE")
+    show_list(found, LAYOUT, as_json, f"No backfills yet. `{advice}` starts one.")
+
+
+@command.command()
+def follow(backfill: Backfill, as_json: AsJson = False, workspace: Workspace = None) -> None:
+    """Show its progress until it ends. Exit with 1 unless every run succeeds."""
+    client = Client(workspace)
+    follow_backfill(client, client.get(f"backfills/{backfill}"), as_json)
+
+
+@command.command()
+def cancel(backfill: Backfill, as_json: AsJson = False, workspace: Workspace = None) -> None:
+    """Cancel its runs that have not ended, and wait up to 30 seconds for them."""
+    client, deadline = Client(workspace), time.monotonic() + WAIT
+    view = client.post(f"backfills/{backfill}/cancel")
+    while view["state"] not in ENDED and time.monotonic() < deadline:
+        time.sleep(PAUSE)
+        view = client.get(f"backfills/{backfill}")
+    if as_json:
+        say_json(view)
+    else:
+        say(f"Backfill {backfill} of {view['workflow']}: {view['state']}  {progress_of(view)}")

@@ -1,0 +1,5 @@
+"""`headrace notifiers`."""
+
+from headrace_cli.listing import definitions_command
+
+command = definitions_command("notifiers", {})

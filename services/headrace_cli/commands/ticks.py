@@ -1,0 +1,23 @@
+"""`headrace ticks`: each fire and event of a workflow, with its run or the reason for none."""
+
+from headrace_cli.client import Client
+from headrace_cli.finding import find_workflow
+from headrace_cli.listing import Layout, show_list
+from headrace_cli.options import AsJson, Limit, Workflow, Workspace
+
+LAYOUT: Layout = {
+    "PLAN TIME": "plan_time",
+    "CAUSE": lambda tick: f"{tick['cause']} {tick['event'] or tick['trigger']}",
+    "STATE": "run_state",
+    "RUN, OR WHY NONE": lambda tick: tick["run"] or tick["reason"],
+}
+
+
+def command(
+    name: Workflow, limit: Limit = 20, as_json: AsJson = False, workspace: Workspace = None
+) -> None:
+    """The latest plan time first."""
+    client = Client(workspace)
+    route, _ = find_workflow(client, name)
+    empty = f"No fires or events yet. `{client.hint(f'why {name}')}` says what it waits for."
+    show_list(client.newest(f"{route}/ticks", limit), LAYOUT, as_json, empty)

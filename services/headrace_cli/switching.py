@@ -1,0 +1,38 @@
+"""Starts and stops a workflow, and says what follows from that."""
+
+from typing import Any, Literal
+
+from headrace_cli.client import Client, Json
+from headrace_cli.finding import find_workflow
+from headrace_cli.options import author
+from headrace_cli.text import say, say_json
+from headrace_cli.times import moment
+
+Action = Literal["start", "stop", "restart"]
+DONE = {"start": "Started", "stop": "Stopped", "restart": "Restarted"}
+
+
+def switch(client: Client, name: str, action: Action, as_json: bool, **body: Any) -> None:
+    route, before = find_workflow(client, name)
+    workflow = client.post(f"{route}/{action}", author=author(), **body)
+    if as_json:
+        say_json(workflow)
+    elif action != "restart" and before["started"] == workflow["started"]:
+        by = f", by {before['stopped_by']}" if action == "stop" and before["stopped_by"] else ""
+        say(f"{name} is already {DONE[action].lower()}{by}.")
+    else:
+        say(f"{DONE[action]} {name}. {outlook(client, workflow)}")
+
+
+def outlook(client: Client, workflow: Json) -> str:
+    if workflow.get("mode") == "continuous":
+        if not workflow["started"]:
+            return "Its run is being cancelled."
+        return f"Its log: {client.hint('logs --follow ' + workflow['name'])}"
+    if not workflow["started"]:
+        return "Its schedules and events start no runs; those under way go on."
+    if workflow["next_run_at"]:
+        return f"Next run: {moment(workflow['next_run_at'])}."
+    if workflow.get("events"):
+        return "It takes events."
+    return "It has no coming fire and takes no events, so it runs only when asked."
