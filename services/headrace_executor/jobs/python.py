@@ -6,6 +6,7 @@ from headrace_executor.connectors.interpreters import interpreter_for
 from headrace_executor.connectors.requirements import with_requirements
 from headrace_executor.connectors.scripts import Script
 from headrace_executor.context import Context, Result
+from headrace_executor.errors import JobError
 
 
 async def run(context: Context) -> Result:
@@ -15,4 +16,9 @@ async def run(context: Context) -> Result:
     if job.requirements:
         python = await with_requirements(context, python, job.requirements)
     script.env = python.env | script.env
-    return await script.run([str(python.path), "-u"], ".job.py")
+    try:
+        return await script.run([str(python.path), "-u"], ".job.py")
+    except JobError as error:
+        if ": ModuleNotFoundError: " not in str(error):
+            raise
+        raise JobError(f'{error}. List its package in the job\'s "requirements"') from None

@@ -36,6 +36,11 @@ def test_an_exception_gives_its_line_and_the_log_shows_the_code(api, do):
     assert "    json.loads('nope')" in api.logs(done["run"], "j", stream="run")
 
 
+def test_a_missing_module_points_to_requirements(do):
+    error = do("python", script="import absent")["error"]
+    assert error.endswith("""'absent'. List its package in the job's "requirements\"""")
+
+
 def test_a_script_can_use_multiprocessing_and_import_from_its_folder(do):
     script = """
 import multiprocessing, pathlib
