@@ -1,0 +1,50 @@
+"""Runs an `excel` job."""
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.excel import ExcelJob
+from headrace_executor.connectors.cells import reader_for
+from headrace_executor.context import Context, Result
+from headrace_executor.loading.columns import Kind
+from headrace_executor.loading.load import load
+from headrace_executor.loading.phrases import rendered
+from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.source import SheetSource, open_source
+from headrace_executor.tables import TableWriter
+
+TYPE_NAMES = {
+    Kind.BOOLEAN: "bool",
+    Kind.INTEGER: "int8",
+    Kind.DECIMAL: "numeric",
+    Kind.FLOAT: "float8",
+    Kind.INSTANT: "timestamptz",
+}
+
+
+def options_of(context: Context, job: ExcelJob) -> Options:
+    return Options(
+        sheet=job.sheet and rendered(context, "sheet", job.sheet, Language.TEXT),
+        timezone=context.work.scope.timezone,
+        wanted=[column.from_ for column in job.columns],
+        **job.model_dump(include=set(Options.__slots__) - {"sheet"}),
+    )
+
+
+def first_rows(context: Context, source: SheetSource) -> Result:
+    """Under the names of the types that `create` would make in Postgres."""
+    names = [TYPE_NAMES.get(c.type.kind, c.type.kind.name.lower()) for c in source.columns]
+    table = TableWriter(context.work.probe_rows, context.masker)
+    table.begin([(column.name, name) for column, name in zip(source.columns, names, strict=True)])
+    columns = [
+        [None if text is None else read(text) for text in cells]
+        for read, cells in zip(map(reader_for, names), source.samples, strict=True)
+    ]
+    table.add([list(row) for row in zip(*columns, strict=True)])
+    return Result(table.output, table.finish())
+
+
+async def run(context: Context) -> Result:
+    job, work = context.job(ExcelJob), context.work
+    name = rendered(context, "file", job.file, Language.FILE)
+    sample = work.probe_rows + 1 if work.probe else 0
+    async with open_source(context, name, options_of(context, job), sample) as source:
+        return first_rows(context, source) if work.probe else await load(context, job, source)

@@ -1,0 +1,108 @@
+"""What does a cell hold, whatever the kind of file, and how is it named in a message?"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import date, time, timedelta
+from typing import NamedTuple
+
+from headrace.definitions.problems import quoted
+
+ERRORS = frozenset(
+    {"#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A", "#SPILL!", "#CALC!"}
+)
+COMBINING = re.compile("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")
+
+
+class SheetError(Exception):
+    """The file cannot be loaded as it is. `row` counts from 1, and `column` from 0."""
+
+    def __init__(
+        self, why: str, row: int | None = None, column: int | None = None, sheet: str | None = None
+    ) -> None:
+        super().__init__(why)
+        self.row = row
+        self.column = column
+        self.sheet = sheet
+
+
+@dataclass(frozen=True, slots=True)
+class Broken:
+    """A cell with no value to load. It fails the job only if its row and column are loaded."""
+
+    shown: str
+    why: str
+
+
+Moment = date | time | timedelta
+Cell = str | bool | int | float | Moment | Broken | None
+Tidy = Callable[[str], Cell]
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[Cell]
+
+    def filled(self) -> dict[int, Cell]:
+        return {column: cell for column, cell in enumerate(self.cells) if cell is not None}
+
+
+class Merge(NamedTuple):
+    """Its bounds are included."""
+
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+
+@dataclass(slots=True)
+class Sheet:
+    name: str | None
+    """None for CSV."""
+    rows: Iterator[Row]
+    hidden: bool = False
+    merges: list[Merge] = field(default_factory=list)
+    """Complete once the rows have been read."""
+
+
+def tidier(trim: bool, empty: list[str]) -> Tidy:
+    """What becomes of a cell's text."""
+    special: dict[str, Cell] = {error: error_cell(error) for error in ERRORS}
+    special |= dict.fromkeys(["", *(text.strip() for text in empty)])
+
+    def tidy(text: str) -> Cell:
+        bare = text.strip()
+        if bare in special:
+            return special[bare]
+        if not trim:
+            return text
+        if not bare.isascii() and COMBINING.search(bare):
+            return unicodedata.normalize("NFC", bare)
+        return bare
+
+    return tidy
+
+
+def error_cell(error: str) -> Broken:
+    return Broken(
+        error, f'is an error. Correct the cell, or load it as NULL with `empty: ["{error}"]`'
+    )
+
+
+def letters(column: int) -> str:
+    rest, last = divmod(column, 26)
+    return (letters(rest - 1) if rest else "") + chr(ord("A") + last)
+
+
+def place(
+    file: str, sheet: str | None, row: int | None, column: int | None, name: str | None = None
+) -> str:
+    parts = [file] if sheet is None else [file, f"sheet {quoted(sheet)}"]
+    if row is not None:
+        parts.append(f"row {row}")
+    if column is not None:
+        named = f" ({quoted(name)})" if name and name != letters(column) else ""
+        parts.append(f"column {letters(column)}{named}")
+    return ", ".join(parts)

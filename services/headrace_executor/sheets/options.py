@@ -1,0 +1,22 @@
+"""What has the job's author said about the file?"""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """The keys of the job, as plain values: the child process does without its model."""
+
+    sheet: str | None = None
+    header_row: int | None = None
+    first_row: int | None = None
+    footer_rows: int | None = None
+    date_format: str | None = None
+    decimal_mark: str | None = None
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    empty: list[str] = field(default_factory=list)
+    trim: bool = True
+    timezone: str = "UTC"
+    wanted: list[str] = field(default_factory=list)
+    """The names in `columns`."""

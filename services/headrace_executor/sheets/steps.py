@@ -1,0 +1,100 @@
+"""The two steps of a read: learn what the table is like, then write it for the target."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from headrace.definitions.problems import quoted
+from headrace_executor.loading.columns import Kind
+from headrace_executor.loading.lines import BATCH_BYTES
+from headrace_executor.loading.source import MisfitError
+from headrace_executor.sheets.cells import Cell, Row, SheetError
+from headrace_executor.sheets.frames import Frame
+from headrace_executor.sheets.limits import GIB, MOST_LOADED_BYTES
+from headrace_executor.sheets.opening import open_sheet
+from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.table import Field, Table, read_table
+from headrace_executor.sheets.texts import shown
+from headrace_executor.sheets.writing import Writer
+
+NEWS_EVERY = 100_000
+
+
+class Wanted(NamedTuple):
+    """A field of the table, and what its column in the target holds."""
+
+    field: int
+    kind: Kind
+    scale: int | None = None
+
+
+def survey(path: Path, folder: Path, options: Options, say: Callable[[str], None]) -> Table:
+    sheet = open_sheet(path, options, say)
+    sheet.rows = counting(sheet.rows, say)
+    try:
+        table = read_table(sheet, folder, options, say)
+    except SheetError as error:
+        error.sheet = sheet.name
+        raise
+    for field in table.fields:
+        if (words := field.survey.first_words) and len(field.survey.kinds) > 1:
+            row, text = words
+            say(f"The column {quoted(field.name)} is text, since row {row} holds {quoted(text)}.")
+    return table
+
+
+def counting(rows: Iterator[Row], say: Callable[[str], None]) -> Iterator[Row]:
+    for count, row in enumerate(rows, 1):
+        if count % NEWS_EVERY == 0:
+            say(f"Read {count:,} rows")
+        yield row
+
+
+def frames(table: Table, wanted: Sequence[Wanted], zone: ZoneInfo) -> Iterator[Frame]:
+    fields = [table.fields[each.field] for each in wanted]
+    writers = [
+        Writer(field.survey, each.kind, each.scale, zone)
+        for field, each in zip(fields, wanted, strict=True)
+    ]
+    size = 0
+    for batch in table.batches():
+        columns = []
+        for field, writer in zip(fields, writers, strict=True):
+            try:
+                columns.append(writer.cells(batch.column(field.position)))
+            except MisfitError as misfit:
+                why, row = f"{quoted(misfit.value)} {misfit.why}", batch.numbers[misfit.row or 0]
+                raise SheetError(why, row, field.position, table.sheet) from None
+        for frame in cut(batch.numbers, list(map("\t".join, zip(*columns, strict=True)))):
+            if (size := size + len(frame.lines)) > MOST_LOADED_BYTES:
+                limit = MOST_LOADED_BYTES // GIB
+                raise SheetError(f"its rows come to more than the limit of {limit} GiB. Split it")
+            yield frame
+
+
+def cut(numbers: Sequence[int], lines: list[str]) -> Iterator[Frame]:
+    """Wide rows travel in smaller batches."""
+    step = max(1, len(lines) * BATCH_BYTES // (sum(map(len, lines)) + 1))
+    for start in range(0, len(lines), step):
+        part = slice(start, start + step)
+        yield Frame(numbers[part], ("\n".join(lines[part]) + "\n").encode())
+
+
+def sample(table: Table, count: int, zone: ZoneInfo) -> list[tuple[Kind, list[str | None]]]:
+    """Each field's first cells. One that would fail is shown as it stands, to help correct it."""
+    rows = [row for row in islice(table.spool.rows(table.first), count) if row.number <= table.last]
+    filled = [row.filled() for row in rows]
+    return [
+        sampled(field, [cells.get(field.position) for cells in filled], zone)
+        for field in table.fields
+    ]
+
+
+def sampled(field: Field, cells: list[Cell], zone: ZoneInfo) -> tuple[Kind, list[str | None]]:
+    writer = Writer(field.survey, field.survey.kind, None, zone)
+    try:
+        return field.survey.kind, list(map(writer.text, cells))
+    except MisfitError:
+        return Kind.TEXT, [None if cell is None else shown(cell) for cell in cells]

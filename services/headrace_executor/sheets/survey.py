@@ -1,0 +1,154 @@
+"""What does a whole column say about its type, its decimal mark and the order in its dates?"""
+
+import re
+from collections.abc import Collection, Sequence
+from datetime import date, datetime, time, timedelta
+
+from headrace_executor.loading.columns import Kind
+from headrace_executor.sheets import dates, numbers
+from headrace_executor.sheets.cells import Cell, Moment
+from headrace_executor.sheets.options import Options
+
+ENDLESS = frozenset({"NaN", "nan", "inf", "-inf", "Infinity", "-Infinity"})
+WHOLE = "-?(?:0|[1-9][0-9]{0,11})"
+WHOLES = re.compile(rf"(?:{WHOLE}\0)*+")
+FRACTIONS = re.compile(rf"(?:(?=[^\0]{{1,12}}\0){WHOLE}(?:\.[0-9]++)?\0)*+")
+SURE_POINT = re.compile(r"\.(?![0-9]{3}\0)")
+DAYS = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}\0)*+")
+MOMENTS = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}\0)*+")
+NATIVE: dict[type, Kind] = {
+    bool: Kind.BOOLEAN,
+    int: Kind.INTEGER,
+    date: Kind.DATE,
+    datetime: Kind.TIMESTAMP,
+    time: Kind.TIME,
+    timedelta: Kind.INTERVAL,
+}
+# In each, a kind holds all those before it.
+FAMILIES = (
+    (Kind.BOOLEAN,),
+    (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT),
+    (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT),
+    (Kind.TIME, Kind.INTERVAL),
+)
+
+
+def joined(texts: Collection[str]) -> str:
+    """So that one pattern can pass many cells."""
+    text = "\0".join(texts) + "\0"
+    return text if text.count("\0") == len(texts) else "?"
+
+
+class Survey:
+    def __init__(self, options: Options) -> None:
+        self.format = dates.compile_format(options.date_format) if options.date_format else None
+        self.units: set[str] = set()
+        self.kinds: set[Kind] = set()
+        self.first_words: tuple[int, str] | None = None
+        """The row and the text that make it a column of text."""
+        self.given_mark = options.decimal_mark
+        self._marks: set[str] = set()
+        self._orders: set[str] = set()
+        self._fractional: set[str] = set()
+        self._all_in_format = self.format is not None
+
+    @property
+    def mark(self) -> str | None:
+        """Given, or shown by some value that can be read in only one way, and denied by none."""
+        return self.given_mark or only(self._marks)
+
+    @property
+    def order(self) -> str | None:
+        return None if self.format else only(self._orders)
+
+    @property
+    def kind(self) -> Kind:
+        kinds = set(self.kinds)
+        if self._all_in_format and kinds == {Kind.INTEGER}:
+            return Kind.DATE
+        if self._fractional & ({self.mark} if self.mark else set(numbers.MARKS)):
+            kinds.add(Kind.DECIMAL)
+        for family in FAMILIES:
+            if kinds and kinds <= set(family) and len(self.units) <= 1:
+                return max(kinds, key=family.index)
+        return Kind.TEXT
+
+    def add(self, rows: Sequence[int], cells: Sequence[Cell]) -> None:
+        if self.first_words:
+            return
+        types = set(map(type, cells))
+        self.kinds.update(NATIVE[each] for each in types if each in NATIVE)
+        if self._all_in_format and self.format:
+            texts = (str(cell) for cell in set(cells) if isinstance(cell, str | int))
+            self._all_in_format = all(dates.moment_of(self.format.fullmatch(t)) for t in texts)
+        if int in types and any(type(cell) is int and cell.bit_length() > 63 for cell in cells):
+            self.kinds.add(Kind.DECIMAL)
+        if float in types and Kind.FLOAT not in self.kinds:
+            self.kinds.add(float_kind({cell for cell in cells if type(cell) is float}))
+        if str in types:
+            self._add_texts(rows, cells)
+
+    def _add_texts(self, rows: Sequence[int], cells: Sequence[Cell]) -> None:
+        texts = dict.fromkeys(cell for cell in cells if type(cell) is str)
+        together = joined(texts)
+        if WHOLES.fullmatch(together):
+            self.kinds.add(Kind.INTEGER)
+        elif DAYS.fullmatch(together):
+            self.kinds.add(Kind.DATE)
+        elif MOMENTS.fullmatch(together):
+            self.kinds.add(Kind.TIMESTAMP)
+        elif self.given_mark != "," and FRACTIONS.fullmatch(together) and self._has_point(together):
+            whole = WHOLES.fullmatch(together.replace(".0\0", "\0"))
+            self.kinds.add(Kind.INTEGER if whole else Kind.DECIMAL)
+        else:
+            for text in texts:
+                if (kind := self._kind_of(text)) is None:
+                    self.kinds.add(Kind.TEXT)
+                    self.first_words = rows[cells.index(text)], text
+                    return
+                self.kinds.add(kind)
+
+    def _has_point(self, together: str) -> bool:
+        if SURE_POINT.search(together):
+            self._marks.add(".")
+        return "." in self._marks or self.given_mark == "."
+
+    def _kind_of(self, text: str) -> Kind | None:
+        if found := numbers.readings(text, self.given_mark):
+            return self._number_kind(found)
+        if moments := dates.readings(text, self.format):
+            if len(moments) == 1:
+                self._orders.update(moments)
+            return moment_kind(next(iter(moments.values())))
+        if dates.looks_like_date(text):
+            return Kind.DATE
+        if text in ENDLESS:
+            return Kind.FLOAT
+        return Kind.BOOLEAN if text.lower() in ("true", "false") else None
+
+    def _number_kind(self, found: dict[str, numbers.Number]) -> Kind:
+        if len(found) == 1:
+            self._marks.update(found)
+        for mark, number in found.items():
+            # Programs write whole numbers as 12.0, but 12.00 is money.
+            if "." in f"{number.value:f}".removesuffix(".0") or abs(number.value) >= 2**63:
+                self._fractional.add(mark)
+        if number.unit not in ("", "%"):
+            self.units.add(number.unit)
+        return Kind.TEXT if number.code else Kind.INTEGER
+
+
+def only(found: set[str]) -> str | None:
+    return next(iter(found)) if len(found) == 1 else None
+
+
+def float_kind(values: set[float]) -> Kind:
+    """What people type has few digits. What fills a float was computed, and stays a float."""
+    long = (text for value in values if len(text := f"{value:.15g}") > 14 or "e" in text)
+    computed = any("e+" in text or len(text.lstrip("-0.")) > 14 for text in long)
+    return Kind.FLOAT if computed else Kind.DECIMAL
+
+
+def moment_kind(moment: Moment) -> Kind:
+    zoned = isinstance(moment, datetime) and moment.tzinfo
+    return Kind.INSTANT if zoned else NATIVE[type(moment)]

@@ -1,0 +1,163 @@
+"""Which table does a sheet hold: its rows, its columns and what they are like?"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from headrace.definitions.problems import quoted
+from headrace_executor.sheets import merges
+from headrace_executor.sheets.cells import Broken, Merge, Row, Sheet, SheetError, letters
+from headrace_executor.sheets.footer import Footer
+from headrace_executor.sheets.header import check_first_row, find_header
+from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.spool import Batch, Spool
+from headrace_executor.sheets.survey import Survey
+from headrace_executor.sheets.texts import name_of, shown
+
+SUBTOTAL = re.compile(r"^(?:sub-? ?total|zwischensumme):?$", re.IGNORECASE | re.MULTILINE)
+RAGGED_ADVICE = "Is a field missing, or does one hold the delimiter without quotes around it?"
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    position: int
+    name: str
+    survey: Survey
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    sheet: str | None
+    spool: Spool
+    first: int
+    last: int
+    fields: list[Field]
+
+    def batches(self) -> Iterator[Batch]:
+        return self.spool.batches(self.first, self.last)
+
+
+def read_table(sheet: Sheet, folder: Path, options: Options, say: Callable[[str], None]) -> Table:
+    spool = Spool(folder / "cells", sheet.rows)
+    if not spool.head:
+        raise SheetError("it is empty")
+    merged: list[Merge] = []
+    if sheet.merges:
+        spool = Spool(folder / "unmerged", merges.filled_down(spool.rows(), sheet.merges, merged))
+    header = header_of(spool, merged, options, delimited=sheet.name is None)
+    if header.number:
+        say(f"The header is row {header.number}.")
+    first = options.first_row or header.number + 1
+    if first <= header.number:
+        raise SheetError(f"`first_row` must be below the header, which is row {header.number}")
+    if header.number and not options.first_row:
+        check_first_row(header, list(islice(spool.rows(first), 6)))
+    last = Footer(spool, first, min(header.filled(), default=0), say).last_row(options.footer_rows)
+    if sheet.name is None:
+        check_widths(spool.batches(first, last), header)
+    fields = fields_of(spool.batches(first, last), header, options)
+    if not fields:
+        raise SheetError("it has no rows left to load. Look at `first_row` and `footer_rows`")
+    check_names(fields, header, options.wanted)
+    if merge := merges.across(merged, first, last, [field.position for field in fields]):
+        value = next(spool.rows(merge.top)).cells[merge.left]
+        raise SheetError(
+            f"{quoted(shown(value))} is merged across the columns {letters(merge.left)} to "
+            f"{letters(merge.right)}. Unmerge it, and give each column its own value",
+            merge.top,
+            merge.left,
+        )
+    return Table(sheet.name, spool, first, last, fields)
+
+
+def header_of(spool: Spool, merged: list[Merge], options: Options, delimited: bool) -> Row:
+    if options.header_row is None:
+        return find_header(spool.head, merged, delimited)
+    if options.header_row == 0:
+        return Row(0, [])
+    row = next(spool.rows(options.header_row), None)
+    if row is None or row.number != options.header_row:
+        raise SheetError("it is empty, but `header_row` names it", options.header_row)
+    return row
+
+
+def check_widths(batches: Iterator[Batch], header: Row) -> None:
+    """Each row of a CSV file has as many fields as the first; only the header's may differ."""
+    named = max(header.filled(), default=-1) + 1
+    usual = 0
+    for batch in batches:
+        if not usual:
+            usual = Counter(batch.widths).most_common(1)[0][0]
+            usual = usual if header.number == 0 or usual >= named else len(header.cells)
+        most = len(header.cells) or usual
+        beyond = batch.columns[most:]
+        if set(batch.widths) == {usual} and all(set(cells) == {None} for cells in beyond):
+            continue
+        for at, width in enumerate(batch.widths):
+            if width not in (usual, most) or any(cells[at] is not None for cells in beyond):
+                other = "the header has" if header.number else "most rows have"
+                raise SheetError(
+                    f"it has {width} field{'s' * (width != 1)}, and {other} {most}. "
+                    f"{RAGGED_ADVICE}",
+                    batch.numbers[at],
+                )
+
+
+def fields_of(batches: Iterator[Batch], header: Row, options: Options) -> list[Field]:
+    """Columns with neither a name nor a value are left out."""
+    names = {position: name_of(cell) for position, cell in header.filled().items()}
+    surveys = {position: Survey(options) for position in names}
+    for batch in batches:
+        for position, cells in enumerate(batch.columns):
+            if position not in surveys and cells.count(None) < len(cells):
+                surveys[position] = Survey(options)
+            if position in surveys:
+                surveys[position].add(batch.numbers, cells)
+        if names:
+            check_rows(batch, header, subtotals=options.footer_rows is None)
+    return [
+        Field(position, names.get(position) or letters(position), surveys[position])
+        for position in sorted(surveys)
+    ]
+
+
+def check_rows(batch: Batch, header: Row, subtotals: bool) -> None:
+    """Refuse what is no data in the middle of the table."""
+    names = header.filled()
+    position, name = next(iter(names.items()))
+    cells = batch.column(position)
+    if len(names) > 1 and name in cells:
+        for row in (batch.row(at) for at, cell in enumerate(cells) if cell == name):
+            if row.filled() == names:
+                raise SheetError("it repeats the header. Delete it, or split the file", row.number)
+    texts = "\n".join(cell for cell in cells if type(cell) is str) if subtotals else ""
+    if (found := SUBTOTAL.search(texts)) and found[0] in cells:
+        raise SheetError(
+            f"{quoted(found[0])} looks like a subtotal, which would count its rows twice. "
+            "Delete such rows, or set `footer_rows` to load them as data",
+            batch.numbers[cells.index(found[0])],
+            position,
+        )
+
+
+def check_names(fields: list[Field], header: Row, wanted: list[str]) -> None:
+    """Only those matter that are loaded."""
+    asked = {name_of(name).casefold() for name in wanted}
+    seen: dict[str, Field] = {}
+    for field in fields:
+        key = field.name.casefold()
+        if asked and key not in asked:
+            continue
+        if isinstance(cell := header.filled().get(field.position), Broken):
+            raise SheetError(f"{quoted(cell.shown)} {cell.why}", header.number, field.position)
+        if other := seen.get(key):
+            raise SheetError(
+                f"the header {quoted(field.name)} is also that of column "
+                f"{letters(other.position)}. Rename one, or leave both out of `columns`",
+                header.number,
+                field.position,
+            )
+        seen[key] = field

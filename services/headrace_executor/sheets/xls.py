@@ -1,0 +1,66 @@
+"""Which cells does a workbook of Excel 97 to 2003 hold?"""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+import xlrd
+
+from headrace_executor.sheets import formats
+from headrace_executor.sheets.cells import Cell, Merge, Row, Sheet, SheetError, Tidy
+
+LOCKED = "it is protected by a password. Save a copy without one"
+
+
+class Workbook:
+    def __init__(self, path: Path, tidy: Tidy) -> None:
+        try:
+            self._book = xlrd.open_workbook(
+                path, logfile=io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True
+            )
+        except xlrd.XLRDError as error:
+            # An xlsx workbook with a password is wrapped in a file of this older kind.
+            if "encrypted" in str(error) or "EncryptedPackage".encode("utf-16-le") in (
+                path.read_bytes()
+            ):
+                raise SheetError(LOCKED) from None
+            raise ValueError(error) from None
+        self._tidy = tidy
+        codes = {key: each.format_str or "" for key, each in self._book.format_map.items()}
+        self._showings = [
+            formats.showing(
+                codes.get(style.format_key) or formats.BUILT_IN.get(style.format_key, ""),
+                from_1904=self._book.datemode == 1,
+            )
+            for style in self._book.xf_list
+        ]
+
+    def sheets(self) -> Iterator[Sheet]:
+        for index, name in enumerate(self._book.sheet_names()):
+            sheet = self._book.sheet_by_index(index)
+            merges = [
+                Merge(top + 1, bottom, left, right - 1)
+                for top, bottom, left, right in sheet.merged_cells
+            ]
+            yield Sheet(name, self._rows(sheet), sheet.visibility != 0, merges)
+            self._book.unload_sheet(index)
+
+    def _rows(self, sheet: xlrd.sheet.Sheet) -> Iterator[Row]:
+        for index in range(sheet.nrows):
+            cells = [self._cell(cell) for cell in sheet.row(index)]
+            while cells and cells[-1] is None:
+                cells.pop()
+            yield Row(index + 1, cells)
+
+    def _cell(self, cell: xlrd.sheet.Cell) -> Cell:
+        match cell.ctype:
+            case xlrd.XL_CELL_TEXT:
+                return self._tidy(cell.value)
+            case xlrd.XL_CELL_NUMBER | xlrd.XL_CELL_DATE:
+                show = self._showings[cell.xf_index]
+                return show(cell.value) if show else formats.number_of(repr(cell.value))
+            case xlrd.XL_CELL_BOOLEAN:
+                return bool(cell.value)
+            case xlrd.XL_CELL_ERROR:
+                return self._tidy(xlrd.error_text_from_code[cell.value])
+        return None

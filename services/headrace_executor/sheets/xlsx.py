@@ -1,0 +1,187 @@
+"""Which cells does an xlsx workbook hold?
+
+Rows are streamed, so memory grows only with the workbook's distinct texts. The fast libraries hold
+a whole sheet, and show an error or a formula with no stored value as an empty cell.
+"""
+
+import posixpath
+from collections.abc import Iterator
+from datetime import datetime, time
+from functools import cache, cached_property
+from string import digits
+from xml.etree.ElementTree import Element, fromstring
+from zipfile import ZipFile
+
+from headrace_executor.sheets import formats
+from headrace_executor.sheets.cells import (
+    Broken,
+    Cell,
+    Merge,
+    Row,
+    Sheet,
+    SheetError,
+    Tidy,
+    error_cell,
+)
+from headrace_executor.sheets.limits import GIB, MOST_BYTES
+from headrace_executor.sheets.xml_parts import Part, text_in, unescaped
+
+TRUE = ("1", "true")
+NOT_COMPUTED = (
+    "is a formula with no stored value. "
+    "Open the workbook in Excel or LibreOffice and save it, which computes its formulas"
+)
+
+
+class Workbook:
+    def __init__(self, archive: ZipFile, tidy: Tidy) -> None:
+        # ZipFile reads no further than the size that a part declares.
+        if (size := sum(part.file_size for part in archive.infolist())) > MOST_BYTES:
+            raise SheetError(
+                f"it unpacks to {size / GIB:,.1f} GiB, and the limit is {MOST_BYTES // GIB} GiB. "
+                "Split it into several files"
+            )
+        self._archive = archive
+        self._tidy = tidy
+        self._names = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
+        main = dict(self._links("").values()).get("officeDocument", "xl/workbook.xml")
+        if main not in self._names or not main.endswith(".xml"):
+            raise SheetError("it is a zip archive but no xlsx workbook. Save it as xlsx or CSV")
+        self._book = self._whole(main)
+        self._parts = self._links(main)
+        self._from_1904 = self._flag("workbookPr", "date1904")
+        # Programs that cannot compute, such as XlsxWriter, store 0 and leave the rest to Excel.
+        self._zero_is_missing = self._flag("calcPr", "fullCalcOnLoad")
+
+    def sheets(self) -> Iterator[Sheet]:
+        for entry in self._book.iterfind("{*}sheets/{*}sheet"):
+            link = next((value for key, value in entry.items() if key.endswith("}id")), "")
+            kind, part = self._parts.get(link, ("", ""))
+            if kind == "worksheet":
+                merges: list[Merge] = []
+                hidden = entry.get("state", "visible") != "visible"
+                yield Sheet(entry.get("name", ""), self._rows(part, merges), hidden, merges)
+
+    def _rows(self, name: str, merges: list[Merge]) -> Iterator[Row]:
+        part, number = Part(self._archive.open(self._names[name])), 0
+        for row in part.children("{*}sheetData"):
+            previous, number = number, int(row.get("r") or number + 1)
+            if number <= previous:
+                raise ValueError(f"row {number} follows row {previous}")
+            yield Row(number, self._cells(row))
+        for merge in part.root.iterfind("{*}mergeCells/{*}mergeCell"):
+            first, _, last = merge.attrib["ref"].partition(":")
+            (top, left), (bottom, right) = position(first), position(last or first)
+            merges.append(Merge(top, bottom, left, right))
+
+    def _cells(self, row: Element) -> list[Cell]:
+        """The hot loop: the usual cells are read in place."""
+        space = row.tag.removesuffix("row")
+        value_tag, formula_tag = space + "v", space + "f"
+        strings, showings, number_of = self._strings, self._showings, formats.number_of
+        cells: list[Cell] = []
+        column = -1
+        for element in row:
+            reference = element.get("r")
+            column = column_of(reference.rstrip(digits)) if reference else column + 1
+            if not len(element):
+                continue
+            kind, stored = element.get("t", "n"), element.findtext(value_tag)
+            if element[0].tag == formula_tag and self._not_computed(kind, stored):
+                cell: Cell = Broken(f"={element[0].text or ''}", NOT_COMPUTED)
+            elif kind == "n" and stored:
+                show = showings.get(element.get("s", "0"))
+                cell = show(float(stored)) if show else number_of(stored)
+            elif kind == "s" and stored:
+                cell = strings[int(stored)]
+            else:
+                cell = self._other(kind, stored, element.find(space + "is"))
+            if cell is None:
+                continue
+            if column != len(cells):
+                if column < len(cells):
+                    raise ValueError(f"the cell {reference} is out of order")
+                cells += [None] * (column - len(cells))
+            cells.append(cell)
+        return cells
+
+    def _not_computed(self, kind: str, stored: str | None) -> bool:
+        if not stored:
+            return kind not in ("str", "inlineStr") or (stored is None and kind == "str")
+        if stored != "0":
+            self._zero_is_missing = False
+        return self._zero_is_missing
+
+    def _other(self, kind: str, stored: str | None, inline: Element | None) -> Cell:
+        if inline is not None:
+            return self._tidy(text_in(inline))
+        if not stored:
+            return None
+        if kind == "b":
+            return stored in TRUE
+        if kind == "e":
+            return self._tidy(stored) and error_cell(stored)
+        if kind == "d":
+            if "-" not in stored[:8]:
+                return time.fromisoformat(stored)
+            moment = datetime.fromisoformat(stored).replace(tzinfo=None)
+            return moment.date() if moment.time() == time.min else moment
+        return self._tidy(unescaped(stored))
+
+    @cached_property
+    def _strings(self) -> list[Cell]:
+        if (name := self._part("sharedStrings")) is None:
+            return []
+        items = Part(self._archive.open(self._names[name])).children(".")
+        return [self._tidy(text_in(item)) for item in items]
+
+    @cached_property
+    def _showings(self) -> dict[str, formats.Showing | None]:
+        """By the number of a style."""
+        if (name := self._part("styles")) is None:
+            return {}
+        styles = self._whole(name)
+        codes = formats.BUILT_IN | {
+            int(each.attrib["numFmtId"]): each.get("formatCode", "")
+            for each in styles.iterfind("{*}numFmts/{*}numFmt")
+        }
+        by_format = {key: formats.showing(code, self._from_1904) for key, code in codes.items()}
+        return {
+            str(index): by_format.get(int(style.get("numFmtId", 0)))
+            for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        }
+
+    def _part(self, kind: str) -> str | None:
+        name = dict(self._parts.values()).get(kind, f"xl/{kind.lower()}.xml")
+        return name if name in self._names else None
+
+    def _whole(self, name: str) -> Element:
+        return fromstring(self._archive.read(self._names[name]))
+
+    def _flag(self, tag: str, attribute: str) -> bool:
+        return any(each.get(attribute) in TRUE for each in self._book.iterfind("{*}" + tag))
+
+    def _links(self, name: str) -> dict[str, tuple[str, str]]:
+        """The kind and the name of each part that this one refers to, by the id of the link."""
+        folder, file = posixpath.split(name)
+        if (listing := posixpath.join(folder, "_rels", f"{file}.rels")) not in self._names:
+            return {}
+        return {
+            link.attrib["Id"]: (
+                posixpath.basename(link.attrib["Type"]),
+                posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))[1:].lower(),
+            )
+            for link in self._whole(listing)
+        }
+
+
+@cache
+def column_of(name: str) -> int:
+    if not (name.isascii() and name.isalpha() and len(name) <= 3):
+        raise ValueError(f"there is no column {name[:10]}")
+    return sum((ord(c) - 64) * 26**power for power, c in enumerate(reversed(name.upper()))) - 1
+
+
+def position(reference: str) -> tuple[int, int]:
+    name = reference.rstrip(digits)
+    return int(reference[len(name) :]), column_of(name)
