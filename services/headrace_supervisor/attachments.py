@@ -2,20 +2,20 @@
 
 from uuid import UUID
 
-from sqlalchemy import case, func, select
+from sqlalchemy import case, func, select, true
 
 from headrace.definitions.jobs.notify import LARGEST_ATTACHED, NotifyJob
 from headrace.runs.run import WHOLE
 from headrace.store.query import Db, Query, any_of, given
-from headrace.store.tables import attempts, jobs, results
+from headrace.store.tables import jobs, results
 from headrace.templates.pieces import TemplateError
 from headrace_supervisor.scopes import current_attempt
 
 _size = func.sum(func.length(results.c.data)).over()
 TABLES = Query(
     select(jobs.c.job, case((_size <= LARGEST_ATTACHED, results.c.data)))
-    .join(attempts, current_attempt)
-    .join(results, results.c.attempt_id == attempts.c.id)
+    .join_from(jobs, current_attempt, true())
+    .join(results, results.c.attempt_id == current_attempt.c.id)
     .where(
         jobs.c.run_id == given("run", jobs.c.run_id),
         jobs.c.job == any_of("names", jobs.c.job),

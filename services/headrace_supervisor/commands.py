@@ -16,14 +16,7 @@ from headrace.runs.states import ENDED, State, Stop
 from headrace.runs.verdicts import verdict_on_child
 from headrace.store.files import UNPIN
 from headrace.store.query import Query, any_of, given, storable
-from headrace.store.tables import (
-    NOW,
-    attempt_is_running,
-    attempts,
-    command_is_pending,
-    commands,
-    runs,
-)
+from headrace.store.tables import NOW, attempts, command_is_pending, commands, runs
 from headrace_supervisor.advance import Advancer
 from headrace_supervisor.questions import check_result
 from headrace_supervisor.step import Held, Step
@@ -41,8 +34,11 @@ REFUSE = Query(
     .where(commands.c.id == given("command", commands.c.id))
     .values(refusal=given("why", commands.c.refusal))
 )
+# Not by its state, or the planner would look for it among all attempts that are running.
 RUNNING = Query(
-    select(attempts).where(attempts.c.id == given("attempt", attempts.c.id), attempt_is_running)
+    select(attempts).where(
+        attempts.c.id == given("attempt", attempts.c.id), attempts.c.ended_at.is_(None)
+    )
 )
 
 

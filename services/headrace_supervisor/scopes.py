@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from uuid import UUID
 
-from sqlalchemy import and_, case, select
+from sqlalchemy import and_, case, literal_column, select, true
 
 from headrace.definitions.fields import Language
 from headrace.runs.plan import Plan, reachable
@@ -13,7 +13,7 @@ from headrace.runs.results import Output, Table, combined
 from headrace.runs.run import WHOLE
 from headrace.store.inputs import open_input
 from headrace.store.launching import run_scope
-from headrace.store.query import Db, Query, Row, any_of, given
+from headrace.store.query import Batch, Db, Query, Row, any_of, given
 from headrace.store.secrets import read_secrets
 from headrace.store.tables import attempts, jobs, results, runs
 from headrace.store.vault import Vault
@@ -32,21 +32,36 @@ FACTS = Query(select(*RUN_FACTS).where(runs.c.id == given("run", runs.c.id)))
 EVENT = Query(select(runs.c.event).where(runs.c.id == given("run", runs.c.id)))
 
 _in_run = jobs.c.run_id == given("run", jobs.c.run_id)
-current_attempt = and_(
-    *(attempts.c[name] == jobs.c[name] for name in ("run_id", "job", "item")),
-    attempts.c.number == jobs.c.attempts,
-    jobs.c.tries > 0,
+# The limit and the order keep these apart, so that each is a look-up by its key. Given plain
+# joins, the planner reads all of the run's jobs, and all of its attempts for each that is named.
+current_attempt = (
+    select(attempts.c.id, attempts.c.output)
+    .where(
+        *(attempts.c[name] == jobs.c[name] for name in ("run_id", "job", "item")),
+        attempts.c.number == jobs.c.attempts,
+        jobs.c.tries > 0,
+    )
+    .limit(literal_column("1"))
+    .correlate(jobs)
+    .lateral("current_attempt")
 )
-_table = select(results.c.data).where(results.c.attempt_id == attempts.c.id).scalar_subquery()
-RETURNED = Query(
+NAMED = Batch("named", jobs.c.job)
+_table = select(results.c.data).where(results.c.attempt_id == current_attempt.c.id)
+_is_read = and_(jobs.c.job == any_of("tables", jobs.c.job), jobs.c.item == WHOLE)
+_returned = (
     select(
         *jobs.c["job", "item", "state", "items"],
-        attempts.c.output,
-        case((and_(jobs.c.job == any_of("tables", jobs.c.job), jobs.c.item == WHOLE), _table)),
+        current_attempt.c.output,
+        case((_is_read, _table.scalar_subquery())).label("data"),
     )
-    .outerjoin(attempts, current_attempt)
-    .where(_in_run, jobs.c.job == any_of("names", jobs.c.job))
-    .order_by(jobs.c.job, jobs.c.item)
+    .outerjoin_from(jobs, current_attempt, true())
+    .where(_in_run, jobs.c.job == NAMED.c.job)
+    .order_by(jobs.c.item)
+    .correlate(NAMED.table)
+    .lateral("returned")
+)
+RETURNED = Query(
+    select(_returned).join_from(NAMED.table, _returned, true()).order_by(_returned.c.item)
 )
 ITEMS = Query(
     select(*jobs.c["item", "value", "outside", "items"])
@@ -113,7 +128,8 @@ async def upstream_jobs(
         return {}
     tables = names if wanted.any_table else wanted.tables
     rows = defaultdict(list)
-    for row in await RETURNED.all(db, run=run_id, names=list(names), tables=list(tables)):
+    named = NAMED.of((each,) for each in names)
+    for row in await RETURNED.all(db, run=run_id, tables=list(tables), **named):
         rows[row["job"]].append(row)
     absent = {each: Upstream(state="absent") for each in names if each not in plan.jobs}
     return {each: upstream_of(*found) for each, found in rows.items()} | absent

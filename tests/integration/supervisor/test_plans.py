@@ -1,0 +1,65 @@
+"""The planner takes each run to be as small as most are. A large one must cost no more for that."""
+
+import asyncio
+import uuid
+
+import pytest
+
+from headrace.service.settings import SupervisorSettings
+from headrace_supervisor import advance, commands, scopes, stops, timers
+from headrace_supervisor.main import connect
+from tests.support.stack import KEY
+
+RUN, SIZE = uuid.uuid4(), 300
+# Of this connection alone, they hide the real tables. Their statistics know only small runs.
+GROWN = f"""
+    create temporary table attempts (like public.attempts including all);
+    create temporary table jobs (like public.jobs including all);
+    create temporary table results (like public.results including all);
+    insert into jobs
+        (run_id, job, item, state, ready, attempts, tries, pool, outside, revision)
+        select gen_random_uuid(), 'j' || n % 50, -1, 'succeeded', false, 1, 1, 'p', false, 1
+        from generate_series(1, 3000) n;
+    insert into attempts
+        (run_id, job, item, number, tries, workspace_id, pool, type, priority, state, ended_at)
+        select run_id, job, item, 1, 1, 1, pool, 'bash', 0, state, now() from jobs;
+    analyze attempts, jobs;
+    insert into jobs
+        (run_id, job, item, state, ready, attempts, tries, pool, outside, revision)
+        select '{RUN}', 'j' || n, -1, 'queued', false, 1, 1, 'p', false, 1
+        from generate_series(1, {SIZE}) n;
+    insert into attempts
+        (run_id, job, item, number, tries, workspace_id, pool, type, priority, state, due_at)
+        select run_id, job, item, 1, 1, 1, pool, 'wait', 0, 'running', now()
+        from jobs where run_id = '{RUN}';
+"""
+ROWS_READ = """
+    select sum(seq_tup_read + idx_tup_fetch) from pg_stat_xact_user_tables
+    where relid in ('attempts'::regclass, 'jobs'::regclass)
+"""
+LAST, LAST_ID = f"j{SIZE}", 3000 + SIZE
+
+
+@pytest.mark.parametrize(
+    ("query", "values"),
+    [
+        (stops.ASK, {"run": RUN, "why": "cancel", **stops.KEYS.of([(LAST, -1, 1)])}),
+        (advance.START, {"its_run_id": RUN, "its_job": LAST, "its_item": -1, "its_number": 1}),
+        (timers.TAKE, {"ids": [LAST_ID]}),
+        (commands.RUNNING, {"attempt": LAST_ID}),
+        (scopes.RETURNED, {"run": RUN, "tables": [LAST], **scopes.NAMED.of([(LAST,)])}),
+    ],
+)
+def test_finding_one_job_of_a_large_run_reads_no_others(stack, query, values):
+    settings = SupervisorSettings(
+        database_url=stack.database_url, broker_url=stack.broker_url, key=KEY
+    )
+
+    async def rows_read():
+        async with connect(settings) as database, database.transaction() as db:
+            await db.execute(GROWN)
+            before = await db.fetchval(ROWS_READ)
+            assert len(await query.all(db, **values)) == 1
+            return await db.fetchval(ROWS_READ) - before
+
+    assert 1 <= asyncio.run(rows_read()) <= 3
