@@ -186,7 +186,8 @@ class Saver:
         if terms.dry_run:
             change.diff = difference(before, definition)
         else:
-            await write_secrets(self._db, self._vault, shelf.workspace, secrets)
+            if secrets:
+                await write_secrets(self._db, self._vault, shelf.workspace, secrets)
             change.version = await self._add_version(definition, row, drafting) or change.version
         return change
 
