@@ -114,9 +114,8 @@ class Plan:
             key: Job.model_fields[key].default
             for key in ("description", "after", "if_", "fail_if", "for_each", "pool", "params")
         }
-        if script := self.script(job):
-            key = job.code_key
-            changes |= {key: script.text, "use": None}
+        if isinstance(job, ScriptedJob) and (script := self.script(job)):
+            changes |= {job.code_key: script.text, "use": None}
         return job.model_copy(update=changes)
 
     def layers(self, given: dict[str, Given], name: str | None = None) -> Layers:
