@@ -118,8 +118,9 @@ def fields_of(batches: Iterator[Batch], header: Row, options: Options) -> list[F
                 surveys[position].add(batch.numbers, cells)
         if names:
             check_rows(batch, header, subtotals=options.footer_rows is None)
+    unnamed = "column_" if names else ""
     return [
-        Field(position, names.get(position) or letters(position), surveys[position])
+        Field(position, names.get(position) or unnamed + letters(position), surveys[position])
         for position in sorted(surveys)
     ]
 

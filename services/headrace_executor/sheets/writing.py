@@ -28,6 +28,7 @@ DIGITS_LOST = (
     "is stored as a rounded number, so its last digits may be lost. "
     "Export the column again, formatted as text"
 )
+OTHER_FORMAT = "is not written as `date_format` says. Correct one of them"
 OR_EMPTY = "Correct it, or list it in `empty` to load it as NULL"
 
 
@@ -172,6 +173,8 @@ class Writer:
 
     def _spelt_moment(self, cell: Cell) -> Moment:
         found = dates.readings(shown(cell), self._survey.format)
+        if self._survey.format and len(found) == 1:
+            raise MisfitError(OTHER_FORMAT)
         moment = settled(found, self._survey.order)
         if moment is not None:
             return moment
@@ -180,7 +183,7 @@ class Writer:
                 f"could be {listed(found.values())}, and its column does not settle which. "
                 f"Set {listed(f'`date_format: {order}`' for order in dates.ORDERS)}"
                 if not self._survey.format
-                else "is not written as `date_format` says. Correct one of them"
+                else OTHER_FORMAT
             )
         if numbers.readings(shown(cell)):
             raise MisfitError(

@@ -142,6 +142,28 @@ def sync_cases(request, tag):
     )
 
 
+def excel_cases(request, tag):
+    api, url = request.getfixturevalue("api"), request.getfixturevalue("warehouse")
+    ask(url, "create table loaded (n integer check (length(pg_sleep(n)::text) = 0))")
+    sleeping = (
+        "select 1 from pg_stat_activity where wait_event = 'PgSleep' and datname = current_catalog"
+    )
+
+    def load(name, text, **keys):
+        assert api.put(f"files/{name}", content=text).is_success
+        return {"file": name, "target": {"connection": "warehouse", "table": "loaded"}, **keys}
+
+    return Cases(
+        load("good.csv", "n\n" + "0\n" * 42),
+        42,
+        load("bad.csv", "n\n0\nbroken"),
+        load("slow.csv", "n\n600"),
+        lambda: bool(ask(url, sleeping)),
+        load("tell.csv", f"n,s\n0,1\n0,{SECRET}", columns=["n"], sheet="${secret.s}"),
+        load("refuse.csv", f"n\n0\n{SECRET}", sheet="${secret.s}"),
+    )
+
+
 MAKERS = {
     "bash": bash_cases,
     "python": python_cases,
@@ -150,6 +172,7 @@ MAKERS = {
     "prql": prql_cases,
     "http": http_cases,
     "sync": sync_cases,
+    "excel": excel_cases,
     "notify": notify_cases,
 }
 
