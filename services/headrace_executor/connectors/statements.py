@@ -3,7 +3,6 @@
 import asyncio
 import re
 import time
-from collections.abc import Awaitable, Callable
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import DatabaseJob
@@ -22,26 +21,34 @@ OPENS_A_TRANSACTION = re.compile(r"BEGIN\s*(?:$|TRAN|WORK)|START\b", re.IGNORECA
 COMMITS_BY_ITSELF = ("mysql", "oracle", "unknown")
 LONG_SCRIPT = 16 * 1024
 
-Reading = Callable[[Dialect], Awaitable[list[Statement]]]
+
+class Script:
+    """A job's SQL, as one dialect reads it."""
+
+    def __init__(self, context: Context, written: DatabaseJob) -> None:
+        self._context = context
+        self._written = written
+        self.sql = ""
+
+    async def read(self, dialect: Dialect) -> list[Statement]:
+        self.sql = self._context.rendered(self._written, dialect).sql or ""
+        if len(self.sql) > LONG_SCRIPT:
+            return await asyncio.to_thread(statements_of, self.sql, dialect)
+        return statements_of(self.sql, dialect)
 
 
 async def run_statements(context: Context, written: DatabaseJob, table: TableWriter | None) -> None:
-    async def read(dialect: Dialect) -> list[Statement]:
-        sql = context.rendered(written, dialect).sql or ""
-        if len(sql) > LONG_SCRIPT:
-            return await asyncio.to_thread(statements_of, sql, dialect)
-        return statements_of(sql, dialect)
-
+    script, dialect = Script(context, written), address_for(context, written.connection).dialect
     # Only its session can tell how MySQL reads. Elsewhere, a faulty script needs no database.
-    dialect = address_for(context, written.connection).dialect
-    early = None if dialect.name == "mysql" else await read(dialect)
+    early = None if dialect.name == "mysql" else await script.read(dialect)
     async with open_session(context, written.connection) as session:
-        statements = early if early is not None else await read(session.dialect)
+        statements = early if early is not None else await script.read(session.dialect)
         atomic, how = transaction_for(session, statements, written.transaction)
         announce(context, session, how)
-        sql = context.rendered(written, session.dialect).sql
-        context.submit_log.say(context.shown(written.sql, sql, Language.SQL, session.dialect))
-        await Batch(context, session, statements, table, read).run(atomic=atomic)
+        context.submit_log.say(
+            context.shown(written.sql, script.sql, Language.SQL, session.dialect)
+        )
+        await Batch(context, session, statements, table, script).run(atomic=atomic)
 
 
 def announce(context: Context, session: Session, how: str) -> None:
@@ -91,13 +98,13 @@ class Batch:
         session: Session,
         statements: list[Statement],
         table: TableWriter | None,
-        read: Reading | None = None,
+        script: Script | None = None,
     ) -> None:
         self._say = context.run_log.say
         self._session = session
         self._statements = statements
         self._table = table
-        self._read = read
+        self._script = script
         self._dialect = session.dialect
 
     async def run(self, *, atomic: bool) -> None:
@@ -132,9 +139,9 @@ class Batch:
     async def _read_again(self, done: int) -> None:
         """A statement has changed `sql_mode`, and with it what a backslash or a quote means."""
         self._dialect = self._session.dialect
-        if self._read is None:
+        if self._script is None:
             return
-        again = await self._read(self._dialect)
+        again = await self._script.read(self._dialect)
         ours, theirs = self._statements[done - 1], again[done - 1 : done]
         if [each.text for each in theirs] != [ours.text] and done < len(self._statements):
             raise JobError(

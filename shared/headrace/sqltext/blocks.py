@@ -4,10 +4,8 @@ import re
 from dataclasses import dataclass
 
 HOLDS_STATEMENTS = re.compile(
-    r"""(?:CREATE|ALTER)\ (?:(?!TABLE\ |VIEW\ |INDEX\ )\S+\ ){0,14}?
-        (?:PROCEDURE|FUNCTION|TRIGGER|EVENT)\ 
-    | WITH\ FUNCTION\  | BEGIN\ (?:NOT\ )?ATOMIC\  | \S+\ :\  | (?:IF|CASE|LOOP|WHILE|REPEAT|FOR)\ """,
-    re.VERBOSE,
+    r"(?:CREATE|ALTER) (?:(?!TABLE |VIEW |INDEX )\S+ ){0,14}?(?:PROCEDURE|FUNCTION|TRIGGER|EVENT) "
+    r"|WITH FUNCTION |BEGIN (?:NOT )?ATOMIC |\S+ : |(?:IF|CASE|LOOP|WHILE|REPEAT|FOR) "
 )
 CONSTRUCTS = frozenset({"IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR"})
 BEFORE_A_STATEMENT = frozenset({"", ";", ":", "THEN", "ELSE", "DO", "LOOP", "REPEAT"})

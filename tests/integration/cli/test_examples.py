@@ -28,6 +28,7 @@ def outputs(run):
         ("scripts", "prices", {"dollars": "22.00 USD", "pounds": "17.00 GBP"}),
         ("scripts", "convert -p rate=2", {"convert": "200.00 EUR"}),
         ("control-flow", "control-flow", {"load": ["120", "340"], "total": "460"}),
+        ("prql", "best-city -p product=coffee", {"rank": "L'Aquila"}),
         ("sub-workflows", "all-regions", {"publish": "published"}),
         (
             "workspace",

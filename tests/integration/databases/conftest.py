@@ -1,21 +1,22 @@
+import shutil
+
 import pytest
 
-from tests.support.debian import root_with
-
-JAR = "usr/share/java/postgresql.jar"
+from tests.support.debian import java_home, root_with
 
 
 class Database:
     """The workspace's connection `db`, and jobs on it."""
 
-    def __init__(self, api, url, **keys):
+    def __init__(self, api, url, pool="default", **keys):
+        self.pool = pool
         self.api = api
         self.url = url
         api.apply({"kind": "Connection", "name": "db", "url": url, **keys})
 
     def job(self, kind, text, **keys):
         code = {"prql" if kind == "prql" else "sql": text}
-        return {"name": "j", "type": kind, "connection": "db", **code, **keys}
+        return {"name": "j", "type": kind, "connection": "db", "pool": self.pool, **code, **keys}
 
     def do(self, kind, text, params=None, **keys):
         """The job, with its `error`, its `log` and its `run`."""
@@ -70,8 +71,19 @@ def db(request):
 
 
 @pytest.fixture
-def jar(api):
-    """The name of Postgres's JDBC driver, uploaded."""
-    content = (root_with(JAR, "libpostgresql-jdbc-java") / JAR).read_bytes()
-    assert api.put("files/postgresql.jar", content=content).is_success
-    return "postgresql.jar"
+def with_jar(stack, api, connect, monkeypatch):
+    """Connects through the driver in one of Debian's packages, on an executor that has Java."""
+
+    def connecting(url, name="postgresql", package="libpostgresql-jdbc-java", **keys):
+        path = f"usr/share/java/{name}.jar"
+        content = (root_with(path, package) / path).read_bytes()
+        assert api.put(f"files/{name}.jar", content=content).is_success
+        return connect(url, driver=f"{name}.jar", pool=pool, **keys)
+
+    pool = "default" if shutil.which("java") else api.workspace
+    if pool == "default":
+        yield connecting
+    else:
+        monkeypatch.setenv("JAVA_HOME", str(java_home()))
+        with stack.serve("executor", "--pool", pool):
+            yield connecting

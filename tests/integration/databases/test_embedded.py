@@ -1,7 +1,5 @@
 """DuckDB and SQLite, which run on the executor's machine."""
 
-import os
-
 import psutil
 import pytest
 
@@ -12,10 +10,13 @@ on_both = pytest.mark.parametrize("db", ["duckdb", "sqlite"], indirect=True)
 ENDLESS = "with recursive r(n) as (select 1 union all select n from r) select count(*) from r"
 
 
-def holders(folder):
-    processes = psutil.process_iter(["cmdline", "open_files"])
-    drivers = (each for each in processes if "drivers.host" in " ".join(each.info["cmdline"] or ()))
-    return [p for p in drivers if any(str(folder) in f.path for f in p.info["open_files"] or ())]
+def driver_processes(stack):
+    found = psutil.Process(stack.process.pid).children(recursive=True)
+    return [
+        each
+        for each in found
+        if "drivers.host" in " ".join(each.as_dict(["cmdline"])["cmdline"] or ())
+    ]
 
 
 def test_duckdb_cells_keep_their_values(duckdb):
@@ -62,15 +63,15 @@ def test_a_trigger_is_one_statement_and_vacuum_runs(sqlite):
 
 
 @on_both
-def test_cancel_ends_its_process_and_changes_nothing(api, db, scratch):
+def test_cancel_ends_its_process_and_changes_nothing(stack, api, db):
     db.table("create table t (n int)")
     api.apply(workflow(db.job("sql", f"insert into t values (1); {ENDLESS}")))
     run = api.start()
     eventually(lambda: "Statement 1" in api.logs(run, "j"))
-    [process] = holders(scratch) if os.geteuid() == 0 else [None]
+    [process] = driver_processes(stack)
     api.command(run, "cancel")
     assert api.finish(run)["state"] == "cancelled"
-    assert process is None or not process.is_running()
+    assert not process.is_running()
     assert db.rows("select count(*) from t") == [[0]]
 
 

@@ -20,9 +20,9 @@ def jdbc_url(url):
 
 
 @pytest.fixture
-def jdbc(connect, warehouse, jar):
+def jdbc(with_jar, warehouse):
     ask(warehouse, "create table t (n int)")
-    return connect(jdbc_url(warehouse), driver=jar)
+    return with_jar(jdbc_url(warehouse))
 
 
 def test_cells_keep_their_values_and_the_table_is_cut(jdbc):
@@ -56,12 +56,22 @@ def test_cancel_stops_the_statement_on_the_server(api, jdbc, warehouse):
     assert "confirm" not in str(job)
 
 
-def test_a_wrong_password_or_jar_says_so(connect, warehouse, jar):
+def test_a_wrong_password_or_jar_says_so(with_jar, warehouse):
     place = jdbc_url(warehouse).partition("?")[0]
-    wrong = connect(place, driver=jar, user="headrace", password="not-this")
+    wrong = with_jar(place, user="headrace", password="not-this")
     assert "password authentication failed" in wrong.error("select 1")
-    hive = connect("jdbc:hive2://127.0.0.1:1/default", driver=jar)
+    hive = with_jar("jdbc:hive2://127.0.0.1:1/default")
     assert "no driver for this URL" in hive.error("select 1")
+
+
+def test_a_database_of_unknown_dialect_takes_only_input_that_all_read_alike(api, with_jar):
+    db = with_jar("jdbc:hsqldb:mem:a", "hsqldb", "libhsqldb-java", user="SA")
+    script = """create table t (a varchar(9), b decimal(3, 2));
+        insert into t values ('${x}', 1.10); commit; insert into t values ('no', 0); rollback;
+        select * from t"""
+    api.apply(workflow(db.job("query", script), params={"x": {}}))
+    assert api.result(api.run(params={"x": 'a;"b'}), "j")["rows"] == [['a;"b', "1.10"]]
+    assert "dialect is not known" in str(api.run(params={"x": "it's"}))
 
 
 def test_without_a_jar_the_url_leads_to_the_native_driver(connect, warehouse):

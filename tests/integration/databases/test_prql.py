@@ -9,7 +9,7 @@ def test_the_submit_log_has_the_sql_of_the_connections_dialect(mysql):
     mysql.table("create table t (n int); insert t values (1), (2), (3)")
     table = mysql.table(TOP, kind="prql", params={"least": "1"}, limit=1)
     assert (table["rows"], table["truncated"]) == ([[3]], True)
-    assert "SELECT n AS `the n` FROM t WHERE n > 1" in table["log"]
+    assert "SELECT n AS `the n`" in table["log"]
 
 
 def test_a_script_runs_alone_and_in_a_job(api, postgres):

@@ -30,15 +30,16 @@ def address(url, **keys):
     [
         ("mysql+pymysql://me:p%40zz@h/dw", "mysql", "h/dw", "p@zz"),
         ("jdbc:mariadb://h:1/dw?user=me&password=p%26zz", "mysql", "h:1/dw", "p&zz"),
-        ("jdbc:sqlserver://h;databaseName=dw;user=me;password=%41@&#zz", "sqlserver", "h/dw", "%41@&#zz"),
-        ("jdbc:sqlserver://h:1;user=me;password={a;b=}}zz};database=dw", "sqlserver", "h:1/dw", "a;b=}zz"),
+        ("jdbc:sqlserver://h;user=me;password=%41@&#zz", "sqlserver", "h", "%41@&#zz"),
+        ("jdbc:sqlserver://h:1;user=me;password={a;b=}}zz}", "sqlserver", "h:1", "a;b=}zz"),
+        ("jdbc:sqlserver://h;databaseName=dw;user=me", "sqlserver", "h/dw", ""),
         ("jdbc:oracle:thin:me/p%41zz@//h:1521/dw", "oracle", "h:1521/dw", "p%41zz"),
         ("jdbc:oracle:thin:me/zz@h:1521:DW", "oracle", "h:1521:DW", "zz"),
         ("oracle://me:zz@h/dw", "oracle", "h/dw", "zz"),
         ("jdbc:ch:https://h/dw?user=me", "clickhouse", "h/dw", ""),
         ("jdbc:trino://h:443/hive/sales?user=me", "trino", "h:443/hive/sales", ""),
     ],
-)  # fmt: skip
+)
 def test_a_url_gives_its_dialect_place_and_login(url, dialect, place, password):
     found = address(url)
     assert (found.dialect.name, found.place) == (dialect, place)

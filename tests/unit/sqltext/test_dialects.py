@@ -8,7 +8,7 @@ from headrace.sqltext.statements import UnclosedError, split
 
 MYSQL_STATEMENTS = [
     "select 'a\\';', \"b;\", `c;``` # d;\n, 1--1",
-    "/*!40101 SET a = ';' */",
+    "/*!40101 SET a = ';' */, b = 1",
     "create procedure p() begin end",
     "create definer=`a`@`%` procedure p(begin int) l: begin declare continue handler for not found "
     "begin set @a = 1; end; select begin, end from t order by begin desc; end l",

@@ -7,6 +7,7 @@ two speak JSON, since nothing that it says may be trusted.
 import asyncio
 import contextlib
 import dataclasses
+import os
 import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -44,6 +45,7 @@ class Child:
         """What the driver last said of itself."""
         self._say = say
         self._stderr = b""
+        self._gone = ""
         self._answers: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
 
     async def start(self, context: Context, driver: str, folder: Path) -> None:
@@ -57,7 +59,7 @@ class Child:
             self._keep,
             self._keep,
             context.retried,
-            user.environment(Path("/nonexistent")),
+            user.environment(Path("/nonexistent")) | {"JAVA_HOME": os.environ.get("JAVA_HOME", "")},
             trusted=True,
             channel=self._theirs.fileno(),
         )
@@ -66,12 +68,18 @@ class Child:
         self._listener = asyncio.create_task(self._listen())
 
     async def ask(self, request: str, *arguments: object) -> Any:
+        if self._gone:
+            raise DatabaseError(self._gone, refused=False)
         if not self._listener.done():
             self._writer.write(framed([request, arguments]))
-        answer = await self._answers.get()
+        try:
+            answer = await self._answers.get()
+        except asyncio.CancelledError:
+            self._gone = "the session was stopped"  # or the next request would get this answer
+            raise
         if "gone" in answer:
-            self._answers.put_nowait(answer)
-            raise DatabaseError(answer["gone"], refused=False)
+            self._gone = str(answer["gone"])
+            raise DatabaseError(self._gone, refused=False)
         self.state = answer["state"]
         if error := answer.get("error"):
             raise DatabaseError(str(error[0]), refused=bool(error[1]), lines=int(error[2]))
@@ -182,8 +190,8 @@ async def connect(context: Context, address: Address) -> HostedSession:
             await session.ask("connect", given, context.work.name, context.work.probe)
         except BaseException as error:
             await uninterrupted(child.end(0))
-            raise (
-                address.unreachable(str(error)) if isinstance(error, JobError) else error
-            ) from None
+            if isinstance(error, JobError):
+                raise address.unreachable(str(error)) from None
+            raise
         session.cleanup = cleanup.pop_all()
     return session

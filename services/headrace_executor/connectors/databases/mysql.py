@@ -140,8 +140,9 @@ class MysqlSession(Session):
         whole = self._deadlocked  # which has rolled back all of it
         await self.execute("DO 0")  # an error does not say whether the transaction is still open
         whole |= self.in_transaction
-        await self.rollback()
-        return whole and not self.link._result.warning_count
+        with self.translating():
+            await ask(self.link, "ROLLBACK")
+        return whole and not self.link._result.warning_count  # it warns of tables such as MyISAM's
 
     async def end_others(self, names: list[str]) -> bool:
         with self.translating():
@@ -149,8 +150,7 @@ class MysqlSession(Session):
         return self._lock is not None
 
     async def close(self) -> None:
-        result = self.link._result
-        if not (result and result.unbuffered_active):
+        if not self._has_unread_rows():
             with contextlib.suppress(*BROKEN):  # a goodbye, or the server logs an aborted client
                 await asyncio.wait_for(self.link.ensure_closed(), END_INTERVAL)
         self.link.close()
@@ -178,8 +178,11 @@ class MysqlSession(Session):
         if transport := self.link._transport:
             transport.resume_reading()
         yield
-        if (transport := self.link._transport) and self.link._result.unbuffered_active:
+        if (transport := self.link._transport) and self._has_unread_rows():
             transport.pause_reading()
+
+    def _has_unread_rows(self) -> bool:
+        return bool(self.link._result and self.link._result.unbuffered_active)
 
     async def _finish(self, sql: str) -> None:
         """Take what is left of a statement's answers, which may hold its failure."""
@@ -273,7 +276,7 @@ class Link(Connection):
 
 async def dial(address: Address, tls: ssl.SSLContext | None) -> Connection:
     host, port = address.host_and_port(3306)
-    link = Link(
+    link = Link(  # type: ignore[no-untyped-call]
         host=host,
         port=port,
         user=address.user or None,

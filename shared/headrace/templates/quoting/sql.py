@@ -19,6 +19,7 @@ RUNS_A_STRING = re.compile(
     r"|OPENQUERY \( \S+ ,|(?<!\w)QUERY \((?: QUERY = >)?|OPEN \S+ FOR)(?: \(| CONCAT \(| N| _\w+)*$"
 )
 LOOKING_BACK = 8
+UNUSUAL_SPACE = re.compile("[\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
 # The ways in which a database that only its JDBC driver knows might read a script.
 GUESSES = (dialects.UNKNOWN, dialects.HIVE_LIKE, dialects.MYSQL, dialects.DUCKDB)
 
@@ -64,8 +65,10 @@ def read(dialect: Dialect, text: str) -> Iterator[Place]:
             running = False
         if token.kind in reading.STRINGS:
             dynamic = dynamic or bool(RUNS_A_STRING.search(" ".join(words[-LOOKING_BACK:])))
-        elif token.text == ";" or token.keyword == "USING" or (token.text in (",", ")") and "CONCAT" not in words[-LOOKING_BACK:]):
+        elif token.text == ";" or token.keyword == "USING":
             dynamic = False
+        elif token.text in (",", ")"):
+            dynamic = dynamic and "CONCAT" in words[-LOOKING_BACK:]
         if HOLE in token.text:
             before, after = text[token.start - 1 : token.start], text[token.end : token.end + 1]
             use = Use.FOREIGN if dynamic else Use.DATA
@@ -79,6 +82,8 @@ def self_contained(dialect: Dialect, code: str) -> bool:
 
 
 def write(dialect: Dialect, text: str, found: Sequence[Place], fillings: Sequence[Filling]) -> str:
+    if dialect.name == "duckdb":
+        check_spaces(text, fillings)
     edits, at = [], 0
     while at < len(found):
         place, token = found[at], found[at].token
@@ -89,6 +94,18 @@ def write(dialect: Dialect, text: str, found: Sequence[Place], fillings: Sequenc
             raise own[0].refusal("stands in a /*! comment, which its /* or */ would upset")
         edits.append(Edit(token.start, token.end, new))
     return edited(text, edits)
+
+
+def check_spaces(text: str, fillings: Sequence[Filling]) -> None:
+    """DuckDB makes unusual spaces plain outside strings, and these make it lose track of those."""
+    spaced = next((each for each in fillings if UNUSUAL_SPACE.search(each.value.text)), None)
+    for token in tokens(text, dialects.DUCKDB) if spaced else ():
+        in_comment = token.text.startswith("/*") and re.search("['\"$]|--", token.text)
+        if spaced and (in_comment or (token.kind is Kind.ESCAPE_STRING and "\\'" in token.text)):
+            raise spaced.refusal(
+                "holds an unusual space, which DuckDB would change, since a /* comment holds a "
+                "quote or a string holds \\'. Use a -- comment, and write a quote as ''"
+            )
 
 
 def marks_in(text: str) -> tuple[int, int]:
@@ -128,6 +145,9 @@ def quoted(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
     for filling in fillings:
         if place.before == "&" and "\\" in filling.value.text:
             raise filling.refusal("holds a backslash, which U&'…' reads as an escape. Drop the U&")
+        national_text = dialect.name == "mysql" and place.before in ("N", "n")
+        if national_text and max(filling.value.text, default="") > "\uffff":
+            raise filling.refusal("holds a character that N'…' would turn into ?. Drop the N")
         if (dialect.name, opener) == ("sqlite", "[") and "]" in filling.value.text:
             raise filling.refusal('holds ], which SQLite cannot escape in [ ]. Write "REF"')
     result = filled(token.text, (dialect.escaped(text, opener) for text in texts))

@@ -113,15 +113,15 @@ MYSQL = [
     ("select '${x}'", "@"),
     ("select 'it''s ${x}${x}'", "it's @@"),
     ("select _utf8mb4'${x}' 'b'", "@b"),
-    ("select N'.' # it's\n '${x}'", ".@"),
+    ("select '.' # it's\n '${x}'", ".@"),
     ("select /* ' */ concat(1--1, '${x}') as `a``'`", "2@"),
 ]
 DUCKDB = [
     ("select '${x}'", "@"),
     ("select 'it''s \\ ${x}${x}'", "it's \\ @@"),
-    ("select E'\\'\\\\${x}'", "'\\@"),
+    ("select E'''\\\\${x}'", "'\\@"),
     ("select $q$'${x}$q$", "'@"),
-    ("select /* ' /* \" */ ' */ '${x}'", "@"),
+    ("select /* a /* b */ c */ -- it's\n'${x}'", "@"),
     ('select column_name from (describe select 1 as "a""${x}")', 'a"@'),
 ]
 SQLITE = [

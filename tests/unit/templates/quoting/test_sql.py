@@ -18,7 +18,8 @@ from tests.unit.templates.quoting.awkward import (
 
 @pytest.mark.parametrize("dialect", d.DIALECTS[1:], ids=lambda dialect: dialect.name)
 def test_no_text_leaves_its_quotes(dialect):
-    template = f"select N'a${{x}}', {dialect.quote_name('b@').replace('@', '${x}')}, 1"
+    prefix = "N" if dialect is d.SQLSERVER else "date "
+    template = f"select {prefix}'a@', {dialect.quote_name('b@')}, 1".replace("@", "${x}")
     for text in awkward_texts(seed=1, count=100):
         sql = render("sql", template, outside(text), dialect)
         assert len(list(tokens(sql, dialect))) == 7
@@ -52,6 +53,8 @@ def test_a_value_is_written_as_its_dialect_reads(dialect, template, text, writte
         (d.MYSQL, "prepare s from 'select ''${x}'''", "it's", "read again"),
         (d.SQLSERVER, "exec(N'select ' + '${x}')", "1; drop", "read again"),
         (d.ORACLE, "execute immediate 'a' || '${x}'", "b c", "read again"),
+        (d.MYSQL, "N'${x}'", "🙂", "Drop the N"),
+        (d.DUCKDB, "/* it's */ '${x}'", "a\u00a0b", "unusual space"),
         (d.SQLITE, "[${x}]", "a]", "cannot escape"),
         (d.UNKNOWN, "'${x}'", "it's", "dialect is not known"),
         (d.UNKNOWN, "'${x}'", "a\\", "dialect is not known"),

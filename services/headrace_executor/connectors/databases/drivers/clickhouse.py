@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 import clickhouse_connect
-from clickhouse_connect.driver.exceptions import OperationalError
+from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
 
 from headrace.sqltext.cutting import opening
 from headrace_executor.connectors.databases.columns import Column, Kind
@@ -81,7 +81,6 @@ class ClickHouse(Driver):
         self.cursor = self.link.raw_stream(sql, settings=settings)
         self.cursor.auto_close = False
         self._lines = map(row_of, io.BufferedReader(self.cursor))
-        self._more = True
         names, types = next(self._lines, []), next(self._lines, [])
         self._columns = list(map(column_of, names, types))
         self._more = bool(names)
@@ -120,10 +119,21 @@ class ClickHouse(Driver):
 
     def _kill(self, link: Any, prefix: str) -> None:
         start = self.address.dialect.quote_text(prefix)
-        link.command(f"KILL QUERY WHERE startsWith(query_id, {start}) SYNC")
+        try:
+            link.command(f"KILL QUERY WHERE startsWith(query_id, {start}) SYNC")
+        except ClickHouseError as error:
+            if "NOTHING_TO_KILL" not in str(error):
+                raise
+
+    def close(self) -> None:
+        if self.cursor is not None:  # between two fetches it is still running
+            self.cancel()
+        super().close()
 
     def translated(self, error: Exception) -> DatabaseError:
-        if told := re.search(r"DB::Exception: (.*?)(?: \(version .*)?$", str(error), re.DOTALL):
+        if told := re.search(
+            r"DB::Exception: (.*?)(?: \((?:version|for url) .*)?$", str(error), re.DOTALL
+        ):
             return DatabaseError(told[1])
         if self.link is not None and isinstance(error, OperationalError | OSError):
             return DatabaseError(LOST, refused=False)

@@ -3,12 +3,13 @@
 import re
 import time
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import duckdb
 import orjson
 
-from headrace.sqltext.cutting import opening
+from headrace.sqltext.cutting import code, opening
 from headrace.sqltext.dialects import DUCKDB
 from headrace_executor.connectors.databases.columns import Column, Kind, Row
 from headrace_executor.connectors.databases.drivers.driver import FILE_PATIENCE, Driver, Opened
@@ -69,22 +70,21 @@ class DuckDb(Driver):
             self.link.execute(sql)
             self.in_transaction = opening(sql, DUCKDB, 0).startswith(("BEGIN", "START"))
             return [], None
-        gives_rows = kind in ("SELECT", "EXPLAIN", "PRAGMA", "CALL", "EXECUTE")
-        if not gives_rows and not (changes and re.search(r"(?i)\bRETURNING\b", sql)):
+        gives_rows = kind in ("SELECT", "EXPLAIN", "PRAGMA", "CALL", "EXECUTE", "MULTI")
+        if not gives_rows and not (changes and returns(sql)):
             self.link.execute(sql)
             return [], (self.link.fetchone() or [None])[0] if changes else None
         if (relation := self.link.sql(sql)) is None:
             return [], None
         columns = list(map(column_of, relation.columns, map(str, relation.types)))
         texts = ", ".join(as_text(column, f"#{n}") for n, column in enumerate(columns, 1))
-        self.cursor = (relation if most is None else relation.limit(most)).project(texts)
+        self.cursor = (
+            (relation if most is None else relation.limit(most)).project(texts).iter_rows()
+        )
         return columns, None
 
     def fetch(self, count: int) -> Sequence[Sequence[Any]]:
-        rows: list[Row] = self.cursor.fetchmany(count) if self.cursor is not None else []
-        if len(rows) < count:
-            self.cursor = None  # asked again, it would run the query again
-        return rows
+        return list(islice(self.cursor, count))
 
     def finish(self) -> None:
         self.cursor = None
@@ -105,6 +105,10 @@ class DuckDb(Driver):
         message, _, place = str(error).partition("\n\nLINE ")
         line = re.match(r"\d+", place)
         return DatabaseError(message.strip(), lines=int(line[0]) - 1 if line else 0)
+
+
+def returns(sql: str) -> bool:
+    return "returning" in sql.lower() and any(t.keyword == "RETURNING" for t in code(sql, DUCKDB))
 
 
 def column_of(name: str, type_name: str) -> Column:

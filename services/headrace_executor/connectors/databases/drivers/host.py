@@ -42,33 +42,34 @@ class Host:
             self._class = error
 
     def serve(self) -> None:
-        running: Future[None] | None = None
+        running: Future[dict[str, Any]] | None = None
         # Statements run beside this thread, which must stay free to hear that they are to stop.
         worker, requests = ThreadPoolExecutor(1), self._channel.makefile("rb")
         with suppress(ConnectionError):
             while header := requests.read(HEADER.size):
                 request = orjson.loads(requests.read(HEADER.unpack(header)[0]))
                 running = worker.submit(self._answer, *request)
+                running.add_done_callback(lambda answered: self._send(answered.result()))
         if self._driver is not None:
             while running and not running.done():  # a cancel may come before its statement starts
                 self._driver.cancel()
                 wait([running], CANCEL_INTERVAL)
             worker.submit(self._driver.close).result()
 
-    def _answer(self, request: str, arguments: list[Any]) -> None:
+    def _answer(self, request: str, arguments: list[Any]) -> dict[str, Any]:
         driver = self._driver
         try:
             method = self._connect if driver is None else getattr(driver, request)
-            self._send({"value": method(*arguments), "state": self._state()})
+            return {"value": method(*arguments), "state": self._state()}
         except Exception as error:
             if not isinstance(error, DatabaseError):
                 error = driver.translated(error) if driver else DatabaseError(str(error))
-            self._send({"error": [str(error), error.refused, error.lines], "state": self._state()})
+            return {"error": [str(error), error.refused, error.lines], "state": self._state()}
 
     def _connect(self, given: dict[str, Any], name: str, probe: bool) -> None:
         if isinstance(self._class, JobError):
             raise self._class
-        address = Address(**given | {"dialect": Dialect(**given["dialect"])})
+        address = Address(dialect=Dialect(**given.pop("dialect")), **given)
         driver = self._class(address, name, lambda text: self._send({"notice": text}))
         try:
             driver.connect(probe=probe)
@@ -82,8 +83,14 @@ class Host:
         return {key: getattr(self._driver, key, None) for key in keys}
 
     def _send(self, message: dict[str, Any]) -> None:
+        try:
+            data = framed(message)
+        except TypeError as error:  # such as half of a surrogate pair, from Java
+            data = framed(
+                {"error": [f"a value is no text: {error}", True, 0], "state": self._state()}
+            )
         with self._sending, suppress(ConnectionError):
-            self._channel.sendall(framed(message))
+            self._channel.sendall(data)
 
 
 def load(name: str) -> type[Driver]:

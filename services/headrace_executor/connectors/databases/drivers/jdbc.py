@@ -1,5 +1,6 @@
 """Any database, through an uploaded JDBC driver in a Java of this process's own."""
 
+import os
 import re
 import shutil
 import time
@@ -36,11 +37,14 @@ class Jdbc(Driver):
     @classmethod
     def prepare(cls) -> None:
         """Java starts without the jar, which is loaded only once the rights have been dropped."""
-        java = shutil.which("java")
+        home = os.environ.get("JAVA_HOME")
+        java = shutil.which("java", path=f"{home}/bin" if home else None)
         library = java and Path(java).resolve().parent.parent / "lib/server/libjvm.so"
         if not library or not library.exists():
             advice = "Install it, as with: apt-get install default-jre-headless"
-            raise JobError(f"a JDBC driver needs Java on the executor's PATH. {advice}")
+            raise JobError(
+                f"a JDBC driver needs Java in the executor's PATH or JAVA_HOME. {advice}"
+            )
         jpype.startJVM(*JAVA_OPTIONS, jvmpath=str(library), classpath=[], convertStrings=True)
 
     def connect(self, *, probe: bool) -> None:
@@ -93,6 +97,8 @@ class Jdbc(Driver):
         self._sql = sql
         statement = self._statement = self.link.createStatement()
         statement.setFetchSize(min(most or FETCH_SIZE, FETCH_SIZE))
+        if most and opening(sql, self.address.dialect, 0).startswith(("SELECT ", "WITH ")):
+            statement.setMaxRows(most)  # some drivers would take in the whole result
         if self.address.dialect.name != "unknown":  # Hive's refuses to be asked
             statement.setEscapeProcessing(False)
         if not statement.execute(sql):

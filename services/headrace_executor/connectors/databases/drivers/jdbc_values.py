@@ -48,8 +48,8 @@ def column_of(about: Any, number: int) -> Column:
 def read(result: Any, number: int, kind: Kind) -> str | None:
     """As the driver prints it, which goes through no zone and no float."""
     if kind is Kind.BYTES:
-        data = result.getBytes(number)
-        return None if data is None else f"\\x{bytes(data).hex()}"
+        stream = result.getBinaryStream(number)  # which more drivers have than getBytes
+        return None if stream is None else f"\\x{bytes(stream.readAllBytes()).hex()}"
     text: str | None = result.getString(number)
     return BOOLEANS.get(text.lower(), text) if text and kind is Kind.BOOLEAN else text
 
