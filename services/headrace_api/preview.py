@@ -1,12 +1,13 @@
 """What will a workflow's parameters be? Nothing is saved or run."""
 
 import asyncio
+import heapq
 import json
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
-from datetime import datetime
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from itertools import islice, repeat
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -21,9 +22,9 @@ from headrace.definitions.problems import Problem, first_problems
 from headrace.definitions.workflow import Workflow
 from headrace.events.matching import NoMatch, input_for
 from headrace.events.reading import Unreadable, structured
-from headrace.runs.firing import coming_fires, timetables
+from headrace.runs.firing import timetables
 from headrace.runs.plan import Plan
-from headrace.schedules.timetable import ScheduleError
+from headrace.schedules.timetable import Fire, ScheduleError, Timetable
 from headrace.store.catalog import DEFAULT_SETTINGS
 from headrace.store.launching import run_scope, with_masks
 from headrace.templates.pinning import check_input, shown_params
@@ -191,6 +192,13 @@ def coming(
     if problems and not fires:
         raise refusal(problems)
     return [item(fire.plan_time, name, fire.at) for fire, name in fires]
+
+
+def coming_fires(found: Mapping[str, Timetable], first: datetime) -> Iterator[tuple[Fire, str]]:
+    """Those at or after a time that make runs, in order, each with its schedule's name."""
+    after = first.astimezone(UTC) - timedelta.resolution
+    named = (zip(each.fires(after, skipped=False), repeat(name)) for name, each in found.items())
+    return heapq.merge(*named, key=lambda each: (each[0].at, each[0].plan_time))
 
 
 def with_event(

@@ -35,7 +35,7 @@ from headrace_api.shelf import Shelf
 from headrace_api.ticks import its_ticks
 
 SHOWN = 3
-MOST_OF_A_DAY = 24
+MOST_PLAN_TIMES = 24
 SCHEDULER_SILENCE = timedelta(seconds=10)
 
 router = new_router("workflows")
@@ -66,7 +66,7 @@ _recorded = union(
         for table in (ticks, runs)
     )
 )
-RECORDED = Query(_recorded.order_by("plan_time").limit(MOST_OF_A_DAY + 1))
+RECORDED = Query(_recorded.order_by("plan_time").limit(MOST_PLAN_TIMES + 1))
 LAST = Query(_its_runs.order_by(runs.c.id.desc()))
 
 
@@ -91,7 +91,7 @@ async def why(
         now, scheduled_at = await CLOCK.one(shelf.db)
         inquiry = Inquiry(shelf, target, workflow, zone, now)
         if at:
-            reasons = await inquiry.about(at.replace(tzinfo=at.tzinfo or zone))
+            reasons = await inquiry.about_time(at.replace(tzinfo=at.tzinfo or zone))
         elif day:
             reasons = await inquiry.about_day(day)
         else:
@@ -128,32 +128,40 @@ class Inquiry:
 
     async def about_day(self, day: date) -> list[str]:
         first = datetime.combine(day, datetime.min.time(), self.zone)
-        end = first + timedelta(days=1)
+        if reasons := await self._within(first, first + timedelta(days=1)):
+            return reasons
+        found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
+        return [nothing_due(f"on {day}", found)]
+
+    async def about_time(self, time: datetime) -> list[str]:
+        """One without seconds stands for its whole minute."""
+        time = time.astimezone(UTC)  # in a zone, one in a repeated hour equals no other
+        span = timedelta(seconds=1 if time.second else 60)
+        if reasons := await self._within(time, time + span):
+            return reasons
+        earlier = [f"Before that: {self._told(tick)}" for tick in await self._ask(TICKS, time)]
+        return await self._about(time) + earlier
+
+    async def _within(self, first: datetime, end: datetime) -> list[str]:
         try:
             found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
             due = takewhile(lambda each: each[0] < end, plan_times(found, first))
-            times = {time for time, _ in islice(due, MOST_OF_A_DAY + 1)}
+            times = {time for time, _ in islice(due, MOST_PLAN_TIMES + 1)}
         except ScheduleError as error:
             return [f"Its schedule cannot be followed: {error}."]
         times.update(row["plan_time"] for row in await self._ask(RECORDED, first, end=end))
-        if not times:
-            return [nothing_due(f"on {day}", found)]
         reasons = []
-        for time in sorted(times)[:MOST_OF_A_DAY]:
-            reasons += await self.about(time, with_earlier=False)
-        more = ["That day has more, which `ticks` lists."] * (len(times) > MOST_OF_A_DAY)
+        for time in sorted(times)[:MOST_PLAN_TIMES]:
+            reasons += await self._about(time)
+        more = ["There are more, which `ticks` lists."] * (len(times) > MOST_PLAN_TIMES)
         return [*dict.fromkeys(reasons), *more]
 
-    async def about(self, time: datetime, *, with_earlier: bool = True) -> list[str]:
-        time = time.astimezone(UTC)  # in a zone, one in a repeated hour equals no other
+    async def _about(self, time: datetime) -> list[str]:
         recorded = await self._ask(TICKS, time)
         reasons = [self._told(t) for t in recorded if t["plan_time"] == time and not t["run_id"]]
         for row in await self._ask(PLANNED, time):
             reasons += await self._standing(row)
-        if reasons:
-            return reasons
-        reasons = await self._stopped(time) or [await self._unrecorded(time)]
-        return reasons + [f"Before that: {self._told(tick)}" for tick in recorded if with_earlier]
+        return reasons or await self._stopped(time) or [await self._unrecorded(time)]
 
     async def _unrecorded(self, time: datetime) -> str:
         when = self._local(time)

@@ -23,6 +23,7 @@ from headrace_scheduler.attendance import ATTEND, KNOWN_OUTAGES
 BATCH = 500  # schedules, and also about that many fires
 IDLE = 60.0
 RIVAL = timedelta(milliseconds=100)  # what is due but locked is another scheduler's, if it lives
+REHEARSAL = timedelta(seconds=1)  # none begins closer to a fire than this
 AFTER_ERROR = timedelta(minutes=1)
 
 DUE = Query(
@@ -53,6 +54,7 @@ class Schedules:
         self._database = database
         self._launcher = launcher
         self._clock = clock
+        self._is_warm = False
 
     async def run(self) -> None:
         await repeat(self._turn, self.bell, OUTAGES)
@@ -70,7 +72,21 @@ class Schedules:
             left = RIVAL if soonest <= now and not due else soonest - later
             when = datetime.now(UTC) + left  # deadlines are on the database's clock
             self._clock.add_job(self._wake, "date", run_date=when, id="wake", replace_existing=True)
+            if not self._is_warm and left > REHEARSAL:
+                await self._rehearse(soonest)
         return IDLE
+
+    async def _rehearse(self, due_at: datetime) -> None:
+        """A process's first fire builds models and statements, so make one early and undo it."""
+        self._is_warm = True
+        async with self._database.connection() as db:
+            undone = db.transaction()
+            await undone.start()
+            try:
+                if due := await DUE.all(db, now=due_at):
+                    await Turn(db, self._launcher, due_at).fire(due[:1])
+            finally:
+                await undone.rollback()
 
     async def _wake(self) -> None:
         self.bell.ring()

@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option
 
 from headrace.definitions.letters import LETTERS
 from headrace_cli.client import Client, Json
+from headrace_cli.declared import find_declared
 from headrace_cli.errors import CommandError, Invalid, Misuse
 from headrace_cli.files import STDIN, read_file, read_files
 from headrace_cli.options import AsJson, Params, Workspace, params_of, time_of
@@ -65,7 +66,7 @@ def command(
 def subject_of(target: str) -> Json:
     if re.fullmatch(rf"[{LETTERS}-]+", target) and target != STDIN:
         return {"workflow": target}
-    files = read_files([target])
+    files = find_declared(read_files([target])).definitions
     return {"files": [{"name": f.name, "data": base64.b64encode(f.data).decode()} for f in files]}
 
 

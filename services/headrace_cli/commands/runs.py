@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from headrace_cli.board import cause_of
 from headrace_cli.client import Client, path
 from headrace_cli.finding import find_definition
 from headrace_cli.listing import Layout, show_list
@@ -18,8 +17,8 @@ LAYOUT: Layout = {
     "STATE": "state",
     "CREATED": "created_at",
     "TOOK": lambda run: elapsed(run["started_at"], run["ended_at"]),
-    "CAUSE": cause_of,
-    "PLAN TIME": lambda run: run["plan_time"] if run["trigger"] else "",
+    "CAUSE": "cause",
+    "PLAN TIME": lambda run: run["plan_time"] if run["backfill"] else "",
     "REASON": "reason",
 }
 

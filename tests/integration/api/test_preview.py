@@ -48,6 +48,21 @@ def test_preview_hides_what_is_masked_and_says_what_is_not_yet_known(api):
     assert ok(api.get("workflows"))["items"] == []
 
 
+def test_preview_merges_the_fires_of_several_schedules(api):
+    schedules = [
+        {"name": "late", "frequency": "daily", "start": "2027-03-01T20:00"},
+        {"name": "early", "frequency": "cron", "cron": "0 6,20 * * *"},
+    ]
+    body = {"workflow": workflow(bash("a"), schedules=schedules), "from": "2027-03-01", "count": 4}
+    items = ok(api.post("preview", json=body))["items"]
+    assert [(item["plan_time"][8:13], item["schedule"]) for item in items] == [
+        ("01T06", "early"),
+        ("01T20", "late"),
+        ("01T20", "early"),
+        ("02T06", "early"),
+    ]
+
+
 def test_preview_reports_a_syntax_error_beside_the_values_that_it_can_give(api):
     body = {"workflow": workflow(bash("a"), params={"good": "#{1 + 1}", "bad": "#{1 +}"})}
     (item,) = ok(api.post("preview", json=body))["items"]

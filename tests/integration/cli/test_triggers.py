@@ -34,6 +34,10 @@ def test_a_file_is_previewed_with_its_own_calendar_then_started_and_stopped(head
     assert (
         "Nothing was due on 2024-02-01" in headrace("why", "payroll", "--at", "2024-02-01").stdout
     )
+    assert (
+        "not in force at 2024-03-25T06:00"
+        in headrace("why", "payroll", "--at", "2024-03-25T06:00").stdout
+    )
     assert "bavaria" in headrace("calendars").stdout
     assert "used by" in headrace.refusal("delete", "calendar", "bavaria", status=1)
 
@@ -87,7 +91,8 @@ def test_the_example_producer_starts_one_run_for_a_file(headrace, stack, api):
         "loaded b.csv",
         "loaded a.csv",
     ]
-    assert "event orders.landed" in headrace("runs").stdout
+    assert headrace("runs").stdout.count(" event\n") == 2
+    assert "by event orders.landed" in headrace("show", "load-orders").stdout
     assert made[0]["id"] in headrace("ticks", "load-orders").stdout
 
 

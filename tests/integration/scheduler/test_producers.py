@@ -47,7 +47,7 @@ def publish(broker, key, properties, body=b"{}"):
 
 
 def events(api, count):
-    """Oldest first, once there are that many."""
+    """Once there are that many, with the one called "next" at the end."""
     found = eventually(lambda: len(found := ok(api.get("events"))["items"]) == count and found)
     return sorted(found, key=lambda each: each["event_id"] == "next")
 
@@ -57,13 +57,23 @@ def events(api, count):
     [
         (TIMESTAMP, NANOSECONDS, "started"),
         (MESSAGE_ID, b"\x03\xff\x00\x01", "started"),
+        (DELIVERY_MODE, b"\x00", "started"),
         (APP_ID, b"\x04caf\xe9", "started"),
         (HEADERS, sized(b"\x02atT" + NANOSECONDS), "started"),
         (HEADERS, sized(b"\x08ce-traceS" + sized(b"\xff\x00")), "started"),
         (HEADERS, sized(b"\x04caf\xe9t\x01"), "rejected"),
         (HEADERS, nested(1500), "rejected"),
     ],
-    ids=["time", "binary id", "Latin-1", "time header", "extension", "header name", "nesting"],
+    ids=[
+        "time",
+        "binary id",
+        "mode",
+        "Latin-1",
+        "time header",
+        "extension",
+        "header name",
+        "nesting",
+    ],
 )
 def test_odd_properties_block_nothing(api, broker, flags, data, state):
     api.apply(TAKER)
