@@ -58,7 +58,7 @@ def holds(target: Type, source: Type) -> bool:
     if target.kind in (Kind.TEXT, Kind.JSON, Kind.OTHER):
         short = target.size is None or (source.kind is Kind.TEXT and not source.loose)
         plain = not (target.padded or target.choices or source.kind in texts.REWORDED)
-        return plain and short and within(source.size, target.size)
+        return plain and short and within(source.size, target.size) and target.scale is None
     narrower = target.choices or (target.finite and not source.finite)
     if source.loose or source.kind is not target.kind or narrower:
         return False

@@ -122,7 +122,10 @@ class Load:
             await writer.create(wanted, matching.key_names(self._job.keys, wanted))
             self._say(f"Creating {self._table}")
             self._created = True
-        return columns or await writer.columns()
+            columns = await writer.columns()
+        if not columns:
+            raise DatabaseError(f"its columns cannot be read. {writer.absence}")
+        return columns
 
     async def _commit(self) -> None:
         """A stop that comes now waits a little, so that a commit is not called stopped."""

@@ -77,6 +77,8 @@ def type_of(declared: str, *, in_array: bool, standard: bool) -> Type:
     known = KNOWN.get(name, Type(Kind.OTHER))
     if name.startswith("interval "):  # such as `interval day`
         known, standard = KNOWN["interval"], False
+    if name == "time with time zone":  # no other database has it, but its seconds can be rounded
+        known = Type(Kind.OTHER, scale=limited(KNOWN["interval"], declared, "").scale)
     if name == "money" and in_array:
         known = Type(Kind.OTHER)
     found = replace(limited(known, declared, "postgres"), standard=standard)

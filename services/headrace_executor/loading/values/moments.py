@@ -53,6 +53,11 @@ def kept_fraction(digits: str | None, target: Type) -> str:
     return f".{digits}" if digits else ""
 
 
+def check_fraction(text: str, target: Type) -> None:
+    if match := FRACTION.search(text):
+        kept_fraction(match[1] or match[2], target)
+
+
 def as_moment(text: str, source: Type, target: Type) -> str:
     if text.lower() in ENDLESS:
         if target.finite:
@@ -98,7 +103,6 @@ def plain_time(source: Type, target: Type) -> str:
 def as_interval(text: str, source: Type, target: Type) -> str:
     if not target.standard:
         raise MisfitError("may have parts that the column would drop")
-    if match := FRACTION.search(text):
-        kept_fraction(match[1] or match[2], target)
+    check_fraction(text, target)
     # Postgres marks a positive part that follows a negative one, and not all can read that.
     return text if target.dialect == "postgres" else text.replace(" +", " ")

@@ -44,13 +44,15 @@ def as_text(text: str, source: Type, target: Type) -> str:
         raise MisfitError("ends in a space, which the column would drop")
     if target.size is not None and len(text) > target.size:
         raise MisfitError(f"has {len(text):,} characters, and the column holds {target.size:,}")
+    if target.scale is not None:
+        moments.check_fraction(text, target)
     if target.choices and text not in target.choices:
         raise MisfitError("is not one of the column's values")
     return text
 
 
 def plain_text(source: Type, target: Type) -> str | None:
-    if source.kind in REWORDED or target.choices:
+    if source.kind in REWORDED or target.choices or target.scale is not None:
         return None
     most = "" if target.size is None else min(target.size, LONGEST_PATTERN)
     return f".{{0,{most}}}+" + ("(?<! )" if target.padded else "")

@@ -5,6 +5,7 @@ Not by LOAD DATA LOCAL, which many servers refuse, and which turns errors into w
 
 import asyncio
 import re
+from collections.abc import Sequence
 
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.mysql import MysqlSession
@@ -38,6 +39,8 @@ FORMS = {Kind.BYTES: (b"X'%b'", 3), Kind.BITS: (b"b'%b'", 0)}
 class MysqlWriter(Writer):
     _creation = ""
     _is_mariadb = False
+    _stamped: Sequence[int] = ()
+    """The cells of TIMESTAMP NOT NULL columns, which would take NULL for the present time."""
 
     async def begin(self) -> None:
         self._is_mariadb = "MariaDB" in await self.session.version()
@@ -60,6 +63,13 @@ class MysqlWriter(Writer):
         if (str(engine).lower(),) not in map(tuple, await self.session.rows_of(TRANSACTIONAL)):
             what = f"its engine, {engine}, has no transactions" if engine else "it is a view"
             raise JobError(f"{what}, so a load could not be undone. Load an InnoDB table")
+        shown = await self.session.rows_of(f"SHOW COLUMNS FROM {self.table} WHERE `Null` = 'NO'")
+        required = {name for name, *_ in shown}
+        self._stamped = [
+            cell
+            for cell, pair in enumerate(pairs)
+            if pair.target.type.kind is Kind.INSTANT and pair.target.name in required
+        ]
         return Plan(pairs)
 
     async def stage(self, columns: list[Column], keys: list[str]) -> str:
@@ -87,6 +97,9 @@ class MysqlWriter(Writer):
         await self.session.commit()
 
     async def _insert(self, into: str, pairs: list[Pair], batch: bytes) -> None:
+        for cell in self._stamped:
+            if misfit := null_in(batch, cell, len(pairs)):
+                raise misfit
         values = await asyncio.to_thread(values_of, batch, [pair.target.type for pair in pairs])
         statement = b"INSERT INTO %b VALUES %b" % (into.encode(), values)
         try:
@@ -174,9 +187,13 @@ def misfit_in(message: str, pairs: list[Pair], batch: bytes) -> MisfitError | No
         row, cell = int(place[3]) - 1, names.index(place[2])
         return MisfitError(f"is refused: {place[1]}", lines.value_at(batch, row, cell), cell, row)
     if (null := NOT_NULL.fullmatch(message)) and null[1] in names:
-        cell = names.index(null[1])
-        if lines.NULL in (cells := lines.split(batch, len(names))[cell]):
-            return MisfitError("it cannot be NULL", None, cell, cells.index(lines.NULL))
+        return null_in(batch, names.index(null[1]), len(names))
+    return None
+
+
+def null_in(batch: bytes, cell: int, width: int) -> MisfitError | None:
+    if lines.NULL in batch and lines.NULL in (cells := lines.split(batch, width)[cell]):
+        return MisfitError("it cannot be NULL", None, cell, cells.index(lines.NULL))
     return None
 
 

@@ -14,6 +14,10 @@ from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.types import postgres as types
 from headrace_executor.loading.writers.writer import Feed, Writer
 
+SETTINGS = """
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL DEFERRED;
+    SET LOCAL IntervalStyle = postgres; SET LOCAL idle_in_transaction_session_timeout = 0
+"""
 TURNS = 0x48524C44
 """Tells our advisory locks from those of others."""
 CASCADING = """
@@ -32,9 +36,7 @@ class PostgresWriter(Writer):
 
     async def begin(self) -> None:
         await self.session.begin()
-        await self.session.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-        await self.session.execute("SET CONSTRAINTS ALL DEFERRED")
-        await self.session.execute("SET LOCAL IntervalStyle = postgres")
+        await self.session.execute(SETTINGS)
 
     async def take_turn(self) -> None:
         name = f"coalesce(to_regclass({self._name})::text, {self._name})"

@@ -1,0 +1,61 @@
+import json
+
+import pytest
+
+from headrace.definitions.checking import check
+from headrace.definitions.loading import load
+from headrace.definitions.table_names import parts_of
+
+END = {"connection": "db", "table": "t"}
+
+
+def problems(**keys):
+    job = {"name": "j", "type": "sync", "source": END, "target": END, **keys}
+    connections = {"db": "postgresql://db/dw", "web": "https://example.com"}
+    documents = [{"kind": "Connection", "name": n, "url": url} for n, url in connections.items()]
+    loaded = load(json.dumps([*documents, {"kind": "Workflow", "name": "w", "jobs": [job]}]), "f")
+    return [each.message for each in (*loaded.problems, *check(loaded.documents, None))]
+
+
+def test_a_job_with_every_key_is_valid():
+    assert not problems(
+        source=END | {"where": "a > 1"},
+        target=END | {"create": True},
+        mode="UPSERT",
+        keys="id",
+        columns=["a", {"from": "b", "to": "ID"}],
+        partition_key="a",
+        partitions=8,
+        concurrency=2,
+        incremental={"column": "a", "initial": 0, "lookback": 100},
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "told"),
+    [
+        ({"mode": "upsert"}, 'but no "keys"'),
+        ({"keys": "id"}, "does not use"),
+        ({"source": END | {"sql": "select 1"}}, 'both "table" and "sql"'),
+        ({"source": {"connection": "db"}}, 'needs "table" or "sql"'),
+        ({"source": END | {"where": "WHERE a"}}, "Write only the condition"),
+        ({"source": END | {"where": "a = ${nope}"}}, '"nope"'),
+        ({"source": END | {"connection": "web"}}, "https://"),
+        ({"target": END | {"table": "t; drop table u"}}, "is not a name"),
+        ({"target": END | {"replace_where": " "}}, 'empty "replace_where"'),
+        ({"partitions": 4}, 'no "partition_key"'),
+        ({"incremental": {"column": "a"}}, 'needs "mode: upsert"'),
+        ({"columns": ["a", {"from": "b", "to": "a"}]}, "twice"),
+        ({"mode": "upsert", "keys": "id", "columns": ["a"]}, "does not load"),
+    ],
+)
+def test_keys_that_do_not_fit_together_are_named(keys, told):
+    [problem] = problems(**keys)
+    assert told in problem
+
+
+def test_a_tables_name_is_read_in_any_quotes():
+    assert [name for name, _ in parts_of('[a.b] . "c""d".e f')] == ["a.b", 'c"d', "e f"]
+    for name in ("", "a.", "a..b", '"a', "a.b.c.d", '"a"b'):
+        with pytest.raises(ValueError, match="is not a name"):
+            parts_of(name)
