@@ -34,8 +34,8 @@ class Events:
     async def subscribe(self, channel: AbstractChannel) -> None:
         await channel.set_qos(prefetch_count=2 * BATCH)
         queue = await declare_events(channel)
-        # The raw one: aio-pika drops a message with a property that it does not expect, and the
-        # ack of a later one would then lose it.
+        # The raw one: aio-pika converts every property first. A message for which that failed
+        # would never arrive here, and the ack of a later one would lose it.
         raw = await channel.get_underlay_channel()
         waiting: deque[Delivery] = deque()  # what the last channel left unacked comes again
         self._channel, self._waiting = raw, waiting

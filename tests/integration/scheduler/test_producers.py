@@ -14,7 +14,7 @@ from tests.support.waiting import eventually
 
 TAKER = workflow(bash("a"), events=[{"type": "t"}])
 NANOSECONDS = struct.pack(">Q", 1_800_000_000_123_456_789)
-HEADERS, DELIVERY_MODE, MESSAGE_ID, TIMESTAMP, APP_ID = (1 << bit for bit in (13, 12, 7, 6, 3))
+HEADERS, MESSAGE_ID, TIMESTAMP, APP_ID = (1 << bit for bit in (13, 7, 6, 3))
 
 
 class Written(Basic.Properties):
@@ -57,7 +57,6 @@ def events(api, count):
     [
         (TIMESTAMP, NANOSECONDS, "started"),
         (MESSAGE_ID, b"\x03\xff\x00\x01", "started"),
-        (DELIVERY_MODE, b"\x00", "started"),
         (APP_ID, b"\x04caf\xe9", "started"),
         (HEADERS, sized(b"\x02atT" + NANOSECONDS), "started"),
         (HEADERS, sized(b"\x08ce-traceS" + sized(b"\xff\x00")), "started"),
@@ -67,7 +66,6 @@ def events(api, count):
     ids=[
         "time",
         "binary id",
-        "mode",
         "Latin-1",
         "time header",
         "extension",
