@@ -6,12 +6,11 @@ from typer import Argument, Option, Typer
 
 from headrace_cli.client import Client, path
 from headrace_cli.listing import Layout, show_list
-from headrace_cli.options import AsJson, Workspace
+from headrace_cli.options import AsJson, Workflow, Workspace
 from headrace_cli.text import as_text, say
 
 command = Typer()
 
-Workflow = Annotated[str, Argument(metavar="WORKFLOW")]
 Job = Annotated[str, Argument(metavar="JOB")]
 Item = Annotated[
     str | None, Option(metavar="VALUE", help="An item of a for_each job: a word, or JSON.")

@@ -69,7 +69,7 @@ def contents_of(table: dict[str, Any]) -> list[list[Content]]:
         for content, column in zip(rows[-1], columns, strict=True):
             if isinstance(content, str) and len(content.encode("utf-16-le")) > 2 * LONGEST_TEXT:
                 raise TooLong(
-                    f'row {number:,} has more than {LONGEST_TEXT:,} characters in '
+                    f"row {number:,} has more than {LONGEST_TEXT:,} characters in "
                     f'"{column["name"]}", the most that Excel holds in a cell. Use CSV instead'
                 )
     return rows

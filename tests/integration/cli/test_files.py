@@ -129,3 +129,15 @@ def test_a_result_is_saved_as_a_workbook(headrace, api, warehouse):
         (2, 2.5, datetime.fromisoformat("2027-01-04")),
     ]
     assert b"more than 2 rows" in done.stderr
+
+
+def test_a_connection_is_tested_sampled_and_given_a_watermark(headrace, api, warehouse):
+    assert "works: PostgreSQL" in headrace("connection", "test", "warehouse").stdout
+    assert headrace("sample", "warehouse", "--sql", "select 7 as n").stdout.split() == ["n", "7"]
+    table = {"connection": "warehouse", "table": "orders"}
+    copy = {"name": "copy", "type": "sync", "source": table, "target": table | {"table": "copied"}}
+    api.apply(workflow(copy | {"mode": "upsert", "keys": "id", "incremental": {"column": "id"}}))
+    headrace("watermark", "set", "w", "copy", "12345")
+    assert "12345" in headrace("watermark", "list", "w").stdout
+    headrace("watermark", "reset", "w", "copy")
+    assert ok(api.get("workflows/w/watermarks"))["items"] == []

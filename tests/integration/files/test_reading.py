@@ -1,9 +1,12 @@
 import contextlib
+import hashlib
+import random
 
 import httpx
 import pytest
 
 from headrace.store.vault import Vault
+from tests.integration.files.breaking import BreakingRelay
 from tests.support.api import bash, job, ok, workflow
 from tests.support.stack import KEY
 from tests.support.waiting import eventually
@@ -85,6 +88,16 @@ def test_a_retry_reads_what_the_first_attempt_read(api, scratch):
     put(api, a="new")
     (scratch / "go").touch()
     assert job(api.finish(run), "read")["output"] == "old"
+
+
+def test_a_download_that_breaks_off_begins_again(stack, api):
+    data = random.Random(2).randbytes(5_000_000)
+    put(api, large=data)
+    with BreakingRelay(stack.url, after=3_000_000) as relay:
+        with stack.serve("executor", "--pool", api.workspace, url=relay.url):
+            run = api.run_jobs(bash("read", "md5sum large", files="large", pool=api.workspace))
+        assert relay.has_broken
+    assert job(run, "read")["output"] == f"{hashlib.md5(data).hexdigest()}  large"
 
 
 def test_an_attempt_reads_only_its_workspace_and_only_while_it_runs(stack, api, scratch):

@@ -1,5 +1,7 @@
+import io
 import json
 
+import openpyxl
 import pytest
 
 from tests.support.api import bash, job, workflow
@@ -39,6 +41,15 @@ def test_tables_are_mailed_as_csv(api, mail):
         "größe.csv": 'text,nothing,n,formula\r\n"a,""b""",,1.50,\'=1+1\r\n',
         "empty.csv": "one\r\n",
     }
+
+
+def test_a_table_is_mailed_as_a_workbook(api, mail):
+    rows = query("rows", "select 1.50 as n, '=1+1' as formula")
+    api.run_jobs(rows, notify("rows", attach=[{"job": "rows", "format": "xlsx"}]))
+    [file] = mail.received[0].iter_attachments()
+    sheet = openpyxl.load_workbook(io.BytesIO(file.get_payload(decode=True))).active
+    assert file.get_filename() == "rows.xlsx"
+    assert list(sheet.values) == [("n", "formula"), (1.5, "=1+1")]
 
 
 def test_a_table_too_large_for_a_grant_arrives_whole(api, mail):
