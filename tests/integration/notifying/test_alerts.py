@@ -90,6 +90,12 @@ def test_each_retry_is_told_with_its_error(api, heard):
     assert bodies[1]["text"].startswith('Attempt 2 of job "a" failed: exit status 1: flaky')
 
 
+def test_items_that_fail_together_do_not_flood_a_notifier(api, heard):
+    each = bash("a", "false", for_each=list(range(20)), retry={"max": 1})
+    api.run_jobs(each, alerts=on(["retrying", "failed"]))
+    assert [body["when"] for body in heard()] == ["retrying"] * 3 + ["failed"]
+
+
 def test_the_first_success_after_a_failure_is_a_recovery(api, heard):
     api.apply(workflow(bash("a", "exit ${status}"), params={"status": "0"}, alerts=on("recovered")))
     runs = [api.run(params={"status": status}) for status in "0100"]

@@ -39,6 +39,7 @@ alerts = Table(
     required("tries", Integer, "0"),
     Column("sent_at", Time),
     Column("error", Text),
+    Index("alerts_by_run", "run_id"),
     Index("alerts_by_workspace", "workspace_id", "id"),
 )
 Index("alerts_due", alerts.c.due_at, postgresql_where=alerts.c.due_at.is_not(None))
