@@ -7,7 +7,7 @@ from datetime import UTC, timedelta
 from sqlalchemy import select
 
 from headrace.runs.run import Record, Run
-from headrace.runs.states import State, Stop
+from headrace.runs.states import WITHOUT_RUNNER, State, Stop
 from headrace.store.query import Db, Query, Row, any_of
 from headrace.store.tables import NOW, definitions, installation, run_is_active, runs
 from headrace_api.executors import ExecutorView, live_executors
@@ -99,6 +99,8 @@ def why_waiting(run: Run, record: Record) -> str:
 def why_queued(job_type: str, pool: str, around: Surroundings) -> str:
     if not around.supervised:
         return NO_SUPERVISOR
+    if job_type in WITHOUT_RUNNER:
+        return "it is about to start"
     lane = f"for {job_type} in pool {pool}"
     able = [
         e for e in around.executors if e.pool == pool and job_type in e.types and not e.draining

@@ -7,51 +7,35 @@ from uuid import UUID
 
 import structlog
 from cachetools import LRUCache
-from sqlalchemy import update
 
 from headrace.broker.link import Link
 from headrace.broker.topology import orders_name
 from headrace.runs.decide import decide
-from headrace.runs.run import Changes, Record
-from headrace.runs.states import ENDED, State
+from headrace.runs.run import Changes
+from headrace.runs.states import ENDED, WITHOUT_RUNNER
 from headrace.service.loops import Bell
 from headrace.store.catalog import Versions
 from headrace.store.database import OUTAGES, Database
-from headrace.store.launching import Launcher
-from headrace.store.query import Query, given
-from headrace.store.tables import NOW, attempts
 from headrace_supervisor.alerts import alert_on_changes
-from headrace_supervisor.children import start_child, tell_parent
+from headrace_supervisor.children import tell_parent
 from headrace_supervisor.questions import prepare_job
 from headrace_supervisor.scopes import Scopes
 from headrace_supervisor.step import Held, Loop, Step
 from headrace_supervisor.stops import cancel_attempts
-from headrace_supervisor.waits import look
 from headrace_supervisor.wreckage import abandon
 
 KEPT_RECORDS = 300_000
-
-_key = attempts.c["run_id", "job", "item", "number"]
-START = Query(
-    update(attempts)
-    .where(*(column == given(f"its_{column.name}", column) for column in _key))
-    .values(state=State.RUNNING, started_at=NOW, due_at=NOW + attempts.c.timeout)
-    .returning(*attempts.c["id", "run_id", "job", "item", "number", "type"])
-)
 
 log = structlog.get_logger()
 
 
 class Advancer:
-    def __init__(
-        self, database: Database, link: Link, versions: Versions, scopes: Scopes, launcher: Launcher
-    ) -> None:
+    def __init__(self, database: Database, link: Link, versions: Versions, scopes: Scopes) -> None:
         self.database = database
         self.scopes = scopes
         self.bells: dict[Loop, Bell] = {loop: Bell() for loop in get_args(Loop)}
         self._link = link
         self._versions = versions
-        self._launcher = launcher
         self._kept: LRUCache[UUID, Held] = LRUCache(KEPT_RECORDS, weight)
 
     @asynccontextmanager
@@ -93,25 +77,15 @@ class Advancer:
         if changes.ended:
             await tell_parent(step.db, held.row, held.run.state, held.run.reason)
         await alert_on_changes(step, held, changes)
-        stopped = {(record.job, record.item) for record in changes.stops}
         for record in changes.queued:
             job_type = held.run.plan.jobs[record.job].type
-            if job_type not in ("wait", "workflow"):
+            if job_type in WITHOUT_RUNNER:
+                step.rings.add("timers")
+            else:
                 step.lanes.add((record.pool, job_type))
-            elif (record.job, record.item) not in stopped:
-                await self._start_here(step, held, record)
         await cancel_attempts(step, held, changes.stops)
         for name in changes.questions:
             decide(held.run, await prepare_job(step.db, held, name, self.scopes))
-
-    async def _start_here(self, step: Step, held: Held, record: Record) -> None:
-        """Two types of job have no runner."""
-        key = {"its_job": record.job, "its_item": record.item, "its_number": record.attempts}
-        attempt = await START.one(step.db, its_run_id=held.id, **key)
-        if attempt["type"] == "wait":
-            await look(step, attempt, self.scopes)
-        else:
-            await start_child(step, attempt, self.scopes, self._launcher)
 
     async def _publish(self, step: Step) -> None:
         for loop in step.rings:

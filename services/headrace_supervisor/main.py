@@ -39,7 +39,7 @@ async def supervise(settings: SupervisorSettings) -> None:
     scopes = Scopes(vault)
     async with connect(settings) as database:
         await prepare(database, vault)
-        advancer = Advancer(database, link, versions, scopes, Launcher(versions, vault))
+        advancer = Advancer(database, link, versions, scopes)
         outcomes = Outcomes(scopes, vault)
         dispatcher = Dispatcher(Grants(versions, scopes, vault), settings)
 
@@ -55,7 +55,7 @@ async def supervise(settings: SupervisorSettings) -> None:
             Reports(advancer, mailbox, dispatcher, outcomes, settings.lease).run(),
             Outbox(database, link, advancer.bells).run(),
             Delivery(database, versions, vault, advancer.bells["alerts"], settings.url).run(),
-            Timers(advancer, settings.lease).run(),
+            Timers(advancer, Launcher(versions, vault), settings.lease).run(),
             Leases(advancer, outcomes, link, settings.lease).run(),
         ):
             await termination().wait()

@@ -13,7 +13,7 @@ from headrace.runs.events import AttemptEnded, Verdict
 from headrace.runs.plan import Plan
 from headrace.runs.results import Output
 from headrace.runs.run import Changes, Record, Run
-from headrace.runs.states import ENDED, PRIORITIES, PROBE, Failure, State
+from headrace.runs.states import ENDED, PRIORITIES, PROBE, WITHOUT_RUNNER, Failure, State
 from headrace.store.catalog import Versions
 from headrace.store.query import Db, Query, Row, any_of, storable
 from headrace.store.records import records_since
@@ -120,7 +120,10 @@ class Step:
         writes.new += (new_attempt(held, run.plan, record) for record in changes.queued)
         writes.new += (
             new_attempt(held, run.plan, record)._replace(
-                state=State.FAILED, failure=Failure.ERROR, error=storable(record.reason)
+                due_in=None,
+                state=State.FAILED,
+                failure=Failure.ERROR,
+                error=storable(record.reason),
             )
             for record in changes.stillborn
         )
@@ -146,5 +149,12 @@ def new_attempt(held: Held, plan: Plan, record: Record) -> NewAttempt:
         type=plan.jobs[record.job].type,
         priority=PRIORITIES[plan.workflow.priority],
         timeout=None if plan.continuous else plan.timeout(record.job),
-        start_within=plan.timeout(record.job) if plan.continuous else None,
+        due_in=first_due(plan, record.job),
     )
+
+
+def first_due(plan: Plan, name: str) -> timedelta | None:
+    """The timers start what has no runner, a batch at a time, and bound a continuous job's wait."""
+    if plan.jobs[name].type in WITHOUT_RUNNER:
+        return timedelta()
+    return plan.timeout(name) if plan.continuous else None

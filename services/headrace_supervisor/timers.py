@@ -8,19 +8,21 @@ from sqlalchemy import any_, case, false, func, null, select, update
 
 from headrace.runs.decide import decide
 from headrace.runs.events import RetryDue
-from headrace.runs.states import Stop
+from headrace.runs.states import WITHOUT_RUNNER, State, Stop
 from headrace.runs.verdicts import verdict_on
 from headrace.service.loops import repeat
 from headrace.store.database import OUTAGES
+from headrace.store.launching import Launcher
 from headrace.store.query import Query, Row, any_of, given
 from headrace.store.tables import NOW, attempts, executors
 from headrace_supervisor.advance import Advancer
+from headrace_supervisor.children import start_child
 from headrace_supervisor.lateness import MAY_BE_LATE, judge_lateness
 from headrace_supervisor.step import Step
 from headrace_supervisor.stops import stop_attempts
 from headrace_supervisor.waits import look
 
-BATCH = 500
+BATCH = 200
 TICK = 1.0  # another supervisor may have set a timer and died
 WITHOUT_EXECUTOR = timedelta(seconds=1)
 
@@ -45,6 +47,11 @@ TAKE = Query(
     )
 )
 _this = attempts.c.id == given("attempt", attempts.c.id)
+START = Query(
+    update(attempts)
+    .where(_this)
+    .values(state=State.RUNNING, started_at=NOW, due_at=NOW + attempts.c.timeout)
+)
 FOLLOWER = Query(
     select(executors.c.id, executors.c.inbox)
     .where(
@@ -68,8 +75,9 @@ PUT_OFF = Query(update(attempts).where(_this).values(due_at=NOW + WITHOUT_EXECUT
 
 
 class Timers:
-    def __init__(self, advancer: Advancer, lease: timedelta) -> None:
+    def __init__(self, advancer: Advancer, launcher: Launcher, lease: timedelta) -> None:
         self._advancer = advancer
+        self._launcher = launcher
         self._lease = lease
 
     async def run(self) -> None:
@@ -99,12 +107,21 @@ class Timers:
         )
         if attempt["ended_at"]:
             decide(held.run, RetryDue(*key))
+        elif not attempt["started_at"] and attempt["type"] in WITHOUT_RUNNER:
+            await self._start(step, attempt)
         elif not attempt["started_at"] or (attempt["overdue"] and not attempt["stop"]):
             await stop_attempts(step, held, [key], Stop.TIMEOUT)
         elif attempt["type"] == "wait":
             await look(step, attempt, self._advancer.scopes)
         else:
             await self._follow(step, attempt)
+
+    async def _start(self, step: Step, attempt: Row) -> None:
+        await START.run(step.db, attempt=attempt["id"])
+        if attempt["type"] == "wait":
+            await look(step, attempt, self._advancer.scopes)
+        else:
+            await start_child(step, attempt, self._advancer.scopes, self._launcher)
 
     async def _follow(self, step: Step, attempt: Row) -> None:
         """Have any executor of its type and pool poll or cancel submitted work."""

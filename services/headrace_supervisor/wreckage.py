@@ -75,7 +75,7 @@ async def cancel_children(db: Db, run_id: UUID) -> None:
 async def alert_on_wreck(db: Db, versions: Versions, run: Row, reason: str) -> None:
     """By the newest version, since the run's own may be what cannot be read."""
     target = await TARGETS.first(db, ids=[run["definition_id"]])
-    if target and target["version_id"]:
+    if target and target["version_id"] and run["version"] is not None:
         with suppress(ValueError, KeyError):
             workflow = await versions.get(db, target["version_id"])
             settings = await versions.settings(db, target["settings_id"])

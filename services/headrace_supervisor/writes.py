@@ -27,7 +27,7 @@ class NewAttempt(NamedTuple):
     type: str
     priority: int
     timeout: timedelta | None
-    start_within: timedelta | None
+    due_in: timedelta | None
     state: State = State.QUEUED
     failure: str | None = None
     error: str | None = None
@@ -46,7 +46,7 @@ RUNS = Batch(
     "moved", runs.c.id, runs.c.state, runs.c.reason, runs.c.revision, Column("late_after", Interval)
 )
 JOBS = Batch("changed", jobs.c.run_id, jobs.c.revision, *jobs.c[Record._fields])
-_MADE = tuple(name for name in NewAttempt._fields if name != "start_within")
+_MADE = tuple(name for name in NewAttempt._fields if name != "due_in")
 NEW = Batch("made", *(attempts.c.get(name, Column(name, Interval)) for name in NewAttempt._fields))
 RUN_ENDS = Batch("finished", *run_ends.c["run_id", "revision", "state", "reason"])
 ENDINGS = Batch("endings", *attempts.c[Ending._fields[:-1]], Column("retry_after", Interval))
@@ -79,7 +79,7 @@ _change_jobs = _insert_jobs.on_conflict_do_update(
 )
 _make_attempts = insert(attempts).from_select(
     [*_MADE, "due_at", "ended_at"],
-    select(*NEW.c[_MADE], NOW + NEW.c.start_within, case((NEW.c.failure.is_not(None), NOW))),
+    select(*NEW.c[_MADE], NOW + NEW.c.due_in, case((NEW.c.failure.is_not(None), NOW))),
 )
 _end_attempts = (
     update(attempts)

@@ -22,6 +22,7 @@ from headrace.store.query import Batch, Db, Query, Row, given
 from headrace.store.tables import NOW, runs
 from headrace.store.targets import NothingToRun, calendar_ids
 from headrace.store.vault import Vault
+from headrace.templates.mistakes import suggestion
 from headrace.templates.pinning import check_input, shown_params
 from headrace.templates.scope import Event, Given, Layers, Scope
 
@@ -194,7 +195,11 @@ def lacks_connection(script: Script, launch: Launch) -> bool:
 def check_choice(plan: Plan, launch: Launch) -> list[str]:
     if plan.continuous and launch.cause != "start" and not launch.draft:
         return [f'workflow "{plan.workflow.name}" is continuous, so it runs from `start` to `stop`']
-    return [f'there is no job "{name}"' for name in launch.only or () if name not in plan.jobs]
+    return [
+        f'there is no job "{name}"{suggestion(name, [job.name for job in plan.workflow.jobs])}'
+        for name in launch.only or ()
+        if name not in plan.jobs
+    ]
 
 
 def with_masks(values: dict[str, Given], plan: Plan) -> dict[str, Given]:

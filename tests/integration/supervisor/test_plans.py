@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from headrace.service.settings import SupervisorSettings
-from headrace_supervisor import advance, commands, scopes, stops, timers
+from headrace_supervisor import commands, scopes, stops, timers
 from headrace_supervisor.main import connect
 from tests.support.stack import KEY
 
@@ -44,7 +44,6 @@ LAST, LAST_ID = f"j{SIZE}", 3000 + SIZE
     ("query", "values"),
     [
         (stops.ASK, {"run": RUN, "why": "cancel", **stops.KEYS.of([(LAST, -1, 1)])}),
-        (advance.START, {"its_run_id": RUN, "its_job": LAST, "its_item": -1, "its_number": 1}),
         (timers.TAKE, {"ids": [LAST_ID]}),
         (commands.RUNNING, {"attempt": LAST_ID}),
         (scopes.RETURNED, {"run": RUN, "tables": [LAST], **scopes.NAMED.of([(LAST,)])}),

@@ -11,13 +11,11 @@ from headrace.definitions.workflow import Workflow
 
 
 def check_unattended(document: Document, workflow: Workflow, known: Known) -> Iterator[Finding]:
-    continuous = workflow.mode == "continuous"
-    if continuous:
+    if workflow.mode == "continuous":
         yield from _continuous(document, workflow)
-    if continuous or workflow.schedules:
-        why = "is continuous" if continuous else "has a schedule"
+    if workflow.schedules:
         for name in required_of(workflow, known):
-            message = f"parameter {quoted(name)} needs a value, as the workflow {why}"
+            message = f"parameter {quoted(name)} needs a value, as the workflow has a schedule"
             yield Finding(("params", name), message, advice="Nobody is there to give one")
 
 

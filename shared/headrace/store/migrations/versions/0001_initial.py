@@ -175,6 +175,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["workspace_id"], ["workspaces.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("alerts_by_run", "alerts", ["run_id"])
     op.create_index("alerts_by_workspace", "alerts", ["workspace_id", "id"])
     op.create_index(
         "alerts_due", "alerts", ["due_at"], postgresql_where=sa.text("due_at IS NOT NULL")
