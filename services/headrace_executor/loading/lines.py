@@ -15,6 +15,9 @@ BATCH_BYTES = 512 * 1024
 BINARY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 BINARY_END = b"\xff\xff"
 """What stands around the rows of a binary COPY. Batches hold neither."""
+CELL_END, ROW_END, NO_VALUE = b"\xff", b"\xfd", b"\xfe"
+"""UTF-8 never holds these bytes, so a batch that is joined by them can be escaped as a whole."""
+ENDS = bytes.maketrans(CELL_END + ROW_END, b"\t\n")
 ESCAPE = re.compile(rb"\\(.)", re.DOTALL)
 ESCAPED = {b"t": b"\t", b"n": b"\n", b"r": b"\r", b"b": b"\b", b"f": b"\f", b"v": b"\v"}
 
@@ -39,6 +42,10 @@ def lines_of(rows: Iterable[Sequence[str | None]]) -> bytes:
     return b"".join(b"\t".join(map(cell_of, row)) + b"\n" for row in rows)
 
 
+def lines_of_marked(rows: Iterable[bytes]) -> bytes:
+    return escaped(ROW_END.join(rows) + ROW_END).translate(ENDS).replace(NO_VALUE, NULL)
+
+
 def split(lines: bytes, width: int) -> list[list[bytes]]:
     """The cells, column by column."""
     cells = lines.replace(b"\n", b"\t").split(b"\t")
@@ -51,8 +58,12 @@ def joined(columns: Sequence[Sequence[bytes]]) -> bytes:
 
 
 def rows_in(lines: bytes) -> list[list[str | None]]:
-    rows = (line.split(b"\t") for line in lines.split(b"\n")[:-1])
-    return [[None if cell == NULL else text_of(cell) for cell in row] for row in rows]
+    return [
+        [None if cell == NULL else text_of(cell) for cell in line.split(b"\t")]
+        if b"\\" in line
+        else [*line.decode().split("\t")]
+        for line in lines.split(b"\n")[:-1]
+    ]
 
 
 def value_at(lines: bytes, row: int, cell: int) -> str | None:

@@ -51,7 +51,8 @@ def test_upsert_refuses_keys_that_repeat_or_are_null(sync, rows, target):
 def test_a_table_is_synced_into_itself(sync, target):
     twice = target.at(sql="select id + 10 as id, name from t")
     assert sync(twice, target.at("t"), partition_key="id") == 2
-    assert sync(target.at("t", where="id > 1"), target.at("t"), mode="overwrite") == 3
+    later = target.at("t", where="id > 1")
+    assert sync(later, target.at("t"), mode="overwrite", partition_key="id") == 3
     assert target(ROWS) == [(2, "b"), (11, "a"), (12, "b")]
 
 

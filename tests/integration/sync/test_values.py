@@ -136,7 +136,8 @@ def test_the_nested_and_endless_values_of_duckdb_arrive(sync, database):
     source(
         r"""create table t as select {'x': 1.50, 'y': 'a, ''b'''} as a, [[1, null], [3, 4]] as b,
         'nan'::double as c, 'infinity'::timestamptz as d, 'a' || chr(0) || '\0' as e,
-        (2 ** 100)::hugeint as f, ['\xff'::blob] as g, timestamp_ns '2027-01-01 0:0:0.123456789' h"""
+        (2 ** 100)::hugeint as f, ['\xff'::blob] as g,
+        timestamp_ns '2027-01-01 0:0:0.123456789' h"""
     )
     sync(source.at("t"), target.at("t", create=True))
     assert target("select t::varchar from t") == source("select t::varchar from t")

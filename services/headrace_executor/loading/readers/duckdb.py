@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from headrace_executor.connectors.databases.columns import Row
 from headrace_executor.loading.columns import Column, Kind, Type
-from headrace_executor.loading.readers.reader import Reader
+from headrace_executor.loading.readers.reader import LONG, Reader
 from headrace_executor.loading.source import Pair
 from headrace_executor.loading.types import duckdb as types
 
@@ -18,10 +18,11 @@ TEXTS = {
 ESCAPED = (
     r"replace(replace(replace(replace({}, '\', '\\'), chr(9), '\t'), chr(10), '\n'), chr(13), '\r')"
 )
-MAY_NEED_ESCAPES = (Kind.TEXT, Kind.BYTES, Kind.JSON, Kind.ARRAY, Kind.OTHER)
 
 
 class DuckdbReader(Reader):
+    length = "strlen({}::VARCHAR)"
+
     async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
         return await types.columns_of(self.session, f"SELECT * FROM {rows}")
 
@@ -32,7 +33,7 @@ class DuckdbReader(Reader):
             text = text_of(self.name_of(pair.source), kind, as_is=kind.is_same(pair.target.type))
             if kind.kind is Kind.ARRAY:
                 text = f"to_json({text})::VARCHAR"
-            cell = ESCAPED.format(text) if kind.kind in MAY_NEED_ESCAPES else text
+            cell = ESCAPED.format(text) if kind.kind in LONG else text
             cells.append(rf"coalesce({cell}, '\N')")
         return f"concat_ws(chr(9), {', '.join(cells)})"
 

@@ -1,18 +1,17 @@
 """Reads MySQL and MariaDB, which join each row's cells into one value themselves."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC
-from typing import Self
-
-from asyncmy.cursors import SSCursor
+from typing import Self, cast
 
 from headrace_executor.connectors.databases import columns as told
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.mysql import MysqlSession
 from headrace_executor.loading import lines
 from headrace_executor.loading.columns import Column, Kind, Type
-from headrace_executor.loading.readers.reader import Reader, gather
+from headrace_executor.loading.readers.reader import BLIND_FETCH, Reader, gather
 from headrace_executor.loading.source import Deliver, Plan
 from headrace_executor.loading.types import mysql as types
 from headrace_executor.loading.values.moments import ZERO_IN_DATE, moment_in
@@ -21,9 +20,6 @@ from headrace_executor.loading.values.moments import ZERO_IN_DATE, moment_in
 SETTINGS = "SET net_write_timeout = 31536000, wait_timeout = 2147483, sql_select_limit = DEFAULT"
 ISOLATION = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
 SNAPSHOT = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
-# UTF-8 never holds these bytes, so a whole batch can be escaped before they are replaced.
-CELL_END, ROW_END, NULL = b"\xff", b"\xfd", b"\xfe"
-ENDS = bytes.maketrans(CELL_END + ROW_END, b"\t\n")
 EPOCH = "TIMESTAMP'1970-01-01 00:00:00'"
 TEXTS = {
     **dict.fromkeys((Kind.TEXT, Kind.JSON, Kind.UUID, Kind.OTHER), "CONVERT({0} USING utf8mb4)"),
@@ -68,17 +64,13 @@ class MysqlReader(Reader):
         query = f"SELECT CONCAT({cells}) FROM {rows}"
         if not isinstance(session := self.session, MysqlSession):
             async with session.query(query) as found:
-                return await gather(found.fetch, lines_of_hex, deliver)
-        cursor = session.link.cursor(SSCursor)
-
-        async def fetch(count: int) -> Sequence[tuple[bytes]]:
-            with session.translating(), session._reading():
-                fetched: Sequence[tuple[bytes]] = await cursor.fetchmany(count)
-            return fetched
-
+                return await gather(found.fetch, lines_of_hex, deliver, BLIND_FETCH)
         with session.translating():
-            await cursor.execute(query)
-        return await gather(fetch, lines_of, deliver)
+            await session.link.query(query, unbuffered=True)
+        while batch := await next_batch(session):
+            await deliver(batch)
+            await asyncio.sleep(0)  # rows that have already arrived never make it wait
+        return None
 
     def at_least(self, column: Column, value: str) -> str:
         if (seconds := seconds_of(column, value)) is None:
@@ -140,18 +132,30 @@ def seconds_of(column: Column, value: str) -> str | None:
     return f"{int(moment.seconds.replace(tzinfo=UTC).timestamp())}.{moment.fraction or 0}"
 
 
-def lines_of(rows: Sequence[tuple[bytes]]) -> bytes:
-    try:
-        data = ROW_END.join([row[0] for row in rows]) + ROW_END
-    except TypeError:
+async def next_batch(session: MysqlSession) -> bytes:
+    """Bounded in bytes, which the driver's own fetching by count is not."""
+    result, size = session.link._result, 0
+    rows: list[bytes | None] = []
+    with session.translating(), session._reading():
+        while size < lines.BATCH_BYTES and (
+            first := await result._read_rowdata_packet_unbuffered()
+        ):
+            arrived = [row for (row,) in (first, *result._take_pending_rows(lines.BATCH_BYTES))]
+            size += sum(map(len, filter(None, arrived))) + len(arrived)
+            rows += arrived
+    return lines_of(rows) if rows else b""
+
+
+def lines_of(rows: list[bytes | None]) -> bytes:
+    if None in rows:
         raise DatabaseError(
             "a row, with its bytes in hexadecimal, is longer than the server's max_allowed_packet"
-        ) from None
-    return lines.escaped(data).translate(ENDS).replace(NULL, lines.NULL)
+        )
+    return lines.lines_of_marked(cast(list[bytes], rows))
 
 
 def lines_of_hex(rows: Sequence[told.Row]) -> bytes:
-    return lines_of([(row and bytes.fromhex(row[2:]),) for (row,) in rows])  # type: ignore[misc]
+    return lines_of([None if row is None else bytes.fromhex(row[2:]) for (row,) in rows])
 
 
 READER = MysqlReader

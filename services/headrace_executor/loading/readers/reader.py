@@ -14,8 +14,12 @@ from headrace_executor.loading.values.numbers import NUMERAL
 
 R = TypeVar("R")
 
-MOST_AT_ONCE = 500
-"""Rows may turn wide at any time, so this bounds what one fetch can take."""
+BLIND_FETCH = 100
+"""The most rows to fetch at once, where the next ones may be of any width."""
+MOST_ROWS, MOST_BYTES = 2000, 8 * 1024 * 1024
+"""Of one fetch, where the widest row is known."""
+LONG = (Kind.TEXT, Kind.BYTES, Kind.JSON, Kind.ARRAY, Kind.OTHER)
+CELL_END, NO_VALUE = (m.decode(errors="surrogateescape") for m in (lines.CELL_END, lines.NO_VALUE))
 NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
 MOMENTS = {Kind.DATE: "DATE", Kind.TIMESTAMP: "TIMESTAMP", Kind.INSTANT: "TIMESTAMP"}
 
@@ -26,6 +30,8 @@ class Reader:
     streams_beside_writer = False
     """Whether it can be read while another session writes in the same database."""
     sends_binary = False
+    length = ""
+    """SQL for the size of a value, where one more pass over the rows costs little."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -45,8 +51,9 @@ class Reader:
         return [self]
 
     async def send(self, plan: Plan, rows: str, deliver: Deliver) -> None:
+        most = await self._most_at_once(plan.pairs, rows) if self.length else BLIND_FETCH
         async with self.session.query(f"SELECT {self._selected(plan.pairs)} FROM {rows}") as found:
-            await gather(found.fetch, self._lines, deliver)
+            await gather(found.fetch, self._lines, deliver, most)
 
     async def values(self, column: Column, rows: str) -> list[str]:
         """The few values of one column, as they travel. NULL is left out."""
@@ -76,17 +83,27 @@ class Reader:
     def name_of(self, column: Column) -> str:
         return self.session.dialect.quote_name(column.name)
 
+    async def _most_at_once(self, pairs: list[Pair], rows: str) -> int:
+        names = [self.name_of(pair.source) for pair in pairs if pair.source.type.kind in LONG]
+        if not names:
+            return MOST_ROWS
+        longest = ", ".join(f"max({self.length.format(name)})" for name in names)
+        [lengths] = await self.session.rows_of(f"SELECT {longest} FROM (SELECT * FROM {rows})")
+        return min(MOST_ROWS, MOST_BYTES // (1 + sum(int(length or 0) for length in lengths)))
+
     def _selected(self, pairs: list[Pair]) -> str:
         return ", ".join(self.name_of(pair.source) for pair in pairs)
 
     def _lines(self, rows: Sequence[Row]) -> bytes:
-        return lines.lines_of(rows)
+        texts = (CELL_END.join([NO_VALUE if v is None else str(v) for v in row]) for row in rows)
+        return lines.lines_of_marked([text.encode(errors="surrogateescape") for text in texts])
 
 
 async def gather(
     fetch: Callable[[int], Awaitable[Sequence[R]]],
     write: Callable[[Sequence[R]], bytes],
     deliver: Deliver,
+    most: int,
 ) -> None:
     """Deliver batches of a good size, and fetch few rows at once while they are wide."""
     parts: list[bytes] = []
@@ -95,7 +112,7 @@ async def gather(
         parts.append(write(rows))
         size += len(parts[-1])
         fitting = lines.BATCH_BYTES * len(rows) // len(parts[-1])
-        count = max(min(fitting, count * 4, MOST_AT_ONCE), 1)
+        count = max(min(fitting, count * 4, most), 1)
         if size >= lines.BATCH_BYTES:
             await deliver(b"".join(parts))
             parts, size = [], 0

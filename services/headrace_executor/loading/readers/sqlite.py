@@ -1,10 +1,7 @@
 """Reads SQLite, where only the values can tell what a column holds."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from headrace_executor.connectors.databases.columns import Row
-from headrace_executor.loading import lines
 from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import Pair
@@ -16,6 +13,8 @@ AS_TEXT = "CASE typeof({0}) WHEN 'blob' THEN CAST({0} AS TEXT) ELSE {0} END"
 
 
 class SqliteReader(Reader):
+    length = "length(CAST({} AS BLOB))"
+
     async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
         await self.session.execute(f"CREATE TEMPORARY VIEW {VIEW} AS SELECT * FROM {rows}")
         await self.session.execute(f"SELECT 1 FROM {VIEW} LIMIT 0")
@@ -23,7 +22,9 @@ class SqliteReader(Reader):
         # A view calls an expression's type BLOB.
         vague = (Kind.OTHER,) if table else (Kind.OTHER, Kind.BYTES)
         found = await self._found([column for column in columns if column.type.kind in vague])
-        return [Column(c.name, replace(found.get(c.name, c.type), loose=True)) for c in columns]
+        kinds = {column.name: found.get(column.name, column.type) for column in columns}
+        # What looks like a number in a column of floats has been made a float.
+        return [Column(n, replace(t, loose=t.kind is not Kind.FLOAT)) for n, t in kinds.items()]
 
     async def _found(self, columns: list[Column]) -> dict[str, Type]:
         if not columns:
@@ -40,9 +41,6 @@ class SqliteReader(Reader):
         return ", ".join(
             f.format(self.name_of(p.source)) for f, p in zip(forms, pairs, strict=True)
         )
-
-    def _lines(self, rows: Sequence[Row]) -> bytes:
-        return lines.lines_of([None if v is None else str(v) for v in row] for row in rows)
 
 
 READER = SqliteReader

@@ -74,4 +74,12 @@ def as_array(text: str, source: Type, target: Type, rule: Callable[[str], str]) 
 
     if target.dialect == "postgres":
         return written(items_in(text, source), in_literal, "NULL", "{}")
-    return written(items_in(text, source), lambda item: json.dumps(fitted(item)), "null", "[]")
+    if not has_shape(items := items_in(text, source), target):
+        raise MisfitError("has another number of dimensions than the column")
+    return written(items, lambda item: json.dumps(fitted(item)), "null", "[]")
+
+
+def has_shape(item: JsonValue, column: Type) -> bool:
+    if column.element is None or not isinstance(item, list):
+        return item is None or (column.element is None and not isinstance(item, list))
+    return all(has_shape(each, column.element) for each in item)

@@ -14,6 +14,9 @@ NEVER_ESCAPED = (Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.DATE
 
 
 class DuckdbWriter(Writer):
+    async def take_turn(self) -> None:
+        """It has had it since it opened the file, which only one process can."""
+
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
         for pair in pairs:
             ours, theirs = pair.source.type, pair.target.type

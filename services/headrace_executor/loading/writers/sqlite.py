@@ -16,8 +16,10 @@ WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 class SqliteWriter(Writer):
     async def begin(self) -> None:
-        """Takes its turn at once: one that began by reading could not wait for it."""
         await self.session.execute("BEGIN IMMEDIATE")
+
+    async def take_turn(self) -> None:
+        """It has had it since it began: one that began by reading could not wait for it."""
 
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
         return Plan([replace(p, target=Column(p.target.name, stored_as(p))) for p in pairs])

@@ -5,6 +5,7 @@ however the session ends, the database itself undoes them. Whatever fills `stage
 can go on with `merge` and `commit`.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
@@ -27,7 +28,7 @@ class Feed:
     """Is told how many more rows the database has been given."""
 
 
-class Writer:
+class Writer(ABC):
     takes_nul = True
     stage_name = "headrace_stage"
 
@@ -51,6 +52,7 @@ class Writer:
     async def begin(self) -> None:
         await self.session.begin()
 
+    @abstractmethod
     async def take_turn(self) -> None:
         """Wait for other loads that delete, update or create this table, or rows could double."""
 
@@ -101,11 +103,11 @@ class Writer:
     async def commit(self) -> None:
         await self.session.commit()
 
-    async def _described(self) -> list[Column]:
-        raise NotImplementedError
+    @abstractmethod
+    async def _described(self) -> list[Column]: ...
 
-    def _declaration(self, source: Type, *, is_key: bool) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def _declaration(self, source: Type, *, is_key: bool) -> str: ...
 
     async def _cascading(self, *, whole: bool) -> list[str]:
         """The tables whose rows a DELETE would take along. `whole` is for one of every row."""

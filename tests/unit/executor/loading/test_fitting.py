@@ -75,6 +75,7 @@ def test_a_value_arrives_in_the_form_of_its_column(value, source, target, expect
         ("01:02:03.5", pg("time without time zone"), my("time"), "whole seconds"),
         ("1 day 02:00:00", pg("interval"), pg("interval day"), "would drop"),
         ("01:02:03.5+01", TEXT, pg("time(0) with time zone"), "whole seconds"),
+        ("{{a},{b}}", pg("text[]"), duck("VARCHAR[]"), "dimensions"),
         ("2", pg("integer"), pg("boolean"), "true or false"),
         ("a ", TEXT, my("char(5)"), "ends in a space"),
         ("A", TEXT, my("enum('a','b')"), "not one of"),
