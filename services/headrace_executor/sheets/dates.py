@@ -36,8 +36,11 @@ BY_ORDER = {
     order: re.compile(EITHER_ORDER.format(order[0], order[3]) + THEN_CLOCK, FLAGS)
     for order in ORDERS
 }
+DAY, MONTH = "(?:0?[1-9]|[12][0-9]|3[01])", "(?:0?[1-9]|1[0-2])"
 SHORT_YEAR = re.compile(
-    rf"\d\d?([-/])(?:\d\d?|{'|'.join(MONTH_NUMBERS)})\1\d\d{THEN_CLOCK}|\d\d\.\d\d\.\d\d", FLAGS
+    rf"(?:{DAY}([-/])(?:{MONTH}|{'|'.join(MONTH_NUMBERS)})\1|{MONTH}([-/]){DAY}\2"
+    rf"|(?=..\...\.){DAY}\.{MONTH}\.)\d\d{THEN_CLOCK}",
+    FLAGS,
 )
 TIME = re.compile(CLOCK, FLAGS)
 DURATION = re.compile(r"(-?)(\d{1,7}):([0-5]\d)(?::([0-5]\d(?:\.\d{1,6})?))?", FLAGS)

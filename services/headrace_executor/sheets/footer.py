@@ -17,12 +17,13 @@ TOTALS = "(?:grand |sub-? ?)?totals?|sum|summe|gesamt(?:summe)?|totaal|totale|so
 TOTAL = re.compile(rf"(?:{TOTALS}|合计|总计|合計|합계|average|mean)[:.]?", re.IGNORECASE)
 ABOUT_TOTAL = re.compile(rf"\b(?:{TOTALS})\b", re.IGNORECASE)
 NOTE = re.compile(
-    r"(?:[*†‡©¹²³]+|# |```|\(\d+ rows?\b|(?:sources?|notes?|quelle|remarks?) ?:"
+    r"(?:[*†‡©¹²³]+\S* \S|# |```|\(\d+ rows?\b|(?:sources?|notes?|quelle|remarks?) ?:"
     r"|(?:generated|exported|printed|prepared|created|updated)(?::| (?:on|at|by|from)\b)"
     r"|page \d|end of (?:report|file))",
     re.IGNORECASE,
 )
 MOST_ROWS = 20
+ZERO = Decimal(0)
 PRECISION = Decimal("0.005")
 
 
@@ -96,11 +97,12 @@ class Footer:
         apart = row.number > last_full + len(lone_rows) + 1
         words = len(shown(cell).split()) if is_words(cell) else 0
         above = [each[column] for each in full if column in each]
-        if words > 1 and not any(map(is_words, above)) and column <= self._left:
+        among_values = words > 0 and not any(map(is_words, above))
+        if words > 1 and among_values and column <= self._left:
             return True
         usual = len(full) + len(lone_rows) < len(others)
         longest = max((len(shown(each).split()) for each in above), default=0)
-        if not usual and (apart or words > max(longest, 2)):
+        if not usual and (apart or words > max(longest, 2) or among_values):
             raise self._doubt(at, "a note")
         return False
 
@@ -108,8 +110,8 @@ class Footer:
         """Spares most tables a pass over all their rows: a sum is no smaller than its parts."""
         for column, cell in self._rows[at].filled().items():
             above = (row.filled().get(column) for row in self._rows[:at])
-            part = sum(min(found.values()) for each in above if (found := amounts(each)))
-            if any(abs(value) + PRECISION >= abs(part) > 0 for value in amounts(cell).values()):
+            part = abs(sum((min(found.values()) for found in map(amounts, above) if found), ZERO))
+            if any(abs(value) + PRECISION >= part > 0 for value in amounts(cell).values()):
                 return True
         return False
 
@@ -118,7 +120,7 @@ class Footer:
         stated = {
             column: found for column, cell in row.filled().items() if (found := amounts(cell))
         }
-        sums = {column: dict.fromkeys(numbers.MARKS, Decimal(0)) for column in stated}
+        sums = {column: dict.fromkeys(numbers.MARKS, ZERO) for column in stated}
         for batch in self._spool.batches(self._first, row.number - 1):
             for column, by_mark in sums.items():
                 add(by_mark, batch.column(column))

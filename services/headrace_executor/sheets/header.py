@@ -20,7 +20,7 @@ def find_header(head: list[Row], merges: list[Merge], delimited: bool) -> Row:
     widest = max(len(row.filled()) for row in head)
     if widest == 1:
         return only_name(head)
-    rows = [row for row in head[:MOST_ABOVE] if not is_title(row)]
+    rows = [row for row in head[:MOST_ABOVE] if not is_title(row, widest)]
     if not rows:
         raise SheetError(f"none of its first {MOST_ABOVE} rows looks like a header. {ADVICE}")
     header = rows[0]
@@ -37,6 +37,8 @@ def find_header(head: list[Row], merges: list[Merge], delimited: bool) -> Row:
             "Set `header_row`; for a single column, also set a `delimiter` that it does not hold",
             head[0].number,
         )
+    if may_name_last_column(header, head):
+        raise either(head[0], header)
     return header
 
 
@@ -55,11 +57,11 @@ def only_name(head: list[Row]) -> Row:
     return head[0]
 
 
-def is_title(row: Row) -> bool:
+def is_title(row: Row, widest: int) -> bool:
     """Also such as `Exported: | 2027-01-04`, and comments."""
-    cells = list(row.filled().values())
-    first = shown(cells[0])
-    return len(cells) == 1 or (len(cells) == 2 and first.endswith(":")) or first[:2] == "# "
+    texts = [shown(cell) for cell in row.filled().values()]
+    is_detail = [text.endswith(":") for text in texts] == [True, False]
+    return len(texts) == 1 or is_detail or (texts[0].startswith("# ") and len(texts) < widest)
 
 
 def is_names(row: Row) -> bool:
@@ -80,9 +82,10 @@ def takes_over(row: Row, above: list[Row], below: list[Row], merges: list[Merge]
         return True
     names_values = heads_values(row, below)
     details = all(len(each.filled()) <= 2 or is_names(each) for each in above)
-    if wider and details and names_values:
+    groups = len(above) <= 2 and all(map(is_names, above))
+    if wider and details and names_values and (apart or groups):
         return True
-    if details and ((apart and names_values) or (wider and (apart or len(above) == 1))):
+    if details and ((apart and names_values) or (wider and (apart or groups or names_values))):
         raise either(above[0], row)
     return False
 
@@ -99,6 +102,13 @@ def may_be_one_column(header: Row, head: list[Row]) -> bool:
     title = head[0]
     lone_word = len(title.cells) == 1 and shown(title.cells[0]).isidentifier()
     return lone_word and header.number == title.number + 1 and not heads_values(header, head[2:])
+
+
+def may_name_last_column(header: Row, head: list[Row]) -> bool:
+    """As in an index with no name beside one column of words."""
+    title, names = head[0], header.filled()
+    over_last = len(names) == 2 and list(title.filled()) == [max(names)]
+    return over_last and header.number == title.number + 1 and not heads_values(header, head[2:])
 
 
 def check_first_row(header: Row, below: list[Row]) -> None:

@@ -15,7 +15,7 @@ WHOLES = re.compile(rf"(?:{WHOLE}\0)*+")
 FRACTIONS = re.compile(rf"(?:(?=[^\0]{{1,12}}\0){WHOLE}(?:\.[0-9]++)?\0)*+")
 SURE_POINT = re.compile(r"\.(?![0-9]{3}\0)")
 DAYS = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}\0)*+")
-MOMENTS = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}\0)*+")
+TIMESTAMPS = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}\0)*+")
 NATIVE: dict[type, Kind] = {
     bool: Kind.BOOLEAN,
     int: Kind.INTEGER,
@@ -95,7 +95,7 @@ class Survey:
             self.kinds.add(Kind.INTEGER)
         elif DAYS.fullmatch(together):
             self.kinds.add(Kind.DATE)
-        elif MOMENTS.fullmatch(together):
+        elif TIMESTAMPS.fullmatch(together):
             self.kinds.add(Kind.TIMESTAMP)
         elif self.given_mark != "," and FRACTIONS.fullmatch(together) and self._has_point(together):
             whole = WHOLES.fullmatch(together.replace(".0\0", "\0"))

@@ -13,7 +13,15 @@ from headrace_executor.loading.columns import Kind
 from headrace_executor.loading.source import MisfitError
 from headrace_executor.sheets import dates, numbers
 from headrace_executor.sheets.cells import Broken, Cell, Moment
-from headrace_executor.sheets.survey import DAYS, ENDLESS, FRACTIONS, WHOLES, Survey, joined
+from headrace_executor.sheets.survey import (
+    DAYS,
+    ENDLESS,
+    FRACTIONS,
+    TIMESTAMPS,
+    WHOLES,
+    Survey,
+    joined,
+)
 from headrace_executor.sheets.texts import shown
 
 T = TypeVar("T")
@@ -84,9 +92,8 @@ class Writer:
             return together != "?" and not SPECIAL.search(together)
         if self._kind in NUMBERS:
             return bool((FRACTIONS if self._survey.mark == "." else WHOLES).fullmatch(together))
-        return (
-            self._kind is Kind.DATE and not self._survey.format and bool(DAYS.fullmatch(together))
-        )
+        iso = {Kind.DATE: DAYS, Kind.TIMESTAMP: TIMESTAMPS}.get(self._kind)
+        return bool(iso and not self._survey.format and iso.fullmatch(together))
 
     def _one_by_one(self, cells: Sequence[Cell]) -> list[str]:
         known: dict[tuple[type, Cell], str] = {}

@@ -16,7 +16,7 @@ class Workbook:
     def __init__(self, path: Path, tidy: Tidy) -> None:
         try:
             self._book = xlrd.open_workbook(
-                path, logfile=io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True
+                path, logfile=io.StringIO(), formatting_info=True, ragged_rows=True
             )
         except xlrd.XLRDError as error:
             # An xlsx workbook with a password is wrapped in a file of this older kind.
@@ -36,14 +36,12 @@ class Workbook:
         ]
 
     def sheets(self) -> Iterator[Sheet]:
-        for index, name in enumerate(self._book.sheet_names()):
-            sheet = self._book.sheet_by_index(index)
+        for sheet in self._book.sheets():
             merges = [
                 Merge(top + 1, bottom, left, right - 1)
                 for top, bottom, left, right in sheet.merged_cells
             ]
-            yield Sheet(name, self._rows(sheet), sheet.visibility != 0, merges)
-            self._book.unload_sheet(index)
+            yield Sheet(sheet.name, self._rows(sheet), sheet.visibility != 0, merges)
 
     def _rows(self, sheet: xlrd.sheet.Sheet) -> Iterator[Row]:
         for index in range(sheet.nrows):

@@ -24,6 +24,7 @@ from headrace_executor.sheets.cells import (
     error_cell,
 )
 from headrace_executor.sheets.limits import GIB, MOST_BYTES
+from headrace_executor.sheets.shared_texts import SharedTexts
 from headrace_executor.sheets.xml_parts import Part, text_in, unescaped
 
 TRUE = ("1", "true")
@@ -129,11 +130,11 @@ class Workbook:
         return self._tidy(unescaped(stored))
 
     @cached_property
-    def _strings(self) -> list[Cell]:
+    def _strings(self) -> SharedTexts:
         if (name := self._part("sharedStrings")) is None:
-            return []
+            return SharedTexts([], self._tidy)
         items = Part(self._archive.open(self._names[name])).children(".")
-        return [self._tidy(text_in(item)) for item in items]
+        return SharedTexts(map(text_in, items), self._tidy)
 
     @cached_property
     def _showings(self) -> dict[str, formats.Showing | None]:

@@ -9,6 +9,7 @@ import pytest
 from openpyxl.chart import BarChart
 
 from headrace_executor.sheets.cells import SheetError
+from headrace_executor.sheets.shared_texts import MOST_READY
 from tests.support.workbooks import NAMESPACE, SHEET, book_of, saved, words, written, xls, xlsx
 
 ROWS = [["name", "n"], ["Zoë", 1]]
@@ -87,6 +88,14 @@ def test_shared_and_styled_text_is_read_without_its_phonetic_guide(read):
     rows = ['<row><c t="s"><v>0</v></c></row><row><c t="s"><v>1</v></c></row>']
     data = written(rows, sharedStrings=f'<sst xmlns="{NAMESPACE}">{items}</sst>')
     assert read(data).rows == [["東京\rx"]]
+
+
+def test_late_texts_of_a_long_list_are_read_like_early_ones(read):
+    items = "".join(f"<si><t> é{number}</t></si>" for number in range(MOST_READY + 2))
+    numbers = [0, MOST_READY - 1, MOST_READY, MOST_READY + 1]
+    rows = [f'<row><c t="s"><v>{number}</v></c></row>' for number in numbers]
+    data = written(rows, sharedStrings=f'<sst xmlns="{NAMESPACE}">{items}</sst>')
+    assert read(data, header_row=0).rows == [[f"é{number}"] for number in numbers]
 
 
 def test_the_digits_of_a_long_number_are_kept_where_the_file_has_them(read):

@@ -47,7 +47,7 @@ def test_words_under_a_column_of_numbers_are_a_note(read):
 
 
 @pytest.mark.parametrize(
-    "last", [["Di"], ["Total Energies", "Paris", 7], ["Di", "Bern", 34.5], ["Sum Wong", None, 1]]
+    "last", [["Di"], ["Total Energies", "Paris", 7], ["Di", "Bern", 34.5], ["*NSYNC", None, 1]]
 )
 def test_a_last_row_of_data_is_kept(read, last):
     assert read(xlsx([HEADER, *DATA, last])).rows[3][0] == last[0]
@@ -77,6 +77,9 @@ def test_a_row_that_may_be_a_footer_must_be_settled(read, refusal, footer):
         (DATA, "row 1: it looks like data, not like a header. Set `header_row`"),
         ([["By", "Ann"], [], ["id", "n"], [1, 2]], "the header could be row 1 or row 3"),
         ([[None, "a", "b"], ["x", "y", "z"]], "the header could be row 1 or row 2"),
+        ([[None, "city"], ["Ann", "Rome"], ["Bo", "Oslo"]], "the header could be row 1 or row 2"),
+        ([[None, "a", "b"], [1, 2], ["x", "y", "z"], [1, 2, 3]], "could be row 1 or row 3"),
+        ([["id", "n"], [1, 2], ["Confidential"]], '"Confidential" could start a note'),
         ([["Staff"], [], ["name"], ["Ann"]], "the header could be row 1 or row 3"),
         ([HEADER, [None, None, "(EUR)"], *DATA], "Set `first_row: 3`"),
         ([HEADER, *DATA, HEADER, *DATA], "row 5: it repeats the header"),
@@ -99,6 +102,11 @@ def test_the_keys_say_where_the_table_is(read, refusal):
 def test_years_and_letters_name_columns(read):
     assert read(xlsx([["city", 2026, 2027], ["Rome", 1, 2]])).names == ["city", "2026", "2027"]
     assert read(",a,b\n0,x,1\n1,y,2").names == ["column_A", "a", "b"]
+
+
+@pytest.mark.parametrize("names", [["# of seats", "city"], ["Name:", "City:"]])
+def test_a_header_may_look_like_a_remark(read, names):
+    assert read(xlsx([names, ["two", "Rome"]])).names == names
 
 
 def test_a_single_column_under_a_title_is_found(read):
