@@ -1,54 +1,41 @@
-# demo.py makes the two connections: `flights`, a database of its own, and `nycflights13`, the
-# folder that holds the data files.
+# demo.py makes the two connections: `nycflights13`, a database of the flights, and `flights`, the
+# warehouse that this fills. It also uploads a workbook of the airlines for each month of 2013.
 kind: Workflow
 name: flights
 description: Load the flights that left New York in 2013, and rank the airlines by delay
-max_active_runs: 1
+timezone: America/New_York
+schedules:
+  - {name: mornings, frequency: daily, start: 2013-01-01T06:00, missed: latest}
 jobs:
-  - name: create-tables
-    type: sql
-    connection: flights
-    sql: |
-      create table if not exists airlines (carrier text primary key, name text not null);
-      create table if not exists flights (
-        year int, month int, day int,
-        dep_time int, sched_dep_time int, dep_delay int,
-        arr_time int, sched_arr_time int, arr_delay int,
-        carrier text, flight int, tailnum text, origin text, dest text,
-        air_time int, distance int, hour int, minute int, time_hour timestamptz
-      );
+  - name: airlines
+    type: excel
+    # The workbook of the run's month. It has a title, capitals in its header and a footnote.
+    file: "airlines/Airlines_2013-#[[date_to_str(now(),'MM')]].xlsx"
+    target: {connection: flights, table: airlines, create: true}
+    columns: [{from: Code, to: carrier}, {from: Airline, to: airline}]
+    mode: upsert
+    keys: [carrier]
 
   - name: load
-    type: python
-    after: [create-tables]
-    requirements: ["psycopg[binary]==3.3.11"]
-    connections: {DATABASE: flights, FILES: nycflights13}
-    script: |
-      import os
-      import zipfile
-      from pathlib import Path
-      from urllib.parse import unquote, urlsplit
+    type: sync
+    source: {connection: nycflights13, table: flights}
+    target: {connection: flights, table: flights, create: true}
+    mode: overwrite
 
-      import psycopg
-
-      folder = Path(unquote(urlsplit(os.environ["FILES"]).path))
-      files = {
-          "airlines": folder / "airlines.csv",
-          "flights": zipfile.Path(folder / "flights.csv.zip", "flights.csv"),
-      }
-      # One transaction: a second run replaces the rows, and a failed one changes nothing.
-      with psycopg.connect(os.environ["DATABASE"]) as database, database.cursor() as cursor:
-          for table, file in files.items():
-              cursor.execute(f"truncate {table}")
-              statement = f"copy {table} from stdin (format csv, header, null 'NA')"
-              with file.open("rb") as source, cursor.copy(statement) as copy:
-                  while block := source.read(1 << 20):
-                      copy.write(block)
-          print(cursor.rowcount)
+  - name: check
+    description: Every flight has an airline, or the summary would leave some out
+    type: query
+    after: [airlines, load]
+    connection: flights
+    sql: |
+      select count(*) as flights_of_unknown_airlines
+      from flights left join airlines using (carrier)
+      where airline is null
+    fail_if: "#{${jobs.check.output} > 0}"
 
   - name: totals
     type: query
-    after: [load]
+    after: [check]
     connection: flights
     sql: |
       select count(*) as flights,
@@ -59,24 +46,27 @@ jobs:
 
   - name: summarize
     type: sql
-    after: [load]
+    after: [check]
     connection: flights
     sql: |
       drop table if exists airline_summary;
       create table airline_summary as
       select carrier,
-             name as airline,
+             airline,
              count(*) as flights,
              sum(distance) as miles,
              round(avg(arr_delay), 2) as mean_delay
       from flights join airlines using (carrier)
-      group by carrier, name;
+      group by carrier, airline;
 
   - name: by-airline
-    type: query
+    type: prql
     after: [summarize]
     connection: flights
-    sql: select * from airline_summary order by mean_delay desc
+    prql: |
+      from airline_summary
+      select {carrier, airline, flights, miles, mean_delay}
+      sort {-mean_delay}
 ---
 kind: Workflow
 name: routes
@@ -86,12 +76,12 @@ params:
   top: {type: number, value: "5"}
 jobs:
   - name: busiest
-    type: query
+    type: prql
     connection: flights
-    sql: |
-      select dest, count(*) as flights, round(avg(arr_delay), 2) as mean_delay
+    prql: |
       from flights
-      where origin = '${origin}'
-      group by dest
-      order by flights desc
-      limit ${top}
+      filter origin == "${origin}"
+      group dest (aggregate {departures = count this, delay = average arr_delay})
+      select {dest, departures, mean_delay = (delay | math.round 2)}
+      sort {-departures}
+      take ${top}

@@ -53,6 +53,8 @@ def test_it_runs_again_on_a_stack_that_is_up_and_leaves_it_up(data, env):
         with psycopg.connect(stack["database_url"], dbname="flights") as database:
             assert database.execute("select count(*) from flights").fetchone() == (336_776,)
         assert "ATL" in printed([HEADRACE, "run", "routes", "-p", "origin=LGA", "-p", "top=3"], env)
+        leap_day = printed([HEADRACE, "run", "flights", "--plan-time", "2028-02-29T06:00"], env)
+        assert re.search(r"F9 .* 21\.92", leap_day)
 
 
 def test_at_a_terminal_it_stays_up_and_says_what_to_try_until_ctrl_c(data, env):
