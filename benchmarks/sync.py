@@ -44,7 +44,8 @@ from pyspark.sql import SparkSession
 
 jars, source, target = json.loads(sys.argv[1])
 spark = SparkSession.builder.master("local[*]").config("spark.driver.extraClassPath", jars)
-spark = spark.config("spark.ui.enabled", "false").config("spark.driver.memory", "2g").getOrCreate()
+spark = spark.config("spark.ui.enabled", "false").config("spark.ui.showConsoleProgress", "false")
+spark = spark.config("spark.driver.memory", "2g").getOrCreate()
 print("done", flush=True)
 for _ in sys.stdin:
     rows = spark.read.format("jdbc").options(**source).load()
