@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import delete, func, insert, select
 
@@ -12,6 +13,7 @@ from headrace.store.database import SCHEDULES
 from headrace.store.query import Batch, Query, Row, any_of, given
 from headrace.store.tables import NOW, definitions, schedules
 from headrace.store.targets import TARGETS, timetables_of
+from headrace.store.ticks import Tick, fire_key, record_ticks
 from headrace_api.problems import invalid
 from headrace_api.shelf import Shelf
 
@@ -26,9 +28,19 @@ TAKE = Query(
     .where(schedules.c.definition_id == any_of("ids", schedules.c.definition_id))
     .returning(schedules)
 )
-NEW = Batch(
-    "new", *schedules.c["definition_id", "name", "rule", "words", "since", "due_at", "next_run_at"]
-)
+
+
+class Standing(NamedTuple):
+    definition_id: int
+    name: str
+    rule: str
+    words: str
+    since: datetime
+    due_at: datetime | None
+    next_run_at: datetime | None
+
+
+NEW = Batch("new", *schedules.c[Standing._fields])
 PUT = Query(insert(schedules).from_select(NEW.names, select(NEW.table)))
 ANNOUNCE = Query(select(NOW, func.pg_notify(SCHEDULES, "")))
 
@@ -54,13 +66,24 @@ async def reschedule(shelf: Shelf, workflows: Collection[int], *, afresh: bool =
         except ScheduleError as error:
             raise invalid([f'workflow "{target["name"]}": {error}']) from None
     await PUT.run(db, **NEW.of(rows))
+    going_on = {(row.definition_id, row.name) for row in rows if row.since != now}
+    ended = (row for row in taken if (row["definition_id"], row["name"]) not in going_on)
+    await record_ticks(
+        db, [overtaken(row) for row in ended if row["due_at"] and row["due_at"] <= now]
+    )
+
+
+def overtaken(row: Row) -> Tick:
+    name, due = row["name"], row["due_at"]
+    reason = "the schedule was changed or stopped before a scheduler came to this fire or any later"
+    return Tick(fire_key(name, due), row["definition_id"], "schedule", name, due, reason=reason)
 
 
 async def rows_for(
     shelf: Shelf, target: Row, before: dict[tuple[int, str], Row], now: datetime
-) -> list[tuple[object, ...]]:
+) -> list[Standing]:
     workflow = await shelf.cache.typed(shelf.db, Workflow, target["version_id"])
-    rows: list[tuple[object, ...]] = []
+    rows: list[Standing] = []
     for name, timetable in (await timetables_of(shelf.db, shelf.cache, target)).items():
         times = workflow.named_schedules[name].model_dump_json(
             exclude_defaults=True, exclude={"missed"}
@@ -69,5 +92,5 @@ async def rows_for(
         since = old["since"] if old and old["rule"] == rule else now
         fire = None if target["stopped_by"] else next(timetable.fires(since), None)
         due = (fire.at if fire else None, next_run_at(timetable, fire))
-        rows.append((target["id"], name, rule, timetable.in_words(), since, *due))
+        rows.append(Standing(target["id"], name, rule, timetable.in_words(), since, *due))
     return rows

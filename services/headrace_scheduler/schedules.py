@@ -17,7 +17,7 @@ from headrace.store.launching import Launch, Launcher
 from headrace.store.query import Batch, Db, Query, Row, given, storable
 from headrace.store.tables import NOW, schedules
 from headrace.store.targets import TARGETS, timetables_of
-from headrace.store.ticks import Ticks
+from headrace.store.ticks import Ticks, fire_key
 from headrace_scheduler.attendance import ATTEND, KNOWN_OUTAGES
 
 BATCH = 500  # schedules, and also about that many fires
@@ -135,7 +135,7 @@ class Turn:
                 trigger=name,
                 plan_time=fire.plan_time,
                 calendar=schedule.calendar,
-                key=f"schedule:{name}:{fire.plan_time.isoformat()}",
+                key=fire_key(name, fire.plan_time),
             )
             if refusal:
                 self._ticks.refuse(target, launch, refusal)

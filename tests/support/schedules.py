@@ -24,6 +24,11 @@ def ticks(api, name="w"):
     return ok(api.get(f"workflows/{name}/ticks?limit=1000"))["items"][::-1]
 
 
+def made_runs(api):
+    """A stop can overtake the last fire, which then has a tick and no run."""
+    return [tick for tick in ticks(api) if tick["run"]]
+
+
 def plan_times(items):
     return [datetime.fromisoformat(each["plan_time"]) for each in items]
 

@@ -79,11 +79,3 @@ def next_run_at(timetable: Timetable, fire: Fire | None) -> datetime | None:
 def plan_times(found: Mapping[str, Timetable], first: datetime) -> Iterator[tuple[datetime, str]]:
     """Those of all the schedules, in order, each with its schedule's name."""
     return heapq.merge(*(zip(each.plan_times(first), repeat(name)) for name, each in found.items()))
-
-
-def coming_fires(found: Mapping[str, Timetable], first: datetime) -> Iterator[tuple[Fire, str]]:
-    """Those at or after a time that make runs, in order, each with its schedule's name."""
-    after = first - timedelta.resolution
-    return heapq.merge(
-        *(zip(each.fires(after, skipped=False), repeat(name)) for name, each in found.items())
-    )

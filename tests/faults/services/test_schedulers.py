@@ -1,12 +1,22 @@
 import os
 import signal
 from collections import Counter
+from datetime import UTC, datetime
 
 import psycopg
 import pytest
 
 from tests.support.api import bash, ok, workflow
-from tests.support.schedules import every_second, is_unbroken, plan_times, soon, ticks, wall, why
+from tests.support.schedules import (
+    every_second,
+    is_unbroken,
+    made_runs,
+    plan_times,
+    soon,
+    ticks,
+    wall,
+    why,
+)
 from tests.support.waiting import eventually
 
 RUNS = """select r.workflow, r.plan_time from runs r join workspaces w on w.id = r.workspace_id
@@ -69,7 +79,7 @@ def test_two_schedulers_share_fires_and_events_without_doubles(
     assert is_unbroken(plan_times(ticks(api)))
     assert Counter(name for name, _ in stack.sql(RUNS, api.workspace)) == {
         "e": 300,
-        "w": len(ticks(api)),
+        "w": len(made_runs(api)),
     }
 
 
@@ -98,7 +108,7 @@ def test_after_an_outage_missed_decides_and_events_have_waited(stack, api, broke
     for name in policies:
         ok(api.post(f"workflows/{name}/stop"))
         assert is_unbroken(plan_times(ticks(api, name)))
-        refused[name] = [tick for tick in ticks(api, name) if not tick["run"]]
+        refused[name] = [tick for tick in ticks(api, name) if "`missed`" in (tick["reason"] or "")]
     assert (len(refused["all"]), len(refused["skip"]) >= 9) == (0, True)
     assert plan_times(refused["latest"]) == plan_times(refused["skip"])[:-1]
     assert "`missed` is skip" in why(api, "skip", at=refused["skip"][0]["plan_time"])
@@ -116,3 +126,14 @@ def test_events_and_outcomes_outlive_a_killed_server(stack, api, broker, part):
     eventually(lambda: api.get("runs?state=succeeded").json().get("items", [])[19:], seconds=120)
     eventually(lambda: stack.sql("select count(*) from run_ends") == [(0,)])
     assert len(stack.sql(RUNS, api.workspace)) == 20
+
+
+def test_a_fire_that_a_stop_overtakes_is_on_record(stack, api):
+    time = soon(2)
+    with stack.frozen("scheduler"):
+        api.apply(workflow(IDLE, schedules=[{"frequency": "daily", "start": wall(time)}]))
+        eventually(lambda: datetime.now(UTC) > time)
+        ok(api.post("workflows/w/stop"))
+    (tick,) = ticks(api)
+    assert (plan_times([tick]), tick["run"]) == ([time], None)
+    assert "changed or stopped" in tick["reason"]

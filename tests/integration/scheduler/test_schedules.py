@@ -6,7 +6,16 @@ import pytest
 
 from tests.support.api import bash, job, ok, workflow
 from tests.support.jobs import gate
-from tests.support.schedules import every_second, is_unbroken, plan_times, soon, ticks, wall, why
+from tests.support.schedules import (
+    every_second,
+    is_unbroken,
+    made_runs,
+    plan_times,
+    soon,
+    ticks,
+    wall,
+    why,
+)
 from tests.support.waiting import eventually
 
 CASES = json.loads((Path(__file__).parents[2] / "cases/schedules.json").read_text())
@@ -96,14 +105,14 @@ def test_applying_a_workflow_again_neither_loses_nor_doubles_a_fire(api):
         api.apply(definition | {"description": str(version := version + 1)})
     ok(api.post("workflows/w/stop"))
     assert is_unbroken(plan_times(ticks(api)))
-    assert len(ok(api.get("runs"))["items"]) == len(ticks(api))
+    assert len(ok(api.get("runs"))["items"]) == len(made_runs(api))
 
 
 def test_fires_wait_behind_a_slow_run_and_all_are_on_record(api, scratch):
     api.apply(workflow(gate("a", scratch), schedules=[every_second()]))
     eventually(lambda: len(ticks(api)) >= 4)
     ok(api.post("workflows/w/stop"))
-    fired = ticks(api)
+    fired = made_runs(api)
     assert [tick["run_state"] for tick in fired] == ["running"] + ["waiting"] * (len(fired) - 1)
     assert f"max_active_runs is 1, and run {fired[0]['run']} is active" in why(api)
     (scratch / "open").touch()

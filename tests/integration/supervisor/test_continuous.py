@@ -23,8 +23,8 @@ def test_it_runs_from_start_to_stop_and_restart_moves_it_on(api, scratch):
         False,
         422,
     )
-    for _ in range(2):
-        assert ok(api.post("workflows/w/start", json={"params": {"n": 1}}))["started"] is True
+    for body in ({"params": {"n": 1}}, {}):
+        assert ok(api.post("workflows/w/start", json=body))["started"] is True
     eventually(lambda: lines(scratch / "started"))
     api.apply(version("new"))
     assert ok(api.post("workflows/w/restart"))["started"] is True

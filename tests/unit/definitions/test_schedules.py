@@ -140,9 +140,9 @@ def test_a_scheduled_or_continuous_workflow_has_one_run_at_a_time_unless_told(he
     assert definitions(headed(head))[0].run_limit == limit
 
 
-@pytest.mark.parametrize("head", ["schedules: [{cron: '@daily'}]", "mode: continuous"])
-def test_a_workflow_that_starts_by_itself_needs_a_value_for_each_parameter(head):
-    text = headed(f"params: {{file: {{}}}}\n{head}")
+def test_a_scheduled_workflow_needs_a_value_for_each_parameter():
+    assert problems(headed("params: {file: {}}\nmode: continuous")) == []  # `start` gives it
+    text = headed("params: {file: {}}\nschedules: [{cron: '@daily'}]")
     assert only_problem(text).startswith('f:3: parameter "file" needs a value')
     assert problems(text, catalog_of("kind: Workspace\nparams: {file: a}")) == []
 
