@@ -8,9 +8,10 @@ from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import DatabaseJob
 from headrace.sqltext.dialects import Dialect
 from headrace.sqltext.statements import Statement, UnclosedError, split
+from headrace_executor.connectors.databases.committing import see_through
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.opening import address_for, open_session
-from headrace_executor.connectors.databases.session import CANCEL_PATIENCE, Session, Status
+from headrace_executor.connectors.databases.session import Session, Status
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
 from headrace_executor.tables import TableWriter
@@ -128,7 +129,7 @@ class Batch:
         if self._session.in_transaction and not begun:
             raise JobError("the script's last transaction has no COMMIT, so it was rolled back")
         if self._session.in_transaction:
-            await self._commit()
+            await see_through(self._session.commit(), "COMMIT")
 
     def _leaves_out_begin(self) -> bool:
         """Scripts for Oracle and its like end transactions that they never begin."""
@@ -168,21 +169,6 @@ class Batch:
         later = (statements[at] for at in range(number, len(statements)))
         is_control = statements[number - 1].controls_transaction
         return not is_control and all(each.controls_transaction for each in later)
-
-    async def _commit(self) -> None:
-        """A stop that comes now waits a little, so that a commit is not called stopped."""
-        commit = asyncio.create_task(self._session.commit())
-        try:
-            await asyncio.wait([commit])
-        except asyncio.CancelledError:
-            await asyncio.wait([commit], timeout=CANCEL_PATIENCE)
-            if commit.cancel():
-                raise
-        try:
-            commit.result()
-        except DatabaseError as error:
-            unknown = "" if error.refused else " It may or may not have been committed."
-            raise JobError(f"COMMIT: {error}{unknown}") from None
 
     async def _explain(self, error: DatabaseError, *, atomic: bool, done: int) -> None:
         self._say(f"ERROR: {error}")

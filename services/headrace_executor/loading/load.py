@@ -8,9 +8,10 @@ from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import listed, quoted
 from headrace.runs.results import Output
+from headrace_executor.connectors.databases.committing import see_through
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.opening import open_session
-from headrace_executor.connectors.databases.session import CANCEL_PATIENCE, Session
+from headrace_executor.connectors.databases.session import Session
 from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
 from headrace_executor.loading import matching
@@ -78,7 +79,7 @@ class Load:
         except JobError:
             self._say(UNCHANGED)
             raise
-        await self._commit()
+        await see_through(self._writer.commit(), f"cannot commit the load of {self._table}")
         self._say(f"Loaded {transfer.summary()}")
         return transfer.rows
 
@@ -126,21 +127,6 @@ class Load:
         if not columns:
             raise DatabaseError(f"its columns cannot be read. {writer.absence}")
         return columns
-
-    async def _commit(self) -> None:
-        """A stop that comes now waits a little, so that a commit is not called stopped."""
-        commit = asyncio.create_task(self._writer.commit())
-        try:
-            await asyncio.wait([commit])
-        except asyncio.CancelledError:
-            await asyncio.wait([commit], timeout=CANCEL_PATIENCE)
-            if commit.cancel():
-                raise
-        try:
-            commit.result()
-        except DatabaseError as error:
-            unknown = "" if error.refused else " It may or may not have been committed."
-            raise JobError(f"cannot commit the load of {self._table}: {error}{unknown}") from None
 
     def _worded(self, misfit: MisfitError) -> str:
         pair = None if misfit.cell is None else self._plan.pairs[misfit.cell]

@@ -102,7 +102,7 @@ class MysqlSession(Session):
         converters = [converter_for(column) for column in columns]
 
         async def fetch(count: int) -> Sequence[Row]:
-            with self.translating(), self._reading():
+            with self.translating(), self.reading():
                 rows: list[Row] = await cursor.fetchmany(count)
             await asyncio.sleep(0)  # rows that have already arrived never make it wait
             if not any(converters):
@@ -173,7 +173,7 @@ class MysqlSession(Session):
             link.close()
 
     @contextlib.contextmanager
-    def _reading(self) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
         """The driver would take in a whole result, however slowly its rows are asked for."""
         if transport := self.link._transport:
             transport.resume_reading()
@@ -187,7 +187,7 @@ class MysqlSession(Session):
     async def _finish(self, sql: str) -> None:
         """Take what is left of a statement's answers, which may hold its failure."""
         result = self.link._result
-        with self.translating(), self._reading():
+        with self.translating(), self.reading():
             if result.unbuffered_active and ONLY_READS.match(sql) and await self._cut_short(sql):
                 try:
                     await result._finish_unbuffered_query()

@@ -136,7 +136,7 @@ async def next_batch(session: MysqlSession) -> bytes:
     """Bounded in bytes, which the driver's own fetching by count is not."""
     result, size = session.link._result, 0
     rows: list[bytes | None] = []
-    with session.translating(), session._reading():
+    with session.translating(), session.reading():
         while size < lines.BATCH_BYTES and (
             first := await result._read_rowdata_packet_unbuffered()
         ):
