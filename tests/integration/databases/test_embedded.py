@@ -95,3 +95,18 @@ def test_a_wrong_path_says_so(connect, scratch):
     assert "no folder" in connect(f"duckdb://{scratch}/nope/a.duckdb").error("select 1")
     assert "must start with /" in connect("jdbc:sqlite:a.db").error("select 1")
     assert "not a database" in connect(f"jdbc:sqlite:{scratch}/a.txt").error("select 1")
+
+
+@pytest.mark.parametrize("kind", ["duckdb", "sqlite"])
+def test_a_file_is_used_as_far_as_its_rights_go_and_errors_name_the_user(connect, scratch, kind):
+    path = scratch / "a.db"
+    db = connect(f"{kind}://{path}")
+    db.table("create table t as select 1 as n")
+    path.chmod(0o444)
+    assert db.rows("select n from t") == [[1]]
+    assert f'", who may not write to {path}.' in db.error("delete from t")
+    path.chmod(0)
+    assert f'", who may not read {path}.' in db.error("select 1")
+    (scratch / "fixed").mkdir(0o555)
+    error = connect(f"{kind}://{scratch}/fixed/a.db").error("select 1")
+    assert "there is no such file, and jobs run as the user" in error

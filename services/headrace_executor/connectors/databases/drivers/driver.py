@@ -2,6 +2,9 @@
 
 import json
 import math
+import os
+import pwd
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time
@@ -12,6 +15,7 @@ from typing import Any, ClassVar
 from headrace_executor.connectors.databases.address import Address
 from headrace_executor.connectors.databases.columns import Column, Kind, Row
 from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace_executor.connectors.user import name_of
 from headrace_executor.errors import JobError
 
 BATCH = 2000
@@ -34,6 +38,8 @@ class Driver(ABC):
         self.say = say
         self.link: Any = None
         self.cursor: Any = None
+        self.why_read_only = ""
+        """Set if the jobs' user may read the database's file, but not change it."""
 
     @classmethod  # noqa: B027
     def prepare(cls) -> None:
@@ -104,7 +110,12 @@ class Driver(ABC):
         self.link.close()
 
     def translated(self, error: Exception) -> DatabaseError:
-        return DatabaseError(str(error).strip() or type(error).__name__)
+        return DatabaseError(self.explained(str(error).strip() or type(error).__name__))
+
+    def explained(self, message: str) -> str:
+        if self.why_read_only and re.search("read-?only", message):
+            return f"{message.rstrip('.!')}: {self.why_read_only}"
+        return message
 
     def tls_file(self, option: str) -> str | None:
         """The path of a certificate or key, which the option may also hold itself."""
@@ -121,13 +132,31 @@ class Driver(ABC):
         path = Path(self.address.database)
         if not path.is_absolute():
             raise JobError("its path must start with /, or the file would be gone after the job")
-        if not path.parent.is_dir():
-            raise JobError(f"the executor has no folder {path.parent}")
+        for folder in reversed(path.parents):
+            if not folder.is_dir():
+                raise JobError(f"the executor has no folder {path.parent}")
+            if not os.access(folder, os.X_OK):
+                raise JobError(forbidden("enter", folder))
+        if path.exists() and not os.access(path, os.R_OK):
+            raise JobError(forbidden("read", path))
+        # The journal is written beside the file.
+        if fixed := [p for p in (path, path.parent) if p.exists() and not os.access(p, os.W_OK)]:
+            self.why_read_only = forbidden("write to", *fixed)
+            if not path.exists():
+                raise JobError(f"there is no such file, and {self.why_read_only}")
         if not path.exists() and probe:
             raise JobError("there is no such file. The first job to use it will create it")
         if not path.exists():
             self.say(f"There is no file {path}, so it is created, as an empty database.")
         return str(path)
+
+
+def forbidden(action: str, *paths: Path) -> str:
+    user = name_of(pwd.getpwuid, os.geteuid())
+    return (
+        f'jobs run as the user "{user}", who may not {action} {" or ".join(map(str, paths))}. '
+        "Give that user the right, or keep the file in a folder that it owns"
+    )
 
 
 def text_of(value: object) -> str | None:

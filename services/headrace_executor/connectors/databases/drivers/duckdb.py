@@ -43,7 +43,7 @@ class DuckDb(Driver):
     def connect(self, *, probe: bool) -> None:
         path, settings = self.database_file(probe=probe), dict(self.address.options)
         patience = self.address.timeout if settings.pop("connect_timeout", "") else FILE_PATIENCE
-        if settings.pop("duckdb.read_only", "") == "true":
+        if settings.pop("duckdb.read_only", "") == "true" or self.why_read_only:
             settings["access_mode"] = "read_only"
         deadline, waited = time.monotonic() + patience, False
         while self.link is None:
@@ -104,7 +104,7 @@ class DuckDb(Driver):
     def translated(self, error: Exception) -> DatabaseError:
         message, _, place = str(error).partition("\n\nLINE ")
         line = re.match(r"\d+", place)
-        return DatabaseError(message.strip(), lines=int(line[0]) - 1 if line else 0)
+        return DatabaseError(self.explained(message.strip()), lines=int(line[0]) - 1 if line else 0)
 
 
 def returns(sql: str) -> bool:
