@@ -103,7 +103,18 @@ class Load:
         if job.mode == "upsert":
             self._say(f"Merging {counted(transfer.rows)} by {listed(keys, 'and')}")
             await writer.merge([column.name for column in loaded], keys)
+        elif condition and not self._created:
+            await self._check_replaced(condition, transfer.rows)
+        await writer.advance_sequences([column.name for column in loaded])
         return transfer
+
+    async def _check_replaced(self, condition: str, rows: int) -> None:
+        """All that met the condition was deleted, so what meets it now is of this load."""
+        if rows and (outside := rows - await self._writer.count(condition)) > 0:
+            raise JobError(
+                f"`replace_where` does not cover {counted(outside)} of the {rows:,} to load, which "
+                "each run would add again. Give the source a `where` that leaves such rows out"
+            )
 
     async def _begin(self) -> list[Column]:
         """The target's columns."""

@@ -23,12 +23,19 @@ async def parts_for(session: Session, table: str) -> list[str]:
     as_written, usual = [part.name for part in parts], [_folded(session, part) for part in parts]
     for name in usual:
         check_length(session, name)
-    if usual != as_written and session.dialect.name == "postgres":
-        names = (session.dialect.quote_text(sql_name(session, n)) for n in (usual, as_written))
-        question = "SELECT 1 WHERE to_regclass({}) IS NULL AND to_regclass({}) IS NOT NULL"
-        if await session.rows_of(question.format(*names)):
-            return as_written
+    if usual == as_written or session.dialect.name != "postgres":
+        return usual
+    if await _finds_only(session, "to_regclass", as_written, usual):
+        return as_written
+    if len(parts) == 2 and await _finds_only(session, "to_regnamespace", as_written[:1], usual[:1]):
+        return [as_written[0], usual[1]]
     return usual
+
+
+async def _finds_only(session: Session, finder: str, parts: list[str], other: list[str]) -> bool:
+    found, missing = (session.dialect.quote_text(sql_name(session, n)) for n in (parts, other))
+    question = f"SELECT 1 WHERE {finder}({found}) IS NOT NULL AND {finder}({missing}) IS NULL"
+    return bool(await session.rows_of(question))
 
 
 def _folded(session: Session, part: Part) -> str:

@@ -129,15 +129,13 @@ class Selection:
         else:
             self.watermark = await watermarks.greatest(reader, self.rows, column)
             return self.rows
-        newer = f"{self.rows} AND {reader.at_least(column, mark)}"
+        newer = f"{self.rows} AND {reader.since(column, mark)}"
         self.watermark = await watermarks.greatest(reader, newer, column)
         if kept is not None and incremental.lookback:
             mark = watermarks.looked_back(column, mark, incremental.lookback)
         self._say(f"Reading the rows with {column.name} from {mark} on")
         # Nothing tells when a row with NULL there came.
-        return (
-            f"{self.rows} AND ({reader.at_least(column, mark)} OR {reader.name_of(column)} IS NULL)"
-        )
+        return f"{self.rows} AND ({reader.since(column, mark)} OR {reader.name_of(column)} IS NULL)"
 
     def _column(self, name: str) -> Column:
         return self.columns[index_of(name, self.columns, "the source")]

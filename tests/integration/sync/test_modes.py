@@ -27,7 +27,7 @@ def rows(database):
 def test_append_adds_and_overwrite_replaces(sync, rows, target):
     assert sync(rows("(2, 'x')"), target.at("t")) == 1
     assert target(ROWS) == [(1, "a"), (2, "b"), (2, "x")]
-    assert sync(rows("(3, 'y')"), target.at("t", replace_where="t.id = 2 -- b and x")) == 1
+    assert sync(rows("(3, 'y')"), target.at("t", replace_where="t.id >= 2 -- b and x")) == 1
     assert target(ROWS) == [(1, "a"), (3, "y")]
     assert sync(rows("(4, ''), (5, null)"), target.at("t"), mode="overwrite") == 2
     assert target(ROWS) == [(4, ""), (5, None)]
@@ -148,3 +148,51 @@ def test_the_log_tells_rows_and_rate_while_it_runs(api, sync, database):
     assert "So far " in log
     assert "Loaded 3 rows in " in log
     assert "rows/s" in log
+
+
+def test_rows_that_replace_where_would_not_replace_are_refused(sync, rows, target):
+    mixed = rows("(1, 'a'), (2, 'x'), (null, 'y')")
+    error = sync(mixed, target.at("t", replace_where="id = 2"), fails=True)
+    assert "`replace_where` does not cover 2 rows of the 3" in error
+    assert target(ROWS) == [(1, "a"), (2, "b")]
+
+
+def test_replace_where_keeps_its_meaning_in_the_servers_sql_mode(sync, rows, database):
+    db = database("mariadb")
+    db("create table t (id int, name text)")
+    condition = "id = 1 and @@sql_mode = @@global.sql_mode"
+    assert sync(rows("(1, 'a')"), db.at("t", replace_where=condition)) == 1
+
+
+def test_an_upsert_that_only_updates_needs_no_other_columns(sync, rows, target):
+    target("create table u (id int, name text, n int not null)", "insert into u values (1, 'a', 7)")
+    sync(rows("(1, 'x')"), target.at("u"), mode="upsert", keys="id")
+    assert target("select * from u") == [(1, "x", 7)]
+
+
+@pytest.mark.parametrize(
+    ("column", "following"),
+    [("serial", 6), ("int generated always as identity (start with 100)", 100)],
+)
+def test_new_rows_are_numbered_after_the_loaded_ones(sync, rows, database, column, following):
+    db = database("postgres")
+    db(f'create table "T" ("Id" {column} primary key, name text)')
+    sync(rows("(1, 'a'), (5, 'b')"), db.at("T"))
+    assert db('insert into "T" default values returning "Id"') == [(following,)]
+
+
+def test_a_table_is_created_and_found_in_a_schema_of_mixed_case(sync, rows, database):
+    db = database("postgres")
+    db('create schema "Sales"')
+    for _ in range(2):
+        sync(rows("(1, 'a')"), db.at("Sales.Orders", create=True))
+    assert db('select count(*) from "Sales".orders') == [(2,)]
+
+
+@pytest.mark.parametrize("table", ["u", "Main.U"])
+def test_duckdb_computes_its_generated_columns(sync, database, table):
+    db = database("duckdb")
+    db("create table u (id int, twice int as (id * 2))", "insert into u values (1)")
+    db("create schema other", "create table other.u (n int, id int as (n))")
+    sync(db.at(sql="select 2 as id, 0 as twice"), db.at(table), mode="upsert", keys="id")
+    assert db("select * from u order by id") == [(1, 2), (2, 4)]

@@ -93,6 +93,22 @@ def test_rows_that_arrive_with_the_watermarks_value_are_loaded_once(sync, databa
     assert target("select id from t order by id") == [(1,), (2,), (3,), (4,)]
 
 
+@pytest.mark.parametrize("declared", ["datetime", "text"])
+def test_sqlites_times_are_compared_as_times_however_they_are_written(sync, database, declared):
+    source, target = database("sqlite"), database("postgres")
+    source(
+        f"create table t (id integer, seen {declared})",
+        "insert into t values (0, '2027-01-03T23:00:00'), (1, '2027-01-04 10:00:00'), "
+        "(2, '2027-01-03 23:00:00-05:00'), (3, '2027-01-04T11:00:00Z')",
+    )
+    incremental = {"column": "seen", "initial": "2027-01-04T00:00:00"}
+    keys = {"mode": "upsert", "keys": "id", "incremental": incremental}
+    assert sync(source.at("t"), target.at("t", create=True), **keys) == 3
+    source("insert into t values (4, '2027-01-04 12:00:00')")
+    assert sync(source.at("t"), target.at("t"), **keys) == 2
+    assert target("select id from t order by id") == [(1,), (2,), (3,), (4,)]
+
+
 def test_the_watermark_moves_only_with_a_commit_and_never_to_infinity(sync, database):
     db = database("postgres")
     db(

@@ -68,6 +68,10 @@ class Reader:
     def at_least(self, column: Column, value: str) -> str:
         return f"{self.name_of(column)} >= {self.literal(column.type, value)}"
 
+    def since(self, column: Column, mark: str) -> str:
+        """For a watermark, where a row too many does no harm."""
+        return self.at_least(column, mark)
+
     def less_than(self, column: Column, value: str) -> str:
         return f"{self.name_of(column)} < {self.literal(column.type, value)}"
 

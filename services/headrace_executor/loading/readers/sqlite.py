@@ -6,6 +6,7 @@ from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import Pair
 from headrace_executor.loading.types import sqlite as types
+from headrace_executor.loading.values.moments import MOMENT
 
 VIEW = "headrace_source"
 AS_BYTES = r"CASE WHEN {0} IS NOT NULL THEN '\x' || lower(hex({0})) END"
@@ -25,6 +26,18 @@ class SqliteReader(Reader):
         kinds = {column.name: found.get(column.name, column.type) for column in columns}
         # What looks like a number in a column of floats has been made a float.
         return [Column(n, replace(t, loose=t.kind is not Kind.FLOAT)) for n, t in kinds.items()]
+
+    def since(self, column: Column, mark: str) -> str:
+        """Times are text here, which sorts otherwise if their separators or zones differ."""
+        as_text = self.at_least(column, mark)
+        if not MOMENT.fullmatch(mark):
+            return as_text
+        name, time = self.name_of(column), self.session.dialect.quote_text(mark)
+        # The first half can use an index. No two zones are further apart than that.
+        return (
+            f"({name} >= coalesce(date({time}, '-2 days'), {time}) "
+            f"AND coalesce(julianday({name}) >= julianday({time}), {as_text}))"
+        )
 
     async def _found(self, columns: list[Column]) -> dict[str, Type]:
         if not columns:

@@ -38,7 +38,9 @@ def worded(text: str, source: Type) -> str:
 
 def as_text(text: str, source: Type, target: Type) -> str:
     text = worded(text, source)
-    if target.padded and source.padded:
+    # Postgres gives the padding back, so a text that fills the column keeps its spaces.
+    fills = target.dialect == "postgres" and len(text) == target.size
+    if target.padded and (source.padded or fills):
         text = text.rstrip(" ")
     elif target.padded and text.endswith(" "):
         raise MisfitError("ends in a space, which the column would drop")

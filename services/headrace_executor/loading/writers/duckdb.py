@@ -1,5 +1,7 @@
 """Loads DuckDB, which is given each batch as one string and takes it apart itself."""
 
+from dataclasses import replace
+
 from headrace.definitions.problems import quoted
 from headrace_executor.errors import JobError
 from headrace_executor.loading.columns import Column, Kind, Type
@@ -9,6 +11,15 @@ from headrace_executor.loading.types import duckdb as types
 from headrace_executor.loading.values.arrays import leaf_of
 from headrace_executor.loading.writers.writer import Writer
 
+GENERATED = """
+    SELECT column_name FROM information_schema.columns
+    WHERE is_generated = 'ALWAYS' AND lower(table_name) = lower({table})
+    AND lower({place}) IN (
+        lower(table_catalog || '.' || table_schema),
+        CASE WHEN table_catalog = current_database() THEN lower(table_schema) END,
+        CASE WHEN table_schema = 'main' THEN lower(table_catalog) END
+    )
+"""
 ESCAPES = {**ESCAPED, b"0": b"\0"}
 NEVER_ESCAPED = (Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.DATE, Kind.TIMESTAMP)
 
@@ -40,7 +51,12 @@ class DuckdbWriter(Writer):
         )
 
     async def _described(self) -> list[Column]:
-        return await types.columns_of(self.session, f"SELECT * FROM {self.table}")
+        columns = await types.columns_of(self.session, f"SELECT * FROM {self.table}")
+        text, (*above, table) = self.session.dialect.quote_text, self.parts
+        place = text(".".join(above)) if above else "current_schema()"
+        found = await self.session.rows_of(GENERATED.format(table=text(table), place=place))
+        generated = {name for (name,) in found}
+        return [replace(column, generated=column.name in generated) for column in columns]
 
     def _declaration(self, source: Type, *, is_key: bool) -> str:
         return types.declaration(source)

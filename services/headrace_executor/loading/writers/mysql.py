@@ -86,10 +86,16 @@ class MysqlWriter(Writer):
         return self.stage_name
 
     async def write(self, table: str, feed: Feed) -> None:
+        await self.session.execute("SET @headrace_mode = @@sql_mode, @headrace_zone = @@time_zone")
         await self.session.execute(STRICT)
         if any(pair.target.type.kind is Kind.INSTANT for pair in feed.plan.pairs):
             await self.session.execute("SET time_zone = '+00:00'")
         await super().write(table, feed)
+
+    async def count(self, condition: str) -> int:
+        """The condition must mean what it meant before `write` changed the settings."""
+        await self.session.execute("SET sql_mode = @headrace_mode, time_zone = @headrace_zone")
+        return await super().count(condition)
 
     async def commit(self) -> None:
         if self._creation:
@@ -124,7 +130,9 @@ class MysqlWriter(Writer):
         quoted = map(self.session.dialect.quote_name, keys)
         same = " AND ".join(f"t.{key} = {stage}.{key}" for key in quoted)
         await self.session.execute(f"DELETE {stage} FROM {stage} JOIN {self.table} AS t ON {same}")
-        await self.session.execute(f"{self._insert_into(names)} SELECT * FROM {stage}")
+        # Even an INSERT of no rows fails if it leaves out a column that has no default.
+        if await self.session.rows_of(f"SELECT 1 FROM {stage} LIMIT 1"):
+            await self.session.execute(f"{self._insert_into(names)} SELECT * FROM {stage}")
 
     async def _described(self) -> list[Column]:
         return await types.columns_of(self.session, self.table)

@@ -24,6 +24,15 @@ CASCADING = """
     SELECT DISTINCT conrelid::regclass::text FROM pg_constraint
     WHERE confrelid = to_regclass({}) AND confdeltype IN ('c', 'n', 'd') {}
 """
+SEQUENCES = """
+    SELECT attname, seqrelid::regclass::text, seqmax FROM pg_attribute
+    JOIN pg_depend ON (refobjid, refobjsubid) = (attrelid, attnum) AND deptype IN ('a', 'i')
+    JOIN pg_sequence ON seqrelid = objid AND classid = 'pg_class'::regclass
+    WHERE attrelid = to_regclass({}) AND seqincrement > 0 AND NOT seqcycle
+    AND atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
+    AND has_table_privilege(seqrelid, 'SELECT') AND has_table_privilege(seqrelid, 'UPDATE')
+    AND has_column_privilege(attrelid, attnum, 'SELECT')
+"""
 # The driver hears of an error, and of the count, only at the end of a COPY.
 SECONDS_A_COPY = 0.5
 PLACE = re.compile(r'^COPY .*?, line (\d+)(?:, column (.*?): "(.*)"\Z)?', re.MULTILINE | re.DOTALL)
@@ -82,6 +91,15 @@ class PostgresWriter(Writer):
             if feed.plan.binary:
                 feed.written(count)
         return None
+
+    async def advance_sequences(self, names: list[str]) -> None:
+        for name, sequence, most in await self.session.rows_of(SEQUENCES.format(self._name)):
+            if name in names:
+                column, text = self._list([name]), self.session.dialect.quote_text(str(sequence))
+                await self.session.execute(
+                    f"SELECT setval({text}, top) FROM {sequence}, (SELECT max({column}) AS top "
+                    f"FROM {self.table} WHERE {column} <= {most}) loaded WHERE top >= last_value"
+                )
 
     async def _some(self, batch: bytes, feed: Feed) -> AsyncIterator[bytes]:
         """The rows of one COPY. A trigger or a foreign key must see all of them in one."""

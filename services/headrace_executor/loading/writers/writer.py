@@ -100,6 +100,15 @@ class Writer(ABC):
         await self.take_turn()
         await self._merge(names, keys)
 
+    async def count(self, condition: str) -> int:
+        """Of the rows that `clear` would delete. Nothing is written after it."""
+        question = f"SELECT count(*) FROM {self.table} WHERE ({condition}\n)"
+        [(found,)] = await self.session.rows_of(question)
+        return int(found or 0)
+
+    async def advance_sequences(self, names: list[str]) -> None:  # noqa: B027
+        """Where the database would number its next row like one that was loaded."""
+
     async def commit(self) -> None:
         await self.session.commit()
 
