@@ -7,6 +7,7 @@ from headrace_executor.context import Context, Result
 from headrace_executor.loading.columns import Kind
 from headrace_executor.loading.load import load
 from headrace_executor.loading.phrases import rendered
+from headrace_executor.sheets.date_formats import expression_for
 from headrace_executor.sheets.options import Options
 from headrace_executor.sheets.source import SheetSource, open_source
 from headrace_executor.tables import TableWriter
@@ -23,6 +24,7 @@ TYPE_NAMES = {
 def options_of(context: Context, job: ExcelJob) -> Options:
     return Options(
         sheet=job.sheet and rendered(context, "sheet", job.sheet, Language.TEXT),
+        dates=job.date_format and expression_for(job.date_format),
         timezone=context.work.scope.timezone,
         wanted=[column.from_ for column in job.columns],
         **job.model_dump(include=set(Options.__slots__) - {"sheet"}),

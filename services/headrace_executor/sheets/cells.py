@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
+from functools import cache
 from typing import NamedTuple
 
 from headrace.definitions.problems import quoted
@@ -94,6 +95,13 @@ def error_cell(error: str) -> Broken:
 def letters(column: int) -> str:
     rest, last = divmod(column, 26)
     return (letters(rest - 1) if rest else "") + chr(ord("A") + last)
+
+
+@cache
+def column_of(name: str) -> int:
+    if not (name.isascii() and name.isalpha() and len(name) <= 3):
+        raise ValueError(f"there is no column {name[:10]}")
+    return sum((ord(c) - 64) * 26**power for power, c in enumerate(reversed(name.upper()))) - 1
 
 
 def place(

@@ -1,7 +1,8 @@
 """The process that parses a file: with a job's rights, in bounded memory, and easily ended.
 
 It takes a request as JSON on standard input. Rows go to standard output as frames, and all else to
-standard error as lines of JSON.
+standard error as lines of JSON. Once it has dropped its rights it may be unable to import, even
+from the standard library.
 """
 
 import codecs
@@ -24,7 +25,7 @@ from headrace_executor.sheets.options import Options
 
 WORK = Path("~work")
 TABLE = WORK / "table"
-# Those of zip archives and workbooks. The jobs' user may be unable to import them later.
+# Those of zip archives and workbooks.
 CODECS = (
     *("utf-16-le", "utf-16-be", "utf-16", "latin-1", "ascii", "mac-roman"),
     *(f"cp{page}" for page in (437, 850, 874, 932, 936, 949, 950, *range(1250, 1259))),

@@ -2,16 +2,18 @@
 
 import re
 import unicodedata
+from calendar import month_name
 from datetime import date, datetime, time, timedelta, timezone
 
-from headrace.templates.dates.patterns import MONTHS, Field, parse_pattern
 from headrace_executor.sheets.cells import Moment
 
 ORDERS = ("dd/MM/yyyy", "MM/dd/yyyy")
 LONGEST = 100
 PIVOT = 69  # as in POSIX: 68 is 2068, and 69 is 1969
 MONTH_NUMBERS = {"sept": 9} | {
-    name[:length].lower(): number for number, name in enumerate(MONTHS, 1) for length in (3, 9)
+    name[:length].lower(): number
+    for number, name in enumerate(month_name[1:], 1)
+    for length in (3, 9)
 }
 
 ZONE = r"Z|UTC|GMT|[-+]\d\d(?::?\d\d)?"
@@ -44,36 +46,6 @@ SHORT_YEAR = re.compile(
 )
 TIME = re.compile(CLOCK, FLAGS)
 DURATION = re.compile(r"(-?)(\d{1,7}):([0-5]\d)(?::([0-5]\d(?:\.\d{1,6})?))?", FLAGS)
-FIELDS = {
-    **dict.fromkeys("dHhms", r"\d\d?"),
-    **dict.fromkeys("yY", r"\d{4}"),
-    **dict.fromkeys("XZ", ZONE),
-    "M": r"\d\d?",
-    "S": r"\d{1,6}",
-    "a": "[AP]M",
-    "E": "[a-z]+",
-}
-GROUPS = {"Y": "y", "h": "H", "S": "fraction", "X": "zone", "Z": "zone"}
-
-
-def compile_format(date_format: str) -> re.Pattern[str]:
-    """A Java pattern. One with no time of day also reads dates that have one."""
-    parts = parse_pattern(date_format)
-    pieces = []
-    for before, part, after in zip(("", *parts), parts, (*parts[1:], ""), strict=False):
-        if isinstance(part, str):
-            pieces.append(re.escape(part))
-            continue
-        form = FIELDS[part.letter]
-        if part.letter == "M" and part.width > 2:
-            form = "[a-z]{3,9}"
-        elif part in (("y", 2), ("Y", 2)):
-            form = r"\d\d"
-        elif isinstance(before, Field) or isinstance(after, Field):
-            form = form.replace(r"\d\d?", r"\d\d" if part.width > 1 else r"\d\d?")
-        pieces.append(f"(?P<{GROUPS.get(part.letter, part.letter)}>{form})")
-    timed = any(isinstance(part, Field) and part.letter in "HhmsSaXZ" for part in parts)
-    return re.compile("".join(pieces) + ("" if timed else THEN_CLOCK), FLAGS)
 
 
 def readings(text: str, given: re.Pattern[str] | None = None) -> dict[str, Moment]:

@@ -1,8 +1,9 @@
 """How do rows travel from the child process, each with its number in the sheet?"""
 
+import os
 import struct
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import IO, NamedTuple
 
 SIZES = struct.Struct("QQ")
@@ -19,8 +20,21 @@ def write_frame(file: IO[bytes], frame: Frame) -> None:
     file.writelines([SIZES.pack(len(numbers), len(frame.lines)), numbers, frame.lines])
 
 
-def read_frames(file: IO[bytes]) -> Iterator[Frame]:
-    file.seek(0)
-    while sizes := file.read(SIZES.size):
-        numbers, lines = map(file.read, SIZES.unpack(sizes))
-        yield Frame(array("I", numbers), lines)
+class Frames:
+    """Reads a file that may still grow."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file.fileno()
+        self._offset = 0
+
+    def next(self) -> Frame | None:
+        """None while no further frame is whole."""
+        start, size = self._offset + SIZES.size, os.fstat(self._file).st_size
+        if size < start:
+            return None
+        numbers, lines = SIZES.unpack(os.pread(self._file, SIZES.size, self._offset))
+        if size < start + numbers + lines:
+            return None
+        self._offset = start + numbers + lines
+        data = os.pread(self._file, numbers + lines, start)
+        return Frame(array("I", data[:numbers]), data[numbers:])

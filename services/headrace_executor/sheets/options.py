@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """The keys of the job, as plain values: the child process does without its model."""
+    """The keys of the job, as plain values: the child process starts faster without its model."""
 
     sheet: str | None = None
     header_row: int | None = None
     first_row: int | None = None
     footer_rows: int | None = None
-    date_format: str | None = None
+    dates: str | None = None
+    """`date_format` as a regular expression."""
     decimal_mark: str | None = None
     encoding: str = "utf-8"
     delimiter: str | None = None

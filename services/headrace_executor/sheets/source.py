@@ -17,8 +17,9 @@ from headrace_executor.context import Context
 from headrace_executor.errors import JobError
 from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.source import Deliver, Pair, Plan
+from headrace_executor.loading.transfer import together
 from headrace_executor.sheets.cells import place
-from headrace_executor.sheets.frames import read_frames
+from headrace_executor.sheets.frames import Frames
 from headrace_executor.sheets.options import Options
 
 CHILD = (sys.executable, "-P", "-m", "headrace_executor.sheets.child")
@@ -54,17 +55,36 @@ class SheetSource:
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:
         wanted = [(p.index, p.target.type.kind.name, p.target.type.scale) for p in plan.pairs]
-        await self._ask({"wanted": wanted}, self._rows.write)
-        frames = read_frames(self._rows)
-        while frame := await asyncio.to_thread(next, frames, None):
-            await deliver(frame.lines)
+        grown, ended = asyncio.Event(), False
+
+        def keep(data: bytes) -> None:
+            self._rows.write(data)
+            self._rows.flush()
+            grown.set()
+
+        async def write() -> None:
+            nonlocal ended
+            await self._ask({"wanted": wanted}, keep)
+            ended = True
+            grown.set()
+
+        async def forward() -> None:
+            frames, last = Frames(self._rows), False
+            while not last:
+                await grown.wait()
+                grown.clear()
+                last = ended
+                while frame := frames.next():
+                    await deliver(frame.lines)
+
+        await together(write(), forward())
 
     def place(self, row: int | None, pair: Pair | None) -> str:
         column = None if pair is None else list(self._names)[pair.index]
         return self._place(self._sheet, None if row is None else self._number_of(row), column)
 
     def _number_of(self, row: int) -> int | None:
-        for frame in read_frames(self._rows):
+        for frame in iter(Frames(self._rows).next, None):
             if row < len(frame.numbers):
                 return frame.numbers[row]
             row -= len(frame.numbers)
@@ -114,7 +134,8 @@ class Answer:
 
     def take_rows(self, data: bytes) -> None:
         try:
-            self._take(data)
+            if not self.fault:
+                self._take(data)
         except OSError as error:  # the event loop would swallow it, and rows would be missing
             self.fault = error.strerror
 

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, time, timedelta
+from typing import TypeVar, cast
 
 from headrace_executor.loading.columns import Kind
 from headrace_executor.sheets import dates, numbers
 from headrace_executor.sheets.cells import Cell, Moment
 from headrace_executor.sheets.options import Options
+
+T = TypeVar("T")
 
 ENDLESS = frozenset({"NaN", "nan", "inf", "-inf", "Infinity", "-Infinity"})
 WHOLE = "-?(?:0|[1-9][0-9]{0,11})"
@@ -41,7 +44,7 @@ def joined(texts: Collection[str]) -> str:
 
 class Survey:
     def __init__(self, options: Options) -> None:
-        self.format = dates.compile_format(options.date_format) if options.date_format else None
+        self.format = re.compile(options.dates, dates.FLAGS) if options.dates else None
         self.units: set[str] = set()
         self.kinds: set[Kind] = set()
         self.first_words: tuple[int, str] | None = None
@@ -81,15 +84,17 @@ class Survey:
         if self._all_in_format and self.format:
             texts = (str(cell) for cell in set(cells) if isinstance(cell, str | int))
             self._all_in_format = all(dates.moment_of(self.format.fullmatch(t)) for t in texts)
-        if int in types and any(type(cell) is int and cell.bit_length() > 63 for cell in cells):
-            self.kinds.add(Kind.DECIMAL)
+        if int in types:
+            whole = cast(Sequence[int], cells) if len(types) == 1 else of_type(int, cells)
+            if max(whole) >= 2**63 or min(whole) < -(2**63):
+                self.kinds.add(Kind.DECIMAL)
         if float in types and Kind.FLOAT not in self.kinds:
-            self.kinds.add(float_kind({cell for cell in cells if type(cell) is float}))
+            self.kinds.add(float_kind(set(of_type(float, cells))))
         if str in types:
             self._add_texts(rows, cells)
 
     def _add_texts(self, rows: Sequence[int], cells: Sequence[Cell]) -> None:
-        texts = dict.fromkeys(cell for cell in cells if type(cell) is str)
+        texts = dict.fromkeys(of_type(str, cells))
         together = joined(texts)
         if WHOLES.fullmatch(together):
             self.kinds.add(Kind.INTEGER)
@@ -136,6 +141,10 @@ class Survey:
         if number.unit not in ("", "%"):
             self.units.add(number.unit)
         return Kind.TEXT if number.code else Kind.INTEGER
+
+
+def of_type(wanted: type[T], cells: Sequence[Cell]) -> list[T]:
+    return [cell for cell in cells if type(cell) is wanted]
 
 
 def only(found: set[str]) -> str | None:

@@ -90,7 +90,8 @@ def check_widths(batches: Iterator[Batch], header: Row) -> None:
     usual = 0
     for batch in batches:
         if not usual:
-            usual = Counter(batch.widths).most_common(1)[0][0]
+            counts = Counter(batch.widths)
+            usual = max(counts, key=counts.__getitem__)
             usual = usual if header.number == 0 or usual >= named else len(header.cells)
         most = len(header.cells) or usual
         beyond = batch.columns[most:]

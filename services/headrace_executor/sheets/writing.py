@@ -83,8 +83,10 @@ class Writer:
         if types <= {int, float} and kind in (Kind.DECIMAL, Kind.FLOAT):
             texts = list(map(repr, cells))
             return texts if FRACTIONS.fullmatch(joined(texts)) else None
-        if (types, kind) in (({date}, Kind.DATE), ({datetime}, Kind.TIMESTAMP)):
+        if types == {date} and kind is Kind.DATE:
             return list(map(str, cells))
+        if types <= {date, datetime} and kind is Kind.TIMESTAMP:
+            return [f"{cell} 00:00:00" if type(cell) is date else str(cell) for cell in cells]
         return None
 
     def _stays(self, together: str) -> bool:

@@ -21,9 +21,11 @@ from headrace_executor.sheets.cells import (
     Sheet,
     SheetError,
     Tidy,
+    column_of,
     error_cell,
 )
 from headrace_executor.sheets.limits import GIB, MOST_BYTES
+from headrace_executor.sheets.plain_rows import PlainRows, Reader, plain_texts
 from headrace_executor.sheets.shared_texts import SharedTexts
 from headrace_executor.sheets.xml_parts import Part, text_in, unescaped
 
@@ -44,6 +46,7 @@ class Workbook:
             )
         self._archive = archive
         self._tidy = tidy
+        self._readers = cache(self._reader_for)
         self._names = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
         main = dict(self._links("").values()).get("officeDocument", "xl/workbook.xml")
         if main not in self._names or not main.endswith(".xml"):
@@ -65,21 +68,21 @@ class Workbook:
 
     def _rows(self, name: str, merges: list[Merge]) -> Iterator[Row]:
         part, number = Part(self._archive.open(self._names[name])), 0
-        for row in part.children("{*}sheetData"):
-            previous, number = number, int(row.get("r") or number + 1)
-            if number <= previous:
-                raise ValueError(f"row {number} follows row {previous}")
-            yield Row(number, self._cells(row))
+        for row in part.children("{*}sheetData", b"</row>", PlainRows(self._readers).read):
+            if isinstance(row, Element):
+                row = Row(int(row.get("r") or number + 1), self._cells(row))
+            if row.number <= number:
+                raise ValueError(f"row {row.number} follows row {number}")
+            number = row.number
+            yield row
         for merge in part.root.iterfind("{*}mergeCells/{*}mergeCell"):
             first, _, last = merge.attrib["ref"].partition(":")
             (top, left), (bottom, right) = position(first), position(last or first)
             merges.append(Merge(top, bottom, left, right))
 
     def _cells(self, row: Element) -> list[Cell]:
-        """The hot loop: the usual cells are read in place."""
         space = row.tag.removesuffix("row")
         value_tag, formula_tag = space + "v", space + "f"
-        strings, showings, number_of = self._strings, self._showings, formats.number_of
         cells: list[Cell] = []
         column = -1
         for element in row:
@@ -90,13 +93,11 @@ class Workbook:
             kind, stored = element.get("t", "n"), element.findtext(value_tag)
             if element[0].tag == formula_tag and self._not_computed(kind, stored):
                 cell: Cell = Broken(f"={element[0].text or ''}", NOT_COMPUTED)
-            elif kind == "n" and stored:
-                show = showings.get(element.get("s", "0"))
-                cell = show(float(stored)) if show else number_of(stored)
-            elif kind == "s" and stored:
-                cell = strings[int(stored)]
+            elif stored:
+                cell = self._readers(kind, element.get("s", "0"))(stored)
             else:
-                cell = self._other(kind, stored, element.find(space + "is"))
+                inline = element.find(space + "is")
+                cell = None if inline is None else self._tidy(text_in(inline))
             if cell is None:
                 continue
             if column != len(cells):
@@ -113,28 +114,29 @@ class Workbook:
             self._zero_is_missing = False
         return self._zero_is_missing
 
-    def _other(self, kind: str, stored: str | None, inline: Element | None) -> Cell:
-        if inline is not None:
-            return self._tidy(text_in(inline))
-        if not stored:
-            return None
-        if kind == "b":
-            return stored in TRUE
-        if kind == "e":
-            return self._tidy(stored) and error_cell(stored)
-        if kind == "d":
-            if "-" not in stored[:8]:
-                return time.fromisoformat(stored)
-            moment = datetime.fromisoformat(stored).replace(tzinfo=None)
-            return moment.date() if moment.time() == time.min else moment
-        return self._tidy(unescaped(stored))
+    def _reader_for(self, kind: str, style: str) -> Reader:
+        tidy, strings = self._tidy, self._strings
+        match kind:
+            case "n":
+                show = self._showings.get(style)
+                return (lambda stored: show(float(stored))) if show else formats.number_of
+            case "s":
+                return lambda stored: strings[int(stored)]
+            case "b":
+                return lambda stored: stored in TRUE
+            case "e":
+                return lambda stored: tidy(stored) and error_cell(stored)
+            case "d":
+                return iso_moment
+        return lambda stored: tidy(unescaped(stored))
 
     @cached_property
     def _strings(self) -> SharedTexts:
         if (name := self._part("sharedStrings")) is None:
             return SharedTexts([], self._tidy)
-        items = Part(self._archive.open(self._names[name])).children(".")
-        return SharedTexts(map(text_in, items), self._tidy)
+        items = Part(self._archive.open(self._names[name])).children(".", b"</si>", plain_texts)
+        texts = (text_in(item) if isinstance(item, Element) else item for item in items)
+        return SharedTexts(texts, self._tidy)
 
     @cached_property
     def _showings(self) -> dict[str, formats.Showing | None]:
@@ -176,11 +178,11 @@ class Workbook:
         }
 
 
-@cache
-def column_of(name: str) -> int:
-    if not (name.isascii() and name.isalpha() and len(name) <= 3):
-        raise ValueError(f"there is no column {name[:10]}")
-    return sum((ord(c) - 64) * 26**power for power, c in enumerate(reversed(name.upper()))) - 1
+def iso_moment(stored: str) -> Cell:
+    if "-" not in stored[:8]:
+        return time.fromisoformat(stored)
+    moment = datetime.fromisoformat(stored).replace(tzinfo=None)
+    return moment.date() if moment.time() == time.min else moment
 
 
 def position(reference: str) -> tuple[int, int]:

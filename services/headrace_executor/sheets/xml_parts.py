@@ -1,11 +1,13 @@
 """How is a long XML part of a workbook read without holding all of it?"""
 
 import re
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Callable, Iterator
+from typing import IO, TypeVar
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
 
 from headrace_executor.sheets.cells import SheetError
+
+T = TypeVar("T")
 
 CHUNK = 64 * 1024
 ESCAPE = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")
@@ -27,22 +29,43 @@ class Part:
     def root(self) -> Element:
         return self._holder[0]
 
-    def children(self, path: str) -> Iterator[Element]:
-        """Of the element at this path from the root."""
-        parent = None
-        with self._file:
-            while chunk := self._file.read(CHUNK):
-                if not len(self._holder) and b"<!DOCTYPE" in chunk:
-                    raise SheetError("it has a DOCTYPE, which no workbook has. Save it again")
-                self._parser.feed(chunk)
-                if parent is None and len(self._holder):
-                    parent = self.root.find(path)
-                if parent is not None:
-                    yield from parent[:-1]
-                    del parent[:-1]
-            self._parser.close()
+    def children(
+        self, path: str, end: bytes, shortcut: Callable[[bytes], list[T] | None]
+    ) -> Iterator[Element | T]:
+        """Of the element at this path from the root, each of which closes with `end`.
+
+        A stretch of whole children that `shortcut` can read never reaches the parser.
+        """
+        parent, between, plain = None, False, True
+        for stretch in self._stretches(end):
+            if not len(self._holder) and b"<!DOCTYPE" in stretch:
+                raise SheetError("it has a DOCTYPE, which no workbook has. Save it again")
+            plain = plain and b"<!" not in stretch  # in a comment or CDATA, tags are no tags
+            whole = plain and stretch.endswith(end)
+            if between and whole and parent is not None and (read := shortcut(stretch)):
+                yield from parent[:]
+                del parent[:]
+                yield from read
+                continue
+            self._parser.feed(stretch)
+            between = whole
+            if parent is None and len(self._holder):
+                parent = self.root.find(path)
+            if parent is not None:
+                yield from parent[:-1]
+                del parent[:-1]
+        self._parser.close()
         if (parent := self.root.find(path)) is not None:
             yield from parent
+
+    def _stretches(self, end: bytes) -> Iterator[bytes]:
+        rest = b""
+        with self._file:
+            while chunk := self._file.read(CHUNK):
+                before, found, after = (rest + chunk).rpartition(end)
+                yield before + found or after
+                rest = after if found else b""
+        yield rest
 
 
 def text_in(item: Element) -> str:

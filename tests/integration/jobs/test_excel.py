@@ -28,7 +28,7 @@ def load(api, do, warehouse):
 
 
 def family(stack):
-    """The executors that are at work on a file, and the processes that read for them."""
+    """Each process that reads a file, after its executor."""
     found = []
     for process in psutil.Process(stack.process.pid).children(recursive=True):
         with contextlib.suppress(psutil.Error):
@@ -135,11 +135,19 @@ def test_a_cancel_ends_the_reader_which_has_a_jobs_rights(stack, api, do, wareho
 
 @pytest.mark.timeout(400)
 def test_600_000_rows_of_ten_columns_load_within_512_mb(stack, api, warehouse):
-    def row(n):
-        numbers = f"<c><v>{n}</v></c>" * 4 + f"<c><v>{n}.25</v></c>" * 3
-        return f'<row>{numbers}<c s="1"><v>{40000 + n % 999}</v></c>{words(f"user {n}", "x")}</row>'
+    shape = "".join(
+        [
+            *(f'<c r="{name}#"><v>#</v></c>' for name in "ABCD"),
+            *(f'<c r="{name}#"><v>#.25</v></c>' for name in "EFG"),
+            '<c r="H#" s="1"><v>46000</v></c>',
+            *(f'<c r="{name}#" t="inlineStr"><is><t>user #</t></is></c>' for name in "IJ"),
+        ]
+    )
 
-    data = written([f"<row>{words(*'abcdefghij')}</row>", *map(row, range(600_000))])
+    def row(number):
+        return f'<row r="#">{shape}</row>'.replace("#", str(number))
+
+    data = written([f"<row>{words(*'abcdefghij')}</row>", *map(row, range(2, 600_002))])
     ok(api.put("files/big.xlsx", content=data))
     target = TARGET | {"create": True}
     api.apply(workflow({"name": "j", "type": "excel", "file": "big.xlsx", "target": target}))
@@ -153,5 +161,5 @@ def test_600_000_rows_of_ten_columns_load_within_512_mb(stack, api, warehouse):
         time.sleep(0.2)
     assert job(api.read(run), "j")["output"] == 600_000
     assert 0 < peak < 512 * MEGABYTE
-    assert ask(warehouse, "select sum(a), count(distinct i) from t") == [(179_999_700_000, 600_000)]
+    assert ask(warehouse, "select sum(a), count(distinct i) from t") == [(180_000_900_000, 600_000)]
     assert "Read 500,000 rows" in api.logs(run, "j", stream="run")

@@ -7,6 +7,7 @@ from headrace_executor.loading import lines
 from headrace_executor.loading.columns import Kind
 from headrace_executor.sheets import steps
 from headrace_executor.sheets.cells import SheetError, place
+from headrace_executor.sheets.date_formats import expression_for
 from headrace_executor.sheets.options import Options
 
 
@@ -21,7 +22,8 @@ class Read(NamedTuple):
 def read(tmp_path):
     """Into the kinds that `create` would make, but for those in `into`, by name."""
 
-    def read_file(data, into=None, scale=None, **keys):
+    def read_file(data, into=None, scale=None, date_format=None, **keys):
+        keys["dates"] = date_format and expression_for(date_format)
         path, options, log = tmp_path / "file", Options(**keys), []
         path.write_bytes(data.encode() if isinstance(data, str) else data)
         table = steps.survey(path, tmp_path, options, log.append)

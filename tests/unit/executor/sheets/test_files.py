@@ -98,6 +98,40 @@ def test_late_texts_of_a_long_list_are_read_like_early_ones(read):
     assert read(data, header_row=0).rows == [[f"é{number}"] for number in numbers]
 
 
+def test_plain_rows_are_read_just_as_the_xml_parser_reads_them(read):
+    seeded = random.Random(2)
+    usual = [
+        "><v>-1.5</v></c>",
+        ' t="n"><v>12</v></c>',
+        ' s="1"><v>46000</v></c>',
+        ' s="1"/>',
+        ' t="b"><v>1</v></c>',
+        ' t="s"><v>{}</v></c>',
+        ' t="inlineStr"><is><t xml:space="preserve"> </t></is></c>',
+        ' t="inlineStr"><is><t>é &lt;c&gt; &#233;\r\n_x0009_/> x</t></is></c>',
+    ]
+    rare = ["><f>1+1</f><v>2</v></c>", ' t="n" s="1"><v>46001</v></c>', "><v/></c>"]
+
+    def row(number):
+        ends = seeded.choices(usual + rare, [1000] * len(usual) + [1] * len(rare), k=4)
+        cells = (f'<c r="{name}{number}"{end}' for name, end in zip("ABDE", ends, strict=True))
+        return f'<row r="{number}">{"".join(cells).format(*seeded.sample(range(9000), 4))}</row>'
+
+    rows = [row(number) for number in range(1, 4001)]
+    items = "".join(f"<si><t>a &amp; _x0041_{number}</t></si>" for number in range(9000))
+    plain, parsed = (
+        written([note, *rows], sharedStrings=f'<sst xmlns="{NAMESPACE}">{note}{items}</sst>')
+        for note in ("", "<!-- leaves all to the parser -->")
+    )
+    found = read(plain, header_row=0, footer_rows=0)
+    assert len(found.rows) > 3900
+    assert found == read(parsed, header_row=0, footer_rows=0)
+
+
+def test_a_formula_with_no_value_is_seen_among_plain_rows(refusal):
+    assert "row 3002, column B" in refusal(xlsx([ROWS[0], *[ROWS[1]] * 3000, ["x", "=1"], ROWS[1]]))
+
+
 def test_the_digits_of_a_long_number_are_kept_where_the_file_has_them(read):
     data = written([f"<row>{words('a')}</row><row><c><v>12345678901234567891</v></c></row>"])
     assert read(data)[1:3] == (["decimal"], [["12345678901234567891"]])
