@@ -121,6 +121,11 @@ def test_a_sample_shows_the_first_rows_and_doubtful_cells_as_they_stand(api):
     assert table["rows"][0][2] == "2027-04-03"
 
 
+def test_a_sample_shows_whole_numbers_that_are_typed_with_a_mark(api):
+    ok(api.put("files/in.csv", content=b"a;b\n1.0;10,0\n-20.0;\n"))
+    assert ok(api.post("sample", json={"file": "in.csv"}))["rows"] == [[1, 10], [-20, None]]
+
+
 def test_a_cancel_ends_the_reader_which_has_a_jobs_rights(stack, api, do, warehouse):
     user = int(do("bash", script="id -u")["output"])
     ok(api.put("files/long.xlsx", content=written(["<row/>" * 100_000] * 1000)))
