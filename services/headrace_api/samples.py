@@ -7,9 +7,10 @@ import fastapi
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from headrace.definitions.connection import Connection
-from headrace.definitions.fields import Language, Model, Name, Text
+from headrace.definitions.fields import Language, Name, Text
 from headrace.definitions.file import S3
 from headrace.definitions.jobs import JOB_TYPES
+from headrace.definitions.jobs.excel import SheetReading
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.sync import Source
 from headrace.definitions.kinds import to_body
@@ -43,14 +44,11 @@ class Tested(BaseModel):
     error: str | None = None
 
 
-class SampleRequest(Model):
+class SampleRequest(SheetReading):
     source: Source | None = None
     """As in a `sync` job."""
     file: Text | None = None
-    """In place of `source`: as in an `excel` job, like the keys below."""
-    sheet: str | int | None = None
-    header_row: int | None = None
-    date_format: Text | None = None
+    """In place of `source`: as in an `excel` job, like the other keys."""
 
 
 @router.post("/connections/{name}/test")

@@ -24,6 +24,7 @@ def command(
     sheet: Annotated[str | None, Option(metavar="NAME", help="As in an excel job.")] = None,
     header_row: Annotated[int | None, Option(metavar="N", help="As in an excel job.")] = None,
     date_format: Annotated[str | None, Option(metavar="FORMAT", help="As in an excel job.")] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="As in an excel job.")] = None,
     pool: Pool = "default",
     wait: Wait = 30,
     as_json: AsJson = False,
@@ -32,7 +33,7 @@ def command(
     """An executor reads them as a sync or excel job would, and loads nothing."""
     source = stated({"connection": connection, "table": table, "sql": sql, "where": where})
     reading = {"file": file, "sheet": sheet, "header_row": header_row, "date_format": date_format}
-    body: Json = stated(reading)
+    body: Json = stated(reading | {"encoding": encoding})
     if source and not body and connection and (table is None) != (sql is None):
         body = {"source": source}
     elif source or file is None:

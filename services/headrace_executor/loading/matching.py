@@ -1,5 +1,6 @@
 """Which of the source's columns goes into which of the target's?"""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,11 +16,11 @@ Chosen = tuple[int, Column]
 
 
 def folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).casefold()
 
 
 def index_of(name: str, columns: Sequence[Column], owner: str, advice: str = "") -> int:
-    """The column of just that name, or else the only one that differs in case or spaces."""
+    """The column of just that name, or else the only one that differs in case, spaces or `_`."""
     names = [column.name for column in columns]
     found = [index for index, each in enumerate(names) if each == name] or [
         index for index, each in enumerate(names) if folded(each) == folded(name)
@@ -33,7 +34,7 @@ def index_of(name: str, columns: Sequence[Column], owner: str, advice: str = "")
     if len(alike) == 1:
         raise JobError(f"{owner} has {len(found)} columns named {quoted(name)}. Rename them")
     raise JobError(
-        f"{quoted(name)} could be {listed(map(quoted, alike))} in {owner}. Write it in that case"
+        f"{quoted(name)} could be {listed(map(quoted, alike))} in {owner}. Write it exactly so"
     )
 
 

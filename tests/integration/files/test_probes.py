@@ -91,6 +91,10 @@ def test_a_sample_has_the_first_rows_of_a_source(api, warehouse):
 def test_a_sample_has_the_first_rows_of_a_file(api):
     ok(api.put("files/in/people.csv", content="name,city\nAda,London\n"))
     assert ok(api.post("sample", json={"file": "in/people.csv"}))["rows"] == [["Ada", "London"]]
+    ok(api.put("files/old.csv", content="name\nZoë\n".encode("cp1252")))
+    assert ok(api.post("sample", json={"file": "old.csv", "encoding": "cp1252"}))["rows"] == [
+        ["Zoë"]
+    ]
     assert 'no file "none.csv"' in api.post("sample", json={"file": "none.csv"}).json()["detail"]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from headrace.definitions.fields import Language, Text, Texts
+from headrace.definitions.fields import Language, Model, Text, Texts
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import quoted
 
@@ -29,12 +29,9 @@ def valid_delimiter(delimiter: str) -> str:
     return delimiter
 
 
-class ExcelJob(LoadJob):
-    """Loads a sheet of an xlsx, xls or CSV file into a table, and returns the count of its rows."""
+class SheetReading(Model):
+    """How a sheet is read, by a job and for a sample alike."""
 
-    type: Literal["excel"]
-    file: Annotated[Text, Language.FILE]
-    """An uploaded file, or an s3:// path."""
     sheet: Annotated[Text | None, Language.TEXT] = None
     """Its name. Unless set: the first visible one that holds anything."""
     header_row: int | None = Field(default=None, ge=0, le=LAST_ROW)
@@ -55,3 +52,11 @@ class ExcelJob(LoadJob):
     """Of a CSV file."""
     delimiter: Annotated[Text, AfterValidator(valid_delimiter)] | None = None
     """Of a CSV file. Unless set: a comma, a semicolon, a tab or a bar, as its rows show."""
+
+
+class ExcelJob(SheetReading, LoadJob):
+    """Loads a sheet of an xlsx, xls or CSV file into a table, and returns the count of its rows."""
+
+    type: Literal["excel"]
+    file: Annotated[Text, Language.FILE]
+    """An uploaded file, or an s3:// path."""
