@@ -9,6 +9,7 @@ from urllib.parse import quote, quote_plus
 from pydantic import JsonValue
 
 from headrace.templates.pieces import MASK
+from headrace.templates.quoting.joining import spellings
 
 # A shorter part of a secret tells nothing, and masking it would riddle the log.
 SHORTEST_LINE = 3
@@ -28,6 +29,7 @@ def forms_of(secret: str) -> set[bytes]:
 
 
 def escaped(text: str) -> Iterator[str]:
+    yield from spellings(text)
     yield from (text, quote(text), quote(text, safe=""), quote_plus(text))
     for literal in (json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text)):
         yield literal[1:-1]
