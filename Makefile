@@ -17,7 +17,7 @@ demo: $(INSTALLED) ## Start Headrace and run the flights example
 	@exec $(BIN)/python examples/flights/demo.py
 
 test: lint ## Lint, then run every test on real servers (ARGS go to pytest)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(INSTALLED) ## Check style, formatting, types and the walls between packages
 	$(BIN)/ruff check
