@@ -16,6 +16,7 @@ from headrace.templates.rendering import Renderer
 from headrace.templates.scope import Response
 from headrace_executor.api import Api
 from headrace_executor.connectors.processes import Processes
+from headrace_executor.connectors.standby import Standby
 from headrace_executor.errors import JobError
 from headrace_executor.fetching import Fetcher
 from headrace_executor.masking import Masker
@@ -30,6 +31,7 @@ class Machine:
 
     settings: ExecutorSettings
     processes: Processes
+    standby: Standby
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from headrace.service.probes import serve_probes
 from headrace.service.settings import ExecutorSettings, SettingsError
 from headrace_executor.api import Api
 from headrace_executor.connectors.processes import Processes
+from headrace_executor.connectors.standby import Standby
 from headrace_executor.context import Machine
 from headrace_executor.jobs import TYPES
 from headrace_executor.reports import Reporter
@@ -37,7 +38,7 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
     asked_to_end = termination()
     api = Api(settings.url)
     with Processes(settings.stop_grace.total_seconds()) as processes:
-        slots = Slots(size, Machine(settings, processes), api)
+        slots = Slots(size, Machine(settings, processes, Standby(processes)), api)
         reporter = Reporter(settings.broker_url.get_secret_value(), pool, types, slots, api)
         log.info("started", executor=reporter.executor, pool=pool, types=types, slots=size)
         async with running(

@@ -51,7 +51,9 @@ STILL_LOST = Query(
     )
 )
 GIVE_UP = Query(
-    update(executors).where(executors.c.id == given("lost", executors.c.id)).values(gone=true())
+    update(executors)
+    .where(executors.c.id == given("lost", executors.c.id))
+    .values(gone=true(), turns=executors.c.turns + 1)
 )
 FORGET = Query(
     delete(executors).where(executors.c.gone, executors.c.seen_at < NOW - REMEMBERED, ~_holds_work)

@@ -102,7 +102,7 @@ class Reports:
             ]
 
         async def record(told: Outcome, step: Step, ids: Collection[UUID]) -> None:
-            await LOCK_EXECUTOR.run(step.db, id=executor)
+            await LOCK_EXECUTOR.run(step.db, holder=executor)
             await step.lock(ids)
             for attempt in await HELD.all(step.db, holder=executor):
                 if attempt["id"] == told.attempt:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import select, true, update
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.broker.messages import Outcome, Report
@@ -14,27 +14,37 @@ from headrace_supervisor.step import Step
 
 _STATED = ("id", "host", "pool", "types", "slots", "inbox", "report", "draining", "gone")
 _insert = insert(executors).values({name: given(name, executors.c[name]) for name in _STATED})
-# Locks the executor's row. It returns nothing for a report that a newer one has overtaken.
-SIGN_IN = Query(
+_holder = given("holder", executors.c.id)
+_this = executors.c.id == _holder
+_held = select(
+    *attempts.c["id", "run_id", "job", "item", "number", "timeout", "stop"],
+    attempts.c.handle.is_not(None).label("submitted"),
+    (NOW - attempts.c.started_at).label("elapsed"),
+).where(attempts.c.executor == _holder, attempt_is_running)
+HELD = Query(_held)
+LOCK_EXECUTOR = Query(update(executors).where(_this).values(turns=executors.c.turns + 1))
+_signed = (
     _insert.on_conflict_do_update(
         constraint=executors.primary_key,
         set_={
             **{name: _insert.excluded[name] for name in ("inbox", "report", "draining", "gone")},
             "repeated": executors.c.report == _insert.excluded.report,
+            "turns": executors.c.turns + 1,
             "seen_at": NOW,
         },
         where=executors.c.report <= _insert.excluded.report,
-    ).returning(executors.c.repeated)
+    )
+    .returning(executors.c.repeated, executors.c.turns)
+    .cte("signed")
 )
-LOCK_EXECUTOR = Query(
-    select(executors.c.id).where(executors.c.id == given("id", executors.c.id)).with_for_update()
-)
-HELD = Query(
+_turns_before = select(executors.c.turns).where(_this).scalar_subquery()
+_running = _held.subquery()
+# Locks the executor's row, and gives no row for a report that a newer one has overtaken.
+# Unless `current`, someone else had a turn after this statement's snapshot was taken.
+SIGN_IN = Query(
     select(
-        *attempts.c["id", "run_id", "job", "item", "number", "timeout", "stop"],
-        attempts.c.handle.is_not(None).label("submitted"),
-        (NOW - attempts.c.started_at).label("elapsed"),
-    ).where(attempts.c.executor == given("holder", attempts.c.executor), attempt_is_running)
+        _signed.c.repeated, (_signed.c.turns == _turns_before + 1).label("current"), _running
+    ).outerjoin_from(_signed, _running, true())
 )
 
 
@@ -56,8 +66,9 @@ class Visit:
 
 async def sign_in(step: Step, letter: Letter) -> Visit | None:
     report = letter.report
-    repeated = await SIGN_IN.value(
+    rows = await SIGN_IN.all(
         step.db,
+        holder=report.executor,
         id=report.executor,
         host=report.host,
         pool=report.pool,
@@ -68,8 +79,8 @@ async def sign_in(step: Step, letter: Letter) -> Visit | None:
         draining=report.draining,
         gone=report.leaving,
     )
-    if repeated is None:
+    if not rows:
         return None
-    # A statement of its own, so that it sees what was committed while the lock was awaited.
-    running = await HELD.all(step.db, holder=report.executor)
-    return Visit(report, letter.inbox, repeated, {row["id"]: row for row in running})
+    running = rows if rows[0]["current"] else await HELD.all(step.db, holder=report.executor)
+    by_id = {row["id"]: row for row in running if row["id"]}
+    return Visit(report, letter.inbox, rows[0]["repeated"], by_id)

@@ -43,6 +43,8 @@ class Command:
     """Headrace's own code: it starts as the executor's user, with `env` alone."""
     channel: int | None = None
     """A socket that is its standard input, on which it can also answer."""
+    gated: bool = False
+    """It is a bash, which runs what comes on the channel before it opens its script."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +115,8 @@ class Processes:
         argv, env = command.argv, command.env
         if not command.trusted:
             argv, env = self.user.command(argv, command.folder, env)
+        if command.gated:
+            env["BASH_ENV"] = "/dev/stdin"
         with input_file(command.stdin) as stdin, stdout.writing() as out, stderr.writing() as err:
             self.user.give(out)  # or the job could not open /dev/stdout
             self.user.give(err)

@@ -7,7 +7,9 @@ import signal
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.bash import BashJob
 from headrace.definitions.jobs.python import PythonJob
-from headrace_executor.connectors.processes import Command
+from headrace_executor.connectors.pipes import Reader
+from headrace_executor.connectors.processes import Command, Exit
+from headrace_executor.connectors.standby import SCRIPT
 from headrace_executor.connectors.urls import full_url, login
 from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
@@ -42,19 +44,31 @@ class Script:
             context.run_log.write("stderr", data)
             complaint.feed(data)
 
-        processes = context.machine.processes
-        async with processes.workplaces.holding(file, job.script or "") as folder:
-            if job.files:
-                await context.fetch_files(job.files, folder)
-            argv = [*interpreter, file, *job.args]
-            ended = await processes.run(
-                Command(argv, folder, stdout, stderr, context.retried, self.env, job.stdin)
-            )
+        standby = context.machine.standby
+        is_plain = file == SCRIPT and not (job.args or job.files or self.env) and job.stdin is None
+        if is_plain and (bash := standby.take(context.retried)):
+            ended = await bash.run(job.script or "", stdout, stderr)
+        else:
+            ended = await self._start(interpreter, file, stdout, stderr)
+        if is_plain:
+            standby.expect(context.retried)
         if ended.leftovers:
             context.submit_log.say(f"Stopped what the script left running ({ended.leftovers}).")
         if ended.status != 0:
             raise JobError(failure(ended.status, complaint.lines(), file))
         return Result(returned.output(context.masker))
+
+    async def _start(
+        self, interpreter: list[str], file: str, stdout: Reader, stderr: Reader
+    ) -> Exit:
+        context, job, processes = self._context, self._job, self._context.machine.processes
+        async with processes.workplaces.holding(file, job.script or "") as folder:
+            if job.files:
+                await context.fetch_files(job.files, folder)
+            argv = [*interpreter, file, *job.args]
+            return await processes.run(
+                Command(argv, folder, stdout, stderr, context.retried, self.env, job.stdin)
+            )
 
     def _url_of(self, name: str) -> str:
         connection = self._context.connection(name)

@@ -13,6 +13,8 @@ from headrace_executor.connectors.folders import remove_tree
 from headrace_executor.connectors.user import JobUser
 from headrace_executor.waiting import uninterrupted
 
+AFTER_THE_REPORT = 0.001  # for what need not hold up the next job
+
 
 class Workplaces:
     def __init__(self, user: JobUser) -> None:
@@ -26,8 +28,8 @@ class Workplaces:
         fcntl.flock(os.open(self.root, os.O_RDONLY), fcntl.LOCK_SH)
 
     @contextlib.asynccontextmanager
-    async def holding(self, name: str, text: str) -> AsyncIterator[Path]:
-        """A folder with one file, which the job can only read."""
+    async def holding(self, name: str, text: str | None) -> AsyncIterator[Path]:
+        """A folder with one file, which the job can only read. With no text, `put` it later."""
         folder = self.root / str(next(self._serials))
         path = folder / name
         try:
@@ -36,14 +38,33 @@ class Workplaces:
             self.root.mkdir(0o711)
             folder.mkdir(0o700)
         try:
-            created = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o444)
-            with os.fdopen(created, "wb") as file:
-                file.write(text.encode())
+            if text is not None:
+                put(path, text)
             self._user.give(folder)
             yield folder
         finally:
-            try:
-                path.unlink()
-                folder.rmdir()
-            except OSError:
+            if holds_at_most(folder, name):
+                asyncio.get_running_loop().call_later(AFTER_THE_REPORT, remove_small, path)
+            else:
                 await uninterrupted(asyncio.to_thread(remove_tree, str(folder)))
+
+
+def holds_at_most(folder: Path, name: str) -> bool:
+    try:
+        return os.listdir(folder) in ([], [name])  # noqa: PTH208
+    except OSError:
+        return False
+
+
+def remove_small(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+        path.parent.rmdir()
+    except OSError:
+        asyncio.get_running_loop().run_in_executor(None, remove_tree, str(path.parent))
+
+
+def put(path: Path, text: str) -> None:
+    # O_EXCL follows no link, so it is safe in a folder that the jobs' user owns.
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o444), "wb") as file:
+        file.write(text.encode())

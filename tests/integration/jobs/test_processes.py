@@ -180,3 +180,18 @@ def test_masked_input_is_masked(api):
     run = api.run(params={"key": "hunter2"})
     assert job(run, "j")["output"] == "***"
     assert "hunter2" not in api.logs(run, "j")
+
+
+def test_a_job_in_a_chain_sees_what_the_first_one_does(api):
+    """The first starts its own bash, and the rest are given one that was started ahead."""
+    facts = 'echo "$0 $# $- $LINENO $(id -u) $(readlink /proc/$$/fd/0) $(ls -A) $(umask)"'
+    script = f"{facts}; env | cut -d= -f1 | sort; ls /proc/$$/fd; head -c 4 $0; exit 7"
+    chain = [
+        bash(f"j{n}", script, after=[f"j{n - 1}"] if n else [], optional=True) for n in range(6)
+    ]
+    chain[0]["env"] = {"LANG": "C.UTF-8"}
+    run = api.run_jobs(*chain)
+    logs = [api.logs(run, each["name"], stream="run") for each in chain]
+    (log,) = set(logs)
+    assert log.startswith(".job.sh 0 hB 1 ")
+    assert {each["reason"] for each in run["jobs"]} == {"exit status 7"}

@@ -4,12 +4,14 @@ import asyncio
 import uuid
 
 import aio_pika
+import psycopg
 import pytest
 
 from headrace.broker.messages import Outcome, Reply, Report
 from headrace.broker.topology import REPORTS, declare_inbox
 from headrace.runs.results import LogChunk
 from tests.support.api import bash, job, workflow
+from tests.support.waiting import eventually
 
 
 class Executor:
@@ -35,6 +37,9 @@ class Executor:
 
     def report(self, number, **facts):
         self.tell(number, **facts)
+        return self.reply(number)
+
+    def reply(self, number):
         while not (body := self.loop.run(self.replies.get()).body):
             pass
         reply = Reply.model_validate_json(body)
@@ -108,3 +113,13 @@ def test_an_outcome_that_cannot_be_stored_fails_only_its_attempt(api, executor, 
     run = api.finish(run)
     assert [each["state"] for each in run["jobs"]] == ["failed", "succeeded"]
     assert "could not be stored" in run["reason"]
+
+
+def test_an_attempt_given_up_while_its_report_waited_is_not_granted_again(stack, executor, run):
+    (attempt,) = granted(executor.report(1))
+    with psycopg.connect(stack.database_url) as rival:
+        rival.execute("update executors set turns = turns + 1 where id = %s", [executor.id])
+        rival.execute("update attempts set state = 'failed' where id = %s", [attempt])
+        executor.tell(2, free=0)
+        eventually(lambda: stack.sql("select 1 from pg_locks where not granted"))
+    assert granted(executor.reply(2)) == []

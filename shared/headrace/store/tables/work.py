@@ -203,6 +203,7 @@ executors = Table(
     required("inbox", Text),
     required("report", BigInteger),
     required("repeated", Boolean, "false"),
+    required("turns", BigInteger, "0"),  # counts the transactions that have locked the row
     required("draining", Boolean),
     required("gone", Boolean),
     required("started_at", Time, NOW),

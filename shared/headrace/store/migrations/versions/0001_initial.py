@@ -19,6 +19,7 @@ def upgrade() -> None:
         sa.Column("inbox", sa.Text(), nullable=False),
         sa.Column("report", sa.BigInteger(), nullable=False),
         sa.Column("repeated", sa.Boolean(), server_default="false", nullable=False),
+        sa.Column("turns", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("draining", sa.Boolean(), nullable=False),
         sa.Column("gone", sa.Boolean(), nullable=False),
         sa.Column(
