@@ -30,8 +30,10 @@ class Mailbox:
         await declare_exchange(channel, OUTCOMES)
         await (await declare_reports(channel)).consume(self._receive, no_ack=True)
 
-    def take(self) -> tuple[list[Letter], bool]:
+    async def take(self, within: float) -> tuple[list[Letter], bool]:
         """The letters, in the order in which executors are locked, and whether a probe came."""
+        if not self._letters and not self._probed:
+            await self.bell.wait(within)
         taken = [letter for _, letter in sorted(self._letters.items())], self._probed
         self._letters, self._probed = {}, False
         return taken

@@ -18,6 +18,7 @@ from headrace_supervisor.outcomes import Outcomes, note_late
 from headrace_supervisor.step import Step
 from headrace_supervisor.visits import HELD, LOCK_EXECUTOR, Visit, sign_in
 
+SOON = 0.05
 IDLE = 3600.0
 
 log = structlog.get_logger()
@@ -42,9 +43,14 @@ class Reports:
         await repeat(self._turn, self._mailbox.bell, OUTAGES)
 
     async def _turn(self) -> float:
-        letters, probed = self._mailbox.take()
+        letters: list[Letter] = []
+        probed = False
         try:
-            await self._answer(letters)
+            async with self._advancer.step() as step:
+                # The transaction is begun while the next report is still on its way.
+                letters, probed = await self._mailbox.take(within=SOON)
+                spoiled = await self._answer(step, letters)
+            await self._fail(spoiled)
         except OUTAGES:
             raise
         except Exception:
@@ -54,23 +60,22 @@ class Reports:
         if probed:  # only now, since it vouches for the reports that came before it
             async with self._advancer.database.connection() as db:
                 await note_probe(db, self._lease)
-        return IDLE
+        return 0 if letters else IDLE
 
-    async def _answer(self, letters: list[Letter]) -> None:
-        if not letters:
-            return
-        async with self._advancer.step() as step:
-            visits = [visit for letter in letters if (visit := await sign_in(step, letter))]
-            await step.lock({run for visit in visits for run in visit.runs_with_news()})
-            for visit in visits:
-                await self._record(step, visit)
-            await self._advancer.carry_out(step)
-            spoiled = [
-                (visit.report.executor, outcome)
-                for visit in visits
-                for outcome in await self._dispatcher.reply(step, visit)
-            ]
-        # In steps of their own: a run is never locked after a grant.
+    async def _answer(self, step: Step, letters: list[Letter]) -> list[tuple[str, Outcome]]:
+        visits = [visit for letter in letters if (visit := await sign_in(step, letter))]
+        await step.lock({run for visit in visits for run in visit.runs_with_news()})
+        for visit in visits:
+            await self._record(step, visit)
+        await self._advancer.carry_out(step)
+        return [
+            (visit.report.executor, outcome)
+            for visit in visits
+            for outcome in await self._dispatcher.reply(step, visit)
+        ]
+
+    async def _fail(self, spoiled: list[tuple[str, Outcome]]) -> None:
+        """In steps of their own: a run is never locked after a grant."""
         for executor, outcome in spoiled:
             await self._record_alone(executor, outcome)
 
@@ -85,9 +90,10 @@ class Reports:
         try:
             for outcome in letter.report.outcomes:
                 await self._record_alone(letter.report.executor, outcome)
-            await self._answer(
-                [letter._replace(report=letter.report.model_copy(update={"outcomes": []}))]
-            )
+            rest = letter._replace(report=letter.report.model_copy(update={"outcomes": []}))
+            async with self._advancer.step() as step:
+                spoiled = await self._answer(step, [rest])
+            await self._fail(spoiled)
         except OUTAGES:
             raise
         except Exception:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -93,20 +94,22 @@ _end_attempts = (
 )
 _tell_ends = insert(run_ends).from_select(RUN_ENDS.names, select(RUN_ENDS.table))
 # Postgres runs these in reverse order, so attempts end before their run does.
-_parts = (
-    _tell_ends,
-    _move_runs,
-    _change_jobs,
-    _make_attempts,
-    store_chunks,
-    store_tables,
-    _end_attempts,
-)
-WRITE = Query(
-    select(func.pg_notify(PROGRESS, WAKES.c.id.cast(runs.c.state.type))).add_cte(
-        *(part.cte(f"part_{number}") for number, part in enumerate(_parts))
-    )
-)
+PARTS = {
+    "run_ends": (RUN_ENDS, _tell_ends),
+    "runs": (RUNS, _move_runs),
+    "jobs": (JOBS, _change_jobs),
+    "new": (NEW, _make_attempts),
+    "chunks": (CHUNKS, store_chunks),
+    "tables": (TABLES, store_tables),
+    "endings": (ENDINGS, _end_attempts),
+}
+
+
+@cache
+def statement(parts: tuple[str, ...]) -> Query:
+    """Postgres takes time to set up each part, even one with no rows."""
+    wake = select(func.pg_notify(PROGRESS, WAKES.c.id.cast(runs.c.state.type)))
+    return Query(wake.add_cte(*(PARTS[name][1].cte(f"write_{name}") for name in parts)))
 
 
 @dataclass(slots=True)
@@ -122,15 +125,9 @@ class Writes:
     """Runs for which someone may be waiting at the api."""
 
     async def send(self, db: Db) -> None:
-        if self.runs or self.endings or self.chunks or self.wakes:
-            await WRITE.run(
-                db,
-                **RUNS.of(self.runs),
-                **JOBS.of(self.jobs),
-                **RUN_ENDS.of(self.run_ends),
-                **NEW.of(self.new),
-                **ENDINGS.of(self.endings),
-                **CHUNKS.of(self.chunks),
-                **TABLES.of(self.tables),
-                **WAKES.of((run,) for run in self.wakes),
-            )
+        parts = tuple(name for name in PARTS if getattr(self, name))
+        if parts or self.wakes:
+            values = dict(WAKES.of((run,) for run in self.wakes))
+            for name in parts:
+                values |= PARTS[name][0].of(getattr(self, name))
+            await statement(parts).run(db, **values)

@@ -7,11 +7,11 @@ reads the file that BASH_ENV names; here that is a pipe, so it waits until the p
 import asyncio
 import contextlib
 import os
-from pathlib import Path
+from typing import BinaryIO
 
 from headrace_executor.connectors.pipes import Reader
 from headrace_executor.connectors.processes import Command, Exit, Processes
-from headrace_executor.connectors.workplaces import AFTER_THE_REPORT, put
+from headrace_executor.connectors.workplaces import AFTER_THE_REPORT, new_script
 
 SCRIPT = ".job.sh"
 PATIENCE = 0.1
@@ -21,7 +21,7 @@ AS_IF_JUST_STARTED = b"unset BASH_ENV; SECONDS=0; exec </dev/null\n"
 class WaitingBash:
     def __init__(self, processes: Processes, retried: bool) -> None:
         self.retried = retried
-        self._folder: Path | None = None
+        self._script: BinaryIO | None = None
         self._readers: tuple[Reader, Reader] | None = None
         self._entrance, self._gate = os.pipe()
         self._life = asyncio.create_task(self._live(processes))
@@ -30,12 +30,13 @@ class WaitingBash:
 
     @property
     def is_waiting(self) -> bool:
-        return self._folder is not None and not self._life.done()
+        return self._script is not None and not self._life.done()
 
     async def run(self, script: str, stdout: Reader, stderr: Reader) -> Exit:
-        assert self._folder
+        assert self._script
         try:
-            put(self._folder / SCRIPT, script)
+            with self._script:
+                self._script.write(script.encode())
         except OSError:
             self.dismiss()
             raise
@@ -58,18 +59,18 @@ class WaitingBash:
         try:
             processes.user.give(self._entrance)
             async with processes.workplaces.holding(SCRIPT, None) as folder:
-                self._folder, argv = folder, [processes.user.program("bash"), SCRIPT]
-                return await processes.run(
-                    Command(
-                        argv,
-                        folder,
-                        reader(0),
-                        reader(1),
-                        self.retried,
-                        channel=self._entrance,
-                        gated=True,
-                    )
+                argv = [processes.user.program("bash"), SCRIPT]
+                command = Command(
+                    argv,
+                    folder,
+                    reader(0),
+                    reader(1),
+                    self.retried,
+                    channel=self._entrance,
+                    gated=True,
                 )
+                with new_script(folder / SCRIPT) as self._script:
+                    return await processes.run(command)
         finally:
             os.close(self._entrance)
 

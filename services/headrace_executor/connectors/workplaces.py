@@ -8,6 +8,7 @@ import os
 import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import BinaryIO
 
 from headrace_executor.connectors.folders import remove_tree
 from headrace_executor.connectors.user import JobUser
@@ -29,7 +30,7 @@ class Workplaces:
 
     @contextlib.asynccontextmanager
     async def holding(self, name: str, text: str | None) -> AsyncIterator[Path]:
-        """A folder with one file, which the job can only read. With no text, `put` it later."""
+        """A folder with one file, which the job can only read. With no text, make it later."""
         folder = self.root / str(next(self._serials))
         path = folder / name
         try:
@@ -39,7 +40,8 @@ class Workplaces:
             folder.mkdir(0o700)
         try:
             if text is not None:
-                put(path, text)
+                with new_script(path) as file:
+                    file.write(text.encode())
             self._user.give(folder)
             yield folder
         finally:
@@ -64,7 +66,6 @@ def remove_small(path: Path) -> None:
         asyncio.get_running_loop().run_in_executor(None, remove_tree, str(path.parent))
 
 
-def put(path: Path, text: str) -> None:
+def new_script(path: Path) -> BinaryIO:
     # O_EXCL follows no link, so it is safe in a folder that the jobs' user owns.
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o444), "wb") as file:
-        file.write(text.encode())
+    return os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o444), "wb")

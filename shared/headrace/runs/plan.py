@@ -17,6 +17,10 @@ from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import Workspace
 from headrace.templates.scope import Given, Layers
 
+WITHOUT_CONTROL_FLOW: dict[str, Any] = {
+    key: Job.model_fields[key].default
+    for key in ("description", "after", "if_", "fail_if", "for_each", "pool", "params")
+}
 FOR_EVER = Retry.model_construct(
     max=2**31, interval=timedelta(seconds=10), backoff=2, max_interval=timedelta(minutes=5)
 )
@@ -110,10 +114,7 @@ class Plan:
     def runnable(self, name: str) -> Job:
         """The job as its runner sees it: with its script's text, and without its control flow."""
         job = self.jobs[name]
-        changes: dict[str, Any] = {
-            key: Job.model_fields[key].default
-            for key in ("description", "after", "if_", "fail_if", "for_each", "pool", "params")
-        }
+        changes = dict(WITHOUT_CONTROL_FLOW)
         if isinstance(job, ScriptedJob) and (script := self.script(job)):
             changes |= {job.code_key: script.text, "use": None}
         return job.model_copy(update=changes)
