@@ -74,13 +74,19 @@ class Bench:
             ask(url, "vacuum (freeze, analyze) orders")
         return self._postgres
 
-    def sync(self, source: dict[str, str], table: str = "orders") -> Callable[[], None]:
+    def sync(
+        self, source: dict[str, str], table: str = "orders", name: str = "w", **keys: object
+    ) -> Callable[[], None]:
         """From the request to the reported end."""
         target = {"connection": "target", "table": table}
-        self.api.apply(workflow({"name": "j", "type": "sync", "source": source, "target": target}))
+        self.api.apply(
+            workflow(
+                {"name": "j", "type": "sync", "source": source, "target": target, **keys}, name=name
+            )
+        )
 
         def run() -> None:
-            run = self.api.start()
+            run = self.api.start(name)
             while not run["ended_at"]:
                 run = self.api.read(run, wait=100)
             assert run["state"] == "succeeded", run
@@ -130,11 +136,22 @@ def from_mariadb(bench: Bench) -> dict[str, float]:
                 print(line, end="", file=spark.stdin, flush=True)
                 assert spark.stdout.readline() == "done\n", "Spark has failed"
 
+            launched = time.monotonic()
             copy("")
-            ours = bench.sync({"connection": "mariadb", "table": "orders"})
-            found = bench.race(spark=copy, headrace=ours)
+            start = {"spark_start_s": round(time.monotonic() - launched, 2)}
+            source = {"connection": "mariadb", "table": "orders"}
+            alike = {
+                "partition_key": "id",
+                "partitions": os.cpu_count(),
+                "concurrency": os.cpu_count(),
+            }
+            found = bench.race(
+                spark=copy,
+                headrace=bench.sync(source),
+                partitioned=bench.sync(source, name="parts", **alike),
+            )
             spark.communicate()  # until Java has ended too, which needs its files
-    return found | {"times_faster": round(found["spark_s"] / found["headrace_s"], 2)}
+    return found | start | {"times_faster": round(found["spark_s"] / found["headrace_s"], 2)}
 
 
 def start_spark(bench: Bench, source_url: str, folder: Path) -> subprocess.Popen[str]:
