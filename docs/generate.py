@@ -17,7 +17,9 @@ from headrace.definitions.fields import Language, Model, format_duration, keys_o
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.http import Poll
 from headrace.definitions.jobs.job import Job, Retry
+from headrace.definitions.jobs.load import ColumnMapping, Target
 from headrace.definitions.jobs.notify import Attachment
+from headrace.definitions.jobs.sync import Incremental, Source
 from headrace.definitions.kinds import KINDS
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.schedule import Repeat, Schedule
@@ -28,7 +30,8 @@ from headrace.definitions.workspace import Defaults
 DOCS = Path(__file__).parent
 SECTION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 PARTS = (Job, Retry, Poll, Attachment, Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults)
-MODELS = {**KINDS, **{part.__name__: part for part in PARTS}}
+LOAD_PARTS = (Source, Target, ColumnMapping, Incremental)
+MODELS = {**KINDS, **{part.__name__: part for part in (*PARTS, *LOAD_PARTS)}}
 WORDS = {
     str: "text",
     int: "whole number",
