@@ -9,11 +9,10 @@ from rich.text import Text
 from typer import Exit
 
 from headrace_cli.client import Client, Json
-from headrace_cli.errors import Unreachable
-from headrace_cli.following import INTERRUPTED, LONGEST_WAIT, SHORTEST_WAIT, STEADY
+from headrace_cli.following import LONGEST_WAIT, SHORTEST_WAIT, STEADY, going_on
 from headrace_cli.screen import columns, show, styled, terminal
 from headrace_cli.states import counts_in_words, mark_of, state_of
-from headrace_cli.text import counted, readable, remark, say, say_json
+from headrace_cli.text import counted, readable, say, say_json
 
 ENDED = ("succeeded", "failed", "cancelled")
 BAR = 30
@@ -23,17 +22,8 @@ MOST_FAILURES = 5
 def follow_backfill(client: Client, backfill: Json, as_json: bool) -> None:
     """Exits with 1 unless all its runs succeed."""
     number = backfill["id"]
-    ways = (
-        f"Follow it:  {client.hint(f'backfills follow {number}')}\n"
-        f"Cancel it:  {client.hint(f'backfills cancel {number}')}"
-    )
-    try:
+    with going_on(client, "backfill", f"backfills follow {number}", f"backfills cancel {number}"):
         backfill = watch(client, backfill, as_json)
-    except KeyboardInterrupt:
-        remark(f"The backfill goes on.\n{ways}")
-        raise Exit(INTERRUPTED) from None
-    except Unreachable as error:
-        raise Unreachable(f"{error}\n{ways}") from None
     if as_json:
         say_json(backfill)
     else:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -32,19 +33,23 @@ def hand_over(client: Client, run: Json, *, detach: bool, as_json: bool) -> None
         say(run["id"])
 
 
-def follow(client: Client, run: Json, as_json: bool) -> None:
-    """Exits with 1 unless the run succeeds."""
-    ways = (
-        f"Follow it:  {client.hint('show --follow ' + run['id'])}\n"
-        f"Cancel it:  {client.hint('cancel ' + run['id'])}"
-    )
+@contextmanager
+def going_on(client: Client, noun: str, follow: str, cancel: str) -> Iterator[None]:
+    """If watching ends early, what was watched goes on: say how to get back to it."""
+    ways = f"Follow it:  {client.hint(follow)}\nCancel it:  {client.hint(cancel)}"
     try:
-        run = watch(client, run, as_json)
+        yield
     except KeyboardInterrupt:
-        remark(f"The run goes on.\n{ways}")
+        remark(f"The {noun} goes on.\n{ways}")
         raise Exit(INTERRUPTED) from None
     except Unreachable as error:
         raise Unreachable(f"{error}\n{ways}") from None
+
+
+def follow(client: Client, run: Json, as_json: bool) -> None:
+    """Exits with 1 unless the run succeeds."""
+    with going_on(client, "run", f"show --follow {run['id']}", f"cancel {run['id']}"):
+        run = watch(client, run, as_json)
     if as_json:
         say_json(run)
     else:
