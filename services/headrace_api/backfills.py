@@ -139,7 +139,7 @@ async def start_backfill(
         target = await find_target(db, caller.workspace, name)
         workflow = await shelf.cache.typed(db, Workflow, target["version_id"])
         settings = await shelf.cache.settings(db, target["settings_id"])
-        zone = ZoneInfo(workflow.timezone or settings.timezone)
+        zone = ZoneInfo(workflow.zone_in(settings))
         first, last = (
             time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
             for time in (body.from_, body.to)

@@ -10,6 +10,7 @@ from headrace.definitions.jobs import AnyJob
 from headrace.definitions.parameters import Parameters
 from headrace.definitions.schedule import Schedule
 from headrace.definitions.trigger import EventTrigger
+from headrace.definitions.workspace import Workspace
 
 MOST_JOBS = 10_000
 MOST_SCHEDULES = 100
@@ -63,3 +64,6 @@ class Workflow(Model):
         """How many of its runs may be active at once."""
         one_at_a_time = self.schedules or self.mode == "continuous"
         return self.max_active_runs or (1 if one_at_a_time else None)
+
+    def zone_in(self, settings: Workspace) -> str:
+        return self.timezone or settings.timezone

@@ -29,7 +29,7 @@ def timetables(
     for name, schedule in workflow.named_schedules.items():
         if schedule.calendar and schedule.calendar not in calendars:
             raise ScheduleError(f'there is no calendar "{schedule.calendar}"')
-        zone = workflow.timezone or settings.timezone
+        zone = workflow.zone_in(settings)
         found[name] = Timetable(schedule, zone, calendars.get(schedule.calendar or ""))
     return found
 

@@ -65,7 +65,7 @@ class Plan:
         self.calendars = dict(calendars or {})
         self.calendar = calendar
         self.continuous = workflow.mode == "continuous"
-        self.timezone = workflow.timezone or workspace.timezone
+        self.timezone = workflow.zone_in(workspace)
         chosen = None if only is None else set(only)
         self.jobs: dict[str, Job] = {
             job.name: job for job in workflow.jobs if chosen is None or job.name in chosen
