@@ -70,3 +70,9 @@ def broker(stack):
     connected = Broker(stack.broker_url)
     yield connected
     connected.close()
+
+
+@pytest.fixture
+def anyio_backend():
+    """Tests marked `anyio` run on the services' event loop."""
+    return "asyncio", {"use_uvloop": True}

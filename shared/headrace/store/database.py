@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import asyncpg
@@ -35,6 +36,28 @@ OUTAGES = (
 
 log = structlog.get_logger()
 
+if TYPE_CHECKING:
+    PlainConnection = asyncpg.Connection[asyncpg.Record]
+else:
+    PlainConnection = asyncpg.Connection
+
+
+class NotCommittedError(Exception):
+    """A transaction's block ended well, yet nothing that it wrote was kept."""
+
+
+class CheckedConnection(PlainConnection):
+    """Postgres answers the COMMIT of a failed transaction with ROLLBACK, and with no error."""
+
+    async def execute(self, query: str, *args: Any, **options: Any) -> str:
+        status = await super().execute(query, *args, **options)
+        if status == "ROLLBACK" and query.upper().startswith("COMMIT"):
+            raise NotCommittedError(
+                "the transaction was rolled back, since a statement in it failed and its error "
+                "was caught; let the error out, or put that statement in a savepoint"
+            )
+        return status
+
 
 class Database:
     def __init__(self, url: str, service: str, size: int, **session: str) -> None:
@@ -52,6 +75,7 @@ class Database:
             server_settings=self._session,
             max_cached_statement_lifetime=0,
             reset=self._release,
+            connection_class=CheckedConnection,
         )
 
     async def __aenter__(self) -> "Database":
@@ -66,6 +90,7 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Db]:
+        """The block is left without an error only if its work was committed."""
         isolation = "repeatable_read" if snapshot else "read_committed"
         async with self._pool.acquire() as db, db.transaction(isolation=isolation):  # type: ignore[arg-type]
             yield db
