@@ -94,10 +94,7 @@ class Attempt:
             )
         if self.grant.action == "cancel":
             return Outcome(attempt=attempt, result="stopped")
-        outcome = Outcome(attempt=attempt, result="succeeded", output=result.output)
-        if result.watermark is not None and self.grant.work:
-            outcome.watermark = result.watermark
-            outcome.watermark_source = self.grant.work.watermark_source
+        outcome = result.success(self.grant)
         if result.table is None:
             return outcome
         if len(result.table) < RIDES_ALONG:

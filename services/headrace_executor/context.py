@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from headrace.broker.messages import Grant, Stage, Work
+from headrace.broker.messages import Grant, Outcome, Stage, Work
 from headrace.definitions.connection import Connection
 from headrace.definitions.fields import Language
 from headrace.runs.results import Output
@@ -54,6 +54,14 @@ class Result:
     """The greatest value that was loaded, as a number or text. None leaves the old one."""
     stage: Stage | None = None
     """With a handle, of work that has not started."""
+
+    def success(self, grant: Grant) -> Outcome:
+        """But for its table and logs, which may have to be uploaded."""
+        outcome = Outcome(attempt=grant.attempt, result="succeeded", output=self.output)
+        if self.watermark is not None and grant.work:
+            outcome.watermark = self.watermark
+            outcome.watermark_source = grant.work.watermark_source
+        return outcome
 
 
 class Context:

@@ -3,14 +3,14 @@
 import uuid
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import orjson
 import structlog
 from sqlalchemy import func, select, update
 
 from headrace.broker.containers import Access
-from headrace.broker.messages import LARGEST_MESSAGE, Grant, Outcome, Work
+from headrace.broker.messages import LARGEST_MESSAGE, Action, Grant, Outcome, Work
 from headrace.definitions.connection import Connection
 from headrace.definitions.jobs.job import Job, ProcessJob
 from headrace.definitions.jobs.load import LoadJob
@@ -181,7 +181,7 @@ def work_name(run: uuid.UUID, attempt: int) -> str:
     return f"headrace-{run.hex}-{attempt}"  # within the 63 bytes of a Postgres name
 
 
-def action_for(row: Row) -> Literal["start", "poll", "cancel"]:
+def action_for(row: Row) -> Action:
     if row["handle"] is None:
         return "start"
     return "cancel" if row["stop"] else "poll"

@@ -1,7 +1,6 @@
 """Runs a `sync` job."""
 
 import tempfile
-from dataclasses import replace
 
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.sqltext.statements import split
@@ -32,11 +31,10 @@ async def natively(context: Context, job: SyncJob) -> Result:
             await selection.describe()
             is_alike = address_for(context, job.target.connection).dialect == session.dialect
             if reader.streams_beside_writer or not is_alike:
-                result = await load(context, job, selection, binary=reader.sends_binary)
-                return replace(result, watermark=selection.watermark)
+                return await load(context, job, selection, binary=reader.sends_binary)
             spool = Spool(selection, file)
             await spool.fill(job.columns)
-        return replace(await load(context, job, spool), watermark=selection.watermark)
+        return await load(context, job, spool)
 
 
 async def run(context: Context) -> Result:

@@ -9,7 +9,7 @@ from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import listed, quoted
 from headrace.runs.results import Output
-from headrace_executor.connectors.databases.committing import see_through
+from headrace_executor.connectors.databases.committing import Transaction
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.opening import open_session
 from headrace_executor.connectors.databases.session import Session
@@ -53,8 +53,7 @@ async def load(
             f'Loading {table} on "{address.connection}" ({address.place}), mode {job.mode}.'
         )
         writer = await writer_for(session, table)
-        rows = await Load(context, job, source, writer, table, first).run(condition, binary=binary)
-    return Result(Output(value=rows))
+        return await Load(context, job, source, writer, table, first).run(condition, binary=binary)
 
 
 async def writer_for(session: Session, table: str) -> Writer:
@@ -92,10 +91,11 @@ class Load:
         self._context, self._job, self._source, self._writer = context, job, source, writer
         self._table, self._first = table, first
         self._say = context.run_log.say
+        self._transaction = Transaction(context, writer.session, job.target.connection)
         self._created = False
         self._plan = Plan([])
 
-    async def run(self, condition: str | None, *, binary: bool) -> int:
+    async def run(self, condition: str | None, *, binary: bool) -> Result:
         try:
             transfer = await self._fill(condition, binary=binary)
         except MisfitError as misfit:
@@ -107,9 +107,11 @@ class Load:
         except JobError:
             self._say(UNCHANGED)
             raise
-        await see_through(self._writer.commit(), f"cannot commit the load of {self._table}")
+        result = Result(Output(value=transfer.rows), watermark=self._source.watermark)
+        failure = f"cannot commit the load of {self._table}"
+        await self._transaction.commit(result, failure, self._writer.creation)
         self._say(f"Loaded {transfer.summary()}")
-        return transfer.rows
+        return result
 
     async def _fill(self, condition: str | None, *, binary: bool) -> Transfer:
         job, writer = self._job, self._writer
@@ -148,6 +150,7 @@ class Load:
         """The target's columns."""
         writer = self._writer
         columns = await columns_of(writer, self._job, self._table)
+        await self._transaction.prepare(writer.parts)
         await writer.begin()
         if self._first:
             await self._first(writer.session)

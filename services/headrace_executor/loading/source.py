@@ -9,6 +9,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from pydantic import JsonValue
+
 from headrace_executor.loading.columns import Column
 
 Deliver = Callable[[bytes], Awaitable[None]]
@@ -55,6 +57,10 @@ class Source(Protocol):
     @property
     def advice(self) -> str:
         """A sentence on what to do about a value that does not fit."""
+
+    @property
+    def watermark(self) -> JsonValue:
+        """Once the rows are sent: where the next run of an incremental job starts."""
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:
         """Deliver every row. It is cancelled when the load fails, and may raise JobError."""

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from typing import BinaryIO
 
+from pydantic import JsonValue
+
 from headrace.definitions.jobs.load import ColumnMapping
 from headrace_executor.errors import JobError
 from headrace_executor.loading import lines
@@ -27,6 +29,10 @@ class Spool:
         self.columns, self.advice = source.columns, source.advice
         self._source, self._file = source, file
         self._kept: list[int] = []
+
+    @property
+    def watermark(self) -> JsonValue:
+        return self._source.watermark
 
     async def fill(self, mappings: Sequence[ColumnMapping]) -> None:
         self._kept = [index for index, _ in chosen(self.columns, mappings)]

@@ -29,6 +29,7 @@ SIZES = {Kind.INTEGER: 64, Kind.FLOAT: 64}
 
 class SheetSource:
     advice = "Correct the cell, change the column's type, or cut the value with a `transform`"
+    watermark = None
 
     def __init__(
         self, context: Context, name: str, folder: Path, options: Options, rows: IO[bytes]

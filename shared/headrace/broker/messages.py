@@ -9,18 +9,25 @@ from pydantic import BaseModel, JsonValue
 
 from headrace.broker.containers import Access
 from headrace.runs.results import LogChunk, Output, Stream, Table
+from headrace.runs.states import Committed
 from headrace.templates.scope import Scope
 
 LARGEST_MESSAGE = 1024 * 1024
 PROBE_ROWS = 20
 
+Action = Literal["start", "poll", "cancel", "settle"]
 Stage = Literal["planned", "starting"]
 
 
 class Outcome(BaseModel):
     attempt: int
-    result: Literal["succeeded", "failed", "stopped", "lost", "submitted", "deferred"]
-    """`deferred`: its container did not answer, so nothing was done, and it waits for another."""
+    result: Literal["succeeded", "failed", "stopped", "lost", "submitted", "deferred", "settled"]
+    """`deferred`: its container did not answer, so nothing was done, and it waits for another.
+
+    `settled`: its database was asked whether it committed.
+    """
+    committed: Committed | None = None
+    """After a commit was allowed, none means that the database must be asked."""
     error: str | None = None
     output: Output | None = None
     table: Table | None = None
@@ -37,6 +44,20 @@ class Outcome(BaseModel):
     """As the work had it."""
 
 
+class CommitRequest(BaseModel):
+    """An attempt commits only once this is on record, so that its loss leaves no open question."""
+
+    attempt: int
+    connection: str
+    """As the job names it."""
+    proof: dict[str, str] = {}
+    """By which the database can tell whether the commit happened. Empty if it cannot."""
+    outcome: Outcome | None = None
+    """What the attempt's is, if it did. None for a script that commits as it goes."""
+    otherwise: Committed = Committed.NO
+    """What the attempt has left, if it did not."""
+
+
 class Report(BaseModel):
     executor: str
     number: int
@@ -48,6 +69,7 @@ class Report(BaseModel):
     held: list[int] = []
     """Every attempt that it was granted and whose outcome it has not sent, in this or before."""
     outcomes: list[Outcome] = []
+    commits: list[CommitRequest] = []
     draining: bool = False
     leaving: bool = False
     """Its last report: it holds nothing, and takes nothing from the reply."""
@@ -80,6 +102,8 @@ class Work(BaseModel):
     idempotency_key: str
     """The same for an attempt and its retries."""
     handle: JsonValue = None
+    commit: CommitRequest | None = None
+    """The one to settle."""
     log_offsets: dict[Stream, int] = {}
     """Where the logs of work that was submitted go on."""
     watermark: JsonValue = None
@@ -102,8 +126,8 @@ class PinnedFile(BaseModel):
 
 class Grant(BaseModel):
     attempt: int
-    action: Literal["start", "poll", "cancel"] = "start"
-    """Polling and cancelling are for submitted work, and take no slot."""
+    action: Action = "start"
+    """Polling and cancelling are for submitted work. Only starting takes a slot."""
     token: str
     """Lets the executor use this attempt's routes of the api."""
     slotless: bool = False
@@ -120,5 +144,8 @@ class Reply(BaseModel):
     api_url: str | None = None
     grants: list[Grant] = []
     stops: list[int] = []
+    may_commit: list[int] = []
+    unheard_for: float | None = None
+    """It answers nothing, but warns that no report has been stored for so many seconds."""
     unwanted: list[int] = []
     """Of submitted work that is to be stopped. That is done once the poll in hand has ended."""

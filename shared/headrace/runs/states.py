@@ -29,6 +29,15 @@ class Stop(StrEnum):
     TIMEOUT = "timeout"
 
 
+class Committed(StrEnum):
+    """What an attempt has left in its database."""
+
+    YES = "yes"
+    NO = "no"
+    PARTLY = "partly"
+    MAYBE = "maybe"
+
+
 ENDED = frozenset({State.SUCCEEDED, State.FAILED, State.SKIPPED, State.CANCELLED})
 PROBE = "probe"
 """The cause of a run that only tests a connection or takes a sample. Users never see one."""

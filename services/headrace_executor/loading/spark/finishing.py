@@ -1,5 +1,7 @@
 """The last step of a load in cluster mode, which any executor may be asked for, and twice."""
 
+from pydantic import JsonValue
+
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import LoadJob
 from headrace_executor.connectors.databases.errors import DatabaseError
@@ -13,7 +15,7 @@ from headrace_executor.loading.spark.arrival import Arrival
 from headrace_executor.loading.spark.relay import Relay, TakenError
 
 
-async def load_relayed(context: Context, job: LoadJob) -> None:
+async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> None:
     table = rendered(context, "target.table", job.target.table, Language.TABLE)
     async with open_session(context, job.target.connection) as session:
         try:
@@ -22,6 +24,7 @@ async def load_relayed(context: Context, job: LoadJob) -> None:
             try:
                 arrival = Arrival(relay.chunks())
                 await arrival.open()
+                arrival.watermark = watermark
                 await load(context, arrival.mapped(job), arrival, first=relay.take)
             except TakenError:
                 # MySQL commits before it creates a table.

@@ -84,7 +84,7 @@ class SparkLoad:
             raise JobError(str(state["error"]))
         try:
             async with context.while_wanted():
-                await load_relayed(context, job)
+                await load_relayed(context, job, state["watermark"])
         except TimeoutError:
             return Result(handle=state)
         except JobError as error:
@@ -114,8 +114,8 @@ class SparkLoad:
         ) as chunks:
             arrival = Arrival(chunks, origin.place)
             await arrival.open()
-            result = await load(context, arrival.mapped(self._job), arrival)
-        return replace(result, watermark=first_of(origin.watermark, arrival.watermark))
+            arrival.watermark = first_of(origin.watermark, arrival.watermark)
+            return await load(context, arrival.mapped(self._job), arrival)
 
     async def _watch(self, state: dict[str, Any], prepare: Prepare) -> Result:
         context = self._context

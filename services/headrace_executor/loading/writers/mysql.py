@@ -7,6 +7,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 
+from headrace_executor.connectors.databases.committing import Creation
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.mysql import MysqlSession
 from headrace_executor.errors import JobError
@@ -37,7 +38,6 @@ FORMS = {Kind.BYTES: (b"X'%b'", 3), Kind.BITS: (b"b'%b'", 0)}
 
 
 class MysqlWriter(Writer):
-    _creation = ""
     _is_mariadb = False
     _stamped: Sequence[int] = ()
     """The cells of TIMESTAMP NOT NULL columns, which would take NULL for the present time."""
@@ -53,7 +53,7 @@ class MysqlWriter(Writer):
     async def create(self, columns: list[Column], keys: list[str]) -> None:
         """CREATE TABLE commits, so it comes last, and takes the rows from a temporary table."""
         definition = f"{self._definition(columns, keys)} ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
-        self._creation = f"CREATE TABLE {self.table} {definition} SELECT * FROM {self._beside(NEW)}"
+        self.creation = Creation(self.table, definition, f"SELECT * FROM {self._beside(NEW)}")
         self.table = self._beside(NEW)
         await self.session.execute(f"CREATE TEMPORARY TABLE {self.table} {definition}")
 
@@ -96,11 +96,6 @@ class MysqlWriter(Writer):
         """The condition must mean what it meant before `write` changed the settings."""
         await self.session.execute("SET sql_mode = @headrace_mode, time_zone = @headrace_zone")
         return await super().count(condition)
-
-    async def commit(self) -> None:
-        if self._creation:
-            await self.session.execute(self._creation)
-        await self.session.commit()
 
     async def _insert(self, into: str, pairs: list[Pair], batch: bytes) -> None:
         for cell in self._stamped:

@@ -2,7 +2,7 @@
 
 All of them are in one transaction of one session, and what they stage is in a temporary table. So
 however the session ends, the database itself undoes them. Whatever fills `stage` by other means
-can go on with `merge` and `commit`.
+can go on with `merge`.
 """
 
 from abc import ABC, abstractmethod
@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
 from headrace.definitions.problems import listed, quoted
+from headrace_executor.connectors.databases.committing import Creation
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.errors import JobError
@@ -31,6 +32,7 @@ class Feed:
 class Writer(ABC):
     takes_nul = True
     stage_name = "headrace_stage"
+    creation: Creation | None = None
 
     def __init__(self, session: Session, parts: list[str]) -> None:
         self.session = session
@@ -108,9 +110,6 @@ class Writer(ABC):
 
     async def advance_sequences(self, names: list[str]) -> None:  # noqa: B027
         """Where the database would number its next row like one that was loaded."""
-
-    async def commit(self) -> None:
-        await self.session.commit()
 
     @abstractmethod
     async def _described(self) -> list[Column]: ...

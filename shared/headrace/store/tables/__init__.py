@@ -17,6 +17,7 @@ from headrace.store.tables.triggers import (
 from headrace.store.tables.work import (
     attempt_is_queued,
     attempt_is_running,
+    attempt_was_given_up,
     attempts,
     command_is_pending,
     commands,
@@ -39,6 +40,7 @@ __all__ = [
     "among",
     "attempt_is_queued",
     "attempt_is_running",
+    "attempt_was_given_up",
     "attempts",
     "audit",
     "backfills",

@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSON
 
-from headrace.runs.states import State
+from headrace.runs.states import Failure, State
 from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
 
 runs = Table(
@@ -154,10 +154,17 @@ attempts = Table(
     required("queued_at", Time, NOW),
     Column("started_at", Time),
     Column("ended_at", Time),
+    Column("commit_request", JSON),  # the last one that was allowed, until the attempt ends
+    Column("committer", Text),  # the executor that made it
+    Column("interruption", JSON),  # the outcome that left open whether it committed
+    Column("settle_by", Time),  # until when its database is then asked
+    Column("committed", Text),
     UniqueConstraint("run_id", "job", "item", "number"),
 )
 attempt_is_queued = among(attempts.c.state, State.QUEUED)
 attempt_is_running = among(attempts.c.state, State.RUNNING)
+# Once such an attempt has ended, its work may still be there.
+attempt_was_given_up = among(attempts.c.failure, Failure.LOST) | attempts.c.stop.is_not(None)
 Index(
     "attempts_queued",
     attempts.c.pool,
@@ -189,6 +196,12 @@ Index(
     attempts.c.container_attempt,
     attempts.c.ended_at,
     postgresql_where=attempts.c.container_attempt.is_not(None),
+)
+Index(
+    "attempts_given_up",
+    attempts.c.workspace_id,
+    attempts.c.ended_at,
+    postgresql_where=attempt_was_given_up,
 )
 Index("attempts_due", attempts.c.due_at, postgresql_where=attempts.c.due_at.is_not(None))
 
