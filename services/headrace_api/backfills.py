@@ -1,7 +1,7 @@
 """Runs a workflow for past plan times. All the runs are made at once, and wait their turn."""
 
 from datetime import UTC, datetime
-from itertools import islice, takewhile
+from itertools import islice
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -27,6 +27,7 @@ from headrace.store.tables import (
     run_is_backfilled,
     run_is_whole,
     runs,
+    schedules,
 )
 from headrace.store.targets import find_target, timetables_of
 from headrace_api.access import needs
@@ -61,6 +62,11 @@ EXISTING = {
         )
     ),
 }
+# Waits for a scheduler that is firing them. Others skip them until this backfill's runs exist.
+LOCK_SCHEDULES = Query(
+    select(schedules.c.name).where(schedules.c.definition_id == _workflow).with_for_update()
+)
+CLOCK = Query(select(NOW))
 _stated = backfills.c["definition_id", "first", "last", "max_active_runs", "created_by"]
 CREATE = Query(
     insert(backfills)
@@ -100,6 +106,8 @@ class Planned(BaseModel):
     plan_times: list[datetime]
     skipped: list[datetime]
     """Those that `existing` leaves out."""
+    future_from: datetime | None
+    """The first plan time in the range that is still to come. It and all later are left out."""
     total: int
     max_active_runs: int
 
@@ -140,7 +148,7 @@ async def start_backfill(
             key=f"backfill:{backfill}:{time.isoformat()}",
         )
 
-    # Under the lock, so that a request that is repeated finds the first one's runs.
+    # Under the workspace's lock, so that of two that overlap, the second finds the first's runs.
     async with caller.shelf(changing=True) as shelf:
         db = shelf.db
         target = await find_target(db, caller.workspace, name)
@@ -151,7 +159,11 @@ async def start_backfill(
             time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
             for time in (body.from_, body.to)
         )
-        wanted = await plan_times_in(shelf, target, first, last)
+        now = await CLOCK.value(db)
+        wanted, future_from = await plan_times_in(shelf, target, first, last, now)
+        last = max(first, min(last, now))
+        if not body.dry_run:
+            await LOCK_SCHEDULES.run(db, workflow=target["id"])
         query = EXISTING.get(body.existing)
         taken = (
             {row[0] for row in await query.all(db, workflow=target["id"], first=first, last=last)}
@@ -165,6 +177,7 @@ async def start_backfill(
         planned = Planned(
             plan_times=[time.astimezone(zone) for time in chosen],
             skipped=[time.astimezone(zone) for time in wanted if time in taken],
+            future_from=future_from and future_from.astimezone(zone),
             total=len(chosen),
             max_active_runs=most,
         )
@@ -189,21 +202,23 @@ async def start_backfill(
 
 
 async def plan_times_in(
-    shelf: Shelf, target: Row, first: datetime, last: datetime
-) -> dict[datetime, str]:
-    """The plan times in the range, each with the name of a schedule that has it."""
+    shelf: Shelf, target: Row, first: datetime, last: datetime, now: datetime
+) -> tuple[dict[datetime, str], datetime | None]:
+    """The range's plan times until now, each with a schedule that has it, and its next one."""
     if first > last:
         raise invalid(["`from` is after `to`"])
     if not (timetables := await timetables_of(shelf.db, shelf.cache, target)):
         raise invalid([f'workflow "{target["name"]}" has no schedule to give the plan times'])
-    found = list(
-        islice(
-            takewhile(lambda each: each[0] <= last, plan_times(timetables, first)), MOST_RUNS + 1
-        )
-    )
-    if len(found) > MOST_RUNS:
-        raise invalid([f"a backfill has at most {MOST_RUNS:,} plan times; split the range"])
-    return dict(found)
+    found: dict[datetime, str] = {}
+    for time, schedule in plan_times(timetables, first):
+        if time > last:
+            break
+        if time > now:
+            return found, time
+        found[time] = schedule
+        if len(found) > MOST_RUNS:
+            raise invalid([f"a backfill has at most {MOST_RUNS:,} plan times; split the range"])
+    return found, None
 
 
 @router.get("/backfills")

@@ -120,7 +120,9 @@ class Inquiry:
         rows = [*await self._ask(ACTIVE), *await self._ask(WAITING)] or (await self._ask(LAST))[:1]
         for row in rows:
             reasons += await self._standing(row)
-        reasons += (self._told(tick) for tick in await self._ask(TICKS) if not tick["run_id"])
+        for tick in await self._ask(TICKS):
+            if not tick["run_id"]:
+                reasons += await self._about(tick["plan_time"])
         for row in await self._ask(SCHEDULES):
             reasons.append(f'Schedule "{row["name"]}" ({row["words"]}) {self._outlook(row)}.')
         reasons += (f'It takes events of type "{each.type}".' for each in self.workflow.events)
@@ -129,7 +131,7 @@ class Inquiry:
                 reasons.append("It is continuous, and runs once it is started.")
         elif not self.workflow.schedules and not self.workflow.events:
             reasons.append("It has no schedule and takes no events, so it runs only when asked.")
-        return reasons
+        return list(dict.fromkeys(reasons))
 
     async def about_day(self, day: date) -> list[str]:
         first = datetime.combine(day, datetime.min.time(), self.zone)

@@ -1,7 +1,9 @@
 """Turns fires into runs. Postgres holds what is due, and schedulers share it by skipping locks."""
 
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
@@ -9,8 +11,8 @@ from prometheus_client import Histogram
 from sqlalchemy import func, select, update
 
 from headrace.definitions.workflow import Workflow
-from headrace.runs.firing import Outage, due_fires, next_run_at
-from headrace.schedules.timetable import ScheduleError
+from headrace.runs.firing import Outage, Ruling, due_fires, next_run_at
+from headrace.schedules.timetable import Fire, ScheduleError, Timetable
 from headrace.service.loops import Bell, repeat
 from headrace.store.alerts import News, raise_alert
 from headrace.store.database import OUTAGES, Database
@@ -20,10 +22,11 @@ from headrace.store.tables import NOW, schedules
 from headrace.store.targets import TARGETS, timetables_of
 from headrace.store.ticks import Ticks, fire_key
 from headrace_scheduler.attendance import ATTEND, KNOWN_OUTAGES
+from headrace_scheduler.taken_plan_times import Period, taken_by, taken_plan_times
 
 BATCH = 500  # schedules, and also about that many fires
 IDLE = 60.0
-RIVAL = timedelta(milliseconds=100)  # what is due but locked is another scheduler's, if it lives
+RIVAL = timedelta(milliseconds=100)  # what is due but locked is with another scheduler or an api
 REHEARSAL = timedelta(seconds=1)  # none begins closer to a fire than this
 AFTER_ERROR = timedelta(minutes=1)
 
@@ -101,41 +104,60 @@ class Schedules:
         self.bell.ring()
 
 
+class Due(NamedTuple):
+    """A schedule's fires in one turn, and the one that follows them."""
+
+    row: Row
+    target: Row
+    workflow: Workflow
+    timetable: Timetable
+    rulings: list[Ruling]
+    following: Fire | None
+
+
 class Turn:
     def __init__(self, db: Db, launcher: Launcher, now: datetime) -> None:
         self._db = db
         self._versions = launcher.versions
         self._ticks = Ticks(db, launcher)
         self._now = now
+        self._moved: list[tuple[int, str, *Position]] = []
 
-    async def fire(self, due: list[Row]) -> None:
+    async def fire(self, rows: list[Row]) -> None:
         db = self._db
         # Read after the locks were taken, so that they agree with the schedules' rows.
-        found = await TARGETS.all(db, ids=[row["definition_id"] for row in due])
+        found = await TARGETS.all(db, ids=[row["definition_id"] for row in rows])
         targets = {target["id"]: target for target in found}
         await self._versions.load(db, (target["version_id"] for target in found))
         outages = [(row["since"], row["until"]) for row in await KNOWN_OUTAGES.all(db)]
-        moved = []
-        for row in due:
-            target = targets[row["definition_id"]]
-            try:
-                position = await self._fire_one(row, target, outages, BATCH // len(due))
-            except OUTAGES:
-                raise
-            except Exception as error:
-                position = await self._put_aside(row, target, error)
-            moved.append((row["definition_id"], row["name"], *position))
-        await self._ticks.write()
-        await MOVE.run(db, **MOVED.of(moved))
-
-    async def _fire_one(self, row: Row, target: Row, outages: list[Outage], most: int) -> Position:
-        name = row["name"]
-        workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
-        schedule = workflow.named_schedules[name]
-        timetable = (await timetables_of(self._db, self._versions, target))[name]
-        rulings, following = due_fires(
-            timetable, schedule.missed, row["since"], self._now, outages, most
+        due = []
+        for row in rows:
+            async with self._put_aside_if_bad(row, target := targets[row["definition_id"]]):
+                due.append(await self._rule_on(row, target, outages, BATCH // len(rows)))
+        taken = await taken_plan_times(
+            db,
+            {(each.target["id"], ruling.fire.plan_time) for each in due for ruling in each.rulings},
+            [each.target["id"] for each in due if len(each.workflow.schedules) > 1],
         )
+        for each in due:
+            async with self._put_aside_if_bad(each.row, each.target):
+                self._move(each.row, await self._fire_one(each, outages, taken))
+        await self._ticks.write()
+        await MOVE.run(db, **MOVED.of(self._moved))
+
+    async def _rule_on(self, row: Row, target: Row, outages: list[Outage], most: int) -> Due:
+        workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
+        policy = workflow.named_schedules[row["name"]].missed
+        timetable = (await timetables_of(self._db, self._versions, target))[row["name"]]
+        fires = due_fires(timetable, policy, row["since"], self._now, outages, most)
+        return Due(row, target, workflow, timetable, *fires)
+
+    async def _fire_one(
+        self, due: Due, outages: list[Outage], taken: dict[Period, str]
+    ) -> Position:
+        row, target, workflow, timetable, rulings, following = due
+        name = row["name"]
+        calendar = workflow.named_schedules[name].calendar
         trouble = []
         for fire, missed, refusal in rulings:
             launch = Launch(
@@ -143,14 +165,16 @@ class Turn:
                 by="scheduler",
                 trigger=name,
                 plan_time=fire.plan_time,
-                calendar=schedule.calendar,
+                calendar=calendar,
                 key=fire_key(name, fire.plan_time),
             )
-            if refusal:
+            period = (target["id"], fire.plan_time)
+            needless = fire.skipped or taken.get(period)
+            if refusal := needless or refusal:
                 self._ticks.refuse(target, launch, refusal)
-            else:
-                refusal = await self._ticks.launch(target, launch)
-            if missed or (refusal and not fire.skipped):
+            elif not (refusal := await self._ticks.launch(target, launch)):
+                taken[period] = taken_by(launch.id, schedule=name)
+            if missed or (refusal and not needless):
                 trouble.append(
                     (fire.plan_time, refusal or "no scheduler was at work, so it runs late")
                 )
@@ -165,8 +189,20 @@ class Turn:
         since = rulings[-1].fire.at if rulings else row["since"]
         return since, following.at if following else None, next_run_at(timetable, following), None
 
-    async def _put_aside(self, row: Row, target: Row, error: Exception) -> Position:
+    def _move(self, row: Row, position: Position) -> None:
+        self._moved.append((row["definition_id"], row["name"], *position))
+
+    @asynccontextmanager
+    async def _put_aside_if_bad(self, row: Row, target: Row) -> AsyncIterator[None]:
         """A schedule that has gone bad loses no fire, and keeps no other waiting."""
+        try:
+            yield
+        except OUTAGES:
+            raise
+        except Exception as error:
+            self._move(row, await self._put_aside(row, target, error))
+
+    async def _put_aside(self, row: Row, target: Row, error: Exception) -> Position:
         cause = (
             str(error)
             if isinstance(error, ScheduleError)

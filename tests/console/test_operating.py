@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.api import bash, job, ok, states, workflow
 from tests.support.browser import assert_accessible, press, signed_in, watched_page
+from tests.support.schedules import soon, wall
 
 MARKUP = "<img src=x onerror=alert(1)>"
 NIGHTLY = {"name": "nightly", "frequency": "daily", "start": "2024-01-01T02:30"}
@@ -118,6 +119,9 @@ def test_a_workflow_is_found_stopped_backfilled_and_rolled_back(page, api):
     expect(page.get_by_role("region", name="Why")).to_contain_text("It was stopped at")
 
     press(page, "Backfill")
+    page.get_by_label("From").fill("2100-03-01T00:00")
+    page.get_by_label("To", exact=True).fill("2100-03-02T12:00")
+    expect(page.get_by_role("dialog")).to_contain_text("from 2100-03-01 02:30 on are left out")
     page.get_by_label("From").fill("2024-03-01T00:00")
     page.get_by_label("To", exact=True).fill("2024-03-02T12:00")
     expect(page.get_by_role("dialog")).to_contain_text("2024-03-02 02:30")
@@ -134,6 +138,17 @@ def test_a_workflow_is_found_stopped_backfilled_and_rolled_back(page, api):
     press(page, "Roll back to version 1")
     confirm(page, "Roll back")
     expect(page.get_by_role("region", name="Changes")).to_contain_text("+    script: echo first")
+
+
+def test_a_fire_whose_plan_time_was_taken_leads_to_the_run_that_has_it(page, api):
+    start = wall(soon(2))
+    twins = [{"name": name, "frequency": "once", "start": start} for name in ("left", "right")]
+    api.apply(workflow(bash("a"), schedules=twins))
+    page.goto("workflows/w?tab=ticks")
+    row = page.get_by_role("table", name="Ticks").get_by_role("row").filter(has_text="no run")
+    expect(row).to_contain_text("already has run")
+    row.get_by_role("link").click()
+    expect_state(page, "Succeeded")
 
 
 def test_a_rejected_event_says_why_and_an_unmatched_one_is_replayed(page, api):

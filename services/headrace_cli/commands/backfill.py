@@ -1,6 +1,5 @@
-"""`headrace backfill`: run a workflow for the plan times in a range."""
+"""`headrace backfill`: run a workflow for the past plan times in a range."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from typer import Option
@@ -64,20 +63,19 @@ def command(
 
 def notes_on(backfill: Json, workflow: Json, asked: int | None, existing: str) -> list[str]:
     """Where it does not do quite what may have been meant."""
-    notes, most, now = [], backfill["max_active_runs"], datetime.now(UTC)
+    notes, most, future = [], backfill["max_active_runs"], backfill.get("future_from")
     if asked and most < asked:
         notes.append(f"The workflow's own max_active_runs allows {most} at once, not {asked}.")
     if skipped := len(backfill["skipped"]):
         further = "--existing failed or all" if existing == "skip" else "--existing all"
         notes.append(f"Left out {counted(skipped, 'plan time')} with a run: see {further}.")
-    elif not backfill["total"]:
+    elif not backfill["total"] and not future:
         rules = "; ".join(workflow["schedules_in_words"].values())
         start = min(
             (each["start"] for each in workflow["schedules"] if "start" in each), default=""
         )
         since = f", and nothing before its start, {start}" if start else ""
         notes.append(f"No plan time lies in that range. It runs {rules}{since}.")
-    early = sum(datetime.fromisoformat(each) > now for each in backfill["plan_times"])
-    if early and workflow["started"]:
-        notes.append(f"The schedule has yet to fire for {early:,} of them, and still will.")
+    if future:
+        notes.append(f"Left out the plan times from {future} on: they are still to come.")
     return notes

@@ -1,6 +1,10 @@
 import pytest
 
 from tests.support.stack import Stack
+from tests.support.waiting import eventually
+
+LISTENING = """select count(*) from pg_stat_activity
+    where query ~* '^(LISTEN|select$)' and application_name = 'headrace-scheduler'"""
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +18,10 @@ def stack(fragile_stack):
     """A stack that tests may break, with a short lease."""
     fragile_stack.wait_until_ready()
     return fragile_stack
+
+
+@pytest.fixture
+def second_scheduler(stack):
+    with stack.serve("scheduler") as process:
+        eventually(lambda: stack.sql(LISTENING) == [(2,)])
+        yield process

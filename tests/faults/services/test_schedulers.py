@@ -21,16 +21,7 @@ from tests.support.waiting import eventually
 
 RUNS = """select r.workflow, r.plan_time from runs r join workspaces w on w.id = r.workspace_id
     where w.name = %s"""
-LISTENING = """select count(*) from pg_stat_activity
-    where query ~* '^(LISTEN|select$)' and application_name = 'headrace-scheduler'"""
 IDLE = bash("a", pool="empty")
-
-
-@pytest.fixture
-def second_scheduler(stack):
-    with stack.serve("scheduler") as process:
-        eventually(lambda: stack.sql(LISTENING) == [(2,)])
-        yield process
 
 
 def due_together(stack, api, count, **keys):

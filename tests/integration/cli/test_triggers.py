@@ -141,6 +141,15 @@ def test_a_backfill_says_what_limits_it_and_what_failed(headrace, api):
     )
 
 
+def test_a_backfill_says_that_it_leaves_out_the_future(headrace, api):
+    api.apply(workflow(bash("a"), schedules=[{"frequency": "daily", "start": "2100-01-01T02:00"}]))
+    done = headrace("backfill", "w", "--from", "2024-03-01", "--to", "2100-01-05")
+    assert done.stderr == (
+        "Left out the plan times from 2100-01-01T02:00:00Z on: they are still to come.\n"
+    )
+    assert runs(api) == []
+
+
 def test_a_backfill_outlives_its_follower_and_can_be_cancelled(headrace, api):
     api.apply(workflow(bash("a", "sleep 600"), schedules=NIGHTLY))
     number = headrace("backfill", "w", *THREE_DAYS, "--detach").stdout.strip()

@@ -1,5 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
 from tests.support.api import bash, job, ok, workflow
 from tests.support.jobs import gate, lines, most_at_once
+from tests.support.schedules import plan_times, wall
 from tests.support.waiting import eventually
 
 DAILY = {"frequency": "daily", "start": "2020-01-01T02:30", "expires": "2021-01-01"}
@@ -83,6 +87,28 @@ def test_a_cancelled_backfill_can_be_taken_up_again(api, scratch):
     )
     assert lines(scratch / "started") == ["a"]
     assert backfill(api, dry_run=True)["total"] == 6
+
+
+def test_backfills_that_overlap_share_out_the_plan_times(api):
+    api.apply(daily(bash("a", pool="empty")))
+    ranges = [{"to": f"2020-04-0{day}T02:30", "existing": "failed"} for day in range(1, 5)]
+    with ThreadPoolExecutor() as pool:
+        started = list(pool.map(lambda body: backfill(api, **body), ranges))
+    times = plan_times(run for each in started for run in runs_of(api, each))
+    assert len(times) == len(set(times)) == 10
+
+
+def test_a_backfill_leaves_out_the_future_and_says_where_that_begins(api):
+    start = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=36)
+    api.apply(workflow(bash("a"), schedules=[{"frequency": "daily", "start": wall(start)}]))
+    days = [start + timedelta(days=n) for n in range(4)]
+    started = backfill(api, to="2900-01-01T00:00")
+    assert plan_times(runs_of(api, started)) == days[:2]
+    assert datetime.fromisoformat(started["future_from"]) == days[2]
+    assert days[1] < datetime.fromisoformat(started["to"]) < days[2]
+    ahead = backfill(api, **{"from": wall(days[3]), "to": wall(days[3])})
+    assert (ahead["total"], datetime.fromisoformat(ahead["future_from"])) == (0, days[3])
+    assert backfill(api, to=wall(days[2] - timedelta(hours=1)), dry_run=True)["future_from"] is None
 
 
 def test_a_backfill_that_makes_no_sense_is_refused(api):

@@ -54,6 +54,23 @@ def test_each_schedule_fires_once_with_its_plan_time(api):
     assert (shown["next_run_at"], shown["last_run_at"]) == (None, runs[1]["created_at"])
 
 
+def test_schedules_that_name_the_same_moment_make_one_run_and_raise_no_alert(api):
+    start = wall(soon(2))
+    api.apply(
+        {"kind": "Notifier", "name": "pager", "url": f"{api.url}/nowhere"},
+        workflow(
+            bash("a"),
+            schedules=[{"name": n, "frequency": n, "start": start} for n in ("daily", "monthly")],
+            alerts=[{"when": "missed", "notify": "pager"}],
+        ),
+    )
+    fired = eventually(lambda: len(found := ticks(api)) == 2 and found)
+    (run,) = ok(api.get("runs"))["items"]
+    taken = f'schedule "{run["trigger"]}" already has run {run["id"]} for this plan time'
+    assert {(tick["run"], tick["reason"]) for tick in fired} == {(run["id"], None), (None, taken)}
+    assert ok(api.get("alerts"))["items"] == []
+
+
 def test_the_next_run_follows_the_workspaces_zone_and_the_calendar(api):
     def next_run():
         return ok(api.get("workflows/w"))["next_run_at"]

@@ -13,6 +13,7 @@ import type { Workflow } from "./workflow";
 type Request = Schemas["BackfillRequest"];
 
 const LISTED = 60;
+const wallTime = (time: string) => time.slice(0, 16).replace("T", " ");
 
 /** Shows the plan times that a backfill would run before it starts one. */
 export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onClose: () => void }) {
@@ -88,10 +89,16 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
             {counted(planned.total, "run")}, {planned.max_active_runs} at a time
             {planned.skipped.length > 0 && `; ${planned.skipped.length} left out`}
           </strong>
+          {planned.future_from && (
+            <p>
+              The plan times from {wallTime(planned.future_from)} on are left out: they are still to
+              come.
+            </p>
+          )}
           <div className="row wrap">
             {planned.plan_times.slice(0, LISTED).map((time) => (
               <time key={time} className="tag" title={time}>
-                {time.slice(0, 16).replace("T", " ")}
+                {wallTime(time)}
               </time>
             ))}
             {planned.total > LISTED && (
