@@ -6,7 +6,7 @@ from headrace.definitions.jobs.sync import SyncJob
 from headrace.sqltext.statements import split
 from headrace_executor.connectors.databases.opening import address_for, open_session
 from headrace_executor.context import Context, Result
-from headrace_executor.loading.load import load
+from headrace_executor.loading.load import check_items, load
 from headrace_executor.loading.paths import spark_for
 from headrace_executor.loading.selection import Selection, reader_for, reading
 from headrace_executor.loading.spool import Spool
@@ -39,6 +39,7 @@ async def natively(context: Context, job: SyncJob) -> Result:
 
 async def run(context: Context) -> Result:
     job = context.job(SyncJob)
+    check_items(context, job)
     spark = await spark_for(context, job)
     result = await (spark.sync(context, job) if spark else natively(context, job))
     if result.watermark is not None:

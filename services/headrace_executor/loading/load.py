@@ -5,8 +5,9 @@ import importlib
 import json
 from collections.abc import Awaitable, Callable
 
+from headrace.definitions.checks.load_items import item_clash
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.load import NO_ROWS, LoadJob
 from headrace.definitions.problems import listed, quoted
 from headrace.runs.results import Output
 from headrace_executor.connectors.databases.committing import Transaction
@@ -54,6 +55,14 @@ async def load(
         )
         writer = await writer_for(session, table)
         return await Load(context, job, source, writer, table, first).run(condition, binary=binary)
+
+
+def check_items(context: Context, job: LoadJob) -> None:
+    """A stored version may be older than the check that refuses it."""
+    scope = context.work.scope
+    if scope.loop and (clash := item_clash(job, scope.variable_format)):
+        _, message, advice = clash
+        raise JobError(f"the job {message}. {advice}")
 
 
 async def writer_for(session: Session, table: str) -> Writer:
@@ -124,17 +133,21 @@ class Load:
             )
         loaded = [pair.target for pair in self._plan.pairs]
         keys = matching.key_names(job.keys, loaded)
-        if (condition or job.mode == "overwrite") and not self._created:
+        deleted: int | None = 0
+        if job.deletes and not self._created:
             deleted = await writer.clear(condition)
             self._say(f"Replacing {'the rows' if deleted is None else counted(deleted)}")
         table = await writer.stage(loaded, keys) if job.mode == "upsert" else writer.table
         transfer = Transfer(self._source, writer, self._plan)
         await transfer.run(table, self._say)
+        if deleted != 0 and not (transfer.rows or job.allow_empty):
+            raise JobError(f"cannot load {self._table}: {NO_ROWS}")
         if job.mode == "upsert":
             self._say(f"Merging {counted(transfer.rows)} by {listed(keys, 'and')}")
-            await writer.merge([column.name for column in loaded], keys)
+            await writer.merge(loaded, keys)
         elif condition and not self._created:
             await self._check_replaced(condition, transfer.rows)
+        await writer.cascades.before_commit()
         await writer.advance_sequences([column.name for column in loaded])
         return transfer
 

@@ -58,3 +58,12 @@ def check_length(session: Session, name: str) -> None:
 
 def sql_name(session: Session, parts: list[str]) -> str:
     return ".".join(map(session.dialect.quote_name, parts))
+
+
+def mysql_text(text: str) -> str:
+    """A literal that is the same in every `sql_mode`."""
+    return f"_utf8mb4 X'{text.encode().hex()}'"
+
+
+def mysql_schema(parts: list[str]) -> str:
+    return mysql_text(parts[-2]) if len(parts) > 1 else "database()"

@@ -51,6 +51,16 @@ def test_upsert_refuses_keys_that_repeat_or_are_null(sync, rows, target):
     assert target(ROWS) == [(1, "a"), (2, "b")]
 
 
+def test_an_empty_source_deletes_nothing_unless_that_is_allowed(sync, target):
+    nothing, some = target.at("t", where="id < 0"), target.at("t", replace_where="id = 1")
+    assert "`allow_empty: true`" in sync(nothing, target.at("t"), mode="overwrite", fails=True)
+    assert "has no rows" in sync(nothing, some, mode="upsert", keys="id", fails=True)
+    assert target(ROWS) == [(1, "a"), (2, "b")]
+    assert sync(nothing, some, allow_empty=True) == 0
+    assert sync(nothing, some) == 0
+    assert target(ROWS) == [(2, "b")]
+
+
 def test_a_table_is_synced_into_itself(sync, target):
     twice = target.at(sql="select id + 10 as id, name from t")
     assert sync(twice, target.at("t"), partition_key="id") == 2
@@ -69,7 +79,7 @@ def test_a_failed_load_changes_nothing_and_creates_nothing(sync, database, targe
 
 def test_loads_that_race_create_one_table_and_double_nothing(api, rows, target):
     job = sync_job(rows("(1, 'a')"), target.at("u", create=True), mode="overwrite")
-    assert api.run_jobs(job | {"for_each": [1, 2, 3]})["state"] == "succeeded"
+    assert api.run_jobs(*(job | {"name": name} for name in "abc"))["state"] == "succeeded"
     assert target("select * from u") == [(1, "a")]
 
 
@@ -96,19 +106,6 @@ def test_computed_columns_are_left_to_the_database(sync, database):
     db(f"create table a {table}; create table b {table}; insert into a default values")
     sync(db.at("a"), db.at("b"), mode="upsert", keys="id")
     assert db("select * from b") == [(1, 2)]
-
-
-@pytest.mark.parametrize("kind", ["postgres", "mariadb"])
-def test_overwrite_never_cascades_into_other_tables(sync, database, kind):
-    db = database(kind)
-    db(
-        "create table t (id int primary key)",
-        "create table child (id int, foreign key (id) references t (id) on delete cascade)",
-        "insert into t values (1)",
-        "insert into child values (1)",
-    )
-    assert "would also change child" in sync(db.at("t"), db.at("t"), mode="overwrite", fails=True)
-    assert db("select * from child") == [(1,)]
 
 
 def test_a_table_without_transactions_is_refused(sync, rows, database):

@@ -175,6 +175,14 @@ def test_hive_replaces_whole_partitions_or_nothing(sync, rows, hive, stored):
     assert hive(modes.ROWS) == [[1, "a"]]
 
 
+def test_an_empty_source_empties_a_hive_table_only_if_that_is_allowed(sync, hive):
+    hive("create table t (id int, name string) using parquet", "insert into t values (1, 'a')")
+    ends = hive.at("t", where="id < 0"), hive.at("t")
+    assert "`allow_empty: true`" in sync(*ends, mode="overwrite", fails=True)
+    assert hive(modes.ROWS) == [[1, "a"]]
+    assert (sync(*ends, mode="overwrite", allow_empty=True), hive(modes.ROWS)) == (0, [])
+
+
 def test_hive_refuses_what_it_would_change(sync, database, hive):
     db = database("postgres")
     hive(

@@ -51,6 +51,18 @@ def test_hive_ends_and_computed_columns_are_valid():
         ({"source": END | {"connection": "web"}}, "https://"),
         ({"target": END | {"table": "t; drop table u"}}, "is not a name"),
         ({"target": END | {"replace_where": " "}}, 'empty "replace_where"'),
+        ({"allow_empty": True}, "deletes no rows"),
+        ({"for_each": [1, 2], "mode": "overwrite"}, "only one item's rows would be kept"),
+        ({"for_each": [1], "target": END | {"replace_where": "a = 1"}}, 'same "replace_where"'),
+        ({"for_each": [1], "target": END | {"replace_where": "a -- ${item}"}}, "only one item"),
+        (
+            {
+                "for_each": [{"t": "a", "n": 1}, {"t": "b", "n": 2}, {"t": "a", "n": 3}],
+                "target": END | {"table": "${item.t}"},
+                "mode": "overwrite",
+            },
+            "the same target for its items 1 and 3",
+        ),
         ({"partitions": 4}, 'no "partition_key"'),
         ({"incremental": {"column": "a"}}, 'needs "mode: upsert"'),
         ({"columns": ["a", {"from": "b", "to": "a"}]}, "twice"),
@@ -68,6 +80,20 @@ def test_hive_ends_and_computed_columns_are_valid():
 def test_keys_that_do_not_fit_together_are_named(keys, told):
     [problem] = problems(**keys)
     assert told in problem
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        {"table": "t_${item}"},
+        {"connection": "${item.db}"},
+        {"table": "t_#{Loop.offset}"},
+        {"replace_where": "a = '#{Loop.current}'"},
+        {"replace_where": "a = '#{Job.getParam('item')}'"},
+    ],
+)
+def test_items_may_each_replace_rows_of_their_own(target):
+    assert not problems(for_each=["a", "b"], mode="overwrite", target=END | target)
 
 
 def test_functions_need_a_transform():

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import NO_UPSERT, LoadJob, is_hive
+from headrace.definitions.jobs.load import NO_ROWS, NO_UPSERT, LoadJob, is_hive
 from headrace.sqltext.dialects import SPARK
 from headrace_executor.connectors.databases.opening import open_session
 from headrace_executor.context import Context
@@ -50,5 +50,6 @@ def in_hive(context: Context, job: LoadJob, table: str) -> dict[str, Any]:
         "parts": [part.name for part in parts_in(table)],
         "create": target.create,
         "overwrite": job.mode == "overwrite",
+        "if_empty": None if job.allow_empty else f"cannot load {table}: {NO_ROWS}",
         "condition": phrase_of(context, "target.replace_where", target.replace_where, SPARK),
     }

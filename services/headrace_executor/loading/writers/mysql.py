@@ -12,18 +12,15 @@ from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.mysql import MysqlSession
 from headrace_executor.errors import JobError
 from headrace_executor.loading import lines
+from headrace_executor.loading.cascades.mysql import MysqlCascades
 from headrace_executor.loading.columns import Column, Kind, Type
+from headrace_executor.loading.naming import mysql_schema, mysql_text
 from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.types import mysql as types
 from headrace_executor.loading.writers.writer import Feed, Writer
 
 STRICT = "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"
 TRANSACTIONAL = "SELECT lower(engine) FROM information_schema.engines WHERE transactions = 'YES'"
-CASCADING = """
-    SELECT DISTINCT table_name FROM information_schema.referential_constraints
-    WHERE unique_constraint_schema = {} AND referenced_table_name = {}
-    AND delete_rule NOT IN ('RESTRICT', 'NO ACTION') {}
-"""
 ENGINE = re.compile(r"^\) ENGINE=(\w+)", re.MULTILINE)
 NEW = "headrace_new"
 INDEXED = 191
@@ -47,7 +44,7 @@ class MysqlWriter(Writer):
         await self.session.begin()
 
     async def take_turn(self) -> None:
-        name = f"lower(concat({self._schema}, '.', {self._text(self.parts[-1])}))"
+        name = f"lower(concat({mysql_schema(self.parts)}, '.', {mysql_text(self.parts[-1])}))"
         await self.session.execute(f"DO GET_LOCK(concat('headrace-', md5({name})), 31536000)")
 
     async def create(self, columns: list[Column], keys: list[str]) -> None:
@@ -118,9 +115,8 @@ class MysqlWriter(Writer):
 
     async def _merge(self, names: list[str], keys: list[str]) -> None:
         """Each join can use the stage's index, where the table has none."""
-        joined = f"{self.table} AS t JOIN {self.stage_name} AS s ON {self._same(keys)}"
-        # The keys too, which may be equal but in another case.
-        await self.session.execute(f"UPDATE {joined} SET {self._each('t.{0} = s.{0}', names)}")
+        changes = self._each("t.{0} = s.{0}", names)
+        await self.session.execute(f"UPDATE {self._joined(keys)} SET {changes}")
         stage = self.stage_name
         quoted = map(self.session.dialect.quote_name, keys)
         same = " AND ".join(f"t.{key} = {stage}.{key}" for key in quoted)
@@ -140,22 +136,15 @@ class MysqlWriter(Writer):
             return f"{declared} COLLATE utf8mb4_{'nopad' if self._is_mariadb else '0900'}_bin"
         return declared
 
-    async def _cascading(self, *, whole: bool) -> list[str]:
-        others = "AND (table_name <> referenced_table_name OR constraint_schema <> {0})" * whole
-        name = self._text(self.parts[-1])
-        question = CASCADING.format(self._schema, name, others.format(self._schema))
-        return [str(name) for (name,) in await self.session.rows_of(question)]
+    def _cascades(self) -> MysqlCascades:
+        return MysqlCascades(self.session, self.parts)
 
-    @property
-    def _schema(self) -> str:
-        return self._text(self.parts[-2]) if len(self.parts) > 1 else "database()"
+    def _may_change(self, column: Column, keys: list[str]) -> bool:
+        """A key too, which may be equal but in another case."""
+        return column.name not in keys or column.type.kind is Kind.TEXT
 
     def _beside(self, name: str) -> str:
         return self._each("{0}", [*self.parts[:-1], name], ".")
-
-    def _text(self, text: str) -> str:
-        """The same in every `sql_mode`."""
-        return f"_utf8mb4 X'{text.encode().hex()}'"
 
 
 def is_long(key: Type) -> bool:

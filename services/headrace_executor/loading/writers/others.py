@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from headrace_executor.errors import JobError
+from headrace_executor.loading.cascades.cascades import refuse_foreign_keys
 from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.types import others as types
 from headrace_executor.loading.writers.writer import Writer
@@ -58,6 +59,10 @@ class OtherWriter(Writer):
             )
         await super().create(columns, keys)
 
+    async def clear(self, condition: str | None) -> int | None:
+        refuse_foreign_keys(name for (name,) in await self._ask(CASCADING))
+        return await super().clear(condition)
+
     async def stage(self, columns: list[Column], keys: list[str]) -> str:
         if self._dialect not in STAGES:
             raise JobError(
@@ -89,9 +94,6 @@ class OtherWriter(Writer):
 
     def _declaration(self, source: Type, *, is_key: bool) -> str:
         return types.declaration(source, is_key=is_key)
-
-    async def _cascading(self, *, whole: bool) -> list[str]:
-        return [str(name) for (name,) in await self._ask(CASCADING)]
 
     @property
     def _dialect(self) -> str:

@@ -8,6 +8,7 @@ from headrace.definitions.problems import quoted
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.postgres import PostgresSession
 from headrace_executor.errors import JobError
+from headrace_executor.loading.cascades.postgres import PostgresCascades
 from headrace_executor.loading.columns import Column, Type
 from headrace_executor.loading.lines import BINARY_END, BINARY_START
 from headrace_executor.loading.source import MisfitError, Pair, Plan
@@ -20,10 +21,6 @@ SETTINGS = """
 """
 TURNS = 0x48524C44
 """Tells our advisory locks from those of others."""
-CASCADING = """
-    SELECT DISTINCT conrelid::regclass::text FROM pg_constraint
-    WHERE confrelid = to_regclass({}) AND confdeltype IN ('c', 'n', 'd') {}
-"""
 SEQUENCES = """
     SELECT attname, seqrelid::regclass::text, seqmax FROM pg_attribute
     JOIN pg_depend ON (refobjid, refobjsubid) = (attrelid, attnum) AND deptype IN ('a', 'i')
@@ -41,7 +38,7 @@ PLACE = re.compile(r'^COPY .*?, line (\d+)(?:, column (.*?): "(.*)"\Z)?', re.MUL
 class PostgresWriter(Writer):
     takes_nul = False
     stage_name = "pg_temp.headrace_stage"
-    _has_triggers = False
+    cascades: PostgresCascades
 
     async def begin(self) -> None:
         await self.session.begin()
@@ -53,18 +50,14 @@ class PostgresWriter(Writer):
 
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
         await self._check_money(pairs)
-        self._has_triggers = bool(
-            await self.session.rows_of(
-                f"SELECT 1 FROM pg_class WHERE oid = to_regclass({self._name}) AND relhastriggers"
-            )
-        )
+        await self.cascades.look()
         # The binary format names no types, so a value of another one would be misread.
         ends = [(pair.source.type, pair.target.type) for pair in pairs]
         same = all(
             ours.is_same(theirs) and ours.standard and theirs.standard for ours, theirs in ends
         )
         native = isinstance(self.session, PostgresSession)
-        return Plan(pairs, binary and same and native and not self._has_triggers)
+        return Plan(pairs, binary and same and native and not self.cascades.has_triggers)
 
     async def stage(self, columns: list[Column], keys: list[str]) -> str:
         await self.session.execute(
@@ -110,7 +103,7 @@ class PostgresWriter(Writer):
             yield batch
             if not feed.plan.binary:
                 feed.written(batch.count(b"\n"))
-            goes_on = self._has_triggers or time.monotonic() < ends
+            goes_on = self.cascades.has_triggers or time.monotonic() < ends
             batch = await anext(feed.batches, b"") if goes_on else b""
         if feed.plan.binary:
             yield BINARY_END
@@ -125,9 +118,8 @@ class PostgresWriter(Writer):
     def _declaration(self, source: Type, *, is_key: bool) -> str:
         return types.declaration(source)
 
-    async def _cascading(self, *, whole: bool) -> list[str]:
-        question = CASCADING.format(self._name, "AND conrelid <> confrelid" * whole)
-        return [str(name) for (name,) in await self.session.rows_of(question)]
+    def _cascades(self) -> PostgresCascades:
+        return PostgresCascades(self.session, self.parts, self._name)
 
     async def _merge(self, names: list[str], keys: list[str]) -> None:
         await self.session.execute(f"ANALYZE {self.stage_name} ({self._list(keys)})")

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from headrace_executor.loading import lines
+from headrace_executor.loading.cascades.sqlite import SqliteCascades
 from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.types import others
@@ -38,14 +39,8 @@ class SqliteWriter(Writer):
     async def _described(self) -> list[Column]:
         return await types.columns_of(self.session, self.parts)
 
-    async def _cascading(self, *, whole: bool) -> list[str]:
-        found = await self.session.rows_of(
-            "SELECT DISTINCT name FROM sqlite_master, pragma_foreign_key_list(name), "
-            "pragma_foreign_keys WHERE foreign_keys AND type = 'table' "
-            f'AND lower("table") = lower({self.session.dialect.quote_text(self.parts[-1])}) '
-            "AND on_delete NOT IN ('RESTRICT', 'NO ACTION')" + ' AND name <> "table"' * whole
-        )
-        return [str(name) for (name,) in found]
+    def _cascades(self) -> SqliteCascades:
+        return SqliteCascades(self.session, self.parts)
 
     def _declaration(self, source: Type, *, is_key: bool) -> str:
         return types.declaration(source) + " NOT NULL" * is_key

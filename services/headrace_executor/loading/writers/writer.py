@@ -9,12 +9,13 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
-from headrace.definitions.problems import listed, quoted
+from headrace.definitions.problems import quoted
 from headrace_executor.connectors.databases.committing import Creation
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.errors import JobError
 from headrace_executor.loading import lines
+from headrace_executor.loading.cascades.cascades import Cascades
 from headrace_executor.loading.columns import Column, Type
 from headrace_executor.loading.naming import check_length, sql_name
 from headrace_executor.loading.source import MisfitError, Pair, Plan
@@ -40,6 +41,7 @@ class Writer(ABC):
         self.table = sql_name(session, parts)
         self.absence = ""
         """What the database said when the table was not found."""
+        self.cascades = self._cascades()
 
     async def columns(self) -> list[Column]:
         """None, if there is no such table."""
@@ -68,13 +70,9 @@ class Writer(ABC):
     async def clear(self, condition: str | None) -> int | None:
         """Not by TRUNCATE, which would lock readers out, and on some databases commits."""
         await self.take_turn()
-        if dependants := await self._cascading(whole=condition is None):
-            raise JobError(
-                f"deleting its rows would also change {listed(dependants, 'and')}, through a "
-                "foreign key with ON DELETE. Use `mode: upsert`"
-            )
-        where = f" WHERE ({condition}\n)" if condition else ""
-        return (await self.session.execute(f"DELETE FROM {self.table}{where}")).rows
+        statement = f"DELETE FROM {self.table}" + (f" WHERE ({condition}\n)" if condition else "")
+        await self.cascades.before_delete(statement, whole=condition is None)
+        return await self.cascades.after_delete((await self.session.execute(statement)).rows)
 
     async def stage(self, columns: list[Column], keys: list[str]) -> str:
         """An empty table with these of the target's columns, which ends with the session."""
@@ -96,11 +94,14 @@ class Writer(ABC):
             done += count
             feed.written(count)
 
-    async def merge(self, names: list[str], keys: list[str]) -> None:
+    async def merge(self, columns: list[Column], keys: list[str]) -> None:
         """By joins, which need no unique index and are misled by no other one."""
         await self._check_keys(keys)
         await self.take_turn()
-        await self._merge(names, keys)
+        changing = [column.name for column in columns if self._may_change(column, keys)]
+        if changing:
+            await self.cascades.before_merge(self._joined(keys), changing)
+        await self._merge([column.name for column in columns], keys)
 
     async def count(self, condition: str) -> int:
         """Of the rows that `clear` would delete. Nothing is written after it."""
@@ -117,9 +118,11 @@ class Writer(ABC):
     @abstractmethod
     def _declaration(self, source: Type, *, is_key: bool) -> str: ...
 
-    async def _cascading(self, *, whole: bool) -> list[str]:
-        """The tables whose rows a DELETE would take along. `whole` is for one of every row."""
-        return []
+    def _cascades(self) -> Cascades:
+        return Cascades(self.session, self.parts)
+
+    def _may_change(self, column: Column, keys: list[str]) -> bool:
+        return column.name not in keys
 
     async def _insert(self, into: str, pairs: list[Pair], batch: bytes) -> None:
         kinds = [others.told_kind(pair.target.type.kind) for pair in pairs]
@@ -168,6 +171,9 @@ class Writer(ABC):
 
     def _no_rows(self, columns: list[Column]) -> str:
         return f"SELECT {self._list([c.name for c in columns])} FROM {self.table} WHERE 1 = 0"
+
+    def _joined(self, keys: list[str]) -> str:
+        return f"{self.table} t JOIN {self.stage_name} s ON {self._same(keys)}"
 
     def _same(self, keys: list[str]) -> str:
         return self._each("t.{0} = s.{0}", keys, " AND ")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from headrace.definitions.checks.connections import DATABASE, SCHEME, check_reference
 from headrace.definitions.checks.findings import Finding, Known, job_title
+from headrace.definitions.checks.load_items import item_clash
 from headrace.definitions.documents import Document
 from headrace.definitions.jobs.load import NO_UPSERT, ONE_METASTORE, LoadJob, is_hive
 from headrace.definitions.jobs.sync import SyncJob
@@ -20,6 +21,8 @@ def check_load(document: Document, index: int, job: LoadJob, known: Known) -> It
     at, subject = ("jobs", index), job_title(document, index, job.name)
     ends = {"target": job.target.connection}
     faults = [*_target(job), *_columns(job)]
+    if job.for_each is not None and (clash := item_clash(job, known.catalog.variable_format)):
+        faults.append(clash)
     if isinstance(job, SyncJob):
         ends["source"] = job.source.connection
         faults += [*_source(job), *_reading(job)]
@@ -73,6 +76,9 @@ def _target(job: LoadJob) -> Iterator[Fault]:
     if job.keys and job.mode != "upsert" and not job.target.create:
         message = f'has "keys", which "mode: {job.mode}" does not use'
         yield ("keys",), message, 'To update the rows with the same keys, add "mode: upsert"'
+    if job.allow_empty and not job.deletes:
+        message = 'has "allow_empty", but deletes no rows'
+        yield ("allow_empty",), message, 'It goes with "mode: overwrite" or "replace_where"'
     yield from _condition(("target", "replace_where"), job.target.replace_where)
 
 

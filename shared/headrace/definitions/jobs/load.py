@@ -15,6 +15,10 @@ NO_UPSERT = (
     "Hive has no transactions, so it cannot update rows all or nothing. Replace whole partitions, "
     "with `replace_where`"
 )
+NO_ROWS = (
+    "the source has no rows, so the load would only delete. If that is meant, add "
+    "`allow_empty: true`"
+)
 ONE_METASTORE = "the source and the target are in two Hive metastores, and Spark reaches only one"
 
 
@@ -62,12 +66,18 @@ class LoadJob(WithFunctions, Sized, Job):
     """The table to load."""
     mode: Annotated[Mode, BeforeValidator(as_lower), Hint.MAIN] = "append"
     """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`."""
+    allow_empty: bool = False
+    """Lets a source with no rows delete the target's. Without it, such a load fails."""
     keys: Annotated[Texts, Hint.MAIN] = []
     """The target's columns that identify a row."""
     columns: list[Annotated[ColumnMapping, BeforeValidator(as_mapping)]] = []
     """The columns to load. Unless set: all of the source's, into those of the same names."""
     cluster: Annotated[Text | None, Language.NAME, Names("Cluster")] = None
     """The Cluster to load through. Unless set: `local` for a `transform` or Hive, else none."""
+
+    @property
+    def deletes(self) -> bool:
+        return self.mode == "overwrite" or self.target.replace_where is not None
 
     @property
     def spark_cluster(self) -> str | None:

@@ -47,6 +47,8 @@ def load(spark: Any, frame: Any, cells: list[Cell], target: dict[str, Any]) -> i
         )
     replaced = condition or ("true" if target["overwrite"] else None)
     old = files_of(spark, table, replaced) if replaced else {}
+    if old and not count and target["if_empty"]:
+        raise Failure(target["if_empty"])
     rows.createOrReplaceTempView("headrace_rows")
     with writing_aside(spark, quote(about["location"], safe="/:@%")):
         columns = ", ".join(map(in_backticks, rows.columns))

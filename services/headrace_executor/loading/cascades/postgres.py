@@ -1,0 +1,129 @@
+"""What a change reaches in Postgres: by views, partitions, inheritance, keys, rules, triggers."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from headrace_executor.connectors.databases.session import Session
+from headrace_executor.loading.cascades import cascades
+
+# The tables that hold the target's rows, and those that a change of them goes on to.
+REACHED = """
+    WITH RECURSIVE reached (relation, is_heir) AS (
+        SELECT to_regclass({table})::oid, false
+        UNION
+        SELECT next.relation, is_heir OR next.inherits FROM reached, LATERAL (
+            SELECT inhrelid, NOT relispartition FROM pg_inherits JOIN pg_class ON oid = inhrelid
+            WHERE inhparent = relation
+            UNION ALL
+            SELECT refobjid, false FROM pg_rewrite JOIN pg_depend ON objid = pg_rewrite.oid
+            WHERE ev_class = relation AND ev_type = '1' AND refobjid <> relation
+            AND classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass
+        ) next (relation, inherits)
+    ), changed AS (
+        SELECT relation, is_heir FROM reached JOIN pg_class ON oid = relation WHERE {planned}
+    )
+    SELECT CASE WHEN is_heir THEN 'heir' ELSE 'own' END, {root}
+    FROM changed
+    UNION
+    SELECT CASE WHEN relation IN (SELECT relation FROM changed) THEN 'itself' ELSE 'key' END, {root}
+    FROM (
+        SELECT conrelid FROM pg_constraint JOIN changed ON confrelid = relation
+        WHERE {action} IN ('c', 'n', 'd')
+    ) keys (relation)
+"""
+ROOT = "coalesce(pg_partition_root(relation), relation::regclass)::text"
+COUNTS = f"""
+    SELECT {ROOT}, deleted, updated FROM (
+        SELECT oid, pg_stat_get_xact_tuples_deleted(oid), pg_stat_get_xact_tuples_updated(oid)
+        FROM pg_class WHERE relkind = 'r' AND relpersistence <> 't'
+        AND relnamespace <> 'pg_catalog'::regnamespace
+    ) counts (relation, deleted, updated) WHERE deleted + updated > 0
+"""
+TRAITS = """
+    SELECT relhastriggers, relhasrules OR relhassubclass, relkind = 'v'
+    FROM pg_class WHERE oid = to_regclass({})
+"""
+
+
+class PostgresCascades(cascades.Cascades):
+    def __init__(self, session: Session, parts: list[str], name: str) -> None:
+        super().__init__(session, parts)
+        self.has_triggers = False
+        """Those of foreign keys count too."""
+        self._name = name
+        self._is_plain = True
+        self._is_view = False
+        self._own: set[str] | None = None
+        """Once rows are deleted: the only tables that may lose any."""
+        self._updating: dict[str, set[str]] = defaultdict(set)
+        self._before: tuple[Counter[str], Counter[str]] | None = None
+
+    async def look(self) -> None:
+        [traits] = await self.session.rows_of(TRAITS.format(self._name))
+        self.has_triggers, has_more, self._is_view = (trait == "t" for trait in traits)
+        self._is_plain = not (self.has_triggers or has_more)
+
+    async def before_delete(self, statement: str, *, whole: bool) -> None:
+        if self._is_plain:
+            return
+        reached = await self._reached("confdeltype", await self._planned(statement))
+        cascades.refuse_heirs(reached["heir"])
+        is_all = whole and not self._is_view
+        cascades.refuse_foreign_keys(reached["key"] | (set() if is_all else reached["itself"]))
+        self._own, self._before = reached["own"], await self._counts()
+
+    async def before_merge(self, joined: str, changing: list[str]) -> None:
+        """Only the counts can tell whether an update has reached them."""
+        if self._is_plain:
+            return
+        self._updating = await self._reached("confupdtype", "true")
+        if not self._before and (self._updating["heir"] or self._updating["key"]):
+            self._before = await self._counts()
+
+    async def before_commit(self) -> None:
+        if self._before is None:
+            return
+        await self.session.execute("SET CONSTRAINTS ALL IMMEDIATE")  # runs deferred triggers
+        counts = zip(await self._counts(), self._before, strict=True)
+        deleted, updated = (set(after - before) for after, before in counts)
+        cascades.refuse_heirs(updated & self._updating["heir"])
+        cascades.refuse_updates(updated & self._updating["key"])
+        if self._own is not None:
+            cascades.refuse_triggers(deleted - self._own)
+
+    async def _planned(self, statement: str) -> str:
+        """A condition that leaves out the tables that a view only reads, or the planner prunes."""
+        [(plans,)] = await self.session.rows_of(f"EXPLAIN (VERBOSE, FORMAT JSON) {statement}")
+        dialect = self.session.dialect
+        names = (".".join(map(dialect.quote_name, n)) for n in deleted_in(json.loads(str(plans))))
+        tables = f"ARRAY[{', '.join(map(dialect.quote_text, names))}]::regclass[]"
+        # A view that is left in the plan has a trigger, which may delete from any of its tables.
+        return (
+            f"relation = ANY({tables}) OR relation = to_regclass({self._name}) "
+            f"OR EXISTS (SELECT FROM pg_class WHERE oid = ANY({tables}) AND relkind = 'v')"
+        )
+
+    async def _reached(self, action: str, planned: str) -> dict[str, set[str]]:
+        question = REACHED.format(table=self._name, planned=planned, action=action, root=ROOT)
+        found = defaultdict(set)
+        for way, table in await self.session.rows_of(question):
+            found[str(way)].add(str(table))
+        return found
+
+    async def _counts(self) -> tuple[Counter[str], Counter[str]]:
+        """Of the rows that this session has deleted and updated."""
+        deleted, updated = Counter[str](), Counter[str]()
+        for table, gone, changed in await self.session.rows_of(COUNTS):
+            deleted[str(table)] += int(gone or 0)
+            updated[str(table)] += int(changed or 0)
+        return deleted, updated
+
+
+def deleted_in(plans: list[Any]) -> Iterator[tuple[str, str]]:
+    """The schema and name of each table. A rule gives further plans, or a word in place of one."""
+    for plan in (each["Plan"] for each in plans if isinstance(each, dict)):
+        if plan.get("Operation") == "Delete":
+            for table in (plan, *plan.get("Target Tables", ())):
+                yield table["Schema"], table["Relation Name"]

@@ -1,0 +1,78 @@
+"""Would the items of a `for_each` load delete each other's rows?"""
+
+import json
+from collections.abc import Iterator
+
+from pydantic import JsonValue
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.problems import Path
+from headrace.definitions.workspace import VariableFormat
+from headrace.templates.expressions.nodes import literal_name
+from headrace.templates.expressions.parsing import parse
+from headrace.templates.layering import Declared
+from headrace.templates.mistakes import Mistake
+from headrace.templates.pieces import Reference, TemplateError
+from headrace.templates.scanning import scan
+from headrace.templates.scope import Layers
+
+ADVICE = (
+    'Give the target a "replace_where" or a "table" that depends on the item, such as '
+    "\"region = '${item}'\""
+)
+
+
+def item_clash(job: LoadJob, variable_format: VariableFormat) -> tuple[Path, str, str] | None:
+    """Of a job that runs for each item: the key, what the job has, and what to do."""
+    if not job.deletes:
+        return None
+    target = job.target
+    key: Path = ("target", "replace_where") if target.replace_where else ("mode",)
+    templates = {
+        Language.NAME: target.connection,
+        Language.TABLE: target.table,
+        Language.SQL: target.replace_where or "",
+    }
+    try:
+        read = {n for lang, text in templates.items() for n in _reads(text, lang, variable_format)}
+    except (Mistake, TemplateError):
+        return None  # it fails by itself, and is reported as that
+    if not read:
+        what = 'the same "replace_where"' if target.replace_where else '"mode: overwrite"'
+        return key, f"has {what} for each item, so only one item's rows would be kept", ADVICE
+    if isinstance(job.for_each, list) and "item" not in read:
+        return _twins(job.for_each, sorted(name.partition(".")[2] for name in read))
+    return None
+
+
+def _twins(items: list[JsonValue], keys: list[str]) -> tuple[Path, str, str] | None:
+    """Two maps may agree in all that the target takes from them."""
+    firsts: dict[str, int] = {}
+    for index, item in enumerate(items):
+        if isinstance(item, dict):
+            first = firsts.setdefault(json.dumps([item.get(key) for key in keys]), index)
+            if first != index:
+                message = f"has the same target for its items {first + 1} and {index + 1}"
+                return ("for_each", index), f"{message}, so only one's rows would be kept", ADVICE
+    return None
+
+
+def _reads(text: str, language: Language, variable_format: VariableFormat) -> Iterator[str]:
+    """`item`, or `item.KEY`. A parameter's value never sees the item."""
+    declared = Declared(Layers(), in_loop=True)
+    pieces = scan(text, language, declared, variable_format)
+    references = [piece for piece in pieces if isinstance(piece, Reference)]
+    if references and language is Language.SQL:
+        from headrace.templates.quoting.joining import live  # slow to load
+
+        references = live(pieces, language)
+    for reference in references:
+        parsed = parse(reference.source, variable_format, False)
+        names = [name for variable in parsed.variables for name in variable.names]
+        for call in parsed.reads:
+            if call.function.reads == "loop":
+                names.append("item")
+            elif call.function.reads == "parameter":
+                names.append(literal_name(call) or "item")
+        yield from filter(declared.is_item, names)

@@ -1,0 +1,222 @@
+"""A load deletes no row that it was not asked to replace."""
+
+import pytest
+
+from tests.support.api import ok, workflow
+from tests.support.databases import sync_job
+
+ONE = "select 1 as id, 'new' as code"
+TABLE = "create table t (id int primary key, code varchar(9) unique)"
+PARTED = """
+    create table t (id int primary key, code text) partition by range (id);
+    create table half partition of t for values from (0) to (9) partition by range (id);
+    create table leaf partition of half default; create table rest partition of t default
+"""
+CHILD = "create table child (id int, foreign key (id) references {} (id) on delete {})"
+PLAIN_CHILD = "create table child (id int)"
+PRUNED = "create table child (id int, other int references rest on delete cascade)"
+VIEWS = "create view inner_v as select * from t; create view v as select * from inner_v"
+FUNCTION = """
+    create function f() returns trigger language plpgsql
+    as 'begin delete from {} where id = old.id; return old; end'
+"""
+ON_EACH = "for each row execute function f()"
+DELETING = "create trigger g after delete on t for each row begin delete from child; end"
+KEY, TRIGGER = "also change child, through a foreign key", "through a trigger or a rule"
+
+
+def replacing(db, table, **keys):
+    """COPY takes no view, so an upsert loads one."""
+    if table == "v":
+        return {"target": db.at("v", replace_where="true"), "mode": "upsert", "keys": "id"}
+    return {"target": db.at(table, **keys), "mode": "overwrite"}
+
+
+def filled(db, *statements):
+    db(*statements, "insert into t values (1, 'old')", "insert into child (id) values (1)")
+    return db
+
+
+@pytest.mark.parametrize(
+    ("kind", "table", "statements", "told"),
+    [
+        ("postgres", "t", [TABLE, CHILD.format("t", "cascade")], KEY),
+        ("postgres", "t", [PARTED, CHILD.format("leaf", "set null")], KEY),
+        ("postgres", "leaf", [PARTED, CHILD.format("t", "cascade")], KEY),
+        ("postgres", "v", [PARTED, CHILD.format("half", "cascade"), VIEWS], KEY),
+        ("postgres", "t", [TABLE, "create table child () inherits (t)"], "child, through inher"),
+        ("postgres", "v", [TABLE, "create table child () inherits (t)", VIEWS], "inheritance"),
+        (
+            "postgres",
+            "v",
+            [TABLE, PLAIN_CHILD, VIEWS, "create rule r as on delete to t do delete from child"],
+            TRIGGER,
+        ),
+        (
+            "postgres",
+            "t",
+            [
+                *(TABLE, PLAIN_CHILD, FUNCTION.format("child")),
+                f"create constraint trigger g after delete on t deferrable {ON_EACH}",
+            ],
+            f"child, {TRIGGER}",
+        ),
+        (
+            "postgres",
+            "v",
+            [
+                *(TABLE, CHILD.format("t", "cascade"), VIEWS, FUNCTION.format("t")),
+                f"create trigger g instead of delete on v {ON_EACH}",
+            ],
+            KEY,
+        ),
+        ("mariadb", "t", [TABLE, CHILD.format("t", "cascade")], KEY),
+        ("mariadb", "t", [TABLE, PLAIN_CHILD, DELETING], TRIGGER),
+        ("sqlite", "T", [TABLE, PLAIN_CHILD, DELETING], f"child, {TRIGGER}"),
+    ],
+)
+def test_a_delete_that_would_reach_another_table_is_refused(
+    sync, database, kind, table, statements, told
+):
+    db = filled(database(kind), *statements)
+    assert told in sync(db.at(sql=ONE), **replacing(db, table), fails=True)
+    assert db("select id from child") == [(1,)]
+    assert db("select code from t where code is not null") == [("old",)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "statements"),
+    [
+        ("postgres", {"table": "t", "replace_where": "id = 1"}, [PARTED, PRUNED]),
+        (
+            "postgres",
+            {"table": "v"},
+            [
+                "create table child (id int primary key)",
+                "create table t (id int references child on delete cascade initially deferred, "
+                "code text)",
+                "create view v as select * from t where id in (select id from child)",
+                "insert into child values (1)",
+                "create rule r as on insert to child do instead nothing",
+            ],
+        ),
+        (
+            "postgres",
+            {"table": "v"},
+            [TABLE, "create table child () inherits (t); create view v as select * from only t"],
+        ),
+        (
+            "mariadb",
+            {"table": "t"},
+            [
+                *(TABLE, "create table T (id int primary key)", "insert into T values (1)"),
+                CHILD.format("T", "cascade"),
+            ],
+        ),
+    ],
+)
+def test_a_delete_that_stays_within_the_target_is_not(sync, database, kind, target, statements):
+    db = filled(database(kind), *statements)
+    assert sync(db.at(sql=ONE), **replacing(db, **target)) == 1
+    assert db("select code from t where code is not null") == [("new",)]
+    assert db("select id from child") == [(1,)]
+
+
+def test_mysql_tells_the_target_from_its_namesakes(sync, database):
+    db, other = database("mariadb"), database("mariadb")
+    [(schema,)], [(elsewhere,)] = db("select database()"), other("select database()")
+    db(TABLE, CHILD.format("t", "cascade").replace("child", "T"))
+    other(CHILD.format(f"{schema}.t", "cascade").replace("child", "t"))
+    error = sync(db.at(sql=ONE), other.at(f"{schema}.t"), mode="overwrite", fails=True)
+    assert f"also change t and {schema}.T" in error or f"also change {schema}.T and t" in error
+    assert f"{elsewhere}.t" in sync(db.at(sql=ONE), db.at("t"), mode="overwrite", fails=True)
+
+
+@pytest.mark.parametrize("kind", ["postgres", "mariadb"])
+def test_a_table_that_refers_to_itself_is_replaced_only_as_a_whole(sync, database, kind):
+    db = database(kind)
+    db(
+        "create table t (id int primary key, code text, boss int, "
+        "foreign key (boss) references t (id) on delete cascade)",
+        "insert into t values (1, 'a', null), (2, 'b', 1)",
+    )
+    part = db.at("t", replace_where="id = 1")
+    assert "would also change t" in sync(db.at(sql=ONE), part, fails=True)
+    assert sync(db.at(sql=ONE), db.at("t"), mode="overwrite") == 1
+
+
+@pytest.mark.parametrize("kind", ["postgres", "mariadb", "sqlite"])
+def test_a_trigger_may_keep_a_record_of_deleted_rows(sync, database, kind):
+    recording = "insert into child values (old.id + 1)"
+    trigger = f"create trigger g after delete on t for each row begin {recording}; end"
+    if kind == "postgres":
+        trigger = FUNCTION.replace("delete from {} where id = old.id", recording)
+        trigger += f"; create trigger g after delete on t {ON_EACH}"
+    db = filled(database(kind), TABLE, PLAIN_CHILD, trigger)
+    sync(db.at(sql=ONE), db.at("t"), mode="overwrite")
+    assert db("select id from child order by id") == [(1,), (2,)]
+
+
+def test_an_empty_source_does_not_empty_a_view_of_sqlite(sync, database):
+    db = filled(database("sqlite"), TABLE, PLAIN_CHILD, "create view v as select * from t")
+    db("create trigger g instead of delete on v begin delete from t where id = old.id; end")
+    nothing = db.at("t", where="id < 0")
+    assert "has no rows" in sync(nothing, db.at("v"), mode="overwrite", fails=True)
+    assert db("select id from t") == [(1,)]
+
+
+@pytest.mark.parametrize("kind", ["postgres", "mariadb"])
+def test_an_upsert_is_refused_once_it_changes_a_value_that_others_follow(sync, database, kind):
+    db = filled(
+        database(kind),
+        TABLE,
+        "create table child (id int, code varchar(9) default 'old', "
+        "foreign key (code) references t (code) on update cascade)",
+    )
+    upsert = {"mode": "upsert", "keys": "id"}
+    assert sync(db.at(sql="select 1 as id, 'old' as code"), db.at("t"), **upsert) == 1
+    error = sync(db.at(sql=ONE), db.at("t"), **upsert, fails=True)
+    assert "also change child, through a foreign key with ON UPDATE" in error
+    assert db("select code from child") == [("old",)]
+
+
+def test_an_upsert_leaves_the_rows_of_an_inheriting_table_alone(sync, database):
+    db = filled(database("postgres"), TABLE, "create table child () inherits (t)")
+    error = sync(db.at(sql=ONE), db.at("t"), mode="upsert", keys="id", fails=True)
+    assert "child, through inheritance" in error
+    assert db("select * from child") == [(1, None)]
+
+
+def test_a_file_with_only_a_header_empties_no_table(api, database):
+    db = filled(database("postgres"), TABLE, PLAIN_CHILD)
+    ok(api.put("files/in.csv", content=b"id,code\n"))
+    job = {"name": "j", "type": "excel", "file": "in.csv", "target": db.at("t")}
+    [failed] = api.run_jobs(job | {"mode": "overwrite"})["jobs"][0]["attempts"]
+    assert "`allow_empty: true`" in failed["error"]
+    assert db("select id from t") == [(1,)]
+    assert api.run_jobs(job | {"mode": "overwrite", "allow_empty": True})["state"] == "succeeded"
+    assert db("select id from t") == []
+
+
+def test_a_stored_version_whose_items_overwrite_each_other_opens_but_deletes_nothing(
+    stack, api, database
+):
+    db = filled(database("postgres"), TABLE, PLAIN_CHILD)
+    job = sync_job(db.at(sql=ONE), db.at("t"), for_each=["a", "b"], mode="overwrite")
+    api.apply(workflow(job | {"mode": "append"}, description=db.url[-12:]))
+    [(version,)] = stack.sql(
+        "insert into versions (definition_id, number, body, run_as, created_by) "
+        """select definition_id, 2, jsonb_set(body::jsonb, '{jobs,0,mode}', '"overwrite"'), """
+        "run_as, created_by from versions where body ->> 'description' = %s returning id",
+        db.url[-12:],
+    )
+    stack.sql(
+        "update definitions set version_id = %s "
+        "where id = (select definition_id from versions where id = %s)",
+        *(version, version),
+    )
+    assert "overwrite" in api.get("export").text
+    run = api.run()
+    assert run["state"] == "failed"
+    assert 'Give the target a "replace_where"' in str(run).replace("\\", "")
+    assert db("select code from t") == [("old",)]
