@@ -12,6 +12,8 @@ from aiormq.abc import AbstractChannel as RawChannel
 from aiormq.abc import DeliveredMessage
 from pamqp.commands import Basic
 
+from headrace.service.cancellation import cancellable, is_cancelling, keeping_cancellation
+
 CONNECT_TIMEOUT = 5.0
 PUBLISH_TIMEOUT = 2.0
 RECONNECT_PAUSE = 0.5
@@ -37,7 +39,7 @@ class Link:
         last_error = None
         while True:
             # In a task of its own, since the client cancels the calls of a channel that closes.
-            [error] = await asyncio.gather(self._session(), return_exceptions=True)
+            [error] = await asyncio.gather(cancellable(self._session()), return_exceptions=True)
             if error is None:
                 log.warning("lost the broker")
             elif repr(error) != last_error:
@@ -74,11 +76,12 @@ class Link:
         if not self.connected:
             return False
         try:
-            async with asyncio.timeout(PUBLISH_TIMEOUT):
-                answer = await self._publishers[confirm].basic_publish(body, **how)
+            with keeping_cancellation():
+                async with asyncio.timeout(PUBLISH_TIMEOUT):
+                    answer = await self._publishers[confirm].basic_publish(body, **how)
         except asyncio.CancelledError:
             # The client cancels the calls of a channel that closes.
-            if (task := asyncio.current_task()) and task.cancelling():
+            if is_cancelling():
                 raise
             return False
         except Exception as error:

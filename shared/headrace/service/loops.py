@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
+from headrace.service.cancellation import keeping_cancellation
 from headrace.service.metrics import LOOP_FAILURES
 
 PAUSE_AFTER_FAILURE = 0.25
@@ -37,7 +38,9 @@ async def repeat(
     last_error, failures = None, LOOP_FAILURES.labels(turn.__qualname__.partition(".")[0].lower())
     while True:
         try:
-            await bell.wait(await turn())
+            with keeping_cancellation():
+                pause = await turn()
+            await bell.wait(pause)
             last_error = None
         except Exception as error:
             failures.inc()

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import asyncpg
 import structlog
 
+from headrace.service.cancellation import CLEAN_UP_PATIENCE, is_cancelling, keeping_cancellation
 from headrace.store.query import Db
 
 WORK = "headrace_work"  # there is a new run or command
@@ -47,16 +48,27 @@ class NotCommittedError(Exception):
 
 
 class CheckedConnection(PlainConnection):
-    """Postgres answers the COMMIT of a failed transaction with ROLLBACK, and with no error."""
+    """Watches how transactions and savepoints end, whoever began them."""
 
     async def execute(self, query: str, *args: Any, **options: Any) -> str:
+        if query.startswith("ROLLBACK") and is_cancelling():
+            return await self._roll_back_or_close(query)
         status = await super().execute(query, *args, **options)
+        # This is how Postgres answers the COMMIT of a failed transaction, with no error.
         if status == "ROLLBACK" and query.upper().startswith("COMMIT"):
             raise NotCommittedError(
                 "the transaction was rolled back, since a statement in it failed and its error "
                 "was caught; let the error out, or put that statement in a savepoint"
             )
         return status
+
+    async def _roll_back_or_close(self, query: str) -> str:
+        try:
+            async with asyncio.timeout(CLEAN_UP_PATIENCE):
+                return await super().execute(query)
+        except BaseException:
+            self.terminate()
+            raise
 
 
 class Database:
@@ -85,21 +97,30 @@ class Database:
     async def __aexit__(self, *_: object) -> None:
         self._pool.terminate()
 
-    def connection(self) -> AbstractAsyncContextManager[Db]:
-        return self._pool.acquire()
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[Db]:
+        """A block that is cancelled ends as cancelled, and waits for no frozen server."""
+        with keeping_cancellation():
+            db = await self._pool.acquire()
+            try:
+                yield db
+            finally:
+                patience = CLEAN_UP_PATIENCE if is_cancelling() else None
+                await self._pool.release(db, timeout=patience)
 
     @asynccontextmanager
     async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Db]:
         """The block is left without an error only if its work was committed."""
         isolation = "repeatable_read" if snapshot else "read_committed"
-        async with self._pool.acquire() as db, db.transaction(isolation=isolation):  # type: ignore[arg-type]
+        async with self.connection() as db, db.transaction(isolation=isolation):  # type: ignore[arg-type]
             yield db
 
     async def listen(self, channel: str, notified: Callable[[str | None], None]) -> None:
         """Pass on each payload, and None after each gap in which some may have been missed."""
         while True:
             try:
-                await self._listen_once(channel, notified)
+                with keeping_cancellation():
+                    await self._listen_once(channel, notified)
             except (*OUTAGES, asyncpg.PostgresError) as error:
                 if self.reachable:
                     log.warning("lost the database", error=repr(error))

@@ -1,6 +1,8 @@
+import asyncio
 from contextlib import suppress
 
 import asyncpg
+import psutil
 import pytest
 
 from headrace.store.database import OUTAGES, Database, NotCommittedError
@@ -45,3 +47,20 @@ async def test_an_error_within_a_savepoint_leaves_the_rest_to_commit(url):
                 await db.execute("insert into notes values (2)")
                 await db.execute("select 1 / 0")
     assert ask(url, "select n from notes") == [(1,)]
+
+
+@pytest.mark.parametrize("begin", [Database.connection, Database.transaction])
+async def test_a_timeout_does_not_wait_for_a_frozen_server(url, begin):
+    async with Database(url, "test", 1) as database:
+        async with database.connection() as db:
+            backend = psutil.Process(db.get_server_pid())
+        try:
+            with pytest.raises(TimeoutError):
+                async with asyncio.timeout(None) as limit, begin(database) as db:
+                    backend.suspend()
+                    limit.reschedule(0)
+                    await db.execute("select")
+            async with database.connection() as db:
+                assert await db.fetchval("select pg_backend_pid()") != backend.pid
+        finally:
+            backend.resume()
