@@ -18,7 +18,10 @@ async def wait_for(event: asyncio.Event, seconds: float) -> bool:
 
 
 async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
-    """Finish work that a stop must not cut short. The caller's task stays `cancelling()`."""
+    """Finish work that a stop must not cut short. The caller's task stays `cancelling()`.
+
+    The stop is not raised, so if more than a clean-up follows, use `keeping_cancellation` too.
+    """
     task = asyncio.create_task(work)
     while not task.done():
         with contextlib.suppress(asyncio.CancelledError):

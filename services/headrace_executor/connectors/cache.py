@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
+from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.connectors.folders import remove_tree
 from headrace_executor.context import Machine
 from headrace_executor.errors import JobError
@@ -51,8 +52,10 @@ async def built_once(
                 rubbish = folder.rename(folder.with_suffix(f".{os.urandom(4).hex()}"))
                 await asyncio.to_thread(remove_tree, str(rubbish))
             folder.mkdir()
-            await build(folder)
-            ready.touch()
+            # A stop that waited for the build's last step takes effect once the build is kept.
+            with keeping_cancellation():
+                await build(folder)
+                ready.touch()
         use(ready)
     return folder
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import httpx
 
 from headrace.certificates import trusted_certificates
+from headrace.service.cancellation import cancellable
 from headrace_executor.errors import JobError
 
 LARGEST_BODY = 1024 * 1024
@@ -61,6 +62,15 @@ async def exchange(
     say: Callable[[str], None],
 ) -> Answer:
     """Follows redirects, but for those that are `expected`."""
+    return await cancellable(follow(request, private, expected, say))
+
+
+async def follow(
+    request: httpx.Request,
+    private: list[Private],
+    expected: Callable[[int], bool],
+    say: Callable[[str], None],
+) -> Answer:
     # A client of its own, so that no cookie or connection passes from one job to another.
     async with httpx.AsyncClient(verify=trusted_certificates()) as client:
         for _ in range(MOST_REDIRECTS + 1):

@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
 
 import asyncssh
 
 from headrace.definitions.fields import format_duration
 from headrace.definitions.node import Node
+from headrace.service.cancellation import cancellable
 from headrace_executor.connectors.nodes.signing_in import cause_of, sign_in
 from headrace_executor.errors import JobError, JobLost
 
@@ -50,12 +51,12 @@ class Link:
             self._connection.abort()
             self._connection = None
 
-    async def do(self, step: Callable[[Connection], Awaitable[T]]) -> T:
+    async def do(self, step: Callable[[Connection], Coroutine[Any, Any, T]]) -> T:
         """The step may be cut anywhere and begun again, so it must be safe to repeat."""
         while True:
             self._connection = self._connection or await self._again()
             try:
-                return await step(self._connection)
+                return await cancellable(step(self._connection))
             except BROKEN as error:
                 if not self._connection.is_closed():
                     raise JobError(f'node "{self._node.name}": {cause_of(error)}') from None

@@ -7,6 +7,7 @@ import asyncssh
 
 from headrace.definitions.host_keys import fingerprints
 from headrace.definitions.node import Node
+from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.errors import JobError
 
 CONNECT_TIMEOUT = 20
@@ -50,8 +51,9 @@ async def sign_in(node: Node) -> asyncssh.SSHClientConnection:
                 x509_trusted_certs=None,
             )
             # Its own timeout is a wait_for, which in Python 3.11 can swallow a cancellation.
-            async with asyncio.timeout(CONNECT_TIMEOUT):
-                return await connecting
+            with keeping_cancellation():
+                async with asyncio.timeout(CONNECT_TIMEOUT):
+                    return await connecting
         except (asyncssh.HostKeyNotVerifiable, asyncssh.KeyExchangeFailed) as error:
             refusal = error.reason
         except asyncssh.PermissionDenied:

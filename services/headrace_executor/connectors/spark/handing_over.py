@@ -16,6 +16,7 @@ from typing import IO
 
 from headrace.broker.handover import LAUNCHER, TICKET, numbered
 from headrace.definitions.cluster import Cluster
+from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.connectors.spark.bundle import Bundle
 from headrace_executor.connectors.spark.client import chosen_options
 from headrace_executor.connectors.spark.conf import Settings
@@ -59,7 +60,8 @@ async def hand_over(
     manager.fill(bundle, settings, home)
     submission = await manager.plan(driver)
     with tempfile.TemporaryFile() as parcel:
-        await uninterrupted(asyncio.to_thread(pack, bundle.folder, parcel))
+        with keeping_cancellation():
+            await uninterrupted(asyncio.to_thread(pack, bundle.folder, parcel))
         for number, part in enumerate(iter(lambda: parcel.read(PART), b"")):
             await handover.put(numbered("parcel", number), part)
     await handover.put(LAUNCHER, launcher)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from headrace.packages import can_fetch, fetched
+from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.connectors.cache import built_once
 from headrace_executor.connectors.processes import Command
 from headrace_executor.context import Context
@@ -140,6 +141,8 @@ async def fetch(context: Context, package: str) -> Path:
             dict(os.environ),
             trusted=True,
         )
-        if (await context.machine.processes.run(command)).status:
+        with keeping_cancellation():
+            ended = await context.machine.processes.run(command)
+        if ended.status:
             raise JobError(f"Could not fetch {package}: {last_lines(complaint.lines()[-1:])}")
     return root

@@ -72,7 +72,8 @@ async def prepare(context: Context, container: Container, token: str, folder: Pa
 
 async def announce(context: Context, told: asyncio.Future[Any], token: str) -> None:
     try:
-        server = await asyncio.wait_for(asyncio.shield(told), START_PATIENCE)
+        async with asyncio.timeout(START_PATIENCE):
+            server = await asyncio.shield(told)
     except TimeoutError:
         raise JobError(f"it did not start within {START_PATIENCE / 60:.0f} minutes") from None
     address = Address(

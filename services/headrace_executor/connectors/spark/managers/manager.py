@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from headrace.certificates import trusted_certificates
 from headrace.definitions.cluster import Cluster
+from headrace.service.cancellation import cancellable
 from headrace_executor.connectors.spark.bundle import Bundle
 from headrace_executor.connectors.spark.conf import Settings
 from headrace_executor.connectors.spark.launcher import JAR, JAVA_OPTIONS, MAIN_CLASS
@@ -124,7 +125,7 @@ class Manager(ABC):
             async with httpx.AsyncClient(
                 verify=self._trust(), timeout=TIMEOUT, trust_env=False, follow_redirects=True
             ) as client:
-                answer = await client.request(method, url, headers=headers, **options)
+                answer = await cancellable(client.request(method, url, headers=headers, **options))
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             place, cause = url.partition("//")[2].partition("/")[0], str(error) or "no answer"
             raise Unanswered(f"cannot reach {self.title} at {place}: {cause}") from None
