@@ -11,6 +11,7 @@ x-headrace: &headrace
 x-trusted: &trusted
   <<: *headrace
   networks: [default, database]
+  stop_grace_period: 30s
   depends_on:
     migrate: {condition: service_completed_successfully}
     rabbitmq: {condition: service_started}
@@ -39,7 +40,6 @@ services:
       HEADRACE_PUBLIC_URL: ${HEADRACE_PUBLIC_URL:-http://localhost:8642}
     ports: ["127.0.0.1:8642:8642"]
     volumes: ["files:/var/lib/headrace"]
-    stop_grace_period: 30s
 
   scheduler:
     <<: *trusted

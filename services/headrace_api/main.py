@@ -26,7 +26,6 @@ from headrace_api.waiters import Waiters
 
 CONNECTIONS = 10
 KEEP_ALIVE = 75  # longer than the usual load balancer's
-SHUTDOWN_GRACE = 10
 
 log = structlog.get_logger()
 
@@ -58,7 +57,7 @@ async def answer_requests(settings: ApiSettings) -> None:
             ws="none",
             server_header=False,
             timeout_keep_alive=KEEP_ALIVE,
-            timeout_graceful_shutdown=SHUTDOWN_GRACE,
+            timeout_graceful_shutdown=int(settings.time_to_finish.total_seconds()),
         )
         await prepare(database, vault)
         server, listener = Server(config), listen(settings)

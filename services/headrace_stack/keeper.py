@@ -99,6 +99,7 @@ class Keeper:
 
         for part in parts:
             part.send(part.stop_signal)
+            part.send(signal.SIGCONT)  # a suspended process would not act on it
         self._wait(lambda: ended() or self._hurried, max(part.stop_timeout for part in parts))
         for part in parts:
             part.send(part.kill_signal)

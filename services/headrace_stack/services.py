@@ -1,5 +1,6 @@
 """Headrace's own services, and what each is told."""
 
+import math
 import os
 import sys
 from pathlib import Path
@@ -10,8 +11,7 @@ from headrace_stack.part import Part
 from headrace_stack.ports import HOST, Ports
 
 DEFAULT_SLOTS = 8
-# Longer than any sensible HEADRACE_DRAIN_GRACE, which is the executor's own to keep.
-DRAIN_TIMEOUT = 3600.0
+STOP_TIMEOUT = 30.0  # longer than the services' own deadlines, so that they can log why
 # Prefixes of the variables that an executor, which runs users' code, must not inherit.
 WITHHELD = (
     "HEADRACE_DATABASE_URL",
@@ -36,7 +36,15 @@ def service_parts(data: Path, stack: Stack, key: str, api_port: int, ports: Port
             "HEADRACE_URL": url,
             "HEADRACE_BROKER_URL": stack["broker_url"],
         }
-        return Part(name, argv, env, Log(data, name), probe_port=port, stop_order=1)
+        return Part(
+            name,
+            argv,
+            env,
+            Log(data, name),
+            probe_port=port,
+            stop_order=1,
+            stop_timeout=STOP_TIMEOUT,
+        )
 
     trusted = {**os.environ, "HEADRACE_DATABASE_URL": stack["database_url"], "HEADRACE_KEY": key}
     keyless = {
@@ -51,8 +59,9 @@ def service_parts(data: Path, stack: Stack, key: str, api_port: int, ports: Port
     executor = part(
         "executor-default", ports.choose("executor-default"), untrusted | {"HEADRACE_SLOTS": slots}
     )
-    # It drains while the others are still there to record its outcomes.
-    executor.stop_order, executor.stop_timeout = 0, DRAIN_TIMEOUT
+    # It drains while the others are still there to record its outcomes, and it keeps its own
+    # deadline, which follows HEADRACE_DRAIN_GRACE.
+    executor.stop_order, executor.stop_timeout = 0, math.inf
     public_url = os.environ.get("HEADRACE_PUBLIC_URL") or stack["url"]
     for_api = {
         "HEADRACE_PUBLIC_URL": public_url,

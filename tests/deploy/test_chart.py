@@ -13,6 +13,7 @@ from docs.generate import SERVICES
 from headrace.service.settings import PREFIX
 from headrace_executor.jobs import TYPES
 from tests.deploy.release import CHART, OUTSIDE, TRIAL, pod_of, render, secrets_in
+from tests.support.deadlines import latest_exit
 from tests.support.debian import root_with
 
 WORKERS = {"namespaceSelector": {"matchLabels": {"team": "spark"}}}
@@ -79,6 +80,17 @@ def test_each_service_gets_only_settings_that_it_reads(everything):
         variables(everything["Deployment", "headrace-api"])["HEADRACE_LARGEST_FILE"] == "5000000000"
     )
     assert not secrets_in(everything)
+
+
+def test_a_pod_is_not_killed_before_its_services_own_deadline(everything):
+    for (kind, _), each in everything.items():
+        if kind == "Deployment":
+            container = pod_of(each)["containers"][0]
+            pause = container.get("lifecycle", {}).get("preStop", {"exec": {"command": [0]}})
+            grace = pod_of(each)["terminationGracePeriodSeconds"] - int(
+                pause["exec"]["command"][-1]
+            )
+            assert grace > latest_exit(container["name"], variables(each))
 
 
 def test_the_schema_knows_every_job_type():

@@ -14,6 +14,7 @@ from tests.deploy.containers import (
     Site,
     run_a_workflow,
 )
+from tests.support.deadlines import duration, latest_exit
 from tests.support.debian import root_with
 
 pytestmark = pytest.mark.timeout(400)
@@ -56,6 +57,9 @@ def test_it_needs_secrets_of_its_own_and_then_runs_a_workflow(tmp_path):
     services = YAML(typ="safe").load(read.stdout)["services"]
     assert not {"init", "healthcheck", "networks"} & services["executor"].keys()
     assert list(services["postgres"]["networks"]) == ["database"]
+    for name in ("api", "scheduler", "supervisor", "executor"):
+        grace = duration(services[name]["stop_grace_period"]).total_seconds()
+        assert grace > latest_exit(name, services[name]["environment"])
 
     with Site() as site:
         for address in (("api", 8642), ("postgres", 5432), ("rabbitmq", 5672)):

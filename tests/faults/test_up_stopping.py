@@ -1,5 +1,6 @@
 """However `up` ends, no process stays, and the next start finds the data."""
 
+import os
 import signal
 import socket
 from urllib.parse import urlsplit
@@ -31,6 +32,8 @@ def test_a_running_job_ends_first_and_the_next_start_has_its_result_and_the_same
     with Up(data, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as up:
         assert up.ready() | {"pids": {}} == before | {"pids": {}}
         assert up.output_of(run) == "woke"
+        for name in ("executor-default", "postgres"):
+            os.kill(up.stack["pids"][name], signal.SIGSTOP)  # which must not hold the stop up
         assert_a_signal_stops_everything(up, signal.SIGHUP)
 
 

@@ -7,11 +7,13 @@ import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import structlog
 import uvloop
 
+from headrace.service.cancellation import cancellable, is_cancelling
 from headrace.service.logs import configure_logs
 from headrace.service.settings import (
     DatabaseSettings,
@@ -19,17 +21,19 @@ from headrace.service.settings import (
     SettingsError,
     read_settings,
 )
+from headrace.service.shutdown import Shutdown
 from headrace.service.tracing import traced
 
 S = TypeVar("S", bound=ServiceSettings)
 
+SHUTDOWN: ContextVar[Shutdown] = ContextVar("shutdown")
+
+log = structlog.get_logger()
+
 
 def termination() -> asyncio.Event:
-    """An event that SIGTERM or SIGINT sets."""
-    asked = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, asked.set)
-    return asked
+    """An event that SIGTERM or SIGINT sets. The shutdown's deadline counts from then."""
+    return SHUTDOWN.get().on_signal()
 
 
 @asynccontextmanager
@@ -37,14 +41,38 @@ async def running(*loops: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
     """Run loops beside a block. One that fails ends the service, to be restarted whole."""
     gc.freeze()  # what start-up made lives for ever, so the collector need not walk it
     async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(loop) for loop in loops]
-        yield
+        tasks = [group.create_task(run_loop(loop)) for loop in loops]
+        try:
+            yield
+        finally:
+            SHUTDOWN.get().start_closing()
         for task in tasks:
             task.cancel()
 
 
+async def run_loop(loop: Coroutine[Any, Any, None]) -> None:
+    try:
+        await cancellable(loop)
+    except (Exception, asyncio.CancelledError) as error:
+        if is_cancelling():
+            raise
+        SHUTDOWN.get().start_closing()
+        name = getattr(loop, "__qualname__", "a loop")
+        log.error("stopping, since a loop has failed", loop=name, error=repr(error))
+        # A TaskGroup would overlook a loop that ended by a library's own cancellation.
+        raise RuntimeError(f"{name} has failed") from error
+
+
 def run_service(name: str, kind: type[S], main: Callable[[S], Coroutine[Any, Any, None]]) -> None:
     """Run a service to its end. Wrong settings end it with their names, and status 2."""
+
+    async def live(settings: S) -> None:
+        SHUTDOWN.set(shutdown := Shutdown(settings.time_to_finish.total_seconds()))
+        try:
+            await main(settings)
+        finally:
+            shutdown.start_closing()
+
     # A container's first process gets only the signals that it handles. The image holds this one.
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
@@ -52,10 +80,10 @@ def run_service(name: str, kind: type[S], main: Callable[[S], Coroutine[Any, Any
         settings = read_settings(kind)
         configure_logs(name, settings.log_level)
         with traced(name) if isinstance(settings, DatabaseSettings) else nullcontext():
-            uvloop.run(main(settings))
+            uvloop.run(live(settings))
     except SettingsError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
     except Exception:
-        structlog.get_logger().exception("stopped by an error")
+        log.exception("stopped by an error")
         sys.exit(1)

@@ -27,6 +27,8 @@ from headrace.definitions.fields import Duration
 
 PREFIX = "HEADRACE_"
 API_PORT = 8642
+TIME_FOR_REQUESTS = timedelta(seconds=10)
+TIME_TO_CONFIRM_STOPS = timedelta(seconds=40)  # a database or a Spark container is given 30 s
 
 
 class SettingsError(Exception):
@@ -44,6 +46,11 @@ class ServiceSettings(BaseSettings):
     """The port of `/healthz`, `/readyz` and `/metrics`. 0 is any free one."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """`debug`, `info`, `warning` or `error`. Logs are JSON, on standard error."""
+
+    @property
+    def time_to_finish(self) -> timedelta:
+        """How long the service may go on with its work after SIGTERM."""
+        return timedelta(0)
 
 
 class DatabaseSettings(ServiceSettings):
@@ -125,6 +132,10 @@ class ApiSettings(StoreSettings):
     public_url: HttpUrl | None = Field(default=None, validate_default=True)
     """Where browsers reach Headrace. Single sign-on returns there."""
 
+    @property
+    def time_to_finish(self) -> timedelta:
+        return TIME_FOR_REQUESTS
+
     @field_validator("oidc_client_id", "public_url")
     @classmethod
     def _given_with_issuer(cls, value: object, known: ValidationInfo) -> object:
@@ -164,6 +175,10 @@ class ExecutorSettings(BrokerSettings):
     `~/.cache/headrace/jobs`."""
     spark_java_options: str = ""
     """For each Spark driver that starts on this machine, split at spaces. A job's come after."""
+
+    @property
+    def time_to_finish(self) -> timedelta:
+        return self.drain_grace + self.stop_grace + TIME_TO_CONFIRM_STOPS
 
 
 S = TypeVar("S", bound=BaseSettings)

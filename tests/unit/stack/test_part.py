@@ -2,6 +2,9 @@ import time
 
 from headrace_stack.logs import Log
 from headrace_stack.part import Part
+from headrace_stack.ports import Ports
+from headrace_stack.services import service_parts
+from tests.support.deadlines import latest_exit
 
 
 def test_a_part_that_keeps_dying_waits_ever_longer_until_it_has_run_steadily(tmp_path, monkeypatch):
@@ -16,3 +19,13 @@ def test_a_part_that_keeps_dying_waits_ever_longer_until_it_has_run_steadily(tmp
     now = 10.0
     part.back_off()
     assert part.due_at == now
+
+
+def test_no_service_is_killed_before_its_own_deadline(tmp_path):
+    stack = dict.fromkeys(("url", "token", "database_url", "broker_url"), "")
+    with Ports({}) as ports:
+        parts = service_parts(tmp_path, stack, "key", 0, ports)
+    for part in parts:
+        service = part.name.partition("-")[0]
+        drain = {"HEADRACE_DRAIN_GRACE": "6h"} if service == "executor" else {}
+        assert part.stop_timeout > latest_exit(service, drain)

@@ -39,6 +39,8 @@ spec:
       # After the drain, what still runs is stopped and reported.
       terminationGracePeriodSeconds: {{ add (int .drainSeconds) 60 }}
       {{- else }}
+      # Longer than the service's own deadline, so that it can log what holds it up.
+      terminationGracePeriodSeconds: 30
       # Here no probe cuts a long migration short, and one that fails leaves the old pods serving.
       initContainers:
       - name: migrate
