@@ -12,9 +12,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from headrace.service.settings import SettingsError
 from headrace.service.tracing import is_wanted
 from tests.support.api import bash, job, ok, workflow
+from tests.support.command import headrace
 from tests.support.jobs import gate, lines
 from tests.support.site import serving
-from tests.support.stack import HEADRACE, KEY, Stack, ask, environment
+from tests.support.stack import KEY, Stack, ask
 from tests.support.waiting import eventually
 
 SECRET = "s3cr3t-value"
@@ -116,14 +117,6 @@ def test_the_sdk_is_not_loaded_unless_it_is_set_up():
     assert not is_wanted(named | {"OTEL_TRACES_EXPORTER": "none"})
     with pytest.raises(SettingsError, match="http/protobuf"):
         is_wanted(named | {"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"})
-
-
-def headrace(*arguments, status=0, **settings):
-    ended = subprocess.run(
-        [HEADRACE, *arguments], env=environment(**settings), capture_output=True, text=True
-    )
-    assert ended.returncode == status, ended.stdout + ended.stderr
-    return ended.stdout + ended.stderr
 
 
 @pytest.fixture

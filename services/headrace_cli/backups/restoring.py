@@ -43,6 +43,8 @@ async def restore(
     async with connected(url) as db:
         await db.execute("set statement_timeout = 0")
         await migrate(db)
+        if await db.fetchval("select version_num from alembic_version") > REVISION:
+            raise CommandError("this database is of a newer Headrace. Upgrade this one first")
         async with db.transaction():
             await make_room(db)
             for table, columns in manifest.columns.items():

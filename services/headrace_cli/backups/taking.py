@@ -27,6 +27,10 @@ SEQUENCES = """
     select sequencename, last_value from pg_sequences
     where schemaname = current_schema() and last_value is not null
 """
+COLUMNS = """
+    select table_name::text, array_agg(column_name::text order by ordinal_position)
+    from information_schema.columns where table_schema = current_schema() group by table_name
+"""
 
 
 async def take_backup(reach: Reach, folder: Path, with_key: bool) -> Manifest:
@@ -58,18 +62,22 @@ async def take_backup(reach: Reach, folder: Path, with_key: bool) -> Manifest:
 
 
 async def describe(db: Db) -> Manifest:
-    if (revision := await db.fetchval("select version_num from alembic_version")) != REVISION:
+    if (revision := await db.fetchval("select version_num from alembic_version")) > REVISION:
         raise CommandError(
             f"the database is at revision {revision} and this command at {REVISION}."
             " Use the version of Headrace that the services run"
         )
     if await db.fetchval("select next_key_fingerprint from installation"):
         raise CommandError("the key is being rotated. Finish that with `headrace key rotate` first")
+    # Not those of this version: before an upgrade's migration, the database has fewer.
+    stored = {row[0]: row[1] for row in await db.fetch(COLUMNS)}
     return Manifest(
         revision=revision,
         taken_at=await db.fetchval("select now()"),
         key_fingerprint=await db.fetchval("select key_fingerprint from installation") or "",
-        columns={table.name: table.c.keys() for table in metadata.sorted_tables},
+        columns={
+            each.name: stored[each.name] for each in metadata.sorted_tables if each.name in stored
+        },
         sequences={row[0]: row[1] for row in await db.fetch(SEQUENCES)},
     )
 

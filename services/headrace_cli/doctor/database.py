@@ -49,12 +49,15 @@ async def ask(db: Db, reach: Reach, running: bool) -> AsyncIterator[Finding]:
         return
     if (revision := await db.fetchval("select version_num from alembic_version")) != REVISION:
         text = f"it is at revision {revision}, and this version of Headrace at {REVISION}"
-        advice = "Run `headrace migrate`." if revision < REVISION else "Upgrade Headrace here."
+        advice = (
+            "Restart the services with this version, which migrates it."
+            if revision < REVISION
+            else "Upgrade Headrace here."
+        )
         yield Finding("warning", "schema", text, advice)
-        return
     yield key(reach.key, *await FINGERPRINT.one(db))
     yield await file_store(reach.files, await NEWEST_BYTES.value(db))
-    if running:
+    if running and revision >= REVISION:  # an older one may lack what this asks for
         for finding in at_work(await read_standing(db)):
             yield finding
 
