@@ -4,12 +4,13 @@ import asyncio
 from datetime import timedelta
 
 from fastapi import Request, Response
-from pydantic import ValidationError
-from sqlalchemy import delete, select
+from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy import delete, func, select, update
 
 from headrace.runs.results import LOG_HEAD, LOG_TAIL, LogChunk, Table
-from headrace.store.query import Db, Query, Row, given
-from headrace.store.tables import NOW, attempts, logs
+from headrace.runs.work_names import work_name
+from headrace.store.query import Db, Query, Row, given, storable
+from headrace.store.tables import NOW, among, attempt_was_given_up, attempts, logs
 from headrace.store.uploads import CHUNKS, TABLES, chunk_end, chunk_rows, store_chunks, store_tables
 from headrace_api.context import TheServices
 from headrace_api.problems import conflict, invalid, not_found
@@ -36,6 +37,27 @@ DROP_MIDDLE = Query(
         chunk_end <= _tail_start,
     )
 )
+NOTE = Query(
+    update(attempts)
+    .where(attempts.c.id == given("attempt", attempts.c.id), attempts.c.settle_by.is_(None))
+    .values(note=given("reason", attempts.c.note))
+)
+GIVEN_UP = Query(
+    select(attempts.c.run_id, attempts.c.id)
+    .where(
+        attempts.c.workspace_id == given("workspace", attempts.c.workspace_id),
+        attempts.c.ended_at > func.now() - timedelta(days=7),
+        attempt_was_given_up,
+        attempts.c.executor.is_not(None),
+        among(attempts.c.type, "sql", "query", "prql", "sync", "excel"),
+    )
+    .order_by(attempts.c.ended_at.desc())
+    .limit(100)
+)
+
+
+class Wait(BaseModel):
+    reason: str | None = Field(max_length=2000)
 
 
 @router.post("/attempts/{attempt}/logs", status_code=204)
@@ -59,6 +81,17 @@ async def put_result(services: TheServices, attempt: int, request: Request) -> N
     async with services.database.connection() as db:
         await open_attempt(db, attempt, timedelta())
         await STORE_TABLE.run(db, **TABLES.of([(attempt, table.model_dump_json().encode())]))
+
+
+@router.put("/attempts/{attempt}/wait")
+async def put_wait(services: TheServices, attempt: int, wait: Wait) -> list[str]:
+    """Says what it waits for. Gives the names of the workspace's attempts that were lately given
+    up, whose database sessions may be in its way."""
+    async with services.database.connection() as db:
+        workspace = (await open_attempt(db, attempt, timedelta()))["workspace_id"]
+        await NOTE.run(db, attempt=attempt, reason=storable(wait.reason))
+        rows = await GIVEN_UP.all(db, workspace=workspace) if wait.reason else []
+    return [work_name(*row) for row in rows]
 
 
 @router.get("/attempts/{attempt}/work")

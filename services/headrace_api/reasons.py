@@ -1,5 +1,6 @@
 """Why is this not running? Worked out when asked, so that it is never stale."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta
@@ -69,6 +70,8 @@ def job_reason(
         return why_waiting(run, record)
     if attempt is None:
         return record.reason
+    if attempt["settle_by"] and not attempt["ended_at"]:
+        return why_unsettled(attempt)
     match state:
         case State.QUEUED:
             return why_queued(attempt["type"], attempt["pool"], around)
@@ -81,7 +84,21 @@ def job_reason(
             return f"waits for run {attempt['child_run_id']}"
         case State.RUNNING if not attempt["executor"]:
             return attempt["note"] or "it goes on elsewhere, and is polled"
+        case State.RUNNING if attempt["note"] and not attempt["container_attempt"]:
+            return str(attempt["note"])
     return record.reason
+
+
+def interruption_of(attempt: Row) -> str | None:
+    if not attempt["interruption"]:
+        return None
+    return str(json.loads(attempt["interruption"])["error"] or "it was stopped as it committed")
+
+
+def why_unsettled(attempt: Row) -> str:
+    until = attempt["settle_by"].astimezone(UTC).isoformat(timespec="seconds")
+    asking = f"its database is asked whether it committed, until {until}"
+    return "; ".join(filter(None, (interruption_of(attempt), asking, attempt["note"])))
 
 
 def why_waiting(run: Run, record: Record) -> str:

@@ -12,14 +12,20 @@ from sqlalchemy import exists, select
 
 from headrace.runs.results import Change, Output, combined
 from headrace.runs.run import WHOLE, Record, Run
-from headrace.runs.states import Failure, State
+from headrace.runs.states import Committed, Failure, State
 from headrace.store.catalog import Versions
 from headrace.store.query import Db, Query, Row, any_of, given
 from headrace.store.records import records_since
 from headrace.store.tables import attempts, results, runs
 from headrace.templates.scope import Event
 from headrace_api.problems import not_found
-from headrace_api.reasons import Surroundings, job_reason, run_reason, surroundings_of
+from headrace_api.reasons import (
+    Surroundings,
+    interruption_of,
+    job_reason,
+    run_reason,
+    surroundings_of,
+)
 
 RUN = Query(
     select(runs).where(
@@ -27,7 +33,9 @@ RUN = Query(
         runs.c.workspace_id == given("workspace", runs.c.workspace_id),
     )
 )
-_shown = (column for column in attempts.c if column.name not in ("handle", "parcel"))
+_shown = (
+    column for column in attempts.c if column.name not in ("handle", "parcel", "commit_request")
+)
 _attempts = (
     select(*_shown, exists().where(results.c.attempt_id == attempts.c.id).label("has_table"))
     .where(attempts.c.run_id == given("run", attempts.c.run_id))
@@ -48,7 +56,12 @@ class AttemptView(BaseModel):
     ended_at: datetime | None
     executor: str | None
     child_run: UUID | None
+    committed: Committed | None
+    """What it has left in its database, if it came as far as a commit."""
+    interruption: str | None
+    """What cut its commit short, so that the database had to be asked."""
     late_report: str | None
+    """What its executor said after it had been given up."""
 
 
 class Standing(BaseModel):
@@ -217,5 +230,7 @@ def attempt_view(attempt: Row) -> AttemptView:
             "item": None if attempt["item"] == WHOLE else attempt["item"],
             "state": state_of(attempt),
             "child_run": attempt["child_run_id"],
+            "executor": attempt["committer"] or attempt["executor"],
+            "interruption": interruption_of(attempt),
         }
     )

@@ -11,7 +11,7 @@ from headrace_cli.client import Client, Json, path
 from headrace_cli.errors import NotFound
 from headrace_cli.screen import columns, show, styled
 from headrace_cli.tables import show_table
-from headrace_cli.text import as_text, counted, readable
+from headrace_cli.text import as_text, counted, one_line, readable
 
 MOST_FAILURES = 3
 LOG_LINES = 15
@@ -19,6 +19,11 @@ LONGEST_LINE = 500
 MOST_TABLES = 5
 MOST_ROWS = 40
 MOST_OUTPUTS = 20
+ANSWERS = {
+    "yes": "The database says that it committed.",
+    "no": "The database says that it did not commit.",
+    "partly": "Part of it was committed.",
+}
 
 
 def show_jobs(run: Json, everything: bool = False) -> None:
@@ -37,12 +42,39 @@ def report(client: Client, run: Json) -> None:
         show_tables(client, run)
     else:
         show_failures(client, run)
+    show_afterthoughts(run)
     show(standing(run))
-    if run["state"] in ("failed", "cancelled"):
-        rerun = client.hint(f"rerun {run['id']}")
+    rerun = client.hint(f"rerun {run['id']}")
+    if doubtful := [job["name"] for job in run["jobs"] if may_have_committed(job)]:
+        mark = f"mark {run['id']} {doubtful[0]} succeeded"
+        show(f"If it did commit: {client.hint(mark)}")
+        show(f"If it did not:    {rerun}")
+    elif run["state"] in ("failed", "cancelled"):
         show(f"Try again:   {rerun}")
         if run["state"] == "failed" and not run["draft"]:
             show(f"After a fix: {rerun} --latest")
+
+
+def may_have_committed(job: Json) -> bool:
+    last = {attempt["item"]: attempt for attempt in job["attempts"]}
+    is_open = job["state"] in ("failed", "cancelled")
+    return is_open and any(attempt["committed"] == "maybe" for attempt in last.values())
+
+
+def show_afterthoughts(run: Json) -> None:
+    """What became known of an attempt after its executor was given up, or its commit cut short."""
+    lines = []
+    for job in run["jobs"]:
+        for attempt in job["attempts"]:
+            item = "" if attempt["item"] is None else f", item {attempt['item']}"
+            title = f"{job['name']}{item}, attempt {attempt['number']}"
+            if attempt["interruption"] and (answer := ANSWERS.get(attempt["committed"])):
+                lines.append(f"{title}: {attempt['interruption'].rstrip('.')}. {answer}")
+            if attempt["late_report"]:
+                lines.append(f"{title}, reported afterwards: {attempt['late_report']}")
+    if len(lines) > MOST_OUTPUTS:
+        lines[MOST_OUTPUTS:] = [f"… and {len(lines) - MOST_OUTPUTS:,} more, which --json lists"]
+    show(*(shortened(one_line(line), LONGEST_LINE) for line in lines), *[""] * bool(lines))
 
 
 def show_outputs(client: Client, run: Json) -> None:

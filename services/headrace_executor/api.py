@@ -52,6 +52,13 @@ class Api:
     async def put_address(self, grant: Grant, address: Address) -> None:
         await self._send(grant, "PUT", "address", lambda: address.model_dump_json().encode())
 
+    async def put_wait(self, grant: Grant, reason: str | None) -> list[str]:
+        """Gives the names of the attempts that have been given up."""
+        names: list[str] = orjson.loads(
+            await self._send(grant, "PUT", "wait", lambda: orjson.dumps({"reason": reason}))
+        )
+        return names
+
     async def pin_files(self, grant: Grant, name: str) -> list[PinnedFile]:
         found = await self._send(grant, "POST", f"files?name={quote(name)}", lambda: b"")
         return [PinnedFile.model_validate(each) for each in orjson.loads(found)]

@@ -2,16 +2,20 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable, Callable
 from enum import Enum
 
 import structlog
 
 from headrace.broker.messages import Grant, Outcome
 from headrace.runs.results import Table
+from headrace.runs.states import Committed
 from headrace.templates.pieces import TemplateError
 from headrace_executor.api import Api, ApiError
+from headrace_executor.commits import Commits
 from headrace_executor.context import Context, Machine, Result
 from headrace_executor.errors import Deferred, JobError, JobLost
+from headrace_executor.importing import imported
 from headrace_executor.jobs import runner_for
 from headrace_executor.lease import Lease
 from headrace_executor.masking import Masker
@@ -19,6 +23,7 @@ from headrace_executor.outputs import bounded_error
 from headrace_executor.shipping import RIDES_ALONG, Shipper
 
 UPLOAD_AFTER_STOP = 3.0
+SETTLING = "headrace_executor.settling"
 
 log = structlog.get_logger()
 
@@ -33,10 +38,17 @@ class Stop(Enum):
 
 class Attempt:
     def __init__(
-        self, grant: Grant, machine: Machine, api: Api, lease: Lease, go: asyncio.Event
+        self,
+        grant: Grant,
+        machine: Machine,
+        api: Api,
+        lease: Lease,
+        go: asyncio.Event,
+        report_due: asyncio.Event,
     ) -> None:
         self.grant = grant
         self.unwanted = asyncio.Event()
+        self.commits = Commits(grant.attempt, report_due, self._outcome_of)
         self._machine = machine
         self._api = api
         self._lease = lease
@@ -56,37 +68,46 @@ class Attempt:
 
     async def run(self) -> Outcome:
         try:
-            result = await self._job
+            outcome = await self._job
         except asyncio.CancelledError as stopped:
             outcome = self._stopped(stopped.args[0] if stopped.args else None)
         except Exception as error:
             outcome = self._failed(error)
-        else:
-            outcome = await self._completed(result)
+        if self.commits.outcome:
+            outcome = self.commits.outcome
+        elif committed := self.commits.committed:
+            outcome.committed = Committed.YES if outcome.result == "succeeded" else committed
         if self._logs.close():
-            await self._uploaded(asyncio.create_task(self._logs.upload()))
+            await self._upload_logs()
         outcome.logs = self._logs.rest()
         return outcome
 
-    async def _perform(self, go: asyncio.Event) -> Result:
+    async def _perform(self, go: asyncio.Event) -> Outcome:
         await go.wait()
-        work = self.grant.work = self.grant.work or await self._api.work(self.grant)
+        grant = self.grant
+        work = grant.work = grant.work or await self._api.work(grant)
         self._logs.open(work.log_offsets)
-        runner = await runner_for(str(work.job.get("type")))
-        context = Context(
-            self.grant, work, self._machine, self._masker, self._logs, self._api, self.unwanted
-        )
+        runner: Callable[[Context], Awaitable[Result | Outcome]]
+        if grant.action == "settle":
+            runner = await imported(SETTLING, "settle")
+        else:
+            runner = await runner_for(str(work.job.get("type")))
+        parts = (self._machine, self._masker, self._logs, self._api, self.unwanted, self.commits)
+        context = Context(grant, work, *parts)
         self._lease.check()
         if self._stop is not None:
             raise asyncio.CancelledError
         try:
-            return await runner(context)
+            result = await runner(context)
         except Exception:
             context.hide_rendered()
             self._lease.check()  # what the guard killed is lost, and has not failed
             raise
+        if isinstance(result, Outcome):
+            return result
+        return self.commits.outcome or await self._outcome_of(result)
 
-    async def _completed(self, result: Result) -> Outcome:
+    async def _outcome_of(self, result: Result) -> Outcome:
         attempt = self.grant.attempt
         if result.handle is not None:
             return Outcome(
@@ -95,18 +116,27 @@ class Attempt:
         if self.grant.action == "cancel":
             return Outcome(attempt=attempt, result="stopped")
         outcome = result.success(self.grant)
-        if result.table is None:
-            return outcome
-        if len(result.table) < RIDES_ALONG:
+        if result.table is not None and len(result.table) < RIDES_ALONG:
             outcome.table = Table.model_validate_json(result.table)
-            return outcome
-        upload = asyncio.create_task(self._api.put_table(self.grant, result.table))
+        elif result.table is not None:
+            await self._upload_table(result.table)
+        return outcome
+
+    async def _upload_table(self, table: bytes) -> None:
+        """Through any outage. A stop waits a little for it."""
+        upload = asyncio.create_task(self._api.put_table(self.grant, table))
         try:
-            if await self._uploaded(upload):
-                return outcome
+            if self._stop is None:
+                with contextlib.suppress(asyncio.CancelledError):
+                    await asyncio.wait([upload])
+            await asyncio.wait([upload], timeout=UPLOAD_AFTER_STOP)
+            if upload.done():
+                return upload.result()
         except ApiError as error:
-            return self._failed(JobError(f"its statements ran, but its table is not kept: {error}"))
-        return self._stopped("its statements had run, but its table was not yet stored")
+            raise JobError(f"its statements ran, but its table is not kept: {error}") from None
+        finally:
+            upload.cancel()
+        raise asyncio.CancelledError("its statements had run, but its table was not yet stored")
 
     def _failed(self, error: Exception) -> Outcome:
         if self._stop is Stop.CUT_OFF:
@@ -127,19 +157,17 @@ class Attempt:
         if self._stop is Stop.ASKED:
             error = bounded_error(caveat, self._masker) if caveat else None
             return Outcome(attempt=attempt, result="stopped", error=error)
-        if self.grant.action != "start" and self.grant.work is not None:
+        if self.grant.action in ("poll", "cancel") and self.grant.work is not None:
             # The work lives elsewhere, and any executor can follow it.
             return Outcome(attempt=attempt, result="submitted", handle=self.grant.work.handle)
         return Outcome(attempt=attempt, result="lost", error=(self._stop or Stop.DRAINED).value)
 
-    async def _uploaded(self, upload: asyncio.Task[None]) -> bool:
-        """Wait for an upload through any outage, unless the attempt is being stopped."""
-        self._upload = upload
+    async def _upload_logs(self) -> None:
+        """Through any outage, unless the attempt is being stopped."""
+        self._upload = asyncio.create_task(self._logs.upload())
         if self._stop is not None:
             self._limit_upload()
-        with contextlib.suppress(asyncio.CancelledError):
-            await upload
-        return not upload.cancelled()
+        await asyncio.wait([self._upload])
 
     def _limit_upload(self) -> None:
         if self._upload is not None:

@@ -19,6 +19,7 @@ from headrace.sqltext.dialects import POSTGRES, Dialect
 from headrace.templates.rendering import Renderer
 from headrace.templates.scope import Response
 from headrace_executor.api import Api
+from headrace_executor.commits import Commits
 from headrace_executor.connectors.processes import Processes
 from headrace_executor.connectors.standby import Standby
 from headrace_executor.errors import JobError
@@ -74,6 +75,7 @@ class Context:
         logs: Shipper,
         api: Api,
         unwanted: asyncio.Event,
+        commits: Commits,
     ) -> None:
         self.action = grant.action
         self.retried = grant.retried
@@ -85,6 +87,10 @@ class Context:
         self.renderer = Renderer(work.scope)
         self.handover = Handover(api, grant)
         self.announce = partial(api.put_address, grant)
+        self.waits_for = partial(api.put_wait, grant)
+        self.watched: set[str] = set()
+        """The connections on which someone looks out for its locks."""
+        self.commits = commits
         self._fetcher = Fetcher(self, api, grant)
         self._unwanted = unwanted
         masker.add(work.hidden)

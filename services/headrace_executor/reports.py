@@ -47,6 +47,7 @@ class Reporter:
         self._reply: Reply | None = None
         self._news = asyncio.Event()  # a reply, or a new connection
         self._answered = False
+        self._warned = False  # that reports go unheard, though the broker may take them
         self._leaving = False
         self._left = False
         self._turned = asyncio.Event()  # a report was answered
@@ -92,7 +93,7 @@ class Reporter:
         self._api.offer(reply.api_url)
         self._slots.lease.seconds = reply.lease
         self._slots.lease.renew(first_sent)
-        self._unanswered = []
+        self._unanswered, self._warned = [], False
         self._left = report.leaving
         self._turned.set()
         if time.monotonic() - first_sent > reply.lease / 2:
@@ -103,6 +104,8 @@ class Reporter:
                 self._slots.take(grant)
         for attempt in reply.stops:
             self._slots.stop(attempt)
+        for attempt in reply.may_commit:
+            self._slots.allow_commit(attempt)
         for attempt in reply.unwanted:
             self._slots.mark_unwanted(attempt)
         self._orders.resume()
@@ -112,7 +115,8 @@ class Reporter:
 
     def _compose(self) -> Report:
         self._number += 1
-        outcomes = self._unanswered = self._slots.hand_over(ROOM_FOR_OUTCOMES)
+        outcomes, commits = self._slots.hand_over(ROOM_FOR_OUTCOMES)
+        self._unanswered = outcomes
         held = self._slots.held()
         return Report(
             executor=self.executor,
@@ -124,6 +128,7 @@ class Reporter:
             free=self._slots.free,
             held=held,
             outcomes=outcomes,
+            commits=commits,
             draining=self._slots.draining,
             leaving=self._leaving and not held,
         )
@@ -134,7 +139,7 @@ class Reporter:
         while self._reply is None:
             self._news.clear()
             sent = time.monotonic()
-            if await self._send(body, confirm=repeat) and repeat:
+            if await self._send(body, confirm=repeat) and repeat and not self._warned:
                 self._slots.lease.renew(sent)
             self._slots.may_start.set()
             await wait_for(self._news, min(self._heartbeat, LONGEST_REPEAT))
@@ -170,6 +175,10 @@ class Reporter:
             places = [problem["loc"] for problem in error.errors()]  # its values may be secret
             log.error("cannot read a reply", places=places[:5])
             return
-        if reply.number == self._number and self._reply is None:
+        if reply.unheard_for is not None:
+            self._warned = True
+            self._slots.lease.shorten(reply.unheard_for)
+            self._slots.report_due.set()
+        elif reply.number == self._number and self._reply is None:
             self._reply = reply
             self._news.set()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import structlog
 
-from headrace.broker.messages import Grant, Outcome
+from headrace.broker.messages import CommitRequest, Grant, Outcome
 from headrace_executor.api import Api
 from headrace_executor.attempt import Attempt, Stop
 from headrace_executor.context import Machine
@@ -53,7 +53,9 @@ class Slots:
             if len(self._started) > REMEMBERED_STARTS:
                 self._started.popitem(last=False)
             self.taken += not grant.slotless
-        attempt = Attempt(grant, self._machine, self._api, self.lease, self.may_start)
+        attempt = Attempt(
+            grant, self._machine, self._api, self.lease, self.may_start, self.report_due
+        )
         self._running[grant.attempt] = attempt
         self._tasks.add(task := asyncio.create_task(self._hold(attempt)))
         task.add_done_callback(self._tasks.discard)
@@ -68,16 +70,26 @@ class Slots:
         if attempt in self._running:
             self._running[attempt].unwanted.set()
 
-    def hand_over(self, room: int) -> list[Outcome]:
-        """The oldest outcomes that fit in so many bytes. The others make the next report."""
+    def allow_commit(self, attempt: int) -> None:
+        if attempt in self._running:
+            self._running[attempt].commits.allow()
+
+    def hand_over(self, room: int) -> tuple[list[Outcome], list[CommitRequest]]:
+        """The oldest that fit in so many bytes. The others make the next report."""
         outcomes: list[Outcome] = []
-        for outcome in list(self._ended.values()):
-            room -= len(outcome.model_dump_json().encode()) + 1
-            if room < 0 and outcomes:
+        commits: list[CommitRequest] = []
+        asked = (attempt.commits.unanswered for attempt in self._running.values())
+        due: list[CommitRequest | Outcome] = [*filter(None, asked), *self._ended.values()]
+        for news in due:
+            room -= len(news.model_dump_json().encode()) + 1
+            if room < 0 and (outcomes or commits):
                 self.report_due.set()
                 break
-            outcomes.append(self._ended.pop(outcome.attempt))
-        return outcomes
+            if isinstance(news, Outcome):
+                outcomes.append(self._ended.pop(news.attempt))
+            else:
+                commits.append(news)
+        return outcomes, commits
 
     def take_back(self, outcomes: list[Outcome]) -> None:
         self._ended = {outcome.attempt: outcome for outcome in outcomes} | self._ended

@@ -1,15 +1,18 @@
 """`workflow` jobs. Parent and child speak through commands, so that no step locks both."""
 
-from sqlalchemy import update
+from uuid import UUID
 
+from sqlalchemy import Text, select, update
+
+from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.runs.events import ChildEnded, Verdict
-from headrace.runs.states import Failure, State
+from headrace.runs.states import Committed, Failure, State
 from headrace.store.commands import send_commands
 from headrace.store.launching import BadInput, Launch, Launcher
 from headrace.store.query import Db, Query, Row, given
 from headrace.store.rights import rights_in, rights_of
-from headrace.store.tables import attempts
+from headrace.store.tables import attempts, runs
 from headrace.store.targets import NothingToRun, find_target
 from headrace.templates.pieces import TemplateError
 from headrace.templates.rendering import Renderer
@@ -25,6 +28,12 @@ ADOPT = Query(
     update(attempts)
     .where(attempts.c.id == given("attempt", attempts.c.id))
     .values(child_run_id=given("child", attempts.c.child_run_id))
+)
+COMMITTED = Query(
+    select(runs.c.version_id, runs.c.pins.cast(Text), attempts.c.job, attempts.c.committed)
+    .distinct()
+    .join_from(attempts, runs)
+    .where(runs.c.id == given("run", runs.c.id), attempts.c.committed != Committed.NO)
 )
 
 
@@ -72,6 +81,17 @@ async def may_write_for(db: Db, parent: Row, child: str) -> bool:
 def passed_on(scope: Scope, name: str, template: str, trusted: bool) -> Given:
     value = answer(f"params.{name}", lambda: Renderer(scope).value(template, in_parameter=True))
     return Given(text=value.text, outside=value.outside or not trusted, masked=value.masked)
+
+
+async def committed_by(step: Step, child: UUID) -> Committed | None:
+    """What a new run of the child would repeat. A load that replaces its rows does not count."""
+    left = set()
+    for version, pins, name, committed in await COMMITTED.all(step.db, run=child):
+        job = (await step.versions.plan(step.db, version, pins)).jobs.get(name)
+        replaces = isinstance(job, LoadJob) and (job.mode != "append" or job.target.replace_where)
+        if committed == Committed.MAYBE or not replaces:
+            left.add(Committed(committed))
+    return Committed.MAYBE if Committed.MAYBE in left else Committed.PARTLY if left else None
 
 
 async def tell_parent(db: Db, run: Row, state: State, reason: str | None) -> None:

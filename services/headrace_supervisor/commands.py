@@ -1,6 +1,7 @@
 """Applies the commands that wait for some runs, in the order in which they were sent."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from uuid import UUID
 
 from pydantic import TypeAdapter
@@ -12,12 +13,13 @@ from headrace.runs.events import ChildEnded, Command, Refused, Rerun
 from headrace.runs.plan import Pinned
 from headrace.runs.results import Output
 from headrace.runs.run import Run
-from headrace.runs.states import ENDED, State, Stop
+from headrace.runs.states import ENDED, Committed, State, Stop
 from headrace.runs.verdicts import verdict_on_child
 from headrace.store.files import UNPIN
 from headrace.store.query import Query, any_of, given, storable
 from headrace.store.tables import NOW, attempts, command_is_pending, commands, runs
 from headrace_supervisor.advance import Advancer
+from headrace_supervisor.children import committed_by
 from headrace_supervisor.questions import check_result
 from headrace_supervisor.step import Held, Step
 
@@ -78,4 +80,7 @@ async def child_ended(advancer: Advancer, step: Step, held: Held, child: ChildEn
     outcome = Outcome(attempt=child.attempt, result="succeeded", output=Output(value=child.run))
     if verdict.state is State.SUCCEEDED:
         verdict = await check_result(step.db, held, attempt, outcome, advancer.scopes)
-    step.end_attempt(attempt, verdict, outcome.output)
+    committed = await committed_by(step, UUID(child.run))
+    if committed and child.state is State.SUCCEEDED:
+        committed = Committed.YES
+    step.end_attempt(attempt, replace(verdict, committed=committed), outcome.output)

@@ -1,4 +1,4 @@
-"""Makes the reply to a report: what to start, what to poll and what to stop."""
+"""Makes the reply to a report: what to start, what to poll, what may commit and what to stop."""
 
 from sqlalchemy import null, select, update
 
@@ -10,6 +10,7 @@ from headrace.store.tables import attempts, runs
 from headrace_supervisor.grants import Grants
 from headrace_supervisor.picking import GRANTED, PICK, TYPES
 from headrace_supervisor.scopes import RUN_FACTS
+from headrace_supervisor.settling import allow_commits
 from headrace_supervisor.step import Step
 from headrace_supervisor.timers import TICK
 from headrace_supervisor.visits import Visit
@@ -20,7 +21,7 @@ _these = attempts.c.id == any_of("ids", attempts.c.id)
 AGAIN = Query(select(*GRANTED, *RUN_FACTS).join_from(attempts, runs).where(_these))
 REQUEUE = Query(
     update(attempts)
-    .where(_these, attempts.c.stop.is_(None), attempts.c.handle.is_(None))
+    .where(_these, *(each.is_(None) for each in attempts.c["stop", "handle", "commit_request"]))
     .values(state=State.QUEUED, executor=null(), started_at=null(), due_at=null(), parcel=null())
     .returning(attempts.c.pool, attempts.c.type)
 )
@@ -32,20 +33,26 @@ class Dispatcher:
         self._lease = settings.lease.total_seconds()
         self._api_url = settings.url
 
-    async def reply(self, step: Step, visit: Visit) -> list[Outcome]:
+    async def reply(self, step: Step, visit: Visit, *, isolated: bool) -> list[Outcome]:
         """Returns the failures of attempts whose work could not be put together."""
         report, running = visit.report, visit.running
         held = set(report.held)
-        stopped = {id_ for id_, row in running.items() if row["stop"] and not row["submitted"]}
+        followed = {id_ for id_, row in running.items() if row["submitted"] or row["settle_by"]}
+        stopped = {id_ for id_, row in running.items() if row["stop"]} - followed
+        may_commit = await allow_commits(step.db, report, running)
+        # What it asks for there is left over from before it was judged lost.
+        stale = {each.attempt for each in report.commits} & {
+            id_ for id_, row in running.items() if row["settle_by"]
+        }
         unheard = [id_ for id_ in running if id_ not in held and id_ not in stopped]
         rows: list[Row] = []
         if report.leaving:  # it never started them, so another may
             step.lanes.update((row[0], row[1]) for row in await REQUEUE.all(step.db, ids=unheard))
         else:
             rows += await AGAIN.all(step.db, ids=unheard[:MOST_GRANTS]) if unheard else []
-            taken = sum(row["handle"] is None for row in rows)
+            taken = sum(row["id"] not in followed for row in rows)
             rows += await pick(step, visit, 0 if visit.repeated else report.free - taken)
-        grants, failures = await self._grants.make(step.db, rows)
+        grants, failures = await self._grants.make(step.db, rows, isolated=isolated)
         if len(grants) + len(failures) < len(rows):  # they wait for a container
             step.rings.add("timers")
         if len(grants) < len(rows):  # their slots are still free
@@ -55,7 +62,8 @@ class Dispatcher:
             lease=self._lease,
             api_url=self._api_url,
             grants=grants,
-            stops=sorted(stopped | (held - running.keys())),
+            stops=sorted(stopped | stale | (held - running.keys())),
+            may_commit=may_commit,
             unwanted=[id_ for id_, row in running.items() if row["stop"] and row["submitted"]],
         )
         step.messages[visit.inbox] = reply.model_dump_json(exclude_defaults=True).encode()

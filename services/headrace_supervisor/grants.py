@@ -2,11 +2,12 @@
 
 import uuid
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
 import orjson
-import structlog
+from asyncpg import PostgresError
 from sqlalchemy import func, select, update
 
 from headrace.broker.containers import Access
@@ -22,21 +23,23 @@ from headrace.definitions.notifier import Notifier
 from headrace.definitions.templated import templates_of
 from headrace.runs.plan import CONTAINER_TYPE, Plan
 from headrace.runs.retry import has_retries_left
-from headrace.runs.states import PROBE, Failure
+from headrace.runs.states import PROBE
+from headrace.runs.work_names import work_name
 from headrace.store.catalog import Versions
 from headrace.store.database import OUTAGES
 from headrace.store.query import Db, Query, Row, given
-from headrace.store.tables import among, attempts, logs
+from headrace.store.tables import attempt_was_given_up, attempts, logs
 from headrace.store.uploads import chunk_end
 from headrace.store.vault import Vault
-from headrace.templates.pieces import TemplateError
 from headrace_supervisor.addresses import A, rendered_address
 from headrace_supervisor.attachments import attached_tables
 from headrace_supervisor.buckets import add_buckets
 from headrace_supervisor.container_needs import add_to_container, files_of_resources
 from headrace_supervisor.container_use import Waits, access_to, token_of
+from headrace_supervisor.questions import explain
 from headrace_supervisor.resources import add_resources, shown_name
 from headrace_supervisor.scopes import Scopes, require_granted
+from headrace_supervisor.settling import request_of
 from headrace_supervisor.watermarks import add_watermark
 
 ROOM_FOR_WORK = LARGEST_MESSAGE * 3 // 4
@@ -45,7 +48,7 @@ UNCONFIRMED = Query(
     select(attempts.c.id).where(
         *(column == given(column.name, column) for column in attempts.c["run_id", "job", "item"]),
         attempts.c.ended_at.is_not(None),
-        among(attempts.c.failure, Failure.LOST) | attempts.c.stop.is_not(None),
+        attempt_was_given_up,
     )
 )
 LOG_ENDS = Query(
@@ -59,8 +62,6 @@ LEAVE_PARCEL = Query(
     .values(parcel=given("sealed", attempts.c.parcel))
 )
 
-log = structlog.get_logger()
-
 
 class Grants:
     def __init__(self, versions: Versions, scopes: Scopes, vault: Vault) -> None:
@@ -68,39 +69,50 @@ class Grants:
         self._scopes = scopes
         self._vault = vault
 
-    async def make(self, db: Db, rows: list[Row]) -> tuple[list[Grant], list[Outcome]]:
-        """The grants, and a failure for each attempt that can have none."""
+    async def make(
+        self, db: Db, rows: list[Row], *, isolated: bool
+    ) -> tuple[list[Grant], list[Outcome]]:
+        """The grants, and a failure for each attempt that can have none.
+
+        An SQL error ends the transaction, so it is let out. The caller then comes again with
+        `isolated`, which pays for a savepoint for each attempt.
+        """
         grants, failures, room = [], [], ROOM_FOR_WORK
         for row in rows:
             try:
-                plan = await self._versions.plan(db, row["version_id"], row["pins"])
-                work = await self._work(db, row, plan)
-                require_granted(row, used_by(row, work))
-                if work.job["type"] == CONTAINER_TYPE:
-                    work.container = await self._access(db, row, plan, work)
-                packed = work.model_dump_json(exclude_defaults=True).encode()
-            except Waits:
-                continue
-            except OUTAGES:
-                raise
+                async with db.transaction() if isolated else nullcontext():
+                    with suppress(Waits):
+                        grant, size = await self._grant(db, row, room)
+                        grants.append(grant)
+                        room -= size
             except Exception as error:
+                if isinstance(error, PostgresError) and (
+                    isinstance(error, OUTAGES) or not isolated
+                ):
+                    raise
                 failures.append(Outcome(attempt=row["id"], result="failed", error=explain(error)))
-                continue
-            if fits := len(packed) <= room:
-                room -= len(packed)
-            else:
-                sealed = self._vault.seal(packed, "parcel", row["id"])
-                await LEAVE_PARCEL.run(db, attempt=row["id"], sealed=sealed)
-            grant = Grant(
-                attempt=row["id"],
-                action=action_for(row),
-                token=self._vault.attempt_token(row["id"]),
-                slotless=plan.is_container,
-                retried=has_retries_left(plan.retry(row["job"]), row["tries"]),
-                work=work if fits else None,
-            )
-            grants.append(grant)
         return grants, failures
+
+    async def _grant(self, db: Db, row: Row, room: int) -> tuple[Grant, int]:
+        """And how much of the reply its work takes."""
+        plan = await self._versions.plan(db, row["version_id"], row["pins"])
+        work = await self._work(db, row, plan)
+        require_granted(row, used_by(row, work))
+        if work.job["type"] == CONTAINER_TYPE:
+            work.container = await self._access(db, row, plan, work)
+        packed = work.model_dump_json(exclude_defaults=True).encode()
+        if not (fits := len(packed) <= room):
+            sealed = self._vault.seal(packed, "parcel", row["id"])
+            await LEAVE_PARCEL.run(db, attempt=row["id"], sealed=sealed)
+        grant = Grant(
+            attempt=row["id"],
+            action=action_for(row),
+            token=self._vault.attempt_token(row["id"]),
+            slotless=plan.is_container,
+            retried=has_retries_left(plan.retry(row["job"]), row["tries"]),
+            work=work if fits else None,
+        )
+        return grant, len(packed) if fits else 0
 
     async def _work(self, db: Db, row: Row, plan: Plan) -> Work:
         run_id, name, item = row["run_id"], row["job"], row["item"]
@@ -140,6 +152,10 @@ class Grants:
             work.tables = await attached_tables(db, run_id, job)
         if row["handle"]:
             work.handle = orjson.loads(self._vault.open(row["handle"], "handle", row["id"]))
+        if row["settle_by"]:
+            work.commit = await request_of(db, row["id"])
+            work.name, work.supersedes = f"{work.name}-settle", [work.name]
+        if row["handle"] or row["settle_by"]:
             work.log_offsets = {end[0]: end[1] for end in await LOG_ENDS.all(db, attempt=row["id"])}
         elif row["number"] > 1:
             earlier = await UNCONFIRMED.all(db, run_id=run_id, job=name, item=item)
@@ -177,18 +193,9 @@ def connections_of(job: Job, probe: bool) -> list[str]:
     return names
 
 
-def work_name(run: uuid.UUID, attempt: int) -> str:
-    return f"headrace-{run.hex}-{attempt}"  # within the 63 bytes of a Postgres name
-
-
 def action_for(row: Row) -> Action:
+    if row["settle_by"]:
+        return "settle"
     if row["handle"] is None:
         return "start"
     return "cancel" if row["stop"] else "poll"
-
-
-def explain(error: Exception) -> str:
-    if isinstance(error, TemplateError):
-        return str(error)
-    log.exception("cannot put a job together")
-    return f"Headrace could not prepare it ({type(error).__name__}); the supervisor's log says why"

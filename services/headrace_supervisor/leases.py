@@ -2,6 +2,9 @@
 
 Silence counts only while probes, sent the way that reports go, keep reaching Postgres. So an
 outage of the broker, the database or the supervisors is never taken for an executor's death.
+
+Through such an outage, an executor goes on as long as the broker takes its reports. So one whose
+reports go unheard while probes arrive is warned, and stops what would be retried before it is lost.
 """
 
 from collections.abc import Collection
@@ -10,10 +13,10 @@ from functools import partial
 from uuid import UUID
 
 import structlog
-from sqlalchemy import Interval, bindparam, case, delete, exists, select, true, update
+from sqlalchemy import Interval, bindparam, case, delete, exists, func, select, true, update
 
 from headrace.broker.link import Link
-from headrace.broker.messages import Outcome
+from headrace.broker.messages import Outcome, Reply
 from headrace.broker.topology import REPORTS
 from headrace.definitions.fields import format_duration
 from headrace.service.loops import Bell, repeat
@@ -50,6 +53,14 @@ STILL_LOST = Query(
         of=executors, skip_locked=True
     )
 )
+_unheard_for = installation.c.probed_at - func.greatest(
+    executors.c.seen_at, installation.c.probed_since
+)
+UNHEARD = Query(
+    select(executors.c.inbox, _unheard_for)
+    .join(installation, true())
+    .where(~executors.c.gone, _unheard_for > bindparam("longer", type_=Interval), _holds_work)
+)
 GIVE_UP = Query(
     update(executors)
     .where(executors.c.id == given("lost", executors.c.id))
@@ -80,13 +91,15 @@ class Leases:
         await repeat(self._turn, Bell(), OUTAGES)
 
     async def _turn(self) -> float:
-        await self._link.publish(REPORTS)
         async with self._advancer.database.connection() as db:
+            unheard = await UNHEARD.all(db, longer=self._lease / 3)
             await FORGET.run(db)
             lost = {
                 executor: {row["run_id"] for row in await HELD.all(db, holder=executor)}
                 for executor, *_ in await LOST.all(db, lease=self._lease)
             }
+        if all([await self._warn(*row) for row in unheard]):
+            await self._link.publish(REPORTS)
         for executor, runs in lost.items():
             if runs:
                 await self._advancer.for_runs(runs, partial(self._give_up, executor))
@@ -94,6 +107,11 @@ class Leases:
                 async with self._advancer.step() as step:
                     await self._give_up(executor, step, runs)
         return min(self._lease.total_seconds() / PROBES_IN_A_LEASE, LONGEST_PAUSE)
+
+    async def _warn(self, inbox: str, silence: timedelta) -> bool:
+        lease, seconds = self._lease.total_seconds(), silence.total_seconds()
+        warning = Reply(number=0, lease=lease, unheard_for=seconds)
+        return await self._link.publish(inbox, warning.model_dump_json().encode())
 
     async def _give_up(self, executor: str, step: Step, runs: Collection[UUID]) -> None:
         if not (row := await STILL_LOST.first(step.db, id=executor, lease=self._lease)):

@@ -42,7 +42,7 @@ async def supervise(settings: SupervisorSettings) -> None:
     async with connect(settings) as database, connect_for_upkeep(settings) as upkeep:
         await prepare(database, vault)
         advancer = Advancer(database, link, versions, scopes)
-        outcomes = Outcomes(scopes, vault)
+        outcomes = Outcomes(scopes, vault, settings.lease)
         dispatcher = Dispatcher(Grants(versions, scopes, vault), settings)
 
         async with running(
@@ -60,7 +60,7 @@ async def supervise(settings: SupervisorSettings) -> None:
             Reports(advancer, mailbox, dispatcher, outcomes, settings.lease).run(),
             Outbox(database, link, advancer.bells).run(),
             Delivery(database, versions, vault, advancer.bells["alerts"], settings.url).run(),
-            Timers(advancer, Launcher(versions, vault), vault, settings.lease).run(),
+            Timers(advancer, outcomes, Launcher(versions, vault), vault, settings.lease).run(),
             Leases(advancer, outcomes, link, settings.lease).run(),
         ):
             await termination().wait()

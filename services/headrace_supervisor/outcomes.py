@@ -8,21 +8,22 @@ from sqlalchemy import Interval, bindparam, case, func, null, update
 
 from headrace.broker.messages import Outcome
 from headrace.runs.retry import poll_after
-from headrace.runs.states import Failure, State, Stop
+from headrace.runs.states import State, Stop
 from headrace.runs.verdicts import verdict_on
 from headrace.store.query import Query, Row, given, storable
-from headrace.store.tables import NOW, among, attempts
+from headrace.store.tables import NOW, attempt_was_given_up, attempts
 from headrace.store.uploads import chunk_rows
 from headrace.store.vault import Vault
 from headrace_supervisor.container_use import wait_for_another
 from headrace_supervisor.questions import check_result
 from headrace_supervisor.scopes import Scopes
+from headrace_supervisor.settling import settled
 from headrace_supervisor.step import Step
 from headrace_supervisor.watermarks import move_watermark
 
 LONGEST_ERROR = 8000
 
-_its = attempts.c.executor == given("holder", attempts.c.executor)
+_holder = given("holder", attempts.c.executor)
 _this = attempts.c.id == given("attempt", attempts.c.id)
 _next_poll = func.least(
     NOW + bindparam("wait", type_=Interval), attempts.c.started_at + attempts.c.timeout
@@ -32,7 +33,7 @@ RELEASE = Query(
     .where(_this)
     .values(
         executor=null(),
-        parcel=null(),
+        **dict.fromkeys(("parcel", "commit_request", "interruption", "settle_by"), null()),
         handle=func.coalesce(given("sealed", attempts.c.handle), attempts.c.handle),
         due_at=case((attempts.c.stop.is_(None), _next_poll), else_=NOW),
     )
@@ -42,23 +43,29 @@ BOUND = Query(
     .where(_this, attempts.c.stop.is_(None))
     .values(timeout=given("bound", attempts.c.timeout))
 )
-_given_up = among(attempts.c.failure, Failure.LOST) | attempts.c.stop.is_not(None)
+_given_up = (attempts.c.executor == _holder) & attempt_was_given_up
+_interrupted = (attempts.c.committer == _holder) & attempts.c.settle_by.is_not(None)
 NOTE_LATE = Query(
     update(attempts)
-    .where(_this, _its, _given_up)
+    .where(_this, _given_up | _interrupted)
     .values(late_report=given("note", attempts.c.late_report))
     .returning(attempts.c.id)
 )
 
 
 class Outcomes:
-    def __init__(self, scopes: Scopes, vault: Vault) -> None:
+    def __init__(self, scopes: Scopes, vault: Vault, lease: timedelta) -> None:
+        self._lease = lease
         self._scopes = scopes
         self._vault = vault
 
     async def record(self, step: Step, attempt: Row, outcome: Outcome) -> None:
         held = step.held[attempt["run_id"]]
         step.writes.chunks += chunk_rows(attempt["id"], outcome.logs)
+        if attempt["may_commit"]:
+            if not (known := await settled(step, attempt, outcome, self._lease)):
+                return
+            outcome = known
         if outcome.result == "submitted":
             handle = self._vault.seal(orjson.dumps(outcome.handle), "handle", attempt["id"])
             wait = poll_after(held.run.plan.poll_interval(attempt["job"]), attempt["elapsed"])
@@ -86,7 +93,7 @@ class Outcomes:
             await move_watermark(step.db, held, attempt, outcome)
         if outcome.table:
             step.writes.tables.append((attempt["id"], outcome.table.model_dump_json().encode()))
-        step.end_attempt(attempt, verdict, outcome.output)
+        step.end_attempt(attempt, replace(verdict, committed=outcome.committed), outcome.output)
 
 
 async def release(step: Step, attempt: Row, wait: timedelta, handle: bytes | None) -> None:
@@ -97,6 +104,8 @@ async def release(step: Step, attempt: Row, wait: timedelta, handle: bytes | Non
 
 async def note_late(step: Step, executor: str, outcome: Outcome) -> None:
     """Show a report about an attempt that has already ended. It changes no state."""
+    if outcome.result == "settled":
+        return
     note = ": ".join(filter(None, (outcome.result, outcome.error)))[:LONGEST_ERROR]
     if await NOTE_LATE.first(
         step.db, attempt=outcome.attempt, holder=executor, note=storable(note)

@@ -11,9 +11,10 @@ from headrace.store.query import Batch, Query, given
 from headrace.store.tables import NOW, attempt_is_queued, attempt_is_running, attempts, runs
 from headrace_supervisor.scopes import RUN_FACTS
 
-GRANTED = attempts.c[
-    "id", "job", "item", "number", "tries", "pool", "handle", "stop", "timeout", "container_attempt"
-]
+GRANTED = (
+    *attempts.c["id", "job", "item", "number", "tries", "pool", "handle", "stop", "timeout"],
+    *attempts.c["container_attempt", "settle_by"],
+)
 TYPES = Batch("taken", attempts.c.type)
 
 _free = bindparam("free", type_=Integer)

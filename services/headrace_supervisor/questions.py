@@ -4,6 +4,9 @@ import json
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+import structlog
+from asyncpg import PostgresError
+
 from headrace.broker.messages import Outcome
 from headrace.definitions.fields import Language, valid_name
 from headrace.definitions.jobs.job import Job
@@ -21,6 +24,8 @@ from headrace_supervisor.scopes import FACTS, Scopes, require_granted
 from headrace_supervisor.step import Held
 
 T = TypeVar("T")
+
+log = structlog.get_logger()
 
 
 def templates_in(job: Job, *keys: str) -> Iterator[tuple[str, Language]]:
@@ -44,8 +49,17 @@ async def prepare_job(db: Db, held: Held, name: str, scopes: Scopes) -> Prepared
         if found.wanted and job.type not in WITHOUT_RUNNER:  # or it waits for ever for an executor
             require_granted(facts, [("pool", found.pool)])
         return found
-    except TemplateError as error:
-        return Prepared(name, error=str(error))
+    except PostgresError:
+        raise
+    except Exception as error:
+        return Prepared(name, error=explain(error))
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, TemplateError):
+        return str(error)
+    log.exception("cannot put a job together")
+    return f"Headrace could not prepare it ({type(error).__name__}); the supervisor's log says why"
 
 
 def prepared(job: Job, scope: Scope) -> Prepared:

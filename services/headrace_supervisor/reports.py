@@ -65,7 +65,9 @@ class Reports:
             self._dropped = False
         return 0 if letters else IDLE
 
-    async def _answer(self, step: Step, letters: list[Letter]) -> list[tuple[str, Outcome]]:
+    async def _answer(
+        self, step: Step, letters: list[Letter], *, isolated: bool = False
+    ) -> list[tuple[str, Outcome]]:
         visits = [visit for letter in letters if (visit := await sign_in(step, letter))]
         await step.lock({run for visit in visits for run in visit.runs_with_news()})
         for visit in visits:
@@ -74,7 +76,7 @@ class Reports:
         return [
             (visit.report.executor, outcome)
             for visit in visits
-            for outcome in await self._dispatcher.reply(step, visit)
+            for outcome in await self._dispatcher.reply(step, visit, isolated=isolated)
         ]
 
     async def _fail(self, spoiled: list[tuple[str, Outcome]]) -> None:
@@ -95,7 +97,7 @@ class Reports:
                 await self._record_alone(letter.report.executor, outcome)
             rest = letter._replace(report=letter.report.model_copy(update={"outcomes": []}))
             async with self._advancer.step() as step:
-                spoiled = await self._answer(step, [rest])
+                spoiled = await self._answer(step, [rest], isolated=True)
             await self._fail(spoiled)
         except OUTAGES:
             raise
@@ -125,5 +127,7 @@ class Reports:
         except Exception as error:
             log.exception("cannot store an outcome", attempt=outcome.attempt)
             cause = f"its outcome ({outcome.result}) could not be stored: {type(error).__name__}"
-            failure = Outcome(attempt=outcome.attempt, result="failed", error=cause)
+            failure = Outcome(
+                attempt=outcome.attempt, result="failed", error=cause, committed=outcome.committed
+            )
             await self._advancer.for_runs(runs, partial(record, failure))

@@ -125,7 +125,8 @@ class Scopes:
 
 def require_granted(facts: Row, wanted: Iterable[tuple[str, str]]) -> None:
     """Work that goes on elsewhere is still followed and stopped, whatever has been revoked."""
-    if not facts.get("handle") and (refusal := rights_in(facts).refusal(wanted)):
+    is_under_way = facts.get("handle") or facts.get("settle_by")
+    if not is_under_way and (refusal := rights_in(facts).refusal(wanted)):
         raise TemplateError(refusal)
 
 

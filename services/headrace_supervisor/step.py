@@ -12,8 +12,10 @@ from headrace.runs.decide import decide
 from headrace.runs.events import AttemptEnded, Verdict
 from headrace.runs.plan import Plan
 from headrace.runs.results import Output
+from headrace.runs.retry import has_retries_left
 from headrace.runs.run import Changes, Record, Run
 from headrace.runs.states import ENDED, PRIORITIES, PROBE, WITHOUT_RUNNER, Failure, State
+from headrace.runs.verdicts import with_commits
 from headrace.store.catalog import Versions
 from headrace.store.query import Db, Query, Row, any_of, storable
 from headrace.store.records import records_since
@@ -84,6 +86,8 @@ class Step:
         run, key = self.held[attempt["run_id"]].run, (attempt["job"], attempt["item"])
         if (record := run.records.get(key)) and (job := run.plan.jobs.get(record.job)):
             self.ended_attempts.append((record.pool, job.type, verdict.failure or verdict.state))
+            has_retries = has_retries_left(run.plan.retry(record.job), record.tries)
+            verdict = with_commits(verdict, has_retries=has_retries)
         decide(
             run,
             AttemptEnded(*key, attempt["number"], verdict, attempt.get("elapsed") or timedelta()),
@@ -93,9 +97,8 @@ class Step:
             self.rings.add("timers")
         stored = output.model_dump_json(exclude_defaults=True) if output else None
         error = storable(verdict.error)
-        self.writes.endings.append(
-            Ending(attempt["id"], verdict.state, verdict.failure, error, stored, retry_after)
-        )
+        ending = (verdict.state, verdict.failure, error, stored, verdict.committed, retry_after)
+        self.writes.endings.append(Ending(attempt["id"], *ending))
 
     async def write(self) -> list[tuple[Held, Changes]]:
         """Write what has been decided, and return it for the runs that it changed."""

@@ -19,7 +19,7 @@ _its_id = select(_keyed.c.id).where(
     *(_keyed.c[name] == KEYS.c[name] for name in KEYS.names),
 )
 _ids = select(_its_id.correlate(KEYS.table).scalar_subquery()).select_from(KEYS.table)
-_submitted = attempts.c.handle.is_not(None) & attempts.c.executor.is_(None)
+_followed = attempts.c.handle.is_not(None) | attempts.c.settle_by.is_not(None)
 # Waits for a grant that is under way, and so sees who has the attempt.
 ASK = Query(
     update(attempts)
@@ -30,7 +30,7 @@ ASK = Query(
     .values(
         stop=given("why", attempts.c.stop),
         stop_at=func.coalesce(attempts.c.stop_at, NOW),
-        due_at=case((_submitted, NOW)),
+        due_at=case((_followed & attempts.c.executor.is_(None), NOW)),
     )
     .returning(
         *attempts.c["id", "run_id", "job", "item", "number", "state", "type", "note"],

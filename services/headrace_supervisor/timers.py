@@ -6,6 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import any_, case, false, func, null, select, update
 
+from headrace.broker.messages import Outcome
 from headrace.runs.decide import decide
 from headrace.runs.events import RetryDue
 from headrace.runs.plan import CONTAINER_TYPE
@@ -21,8 +22,10 @@ from headrace_supervisor.advance import Advancer
 from headrace_supervisor.children import start_child
 from headrace_supervisor.containers import Containers
 from headrace_supervisor.lateness import MAY_BE_LATE, judge_lateness
+from headrace_supervisor.outcomes import Outcomes
 from headrace_supervisor.step import Step
 from headrace_supervisor.stops import stop_attempts
+from headrace_supervisor.visits import ONE_HELD
 from headrace_supervisor.waits import look
 
 BATCH = 200
@@ -44,7 +47,8 @@ TAKE = Query(
     .values(due_at=null())
     .returning(
         *attempts.c["id", "run_id", "job", "item", "number", "pool", "type", "stop", "timeout"],
-        *attempts.c["started_at", "ended_at"],
+        *attempts.c["started_at", "ended_at", "settle_by", "note"],
+        (attempts.c.settle_by <= NOW).label("unsettled"),
         (_deadline <= NOW).label("overdue"),
         (NOW - attempts.c.stop_at).label("stopping_for"),
     )
@@ -71,7 +75,7 @@ HAND_OVER = Query(
     .where(_this)
     .values(
         executor=given("follower", attempts.c.executor),
-        due_at=case((attempts.c.stop.is_(None), _deadline)),
+        due_at=case((attempts.c.stop.is_(None) & attempts.c.settle_by.is_(None), _deadline)),
     )
 )
 PUT_OFF = Query(update(attempts).where(_this).values(due_at=NOW + WITHOUT_EXECUTOR))
@@ -79,8 +83,14 @@ PUT_OFF = Query(update(attempts).where(_this).values(due_at=NOW + WITHOUT_EXECUT
 
 class Timers:
     def __init__(
-        self, advancer: Advancer, launcher: Launcher, vault: Vault, lease: timedelta
+        self,
+        advancer: Advancer,
+        outcomes: Outcomes,
+        launcher: Launcher,
+        vault: Vault,
+        lease: timedelta,
     ) -> None:
+        self._outcomes = outcomes
         self._containers = Containers(launcher, vault, lease)
         self._advancer = advancer
         self._launcher = launcher
@@ -113,6 +123,8 @@ class Timers:
         )
         if attempt["ended_at"]:
             decide(held.run, RetryDue(*key))
+        elif attempt["settle_by"]:
+            await self._follow(step, attempt)
         elif not attempt["started_at"] and attempt["type"] in WITHOUT_RUNNER:
             await self._start(step, attempt)
         elif not attempt["started_at"] or (attempt["overdue"] and not attempt["stop"]):
@@ -132,12 +144,18 @@ class Timers:
             await start_child(step, attempt, self._advancer.scopes, self._launcher)
 
     async def _follow(self, step: Step, attempt: Row) -> None:
-        """Have any executor of its type and pool poll or cancel submitted work."""
+        """Have any executor of its type and pool poll or cancel submitted work, or settle."""
+        why = f"no executor for {attempt['type']} in pool {attempt['pool']}"
         if follower := await FOLLOWER.first(step.db, pool=attempt["pool"], type=attempt["type"]):
             await HAND_OVER.run(step.db, attempt=attempt["id"], follower=follower["id"])
             step.messages.setdefault(follower["inbox"], b"")
-        elif attempt["stop"] and attempt["stopping_for"] > self._lease:
-            why = f"no executor for {attempt['type']} in pool {attempt['pool']}"
+        elif attempt["unsettled"]:
+            error = attempt["note"] or f"there was {why} to ask the database"
+            outcome = Outcome(attempt=attempt["id"], result="settled", error=error)
+            await self._outcomes.record(
+                step, await ONE_HELD.one(step.db, id=attempt["id"]), outcome
+            )
+        elif attempt["stop"] and attempt["stopping_for"] > self._lease and not attempt["settle_by"]:
             step.end_attempt(
                 attempt, verdict_on("lost", why, Stop(attempt["stop"]), attempt["timeout"])
             )

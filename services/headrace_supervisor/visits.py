@@ -16,12 +16,16 @@ _STATED = ("id", "host", "pool", "types", "slots", "inbox", "report", "draining"
 _insert = insert(executors).values({name: given(name, executors.c[name]) for name in _STATED})
 _holder = given("holder", executors.c.id)
 _this = executors.c.id == _holder
-_held = select(
+_facts = select(
     *attempts.c["id", "run_id", "job", "item", "number", "timeout", "stop", "served_at"],
     attempts.c.handle.is_not(None).label("submitted"),
+    attempts.c.commit_request.is_not(None).label("may_commit"),
+    attempts.c.settle_by,
     (NOW - attempts.c.started_at).label("elapsed"),
-).where(attempts.c.executor == _holder, attempt_is_running)
+)
+_held = _facts.where(attempts.c.executor == _holder, attempt_is_running)
 HELD = Query(_held)
+ONE_HELD = Query(_facts.where(attempts.c.id == given("id", attempts.c.id)))
 LOCK_EXECUTOR = Query(update(executors).where(_this).values(turns=executors.c.turns + 1))
 _signed = (
     _insert.on_conflict_do_update(

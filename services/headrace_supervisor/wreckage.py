@@ -5,11 +5,22 @@ from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ClauseElement, Column, ColumnElement, func, insert, select, update
+from sqlalchemy import (
+    ClauseElement,
+    Column,
+    ColumnElement,
+    case,
+    func,
+    insert,
+    null,
+    select,
+    update,
+)
 
 from headrace.definitions.workflow import Workflow
 from headrace.runs.events import Cancel
-from headrace.runs.states import ENDED, Failure, State
+from headrace.runs.states import ENDED, Committed, Failure, State
+from headrace.runs.verdicts import MAYBE
 from headrace.store.alerts import News, raise_alert
 from headrace.store.catalog import Versions
 from headrace.store.commands import send_commands
@@ -53,12 +64,19 @@ def failing(
     chosen: Callable[[Column[Any]], ColumnElement[bool]], reason: str, failure: Failure
 ) -> list[ClauseElement]:
     """The statements that fail the runs whose ids `chosen` picks, with all that is open in them."""
-    failed = State.FAILED
+    failed, asked = State.FAILED, attempts.c.commit_request.is_not(None)
     revision = select(runs.c.revision + 1).where(runs.c.id == jobs.c.run_id).scalar_subquery()
     return [
         update(attempts)
         .where(chosen(attempts.c.run_id), attempts.c.ended_at.is_(None))
-        .values(state=failed, failure=failure, error=reason, ended_at=NOW),
+        .values(
+            state=failed,
+            failure=failure,
+            error=case((asked, f"{MAYBE}: {reason}"), else_=reason),
+            committed=case((asked, Committed.MAYBE)),
+            commit_request=null(),
+            ended_at=NOW,
+        ),
         update(attempts).where(chosen(attempts.c.run_id)).values(due_at=None, parcel=None),
         update(runs).where(chosen(runs.c.id)).values(late_due_at=None),
         update(jobs)

@@ -40,6 +40,7 @@ class Ending(NamedTuple):
     failure: str | None
     error: str | None
     output: str | None
+    committed: str | None
     retry_after: timedelta | None
 
 
@@ -87,8 +88,9 @@ _end_attempts = (
     update(attempts)
     .where(attempts.c.id == ENDINGS.c.id)
     .values(
-        **{name: ENDINGS.c[name] for name in ("state", "failure", "error", "output")},
+        **{name: ENDINGS.c[name] for name in Ending._fields[1:-1]},
         parcel=null(),
+        commit_request=null(),
         ended_at=NOW,
         due_at=NOW + ENDINGS.c.retry_after,
     )

@@ -39,11 +39,13 @@ class Database:
         return rows
 
     def tables(self):
+        """The user's own."""
         listing = {
             "postgres": "select relname from pg_stat_user_tables",
             "sqlite": "select name from sqlite_master where type = 'table'",
         }
-        return sorted(name for (name,) in self(listing.get(self.kind, "show tables")))
+        names = {name for (name,) in self(listing.get(self.kind, "show tables"))}
+        return sorted(names - {"headrace_receipts"})
 
     def at(self, table=None, **keys):
         """A job's `source` or `target`."""

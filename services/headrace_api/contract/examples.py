@@ -69,6 +69,7 @@ BODIES: dict[str, object] = {
     "roll_back": {"version": 1},
     "add_workspace": {"name": "marketing"},
     "add_to_logs": [{"stream": "run", "offset": 0, "text": "hello\n"}],
+    "put_wait": {"reason": 'waits for a lock in "dw", held by session 71'},
     "put_result": {"columns": [{"name": "n", "type": "int"}], "rows": [[1]], "truncated": False},
     "sign_in": {"name": "ada", "password": "correct horse battery"},
     "change_password": {"current": "correct horse battery", "new": "another long phrase"},

@@ -3,23 +3,25 @@
 import asyncio
 import re
 import time
+from functools import partial
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import DatabaseJob
 from headrace.sqltext.dialects import Dialect
 from headrace.sqltext.statements import Statement, UnclosedError, split
-from headrace_executor.connectors.databases.committing import see_through
+from headrace_executor.connectors.databases.committing import Commit
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.opening import address_for, open_session
 from headrace_executor.connectors.databases.session import Session, Status
-from headrace_executor.context import Context
+from headrace_executor.connectors.script_commits import COMMITS_BY_ITSELF, ScriptCommits, Unwatched
+from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
 from headrace_executor.tables import TableWriter
 
 # The driver would wait for ever for the data.
 COPY_IN = re.compile(r"COPY\s[^']*?\sFROM\s+STDIN\s*(?:\(|$|WITH\b|CSV\b)", re.IGNORECASE)
 OPENS_A_TRANSACTION = re.compile(r"BEGIN\s*(?:$|TRAN|WORK)|START\b", re.IGNORECASE)
-COMMITS_BY_ITSELF = ("mysql", "oracle", "unknown")
+PLAIN_COMMIT = re.compile(r"(?:COMMIT|END)(?:\s+(?:WORK|TRANSACTION))?", re.IGNORECASE)
 LONG_SCRIPT = 16 * 1024
 
 
@@ -38,7 +40,9 @@ class Script:
         return statements_of(self.sql, dialect)
 
 
-async def run_statements(context: Context, written: DatabaseJob, table: TableWriter | None) -> None:
+async def run_statements(
+    context: Context, written: DatabaseJob, table: TableWriter | None
+) -> Result:
     script, dialect = Script(context, written), address_for(context, written.connection).dialect
     # Only its session can tell how MySQL reads. Elsewhere, a faulty script needs no database.
     early = None if dialect.name == "mysql" else await script.read(dialect)
@@ -49,7 +53,12 @@ async def run_statements(context: Context, written: DatabaseJob, table: TableWri
         context.submit_log.say(
             context.shown(written.sql, script.sql, Language.SQL, session.dialect)
         )
-        await Batch(context, session, statements, table, script).run(atomic=atomic)
+        commits = (
+            Unwatched()
+            if written.transaction is False
+            else ScriptCommits(context, session, written.connection)
+        )
+        return await Batch(context, session, statements, table, commits, script).run(atomic=atomic)
 
 
 def announce(context: Context, session: Session, how: str) -> None:
@@ -99,37 +108,60 @@ class Batch:
         session: Session,
         statements: list[Statement],
         table: TableWriter | None,
+        commits: Unwatched,
         script: Script | None = None,
     ) -> None:
         self._say = context.run_log.say
         self._session = session
         self._statements = statements
         self._table = table
+        self._commits = commits
         self._script = script
         self._dialect = session.dialect
 
-    async def run(self, *, atomic: bool) -> None:
-        begun, done = atomic or self._leaves_out_begin(), 0
+    async def run(self, *, atomic: bool) -> Result:
+        session, done = self._session, 0
+        begun = atomic or self._leaves_out_begin()
+        await self._commits.prepare(self._statements, atomic=atomic)
         while done < len(self._statements):
-            statement = self._statements[done]
+            statement, was_open = self._statements[done], session.in_transaction or begun
+            place = f"statement {done + 1}, line {statement.line}"
+            if self._is_closing_commit(done):
+                return await self._commit(partial(self._one, done + 1, statement), place)
             try:
                 if begun and done == 0:
-                    await self._session.begin()
-                await self._one(done + 1, statement)
+                    await session.begin()
+                async with self._commits.running(statement):
+                    await self._one(done + 1, statement)
             except DatabaseError as error:
-                await self._explain(error, atomic=atomic, done=done)
+                if not await self._explain(error, atomic=atomic, done=done) and was_open:
+                    self._commits.not_undone()
                 place = f"statement {done + 1}, line {statement.line + error.lines}"
                 raise JobError(f"{place}: {error}") from None
             done += 1
-            if atomic and not self._session.in_transaction:
+            if atomic and not session.in_transaction:
                 self._say(f"Statement {done} has ended the transaction. The rest run without one.")
                 atomic = False
-            if self._session.dialect != self._dialect:
+            if session.dialect != self._dialect:
                 await self._read_again(done)
-        if self._session.in_transaction and not begun:
+        if session.in_transaction and not begun:
             raise JobError("the script's last transaction has no COMMIT, so it was rolled back")
-        if self._session.in_transaction:
-            await see_through(self._session.commit(), "COMMIT")
+        if session.in_transaction:
+            return await self._commit(session.commit, "COMMIT")
+        return self._result()
+
+    def _is_closing_commit(self, index: int) -> bool:
+        is_last = index == len(self._statements) - 1 and not self._gives_the_table(index + 1)
+        is_commit = is_last and PLAIN_COMMIT.fullmatch(self._statements[index].text)
+        return bool(is_commit) and self._session.in_transaction
+
+    async def _commit(self, commit: Commit, what: str) -> Result:
+        result = self._result()
+        await self._commits.commit(commit, result, what)
+        return result
+
+    def _result(self) -> Result:
+        return Result(self._table.output, self._table.finish()) if self._table else Result()
 
     def _leaves_out_begin(self) -> bool:
         """Scripts for Oracle and its like end transactions that they never begin."""
@@ -170,7 +202,8 @@ class Batch:
         is_control = statements[number - 1].controls_transaction
         return not is_control and all(each.controls_transaction for each in later)
 
-    async def _explain(self, error: DatabaseError, *, atomic: bool, done: int) -> None:
+    async def _explain(self, error: DatabaseError, *, atomic: bool, done: int) -> bool:
+        """Rolls back. Whether that has undone the whole transaction."""
         self._say(f"ERROR: {error}")
         if error.where:
             self._say(f"CONTEXT: {error.where}")
@@ -184,6 +217,7 @@ class Batch:
             self._say("Rolled back, but for what the database has committed or cannot undo.")
         elif done:
             self._say("What the earlier statements committed stays.")
+        return undone
 
 
 def in_words(status: Status, statement: Statement) -> str:

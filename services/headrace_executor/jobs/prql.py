@@ -7,6 +7,7 @@ from headrace.definitions.jobs.prql import PrqlJob
 from headrace.prql.compiling import PrqlError, compile_prql
 from headrace.sqltext.dialects import Dialect
 from headrace_executor.connectors.databases.opening import open_session
+from headrace_executor.connectors.script_commits import ScriptCommits
 from headrace_executor.connectors.statements import (
     Batch,
     announce,
@@ -41,5 +42,5 @@ async def run(context: Context) -> Result:
             except JobError:  # *** is no PRQL where a number stood
                 sql = f"(Its SQL would show a secret.)\n{shown}"
         context.submit_log.say(sql)
-        await Batch(context, session, statements, table).run(atomic=atomic)
-    return Result(table.output, table.finish())
+        commits = ScriptCommits(context, session, written.connection)
+        return await Batch(context, session, statements, table, commits).run(atomic=atomic)

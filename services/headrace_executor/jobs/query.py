@@ -13,6 +13,4 @@ async def run(context: Context) -> Result:
     if context.work.probe:
         async with open_session(context, job.connection) as session:
             return Result(Output(value=context.masker.text(await session.version())))
-    table = TableWriter(job.limit, context.masker)
-    await run_statements(context, job, table)
-    return Result(table.output, table.finish())
+    return await run_statements(context, job, TableWriter(job.limit, context.masker))

@@ -6,5 +6,4 @@ from headrace_executor.context import Context, Result
 
 
 async def run(context: Context) -> Result:
-    await run_statements(context, context.job(SqlJob), None)
-    return Result()
+    return await run_statements(context, context.job(SqlJob), None)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from headrace.definitions.fields import Model, Name
 from headrace.runs.plan import Pinned
-from headrace.runs.states import Failure, State
+from headrace.runs.states import Committed, Failure, State
 
 
 class Refused(Exception):
@@ -40,6 +40,7 @@ class Verdict:
     error: str | None = None
     final: bool = field(default=False, kw_only=True)
     """Trying again cannot help."""
+    committed: Committed | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,15 @@
 """How did an attempt end, given what its executor said and whether it was asked to stop?"""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from headrace.definitions.fields import format_duration
 from headrace.runs.events import ChildEnded, Verdict
-from headrace.runs.states import Failure, State, Stop
+from headrace.runs.states import Committed, Failure, State, Stop
+
+MAYBE = "it may have committed"
+CHECK_FIRST = "Check the database, and then mark the job as succeeded or rerun it"
+NOT_RETRIED = "It is not retried, since that would repeat what it has committed"
 
 
 def verdict_on(
@@ -22,6 +27,22 @@ def verdict_on(
         return Verdict(State.CANCELLED, None, doubt if result == "lost" else None)
     overrun = f"timed out after {format_duration(timeout or timedelta())}"
     return Verdict(State.FAILED, Failure.TIMEOUT, f"{overrun}; {doubt}" if doubt else overrun)
+
+
+def with_commits(verdict: Verdict, *, has_retries: bool) -> Verdict:
+    """What has committed, or may have, is never tried again by itself."""
+    committed = verdict.committed
+    if committed in (None, Committed.NO) or verdict.state is State.SUCCEEDED:
+        return verdict
+    error = verdict.error and verdict.error.rstrip(".")
+    if committed is Committed.MAYBE:
+        if MAYBE not in (error or ""):  # as that of a child run does
+            error = f"{MAYBE}{f': {error}' if error else ''}. {CHECK_FIRST}"
+    elif verdict.state is State.CANCELLED:
+        error = "; ".join(filter(None, (error, "what it had committed stays")))
+    else:
+        error = f"{error}. {NOT_RETRIED}" if has_retries and not verdict.final else verdict.error
+    return replace(verdict, error=error, final=True)
 
 
 def verdict_on_child(child: ChildEnded, stop: Stop | None, timeout: timedelta | None) -> Verdict:

@@ -3,6 +3,7 @@
 SQLAlchemy's own async engine costs more for a statement than Postgres does. JSON travels as text.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -20,6 +21,7 @@ else:
     Db = asyncpg.Connection
 
 DIALECT = dialect()  # type: ignore[no-untyped-call]
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Query:
@@ -85,5 +87,5 @@ class Batch:
 
 
 def storable(text: str | None) -> str | None:
-    """Postgres text cannot hold NUL."""
-    return text and text.replace("\0", "\ufffd")
+    """Postgres text cannot hold NUL, or half of a surrogate pair."""
+    return text and UNSTORABLE.sub("\ufffd", text)

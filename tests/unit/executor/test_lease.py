@@ -5,7 +5,7 @@ from headrace_executor.lease import Lease
 
 def lease_of(seconds):
     lapses, deadlines = [], []
-    lease = Lease(lambda: lapses.append(True), deadlines.append)
+    lease = Lease(lambda: lapses.append(True), lambda _, until: deadlines.append(until))
     lease.seconds = seconds
     return lease, lapses, deadlines
 
@@ -33,3 +33,12 @@ def test_the_guard_is_seldom_woken_yet_acts_after_the_executor_and_within_the_le
         lease.renew(now + second)
         assert 70 < deadlines[-1] - (now + second) < 100
     assert len(deadlines) <= 12
+
+
+def test_a_warning_takes_back_what_the_brokers_confirms_gave():
+    lease, lapses, deadlines = lease_of(100)
+    lease.renew(time.monotonic())
+    lease.shorten(71)
+    lease.check()
+    assert lapses == [True]
+    assert deadlines[-1] < time.monotonic() + 10

@@ -6,6 +6,12 @@ import { Duration, Time } from "../ui/Time";
 
 type Attempt = Schemas["AttemptView"];
 
+const ANSWERS = {
+  yes: "The database says that it committed.",
+  no: "The database says that it did not commit.",
+  partly: "Part of it was committed.",
+};
+
 const COLUMNS: Column<Attempt>[] = [
   {
     title: "Attempt",
@@ -48,7 +54,7 @@ const COLUMNS: Column<Attempt>[] = [
   {
     title: "Error",
     look: "wraps",
-    cell: ({ failure, error, late_report }) => (
+    cell: ({ failure, error, committed, interruption, late_report }) => (
       <>
         {failure && failure !== "error" && (
           <span className="tag" data-tone="bad">
@@ -56,6 +62,11 @@ const COLUMNS: Column<Attempt>[] = [
           </span>
         )}{" "}
         {error}
+        {interruption && committed && committed !== "maybe" && (
+          <div className="muted">
+            Its commit was interrupted: {interruption}. {ANSWERS[committed]}
+          </div>
+        )}
         {late_report && <div className="muted">Reported afterwards: {late_report}</div>}
       </>
     ),

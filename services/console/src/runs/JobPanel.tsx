@@ -111,6 +111,9 @@ function Panel({
           </div>
         </Notice>
       )}
+      {attempt?.late_report && (
+        <Notice tone="warn">Its executor reported afterwards: {attempt.late_report}</Notice>
+      )}
       {!address ? (
         <Empty
           icon={CircleDashed}

@@ -1,13 +1,19 @@
-"""How a commit is seen through, so that one that took place is not called stopped or failed."""
+"""How a job commits exactly once: it names its transaction, asks, and sees the commit through."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
 
+from headrace.runs.states import Committed
 from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace_executor.connectors.databases.proofs import prover_for
+from headrace_executor.connectors.databases.proofs.prover import Proof
+from headrace_executor.connectors.databases.proofs.receipts import MysqlReceipts
 from headrace_executor.connectors.databases.session import CANCEL_PATIENCE, Session
 from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
+
+Commit = Callable[[], Coroutine[Any, Any, object]]
 
 
 class Creation(NamedTuple):
@@ -19,35 +25,56 @@ class Creation(NamedTuple):
 
 
 class Transaction:
+    """`connection` is the text that names it in the job."""
+
     def __init__(self, context: Context, session: Session, connection: str) -> None:
+        self.prover = prover_for(session)
+        self._commits = context.commits
         self._session = session
+        self._connection = connection
 
     async def prepare(self, table: list[str]) -> None:
         """Before it begins, since this may commit."""
+        await self.prover.prepare(table[:-1])
 
     async def commit(self, result: Result, what: str, creation: Creation | None = None) -> None:
         """`result` is the attempt's if it happens. `what` opens the message of a failure."""
-        if creation:
-            await see_through(self._create(creation), what)
-        else:
-            await see_through(self._session.commit(), what)
+        if creation is None:
+            return await self.commit_by(self._session.commit, result, what)
+        assert isinstance(self.prover, MysqlReceipts)
+        table, definition, query = creation
+        proof = self.prover.of_creation(table)
+        sql = f"CREATE TABLE {table} {definition} COMMENT='{proof['comment']}' {query}"
+        return await self._conclude(lambda: self._session.execute(sql), proof, result, what)
 
-    async def _create(self, creation: Creation) -> None:
-        await self._session.execute(f"CREATE TABLE {' '.join(creation)}")
-        await self._session.commit()
+    async def commit_by(self, commit: Commit, result: Result, what: str) -> None:
+        try:
+            proof = await self.prover.finish()
+        except DatabaseError as error:
+            raise JobError(f"{what}: {error}") from None
+        await self._conclude(commit, proof, result, what)
+
+    async def _conclude(self, commit: Commit, proof: Proof, result: Result, what: str) -> None:
+        commits = self._commits
+        outcome = await commits.ask(self._connection, proof, result)
+        # Even an error may follow a commit that took place, so a proof has the last word.
+        before, commits.committed = commits.committed, None
+        try:
+            await see_through(commit)
+        except DatabaseError as error:
+            if error.refused and not proof:
+                commits.committed = before or Committed.NO
+            raise JobError(f"{what}: {error}") from None
+        commits.outcome = outcome
 
 
-async def see_through(commit: Coroutine[Any, Any, None], what: str) -> None:
-    """A stop that comes now waits a little. `what` opens the message of a failure."""
-    task = asyncio.create_task(commit)
+async def see_through(commit: Commit) -> None:
+    """A stop that comes now waits a little."""
+    task = asyncio.create_task(commit())
     try:
         await asyncio.wait([task])
     except asyncio.CancelledError:
         await asyncio.wait([task], timeout=CANCEL_PATIENCE)
-        if task.cancel():
+        if task.cancel() or task.exception():
             raise
-    try:
-        task.result()
-    except DatabaseError as error:
-        unknown = "" if error.refused else " It may or may not have been committed."
-        raise JobError(f"{what}: {error}{unknown}") from None
+    task.result()

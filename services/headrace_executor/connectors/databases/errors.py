@@ -10,9 +10,17 @@ LOST = "the connection to the database was lost."
 
 class DatabaseError(JobError):
     def __init__(
-        self, message: str, *, refused: bool = True, lines: int = 0, where: str | None = None
+        self,
+        message: str,
+        *,
+        refused: bool = True,
+        lines: int = 0,
+        where: str | None = None,
+        code: int | None = None,
     ) -> None:
         super().__init__(message)
+        self.code = code
+        """MySQL's number for it."""
         self.refused = refused
         """The database itself said it, so the statement is known to have failed."""
         self.lines = lines

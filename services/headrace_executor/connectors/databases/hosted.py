@@ -21,12 +21,14 @@ from headrace_executor.connectors.databases.address import FILES, Address
 from headrace_executor.connectors.databases.columns import Column, Kind, Row
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.frames import HEADER, LARGEST, framed
+from headrace_executor.connectors.databases.lock_waits import LockWait
 from headrace_executor.connectors.databases.session import (
     CANCEL_PATIENCE,
     END_PATIENCE,
     Rows,
     Session,
     Status,
+    handle_of,
 )
 from headrace_executor.connectors.processes import Command
 from headrace_executor.context import Context
@@ -40,10 +42,12 @@ KEPT_OF_STDERR = 2000
 class Child:
     """The process, and the requests that it answers one at a time."""
 
-    def __init__(self, say: Callable[[str], None]) -> None:
+    def __init__(self, say: Callable[[str], None], lock_wait: LockWait) -> None:
         self.state: dict[str, Any] = {}
         """What the driver last said of itself."""
         self._say = say
+        self._lock_wait = lock_wait
+        self._telling: asyncio.Task[list[str]] | None = None
         self._stderr = b""
         self._gone = ""
         self._answers: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
@@ -66,6 +70,10 @@ class Child:
         self._process = asyncio.create_task(processes.run(command))
         self._process.add_done_callback(lambda _: self._theirs.close())
         self._listener = asyncio.create_task(self._listen())
+
+    @property
+    def socket_handle(self) -> int:
+        return handle_of(self._writer.transport)
 
     async def ask(self, request: str, *arguments: object) -> Any:
         if self._gone:
@@ -93,6 +101,8 @@ class Child:
         self._process.cancel()
         await asyncio.wait([self._process])
         self._listener.cancel()
+        if self._telling:
+            self._telling.cancel()
         self._writer.close()
         failed = self._process.cancelled() or self._process.exception()
         return not failed and self._process.result().status == 0
@@ -100,12 +110,19 @@ class Child:
     def _keep(self, data: bytes) -> None:
         self._stderr = (self._stderr + data)[-KEPT_OF_STDERR:]
 
+    def _tell(self, holders: list[str]) -> None:
+        if self._telling:
+            self._telling.cancel()
+        self._telling = asyncio.create_task(self._lock_wait.tell(holders))
+
     async def _listen(self) -> None:
         try:
             while (size := HEADER.unpack(await self._reader.readexactly(HEADER.size))[0]) < LARGEST:
                 message = orjson.loads(await self._reader.readexactly(size))
                 if "notice" in message:
                     self._say(str(message["notice"]))
+                elif "holders" in message:
+                    self._tell(list(map(str, message["holders"])))
                 else:
                     self._answers.put_nowait(message)
             why = f"the rows of one batch take more than {LARGEST >> 20} MiB, which is the limit"
@@ -137,6 +154,10 @@ class HostedSession(Session):
     @property
     def in_transaction(self) -> bool:
         return bool(self._child.state["in_transaction"])
+
+    @property
+    def socket_handle(self) -> int:
+        return self._child.socket_handle
 
     async def execute(self, sql: str) -> Status:
         return Status(rows=await self.ask("execute", sql))
@@ -182,12 +203,13 @@ async def connect(context: Context, address: Address) -> HostedSession:
         workplaces = context.machine.processes.workplaces
         folder = await cleanup.enter_async_context(workplaces.holding("session", context.work.name))
         jar = address.driver and str(await context.fetch_file(address.driver, folder))
-        child = Child(context.run_log.say)
+        child = Child(context.run_log.say, LockWait(context, address.connection))
         await child.start(context, "jdbc" if jar else address.dialect.name, folder)
         session = HostedSession(address, context.work.name, child, folder)
         try:
             given = dataclasses.replace(address, driver=jar)
-            await session.ask("connect", given, context.work.name, context.work.probe)
+            only_looks = context.work.probe or context.action == "settle"
+            await session.ask("connect", given, context.work.name, only_looks)
         except BaseException as error:
             await uninterrupted(child.end(0))
             if isinstance(error, JobError):

@@ -15,17 +15,21 @@ from asyncmy.cursors import SSCursor
 from asyncmy.errors import MySQLError
 
 from headrace.sqltext.dialects import in_sql_mode
+from headrace.sqltext.statements import Statement
 from headrace_executor.connectors.databases.address import Address
 from headrace_executor.connectors.databases.columns import Kind, Row
 from headrace_executor.connectors.databases.errors import LOST, DatabaseError, why_unreachable
 from headrace_executor.connectors.databases.modes import mode_of
 from headrace_executor.connectors.databases.mysql_columns import column_of, converter_for
+from headrace_executor.connectors.databases.mysql_locks import holders_in_the_way
 from headrace_executor.connectors.databases.session import (
     END_INTERVAL,
     END_PATIENCE,
+    STORED_FUNCTIONS,
     Rows,
     Session,
     Status,
+    handle_of,
 )
 from headrace_executor.connectors.databases.tls import tls_context
 from headrace_executor.context import Context
@@ -37,7 +41,15 @@ MOST_SESSIONS = 80  # of one attempt
 BATCH = 2000
 MAY_CHANGE_READING = re.compile(r"sql_mode|\bnames\b|char(?:acter|set)|\bexecute\b", re.IGNORECASE)
 ONLY_READS = re.compile(r"[\s(]*+(?:SELECT|WITH|TABLE|VALUES|SHOW)\b", re.IGNORECASE)
-FUNCTIONS = "SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION'"
+NAME = r"(?:`(?:[^`]|``)+`|[\w$]+)"
+WRITTEN_TABLE = re.compile(
+    r"(?:INSERT|REPLACE|UPDATE|DELETE)(?:\s+(?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE|INTO"
+    rf"|FROM)\b)*\s*({NAME}(?:\.{NAME})?)",
+    re.IGNORECASE,
+)
+WITHOUT_TRANSACTIONS = re.compile(
+    r"\ACREATE TABLE .*^\) ENGINE=(?:MyISAM|MRG_MyISAM|Aria|MEMORY|CSV|ARCHIVE)\b", re.M | re.S
+)
 
 Dial = Callable[[], Awaitable[Connection]]
 
@@ -82,6 +94,10 @@ class MysqlSession(Session):
     @property
     def in_transaction(self) -> bool:
         return bool(self.link.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)
+
+    @property
+    def socket_handle(self) -> int:
+        return handle_of(self.link._transport)
 
     async def execute(self, sql: str) -> Status:
         async with self.query(sql) as rows:
@@ -144,10 +160,31 @@ class MysqlSession(Session):
             await ask(self.link, "ROLLBACK")
         return whole and not self.link._result.warning_count  # it warns of tables such as MyISAM's
 
+    async def irreversible(self, statements: list[Statement]) -> set[Statement]:
+        matches = ((each, WRITTEN_TABLE.match(each.text)) for each in statements)
+        tables = {statement: match[1] for statement, match in matches if match}
+        found = set()
+        for table in set(tables.values()):
+            with contextlib.suppress(DatabaseError):  # the script itself may make it
+                [(_, definition, *_)] = await self.rows_of(f"SHOW CREATE TABLE {table}")
+                if WITHOUT_TRANSACTIONS.match(str(definition)):
+                    found.add(table)
+        return {statement for statement, table in tables.items() if table in found}
+
+    async def lock_holders(self) -> list[str]:
+        waiters = await self._sessions_of(self.name)
+        return await holders_in_the_way(self, waiters) if waiters else []
+
     async def end_others(self, names: list[str]) -> bool:
-        with self.translating():
-            await kill(self.link, await holders(self.link, [k for n in names for k in locks_of(n)]))
+        for name in names:
+            with self.translating():
+                await kill(self.link, await self._sessions_of(name))
         return self._lock is not None
+
+    async def _sessions_of(self, attempt: str) -> list[int]:
+        """But for this one."""
+        with self.translating():
+            return [id_ for id_ in await holders(self.link, locks_of(attempt)) if id_ != self._id]
 
     async def close(self) -> None:
         if not self._has_unread_rows():
@@ -210,7 +247,7 @@ class MysqlSession(Session):
         """Not a query that calls a stored function: that may write, and would be undone."""
         words = set(re.findall(r"[\w$]+", sql.lower()))
         async with self._aside() as link:
-            if any(name.lower() in words for (name,) in await ask(link, FUNCTIONS)):
+            if any(name.lower() in words for (name,) in await ask(link, STORED_FUNCTIONS["mysql"])):
                 return False
             await ask(link, f"KILL QUERY {self._id}")
         return True
@@ -223,6 +260,7 @@ class MysqlSession(Session):
 
 
 def locks_of(attempt: str) -> list[str]:
+    """Each of its sessions holds one."""
     digest = blake2b(attempt.encode(), digest_size=16).hexdigest()
     return [f"headrace-{digest}-{number}" for number in range(MOST_SESSIONS)]
 
@@ -257,7 +295,7 @@ def translated(error: Exception) -> DatabaseError:
         return DatabaseError(message[: line.start()], lines=int(line[1]) - 1)
     if "local infile" in message.lower() or code in (ER.NOT_ALLOWED_COMMAND, 3948):
         message = "LOAD DATA LOCAL would read the executor's files. Load the file with an excel job"
-    return DatabaseError(message)
+    return DatabaseError(message, code=code)
 
 
 class Link(Connection):

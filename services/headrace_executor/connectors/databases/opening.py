@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
 from headrace_executor.connectors.databases.address import Address, address_of
+from headrace_executor.connectors.databases.lock_waits import LockWait
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.context import Context
 from headrace_executor.importing import imported
@@ -29,22 +30,54 @@ async def open_session(context: Context, connection: str) -> AsyncIterator[Sessi
     A job may open several. If it is cancelled, the cancellation comes out only when the database
     has stopped the session's statement.
     """
-    session = await connect(context, address_for(context, connection))
+    address = address_for(context, connection)
+    async with connected(context, address) as session:
+        try:
+            with watching_locks(context, address):
+                if (lost := context.work.supersedes) and not await session.end_others(lost):
+                    context.run_log.say(
+                        "This database cannot be asked to end a lost attempt's statement."
+                    )
+                yield session
+        except BaseException as error:
+            # Cleaning up after a cancellation may raise something else in its place.
+            task = asyncio.current_task()
+            if not (isinstance(error, asyncio.CancelledError) or (task and task.cancelling())):
+                raise
+            if not await uninterrupted(session.stop()):
+                raise asyncio.CancelledError(UNCONFIRMED) from None
+            raise
+
+
+@contextlib.asynccontextmanager
+async def connected(context: Context, address: Address) -> AsyncIterator[Session]:
+    module = address.dialect.name if is_native(address) else "hosted"
+    connect = await imported(f"{__package__}.{module}", "connect")
+    session: Session = await connect(context, address)
+    with contextlib.ExitStack() as guarded:
+        try:
+            if (handle := session.socket_handle) >= 0:
+                guarded.enter_context(context.machine.processes.guard.watching(handle))
+            yield session
+        finally:
+            await uninterrupted(session.close())
+
+
+@contextlib.contextmanager
+def watching_locks(context: Context, address: Address) -> Iterator[None]:
+    """Once for all of an attempt's sessions there. A driver of a file tells by itself."""
+    if not is_native(address) or address.connection in context.watched:
+        yield
+        return
+    context.watched.add(address.connection)
+    wait = LockWait(context, address.connection)
+    watcher = asyncio.create_task(wait.watch(lambda: connected(context, address)))
     try:
-        if context.work.supersedes and not await session.end_others(context.work.supersedes):
-            context.run_log.say("This database cannot be asked to end a lost attempt's statement.")
-        yield session
-    except asyncio.CancelledError:
-        if not await uninterrupted(session.stop()):
-            raise asyncio.CancelledError(UNCONFIRMED) from None
-        raise
+        yield
     finally:
-        await uninterrupted(session.close())
+        watcher.cancel()
+        context.watched.remove(address.connection)
 
 
-async def connect(context: Context, address: Address) -> Session:
-    native = address.dialect.name in IN_PROCESS and not address.driver
-    name = f"{__package__}.{address.dialect.name if native else 'hosted'}"
-    its_connect = await imported(name, "connect")
-    session: Session = await its_connect(context, address)
-    return session
+def is_native(address: Address) -> bool:
+    return address.dialect.name in IN_PROCESS and not address.driver

@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 import asyncpg
 from asyncpg.prepared_stmt import PreparedStatement
 
+from headrace.runs.work_names import run_in
 from headrace.sqltext.statements import Statement
 from headrace_executor.connectors.cells import Reader, reader_for
 from headrace_executor.connectors.databases.address import Address
@@ -24,6 +25,7 @@ from headrace_executor.connectors.databases.session import (
     Rows,
     Session,
     Status,
+    handle_of,
 )
 from headrace_executor.connectors.databases.tls import tls_context
 from headrace_executor.context import Context
@@ -62,6 +64,12 @@ TERMINATE = """
 WROTE_SINCE_SAVEPOINT = """
     SELECT count(*) > 1 FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'transactionid'
 """
+HOLDERS = """
+    SELECT DISTINCT blocker, h.usename, h.application_name
+    FROM pg_stat_activity w CROSS JOIN unnest(pg_blocking_pids(w.pid)) blocker
+    LEFT JOIN pg_stat_activity h ON h.pid = blocker
+    WHERE w.application_name = $1 AND w.wait_event_type = 'Lock' ORDER BY blocker
+"""
 ALL_ROWS = 2**31 - 1
 
 Dial = Callable[[str], Awaitable[asyncpg.Connection]]
@@ -86,6 +94,10 @@ class PostgresSession(Session):
     @property
     def in_transaction(self) -> bool:
         return self.link.is_in_transaction()
+
+    @property
+    def socket_handle(self) -> int:
+        return handle_of(self.link._transport)  # type: ignore[attr-defined]
 
     async def execute(self, sql: str) -> Status:
         with self.translating(sql):
@@ -127,6 +139,10 @@ class PostgresSession(Session):
                 async with self._in_some_transaction():
                     await self._read_some(prepared, table)
         return None
+
+    async def lock_holders(self) -> list[str]:
+        with self.translating():
+            return [holder_in_words(*row) for row in await self.link.fetch(HOLDERS, self.name)]
 
     async def end_others(self, names: list[str]) -> bool:
         with self.translating():
@@ -202,6 +218,14 @@ def columns_of(statement: PreparedStatement) -> list[Column]:
         Column(name, t.name, Kind.ARRAY if t.name.endswith("[]") else KINDS.get(t.name, Kind.OTHER))
         for name, t in statement.get_attributes()
     ]
+
+
+def holder_in_words(pid: int, user: str | None, application: str | None) -> str:
+    if not pid:
+        return "a prepared transaction"
+    run = run_in(application or "")
+    about = ", ".join(filter(None, (user and f"user {user}", f"run {run}" if run else application)))
+    return f"session {pid} ({about})" if about else f"session {pid}"
 
 
 async def terminate(link: asyncpg.Connection, names: list[str]) -> None:

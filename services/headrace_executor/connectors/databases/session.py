@@ -1,11 +1,13 @@
 """What can be asked of a session, on any database?"""
 
 from abc import ABC, abstractmethod
+from asyncio import BaseTransport
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.effects import may_call_a_function
 from headrace.sqltext.statements import Statement
 from headrace_executor.connectors.cells import cell_reader
 from headrace_executor.connectors.databases.address import Address
@@ -15,6 +17,11 @@ from headrace_executor.tables import TableWriter
 CANCEL_PATIENCE = 2.0
 END_PATIENCE = 30.0
 END_INTERVAL = 0.05
+STORED_FUNCTIONS = {
+    "postgres": "SELECT DISTINCT proname FROM pg_proc WHERE provolatile = 'v' "
+    "AND pronamespace <> (SELECT oid FROM pg_namespace WHERE nspname = 'pg_catalog')",
+    "mysql": "SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION'",
+}
 
 
 class Status(NamedTuple):
@@ -57,6 +64,11 @@ class Session(ABC):
     @abstractmethod
     def in_transaction(self) -> bool: ...
 
+    @property
+    @abstractmethod
+    def socket_handle(self) -> int:
+        """Cutting it ends the session. Negative if it is closed."""
+
     @abstractmethod
     async def execute(self, sql: str) -> Status:
         """Run one statement. Any rows are dropped as they arrive."""
@@ -86,6 +98,21 @@ class Session(ABC):
         if self.in_transaction:
             await self.rollback()
         return True
+
+    async def writing_functions(self, statements: list[Statement]) -> set[str]:
+        """In upper case: the stored functions by which a query among these could write."""
+        question = STORED_FUNCTIONS.get(self.dialect.name)
+        if not (question and any(map(may_call_a_function, statements))):
+            return set()
+        return {str(name).upper() for (name,) in await self.rows_of(question)}
+
+    async def irreversible(self, statements: list[Statement]) -> set[Statement]:
+        """Those that write to a table which knows no transactions."""
+        return set()
+
+    async def lock_holders(self) -> list[str]:
+        """In words: whom the attempt's other sessions wait for."""
+        return []
 
     @abstractmethod
     async def end_others(self, names: list[str]) -> bool:
@@ -121,3 +148,8 @@ class Session(ABC):
                 if len(batch) < wanted:
                     break
         return None
+
+
+def handle_of(transport: BaseTransport | None) -> int:
+    connected = transport and not transport.is_closing() and transport.get_extra_info("socket")
+    return int(connected.fileno()) if connected else -1

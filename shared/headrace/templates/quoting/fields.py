@@ -8,6 +8,7 @@ from headrace.definitions.file import NAMING, S3, is_file_name, is_s3_path
 from headrace.templates.quoting.holes import HOLE, Filling, filled
 
 BLANKS = " \t"
+CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 # Servers disagree about the encoding of anything else.
 HEADER_TEXT = re.compile(r"[\t -~]*")
 
@@ -28,6 +29,11 @@ def header(text: str, fillings: Sequence[Filling]) -> str:
     return result
 
 
+def refuse_controls(filling: Filling) -> None:
+    if CONTROL.search(filling.value.text):
+        raise filling.refusal("holds a control character, which no name has")
+
+
 def name(text: str, fillings: Sequence[Filling]) -> str:
     for filling in fillings:
         if filling.value.outside and not filling.value.chosen:
@@ -35,6 +41,7 @@ def name(text: str, fillings: Sequence[Filling]) -> str:
                 "comes from outside, so it cannot choose what a job uses. "
                 "Make it a parameter with `choices`"
             )
+        refuse_controls(filling)
     return filled(text, (filling.value.text for filling in fillings))
 
 
@@ -43,6 +50,7 @@ def file(text: str, fillings: Sequence[Filling]) -> str:
     result = filled(text, (filling.value.text for filling in fillings))
     start = ""
     for before, filling in zip(text.split(HOLE), fillings, strict=False):
+        refuse_controls(filling)
         start += before
         if filling.value.outside and not filling.value.chosen:
             if result.startswith(S3) and "/" not in start[len(S3) :]:

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 
 from headrace_executor.connectors.databases.address import Address
 from headrace_executor.connectors.databases.columns import Column, Kind, Row
+from headrace_executor.connectors.databases.drivers.file_locks import holders_of
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.user import name_of
 from headrace_executor.errors import JobError
@@ -32,14 +33,25 @@ class Driver(ABC):
     in_transaction = False
     sql_mode: str | None = None
 
-    def __init__(self, address: Address, name: str, say: Callable[[str], None]) -> None:
+    def __init__(self, address: Address, name: str, send: Callable[[dict[str, Any]], None]) -> None:
         self.address = address
         self.name = name
-        self.say = say
+        self._send = send
+        self._holders: list[str] = []
         self.link: Any = None
         self.cursor: Any = None
         self.why_read_only = ""
         """Set if the jobs' user may read the database's file, but not change it."""
+
+    def say(self, text: str) -> None:
+        self._send({"notice": text})
+
+    def note_lock(self, *, waits: bool) -> None:
+        """Tell the executor who has locked the database's file, if that is news."""
+        holders = holders_of(self.address.database) if waits else []
+        if holders != self._holders:
+            self._holders = holders
+            self._send({"holders": holders})
 
     @classmethod  # noqa: B027
     def prepare(cls) -> None:

@@ -45,17 +45,16 @@ class DuckDb(Driver):
         patience = self.address.timeout if settings.pop("connect_timeout", "") else FILE_PATIENCE
         if settings.pop("duckdb.read_only", "") == "true" or self.why_read_only:
             settings["access_mode"] = "read_only"
-        deadline, waited = time.monotonic() + patience, False
+        deadline = time.monotonic() + patience
         while self.link is None:
             try:
                 self.link = duckdb.connect(path, config={**settings})
             except duckdb.IOException as error:
                 if "lock" not in str(error).partition('"')[0] or time.monotonic() > deadline:
                     raise
-                if not waited:
-                    self.say("Waiting for the file, which only one process may have open.")
-                waited = True
+                self.note_lock(waits=True)
                 time.sleep(LOCK_INTERVAL)
+        self.note_lock(waits=False)
         self.link.execute("SET python_enable_replacements = false")
 
     def version(self) -> str:

@@ -70,7 +70,7 @@ class Host:
         if isinstance(self._class, JobError):
             raise self._class
         address = Address(dialect=Dialect(**given.pop("dialect")), **given)
-        driver = self._class(address, name, lambda text: self._send({"notice": text}))
+        driver = self._class(address, name, self._send)
         try:
             driver.connect(probe=probe)
         except Exception as error:

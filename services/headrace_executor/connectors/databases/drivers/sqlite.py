@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+import time
 from collections.abc import Sequence
 from itertools import chain, islice
 from typing import Any
@@ -17,23 +18,26 @@ from headrace_executor.connectors.databases.drivers.driver import (
 
 TYPES = {int: "integer", float: "real", str: "text", bytes: "blob"}
 NATIVE = (Kind.BOOLEAN, Kind.INTEGER, Kind.FLOAT, Kind.BYTES)
+SILENT_WAIT = 1.0
 
 
 class Sqlite(Driver):
+    _cancelled = False
+
     @property
     def in_transaction(self) -> bool:  # type: ignore[override]
         return bool(self.link.in_transaction)
 
     def connect(self, *, probe: bool) -> None:
         path = self.database_file(probe=probe)
-        self.link = sqlite3.connect(path, FILE_PATIENCE, isolation_level=None)
-        self.link.execute("PRAGMA schema_version")  # which finds a file that is no database
+        self.link = sqlite3.connect(path, SILENT_WAIT, isolation_level=None)
+        self._when_free("PRAGMA schema_version")  # which finds a file that is no database
 
     def version(self) -> str:
         return f"SQLite {sqlite3.sqlite_version}"
 
     def open(self, sql: str, most: int | None) -> Opened:
-        self.cursor = self.link.execute(sql)
+        self.cursor = self._when_free(sql)
         if self.cursor.description is None:
             return [], self.cursor.rowcount if self.cursor.rowcount >= 0 else None
         # Only values have types, so a column's is that of its first.
@@ -58,7 +62,26 @@ class Sqlite(Driver):
         self.link.executemany(f"INSERT INTO {into} VALUES ({','.join('?' * len(kinds))})", values)
 
     def cancel(self) -> None:
+        self._cancelled = True
         self.link.interrupt()
+
+    def _when_free(self, sql: str) -> Any:
+        """A statement that found the file locked has done nothing, so it is simply sent again."""
+        deadline = time.monotonic() + FILE_PATIENCE
+        while True:
+            began = time.monotonic()
+            try:
+                cursor = self.link.execute(sql)
+            except sqlite3.OperationalError as error:
+                # Where waiting could never help, SQLite refuses at once.
+                has_waited = time.monotonic() - began > SILENT_WAIT / 2
+                is_busy = error.sqlite_errorname == "SQLITE_BUSY" and has_waited
+                if not is_busy or self._cancelled or began > deadline:
+                    raise
+                self.note_lock(waits=True)
+            else:
+                self.note_lock(waits=False)
+                return cursor
 
 
 DRIVER = Sqlite
