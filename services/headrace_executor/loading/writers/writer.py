@@ -99,7 +99,7 @@ class Writer(ABC):
         await self._check_keys(keys)
         await self.take_turn()
         changing = [column.name for column in columns if self._may_change(column, keys)]
-        if changing:
+        if changing and not self.creation:
             await self.cascades.before_merge(self._joined(keys), changing)
         await self._merge([column.name for column in columns], keys)
 
