@@ -1,5 +1,6 @@
 """Records new versions of files and deletes files. The caller holds the shelf's lock."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import IO
@@ -128,7 +129,7 @@ async def filing_with(services: Services) -> AsyncIterator[Filing]:
     filing = Filing(services)
     try:
         yield filing
-    except OUTAGES:
+    except (*OUTAGES, asyncio.CancelledError):
         filing.loose.clear()  # the commit may yet succeed
         raise
     finally:

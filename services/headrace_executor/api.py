@@ -10,6 +10,7 @@ import structlog
 
 from headrace.broker.containers import Address
 from headrace.broker.messages import Grant, PinnedFile, Work
+from headrace.service.cancellation import keeping_cancellation
 
 if TYPE_CHECKING:
     import httpx
@@ -99,16 +100,19 @@ class Api:
         while True:
             url = f"{self.url()}/api/v1/attempts/{grant.attempt}/{route}"
             try:
-                async with client.stream(method, url, content=body(), headers=headers) as response:
-                    status = response.status_code
-                    if response.is_success:
-                        self._reachable = True
-                        return await read(response)
-                    if status < 500 and status not in (408, 429):
-                        await response.aread()
-                        raise ApiError(
-                            f"the api answered {status} to {method} {route}: {response.text}"
-                        )
+                with keeping_cancellation():
+                    async with client.stream(
+                        method, url, content=body(), headers=headers
+                    ) as response:
+                        status = response.status_code
+                        if response.is_success:
+                            self._reachable = True
+                            return await read(response)
+                        if status < 500 and status not in (408, 429):
+                            await response.aread()
+                            raise ApiError(
+                                f"the api answered {status} to {method} {route}: {response.text}"
+                            )
                 problem = f"status {status}"
             except (httpx.InvalidURL, httpx.UnsupportedProtocol):
                 raise ApiError("HEADRACE_URL is not an address such as http://api:8642") from None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from headrace.broker.messages import CommitRequest, Outcome
 from headrace.runs.states import Committed
+from headrace.service.cancellation import is_cancelling
 
 if TYPE_CHECKING:
     from headrace_executor.context import Result
@@ -36,7 +37,7 @@ class Commits:
         `result` is the job's, if this commit completes it.
         """
         outcome = await self._outcome_of(result) if result else None
-        if (task := asyncio.current_task()) and task.cancelling():
+        if is_cancelling():
             raise asyncio.CancelledError  # a stop comes only once, and this one was waited out
         self._allowed.clear()
         request = self.unanswered = CommitRequest(

@@ -1,7 +1,6 @@
 """Runs a fault campaign on a stack of its own, and reports."""
 
 import argparse
-import asyncio
 import dataclasses
 import shutil
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from tests.chaos.campaign import Campaign, Terms
 from tests.chaos.system import SETTINGS
+from tests.support.mariadb import MariaDB
 from tests.support.stack import Stack
 
 SHOWN = 30
@@ -24,17 +24,21 @@ def main():
     terms = Terms(**vars(parser.parse_args()))
     folder = Path(tempfile.mkdtemp(prefix="headrace-chaos-"))
     folder.chmod(0o777)
-    with Stack(**SETTINGS) as stack:
-        campaign = Campaign(stack, folder, terms, partial(print, flush=True))
+    with Stack(**SETTINGS) as stack, MariaDB() as mariadb:
+        campaign = Campaign(stack, mariadb, folder, terms, partial(print, flush=True))
         try:
-            found = asyncio.run(campaign.run())
+            found, commits = campaign.run(), campaign.commits()
         finally:
             shutil.copytree(stack.data / "logs", folder / "logs")
     for (fault, part), count in sorted(campaign.done.items()):
         print(f"{count:6} {fault} {part}")
-    states = Counter(run["state"] for run in campaign.runs)
-    print(f"{campaign.done.total()} faults, {campaign.ledger.starts} jobs started")
-    print("Runs:", ", ".join(f"{count} {state}" for state, count in states.items()))
+    states = Counter(
+        (run["workflow"] in campaign.warehouse.mix, run["state"]) for run in campaign.runs
+    )
+    print(f"{campaign.done.total()} faults, {campaign.ledger.starts} scripts started")
+    print(f"{campaign.faults.on_the_mark} faults met a commit. Committed, when asked: {commits}")
+    for (has_data, state), count in sorted(states.items()):
+        print(f"{count:6} runs of {'data jobs' if has_data else 'scripts'} {state}")
     print(*found[:SHOWN], sep="\n")
     print(f"{len(found)} violations. The ledger and the logs are in {folder}")
     raise SystemExit(bool(found))

@@ -8,14 +8,16 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import psutil
 
 from tests.chaos import workload
 from tests.chaos.checker import Record, violations
 from tests.chaos.faults import Faults
-from tests.chaos.load import Load
+from tests.chaos.load import MIX, Load
 from tests.chaos.system import System
+from tests.chaos.warehouse import Warehouse
 
 STALLED_AFTER = 90
 MOST_AT_ONCE = 4
@@ -30,6 +32,10 @@ class Terms:
     faults_a_second: float = 1.2
     repeated: float = 0.1
     """The share of requests and events that are sent twice at once."""
+    data: float = 1.0
+    """Multiplies the share of data jobs."""
+    only: str = ""
+    """Only faults whose `NAME PART` holds this."""
 
 
 class Ledger:
@@ -53,33 +59,54 @@ class Ledger:
 
 
 class Campaign:
-    def __init__(self, stack, folder, terms, say=lambda _: None):
+    def __init__(self, stack, mariadb, folder, terms, say=lambda _: None):
         for repeats_each_outage in ("aiormq", "aio_pika"):
             logging.getLogger(repeats_each_outage).setLevel(logging.CRITICAL)
         self.stack, self.terms, self.say = stack, terms, say
+        self.fixtures = {"stack": stack, "mariadb": mariadb, "scratch": folder}
         self.ledger = Ledger(folder / "ledger")
         self.done = Counter()
 
-    async def run(self):
+    def run(self):
         """The violations."""
-        with contextlib.closing(self.stack.api()) as api:
-            system = System(self.stack, api.workspace)
-            async with system.running():
-                first_fire = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=5)
-                workflows = workload.workflows(self.ledger.path, first_fire)
-                api.apply(*workflows)
-                load = Load(system, workflows, random.Random(f"load {self.terms.seed}"))
-                await self.storm(Faults(system), load)
-                fires = workload.fires(first_fire, datetime.now(UTC))
-                accepted = load.accepted | {("scheduled", key) for key in fires}
-                await system.all_ready()
-                await self.settle(lambda: len(accepted - self.causes()))
-                api.post("workflows/scheduled/stop").raise_for_status()
-                await self.settle(self.active_runs)
-                self.runs = await runs_of(system.apis[0])
-                left = [each for each in psutil.process_iter() if self.is_a_job(each)]
-        record = Record(workflows, self.ledger.catch_up().lines, accepted, self.runs, left)
-        return violations(record) + load.refusals
+        with contextlib.ExitStack() as cleanup:
+            api = cleanup.enter_context(contextlib.closing(self.stack.api()))
+            fixtures = self.fixtures | {"api": api}
+            request = SimpleNamespace(getfixturevalue=fixtures.get)
+            self.warehouse = Warehouse(request, cleanup)
+            record, refusals = asyncio.run(self.record(api))
+            record.tables = self.warehouse.tables()
+        return violations(record) + refusals
+
+    async def record(self, api):
+        system, terms, warehouse = System(self.stack, api.workspace), self.terms, self.warehouse
+        async with system.running():
+            first_fire = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=5)
+            workflows = workload.workflows(self.ledger.path, first_fire)
+            api.apply(*workflows, *warehouse.workflows)
+            mix = MIX | {name: weight * terms.data for name, weight in warehouse.mix.items()}
+            dice = random.Random(f"load {terms.seed}")
+            load = Load(system, [*workflows, *warehouse.workflows], mix, dice)
+            self.faults = Faults(system, warehouse.tripwires, random.Random(f"aim {terms.seed}"))
+            await self.storm(self.faults, load)
+            fires = workload.fires(first_fire, datetime.now(UTC))
+            await system.all_ready()
+            scheduled = {("scheduled", key) for key in fires}
+            await self.settle(lambda: len((load.accepted | scheduled) - self.causes()))
+            api.post("workflows/scheduled/stop").raise_for_status()
+            await self.settle(self.active_runs)
+            for name in warehouse.followers:  # once more, now that the source is at rest
+                await load.ask(name, "last", 1)
+            await self.settle(self.active_runs)
+            self.runs = await runs_of(system.apis[0])
+            left = [each for each in psutil.process_iter() if self.is_a_job(each)]
+        ledger = self.ledger.catch_up().lines
+        return Record(workflows, ledger, load.accepted | scheduled, self.runs, left), load.refusals
+
+    def commits(self):
+        """How many attempts had each answer from their database, after an interrupted commit."""
+        settled = "select committed, count(*) from attempts where settle_by is not null group by 1"
+        return dict(self.stack.sql(settled))
 
     async def storm(self, faults, load):
         enough = asyncio.Event()
@@ -90,6 +117,7 @@ class Campaign:
 
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(load.offer(self.terms, enough))
+            tasks.create_task(self.warehouse.write_to_source(enough, self.terms.seed))
             tasks.create_task(mend_after_wipes())
             await self.strike(faults)
             enough.set()
@@ -99,7 +127,7 @@ class Campaign:
     async def strike(self, faults):
         """Each kind once, then by chance. A seed fixes the dice, but not how fast parts recover."""
         terms, dice = self.terms, random.Random(f"faults {self.terms.seed}")
-        menu = list(faults.menu())
+        menu = [each for each in faults.menu() if terms.only in f"{each[0].__name__} {each[1]}"]
         kinds = {
             fault.__name__: (fault, part, 1) for fault, part, _ in dice.sample(menu, len(menu))
         }
@@ -139,7 +167,8 @@ class Campaign:
                 least, since = count, time.monotonic()
 
     def causes(self):
-        return set(self.stack.sql("select workflow, params ->> 'key' from runs"))
+        runs = self.stack.sql("select workflow, params from runs")
+        return {(workflow, params["key"]) for workflow, params in runs}
 
     def active_runs(self):
         return self.stack.sql("select count(*) from runs where ended_at is null")[0][0]

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from tests.chaos import row_checker
 from tests.support.api import ENDED
 
 
 @dataclass
 class Record:
     workflows: list
+    """Those whose jobs write to the ledger."""
     ledger: list
     """Lines of `WHAT WORKFLOW KEY JOB PROCESS`, in the order in which they happened."""
     accepted: set
@@ -16,6 +18,7 @@ class Record:
     runs: list
     """As the api gives them at the end. Those that did not succeed have their jobs."""
     processes: list = field(default_factory=list)
+    tables: dict = field(default_factory=dict)
 
 
 def violations(record):
@@ -24,11 +27,14 @@ def violations(record):
         for workflow in record.workflows
         for job in workflow["jobs"]
     }
-    finished = set()
+    finished, with_ledger = set(), {workflow for workflow, _ in jobs}
+    scripts = [run for run in record.runs if run["workflow"] in with_ledger]
+    loads = [run for run in record.runs if run["workflow"] not in with_ledger]
     return [
         *of_ledger(record.ledger, jobs, finished),
         *of_causes(record),
-        *(found for run in record.runs for found in of_run(run, jobs, finished)),
+        *(found for run in scripts for found in of_run(run, jobs, finished)),
+        *row_checker.violations(loads, record.tables),
         *(f"a process is left: {process}" for process in record.processes),
     ]
 

@@ -12,7 +12,9 @@ import psycopg
 
 from tests.chaos.system import LEASE, SERVICES, until
 from tests.support.rabbitmq import control
+from tests.support.tripwire import ASKS_TO_COMMIT, COMMIT, MAY_COMMIT, SAYS_COMMITTED
 
+AIMING = 4.0
 FULL = """
     create or replace function full_disk() returns trigger language plpgsql as
     $$ begin raise disk_full using message = 'No space left on device'; end $$;
@@ -25,8 +27,11 @@ CUT = """
 
 
 class Faults:
-    def __init__(self, system):
+    def __init__(self, system, tripwires, dice):
         self.system, self.stack = system, system.stack
+        self.tripwires, self.dice = tripwires, dice
+        self.on_the_mark = 0
+        """How many of those that were aimed at a commit met one."""
         self.wipes = asyncio.Queue()
 
     def menu(self):
@@ -38,6 +43,42 @@ class Faults:
         yield from ((self.cut_sessions, "postgres", 6), (self.fill_log_store, "postgres", 2))
         yield from ((self.cut_connections, "rabbitmq", 3), (self.alarm, "rabbitmq", 1))
         yield self.wipe, "rabbitmq", 1
+        for part, weight in (("executor-1", 3), ("executor-2", 14), ("postgres", 2)):
+            yield from ((self.kill_at_commit, part, weight), (self.freeze_at_commit, part, weight))
+        yield self.cut_at_commit, "warehouse", 14
+
+    async def kill_at_commit(self, part, _):
+        async with self.coming_back(part):
+            victim = self.system.processes(part)[:1]
+            await self.at_commit(part, lambda: tell(victim, signal.SIGKILL))
+
+    async def freeze_at_commit(self, part, share):
+        processes = self.system.processes(part)
+        if part != "postgres" and self.dice.random() < 0.3:  # its guard too, as with a machine
+            processes += processes[0].children()
+        try:
+            await self.at_commit(part, lambda: tell(processes, signal.SIGSTOP))
+            await asyncio.sleep(length(share**0.3))
+        finally:
+            tell(processes, signal.SIGCONT)
+
+    async def cut_at_commit(self, part, _):
+        await self.at_commit(part, lambda: None)
+
+    async def at_commit(self, part, strike):
+        """Just before or after one step of a commit. If none comes, it strikes all the same."""
+        moments = [(wire, COMMIT, after) for wire in self.tripwires for after in (False, True)]
+        if part == "executor-2":
+            steps = (ASKS_TO_COMMIT, MAY_COMMIT, SAYS_COMMITTED, SAYS_COMMITTED)
+            moments += 2 * [(self.system.broker, step, False) for step in steps]
+        wire, pattern, on_answer = self.dice.choice(moments)
+        passes = part != "warehouse" and self.dice.random() < 0.5
+        sprung = wire.once(pattern, lambda: strike() or passes, on_answer=on_answer)
+        if await asyncio.to_thread(sprung.wait, AIMING):
+            self.on_the_mark += 1
+        else:
+            wire.disarm(sprung)
+            strike()
 
     async def kill(self, part, _):
         async with self.coming_back(part):

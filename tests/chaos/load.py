@@ -17,8 +17,8 @@ MOST_UNANSWERED = 32
 
 
 class Load:
-    def __init__(self, system, workflows, random):
-        self.system, self.random = system, random
+    def __init__(self, system, workflows, mix, random):
+        self.system, self.mix, self.random = system, mix, random
         self.sizes = {each["name"]: len(each["jobs"]) for each in workflows}
         self.accepted, self.published, self.refusals = set(), [], []
         self.exchange, self.connection, self.connecting = None, None, asyncio.Lock()
@@ -29,7 +29,7 @@ class Load:
             for number in itertools.count():
                 if enough.is_set():
                     break
-                [kind] = self.random.choices(list(MIX), MIX.values())
+                [kind] = self.random.choices(list(self.mix), self.mix.values())
                 times = 2 if self.random.random() < terms.repeated else 1
                 await unanswered.acquire()
                 asking = callers.create_task(self.ask(kind, f"k{number}", times))

@@ -9,6 +9,7 @@ import psutil
 
 from tests.support.ports import free_port
 from tests.support.stack import HEADRACE, environment, is_ready
+from tests.support.tripwire import Tripwire
 
 SERVICES = ("api", "scheduler", "supervisor", "executor")
 SERVERS = ("postgres", "rabbitmq")
@@ -21,6 +22,7 @@ class System:
         self.stack, self.workspace = stack, workspace
         self.ports = {service: free_port() for service in SERVICES}
         self.replicas = {}
+        self.broker = Tripwire(stack.broker_url)  # of the second executor
         self.apis = [
             httpx.AsyncClient(
                 base_url=f"{url}/api/v1/workspaces/{workspace}",
@@ -35,8 +37,9 @@ class System:
     async def running(self):
         keeping = asyncio.create_task(self.keep_replicas())
         try:
-            await self.all_ready()
-            yield self
+            with self.broker:
+                await self.all_ready()
+                yield self
         finally:
             keeping.cancel()
             for replica in self.replicas.values():
@@ -52,7 +55,8 @@ class System:
         while True:
             for service, port in self.ports.items():
                 if service not in self.replicas or self.replicas[service].poll() is not None:
-                    env = environment(**stack.settings | known | {"port": port})
+                    own = {"broker_url": self.broker.url} if service == "executor" else {}
+                    env = environment(**stack.settings | known | own | {"port": port})
                     with (stack.data / "logs" / f"{service}-2.log").open("a") as log:
                         command = [HEADRACE, "serve", service]
                         started = subprocess.Popen(command, env=env, stdout=log, stderr=log)

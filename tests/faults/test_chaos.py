@@ -1,7 +1,5 @@
 """The short form of `make chaos`."""
 
-import asyncio
-
 import pytest
 
 from tests.chaos.campaign import Campaign, Terms
@@ -13,6 +11,12 @@ FORGETFUL = """
     $$ begin if new.trigger is null then new.cause_key = null; end if; return new; end $$;
     create trigger forget_cause before insert on runs for each row execute function forget_cause()
 """
+UNRECORDED = """
+    create function forget_commit() returns trigger language plpgsql as
+    $$ begin new.commit_request = null; return new; end $$;
+    create trigger forget_commit before update on attempts
+    for each row execute function forget_commit()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -22,16 +26,21 @@ def stack():
 
 
 @pytest.mark.timeout(600)
-def test_no_promise_is_broken_under_every_kind_of_fault(stack, scratch):
-    campaign = Campaign(stack, scratch, Terms(faults=8, jobs=300, jobs_a_second=20))
-    assert asyncio.run(campaign.run()) == []
-    assert len({fault for fault, _ in campaign.done}) == 8
+def test_no_promise_is_broken_under_every_kind_of_fault(stack, mariadb, scratch):
+    campaign = Campaign(
+        stack, mariadb, scratch, Terms(faults=11, jobs=300, jobs_a_second=20, data=2)
+    )
+    assert campaign.run() == []
+    assert len({fault for fault, _ in campaign.done}) == 11
 
 
-def test_the_checker_finds_a_rule_that_is_broken_on_purpose(stack, scratch):
-    """Without the rule that a run's cause is unique, a repeated request makes a second run."""
+@pytest.mark.timeout(600)
+def test_the_checker_finds_rules_that_are_broken_on_purpose(stack, mariadb, scratch):
+    """Without the rule that a run's cause is unique, a repeated request makes a second run. Without
+    the record of a request to commit, a job whose commit goes unanswered is taken to have none."""
     stack.sql(FORGETFUL)
-    terms = Terms(faults=0, jobs=100, repeated=1)
-    found = asyncio.run(Campaign(stack, scratch, terms).run())
-    kinds = {each.partition(":")[0] for each in found}
+    stack.sql(UNRECORDED)
+    terms = Terms(faults=30, jobs=100, faults_a_second=20, repeated=1, data=4, only="cut_at")
+    kinds = {each.partition(":")[0] for each in Campaign(stack, mariadb, scratch, terms).run()}
     assert {"2 runs for one cause", "ran twice without retry"} <= kinds
+    assert kinds & {"rows doubled or lost", "failed, yet its rows are there"}

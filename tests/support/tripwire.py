@@ -31,6 +31,7 @@ class Tripwire:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._place = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self._traps, self._lock, self._sockets = [], threading.Lock(), set()
+        self._armed = set()
         self.url = self.through(url)
         self.rewrite = lambda data: data
 
@@ -54,11 +55,14 @@ class Tripwire:
         trap = Trap(pattern, action, on_answer)
         with self._lock:
             self._traps.append(trap)
+            self._armed.add(trap.sprung)
         return trap.sprung
 
-    def disarm(self):
+    def disarm(self, sprung):
+        """Its action is not called after this."""
         with self._lock:
-            self._traps.clear()
+            self._armed.discard(sprung)
+            self._traps = [trap for trap in self._traps if trap.sprung is not sprung]
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -88,7 +92,7 @@ class Tripwire:
                 elif (trap := self._take(passed, data)) and trap.on_answer:
                     awaited.append(trap)
                     trap = None
-                if trap:
+                if trap and trap.sprung in self._armed:
                     try:
                         if trap.action() is not True:
                             break

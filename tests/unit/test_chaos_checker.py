@@ -1,6 +1,10 @@
+from collections import Counter
+
 import pytest
 
+from tests.chaos import row_checker
 from tests.chaos.checker import Record, violations
+from tests.chaos.warehouse import ROWS
 from tests.support.api import bash, workflow
 
 WORKFLOW = workflow(bash("a", retry={"max": 1}), bash("b", after=["a"]))
@@ -40,3 +44,36 @@ def test_a_retry_and_a_lost_attempt_break_no_promise():
 )
 def test_each_broken_promise_is_found(record, violation):
     assert judged(**record) == [violation]
+
+
+WHOLE = Counter(("k", n) for n in range(1, ROWS + 1))
+
+
+def judged_rows(rows, name="append", failure=None, committed=None, reason="it may have committed"):
+    jobs = [{"attempts": [{"failure": failure, "committed": committed}]}]
+    run = RUN | {"workflow": name, "jobs": jobs}
+    run |= {"state": "failed", "reason": reason} if failure else {}
+    found = row_checker.violations([run], {name: rows, "source": WHOLE})
+    return [each.partition(":")[0] for each in found]
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        ({"rows": WHOLE}, []),
+        ({"rows": Counter(), "failure": "lost"}, []),
+        ({"rows": WHOLE, "failure": "lost", "committed": "maybe"}, []),
+        ({"rows": WHOLE + WHOLE}, ["rows doubled or lost"]),
+        ({"rows": Counter()}, ["succeeded without its rows"]),
+        ({"rows": WHOLE, "failure": "lost"}, ["failed, yet its rows are there"]),
+        ({"rows": Counter(), "failure": "error"}, ["failed with no fault to excuse it"]),
+        ({"rows": Counter(), "name": "follow"}, ["rows of the source are missing or stale"]),
+        ({"rows": WHOLE + WHOLE, "name": "follow"}, ["rows that the source does not have"]),
+        (
+            {"rows": WHOLE + Counter([("other", 1)]), "name": "overwrite"},
+            ["rows of several overwrites", "rows of no run"],
+        ),
+    ],
+)
+def test_the_tables_are_compared_with_the_runs(facts, expected):
+    assert judged_rows(**facts) == expected

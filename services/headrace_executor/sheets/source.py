@@ -11,6 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
+from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.connectors.processes import Command
 from headrace_executor.connectors.scripts import failure
 from headrace_executor.context import Context
@@ -111,7 +112,8 @@ class SheetSource:
             stdin=json.dumps(request),
             trusted=True,
         )
-        status, facts = (await processes.run(command)).status, answer.facts
+        with keeping_cancellation():
+            status, facts = (await processes.run(command)).status, answer.facts
         if "error" in facts:
             where = self._place(facts.get("sheet"), facts.get("row"), facts.get("column"))
             raise JobError(f"{where}: {facts['error']}")

@@ -189,7 +189,8 @@ class MysqlSession(Session):
     async def close(self) -> None:
         if not self._has_unread_rows():
             with contextlib.suppress(*BROKEN):  # a goodbye, or the server logs an aborted client
-                await asyncio.wait_for(self.link.ensure_closed(), END_INTERVAL)
+                async with asyncio.timeout(END_INTERVAL):
+                    await self.link.ensure_closed()
         self.link.close()
 
     async def stop(self) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterator
 
+from headrace.service.cancellation import is_cancelling
 from headrace_executor.connectors.databases.address import Address, address_of
 from headrace_executor.connectors.databases.lock_waits import LockWait
 from headrace_executor.connectors.databases.session import Session
@@ -41,12 +42,13 @@ async def open_session(context: Context, connection: str) -> AsyncIterator[Sessi
                 yield session
         except BaseException as error:
             # Cleaning up after a cancellation may raise something else in its place.
-            task = asyncio.current_task()
-            if not (isinstance(error, asyncio.CancelledError) or (task and task.cancelling())):
+            if not (isinstance(error, asyncio.CancelledError) or is_cancelling()):
                 raise
             if not await uninterrupted(session.stop()):
                 raise asyncio.CancelledError(UNCONFIRMED) from None
-            raise
+            if isinstance(error, asyncio.CancelledError):
+                raise
+            raise asyncio.CancelledError from error
 
 
 @contextlib.asynccontextmanager

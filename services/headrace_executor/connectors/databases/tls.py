@@ -4,6 +4,7 @@ import asyncio
 import ssl
 from collections.abc import Mapping
 
+from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.connectors.databases.modes import FILE_OPTIONS, Mode, tls_for
 from headrace_executor.connectors.processes import Command
 from headrace_executor.context import Context
@@ -33,7 +34,9 @@ async def read(context: Context, option: str, value: str) -> bytes:
     processes, content, problem = context.machine.processes, bytearray(), bytearray()
     argv = [processes.user.program("head"), f"--bytes={LARGEST_FILE}", "--", value]
     command = Command(argv, processes.workplaces.root, content.extend, problem.extend, False)
-    if (await processes.run(command)).status:
+    with keeping_cancellation():
+        ended = await processes.run(command)
+    if ended.status:
         why = problem.decode(errors="replace").strip().rpartition(": ")[2]
         raise JobError(f"the jobs' user cannot read the file of `{option}`, {value}: {why}")
     return bytes(content)
