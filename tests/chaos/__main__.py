@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from tests.chaos.campaign import Campaign, Terms
+from tests.chaos.row_checker import is_doubtful
 from tests.chaos.system import SETTINGS
 from tests.support.mariadb import MariaDB
 from tests.support.stack import Stack
@@ -39,6 +40,8 @@ def main():
     print(f"{campaign.faults.on_the_mark} faults met a commit. Committed, when asked: {commits}")
     for (has_data, state), count in sorted(states.items()):
         print(f"{count:6} runs of {'data jobs' if has_data else 'scripts'} {state}")
+    for run in list(filter(is_doubtful, campaign.runs))[:SHOWN]:
+        print(f"In doubt: {run['workflow']}: {run['reason']}")
     print(*found[:SHOWN], sep="\n")
     print(f"{len(found)} violations. The ledger and the logs are in {folder}")
     raise SystemExit(bool(found))

@@ -14,7 +14,7 @@ from tests.chaos.system import LEASE, SERVICES, until
 from tests.support.rabbitmq import control
 from tests.support.tripwire import ASKS_TO_COMMIT, COMMIT, MAY_COMMIT, SAYS_COMMITTED
 
-AIMING = 4.0
+AIMING = 6.0
 FULL = """
     create or replace function full_disk() returns trigger language plpgsql as
     $$ begin raise disk_full using message = 'No space left on device'; end $$;

@@ -235,7 +235,9 @@ async def terminate(link: asyncpg.Connection, names: list[str]) -> None:
 
 def translated(error: Exception, sql: str) -> DatabaseError:
     if getattr(error, "severity", None) is None:
-        lost = isinstance(error, OSError | asyncpg.ConnectionDoesNotExistError)
+        # A server's last words to an idle session leave the driver in no state to go on.
+        is_over = re.search("cannot switch to state|connection is closed", str(error))
+        lost = is_over or isinstance(error, OSError | asyncpg.ConnectionDoesNotExistError)
         return DatabaseError(LOST if lost else str(error).partition("\n")[0], refused=False)
     parts = [getattr(error, field, None) for field in ("message", "detail", "hint")]
     needs_none = asyncpg.InvalidTransactionTerminationError | asyncpg.ActiveSQLTransactionError
