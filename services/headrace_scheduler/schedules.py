@@ -1,7 +1,6 @@
 """Turns fires into runs. Postgres holds what is due, and schedulers share it by skipping locks."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -132,16 +131,22 @@ class Turn:
         outages = [(row["since"], row["until"]) for row in await KNOWN_OUTAGES.all(db)]
         due = []
         for row in rows:
-            async with self._put_aside_if_bad(row, target := targets[row["definition_id"]]):
+            target = targets[row["definition_id"]]
+            try:
                 due.append(await self._rule_on(row, target, outages, BATCH // len(rows)))
+            except Exception as error:
+                self._move(row, await self._put_aside(row, target, error))
         taken = await taken_plan_times(
             db,
             {(each.target["id"], ruling.fire.plan_time) for each in due for ruling in each.rulings},
             [each.target["id"] for each in due if len(each.workflow.schedules) > 1],
         )
         for each in due:
-            async with self._put_aside_if_bad(each.row, each.target):
-                self._move(each.row, await self._fire_one(each, outages, taken))
+            try:
+                position = await self._fire_one(each, outages, taken)
+            except Exception as error:
+                position = await self._put_aside(each.row, each.target, error)
+            self._move(each.row, position)
         await self._ticks.write()
         await MOVE.run(db, **MOVED.of(self._moved))
 
@@ -192,17 +197,10 @@ class Turn:
     def _move(self, row: Row, position: Position) -> None:
         self._moved.append((row["definition_id"], row["name"], *position))
 
-    @asynccontextmanager
-    async def _put_aside_if_bad(self, row: Row, target: Row) -> AsyncIterator[None]:
-        """A schedule that has gone bad loses no fire, and keeps no other waiting."""
-        try:
-            yield
-        except OUTAGES:
-            raise
-        except Exception as error:
-            self._move(row, await self._put_aside(row, target, error))
-
     async def _put_aside(self, row: Row, target: Row, error: Exception) -> Position:
+        """A schedule that has gone bad loses no fire, and keeps no other waiting."""
+        if isinstance(error, OUTAGES):
+            raise error
         cause = (
             str(error)
             if isinstance(error, ScheduleError)
