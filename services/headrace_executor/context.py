@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
@@ -52,15 +52,16 @@ class Result:
     handle: JsonValue = None
     """Set while the work goes on elsewhere."""
     watermark: JsonValue = None
-    """The greatest value that was loaded, as a number or text. None leaves the old one."""
+    """Its `value`, a number or text, and its `notes`. None leaves the old one."""
     stage: Stage | None = None
     """With a handle, of work that has not started."""
 
     def success(self, grant: Grant) -> Outcome:
         """But for its table and logs, which may have to be uploaded."""
         outcome = Outcome(attempt=grant.attempt, result="succeeded", output=self.output)
-        if self.watermark is not None and grant.work:
-            outcome.watermark = self.watermark
+        if isinstance(self.watermark, dict) and grant.work:
+            outcome.watermark = self.watermark["value"]
+            outcome.watermark_notes = cast(dict[str, Any], self.watermark["notes"])
             outcome.watermark_source = grant.work.watermark_source
         return outcome
 

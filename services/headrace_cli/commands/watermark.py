@@ -15,12 +15,17 @@ Job = Annotated[str, Argument(metavar="JOB")]
 Item = Annotated[
     str | None, Option(metavar="VALUE", help="An item of a for_each job: a word, or JSON.")
 ]
+Id = Annotated[
+    int | None, Option("--id", metavar="ID", help="The watermark of one source, from the list.")
+]
 LAYOUT: Layout = {
+    "ID": "id",
     "JOB": "job",
     "ITEM": lambda each: "" if each["item"] is None else as_text(each["item"]),
     "VALUE": lambda each: as_text(each["value"]) + " (outdated)" * each["outdated"],
     "MOVED": "updated_at",
     "BY": "updated_by",
+    "READS": lambda each: each["reads"] or "",
 }
 
 
@@ -39,19 +44,24 @@ def set_watermark(
     job: Job,
     value: Annotated[str, Argument(metavar="VALUE", help="Written as `incremental.initial` is.")],
     item: Item = None,
+    chosen: Id = None,
     workspace: Workspace = None,
 ) -> None:
     """Make the next run read from this value on."""
     route = path("workflows", workflow, "watermarks", job)
-    Client(workspace).send("PUT", route, {"item": item}, json={"value": value})
-    say(f"The next run of {job} reads from {value} on.")
+    Client(workspace).send("PUT", route, {"item": item, "id": chosen}, json={"value": value})
+    say(f"The next run of {job}{of_source(chosen)} reads from {value} on.")
 
 
 @command.command("reset")
 def reset_watermark(
-    workflow: Workflow, job: Job, item: Item = None, workspace: Workspace = None
+    workflow: Workflow, job: Job, item: Item = None, chosen: Id = None, workspace: Workspace = None
 ) -> None:
-    """Make the next run read from the start: for one item, or for all."""
+    """Make the next run read from the start: for one item or source, or for all."""
     route = path("workflows", workflow, "watermarks", job)
-    Client(workspace).send("DELETE", route, {"item": item})
-    say(f"The next run of {job} reads from the start.")
+    Client(workspace).send("DELETE", route, {"item": item, "id": chosen})
+    say(f"The next run of {job}{of_source(chosen)} reads from the start.")
+
+
+def of_source(chosen: int | None) -> str:
+    return "" if chosen is None else " with that source"

@@ -4,9 +4,10 @@ import tempfile
 
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.sqltext.statements import split
-from headrace_executor.connectors.databases.opening import address_for, open_session
+from headrace_executor.connectors.databases.opening import address_for
 from headrace_executor.context import Context, Result
-from headrace_executor.loading.load import check_items, load
+from headrace_executor.loading.ends import open_ends
+from headrace_executor.loading.load import check_items
 from headrace_executor.loading.paths import spark_for
 from headrace_executor.loading.selection import Selection, reader_for, reading
 from headrace_executor.loading.spool import Spool
@@ -21,20 +22,23 @@ async def sample(context: Context, selection: Selection) -> Result:
 
 
 async def natively(context: Context, job: SyncJob) -> Result:
-    with tempfile.TemporaryFile() as file:
-        async with open_session(context, job.source.connection) as session:
-            reader = await reader_for(session)
-            selection = Selection(context, job, reader)
-            await selection.locate()
-            if context.work.probe:
-                return await sample(context, selection)
-            await selection.describe()
-            is_alike = address_for(context, job.target.connection).dialect == session.dialect
-            if reader.streams_beside_writer or not is_alike:
-                return await load(context, job, selection, binary=reader.sends_binary)
+    async with open_ends(context, job) as ends:
+        session = await ends.source(job.source.connection)
+        reader = await reader_for(session)
+        selection = Selection(context, job, reader)
+        await selection.locate()
+        if context.work.probe:
+            return await sample(context, selection)
+        await selection.describe()
+        await selection.narrow(await ends.take_turn(job))
+        is_alike = address_for(context, job.target.connection).dialect == session.dialect
+        if reader.streams_beside_writer or not is_alike:
+            return await (await ends.target()).run(selection, binary=reader.sends_binary)
+        with tempfile.TemporaryFile() as file:
             spool = Spool(selection, file)
             await spool.fill(job.columns)
-        return await load(context, job, spool)
+            await ends.close_source()
+            return await (await ends.target()).run(spool)
 
 
 async def run(context: Context) -> Result:
@@ -42,6 +46,6 @@ async def run(context: Context) -> Result:
     check_items(context, job)
     spark = await spark_for(context, job)
     result = await (spark.sync(context, job) if spark else natively(context, job))
-    if result.watermark is not None:
-        context.run_log.say(f"The greatest value that was read is {result.watermark}")
+    if isinstance(result.watermark, dict):
+        context.run_log.say(f"It has read up to {result.watermark['value']}")
     return result

@@ -1,13 +1,15 @@
 """One load, step by step: settle the columns, clear, write, merge, commit."""
 
 import asyncio
+import contextlib
 import importlib
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from typing import Any
 
 from headrace.definitions.checks.load_items import item_clash
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import NO_ROWS, LoadJob
+from headrace.definitions.jobs.load import NO_ROWS, ColumnMapping, LoadJob
 from headrace.definitions.problems import listed, quoted
 from headrace.runs.results import Output
 from headrace_executor.connectors.databases.committing import Transaction
@@ -22,6 +24,7 @@ from headrace_executor.loading.naming import parts_for
 from headrace_executor.loading.phrases import phrase_of, rendered
 from headrace_executor.loading.source import MisfitError, Plan, Source
 from headrace_executor.loading.transfer import Transfer, counted
+from headrace_executor.loading.witnesses import has_any, witnesses_in_stage
 from headrace_executor.loading.writers.writer import Writer
 from headrace_executor.masking import MaskedStream, Masker
 
@@ -32,18 +35,14 @@ UNCHANGED = "Rolled back: the load has changed nothing."
 Step = Callable[[Session], Awaitable[None]]
 
 
-async def load(
-    context: Context,
-    job: LoadJob,
-    source: Source,
-    *,
-    binary: bool = False,
-    first: Step | None = None,
-) -> Result:
-    """`job` is as it was written. `binary` says that the source can send that format too.
+async def load(context: Context, job: LoadJob, source: Source) -> Result:
+    async with open_load(context, job) as loading:
+        return await loading.run(source)
 
-    `first` is done in the load's transaction, before all else.
-    """
+
+@contextlib.asynccontextmanager
+async def open_load(context: Context, job: LoadJob) -> AsyncIterator["Load"]:
+    """`job` is as it was written."""
     table = rendered(context, "target.table", job.target.table, Language.TABLE)
     async with open_session(context, job.target.connection) as session:
         condition = phrase_of(
@@ -53,8 +52,7 @@ async def load(
         context.submit_log.say(
             f'Loading {table} on "{address.connection}" ({address.place}), mode {job.mode}.'
         )
-        writer = await writer_for(session, table)
-        return await Load(context, job, source, writer, table, first).run(condition, binary=binary)
+        yield Load(context, job, await writer_for(session, table), table, condition)
 
 
 def check_items(context: Context, job: LoadJob) -> None:
@@ -89,42 +87,92 @@ async def columns_of(writer: Writer, job: LoadJob, table: str) -> list[Column]:
 
 class Load:
     def __init__(
-        self,
-        context: Context,
-        job: LoadJob,
-        source: Source,
-        writer: Writer,
-        table: str,
-        first: Step | None,
+        self, context: Context, job: LoadJob, writer: Writer, table: str, condition: str | None
     ) -> None:
-        self._context, self._job, self._source, self._writer = context, job, source, writer
-        self._table, self._first = table, first
+        self.session = writer.session
+        self._context, self._job, self._writer = context, job, writer
+        self._table, self._condition = table, condition
         self._say = context.run_log.say
         self._transaction = Transaction(context, writer.session, job.target.connection)
-        self._created = False
+        self._has_begun = self._created = False
+        self._columns: list[Column] = []
+        """The target's. None, while it is yet to be created."""
         self._plan = Plan([])
+        self._watermark: Any = None
 
-    async def run(self, condition: str | None, *, binary: bool) -> Result:
+    async def begin(self) -> None:
+        """Its transaction, with its turn at the table if it needs one."""
+        if self._has_begun:
+            return
+        self._has_begun, writer = True, self._writer
+        with self._undoing():
+            self._columns = await columns_of(writer, self._job, self._table)
+            await self._transaction.prepare(writer.parts)
+            await writer.begin()
+            if not self._columns:
+                await writer.take_turn()
+                self._columns = await writer.columns()
+            if self._columns and self._job.takes_turns:
+                await writer.take_turn()
+
+    async def loss(self) -> str | None:
+        """Why the target no longer has the rows that the job's watermark stands for."""
+        work = self._context.work
+        if work.watermark is None or work.watermark_notes.get("by_hand"):
+            return None
+        if not self._columns:
+            return f"the table {self._table} does not exist"
+        with self._undoing():
+            if await has_any(self._writer, work.watermark_notes.get("rows", [[]]), self._columns):
+                return None
+        return f"the table {self._table} no longer has the rows of the last load"
+
+    async def run(
+        self,
+        source: Source,
+        *,
+        columns: list[ColumnMapping] | None = None,
+        binary: bool = False,
+        first: Step | None = None,
+    ) -> Result:
+        """`columns` stand in for the job's. `binary` says that the source can send that format too.
+
+        `first` is done in the load's transaction, before any change.
+        """
+        await self.begin()
+        mappings = self._job.columns if columns is None else columns
+        self._watermark = source.watermark
+        with self._undoing():
+            try:
+                if first:
+                    await first(self.session)
+                transfer = await self._fill(source, mappings, binary=binary)
+            except MisfitError as misfit:
+                raise JobError(self._worded(source, misfit)) from None
+        result = Result(Output(value=transfer.rows), watermark=self._watermark)
+        failure = f"cannot commit the load of {self._table}"
+        await self._transaction.commit(result, failure, self._writer.creation)
+        self._say(f"Loaded {transfer.summary()}")
+        return result
+
+    @contextlib.contextmanager
+    def _undoing(self) -> Iterator[None]:
         try:
-            transfer = await self._fill(condition, binary=binary)
-        except MisfitError as misfit:
-            self._say(UNCHANGED)
-            raise JobError(self._worded(misfit)) from None
+            yield
         except DatabaseError as error:
             self._say(UNCHANGED)
             raise JobError(f"cannot load {self._table}: {error}") from None
         except JobError:
             self._say(UNCHANGED)
             raise
-        result = Result(Output(value=transfer.rows), watermark=self._source.watermark)
-        failure = f"cannot commit the load of {self._table}"
-        await self._transaction.commit(result, failure, self._writer.creation)
-        self._say(f"Loaded {transfer.summary()}")
-        return result
 
-    async def _fill(self, condition: str | None, *, binary: bool) -> Transfer:
-        job, writer = self._job, self._writer
-        pairs = matching.paired(self._source.columns, job.columns, await self._begin(), self._table)
+    async def _fill(
+        self, source: Source, mappings: list[ColumnMapping], *, binary: bool
+    ) -> Transfer:
+        job, writer, condition = self._job, self._writer, self._condition
+        if not self._columns:
+            await self._create([column for _, column in matching.chosen(source.columns, mappings)])
+        pairs = matching.paired(source.columns, mappings, self._columns, self._table)
         self._plan = await writer.plan(pairs, binary=binary)
         for pair in self._plan.pairs:
             ours, theirs = pair.source, pair.target
@@ -138,11 +186,13 @@ class Load:
             deleted = await writer.clear(condition)
             self._say(f"Replacing {'the rows' if deleted is None else counted(deleted)}")
         table = await writer.stage(loaded, keys) if job.mode == "upsert" else writer.table
-        transfer = Transfer(self._source, writer, self._plan)
+        transfer = Transfer(source, writer, self._plan)
         await transfer.run(table, self._say)
         if deleted != 0 and not (transfer.rows or job.allow_empty):
             raise JobError(f"cannot load {self._table}: {NO_ROWS}")
         if job.mode == "upsert":
+            if isinstance(self._watermark, dict) and transfer.rows:
+                await self._renew_witnesses([c for key in keys for c in loaded if c.name == key])
             self._say(f"Merging {counted(transfer.rows)} by {listed(keys, 'and')}")
             await writer.merge(loaded, keys)
         elif condition and not self._created:
@@ -150,6 +200,17 @@ class Load:
         await writer.cascades.before_commit()
         await writer.advance_sequences([column.name for column in loaded])
         return transfer
+
+    async def _renew_witnesses(self, keys: list[Column]) -> None:
+        """The new ones vouch for all earlier rows too, so the old ones must still be there."""
+        notes = self._watermark["notes"]
+        if "rows" in notes and not await has_any(self._writer, notes["rows"], self._columns):
+            raise JobError(
+                f"the table {self._table} lost rows while the source was read. Run the job again, "
+                "and it reads every row"
+            )
+        rows = await witnesses_in_stage(self._writer, keys, self._columns)
+        self._watermark = self._watermark | {"notes": notes | {"rows": rows}}
 
     async def _check_replaced(self, condition: str, rows: int) -> None:
         """All that met the condition was deleted, so what meets it now is of this load."""
@@ -159,30 +220,17 @@ class Load:
                 "each run would add again. Give the source a `where` that leaves such rows out"
             )
 
-    async def _begin(self) -> list[Column]:
-        """The target's columns."""
+    async def _create(self, wanted: list[Column]) -> None:
         writer = self._writer
-        columns = await columns_of(writer, self._job, self._table)
-        await self._transaction.prepare(writer.parts)
-        await writer.begin()
-        if self._first:
-            await self._first(writer.session)
-        if not columns:
-            await writer.take_turn()
-            columns = await writer.columns()
-        if not columns:
-            wanted = [c for _, c in matching.chosen(self._source.columns, self._job.columns)]
-            await writer.create(wanted, matching.key_names(self._job.keys, wanted))
-            self._say(f"Creating {self._table}")
-            self._created = True
-            columns = await writer.columns()
-        if not columns:
+        await writer.create(wanted, matching.key_names(self._job.keys, wanted))
+        self._say(f"Creating {self._table}")
+        self._created, self._columns = True, await writer.columns()
+        if not self._columns:
             raise DatabaseError(f"its columns cannot be read. {writer.absence}")
-        return columns
 
-    def _worded(self, misfit: MisfitError) -> str:
+    def _worded(self, source: Source, misfit: MisfitError) -> str:
         pair = None if misfit.cell is None else self._plan.pairs[misfit.cell]
-        place = self._source.place(misfit.row, pair)
+        place = source.place(misfit.row, pair)
         start = f"{place}: " if place else ""
         if pair is None:
             return f"{start}cannot load {self._table}: {misfit.why}"
@@ -190,7 +238,7 @@ class Load:
         if misfit.value is None:
             return f"{start}a value does not fit {column}: {misfit.why}"
         value = shown(misfit.value, self._context.masker)
-        return f"{start}{value} does not fit {column}: it {misfit.why}. {self._source.advice}"
+        return f"{start}{value} does not fit {column}: it {misfit.why}. {source.advice}"
 
 
 def shown(value: str, masker: Masker) -> str:

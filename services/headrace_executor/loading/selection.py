@@ -8,14 +8,15 @@ from collections.abc import Iterator, Sequence
 from pydantic import JsonValue
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.sync import Incremental, SyncJob
+from headrace.definitions.jobs.sync import SyncJob
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.opening import open_session
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
-from headrace_executor.loading import watermarks
 from headrace_executor.loading.columns import Column
+from headrace_executor.loading.increments.column import IncrementError, Kept
+from headrace_executor.loading.increments.increment import find_increment
 from headrace_executor.loading.matching import index_of
 from headrace_executor.loading.naming import parts_for, sql_name
 from headrace_executor.loading.partitions import parts_of
@@ -23,6 +24,7 @@ from headrace_executor.loading.phrases import phrase_of, rendered
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import Deliver, Pair, Plan
 from headrace_executor.loading.transfer import together
+from headrace_executor.loading.watermarks import DatabaseColumn
 
 READERS = ("postgres", "mysql", "duckdb", "sqlite")
 USUAL_PARTS = 4
@@ -53,7 +55,7 @@ class Selection:
         self.reader = reader
         self.columns: Sequence[Column] = []
         self.watermark: JsonValue = None
-        """The greatest value among the rows, once they are sent."""
+        """Of an incremental job, once the rows are narrowed."""
         self.table: list[str] | None = None
         self.count = (job.partitions or job.concurrency or USUAL_PARTS) if job.partition_key else 1
         self.at_once = min(job.concurrency or USUAL_PARTS, self.count)
@@ -85,6 +87,18 @@ class Selection:
         with reading():
             self.columns = await self.reader.columns(self._from, self.table)
 
+    async def narrow(self, kept: Kept | None) -> None:
+        """To the rows that an incremental job has yet to read."""
+        if kept is None or self._job.incremental is None:
+            return
+        column = DatabaseColumn(self.reader, self.rows, self.column(self._job.incremental.column))
+        with reading():
+            try:
+                condition, self.watermark = await find_increment(column, kept, self.say)
+            except IncrementError as error:
+                raise JobError(str(error)) from None
+        self._where = f"({self._where or '1 = 1'}\n) AND {condition}"
+
     def place(self, row: int | None, pair: Pair | None) -> str:
         return ""  # rows of a table have no order
 
@@ -106,10 +120,8 @@ class Selection:
                 await together(*(read(reader, parts, plan, deliver) for reader in readers))
 
     async def parts(self, reader: Reader, count: int) -> list[str]:
-        """What follows FROM, for each. This also finds the watermark."""
+        """What follows FROM, for each."""
         job, rows = self._job, self.rows
-        if job.incremental:
-            rows = await self._new(reader, job.incremental)
         if job.partition_key is None:
             return [rows]
         key = self.column(job.partition_key)
@@ -117,27 +129,6 @@ class Selection:
         if conditions:
             self.say(f"Reading {len(conditions)} parts by {key.name}")
         return [f"{rows} AND {condition}" for condition in conditions] or [rows]
-
-    async def _new(self, reader: Reader, incremental: Incremental) -> str:
-        """Rows with the watermark's own value are read again, since more may have come."""
-        column, kept = self.column(incremental.column), self._context.work.watermark
-        watermarks.check_column(column)
-        if kept is not None:
-            mark = watermarks.value_for(column, str(kept), "the watermark")
-        elif incremental.initial is not None:
-            key = "incremental.initial"
-            initial = rendered(self._context, key, incremental.initial, Language.TEXT)
-            mark = watermarks.value_for(column, initial.strip(), key)
-        else:
-            self.watermark = await watermarks.greatest(reader, self.rows, column)
-            return self.rows
-        newer = f"{self.rows} AND {reader.since(column, mark)}"
-        self.watermark = await watermarks.greatest(reader, newer, column)
-        if kept is not None and incremental.lookback:
-            mark = watermarks.looked_back(column, mark, incremental.lookback)
-        self.say(f"Reading the rows with {column.name} from {mark} on")
-        # Nothing tells when a row with NULL there came.
-        return f"{self.rows} AND ({reader.since(column, mark)} OR {reader.name_of(column)} IS NULL)"
 
     def column(self, name: str) -> Column:
         return self.columns[index_of(name, self.columns, "the source")]

@@ -60,7 +60,7 @@ class Source(Protocol):
 
     @property
     def watermark(self) -> JsonValue:
-        """Once the rows are sent: where the next run of an incremental job starts."""
+        """Of an incremental job, as `Result` takes it."""
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:
         """Deliver every row. It is cancelled when the load fails, and may raise JobError."""

@@ -1,33 +1,113 @@
-"""From which value does an incremental job read, and which does it leave for the next run?"""
+"""The incremental column of a database's rows, and what a run is given to start from."""
 
 import math
-from datetime import datetime, timedelta
-from decimal import MAX_PREC, Context, Decimal
+from collections.abc import Collection, Sequence
+from datetime import datetime
 
-from pydantic import JsonValue
-
-from headrace.definitions.fields import parse_duration
-from headrace.definitions.jobs.sync import AMOUNT
+from headrace.definitions.fields import Language, parse_duration
+from headrace.definitions.jobs.sync import Incremental
 from headrace.definitions.problems import quoted
+from headrace_executor.context import Context
 from headrace_executor.errors import JobError
 from headrace_executor.loading.columns import NUMBERS, Column, Kind, Type
+from headrace_executor.loading.increments.column import Holds, IncrementalColumn, Kept
 from headrace_executor.loading.partitions import MOMENTS, extreme
+from headrace_executor.loading.phrases import rendered
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import MisfitError
 from headrace_executor.loading.values.moments import MOMENT, ZERO_IN_DATE, as_moment
 from headrace_executor.loading.values.numbers import NUMERAL
 
 ENDLESS = ("nan", "infinity", "inf")
+HOLDS: dict[Kind, Holds] = {
+    Kind.INTEGER: "whole",
+    Kind.DECIMAL: "decimal",
+    Kind.FLOAT: "float",
+    Kind.INSTANT: "zoned",
+    Kind.TIMESTAMP: "naive",
+    Kind.DATE: "date",
+    Kind.TEXT: "text",
+}
 
 
-def check_column(column: Column) -> None:
-    kind = column.type
-    is_coarse = kind.kind is Kind.FLOAT and kind.size == 32
-    if kind.kind not in (*NUMBERS, *MOMENTS, Kind.TEXT) or is_coarse:
-        raise JobError(
-            f"incremental.column: {quoted(column.name)} is {kind}, which cannot be a watermark. "
-            "Take a column of times, whole numbers or text"
-        )
+def kept_for(context: Context, incremental: Incremental, loss: str | None) -> Kept:
+    """`loss` says why the target no longer has the rows that the watermark stands for."""
+    work, initial, lookback = context.work, incremental.initial, incremental.lookback
+    if initial is not None:
+        initial = rendered(context, "incremental.initial", initial, Language.TEXT).strip()
+    has_mark = work.watermark is not None and loss is None
+    return Kept(
+        mark=str(work.watermark) if has_mark else None,
+        notes=work.watermark_notes if has_mark else {},
+        why=loss or work.watermark_origin,
+        initial=initial,
+        lookback=lookback,
+        seconds=seconds_in(lookback or "0"),
+    )
+
+
+def seconds_in(lookback: str) -> int:
+    """An amount for a column of numbers may be longer than any duration."""
+    if NUMERAL.fullmatch(lookback):
+        return min(math.ceil(float(lookback)), 2**40)
+    return math.ceil(parse_duration(lookback).total_seconds())
+
+
+class DatabaseColumn(IncrementalColumn):
+    def __init__(self, reader: Reader, rows: str, column: Column) -> None:
+        kind = column.type
+        if kind.kind not in HOLDS or (kind.kind is Kind.FLOAT and kind.size == 32):
+            raise JobError(
+                f"incremental.column: {quoted(column.name)} is {kind}, which cannot be a "
+                "watermark. Take a column of times, whole numbers or text"
+            )
+        self._reader, self._rows, self._column = reader, rows, column
+        self.name, self.sql = column.name, reader.name_of(column)
+        is_loose = kind.kind in MOMENTS and is_as_written(kind)
+        self.holds = "anything" if is_loose else HOLDS[kind.kind]
+        self.length = reader.characters_in(self.sql)
+        self.checksum = reader.checksum_of(column)
+
+    def quoted(self, text: str) -> str:
+        return self._reader.session.dialect.quote_text(text)
+
+    async def checked(self, mark: str, what: str) -> str:
+        return value_for(self._column, mark, what)
+
+    def at_least(self, mark: str) -> str:
+        return self._reader.at_least(self._column, value_for(self._column, mark, "the watermark"))
+
+    def written_since(self, moment: str) -> str:
+        return self._reader.as_time_since(self._column, moment) or super().written_since(moment)
+
+    async def greatest(self, condition: str) -> str | None:
+        reader, column, kind = self._reader, self._column, self._column.type.kind
+        rows = f"{self._rows} AND {condition}"
+        mark = await extreme(reader, rows, column, "max")
+        if self.holds in ("text", "anything"):
+            return mark
+        for _ in ENDLESS:
+            if mark and mark.lower() in ENDLESS:
+                rows += f" AND {reader.less_than(column, mark)}"
+                mark = await extreme(reader, rows, column, "max")
+        if mark is None or kind in NUMBERS:
+            return mark if mark and NUMERAL.fullmatch(mark) else None
+        if ZERO_IN_DATE.match(mark) or not MOMENT.fullmatch(mark):
+            return None
+        moment = value_for(column, mark, "the watermark")
+        return moment.replace(" ", "T") + ":00" * (kind is Kind.INSTANT)
+
+    async def ask(self, selected: str, condition: str) -> Sequence[str | None]:
+        return await self._reader.one_row(f"SELECT {selected} FROM {self._rows} AND {condition}")
+
+    async def clocks(self) -> list[datetime]:
+        if not self._reader.clocks:
+            return await super().clocks()
+        found = await self._reader.one_row(self._reader.clocks)
+        return [datetime.fromisoformat(str(clock)) for clock in found]
+
+    async def open_transactions(self, known: Collection[str]) -> dict[str, str]:
+        return await self._reader.open_transactions(self._rows, known)
 
 
 def is_as_written(column: Type) -> bool:
@@ -43,45 +123,9 @@ def value_for(column: Column, mark: str, what: str) -> str:
             raise MisfitError(f"is not {kind.value}")
         if kind not in MOMENTS or is_as_written(column.type):
             return mark
-        moment = as_moment(mark, Type(Kind.TEXT), Type(Kind.TIMESTAMP))
+        moment = as_moment(mark, Type(Kind.TEXT), Type(Kind.TIMESTAMP, finite=True))
     except MisfitError:
         raise JobError(
             f"{what} is {quoted(mark)}, but the column {quoted(column.name)} holds {kind.value}"
         ) from None
     return moment[:10] if kind is Kind.DATE else moment + "+00" * (kind is Kind.INSTANT)
-
-
-def looked_back(column: Column, mark: str, lookback: str) -> str:
-    if column.type.kind is not Kind.TEXT and NUMERAL.fullmatch(mark):
-        if not AMOUNT.fullmatch(lookback):
-            name = quoted(column.name)
-            raise JobError(f"incremental.lookback must be a number, since {name} holds numbers")
-        return f"{Context(MAX_PREC).subtract(Decimal(mark), Decimal(lookback)):f}"
-    if (match := MOMENT.fullmatch(mark)) is None:
-        raise JobError(f"incremental.lookback needs times or numbers, not {quoted(mark)}")
-    # The wall clock is moved, and the fraction and the zone stay as they are written.
-    end = max(match.end(1), match.end(2))
-    span = timedelta(seconds=math.ceil(parse_duration(lookback).total_seconds()))
-    clock = datetime.fromisoformat(mark[:end])
-    earlier = clock - min(span, clock - clock.min)
-    return earlier.isoformat(mark[10:11] or " ")[:end] + mark[end:]
-
-
-async def greatest(reader: Reader, rows: str, column: Column) -> JsonValue:
-    """Never infinity, after which no row would be read again."""
-    kind = column.type.kind
-    mark = await extreme(reader, rows, column, "max")
-    for _ in ENDLESS:
-        if mark and kind is not Kind.TEXT and mark.lower() in ENDLESS:
-            rows += f" AND {reader.less_than(column, mark)}"
-            mark = await extreme(reader, rows, column, "max")
-    if mark is None or kind is Kind.TEXT or (is_as_written(column.type) and kind in MOMENTS):
-        return mark
-    if kind in NUMBERS:
-        is_small = kind is Kind.INTEGER and mark.lstrip("-").isdecimal() and len(mark) < 16
-        return int(mark) if is_small else mark if NUMERAL.fullmatch(mark) else None
-    if ZERO_IN_DATE.match(mark) or not MOMENT.fullmatch(mark):
-        return None
-    return value_for(column, mark, "the watermark").replace(" ", "T") + ":00" * (
-        kind is Kind.INSTANT
-    )

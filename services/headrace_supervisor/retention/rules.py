@@ -28,6 +28,7 @@ from headrace.store.tables import (
     ticks,
     tokens,
     versions,
+    watermarks,
 )
 from headrace_supervisor.retention.batches import CUTOFF, Rule, delete_batch, deleting, repeating
 from headrace_supervisor.retention.drafts import stale_drafts
@@ -53,7 +54,6 @@ WITHOUT_RULE = {
     "members": "are users' own",
     "users": "are named by versions, runs and the audit log",
     "schedules": "are users' own",
-    "watermarks": "are users' own",
     "workspaces": "are users' own",
     "installation": "has one row",
 }
@@ -63,6 +63,11 @@ _superseded = exists().where(
     _later.c.definition_id == switches.c.definition_id,
     _later.c.id > switches.c.id,
     _later.c.at < CUTOFF,
+)
+_other = watermarks.alias("other")
+_is_left_behind = exists().where(
+    *(_other.c[name] == watermarks.c[name] for name in ("definition_id", "job", "item_key")),
+    _other.c.updated_at > watermarks.c.updated_at,
 )
 _of_continuous_runs = (
     select(attempts.c.id)
@@ -100,6 +105,7 @@ def rules_for(settings: SupervisorSettings) -> list[tuple[str, Rule, timedelta]]
         (file_versions, repeating(LOOSEN), kept),
         (alerts, deleting(alerts, alerts.c.created_at < CUTOFF, alerts.c.due_at.is_(None)), kept),
         (switches, deleting(switches, switches.c.at < CUTOFF, _superseded), kept),
+        (watermarks, deleting(watermarks, watermarks.c.updated_at < CUTOFF, _is_left_behind), kept),
         (events, deleting(events, events.c.received_at < CUTOFF), kept),
         # A holiday can move a fire to before its plan time.
         (

@@ -40,6 +40,8 @@ class Outcome(BaseModel):
     for_good: bool = False
     """With `lost`: the submitted work itself is, and not only this poll of it."""
     watermark: JsonValue = None
+    watermark_notes: dict[str, Any] = {}
+    """What the next run needs to know beside it."""
     watermark_source: str | None = None
     """As the work had it."""
 
@@ -108,6 +110,9 @@ class Work(BaseModel):
     """Where the logs of work that was submitted go on."""
     watermark: JsonValue = None
     """How far an incremental job has read. None at first, and in a backfill."""
+    watermark_notes: dict[str, Any] = {}
+    watermark_origin: str = "the supervisor has not said why"
+    """For the log: who left the watermark, or why there is none."""
     watermark_source: str | None = None
     """Stands for what the job reads, if its success may move the watermark."""
     probe: bool = False

@@ -28,6 +28,14 @@ def written_source(job: Job | None) -> str | None:
     """Changes with each edit after which the old watermark would skip rows. None if it has none."""
     if not isinstance(job, SyncJob) or job.incremental is None:
         return None
+    columns = [to_body(column) for column in job.columns]
+    return digest([written_in_first_release(job), columns, job.keys])
+
+
+def written_in_first_release(job: Job | None) -> str | None:
+    """The same for a watermark that 0.1.0 stored."""
+    if not isinstance(job, SyncJob) or job.incremental is None:
+        return None
     target = job.target
     return digest([to_body(job.source), job.incremental.column, target.connection, target.table])
 

@@ -14,7 +14,7 @@ from headrace.store.keys import check_key
 from headrace.store.query import Db
 from headrace.store.vault import Vault
 
-REVISION = "0002"
+REVISION = "0003"
 
 log = structlog.get_logger()
 

@@ -1,23 +1,18 @@
-"""Reads a watermark, and writes it for a success or by hand."""
+"""What finds and adds a watermark, for a success or by hand."""
 
-from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
-from headrace.store.query import Query, given
-from headrace.store.tables import NOW, watermarks
+from headrace.store.query import given
+from headrace.store.tables import watermarks
 
-KEY = watermarks.c["definition_id", "job", "item_key"]
-is_this = tuple(column == given(column.name, column) for column in KEY)
-
-_stated = watermarks.c["item", "value", "written", "source", "updated_by"]
-insert_watermark = insert(watermarks).values(
-    {column: given(column.name, column) for column in (*KEY, *_stated)}
+KEY = watermarks.c["definition_id", "job", "item_key", "source_key"]
+of_item = tuple(
+    column == given(column.name, column) for column in KEY if column.name != "source_key"
 )
-READ_WATERMARK = Query(select(watermarks).where(*is_this))
-SET_WATERMARK = Query(
-    insert_watermark.on_conflict_do_update(
-        constraint=watermarks.primary_key,
-        set_={column.name: insert_watermark.excluded[column.name] for column in _stated}
-        | {"updated_at": NOW},
-    )
+UNCLAIMED = ""
+"""The `source_key` of one that the next run takes over."""
+
+STATED = watermarks.c["item", "reads", "value", "notes", "written", "source", "updated_by"]
+insert_watermark = insert(watermarks).values(
+    {column: given(column.name, column) for column in (*KEY, *STATED)}
 )

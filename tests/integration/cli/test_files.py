@@ -139,5 +139,8 @@ def test_a_connection_is_tested_sampled_and_given_a_watermark(headrace, api, war
     api.apply(workflow(copy | {"mode": "upsert", "keys": "id", "incremental": {"column": "id"}}))
     headrace("watermark", "set", "w", "copy", "12345")
     assert "12345" in headrace("watermark", "list", "w").stdout
+    [mark] = ok(api.get("workflows/w/watermarks"))["items"]
+    headrace("watermark", "set", "w", "copy", "678", "--id", str(mark["id"]))
+    assert "678" in headrace("watermark", "list", "w").stdout
     headrace("watermark", "reset", "w", "copy")
     assert ok(api.get("workflows/w/watermarks"))["items"] == []

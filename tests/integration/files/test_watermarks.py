@@ -1,8 +1,14 @@
 import contextlib
+import json
+from datetime import timedelta
+from unittest.mock import Mock
 
+import asyncpg
 import psycopg
 import pytest
 
+from headrace.runs.watermarks import digest
+from headrace_supervisor.retention.rules import rules_for
 from tests.support.api import job, ok, workflow
 from tests.support.stack import ask
 from tests.support.waiting import eventually
@@ -69,6 +75,105 @@ def test_it_is_not_applied_to_another_column_or_to_other_rows(api, orders):
     assert [rows(api.run()), rows(api.run()), rows(api.run(params={"region": "us"}))] == [2, 1, 1]
 
 
+def test_each_source_of_a_sub_workflow_has_a_watermark_of_its_own(api, orders):
+    ask(orders, "create table few as select * from orders where id < 3")
+    target = {"connection": "warehouse", "table": "${t}_copy", "create": True}
+    child = workflow(
+        copy(source={"table": "${t}"}, target=target), params={"t": {"type": "identifier"}}
+    )
+    calls = {"name": "all", "type": "workflow", "workflow": "w", "params": {"t": "${item}"}}
+    api.apply(child, workflow(calls | {"for_each": ["orders", "few"]}, name="parent"))
+    assert api.run("parent")["state"] == "succeeded"
+    assert [rows(api.run(params={"t": table})) for table in ("orders", "few")] == [1, 1]
+
+    first = ok(api.get("workflows/w/watermarks", params={"limit": 1}))
+    rest = ok(api.get("workflows/w/watermarks", params={"cursor": first["next"]}))
+    few, many = sorted(first["items"] + rest["items"], key=lambda each: each["value"])
+    assert (few["reads"], many["value"]) == ("few on warehouse, into few_copy on warehouse", 30)
+    route = "workflows/w/watermarks/copy"
+    assert "each of 2 sources" in api.put(route, json={"value": 1}).text
+    ok(api.put(route, params={"id": many["id"]}, json={"value": 20}))
+    ok(api.delete(route, params={"id": few["id"]}))
+    runs = [api.run(params={"t": table}) for table in ("few", "orders")]
+    assert [rows(run) for run in runs] == [2, 2]
+    assert "Reading every row: the watermark was reset" in api.logs(runs[0], "copy")
+    assert "from 20 on: the watermark is 20, set by " in api.logs(runs[1], "copy")
+
+
+def test_an_edit_of_what_is_loaded_starts_afresh_and_so_does_undoing_it(api, orders):
+    narrow = copy(columns=["id", "version"])
+    dated = copy(source={"table": "orders", "where": "'${yyyy-mm-dd}' <> ''"})
+    runs = [api.run_jobs(each) for each in (copy(), narrow, narrow, copy(), dated, copy())]
+    assert [rows(run) for run in runs] == [3, 3, 1, 3, 3, 3]
+    assert "Reading every row: the job has been edited" in api.logs(runs[1], "copy")
+    api.run_jobs(dated)
+    assert rows(api.run(plan_time="2020-01-01T00:00:00Z")) == 1
+
+
+def test_a_connection_that_leads_elsewhere_starts_afresh(api, orders):
+    api.run_jobs(copy())
+    ask(orders, "create schema other; create table other.orders as select 7 as id, 1 as version")
+    elsewhere = {"options": {"search_path": "other,public"}}
+    api.apply({"kind": "Connection", "name": "warehouse", "url": orders, **elsewhere})
+    assert rows(api.run()) == 1
+    assert ask(orders, "select count(*) from copied") == [(4,)]
+
+
+def stored_by_first_release(stack, api, url, written, value):
+    """Its digests are spelt out, since they must never change."""
+    source = written["source"]
+    place = url.partition("//")[0] + "//" + url.rpartition("@")[2].partition("?")[0]
+    layers = {name: {} for name in ("input", "job", "workflow", "workspace", "script")}
+    [each] = ok(api.get("workflows/w/watermarks"))["items"]
+    stack.sql(
+        "update watermarks set source_key = '', reads = null, notes = null, value = %s, "
+        "written = %s, source = %s where id = %s",
+        json.dumps(value),
+        digest([source, written["incremental"]["column"], "warehouse", "copied"]),
+        digest([[place] * 2, source["table"], {"params": layers, "jobs": {}, "event": None}]),
+        each["id"],
+    )
+
+
+def test_a_watermark_of_the_first_release_is_taken_over(stack, api, orders):
+    api.run_jobs(copy())
+    stored_by_first_release(stack, api, orders, copy(), 20)
+    assert not ok(api.get("workflows/w/watermarks"))["items"][0]["outdated"]
+    assert rows(api.run()) == 2
+    assert [each["value"] for each in ok(api.get("workflows/w/watermarks"))["items"]] == [30]
+    stored_by_first_release(stack, api, orders, copy(), 20)
+    assert rows(api.run_jobs(copy(columns=["id", "version"]))) == 3
+
+
+def test_one_that_a_row_from_the_future_has_moved_is_healed(stack, api, orders):
+    for table in ("orders", "copied"):
+        ask(orders, f"alter table {table} add seen timestamptz default '2020-01-01Z'")
+    api.run_jobs(copy("seen"))
+    stored_by_first_release(stack, api, orders, copy("seen"), "9999-12-31T00:00:00+00:00")
+    run = api.run()
+    assert (rows(run), marks(api)) == (3, {None: "2020-01-01T00:00:00+00:00"})
+    assert "was in the future" in api.logs(run, "copy")
+
+
+@pytest.mark.anyio
+async def test_a_source_that_is_no_longer_read_loses_its_watermark_in_time(stack, api, orders):
+    source = {"table": "orders", "where": "region = '${region}'"}
+    api.apply(workflow(copy(source=source), params={"region": "eu"}))
+    for region in ("us", "eu"):
+        api.run(params={"region": region})
+    ids = [each["id"] for each in ok(api.get("workflows/w/watermarks"))["items"]]
+    stack.sql(
+        "update watermarks set updated_at = updated_at - '1y'::interval where id = any(%s)", ids
+    )
+    [rule] = [
+        rule for table, rule, _ in rules_for(Mock(event_id_retention=None)) if table == "watermarks"
+    ]
+    async with asyncpg.create_pool(stack.database_url, min_size=1) as pool:
+        assert [count async for count in rule(Mock(connection=pool.acquire), timedelta(days=90))]
+    [kept] = ok(api.get("workflows/w/watermarks"))["items"]
+    assert "region = 'eu'" in kept["reads"]
+
+
 def test_a_draft_and_a_backfill_leave_it_alone(api, orders):
     api.run_jobs(copy())
     ask(orders, "insert into orders values (4, 40, 'eu')")
@@ -97,7 +202,7 @@ def slow_run(api, orders):
     ask(orders, "insert into orders values (4, 40, 'eu')")
     blocked = "select 1 from pg_locks where not granted and %s = any(pg_blocking_pids(pid))"
     with psycopg.connect(orders) as holder:
-        holder.execute("lock table copied")
+        holder.execute("lock table copied in share mode")
         run = api.start()
         eventually(lambda: ask(orders, blocked, holder.info.backend_pid))
         yield

@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.integration.sync import test_increments as increments
 from tests.integration.sync import test_modes as modes
 from tests.integration.sync import test_parts as parts
 from tests.integration.sync import test_values as values
-from tests.support.api import ok
+from tests.support.api import ok, workflow
 from tests.support.warm_spark import POOL, warm_executor
 from tests.support.workbooks import xlsx
 
@@ -205,29 +206,59 @@ def test_a_hive_source_is_tested_sampled_and_read_incrementally(api, sync, datab
     db = database("postgres")
     hive(
         "create table s (id int, seen timestamp, tags array<int>) using parquet",
-        "insert into s values (1, timestamp'2027-01-01 10:00:00Z', array(1)), "
-        "(2, timestamp'2027-01-01 11:00:00Z', null)",
+        "insert into s values (1, timestamp'2020-01-01 10:00:00Z', array(1)), "
+        "(2, timestamp'2020-01-01 11:00:00Z', null)",
     )
     tested = ok(api.post("connections/hive/test", params={"pool": POOL}))
     assert tested["server"].startswith("a Hive metastore with ")
     body = {"source": hive.at("s", where="id = 1")}
     sample = ok(api.post("sample", json=body, params={"pool": POOL}))
-    assert sample["rows"] == [[1, "2027-01-01T10:00:00+00:00", [1]]]
+    assert sample["rows"] == [[1, "2020-01-01T10:00:00+00:00", [1]]]
     keys = {"mode": "upsert", "keys": "id", "incremental": {"column": "seen"}, "cluster": None}
     assert sync(hive.at("s"), db.at("t", create=True), **keys) == 2
-    hive("insert into s values (3, timestamp'2027-01-01 11:00:00Z', array())")
+    hive("insert into s values (3, timestamp'2020-01-01 11:00:00Z', array())")
     assert sync(hive.at("s"), db.at("t"), **keys) == 2
     keys["incremental"]["lookback"] = "1h"
     assert sync(hive.at("s"), db.at("t"), **keys) == 3
-    eleven = datetime(2027, 1, 1, 11, tzinfo=UTC)
+    eleven = datetime(2020, 1, 1, 11, tzinfo=UTC)
     assert db("select * from t where id > 1 order by id") == [(2, eleven, None), (3, eleven, [])]
+
+
+def test_a_hive_source_loses_no_row_to_late_ids_text_ids_or_the_future(api, sync, database, hive):
+    db = database("postgres")
+    hive(
+        "create table s (id int, code string, seen date) using parquet",
+        "insert into s values (1, '1', date'2020-01-01'), (9, '9', date'9999-12-31')",
+    )
+    jobs = [
+        increments.copy(hive.at("s"), db.at(by, create=True), by, name=by, pool=POOL)
+        for by in ("id", "code", "seen")
+    ]
+    api.apply(workflow(*jobs, max_active_jobs=1))
+    assert api.run()["state"] == "succeeded"
+    hive("insert into s values (5, '10', date'2020-01-05')")
+    run = api.run()
+    for table in db.tables():
+        assert db(f"select id from {table} order by id") == [(1,), (5,), (9,)], table
+    assert "Reading the rows with code from 9 on" in api.logs(run, "code")
+
+
+def test_a_late_commit_arrives_and_an_emptied_target_is_filled(sync, database):
+    increments.test_an_emptied_or_dropped_target_is_loaded_afresh(sync, database, "duckdb")
+    increments.test_a_row_that_commits_late_arrives(sync, database, "postgres", "id")
+
+
+def test_the_later_of_two_runs_reads_only_when_it_has_its_turn(api, database, path):
+    increments.test_the_later_of_two_runs_reads_only_when_it_has_its_turn(
+        api, database, path, "sqlite", "postgres"
+    )
 
 
 def test_the_files_of_a_killed_load_never_join_a_hive_table(sync, rows, hive):
     sync(rows("(1, 'a')"), hive.at("t", create=True))
     [[uri]] = hive("select input_file_name() from t")
     file = Path(urlsplit(uri).path)
-    left = file.parent / "_temporary/0/task_202701010000_0001_m_000000"
+    left = file.parent / "_temporary/0/task_202001010000_0001_m_000000"
     left.mkdir(parents=True)
     (left / "left.parquet").write_bytes(file.read_bytes())
     sync(rows("(2, 'b')"), hive.at("t"))

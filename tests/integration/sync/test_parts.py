@@ -75,11 +75,11 @@ def test_rows_that_arrive_with_the_watermarks_value_are_loaded_once(sync, databa
     source, target = database(kind), database("postgres")
 
     def add(*rows):
-        values = ", ".join(f"({n}, '2027-01-01 {time}')" for n, time in rows)
+        values = ", ".join(f"({n}, '2020-01-01 {time}')" for n, time in rows)
         source(f"insert into t values {values}")
 
     def run(**keys):
-        incremental = {"column": "seen", "initial": "2027-01-01 09:00:00", **keys}
+        incremental = {"column": "seen", "initial": "2020-01-01 09:00:00", **keys}
         into = target.at("t", create=True)
         return sync(source.at("t"), into, mode="upsert", keys="id", incremental=incremental)
 
@@ -98,13 +98,13 @@ def test_sqlites_times_are_compared_as_times_however_they_are_written(sync, data
     source, target = database("sqlite"), database("postgres")
     source(
         f"create table t (id integer, seen {declared})",
-        "insert into t values (0, '2027-01-03T23:00:00'), (1, '2027-01-04 10:00:00'), "
-        "(2, '2027-01-03 23:00:00-05:00'), (3, '2027-01-04T11:00:00Z')",
+        "insert into t values (0, '2020-01-03T23:00:00'), (1, '2020-01-04 10:00:00'), "
+        "(2, '2020-01-03 23:00:00-05:00'), (3, '2020-01-04T11:00:00Z')",
     )
-    incremental = {"column": "seen", "initial": "2027-01-04T00:00:00"}
+    incremental = {"column": "seen", "initial": "2020-01-04T00:00:00"}
     keys = {"mode": "upsert", "keys": "id", "incremental": incremental}
     assert sync(source.at("t"), target.at("t", create=True), **keys) == 3
-    source("insert into t values (4, '2027-01-04 12:00:00')")
+    source("insert into t values (4, '2020-01-04 12:00:00')")
     assert sync(source.at("t"), target.at("t"), **keys) == 2
     assert target("select id from t order by id") == [(1,), (2,), (3,), (4,)]
 

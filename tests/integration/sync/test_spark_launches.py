@@ -118,11 +118,31 @@ def test_in_cluster_mode_a_load_that_does_not_succeed_leaves_nothing(api, databa
     assert (db("select * from t"), db.tables()) == ([(1,)], ["t"])
 
 
-def stage_a_row(yarn, db):
+@pytest.mark.parametrize("kind", ["postgres", "mariadb"])
+def test_in_cluster_mode_a_load_that_was_overtaken_commits_nothing(api, database, kind):
+    db = database(kind)
+    db("create table s (id int)", "create table t (id int)")
+    job = sync_job(db.at("s"), db.at("t"), mode="overwrite", poll_interval=1)
+    with Yarn() as first, Yarn() as second:
+        runs = []
+        for row, yarn in enumerate((first, second)):
+            own = workflow(job | {"cluster": f"c{row}"}, name=f"w{row}")
+            api.apply(yarn.cluster() | {"name": f"c{row}"}, own)
+            runs.append(api.start(f"w{row}"))
+            eventually(lambda yarn=yarn: yarn.app, PATIENCE)
+            stage_a_row(yarn, db, row)
+        second.app |= {"state": "FINISHED", "finalStatus": "SUCCEEDED"}
+        assert api.finish(runs[1])["state"] == "succeeded"
+        first.app |= {"state": "FINISHED", "finalStatus": "SUCCEEDED"}
+        assert "another run loaded the same rows" in str(api.finish(runs[0]))
+    assert (db("select * from t"), db.tables()) == ([(1,)], ["s", "t"])
+
+
+def stage_a_row(yarn, db, row=2):
     """As the driver would, whose start is saved."""
     yarn.as_driver("PUT", "claim")
     parcel = zipfile.ZipFile(io.BytesIO(yarn.as_driver("GET", "parcel/0")))
-    db(*json.loads(parcel.read(PRIVATE))["payload"]["target"]["relay"]["creation"])
+    insertion = json.loads(parcel.read(PRIVATE))["payload"]["target"]["relay"]["insertion"]
     facts = json.dumps({"columns": [["id", {"kind": "INTEGER"}]], "rows": 1, "watermark": None})
-    db(f"insert into {db.tables()[0]} values (0, '{facts}\n2\n')")
+    db(insertion.replace("?, ?", f"0, '{facts}\n{row}\n'"))
     yarn.print_last(f"@sent {facts}")

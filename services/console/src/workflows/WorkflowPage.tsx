@@ -10,6 +10,7 @@ import { Tabs } from "../ui/Tabs";
 import { Summary } from "./Summary";
 import { Ticks } from "./Ticks";
 import { Versions } from "./Versions";
+import { Watermarks } from "./Watermarks";
 import { WorkflowActions } from "./WorkflowActions";
 import { useWorkflow } from "./workflow";
 import "./workflows.css";
@@ -20,6 +21,7 @@ const TABS = {
   ticks: "Ticks",
   versions: "Versions",
   backfills: "Backfills",
+  watermarks: "Watermarks",
   alerts: "Alerts",
 };
 
@@ -48,6 +50,7 @@ export default function WorkflowPage() {
       {tab === "ticks" && <Ticks name={name} />}
       {tab === "versions" && <Versions plural="workflows" name={name} />}
       {tab === "backfills" && <BackfillTable workflow={name} />}
+      {tab === "watermarks" && <Watermarks name={name} />}
       {tab === "alerts" && <AlertTable workflow={name} />}
     </Page>
   );

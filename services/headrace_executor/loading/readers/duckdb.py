@@ -22,6 +22,7 @@ ESCAPED = (
 
 class DuckdbReader(Reader):
     length = "strlen({}::VARCHAR)"
+    text_checksum = number_checksum = "hash({})"
 
     async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
         return await types.columns_of(self.session, f"SELECT * FROM {rows}")

@@ -36,6 +36,8 @@ WAITS = ("lock_wait_timeout", "innodb_lock_wait_timeout")
 
 class MysqlReader(Reader):
     streams_beside_writer = True
+    clocks = "SELECT UTC_TIMESTAMP(6), NOW(6)"
+    text_checksum, number_checksum = "crc32({})", "{}"
 
     async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
         if table:

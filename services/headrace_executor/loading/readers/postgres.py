@@ -1,19 +1,21 @@
 """Reads Postgres, by COPY."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Self
 
 from headrace_executor.connectors.databases.postgres import PostgresSession
 from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.lines import BINARY_END, BINARY_START
+from headrace_executor.loading.readers.postgres_transactions import ONLY_READS, still_open
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import Deliver, Plan
 from headrace_executor.loading.types import postgres as types
 
-BEGIN = """
-    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {}
+BEGIN = f"""
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {{}}
     SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
-    SET LOCAL bytea_output = hex; SET LOCAL idle_in_transaction_session_timeout = 0
+    SET LOCAL bytea_output = hex; SET LOCAL idle_in_transaction_session_timeout = 0;
+    SELECT {ONLY_READS}
 """
 
 
@@ -21,6 +23,8 @@ class PostgresReader(Reader):
     session: PostgresSession
     streams_beside_writer = True
     sends_binary = True
+    clocks = "SELECT now() AT TIME ZONE 'UTC', localtimestamp"
+    text_checksum, number_checksum = "hashtext({}::text)", "{}"
 
     async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
         """A query's columns come without their limits, which the driver does not tell."""
@@ -69,6 +73,14 @@ class PostgresReader(Reader):
                 format="binary" if plan.binary else "text",
             )
         await deliver(held.removesuffix(BINARY_END))
+
+    async def one_row(self, question: str) -> Sequence[str | None]:
+        with self.session.translating():
+            [row] = await self.session.link.fetch(question)
+        return [None if value is None else str(value) for value in row]
+
+    async def open_transactions(self, rows: str, known: Collection[str]) -> dict[str, str]:
+        return await still_open(self.session, rows, known)
 
     def text_of(self, column: Column) -> str:
         """SQL for the value as COPY prints it, which a cast to text does not always give."""

@@ -1,7 +1,7 @@
 """Reads any database, through its driver's rows."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Self, TypeVar
 
 from headrace_executor.connectors.databases.columns import Row
@@ -20,6 +20,7 @@ MOST_ROWS, MOST_BYTES = 2000, 8 * 1024 * 1024
 """Of one fetch, where the widest row is known."""
 LONG = (Kind.TEXT, Kind.BYTES, Kind.JSON, Kind.ARRAY, Kind.OTHER)
 CELL_END, NO_VALUE = (m.decode(errors="surrogateescape") for m in (lines.CELL_END, lines.NO_VALUE))
+LENGTHS = {"mysql": "char_length({})", "sqlserver": "len({})", "clickhouse": "lengthUTF8({})"}
 MOMENTS = {Kind.DATE: "DATE", Kind.TIMESTAMP: "TIMESTAMP", Kind.INSTANT: "TIMESTAMP"}
 
 
@@ -31,6 +32,9 @@ class Reader:
     sends_binary = False
     length = ""
     """SQL for the size of a value, where one more pass over the rows costs little."""
+    clocks = ""
+    """A query for the server's time in UTC and in its own zone. Else the executor's is taken."""
+    text_checksum, number_checksum = "", "CAST({} AS DECIMAL(38, 0))"
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -45,7 +49,7 @@ class Reader:
 
     async def begin(self, others: Sequence[Self], rows: str) -> Sequence[Self]:
         """Take a snapshot. Gives the readers that see it."""
-        if self.session.transactional:
+        if self.session.transactional and not self.session.in_transaction:
             await self.session.begin()
         return [self]
 
@@ -67,9 +71,27 @@ class Reader:
     def at_least(self, column: Column, value: str) -> str:
         return f"{self.name_of(column)} >= {self.literal(column.type, value)}"
 
-    def since(self, column: Column, mark: str) -> str:
-        """For a watermark, where a row too many does no harm."""
-        return self.at_least(column, mark)
+    def as_time_since(self, column: Column, moment: str) -> str | None:
+        """Where the database can compare times that are kept as text as times."""
+        return None
+
+    def characters_in(self, text: str) -> str:
+        return LENGTHS.get(self.session.dialect.name, "length({})").format(text)
+
+    def checksum_of(self, column: Column) -> str:
+        """SQL for a number that stands for the value, and whose sum is exact."""
+        name = self.name_of(column)
+        if column.type.kind is Kind.TEXT:
+            return self.text_checksum.format(name) or self.characters_in(name)
+        return "1" if column.type.kind is Kind.FLOAT else self.number_checksum.format(name)
+
+    async def one_row(self, question: str) -> Sequence[str | None]:
+        [row] = await self.session.rows_of(question)
+        return [None if value is None else str(value) for value in row]
+
+    async def open_transactions(self, rows: str, known: Collection[str]) -> dict[str, str]:
+        """None, where the database does not tell."""
+        return {}
 
     def less_than(self, column: Column, value: str) -> str:
         return f"{self.name_of(column)} < {self.literal(column.type, value)}"

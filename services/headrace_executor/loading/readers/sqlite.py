@@ -6,7 +6,6 @@ from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import Pair
 from headrace_executor.loading.types import sqlite as types
-from headrace_executor.loading.values.moments import MOMENT
 
 VIEW = "headrace_source"
 AS_BYTES = r"CASE WHEN {0} IS NOT NULL THEN '\x' || lower(hex({0})) END"
@@ -15,6 +14,9 @@ AS_TEXT = "CASE typeof({0}) WHEN 'blob' THEN CAST({0} AS TEXT) ELSE {0} END"
 
 class SqliteReader(Reader):
     length = "length(CAST({} AS BLOB))"
+    # It has no hash, and its sums overflow.
+    text_checksum = "length({0}) * unicode({0}) * unicode(substr({0}, -1))"
+    number_checksum = "CAST({} AS INTEGER) % 1000003"
 
     async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
         await self.session.execute(f"CREATE TEMPORARY VIEW {VIEW} AS SELECT * FROM {rows}")
@@ -27,16 +29,13 @@ class SqliteReader(Reader):
         # What looks like a number in a column of floats has been made a float.
         return [Column(n, replace(t, loose=t.kind is not Kind.FLOAT)) for n, t in kinds.items()]
 
-    def since(self, column: Column, mark: str) -> str:
-        """Times are text here, which sorts otherwise if their separators or zones differ."""
-        as_text = self.at_least(column, mark)
-        if not MOMENT.fullmatch(mark):
-            return as_text
-        name, time = self.name_of(column), self.session.dialect.quote_text(mark)
+    def as_time_since(self, column: Column, moment: str) -> str | None:
+        """As text they sort otherwise, if their separators or zones differ."""
+        name, time = self.name_of(column), self.session.dialect.quote_text(moment)
         # The first half can use an index. No two zones are further apart than that.
         return (
             f"({name} >= coalesce(date({time}, '-2 days'), {time}) "
-            f"AND coalesce(julianday({name}) >= julianday({time}), {as_text}))"
+            f"AND coalesce(julianday({name}) >= julianday({time}), {name} >= {time}))"
         )
 
     async def _found(self, columns: list[Column]) -> dict[str, Type]:

@@ -41,10 +41,10 @@ class Arrival:
         self.columns = [Column(name, type_of(shape)) for name, shape in head["columns"]]
         self._rows, self.watermark = head["rows"], head["watermark"]
 
-    def mapped(self, job: LoadJob) -> LoadJob:
-        """The job for these columns, which already have their names in the target."""
-        mappings = [ColumnMapping.model_validate({"from": c.name}) for c in self.columns]
-        return job.model_copy(update={"columns": mappings if job.columns else []})
+    def mappings(self, job: LoadJob) -> list[ColumnMapping]:
+        """In place of the job's: these columns already have their names in the target."""
+        names = [column.name for column in self.columns] if job.columns else []
+        return [ColumnMapping.model_validate({"from": name}) for name in names]
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:
         wanted, sent = [pair.index for pair in plan.pairs], 0

@@ -1,20 +1,25 @@
-"""What is found out about the target before Spark starts, and what the driver is told of it."""
+"""What is found out and made at the target before Spark starts, and what the driver is told."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import NO_ROWS, NO_UPSERT, LoadJob, is_hive
-from headrace.sqltext.dialects import SPARK
+from headrace.definitions.jobs.load import NO_ROWS, NO_UPSERT, LoadJob, Target, is_hive
+from headrace.definitions.jobs.sync import Source, SyncJob
+from headrace.definitions.templated import templates_of
+from headrace.sqltext.dialects import SPARK, dialect_of
+from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.opening import open_session
+from headrace_executor.connectors.databases.session import Session
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
 from headrace_executor.loading.columns import Column
 from headrace_executor.loading.load import columns_of, writer_for
-from headrace_executor.loading.naming import parts_in
+from headrace_executor.loading.naming import parts_for, parts_in
 from headrace_executor.loading.phrases import phrase_of, rendered
 from headrace_executor.loading.spark import jdbc
-from headrace_executor.loading.spark.relay import Relay
+from headrace_executor.loading.spark.relay import Relay, relay_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +41,7 @@ async def destination_of(context: Context, job: LoadJob, *, may_relay: bool) -> 
         columns = await columns_of(writer, job, table)
         remote = {}
         if may_relay and jdbc.is_reachable(session):
-            remote["relay"] = await Relay(session, writer.parts, context.work.name).for_driver()
+            remote["relay"] = await new_relay(context, job, session, writer.parts).for_driver()
         return Destination(table, session.dialect.name, columns, remote)
 
 
@@ -53,3 +58,35 @@ def in_hive(context: Context, job: LoadJob, table: str) -> dict[str, Any]:
         "if_empty": None if job.allow_empty else f"cannot load {table}: {NO_ROWS}",
         "condition": phrase_of(context, "target.replace_where", target.replace_where, SPARK),
     }
+
+
+def new_relay(context: Context, job: LoadJob, session: Session, target: list[str]) -> Relay:
+    return Relay(session, target, relay_name(context.work.name, rows_of(context, job)))
+
+
+def rows_of(context: Context, job: LoadJob) -> str:
+    """The same for two loads that replace the same rows."""
+    if not (isinstance(job, SyncJob) and job.takes_turns):
+        return ""
+    if source := context.work.watermark_source:  # whose key a date in `where` does not change
+        return str(json.loads(source)["key"]) if source.startswith("{") else source
+    ends: dict[str, Source | Target] = {"source": job.source, "target": job.target}
+    return repr(
+        [
+            rendered(context, f"{key}.{path[0]}", text, language, dialect)
+            for key, end in ends.items()
+            for dialect in [dialect_of(context.connection(end.connection).url) or SPARK]
+            for path, text, language in templates_of(end)
+        ]
+    )
+
+
+async def create_relay(context: Context, job: LoadJob) -> None:
+    table = rendered(context, "target.table", job.target.table, Language.TABLE)
+    async with open_session(context, job.target.connection) as session:
+        try:
+            await new_relay(context, job, session, await parts_for(session, table)).create()
+        except DatabaseError as error:
+            raise JobError(
+                f"cannot make a table beside {table} for Spark's rows: {error}"
+            ) from None

@@ -1,5 +1,6 @@
 """The last step of a load in cluster mode, which any executor may be asked for, and twice."""
 
+
 from pydantic import JsonValue
 
 from headrace.definitions.fields import Language
@@ -8,24 +9,31 @@ from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.opening import open_session
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
-from headrace_executor.loading.load import load, writer_for
+from headrace_executor.loading.load import open_load, writer_for
 from headrace_executor.loading.naming import parts_for
 from headrace_executor.loading.phrases import rendered
 from headrace_executor.loading.spark.arrival import Arrival
-from headrace_executor.loading.spark.relay import Relay, TakenError
+from headrace_executor.loading.spark.relay import TakenError, relay_of
 
 
-async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> None:
+async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> JsonValue:
+    """Gives the watermark, with what the load has noted."""
     table = rendered(context, "target.table", job.target.table, Language.TABLE)
     async with open_session(context, job.target.connection) as session:
         try:
             writer = await writer_for(session, table)
-            relay = Relay(session, writer.parts, context.work.name)
+            relay = await relay_of(session, writer.parts, context.work.name)
             try:
+                if relay is None:
+                    raise TakenError
                 arrival = Arrival(relay.chunks())
                 await arrival.open()
                 arrival.watermark = watermark
-                await load(context, arrival.mapped(job), arrival, first=relay.take)
+                async with open_load(context, job) as load:
+                    result = await load.run(
+                        arrival, columns=arrival.mappings(job), first=relay.take
+                    )
+                watermark = result.watermark
             except TakenError:
                 # MySQL commits before it creates a table.
                 if not await writer.columns():
@@ -33,6 +41,7 @@ async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> 
                 context.run_log.say("The rows have been loaded already")
         except DatabaseError as error:
             raise JobError(f"cannot read the rows that Spark has staged: {error}") from None
+    return watermark
 
 
 async def clear_away(context: Context, job: LoadJob) -> None:
@@ -42,6 +51,7 @@ async def clear_away(context: Context, job: LoadJob) -> None:
         async with open_session(context, job.target.connection) as session:
             parts = await parts_for(session, table)
             for attempt in (context.work.name, *context.work.supersedes):
-                await Relay(session, parts, attempt).remove()
+                if relay := await relay_of(session, parts, attempt):
+                    await relay.remove()
     except (JobError, DatabaseError) as error:
         context.run_log.say(f"A table headrace_rows_… may be left beside {table}: {error}")

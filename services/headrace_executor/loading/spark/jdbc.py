@@ -12,6 +12,7 @@ from headrace_executor.connectors.databases.session import Session
 from headrace_executor.connectors.spark.installation import JDBC_DRIVERS
 from headrace_executor.loading.readers import mysql as mysql_reader
 from headrace_executor.loading.readers import postgres as postgres_reader
+from headrace_executor.loading.readers.postgres_transactions import ONLY_READS
 from headrace_executor.loading.selection import Selection, reading
 from headrace_executor.loading.source import Pair
 
@@ -19,7 +20,8 @@ POSTGRES_SETTINGS = {"search_path": "currentSchema", "options": "options"}
 # The JDBC driver would put Java's zone in place of the server's.
 POSTGRES_START = "SET TRANSACTION SNAPSHOT '{{snapshot}}'; SET LOCAL TimeZone = {}; {};"
 SNAPSHOT = (
-    "SELECT pg_export_snapshot(), set_config('idle_in_transaction_session_timeout', '0', true)"
+    "SELECT pg_export_snapshot(), set_config('idle_in_transaction_session_timeout', '0', true), "
+    + ONLY_READS
 )
 WATCHED = (
     "SELECT 1 FROM pg_settings WHERE name = 'client_connection_check_interval' AND setting <> '0'"

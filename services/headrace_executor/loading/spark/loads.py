@@ -1,5 +1,6 @@
 """One load on Spark: where its driver runs, and how its rows reach the target."""
 
+import asyncio
 import contextlib
 from dataclasses import replace
 from pathlib import Path
@@ -21,10 +22,10 @@ from headrace_executor.connectors.spark.launching import (
 )
 from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
-from headrace_executor.loading.load import load
+from headrace_executor.loading.ends import Ends, open_ends
 from headrace_executor.loading.spark import jdbc
 from headrace_executor.loading.spark.arrival import Arrival
-from headrace_executor.loading.spark.destinations import destination_of
+from headrace_executor.loading.spark.destinations import create_relay, destination_of
 from headrace_executor.loading.spark.finishing import clear_away, load_relayed
 from headrace_executor.loading.spark.layout import Layout
 from headrace_executor.loading.spark.origins import Locate, Origin
@@ -51,23 +52,34 @@ class SparkLoad:
         if "relay" in destination.remote and context.work.supersedes:
             await clear_away(context, job)
         layout = Layout(context, job, destination)
-        async with context.machine.processes.workplaces.holding("rows", None) as folder:
-            origin = await locate(layout, folder)
+        target = destination.remote
+        async with (
+            context.machine.processes.workplaces.holding("rows", None) as folder,
+            open_ends(context, job, into_hive="hive" in target) as ends,
+        ):
+            origin = await locate(layout, folder, ends)
+            await ends.close_source()
             load = {"columns": layout.columns, "first_input": layout.first_input}
-            load["source"], target = origin.source, destination.remote
-            if is_remote and target and "file" not in origin.source:
-                state = {"watermark": origin.watermark, "relayed": "relay" in target}
-                return await self._watch(state, self._preparer(load | {"target": target}))
-            if is_remote:
-                context.submit_log.say(
-                    "Only the executor reaches one end, so the driver runs here."
-                )
-            try:
-                return await self._run_here(load, origin, target, folder / "pipe")
-            except BaseException:
-                if "jdbc" in origin.source:
-                    await uninterrupted(self._end_reads())
-                raise
+            load["source"] = origin.source
+            if not (is_remote and target and "file" not in origin.source):
+                if is_remote:
+                    context.submit_log.say(
+                        "Only the executor reaches one end, so the driver runs here."
+                    )
+                try:
+                    return await self._run_here(load, origin, target, folder / "pipe", ends)
+                except BaseException:
+                    if "jdbc" in origin.source:
+                        await uninterrupted(self._end_reads())
+                    raise
+        state = {"watermark": origin.watermark, "relayed": "relay" in target}
+        try:
+            if "relay" in target:
+                await create_relay(context, job)
+            return await self._watch(state, self._preparer(load | {"target": target}))
+        except asyncio.CancelledError:
+            await uninterrupted(self._abandon(state))
+            raise
 
     async def follow(self) -> Result:
         context, job = self._context, self._job
@@ -84,13 +96,13 @@ class SparkLoad:
             raise JobError(str(state["error"]))
         try:
             async with context.while_wanted():
-                await load_relayed(context, job, state["watermark"])
+                watermark = await load_relayed(context, job, state["watermark"])
         except TimeoutError:
             return Result(handle=state)
         except JobError as error:
             return Result(handle={"error": context.masker.text(str(error))})
         await clear_away(context, job)
-        return self._loaded(state["rows"], state["watermark"])
+        return self._loaded(state["rows"], watermark)
 
     def _preparer(self, payload: dict[str, Any]) -> Prepare:
         async def prepare(folder: Path) -> Application:
@@ -99,7 +111,12 @@ class SparkLoad:
         return prepare
 
     async def _run_here(
-        self, payload: dict[str, Any], origin: Origin, target: dict[str, Any], pipe: Path
+        self,
+        payload: dict[str, Any],
+        origin: Origin,
+        target: dict[str, Any],
+        pipe: Path,
+        ends: Ends,
     ) -> Result:
         context = self._context
 
@@ -115,7 +132,7 @@ class SparkLoad:
             arrival = Arrival(chunks, origin.place)
             await arrival.open()
             arrival.watermark = first_of(origin.watermark, arrival.watermark)
-            return await load(context, arrival.mapped(self._job), arrival)
+            return await (await ends.target()).run(arrival, columns=arrival.mappings(self._job))
 
     async def _watch(self, state: dict[str, Any], prepare: Prepare) -> Result:
         context = self._context

@@ -18,7 +18,7 @@ from headrace_executor.tables import TableWriter
 async def probe(context: Context, job: SyncJob) -> Result:
     """A source with neither `table` nor `sql` asks for the test."""
     is_test = job.source.table is None and job.source.sql is None
-    source = {} if is_test else from_hive(context, job).source
+    source = {} if is_test else from_hive(context, job, None).source
     payload = {"source": source, "target": {"sample": context.work.probe_rows + 1}}
 
     async def prepare(folder: Path) -> Application:

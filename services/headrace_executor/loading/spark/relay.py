@@ -2,6 +2,9 @@
 
 It holds the driver's stream in pieces. The load deletes the first piece in its own transaction, so
 however often that is tried, it commits once.
+
+No session holds the target's turn while such a driver reads. So the table is made before it starts,
+and a load that commits leaves a note in those of its rivals, whose rows may be older than its own.
 """
 
 import itertools
@@ -10,16 +13,24 @@ from hashlib import blake2b
 from typing import Any
 
 from headrace_executor.connectors.databases.session import Session
+from headrace_executor.errors import JobError
 from headrace_executor.loading.naming import sql_name
 from headrace_executor.loading.spark import jdbc
 
+START = "headrace_rows_"
 COLUMNS = {
     "postgres": "(piece bigint PRIMARY KEY, data bytea NOT NULL)",
     "mysql": "(piece bigint PRIMARY KEY, data longblob NOT NULL) ENGINE=InnoDB",
 }
-EXISTS = {
-    "postgres": "SELECT 1 WHERE to_regclass({whole}) IS NOT NULL",
-    "mysql": "SELECT 1 FROM information_schema.tables WHERE table_name = {name}",
+USUAL_SCHEMA = {"postgres": "current_schema()", "mysql": "database()"}
+NAMED = """
+    SELECT table_name FROM information_schema.tables WHERE table_schema = {} AND table_name LIKE {}
+"""
+OVERTAKEN = -1
+"""The piece that is the note."""
+NOTING = {
+    "postgres": f"INSERT INTO {{}} VALUES ({OVERTAKEN}, '') ON CONFLICT DO NOTHING",
+    "mysql": f"INSERT IGNORE INTO {{}} VALUES ({OVERTAKEN}, '')",
 }
 
 
@@ -28,28 +39,21 @@ class TakenError(Exception):
 
 
 class Relay:
-    def __init__(self, session: Session, target: list[str], attempt: str) -> None:
-        self._session = session
-        self._name = f"headrace_rows_{blake2b(attempt.encode(), digest_size=10).hexdigest()}"
-        self.table = sql_name(session, [*target[:-1], self._name])
-        self._removal = f"DROP TABLE IF EXISTS {self.table}"
+    """Its name is of its attempt and then, if it can have rivals, of the rows that it loads."""
+
+    def __init__(self, session: Session, target: list[str], name: str) -> None:
+        self._session, self._target, self._name = session, target, name
+        self.table = sql_name(session, [*target[:-1], name])
+
+    async def create(self) -> None:
+        columns = COLUMNS[self._session.dialect.name]
+        await self._session.execute(f"CREATE TABLE IF NOT EXISTS {self.table} {columns}")
 
     async def for_driver(self) -> dict[str, Any]:
-        creation = f"CREATE TABLE {self.table} {COLUMNS[self._session.dialect.name]}"
-        return await jdbc.access_to(self._session) | {
-            "creation": [self._removal, creation],
-            "insertion": f"INSERT INTO {self.table} VALUES (?, ?)",
-        }
-
-    async def _exists(self) -> bool:
-        dialect = self._session.dialect
-        whole, name = map(dialect.quote_text, (self.table, self._name))
-        question = EXISTS[dialect.name].format(whole=whole, name=name)
-        return bool(await self._session.rows_of(question))
+        insertion = f"INSERT INTO {self.table} VALUES (?, ?)"
+        return await jdbc.access_to(self._session) | {"insertion": insertion}
 
     async def chunks(self) -> AsyncIterator[bytes]:
-        if not await self._exists():
-            raise TakenError
         for piece in itertools.count():
             found = await self._session.rows_of(
                 f"SELECT data FROM {self.table} WHERE piece = {piece}"
@@ -61,8 +65,36 @@ class Relay:
             yield bytes.fromhex(str(found[0][0]).removeprefix("\\x"))
 
     async def take(self, loading: Session) -> None:
+        """In the load's transaction, once it has its turn."""
         if not (await loading.execute(f"DELETE FROM {self.table} WHERE piece = 0")).rows:
             raise TakenError
+        if not (rows := self._name.removeprefix(START).partition("_")[2]):
+            return
+        if (await loading.execute(f"DELETE FROM {self.table} WHERE piece = {OVERTAKEN}")).rows:
+            raise JobError(
+                "another run loaded the same rows while Spark read them for this one, whose rows "
+                "may be the older. Run it again, or give the workflow `max_active_runs: 1`"
+            )
+        for rival in await relays_like(loading, self._target, f"{START}%_{rows}"):
+            if rival.table != self.table:
+                await loading.execute(NOTING[loading.dialect.name].format(rival.table))
 
     async def remove(self) -> None:
-        await self._session.execute(self._removal)
+        await self._session.execute(f"DROP TABLE IF EXISTS {self.table}")
+
+
+def relay_name(attempt: str, rows: str = "") -> str:
+    """`rows` stands for what is loaded, where the order of two loads of it matters."""
+    ending = f"_{blake2b(rows.encode(), digest_size=8).hexdigest()}" if rows else ""
+    return f"{START}{blake2b(attempt.encode(), digest_size=10).hexdigest()}{ending}"
+
+
+async def relay_of(session: Session, target: list[str], attempt: str) -> Relay | None:
+    return next(iter(await relays_like(session, target, f"{relay_name(attempt)}%")), None)
+
+
+async def relays_like(session: Session, target: list[str], pattern: str) -> list[Relay]:
+    text = session.dialect.quote_text
+    schema = text(target[-2]) if len(target) > 1 else USUAL_SCHEMA[session.dialect.name]
+    found = await session.rows_of(NAMED.format(schema, text(pattern)))
+    return [Relay(session, target, str(name)) for (name,) in found]

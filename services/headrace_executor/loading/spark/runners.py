@@ -1,12 +1,12 @@
 """How each job that loads a table runs on Spark."""
 
 from contextlib import AbstractAsyncContextManager
-from functools import partial
 from pathlib import Path
 
 from headrace.definitions.jobs.load import LoadJob, is_hive
 from headrace.definitions.jobs.sync import SyncJob
 from headrace_executor.context import Context, Result
+from headrace_executor.loading.ends import Ends
 from headrace_executor.loading.source import Source
 from headrace_executor.loading.spark import origins
 from headrace_executor.loading.spark.layout import Layout
@@ -15,10 +15,10 @@ from headrace_executor.loading.spark.probes import probe
 
 
 async def sync(context: Context, job: SyncJob) -> Result:
-    async def locate(layout: Layout, folder: Path) -> origins.Origin:
+    async def locate(layout: Layout, folder: Path, ends: Ends) -> origins.Origin:
         if is_hive(context.connection(job.source.connection).url):
-            return origins.from_hive(context, job)
-        return await origins.from_database(context, job, layout, folder)
+            return origins.from_hive(context, job, await ends.take_turn(job))
+        return await origins.from_database(context, job, layout, folder, ends)
 
     if context.work.probe:
         return await probe(context, job)
@@ -30,4 +30,8 @@ async def excel(
     context: Context, job: LoadJob, opening: AbstractAsyncContextManager[Source]
 ) -> Result:
     async with opening as source:
-        return await SparkLoad(context, job).start(partial(origins.from_executor, source))
+
+        async def locate(layout: Layout, folder: Path, ends: Ends) -> origins.Origin:
+            return await origins.from_executor(source, layout, folder)
+
+        return await SparkLoad(context, job).start(locate)

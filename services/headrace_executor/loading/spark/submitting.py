@@ -10,6 +10,7 @@ from headrace_executor.connectors.spark.application import Application, Ending
 from headrace_executor.connectors.sparksql.functions import CODE, fetch_functions
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
+from headrace_executor.loading import increments
 from headrace_executor.loading.load import shown
 
 DRIVER = f"{__package__}.driver"
@@ -35,7 +36,7 @@ async def application_for(
     functions = await fetch_functions(context, job.functions, folder)
     return Application(
         f"{DRIVER}.main",
-        code=[DRIVER, CODE],
+        code=[DRIVER, increments.__name__, CODE],
         payload=payload | {"functions": functions.described},
         jars=functions.jars,
         size=job.size,

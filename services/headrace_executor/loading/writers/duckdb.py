@@ -25,6 +25,8 @@ NEVER_ESCAPED = (Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.DATE
 
 
 class DuckdbWriter(Writer):
+    hexadecimal = "unhex('{}')"
+
     async def take_turn(self) -> None:
         """It has had it since it opened the file, which only one process can."""
 

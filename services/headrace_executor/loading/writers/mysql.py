@@ -45,7 +45,9 @@ class MysqlWriter(Writer):
 
     async def take_turn(self) -> None:
         name = f"lower(concat({mysql_schema(self.parts)}, '.', {mysql_text(self.parts[-1])}))"
-        await self.session.execute(f"DO GET_LOCK(concat('headrace-', md5({name})), 31536000)")
+        lock = f"GET_LOCK(concat('headrace-', md5({name})), 31536000)"
+        # The session is idle for as long as Spark computes.
+        await self.session.execute(f"SET wait_timeout = 2147483, @headrace_turn = {lock}")
 
     async def create(self, columns: list[Column], keys: list[str]) -> None:
         """CREATE TABLE commits, so it comes last, and takes the rows from a temporary table."""

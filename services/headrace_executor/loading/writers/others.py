@@ -47,6 +47,9 @@ TIMED = (Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT)
 
 
 class OtherWriter(Writer):
+    first_rows = "OFFSET 0 ROWS FETCH NEXT {} ROWS ONLY"
+    exact_kinds = (Kind.INTEGER, Kind.TEXT)
+
     async def take_turn(self) -> None:
         if self._dialect in TURNS and not self.absence:
             await self.session.execute(self._about(TURNS[self._dialect]))

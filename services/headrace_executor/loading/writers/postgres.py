@@ -11,6 +11,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.loading.cascades.postgres import PostgresCascades
 from headrace_executor.loading.columns import Column, Type
 from headrace_executor.loading.lines import BINARY_END, BINARY_START
+from headrace_executor.loading.readers.postgres_transactions import TURNS
 from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.types import postgres as types
 from headrace_executor.loading.writers.writer import Feed, Writer
@@ -19,8 +20,6 @@ SETTINGS = """
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL DEFERRED;
     SET LOCAL IntervalStyle = postgres; SET LOCAL idle_in_transaction_session_timeout = 0
 """
-TURNS = 0x48524C44
-"""Tells our advisory locks from those of others."""
 SEQUENCES = """
     SELECT attname, seqrelid::regclass::text, seqmax FROM pg_attribute
     JOIN pg_depend ON (refobjid, refobjsubid) = (attrelid, attnum) AND deptype IN ('a', 'i')
@@ -38,6 +37,7 @@ PLACE = re.compile(r'^COPY .*?, line (\d+)(?:, column (.*?): "(.*)"\Z)?', re.MUL
 class PostgresWriter(Writer):
     takes_nul = False
     stage_name = "pg_temp.headrace_stage"
+    hexadecimal = "decode('{}', 'hex')"
     cascades: PostgresCascades
 
     async def begin(self) -> None:
@@ -84,6 +84,13 @@ class PostgresWriter(Writer):
             if feed.plan.binary:
                 feed.written(count)
         return None
+
+    async def has_row(self, condition: str) -> bool:
+        """In one round trip."""
+        if not isinstance(self.session, PostgresSession):
+            return await super().has_row(condition)
+        question = f"SELECT FROM {self.table} WHERE {condition} LIMIT 1"
+        return bool((await self.session.execute(question)).rows)
 
     async def advance_sequences(self, names: list[str]) -> None:
         for name, sequence, most in await self.session.rows_of(SEQUENCES.format(self._name)):

@@ -6,7 +6,7 @@ can go on with `merge`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from headrace.definitions.problems import quoted
@@ -16,10 +16,20 @@ from headrace_executor.connectors.databases.session import Session
 from headrace_executor.errors import JobError
 from headrace_executor.loading import lines
 from headrace_executor.loading.cascades.cascades import Cascades
-from headrace_executor.loading.columns import Column, Type
+from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.naming import check_length, sql_name
 from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.types import others
+
+EXACT_KINDS = (
+    Kind.INTEGER,
+    Kind.DECIMAL,
+    Kind.TEXT,
+    Kind.BYTES,
+    Kind.UUID,
+    Kind.DATE,
+    Kind.TIMESTAMP,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +44,11 @@ class Writer(ABC):
     takes_nul = True
     stage_name = "headrace_stage"
     creation: Creation | None = None
+    first_rows = "LIMIT {}"
+    """Follows ORDER BY."""
+    hexadecimal = "X'{}'"
+    exact_kinds: Collection[Kind] = EXACT_KINDS
+    """A value of these is found again by its text, whatever the session's settings."""
 
     def __init__(self, session: Session, parts: list[str]) -> None:
         self.session = session
@@ -69,7 +84,6 @@ class Writer(ABC):
 
     async def clear(self, condition: str | None) -> int | None:
         """Not by TRUNCATE, which would lock readers out, and on some databases commits."""
-        await self.take_turn()
         statement = f"DELETE FROM {self.table}" + (f" WHERE ({condition}\n)" if condition else "")
         await self.cascades.before_delete(statement, whole=condition is None)
         return await self.cascades.after_delete((await self.session.execute(statement)).rows)
@@ -97,7 +111,6 @@ class Writer(ABC):
     async def merge(self, columns: list[Column], keys: list[str]) -> None:
         """By joins, which need no unique index and are misled by no other one."""
         await self._check_keys(keys)
-        await self.take_turn()
         changing = [column.name for column in columns if self._may_change(column, keys)]
         if changing and not self.creation:
             await self.cascades.before_merge(self._joined(keys), changing)
@@ -108,6 +121,10 @@ class Writer(ABC):
         question = f"SELECT count(*) FROM {self.table} WHERE ({condition}\n)"
         [(found,)] = await self.session.rows_of(question)
         return int(found or 0)
+
+    async def has_row(self, condition: str) -> bool:
+        question = f"SELECT 1 FROM {self.table} WHERE {condition} ORDER BY 1"
+        return bool(await self.session.rows_of(f"{question} {self.first_rows.format(1)}"))
 
     async def advance_sequences(self, names: list[str]) -> None:  # noqa: B027
         """Where the database would number its next row like one that was loaded."""

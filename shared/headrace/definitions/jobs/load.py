@@ -80,6 +80,11 @@ class LoadJob(WithFunctions, Sized, Job):
         return self.mode == "overwrite" or self.target.replace_where is not None
 
     @property
+    def takes_turns(self) -> bool:
+        """With the other loads of its table."""
+        return self.deletes or self.mode == "upsert"
+
+    @property
     def spark_cluster(self) -> str | None:
         return self.cluster or ("local" if any(each.transform for each in self.columns) else None)
 

@@ -41,7 +41,7 @@ class Incremental(Model):
     initial: Annotated[Text | None, Language.TEXT] = None
     """Where to start while there is no watermark. Unless set: at the first row."""
     lookback: Annotated[Text, AfterValidator(valid_lookback)] | None = None
-    """How far before the watermark to start: a duration, or a number for a column of numbers."""
+    """How far before the watermark to start: a duration or a number. Unless set: 10m for times."""
 
 
 class SyncJob(LoadJob):

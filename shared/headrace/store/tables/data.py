@@ -1,6 +1,16 @@
 """Uploaded files, the versions of them that runs have read, and incremental jobs' watermarks."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text, UniqueConstraint
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Identity,
+    Index,
+    Integer,
+    Table,
+    Text,
+    UniqueConstraint,
+)
 from sqlalchemy.dialects.postgresql import JSON
 
 from headrace.store.tables.columns import NOW, Time, metadata, part_of, required, serial
@@ -55,10 +65,16 @@ watermarks = Table(
     part_of("definition", key=True),
     Column("job", Text, primary_key=True),
     Column("item_key", Text, primary_key=True),
+    # Stands for the rows that a run reads. Empty until a run has taken over one from 0.1.0, or
+    # one that was set by hand.
+    Column("source_key", Text, primary_key=True, server_default=""),
+    Column("id", BigInteger, Identity(), nullable=False),
     Column("item", JSON),
+    Column("reads", Text),  # the source, for people
     Column("value", JSON),  # none after a reset
-    required("written", Text),  # stands for what the job's definition reads
-    Column("source", Text),  # and for that with a run's values; none if it was set by hand
+    Column("notes", JSON),  # the executor's, for the next run
+    required("written", Text),  # stands for what the job's definition loads
+    Column("source", Text),  # and for its transforms with a run's values; none if set by hand
     required("updated_by", Text),
     required("updated_at", Time, NOW),
 )

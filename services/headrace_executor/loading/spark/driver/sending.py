@@ -48,8 +48,6 @@ def chunks(spark: Any, head: dict[str, Any], lines: Any) -> Iterator[bytes]:
 
 def into_relay(spark: Any, relay: dict[str, Any], stream: Iterator[bytes]) -> None:
     with java.connected(spark, relay) as link:
-        for statement in relay["creation"]:
-            link.createStatement().execute(statement)
         insert = link.prepareStatement(relay["insertion"])
         for number, chunk in enumerate(stream):
             insert.setLong(1, number)

@@ -1,49 +1,73 @@
 """The rows of a Hive source from its watermark on, and the watermark for the next run."""
 
+import asyncio
+from collections.abc import Sequence
 from typing import Any
 
-from headrace_executor.connectors.spark.driver.channel import Failure
+from headrace_executor.connectors.spark.driver.channel import Failure, say
+from headrace_executor.loading.increments.column import Holds, IncrementalColumn, IncrementError
+from headrace_executor.loading.increments.increment import find_increment
 from headrace_executor.loading.spark.driver.cells import Cell
 from headrace_executor.loading.spark.driver.names import in_quotes
 from headrace_executor.loading.spark.driver.refusals import index_of
 
-NUMBERS = ("INTEGER", "DECIMAL", "FLOAT")
-MOMENTS = ("DATE", "TIMESTAMP", "INSTANT")
-LONGEST_EXACT = 15
+HOLDS: dict[str, Holds] = {
+    "INTEGER": "whole",
+    "DECIMAL": "decimal",
+    "FLOAT": "float",
+    "INSTANT": "zoned",
+    "TIMESTAMP": "naive",
+    "DATE": "date",
+    "TEXT": "text",
+}
 
 
 def newer(frame: Any, cells: list[Cell], incremental: dict[str, Any]) -> tuple[Any, object]:
     cell = cells[index_of(incremental["column"], [cell.name for cell in cells], "the source")]
-    kind, value = cell.shape["kind"], cell.value
-    if kind not in (*NUMBERS, *MOMENTS, "TEXT") or cell.type == "float":
-        raise Failure(
-            f'incremental.column: "{cell.name}" is {cell.type}, which cannot be a watermark. '
-            "Take a column of times, whole numbers or text"
-        )
-    since = f"{value} < double('inf')" if kind == "FLOAT" else "true"
-    rows = frame
-    if incremental["mark"] is not None:
-        mark = f"cast({in_quotes(incremental['mark'])} AS {cell.type})"
-        since += f" AND {value} >= {mark}"
-        start = looked_back(cell, mark, incremental) if incremental["seconds"] else mark
-        rows = frame.where(f"{value} >= {start} OR {value} IS NULL")
-    top = frame.where(since).selectExpr(f"max({value}) AS {value}").selectExpr(cell.text).first()[0]
-    if top is None or kind not in ("INTEGER", *MOMENTS):
-        return rows, top
-    if kind == "INTEGER":
-        return rows, int(top) if len(top) <= LONGEST_EXACT else top
-    return rows, top.replace(" ", "T") + ":00" * (kind == "INSTANT")
+    try:
+        found = asyncio.run(find_increment(HiveColumn(frame, cell), incremental["kept"], say))
+    except IncrementError as error:
+        raise Failure(str(error)) from None
+    return frame.where(found.condition), found.watermark
 
 
-def looked_back(cell: Cell, mark: str, incremental: dict[str, Any]) -> str:
-    if cell.shape["kind"] in NUMBERS:
-        if incremental["amount"] is None:
-            why = f'must be a number, since "{cell.name}" holds numbers'
-            raise Failure(f"incremental.lookback {why}")
-        return f"{mark} - {incremental['amount']}BD"
-    earlier = f"timestampadd(SECOND, -{incremental['seconds']}, cast({mark} AS timestamp))"
-    if cell.shape["kind"] != "TEXT":
-        return f"cast({earlier} AS {cell.type})"
-    # Text is compared as text, so the earlier time is written like the watermark.
-    written = f"replace(cast({earlier} AS string), ' ', substr({mark}, 11, 1))"
-    return f"left({written}, least(length({mark}), 19))"
+class HiveColumn(IncrementalColumn):
+    def __init__(self, frame: Any, cell: Cell) -> None:
+        if cell.shape["kind"] not in HOLDS or cell.type == "float":
+            raise Failure(
+                f'incremental.column: "{cell.name}" is {cell.type}, which cannot be a watermark. '
+                "Take a column of times, whole numbers or text"
+            )
+        self._frame, self._cell = frame, cell
+        self.name, self.sql, self.holds = cell.name, cell.value, HOLDS[cell.shape["kind"]]
+        self.length, self.checksum = f"length({cell.value})", f"hash({cell.value})"
+
+    def quoted(self, text: str) -> str:
+        return in_quotes(text)
+
+    async def checked(self, mark: str, what: str) -> str:
+        cell = self._cell
+        value = f"try_cast({in_quotes(mark)} AS {cell.type}) AS {cell.value}"
+        [text] = self._frame.sparkSession.range(1).selectExpr(value).selectExpr(cell.text).first()
+        if text is None:
+            raise Failure(f'{what} is "{mark}", but the column "{cell.name}" holds {cell.type}')
+        return str(text)
+
+    def at_least(self, mark: str) -> str:
+        if self.holds in ("whole", "decimal"):  # a lookback may leave the type's range
+            return f"{self.sql} >= {mark}BD"
+        return f"{self.sql} >= cast({in_quotes(mark)} AS {self._cell.type})"
+
+    async def greatest(self, condition: str) -> str | None:
+        rows = self._frame.where(condition)
+        if self.holds == "float":
+            rows = rows.where(f"abs({self.sql}) < double('inf')")
+        rows = rows.selectExpr(f"max({self.sql}) AS {self.sql}")
+        top: str | None = rows.selectExpr(self._cell.text).first()[0]
+        if top is None or self.holds not in ("zoned", "naive"):
+            return top
+        return top.replace(" ", "T") + ":00" * (self.holds == "zoned")
+
+    async def ask(self, selected: str, condition: str) -> Sequence[str | None]:
+        [found] = self._frame.where(condition).selectExpr(f"struct({selected})").first()
+        return [None if value is None else str(value) for value in found]

@@ -1,0 +1,78 @@
+"""What is asked of a source, about its incremental column."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from typing import Any, Literal, TypedDict
+
+Holds = Literal["whole", "decimal", "float", "zoned", "naive", "date", "text", "anything"]
+Notes = dict[str, Any]
+"""What a run leaves for the next one, beside the watermark."""
+
+
+class Kept(TypedDict):
+    """What is known before the source is asked."""
+
+    mark: str | None
+    notes: Notes
+    why: str
+    """Where the watermark comes from, or why there is none."""
+    initial: str | None
+    lookback: str | None
+    """As it is written."""
+    seconds: int
+    """The same as a duration."""
+
+
+class IncrementError(Exception):
+    """The job's `incremental` does not fit its source."""
+
+
+class IncrementalColumn(ABC):
+    """A `condition` is SQL that narrows the source's rows."""
+
+    name: str
+    sql: str
+    holds: Holds
+    length: str
+    """SQL for the count of its characters."""
+    checksum: str
+    """SQL for a number that stands for its value, and whose sum is exact."""
+
+    @abstractmethod
+    def quoted(self, text: str) -> str: ...
+
+    @abstractmethod
+    async def checked(self, mark: str, what: str) -> str:
+        """As a value of the column. A time with a zone is in UTC."""
+
+    @abstractmethod
+    def at_least(self, mark: str) -> str: ...
+
+    @abstractmethod
+    async def greatest(self, condition: str) -> str | None:
+        """Never infinity, after which no row would be read again."""
+
+    @abstractmethod
+    async def ask(self, selected: str, condition: str) -> Sequence[str | None]:
+        """One row of aggregates."""
+
+    def written_since(self, moment: str) -> str:
+        """For times that are kept as text, by their wall clock. A `T` sorts after a space."""
+        day, wall = self.quoted(moment[:10]), self.quoted(moment[:19].replace("T", " "))
+        later = f"{self.sql} > {day} AND replace({self.sql}, 'T', ' ') >= {wall}"
+        return f"({self.sql} = {day} OR ({later}))"
+
+    async def clocks(self) -> list[datetime]:
+        """The source's time in UTC, and then in any zone of its own."""
+        return [utc_now()]
+
+    async def open_transactions(self, known: Collection[str]) -> dict[str, str]:
+        """Those that could yet commit a value that has been passed, each with its description."""
+        return {}
+
+
+def utc_now() -> datetime:
+    """To the millisecond, which every database reads."""
+    return datetime.fromisoformat("1970-01-01") + timedelta(milliseconds=time.time_ns() // 10**6)

@@ -1,0 +1,190 @@
+"""In which order do a column's values come: as numbers, as times, or as other text?"""
+
+import re
+from datetime import datetime, timedelta
+from decimal import MAX_PREC, Context, Decimal
+from typing import Any
+
+from headrace_executor.loading.increments.column import (
+    IncrementalColumn,
+    IncrementError,
+    Kept,
+    Notes,
+    utc_now,
+)
+
+LATENESS = timedelta(minutes=10)
+"""How late a row may commit where nothing tells of open transactions, unless `lookback` is set."""
+WEST, EAST = timedelta(hours=12), timedelta(hours=14)
+"""The furthest that a zone is from UTC."""
+AMOUNT = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+WALL_CLOCK = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2})?|$)")
+FRACTION = re.compile(r"\.[0-9]+")
+EVERY_ROW = "1 = 1"
+
+
+class Order:
+    """A mark of None is before every value."""
+
+    is_tallied = True
+    """Whether rows that came behind the watermark are looked for by counting."""
+
+    def __init__(self, column: IncrementalColumn, kept: Kept) -> None:
+        self.column, self.lookback, self.seconds = column, kept["lookback"], kept["seconds"]
+        self.clock = utc_now()
+
+    def since(self, mark: str | None) -> str:
+        return EVERY_ROW if mark is None else self._at_least(mark)
+
+    def rank(self, mark: str | None) -> tuple[Any, ...]:
+        return () if mark is None else (self._rank(mark),)
+
+    def flaw(self, mark: str, notes: Notes) -> str | None:
+        """Why the watermark cannot be used at all."""
+        return None
+
+    def trusted(self, mark: str, notes: Notes) -> tuple[str, str]:
+        """The least value of a row that was written after it was taken, and why if that differs."""
+        return mark, ""
+
+    def looked_back(self, mark: str, first: str | None) -> tuple[str, str]:
+        """And why. Only `lookback` goes before `first`, where the job was told to start."""
+        if self.lookback is None:
+            return mark, ""
+        return self._less(mark, self.lookback), f"`lookback` is {self.lookback}"
+
+    async def greatest(self, mark: str | None) -> str | None:
+        return await self.column.greatest(self.since(mark))
+
+    def _at_least(self, mark: str) -> str:
+        return self.column.at_least(mark)
+
+    def _rank(self, mark: str) -> Any:
+        return Decimal(mark)
+
+    def _less(self, mark: str, lookback: str) -> str:
+        if not AMOUNT.fullmatch(lookback):
+            why = f'must be a number, since "{self.column.name}" holds numbers'
+            raise IncrementError(f"incremental.lookback {why}")
+        return f"{Context(MAX_PREC).subtract(Decimal(mark), Decimal(lookback)):f}"
+
+
+class Numbers(Order):
+    def __init__(self, column: IncrementalColumn, kept: Kept) -> None:
+        super().__init__(column, kept)
+        self.is_tallied = self.lookback is None
+
+
+class Texts(Order):
+    """The longer is the greater, so that 10 follows 9, and INV-10 follows INV-9."""
+
+    async def greatest(self, mark: str | None) -> str | None:
+        length = self.column.length
+        [longest] = await self.column.ask(f"max({length})", self.since(mark))
+        if longest is None:
+            return None
+        return await self.column.greatest(f"{length} = {int(longest)}")
+
+    def _at_least(self, mark: str) -> str:
+        column, size = self.column, len(mark)
+        same = f"{column.length} = {size} AND {column.at_least(mark)}"
+        return f"({column.length} > {size} OR ({same}))"
+
+    def _rank(self, mark: str) -> Any:
+        return len(mark), mark
+
+    def _less(self, mark: str, lookback: str) -> str:
+        raise IncrementError(
+            f'incremental.lookback needs times or numbers, but "{self.column.name}" holds other '
+            "text. Remove it: late rows are found without it"
+        )
+
+
+class Times(Order):
+    is_tallied = False
+
+    def __init__(self, column: IncrementalColumn, kept: Kept, clocks: list[datetime]) -> None:
+        super().__init__(column, kept)
+        self.clock, self._is_zoned = clocks[0], column.holds == "zoned"
+        step = timedelta(days=1 if column.holds == "date" else 0)
+        self._future = written((self.clock if self._is_zoned else min(clocks)) + step)
+
+    def flaw(self, mark: str, notes: Notes) -> str | None:
+        if "clock" not in notes:
+            return None
+        latest = datetime.fromisoformat(notes["clock"]) + (LATENESS if self._is_zoned else EAST)
+        if wall_clock(mark) <= latest:
+            return None
+        return f"the watermark {mark} was in the future, so rows may have been passed over"
+
+    def trusted(self, mark: str, notes: Notes) -> tuple[str, str]:
+        if "clock" not in notes:
+            return mark, ""
+        clock, why = datetime.fromisoformat(notes["clock"]), "the last run was earlier than that"
+        if not self._is_zoned and self.lookback is None:
+            clock -= WEST
+            why = (
+                f"{self.column.name} has no zone, so a new row may be dated up to 12h before UTC "
+                "(set `lookback` to read less)"
+            )
+        return (written(clock), why) if clock < wall_clock(mark) else (mark, "")
+
+    def looked_back(self, mark: str, first: str | None) -> tuple[str, str]:
+        if self.lookback is not None:
+            return super().looked_back(mark, first)
+        earlier = before(mark, LATENESS)
+        if first is not None and self.rank(earlier) < self.rank(first):
+            return first, "the job was told to start there"
+        return earlier, "rows may commit up to 10m late"
+
+    async def greatest(self, mark: str | None) -> str | None:
+        return await self.column.greatest(f"{self.since(mark)} AND NOT {self.since(self._future)}")
+
+    def _at_least(self, mark: str) -> str:
+        if self.column.holds in ("text", "anything"):
+            return self.column.written_since(mark)
+        return f"({self.column.at_least(mark)})"
+
+    def _rank(self, mark: str) -> Any:
+        fraction = FRACTION.match(mark, 19)
+        return wall_clock(mark), Decimal(fraction[0] if fraction else 0)
+
+    def _less(self, mark: str, lookback: str) -> str:
+        return before(mark, timedelta(seconds=self.seconds))
+
+
+async def order_of(column: IncrementalColumn, kept: Kept) -> Order:
+    """Where the type does not tell, a value does."""
+    if column.holds in ("whole", "decimal", "float"):
+        return Numbers(column, kept)
+    if column.holds in ("text", "anything"):
+        sample = kept["mark"] or kept["initial"] or await column.greatest(EVERY_ROW) or ""
+        if column.holds == "anything" and NUMBER.fullmatch(sample):
+            return Numbers(column, kept)
+        if not WALL_CLOCK.match(sample):
+            return Texts(column, kept)
+    return Times(column, kept, await column.clocks())
+
+
+def wall_clock(mark: str) -> datetime:
+    match = WALL_CLOCK.match(mark)
+    try:
+        return datetime.fromisoformat(match[0] if match else mark)
+    except ValueError:
+        raise IncrementError(
+            f'"{mark}" is among the times of `incremental.column`, but is no time. Leave such '
+            "rows out with the source's `where`, and reset the watermark"
+        ) from None
+
+
+def written(moment: datetime) -> str:
+    return moment.isoformat(" ")
+
+
+def before(mark: str, span: timedelta) -> str:
+    """The wall clock is moved, and the fraction and the zone stay as they are written."""
+    clock = wall_clock(mark)
+    earlier = clock - min(span, clock - clock.min)
+    end = len(mark) - len(WALL_CLOCK.sub("", mark, 1))
+    return earlier.isoformat(mark[10:11] or " ")[:end] + mark[end:]

@@ -1,0 +1,69 @@
+from datetime import datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from headrace_executor.loading.increments.column import IncrementError
+from headrace_executor.loading.increments.late_rows import by_transactions, recent_mark
+from headrace_executor.loading.increments.orders import Numbers, Texts, Times
+
+NOON = datetime.fromisoformat("2027-03-01 12:00")
+
+
+def order(kind, lookback=None, seconds=0, holds="naive"):
+    column, kept = (
+        SimpleNamespace(name="c", holds=holds),
+        {"lookback": lookback, "seconds": seconds},
+    )
+    return kind(column, kept, [NOON]) if kind is Times else kind(column, kept)
+
+
+@pytest.mark.parametrize(
+    ("kind", "mark", "lookback", "seconds", "expected"),
+    [
+        (Numbers, "9" * 35, "100", 100, "9" * 32 + "899"),
+        (Numbers, "5", None, 0, "5"),
+        (Times, "2027-03-01", "1h", 3600, "2027-02-28"),
+        (Times, "2027-03-01 00:00:00.25+00", "90", 90, "2027-02-28 23:58:30.25+00"),
+        (Times, "2027-03-01T00:10Z", "1h", 3600, "2027-02-28T23:10Z"),
+        (Times, "2027-03-01 00:10:00", None, 0, "2027-03-01 00:00:00"),
+    ],
+)
+def test_lookback_keeps_the_form_of_the_watermark(kind, mark, lookback, seconds, expected):
+    assert order(kind, lookback, seconds).looked_back(mark, None)[0] == expected
+
+
+@pytest.mark.parametrize(("kind", "told"), [(Numbers, "must be a number"), (Texts, "Remove it")])
+def test_a_lookback_of_the_wrong_kind_is_named(kind, told):
+    with pytest.raises(IncrementError, match=told):
+        order(kind, "1h").looked_back("5", None)
+
+
+def test_the_default_lookback_stops_where_the_job_was_told_to_start():
+    assert order(Times).looked_back("2027-03-01 10:05", "2027-03-01 10:00")[0] == "2027-03-01 10:00"
+
+
+@pytest.mark.parametrize(
+    ("holds", "lookback", "expected"),
+    [("zoned", None, "11:00"), ("naive", "1m", "11:00"), ("naive", None, "00:00")],
+)
+def test_a_time_without_a_zone_may_be_in_the_one_furthest_west(holds, lookback, expected):
+    times = order(Times, lookback, holds=holds)
+    assert times.trusted("2027-03-01 11:00:00", {"clock": str(NOON)})[0][11:16] == expected
+
+
+def test_a_transaction_keeps_its_mark_until_it_has_ended_even_if_it_is_prepared():
+    notes, setbacks = {}, []
+    for base, now_open in [("1", ["a"]), ("5", ["a", "b"]), ("7", ["prepared 9", "b"]), ("8", [])]:
+        old, notes = notes, {}
+        found = by_transactions(order(Numbers), dict.fromkeys(now_open), base, old, notes)
+        setbacks.append([mark for mark, _ in found])
+    assert (setbacks, notes) == ([[], [], ["1"], ["1", "5"]], {})
+
+
+def test_the_tally_reaches_back_to_a_watermark_that_is_ten_minutes_old():
+    notes, floors = {}, []
+    for minute in (0, 6, 12, 18, 60):
+        old, notes = notes, {"first": None}
+        floors.append(recent_mark(NOON + timedelta(minutes=minute), str(minute), old, notes))
+    assert (floors, len(notes["recent"])) == ([None, None, "0", "6", "18"], 2)
