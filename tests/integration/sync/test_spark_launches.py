@@ -52,7 +52,9 @@ def test_a_cancel_ends_the_read_and_shows_no_password(api, database):
     assert password not in api.logs(run, "j")
 
 
-def test_in_cluster_mode_a_poll_that_is_repeated_loads_once(stack, api, database, standalone):
+def test_in_cluster_mode_a_load_that_is_cut_off_after_its_commit_is_done_once(
+    stack, api, database, standalone
+):
     source, target = database("mariadb"), database("postgres")
     source(
         "create table s (id int primary key, name text)", "insert into s values (1, 'a'), (9, 'b')"
@@ -84,11 +86,17 @@ def test_in_cluster_mode_a_poll_that_is_repeated_loads_once(stack, api, database
         executor.wait(60)
     with stack.serve("executor", "--pool", "relaying"):
         assert job(api.finish(run), "j")["output"] == 2
-    assert (target("select * from t order by id"), target.tables()) == (
-        [(1, "A!"), (9, "B!")],
-        ["t"],
-    )
-    assert "loaded already" in api.logs(run, "j")
+    assert target("select * from t order by id") == [(1, "A!"), (9, "B!")]
+    [left, _] = target.tables()
+    with Yarn() as yarn:
+        following = sync_job(source.at("s"), target.at("t"), cluster="c", poll_interval=1)
+        api.apply(yarn.cluster(), workflow(following))
+        run = api.start()
+        eventually(lambda: yarn.app, PATIENCE)
+        assert left not in target.tables()
+        yarn.app |= {"state": "FAILED", "finalStatus": "FAILED"}
+        api.finish(run)
+    assert target.tables() == ["t"]
 
 
 @pytest.mark.parametrize("ending", ["fails", "is cancelled", "is cancelled while it loads"])

@@ -1,6 +1,5 @@
 """The last step of a load in cluster mode, which any executor may be asked for, and twice."""
 
-
 from pydantic import JsonValue
 
 from headrace.definitions.fields import Language

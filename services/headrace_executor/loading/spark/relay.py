@@ -7,11 +7,13 @@ No session holds the target's turn while such a driver reads. So the table is ma
 and a load that commits leaves a note in those of its rivals, whose rows may be older than its own.
 """
 
+import contextlib
 import itertools
 from collections.abc import AsyncIterator
 from hashlib import blake2b
 from typing import Any
 
+from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.errors import JobError
 from headrace_executor.loading.naming import sql_name
@@ -26,11 +28,11 @@ USUAL_SCHEMA = {"postgres": "current_schema()", "mysql": "database()"}
 NAMED = """
     SELECT table_name FROM information_schema.tables WHERE table_schema = {} AND table_name LIKE {}
 """
-OVERTAKEN = -1
-"""The piece that is the note."""
+OVERTAKEN, LOADED = -1, -2
+"""The pieces that are notes."""
 NOTING = {
-    "postgres": f"INSERT INTO {{}} VALUES ({OVERTAKEN}, '') ON CONFLICT DO NOTHING",
-    "mysql": f"INSERT IGNORE INTO {{}} VALUES ({OVERTAKEN}, '')",
+    "postgres": "INSERT INTO {} VALUES ({}, '') ON CONFLICT DO NOTHING",
+    "mysql": "INSERT IGNORE INTO {} VALUES ({}, '')",
 }
 
 
@@ -46,6 +48,12 @@ class Relay:
         self.table = sql_name(session, [*target[:-1], name])
 
     async def create(self) -> None:
+        """It also drops those whose executor was lost just after it had loaded them."""
+        for other in await relays_like(self._session, self._target, f"{START}%"):
+            question = f"SELECT 1 FROM {other.table} WHERE piece = {LOADED}"
+            with contextlib.suppress(DatabaseError):  # it has gone, or is another user's
+                if await self._session.rows_of(question):
+                    await other.remove()
         columns = COLUMNS[self._session.dialect.name]
         await self._session.execute(f"CREATE TABLE IF NOT EXISTS {self.table} {columns}")
 
@@ -68,6 +76,8 @@ class Relay:
         """In the load's transaction, once it has its turn."""
         if not (await loading.execute(f"DELETE FROM {self.table} WHERE piece = 0")).rows:
             raise TakenError
+        noting = NOTING[loading.dialect.name]
+        await loading.execute(noting.format(self.table, LOADED))
         if not (rows := self._name.removeprefix(START).partition("_")[2]):
             return
         if (await loading.execute(f"DELETE FROM {self.table} WHERE piece = {OVERTAKEN}")).rows:
@@ -77,7 +87,7 @@ class Relay:
             )
         for rival in await relays_like(loading, self._target, f"{START}%_{rows}"):
             if rival.table != self.table:
-                await loading.execute(NOTING[loading.dialect.name].format(rival.table))
+                await loading.execute(noting.format(rival.table, OVERTAKEN))
 
     async def remove(self) -> None:
         await self._session.execute(f"DROP TABLE IF EXISTS {self.table}")
