@@ -33,7 +33,8 @@ def environment(**settings):
 
 
 class Stack:
-    def __init__(self, **settings):
+    def __init__(self, command=HEADRACE, **settings):
+        self.command = command
         self.folder = Path(tempfile.mkdtemp(prefix="headrace-test-"))
         self.data = self.folder / "data"
         self.settings = {"key": KEY, "stop_grace": "1s", "spark_java_options": BRIEF_JVM} | settings
@@ -41,7 +42,7 @@ class Stack:
     def __enter__(self):
         with (self.folder / "up.log").open("w") as log:
             self.process = subprocess.Popen(
-                [HEADRACE, "up", "--data", self.data, "--port", "0"],
+                [self.command, "up", "--data", self.data, "--port", "0"],
                 env=environment(**self.settings),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
