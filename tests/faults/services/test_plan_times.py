@@ -15,8 +15,9 @@ from tests.support.schedules import soon, ticks, wall, why
 from tests.support.waiting import eventually
 
 IDLE = bash("a", pool="empty")
+# A scheduler's heartbeats also wait for each other, briefly, on the installation's row.
 BLOCKED = """select count(*) from pg_stat_activity
-    where application_name = %s and wait_event_type = 'Lock'"""
+    where application_name = %s and wait_event_type = 'Lock' and query !~ 'installation'"""
 
 
 def once(time, name="once", **keys):
