@@ -38,6 +38,9 @@ async def witnesses_in_stage(
 
 
 async def has_any(writer: Writer, witnesses: list[Witness], target: list[Column]) -> bool:
+    """With none, nothing has been loaded yet. One without keys is any row."""
+    if not witnesses:
+        return True
     declared = {column.name: column.type.declared for column in target}
     if any(declared.get(name) != was for witness in witnesses for name, was, _, _ in witness):
         return False

@@ -55,6 +55,12 @@ def test_only_a_success_moves_it_and_it_can_be_set_and_reset(api, orders):
     assert (marks(api), rows(api.run())) == ({}, 3)
 
 
+def test_one_that_is_set_past_every_row_holds_though_the_target_is_empty(api, orders):
+    api.apply(workflow(copy()))
+    ok(api.put("workflows/w/watermarks/copy", json={"value": 35}))
+    assert [rows(api.run()) for _ in range(2)] == [0, 0]
+
+
 def test_items_are_told_apart_by_their_values(api, orders):
     source = {"table": "orders", "where": "region = '${item}'"}
     assert rows(api.run_jobs(copy(source=source, for_each=["eu", "us"]))) == [2, 1]

@@ -72,6 +72,12 @@ def filled(db, *statements):
         ),
         ("mariadb", "t", [TABLE, CHILD.format("t", "cascade")], KEY),
         ("mariadb", "t", [TABLE, PLAIN_CHILD, DELETING], TRIGGER),
+        (
+            "mariadb",
+            "t",
+            ["create table t (id int, code text) partition by hash (id)", PLAIN_CHILD, DELETING],
+            TRIGGER,
+        ),
         ("sqlite", "T", [TABLE, PLAIN_CHILD, DELETING], f"child, {TRIGGER}"),
     ],
 )
@@ -104,6 +110,10 @@ def test_a_delete_that_would_reach_another_table_is_refused(
             "postgres",
             {"table": "v"},
             [TABLE, "create table child () inherits (t); create view v as select * from only t"],
+        ),
+        *(
+            ("mariadb", {"table": "t"}, [f"create table t (id int, code text) {how}", PLAIN_CHILD])
+            for how in ("partition by hash (id) partitions 2", "with system versioning")
         ),
         (
             "mariadb",

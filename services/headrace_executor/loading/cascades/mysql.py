@@ -19,6 +19,8 @@ DELETIONS = "SHOW SESSION STATUS LIKE 'Handler_delete'"
 
 
 class MysqlCascades(cascades.Cascades):
+    counts_twice = False
+    """As MariaDB does with a row that it deletes from a partitioned table."""
     _deletions = 0
 
     async def before_delete(self, statement: str, *, whole: bool) -> None:
@@ -28,7 +30,7 @@ class MysqlCascades(cascades.Cascades):
 
     async def after_delete(self, rows: int | None) -> int | None:
         """The session's count takes no right, whereas a trigger's text is hidden from most."""
-        if await self._deleted_so_far() - self._deletions > (rows or 0):
+        if await self._deleted_so_far() - self._deletions > (rows or 0) * (1 + self.counts_twice):
             cascades.refuse_triggers(["another table"])
         return rows
 

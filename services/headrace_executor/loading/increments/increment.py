@@ -32,7 +32,8 @@ async def find_increment(
         base, lowered = order.trusted(mark, old)
         reasons = [f"the watermark is {kept['mark']}, {why}", lowered]
     new: Notes = {"first": first or None, "clock": written(order.clock)}
-    new |= {"rows": old["rows"]} if "rows" in old else {}
+    if "rows" in old or old.get("by_hand"):
+        new["rows"] = old.get("rows", [])  # until a load has newer ones
 
     top = await order.greatest(base) or (mark and kept["mark"])
     setbacks = await setbacks_of(order, mark, base, top, old, new, say) if top else []

@@ -35,6 +35,7 @@ FORMS = {Kind.BYTES: (b"X'%b'", 3), Kind.BITS: (b"b'%b'", 0)}
 
 
 class MysqlWriter(Writer):
+    cascades: MysqlCascades
     _is_mariadb = False
     _stamped: Sequence[int] = ()
     """The cells of TIMESTAMP NOT NULL columns, which would take NULL for the present time."""
@@ -62,6 +63,7 @@ class MysqlWriter(Writer):
         if (str(engine).lower(),) not in map(tuple, await self.session.rows_of(TRANSACTIONAL)):
             what = f"its engine, {engine}, has no transactions" if engine else "it is a view"
             raise JobError(f"{what}, so a load could not be undone. Load an InnoDB table")
+        self.cascades.counts_twice = self._is_mariadb and "\n PARTITION BY " in definition
         shown = await self.session.rows_of(f"SHOW COLUMNS FROM {self.table} WHERE `Null` = 'NO'")
         required = {name for name, *_ in shown}
         self._stamped = [

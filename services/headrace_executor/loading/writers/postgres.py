@@ -9,7 +9,7 @@ from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.postgres import PostgresSession
 from headrace_executor.errors import JobError
 from headrace_executor.loading.cascades.postgres import PostgresCascades
-from headrace_executor.loading.columns import Column, Type
+from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.lines import BINARY_END, BINARY_START
 from headrace_executor.loading.readers.postgres_transactions import TURNS
 from headrace_executor.loading.source import MisfitError, Pair, Plan
@@ -85,6 +85,14 @@ class PostgresWriter(Writer):
                 feed.written(count)
         return None
 
+    async def merge(self, columns: list[Column], keys: list[str]) -> None:
+        """Keys other than text are checked for repeats much sooner by sorting than by hashing."""
+        has_text = any(c.name in keys and c.type.kind is Kind.TEXT for c in columns)
+        await self.session.execute(
+            f"ANALYZE {self.stage_name} ({self._list(keys)}); SET LOCAL enable_hashagg = {has_text}"
+        )
+        await super().merge(columns, keys)
+
     async def has_row(self, condition: str) -> bool:
         """In one round trip."""
         if not isinstance(self.session, PostgresSession):
@@ -129,7 +137,7 @@ class PostgresWriter(Writer):
         return PostgresCascades(self.session, self.parts, self._name)
 
     async def _merge(self, names: list[str], keys: list[str]) -> None:
-        await self.session.execute(f"ANALYZE {self.stage_name} ({self._list(keys)})")
+        await self.session.execute("SET LOCAL enable_hashagg = DEFAULT")
         await super()._merge(names, keys)
 
     def _insert_into(self, names: list[str]) -> str:
