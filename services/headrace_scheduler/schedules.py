@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
+from asyncpg import PostgresError
 from prometheus_client import Histogram
 from sqlalchemy import func, select, update
 
@@ -21,7 +22,7 @@ from headrace.store.tables import NOW, schedules
 from headrace.store.targets import TARGETS, timetables_of
 from headrace.store.ticks import Ticks, fire_key
 from headrace_scheduler.attendance import ATTEND, KNOWN_OUTAGES
-from headrace_scheduler.taken_plan_times import Period, taken_by, taken_plan_times
+from headrace_scheduler.taken_plan_times import ANY_CALENDAR, Taken, taken_by, taken_plan_times
 
 BATCH = 500  # schedules, and also about that many fires
 IDLE = 60.0
@@ -75,7 +76,7 @@ class Schedules:
             async with db.transaction():
                 due = await DUE.all(db, now=now)
                 if due:
-                    await Turn(db, self._launcher, now).fire(due)
+                    await self._fire(db, now, due)
             for row in due:
                 DELAY.observe((now - row["due_at"]).total_seconds())
             soonest, later = await SOONEST.one(db)
@@ -86,6 +87,20 @@ class Schedules:
             if not self._is_warm and left > REHEARSAL:
                 await self._rehearse(soonest)
         return IDLE
+
+    async def _fire(self, db: Db, now: datetime, rows: list[Row]) -> None:
+        """All at once or, if a statement fails, singly."""
+        try:
+            async with db.transaction():
+                await Turn(db, self._launcher, now).fire(rows)
+        except OUTAGES:
+            raise
+        except PostgresError as error:
+            for row in rows:
+                if len(rows) > 1:
+                    await self._fire(db, now, [row])
+                else:
+                    await Turn(db, self._launcher, now).put_aside(row, error)
 
     async def _rehearse(self, due_at: datetime) -> None:
         """A process's first fire builds models and statements, so make one early and undo it."""
@@ -134,6 +149,8 @@ class Turn:
             target = targets[row["definition_id"]]
             try:
                 due.append(await self._rule_on(row, target, outages, BATCH // len(rows)))
+            except (*OUTAGES, PostgresError):
+                raise
             except Exception as error:
                 self._move(row, await self._put_aside(row, target, error))
         taken = await taken_plan_times(
@@ -144,11 +161,18 @@ class Turn:
         for each in due:
             try:
                 position = await self._fire_one(each, outages, taken)
+            except (*OUTAGES, PostgresError):
+                raise
             except Exception as error:
                 position = await self._put_aside(each.row, each.target, error)
             self._move(each.row, position)
         await self._ticks.write()
         await MOVE.run(db, **MOVED.of(self._moved))
+
+    async def put_aside(self, row: Row, error: Exception) -> None:
+        target = await TARGETS.one(self._db, ids=[row["definition_id"]])
+        self._move(row, await self._put_aside(row, target, error))
+        await MOVE.run(self._db, **MOVED.of(self._moved))
 
     async def _rule_on(self, row: Row, target: Row, outages: list[Outage], most: int) -> Due:
         workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
@@ -157,9 +181,7 @@ class Turn:
         fires = due_fires(timetable, policy, row["since"], self._now, outages, most)
         return Due(row, target, workflow, timetable, *fires)
 
-    async def _fire_one(
-        self, due: Due, outages: list[Outage], taken: dict[Period, str]
-    ) -> Position:
+    async def _fire_one(self, due: Due, outages: list[Outage], taken: Taken) -> Position:
         row, target, workflow, timetable, rulings, following = due
         name = row["name"]
         calendar = workflow.named_schedules[name].calendar
@@ -174,11 +196,13 @@ class Turn:
                 key=fire_key(name, fire.plan_time),
             )
             period = (target["id"], fire.plan_time)
-            needless = fire.skipped or taken.get(period)
+            needless = (
+                fire.skipped or taken.get((period, ANY_CALENDAR)) or taken.get((period, calendar))
+            )
             if refusal := needless or refusal:
                 self._ticks.refuse(target, launch, refusal)
             elif not (refusal := await self._ticks.launch(target, launch)):
-                taken[period] = taken_by(launch.id, schedule=name)
+                taken[period, calendar] = taken_by(launch.id, schedule=name)
             if missed or (refusal and not needless):
                 trouble.append(
                     (fire.plan_time, refusal or "no scheduler was at work, so it runs late")
@@ -199,8 +223,6 @@ class Turn:
 
     async def _put_aside(self, row: Row, target: Row, error: Exception) -> Position:
         """A schedule that has gone bad loses no fire, and keeps no other waiting."""
-        if isinstance(error, OUTAGES):
-            raise error
         cause = (
             str(error)
             if isinstance(error, ScheduleError)

@@ -12,6 +12,9 @@ from headrace.store.tables import among, command_is_pending, commands, periods, 
 
 Period = tuple[int, datetime]
 """A workflow's id, and a plan time."""
+ANY_CALENDAR = "*"
+Taken = dict[tuple[Period, str | None], str]
+"""Why no other run is needed. A schedule's run stands only for those of its own calendar."""
 
 FIRE_LOCKS = 0x46697265  # the class of advisory locks whose key is a workflow's id
 
@@ -27,12 +30,15 @@ _cancel_is_asked = exists().where(
 _succeeded_or_may = among(runs.c.state, State.SUCCEEDED, State.RUNNING) | (
     among(runs.c.state, State.WAITING) & ~_cancel_is_asked
 )
-_runs = select(*runs.c["definition_id", "plan_time", "id", "backfill_id", "trigger"]).where(
+_runs = select(
+    *runs.c["definition_id", "plan_time", "id", "backfill_id", "trigger"],
+    runs.c.pins["calendar"].astext,
+).where(
     *(runs.c[name] == ASKED.c[name] for name in ASKED.names),
     # A schedule's run counts even if it failed, or a second schedule would be a retry.
     among(runs.c.cause, "schedule") | (among(runs.c.cause, "backfill") & _succeeded_or_may),
 )
-_past = select(*periods.c["definition_id", "plan_time", "run_id"], null(), null()).where(
+_past = select(*periods.c["definition_id", "plan_time", "run_id"], null(), null(), null()).where(
     *(periods.c[name] == ASKED.c[name] for name in ASKED.names),
     among(periods.c.state, State.SUCCEEDED),
 )
@@ -42,18 +48,20 @@ TAKEN = Query(union_all(_runs, _past))
 
 async def taken_plan_times(
     db: Db, asked: Collection[Period], with_several_schedules: Collection[int]
-) -> dict[Period, str]:
-    """Why each that is taken needs no other run. The answer holds until the transaction ends.
+) -> Taken:
+    """The answer holds until the transaction ends.
 
     The caller has locked the schedules' rows, which keeps backfills out. Another scheduler may
     hold another schedule of the same workflow, so those workflows are locked here.
     """
     if keys := sorted({(workflow % 2**31,) for workflow in with_several_schedules}):
         await LOCK.run(db, **KEYS.of(keys))
-    return {
-        (workflow, plan_time): taken_by(run, backfill, schedule)
-        for workflow, plan_time, run, backfill, schedule in await TAKEN.all(db, **ASKED.of(asked))
-    }
+    taken: Taken = {}
+    for row in await TAKEN.all(db, **ASKED.of(asked)):
+        workflow, plan_time, run, backfill, schedule, calendar = row
+        scope = calendar if schedule and not backfill else ANY_CALENDAR
+        taken[(workflow, plan_time), scope] = taken_by(run, backfill, schedule)
+    return taken
 
 
 def taken_by(run: UUID, backfill: int | None = None, schedule: str | None = None) -> str:

@@ -71,6 +71,28 @@ def test_schedules_that_name_the_same_moment_make_one_run_and_raise_no_alert(api
     assert ok(api.get("alerts"))["items"] == []
 
 
+def test_schedules_with_different_calendars_each_make_their_run(api):
+    daily = {"frequency": "daily", "start": wall(soon(2))}
+    every_day = {"kind": "Calendar", "weekdays": ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]}
+    api.apply(
+        *(every_day | {"name": name} for name in ("de", "us")),
+        workflow(bash("a"), schedules=[daily | {"name": n, "calendar": n} for n in ("de", "us")]),
+    )
+    eventually(lambda: len(ticks(api)) == 2)
+    assert all(tick["run"] for tick in ticks(api))
+
+
+def test_a_schedule_whose_run_the_database_refuses_stops_no_other(stack, api):
+    once = {"name": "once", "frequency": "once", "start": wall(soon(2))}
+    stack.sql("alter table runs add constraint refusing check (workflow <> 'refused') not valid")
+    try:
+        api.apply(*(workflow(bash("a"), name=n, schedules=[once]) for n in ("refused", "w")))
+        assert eventually(lambda: ticks(api))[0]["run"]
+        assert "cannot be followed" in why(api, "refused")
+    finally:
+        stack.sql("alter table runs drop constraint refusing")
+
+
 def test_the_next_run_follows_the_workspaces_zone_and_the_calendar(api):
     def next_run():
         return ok(api.get("workflows/w"))["next_run_at"]
