@@ -6,10 +6,13 @@ from typing import TypeVar
 
 import structlog
 from asyncpg import PostgresError
+from pydantic import JsonValue
 
 from headrace.broker.messages import Outcome
+from headrace.definitions.checks.load_items import ADVICE, item_clash, same_target, target_templates
 from headrace.definitions.fields import Language, valid_name
 from headrace.definitions.jobs.job import Job
+from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.templated import templates_of
 from headrace.runs.events import Prepared, Verdict
 from headrace.runs.results import Table
@@ -19,7 +22,7 @@ from headrace.store.query import Db, Row
 from headrace.store.uploads import TABLE_OF
 from headrace.templates.pieces import TemplateError
 from headrace.templates.rendering import Renderer
-from headrace.templates.scope import Scope, Upstream
+from headrace.templates.scope import Loop, Scope, Upstream
 from headrace_supervisor.scopes import FACTS, Scopes, require_granted
 from headrace_supervisor.step import Held
 
@@ -42,7 +45,9 @@ def answer(key: str, render: Callable[[], T]) -> T:
 async def prepare_job(db: Db, held: Held, name: str, scopes: Scopes) -> Prepared:
     plan = held.run.plan
     job, facts = plan.jobs[name], await FACTS.one(db, run=held.id)
-    templates = templates_in(job, "if", "for_each", "pool")
+    templates = list(templates_in(job, "if", "for_each", "pool"))
+    if isinstance(job, LoadJob) and job.deletes and job.for_each is not None:
+        templates += target_templates(job)
     try:
         scope, _ = await scopes.for_job(db, facts, plan, name, WHOLE, templates)
         found = prepared(job, scope)
@@ -71,8 +76,26 @@ def prepared(job: Job, scope: Scope) -> Prepared:
         return Prepared(job.name, pool=pool)
     listed = answer("for_each", lambda: renderer.items(source))
     assert isinstance(listed.data, list)
+    if isinstance(job, LoadJob) and job.deletes:
+        check_targets(job, scope, listed.data)
     items = [json.dumps(value) for value in listed.data]
     return Prepared(job.name, pool=pool, items=items, outside=listed.outside)
+
+
+def check_targets(job: LoadJob, scope: Scope, items: list[JsonValue]) -> None:
+    """A list may be known only now, and a stored version may be older than `apply`'s check."""
+    if clash := item_clash(job, scope.variable_format):
+        raise TemplateError(f"the job {clash[1]}. {clash[2]}")
+    firsts: dict[tuple[str, ...], int] = {}
+    for index, item in enumerate(items):
+        loop = Loop.model_construct(item=item, index=index, outside=False, items=items)
+        renderer = Renderer(scope.model_copy(update={"loop": loop}))
+        try:
+            target = tuple(renderer.render(*template) for template in target_templates(job))
+        except TemplateError:
+            continue  # that item fails by itself
+        if items[first := firsts.setdefault(target, index)] != item:
+            raise TemplateError(f"the job {same_target(first, index)}. {ADVICE}")
 
 
 async def check_result(

@@ -83,7 +83,8 @@ async def settled(step: Step, attempt: Row, told: Outcome, lease: timedelta) -> 
         return request.outcome
     await DROP_TABLE.run(step.db, attempt=attempt["id"])  # a large one is uploaded before a commit
     first = Outcome.model_validate_json(row["interruption"])
-    return with_answer(first, answer, request, told.error, stopped=bool(attempt["stop"]))
+    stopped = bool(attempt["stop"]) and not attempt["submitted"]  # which has more to clear away
+    return with_answer(first, answer, request, told.error, stopped=stopped)
 
 
 def with_answer(

@@ -5,7 +5,7 @@ from headrace.definitions.jobs.excel import ExcelJob
 from headrace_executor.connectors.cells import reader_for
 from headrace_executor.context import Context, Result
 from headrace_executor.loading.columns import Kind
-from headrace_executor.loading.load import check_items, load
+from headrace_executor.loading.load import load
 from headrace_executor.loading.paths import spark_for
 from headrace_executor.loading.phrases import rendered
 from headrace_executor.sheets.date_formats import expression_for
@@ -47,7 +47,6 @@ def first_rows(context: Context, source: SheetSource) -> Result:
 
 async def run(context: Context) -> Result:
     job, work = context.job(ExcelJob), context.work
-    check_items(context, job)
     name = rendered(context, "file", job.file, Language.FILE)
     sample = work.probe_rows + 1 if work.probe else 0
     opening = open_source(context, name, options_of(context, job), sample)

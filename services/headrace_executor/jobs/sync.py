@@ -7,7 +7,6 @@ from headrace.sqltext.statements import split
 from headrace_executor.connectors.databases.opening import address_for
 from headrace_executor.context import Context, Result
 from headrace_executor.loading.ends import open_ends
-from headrace_executor.loading.load import check_items
 from headrace_executor.loading.paths import spark_for
 from headrace_executor.loading.selection import Selection, reader_for, reading
 from headrace_executor.loading.spool import Spool
@@ -43,7 +42,6 @@ async def natively(context: Context, job: SyncJob) -> Result:
 
 async def run(context: Context) -> Result:
     job = context.job(SyncJob)
-    check_items(context, job)
     spark = await spark_for(context, job)
     result = await (spark.sync(context, job) if spark else natively(context, job))
     if isinstance(result.watermark, dict):

@@ -7,7 +7,6 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
 
-from headrace.definitions.checks.load_items import item_clash
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import NO_ROWS, ColumnMapping, LoadJob
 from headrace.definitions.problems import listed, quoted
@@ -53,14 +52,6 @@ async def open_load(context: Context, job: LoadJob) -> AsyncIterator["Load"]:
             f'Loading {table} on "{address.connection}" ({address.place}), mode {job.mode}.'
         )
         yield Load(context, job, await writer_for(session, table), table, condition)
-
-
-def check_items(context: Context, job: LoadJob) -> None:
-    """A stored version may be older than the check that refuses it."""
-    scope = context.work.scope
-    if scope.loop and (clash := item_clash(job, scope.variable_format)):
-        _, message, advice = clash
-        raise JobError(f"the job {message}. {advice}")
 
 
 async def writer_for(session: Session, table: str) -> Writer:

@@ -13,6 +13,8 @@ from tests.integration.sync import test_modes as modes
 from tests.integration.sync import test_parts as parts
 from tests.integration.sync import test_values as values
 from tests.support.api import ok, workflow
+from tests.support.databases import sync_job
+from tests.support.waiting import eventually
 from tests.support.warm_spark import POOL, warm_executor
 from tests.support.workbooks import xlsx
 
@@ -263,3 +265,13 @@ def test_the_files_of_a_killed_load_never_join_a_hive_table(sync, rows, hive):
     (left / "left.parquet").write_bytes(file.read_bytes())
     sync(rows("(2, 'b')"), hive.at("t"))
     assert hive(modes.ROWS) == [[1, "a"], [2, "b"]]
+
+
+def test_an_append_to_hive_that_is_cut_off_says_that_it_may_have_committed(api, database, hive):
+    source = database("postgres").at(sql="select 1 as id from pg_sleep(600)")
+    api.apply(workflow(sync_job(source, hive.at("t", create=True))))
+    run = api.start()
+    api.job_when(run, "j", "running")
+    eventually(lambda: "Submitting" in api.logs(run, "j"))
+    api.command(run, "cancel")
+    assert "it may have committed" in api.finish(run)["jobs"][0]["reason"]

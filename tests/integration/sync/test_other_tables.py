@@ -1,8 +1,10 @@
 """A load deletes no row that it was not asked to replace."""
 
+import json
+
 import pytest
 
-from tests.support.api import ok, workflow
+from tests.support.api import bash, ok, workflow
 from tests.support.databases import sync_job
 
 ONE = "select 1 as id, 'new' as code"
@@ -230,3 +232,16 @@ def test_a_stored_version_whose_items_overwrite_each_other_opens_but_deletes_not
     assert run["state"] == "failed"
     assert 'Give the target a "replace_where"' in str(run).replace("\\", "")
     assert db("select code from t") == [("old",)]
+
+
+@pytest.mark.parametrize(("second", "state"), [("eu", "failed"), ("us", "succeeded")])
+def test_computed_items_that_give_the_same_target_delete_nothing(api, database, second, state):
+    db = database("postgres")
+    db("create table t (region text, kind text)")
+    items = [{"region": "eu", "kind": "a"}, {"region": second, "kind": "b"}]
+    source = db.at(sql="select '${item.region}' as region, '${item.kind}' as kind")
+    target = db.at("t", replace_where="region = '${item.region}'")
+    load = sync_job(source, target, for_each="${jobs.list.output}", after=["list"])
+    run = api.run_jobs(bash("list", f"echo '{json.dumps(items)}'"), load)
+    assert (run["state"], len(db("select * from t"))) == (state, 2 * (state == "succeeded"))
+    assert ("same target for its items 1 and 2" in str(run["reason"])) == (state == "failed")

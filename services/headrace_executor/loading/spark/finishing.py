@@ -20,6 +20,7 @@ async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> 
     table = rendered(context, "target.table", job.target.table, Language.TABLE)
     async with open_session(context, job.target.connection) as session:
         try:
+            await session.end_others([context.work.name])  # of an earlier poll that is frozen
             writer = await writer_for(session, table)
             relay = await relay_of(session, writer.parts, context.work.name)
             try:
@@ -48,6 +49,7 @@ async def clear_away(context: Context, job: LoadJob) -> None:
     table = rendered(context, "target.table", job.target.table, Language.TABLE)
     try:
         async with open_session(context, job.target.connection) as session:
+            await session.end_others([context.work.name])
             parts = await parts_for(session, table)
             for attempt in (context.work.name, *context.work.supersedes):
                 if relay := await relay_of(session, parts, attempt):

@@ -23,19 +23,29 @@ ADVICE = (
 )
 
 
+def target_templates(job: LoadJob) -> list[tuple[str, Language]]:
+    """Those that say which rows it replaces."""
+    target = job.target
+    return [
+        (target.connection, Language.NAME),
+        (target.table, Language.TABLE),
+        (target.replace_where or "", Language.SQL),
+    ]
+
+
+def same_target(first: int, second: int) -> str:
+    items = f"its items {first + 1} and {second + 1}"
+    return f"has the same target for {items}, so only one's rows would be kept"
+
+
 def item_clash(job: LoadJob, variable_format: VariableFormat) -> tuple[Path, str, str] | None:
     """Of a job that runs for each item: the key, what the job has, and what to do."""
     if not job.deletes:
         return None
-    target = job.target
+    target, templates = job.target, target_templates(job)
     key: Path = ("target", "replace_where") if target.replace_where else ("mode",)
-    templates = {
-        Language.NAME: target.connection,
-        Language.TABLE: target.table,
-        Language.SQL: target.replace_where or "",
-    }
     try:
-        read = {n for lang, text in templates.items() for n in _reads(text, lang, variable_format)}
+        read = {n for text, lang in templates for n in _reads(text, lang, variable_format)}
     except (Mistake, TemplateError):
         return None  # it fails by itself, and is reported as that
     if not read:
@@ -53,8 +63,7 @@ def _twins(items: list[JsonValue], keys: list[str]) -> tuple[Path, str, str] | N
         if isinstance(item, dict):
             first = firsts.setdefault(json.dumps([item.get(key) for key in keys]), index)
             if first != index:
-                message = f"has the same target for its items {first + 1} and {index + 1}"
-                return ("for_each", index), f"{message}, so only one's rows would be kept", ADVICE
+                return ("for_each", index), same_target(first, index), ADVICE
     return None
 
 
