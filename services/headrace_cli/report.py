@@ -44,21 +44,32 @@ def report(client: Client, run: Json) -> None:
         show_failures(client, run)
     show_afterthoughts(run)
     show(standing(run))
+    if run["state"] in ("failed", "cancelled"):
+        show_next_steps(client, run)
+
+
+def show_next_steps(client: Client, run: Json) -> None:
     rerun = client.hint(f"rerun {run['id']}")
-    if doubtful := [job["name"] for job in run["jobs"] if may_have_committed(job)]:
-        mark = f"mark {run['id']} {doubtful[0]} succeeded"
-        show(f"If it did commit: {client.hint(mark)}")
-        show(f"If it did not:    {rerun}")
-    elif run["state"] in ("failed", "cancelled"):
+    undone = [job for job in run["jobs"] if job["state"] in ("failed", "cancelled")]
+    left = {job["name"]: found for job in undone if (found := left_by(job))}
+    # Marking a job would also pass over its other items, and the rest of its script.
+    if list(left.values()) == [{(None, "maybe")}]:
+        mark = client.hint(f"mark {run['id']} {next(iter(left))} succeeded")
+        show(f"If all of it committed: {mark}", f"If none of it did:      {rerun}")
+    elif left:
+        show(
+            f"A rerun repeats what {', '.join(left)} committed. Undo that first, and then: {rerun}"
+        )
+    else:
         show(f"Try again:   {rerun}")
         if run["state"] == "failed" and not run["draft"]:
             show(f"After a fix: {rerun} --latest")
 
 
-def may_have_committed(job: Json) -> bool:
-    last = {attempt["item"]: attempt for attempt in job["attempts"]}
-    is_open = job["state"] in ("failed", "cancelled")
-    return is_open and any(attempt["committed"] == "maybe" for attempt in last.values())
+def left_by(job: Json) -> set[tuple[int | None, str]]:
+    """The items whose last attempt has committed a part, or may have."""
+    last = {attempt["item"]: attempt["committed"] for attempt in job["attempts"]}
+    return {(item, left) for item, left in last.items() if left in ("partly", "maybe")}
 
 
 def show_afterthoughts(run: Json) -> None:

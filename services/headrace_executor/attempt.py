@@ -133,10 +133,10 @@ class Attempt:
             if upload.done():
                 return upload.result()
         except ApiError as error:
-            raise JobError(f"its statements ran, but its table is not kept: {error}") from None
+            raise JobError(f"its table cannot be kept: {error}") from None
         finally:
             upload.cancel()
-        raise asyncio.CancelledError("its statements had run, but its table was not yet stored")
+        raise asyncio.CancelledError("its table was not yet stored")
 
     def _failed(self, error: Exception) -> Outcome:
         if self._stop is Stop.CUT_OFF:

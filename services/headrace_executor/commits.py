@@ -30,11 +30,12 @@ class Commits:
         self._allowed = asyncio.Event()
 
     async def ask(
-        self, connection: str, proof: dict[str, str], result: "Result | None" = None
+        self, connection: str, proof: dict[str, str] | str, result: "Result | None" = None
     ) -> Outcome | None:
         """Returns once it may commit; an attempt that may not is stopped instead.
 
-        `result` is the job's, if this commit completes it.
+        In place of a proof, text says why there is none. `result` is the job's, if this commit
+        completes it.
         """
         outcome = await self._outcome_of(result) if result else None
         if is_cancelling():
@@ -43,7 +44,8 @@ class Commits:
         request = self.unanswered = CommitRequest(
             attempt=self._attempt,
             connection=connection,
-            proof=proof,
+            proof={} if isinstance(proof, str) else proof,
+            why_no_proof=proof if isinstance(proof, str) else None,
             outcome=outcome and outcome.model_copy(update={"committed": Committed.YES}),
             otherwise=self.committed or Committed.NO,
         )

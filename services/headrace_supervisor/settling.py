@@ -96,7 +96,7 @@ def with_answer(
     stopped: bool,
 ) -> Outcome:
     if answer in (None, Committed.MAYBE):
-        error = "; ".join(filter(None, (first.error, why_unknown)))
+        error = "; ".join(filter(None, (first.error, request.why_no_proof or why_unknown)))
         result = "lost" if first.result == "submitted" else first.result
         return Outcome(
             attempt=first.attempt,
@@ -105,7 +105,7 @@ def with_answer(
             committed=Committed.MAYBE,
             for_good=True,
         )
-    first.committed = request.otherwise if answer is Committed.NO else Committed.PARTLY
+    first.committed = request.otherwise
     if stopped and first.result == "lost":  # its session is gone, so the stop is confirmed
         first.result, first.error = "stopped", None
     return first

@@ -87,7 +87,8 @@ class Step:
         if (record := run.records.get(key)) and (job := run.plan.jobs.get(record.job)):
             self.ended_attempts.append((record.pool, job.type, verdict.failure or verdict.state))
             has_retries = has_retries_left(run.plan.retry(record.job), record.tries)
-            verdict = with_commits(verdict, has_retries=has_retries)
+            if not run.plan.continuous:  # which starts again even after a success
+                verdict = with_commits(verdict, has_retries=has_retries)
         decide(
             run,
             AttemptEnded(*key, attempt["number"], verdict, attempt.get("elapsed") or timedelta()),

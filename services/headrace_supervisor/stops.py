@@ -30,7 +30,10 @@ ASK = Query(
     .values(
         stop=given("why", attempts.c.stop),
         stop_at=func.coalesce(attempts.c.stop_at, NOW),
-        due_at=case((_followed & attempts.c.executor.is_(None), NOW)),
+        due_at=case(
+            (_followed & attempts.c.executor.is_(None), NOW),
+            (attempts.c.settle_by.is_not(None), attempts.c.due_at),
+        ),
     )
     .returning(
         *attempts.c["id", "run_id", "job", "item", "number", "state", "type", "note"],

@@ -31,6 +31,7 @@ from headrace_supervisor.waits import look
 BATCH = 200
 TICK = 1.0  # another supervisor may have set a timer and died
 WITHOUT_EXECUTOR = timedelta(seconds=1)
+ONE_TRY = timedelta(minutes=1)  # to settle, even if its time has passed in an outage
 
 _deadline = attempts.c.started_at + attempts.c.timeout
 _is_due = attempts.c.due_at <= NOW
@@ -47,7 +48,7 @@ TAKE = Query(
     .values(due_at=null())
     .returning(
         *attempts.c["id", "run_id", "job", "item", "number", "pool", "type", "stop", "timeout"],
-        *attempts.c["started_at", "ended_at", "settle_by", "note"],
+        *attempts.c["started_at", "ended_at", "settle_by", "note", "executor"],
         (attempts.c.settle_by <= NOW).label("unsettled"),
         (_deadline <= NOW).label("overdue"),
         (NOW - attempts.c.stop_at).label("stopping_for"),
@@ -75,7 +76,10 @@ HAND_OVER = Query(
     .where(_this)
     .values(
         executor=given("follower", attempts.c.executor),
-        due_at=case((attempts.c.stop.is_(None) & attempts.c.settle_by.is_(None), _deadline)),
+        due_at=case(
+            (attempts.c.settle_by.is_not(None), func.greatest(attempts.c.settle_by, NOW + ONE_TRY)),
+            (attempts.c.stop.is_(None), _deadline),
+        ),
     )
 )
 PUT_OFF = Query(update(attempts).where(_this).values(due_at=NOW + WITHOUT_EXECUTOR))
@@ -146,11 +150,12 @@ class Timers:
     async def _follow(self, step: Step, attempt: Row) -> None:
         """Have any executor of its type and pool poll or cancel submitted work, or settle."""
         why = f"no executor for {attempt['type']} in pool {attempt['pool']}"
-        if follower := await FOLLOWER.first(step.db, pool=attempt["pool"], type=attempt["type"]):
+        follower = await FOLLOWER.first(step.db, pool=attempt["pool"], type=attempt["type"])
+        if follower and not (attempt["unsettled"] and attempt["executor"]):
             await HAND_OVER.run(step.db, attempt=attempt["id"], follower=follower["id"])
             step.messages.setdefault(follower["inbox"], b"")
         elif attempt["unsettled"]:
-            error = attempt["note"] or f"there was {why} to ask the database"
+            error = attempt["note"] or f"{why} has asked the database"
             outcome = Outcome(attempt=attempt["id"], result="settled", error=error)
             await self._outcomes.record(
                 step, await ONE_HELD.one(step.db, id=attempt["id"]), outcome

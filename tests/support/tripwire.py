@@ -12,7 +12,7 @@ ASKS_TO_COMMIT = rb'"commits":\[\{'
 MAY_COMMIT = rb'"may_commit":\['
 SAYS_COMMITTED = rb'"outcomes":\[[^\]]*"committed":"yes"'
 # Between an executor and Postgres or MySQL:
-COMMIT = rb"(?s)(?:wal_insert_lsn|finished').*?COMMIT|COMMENT='Created by"
+COMMIT = rb"(?s)(?:wal_insert_lsn|headrace_receipts` VALUES \('2).*?COMMIT|COMMENT='Created by"
 REMEMBERED = 4096  # of what has passed, in which a pattern may begin
 
 

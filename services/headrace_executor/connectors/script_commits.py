@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator
 
 from headrace.runs.states import Committed
-from headrace.sqltext.effects import first_word, may_write, runs_a_procedure
+from headrace.sqltext.effects import Effects, first_word, runs_a_procedure
 from headrace.sqltext.statements import Statement
 from headrace_executor.connectors.databases.committing import Commit, Transaction, see_through
 from headrace_executor.connectors.databases.errors import DatabaseError
@@ -13,7 +13,10 @@ from headrace_executor.connectors.databases.session import Session
 from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
 
-READ_ONLY = re.compile(r"\bREAD\s+ONLY\b", re.IGNORECASE)
+# One commit cannot hold a receipt and what these bring, and an error would end DuckDB's.
+BARS_A_RECEIPT = re.compile(r"ATTACH\b|IMPORT\b|(?:BEGIN|START)\b.*\bREAD\s+ONLY\b", re.IGNORECASE)
+KEEPS_ITS_FIRST_ROWS = re.compile(r"\w+\s+OR\s+FAIL\b", re.IGNORECASE)
+PLAIN_COMMIT = re.compile(r"(?:COMMIT|END)(?:\s+(?:WORK|TRANSACTION))?", re.IGNORECASE)
 COMMITS_BY_ITSELF = ("mysql", "oracle", "unknown")
 UNDOING = ("ROLLBACK", "ABORT")
 
@@ -22,7 +25,7 @@ class Unwatched:
     """With `transaction: false`, whose author accepts that statements are repeated."""
 
     async def prepare(self, statements: list[Statement], *, atomic: bool) -> None:
-        pass
+        """Before the first statement."""
 
     @contextlib.asynccontextmanager
     async def running(self, statement: Statement) -> AsyncIterator[None]:
@@ -45,50 +48,46 @@ class ScriptCommits(Unwatched):
         self._session = session
         self._connection = connection
         self._transaction = Transaction(context, session, connection)
-        self._functions: set[str] = set()
+        self._effects = Effects()
         self._irreversible: set[Statement] = set()
         self._has_writers = False
+        self._has_asked = False
         self._uncommitted = False
         """The open transaction has written."""
-        self._has_asked = False
-        """It may commit with no proof."""
-        self._has_receipt = False
-        """The open transaction holds one, which tells if a procedure commits it."""
+        self._by_savepoint = False
+        """It was opened by one, as on SQLite, so releasing that commits it."""
 
     async def prepare(self, statements: list[Statement], *, atomic: bool) -> None:
-        session = self._session
+        session, functions = self._session, set[str]()
         if not (atomic and session.dialect.name == "postgres"):  # which tells if it has written
-            self._functions = await session.writing_functions(statements)
-        writers = [statement for statement in statements if self._writes(statement)]
+            functions = await session.writing_functions(statements)
+        self._effects, ahead = Effects(functions), Effects(functions)
+        writers = [each for each in statements if ahead.may_write(each, session.dialect)]
         self._has_writers = bool(writers)
         self._irreversible = await session.irreversible(writers)
-        # A receipt could not be written beside an attached database, or in locked tables.
-        takes_receipt = not any(
-            each.outside_transaction or (each.controls_transaction and READ_ONLY.search(each.text))
-            for each in statements
-        )
-        if writers and takes_receipt:
+        ends_in_commit = writers and (atomic or PLAIN_COMMIT.fullmatch(statements[-1].text))
+        if ends_in_commit and not any(BARS_A_RECEIPT.match(each.text) for each in statements):
             await self._transaction.prepare([])
 
     @contextlib.asynccontextmanager
     async def running(self, statement: Statement) -> AsyncIterator[None]:
-        session, commits = self._session, self._commits
-        writes, undoes = self._writes(statement), first_word(statement) in UNDOING
+        session, commits, word = self._session, self._commits, first_word(statement)
+        writes = self._effects.may_write(statement, session.dialect)
+        if not session.in_transaction:
+            self._by_savepoint = word == "SAVEPOINT"
         commits_first = statement.outside_transaction and session.dialect.name in COMMITS_BY_ITSELF
-        ends = commits_first or statement.controls_transaction
-        commits_earlier = self._uncommitted and ends and not undoes
+        releases = word == "RELEASE" and self._by_savepoint
+        ends = commits_first or statement.controls_transaction or releases
+        commits_earlier = self._uncommitted and ends and word not in UNDOING
         at_once = statement in self._irreversible or (
             writes and (ends or not session.in_transaction)
         )
-        if undoes and self._has_receipt:
-            await self._give_up_proof()
-        elif writes and not at_once:
-            await self._watch_call(statement)
-        if commits_earlier or at_once:
-            await self._give_up_proof()
-        before = commits.committed
-        if commits_earlier or at_once:
-            self._doubt()
+        if writes and not at_once and self._may_commit_unseen(statement):
+            async with self._calling():
+                yield
+            self._uncommitted = session.in_transaction
+            return
+        before = await self._doubt() if commits_earlier or at_once else commits.committed
         try:
             yield
         except DatabaseError as error:
@@ -97,52 +96,64 @@ class ScriptCommits(Unwatched):
             elif error.refused and not (at_once and self._fails_half_way(statement)):
                 commits.committed = before
             raise
-        has_ended = (self._uncommitted or writes) and not (session.in_transaction or undoes)
-        if statement in self._irreversible or commits_earlier or has_ended:
-            await self._give_up_proof()
+        has_ended = (self._uncommitted or writes) and not session.in_transaction
+        if (
+            statement in self._irreversible
+            or commits_earlier
+            or (has_ended and word not in UNDOING)
+        ):
+            await self._doubt()
             before = Committed.PARTLY
         commits.committed = before
         kept = self._uncommitted and not commits_earlier
         self._uncommitted = session.in_transaction and (writes or kept)
 
     def not_undone(self) -> None:
-        if self._has_writers and not self._has_receipt:
-            self._doubt()
+        if self._has_writers and self._commits.committed is not Committed.PARTLY:
+            self._commits.committed = Committed.MAYBE
 
     async def commit(self, commit: Commit, result: Result, what: str) -> None:
-        if self._uncommitted or await self._transaction.prover.has_written():
+        prover, temporary = self._transaction.prover, self._effects.has_made_temporary
+        if self._uncommitted or await prover.has_written(beside_temporary=temporary):
             await self._transaction.commit_by(commit, result, what)
         else:
             await super().commit(commit, result, what)
 
-    def _writes(self, statement: Statement) -> bool:
-        return may_write(statement, self._session.dialect, self._functions)
-
     def _fails_half_way(self, statement: Statement) -> bool:
         session = self._session
         streams = not session.transactional and first_word(statement) == "INSERT"
-        is_call = runs_a_procedure(statement, session.dialect)
-        return streams or is_call or statement in self._irreversible
+        keeps = statement in self._irreversible or KEEPS_ITS_FIRST_ROWS.match(statement.text)
+        return streams or bool(keeps) or runs_a_procedure(statement, session.dialect)
 
-    async def _watch_call(self, statement: Statement) -> None:
-        """A procedure on MySQL may commit its caller's transaction, and begin another unseen."""
+    def _may_commit_unseen(self, statement: Statement) -> bool:
+        """A procedure on MySQL may end its caller's transaction, and begin another."""
         dialect = self._session.dialect
-        if dialect.name != "mysql" or self._has_receipt or not runs_a_procedure(statement, dialect):
-            return
-        if not self._has_asked and (proof := await self._transaction.prover.start()):
-            await self._commits.ask(self._connection, proof)
-            self._has_receipt = True
-        else:
-            await self._give_up_proof()
-            self._doubt()
+        return dialect.name == "mysql" and runs_a_procedure(statement, dialect)
 
-    async def _give_up_proof(self) -> None:
-        """From here on, only this executor knows what has been committed."""
+    @contextlib.asynccontextmanager
+    async def _calling(self) -> AsyncIterator[None]:
+        """If a savepoint outlives the procedure, so has the transaction."""
+
+        async def lift_doubt() -> None:
+            with contextlib.suppress(DatabaseError):
+                await self._session.execute("RELEASE SAVEPOINT headrace_call")
+                self._commits.committed = before
+
+        await self._session.execute("SAVEPOINT headrace_call")
+        before = await self._doubt()
+        try:
+            yield
+        except DatabaseError:
+            await lift_doubt()
+            raise
+        await lift_doubt()
+
+    async def _doubt(self) -> Committed:
+        """Before a step that may commit with no proof. Gives what was committed until then."""
+        commits = self._commits
         if not self._has_asked:
-            await self._commits.ask(self._connection, {})
-            self._commits.committed = Committed.MAYBE if self._has_receipt else Committed.NO
-            self._has_asked, self._has_receipt = True, False
-
-    def _doubt(self) -> None:
-        if self._commits.committed is not Committed.PARTLY:
-            self._commits.committed = Committed.MAYBE
+            await commits.ask(self._connection, "its script can commit before its end")
+            self._has_asked = True
+        before = commits.committed or Committed.NO
+        commits.committed = before if before is Committed.PARTLY else Committed.MAYBE
+        return before

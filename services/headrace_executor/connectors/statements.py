@@ -13,7 +13,12 @@ from headrace_executor.connectors.databases.committing import Commit
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.opening import address_for, open_session
 from headrace_executor.connectors.databases.session import Session, Status
-from headrace_executor.connectors.script_commits import COMMITS_BY_ITSELF, ScriptCommits, Unwatched
+from headrace_executor.connectors.script_commits import (
+    COMMITS_BY_ITSELF,
+    PLAIN_COMMIT,
+    ScriptCommits,
+    Unwatched,
+)
 from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
 from headrace_executor.tables import TableWriter
@@ -21,7 +26,6 @@ from headrace_executor.tables import TableWriter
 # The driver would wait for ever for the data.
 COPY_IN = re.compile(r"COPY\s[^']*?\sFROM\s+STDIN\s*(?:\(|$|WITH\b|CSV\b)", re.IGNORECASE)
 OPENS_A_TRANSACTION = re.compile(r"BEGIN\s*(?:$|TRAN|WORK)|START\b", re.IGNORECASE)
-PLAIN_COMMIT = re.compile(r"(?:COMMIT|END)(?:\s+(?:WORK|TRANSACTION))?", re.IGNORECASE)
 LONG_SCRIPT = 16 * 1024
 
 

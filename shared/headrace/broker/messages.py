@@ -54,6 +54,7 @@ class CommitRequest(BaseModel):
     """As the job names it."""
     proof: dict[str, str] = {}
     """By which the database can tell whether the commit happened. Empty if it cannot."""
+    why_no_proof: str | None = None
     outcome: Outcome | None = None
     """What the attempt's is, if it did. None for a script that commits as it goes."""
     otherwise: Committed = Committed.NO

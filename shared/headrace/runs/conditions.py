@@ -1,9 +1,13 @@
 """Given how its upstream jobs ended, does a job run? Given how its jobs ended, how did a run?"""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from headrace.runs.run import Record, Run
+from headrace.runs.run import WHOLE, Record, Run
 from headrace.runs.states import State
+from headrace.runs.verdicts import DOUBT
+
+NAMED = 5
 
 
 class Skip(NamedTuple):
@@ -32,6 +36,19 @@ def skip_for(run: Run, name: str) -> Skip | None:
 
 def fails_run(run: Run, record: Record) -> bool:
     return record.state is State.FAILED and not run.plan.jobs[record.job].optional
+
+
+def with_doubts(reason: str | None, parts: Iterable[Record]) -> str | None:
+    """A reason quotes one failure, but must name each part that may have committed."""
+    doubtful = [
+        f'job "{part.job}"' if part.item == WHOLE else f"item {part.item}"
+        for part in parts
+        if part.state is not State.SUCCEEDED and DOUBT in (part.reason or "")
+    ]
+    if not doubtful or (len(doubtful) == 1 and DOUBT in (reason or "")):
+        return reason
+    others = f" and {len(doubtful) - NAMED} more" if len(doubtful) > NAMED else ""
+    return "; ".join(filter(None, (f"{', '.join(doubtful[:NAMED])}{others} {DOUBT}", reason)))
 
 
 def end_of_items(items: list[Record]) -> tuple[State, str | None]:

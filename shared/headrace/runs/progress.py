@@ -6,11 +6,12 @@ from datetime import timedelta
 from itertools import islice
 
 from headrace.definitions.jobs.job import Job
-from headrace.runs.conditions import end_of_items, end_of_run, skip_for
+from headrace.runs.conditions import end_of_items, end_of_run, skip_for, with_doubts
 from headrace.runs.events import AttemptEnded, Prepared, RetryDue, Verdict
 from headrace.runs.retry import retry_after
 from headrace.runs.run import WHOLE, Record, Run
-from headrace.runs.states import Failure, State
+from headrace.runs.states import Committed, Failure, State
+from headrace.runs.verdicts import MAYBE
 
 LONGEST_REASON = 1000
 STEADY = timedelta(minutes=10)
@@ -79,7 +80,8 @@ def attempt_ended(run: Run, event: AttemptEnded) -> None:
         record, verdict = kept_running(record, event)
     wait = retry_after(run.plan.retry(event.job), record.tries, verdict)
     if record.mark:
-        end(run, record, record.mark, record.reason)
+        doubt = MAYBE if verdict.committed is Committed.MAYBE else None
+        end(run, record, record.mark, "; ".join(filter(None, (doubt, record.reason))))
     elif verdict.state is State.CANCELLED:
         end(run, record, verdict.state, "; ".join(filter(None, (record.reason, verdict.error))))
     elif wait is None or record.state is State.CANCELLING:
@@ -119,8 +121,9 @@ def end(run: Run, record: Record, state: State, reason: str | None) -> Record:
         consider(run, run.plan.dependants[record.job])
     elif not run.open_items[record.job]:
         job = run.get(record.job)
-        ending = (job.mark, job.reason) if job.mark else end_of_items(list(run.items(job.job)))
-        end(run, job, *ending)
+        items = list(run.items(job.job))
+        state, reason = (job.mark, job.reason) if job.mark else end_of_items(items)
+        end(run, job, state, with_doubts(reason, items))
     return record
 
 
@@ -148,4 +151,5 @@ def settle(run: Run) -> None:
     if run.state is State.RUNNING:
         queue_ready(run)
     if not run.open_jobs:
-        run.state, run.reason = end_of_run(run)
+        run.state, reason = end_of_run(run)
+        run.reason = reason and with_doubts(reason, run.jobs())

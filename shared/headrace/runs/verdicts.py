@@ -7,8 +7,11 @@ from headrace.definitions.fields import format_duration
 from headrace.runs.events import ChildEnded, Verdict
 from headrace.runs.states import Committed, Failure, State, Stop
 
-MAYBE = "it may have committed"
-CHECK_FIRST = "Check the database, and then mark the job as succeeded or rerun it"
+DOUBT = "may have committed"
+MAYBE = f"it {DOUBT}"
+NEAR_THE_START = 300
+STAYS = "What it had committed stays"
+CHECK_FIRST = "Check the database before you rerun the job or mark it"
 NOT_RETRIED = "It is not retried, since that would repeat what it has committed"
 
 
@@ -36,12 +39,14 @@ def with_commits(verdict: Verdict, *, has_retries: bool) -> Verdict:
         return verdict
     error = verdict.error and verdict.error.rstrip(".")
     if committed is Committed.MAYBE:
-        if MAYBE not in (error or ""):  # as that of a child run does
+        if DOUBT not in (error or "")[:NEAR_THE_START]:  # as in that of a child run
             error = f"{MAYBE}{f': {error}' if error else ''}. {CHECK_FIRST}"
-    elif verdict.state is State.CANCELLED:
-        error = "; ".join(filter(None, (error, "what it had committed stays")))
+    elif has_retries and verdict.state is State.FAILED and not verdict.final:
+        error = f"{error}. {NOT_RETRIED}"
+    elif committed is Committed.YES or STAYS in (error or ""):
+        error = verdict.error
     else:
-        error = f"{error}. {NOT_RETRIED}" if has_retries and not verdict.final else verdict.error
+        error = ". ".join(filter(None, (error, STAYS)))
     return replace(verdict, error=error, final=True)
 
 

@@ -14,11 +14,22 @@ FIRST_WORD = re.compile(r"[\s(]*+([A-Za-z]++)")
 HARMLESS = re.compile(
     r"""(?: SHOW | USE | RESET | PRAGMA | VACUUM | (?:FORCE\s+)?CHECKPOINT | REINDEX | OPTIMIZE
     | ATTACH\s+(?:DATABASE\s+|IF\s+NOT\s+EXISTS\s+)?' | DETACH\s+(?:DATABASE\s+)?\w+\s*$
-    | INSTALL\s+\w+\s*$ | LOAD\s+\w+\s*$ | LOCK | UNLOCK | SAVEPOINT | RELEASE | ROLLBACK | ABORT
-    | (?:BEGIN|START|COMMIT|END)
+    | INSTALL\s+\w+\s*$ | LOAD\s+\w+\s*$ | EXPORT\s+DATABASE | LOCK | UNLOCK | DROP\s+TEMPORARY
+    | SAVEPOINT | RELEASE | ROLLBACK | ABORT | (?:BEGIN|START|COMMIT|END)
       (?:\s*$|\s+(?:TRAN\w*|WORK|ISOLATION|READ|AND|DEFERRED|IMMEDIATE|EXCLUSIVE))
-    | CREATE\s+(?:OR\s+REPLACE\s+)?TEMP(?:ORARY)? | DROP\s+TEMPORARY
     )(?:\b|(?<=')|$)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+MAKES_TEMPORARY = re.compile(
+    r"CREATE\s+(?:OR\s+REPLACE\s+)?TEMP(?:ORARY)?\s+"
+    r"(?:TABLE\s+(?:IF\s+NOT\s+EXISTS\s+)?(\w+)(?![\w.$]))?",
+    re.IGNORECASE,
+)
+# Only forms that can change no second table.
+CHANGES_ONE_TABLE = re.compile(
+    r"""INSERT\s+INTO\s+(\w+)(?![\w.$]) | UPDATE\s+(\w+)\s+SET\b
+    | DELETE\s+FROM\s+(\w+)(?:\s+WHERE\b|$) | DROP\s+TABLE\s+(?:IF\s+EXISTS\s+)?(\w+)$
+    | CREATE\s+(?:UNIQUE\s+)?INDEX\s+(?:\w+\s+)?ON\s+(\w+)(?![\w.$])""",
     re.VERBOSE | re.IGNORECASE,
 )
 READING = frozenset(
@@ -28,9 +39,50 @@ READING = frozenset(
 """These write only through a word or a function within them."""
 WRITING = frozenset(
     {"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "INTO", "TRUNCATE"}
-    | {"CREATE", "ALTER", "DROP", "EXEC", "EXECUTE", "GRANT", "REVOKE"}
+    | {"CREATE", "ALTER", "DROP", "EXEC", "EXECUTE", "CALL", "GRANT", "REVOKE"}
 )
 CALLING = frozenset({"CALL", "DO", "EXEC", "EXECUTE", "BEGIN", "DECLARE"})
+
+
+class Effects:
+    """Follows a script, to know its temporary tables."""
+
+    def __init__(self, functions: Collection[str] = ()) -> None:
+        self._functions = functions
+        """In upper case, those that may write."""
+        self._temporary: set[str] = set()
+        self.has_made_temporary = False
+
+    def may_write(self, statement: Statement, dialect: Dialect) -> bool:
+        """Of the script's next statement."""
+        text, first = statement.text, first_word(statement)
+        if first in ("USE", "ROLLBACK", "ABORT", "DISCARD"):  # a name may now mean another table
+            self._temporary.clear()
+        if dialect.name != "sqlserver" and HARMLESS.match(text):  # whose batch may go on
+            return False
+        if made := MAKES_TEMPORARY.match(text):
+            self.has_made_temporary = True
+            self._temporary.add((made[1] or "").upper())
+            return self._writes_within(text[made.end() :], dialect, first)
+        changed = CHANGES_ONE_TABLE.match(text)
+        if changed and (table := changed[changed.lastindex or 0].upper()) in self._temporary:
+            if first == "DROP":
+                self._temporary.remove(table)
+            return self._writes_within(text[changed.end() :], dialect, first)
+        return first not in READING or self._writes_within(text, dialect, first)
+
+    def _writes_within(self, sql: str, dialect: Dialect, first: str) -> bool:
+        # MariaDB's SET STATEMENT … FOR is followed by a statement, and not by a kind of lock.
+        excused = ("KEY", "COMMIT", "DO", ".", *(() if first == "SET" else ("FOR",)))
+        previous = ""
+        for word, following in pairwise(chain(words_of(sql, dialect), [""])):
+            if following == "(":
+                if word in self._functions or word in ("EXEC", "EXECUTE"):
+                    return True
+            elif word in WRITING and previous not in excused and following != "@":
+                return True
+            previous = word
+        return False
 
 
 def first_word(statement: Statement) -> str:
@@ -38,26 +90,12 @@ def first_word(statement: Statement) -> str:
     return match[1].upper() if match else ""
 
 
-def may_write(statement: Statement, dialect: Dialect, functions: Collection[str] = ()) -> bool:
-    """`functions` are the upper-case names of those that may."""
-    is_batch = dialect.name == "sqlserver"  # which holds any number of statements
-    if not is_batch and HARMLESS.match(statement.text):
-        return False
-    if first_word(statement) not in READING:
-        return True
-    previous = ""
-    for word, following in pairwise(chain(words_of(statement, dialect), [""])):
-        if following == "(":
-            if word in functions or word in CALLING:
-                return True
-        elif word in WRITING and previous not in ("FOR", "KEY", ".") and following != "@":
-            return True
-        previous = word
-    return False
-
-
-def may_call_a_function(statement: Statement) -> bool:
-    return first_word(statement) in READING and "(" in statement.text
+def may_hide_a_function(statements: list[Statement]) -> bool:
+    """Whether one that seems to change nothing may call a function."""
+    return any(
+        MAKES_TEMPORARY.match(each.text) or ("(" in each.text and first_word(each) in READING)
+        for each in statements
+    )
 
 
 def runs_a_procedure(statement: Statement, dialect: Dialect) -> bool:
@@ -66,11 +104,8 @@ def runs_a_procedure(statement: Statement, dialect: Dialect) -> bool:
     return is_call or dialect.name == "sqlserver"
 
 
-def words_of(statement: Statement, dialect: Dialect) -> Iterator[str]:
-    is_postgres = dialect.name == "postgres"
-    for token in (
-        postgres.tokens(statement.text) if is_postgres else cutting.code(statement.text, dialect)
-    ):
+def words_of(sql: str, dialect: Dialect) -> Iterator[str]:
+    for token in postgres.tokens(sql) if dialect.name == "postgres" else cutting.code(sql, dialect):
         if token.kind is Kind.QUOTED_NAME:
             yield token.text[1:-1].upper()
         elif token.kind is not Kind.COMMENT:

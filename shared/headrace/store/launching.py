@@ -21,7 +21,7 @@ from headrace.store.audit import Entry, entry_row, recording
 from headrace.store.catalog import Versions, script_ids
 from headrace.store.database import WORK
 from headrace.store.inputs import seal_input
-from headrace.store.query import Batch, Db, Query, Row, given
+from headrace.store.query import Batch, Db, Query, Row, given, storable
 from headrace.store.tables import NOW, runs, ticks
 from headrace.store.targets import NothingToRun, calendar_ids
 from headrace.store.vault import Vault
@@ -190,7 +190,7 @@ class Launcher:
             version=None if launch.draft else target["number"],
             pins=pins,
             input=seal_input(self._vault, launch.id, values),
-            params=orjson.dumps(params).decode(),
+            params=orjson.dumps({name: storable(text) for name, text in params.items()}).decode(),
             plan_time=plan_time,
             run_as=launch.run_as or target["run_as"],
         )

@@ -286,7 +286,7 @@ def test_without_a_receipt_it_says_that_it_may_have_committed(api, mariadb, pool
     assert (history(run), history(child)) == ([("failed", "maybe")], [("failed", "maybe")])
     assert ids(database) == [1, 1, 2, 2]
     assert "it may have committed" in run["reason"]
-    assert "may not write to a table headrace_receipts" in child["reason"]
+    assert "could write no receipt to headrace_receipts" in child["reason"]
     env = settings(url=stack.url, token=stack.token, workspace=api.workspace)
     shown = subprocess.run([HEADRACE, "show", run["id"]], env=env, capture_output=True, text=True)
     assert "it may have committed" in shown.stdout
@@ -318,7 +318,7 @@ def test_a_commit_that_nobody_can_ask_about_is_given_up_in_time(stack, api, own_
     stack.sql("update attempts set settle_by = now() where run_id = %s", run["id"])
     run = api.finish(run)
     assert (history(run), ids(database)) == ([("failed", "maybe")], [1, 2])
-    assert "there was no executor for sql" in run["reason"]
+    assert "no executor for sql in pool" in run["reason"]
     thaws[0]()
     late = eventually(lambda: job(api.read(run), "j")["attempts"][0]["late_report"])
     env = settings(url=stack.url, token=stack.token, workspace=api.workspace)
@@ -335,6 +335,14 @@ def test_a_script_that_commits_as_it_goes_is_not_repeated_after_a_loss(
     pool.broker.once(SAYS_COMMITTED, pool.replace)
     run = api.run_jobs(insert(f"insert into t {ROWS}; {alone}", pool=pool.name, retry=RETRY))
     assert (history(run), ids(database)) == ([("failed", "maybe")], [1, 2])
+
+
+def test_a_savepoint_that_commits_when_it_is_released_asks_first(api, pool, target):
+    database = target("sqlite")
+    sql = f"pragma foreign_keys = on; savepoint a; insert into t {ROWS}; release a"
+    pool.broker.once(ASKS_TO_COMMIT, pool.replace)
+    run = api.run_jobs(insert(sql, pool=pool.name, retry=RETRY))
+    assert (history(run), ids(database)) == ([("failed", None), ("succeeded", "yes")], [1, 2])
 
 
 def test_an_executor_whose_reports_are_dropped_stops_before_its_retry(

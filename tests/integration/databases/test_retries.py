@@ -8,7 +8,7 @@ import duckdb
 import psycopg
 import pytest
 
-from tests.support.api import job, workflow
+from tests.support.api import bash, job, ok, workflow
 from tests.support.databases import KINDS, Database, sync_job
 from tests.support.waiting import eventually
 
@@ -24,6 +24,9 @@ PROCEDURES = {
         f"create function f() returns int modifies sql data begin {ADD}; return 1; end",
         f"create procedure commits() begin {ADD}; commit; start transaction; {FAIL}; end",
         f"create procedure fails() begin {ADD}; {FAIL}; end",
+        f"create procedure adds() {ADD}",
+        "create procedure handles() begin declare exit handler for sqlexception "
+        f"begin rollback; {ADD}; resignal; end; {FAIL}; end",
         "create table plain (id integer) engine=MyISAM",
     ],
 }
@@ -36,7 +39,7 @@ def script(sql, **keys):
 @pytest.fixture
 def database(request, kind):
     made = Database(request, kind, "db")
-    made("create table t (id integer)", *PROCEDURES.get(kind, ()))
+    made("create table t (id integer check (id > 0))", *PROCEDURES.get(kind, ()))
     return made
 
 
@@ -62,6 +65,17 @@ def database(request, kind):
         ("mariadb", "call commits()", 1, 1),
         ("mariadb", "begin; call commits(); commit", 1, 1),
         ("mariadb", "call fails()", 3, 0),
+        ("mariadb", "call handles()", 1, 1),
+        ("mariadb", f"call adds(); {FAIL}", 3, 0),
+        ("mariadb", f"set statement max_statement_time = 9 for {ADD}; {FAIL}; drop table t", 1, 1),
+        ("postgres", f"create temp table m as select f(); {FAIL}; vacuum", 1, 1),
+        (
+            "postgres",
+            f"create temp table m (n int); insert into m values (1); {FAIL}; vacuum",
+            3,
+            0,
+        ),
+        ("sqlite", "insert or fail into t values (1), (-1); vacuum", 1, 1),
         ("mariadb", "begin; call fails(); commit", 3, 0),
         ("mariadb", f"insert into plain values (1); {FAIL}", 1, 0),
     ],
@@ -114,7 +128,60 @@ def test_only_a_writer_leaves_a_receipt_and_old_ones_go(api, database):
     database("insert into headrace_receipts values ('2020-01-01T00:00:00Z old')")
     api.run("w")
     name, *receipts = sorted(each for (each,) in database("select * from headrace_receipts"))
-    assert (name[:2], [each.split()[-1] for each in receipts]) == ("0 ", ["finished"] * 2)
+    assert (name[:2], [" headrace-" in each for each in receipts]) == ("0 ", [True, True])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_report_that_fills_only_a_temporary_table_commits_nothing(api, database):
+    sql = "create temporary table s (n integer); insert into s values (4); select * from s"
+    run = api.run_jobs(script(sql, type="query"))
+    assert (job(run, "j")["output"], job(run, "j")["attempts"][0]["committed"]) == (4, None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sql"),
+    [
+        ("sqlite", f"{ADD}; pragma query_only = on"),
+        ("mariadb", f"drop table if exists missing; create table if not exists t (n int); {ADD}"),
+        ("mariadb", f"begin; {ADD}; delete ignore from t where id = '2x'; commit"),
+        ("mariadb", f"set autocommit = 0; lock tables t write; {ADD}; commit"),
+    ],
+)
+def test_neither_a_warning_nor_a_refused_receipt_fails_a_script(api, database, sql):
+    run = api.run_jobs(script(sql))
+    assert (run["reason"], database("select * from t")) == (None, [(1,)])
+
+
+@pytest.mark.parametrize("kind", ["mariadb"])
+def test_the_first_writers_of_a_database_may_come_at_once(api, database):
+    run = api.run_jobs(script(ADD, for_each=list(range(8)), retry={"max": 0}))
+    assert (run["reason"], len(database("select * from t"))) == (None, 8)
+
+
+@pytest.mark.parametrize("kind", ["duckdb"])
+def test_a_database_with_receipts_is_exported_and_imported(request, api, database, scratch):
+    copy = Database(request, "duckdb", "copy")
+    export = script(f"export database '{scratch}/out'", name="k", after=["j"])
+    restore = script(f"import database '{scratch}/out'", name="l", after=["k"], connection="copy")
+    assert api.run_jobs(script(ADD), export, restore)["reason"] is None
+    assert copy("select * from t") == [(1,)]
+
+
+@pytest.mark.parametrize("kind", ["mariadb"])
+def test_a_runs_reason_names_whatever_may_have_committed(api, database):
+    database("create procedure either(n int) if n then call handles(); else call fails(); end if")
+    items = script("call either('${item}')", for_each=[0, 1], retry={"max": 0})
+    run = api.run_jobs(bash("a", "false"), items)
+    assert run["reason"].startswith('job "j" may have committed; job "a" (and 1 more) failed')
+    assert job(run, "j")["reason"].startswith("item 1 may have committed; 2 of 2 items failed")
+
+
+@pytest.mark.parametrize("kind", ["postgres"])
+def test_a_continuous_job_starts_again_whatever_it_has_committed(api, database):
+    api.apply(workflow(script(f"{ADD}; {FAIL}; vacuum"), mode="continuous"))
+    ok(api.post("workflows/w/start"))
+    eventually(lambda: len(database("select * from t")) > 1)
+    ok(api.post("workflows/w/stop"))
 
 
 @contextlib.contextmanager

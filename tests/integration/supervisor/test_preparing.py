@@ -39,6 +39,12 @@ def test_a_name_with_a_nul_fails_its_job_alone(api, warehouse, bad):
     assert "control character" in beside_a_chain(api, bad)
 
 
+def test_half_a_surrogate_pair_fails_its_job_alone(api):
+    half = NUL.replace("u0000", "ud800")
+    run = api.run_jobs(bash("bad", 'echo "${c}"'), bash("good"), params={"c": half})
+    assert states(run) == {"bad": "failed", "good": "succeeded"}
+
+
 def test_an_sql_error_in_a_grant_fails_its_attempt_alone(stack, api):
     stack.sql(REFUSING)
     try:

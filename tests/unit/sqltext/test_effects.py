@@ -3,7 +3,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from headrace.sqltext.dialects import dialect_of
-from headrace.sqltext.effects import may_write
+from headrace.sqltext.effects import Effects
 from headrace.sqltext.statements import split
 
 URLS = ["postgresql://h/d", "mysql://h/d", "duckdb:", "sqlite:///f", "sqlserver://h/d"]
@@ -11,7 +11,8 @@ URLS = ["postgresql://h/d", "mysql://h/d", "duckdb:", "sqlite:///f", "sqlserver:
 
 def writes(sql, url=URLS[0], functions=()):
     dialect = dialect_of(url)
-    return any(may_write(statement, dialect, functions) for statement in split(sql, dialect))
+    effects = Effects(functions)
+    return any(effects.may_write(statement, dialect) for statement in split(sql, dialect))
 
 
 @pytest.mark.parametrize("url", URLS)
@@ -27,6 +28,11 @@ def writes(sql, url=URLS[0], functions=()):
         "create table t (n int)",
         "call load()",
         "something new",
+        "create temp table m as with a as (delete from t returning n) select * from a",
+        "set statement max_statement_time = 9 for update t set n = 1",
+        "create temp table s (n int); drop table s; insert into s values (1)",
+        "create temp table s (n int); insert into s.t values (1)",
+        "create temp table s (n int); update s join t on s.n = t.n set t.n = 1",
     ],
 )
 def test_these_may_write(sql, url):
@@ -44,6 +50,7 @@ def test_these_may_write(sql, url):
         "begin; savepoint a; rollback to a; commit",
         "start transaction read only; end",
         "create or replace temporary view v as select 1",
+        "create temp table s (n int) on commit drop; insert into S select 1; delete from s",
     ],
 )
 def test_these_change_nothing_that_lasts(sql, url):

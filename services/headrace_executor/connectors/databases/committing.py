@@ -30,6 +30,7 @@ class Transaction:
     def __init__(self, context: Context, session: Session, connection: str) -> None:
         self.prover = prover_for(session)
         self._commits = context.commits
+        self._mask = context.masker.text
         self._session = session
         self._connection = connection
 
@@ -56,7 +57,9 @@ class Transaction:
 
     async def _conclude(self, commit: Commit, proof: Proof, result: Result, what: str) -> None:
         commits = self._commits
-        outcome = await commits.ask(self._connection, proof, result)
+        outcome = await commits.ask(
+            self._connection, proof or self._mask(self.prover.why_none), result
+        )
         # Even an error may follow a commit that took place, so a proof has the last word.
         before, commits.committed = commits.committed, None
         try:

@@ -25,7 +25,6 @@ from headrace_executor.connectors.databases.mysql_locks import holders_in_the_wa
 from headrace_executor.connectors.databases.session import (
     END_INTERVAL,
     END_PATIENCE,
-    STORED_FUNCTIONS,
     Rows,
     Session,
     Status,
@@ -41,6 +40,7 @@ MOST_SESSIONS = 80  # of one attempt
 BATCH = 2000
 MAY_CHANGE_READING = re.compile(r"sql_mode|\bnames\b|char(?:acter|set)|\bexecute\b", re.IGNORECASE)
 ONLY_READS = re.compile(r"[\s(]*+(?:SELECT|WITH|TABLE|VALUES|SHOW)\b", re.IGNORECASE)
+FUNCTIONS = "SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION'"
 NAME = r"(?:`(?:[^`]|``)+`|[\w$]+)"
 WRITTEN_TABLE = re.compile(
     r"(?:INSERT|REPLACE|UPDATE|DELETE)(?:\s+(?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE|INTO"
@@ -110,7 +110,7 @@ class MysqlSession(Session):
     async def query(self, sql: str, most: int | None = None) -> AsyncIterator[Rows]:
         if not (sql.isascii() or self._charset.startswith("utf8")):
             raise DatabaseError(f"it is sent as UTF-8, but SET NAMES has made that {self._charset}")
-        cursor = self.link.cursor(SSCursor)
+        cursor = self.link.cursor(Cursor)
         with self.translating():
             await cursor.execute(sql)
         result = self.link._result
@@ -248,7 +248,7 @@ class MysqlSession(Session):
         """Not a query that calls a stored function: that may write, and would be undone."""
         words = set(re.findall(r"[\w$]+", sql.lower()))
         async with self._aside() as link:
-            if any(name.lower() in words for (name,) in await ask(link, STORED_FUNCTIONS["mysql"])):
+            if any(name.lower() in words for (name,) in await ask(link, FUNCTIONS)):
                 return False
             await ask(link, f"KILL QUERY {self._id}")
         return True
@@ -297,6 +297,11 @@ def translated(error: Exception) -> DatabaseError:
     if "local infile" in message.lower() or code in (ER.NOT_ALLOWED_COMMAND, 3948):
         message = "LOAD DATA LOCAL would read the executor's files. Load the file with an excel job"
     return DatabaseError(message, code=code)
+
+
+class Cursor(SSCursor):
+    async def _show_warnings(self, _: Connection) -> None:
+        """The driver would ask for them at once, and with that forget the statement's result."""
 
 
 class Link(Connection):

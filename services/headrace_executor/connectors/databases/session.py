@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 from headrace.sqltext.dialects import Dialect
-from headrace.sqltext.effects import may_call_a_function
+from headrace.sqltext.effects import may_hide_a_function
 from headrace.sqltext.statements import Statement
 from headrace_executor.connectors.cells import cell_reader
 from headrace_executor.connectors.databases.address import Address
@@ -17,10 +17,11 @@ from headrace_executor.tables import TableWriter
 CANCEL_PATIENCE = 2.0
 END_PATIENCE = 30.0
 END_INTERVAL = 0.05
-STORED_FUNCTIONS = {
+WRITING_FUNCTIONS = {
     "postgres": "SELECT DISTINCT proname FROM pg_proc WHERE provolatile = 'v' "
     "AND pronamespace <> (SELECT oid FROM pg_namespace WHERE nspname = 'pg_catalog')",
-    "mysql": "SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION'",
+    "mysql": "SELECT routine_name FROM information_schema.routines "
+    "WHERE routine_type = 'FUNCTION' AND sql_data_access NOT IN ('NO SQL', 'READS SQL DATA')",
 }
 
 
@@ -101,8 +102,8 @@ class Session(ABC):
 
     async def writing_functions(self, statements: list[Statement]) -> set[str]:
         """In upper case: the stored functions by which a query among these could write."""
-        question = STORED_FUNCTIONS.get(self.dialect.name)
-        if not (question and any(map(may_call_a_function, statements))):
+        question = WRITING_FUNCTIONS.get(self.dialect.name)
+        if not (question and may_hide_a_function(statements)):
             return set()
         return {str(name).upper() for (name,) in await self.rows_of(question)}
 

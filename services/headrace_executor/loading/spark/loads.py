@@ -142,7 +142,7 @@ class SparkLoad:
         """Hive cannot say whether a driver that was cut off had added its files."""
         commits = self._context.commits
         if not self._job.deletes:
-            await commits.ask(self._job.target.connection, {})
+            await commits.ask(self._job.target.connection, "Hive has no transactions")
         try:
             yield
         except JobError:

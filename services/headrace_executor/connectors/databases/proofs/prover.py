@@ -16,16 +16,12 @@ class Prover:
     async def prepare(self, schema: list[str]) -> None:
         """Before a transaction that writes, since this may commit. `schema` is the target's."""
 
-    async def has_written(self) -> bool:
+    async def has_written(self, *, beside_temporary: bool) -> bool:
         """Whether the open transaction is known to have, whatever its statements looked like."""
         return False
 
-    async def start(self) -> Proof:
-        """At the start of a transaction that a procedure may commit half-way."""
-        return {}
-
     async def finish(self) -> Proof:
-        """The last thing in a transaction. Empty if there can be no proof."""
+        """The last thing in a transaction. If it is empty, `why_none` says why."""
         return {}
 
     async def check(self, proof: Proof) -> Committed:

@@ -19,6 +19,7 @@ SURELY_KEPT = KEPT - timedelta(days=1)  # executors' clocks may differ
 REMOVED_AT_ONCE = 100
 OWN_NAME = "0 "
 NO_SUCH_TABLE = 1146
+NOT_ALLOWED = (1100, 1142, 1143, 1792)  # among locked tables, to this user, while read-only
 NOWHERE = "its receipts are not there. Does the connection lead to another database or machine?"
 
 
@@ -27,13 +28,14 @@ def stamp(ago: timedelta = timedelta()) -> str:
 
 
 class Receipts(Prover):
-    why_none = f"the connection's user may not write to a table {TABLE}, which would have told"
+    why_none = "this script can have no receipt"
     why_maybe = f"receipts are kept for only {KEPT.days} days"
     definition = "(receipt varchar(100) NOT NULL PRIMARY KEY)"
     waiting_read = ""
     _proof: Proof | None = None
 
     async def prepare(self, schema: list[str]) -> None:
+        self.why_none = "the connection names no database that could keep a receipt"
         try:
             if place := await self._place(schema):
                 table = ".".join(map(self.session.dialect.quote_name, [*place, TABLE]))
@@ -41,25 +43,34 @@ class Receipts(Prover):
         except DatabaseError as error:
             if not error.refused:
                 raise
-
-    async def start(self) -> Proof:
-        return await self._write("started")
+            self.why_none = f"it could write no receipt to {TABLE} ({error})"
 
     async def finish(self) -> Proof:
-        return await self._write("finished")
+        if self._proof is None:
+            return {}
+        receipt = f"{stamp()} {self.session.name}"
+        try:
+            await self._add(self._proof["table"], receipt)
+        except DatabaseError as error:
+            if not self._leaves_transaction_whole(error):
+                raise
+            self.why_none = f"it could write no receipt to {TABLE} ({error})"
+            return {}
+        return self._proof | {"receipt": receipt}
 
     async def check(self, proof: Proof) -> Committed:
-        wanted = [proof[key] for key in ("name", "started", "finished") if key in proof]
         await self._outwait_writer()
-        question = f"SELECT receipt FROM {proof['table']} WHERE receipt IN ({self._list(wanted)})"
+        wanted = self._list([proof["name"], proof["receipt"]])
+        question = f"SELECT receipt FROM {proof['table']} WHERE receipt IN ({wanted})"
         found = {receipt for (receipt,) in await self.session.rows_of(question + self.waiting_read)}
-        if proof.get("finished") in found:
+        if proof["receipt"] in found:
             return Committed.YES
         if proof["name"] not in found:
             raise JobError(NOWHERE)
-        if min(wanted[1:]) < stamp(SURELY_KEPT):
-            return Committed.MAYBE
-        return Committed.PARTLY if proof.get("started") in found else Committed.NO
+        return Committed.MAYBE if proof["receipt"] < stamp(SURELY_KEPT) else Committed.NO
+
+    def _leaves_transaction_whole(self, error: DatabaseError) -> bool:
+        return False
 
     async def _place(self, schema: list[str]) -> list[str]:
         """In full, since a script may move to another database. Empty if there is none."""
@@ -80,11 +91,9 @@ class Receipts(Prover):
             with contextlib.suppress(DatabaseError):
                 await run(f"DELETE FROM {table} WHERE receipt IN ({self._list(old)})")
         if len(old) < len(oldest):
-            # A refusal must come now: at the end of the transaction, it would fail the job.
-            await run(f"INSERT INTO {table} SELECT 'none' FROM (SELECT 1) AS one WHERE 1 = 0")
             return oldest[0]
         name = OWN_NAME + secrets.token_hex(16)
-        await run(f"INSERT INTO {table} VALUES ({self._list([name])})")
+        await self._add(table, name)
         return name
 
     async def _oldest(self, table: str) -> list[str]:
@@ -94,19 +103,17 @@ class Receipts(Prover):
         )
         return [str(receipt) for (receipt,) in found]
 
-    async def _write(self, stage: str) -> Proof:
-        if self._proof is None:
-            return {}
-        receipt = self._proof[stage] = f"{stamp()} {self.session.name} {stage}"
-        values = self._list([receipt])
-        await self.session.execute(f"INSERT INTO {self._proof['table']} VALUES ({values})")
-        return dict(self._proof)
+    async def _add(self, table: str, receipt: str) -> None:
+        await self.session.execute(f"INSERT INTO {table} VALUES ({self._list([receipt])})")
 
     def _list(self, receipts: list[str]) -> str:
         return ", ".join(map(self.session.dialect.quote_text, receipts))
 
 
 class SqliteReceipts(Receipts):
+    def _leaves_transaction_whole(self, error: DatabaseError) -> bool:
+        return "readonly database" in str(error) and self.session.in_transaction
+
     async def _outwait_writer(self) -> None:
         await self.session.execute("BEGIN IMMEDIATE")
 
@@ -134,6 +141,9 @@ class MysqlReceipts(Receipts):
         if await self.session.rows_of("SELECT 1 FROM DUAL WHERE @@read_only"):
             raise JobError("the connection now leads to a replica, which may be behind")
         return await (self._check_creation if "created" in proof else super().check)(proof)
+
+    def _leaves_transaction_whole(self, error: DatabaseError) -> bool:
+        return error.code in NOT_ALLOWED or "command denied" in str(error)  # a jar gives no code
 
     async def _check_creation(self, proof: Proof) -> Committed:
         session, name = self.session, proof["comment"].rpartition(" ")[2]

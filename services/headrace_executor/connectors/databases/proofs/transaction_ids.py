@@ -9,6 +9,11 @@ from headrace_executor.errors import JobError
 
 FIRST_WITH_STATUS = 10
 HAS_WRITTEN = "SELECT 1 WHERE txid_current_if_assigned() IS NOT NULL"
+NOT_ONLY_TEMPORARY = """ AND EXISTS (
+    SELECT FROM pg_locks LEFT JOIN pg_class ON pg_class.oid = relation
+    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relpersistence IS DISTINCT FROM 't'
+    AND mode NOT IN ('AccessShareLock', 'RowShareLock')
+)"""
 # A crash, or a standby's promotion, resets the statistics and ends a replay of the log.
 SERVER = {
     "cluster": "(SELECT system_identifier FROM pg_control_system())",
@@ -34,11 +39,12 @@ class TransactionIds(Prover):
     why_none = "this server does not let Headrace ask about a transaction"
     why_maybe = "the server has crashed since, and may have given the transaction's id to another"
 
-    async def has_written(self) -> bool:
+    async def has_written(self, *, beside_temporary: bool) -> bool:
         if not await self._savepoint():
             return False
         try:
-            return bool((await self.session.execute(HAS_WRITTEN)).rows)
+            question = HAS_WRITTEN + NOT_ONLY_TEMPORARY * beside_temporary
+            return bool((await self.session.execute(question)).rows)
         except DatabaseError as error:
             await self._recover(error)
             return False
