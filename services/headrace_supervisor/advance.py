@@ -88,7 +88,7 @@ class Advancer:
                 step.lanes.add((record.pool, job_type))
         await cancel_attempts(step, held, changes.stops)
         for name in changes.questions:
-            decide(held.run, await prepare_job(step.db, held, name, self.scopes))
+            decide(held.run, await prepare_job(step, held, name, self.scopes))
 
     async def _publish(self, step: Step) -> None:
         for loop in step.rings:

@@ -9,11 +9,19 @@ from asyncpg import PostgresError
 from pydantic import JsonValue
 
 from headrace.broker.messages import Outcome
-from headrace.definitions.checks.load_items import ADVICE, item_clash, same_target, target_templates
+from headrace.definitions.checks.load_items import (
+    ADVICE,
+    child_clash,
+    item_clash,
+    same_target,
+    target_templates,
+)
 from headrace.definitions.fields import Language, valid_name
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.templated import templates_of
+from headrace.definitions.workflow import Workflow
 from headrace.runs.events import Prepared, Verdict
 from headrace.runs.results import Table
 from headrace.runs.run import WHOLE
@@ -24,7 +32,7 @@ from headrace.templates.pieces import TemplateError
 from headrace.templates.rendering import Renderer
 from headrace.templates.scope import Loop, Scope, Upstream
 from headrace_supervisor.scopes import FACTS, Scopes, require_granted
-from headrace_supervisor.step import Held
+from headrace_supervisor.step import Held, Step
 
 T = TypeVar("T")
 
@@ -42,8 +50,8 @@ def answer(key: str, render: Callable[[], T]) -> T:
         raise TemplateError(f"`{key}`: {error}") from None
 
 
-async def prepare_job(db: Db, held: Held, name: str, scopes: Scopes) -> Prepared:
-    plan = held.run.plan
+async def prepare_job(step: Step, held: Held, name: str, scopes: Scopes) -> Prepared:
+    db, plan = step.db, held.run.plan
     job, facts = plan.jobs[name], await FACTS.one(db, run=held.id)
     templates = list(templates_in(job, "if", "for_each", "pool"))
     if isinstance(job, LoadJob) and job.deletes and job.for_each is not None:
@@ -53,6 +61,12 @@ async def prepare_job(db: Db, held: Held, name: str, scopes: Scopes) -> Prepared
         found = prepared(job, scope)
         if found.wanted and job.type not in WITHOUT_RUNNER:  # or it waits for ever for an executor
             require_granted(facts, [("pool", found.pool)])
+        if isinstance(job, WorkflowJob) and len(found.items or ()) > 1:
+            children = await step.versions.newest(
+                db, facts["workspace_id"], Workflow, [job.workflow]
+            )
+            if clash := next((child_clash(job, child) for child in children.values()), None):
+                raise TemplateError(f'cannot start workflow "{job.workflow}": {clash}')
         return found
     except PostgresError:
         raise

@@ -1,11 +1,13 @@
 """A load deletes no row that it was not asked to replace."""
 
 import json
+import uuid
 
 import pytest
 
 from tests.support.api import bash, ok, workflow
-from tests.support.databases import sync_job
+from tests.support.databases import SLEEPERS, sync_job
+from tests.support.waiting import eventually
 
 ONE = "select 1 as id, 'new' as code"
 TABLE = "create table t (id int primary key, code varchar(9) unique)"
@@ -71,6 +73,29 @@ def filled(db, *statements):
                 f"create trigger g instead of delete on v {ON_EACH}",
             ],
             KEY,
+        ),
+        (
+            "postgres",
+            "t",
+            [
+                TABLE,
+                PLAIN_CHILD,
+                FUNCTION.replace("delete from {} where id = old.id", "truncate child"),
+                f"create trigger g after delete on t {ON_EACH}",
+            ],
+            f"child, {TRIGGER}",
+        ),
+        (
+            "postgres",
+            "v",
+            [
+                TABLE,
+                PLAIN_CHILD,
+                "create view v as select * from t where id not in (select -id from child)",
+                FUNCTION.format("child; delete from t"),
+                f"create trigger g instead of delete on v {ON_EACH}",
+            ],
+            f"child, {TRIGGER}",
         ),
         ("mariadb", "t", [TABLE, CHILD.format("t", "cascade")], KEY),
         ("mariadb", "t", [TABLE, PLAIN_CHILD, DELETING], TRIGGER),
@@ -245,3 +270,73 @@ def test_computed_items_that_give_the_same_target_delete_nothing(api, database, 
     run = api.run_jobs(bash("list", f"echo '{json.dumps(items)}'"), load)
     assert (run["state"], len(db("select * from t"))) == (state, 2 * (state == "succeeded"))
     assert ("same target for its items 1 and 2" in str(run["reason"])) == (state == "failed")
+
+
+@pytest.mark.parametrize(("rule", "fails"), [("cascade", True), ("restrict", False)])
+def test_mysql_finds_the_keys_of_tables_that_the_user_may_only_read(
+    api, sync, database, rule, fails
+):
+    db, user = database("mariadb"), f"u{uuid.uuid4().hex[:8]}"
+    db(TABLE, CHILD.format("t", rule), f"create user {user} identified by 'a-password'")
+    db(f"grant select on * to {user}", f"grant insert, delete on t to {user}")
+    login = {"user": user, "password": "a-password"}
+    api.apply({"kind": "Connection", "name": db.name, "url": db.url, **login})
+    assert (KEY in str(sync(db.at(sql=ONE), db.at("t"), mode="overwrite", fails=fails))) == fails
+
+
+@pytest.mark.parametrize("kind", ["postgres", "sqlite"])
+def test_a_trigger_may_not_delete_the_targets_rows_outside_replace_where(sync, database, kind):
+    trigger = DELETING.replace("child", "t where id = 2")
+    if kind == "postgres":
+        trigger = FUNCTION.format("t").replace("old.id", "2")
+        trigger += f"; create trigger g after delete on t {ON_EACH}"
+    db = filled(database(kind), TABLE, PLAIN_CHILD, trigger, "insert into t values (2, 'other')")
+    error = sync(db.at(sql=ONE), db.at("t", replace_where="id = 1"), fails=True)
+    assert ("do not meet `replace_where`" in error, len(db("select * from t"))) == (True, 2)
+
+
+def test_an_empty_source_does_not_empty_a_view_whose_trigger_counts_nothing(sync, database):
+    db = filled(database("postgres"), TABLE, PLAIN_CHILD, VIEWS)
+    db(FUNCTION.format("t").replace("return old", "return null"))
+    db(f"create trigger g instead of delete on v {ON_EACH}")
+    assert "has no rows" in sync(db.at("t", where="id < 0"), **replacing(db, "v"), fails=True)
+    assert db("select id from t") == [(1,)]
+
+
+def test_a_trigger_may_update_a_table_that_follows_a_key_which_stays(sync, database):
+    db = filled(
+        database("postgres"),
+        TABLE,
+        "create table child (id int references t on update cascade, seen bool)",
+        FUNCTION.replace("delete from {}", "update child set seen = true"),
+        f"create trigger g after update on t {ON_EACH}",
+    )
+    sync(db.at(sql=ONE), db.at("t"), mode="upsert", keys="id")
+    assert db("select seen from child") == [(True,)]
+
+
+def test_loads_take_turns_whatever_their_search_paths(api, database):
+    db = database("postgres")
+    db("create schema x; create table x.t (id int)")
+    api.apply({"kind": "Connection", "name": "x", "url": db.url, "options": {"search_path": "x"}})
+    slow = db.at(sql="select 1 as id from pg_sleep(600)")
+    api.apply(workflow(sync_job(slow, db.at("x.t"), mode="overwrite"), name="slow"))
+    holder = api.start("slow")
+    eventually(lambda: db(SLEEPERS))
+    target = {"connection": "x", "table": "t"}
+    api.apply(workflow(sync_job(db.at(sql="select 2 as id"), target, mode="overwrite")))
+    run = api.start()
+    eventually(lambda: holder["id"] in str(api.read(run)["jobs"][0]["reason"]))
+    api.command(holder, "cancel")
+    assert api.finish(run)["state"] == "succeeded"
+
+
+@pytest.mark.parametrize(("keys", "state"), [({}, "failed"), ({"max_parallel": 1}, "succeeded")])
+def test_items_may_overwrite_a_table_through_a_workflow_only_to_stage(api, database, keys, state):
+    db = database("postgres")
+    db(TABLE)
+    load = sync_job(db.at(sql=ONE), db.at("t"), mode="overwrite")
+    api.apply(workflow(load, bash("use", after=["j"]), name="child"))
+    each = {"name": "each", "type": "workflow", "workflow": "child", "for_each": [1, 2]}
+    run = api.run_jobs(each | keys)
+    assert (run["state"], "only one item's rows" in str(run["reason"])) == (state, not keys)

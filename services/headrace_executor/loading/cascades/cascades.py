@@ -10,6 +10,8 @@ from headrace.definitions.problems import listed
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.errors import JobError
 
+OUTSIDE = "the target that do not meet `replace_where`"
+
 
 class Cascades:
     """As it is, for a database in which no change reaches further."""

@@ -1,19 +1,19 @@
 """What a change reaches in MySQL and MariaDB: by foreign keys, and by triggers."""
 
+import re
+
+from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.loading.cascades import cascades
 from headrace_executor.loading.naming import mysql_schema, mysql_text, sql_name
 
 # The catalogue compares names without their case, even where the server tells them apart.
 SAME = "lower({0}) = lower({1}) AND (@@lower_case_table_names OR CAST({0} AS BINARY) = {1})"
+# Not `referential_constraints`, which leaves out the tables that the user may only read.
 REFERRING = """
-    SELECT constraint_schema, table_name, constraint_name, {is_itself},
-        IF(CAST(constraint_schema AS BINARY) = database(), '', concat(constraint_schema, '.'))
-    FROM information_schema.referential_constraints
-    WHERE {refers} AND {rule} NOT IN ('RESTRICT', 'NO ACTION')
-"""
-REFERRED = """
-    SELECT lower(referenced_column_name) FROM information_schema.key_column_usage
-    WHERE table_schema = {} AND table_name = {} AND constraint_name = {}
+    SELECT table_schema, table_name, constraint_name, {is_itself},
+        IF(CAST(table_schema AS BINARY) = database(), '', concat(table_schema, '.')),
+        lower(referenced_column_name)
+    FROM information_schema.key_column_usage WHERE {refers}
 """
 DELETIONS = "SHOW SESSION STATUS LIKE 'Handler_delete'"
 
@@ -24,7 +24,7 @@ class MysqlCascades(cascades.Cascades):
     _deletions = 0
 
     async def before_delete(self, statement: str, *, whole: bool) -> None:
-        found = await self._referring("delete_rule")
+        found = await self._referring("DELETE")
         cascades.refuse_foreign_keys(name for name, is_own, _ in found if not (whole and is_own))
         self._deletions = await self._deleted_so_far()
 
@@ -40,32 +40,45 @@ class MysqlCascades(cascades.Cascades):
         shown = await session.rows_of(f"SHOW KEYS FROM {sql_name(session, self.parts)}")
         if not (indexed := {row[4] for row in shown} & set(changing)):
             return
-        for table, _, constraint in await self._referring("update_rule"):
-            found = await session.rows_of(REFERRED.format(*map(mysql_text, constraint)))
-            referred = [name for name in indexed if (str(name).lower(),) in map(tuple, found)]
-            same = " AND ".join(
-                f"CAST(t.{name} AS BINARY) <=> CAST(s.{name} AS BINARY)"
-                for name in (session.dialect.quote_name(str(name)) for name in referred)
-            )
-            if same and await session.rows_of(f"SELECT 1 FROM {joined} WHERE NOT ({same}) LIMIT 1"):
-                cascades.refuse_updates([table])
+        names = {str(name).lower(): session.dialect.quote_name(str(name)) for name in indexed}
+        for table, _, column in await self._referring("UPDATE"):
+            if name := names.get(column):
+                same = f"CAST(t.{name} AS BINARY) <=> CAST(s.{name} AS BINARY)"
+                if await session.rows_of(f"SELECT 1 FROM {joined} WHERE NOT ({same}) LIMIT 1"):
+                    cascades.refuse_updates([table])
 
-    async def _referring(self, rule: str) -> list[tuple[str, bool, list[str]]]:
-        """For each foreign key that acts: its table, whether that is the target, and its names."""
+    async def _referring(self, change: str) -> list[tuple[str, bool, str]]:
+        """For each column of each foreign key that acts on such a change: the key's table, whether
+        that is the target, and the column that it refers to."""
 
         def is_target(schema: str, table: str) -> str:
             pairs = ((schema, mysql_schema(self.parts)), (table, mysql_text(self.parts[-1])))
             return " AND ".join(SAME.format(*pair) for pair in pairs)
 
         question = REFERRING.format(
-            is_itself=is_target("constraint_schema", "table_name"),
-            refers=is_target("unique_constraint_schema", "referenced_table_name"),
-            rule=rule,
+            is_itself=is_target("table_schema", "table_name"),
+            refers=is_target("referenced_table_schema", "referenced_table_name"),
         )
+        rows = (map(str, row) for row in await self.session.rows_of(question))
         return [
-            (f"{place}{names[1]}", is_itself == "1", list(map(str, names)))
-            for *names, is_itself, place in await self.session.rows_of(question)
+            (f"{place}{table}", is_itself == "1", column)
+            for schema, table, key, is_itself, place, column in rows
+            if await self._acts([schema, table], key, change)
         ]
+
+    async def _acts(self, table: list[str], key: str, change: str) -> bool:
+        session = self.session
+        try:
+            [(_, definition)] = await session.rows_of(
+                f"SHOW CREATE TABLE {sql_name(session, table)}"
+            )
+        except DatabaseError as error:
+            if not error.refused:
+                raise
+            return True  # for all that this user can tell
+        name = re.escape(key.replace("`", "``"))
+        line = re.search(rf'^ *CONSTRAINT [`"]?{name}[`"]? FOREIGN KEY .*', str(definition), re.M)
+        return not line or bool(re.search(f" ON {change} (?:CASCADE|SET )", line[0]))
 
     async def _deleted_so_far(self) -> int:
         [(_, count)] = await self.session.rows_of(DELETIONS)

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.loading.cascades import cascades
@@ -34,17 +34,35 @@ REACHED = """
     ) keys (relation)
 """
 ROOT = "coalesce(pg_partition_root(relation), relation::regclass)::text"
+# TRUNCATE counts no rows, but gives the table a new file under its lock.
 COUNTS = f"""
-    SELECT {ROOT}, deleted, updated FROM (
-        SELECT oid, pg_stat_get_xact_tuples_deleted(oid), pg_stat_get_xact_tuples_updated(oid)
+    SELECT {ROOT}, deleted, updated, inserted FROM (
+        SELECT oid, pg_stat_get_xact_tuples_deleted(oid) + (relfilenode <> oid AND oid IN (
+            SELECT relation FROM pg_locks
+            WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock' AND relation IS NOT NULL
+        ))::int, pg_stat_get_xact_tuples_updated(oid), pg_stat_get_xact_tuples_inserted(oid)
         FROM pg_class WHERE relkind = 'r' AND relpersistence <> 't'
         AND relnamespace <> 'pg_catalog'::regnamespace
-    ) counts (relation, deleted, updated) WHERE deleted + updated > 0
+    ) counts (relation, deleted, updated, inserted) WHERE deleted + updated + inserted > 0
+"""
+FOLLOWED = """
+    SELECT attname, attgenerated <> '' FROM pg_constraint
+    JOIN pg_attribute ON attrelid = confrelid AND attnum = ANY(confkey)
+    WHERE confupdtype IN ('c', 'n', 'd') AND coalesce(pg_partition_root(confrelid), confrelid)
+        = coalesce(pg_partition_root(to_regclass({0})), to_regclass({0}))
 """
 TRAITS = """
     SELECT relhastriggers, relhasrules OR relhassubclass, relkind = 'v'
     FROM pg_class WHERE oid = to_regclass({})
 """
+
+
+class Counts(NamedTuple):
+    """Of the rows that this session has changed, by table."""
+
+    deleted: Counter[str]
+    updated: Counter[str]
+    inserted: Counter[str]
 
 
 class PostgresCascades(cascades.Cascades):
@@ -58,7 +76,8 @@ class PostgresCascades(cascades.Cascades):
         self._own: set[str] | None = None
         """Once rows are deleted: the only tables that may lose any."""
         self._updating: dict[str, set[str]] = defaultdict(set)
-        self._before: tuple[Counter[str], Counter[str]] | None = None
+        self._before: Counts | None = None
+        self._is_whole = False
 
     async def look(self) -> None:
         [traits] = await self.session.rows_of(TRAITS.format(self._name))
@@ -73,12 +92,27 @@ class PostgresCascades(cascades.Cascades):
         is_all = whole and not self._is_view
         cascades.refuse_foreign_keys(reached["key"] | (set() if is_all else reached["itself"]))
         self._own, self._before = reached["own"], await self._counts()
+        self._is_whole = whole
+
+    async def after_delete(self, rows: int | None) -> int | None:
+        """The trigger of a view need not count what it deletes."""
+        if self._before is None or self._own is None or (self._is_whole and not self._is_view):
+            return rows
+        deleted = (await self._changes(self._before)).deleted
+        own = sum(deleted[table] for table in self._own)
+        if own > (rows or 0) and not self._is_view:
+            cascades.refuse_triggers([cascades.OUTSIDE])
+        return rows or own
 
     async def before_merge(self, joined: str, changing: list[str]) -> None:
         """Only the counts can tell whether an update has reached them."""
         if self._is_plain:
             return
         self._updating = await self._reached("confupdtype", "true")
+        if self._updating["key"] and not self._is_view:
+            followed = await self.session.rows_of(FOLLOWED.format(self._name))
+            if not any(name in changing or is_computed == "t" for name, is_computed in followed):
+                self._updating["key"].clear()
         if not self._before and (self._updating["heir"] or self._updating["key"]):
             self._before = await self._counts()
 
@@ -86,12 +120,13 @@ class PostgresCascades(cascades.Cascades):
         if self._before is None:
             return
         await self.session.execute("SET CONSTRAINTS ALL IMMEDIATE")  # runs deferred triggers
-        counts = zip(await self._counts(), self._before, strict=True)
-        deleted, updated = (set(after - before) for after, before in counts)
+        deleted, updated, inserted = map(set, await self._changes(self._before))
         cascades.refuse_heirs(updated & self._updating["heir"])
         cascades.refuse_updates(updated & self._updating["key"])
         if self._own is not None:
-            cascades.refuse_triggers(deleted - self._own)
+            # Of a view's tables, the target is those that the load puts rows back into.
+            refilled = self._own & inserted if self._is_view else None
+            cascades.refuse_triggers(deleted - (refilled or self._own))
 
     async def _planned(self, statement: str) -> str:
         """A condition that leaves out the tables that a view only reads, or the planner prunes."""
@@ -112,13 +147,15 @@ class PostgresCascades(cascades.Cascades):
             found[str(way)].add(str(table))
         return found
 
-    async def _counts(self) -> tuple[Counter[str], Counter[str]]:
-        """Of the rows that this session has deleted and updated."""
-        deleted, updated = Counter[str](), Counter[str]()
-        for table, gone, changed in await self.session.rows_of(COUNTS):
-            deleted[str(table)] += int(gone or 0)
-            updated[str(table)] += int(changed or 0)
-        return deleted, updated
+    async def _counts(self) -> Counts:
+        counts = Counts(Counter(), Counter(), Counter())
+        for table, *numbers in await self.session.rows_of(COUNTS):
+            for counter, number in zip(counts, numbers, strict=True):
+                counter[str(table)] += int(number or 0)
+        return counts
+
+    async def _changes(self, before: Counts) -> Counts:
+        return Counts(*(a - b for a, b in zip(await self._counts(), before, strict=True)))
 
 
 def deleted_in(plans: list[Any]) -> Iterator[tuple[str, str]]:

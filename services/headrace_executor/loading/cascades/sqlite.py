@@ -44,6 +44,8 @@ class SqliteCascades(cascades.Cascades):
         """SQLite does not count what the trigger of a view deletes."""
         lost = self._before - await self._counts(self._before)
         cascades.refuse_triggers(set(lost) - self._own)
+        if lost[self.parts[-1].lower()] > (rows or 0):
+            cascades.refuse_triggers([cascades.OUTSIDE])
         return rows or lost.total()
 
     async def _counts(self, tables: Iterable[str]) -> Counter[str]:

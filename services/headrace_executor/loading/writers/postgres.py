@@ -45,7 +45,12 @@ class PostgresWriter(Writer):
         await self.session.execute(SETTINGS)
 
     async def take_turn(self) -> None:
-        name = f"coalesce(to_regclass({self._name})::text, {self._name})"
+        """By its full name, which is the same under any search path, and before it is created."""
+        *above, table = map(self.session.dialect.quote_text, self.parts)
+        found = f"SELECT relnamespace FROM pg_class WHERE oid = to_regclass({self._name})"
+        schema = f"SELECT nspname FROM pg_namespace WHERE oid = ({found})"
+        otherwise = above[-1] if above else "current_schema()"
+        name = f"concat(coalesce(({schema}), {otherwise}), '.', {table})"
         await self.session.execute(f"SELECT pg_advisory_xact_lock({TURNS}, hashtext({name}))")
 
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:

@@ -7,14 +7,16 @@ from pydantic import JsonValue
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.problems import Path
+from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import VariableFormat
 from headrace.templates.expressions.nodes import literal_name
 from headrace.templates.expressions.parsing import parse
 from headrace.templates.layering import Declared
 from headrace.templates.mistakes import Mistake
 from headrace.templates.pieces import Reference, TemplateError
-from headrace.templates.scanning import scan
+from headrace.templates.scanning import is_plain, scan
 from headrace.templates.scope import Layers
 
 ADVICE = (
@@ -53,6 +55,25 @@ def item_clash(job: LoadJob, variable_format: VariableFormat) -> tuple[Path, str
         return key, f"has {what} for each item, so only one item's rows would be kept", ADVICE
     if isinstance(job.for_each, list) and "item" not in read:
         return _twins(job.for_each, sorted(name.partition(".")[2] for name in read))
+    return None
+
+
+def child_clash(job: WorkflowJob, child: Workflow) -> str | None:
+    """Of a job that runs this workflow for each of several items.
+
+    One item at a time may use a table for staging, if a later job takes the rows on.
+    """
+    followed = {name for each in child.jobs for name in each.after}
+    for load in child.jobs:
+        if not (isinstance(load, LoadJob) and load.deletes and load.if_ is None):
+            continue
+        is_staging = job.max_parallel == 1 and load.name in followed
+        if not is_staging and all(is_plain(text) for text, _ in target_templates(load)):
+            return (
+                f'its job "{load.name}" replaces the same rows of {load.target.table} for each '
+                'item, so only one item\'s rows would be kept. Give that target a "replace_where" '
+                'or a "table" that depends on a parameter'
+            )
     return None
 
 
