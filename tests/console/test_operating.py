@@ -219,3 +219,17 @@ def test_a_viewer_signs_in_where_a_link_led_and_is_offered_no_change(browser, ap
         page.get_by_label("Token").fill(api.token)
         press(page, "Sign in")
         expect(page.get_by_role("switch")).to_be_enabled()
+
+
+def test_a_job_shows_what_became_known_after_its_executor_was_lost(stack, api, page):
+    run = api.run_jobs(bash("a"))
+    stack.sql(
+        "update attempts set committed = 'yes', late_report = 'succeeded', interruption = %s "
+        "where run_id = %s",
+        '{"error": "its executor was silent"}',
+        run["id"],
+    )
+    page.goto(f"runs/{run['id']}?job=a&show=attempts")
+    expect(page.get_by_text("Its executor reported afterwards: succeeded")).to_be_visible()
+    expect(page.get_by_text("was silent. The database says that it committed.")).to_be_visible()
+    assert_accessible(page)
