@@ -17,9 +17,12 @@ from headrace.templates.scope import Scope
 from headrace_supervisor.questions import answer
 
 LOGIN_AND_OPTIONS = re.compile(r"(?<=//)[^/]*@|[?;].*", re.DOTALL)
+USER = re.compile(r"(?<=//)[^/:?]*(?=(?::[^/]*)?@)")
 OPTION = re.compile(r"[?&;]\s*([^=&;]+?)\s*=([^&;]*)")
 PLACING = re.compile(
-    r"host|port|servername|database(?:name)?|catalog|(?:current)?schema|search_path|options", re.I
+    r"host|port|servername|database(?:name)?|catalog|(?:current)?schema|search_path|options"
+    r"|user(?:name)?|role",
+    re.I,
 )
 """The options of a connection that can make a table's name mean another table."""
 ANY_TIME = datetime(2024, 7, 17, 12, tzinfo=UTC)
@@ -71,7 +74,9 @@ def table_in(renderer: Renderer, key: str, table: str) -> str:
 def place_of(connection: dict[str, Any]) -> list[object]:
     options = dict(OPTION.findall(connection["url"])) | connection.get("options", {})
     placing = {name.lower(): value for name, value in options.items() if PLACING.fullmatch(name)}
-    return [LOGIN_AND_OPTIONS.sub("", connection["url"]), placing]
+    # Each user may have a schema of their own, or see other rows of the same table.
+    user = connection.get("user") or next(iter(USER.findall(connection["url"])), None)
+    return [LOGIN_AND_OPTIONS.sub("", connection["url"]), placing, user]
 
 
 def timeless(scope: Scope, text: str, dialect: Dialect) -> object:

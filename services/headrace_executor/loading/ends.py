@@ -59,7 +59,7 @@ class Ends:
         await load.begin()
         if job.incremental is None:
             return None
-        return kept_for(self._context, job.incremental, await load.loss())
+        return kept_for(self._context, job, await load.loss())
 
     def _duckdb_file(self, connection: str) -> str:
         address = address_for(self._context, connection)

@@ -9,6 +9,7 @@ from typing import Any
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import NO_ROWS, ColumnMapping, LoadJob
+from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import listed, quoted
 from headrace.runs.results import Output
 from headrace_executor.connectors.databases.committing import Transaction
@@ -22,8 +23,10 @@ from headrace_executor.loading.columns import Column
 from headrace_executor.loading.naming import parts_for
 from headrace_executor.loading.phrases import phrase_of, rendered
 from headrace_executor.loading.source import MisfitError, Plan, Source
+from headrace_executor.loading.spark.driver.names import meant_by
 from headrace_executor.loading.transfer import Transfer, counted
-from headrace_executor.loading.witnesses import has_any, witnesses_in_stage
+from headrace_executor.loading.watermarks import unless_secret
+from headrace_executor.loading.witnesses import Loss, Witnesses
 from headrace_executor.loading.writers.writer import Writer
 from headrace_executor.masking import MaskedStream, Masker
 
@@ -106,17 +109,15 @@ class Load:
             if self._columns and self._job.takes_turns:
                 await writer.take_turn()
 
-    async def loss(self) -> str | None:
+    async def loss(self) -> Loss | None:
         """Why the target no longer has the rows that the job's watermark stands for."""
         work = self._context.work
         if work.watermark is None or work.watermark_notes.get("by_hand"):
             return None
         if not self._columns:
-            return f"the table {self._table} does not exist"
+            return Loss(f"the table {self._table} does not exist")
         with self._undoing():
-            if await has_any(self._writer, work.watermark_notes.get("rows", [[]]), self._columns):
-                return None
-        return f"the table {self._table} no longer has the rows of the last load"
+            return await self._witnesses().loss(work.watermark_notes, self._table)
 
     async def run(
         self,
@@ -132,7 +133,7 @@ class Load:
         """
         await self.begin()
         mappings = self._job.columns if columns is None else columns
-        self._watermark = source.watermark
+        self._watermark = unless_secret(self._context, source.watermark)
         with self._undoing():
             try:
                 if first:
@@ -182,26 +183,40 @@ class Load:
         if deleted != 0 and not (transfer.rows or job.allow_empty):
             raise JobError(f"cannot load {self._table}: {NO_ROWS}")
         if job.mode == "upsert":
-            if isinstance(self._watermark, dict) and transfer.rows:
-                await self._renew_witnesses([c for key in keys for c in loaded if c.name == key])
             self._say(f"Merging {counted(transfer.rows)} by {listed(keys, 'and')}")
-            await writer.merge(loaded, keys)
+            async with self._renewing_witnesses(loaded, keys, transfer.rows):
+                await writer.merge(loaded, keys)
         elif condition and not self._created:
             await self._check_replaced(condition, transfer.rows)
         await writer.cascades.before_commit()
         await writer.advance_sequences([column.name for column in loaded])
         return transfer
 
-    async def _renew_witnesses(self, keys: list[Column]) -> None:
-        """The new ones vouch for all earlier rows too, so the old ones must still be there."""
-        notes = self._watermark["notes"]
-        if "rows" in notes and not await has_any(self._writer, notes["rows"], self._columns):
-            raise JobError(
-                f"the table {self._table} lost rows while the source was read. Run the job again, "
-                "and it reads every row"
-            )
-        rows = await witnesses_in_stage(self._writer, keys, self._columns)
-        self._watermark = self._watermark | {"notes": notes | {"rows": rows}}
+    def _witnesses(self) -> Witnesses:
+        return Witnesses(self._writer, self._columns, self._context.masker)
+
+    @contextlib.asynccontextmanager
+    async def _renewing_witnesses(
+        self, loaded: list[Column], names: list[str], rows: int
+    ) -> AsyncIterator[None]:
+        """Around the merge. The new ones vouch for earlier rows too, so the old must be there."""
+        if not isinstance(self._watermark, dict):
+            yield
+            return
+        witnesses, notes = self._witnesses(), self._watermark["notes"]
+        keys = [column for name in names for column in loaded if column.name == name]
+        column = incremental_column(self._job, loaded)
+        if rows:
+            if not await witnesses.has_any(notes.get("rows", [])):
+                raise JobError(
+                    f"the table {self._table} lost rows while the source was read. Run the job "
+                    "again, and it reads every row"
+                )
+            has_moved = self._watermark["value"] != self._context.work.watermark
+            notes = notes | await witnesses.before_merge(notes, keys, column, has_moved=has_moved)
+        yield
+        notes = notes | await witnesses.after_merge(notes, keys, column)
+        self._watermark = self._watermark | {"notes": notes}
 
     async def _check_replaced(self, condition: str, rows: int) -> None:
         """All that met the condition was deleted, so what meets it now is of this load."""
@@ -230,6 +245,20 @@ class Load:
             return f"{start}a value does not fit {column}: {misfit.why}"
         value = shown(misfit.value, self._context.masker)
         return f"{start}{value} does not fit {column}: it {misfit.why}. {source.advice}"
+
+
+def incremental_column(job: LoadJob, loaded: list[Column]) -> Column | None:
+    """The target's, if it is loaded as it is."""
+    assert isinstance(job, SyncJob)
+    assert job.incremental
+    name = job.incremental.column
+    if job.columns:
+        plain = [each for each in job.columns if not each.transform]
+        if not (found := meant_by(name, [each.from_ or "" for each in plain])):
+            return None
+        name = plain[found[0]].to or name
+    found = meant_by(name, [column.name for column in loaded])
+    return loaded[found[0]] if len(found) == 1 else None
 
 
 def shown(value: str, masker: Masker) -> str:

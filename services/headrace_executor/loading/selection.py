@@ -15,7 +15,7 @@ from headrace_executor.connectors.databases.session import Session
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
 from headrace_executor.loading.columns import Column
-from headrace_executor.loading.increments.column import IncrementError, Kept
+from headrace_executor.loading.increments.column import Earlier, IncrementError, Kept
 from headrace_executor.loading.increments.increment import find_increment
 from headrace_executor.loading.matching import index_of
 from headrace_executor.loading.naming import parts_for, sql_name
@@ -24,7 +24,7 @@ from headrace_executor.loading.phrases import phrase_of, rendered
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import Deliver, Pair, Plan
 from headrace_executor.loading.transfer import together
-from headrace_executor.loading.watermarks import DatabaseColumn
+from headrace_executor.loading.watermarks import DatabaseColumn, follow_window
 
 READERS = ("postgres", "mysql", "duckdb", "sqlite")
 USUAL_PARTS = 4
@@ -91,10 +91,15 @@ class Selection:
         """To the rows that an incremental job has yet to read."""
         if kept is None or self._job.incremental is None:
             return
-        column = DatabaseColumn(self.reader, self.rows, self.column(self._job.incremental.column))
+        reader, say, chosen = self.reader, self.say, self.column(self._job.incremental.column)
+        column, earlier = DatabaseColumn(reader, self.rows, chosen, say), None
+        if where := follow_window(self._context, self._job.source, reader.session.dialect, kept):
+            rows = f"{self._from} WHERE ({where}\n)"
+            earlier = Earlier(where, DatabaseColumn(reader, rows, chosen, say))
+        names = [each.name for each in self.columns]
         with reading():
             try:
-                condition, self.watermark = await find_increment(column, kept, self.say)
+                condition, self.watermark = await find_increment(column, kept, names, say, earlier)
             except IncrementError as error:
                 raise JobError(str(error)) from None
         self._where = f"({self._where or '1 = 1'}\n) AND {condition}"

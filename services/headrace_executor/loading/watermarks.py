@@ -1,12 +1,21 @@
-"""The incremental column of a database's rows, and what a run is given to start from."""
+"""The incremental column of a database's rows, and what a run starts from and may leave."""
 
+import contextlib
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
+from typing import Any
 
 from headrace.definitions.fields import Language, parse_duration
-from headrace.definitions.jobs.sync import Incremental
+from headrace.definitions.jobs.sync import Source, SyncJob
 from headrace.definitions.problems import quoted
+from headrace.runs.watermarks import digest
+from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.statements import split
+from headrace.templates.pieces import TemplateError
+from headrace.templates.rendering import Renderer
+from headrace.templates.scope import Scope
+from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
 from headrace_executor.loading.columns import NUMBERS, Column, Kind, Type
@@ -17,7 +26,10 @@ from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import MisfitError
 from headrace_executor.loading.values.moments import MOMENT, ZERO_IN_DATE, as_moment
 from headrace_executor.loading.values.numbers import NUMERAL
+from headrace_executor.loading.witnesses import Loss, is_secret
 
+OF_RUN = {"plan_time", "start_time", "run_id", "calendar"}
+"""What can make a source's SQL come out otherwise, while it keeps its watermark."""
 ENDLESS = ("nan", "infinity", "inf")
 HOLDS: dict[Kind, Holds] = {
     Kind.INTEGER: "whole",
@@ -30,20 +42,67 @@ HOLDS: dict[Kind, Holds] = {
 }
 
 
-def kept_for(context: Context, incremental: Incremental, loss: str | None) -> Kept:
-    """`loss` says why the target no longer has the rows that the watermark stands for."""
-    work, initial, lookback = context.work, incremental.initial, incremental.lookback
+def kept_for(context: Context, job: SyncJob, loss: Loss | None) -> Kept:
+    assert job.incremental
+    work, initial, lookback = context.work, job.incremental.initial, job.incremental.lookback
     if initial is not None:
         initial = rendered(context, "incremental.initial", initial, Language.TEXT).strip()
     has_mark = work.watermark is not None and loss is None
+    may_be_trimmed = loss.may_be_trimmed if loss else work.watermark_notes.get("may_be_trimmed")
     return Kept(
         mark=str(work.watermark) if has_mark else None,
         notes=work.watermark_notes if has_mark else {},
-        why=loss or work.watermark_origin,
+        why=loss.why if loss else work.watermark_origin,
         initial=initial,
         lookback=lookback,
         seconds=seconds_in(lookback or "0"),
+        every_column=not job.columns,
+        carried={"may_be_trimmed": True} if may_be_trimmed else {},
     )
+
+
+def follow_window(
+    context: Context, source: Source, dialect: Dialect, kept: Kept, *, can_compare: bool = True
+) -> str | None:
+    """Gives `where` as the watermark was taken with it, if a date in it has moved since.
+
+    Its text may hold secrets, so the notes keep only a digest, and the times to render it again.
+    Where the rows of then cannot be told from those of now, `kept` loses its watermark.
+    """
+    scope, then = context.work.scope, kept["notes"].get("window")
+
+    def text_in(scope: Scope, template: str | None) -> str:
+        renderer = Renderer(scope)
+        text = renderer.render(template or "", Language.SQL, dialect)
+        context.masker.add(renderer.hidden)
+        return text
+
+    def digest_of(text: str) -> str:
+        return digest([scope.workflow_id, text])
+
+    now = {key: digest_of(text_in(scope, getattr(source, key))) for key in ("sql", "where")}
+    kept["carried"]["window"] = now | {"run": scope.model_dump(mode="json", include=OF_RUN)}
+    moved = [key for key in now if then and then[key] != now[key]]
+    if then and moved == ["where"] and can_compare:
+        with contextlib.suppress(TemplateError):
+            where = text_in(Scope.model_validate(dict(scope) | then["run"]), source.where)
+            if digest_of(where) == then["where"]:
+                return split(where, dialect)[0].text
+    if moved:
+        kept["mark"], kept["notes"] = None, {}
+        kept["why"] = f"the source's `{moved[0]}` comes out otherwise than in the last run"
+    return None
+
+
+def unless_secret(context: Context, watermark: Any) -> Any:
+    """A watermark is stored in clear, and shown to every viewer."""
+    if not isinstance(watermark, dict):
+        return watermark
+    marks = watermark["value"], watermark["notes"].get("first") or ""
+    if not any(is_secret(str(mark), context.masker) for mark in marks):
+        return watermark
+    context.run_log.say("The watermark is not moved, since it would show a masked value")
+    return None
 
 
 def seconds_in(lookback: str) -> int:
@@ -54,18 +113,20 @@ def seconds_in(lookback: str) -> int:
 
 
 class DatabaseColumn(IncrementalColumn):
-    def __init__(self, reader: Reader, rows: str, column: Column) -> None:
+    def __init__(
+        self, reader: Reader, rows: str, column: Column, say: Callable[[str], None]
+    ) -> None:
         kind = column.type
         if kind.kind not in HOLDS or (kind.kind is Kind.FLOAT and kind.size == 32):
             raise JobError(
                 f"incremental.column: {quoted(column.name)} is {kind}, which cannot be a "
                 "watermark. Take a column of times, whole numbers or text"
             )
-        self._reader, self._rows, self._column = reader, rows, column
+        self._reader, self._rows, self._column, self._say = reader, rows, column, say
         self.name, self.sql = column.name, reader.name_of(column)
         is_loose = kind.kind in MOMENTS and is_as_written(kind)
         self.holds = "anything" if is_loose else HOLDS[kind.kind]
-        self.length = reader.characters_in(self.sql)
+        self.length = reader.characters_in(f"rtrim({self.sql})")
         self.checksum = reader.checksum_of(column)
 
     def quoted(self, text: str) -> str:
@@ -107,7 +168,16 @@ class DatabaseColumn(IncrementalColumn):
         return [datetime.fromisoformat(str(clock)) for clock in found]
 
     async def open_transactions(self, known: Collection[str]) -> dict[str, str]:
-        return await self._reader.open_transactions(self._rows, known)
+        try:
+            return await self._reader.open_transactions(self._rows, known)
+        except DatabaseError as error:
+            if not error.refused or self._reader.session.in_transaction:
+                raise
+            self._say(
+                f"The source does not show its open transactions ({error}), so a row that "
+                "commits later than 10m, or than `lookback`, is missed"
+            )
+            return {}
 
 
 def is_as_written(column: Type) -> bool:

@@ -4,7 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 Holds = Literal["whole", "decimal", "float", "zoned", "naive", "date", "text", "anything"]
 Notes = dict[str, Any]
@@ -23,6 +23,10 @@ class Kept(TypedDict):
     """As it is written."""
     seconds: int
     """The same as a duration."""
+    every_column: bool
+    """The job lists no `columns`, so it loads those that the source gains too."""
+    carried: Notes
+    """What goes into the new notes as it is."""
 
 
 class IncrementError(Exception):
@@ -36,7 +40,7 @@ class IncrementalColumn(ABC):
     sql: str
     holds: Holds
     length: str
-    """SQL for the count of its characters."""
+    """SQL for the count of its characters, but for spaces at its end, which may be padding."""
     checksum: str
     """SQL for a number that stands for its value, and whose sum is exact."""
 
@@ -71,6 +75,13 @@ class IncrementalColumn(ABC):
     async def open_transactions(self, known: Collection[str]) -> dict[str, str]:
         """Those that could yet commit a value that has been passed, each with its description."""
         return {}
+
+
+class Earlier(NamedTuple):
+    """The rows that the watermark was taken from, if the job's `where` has moved since."""
+
+    where: str
+    column: IncrementalColumn
 
 
 def utc_now() -> datetime:

@@ -5,8 +5,8 @@ Each check takes the last run's notes, adds to the new ones, and gives the marks
 
 from datetime import datetime, timedelta
 
-from headrace_executor.loading.increments.column import Notes
-from headrace_executor.loading.increments.orders import LATENESS, Order, Texts, written
+from headrace_executor.loading.increments.column import IncrementalColumn, Notes
+from headrace_executor.loading.increments.orders import LATENESS, Order, written
 
 Setback = tuple[str | None, str]
 """A mark, and why."""
@@ -33,36 +33,57 @@ def by_transactions(
 
 
 async def by_tally(
-    order: Order, mark: str | None, top: str, old: Notes, new: Notes
+    order: Order, earlier: IncrementalColumn, mark: str | None, top: str, old: Notes, new: Notes
 ) -> list[Setback]:
     """Counts the rows just behind the new watermark, and again those behind the old one.
 
-    It is one statement, so a row that the new tally holds cannot have been missed by the old.
+    The old are not counted first, so a row that the new tally holds cannot have been missed by the
+    old. `earlier` has the rows that the last run saw.
     """
-    floor = new["first"] if isinstance(order, Texts) else recent_mark(order.clock, top, old, new)
-    spans = [(floor, top)]
-    if tally := old.get("tally"):
-        spans.append((tally["from"], str(mark)))
-    within = [f"{order.since(low)} AND NOT ({order.since(high)})" for low, high in spans]
-    checksum = order.column.checksum
-    selected = (
-        f"count(CASE WHEN {each} THEN 1 END), sum(CASE WHEN {each} THEN {checksum} END)"
-        for each in within
-    )
-    lowest = min((low for low, _ in spans), key=order.rank)
-    sums = list(await order.column.ask(", ".join(selected), order.since(lowest)))
+    floor = new["first"] if order.tallies_all else recent_mark(order, top, old, new)
+    tally, spans = old.get("tally"), [(floor, top)]
+    old_spans = [(tally["from"], str(mark))] if tally else []
+    if earlier is order.column:
+        sums = await sums_in(order, earlier, spans + old_spans)
+    else:
+        sums = await sums_in(order, order.column, spans) + await sums_in(order, earlier, old_spans)
     new["tally"] = {"from": floor, "sums": sums[:2]}
     if tally and tally["sums"] != sums[2:]:
         return [(tally["from"], "rows behind the watermark have come or gone since the last run")]
     return []
 
 
-def recent_mark(clock: datetime, top: str, old: Notes, new: Notes) -> str | None:
-    """The newest watermark that no transaction which is open now, and not too long, is behind."""
-    marks: list[list[str]] = old.get("recent", [])
-    aged = [each for each in marks if datetime.fromisoformat(each[0]) <= clock - LATENESS]
+async def sums_in(
+    order: Order, column: IncrementalColumn, spans: list[tuple[str | None, str]]
+) -> list[str | None]:
+    """A count and a checksum for each."""
+    if not spans:
+        return []
+    within = [f"{order.since(low)} AND NOT ({order.since(high)})" for low, high in spans]
+    selected = (
+        f"count(CASE WHEN {each} THEN 1 END), sum(CASE WHEN {each} THEN {column.checksum} END)"
+        for each in within
+    )
+    lowest = min((low for low, _ in spans), key=order.rank)
+    return list(await column.ask(", ".join(selected), order.since(lowest)))
+
+
+def recent_mark(order: Order, top: str, old: Notes, new: Notes) -> str | None:
+    """The newest watermark that no transaction which is open now, and not too long, is behind.
+
+    It is below `top`, which may be a stray value that the others will never reach.
+    """
+    clock, height = order.clock, order.rank(top)
+    marks: list[list[str]] = [m for m in old.get("recent", []) if order.rank(m[1]) <= height]
+    aged = [
+        [noted, mark]
+        for noted, mark in marks
+        if datetime.fromisoformat(noted) <= clock - LATENESS and order.rank(mark) < height
+    ]
     marks = marks[max(len(aged) - 1, 0) :]
-    is_due = not marks or datetime.fromisoformat(marks[-1][0]) <= clock - NOTED_EVERY
+    is_due = not marks or (
+        marks[-1][1] != top and datetime.fromisoformat(marks[-1][0]) <= clock - NOTED_EVERY
+    )
     new["recent"] = marks + [[written(clock), top]] * is_due
     floor: str | None = aged[-1][1] if aged else new["first"]
     return floor

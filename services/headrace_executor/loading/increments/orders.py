@@ -21,6 +21,8 @@ AMOUNT = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 WALL_CLOCK = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2})?|$)")
 FRACTION = re.compile(r"\.[0-9]+")
+DIGITS = re.compile(r"[0-9]+")
+YEAR_OR_MONTH = re.compile(r"[0-9]{4}(?:-[0-9]{2})?")
 EVERY_ROW = "1 = 1"
 
 
@@ -29,6 +31,10 @@ class Order:
 
     is_tallied = True
     """Whether rows that came behind the watermark are looked for by counting."""
+    tallies_all = False
+    """Whether all of them are counted, since the values may come in no order."""
+    can_restart = True
+    """Whether the source may give out its values anew, from the least."""
 
     def __init__(self, column: IncrementalColumn, kept: Kept) -> None:
         self.column, self.lookback, self.seconds = column, kept["lookback"], kept["seconds"]
@@ -39,6 +45,10 @@ class Order:
 
     def rank(self, mark: str | None) -> tuple[Any, ...]:
         return () if mark is None else (self._rank(mark),)
+
+    def as_start(self, given: str) -> str | None:
+        """A value that a person gave, as a mark."""
+        return given
 
     def flaw(self, mark: str, notes: Notes) -> str | None:
         """Why the watermark cannot be used at all."""
@@ -79,36 +89,65 @@ class Numbers(Order):
 class Texts(Order):
     """The longer is the greater, so that 10 follows 9, and INV-10 follows INV-9."""
 
+    def __init__(self, column: IncrementalColumn, kept: Kept) -> None:
+        super().__init__(column, kept)
+        self.is_tallied = self.tallies_all = self.lookback is None
+
     async def greatest(self, mark: str | None) -> str | None:
         length = self.column.length
         [longest] = await self.column.ask(f"max({length})", self.since(mark))
         if longest is None:
             return None
-        return await self.column.greatest(f"{length} = {int(longest)}")
+        top = await self.column.greatest(f"{length} = {int(longest)}")
+        return top and top.rstrip(" ")
 
     def _at_least(self, mark: str) -> str:
-        column, size = self.column, len(mark)
+        column, (size, mark) = self.column, self._rank(mark)
         same = f"{column.length} = {size} AND {column.at_least(mark)}"
         return f"({column.length} > {size} OR ({same}))"
 
     def _rank(self, mark: str) -> Any:
+        mark = mark.rstrip(" ")
         return len(mark), mark
 
     def _less(self, mark: str, lookback: str) -> str:
+        if not self.seconds:
+            return mark
         raise IncrementError(
-            f'incremental.lookback needs times or numbers, but "{self.column.name}" holds other '
-            "text. Remove it: late rows are found without it"
+            f'incremental.lookback can only be 0, since "{self.column.name}" holds text that is '
+            "neither times nor numbers. Remove it: late rows are found without it"
         )
 
 
+class Digits(Texts):
+    """Numbers that are kept as text."""
+
+    def __init__(self, column: IncrementalColumn, kept: Kept) -> None:
+        super().__init__(column, kept)
+        self.tallies_all = False
+
+    def _less(self, mark: str, lookback: str) -> str:
+        mark = mark.rstrip(" ")
+        if not DIGITS.fullmatch(mark):  # of a row that is no number
+            return mark
+        less = max(int(Decimal(Order._less(self, mark, lookback))), 0)
+        return str(less).zfill(len(mark) if mark.startswith("0") else 0)
+
+
 class Times(Order):
-    is_tallied = False
+    is_tallied = can_restart = False
 
     def __init__(self, column: IncrementalColumn, kept: Kept, clocks: list[datetime]) -> None:
         super().__init__(column, kept)
         self.clock, self._is_zoned = clocks[0], column.holds == "zoned"
         step = timedelta(days=1 if column.holds == "date" else 0)
         self._future = written((self.clock if self._is_zoned else min(clocks)) + step)
+
+    def as_start(self, given: str) -> str | None:
+        """Where times are kept as text, nothing else has seen to it that this is one."""
+        if YEAR_OR_MONTH.fullmatch(given) and int(given[:4]):
+            return f"{given}-01-01"[:10]
+        return given if WALL_CLOCK.match(given) and not given.startswith("0000") else None
 
     def flaw(self, mark: str, notes: Notes) -> str | None:
         if "clock" not in notes:
@@ -159,11 +198,13 @@ async def order_of(column: IncrementalColumn, kept: Kept) -> Order:
     if column.holds in ("whole", "decimal", "float"):
         return Numbers(column, kept)
     if column.holds in ("text", "anything"):
-        sample = kept["mark"] or kept["initial"] or await column.greatest(EVERY_ROW) or ""
+        initial = kept["initial"] or ""
+        sample = kept["mark"] or (initial if WALL_CLOCK.match(initial) else None)
+        sample = sample or await column.greatest(EVERY_ROW) or initial
         if column.holds == "anything" and NUMBER.fullmatch(sample):
             return Numbers(column, kept)
         if not WALL_CLOCK.match(sample):
-            return Texts(column, kept)
+            return (Digits if DIGITS.fullmatch(sample.rstrip(" ")) else Texts)(column, kept)
     return Times(column, kept, await column.clocks())
 
 

@@ -74,6 +74,9 @@ class PostgresReader(Reader):
             )
         await deliver(held.removesuffix(BINARY_END))
 
+    def checksum_of(self, column: Column) -> str:
+        return super().checksum_of(column) + "::bigint" * (column.type.declared == "oid")
+
     async def one_row(self, question: str) -> Sequence[str | None]:
         with self.session.translating():
             [row] = await self.session.link.fetch(question)

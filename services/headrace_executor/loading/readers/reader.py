@@ -83,7 +83,9 @@ class Reader:
         name = self.name_of(column)
         if column.type.kind is Kind.TEXT:
             return self.text_checksum.format(name) or self.characters_in(name)
-        return "1" if column.type.kind is Kind.FLOAT else self.number_checksum.format(name)
+        if column.type.kind is Kind.FLOAT:  # whose own sum depends on the order of the rows
+            return self.text_checksum.format(name) or self.number_checksum.format(f"{name} * 1e6")
+        return self.number_checksum.format(name)
 
     async def one_row(self, question: str) -> Sequence[str | None]:
         [row] = await self.session.rows_of(question)

@@ -10,13 +10,16 @@ from headrace_executor.loading.types import sqlite as types
 VIEW = "headrace_source"
 AS_BYTES = r"CASE WHEN {0} IS NOT NULL THEN '\x' || lower(hex({0})) END"
 AS_TEXT = "CASE typeof({0}) WHEN 'blob' THEN CAST({0} AS TEXT) ELSE {0} END"
+# Text goes as bytes, since it need not be UTF-8.
+HASHED = (
+    "CASE typeof({0}) WHEN 'integer' THEN {0} % 1000003 WHEN 'real' THEN headrace_hash({0}) "
+    "ELSE headrace_hash(CAST({0} AS BLOB)) END"
+)
 
 
 class SqliteReader(Reader):
     length = "length(CAST({} AS BLOB))"
-    # It has no hash, and its sums overflow.
-    text_checksum = "length({0}) * unicode({0}) * unicode(substr({0}, -1))"
-    number_checksum = "CAST({} AS INTEGER) % 1000003"
+    number_checksum = "CAST({} AS INTEGER) % 1000003"  # its sums overflow
 
     async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
         await self.session.execute(f"CREATE TEMPORARY VIEW {VIEW} AS SELECT * FROM {rows}")
@@ -28,6 +31,12 @@ class SqliteReader(Reader):
         kinds = {column.name: found.get(column.name, column.type) for column in columns}
         # What looks like a number in a column of floats has been made a float.
         return [Column(n, replace(t, loose=t.kind is not Kind.FLOAT)) for n, t in kinds.items()]
+
+    def checksum_of(self, column: Column) -> str:
+        """SQLite has no hash. Headrace's own driver adds one, which a JDBC driver lacks."""
+        if self.session.address.driver:
+            return super().checksum_of(column)
+        return HASHED.format(self.name_of(column))
 
     def as_time_since(self, column: Column, moment: str) -> str | None:
         """As text they sort otherwise, if their separators or zones differ."""

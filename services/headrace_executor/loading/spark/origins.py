@@ -22,6 +22,7 @@ from headrace_executor.loading.spark import jdbc
 from headrace_executor.loading.spark.arrival import Place, nowhere
 from headrace_executor.loading.spark.layout import Layout
 from headrace_executor.loading.spool import keep
+from headrace_executor.loading.watermarks import follow_window
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +77,8 @@ def from_hive(context: Context, job: SyncJob, kept: Kept | None) -> Origin:
         context.submit_log.say(f"Reading {table} on {place}.")
         rows = ".".join(SPARK.quote_name(part.name) for part in parts_in(table))
     where = phrase_of(context, "source.where", source.where, SPARK) or "true"
+    if kept:  # the driver renames the columns, so it could not apply an earlier `where`
+        follow_window(context, source, SPARK, kept, can_compare=False)
     incremental = kept and job.incremental and {"column": job.incremental.column, "kept": kept}
     # Spark would take `WHERE (flag)` for the table's alias, with a list of its columns.
     query = f"SELECT * FROM {rows} WHERE 1 = 1 AND ({where}\n)"

@@ -5,7 +5,7 @@ import pytest
 
 from headrace_executor.loading.increments.column import IncrementError
 from headrace_executor.loading.increments.late_rows import by_transactions, recent_mark
-from headrace_executor.loading.increments.orders import Numbers, Texts, Times
+from headrace_executor.loading.increments.orders import Digits, Numbers, Texts, Times
 
 NOON = datetime.fromisoformat("2027-03-01 12:00")
 
@@ -23,6 +23,9 @@ def order(kind, lookback=None, seconds=0, holds="naive"):
     [
         (Numbers, "9" * 35, "100", 100, "9" * 32 + "899"),
         (Numbers, "5", None, 0, "5"),
+        (Digits, "0100", "5", 5, "0095"),
+        (Digits, "100 ", "500", 500, "0"),
+        (Texts, "INV-9", "0", 0, "INV-9"),
         (Times, "2027-03-01", "1h", 3600, "2027-02-28"),
         (Times, "2027-03-01 00:00:00.25+00", "90", 90, "2027-02-28 23:58:30.25+00"),
         (Times, "2027-03-01T00:10Z", "1h", 3600, "2027-02-28T23:10Z"),
@@ -36,7 +39,7 @@ def test_lookback_keeps_the_form_of_the_watermark(kind, mark, lookback, seconds,
 @pytest.mark.parametrize(("kind", "told"), [(Numbers, "must be a number"), (Texts, "Remove it")])
 def test_a_lookback_of_the_wrong_kind_is_named(kind, told):
     with pytest.raises(IncrementError, match=told):
-        order(kind, "1h").looked_back("5", None)
+        order(kind, "1h", 3600).looked_back("5", None)
 
 
 def test_the_default_lookback_stops_where_the_job_was_told_to_start():
@@ -61,9 +64,24 @@ def test_a_transaction_keeps_its_mark_until_it_has_ended_even_if_it_is_prepared(
     assert (setbacks, notes) == ([[], [], ["1"], ["1", "5"]], {})
 
 
+def floors_for(tops):
+    """Of runs at these minutes, which find these greatest values."""
+    notes, floors, numbers = {}, [], order(Numbers)
+    for minute, top in tops.items():
+        old, notes, numbers.clock = notes, {"first": None}, NOON + timedelta(minutes=minute)
+        floors.append(recent_mark(numbers, str(top), old, notes))
+    return floors, len(notes["recent"])
+
+
 def test_the_tally_reaches_back_to_a_watermark_that_is_ten_minutes_old():
-    notes, floors = {}, []
-    for minute in (0, 6, 12, 18, 60):
-        old, notes = notes, {"first": None}
-        floors.append(recent_mark(NOON + timedelta(minutes=minute), str(minute), old, notes))
-    assert (floors, len(notes["recent"])) == ([None, None, "0", "6", "18"], 2)
+    assert floors_for({n: n for n in (0, 6, 12, 18, 60)}) == ([None, None, "0", "6", "18"], 2)
+
+
+def test_the_tally_stays_below_a_greatest_value_that_does_not_move():
+    tops = {0: 20261230} | dict.fromkeys((20, 40, 60), 99991231)
+    assert floors_for(tops) == ([None, *["20261230"] * 3], 2)
+
+
+def test_only_text_that_is_no_number_is_tallied_in_full():
+    orders = order(Texts), order(Digits), order(Texts, "0")
+    assert [each.tallies_all for each in orders] == [True, False, False]

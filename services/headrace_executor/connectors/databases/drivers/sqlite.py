@@ -1,5 +1,6 @@
 """SQLite, through Python's own driver."""
 
+import hashlib
 import math
 import sqlite3
 import time
@@ -21,6 +22,11 @@ NATIVE = (Kind.BOOLEAN, Kind.INTEGER, Kind.FLOAT, Kind.BYTES)
 SILENT_WAIT = 1.0
 
 
+def hash_of(value: object) -> int:
+    """Short, so that a sum of many does not overflow."""
+    return int.from_bytes(hashlib.blake2s(repr(value).encode(), digest_size=4).digest())
+
+
 class Sqlite(Driver):
     _cancelled = False
 
@@ -31,6 +37,7 @@ class Sqlite(Driver):
     def connect(self, *, probe: bool) -> None:
         path = self.database_file(probe=probe)
         self.link = sqlite3.connect(path, SILENT_WAIT, isolation_level=None)
+        self.link.create_function("headrace_hash", 1, hash_of, deterministic=True)
         self._when_free("PRAGMA schema_version")  # which finds a file that is no database
 
     def version(self) -> str:

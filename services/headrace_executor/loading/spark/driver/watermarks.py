@@ -23,9 +23,12 @@ HOLDS: dict[str, Holds] = {
 
 
 def newer(frame: Any, cells: list[Cell], incremental: dict[str, Any]) -> tuple[Any, object]:
-    cell = cells[index_of(incremental["column"], [cell.name for cell in cells], "the source")]
+    names = [cell.name for cell in cells]
+    cell = cells[index_of(incremental["column"], names, "the source")]
     try:
-        found = asyncio.run(find_increment(HiveColumn(frame, cell), incremental["kept"], say))
+        found = asyncio.run(
+            find_increment(HiveColumn(frame, cell), incremental["kept"], names, say)
+        )
     except IncrementError as error:
         raise Failure(str(error)) from None
     return frame.where(found.condition), found.watermark
@@ -40,7 +43,7 @@ class HiveColumn(IncrementalColumn):
             )
         self._frame, self._cell = frame, cell
         self.name, self.sql, self.holds = cell.name, cell.value, HOLDS[cell.shape["kind"]]
-        self.length, self.checksum = f"length({cell.value})", f"hash({cell.value})"
+        self.length, self.checksum = f"length(rtrim({cell.value}))", f"hash({cell.value})"
 
     def quoted(self, text: str) -> str:
         return in_quotes(text)
