@@ -147,6 +147,21 @@ def test_a_trimmed_target_is_not_loaded_again_and_again(load, database, kind, ti
     assert counts == expected
 
 
+def test_a_partitioned_target_is_loaded_afresh_only_if_all_of_it_was_emptied(load, database):
+    db = database("postgres")
+    fill(db)
+    db(
+        "create table t (like s) partition by range (id)",
+        "create table t1 partition of t for values from (1) to (4)",
+        "create table t2 partition of t default",
+    )
+    load(db)
+    db("truncate t1")
+    assert load(db) == 1
+    db("truncate t", "insert into t select * from s where id > 3")
+    assert load(db) == 5
+
+
 def test_a_watermark_that_was_set_by_hand_does_not_outlast_the_targets_rows(api, load, database):
     db = database("postgres")
     fill(db)

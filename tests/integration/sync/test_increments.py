@@ -89,14 +89,14 @@ def test_a_long_transaction_that_has_yet_to_write_makes_only_one_run_go_back(api
     assert "Still open" not in api.logs(sync.last, "j")
 
 
-@pytest.mark.parametrize(("table", "is_noted"), [("s", True), ("other", False)])
+@pytest.mark.parametrize(("table", "is_noted"), [("S", True), ("other", False)])
 def test_another_load_is_a_late_writer_only_if_it_loads_the_source(
     api, sync, database, table, is_noted
 ):
     db = database("postgres")
-    db("create table s as select 1 as id; create view v as select * from s")
+    db('create table "S" as select 1 as id; create view v as select * from "S"')
     with transaction(db) as load:
-        load(f"select pg_advisory_xact_lock({TURNS}, hashtext('{table}'))")
+        load(f"select pg_advisory_xact_lock({TURNS}, hashtext('public.{table}'))")
         sync(db.at("v"), db.at("t", create=True), **by("id"))
     assert ("Still open" in api.logs(sync.last, "j")) == is_noted
 
@@ -212,7 +212,7 @@ def holding_the_turn(db):
         return
     with transaction(db) as holder:
         if db.kind == "postgres":
-            holder(f"select pg_advisory_xact_lock({TURNS}, hashtext('t'))")
+            holder(f"select pg_advisory_xact_lock({TURNS}, hashtext('public.t'))")
         else:
             holder("do get_lock(concat('headrace-', md5(concat(database(), '.t'))), 9)")
         yield

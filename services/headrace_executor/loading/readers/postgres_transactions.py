@@ -33,10 +33,9 @@ OPEN = f"""
         '{{}}', '{{}}'
     FROM pg_prepared_xacts WHERE database = current_database()
 """
-# The tables that this transaction reads, each with the turns that a load of it may take.
+# The tables that this transaction reads, each with the turn that a load of it takes.
 READ = """
-    SELECT pg_class.oid, hashtext(format('%I', relname))::oid,
-        hashtext(format('%I.%I', nspname, relname))::oid
+    SELECT pg_class.oid, hashtext(concat(nspname, '.', relname))::oid
     FROM pg_locks, LATERAL (SELECT relation UNION SELECT pg_partition_ancestors(relation)) up (oid)
     JOIN pg_class USING (oid) JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE pid = pg_backend_pid() AND nspname <> 'pg_catalog'
