@@ -29,7 +29,7 @@ console: $(INSTALLED) ## Build the web console (needs Node.js 20.19 or newer)
 test: lint ## Lint, then run every test on real servers (ARGS go to pytest)
 	$(NPM) test
 	$(WITH_NODE) $(BIN)/python services/console/build.py
-	$(WITH_NODE) $(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(WITH_NODE) $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(TOOLS) $(NODE_TOOLS) ## Check style, formatting, types and the walls between packages
 	$(BIN)/ruff check

@@ -15,6 +15,8 @@ from tests.support.metastore import Metastore  # noqa: E402
 from tests.support.spark import Standalone  # noqa: E402
 from tests.support.stack import Stack  # noqa: E402
 
+LONGEST = ("test_chaos.py", "test_release.py", "test_up_demo.py", "test_up_stopping.py")
+
 
 @pytest.fixture(scope="session")
 def stack():
@@ -76,3 +78,9 @@ def broker(stack):
 def anyio_backend():
     """Tests marked `anyio` run on the services' event loop."""
     return "asyncio", {"use_uvloop": True}
+
+
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that no worker is left with one when the others have ended."""
+    items.sort(key=lambda item: "unit" in item.path.parts)
+    items.sort(key=lambda item: item.path.name not in LONGEST)

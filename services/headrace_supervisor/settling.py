@@ -96,7 +96,8 @@ def with_answer(
     stopped: bool,
 ) -> Outcome:
     if answer in (None, Committed.MAYBE):
-        error = "; ".join(filter(None, (first.error, request.why_no_proof or why_unknown)))
+        causes = filter(None, (first.error, request.why_no_proof or why_unknown))
+        error = "; ".join(cause.rstrip(".") for cause in causes)
         result = "lost" if first.result == "submitted" else first.result
         return Outcome(
             attempt=first.attempt,
