@@ -28,7 +28,7 @@ ALLOW = Query(
 OPEN_QUESTION = Query(
     select(
         *attempts.c["commit_request", "interruption"],
-        (attempts.c.settle_by <= NOW).label("overdue"),
+        (NOW - attempts.c.settle_by).label("overdue"),
     ).where(_this)
 )
 ASK_AGAIN = Query(
@@ -67,15 +67,17 @@ async def settled(step: Step, attempt: Row, told: Outcome, lease: timedelta) -> 
     row = await OPEN_QUESTION.one(step.db, attempt=attempt["id"])
     request = CommitRequest.model_validate_json(row["commit_request"])
     answer = told.committed if told.result == "settled" else None
-    if answer is None and not row["overdue"]:
-        is_first = not row["interruption"]
+    is_first, within = not row["interruption"], lease * LEASES_TO_SETTLE
+    # A try whose executor was lost says nothing about the database, so it gets as long again.
+    grace = timedelta() if told.result in ("settled", "failed") else within
+    if answer is None and (is_first or row["overdue"] < grace):
         await ASK_AGAIN.run(
             step.db,
             attempt=attempt["id"],
             outcome=told.model_dump_json(exclude={"logs"}),
             why=None if is_first else storable(told.error),
             wait=timedelta() if is_first else BETWEEN_TRIES,
-            within=lease * LEASES_TO_SETTLE,
+            within=within,
         )
         step.rings.add("timers")
         return None

@@ -33,7 +33,14 @@ from headrace_executor.context import Context
 from headrace_executor.errors import JobError
 from headrace_executor.tables import TableWriter
 
-BROKEN = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
+# The event loop raises RuntimeError for a socket that has just been closed.
+BROKEN = (
+    OSError,
+    RuntimeError,
+    asyncpg.PostgresError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+)
 KINDS = {
     "bool": Kind.BOOLEAN,
     **dict.fromkeys(("int2", "int4", "int8", "oid"), Kind.INTEGER),
@@ -237,7 +244,7 @@ async def terminate(link: asyncpg.Connection, names: list[str]) -> None:
 def translated(error: Exception, sql: str) -> DatabaseError:
     if getattr(error, "severity", None) is None:
         # A server's last words to an idle session leave the driver in no state to go on.
-        is_over = re.search("cannot switch to state|connection is closed", str(error))
+        is_over = re.search("cannot switch to state|(?:connection|handler) is closed", str(error))
         lost = is_over or isinstance(error, OSError | asyncpg.ConnectionDoesNotExistError)
         return DatabaseError(LOST if lost else str(error).partition("\n")[0], refused=False)
     parts = [getattr(error, field, None) for field in ("message", "detail", "hint")]
