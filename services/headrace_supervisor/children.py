@@ -88,7 +88,7 @@ async def committed_by(step: Step, child: UUID) -> Committed | None:
     left = set()
     for version, pins, name, committed in await COMMITTED.all(step.db, run=child):
         job = (await step.versions.plan(step.db, version, pins)).jobs.get(name)
-        replaces = isinstance(job, LoadJob) and (job.mode != "append" or job.target.replace_where)
+        replaces = isinstance(job, LoadJob) and (job.deletes or job.mode == "upsert")
         if committed == Committed.MAYBE or not replaces:
             left.add(Committed(committed))
     return Committed.MAYBE if Committed.MAYBE in left else Committed.PARTLY if left else None

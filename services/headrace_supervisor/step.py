@@ -86,8 +86,8 @@ class Step:
         run, key = self.held[attempt["run_id"]].run, (attempt["job"], attempt["item"])
         if (record := run.records.get(key)) and (job := run.plan.jobs.get(record.job)):
             self.ended_attempts.append((record.pool, job.type, verdict.failure or verdict.state))
-            has_retries = has_retries_left(run.plan.retry(record.job), record.tries)
             if not run.plan.continuous:  # which starts again even after a success
+                has_retries = has_retries_left(run.plan.retry(record.job), record.tries)
                 verdict = with_commits(verdict, has_retries=has_retries)
         decide(
             run,

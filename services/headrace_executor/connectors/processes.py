@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from headrace.service.cancellation import is_cancelling
 from headrace_executor.connectors import marks
 from headrace_executor.connectors.guarding import Guard
 from headrace_executor.connectors.pipes import Pipe, Reader, input_file
@@ -94,7 +95,7 @@ class Processes:
 
         A command that had ended by itself before the cancellation still gives its exit.
         """
-        if (task := asyncio.current_task()) and task.cancelling():
+        if is_cancelling():
             raise asyncio.CancelledError
         mark = marks.make_mark(self._owner, next(self._serials), retried=command.retried)
         with Pipe(command.stdout) as stdout, Pipe(command.stderr) as stderr:

@@ -12,6 +12,8 @@ from headrace_executor.loading.increments.late_rows import PREPARED
 
 TURNS, READERS = 0x48524C44, 0x48524C52
 """Tell the advisory locks of loads that write, and that read, from those of others."""
+TURN_OF = "hashtext(concat({}, '.', {}))"
+"""The key of a table's turn, from its schema and its name."""
 ONLY_READS = f"pg_advisory_xact_lock_shared({READERS}, 0)"
 PAUSES = (0.01, 0.02, 0.05, 0.1, 0.1, 0.2, 0.5)
 """Waiting only saves the next run from going back, so it is brief."""
@@ -34,8 +36,8 @@ OPEN = f"""
     FROM pg_prepared_xacts WHERE database = current_database()
 """
 # The tables that this transaction reads, each with the turn that a load of it takes.
-READ = """
-    SELECT pg_class.oid, hashtext(concat(nspname, '.', relname))::oid
+READ = f"""
+    SELECT pg_class.oid, {TURN_OF.format("nspname", "relname")}::oid
     FROM pg_locks, LATERAL (SELECT relation UNION SELECT pg_partition_ancestors(relation)) up (oid)
     JOIN pg_class USING (oid) JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE pid = pg_backend_pid() AND nspname <> 'pg_catalog'

@@ -11,7 +11,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.loading.cascades.postgres import PostgresCascades
 from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.lines import BINARY_END, BINARY_START
-from headrace_executor.loading.readers.postgres_transactions import TURNS
+from headrace_executor.loading.readers.postgres_transactions import TURN_OF, TURNS
 from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.types import postgres as types
 from headrace_executor.loading.writers.writer import Feed, Writer
@@ -50,8 +50,8 @@ class PostgresWriter(Writer):
         found = f"SELECT relnamespace FROM pg_class WHERE oid = to_regclass({self._name})"
         schema = f"SELECT nspname FROM pg_namespace WHERE oid = ({found})"
         otherwise = above[-1] if above else "current_schema()"
-        name = f"concat(coalesce(({schema}), {otherwise}), '.', {table})"
-        await self.session.execute(f"SELECT pg_advisory_xact_lock({TURNS}, hashtext({name}))")
+        key = TURN_OF.format(f"coalesce(({schema}), {otherwise})", table)
+        await self.session.execute(f"SELECT pg_advisory_xact_lock({TURNS}, {key})")
 
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
         await self._check_money(pairs)
