@@ -11,13 +11,13 @@ NODE_TOOLS = services/console/node_modules/.installed
 WITH_NODE = $(BIN)/python -m tests.support.node
 NPM = $(WITH_NODE) npm --prefix services/console
 
-.PHONY: help demo console test lint format bench chaos pins
+.PHONY: help demo console test test-wide lint format bench chaos pins
 .NOTPARALLEL:
 # The tests start hundreds of processes, each of which would compile what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-7s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-9s %s\n", $$1, $$2 }' Makefile
 
 demo: $(INSTALLED) ## Start Headrace and run the flights example
 	@$(BIN)/python services/console/build.py || true
@@ -26,10 +26,13 @@ demo: $(INSTALLED) ## Start Headrace and run the flights example
 console: $(INSTALLED) ## Build the web console (needs Node.js 20.19 or newer)
 	@$(BIN)/python services/console/build.py
 
-test: lint ## Lint, then run every test on real servers (ARGS go to pytest)
+test: lint ## Lint, then run the tests on real servers (ARGS go to pytest)
 	$(NPM) test
 	$(WITH_NODE) $(BIN)/python services/console/build.py
 	$(WITH_NODE) $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-wide: $(TOOLS) ## Run the tests that need slow or emulated servers (needs micromamba)
+	$(BIN)/pytest -m wide --timeout 1200 $(ARGS)
 
 lint: $(TOOLS) $(NODE_TOOLS) ## Check style, formatting, types and the walls between packages
 	$(BIN)/ruff check

@@ -1,3 +1,4 @@
+import itertools
 import shutil
 import signal
 import tempfile
@@ -10,6 +11,7 @@ pytest.register_assert_rewrite("tests.support")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 from tests.support.broker import Broker  # noqa: E402
+from tests.support.databases import Database, sync_job  # noqa: E402
 from tests.support.mariadb import MariaDB  # noqa: E402
 from tests.support.metastore import Metastore  # noqa: E402
 from tests.support.spark import Standalone  # noqa: E402
@@ -56,6 +58,35 @@ def warehouse(stack, api):
     url = stack.new_database()
     api.apply({"kind": "Connection", "name": "warehouse", "url": url})
     return url
+
+
+@pytest.fixture
+def database(request):
+    """Makes an empty database of a kind."""
+    numbers = itertools.count(1)
+    return lambda kind: Database(request, kind, f"{kind}{next(numbers)}")
+
+
+@pytest.fixture
+def path():
+    """The keys that decide where a load runs."""
+    return {}
+
+
+@pytest.fixture
+def sync(api, path):
+    """Runs a sync job. Gives its row count, or with `fails` its error."""
+
+    def run(source, target, *, fails=False, **keys):
+        run.last = api.run_jobs(sync_job(source, target, **path | keys))
+        [job] = run.last["jobs"]
+        error = job["attempts"][-1]["error"]
+        assert job["state"] == ("failed" if fails else "succeeded"), (
+            f"{error}\n{api.logs(run.last, 'j')}"
+        )
+        return error if fails else job["output"]
+
+    return run
 
 
 @pytest.fixture
