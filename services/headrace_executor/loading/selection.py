@@ -109,7 +109,8 @@ class Selection:
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:
         job, wanted = self._job, self.at_once
-        more = self.reader.sessions_for(wanted, self.table) if wanted > 1 else 0
+        with reading():
+            more = wanted > 1 and await self.reader.sessions_for(wanted, self.rows, self.table)
         async with contextlib.AsyncExitStack() as sessions:
             others = [
                 type(self.reader)(await sessions.enter_async_context(opening))
@@ -119,18 +120,18 @@ class Selection:
             ]
             with reading():
                 readers = await self.reader.begin(others, self._from)
-                if len(readers) < wanted:
-                    self.say("Reading one part at a time, since sessions cannot share a snapshot")
-                parts = iter(await self.parts(readers[0], self.count))
+                parts = iter(await self.parts(readers[0], shared=len(readers) > 1))
                 await together(*(read(reader, parts, plan, deliver) for reader in readers))
 
-    async def parts(self, reader: Reader, count: int) -> list[str]:
-        """What follows FROM, for each."""
+    async def parts(self, reader: Reader, *, shared: bool) -> list[str]:
+        """What follows FROM, for each. Without a `shared` snapshot, a row could change parts."""
         job, rows = self._job, self.rows
         if job.partition_key is None:
             return [rows]
         key = self.column(job.partition_key)
-        conditions = await parts_of(reader, rows, key, count) if count > 1 else []
+        if not shared and self.at_once > 1:
+            self.say("Reading in one statement, since parts of this source share no snapshot")
+        conditions = await parts_of(reader, rows, key, self.count) if shared else []
         if conditions:
             self.say(f"Reading {len(conditions)} parts by {key.name}")
         return [f"{rows} AND {condition}" for condition in conditions] or [rows]

@@ -3,11 +3,11 @@
 import pytest
 
 from tests.support.api import ok, workflow
-from tests.support.databases import KINDS, sync_job
+from tests.support.databases import sync_job
 from tests.support.waiting import eventually
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["postgres", "mariadb"])
 def test_rows_with_a_null_partition_key_and_empty_tables_are_read(sync, database, kind):
     source, target = database(kind), database("postgres")
     source("create table t (k integer)")
@@ -27,8 +27,6 @@ def test_rows_with_a_null_partition_key_and_empty_tables_are_read(sync, database
         ("postgres", "text", r"0a Ab b1 F3 f9 z\z"),
         ("postgres", "real", "0.1 0.7 NaN -Infinity 5 5"),
         ("postgres", "date", "2027-01-01 2027-01-02 2027-02-01 2027-03-09"),
-        ("duckdb", "varchar", "0a Ab b1 F3 f9 zz"),
-        ("sqlite", "integer", "1 2 3 4 5 60"),
     ],
 )
 def test_each_row_is_in_one_part(api, sync, database, kind, declared, values):
@@ -59,7 +57,28 @@ def test_parts_come_from_one_snapshot(api, database, path, kind):
     source("update t set k = 9 - k")
     assert api.finish(run)["state"] == "succeeded"
     assert target("select * from t order by id") == [(n, n) for n in range(1, 9)]
-    assert "one part at a time" not in api.logs(run, "j")
+    assert "in one statement" not in api.logs(run, "j")
+
+
+def test_a_source_whose_parts_could_see_other_rows_is_read_in_one_statement(api, database):
+    maria, postgres, sqlite = map(database, ("mariadb", "postgres", "sqlite"))
+    for db, engine in ((maria, "engine=MyISAM"), (postgres, ""), (sqlite, "")):
+        db(f"create table t (k int) {engine}", "insert into t values (1), (5), (9)")
+    maria("create view v as select * from t")
+    sources = {
+        "myisam": maria.at("t"),
+        "view": maria.at("v"),
+        "limited": postgres.at(sql="select * from t limit 3"),
+        "other": sqlite.at("t"),
+    }
+    run = api.run_jobs(
+        *(
+            sync_job(source, postgres.at(f"of_{name}", create=True), name=name, partition_key="k")
+            for name, source in sources.items()
+        )
+    )
+    assert [job["output"] for job in run["jobs"]] == [3] * len(sources)
+    assert all("in one statement" in api.logs(run, name) for name in sources)
 
 
 @pytest.mark.parametrize(

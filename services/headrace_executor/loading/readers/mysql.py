@@ -11,6 +11,7 @@ from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.mysql import MysqlSession
 from headrace_executor.loading import lines
 from headrace_executor.loading.columns import Column, Kind, Type
+from headrace_executor.loading.naming import mysql_schema, mysql_text
 from headrace_executor.loading.readers.reader import BLIND_FETCH, Reader, gather
 from headrace_executor.loading.source import Deliver, Plan
 from headrace_executor.loading.types import mysql as types
@@ -31,6 +32,8 @@ TEXTS = {
 }
 # A FLOAT is printed with six digits, which may be too few.
 SINGLE = "IF(CAST(CONCAT({0}) AS FLOAT) = {0} + 0e0, CONCAT({0}), CONCAT({0} + 0e0))"
+TRANSACTIONAL = """SELECT 1 FROM information_schema.tables JOIN information_schema.engines
+    USING (engine) WHERE table_schema = {} AND table_name = {} AND transactions = 'YES'"""
 WAITS = ("lock_wait_timeout", "innodb_lock_wait_timeout")
 
 
@@ -45,8 +48,12 @@ class MysqlReader(Reader):
         async with self.session.query(f"SELECT * FROM {rows} LIMIT 0") as found:
             return [Column(column.name, type_of(column)) for column in found.columns]
 
-    def sessions_for(self, readers: int, table: list[str] | None) -> int:
-        return readers if table else 0
+    async def sessions_for(self, readers: int, rows: str, table: list[str] | None) -> int:
+        """An engine without transactions has no snapshots, and a view may hide one."""
+        if not table:
+            return 0
+        question = TRANSACTIONAL.format(mysql_schema(table), mysql_text(table[-1]))
+        return readers if await self.session.rows_of(question) else 0
 
     async def begin(self, others: Sequence[Self], rows: str) -> Sequence[Self]:
         """Snapshots that are taken while nothing can write to the table are all the same."""

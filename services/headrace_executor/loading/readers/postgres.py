@@ -1,5 +1,6 @@
 """Reads Postgres, by COPY."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Self
 
@@ -17,6 +18,8 @@ BEGIN = f"""
     SET LOCAL bytea_output = hex; SET LOCAL idle_in_transaction_session_timeout = 0;
     SELECT {ONLY_READS}
 """
+# Steps of a plan that may give each session other rows, whatever snapshot they share.
+UNREPEATABLE = re.compile('"Node Type": "(?:Foreign Scan|Sample Scan|Limit|WindowAgg|Unique)"')
 
 
 class PostgresReader(Reader):
@@ -38,8 +41,9 @@ class PostgresReader(Reader):
         )
         return await types.columns_given(self.session, f"VALUES {', '.join(given)}")
 
-    def sessions_for(self, readers: int, table: list[str] | None) -> int:
-        return readers - 1
+    async def sessions_for(self, readers: int, rows: str, table: list[str] | None) -> int:
+        [(plan,)] = await self.session.rows_of(f"EXPLAIN (FORMAT JSON) SELECT * FROM {rows}")
+        return 0 if UNREPEATABLE.search(str(plan)) else readers - 1
 
     async def begin(self, others: Sequence[Self], rows: str) -> Sequence[Self]:
         await self.session.execute(BEGIN.format(""))

@@ -43,12 +43,12 @@ class Reader:
         async with self.session.query(f"SELECT * FROM {rows} WHERE 1 = 0") as found:
             return [types.column_of(column) for column in found.columns]
 
-    def sessions_for(self, readers: int, table: list[str] | None) -> int:
-        """How many more it takes for so many to read one snapshot. None, if they cannot."""
+    async def sessions_for(self, readers: int, rows: str, table: list[str] | None) -> int:
+        """How many more it takes for so many to see the same rows. 0, if they cannot."""
         return 0
 
     async def begin(self, others: Sequence[Self], rows: str) -> Sequence[Self]:
-        """Take a snapshot. Gives the readers that see it."""
+        """Gives the readers that see one snapshot. One alone reads in a single statement."""
         if self.session.transactional and not self.session.in_transaction:
             await self.session.begin()
         return [self]

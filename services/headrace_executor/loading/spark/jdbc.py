@@ -84,7 +84,7 @@ async def access_to(session: Session) -> dict[str, Any]:
     }
 
 
-async def reads_of(selection: Selection, pairs: list[Pair], key: str | None) -> dict[str, Any]:
+async def reads_of(selection: Selection, pairs: list[Pair]) -> dict[str, Any]:
     """What the driver needs to read those cells."""
     reader, session = selection.reader, selection.reader.session
     assert isinstance(reader, postgres_reader.PostgresReader | mysql_reader.MysqlReader)
@@ -92,8 +92,11 @@ async def reads_of(selection: Selection, pairs: list[Pair], key: str | None) -> 
     with reading():
         access = await access_to(session) | await start_of(session)
         await reader.begin([], selection.rows)
-        count = selection.count if key and await keeps_rows_in_parts(selection, key) else 1
-        queries = [f"SELECT {cells} FROM {rows}" for rows in await selection.parts(reader, count)]
+        # Only Postgres can hand its snapshot to sessions that Spark opens.
+        splits = bool(access["snapshot"]) and selection.count > 1
+        shared = splits and await reader.sessions_for(selection.count, selection.rows, None) > 0
+        parts = await selection.parts(reader, shared=shared)
+    queries = [f"SELECT {cells} FROM {rows}" for rows in parts]
     if isinstance(session, postgres.PostgresSession):
         queries = list(map(without_parameters, queries))
     return access | {"queries": queries, "concurrency": selection.at_once}
@@ -112,21 +115,6 @@ async def start_of(session: Session) -> dict[str, str | None]:
         "start": f"{mysql_reader.SETTINGS}, sql_mode = '{mode}', @held = {locks}",
         "snapshot": None,
     }
-
-
-async def keeps_rows_in_parts(selection: Selection, key: str) -> bool:
-    """MySQL's sessions share no snapshot, so a row whose key changed could be in two parts."""
-    session = selection.reader.session
-    if isinstance(session, postgres.PostgresSession):
-        return True
-    name = selection.column(key).name
-    if selection.table:
-        table = ".".join(map(session.dialect.quote_name, selection.table))
-        keys = await session.rows_of(f"SHOW KEYS FROM {table} WHERE Key_name = 'PRIMARY'")
-        if any(found[4] == name for found in keys):
-            return True
-    selection.say(f"Reading in one part, since {name} is not in a table's primary key")
-    return False
 
 
 def without_parameters(sql: str) -> str:

@@ -62,7 +62,7 @@ async def from_database(
     if lost := context.work.supersedes:
         await session.end_others([jdbc.name_for(name) for name in lost])
     layout.settle(selection.columns)
-    reads = await jdbc.reads_of(selection, layout.pairs, job.partition_key)
+    reads = await jdbc.reads_of(selection, layout.pairs)
     return Origin({"jdbc": reads, "cells": layout.cells()}, selection.watermark)
 
 
