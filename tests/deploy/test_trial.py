@@ -153,7 +153,7 @@ def test_a_job_of_the_executors_own_user_cannot_read_its_broker_password(release
     script = """
         [ $UID != 0 ] && grep -qP "^Uid:\\t$UID" /proc/$PPID/status || exit 1
         for pid in $PPID $(cat /proc/$PPID/task/*/children); do
-            cat /proc/$pid/environ /proc/$pid/cmdline | tr '\\0' '\\n'
+            cat /proc/$pid/environ /proc/$pid/cmdline | tr '\\0' '\\n' || true
         done
         head -c0 /proc/$PPID/mem || true
     """

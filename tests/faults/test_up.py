@@ -131,7 +131,7 @@ def test_as_root_a_job_cannot_read_the_stacks_files(up):
     paths += [f"/proc/{pid}/environ" for pid in pids.values()]
     paths += [f"/proc/{pids['postgres']}/cwd/PG_VERSION", f"/proc/{pids['rabbitmq']}/cwd/erl"]
     listed = shlex.join(map(str, paths))
-    script = f'for file in {listed}; do test -r "$file" && found+=" $file"; done; echo "[$found]"'
+    script = f'for file in {listed}; do test -r "$file" && got+=" $file"; done; echo "[${{got-}}]"'
     assert up.bash(script) == "[]"
 
 

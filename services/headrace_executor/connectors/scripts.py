@@ -14,6 +14,7 @@ from headrace_executor.connectors.agency import agency_of
 from headrace_executor.connectors.pipes import Reader
 from headrace_executor.connectors.processes import Command, Exit
 from headrace_executor.connectors.standby import SCRIPT
+from headrace_executor.connectors.strict_bash import StrictBash
 from headrace_executor.connectors.urls import full_url, login
 from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
@@ -36,10 +37,13 @@ class Script:
         arguments = f" with the arguments {shlex.join(self._shown_args())}" if job.args else ""
         context.submit_log.say(f"Running this {job.type} script{arguments}:")
         context.submit_log.say(context.shown(written.script, job.script, language))
+        self._strict = StrictBash(job.script or "", SCRIPT) if language is Language.BASH else None
+        if self._strict:
+            self._job = job.model_copy(update={"script": self._strict.text})
 
     async def run(self, interpreter: list[str], file: str) -> Result:
         """A node has its own interpreter."""
-        context, job = self._context, self._job
+        context, job, strict = self._context, self._job, self._strict
         returned, complaint = LastLine(), LastWords(context.masker)
 
         def stdout(data: bytes) -> None:
@@ -47,8 +51,9 @@ class Script:
             returned.feed(data)
 
         def stderr(data: bytes) -> None:
-            context.run_log.write("stderr", data)
-            complaint.feed(data)
+            if data := strict.filter(data) if strict else data:
+                context.run_log.write("stderr", data)
+                complaint.feed(data)
 
         standby = context.machine.standby
         has_more = job.args or job.files or self.env or job.stdin is not None or job.node
@@ -59,12 +64,15 @@ class Script:
             ended = await bash.run(job.script or "", stdout, stderr)
         else:
             ended = await self._start(interpreter, file, stdout, stderr)
+        stderr(b"")
         if is_plain:
             standby.expect(context.retried)
         if ended.leftovers:
             context.submit_log.say(f"Stopped what the script left running ({ended.leftovers}).")
         if ended.status != 0:
-            raise JobError(failure(ended.status, complaint.lines(), file))
+            raise JobError(failure(ended.status, complaint.lines(), file, strict))
+        if strict and (skipped := strict.skipped()):
+            raise JobError(skipped)
         return Result(returned.output(context.masker))
 
     async def _on_node(self, node: Node, file: str, stdout: Reader, stderr: Reader) -> Exit:
@@ -103,10 +111,12 @@ class Script:
             raise JobError("args holds a NUL character, which Linux cannot pass on")
 
 
-def failure(status: int, stderr: list[str], file: str) -> str:
+def failure(status: int, stderr: list[str], file: str, strict: StrictBash | None = None) -> str:
     cause = f"exit status {status}" if status > 0 else killed_by(-status)
     raised = exception_in(stderr, file) if status == 1 else None
     said = raised or last_lines(stderr).replace(f"{file}: line ", "line ")
+    if strict and status > 0:
+        said = strict.explained(status, said)
     return f"{cause}: {said}" if said else cause
 
 

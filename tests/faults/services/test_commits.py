@@ -350,7 +350,7 @@ def test_an_executor_whose_reports_are_dropped_stops_before_its_retry(
 ):
     alive = 'grep -s "^State.*[RS] (" /proc/$pid/status'
     script = f"""
-        for pid in $(cat {scratch}/pids); do {alive} >> {scratch}/overlap; done
+        for pid in $(cat {scratch}/pids); do {alive} >> {scratch}/overlap || :; done
         echo $$ >> {scratch}/pids
         [ $(wc -l < {scratch}/pids) = 2 ] || sleep 600
     """

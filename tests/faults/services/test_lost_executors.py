@@ -81,7 +81,7 @@ def test_a_frozen_executors_job_is_lost_and_never_run_again(stack, api, scratch)
 
 def test_a_frozen_executors_attempt_is_dead_before_its_retry_starts(stack, api, scratch):
     alive = 'grep -s "^State.*[RS] (" /proc/$pid/status'
-    first_alive = f"for pid in $(cat {scratch}/pids); do {alive} >> {scratch}/overlap; done;"
+    first_alive = f"for pid in $(cat {scratch}/pids); do {alive} >> {scratch}/overlap || :; done;"
     waits = gate("a", scratch, f"echo line >> {scratch}/out", retry={"max": 1})
     api.apply(
         workflow(waits | {"script": f"{first_alive} echo $$ >> {scratch}/pids; {waits['script']}"})

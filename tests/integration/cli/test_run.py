@@ -44,7 +44,7 @@ def test_a_failure_is_followed_into_items_and_sub_workflows(headrace, api):
     )
     api.apply(child, workflow({"name": "sub", "type": "workflow", "workflow": "c"}))
     output = headrace("run", "w", status=1).stdout
-    assert "sub › each, item 1 (b) failed: exit status 1\n  │ at b\n" in output
+    assert "sub › each, item 1 (b) failed: exit status 1: line 1\n  │ at b\n" in output
 
 
 def test_json_is_the_ended_run_and_nothing_else(headrace, api):

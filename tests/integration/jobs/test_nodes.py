@@ -51,6 +51,12 @@ def test_the_exit_status_is_the_scripts_own(do, status):
     assert (done["failure"], done["error"]) == ("error", f"exit status {status}: why")
 
 
+def test_bash_stops_at_a_failure_and_names_its_line(do):
+    done = do("bash", node="box", script="load() {\n  false | cat\n}\nload\necho on")
+    place = "line 2, in load, called from line 4, a pipeline with the statuses 1 | 0"
+    assert done["error"] == f"exit status 1: {place}"
+
+
 def test_more_jobs_sign_in_at_once_than_sshd_lets_in(api):
     run = api.run_jobs(bash("j", "echo ${item}", node="box", for_each=list(range(8))))
     assert job(run, "j")["output"] == list("01234567")

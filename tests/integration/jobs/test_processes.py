@@ -49,8 +49,15 @@ def test_a_connection_arrives_as_one_url_with_its_password(api, do, scratch):
     assert done["output"] == "mysql://etl:***@db/dw?ssl=on"
 
 
-def test_bash_goes_on_after_a_command_that_fails(do):
-    assert do("bash", script="false\necho on\necho")["output"] == "on"
+def test_bash_stops_at_a_command_that_fails(api, do):
+    done = do("bash", script="echo before\nfalse\necho on")
+    assert done["error"] == "exit status 1: line 2"
+    assert api.logs(done["run"], "j", stream="run") == "before\n"
+
+
+def test_a_script_that_bash_left_in_part_undone_fails(do):
+    done = do("bash", script="for m in 08 09; do echo $((m + 1)); done\necho done")
+    assert done["error"].startswith("line 1: bash could not work out a number")
 
 
 def test_a_script_that_prints_nothing_has_no_output(do):
@@ -140,7 +147,7 @@ urllib.request.urlopen("{site.on("/never", "hang")}")
 def test_floods_of_output_keep_head_and_tail_in_flat_memory(stack, api):
     with stack.serve("executor", "--pool", api.workspace) as executor:
         scripts = {
-            "lines": "echo first; yes 'a short line' | head -c 2000000000; echo; echo last",
+            "lines": "echo first; head -c 2000000000 <(yes 'a short line'); echo; echo last",
             "one-line": "head -c 200000000 /dev/zero | tr '\\0' x",
             "binary": "printf 'a\\0b\\377c\\n'",
             "sleeper": "sleep 3",
@@ -193,5 +200,5 @@ def test_a_job_in_a_chain_sees_what_the_first_one_does(api):
     run = api.run_jobs(*chain)
     logs = [api.logs(run, each["name"], stream="run") for each in chain]
     (log,) = set(logs)
-    assert log.startswith(".job.sh 0 hB 1 ")
+    assert log.startswith(".job.sh 0 ehuBE 1 ")
     assert {each["reason"] for each in run["jobs"]} == {"exit status 7"}

@@ -90,7 +90,7 @@ def test_each_retry_is_told_with_its_error(api, heard):
     api.run_jobs(bash("a", "echo flaky >&2; false", retry={"max": 2}), alerts=on(ALL))
     bodies = heard()
     assert [body["when"] for body in bodies] == ["retrying", "retrying", "failed"]
-    assert bodies[1]["text"].startswith('Attempt 2 of job "a" failed: exit status 1: flaky')
+    assert bodies[1]["text"].startswith('Attempt 2 of job "a" failed: exit status 1: line 1: flaky')
 
 
 def test_items_that_fail_together_do_not_flood_a_notifier(api, heard):

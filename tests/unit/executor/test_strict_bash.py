@@ -1,0 +1,95 @@
+"""Real bash, with the prelude that jobs get."""
+
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from headrace_executor.connectors.scripts import failure
+from headrace_executor.connectors.strict_bash import MARK, StrictBash
+
+
+@pytest.fixture
+def outcome(tmp_path):
+    def run(script):
+        strict = StrictBash(script, ".job.sh")
+        (tmp_path / ".job.sh").write_text(strict.text)
+        env = {"PATH": "/usr/bin:/bin"}
+        done = subprocess.run(["bash", ".job.sh"], cwd=tmp_path, env=env, capture_output=True)
+        said = (strict.filter(done.stderr) + strict.filter(b"")).decode().splitlines()
+        if done.returncode:
+            return failure(done.returncode, said, ".job.sh", strict)
+        return strict.skipped() or done.stdout.decode().strip()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("script", "error"),
+    [
+        ("#!/bin/bash\n\nfalse\necho on", "1: line 3"),
+        ("echo why >&2\n(exit 4)", "4: line 2: why"),
+        ("printf why >&2; false", "1: line 1: why"),
+        ("true\necho rm -r /data/${dya}/", "1: line 2: dya: unbound variable"),
+        ("f() {\n  echo $dya\n}\nf", "1: line 2: dya: unbound variable"),
+        ("f() {\n  false\n  true\n}\nf", "1: line 2, in f, called from line 5"),
+        ("f() {\n  false\n}\nf >log 2>&1", "1: line 2, in f, called from line 4"),
+        ("f() { return 3; }\nf", "3: line 2"),
+        ("IFS=$'\\n'\nfalse | cat", "1: line 2, a pipeline with the statuses 1 | 0"),
+        ("seq 2 | while read -r n; do\n  false\n  true\ndone", "1: line 2"),
+        ("(\n  false\n  true\n)", "1: line 2"),
+        ("true\nrows=$(false)", "1: line 2"),
+        ("exec 2>&1\ntrap 'echo bye' EXIT\nfalse", "1: line 3"),
+        ("echo false > lib\n. ./lib", "1: line 1 of ./lib, called from line 2"),
+        ("true\nwhile read -r n; do :; done < none", "1: line 2: none: No such file or directory"),
+        ("set -x\nfalse", "1: line 2: + false"),
+        ("set +e\nfalse\nexit 5", "5"),
+        ("cat <(false)\nexit 1", "1"),
+        ("exec 253>&-\n(exit 6)", "6"),
+        ("echo )", "2: line 1: syntax error near unexpected token `)'\nline 1: `echo )'"),
+    ],
+)
+def test_a_failure_stops_the_script_and_is_placed(outcome, script, error):
+    assert outcome(script) == f"exit status {error}"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "set +e\nfalse\necho on",
+        "set +e\necho $((1 / 0))\necho on",
+        "set +euo pipefail\nfalse | true\necho on$none",
+        "false || true; if false; then :; fi; ! true; echo on",
+        "if ((08)); then :; fi; echo on",
+        "echo 'false; false | true; echo on$none' > child; bash child",
+        "{ yes on || [ $? = 141 ]; } | head -1",
+        "[ $LINENO = 1 ] && [ $0 = $BASH_SOURCE ] && echo on",
+    ],
+)
+def test_a_failure_that_is_handled_stops_nothing(outcome, script):
+    assert outcome(script) == "on"
+
+
+@pytest.mark.parametrize("script", ["yes | head -1", "first=$(yes | head -1)"])
+def test_status_141_is_explained(outcome, script):
+    error = outcome(script)
+    assert error.startswith("exit status 141: line 1")
+    assert "SIGPIPE" in error
+
+
+@pytest.mark.parametrize("line", ["m=08; n=$((m + 1))", "echo $((1 / 0))", "a=b; : ${a:1:-5}"])
+def test_an_error_that_bash_passes_over_is_a_failure(outcome, line):
+    assert outcome(f"true\n{line}\necho on").startswith("line 2: bash could not work out")
+
+
+@given(
+    st.lists(st.sampled_from([b"a", b"\n", b"\x1e", b"\x1ehead", None]), max_size=8),
+    st.integers(1, 30),
+)
+def test_reports_and_nothing_else_are_taken_out_wherever_the_stream_is_cut(parts, size):
+    stream = b"".join(part or MARK + b"0 7 0 1 <> .job.sh\n" for part in parts)
+    strict = StrictBash("", ".job.sh")
+    chunks = [stream[at : at + size] for at in range(0, len(stream), size)]
+    assert b"".join(map(strict.filter, [*chunks, b""])) == b"".join(filter(None, parts))
+    assert strict.explained(1, "") == ("line 7" if None in parts else "")
