@@ -1,8 +1,10 @@
 """What all routers share: how JSON bodies are read, and the shape of a list."""
 
+import json
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
+import orjson
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
@@ -43,9 +45,22 @@ class StrictJsonRequest(Request):
     async def json(self) -> Any:
         # Unlike the standard parser, it refuses NaN, lone surrogates and endless nesting.
         try:
-            return from_json(await self.body(), allow_inf_nan=False)
+            data = from_json(body := await self.body(), allow_inf_nan=False)
         except ValueError as error:
             raise invalid([f"the body is not JSON: {error}"]) from None
+        params = data.get("params") if isinstance(data, dict) else None
+        if isinstance(params, dict):
+            params |= numbers_as_typed(params, body)
+        return data
+
+
+def numbers_as_typed(params: dict[str, Any], body: bytes) -> dict[str, str]:
+    """A parameter is text, so `2026.10` must not pass through a float on its way there."""
+    names = [name for name, value in params.items() if isinstance(value, float | list)]
+    if not names:
+        return {}
+    typed = json.loads(body, parse_int=orjson.Fragment, parse_float=orjson.Fragment)["params"]
+    return {name: orjson.dumps(typed[name]).decode() for name in names}
 
 
 class JsonRoute(APIRoute):

@@ -140,6 +140,16 @@ def test_ordinary_scripts_run_untouched(api):
     assert job(run, "b")["output"] == "row #2 $2 002 {} it's"
 
 
+def test_what_was_typed_reaches_scripts_and_sql_through_json(api, warehouse):
+    sql = """select $$${month}$$ || ' ' || ($${"a":1}$$::json ->> 'a')"""
+    query = {"name": "q", "type": "query", "connection": "warehouse", "sql": sql}
+    script = bash("a", "if true; then\r\n  echo ${month} $[yyyymmdd]\r\nfi\r\n")
+    api.apply(workflow(query, script, params={"month": {}}))
+    body = '{"params": {"month": 2026.10}, "plan_time": "2024-03-01T02:30"}'
+    run = api.finish(api.post("workflows/w/runs", content=body).json())
+    assert [job(run, name)["output"] for name in "qa"] == ["2026.10 1", "2026.10 20240301"]
+
+
 def test_an_error_that_quotes_the_script_does_not_show_an_escaped_secret(api):
     api.secret("key", "hunter2$'ü{")
     run = api.run_jobs(

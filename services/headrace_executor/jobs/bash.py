@@ -2,12 +2,29 @@
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.bash import BashJob
+from headrace.templates.default_forms import advice_for, ignored_parameters
+from headrace.templates.layering import Declared
+from headrace.templates.mistakes import place
+from headrace.templates.scope import Scope
 from headrace_executor.connectors.scripts import Script
 from headrace_executor.connectors.standby import SCRIPT
 from headrace_executor.context import Context, Result
+from headrace_executor.errors import JobError
 
 
 async def run(context: Context) -> Result:
-    script = Script(context, context.job(BashJob), Language.BASH)
+    job = context.job(BashJob)
+    refuse_ignored_parameters(job, context.work.scope)
+    script = Script(context, job, Language.BASH)
     bash = context.machine.processes.user.program("bash")
     return await script.run([bash], SCRIPT)
+
+
+def refuse_ignored_parameters(job: BashJob, scope: Scope) -> None:
+    """`apply` refuses these too, but the job may have been stored before it did."""
+    if not job.script or scope.variable_format != "${}":
+        return
+    declared = Declared(scope.params, in_loop=scope.loop is not None)
+    for name, offset in ignored_parameters(job.script, declared, job.env | job.connections).items():
+        problem = f"{name} is read as a bash variable, which ignores the parameter"
+        raise JobError(f"script, {place(job.script, offset)}: {problem}. {advice_for(name)}")

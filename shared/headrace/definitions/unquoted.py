@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
 
 from headrace.definitions.problems import quoted
@@ -17,8 +18,8 @@ BOOLEANS = {
 FLOAT_DIGITS = 17
 WHOLE_NUMBERS = range(-(2**63), 2**64)
 
-# Narrower than YAML's numbers: 007 and +4930123 are codes, which a number would change.
-WHOLE = re.compile(r"-?(0|[1-9][0-9]*)|0x[0-9a-fA-F]+|0o[0-7]+")
+# Narrower than YAML's numbers: 007, 0x1F and +4930123 are codes, which a number would change.
+WHOLE = re.compile(r"-?(0|[1-9][0-9]*)")
 FRACTION = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,4})?")
 NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 
@@ -31,19 +32,44 @@ class Unquoted(str):
 
 def as_json(value: object) -> object:
     """Gives unquoted numbers and booleans their types, at any depth."""
-    if isinstance(value, Unquoted):
-        return _typed(str(value))
+    return _converted(value, _datum)
+
+
+def as_items(value: object) -> object:
+    """The same, but only where `${item}` then gives what was typed: `2026.10` stays text."""
+    return _converted(value, _item)
+
+
+def _converted(value: object, convert: Callable[[object], object]) -> object:
     if isinstance(value, list):
-        return [as_json(item) for item in value]
+        return [_converted(item, convert) for item in value]
     if isinstance(value, dict):
-        return {key: as_json(item) for key, item in value.items()}
-    return value
+        return {key: _converted(item, convert) for key, item in value.items()}
+    return convert(value)
+
+
+def _datum(value: object) -> object:
+    return _typed(str(value)) if isinstance(value, Unquoted) else value
+
+
+def _item(value: object) -> object:
+    if isinstance(value, float):  # a stored 1.0, which must not be exported as the text "1.0"
+        value = Unquoted(f"{Decimal(repr(value)).normalize():f}")
+    if not isinstance(value, Unquoted):
+        return value
+    text = str(value)
+    try:
+        typed = _typed(text)
+    except ValueError:
+        return text
+    is_unchanged = str(typed).lower() == text and not re.search(r"[0-9]e|\.0\Z", text)
+    return typed if is_unchanged else text
 
 
 def _typed(text: str) -> str | bool | int | float:
     if WHOLE.fullmatch(text):
-        if len(text) < 30 and int(text, 0) in WHOLE_NUMBERS:
-            return int(text, 0)
+        if len(text) < 30 and int(text) in WHOLE_NUMBERS:
+            return int(text)
     elif FRACTION.fullmatch(text):
         number, exact = float(text), Decimal(text)
         digits = "".join(map(str, exact.as_tuple().digits)).rstrip("0")

@@ -22,6 +22,11 @@ RUN_IDS = re.compile(rf"\$(?:job_id|instance_id)(?![{LETTERS}])")
 _BRACED = re.compile(
     rf"\$\{{(?:\{{\s*+(?P<spaced>secret\.{NAME})\s*+\}}|(?P<name>{NAME}|{BUSINESS_DATE}))\}}"
 )
+# Bash's `${day:-x}` and its like. Spark has `${env:NAME}` and `${system:NAME}` of its own.
+OPERATED = re.compile(
+    rf"\$\{{(?!(?:env|system):[A-Za-z])[#! ]? *+(?P<name>{NAME})(?P<rest>[-\w :=+?/%#^,.@|!]*+\}})?"
+)
+DOLLAR_QUOTED = re.compile(rf"\$\$\{{(?P<name>{NAME})\}}\$\$")
 _IN_EXPRESSION = re.compile(
     rf"""{STRING}|\$\{{\{{[^{{}}'"#]*+\}}\}}|\$\{{[^{{}}'"#]*+\}}|#\{{|#\[\[|[\[\]}}'"\\]"""
 )

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import replace
+from decimal import Decimal
 
 from pydantic import JsonValue
 
 from headrace.definitions.fields import Language
+from headrace.templates.expressions.data import Datum
 from headrace.templates.expressions.texts import parse_json, to_json, write_json
 from headrace.templates.filling import Filler, in_field, whole_reference
 from headrace.templates.limits import DEEPEST, too_deep
@@ -65,10 +67,20 @@ def render_items(filler: Filler, for_each: list[JsonValue] | str) -> JsonValue:
     if not isinstance(items, str):
         return items
     try:
-        return to_json(parse_json(items, filler.work), filler.work)
+        return to_json(_with_trailing_zeros(parse_json(items, filler.work)), filler.work)
     except Mistake as mistake:
         mistake.problem = f"for_each must give a JSON list: {mistake.problem}"
         raise
+
+
+def _with_trailing_zeros(items: Datum) -> Datum:
+    """As a number, the item `2026.10` would be written as `2026.1`."""
+
+    def kept(item: Datum) -> Datum:
+        has_zeros = isinstance(item, Decimal) and re.fullmatch(r"-?[0-9]+\.[0-9]*0", str(item))
+        return str(item) if has_zeros else item
+
+    return [kept(item) for item in items] if isinstance(items, list) else items
 
 
 def _json_text(filler: Filler, pieces: list[Piece]) -> str:

@@ -45,7 +45,7 @@ def lint(
     """`number` is for the value of a `number` parameter, which is an expression."""
     declared = Declared(layers, in_loop=in_loop)
     if in_parameter or number:
-        pieces, arithmetic = scan_value(template, variable_format, number=number)
+        pieces, arithmetic = scan_value(template, variable_format, number=number, declared=declared)
     else:
         pieces, arithmetic = scan(template, language, declared, variable_format), False
     found = Lint()

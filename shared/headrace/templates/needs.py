@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 from headrace.definitions.fields import Language
 from headrace.definitions.workspace import VariableFormat
+from headrace.templates.default_forms import DEFAULT_FORM
 from headrace.templates.expressions.nodes import Call, Secret, literal_name
 from headrace.templates.expressions.parsing import parse
+from headrace.templates.forms import OPERATED
 from headrace.templates.layering import Declared, templates_named
 from headrace.templates.mistakes import Mistake
 from headrace.templates.pieces import Piece
@@ -40,14 +42,19 @@ def needs(
 ) -> Needs:
     """Follows every branch, and a parameter's value in every layer. Never raises."""
     search = _Search(Declared(layers), variable_format)
+    mentioned: set[str] = set()
     for text, language in templates:
         if not is_plain(text):
+            mentioned.update(name for name, _ in OPERATED.findall(text))
+            mentioned.update(DEFAULT_FORM.findall(text))
             search.look_in(scan(text, language, search.declared, variable_format))
     while search.unvisited:
         for text, number in templates_named(layers, search.unvisited.pop()):
             search.look_in(*scan_value(text, variable_format, number=False))
             if number:
                 search.look_in(*scan_value(text, variable_format, number=True))
+    # Their values are not read, but `${day:-x}` is refused only where `day` is known.
+    search.found.params.update(name for name in mentioned if name in search.declared)
     return search.found
 
 

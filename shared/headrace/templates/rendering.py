@@ -17,7 +17,7 @@ from headrace.templates.layering import unknown_name
 from headrace.templates.mistakes import Mistake, shortened
 from headrace.templates.pieces import MASK, Reference, TemplateError, Value
 from headrace.templates.resolving import Resolver
-from headrace.templates.scanning import is_plain
+from headrace.templates.scanning import is_as_written
 from headrace.templates.scope import Scope
 
 # Each of these is rendered at a moment of its own.
@@ -37,7 +37,7 @@ class Renderer:
         """The text of each secret and masked value that has been produced so far."""
 
     def render(self, template: str, language: Language, dialect: Dialect = POSTGRES) -> str:
-        if is_plain(template):
+        if is_as_written(template):
             return template
         with self._rendering(dialect) as filler:
             return filler.join(filler.scan(template, language), language)
@@ -124,7 +124,7 @@ def _field(filler: Filler, value: Any, language: Language, path: str) -> Any:
         return [_field(filler, each, language, f"{path}[{n}]") for n, each in enumerate(value)]
     if isinstance(value, dict):
         return {key: _field(filler, value[key], language, f"{path}.{key}") for key in value}
-    if is_plain(value):
+    if is_as_written(value):
         return value
     with in_field(path, value):
         return filler.join(filler.scan(value, language), language)

@@ -117,7 +117,11 @@ def test_a_job_that_cannot_work_says_where_and_why(type, keys, line, cause):
         "script: for ((company = 0; company < 2; company++)); do echo $company; done",
         "script: jq --arg company ${company} '.[$company]'",
         "script: |\n  cat <<'E'\n  $company\n  E\n  # $company",
-        "script: echo ${company:-none} \\$company $${company}",
+        "script: echo $${company:-none} \\$company $${company}",
+        "script: company=$1; echo ${company:-none}",
+        "script: echo ${company:-none}\nenv: {company: '${company}'}",
+        "script: |\n  echo a # ${company:-none}",
+        "script: yyyymmdd=$(date +%Y%m%d); echo ${yyyymmdd}",
         "script: ((++company)); echo company $company",
         "script: declare -A m; m[company]=1; echo company",
         "script: . ./settings; echo $company",
@@ -126,6 +130,33 @@ def test_a_job_that_cannot_work_says_where_and_why(type, keys, line, cause):
 )
 def test_a_variable_that_may_be_set_is_the_scripts_own_despite_a_parameter_of_its_name(keys):
     assert problems(job(keys, "bash"), STORED) == []
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        *(f"echo ${{company{form}}}" for form in (":-x", "-x", ":=x", ":+x", "+x", ":?x", "[@]")),
+        *(f"echo ${{company{form}}}" for form in ("^^", "//a/b", "%x", "#x", ":0:4", "@Q", "[0]")),
+        "echo ${#company}",
+        "company=${company:-x}; echo $company",
+        "company=$(date -d ${company:-x})",
+        ". ./settings; echo ${company:-x}",
+        "bash -c 'echo ${company:-x}'",
+    ],
+)
+def test_a_parameter_with_one_of_bashs_operators_is_refused(script):
+    problem = only_problem(job(f"script: |\n  {script}", "bash"), STORED)
+    assert problem.startswith("f:7: ")
+    assert "Only exactly ${company} is the parameter" in problem
+
+
+def test_a_business_date_that_bash_would_take_for_a_variable_is_answered_with_its_form():
+    assert "write ${yyyymmdd-0}" in only_problem(job("script: echo ${yyyymmdd}", "bash"))
+
+
+def test_a_parameter_with_an_operator_is_refused_in_the_value_of_another():
+    text = job("script: a", "bash") + "params: {a: b, c: '/${a:-x}/'}\n"
+    assert "takes no operator" in only_problem(text)
 
 
 def test_a_stored_script_that_takes_a_parameter_for_a_variable_is_refused_where_it_is_used():

@@ -66,11 +66,11 @@ def test_a_json_number_stays_as_typed_where_text_is_wanted():
 
 def test_json_data_keeps_its_types_and_its_leading_zeros():
     written = '[1, -2.5, 1e3, 0x1F, "3", 007, 08, 00.5, +49, 1_000, no, true, ~, 18:00, {1: 2}]'
-    meant = [1, -2.5, 1000.0, 31, "3", "007", "08", "00.5", "+49", "1_000", "no", True, None]
+    meant = [1, -2.5, 1000.0, "0x1F", "3", "007", "08", "00.5", "+49", "1_000", "no", True, None]
     found = first_job(f"json: {written}\nfor_each: {written}", "http")
-    assert json.dumps([found.json_, found.for_each]) == json.dumps(
-        [[*meant, "18:00", {"1": 2}]] * 2
-    )
+    meant += ["18:00", {"1": 2}]
+    assert json.dumps(found.json_) == json.dumps(meant)
+    assert json.dumps(found.for_each) == json.dumps([1, -2.5, "1e3", *meant[3:]])
 
 
 @pytest.mark.parametrize("number", [".nan", "-.inf", "1e999", "1e-999", "9" * 25, "0." + "3" * 25])

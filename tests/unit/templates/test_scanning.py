@@ -50,7 +50,7 @@ def test_run_ids_count_only_as_whole_words_of_a_parameter():
 @pytest.mark.parametrize(
     "text",
     [
-        *("${yyyy} ${mm} ${HOME} $job_id $[mm+1] ${#a[@]}", 'f"row #{i}"', 'f"#{x.now()}"'),
+        *("${mm} ${HOME} $job_id $[mm+1] ${#a[@]}", 'f"row #{i}"', 'f"#{x.now()}"'),
         *('f"#{MyJob.name}"', "echo '#{'\nJob.x", "${x#[[:alpha:]_]} ${y} ]]", "${x##[[:space:]]}"),
     ],
 )

@@ -8,10 +8,12 @@ from headrace.definitions.checks.references import Viewpoint
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.problems import Path
+from headrace.templates.default_forms import advice_for, ignored_parameters
 from headrace.templates.layering import Declared
 from headrace.templates.scanning import scan
 
-EXPANSION = re.compile(r"\$(?:\{#|\{(?=\w+[^\w}]))?([A-Za-z_]\w*)", re.ASCII)
+EXPANSION = re.compile(r"(?<!\$)\$(?:\{#|\{(?=\w+[^\w}]))?([A-Za-z_]\w*)", re.ASCII)
+DATE = re.compile(r"(?<![$\\])\$\{(yyyy_?mm(?:_?dd)?)\}")
 BARE_WORD = re.compile(r"(?<![\w${])([A-Za-z_]\w*)", re.ASCII)
 SETS_UNSEEN = re.compile(r"(?:^|[;&|({]|\b(?:then|do|else))[ \t]*(?:source|eval|\.)[ \t]", re.M)
 ALREADY_SET = re.compile(
@@ -24,23 +26,30 @@ def unset_variables(
     text: str, job: ProcessJob, view: Viewpoint, path: Path, subject: str
 ) -> Iterator[Finding]:
     declared = Declared(view.layers, in_loop=job.for_each is not None)
+    given = {*job.env, *job.connections}
+    ignored = ignored_parameters(text, declared, given)
+    for name, offset in ignored.items():
+        message = f"{subject} reads {name} as a bash variable, which ignores the parameter"
+        yield Finding(path, message, offset, advice=advice_for(name))
     suspects: dict[str, int] = {}
     for match in (*EXPANSION.finditer(text), *BARE_WORD.finditer(text)):
         name = match[1]
-        given = name in job.env or name in job.connections or ALREADY_SET.fullmatch(name)
-        if name in declared and not given:
+        is_known = name in given or name in ignored or ALREADY_SET.fullmatch(name)
+        if name in declared and not is_known:
             suspects.setdefault(name, match.start())
-    if not suspects or SETS_UNSEEN.search(text):
+    dates = {m[1]: m.start() for m in DATE.finditer(text) if m[1] not in declared}
+    if not (suspects or dates) or SETS_UNSEEN.search(text):
         return
     # Most files have no use for the bash reader, which takes time to load.
-    from headrace.templates.quoting.bash import unset_names
+    from headrace.templates.quoting.bash import assigned_names, unset_names
 
-    unset = unset_names(scan(text, Language.BASH, declared, "${}"))
+    pieces = scan(text, Language.BASH, declared, "${}")
+    for name in sorted(dates.keys() - given - assigned_names(pieces)) if dates else ():
+        message = f"{subject} reads {name} as a bash variable, which nothing sets"
+        advice = f"For the business date, write ${{{name}-0}}"
+        yield Finding(path, message, dates[name], advice=advice)
+    unset = unset_names(pieces)
     for name, offset in suspects.items():
         if name in unset:
             message = f"{subject} reads {name} as a bash variable, which nothing sets"
-            advice = (
-                f"Only exactly ${{{name}}} is the parameter. To cut or change it, "
-                f'set value="${{{name}}}" first, and work on that variable'
-            )
-            yield Finding(path, message, offset, advice=advice)
+            yield Finding(path, message, offset, advice=advice_for(name))

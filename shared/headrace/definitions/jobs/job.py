@@ -20,7 +20,7 @@ from headrace.definitions.fields import (
     as_list,
 )
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.unquoted import as_json
+from headrace.definitions.unquoted import as_items
 from headrace.definitions.uses import Use
 
 DEFAULT_TIMEOUT = timedelta(hours=6)
@@ -33,7 +33,7 @@ def valid_items(items: object) -> object:
     if isinstance(items, list):
         if len(items) > MOST_ITEMS:
             raise ValueError(f"has more than {MOST_ITEMS:,} items, which is the limit")
-        return as_json(items)
+        return as_items(items)
     if isinstance(items, str):
         return str(items)
     if items is None:

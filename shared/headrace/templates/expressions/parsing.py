@@ -63,6 +63,14 @@ class _Parser:
             )
         if braced := forms.braced(text, 0, self._format):
             return self._named(naming.braced, start, braced[0])
+        if quoted := forms.DOLLAR_QUOTED.match(text):
+            name = quoted["name"]
+            raise Mistake(f"write $$${{{name}}}$$ for the value, or '{{{name}}}' for that text")
+        if operated := forms.OPERATED.match(text):
+            raise Mistake(
+                f"a reference takes no operator or space. Write ${{{operated['name']}}}, or an "
+                "expression such as #{StringUtil.defaultIfEmpty(…)}; for the text ${, write $${"
+            )
         function = catalog.WORKFLOW_ID if text == "$job_id" else catalog.RUN_ID
         return self._named(naming.checked_call, start, text, function, ())
 

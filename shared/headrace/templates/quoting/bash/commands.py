@@ -67,6 +67,22 @@ def unset_names(pieces: Sequence[Piece]) -> set[str]:
     return found.needed.difference(found.assigned, found.passed, found.stepped, found.arrays)
 
 
+def set_when_expanded(pieces: Sequence[Piece]) -> dict[str, bool]:
+    try:
+        return read(skeleton(pieces)[0]).was_set
+    except TooDeepError:
+        return {}
+
+
+def has_windows_line_ends(pieces: Sequence[Piece]) -> bool:
+    """A CRLF that stands only in quotes or here-documents was put there on purpose."""
+    text = skeleton(pieces)[0].replace(HOLE, "x").replace("\r\n", f"{HOLE}\n")
+    try:
+        return any(place.quoting in (Quoting.BARE, Quoting.COMMENT) for place in places(text))
+    except TooDeepError:
+        return True
+
+
 class Reader(WordReader):
     def __init__(self, text: str, found: Findings, around: Surroundings, depth: int) -> None:
         super().__init__(text, found, around, depth)

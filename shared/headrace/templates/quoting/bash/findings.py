@@ -108,6 +108,8 @@ class Findings:
         """What reaches a variable in passing: `NAME=value command`, `${NAME:=value}`."""
         self.needed: set[str] = set()
         """The variables that it expands with no default, and no test of whether they are set."""
+        self.was_set: dict[str, bool] = {}
+        """For each `${name…}`, whether the script had set that variable by the first of them."""
         self.stepped: set[str] = set()
         """Those that arithmetic assigns."""
         self.declared: list[tuple[str, Word]] = []
@@ -143,6 +145,10 @@ class Findings:
         self.counted.update(named)
         self.needed.update(named)
         self.stepped.update(map("".join, STEPPED.findall(word.text)))
+
+    def expands(self, name: str) -> None:
+        setters = (self.assigned, self.passed, self.stepped, self.arrays, self.maps)
+        self.was_set.setdefault(name, any(name in each for each in setters))
 
     def sources(self, name: str) -> list[Word]:
         return [*self.assigned.get(name, ()), *self.passed.get(name, ())]

@@ -192,6 +192,7 @@ class WordReader(ABC):
 
     def expansion(self, word: Word, quoting: Quoting, mark: str, name: str) -> None:
         """Reads the rest of `${name…}`."""
+        self.found.expands(name)
         if self.take("["):
             self.subscript(name)
         elif mark == "!":
