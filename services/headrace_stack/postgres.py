@@ -38,10 +38,12 @@ def postgres_part(data: Path, port: int, password: str) -> Part:
         kill_children("postgres")
         _drop_stale_lock(cluster / "postmaster.pid")
 
+    # Jobs that load into it hold up to three sessions each, beside the services' own.
+    room = ("-c", "max_connections=300")
     address = ("-h", HOST, "-p", str(port), "-k", "")
     return Part(
         "postgres",
-        [programs / "postgres", "-D", f"{home.inside}/data", *address],
+        [programs / "postgres", "-D", f"{home.inside}/data", *address, *room],
         env,
         log,
         home,
