@@ -94,9 +94,9 @@ class Context:
         self.commits = commits
         self._fetcher = Fetcher(self, api, grant)
         self._unwanted = unwanted
-        masker.add(work.hidden)
-        masker.add(work.scope.secrets.values())
-        masker.add(given.text for given in work.scope.params.input.values() if given.masked)
+        masked = (given.text for given in work.scope.params.input.values() if given.masked)
+        self._own_secrets = [*work.scope.secrets.values(), *masked]
+        masker.add([*work.hidden, *self._own_secrets])
 
     def job(self, model: type[M]) -> M:
         """The job as it was written."""
@@ -127,6 +127,12 @@ class Context:
 
     def hide_rendered(self) -> None:
         self.masker.add(self.renderer.hidden)
+
+    def hide_password(self, password: str) -> None:
+        """Of a database. Its rows are left as they are, unless the job's own text can hold it."""
+        self.masker.add([password])
+        if not any(password in secret for secret in self._own_secrets):
+            self.masker.spare_in_data(password)
 
     def connection(self, name: str) -> Connection:
         if name not in self.work.connections:

@@ -77,12 +77,28 @@ class Masker:
         self.longest = 0
         self.secrets: set[str] = set()
         self._forms: set[bytes] = set()
+        self._spared: set[str] = set()
+        self._for_data: Masker | None = None
 
     def add(self, secrets: Iterable[str]) -> None:
         for secret in set(secrets) - self.secrets:
             self.secrets.add(secret)
             self._forms |= forms_of(secret)
             self.longest = max(map(len, self._forms), default=0)
+            self._for_data = None
+
+    def spare_in_data(self, password: str) -> None:
+        """SQL never sees it, so rows hold it only by chance, and masking would give it away."""
+        self._spared.add(password)
+        self._for_data = None
+
+    @property
+    def for_data(self) -> "Masker":
+        """For what a database's rows hold, as opposed to logs and errors."""
+        if self._spared and not self._for_data:
+            self._for_data = Masker()
+            self._for_data.add(self.secrets - self._spared)
+        return self._for_data or self
 
     def finds(self, data: bytes) -> bool:
         return any(form in data for form in self._forms)

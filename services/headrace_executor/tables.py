@@ -27,7 +27,8 @@ class TableWriter:
         self._json = io.BytesIO()
 
     def begin(self, columns: list[tuple[str, str]]) -> None:
-        named = [{"name": self._masker.text(name), "type": kind} for name, kind in columns]
+        masker = self._masker.for_data
+        named = [{"name": masker.text(name), "type": kind} for name, kind in columns]
         self._masked = [column["name"] for column in named] != [name for name, _ in columns]
         self._json.write(b'{"columns":%b,"rows":[' % orjson.dumps(named))
 
@@ -39,9 +40,10 @@ class TableWriter:
         return min(max(fitting, 1), self.limit + 1 - self.count)
 
     def add(self, rows: list[list[JsonValue]]) -> None:
-        suspect = self._masker.longest and self._masker.finds_in(rows)
+        masker = self._masker.for_data
+        suspect = masker.longest and masker.finds_in(rows)
         for row in rows:
-            shown = [self._masker.data(cell) for cell in row] if suspect else row
+            shown = [masker.data(cell) for cell in row] if suspect else row
             text = orjson.dumps(shown)
             too_large = self._json.tell() + len(text) + ROOM_FOR_END > LARGEST_TABLE
             if self.count == 0 and row:

@@ -144,7 +144,7 @@ class Witnesses:
 
 def is_secret(text: str, masker: Masker) -> bool:
     """A short secret is part of many a value by chance, and that tells nothing."""
-    secrets = [secret.strip() for secret in masker.secrets if secret.strip()]
+    secrets = [secret.strip() for secret in masker.for_data.secrets if secret.strip()]
     return text.strip() in secrets or any(len(s) >= SHORTEST_DERIVED and s in text for s in secrets)
 
 

@@ -1,6 +1,9 @@
 import uuid
+from urllib.parse import urlsplit
 
-from tests.support.api import bash, job, ok, workflow
+import pytest
+
+from tests.support.api import bash, error_of, job, ok, query, workflow
 
 
 def test_no_secret_is_stored_or_returned_in_clear(stack, api):
@@ -54,3 +57,24 @@ def test_a_job_gets_a_secrets_newest_value_and_it_cannot_be_deleted_while_used(a
     ok(api.delete("workflows/w"))
     ok(api.delete("secrets/key"))
     assert ok(api.get("secrets"))["items"] == []
+
+
+@pytest.mark.parametrize("written", ["in its key", "in the url", "as a secret"])
+def test_a_connections_password_changes_no_data(api, stack, written):
+    role, url = api.workspace.replace("-", "_"), urlsplit(stack.new_database())
+    stack.sql(f"create role {role} login password 'sal/es'")
+    api.secret("pass", "sal/es")
+    login = role + ":sal%2Fes" * (written == "in the url")
+    password = {"in its key": "sal/es", "as a secret": "${secret.pass}"}.get(written)
+    url = url._replace(netloc=f"{login}@{url.hostname}:{url.port}").geturl()
+    api.apply({"kind": "Connection", "name": "warehouse", "url": url, "password": password})
+    run = api.run_jobs(
+        query("data", """select 'presal' || '/es' as "sal/es" """),
+        query("error", "select ('sal' || '/es')::int"),
+        query("given", "select 'pre${secret.pass}'"),
+    )
+    table = api.result(run, "data")
+    assert (table["columns"][0]["name"], table["rows"]) == ("sal/es", [["presal/es"]])
+    assert (job(run, "data")["output"], table["masked"]) == ("presal/es", False)
+    assert '"***"' in error_of(run, "error")
+    assert api.result(run, "given")["rows"] == [["pre***"]]

@@ -20,7 +20,7 @@ UNCONFIRMED = "the database could not be reached to confirm that its statement h
 def address_for(context: Context, connection: str) -> Address:
     """`connection` is the text that names it in the job, as written."""
     address = address_of(context.connection(connection))
-    context.masker.add([address.password])
+    context.hide_password(address.password)
     return address
 
 
