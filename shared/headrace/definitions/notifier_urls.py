@@ -1,7 +1,8 @@
-"""Would a notifier's URL act on the machine that sends, or read its files?"""
+"""Would a notifier's URL act on the machine that sends, read its files or reach its cloud?"""
 
 import re
 from collections.abc import Iterable
+from ipaddress import IPv6Address, ip_address
 from urllib.parse import unquote
 
 LOCAL = frozenset(
@@ -21,12 +22,28 @@ OWN_HOSTS = {
 }
 WEB = ("http", "https")
 START = re.compile(r"\s*([^:/\s]*):/*([^/?#:]*)")
+HOST = re.compile(r"[^/]*//(?:[^/?#]*@)?(?:\[([^\]]*)\]|([^/?#:]*))")
+# Where AWS over IPv6, Alibaba and Google serve credentials, outside the link-local ranges.
+METADATA_HOSTS = ("fd00:ec2::254", "100.100.100.200", "metadata.google.internal")
+LINK_LOCAL = "leads to a link-local address, such as those at which clouds hand out credentials"
+
+
+def is_link_local(host: str) -> bool:
+    try:
+        address = ip_address(host.partition("%")[0])
+    except ValueError:
+        return host.lower().removesuffix(".") in METADATA_HOSTS
+    if isinstance(address, IPv6Address):
+        address = address.ipv4_mapped or address
+    return address.is_link_local or str(address) in METADATA_HOSTS
 
 
 def refusal(url: str) -> str | None:
     """What is wrong with it, in words that follow "the URL" and show none of its secrets."""
     if not (start := START.match(url.lower())):
         return None
+    if (named := HOST.match(url)) and is_link_local(named[1] or named[2] or ""):
+        return LINK_LOCAL
     scheme, host = start.groups()
     if scheme in WEB:
         scheme = next((name for name, own in OWN_HOSTS.items() if own.fullmatch(host)), "")

@@ -9,6 +9,7 @@ import sys
 from types import FrameType
 
 from headrace.notifying.causes import root_cause, without_secrets
+from headrace.notifying.link_local import refuse_link_local
 from headrace.notifying.messages import Message, NotifyError, read_request, write_answer
 from headrace.notifying.services import send_through, service_for
 from headrace.notifying.webhooks import post
@@ -20,6 +21,7 @@ class OutOfTime(BaseException):
 
 def serve() -> None:
     signal.signal(signal.SIGALRM, interrupt)
+    sys.addaudithook(refuse_link_local)
     for line in sys.stdin.buffer:
         os.write(sys.stdout.fileno(), write_answer(failure_of(*read_request(line))).encode())
 

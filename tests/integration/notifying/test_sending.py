@@ -9,7 +9,7 @@ from apprise.plugins.slack import NotifySlack
 
 from headrace.notifying import sender as sending
 from headrace.notifying.courier import send as send_here
-from headrace.notifying.messages import File, Message, NotifyError
+from headrace.notifying.messages import File, Message, NotifyError, check_answer, write_request
 from headrace.notifying.sender import Sender
 from tests.support.mail import MailServer, files_of, text_of
 
@@ -212,3 +212,20 @@ def test_no_service_loads_apprise():
     )
     script = f"import sys, {modules}; print('apprise' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    "url", ["http://0xa9fe0707/hook", "json://2851997447", "mailto://a:b@169.254.1799?to=a@b.test"]
+)
+def test_a_link_local_address_is_refused_however_it_is_spelt(url):
+    """The courier gets no network here, so only the refusal's words can differ."""
+    alone = ["unshare", "--map-root-user", "--net", *sending.COURIER]
+    request = write_request(url, HELLO, 30).encode()
+    answer = subprocess.run(alone, input=request, capture_output=True, check=True).stdout
+    assert "link-local" in str(failure(check_answer, answer))
+
+
+@pytest.mark.parametrize("host", ["169.254.7.7", "u:p@[fe80::7%25eth0]:80", "[::ffff:169.254.7.7]"])
+def test_apply_refuses_a_link_local_address(api, host):
+    answer = api.try_apply({"kind": "Notifier", "name": "n", "url": f"https://{host}/hook"})
+    assert (answer.status_code, "link-local" in answer.text) == (422, True)
