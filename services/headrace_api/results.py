@@ -30,7 +30,7 @@ async def read_result(
     job: str,
     attempt: AttemptNumber = None,
     item: ItemIndex = None,
-    format: Literal["json", "csv", "xlsx"] = "json",
+    format: Literal["json", "csv", "exact-csv", "xlsx"] = "json",
 ) -> Response:
     async with caller.database.connection() as db:
         chosen = await choose_attempt(db, caller, run_id_of(run), job, item, attempt)
@@ -50,10 +50,12 @@ async def read_result(
 
 def as_download(data: bytes, job: str, format: str) -> Response:
     table = orjson.loads(data)
-    headers = as_attachment(f"{job}.{format}")
+    headers = as_attachment(f"{job}.{format.removeprefix('exact-')}")
     headers["Headrace-Truncated"] = "true" if table.get("truncated") else "false"
-    if format == "csv":
-        return Response(as_csv(table), headers=headers, media_type="text/csv")
+    if format != "xlsx":
+        text, marked = as_csv(table, exact=format == "exact-csv")
+        headers["Headrace-Marked"] = str(marked)
+        return Response(text, headers=headers, media_type="text/csv")
     try:
         return Response(as_xlsx(table), headers=headers, media_type=XLSX)
     except TooLong as error:

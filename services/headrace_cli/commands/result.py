@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from headrace.runs.exports import marks_in_words
 from headrace_cli.client import Client, Json, path
 from headrace_cli.errors import CommandError, Misuse
 from headrace_cli.finding import find_job, find_run, some_of
@@ -12,7 +13,7 @@ from headrace_cli.options import AsJson, Attempt, Item, Run, Workspace
 from headrace_cli.tables import show_table
 from headrace_cli.text import as_text, counted, remark, say_exactly, say_json
 
-Format = Literal["table", "csv", "xlsx", "json"]
+Format = Literal["table", "csv", "exact-csv", "xlsx", "json"]
 
 
 def command(
@@ -20,7 +21,9 @@ def command(
     job: Annotated[
         str | None, Argument(metavar="JOB", help="Default: the only one with a result.")
     ] = None,
-    form: Annotated[Format, Option("--format", help="csv and xlsx are for tables.")] = "table",
+    form: Annotated[
+        Format, Option("--format", help="csv, exact-csv and xlsx are for tables.")
+    ] = "table",
     attempt: Attempt = None,
     item: Item = None,
     as_json: AsJson = False,
@@ -34,7 +37,7 @@ def command(
     view = client.get(route)
     chosen = only_job_of(view) if job is None else find_job(view, job)
     part = chosen if item is None else item_of(chosen, item)
-    if part["has_table"] or attempt or form in ("csv", "xlsx"):
+    if part["has_table"] or attempt or form not in ("table", "json"):
         route += "/" + path("jobs", chosen["name"], "result")
         print_table(client, route, {"attempt": attempt, "item": item}, form)
     else:
@@ -61,13 +64,18 @@ def print_table(client: Client, route: str, query: Json, form: Format) -> None:
     table = client.get(route, **query)
     if form == "json":
         say_json(table)
-    elif form == "csv":
-        say_exactly(client.send("GET", route, query | {"format": "csv"}).text)
+    elif form in ("csv", "exact-csv"):
+        answer = client.send("GET", route, query | {"format": form})
+        say_exactly(answer.text)
+        if marked := int(answer.headers["Headrace-Marked"]):
+            remark(f"{marks_in_words(marked)} `--format exact-csv` changes nothing.")
     elif form == "xlsx":
         sys.stdout.buffer.write(client.send("GET", route, query | {"format": "xlsx"}).content)
         sys.stdout.buffer.flush()
     else:
         show_table(table["columns"], table["rows"])
+    if table["masked"]:
+        remark("Where the rows held a secret, it is replaced by ***.")
     if table["truncated"]:
         remark(f"The query had more than {counted(len(table['rows']), 'row')}. Raise its `limit`.")
 

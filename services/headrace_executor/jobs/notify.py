@@ -10,7 +10,7 @@ from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.notifier import Notifier
 from headrace.notifying.messages import File, Message, NotifyError, check_answer, write_request
 from headrace.notifying.sender import COURIER, courier_environment
-from headrace.runs.exports import as_csv
+from headrace.runs.exports import as_csv, marks_in_words
 from headrace.runs.workbooks import XLSX, TooLong, as_xlsx
 from headrace_executor.connectors.processes import Command
 from headrace_executor.context import Context, Result, read
@@ -19,8 +19,9 @@ from headrace_executor.errors import JobError
 TIME_TO_SEND = 300
 
 
-def files_of(job: NotifyJob, tables: dict[str, str]) -> list[File]:
-    files = []
+def files_of(job: NotifyJob, tables: dict[str, str]) -> tuple[list[File], list[str]]:
+    """And what their readers must be told."""
+    files, notes = [], []
     for name, form in dict.fromkeys((each.job, each.format) for each in job.attach):
         if name not in tables:
             raise JobError(f'job "{name}" returned no table to attach, so nothing was sent')
@@ -30,12 +31,16 @@ def files_of(job: NotifyJob, tables: dict[str, str]) -> list[File]:
                 f'the table of job "{name}" is truncated at {len(table["rows"]):,} rows, so '
                 "nothing was sent. Raise that job's `limit`, or select fewer rows"
             )
+        if form != "xlsx":
+            text, marked = as_csv(table, exact=form == "exact-csv")
+            files.append(File(f"{name}.csv", "text/csv", text.encode()))
+            notes += [f"In {name}.csv, {marks_in_words(marked)}"] if marked else []
+            continue
         try:
-            content = as_xlsx(table) if form == "xlsx" else as_csv(table).encode()
+            files.append(File(f"{name}.xlsx", XLSX, as_xlsx(table)))
         except TooLong as error:
             raise JobError(f'nothing was sent: in the table of job "{name}", {error}') from None
-        files.append(File(f"{name}.{form}", XLSX if form == "xlsx" else "text/csv", content))
-    return files
+    return files, notes
 
 
 async def send(context: Context, url: str, message: Message) -> None:
@@ -58,16 +63,19 @@ async def send(context: Context, url: str, message: Message) -> None:
 async def run(context: Context) -> Result:
     work, written = context.work, context.job(NotifyJob)
     job, notifier = context.rendered(written), read(Notifier, work.notifier, "notifier")
-    files = await asyncio.to_thread(files_of, job, work.tables)
+    files, notes = await asyncio.to_thread(files_of, job, work.tables)
     subject = job.subject if job.subject.strip() else work.scope.workflow
     context.submit_log.say(f'Sending through the notifier "{notifier.name}":')
     context.submit_log.say(context.shown(written.subject, subject, Language.TEXT))
     context.submit_log.say(context.shown(written.text, job.text, Language.TEXT))
     for file in files:
         context.submit_log.say(f"Attached: {file.name} ({len(file.content):,} bytes)")
+    for note in notes:
+        context.submit_log.say(note)
+    text = "\n\n".join(filter(None, (job.text, *notes)))
     facts = {"workflow": work.scope.workflow, "run": work.scope.run_id, "job": job.name}
     try:
-        await send(context, notifier.url, Message(subject, job.text, files, facts))
+        await send(context, notifier.url, Message(subject, text, files, facts))
     except NotifyError as error:
         raise JobError(f'notifier "{notifier.name}": {error}') from None
     context.run_log.say("Sent.")

@@ -75,6 +75,9 @@ def test_text_in_a_csv_stays_text(api, warehouse):
     run = api.run_jobs({"name": "q", "type": "query", "connection": "warehouse", "sql": sql})
     text = api.get(f"runs/{run['id']}/jobs/q/result?format=csv").text
     assert text.splitlines() == ["'=a,b,c,d,e,f", """'=1+1,-1.50,'-2+3,,"x,""y\"\"\",true"""]
+    downloads = [api.get(f"runs/{run['id']}/jobs/q/result?format={f}csv") for f in ("", "exact-")]
+    assert [each.headers["Headrace-Marked"] for each in downloads] == ["3", "0"]
+    assert downloads[1].text == text.replace("'", "")
     assert api.result(run, "q")["rows"][0][:2] == ["=1+1", "-1.50"]
 
 

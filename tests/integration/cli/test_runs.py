@@ -77,6 +77,15 @@ def test_a_result_comes_as_a_table_csv_or_json(headrace, api, warehouse):
     assert headrace("result", "w", "each", "--item", "1").stdout == "b\n"
 
 
+def test_csv_says_when_it_marks_a_text_and_exact_csv_marks_none(headrace, api, warehouse):
+    sql = "select '=a' as t, interval '-1 day' as i, '-inf'::float as f, '' as e, null as n"
+    api.run_jobs({"name": "q", "type": "query", "connection": "warehouse", "sql": sql})
+    safe, exact = (headrace("result", "w", "--format", form) for form in ("csv", "exact-csv"))
+    assert safe.stdout.splitlines()[1] == "'" + exact.stdout.splitlines()[1]
+    assert exact.stdout.splitlines()[1] == '=a,-1 days,-Infinity,"",'
+    assert ("1 text has a ' put in front" in safe.stderr, exact.stderr) == (True, "")
+
+
 def test_a_result_is_never_guessed(headrace, api):
     api.run_jobs(bash("a", "echo 1"), bash("b", "echo 2"), bash("c", "exit 1"))
     assert "a, b" in headrace.refusal("result", "w")

@@ -4,6 +4,7 @@ import json
 import openpyxl
 import pytest
 
+from headrace.runs.exports import marks_in_words
 from tests.support.api import bash, error_of, query, workflow
 from tests.support.mail import files_of, text_of
 
@@ -28,7 +29,8 @@ def test_tables_are_mailed_as_csv(api, mail):
     )
     assert run["state"] == "succeeded", run["reason"]
     [message] = mail.received
-    assert (message["Subject"], text_of(message)) == ("Sales Monday", 'First: a,"b"')
+    note = f"In größe.csv, {marks_in_words(1)}"
+    assert (message["Subject"], text_of(message)) == ("Sales Monday", f'First: a,"b"\n\n{note}')
     assert files_of(message) == {
         "größe.csv": 'text,nothing,n,formula\r\n"a,""b""",,1.50,\'=1+1\r\n',
         "empty.csv": "one\r\n",

@@ -5,11 +5,26 @@ import { download } from "../api/download";
 import { useApi } from "../api/workspace";
 import { Button } from "../ui/Button";
 import { Pending } from "../ui/Empty";
+import { toast } from "../ui/Toasts";
 import { exactly } from "./exact";
 import type { LogAddress } from "./log";
 import { ResultTable } from "./ResultTable";
 
 const PATH = "/runs/{run}/jobs/{job}/result";
+const FORMATS = [
+  { format: "csv", ending: "csv", label: "CSV" },
+  { format: "exact-csv", ending: "csv", label: "Exact CSV" },
+  { format: "xlsx", ending: "xlsx", label: "Excel" },
+] as const;
+
+function tellOfMarks<Answer extends { response: Response }>(answer: Answer) {
+  const marked = Number(answer.response.headers.get("Headrace-Marked"));
+  if (marked) {
+    const texts = marked === 1 ? "1 text has" : `${marked.toLocaleString()} texts have`;
+    toast(`${texts} a ' put in front, against formulas. Exact CSV changes nothing.`);
+  }
+  return answer;
+}
 
 /** The table that an attempt returned, with its downloads. */
 export function JobResult({ run, job, attempt, item }: Omit<LogAddress, "stream">) {
@@ -28,12 +43,13 @@ export function JobResult({ run, job, attempt, item }: Omit<LogAddress, "stream"
     gcTime: 5000,
   });
   if (!data) return <Pending error={error} />;
-  const actions = (["csv", "xlsx"] as const).map((format) => {
+  const actions = FORMATS.map(({ format, ending, label }) => {
     const params = { path, query: { ...query, format } };
-    const save = () => download(`${job}.${format}`, api.GET(PATH, { params, parseAs: "blob" }));
+    const save = () =>
+      download(`${job}.${ending}`, api.GET(PATH, { params, parseAs: "blob" }).then(tellOfMarks));
     return (
       <Button key={format} kind="quiet" icon={Download} onClick={save}>
-        {format === "csv" ? "CSV" : "Excel"}
+        {label}
       </Button>
     );
   });

@@ -17,8 +17,8 @@ class Attachment(Model):
 
     job: Annotated[Name, Names("Job")]
     """An upstream job that returns a table."""
-    format: Annotated[Literal["csv", "xlsx"], BeforeValidator(as_lower)] = "csv"
-    """The kind of file."""
+    format: Annotated[Literal["csv", "exact-csv", "xlsx"], BeforeValidator(as_lower)] = "csv"
+    """[The kind of file](files.md#results-as-files)."""
 
 
 class NotifyJob(Job):
