@@ -10,7 +10,8 @@ from typing import Annotated
 import asyncpg
 from typer import Option
 
-from headrace.store.database import CONNECT_TIMEOUT, OUTAGES
+from headrace.store.connecting import connect
+from headrace.store.database import OUTAGES
 from headrace.store.query import Db
 from headrace_cli.errors import CommandError, Misuse
 from headrace_stack.errors import StackError
@@ -59,10 +60,11 @@ def find_reach(given: Path | None) -> Reach | None:
 @asynccontextmanager
 async def connected(url: str) -> AsyncIterator[Db]:
     try:
-        db = await asyncpg.connect(url, timeout=CONNECT_TIMEOUT)
+        db = await connect(url)
     except (*OUTAGES, asyncpg.PostgresError, ValueError) as error:
         # What is said of a malformed URL may quote it, password and all.
-        cause = "its URL cannot be used" if isinstance(error, ValueError) else str(error)
+        may_quote = type(error) in (ValueError, asyncpg.ClientConfigurationError)
+        cause = "its URL cannot be used" if may_quote else str(error)
         raise CommandError(f"cannot reach Postgres: {cause or 'it does not answer'}") from None
     try:
         yield db

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -10,13 +11,13 @@ import asyncpg
 import structlog
 
 from headrace.service.cancellation import CLEAN_UP_PATIENCE, is_cancelling, keeping_cancellation
+from headrace.store.connecting import CONNECT_TIMEOUT, connect
 from headrace.store.query import Db
 
 WORK = "headrace_work"  # there is a new run or command
 TIMERS = "timers"  # as its payload: an attempt has fallen due
 SCHEDULES = "headrace_schedules"  # a schedule has a new due time
 PROGRESS = "headrace_progress"  # the run in the payload has ended, or taken a command
-CONNECT_TIMEOUT = 5.0
 RECONNECT_PAUSE = 0.25
 LISTENER_CHECK = 5.0
 USES_OF_A_PLAN = 500
@@ -83,8 +84,7 @@ class Database:
             url,
             min_size=0,
             max_size=size,
-            timeout=CONNECT_TIMEOUT,
-            server_settings=self._session,
+            connect=partial(connect, settings=self._session),
             max_cached_statement_lifetime=0,
             reset=self._release,
             connection_class=CheckedConnection,
@@ -137,7 +137,7 @@ class Database:
             await db.execute("discard plans")
 
     async def _listen_once(self, channel: str, notified: Callable[[str | None], None]) -> None:
-        db = await asyncpg.connect(self.url, timeout=CONNECT_TIMEOUT, server_settings=self._session)
+        db = await connect(self.url, self._session)
         closed = asyncio.get_running_loop().create_future()
         try:
             db.add_termination_listener(lambda _: closed.set_result(None))

@@ -32,6 +32,8 @@ def mode_of(options: Mapping[str, str]) -> Mode:
     mode = next((mode for mode, words in SPELLINGS.items() if given in words), None)
     if given and mode is None:
         raise JobError(f"`sslmode` must be one of {', '.join(SPELLINGS)}")
+    if options.get("channel_binding") == "require" and mode != "verify-ca":
+        return "verify-full"  # no driver binds a channel, and this keeps out the same impostors
     if mode is None:
         switches = {options[key].lower() for key in SWITCHES if key in options}
         if switches - {"false", "0", "no", "off"}:

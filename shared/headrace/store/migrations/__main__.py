@@ -3,13 +3,13 @@
 import asyncio
 from pathlib import Path
 
-import asyncpg
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import Connection, func, select
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from headrace.service.settings import DatabaseSettings, read_settings
+from headrace.store.connecting import connect
 
 MIGRATION_LOCK = 0x48656164
 
@@ -22,9 +22,7 @@ def upgrade(connection: Connection) -> None:
 
 
 async def main(url: str) -> None:
-    engine = create_async_engine(
-        "postgresql+asyncpg://", async_creator=lambda: asyncpg.connect(url)
-    )
+    engine = create_async_engine("postgresql+asyncpg://", async_creator=lambda: connect(url))
     async with engine.begin() as connection:
         await connection.run_sync(upgrade)
     await engine.dispose()
