@@ -121,7 +121,7 @@ async def list_events(
     limit: Limit = PAGE,
     cursor: IdCursor = None,
 ) -> Page[EventView]:
-    """Newest first. `unmatched` ones started no run, and `rejected` ones could not be read."""
+    """Newest first. `unmatched` ones started no run, and `rejected` ones were not offered."""
     found = select(*(column for column in events.c if column is not events.c.body)).where(_visible)
     if state:
         found = found.where(among(events.c.state, state))

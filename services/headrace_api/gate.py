@@ -74,6 +74,11 @@ class Gate:
         entry.workspace_id = identity.workspace
         if not identity.live:
             raise unauthorized("the token has expired, or was revoked")
+        if not identity.confirmed:
+            raise unauthorized(
+                f'this token works again once "{identity.name}" has signed in by single sign-on. '
+                "Give a program the token of a service, which needs no sign-in"
+            )
         if place and not (identity.role or identity.administrator):
             entry.refused = True
             raise not_found(f'workspace "{entry.workspace}"')

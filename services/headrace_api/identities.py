@@ -25,6 +25,10 @@ token_is_live = tokens.c.expires_at > NOW
 _this = tokens.c.digest == given("presented", tokens.c.digest)
 _named = workspaces.c.name == given("workspace", workspaces.c.name)
 _stale = func.coalesce(tokens.c.used_at < NOW - USE_NOTED_EVERY, True)
+# Where no check was ever recorded, the last sign-in holds for as long as a usual session.
+_confirmed_until = func.coalesce(
+    users.c.confirmed_until, users.c.signed_in_at + timedelta(hours=12)
+)
 _started = exists().where(
     runs.c.id == given("run", runs.c.id),
     runs.c.workspace_id == tokens.c.workspace_id,
@@ -42,6 +46,7 @@ BEARER = Query(
         tokens.c.workspace_id.label("home"),
         tokens.c.role.label("highest"),
         (token_is_live & users.c.disabled.is_not(True)).label("live"),
+        (users.c.issuer.is_(None) | (_confirmed_until > NOW)).label("confirmed"),
         case((tokens.c.workflow.is_(None), false()), else_=_started).label("started_run"),
         kind_of_user.label("kind"),
         users.c.administrator,
@@ -71,6 +76,8 @@ class Identity:
     role: Role | None
     """There. None for an outsider."""
     live: bool = True
+    confirmed: bool = True
+    """False if their sign-on provider has refused them, or has not accepted them for too long."""
     token: int | None = None
     expires_at: datetime | None = None
     home: int | None = None
@@ -129,6 +136,7 @@ async def bearer_of(db: Db, token: str, workspace: str | None, run: UUID | None)
         workspace=row["workspace_id"],
         role=role_in(row) if is_there else None,
         token=row["id"],
+        confirmed=bool(row["confirmed"]),
         **{key: row[key] for key in ("live", "expires_at", "home", "workflow", "started_run")},
     )
 

@@ -21,6 +21,8 @@ from headrace_api.context import Services
 from headrace_api.file_store import FileStore
 from headrace_api.metrics import Measuring
 from headrace_api.nudges import Nudges
+from headrace_api.sso_checks import ProviderChecks
+from headrace_api.sso_provider import Provider
 from headrace_api.sweeping import Sweeper
 from headrace_api.waiters import Waiters
 
@@ -48,6 +50,7 @@ async def answer_requests(settings: ApiSettings) -> None:
         launcher, nudges = Launcher(versions, vault), Nudges(database)
         services = Services(database, vault, versions, launcher, waiters, files, nudges)
         app = create_app(services, settings)
+        app.state.provider = provider = Provider(settings)
         app.state.figures = Figures(database)
         config = uvicorn.Config(
             Measuring(app),
@@ -71,6 +74,8 @@ async def answer_requests(settings: ApiSettings) -> None:
             return unreachable(database.reachable, broker=True)
 
         loops = [database.listen(PROGRESS, waiters.wake), Sweeper(database, files).run()]
+        if settings.oidc_issuer:
+            loops.append(ProviderChecks(services, provider).run())
         if settings.metrics_port is not None:
             loops.append(serve_probes("api", settings.host, settings.metrics_port, not_ready))
         async with running(*loops, nudges.run(), stop_when_asked()):

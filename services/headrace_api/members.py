@@ -61,7 +61,7 @@ class MemberView(BaseModel, use_attribute_docstrings=True):
     role: Role
     grants: list[str]
     from_groups: bool
-    """The role follows the user's groups, at each sign-in."""
+    """The role follows the user's groups at the sign-on provider."""
     disabled: bool
 
 

@@ -16,12 +16,21 @@ from headrace.store.database import Database
 from headrace.store.inputs import open_input, seal_input, sealed_parts
 from headrace.store.keys import is_in_use, retire_second_key
 from headrace.store.query import Query, Row, given
-from headrace.store.tables import attempts, command_is_pending, commands, handovers, runs, secrets
+from headrace.store.tables import (
+    attempts,
+    command_is_pending,
+    commands,
+    handovers,
+    runs,
+    secrets,
+    users,
+)
 from headrace.store.vault import Vault
 from headrace_api.access import Who, needs
 from headrace_api.context import TheAsker
 from headrace_api.problems import conflict
 from headrace_api.routing import new_router
+from headrace_api.sso_users import REFRESH_TOKEN
 
 BATCH = 20  # a value can have many megabytes
 
@@ -76,6 +85,7 @@ EVERYTHING_SEALED = {
     "handles": whole(attempts.c.handle, "handle"),
     "parcels": whole(attempts.c.parcel, "parcel"),
     "handovers": whole(handovers.c.data, "handover"),
+    "sign_ons": whole(users.c.refresh_token, REFRESH_TOKEN),
 }
 
 

@@ -23,11 +23,11 @@ from headrace_api.context import Services, TheServices
 from headrace_api.problems import not_found
 from headrace_api.routing import new_router
 from headrace_api.sessions import NOT_KEPT, open_session
-from headrace_api.sso_users import admit
+from headrace_api.sso_provider import Provider
+from headrace_api.sso_users import GroupsLeftOut, admit, confirm
 
 COOKIE = "headrace_sso"
 SECONDS_TO_SIGN_IN = 600
-SECONDS_TO_ANSWER = 10
 ROUTE = "/api/v1/login/sso"
 
 log = structlog.get_logger()
@@ -46,7 +46,7 @@ async def begin_single_sign_on(
     """Sends a browser to the provider. With `command`, it ends with a token to paste."""
     settings = settings_of(request)
     try:
-        begun = await provider_of(request).create_authorization_url(callback_of(settings))
+        begun = await provider_of(request).begin(callback_of(settings))
     except Exception as error:
         return failure(settings, command, provider_failed(settings, error))
     response = RedirectResponse(begun.pop("url"), 303, NOT_KEPT)
@@ -75,8 +75,8 @@ async def finish_single_sign_on(
             raise SignInFailed("This sign-in has expired, or was not begun here. Try again.")
         if not code:
             raise SignInFailed(f"{settings.oidc_name} did not sign you in.")
-        token = await session_for(services, request, await claims_for(request, code, begun))
-    except SignInFailed as error:
+        token = await session_for(services, request, code, begun)
+    except (SignInFailed, GroupsLeftOut) as error:
         request["entry"].refused, request["entry"].detail = True, {"reason": str(error)}
         response = failure(settings, command, error)
     else:
@@ -89,25 +89,17 @@ async def finish_single_sign_on(
     return response
 
 
-async def claims_for(request: Request, code: str, begun: dict[str, Any]) -> dict[str, Any]:
-    settings, provider = settings_of(request), provider_of(request)
+async def session_for(
+    services: Services, request: Request, code: str, begun: dict[str, Any]
+) -> str:
+    entry, settings = request["entry"], settings_of(request)
     try:
-        token = await provider.fetch_access_token(
-            callback_of(settings), code=code, code_verifier=begun["code_verifier"]
-        )
-        claims = token["userinfo"] = await provider.parse_id_token(token, begun["nonce"])
-        is_whole = settings.oidc_groups_claim in claims and settings.oidc_name_claim in claims
-        if is_whole or "userinfo_endpoint" not in provider.server_metadata:
-            return dict(claims)
-        return {**await provider.userinfo(token=token), **claims}
+        claims, refresh = await provider_of(request).finish(callback_of(settings), code, begun)
     except Exception as error:
         raise provider_failed(settings, error) from None
-
-
-async def session_for(services: Services, request: Request, claims: dict[str, Any]) -> str:
-    entry = request["entry"]
     async with services.database.transaction() as db:
-        entry.identity, entry.detail = await admit(db, services, settings_of(request), claims)
+        entry.identity, entry.detail, _ = await admit(db, services, settings, claims)
+        await confirm(db, services, settings, entry.identity, refresh)
         if not (session := await open_session(db, request, entry.identity, None)):
             raise SignInFailed("Your account here is disabled.")
     return session.token
@@ -120,25 +112,9 @@ def settings_of(request: Request) -> ApiSettings:
     return settings
 
 
-def provider_of(request: Request) -> Any:
-    """It keeps the provider's metadata and keys. Authlib is loaded only where it is used."""
-    state, settings = request.app.state, settings_of(request)
-    if not hasattr(state, "provider"):
-        from authlib.integrations.starlette_client import OAuth
-
-        issuer, secret = str(settings.oidc_issuer).rstrip("/"), settings.oidc_client_secret
-        state.provider = OAuth().register(
-            "sso",
-            client_id=settings.oidc_client_id,
-            client_secret=secret and secret.get_secret_value(),
-            server_metadata_url=f"{issuer}/.well-known/openid-configuration",
-            client_kwargs={
-                "scope": f"openid {settings.oidc_scopes}",
-                "code_challenge_method": "S256",
-                "timeout": SECONDS_TO_ANSWER,
-            },
-        )
-    return state.provider
+def provider_of(request: Request) -> Provider:
+    provider: Provider = request.app.state.provider
+    return provider
 
 
 def opened(vault: Vault, cookie: str) -> dict[str, Any]:
@@ -154,7 +130,7 @@ def provider_failed(settings: ApiSettings, error: Exception) -> SignInFailed:
     return SignInFailed(f"Signing in at {settings.oidc_name} failed. The api's log says why.")
 
 
-def failure(settings: ApiSettings, command: bool, error: SignInFailed) -> Response:
+def failure(settings: ApiSettings, command: bool, error: Exception) -> Response:
     if command:
         return PlainTextResponse(f"{error}\n", 400)
     return to_console(settings, "error", str(error))

@@ -3,19 +3,23 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import select, update
+from sqlalchemy import Interval, bindparam, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.access.rights import ALL
 from headrace.access.roles import Role
 from headrace.service.settings import ApiSettings
 from headrace.store.query import Db, Query, any_of, given
-from headrace.store.tables import members, users, workspaces
+from headrace.store.tables import NOW, members, users, workspaces
 from headrace_api.context import Services
 from headrace_api.members import drop_member, put_member
 from headrace_api.shelf import Shelf
+from headrace_api.sso_provider import Refresh
+
+REFRESH_TOKEN = "refresh token"
+MOST_GROUPS_RECORDED = 50
 
 _outside = users.c["issuer", "subject"]
 CREATE = Query(
@@ -36,15 +40,34 @@ PLACES = Query(
     .where(members.c.from_groups | (workspaces.c.name == any_of("names", workspaces.c.name)))
     .order_by(workspaces.c.id)
 )
+CONFIRM = Query(
+    update(users)
+    .where(users.c.name == given("who", users.c.name))
+    .values(
+        refresh_token=given("sealed", users.c.refresh_token),
+        checked_at=NOW,
+        confirmed_until=NOW + bindparam("lifetime", type_=Interval),
+    )
+)
+
+
+class GroupsLeftOut(Exception):
+    """In words for the user."""
+
+
+class Admitted(NamedTuple):
+    name: str
+    detail: dict[str, Any]
+    """What their groups give them, for the audit log."""
+    roles_changed: bool
 
 
 async def admit(
     db: Db, services: Services, settings: ApiSettings, claims: Mapping[str, Any]
-) -> tuple[str, dict[str, Any]]:
-    """The user's name, and what their groups give them. Only issuer and subject identify them."""
-    stated = claims.get(settings.oidc_groups_claim) or []
-    groups = map(str, stated if isinstance(stated, list) else [stated])
-    mapped = [settings.oidc_roles[group] for group in groups if group in settings.oidc_roles]
+) -> Admitted:
+    """Only issuer and subject identify a user."""
+    groups = groups_in(claims, settings)
+    mapped = [roles for group, roles in settings.oidc_roles.items() if plain(group) in groups]
     roles: dict[str, Role] = {}
     for workspace, role in (
         pair for each in mapped if isinstance(each, dict) for pair in each.items()
@@ -55,8 +78,37 @@ async def admit(
     for wanted in names_for(claims, settings.oidc_name_claim):
         await CREATE.run(db, new_name=wanted, **outside)
     name = await FIND.value(db, is_administrator=administrator, **outside)
-    await follow_groups(db, services, name, roles)
-    return name, {"administrator": administrator, "roles": roles}
+    detail: dict[str, Any] = {"administrator": administrator, "roles": roles}
+    if not mapped:  # so that an administrator sees how the provider spells them
+        detail["groups"] = sorted(groups)[:MOST_GROUPS_RECORDED]
+    return Admitted(name, detail, await follow_groups(db, services, name, roles))
+
+
+async def confirm(
+    db: Db, services: Services, settings: ApiSettings, name: str, refresh: Refresh | None
+) -> None:
+    """The provider has just accepted the user, which holds for as long as a session."""
+    sealed = refresh and services.vault.seal(
+        refresh.model_dump_json().encode(), REFRESH_TOKEN, name
+    )
+    await CONFIRM.run(db, who=name, sealed=sealed, lifetime=settings.session_lifetime)
+
+
+def groups_in(claims: Mapping[str, Any], settings: ApiSettings) -> set[str]:
+    claim = settings.oidc_groups_claim
+    is_elsewhere = claim in claims.get("_claim_names", ()) or claims.get(f"has{claim}")
+    if settings.oidc_roles and is_elsewhere and claim not in claims:
+        raise GroupsLeftOut(
+            f"{settings.oidc_name} left out your groups, as it does when there are too many, so "
+            "your roles cannot be told. Have it send only the groups assigned to this application."
+        )
+    stated = claims.get(claim) or []
+    return {plain(str(group)) for group in (stated if isinstance(stated, list) else [stated])}
+
+
+def plain(group: str) -> str:
+    """Keycloak sends a group's path, which begins with a slash."""
+    return group.removeprefix("/")
 
 
 def names_for(claims: Mapping[str, Any], claim: str) -> list[str]:
@@ -68,12 +120,14 @@ def names_for(claims: Mapping[str, Any], claim: str) -> list[str]:
     return [f"{local}{suffix}@{domain or 'sso'}" for suffix in ("", f"+{mark}")]
 
 
-async def follow_groups(db: Db, services: Services, name: str, roles: Mapping[str, Role]) -> None:
-    """A role that an admin has set by hand stays. So do grants, also through an absence."""
+async def follow_groups(db: Db, services: Services, name: str, roles: Mapping[str, Role]) -> bool:
+    """Whether any changed. A role set by hand stays. So do grants, also through an absence."""
+    changed = False
     for place in await PLACES.all(db, who=name, names=list(roles)):
         role = roles.get(place["name"])
         if role == place["role"] or (place["role"] and not place["from_groups"]):
             continue
+        changed = True
         shelf = Shelf(db, services.versions, place["id"])
         await shelf.lock()
         if role is None:
@@ -81,3 +135,4 @@ async def follow_groups(db: Db, services: Services, name: str, roles: Mapping[st
         else:
             grants = [ALL] if place["grants"] is None or role is Role.ADMIN else place["grants"]
             await put_member(shelf, name, role, grants, from_groups=True)
+    return changed

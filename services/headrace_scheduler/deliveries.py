@@ -1,5 +1,6 @@
 """What is taken from an AMQP message: its envelope, and as much of its body as is kept."""
 
+import hashlib
 import uuid
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ class Delivery(NamedTuple):
     tag: int
     envelope: Envelope
     body: bytes
+    redelivered: bool
+    content: str
+    """A digest, if the message has no id."""
 
 
 def delivery_of(message: DeliveredMessage) -> Delivery:
@@ -37,7 +41,15 @@ def delivery_of(message: DeliveredMessage) -> Delivery:
         else None,
     )
     assert message.delivery_tag
-    return Delivery(message.delivery_tag, envelope, message.body[:LARGEST_KEPT])
+    body = message.body[:LARGEST_KEPT]
+    content = "" if properties.message_id else content_of(message, body)
+    return Delivery(message.delivery_tag, envelope, body, bool(message.redelivered), content)
+
+
+def content_of(message: DeliveredMessage, body: bytes) -> str:
+    properties = message.header.properties
+    marks = (message.routing_key, properties.timestamp, properties.correlation_id)
+    return hashlib.sha256(ascii(marks).encode() + body).hexdigest()
 
 
 def printable(text: str) -> str:

@@ -1,7 +1,11 @@
 """Takes events from the exchange. One is acked only when it and its runs are committed."""
 
 import asyncio
+import time
+import uuid
 from collections import deque
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
 from itertools import accumulate, islice
 
 import structlog
@@ -16,9 +20,18 @@ from headrace.store.arrivals import Arrival, take_in
 from headrace.store.database import OUTAGES, Database
 from headrace.store.launching import Launcher
 from headrace_scheduler.deliveries import Delivery, delivery_of
+from headrace_scheduler.redeliveries import (
+    FORGET,
+    FORGET_STALE,
+    STALE,
+    TIME_TO_STORE_ACKS,
+    hold_back_repeats,
+    note_unacked,
+)
 
 BATCH = 250
 BATCH_BYTES = 2 * 1024 * 1024  # fires wait while a batch is read
+PREFETCH = 2 * BATCH
 IDLE = 3600.0
 
 TAKEN = Counter("headrace_events", "Events taken from the exchange.", ["state"])
@@ -26,52 +39,79 @@ TAKEN = Counter("headrace_events", "Events taken from the exchange.", ["state"])
 log = structlog.get_logger()
 
 
+@dataclass(slots=True)
+class Subscription:
+    """One channel's. What it leaves unacked comes again on another."""
+
+    channel: RawChannel
+    id: uuid.UUID = field(default_factory=uuid.uuid4)
+    since: float = field(default_factory=time.monotonic)
+    waiting: deque[Delivery] = field(default_factory=deque)
+    in_doubt: set[str] = field(default_factory=set)
+    acked: deque[tuple[float, list[str]]] = field(default_factory=deque)
+    """Rows of `unacked_events`, by the time at which each can go."""
+
+
 class Events:
     def __init__(self, database: Database, launcher: Launcher) -> None:
         self._database = database
         self._launcher = launcher
         self._bell = Bell()
-        self._channel: RawChannel | None = None
-        self._waiting: deque[Delivery] = deque()
+        self._subscription: Subscription | None = None
 
     async def subscribe(self, channel: AbstractChannel) -> None:
-        await channel.set_qos(prefetch_count=2 * BATCH)
+        await channel.set_qos(prefetch_count=PREFETCH)
         queue = await declare_events(channel)
         # The raw one: aio-pika converts every property first. A message for which that failed
         # would never arrive here, and the ack of a later one would lose it.
-        raw = await channel.get_underlay_channel()
-        waiting: deque[Delivery] = deque()  # what the last channel left unacked comes again
-        self._channel, self._waiting = raw, waiting
+        own = self._subscription = Subscription(await channel.get_underlay_channel())
 
         async def receive(message: DeliveredMessage) -> None:
-            waiting.append(delivery_of(message))
+            own.waiting.append(delivery_of(message))
             self._bell.ring()
 
-        await raw.basic_consume(queue.name, receive)
+        await own.channel.basic_consume(queue.name, receive)
 
     async def run(self) -> None:
         await repeat(self._turn, self._bell, OUTAGES)
 
     async def _turn(self) -> float:
         """In an outage the batch stays here unacked, which also pauses the deliveries."""
-        channel, waiting = self._channel, self._waiting
-        if channel and (batch := next_batch(waiting)):
-            await self._take(batch)
+        if not (own := self._subscription):
+            return IDLE
+        if batch := next_batch(own.waiting):
+            noted = await self._take(own, batch)
             for _ in batch:
-                waiting.popleft()
-            # In a task of its own, since the client cancels the calls of a channel that closes.
+                own.waiting.popleft()
             # If the ack is lost, the messages come again.
-            ack = channel.basic_ack(batch[-1].tag, multiple=True)
-            await asyncio.gather(ack, return_exceptions=True)
-        return 0 if self._waiting else IDLE
+            if await succeeds(own.channel.basic_ack(batch[-1].tag, multiple=True)) and noted:
+                own.acked.append((time.monotonic() + TIME_TO_STORE_ACKS, noted))
+        await self._forget_acked(own)
+        if own.waiting:
+            return 0
+        return max(own.acked[0][0] - time.monotonic(), 0) if own.acked else IDLE
 
-    async def _take(self, batch: list[Delivery], reason: str | None = None) -> None:
+    async def _forget_acked(self, own: Subscription) -> None:
+        now, ids = time.monotonic(), []
+        while own.acked and own.acked[0][0] <= now:
+            ids += own.acked.popleft()[1]
+        # Any call that the broker answers shows that what was sent before it has arrived.
+        if ids and await succeeds(own.channel.basic_qos(prefetch_count=PREFETCH, timeout=5)):
+            async with self._database.connection() as db:
+                await FORGET.run(db, ids=ids, own=own.id)
+                if now - own.since > STALE.total_seconds():
+                    await FORGET_STALE.run(db)
+
+    async def _take(
+        self, own: Subscription, batch: list[Delivery], reason: str | None = None
+    ) -> list[str]:
+        """Gives the rows of `unacked_events` that its ack settles."""
         try:
             async with self._database.transaction() as db:
                 arrivals = [Arrival(each.envelope, each.body, reason=reason) for each in batch]
+                noted = await hold_back_repeats(db, own.id, batch, arrivals, own.in_doubt)
                 await take_in(db, self._launcher, arrivals)
-            for arrival in arrivals:
-                TAKEN.labels(arrival.state).inc()
+                noted += await note_unacked(db, own.id, batch, arrivals)
         except OUTAGES:
             raise
         except Exception as error:
@@ -80,8 +120,17 @@ class Events:
             if len(batch) == 1:
                 log.exception("cannot take an event in")
                 reason = f"a fault ({type(error).__name__}), which the scheduler's log explains"
-            for delivery in batch:
-                await self._take([delivery], reason)
+            return [each for one in batch for each in await self._take(own, [one], reason)]
+        own.in_doubt.clear()
+        for arrival in arrivals:
+            TAKEN.labels(arrival.state).inc()
+        return noted
+
+
+async def succeeds(call: Awaitable[object]) -> bool:
+    """In a task of its own, since the client cancels the calls of a channel that closes."""
+    [outcome] = await asyncio.gather(call, return_exceptions=True)
+    return not isinstance(outcome, BaseException)
 
 
 def next_batch(waiting: deque[Delivery]) -> list[Delivery]:

@@ -2,8 +2,21 @@
 
 import asyncio
 import json
+import struct
 
 import aio_pika
+from pamqp.commands import Basic
+
+
+class Written(Basic.Properties):
+    """Properties as they stand on the wire, which this client would refuse to write."""
+
+    def __init__(self, flags, data):
+        super().__init__()
+        self.wire = struct.pack(">H", flags) + data
+
+    def marshal(self):
+        return self.wire
 
 
 class Broker:
@@ -24,6 +37,12 @@ class Broker:
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         exchange = self.run(self.channel.get_exchange("headrace.events"))
         self.run(exchange.publish(aio_pika.Message(data, delivery_mode=2, **properties), key))
+
+    def publish_raw(self, key, properties=None, body=b"{}"):
+        """With no properties it has no id, which this client would otherwise make up."""
+        raw = self.run(self.channel.get_underlay_channel())
+        how = {"routing_key": key, "properties": properties or Written(0, b"")}
+        self.run(raw.basic_publish(body, exchange="headrace.events", **how))
 
     def outcomes(self, key):
         """A function that gives the next message with such a key, or None."""

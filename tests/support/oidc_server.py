@@ -1,5 +1,6 @@
-"""Runs oidc-provider-mock on a free port, which it prints. The check of PKCE is added here."""
+"""Runs oidc-provider-mock on a free port, which it prints. What it lacks is added here."""
 
+import json
 from urllib.parse import parse_qs, urlsplit
 
 import flask
@@ -26,6 +27,21 @@ def check_verifier():
     ):
         return {"error": "invalid_grant"}, 400
     return None
+
+
+@app.after_request
+def offer_offline_access(response):
+    if flask.request.path.endswith("openid-configuration"):
+        offered = [*response.json["scopes_supported"], "offline_access"]
+        response.data = json.dumps(response.json | {"scopes_supported": offered})
+    return response
+
+
+@app.after_request
+def mistake_a_subject(response):
+    if flask.request.path == "/userinfo" and response.json.get("sub") == "mistaken":
+        response.data = json.dumps({"sub": "another", "groups": ["ops"]})
+    return response
 
 
 server = make_server("127.0.0.1", 0, app, threaded=True)

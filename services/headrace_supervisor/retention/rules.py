@@ -47,6 +47,7 @@ WITHOUT_RULE = {
     "run_ends": "go when they are published",
     "executors": "go a day after they have gone, by the supervisor's leases",
     "outages": "go when no schedule is that far behind, by the scheduler",
+    "unacked_events": "go when the broker has their ack, by the scheduler",
     "loose_bytes": "go with their bytes, by the api",
     "periods": "are what is left of runs",
     "definitions": "are users' own",

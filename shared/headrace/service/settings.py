@@ -55,7 +55,8 @@ class ServiceSettings(BaseSettings):
 
 class DatabaseSettings(ServiceSettings):
     database_url: SecretStr
-    """Postgres, as `postgresql://USER:PASSWORD@HOST/DATABASE`, not behind a transaction pooler.
+    """Postgres, as `postgresql://USER:PASSWORD@HOST/DATABASE`. [A pooler](deploy.md#poolers) must
+    be in session mode.
     [TLS](deploy.md#tls) is set in its query, or by `PGSSLMODE` and `PGSSLROOTCERT`."""
 
 
@@ -117,8 +118,11 @@ class ApiSettings(StoreSettings):
     """Its secret there, unless it is a public client."""
     oidc_name: str = "single sign-on"
     """What the console calls the provider."""
-    oidc_scopes: str = "email profile"
-    """Asked for besides `openid`. Some providers send groups only with `groups` here."""
+    oidc_scopes: str = "email profile offline_access"
+    """Asked for besides `openid`; `offline_access` only if the provider offers it. Some providers
+    send groups only with `groups` here."""
+    oidc_check_interval: Duration = Field(default=timedelta(minutes=10), ge=timedelta(seconds=1))
+    """How often the provider is [asked again](security.md#when-someone-leaves) about a user."""
     oidc_name_claim: str = "email"
     """The claim that gives a new user's name."""
     oidc_groups_claim: str = "groups"

@@ -1,6 +1,7 @@
 """Makes the database ready for this version of Headrace, before a service uses it."""
 
 import asyncio
+import re
 import ssl
 import sys
 from urllib.parse import unquote, urlsplit
@@ -9,12 +10,16 @@ import asyncpg
 import structlog
 
 from headrace.service.settings import SettingsError
+from headrace.store.connecting import UnusableUrl, is_pooled_by_transaction
 from headrace.store.database import OUTAGES, RECONNECT_PAUSE, Database
 from headrace.store.keys import check_key
 from headrace.store.query import Db
 from headrace.store.vault import Vault
 
-REVISION = "0003"
+REVISION = "0004"
+TIME_TO_CHECK = 60.0
+# PgBouncer reports these with the code of a broken connection.
+POOLER_REFUSAL = re.compile("unsupported startup parameter|authentication failed|no such")
 
 log = structlog.get_logger()
 
@@ -24,31 +29,48 @@ async def prepare(database: Database, vault: Vault | None) -> None:
     last_error = None
     while True:
         try:
+            await check_url(database.url)
             async with database.connection() as db:
                 await migrate(db)
                 if vault:
                     await check_key(db, vault)
                     database.mark = vault.keys[0].mark
                 return
-        except (
-            asyncpg.InvalidAuthorizationSpecificationError,
-            asyncpg.InvalidCatalogNameError,
-            ssl.SSLCertVerificationError,
-        ) as error:
-            raise SettingsError(f"HEADRACE_DATABASE_URL: {error}") from None
-        except asyncpg.ClientConfigurationError as error:
-            # Its other messages may quote the URL, password and all.
-            about_tls = str(error).startswith(("root certificate", "`sslmode`"))
-            cause = error.args[0] if about_tls else "is not a postgresql:// URL"
-            raise SettingsError(f"HEADRACE_DATABASE_URL: {cause}") from None
         except OUTAGES as error:
-            if isinstance(error, FileNotFoundError) and is_over_tcp(database.url):
-                cause = "a file that it or a PGSSL* variable names for TLS does not exist"
-                raise SettingsError(f"HEADRACE_DATABASE_URL: {cause}") from None
             if repr(error) != last_error:
                 log.warning("waiting for the database", error=repr(error))
             last_error = repr(error)
         await asyncio.sleep(RECONNECT_PAUSE)
+
+
+async def check_url(url: str) -> None:
+    """Raises SettingsError for what waiting would not mend."""
+    try:
+        async with asyncio.timeout(TIME_TO_CHECK):
+            if not await is_pooled_by_transaction(url):
+                return
+        cause = "it names a pooler in transaction mode. Use session mode, or Postgres itself"
+    except (*OUTAGES, asyncpg.PostgresError, ValueError) as error:
+        if not (cause := lasting_cause(error, url)):
+            raise
+    raise SettingsError(f"HEADRACE_DATABASE_URL: {cause}")
+
+
+def lasting_cause(error: Exception, url: str) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError) and "channel_binding=require" in url:
+        return f"{error}. For `channel_binding` it is checked: name its authority in `sslrootcert`"
+    if isinstance(error, UnusableUrl | ssl.SSLCertVerificationError):
+        return str(error)
+    if isinstance(error, ValueError):
+        # Its other messages may quote the URL, password and all.
+        about_tls = str(error).startswith(("root certificate", "`sslmode`"))
+        return error.args[0] if about_tls else "is not a postgresql:// URL"
+    if isinstance(error, FileNotFoundError) and is_over_tcp(url):
+        return "a file that it or a PGSSL* variable names for TLS does not exist"
+    if isinstance(error, ConnectionError) and "rejected SSL upgrade" in str(error):
+        return "it asks for TLS, and the server offers no TLS"
+    is_refusal = not isinstance(error, OUTAGES) or POOLER_REFUSAL.search(str(error))
+    return str(error) if is_refusal else ""
 
 
 def is_over_tcp(url: str) -> bool:

@@ -17,10 +17,12 @@ from tests.support.schedules import (
     wall,
     why,
 )
+from tests.support.tripwire import Tripwire
 from tests.support.waiting import eventually
 
 RUNS = """select r.workflow, r.plan_time from runs r join workspaces w on w.id = r.workspace_id
     where w.name = %s"""
+BASIC_ACK = rb"\x00\x00\x00\x0d\x00\x3c\x00\x50"  # a frame's size, class and method
 IDLE = bash("a", pool="empty")
 
 
@@ -117,6 +119,26 @@ def test_events_and_outcomes_outlive_a_killed_server(stack, api, broker, part):
     eventually(lambda: api.get("runs?state=succeeded").json().get("items", [])[19:], seconds=120)
     eventually(lambda: stack.sql("select count(*) from run_ends") == [(0,)])
     assert len(stack.sql(RUNS, api.workspace)) == 20
+
+
+def test_an_event_with_no_id_starts_nothing_when_the_broker_delivers_it_again(stack, api, broker):
+    api.apply(workflow(IDLE, events=[{"type": "t"}]))
+
+    def events(state):
+        return ok(api.get("events", params={"state": state, "limit": 1000}))["items"]
+
+    with Tripwire(stack.broker_url) as wire, stack.serve("scheduler", broker_url=wire.url):
+        ack_is_lost, sent = wire.once(BASIC_ACK), 0
+        while not ack_is_lost.wait(0.2):
+            broker.publish_raw(f"{api.workspace}.t")
+            sent += 1
+            eventually(lambda sent=sent: len(events("started")) == sent)
+        [repeat] = eventually(lambda: events("rejected"))
+        broker.publish_raw(f"{api.workspace}.t")
+        eventually(lambda: len(events("started")) == sent + 1)
+    assert len(stack.sql(RUNS, api.workspace)) == sent + 1
+    assert any(each["event_id"] in repeat["reason"] for each in events("started"))
+    assert len(ok(api.post(f"events/{repeat['id']}/replay"))["runs"]) == 1
 
 
 def test_a_fire_that_a_stop_overtakes_is_on_record(stack, api):

@@ -33,9 +33,16 @@ class Browser:
         assert ending.path == "/"
         return {key: value for key, (value,) in parse_qs(ending.fragment).items()}
 
+    def session(self, subject, **claims):
+        return acting(self.api, self.finish(self.consent(self.begin(), subject, **claims))["token"])
+
     def sign_in(self, subject, **claims):
-        token = self.finish(self.consent(self.begin(), subject, **claims))["token"]
-        return ok(acting(self.api, token).get(at(self.api, "me")))
+        return ok(self.session(subject, **claims).get(at(self.api, "me")))
+
+    def personal_token(self, subject, **claims):
+        wanted = {"name": "laptop", "personal": True, "role": "editor"}
+        made = ok(self.session(subject, **claims).post("tokens", json=wanted))
+        return acting(self.api, made["token"])
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +61,7 @@ def browser(stack):
             "oidc_issuer": issuer,
             "oidc_client_id": "headrace",
             "oidc_client_secret": "shh",
+            "oidc_check_interval": "1s",
             "oidc_roles": json.dumps(roles | {"eng": {api.workspace: "editor", "absent": "admin"}}),
         }
         with (
@@ -90,6 +98,53 @@ def test_groups_give_roles_at_each_sign_in(browser):
     assert ok(acting(api, pasted.split()[-1]).get(at(api, "me")))["name"] == me["name"]
     ok(api.patch(at(api, f"users/{me['name']}"), json={"disabled": True}))
     assert "disabled" in browser.finish(browser.consent(browser.begin(), subject))["error"]
+
+
+@pytest.mark.parametrize(("group", "is_administrator"), [("/ops", True), ("/guests/ops", False)])
+def test_a_group_may_come_as_keycloaks_path(browser, group, is_administrator):
+    assert browser.sign_in(uuid.uuid4().hex, groups=[group])["administrator"] is is_administrator
+
+
+@pytest.mark.parametrize("pointer", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_groups_that_are_left_out_take_no_role_away(browser, pointer):
+    subject = uuid.uuid4().hex
+    name = browser.sign_in(subject, groups=["eng"])["name"]
+    ending = browser.finish(browser.consent(browser.begin(), subject, **pointer))
+    assert "left out your groups" in ending["error"]
+    assert ok(browser.api.get(f"members/{name}"))["role"] == "editor"
+
+
+def test_userinfo_about_another_subject_is_refused(browser):
+    assert "error" in browser.finish(browser.consent(browser.begin(), "mistaken"))
+
+
+def test_tokens_follow_the_provider_with_no_sign_in(browser):
+    api, subject = browser.api, uuid.uuid4().hex
+    assert "offline_access" in browser.begin()
+    laptop = browser.personal_token(subject, groups=["eng"])
+    session = browser.session(subject, groups=["eng"])
+    ok(browser.http.put(f"{browser.issuer}/users/{subject}", json={"groups": ["bi"]}))
+    eventually(lambda: roles(ok(laptop.get(at(api, "me")))) == ["viewer"])
+
+    ok(browser.http.post(f"{browser.issuer}/users/{subject}/revoke-tokens"))
+    eventually(lambda: session.get("runs").status_code == 401)
+    assert "has signed in by single sign-on" in refusal(laptop.get("runs"), 401)
+    entries = ok(api.get(at(api, "audit"), params={"action": "user."}))["items"]
+    theirs = [each["action"] for each in entries if subject in each["target"]]
+    assert theirs == ["user.suspend", "user.change"]
+
+    browser.sign_in(subject, groups=["bi"])
+    assert (laptop.get("runs").status_code, session.get("runs").status_code) == (200, 401)
+
+
+def test_a_user_whom_the_provider_cannot_be_asked_about_must_sign_in_again(browser, stack):
+    subject = uuid.uuid4().hex
+    laptop = browser.personal_token(subject, groups=["eng"])
+    as_0_1_0_left_them = """update users set refresh_token = null, confirmed_until = null,
+        signed_in_at = now() - %s * interval '1 hour' where subject = %s"""
+    for hours, status in ((11, 200), (13, 401)):
+        stack.sql(as_0_1_0_left_them, hours, subject)
+        assert laptop.get("runs").status_code == status
 
 
 def test_an_outside_identity_never_becomes_another_user(browser):

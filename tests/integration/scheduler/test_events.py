@@ -50,8 +50,8 @@ def test_every_form_of_message_starts_a_run_once_for_each_id(api, broker):
         broker.publish(key, DATA, headers=binary, content_type="application/json")
         broker.publish(key, DATA, message_id="plain")
     broker.publish(key, cloud_event("structured", source="another shop"))
-    broker.publish(key, DATA)
-    broker.publish(key, DATA)
+    for _ in range(2):
+        broker.publish_raw(key, body=json.dumps(DATA).encode())
     found = events(api, 6)
     ids = sorted(each["event_id"] for each in found if len(each["event_id"]) < 20)
     assert ids == ["binary", "plain", "structured", "structured"]

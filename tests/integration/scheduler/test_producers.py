@@ -2,30 +2,25 @@
 
 import json
 import struct
+import uuid
+from datetime import timedelta
 
+import aio_pika
 import pytest
 from cloudevents.core.bindings import http, rabbitmq
 from cloudevents.core.v1.event import CloudEvent
 from pamqp import encode
-from pamqp.commands import Basic
 
+from headrace.store.database import Database
+from headrace_scheduler import events as scheduler_events
+from headrace_scheduler.events import Events, Subscription
 from tests.support.api import bash, ok, workflow
+from tests.support.broker import Written
 from tests.support.waiting import eventually
 
 TAKER = workflow(bash("a"), events=[{"type": "t"}])
 NANOSECONDS = struct.pack(">Q", 1_800_000_000_123_456_789)
 HEADERS, MESSAGE_ID, TIMESTAMP, APP_ID = (1 << bit for bit in (13, 7, 6, 3))
-
-
-class Written(Basic.Properties):
-    """Properties as they stand on the wire, which this client would refuse to write."""
-
-    def __init__(self, flags, data):
-        super().__init__()
-        self.wire = struct.pack(">H", flags) + data
-
-    def marshal(self):
-        return self.wire
 
 
 def sized(data):
@@ -37,13 +32,6 @@ def nested(depth):
     for _ in range(depth):
         table = sized(b"\x01aF" + table)
     return table
-
-
-def publish(broker, key, properties, body=b"{}"):
-    raw = broker.run(broker.channel.get_underlay_channel())
-    broker.run(
-        raw.basic_publish(body, exchange="headrace.events", routing_key=key, properties=properties)
-    )
 
 
 def events(api, count):
@@ -75,7 +63,7 @@ def events(api, count):
 )
 def test_odd_properties_block_nothing(api, broker, flags, data, state):
     api.apply(TAKER)
-    publish(broker, f"{api.workspace}.t", Written(flags, data))
+    broker.publish_raw(f"{api.workspace}.t", Written(flags, data))
     broker.publish(f"{api.workspace}.t", {}, message_id="next")
     assert [each["state"] for each in events(api, 2)] == [state, "started"]
 
@@ -133,3 +121,24 @@ def test_the_cloudevents_sdk_reads_an_outcome(api, broker):
     assert (event.get_type(), event.get_subject()) == ("headrace.run.succeeded", "w")
     assert event.get_data() == json.loads(message.body)["data"]
     assert (event.get_data()["id"], event.get_time().tzinfo is None) == (run["id"], False)
+
+
+@pytest.mark.anyio
+async def test_an_event_with_no_id_is_forgotten_once_the_broker_has_its_ack(stack, monkeypatch):
+    """After that, the same content is a new event even when it is delivered again."""
+    monkeypatch.setattr(scheduler_events, "STALE", timedelta(0))
+    own, ids = uuid.uuid4(), [uuid.uuid4().hex for _ in range(3)]
+    note = "insert into unacked_events values (%s, 'c', %s, now() - %s * interval '1 hour')"
+    for event_id, channel, hours in zip(
+        ids, (own, uuid.uuid4(), uuid.uuid4()), (0, 2, 0), strict=True
+    ):
+        stack.sql(note, event_id, channel, hours)
+    async with (
+        await aio_pika.connect(stack.broker_url) as link,
+        Database(stack.database_url, "test", 1) as database,
+    ):
+        subscription = Subscription(await (await link.channel()).get_underlay_channel(), own)
+        subscription.acked.append((0, ids))
+        await Events(database, None)._forget_acked(subscription)
+    left = stack.sql("select event_id from unacked_events where event_id = any(%s)", ids)
+    assert left == [(ids[2],)]

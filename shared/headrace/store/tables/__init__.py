@@ -13,6 +13,7 @@ from headrace.store.tables.triggers import (
     switches,
     tick_took_event,
     ticks,
+    unacked_events,
 )
 from headrace.store.tables.work import (
     attempt_is_queued,
@@ -76,6 +77,7 @@ __all__ = [
     "tick_took_event",
     "ticks",
     "tokens",
+    "unacked_events",
     "users",
     "versions",
     "watermarks",

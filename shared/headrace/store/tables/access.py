@@ -28,6 +28,9 @@ users = Table(
     required("disabled", Boolean, "false"),
     required("created_at", Time, NOW),
     Column("signed_in_at", Time),
+    Column("refresh_token", LargeBinary),  # sealed; with it the provider is asked about them again
+    Column("checked_at", Time),
+    Column("confirmed_until", Time),  # after which no token of theirs works
     UniqueConstraint("issuer", "subject"),
 )
 

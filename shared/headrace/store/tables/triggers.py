@@ -98,3 +98,14 @@ backfills = Table(
     Column("cancelled_at", Time),
     Index("backfills_by_workflow", "definition_id", "id"),
 )
+
+# Events with no id of their own that have started runs, until the broker is known to have the ack.
+unacked_events = Table(
+    "unacked_events",
+    metadata,
+    Column("event_id", Text, primary_key=True),
+    required("content", Text),  # a digest of the message
+    required("channel", Uuid),  # which owes the ack
+    required("taken_at", Time, NOW),
+    Index("unacked_events_by_content", "content"),
+)
