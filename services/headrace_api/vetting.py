@@ -8,6 +8,8 @@ from headrace.definitions.checking import check
 from headrace.definitions.documents import Document, Loaded
 from headrace.definitions.kinds import Definition
 from headrace.definitions.problems import Problem, first_problems
+from headrace.definitions.workflow import Workflow
+from headrace.store.query import Row
 from headrace_api.problems import ApiError, Mistake, conflict, invalid
 from headrace_api.shelf import SETTINGS, Key, Shelf, described, key_of
 
@@ -61,8 +63,23 @@ async def affected_by(
         users = await shelf.everything()
     else:
         users = await shelf.mentioning(changed)
+        if any(runs_others(new[key]) for key in changed):
+            users = await with_their_users(shelf, users)
     kept = (row for row in users if key_of(row) not in new and key_of(row) not in removed)
     return [await shelf.definition(row) for row in kept if row["version_id"]]
+
+
+def runs_others(definition: Definition) -> bool:
+    return isinstance(definition, Workflow) and any(j.type == "workflow" for j in definition.jobs)
+
+
+async def with_their_users(shelf: Shelf, users: list[Row]) -> list[Row]:
+    """How deep workflows nest shows only from the outermost."""
+    found: dict[Key, Row] = {}
+    while users := [row for row in users if key_of(row) not in found]:
+        found |= {key_of(row): row for row in users}
+        users = await shelf.mentioning(map(key_of, users))
+    return list(found.values())
 
 
 def newly_broken(affected: list[Definition], before: Catalog, after: Catalog) -> list[Problem]:

@@ -5,7 +5,7 @@ from uuid import UUID
 from sqlalchemy import Text, select, update
 
 from headrace.definitions.jobs.load import LoadJob
-from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.jobs.workflow import DEEPEST_NESTING, WorkflowJob
 from headrace.runs.events import ChildEnded, Verdict
 from headrace.runs.states import Committed, Failure, State
 from headrace.store.commands import send_commands
@@ -21,8 +21,6 @@ from headrace_supervisor.questions import answer, templates_in
 from headrace_supervisor.scopes import FACTS, Scopes, require_granted
 from headrace_supervisor.step import Step
 from headrace_supervisor.traces import attempt_trace
-
-DEEPEST = 20
 
 ADOPT = Query(
     update(attempts)
@@ -46,8 +44,8 @@ async def start_child(step: Step, attempt: Row, scopes: Scopes, launcher: Launch
     try:
         require_granted(facts, [])
         scope, _ = await scopes.for_job(db, facts, plan, job.name, attempt["item"], templates)
-        if held.row["depth"] >= DEEPEST:
-            raise NothingToRun(f"workflows run each other more than {DEEPEST} deep")
+        if held.row["depth"] >= DEEPEST_NESTING:
+            raise NothingToRun(f"workflows run each other more than {DEEPEST_NESTING} deep")
         target = await find_target(db, held.row["workspace_id"], job.workflow)
         trusted = await may_write_for(db, facts, target["run_as"])
         launch = Launch(

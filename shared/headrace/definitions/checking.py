@@ -13,7 +13,7 @@ from headrace.definitions.checks.job_templates import JobTemplates
 from headrace.definitions.checks.jobs import JobRules
 from headrace.definitions.checks.nodes import check_node
 from headrace.definitions.checks.notifiers import check_alerts, check_notifier
-from headrace.definitions.checks.order import JobOrder, workflow_loops
+from headrace.definitions.checks.order import JobOrder, unending_workflows
 from headrace.definitions.checks.parameters import check_parameters
 from headrace.definitions.checks.schedules import check_schedules
 from headrace.definitions.checks.scripts import ScriptRules
@@ -59,7 +59,7 @@ def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Proble
 
 
 def _findings(documents: Sequence[Document], known: Known) -> Iterator[tuple[Document, Finding]]:
-    loops, scripts = workflow_loops(documents, known), ScriptRules(documents, known)
+    unending, scripts = unending_workflows(documents, known), ScriptRules(documents, known)
     seen: dict[str, Document] = {}
     for document in documents:
         definition = document.definition
@@ -69,8 +69,8 @@ def _findings(documents: Sequence[Document], known: Known) -> Iterator[tuple[Doc
                 f"{title(document)} is defined twice; the first is at {first.file}:{first.line}"
             )
             yield document, Finding(("name",), message, advice="Keep one of them")
-        if isinstance(definition, Workflow) and definition.name in loops:
-            yield document, loops.pop(definition.name)
+        if isinstance(definition, Workflow) and definition.name in unending:
+            yield document, unending.pop(definition.name)
         for finding in _of_document(document, known, scripts):
             yield document, finding
 

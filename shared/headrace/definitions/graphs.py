@@ -45,8 +45,30 @@ def walk(graph: Graph) -> Walk:
     return Walk(order, loops)
 
 
+def groups(graph: Graph) -> list[set[str]]:
+    """The names that need each other, however indirectly: the strongly connected components."""
+    needing: dict[str, list[str]] = {name: [] for name in graph}
+    for name in graph:
+        for other in graph[name]:
+            needing.get(other, []).append(name)
+    found, placed = [], set()
+    for first in reversed(walk(graph).order):
+        group, ahead = set(), [first]
+        while ahead:
+            if (name := ahead.pop()) not in placed:
+                placed.add(name)
+                group.add(name)
+                ahead += needing[name]
+        found += [group] if group else []
+    return found
+
+
 def show_loop(loop: list[str]) -> str:
-    names = [*loop, loop[0]]
+    return show_chain([*loop, loop[0]])
+
+
+def show_chain(chain: list[str]) -> str:
+    names = list(chain)
     if len(names) > LONGEST_SHOWN:
         names[LONGEST_SHOWN - 3 : -2] = [f"({len(names) - LONGEST_SHOWN + 1:,} more)"]
     return " → ".join(names)

@@ -62,7 +62,7 @@ class AsWritten(GenerateJsonSchema):
         function = schema["function"]["function"]
         if function is fields.as_text:
             return {"type": SCALARS}
-        if function is fields.as_list:
+        if function in (fields.as_list, times.with_ranges_listed):
             return {"anyOf": [found, found["items"]]}
         if function is long_form:
             return {"anyOf": [found, {"type": [*SCALARS, "null"]}]}

@@ -86,6 +86,23 @@ def parse_weekday(value: object) -> Weekday:
     raise ValueError(f"must be one weekday, as in [mon, thu], not {quoted(value)}")
 
 
+def with_ranges_listed(value: object) -> object:
+    """`mon-fri`, or `fri-mon` across the end of the week."""
+    terms = as_list(value)
+    if not isinstance(terms, list):
+        return terms
+    weekdays: list[object] = []
+    for term in terms:
+        if isinstance(term, str) and (
+            ends := re.fullmatch(r"([^\W\d]+) ?[-\u2013] ?([^\W\d]+)", term)
+        ):
+            first, last = (WEEKDAYS.index(parse_weekday(each)) for each in ends.groups())
+            weekdays += (WEEKDAYS * 2)[first : first + (last - first) % 7 + 1]
+        else:
+            weekdays.append(term)
+    return weekdays
+
+
 def in_week_order(weekdays: list[Weekday]) -> list[Weekday]:
     return [weekday for weekday in WEEKDAYS if weekday in weekdays]
 
@@ -123,7 +140,7 @@ LastMoment = Annotated[
 ]
 Weekdays = Annotated[
     list[Annotated[Weekday, BeforeValidator(parse_weekday)]],
-    BeforeValidator(as_list),
+    BeforeValidator(with_ranges_listed),
     AfterValidator(in_week_order),
 ]
 Offset = Annotated[

@@ -3,12 +3,14 @@
 cronsim reads the fields. The instants are ours, as its rule for a skipped time is another.
 """
 
+import re
 from datetime import date, datetime, time
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from headrace.schedules.clock import EPOCH, instant, is_steady
 from headrace.schedules.errors import ScheduleError
+from headrace.schedules.quartz import WEEK, five_fields, named_weekdays
 
 SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -26,6 +28,10 @@ FIELDS = {
     "month": "1 to 12, or jan to dec",
     "day of the week": "0 to 7, where both are Sunday, or sun to sat",
 }
+YEAR = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+NAMED_RANGE = re.compile(r"([a-z]{3})-([a-z]{3})(?:/([1-9]))?")
+TO_SUNDAY = re.compile(r"(?<![^,])([1-6])-0(?![^,/])")
+NUMBERED_WEEKDAY = re.compile(r"(?<![#/0-9])[0-9]|/")
 
 
 class Cron:
@@ -34,9 +40,9 @@ class Cron:
 
         fields = SHORTHANDS.get(expression.lower(), expression).split()
         if len(fields) != len(FIELDS):
-            raise ScheduleError(
-                f"a cron expression has five fields ({', '.join(FIELDS)}), not {len(fields)}"
-            )
+            problem = f"a cron expression has five fields ({', '.join(FIELDS)}), not {len(fields)}"
+            raise ScheduleError(f"{problem}. {_advice(fields)}" if 5 < len(fields) < 8 else problem)
+        fields = _plain(fields)
         try:
             self._fields = CronSim(" ".join(fields), EPOCH)
         except (CronSimError, TypeError, AssertionError):
@@ -57,6 +63,43 @@ class Cron:
 @lru_cache(maxsize=4096)
 def read_cron(expression: str) -> Cron:
     return Cron(expression)
+
+
+def _plain(fields: list[str]) -> list[str]:
+    """Without `?`, and without ranges that pass the end of the week or year, as `fri-mon` does."""
+    minute, hour, day, month, weekday = fields
+    if day == "?" and NUMBERED_WEEKDAY.search(weekday):
+        start = f"{minute} {hour} * {month}"
+        raise ScheduleError(
+            "the cron expression has Quartz's ?, and Quartz counts weekdays from 1 for Sunday. "
+            f'If that is meant, write "{start} {named_weekdays(weekday)}". '
+            f'If 1 is Monday, write "{start} {weekday}"'
+        )
+    day, weekday = ("*" if each == "?" else each for each in (day, weekday))
+    weekday = TO_SUNDAY.sub(r"\1-7", weekday)
+    return [minute, hour, day, _unwrapped(month, YEAR), _unwrapped(weekday, WEEK)]
+
+
+def _unwrapped(field: str, names: tuple[str, ...]) -> str:
+    def listed(term: str) -> str:
+        found = NAMED_RANGE.fullmatch(term.lower())
+        if not found or not {found[1], found[2]} <= set(names):
+            return term
+        first, last = names.index(found[1]), names.index(found[2])
+        if first <= last:
+            return term
+        return ",".join((names[first:] + names[: last + 1])[:: int(found[3] or 1)])
+
+    return ",".join(map(listed, field.split(",")))
+
+
+def _advice(fields: list[str]) -> str:
+    try:
+        source, five = five_fields(fields)
+        words = Cron(line := " ".join(five)).in_words()
+    except ScheduleError as error:
+        return str(error)[0].upper() + str(error)[1:]
+    return f'For what {source} makes of this one, write "{line}": {words}'
 
 
 def _fault(fields: list[str]) -> str:

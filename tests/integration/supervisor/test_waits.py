@@ -59,3 +59,15 @@ def test_a_workflow_can_wait_for_its_own_last_period(api):
     reason(api, second, "for 2020-01-01T02:00")
     assert api.run(plan_time="2020-01-01T02:00")["state"] == "succeeded"
     assert api.finish(second)["state"] == "succeeded"
+
+
+def test_a_change_far_below_that_nests_workflows_too_deep_is_refused(api):
+    def running(number):
+        child = {"name": "j", "type": "workflow", "workflow": f"w{number + 1}"}
+        return workflow(child, name=f"w{number}")
+
+    api.apply(*map(running, range(20)), workflow(bash("a"), name="w20"))
+    api.apply(workflow(bash("a"), name="w21"))
+    refused = api.put("workflows/w20", json=running(20))
+    assert refused.status_code == 422
+    assert "more than 20 deep: w0 → w1" in refused.text

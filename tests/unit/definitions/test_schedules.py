@@ -27,6 +27,8 @@ def body_of(schedule):
         ("frequency: Daily, start: 2027-01-04 02:30, every: 1, missed: ALL", DAILY),
         ("frequency: daily, start: '2027/1/4  2:30:00.000'", DAILY),
         (f"{DAILY}, expires: 2027-12-31", f"{DAILY}, expires: 2027-12-31T23:59:59"),
+        (f"{DAILY}, weekdays: Fri-Mon", f"{DAILY}, weekdays: [mon, fri, sat, sun]"),
+        (f"{DAILY}, weekdays: [mon - wed, sat]", f"{DAILY}, weekdays: [mon, tue, wed, sat]"),
         (f"{DAILY}, weekdays: [Thurs, monday, Mon]", f"{DAILY}, weekdays: [mon, thu]"),
         (f"{DAILY}, weekdays: FRIDAYS", f"{DAILY}, weekdays: [fri]"),
         (f"{DAILY}, days: [Last, 15th, 01]", f"{DAILY}, days: [1, 15, last]"),
@@ -47,7 +49,7 @@ def test_a_schedule_as_people_type_it_is_stored_like_a_clean_one(written, clean)
         ("frequency: monthly, start: 2027-01-01, days: [1, 32]", 'from 1 to 31, or last, not "32"'),
         ("frequency: monthly, start: 2027-01-01, days: []", 'no "days", so it never fires'),
         (
-            "frequency: weekly, start: 2027-01-01, weekdays: mon-fri",
+            "frequency: weekly, start: 2027-01-01, weekdays: mon to fri",
             "one weekday, as in [mon, thu]",
         ),
         ("frequency: weekly, start: 2027-01-01, every: 2", '"every" goes only with daily'),

@@ -14,7 +14,7 @@ from tests.unit.definitions.samples import (
 )
 
 CATALOG = catalog_of(
-    workflow("- {name: j, type: workflow, workflow: w}", name="parent")
+    workflow("- {name: j, type: bash, script: x}", name="parent")
     + "---\n"
     + workflow("- {name: j, type: bash, script: x}", "mode: continuous\n", "stream")
 )

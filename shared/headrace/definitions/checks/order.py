@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from headrace.definitions.checks.deadlocks import deadlocks
 from headrace.definitions.checks.findings import Finding, Known, job_title
 from headrace.definitions.documents import Document
-from headrace.definitions.graphs import Ancestry, show_loop, walk
+from headrace.definitions.graphs import Ancestry, show_chain, show_loop, walk
 from headrace.definitions.jobs.notify import NotifyJob
-from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.jobs.workflow import DEEPEST_NESTING, WorkflowJob
 from headrace.definitions.problems import quoted
 from headrace.definitions.spelling import Speller
 from headrace.definitions.workflow import Workflow
@@ -76,13 +77,16 @@ class JobOrder:
                 yield Finding(path, f"{start}, but does not wait for it", advice=advice)
 
 
-def workflow_loops(documents: Sequence[Document], known: Known) -> dict[str, Finding]:
-    """By the name of a workflow among the documents that is in the loop."""
+def unending_workflows(documents: Sequence[Document], known: Known) -> dict[str, Finding]:
+    """Those among the documents that run or wait for others in a way that could never succeed."""
     workflows = known.catalog.workflows
     given = [d.definition.name for d in documents if isinstance(d.definition, Workflow)]
     graph = {name: _runs(workflows[name]) for name in (*given, *workflows)}
-    names, found = set(given), {}
-    for loop in walk(graph).loops:
+    names, walked = set(given), walk(graph)
+    found = deadlocks(names, known)
+    if not walked.loops:
+        found |= _too_deep(graph, walked.order, names)
+    for loop in walked.loops:
         start = next((place for place, name in enumerate(loop) if name in names), None)
         if start is not None:
             turned = loop[start:] + loop[:start]
@@ -90,6 +94,23 @@ def workflow_loops(documents: Sequence[Document], known: Known) -> dict[str, Fin
             message = f"workflow {quoted(name)} runs itself, in a loop: {show_loop(turned)}"
             path = ("jobs", graph[name][following], "workflow")
             found[name] = Finding(path, message, advice="Remove one of these jobs")
+    return found
+
+
+def _too_deep(
+    graph: dict[str, dict[str, int]], order: list[str], given: set[str]
+) -> dict[str, Finding]:
+    chains: dict[str, list[str]] = {}
+    found = {}
+    for name in order:
+        below = max((chains.get(other, [other]) for other in graph[name]), key=len, default=[])
+        chain = chains[name] = [name, *below[: DEEPEST_NESTING + 1]]
+        if name in given and len(below) > DEEPEST_NESTING:
+            nesting = f"nests workflows more than {DEEPEST_NESTING} deep"
+            message = f"workflow {quoted(name)} {nesting}: {show_chain(chain)}"
+            path = ("jobs", graph[name][below[0]], "workflow")
+            advice = 'Run some of them from one workflow, joined by "after"'
+            found[name] = Finding(path, message, advice=advice)
     return found
 
 

@@ -6,6 +6,8 @@ from headrace.definitions.fields import Name
 from headrace.definitions.hints import Names
 from headrace.definitions.jobs.job import Job
 
+DEEPEST_NESTING = 20
+
 
 class WorkflowJob(Job):
     """Runs another workflow and waits for it, holding no slot. Returns that run's id."""
