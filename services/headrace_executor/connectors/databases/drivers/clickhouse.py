@@ -1,45 +1,42 @@
-"""ClickHouse, over HTTP through clickhouse-connect. The server writes the values, as JSON."""
+"""ClickHouse, over HTTP through clickhouse-connect."""
 
 import io
-import json
-import re
 import ssl
 import uuid
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import clickhouse_connect
+import urllib3
 from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
+from clickhouse_connect.driver.httputil import get_pool_manager
 
 from headrace.sqltext.cutting import opening
-from headrace_executor.connectors.databases.columns import Column, Kind
-from headrace_executor.connectors.databases.drivers.driver import Driver, Opened, text_of
+from headrace_executor.connectors.databases.columns import Column
+from headrace_executor.connectors.databases.drivers.clickhouse_body import HELD_BACK, Body, cause_in
+from headrace_executor.connectors.databases.drivers.clickhouse_types import read_count, read_text
+from headrace_executor.connectors.databases.drivers.clickhouse_values import (
+    UnreadableError,
+    decoder_for,
+)
+from headrace_executor.connectors.databases.drivers.driver import Driver, Opened
 from headrace_executor.connectors.databases.errors import LOST, DatabaseError
 from headrace_executor.connectors.databases.modes import mode_of
 
-KINDS = {
-    r"Bool": Kind.BOOLEAN,
-    r"U?Int\d+": Kind.INTEGER,
-    r"Decimal\((\d+), (\d+)\)": Kind.DECIMAL,
-    r"B?Float\d+": Kind.FLOAT,
-    r"String|FixedString.*|Enum.*": Kind.TEXT,
-    r"Date|Date32": Kind.DATE,
-    r"DateTime.*": Kind.ZONED_TIMESTAMP,
-    r"(?:Array|Map|Tuple|JSON).*": Kind.JSON,
-    r"UUID": Kind.UUID,
-}
-FORMAT = "JSONCompactEachRowWithNamesAndTypes"
+FORMAT = "RowBinaryWithNamesAndTypes"
 SETTINGS = {
-    "default_format": FORMAT,
-    "output_format_json_quote_64bit_integers": 0,
-    "output_format_json_quote_decimals": 1,
-    "output_format_json_quote_denormals": 1,
-    "output_format_decimal_trailing_zeros": 1,
-    "date_time_output_format": "iso",
+    # Or the statement would succeed before its rows have changed.
+    "mutations_sync": ("0", "1"),
+    "insert_distributed_sync": ("0", "1"),
+    "output_format_binary_write_json_as_string": ("1", "0"),
+    "output_format_binary_encode_types_in_binary_format": ("1", "0"),
 }
-FLOATS = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN", "-nan": "NaN"}
-READS = ("SELECT ", "WITH ", "( ", "SHOW ", "DESC", "EXPLAIN ")
+"""Where the user's profile has the first value, it gets the second."""
+READS = ("SELECT ", "WITH ", "FROM ", "( ", "SHOW ", "DESC", "EXPLAIN ")
+ACCESS_DENIED, NOTHING_TO_KILL = 497, 785
+NOT_UTF8 = (
+    "holds bytes that are not UTF-8 text. Select it with hex(), or load it into a column of bytes"
+)
 
 
 class ClickHouse(Driver):
@@ -48,25 +45,38 @@ class ClickHouse(Driver):
 
     def connect(self, *, probe: bool) -> None:
         self._running = ""
-        self.link = self._dial()
+        """The id of a statement that may not have ended."""
+        self._check: dict[str, int] = {}
+        self.link = self._dial(self.address.database)
+        self.link.timeout = urllib3.Timeout(connect=self.address.timeout, read=None)
+        for name, (unwanted, wanted) in SETTINGS.items():
+            known = self.link.server_settings.get(name)
+            if known and known.value == unwanted and not known.readonly:
+                self.link.set_client_setting(name, wanted)
 
-    def _dial(self) -> Any:
+    def _dial(self, database: str = "") -> Any:
         address, mode = self.address, mode_of(self.address.options)
-        port = address.host_and_port(0)[1]
+        host, port = address.host_and_port(0)
         secure = mode != "disable" and (mode != "prefer" or port in (443, 8443))
-        return clickhouse_connect.get_client(
-            host=address.host_and_port(0)[0],
-            port=port or (8443 if secure else 8123),
-            username=address.user or "default",
-            password=address.password,
-            database=address.database or "__default__",
-            interface="https" if secure else "http",
+        pool = get_pool_manager(
             verify=mode != "require",
             ca_cert=self.tls_file("sslrootcert") or ssl.get_default_verify_paths().cafile,
             client_cert=self.tls_file("sslcert"),
             client_cert_key=self.tls_file("sslkey"),
+            assert_hostname=False if mode == "verify-ca" else None,
+        )
+        return clickhouse_connect.get_client(
+            host=host,
+            port=port or (8443 if secure else 8123),
+            username=address.user or "default",
+            password=address.password,
+            database=database or "__default__",
+            interface="https" if secure else "http",
+            pool_mgr=pool,
+            # Given here, it signs in with the certificate in place of a password.
+            client_cert=self.tls_file("sslcert") if secure and not address.password else None,
             connect_timeout=int(address.timeout),
-            send_receive_timeout=7 * 86_400,
+            send_receive_timeout=int(address.timeout),
             query_retries=0,  # a statement that is sent again could run twice
             compress=False,
         )
@@ -74,99 +84,118 @@ class ClickHouse(Driver):
     def version(self) -> str:
         return f"ClickHouse {self.link.server_version}"
 
+    def execute(self, sql: str) -> None:
+        self._start(sql)
+        self._only_reads = False
+        self.finish()
+
     def open(self, sql: str, most: int | None) -> Opened:
-        self._running = f"{self.name}/{uuid.uuid4()}"
-        self._reads = opening(sql, self.address.dialect, 0).startswith(READS)
-        settings = SETTINGS | {"query_id": self._running}
-        self.cursor = self.link.raw_stream(sql, settings=settings)
-        self.cursor.auto_close = False
-        self._lines = map(row_of, io.BufferedReader(self.cursor))
-        names, types = next(self._lines, []), next(self._lines, [])
-        self._columns = list(map(column_of, names, types))
-        self._more = bool(names)
+        self._start(sql)
+        self._columns: list[Column] = []
+        if (sent := self.cursor.headers.get("X-ClickHouse-Format", FORMAT)) != FORMAT:
+            raise DatabaseError(f"a table cannot be read from {sent}. Remove the FORMAT clause")
+        if self._stream.peek(1):
+            read = self._stream.read
+            count = read_count(read)
+            names, types = ([read_text(read) for _ in range(count)] for _ in range(2))
+            for name, type_name in zip(names, types, strict=True):
+                self._columns.append(Column(name, type_name, decoder_for(type_name).kind))
         return self._columns, None
 
+    def _start(self, sql: str) -> None:
+        words = opening(sql, self.address.dialect, 0)
+        if words.startswith(("SET ", "USE ")) and not self._check:
+            self._rely_on_session()
+        self._only_reads = words.startswith(READS)
+        self._running = f"{self.name}/{uuid.uuid4()}"
+        try:
+            self.cursor = self.link.raw_stream(
+                sql,
+                settings={"query_id": self._running, **self._check},
+                transport_settings={"X-ClickHouse-Format": FORMAT},
+            )
+        except ClickHouseError as error:
+            self._running = "" if getattr(error, "code", None) else self._running
+            raise
+        tag = self.cursor.headers.get("X-ClickHouse-Exception-Tag")
+        self._body = Body(self.cursor.stream(HELD_BACK), tag)
+        self._stream = io.BufferedReader(self._body, HELD_BACK)
+
+    def _rely_on_session(self) -> None:
+        """What is sent with each request would override the script's own SET or USE.
+
+        From here on, a request that reaches a server without the session fails.
+        """
+        link, dialect = self.link, self.address.dialect
+        names = [name for name in link.params if name in link.server_settings]
+        given = [f"{name} = {dialect.quote_text(link.params.pop(name))}" for name in names]
+        database, link.database = link.database, None
+        if given:
+            link.command(f"SET {', '.join(given)}")
+        if database:
+            link.command(f"USE {dialect.quote_name(database)}")
+        self._check = {"session_check": 1}
+
     def fetch(self, count: int) -> Sequence[Sequence[Any]]:
-        rows = [list(map(cell_of, self._columns, row)) for row in islice(self._lines, count)]
-        self._more = len(rows) == count
+        decoders = [decoder_for(column.type).decode for column in self._columns]
+        read, rows = self._stream.read, list[list[str | None]]()
+        try:
+            while len(rows) < count and self._stream.peek(1):
+                rows.append(row := [])
+                for decode in decoders:
+                    row.append(decode(read))
+        except (UnicodeDecodeError, UnreadableError) as error:
+            why = error if isinstance(error, UnreadableError) else NOT_UTF8
+            raise DatabaseError(f'the column "{self._columns[len(row)].name}" {why}') from None
+        except (EOFError, IndexError):
+            raise DatabaseError("the answer ends in the middle of a row", refused=False) from None
         return rows
 
     def finish(self) -> None:
-        if self._more and self._reads:
-            self.cursor.close()
-            self.cancel()
-        elif self._more:
-            for _ in self._lines:  # the last line may be its failure
-                pass
-        super().finish()
+        while not self._only_reads and self._stream.read(HELD_BACK):
+            pass  # its end may be its failure
+        if not self._stop():
+            self.say("The query may still be running, since its user may not use KILL QUERY.")
 
-    def literal(self, kind: Kind, text: str) -> str:
-        if kind is Kind.BYTES:
-            return f"unhex('{bytes.fromhex(text[2:]).hex()}')"
-        if kind is Kind.BOOLEAN:
-            return str(int(text == "t"))
-        quoted = super().literal(kind, text)
-        return f"parseDateTime64BestEffort({quoted}, 9)" if kind is Kind.ZONED_TIMESTAMP else quoted
+    def _stop(self) -> bool:
+        # First, or a server that waits to send more could not be stopped.
+        if self.cursor is not None:
+            self._running = "" if self._body.has_ended else self._running
+            super().finish()
+        running, self._running = self._running, ""
+        return not running or self._kill(running, "SYNC")
 
     def end_others(self, names: list[str]) -> bool:
-        for name in names:
-            self._kill(self.link, f"{name}/")
-        return True
+        return all(self._kill(f"{name}/", "SYNC") for name in names)
 
     def cancel(self) -> None:
-        if self._running:
-            self._kill(self._dial(), self._running)  # a session runs one statement at a time
+        if (running := self._running) and not self._kill(running, "ASYNC"):
+            raise DatabaseError("its user may not use KILL QUERY")
 
-    def _kill(self, link: Any, prefix: str) -> None:
+    def _kill(self, prefix: str, waiting: str) -> bool:
+        """In a session of its own, since one runs a single statement at a time."""
         start = self.address.dialect.quote_text(prefix)
         try:
-            link.command(f"KILL QUERY WHERE startsWith(query_id, {start}) SYNC")
+            self._dial().command(f"KILL QUERY WHERE startsWith(query_id, {start}) {waiting}")
         except ClickHouseError as error:
-            if "NOTHING_TO_KILL" not in str(error):
+            if (code := getattr(error, "code", None)) not in (ACCESS_DENIED, NOTHING_TO_KILL):
                 raise
+            return bool(code == NOTHING_TO_KILL)
+        return True
 
     def close(self) -> None:
-        if self.cursor is not None:  # between two fetches it is still running
-            self.cancel()
+        if not self._stop():
+            raise DatabaseError("its user may not use KILL QUERY")
         super().close()
 
     def translated(self, error: Exception) -> DatabaseError:
-        if told := re.search(
-            r"DB::Exception: (.*?)(?: \((?:version|for url) .*)?$", str(error), re.DOTALL
-        ):
-            return DatabaseError(told[1])
-        if self.link is not None and isinstance(error, OperationalError | OSError):
-            return DatabaseError(LOST, refused=False)
+        if getattr(error, "code", None):
+            return DatabaseError(cause_in(str(error)))
+        if self.link is not None and isinstance(error, ClickHouseError):
+            # A proxy's answer does not tell what has become of the statement.
+            is_cut = isinstance(error, OperationalError) and error.__cause__
+            return DatabaseError(LOST if is_cut else cause_in(str(error)), refused=False)
         return super().translated(error)
-
-
-def row_of(line: bytes) -> list[Any]:
-    """A statement that fails once it has begun to answer says so in the place of a row."""
-    try:
-        row = json.loads(line.decode())
-    except UnicodeDecodeError:
-        raise DatabaseError("a string is not UTF-8. Select it with hex()") from None
-    except ValueError:
-        row = None
-    if not isinstance(row, list) or (len(row) == 1 and line.startswith(b'["Code: ')):
-        said = line.decode().strip()
-        raise DatabaseError(said if "Exception" in said else "it failed part-way, or has a FORMAT")
-    return row
-
-
-def column_of(name: str, type_name: str) -> Column:
-    inner = re.sub(r"^(?:LowCardinality\((.*)\))$", r"\1", type_name)
-    inner = re.sub(r"^Nullable\((.*)\)$", r"\1", inner)
-    for pattern, kind in KINDS.items():
-        if match := re.fullmatch(pattern, inner, re.DOTALL):
-            return Column(name, type_name, kind, *map(int, match.groups()))
-    return Column(name, type_name, Kind.OTHER)
-
-
-def cell_of(column: Column, value: Any) -> str | None:
-    if value is not None and column.kind is Kind.ZONED_TIMESTAMP:
-        return str(value).replace("T", " ").replace("Z", "+00:00")
-    return FLOATS[value] if column.kind is Kind.FLOAT and value in FLOATS else text_of(value)
 
 
 DRIVER = ClickHouse
