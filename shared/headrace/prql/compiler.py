@@ -10,29 +10,15 @@ import re
 import resource
 import secrets
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import prqlc
 
+from headrace.prql.corrections import Refused, correct, corrected_sql, nodes
+
 MOST_MEMORY = 1 << 30
 MOST_CPU_SECONDS = 10
 EXCLUDED = re.compile(r"\* EXCLUDE \(([^)]*)\)")
-
-
-class Refused(ValueError):
-    def __init__(self, message: str, node: dict[str, Any], source: str) -> None:
-        start = int(re.split("[:-]", node.get("span") or "1:0")[1])
-        line, column = source.count("\n", 0, start) + 1, start - source.rfind("\n", 0, start)
-        super().__init__(f"[ :{line}:{column} ]\n╰─ {message}")
-
-
-def nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(tree, dict):
-        yield tree
-    if isinstance(tree, dict | list):
-        for child in tree.values() if isinstance(tree, dict) else tree:
-            yield from nodes(child)
 
 
 def to_sql(query: Any, target: str) -> str:
@@ -71,7 +57,7 @@ def take_strings(query: Any, source: str) -> dict[str, str]:
     return {word: text for text, word in words.items()}
 
 
-def answer(source: str, target: str | None, parse_only: bool) -> dict[str, Any]:
+def answer(source: str, target: str | None, dialect: str, parse_only: bool) -> dict[str, Any]:
     try:
         parsed = prqlc.prql_to_pl(source)
         if parse_only:
@@ -79,8 +65,10 @@ def answer(source: str, target: str | None, parse_only: bool) -> dict[str, Any]:
         query = json.loads(prqlc.pl_to_rq(parsed))
         if target not in (None, "duckdb"):
             check_exclusions(json.loads(parsed), query, source)
+        correct(query, dialect, source)
         strings = take_strings(query, source)
-        return {"sql": to_sql(query, target or "duckdb"), "strings": strings}
+        sql = to_sql(query, target or "duckdb")
+        return {"sql": corrected_sql(sql, query, dialect), "strings": strings}
     except Refused as error:
         return {"error": str(error)}
     except ValueError as error:

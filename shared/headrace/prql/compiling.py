@@ -62,6 +62,7 @@ def ask(source: str, dialect: Dialect | None, *, parse_only: bool) -> dict[str, 
         raise PrqlError(f"it has more than {LONGEST:,} characters, which is the limit")
     target = dialect and TARGETS.get(dialect.name, dialect.name)
     request = {"source": source.removeprefix("\ufeff"), "target": target, "parse_only": parse_only}
+    request["dialect"] = dialect.name if dialect else ""
     done = subprocess.run(
         [sys.executable, "-I", COMPILER],
         input=json.dumps(request).encode(),

@@ -3,7 +3,7 @@ import pytest
 from headrace.definitions.checking import check
 from headrace.definitions.loading import load
 from headrace.prql.compiling import PrqlError, compile_prql
-from headrace.sqltext.dialects import DUCKDB, MYSQL, POSTGRES, SQLSERVER, UNKNOWN
+from headrace.sqltext.dialects import CLICKHOUSE, DUCKDB, MYSQL, POSTGRES, SQLSERVER, UNKNOWN
 from tests.unit.templates.quoting.awkward import outside, refusal, render
 
 WORKFLOW = """\
@@ -49,6 +49,9 @@ def test_a_date_pattern_is_still_translated():
         ("let f = x -> f x\nfrom t | select (f a)", POSTGRES, "gave up"),
         ("from t | select {b = -(-a), c}", POSTGRES, "two minus signs"),
         ("""from t | derive a = "x" | select s"'{a}'" """, POSTGRES, "quotes around"),
+        ("from t | filter a > 1 | select {a = a - 7}", CLICKHOUSE, "new `a` for the old"),
+        ("from t | sort a | select {a = 0 - a}", CLICKHOUSE, "new `a` for the old"),
+        ("from t | select {a = a + 1} | filter a > 7", CLICKHOUSE, "new `a` for the old"),
         ('from t | filter a == "it\'s"', UNKNOWN, "dialect is not known"),
     ],
 )
