@@ -1,6 +1,7 @@
 """Which conditions split a source's rows into parts, with each row in just one?"""
 
 import contextlib
+from dataclasses import replace
 from decimal import Decimal
 
 from headrace_executor.loading.columns import NUMBERS, Column, Kind
@@ -35,8 +36,11 @@ async def parts_of(reader: Reader, rows: str, key: Column, count: int) -> list[s
 
 
 async def extreme(reader: Reader, rows: str, column: Column, function: str) -> str | None:
-    name = reader.name_of(column)
-    found = await reader.values(column, f"(SELECT {function}({name}) AS {name} FROM {rows}) ends")
+    end = replace(column, name="headrace_end")  # ClickHouse's WHERE would see an alias
+    selected = (
+        f"{reader.extreme_of(column, function)} AS {reader.session.dialect.quote_name(end.name)}"
+    )
+    found = await reader.values(end, f"(SELECT {selected} FROM {rows}) ends")
     return found[0] if found else None
 
 

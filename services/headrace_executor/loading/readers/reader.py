@@ -20,7 +20,7 @@ MOST_ROWS, MOST_BYTES = 2000, 8 * 1024 * 1024
 """Of one fetch, where the widest row is known."""
 LONG = (Kind.TEXT, Kind.BYTES, Kind.JSON, Kind.ARRAY, Kind.OTHER)
 CELL_END, NO_VALUE = (m.decode(errors="surrogateescape") for m in (lines.CELL_END, lines.NO_VALUE))
-LENGTHS = {"mysql": "char_length({})", "sqlserver": "len({})", "clickhouse": "lengthUTF8({})"}
+LENGTHS = {"mysql": "char_length({})", "sqlserver": "len({})"}
 MOMENTS = {Kind.DATE: "DATE", Kind.TIMESTAMP: "TIMESTAMP", Kind.INSTANT: "TIMESTAMP"}
 
 
@@ -67,6 +67,10 @@ class Reader:
 
         await self.send(Plan([Pair(0, column, column)]), rows, keep)
         return [value for (value,) in lines.rows_in(b"".join(batches)) if value is not None]
+
+    def extreme_of(self, column: Column, function: str) -> str:
+        """SQL for its `min` or `max`, which is NULL where there are no rows."""
+        return f"{function}({self.name_of(column)})"
 
     def at_least(self, column: Column, value: str) -> str:
         return f"{self.name_of(column)} >= {self.literal(column.type, value)}"
