@@ -54,6 +54,8 @@ def xls(rows, merges=(), from_1904=False):
             value, code = value if isinstance(value, Formatted) else (value, usual)
             if value == "#DIV/0!":
                 sheet.row(top).set_cell_error(left, value)
+            elif str(value).startswith("="):
+                sheet.write(top, left, xlwt.Formula(value[1:]))
             elif value is not None:
                 sheet.write(top, left, value, xlwt.easyxf(num_format_str=code))
     return saved(book)

@@ -23,6 +23,11 @@ def command(
     ] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="As in an excel job.")] = None,
     header_row: Annotated[int | None, Option(metavar="N", help="As in an excel job.")] = None,
+    first_row: Annotated[int | None, Option(metavar="N", help="As in an excel job.")] = None,
+    footer_rows: Annotated[int | None, Option(metavar="N", help="As in an excel job.")] = None,
+    keep_totals: Annotated[bool, Option("--keep-totals", help="As in an excel job.")] = False,
+    delimiter: Annotated[str | None, Option(metavar="CHAR", help="As in an excel job.")] = None,
+    quotes: Annotated[bool | None, Option(help="As in an excel job.", show_default=False)] = None,
     date_format: Annotated[str | None, Option(metavar="FORMAT", help="As in an excel job.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="As in an excel job.")] = None,
     pool: Pool = "default",
@@ -33,7 +38,9 @@ def command(
     """An executor reads them as a sync or excel job would, and loads nothing."""
     source = stated({"connection": connection, "table": table, "sql": sql, "where": where})
     reading = {"file": file, "sheet": sheet, "header_row": header_row, "date_format": date_format}
-    body: Json = stated(reading | {"encoding": encoding})
+    rows = {"first_row": first_row, "footer_rows": footer_rows, "keep_totals": keep_totals or None}
+    text = {"encoding": encoding, "delimiter": delimiter, "quotes": quotes}
+    body: Json = stated(reading | rows | text)
     if source and not body and connection and (table is None) != (sql is None):
         body = {"source": source}
     elif source or file is None:

@@ -13,6 +13,10 @@ from headrace.definitions.problems import quoted
 ERRORS = frozenset(
     {"#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A", "#SPILL!", "#CALC!"}
 )
+NOT_COMPUTED = (
+    "is a formula with no stored value. "
+    "Open the workbook in Excel or LibreOffice and save it, which computes its formulas"
+)
 COMBINING = re.compile("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")
 
 
@@ -66,6 +70,8 @@ class Sheet:
     hidden: bool = False
     merges: list[Merge] = field(default_factory=list)
     """Complete once the rows have been read."""
+    delimiter: str | None = None
+    """Of CSV."""
 
 
 def tidier(trim: bool, empty: list[str]) -> Tidy:

@@ -63,6 +63,12 @@ def readings(text: str, given: re.Pattern[str] | None = None) -> dict[str, Momen
     return {order: found for order, found in either.items() if found is not None}
 
 
+def usual_order(text: str) -> str | None:
+    """Where months come first, dates are not written with dots."""
+    found = BY_ORDER[ORDERS[0]].fullmatch(unicodedata.normalize("NFKC", text).strip())
+    return ORDERS[0] if found and found["gap"] == "." else None
+
+
 def looks_like_date(text: str) -> bool:
     """Also one that does not exist, or whose century is left out."""
     forms = (SHORT_YEAR, SURE[0], BY_ORDER[ORDERS[0]])

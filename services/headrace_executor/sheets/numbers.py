@@ -18,9 +18,10 @@ LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
 
 
 def grammar(mark: str, group: str) -> re.Pattern[str]:
-    """Thousands may be grouped, also by twos as in India."""
-    grouped = rf"[1-9][0-9]{{0,2}}(?P<group>[{group} '])(?:[0-9]{{2,3}}(?P=group))*[0-9]{{3}}"
-    return re.compile(rf"(?P<whole>[0-9]*|{grouped})(?:[{mark}](?P<fraction>[0-9]+))?")
+    """Thousands may be grouped; with commas also by twos, as in India."""
+    threes = rf"[1-9][0-9]{{0,2}}(?P<group>[{group} '])(?:[0-9]{{3}}(?P=group))*[0-9]{{3}}"
+    twos = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if group == "," else ""
+    return re.compile(rf"(?P<whole>[0-9]*|{threes}{twos})(?:[{mark}](?P<fraction>[0-9]+))?")
 
 
 GRAMMARS = {".": grammar(".", ","), ",": grammar(",", ".")}
@@ -46,14 +47,12 @@ def read_number(text: str, mark: str) -> Number | None:
     sign = SIGNS.get("".join(dress.group("before", "inner", "close", "after")))
     if sign is None or not (digits := GRAMMARS[mark].fullmatch(dress["digits"])):
         return None
-    whole = digits["whole"].replace(digits["group"] or " ", "")
+    whole = digits["whole"].replace(digits["group"] or ",", "")
     fraction, power = digits["fraction"] or "", dress["power"]
     unit = dress["unit"] + dress["last_unit"]
     exponent = int(power[1:] or 0) - len(fraction) - 2 * (unit == "%")
-    code = (
-        (len(whole) > 1 and whole[0] == "0")
-        or (not fraction and (len(whole) > 15 or dress["before"] == "+" or power[1:].isdigit()))
-        or (digits["group"] == " " and bool(re.search(r" [0-9]{2} ", dress["digits"])))
+    code = (len(whole) > 1 and whole[0] == "0") or (
+        not fraction and (len(whole) > 15 or dress["before"] == "+" or power[1:].isdigit())
     )
     rounded = exponent > 0 and exponent + len(whole + fraction) > 11
     return Number(Decimal(f"{sign}{whole}{fraction}E{exponent}"), unit, code, rounded)

@@ -7,7 +7,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from headrace.definitions.problems import listed, quoted
-from headrace_executor.sheets import delimited, xls, xlsx
+from headrace_executor.sheets import delimited, signatures, xls, xlsx
 from headrace_executor.sheets.cells import Row, Sheet, SheetError, tidier
 from headrace_executor.sheets.limits import GIB, MOST_BYTES
 from headrace_executor.sheets.options import Options
@@ -22,12 +22,15 @@ def open_sheet(path: Path, options: Options, say: Callable[[str], None]) -> Shee
         raise SheetError(f"it is larger than the limit of {MOST_BYTES // GIB} GiB. Split it")
     tidy = tidier(options.trim, options.empty)
     with path.open("rb") as file:
-        start = file.read(len(ZIP))
-    if start not in (ZIP, COMPOUND):
-        rows = delimited.rows_of(path, options.encoding, options.delimiter, tidy)
-        return Sheet(None, with_values(rows))
+        start = file.read(signatures.START_BYTES)
+    if not start.startswith((ZIP, COMPOUND)):
+        signatures.check_bytes(start)
+        sheet = delimited.sheet_of(path, options, tidy)
+        sheet.rows = with_values(sheet.rows)
+        return sheet
     with damage():
-        book = xlsx.Workbook(ZipFile(path), tidy) if start == ZIP else xls.Workbook(path, tidy)
+        zipped = start.startswith(ZIP)
+        book = xlsx.Workbook(ZipFile(path), tidy) if zipped else xls.Workbook(path, tidy)
         sheets = list(book.sheets())
     for sheet in sheets:
         sheet.rows = with_values(sheet.rows)
@@ -39,7 +42,7 @@ def damage() -> Iterator[None]:
     """A broken file can make zip, zlib, the XML parser or xlrd raise nearly anything."""
     try:
         yield
-    except (SheetError, MemoryError):
+    except (SheetError, MemoryError, delimited.PlainQuotes):
         raise
     except Exception as error:
         raise SheetError(

@@ -11,11 +11,13 @@ class Options:
     header_row: int | None = None
     first_row: int | None = None
     footer_rows: int | None = None
+    keep_totals: bool = False
     dates: str | None = None
     """`date_format` as a regular expression."""
     decimal_mark: str | None = None
     encoding: str = "utf-8"
     delimiter: str | None = None
+    quotes: bool | None = None
     empty: list[str] = field(default_factory=list)
     trim: bool = True
     timezone: str = "UTC"

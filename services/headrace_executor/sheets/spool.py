@@ -35,23 +35,35 @@ class Spool:
         self.tail: deque[Row] = deque(maxlen=EDGE_ROWS)
         self.width = 0
         self._path = path
-        self._batches = 0
+        self._batches: list[tuple[int, int, int]] = []
+        """The first and the last row of each, and where it starts in the file."""
         rows = self._within_limits(rows)
         with path.open("wb") as file:
             while chunk := list(islice(rows, BATCH_ROWS)):
                 self.head = self.head or chunk[:EDGE_ROWS]
                 self.tail += chunk[-EDGE_ROWS:]
                 numbers, cells = zip(*chunk, strict=True)
+                self._batches.append((numbers[0], numbers[-1], file.tell()))
                 pickle.dump((numbers, list(map(len, cells)), list(zip_longest(*cells))), file)
-                self._batches += 1
 
     def batches(self, first: int = 1, last: int = MOST_CELLS) -> Iterator[Batch]:
         """The rows with these numbers, both included."""
+        return self.between(first, last, 1)
+
+    def between(self, near: int, far: int, way: int) -> Iterator[Batch]:
+        """The same, but upwards if `way` is -1."""
+        first, last = (near, far)[::way]
         with self._path.open("rb") as file:
-            for _ in range(self._batches):
+            for top, bottom, start in self._batches[::way]:
+                if bottom < first or top > last:
+                    continue
+                file.seek(start)
                 numbers, widths, columns = pickle.load(file)
-                part = slice(bisect_left(numbers, first), bisect_right(numbers, last))
-                if numbers[part]:
+                low, high = bisect_left(numbers, first), bisect_right(numbers, last)
+                part = (
+                    slice(low, high) if way > 0 else slice(high - 1, low - 1 if low else None, -1)
+                )
+                if low < high:
                     yield Batch(numbers[part], widths[part], [cells[part] for cells in columns])
 
     def rows(self, first: int = 1) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """The two steps of a read: learn what the table is like, then write it for the target."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from headrace_executor.loading.columns import Kind
 from headrace_executor.loading.lines import BATCH_BYTES
 from headrace_executor.loading.source import MisfitError
 from headrace_executor.sheets.cells import Cell, Row, SheetError
+from headrace_executor.sheets.delimited import PlainQuotes
 from headrace_executor.sheets.frames import Frame
 from headrace_executor.sheets.limits import GIB, MOST_LOADED_BYTES
 from headrace_executor.sheets.opening import open_sheet
@@ -31,18 +33,25 @@ class Wanted(NamedTuple):
 
 
 def survey(path: Path, folder: Path, options: Options, say: Callable[[str], None]) -> Table:
+    try:
+        table = table_in(path, folder, options, say)
+    except PlainQuotes:
+        say("Its quotes are kept as text, since some of them enclose no field.")
+        table = table_in(path, folder, replace(options, quotes=False), say)
+    for field in table.fields:
+        if why := field.survey.why_text():
+            say(f"The column {quoted(field.name)} is text, since {why}.")
+    return table
+
+
+def table_in(path: Path, folder: Path, options: Options, say: Callable[[str], None]) -> Table:
     sheet = open_sheet(path, options, say)
     sheet.rows = counting(sheet.rows, say)
     try:
-        table = read_table(sheet, folder, options, say)
+        return read_table(sheet, folder, options, say)
     except SheetError as error:
         error.sheet = sheet.name
         raise
-    for field in table.fields:
-        if (words := field.survey.first_words) and len(field.survey.kinds) > 1:
-            row, text = words
-            say(f"The column {quoted(field.name)} is text, since row {row} holds {quoted(text)}.")
-    return table
 
 
 def counting(rows: Iterator[Row], say: Callable[[str], None]) -> Iterator[Row]:

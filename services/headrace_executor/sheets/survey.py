@@ -5,9 +5,11 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime, time, timedelta
 from typing import TypeVar, cast
 
+from headrace.definitions.problems import quoted
 from headrace_executor.loading.columns import Kind
 from headrace_executor.sheets import dates, numbers
 from headrace_executor.sheets.cells import Cell, Moment
+from headrace_executor.sheets.lookalikes import Lookalikes
 from headrace_executor.sheets.options import Options
 
 T = TypeVar("T")
@@ -17,8 +19,9 @@ WHOLE = "-?(?:0|[1-9][0-9]{0,11})"
 WHOLES = re.compile(rf"(?:{WHOLE}\0|(?!))*+")
 FRACTIONS = re.compile(rf"(?:(?=[^\0]{{1,12}}\0){WHOLE}(?:\.[0-9]++)?\0|(?!))*+")
 SURE_POINT = re.compile(r"\.(?![0-9]{3}\0)")
-DAYS = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}\0|(?!))*+")
-TIMESTAMPS = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}\0|(?!))*+")
+DAY = "[0-9]{4}-(?:0[1-9]|1[0-2])-[0-3][0-9]"
+DAYS = re.compile(rf"(?:{DAY}\0|(?!))*+")
+TIMESTAMPS = re.compile(rf"(?:{DAY}[ T][0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}\0|(?!))*+")
 NATIVE: dict[type, Kind] = {
     bool: Kind.BOOLEAN,
     int: Kind.INTEGER,
@@ -43,30 +46,48 @@ def joined(texts: Collection[str]) -> str:
 
 
 class Survey:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, delimiter: str | None) -> None:
         self.format = re.compile(options.dates, dates.FLAGS) if options.dates else None
         self.units: set[str] = set()
         self.kinds: set[Kind] = set()
         self.first_words: tuple[int, str] | None = None
         """The row and the text that make it a column of text."""
         self.given_mark = options.decimal_mark
-        self._marks: set[str] = set()
+        self.marks: set[str] = set()
+        """Those that some value of the column can only be read with."""
+        self.file_has_points = False
+        """The delimiter and the other columns agree that a point is the decimal mark."""
         self._orders: set[str] = set()
         self._fractional: set[str] = set()
         self._all_in_format = self.format is not None
+        self._lookalikes = Lookalikes(options.decimal_mark, delimiter)
 
     @property
     def mark(self) -> str | None:
         """Given, or shown by some value that can be read in only one way, and denied by none."""
-        return self.given_mark or only(self._marks)
+        return self.given_mark or only(self.marks)
 
-    @property
-    def order(self) -> str | None:
-        return None if self.format else only(self._orders)
+    def mark_for(self, text: str) -> str | None:
+        borrowed = self.file_has_points and not self.marks and "," not in text
+        return self.mark or ("." if borrowed else None)
+
+    def order_for(self, text: str) -> str | None:
+        if self.format:
+            return None
+        return only(self._orders) if self._orders else dates.usual_order(text)
+
+    def why_text(self) -> str | None:
+        """Of a column in which a person might have expected numbers or dates."""
+        if self.first_words:
+            row, text = self.first_words
+            return f"row {row} holds {quoted(text)}" if len(self.kinds) > 1 else None
+        return self._lookalikes.unproven()
 
     @property
     def kind(self) -> Kind:
         kinds = set(self.kinds)
+        if self._lookalikes.unproven():
+            return Kind.TEXT
         if self._all_in_format and kinds == {Kind.INTEGER}:
             return Kind.DATE
         if self._fractional & ({self.mark} if self.mark else set(numbers.MARKS)):
@@ -81,6 +102,7 @@ class Survey:
             return
         types = set(map(type, cells))
         self.kinds.update(NATIVE[each] for each in types if each in NATIVE)
+        self._lookalikes.add_types(types)
         if self._all_in_format and self.format:
             texts = (str(cell) for cell in set(cells) if isinstance(cell, str | int))
             self._all_in_format = all(dates.moment_of(self.format.fullmatch(t)) for t in texts)
@@ -100,11 +122,14 @@ class Survey:
             self.kinds.add(Kind.INTEGER)
         elif DAYS.fullmatch(together):
             self.kinds.add(Kind.DATE)
+            self._lookalikes.add_types({date})
         elif TIMESTAMPS.fullmatch(together):
             self.kinds.add(Kind.TIMESTAMP)
+            self._lookalikes.add_types({date})
         elif self.given_mark != "," and FRACTIONS.fullmatch(together) and self._has_point(together):
             whole = WHOLES.fullmatch(together.replace(".0\0", "\0"))
             self.kinds.add(Kind.INTEGER if whole else Kind.DECIMAL)
+            self._lookalikes.proven.add(".")
         else:
             for text in texts:
                 if (kind := self._kind_of(text)) is None:
@@ -115,17 +140,21 @@ class Survey:
 
     def _has_point(self, together: str) -> bool:
         if SURE_POINT.search(together):
-            self._marks.add(".")
-        return "." in self._marks or self.given_mark == "."
+            self.marks.add(".")
+        return "." in self.marks or self.given_mark == "."
 
     def _kind_of(self, text: str) -> Kind | None:
         if found := numbers.readings(text, self.given_mark):
+            self._lookalikes.add_number(text, found.keys())
             return self._number_kind(found)
         if moments := dates.readings(text, self.format):
             if len(moments) == 1:
                 self._orders.update(moments)
-            return moment_kind(next(iter(moments.values())))
+            moment = next(iter(moments.values()))
+            self._lookalikes.add_moment(text, moment, bool(self.format))
+            return moment_kind(moment)
         if dates.looks_like_date(text):
+            self._lookalikes.add_false_date(text)
             return Kind.DATE
         if text in ENDLESS:
             return Kind.FLOAT
@@ -133,7 +162,7 @@ class Survey:
 
     def _number_kind(self, found: dict[str, numbers.Number]) -> Kind:
         if len(found) == 1:
-            self._marks.update(found)
+            self.marks.update(found)
         for mark, number in found.items():
             # Programs write whole numbers as 12.0, but 12.00 is money.
             if "." in f"{number.value:f}".removesuffix(".0") or abs(number.value) >= 2**63:

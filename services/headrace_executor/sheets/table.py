@@ -1,6 +1,5 @@
 """Which table does a sheet hold: its rows, its columns and what they are like?"""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,16 +7,18 @@ from itertools import islice
 from pathlib import Path
 
 from headrace.definitions.problems import quoted
+from headrace_executor.loading.columns import NUMBERS
 from headrace_executor.sheets import merges
 from headrace_executor.sheets.cells import Broken, Merge, Row, Sheet, SheetError, letters
-from headrace_executor.sheets.footer import Footer
-from headrace_executor.sheets.header import check_first_row, find_header
+from headrace_executor.sheets.layout.edges import Edges
+from headrace_executor.sheets.layout.header import check_first_row, check_one_table, find_header
+from headrace_executor.sheets.layout.totals import Totals
 from headrace_executor.sheets.options import Options
 from headrace_executor.sheets.spool import Batch, Spool
 from headrace_executor.sheets.survey import Survey
 from headrace_executor.sheets.texts import name_of, shown
 
-SUBTOTAL = re.compile(r"^(?:sub-? ?total|zwischensumme):?$", re.IGNORECASE | re.MULTILINE)
+NEARBY = 20
 RAGGED_ADVICE = "Is a field missing, or does one hold the delimiter without quotes around it?"
 
 
@@ -55,10 +56,18 @@ def read_table(sheet: Sheet, folder: Path, options: Options, say: Callable[[str]
         raise SheetError(f"`first_row` must be below the header, which is row {header.number}")
     if header.number and not options.first_row:
         check_first_row(header, list(islice(spool.rows(first), 6)))
-    last = Footer(spool, first, min(header.filled(), default=0), say).last_row(options.footer_rows)
+    totals = None if options.keep_totals else Totals(spool, options)
+    first, last = Edges(spool, first, totals, options, sheet.name is None, say).find()
     if sheet.name is None:
         check_widths(spool.batches(first, last), header)
-    fields = fields_of(spool.batches(first, last), header, options)
+    fields = fields_of(spool.batches(first, last), header, options, sheet.delimiter, totals)
+    if header.number and options.footer_rows is None:
+        mixed = [field.survey for field in fields if len(field.survey.kinds) > 1]
+        for number in sorted({each.first_words[0] for each in mixed if each.first_words})[:3]:
+            around = spool.rows(max(first, number - NEARBY))
+            check_one_table(list(islice(around, 2 * NEARBY)), number)
+    if totals and first < last:
+        totals.check_between(first, last)
     if not fields:
         raise SheetError("it has no rows left to load. Look at `first_row` and `footer_rows`")
     check_names(fields, header, options.wanted)
@@ -107,18 +116,30 @@ def check_widths(batches: Iterator[Batch], header: Row) -> None:
                 )
 
 
-def fields_of(batches: Iterator[Batch], header: Row, options: Options) -> list[Field]:
+def fields_of(
+    batches: Iterator[Batch],
+    header: Row,
+    options: Options,
+    delimiter: str | None,
+    totals: Totals | None,
+) -> list[Field]:
     """Columns with neither a name nor a value are left out."""
     names = {position: name_of(cell) for position, cell in header.filled().items()}
-    surveys = {position: Survey(options) for position in names}
+    surveys = {position: Survey(options, delimiter) for position in names}
     for batch in batches:
         for position, cells in enumerate(batch.columns):
             if position not in surveys and cells.count(None) < len(cells):
-                surveys[position] = Survey(options)
+                surveys[position] = Survey(options, delimiter)
             if position in surveys:
                 surveys[position].add(batch.numbers, cells)
         if names:
-            check_rows(batch, header, subtotals=options.footer_rows is None)
+            check_repeats(batch, header)
+        if totals:
+            totals.note_labels(batch, [at for at, survey in surveys.items() if survey.first_words])
+    points = any("." in each.marks and each.kind in NUMBERS for each in surveys.values())
+    commas = any("," in survey.marks for survey in surveys.values())
+    for survey in surveys.values():
+        survey.file_has_points = delimiter == "," and points and not commas
     unnamed = "column_" if names else ""
     return [
         Field(position, names.get(position) or unnamed + letters(position), surveys[position])
@@ -126,8 +147,7 @@ def fields_of(batches: Iterator[Batch], header: Row, options: Options) -> list[F
     ]
 
 
-def check_rows(batch: Batch, header: Row, subtotals: bool) -> None:
-    """Refuse what is no data in the middle of the table."""
+def check_repeats(batch: Batch, header: Row) -> None:
     names = header.filled()
     position, name = next(iter(names.items()))
     cells = batch.column(position)
@@ -135,14 +155,6 @@ def check_rows(batch: Batch, header: Row, subtotals: bool) -> None:
         for row in (batch.row(at) for at, cell in enumerate(cells) if cell == name):
             if row.filled() == names:
                 raise SheetError("it repeats the header. Delete it, or split the file", row.number)
-    texts = "\n".join(cell for cell in cells if type(cell) is str) if subtotals else ""
-    if (found := SUBTOTAL.search(texts)) and found[0] in cells:
-        raise SheetError(
-            f"{quoted(found[0])} looks like a subtotal, which would count its rows twice. "
-            "Delete such rows, or set `footer_rows` to load them as data",
-            batch.numbers[cells.index(found[0])],
-            position,
-        )
 
 
 def check_names(fields: list[Field], header: Row, wanted: list[str]) -> None:

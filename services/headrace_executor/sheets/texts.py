@@ -1,10 +1,16 @@
 """How is a cell written as text, and is it a value or just words?"""
 
+import re
 import unicodedata
 from datetime import timedelta
+from functools import lru_cache
 
 from headrace_executor.sheets import dates, numbers
 from headrace_executor.sheets.cells import Broken, Cell
+
+LONGEST = numbers.LONGEST + 1
+DIGIT = re.compile(r"\d")
+MISSING = re.compile(r"\s*(?:n[./]?a\.?|nan|null|none|nil|tbd|unknown|\\N|[-–—?.:]{1,3})\s*", re.I)
 
 
 def shown(cell: Cell) -> str:
@@ -31,9 +37,21 @@ def duration_text(length: timedelta) -> str:
 
 def is_words(cell: Cell) -> bool:
     """Text that spells no number and no date."""
-    return isinstance(cell, str) and not (
-        numbers.readings(cell) or dates.readings(cell) or dates.looks_like_date(cell)
-    )
+    return isinstance(cell, str) and not (DIGIT.search(cell) and spells_value(cell[:LONGEST]))
+
+
+@lru_cache(4096)
+def spells_value(text: str) -> bool:
+    return bool(numbers.readings(text) or dates.readings(text) or dates.looks_like_date(text))
+
+
+def is_value(cell: Cell) -> bool:
+    return not is_words(cell)
+
+
+def is_label(cell: Cell) -> bool:
+    """Words, but not those that people type where a value is missing."""
+    return is_words(cell) and not MISSING.fullmatch(shown(cell))
 
 
 def name_of(cell: Cell) -> str:

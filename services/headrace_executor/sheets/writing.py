@@ -146,7 +146,7 @@ class Writer:
             if numbers.readings(text):
                 raise MisfitError("is not a number with that `decimal_mark`. Correct one of them")
             raise MisfitError(f"is not a number. {OR_EMPTY}")
-        number = settled(found, self._survey.mark)
+        number = settled(found, self._survey.mark_for(text))
         if number is None:
             raise MisfitError(
                 f"could be {listed(f'{each.value:f}' for each in found.values())}, and its column "
@@ -183,7 +183,7 @@ class Writer:
         found = dates.readings(shown(cell), self._survey.format)
         if self._survey.format and len(found) == 1:
             raise MisfitError(OTHER_FORMAT)
-        moment = settled(found, self._survey.order)
+        moment = settled(found, self._survey.order_for(shown(cell)))
         if moment is not None:
             return moment
         if found:

@@ -1,15 +1,31 @@
 """Which cells does a workbook of Excel 97 to 2003 hold?"""
 
 import io
+import struct
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import xlrd
+from xlrd.compdoc import CompDoc
 
 from headrace_executor.sheets import formats
-from headrace_executor.sheets.cells import Cell, Merge, Row, Sheet, SheetError, Tidy
+from headrace_executor.sheets.cells import (
+    NOT_COMPUTED,
+    Broken,
+    Cell,
+    Merge,
+    Row,
+    Sheet,
+    SheetError,
+    Tidy,
+)
 
 LOCKED = "it is protected by a password. Save a copy without one"
+RECORD = struct.Struct("<HH")
+FORMULA, ROW_INDEX = 0x0006, 0x020B
+EMPTY_RESULT = (b"\x03", b"\xff\xff")
+UNCOMPUTED = Broken("=", f'{NOT_COMPUTED}. If it does give empty text, set `empty: ["="]`')
 
 
 class Workbook:
@@ -24,7 +40,12 @@ class Workbook:
                 path.read_bytes()
             ):
                 raise SheetError(LOCKED) from None
+            if "Can't find workbook" in str(error):
+                raise SheetError(
+                    "it is an Office file but no workbook, such as a Word document or a mail"
+                ) from None
             raise ValueError(error) from None
+        self._path = path
         self._tidy = tidy
         codes = {key: each.format_str or "" for key, each in self._book.format_map.items()}
         self._showings = [
@@ -50,9 +71,30 @@ class Workbook:
                 cells.pop()
             yield Row(index + 1, cells)
 
+    @cached_property
+    def _never_computed(self) -> bool:
+        """Programs that cannot compute, such as xlwt, store empty text for every formula.
+
+        Excel stores the same for a formula that gives it, but also writes an index of the rows.
+        """
+        file = CompDoc(self._path.read_bytes(), logfile=io.StringIO())
+        stream = file.get_named_stream("Workbook") or file.get_named_stream("Book")
+        at, found = 0, False
+        while at + RECORD.size <= len(stream):
+            kind, size = RECORD.unpack_from(stream, at)
+            at += RECORD.size
+            empty = (stream[at + 6 : at + 7], stream[at + 12 : at + 14]) == EMPTY_RESULT
+            if kind == ROW_INDEX or (kind == FORMULA and not empty):
+                return False
+            found |= kind == FORMULA
+            at += size
+        return found
+
     def _cell(self, cell: xlrd.sheet.Cell) -> Cell:
         match cell.ctype:
             case xlrd.XL_CELL_TEXT:
+                if not cell.value and self._never_computed:
+                    return self._tidy(UNCOMPUTED.shown) and UNCOMPUTED
                 return self._tidy(cell.value)
             case xlrd.XL_CELL_NUMBER | xlrd.XL_CELL_DATE:
                 show = self._showings[cell.xf_index]

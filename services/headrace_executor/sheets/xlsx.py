@@ -14,6 +14,7 @@ from zipfile import ZipFile
 
 from headrace_executor.sheets import formats
 from headrace_executor.sheets.cells import (
+    NOT_COMPUTED,
     Broken,
     Cell,
     Merge,
@@ -27,13 +28,10 @@ from headrace_executor.sheets.cells import (
 from headrace_executor.sheets.limits import GIB, MOST_BYTES
 from headrace_executor.sheets.plain_rows import PlainRows, Reader, plain_texts
 from headrace_executor.sheets.shared_texts import SharedTexts
+from headrace_executor.sheets.signatures import other_archive
 from headrace_executor.sheets.xml_parts import Part, text_in, unescaped
 
 TRUE = ("1", "true")
-NOT_COMPUTED = (
-    "is a formula with no stored value. "
-    "Open the workbook in Excel or LibreOffice and save it, which computes its formulas"
-)
 
 
 class Workbook:
@@ -50,7 +48,7 @@ class Workbook:
         self._names = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
         main = dict(self._links("").values()).get("officeDocument", "xl/workbook.xml")
         if main not in self._names or not main.endswith(".xml"):
-            raise SheetError("it is a zip archive but no xlsx workbook. Save it as xlsx or CSV")
+            raise other_archive(self._names)
         self._book = self._whole(main)
         self._parts = self._links(main)
         self._from_1904 = self._flag("workbookPr", "date1904")

@@ -41,6 +41,8 @@ class SheetReading(Model):
     """The first row of data, if that is not the one under the header."""
     footer_rows: int | None = Field(default=None, ge=0, le=MOST_FOOTER_ROWS)
     """How many rows at the end are no data, not counting empty ones. Unless set they are found."""
+    keep_totals: bool = False
+    """True loads totals and subtotals as rows of data."""
     date_format: Text | None = None
     """How dates that are typed as text are written: a Java pattern, such as `dd/MM/yyyy`."""
     decimal_mark: Literal[".", ","] | None = None
@@ -53,6 +55,8 @@ class SheetReading(Model):
     """Of a CSV file."""
     delimiter: Annotated[Text, AfterValidator(valid_delimiter)] | None = None
     """Of a CSV file. Unless set: a comma, a semicolon, a tab or a bar, as its rows show."""
+    quotes: bool | None = None
+    """False reads a CSV file's quotes as text. Unless set, only a TSV file can show they are."""
 
 
 class ExcelJob(SheetReading, LoadJob):

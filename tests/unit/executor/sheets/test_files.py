@@ -1,10 +1,15 @@
 """Kinds of file, their sheets and their limits."""
 
+import bz2
+import gzip
 import io
+import lzma
 import random
+import sqlite3
 import zipfile
-from contextlib import suppress
+from contextlib import closing, suppress
 
+import duckdb
 import pytest
 from openpyxl.chart import BarChart
 
@@ -22,7 +27,7 @@ ROWS = [["name", "n"], ["Zoë", 1]]
         "\ufeffname;n\r\nZoë;1,5\r\nBo;2",
         "name\tn\rZoë\t1.5\rBo\t2\r\r",
         "name|n\r\r\nZoë|1.5\r\r\nBo|2",
-        '"name", "n"\n"Zoë", "1,5"\n"Bo", 2',
+        '"name", "n"\n"Zoë", "1.5"\n"Bo", 2',
         "sep=:\nname:n\nZoë:1.5\nBo:2",
         "name,n,\nZoë,1.5,\nBo,2,\n,,\n",
         "name,n\nZoë,1.5,\nBo,2,\n",
@@ -44,12 +49,79 @@ def test_csv_is_read_however_it_was_saved(read, text):
         ("a,b;c\n1,2;3", "Say which with `delimiter`"),
         ("name\nSmith, Ann\nLee, Bo", "or the header of a single column"),
         ("amount\n1,5\n2,5", "Set `header_row`"),
+        ("a;b;c\n1;2", "row 2: it has 2 fields, and the header has 3"),
+        ("a b c\n1 2 3\n4 5 6", 'could be separated by " "'),
+        ("a|b\n--|--\n1|x\n2|y", "row 2: it looks like a line under the header"),
         ("", "it is empty"),
         ("<html><table><tr><td>1", "it is a web page or XML"),
     ],
 )
 def test_doubtful_csv_is_refused(refusal, text, expected):
     assert expected in refusal(text)
+
+
+@pytest.mark.parametrize("before", [0, 1500])
+def test_quotes_that_enclose_no_field_of_a_tsv_file_are_text(read, before):
+    rows = [["Up", "a"]] * before + [['"Jaws"', "b"], ['"Best" film', '"open'], ["So, so", '12"']]
+    assert read("\n".join(map("\t".join, [["title", "note"], *rows]))).rows == rows
+
+
+def test_quotes_enclose_the_fields_of_a_tsv_file_that_uses_them_so(read, refusal):
+    text = 'a\tb\n"x\ny"\t"say ""hi"""\n'
+    assert read(text).rows == [["x\ny", 'say "hi"']]
+    assert "row 4: a quoted field does not end" in refusal(text + '"Best" film\tz')
+
+
+@pytest.mark.parametrize("text", ['a\tb\nx\t"\ny\t"', 'a,b\nx,"Best" film\ny,z'])
+def test_quotes_that_could_be_either_must_be_settled(read, refusal, text):
+    assert "set `quotes: false`" in refusal(text)
+    assert [row[0] for row in read(text, quotes=False).rows] == ["x", "y"]
+
+
+def test_spaces_after_a_delimiter_stay_without_trim(read):
+    assert read("a,b\nx,  y ", trim=False).rows == [["x", "  y "]]
+
+
+def zipped(name):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(name, "a,b")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        (gzip.compress(b"a,b", mtime=0), "compressed with gzip"),
+        (bz2.compress(b"a,b"), "compressed with bzip2"),
+        (lzma.compress(b"a,b"), "compressed with xz"),
+        (b"\x09\x04\x06\x00\x00\x00\x10\x00\x00\x00", "from Excel 4 or older"),
+        (b"%PDF-1.7\n", "a PDF document"),
+        (b'{"id":0}\n{"id":1}', "JSON or JSON lines"),
+        (b'[\n  {\n    "id": 0\n  }\n]', "JSON or JSON lines"),
+        (b'["a","b"]\n[1,2]', "JSON or JSON lines"),
+        (zipped("a.csv"), "a zip archive but no xlsx workbook"),
+        (zipped("content.xml"), "an OpenDocument file"),
+        (zipped("xl/workbook.bin"), "an xlsb workbook"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_another_kind_of_file_is_called_what_it_is(refusal, data, expected):
+    assert f"it is {expected}" in refusal(data)
+
+
+def test_parquet_and_database_files_are_called_what_they_are(refusal, tmp_path):
+    with duckdb.connect(tmp_path / "duck") as database:
+        database.execute(f"copy (select 1 as a) to '{tmp_path}/parquet' (format parquet)")
+    with closing(sqlite3.connect(tmp_path / "lite")) as database:
+        database.execute("create table t (a)")
+    for name, what in {"parquet": "Parquet", "duck": "DuckDB", "lite": "SQLite"}.items():
+        assert f"it is a {what}" in refusal((tmp_path / name).read_bytes())
+
+
+@pytest.mark.parametrize("name", ["PAR1", "ORC", "[id]", "{id}", "BZh"])
+def test_a_header_may_begin_like_another_kind_of_file(read, name):
+    assert read(f"{name},b\nx,1").names == [name, "b"]
 
 
 def test_a_delimiter_can_be_named(read):
@@ -162,13 +234,6 @@ def test_a_style_far_away_is_no_obstacle(read):
 def test_half_a_workbook_is_called_damaged(refusal, make):
     data = make(ROWS)
     assert "it is damaged or incomplete" in refusal(data[: len(data) // 2])
-
-
-def test_another_kind_of_archive_is_refused(refusal):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("a.csv", "a,b")
-    assert "it is a zip archive but no xlsx workbook" in refusal(file.getvalue())
 
 
 def test_garbled_cells_are_read_or_refused(read):

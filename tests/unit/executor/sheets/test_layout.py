@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from datetime import date
 
 import pytest
 
@@ -42,8 +43,36 @@ def test_the_log_says_what_was_left_out(read):
     assert log == 'The header is row 2.\nLeft out row 6, a total: "Total".'
 
 
-def test_words_under_a_column_of_numbers_are_a_note(read):
-    assert read("id,n\n1,5\n2,6\nFigures are provisional").rows == [["1", "5"], ["2", "6"]]
+@pytest.mark.parametrize(
+    "note", ["Figures are provisional", "(2 rows)", "\nNote: net,", "\nExported on 2027-01-04,"]
+)
+def test_a_note_is_left_out_if_its_wording_and_its_place_agree(read, note):
+    assert read(f"id,n\n1,5\n2,6\n{note}").rows == [["1", "5"], ["2", "6"]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "event,user,amount\nlogin,ann,3\nlogout,bo,1\nCreated by import,cy,",
+        "task,owner,n\nCall,Ann,1\nPay,Bo,5\nNote: call back,Cy,",
+        "id,comment\n1,good\n2,bad\n3,",
+        "id,comment\n10,good\n20,bad\n30,",
+        "code,qty\n100,\n200,6\nnot assigned,",
+        "name,n\nAnn,1\nBo,\nCy,",
+    ],
+)
+def test_a_last_row_with_empty_cells_is_data(read, text):
+    assert len(read(text).rows) == 3
+
+
+@pytest.mark.parametrize("last", ["not assigned,", "not assigned", "\nnot assigned,"])
+def test_one_sign_of_a_note_does_not_drop_a_row(refusal, last):
+    assert "could start a note or a row of data" in refusal(f"code,qty\n100,5\n200,6\n{last}")
+
+
+def test_the_advice_on_a_doubt_keeps_a_proven_note_out(refusal):
+    message = refusal(xlsx([HEADER, *DATA, ["Total", None, 99], [], ["Source: the ledger"]]))
+    assert "`footer_rows: 2` to leave out the rows from here on, or `footer_rows: 1` to" in message
 
 
 @pytest.mark.parametrize(
@@ -58,7 +87,7 @@ def test_a_last_row_of_data_is_kept(read, last):
     [
         [["Total", "Paris", 7]],
         [[None, None, 34.5]],
-        [["Yhteensä", None, 34.5]],
+        [["Xyzzy", None, 34.5]],
         [[], ["Di"]],
         [["All figures are provisional"]],
         [["Total", None, 34.5], ["Checked", "Ann"]],
@@ -80,6 +109,17 @@ def test_a_row_that_may_be_a_footer_must_be_settled(read, refusal, footer):
         ([[None, "city"], ["Ann", "Rome"], ["Bo", "Oslo"]], "the header could be row 1 or row 2"),
         ([[None, "a", "b"], [1, 2], ["x", "y", "z"], [1, 2, 3]], "could be row 1 or row 3"),
         ([["id", "n"], [1, 2], ["Confidential"]], '"Confidential" could start a note'),
+        ([["name"], ["Ann", "Oslo", "red"], ["Bo", "Rome", "blue"]], "could be row 1 or row 2"),
+        ([["name"], ["Ann", "Oslo", "n/a"], ["Bo", "Rome", 3]], "could be row 1 or row 2"),
+        ([["name", "n"], ["Ann", "absent", "x"], ["Bo", 3, "y"]], "could be row 1 or row 2"),
+        ([["Ann", 2001, 2005], ["Bo", 1999, 2003]], "row 1: it looks like data"),
+        ([["Ann", "2027-01-01"], ["Bo", "2027-02-01"]], "row 1: it looks like data"),
+        ([["Ann", "ann@example.com"], ["Bo", "bo@example.com"]], "row 1: it looks like data"),
+        (
+            [HEADER, *DATA, [], ["x", "y", "z"], *DATA],
+            "row 6: it looks like the header of a second",
+        ),
+        ([HEADER, [None, "-", "net"], *DATA], "Set `first_row: 3`"),
         ([["Staff"], [], ["name"], ["Ann"]], "the header could be row 1 or row 3"),
         ([HEADER, [None, None, "(EUR)"], *DATA], "Set `first_row: 3`"),
         ([HEADER, *DATA, HEADER, *DATA], "row 5: it repeats the header"),
@@ -99,8 +139,18 @@ def test_the_keys_say_where_the_table_is(read, refusal):
     assert (found.names, found.rows) == (["A", "B", "C"], LOADED)
 
 
-def test_years_and_letters_name_columns(read):
-    assert read(xlsx([["city", 2026, 2027], ["Rome", 1, 2]])).names == ["city", "2026", "2027"]
+@pytest.mark.parametrize("make", [as_csv, xlsx])
+@pytest.mark.parametrize("title", [[], [["Sales"]]])
+@pytest.mark.parametrize(
+    "periods", [[2026, 2027], [2024, 2023], [date(2027, 1, 1), date(2027, 2, 1)]]
+)
+def test_years_and_days_name_columns(read, make, title, periods):
+    found = read(make([*title, ["city", *periods], ["Rome", 1, 2]]))
+    assert (found.names, found.rows) == (["city", *map(str, periods)], [["Rome", "1", "2"]])
+
+
+def test_letters_name_columns_that_have_no_name(read):
+    assert read(",x\n0,5\n1,7").names == ["column_A", "x"]
     assert read(",a,b\n0,x,1\n1,y,2").names == ["column_A", "a", "b"]
 
 

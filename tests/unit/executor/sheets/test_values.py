@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import struct
 from datetime import date, time, timedelta
 from decimal import Decimal
 
@@ -52,6 +53,21 @@ def values(found):
         (["12345678901234567890"], "text", ["12345678901234567890"]),
         (["20-45-67", "10-10-10"], "text", ["20-45-67", "10-10-10"]),
         (["1.2.10"], "text", ["1.2.10"]),
+        (["255.255.255.128", "10.100.100.200"], "text", ["255.255.255.128", "10.100.100.200"]),
+        (["255.255.255.128", "1.234"], "integer", ["255255255128", "1234"]),
+        (["1,2", "3,4", "5"], "text", ["1,2", "3,4", "5"]),
+        (["1,2", "3.4"], "text", ["1,2", "3.4"]),
+        (["1,2", "3,05"], "decimal", ["1.2", "3.05"]),
+        (["101,102,103", "104,105"], "text", ["101,102,103", "104,105"]),
+        (["555 123 456"], "text", ["555 123 456"]),
+        (["555 123 456", "1 200"], "integer", ["555123456", "1200"]),
+        (["1.10.100"], "text", ["1.10.100"]),
+        (["2027.1.2"], "text", ["2027.1.2"]),
+        (["2027.1.2", "2027.01.13"], "date", ["2027-01-02", "2027-01-13"]),
+        (["4711-56-78"], "text", ["4711-56-78"]),
+        (["25:23", "3:45"], "text", ["25:23", "3:45"]),
+        (["03.04.2027"], "date", ["2027-04-03"]),
+        (["03.04.2027", "04.13.2027"], "date", ["2027-03-04", "2027-04-13"]),
         (["12²"], "text", ["12²"]),
         (["True", "FALSE"], "boolean", ["t", "f"]),
         (["03/04/2027", "13/04/2027"], "date", ["2027-04-03", "2027-04-13"]),
@@ -122,6 +138,10 @@ def test_dates_count_from_1904_where_the_workbook_says_so(read):
         (1.1 * 100, {"into": {"x": "integer"}}, "110"),
         ("Yes", {"into": {"x": "boolean"}}, "t"),
         (0, {"into": {"x": "boolean"}}, "f"),
+        ("1,2", {"into": {"x": "decimal"}}, "1.2"),
+        ("1,2", {"decimal_mark": ","}, "1.2"),
+        ("255.255.255.128", {"decimal_mark": ","}, "255.255.255.128"),
+        ("2027.1.2", {"date_format": "yyyy.M.d"}, "2027-01-02"),
         ("1.234", {"decimal_mark": ","}, "1234"),
         ("1.234", {"decimal_mark": "."}, "1.234"),
         ("03/04/2027", {"date_format": "MM/dd/YYYY"}, "2027-03-04"),
@@ -181,6 +201,30 @@ def test_a_doubtful_cell_is_named_with_its_place_and_its_value(refusal, cells, k
 @pytest.mark.parametrize("make", [as_csv, xls])
 def test_an_error_cell_fails_in_every_kind_of_file(refusal, make):
     assert 'row 3, column B: "#DIV/0!" is an error' in refusal(column([1, "#DIV/0!"], make))
+
+
+def test_the_log_says_why_a_column_of_lookalikes_is_text(read):
+    assert (
+        '"1,2" may be a list. If it is a number, set `decimal_mark: ","`'
+        in read(column(["1,2"])).log
+    )
+
+
+def test_other_columns_of_a_comma_separated_file_show_that_a_point_is_the_mark(read, refusal):
+    assert read("a,b\n1.250,2.5").rows == [["1.250", "2.5"]]
+    for text in ("a;b\n1.250;2.5", 'a,b\n"101,102",2.5', 'a,b,c\n1.250,2.5,"0,05"'):
+        assert "does not settle which" in refusal(text)
+
+
+def test_an_xls_formula_that_was_never_computed_is_not_taken_for_empty(read, refusal):
+    data = column([1, "=1+1"], xls)
+    assert 'row 3, column B: "=" is a formula with no stored value' in refusal(data)
+    assert values(read(data, empty=["="])) == ["1", None]
+
+
+def test_an_xls_formula_that_gave_empty_text_beside_computed_ones_is_null(read):
+    data, empty = column(["=1+1", '=""'], xls), b"\x03\0\0\0\0\0\xff\xff"
+    assert values(read(data.replace(empty, struct.pack("<d", 2), 1))) == ["2", None]
 
 
 def test_a_formula_gives_its_stored_value(read):

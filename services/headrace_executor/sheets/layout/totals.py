@@ -1,0 +1,194 @@
+"""Which rows are totals: the first, the last, or subtotals between the others?"""
+
+import math
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+from headrace.definitions.problems import quoted
+from headrace_executor.sheets.cells import Broken, Row, SheetError
+from headrace_executor.sheets.layout import total_words
+from headrace_executor.sheets.layout.amounts import amount_of
+from headrace_executor.sheets.layout.sums import SUSPECT, Stretch, Sum
+from headrace_executor.sheets.layout.total_words import Wording, bare, wording_of
+from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.spool import Batch, Spool
+from headrace_executor.sheets.texts import is_label, shown
+
+SURE = 16.0
+"""The bits with which a label such as `Total for March` is believed."""
+OPEN_END, ALONE = 9.0, 5.0
+"""A match that could have been anywhere in the table needs this many more."""
+SAME_LABEL, GRAND_TOTAL = 2.0, 3.0
+"""For subtotals: they share a word, or the outermost row adds them up."""
+MOST_LABELLED = 6
+LABELS = total_words.spellings(total_words.TOTALS)
+ADVICE = (
+    "Loaded with them, it would count them twice. "
+    "Delete such rows, or set `keep_totals: true` to load them as data"
+)
+
+
+class Verdict(Enum):
+    DATA = auto()
+    DOUBT = auto()
+    TOTAL = auto()
+
+
+class Chain(NamedTuple):
+    """Subtotals that follow one another, each with its parts."""
+
+    bits: float
+    sums: tuple[Sum, ...]
+
+
+class Totals:
+    def __init__(self, spool: Spool, options: Options) -> None:
+        self._stretch = cache(lambda near, far: Stretch(spool, near, far, options.decimal_mark))
+        self._end_is_given = options.footer_rows is not None
+        self._labelled: list[Row] = []
+
+    def of_edge(self, near: int, far: int) -> Verdict:
+        """Of the table's first or last row, which is `near`."""
+        rows = self._stretch(near, far)
+        cells, others = rows.filled[0], rows.filled[1:]
+        sparse = bool(rows.blanks(0, others))
+        if whole := next((each for each in rows.sums(0) if each.whole), None):
+            if whole.label_only and (whole.parts > 1 or sparse):
+                sure = sparse or whole.bits >= SURE
+                if whole.wording is Wording.TOTAL or (whole.wording and sure):
+                    return Verdict.TOTAL
+            if whole.bits >= SUSPECT:
+                return Verdict.DOUBT
+        column, label = next(iter(cells.items()))
+        if sparse:
+            column, label = max(cells.items(), key=lambda each: wording_of(each[1]))
+        if any(other.get(column) == label for other in others):
+            return Verdict.DATA
+        wording, amounts = wording_of(label), rows.amounts(0)
+        if wording is Wording.TOTAL and any(map(is_formula, cells.values())):
+            return Verdict.TOTAL
+        above = within = False
+        for index, amount in amounts.items():
+            rest = [abs(each.value) for each in rows.column(index).each[1:] if each]
+            above |= bool(rest) and abs(amount.value) > max(rest)
+            within |= rows.is_amid(0, index)
+        last = near >= far
+        if wording is Wording.TOTAL:
+            doubt = above or (last and bool(amounts or sparse))
+        else:
+            average = last and bare(label) in total_words.AVERAGES and (within or sparse)
+            doubt = average or (wording is Wording.HINT and above and sparse)
+        return Verdict.DOUBT if doubt else Verdict.DATA
+
+    def note_labels(self, batch: Batch, columns: Sequence[int]) -> None:
+        """Rows that are called totals are looked at wherever they are."""
+        for cells in map(batch.column, columns):
+            if len(self._labelled) < MOST_LABELLED and not LABELS.isdisjoint(cells):
+                found = (batch.row(at) for at, cell in enumerate(cells) if cell in LABELS)
+                self._labelled += islice(found, MOST_LABELLED - len(self._labelled))
+
+    def check_between(self, first: int, last: int) -> None:
+        """Subtotals come in series that reach an end of the table, so its ends are searched."""
+        ends = [self._stretch(last, first), self._stretch(first, last)]
+        # Whoever sets `footer_rows` has seen the total near the end that it was asked about.
+        settled = self.total_near_end(first, last) if self._end_is_given else None
+        for rows in ends:
+            chain = best_chain(rows, settled)
+            if chain and chain.bits >= SUSPECT:
+                raise subtotal(min(chain.sums, key=lambda each: (each.parts < 2, each.row.number)))
+        self._check_labelled(ends[1], first, last, settled)
+
+    def _check_labelled(self, head: Stretch, first: int, last: int, settled: Row | None) -> None:
+        """A label counts if most rows that bear one add up: `Total` is also a company."""
+        hinted = (row for at, row in enumerate(head.rows) if head.wording(at))
+        rows = {row.number: row for row in (*self._labelled, *islice(hinted, MOST_LABELLED))}
+        inner = [
+            row for number, row in sorted(rows.items()) if first < number < last and row != settled
+        ]
+        found = []
+        for row in inner[:MOST_LABELLED]:
+            sides = [self._stretch(row.number, end) for end in (first, last)]
+            sums = [each for side in sides for each in side.sums(0) if each.parts > 1]
+            best = max(sums, key=lambda each: each.bits, default=None)
+            if best and best.bits >= SUSPECT:
+                found.append(best)
+            elif sides[0].amounts(0) and not total_words.SUBTOTALS.isdisjoint(map(bare, row.cells)):
+                column, label = label_in(row)
+                why = f"{quoted(label)} looks like a subtotal of other rows. {ADVICE}"
+                raise SheetError(why, row.number, column)
+        if 2 * len(found) > len(inner[:MOST_LABELLED]):
+            raise subtotal(found[0])
+
+    def total_near_end(self, first: int, last: int) -> Row | None:
+        """One with a few rows under it, such as a signature."""
+        rows = self._stretch(last, first)
+        for at in range(1, min(len(rows.rows), 6)):
+            sums = rows.sums(at) if rows.wording(at) is Wording.TOTAL else []
+            if any(each.whole and each.bits >= SUSPECT for each in sums):
+                return rows.rows[at]
+        return None
+
+
+def best_chain(rows: Stretch, settled: Row | None) -> Chain | None:
+    """A total of the whole table in its outermost row is not one."""
+    onward: dict[int, Chain] = {}
+    best = None
+    for at in reversed(range(len(rows.rows))):
+        for chain in chains_from(rows, at, onward):
+            if at not in onward or chain.bits > onward[at].bits:
+                onward[at] = chain
+            lone = len(chain.sums) == 1
+            if not (lone and chain.sums[0].whole and (at == 0 or rows.rows[at] == settled)):
+                cost = 1.5 * math.log2(1 + at) + ALONE * (lone and at > 0)
+                if at == 1 and adds_up(rows, chain):
+                    cost = -GRAND_TOTAL
+                if best is None or chain.bits - cost > best.bits:
+                    best = Chain(chain.bits - cost, chain.sums)
+    return best
+
+
+def adds_up(rows: Stretch, chain: Chain) -> bool:
+    """Whether the outermost row is the grand total of these subtotals."""
+    for index, total in rows.amounts(0).items():
+        if len(chain.sums) > 1 and all(index in each.fits for each in chain.sums):
+            mark = rows.column(index).mark
+            parts = filter(None, (amount_of(each.row.cells[index], mark) for each in chain.sums))
+            if math.isclose(sum(part.value for part in parts), total.value):
+                return True
+    return False
+
+
+def chains_from(rows: Stretch, at: int, onward: dict[int, Chain]) -> Iterator[Chain]:
+    for found in rows.sums(at):
+        yield Chain(found.bits - OPEN_END * (not found.whole), (found,))
+        if rest := onward.get(at + 1 + found.length):
+            seen = {fit.pattern for each in rest.sums for fit in each.fits.values()}
+            repeats = not found.wording and all(fit.pattern in seen for fit in found.fits.values())
+            alike = found.parts > 1 and not found.words.isdisjoint(rest.sums[0].words)
+            bits = min(found.bits, 0) if repeats else found.bits + SAME_LABEL * alike
+            yield Chain(bits + rest.bits, (found, *rest.sums))
+
+
+def subtotal(found: Sum) -> SheetError:
+    column = max(found.fits, key=lambda index: found.fits[index].bits)
+    return SheetError(
+        f"{quoted(shown(found.row.cells[column]))} is the sum of the {found.length:,} "
+        f"row{'s' * (found.length > 1)} next to it, like a subtotal. {ADVICE}",
+        found.row.number,
+        column,
+    )
+
+
+def label_in(row: Row) -> tuple[int, str]:
+    """What a person would call the row by."""
+    column, cell = max(
+        row.filled().items(), key=lambda each: (wording_of(each[1]), is_label(each[1]))
+    )
+    return column, shown(cell).strip()
+
+
+def is_formula(cell: object) -> bool:
+    return isinstance(cell, Broken) and cell.shown.startswith("=")
