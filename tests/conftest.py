@@ -14,6 +14,7 @@ from tests.support.broker import Broker  # noqa: E402
 from tests.support.databases import Database, sync_job  # noqa: E402
 from tests.support.mariadb import MariaDB  # noqa: E402
 from tests.support.metastore import Metastore  # noqa: E402
+from tests.support.mysql import MySQL  # noqa: E402
 from tests.support.spark import Standalone  # noqa: E402
 from tests.support.stack import Stack  # noqa: E402
 
@@ -29,6 +30,12 @@ def stack():
 @pytest.fixture(scope="session")
 def mariadb():
     with MariaDB() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def mysql_server():
+    with MySQL() as running:
         yield running
 
 

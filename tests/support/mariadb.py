@@ -20,16 +20,18 @@ from tests.support.waiting import eventually
 PASSWORD = "maria-0f-the-tests"
 # Those of a server that is thrown away afterwards.
 SETTINGS = (
-    "--innodb-log-file-size=16M",
+    "--no-defaults",
     "--innodb-flush-log-at-trx-commit=0",
     "--character-set-server=utf8mb4",
     "--skip-name-resolve",
+    *(["--user=root"] if os.geteuid() == 0 else []),
 )
+# A test's own tables need no key. MariaDB skips the comment.
+ANY_TABLE = "set autocommit = 1 /*!80013 , sql_require_primary_key = off */"
 
 
 class MariaDB:
     def __enter__(self):
-        root = root_with("usr/sbin/mariadbd", "mariadb-server")
         self.folder = Path(tempfile.mkdtemp(prefix="headrace-mariadb-"))
         self.folder.chmod(0o755)
         self._ports = Ports({})
@@ -40,24 +42,28 @@ class MariaDB:
             f"create user tester@'%' identified by '{PASSWORD}';\n"
             "grant all on *.* to tester@'%' with grant option;\n"
         )
-        env = environment(root) | {"TMPDIR": str(self.folder)}
-        common = ["--no-defaults", f"--basedir={root / 'usr'}", f"--datadir={self.folder}/data"]
-        common += [*SETTINGS, *(["--user=root"] if os.geteuid() == 0 else [])]
         serving = [
             *(f"--bind-address={HOST}", f"--port={self.port}", f"--socket={self.folder}/socket"),
             *(f"--ssl-cert={self.certificate}", f"--ssl-key={key}"),
             f"--init-file={self.folder}/init.sql",
         ]
         with (self.folder / "log").open("w") as log:
-            streams = {"env": env, "stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            install = [root / "usr/bin/mariadb-install-db", *common, "--skip-test-db"]
-            assert subprocess.run(install, **streams).returncode == 0, self._log()
-            self.process = subprocess.Popen(
-                [root / "usr/sbin/mariadbd", *common, *serving], **streams
-            )
-        eventually(lambda: self.process.poll() is not None or "ready for conn" in self._log(), 120)
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            command, env = self.install(self.folder / "data", streams)
+            self.process = subprocess.Popen([*command, *serving], env=env, **streams)
+        eventually(lambda: self.process.poll() is not None or "ready for conn" in self._log(), 600)
         assert self.process.poll() is None, self._log()
         return self
+
+    def install(self, data, streams):
+        """Fills the data folder. Gives the server's command and environment."""
+        root = root_with("usr/sbin/mariadbd", "mariadb-server")
+        env = environment(root) | {"TMPDIR": str(self.folder)}
+        common = [*SETTINGS, f"--basedir={root / 'usr'}", f"--datadir={data}"]
+        common.append("--innodb-log-file-size=16M")
+        install = [root / "usr/bin/mariadb-install-db", *common, "--skip-test-db"]
+        assert subprocess.run(install, env=env, **streams).returncode == 0, self._log()
+        return [root / "usr/sbin/mariadbd", *common], env
 
     def __exit__(self, *_):
         self.process.kill()
@@ -87,6 +93,8 @@ def ask(url, statement, *values):
             password=unquote(parts.password),
             database=parts.path[1:] or None,
             autocommit=True,
+            allow_public_key_retrieval=True,
+            init_command=ANY_TABLE,
         )
         try:
             async with link.cursor() as cursor:
