@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import traceback
 from collections.abc import Awaitable, Callable
 from enum import Enum
 
@@ -145,7 +146,11 @@ class Attempt:
         text = str(error) if expected else f"the executor failed: {type(error).__name__}: {error}"
         text = bounded_error(text, self._masker)
         if not expected:
-            log.error("an attempt met a fault", attempt=self.grant.attempt, error=text)
+            # Not by `exc_info`, which would print the messages with their secrets.
+            trace = self._masker.text("".join(traceback.format_exception(error)))
+            log.error(
+                "an attempt met a fault", attempt=self.grant.attempt, error=text, exception=trace
+            )
         if isinstance(error, Deferred):
             return Outcome(attempt=self.grant.attempt, result="deferred", error=text)
         if isinstance(error, JobLost):

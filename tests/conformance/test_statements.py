@@ -8,6 +8,14 @@ def on(db, kind, sql, name="j", **keys):
     return {"name": name, "type": kind, "connection": db.name, "sql": sql, **keys}
 
 
+def after_a_write(db, sql):
+    """Where a script is one transaction, it first adds a row to the table `t`."""
+    if db.engine.refusal:
+        return sql
+    db.create("t", n="int")
+    return f"insert into t values (1); {sql}"
+
+
 def test_a_warning_is_no_failure_and_an_error_names_its_statement(api, db):
     db.create("t", n="int")
     run = api.run_jobs(
@@ -19,18 +27,21 @@ def test_a_warning_is_no_failure_and_an_error_names_its_statement(api, db):
     assert "nope" in error_of(run, "wrong")
 
 
-def test_an_endless_table_is_cut_at_the_limit(api, db):
-    table = api.result(api.run_jobs(on(db, "query", db.engine.endless_rows, limit=2)), "j")
+def test_an_endless_table_is_cut_at_the_limit_and_what_came_before_is_kept(api, db):
+    run = api.run_jobs(on(db, "query", after_a_write(db, db.engine.endless_rows), limit=2))
+    table = api.result(run, "j")
     assert (table["rows"], table["truncated"]) == ([[1], [2]], True)
+    assert db.engine.refusal or db("select n from t") == [(1,)]
 
 
 def test_cancel_stops_the_statement_in_the_database(stack, api, db):
-    api.apply(workflow(on(db, "query", db.engine.endless_work)))
+    api.apply(workflow(on(db, "query", after_a_write(db, db.engine.endless_work))))
     run = api.start()
     eventually(lambda: db.engine.is_working(db.url, stack))
     api.command(run, "cancel")
     assert api.finish(run)["state"] == "cancelled"
     assert not db.engine.is_working(db.url, stack)
+    assert db.engine.refusal or db("select n from t") == []
 
 
 def test_a_read_only_user_signs_in_and_reads_but_cannot_write(api, sync, database, db):

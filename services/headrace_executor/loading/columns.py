@@ -43,6 +43,8 @@ class Type:
     finite: bool = False
     """It has no infinity and no NaN."""
     choices: tuple[str, ...] = ()
+    """What it may be or, in MySQL's SET, what it may list."""
+    collation: str = ""
     element: "Type | None" = None
     declared: str = ""
     """As its database writes it."""
@@ -52,6 +54,8 @@ class Type:
     """Every server of that dialect has it, and means the same by it."""
     loose: bool = False
     """Of a source: its values may be of any kind, so each is read as what the target holds."""
+    zero_is_null: bool = False
+    """Of a source: MySQL's `0000-00-00` is read as NULL."""
 
     def is_same(self, other: "Type") -> bool:
         alike = (self.declared, self.dialect) == (other.declared, other.dialect)

@@ -24,6 +24,8 @@ def as_text(text: str, source: Type, target: Type) -> str:
 
 def as_array(text: str, source: Type, target: Type) -> str:
     ours, theirs = arrays.leaf_of(source), arrays.leaf_of(target)
+    if source.kind is not Kind.ARRAY and theirs.kind is Kind.BYTES:
+        ours = Type(Kind.BYTES)  # JSON has no bytes, so `as_json` writes them in hexadecimal
     rule, _ = RULES[theirs.kind]
     return arrays.as_array(text, source, target, lambda item: rule(item, ours, theirs))
 

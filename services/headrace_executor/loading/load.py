@@ -25,6 +25,7 @@ from headrace_executor.loading.phrases import phrase_of, rendered
 from headrace_executor.loading.source import MisfitError, Plan, Source
 from headrace_executor.loading.spark.driver.names import meant_by
 from headrace_executor.loading.transfer import Transfer, counted
+from headrace_executor.loading.values.moments import ZERO_DATE
 from headrace_executor.loading.watermarks import unless_secret
 from headrace_executor.loading.witnesses import Loss, Witnesses
 from headrace_executor.loading.writers.writer import Writer
@@ -32,6 +33,7 @@ from headrace_executor.masking import MaskedStream, Masker
 
 WRITERS = ("postgres", "mysql", "duckdb", "sqlite")
 LONGEST_SHOWN = 100
+ZERO_DATE_ADVICE = "To load such dates as NULL, add `zero_dates_as_null: true` to the source"
 UNCHANGED = "Rolled back: the load has changed nothing."
 
 Step = Callable[[Session], Awaitable[None]]
@@ -244,7 +246,9 @@ class Load:
         if misfit.value is None:
             return f"{start}a value does not fit {column}: {misfit.why}"
         value = shown(misfit.value, self._context.masker)
-        return f"{start}{value} does not fit {column}: it {misfit.why}. {source.advice}"
+        is_zero = pair.source.type.dialect == "mysql" and misfit.value.startswith(ZERO_DATE)
+        advice = ZERO_DATE_ADVICE if is_zero else source.advice
+        return f"{start}{value} does not fit {column}: it {misfit.why}. {advice}"
 
 
 def incremental_column(job: LoadJob, loaded: list[Column]) -> Column | None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import importlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pydantic import JsonValue
 
@@ -86,6 +87,10 @@ class Selection:
     async def describe(self) -> None:
         with reading():
             self.columns = await self.reader.columns(self._from, self.table)
+        if self._job.source.zero_dates_as_null:
+            if self.reader.session.dialect.name != "mysql":
+                raise JobError("`zero_dates_as_null` is for a MySQL or MariaDB source. Remove it")
+            self.columns = [with_zero_dates(each, as_null=True) for each in self.columns]
 
     async def narrow(self, kept: Kept | None) -> None:
         """To the rows that an incremental job has yet to read."""
@@ -137,7 +142,13 @@ class Selection:
         return [f"{rows} AND {condition}" for condition in conditions] or [rows]
 
     def column(self, name: str) -> Column:
-        return self.columns[index_of(name, self.columns, "the source")]
+        """As the database compares it."""
+        found = self.columns[index_of(name, self.columns, "the source")]
+        return with_zero_dates(found, as_null=False)
+
+
+def with_zero_dates(column: Column, *, as_null: bool) -> Column:
+    return replace(column, type=replace(column.type, zero_is_null=as_null))
 
 
 async def read(reader: Reader, parts: Iterator[str], plan: Plan, deliver: Deliver) -> None:

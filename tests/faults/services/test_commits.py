@@ -14,7 +14,7 @@ import pytest
 
 from tests.support import mariadb as maria
 from tests.support.api import job, workflow
-from tests.support.databases import KINDS, Database, sync_job
+from tests.support.databases import KINDS, Database, sync_job, with_mysql
 from tests.support.stack import HEADRACE
 from tests.support.stack import environment as settings
 from tests.support.tripwire import (
@@ -121,7 +121,7 @@ def ids(database, table="t"):
     return [id_ for (id_,) in database(f"select id from {table} order by id")]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", with_mysql(KINDS))
 def test_a_load_whose_executor_dies_after_the_commit_succeeds_once(api, pool, target, kind):
     database = target(kind)
     sprung = pool.broker.once(SAYS_COMMITTED, pool.replace)
@@ -131,7 +131,7 @@ def test_a_load_whose_executor_dies_after_the_commit_succeeds_once(api, pool, ta
     assert "has gone" in job(run, "j")["attempts"][0]["interruption"]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", with_mysql(KINDS))
 def test_a_script_whose_executor_dies_just_before_the_commit_is_retried(api, pool, target, kind):
     database = target(kind)
     pool.broker.once(MAY_COMMIT, pool.replace)
@@ -153,7 +153,7 @@ def test_a_settled_job_has_its_table_and_its_watermark(api, pool, target):
     assert [each["value"] for each in api.get("workflows/w/watermarks").json()["items"]] == [9000]
 
 
-@pytest.mark.parametrize("kind", SERVERS)
+@pytest.mark.parametrize("kind", with_mysql(SERVERS))
 @pytest.mark.parametrize("make", [insert, append, lambda **keys: append("new", True, **keys)])
 @pytest.mark.parametrize("arrived", [True, False])
 def test_a_connection_that_breaks_during_the_commit_loses_and_doubles_nothing(
@@ -326,7 +326,9 @@ def test_a_commit_that_nobody_can_ask_about_is_given_up_in_time(stack, api, own_
     assert (late, "reported afterwards: succeeded" in shown.stdout) == ("succeeded", True)
 
 
-@pytest.mark.parametrize(("kind", "alone"), [("postgres", "vacuum"), ("mariadb", "drop table u")])
+@pytest.mark.parametrize(
+    ("kind", "alone"), with_mysql([("postgres", "vacuum"), ("mariadb", "drop table u")])
+)
 def test_a_script_that_commits_as_it_goes_is_not_repeated_after_a_loss(
     api, pool, target, kind, alone
 ):

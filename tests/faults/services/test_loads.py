@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.api import job, workflow
-from tests.support.databases import SLEEPERS, Database, sync_job
+from tests.support.databases import SLEEPERS, Database, sync_job, with_mysql
 from tests.support.waiting import eventually
 
 # Enough rows to fill every buffer on the way, and then one that never comes.
@@ -13,7 +13,9 @@ HALF = """select n as id, repeat('x', 200) as name from generate_series(3, 40000
 
 @pytest.mark.parametrize(
     ("kind", "end"),
-    [("postgres", "kill"), ("mariadb", "kill"), ("duckdb", "cancel"), ("sqlite", "cancel")],
+    with_mysql(
+        [("postgres", "kill"), ("mariadb", "kill"), ("duckdb", "cancel"), ("sqlite", "cancel")]
+    ),
 )
 def test_an_overwrite_that_is_cut_off_leaves_all_as_it_was(request, stack, api, kind, end):
     source, target = Database(request, "postgres", "source"), Database(request, kind, "target")
@@ -43,4 +45,5 @@ def test_an_overwrite_that_is_cut_off_leaves_all_as_it_was(request, stack, api, 
     assert target("select * from v") == [(3, None)]
     if kind == "postgres":
         assert target("select has_table_privilege('public', 't', 'select')") == [(True,)]
-    target("drop index by_id" + " on t" * (kind == "mariadb"))  # which fails if it is gone
+    on_table = " on t" if kind in ("mariadb", "mysql") else ""
+    target(f"drop index by_id{on_table}")  # which fails if it is gone

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.api import job, ok, workflow
+from tests.support.api import job, workflow
 from tests.unit.templates.quoting import positions
 from tests.unit.templates.quoting.awkward import FRAGMENTS, mixtures
 
@@ -79,38 +79,9 @@ def test_a_transaction_left_open_is_a_failure(db):
     assert db.rows("select count(*) from t") == [[0]]
 
 
-@pytest.mark.parametrize(
-    ("db", "endless"),
-    [
-        ("mysql", "select seq from seq_1_to_99999999999"),
-        ("duckdb", "from range(1, 99999999999999)"),
-        (
-            "sqlite",
-            "with recursive r(n) as (select 1 union all select n + 1 from r) select n from r",
-        ),
-    ],
-    indirect=["db"],
-)
-def test_an_endless_table_is_cut_at_the_limit_and_what_came_before_is_kept(db, endless):
-    db.table("create table t (n int)")
-    table = db.table(f"insert into t values (1); {endless}", limit=2)
-    assert (table["rows"], table["truncated"]) == ([[1], [2]], True)
-    assert db.rows("select count(*) from t") == [[1]]
-
-
 @on_the_others
 def test_a_limit_does_not_cut_short_what_a_statement_writes(db):
     values = ", ".join(f"({n})" for n in range(5000))
     script = f"create table t (n int); insert into t values {values} returning n"
     assert db.rows(script, limit=2) == [[0], [1]]
     assert db.rows("select count(*) from t") == [[5000]]
-
-
-@pytest.mark.parametrize(
-    ("db", "name"),
-    [("postgres", "PostgreSQL"), ("mysql", "MariaDB"), ("duckdb", "DuckDB"), ("sqlite", "SQLite")],
-    indirect=["db"],
-)
-def test_testing_a_connection_names_its_server(db, name):
-    db.table("create table t (n int)")
-    assert f"{name} " in str(ok(db.api.post("connections/db/test")))

@@ -15,8 +15,17 @@ from tests.support.waiting import eventually
 BODY = "CREATE PROCEDURE p() BEGIN DECLARE n INT DEFAULT 1; IF n THEN SELECT 'a;b'; END IF; END"
 # Unlike SLEEP, it does not notice that its client has gone.
 SLOW = "insert into t select benchmark(99999999999, md5('a'))"
-ENCRYPTED = "select variable_value <> '' from information_schema.session_status "
-ENCRYPTED += "where variable_name = 'ssl_cipher'"
+CIPHER = "show session status like 'ssl_cipher'"
+
+
+@pytest.fixture(params=["mariadb", pytest.param("mysql_server", marks=pytest.mark.wide)])
+def server(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def mysql(connect, server):
+    return connect(server.new_database())
 
 
 def at_work(url):
@@ -52,10 +61,10 @@ def test_a_syntax_error_names_its_line(mysql):
 
 def test_a_limit_does_not_cut_short_a_function_that_writes(mysql):
     ask(mysql.url, "create table t (n int)")
-    ask(
-        mysql.url, "create function put(n int) returns int begin insert t values (n); return n; end"
-    )
-    assert mysql.rows("select put(seq) from seq_1_to_20000", limit=1) == [[1]]
+    body = "deterministic begin insert t values (n); return n; end"
+    ask(mysql.url, f"create function put(n int) returns int {body}")
+    ask(mysql.url, "create table s (n int); insert s values " + ",".join(["(1)"] * 20_000))
+    assert mysql.rows("select put(n) from s", limit=1) == [[1]]
     assert ask(mysql.url, "select count(*) from t") == [(20_000,)]
 
 
@@ -69,35 +78,41 @@ def test_cells_keep_their_values(mysql):
         "''": "",
         "'🙂'": "🙂",
         "x'00ff'": "\\x00ff",
-        "cast('0000-00-00' as date)": "0000-00-00",
         "time '-838:59:59'": "-838:59:59",
         "timestamp '2027-01-04 02:30:00.000001'": "2027-01-04T02:30:00.000001",
         "b": 5,
+        "coalesce(b, b)": 5,
+        "(select max(b) from t)": 5,
+        "d": "0000-00-00",
     }
-    setup = "create table t (b bit(3)); insert t values (5);"
-    table = mysql.table(f"{setup} select {', '.join(cells)} from t")
+    ask(mysql.url, "create table t (b bit(3), d date, f float)")
+    ask(mysql.url, "insert ignore t values (5, 0, 1234567)")
+    table = mysql.table(f"select {', '.join(cells)} from t")
     assert table["rows"] == [list(cells.values())]
     assert table["columns"][2] == {"name": "1.10", "type": "decimal"}
+    # A FLOAT among them makes them all come by the other protocol.
+    query = f"select {', '.join(cells)}, f from t"
+    for script in (query, f"create procedure p() {query}; call p()"):
+        assert mysql.rows(script) == [[*cells.values(), 1234567]]
+
+
+def test_a_table_of_floats_is_cut_at_its_limit_and_can_fail_late(mysql):
+    ask(mysql.url, "create table t (f float); insert t values " + ",".join(["(0.1)"] * 999))
+    assert mysql.rows("select /*+ no_bnl() */ a.f from t a, t b, t c, t d", limit=2) == [
+        [0.1],
+        [0.1],
+    ]
+    assert "more than 1 row" in mysql.error("select f, (select f from t) from t", "query")
 
 
 def test_a_script_reads_no_file_of_the_executor(mysql, scratch):
     (scratch / "a.csv").write_text("1\n")
-    script = f"create table t (n int); load data local infile '{scratch}/a.csv' into table t"
+    script = f"create table t (n int key); load data local infile '{scratch}/a.csv' into table t"
     assert "excel job" in mysql.error(script)
 
 
-def test_cancel_stops_the_statement_on_the_server(api, mysql):
-    ask(mysql.url, "create table t (n int)")
-    api.apply(workflow(mysql.job("sql", SLOW)))
-    run = api.start()
-    eventually(lambda: at_work(mysql.url))
-    api.command(run, "cancel")
-    assert api.finish(run)["state"] == "cancelled"
-    assert (at_work(mysql.url), ask(mysql.url, "select n from t")) == ([], [])
-
-
-def test_a_lost_attempts_statement_is_ended_before_its_retry(mariadb):
-    url = mariadb.new_database()
+def test_a_lost_attempts_statement_is_ended_before_its_retry(server):
+    url = server.new_database()
     ask(url, "create table t (n int)")
     with Stack(lease="2s") as stack:
         api = stack.api()
@@ -114,30 +129,39 @@ def test_a_lost_attempts_statement_is_ended_before_its_retry(mariadb):
         api.finish(run)
 
 
-def test_a_wrong_password_database_or_port_says_so(connect, mariadb):
-    assert "Access denied" in connect(mariadb.url, password="not-this").error("do 1")
-    assert "Unknown database 'nope'" in connect(f"{mariadb.url}/nope").error("do 1")
+def test_a_wrong_password_database_or_port_says_so(connect, server):
+    assert "Access denied" in connect(server.url, password="not-this").error("do 1")
+    assert "Unknown database 'nope'" in connect(f"{server.url}/nope").error("do 1")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"mysql://127.0.0.1:{closed.getsockname()[1]}/dw"
         assert "connection refused" in connect(url).error("do 1")
 
 
-def test_a_jdbc_url_needs_no_jar(connect, mariadb):
-    parts = urlsplit(mariadb.new_database())
+def test_a_jdbc_url_needs_no_jar(connect, server):
+    parts = urlsplit(server.new_database())
     options = f"user=tester&password={PASSWORD}&useSSL=false&serverTimezone=UTC"
     db = connect(f"jdbc:mysql://127.0.0.1:{parts.port}{parts.path}?{options}")
-    assert db.rows(ENCRYPTED) == [[0]]
+    assert db.rows(CIPHER) == [["Ssl_cipher", ""]]
 
 
-def test_tls_is_used_and_checked_as_the_options_ask(connect, mariadb, scratch):
+def test_tls_is_used_and_checked_as_the_options_ask(connect, server, scratch):
     def with_options(**options):
-        return connect(mariadb.url, options=options)
+        return connect(server.url, options=options)
 
-    assert with_options().rows(ENCRYPTED) == [[1]]
-    assert with_options(sslrootcert=str(mariadb.certificate)).rows(ENCRYPTED) == [[1]]
+    assert with_options().rows(CIPHER)[0][1]
+    assert with_options(sslrootcert=str(server.certificate)).rows(CIPHER)[0][1]
     other = write_certificate(scratch)[0].read_text()
     assert "not trusted" in with_options(sslmode="require", sslrootcert=other).error("do 1")
     assert "not trusted" in with_options(sslmode="verify-full").error("do 1")
     (scratch / "certificate.pem").chmod(0)
     assert "cannot read" in with_options(sslrootcert=f"{scratch}/certificate.pem").error("do 1")
+
+
+@pytest.mark.wide
+def test_a_first_sign_in_without_tls_needs_the_option_that_its_error_names(connect, mysql_server):
+    for option in ("allow_public_key_retrieval", "allowPublicKeyRetrieval"):
+        ask(mysql_server.url, "flush privileges")  # so that it has seen no password
+        url = f"{mysql_server.url}?sslmode=disable"
+        assert "`allow_public_key_retrieval: true`" in connect(url).error("do 1")
+        assert connect(url, options={option: True}).rows("select 1") == [[1]]

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 from tests.support.api import bash, job, ok, workflow
-from tests.support.databases import KINDS, Database, sync_job
+from tests.support.databases import KINDS, Database, on_both_mysqls, sync_job, with_mysql
 from tests.support.waiting import eventually
 
 RETRY = {"max": 2, "interval": 0}
@@ -21,7 +21,7 @@ PROCEDURES = {
         f"create procedure commits() language plpgsql as 'begin {ADD}; commit; perform 1/0; end'",
     ],
     "mariadb": [
-        f"create function f() returns int modifies sql data begin {ADD}; return 1; end",
+        f"create function f() returns int deterministic begin {ADD}; return 1; end",
         f"create procedure commits() begin {ADD}; commit; start transaction; {FAIL}; end",
         f"create procedure fails() begin {ADD}; {FAIL}; end",
         f"create procedure adds() {ADD}",
@@ -30,6 +30,8 @@ PROCEDURES = {
         "create table plain (id integer) engine=MyISAM",
     ],
 }
+
+PROCEDURES["mysql"] = PROCEDURES["mariadb"]
 
 
 def script(sql, **keys):
@@ -45,40 +47,47 @@ def database(request, kind):
 
 @pytest.mark.parametrize(
     ("kind", "sql", "attempts", "rows"),
-    [
-        *((kind, f"{ADD}; {FAIL}", 3, 0) for kind in KINDS),
-        *((kind, f"begin; {ADD}; {FAIL}; commit", 3, 0) for kind in ("postgres", "mariadb")),
-        *((kind, f"begin; {ADD}; commit; {FAIL}", 1, 1) for kind in KINDS),
-        *((kind, f"{ADD}; {FAIL}; vacuum", 1, 1) for kind in ("postgres", "sqlite")),
-        ("postgres", f"vacuum; select count(*) from t; {FAIL}; {ADD}", 3, 0),
-        ("postgres", "insert into t values (1 / 0); vacuum", 3, 0),
-        ("postgres", f"begin; {ADD}; rollback; {FAIL}", 3, 0),
-        ("postgres", f"begin; {ADD}; rollback; begin; commit; {FAIL}", 3, 0),
-        ("postgres", f"select f(); {FAIL}; vacuum", 1, 1),
-        ("postgres", f"with a as ({ADD} returning id) select * from a; {FAIL}; vacuum", 1, 1),
-        ("postgres", "vacuum; call commits()", 1, 1),
-        ("mariadb", f"{ADD}; {FAIL}; drop table t", 1, 1),
-        ("mariadb", f"begin; {ADD}; drop table missing; commit", 1, 1),
-        ("mariadb", f"begin; {ADD}; begin; {FAIL}; commit", 1, 1),
-        ("mariadb", f"set autocommit = 0; {ADD}; {FAIL}; commit", 3, 0),
-        ("mariadb", f"select f(); {FAIL}; drop table t", 1, 1),
-        ("mariadb", "call commits()", 1, 1),
-        ("mariadb", "begin; call commits(); commit", 1, 1),
-        ("mariadb", "call fails()", 3, 0),
-        ("mariadb", "call handles()", 1, 1),
-        ("mariadb", f"call adds(); {FAIL}", 3, 0),
-        ("mariadb", f"set statement max_statement_time = 9 for {ADD}; {FAIL}; drop table t", 1, 1),
-        ("postgres", f"create temp table m as select f(); {FAIL}; vacuum", 1, 1),
-        (
-            "postgres",
-            f"create temp table m (n int); insert into m values (1); {FAIL}; vacuum",
-            3,
-            0,
-        ),
-        ("sqlite", "insert or fail into t values (1), (-1); vacuum", 1, 1),
-        ("mariadb", "begin; call fails(); commit", 3, 0),
-        ("mariadb", f"insert into plain values (1); {FAIL}", 1, 0),
-    ],
+    with_mysql(
+        [
+            *((kind, f"{ADD}; {FAIL}", 3, 0) for kind in KINDS),
+            *((kind, f"begin; {ADD}; {FAIL}; commit", 3, 0) for kind in ("postgres", "mariadb")),
+            *((kind, f"begin; {ADD}; commit; {FAIL}", 1, 1) for kind in KINDS),
+            *((kind, f"{ADD}; {FAIL}; vacuum", 1, 1) for kind in ("postgres", "sqlite")),
+            ("postgres", f"vacuum; select count(*) from t; {FAIL}; {ADD}", 3, 0),
+            ("postgres", "insert into t values (1 / 0); vacuum", 3, 0),
+            ("postgres", f"begin; {ADD}; rollback; {FAIL}", 3, 0),
+            ("postgres", f"begin; {ADD}; rollback; begin; commit; {FAIL}", 3, 0),
+            ("postgres", f"select f(); {FAIL}; vacuum", 1, 1),
+            ("postgres", f"with a as ({ADD} returning id) select * from a; {FAIL}; vacuum", 1, 1),
+            ("postgres", "vacuum; call commits()", 1, 1),
+            ("mariadb", f"{ADD}; {FAIL}; drop table t", 1, 1),
+            ("mariadb", f"begin; {ADD}; drop table missing; commit", 1, 1),
+            ("mariadb", f"begin; {ADD}; begin; {FAIL}; commit", 1, 1),
+            ("mariadb", f"set autocommit = 0; {ADD}; {FAIL}; commit", 3, 0),
+            ("mariadb", f"select f(); {FAIL}; drop table t", 1, 1),
+            ("mariadb", "call commits()", 1, 1),
+            ("mariadb", "begin; call commits(); commit", 1, 1),
+            ("mariadb", "call fails()", 3, 0),
+            ("mariadb", "call handles()", 1, 1),
+            ("mariadb", f"call adds(); {FAIL}", 3, 0),
+            (
+                "mariadb",
+                f"set statement max_statement_time = 9 for {ADD}; {FAIL}; drop table t",
+                1,
+                1,
+            ),
+            ("postgres", f"create temp table m as select f(); {FAIL}; vacuum", 1, 1),
+            (
+                "postgres",
+                f"create temp table m (n int); insert into m values (1); {FAIL}; vacuum",
+                3,
+                0,
+            ),
+            ("sqlite", "insert or fail into t values (1), (-1); vacuum", 1, 1),
+            ("mariadb", "begin; call fails(); commit", 3, 0),
+            ("mariadb", f"insert into plain values (1); {FAIL}", 1, 0),
+        ]
+    ),
 )
 def test_a_script_is_retried_only_while_it_has_committed_nothing(
     api, database, sql, attempts, rows
@@ -119,7 +128,7 @@ def test_a_commit_that_the_database_refuses_is_an_ordinary_failure(api, database
     assert "COMMIT: duplicate key" in run["reason"]
 
 
-@pytest.mark.parametrize("kind", ["mariadb", "duckdb", "sqlite"])
+@pytest.mark.parametrize("kind", with_mysql(["mariadb", "duckdb", "sqlite"]))
 def test_only_a_writer_leaves_a_receipt_and_old_ones_go(api, database):
     api.run_jobs(script("select count(*) from t", type="query"))
     with pytest.raises(Exception, match="headrace_receipts"):
@@ -131,7 +140,7 @@ def test_only_a_writer_leaves_a_receipt_and_old_ones_go(api, database):
     assert (name[:2], [" headrace-" in each for each in receipts]) == ("0 ", [True, True])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", with_mysql(KINDS))
 def test_a_report_that_fills_only_a_temporary_table_commits_nothing(api, database):
     sql = "create temporary table s (n integer); insert into s values (4); select * from s"
     run = api.run_jobs(script(sql, type="query"))
@@ -140,19 +149,24 @@ def test_a_report_that_fills_only_a_temporary_table_commits_nothing(api, databas
 
 @pytest.mark.parametrize(
     ("kind", "sql"),
-    [
-        ("sqlite", f"{ADD}; pragma query_only = on"),
-        ("mariadb", f"drop table if exists missing; create table if not exists t (n int); {ADD}"),
-        ("mariadb", f"begin; {ADD}; delete ignore from t where id = '2x'; commit"),
-        ("mariadb", f"set autocommit = 0; lock tables t write; {ADD}; commit"),
-    ],
+    with_mysql(
+        [
+            ("sqlite", f"{ADD}; pragma query_only = on"),
+            (
+                "mariadb",
+                f"drop table if exists missing; create table if not exists t (n int); {ADD}",
+            ),
+            ("mariadb", f"begin; {ADD}; delete ignore from t where id = '2x'; commit"),
+            ("mariadb", f"set autocommit = 0; lock tables t write; {ADD}; commit"),
+        ]
+    ),
 )
 def test_neither_a_warning_nor_a_refused_receipt_fails_a_script(api, database, sql):
     run = api.run_jobs(script(sql))
     assert (run["reason"], database("select * from t")) == (None, [(1,)])
 
 
-@pytest.mark.parametrize("kind", ["mariadb"])
+@on_both_mysqls
 def test_the_first_writers_of_a_database_may_come_at_once(api, database):
     run = api.run_jobs(script(ADD, for_each=list(range(8)), retry={"max": 0}))
     assert (run["reason"], len(database("select * from t"))) == (None, 8)
@@ -167,7 +181,7 @@ def test_a_database_with_receipts_is_exported_and_imported(request, api, databas
     assert copy("select * from t") == [(1,)]
 
 
-@pytest.mark.parametrize("kind", ["mariadb"])
+@on_both_mysqls
 def test_a_runs_reason_names_whatever_may_have_committed(api, database):
     database("create procedure either(n int) if n then call handles(); else call fails(); end if")
     items = script("call either('${item}')", for_each=[0, 1], retry={"max": 0})
@@ -209,7 +223,7 @@ def test_a_job_that_waits_for_a_lock_says_who_holds_it(api, database):
     assert words in api.logs(run, "j")
 
 
-@pytest.mark.parametrize("kind", ["mariadb"])
+@on_both_mysqls
 def test_on_mysql_it_names_the_holder_of_a_row_or_of_a_loads_turn(request, api, database):
     database(ADD)
     gate = Database(request, "postgres", "gate")

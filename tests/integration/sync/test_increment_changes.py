@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.api import ok, workflow
-from tests.support.databases import KINDS, sync_job
+from tests.support.databases import KINDS, sync_job, with_mysql
 
 SECRET = "mask3d-value"
 
@@ -62,7 +62,7 @@ def test_an_older_day_that_runs_after_a_newer_one_gets_its_rows(api, database, f
     assert is_copied(db)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", with_mysql(KINDS))
 def test_a_sliding_window_reads_the_rows_that_enter_it_and_not_all(stack, api, database, kind):
     db = database(kind)
     fill(db, values=(5, 6, 7, 1, 0))
@@ -104,11 +104,13 @@ def test_one_whose_newest_row_was_deleted_is_not(load, database):
 
 @pytest.mark.parametrize(
     ("kind", "declared"),
-    [
-        *((kind, "timestamp") for kind in KINDS),
-        ("postgres", "timestamptz"),
-        ("duckdb", "timestamptz"),
-    ],
+    with_mysql(
+        [
+            *((kind, "timestamp") for kind in KINDS),
+            ("postgres", "timestamptz"),
+            ("duckdb", "timestamptz"),
+        ]
+    ),
 )
 def test_a_target_that_was_restored_from_a_backup_is_loaded_afresh(load, database, kind, declared):
     db = database(kind)
@@ -174,14 +176,16 @@ def test_a_watermark_that_was_set_by_hand_does_not_outlast_the_targets_rows(api,
 
 @pytest.mark.parametrize(
     ("kind", "declared", "values"),
-    [
-        *(
-            (kind, "double precision", (1798712747.25, 1798712748.5, 1798712747.5))
-            for kind in KINDS
-        ),
-        ("sqlite", "text", ("30/12/2026 10:00", "31/12/2026 10:00", "30/01/2027 09:30")),
-        ("postgres", "oid", (1, 3, 2)),
-    ],
+    with_mysql(
+        [
+            *(
+                (kind, "double precision", (1798712747.25, 1798712748.5, 1798712747.5))
+                for kind in KINDS
+            ),
+            ("sqlite", "text", ("30/12/2026 10:00", "31/12/2026 10:00", "30/01/2027 09:30")),
+            ("postgres", "oid", (1, 3, 2)),
+        ]
+    ),
 )
 def test_a_change_behind_the_watermark_is_found(load, database, kind, declared, values):
     db = database(kind)

@@ -12,7 +12,7 @@ import pytest
 
 from headrace_executor.loading.readers.postgres_transactions import TURNS
 from tests.support.api import workflow
-from tests.support.databases import KINDS, sync_job
+from tests.support.databases import KINDS, sync_job, with_mysql
 from tests.support.waiting import eventually
 
 IDS = "select id from t order by id"
@@ -57,7 +57,7 @@ async def signed_in(user, password, place):
 
 
 @pytest.mark.parametrize("column", ["id", "seen"])
-@pytest.mark.parametrize("kind", ["postgres", "mariadb"])
+@pytest.mark.parametrize("kind", with_mysql(["postgres", "mariadb"]))
 def test_a_row_that_commits_late_arrives(sync, database, kind, column):
     db = database(kind)
     ends, row = (db.at("s"), db.at("t", create=True)), "insert into s values ({}, '2020-01-01 {}')"
@@ -101,7 +101,7 @@ def test_another_load_is_a_late_writer_only_if_it_loads_the_source(
     assert ("Still open" in api.logs(sync.last, "j")) == is_noted
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", with_mysql(KINDS))
 def test_an_emptied_or_dropped_target_is_loaded_afresh(sync, database, kind):
     db = database(kind)
     db("create table s (id integer)", "insert into s values (1), (2), (3)")
@@ -122,7 +122,7 @@ def test_each_item_finds_that_their_common_target_was_emptied(api, database):
     assert (run["jobs"][0]["output"], ids(db)) == ([3, 3], [1, 2, 3, 4, 5, 6])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", with_mysql(KINDS))
 def test_the_rows_of_the_last_load_are_found_again_whatever_their_keys(sync, database, kind):
     source, target = database("postgres"), database(kind)
     source(
@@ -131,7 +131,7 @@ def test_the_rows_of_the_last_load_are_found_again_whatever_their_keys(sync, dat
         "timestamptz '2020-01-01 01:00+05' as g from generate_series(1, 2) id"
     )
     keys = by("id") | {"keys": list("abcdefg")}
-    if kind == "mariadb":
+    if kind in ("mariadb", "mysql"):
         target(
             "create table t (id int, a varchar(9), b binary(2), c decimal(9, 3), d char(36), "
             "e date, f datetime(6), g timestamp)"
@@ -141,13 +141,15 @@ def test_the_rows_of_the_last_load_are_found_again_whatever_their_keys(sync, dat
 
 @pytest.mark.parametrize(
     ("kind", "declared"),
-    [
-        ("postgres", "timestamptz"),
-        ("postgres", "text"),
-        ("mariadb", "datetime"),
-        ("duckdb", "date"),
-        ("sqlite", "datetime"),
-    ],
+    with_mysql(
+        [
+            ("postgres", "timestamptz"),
+            ("postgres", "text"),
+            ("mariadb", "datetime"),
+            ("duckdb", "date"),
+            ("sqlite", "datetime"),
+        ]
+    ),
 )
 def test_a_row_from_the_future_does_not_move_the_watermark(sync, database, kind, declared):
     source, target = database(kind), database("postgres")
@@ -172,7 +174,7 @@ def test_nor_does_one_in_a_zone_where_it_is_still_earlier_than_in_utc(sync, data
     assert ids(db) == [1, 2]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", with_mysql(KINDS))
 def test_ids_in_a_text_column_lose_no_row(sync, database, kind):
     source, target = database(kind), database("postgres")
     source("create table s (id integer, code varchar(9))")

@@ -1,86 +1,12 @@
-"""What a load does to its table, on each database."""
+"""What a load does to the tables that only some databases have."""
 
 import pytest
 
+from tests.conformance import test_targets
 from tests.support.api import workflow
-from tests.support.databases import KINDS, sync_job
+from tests.support.databases import on_both_mysqls, sync_job
 
-ROWS = "select id, name from t order by id, name"
-
-
-@pytest.fixture(params=KINDS)
-def target(request, database):
-    return filled(database(request.param))
-
-
-def filled(target):
-    target(
-        "create table t (id integer, name varchar(20), note varchar(20) default 'new')",
-        "insert into t values (1, 'a', 'old'), (2, 'b', 'old')",
-    )
-    return target
-
-
-@pytest.fixture
-def rows(database):
-    source = database("postgres")
-    return lambda values: source.at(sql=f'select * from (values {values}) v("ID", name);')
-
-
-def test_append_adds_and_overwrite_replaces(sync, rows, target):
-    assert sync(rows("(2, 'x')"), target.at("t")) == 1
-    assert target(ROWS) == [(1, "a"), (2, "b"), (2, "x")]
-    assert sync(rows("(3, 'y')"), target.at("t", replace_where="t.id >= 2 -- b and x")) == 1
-    assert target(ROWS) == [(1, "a"), (3, "y")]
-    assert sync(rows("(4, ''), (5, null)"), target.at("t"), mode="overwrite") == 2
-    assert target(ROWS) == [(4, ""), (5, None)]
-
-
-def test_upsert_needs_no_index_and_keeps_other_columns(sync, rows, target):
-    assert sync(rows("(2, 'x'), (3, 'y')"), target.at("t"), mode="upsert", keys="Id") == 2
-    found = target("select * from t order by id")
-    assert found == [(1, "a", "old"), (2, "x", "old"), (3, "y", "new")]
-    assert target.tables() == ["t"]
-
-
-def test_upsert_refuses_keys_that_repeat_or_are_null(sync, rows, target):
-    upsert = {"mode": "upsert", "keys": ["id"], "fails": True}
-    error = sync(rows("(7, 'x'), (7, 'y')"), target.at("t"), **upsert)
-    assert "2 rows of the source have the same key (id = 7)" in error
-    assert 'the key "id" is NULL' in sync(rows("(7, 'x'), (null, 'y')"), target.at("t"), **upsert)
-    assert target(ROWS) == [(1, "a"), (2, "b")]
-
-
-def test_an_empty_source_deletes_nothing_unless_that_is_allowed(sync, target):
-    nothing, some = target.at("t", where="id < 0"), target.at("t", replace_where="id = 1")
-    assert "`allow_empty: true`" in sync(nothing, target.at("t"), mode="overwrite", fails=True)
-    assert "has no rows" in sync(nothing, some, mode="upsert", keys="id", fails=True)
-    assert target(ROWS) == [(1, "a"), (2, "b")]
-    assert sync(nothing, some, allow_empty=True) == 0
-    assert sync(nothing, some) == 0
-    assert target(ROWS) == [(2, "b")]
-
-
-def test_a_table_is_synced_into_itself(sync, target):
-    twice = target.at(sql="select id + 10 as id, name from t")
-    assert sync(twice, target.at("t"), partition_key="id") == 2
-    later = target.at("t", where="id > 1")
-    assert sync(later, target.at("t"), mode="overwrite", partition_key="id") == 3
-    assert target(ROWS) == [(2, "b"), (11, "a"), (12, "b")]
-
-
-def test_a_failed_load_changes_nothing_and_creates_nothing(sync, database, target):
-    source = database("postgres")
-    late = source.at(sql="select 1 / (50000 - n) as id from generate_series(1, 50000) n")
-    assert "division by zero" in sync(late, target.at("t"), mode="overwrite", fails=True)
-    assert "cannot read the source" in sync(late, target.at("u", create=True), fails=True)
-    assert (target(ROWS), target.tables()) == ([(1, "a"), (2, "b")], ["t"])
-
-
-def test_loads_that_race_create_one_table_and_double_nothing(api, rows, target):
-    job = sync_job(rows("(1, 'a')"), target.at("u", create=True), mode="overwrite")
-    assert api.run_jobs(*(job | {"name": name} for name in "abc"))["state"] == "succeeded"
-    assert target("select * from u") == [(1, "a")]
+rows = test_targets.rows
 
 
 def test_columns_are_chosen_and_renamed(sync, database):
@@ -108,23 +34,26 @@ def test_computed_columns_are_left_to_the_database(sync, database):
     assert db("select * from b") == [(1, 2)]
 
 
-def test_a_table_without_transactions_is_refused(sync, rows, database):
-    db = database("mariadb")
+@on_both_mysqls
+def test_a_table_without_transactions_is_refused(sync, rows, database, kind):
+    db = database(kind)
     db("create table t (id int, name text) engine = MyISAM")
     assert "MyISAM, has no transactions" in sync(rows("(1, 'a')"), db.at("t"), fails=True)
     assert db("select * from t") == []
 
 
-def test_upsert_is_not_misled_by_another_unique_key(sync, rows, database):
-    db = database("mariadb")
+@on_both_mysqls
+def test_upsert_is_not_misled_by_another_unique_key(sync, rows, database, kind):
+    db = database(kind)
     db("create table t (id int primary key, name char(5) unique)", "insert into t values (1, 'a')")
     error = sync(rows("(2, 'a')"), db.at("t"), mode="upsert", keys="id", fails=True)
     assert "Duplicate entry" in error
     assert db("select * from t") == [(1, "a")]
 
 
-def test_outside_values_are_data_in_each_dialect_and_tables_only_identifiers(api, database):
-    source, target = database("mariadb"), database("postgres")
+@on_both_mysqls
+def test_outside_values_are_data_in_each_dialect_and_tables_only_identifiers(api, database, kind):
+    source, target = database(kind), database("postgres")
     source("create table t (name text)", r"insert into t values ('it''s \\'), ('other')")
     job = sync_job(
         source.at("${from}", where="name = '${name}'"),
@@ -150,24 +79,12 @@ def test_the_log_tells_rows_and_rate_while_it_runs(api, sync, database):
     assert "rows/s" in log
 
 
-def test_rows_that_replace_where_would_not_replace_are_refused(sync, rows, target):
-    mixed = rows("(1, 'a'), (2, 'x'), (null, 'y')")
-    error = sync(mixed, target.at("t", replace_where="id = 2"), fails=True)
-    assert "`replace_where` does not cover 2 rows of the 3" in error
-    assert target(ROWS) == [(1, "a"), (2, "b")]
-
-
-def test_replace_where_keeps_its_meaning_in_the_servers_sql_mode(sync, rows, database):
-    db = database("mariadb")
+@on_both_mysqls
+def test_replace_where_keeps_its_meaning_in_the_servers_sql_mode(sync, rows, database, kind):
+    db = database(kind)
     db("create table t (id int, name text)")
     condition = "id = 1 and @@sql_mode = @@global.sql_mode"
     assert sync(rows("(1, 'a')"), db.at("t", replace_where=condition)) == 1
-
-
-def test_an_upsert_that_only_updates_needs_no_other_columns(sync, rows, target):
-    target("create table u (id int, name text, n int not null)", "insert into u values (1, 'a', 7)")
-    sync(rows("(1, 'x')"), target.at("u"), mode="upsert", keys="id")
-    assert target("select * from u") == [(1, "x", 7)]
 
 
 @pytest.mark.parametrize(
@@ -196,3 +113,16 @@ def test_duckdb_computes_its_generated_columns(sync, database, table):
     db("create schema other", "create table other.u (n int, id int as (n))")
     sync(db.at(sql="select 2 as id, 0 as twice"), db.at(table), mode="upsert", keys="id")
     assert db("select * from u order by id") == [(1, 2), (2, 4)]
+
+
+def test_an_upsert_by_other_keys_keeps_an_identity_and_never_ignores_its_change(
+    sync, rows, database
+):
+    db = database("postgres")
+    db("create table t (id int generated always as identity, name text)")
+    upsert = {"mode": "upsert", "keys": "name"}
+    for values in ("(5, 'a')", "(5, 'a'), (6, 'b')"):
+        sync(rows(values), db.at("t"), **upsert)
+    error = sync(rows("(7, 'a')"), db.at("t"), **upsert, fails=True)
+    assert "a row's 5 cannot become the source's 7" in error
+    assert db("select * from t order by id") == [(5, "a"), (6, "b")]

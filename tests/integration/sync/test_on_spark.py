@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.conformance import test_round_trip as round_trip
+from tests.conformance import test_targets as targets
 from tests.integration.sync import test_increments as increments
-from tests.integration.sync import test_modes as modes
 from tests.integration.sync import test_parts as parts
 from tests.integration.sync import test_values as values
 from tests.support.api import ok, workflow
@@ -18,7 +19,7 @@ from tests.support.waiting import eventually
 from tests.support.warm_spark import POOL, warm_executor
 from tests.support.workbooks import xlsx
 
-rows = modes.rows
+rows = targets.rows
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def path(warm):
 
 @pytest.fixture
 def target(database):
-    return modes.filled(database("postgres"))
+    return targets.filled(database("postgres"))
 
 
 class Hive:
@@ -65,9 +66,9 @@ def computed(**transforms):
 @pytest.mark.parametrize(
     "case",
     [
-        modes.test_append_adds_and_overwrite_replaces,
-        modes.test_upsert_needs_no_index_and_keeps_other_columns,
-        modes.test_rows_that_replace_where_would_not_replace_are_refused,
+        targets.test_append_adds_and_overwrite_replaces,
+        targets.test_upsert_needs_no_index_and_keeps_other_columns,
+        targets.test_rows_that_replace_where_would_not_replace_are_refused,
     ],
 )
 def test_each_mode_means_the_same(sync, rows, target, case):
@@ -82,9 +83,9 @@ def test_each_mode_means_the_same(sync, rows, target, case):
             parts.test_rows_that_arrive_with_the_watermarks_value_are_loaded_once,
             ["mariadb", "timestamp(6) null"],
         ),
-        (values.test_seeded_rows_come_back_from_each_database_as_they_left, ["mariadb"]),
+        (round_trip.test_seeded_rows_come_back_from_each_database_as_they_left, ["mariadb"]),
         (values.test_the_oddest_values_of_postgres_arrive_by_both_formats, []),
-        (values.test_the_oddest_values_of_mariadb_arrive, []),
+        (values.test_the_oddest_values_of_mariadb_arrive, ["mariadb"]),
         (values.test_the_nested_and_endless_values_of_duckdb_arrive, []),
         (
             values.test_a_value_that_would_be_cut_fails_the_load,
@@ -97,7 +98,7 @@ def test_no_row_or_value_changes(sync, database, case, arguments):
 
 
 def test_a_failed_read_changes_nothing(sync, database, target):
-    modes.test_a_failed_load_changes_nothing_and_creates_nothing(sync, database, target)
+    targets.test_a_failed_load_changes_nothing_and_creates_nothing(sync, database, target)
 
 
 def test_parts_of_a_text_key_hold_each_row_once(api, sync, database):
@@ -133,13 +134,13 @@ def test_transforms_cut_and_compute(sync, database):
 
 
 def test_seeded_values_come_back_from_transforms_and_from_hive(sync, database, hive):
-    home = values.seeded(database("postgres"))
-    names = [column.split()[0] for column in values.COLUMNS]
+    home = round_trip.seeded(database("postgres"))
+    names = [column.split()[0] for column in round_trip.COLUMNS]
     sync(home.at("sent"), home.at("back"), columns=computed(**{n: f"`{n}`" for n in names}))
-    assert values.printed(home, "back") == values.printed(home, "sent")
+    assert round_trip.printed(home, "back") == round_trip.printed(home, "sent")
     assert sync(home.at("sent"), hive.at("t", create=True)) == 300
     sync(hive.at("t"), home.at("back"), mode="overwrite")
-    assert values.printed(home, "back") == values.printed(home, "sent")
+    assert round_trip.printed(home, "back") == round_trip.printed(home, "sent")
 
 
 def test_a_task_that_is_run_again_doubles_no_row(sync, database):
@@ -173,17 +174,17 @@ def test_hive_replaces_whole_partitions_or_nothing(sync, rows, hive, stored):
     assert "has more than 3" in sync(
         rows("(1, 'long')"), hive.at("t"), mode="overwrite", fails=True
     )
-    assert hive(modes.ROWS) == [[1, "a"], [2, ""], [3, None]]
+    assert hive(targets.ROWS) == [[1, "a"], [2, ""], [3, None]]
     assert sync(hive.at("t", where="id = 1"), hive.at("t"), mode="overwrite") == 1
-    assert hive(modes.ROWS) == [[1, "a"]]
+    assert hive(targets.ROWS) == [[1, "a"]]
 
 
 def test_an_empty_source_empties_a_hive_table_only_if_that_is_allowed(sync, hive):
     hive("create table t (id int, name string) using parquet", "insert into t values (1, 'a')")
     ends = hive.at("t", where="id < 0"), hive.at("t")
     assert "`allow_empty: true`" in sync(*ends, mode="overwrite", fails=True)
-    assert hive(modes.ROWS) == [[1, "a"]]
-    assert (sync(*ends, mode="overwrite", allow_empty=True), hive(modes.ROWS)) == (0, [])
+    assert hive(targets.ROWS) == [[1, "a"]]
+    assert (sync(*ends, mode="overwrite", allow_empty=True), hive(targets.ROWS)) == (0, [])
 
 
 def test_hive_refuses_what_it_would_change(sync, database, hive):
@@ -264,7 +265,7 @@ def test_the_files_of_a_killed_load_never_join_a_hive_table(sync, rows, hive):
     left.mkdir(parents=True)
     (left / "left.parquet").write_bytes(file.read_bytes())
     sync(rows("(2, 'b')"), hive.at("t"))
-    assert hive(modes.ROWS) == [[1, "a"], [2, "b"]]
+    assert hive(targets.ROWS) == [[1, "a"], [2, "b"]]
 
 
 def test_an_append_to_hive_that_is_cut_off_says_that_it_may_have_committed(api, database, hive):

@@ -2,11 +2,12 @@
 
 import json
 import uuid
+from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.api import bash, ok, workflow
-from tests.support.databases import SLEEPERS, sync_job
+from tests.support.api import bash, error_of, ok, states, workflow
+from tests.support.databases import SLEEPERS, on_both_mysqls, sync_job, with_mysql
 from tests.support.waiting import eventually
 
 ONE = "select 1 as id, 'new' as code"
@@ -43,70 +44,81 @@ def filled(db, *statements):
 
 @pytest.mark.parametrize(
     ("kind", "table", "statements", "told"),
-    [
-        ("postgres", "t", [TABLE, CHILD.format("t", "cascade")], KEY),
-        ("postgres", "t", [PARTED, CHILD.format("leaf", "set null")], KEY),
-        ("postgres", "leaf", [PARTED, CHILD.format("t", "cascade")], KEY),
-        ("postgres", "v", [PARTED, CHILD.format("half", "cascade"), VIEWS], KEY),
-        ("postgres", "t", [TABLE, "create table child () inherits (t)"], "child, through inher"),
-        ("postgres", "v", [TABLE, "create table child () inherits (t)", VIEWS], "inheritance"),
-        (
-            "postgres",
-            "v",
-            [TABLE, PLAIN_CHILD, VIEWS, "create rule r as on delete to t do delete from child"],
-            TRIGGER,
-        ),
-        (
-            "postgres",
-            "t",
-            [
-                *(TABLE, PLAIN_CHILD, FUNCTION.format("child")),
-                f"create constraint trigger g after delete on t deferrable {ON_EACH}",
-            ],
-            f"child, {TRIGGER}",
-        ),
-        (
-            "postgres",
-            "v",
-            [
-                *(TABLE, CHILD.format("t", "cascade"), VIEWS, FUNCTION.format("t")),
-                f"create trigger g instead of delete on v {ON_EACH}",
-            ],
-            KEY,
-        ),
-        (
-            "postgres",
-            "t",
-            [
-                TABLE,
-                PLAIN_CHILD,
-                FUNCTION.replace("delete from {} where id = old.id", "truncate child"),
-                f"create trigger g after delete on t {ON_EACH}",
-            ],
-            f"child, {TRIGGER}",
-        ),
-        (
-            "postgres",
-            "v",
-            [
-                TABLE,
-                PLAIN_CHILD,
-                "create view v as select * from t where id not in (select -id from child)",
-                FUNCTION.format("child; delete from t"),
-                f"create trigger g instead of delete on v {ON_EACH}",
-            ],
-            f"child, {TRIGGER}",
-        ),
-        ("mariadb", "t", [TABLE, CHILD.format("t", "cascade")], KEY),
-        ("mariadb", "t", [TABLE, PLAIN_CHILD, DELETING], TRIGGER),
-        (
-            "mariadb",
-            "t",
-            ["create table t (id int, code text) partition by hash (id)", PLAIN_CHILD, DELETING],
-            TRIGGER,
-        ),
-        ("sqlite", "T", [TABLE, PLAIN_CHILD, DELETING], f"child, {TRIGGER}"),
-    ],
+    with_mysql(
+        [
+            ("postgres", "t", [TABLE, CHILD.format("t", "cascade")], KEY),
+            ("postgres", "t", [PARTED, CHILD.format("leaf", "set null")], KEY),
+            ("postgres", "leaf", [PARTED, CHILD.format("t", "cascade")], KEY),
+            ("postgres", "v", [PARTED, CHILD.format("half", "cascade"), VIEWS], KEY),
+            (
+                "postgres",
+                "t",
+                [TABLE, "create table child () inherits (t)"],
+                "child, through inher",
+            ),
+            ("postgres", "v", [TABLE, "create table child () inherits (t)", VIEWS], "inheritance"),
+            (
+                "postgres",
+                "v",
+                [TABLE, PLAIN_CHILD, VIEWS, "create rule r as on delete to t do delete from child"],
+                TRIGGER,
+            ),
+            (
+                "postgres",
+                "t",
+                [
+                    *(TABLE, PLAIN_CHILD, FUNCTION.format("child")),
+                    f"create constraint trigger g after delete on t deferrable {ON_EACH}",
+                ],
+                f"child, {TRIGGER}",
+            ),
+            (
+                "postgres",
+                "v",
+                [
+                    *(TABLE, CHILD.format("t", "cascade"), VIEWS, FUNCTION.format("t")),
+                    f"create trigger g instead of delete on v {ON_EACH}",
+                ],
+                KEY,
+            ),
+            (
+                "postgres",
+                "t",
+                [
+                    TABLE,
+                    PLAIN_CHILD,
+                    FUNCTION.replace("delete from {} where id = old.id", "truncate child"),
+                    f"create trigger g after delete on t {ON_EACH}",
+                ],
+                f"child, {TRIGGER}",
+            ),
+            (
+                "postgres",
+                "v",
+                [
+                    TABLE,
+                    PLAIN_CHILD,
+                    "create view v as select * from t where id not in (select -id from child)",
+                    FUNCTION.format("child; delete from t"),
+                    f"create trigger g instead of delete on v {ON_EACH}",
+                ],
+                f"child, {TRIGGER}",
+            ),
+            ("mariadb", "t", [TABLE, CHILD.format("t", "cascade")], KEY),
+            ("mariadb", "t", [TABLE, PLAIN_CHILD, DELETING], TRIGGER),
+            (
+                "mariadb",
+                "t",
+                [
+                    "create table t (id int, code text) partition by hash (id)",
+                    PLAIN_CHILD,
+                    DELETING,
+                ],
+                TRIGGER,
+            ),
+            ("sqlite", "T", [TABLE, PLAIN_CHILD, DELETING], f"child, {TRIGGER}"),
+        ]
+    ),
 )
 def test_a_delete_that_would_reach_another_table_is_refused(
     sync, database, kind, table, statements, told
@@ -119,38 +131,47 @@ def test_a_delete_that_would_reach_another_table_is_refused(
 
 @pytest.mark.parametrize(
     ("kind", "target", "statements"),
-    [
-        ("postgres", {"table": "t", "replace_where": "id = 1"}, [PARTED, PRUNED]),
-        (
-            "postgres",
-            {"table": "v"},
-            [
-                "create table child (id int primary key)",
-                "create table t (id int references child on delete cascade initially deferred, "
-                "code text)",
-                "create view v as select * from t where id in (select id from child)",
-                "insert into child values (1)",
-                "create rule r as on insert to child do instead nothing",
-            ],
-        ),
-        (
-            "postgres",
-            {"table": "v"},
-            [TABLE, "create table child () inherits (t); create view v as select * from only t"],
-        ),
-        *(
-            ("mariadb", {"table": "t"}, [f"create table t (id int, code text) {how}", PLAIN_CHILD])
-            for how in ("partition by hash (id) partitions 2", "with system versioning")
-        ),
-        (
-            "mariadb",
-            {"table": "t"},
-            [
-                *(TABLE, "create table T (id int primary key)", "insert into T values (1)"),
-                CHILD.format("T", "cascade"),
-            ],
-        ),
-    ],
+    with_mysql(
+        [
+            ("postgres", {"table": "t", "replace_where": "id = 1"}, [PARTED, PRUNED]),
+            (
+                "postgres",
+                {"table": "v"},
+                [
+                    "create table child (id int primary key)",
+                    "create table t (id int references child on delete cascade initially deferred, "
+                    "code text)",
+                    "create view v as select * from t where id in (select id from child)",
+                    "insert into child values (1)",
+                    "create rule r as on insert to child do instead nothing",
+                ],
+            ),
+            (
+                "postgres",
+                {"table": "v"},
+                [
+                    TABLE,
+                    "create table child () inherits (t); create view v as select * from only t",
+                ],
+            ),
+            *(
+                (
+                    "mariadb",
+                    {"table": "t"},
+                    [f"create table t (id int, code text) {how}", PLAIN_CHILD],
+                )
+                for how in ("partition by hash (id) partitions 2", "with system versioning")
+            ),
+            (
+                "mariadb",
+                {"table": "t"},
+                [
+                    *(TABLE, "create table T (id int primary key)", "insert into T values (1)"),
+                    CHILD.format("T", "cascade"),
+                ],
+            ),
+        ]
+    ),
 )
 def test_a_delete_that_stays_within_the_target_is_not(sync, database, kind, target, statements):
     db = filled(database(kind), *statements)
@@ -159,8 +180,9 @@ def test_a_delete_that_stays_within_the_target_is_not(sync, database, kind, targ
     assert db("select id from child") == [(1,)]
 
 
-def test_mysql_tells_the_target_from_its_namesakes(sync, database):
-    db, other = database("mariadb"), database("mariadb")
+@on_both_mysqls
+def test_mysql_tells_the_target_from_its_namesakes(sync, database, kind):
+    db, other = database(kind), database(kind)
     [(schema,)], [(elsewhere,)] = db("select database()"), other("select database()")
     db(TABLE, CHILD.format("t", "cascade").replace("child", "T"))
     other(CHILD.format(f"{schema}.t", "cascade").replace("child", "t"))
@@ -169,7 +191,7 @@ def test_mysql_tells_the_target_from_its_namesakes(sync, database):
     assert f"{elsewhere}.t" in sync(db.at(sql=ONE), db.at("t"), mode="overwrite", fails=True)
 
 
-@pytest.mark.parametrize("kind", ["postgres", "mariadb"])
+@pytest.mark.parametrize("kind", with_mysql(["postgres", "mariadb"]))
 def test_a_table_that_refers_to_itself_is_replaced_only_as_a_whole(sync, database, kind):
     db = database(kind)
     db(
@@ -182,7 +204,7 @@ def test_a_table_that_refers_to_itself_is_replaced_only_as_a_whole(sync, databas
     assert sync(db.at(sql=ONE), db.at("t"), mode="overwrite") == 1
 
 
-@pytest.mark.parametrize("kind", ["postgres", "mariadb", "sqlite"])
+@pytest.mark.parametrize("kind", with_mysql(["postgres", "mariadb", "sqlite"]))
 def test_a_trigger_may_keep_a_record_of_deleted_rows(sync, database, kind):
     recording = "insert into child values (old.id + 1)"
     trigger = f"create trigger g after delete on t for each row begin {recording}; end"
@@ -202,7 +224,7 @@ def test_an_empty_source_does_not_empty_a_view_of_sqlite(sync, database):
     assert db("select id from t") == [(1,)]
 
 
-@pytest.mark.parametrize("kind", ["postgres", "mariadb"])
+@pytest.mark.parametrize("kind", with_mysql(["postgres", "mariadb"]))
 def test_an_upsert_is_refused_once_it_changes_a_value_that_others_follow(sync, database, kind):
     db = filled(
         database(kind),
@@ -273,10 +295,11 @@ def test_computed_items_that_give_the_same_target_delete_nothing(api, database, 
 
 
 @pytest.mark.parametrize(("rule", "fails"), [("cascade", True), ("restrict", False)])
+@on_both_mysqls
 def test_mysql_finds_the_keys_of_tables_that_the_user_may_only_read(
-    api, sync, database, rule, fails
+    api, sync, database, rule, fails, kind
 ):
-    db, user = database("mariadb"), f"u{uuid.uuid4().hex[:8]}"
+    db, user = database(kind), f"u{uuid.uuid4().hex[:8]}"
     db(TABLE, CHILD.format("t", rule), f"create user {user} identified by 'a-password'")
     db(f"grant select on * to {user}", f"grant insert, delete on t to {user}")
     login = {"user": user, "password": "a-password"}
@@ -340,3 +363,55 @@ def test_items_may_overwrite_a_table_through_a_workflow_only_to_stage(api, datab
     each = {"name": "each", "type": "workflow", "workflow": "child", "for_each": [1, 2]}
     run = api.run_jobs(each | keys)
     assert (run["state"], "only one item's rows" in str(run["reason"])) == (state, not keys)
+
+
+@on_both_mysqls
+def test_a_user_from_whom_mysql_hides_tables_changes_nothing_that_they_could_follow(
+    api, sync, database, kind
+):
+    db = filled(database(kind), TABLE, CHILD.format("t", "cascade"))
+    user = f"u{uuid.uuid4().hex[:8]}"
+    db(f"create user {user} identified by 'a-password'", f"grant all on t to {user}")
+    db(f"grant create temporary tables on * to {user}")
+    login = {"user": user, "password": "a-password"}
+    api.apply({"kind": "Connection", "name": db.name, "url": db.url, **login})
+    upsert = {"mode": "upsert", "keys": "id"}
+    for keys in ({"mode": "overwrite"}, upsert):
+        assert "GRANT REFERENCES" in sync(db.at(sql=ONE), db.at("t"), **keys, fails=True)
+    assert sync(db.at("t"), db.at("t"), **upsert) == 1
+    db(f"grant create on * to {user}")
+    assert "foreign key" in sync(db.at(sql=ONE), db.at("t"), mode="overwrite", fails=True)
+    db(f"grant references on * to {user}")
+    assert KEY in sync(db.at(sql=ONE), db.at("t"), mode="overwrite", fails=True)
+    db("drop table child")
+    assert sync(db.at(sql=ONE), db.at("t"), mode="overwrite") == 1
+
+
+def test_rows_behind_a_foreign_table_are_only_added_to(api, database):
+    db, remote = database("postgres"), database("postgres")
+    filled(remote, TABLE, CHILD.format("t", "cascade"))
+    url = urlsplit(remote.url)
+    db(
+        f"""create extension postgres_fdw; create server s foreign data wrapper postgres_fdw
+        options (host '{url.hostname}', port '{url.port}', dbname '{url.path[1:]}');
+        create user mapping for public server s
+        options (user '{url.username}', password '{url.password}');
+        create foreign table f (id int, code text) server s options (table_name 't');
+        create view v as select * from f; create table own (id int, code text);
+        create view reading as select * from own where id in (select id from f)"""
+    )
+    rows, upsert = db.at(sql=ONE), {"mode": "upsert", "keys": "id"}
+    refused = {
+        "overwrite": sync_job(rows, db.at("f"), mode="overwrite"),
+        "upsert": sync_job(rows, db.at("f"), **upsert),
+        "view": sync_job(rows, db.at("v"), **upsert),
+    }
+    jobs = refused | {
+        "append": sync_job(db.at(sql="select 2 as id"), db.at("f")),
+        "reading": sync_job(rows, db.at("reading"), **upsert),
+    }
+    run = api.run_jobs(*(job | {"name": name} for name, job in jobs.items()))
+    told = {name for name in jobs if "f are on another server" in (error_of(run, name) or "")}
+    assert (told, list(states(run).values()).count("succeeded")) == (set(refused), 2)
+    assert remote("select * from t order by id") == [(1, "old"), (2, None)]
+    assert remote("select * from child") == [(1,)]

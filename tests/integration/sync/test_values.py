@@ -1,77 +1,11 @@
 """No value changes on the way."""
 
-import json
-import random
-import struct
-import uuid
-from datetime import UTC, datetime, timedelta
-from decimal import Decimal
+from datetime import UTC, datetime
 
-import psycopg
 import pytest
 
-from tests.support.databases import KINDS
-
-PIECES = [*"ab '\"\\\t\n\r\f\v\b\x1a,{}%é😀", "\\N", "NULL", "\\.", "\\x00", "'\\N'"]
-COLUMNS = {
-    "id integer": None,
-    "flag boolean": lambda r: r.random() < 0.5,
-    "big bigint": lambda r: r.choice([-(2**63), 2**63 - 1, r.getrandbits(40)]),
-    "exact numeric(38, 12)": lambda r: Decimal(f"{r.randrange(-(10**37), 10**37)}e-12"),
-    "double float8": lambda r: r.choice([5e-324, 1.7976931348623157e308, r.uniform(-1, 1) * 1e20]),
-    "single real": lambda r: struct.unpack("f", struct.pack("f", r.uniform(-9, 9)))[0],
-    "words text": lambda r: words(r),
-    "short varchar(20)": lambda r: words(r),
-    "data bytea": lambda r: r.randbytes(r.randrange(9)),
-    "day date": lambda r: moment(r).date(),
-    "clock time": lambda r: moment(r).time(),
-    "naive timestamp": lambda r: moment(r),
-    "zoned timestamptz": lambda r: moment(r).replace(tzinfo=UTC),
-    "span interval": lambda r: timedelta(days=r.randrange(-9, 9), microseconds=r.getrandbits(36)),
-    "key uuid": lambda r: uuid.UUID(int=r.getrandbits(128)),
-    "doc json": lambda r: json.dumps({"a": [words(r), 1.5, None]}),
-    "numbers numeric(9, 3)[]": lambda r: [Decimal(r.randrange(999)) / 8, None][: r.randrange(3)],
-    "texts text[]": lambda r: [words(r), None, words(r)],
-    "bits bit(5)": lambda r: f"{r.getrandbits(5):05b}",
-}
-TABLE = ", ".join('"{}" {}'.format(*column.split(" ", 1)) for column in COLUMNS)
-
-
-def words(r):
-    return "".join(r.choices(PIECES, k=r.randrange(5)))
-
-
-def moment(r):
-    return datetime.fromisoformat("1800-01-01") + timedelta(microseconds=r.getrandbits(53))
-
-
-def printed(db, table):
-    return db(f"select t::text from {table} t order by id")
-
-
-def seeded(home):
-    name, r = home.url.rpartition("/")[2], random.Random(5)
-    home(
-        f"alter database {name} set timezone = 'Asia/Kathmandu'",
-        f"alter database {name} set intervalstyle = sql_standard",
-        f"create table sent ({TABLE}); create table back ({TABLE})",
-    )
-    makers = list(COLUMNS.values())[1:]
-    with psycopg.connect(home.url) as link, link.cursor().copy("copy sent from stdin") as copy:
-        for number in range(300):
-            copy.write_row([number, *(None if r.random() < 0.1 else make(r) for make in makers)])
-    return home
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_seeded_rows_come_back_from_each_database_as_they_left(sync, database, kind):
-    home, away = seeded(database("postgres")), database(kind)
-    assert sync(home.at("sent"), away.at("t", create=True), partition_key="id") == 300
-    assert sync(away.at("t"), home.at("back"), partition_key="id") == 300
-    assert printed(home, "back") == printed(home, "sent")
-    assert sync(away.at("t"), away.at("again", create=True)) == 300
-    sync(away.at(sql="select * from again"), home.at("back"), mode="overwrite")
-    assert printed(home, "back") == printed(home, "sent")
+from tests.conformance.test_round_trip import printed
+from tests.support.databases import on_both_mysqls, with_mysql
 
 
 def test_the_oddest_values_of_postgres_arrive_by_both_formats(sync, database):
@@ -96,8 +30,9 @@ def test_other_types_are_never_sent_in_binary(sync, database):
     assert db("select n from t") == [(42.0,)]
 
 
-def test_the_oddest_values_of_mariadb_arrive(sync, database):
-    source, target, postgres = database("mariadb"), database("mariadb"), database("postgres")
+@on_both_mysqls
+def test_the_oddest_values_of_mariadb_arrive(sync, database, kind):
+    source, target, postgres = database(kind), database(kind), database("postgres")
     source(
         """create table t (a bigint unsigned, b bit(10), c date, d datetime(3), e time(1), f year,
         g float, h int(5) zerofill, i text charset latin1, j set('x', 'y'), k binary(2),
@@ -113,14 +48,15 @@ def test_the_oddest_values_of_mariadb_arrive(sync, database):
     [found] = postgres("select a, b, g::float8, h, l from t")
     second = datetime.fromtimestamp(1, UTC)
     assert found == (2**64 - 1, "1000000001", 16777215, 42, second)
-    for column, told in {"c": '"0000-00-00"', "e": "-838:59:59.5", "i": "NUL"}.items():
+    for column, told in {"c": "`zero_dates_as_null: true`", "d": "2027-00-00", "i": "NUL"}.items():
         error = sync(source.at("t"), postgres.at("u", create=True), columns=[column], fails=True)
         assert told in error
         assert f'column "{column}"' in error
 
 
-def test_the_zone_of_a_mariadb_server_moves_no_time(sync, database):
-    maria, postgres = database("mariadb"), database("postgres")
+@on_both_mysqls
+def test_the_zone_of_a_mariadb_server_moves_no_time(sync, database, kind):
+    maria, postgres = database(kind), database("postgres")
     maria(
         "create table t (zoned timestamp null, naive datetime)", "set global time_zone = '+05:45'"
     )
@@ -161,19 +97,21 @@ CUTS = {
 
 @pytest.mark.parametrize(
     ("kind", "declared", "value", "shown"),
-    [
-        *((kind, name, *CUTS[name]) for kind in ("postgres", "mariadb") for name in CUTS),
-        ("duckdb", "decimal(9, 2)", *CUTS["decimal(9, 2)"]),
-        ("duckdb", "date", *CUTS["date"]),
-        ("sqlite", "numeric", "0.12345678901234567891", '"0.12345678901234567891"'),
-        ("sqlite", "real", "'NaN'::float8", '"NaN"'),
-        ("postgres", "json", "'{x'", '"{x"'),
-        ("postgres", "numeric(3, 1)[]", "array[1.25]", '"{1.25}"'),
-        ("mariadb", "datetime", "timestamp '2027-01-04 1:2:3.5'", '"2027-01-04 01:02:03.5"'),
-        ("mariadb", "timestamp null", "timestamptz '2999-01-01Z'", '"2999-01-01 00:00:00+00"'),
-        ("mariadb", "text charset latin1", "'😀'", '"😀"'),
-        ("mariadb", "tinytext", "'a' || repeat(' ', 300)", '"a   '),
-    ],
+    with_mysql(
+        [
+            *((kind, name, *CUTS[name]) for kind in ("postgres", "mariadb") for name in CUTS),
+            ("duckdb", "decimal(9, 2)", *CUTS["decimal(9, 2)"]),
+            ("duckdb", "date", *CUTS["date"]),
+            ("sqlite", "numeric", "0.12345678901234567891", '"0.12345678901234567891"'),
+            ("sqlite", "real", "'NaN'::float8", '"NaN"'),
+            ("postgres", "json", "'{x'", '"{x"'),
+            ("postgres", "numeric(3, 1)[]", "array[1.25]", '"{1.25}"'),
+            ("mariadb", "datetime", "timestamp '2027-01-04 1:2:3.5'", '"2027-01-04 01:02:03.5"'),
+            ("mariadb", "timestamp null", "timestamptz '2999-01-01Z'", '"2999-01-01 00:00:00+00"'),
+            ("mariadb", "text charset latin1", "'😀'", '"😀"'),
+            ("mariadb", "tinytext", "'a' || repeat(' ', 300)", '"a   '),
+        ]
+    ),
 )
 def test_a_value_that_would_be_cut_fails_the_load(sync, database, kind, declared, value, shown):
     source, target = database("postgres"), database(kind)
@@ -186,8 +124,9 @@ def test_a_value_that_would_be_cut_fails_the_load(sync, database, kind, declared
     assert target("select * from t") == [(1, None)]
 
 
-def test_null_never_becomes_the_present_time(sync, database):
-    db = database("mariadb")
+@on_both_mysqls
+def test_null_never_becomes_the_present_time(sync, database, kind):
+    db = database(kind)
     db("create table t (c timestamp not null)")
     assert "cannot be NULL" in sync(db.at(sql="select null as c"), db.at("t"), fails=True)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.databases.duckdb import DuckDB
-from tests.support.databases.mysql import MariaDB
+from tests.support.databases.mysql import MariaDB, MySQL
 from tests.support.databases.postgres import Postgres
 from tests.support.databases.sqlite import SQLite
 
@@ -11,6 +11,7 @@ from tests.support.databases.sqlite import SQLite
 ENGINES = {
     "postgres": Postgres(),
     "mariadb": MariaDB(),
+    "mysql": MySQL(),
     "duckdb": DuckDB(),
     "sqlite": SQLite(),
 }
@@ -24,6 +25,13 @@ def case(kind, *values):
     return pytest.param(kind, *values, marks=[pytest.mark.wide] * ENGINES[kind].is_wide)
 
 
+def with_mysql(cases):
+    """A test's cases, and those for MariaDB once more for MySQL."""
+    rows = [each if isinstance(each, tuple) else (each,) for each in cases]
+    return [*cases, *(case("mysql", *rest) for kind, *rest in rows if kind == "mariadb")]
+
+
+on_both_mysqls = pytest.mark.parametrize("kind", with_mysql(["mariadb"]))
 EVERY = [case(kind) for kind in ENGINES]
 TARGETS = [case(kind) for kind, engine in ENGINES.items() if not engine.refusal]
 

@@ -27,6 +27,7 @@ RENAMED = {
     "ssl_key": "sslkey",
     "ssl-mode": "sslmode",
     "ssl_mode": "sslmode",
+    "allowpublickeyretrieval": "allow_public_key_retrieval",
     "logintimeout": "connect_timeout",
 }
 # A value in braces may hold a semicolon.

@@ -16,6 +16,7 @@ from asyncmy.errors import MySQLError
 
 from headrace.sqltext.dialects import in_sql_mode
 from headrace.sqltext.statements import Statement
+from headrace_executor.connectors.databases import mysql_binary
 from headrace_executor.connectors.databases.address import Address
 from headrace_executor.connectors.databases.columns import Kind, Row
 from headrace_executor.connectors.databases.errors import LOST, DatabaseError, why_unreachable
@@ -37,6 +38,7 @@ from headrace_executor.errors import JobError
 BROKEN = (OSError, MySQLError, RuntimeError)
 CLIENT_ERRORS = range(2000, 3000)
 MOST_SESSIONS = 80  # of one attempt
+MODES_WILL_MERGE = "3135"  # MySQL says so of the mode that every load sets
 BATCH = 2000
 MAY_CHANGE_READING = re.compile(r"sql_mode|\bnames\b|char(?:acter|set)|\bexecute\b", re.IGNORECASE)
 ONLY_READS = re.compile(r"[\s(]*+(?:SELECT|WITH|TABLE|VALUES|SHOW)\b", re.IGNORECASE)
@@ -49,6 +51,10 @@ WRITTEN_TABLE = re.compile(
 )
 WITHOUT_TRANSACTIONS = re.compile(
     r"\ACREATE TABLE .*^\) ENGINE=(?:MyISAM|MRG_MyISAM|Aria|MEMORY|CSV|ARCHIVE)\b", re.M | re.S
+)
+NEEDS_TLS = (
+    "the server takes this user's password only over TLS, or encrypted with its public key. Use "
+    "TLS or, on a network that you trust, set the option `allow_public_key_retrieval: true`"
 )
 
 Dial = Callable[[], Awaitable[Connection]]
@@ -112,14 +118,17 @@ class MysqlSession(Session):
             raise DatabaseError(f"it is sent as UTF-8, but SET NAMES has made that {self._charset}")
         cursor = self.link.cursor(Cursor)
         with self.translating():
-            await cursor.execute(sql)
+            # Only a table that is shown, which has a limit, needs its FLOATs in full.
+            prepared = most and await mysql_binary.prepared_for_floats(self.link, sql)
+            await (mysql_binary.start(self.link, prepared) if prepared else cursor.execute(sql))
+        read = functools.partial(mysql_binary.fetch, self.link) if prepared else cursor.fetchmany
         result = self.link._result
         columns = [column_of(field) for field in result.fields or ()]
-        converters = [converter_for(column) for column in columns]
+        converters = [converter_for(field) for field in result.fields or ()]
 
         async def fetch(count: int) -> Sequence[Row]:
             with self.translating(), self.reading():
-                rows: list[Row] = await cursor.fetchmany(count)
+                rows: list[Row] = await read(count)
             await asyncio.sleep(0)  # rows that have already arrived never make it wait
             if not any(converters):
                 return rows
@@ -241,8 +250,9 @@ class MysqlSession(Session):
             if result.server_status:  # the driver keeps only that of a statement with no rows
                 self.link.server_status = result.server_status
             if result.warning_count and not ONLY_READS.match(sql):
-                for level, _, message in await self.link.show_warnings():
-                    self._say(f"{level.upper()}: {message}")
+                for level, code, message in await self.link.show_warnings():
+                    if code != MODES_WILL_MERGE:
+                        self._say(f"{level.upper()}: {message}")
 
     async def _cut_short(self, sql: str) -> bool:
         """Not a query that calls a stored function: that may write, and would be undone."""
@@ -318,6 +328,10 @@ class Link(Connection):
         await super()._request_authentication()  # type: ignore[misc]
 
 
+def may_fetch_key(address: Address) -> bool:
+    return address.options.get("allow_public_key_retrieval", "").lower() == "true"
+
+
 async def dial(address: Address, tls: ssl.SSLContext | None) -> Connection:
     host, port = address.host_and_port(3306)
     link = Link(  # type: ignore[no-untyped-call]
@@ -331,7 +345,7 @@ async def dial(address: Address, tls: ssl.SSLContext | None) -> Connection:
         init_command="SET autocommit = 1",
         ssl=tls,
         connect_timeout=address.timeout,
-        allow_public_key_retrieval=address.options.get("allowpublickeyretrieval") == "true",
+        allow_public_key_retrieval=may_fetch_key(address),
         program_name="headrace",
     )
     link.tls_is_optional = mode_of(address.options) == "prefer"
@@ -342,7 +356,7 @@ async def dial(address: Address, tls: ssl.SSLContext | None) -> Connection:
         cause = error.__cause__ or error
         told = isinstance(cause, MySQLError)
         why = str(cause.args[-1]) if told else why_unreachable(cause, address.timeout)
-        raise address.unreachable(why) from None
+        raise address.unreachable(NEEDS_TLS if "public_key_retrieval" in why else why) from None
     return link
 
 

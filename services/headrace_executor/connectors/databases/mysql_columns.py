@@ -9,6 +9,8 @@ from asyncmy.protocol import FieldDescriptorPacket
 from headrace_executor.connectors.databases.columns import Column, Kind
 
 BINARY = 63  # the character set of bytes
+ANY_DECIMALS = 31  # the scale of a float that is declared without one
+BINARY_FLAG = 128
 TYPES = {
     FIELD_TYPE.TINY: ("tinyint", Kind.INTEGER),
     FIELD_TYPE.SHORT: ("smallint", Kind.INTEGER),
@@ -42,13 +44,23 @@ def column_of(field: FieldDescriptorPacket) -> Column:
     if kind is Kind.DECIMAL:  # its length counts the sign and the point
         digits = field.length - (not unsigned) - (field.scale > 0)
         return Column(field.name, name, kind, digits, field.scale)
+    if kind is Kind.FLOAT and field.scale < ANY_DECIMALS:
+        return Column(field.name, name, kind, None, field.scale)
     return Column(field.name, f"{name} unsigned" if unsigned and "int" in name else name, kind)
 
 
-def converter_for(column: Column) -> Callable[[Any], str] | None:
+def converter_for(field: FieldDescriptorPacket) -> Callable[[Any], str] | None:
     """None where the driver's undecoded value is the text already."""
-    if column.type == "bit":
-        return lambda bits: str(int.from_bytes(bits) if isinstance(bits, bytes) else bits)
-    if column.kind is Kind.BYTES:
+    if field.type_code == FIELD_TYPE.BIT:
+        return lambda data: number_in_bits(data, field)
+    if column_of(field).kind is Kind.BYTES:
         return lambda data: f"\\x{data.hex()}"
     return None
+
+
+def number_in_bits(data: bytes, field: FieldDescriptorPacket) -> str:
+    """A column gives its bits, but an expression such as `max(bits)` may give decimal digits."""
+    number = int.from_bytes(data)
+    could_be_bits = len(data) == (field.length + 7) // 8 and number.bit_length() <= field.length
+    is_printed = field.flags & BINARY_FLAG or not (field.org_table or could_be_bits)
+    return data.decode() if is_printed and data.isdigit() else str(number)

@@ -66,6 +66,14 @@ def refuse_heirs(tables: Iterable[object]) -> None:
         )
 
 
+def refuse_foreign_tables(tables: Iterable[object]) -> None:
+    if names := _named(tables):
+        raise JobError(
+            f"the rows of {names} are on another server, where a change could reach other tables "
+            "unseen. Load them through a connection to that server"
+        )
+
+
 def _named(tables: Iterable[object]) -> str:
     names = sorted(set(map(str, tables)))
     return listed(names, "and") if names else ""

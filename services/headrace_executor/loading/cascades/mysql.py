@@ -2,7 +2,9 @@
 
 import re
 
+from headrace.definitions.problems import quoted
 from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace_executor.errors import JobError
 from headrace_executor.loading.cascades import cascades
 from headrace_executor.loading.naming import mysql_schema, mysql_text, sql_name
 
@@ -15,6 +17,11 @@ REFERRING = """
         lower(referenced_column_name)
     FROM information_schema.key_column_usage WHERE {refers}
 """
+# The rights beside SELECT that show a table's keys. CREATE, for one, does not.
+REVEALING = re.compile(
+    r"GRANT .*\b(?:ALL PRIVILEGES|INSERT|UPDATE|REFERENCES)\b.* ON (?:\*|[`\"](.+)[`\"])\.\* TO "
+)
+MISSING = "headrace_no_such_table"
 DELETIONS = "SHOW SESSION STATUS LIKE 'Handler_delete'"
 
 
@@ -26,6 +33,8 @@ class MysqlCascades(cascades.Cascades):
     async def before_delete(self, statement: str, *, whole: bool) -> None:
         found = await self._referring("DELETE")
         cascades.refuse_foreign_keys(name for name, is_own, _ in found if not (whole and is_own))
+        if not await self._sees_all_tables():
+            raise unseen("deleting its rows")
         self._deletions = await self._deleted_so_far()
 
     async def after_delete(self, rows: int | None) -> int | None:
@@ -41,11 +50,34 @@ class MysqlCascades(cascades.Cascades):
         if not (indexed := {row[4] for row in shown} & set(changing)):
             return
         names = {str(name).lower(): session.dialect.quote_name(str(name)) for name in indexed}
+
+        async def changes(name: str) -> bool:
+            same = f"CAST(t.{name} AS BINARY) <=> CAST(s.{name} AS BINARY)"
+            return bool(await session.rows_of(f"SELECT 1 FROM {joined} WHERE NOT ({same}) LIMIT 1"))
+
         for table, _, column in await self._referring("UPDATE"):
-            if name := names.get(column):
-                same = f"CAST(t.{name} AS BINARY) <=> CAST(s.{name} AS BINARY)"
-                if await session.rows_of(f"SELECT 1 FROM {joined} WHERE NOT ({same}) LIMIT 1"):
-                    cascades.refuse_updates([table])
+            if column in names and await changes(names[column]):
+                cascades.refuse_updates([table])
+        unique = {str(row[4]).lower() for row in shown if row[1] == "0"} & set(names)
+        if unique and not await self._sees_all_tables():
+            for column in sorted(unique):
+                if await changes(names[column]):
+                    raise unseen(f"changing a value of its unique column {quoted(column)}")
+
+    async def _sees_all_tables(self) -> bool:
+        """Of the target's database. A user who may read them all is told that one is missing."""
+        session = self.session
+        try:
+            await session.rows_of(f"SELECT 1 FROM {sql_name(session, [*self.parts[:-1], MISSING])}")
+        except DatabaseError as error:
+            if not error.refused:
+                raise
+            if "denied" in str(error):  # a jar gives no code
+                [(schema,)] = await session.rows_of(f"SELECT {mysql_schema(self.parts)}")
+                shown = await session.rows_of("SHOW GRANTS")
+                grants = filter(None, (REVEALING.match(str(line)) for (line,) in shown))
+                return any(not g[1] or g[1].replace("\\", "") == schema for g in grants)
+        return True
 
     async def _referring(self, change: str) -> list[tuple[str, bool, str]]:
         """For each column of each foreign key that acts on such a change: the key's table, whether
@@ -83,3 +115,11 @@ class MysqlCascades(cascades.Cascades):
     async def _deleted_so_far(self) -> int:
         [(_, count)] = await self.session.rows_of(DELETIONS)
         return int(count or 0)
+
+
+def unseen(change: str) -> JobError:
+    return JobError(
+        f"{change} could also change other tables, through foreign keys that the server hides "
+        "from this user. Let it see them, with GRANT REFERENCES ON the whole database, which "
+        "shows no rows"
+    )

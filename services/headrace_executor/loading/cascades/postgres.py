@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.loading.cascades import cascades
+from headrace_executor.loading.naming import sql_name
 
 # The tables that hold the target's rows, and those that a change of them goes on to.
 REACHED = """
@@ -26,6 +27,9 @@ REACHED = """
     )
     SELECT CASE WHEN is_heir THEN 'heir' ELSE 'own' END, {root}
     FROM changed
+    UNION
+    SELECT 'foreign', relation::regclass::text
+    FROM changed JOIN pg_foreign_table ON ftrelid = relation
     UNION
     SELECT CASE WHEN relation IN (SELECT relation FROM changed) THEN 'itself' ELSE 'key' END, {root}
     FROM (
@@ -52,7 +56,7 @@ FOLLOWED = """
         = coalesce(pg_partition_root(to_regclass({0})), to_regclass({0}))
 """
 TRAITS = """
-    SELECT relhastriggers, relhasrules OR relhassubclass, relkind = 'v'
+    SELECT relhastriggers, relhasrules OR relhassubclass OR relkind = 'f', relkind = 'v'
     FROM pg_class WHERE oid = to_regclass({})
 """
 
@@ -89,6 +93,7 @@ class PostgresCascades(cascades.Cascades):
             return
         reached = await self._reached("confdeltype", await self._planned(statement))
         cascades.refuse_heirs(reached["heir"])
+        cascades.refuse_foreign_tables(reached["foreign"])
         is_all = whole and not self._is_view
         cascades.refuse_foreign_keys(reached["key"] | (set() if is_all else reached["itself"]))
         self._own, self._before = reached["own"], await self._counts()
@@ -109,6 +114,13 @@ class PostgresCascades(cascades.Cascades):
         if self._is_plain:
             return
         self._updating = await self._reached("confupdtype", "true")
+        if not self._is_view:  # which may only read it
+            cascades.refuse_foreign_tables(self._updating["foreign"])
+        elif self._updating["foreign"]:
+            column = self.session.dialect.quote_name(changing[0])
+            table = sql_name(self.session, self.parts)
+            planned = await self._planned(f"UPDATE {table} SET {column} = {column}")
+            cascades.refuse_foreign_tables((await self._reached("confupdtype", planned))["foreign"])
         if self._updating["key"] and not self._is_view:
             followed = await self.session.rows_of(FOLLOWED.format(self._name))
             if not any(name in changing or is_computed == "t" for name, is_computed in followed):
@@ -132,7 +144,7 @@ class PostgresCascades(cascades.Cascades):
         """A condition that leaves out the tables that a view only reads, or the planner prunes."""
         [(plans,)] = await self.session.rows_of(f"EXPLAIN (VERBOSE, FORMAT JSON) {statement}")
         dialect = self.session.dialect
-        names = (".".join(map(dialect.quote_name, n)) for n in deleted_in(json.loads(str(plans))))
+        names = (".".join(map(dialect.quote_name, n)) for n in changed_in(json.loads(str(plans))))
         tables = f"ARRAY[{', '.join(map(dialect.quote_text, names))}]::regclass[]"
         # A view that is left in the plan has a trigger, which may delete from any of its tables.
         return (
@@ -158,9 +170,9 @@ class PostgresCascades(cascades.Cascades):
         return Counts(*(a - b for a, b in zip(await self._counts(), before, strict=True)))
 
 
-def deleted_in(plans: list[Any]) -> Iterator[tuple[str, str]]:
+def changed_in(plans: list[Any]) -> Iterator[tuple[str, str]]:
     """The schema and name of each table. A rule gives further plans, or a word in place of one."""
     for plan in (each["Plan"] for each in plans if isinstance(each, dict)):
-        if plan.get("Operation") == "Delete":
+        if plan.get("Operation") in ("Delete", "Update"):
             for table in (plan, *plan.get("Target Tables", ())):
                 yield table["Schema"], table["Relation Name"]

@@ -15,7 +15,7 @@ from headrace_executor.loading.naming import mysql_schema, mysql_text
 from headrace_executor.loading.readers.reader import BLIND_FETCH, Reader, gather
 from headrace_executor.loading.source import Deliver, Plan
 from headrace_executor.loading.types import mysql as types
-from headrace_executor.loading.values.moments import ZERO_IN_DATE, moment_in
+from headrace_executor.loading.values.moments import ZERO_DATE, ZERO_IN_DATE, moment_in
 
 # A slow target must not make the server hang up, nor a setting cut the rows short.
 SETTINGS = "SET net_write_timeout = 31536000, wait_timeout = 2147483, sql_select_limit = DEFAULT"
@@ -32,6 +32,9 @@ TEXTS = {
 }
 # A FLOAT is printed with six digits, which may be too few.
 SINGLE = "IF(CAST(CONCAT({0}) AS FLOAT) = {0} + 0e0, CONCAT({0}), CONCAT({0} + 0e0))"
+# A DOUBLE(10,2) keeps 1.14 as 1.1400000000000001, but an expression of it may have more decimals.
+ROUNDED = "IF(ABS(CONCAT({0}) - {0}) < GREATEST(ABS({0}), 1) * 4e-16, CONCAT({0}) + 0e0, {0} + 0e0)"
+DATED = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
 TRANSACTIONAL = """SELECT 1 FROM information_schema.tables JOIN information_schema.engines
     USING (engine) WHERE table_schema = {} AND table_name = {} AND transactions = 'YES'"""
 WAITS = ("lock_wait_timeout", "innodb_lock_wait_timeout")
@@ -118,10 +121,13 @@ class MysqlReader(Reader):
         kind, name = column.type, self.name_of(column)
         form = TEXTS.get(kind.kind, "{0}")
         if kind.kind is Kind.FLOAT:
-            form = SINGLE if kind.size == 32 else "{0} + 0e0"
+            form = SINGLE if kind.size == 32 else "{0} + 0e0" if kind.scale is None else ROUNDED
         elif "zerofill" in kind.declared or kind.declared == "bits":
             form = "{0} + 0"
-        return f"IF({name} IS NULL, {null}, CAST({form.format(name, kind.size)} AS BINARY))"
+        is_null = f"{name} IS NULL"
+        if kind.zero_is_null and kind.kind in DATED:
+            is_null += f" OR CONCAT({name}) LIKE '{ZERO_DATE}%'"
+        return f"IF({is_null}, {null}, CAST({form.format(name, kind.size)} AS BINARY))"
 
 
 def type_of(column: told.Column) -> Type:
@@ -129,6 +135,8 @@ def type_of(column: told.Column) -> Type:
     if column.type == "bit":
         return Type(Kind.INTEGER, 64, unsigned=True, declared="bits")
     found = replace(types.type_of(column.type), declared="", standard=False, padded=False)
+    if found.kind is Kind.FLOAT:
+        return replace(found, scale=column.scale)
     if found.kind is Kind.DECIMAL:
         return replace(found, size=column.precision, scale=column.scale)
     return replace(found, scale=6) if found.scale == 0 else found

@@ -69,7 +69,7 @@ async def access_to(session: Session) -> dict[str, Any]:
             "useSsl": bool(cipher),
             "trustServerCertificate": not mode.startswith("verify"),
             "disableSslHostnameVerification": mode != "verify-full",
-            "allowPublicKeyRetrieval": address.options.get("allowpublickeyretrieval") == "true",
+            "allowPublicKeyRetrieval": mysql.may_fetch_key(address),
             "allowLocalInfile": False,
         }
         properties |= {key: str(flag).lower() for key, flag in flags.items()}

@@ -41,8 +41,16 @@ def integer_for(integer: Type, names: dict[int, str], widest: str) -> str:
 def decimal_for(decimal: Type, most_digits: int, most_scale: int, usual_scale: int) -> str:
     if decimal.size is None or decimal.scale is None:
         return f"({most_digits},{usual_scale})"
-    scale = min(max(decimal.scale, 0), most_scale)
-    return f"({min(max(decimal.size - decimal.scale, 0) + scale, most_digits)},{scale})"
+    whole = max(decimal.size - decimal.scale, 0)
+    # Where not all digits fit, the decimals must leave room for those before the point.
+    scale = min(max(decimal.scale, 0), most_scale, max(most_digits - whole, usual_scale))
+    return f"({min(whole + scale, most_digits)},{scale})"
+
+
+def portable(source: Type, dialect: str) -> Type:
+    """MySQL's TIME is also a span of time, such as 25:30:00, which no other database's holds."""
+    is_span = source.kind is Kind.TIME and source.dialect == "mysql" != dialect
+    return Type(Kind.INTERVAL) if is_span else source
 
 
 def is_native(source: Type, dialect: str) -> bool:

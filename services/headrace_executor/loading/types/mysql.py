@@ -6,7 +6,7 @@ from dataclasses import replace
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.loading import lines
 from headrace_executor.loading.columns import Column, Kind, Type
-from headrace_executor.loading.types.declared import decimal_for, is_native, limited
+from headrace_executor.loading.types.declared import limited
 
 INTEGERS = {8: "tinyint", 16: "smallint", 24: "mediumint", 32: "int", 64: "bigint"}
 SHAPES = ("geometry", "point", "linestring", "polygon", "geomcollection", "geometrycollection")
@@ -31,21 +31,12 @@ KNOWN = {
     "uuid": Type(Kind.UUID),
     "json": Type(Kind.JSON),
 }
-CREATED = {
-    Kind.BOOLEAN: "boolean",
-    Kind.DATE: "date",
-    Kind.TIME: "time(6)",
-    Kind.TIMESTAMP: "datetime(6)",
-    Kind.INSTANT: "datetime(6)",  # its `timestamp` holds only the years 1970 to 2038
-    Kind.UUID: "char(36)",
-    Kind.JSON: "json",
-    Kind.ARRAY: "json",
-}
-LONGEST_VARCHAR = 255
-"""Longer ones would soon pass the limit of a row's size."""
+ROW_ID = "headrace_row_id"
+"""The invisible key of a created table that has none, where the server demands one."""
 CHOICE = re.compile(r"'((?:[^']|''|(?!))*+)'")
 GENERATED = re.compile(r"\b(?:VIRTUAL|STORED|PERSISTENT)\b")
-# MariaDB's JSON is text with this check.
+JSON_TEXT = Type(Kind.JSON, declared="json", dialect="mysql", standard=False)
+"""Text with the check below, as MariaDB's JSON is. MySQL's own is parsed when it is stored."""
 JSON_CHECK = re.compile(r"CHECK \(json_valid\([`\"]((?:[^`\"]|``|\"\"|(?!))++)[`\"]\)\)")
 
 
@@ -56,8 +47,9 @@ def type_of(declared: str) -> Type:
     if name in ("enum", "set"):
         written = (choice.replace("''", "'") for choice in CHOICE.findall(declared))
         choices = tuple(lines.text_of(choice.encode()) for choice in written)
+        is_whole = "?" not in declared  # which it shows in place of an emoji
         return replace(
-            known, declared=declared, dialect="mysql", choices=choices * (name == "enum")
+            known, declared=declared, dialect="mysql", choices=choices, standard=is_whole
         )
     if name == "year":  # it would take 27 for 2027
         known = replace(known, choices=("0000", *map(str, range(1901, 2156))))
@@ -71,39 +63,17 @@ async def definition_of(session: Session, table: str) -> str:
 
 async def columns_of(session: Session, table: str) -> list[Column]:
     holding_json = JSON_CHECK.findall(await definition_of(session, table))
-    return [
-        Column(
-            str(name),
-            type_of("json" if name in holding_json else as_text(declared)),
-            GENERATED.search(extra or "") is not None,
-        )
-        for name, declared, *_, extra in await session.rows_of(f"SHOW COLUMNS FROM {table}")
-    ]
+    shown = await session.rows_of(f"SHOW FULL COLUMNS FROM {table} WHERE Field <> '{ROW_ID}'")
+    columns = []
+    for name, declared, collation, _, _, _, extra, *_ in shown:
+        found = replace(type_of(as_text(declared)), collation=collation or "")
+        if name in holding_json and found.kind is Kind.TEXT:
+            found = JSON_TEXT
+        columns.append(Column(str(name), found, GENERATED.search(extra or "") is not None))
+    return columns
 
 
 def as_text(declared: str | None) -> str:
     """MySQL 8 calls it a blob."""
     declared = str(declared)
     return bytes.fromhex(declared[2:]).decode() if declared.startswith("\\x") else declared
-
-
-def declaration(source: Type, *, is_key: bool) -> str:
-    kind = source.kind
-    is_long = kind in (Kind.TEXT, Kind.BYTES, Kind.OTHER) and not (source.size or source.choices)
-    if is_native(source, "mysql") and kind is not Kind.UUID and not (is_key and is_long):
-        return source.declared
-    if kind is Kind.INTEGER:
-        name = next((name for bits, name in INTEGERS.items() if (source.size or 64) <= bits), None)
-        return f"{name}{' unsigned' * source.unsigned}" if name else "decimal(39,0)"
-    if kind is Kind.DECIMAL:
-        return "decimal" + decimal_for(source, 65, 30, 30)
-    if kind is Kind.FLOAT:
-        return "float" if source.size == 32 else "double"
-    if kind is Kind.BITS and source.padded and source.size and source.size <= 64:
-        return f"bit({source.size})"
-    if kind in CREATED:
-        return CREATED[kind]
-    sized, unsized = ("varbinary", "longblob") if kind is Kind.BYTES else ("varchar", "longtext")
-    if is_key or (source.size and source.size <= LONGEST_VARCHAR):
-        return f"{sized}({source.size or LONGEST_VARCHAR})"
-    return unsized

@@ -14,6 +14,7 @@ MOMENT = re.compile(
 )
 TIME = re.compile(r"(-?[0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9])(?:\.([0-9]++))?)?")
 FRACTION = re.compile(r":[0-9]{2}\.([0-9]++)|\.([0-9]++) *sec")
+ZERO_DATE = "0000-00-00"
 ZERO_IN_DATE = re.compile(r"0000-|.{4}-00|.{7}-00")
 ENDLESS = ("infinity", "-infinity")
 DAY = (

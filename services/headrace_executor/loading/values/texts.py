@@ -14,6 +14,7 @@ UUID = "-".join(f"[0-9a-f]{{{length}}}" for length in (8, 4, 4, 4, 12))
 ANY_UUID = re.compile(rf"\{{?{UUID.replace('}-', '}-?')}\}}?", re.IGNORECASE)
 REWORDED = (Kind.BOOLEAN, Kind.BYTES, Kind.INSTANT, Kind.ARRAY)
 """The kinds that a text column gets in another form than they travel in."""
+BEYOND_THREE_BYTES = re.compile(r"[\U00010000-\U0010ffff]")
 LONGEST_PATTERN = 2**31 - 2
 
 
@@ -48,9 +49,17 @@ def as_text(text: str, source: Type, target: Type) -> str:
         raise MisfitError(f"has {len(text):,} characters, and the column holds {target.size:,}")
     if target.scale is not None:
         moments.check_fraction(text, target)
-    if target.choices and text not in target.choices:
+    if target.choices and not is_chosen(text, target):
         raise MisfitError("is not one of the column's values")
     return text
+
+
+def is_chosen(text: str, target: Type) -> bool:
+    """MySQL would take a number for a position. It shows an emoji among its choices as `?`."""
+    shown = BEYOND_THREE_BYTES.sub("?", text) if target.dialect == "mysql" else text
+    if target.declared.startswith("set("):
+        return not text or set(shown.split(",")) <= set(target.choices)
+    return text in target.choices or shown in target.choices
 
 
 def plain_text(source: Type, target: Type) -> str | None:

@@ -17,14 +17,27 @@ from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.naming import mysql_schema, mysql_text
 from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.types import mysql as types
+from headrace_executor.loading.types.declared import is_native
+from headrace_executor.loading.types.mysql_tables import LONGEST_KEY, Server, as_created
+from headrace_executor.loading.writers.mysql_json import with_exact_numbers
 from headrace_executor.loading.writers.writer import Feed, Writer
 
-STRICT = "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"
+REMEMBER = "SET @headrace_mode = @@sql_mode, @headrace_zone = @@time_zone"
+STRICT = """SET sql_notes = 1,
+    sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"""
+DEMANDS_KEYS = """SHOW VARIABLES WHERE value = 'ON'
+    AND variable_name IN ('sql_require_primary_key', 'innodb_force_primary_key')"""
+ROW_ID = f"{types.ROW_ID} bigint unsigned NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY"
+COLLATION = re.compile(r"\w+")
+UNIT = """SELECT maxlen, CONVERT('' USING {0}) COLLATE {1} FROM information_schema.character_sets
+    WHERE character_set_name IN ('{0}', '{0}mb3')"""
 TRANSACTIONAL = "SELECT lower(engine) FROM information_schema.engines WHERE transactions = 'YES'"
 ENGINE = re.compile(r"^\) ENGINE=(\w+)", re.MULTILINE)
+PARSED_JSON = types.type_of("json")
 NEW = "headrace_new"
 INDEXED = 191
 """How much of a long key the stage's index holds."""
+MOST_INDEXED = 16
 CHANGED_A_VALUE = ("1264", "1265", "1292", "1300", "1366", "1406")
 PLACE = re.compile(r"(.*?)(?:: '.*')? for column (?:`.*`\.)?[`'](.*)[`'] at row (\d+)", re.DOTALL)
 NOT_NULL = re.compile(r"Column '(.*)' cannot be null")
@@ -36,7 +49,7 @@ FORMS = {Kind.BYTES: (b"X'%b'", 3), Kind.BITS: (b"b'%b'", 0)}
 
 class MysqlWriter(Writer):
     cascades: MysqlCascades
-    _is_mariadb = False
+    _is_mariadb = _is_strict = False
     _stamped: Sequence[int] = ()
     """The cells of TIMESTAMP NOT NULL columns, which would take NULL for the present time."""
 
@@ -52,7 +65,13 @@ class MysqlWriter(Writer):
 
     async def create(self, columns: list[Column], keys: list[str]) -> None:
         """CREATE TABLE commits, so it comes last, and takes the rows from a temporary table."""
-        definition = f"{self._definition(columns, keys)} ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
+        await self._be_strict()
+        server = Server(self._is_mariadb, await self._known_collations(columns))
+        texts = [] if self._is_mariadb else json_texts(columns)  # whose `json` has this check
+        more = [self._each("CHECK (json_valid({0}))", [name]) for name in texts]
+        more += await self._row_id(keys)
+        definition = self._definition(as_created(columns, keys, server), keys, *more)
+        definition += " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
         self.creation = Creation(self.table, definition, f"SELECT * FROM {self._beside(NEW)}")
         self.table = self._beside(NEW)
         await self.session.execute(f"CREATE TEMPORARY TABLE {self.table} {definition}")
@@ -75,26 +94,28 @@ class MysqlWriter(Writer):
 
     async def stage(self, columns: list[Column], keys: list[str]) -> str:
         self.stage_name = self._beside(Writer.stage_name)
+        await self._be_strict()  # the server's own mode may refuse the table's defaults
+        indexed = [column for column in columns if column.name in keys][:MOST_INDEXED]
+        length = min(INDEXED, LONGEST_KEY // 4 // len(indexed))
         index = ", ".join(
-            self._list([column.name]) + f"({INDEXED})" * is_long(column.type)
-            for column in columns
-            if column.name in keys
+            self._list([column.name]) + f"({length})" * is_longer(column.type, length)
+            for column in indexed
         )
+        parts = ", ".join([*await self._row_id([]), f"INDEX ({index})"])
         await self.session.execute(
-            f"CREATE TEMPORARY TABLE {self.stage_name} (INDEX ({index})) ENGINE=InnoDB "
+            f"CREATE TEMPORARY TABLE {self.stage_name} ({parts}) ENGINE=InnoDB "
             + self._no_rows(columns)
         )
         return self.stage_name
 
     async def write(self, table: str, feed: Feed) -> None:
-        await self.session.execute("SET @headrace_mode = @@sql_mode, @headrace_zone = @@time_zone")
-        await self.session.execute(STRICT)
+        await self._be_strict()
         if any(pair.target.type.kind is Kind.INSTANT for pair in feed.plan.pairs):
             await self.session.execute("SET time_zone = '+00:00'")
         await super().write(table, feed)
 
     async def count(self, condition: str) -> int:
-        """The condition must mean what it meant before `write` changed the settings."""
+        """The condition must mean what it meant before the settings were changed."""
         await self.session.execute("SET sql_mode = @headrace_mode, time_zone = @headrace_zone")
         return await super().count(condition)
 
@@ -102,6 +123,9 @@ class MysqlWriter(Writer):
         for cell in self._stamped:
             if misfit := null_in(batch, cell, len(pairs)):
                 raise misfit
+        parsed = [cell for cell, pair in enumerate(pairs) if pair.target.type == PARSED_JSON]
+        if parsed:
+            batch = await with_exact_numbers(self.session, batch, parsed, len(pairs))
         values = await asyncio.to_thread(values_of, batch, [pair.target.type for pair in pairs])
         statement = b"INSERT INTO %b VALUES %b" % (into.encode(), values)
         try:
@@ -127,18 +151,37 @@ class MysqlWriter(Writer):
         await self.session.execute(f"DELETE {stage} FROM {stage} JOIN {self.table} AS t ON {same}")
         # Even an INSERT of no rows fails if it leaves out a column that has no default.
         if await self.session.rows_of(f"SELECT 1 FROM {stage} LIMIT 1"):
-            await self.session.execute(f"{self._insert_into(names)} SELECT * FROM {stage}")
+            selected = f"SELECT {self._list(names)} FROM {stage}"
+            await self.session.execute(f"{self._insert_into(names)} {selected}")
 
     async def _described(self) -> list[Column]:
         return await types.columns_of(self.session, self.table)
 
     def _declaration(self, source: Type, *, is_key: bool) -> str:
-        declared = types.declaration(source, is_key=is_key)
-        if not is_key:
-            return f"{declared} NULL"
-        if declared.startswith("varchar") and source.dialect != "mysql":  # where a is not A
-            return f"{declared} COLLATE utf8mb4_{'nopad' if self._is_mariadb else '0900'}_bin"
-        return declared
+        """`create` has chosen it, with the rest of the row in view."""
+        return source.declared if is_key else f"{source.declared} NULL"
+
+    async def _be_strict(self) -> None:
+        if not self._is_strict:
+            self._is_strict = True
+            await self.session.execute(REMEMBER)
+            await self.session.execute(STRICT)
+
+    async def _row_id(self, keys: list[str]) -> list[str]:
+        """A primary key, for a table that has none where the server demands one."""
+        return [ROW_ID] if not keys and await self.session.rows_of(DEMANDS_KEYS) else []
+
+    async def _known_collations(self, columns: list[Column]) -> dict[str, int]:
+        """By trying each, since the catalogues of versions differ."""
+        known = {}
+        for name in filter(COLLATION.fullmatch, {column.type.collation for column in columns}):
+            try:
+                [(unit, _)] = await self.session.rows_of(UNIT.format(name.partition("_")[0], name))
+                known[name] = int(unit or 0)
+            except DatabaseError as error:
+                if not error.refused:
+                    raise
+        return known
 
     def _cascades(self) -> MysqlCascades:
         return MysqlCascades(self.session, self.parts)
@@ -151,11 +194,15 @@ class MysqlWriter(Writer):
         return self._each("{0}", [*self.parts[:-1], name], ".")
 
 
-def is_long(key: Type) -> bool:
-    is_string = key.kind in (Kind.TEXT, Kind.BYTES, Kind.JSON)
-    return (
-        is_string and not key.declared.startswith(("enum", "set")) and (key.size or 999) > INDEXED
-    )
+def json_texts(columns: list[Column]) -> list[str]:
+    """Not as MySQL's own JSON, which would round their numbers and reorder their keys."""
+    documents = (column for column in columns if column.type.kind in (Kind.JSON, Kind.ARRAY))
+    return [column.name for column in documents if not is_native(column.type, "mysql")]
+
+
+def is_longer(key: Type, length: int) -> bool:
+    is_string = key.kind in (Kind.TEXT, Kind.BYTES, Kind.JSON) and not key.choices
+    return is_string and (key.size or LONGEST_KEY) > length
 
 
 def values_of(batch: bytes, kinds: list[Type]) -> bytes:

@@ -29,6 +29,10 @@ SEQUENCES = """
     AND has_table_privilege(seqrelid, 'SELECT') AND has_table_privilege(seqrelid, 'UPDATE')
     AND has_column_privilege(attrelid, attnum, 'SELECT')
 """
+IDENTITIES = """
+    SELECT attname FROM pg_attribute
+    WHERE attrelid = to_regclass({}) AND attidentity = 'a' AND NOT attisdropped
+"""
 # The driver hears of an error, and of the count, only at the end of a COPY.
 SECONDS_A_COPY = 0.5
 PLACE = re.compile(r'^COPY .*?, line (\d+)(?:, column (.*?): "(.*)"\Z)?', re.MULTILINE | re.DOTALL)
@@ -144,6 +148,23 @@ class PostgresWriter(Writer):
     async def _merge(self, names: list[str], keys: list[str]) -> None:
         await self.session.execute("SET LOCAL enable_hashagg = DEFAULT")
         await super()._merge(names, keys)
+
+    async def _to_update(self, names: list[str], keys: list[str]) -> list[str]:
+        """A column that is GENERATED ALWAYS AS IDENTITY takes a value only in a new row."""
+        identities = {str(n) for (n,) in await self.session.rows_of(IDENTITIES.format(self._name))}
+        for name in identities.intersection(names):
+            column = self._list([name])
+            question = (
+                f"SELECT t.{column}, s.{column} FROM {self._joined(keys)} "
+                f"WHERE t.{column} IS DISTINCT FROM s.{column} LIMIT 1"
+            )
+            for old, new in await self.session.rows_of(question):
+                raise JobError(
+                    f"the column {quoted(name)} is GENERATED ALWAYS AS IDENTITY, so a row's {old} "
+                    f"cannot become the source's {new or 'NULL'}. Leave it out of `columns`, and "
+                    "the table numbers its rows itself"
+                )
+        return [name for name in names if name not in identities]
 
     def _insert_into(self, names: list[str]) -> str:
         return f"{super()._insert_into(names)} OVERRIDING SYSTEM VALUE"

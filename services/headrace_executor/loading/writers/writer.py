@@ -20,6 +20,7 @@ from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.naming import check_length, sql_name
 from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.types import others
+from headrace_executor.loading.types.declared import portable
 
 EXACT_KINDS = (
     Kind.INTEGER,
@@ -147,7 +148,7 @@ class Writer(ABC):
 
     async def _merge(self, names: list[str], keys: list[str]) -> None:
         same, stage = self._same(keys), self.stage_name
-        if changed := [name for name in names if name not in keys]:
+        if changed := await self._to_update([name for name in names if name not in keys], keys):
             changes = self._each("{0} = s.{0}", changed)
             await self.session.execute(
                 f"UPDATE {self.table} AS t SET {changes} FROM {stage} AS s WHERE {same}"
@@ -156,6 +157,10 @@ class Writer(ABC):
             f"{self._insert_into(names)} SELECT {self._each('s.{0}', names)} FROM {stage} AS s "
             f"LEFT JOIN {self.table} AS t ON {same} WHERE {self._each('t.{0}', keys[:1])} IS NULL"
         )
+
+    async def _to_update(self, names: list[str], keys: list[str]) -> list[str]:
+        """Without those that no UPDATE may name."""
+        return names
 
     async def _check_keys(self, keys: list[str]) -> None:
         names, missing = self._list(keys), self._each("{0} IS NULL", keys, " OR ")
@@ -175,13 +180,16 @@ class Writer(ABC):
                 "to keep. Add to `keys`, or leave one row for each"
             )
 
-    def _definition(self, columns: list[Column], keys: list[str]) -> str:
+    def _definition(self, columns: list[Column], keys: list[str], *more: str) -> str:
         parts = []
         for column in columns:
             check_length(self.session, column.name)
-            declared = self._declaration(column.type, is_key=column.name in keys)
+            source = portable(column.type, self.session.dialect.name)
+            declared = self._declaration(source, is_key=column.name in keys)
             parts.append(f"{self._list([column.name])} {declared}")
-        return f"({', '.join(parts)}{f', PRIMARY KEY ({self._list(keys)})' if keys else ''})"
+        if keys:
+            parts.append(f"PRIMARY KEY ({self._list(keys)})")
+        return f"({', '.join([*parts, *more])})"
 
     def _insert_into(self, names: list[str]) -> str:
         return f"INSERT INTO {self.table} ({self._list(names)})"

@@ -31,6 +31,8 @@ class Source(Model):
     """One query."""
     where: Annotated[Text | None, Language.SQL] = None
     """A SQL condition that the rows must meet."""
+    zero_dates_as_null: bool = False
+    """Reads MySQL's and MariaDB's `0000-00-00` as NULL. Other databases have no such date."""
 
 
 class Incremental(Model):

@@ -49,6 +49,10 @@ def fitted(value, source, target):
         ("{1.50,NULL,NaN}", pg("numeric[]"), my("json"), '[1.50,null,"NaN"]'),
         ("[0.10, null]", my("json"), pg("numeric[]"), '{"0.10",NULL}'),
         ("\\x6869", pg("bytea"), TEXT, "hi"),
+        (r'["\\x00ff"]', TEXT, pg("bytea[]"), r'{"\\x00ff"}'),
+        ("y,x", TEXT, my("set('x','y')"), "y,x"),
+        ("", TEXT, my("set('x','y')"), ""),
+        ("😀", TEXT, my("enum('?','a')"), "😀"),
         ("\\x6869", TEXT, pg("bytea"), "\\x5c7836383639"),
     ],
 )
@@ -82,6 +86,8 @@ def test_a_value_arrives_in_the_form_of_its_column(value, source, target, expect
         ("a ", TEXT, my("char(2)"), "ends in a space"),
         ("a ", TEXT, pg("character(4)"), "ends in a space"),
         ("A", TEXT, my("enum('a','b')"), "not one of"),
+        ("3", TEXT, my("set('x','y')"), "not one of"),
+        ("x,Y", TEXT, my("set('x','y')"), "not one of"),
         ("\\x01", pg("bytea"), my("binary(2)"), "has 1 bytes"),
         ("\\xff", pg("bytea"), TEXT, "not UTF-8"),
         ("[0:1]={1,2}", pg("integer[]"), my("json"), "index 1"),
@@ -127,3 +133,8 @@ def test_rows_come_back_from_their_lines():
     batch = lines.lines_of(rows)
     assert lines.rows_in(batch) == rows
     assert lines.joined(lines.split(batch, 2)) == batch
+
+
+def test_a_decimal_that_must_be_narrowed_keeps_room_before_its_point():
+    assert duckdb.declaration(my("decimal(65,30)")) == "decimal(38,18)"
+    assert duckdb.declaration(my("decimal(38,30)")) == "decimal(38,30)"
