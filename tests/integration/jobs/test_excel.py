@@ -100,6 +100,13 @@ def test_a_row_that_the_database_refuses_is_placed(load, warehouse):
     assert "in.xlsx, row 4" in load("a;b\n1;x\n\n;y\n2;z")["error"]
 
 
+def test_subtotals_and_plain_quotes_load_once_the_job_says_so(load, warehouse):
+    data = b'name,n\n"A" team,812.40\nB,77.15\nBoth,889.55\nC,5.10\n'
+    assert "set `keep_totals: true`" in load(data, create=True, quotes=False)["error"]
+    assert load(data, create=True, quotes=False, keep_totals=True)["output"] == 4
+    assert ask(warehouse, "select name from t where n = 812.4") == [('"A" team',)]
+
+
 def test_a_refused_file_creates_no_table(load, warehouse):
     assert 'the header "a" is also' in load(xlsx([["a", "a"], [1, 2]]), create=True)["error"]
     assert ask(warehouse, "select to_regclass('t')") == [(None,)]

@@ -11,8 +11,6 @@ from headrace_executor.sheets.layout.totals import Totals, Verdict, label_in
 from headrace_executor.sheets.options import Options
 from headrace_executor.sheets.spool import Spool
 
-MOST_FOOTER_ROWS = 20
-
 
 class Edges:
     def __init__(
@@ -53,7 +51,7 @@ class Edges:
     def _end(self) -> int:
         rows = self._tail
         end = len(rows)
-        while end > max(0, len(rows) - MOST_FOOTER_ROWS) and (what := self._kind_of(end)):
+        while end and (what := self._kind_of(end)):
             end -= 1
             self._left_out(rows[end], what)
         if self._totals and end:
@@ -77,7 +75,7 @@ class Edges:
                 raise self._last_in_doubt(end, end, "a total")
         if points:
             start = end
-            while start > end - MOST_FOOTER_ROWS and self._note_points(start - 2):
+            while self._note_points(start - 2):
                 start -= 1
             raise self._last_in_doubt(start, end, "a note")
         return None

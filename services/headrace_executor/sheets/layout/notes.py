@@ -7,6 +7,7 @@ from itertools import pairwise
 from headrace_executor.sheets.cells import Cell, Row
 from headrace_executor.sheets.texts import is_label, is_value, shown
 
+LONGEST = 500
 PROOF = 3
 """Points: up to three for its wording, and one for each way in which it stands out."""
 ONLY_NOTES = re.compile(
@@ -55,7 +56,7 @@ def wording_points(cells: dict[int, Cell], beside: list[Cell], among_values: boo
     first = next(iter(cells.values()))
     if not is_label(first):
         return 0
-    text, usual = shown(first).strip(), [shown(cell) for cell in beside]
+    text, usual = shown(first).strip()[:LONGEST], [shown(cell)[:LONGEST] for cell in beside]
 
     def only_here(form: re.Pattern[str]) -> bool:
         return bool(form.match(text)) and not any(map(form.match, usual))

@@ -193,6 +193,7 @@ def test_a_merged_cell_that_could_count_twice_is_refused(refusal, merge, expecte
 def test_any_jumble_of_cells_is_read_or_refused(read):
     seeded, loaded = random.Random(3), 0
     cells = ["", "", "a", "b c d e", "Total", "1", "2", "1.234", "3/4/2027", "* x", "#N/A", "k:"]
+    cells += ["3", "0", "-1", "2024", "2025", "1e999", "1e-300", "9:30", "Source: x", "n/a", '"']
     for _ in range(1500):
         width, height = seeded.randint(1, 4), seeded.randint(1, 7)
         rows = [seeded.choices(cells, k=seeded.choice([width] * 5 + [1])) for _ in range(height)]
