@@ -7,11 +7,12 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
-
-from pydantic import JsonValue
+from typing import TYPE_CHECKING, Protocol
 
 from headrace_executor.loading.columns import Column
+
+if TYPE_CHECKING:  # it would double the time that the reader of sheets takes to start
+    from pydantic import JsonValue
 
 Deliver = Callable[[bytes], Awaitable[None]]
 """Takes whole rows (see `lines`), and waits while the target is behind."""
@@ -59,7 +60,7 @@ class Source(Protocol):
         """A sentence on what to do about a value that does not fit."""
 
     @property
-    def watermark(self) -> JsonValue:
+    def watermark(self) -> "JsonValue":
         """Of an incremental job, as `Result` takes it."""
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:

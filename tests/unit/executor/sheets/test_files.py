@@ -6,6 +6,8 @@ import io
 import lzma
 import random
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from contextlib import closing, suppress
 
@@ -234,6 +236,11 @@ def test_a_style_far_away_is_no_obstacle(read):
 def test_half_a_workbook_is_called_damaged(refusal, make):
     data = make(ROWS)
     assert "it is damaged or incomplete" in refusal(data[: len(data) // 2])
+
+
+def test_the_reader_starts_without_the_models():
+    script = "import sys, headrace_executor.sheets.child; sys.exit('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
 def test_garbled_cells_are_read_or_refused(read):
