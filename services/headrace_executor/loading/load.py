@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import NO_ROWS, ColumnMapping, LoadJob
+from headrace.definitions.jobs.load import LOADED_BY_JAR, NEEDS_JAR, NO_ROWS, ColumnMapping, LoadJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import listed, quoted
 from headrace.runs.results import Output
@@ -66,7 +66,10 @@ async def writer_for(session: Session, table: str) -> Writer:
             f'"{session.address.connection}" has no transactions, so a load could not be undone. '
             "It can be a source, but not a target"
         )
-    name = session.dialect.name if session.dialect.name in WRITERS else "others"
+    if session.dialect.name in LOADED_BY_JAR and not session.address.driver:
+        why = NEEDS_JAR.format(session.dialect.title)
+        raise JobError(f'cannot load "{session.address.connection}": {why}')
+    name = session.dialect.name if session.dialect.name in WRITERS else "jdbc"
     module = await asyncio.to_thread(importlib.import_module, f"{__package__}.writers.{name}")
     writer: Writer = module.WRITER(session, await parts_for(session, table))
     return writer

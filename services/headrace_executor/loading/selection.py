@@ -27,7 +27,7 @@ from headrace_executor.loading.source import Deliver, Pair, Plan
 from headrace_executor.loading.transfer import together
 from headrace_executor.loading.watermarks import DatabaseColumn, follow_window
 
-READERS = ("postgres", "mysql", "duckdb", "sqlite")
+READERS = ("postgres", "mysql", "duckdb", "sqlite", "sqlserver", "oracle", "unknown")
 USUAL_PARTS = 4
 ADVICE = "Change the column's type, or cut the value with a `transform` or in the source's `sql`"
 
@@ -125,6 +125,8 @@ class Selection:
             ]
             with reading():
                 readers = await self.reader.begin(others, self._from)
+                if self.reader.warning:
+                    self.say(self.reader.warning)
                 parts = iter(await self.parts(readers[0], shared=len(readers) > 1))
                 await together(*(read(reader, parts, plan, deliver) for reader in readers))
 

@@ -1,4 +1,6 @@
+import io
 import shutil
+import zipfile
 
 import pytest
 
@@ -70,13 +72,23 @@ def db(request):
     return request.getfixturevalue(request.param)
 
 
+def merged(jar, extra):
+    with zipfile.ZipFile(both := io.BytesIO(jar), "a") as whole:
+        added = zipfile.ZipFile(io.BytesIO(extra))
+        for name in set(added.namelist()) - set(whole.namelist()):
+            whole.writestr(name, added.read(name))
+    return both.getvalue()
+
+
 @pytest.fixture
 def with_jar(stack, api, connect, monkeypatch):
     """Connects through the driver in one of Debian's packages, on an executor that has Java."""
 
-    def connecting(url, name="postgresql", package="libpostgresql-jdbc-java", **keys):
+    def connecting(url, name="postgresql", package="libpostgresql-jdbc-java", extra=b"", **keys):
+        """`extra` is a jar of more classes."""
         path = f"usr/share/java/{name}.jar"
         content = (root_with(path, package) / path).read_bytes()
+        content = merged(content, extra) if extra else content
         assert api.put(f"files/{name}.jar", content=content).is_success
         return connect(url, driver=f"{name}.jar", pool=pool, **keys)
 

@@ -14,5 +14,6 @@ from headrace_executor.errors import JobError
 )
 def test_a_missing_extra_says_how_to_get_it(monkeypatch, extra, library):
     monkeypatch.setitem(sys.modules, library, None)
+    monkeypatch.delitem(sys.modules, load.__module__.replace(".host", f".{extra}"), raising=False)
     with pytest.raises(JobError, match=rf"pip install 'headrace\[{extra}\]'"):
         load(extra)

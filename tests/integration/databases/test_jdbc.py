@@ -37,6 +37,16 @@ def test_cells_keep_their_values_and_the_table_is_cut(jdbc):
     assert (table["rows"], table["truncated"]) == ([[*cells.values(), 1]], True)
 
 
+def test_a_select_that_writes_runs_to_its_end_though_its_table_is_cut(jdbc, warehouse):
+    ask(
+        warehouse,
+        "create function f(n int) returns int language sql "
+        "as 'insert into t values (n) returning n'",
+    )
+    assert jdbc.rows("select f(n) from generate_series(1, 9) n", limit=1) == [[1]]
+    assert ask(warehouse, "select count(*) from t") == [(9,)]
+
+
 def test_a_failure_undoes_the_script(jdbc, warehouse):
     error = jdbc.error("insert into t values (1);\nselect nope")
     assert error.startswith('statement 2, line 2: column "nope" does not exist')

@@ -14,7 +14,11 @@ def problems(**keys):
     job = {"name": "j", "type": "sync", "source": END, "target": END, **keys}
     connections = {"db": "postgresql://db/dw", "web": "https://example.com"}
     connections |= {"hive": "thrift://a:9083", "other": "thrift://b:9083"}
+    connections |= {"mssql": "sqlserver://db/dw", "oracle": "jdbc:oracle:thin:@db/dw"}
     documents = [{"kind": "Connection", "name": n, "url": url} for n, url in connections.items()]
+    documents.append(
+        {"kind": "Connection", "name": "jar", "url": "jdbc:oracle:", "driver": "o.jar"}
+    )
     loaded = load(json.dumps([*documents, {"kind": "Workflow", "name": "w", "jobs": [job]}]), "f")
     return [each.message for each in (*loaded.problems, *check(loaded.documents, None))]
 
@@ -75,6 +79,9 @@ def test_hive_ends_and_computed_columns_are_valid():
         ({"target": HIVE | {"create": True}, "keys": "id"}, "no primary key"),
         ({"source": HIVE, "partition_key": "id"}, "splits a Hive table by its files"),
         ({"source": HIVE, "target": HIVE | {"connection": "other"}}, "two Hive metastores"),
+        ({"target": END | {"connection": "mssql"}}, "SQL Server is loaded only through its JDBC"),
+        ({"target": END | {"connection": "oracle"}}, "Oracle is loaded only through its JDBC"),
+        ({"target": END | {"connection": "jar"}, "mode": "upsert", "keys": "id"}, "merge it in a"),
     ],
 )
 def test_keys_that_do_not_fit_together_are_named(keys, told):

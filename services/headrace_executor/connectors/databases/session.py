@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 from headrace.sqltext.dialects import Dialect
-from headrace.sqltext.effects import may_hide_a_function
+from headrace.sqltext.effects import Effects, may_hide_a_function
 from headrace.sqltext.statements import Statement
 from headrace_executor.connectors.cells import cell_reader
 from headrace_executor.connectors.databases.address import Address
@@ -137,7 +137,8 @@ class Session(ABC):
 
     async def fill(self, table: TableWriter, statement: Statement) -> Status | None:
         """Fetch no more than the table wants. The status is of a statement that gives none."""
-        async with self.query(statement.text, table.limit + 1) as rows:
+        runs_on = await self._could_be_cut_short(statement)
+        async with self.query(statement.text, None if runs_on else table.limit + 1) as rows:
             if not rows.columns:
                 return rows.status
             table.begin([(column.name, column.type) for column in rows.columns])
@@ -148,7 +149,16 @@ class Session(ABC):
                 table.add([[None if v is None else read(v) for read, v in row] for row in pairs])
                 if len(batch) < wanted:
                     break
+            while runs_on and await rows.fetch(1000):
+                pass
         return None
+
+    async def _could_be_cut_short(self, statement: Statement) -> bool:
+        """A JDBC driver would end it with its table. In T-SQL, its changes would get the limit."""
+        if not self.address.driver:
+            return False
+        effects = Effects(await self.writing_functions([statement]))
+        return self.dialect.name == "sqlserver" or effects.may_write(statement, self.dialect)
 
 
 def handle_of(transport: BaseTransport | None) -> int:

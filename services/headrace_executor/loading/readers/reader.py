@@ -20,7 +20,7 @@ MOST_ROWS, MOST_BYTES = 2000, 8 * 1024 * 1024
 """Of one fetch, where the widest row is known."""
 LONG = (Kind.TEXT, Kind.BYTES, Kind.JSON, Kind.ARRAY, Kind.OTHER)
 CELL_END, NO_VALUE = (m.decode(errors="surrogateescape") for m in (lines.CELL_END, lines.NO_VALUE))
-LENGTHS = {"mysql": "char_length({})", "sqlserver": "len({})"}
+LENGTHS = {"mysql": "char_length({})"}
 MOMENTS = {Kind.DATE: "DATE", Kind.TIMESTAMP: "TIMESTAMP", Kind.INSTANT: "TIMESTAMP"}
 
 
@@ -34,6 +34,8 @@ class Reader:
     """SQL for the size of a value, where one more pass over the rows costs little."""
     clocks = ""
     """A query for the server's time in UTC and in its own zone. Else the executor's is taken."""
+    warning = ""
+    """For the run log, once `begin` has found what reading costs the source."""
     text_checksum, number_checksum = "", "CAST({} AS DECIMAL(38, 0))"
 
     def __init__(self, session: Session) -> None:

@@ -7,10 +7,19 @@ from headrace.definitions.checks.connections import DATABASE, SCHEME, check_refe
 from headrace.definitions.checks.findings import Finding, Known, job_title
 from headrace.definitions.checks.load_items import item_clash
 from headrace.definitions.documents import Document
-from headrace.definitions.jobs.load import NO_UPSERT, ONE_METASTORE, LoadJob, is_hive
+from headrace.definitions.jobs.load import (
+    LOADED_BY_JAR,
+    NEEDS_JAR,
+    NO_STAGE,
+    NO_UPSERT,
+    ONE_METASTORE,
+    LoadJob,
+    is_hive,
+)
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.table_names import parts_of
+from headrace.sqltext.dialects import dialect_of
 from headrace.templates.scanning import is_plain
 
 Fault = tuple[Path, str, str]
@@ -20,7 +29,7 @@ Fault = tuple[Path, str, str]
 def check_load(document: Document, index: int, job: LoadJob, known: Known) -> Iterator[Finding]:
     at, subject = ("jobs", index), job_title(document, index, job.name)
     ends = {"target": job.target.connection}
-    faults = [*_target(job), *_columns(job)]
+    faults = [*_target(job), *_columns(job), *_through_jar(job, known)]
     if job.for_each is not None and (clash := item_clash(job, known.catalog.variable_format)):
         faults.append(clash)
     if isinstance(job, SyncJob):
@@ -66,6 +75,17 @@ def _hive(job: LoadJob, urls: dict[str, str]) -> Iterator[Fault]:
         yield ("partition_key",), message, 'Remove it, with "partitions" and "concurrency"'
     if len(set(urls.values())) > 1:
         yield ("target", "connection"), f"cannot run: {ONE_METASTORE}", ""
+
+
+def _through_jar(job: LoadJob, known: Known) -> Iterator[Fault]:
+    connection = known.catalog.connections.get(job.target.connection)
+    if not (connection and (dialect := dialect_of(connection.url))):
+        return
+    if dialect.name in LOADED_BY_JAR and not connection.driver:
+        message = f"cannot load {quoted(connection.name)}: {NEEDS_JAR.format(dialect.title)}"
+        yield ("target", "connection"), message, ""
+    if dialect.name in (*LOADED_BY_JAR, "unknown") and job.mode == "upsert":
+        yield ("mode",), f"cannot upsert: {NO_STAGE}", ""
 
 
 def _target(job: LoadJob) -> Iterator[Fault]:

@@ -15,6 +15,15 @@ NO_UPSERT = (
     "Hive has no transactions, so it cannot update rows all or nothing. Replace whole partitions, "
     "with `replace_where`"
 )
+NO_STAGE = (
+    "that needs a temporary table, which Headrace cannot make in this database. Load another "
+    "table, and merge it in a sql job"
+)
+NEEDS_JAR = (
+    "{} is loaded only through its JDBC driver. Upload that jar, and give the connection a "
+    '"jdbc:" URL and "driver"'
+)
+LOADED_BY_JAR = ("sqlserver", "oracle")
 NO_ROWS = (
     "the source has no rows, so the load would only delete. If that is meant, add "
     "`allow_empty: true`"

@@ -13,7 +13,7 @@ import jpype
 
 from headrace.sqltext.cutting import opening
 from headrace_executor.connectors.databases.columns import Column, Kind, Row
-from headrace_executor.connectors.databases.drivers import jdbc_values
+from headrace_executor.connectors.databases.drivers import jdbc_catalog, jdbc_values
 from headrace_executor.connectors.databases.drivers.driver import Driver, Opened
 from headrace_executor.connectors.databases.errors import LOST, DatabaseError
 from headrace_executor.errors import JobError
@@ -27,12 +27,14 @@ JAVA_OPTIONS = (
 )
 LISTED = "META-INF/services/java.sql.Driver"
 FETCH_SIZE = 1000
+SERIALIZABLE = 8
 POSTGRES_SESSIONS = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = ANY(ARRAY[{}]::name[]::text[])"""
 
 
 class Jdbc(Driver):
     imports = ("encodings.cp437",)
+    _has_more_results = False
 
     @classmethod
     def prepare(cls) -> None:
@@ -60,6 +62,7 @@ class Jdbc(Driver):
         self.link = self._driver().connect(address.jdbc_url, properties)
         try:
             self.transactional = bool(self.link.getMetaData().supportsTransactions())
+            self._has_more_results = bool(self.link.getMetaData().supportsMultipleResultSets())
         except java.sql.SQLException:  # Hive's answers little
             self.transactional = False
         if address.dialect.name == "postgres":
@@ -97,13 +100,14 @@ class Jdbc(Driver):
         self._sql = sql
         statement = self._statement = self.link.createStatement()
         statement.setFetchSize(min(most or FETCH_SIZE, FETCH_SIZE))
-        if most and opening(sql, self.address.dialect, 0).startswith(("SELECT ", "WITH ")):
+        if most:
             statement.setMaxRows(most)  # some drivers would take in the whole result
         if self.address.dialect.name != "unknown":  # Hive's refuses to be asked
             statement.setEscapeProcessing(False)
         if not statement.execute(sql):
             count = int(statement.getUpdateCount())
-            return [], count if count > 0 else None
+            if not self._next_table():
+                return [], count if count > 0 else None
         self.cursor = statement.getResultSet()
         about = self.cursor.getMetaData()
         numbers = range(1, about.getColumnCount() + 1)
@@ -115,13 +119,22 @@ class Jdbc(Driver):
         numbered = list(enumerate(self._columns, 1))
         while len(rows) < count and self.cursor is not None:
             if self.cursor.next():
-                rows.append([jdbc_values.read(self.cursor, n, c.kind) for n, c in numbered])
+                rows.append([jdbc_values.read(self.cursor, n, c) for n, c in numbered])
             else:
                 super().finish()
         return rows
 
+    def _next_table(self) -> bool:
+        """A batch or a procedure gives several results, and its error may come with any."""
+        while self._has_more_results and not self._statement.getMoreResults():
+            if self._statement.getUpdateCount() == -1:
+                return False
+        return self._has_more_results
+
     def finish(self) -> None:
         super().finish()
+        while self._next_table():
+            pass
         warning = self._statement.getWarnings()
         while warning is not None:
             self.say(f"NOTICE: {warning.getMessage()}")
@@ -145,6 +158,20 @@ class Jdbc(Driver):
                     jdbc_values.bind(self._statement, n, Kind(kind), text, self.address.dialect)
                 self._statement.addBatch()
             self._statement.executeBatch()
+
+    def generated_columns(self, parts: list[str]) -> list[str]:
+        return jdbc_catalog.generated_columns(self.link, parts)
+
+    def cascading_tables(self, parts: list[str]) -> list[str]:
+        return jdbc_catalog.cascading_tables(self.link, parts)
+
+    def stored_functions(self) -> list[str]:
+        return jdbc_catalog.stored_functions(self.link)
+
+    def serialize(self) -> None:
+        """From the next transaction on, if the database can."""
+        if self.link.getMetaData().supportsTransactionIsolationLevel(SERIALIZABLE):
+            self.link.setTransactionIsolation(SERIALIZABLE)
 
     def begin(self) -> None:
         self.link.setAutoCommit(False)

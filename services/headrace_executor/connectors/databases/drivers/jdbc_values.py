@@ -1,6 +1,5 @@
 """How JDBC's types and values become Headrace's, and back."""
 
-from datetime import datetime
 from typing import Any
 
 import jpype
@@ -20,7 +19,13 @@ KINDS = {
     91: Kind.DATE,
     92: Kind.TIME,
     93: Kind.TIMESTAMP,
+    2014: Kind.ZONED_TIMESTAMP,
+    # Oracle's and Microsoft's own.
+    **dict.fromkeys((-101, -102, -155), Kind.ZONED_TIMESTAMP),
+    **dict.fromkeys((100, 101), Kind.FLOAT),
 }
+UNSCALED = -127
+"""Oracle's scale of a number that has none."""
 # Where drivers give a number that says too little, or is wrong.
 NAMED = {
     "bool": Kind.BOOLEAN,
@@ -40,13 +45,20 @@ def column_of(about: Any, number: int) -> Column:
     kind = NAMED.get(type_name.lower()) or KINDS.get(int(about.getColumnType(number)), Kind.OTHER)
     if kind is Kind.BOOLEAN and not type_name.lower().startswith("bool"):
         kind = Kind.OTHER  # such as a TINYINT(1), which may hold 7
-    if kind is Kind.DECIMAL and (precision := int(about.getPrecision(number))):
-        return Column(name, type_name, kind, precision, int(about.getScale(number)))
-    return Column(name, type_name, kind)
+    precision, scale = int(about.getPrecision(number)), int(about.getScale(number))
+    if precision <= 0 or scale == UNSCALED:
+        return Column(name, type_name, kind, None, max(scale, 0))
+    return Column(name, type_name, kind, precision, scale)
 
 
-def read(result: Any, number: int, kind: Kind) -> str | None:
+def read(result: Any, number: int, column: Column) -> str | None:
     """As the driver prints it, which goes through no zone and no float."""
+    kind = column.kind
+    if kind is Kind.ZONED_TIMESTAMP and column.type != "timestamptz":  # each prints its own way
+        java = jpype.JPackage("java").time
+        moment = result.getObject(number, java.OffsetDateTime)
+        iso = None if moment is None else java.format.DateTimeFormatter.ISO_DATE_TIME.format(moment)
+        return iso and str(iso).replace("T", " ").replace("Z", "+00:00")
     if kind is Kind.BYTES:
         stream = result.getBinaryStream(number)  # which more drivers have than getBytes
         return None if stream is None else f"\\x{bytes(stream.readAllBytes()).hex()}"
@@ -73,7 +85,7 @@ def bind(statement: Any, number: int, kind: Kind, text: str | None, dialect: Dia
     elif kind is Kind.TIMESTAMP:
         statement.setTimestamp(number, java.sql.Timestamp.valueOf(text))
     elif kind is Kind.ZONED_TIMESTAMP:
-        moment = datetime.fromisoformat(text).isoformat()
+        moment = text.replace(" ", "T").removesuffix("+00") + "Z"
         statement.setObject(number, java.time.OffsetDateTime.parse(moment))
     else:
         statement.setString(number, text)

@@ -2,37 +2,38 @@
 
 import re
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import oracledb
 
-from headrace_executor.connectors.databases.columns import Column, Kind, Row
-from headrace_executor.connectors.databases.drivers.driver import Driver, Opened, value_of
+from headrace.sqltext.cutting import opening
+from headrace_executor.connectors.databases.columns import Row
+from headrace_executor.connectors.databases.drivers import oracle_values as values
+from headrace_executor.connectors.databases.drivers.driver import Driver, Opened
 from headrace_executor.connectors.databases.errors import LOST, DatabaseError
 from headrace_executor.connectors.databases.modes import FILE_OPTIONS, mode_of, tls_for
 
-KINDS = {
-    "BOOLEAN": Kind.BOOLEAN,
-    "NUMBER": Kind.DECIMAL,
-    **dict.fromkeys(("BINARY_FLOAT", "BINARY_DOUBLE"), Kind.FLOAT),
-    **dict.fromkeys(("CHAR", "NCHAR", "VARCHAR", "NVARCHAR", "CLOB", "NCLOB", "LONG"), Kind.TEXT),
-    **dict.fromkeys(("RAW", "LONG_RAW", "BLOB"), Kind.BYTES),
-    **dict.fromkeys(("DATE", "TIMESTAMP", "TIMESTAMP_LTZ"), Kind.TIMESTAMP),
-    "JSON": Kind.JSON,
-}
-BINDS = {Kind.TIMESTAMP: oracledb.DB_TYPE_TIMESTAMP, Kind.FLOAT: oracledb.DB_TYPE_BINARY_DOUBLE}
 WITH_SID = re.compile(r"([^:/()]+):(\d+):(\w+)")
+QUERY = re.compile(r"[( ]*(?:SELECT|WITH) ")
 SETTINGS = (
     "ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS' "
     "NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF' "
     "NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM'"
 )
-MARKED_FOR_KILL, ALREADY_GONE = 31, 30
+SESSIONS = """SELECT sid || ',' || serial# FROM v$session
+    WHERE client_identifier IN ({}) AND status <> 'KILLED'"""
+# It has gone already, or is marked for kill, which the driver would take for said of its own.
+KILL = """BEGIN EXECUTE IMMEDIATE 'ALTER SYSTEM KILL SESSION ''{}'' IMMEDIATE';
+    EXCEPTION WHEN OTHERS THEN IF SQLCODE NOT IN (-30, -31) THEN RAISE; END IF; END;"""
+OF_PARSING = range(900, 1000)
+DOES_NOT_COMPILE = "DPY-7000"
 
 
 class Oracle(Driver):
     imports = ("cryptography.hazmat.backends.openssl", "ipaddress", "getpass")
+    _sql = ""
 
     def connect(self, *, probe: bool) -> None:
         address, mode = self.address, mode_of(self.address.options)
@@ -45,15 +46,13 @@ class Oracle(Driver):
             pems = {key: Path(path).read_bytes() for key, path in paths.items()}
             settings["ssl_context"] = tls_for(mode, pems, address.options.get("sslpassword", ""))
             settings["ssl_server_dn_match"] = mode == "verify-full"
-            plain = "://" in dsn or "(" in dsn
-            dsn = dsn.replace("PROTOCOL=TCP)", "PROTOCOL=TCPS)") if plain else f"tcps://{dsn}"
-        oracledb.defaults.fetch_lobs = False
-        oracledb.defaults.fetch_decimals = True
+            dsn = with_tls(dsn)
         self.link = oracledb.connect(
             dsn=dsn,
             user=address.user,
             password=address.password,
             tcp_connect_timeout=address.timeout,
+            stmtcachesize=0,  # a statement runs once, and its table may have changed since
             **settings,
         )
         self.link.autocommit = True
@@ -64,23 +63,33 @@ class Oracle(Driver):
         return f"Oracle {self.link.version}"
 
     def open(self, sql: str, most: int | None) -> Opened:
+        self._sql, described = sql, []
+        if QUERY.match(opening(sql, self.address.dialect, 0)):
+            with self.link.cursor() as cursor:
+                cursor.parse(sql)
+                described = list(cursor.description)
+        columns = list(map(values.column_of, described))
+        self._readers = list(map(values.reader_of, described))
         self.cursor = self.link.cursor()
+        # Its columns can be told all the same, so that a `sync` may leave that one out.
+        self._refusal = values.refusal_of(described)
+        if self._refusal:
+            return columns, None
         self.cursor.arraysize = min(most or 1000, 1000)
-        self.cursor.execute(sql)
-        if self.cursor.warning:  # a routine that does not compile is created all the same
-            raise DatabaseError(f"{self.cursor.warning}. USER_ERRORS has the details")
-        if self.cursor.description is None:
-            return [], self.cursor.rowcount or None
-        return [column_of(column) for column in self.cursor.description], None
+        self.cursor.outputtypehandler = values.fetch_as
+        exact = values.exact_query(sql, described)
+        self.cursor.execute(exact, fetch_lobs=False, fetch_decimals=True)
+        if (warning := self.cursor.warning) and warning.full_code == DOES_NOT_COMPILE:
+            raise DatabaseError("it was created, but does not compile. USER_ERRORS says why")
+        if warning:
+            self.say(f"WARNING: {without_help(warning.message)}")
+        return columns, None if columns else self.cursor.rowcount or None
 
-    def insert(self, into: str, kinds: list[str], rows: list[Row]) -> None:
-        # The driver would drop a zone, so such a time goes as text.
-        plain = [Kind.TEXT if k in (Kind.ZONED_TIMESTAMP, Kind.TIME) else k for k in kinds]
-        binds = ", ".join(f":{n}" for n in range(1, len(kinds) + 1))
-        with self.link.cursor() as cursor:
-            cursor.setinputsizes(*(BINDS.get(Kind(kind)) for kind in plain))
-            values = [list(map(value_of, plain, row)) for row in rows]
-            cursor.executemany(f"INSERT INTO {into} VALUES ({binds})", values)
+    def fetch(self, count: int) -> Sequence[Row]:
+        if self._refusal:
+            raise DatabaseError(self._refusal)
+        pairs = (zip(self._readers, row, strict=True) for row in self.cursor.fetchmany(count))
+        return [[None if value is None else read(value) for read, value in row] for row in pairs]
 
     def begin(self) -> None:
         self.link.autocommit, self.in_transaction = False, True
@@ -95,23 +104,14 @@ class Oracle(Driver):
 
     def end_others(self, names: list[str]) -> bool:
         listed = ", ".join(self.address.dialect.quote_text(name[-64:]) for name in names)
-        found = f"""SELECT sid || ',' || serial# FROM v$session
-            WHERE client_identifier IN ({listed}) AND status = 'ACTIVE'"""
         try:
-            while sessions := self.rows_of(found):
+            while sessions := self.rows_of(SESSIONS.format(listed)):
                 for (session,) in sessions:
-                    self._kill(session)
+                    self.execute(KILL.format(session))
                 time.sleep(0.1)
         except oracledb.DatabaseError:  # few users may see or end sessions
             return False
         return True
-
-    def _kill(self, session: str) -> None:
-        try:
-            self.execute(f"ALTER SYSTEM KILL SESSION '{session}' IMMEDIATE")
-        except oracledb.DatabaseError as error:
-            if error.args[0].code not in (MARKED_FOR_KILL, ALREADY_GONE):
-                raise
 
     def cancel(self) -> None:
         self.link.cancel()
@@ -119,20 +119,22 @@ class Oracle(Driver):
     def translated(self, error: Exception) -> DatabaseError:
         if self.link is not None and not self.link.is_healthy():
             return DatabaseError(LOST, refused=False)
-        return DatabaseError(str(error).partition("\nHelp: ")[0])
+        before = 0
+        if isinstance(error, oracledb.Error) and error.args[0].code in OF_PARSING:
+            before = self._sql.encode()[: error.args[0].offset].count(b"\n")
+        return DatabaseError(without_help(str(error)), lines=before)
 
 
-def column_of(column: Any) -> Column:
-    name = column.type_code.name.removeprefix("DB_TYPE_")
-    if name == "TIMESTAMP_TZ":
-        raise DatabaseError(
-            f'the driver would drop the zone of the column "{column.name}". '
-            "Select it with TO_CHAR or SYS_EXTRACT_UTC"
-        )
-    if name == "NUMBER" and column.precision and column.scale >= 0:
-        kind = Kind.INTEGER if column.scale == 0 else Kind.DECIMAL
-        return Column(column.name, name, kind, column.precision, column.scale)
-    return Column(column.name, name, KINDS.get(name, Kind.OTHER))
+def with_tls(dsn: str) -> str:
+    """For each of its addresses, however their protocol is written."""
+    if not dsn.lstrip().startswith("("):
+        return "tcps://" + re.sub("(?i)^tcps?://", "", dsn)
+    bare = re.sub(r"(?i)\(\s*PROTOCOL\s*=[^()]*\)", "", dsn)
+    return re.sub(r"(?i)\(\s*ADDRESS\s*=", "(ADDRESS=(PROTOCOL=TCPS)", bare)
+
+
+def without_help(message: str) -> str:
+    return message.partition("\nHelp: ")[0]
 
 
 DRIVER = Oracle
