@@ -17,6 +17,16 @@ Witness = list[list[str]]
 column comes last, with AT_LEAST after those, since a later load may raise it."""
 
 AT_LEAST = ">="
+EXACT_KINDS = (
+    Kind.INTEGER,
+    Kind.DECIMAL,
+    Kind.TEXT,
+    Kind.BYTES,
+    Kind.UUID,
+    Kind.DATE,
+    Kind.TIMESTAMP,
+)
+"""A value of these is found again by its text, whatever the session's settings."""
 KEPT = 3
 LONGEST_VALUE = 200
 # TRUNCATE gives a table new files. A view has none.
@@ -93,7 +103,7 @@ class Witnesses:
     ) -> list[Witness]:
         """`rows` follows FROM, and has them as `s`."""
         writer = self._writer
-        parts = [(key, list[str]()) for key in keys if key.type.kind in writer.exact_kinds]
+        parts = [(key, list[str]()) for key in keys if key.type.kind in EXACT_KINDS]
         order = [f"s.{self._quote(key.name)} {direction}" for key, _ in parts]
         if column and (column, []) not in parts and self._is_ordered(column):
             parts.append((column, [AT_LEAST]))
@@ -101,8 +111,7 @@ class Witnesses:
             order[:0] = [f"CASE WHEN {name} IS NULL THEN 1 ELSE 0 END", f"{name} {direction}"]
         selected = ", ".join(f"s.{self._quote(each.name)}" for each, _ in parts)
         found = await writer.session.rows_of(
-            f"SELECT {selected or 1} FROM {rows} ORDER BY {', '.join(order) or 1} "
-            f"{writer.first_rows.format(KEPT)}"
+            f"SELECT {selected or 1} FROM {rows} ORDER BY {', '.join(order) or 1} LIMIT {KEPT}"
         )
         return [
             [
@@ -115,7 +124,7 @@ class Witnesses:
 
     def _is_ordered(self, column: Column) -> bool:
         """Its database takes a value's text back as the same value."""
-        kind, exact = column.type, self._writer.exact_kinds
+        kind, exact = column.type, EXACT_KINDS
         if kind.kind is Kind.INSTANT or (kind.kind is Kind.FLOAT and kind.size != 32):
             return Kind.TIMESTAMP in exact
         return kind.kind in exact

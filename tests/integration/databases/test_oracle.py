@@ -1,5 +1,6 @@
 """Oracle: the real python-oracledb, against a mock of its protocol."""
 
+import socket
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -103,6 +104,9 @@ def test_a_refused_sign_in_says_why(server):
     assert '"shopping" is not registered' in Client(f"{server.url}ping").refusal()
     [closed] = free_ports(1)
     assert "connection refused" in Client(f"oracle://127.0.0.1:{closed}/shop").refusal()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"oracle://127.0.0.1:{silent.getsockname()[1]}/shop?connect_timeout=1"
+        assert "no answer" in Client(url).refusal()
 
 
 def test_tls_is_checked_as_asked_however_the_address_is_written(tmp_path):

@@ -80,7 +80,8 @@ def test_every_type_keeps_its_value(server, client):
     cells, nulls = client.cells("select * from every")
     assert cells == [cell for *_, cell in VALUES]
     assert nulls == [None] * len(VALUES)
-    server.create("odd", {"v": "sql_variant"}, (7,))
+    server.create("odd", {"v": "sql_variant", "half": "nvarchar(9)"}, (7, b"a\0\x3d\xd8b\0"))
+    assert "no characters" in str(client.error("select half from odd"))
     assert '"v", is a sql_variant' in str(client.error("select v from odd"))
 
 

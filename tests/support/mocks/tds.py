@@ -111,7 +111,7 @@ def type_of(declared):
         code = 0x29 + ("time", "datetime2", "datetimeoffset").index(name)
         return bytes([code, scale]), lambda v: timed(name, scale, v), short
     length, frame = (pack("<H", limits[0] * 2), long) if limits else (b"\xff\xff", chunked)
-    utf16 = lambda v: v.encode("utf-16-le")  # noqa: E731
+    utf16 = lambda v: v if isinstance(v, bytes) else v.encode("utf-16-le")  # noqa: E731
     return {
         "bit": (b"\x68\1", lambda v: bytes([v]), short),
         "real": (b"\x6d\4", lambda v: pack("<f", v), short),

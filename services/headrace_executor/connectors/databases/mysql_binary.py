@@ -12,6 +12,7 @@ from asyncmy.constants import COMMAND, ER, FIELD_TYPE, FLAG
 from asyncmy.errors import MySQLError
 from asyncmy.protocol import FieldDescriptorPacket, MysqlPacket
 
+from headrace_executor.connectors.databases.drivers.floats import text_of_single
 from headrace_executor.connectors.databases.mysql_columns import ANY_DECIMALS, BINARY
 
 INTEGERS = {
@@ -86,7 +87,7 @@ def value_in(packet: MysqlPacket, field: FieldDescriptorPacket) -> str | bytes:
         [number] = form.unpack(packet.read(form.size))
         if field.scale < ANY_DECIMALS:
             return f"{number:.{field.scale}f}"
-        return shortest_single(number) if kind == FIELD_TYPE.FLOAT else repr(number)
+        return text_of_single(number) if kind == FIELD_TYPE.FLOAT else repr(number)
     data: bytes = packet.read_length_coded_string()  # type: ignore[no-untyped-call]
     # Parts that are zero are left off the end.
     if kind in MOMENTS:
@@ -103,11 +104,3 @@ def clock_of(parts: Sequence[int], decimals: int) -> str:
     hours, minutes, seconds, microseconds = parts
     fraction = f".{microseconds:06}"[: decimals + 1] if decimals else ""
     return f"{hours:02}:{minutes:02}:{seconds:02}{fraction}"
-
-
-def shortest_single(number: float) -> str:
-    """Nine digits tell any two apart."""
-    texts = (f"{number:.{digits}g}" for digits in range(6, 10))
-    return next(
-        text for text in texts if struct.unpack("f", struct.pack("f", float(text)))[0] == number
-    )

@@ -6,7 +6,7 @@ can go on with `merge`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
 from headrace.definitions.problems import quoted
@@ -16,21 +16,11 @@ from headrace_executor.connectors.databases.session import Session
 from headrace_executor.errors import JobError
 from headrace_executor.loading import lines
 from headrace_executor.loading.cascades.cascades import Cascades
-from headrace_executor.loading.columns import Column, Kind, Type
+from headrace_executor.loading.columns import Column, Type
 from headrace_executor.loading.naming import check_length, sql_name
 from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.types import others
 from headrace_executor.loading.types.declared import portable
-
-EXACT_KINDS = (
-    Kind.INTEGER,
-    Kind.DECIMAL,
-    Kind.TEXT,
-    Kind.BYTES,
-    Kind.UUID,
-    Kind.DATE,
-    Kind.TIMESTAMP,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +35,7 @@ class Writer(ABC):
     takes_nul = True
     stage_name = "headrace_stage"
     creation: Creation | None = None
-    first_rows = "LIMIT {}"
-    """Follows ORDER BY."""
     hexadecimal = "X'{}'"
-    exact_kinds: Collection[Kind] = EXACT_KINDS
-    """A value of these is found again by its text, whatever the session's settings."""
 
     def __init__(self, session: Session, parts: list[str]) -> None:
         self.session = session
@@ -125,7 +111,7 @@ class Writer(ABC):
 
     async def has_row(self, condition: str) -> bool:
         question = f"SELECT 1 FROM {self.table} WHERE {condition} ORDER BY 1"
-        return bool(await self.session.rows_of(f"{question} {self.first_rows.format(1)}"))
+        return bool(await self.session.rows_of(f"{question} LIMIT 1"))
 
     async def advance_sequences(self, names: list[str]) -> None:  # noqa: B027
         """Where the database would number its next row like one that was loaded."""

@@ -6,7 +6,7 @@ import struct
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from headrace_executor.connectors.databases.mysql_binary import shortest_single
+from headrace_executor.connectors.databases.drivers.floats import text_of_single
 from headrace_executor.loading import lines
 from headrace_executor.loading.writers.mysql_json import doubtful_in, respelled, spellings_of
 
@@ -17,7 +17,7 @@ FINITE = {"allow_nan": False, "allow_infinity": False}
 @seeded
 @given(st.floats(width=32, **FINITE))
 def test_a_float_is_printed_with_enough_digits(number):
-    assert struct.pack("f", float(shortest_single(number))) == struct.pack("f", number)
+    assert struct.pack("f", float(text_of_single(number))) == struct.pack("f", number)
 
 
 @seeded

@@ -27,6 +27,7 @@ from headrace_executor.connectors.databases.drivers.clickhouse_types import (
     read_type,
     unquoted,
 )
+from headrace_executor.connectors.databases.drivers.floats import text_of_single
 
 EPOCH = date(1970, 1, 1).toordinal()
 DAYS_IN_400_YEARS = 146_097
@@ -113,12 +114,7 @@ def double_text(data: bytes) -> str:
 
 
 def single_text(data: bytes) -> str:
-    """With no more digits than it takes to tell it from its neighbours."""
-    [number] = struct.unpack("<f", data)
-    if not math.isfinite(number):
-        return json.dumps(number)
-    shorter = (float(f"{number:.{digits}g}") for digits in range(6, 10))
-    return repr(next(each for each in shorter if struct.pack("f", each) == data))
+    return text_of_single(*struct.unpack("<f", data))
 
 
 @lru_cache(maxsize=4096)

@@ -6,8 +6,8 @@ from array import array
 
 
 def text_of_single(value: float) -> str:
-    """The shortest that reads as the same float."""
+    """With no more digits than tell it from its neighbours. Nine always do."""
     if not math.isfinite(value):
         return json.dumps(value)
-    nearby = (float(f"{value:.{digits}g}") for digits in range(1, 10))
+    nearby = (float(f"{value:.{digits}g}") for digits in range(6, 10))
     return str(next(short for short in nearby if array("f", [short])[0] == value))

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,11 @@ class Oracle(Driver):
             settings["ssl_context"] = tls_for(mode, pems, address.options.get("sslpassword", ""))
             settings["ssl_server_dn_match"] = mode == "verify-full"
             dsn = with_tls(dsn)
-        self.link = oracledb.connect(
+        params = oracledb.ConnectParams()
+        params.parse_connect_string(dsn)
+        hosts = len(params.host) if isinstance(params.host, list) else 1
+        connecting = ThreadPoolExecutor(1).submit(
+            oracledb.connect,
             dsn=dsn,
             user=address.user,
             password=address.password,
@@ -55,6 +60,8 @@ class Oracle(Driver):
             stmtcachesize=0,  # a statement runs once, and its table may have changed since
             **settings,
         )
+        # The driver's own timeout ends once a port has answered, whatever is behind it.
+        self.link = connecting.result(address.timeout * hosts)
         self.link.autocommit = True
         self.link.client_identifier = self.name[-64:]
         self.execute(SETTINGS)  # so that a date in quotes is read as ISO writes it

@@ -18,6 +18,8 @@ from headrace_executor.connectors.databases.modes import mode_of
 ENCRYPTION = {"disable": "off", "prefer": "request"}
 SYSTEM_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 DRIVERS_OWN = range(20000, 21000)
+OF_CONVERSION = 4
+NO_TEXT = "a text holds bytes that are no characters. Cast its column to varbinary"
 LOGIN_FAILED, HANDSHAKE_FAILED = 18456, 20002
 WITHOUT_TLS = "Does it offer TLS, with a certificate that `sslmode` and `sslrootcert` accept?"
 # Without the first right, other sessions are left out of the list with no error.
@@ -35,6 +37,7 @@ class SqlServer(Driver):
             settings += f"check certificate hostname = {'yes' if mode == 'verify-full' else 'no'}\n"
         Path("freetds.conf").write_text(settings)
         os.environ["FREETDSCONF"] = str(Path("freetds.conf").absolute())
+        _mssql.min_error_severity = OF_CONVERSION  # or FreeTDS would put ? for what it cannot read
         _mssql.login_timeout = int(address.timeout)
         self.link = _mssql.connect(
             server=self._server(),
@@ -115,6 +118,8 @@ class SqlServer(Driver):
             return super().translated(error)
         number, told = error.args[0]
         text = told.decode(errors="replace")
+        if error.severity == OF_CONVERSION and text.startswith("DB-Lib"):
+            return DatabaseError(NO_TEXT)
         if number in DRIVERS_OWN and text.startswith("DB-Lib"):
             lines = [line for line in text.splitlines() if line and not line.startswith("DB-Lib")]
             if number == HANDSHAKE_FAILED and mode_of(self.address.options) not in ENCRYPTION:
