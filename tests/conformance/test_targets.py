@@ -105,6 +105,11 @@ def test_an_upsert_that_only_updates_needs_no_other_columns(sync, rows, target):
     assert target("select * from u") == [(1, "x", 7)]
 
 
+def test_a_created_table_makes_up_no_key(sync, rows, target):
+    error = sync(rows("(1, 'a'), (null, 'b')"), target.at("u", create=True), keys="id", fails=True)
+    assert ("null" in error.lower(), target.tables()) == (True, ["t"])
+
+
 def test_keys_that_differ_in_case_or_spaces_stay_apart_in_a_created_table(sync, rows, target):
     for values in ("(1, 'a')", "(2, 'A'), (3, 'a '), (4, 'á')"):
         sync(rows(values), target.at("u", create=True), mode="upsert", keys="name")

@@ -98,10 +98,9 @@ def test_cells_keep_their_values(mysql):
 
 def test_a_table_of_floats_is_cut_at_its_limit_and_can_fail_late(mysql):
     ask(mysql.url, "create table t (f float); insert t values " + ",".join(["(0.1)"] * 999))
-    assert mysql.rows("select /*+ no_bnl() */ a.f from t a, t b, t c, t d", limit=2) == [
-        [0.1],
-        [0.1],
-    ]
+    ask(mysql.url, "create function f() returns int deterministic return 1")  # not called
+    endless = "select /*+ no_bnl() */ a.f from t a, t b, t c, t d"
+    assert mysql.rows(endless, limit=2) == [[0.1], [0.1]]
     assert "more than 1 row" in mysql.error("select f, (select f from t) from t", "query")
 
 

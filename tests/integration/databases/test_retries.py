@@ -32,6 +32,39 @@ PROCEDURES = {
 }
 
 PROCEDURES["mysql"] = PROCEDURES["mariadb"]
+SCRIPTS = [
+    *((kind, f"{ADD}; {FAIL}", 3, 0) for kind in KINDS),
+    *((kind, f"begin; {ADD}; {FAIL}; commit", 3, 0) for kind in ("postgres", "mariadb")),
+    *((kind, f"begin; {ADD}; commit; {FAIL}", 1, 1) for kind in KINDS),
+    *((kind, f"{ADD}; {FAIL}; vacuum", 1, 1) for kind in ("postgres", "sqlite")),
+    ("postgres", f"vacuum; select count(*) from t; {FAIL}; {ADD}", 3, 0),
+    ("postgres", "insert into t values (1 / 0); vacuum", 3, 0),
+    ("postgres", f"begin; {ADD}; rollback; {FAIL}", 3, 0),
+    ("postgres", f"begin; {ADD}; rollback; begin; commit; {FAIL}", 3, 0),
+    ("postgres", f"select f(); {FAIL}; vacuum", 1, 1),
+    ("postgres", f"with a as ({ADD} returning id) select * from a; {FAIL}; vacuum", 1, 1),
+    ("postgres", "vacuum; call commits()", 1, 1),
+    ("mariadb", f"{ADD}; {FAIL}; drop table t", 1, 1),
+    ("mariadb", f"begin; {ADD}; drop table missing; commit", 1, 1),
+    ("mariadb", f"begin; {ADD}; begin; {FAIL}; commit", 1, 1),
+    ("mariadb", f"set autocommit = 0; {ADD}; {FAIL}; commit", 3, 0),
+    ("mariadb", f"select f(); {FAIL}; drop table t", 1, 1),
+    ("mariadb", "call commits()", 1, 1),
+    ("mariadb", "begin; call commits(); commit", 1, 1),
+    ("mariadb", "call fails()", 3, 0),
+    ("mariadb", "call handles()", 1, 1),
+    ("mariadb", f"call adds(); {FAIL}", 3, 0),
+    ("postgres", f"create temp table m as select f(); {FAIL}; vacuum", 1, 1),
+    (
+        "postgres",
+        f"create temp table m (n int); insert into m values (1); {FAIL}; vacuum",
+        3,
+        0,
+    ),
+    ("sqlite", "insert or fail into t values (1), (-1); vacuum", 1, 1),
+    ("mariadb", "begin; call fails(); commit", 3, 0),
+    ("mariadb", f"insert into plain values (1); {FAIL}", 1, 0),
+]
 
 
 def script(sql, **keys):
@@ -47,47 +80,10 @@ def database(request, kind):
 
 @pytest.mark.parametrize(
     ("kind", "sql", "attempts", "rows"),
-    with_mysql(
-        [
-            *((kind, f"{ADD}; {FAIL}", 3, 0) for kind in KINDS),
-            *((kind, f"begin; {ADD}; {FAIL}; commit", 3, 0) for kind in ("postgres", "mariadb")),
-            *((kind, f"begin; {ADD}; commit; {FAIL}", 1, 1) for kind in KINDS),
-            *((kind, f"{ADD}; {FAIL}; vacuum", 1, 1) for kind in ("postgres", "sqlite")),
-            ("postgres", f"vacuum; select count(*) from t; {FAIL}; {ADD}", 3, 0),
-            ("postgres", "insert into t values (1 / 0); vacuum", 3, 0),
-            ("postgres", f"begin; {ADD}; rollback; {FAIL}", 3, 0),
-            ("postgres", f"begin; {ADD}; rollback; begin; commit; {FAIL}", 3, 0),
-            ("postgres", f"select f(); {FAIL}; vacuum", 1, 1),
-            ("postgres", f"with a as ({ADD} returning id) select * from a; {FAIL}; vacuum", 1, 1),
-            ("postgres", "vacuum; call commits()", 1, 1),
-            ("mariadb", f"{ADD}; {FAIL}; drop table t", 1, 1),
-            ("mariadb", f"begin; {ADD}; drop table missing; commit", 1, 1),
-            ("mariadb", f"begin; {ADD}; begin; {FAIL}; commit", 1, 1),
-            ("mariadb", f"set autocommit = 0; {ADD}; {FAIL}; commit", 3, 0),
-            ("mariadb", f"select f(); {FAIL}; drop table t", 1, 1),
-            ("mariadb", "call commits()", 1, 1),
-            ("mariadb", "begin; call commits(); commit", 1, 1),
-            ("mariadb", "call fails()", 3, 0),
-            ("mariadb", "call handles()", 1, 1),
-            ("mariadb", f"call adds(); {FAIL}", 3, 0),
-            (
-                "mariadb",
-                f"set statement max_statement_time = 9 for {ADD}; {FAIL}; drop table t",
-                1,
-                1,
-            ),
-            ("postgres", f"create temp table m as select f(); {FAIL}; vacuum", 1, 1),
-            (
-                "postgres",
-                f"create temp table m (n int); insert into m values (1); {FAIL}; vacuum",
-                3,
-                0,
-            ),
-            ("sqlite", "insert or fail into t values (1), (-1); vacuum", 1, 1),
-            ("mariadb", "begin; call fails(); commit", 3, 0),
-            ("mariadb", f"insert into plain values (1); {FAIL}", 1, 0),
-        ]
-    ),
+    [
+        *with_mysql(SCRIPTS),
+        ("mariadb", f"set statement max_statement_time = 9 for {ADD}; {FAIL}; drop table t", 1, 1),
+    ],
 )
 def test_a_script_is_retried_only_while_it_has_committed_nothing(
     api, database, sql, attempts, rows
@@ -142,7 +138,7 @@ def test_only_a_writer_leaves_a_receipt_and_old_ones_go(api, database):
 
 @pytest.mark.parametrize("kind", with_mysql(KINDS))
 def test_a_report_that_fills_only_a_temporary_table_commits_nothing(api, database):
-    sql = "create temporary table s (n integer); insert into s values (4); select * from s"
+    sql = "create temporary table s (n int primary key); insert into s values (4); select * from s"
     run = api.run_jobs(script(sql, type="query"))
     assert (job(run, "j")["output"], job(run, "j")["attempts"][0]["committed"]) == (4, None)
 

@@ -160,7 +160,7 @@ def test_a_delete_that_would_reach_another_table_is_refused(
                     {"table": "t"},
                     [f"create table t (id int, code text) {how}", PLAIN_CHILD],
                 )
-                for how in ("partition by hash (id) partitions 2", "with system versioning")
+                for how in ("partition by hash (id) partitions 2", "/*M! with system versioning */")
             ),
             (
                 "mariadb",

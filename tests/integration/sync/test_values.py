@@ -37,7 +37,8 @@ def test_the_oddest_values_of_mariadb_arrive(sync, database, kind):
         """create table t (a bigint unsigned, b bit(10), c date, d datetime(3), e time(1), f year,
         g float, h int(5) zerofill, i text charset latin1, j set('x', 'y'), k binary(2),
         l timestamp(6) null, m double(8, 3), n enum('1', 'it''s'))""",
-        r"""insert into t values (18446744073709551615, 513, '0000-00-00', '2027-00-00 01:02:03.4',
+        r"""set sql_mode = ''; insert into t
+        values (18446744073709551615, 513, '0000-00-00', '2027-00-00 01:02:03.4',
         '-838:59:59.5', 0, 16777215, 42, 'é\0', 'x,y', x'00ff', from_unixtime(1), 1.5, 'it''s')""",
     )
     shown = """select concat_ws('|', a, b + 0, c, d, e, f, g + 0e0, h,
@@ -77,11 +78,14 @@ def test_the_nested_and_endless_values_of_duckdb_arrive(sync, database):
         r"""create table t as select {'x': 1.50, 'y': 'a, ''b'''} as a, [[1, null], [3, 4]] as b,
         'nan'::double as c, 'infinity'::timestamptz as d, 'a' || chr(0) || '\0' as e,
         (2 ** 100)::hugeint as f, ['\xff'::blob] as g,
-        timestamp_ns '2027-01-01 0:0:0.123456789' h"""
+        timestamp_ns '2027-01-01 0:0:0.123456789' h,
+        [2::union(s varchar, n int)] as i, {'n': [1, 2]}::variant as j, row(1, 'a') as k"""
     )
     sync(source.at("t"), target.at("t", create=True))
     assert target("select t::varchar from t") == source("select t::varchar from t")
-    sync(source.at("t"), postgres.at("t", create=True), columns=list("abcdfg"))
+    assert target("select union_tag(i[1]), j.n[2]::int from t") == [("n", 2)]
+    sync(source.at("t"), postgres.at("t", create=True), columns=list("abcdfgjk"))
+    assert postgres("select j, k from t") == [({"n": [1, 2]}, [1, "a"])]
     [found] = postgres("select a, b, c::text, d::text, f, g from t")
     nested = {"x": 1.5, "y": "a, 'b'"}
     assert found == (nested, [[1, None], [3, 4]], "NaN", "infinity", 2**100, [b"\xff"])

@@ -43,6 +43,7 @@ BATCH = 2000
 MAY_CHANGE_READING = re.compile(r"sql_mode|\bnames\b|char(?:acter|set)|\bexecute\b", re.IGNORECASE)
 ONLY_READS = re.compile(r"[\s(]*+(?:SELECT|WITH|TABLE|VALUES|SHOW)\b", re.IGNORECASE)
 FUNCTIONS = "SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION'"
+CALLED = re.compile(r"(?<![\w$])([\w$]++)[`\"]?\s*+(?:[(#]|/\*|--)")  # or followed by a comment
 NAME = r"(?:`(?:[^`]|``)+`|[\w$]+)"
 WRITTEN_TABLE = re.compile(
     r"(?:INSERT|REPLACE|UPDATE|DELETE)(?:\s+(?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE|INTO"
@@ -256,7 +257,7 @@ class MysqlSession(Session):
 
     async def _cut_short(self, sql: str) -> bool:
         """Not a query that calls a stored function: that may write, and would be undone."""
-        words = set(re.findall(r"[\w$]+", sql.lower()))
+        words = set(CALLED.findall(sql.lower()))
         async with self._aside() as link:
             if any(name.lower() in words for (name,) in await ask(link, FUNCTIONS)):
                 return False

@@ -46,7 +46,7 @@ def text_of(value: str, kind: Type, *, as_is: bool) -> str:
     """For a list: the list of its elements' texts."""
     if kind.element:
         return f"[{text_of('e', kind.element, as_is=as_is)} FOR e IN {value}]"
-    if types.is_nested(kind) and not as_is:
+    if types.is_tagged(kind) or (types.is_nested(kind) and not as_is):
         return f"to_json({value})::VARCHAR"
     return TEXTS.get(kind.kind, "{0}::VARCHAR").format(value)
 

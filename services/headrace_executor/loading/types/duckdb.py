@@ -29,6 +29,7 @@ KNOWN = {
     "interval": Type(Kind.INTERVAL, scale=6),
     "uuid": Type(Kind.UUID),
     "json": Type(Kind.JSON),
+    "variant": Type(Kind.JSON),
 }
 CREATED = {
     Kind.BOOLEAN: "boolean",
@@ -42,12 +43,18 @@ CREATED = {
     Kind.JSON: "json",
 }
 LIST = re.compile(r"(.*)\[[0-9]*\]", re.DOTALL)
-NESTED = ("STRUCT(", "MAP(", "UNION(")
+NESTED = ("STRUCT(", "MAP(", "UNION(", "TUPLE(")
+TAGGED = re.compile(r"\bUNION\(|\bVARIANT\b")
 
 
 def is_nested(found: Type) -> bool:
     """It travels as JSON, but to its own type."""
     return found.declared.startswith(NESTED)
+
+
+def is_tagged(found: Type) -> bool:
+    """Its values have types of their own, which only JSON tells: as text, 2 and '2' are alike."""
+    return found.kind is Kind.JSON and bool(TAGGED.search(found.declared))
 
 
 def type_of(declared: str) -> Type:

@@ -84,7 +84,8 @@ def value_of(text: str, column: Type) -> str:
         return elements_of(f"from_json_strict({text}, '{shape}')", column)
     if column.kind is Kind.BYTES:
         return f"unhex(substr({text}, 3))"
-    return f"CAST({text} AS {column.declared})"
+    value = f"CAST({text} AS JSON)" if types.is_tagged(column) else text
+    return f"CAST({value} AS {column.declared})"
 
 
 def elements_of(texts: str, column: Type) -> str:

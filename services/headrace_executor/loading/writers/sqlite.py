@@ -43,7 +43,11 @@ class SqliteWriter(Writer):
         return SqliteCascades(self.session, self.parts)
 
     def _declaration(self, source: Type, *, is_key: bool) -> str:
-        return types.declaration(source) + " NOT NULL" * is_key
+        declared = types.declaration(source)
+        if not is_key:
+            return declared
+        # An INTEGER key would take NULL for the next number, even if it is NOT NULL.
+        return f"{'INT' if declared.upper() == 'INTEGER' else declared} NOT NULL"
 
 
 def stored_as(pair: Pair) -> Type:
