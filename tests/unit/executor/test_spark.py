@@ -72,15 +72,44 @@ def test_a_value_from_outside_names_no_code_or_server_and_is_never_changed():
         "spark.executor.extraJavaOptions",
         "spark.kubernetes.driverEnv.LOGIN",
         "spark.yarn.appMasterEnv.LOGIN",
+        "spark.executorEnv.LOGIN",
+        "spark.executor.extraClassPath",
+        "spark.kubernetes.driver.annotation.login",
+        "spark.kubernetes.executor.label.login",
+        "spark.kubernetes.node.selector.login",
+        "spark.yarn.tags",
+        "spark.rpc.login",
+        "spark.authenticate.secret",
     ],
 )
 def test_settings_that_a_cluster_would_show_hold_no_secret(key):
     context = new_context()
     context.masker.add(["hunter2-secret"])
-    cluster = Cluster(kind="Cluster", name="c", master="spark://m:7077")
-    application = Application("main", conf={key: "-Dpassword=hunter2-secret"})
-    with pytest.raises(JobError, match=f"{key} holds a secret"):
-        announced(context, cluster, application, "cluster")
+    cluster = Cluster(kind="Cluster", name="c", master="k8s://https://k")
+    conf = {key: "-Dpassword=hunter2-secret"}
+    for of_cluster, of_job in ((conf, {}), ({}, conf)):
+        where = cluster.model_copy(update={"conf": of_cluster})
+        with pytest.raises(JobError, match=f"{key} holds a secret"):
+            announced(context, where, Application("main", conf=of_job), "cluster")
+
+
+@pytest.mark.parametrize(
+    ("master", "key"),
+    [
+        ("local[*]", "spark.executorEnv.LOGIN"),
+        ("spark://m:7077", "spark.authenticate.secret"),
+        ("spark://m:7077", "spark.ssl.keyStorePassword"),
+        ("spark://m:7077", "spark.driver.extraJavaOptions"),
+        ("k8s://https://k", "spark.kubernetes.executor.secretKeyRef.PASSWORD"),
+        ("yarn", "spark.myapp.password"),
+    ],
+)
+def test_a_secret_that_no_cluster_shows_is_passed_on(master, key):
+    context = new_context()
+    context.masker.add(["hunter2-secret"])
+    cluster = Cluster(kind="Cluster", name="c", master=master, hadoop_user="hunter2-secret")
+    application = Application("main", conf={key: "hunter2-secret"})
+    assert announced(context, cluster, application, "client").conf[key] == "hunter2-secret"
 
 
 def test_an_exception_below_sparks_own_words_is_part_of_the_cause():

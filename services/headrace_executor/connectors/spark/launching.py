@@ -9,15 +9,15 @@ from headrace_executor.connectors.agency import agency_of
 from headrace_executor.connectors.spark.application import Application, Ending, Listener
 from headrace_executor.connectors.spark.bundle import LAUNCH, Bundle
 from headrace_executor.connectors.spark.client import run_here
-from headrace_executor.connectors.spark.conf import Settings, java_options_keys, settings_for
+from headrace_executor.connectors.spark.conf import Settings, settings_for
 from headrace_executor.connectors.spark.following import Follower
 from headrace_executor.connectors.spark.handing_over import hand_over
 from headrace_executor.connectors.spark.installation import JDBC_DRIVERS, jdbc_jar, site_of_spark
+from headrace_executor.connectors.spark.shown_settings import refuse_secrets
 from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
 
 AUTHORITY = "headrace-authority.pem"
-SHOWN_ENVIRONMENTS = ("spark.kubernetes.driverEnv.", "spark.yarn.appMasterEnv.")
 
 Prepare = Callable[[Path], Awaitable[Application]]
 
@@ -68,13 +68,8 @@ def announced(context: Context, cluster: Cluster, application: Application, mode
         application.agency = agency.hadoop_conf()
     settings = settings_for(application, cluster, context.work.name, mode)
     settings.conf["spark.app.name"] = context.masker.text(settings.conf["spark.app.name"])
-    roles = ("executor", "driver") if mode == "cluster" else ("executor",)
-    for key in (key for role in roles for key in java_options_keys(role)):
-        if not settings.is_local and context.masker.finds(settings.conf.get(key, "").encode()):
-            raise JobError(f"{key} holds a secret, which the cluster would put on a command line")
-    for key, value in settings.conf.items():
-        if key.startswith(SHOWN_ENVIRONMENTS) and context.masker.finds(value.encode()):
-            raise JobError(f"{key} holds a secret, which the cluster would show. Use another key")
+    queue = {"spark.yarn.queue": application.queue} if application.queue else {}
+    refuse_secrets(cluster.conf | application.conf | queue, settings, mode, context.masker)
     context.submit_log.say(
         f'Submitting "{settings.conf["spark.app.name"]}" to the cluster "{cluster.name}" '
         f"({settings.master}), in {mode} mode."
