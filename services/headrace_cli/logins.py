@@ -1,21 +1,17 @@
 """The sign-in that `headrace login` keeps for later commands, in a private file."""
 
 import json
-import os
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from headrace.private_paths import login_file
 from headrace_cli.errors import Misuse
 
 
 class Login(NamedTuple):
     url: str
     token: str
-
-
-def login_file() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "headrace/login.json")
 
 
 def read_login() -> Login | None:

@@ -17,6 +17,7 @@ from headrace_executor.commits import Commits
 from headrace_executor.context import Context, Machine, Result
 from headrace_executor.errors import Deferred, JobError, JobLost
 from headrace_executor.importing import imported
+from headrace_executor.isolation.turns import turn_of
 from headrace_executor.jobs import runner_for
 from headrace_executor.lease import Lease
 from headrace_executor.masking import Masker
@@ -95,15 +96,18 @@ class Attempt:
             runner = await runner_for(str(work.job.get("type")))
         parts = (self._machine, self._masker, self._logs, self._api, self.unwanted, self.commits)
         context = Context(grant, work, *parts)
-        self._lease.check()
-        if self._stop is not None:
-            raise asyncio.CancelledError
-        try:
-            result = await runner(context)
-        except Exception:
-            context.hide_rendered()
-            self._lease.check()  # what the guard killed is lost, and has not failed
-            raise
+        # A container keeps the turn until its queries have run, so they must not wait for the next.
+        turn = turn_of(context, joins=work.container is not None and not grant.slotless)
+        async with turn if grant.action == "start" else contextlib.nullcontext():
+            self._lease.check()
+            if self._stop is not None:
+                raise asyncio.CancelledError
+            try:
+                result = await runner(context)
+            except Exception:
+                context.hide_rendered()
+                self._lease.check()  # what the guard killed is lost, and has not failed
+                raise
         if isinstance(result, Outcome):
             return result
         return self.commits.outcome or await self._outcome_of(result)
@@ -144,7 +148,7 @@ class Attempt:
             return self._stopped(None)
         expected = isinstance(error, JobError | TemplateError | ApiError)
         text = str(error) if expected else f"the executor failed: {type(error).__name__}: {error}"
-        text = bounded_error(text, self._masker)
+        text = bounded_error(self._machine.processes.sandbox.explained(text), self._masker)
         if not expected:
             # Not by `exc_info`, which would print the messages with their secrets.
             trace = self._masker.text("".join(traceback.format_exception(error)))

@@ -1,5 +1,6 @@
 """Where an executor's parts are put together, run and ended."""
 
+import asyncio
 import os
 import resource
 
@@ -9,11 +10,12 @@ from headrace.service.lifetime import run_service, running, termination
 from headrace.service.probes import serve_probes
 from headrace.service.settings import ExecutorSettings, SettingsError
 from headrace_executor.api import Api
-from headrace_executor.connectors.cache import cache_folder
+from headrace_executor.connectors.cache import cache_folder, requirements_folder
 from headrace_executor.connectors.processes import Processes
 from headrace_executor.connectors.pruning import keep_pruning
 from headrace_executor.connectors.standby import Standby
 from headrace_executor.context import Machine
+from headrace_executor.isolation.landlock import left_open
 from headrace_executor.jobs import TYPES
 from headrace_executor.metrics import measure
 from headrace_executor.reports import Reporter
@@ -41,17 +43,26 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
     os.environ.pop("HEADRACE_BROKER_URL", None)  # a job could read it from any child that had it
     asked_to_end = termination()
     api = Api(settings.url)
-    with Processes(settings.stop_grace.total_seconds()) as processes:
-        machine = Machine(settings, processes, Standby(processes))
+    with Processes(settings) as processes:
+        standby, abi = Standby(processes), processes.sandbox.abi
+        # A bash that waited while one workspace's jobs ran is not for the next one's.
+        processes.turns.changed = standby.dismiss
+        machine = Machine(settings, processes, standby)
         slots = Slots(size, machine, api)
-        measure(slots, pool)
+        measure(slots, pool, abi)
         reporter = Reporter(settings.broker_url.get_secret_value(), pool, types, slots, api)
         log.info("started", executor=reporter.executor, pool=pool, types=types, slots=size)
+        if not abi:
+            why = "HEADRACE_ALLOW_SUDO is set" if settings.allow_sudo else "no usable Landlock"
+            log.warning("jobs are not confined, so workspaces take turns", why=why)
+        elif gaps := left_open(abi):
+            log.info("this kernel confines jobs only in part", a_job_can=gaps)
+        await asyncio.to_thread(processes.workplaces.remove_abandoned)
         async with running(
             reporter.keep(),
             slots.lease.watch(),
             processes.keep(),
-            keep_pruning(cache_folder(machine)),
+            keep_pruning(cache_folder(machine), requirements_folder(machine)),
             serve_probes("executor", settings.host, settings.port, reporter.not_ready),
         ):
             await asked_to_end.wait()

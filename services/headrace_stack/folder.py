@@ -38,6 +38,7 @@ def claimed(data: Path) -> Iterator[None]:
             f"{data} is open to another user, who could replace the stack's files. "
             "Give --data a folder that you own and others cannot write to, or a new one."
         )
+    data.chmod(stat.S_IMODE(status.st_mode) & ~stat.S_IRWXO)  # such as the jobs' user
     with open(data / LOCK_FILE, "a+", opener=private) as lock:
         try:
             fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

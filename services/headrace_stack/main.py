@@ -8,8 +8,9 @@ import sys
 import time
 from pathlib import Path
 
+from headrace.private_paths import register_stack
 from headrace_stack.errors import StackError
-from headrace_stack.folder import Kept, claimed, load_kept, save_kept, write_private
+from headrace_stack.folder import KEPT_FILE, Kept, claimed, load_kept, save_kept, write_private
 from headrace_stack.keeper import Keeper, stop_signals
 from headrace_stack.location import STACK_FILE, Stack, default_data, sign_in_link
 from headrace_stack.part import Part
@@ -58,6 +59,8 @@ def _run(data: Path, port: int) -> None:
     kept = load_kept(data)
     with Ports(kept.ports) as ports:
         save_kept(data, kept)
+        if os.geteuid() != 0:  # root's jobs run as another user, who cannot enter it
+            register_stack(data / KEPT_FILE)
         stack, parts = _assemble(data, kept, ports, port)
         save_kept(data, kept)
         say(f"Starting Headrace in {data}")
@@ -118,4 +121,4 @@ def _greet(data: Path, stack: Stack, seconds: float) -> None:
         say("To point the headrace command at it, in another terminal:")
         say(f"  export HEADRACE_DATA={shlex.quote(str(data))}")
     if os.geteuid() != 0:
-        say("Jobs run as you, so whoever may edit a script job is trusted with the whole stack.")
+        say("Jobs run as you, and can read your files. `headrace doctor` says more.")

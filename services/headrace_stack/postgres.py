@@ -41,9 +41,11 @@ def postgres_part(data: Path, port: int, password: str) -> Part:
     # Jobs that load into it hold up to three sessions each, beside the services' own.
     room = ("-c", "max_connections=300")
     address = ("-h", HOST, "-p", str(port), "-k", "")
+    # Jobs of its own user could open its memory in /dev/shm.
+    memory = () if home.owner else ("-c", "dynamic_shared_memory_type=mmap")
     return Part(
         "postgres",
-        [programs / "postgres", "-D", f"{home.inside}/data", *address, *room],
+        [programs / "postgres", "-D", f"{home.inside}/data", *address, *room, *memory],
         env,
         log,
         home,

@@ -56,9 +56,8 @@ def service_parts(data: Path, stack: Stack, key: str, api_port: int, ports: Port
         name: value for name, value in os.environ.items() if not name.upper().startswith(WITHHELD)
     }
     slots = os.environ.get("HEADRACE_SLOTS") or str(max(DEFAULT_SLOTS, os.cpu_count() or 0))
-    executor = part(
-        "executor-default", ports.choose("executor-default"), untrusted | {"HEADRACE_SLOTS": slots}
-    )
+    untrusted |= {"HEADRACE_SLOTS": slots, "HEADRACE_DATA": str(data)}  # which it hides from jobs
+    executor = part("executor-default", ports.choose("executor-default"), untrusted)
     # It drains while the others are still there to record its outcomes, and it keeps its own
     # deadline, which follows HEADRACE_DRAIN_GRACE.
     executor.stop_order, executor.stop_timeout = 0, math.inf

@@ -121,7 +121,7 @@ def test_as_root_servers_and_jobs_run_as_different_users(up):
     assert servers == {pwd.getpwnam("daemon").pw_uid}
     assert up.bash("id -un") == "nobody"
     assert stat.S_IMODE(up.data.parent.stat().st_mode) == 0o700
-    assert "trusted" not in up.output
+    assert "Jobs run as you" not in up.output
 
 
 @only_as_root

@@ -1,5 +1,6 @@
 """Headrace installed outside the checkout, and run by an ordinary user."""
 
+import contextlib
 import os
 import pwd
 import re
@@ -16,6 +17,8 @@ import pytest
 
 from headrace_api.console import BUILT
 from tests.faults.up_process import ROOT, Up
+from tests.support.api import Api
+from tests.support.neighbours import running_neighbour, succeeding
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -51,6 +54,29 @@ def assert_serves_the_console(stack):
         assert site.get(script).is_success
 
 
+def assert_jobs_are_confined(up, home):
+    stack = up.stack
+    allowed = [f"cat {home}/notes", f"echo > {home}/reports/new", f"cat {home}/venv/pyvenv.cfg"]
+    refused = [
+        *(f"cat {up.data}/{name}" for name in ("secrets.json", "stack.json", "logs/api.log")),
+        f"cat {home}/.config/headrace/login.json",
+        *(f"cat /proc/{pid}/environ" for pid in (up.process.pid, *stack["pids"].values())),
+        f"cat /proc/{stack['pids']['postgres']}/cwd/PG_VERSION",
+        f"exec < /proc/{stack['pids']['executor-default']}/mem",
+        *(f"echo >> {home}/{name}" for name in ("venv/pyvenv.cfg", ".profile", "cache/new")),
+    ]
+    with (
+        up.api() as api,
+        contextlib.closing(Api(stack["url"], stack["token"])) as other,
+        running_neighbour(other) as reaching,
+    ):
+        assert succeeding(api, [*allowed, *refused, *reaching]) == allowed
+        # A job may change the modes of its user's folders, which must not uncover anything.
+        links = f"{home}/cache/headrace/private/stacks"
+        up.bash(f"chmod 0 {links}")
+        assert succeeding(api, [f"chmod 700 {links}", *refused]) == [f"chmod 700 {links}"]
+
+
 def test_a_wheel_gives_an_ordinary_user_a_working_stack(home, user):
     def uv(*args):
         subprocess.run([sys.executable, "-m", "uv", "--quiet", *args], check=True, umask=0o022)
@@ -61,12 +87,18 @@ def test_a_wheel_gives_an_ordinary_user_a_working_stack(home, user):
     uv("venv", "--python", python_within_reach(user), venv)
     uv("pip", "install", "--python", venv, "--constraint", ROOT / "constraints.txt", wheel)
     env = {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
+    own = "mkdir -p reports .config/headrace; touch notes .profile .config/headrace/login.json"
+    subprocess.run(own, shell=True, cwd=home, check=True, **user)
+    for path in (venv, venv / "pyvenv.cfg"):
+        os.chown(path, user.get("user", -1), -1)
+    env["XDG_CONFIG_HOME"] = str(home / ".config")
     with Up(home / "data", command=venv / "bin/headrace", env=env, **user) as up:
         stack = up.ready()
         uid = user.get("user", os.geteuid())
         assert psutil.Process(stack["pids"]["postgres"]).uids().real == uid
         assert up.bash('echo "uid $(id -u)"') == f"uid {uid}"
-        assert "trusted with the whole stack" in up.output
+        assert "Jobs run as you" in up.output
+        assert_jobs_are_confined(up, home)
         assert_serves_the_console(stack)
 
 

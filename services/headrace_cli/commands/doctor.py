@@ -13,6 +13,7 @@ from headrace_cli.doctor.api import through_api
 from headrace_cli.doctor.broker import at_broker
 from headrace_cli.doctor.database import in_database
 from headrace_cli.doctor.findings import Finding, disk_of
+from headrace_cli.doctor.isolation import isolation
 from headrace_cli.doctor.machine import before_up, for_jobs
 from headrace_cli.errors import Misuse
 from headrace_cli.options import AsJson
@@ -77,8 +78,9 @@ async def findings(given: Path | None, port: int | None) -> AsyncIterator[Findin
     for subject, is_known in (("Postgres", reach), ("RabbitMQ", broker_url)):
         if is_running and not is_known:
             yield Finding("note", subject, "not checked from here", ELSEWHERE)
-    for finding in for_jobs() if stack or not is_running or (broker_url and not reach) else ():
-        yield finding
+    if stack or not is_running or (broker_url and not reach):
+        for finding in (*isolation(stack), *for_jobs()):
+            yield finding
 
 
 def named_server() -> Server | None:

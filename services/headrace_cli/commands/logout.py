@@ -1,8 +1,9 @@
 """`headrace logout`: ends the session that `login` keeps."""
 
+from headrace.private_paths import login_file
 from headrace_cli.client import Client
 from headrace_cli.errors import CommandError
-from headrace_cli.logins import login_file, read_login
+from headrace_cli.logins import read_login
 from headrace_cli.server import Server
 from headrace_cli.text import remark, say
 

@@ -12,6 +12,7 @@ from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.connectors.folders import remove_tree
 from headrace_executor.context import Machine
 from headrace_executor.errors import JobError
+from headrace_executor.isolation.limits import REQUIREMENTS
 
 ROOTS_CACHE = Path("/var/cache/headrace")  # jobs cannot reach root's home
 LOCK_INTERVAL = 0.1
@@ -25,9 +26,15 @@ def cache_folder(machine: Machine) -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "headrace" / "jobs"
 
 
+def requirements_folder(machine: Machine) -> Path:
+    """It is hidden from jobs: each is let into its own environment alone."""
+    return (machine.settings.cache or machine.processes.private).absolute() / REQUIREMENTS
+
+
 def folder_for(machine: Machine, kind: str, key: list[str]) -> Path:
     digest = hashlib.sha256("\0".join(key).encode()).hexdigest()[:24]
-    return cache_folder(machine) / f"{kind}-{digest}"
+    parent = requirements_folder(machine) if kind == REQUIREMENTS else cache_folder(machine)
+    return parent / f"{kind}-{digest}"
 
 
 def is_built(machine: Machine, kind: str, key: list[str]) -> bool:

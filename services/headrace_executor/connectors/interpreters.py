@@ -22,6 +22,8 @@ NOT_COPIED = shutil.ignore_patterns("site-packages", "test", "*.a", "*.opt-?.pyc
 class Interpreter:
     path: Path
     env: dict[str, str] = field(default_factory=dict)
+    requirements: Path | None = None
+    """Where they are installed, which is hidden from other jobs."""
 
 
 async def interpreter_for(machine: Machine) -> Interpreter:

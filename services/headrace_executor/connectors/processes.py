@@ -10,18 +10,25 @@ import resource
 import secrets
 import signal
 import subprocess
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from headrace.private_paths import private_folder
 from headrace.service.cancellation import is_cancelling
+from headrace.service.settings import ExecutorSettings, SettingsError
 from headrace_executor.connectors import marks
 from headrace_executor.connectors.guarding import Guard
 from headrace_executor.connectors.pipes import Pipe, Reader, input_file
 from headrace_executor.connectors.user import JobUser
 from headrace_executor.connectors.workplaces import Workplaces
 from headrace_executor.errors import JobError
+from headrace_executor.isolation.landlock import ALL, READ, usable_abi
+from headrace_executor.isolation.limits import Limits, jobs_folder
+from headrace_executor.isolation.sandbox import Sandbox
+from headrace_executor.isolation.turns import Turns
 from headrace_executor.waiting import uninterrupted, wait_for
 
 PR_SET_DUMPABLE = 4
@@ -41,11 +48,17 @@ class Command:
     env: dict[str, str] = field(default_factory=dict)
     stdin: str | None = None
     trusted: bool = False
-    """Headrace's own code: it starts as the executor's user, with `env` alone."""
+    """Headrace's own code: it starts as the executor's user, with `env` alone.
+
+    It is confined as a job is if `folder` is a job's, since it then reads what a user has chosen.
+    """
     channel: int | None = None
     """A socket that is its standard input, on which it can also answer."""
     gated: bool = False
     """It is a bash, which runs what comes on the channel before it opens its script."""
+    writable: Sequence[Path] = ()
+    """Folders that are hidden from jobs, and that it may use besides its own."""
+    readable: Sequence[Path] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,14 +70,14 @@ class Exit:
 
 
 class Processes:
-    def __init__(self, stop_grace: float) -> None:
+    def __init__(self, settings: ExecutorSettings) -> None:
         os.close(os.pidfd_open(os.getpid()))  # on too old a Linux, fail now and not after a spawn
         prctl = ctypes.CDLL(None).prctl
         prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # jobs' orphans become our children
         prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # jobs of our own uid cannot read us through /proc
         os.umask(0o022)
-        self.user = JobUser()
-        self._stop_grace = stop_grace
+        self.user = JobUser(may_sudo=settings.allow_sudo)
+        self._stop_grace = settings.stop_grace.total_seconds()
         self._pid = os.getpid()
         self._owner = secrets.randbelow((1 << 31) - 1) + 1
         self._serials = itertools.count(1)
@@ -72,7 +85,14 @@ class Processes:
         self._limit = resource.getrlimit(marks.LIMIT)
         self._children = f"/proc/{self._pid}/task/{self._pid}/children"
         self._lists_children = Path(self._children).exists()
-        self.workplaces = Workplaces(self.user)
+        try:
+            self.private = private_folder()
+        except OSError as error:
+            raise SettingsError(f"{error}. Give the executor a HOME that it can write") from None
+        abi = 0 if settings.allow_sudo else usable_abi()
+        self.workplaces = Workplaces(self.user, jobs_folder(settings, self.private), bool(abi))
+        self.sandbox = Sandbox(abi, Limits(settings, self.user, self.private))
+        self.turns = Turns(needed=not abi)
         self.guard = Guard(self._owner, self.workplaces.root)
 
     def __enter__(self) -> Self:
@@ -85,6 +105,7 @@ class Processes:
         while True:
             await asyncio.sleep(TEND_INTERVAL)
             self.guard.revive()
+            self.sandbox.rulesets.expire()
             self._reap(self._orphans())
 
     def kill_retried(self) -> None:
@@ -124,7 +145,8 @@ class Processes:
             resource.setrlimit(marks.LIMIT, (mark, self._limit[1]))
             try:
                 # None of these options needs code in the child, so it is a vfork.
-                return subprocess.Popen(
+                spawn: Callable[[], subprocess.Popen[Any]] = partial(
+                    subprocess.Popen,
                     argv,
                     env=env,
                     cwd=command.folder,
@@ -133,6 +155,11 @@ class Processes:
                     stderr=err,
                     start_new_session=True,
                 )
+                own = command.folder if command.folder.parent == self.workplaces.root else None
+                if command.trusted and not own:
+                    return spawn()
+                more = dict.fromkeys(command.readable, READ) | dict.fromkeys(command.writable, ALL)
+                return self.sandbox.start(spawn, own, more)
             except OSError as error:
                 if error.errno == errno.E2BIG:
                     raise JobError(

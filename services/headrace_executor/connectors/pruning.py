@@ -16,9 +16,10 @@ PAUSE = 3600
 LOCK = re.compile(r"[a-z_-]+-[0-9a-f]{24}\.lock")
 
 
-async def keep_pruning(cache: Path) -> None:
+async def keep_pruning(*caches: Path) -> None:
     while True:
-        await asyncio.to_thread(prune, cache)
+        for cache in caches:
+            await asyncio.to_thread(prune, cache)
         await asyncio.sleep(PAUSE)
 
 

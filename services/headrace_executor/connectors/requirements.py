@@ -1,4 +1,4 @@
-"""A Python job's `requirements`: installed by uv as the jobs' user, once for each list."""
+"""A Python job's `requirements`: installed by uv as the jobs' user, once for each workspace."""
 
 import asyncio
 import os
@@ -12,10 +12,12 @@ from uv import find_uv_bin
 from headrace_executor.connectors.cache import built_once
 from headrace_executor.connectors.indexes import uv_config, uv_options, uv_variables
 from headrace_executor.connectors.interpreters import Interpreter
+from headrace_executor.connectors.package_logins import Wanted, wanted_by
 from headrace_executor.connectors.processes import Command
 from headrace_executor.connectors.urls import parts_of
 from headrace_executor.context import Context, Machine
 from headrace_executor.errors import JobError
+from headrace_executor.isolation.limits import REQUIREMENTS
 from headrace_executor.outputs import LAST_LINES, LastWords, last_lines
 from headrace_executor.waiting import uninterrupted
 
@@ -23,20 +25,19 @@ from headrace_executor.waiting import uninterrupted
 async def with_requirements(
     context: Context, python: Interpreter, requirements: list[str]
 ) -> Interpreter:
-    wanted = sorted({requirement.strip() for requirement in requirements})
-    context.submit_log.say(f"Requirements: {', '.join(wanted)}")
-    key = [str(python.path), str(python.path.stat().st_mtime_ns), *wanted]
+    wanted = wanted_by(context, requirements)
+    key = [str(python.path), str(python.path.stat().st_mtime_ns), *wanted.key]
     folder = await built_once(
-        context.machine, "requirements", key, lambda to: install(context, python, wanted, to)
+        context.machine, REQUIREMENTS, key, lambda to: install(context, python, wanted, to)
     )
     env = {
         "VIRTUAL_ENV": str(folder),
         "PATH": f"{folder}/bin:{context.machine.processes.user.path}",
     }
-    return Interpreter(folder / "bin" / "python", python.env | env)
+    return Interpreter(folder / "bin" / "python", python.env | env, folder)
 
 
-async def install(context: Context, python: Interpreter, wanted: list[str], target: Path) -> None:
+async def install(context: Context, python: Interpreter, wanted: Wanted, target: Path) -> None:
     started, user = time.monotonic(), context.machine.processes.user
     context.submit_log.say("Installing them, for this and later jobs.")
     env = uv_variables(os.environ) | python.env
@@ -45,15 +46,20 @@ async def install(context: Context, python: Interpreter, wanted: list[str], targ
         context.masker.add([value] if name.endswith(("_PASSWORD", "_TOKEN")) else [])
     user.give(target)
     create = ["venv", "--quiet", "--no-project", "--python", str(python.path), str(target)]
-    await run_uv(context, create, env)
+    await run_uv(context, create, env, target)
     fill = ["pip", "install", "--python", f"{target}/bin/python", "--compile-bytecode", "-r", "-"]
-    await run_uv(context, [*fill, *uv_options(os.environ)], env, "\n".join(wanted))
+    fill += uv_options(os.environ)
+    await run_uv(context, fill, env | wanted.env, target, "\n".join(wanted.lines))
     await uninterrupted(asyncio.to_thread(seal, target))
     context.submit_log.say(f"Installed in {time.monotonic() - started:.1f} s.")
 
 
 async def run_uv(
-    context: Context, arguments: list[str], env: dict[str, str], stdin: str | None = None
+    context: Context,
+    arguments: list[str],
+    env: dict[str, str],
+    target: Path,
+    stdin: str | None = None,
 ) -> None:
     processes, complaint = context.machine.processes, LastWords(context.masker)
 
@@ -65,7 +71,8 @@ async def run_uv(
     options = ["--no-cache", "--no-python-downloads", "--config-file", "uv.toml", "--color=never"]
     argv = [str(await uv_program(context.machine)), *options, *arguments]
     async with processes.workplaces.holding("uv.toml", uv_config(os.environ)) as folder:
-        ended = await processes.run(Command(argv, folder, said, said, context.retried, env, stdin))
+        command = Command(argv, folder, said, said, context.retried, env, stdin, writable=[target])
+        ended = await processes.run(command)
     if ended.status != 0:
         raise JobError(f"cannot install the requirements: {reason(complaint.lines())}")
 
@@ -96,6 +103,8 @@ def seal(folder: Path) -> None:
         os.fchmod(parent, 0o755)
         for name in files:
             mode = os.stat(name, dir_fd=parent, follow_symlinks=False).st_mode
-            if stat.S_ISREG(mode):
+            if name == "direct_url.json":  # where a package came from, perhaps with a token
+                os.unlink(name, dir_fd=parent)
+            elif stat.S_ISREG(mode):
                 os.chown(name, os.geteuid(), os.getegid(), dir_fd=parent)
                 os.chmod(name, 0o555 if mode & stat.S_IXUSR else 0o444, dir_fd=parent)

@@ -5,6 +5,7 @@ import importlib
 import re
 import shlex
 import signal
+from pathlib import Path
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.bash import BashJob
@@ -28,10 +29,12 @@ class Script:
 
     def __init__(self, context: Context, written: BashJob | PythonJob, language: Language) -> None:
         self._context = context
-        self._job = job = context.rendered(written)
+        self.job = job = context.rendered(written)
         agency = agency_of(context)
         self.env = (agency.environment() if agency else {}) | job.env
         self.env |= {variable: self._url_of(name) for variable, name in written.connections.items()}
+        self.readable: list[Path] = []
+        """Folders that are hidden from other jobs."""
         self._node = context.resource(Node, written.node) if written.node else None
         self._check()
         arguments = f" with the arguments {shlex.join(self._shown_args())}" if job.args else ""
@@ -39,11 +42,11 @@ class Script:
         context.submit_log.say(context.shown(written.script, job.script, language))
         self._strict = StrictBash(job.script or "", SCRIPT) if language is Language.BASH else None
         if self._strict:
-            self._job = job.model_copy(update={"script": self._strict.text})
+            self.job = job.model_copy(update={"script": self._strict.text})
 
     async def run(self, interpreter: list[str], file: str) -> Result:
         """A node has its own interpreter."""
-        context, job, strict = self._context, self._job, self._strict
+        context, job, strict = self._context, self.job, self._strict
         returned, complaint = LastLine(), LastWords(context.masker)
 
         def stdout(data: bytes) -> None:
@@ -79,18 +82,19 @@ class Script:
         await asyncio.to_thread(importlib.import_module, "asyncssh")  # too slow for the loop
         from headrace_executor.connectors.nodes.running import NodeScript
 
-        return await NodeScript(self._context, node, stdout, stderr).run(self._job, file, self.env)
+        return await NodeScript(self._context, node, stdout, stderr).run(self.job, file, self.env)
 
     async def _start(
         self, interpreter: list[str], file: str, stdout: Reader, stderr: Reader
     ) -> Exit:
-        context, job, processes = self._context, self._job, self._context.machine.processes
+        context, job, processes = self._context, self.job, self._context.machine.processes
         async with processes.workplaces.holding(file, job.script or "") as folder:
             if job.files:
                 await context.fetch_files(job.files, folder)
             argv = [*interpreter, file, *job.args]
+            given = (context.retried, self.env, job.stdin)
             return await processes.run(
-                Command(argv, folder, stdout, stderr, context.retried, self.env, job.stdin)
+                Command(argv, folder, stdout, stderr, *given, readable=self.readable)
             )
 
     def _url_of(self, name: str) -> str:
@@ -99,7 +103,7 @@ class Script:
         return full_url(connection)
 
     def _shown_args(self) -> list[str]:
-        return [self._context.masker.text(argument) for argument in self._job.args]
+        return [self._context.masker.text(argument) for argument in self.job.args]
 
     def _check(self) -> None:
         for name, value in self.env.items():
@@ -107,7 +111,7 @@ class Script:
                 raise JobError(f'"{name}" cannot be the name of an environment variable')
             if "\0" in value:
                 raise JobError(f"env.{name} holds a NUL character, which Linux cannot pass on")
-        if any("\0" in argument for argument in self._job.args):
+        if any("\0" in argument for argument in self.job.args):
             raise JobError("args holds a NUL character, which Linux cannot pass on")
 
 

@@ -103,8 +103,8 @@ class Standby:
 
     def _start(self, retried: bool) -> None:
         self._bash = WaitingBash(self._processes, retried)
-        self._timer = asyncio.get_running_loop().call_later(PATIENCE, self._give_up)
+        self._timer = asyncio.get_running_loop().call_later(PATIENCE, self.dismiss)
 
-    def _give_up(self) -> None:
+    def dismiss(self) -> None:
         if bash := self.take(retried=False):
             bash.dismiss()

@@ -26,7 +26,8 @@ def name_of(look_up: Callable[[int], Sequence[object]], number: int) -> str:
 class JobUser:
     """`nobody` where the executor is root, else the executor's own user."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, may_sudo: bool = False) -> None:
+        self._may_sudo = may_sudo
         self.other = os.geteuid() == 0
         self.uid, self.gid = (NOBODY, NOBODY) if self.other else (os.geteuid(), os.getegid())
         folders = dict.fromkeys([*os.get_exec_path(), *SYSTEM_PATH])
@@ -42,6 +43,14 @@ class JobUser:
         try:
             steps = {*path.parents, path.resolve(strict=True), *path.resolve().parents}
             return not self.other or all(step.stat().st_mode & stat.S_IXOTH for step in steps)
+        except OSError:
+            return False
+
+    def is_kept_from(self, path: Path) -> bool:
+        """Whether it, or a folder above it, is for another user alone."""
+        steps = (step.stat() for step in (*reversed(path.parents), path))
+        try:
+            return any(step.st_uid != self.uid and not step.st_mode & 0o077 for step in steps)
         except OSError:
             return False
 
@@ -80,7 +89,7 @@ class JobUser:
             f"--reuid={self._name}",
             f"--regid={self._group}",
             "--clear-groups",
-            "--no-new-privs",
+            *(() if self._may_sudo else ("--no-new-privs",)),
         ]
         if not extra:
             return [*become, *argv], environment

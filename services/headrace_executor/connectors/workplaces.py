@@ -3,41 +3,64 @@
 import asyncio
 import contextlib
 import fcntl
-import itertools
 import os
+import secrets
+import socket
 import tempfile
+import time
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from headrace.private_paths import made_private
+from headrace.service.settings import SettingsError
 from headrace_executor.connectors.folders import remove_tree
 from headrace_executor.connectors.user import JobUser
 from headrace_executor.waiting import uninterrupted
 
 REMOVE_AFTER = 0.05
+TIME_TO_LOCK = 60
+ADVICE = "set HEADRACE_JOBS_FOLDER to a folder that the executor can write and its jobs can enter"
 
 
 class Workplaces:
-    def __init__(self, user: JobUser) -> None:
+    def __init__(self, user: JobUser, parent: Path, are_hidden: bool) -> None:
         self._user = user
-        self._serials = itertools.count(1)
+        self._are_hidden = are_hidden
         self._spent: list[Path] = []
-        temporary = Path(tempfile.gettempdir())
-        parent = temporary if user.reaches(temporary) else Path("/tmp")
-        self.root = Path(tempfile.mkdtemp(prefix="headrace-jobs-", dir=parent))
-        self.root.chmod(0o711)
-        # Held for life: systemd's cleaner of old temporary files leaves a locked folder alone.
+        self._host = socket.gethostname()  # machines may share a home, but not their locks
+        self.root = parent.resolve() / f"{self._host}.{secrets.token_hex(4)}"
+        try:
+            self._make_root()
+        except OSError as error:
+            raise SettingsError(f"cannot make the jobs' folders ({error}): {ADVICE}") from None
+        if not user.reaches(self.root):
+            raise SettingsError(f"jobs cannot reach {parent}: {ADVICE}")
+
+    def _make_root(self) -> None:
+        made_private(self.root.parent)
+        self.root.mkdir(0o711)
+        # Held for life: other executors, and systemd's cleaner, leave a locked folder alone.
         fcntl.flock(os.open(self.root, os.O_RDONLY), fcntl.LOCK_SH)
+
+    def remove_abandoned(self) -> None:
+        """Those of executors that ended with their machine."""
+        for root in self.root.parent.iterdir():
+            with contextlib.suppress(OSError), contextlib.ExitStack() as held:
+                if root.stem == self._host and time.time() - root.stat().st_mtime > TIME_TO_LOCK:
+                    held.callback(os.close, lock := os.open(root, os.O_RDONLY))
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove_tree(str(root))
 
     @contextlib.asynccontextmanager
     async def holding(self, name: str, text: str | None) -> AsyncIterator[Path]:
         """A folder with one file, which the job can only read. With no text, make it later."""
-        folder = self.root / str(next(self._serials))
+        folder = self.root / secrets.token_hex(8)
         path = folder / name
         try:
             folder.mkdir(0o700)
         except FileNotFoundError:  # some other cleaner has been here
-            self.root.mkdir(0o711)
+            self._make_root()
             folder.mkdir(0o700)
         try:
             if text is not None:
@@ -52,6 +75,9 @@ class Workplaces:
                 await uninterrupted(asyncio.to_thread(remove_tree, str(folder)))
 
     def _remove_soon(self, path: Path) -> None:
+        if not self._are_hidden:  # the next job may be another workspace's
+            with contextlib.suppress(OSError):
+                path.unlink()
         if not self._spent:
             asyncio.get_running_loop().call_later(REMOVE_AFTER, self._remove_spent)
         self._spent.append(path)
@@ -64,7 +90,8 @@ class Workplaces:
     @contextlib.contextmanager
     def of_our_own(self) -> Iterator[Path]:
         """A folder that no job can enter."""
-        self.root.mkdir(0o711, exist_ok=True)
+        if not self.root.exists():
+            self._make_root()
         with tempfile.TemporaryDirectory(dir=self.root) as folder:
             yield Path(folder)
 

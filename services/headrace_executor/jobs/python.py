@@ -15,8 +15,9 @@ async def run(context: Context) -> Result:
     interpreter = []
     if not job.node:
         python = await interpreter_for(context.machine)
-        if job.requirements:
-            python = await with_requirements(context, python, job.requirements)
+        if isinstance(script.job, PythonJob) and script.job.requirements:
+            python = await with_requirements(context, python, script.job.requirements)
+        script.readable = [python.requirements] if python.requirements else []
         script.env = python.env | script.env
         interpreter = [str(python.path), "-u"]
     try:

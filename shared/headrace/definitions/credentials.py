@@ -10,6 +10,7 @@ from headrace.definitions.cluster import Cluster
 from headrace.definitions.connection import Connection
 from headrace.definitions.fields import LETTERS, SEALED_PREFIX, Language, Model
 from headrace.definitions.jobs.http import HttpJob
+from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.kinds import Definition, WithParameters
 from headrace.definitions.node import Node
 from headrace.definitions.notifier import Notifier
@@ -35,6 +36,9 @@ URL_OPTION = re.compile(r"[?&;]([\w.-]++)=((?:[^&;#]|;(?![\w.-]++=|$)|(?!))++)")
 JDBC_PROPERTIES = re.compile(r"(?i)\s*jdbc:[^?;]*(?=;)")
 JDBC_PROPERTY = re.compile(r";\s*([\w.-]++)\s*=(\{(?:[^}]|\}\}|(?!))*+\}|[^;]++)")
 ORACLE_PASSWORD = re.compile(r"(?i)\s*jdbc:oracle:\w+:[^/@]*/(.+)@")
+URL_LOGIN = re.compile(r"(?i)https?://([^/?#:\s]*)(?::([^/?#\s]*))?@")
+URL_QUERY = re.compile(r"[?&]([\w.-]++)=([^&#\s]++)")
+SHORTEST_TOKEN = 16
 AUTH_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|apikey|digest|oauth) +")
 SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*://")
 SEALED = re.compile(rf"\$\{{secret\.{re.escape(SEALED_PREFIX)}[{LETTERS}.-]+\}}")
@@ -148,6 +152,8 @@ def _of_jobs(workflow: Workflow, catalog: Catalog) -> Iterator[Credential]:
         if isinstance(job, HttpJob):
             yield from _in_url(job.url, (*path, "url"), f"{label}.url", catalog.variable_format)
             yield from _in_mapping(job.headers, (*path, "headers"), f"{label}.headers")
+        if isinstance(job, PythonJob):
+            yield from _of_requirements(job, path, label, catalog.variable_format)
         if isinstance(job, SparkSettings):
             yield from _in_conf(job.conf, (*path, "conf"), f"{label}.conf", catalog.variable_format)
         layers = (catalog.declared_for(job) or {}, workflow.params, catalog.params)
@@ -156,6 +162,28 @@ def _of_jobs(workflow: Workflow, catalog: Catalog) -> Iterator[Credential]:
             # Once it is sealed or dropped, it is known without the catalog.
             if text and (is_masked or SEALED.search(text) or UNSET.search(text)):
                 yield Credential((*path, "params", name), f"{label}.params.{name}", text)
+
+
+def in_requirement(line: str) -> Iterator[tuple[str, tuple[int, int]]]:
+    """The name and place of each secret. GitHub and others take a token as the user's name."""
+    for login in URL_LOGIN.finditer(line):
+        if login[2] and login[2] != "x-oauth-basic":
+            yield "password", login.span(2)
+        elif len(login[1]) >= SHORTEST_TOKEN:
+            yield "token", login.span(1)
+    for option in URL_QUERY.finditer(line):
+        if SECRET_NAME.search(option[1]):
+            yield option[1], option.span(2)
+
+
+def _of_requirements(
+    job: PythonJob, path: Path, label: str, form: VariableFormat
+) -> Iterator[Credential]:
+    for index, line in enumerate(job.requirements):
+        place = (*path, "requirements", index)
+        for name, (start, end) in in_requirement(without_references(line, form)):
+            named = f"{label}.requirements.{index}.{name}"
+            yield Credential(place, named, line[start:end], start, "percent")
 
 
 def _in_url(url: str, path: Path, label: str, form: VariableFormat) -> Iterator[Credential]:

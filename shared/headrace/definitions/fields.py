@@ -76,6 +76,8 @@ class Language(Enum):
     """The name of an uploaded file, or an s3:// path."""
     PROGRAM = "program"
     """Such a file, which is run. So no outside value may choose it."""
+    REQUIREMENT = "requirement"
+    """A Python package, by name or URL. No outside value may choose it either."""
 
     @property
     def is_file(self) -> bool:

@@ -175,8 +175,16 @@ class ExecutorSettings(BrokerSettings):
     python: Path | None = None
     """The interpreter of Python jobs. Default: the one that runs Headrace, without its packages."""
     cache: Path | None = None
-    """Where jobs' requirements are installed. Default: `/var/cache/headrace` as root, else
-    `~/.cache/headrace/jobs`."""
+    """Where jobs' requirements are installed. Default: under `/var/cache/headrace` as root, else
+    under `~/.cache/headrace`."""
+    jobs_folder: Path | None = None
+    """Where jobs' working folders are made. Default: under `/var/cache/headrace/private` as root,
+    else under `~/.cache/headrace/private`."""
+    hidden: str = "/run/secrets"
+    """More files and folders that [no job may open](isolation.md), separated by colons."""
+    allow_sudo: bool = False
+    """Lets jobs use `sudo`. They are then [not confined](isolation.md#without-confinement), and
+    workspaces take turns at the executor."""
     spark_java_options: str = ""
     """For each Spark driver that starts on this machine, split at spaces. A job's come after."""
 

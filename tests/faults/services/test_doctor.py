@@ -51,6 +51,7 @@ def test_it_finds_a_running_stack_sound_and_then_each_fault(stack, api, tmp_path
     found = doctor("--data", stack.data, key=KEY)
     for subject in ("api", "Postgres", "RabbitMQ", "clock", "key", "files", "executors"):
         assert found[subject].startswith("ok"), found
+    assert found["isolation"].startswith("ok: jobs are kept from each other")
 
     api.apply(workflow(bash("a", pool="gpu")))
     run = api.start()

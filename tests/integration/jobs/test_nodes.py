@@ -2,7 +2,6 @@ import json
 import os
 import signal
 import uuid
-import zipfile
 
 import psutil
 import pytest
@@ -143,22 +142,3 @@ def test_what_a_script_leaves_running_is_stopped(api, do):
     done = do("bash", node="box", script=f"setsid bash -c '{sleeper(tag)}' & echo done")
     assert (done["output"], alive(tag)) == ("done", [])
     assert "Stopped what the script left running" in api.logs(done["run"], "j")
-
-
-def test_requirements_are_installed_on_the_node_once(do, sshd, scratch):
-    wheel = scratch / "tiny-1-py3-none-any.whl"
-    with zipfile.ZipFile(wheel, "w") as archive:
-        archive.writestr("tiny.py", "")
-        archive.writestr(
-            "tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1"
-        )
-        archive.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        archive.writestr("tiny-1.dist-info/RECORD", "")
-    keys = {
-        "requirements": [f"tiny @ file://{wheel}"],
-        "script": "import tiny; print(tiny.__file__)",
-    }
-    first = do("python", node="box", **keys)
-    assert first["output"].startswith(str(sshd.home)), first
-    wheel.unlink()
-    assert do("python", node="box", **keys)["output"] == first["output"]

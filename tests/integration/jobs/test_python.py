@@ -1,19 +1,14 @@
+import base64
+import contextlib
 import os
-import zipfile
+from pathlib import Path
 
+import psutil
 import pytest
 
-from tests.support.api import workflow
+from tests.support.api import error_of, job, workflow
+from tests.support.packages import serve_repository, write_wheel
 from tests.support.waiting import eventually
-
-
-def write_wheel(folder, name):
-    info = f"{name}-1.0.dist-info"
-    with zipfile.ZipFile(folder / f"{name}-1.0-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(f"{name}.py", "WORD = 'hello'")
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr(f"{info}/RECORD", "")
 
 
 @pytest.fixture
@@ -83,15 +78,64 @@ def test_an_installation_can_be_cancelled_and_is_then_done_anew(api, pool, scrat
 def test_a_package_is_built_as_the_jobs_user(do, pool, scratch):
     project = scratch / "project"
     project.mkdir()
+    project.chmod(0o777)
     (project / "pyproject.toml").write_text(
         '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
     )
     (project / "backend.py").write_text(
         "import os, pathlib, shutil\n"
         "def build_wheel(to, *_, **__):\n"
-        f"    pathlib.Path('{scratch}/uid').write_text(str(os.geteuid()))\n"
+        f"    pathlib.Path('{project}/uid').write_text(str(os.geteuid()))\n"
         f"    return os.path.basename(shutil.copy('{scratch}/greeting-1.0-py3-none-any.whl', to))"
     )
     done = do("python", script="import greeting", requirements=[str(project)], pool=pool)
     assert done["state"] == "succeeded", done["error"]
-    assert int((scratch / "uid").read_text()) == (os.geteuid() or 65534)
+    assert int((project / "uid").read_text()) == (os.geteuid() or 65534)
+
+
+def test_a_workspace_neither_shares_nor_reads_anothers_requirements(stack, api, pool):
+    def run_in(client, script):
+        return client.run_jobs(python("j", script, requirements=["greeting"], pool=pool))
+
+    theirs = job(run_in(api, "import greeting; print(greeting.__file__)"), "j")["output"]
+    with contextlib.closing(stack.api()) as other:
+        error = error_of(run_in(other, f"import greeting; open('{theirs}')"), "j")
+    assert f"Permission denied: '{theirs}'" in error
+
+
+@pytest.mark.parametrize("place", ["executor", "node"])
+def test_a_token_fetches_requirements_once_and_is_kept_nowhere(api, site, scratch, place, request):
+    keys = {"node": "box"} if place == "node" else {"pool": request.getfixturevalue("pool")}
+    if place == "node":
+        request.getfixturevalue("node")
+    wheel = write_wheel(scratch, "plain")
+    site.on(f"/{wheel.name}", (200, wheel.read_bytes()))
+    serve_repository(site, scratch / "repository", "cloned")
+    api.secret("git", "hunter2/@git")
+    host = site.url.removeprefix("http://")
+    requirements = [
+        f"plain @ http://me:hunter2%2Fweb@{host}/{wheel.name}?token=hunter2-query",
+        f"cloned @ git+http://me:${{secret.git}}@{host}/cloned.git",
+    ]
+    command_lines = []
+
+    class Watched(list):
+        def append(self, seen):
+            command_lines.extend(each.info for each in psutil.process_iter(["cmdline"]))
+            super().append(seen)
+
+    site.seen = Watched()
+    script = "import cloned, plain, sys; print(sys.prefix)"
+    run = api.run_jobs(python("j", script, requirements=requirements, **keys))
+    assert run["state"] == "succeeded", api.logs(run, "j")
+    logins = {seen.headers["Authorization"].removeprefix("Basic ") for seen in site.seen}
+    assert set(map(base64.b64decode, logins)) == {b"me:hunter2/web", b"me:hunter2/@git"}
+    own = [line for line in map(str, command_lines) if host in line]
+    files = [
+        file for file in Path(job(run, "j")["output"]).rglob("*.dist-info/*") if file.is_file()
+    ]
+    kept = [api.logs(run, "j"), api.get("export").text, *own, *map(Path.read_text, files)]
+    assert own and "cloned @ git+http" in kept[1]
+    assert [text for text in kept if "hunter2" in text] == []
+    site.seen.clear()
+    assert (job(api.run(), "j")["output"], site.seen) == (job(run, "j")["output"], [])

@@ -5,10 +5,13 @@ import pytest
 
 from headrace.definitions.checking import Catalog, check
 from headrace.definitions.documents import Document
+from headrace.definitions.fields import Language
 from headrace.definitions.kinds import to_body
+from headrace.definitions.parameters import Parameter
 from headrace.definitions.sealing import seal
+from headrace.templates.pieces import TemplateError
 from headrace.templates.rendering import Renderer
-from headrace.templates.scope import Layers, Scope
+from headrace.templates.scope import Given, Layers, Scope
 from tests.unit.definitions.samples import catalog_of, definitions, job, name_for, workflow
 
 
@@ -53,6 +56,35 @@ def test_a_sealed_connection_holds_no_secret_and_renders_as_it_was_written(keys,
     assert not any(value in json.dumps(to_body(sealed)) for value in values)
     assert renderer(secrets).fields(sealed) == renderer({}).fields(written)
     assert seal(sealed, name_for) == (sealed, {})
+
+
+@pytest.mark.parametrize(
+    ("requirement", "values"),
+    [
+        ("a @ git+https://me:hunter2%40@h/a.git@v1#egg=a", ["hunter2@"]),
+        ("git+https://ghp_0123456789abcdef@h/a.git", ["ghp_0123456789abcdef"]),
+        ("git+https://ghp_0123456789abcdef:x-oauth-basic@h/a", ["ghp_0123456789abcdef"]),
+        ("a[b] @ https://h/a.whl?v=1&private_token=hunter2%2B ; os_name == 'posix'", ["hunter2+"]),
+        ("--extra-index-url https://me:hunter2@h/simple", ["hunter2"]),
+        ("git+https://me:${secret.mine}@h/a.git", []),
+        ("git+https://me@h/a.git@0123456789abcdef01", []),
+        ("git+ssh://git@h/a.git", []),
+        ("a==${secret.mine}", []),
+    ],
+)
+def test_a_login_in_a_requirement_is_sealed_and_renders_as_it_was_written(requirement, values):
+    keys = {"name": "j", "type": "python", "script": "pass", "requirements": ["b", requirement]}
+    [written] = definitions(json.dumps({"kind": "Workflow", "name": "w", "jobs": [keys]}))
+    sealed, secrets = seal(written, name_for)
+    assert list(secrets.values()) == values
+    assert renderer(secrets).fields(sealed.jobs[0]) == renderer({}).fields(written.jobs[0])
+    assert seal(sealed, name_for) == (sealed, {})
+
+
+def test_no_value_from_outside_chooses_a_requirement():
+    outside = renderer({}, input={"version": Given(text="1")}, workflow={"version": Parameter()})
+    with pytest.raises(TemplateError, match="comes from outside"):
+        outside.render("a==${version}", Language.REQUIREMENT)
 
 
 def test_a_password_with_a_bare_at_sign_is_sealed_whole():

@@ -14,7 +14,7 @@ def test_a_cached_folder_goes_once_no_job_has_used_it_for_long(tmp_path):
     (tmp_path / "programs").mkdir()
 
     def cached(name):
-        return built_once(machine, "requirements", [name], lambda _: asyncio.sleep(0))
+        return built_once(machine, "python", [name], lambda _: asyncio.sleep(0))
 
     async def story():
         old, reused = [await asyncio.create_task(cached(name)) for name in ("old", "reused")]

@@ -33,6 +33,7 @@ from headrace_executor.connectors.databases.session import (
 from headrace_executor.connectors.processes import Command
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
+from headrace_executor.isolation.turns import turn_of
 from headrace_executor.waiting import uninterrupted
 
 HOST = f"{__package__}.drivers.host"
@@ -58,8 +59,8 @@ class Child:
         self._reader, self._writer = await asyncio.open_unix_connection(sock=ours)
         user = processes.user
         command = Command(
-            [sys.executable, "-I", "-m", HOST, driver, str(user.uid), str(user.gid), str(folder)],
-            Path("/"),
+            [sys.executable, "-I", "-m", HOST, driver, str(user.uid), str(user.gid)],
+            folder,
             self._keep,
             self._keep,
             context.retried,
@@ -201,6 +202,7 @@ class HostedSession(Session):
 async def connect(context: Context, address: Address) -> HostedSession:
     async with contextlib.AsyncExitStack() as cleanup:
         workplaces = context.machine.processes.workplaces
+        await cleanup.enter_async_context(turn_of(context, joins=True))  # a poll has none yet
         folder = await cleanup.enter_async_context(workplaces.holding("session", context.work.name))
         jar = address.driver and str(await context.fetch_file(address.driver, folder))
         child = Child(context.run_log.say, LockWait(context, address.connection))

@@ -9,6 +9,7 @@ from headrace.definitions.node import Node
 from headrace_executor.connectors.nodes.keeper import Keeper, Stream
 from headrace_executor.connectors.nodes.launching import launch_text
 from headrace_executor.connectors.nodes.link import Link
+from headrace_executor.connectors.package_logins import wanted_by
 from headrace_executor.connectors.pipes import Reader
 from headrace_executor.connectors.processes import Exit
 from headrace_executor.context import Context
@@ -45,7 +46,9 @@ class NodeScript:
     async def _upload(self, job: BashJob | PythonJob, file: str, env: dict[str, str]) -> None:
         is_python = isinstance(job, PythonJob)
         argv = [*((self._node.python, "-u") if is_python else ("bash",)), file, *job.args]
-        launch = launch_text(argv, env, job.requirements if isinstance(job, PythonJob) else [])
+        requirements = job.requirements if isinstance(job, PythonJob) else []
+        wanted = wanted_by(self._context, requirements) if requirements else None
+        launch = launch_text(argv, env, wanted)
         # Beside the jobs' folders, but not theirs: a local job must not swap what is sent.
         with self._context.machine.processes.workplaces.of_our_own() as folder:
             (folder / "work").mkdir()

@@ -38,6 +38,8 @@ class Application:
     """The settings that the workflow's agency gives. `launch` fills it in."""
     payload: JsonValue = None
     """What `channel.payload()` gives. It may hold secrets."""
+    folders: list[Path] = field(default_factory=list)
+    """Other folders of the job, which a driver on this machine may use."""
     needs_jdbc: list[str] = field(default_factory=list)
     """Of `postgres` and `mysql`: the drivers without which it must not start."""
 

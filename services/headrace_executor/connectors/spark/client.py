@@ -58,7 +58,8 @@ async def run_here(
     argv = [str(java / "bin/java"), f"@{OPTIONS_FILE}", "-cp", ":".join(path), MAIN_CLASS]
     transcript = Transcript(context, listener=listener)
     out, err = partial(transcript.feed, "stdout"), partial(transcript.feed, "stderr")
-    command = Command(argv, bundle.folder, out, err, context.retried, env | bundle.application.env)
+    env, folders = env | bundle.application.env, bundle.application.folders
+    command = Command(argv, bundle.folder, out, err, context.retried, env, writable=folders)
     context.submit_log.say("State: STARTING")
     try:
         status = (await context.machine.processes.run(command)).status

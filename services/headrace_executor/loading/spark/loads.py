@@ -106,9 +106,11 @@ class SparkLoad:
         await clear_away(context, job)
         return self._loaded(state["rows"], watermark)
 
-    def _preparer(self, payload: dict[str, Any]) -> Prepare:
+    def _preparer(self, payload: dict[str, Any], *folders: Path) -> Prepare:
         async def prepare(folder: Path) -> Application:
-            return await application_for(self._context, self._job, folder, payload)
+            application = await application_for(self._context, self._job, folder, payload)
+            application.folders += folders
+            return application
 
         return prepare
 
@@ -123,7 +125,7 @@ class SparkLoad:
         context = self._context
 
         async def drive(target: dict[str, Any]) -> dict[str, Any]:
-            prepare = self._preparer(payload | {"target": target})
+            prepare = self._preparer(payload | {"target": target}, pipe.parent)
             return facts_of(context, await launch_here(context, self._cluster, prepare))
 
         if "hive" in target:

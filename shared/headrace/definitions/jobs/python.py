@@ -13,5 +13,6 @@ class PythonJob(ProcessJob):
     type: Literal["python"]
     script: Annotated[Text | None, Language.PYTHON, Hint.MAIN] = None
     """The code, unless it has `use`."""
-    requirements: Annotated[Texts, Hint.MAIN] = []
-    """Packages to install first. Each distinct list is installed once."""
+    requirements: Annotated[Texts, Language.REQUIREMENT, Hint.MAIN] = []
+    """Packages to install first. Each distinct list is installed once for the workspace. A login
+    in a URL is stored as a secret."""

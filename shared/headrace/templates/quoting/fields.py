@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from headrace.definitions.fields import IDENTIFIER
 from headrace.definitions.file import NAMING, S3, is_file_name, is_s3_path
@@ -11,6 +12,7 @@ BLANKS = " \t"
 CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 # Servers disagree about the encoding of anything else.
 HEADER_TEXT = re.compile(r"[\t -~]*")
+LOGIN_OR_QUERY = re.compile(r"://[^/?#\s]*@|\?[^#\s]*")
 
 
 def header(text: str, fillings: Sequence[Filling]) -> str:
@@ -43,6 +45,15 @@ def name(text: str, fillings: Sequence[Filling]) -> str:
             )
         refuse_controls(filling)
     return filled(text, (filling.value.text for filling in fillings))
+
+
+def requirement(text: str, fillings: Sequence[Filling]) -> str:
+    """As in a name, but a value in a URL's login or query is percent-encoded."""
+    name(text, fillings)
+    encoded = {at for part in LOGIN_OR_QUERY.finditer(text) for at in range(*part.span())}
+    holes = (at for at, character in enumerate(text) if character == HOLE)
+    values = zip(holes, (filling.value.text for filling in fillings), strict=True)
+    return filled(text, (quote(value, "*:") if at in encoded else value for at, value in values))
 
 
 def file(text: str, fillings: Sequence[Filling]) -> str:

@@ -21,7 +21,7 @@ from headrace.sqltext.dialects import (
     Dialect,
 )
 from headrace.templates.pieces import Piece, Reference, Resolve, TemplateError
-from headrace.templates.quoting.fields import file, header, name, table
+from headrace.templates.quoting.fields import file, header, name, requirement, table
 from headrace.templates.quoting.holes import (
     DEEPEST,
     HOLE,
@@ -46,6 +46,7 @@ WRITERS = {
     Language.TABLE: table,
     Language.FILE: file,
     Language.PROGRAM: name,
+    Language.REQUIREMENT: requirement,
 }
 MOST_READINGS = 32
 COMMENT = re.compile(r"--|/[*/]|#")

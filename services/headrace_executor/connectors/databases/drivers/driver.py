@@ -2,8 +2,6 @@
 
 import json
 import math
-import os
-import pwd
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -15,8 +13,11 @@ from typing import Any, ClassVar
 from headrace_executor.connectors.databases.address import Address
 from headrace_executor.connectors.databases.columns import Column, Kind, Row
 from headrace_executor.connectors.databases.drivers.file_locks import holders_of
+from headrace_executor.connectors.databases.drivers.file_rights import (
+    check_readable,
+    why_unchangeable,
+)
 from headrace_executor.connectors.databases.errors import DatabaseError
-from headrace_executor.connectors.user import name_of
 from headrace_executor.errors import JobError
 
 BATCH = 2000
@@ -144,31 +145,15 @@ class Driver(ABC):
         path = Path(self.address.database)
         if not path.is_absolute():
             raise JobError("its path must start with /, or the file would be gone after the job")
-        for folder in reversed(path.parents):
-            if not folder.is_dir():
-                raise JobError(f"the executor has no folder {path.parent}")
-            if not os.access(folder, os.X_OK):
-                raise JobError(forbidden("enter", folder))
-        if path.exists() and not os.access(path, os.R_OK):
-            raise JobError(forbidden("read", path))
-        # The journal is written beside the file.
-        if fixed := [p for p in (path, path.parent) if p.exists() and not os.access(p, os.W_OK)]:
-            self.why_read_only = forbidden("write to", *fixed)
-            if not path.exists():
-                raise JobError(f"there is no such file, and {self.why_read_only}")
+        check_readable(path)
+        self.why_read_only = why_unchangeable(path)
+        if self.why_read_only and not path.exists():
+            raise JobError(f"there is no such file, and {self.why_read_only}")
         if not path.exists() and probe:
             raise JobError("there is no such file. The first job to use it will create it")
         if not path.exists():
             self.say(f"There is no file {path}, so it is created, as an empty database.")
         return str(path)
-
-
-def forbidden(action: str, *paths: Path) -> str:
-    user = name_of(pwd.getpwuid, os.geteuid())
-    return (
-        f'jobs run as the user "{user}", who may not {action} {" or ".join(map(str, paths))}. '
-        "Give that user the right, or keep the file in a folder that it owns"
-    )
 
 
 def text_of(value: object) -> str | None:

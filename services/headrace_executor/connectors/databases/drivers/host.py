@@ -14,6 +14,7 @@ import threading
 import traceback
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -110,7 +111,9 @@ def load(name: str) -> type[Driver]:
     return driver
 
 
-def main(name: str, uid: str, gid: str, folder: str) -> None:
+def main(name: str, uid: str, gid: str) -> None:
+    folder = str(Path.cwd())
+    os.chdir("/")  # it holds the job's files, where Java would look for classes
     host = Host(name)
     if os.geteuid() != int(uid):
         os.setgroups([])

@@ -1,0 +1,1 @@
+"""What keeps a job from other jobs, and from the data of Headrace itself."""
