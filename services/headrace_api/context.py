@@ -16,7 +16,7 @@ from headrace.store.query import Db, Query, given
 from headrace.store.tables import workspaces
 from headrace.store.vault import Vault
 from headrace_api.file_store import FileStore
-from headrace_api.identities import Identity
+from headrace_api.identities import Identity, still_reads
 from headrace_api.nudges import Nudges
 from headrace_api.problems import not_found
 from headrace_api.shelf import Shelf
@@ -66,6 +66,12 @@ class Asker:
 @dataclass(frozen=True, slots=True)
 class Caller(Asker):
     workspace: int
+
+    async def may_still_read(self, db: Db) -> bool:
+        """For an answer that goes on, while its token is revoked or its member removed."""
+        if self.who.token is None:
+            return True
+        return await still_reads(db, self.who.token, self.workspace)
 
     @asynccontextmanager
     async def shelf(self, *, changing: bool = False) -> AsyncIterator[Shelf]:

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, case, exists, false, func, insert, select,
 from headrace.access.rights import ALL, Rights
 from headrace.access.roles import BOOTSTRAP, Role
 from headrace.store.query import Db, Query, Row, given
-from headrace.store.tables import NOW, members, runs, tokens, users, workspaces
+from headrace.store.tables import NOW, is_member, members, runs, tokens, users, workspaces
 from headrace_api.problems import ApiError
 
 Kind = Literal["bootstrap", "user", "sso", "service"]
@@ -40,13 +40,25 @@ kind_of_user = case(
     (users.c.name.is_(None), "service"), (users.c.issuer.is_(None), "user"), else_="sso"
 )
 WORKSPACE = Query(select(workspaces.c.id, workspaces.c.pools).where(_named))
+_is_live = token_is_live & users.c.disabled.is_not(True)
+_is_confirmed = users.c.issuer.is_(None) | (_confirmed_until > NOW)
+_is_member = exists().where(
+    members.c.workspace_id == given("place", members.c.workspace_id),
+    members.c.name == tokens.c.identity,
+    is_member,
+)
+STILL_READS = Query(
+    select(_is_live & _is_confirmed & (users.c.administrator.is_(True) | _is_member))
+    .outerjoin_from(tokens, users, users.c.name == tokens.c.identity)
+    .where(tokens.c.id == given("token", tokens.c.id))
+)
 BEARER = Query(
     select(
         *tokens.c["id", "identity", "workflow", "expires_at"],
         tokens.c.workspace_id.label("home"),
         tokens.c.role.label("highest"),
-        (token_is_live & users.c.disabled.is_not(True)).label("live"),
-        (users.c.issuer.is_(None) | (_confirmed_until > NOW)).label("confirmed"),
+        _is_live.label("live"),
+        _is_confirmed.label("confirmed"),
         case((tokens.c.workflow.is_(None), false()), else_=_started).label("started_run"),
         kind_of_user.label("kind"),
         users.c.administrator,
@@ -139,6 +151,10 @@ async def bearer_of(db: Db, token: str, workspace: str | None, run: UUID | None)
         confirmed=bool(row["confirmed"]),
         **{key: row[key] for key in ("live", "expires_at", "home", "workflow", "started_run")},
     )
+
+
+async def still_reads(db: Db, token: int, workspace: int) -> bool:
+    return bool(await STILL_READS.value(db, token=token, place=workspace))
 
 
 def role_in(row: Row) -> Role | None:

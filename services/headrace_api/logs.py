@@ -122,6 +122,8 @@ async def read_logs(
         number = chosen["number"] if chosen else None
         while True:
             async with caller.database.connection() as db:
+                if not await caller.may_still_read(db):
+                    return
                 # Asked first, so that nothing written before the end is missed.
                 over = await WILL_NOT_START.value(db, run=run_id, job=job, item=item)
                 if now := await choose_attempt(db, caller, run_id, job, item, number):

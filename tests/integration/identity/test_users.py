@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.integration.cli.shell import Headrace
 from tests.support.api import bash, ok, workflow
 from tests.support.people import PASSWORD, acting, at, login, new_user, refusal, service, try_login
@@ -160,3 +162,15 @@ def test_the_command_signs_in_and_manages_access(api, tmp_path):
     assert "no pool has pool/default" in own.refusal("member", "revoke", "hook", *pools, **home)
     own("logout", **home)
     assert "headrace login" in own.refusal("whoami", **home)
+
+
+@pytest.mark.parametrize("ending", ["tokens/{id}", "members/watcher"])
+def test_a_live_log_ends_when_its_reader_loses_access(api, ending):
+    run = api.apply(workflow(bash("a", "echo first; sleep 600"))) and api.start()
+    watcher = service(api, "watcher", "viewer")
+    with watcher.stream("GET", f"runs/{run['id']}/jobs/a/logs?follow=true&stream=run") as answer:
+        lines = answer.iter_lines()
+        assert next(lines) == "first"
+        ok(api.delete(ending.format(**ok(api.get("tokens"))["items"][0])))
+        assert list(lines) == []
+    api.command(run, "cancel")
