@@ -25,7 +25,7 @@ from headrace_executor.loading.phrases import phrase_of, rendered
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import Deliver, Pair, Plan
 from headrace_executor.loading.transfer import together
-from headrace_executor.loading.watermarks import DatabaseColumn, follow_window
+from headrace_executor.loading.watermarks import DatabaseColumn, beside_key, follow_window
 
 READERS = ("postgres", "mysql", "duckdb", "sqlite", "sqlserver", "oracle", "unknown")
 USUAL_PARTS = 4
@@ -97,7 +97,8 @@ class Selection:
         if kept is None or self._job.incremental is None:
             return
         reader, say, chosen = self.reader, self.say, self.column(self._job.incremental.column)
-        column, earlier = DatabaseColumn(reader, self.rows, chosen, say), None
+        beside = beside_key(self._job, self.columns, chosen)
+        column, earlier = DatabaseColumn(reader, self.rows, chosen, say, beside), None
         if where := follow_window(self._context, self._job.source, reader.session.dialect, kept):
             rows = f"{self._from} WHERE ({where}\n)"
             earlier = Earlier(where, DatabaseColumn(reader, rows, chosen, say))

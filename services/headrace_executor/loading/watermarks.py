@@ -24,6 +24,7 @@ from headrace_executor.loading.partitions import MOMENTS, extreme
 from headrace_executor.loading.phrases import rendered
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import MisfitError
+from headrace_executor.loading.spark.driver.names import meant_by
 from headrace_executor.loading.values.moments import MOMENT, ZERO_IN_DATE, as_moment
 from headrace_executor.loading.values.numbers import NUMERAL
 from headrace_executor.loading.witnesses import Loss, is_secret
@@ -31,6 +32,10 @@ from headrace_executor.loading.witnesses import Loss, is_secret
 OF_RUN = {"plan_time", "start_time", "run_id", "calendar"}
 """What can make a source's SQL come out otherwise, while it keeps its watermark."""
 ENDLESS = ("nan", "infinity", "inf")
+TELLING = (Kind.TEXT, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.DATE)
+"""The kinds by which one row is told from another: those that every driver reads."""
+MOST_TELLING = 20
+DIGEST_LENGTH = 4  # too short to give a value away
 HOLDS: dict[Kind, Holds] = {
     Kind.INTEGER: "whole",
     Kind.DECIMAL: "decimal",
@@ -98,7 +103,8 @@ def unless_secret(context: Context, watermark: Any) -> Any:
     """A watermark is stored in clear, and shown to every viewer."""
     if not isinstance(watermark, dict):
         return watermark
-    marks = watermark["value"], watermark["notes"].get("first") or ""
+    notes = watermark["notes"]
+    marks = watermark["value"], notes.get("first") or "", *notes.get("digests", ())
     if not any(is_secret(str(mark), context.masker) for mark in marks):
         return watermark
     context.run_log.say("The watermark is not moved, since it would show a masked value")
@@ -112,10 +118,31 @@ def seconds_in(lookback: str) -> int:
     return math.ceil(parse_duration(lookback).total_seconds())
 
 
+def beside_key(job: SyncJob, columns: Sequence[Column], incremental: Column) -> list[Column]:
+    """The other columns that are loaded as they are, if the incremental one is the only key."""
+    names = [column.name for column in columns]
+    plain = [(m.name, m.from_) for m in job.columns if m.from_ and not m.transform]
+    loaded = {
+        to: columns[index]
+        for to, source in (plain if job.columns else zip(names, names, strict=True))
+        for index in meant_by(source, names)
+    }
+    targets = list(loaded)
+    keys = [loaded[targets[index]] for key in job.keys for index in meant_by(key, targets)]
+    is_key = len(job.keys) == 1 and keys == [incremental]
+    return [column for column in loaded.values() if column != incremental] if is_key else []
+
+
 class DatabaseColumn(IncrementalColumn):
     def __init__(
-        self, reader: Reader, rows: str, column: Column, say: Callable[[str], None]
+        self,
+        reader: Reader,
+        rows: str,
+        column: Column,
+        say: Callable[[str], None],
+        beside: Sequence[Column] = (),
     ) -> None:
+        """`beside` are the other loaded columns, if this one is the load's key."""
         kind = column.type
         if kind.kind not in HOLDS or (kind.kind is Kind.FLOAT and kind.size == 32):
             raise JobError(
@@ -123,6 +150,7 @@ class DatabaseColumn(IncrementalColumn):
                 "watermark. Take a column of times, whole numbers or text"
             )
         self._reader, self._rows, self._column, self._say = reader, rows, column, say
+        self._telling = [each for each in beside if each.type.kind in TELLING][:MOST_TELLING]
         self.name, self.sql = column.name, reader.name_of(column)
         is_loose = kind.kind in MOMENTS and is_as_written(kind)
         self.holds = "anything" if is_loose else HOLDS[kind.kind]
@@ -160,6 +188,22 @@ class DatabaseColumn(IncrementalColumn):
 
     async def ask(self, selected: str, condition: str) -> Sequence[str | None]:
         return await self._reader.one_row(f"SELECT {selected} FROM {self._rows} AND {condition}")
+
+    async def digests(self, ids: Sequence[str]) -> dict[str, dict[str, str]]:
+        reader, found = self._reader, {}
+        selected = ", ".join(map(reader.name_of, self._telling))
+        for each in dict.fromkeys(ids) if selected else ():
+            key = reader.literal(self._column.type, each)
+            question = f"SELECT {selected} FROM {self._rows} AND {self.sql} = {key}"
+            if len(rows := await reader.session.rows_of(question)) == 1:
+                cells = zip(self._telling, rows[0], strict=True)
+                found[each] = {c.name: digest([each, str(v)])[:DIGEST_LENGTH] for c, v in cells}
+        return found
+
+    async def least(self) -> str | None:
+        least = self._telling and await extreme(self._reader, self._rows, self._column, "min")
+        is_plain = least and (self._column.type.kind not in NUMBERS or NUMERAL.fullmatch(least))
+        return least if is_plain and isinstance(least, str) else None
 
     async def clocks(self) -> list[datetime]:
         if not self._reader.clocks:

@@ -73,6 +73,7 @@ def test_a_source_whose_parts_could_see_other_rows_is_read_in_one_statement(api,
         "myisam": maria.at("t"),
         "view": maria.at("v"),
         "limited": postgres.at(sql="select * from t limit 3"),
+        "random": postgres.at(sql="select (random() * 100)::int as k from t"),
         "other": sqlite.at("t"),
     }
     run = api.run_jobs(

@@ -68,6 +68,14 @@ class IncrementalColumn(ABC):
         later = f"{self.sql} > {day} AND replace({self.sql}, 'T', ' ') >= {wall}"
         return f"({self.sql} = {day} OR ({later}))"
 
+    async def digests(self, ids: Sequence[str]) -> dict[str, dict[str, str]]:
+        """For each of these rows that exists, a digest of each column. Only where it is the key."""
+        return {}
+
+    async def least(self) -> str | None:
+        """Only where it is the key."""
+        return None
+
     async def clocks(self) -> list[datetime]:
         """The source's time in UTC, and then in any zone of its own."""
         return [utc_now()]

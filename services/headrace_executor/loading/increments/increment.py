@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from headrace_executor.loading.increments import late_rows
+from headrace_executor.loading.increments import late_rows, reused_ids
 from headrace_executor.loading.increments.column import Earlier, IncrementalColumn, Kept, Notes
 from headrace_executor.loading.increments.orders import EVERY_ROW, Order, Texts, order_of, written
 
@@ -33,6 +33,9 @@ async def find_increment(
     """
     order = await order_of(column, kept)
     mark, old, why = await usable(order, kept, names)
+    new: Notes = kept["carried"].copy()
+    if order.can_restart and await reused_ids.are_reused(column, old, new):
+        mark, old, why = None, {}, "the source has other rows under the ids that were read"
     initial = kept["initial"] and await column.checked(kept["initial"], "incremental.initial")
     initial = order.as_start(initial) if initial else None
     if mark is None:
@@ -43,7 +46,7 @@ async def find_increment(
         first = order.as_start(first) if first else None
         base, lowered = order.trusted(mark, old)
         reasons = [f"the watermark is {kept['mark']}, {why}", lowered]
-    new: Notes = kept["carried"] | {"first": first, "clock": written(order.clock)}
+    new |= {"first": first, "clock": written(order.clock)}
     new |= {key: old[key] for key in OF_TARGET if key in old}
     if old.get("by_hand"):
         new["rows"] = []
@@ -62,6 +65,8 @@ async def find_increment(
             return await find_increment(column, afresh, names, say)
         base, reasons = top, [f"{fallen}, whose rows are gone"]
     top = top or (mark and kept["mark"])
+    if top and order.can_restart:
+        await reused_ids.note_rows(column, top, old, new)
     setbacks = await setbacks_of(order, before, mark, base, top, old, new, say) if top else []
     start, setback = min([(base, ""), *setbacks], key=lambda each: order.rank(each[0]))
     reasons.append(setback)

@@ -20,6 +20,9 @@ BEGIN = f"""
 """
 # Steps of a plan that may give each session other rows, whatever snapshot they share.
 UNREPEATABLE = re.compile('"Node Type": "(?:Foreign Scan|Sample Scan|Limit|WindowAgg|Unique)"')
+CALLED = re.compile(r'([\w$]+)(?:\\")?\(')
+VOLATILE = """SELECT bool_or(provolatile = 'v') FROM pg_proc
+    WHERE proname = ANY($1) AND prorettype <> 'void'::regtype"""
 
 
 class PostgresReader(Reader):
@@ -42,8 +45,11 @@ class PostgresReader(Reader):
         return await types.columns_given(self.session, f"VALUES {', '.join(given)}")
 
     async def sessions_for(self, readers: int, rows: str, table: list[str] | None) -> int:
-        [(plan,)] = await self.session.rows_of(f"EXPLAIN (FORMAT JSON) SELECT * FROM {rows}")
-        return 0 if UNREPEATABLE.search(str(plan)) else readers - 1
+        explain = f"EXPLAIN (FORMAT JSON, VERBOSE) SELECT * FROM {rows}"
+        [(plan,)] = await self.session.rows_of(explain)
+        with self.session.translating():
+            is_volatile = await self.session.link.fetchval(VOLATILE, CALLED.findall(str(plan)))
+        return 0 if is_volatile or UNREPEATABLE.search(str(plan)) else readers - 1
 
     async def begin(self, others: Sequence[Self], rows: str) -> Sequence[Self]:
         await self.session.execute(BEGIN.format(""))
