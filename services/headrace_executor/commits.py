@@ -56,6 +56,14 @@ class Commits:
             self.unanswered = None
         return request.outcome
 
+    async def ask_with_no_database(self, why_no_proof: str) -> None:
+        """Before work that keeps `committed` up to date itself, and is in doubt if it is lost."""
+        await self.ask("", why_no_proof)
+        self.committed = Committed.NO
+
+    def note(self, committed: str) -> None:
+        self.committed = Committed(committed)
+
     def allow(self) -> None:
         self.unanswered = None
         self._allowed.set()

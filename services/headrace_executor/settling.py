@@ -17,6 +17,8 @@ async def settle(context: Context) -> Outcome:
     request = context.work.commit
     assert request is not None
     answer, why = Committed.MAYBE, None
+    if not request.connection:
+        return Outcome(attempt=request.attempt, result="settled", committed=answer)
     try:
         # Opening it ends the attempt's sessions. With no proof, there is no more to do.
         async with asyncio.timeout(PATIENCE), open_session(context, request.connection) as session:

@@ -8,11 +8,18 @@ from typing import Any
 from headrace.definitions.cluster import Cluster
 from headrace.definitions.jobs.spark_sql import SparkSqlJob
 from headrace.runs.results import LARGEST_TABLE
+from headrace.sqltext.dialects import with_spark_conf
+from headrace.sqltext.spark_effects import adding
 from headrace_executor.connectors.spark.application import Application
 from headrace_executor.connectors.spark.inputs import conf_of, hive_of
-from headrace_executor.connectors.spark.launching import launch
+from headrace_executor.connectors.spark.launching import has_remote_drivers, launch
 from headrace_executor.connectors.sparksql.functions import CODE, fetch_functions
-from headrace_executor.connectors.sparksql.script import TIME_ZONE, add_rows, read_script
+from headrace_executor.connectors.sparksql.script import (
+    NO_TRANSACTIONS,
+    TIME_ZONE,
+    add_rows,
+    read_script,
+)
 from headrace_executor.context import Context, Result
 from headrace_executor.tables import TableWriter
 
@@ -26,11 +33,15 @@ async def prepare(context: Context, cluster: Cluster, folder: Path) -> Applicati
     all_conf = cluster.conf | (hive.options if hive else {}) | conf
     statements = await read_script(context, written.sql or "", all_conf)
     functions = await fetch_functions(context, job.functions, folder, job.dependencies)
+    adders = adding(statements, with_spark_conf(all_conf))
+    if adders and not has_remote_drivers(cluster):  # one in the cluster outlives this executor
+        await context.commits.ask_with_no_database(NO_TRANSACTIONS)
     return Application(
         f"{CODE}.sql",
         code=[CODE],
         payload={
             "statements": [[each.text, each.line] for each in statements],
+            "adding": [[number, is_atomic] for number, is_atomic in adders.items()],
             "functions": functions.described,
             "limit": job.limit,
             "most_bytes": MOST_BYTES,

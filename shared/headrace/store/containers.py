@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from sqlalchemy import Integer, exists, func, literal_column, select, true
+from sqlalchemy import Integer, Text, and_, any_, exists, func, literal_column, select, true
 
 from headrace.runs.states import State
 from headrace.store.launching import Launch, Launcher
@@ -17,6 +17,7 @@ from headrace.store.tables import (
     file_versions,
     files,
     runs,
+    secrets,
     versions,
 )
 from headrace.store.targets import find_target
@@ -45,14 +46,23 @@ _stop = (
     .correlate(_run)
     .lateral("stop")
 )
-_mention = func.unnest(definitions.c.mentions).column_valued("mention")
 _used = definitions.alias("used")
-_changed = exists().where(
+_is_named = func.concat(_used.c.kind, "/", _used.c.name) == any_(definitions.c.mentions)
+_is_source = and_(
     _used.c.workspace_id == definitions.c.workspace_id,
-    _used.c.kind == func.split_part(_mention, "/", 1),
-    _used.c.name == func.split_part(_mention, "/", 2),
+    _is_named | among(_used.c.kind, "Workspace") | (_used.c.id == definitions.c.id),
+    among(_used.c.kind, "Cluster", "Connection", "Container", "Function", "Workspace"),
     versions.c.id == _used.c.version_id,
-    versions.c.created_at > _attempt.c.started_at,
+)
+_has_new_secret = exists().where(
+    secrets.c.workspace_id == _used.c.workspace_id,
+    secrets.c.updated_at > _attempt.c.started_at,
+    func.strpos(versions.c.body.cast(Text), func.concat("secret.", secrets.c.name)) > 0,
+)
+_changed = exists().where(
+    _is_source,
+    ((versions.c.created_at > _attempt.c.started_at) & (_used.c.id != definitions.c.id))
+    | _has_new_secret.correlate_except(secrets),
 )
 _uploaded = exists().where(
     file_pins.c.run_id == _run.c.id,

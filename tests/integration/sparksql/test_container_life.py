@@ -1,8 +1,12 @@
 """How a container starts, starts again and stops."""
 
+from functools import partial
+
 import psutil
 import pytest
 
+from headrace.store.containers import BY_NAME
+from headrace.store.database import Database
 from tests.integration.cli.shell import Headrace
 from tests.support.api import job, ok, workflow
 from tests.support.functions import Gate, define_functions
@@ -89,3 +93,30 @@ def test_waiting_ends_with_a_timeout_a_stop_or_a_deletion(api, ask):
     ok(api.delete("workflows/w"))
     ok(api.delete("containers/warm"))
     assert api.finish({"id": started["run"]})["state"] == "cancelled"
+
+
+@pytest.mark.anyio
+async def test_a_new_secret_or_setting_that_it_uses_outdates_it(stack, api):
+    for name in ("own", "of_cluster", "unused"):
+        api.secret(name, "first")
+    cluster = {"kind": "Cluster", "name": "c", "master": "local[1]"}
+    api.apply(
+        cluster | {"conf": {"spark.a": "${secret.of_cluster}"}},
+        WARM | {"pool": "nobody", "cluster": "c", "conf": {"spark.b": "${secret.own}"}},
+    )
+    run = ok(api.post("containers/warm/start"))["run"]
+    begin = "update attempts set started_at = clock_timestamp() where run_id = %s returning id"
+    [(workspace,)] = stack.sql("select id from workspaces where name = %s", api.workspace)
+    changes = [
+        *(partial(api.secret, name, "second") for name in ("unused", "own", "of_cluster")),
+        partial(api.apply, {"kind": "Workspace", "params": {"p": "1"}}),
+        partial(api.apply, workflow(QUERY)),
+    ]
+    outdated = []
+    async with Database(stack.database_url, "test", 1) as pool, pool.connection() as db:
+        for change in changes:
+            eventually(lambda: stack.sql(begin, run))
+            change()
+            outdated.append((await BY_NAME.one(db, workspace=workspace, name="warm"))["outdated"])
+    assert outdated == [False, True, True, True, False]
+    ok(api.post("containers/warm/stop"))

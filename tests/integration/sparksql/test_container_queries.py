@@ -137,3 +137,16 @@ def test_it_listens_on_loopback_takes_only_its_token_and_shows_no_secret(stack, 
         with pytest.raises(grpc.RpcError) as refusal:
             call(b"", metadata=[("authorization", "Bearer another")])
     assert refusal.value.code() is grpc.StatusCode.UNAUTHENTICATED
+
+
+def test_a_retry_never_adds_rows_twice(api, ask):
+    retry = {"max": 1, "interval": "1ms"}
+    ask("create table added (n int) using parquet")
+    failed = ask("insert into added select cast(v as int) from values ('x') t(v)", retry=retry)
+    assert [each["committed"] for each in failed["attempts"]] == ["no", "no"]
+    partly = ask("insert into added values (1); select assert_true(false)", retry=retry)
+    assert [each["committed"] for each in partly["attempts"]] == ["partly"]
+    assert "It is not retried" in partly["error"]
+    assert ask("select count(*) from added")["output"] == 1
+    again = "truncate table added; insert into added values (1); select assert_true(false)"
+    assert len(ask(again, retry=retry)["attempts"]) == 2

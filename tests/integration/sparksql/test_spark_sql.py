@@ -34,10 +34,11 @@ def test_text_that_is_no_number_fails_its_insert_into_a_hive_table(api, metastor
         insert into strict
         select cast(v as int) from values ('abc') t(v);
         drop table strict"""
-    run = run_sql(api, hive="hive", sql=sql)
+    run = run_sql(api, hive="hive", sql=sql, retry={"max": 1})
     error = job(run, "j")["attempts"][0]["error"]
     assert error.startswith("statement 4, line 5: [CAST_INVALID_INPUT] The value 'abc'")
     assert "\n" not in error
+    assert [each["committed"] for each in job(run, "j")["attempts"]] == ["partly"]
     log = api.logs(run, "j", stream="run")
     assert "Statement 2, line 2: INSERT (" in log and "Statement 3, line 3: SELECT (" in log
     assert list((metastore.warehouse / "strict").glob("part-*"))

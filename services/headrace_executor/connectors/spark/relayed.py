@@ -3,6 +3,7 @@
 import struct
 
 from headrace.broker.handover import numbered
+from headrace.runs.states import Committed
 from headrace_executor.connectors.spark.handle import Handle
 from headrace_executor.connectors.spark.transcript import Heard, Transcript
 from headrace_executor.context import Context
@@ -24,6 +25,9 @@ async def catch_up(context: Context, handle: Handle) -> Transcript:
             at += FRAME.size + length
             transcript.feed(STREAMS[tag], chunk[at - length : at])
         handle.read += 1
+    if committed := transcript.heard.committed:
+        may_have_gone_on = committed == Committed.NO and "closed" not in transcript.heard.signs
+        context.commits.note(Committed.MAYBE if may_have_gone_on else committed)
     if begun:
         await handover.drop("output", numbered("output", begun))
         await handover.drop("heard", numbered("heard", begun))

@@ -37,6 +37,8 @@ class Heard:
     causes: dict[str, str] = field(default_factory=dict)
     signs: set[str] = field(default_factory=set)
     """`done` once its program has returned, and `closed` once all of its output is sent."""
+    committed: str | None = None
+    """Its last word on that, if it adds rows with no transaction."""
 
     def packed(self) -> bytes:
         return orjson.dumps(
@@ -54,6 +56,7 @@ class Heard:
             was["size"],
             was["causes"],
             set(was["signs"]),
+            was.get("committed"),
         )
 
 
@@ -134,6 +137,9 @@ class Transcript:
             self._context.submit_log.say(text)
         elif kind in ("done", "closed"):
             self.heard.signs.add(kind)
+        elif kind == "committed":
+            self.heard.committed = text
+            self._context.commits.note(text)
         elif kind == "running":
             self._context.submit_log.say(f"State: RUNNING, as the application {text}")
         else:

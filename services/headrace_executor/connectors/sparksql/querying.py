@@ -10,9 +10,17 @@ from grpc import StatusCode
 
 from headrace.broker.containers import Access, Address
 from headrace.definitions.jobs.spark_container_sql import SparkContainerSqlJob
+from headrace.sqltext.dialects import with_spark_conf
+from headrace.sqltext.spark_effects import adding
 from headrace.sqltext.statements import Statement
 from headrace_executor.connectors.sparksql.driver import cells, wording
-from headrace_executor.connectors.sparksql.script import TIME_ZONE, add_rows, read_script
+from headrace_executor.connectors.sparksql.driver.commits import Additions
+from headrace_executor.connectors.sparksql.script import (
+    NO_TRANSACTIONS,
+    TIME_ZONE,
+    add_rows,
+    read_script,
+)
 from headrace_executor.connectors.sparksql.session import RpcError, Session, channel_to, planned
 from headrace_executor.context import Context
 from headrace_executor.errors import Deferred, JobError
@@ -83,10 +91,14 @@ class Query:
         context.submit_log.say(f"Running this in {self._container}:")
         statements = await read_script(context, self._job.sql or "", self._address.conf)
         await self._register("\n".join(each.text for each in statements).lower())
+        if adders := adding(statements, with_spark_conf(self._address.conf)):
+            await context.commits.ask_with_no_database(NO_TRANSACTIONS)
+        additions = Additions(adders, context.commits.note)
         for number, statement in enumerate(statements, 1):
             started = time.monotonic()
             try:
-                told = await self._one(statement, is_last=number == len(statements))
+                with additions.running(number, is_refusal):
+                    told = await self._one(statement, is_last=number == len(statements))
             except RpcError as error:
                 raise self._failure(number, statement, error) from None
             seconds = time.monotonic() - started
@@ -123,7 +135,7 @@ class Query:
 
     def _failure(self, number: int, statement: Statement, error: RpcError) -> JobError:
         message = error.details() or ""
-        if error.code() in (StatusCode.UNAVAILABLE, StatusCode.CANCELLED):
+        if not is_refusal(error):
             message = f"{self._container} was stopped, or died, while it ran"
         self._context.run_log.say(f"ERROR: {message}")
         return JobError(wording.failure(number, statement.line, message))
@@ -139,6 +151,11 @@ class Query:
             if "SESSION_" not in (error.details() or ""):  # it is closed, or never was
                 return f"{self._container} has not confirmed the stop ({error.code().name})"
         return None
+
+
+def is_refusal(error: Exception) -> bool:
+    is_cut = (StatusCode.UNAVAILABLE, StatusCode.CANCELLED)
+    return isinstance(error, RpcError) and error.code() not in is_cut
 
 
 async def release(session: Session) -> None:

@@ -14,6 +14,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.tables import TableWriter
 
 TIME_ZONE = "spark.sql.session.timeZone"
+NO_TRANSACTIONS = "Spark has no transactions"
 SHORTEST_PART, EXCERPT = 3, 32
 
 

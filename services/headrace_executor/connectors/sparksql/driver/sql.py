@@ -2,13 +2,17 @@
 
 import logging
 import time
+from functools import partial
 from typing import Any
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.logger import PySparkLogger
 from pyspark.sql import DataFrame
 
 from headrace_executor.connectors.spark.driver import channel
 from headrace_executor.connectors.sparksql.driver import cells, wording
+from headrace_executor.connectors.sparksql.driver.commits import Additions
 from headrace_executor.connectors.sparksql.driver.functions import session_with
 
 PART_BYTES = 256 * 1024
@@ -17,10 +21,12 @@ PART_BYTES = 256 * 1024
 def main(job: dict[str, Any]) -> None:
     PySparkLogger.getLogger("SQLQueryContextLogger").setLevel(logging.CRITICAL)
     spark = session_with(job["functions"])
+    additions = Additions(dict(job["adding"]), partial(channel.tell, "committed"))
     for number, (text, line) in enumerate(job["statements"], 1):
         started, told = time.monotonic(), wording.command_of(text)
         try:
-            frame = spark.sql(text)
+            with additions.running(number, is_from_spark):
+                frame = spark.sql(text)
             if number == len(job["statements"]) and frame.columns:
                 told = send(frame, job["limit"], job["most_bytes"])
             elif frame.columns and not frame.isLocal():  # a query, which Spark has only planned
@@ -31,6 +37,11 @@ def main(job: dict[str, Any]) -> None:
             ) from error
         channel.say(wording.status(number, line, told, time.monotonic() - started))
     spark.stop()
+
+
+def is_from_spark(error: Exception) -> bool:
+    """And not from the loss of its Java process."""
+    return isinstance(error, PySparkException | Py4JJavaError)
 
 
 def send(frame: DataFrame, limit: int, most_bytes: int) -> str:

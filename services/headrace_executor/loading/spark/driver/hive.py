@@ -8,13 +8,16 @@ import contextlib
 import json
 import secrets
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 from pyspark.errors import AnalysisException
 from pyspark.sql.types import StructType
 
-from headrace_executor.connectors.spark.driver.channel import Failure
+from headrace_executor.connectors.spark.driver.channel import Failure, tell
+from headrace_executor.connectors.sparksql.driver.commits import Additions
+from headrace_executor.connectors.sparksql.driver.sql import is_from_spark
 from headrace_executor.loading.spark.driver import hive_columns, java
 from headrace_executor.loading.spark.driver.cells import Cell
 from headrace_executor.loading.spark.driver.names import in_backticks
@@ -26,12 +29,15 @@ ASIDE = "_temporary"
 
 def load(spark: Any, frame: Any, cells: list[Cell], target: dict[str, Any]) -> int:
     name, table = target["table"], ".".join(map(in_backticks, target["parts"]))
+    appends = not (target["condition"] or target["overwrite"])
+    additions = Additions({1: True} if appends else {}, partial(tell, "committed"))
     if not spark.catalog.tableExists(table):
         if not target["create"]:
             raise Failure(f"the table {name} was not found. To make it, add `create: true`")
         fields = StructType.fromDDL(", ".join(map(hive_columns.created, cells))).fields
         rows = on_disk(frame.selectExpr(*hive_columns.values(cells, fields, name, {})))
-        create(spark, rows, table, target["parts"])
+        with additions.running(1, is_from_spark):
+            create(spark, rows, table, target["parts"])
         return int(rows.count())
     about = json.loads(spark.sql(f"DESCRIBE EXTENDED {table} AS JSON").first()[0])
     hive_columns.check_table(name, about)
@@ -50,7 +56,10 @@ def load(spark: Any, frame: Any, cells: list[Cell], target: dict[str, Any]) -> i
     if old and not count and target["if_empty"]:
         raise Failure(target["if_empty"])
     rows.createOrReplaceTempView("headrace_rows")
-    with writing_aside(spark, quote(about["location"], safe="/:@%")):
+    with (
+        writing_aside(spark, quote(about["location"], safe="/:@%")),
+        additions.running(1, is_from_spark),
+    ):
         columns = ", ".join(map(in_backticks, rows.columns))
         spark.sql(f"INSERT INTO {table} ({columns}) SELECT * FROM headrace_rows")
     for file in old:
