@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, JsonValue
@@ -68,7 +68,7 @@ class Standing(BaseModel):
     state: State
     reason: str | None
     output: JsonValue = None
-    output_changed: Change | None = None
+    output_changed: Literal[Change, "replaced"] | None = None
     has_table: bool = False
 
 
@@ -206,7 +206,7 @@ def job_standing(run: Run, name: str, tried: list[Row], around: Surroundings) ->
         ItemView(index=item.item, item=json.loads(item.value or "null"), **standing(item))
         for item in run.items(name)
     ]
-    outputs = (Output.model_construct(value=i.output, changed=i.output_changed) for i in items)
+    outputs = map(output_of, items)
     return (
         standing(record)
         | {"items": items}
@@ -214,8 +214,14 @@ def job_standing(run: Run, name: str, tried: list[Row], around: Surroundings) ->
     )
 
 
+def output_of(item: ItemView) -> Output:
+    if item.output_changed == "replaced":
+        return Output.model_construct(value=item.output, replaced=True)
+    return Output.model_construct(value=item.output, changed=item.output_changed)
+
+
 def output_fields(output: Output) -> dict[str, Any]:
-    return {"output": output.value, "output_changed": output.changed}
+    return {"output": output.value, "output_changed": output.change}
 
 
 def state_of(attempt: Row) -> State:

@@ -15,7 +15,7 @@ from headrace.templates.pieces import TemplateError
 from headrace_executor.api import Api, ApiError
 from headrace_executor.commits import Commits
 from headrace_executor.context import Context, Machine, Result
-from headrace_executor.errors import Deferred, JobError, JobLost
+from headrace_executor.errors import Deferred, JobError, JobLost, TryLater
 from headrace_executor.importing import imported
 from headrace_executor.isolation.turns import turn_of
 from headrace_executor.jobs import runner_for
@@ -116,7 +116,11 @@ class Attempt:
         attempt = self.grant.attempt
         if result.handle is not None:
             return Outcome(
-                attempt=attempt, result="submitted", handle=result.handle, stage=result.stage
+                attempt=attempt,
+                result="submitted",
+                handle=result.handle,
+                stage=result.stage,
+                retry_after=result.retry_after,
             )
         if self.grant.action == "cancel":
             return Outcome(attempt=attempt, result="stopped")
@@ -159,7 +163,8 @@ class Attempt:
             return Outcome(attempt=self.grant.attempt, result="deferred", error=text)
         if isinstance(error, JobLost):
             return Outcome(attempt=self.grant.attempt, result="lost", error=text, for_good=True)
-        return Outcome(attempt=self.grant.attempt, result="failed", error=text)
+        wait = error.seconds if isinstance(error, TryLater) else 0
+        return Outcome(attempt=self.grant.attempt, result="failed", error=text, retry_after=wait)
 
     def _stopped(self, caveat: str | None) -> Outcome:
         attempt = self.grant.attempt

@@ -55,6 +55,8 @@ class Result:
     """Its `value`, a number or text, and its `notes`. None leaves the old one."""
     stage: Stage | None = None
     """With a handle, of work that has not started."""
+    retry_after: int = 0
+    """With a handle: the least seconds until the next poll."""
 
     def success(self, grant: Grant) -> Outcome:
         """But for its table and logs, which may have to be uploaded."""

@@ -11,3 +11,11 @@ class JobLost(JobError):
 
 class Deferred(JobError):
     """Its container did not answer. Nothing has been done, so it may wait for another."""
+
+
+class TryLater(JobError):
+    """Its server has said for how many seconds no retry is to come."""
+
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds

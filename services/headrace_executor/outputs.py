@@ -18,7 +18,10 @@ def text_output(data: bytes, masker: Masker, *, whole: bool = True) -> Output:
     masked = MaskedStream(masker).feed(data, last=whole)
     if not whole:
         return Output(value=as_text(masked)[:SHORT_START], changed="truncated")
-    return bounded_output(as_text(masked), masked=masked != data)
+    text = as_text(masked)
+    output = bounded_output(text, masked=masked != data)
+    output.replaced = text.encode() != masked
+    return output
 
 
 def bounded_output(value: JsonValue, *, masked: bool) -> Output:

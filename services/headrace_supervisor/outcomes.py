@@ -66,9 +66,11 @@ class Outcomes:
             if not (known := await settled(step, attempt, outcome, self._lease)):
                 return
             outcome = known
+        asked_wait = timedelta(seconds=outcome.retry_after)
         if outcome.result == "submitted":
             handle = self._vault.seal(orjson.dumps(outcome.handle), "handle", attempt["id"])
             wait = poll_after(held.run.plan.poll_interval(attempt["job"]), attempt["elapsed"])
+            wait = max(wait, asked_wait)
             if held.run.plan.continuous:  # its timeout bounds only the wait for it to start
                 bound = held.run.plan.timeout(attempt["job"]) if outcome.stage else None
                 await BOUND.run(step.db, attempt=attempt["id"], bound=bound)
@@ -93,7 +95,8 @@ class Outcomes:
             await move_watermark(step.db, held, attempt, outcome)
         if outcome.table:
             step.writes.tables.append((attempt["id"], outcome.table.model_dump_json().encode()))
-        step.end_attempt(attempt, replace(verdict, committed=outcome.committed), outcome.output)
+        verdict = replace(verdict, committed=outcome.committed, asked_wait=asked_wait)
+        step.end_attempt(attempt, verdict, outcome.output)
 
 
 async def release(step: Step, attempt: Row, wait: timedelta, handle: bytes | None) -> None:

@@ -2,6 +2,7 @@
 
 import http.server
 import threading
+import time
 from typing import NamedTuple
 
 
@@ -10,6 +11,7 @@ class Seen(NamedTuple):
     path: str
     headers: object
     body: bytes
+    at: float
 
 
 class Site(http.server.ThreadingHTTPServer):
@@ -32,7 +34,7 @@ class Site(http.server.ThreadingHTTPServer):
 class Handler(http.server.BaseHTTPRequestHandler):
     def answer(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.seen.append(Seen(self.command, self.path, self.headers, body))
+        self.server.seen.append(Seen(self.command, self.path, self.headers, body, time.monotonic()))
         answers = self.server.answers.get(self.path.partition("?")[0], [self.server.otherwise])
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         if answer == "hang":

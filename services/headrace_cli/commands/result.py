@@ -87,5 +87,7 @@ def print_output(name: str, part: Json, form: Format) -> None:
         say_json(part["output"])
     elif part["output"] is not None:
         say_exactly(as_text(part["output"]) + "\n")
-    if part["output_changed"]:
+    if part["output_changed"] == "replaced":
+        remark("The output had bytes that are not valid text. They were replaced by U+FFFD.")
+    elif part["output_changed"]:
         remark(f"The output was {part['output_changed']}.")

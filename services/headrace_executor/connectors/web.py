@@ -1,16 +1,19 @@
 """One HTTP exchange: its redirects, who may see which headers, and a bounded answer."""
 
+import codecs
 import os
 import socket
 import ssl
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import httpx
 
 from headrace.certificates import trusted_certificates
 from headrace.service.cancellation import cancellable
+from headrace_executor.connectors.retry_after import asked_wait
 from headrace_executor.errors import JobError
 
 LARGEST_BODY = 1024 * 1024
@@ -38,6 +41,10 @@ class Answer:
     reason: str
     text: str
     whole: bool
+    invalid_in: str | None
+    """Its character set, if bytes that are not valid in it were replaced."""
+    retry_after: int
+    """The seconds for which it asks to be left alone."""
 
     def __str__(self) -> str:
         return f"{self.status} {self.reason}".strip()
@@ -117,22 +124,41 @@ def redirected(response: httpx.Response, following: httpx.Request) -> httpx.Requ
 
 
 async def read(response: httpx.Response) -> Answer:
-    """Inflated here, as httpx puts no limit on what one piece may grow to."""
+    body = await body_of(response)
+    whole, charset = len(body) <= LARGEST_BODY, response.encoding or "utf-8"
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and charset == "utf-8":
+        charset = "utf-16"
+    try:
+        text, not_in = codecs.getincrementaldecoder(charset)().decode(body, final=whole), None
+    except UnicodeError:
+        text, not_in = body.decode(charset, errors="replace"), charset
+    wait = asked_wait(response.headers, datetime.now(UTC))
+    status, reason = response.status_code, response.reason_phrase
+    return Answer(status, reason, text.removeprefix("\ufeff"), whole, not_in, wait)
+
+
+async def body_of(response: httpx.Response) -> bytes:
+    """Up to a byte past the limit. Inflated here, as httpx lets one piece grow without end."""
     encoding = response.headers.get("Content-Encoding", "").lower()
-    inflater = zlib.decompressobj(GZIP_OR_ZLIB) if encoding in ("gzip", "deflate") else None
-    if inflater is None and encoding in ("br", "zstd"):
+    if encoding in ("br", "zstd"):
         raise JobError(f"the answer is compressed with {encoding}: accept only gzip")
-    body = bytearray()
+    body, inflater = bytearray(), None
     async for piece in response.aiter_raw():
-        try:
-            body += inflater.decompress(piece, LARGEST_BODY + 1) if inflater else piece
-        except zlib.error:
-            raise JobError(f"the answer says that it is {encoding}, but it is not") from None
+        if encoding not in ("gzip", "deflate"):
+            body += piece
+        while encoding in ("gzip", "deflate") and piece and len(body) <= LARGEST_BODY:
+            if inflater is None or inflater.eof:  # gzip may have several members
+                inflater = zlib.decompressobj(GZIP_OR_ZLIB)
+            try:
+                body += inflater.decompress(piece, LARGEST_BODY + 1)
+            except zlib.error:
+                raise JobError(f"the answer says that it is {encoding}, but it is not") from None
+            piece = inflater.unused_data
         if len(body) > LARGEST_BODY:
-            break
-    text = body[:LARGEST_BODY].decode(response.encoding or "utf-8", errors="replace")
-    whole = len(body) <= LARGEST_BODY
-    return Answer(response.status_code, response.reason_phrase, text.removeprefix("\ufeff"), whole)
+            return bytes(body[: LARGEST_BODY + 1])
+    if inflater and not inflater.eof:
+        raise NetworkError(f"no whole answer from {place(response.url)}: its {encoding} breaks off")
+    return bytes(body)
 
 
 def explain(error: httpx.RequestError, url: httpx.URL) -> str:

@@ -2,12 +2,14 @@
 
 import hashlib
 import time
+from datetime import timedelta
 
 import httpx
 from pydantic import BaseModel
 
-from headrace.definitions.fields import Language
+from headrace.definitions.fields import Language, format_duration
 from headrace.definitions.jobs.http import HttpJob, Poll
+from headrace.runs.retry import LONGEST_ASKED_WAIT
 from headrace.templates.pieces import Reference, TemplateError
 from headrace.templates.rendering import Renderer
 from headrace.templates.scanning import scan
@@ -16,7 +18,7 @@ from headrace_executor.connectors.requests import ABSOLUTE, Target, parse_url
 from headrace_executor.connectors.urls import login
 from headrace_executor.connectors.web import Answer, NetworkError, exchange, place, same_origin
 from headrace_executor.context import Context, Result
-from headrace_executor.errors import JobError
+from headrace_executor.errors import JobError, TryLater
 from headrace_executor.masking import MaskedStream
 from headrace_executor.outputs import text_output
 from headrace_executor.reaching import reach
@@ -57,7 +59,7 @@ class Call:
         except TemplateError as error:
             raise self._failure(f"poll.url: {error}. The answer was {answer}", answer) from None
         context.submit_log.say(f"Polling {place(url)} until the work is done.")
-        return Result(handle=Handle(url=str(url)).model_dump())
+        return self._polling_on(Handle(url=str(url)), answer)
 
     async def poll(self, poll: Poll, handle: Handle) -> Result:
         request = httpx.Request("GET", handle.url, headers={"Accept": "*/*"})
@@ -69,14 +71,22 @@ class Call:
             return Result(handle=handle.model_dump())
         if self._changed(handle, f"{answer}\n{answer.text}"):
             self._log(f"Poll: {answer}", answer)
-        if answer.status < 500 and answer.status not in PASSING and self._done(poll, answer):
+        is_passing = answer.status >= 500 or answer.status in PASSING
+        if not is_passing and self._done(poll, answer):
             return self._returning(answer)
-        return Result(handle=handle.model_dump())
+        return self._polling_on(handle, answer)
+
+    def _polling_on(self, handle: Handle, answer: Answer) -> Result:
+        if timedelta(seconds=answer.retry_after) > LONGEST_ASKED_WAIT:
+            raise self._failure(f"the work is not done: {answer}", answer)
+        return Result(handle=handle.model_dump(), retry_after=answer.retry_after)
 
     def _done(self, poll: Poll, answer: Answer) -> bool:
         # A 404 may mean "not yet", but only to a job that looks at the status.
         looks = "Response.status" in f"{poll.until} {poll.fail_if}"
         if answer.status >= 400 and not (looks or self._expects(answer.status)):
+            if answer.retry_after:  # some servers limit the rate with a 403
+                return False
             raise self._failure(f"the poll was answered with {answer}", answer)
         if poll.fail_if and self._holds("fail_if", poll.fail_if, answer):
             raise self._failure("the work has failed (poll.fail_if is true)", answer)
@@ -134,14 +144,29 @@ class Call:
         return text if len(text) <= size else text[:size] + "…"
 
     def _log(self, line: str, answer: Answer) -> None:
-        self._context.run_log.say(f"{line}\n{self._start_of(answer, BODY_IN_LOG)}")
+        self._context.run_log.say(f"{line}{asking(answer)}\n{self._start_of(answer, BODY_IN_LOG)}")
+        if answer.invalid_in:
+            self._context.run_log.say(
+                f"The body has bytes that are not valid {answer.invalid_in}, which were replaced "
+                "by U+FFFD. Its Content-Type should name its character set."
+            )
 
     def _failure(self, cause: str, answer: Answer) -> JobError:
         body = " ".join(self._start_of(answer, BODY_IN_ERROR).split())
-        return JobError(f"{cause}: {body}" if body else cause)
+        cause += asking(answer)
+        return TryLater(f"{cause}: {body}" if body else cause, answer.retry_after)
 
     def _returning(self, answer: Answer) -> Result:
-        return Result(text_output(answer.text.encode(), self._context.masker, whole=answer.whole))
+        output = text_output(answer.text.encode(), self._context.masker, whole=answer.whole)
+        output.replaced |= answer.invalid_in is not None
+        return Result(output)
+
+
+def asking(answer: Answer) -> str:
+    wait = timedelta(seconds=answer.retry_after)
+    too_long = f", longer than the {format_duration(LONGEST_ASKED_WAIT)} that a job waits"
+    past = too_long if wait > LONGEST_ASKED_WAIT else ""
+    return f" (Retry-After: {format_duration(wait)}{past})" if wait else ""
 
 
 async def run(context: Context) -> Result:

@@ -37,6 +37,8 @@ class Outcome(BaseModel):
     """With `submitted`: what any executor needs to follow the work. It is stored encrypted."""
     stage: Stage | None = None
     """With `submitted`, of work that has not started. What is only `planned` is polled at once."""
+    retry_after: int = 0
+    """The seconds that the job's server asks to pass before the next poll or attempt."""
     for_good: bool = False
     """With `lost`: the submitted work itself is, and not only this poll of it."""
     watermark: JsonValue = None

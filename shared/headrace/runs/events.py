@@ -41,6 +41,8 @@ class Verdict:
     final: bool = field(default=False, kw_only=True)
     """Trying again cannot help."""
     committed: Committed | None = field(default=None, kw_only=True)
+    asked_wait: timedelta = field(default=timedelta(), kw_only=True)
+    """What the job's server asks to pass before a retry."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,13 +18,20 @@ class Output(BaseModel):
     value: JsonValue = None
     changed: Change | None = None
     """Why this is not what the job returned. No template may then read it."""
+    replaced: bool = False
+    """It has U+FFFD for what was not valid text. A key of its own, as older services ignore it."""
+
+    @property
+    def change(self) -> Change | Literal["replaced"] | None:
+        return self.changed or ("replaced" if self.replaced else None)
 
 
 def combined(outputs: Iterable[Output | None]) -> Output:
     """What a `for_each` job returns: the list of its items' outputs."""
     items = [output or Output() for output in outputs]
     changed = next((item.changed for item in items if item.changed), None)
-    return Output(value=[item.value for item in items], changed=changed)
+    replaced = any(item.replaced for item in items)
+    return Output(value=[item.value for item in items], changed=changed, replaced=replaced)
 
 
 class Column(BaseModel):

@@ -1,6 +1,7 @@
 import base64
 import gzip
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -118,6 +119,36 @@ def test_polling_outlasts_passing_faults_and_logs_only_changes(api, site, polled
     log = api.logs(done["run"], "j", stream="run")
     assert log.startswith("202 Accepted")
     assert (log.count("busy"), log.count("Poll:")) == (1, 5)
+
+
+def test_retries_and_polls_wait_as_long_as_the_server_asks(api, site):
+    later = {"Retry-After": "2"}
+    site.on("/status/7", (403, "", later), DONE)
+    jobs = {
+        "retried": {"url": site.on("/a", (429, "", later), (200, "")), "retry": {"max": 1}},
+        "polled": {"url": site.on("/b", (202, '{"id": 7}', later)), "poll": POLL},
+        "too-long": {"url": site.on("/c", (503, "", {"Retry-After": 90000})), "retry": {"max": 1}},
+    }
+    run = api.run_jobs(*({"name": name, "type": "http", **keys} for name, keys in jobs.items()))
+    assert [job(run, name)["state"] for name in jobs] == ["succeeded", "succeeded", "failed"]
+    for paths, waits in ((["/a"], 1), (["/b", "/status/7"], 2)):
+        times = [seen.at for seen in site.seen if seen.path in paths]
+        assert [b - a >= 2 for a, b in pairwise(times)] == [True] * waits
+    [attempt] = job(run, "too-long")["attempts"]
+    assert "Retry-After: 1d1h, longer than the 1d that a job waits" in attempt["error"]
+
+
+def test_an_output_with_replaced_characters_says_so_and_is_not_passed_on(api, site):
+    url = site.on("/", (200, b"caf\xe9"))
+    run = api.run_jobs(
+        {"name": "j", "type": "http", "url": url},
+        bash("each", "printf 'caf\\351'", for_each=[1]),
+        bash("reader", "echo '${jobs.j.output}'", after=["j"]),
+    )
+    assert (job(run, "j")["output"], job(run, "j")["state"]) == ("caf\ufffd", "succeeded")
+    assert [job(run, name)["output_changed"] for name in ("j", "each")] == ["replaced"] * 2
+    assert "not valid utf-8" in api.logs(run, "j", stream="run")
+    assert "not valid text" in job(run, "reader")["reason"]
 
 
 def test_polling_fails_when_the_work_has(polled):

@@ -19,6 +19,11 @@ _STATUSES = {
     "skipped": "skip",
     "absent": "skip",
 }
+_CHANGES = {
+    "masked": "held a secret",
+    "truncated": "was too long to keep whole",
+    "replaced": "had bytes that are not valid text, which were replaced",
+}
 
 
 def fact(take: Callable[[Scope], str | None], reads: Reads | None = None) -> Function:
@@ -72,9 +77,8 @@ def status(reading: Reading, job: String) -> str:
 
 def output(reading: Reading, job: String) -> Datum:
     returned = reading.results_of(job).output
-    if returned and returned.changed:
-        cause = "held a secret" if returned.changed == "masked" else "was too long to keep whole"
-        raise Mistake(f"the job's output {cause}, so it cannot be read")
+    if returned and returned.change:
+        raise Mistake(f"the job's output {_CHANGES[returned.change]}, so it cannot be read")
     return returned.value if returned else None
 
 
