@@ -32,8 +32,8 @@ class Calendar(Model):
     name: Name
     """What schedules and expressions call it."""
     description: Text | None = None
-    weekdays: Annotated[Weekdays, Hint.MAIN] = ["mon", "tue", "wed", "thu", "fri"]
-    """The working week."""
+    weekdays: Annotated[Weekdays | None, Hint.MAIN] = None
+    """The working week. Unless set: the country's, else Monday to Friday."""
     country: Annotated[Annotated[Text, AfterValidator(as_code)] | None, Hint.MAIN] = None
     """An ISO 3166 code such as `DE`. Its public holidays are days off."""
     subdivision: Text | None = None

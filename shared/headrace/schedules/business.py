@@ -2,13 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import MAXYEAR, date
 from functools import lru_cache
 
 from headrace.definitions.calendar import Calendar
 from headrace.definitions.problems import listed, quoted
 from headrace.definitions.times import DAY_NAMES, WEEKDAYS
 from headrace.schedules.errors import ScheduleError
+
+SATURDAY = 5
 
 
 def day_off(calendar: Calendar, day: date) -> str | None:
@@ -19,14 +21,22 @@ def day_off(calendar: Calendar, day: date) -> str | None:
     name = country and public_holidays(country, calendar.subdivision, day.year).get(day)
     if name or _holds(calendar.holidays, day):
         return f'{name or day} is a holiday in the calendar "{calendar.name}"'
-    if WEEKDAYS[day.weekday()] not in calendar.weekdays:
+    if not _is_in_the_week(calendar, day):
         return f'{DAY_NAMES[day.weekday()]} is not a business day in the calendar "{calendar.name}"'
     return None
 
 
 def has_run_out(calendar: Calendar, day: date) -> bool:
     """One with no working week ends with the last of its `workdays`."""
-    return not calendar.weekdays and (not calendar.workdays or calendar.workdays[-1] < day)
+    return calendar.weekdays == [] and (not calendar.workdays or calendar.workdays[-1] < day)
+
+
+def _is_in_the_week(calendar: Calendar, day: date) -> bool:
+    if calendar.weekdays is not None:
+        return WEEKDAYS[day.weekday()] in calendar.weekdays
+    if calendar.country:
+        return day not in weekends(calendar.country, calendar.subdivision, day.year)
+    return day.weekday() < SATURDAY
 
 
 def _holds(days: Sequence[date], day: date) -> bool:
@@ -41,6 +51,19 @@ def public_holidays(country: str, subdivision: str | None, year: int) -> Mapping
     region = region_of(country, subdivision)
     # Without a language, the names would follow the server's locale.
     return dict(holidays.country_holidays(country, region, years=year, language="en_US"))
+
+
+@lru_cache(maxsize=256)
+def weekends(country: str, subdivision: str | None, year: int) -> frozenset[date]:
+    """Without the days that are worked in exchange for a holiday, as in China."""
+    import holidays
+
+    # Such a day in December is listed with the next year's holiday.
+    years = range(year, min(year + 1, MAXYEAR) + 1)
+    known = holidays.country_holidays(country, region_of(country, subdivision), years=years)
+    first, last = date(year, 1, 1).toordinal(), date(year, 12, 31).toordinal()
+    days = map(date.fromordinal, range(first, last + 1))
+    return frozenset(day for day in days if known.is_weekend(day)) - known.weekend_workdays
 
 
 def region_of(country: str, written: str | None) -> str | None:

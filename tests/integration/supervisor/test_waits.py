@@ -61,6 +61,15 @@ def test_a_workflow_can_wait_for_its_own_last_period(api):
     assert api.finish(second)["state"] == "succeeded"
 
 
+def test_a_period_before_the_other_workflow_began_is_not_taken_as_done(api):
+    api.apply(workflow(bash("a"), name="up", schedules=[NIGHTLY]), workflow(wait(workflow="up")))
+    run = api.run(plan_time="2019-06-01T06:00")
+    assert run["state"] == "failed"
+    assert '"up" has no plan time up to 2019-06-01T06:00' in job(run, "wait")["reason"]
+    api.apply(workflow(wait(workflow="w", offset="-1d"), name="up", schedules=[NIGHTLY]))
+    assert api.run(plan_time="2019-06-01T06:00")["state"] == "succeeded"
+
+
 def test_a_change_far_below_that_nests_workflows_too_deep_is_refused(api):
     def running(number):
         child = {"name": "j", "type": "workflow", "workflow": f"w{number + 1}"}

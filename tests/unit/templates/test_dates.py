@@ -119,3 +119,16 @@ def test_anything_else_after_a_recognised_opener_is_an_error(form):
 )
 def test_a_date_beyond_the_calendar_is_an_error(template):
     assert "years 1 to 9999" in str(failure(template))
+
+
+@pytest.mark.parametrize(
+    ("written", "letter"),
+    [("03:00:10 PM", "a"), ("12:00 am", "a"), ("03:00:10.5+08:00", "XXX"), ("03:00 -0500", "XXX")],
+)
+def test_a_pattern_may_not_stop_before_what_changes_the_time(written, letter):
+    assert f"Add {letter} to" in str(failure(f"#{{DateUtil.parseDate('{written}', 'HH:mm')}}"))
+
+
+@pytest.mark.parametrize("written", ["03:00:10", "03:00 AM", "03:00:10Z", "03:00 sharp"])
+def test_a_pattern_may_stop_before_what_does_not(written):
+    assert text(f"#{{DateUtil.parseDate('{written}', 'HH:mm')}}") == "1970-01-01 03:00:00"

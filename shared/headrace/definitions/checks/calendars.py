@@ -15,7 +15,7 @@ def check_calendar(calendar: Calendar, subject: str, *, whole: bool = True) -> I
         yield from _country(calendar.country, calendar.subdivision, subject)
     elif calendar.subdivision and whole:
         yield Finding(("subdivision",), f'{subject} has a "subdivision" but no "country"')
-    if not calendar.weekdays and not calendar.workdays and whole:
+    if calendar.weekdays == [] and not calendar.workdays and whole:
         advice = 'List some "weekdays" or "workdays"'
         yield Finding(("weekdays",), f"{subject} has no business day", advice=advice)
     if both := sorted(set(calendar.holidays).intersection(calendar.workdays)):

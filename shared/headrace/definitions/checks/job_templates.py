@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from headrace.definitions.checks.findings import Finding, job_title
+from headrace.definitions.checks.folding import joined_lines
 from headrace.definitions.checks.order import JobOrder
 from headrace.definitions.checks.references import Template, Viewpoint
 from headrace.definitions.checks.scripts import ScriptRules
@@ -64,6 +65,7 @@ class JobTemplates:
         looping = job.for_each is not None or self.document.lacks("jobs", index, "for_each")
         view, below = self._view(index, use, job.params if use else {}), self._view(index, use, {})
         for path, text, language in templates_of(job):
+            yield from joined_lines(self.document, ("jobs", index, *path), language, subject)
             if is_plain(text) and language is not Language.CONDITION and path[0] != "params":
                 continue
             in_loop = looping and path[0] not in BEFORE_THE_LOOP

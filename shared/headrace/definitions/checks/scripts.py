@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from headrace.definitions.checks.connections import DATABASE, check_reference
 from headrace.definitions.checks.findings import Finding, Known, title
+from headrace.definitions.checks.folding import joined_lines
 from headrace.definitions.checks.prql import check_query
 from headrace.definitions.checks.references import Template
 from headrace.definitions.checks.templates import Templates
@@ -40,6 +41,7 @@ class ScriptRules:
             )
         if not document.lacks("language"):
             yield from self._on_spark(script, subject)
+            yield from joined_lines(document, ("text",), script.written_in, subject)
         if script.language == "prql":
             yield from check_query(("text",), subject, script.text, connection, self._known)
         yield from self._of_templates(document, script)

@@ -13,6 +13,7 @@ _BLANKS = re.compile(r"[ \t]*")
 _DIGITS = re.compile(r"[0-9]{1,9}(?![0-9])")
 _MONTH = re.compile("|".join([*MONTHS, *(month[:3] for month in MONTHS)]), re.I | re.A)
 _HALF = re.compile("AM|PM", re.I | re.A)
+_REST = re.compile(r"[0-9:.,]*+ ?(?P<half>AM|PM)? ?", re.I | re.A)
 _OFFSET = re.compile(
     r"(?:GMT|UTC)?([-+])([01][0-9]|2[0-3])(?::?([0-5][0-9])|(?!))?+(?![0-9])|Z|GMT|UTC"
 )
@@ -40,9 +41,24 @@ def parse_date(text: str, pattern: Pattern, zone: tzinfo) -> datetime:
             raise Mistake("the text does not fit the date pattern", detail)
         position = end
     try:
-        return in_zone(_assembled(fields, zone), zone)
+        moment = in_zone(_assembled(fields, zone), zone)
     except ValueError:
         raise Mistake("there is no such date", f' as "{shortened(text)}"') from None
+    if letter := _left_out(text, position, fields, moment):
+        problem = f"the text goes on with what changes its time. Add {letter} to the date pattern"
+        raise Mistake(problem, f', for "{shortened(text)}"')
+    return moment
+
+
+def _left_out(text: str, position: int, fields: dict[str, int], moment: datetime) -> str | None:
+    """A pattern may stop before the seconds, but not before a PM or an offset that matters."""
+    rest = _REST.match(text, position)
+    if rest is None or not {"H", "h"} & fields.keys():
+        return None
+    if rest["half"] and (rest["half"].upper() == "PM") != (moment.hour >= 12):
+        return "a"
+    offset = None if "X" in fields else _OFFSET.match(text, rest.end())
+    return "XXX" if offset and timedelta(minutes=_minutes(offset)) != moment.utcoffset() else None
 
 
 def _is_number(part: Field | str) -> bool:
@@ -71,7 +87,11 @@ def _meaning(field: Field, found: re.Match[str]) -> int:
         return [month[:3] for month in MONTHS].index(text[:3].title()) + 1
     if field.letter == "a":
         return 12 if text.upper() == "PM" else 0
-    sign, hours, minutes = found.groups("0")
+    return _minutes(found)
+
+
+def _minutes(offset: re.Match[str]) -> int:
+    sign, hours, minutes = offset.groups("0")
     return (int(hours) * 60 + int(minutes)) * (-1 if sign == "-" else 1)
 
 
