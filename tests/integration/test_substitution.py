@@ -150,6 +150,13 @@ def test_what_was_typed_reaches_scripts_and_sql_through_json(api, warehouse):
     assert [job(run, name)["output"] for name in "qa"] == ["2026.10 1", "2026.10 20240301"]
 
 
+def test_a_stored_script_that_would_ignore_a_parameter_does_not_start(api):
+    script = {"language": "bash", "text": "true\necho ${day:-x}", "params": {"day": "mon"}}
+    api.apply({"kind": "Script", "name": "s", **script})
+    [refused] = api.finish(api.post("scripts/s/runs", json={}).json())["jobs"]
+    assert refused["reason"].startswith("script, line 2, column 6: day is read as a bash variable")
+
+
 def test_an_error_that_quotes_the_script_does_not_show_an_escaped_secret(api):
     api.secret("key", "hunter2$'ü{")
     run = api.run_jobs(

@@ -76,7 +76,7 @@ class StrictBash:
         """`said` is the end of standard error."""
         place = self._place(said) if self._has_stopped else ""
         told = ": ".join(filter(None, (place, said)))
-        return "\n".join(filter(None, (told, ABOUT_BROKEN_PIPES if status == BROKEN_PIPE else "")))
+        return ". ".join(filter(None, (told, ABOUT_BROKEN_PIPES if status == BROKEN_PIPE else "")))
 
     def _note(self, report: re.Match[bytes]) -> bytes:
         depth, line, caller, statuses, function, file = (
