@@ -14,8 +14,9 @@ from headrace.definitions.node import Node
 from headrace_executor.connectors.agency import agency_of
 from headrace_executor.connectors.pipes import Reader
 from headrace_executor.connectors.processes import Command, Exit
+from headrace_executor.connectors.secret_arguments import as_variables, bash_opening, python_options
 from headrace_executor.connectors.standby import SCRIPT
-from headrace_executor.connectors.strict_bash import StrictBash
+from headrace_executor.connectors.strict_bash import StrictBash, with_last_line_ended
 from headrace_executor.connectors.urls import full_url, login
 from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
@@ -40,9 +41,19 @@ class Script:
         arguments = f" with the arguments {shlex.join(self._shown_args())}" if job.args else ""
         context.submit_log.say(f"Running this {job.type} script{arguments}:")
         context.submit_log.say(context.shown(written.script, job.script, language))
-        self._strict = StrictBash(job.script or "", SCRIPT) if language is Language.BASH else None
-        if self._strict:
-            self.job = job.model_copy(update={"script": self._strict.text})
+        self._strict: StrictBash | None = None
+        self._options: list[str] = []
+        hidden = as_variables(job.args) if self._shown_args() != job.args else {}
+        if hidden:
+            self.env |= hidden
+            self.job = job = job.model_copy(update={"args": []})
+        if language is Language.BASH:
+            script = job.script or ""
+            self._strict = StrictBash(script, SCRIPT, bash_opening(hidden) if hidden else "")
+            stdin = with_last_line_ended(job.stdin, script)
+            self.job = job.model_copy(update={"script": self._strict.text, "stdin": stdin})
+        elif hidden:
+            self._options = python_options(hidden)
 
     async def run(self, interpreter: list[str], file: str) -> Result:
         """A node has its own interpreter."""
@@ -82,7 +93,8 @@ class Script:
         await asyncio.to_thread(importlib.import_module, "asyncssh")  # too slow for the loop
         from headrace_executor.connectors.nodes.running import NodeScript
 
-        return await NodeScript(self._context, node, stdout, stderr).run(self.job, file, self.env)
+        script = NodeScript(self._context, node, stdout, stderr)
+        return await script.run(self.job, file, self._options, self.env)
 
     async def _start(
         self, interpreter: list[str], file: str, stdout: Reader, stderr: Reader
@@ -91,7 +103,7 @@ class Script:
         async with processes.workplaces.holding(file, job.script or "") as folder:
             if job.files:
                 await context.fetch_files(job.files, folder)
-            argv = [*interpreter, file, *job.args]
+            argv = [*interpreter, *self._options, file, *job.args]
             given = (context.retried, self.env, job.stdin)
             return await processes.run(
                 Command(argv, folder, stdout, stderr, *given, readable=self.readable)

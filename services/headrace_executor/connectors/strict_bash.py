@@ -44,8 +44,10 @@ class Stop(NamedTuple):
 
 
 class StrictBash:
-    def __init__(self, script: str, file: str) -> None:
-        self.text = PRELUDE + script
+    def __init__(self, script: str, file: str, opening: str = "") -> None:
+        """`opening` is more for the first line."""
+        self.text = PRELUDE + opening + script
+        self._added = (PRELUDE + opening).encode()
         self._script, self._file = script, file
         self._unfinished = b""
         self._stop: Stop | None = None
@@ -58,7 +60,7 @@ class StrictBash:
         if data and (start := unfinished_report(whole)) is not None:
             whole, self._unfinished = whole[:start], whole[start:]
         if b": line " in whole:
-            whole = whole.replace(PRELUDE.encode(), b"")  # a syntax error quotes its line
+            whole = whole.replace(self._added, b"")  # a syntax error quotes its line
             if self._skipped_at is None and (skipped := SKIPPED.search(whole)):
                 self._skipped_at = int(skipped[1])
         return REPORT.sub(self._note, whole) if MARK in whole else whole
@@ -105,6 +107,15 @@ class StrictBash:
         if named and len(details) == 1 and is_own and int(named[1]) >= stop.line:
             return ""
         return ", ".join(details)
+
+
+def with_last_line_ended(stdin: str | None, script: str) -> str | None:
+    """`read` fails at a line that has no end, and `while read` drops it."""
+    if not stdin or stdin.endswith("\n") or "read" not in script:
+        return stdin
+    from headrace.templates.quoting.bash import reads_lines  # slow to load
+
+    return f"{stdin}\n" if reads_lines(script) else stdin
 
 
 def unfinished_report(data: bytes) -> int | None:

@@ -50,6 +50,26 @@ def test_the_exit_status_is_the_scripts_own(do, status):
     assert (done["failure"], done["error"]) == ("error", f"exit status {status}: why")
 
 
+def test_secret_arguments_arrive_but_are_on_no_command_line_here_or_there(api):
+    api.secret("s", "hunter2 'x'")
+    scripts = {
+        "bash": 'echo "$# ${#2} $(env | grep -c hunter) $(grep -c hunter /proc/$$/cmdline)"',
+        "python": "import os, sys\nassert __name__ == '__main__' and os.path.isfile(__file__)\n"
+        "print(len(sys.argv) - 1, len(sys.argv[2]), str(os.environ).count('hunter'), "
+        "open('/proc/self/cmdline').read().count('hunter'))",
+    }
+    jobs = [
+        {"name": f"{type}-{node}", "type": type, "script": script, "node": node}
+        | {"args": ["", "${secret.s}"]}
+        for type, script in scripts.items()
+        for node in (None, "box")
+    ]
+    failing = {"name": "j", "type": "python", "script": "\n1 / 0", "args": ["${secret.s}"]}
+    run = api.run_jobs(*jobs, failing)
+    assert [job(run, each["name"])["output"] for each in jobs] == ["2 11 0 0"] * 4
+    assert last_attempt(run)["error"].startswith("exit status 1: line 2: ZeroDivisionError")
+
+
 def test_bash_stops_at_a_failure_and_names_its_line(do):
     done = do("bash", node="box", script="load() {\n  false | cat\n}\nload\necho on")
     place = "line 2, in load, called from line 4, a pipeline with the statuses 1 | 0"

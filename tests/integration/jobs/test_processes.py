@@ -18,7 +18,7 @@ def pids_in(file):
 def test_a_script_gets_its_arguments_environment_and_input_exactly(do):
     awkward = "a 'b' \"c\" $(d) \\ # é"
     script = 'read -r line; printf "%s|%s|%s\\n" "$1" "$WORD" "$line" > /dev/stdout'
-    done = do("bash", script=script, args=[awkward], env={"WORD": awkward}, stdin=awkward + "\n")
+    done = do("bash", script=script, args=[awkward], env={"WORD": awkward}, stdin=awkward)
     assert done["output"] == "|".join([awkward] * 3)
 
 

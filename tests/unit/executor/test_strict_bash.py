@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headrace_executor.connectors.scripts import failure
-from headrace_executor.connectors.strict_bash import MARK, StrictBash
+from headrace_executor.connectors.strict_bash import MARK, StrictBash, with_last_line_ended
 
 
 @pytest.fixture
@@ -81,6 +81,20 @@ def test_status_141_is_explained(outcome, script):
 @pytest.mark.parametrize("line", ["m=08; n=$((m + 1))", "echo $((1 / 0))", "a=b; : ${a:1:-5}"])
 def test_an_error_that_bash_passes_over_is_a_failure(outcome, line):
     assert outcome(f"true\n{line}\necho on").startswith("line 2: bash could not work out")
+
+
+@pytest.mark.parametrize(
+    ("script", "end"),
+    [
+        ("while IFS= read -r line; do :; done", "\n"),
+        ("read -p 'Sure? ' answer", "\n"),
+        ("sha256sum # then read it", ""),
+        ("read -rd '' all", ""),
+        ("read -r a <<<b; cat", ""),
+    ],
+)
+def test_input_gets_a_last_newline_only_for_read(script, end):
+    assert with_last_line_ended("a\nb", script) == f"a\nb{end}"
 
 
 @given(

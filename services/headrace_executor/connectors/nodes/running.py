@@ -29,13 +29,15 @@ class NodeScript:
         self._keeper = Keeper(self._link, node, context.work.name, grace)
         self._streams = Stream(stdout), Stream(stderr)
 
-    async def run(self, job: BashJob | PythonJob, file: str, env: dict[str, str]) -> Exit:
+    async def run(
+        self, job: BashJob | PythonJob, file: str, options: list[str], env: dict[str, str]
+    ) -> Exit:
         context, node, keeper = self._context, self._node, self._keeper
         context.submit_log.say(f'On the node "{node.name}", as {node.user} at {node.host}.')
         with contextlib.closing(self._link):
             await self._link.open()
             try:
-                await self._upload(job, file, env)
+                await self._upload(job, file, options, env)
                 for earlier in context.work.supersedes:
                     await keeper.stop(earlier)
                     await keeper.remove(earlier)
@@ -43,9 +45,11 @@ class NodeScript:
             finally:
                 await uninterrupted(self._tidy())
 
-    async def _upload(self, job: BashJob | PythonJob, file: str, env: dict[str, str]) -> None:
+    async def _upload(
+        self, job: BashJob | PythonJob, file: str, options: list[str], env: dict[str, str]
+    ) -> None:
         is_python = isinstance(job, PythonJob)
-        argv = [*((self._node.python, "-u") if is_python else ("bash",)), file, *job.args]
+        argv = [*((self._node.python, "-u") if is_python else ("bash",)), *options, file, *job.args]
         requirements = job.requirements if isinstance(job, PythonJob) else []
         wanted = wanted_by(self._context, requirements) if requirements else None
         launch = launch_text(argv, env, wanted)

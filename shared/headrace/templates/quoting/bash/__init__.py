@@ -4,6 +4,7 @@ from headrace.templates.quoting.bash.commands import (
     assigned_names,
     has_windows_line_ends,
     places,
+    reads_lines,
     self_contained,
     set_when_expanded,
     unset_names,
@@ -11,6 +12,13 @@ from headrace.templates.quoting.bash.commands import (
 from headrace.templates.quoting.bash.writing import as_code, spellings, write
 from headrace.templates.quoting.holes import Syntax
 
-__all__ = ["SYNTAX", "assigned_names", "has_windows_line_ends", "set_when_expanded", "unset_names"]
+__all__ = [
+    "SYNTAX",
+    "assigned_names",
+    "has_windows_line_ends",
+    "reads_lines",
+    "set_when_expanded",
+    "unset_names",
+]
 
 SYNTAX = Syntax(places, as_code, self_contained, write, spellings)

@@ -11,6 +11,7 @@ RUNNERS = frozenset({"builtin", "command", "exec"})
 COMPARISONS = frozenset({"-eq", "-ne", "-lt", "-le", "-gt", "-ge"})
 SHELLS = frozenset({"bash", "sh", "dash"})
 RUNS_A_STRING = re.compile(r"-[a-z]*c[a-z]*")
+NOT_BY_LINE = re.compile(r"-[ers]*[dNu]")
 OPTIONS_WITH_DATA = {"read": "dinNptu", "mapfile": "dnOsuc", "readarray": "dnOsuc", "unset": ""}
 
 
@@ -28,6 +29,8 @@ def judge_command(
     if command in DECLARERS:
         judge_declaration(command, arguments, found)
     elif command in OPTIONS_WITH_DATA:
+        by_line = not any(NOT_BY_LINE.match(word.text) for word in arguments)
+        found.reads_lines |= command == "read" and by_line and not fed
         for name in variables_of(command, arguments):
             assign(name, fed if command != "unset" else None, found)
     elif command in ("for", "select") and arguments:

@@ -74,6 +74,13 @@ def set_when_expanded(pieces: Sequence[Piece]) -> dict[str, bool]:
         return {}
 
 
+def reads_lines(script: str) -> bool:
+    try:
+        return read(script).reads_lines
+    except TooDeepError:
+        return False
+
+
 def has_windows_line_ends(pieces: Sequence[Piece]) -> bool:
     """A CRLF that stands only in quotes or here-documents was put there on purpose."""
     text = skeleton(pieces)[0].replace(HOLE, "x").replace("\r\n", f"{HOLE}\n")

@@ -119,6 +119,8 @@ class Findings:
         self.pointers: set[str] = set()
         self.arrays: set[str] = set()
         self.maps: set[str] = set()
+        self.reads_lines = False
+        """It has a `read` that may take a line of its standard input."""
 
     def conclude(self) -> None:
         """Gives the roles that depend on the rest of the script."""
