@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.api import workflow
+from tests.support.api import error_of, workflow
 from tests.support.databases import SLEEPERS
 from tests.support.stack import ask
 from tests.support.waiting import eventually
@@ -79,6 +79,19 @@ def test_a_database_of_unknown_dialect_takes_only_input_that_all_read_alike(api,
     api.apply(workflow(db.job("query", script), params={"x": {}}))
     assert api.result(api.run(params={"x": 'a;"b'}), "j")["rows"] == [['a;"b', "1.10"]]
     assert "dialect is not known" in str(api.run(params={"x": "it's"}))
+
+
+def test_an_unknown_databases_functions_and_procedures_run_to_their_end(api, with_jar):
+    db = with_jar("jdbc:hsqldb:mem:a", "hsqldb", "libhsqldb-java", user="SA")
+    function = """create function f(n int) returns int begin atomic
+        if n = 9 then signal sqlstate '45000' set message_text = 'the last row'; end if; return n;
+        end; select f(n) from unnest(sequence_array(1, 9, 1)) as s (n)"""
+    procedure = """create procedure p() reads sql data dynamic result sets 1 begin atomic
+        declare c cursor with return for values (7); open c; end; call p()"""
+    jobs = db.job("query", function, name="f", limit=1), db.job("query", procedure, name="p")
+    run = api.run_jobs(*jobs)
+    assert "the last row" in (error_of(run, "f") or "")
+    assert api.result(run, "p")["rows"] == [[7]]
 
 
 def test_without_a_jar_the_url_leads_to_the_native_driver(connect, warehouse):

@@ -17,6 +17,8 @@ from typing import Any
 import orjson
 
 from headrace.sqltext.dialects import in_sql_mode
+from headrace.sqltext.effects import may_hide_a_function
+from headrace.sqltext.statements import Statement
 from headrace_executor.connectors.databases.address import FILES, Address
 from headrace_executor.connectors.databases.columns import Column, Kind, Row
 from headrace_executor.connectors.databases.errors import DatabaseError
@@ -173,6 +175,16 @@ class HostedSession(Session):
         columns = [Column(name, type_, Kind(kind), *rest) for name, type_, kind, *rest in described]
         yield Rows(columns, fetch, Status(rows=count))
         await self.ask("finish")
+
+    async def writing_functions(self, statements: list[Statement]) -> set[str]:
+        """JDBC does not tell which of a database's stored functions only read."""
+        if (
+            self.dialect.name == "unknown"
+            and self.transactional
+            and may_hide_a_function(statements)
+        ):
+            return {str(name).upper() for name in await self.ask("stored_functions")}
+        return await super().writing_functions(statements)
 
     async def insert(self, into: str, kinds: Sequence[Kind], rows: Sequence[Row]) -> None:
         await self.ask("insert", into, kinds, rows)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from headrace_executor.connectors.databases.address import Address
-from headrace_executor.connectors.databases.columns import Column, Kind, Row
+from headrace_executor.connectors.databases.columns import Column, Kind
 from headrace_executor.connectors.databases.drivers.file_locks import holders_of
 from headrace_executor.connectors.databases.drivers.file_rights import (
     check_readable,
@@ -94,18 +94,6 @@ class Driver(ABC):
         rows = self.fetch(BATCH)
         self.finish()
         return rows
-
-    def insert(self, into: str, kinds: list[str], rows: list[Row]) -> None:
-        def literals(row: Row) -> str:
-            pairs = zip(kinds, row, strict=True)
-            return ",".join("NULL" if v is None else self.literal(Kind(k), v) for k, v in pairs)
-
-        for at in range(0, len(rows), 1000):  # SQL Server takes no more at once
-            values = ",".join(f"({literals(row)})" for row in rows[at : at + 1000])
-            self.execute(f"INSERT INTO {into} VALUES {values}")
-
-    def literal(self, kind: Kind, text: str) -> str:
-        return self.address.dialect.quote_text(text)
 
     def begin(self) -> None:
         self.execute("BEGIN")
