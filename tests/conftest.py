@@ -11,12 +11,14 @@ pytest.register_assert_rewrite("tests.support")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 from tests.support.broker import Broker  # noqa: E402
+from tests.support.clickhouse import ClickHouse  # noqa: E402
 from tests.support.databases import Database, sync_job  # noqa: E402
 from tests.support.mariadb import MariaDB  # noqa: E402
 from tests.support.metastore import Metastore  # noqa: E402
 from tests.support.mysql import MySQL  # noqa: E402
 from tests.support.spark import Standalone  # noqa: E402
 from tests.support.stack import Stack  # noqa: E402
+from tests.support.trino import Trino  # noqa: E402
 
 LONGEST = ("test_chaos.py", "test_release.py", "test_up_demo.py", "test_up_stopping.py")
 
@@ -36,6 +38,18 @@ def mariadb():
 @pytest.fixture(scope="session")
 def mysql_server():
     with MySQL() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def clickhouse():
+    with ClickHouse() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def trino():
+    with Trino() as running:
         yield running
 
 

@@ -27,7 +27,8 @@ from headrace_executor.loading.source import Deliver, Pair, Plan
 from headrace_executor.loading.transfer import together
 from headrace_executor.loading.watermarks import DatabaseColumn, beside_key, follow_window
 
-READERS = ("postgres", "mysql", "duckdb", "sqlite", "sqlserver", "oracle", "unknown")
+READERS = ("mysql", "duckdb", "sqlite", "sqlserver", "oracle", "unknown")
+READERS_WITHOUT_JAR = ("postgres", "clickhouse", "trino")
 USUAL_PARTS = 4
 ADVICE = "Change the column's type, or cut the value with a `transform` or in the source's `sql`"
 
@@ -41,9 +42,9 @@ def reading() -> Iterator[None]:
 
 
 async def reader_for(session: Session) -> Reader:
-    """Loaded on use, with its driver. COPY cannot be had through a JDBC driver."""
+    """Loaded on use, with its driver. Some need their own, such as for COPY, and not a jar."""
     name = session.dialect.name
-    is_known = name in READERS and not (name == "postgres" and session.address.driver)
+    is_known = name in READERS or (name in READERS_WITHOUT_JAR and not session.address.driver)
     path = f"{__package__}.readers.{name if is_known else 'reader'}"
     reader: Reader = (await asyncio.to_thread(importlib.import_module, path)).READER(session)
     return reader

@@ -2,10 +2,12 @@
 
 import pytest
 
+from tests.support.databases.clickhouse import ClickHouse
 from tests.support.databases.duckdb import DuckDB
 from tests.support.databases.mysql import MariaDB, MySQL
 from tests.support.databases.postgres import Postgres
 from tests.support.databases.sqlite import SQLite
+from tests.support.databases.trino import Trino
 
 # tests/conformance runs over all of these.
 ENGINES = {
@@ -14,6 +16,8 @@ ENGINES = {
     "mysql": MySQL(),
     "duckdb": DuckDB(),
     "sqlite": SQLite(),
+    "clickhouse": ClickHouse(),
+    "trino": Trino(),
 }
 KINDS = ("postgres", "mariadb", "duckdb", "sqlite")
 SLEEPERS = """select 1 from pg_stat_activity

@@ -20,7 +20,7 @@ MOST_ROWS, MOST_BYTES = 2000, 8 * 1024 * 1024
 """Of one fetch, where the widest row is known."""
 LONG = (Kind.TEXT, Kind.BYTES, Kind.JSON, Kind.ARRAY, Kind.OTHER)
 CELL_END, NO_VALUE = (m.decode(errors="surrogateescape") for m in (lines.CELL_END, lines.NO_VALUE))
-LENGTHS = {"mysql": "char_length({})"}
+LENGTHS = {"mysql": "char_length({})", "clickhouse": "lengthUTF8({})"}
 MOMENTS = {Kind.DATE: "DATE", Kind.TIMESTAMP: "TIMESTAMP", Kind.INSTANT: "TIMESTAMP"}
 
 

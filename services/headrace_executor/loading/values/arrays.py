@@ -54,7 +54,7 @@ def as_json(text: str, source: Type) -> str:
 
     def write(item: str) -> str:
         if kind is Kind.BOOLEAN:
-            return "true" if item == "t" else "false"
+            return "true" if item in ("t", "true") else "false"
         is_number = kind in NUMBERS and JSON_NUMBER.fullmatch(item)
         return item if is_number else json.dumps(item, ensure_ascii=False)
 

@@ -69,7 +69,13 @@ def plain_text(source: Type, target: Type) -> str | None:
     return f".{{0,{most}}}+" + ("(?<! )" if target.padded else "")
 
 
+def travels_as_bytes(source: Type, target: Type) -> bool:
+    """ClickHouse keeps text and bytes in the same types, so only the target tells which it is."""
+    return source.dialect == "clickhouse" and (source.kind, target.kind) == (Kind.TEXT, Kind.BYTES)
+
+
 def as_bytes(text: str, source: Type, target: Type) -> str:
+    source = Type(Kind.BYTES) if travels_as_bytes(source, target) else source
     is_packed = source.kind is Kind.UUID and target.size == 16
     data = uuid.UUID(as_uuid(text, source, source)).bytes if is_packed else bytes_in(text, source)
     if target.size and (len(data) > target.size or (target.padded and len(data) < target.size)):

@@ -1,5 +1,6 @@
 """Trino, through its own client."""
 
+import os
 import re
 import ssl
 import time
@@ -55,7 +56,7 @@ class Request(TrinoRequest):  # type: ignore[misc]
 
 
 class Trino(Driver):
-    imports = ("netrc", "idna", "idna.uts46data", "zoneinfo._tzpath", "tzdata", "pytz")
+    imports = ("idna", "idna.uts46data", "zoneinfo._tzpath", "tzdata", "pytz")
     transactional = False  # few of its connectors can write in one
 
     @property
@@ -70,7 +71,9 @@ class Trino(Driver):
             raise JobError("Trino takes a password only over TLS")
         catalog, _, schema = address.database.partition("/")
         web = requests.Session()
-        trusted = self.tls_file("sslrootcert") or ssl.get_default_verify_paths().cafile
+        web.trust_env = False  # or the machine's authorities would replace the connection's
+        bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+        trusted = self.tls_file("sslrootcert") or bundle or ssl.get_default_verify_paths().cafile
         web.verify = mode != "require" and (trusted or True)
         if mode == "verify-ca":
             web.get_adapter("https://").init_poolmanager(1, 2, assert_hostname=False)
