@@ -1,5 +1,7 @@
 """Loads through an uploaded driver, which is the only way into SQL Server and Oracle."""
 
+from urllib.parse import urlsplit
+
 import psycopg
 
 from tests.integration.databases.test_jdbc import jdbc_url
@@ -97,6 +99,21 @@ def test_postgres_is_created_and_upserted_through_its_jar(api, with_jar, databas
     home("update s set name = 'c' where id = 2", "insert into s values (3, null)")
     assert job(api.run(), "j")["output"] == 2
     assert home("select * from t order by id") == [(1, "a"), (2, "c"), (3, None)]
+
+
+def test_mariadb_is_read_and_loaded_through_its_jar(api, with_jar, database):
+    home = database("mariadb")
+    at = urlsplit(home.url)
+    url, login = f"jdbc:mariadb://127.0.0.1:{at.port}{at.path}", {"user": at.username}
+    db = with_jar(url, "mariadb-java-client", "libmariadb-java", password=at.password, **login)
+    home(
+        "create table s (id int, name text charset utf8mb4, data blob, seen datetime(6))",
+        "insert into s values (1, 'a''\t🙂', X'00ff', '2027-01-04 02:30:00.5'), (2, '', '', null)",
+    )
+    keys = {"mode": "upsert", "keys": "id", "pool": db.pool}
+    run = api.run_jobs(sync_job(into("s"), into("t", create=True), **keys))
+    assert job(run, "j")["output"] == 2, error_of(run, "j")
+    assert home("select * from t order by id") == home("select * from s order by id")
 
 
 def test_a_load_by_oracles_rules_takes_its_turn_and_refuses_empty_text(api, with_jar, database):
