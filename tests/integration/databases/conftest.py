@@ -57,6 +57,11 @@ def mysql(connect, mariadb):
 
 
 @pytest.fixture
+def mysql_8(connect, mysql_server):
+    return connect(mysql_server.new_database())
+
+
+@pytest.fixture
 def duckdb(connect, scratch):
     return connect(f"duckdb://{scratch}/a.duckdb")
 

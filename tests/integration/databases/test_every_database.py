@@ -7,8 +7,9 @@ from tests.unit.templates.quoting import positions
 from tests.unit.templates.quoting.awkward import FRAGMENTS, mixtures
 
 OTHERS = ["mysql", "duckdb", "sqlite"]
+MYSQL_8 = pytest.param("mysql_8", marks=pytest.mark.wide)
 on_the_others = pytest.mark.parametrize("db", OTHERS, indirect=True)
-on_all = pytest.mark.parametrize("db", ["postgres", *OTHERS], indirect=True)
+on_all = pytest.mark.parametrize("db", ["postgres", *OTHERS, MYSQL_8], indirect=True)
 TEXTS = ["", "".join(FRAGMENTS), *FRAGMENTS[:4], "a''b\\'", *mixtures(seed=5, count=5)]
 
 
@@ -37,8 +38,9 @@ def test_input_arrives_exactly_at_each_place(request, db):
 
 
 @pytest.mark.parametrize("mode", ["NO_BACKSLASH_ESCAPES", "ANSI", "ANSI,NO_BACKSLASH_ESCAPES"])
-def test_input_arrives_exactly_under_any_sql_mode(mysql, mode):
-    check_sql(mysql, positions.MYSQL, setup=f"set sql_mode = '{mode}';\n")
+@pytest.mark.parametrize("db", ["mysql", MYSQL_8], indirect=True)
+def test_input_arrives_exactly_under_any_sql_mode(db, mode):
+    check_sql(db, positions.MYSQL, setup=f"set sql_mode = '{mode}';\n")
 
 
 @on_all
