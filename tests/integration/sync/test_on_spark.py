@@ -84,6 +84,11 @@ def test_each_mode_means_the_same(sync, rows, target, case):
             ["mariadb", "timestamp(6) null"],
         ),
         (round_trip.test_seeded_rows_come_back_from_each_database_as_they_left, ["mariadb"]),
+        pytest.param(
+            round_trip.test_seeded_rows_come_back_from_each_database_as_they_left,
+            ["mysql"],
+            marks=pytest.mark.wide,
+        ),
         (values.test_the_oddest_values_of_postgres_arrive_by_both_formats, []),
         (values.test_the_oddest_values_of_mariadb_arrive, ["mariadb"]),
         (values.test_the_nested_and_endless_values_of_duckdb_arrive, []),
