@@ -273,11 +273,11 @@ def test_the_files_of_a_killed_load_never_join_a_hive_table(sync, rows, hive):
     assert hive(targets.ROWS) == [[1, "a"], [2, "b"]]
 
 
-def test_an_append_to_hive_that_is_cut_off_says_that_it_may_have_committed(api, database, hive):
+def test_an_append_to_hive_that_is_stopped_before_its_move_has_not_committed(api, database, hive):
     source = database("postgres").at(sql="select 1 as id from pg_sleep(600)")
     api.apply(workflow(sync_job(source, hive.at("t", create=True))))
     run = api.start()
     api.job_when(run, "j", "running")
     eventually(lambda: "Submitting" in api.logs(run, "j"))
     api.command(run, "cancel")
-    assert "it may have committed" in api.finish(run)["jobs"][0]["reason"]
+    assert api.finish(run)["jobs"][0]["attempts"][0]["committed"] == "no"

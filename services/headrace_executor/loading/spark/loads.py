@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ from pydantic import JsonValue
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.runs.results import Output
-from headrace.runs.states import Committed
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.opening import open_session
 from headrace_executor.connectors.spark.application import Application
@@ -129,8 +127,9 @@ class SparkLoad:
             return facts_of(context, await launch_here(context, self._cluster, prepare))
 
         if "hive" in target:
-            async with self._unrepeated():
-                return self._loaded((await drive(target))["rows"], None)
+            if not self._job.deletes:
+                await context.commits.ask_with_no_database("Hive has no transactions")
+            return self._loaded((await drive(target))["rows"], None)
         async with piped(
             pipe, context.machine.processes.user, drive({"pipe": str(pipe)})
         ) as chunks:
@@ -138,18 +137,6 @@ class SparkLoad:
             await arrival.open()
             arrival.watermark = first_of(origin.watermark, arrival.watermark)
             return await (await ends.target()).run(arrival, columns=arrival.mappings(self._job))
-
-    @contextlib.asynccontextmanager
-    async def _unrepeated(self) -> AsyncIterator[None]:
-        """Hive cannot say whether a driver that was cut off had added its files."""
-        commits = self._context.commits
-        if not self._job.deletes:
-            await commits.ask(self._job.target.connection, "Hive has no transactions")
-        try:
-            yield
-        except JobError:
-            commits.committed = Committed.NO
-            raise
 
     async def _watch(self, state: dict[str, Any], prepare: Prepare) -> Result:
         context = self._context
