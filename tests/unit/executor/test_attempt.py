@@ -1,5 +1,5 @@
 import asyncio
-from unittest.mock import AsyncMock, MagicMock
+from unittest.mock import AsyncMock, MagicMock, Mock
 
 import pytest
 from structlog.testing import capture_logs
@@ -19,8 +19,10 @@ async def test_an_unexpected_error_is_logged_with_its_traceback_and_no_secret(mo
     go, grant = asyncio.Event(), MagicMock(attempt=1, action="run")
     grant.work.log_offsets = {}
     go.set()
+    machine = MagicMock()
+    machine.processes.sandbox.explained = str
     with capture_logs() as logged:
-        outcome = await attempt.Attempt(grant, *[MagicMock()] * 3, go, asyncio.Event()).run()
+        outcome = await attempt.Attempt(grant, machine, Mock(), Mock(), go, asyncio.Event()).run()
     [entry] = logged
     assert outcome.error == "the executor failed: AttributeError: ***"
     assert ", in broken\n" in entry["exception"]
