@@ -23,7 +23,7 @@ from headrace_executor.loading.increments.column import Holds, IncrementalColumn
 from headrace_executor.loading.partitions import MOMENTS, extreme
 from headrace_executor.loading.phrases import rendered
 from headrace_executor.loading.readers.reader import Reader
-from headrace_executor.loading.source import MisfitError
+from headrace_executor.loading.source import MisfitError, Pair, Plan
 from headrace_executor.loading.spark.driver.names import meant_by
 from headrace_executor.loading.values.moments import MOMENT, ZERO_IN_DATE, as_moment
 from headrace_executor.loading.values.numbers import NUMERAL
@@ -32,9 +32,9 @@ from headrace_executor.loading.witnesses import Loss, is_secret
 OF_RUN = {"plan_time", "start_time", "run_id", "calendar"}
 """What can make a source's SQL come out otherwise, while it keeps its watermark."""
 ENDLESS = ("nan", "infinity", "inf")
-TELLING = (Kind.TEXT, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.DATE)
-"""The kinds by which one row is told from another: those that every driver reads."""
 MOST_TELLING = 20
+"""Of the columns by which one row is told from another."""
+BYTES = Type(Kind.BYTES)
 DIGEST_LENGTH = 4  # too short to give a value away
 HOLDS: dict[Kind, Holds] = {
     Kind.INTEGER: "whole",
@@ -128,9 +128,9 @@ def beside_key(job: SyncJob, columns: Sequence[Column], incremental: Column) -> 
         for index in meant_by(source, names)
     }
     targets = list(loaded)
-    keys = [loaded[targets[index]] for key in job.keys for index in meant_by(key, targets)]
-    is_key = len(job.keys) == 1 and keys == [incremental]
-    return [column for column in loaded.values() if column != incremental] if is_key else []
+    keys = [loaded[targets[index]].name for key in job.keys for index in meant_by(key, targets)]
+    is_key = len(job.keys) == 1 and keys == [incremental.name]
+    return [each for each in loaded.values() if is_key and each.name != incremental.name]
 
 
 class DatabaseColumn(IncrementalColumn):
@@ -150,7 +150,7 @@ class DatabaseColumn(IncrementalColumn):
                 "watermark. Take a column of times, whole numbers or text"
             )
         self._reader, self._rows, self._column, self._say = reader, rows, column, say
-        self._telling = [each for each in beside if each.type.kind in TELLING][:MOST_TELLING]
+        self._telling = [each for each in beside if each.type.kind is not Kind.OTHER][:MOST_TELLING]
         self.name, self.sql = column.name, reader.name_of(column)
         is_loose = kind.kind in MOMENTS and is_as_written(kind)
         self.holds = "anything" if is_loose else HOLDS[kind.kind]
@@ -191,13 +191,14 @@ class DatabaseColumn(IncrementalColumn):
 
     async def digests(self, ids: Sequence[str]) -> dict[str, dict[str, str]]:
         reader, found = self._reader, {}
-        selected = ", ".join(map(reader.name_of, self._telling))
-        for each in dict.fromkeys(ids) if selected else ():
+        # Into bytes, since a ClickHouse String need not be text.
+        plan = Plan([Pair(n, c, Column(c.name, BYTES)) for n, c in enumerate(self._telling)])
+        for each in dict.fromkeys(ids) if plan.pairs else ():
             key = reader.literal(self._column.type, each)
-            question = f"SELECT {selected} FROM {self._rows} AND {self.sql} = {key}"
-            if len(rows := await reader.session.rows_of(question)) == 1:
-                cells = zip(self._telling, rows[0], strict=True)
-                found[each] = {c.name: digest([each, str(v)])[:DIGEST_LENGTH] for c, v in cells}
+            row = await reader.lines_in(plan, f"{self._rows} AND {self.sql} = {key}")
+            if row.count(b"\n") == 1:
+                cells = zip(self._telling, row[:-1].decode("latin-1").split("\t"), strict=True)
+                found[each] = {c.name: digest([each, v])[:DIGEST_LENGTH] for c, v in cells}
         return found
 
     async def least(self) -> str | None:

@@ -33,6 +33,23 @@ def test_other_rows_under_the_same_ids_are_read_but_one_edit_is_no_sign(request,
     assert db("select * from t order by id") == db("select * from s order by id")
 
 
+@pytest.mark.parametrize(
+    ("kind", "declared", "keys"),
+    [
+        ("postgres", "timestamptz", {}),
+        ("mariadb", "datetime", {"zero_dates_as_null": True}),
+    ],
+)
+def test_rows_that_differ_only_in_a_time_are_told_apart(request, api, kind, declared, keys):
+    db = Database(request, kind, "db")
+    db(f"create table s (id integer, made {declared})")
+    api.apply(workflow(sync_job(db.at("s", **keys), db.at("t", create=True), **BY_ID)))
+    for count in (2, 3):
+        rows = ", ".join(f"({n}, '2020-01-0{count}')" for n in range(count))
+        db("delete from s", f"insert into s values {rows}")
+        assert rows_read(api) == count
+
+
 def test_a_column_that_differs_each_time_is_no_sign(request, api):
     db = Database(request, "postgres", "db")
     db("create table s (id integer, v text)")

@@ -62,13 +62,18 @@ class Reader:
 
     async def values(self, column: Column, rows: str) -> list[str]:
         """The few values of one column, as they travel. NULL is left out."""
+        found = await self.lines_in(Plan([Pair(0, column, column)]), rows)
+        return [value for (value,) in lines.rows_in(found) if value is not None]
+
+    async def lines_in(self, plan: Plan, rows: str) -> bytes:
+        """Of a few rows."""
         batches: list[bytes] = []
 
         async def keep(batch: bytes) -> None:
             batches.append(batch)
 
-        await self.send(Plan([Pair(0, column, column)]), rows, keep)
-        return [value for (value,) in lines.rows_in(b"".join(batches)) if value is not None]
+        await self.send(plan, rows, keep)
+        return b"".join(batches)
 
     def extreme_of(self, column: Column, function: str) -> str:
         """SQL for its `min` or `max`, which is NULL where there are no rows."""
