@@ -99,6 +99,13 @@ def test_a_batch_gives_its_last_table_and_fails_at_any_statement(server, client)
     assert not client.error("shutdown").refused
 
 
+def test_raiserror_fails_only_above_severity_10(client):
+    batch = "".join(f"raiserror('at {n}', {n}, 1);" for n in range(11))
+    assert client.cells(f"{batch} select 1") == [[1]]
+    assert client.said == [{"notice": f"at {n}"} for n in range(11)]
+    assert str(client.error("raiserror('no rows', 16, 1)")) == "no rows"
+
+
 def test_a_refused_sign_in_says_why(server):
     with Client(f"jdbc:sqlserver://127.0.0.1\\any:{server.port};databaseName=shop") as client:
         assert client.driver.version() == tds.VERSION

@@ -258,6 +258,10 @@ class SqlServer(Session):
             raise EOFError
         if first == "PRINT":
             return message(INFO, 0, sql.split("'")[1]), -1
+        if raised := re.fullmatch(r"(?i)RAISERROR\('(.*)', (\d+), 1\)", sql):
+            if (severity := int(raised[2])) > 10:
+                raise RefusedError(50000, raised[1])
+            return message(INFO, 50000, raised[1], severity), -1
         if killed := re.fullmatch(r"BEGIN TRY KILL (\d+) END TRY BEGIN CATCH END CATCH", sql):
             self.kill(int(killed[1]))
         elif sql == "IF @@TRANCOUNT > 0 ROLLBACK":

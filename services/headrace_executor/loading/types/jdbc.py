@@ -32,6 +32,10 @@ OF_SQLSERVER = {
         "would be rounded to 1/300 of a second",
     ),
     "smalldatetime": Change(re.compile(".*:00"), "would be rounded to whole minutes"),
+    "bit": Change(re.compile("[01]|true|false", re.IGNORECASE), "is not 1 or 0, true or false"),
+    "money": Change(
+        re.compile(r"[-+]?[0-9]+(?:\.[0-9]{1,4}0*)?"), "is not a number with at most 4 decimals"
+    ),
     **dict.fromkeys(
         ("char", "varchar", "text"),
         Change(

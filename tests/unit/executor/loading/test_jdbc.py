@@ -21,6 +21,8 @@ DAY = "2027-01-04 02:30"
         ("oracle", "RAW", Kind.BYTES, ["\\x00"], ["\\x"]),
         ("sqlserver", "varchar", Kind.TEXT, ["", "a\n"], ["Łódź"]),
         ("sqlserver", "smalldatetime", Kind.TIMESTAMP, [f"{DAY}:00"], [f"{DAY}:01"]),
+        ("sqlserver", "bit", Kind.OTHER, ["0", "1", "true"], ["7", "-1"]),
+        ("sqlserver", "money", Kind.OTHER, ["-7", "1.2345", "1.500000"], ["1.23456", "1e-05"]),
         (
             "sqlserver",
             "datetime",

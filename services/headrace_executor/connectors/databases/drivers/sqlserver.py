@@ -11,7 +11,11 @@ from pymssql import _mssql
 
 from headrace_executor.connectors.databases.columns import Row
 from headrace_executor.connectors.databases.drivers.driver import Driver, Opened
-from headrace_executor.connectors.databases.drivers.sqlserver_values import Results
+from headrace_executor.connectors.databases.drivers.sqlserver_values import (
+    INFORMATIONAL,
+    Results,
+    pass_information,
+)
 from headrace_executor.connectors.databases.errors import LOST, DatabaseError
 from headrace_executor.connectors.databases.modes import mode_of
 
@@ -49,6 +53,7 @@ class SqlServer(Driver):
             encryption=ENCRYPTION.get(mode, "require"),
         )
         self._results = Results(self.link)
+        pass_information()
         self.link.set_msghandler(self._hear)
         # Without this, most errors would end only their own statement, and its batch would go on.
         self.execute("SET XACT_ABORT ON")
@@ -64,7 +69,7 @@ class SqlServer(Driver):
         return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
     def _hear(self, _: int, severity: int, *rest: Any) -> None:
-        if severity <= 10:  # such as PRINT
+        if severity <= INFORMATIONAL:  # such as PRINT
             self.say(rest[-1].decode(errors="replace"))
 
     def version(self) -> str:

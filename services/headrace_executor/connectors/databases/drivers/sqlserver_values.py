@@ -5,8 +5,9 @@ DB-Library, which it is linked with, knows both, so that is asked.
 """
 
 import ctypes
+import functools
 from collections.abc import Callable, Iterator
-from ctypes import POINTER, c_int, c_int32, c_uint64, c_void_p
+from ctypes import CFUNCTYPE, POINTER, c_int, c_int32, c_uint64, c_void_p
 from datetime import datetime, time
 from typing import Any
 
@@ -49,6 +50,10 @@ LIBRARY = ctypes.CDLL(_mssql.__file__)
 LIBRARY.dbmsghandle.restype = c_void_p
 LIBRARY.dbcoltypeinfo.restype = POINTER(c_int32 * 2)  # the precision and the scale
 LIBRARY.dbdata.restype = POINTER(c_uint64)  # a time begins with its count of 100 ns
+# The process; the message's number, state and severity; its text, server and procedure; its line.
+HANDLER = CFUNCTYPE(c_int, c_void_p, c_int32, c_int, c_int, c_void_p, c_void_p, c_void_p, c_int)
+INFORMATIONAL = 10
+"""The greatest severity of a server's message that is no error."""
 
 
 class Results:
@@ -99,6 +104,21 @@ def with_seventh_digit(value: datetime | time, digit: int) -> str:
     return f"{whole}.{rest[:6]}{digit}{rest[6:]}"
 
 
+@functools.cache
+def pass_information() -> object:
+    """pymssql has one threshold for the server's severities and for FreeTDS's own, which are lower.
+
+    The cache keeps the new handler alive.
+    """
+
+    def hear(process: int, number: int, state: int, severity: int, *rest: int) -> int:
+        return int(usual(process, number, state, severity * (severity > INFORMATIONAL), *rest))
+
+    handler = HANDLER(hear)
+    usual = HANDLER(LIBRARY.dbmsghandle(handler))
+    return handler
+
+
 def process_of(link: Any) -> c_void_p:
     """The DBPROCESS that pymssql keeps to itself, but which a handler of messages is given."""
     given: list[int] = []
@@ -107,7 +127,7 @@ def process_of(link: Any) -> c_void_p:
         given.append(process)
         return 0
 
-    handler = ctypes.CFUNCTYPE(c_int, c_void_p)(note)
+    handler = CFUNCTYPE(c_int, c_void_p)(note)
     usual = LIBRARY.dbmsghandle(handler)
     try:
         link.execute_non_query("PRINT 'Headrace'")
