@@ -19,6 +19,10 @@ TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d) ([\d:.]+)(?:([+-]\d\d)(:\d\d)?)?")
 Reader = Callable[[str], JsonValue]
 
 
+class RepeatedKeyError(Exception):
+    """A JSON object has a key twice, so a mapping would lose a value."""
+
+
 def cell_reader(kind: Kind) -> Reader:
     match kind:
         case Kind.BOOLEAN:
@@ -68,12 +72,20 @@ def read_timestamp(text: str) -> str:
 def read_json(text: str) -> JsonValue:
     """What no JSON column or parser downstream could hold stays text."""
     try:
-        value: JsonValue = json.loads(text, parse_float=exact_float, parse_int=exact_int)
+        value: JsonValue = json.loads(
+            text, parse_float=exact_float, parse_int=exact_int, object_pairs_hook=object_of
+        )
         if "\\u" in text and b"\\u0000" in orjson.dumps(value).replace(b"\\\\", b""):
             return text
-    except (RecursionError, ArithmeticError, orjson.JSONEncodeError):
+    except (RecursionError, ArithmeticError, RepeatedKeyError, orjson.JSONEncodeError):
         return text
     return text if len(text) > DEEPEST_JSON and deeper_than(value, DEEPEST_JSON) else value
+
+
+def object_of(pairs: list[tuple[str, JsonValue]]) -> JsonValue:
+    if len(found := dict(pairs)) < len(pairs):
+        raise RepeatedKeyError
+    return found
 
 
 def exact_float(text: str) -> float | str:

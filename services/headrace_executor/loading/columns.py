@@ -44,6 +44,8 @@ class Type:
     """It has no infinity and no NaN."""
     choices: tuple[str, ...] = ()
     """What it may be or, in MySQL's SET, what it may list."""
+    unique_keys: bool = False
+    """Of JSON: it keeps only the last of an object's repeated keys."""
     collation: str = ""
     element: "Type | None" = None
     declared: str = ""

@@ -57,6 +57,8 @@ def holds(target: Type, source: Type) -> bool:
     """Whether every value of the source arrives as it is, or is refused by the database."""
     if source.is_same(target):
         return True
+    if target.unique_keys and not source.unique_keys:
+        return False
     if target.kind in (Kind.TEXT, Kind.JSON, Kind.OTHER):
         short = target.size is None or (source.kind is Kind.TEXT and not source.loose)
         plain = not (target.padded or target.choices or source.kind in texts.REWORDED)

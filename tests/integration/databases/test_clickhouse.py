@@ -53,6 +53,7 @@ def test_an_error_keeps_its_cause_also_after_the_first_rows(url):
         ("select 1 format CSV", "Remove the FORMAT clause"),
         ("select 1, [unhex('ff')] as b", 'the column "b" holds bytes that are not UTF-8'),
         ("select sumState(1) as s", '"s" holds AggregateFunction, which cannot be read'),
+        ("select tuple() as t, tuple(tuple())", '"t" is an empty tuple'),
     ],
 )
 def test_what_gives_no_cell_is_refused_with_advice_but_runs_in_a_script(url, sql, cause):
@@ -130,7 +131,7 @@ def test_strings_load_as_bytes_and_stored_columns_are_all_read(sync, database):
     )
     source(r"insert into t values ('\xff\0', 'a', 'x', [true, false])")
     target.create("t", s="bytea", f="bytea", e="bytea", b="text", m="int")
-    sync(source.at("t"), target.at("t"))
+    sync(source.at("t"), target.at("t"), mode="upsert", keys="m", incremental={"column": "m"})
     assert target("select * from t") == [(b"\xff\0", b"a\0\0", b"x", "[true,false]", 1)]
     assert '"s" holds bytes' in sync(source.at("t"), target.at("u", create=True), fails=True)
 

@@ -96,6 +96,13 @@ def test_cells_keep_their_values(mysql):
         assert mysql.rows(script) == [[*cells.values(), 1234567]]
 
 
+def test_a_computed_bit_is_right_or_refused(mysql):
+    ask(mysql.url, "create table t (b bit(8)); insert t values (5), (53)")  # 53 is the digit 5
+    assert mysql.rows("select b, coalesce(b) + 0 from t") == [[5, 5], [53, 53]]
+    for sql in ("select coalesce(b) as b from t", "select b from t union all select b from t"):
+        assert '"b" is a computed BIT, whose 5 and 53' in mysql.error(sql, "query")
+
+
 def test_a_table_of_floats_is_cut_at_its_limit_and_can_fail_late(mysql):
     ask(mysql.url, "create table t (f float); insert t values " + ",".join(["(0.1)"] * 999))
     ask(mysql.url, "create function f() returns int deterministic return 1")  # not called

@@ -7,6 +7,7 @@ from asyncmy.constants import FIELD_TYPE, FLAG
 from asyncmy.protocol import FieldDescriptorPacket
 
 from headrace_executor.connectors.databases.columns import Column, Kind
+from headrace_executor.connectors.databases.errors import DatabaseError
 
 BINARY = 63  # the character set of bytes
 ANY_DECIMALS = 31  # the scale of a float that is declared without one
@@ -59,8 +60,14 @@ def converter_for(field: FieldDescriptorPacket) -> Callable[[Any], str] | None:
 
 
 def number_in_bits(data: bytes, field: FieldDescriptorPacket) -> str:
-    """A column gives its bits, but an expression such as `max(bits)` may give decimal digits."""
+    """A column gives its bits. An expression gives those or decimal digits, and tells not which."""
     number = int.from_bytes(data)
     could_be_bits = len(data) == (field.length + 7) // 8 and number.bit_length() <= field.length
-    is_printed = field.flags & BINARY_FLAG or not (field.org_table or could_be_bits)
-    return data.decode() if is_printed and data.isdigit() else str(number)
+    if not (data.isdigit() and b"%d" % int(data) == data):
+        return str(number)
+    if could_be_bits and not field.org_table:
+        raise DatabaseError(
+            f'the column "{field.name}" is a computed BIT, whose {int(data)} and {number} the '
+            "server sends alike. Add `+ 0` to it"
+        )
+    return str(number) if could_be_bits and not field.flags & BINARY_FLAG else data.decode()

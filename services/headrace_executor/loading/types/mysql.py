@@ -29,7 +29,7 @@ KNOWN = {
     "datetime": Type(Kind.TIMESTAMP, scale=0),
     "timestamp": Type(Kind.INSTANT, scale=0),
     "uuid": Type(Kind.UUID),
-    "json": Type(Kind.JSON),
+    "json": Type(Kind.JSON, unique_keys=True),
 }
 ROW_ID = "headrace_row_id"
 """The invisible key of a created table that has none, where the server demands one."""

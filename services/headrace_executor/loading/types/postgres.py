@@ -34,7 +34,7 @@ KNOWN = {
     "interval": Type(Kind.INTERVAL, scale=6),
     "uuid": Type(Kind.UUID),
     "json": Type(Kind.JSON),
-    "jsonb": Type(Kind.JSON),
+    "jsonb": Type(Kind.JSON, unique_keys=True),
 }
 CREATED = {
     Kind.BOOLEAN: "boolean",

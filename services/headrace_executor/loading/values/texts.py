@@ -1,9 +1,11 @@
 """Text, bytes and UUIDs."""
 
 import contextlib
+import json
 import re
 import uuid
 
+from headrace_executor.connectors.cells import RepeatedKeyError, object_of
 from headrace_executor.loading.columns import Kind, Type
 from headrace_executor.loading.source import MisfitError
 from headrace_executor.loading.values import moments
@@ -16,6 +18,8 @@ REWORDED = (Kind.BOOLEAN, Kind.BYTES, Kind.INSTANT, Kind.ARRAY)
 """The kinds that a text column gets in another form than they travel in."""
 BEYOND_THREE_BYTES = re.compile(r"[\U00010000-\U0010ffff]")
 LONGEST_PATTERN = 2**31 - 2
+ONE_KEY_AT_MOST = r"[^:\n]*+:?[^:\n]*+"
+KEY_CHECK = json.JSONDecoder(object_pairs_hook=object_of, parse_int=len, parse_float=len)
 
 
 def bytes_in(text: str, source: Type) -> bytes:
@@ -51,7 +55,18 @@ def as_text(text: str, source: Type, target: Type) -> str:
         moments.check_fraction(text, target)
     if target.choices and not is_chosen(text, target):
         raise MisfitError("is not one of the column's values")
+    if target.unique_keys:
+        check_keys(text)
     return text
+
+
+def check_keys(document: str) -> None:
+    try:
+        KEY_CHECK.decode(document)
+    except RepeatedKeyError:
+        raise MisfitError("repeats a key, of which the column would keep only the last") from None
+    except (ValueError, RecursionError):
+        pass  # the database says what is wrong with it
 
 
 def is_chosen(text: str, target: Type) -> bool:
@@ -65,6 +80,8 @@ def is_chosen(text: str, target: Type) -> bool:
 def plain_text(source: Type, target: Type) -> str | None:
     if source.kind in REWORDED or target.choices or target.scale is not None:
         return None
+    if target.unique_keys:
+        return ONE_KEY_AT_MOST
     most = "" if target.size is None else min(target.size, LONGEST_PATTERN)
     return f".{{0,{most}}}+" + ("(?<! )" if target.padded else "")
 

@@ -50,6 +50,9 @@ def fitted(value, source, target):
         ("[0.10, null]", my("json"), pg("numeric[]"), '{"0.10",NULL}'),
         ("\\x6869", pg("bytea"), TEXT, "hi"),
         (r'["\\x00ff"]', TEXT, pg("bytea[]"), r'{"\\x00ff"}'),
+        ('[{"a": 1}, {"a": {"a": ":"}}]', TEXT, pg("jsonb"), '[{"a": 1}, {"a": {"a": ":"}}]'),
+        ('{"a": 1, "a": 2}', TEXT, pg("json"), '{"a": 1, "a": 2}'),
+        ("{a: 1, a: 2}", TEXT, pg("jsonb"), "{a: 1, a: 2}"),  # which the database refuses
         ("y,x", TEXT, my("set('x','y')"), "y,x"),
         ("", TEXT, my("set('x','y')"), ""),
         ("😀", TEXT, my("enum('?','a')"), "😀"),
@@ -92,6 +95,9 @@ def test_a_value_arrives_in_the_form_of_its_column(value, source, target, expect
         ("\\xff", pg("bytea"), TEXT, "not UTF-8"),
         ("[0:1]={1,2}", pg("integer[]"), my("json"), "index 1"),
         ('{"a": 1}', my("json"), pg("text[]"), "is not an array"),
+        ('{"a": 1, "a": 2}', pg("json"), pg("jsonb"), "repeats a key"),
+        (r'[{"a": 1, "\u0061": 2}]', TEXT, my("json"), "repeats a key"),
+        (r'{"{\"a\":1,\"a\":2}"}', pg("json[]"), pg("jsonb[]"), "repeats a key"),
     ],
 )
 def test_a_value_that_would_change_is_refused(value, source, target, why):
@@ -103,6 +109,7 @@ def test_a_value_that_would_change_is_refused(value, source, target, why):
 def test_columns_that_hold_their_source_are_never_looked_at():
     same = {"bigint": "bigint", "varchar(9)": "text", "datetime(3)": NAIVE.declared}
     same |= {"decimal(9,2)": "numeric(12,4)", "double": "double precision", "date": "date"}
+    same |= {"json": "jsonb"}
     pairs = [Pair(0, Column("a", my(a)), Column("b", pg(b))) for a, b in same.items()]
     assert not Fitter(pairs, takes_nul=False).fits
 

@@ -18,6 +18,7 @@ from headrace_executor.connectors.databases.drivers.clickhouse_types import read
 from headrace_executor.connectors.databases.drivers.clickhouse_values import (
     UnreadableError,
     decoder_for,
+    takes_no_bytes,
 )
 from headrace_executor.connectors.databases.drivers.driver import Driver, Opened
 from headrace_executor.connectors.databases.errors import LOST, DatabaseError
@@ -100,6 +101,11 @@ class ClickHouse(Driver):
             names, types = ([read_text(read) for _ in range(count)] for _ in range(2))
             for name, type_name in zip(names, types, strict=True):
                 self._columns.append(Column(name, type_name, decoder_for(type_name).kind))
+            if all(map(takes_no_bytes, types)):
+                raise DatabaseError(
+                    f'the column "{names[0]}" is an empty tuple, of which ClickHouse sends '
+                    "nothing to count the rows by. Select another column beside it"
+                )
         return self._columns, None
 
     def _start(self, sql: str) -> None:

@@ -65,6 +65,11 @@ def decoder_for(type_name: str) -> Decoder:
     return PLAIN.get(name) or with_arguments(name, arguments)
 
 
+def takes_no_bytes(type_name: str) -> bool:
+    name, arguments = parts_of(type_name)
+    return name == "Tuple" and all(map(takes_no_bytes, fields_in(arguments).values() or arguments))
+
+
 def with_arguments(name: str, arguments: list[str]) -> Decoder:
     match name:
         case "Decimal":
