@@ -133,7 +133,7 @@ class Context:
     def hide_password(self, password: str) -> None:
         """Of a database. Its rows are left as they are, unless the job's own text can hold it."""
         self.masker.add([password])
-        if not any(password in secret for secret in self._own_secrets):
+        if password not in self._own_secrets:
             self.masker.spare_in_data(password)
 
     def connection(self, name: str) -> Connection:

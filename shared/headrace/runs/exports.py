@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 from pydantic import JsonValue
 
-FORMULA = re.compile(r"[=@\t\r]|[+-](?!(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)")
+FORMULA = re.compile(r"[=@\t\r]|[+-](?!Infinity\Z|(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)")
 # A type's name proves little: SQLite holds any text in any column, and users name their own types.
 SIGNED_TYPE = re.compile(r"(?i)num|dec|money|int|float|double|real|date|time|duration")
 SIGNED_VALUE = re.compile(r"[+-][\w :.,$+-]*")

@@ -64,12 +64,13 @@ def test_a_connections_password_changes_no_data(api, stack, written):
     role, url = api.workspace.replace("-", "_"), urlsplit(stack.new_database())
     stack.sql(f"create role {role} login password 'sal/es'")
     api.secret("pass", "sal/es")
+    api.secret("team", "sal/es-north")
     login = role + ":sal%2Fes" * (written == "in the url")
     password = {"in its key": "sal/es", "as a secret": "${secret.pass}"}.get(written)
     url = url._replace(netloc=f"{login}@{url.hostname}:{url.port}").geturl()
     api.apply({"kind": "Connection", "name": "warehouse", "url": url, "password": password})
     run = api.run_jobs(
-        query("data", """select 'presal' || '/es' as "sal/es" """),
+        query("data", """select 'presal' || '/es' as "sal/es" where '${secret.team}' > ''"""),
         query("error", "select ('sal' || '/es')::int"),
         query("given", "select 'pre${secret.pass}'"),
     )

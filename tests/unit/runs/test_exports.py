@@ -17,6 +17,7 @@ def table(kind, *rows):
     [
         ("interval", "-1 day", "-1 day"),
         ("float8", "-Infinity", "-Infinity"),
+        ("", "-Infinity", "-Infinity"),
         ("timestamptz", "-infinity", "-infinity"),
         ("TIME", "-838:59:59", "-838:59:59"),
         ("money", "-$1,000.00", '"-$1,000.00"'),
