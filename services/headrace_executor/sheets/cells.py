@@ -17,6 +17,7 @@ NOT_COMPUTED = (
     "is a formula with no stored value. "
     "Open the workbook in Excel or LibreOffice and save it, which computes its formulas"
 )
+MOST_ADDITIONS = 100
 COMBINING = re.compile("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")
 
 
@@ -62,6 +63,25 @@ class Merge(NamedTuple):
     right: int
 
 
+class Addition(NamedTuple):
+    """A formula that adds up other rows of its own column."""
+
+    column: int
+    top: int
+    bottom: int
+    sure: bool
+    """It takes in each row from `top` to `bottom`, and its own row has only a label typed."""
+
+
+class Additions(dict[int, Addition]):
+    """By row. Of many, only the first ones and the last are kept."""
+
+    def add(self, row: int, addition: Addition) -> None:
+        if row not in self and len(self) >= MOST_ADDITIONS:
+            self.popitem()
+        self.setdefault(row, addition)
+
+
 @dataclass(slots=True)
 class Sheet:
     name: str | None
@@ -72,6 +92,8 @@ class Sheet:
     """Complete once the rows have been read."""
     delimiter: str | None = None
     """Of CSV."""
+    additions: Additions = field(default_factory=Additions)
+    """Of a workbook, once the rows have been read."""
 
 
 def tidier(trim: bool, empty: list[str]) -> Tidy:

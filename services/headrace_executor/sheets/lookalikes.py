@@ -18,15 +18,20 @@ BYTE = "(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9][0-9]?)"
 ADDRESS = re.compile(rf"{BYTE}(?:\.{BYTE}){{3}}")
 VERSION = re.compile(r"[0-9]{4}\.[1-9]\.[1-9]")
 PLAUSIBLE_DAY = re.compile(r"(?:[0-9]{4}\D)?[0-3]?[0-9]\D ?(?:[0-3]?[0-9](?![0-9])|[A-Za-z])")
-DATE, DURATION = "date", "duration"
+BRACKETED = re.compile(r"\([0-9]+\)")
+SHORT, PADDED = (re.compile(rf"(?<![^\0])([0-9]{{1,2}})\.{end}\0") for end in ("[19]", "10"))
+NO_SECTION = re.compile(r"-|\.0[0-9]|\.[0-9]{3}")
+DATE, DURATION, SIGN, FRACTION = "date", "duration", "sign", "fraction"
 SET_MARK = 'If it is a number, set `decimal_mark: "{}"`'
 
 
 class Lookalikes:
     def __init__(self, given_mark: str | None, delimiter: str | None) -> None:
         self.proven: set[str] = set()
-        """Decimal marks, DATE and DURATION."""
+        """Decimal marks, DATE, DURATION, SIGN and FRACTION."""
         self._suspects: dict[str, str] = {}
+        self._short: set[str] = set()
+        self._padded: set[str] = set()
         self._mark_is_given = given_mark is not None
         # Semicolons separate fields where, and because, the comma is the decimal mark.
         self._comma_is_mark = delimiter == ";"
@@ -39,6 +44,26 @@ class Lookalikes:
             self.proven.add(DATE)
         if time in types or timedelta in types:
             self.proven.add(DURATION)
+        if int in types or float in types:
+            self.proven.add(SIGN)
+
+    def add_texts(self, together: str) -> None:
+        """Each is followed by NUL. As numbers, the versions 1.1 and 1.10 would be one."""
+        if SIGN not in self.proven:
+            texts = together.removesuffix("\0").split("\0")
+            if self._mark_is_given or not all(map(BRACKETED.fullmatch, texts)):
+                self.proven.add(SIGN)
+            else:
+                self._suspect(SIGN, texts[0], f"a reference. {SET_MARK.format('.')}")
+        if self._mark_is_given or FRACTION in self.proven or "." not in together:
+            return
+        if NO_SECTION.search(together):
+            self.proven.add(FRACTION)
+            return
+        self._short.update(SHORT.findall(together))
+        self._padded.update(PADDED.findall(together))
+        if both := self._short & self._padded:
+            self._suspect(FRACTION, f"{min(both)}.10", f"a version. {SET_MARK.format('.')}")
 
     def add_number(self, text: str, marks: Collection[str]) -> None:
         """`marks` are those with which it is a number."""
@@ -53,7 +78,7 @@ class Lookalikes:
             if not others:
                 self._suspect(mark, text, f"a list. {SET_MARK.format(mark)}")
         elif GROUPS.fullmatch(text):
-            if len(text) > len("123,456"):
+            if len(text) > len("123,456") or " " in text:
                 self._suspect(mark, text, f"a list or a code. {SET_MARK.format(mark)}")
         else:
             self.proven.update(marks)

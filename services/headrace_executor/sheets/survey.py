@@ -19,6 +19,7 @@ WHOLE = "-?(?:0|[1-9][0-9]{0,11})"
 WHOLES = re.compile(rf"(?:{WHOLE}\0|(?!))*+")
 FRACTIONS = re.compile(rf"(?:(?=[^\0]{{1,12}}\0){WHOLE}(?:\.[0-9]++)?\0|(?!))*+")
 SURE_POINT = re.compile(r"\.(?![0-9]{3}\0)")
+GROUPED_MONEY = re.compile(r"[-(]?[$£¥] ?[-(]?[0-9]+,[0-9]{3}\)?")
 DAY = "[0-9]{4}-(?:0[1-9]|1[0-2])-[0-3][0-9]"
 DAYS = re.compile(rf"(?:{DAY}\0|(?!))*+")
 TIMESTAMPS = re.compile(rf"(?:{DAY}[ T][0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}\0|(?!))*+")
@@ -118,6 +119,7 @@ class Survey:
     def _add_texts(self, rows: Sequence[int], cells: Sequence[Cell]) -> None:
         texts = dict.fromkeys(of_type(str, cells))
         together = joined(texts)
+        self._lookalikes.add_texts(together)
         if WHOLES.fullmatch(together):
             self.kinds.add(Kind.INTEGER)
         elif DAYS.fullmatch(together):
@@ -146,6 +148,8 @@ class Survey:
     def _kind_of(self, text: str) -> Kind | None:
         if found := numbers.readings(text, self.given_mark):
             self._lookalikes.add_number(text, found.keys())
+            if GROUPED_MONEY.fullmatch(text) and "." in found:
+                found = {".": found["."]}
             return self._number_kind(found)
         if moments := dates.readings(text, self.format):
             if len(moments) == 1:

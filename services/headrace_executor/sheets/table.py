@@ -56,7 +56,7 @@ def read_table(sheet: Sheet, folder: Path, options: Options, say: Callable[[str]
         raise SheetError(f"`first_row` must be below the header, which is row {header.number}")
     if header.number and not options.first_row:
         check_first_row(header, list(islice(spool.rows(first), 6)))
-    totals = None if options.keep_totals else Totals(spool, options)
+    totals = None if options.keep_totals else Totals(spool, sheet.additions, options)
     first, last = Edges(spool, first, totals, options, sheet.name is None, say).find()
     if sheet.name is None:
         check_widths(spool.batches(first, last), header)

@@ -1,17 +1,16 @@
 """Which cells does a workbook of Excel 97 to 2003 hold?"""
 
 import io
-import struct
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 import xlrd
-from xlrd.compdoc import CompDoc
 
 from headrace_executor.sheets import formats
 from headrace_executor.sheets.cells import (
     NOT_COMPUTED,
+    Additions,
     Broken,
     Cell,
     Merge,
@@ -20,11 +19,10 @@ from headrace_executor.sheets.cells import (
     SheetError,
     Tidy,
 )
+from headrace_executor.sheets.formulas import addition_in
+from headrace_executor.sheets.xls_records import Records
 
 LOCKED = "it is protected by a password. Save a copy without one"
-RECORD = struct.Struct("<HH")
-FORMULA, ROW_INDEX = 0x0006, 0x020B
-EMPTY_RESULT = (b"\x03", b"\xff\xff")
 UNCOMPUTED = Broken("=", f'{NOT_COMPUTED}. If it does give empty text, set `empty: ["="]`')
 
 
@@ -45,7 +43,7 @@ class Workbook:
                     "it is an Office file but no workbook, such as a Word document or a mail"
                 ) from None
             raise ValueError(error) from None
-        self._path = path
+        self._records = Records(path)
         self._tidy = tidy
         codes = {key: each.format_str or "" for key, each in self._book.format_map.items()}
         self._showings = [
@@ -57,38 +55,29 @@ class Workbook:
         ]
 
     def sheets(self) -> Iterator[Sheet]:
-        for sheet in self._book.sheets():
+        for index, sheet in enumerate(self._book.sheets()):
             merges = [
                 Merge(top + 1, bottom, left, right - 1)
                 for top, bottom, left, right in sheet.merged_cells
             ]
-            yield Sheet(sheet.name, self._rows(sheet), sheet.visibility != 0, merges)
+            additions = Additions()
+            rows = self._rows(sheet, index, additions)
+            yield Sheet(sheet.name, rows, sheet.visibility != 0, merges, additions=additions)
 
-    def _rows(self, sheet: xlrd.sheet.Sheet) -> Iterator[Row]:
+    def _rows(self, sheet: xlrd.sheet.Sheet, place: int, additions: Additions) -> Iterator[Row]:
+        formulas = self._records.formulas(place)
         for index in range(sheet.nrows):
             cells = [self._cell(cell) for cell in sheet.row(index)]
             while cells and cells[-1] is None:
                 cells.pop()
-            yield Row(index + 1, cells)
+            row = Row(index + 1, cells)
+            if addition := addition_in(row, formulas.get(row.number, {})):
+                additions.add(row.number, addition)
+            yield row
 
     @cached_property
     def _never_computed(self) -> bool:
-        """Programs that cannot compute, such as xlwt, store empty text for every formula.
-
-        Excel stores the same for a formula that gives it, but also writes an index of the rows.
-        """
-        file = CompDoc(self._path.read_bytes(), logfile=io.StringIO())
-        stream = file.get_named_stream("Workbook") or file.get_named_stream("Book")
-        at, found = 0, False
-        while at + RECORD.size <= len(stream):
-            kind, size = RECORD.unpack_from(stream, at)
-            at += RECORD.size
-            empty = (stream[at + 6 : at + 7], stream[at + 12 : at + 14]) == EMPTY_RESULT
-            if kind == ROW_INDEX or (kind == FORMULA and not empty):
-                return False
-            found |= kind == FORMULA
-            at += size
-        return found
+        return self._records.never_computed()
 
     def _cell(self, cell: xlrd.sheet.Cell) -> Cell:
         match cell.ctype:

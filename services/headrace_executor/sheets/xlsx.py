@@ -15,6 +15,8 @@ from zipfile import ZipFile
 from headrace_executor.sheets import formats
 from headrace_executor.sheets.cells import (
     NOT_COMPUTED,
+    Addition,
+    Additions,
     Broken,
     Cell,
     Merge,
@@ -25,6 +27,7 @@ from headrace_executor.sheets.cells import (
     column_of,
     error_cell,
 )
+from headrace_executor.sheets.formulas import addition_in
 from headrace_executor.sheets.limits import GIB, MOST_BYTES
 from headrace_executor.sheets.plain_rows import PlainRows, Reader, plain_texts
 from headrace_executor.sheets.shared_texts import SharedTexts
@@ -62,23 +65,38 @@ class Workbook:
             if kind == "worksheet":
                 merges: list[Merge] = []
                 hidden = entry.get("state", "visible") != "visible"
-                yield Sheet(entry.get("name", ""), self._rows(part, merges), hidden, merges)
+                additions = Additions()
+                rows = self._rows(part, merges, additions)
+                yield Sheet(entry.get("name", ""), rows, hidden, merges, additions=additions)
 
-    def _rows(self, name: str, merges: list[Merge]) -> Iterator[Row]:
+    def _rows(self, name: str, merges: list[Merge], additions: Additions) -> Iterator[Row]:
         part, number = Part(self._archive.open(self._names[name])), 0
+        tables = {table.bottom: table for table in self._tables_with_totals(name)}
         for row in part.children("{*}sheetData", b"</row>", PlainRows(self._readers).read):
             if isinstance(row, Element):
-                row = Row(int(row.get("r") or number + 1), self._cells(row))
+                formulas: dict[int, str] = {}
+                row = Row(int(row.get("r") or number + 1), self._cells(row, formulas))
+                if formulas and (addition := addition_in(row, formulas)):
+                    additions.add(row.number, addition)
             if row.number <= number:
                 raise ValueError(f"row {row.number} follows row {number}")
             number = row.number
+            if (table := tables.get(number)) and (filled := row.filled()):
+                alone = table.left <= min(filled) and max(filled) <= table.right
+                additions[number] = Addition(table.left, table.top, number - 1, alone)
             yield row
         for merge in part.root.iterfind("{*}mergeCells/{*}mergeCell"):
-            first, _, last = merge.attrib["ref"].partition(":")
-            (top, left), (bottom, right) = position(first), position(last or first)
-            merges.append(Merge(top, bottom, left, right))
+            merges.append(area(merge.attrib["ref"]))
 
-    def _cells(self, row: Element) -> list[Cell]:
+    def _tables_with_totals(self, name: str) -> Iterator[Merge]:
+        """The ranges that were formatted as tables, and whose last row was made a total row."""
+        for kind, link in self._links(name).values():
+            table = self._whole(link) if kind == "table" and link in self._names else None
+            if table is not None and table.get("totalsRowCount") == "1":
+                yield area(table.attrib["ref"])
+
+    def _cells(self, row: Element, formulas: dict[int, str]) -> list[Cell]:
+        """Notes its formulas, by column."""
         space = row.tag.removesuffix("row")
         value_tag, formula_tag = space + "v", space + "f"
         cells: list[Cell] = []
@@ -89,7 +107,9 @@ class Workbook:
             if not len(element):
                 continue
             kind, stored = element.get("t", "n"), element.findtext(value_tag)
-            if element[0].tag == formula_tag and self._not_computed(kind, stored):
+            if element[0].tag == formula_tag:
+                formulas[column] = element[0].text or ""
+            if column in formulas and self._not_computed(kind, stored):
                 cell: Cell = Broken(f"={element[0].text or ''}", NOT_COMPUTED)
             elif stored:
                 cell = self._readers(kind, element.get("s", "0"))(stored)
@@ -181,6 +201,12 @@ def iso_moment(stored: str) -> Cell:
         return time.fromisoformat(stored)
     moment = datetime.fromisoformat(stored).replace(tzinfo=None)
     return moment.date() if moment.time() == time.min else moment
+
+
+def area(reference: str) -> Merge:
+    first, _, last = reference.partition(":")
+    (top, left), (bottom, right) = position(first), position(last or first)
+    return Merge(top, bottom, left, right)
 
 
 def position(reference: str) -> tuple[int, int]:

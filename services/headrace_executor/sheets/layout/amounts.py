@@ -15,6 +15,7 @@ from headrace_executor.sheets.texts import shown
 PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:([.,])([0-9]{1,9}))?")
 COMPUTED = re.compile(r"-?[0-9]{1,15}\.[0-9]{10,20}")
 NO_NUMBER = re.compile(r"[^\W\d]{3}|\d[-/]\d|^\D*$")
+WITH_UNIT = re.compile(r"([-\d][\d., ]*) [^\W\d]{1,3}\.?|[A-Z]{3} (-?[\d., ]*[.,]\d\d)")
 LARGEST = 1e100
 FLOAT_NOISE = 1e-11
 
@@ -59,6 +60,8 @@ def amount_of(cell: Cell, mark: str) -> Amount | None:
         cell = shown(cell)
     if not isinstance(cell, str) or len(cell) > numbers.LONGEST:
         return None
+    if " " in cell and (measure := WITH_UNIT.fullmatch(cell)):
+        cell = measure[1] or measure[2]
     if (plain := PLAIN.fullmatch(cell)) and plain[1] in (None, mark):
         return Amount(float(cell.replace(",", ".")), 10.0 ** -len(plain[2] or ""))
     if mark == "." and COMPUTED.fullmatch(cell):

@@ -6,10 +6,12 @@ from itertools import pairwise
 
 from headrace_executor.sheets import dates
 from headrace_executor.sheets.cells import Broken, Cell, Merge, Row, SheetError
+from headrace_executor.sheets.layout.amounts import Amounts
 from headrace_executor.sheets.texts import is_label, is_value, is_words, shown
 
 MOST_ABOVE = 25
 YEAR = re.compile(r"(?:19|20)\d\d")
+LIKELY_YEARS = range(2001, 2050)
 UNIT = re.compile(
     r"[(\[].{1,20}[)\]]|(?:in )?(?:[$€£¥%‰]|°[CF]?|[kmµ]?(?:g|m[²³23]?|l|s|Wh?)|cm|km/h|m/s|min|pcs"
     r"|USD|EUR|GBP|CHF|JPY|CNY|INR)"
@@ -106,7 +108,11 @@ def is_header(row: Row, below: list[Row]) -> bool:
         return True
     # Numbers near 2000 may be amounts: years are close together, and unlike what is under them.
     years = sorted(int(shown(cell)) for cell in periods.values())
-    close = len(years) > 1 and all(after - before <= 10 for before, after in pairwise(years))
+    if len(years) == 1:
+        sizes = [abs(each.value) for each in Amounts(under, None).each if each]
+        alike = sum(years[0] / 3 < size < years[0] * 3 for size in sizes)
+        return years[0] in LIKELY_YEARS and len(sizes) > 1 and 10 * alike < len(sizes)
+    close = all(after - before <= 10 for before, after in pairwise(years))
     return close and 2 * sum(bool(YEAR.fullmatch(shown(cell))) for cell in under) < len(under)
 
 

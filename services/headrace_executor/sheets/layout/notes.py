@@ -17,7 +17,7 @@ ONLY_NOTES = re.compile(
     re.IGNORECASE,
 )
 MOSTLY_NOTES = re.compile(
-    r"[*†‡¹²³]+\S* \S|# |※|(?:notes?|remarks?|hinweis|anmerkung|nota|注) ?[:：]|page \d+$"
+    r"[*†‡¹²³]+\S* \S|# \D|※|(?:notes?|remarks?|hinweis|anmerkung|nota|注) ?[:：]|page \d+$"
     r"|(?:report )?(?:generated|exported|printed)(?::| (?:on|at|by|from)\b)",
     re.IGNORECASE,
 )

@@ -113,6 +113,9 @@ class Adder:
         halves = [self._total.value / share for share in (2, 4, 8)]
         if parts == 1 or self._first[:3] == halves:
             return Fit(0, parts, pattern)  # a repeat, or a series such as 2, 4, 8, 16
+        uneven = abs(self._total.value - 2 * self._first[0] + self._first[1])
+        if parts == 2 and not exact and uneven < unit / 2:
+            return None  # prices such as 9.99, 19.99, 29.99
         # Where any number of rows will do, some sum always comes within a step of the cell.
         size = total if whole else 2 * min(self._step, total / parts)
         if not self.column.signed:
@@ -150,6 +153,10 @@ class Stretch:
         self._columns: dict[int, Amounts] = {}
         self._wordings: dict[int, dict[int, Wording]] = {}
         self._sums: dict[int, list[Sum]] = {}
+
+    def count(self) -> int:
+        batches = self._spool.between(self.rows[0].number, self._far, self._way)
+        return sum(len(batch.numbers) for batch in batches)
 
     def column(self, index: int) -> Amounts:
         if index not in self._columns:

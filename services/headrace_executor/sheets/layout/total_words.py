@@ -1,6 +1,7 @@
 """Does a label call its row a total? Arithmetic finds those in a language that is missing here."""
 
 import re
+from collections.abc import Sequence
 from enum import IntEnum
 
 from headrace_executor.sheets.cells import Cell
@@ -33,9 +34,19 @@ HINTS = words(
     """all, overall, result, ergebnis, alle, zusammen, ensemble, tous, todos, tutti, suma, summa,
     soma, somma, som, viso, jami, 計, 计, 계, 전체, 全体, Σ, σ"""
 )
-AVERAGES = words("average, mean, durchschnitt, mittelwert, moyenne, promedio, gemiddelde, 平均")
+EVERY = words("all, alle, tous, toutes, todos, todas, tutti, tutte")
+AVERAGES = words(
+    "average, avg, mean, median, durchschnitt, mittelwert, moyenne, promedio, gemiddelde, 平均"
+)
+EXTREMES = words("min, minimum, max, maximum")
+COUNT = re.compile(
+    r"(?:(?:total|number of|no\. of) )?(?:(?:row|record|line|item)s?)? ?(?:count|anzahl|trailer)?"
+    r" ?[:=]? ?(?P<number>[0-9]*)(?: (?:row|record)s?(?: selected)?)?"
+)
 LONGEST = 60
 EDGES = " :.*=-–()[]：\u00a0"
+AS_SPACES = str.maketrans(dict.fromkeys(EDGES, " "))
+LABEL_WORDS = frozenset(max(each.translate(AS_SPACES).split(), key=len) for each in TOTALS | HINTS)
 UNSPACED = re.compile("|".join(word for word in TOTALS if word[0] >= "\u0e00"))
 
 
@@ -57,11 +68,19 @@ def wording_of(cell: Cell) -> Wording:
         return Wording.TOTAL
     parts = [part.strip(EDGES) for part in label.split()] or [""]
     ends = {parts[0], parts[-1], " ".join(parts[:2]), " ".join(parts[-2:])}
-    hinted = label in HINTS or parts[-1] == "ergebnis" or UNSPACED.search(label)
+    every = len(parts) == 2 and parts[0] in EVERY and parts[1].endswith(("s", "en"))
+    hinted = label in HINTS or every or parts[-1] == "ergebnis" or UNSPACED.search(label)
     return Wording.HINT if hinted or not TOTALS.isdisjoint(ends) else Wording.NONE
 
 
-def spellings(labels: frozenset[str]) -> frozenset[str]:
-    """So that a column of any length can be searched for them in one step."""
-    cases = (str, str.upper, str.title, str.capitalize)
-    return frozenset(case(label) + end for label in labels for case in cases for end in ("", ":"))
+def labels_among(cells: Sequence[Cell]) -> dict[Cell, Wording]:
+    """Most columns have none, which one search of all their words shows."""
+    texts = [cell for cell in set(cells) if type(cell) is str and len(cell) <= LONGEST]
+    together = " ".join(texts).lower()
+    found = LABEL_WORDS.intersection(together.translate(AS_SPACES).split())
+    if not together.isascii():
+        found = found.union(UNSPACED.findall(together))
+    if not found:
+        return {}
+    search = re.compile("|".join(map(re.escape, found)), re.IGNORECASE).search
+    return {text: wording for text in filter(search, texts) if (wording := wording_of(text))}

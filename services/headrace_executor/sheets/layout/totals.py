@@ -8,14 +8,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from headrace.definitions.problems import quoted
-from headrace_executor.sheets.cells import Broken, Row, SheetError
+from headrace_executor.sheets.cells import Additions, Broken, Row, SheetError
 from headrace_executor.sheets.layout import total_words
 from headrace_executor.sheets.layout.amounts import amount_of
+from headrace_executor.sheets.layout.labelled import MOST_ROWS, Labelled
 from headrace_executor.sheets.layout.sums import SUSPECT, Stretch, Sum
 from headrace_executor.sheets.layout.total_words import Wording, bare, wording_of
 from headrace_executor.sheets.options import Options
 from headrace_executor.sheets.spool import Batch, Spool
-from headrace_executor.sheets.texts import is_label, shown
+from headrace_executor.sheets.texts import DIGIT, is_label, shown
 
 SURE = 16.0
 """The bits with which a label such as `Total for March` is believed."""
@@ -23,11 +24,12 @@ OPEN_END, ALONE = 9.0, 5.0
 """A match that could have been anywhere in the table needs this many more."""
 SAME_LABEL, GRAND_TOTAL = 2.0, 3.0
 """For subtotals: they share a word, or the outermost row adds them up."""
-MOST_LABELLED = 6
-LABELS = total_words.spellings(total_words.TOTALS)
+REACH = 2000
+"""How far the parts of a row are sought that has only a hint or a gap to mark it."""
 ADVICE = (
     "Loaded with them, it would count them twice. "
-    "Delete such rows, or set `keep_totals: true` to load them as data"
+    "Delete such rows, leave out those at the end with `footer_rows`, "
+    "or set `keep_totals: true` to load them as data"
 )
 
 
@@ -45,18 +47,28 @@ class Chain(NamedTuple):
 
 
 class Totals:
-    def __init__(self, spool: Spool, options: Options) -> None:
+    def __init__(self, spool: Spool, additions: Additions, options: Options) -> None:
+        self._additions = additions
         self._stretch = cache(lambda near, far: Stretch(spool, near, far, options.decimal_mark))
         self._end_is_given = options.footer_rows is not None
-        self._labelled: list[Row] = []
+        self._labelled = Labelled(spool, options.decimal_mark)
 
     def of_edge(self, near: int, far: int) -> Verdict:
         """Of the table's first or last row, which is `near`."""
         rows = self._stretch(near, far)
+        if (addition := self._additions.get(near)) is None:
+            return self._by_values(rows, near >= far)
+        others = (far, rows.rows[1].number) if len(rows.rows) > 1 else ()
+        if addition.sure and all(addition.top <= each <= addition.bottom for each in others):
+            return Verdict.TOTAL
+        verdict = self._by_values(rows, near >= far)
+        return Verdict.DOUBT if verdict is Verdict.DATA else verdict
+
+    def _by_values(self, rows: Stretch, last: bool) -> Verdict:
         cells, others = rows.filled[0], rows.filled[1:]
         sparse = bool(rows.blanks(0, others))
         if whole := next((each for each in rows.sums(0) if each.whole), None):
-            if whole.label_only and (whole.parts > 1 or sparse):
+            if whole.label_only and (sparse or (whole.parts > 1 and not is_third(rows, whole))):
                 sure = sparse or whole.bits >= SURE
                 if whole.wording is Wording.TOTAL or (whole.wording and sure):
                     return Verdict.TOTAL
@@ -70,56 +82,96 @@ class Totals:
         wording, amounts = wording_of(label), rows.amounts(0)
         if wording is Wording.TOTAL and any(map(is_formula, cells.values())):
             return Verdict.TOTAL
-        above = within = False
+        above = towers = within = extreme = False
         for index, amount in amounts.items():
             rest = [abs(each.value) for each in rows.column(index).each[1:] if each]
             above |= bool(rest) and abs(amount.value) > max(rest)
+            towers |= len(rest) > 2 and abs(amount.value) > max(2 * max(rest), sum(rest) / 2)
             within |= rows.is_amid(0, index)
-        last = near >= far
+            extreme |= len(rest) > 2 and abs(amount.value) in (min(rest), max(rest))
         if wording is Wording.TOTAL:
-            doubt = above or (last and bool(amounts or sparse))
+            doubt = (last and sparse) or any(DIGIT.search(shown(cell)) for cell in cells.values())
+        elif last and bare(label) in total_words.AVERAGES:
+            doubt = within or sparse
+        elif last and bare(label) in total_words.EXTREMES:  # Max is also a name
+            doubt = extreme and any(bare(c) in total_words.EXTREMES for c in others[0].values())
         else:
-            average = last and bare(label) in total_words.AVERAGES and (within or sparse)
-            doubt = average or (wording is Wording.HINT and above and sparse)
+            doubt = wording is Wording.HINT and (towers or (above and sparse))
+        doubt = doubt or (last and self._counts_rows(rows))
         return Verdict.DOUBT if doubt else Verdict.DATA
+
+    def _counts_rows(self, rows: Stretch) -> bool:
+        """As in `Record count | 120`. Some count the header and the row itself too."""
+        label, *rest = rows.filled[0].values()
+        found = total_words.COUNT.fullmatch(bare(label))
+        if not (found and is_label(label) and bare(label) and rows.filled[1:]):
+            return False
+        if found["number"]:
+            stated = [] if rest or rows.filled[1].keys() <= {0} else [float(found["number"])]
+        else:
+            stated = [each.value for each in rows.amounts(0).values()]
+        # But `Item 3` may follow `Item 2`.
+        before = rows.rows[1].cells[0]
+        if not stated or (is_label(before) and total_words.COUNT.fullmatch(bare(before) or "?")):
+            return False
+        count = rows.count()
+        return any(abs(each - count) <= 1 for each in stated)
 
     def note_labels(self, batch: Batch, columns: Sequence[int]) -> None:
         """Rows that are called totals are looked at wherever they are."""
-        for cells in map(batch.column, columns):
-            if len(self._labelled) < MOST_LABELLED and not LABELS.isdisjoint(cells):
-                found = (batch.row(at) for at, cell in enumerate(cells) if cell in LABELS)
-                self._labelled += islice(found, MOST_LABELLED - len(self._labelled))
+        self._labelled.note(batch, columns)
 
     def check_between(self, first: int, last: int) -> None:
         """Subtotals come in series that reach an end of the table, so its ends are searched."""
         ends = [self._stretch(last, first), self._stretch(first, last)]
         # Whoever sets `footer_rows` has seen the total near the end that it was asked about.
         settled = self.total_near_end(first, last) if self._end_is_given else None
+        for number, addition in self._additions.items():
+            if first < number < last and not (settled and settled.number == number):
+                why = f"its formula adds up the rows {addition.top} to {addition.bottom}. {ADVICE}"
+                raise SheetError(why, number, addition.column)
         for rows in ends:
             chain = best_chain(rows, settled)
             if chain and chain.bits >= SUSPECT:
                 raise subtotal(min(chain.sums, key=lambda each: (each.parts < 2, each.row.number)))
         self._check_labelled(ends[1], first, last, settled)
+        for row in self._labelled.marked:
+            if first < row.number < last and row != settled:
+                near = max(first, row.number - REACH), min(last, row.number + REACH)
+                best = self._best_sum(row, *near)
+                if best and best.bits >= SURE:
+                    raise subtotal(best)
+        if doubling := self._labelled.doubling(first, last):
+            row, column = doubling
+            raise SheetError(
+                f"the rows with a label such as {quoted(shown(row.cells[column]))} add up the "
+                f"others. {ADVICE}",
+                row.number,
+                column,
+            )
+
+    def _best_sum(self, row: Row, first: int, last: int) -> Sum | None:
+        sides = [self._stretch(row.number, end) for end in (first, last)]
+        sums = [each for side in sides for each in side.sums(0) if each.parts > 1]
+        return max(sums, key=lambda each: each.bits, default=None)
 
     def _check_labelled(self, head: Stretch, first: int, last: int, settled: Row | None) -> None:
         """A label counts if most rows that bear one add up: `Total` is also a company."""
         hinted = (row for at, row in enumerate(head.rows) if head.wording(at))
-        rows = {row.number: row for row in (*self._labelled, *islice(hinted, MOST_LABELLED))}
+        rows = {row.number: row for row in (*self._labelled.called, *islice(hinted, MOST_ROWS))}
         inner = [
             row for number, row in sorted(rows.items()) if first < number < last and row != settled
         ]
         found = []
-        for row in inner[:MOST_LABELLED]:
-            sides = [self._stretch(row.number, end) for end in (first, last)]
-            sums = [each for side in sides for each in side.sums(0) if each.parts > 1]
-            best = max(sums, key=lambda each: each.bits, default=None)
+        for row in inner[:MOST_ROWS]:
+            best, above = self._best_sum(row, first, last), self._stretch(row.number, first)
             if best and best.bits >= SUSPECT:
                 found.append(best)
-            elif sides[0].amounts(0) and not total_words.SUBTOTALS.isdisjoint(map(bare, row.cells)):
+            elif above.amounts(0) and not total_words.SUBTOTALS.isdisjoint(map(bare, row.cells)):
                 column, label = label_in(row)
                 why = f"{quoted(label)} looks like a subtotal of other rows. {ADVICE}"
                 raise SheetError(why, row.number, column)
-        if 2 * len(found) > len(inner[:MOST_LABELLED]):
+        if 2 * len(found) > len(inner[:MOST_ROWS]):
             raise subtotal(found[0])
 
     def total_near_end(self, first: int, last: int) -> Row | None:
@@ -130,6 +182,13 @@ class Totals:
             if any(each.whole and each.bits >= SUSPECT for each in sums):
                 return rows.rows[at]
         return None
+
+
+def is_third(rows: Stretch, found: Sum) -> bool:
+    """Rows that are numbered 1, 2, 3 add up by chance."""
+    amounts = rows.amounts(0)
+    numbered = min(rows.filled[0]) in found.fits or len(amounts) > len(found.fits)
+    return numbered and all(amounts[index].value == 3 for index in found.fits)
 
 
 def best_chain(rows: Stretch, settled: Row | None) -> Chain | None:

@@ -149,6 +149,12 @@ def test_years_and_days_name_columns(read, make, title, periods):
     assert (found.names, found.rows) == (["city", *map(str, periods)], [["Rome", "1", "2"]])
 
 
+def test_a_single_year_names_a_column_of_numbers_unlike_it(read, refusal):
+    assert read("country,2024\nNorway,5.5\nSweden,10.6").names == ["country", "2024"]
+    for data in ("Ann,2024\nBo,1730\nCy,5", "Ann,2000\nBo,12\nCy,5"):
+        assert "it looks like data" in refusal(data)
+
+
 def test_letters_name_columns_that_have_no_name(read):
     assert read(",x\n0,5\n1,7").names == ["column_A", "x"]
     assert read(",a,b\n0,x,1\n1,y,2").names == ["column_A", "a", "b"]

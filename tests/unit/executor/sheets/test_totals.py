@@ -1,12 +1,14 @@
 """Rows that add up other rows, and rows that only happen to."""
 
 import random
+import re
 
 import pytest
+from openpyxl.worksheet.table import Table
 
 from headrace_executor.sheets.cells import SheetError
 from tests.support.random_tables import NUMBERS, ordinary, with_totals
-from tests.support.workbooks import xlsx
+from tests.support.workbooks import book_of, saved, words, written, xls, xlsx
 
 HEADER = ["region", "sales"]
 PARTS = [["Nord", 10], ["Ost", 20], ["West", 40]]
@@ -64,10 +66,19 @@ def test_any_other_total_must_be_settled(read, refusal, make, total):
         "r;n / a;10 / b;20 / Total Energies;30",
         "r;n / a;10 / b;20 / Average;15",
         "r;n / Total;0",
+        "r;n / a;100 / b;200 / All regions;300",
+        "r;rate / Total;4.1 / a;3.5 / b;5.2",
+        "id;company;rate / 1;Shell;4.1 / 2;BP;3.3 / 3;Total;3.7",
+        "r;n / a;10.50 kr / b;25.10 kr / c;31.75 kr / Xyzzy;67.35 kr",
+        "r;n / a;10 / b;20 / c;40 / Total for March;999",
+        "r;s / a;x / b;y / Total;2 items",
+        "r;n / a;10 / b;25 / Total rows: 2;",
+        "r;n / a;10 / b;25 / TRAILER;2",
+        "r;n / a;10 / b;25 / c;41 / Min;10 / Max;41",
     ],
 )
 def test_a_total_is_noticed_however_it_is_written(refusal, text):
-    assert "could start a total or a row of data" in refusal(table(text))
+    assert re.search("could (start|be) a total", refusal(table(text)))
 
 
 @pytest.mark.parametrize(
@@ -94,6 +105,7 @@ def test_subtotals_fail_unless_they_are_wanted(read, refusal, text):
     [
         [1, 2, 3],
         [1, 2, 3, 6],
+        [9.99, 19.99, 29.99],
         [1000, 2000, 3000],
         [10, 20, 30] * 5,
         [2**power for power in range(12)],
@@ -151,3 +163,66 @@ def test_random_totals_with_any_label_or_none_are_never_loaded(read, place):
     for _ in range(40):
         rows = with_totals(seeded, place, seeded.choice(["Xyzzy", None]), off=seeded.randrange(2))
         assert "total" in str(outcome(read, rows)), rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "r;cur;n / a;EUR;12 / b;USD;7 / c;EUR;30 / d;USD;9 / Total;EUR;42 / Total;USD;16",
+        "r;cur;n / a;EUR;12 / b;USD;7 / c;EUR;30 / d;USD;9 / Total EUR;EUR;42 / Total USD;USD;16",
+        "r;y;n / Total;2026;42 / Total;2027;99 / a;2026;11 / a;2027;46 / b;2026;29 / b;2027;53",
+        "y;sex;n / 2026;F;12 / 2026;All;42 / 2026;M;30 / 2027;F;7 / 2027;All;16 / 2027;M;9",
+    ],
+)
+def test_totals_by_currency_or_year_fail_however_the_rows_are_sorted(read, refusal, text):
+    assert "add up the others" in refusal(table(text))
+    assert len(read(table(text), keep_totals=True).rows) == 6
+
+
+@pytest.mark.parametrize("label", [["East Total", "x"], [None, "x"], ["Xyzzy", None]])
+def test_a_lone_subtotal_is_found_far_from_both_ends(read, label):
+    seeded = random.Random(6)
+    rows = [[f"r{at}", "x", NUMBERS["money"](seeded)] for at in range(600)]
+    total = [*label, round(sum(row[2] for row in rows[295:300]), 2)]
+    assert "sum of the 5 rows" in outcome(read, [["r", "s", "n"], *rows[:300], total, *rows[300:]])
+
+
+def computed(*rows):
+    """A number may come with its formula, as (300, "SUM(B2:B3)")."""
+
+    def cell(value, formula=None):
+        return f"<c>{f'<f>{formula}</f>' if formula else ''}<v>{value}</v></c>"
+
+    cells = (
+        words(label) + "".join(cell(*n) if type(n) is tuple else cell(n) for n in numbers)
+        for label, *numbers in rows
+    )
+    return written(f"<row>{each}</row>" for each in (words("r", "n", "m"), *cells))
+
+
+@pytest.mark.parametrize("formula", ["SUM(B2:B3)", "SUBTOTAL(9,B$1:B3)", "ROUND(SUM(B2:B3),2)"])
+def test_a_formula_proves_a_total_that_chance_would_explain(read, refusal, formula):
+    rows = [["a", 100], ["b", 200], ["Xyzzy", (300, formula)]]
+    assert len(read(computed(*rows)).rows) == 2
+    assert len(read(computed(*rows), keep_totals=True).rows) == 3
+    assert "row 4, column B: its formula adds up" in refusal(computed(*rows, ["c", 7]))
+
+
+@pytest.mark.parametrize(
+    "last", [[(300, "B2+B3")], [(300, "SUM(B3:B3)")], [(300, "SUM(B2:B3)"), 9]]
+)
+def test_a_formula_that_adds_some_rows_or_stands_beside_data_is_a_doubt(refusal, last):
+    assert "`footer_rows: 1`" in refusal(computed(["a", 100], ["b", 200], ["c", *last]))
+
+
+@pytest.mark.parametrize("formula", ["SUM(B$2:B3)", "C2+B3", "C2+1", "SUM(Other!C1:C2)", "B3*2"])
+def test_other_formulas_are_data(read, formula):
+    assert len(read(computed(["a", 4, 4], ["b", 5, (9, formula)])).rows) == 2
+
+
+def test_an_old_workbooks_formula_and_a_tables_total_row_are_proof_too(read):
+    assert read(xls([HEADER, *PARTS, ["Xyzzy", "=SUM(B2:B4)"]])).rows == LOADED
+    assert read(xls([HEADER, ["Xyzzy", "=SUBTOTAL(9,B3:B5)"], *PARTS])).rows == LOADED
+    book = book_of([HEADER, *PARTS, ["Xyzzy", 3]])
+    book.active.add_table(Table(displayName="Sales", ref="A1:B5", totalsRowCount=1))
+    assert read(saved(book)).rows == LOADED

@@ -256,3 +256,20 @@ def test_random_amounts_come_back_in_any_spelling(read, group, mark):
     spelling = str.maketrans({",": group, ".": mark})
     found = read(column([f"{each:,f}".translate(spelling) for each in amounts], as_csv))
     assert list(map(Decimal, values(found))) == amounts
+
+
+@pytest.mark.parametrize(
+    ("texts", "loaded"),
+    [
+        (["1.1", "1.2", "1.10"], None),
+        (["3.9", "3.10"], None),
+        (["(1)", "(2)"], None),
+        (["123 456", "234 567"], None),
+        (["(1)", "2"], ["-1", "2"]),
+        (["$1,200", "$950"], ["1200", "950"]),
+    ],
+)
+def test_text_becomes_a_number_only_if_it_can_be_nothing_else(read, texts, loaded):
+    found = read("k\tv\n" + "".join(f"x\t{text}\n" for text in texts))
+    assert found.kinds[1] == ("integer" if loaded else "text")
+    assert [row[1] for row in found.rows] == (loaded or texts)
