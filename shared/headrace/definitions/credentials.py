@@ -39,6 +39,8 @@ ORACLE_PASSWORD = re.compile(r"(?i)\s*jdbc:oracle:\w+:[^/@]*/(.+)@")
 URL_LOGIN = re.compile(r"(?i)https?://([^/?#:\s]*)(?::([^/?#\s]*))?@")
 URL_QUERY = re.compile(r"[?&]([\w.-]++)=([^&#\s]++)")
 SHORTEST_TOKEN = 16
+# What stands for the password where the user's name is the token.
+NO_PASSWORD = re.compile(r"(?i).?|x-oauth-basic|x-token|none|nopass|unused")
 AUTH_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|apikey|digest|oauth) +")
 SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*://")
 SEALED = re.compile(rf"\$\{{secret\.{re.escape(SEALED_PREFIX)}[{LETTERS}.-]+\}}")
@@ -167,10 +169,10 @@ def _of_jobs(workflow: Workflow, catalog: Catalog) -> Iterator[Credential]:
 def in_requirement(line: str) -> Iterator[tuple[str, tuple[int, int]]]:
     """The name and place of each secret. GitHub and others take a token as the user's name."""
     for login in URL_LOGIN.finditer(line):
-        if login[2] and login[2] != "x-oauth-basic":
-            yield "password", login.span(2)
-        elif len(login[1]) >= SHORTEST_TOKEN:
+        if len(login[1]) >= SHORTEST_TOKEN and NO_PASSWORD.fullmatch(login[2] or ""):
             yield "token", login.span(1)
+        elif login[2] and login[2] != "x-oauth-basic":
+            yield "password", login.span(2)
     for option in URL_QUERY.finditer(line):
         if SECRET_NAME.search(option[1]):
             yield option[1], option.span(2)
