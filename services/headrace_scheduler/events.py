@@ -45,7 +45,7 @@ class Subscription:
 
     channel: RawChannel
     id: uuid.UUID = field(default_factory=uuid.uuid4)
-    since: float = field(default_factory=time.monotonic)
+    swept_at: float = field(default_factory=time.monotonic)
     waiting: deque[Delivery] = field(default_factory=deque)
     in_doubt: set[str] = field(default_factory=set)
     acked: deque[tuple[float, list[str]]] = field(default_factory=deque)
@@ -95,12 +95,17 @@ class Events:
         now, ids = time.monotonic(), []
         while own.acked and own.acked[0][0] <= now:
             ids += own.acked.popleft()[1]
+        # What a stopped scheduler has left would otherwise pass for a later event's original.
+        sweeps = now - own.swept_at > STALE.total_seconds()
+        if not (ids or sweeps):
+            return
         # Any call that the broker answers shows that what was sent before it has arrived.
-        if ids and await succeeds(own.channel.basic_qos(prefetch_count=PREFETCH, timeout=5)):
+        if await succeeds(own.channel.basic_qos(prefetch_count=PREFETCH, timeout=5)):
             async with self._database.connection() as db:
                 await FORGET.run(db, ids=ids, own=own.id)
-                if now - own.since > STALE.total_seconds():
+                if sweeps:
                     await FORGET_STALE.run(db)
+                    own.swept_at = now
 
     async def _take(
         self, own: Subscription, batch: list[Delivery], reason: str | None = None
