@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import shutil
 import signal
@@ -5,6 +6,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
+from headrace.private_paths import STACKS, private_folder
 
 pytest.register_assert_rewrite("tests.support")
 # A shell starts a background command with Ctrl-C ignored, which the tests' processes would inherit.
@@ -21,6 +24,16 @@ from tests.support.stack import Stack  # noqa: E402
 from tests.support.trino import Trino  # noqa: E402
 
 LONGEST = ("test_chaos.py", "test_release.py", "test_up_demo.py", "test_up_stopping.py")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def forget_stacks(tmp_path_factory):
+    """While one is hidden, the user's own jobs could add no file to the temporary folder."""
+    yield
+    for link in private_folder().glob(f"{STACKS}/*"):
+        with contextlib.suppress(FileNotFoundError):
+            if link.readlink().is_relative_to(tmp_path_factory.getbasetemp()):
+                link.unlink()
 
 
 @pytest.fixture(scope="session")

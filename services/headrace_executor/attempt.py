@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 import traceback
 from collections.abc import Awaitable, Callable
 from enum import Enum
@@ -56,6 +57,7 @@ class Attempt:
         self._lease = lease
         self._masker = Masker()
         self._logs = Shipper(grant, api, self._masker)
+        self._started = time.time()
         self._stop: Stop | None = None
         self._job = asyncio.create_task(self._perform(go))
         self._upload: asyncio.Task[None] | None = None
@@ -97,7 +99,8 @@ class Attempt:
         parts = (self._machine, self._masker, self._logs, self._api, self.unwanted, self.commits)
         context = Context(grant, work, *parts)
         # A container keeps the turn until its queries have run, so they must not wait for the next.
-        turn = turn_of(context, joins=work.container is not None and not grant.slotless)
+        is_query = work.container is not None and not grant.slotless
+        turn = turn_of(context, joins=is_query, may_idle=grant.slotless)
         async with turn if grant.action == "start" else contextlib.nullcontext():
             self._lease.check()
             if self._stop is not None:
@@ -152,7 +155,9 @@ class Attempt:
             return self._stopped(None)
         expected = isinstance(error, JobError | TemplateError | ApiError)
         text = str(error) if expected else f"the executor failed: {type(error).__name__}: {error}"
-        text = bounded_error(self._machine.processes.sandbox.explained(text), self._masker)
+        if not (self.grant.work and self.grant.work.job.get("node")):  # whose paths are not ours
+            text = self._machine.processes.explained(text, self._started)
+        text = bounded_error(text, self._masker)
         if not expected:
             # Not by `exc_info`, which would print the messages with their secrets.
             trace = self._masker.text("".join(traceback.format_exception(error)))

@@ -122,3 +122,5 @@ def _greet(data: Path, stack: Stack, seconds: float) -> None:
         say(f"  export HEADRACE_DATA={shlex.quote(str(data))}")
     if os.geteuid() != 0:
         say("Jobs run as you, and can read your files. `headrace doctor` says more.")
+        if not any(part.startswith(".") for part in data.parts):
+            say(f"To hide this data from them, they may not add files directly in {data.parent}.")

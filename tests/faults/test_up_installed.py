@@ -56,10 +56,14 @@ def assert_serves_the_console(stack):
 
 def assert_jobs_are_confined(up, home):
     stack = up.stack
+    later = home / ".made-since-the-start"
+    later.touch()
+    os.chown(later, home.stat().st_uid, -1)
     allowed = [f"cat {home}/notes", f"echo > {home}/reports/new", f"cat {home}/venv/pyvenv.cfg"]
     refused = [
         *(f"cat {up.data}/{name}" for name in ("secrets.json", "stack.json", "logs/api.log")),
         f"cat {home}/.config/headrace/login.json",
+        f"echo >> {later}",
         *(f"cat /proc/{pid}/environ" for pid in (up.process.pid, *stack["pids"].values())),
         f"cat /proc/{stack['pids']['postgres']}/cwd/PG_VERSION",
         f"exec < /proc/{stack['pids']['executor-default']}/mem",

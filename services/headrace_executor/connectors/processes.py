@@ -27,6 +27,7 @@ from headrace_executor.connectors.workplaces import Workplaces
 from headrace_executor.errors import JobError
 from headrace_executor.isolation.landlock import ALL, READ, usable_abi
 from headrace_executor.isolation.limits import Limits, jobs_folder
+from headrace_executor.isolation.refusals import Refusals
 from headrace_executor.isolation.sandbox import Sandbox
 from headrace_executor.isolation.turns import Turns
 from headrace_executor.waiting import uninterrupted, wait_for
@@ -107,6 +108,14 @@ class Processes:
             self.guard.revive()
             self.sandbox.rulesets.expire()
             self._reap(self._orphans())
+
+    def explained(self, error: str, started: float) -> str:
+        """With its cause, if that is the confinement of a job that started then."""
+        if not self.sandbox.abi:
+            return error
+        limits = self.sandbox.limits.now()
+        cause = Refusals(limits, self.user.can_write, self.workplaces.root, started).cause_of(error)
+        return f"{error.removesuffix('.')}. {cause}" if cause else error
 
     def kill_retried(self) -> None:
         marks.kill_all(marks.owned_by(self._owner, only_retried=True), self._pid, patience=0)

@@ -54,6 +54,15 @@ class JobUser:
         except OSError:
             return False
 
+    def can_write(self, folder: Path) -> bool:
+        if not self.other:
+            return os.access(folder, os.W_OK)
+        try:
+            status = folder.stat()
+        except OSError:
+            return False
+        return status.st_uid == self.uid or bool(status.st_mode & stat.S_IWOTH)
+
     def program(self, name: str) -> str:
         if name not in self._programs:
             found = shutil.which(name, path=self.path)

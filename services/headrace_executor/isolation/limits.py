@@ -11,6 +11,7 @@ from headrace.private_paths import STACKS, is_absent, login_file, made_private, 
 from headrace.service.settings import ExecutorSettings
 from headrace_executor.connectors.user import JobUser
 from headrace_executor.isolation.landlock import READ
+from headrace_executor.isolation.rulesets import changed
 
 HIDDEN = 0
 JOBS, REQUIREMENTS = "jobs", "requirements"
@@ -38,10 +39,26 @@ class Limits:
             shared = shared_code(settings, user)
         self._fixed = {path.resolve(): READ for path in shared}
         self._fixed |= {path.resolve(): HIDDEN for path in hidden}
+        self._home = None if user.other else Path.home()
+        self._home_changed: int | None = None
+        self._dotfiles: set[Path] = set()
+        self._add_dotfiles()
         # A needless limit would keep jobs from making files in the folders above it.
         self._where_present = [p for p in map(Path.resolve, present) if not user.is_kept_from(p)]
 
+    def _add_dotfiles(self) -> None:
+        """The user's own shell and tools obey them, and go on making new ones."""
+        if self._home is None or (at := changed(str(self._home))) == self._home_changed:
+            return
+        with contextlib.suppress(OSError):
+            for path in set(self._home.glob(".*")) - self._dotfiles:
+                if can_change(path) and not path.is_char_device():
+                    self._fixed.setdefault(Path(os.path.realpath(path)), READ)  # links may loop
+                    self._dotfiles.add(path)
+            self._home_changed = at
+
     def now(self) -> dict[Path, int]:
+        self._add_dotfiles()
         present = [path for path in self._where_present if not is_absent(path)]
         with contextlib.suppress(OSError):
             self._stacks = registered_stacks(self._links)
@@ -55,12 +72,12 @@ def session_sockets() -> list[Path]:
 
 
 def shared_code(settings: ExecutorSettings, user: JobUser) -> list[Path]:
-    """What Headrace, other jobs or the user's own shell will run or obey."""
+    """What Headrace or other jobs will run or obey."""
     names = ("HEADRACE_DOWNLOADS", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "JAVA_HOME")
     places = [sys.prefix, sys.base_prefix, *user.path.split(":"), *map(os.environ.get, names)]
+    places += os.environ.get("PYTHONPATH", "").split(":")
     paths = [Path(place) for place in places if place]
     paths += [Path(package.__path__[0]).parent for package in (headrace, headrace_executor)]
-    paths += [path for path in Path.home().glob(".*") if not path.is_char_device()]
     if python := settings.python:
         prefixes = (python.absolute().parent.parent, python.resolve().parent.parent)
         paths += [prefix for prefix in prefixes if (prefix / "lib").is_dir()]

@@ -19,6 +19,8 @@ REASON = "waits for another workspace's jobs to end, since its executor cannot k
 @dataclass(eq=False, slots=True)
 class Ticket:
     workspace: str
+    lets_pass: bool
+    """While it runs, no waiting job could start anyway, so its workspace's later jobs may."""
     admitted: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -33,15 +35,26 @@ class Turns:
 
     @contextlib.asynccontextmanager
     async def taken(
-        self, workspace: str, tell: Callable[[str | None], Awaitable[None]], *, joins: bool = False
+        self,
+        workspace: str,
+        tell: Callable[[str | None], Awaitable[None]],
+        *,
+        joins: bool = False,
+        may_idle: bool = False,
     ) -> AsyncIterator[None]:
-        """What `joins` passes those that wait, if its workspace has the turn."""
+        """What `joins` passes those that wait, if its workspace has the turn.
+
+        What `may_idle` ends once it is left alone, so nothing passes on its account.
+        """
         if not self._needed:
             yield
             return
-        ticket = Ticket(workspace)
         has_turn = bool(self._tickets) and workspace == self._workspace
-        self._tickets.insert(0 if joins and has_turn else len(self._tickets), ticket)
+        others_wait = any(each.workspace != workspace for each in self._tickets)
+        may_pass = joins or any(each.lets_pass and each.admitted.is_set() for each in self._tickets)
+        passes = has_turn and others_wait and may_pass
+        ticket = Ticket(workspace, lets_pass=not (passes or may_idle))
+        self._tickets.insert(0 if passes else len(self._tickets), ticket)
         try:
             self._admit()
             if not await wait_for(ticket.admitted, SILENT_WAIT):
@@ -64,11 +77,14 @@ class Turns:
             ticket.admitted.set()
 
 
-def turn_of(context: "Context", *, joins: bool) -> contextlib.AbstractAsyncContextManager[None]:
+def turn_of(
+    context: "Context", *, joins: bool, may_idle: bool = False
+) -> contextlib.AbstractAsyncContextManager[None]:
     async def tell(reason: str | None) -> None:
         if reason:
             context.submit_log.say(f"It {reason}.")
         with contextlib.suppress(ApiError):
             await context.waits_for(reason)
 
-    return context.machine.processes.turns.taken(context.work.scope.workspace_id, tell, joins=joins)
+    turns, workspace = context.machine.processes.turns, context.work.scope.workspace_id
+    return turns.taken(workspace, tell, joins=joins, may_idle=may_idle)

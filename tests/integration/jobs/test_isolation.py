@@ -1,7 +1,6 @@
 """What a job reaches of other jobs. An ordinary user's stack is in faults/test_up_installed.py."""
 
 import contextlib
-import uuid
 
 import pytest
 
@@ -22,7 +21,7 @@ def test_a_job_reaches_the_machine_but_no_job_of_this_executor_or_another(
     mounted = scratch / "mounted"
     mounted.mkdir()
     (mounted / "token").write_text("marker")
-    new = f"/tmp/headrace-{uuid.uuid4().hex}"
+    new = scratch / "new"
     allowed = ["cat /etc/passwd", "ls /", f"touch {new} && rm {new}", f"cat {mounted}/token"]
     with running_neighbour(other) as reaching:
         assert succeeding(api, [*allowed, *reaching]) == allowed

@@ -20,7 +20,7 @@ async def test_an_unexpected_error_is_logged_with_its_traceback_and_no_secret(mo
     grant.work.log_offsets = {}
     go.set()
     machine = MagicMock()
-    machine.processes.sandbox.explained = str
+    machine.processes.explained = lambda error, started: error
     with capture_logs() as logged:
         outcome = await attempt.Attempt(grant, machine, Mock(), Mock(), go, asyncio.Event()).run()
     [entry] = logged

@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -13,6 +14,7 @@ from headrace_executor.connectors.workplaces import Workplaces
 from headrace_executor.isolation import turns
 from headrace_executor.isolation.landlock import READ, SCOPES_ABI, left_open, usable_abi
 from headrace_executor.isolation.limits import HIDDEN
+from headrace_executor.isolation.refusals import Refusals
 from headrace_executor.isolation.sandbox import Sandbox
 from tests.support.waiting import eventually
 
@@ -110,19 +112,36 @@ def test_rules_that_are_used_again_open_no_earlier_or_later_jobs_folder(machine)
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"),
+    ("error", "cause"),
     [
-        ("data/key", "data is hidden from jobs"),
-        ("code/file", "Jobs may only read"),
-        ("new.csv", "Jobs cannot add or remove files directly in"),
+        ("line 1: {}/data/key: Permission denied", "{}/data is hidden from jobs"),
+        ("cat: {}/link/key: Permission denied", "{}/data is hidden from jobs"),
+        ("{}/jobs/other/file (Permission denied)", "{}/jobs is hidden from jobs"),
+        ("[Errno 13] Permission denied: '{}/code/file'", "Jobs may only read {}/code,"),
+        ("Permission denied: '{}/jobs/requirements-1/a.py'", "may change none"),
+        ("unable to open database: {}/new.db", "remove files directly in {}, since"),
+        ("java.nio.file.AccessDeniedException: {}/new", "remove files directly in {}, since"),
+        ("mkdir: ‘{}/a b’: Permission denied", "remove files directly in {}, since"),
+        ("line 2: out.csv: Permission denied", "directly in a folder above those: {}"),
+        ("OperationalError: unable to open database file", "a folder above those: {}"),
+        ("{}/work/file: Permission denied", None),
+        ("{}/jobs/removed/run.sh: Permission denied", None),
+        ("/new: Permission denied", None),
+        ("{}/data/key: Is a directory", None),
+        ("git@host: Permission denied (publickey).", None),
     ],
 )
-def test_a_refusal_says_why(machine, path, cause):
-    sandbox = sandbox_of(machine, 2)
-    assert cause in sandbox.explained(f"line 1: {machine / path}: Permission denied")
-    assert cause in sandbox.explained(f"[Errno 13] Permission denied: '{machine / path}'")
-    for other in (f"{machine}/work/file: Permission denied", f"{machine / path}: Is a directory"):
-        assert sandbox.explained(other) == other
+def test_a_refusal_says_why_only_if_confinement_may_be_the_cause(machine, error, cause):
+    limits = sandbox_of(machine, 2).limits.now()
+    refusals = Refusals(limits, machine.__eq__, machine / "jobs", started=time.time() + 1)
+    said = refusals.cause_of(error.format(machine))
+    assert cause.format(machine) in said if cause else said is None
+
+
+def test_a_job_is_told_that_a_folder_is_newer_than_its_rules(machine):
+    refusals = Refusals({machine / "data": HIDDEN}, machine.__eq__, machine / "jobs", started=0)
+    said = refusals.cause_of(f"cat: {machine}/work/file: Permission denied")
+    assert said.startswith(f"{machine}/work was made after the job started")
 
 
 def test_doctor_says_what_is_open():
@@ -147,14 +166,15 @@ def test_only_the_folders_of_this_machines_dead_executors_are_removed(tmp_path, 
 
 
 @pytest.mark.anyio
-async def test_workspaces_take_turns_in_order_and_only_what_joins_passes(monkeypatch):
+async def test_workspaces_take_turns_in_order_and_none_keeps_the_turn_by_passing(monkeypatch):
     monkeypatch.setattr(turns, "SILENT_WAIT", 0)
     running, tasks, changes = set(), {}, []
     gate = turns.Turns(needed=True)
     gate.changed = lambda: changes.append(set(running))
 
     async def job(name):
-        async with gate.taken(name[0], lambda _: asyncio.sleep(0), joins="joins" in name):
+        kind = {"joins": "joins" in name, "may_idle": "container" in name}
+        async with gate.taken(name[0], lambda _: asyncio.sleep(0), **kind):
             running.add(name)
             try:
                 await asyncio.Event().wait()
@@ -172,9 +192,14 @@ async def test_workspaces_take_turns_in_order_and_only_what_joins_passes(monkeyp
             await asyncio.sleep(0)
         return running
 
-    assert await after("a1", "a2", "b1", "a3", "c1", "b joins") == {"a1", "a2"}
-    assert await after("a joins", "a1", "a2") == {"a joins"}
+    assert await after("a container", "b1", "a1", "c1", "b joins") == {"a container"}
+    assert await after("a joins", "a container") == {"a joins"}
     assert await after("a joins") == {"b1", "b joins"}
-    assert await after("b2", "a3", "c1") == {"b1", "b joins", "b2"}
-    assert await after("b1", "b2", "b joins") == set()
-    assert changes == [set(), set()]
+    # It may be what b1 waits for, and b1 may be continuous.
+    assert await after("b2") == {"b1", "b joins", "b2"}
+    assert await after("b1", "b joins") == {"b2"}
+    assert await after("b3") == {"b2"}
+    assert await after("b2") == {"a1"}
+    assert await after("c1", "a1") == {"b3"}
+    assert await after("b3") == set()
+    assert changes == [set()] * 4

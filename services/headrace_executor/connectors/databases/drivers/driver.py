@@ -114,7 +114,7 @@ class Driver(ABC):
         return DatabaseError(self.explained(str(error).strip() or type(error).__name__))
 
     def explained(self, message: str) -> str:
-        if self.why_read_only and re.search("read-?only", message):
+        if self.why_read_only and re.search("read-?only|unable to open database file", message):
             return f"{message.rstrip('.!')}: {self.why_read_only}"
         return message
 

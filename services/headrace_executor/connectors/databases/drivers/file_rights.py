@@ -31,11 +31,8 @@ def why_unchangeable(path: Path) -> str:
         return forbidden("write to", *fixed)
     try:
         tempfile.TemporaryFile(dir=path.parent).close()
-    except PermissionError:
-        return (
-            f"jobs cannot add files directly in {path.parent}, since Headrace keeps its own there "
-            "or below. Keep the database in a folder of its own"
-        )
+    except PermissionError:  # the executor adds which of its limits that is
+        return f"no file can be made beside it ('{path}': Permission denied)"
     except OSError:  # such as a full disk, which is no reason not to read
         pass
     return ""
