@@ -63,6 +63,8 @@ class Script:
         def stdout(data: bytes) -> None:
             context.run_log.write("stdout", data)
             returned.feed(data)
+            if strict:
+                strict.watch(data)
 
         def stderr(data: bytes) -> None:
             if data := strict.filter(data) if strict else data:

@@ -50,6 +50,18 @@ def test_the_exit_status_is_the_scripts_own(do, status):
     assert (done["failure"], done["error"]) == ("error", f"exit status {status}: why")
 
 
+def test_scripts_are_as_strict_there_as_here(api):
+    scripts = {
+        "grep": "if seq 200000 | grep -q 1; then echo found; fi",
+        "merged": "exec 2>&1\necho /data/$(echo $dya)/",
+        "windows": "trap 'echo bye' EXIT\r\nf() {\r\n  false\r\n}\r\nf\r\n",
+    }
+    run = api.run_jobs(*(bash(name, script, node="box") for name, script in scripts.items()))
+    assert job(run, "grep")["output"] == "found"
+    assert job(run, "merged")["reason"].startswith("line 2: dya: unbound variable")
+    assert job(run, "windows")["reason"] == "exit status 1: line 3, in f, called from line 5"
+
+
 def test_secret_arguments_arrive_but_are_on_no_command_line_here_or_there(api):
     api.secret("s", "hunter2 'x'")
     scripts = {

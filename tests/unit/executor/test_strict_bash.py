@@ -18,6 +18,7 @@ def outcome(tmp_path):
         env = {"PATH": "/usr/bin:/bin"}
         done = subprocess.run(["bash", ".job.sh"], cwd=tmp_path, env=env, capture_output=True)
         said = (strict.filter(done.stderr) + strict.filter(b"")).decode().splitlines()
+        strict.watch(done.stdout)
         if done.returncode:
             return failure(done.returncode, said, ".job.sh", strict)
         return strict.skipped() or done.stdout.decode().strip()
@@ -44,6 +45,17 @@ def outcome(tmp_path):
         ("echo false > lib\n. ./lib", "1: line 1 of ./lib, called from line 2"),
         ("true\nwhile read -r n; do :; done < none", "1: line 2: none: No such file or directory"),
         ("set -x\nfalse", "1: line 2: + false"),
+        ("trap 'false' EXIT\ntrue\nfalse", "1: line 3"),
+        ("n=0; ((n++))", "1: line 1. Arithmetic that gives 0 has status 1: write n=$((n + 1))"),
+        (
+            "read -rd '' a <<<b",
+            "1: line 1. read has status 1 at the end of its input: add || true",
+        ),
+        (
+            "echo a | grep -q b",
+            "1: line 1, a pipeline with the statuses 0 | 1. "
+            "grep has status 1 if it finds nothing. If that may be, add || true",
+        ),
         ("set +e\nfalse\nexit 5", "5"),
         ("cat <(false)\nexit 1", "1"),
         ("exec 253>&-\n(exit 6)", "6"),
@@ -79,8 +91,41 @@ def test_status_141_is_explained(outcome, script):
 
 
 @pytest.mark.parametrize("line", ["m=08; n=$((m + 1))", "echo $((1 / 0))", "a=b; : ${a:1:-5}"])
-def test_an_error_that_bash_passes_over_is_a_failure(outcome, line):
-    assert outcome(f"true\n{line}\necho on").startswith("line 2: bash could not work out")
+@pytest.mark.parametrize("first", ["true # set +e", "exec 2>&1", "set +e; false; set -e"])
+def test_an_error_that_bash_passes_over_is_a_failure(outcome, first, line):
+    assert outcome(f"{first}\n{line}\necho on").startswith("line 2: bash could not work out")
+
+
+def test_so_is_an_unset_variable_in_a_substitution(outcome):
+    assert outcome("echo /data/$(echo $dya)/").startswith("line 1: dya: unbound variable")
+
+
+def test_so_is_a_here_document_that_takes_in_the_commands_after_it(outcome):
+    assert outcome("true\ncat <<E\n  a\n  E\necho on").startswith("line 2: the here-document")
+    assert outcome("cat <<E\non") == "on"
+
+
+@pytest.mark.parametrize(
+    ("test", "answer"),
+    [
+        ("seq 200000 | grep -q 1", "yes"),
+        ("seq 200000 | grep -q x", "no"),
+        ("! seq 200000 |& LC_ALL=C grep -Fxq 1 2>/dev/null # why\n", "no"),
+        ("seq 200000 |\n  head -1 | grep --quiet \\\n 1", "yes"),
+        ("for n in 1 2; do seq 200000; done | grep -q 1", "yes"),
+        ("has() { seq 200000 | grep -qe $1; }; has 1", "yes"),
+        ("[ $(seq 200000 | grep -q 1 && echo a) ]", "yes"),
+        ("(case a in a) seq 200000 | grep -q 1;; esac)", "yes"),
+        ("{ seq 200000; false; } | grep -q 1", "no"),
+        ("[ \"$(echo 'a | grep -q b' | wc -c)\" = 14 ]", "yes"),
+        ("[ `echo a | grep -q a && echo b` = b ]", "yes"),
+        ("false || grep -q a <<<a", "yes"),
+        ("yes | grep -q y || [ $? = 141 ]", "yes"),
+        ("while true; do echo y; done | grep -q y || [ $? = 141 ]", "yes"),
+    ],
+)
+def test_a_quiet_grep_answers_rightly_however_much_follows_its_match(outcome, test, answer):
+    assert outcome(f"if {test}\nthen echo yes; else echo no; fi") == answer
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from headrace.templates.quoting.bash.commands import (
     assigned_names,
     has_windows_line_ends,
+    pipelines,
     places,
     reads_lines,
     self_contained,
@@ -16,6 +17,7 @@ __all__ = [
     "SYNTAX",
     "assigned_names",
     "has_windows_line_ends",
+    "pipelines",
     "reads_lines",
     "set_when_expanded",
     "unset_names",

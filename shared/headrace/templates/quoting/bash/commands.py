@@ -12,6 +12,7 @@ from headrace.templates.quoting.bash.findings import (
     Place,
     Quoting,
     Role,
+    Stage,
     Surroundings,
     Word,
 )
@@ -29,6 +30,7 @@ KEYWORD = re.compile(
 ESAC = re.compile(f"esac{ENDS}")
 END_OF_CONDITION = re.compile(rf"\]\]{ENDS}")
 END_OF_CLAUSE = re.compile(r";;&?|;&")
+SEPARATOR = re.compile(r"\|\||(\|&?)|;|&(?!>)")
 REDIRECTION = re.compile(r"(?:[0-9]+|\{\w+\})?(<<<|<<-?|&>>?|[<>]&|>[>|]|<>|[<>](?!\())")
 TARGET = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?=\[|\+?=)")
 EQUALS = re.compile(r"\+?=")
@@ -81,6 +83,13 @@ def reads_lines(script: str) -> bool:
         return False
 
 
+def pipelines(script: str) -> list[list[Stage]]:
+    try:
+        return list(read(script).pipelines.values())
+    except TooDeepError:
+        return []
+
+
 def has_windows_line_ends(pieces: Sequence[Piece]) -> bool:
     """A CRLF that stands only in quotes or here-documents was put there on purpose."""
     text = skeleton(pieces)[0].replace(HOLE, "x").replace("\r\n", f"{HOLE}\n")
@@ -112,7 +121,11 @@ class Reader(WordReader):
         Reader(script, self.found, replace(self.around, backticks=True), self.depth).script()
 
     def commands(self) -> None:
+        stages: list[Stage] = []
+        is_piped = False
         while self.skip_space() and not self.take(")"):
+            before, stages = stages, []
+            follows_pipe, is_piped = is_piped, False
             if self.match(END_OF_CLAUSE):
                 self.patterns()
             elif keyword := self.match(KEYWORD):
@@ -121,10 +134,13 @@ class Reader(WordReader):
                 if not (self.take("(") and self.arithmetic()):
                     with self.deeper():
                         self.commands()
-            elif self.peek() in ";&|" and not self.text.startswith("&>", self.at):
-                self.at += 1
+            elif separator := self.match(SEPARATOR):
+                is_piped, stages = bool(separator[1]), before or [Stage([], 0, self.at)]
             else:
-                self.command()
+                stages = before if follows_pipe else []
+                stages.append(self.command())
+                if len(stages) == 2 and self.is_whole_script and not self.around.backticks:
+                    self.found.pipelines[stages[1].start] = stages
 
     def skip_space(self) -> bool:
         """Passes blanks, comments, line ends and the here-documents after them."""
@@ -167,7 +183,8 @@ class Reader(WordReader):
         self.at += self.at == start
         return word
 
-    def command(self) -> None:
+    def command(self) -> Stage:
+        start = end = self.at
         assignments: list[Word] = []
         words: list[Word] = []
         fed: list[Word] = []
@@ -181,7 +198,9 @@ class Reader(WordReader):
                 word = self.assignment() if declares or not words else self.word()
                 (words if words or not word.assigns else assignments).append(word)
                 declares = declares or (0 < len(words) <= 2 and word.text in DECLARERS)
+            end = self.at
         judge_command(assignments, words, fed, self.found)
+        return Stage([word.text for word in words], start, end)
 
     def assignment(self) -> Word:
         """Reads `name[key]=value`, or any other word."""

@@ -98,6 +98,15 @@ class Word:
             place.role = max(place.role, role)
 
 
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """A command of a pipeline. A loop or a group has no words, and begins where the script does."""
+
+    words: list[str]
+    start: int
+    end: int
+
+
 class Findings:
     """A name means one variable throughout the script, whatever its order and its functions."""
 
@@ -119,6 +128,8 @@ class Findings:
         self.pointers: set[str] = set()
         self.arrays: set[str] = set()
         self.maps: set[str] = set()
+        self.pipelines: dict[int, list[Stage]] = {}
+        """By where their second command starts. None is in backticks or a here-document."""
         self.reads_lines = False
         """It has a `read` that may take a line of its standard input."""
 
