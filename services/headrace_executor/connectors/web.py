@@ -17,6 +17,7 @@ from headrace_executor.connectors.retry_after import asked_wait
 from headrace_executor.errors import JobError
 
 LARGEST_BODY = 1024 * 1024
+PADDING = b"\0\r\n\t "  # which some servers send after a compressed body
 MOST_REDIRECTS = 10
 CONNECT_TIMEOUT = 30.0
 GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
@@ -126,6 +127,10 @@ def redirected(response: httpx.Response, following: httpx.Request) -> httpx.Requ
 async def read(response: httpx.Response) -> Answer:
     body = await body_of(response)
     whole, charset = len(body) <= LARGEST_BODY, response.encoding or "utf-8"
+    try:
+        b"a".decode(charset, errors="ignore")
+    except (LookupError, UnicodeError):  # one of Python's codecs that is no character set
+        charset = "utf-8"
     if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and charset == "utf-8":
         charset = "utf-16"
     try:
@@ -139,7 +144,7 @@ async def read(response: httpx.Response) -> Answer:
 
 async def body_of(response: httpx.Response) -> bytes:
     """Up to a byte past the limit. Inflated here, as httpx lets one piece grow without end."""
-    encoding = response.headers.get("Content-Encoding", "").lower()
+    encoding = response.headers.get("Content-Encoding", "").lower().removeprefix("x-")
     if encoding in ("br", "zstd"):
         raise JobError(f"the answer is compressed with {encoding}: accept only gzip")
     body, inflater = bytearray(), None
@@ -147,6 +152,8 @@ async def body_of(response: httpx.Response) -> bytes:
         if encoding not in ("gzip", "deflate"):
             body += piece
         while encoding in ("gzip", "deflate") and piece and len(body) <= LARGEST_BODY:
+            if inflater and inflater.eof and not (piece := piece.lstrip(PADDING)):
+                break
             if inflater is None or inflater.eof:  # gzip may have several members
                 inflater = zlib.decompressobj(GZIP_OR_ZLIB)
             try:

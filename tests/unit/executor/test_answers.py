@@ -71,6 +71,17 @@ def test_every_member_of_a_gzip_body_is_read():
     assert answer(gzip.compress(b"a") + gzip.compress(b"b"), content_encoding="gzip").text == "ab"
 
 
+@pytest.mark.parametrize("padding", [b"\0\0", b"\r\n"])
+@pytest.mark.parametrize("encoding", ["gzip", "x-gzip"])
+def test_padding_after_a_gzip_body_is_passed_over(encoding, padding):
+    assert answer(gzip.compress(b"a") + padding, content_encoding=encoding).text == "a"
+
+
+@pytest.mark.parametrize("name", ["base64", "binary", "idna"])
+def test_a_name_that_is_no_character_set_means_utf8(name):
+    assert answer("é".encode(), content_type=f"text/plain; charset={name}").text == "é"
+
+
 def test_a_gzip_body_that_breaks_off_is_no_answer():
     with pytest.raises(NetworkError, match="breaks off"):
         answer(gzip.compress(b"abc" * 99)[:-9], content_encoding="gzip")
