@@ -13,6 +13,9 @@ STORED = catalog_of("kind: Connection\nname: c\nurl: postgresql://db/dw")
         ("sql", 'sql: "-- all\n  select 1;\n  select 2"\nconnection: c', 6, "the comment"),
         ("python", "script: >\n  # load\n  print(1)", 7, "the comment"),
         ("bash", "script:\n  echo start\n  ./load.sh", 7, "one command"),
+        ("bash", "script: >\n  echo start\n  ./load.sh", 7, "one command"),
+        ("bash", "script: >\n  set -eu\n  ./load.sh", 7, "one command"),
+        ("bash", "script: >\n  export A=1\n  load today", 7, "one command"),
         ("bash", "script: >\n  rm -r \\\n  old", 7, "escapes a space"),
     ],
 )
@@ -34,6 +37,8 @@ def test_so_are_those_of_a_stored_script():
         ("sql", "sql: >\n  select '--'\n  from t -- all\n\n  where a -- end\nconnection: c"),
         ("sql", "sql: >\n  -- all\n    select 1\nconnection: c"),
         ("bash", "script: >\n  curl\n  https://example.com"),
+        ("bash", "script: aws s3 cp a.csv\n  s3://lake/a.csv"),
+        ("bash", "script: >\n  export A=1\n  B=2;\n  echo one\n  two"),
         ("bash", "script: curl a\n  --silent &&\n  echo done"),
         ("bash", f"script: echo {'word ' * 14}\n  wrapped by a program"),
     ],

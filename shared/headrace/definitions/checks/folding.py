@@ -24,7 +24,12 @@ COMMENTS = {
     Language.PRQL: HASH,
 }
 CLAUSE = re.compile(r"(?i:where|and|or|from|join|set|group|order|limit|union)\b")
-GOES_ON = re.compile(r"(?:[;&|({]|\b(?:then|else|do))\n|\n[-&|<>]")
+GOES_ON = re.compile(r"(?:[;&|({]|\b(?:then|else|do))\n|\n(?:[-&|<>]|\w+://)")
+# These take the next line as arguments, and succeed.
+SWALLOWS = re.compile(
+    r"set [-+][^\n;&|]*\n(?!\w+\Z)|export \w+=\S*\n(?!\w+=)"
+    r"|echo [^\n;&|]*\n(?:\./|(?:echo|bash|sh|python3?|psql|curl|cd|rm|cp|mv|mkdir) )"
+)
 # A program that writes YAML wraps long lines, and then the space is what it means.
 NEVER_WRAPPED = 50
 
@@ -57,8 +62,9 @@ def _harm(line: str, following: str, language: Language, is_plain: bool) -> str 
         return "which so becomes part of the comment"
     if language is Language.BASH and line.endswith("\\"):
         return "so the backslash escapes a space"
-    if language is Language.BASH and is_plain and is_typed:
-        return None if GOES_ON.search(f"{line}\n{following}") else "so they become one command"
+    both = f"{line}\n{following}"
+    if language is Language.BASH and is_typed and (is_plain or SWALLOWS.match(both)):
+        return None if GOES_ON.search(both) else "so they become one command"
     return None
 
 
