@@ -7,7 +7,7 @@ from fastapi import Query, Response
 
 from headrace.access.roles import Role
 from headrace.definitions.exporting import portable as made_portable
-from headrace.definitions.exporting import to_yaml
+from headrace.definitions.exporting import to_yaml, without_tokens
 from headrace.definitions.kinds import KINDS, to_body
 from headrace_api.access import needs
 from headrace_api.context import TheCaller
@@ -36,8 +36,7 @@ async def export(
         catalog = await shelf.catalog(found)
 
     def text() -> str:
-        return to_yaml(
-            [to_body(made_portable(each, catalog) if portable else each) for each in found]
-        )
+        prepare = made_portable if portable else without_tokens
+        return to_yaml([to_body(prepare(each, catalog)) for each in found])
 
     return Response(await asyncio.to_thread(text), media_type="application/yaml")

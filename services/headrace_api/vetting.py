@@ -7,7 +7,7 @@ from headrace.definitions.catalog import Catalog
 from headrace.definitions.checking import check
 from headrace.definitions.documents import Document, Loaded
 from headrace.definitions.kinds import Definition
-from headrace.definitions.problems import Problem, first_problems
+from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
 from headrace.definitions.workflow import Workflow
 from headrace.store.query import Row
 from headrace_api.problems import ApiError, Mistake, conflict, invalid
@@ -85,12 +85,20 @@ async def with_their_users(shelf: Shelf, users: list[Row]) -> list[Row]:
 def newly_broken(affected: list[Definition], before: Catalog, after: Catalog) -> list[Problem]:
     documents = [Document(each, described(key_of(each)), line=0) for each in affected]
     broken = check(documents, after)
-    known = set(check(documents, before)) if broken else set()
+    if len(broken) > MOST_PROBLEMS and (half := len(affected) // 2):  # the list was cut short
+        parts = affected[:half], affected[half:]
+        return [problem for part in parts for problem in newly_broken(part, before, after)]
+    known = set(map(gist, check(documents, before))) if broken else set()
     return [
         Problem(problem.file, problem.line, f"this change would break it: {problem.message}")
         for problem in broken
-        if problem not in known
+        if gist(problem) not in known
     ]
+
+
+def gist(problem: Problem) -> tuple[object, ...]:
+    """Without its details: nesting that was too deep is no new problem for another last link."""
+    return problem.file, problem.path, problem.offset, problem.message.partition(": ")[0]
 
 
 async def require_unused(

@@ -4,6 +4,7 @@ import contextlib
 import json
 import subprocess
 import tempfile
+from datetime import datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,13 +12,13 @@ import pytest
 
 from headrace_cli.backups.private import database_of
 from headrace_stack.folder import Kept
-from tests.support.api import job, ok
+from tests.support.api import job, ok, workflow
 from tests.support.command import headrace
 from tests.support.people import acting, login, refusal
 from tests.support.schedules import is_unbroken, plan_times, soon, ticks
 from tests.support.stack import HEADRACE, KEY, Stack, ask, environment
 from tests.support.waiting import eventually
-from tests.upgrade.usage import LATER, LOADS, SECRET, WORKSPACE, use
+from tests.upgrade.usage import LATER, LOADS, SECRET, TOKEN, WORKSPACE, starts, use
 
 RELEASE = "6f30aa059fcfe49c951841a1d84ef450cc2fc2e4"
 
@@ -115,6 +116,25 @@ def test_a_new_run_uses_the_old_secret_connection_script_and_file(api):
         "rates": "1.09",
     }
     assert (run["state"], run["version"]) == ("succeeded", 2)
+
+
+def test_a_calendar_keeps_its_days(api):
+    runs = ok(api.post("preview", json={"workflow": "weekly"}))["items"]
+    days = {datetime.fromisoformat(run["plan_time"]).strftime("%a") for run in runs}
+    assert days == {"Mon", "Tue", "Wed", "Thu", "Fri"}
+
+
+def test_what_is_now_refused_exports_and_says_what_to_change(api):
+    exported = api.get("export").raise_for_status().text
+    assert TOKEN not in exported
+    said = api.try_apply(exported).text
+    for words in ("country_week", "requirements.0.password", "ignores the", "in a loop", "20 deep"):
+        assert words in said
+
+
+def test_it_stands_in_the_way_of_no_other_change(api):
+    api.apply(workflow(starts("broken"), name="level20"))
+    api.apply({"kind": "Workspace", "timezone": "Europe/Berlin", "params": {"team": "sales"}})
 
 
 def test_queued_and_waiting_runs_go_on(stack, api, release):

@@ -10,6 +10,7 @@ from tests.support.waiting import eventually
 
 WORKSPACE = "sales"
 SECRET = "s3cr3t-value"
+TOKEN = "t0ken-in-a-url"
 LATER = "later"  # a pool that has no executor until after the upgrade
 ORDERS = """
     create table orders (id int primary key, at timestamptz, region text, note text);
@@ -104,6 +105,30 @@ def define(api, warehouse):
     api.apply(greet | {"text": "echo hello"}, report | {"description": "the second version"})
     api.apply(report | {"description": "a draft"}, draft=True)
     ok(api.post("workflows/nightly/stop"))
+    define_what_is_now_refused(api)
+
+
+def define_what_is_now_refused(api):
+    week = ["mon", "tue", "wed", "thu", "fri"]
+    needs = [f"tools @ https://ci:{TOKEN}@packages.test/tools-1-py3-none-any.whl"]
+    api.apply(
+        {"kind": "Calendar", "name": "israel", "country": "IL", "weekdays": week},
+        workflow(bash("a"), name="weekly", schedules=[{"cron": "0 3 * 6 *", "calendar": "israel"}]),
+        workflow({"name": "a", "type": "python", "script": "1", "requirements": needs}, name="pip"),
+        workflow(bash("a", "echo ${day:-x}"), name="defaults", params={"day": "mon"}),
+        workflow(waits_for("pong"), name="ping"),
+        workflow(waits_for("ping"), name="pong"),
+        *(workflow(starts(f"level{n + 1}"), name=f"level{n}") for n in range(21)),
+        workflow(bash("a"), name="level21"),
+    )
+
+
+def waits_for(name):
+    return {"name": "a", "type": "wait", "workflow": name}
+
+
+def starts(name):
+    return {"name": "a", "type": "workflow", "workflow": name}
 
 
 def load(table):

@@ -33,11 +33,13 @@ class Calendar(Model):
     """What schedules and expressions call it."""
     description: Text | None = None
     weekdays: Annotated[Weekdays | None, Hint.MAIN] = None
-    """The working week. Unless set: the country's, else Monday to Friday."""
+    """The working week. Unless set: Monday to Friday."""
     country: Annotated[Annotated[Text, AfterValidator(as_code)] | None, Hint.MAIN] = None
     """An ISO 3166 code such as `DE`. Its public holidays are days off."""
     subdivision: Text | None = None
     """A state or province of that country, such as `BY`, with holidays of its own."""
+    country_week: bool = False
+    """True takes the working week from the `country`, in place of `weekdays`."""
     holidays: Annotated[Dates, Hint.MAIN] = []
     """More days off."""
     workdays: Dates = []

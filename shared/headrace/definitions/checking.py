@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from headrace.definitions.calendar import Calendar
 from headrace.definitions.catalog import Catalog, Wanted, mentions, wanted
-from headrace.definitions.checks.calendars import check_calendar
+from headrace.definitions.checks.calendars import check_calendar, check_week
 from headrace.definitions.checks.connections import check_reference, check_url
 from headrace.definitions.checks.files import check_file_names
 from headrace.definitions.checks.findings import Finding, Known, title
@@ -90,7 +90,10 @@ def _of_document(document: Document, known: Known, scripts: ScriptRules) -> Iter
         case Notifier():
             yield from check_notifier(definition, title(document))
         case Calendar():
-            yield from check_calendar(definition, title(document), whole=not document.gaps)
+            faults = list(check_calendar(definition, title(document), whole=not document.gaps))
+            yield from (
+                faults if faults or document.gaps else check_week(definition, title(document))
+            )
         case Script():
             yield from scripts.findings(document, definition)
         case Workflow():

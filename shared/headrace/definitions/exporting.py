@@ -21,7 +21,7 @@ from headrace.definitions.yaml_text import FORBIDDEN
 from headrace.templates.pieces import Reference
 from headrace.templates.scanning import scan_value
 
-__all__ = ["portable", "to_yaml", "with_values"]
+__all__ = ["portable", "to_yaml", "with_values", "without_tokens"]
 
 # Text that no reader of YAML, 1.1 included, takes for anything else.
 SURELY_TEXT = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)([^\W\d]|[$/]|\d+[dhms])")
@@ -66,6 +66,17 @@ def portable(definition: D, catalog: Catalog | None = None) -> D:
         for name, parameter in definition.params.items()
     }
     return definition.model_copy(update={"params": params})  # type: ignore[return-value]
+
+
+def without_tokens(definition: D, catalog: Catalog) -> D:
+    """With `${unset.LABEL}` for the logins in `requirements` that 0.1.0 stored as they were."""
+    marks = [
+        (credential, f"${{unset.{credential.label}}}")
+        for credential in credentials_of(definition, catalog)
+        if credential.path[2:3] == ("requirements",)
+        and not any(isinstance(p, Reference) for p in credential.pieces(catalog.variable_format))
+    ]
+    return replaced(definition, marks)
 
 
 def _is_dropped(parameter: Parameter, catalog: Catalog) -> bool:

@@ -54,7 +54,7 @@ def _datum(value: object) -> object:
 
 def _item(value: object) -> object:
     if isinstance(value, float):  # a stored 1.0, which must not be exported as the text "1.0"
-        value = Unquoted(f"{Decimal(repr(value)).normalize():f}")
+        value = Unquoted(f"{Decimal(repr(value or 0)).normalize():f}")
     if not isinstance(value, Unquoted):
         return value
     text = str(value)

@@ -1,7 +1,7 @@
 """Is a day a business day by a calendar, and if not, why not?"""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import MAXYEAR, date
 from functools import lru_cache
 
@@ -34,7 +34,7 @@ def has_run_out(calendar: Calendar, day: date) -> bool:
 def _is_in_the_week(calendar: Calendar, day: date) -> bool:
     if calendar.weekdays is not None:
         return WEEKDAYS[day.weekday()] in calendar.weekdays
-    if calendar.country:
+    if calendar.country and calendar.country_week:
         return day not in weekends(calendar.country, calendar.subdivision, day.year)
     return day.weekday() < SATURDAY
 
@@ -61,9 +61,18 @@ def weekends(country: str, subdivision: str | None, year: int) -> frozenset[date
     # Such a day in December is listed with the next year's holiday.
     years = range(year, min(year + 1, MAXYEAR) + 1)
     known = holidays.country_holidays(country, region_of(country, subdivision), years=years)
+    return frozenset(filter(known.is_weekend, _days_of(year))) - known.weekend_workdays
+
+
+def has_own_week(country: str, subdivision: str | None, year: int) -> bool:
+    """Whether it was anything but Monday to Friday in that year."""
+    days_off = weekends(country, subdivision, year)
+    return any((day in days_off) != (day.weekday() >= SATURDAY) for day in _days_of(year))
+
+
+def _days_of(year: int) -> Iterator[date]:
     first, last = date(year, 1, 1).toordinal(), date(year, 12, 31).toordinal()
-    days = map(date.fromordinal, range(first, last + 1))
-    return frozenset(day for day in days if known.is_weekend(day)) - known.weekend_workdays
+    return map(date.fromordinal, range(first, last + 1))
 
 
 def region_of(country: str, written: str | None) -> str | None:

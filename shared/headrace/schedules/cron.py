@@ -31,6 +31,7 @@ FIELDS = {
 YEAR = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 NAMED_RANGE = re.compile(r"([a-z]{3})-([a-z]{3})(?:/([1-9]))?")
 TO_SUNDAY = re.compile(r"(?<![^,])([1-6])-0(?![^,/])")
+NUMBERED_RANGE = re.compile(r"(?<![^,])([0-9]{1,2})-([0-9]{1,2})(?![^,])")
 NUMBERED_WEEKDAY = re.compile(r"(?<![#/0-9])[0-9]|/")
 
 
@@ -77,7 +78,20 @@ def _plain(fields: list[str]) -> list[str]:
         )
     day, weekday = ("*" if each == "?" else each for each in (day, weekday))
     weekday = TO_SUNDAY.sub(r"\1-7", weekday)
+    hour, month, weekday = _split(hour, 0, 23), _split(month, 1, 12), _split(weekday, 0, 7)
     return [minute, hour, day, _unwrapped(month, YEAR), _unwrapped(weekday, WEEK)]
+
+
+def _split(field: str, lowest: int, highest: int) -> str:
+    """The hours `22-2` are `22-23,0-2`."""
+
+    def halves(found: re.Match[str]) -> str:
+        first, last = int(found[1]), int(found[2])
+        return (
+            f"{first}-{highest},{lowest}-{last}" if lowest <= last < first <= highest else found[0]
+        )
+
+    return NUMBERED_RANGE.sub(halves, field)
 
 
 def _unwrapped(field: str, names: tuple[str, ...]) -> str:

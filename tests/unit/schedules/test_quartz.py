@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from headrace.schedules.cron import Cron
 from headrace.schedules.errors import ScheduleError
 
+UTC = ZoneInfo("UTC")
 NAMES = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 DATES = [date(2027, 1, 1) + timedelta(n) for n in range(70)]
 
@@ -56,7 +58,7 @@ def test_another_tools_expression_is_answered_with_the_line_to_write(expression,
         ("0 0 12 L-2 * ?", "no W or L-N"),
         ("0 0 12 ? * 0", "Quartz has no day of the week"),
         ("0 0 12 13 * FRI", "either day field"),
-        ("0 0 22-2 * * ?", 'cannot be "22-2"'),
+        ("0 0 22-2/2 * * ?", 'cannot be "22-2/2"'),
     ],
 )
 def test_one_that_five_fields_cannot_say_gets_no_line(expression, advice):
@@ -131,3 +133,17 @@ def test_any_fields_are_read_or_refused(fields):
     except ScheduleError as error:
         words = str(error)
     assert words
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("0 22-1,5 * * *", "0 22,23,0,1,5 * * *"),
+        ("0 0 * * 5-1", "0 0 * * fri,sat,sun,mon"),
+        ("0 0 * * 7-2", "0 0 * * sun,mon,tue"),
+        ("0 0 1 11-2 *", "0 0 1 nov,dec,jan,feb *"),
+    ],
+)
+def test_a_range_of_numbers_may_wrap(written, meant):
+    assert days_of(written) == days_of(meant)
+    assert Cron(written).instants(DATES[0], UTC) == Cron(meant).instants(DATES[0], UTC)

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from headrace.definitions.calendar import Calendar
 from headrace.definitions.checks.findings import Finding
 from headrace.definitions.problems import listed
-from headrace.schedules.business import region_of
+from headrace.schedules.business import has_own_week, region_of
 from headrace.schedules.errors import ScheduleError
+
+SAMPLE_YEAR = 2025  # fixed, so that a file that is valid today is valid tomorrow
 
 
 def check_calendar(calendar: Calendar, subject: str, *, whole: bool = True) -> Iterator[Finding]:
@@ -21,6 +23,21 @@ def check_calendar(calendar: Calendar, subject: str, *, whole: bool = True) -> I
     if both := sorted(set(calendar.holidays).intersection(calendar.workdays)):
         message = f'{subject} has {listed(both, "and", 5)} in both "holidays" and "workdays"'
         yield Finding(("workdays",), message, advice="Keep each day in one of them")
+
+
+def check_week(calendar: Calendar, subject: str) -> Iterator[Finding]:
+    """Of a calendar that is otherwise sound. One that is stored has its days all the same."""
+    country, is_listed = calendar.country, calendar.weekdays is not None
+    if calendar.country_week and not country:
+        yield Finding(("country_week",), f'{subject} has "country_week" but no "country"')
+    elif calendar.country_week and is_listed:
+        message = f'{subject} has both "country_week" and "weekdays"'
+        yield Finding(("country_week",), message, advice="Keep one of them")
+    is_open = not (calendar.country_week or is_listed)
+    if country and is_open and has_own_week(country, calendar.subdivision, SAMPLE_YEAR):
+        message = f"{subject} is for {country}, whose working week is not always Monday to Friday"
+        advice = 'Write "country_week: true" for that week, or "weekdays: mon-fri"'
+        yield Finding(("country",), message, advice=advice)
 
 
 def _country(country: str, subdivision: str | None, subject: str) -> Iterator[Finding]:
