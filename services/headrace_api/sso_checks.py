@@ -10,7 +10,7 @@ from headrace.store.tables import NOW, tokens, users
 from headrace_api.context import Services
 from headrace_api.identities import revoke_tokens, token_is_live
 from headrace_api.sso_provider import Claims, Provider, Refresh
-from headrace_api.sso_users import REFRESH_TOKEN, GroupsLeftOut, admit, confirm
+from headrace_api.sso_users import REFRESH_TOKEN, GroupsLeftOut, admit, confirm, sealed_refresh
 
 LONGEST_PAUSE = 60.0
 
@@ -35,6 +35,9 @@ TAKE_DUE = Query(
 )
 _named = users.c.name == given("who", users.c.name)
 SIGNED_IN_AT = Query(select(users.c.signed_in_at).where(_named).with_for_update())
+KEEP = Query(
+    update(users).where(_named).values(refresh_token=given("sealed", users.c.refresh_token))
+)
 SUSPEND = Query(update(users).where(_named).values(refresh_token=null(), confirmed_until=NOW))
 
 
@@ -67,11 +70,13 @@ class ProviderChecks:
                 return
             # Stored before anything else can fail, since the old one may be spent.
             refresh.token = renewed.get("refresh_token") or refresh.token
-            await confirm(db, services, self._settings, name, refresh)
-        if claims := await self._provider.claims_in(renewed, refresh):
-            await self._follow_groups(user, claims)
+            await KEEP.run(db, who=name, sealed=sealed_refresh(services, name, refresh))
+        claims = await self._provider.claims_in(renewed, refresh)
+        if claims or not self._settings.oidc_roles:
+            await self._follow_groups(user, claims or refresh.first, refresh)
 
-    async def _follow_groups(self, user: Row, claims: Claims) -> None:
+    async def _follow_groups(self, user: Row, claims: Claims, refresh: Refresh) -> None:
+        """Only this confirms a user, or one whose groups cannot be read would keep their roles."""
         async with self._services.database.transaction() as db:
             if await has_signed_in_since(db, user):
                 return
@@ -80,6 +85,7 @@ class ProviderChecks:
             except GroupsLeftOut as error:
                 await suspend(db, user["name"], str(error))
                 return
+            await confirm(db, self._services, self._settings, user["name"], refresh)
             if admitted.roles_changed or admitted.detail["administrator"] != user["administrator"]:
                 await record(db, user["name"], "user.change", admitted.detail)
 

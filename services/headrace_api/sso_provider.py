@@ -20,6 +20,8 @@ class Refresh(BaseModel):
     token: str
     first: Claims
     """Of the sign-in's ID token, which later ones must match."""
+    groups_in_token: bool
+    """If not, userinfo alone speaks for them, also when it names none."""
 
 
 class Provider:
@@ -59,7 +61,8 @@ class Provider:
             key: claims[key] for key in claims.keys() & {"iss", "sub", "aud", "nonce", "auth_time"}
         }
         lasting = token.get("refresh_token")
-        refresh = Refresh(token=lasting, first=first) if lasting else None
+        in_token = self.settings.oidc_groups_claim in claims
+        refresh = Refresh(token=lasting, first=first, groups_in_token=in_token) if lasting else None
         return await self._with_userinfo(token, claims), refresh
 
     async def renew(self, refresh: Refresh) -> dict[str, Any] | None:
@@ -80,7 +83,8 @@ class Provider:
         """None if the answer does not show the user's groups."""
         stated = await self._client.parse_refreshed_id_token(renewed, refresh.first)
         claims = await self._with_userinfo(renewed, dict(stated or refresh.first))
-        return claims if stated or self.settings.oidc_groups_claim in claims else None
+        is_shown = stated or self.settings.oidc_groups_claim in claims
+        return claims if is_shown or not refresh.groups_in_token else None
 
     async def _with_userinfo(self, token: dict[str, Any], claims: Claims) -> Claims:
         is_whole = {self.settings.oidc_groups_claim, self.settings.oidc_name_claim} <= claims.keys()

@@ -88,10 +88,12 @@ async def confirm(
     db: Db, services: Services, settings: ApiSettings, name: str, refresh: Refresh | None
 ) -> None:
     """The provider has just accepted the user, which holds for as long as a session."""
-    sealed = refresh and services.vault.seal(
-        refresh.model_dump_json().encode(), REFRESH_TOKEN, name
-    )
+    sealed = refresh and sealed_refresh(services, name, refresh)
     await CONFIRM.run(db, who=name, sealed=sealed, lifetime=settings.session_lifetime)
+
+
+def sealed_refresh(services: Services, name: str, refresh: Refresh) -> bytes:
+    return services.vault.seal(refresh.model_dump_json().encode(), REFRESH_TOKEN, name)
 
 
 def groups_in(claims: Mapping[str, Any], settings: ApiSettings) -> set[str]:

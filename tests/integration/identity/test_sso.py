@@ -1,6 +1,7 @@
 import json
 import uuid
 from contextlib import closing
+from datetime import timedelta
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import httpx
@@ -135,6 +136,18 @@ def test_tokens_follow_the_provider_with_no_sign_in(browser):
 
     browser.sign_in(subject, groups=["bi"])
     assert (laptop.get("runs").status_code, session.get("runs").status_code) == (200, 401)
+
+
+def test_a_user_is_confirmed_only_while_the_provider_shows_their_groups(browser, stack):
+    subject, shown = uuid.uuid4().hex, "renewed-with-id-token"
+    for each in (subject, shown):
+        browser.personal_token(each, groups=["eng"], email=f"{each}@example.com")
+        ok(browser.http.put(f"{browser.issuer}/users/{each}", json={}))
+    until = "select confirmed_until from users where subject = %s"
+    before = stack.sql(until, shown)
+    eventually(lambda: stack.sql(until, shown) > before)
+    lag = "select checked_at + interval '12 hours' - confirmed_until from users where subject = %s"
+    eventually(lambda: stack.sql(lag, subject)[0][0] > timedelta(seconds=1))
 
 
 def test_a_user_whom_the_provider_cannot_be_asked_about_must_sign_in_again(browser, stack):
