@@ -1,13 +1,14 @@
 """Keeps the answer of `COMMAND | grep -q x` right under `pipefail`.
 
-grep ends at the first match. If COMMAND is still writing it dies of SIGPIPE, the pipeline fails,
-and an `if` takes the branch for "not found". So the rest of COMMAND's output is read as well.
+grep ends at the first match, as it does with `-m 1`. If COMMAND is still writing it dies of
+SIGPIPE, the pipeline fails, and an `if` takes the branch for "not found". So the rest of COMMAND's
+output is read as well.
 """
 
 import re
 
 GREPS = ("grep", "egrep", "fgrep")
-QUIET = re.compile(r"-[a-zA-Z]*q[a-zA-Z]*[0-9]*|--quiet|--silent")
+QUIET = re.compile(r"-[a-zA-Z]*[qm][a-zA-Z]*[0-9]*|--quiet|--silent|--max-count(?:=.*)?")
 NO_PIPEFAIL = re.compile(r"\+[a-zA-Z]*o\s+pipefail")
 ENDLESS = re.compile(
     r"(?:^|[(;{]|\btimeout \S+)\s*(?:yes|ping)\b|--follow|--watch|/dev/(?:zero|u?random)"

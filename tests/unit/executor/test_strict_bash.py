@@ -110,6 +110,7 @@ def test_so_is_a_here_document_that_takes_in_the_commands_after_it(outcome):
     [
         ("seq 200000 | grep -q 1", "yes"),
         ("seq 200000 | grep -q x", "no"),
+        ("first=$(seq 200000 | grep -m 1 7) && [ $first = 7 ]", "yes"),
         ("! seq 200000 |& LC_ALL=C grep -Fxq 1 2>/dev/null # why\n", "no"),
         ("seq 200000 |\n  head -1 | grep --quiet \\\n 1", "yes"),
         ("for n in 1 2; do seq 200000; done | grep -q 1", "yes"),
