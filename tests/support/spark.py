@@ -91,7 +91,8 @@ class Standalone:
             answer = httpx.get(f"{self.ui}/json/", trust_env=False, timeout=60)
         except httpx.TransportError:
             return None
-        return answer.json() if answer.is_success else None
+        # While it starts, it answers with a page that says so.
+        return answer.json() if answer.is_success and answer.text.startswith("{") else None
 
     def _start(self, role, *arguments):
         env = {
