@@ -376,8 +376,12 @@ def test_a_user_from_whom_mysql_hides_tables_changes_nothing_that_they_could_fol
     login = {"user": user, "password": "a-password"}
     api.apply({"kind": "Connection", "name": db.name, "url": db.url, **login})
     upsert = {"mode": "upsert", "keys": "id"}
-    for keys in ({"mode": "overwrite"}, upsert):
-        assert "GRANT REFERENCES" in sync(db.at(sql=ONE), db.at("t"), **keys, fails=True)
+    db("set global lc_messages = de_DE")
+    try:
+        for keys in ({"mode": "overwrite"}, upsert):
+            assert "GRANT REFERENCES" in sync(db.at(sql=ONE), db.at("t"), **keys, fails=True)
+    finally:
+        db("set global lc_messages = en_US")
     assert sync(db.at("t"), db.at("t"), **upsert) == 1
     db(f"grant create on * to {user}")
     assert "foreign key" in sync(db.at(sql=ONE), db.at("t"), mode="overwrite", fails=True)

@@ -72,7 +72,8 @@ class MysqlCascades(cascades.Cascades):
         except DatabaseError as error:
             if not error.refused:
                 raise
-            if "denied" in str(error):  # a jar gives no code
+            # A jar gives no code. In any language, only a denial names the user, as 'name'@'host'.
+            if "'@'" in str(error):
                 [(schema,)] = await session.rows_of(f"SELECT {mysql_schema(self.parts)}")
                 shown = await session.rows_of("SHOW GRANTS")
                 grants = filter(None, (REVEALING.match(str(line)) for (line,) in shown))
