@@ -61,8 +61,8 @@ def test_each_incremental_run_reads_from_the_watermark_on(sync, database, db):
 def test_an_incremental_run_by_number_finds_new_and_late_rows(sync, database, db):
     target = database("postgres")
     keys = {"mode": "upsert", "keys": "id", "incremental": {"column": "id"}}
-    db.create("t", id="int")
-    for rows in ("(1), (3)", "(2), (4)"):
-        db(f"insert into t values {rows}")
+    db.create("t", id="int", seen="time")
+    for rows in ("(1, {0}), (3, {0})", "(2, {0}), (4, {0})"):
+        db(f"insert into t values {rows.format(db.engine.time('2020-01-01 10:00:00'))}")
         sync(db.at("t"), target.at("t", create=True), **keys)
     assert target(IDS) == [(1,), (2,), (3,), (4,)]

@@ -124,10 +124,9 @@ class Witnesses:
 
     def _is_ordered(self, column: Column) -> bool:
         """Its database takes a value's text back as the same value."""
-        kind, exact = column.type, EXACT_KINDS
-        if kind.kind is Kind.INSTANT or (kind.kind is Kind.FLOAT and kind.size != 32):
-            return Kind.TIMESTAMP in exact
-        return kind.kind in exact
+        kind = column.type
+        is_double = kind.kind is Kind.FLOAT and kind.size != 32
+        return is_double or kind.kind in (*EXACT_KINDS, Kind.INSTANT)
 
     def _can_keep(self, text: str) -> bool:
         return len(text) <= LONGEST_VALUE and "\0" not in text and not is_secret(text, self._masker)

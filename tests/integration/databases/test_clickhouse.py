@@ -7,7 +7,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from headrace_executor.connectors.databases.errors import LOST, DatabaseError
 from tests.support.clickhouse import PASSWORD, ask
-from tests.support.databases import ENGINES
+from tests.support.databases import ENGINES, sync_job
 from tests.support.drivers import failure_of, signed_in
 from tests.support.site import serving
 
@@ -134,6 +134,25 @@ def test_strings_load_as_bytes_and_stored_columns_are_all_read(sync, database):
     sync(source.at("t"), target.at("t"), mode="upsert", keys="m", incremental={"column": "m"})
     assert target("select * from t") == [(b"\xff\0", b"a\0\0", b"x", "[true,false]", 1)]
     assert '"s" holds bytes' in sync(source.at("t"), target.at("u", create=True), fails=True)
+
+
+def test_a_watermark_keeps_every_digit(api, database):
+    source, target = database("clickhouse"), database("postgres")
+    columns = {
+        "day": ("Date", "'2020-01-01' :: Date + number"),
+        "ratio": ("Float64", "number / 3"),
+        "price": ("Decimal(38, 20)", "concat('1.0000000000000000000', toString(number))"),
+        "huge": ("UInt256", f"toUInt256('{2**255}') + number"),
+    }
+    source.create("t", id="Int8", **{name: declared for name, (declared, _) in columns.items()})
+    cells = ", ".join(cell for _, cell in columns.values())
+    source(f"insert into t select number, {cells} from numbers(3)")
+    jobs = []
+    for name in columns:
+        keys = {"mode": "upsert", "keys": "id", "incremental": {"column": name, "lookback": 0}}
+        jobs.append(sync_job(source.at("t"), target.at(name, create=True), name=name, **keys))
+    assert [job["output"] for job in api.run_jobs(*jobs)["jobs"]] == [3] * 4
+    assert [job["output"] for job in api.run()["jobs"]] == [1] * 4
 
 
 def test_a_source_whose_settings_would_leave_out_rows_is_refused(api, sync, database):

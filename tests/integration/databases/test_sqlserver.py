@@ -115,6 +115,11 @@ def test_a_refused_sign_in_says_why(server):
     assert "refused" in Client(f"sqlserver://127.0.0.1:{closed}/shop").refusal()
 
 
+def test_an_instance_is_looked_for_by_name_unless_a_port_is_given():
+    for place, server in {"db\\erp": "db\\erp", "db\\erp:1500": "db:1500"}.items():
+        assert Client(f"jdbc:sqlserver://{place};databaseName=shop").driver._server() == server
+
+
 def test_tls_is_checked_as_asked_and_never_done_without(server, tmp_path):
     assert "TLS" in Client(server.url, options={"sslmode": "require"}).refusal()
     authority, *certificate = write_signed_certificate(tmp_path / "ours")
