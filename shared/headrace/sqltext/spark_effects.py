@@ -26,14 +26,18 @@ ADDING = {("INSERT", "INTO"), ("INSERT", "TABLE"), ("MERGE", "INTO"), ("EXECUTE"
 ADDING |= {("EVOLUTION", "INTO")}
 REPLACING = {("REPLACE", "WHERE"), ("OVERWRITE", "INTO")}
 CHANGING = {"LOAD", "UPDATE", "CALL"}
+ELSEWHERE = re.compile(
+    r"jdbc | ^(?:USE|SET\s+CATALOG)\b | INTO\s+(?:TABLE\s+)?(?!spark_catalog\.)[\w`]+\.[\w`]+\.",
+    re.VERBOSE | re.IGNORECASE,
+)
 OF_SEVERAL_STEPS = ("BEGIN", "CALL", "FROM")
 
 
 def adding(statements: list[Statement], dialect: Dialect) -> dict[int, bool]:
     """By their numbers, each with whether it leaves nothing when it fails."""
     found, emptied = {}, set[str]()
-    # Spark commits a JDBC table's rows part by part.
-    may_use_jdbc = any("jdbc" in each.text.lower() for each in statements)
+    # Spark commits a JDBC table's rows part by part, and any catalog but its own may hold one.
+    may_use_jdbc = any(ELSEWHERE.search(each.text) for each in statements)
     for number, statement in enumerate(statements, 1):
         text, first = statement.text, first_word(statement)
         if MOVES.match(text):

@@ -47,3 +47,16 @@ def test_a_failed_insert_leaves_nothing_unless_it_may_go_through_jdbc():
     assert adding(split(f"create temporary view t using jdbc; {insert}", SPARK), SPARK) == {
         2: False
     }
+
+
+@pytest.mark.parametrize(
+    ("script", "leaves_nothing"),
+    [
+        ("insert into shop.sales.t select 1", False),
+        ("use shop; insert into t select 1", False),
+        ("insert into sales.t select * from shop.sales.t", True),
+        ("insert into spark_catalog.sales.t select 1", True),
+    ],
+)
+def test_a_failed_insert_into_another_catalog_may_leave_rows(script, leaves_nothing):
+    assert list(adding(split(script, SPARK), SPARK).values()) == [leaves_nothing]
