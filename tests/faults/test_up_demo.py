@@ -47,6 +47,7 @@ def test_it_prints_the_figures_of_2013_and_exits_when_not_at_a_terminal(data, en
     assert not (data / "stack.json").exists()
 
 
+@pytest.mark.wide
 def test_it_runs_again_on_a_stack_that_is_up_and_leaves_it_up(data, env):
     with Up(data, env={"HEADRACE_SPARK_JAVA_OPTIONS": BRIEF_JVM}) as up:
         stack = up.ready()
@@ -63,6 +64,7 @@ def test_it_runs_again_on_a_stack_that_is_up_and_leaves_it_up(data, env):
         assert re.search(r"F9 .* 21\.92", leap_day)
 
 
+@pytest.mark.wide
 def test_at_a_terminal_it_stays_up_and_says_what_to_try_until_ctrl_c(data, env):
     ours, theirs = pty.openpty()
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}

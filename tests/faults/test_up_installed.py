@@ -106,6 +106,7 @@ def test_a_wheel_gives_an_ordinary_user_a_working_stack(home, user):
         assert_serves_the_console(stack)
 
 
+@pytest.mark.wide
 def test_pip_installs_a_working_command_from_git(tmp_path):
     # A repository of the files as they are now, so that work not yet committed is tested too.
     repository = tmp_path / "repository"

@@ -38,6 +38,7 @@ def kept(folder):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.wide
 def test_the_stream_keeps_each_order_once_whatever_is_killed(stack, api, scratch):
     def order(number):
         lines = [{"id": number, "amount": 250}, {"id": -number, "amount": 5}]

@@ -146,6 +146,7 @@ def test_a_cancel_ends_the_reader_which_has_a_jobs_rights(stack, api, do, wareho
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.wide
 def test_600_000_rows_of_ten_columns_load_within_512_mb(stack, api, warehouse):
     shape = "".join(
         [

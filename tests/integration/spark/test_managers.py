@@ -59,6 +59,7 @@ def logged(api, run, text):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.wide
 def test_yarn_runs_a_script_once_on_its_executor_and_gives_a_typed_table(api, yarn):
     yarn.runs = True
     yarn.fail("POST .*/apps$", 503, "the answer was lost", after_doing_it=True)

@@ -107,8 +107,7 @@ def test_a_failed_read_changes_nothing(sync, database, target):
 
 
 def test_parts_of_a_text_key_hold_each_row_once(api, sync, database):
-    key = "varchar(9) collate utf8mb4_general_ci primary key"
-    parts.test_each_row_is_in_one_part(api, sync, database, "mariadb", key, "0a Ab b1 F3 f9 zz")
+    parts.test_each_row_is_in_one_part(api, sync, database, "postgres", "text", "0a Ab b1 F3 f9 zz")
 
 
 def test_parts_come_from_one_snapshot(api, database, path):

@@ -52,6 +52,7 @@ def test_a_cancel_ends_the_read_and_shows_no_password(api, database):
     assert password not in api.logs(run, "j")
 
 
+@pytest.mark.wide
 def test_in_cluster_mode_a_load_that_is_cut_off_after_its_commit_is_done_once(
     stack, api, database, standalone
 ):
@@ -100,6 +101,7 @@ def test_in_cluster_mode_a_load_that_is_cut_off_after_its_commit_is_done_once(
 
 
 @pytest.mark.parametrize("ending", ["fails", "is cancelled", "is cancelled while it loads"])
+@pytest.mark.wide
 def test_in_cluster_mode_a_load_that_does_not_succeed_leaves_nothing(api, database, ending):
     db = database("postgres")
     db("create table t (id int)", "insert into t values (1)")
@@ -127,6 +129,7 @@ def test_in_cluster_mode_a_load_that_does_not_succeed_leaves_nothing(api, databa
 
 
 @pytest.mark.parametrize("kind", ["postgres", "mariadb"])
+@pytest.mark.wide
 def test_in_cluster_mode_a_load_that_was_overtaken_commits_nothing(api, database, kind):
     db = database(kind)
     db("create table s (id int)", "create table t (id int)")
