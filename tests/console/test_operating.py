@@ -85,7 +85,7 @@ def test_a_run_is_started_followed_marked_and_cancelled(page, api, scratch):
 
 
 def test_a_result_is_exact_text_that_sorts_and_downloads(page, api, warehouse):
-    rows = f"(10.5, 9007199254740993, '{MARKUP}'), (9, 1, null), (-2, 2, 'b')"
+    rows = f"(10.5, 9007199254740993, '{MARKUP}'), (9, 1, null), (-2, 2, '=b')"
     sql = f"select * from (values {rows}) as t (price, id, note)"
     run = api.run_jobs({"name": "q", "type": "query", "connection": "warehouse", "sql": sql})
     page.goto(f"runs/{run['id']}")
@@ -99,7 +99,12 @@ def test_a_result_is_exact_text_that_sorts_and_downloads(page, api, warehouse):
     with page.expect_download() as saved:
         press(page, "CSV")
     assert saved.value.suggested_filename == "q.csv"
-    assert "9007199254740993" in Path(saved.value.path()).read_text()
+    text = Path(saved.value.path()).read_text()
+    assert "9007199254740993" in text and "-2,2,'=b" in text
+    expect(page.get_by_text("1 text has a ' put in front")).to_be_visible()
+    with page.expect_download() as saved:
+        press(page, "Exact CSV")
+    assert Path(saved.value.path()).read_text() == text.replace("'=b", "=b")
 
 
 def test_a_workflow_is_found_stopped_backfilled_and_rolled_back(page, api):
