@@ -26,6 +26,7 @@ class Kind(Enum):
 
 
 NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+DATED = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
 
 
 @dataclass(frozen=True, slots=True)

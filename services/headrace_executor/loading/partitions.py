@@ -4,20 +4,18 @@ import contextlib
 from dataclasses import replace
 from decimal import Decimal
 
-from headrace_executor.loading.columns import NUMBERS, Column, Kind
+from headrace_executor.loading.columns import DATED, NUMBERS, Column, Kind
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import MisfitError
 from headrace_executor.loading.values.moments import moment_in
 from headrace_executor.loading.values.numbers import NUMERAL
-
-MOMENTS = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
 
 
 async def parts_of(reader: Reader, rows: str, key: Column, count: int) -> list[str]:
     """`rows` ends in a WHERE clause. No condition at all is one part."""
     name = reader.name_of(key)
     bounds = None
-    if key.type.kind in (*NUMBERS, *MOMENTS):
+    if key.type.kind in (*NUMBERS, *DATED):
         ends = [await extreme(reader, rows, key, function) for function in ("min", "max")]
         bounds = evenly(key.type.kind, ends[0], ends[1], count) if ends[0] and ends[1] else []
     if ordered := bounds is not None:

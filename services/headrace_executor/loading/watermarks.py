@@ -18,9 +18,9 @@ from headrace.templates.scope import Scope
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.context import Context
 from headrace_executor.errors import JobError
-from headrace_executor.loading.columns import NUMBERS, Column, Kind, Type
+from headrace_executor.loading.columns import DATED, NUMBERS, Column, Kind, Type
 from headrace_executor.loading.increments.column import Holds, IncrementalColumn, Kept
-from headrace_executor.loading.partitions import MOMENTS, extreme
+from headrace_executor.loading.partitions import extreme
 from headrace_executor.loading.phrases import rendered
 from headrace_executor.loading.readers.reader import Reader
 from headrace_executor.loading.source import MisfitError, Pair, Plan
@@ -152,7 +152,7 @@ class DatabaseColumn(IncrementalColumn):
         self._reader, self._rows, self._column, self._say = reader, rows, column, say
         self._telling = [each for each in beside if each.type.kind is not Kind.OTHER][:MOST_TELLING]
         self.name, self.sql = column.name, reader.name_of(column)
-        is_loose = kind.kind in MOMENTS and is_as_written(kind)
+        is_loose = kind.kind in DATED and is_as_written(kind)
         self.holds = "anything" if is_loose else HOLDS[kind.kind]
         self.length = reader.characters_in(f"rtrim({self.sql})")
         self.checksum = reader.checksum_of(column)
@@ -236,7 +236,7 @@ def value_for(column: Column, mark: str, what: str) -> str:
     try:
         if kind in NUMBERS and not NUMERAL.fullmatch(mark):
             raise MisfitError(f"is not {kind.value}")
-        if kind not in MOMENTS or is_as_written(column.type):
+        if kind not in DATED or is_as_written(column.type):
             return mark
         moment = as_moment(mark, Type(Kind.TEXT), Type(Kind.TIMESTAMP, finite=True))
     except MisfitError:

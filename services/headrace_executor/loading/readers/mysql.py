@@ -10,7 +10,7 @@ from headrace_executor.connectors.databases import columns as told
 from headrace_executor.connectors.databases.errors import DatabaseError
 from headrace_executor.connectors.databases.mysql import MysqlSession
 from headrace_executor.loading import lines
-from headrace_executor.loading.columns import Column, Kind, Type
+from headrace_executor.loading.columns import DATED, Column, Kind, Type
 from headrace_executor.loading.naming import mysql_schema, mysql_text
 from headrace_executor.loading.readers.reader import BLIND_FETCH, Reader, gather
 from headrace_executor.loading.source import Deliver, Plan
@@ -34,7 +34,6 @@ TEXTS = {
 SINGLE = "IF(CAST(CONCAT({0}) AS FLOAT) = {0} + 0e0, CONCAT({0}), CONCAT({0} + 0e0))"
 # A DOUBLE(10,2) keeps 1.14 as 1.1400000000000001, but an expression of it may have more decimals.
 ROUNDED = "IF(ABS(CONCAT({0}) - {0}) < GREATEST(ABS({0}), 1) * 4e-16, CONCAT({0}) + 0e0, {0} + 0e0)"
-DATED = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
 TRANSACTIONAL = """SELECT 1 FROM information_schema.tables JOIN information_schema.engines
     USING (engine) WHERE table_schema = {} AND table_name = {} AND transactions = 'YES'"""
 WAITS = ("lock_wait_timeout", "innodb_lock_wait_timeout")

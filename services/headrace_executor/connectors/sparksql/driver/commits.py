@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 class Additions:
     def __init__(self, adding: dict[int, bool], tell: Callable[[str], None]) -> None:
         """`adding` is from `sqltext.spark_effects`. `tell` takes an attempt's `committed`."""
-        self._adding, self._tell, self._so_far = adding, tell, "no"
+        self._adding, self._tell, self._has_added = adding, tell, False
         if adding:
             tell("no")
 
     @contextlib.contextmanager
     def running(self, number: int, is_refusal: Callable[[Exception], bool]) -> Iterator[None]:
         """A refusal is Spark's own word that the statement has failed."""
-        if number not in self._adding or self._so_far == "partly":
+        if number not in self._adding or self._has_added:
             yield
             return
         self._tell("maybe")
@@ -24,5 +24,5 @@ class Additions:
             if self._adding[number] and is_refusal(error):
                 self._tell("no")
             raise
-        self._so_far = "partly"
+        self._has_added = True
         self._tell("partly")
