@@ -53,22 +53,25 @@ async def cancel_run(caller: TheCaller, run: str, response: Response) -> RunView
 async def rerun(
     caller: TheCaller, run: str, response: Response, body: RerunRequest | None = None
 ) -> RunView:
-    body = body or RerunRequest()
     async with caller.database.connection() as db:
         row = await find_run(db, caller.workspace, run_id_of(run))
-        if (await caller.services.versions.get(db, row["version_id"])).kind == "Container":
-            raise conflict("this run is a container's, which `start` or its next query starts anew")
-        pinned = await pin_latest(db, caller, row) if body.version == "latest" else None
-        now = pinned or Pinned.model_validate(dict(row.items()))
-        plan = await caller.services.versions.plan(db, now.version_id, now.pins)
+        command = await rerun_command(db, caller, row, body or RerunRequest())
+    return await carry_out(caller, row["id"], command, response)
+
+
+async def rerun_command(db: Db, caller: Caller, row: Row, body: RerunRequest) -> Rerun:
+    if (await caller.services.versions.get(db, row["version_id"])).kind == "Container":
+        raise conflict("this run is a container's, which `start` or its next query starts anew")
+    pinned = await pin_latest(db, caller, row) if body.version == "latest" else None
+    now = pinned or Pinned.model_validate(dict(row.items()))
+    plan = await caller.services.versions.plan(db, now.version_id, now.pins)
     if (
         unknown := [name for name in body.jobs if name not in plan.jobs]
         if isinstance(body.jobs, list)
         else []
     ):
         raise invalid(f'the run has no job "{name}"' for name in unknown)
-    command = Rerun(by=caller.identity, pinned=pinned, **dict(body))
-    return await carry_out(caller, row["id"], command, response)
+    return Rerun(by=caller.identity, pinned=pinned, **dict(body))
 
 
 @router.post("/runs/{run}/jobs/{job}/mark", responses=RECORDED)
@@ -122,9 +125,21 @@ async def require_no_gain(db: Db, caller: Caller, before: str, after: str) -> No
 
 
 async def carry_out(caller: Caller, run_id: UUID, command: Command, response: Response) -> RunView:
-    caller.entry.detail = command.model_dump(exclude={"command", "by", "pinned"}, exclude_none=True)
     async with caller.change() as db:
-        (command_id,) = await send_commands(db, [run_id], command)
+        command_id = await record(db, caller, run_id, command)
+    if not await is_carried_out(caller, run_id, command_id, PATIENCE):
+        response.status_code = HTTPStatus.ACCEPTED
+    return await current_view(caller, run_id)
+
+
+async def record(db: Db, caller: Caller, run_id: UUID, command: Command) -> int:
+    caller.entry.detail = command.model_dump(exclude={"command", "by", "pinned"}, exclude_none=True)
+    (command_id,) = await send_commands(db, [run_id], command)
+    return command_id
+
+
+async def is_carried_out(caller: Caller, run_id: UUID, command_id: int, patience: float) -> bool:
+    """A supervisor's refusal is raised as a conflict."""
 
     async def is_done() -> bool:
         async with caller.database.connection() as db:
@@ -133,6 +148,4 @@ async def carry_out(caller: Caller, run_id: UUID, command: Command, response: Re
             raise conflict(refusal)
         return done_at is not None
 
-    if not await caller.services.waiters.until(run_id, PATIENCE, is_done):
-        response.status_code = HTTPStatus.ACCEPTED
-    return await current_view(caller, run_id)
+    return await caller.services.waiters.until(run_id, patience, is_done)

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal
 
 import fastapi
 from fastapi import Header, Request, Response
-from sqlalchemy import case, cast, exists, func, literal, select, true
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy import case, exists, func, select, true
 
 from headrace.access.roles import Role
 from headrace.definitions.documents import Loaded
@@ -22,6 +21,7 @@ from headrace_api.context import TheCaller
 from headrace_api.continuous import run_is_kept
 from headrace_api.problems import ApiError, not_found
 from headrace_api.routing import DEFINITION_BODY, PAGE, Label, Limit, Page, new_router, page_of
+from headrace_api.run_filters import has_tags
 from headrace_api.saving import DRAFTED_KINDS, Saver, Terms, for_audit
 from headrace_api.shelf import Key, Shelf, described, stored
 
@@ -125,7 +125,7 @@ async def list_definitions(
     summary = definitions.c.summary
     found = _listed.where(definitions.c.name > cursor)
     if tag:
-        found = found.where(summary["tags"].contains(cast(literal(json.dumps(tag)), JSONB)))
+        found = found.where(has_tags(tag))
     for key, is_pair, value in (each.partition("=") for each in label):
         labelled = summary["labels"][key].astext
         found = found.where(labelled == value if is_pair else labelled.is_not(None))

@@ -9,19 +9,15 @@ import orjson
 from fastapi import Header, Response
 from pydantic import BeforeValidator, Field
 from pydantic_core import to_json
-from sqlalchemy import exists, false, or_, select
+from sqlalchemy import exists, select
 
 from headrace.access.roles import Role
 from headrace.definitions.fields import Model, Name, Text
-from headrace.runs.states import PROBE, State
 from headrace.store.launching import Launch
 from headrace.store.query import Query, given
 from headrace.store.tables import (
-    among,
     command_is_pending,
     commands,
-    definitions,
-    run_is_backfilled,
     runs,
 )
 from headrace.store.targets import find_target, named_target
@@ -31,7 +27,8 @@ from headrace_api.context import Caller, TheCaller
 from headrace_api.entitlement import Entitlement
 from headrace_api.problems import invalid
 from headrace_api.reasons import LIMIT_FACTS, Surroundings, surroundings_of
-from headrace_api.routing import PAGE, IdCursor, Limit, Page, new_router, page_of
+from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.run_filters import RunFilter, matching_runs
 from headrace_api.run_views import RunSummary, RunView, find_run, run_id_of, summary_fields, view_of
 
 LONGEST_INPUT = 1_000_000
@@ -69,6 +66,11 @@ Input = dict[
 ]
 PlanTime = Annotated[datetime, BeforeValidator(iso_time)]
 IdempotencyKey = Annotated[str | None, Header(min_length=1, max_length=255)]
+
+
+class RunSearch(RunFilter):
+    limit: Limit = PAGE
+    cursor: UUID | None = None
 
 
 class RunRequest(Model):
@@ -121,30 +123,14 @@ async def read_run(
 @router.get("/runs")
 @needs(Role.VIEWER)
 async def list_runs(
-    caller: TheCaller,
-    workflow: str | None = None,
-    state: State | None = None,
-    backfill: IdCursor = None,
-    limit: Limit = PAGE,
-    cursor: UUID | None = None,
+    caller: TheCaller, search: Annotated[RunSearch, fastapi.Query()]
 ) -> Page[RunSummary]:
-    """Newest first."""
-    found = select(runs).where(runs.c.workspace_id == caller.workspace, runs.c.cause != PROBE)
+    """Newest first. `since` and `until` ask when a run ended or, until then, when it was made."""
+    limit = search.limit
     async with caller.database.transaction(snapshot=True) as db:
-        if workflow:
-            named = select(definitions.c.id).where(
-                definitions.c.workspace_id == caller.workspace,
-                among(definitions.c.kind, "Workflow", "Script"),
-                definitions.c.name == workflow,
-            )
-            ids = [row["id"] for row in await Query(named).all(db)]
-            found = found.where(or_(false(), *(runs.c.definition_id == id_ for id_ in ids)))
-        if state:
-            found = found.where(among(runs.c.state, state))
-        if backfill:
-            found = found.where(run_is_backfilled, runs.c.backfill_id == backfill)
-        if cursor:
-            found = found.where(runs.c.id < cursor)
+        found = await matching_runs(db, caller.workspace, search)
+        if search.cursor:
+            found = found.where(runs.c.id < search.cursor)
         rows = await Query(found.order_by(runs.c.id.desc()).limit(limit + 1)).all(db)
         around = await surroundings_of(db, rows)
     items = [RunSummary.model_validate(summary_fields(row, around)) for row in rows]

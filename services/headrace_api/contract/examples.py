@@ -117,6 +117,7 @@ PARAMETERS: Json = {
     "target": "workflows/daily-sales",
     "refused": True,
     "since": "2027-01-04T00:00:00Z",
+    "until": "2027-01-05T00:00:00Z",
     "digest": "9f86d081",
     "name": "daily-sales",
 }

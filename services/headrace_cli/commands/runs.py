@@ -1,16 +1,16 @@
 """`headrace runs`: what has run?"""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from headrace_cli.client import Client, path
+from headrace_cli.filters import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.finding import find_definition
 from headrace_cli.listing import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace
 from headrace_cli.times import elapsed
 
-RunState = Literal["waiting", "running", "cancelling", "succeeded", "failed", "cancelled"]
 LAYOUT: Layout = {
     "RUN": "id",
     "WORKFLOW": "workflow",
@@ -27,18 +27,21 @@ def command(
     workflow: Annotated[
         str | None, Argument(metavar="WORKFLOW", help="Default: every workflow and script.")
     ] = None,
-    state: Annotated[RunState | None, Option(help="Only runs in this state.")] = None,
-    backfill: Annotated[
-        int | None, Option(metavar="ID", min=1, help="Only the runs of this backfill.")
-    ] = None,
+    state: RunState = None,
+    tag: Tags = None,
+    since: Since = None,
+    until: Until = None,
+    backfill: Backfill = None,
     limit: Limit = 20,
     as_json: AsJson = False,
     workspace: Workspace = None,
 ) -> None:
     client = Client(workspace)
     name = None if workflow is None else path(workflow)
-    runs = client.newest("runs", limit, workflow=name, state=state, backfill=backfill)
+    narrowed = filters(since, until, tag=tag, backfill=backfill)
+    runs = client.newest("runs", limit, workflow=name, state=state, **narrowed)
     if name and not runs:
         find_definition(client, name)
     advice = f"No runs yet. `{client.hint('run ' + (name or 'WORKFLOW'))}` starts one."
-    show_list(runs, LAYOUT, as_json, f"No {state} runs." if state else advice)
+    empty = "No runs match." if narrowed else f"No {state} runs." if state else advice
+    show_list(runs, LAYOUT, as_json, empty)

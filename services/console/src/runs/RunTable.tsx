@@ -1,7 +1,8 @@
 import { Play } from "lucide-react";
 import { Link } from "wouter";
-import type { Schemas, State } from "../api/client";
+import type { Schemas } from "../api/client";
 import { useList } from "../api/queries";
+import type { paths } from "../api/schema";
 import { DraftTag } from "../ui/DraftTag";
 import { Empty } from "../ui/Empty";
 import { StateBadge } from "../ui/StateBadge";
@@ -60,10 +61,17 @@ const COLUMNS: Column<Run>[] = [
   },
 ];
 
+export type RunFilter = NonNullable<paths["/runs"]["get"]["parameters"]["query"]>;
+
 /** The runs that fit, newest first. */
-export function RunTable(query: { workflow?: string; state?: State; backfill?: number }) {
+export function RunTable(query: RunFilter) {
   const list = useList("/runs", { query }, { live: true });
-  const empty = (
+  const narrowed = query.tag || query.since || query.until;
+  const empty = narrowed ? (
+    <Empty icon={Play} title="No run fits">
+      Try another period, or another tag.
+    </Empty>
+  ) : (
     <Empty icon={Play} title={query.state ? `No run is in the state “${query.state}”` : "No runs"}>
       A run of {query.workflow ? `“${query.workflow}”` : "a workflow"} appears here when it is
       started by hand, by a schedule or by an event.

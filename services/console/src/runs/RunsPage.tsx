@@ -6,6 +6,8 @@ import { Button } from "../ui/Button";
 import { SearchBox } from "../ui/Field";
 import { Page } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
+import { TagFilter } from "../workflows/TagFilter";
+import { PeriodFilter } from "./PeriodFilter";
 import { RunTable } from "./RunTable";
 
 const STATES = {
@@ -21,6 +23,15 @@ export default function RunsPage() {
   const [state, setState] = useParam<State | "all">("state", "all");
   const [workflow, setWorkflow] = useParam("workflow");
   const [backfill, setBackfill] = useParam("backfill");
+  const [[tag], [since], [until]] = [useParam("tag"), useParam("since"), useParam("until")];
+  const filter = {
+    workflow: workflow || undefined,
+    tag: tag ? [tag] : undefined,
+    state: state === "all" ? undefined : state,
+    backfill: Number(backfill) || undefined,
+    since: since || undefined,
+    until: until || undefined,
+  };
   const names = useGet("/workflows", { query: { search: workflow, limit: 20 } }).data?.items ?? [];
   const toolbar = (
     <>
@@ -31,6 +42,8 @@ export default function RunsPage() {
           Backfill {backfill}
         </Button>
       )}
+      <PeriodFilter hint="When a run ended or, while it has not, when it was made" />
+      <TagFilter />
       <SearchBox
         label="A workflow's name"
         value={workflow}
@@ -41,11 +54,7 @@ export default function RunsPage() {
   );
   return (
     <Page title="Runs" toolbar={toolbar}>
-      <RunTable
-        workflow={workflow}
-        state={state === "all" ? undefined : state}
-        backfill={Number(backfill) || undefined}
-      />
+      <RunTable {...filter} />
     </Page>
   );
 }
