@@ -16,6 +16,7 @@ from headrace.store.query import Db, Query, given
 from headrace.store.tables import workspaces
 from headrace.store.vault import Vault
 from headrace_api.file_store import FileStore
+from headrace_api.idempotency import KeyedRequest
 from headrace_api.identities import Identity, still_reads
 from headrace_api.nudges import Nudges
 from headrace_api.problems import not_found
@@ -45,6 +46,7 @@ class Asker:
     services: Services
     who: Identity
     entry: Entry
+    keyed: KeyedRequest | None
 
     @property
     def identity(self) -> str:
@@ -56,11 +58,17 @@ class Asker:
 
     @asynccontextmanager
     async def change(self) -> AsyncIterator[Db]:
-        """A transaction that ends with the request's entry in the audit log."""
+        """A transaction that begins with the request's idempotency key, and ends with its entry in
+        the audit log."""
+        keyed = self.keyed if self.entry.action else None
         async with self.database.transaction() as db:
+            if keyed:
+                await keyed.claim(db)
             yield db
             if self.entry.action and not self.entry.written:
                 await self.entry.write(db)
+        if keyed:
+            keyed.is_committed = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,14 +96,16 @@ async def services_of(request: Request) -> Services:
 
 
 async def asker_of(request: Request) -> Asker:
-    return Asker(await services_of(request), request.user, request["entry"])
+    return Asker(await services_of(request), request.user, request["entry"], request.get("keyed"))
 
 
 async def caller_of(request: Request, workspace: str) -> Caller:
     who: Identity = request.user
     if who.workspace is None:
         raise not_found(f'workspace "{workspace}"')
-    return Caller(await services_of(request), who, request["entry"], who.workspace)
+    return Caller(
+        await services_of(request), who, request["entry"], request.get("keyed"), who.workspace
+    )
 
 
 TheServices = Annotated[Services, Depends(services_of)]

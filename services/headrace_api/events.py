@@ -148,7 +148,7 @@ async def read_event(caller: TheCaller, event: Id) -> WholeEvent:
 
 
 async def accept(caller: Caller, arrival: Arrival, replaces: Row | None = None) -> Accepted:
-    async with caller.database.transaction() as db:
+    async with caller.change() as db:
         began = await caller.entry.write(db)
         await take_in(db, caller.services.launcher, [arrival])
         place = (arrival.workspace, arrival.digest)

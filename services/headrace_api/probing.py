@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from http import HTTPStatus
 from typing import Any, NamedTuple, cast
@@ -70,7 +71,7 @@ class Finding(NamedTuple):
 async def probe(
     caller: Caller, job: Job, seconds: float, params: dict[str, Any] | None = None
 ) -> Finding:
-    async with caller.change() as db:
+    async with replace(caller, keyed=None).change() as db:  # a repeat tests anew
         run = await start(db, caller, job, params)
     try:
         await ended(caller, run["id"], seconds)

@@ -1,5 +1,6 @@
-"""What all routers share: how JSON bodies are read, and the shape of a list."""
+"""What all routers share: how requests are read, and the shape of a list."""
 
+import inspect
 import json
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Annotated, Any, Generic, TypeVar
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 
 from headrace_api.access import need_of
+from headrace_api.idempotency import HEADER, KeyedRequest
 from headrace_api.problems import invalid
 
 T = TypeVar("T")
@@ -86,9 +88,20 @@ class JsonRoute(APIRoute):
                 StrictJsonRequest({**request.scope, "headers": headers}, request.receive)
             )
 
+        handle_change = handle_as_json if self.body_field else handle
+
+        async def handle_once(request: Request) -> Response:
+            if HEADER not in request.headers or not request.scope.get("user"):
+                return await handle_change(request)
+            services = request.app.state.services
+            keyed = KeyedRequest(request, services.database, services.vault)
+            return await keyed.answer(handle_change)
+
         if self.methods == {"GET"}:
             return handle_read
-        return handle_as_json if self.body_field else handle
+        # A run or an event stores its key itself: for longer, and in the statement that makes it.
+        has_own_key = "idempotency_key" in inspect.signature(self.endpoint).parameters
+        return handle_change if has_own_key else handle_once
 
 
 def new_router(tag: str) -> APIRouter:

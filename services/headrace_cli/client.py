@@ -3,6 +3,7 @@
 import os
 import re
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from http import HTTPStatus
@@ -99,33 +100,40 @@ class Client:
         raise Unreachable(f"the connection to {self._server.url} keeps breaking")
 
     def send(
-        self, method: str, route: str, query: Json | None = None, stream: bool = False, **more: Any
+        self,
+        method: str,
+        route: str,
+        query: Json | None = None,
+        stream: bool = False,
+        is_repeatable: bool = True,
+        **more: Any,
     ) -> httpx.Response:
         url = route if route.startswith("/") else f"/workspaces/{self.workspace}/{route}"
         try:
             request = self._http.build_request(method, url, params=stated(query or {}), **more)
         except (UnicodeEncodeError, httpx.InvalidURL):
             raise Misuse("an argument is not UTF-8 text, or is far too long") from None
-        response = self._answer(request, stream)
+        if method != "GET":
+            request.headers.setdefault("Idempotency-Key", str(uuid.uuid4()))
+        response = self._answer(request, stream, is_repeatable)
         self._is_there = True
         if not response.is_success or "html" in response.headers.get("content-type", ""):
             raise self._refusal(response)
         return response
 
-    def _answer(self, request: httpx.Request, stream: bool) -> httpx.Response:
-        """A request is sent again only if it never arrived, or can do no harm twice."""
-        harmless = request.method == "GET" or "Idempotency-Key" in request.headers
+    def _answer(self, request: httpx.Request, stream: bool, is_repeatable: bool) -> httpx.Response:
+        """It is sent again until it is answered. Its key keeps a change from being made twice."""
         where, deadline = f"Headrace at {self._server.url}", None
         while True:
             try:
                 response = self._http.send(request, stream=stream)
-                if response.status_code not in OUTAGES:
+                if not is_outage(response):
                     return response
                 cause, arrived = detail_of(response) or response.reason_phrase, True
             except httpx.RequestError as error:
                 cause = re.sub(r"^\[Errno -?\d+\] |\.$", "", str(error)) or "the connection broke"
                 arrived = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            if arrived and not harmless:
+            if arrived and not is_repeatable:
                 raise Unreachable(f"{where} failed ({cause}). Check what was done, and try again")
             if deadline is None:
                 deadline = time.monotonic() + (PATIENCE if self._is_there else GRACE)
@@ -145,6 +153,13 @@ class Client:
             return Misuse(f"{url} does not answer as Headrace does ({answer}). Check HEADRACE_URL")
         kinds: dict[int, type[CommandError]] = {403: Forbidden, 404: NotFound, 422: Invalid}
         return kinds.get(status, CommandError)(detail.replace("`force`", "--force"))
+
+
+def is_outage(response: httpx.Response) -> bool:
+    """A proxy says that the api is away, or the api says to try again."""
+    return response.status_code in OUTAGES and (
+        "Retry-After" in response.headers or not detail_of(response)
+    )
 
 
 def stated(values: Json) -> Json:

@@ -48,7 +48,16 @@ def upload(
     headers = {"Content-Type": kind}
     if body.size is not None:  # so that what is too large is refused at once
         headers["Content-Length"] = str(body.size)
-    return client.send(method, route, query, content=body, headers=headers, timeout=PATIENT)
+    is_repeatable = body.size is not None  # a pipe can be read only once
+    return client.send(
+        method,
+        route,
+        query,
+        is_repeatable=is_repeatable,
+        content=body,
+        headers=headers,
+        timeout=PATIENT,
+    )
 
 
 def download(client: Client, route: str, query: Json, file: IO[bytes], label: str) -> None:

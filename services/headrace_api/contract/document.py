@@ -9,6 +9,7 @@ from headrace.definitions.kinds import PLURALS
 from headrace_api.contract.examples import BODIES, example_of
 from headrace_api.contract.kinds import definition_schemas, type_definitions
 from headrace_api.contract.payloads import type_payloads
+from headrace_api.idempotency import LONGEST_KEY
 
 Json = dict[str, Any]
 
@@ -35,6 +36,13 @@ PROBLEM = {"application/problem+json": {"schema": {"$ref": "#/components/schemas
 PROBLEMS = {
     "4XX": {"description": "Refused. `detail` says why.", "content": PROBLEM},
     "5XX": {"description": "Headrace or a server that it needs has failed.", "content": PROBLEM},
+}
+IDEMPOTENCY_KEY = {
+    "name": "idempotency-key",
+    "in": "header",
+    "required": False,
+    "description": "The same request with the same key changes nothing, and gets the first answer.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": LONGEST_KEY},
 }
 # The routes that stand under each plural, by the name of their function.
 OF_A_KIND = {
@@ -88,8 +96,10 @@ def document_of(app: FastAPI) -> Json:
             type_definitions(operation, route, plural)
             type_payloads(operation, route)
             add_answers(operation, route)
-            add_examples(operation, route, path)
             operation["security"] = security_of(operation, path)
+            if method != "get" and operation["security"] == [{"token": []}]:
+                add_idempotency_key(operation)
+            add_examples(operation, route, path)
     drop_unused_schemas(document)
     return document
 
@@ -114,6 +124,12 @@ def add_answers(operation: Json, route: str) -> None:
         status, meaning = ALSO_ANSWERS[route]
         responses[status] = next(iter(responses.values())) | {"description": meaning}
     responses |= PROBLEMS
+
+
+def add_idempotency_key(operation: Json) -> None:
+    parameters = operation.setdefault("parameters", [])
+    if all(each["name"] != IDEMPOTENCY_KEY["name"] for each in parameters):
+        parameters.append(dict(IDEMPOTENCY_KEY))
 
 
 def add_examples(operation: Json, route: str, path: str) -> None:

@@ -16,7 +16,7 @@ from headrace.store.keys import check_key
 from headrace.store.query import Db
 from headrace.store.vault import Vault
 
-REVISION = "0004"
+REVISION = "0005"
 TIME_TO_CHECK = 60.0
 # PgBouncer reports these with the code of a broken connection.
 POOLER_REFUSAL = re.compile("unsupported startup parameter|authentication failed|no such")

@@ -107,13 +107,12 @@ def test_rerun_takes_the_jobs_and_the_version_that_are_asked_for(headrace, api):
     assert "--all" in headrace.refusal("rerun", "w", status=1)
 
 
-def test_a_rerun_whose_answer_is_lost_is_not_sent_again(headrace, api):
+def test_a_rerun_whose_answer_is_lost_is_sent_again_and_made_once(headrace, api):
     run = api.run_jobs(bash("a"))
     with Relay(api.url) as relay:
         relay.break_next("POST", "/rerun")
-        assert "Check what was done" in headrace.refusal(
-            "rerun", "w", "--all", url=relay.url, status=1
-        )
+        headrace("rerun", "w", "--all", "--detach", url=relay.url)
+    assert sum(path.endswith("/rerun") for _, path in relay.requests) == 2
     assert len(job(api.finish(run), "a")["attempts"]) == 2
 
 

@@ -25,13 +25,14 @@ from tests.support.waiting import eventually
 
 OLD, NEW = "the old key, which is long enough", "the new key, which is long enough"
 NOT_ENCRYPTED = {"logs.data", "results.data", "events.body", "tokens.digest"}
+NOT_BY_THE_KEY = {"idempotency_keys.answer"}  # but by one that is derived from a caller's token
 
 
 def test_every_column_of_bytes_is_encrypted_anew_or_known_not_to_be_encrypted():
     columns = (column for table in metadata.tables.values() for column in table.c)
     of_bytes = {str(column) for column in columns if isinstance(column.type, LargeBinary)}
     rotated = {"installation.keyring", *(str(each.column) for each in EVERYTHING_SEALED.values())}
-    assert of_bytes - rotated == NOT_ENCRYPTED
+    assert of_bytes - rotated == NOT_ENCRYPTED | NOT_BY_THE_KEY
 
 
 async def start_with(database, key):

@@ -1,5 +1,7 @@
 /** The typed client of the public API. A call that fails throws a `Problem`. */
 import createClient, { type Client } from "openapi-fetch";
+import { IdempotencyKeys } from "./idempotency";
+import { noAnswer, Problem, problemOf } from "./problems";
 import type { components, paths } from "./schema";
 import { signOut, token } from "./token";
 
@@ -10,37 +12,35 @@ type Rooted = Extract<keyof paths, `/api/${string}`>;
 /** The routes of one workspace, written without its root: `/runs/{run}`. */
 export type Api = Client<Omit<paths, Rooted>>;
 
-/** An RFC 9457 problem. Status 0 means that no answer came. */
-export class Problem extends Error {
-  constructor(
-    readonly status: number,
-    readonly title: string,
-    detail: string,
-    readonly errors: Schemas["Mistake"][] = [],
-  ) {
-    super(detail);
-  }
-}
+export { Problem };
 
-async function problemOf(response: Response): Promise<Problem> {
-  if (!response.headers.get("content-type")?.includes("problem+json")) {
-    return new Problem(response.status, response.statusText, `The answer was ${response.status}.`);
-  }
-  const body: Schemas["ProblemBody"] = await response.json();
-  return new Problem(response.status, body.title, body.detail, body.errors ?? []);
+const keys = new IdempotencyKeys();
+/** These are sent by POST, yet change nothing. */
+const ASKS = /^\/api\/v1\/(login|workspaces\/[^/]+\/(check|preview|sample|.*\/test$))/;
+
+async function keyFor(request: Request) {
+  if (request.method === "GET" || ASKS.test(new URL(request.url).pathname)) return;
+  const text = await request.clone().text();
+  if (!text.includes('"dry_run":true')) return keys.keyFor(request.method, request.url, text);
 }
 
 async function send(request: Request): Promise<Response> {
-  const sent = token();
+  const [sent, key] = [token(), await keyFor(request)];
   if (sent) request.headers.set("Authorization", `Bearer ${sent}`);
-  const response = await fetch(request).catch((error) => {
-    if (request.signal.aborted) throw error;
-    throw new Problem(0, "No answer", "Headrace cannot be reached.");
-  });
+  if (key) request.headers.set("Idempotency-Key", key);
+  const lost = (error: unknown) => {
+    throw request.signal.aborted ? error : noAnswer(!!key);
+  };
+  const response = await fetch(request).catch(lost);
+  // The connection can also break in the middle of an answer.
+  if (response.headers.get("content-type")?.includes("json")) {
+    await response.clone().arrayBuffer().catch(lost);
+  }
+  if (key && response.status < 500) keys.answered(key);
   if (response.ok) return response;
-  const problem = await problemOf(response);
+  const problem = problemOf(response.status, await response.json().catch(() => null));
   if (problem.status === 401 && sent && sent === token())
-    signOut(`Sign in again: ${problem.message}`);
+    signOut(`Sign in again. ${problem.message}`);
   throw problem;
 }
 

@@ -19,12 +19,18 @@ const attributes = ({ kind = "plain", label, children }: Look, more = "") => ({
 type Props = Look & ComponentProps<"button"> & { busy?: boolean };
 
 export function Button({ kind, icon: Icon, label, busy, children, className, ...rest }: Props) {
+  // An answer can come between the clicks of a double click. The second would then do it again,
+  // or press what has appeared in that place.
+  const acts = busy !== undefined || kind === "primary" || kind === "danger";
   return (
     <button
       type="button"
       {...attributes({ kind, label, children }, className)}
       {...rest}
       disabled={busy || rest.disabled}
+      onClick={(event) =>
+        acts && event.detail > 1 ? event.preventDefault() : rest.onClick?.(event)
+      }
     >
       {busy ? <LoaderCircle className="spin" /> : Icon && <Icon />}
       {children}

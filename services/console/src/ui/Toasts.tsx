@@ -12,12 +12,19 @@ export function toast(text: string, outcome: Toast["outcome"] = "done") {
   dispatchEvent(new CustomEvent("toast", { detail: { text, outcome } }));
 }
 
+/** Only the last few successes are shown, and none of them pushes out a failure. */
+export function withToast(all: Toast[], added: Toast): Toast[] {
+  const shown = [...all.filter(({ text }) => text !== added.text), added];
+  const stale = shown.filter(({ outcome }) => outcome === "done").slice(0, -3);
+  return shown.filter((each) => !stale.includes(each));
+}
+
 export function Toasts() {
   const [toasts, setToasts] = useState<Toast[]>([]);
   useEffect(() => {
     function show(event: Event) {
       const added: Toast = (event as CustomEvent).detail;
-      setToasts((all) => [...all.filter(({ text }) => text !== added.text).slice(-3), added]);
+      setToasts((all) => withToast(all, added));
       if (added.outcome === "done") {
         setTimeout(() => setToasts((all) => all.filter((each) => each !== added)), 4000);
       }
@@ -35,7 +42,7 @@ export function Toasts() {
               type="button"
               className="row muted"
               aria-label="Dismiss"
-              onClick={() => setToasts(toasts.filter((each) => each !== shown))}
+              onClick={() => setToasts((all) => all.filter((each) => each !== shown))}
             >
               <X />
             </button>

@@ -1,6 +1,14 @@
 """The tables. `migrations/` builds them, and a test holds the two together."""
 
-from headrace.store.tables.access import audit, is_member, members, sign_in_tries, tokens, users
+from headrace.store.tables.access import (
+    audit,
+    idempotency_keys,
+    is_member,
+    members,
+    sign_in_tries,
+    tokens,
+    users,
+)
 from headrace.store.tables.columns import NOW, among, metadata
 from headrace.store.tables.data import file_pins, file_versions, files, loose_bytes, watermarks
 from headrace.store.tables.outboxes import alerts, run_ends
@@ -54,6 +62,7 @@ __all__ = [
     "file_versions",
     "files",
     "handovers",
+    "idempotency_keys",
     "installation",
     "is_member",
     "jobs",

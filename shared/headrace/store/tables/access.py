@@ -74,6 +74,17 @@ sign_in_tries = Table(
     required("until", Time),
 )
 
+# A change that was made under an Idempotency-Key. Only that key and its caller open the answer.
+idempotency_keys = Table(
+    "idempotency_keys",
+    metadata,
+    Column("key", Text, primary_key=True),
+    required("request", Text),
+    Column("answer", LargeBinary),
+    required("created_at", Time, NOW),
+    Index("idempotency_keys_by_age", "created_at"),
+)
+
 audit = Table(
     "audit",
     metadata,

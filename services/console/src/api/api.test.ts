@@ -1,0 +1,55 @@
+import { describe, expect, test } from "vitest";
+import { IdempotencyKeys } from "./idempotency";
+import { inWords, problemOf } from "./problems";
+
+describe("a change's key", () => {
+  const at = (path: string) => `http://headrace.example/api/v1/workspaces/w/${path}`;
+  const run = (keys: IdempotencyKeys, body = "{}", now = 0) =>
+    keys.keyFor("POST", at("workflows/a/runs"), body, now);
+
+  test("stays until an answer comes, whatever is done elsewhere", () => {
+    const keys = new IdempotencyKeys();
+    const first = run(keys);
+    keys.answered(keys.keyFor("POST", at("workflows/b/runs"), "{}"));
+    expect(run(keys)).toBe(first);
+    keys.answered(first);
+    expect(run(keys)).not.toBe(first);
+  });
+
+  test("is new for other input, after another change of the same thing, and much later", () => {
+    const keys = new IdempotencyKeys();
+    const seen = [run(keys), run(keys, '{"draft":true}'), run(keys)];
+    keys.keyFor("PUT", at("workflows/a?draft=true"), "jobs: []");
+    seen.push(run(keys), run(keys, "{}", 3_600_000));
+    expect(new Set(seen).size).toBe(5);
+  });
+});
+
+describe("a refusal", () => {
+  test.each([
+    ["expires_in: must be at most 730 days", "Expires in: must be at most 730 days"],
+    [
+      "grants.0: is no grant\nname: is required",
+      "Grants, number 1: is no grant\nName: is required",
+    ],
+    ["params.day: must be text", "Parameter “day”: must be text"],
+    ["request:3: there is no job “a”", "There is no job “a”"],
+    [
+      'workflow "w" is at revision 4, and you read revision 3; read it again',
+      'Workflow "w" has been changed since you opened it. Reload the page to see how',
+    ],
+    ['workflow "w" has a draft by ada; `force` replaces it', 'Workflow "w" has a draft by ada'],
+    ["send a token, as the header `Authorization: Bearer TOKEN`", "You are not signed in"],
+    ["a request's body has at most 16 MiB", "That is too large: the limit is 16 MiB"],
+    ["`from` is after `to`", "The range starts after it ends"],
+  ])("%s", (detail, shown) => expect(inWords(detail)).toBe(shown));
+
+  test("never shows a status or its phrase, whoever answers", () => {
+    for (const status of [400, 404, 409, 412, 413, 422, 500, 502, 503]) {
+      for (const body of [null, { title: "Unprocessable Entity", detail: "no" }]) {
+        const { title, message } = problemOf(status, body);
+        expect(`${title} ${message}`).not.toMatch(/\d|Entity/);
+      }
+    }
+  });
+});
