@@ -19,7 +19,7 @@ AttemptNumber = Annotated[
 ItemIndex = Annotated[int | None, fastapi.Query(ge=0, lt=2**31, description="For a `for_each` job")]
 
 ATTEMPT = Query(
-    select(*attempts.c["id", "number", "error", "ended_at"])
+    select(*attempts.c["id", "number", "error", "ended_at", "output"])
     .where(
         *(column == given(column.name, column) for column in attempts.c["run_id", "job", "item"]),
         attempts.c.number == func.coalesce(given("number", attempts.c.number), attempts.c.number),

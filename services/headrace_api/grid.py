@@ -38,6 +38,7 @@ CELLS = Query(
         jobs.c.job,
         case((_granted, State.RUNNING.value), else_=jobs.c.state),
         func.date_part("epoch", attempts.c.ended_at - attempts.c.started_at),
+        jobs.c.mark.is_not(None),
     )
     .outerjoin(attempts, _last_attempt)
     .where(jobs.c.run_id == any_of("runs", jobs.c.run_id), jobs.c.item == WHOLE)
@@ -45,13 +46,15 @@ CELLS = Query(
 
 
 class GridRow(BaseModel):
-    """The lists are in the order of `runs`."""
+    """`states` and `seconds` are in the order of `runs`."""
 
     job: str
     states: list[State | None]
     """Null where nothing has happened to the job, or the run does not have it."""
     seconds: list[float | None]
     """What its last attempt took, once that has ended."""
+    marked: list[UUID] = []
+    """The runs in which its state was given by hand."""
 
 
 class Grid(BaseModel):
@@ -86,8 +89,10 @@ async def read_grid(
         job: GridRow(job=job, states=[None] * len(shown), seconds=[None] * len(shown))
         for job in names
     }
-    for run_id, job, state, seconds in cells:
+    for run_id, job, state, seconds, is_marked in cells:
         grid[job].states[columns[run_id]] = State(state)
         grid[job].seconds[columns[run_id]] = seconds and round(seconds, 3)
+        if is_marked:
+            grid[job].marked.append(run_id)
     following = str(shown[-1].id) if len(rows) > limit else None
     return Grid(runs=shown, jobs=list(grid.values()), next=following)

@@ -67,6 +67,7 @@ class Reader:
     positions: dict[Stream, int]
     last: Stream | None = None
     at_line_start: bool = True
+    left_out: int = 0
 
     async def more(self, db: Db, attempt: int) -> bytes:
         parts = []
@@ -78,6 +79,7 @@ class Reader:
                     parts.append(b"\n")
                 if start > position:
                     parts.append(f"[log truncated: {start - position:,} bytes left out]\n".encode())
+                    self.left_out += start - position
                 parts.append(data[max(position - start, 0) :])
                 position = self.positions[stream] = max(position, start + len(data))
                 self.last, self.at_line_start = stream, data.endswith(b"\n")
@@ -100,6 +102,7 @@ async def read_logs(
 
     With `stream` and without `follow`, the headers `Headrace-Log-Start` and `Headrace-Log-End` give
     the offsets of the text, and `Headrace-Log-Ended` says whether the attempt has ended.
+    `Headrace-Log-Left-Out` counts the bytes after `offset` that were not kept, so far.
     """
     if offset and not stream:
         raise invalid(["offset: it counts within one log, so give `stream` too"])
@@ -111,8 +114,9 @@ async def read_logs(
             end = await END.value(db, attempt=chosen["id"], stream=stream) if chosen else None
             offset = max((end or 0) + offset, 0)
         reader = Reader({stream: offset} if stream else {"submit": 0, "run": 0})
+        part = await reader.more(db, chosen["id"]) if chosen else b""
+        headers["Headrace-Log-Left-Out"] = str(reader.left_out)
         if stream and not follow:
-            part = await reader.more(db, chosen["id"]) if chosen else b""
             headers["Headrace-Log-Start"] = str(offset)
             headers["Headrace-Log-End"] = str(reader.positions[stream])
             headers["Headrace-Log-Ended"] = "true" if chosen and chosen["ended_at"] else "false"
@@ -120,6 +124,7 @@ async def read_logs(
 
     async def text() -> AsyncIterator[bytes]:
         number = chosen["number"] if chosen else None
+        yield part
         while True:
             async with caller.database.connection() as db:
                 if not await caller.may_still_read(db):

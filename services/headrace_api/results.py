@@ -1,14 +1,15 @@
-"""Reads the table that an attempt returned."""
+"""Reads the table or the output that an attempt returned."""
 
 import asyncio
 from typing import Literal
 
 import orjson
 from fastapi import Response
+from pydantic import BaseModel, JsonValue
 
 from headrace.access.roles import Role
 from headrace.runs.exports import as_csv
-from headrace.runs.results import Table
+from headrace.runs.results import Change, Table
 from headrace.runs.workbooks import XLSX, TooLong, as_xlsx
 from headrace.store.uploads import TABLE_OF
 from headrace_api.access import needs
@@ -17,9 +18,27 @@ from headrace_api.context import TheCaller
 from headrace_api.files import as_attachment
 from headrace_api.problems import invalid, not_found
 from headrace_api.routing import new_router
-from headrace_api.run_views import run_id_of
+from headrace_api.run_views import output_fields, returned_by, run_id_of
 
 router = new_router("runs")
+
+
+class AttemptOutput(BaseModel):
+    output: JsonValue
+    output_changed: Literal[Change, "replaced"] | None
+
+
+@router.get("/runs/{run}/jobs/{job}/output")
+@needs(Role.VIEWER, for_one_workflow=True)
+async def read_output(
+    caller: TheCaller, run: str, job: str, attempt: AttemptNumber = None, item: ItemIndex = None
+) -> AttemptOutput:
+    """The run holds only that of each job's last attempt."""
+    async with caller.database.connection() as db:
+        chosen = await choose_attempt(db, caller, run_id_of(run), job, item, attempt)
+    if not chosen or not chosen["ended_at"]:
+        raise not_found(f'output from job "{job}" yet')
+    return AttemptOutput(**output_fields(returned_by(chosen)))
 
 
 @router.get("/runs/{run}/jobs/{job}/result", response_model=Table)

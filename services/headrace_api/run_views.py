@@ -10,6 +10,7 @@ from uuid import UUID
 from pydantic import BaseModel, JsonValue
 from sqlalchemy import exists, select
 
+from headrace.runs.conditions import failed_jobs
 from headrace.runs.results import Change, Output, combined
 from headrace.runs.run import WHOLE, Record, Run
 from headrace.runs.states import Committed, Failure, State
@@ -18,6 +19,7 @@ from headrace.store.query import Db, Query, Row, any_of, given
 from headrace.store.records import records_since
 from headrace.store.tables import attempts, results, runs
 from headrace.templates.scope import Event
+from headrace_api.open_commands import OpenCommand, open_commands
 from headrace_api.problems import not_found
 from headrace_api.reasons import (
     Surroundings,
@@ -62,11 +64,16 @@ class AttemptView(BaseModel):
     """What cut its commit short, so that the database had to be asked."""
     late_report: str | None
     """What its executor said after it had been given up."""
+    has_table: bool
+    has_output: bool
+    """It returned something other than null or an empty text."""
 
 
 class Standing(BaseModel):
     state: State
     reason: str | None
+    mark: State | None = None
+    """The state that someone gave it by hand. `reason` says who, and why."""
     output: JsonValue = None
     output_changed: Literal[Change, "replaced"] | None = None
     has_table: bool = False
@@ -110,6 +117,10 @@ class RunSummary(BaseModel):
 class RunView(RunSummary):
     event: Event | None
     jobs: list[JobView]
+    failed_jobs: list[str]
+    """Those that fail the run, the cause first."""
+    open_commands: list[OpenCommand]
+    """Each cancel, rerun and mark that is recorded and has not been carried out."""
 
 
 def run_id_of(text: str) -> UUID:
@@ -142,7 +153,7 @@ async def view_of(
     names: Collection[str] | None = None,
     around: Surroundings | None = None,
 ) -> RunView:
-    """With `names`, it holds only those jobs."""
+    """With `names`, it holds only those jobs. `around` is given for a run that was just made."""
     plan = await versions.plan(db, row["version_id"], row["pins"])
     run = Run(plan, State(row["state"]), row["reason"])
     tried: defaultdict[str, list[Row]] = defaultdict(list)
@@ -152,6 +163,7 @@ async def view_of(
         query = ATTEMPTS if names is None else ATTEMPTS_OF
         for attempt in await query.all(db, run=row["id"], names=list(names or ())):
             tried[attempt["job"]].append(attempt)
+    commands = [] if around else await open_commands(db, row["id"])
     around = around or await surroundings_of(db, [row], executors_too=run.all_in_flight > 0)
     jobs = [
         JobView(
@@ -168,7 +180,13 @@ async def view_of(
     named = {job.name for job in jobs}
     jobs += (former_job(name, rows) for name, rows in tried.items() if name not in named)
     return RunView.model_validate(
-        summary_fields(row, around) | {"jobs": jobs, "event": json.loads(row["event"] or "null")}
+        summary_fields(row, around)
+        | {
+            "jobs": jobs,
+            "event": json.loads(row["event"] or "null"),
+            "failed_jobs": [job.job for job in failed_jobs(run)],
+            "open_commands": commands,
+        }
     )
 
 
@@ -195,8 +213,9 @@ def job_standing(run: Run, name: str, tried: list[Row], around: Surroundings) ->
         return {
             "state": state,
             "reason": job_reason(run, record, state, attempt, around),
+            "mark": record.mark,
             "has_table": bool(attempt and attempt["has_table"]),
-            **output_fields(Output.model_validate_json((attempt and attempt["output"]) or "{}")),
+            **output_fields(returned_by(attempt)),
         }
 
     record = run.get(name)
@@ -212,6 +231,10 @@ def job_standing(run: Run, name: str, tried: list[Row], around: Surroundings) ->
         | {"items": items}
         | (output_fields(combined(outputs)) if record.ended else {})
     )
+
+
+def returned_by(attempt: Row | None) -> Output:
+    return Output.model_validate_json((attempt and attempt["output"]) or "{}")
 
 
 def output_of(item: ItemView) -> Output:
@@ -238,5 +261,6 @@ def attempt_view(attempt: Row) -> AttemptView:
             "child_run": attempt["child_run_id"],
             "executor": attempt["committer"] or attempt["executor"],
             "interruption": interruption_of(attempt),
+            "has_output": returned_by(attempt).value not in (None, ""),
         }
     )

@@ -62,7 +62,10 @@ def time_of(job: Json) -> str:
 
 def detail_of(job: Json) -> str:
     if items := job["items"]:
-        return f"{counted(len(items), 'item')}: {tally(items)}{why_stuck(items)}"
+        marked = sum(item["mark"] is not None for item in items)
+        lead = f"{one_line(job['reason'])}; " if job["mark"] else ""
+        counts = tally(items) + f" ({marked:,} marked by hand)" * bool(marked)
+        return f"{lead}{counted(len(items), 'item')}: {counts}{why_stuck(items)}"
     tries = len(job["attempts"])
     notes = (
         job["optional"] and job["state"] == "failed" and "optional",

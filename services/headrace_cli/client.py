@@ -4,7 +4,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from http import HTTPStatus
 from itertools import islice
@@ -85,12 +85,23 @@ class Client:
     def newest(self, route: str, limit: int, **query: Any) -> list[Json]:
         return list(islice(self.items(route, limit, **query), limit))
 
-    def stream(self, route: str, start: int = 0, **query: Any) -> Iterator[str]:
-        """Text as it arrives, from the character at `start`. It resumes if it is broken off."""
+    def stream(
+        self,
+        route: str,
+        start: int = 0,
+        at_top: Callable[[httpx.Headers], None] | None = None,
+        **query: Any,
+    ) -> Iterator[str]:
+        """Text as it arrives, from the character at `start`. It resumes if it is broken off.
+
+        `at_top` is given the answer's headers before the first character.
+        """
         for _ in range(MOST_BREAKS):
             response = self.send("GET", route, query, stream=True, timeout=UNHURRIED)
             with closing(response), suppress(httpx.TransportError):
                 read = 0
+                if at_top and not start:
+                    at_top(response.headers)
                 for text in response.iter_text():
                     yield text[max(start - read, 0) :]
                     read += len(text)

@@ -13,8 +13,9 @@ from headrace_cli.board import MOST_JOBS, detail_of, foremost, heading, job_line
 from headrace_cli.client import Client, Json
 from headrace_cli.errors import Unreachable
 from headrace_cli.report import report, show_jobs
-from headrace_cli.screen import show, terminal
+from headrace_cli.screen import show, styled, terminal
 from headrace_cli.states import tally
+from headrace_cli.steering import is_over, open_commands
 from headrace_cli.text import remark, say, say_json
 
 INTERRUPTED = 130
@@ -59,7 +60,7 @@ def follow(client: Client, run: Json, as_json: bool) -> None:
 
 def watch(client: Client, run: Json, quietly: bool) -> Json:
     if quietly:
-        while not run["ended_at"]:
+        while not is_over(run):
             run = next_view(client, run, 60)
         return run
     show(*heading(run), crop=True)
@@ -76,7 +77,7 @@ def views(client: Client, run: Json) -> Iterator[Json]:
     """The run as it is now and from time to time, up to and including its end."""
     began = time.monotonic()
     yield run
-    while not run["ended_at"]:
+    while not is_over(run):
         size = sum(1 + len(job["items"] or ()) for job in run["jobs"])
         age = time.monotonic() - began
         wait = max(SHORTEST_WAIT, min(age / 30, LONGEST_WAIT), min(size / JOBS_A_SECOND, 60))
@@ -87,7 +88,7 @@ def next_view(client: Client, run: Json, wait: float) -> Json:
     """The api answers as soon as the run ends, so a long wait delays nothing."""
     asked = time.monotonic()
     run = client.get(f"runs/{run['id']}", wait=wait)
-    if not run["ended_at"]:  # an api that is stopping answers at once
+    if not is_over(run):  # an api that is stopping answers at once
         time.sleep(max(asked + SHORTEST_WAIT - time.monotonic(), 0))
     return run
 
@@ -97,7 +98,7 @@ def watch_live(console: Console, runs: Iterator[Json]) -> Json:
     rows: list[Text] = []
 
     def picture() -> Group:
-        lines = [*rows, Text(), standing(run)]
+        lines = [*rows, Text(), standing(run), *map(styled, open_commands(run))]
         for line in lines:
             line.truncate(console.width, overflow="ellipsis")
         return Group(*lines)
@@ -105,7 +106,7 @@ def watch_live(console: Console, runs: Iterator[Json]) -> Json:
     try:
         # It redraws by itself, so that the run's time moves between answers.
         with Live(console=console, get_renderable=picture, transient=True):
-            while not run["ended_at"]:
+            while not is_over(run):
                 room = max(min(console.height - 6, MOST_JOBS), 1)
                 rows = job_lines(foremost(run["jobs"], room))
                 run = next(runs)
@@ -124,6 +125,8 @@ class Changes:
         self._first_seen: dict[str, tuple[str, float]] = {}
 
     def since_last(self, run: Json) -> Iterator[str]:
+        for line in open_commands(run):
+            yield from self._news(line, line, once_steady=True)
         if run["state"] == "waiting":
             yield from self._news("", standing(run).plain, once_steady=True)
             return

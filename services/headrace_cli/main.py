@@ -43,11 +43,12 @@ SECTIONS = {
         "run": "Run a workflow or a script, and follow it.",
         "runs": "List runs, newest first.",
         "show": "Show a run's jobs, and its results or errors.",
+        "items": "List the items of a for_each job, by state.",
         "logs": "Print the logs of a run or a job.",
         "result": "Print what a job returned.",
         "cancel": "Stop a run.",
         "rerun": "Run again what failed, and the jobs after it.",
-        "mark": "Mark a job succeeded, failed or skipped.",
+        "mark": "Mark a job or an item succeeded, failed or skipped.",
     },
     "Schedules and events": {
         "start": "Turn schedules and events on, or start a continuous workflow.",

@@ -9,7 +9,9 @@ from rich.text import Text
 from headrace_cli.board import MOST_JOBS, foremost, job_lines, shortened, standing
 from headrace_cli.client import Client, Json, path
 from headrace_cli.errors import NotFound
+from headrace_cli.item_labels import labels_of
 from headrace_cli.screen import columns, show, styled
+from headrace_cli.steering import is_over, open_commands
 from headrace_cli.tables import show_table
 from headrace_cli.text import as_text, counted, one_line, readable
 
@@ -43,8 +45,8 @@ def report(client: Client, run: Json) -> None:
     else:
         show_failures(client, run)
     show_afterthoughts(run)
-    show(standing(run))
-    if run["state"] in ("failed", "cancelled"):
+    show(standing(run), *(styled(line, "yellow") for line in open_commands(run)))
+    if run["state"] in ("failed", "cancelled") and is_over(run):
         show_next_steps(client, run)
 
 
@@ -52,9 +54,12 @@ def show_next_steps(client: Client, run: Json) -> None:
     rerun = client.hint(f"rerun {run['id']}")
     undone = [job for job in run["jobs"] if job["state"] in ("failed", "cancelled")]
     left = {job["name"]: found for job in undone if (found := left_by(job))}
-    # Marking a job would also pass over its other items, and the rest of its script.
-    if list(left.values()) == [{(None, "maybe")}]:
-        mark = client.hint(f"mark {run['id']} {next(iter(left))} succeeded")
+    parts = [(name, *part) for name, found in left.items() for part in found]
+    # Marking one that committed partly would pass over the rest of its script.
+    if [committed for *_, committed in parts] == ["maybe"]:
+        name, item, _ = parts[0]
+        which = "" if item is None else f" --item {item}"
+        mark = client.hint(f"mark {run['id']} {name} succeeded{which}")
         show(f"If all of it committed: {mark}", f"If none of it did:      {rerun}")
     elif left:
         show(
@@ -69,6 +74,9 @@ def show_next_steps(client: Client, run: Json) -> None:
 def left_by(job: Json) -> set[tuple[int | None, str]]:
     """The items whose last attempt has committed a part, or may have."""
     last = {attempt["item"]: attempt["committed"] for attempt in job["attempts"]}
+    for item in job["items"] or ():
+        if item["state"] in ("succeeded", "skipped"):  # by a mark, so a rerun keeps it
+            last.pop(item["index"], None)
     return {(item, left) for item, left in last.items() if left in ("partly", "maybe")}
 
 
@@ -127,21 +135,34 @@ def show_failures(client: Client, run: Json) -> None:
         if words:
             show(styled(f"Whole log:   {client.hint(words)}", "dim"))
         show("")
+    for job in failed_jobs(run)[:MOST_FAILURES]:
+        if (count := len(failed_items(job))) > 1:
+            listing = client.hint(f"items {run['id']} {job['name']} --state failed")
+            show(styled(f"All {count:,} failed items: {listing}", "dim"), "")
+
+
+def failed_jobs(run: Json) -> list[Json]:
+    jobs = {job["name"]: job for job in run["jobs"]}
+    return [jobs[name] for name in run["failed_jobs"]]
+
+
+def failed_items(job: Json) -> list[Json]:
+    """None for a job that was marked: its mark is why it failed."""
+    return [item for item in job["items"] or () if item["state"] == "failed" and not job["mark"]]
 
 
 def failures(client: Client, run: Json, within: str = "") -> Iterator[tuple[str, str, str, str]]:
     """For each failed job or item: its title, its error, how to get its log, and the log."""
-    for job in run["jobs"]:
-        if job["state"] != "failed" or job["optional"]:
-            continue
+    for job in failed_jobs(run):
+        labels = labels_of([item["item"] for item in job["items"] or ()])
         last = {attempt["item"]: attempt for attempt in job["attempts"]}
-        for part in [item for item in job["items"] or () if item["state"] == "failed"] or [job]:
+        for part in failed_items(job) or [job]:
             index, title = part.get("index"), within + job["name"]
             words = f"logs {run['id']} {job['name']}"
             if index is not None:
-                title += f", item {index} ({shortened(as_text(part['item']), 60)})"
+                title += f", item {index} ({shortened(labels[index], 60)})"
                 words += f" --item {index}"
-            attempt = last.get(index)
+            attempt = None if part["mark"] else last.get(index)
             if attempt and attempt["child_run"]:
                 with suppress(NotFound):  # a token for one workflow does not see its children
                     child = client.get(f"runs/{attempt['child_run']}")

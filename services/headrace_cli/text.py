@@ -6,7 +6,8 @@ import sys
 
 # Control characters but for tab and newline, marks that reorder text, and stray bytes.
 ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# With what `grep --color` and `tput sgr0` write beside each colour.
+COLOUR = re.compile(r"\x1b\[[0-9;:]*[mK]|\x1b\(B")
 LINE_END = re.compile(r"\r\n?")
 
 

@@ -8,9 +8,10 @@ from pydantic import TypeAdapter
 from sqlalchemy import select, update
 
 from headrace.broker.messages import Outcome
+from headrace.definitions.jobs.load import LoadJob
 from headrace.runs.decide import decide
 from headrace.runs.events import ChildEnded, Command, Refused, Rerun
-from headrace.runs.plan import Pinned
+from headrace.runs.plan import Pinned, Plan
 from headrace.runs.results import Output
 from headrace.runs.run import Run
 from headrace.runs.states import ENDED, Committed, State, Stop
@@ -66,11 +67,28 @@ async def rerun_anew(step: Step, held: Held, command: Rerun, pinned: Pinned) -> 
     if held.run.state not in ENDED:
         raise Refused("a run can move to the latest version only once it has ended")
     plan = await step.versions.plan(step.db, pinned.version_id, pinned.pins)
+    if command.item is not None:
+        require_same_items(held.run.plan, plan, command.jobs[0])
     run = Run(plan, held.run.state, held.run.reason, held.run.records.values())
     decide(run, command)
     held.run = run
     await UNPIN.run(step.db, run=held.id)
     await Query(update(runs).where(runs.c.id == held.id).values(pinned.model_dump())).run(step.db)
+
+
+def require_same_items(old: Plan, new: Plan, name: str) -> None:
+    """An item that runs alone is not prepared again, so what was prepared must still hold."""
+
+    def basis(plan: Plan) -> object:
+        job = plan.jobs.get(name)
+        target = job.target if isinstance(job, LoadJob) and job.deletes else None
+        return job and (job.for_each, job.if_, job.pool, target)
+
+    if basis(old) != basis(new):
+        raise Refused(
+            f'the latest version changes the `for_each`, `if`, `pool` or `target` of job "{name}", '
+            "so no item can move to it alone; rerun what failed, or the whole job"
+        )
 
 
 async def child_ended(advancer: Advancer, step: Step, held: Held, child: ChildEnded) -> None:

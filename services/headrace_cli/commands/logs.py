@@ -1,7 +1,7 @@
 """`headrace logs`: what did the jobs write?"""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
@@ -72,6 +72,11 @@ def logs_of(jobs: list[Json], item: int | None, number: int | None) -> Iterator[
         yield Log(*key, last[key]["number"]), last[key]
 
 
+def say_if_cut(headers: Mapping[str, str]) -> None:
+    if left_out := int(headers.get("Headrace-Log-Left-Out", 0)):
+        remark(f"This log is not whole: {left_out:,} bytes of its middle were not kept.")
+
+
 @dataclass
 class Printer:
     """Prints each log once. An api that stops ends a live log early, so it is asked for more."""
@@ -92,7 +97,8 @@ class Printer:
             self._introduce(log, attempt, titled)
         route = f"{self.run}/{path('jobs', log.job, 'logs')}"
         query = {"attempt": log.attempt, "item": log.item, "stream": self.stream}
-        texts = self.client.stream(route, self.printed[log], follow=self.follow, **query)
+        start = self.printed[log]
+        texts = self.client.stream(route, start, at_top=say_if_cut, follow=self.follow, **query)
         for text in filter(None, texts):
             print(text if self.raw else readable(text), end="", flush=True)
             self.printed[log] += len(text)

@@ -6,7 +6,7 @@ from typer import Argument
 
 from headrace_cli.client import Client, path
 from headrace_cli.finding import find_run
-from headrace_cli.options import AsJson, Note, Run, Workspace
+from headrace_cli.options import AsJson, Item, Note, Run, Workspace
 from headrace_cli.steering import steer
 from headrace_cli.text import say, say_json
 
@@ -15,14 +15,17 @@ def command(
     run: Run,
     job: Annotated[str, Argument(metavar="JOB", help="If it is running, it is stopped.")],
     state: Annotated[Literal["succeeded", "failed", "skipped"], Argument(metavar="STATE")],
+    item: Item = None,
     note: Note = None,
     as_json: AsJson = False,
     workspace: Workspace = None,
 ) -> None:
     """The jobs after it go on as if it had ended that way."""
     client = Client(workspace)
-    view = steer(client, find_run(client, run), path("jobs", job, "mark"), state=state, note=note)
+    route, action = find_run(client, run), path("jobs", job, "mark")
+    view = steer(client, route, action, state=state, note=note, item=item)
     if as_json:
         say_json(view)
     else:
-        say(f"Marked {job} {state}. The state of run {view['id']} is {view['state']}.")
+        what = job if item is None else f"item {item} of {job}"
+        say(f"Marked {what} {state}. The state of run {view['id']} is {view['state']}.")

@@ -6,10 +6,11 @@ from typer import Option
 
 from headrace_cli.client import Client, Json
 from headrace_cli.errors import CommandError, Misuse
-from headrace_cli.finding import find_run
+from headrace_cli.finding import find_run, some_of
 from headrace_cli.following import hand_over
-from headrace_cli.options import AsJson, Detach, Run, Workspace
+from headrace_cli.options import AsJson, Detach, Item, Run, Workspace
 from headrace_cli.steering import steer
+from headrace_cli.text import remark
 
 
 def command(
@@ -17,10 +18,11 @@ def command(
     jobs: Annotated[
         list[str] | None, Option("--job", metavar="JOB", help="This job. Repeat it for more.")
     ] = None,
+    item: Item = None,
     everything: Annotated[bool, Option("--all", help="Every job.")] = False,
     alone: Annotated[bool, Option("--no-downstream", help="Not the jobs after them.")] = False,
     latest: Annotated[
-        bool, Option("--latest", help="With the newest version, in place of the run's own.")
+        bool, Option("--latest", help="With the newest versions, in place of the run's own.")
     ] = False,
     detach: Detach = False,
     as_json: AsJson = False,
@@ -29,19 +31,40 @@ def command(
     """The run keeps its id, its input, its plan time and its earlier attempts."""
     if jobs and everything:
         raise Misuse("give --job or --all, not both")
+    if item is not None and len(jobs or ()) != 1:
+        raise Misuse("--item needs the one job that it belongs to: --job JOB --item N")
     client = Client(workspace)
     route = find_run(client, run)
     if not jobs and not everything:
         require_failure(client.get(route))
+    changes = client.get(f"{route}/newer-versions")["changes"]
     view = steer(
         client,
         route,
         "rerun",
         jobs=jobs or ("all" if everything else "failed"),
+        item=item,
         downstream=not alone,
         version="latest" if latest else "same",
     )
+    if changes and latest:
+        remark(f"It moves to the newest versions: {some_of(list(map(in_words, changes)))}.")
+    elif changes:
+        remark(
+            "It repeats the old versions that the run pinned. --latest would take the newest: "
+            f"{some_of(list(map(in_words, changes)))}."
+        )
     hand_over(client, view, detach=detach, as_json=as_json)
+
+
+def in_words(change: Json) -> str:
+    """Such as `script cleanup (version 1 → 2)`."""
+    kind, pinned, latest = change["kind"], change["pinned"], change["latest"]
+    what = "the workspace's settings" if kind == "Workspace" else f"{kind.lower()} {change['name']}"
+    if pinned:
+        return f"{what} (version {pinned} → {latest or 'deleted'})"
+    before = {"Workspace": "defaults", "File": "absent"}.get(kind, "draft")
+    return f"{what} ({before} → version {latest})"
 
 
 def require_failure(run: Json) -> None:

@@ -37,9 +37,13 @@ def command(
     view = client.get(route)
     chosen = only_job_of(view) if job is None else find_job(view, job)
     part = chosen if item is None else item_of(chosen, item)
-    if part["has_table"] or attempt or form not in ("table", "json"):
-        route += "/" + path("jobs", chosen["name"], "result")
-        print_table(client, route, {"attempt": attempt, "item": item}, form)
+    route, query = f"{route}/{path('jobs', chosen['name'])}", {"attempt": attempt, "item": item}
+    if attempt:
+        output = client.get(f"{route}/output", **query)
+        tried = {(each["item"], each["number"]): each for each in chosen["attempts"]}
+        part = tried[item, attempt] | output
+    if part["has_table"] or form not in ("table", "json"):
+        print_table(client, f"{route}/result", query, form)
     else:
         print_output(chosen["name"], part, form)
 
@@ -89,5 +93,7 @@ def print_output(name: str, part: Json, form: Format) -> None:
         say_exactly(as_text(part["output"]) + "\n")
     if part["output_changed"] == "replaced":
         remark("The output had bytes that are not valid text. They were replaced by U+FFFD.")
+    elif part["output_changed"] == "truncated":
+        remark("The output was truncated: it was over 512 KiB, and only its beginning was kept.")
     elif part["output_changed"]:
         remark(f"The output was {part['output_changed']}.")

@@ -4,8 +4,8 @@ from collections.abc import Container
 
 from headrace.runs.events import Cancel, Mark, Refused, Rerun
 from headrace.runs.plan import reachable
-from headrace.runs.progress import afresh, consider, end
-from headrace.runs.run import Record, Run
+from headrace.runs.progress import afresh, consider, end, outcome_of_items
+from headrace.runs.run import WHOLE, Record, Run
 from headrace.runs.states import ENDED, State
 
 UNSUCCESSFUL = (State.FAILED, State.CANCELLED)
@@ -41,17 +41,30 @@ def mark(run: Run, command: Mark) -> None:
     require_steerable(run, [command.job])
     state = State(command.state)
     reason = f"marked {state} by {command.by}" + (f": {command.note}" if command.note else "")
-    record = run.change(run.get(command.job), mark=state, reason=reason)
+    record = run.change(find(run, command.job, command.item), mark=state, reason=reason)
     if not record.ended:
         stop(run, record, reason)
-        return
+    elif record.item == WHOLE:
+        change_end(run, record, state)
+    else:
+        run.change(record, state=state)
+        job = run.get(command.job)
+        if job.ended and not job.mark:
+            state, summary = outcome_of_items(run, job)
+            job = run.change(job, reason=summary)
+            if state is not job.state:
+                change_end(run, job, state)
+
+
+def change_end(run: Run, record: Record, state: State) -> None:
+    """Give a job that has ended another end, and look again at the jobs skipped after it."""
     skipped = {job.job for job in run.jobs() if job.state is State.SKIPPED and not job.mark}
     edges = {
         name: [after for after in run.plan.dependants[name] if after in skipped]
-        for name in (command.job, *skipped)
+        for name in (record.job, *skipped)
     }
     run.change(record, state=state, blocked_by=None)
-    reopen(run, reachable(edges, [command.job]))
+    reopen(run, reachable(edges, [record.job]))
 
 
 def rerun(run: Run, command: Rerun) -> None:
@@ -64,12 +77,28 @@ def rerun(run: Run, command: Rerun) -> None:
         raise Refused('no job has failed; name the jobs to rerun, or "all"')
     downstream = reachable(run.plan.dependants, chosen)
     names = chosen | downstream if command.downstream else chosen
-    for job in run.jobs():
-        if job.job in names and not job.ended and (job.state is not State.WAITING or job.ready):
-            raise Refused(f'job "{job.job}" has not ended; wait for it, or cancel the run')
+    if command.item is not None:
+        rerun_item(run, find(run, command.jobs[0], command.item), names - chosen)
+        return
+    require_idle(run, names)
     # All of a job's items run again if the jobs before it do.
     first = chosen - downstream if command.jobs == "failed" else set()
     reopen(run, names, resumed={name for name in first if has_items_left(run, name)})
+
+
+def rerun_item(run: Run, item: Record, downstream: set[str]) -> None:
+    """The item keeps its value, and the others their states. They decide the job's end anew."""
+    job = run.get(item.job)
+    if not item.ended:
+        raise Refused(f'item {item.item} of job "{job.job}" has not ended; wait for it, or mark it')
+    if job.state in (State.WAITING, State.CANCELLING):
+        raise Refused(f'job "{job.job}" is {job.state}; try again when it has ended')
+    if before := [name for name in run.plan.upstream[job.job] if not run.get(name).ended]:
+        raise Refused(f'job "{job.job}" comes after "{before[0]}", which has not ended')
+    require_idle(run, downstream)
+    run.change(job, state=State.RUNNING, reason=None, mark=None)
+    run.change(afresh(item), ready=True, pool=item.pool, value=item.value, outside=item.outside)
+    reopen(run, downstream)
 
 
 def undone(run: Run) -> set[str]:
@@ -92,6 +121,24 @@ def reopen(run: Run, names: set[str], resumed: Container[str] = ()) -> None:
     if run.state in ENDED and run.open_jobs:
         run.state, run.reason = State.WAITING, None  # it needs its turn again
     consider(run, ordered)
+
+
+def find(run: Run, name: str, item: int | None) -> Record:
+    """The job, or that item of it."""
+    if item is None:
+        return run.get(name)
+    count = run.get(name).items
+    if not count:
+        raise Refused(f'job "{name}" has no items')
+    if item >= count:
+        raise Refused(f'job "{name}" has no item {item}: its items are 0 to {count - 1}')
+    return run.get(name, item)
+
+
+def require_idle(run: Run, names: set[str]) -> None:
+    for job in run.jobs():
+        if job.job in names and not job.ended and (job.state is not State.WAITING or job.ready):
+            raise Refused(f'job "{job.job}" has not ended; wait for it, or cancel the run')
 
 
 def require_steerable(run: Run, names: list[str]) -> None:

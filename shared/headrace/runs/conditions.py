@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from headrace.runs.plan import reachable
 from headrace.runs.run import WHOLE, Record, Run
 from headrace.runs.states import State
 from headrace.runs.verdicts import DOUBT
@@ -38,6 +39,15 @@ def fails_run(run: Run, record: Record) -> bool:
     return record.state is State.FAILED and not run.plan.jobs[record.job].optional
 
 
+def failed_jobs(run: Run) -> list[Record]:
+    """Those that fail the run, the cause first: before any that follow or handle a failure."""
+    failed = [job for job in run.jobs() if fails_run(run, job)]
+    later = reachable(run.plan.dependants, (job.job for job in failed))
+    return sorted(
+        failed, key=lambda job: (job.job in later, run.plan.jobs[job.job].when == "failed")
+    )
+
+
 def with_doubts(reason: str | None, parts: Iterable[Record]) -> str | None:
     """A reason quotes one failure, but must name each part that may have committed."""
     doubtful = [
@@ -57,13 +67,15 @@ def end_of_items(items: list[Record]) -> tuple[State, str | None]:
         return State.FAILED, f"{len(failed)} of {len(items)} items failed; {first}"
     if cancelled := [item for item in items if item.state is State.CANCELLED]:
         return State.CANCELLED, cancelled[0].reason
-    return State.SUCCEEDED, None
+    if marked := sum(item.mark is not None for item in items):
+        return State.SUCCEEDED, f"{marked} of {len(items)} items marked by hand"
+    return State.SUCCEEDED, None if items else "`for_each` gave no items"
 
 
 def end_of_run(run: Run) -> tuple[State, str | None]:
     if run.state is State.CANCELLING:
         return State.CANCELLED, run.reason
-    if failed := [job for job in run.jobs() if fails_run(run, job)]:
+    if failed := failed_jobs(run):
         others = f" (and {len(failed) - 1} more)" if len(failed) > 1 else ""
         return State.FAILED, f'job "{failed[0].job}"{others} failed: {failed[0].reason}'
     if cancelled := [job for job in run.jobs() if job.state is State.CANCELLED]:

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from headrace.definitions.fields import Model, Name
 from headrace.runs.plan import Pinned
 from headrace.runs.states import Committed, Failure, State
+
+# Not written unless it is set, since a supervisor refuses a key that it does not know.
+ItemIndex = Annotated[int | None, Field(ge=0, lt=2**31, exclude_if=lambda index: index is None)]
 
 
 class Refused(Exception):
@@ -70,6 +73,14 @@ class RerunRequest(Model):
     jobs: Literal["failed", "all"] | Annotated[list[Name], Field(min_length=1)] = "failed"
     downstream: bool = True
     version: Literal["same", "latest"] = "same"
+    item: ItemIndex = None
+    """Only this item of the one `for_each` job in `jobs`, counting from 0."""
+
+    @model_validator(mode="after")
+    def _item_has_one_job(self) -> Self:
+        if self.item is not None and (isinstance(self.jobs, str) or len(self.jobs) > 1):
+            raise ValueError("with `item`, name exactly one job in `jobs`")
+        return self
 
 
 class Rerun(RerunRequest):
@@ -82,6 +93,8 @@ class Rerun(RerunRequest):
 class MarkRequest(Model):
     state: Literal["succeeded", "failed", "skipped"]
     note: str | None = Field(default=None, max_length=1000)
+    item: ItemIndex = None
+    """Only this item of a `for_each` job, counting from 0."""
 
 
 class Mark(MarkRequest):

@@ -57,14 +57,15 @@ def prepared(run: Run, event: Prepared) -> None:
     elif event.items is None:
         run.change(record, ready=True, pool=event.pool, items=None)
     else:
-        done = {(i.item, i.value) for i in run.items(event.job) if i.state is State.SUCCEEDED}
+        kept = (State.SUCCEEDED, State.SKIPPED)  # only a mark skips an item
+        done = {(item.item, item.value) for item in run.items(event.job) if item.state in kept}
         record = run.change(record, state=State.RUNNING, items=len(event.items))
         for index, value in enumerate(event.items):
             if (index, value) not in done:
                 item = afresh(run.get(event.job, index))
                 run.change(item, ready=True, pool=event.pool, value=value, outside=event.outside)
         if not run.open_items[event.job]:
-            end(run, record, State.SUCCEEDED, None if event.items else "`for_each` gave no items")
+            end(run, record, *outcome_of_items(run, record))
 
 
 def afresh(record: Record) -> Record:
@@ -121,14 +122,21 @@ def end(run: Run, record: Record, state: State, reason: str | None) -> Record:
         consider(run, run.plan.dependants[record.job])
     elif not run.open_items[record.job]:
         job = run.get(record.job)
-        items = list(run.items(job.job))
-        state, reason = (job.mark, job.reason) if job.mark else end_of_items(items)
-        end(run, job, state, with_doubts(reason, items))
+        end(run, job, *outcome_of_items(run, job))
     return record
 
 
+def outcome_of_items(run: Run, job: Record) -> tuple[State, str | None]:
+    """How a job ends whose items all have."""
+    items = list(run.items(job.job))
+    state, reason = (job.mark, job.reason) if job.mark else end_of_items(items)
+    return state, brief(with_doubts(reason, items))
+
+
 def brief(reason: str | None) -> str | None:
-    return reason and reason[:LONGEST_REASON]
+    if reason and len(reason) > LONGEST_REASON:
+        return reason[: LONGEST_REASON - 1] + "…"
+    return reason
 
 
 def queue_ready(run: Run) -> None:

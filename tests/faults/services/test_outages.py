@@ -122,6 +122,8 @@ def test_runs_and_commands_wait_for_a_supervisor(stack, api, scratch):
         new = api.start()
         assert api.post(f"runs/{running['id']}/cancel").status_code == 202
         eventually(lambda: "no supervisor" in api.read(new)["reason"])
-    assert api.finish(running)["state"] == "cancelled"
+        assert [each["command"] for each in api.read(running)["open_commands"]] == ["cancel"]
+    cancelled = api.finish(running)
+    assert (cancelled["state"], cancelled["open_commands"]) == ("cancelled", [])
     (scratch / "open").touch()
     assert api.finish(new)["state"] == "succeeded"

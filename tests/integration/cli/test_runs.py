@@ -3,7 +3,7 @@
 import json
 
 from tests.integration.cli.relay import Relay
-from tests.support.api import bash, job, states, workflow
+from tests.support.api import bash, job, ok, states, workflow
 from tests.support.jobs import gate
 
 
@@ -105,6 +105,79 @@ def test_rerun_takes_the_jobs_and_the_version_that_are_asked_for(headrace, api):
     assert attempts("--job", "a", "--no-downstream") == [4, 1]
     assert attempts("--all") == [5, 2]
     assert "--all" in headrace.refusal("rerun", "w", status=1)
+
+
+def test_rerun_names_all_that_has_a_newer_version(headrace, api):
+    def define(n):
+        ok(api.put("files/rates/a.txt", content=str(n)))
+        ok(api.put(f"files/rates/only-{n}.txt", content="x"))
+        api.apply(
+            {"kind": "Script", "name": "s", "language": "bash", "text": f"exit {n}"},
+            {"kind": "Calendar", "name": "office", "country": ["DE", "FR"][n]},
+        )
+
+    define(1)
+    jobs = [{"name": n, "type": "bash", "use": use} for n, use in (("a", "s"), ("b", "s@1"))]
+    run = api.run_jobs(*jobs, bash("reads", files=["rates"]))
+    assert ok(api.get(f"runs/{run['id']}/newer-versions"))["changes"] == []
+    define(0)
+    ok(api.delete("files/rates/only-1.txt"))
+    api.apply({"kind": "Workspace", "params": {"region": "eu"}})
+    assert headrace("rerun", "w", "--job", "a", status=1).stderr == (
+        "It repeats the old versions that the run pinned. --latest would take the newest: "
+        "script s (version 1 → 2), the workspace's settings (defaults → version 1), "
+        "calendar office (version 1 → 2), file rates/a.txt (version 1 → 2), "
+        "file rates/only-0.txt (absent → version 1), file rates/only-1.txt (version 1 → deleted).\n"
+    )
+    api.command(run, "rerun", jobs=["a"], version="latest")
+    assert job(api.finish(run), "a")["state"] == "succeeded"
+    assert ok(api.get(f"runs/{run['id']}/newer-versions"))["changes"] == []
+
+
+def test_failed_items_are_listed_and_mended_one_by_one(headrace, api):
+    shops = [{"source": "the same long text " * 5, "shop": n} for n in range(4)]
+
+    def define(script, items=shops):
+        api.apply(workflow(bash("each", script, for_each=items), bash("next", after=["each"])))
+
+    define("echo first; test ${item.shop} = 0")
+    run = api.run()
+    listed = headrace("items", "w", "each", "--state", "failed").stdout.splitlines()[1:]
+    assert [line.split()[:4] for line in listed] == [
+        [str(n), "failed", '{"shop":', f"{n}}}"] for n in (1, 2, 3)
+    ]
+    route = f"runs/{run['id']}"
+    page = ok(api.get(f"{route}/jobs/each/items", params={"state": "failed", "limit": 2}))
+    rest = ok(api.get(f"{route}/jobs/each/items", params={"cursor": page["next"]}))
+    assert [item["index"] for item in page["items"] + rest["items"]] == [1, 2, 3]
+
+    assert api.post(f"{route}/rerun", json={"item": 1}).status_code == 422
+    define("true", shops[::-1])
+    refused = api.post(f"{route}/rerun", json={"jobs": ["each"], "item": 1, "version": "latest"})
+    assert "no item can move to it alone" in refused.json()["detail"]
+    define("echo second")
+    shown = headrace("rerun", "w", "--job", "each", "--item", "1", "--latest", status=1).stdout
+    assert 'each, item 2 ({"shop": 2}) failed' in shown and "All 2 failed items" in shown
+    assert [each["item"] for each in job(api.read(run), "each")["attempts"]] == [0, 1, 1, 2, 3]
+
+    headrace("mark", "w", "each", "skipped", "--item", "2")
+    assert api.read(run)["reason"].startswith('job "each" failed: 1 of 4 items failed; item 3')
+    api.command(run, "jobs/each/mark", state="succeeded", note="by hand")
+    assert states(api.finish(run)) == {"each": "succeeded", "next": "succeeded"}
+    assert "marked succeeded by admin: by hand; 4 items" in headrace("show", "w").stdout
+    assert [row["marked"] for row in ok(api.get("workflows/w/grid"))["jobs"]] == [[run["id"]], []]
+
+
+def test_an_earlier_attempt_keeps_its_output_and_a_capped_log_says_so_first(headrace, api):
+    flood = "seq 1000000; echo first"
+    run = api.run_jobs(bash("a", flood))
+    api.apply(workflow(bash("a", r"printf '\033[01;31m\033[Ksecond\033[m\033[K\n'")))
+    api.command(run, "rerun", jobs="all", version="latest")
+    api.finish(run)
+    assert headrace("result", "w", "--attempt", "1").stdout == "first\n"
+    assert "This log is not whole" in headrace("logs", "w", "--attempt", "1").stderr
+    whole = headrace("logs", "w", "--stream", "run")
+    assert (whole.stdout, whole.stderr) == ("second\n", "")
 
 
 def test_a_rerun_whose_answer_is_lost_is_sent_again_and_made_once(headrace, api):

@@ -122,6 +122,69 @@ def test_a_rerun_has_all_its_retries_again():
     assert world.flying == {("a", WHOLE): 4}
 
 
+def failed_loop():
+    """Of four items the second and third have failed, so the job after them was skipped."""
+    world = World(bash("each", for_each=[0] * 4), bash("next", after=["each"]))
+    for item, verdict in enumerate([SUCCESS, ERROR, ERROR, SUCCESS]):
+        world.end("each", verdict, item)
+    return world
+
+
+def test_items_are_rerun_one_by_one_and_the_last_lets_the_run_go_on():
+    world = failed_loop()
+    for item, after in ((1, "skipped"), (2, "queued")):
+        world.tell(Rerun(by="ann", jobs=["each"], item=item))
+        world.tell(Admitted())
+        assert world.flying == {("each", item): 2}
+        world.end("each", SUCCESS, item)
+        assert world.states()["next"] == after
+
+
+def test_a_marked_item_counts_for_its_job_and_is_not_rerun():
+    world = failed_loop()
+    world.tell(Mark(by="ann", job="each", item=1, state="skipped"))
+    assert world.run.reason == 'job "each" failed: 1 of 4 items failed; item 2: exit status 1'
+    world.tell(Rerun(by="ann"))
+    world.tell(Admitted())
+    assert world.flying == {("each", 2): 2}
+    world.end("each", ERROR, 2)
+    world.tell(Mark(by="ann", job="each", item=2, state="succeeded"))
+    world.tell(Admitted())
+    assert world.states() == {"each": "succeeded", "next": "queued"}
+    assert world.run.get("each").reason == "2 of 4 items marked by hand"
+
+
+@pytest.mark.parametrize(
+    ("job", "item", "refusal"),
+    [("each", 4, "no item 4: its items are 0 to 3"), ("next", 0, '"next" has no items')],
+)
+def test_an_item_that_is_not_there_is_refused(job, item, refusal):
+    for command in (
+        Rerun(by="ann", jobs=[job], item=item),
+        Mark(by="ann", job=job, item=item, state="failed"),
+    ):
+        with pytest.raises(Refused, match=refusal):
+            failed_loop().tell(command)
+
+
+def test_a_command_about_no_item_is_written_as_older_supervisors_read_it():
+    for command in (Rerun(by="ann"), Mark(by="ann", job="a", state="failed")):
+        assert "item" not in command.model_dump_json()
+
+
+def test_a_run_fails_with_the_cause_and_not_with_what_came_of_it():
+    world = World(
+        bash("tidy", after=["load"], when="finished"),
+        bash("tell", after=["load"], when="failed"),
+        bash("excuse", after=["extra"], when="failed"),
+        bash("extra", optional=True),
+        bash("load"),
+    )
+    for name in ("extra", "excuse", "load", "tell", "tidy"):
+        world.end(name, Verdict(State.FAILED, Failure.ERROR, f"{name} broke"))
+    assert world.run.reason == 'job "load" (and 3 more) failed: load broke'
+
+
 def test_an_outcome_touches_only_its_job_and_the_next():
     names = [f"j{n}" for n in range(5000)]
     world = World(*(bash(name, after=names[n - 1 : n]) for n, name in enumerate(names)))
@@ -157,19 +220,20 @@ def random_job(chance, number):
     return job | {key: value for key, value in options.items() if chance.random() < 0.3}
 
 
-def random_command(chance, names):
+def random_command(chance, plan):
+    names = list(plan.jobs)
+    looped = chance.choice([name for name, job in plan.jobs.items() if job.for_each] or names)
+    item, state = chance.randint(0, 2), chance.choice(["succeeded", "failed", "skipped"])
     return chance.choice(
         [
+            Rerun(by="ann", jobs=[looped], item=item, downstream=chance.random() < 0.7),
+            Mark(by="ann", job=looped, item=item, state=state),
             Cancel(by="ann"),
             Rerun(
                 by="ann", jobs=chance.choice(["failed", "all"]), downstream=chance.random() < 0.7
             ),
             Rerun(by="ann", jobs=[chance.choice(names)], downstream=chance.random() < 0.7),
-            Mark(
-                by="ann",
-                job=chance.choice(names),
-                state=chance.choice(["succeeded", "failed", "skipped"]),
-            ),
+            Mark(by="ann", job=chance.choice(names), state=state),
         ]
     )
 
@@ -198,6 +262,12 @@ def check_invariants(world):
         assert sum(key[0] == name for key in world.flying) <= (job.max_parallel or 99)
     assert (run.state in ENDED) == all(job.ended for job in run.jobs())
     assert run.state not in ENDED or all(record.ended for record in run.records.values())
+    for record in run.records.values():
+        assert not (record.mark and record.ended) or record.state is record.mark
+    for job in run.jobs():
+        if job.state is State.SUCCEEDED and not job.mark:
+            assert all(item.state == "succeeded" or item.mark for item in run.items(job.job))
+            assert all(item.state != "failed" for item in run.items(job.job))
     # Another supervisor, following the changes or loading afresh, has the same tallies.
     for other in (world.replica, Run(plan, run.state, None, run.records.values())):
         assert (other.open_jobs, other.open_upstream) == (run.open_jobs, run.open_upstream)
@@ -231,6 +301,14 @@ def test_left_alone_every_run_ends_in_order_and_within_its_retries():
         ), seed
 
 
+def assert_other_items_are_left_alone(command, changed, before):
+    """One that was only waiting for room may take what the command has freed."""
+    if getattr(command, "item", None) is not None:
+        name = command.job if isinstance(command, Mark) else command.jobs[0]
+        others = {key for key in changed if key[0] == name and key[1] not in (WHOLE, command.item)}
+        assert all(before[key].ready for key in others)
+
+
 def test_whatever_commands_come_a_run_stays_consistent_and_ends():
     for seed in range(1000):
         chance = random.Random(seed)
@@ -240,10 +318,13 @@ def test_whatever_commands_come_a_run_stays_consistent_and_ends():
                 take_a_turn(chance, world)
                 check_invariants(world)
             before = (world.run.state, dict(world.run.records))
+            command = random_command(chance, world.plan)
             try:
-                world.tell(random_command(chance, list(world.plan.jobs)))
+                changed = world.tell(command).records
             except Refused:
                 assert (world.run.state, world.run.records) == before, seed
+            else:
+                assert_other_items_are_left_alone(command, changed, before[1])
             check_invariants(world)
         while take_a_turn(chance, world):
             check_invariants(world)

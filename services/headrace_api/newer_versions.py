@@ -1,0 +1,96 @@
+"""What would a rerun on the latest versions use in place of what the run has pinned?"""
+
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from headrace.access.roles import Role
+from headrace.runs.plan import Pins
+from headrace.store.catalog import script_ids
+from headrace.store.files import in_workspace, is_present
+from headrace.store.query import Db, Query, Row, any_of, given
+from headrace.store.tables import file_pins, file_versions, files, versions
+from headrace.store.targets import NothingToRun, calendar_ids, find_target
+from headrace_api.access import needs
+from headrace_api.context import TheCaller
+from headrace_api.routing import new_router
+from headrace_api.run_views import find_run, run_id_of
+
+router = new_router("runs")
+
+NUMBERS = Query(
+    select(versions.c.id, versions.c.number).where(versions.c.id == any_of("ids", versions.c.id))
+)
+_of_run = file_pins.c.run_id == given("run", file_pins.c.run_id)
+_numbered = select(files.c.name, file_versions.c.number).distinct()
+PINNED_FILES = Query(
+    _numbered.join_from(file_pins, file_versions)
+    .join(files, files.c.id == file_versions.c.file_id)
+    .where(_of_run)
+)
+_asked = select(file_pins.c.asked).distinct().where(_of_run).subquery()
+_in_group = (files.c.name > _asked.c.asked + "/") & (files.c.name < _asked.c.asked + "0")
+NEWEST_FILES = Query(
+    _numbered.join_from(_asked, files, (files.c.name == _asked.c.asked) | _in_group)
+    .join(file_versions, file_versions.c.id == files.c.version_id)
+    .where(in_workspace, is_present)
+)
+
+
+class NewerVersion(BaseModel):
+    kind: Literal["Workflow", "Script", "Container", "Workspace", "Calendar", "File"]
+    name: str
+    """Empty for the workspace's settings."""
+    pinned: int | None
+    """Null for a draft, for settings that were the defaults, and for a file new to its group."""
+    latest: int | None
+    """Null for a file that has been deleted."""
+
+
+class NewerVersions(BaseModel):
+    changes: list[NewerVersion]
+
+
+@router.get("/runs/{run}/newer-versions")
+@needs(Role.VIEWER)
+async def read_newer_versions(caller: TheCaller, run: str) -> NewerVersions:
+    """Connections, secrets, functions and the like are not pinned: each attempt gets the latest."""
+    async with caller.database.transaction(snapshot=True) as db:
+        row = await find_run(db, caller.workspace, run_id_of(run))
+        kind = (await caller.services.versions.get(db, row["version_id"])).kind
+        try:
+            target = await find_target(db, caller.workspace, row["workflow"], kind)
+        except NothingToRun:  # it has been deleted, or is only a draft
+            return NewerVersions(changes=[])
+        changes = await newer_definitions(db, row, kind, target) + await newer_files(db, row)
+    return NewerVersions(changes=changes)
+
+
+async def newer_definitions(db: Db, run: Row, kind: str, target: Row) -> list[NewerVersion]:
+    pins, calendars = Pins.model_validate_json(run["pins"]), calendar_ids(target)
+    scripts = await script_ids(db, run["workspace_id"], pins.scripts)
+    pairs = [
+        (kind, run["workflow"], run["version_id"], target["version_id"]),
+        *(("Script", use, id_, scripts.get(use)) for use, id_ in pins.scripts.items()),
+        ("Workspace", "", pins.workspace, target["settings_id"]),
+        *(("Calendar", name, id_, calendars.get(name)) for name, id_ in pins.calendars.items()),
+    ]
+    changed = [(*named, old, new) for *named, old, new in pairs if new and new != old]
+    ids = [id_ for pair in changed for id_ in pair[2:] if id_]
+    numbers = {row["id"]: row["number"] for row in await NUMBERS.all(db, ids=ids)}
+    return [
+        NewerVersion(kind=kind, name=name, pinned=numbers.get(old), latest=numbers[new])
+        for kind, name, old, new in changed
+    ]
+
+
+async def newer_files(db: Db, run: Row) -> list[NewerVersion]:
+    pinned = {row["name"]: row["number"] for row in await PINNED_FILES.all(db, run=run["id"])}
+    rows = await NEWEST_FILES.all(db, run=run["id"], workspace=run["workspace_id"])
+    latest = {row["name"]: row["number"] for row in rows}
+    return [
+        NewerVersion(kind="File", name=name, pinned=pinned.get(name), latest=latest.get(name))
+        for name in sorted(pinned | latest)
+        if pinned.get(name) != latest.get(name)
+    ]
