@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from fastapi import Response
 from pydantic import BaseModel, Field
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import except_, func, insert, select, update
 
 from headrace.access.roles import Role
 from headrace.definitions.fields import Model
@@ -36,6 +36,7 @@ from headrace_api.problems import invalid, not_found
 from headrace_api.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
 from headrace_api.runs import Input, PlanTime, as_input
 from headrace_api.shelf import Shelf
+from headrace_api.zones import zones_of_workflows
 
 MOST_RUNS = 20_000
 CHUNK = 250  # other requests get their turn in between
@@ -50,18 +51,13 @@ _runs, _past = (
     )
     for table in (runs, periods)
 )
-EXISTING = {
-    "skip": Query(
-        _runs.where(
-            run_is_whole, runs.c.started_at.is_not(None) | runs.c.ended_at.is_(None)
-        ).union_all(_past.where(periods.c.started))
-    ),
-    "failed": Query(
-        _runs.where(run_is_whole, ~among(runs.c.state, State.FAILED, State.CANCELLED)).union_all(
-            _past.where(among(periods.c.state, State.SUCCEEDED))
-        )
-    ),
-}
+_ran = runs.c.started_at.is_not(None) | runs.c.ended_at.is_(None)
+_have_run = _runs.where(run_is_whole, _ran).union_all(_past.where(periods.c.started))
+_unsuccessful = among(runs.c.state, State.FAILED, State.CANCELLED)
+_sound = _runs.where(run_is_whole, ~_unsuccessful).union_all(
+    _past.where(among(periods.c.state, State.SUCCEEDED))
+)
+RAN, FAILED = Query(_have_run), Query(except_(_have_run, _sound))
 # Waits for a scheduler that is firing them. Others skip them until this backfill's runs exist.
 LOCK_SCHEDULES = Query(
     select(schedules.c.name).where(schedules.c.definition_id == _workflow).with_for_update()
@@ -97,7 +93,8 @@ class BackfillRequest(Model):
     max_active_runs: int | None = Field(default=None, ge=1, le=1000)
     """Unless given: the workflow's. It cannot go past one that the workflow states."""
     existing: Literal["skip", "failed", "all"] = "skip"
-    """Plan times that have a run are left out, or left out unless it failed, or run again."""
+    """Which plan times run: those that never ran; those whose runs all failed or were cancelled
+    midway; or all."""
     params: Input = {}
     dry_run: bool = False
 
@@ -110,6 +107,7 @@ class Planned(BaseModel):
     """The first plan time in the range that is still to come. It and all later are left out."""
     total: int
     max_active_runs: int
+    timezone: str
 
 
 class Backfill(BaseModel):
@@ -118,6 +116,8 @@ class Backfill(BaseModel):
     state: State
     from_: datetime = Field(serialization_alias="from")
     to: datetime
+    timezone: str
+    """The workflow's, in which bounds without an offset are read."""
     max_active_runs: int
     total: int
     counts: dict[State, int]
@@ -141,8 +141,9 @@ async def start_backfill(
             cause="backfill",
             by=caller.identity,
             trigger=schedule,
-            calendar=workflow.named_schedules[schedule].calendar,
+            calendar=named[schedule].calendar,
             plan_time=time,
+            timezone=zones[schedule],
             input=as_input(body.params),
             backfill=backfill,
             key=f"backfill:{backfill}:{time.isoformat()}",
@@ -154,7 +155,8 @@ async def start_backfill(
         target = await find_target(db, caller.workspace, name)
         workflow = await shelf.cache.typed(db, Workflow, target["version_id"])
         settings = await shelf.cache.settings(db, target["settings_id"])
-        zone = ZoneInfo(workflow.zone_in(settings))
+        zone, named = ZoneInfo(workflow.run_zone(settings)), workflow.named_schedules
+        zones = {each: workflow.schedule_zone(settings, each) for each in named}
         first, last = (
             time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
             for time in (body.from_, body.to)
@@ -164,22 +166,17 @@ async def start_backfill(
         last = max(first, min(last, now))
         if not body.dry_run:
             await LOCK_SCHEDULES.run(db, workflow=target["id"])
-        query = EXISTING.get(body.existing)
-        taken = (
-            {row[0] for row in await query.all(db, workflow=target["id"], first=first, last=last)}
-            if query
-            else set()
-        )
-        chosen = {time: schedule for time, schedule in wanted.items() if time not in taken}
+        chosen = await chosen_of(db, wanted, body.existing, target["id"], first, last)
         most = min(
             filter(None, (body.max_active_runs or workflow.run_limit, workflow.max_active_runs))
         )
         planned = Planned(
             plan_times=[time.astimezone(zone) for time in chosen],
-            skipped=[time.astimezone(zone) for time in wanted if time in taken],
+            skipped=[time.astimezone(zone) for time in wanted if time not in chosen],
             future_from=future_from and future_from.astimezone(zone),
             total=len(chosen),
             max_active_runs=most,
+            timezone=zone.key,
         )
         if body.dry_run:
             for time, schedule in islice(chosen.items(), 1):  # refuses what the real one would
@@ -199,6 +196,17 @@ async def start_backfill(
         while chunk := list(islice(launches, CHUNK)):
             await create_runs(db, [await launcher.new_run(db, target, each) for each in chunk])
         return NewBackfill(**dict(await find_backfill(db, caller, backfill)) | dict(planned))
+
+
+async def chosen_of(
+    db: Db, wanted: dict[datetime, str], existing: str, workflow: int, *bounds: datetime
+) -> dict[datetime, str]:
+    if existing == "all":
+        return wanted
+    keeps, (first, last) = existing == "failed", bounds
+    rows = await (FAILED if keeps else RAN).all(db, workflow=workflow, first=first, last=last)
+    found = {row[0] for row in rows}
+    return {time: schedule for time, schedule in wanted.items() if (time in found) == keeps}
 
 
 async def plan_times_in(
@@ -232,7 +240,7 @@ async def list_backfills(
     if cursor:
         found = found.where(backfills.c.id < cursor)
     async with caller.database.connection() as db:
-        items = await views_of(db, await Query(found).all(db, workspace=caller.workspace))
+        items = await views_of(db, caller, await Query(found).all(db, workspace=caller.workspace))
     return page_of(items, limit, lambda backfill: backfill.id)
 
 
@@ -258,22 +266,25 @@ async def cancel_backfill(caller: TheCaller, backfill: Id) -> Backfill:
 async def find_backfill(db: Db, caller: Caller, backfill: int) -> Backfill:
     if not (
         found := await views_of(
-            db, await ONE.all(db, workspace=caller.workspace, backfill=backfill)
+            db, caller, await ONE.all(db, workspace=caller.workspace, backfill=backfill)
         )
     ):
         raise not_found(f"backfill {backfill}")
     return found[0]
 
 
-async def views_of(db: Db, rows: list[Row]) -> list[Backfill]:
+async def views_of(db: Db, caller: Caller, rows: list[Row]) -> list[Backfill]:
     counts: dict[int, dict[State, int]] = {row["id"]: {} for row in rows}
     for backfill, state, count in await COUNTS.all(db, ids=list(counts)):
         counts[backfill][State(state)] = count
+    workflows = {row["definition_id"] for row in rows}
+    zones = await zones_of_workflows(db, caller.services.versions, workflows)
     return [
         Backfill(
             **row,
             from_=row["first"],
             to=row["last"],
+            timezone=zones[row["definition_id"]],
             state=state_of(set(counts[row["id"]]), row["cancelled_at"] is not None),
             total=sum(counts[row["id"]].values()),
             counts=counts[row["id"]],

@@ -91,12 +91,14 @@ async def mark_job(
 async def pin_latest(db: Db, caller: Caller, row: Row) -> Pinned:
     """The newest versions of the workflow, its scripts and the workspace, with the run's input."""
     services, pins = caller.services, Pins.model_validate_json(row["pins"])
+    before = await services.versions.plan(db, row["version_id"], row["pins"])
     launch = Launch(
         id=row["id"],
         cause=row["cause"],
         by=caller.identity,
         input=open_input(services.vault, row["id"], row["input"]),
         plan_time=row["plan_time"],
+        timezone=before.timezone,
         event=Event.model_validate_json(row["event"]) if row["event"] else None,
         calendar=pins.calendar,
         only=pins.only,

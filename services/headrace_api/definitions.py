@@ -13,8 +13,11 @@ from headrace.access.roles import Role
 from headrace.definitions.documents import Loaded
 from headrace.definitions.kinds import PLURALS, to_body
 from headrace.definitions.loading import load_one
+from headrace.definitions.workflow import Workflow
+from headrace.store.health import deciding, is_workflow
 from headrace.store.query import Db, Query, Row, given
-from headrace.store.tables import definitions, runs, schedules
+from headrace.store.tables import definitions, run_is_whole, runs, schedules
+from headrace.store.targets import TARGETS
 from headrace_api.access import needs
 from headrace_api.container_states import ContainerState, container_states
 from headrace_api.context import TheCaller
@@ -39,6 +42,9 @@ FACTS = {
     "updated_at",
     "last_run_at",
     "last_run_state",
+    "health",
+    "health_run",
+    "run_timezone",
     "implied_owner",
     *ContainerState.model_fields,
 }
@@ -51,7 +57,7 @@ IfMatch = Annotated[
 
 _last_run = (
     select(runs.c.created_at, runs.c.state)
-    .where(runs.c.definition_id == definitions.c.id)
+    .where(runs.c.definition_id == definitions.c.id, run_is_whole | ~is_workflow)
     .order_by(runs.c.id.desc())
     .limit(1)
     .correlate(definitions)
@@ -72,7 +78,10 @@ _listed = (
         _words.scalar_subquery().label("schedules_in_words"),
         _last_run.c.created_at.label("last_run_at"),
         _last_run.c.state.label("last_run_state"),
+        deciding.c.health,
+        deciding.c.id.label("health_run"),
     )
+    .outerjoin(deciding, true())
     .outerjoin(_last_run, true())
     .where(definitions.c.kind == given("kind", definitions.c.kind))
 )
@@ -102,6 +111,7 @@ def shown(body: Shown, row: Row) -> Shown:
         facts["implied_owner"] = None if "owner" in body else row["creator"]
     if row["kind"] == "Workflow":
         facts |= {key: row[key] for key in ("started", "stopped_by", "next_run_at")}
+        facts |= {key: row[key] for key in ("health", "health_run")}
         facts["schedules_in_words"] = json.loads(row["schedules_in_words"] or "{}")
     return body | facts
 
@@ -201,7 +211,12 @@ async def read(shelf: Shelf, key: Key, response: Response, *, draft: bool = Fals
         raise not_found(described(key))
     response.headers["ETag"] = f'"{row["revision"]}"'
     state = (await states_of(shelf.db, [row])).get(row["id"], {})
-    return shown(to_body(await shelf.definition(row, draft=draft)), row) | state
+    definition = await shelf.definition(row, draft=draft)
+    if isinstance(definition, Workflow):
+        target = await TARGETS.one(shelf.db, ids=[row["id"]])
+        settings = await shelf.cache.settings(shelf.db, target["settings_id"])
+        state["run_timezone"] = definition.run_zone(settings)
+    return shown(to_body(definition), row) | state
 
 
 async def states_of(db: Db, rows: list[Row]) -> dict[int, Shown]:

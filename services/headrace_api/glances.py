@@ -11,12 +11,14 @@ from sqlalchemy import func, select, true
 from headrace.access.roles import Role
 from headrace.runs.states import State
 from headrace.store.catalog import is_defined
+from headrace.store.health import Health
 from headrace.store.query import Query, any_of, given
-from headrace.store.tables import among, definitions, runs
+from headrace.store.tables import among, definitions, run_is_whole, runs
 from headrace_api.access import needs
 from headrace_api.context import TheCaller
 from headrace_api.definitions import Filters, list_definitions
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.zones import zones_of_runs
 
 RECENT = 12
 
@@ -28,7 +30,8 @@ _workflows = (
 )
 _recent = (
     select(*runs.c["id", "state", "plan_time", "created_at", "started_at", "ended_at"])
-    .where(runs.c.definition_id == definitions.c.id)
+    .add_columns(*runs.c["version_id", "pins"])
+    .where(runs.c.definition_id == definitions.c.id, run_is_whole)
     .order_by(runs.c.id.desc())
     .limit(RECENT)
     .correlate(definitions)
@@ -58,6 +61,7 @@ class RecentRun(BaseModel):
     id: UUID
     state: State
     plan_time: datetime
+    timezone: str
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
@@ -72,11 +76,13 @@ class WorkflowGlance(BaseModel):
     version: int | None
     has_draft: bool
     started: bool
+    health: Health | None
+    health_run: UUID | None
     next_run_at: datetime | None
     schedules_in_words: dict[str, str]
     event_types: list[str]
     recent_runs: list[RecentRun]
-    """The last twelve, newest first."""
+    """The last twelve, newest first, without those of drafts or of only some jobs."""
 
 
 class Tag(BaseModel):
@@ -100,8 +106,10 @@ async def list_glances(
     recent = defaultdict(list)
     async with caller.database.connection() as db:
         names = [item["name"] for item in page.items]
-        for row in await RECENT_RUNS.all(db, workspace=caller.workspace, names=names):
-            recent[row["name"]].append(RecentRun(**row))
+        rows = await RECENT_RUNS.all(db, workspace=caller.workspace, names=names)
+        zones = await zones_of_runs(db, caller.services.versions, rows)
+    for row in rows:
+        recent[row["name"]].append(RecentRun(**row, timezone=zones[row["id"]]))
     items = [
         WorkflowGlance(
             **item,

@@ -15,8 +15,8 @@ from headrace.store.query import Query, any_of
 from headrace.store.tables import among, attempts, jobs, runs
 from headrace_api.access import needs
 from headrace_api.context import TheCaller
-from headrace_api.overview import summaries
 from headrace_api.routing import new_router
+from headrace_api.run_summaries import summaries
 from headrace_api.run_views import RunSummary
 
 MOST_CELLS = 30_000
@@ -81,7 +81,7 @@ async def read_grid(
         if cursor:
             found = found.where(runs.c.id < cursor)
         rows = await Query(found.order_by(runs.c.id.desc()).limit(limit + 1)).all(db)
-        shown = await summaries(db, rows[:limit])
+        shown = await summaries(db, shelf.cache, rows[:limit])
         cells = await CELLS.all(db, runs=[run.id for run in shown])
     columns = {run.id: column for column, run in enumerate(shown)}
     names = dict.fromkeys([job.name for job in workflow.jobs] + sorted({c["job"] for c in cells}))

@@ -5,18 +5,19 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Select, func, select, true
+from sqlalchemy import ColumnElement, Select, exists, func, select
 
 from headrace.access.roles import Role
 from headrace.runs.states import PROBE, State
 from headrace.store.catalog import is_defined
-from headrace.store.query import Db, Query, Row, given
-from headrace.store.tables import NOW, among, definitions, run_is_whole, runs, schedules
+from headrace.store.health import deciding, failing_workflows, run_is_real
+from headrace.store.query import Query, given
+from headrace.store.tables import NOW, among, definitions, runs, schedules
 from headrace_api.access import needs
 from headrace_api.context import TheCaller
-from headrace_api.reasons import surroundings_of
 from headrace_api.routing import new_router
-from headrace_api.run_views import RunSummary, summary_fields
+from headrace_api.run_summaries import summaries
+from headrace_api.run_views import RunSummary
 
 LISTED = 50
 COUNTED = 10_000
@@ -43,24 +44,10 @@ def count_of(found: Select[Any]) -> ColumnElement[int]:
     return select(func.count()).select_from(few).scalar_subquery()
 
 
-_last = (
-    select(runs.c.id, runs.c.state)
-    .where(
-        runs.c.definition_id == definitions.c.id,
-        runs.c.ended_at.is_not(None),
-        runs.c.state != State.CANCELLED,
-        run_is_whole,
-    )
-    .order_by(runs.c.id.desc())
-    .limit(1)
-    .correlate(definitions)
-    .lateral()
-)
 _failing = (
-    select(_last.c.id, func.count().over().label("total"))
-    .select_from(definitions.join(_last, true()))
-    .where(*_workflows, _last.c.state == State.FAILED)
-    .order_by(_last.c.id.desc())
+    failing_workflows.add_columns(func.count().over().label("total"))
+    .where(*_workflows)
+    .order_by(deciding.c.id.desc())
     .limit(LISTED)
     .subquery()
 )
@@ -80,7 +67,8 @@ OPEN = {
     name: Query(found.order_by(runs.c.created_at, runs.c.id).limit(LISTED))
     for name, found in _open.items()
 }
-_recent = runs.c.id >= given("since", runs.c.id)
+_is_real = exists().where(definitions.c.id == runs.c.definition_id, run_is_real).correlate(runs)
+_recent = (runs.c.id >= given("since", runs.c.id)) & _is_real
 COUNTS = Query(
     select(
         *(count_of(found).label(name) for name, found in _open.items()),
@@ -105,7 +93,10 @@ A_DAY_AGO = Query(select(NOW - timedelta(days=1)))
 
 
 class Totals(BaseModel):
-    """Runs are counted up to 10,000. `succeeded` and `failed` are of those made in 24 hours."""
+    """Runs are counted up to 10,000.
+
+    `succeeded` and `failed` are of those made in 24 hours, without those of drafts and scripts.
+    """
 
     workflows: int
     failing: int
@@ -128,7 +119,7 @@ class Overview(BaseModel):
 
     totals: Totals
     failing: list[RunSummary]
-    """The last run of each workflow whose last run failed, drafts and cancelled runs aside."""
+    """Of each workflow whose `health` is `failing`, the run that makes it so."""
     late: list[RunSummary]
     running: list[RunSummary]
     waiting: list[RunSummary]
@@ -140,26 +131,21 @@ def first_id_at(time: datetime) -> UUID:
     return UUID(int=int(time.timestamp() * 1000) << 80)
 
 
-async def summaries(db: Db, rows: list[Row]) -> list[RunSummary]:
-    around = await surroundings_of(db, rows)
-    return [RunSummary.model_validate(summary_fields(row, around)) for row in rows]
-
-
 @router.get("/overview")
 @needs(Role.VIEWER)
 async def read_overview(caller: TheCaller) -> Overview:
     """What fails, what is late, what runs or waits now, and what comes next."""
-    workspace = caller.workspace
+    workspace, versions = caller.workspace, caller.services.versions
     async with caller.database.transaction(snapshot=True) as db:
         since = first_id_at(await A_DAY_AGO.value(db))
         counts = await COUNTS.one(db, workspace=workspace, since=since)
         failing = await FAILING.all(db, workspace=workspace)
         return Overview(
             totals=Totals(**counts, failing=failing[0]["total"] if failing else 0),
-            failing=await summaries(db, failing),
+            failing=await summaries(db, versions, failing),
             coming=[NextFire(**row) for row in await COMING.all(db, workspace=workspace)],
             **{
-                name: await summaries(db, await query.all(db, workspace=workspace))
+                name: await summaries(db, versions, await query.all(db, workspace=workspace))
                 for name, query in OPEN.items()
             },
         )

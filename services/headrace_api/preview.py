@@ -66,6 +66,8 @@ class PreviewRequest(Model):
 class Coming(BaseModel):
     workflow: str
     plan_time: datetime
+    timezone: str
+    """That of the run's dates."""
     schedule: str | None = None
     fires_at: datetime | None = None
     """It differs from the plan time where a holiday moves it."""
@@ -159,14 +161,18 @@ def coming(
     if mentions(workflow).scripts - catalog.scripts.keys():
         raise refusal(problems)
     settings = catalog.workspace or DEFAULT_SETTINGS
-    plan = Plan(workflow, settings, catalog.scripts, calendars=catalog.calendars)
-    zone, first = ZoneInfo(plan.timezone), plan.plan_time(body.from_)
+    usual = workflow.run_zone(settings)
+    plan = Plan(workflow, settings, catalog.scripts, calendars=catalog.calendars, timezone=usual)
+    first = plan.plan_time(body.from_)
     faults = [str(problem) if body.files else problem.message for problem in problems]
 
     def item(plan_time: datetime, name: str | None = None, at: datetime | None = None) -> Coming:
         scope = run_scope(
             plan, workspace, definition_id, None, plan_time, Layers(workspace=settings.params)
         )
+        if name:
+            scope.timezone = workflow.run_zone(settings, workflow.schedule_zone(settings, name))
+        zone = ZoneInfo(scope.timezone)
         scope.calendar = workflow.named_schedules[name].calendar if name else None
         values, refusals = with_event(workflow, scope, body.event)
         scope.params = plan.layers(with_masks(values | as_input(body.params), plan))
@@ -174,6 +180,7 @@ def coming(
         return Coming(
             workflow=workflow.name,
             plan_time=plan_time.astimezone(zone),
+            timezone=zone.key,
             schedule=name,
             fires_at=at and at.astimezone(zone),
             params=params,

@@ -68,11 +68,10 @@ class Finding(NamedTuple):
     table: Table | None = None
 
 
-async def probe(
-    caller: Caller, job: Job, seconds: float, params: dict[str, Any] | None = None
-) -> Finding:
+async def probe(caller: Caller, job: Job, seconds: float, **keys: Any) -> Finding:
+    """The `keys` are those of the workflow around the job."""
     async with replace(caller, keyed=None).change() as db:  # a repeat tests anew
-        run = await start(db, caller, job, params)
+        run = await start(db, caller, job, keys)
     try:
         await ended(caller, run["id"], seconds)
         async with caller.database.connection() as db:
@@ -82,14 +81,14 @@ async def probe(
             await finish(caller, run["id"])
 
 
-async def start(db: Db, caller: Caller, job: Job, params: dict[str, Any] | None) -> Row:
+async def start(db: Db, caller: Caller, job: Job, keys: dict[str, Any]) -> Row:
     workflow = Workflow.model_validate(
         {
             "kind": "Workflow",
             "name": PROBE,
             "priority": "high",
-            "params": params,
             "jobs": [to_body(job)],
+            **keys,
         }
     )
     if not caller.who.rights.unlimited:

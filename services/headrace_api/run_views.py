@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 from uuid import UUID
 
@@ -35,11 +35,11 @@ RUN = Query(
         runs.c.workspace_id == given("workspace", runs.c.workspace_id),
     )
 )
-_shown = (
+SHOWN = tuple(
     column for column in attempts.c if column.name not in ("handle", "parcel", "commit_request")
 )
 _attempts = (
-    select(*_shown, exists().where(results.c.attempt_id == attempts.c.id).label("has_table"))
+    select(*SHOWN, exists().where(results.c.attempt_id == attempts.c.id).label("has_table"))
     .where(attempts.c.run_id == given("run", attempts.c.run_id))
     .order_by(*attempts.c["job", "item", "number"])
 )
@@ -100,17 +100,24 @@ class RunSummary(BaseModel):
     draft: bool
     state: State
     reason: str | None
+    """In a list, a running run with no job at work has that of a job which waits."""
     cause: str
     trigger: str | None
     backfill: int | None
     parent_run: UUID | None
     plan_time: datetime
+    timezone: str
+    """That of its dates, in which its plan time is shown."""
     params: dict[str, str]
     run_as: str
     created_by: str
     created_at: datetime
     started_at: datetime | None
     ended_at: datetime | None
+    idle_seconds: float
+    """Since its start, how long it has lain ended and then waited for a rerun's turn."""
+    took_seconds: float | None
+    """From its start to its end, without `idle_seconds`."""
     late_since: datetime | None
 
 
@@ -136,8 +143,12 @@ async def find_run(db: Db, workspace: int, run_id: UUID) -> Row:
     return row
 
 
-def summary_fields(row: Row, around: Surroundings) -> dict[str, object]:
+def summary_fields(row: Row, around: Surroundings, timezone: str) -> dict[str, object]:
+    idle, start, end = row["idle"] or timedelta(), row["started_at"], row["ended_at"]
     return dict(row.items()) | {
+        "timezone": timezone,
+        "idle_seconds": idle.total_seconds(),
+        "took_seconds": max((end - start - idle).total_seconds(), 0) if start and end else None,
         "draft": row["version"] is None,
         "reason": run_reason(row, around),
         "backfill": row["backfill_id"] or None,
@@ -180,7 +191,7 @@ async def view_of(
     named = {job.name for job in jobs}
     jobs += (former_job(name, rows) for name, rows in tried.items() if name not in named)
     return RunView.model_validate(
-        summary_fields(row, around)
+        summary_fields(row, around, plan.timezone)
         | {
             "jobs": jobs,
             "event": json.loads(row["event"] or "null"),

@@ -26,10 +26,11 @@ from headrace_api.access import needs
 from headrace_api.context import Caller, TheCaller
 from headrace_api.entitlement import Entitlement
 from headrace_api.problems import invalid
-from headrace_api.reasons import LIMIT_FACTS, Surroundings, surroundings_of
+from headrace_api.reasons import LIMIT_FACTS, Surroundings
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
 from headrace_api.run_filters import RunFilter, matching_runs
-from headrace_api.run_views import RunSummary, RunView, find_run, run_id_of, summary_fields, view_of
+from headrace_api.run_summaries import summaries
+from headrace_api.run_views import RunSummary, RunView, find_run, run_id_of, view_of
 
 LONGEST_INPUT = 1_000_000
 LONGEST_WAIT = 300
@@ -132,8 +133,7 @@ async def list_runs(
         if search.cursor:
             found = found.where(runs.c.id < search.cursor)
         rows = await Query(found.order_by(runs.c.id.desc()).limit(limit + 1)).all(db)
-        around = await surroundings_of(db, rows)
-    items = [RunSummary.model_validate(summary_fields(row, around)) for row in rows]
+        items = await summaries(db, caller.services.versions, rows)
     return page_of(items, limit, lambda run: run.id)
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from headrace.access.roles import Role
 from headrace.definitions.connection import Connection
-from headrace.definitions.fields import Language, Name, Text
+from headrace.definitions.fields import Language, Name, Text, Zone
 from headrace.definitions.file import S3
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.excel import SheetReading
@@ -58,6 +58,8 @@ class Sampled(SheetReading):
 class SampleRequest(Sampled):
     params: Parameters = {}
     """As in a workflow, for the references in the other keys. None is masked."""
+    timezone: Zone | None = None
+    """That of the dates, such as a workflow's `run_timezone`. Unless given: the workspace's."""
 
 
 @router.post("/connections/{name}/test")
@@ -82,7 +84,7 @@ async def sample(
 ) -> Table:
     """The columns and first rows, as a `sync` or `excel` job would read them."""
     stated, source = to_body(body), body.source
-    params = stated.pop("params", {})
+    keys = {key: stated.pop(key) for key in ("params", "timezone") if key in stated}
     if any(each.masked for each in body.params.values()):
         raise invalid(["params: a sample takes no masked parameter; refer to a secret instead"])
     if not stated or (len(stated) > 1 if source else body.file is None):
@@ -91,7 +93,7 @@ async def sample(
         raise invalid(["source: give either `table` or `sql`"])
     job = {"type": "sync" if source else "excel", "target": NO_TARGET, **stated}
     caller.entry.detail = {"connection": source.connection} if source else {"file": body.file}
-    found = await probe(caller, job_of(job | once(pool, wait)), wait, params)
+    found = await probe(caller, job_of(job | once(pool, wait)), wait, **keys)
     if found.table is None:
         raise invalid([found.error or "the executor returned no rows. Is it older than the api?"])
     return found.table

@@ -7,9 +7,11 @@ from pydantic import BaseModel
 from sqlalchemy import func, select, tuple_
 
 from headrace.access.roles import Role
+from headrace.definitions.workflow import Workflow
 from headrace.runs.states import State
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import events, runs, ticks
+from headrace.store.targets import TARGETS
 from headrace_api.access import needs
 from headrace_api.context import TheCaller
 from headrace_api.routing import PAGE, IdCursor, Limit, Page, new_router, page_of
@@ -22,6 +24,7 @@ _event = select(events.c.id).where(
 )
 its_ticks = (
     select(ticks, runs.c.state.label("run_state"), _event.scalar_subquery().label("event"))
+    .add_columns(runs.c.pins["timezone"].astext.label("run_timezone"))
     .outerjoin(runs, runs.c.id == ticks.c.run_id)
     .where(ticks.c.definition_id == given("workflow", ticks.c.definition_id))
     .order_by(ticks.c.plan_time.desc(), ticks.c.id.desc())
@@ -35,14 +38,12 @@ class TickView(BaseModel):
     """The schedule's name, or the event's type."""
     event: int | None
     plan_time: datetime
+    timezone: str
+    """That of its run's dates, or of those that a run would have now."""
     at: datetime
     run: UUID | None
     run_state: State | None
     reason: str | None
-
-
-def tick_view(row: Row) -> TickView:
-    return TickView(**row, run=row["run_id"])
 
 
 @router.get("/workflows/{name}/ticks")
@@ -59,4 +60,16 @@ async def list_ticks(
     async with caller.shelf() as shelf:
         workflow = await shelf.row(("Workflow", name))
         rows = await Query(found).all(shelf.db, workspace=caller.workspace, workflow=workflow["id"])
-    return page_of([tick_view(row) for row in rows], limit, lambda tick: tick.id)
+        target = await TARGETS.one(shelf.db, ids=[workflow["id"]])
+        settings = await shelf.cache.settings(shelf.db, target["settings_id"])
+        definition = await shelf.definition(workflow)
+    assert isinstance(definition, Workflow)
+
+    def view(row: Row) -> TickView:
+        own = (
+            definition.schedule_zone(settings, row["trigger"]) if row["cause"] != "event" else None
+        )
+        zone = row["run_timezone"] or definition.run_zone(settings, own)
+        return TickView(**row, run=row["run_id"], timezone=zone)
+
+    return page_of([view(row) for row in rows], limit, lambda tick: tick.id)

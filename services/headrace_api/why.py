@@ -92,7 +92,7 @@ async def why(
         target = await find_target(shelf.db, caller.workspace, name)
         workflow = await shelf.cache.typed(shelf.db, Workflow, target["version_id"])
         settings = await shelf.cache.settings(shelf.db, target["settings_id"])
-        zone = ZoneInfo(workflow.zone_in(settings))
+        zone = ZoneInfo(workflow.run_zone(settings))
         now, scheduled_at = await CLOCK.one(shelf.db)
         inquiry = Inquiry(shelf, target, workflow, zone, now)
         if at:

@@ -13,6 +13,7 @@ from headrace_cli.following import LONGEST_WAIT, SHORTEST_WAIT, STEADY, going_on
 from headrace_cli.screen import columns, show, styled, terminal
 from headrace_cli.states import counts_in_words, mark_of, state_of
 from headrace_cli.text import counted, readable, say, say_json
+from headrace_cli.times import plan_time_of
 
 ENDED = ("succeeded", "failed", "cancelled")
 BAR = 30
@@ -97,7 +98,7 @@ def report(client: Client, backfill: Json) -> None:
     number, state = backfill["id"], backfill["state"]
     failed = client.newest("runs", MOST_FAILURES, backfill=number, state="failed")
     rows = [
-        (mark_of("failed"), run["plan_time"], run["id"], flat(run["reason"] or ""))
+        (mark_of("failed"), plan_time_of(run), run["id"], flat(run["reason"] or ""))
         for run in reversed(failed)
     ]
     show(*columns(rows))

@@ -1,7 +1,10 @@
 """Times and durations as people read them."""
 
 import sys
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
 
 
 def moment(stamp: str) -> str:
@@ -16,12 +19,25 @@ def moment(stamp: str) -> str:
     return f"in {span}" if seconds < 0 else f"{span} ago"
 
 
-def elapsed(start: str | None, end: str | None) -> str:
+def plan_time_of(item: Mapping[str, Any], key: str = "plan_time") -> str:
+    """In the zone of the run's dates, with its offset."""
+    then = datetime.fromisoformat(item[key]).astimezone(ZoneInfo(item["timezone"]))
+    return then.isoformat(timespec="seconds")
+
+
+def took(run: Mapping[str, Any]) -> str:
+    """So far, without the time that it lay ended before a rerun."""
+    if run["state"] == "waiting":
+        return ""
+    return elapsed(run["started_at"], run["ended_at"], run["idle_seconds"])
+
+
+def elapsed(start: str | None, end: str | None, idle: float = 0) -> str:
     """Until now, if it has not ended."""
     if not start:
         return ""
     until = datetime.fromisoformat(end) if end else datetime.now(UTC)
-    return duration(max((until - datetime.fromisoformat(start)).total_seconds(), 0))
+    return duration(max((until - datetime.fromisoformat(start)).total_seconds() - idle, 0))
 
 
 def duration(seconds: float) -> str:

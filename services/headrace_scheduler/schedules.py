@@ -192,6 +192,7 @@ class Turn:
                 by="scheduler",
                 trigger=name,
                 plan_time=fire.plan_time,
+                timezone=timetable.zone.key,
                 calendar=calendar,
                 key=fire_key(name, fire.plan_time),
             )

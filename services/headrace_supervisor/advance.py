@@ -20,6 +20,7 @@ from headrace_supervisor.alerts import alert_on_changes
 from headrace_supervisor.children import tell_parent
 from headrace_supervisor.metrics import Tally
 from headrace_supervisor.questions import prepare_job
+from headrace_supervisor.recoveries import alert_on_recoveries
 from headrace_supervisor.scopes import Scopes
 from headrace_supervisor.step import Held, Loop, Step
 from headrace_supervisor.stops import cancel_attempts
@@ -46,6 +47,7 @@ class Advancer:
             step = Step(db, self._versions, self._kept)
             yield step
             await self.carry_out(step)
+            await alert_on_recoveries(step)
         self._kept.update((id_, h) for id_, h in step.held.items() if h.run.state not in ENDED)
         await self._publish(step)
         self._tally.count(step)

@@ -55,6 +55,7 @@ async def start_child(step: Step, attempt: Row, scopes: Scopes, launcher: Launch
                 name: passed_on(scope, name, text, trusted) for name, text in job.params.items()
             },
             plan_time=held.row["plan_time"],
+            parent_timezone=plan.timezone,
             parent_run=held.id,
             parent_attempt=attempt["id"],
             depth=held.row["depth"] + 1,

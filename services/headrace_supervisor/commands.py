@@ -22,7 +22,7 @@ from headrace.store.tables import NOW, attempts, command_is_pending, commands, r
 from headrace_supervisor.advance import Advancer
 from headrace_supervisor.children import committed_by
 from headrace_supervisor.questions import check_result
-from headrace_supervisor.step import Held, Step
+from headrace_supervisor.step import LOCK, Held, Step
 
 COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
 
@@ -73,7 +73,12 @@ async def rerun_anew(step: Step, held: Held, command: Rerun, pinned: Pinned) -> 
     decide(run, command)
     held.run = run
     await UNPIN.run(step.db, run=held.id)
-    await Query(update(runs).where(runs.c.id == held.id).values(pinned.model_dump())).run(step.db)
+    moved = update(runs).where(runs.c.id == held.id).values(pinned.model_dump())
+    if held.row["version"] is None:  # its result as a draft says nothing of the workflow's health
+        moved = moved.values(state=State.WAITING, has_failed=False, result_at=None)
+        held.stored = (State.WAITING, None)
+    await Query(moved).run(step.db)
+    held.row = await LOCK.one(step.db, ids=[held.id])
 
 
 def require_same_items(old: Plan, new: Plan, name: str) -> None:

@@ -17,6 +17,7 @@ from headrace.runs.run import Changes, Record, Run
 from headrace.runs.states import ENDED, PRIORITIES, PROBE, WITHOUT_RUNNER, Failure, State
 from headrace.runs.verdicts import with_commits
 from headrace.store.catalog import Versions
+from headrace.store.health import RESULT
 from headrace.store.query import Db, Query, Row, any_of, storable
 from headrace.store.records import records_since
 from headrace.store.tables import runs
@@ -24,6 +25,7 @@ from headrace_supervisor.writes import Ending, NewAttempt, Writes
 
 LOCK = Query(
     select(*(column for column in runs.c if column.name not in ("params", "input", "event")))
+    .add_columns(*RESULT)
     .where(runs.c.id == any_of("ids", runs.c.id))
     .order_by(runs.c.id)
     .with_for_update(key_share=True)
@@ -47,6 +49,11 @@ class Held:
         run_id: UUID = self.row["id"]
         return run_id
 
+    @property
+    def is_real(self) -> bool:
+        """A draft or a script is tried by someone who is watching it."""
+        return self.row["version"] is not None and self.run.plan.is_workflow
+
 
 @dataclass(slots=True)
 class Step:
@@ -63,6 +70,7 @@ class Step:
     rings: set[Loop] = field(default_factory=set)
     """The loops that have something new to do."""
     ended_runs: list[State] = field(default_factory=list)
+    """Those of workflows' submitted versions."""
     ended_attempts: list[tuple[str, str, str]] = field(default_factory=list)
     """The pool, the type and the outcome of each."""
 
@@ -142,8 +150,9 @@ class Step:
             for record in changes.stillborn
         )
         if changes.ended:
-            if held.row["cause"] != PROBE:
+            if held.is_real:
                 self.ended_runs.append(run.state)
+            if held.row["cause"] != PROBE:
                 writes.run_ends.append((held.id, held.revision, run.state, reason))
             writes.wakes.add(held.id)
             self.rings.add("outbox")

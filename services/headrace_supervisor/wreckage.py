@@ -87,7 +87,8 @@ def failing(
         .values(done_at=NOW, refusal=reason),
         update(runs)
         .where(chosen(runs.c.id), runs.c.ended_at.is_(None))
-        .values(state=failed, reason=reason, revision=runs.c.revision + 1, ended_at=NOW),
+        .values(state=failed, reason=reason, revision=runs.c.revision + 1)
+        .values(ended_at=NOW, result_at=NOW),
     ]
 
 

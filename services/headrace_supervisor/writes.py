@@ -56,6 +56,16 @@ WAKES = Batch("wakes", runs.c.id)
 
 _never_started = among(RUNS.c.state, State.WAITING, State.CANCELLING, State.CANCELLED)
 _ended, _reopened = among(RUNS.c.state, *ENDED), runs.c.ended_at.is_not(None)
+_RESULTS = (State.SUCCEEDED, State.FAILED)
+_gets_its_turn = among(runs.c.state, State.WAITING) & ~among(RUNS.c.state, State.WAITING)
+_kept_running = among(runs.c.cause, "start") & _gets_its_turn & among(RUNS.c.state, State.RUNNING)
+_has_new_result = _kept_running | (among(RUNS.c.state, *_RESULTS) & (RUNS.c.state != runs.c.state))
+_had_result = among(runs.c.state, *_RESULTS)
+_idle_since = case(
+    (runs.c.started_at.is_(None), null()),
+    (_reopened, case((~_ended, runs.c.ended_at))),
+    (_gets_its_turn, runs.c.reopened_at),
+)
 _move_runs = (
     update(runs)
     .where(runs.c.id == RUNS.c.id)
@@ -67,9 +77,16 @@ _move_runs = (
         ended_at=case((_ended, func.coalesce(runs.c.ended_at, NOW))),
         reopened_at=case((_reopened, NOW), else_=runs.c.reopened_at),
         has_failed=case(
-            (among(RUNS.c.state, State.SUCCEEDED, State.FAILED), among(RUNS.c.state, State.FAILED)),
+            (_has_new_result, among(RUNS.c.state, State.FAILED)),
+            (_had_result, among(runs.c.state, State.FAILED)),
             else_=runs.c.has_failed,
         ),
+        result_at=case(
+            (_has_new_result, NOW),
+            (_had_result, func.coalesce(runs.c.result_at, runs.c.ended_at)),
+            else_=runs.c.result_at,
+        ),
+        idle=func.coalesce(runs.c.idle + (NOW - _idle_since), NOW - _idle_since, runs.c.idle),
         late_due_at=case(
             (_ended, null()), (_reopened, NOW + RUNS.c.late_after), else_=runs.c.late_due_at
         ),

@@ -10,6 +10,11 @@ from headrace_cli.finding import find_workflow
 from headrace_cli.options import AsJson, Params, Workflow, Workspace, day_of, params_of, time_of
 from headrace_cli.text import counted, remark, say, say_json
 
+LEFT_OUT = {
+    "skip": "with a run: see --existing failed or all",
+    "failed": "that did not fail. Without --existing, those that never ran are run",
+}
+
 
 def command(
     name: Workflow,
@@ -24,7 +29,7 @@ def command(
     ] = None,
     existing: Annotated[
         Literal["skip", "failed", "all"],
-        Option(help="Which plan times that have a run are run again: none, the failed or all."),
+        Option(help="skip: run those that never ran. failed: only those that failed. all: all."),
     ] = "skip",
     params: Params = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only list the plan times.")] = False,
@@ -67,8 +72,7 @@ def notes_on(backfill: Json, workflow: Json, asked: int | None, existing: str) -
     if asked and most < asked:
         notes.append(f"The workflow's own max_active_runs allows {most} at once, not {asked}.")
     if skipped := len(backfill["skipped"]):
-        further = "--existing failed or all" if existing == "skip" else "--existing all"
-        notes.append(f"Left out {counted(skipped, 'plan time')} with a run: see {further}.")
+        notes.append(f"Left out {counted(skipped, 'plan time')} {LEFT_OUT[existing]}.")
     elif not backfill["total"] and not future:
         rules = "; ".join(workflow["schedules_in_words"].values())
         start = min(

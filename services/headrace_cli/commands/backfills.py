@@ -11,6 +11,7 @@ from headrace_cli.finding import find_workflow
 from headrace_cli.listing import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace, use_workspace
 from headrace_cli.text import say, say_json
+from headrace_cli.times import plan_time_of
 
 WAIT = 30
 LAYOUT: Layout = {
@@ -19,8 +20,8 @@ LAYOUT: Layout = {
     "STATE": "state",
     "CREATED": "created_at",
     "RUNS": progress_of,
-    "FROM": lambda each: each["from"].replace(".999999", ""),
-    "TO": lambda each: each["to"].replace(".999999", ""),
+    "FROM": lambda each: plan_time_of(each, "from"),
+    "TO": lambda each: plan_time_of(each, "to"),
 }
 
 command = Typer()

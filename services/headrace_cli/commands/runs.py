@@ -9,16 +9,16 @@ from headrace_cli.filters import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.finding import find_definition
 from headrace_cli.listing import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace
-from headrace_cli.times import elapsed
+from headrace_cli.times import plan_time_of, took
 
 LAYOUT: Layout = {
     "RUN": "id",
     "WORKFLOW": "workflow",
     "STATE": "state",
     "CREATED": "created_at",
-    "TOOK": lambda run: elapsed(run["started_at"], run["ended_at"]),
+    "TOOK": took,
     "CAUSE": "cause",
-    "PLAN TIME": lambda run: run["plan_time"] if run["backfill"] else "",
+    "PLAN TIME": lambda run: plan_time_of(run) if run["backfill"] else "",
     "REASON": "reason",
 }
 

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from headrace_cli.client import Client, Json, stated
 from headrace_cli.errors import Misuse
+from headrace_cli.finding import find_workflow
 from headrace_cli.options import AsJson, Pool, Wait, Workspace
 from headrace_cli.tables import show_table
 from headrace_cli.text import remark, say_json
@@ -30,6 +31,10 @@ def command(
     quotes: Annotated[bool | None, Option(help="As in an excel job.", show_default=False)] = None,
     date_format: Annotated[str | None, Option(metavar="FORMAT", help="As in an excel job.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="As in an excel job.")] = None,
+    workflow: Annotated[
+        str | None,
+        Option(metavar="NAME", help="With its time zone and parameters. Default: the workspace's."),
+    ] = None,
     pool: Pool = "default",
     wait: Wait = 30,
     as_json: AsJson = False,
@@ -45,7 +50,13 @@ def command(
         body = {"source": source}
     elif source or file is None:
         raise Misuse(USAGE)
-    found = Client(workspace).send("POST", "sample", {"pool": pool, "wait": wait}, json=body).json()
+    client = Client(workspace)
+    if workflow is not None:
+        _, stored = find_workflow(client, workflow)
+        params = stored.get("params", {}).items()
+        body["params"] = {name: each for name, each in params if not each.get("masked")}
+        body["timezone"] = stored["run_timezone"]
+    found = client.send("POST", "sample", {"pool": pool, "wait": wait}, json=body).json()
     if as_json:
         say_json(found)
         return

@@ -4,9 +4,10 @@ from headrace_cli.client import Client
 from headrace_cli.finding import find_workflow
 from headrace_cli.listing import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workflow, Workspace
+from headrace_cli.times import plan_time_of
 
 LAYOUT: Layout = {
-    "PLAN TIME": "plan_time",
+    "PLAN TIME": plan_time_of,
     "CAUSE": lambda tick: f"{tick['cause']} {tick['event'] or tick['trigger']}",
     "STATE": "run_state",
     "RUN, OR WHY NONE": lambda tick: tick["run"] or tick["reason"],

@@ -11,6 +11,11 @@ def status_of(workflow: Json) -> Cell:
     return "started" if workflow["started"] else styled("stopped", "yellow")
 
 
+def health_of(workflow: Json) -> Cell:
+    health = workflow["health"] or ""
+    return styled(health, "red" if health == "failing" else "green")
+
+
 def triggers_of(workflow: Json) -> str:
     if workflow.get("mode") == "continuous":
         return "continuous"
@@ -22,8 +27,8 @@ command = definitions_command(
     "workflows",
     {
         "STATUS": status_of,
-        "LAST RUN": "last_run_state",
-        "WHEN": "last_run_at",
+        "HEALTH": health_of,
+        "LAST RUN": "last_run_at",
         "NEXT RUN": "next_run_at",
         "SCHEDULE": triggers_of,
         "TAGS": "tags",

@@ -5,12 +5,13 @@ from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, FromClause, case, delete, exists, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, case, delete, exists, func, or_, select, tuple_
 from sqlalchemy.dialects.postgresql import array, distinct_on, insert
 
 from headrace.runs.states import State
 from headrace.store.catalog import is_defined
 from headrace.store.database import Database
+from headrace.store.health import deciding
 from headrace.store.query import Db, Query, any_of, given
 from headrace.store.tables import (
     alerts,
@@ -36,14 +37,6 @@ _sibling = _other.c.definition_id == runs.c.definition_id
 _later = (_sibling, _other.c.id > runs.c.id)
 
 
-def is_a_result(run: FromClause) -> ColumnElement[bool]:
-    """Such a run decides whether the next success is a recovery."""
-    whole: ColumnElement[bool] = among(run.c.state, State.SUCCEEDED) & run.c.pins[
-        "only"
-    ].astext.is_(None)
-    return (among(run.c.state, State.FAILED) | whole) & run.c.version.is_not(None)
-
-
 def any_row(*where: ColumnElement[bool]) -> ColumnElement[bool]:
     """With an offset it stays a look-up for each run, and never becomes a join."""
     return select(1).where(*where).correlate(runs).offset(0).exists()
@@ -53,9 +46,7 @@ _still_defined = any_row(
     definitions.c.id == runs.c.definition_id,
     is_defined,
 )
-_is_last_result = is_a_result(runs) & ~any_row(
-    *_later, is_a_result(_other), _other.c.ended_at >= runs.c.ended_at
-)
+_gives_the_health = any_row(definitions.c.id == runs.c.definition_id, deciding.c.id == runs.c.id)
 _in_open_backfill = (runs.c.backfill_id > 0) & or_(
     *(
         any_row(_sibling, _other.c.backfill_id == runs.c.backfill_id, among(_other.c.state, *open_))
@@ -63,7 +54,7 @@ _in_open_backfill = (runs.c.backfill_id > 0) & or_(
     )
 )
 _is_needed = or_(
-    _still_defined & (~any_row(*_later) | _is_last_result),
+    _still_defined & (~any_row(*_later) | _gives_the_health),
     _in_open_backfill,
     # Children go first: one that is rerun looks at all of its ancestors.
     any_row(attempts.c.run_id == runs.c.id, _other.c.id == attempts.c.child_run_id),

@@ -40,7 +40,7 @@ class Workflow(Model):
     mode: Literal["batch", "continuous"] = "batch"
     """A continuous workflow has one job, which is kept running from `start` to `stop`."""
     timezone: Annotated[Zone | None, Hint.MAIN] = None
-    """Unless set: the workspace's."""
+    """Its runs' dates are in it. Unless set: the schedule's, or else the workspace's."""
     max_active_runs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
     """Further runs wait their turn. Unless set: 1 with a schedule, else no limit."""
     max_active_jobs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
@@ -71,4 +71,17 @@ class Workflow(Model):
         return self.max_active_runs or (1 if one_at_a_time else None)
 
     def zone_in(self, settings: Workspace) -> str:
+        """That of its schedules which state none."""
         return self.timezone or settings.timezone
+
+    def run_zone(
+        self, settings: Workspace, own: str | None = None, parent: str | None = None
+    ) -> str:
+        """The zone of a run's dates. `own` is its schedule's, and `parent` its parent run's."""
+        zones = {schedule.timezone for schedule in self.schedules}
+        shared = zones.pop() if len(zones) == 1 else None
+        return self.timezone or own or shared or parent or settings.timezone
+
+    def schedule_zone(self, settings: Workspace, name: str) -> str | None:
+        schedule = self.named_schedules.get(name)
+        return (schedule.timezone or self.zone_in(settings)) if schedule else None

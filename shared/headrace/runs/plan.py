@@ -41,6 +41,8 @@ class Pins(BaseModel):
     """That of the schedule which made the run."""
     only: list[str] | None = None
     connection: str | None = None
+    timezone: str | None = None
+    """That of its dates. A run without one has its workflow's, or else its workspace's."""
 
 
 class Pinned(BaseModel):
@@ -65,16 +67,18 @@ class Plan:
         calendars: Mapping[str, Calendar] | None = None,
         calendar: str | None = None,
         *,
-        is_container: bool = False,
+        timezone: str | None = None,
+        kind: str = "Workflow",
     ) -> None:
-        self.is_container = is_container
+        self.is_workflow = kind == "Workflow"
+        self.is_container = kind == "Container"
         self.workflow = workflow
         self.workspace = workspace
         self.scripts = scripts
         self.calendars = dict(calendars or {})
         self.calendar = calendar
         self.continuous = workflow.mode == "continuous"
-        self.timezone = workflow.zone_in(workspace)
+        self.timezone = timezone or workflow.zone_in(workspace)
         chosen = None if only is None else set(only)
         self.jobs: dict[str, Job] = {
             job.name: job for job in workflow.jobs if chosen is None or job.name in chosen

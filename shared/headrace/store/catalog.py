@@ -90,10 +90,10 @@ class Versions:
         pins = Pins.model_validate_json(pins_json)
         scripts = {use: await self.typed(db, Script, id_) for use, id_ in pins.scripts.items()}
         workflow = await self.get(db, version_id)
+        kind = workflow.kind
         if isinstance(workflow, Script):
             scripts = {workflow.name: workflow}
             workflow = workflow_for(workflow, pins.connection)
-        is_container = isinstance(workflow, Container)
         if isinstance(workflow, Container):
             workflow = workflow_keeping(workflow)
         assert isinstance(workflow, Workflow)
@@ -108,7 +108,8 @@ class Versions:
             pins.only,
             calendars,
             pins.calendar,
-            is_container=is_container,
+            timezone=pins.timezone,
+            kind=kind,
         )
         self._plans[version_id, pins_json] = plan
         return plan

@@ -49,6 +49,8 @@ class Gauges:
             {(state,): totals[state] for state in ("waiting", "running")},
             "state",
         )
+        words = "Workflows whose latest plan time has failed."
+        yield gauge("workflows_failing", words, {(): totals["failing"]})
         yield gauge(
             "outbox_pending",
             "What has yet to be delivered.",

@@ -45,7 +45,10 @@ class Launch:
     """The schedule's name, or the event's type."""
     input: dict[str, Given] = field(default_factory=dict)
     plan_time: datetime | None = None
-    """Without a zone, it is in the workflow's."""
+    """Without a zone, it is in the run's."""
+    timezone: str | None = None
+    """Its schedule's, or the one that it had before a rerun. The workflow's own comes first."""
+    parent_timezone: str | None = None
     event: Event | None = None
     calendar: str | None = None
     draft: bool = False
@@ -169,6 +172,7 @@ class Launcher:
         assert isinstance(definition, Workflow | Script | Container)
         if isinstance(definition, Script) and lacks_connection(definition, launch):
             raise BadInput(["a SQL script needs a `connection` to run alone"])
+        settings = await self.versions.settings(db, target["settings_id"])
         pins = Pins(
             workspace=target["settings_id"],
             scripts=await pin_scripts(db, target, launch, definition),
@@ -176,6 +180,9 @@ class Launcher:
             calendar=launch.calendar,
             only=launch.only,
             connection=launch.connection,
+            timezone=definition.run_zone(settings, launch.timezone, launch.parent_timezone)
+            if isinstance(definition, Workflow)
+            else launch.timezone or settings.timezone,
         ).model_dump_json(exclude_defaults=True)
         plan = await self.versions.plan(db, version_id, pins)
         values, plan_time = with_masks(launch.input, plan), plan.plan_time(launch.plan_time)

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, select
 
 from headrace.runs.states import WITHOUT_RUNNER
+from headrace.store.health import count_of_failing
 from headrace.store.query import Db, Query, Row
 from headrace.store.tables import (
     alerts,
@@ -64,6 +65,7 @@ TOTALS = Query(
     select(
         _count(runs.c.definition_id, run_is_waiting).label("waiting"),
         _count(runs.c.definition_id, run_is_active).label("running"),
+        count_of_failing.label("failing"),
         _age(schedules.c.due_at, schedules.c.due_at <= func.now()).label("schedule_lag"),
         _age(installation.c.scheduled_at).label("scheduler_silence"),
         _age(installation.c.probed_at).label("supervisor_silence"),

@@ -136,7 +136,11 @@ def test_a_connection_is_tested_sampled_and_given_a_watermark(headrace, api, war
     assert headrace("sample", "warehouse", "--sql", "select 7 as n").stdout.split() == ["n", "7"]
     table = {"connection": "warehouse", "table": "orders"}
     copy = {"name": "copy", "type": "sync", "source": table, "target": table | {"table": "copied"}}
-    api.apply(workflow(copy | {"mode": "upsert", "keys": "id", "incremental": {"column": "id"}}))
+    copy |= {"mode": "upsert", "keys": "id", "incremental": {"column": "id"}}
+    tokyo = {"cron": "0 0 * * *", "start": "2099-01-01", "timezone": "Asia/Tokyo"}
+    api.apply(workflow(copy, schedules=[tokyo], params={"offset": "#{Job.getPlanTime('XXX')}"}))
+    sampled = headrace("sample", "warehouse", "--sql", "select '${offset}' as n", "--workflow", "w")
+    assert sampled.stdout.split() == ["n", "+09:00"]
     headrace("watermark", "set", "w", "copy", "12345")
     assert "12345" in headrace("watermark", "list", "w").stdout
     [mark] = ok(api.get("workflows/w/watermarks"))["items"]

@@ -154,7 +154,7 @@ def test_waits_backfills_and_why_still_know_of_periods_whose_runs_have_gone(api,
         answer = ok(api.post("workflows/up/backfills", json=body))
         return [time[8:10] for time in answer["plan_times"]]
 
-    assert (planned("skip"), planned("failed")) == (["04"], ["02", "04"])
+    assert (planned("skip"), planned("failed")) == (["04"], ["02"])
     assert job(api.run(plan_time="2020-01-01T06:00"), "for")["output"] == first["id"]
     assert api.run(plan_time="2020-01-02T06:00")["state"] == "failed"
     [reason] = ok(api.get("workflows/up/why", params={"at": "2020-01-02T00:00"}))["reasons"]

@@ -51,6 +51,10 @@ def test_existing_says_which_periods_run_again(api):
         backfill(api, existing=each, dry_run=True)["total"] for each in ("skip", "failed", "all")
     ]
     assert totals == [0, 1, 7]
+    wider = {"to": "2020-04-03T02:30", "dry_run": True}
+    never_ran, failed = (backfill(api, existing=each, **wider) for each in ("skip", "failed"))
+    assert [time[5:10] for time in never_ran["plan_times"]] == ["04-02", "04-03"]
+    assert [time[5:10] for time in failed["plan_times"]] == ["03-28"]
 
 
 def test_a_backfill_keeps_to_its_own_limit_and_to_one_that_the_workflow_states(api, scratch):
@@ -91,7 +95,7 @@ def test_a_cancelled_backfill_can_be_taken_up_again(api, scratch):
 
 def test_backfills_that_overlap_share_out_the_plan_times(api):
     api.apply(daily(bash("a", pool="empty")))
-    ranges = [{"to": f"2020-04-0{day}T02:30", "existing": "failed"} for day in range(1, 5)]
+    ranges = [{"to": f"2020-04-0{day}T02:30"} for day in range(1, 5)]
     with ThreadPoolExecutor() as pool:
         started = list(pool.map(lambda body: backfill(api, **body), ranges))
     times = plan_times(run for each in started for run in runs_of(api, each))

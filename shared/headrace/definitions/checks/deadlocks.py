@@ -90,10 +90,10 @@ class _Circle:
         settings = catalog.workspace or Workspace(kind="Workspace")
         workflows = [catalog.workflows[name] for name in needs]
         self._needs = needs
-        self._zones = {each.name: each.zone_in(settings) for each in workflows}
+        self._zones = {each.name: each.run_zone(settings) for each in workflows}
         self._timetables = {
             each.name: [
-                Timetable(one, self._zones[each.name], catalog.calendars.get(one.calendar or ""))
+                Timetable(one, each.zone_in(settings), catalog.calendars.get(one.calendar or ""))
                 for one in each.schedules
             ]
             for each in workflows

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     Uuid,
+    func,
     literal_column,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSON
@@ -52,6 +53,8 @@ runs = Table(
     Column("started_at", Time),
     Column("ended_at", Time),
     required("has_failed", Boolean, "false"),  # when it last ended, so before a rerun
+    Column("result_at", Time),  # when it last succeeded or failed
+    Column("idle", Interval),  # since its start, how long it has lain ended or waited for a rerun
     Column("late_due_at", Time),
     Column("late_since", Time),
     Column("reopened_at", Time),  # when it last changed after having ended
@@ -60,12 +63,28 @@ runs = Table(
 run_is_waiting = among(runs.c.state, State.WAITING)
 run_is_backfilled = runs.c.backfill_id > literal_column("0")
 # Only such a run stands for its period: not that of a draft, or of some of the jobs.
-run_is_whole = runs.c.version.is_not(None) & runs.c.pins["only"].astext.is_(None)
+run_is_whole = runs.c.version.is_not(None) & runs.c.pins.op("->>")(literal_column("'only'")).is_(
+    None
+)
+# A result stands through a rerun, until the next. A continuous run succeeds by starting.
+run_has_result = run_is_whole & (
+    among(runs.c.state, State.SUCCEEDED, State.FAILED)
+    | runs.c.has_failed
+    | runs.c.result_at.is_not(None)
+    | (among(runs.c.cause, "start") & runs.c.started_at.is_not(None))
+)
+# Of a workflow's runs with a result, the highest gives its health. A plan time that was still to
+# come counts from the run's making, or it would hide the failures until then.
+run_rank = (
+    func.least(runs.c.plan_time, runs.c.created_at),
+    func.coalesce(runs.c.result_at, runs.c.ended_at, runs.c.created_at),
+)
 run_is_active = among(runs.c.state, State.RUNNING, State.CANCELLING)
 Index("runs_by_workspace", runs.c.workspace_id, runs.c.id)
 Index("runs_by_state", runs.c.workspace_id, runs.c.state, runs.c.id)
 Index("runs_by_workflow", runs.c.definition_id, runs.c.id)
 Index("runs_by_plan_time", runs.c.definition_id, runs.c.plan_time)
+Index("runs_by_rank", runs.c.definition_id, *run_rank, postgresql_where=run_has_result)
 Index("runs_by_backfill", runs.c.backfill_id, postgresql_where=run_is_backfilled)
 Index("runs_ended", runs.c.ended_at, runs.c.id, postgresql_where=runs.c.ended_at.is_not(None))
 Index("runs_of_drafts", runs.c.workspace_id, postgresql_where=runs.c.version.is_(None))

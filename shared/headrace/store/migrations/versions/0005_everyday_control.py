@@ -21,3 +21,19 @@ def upgrade() -> None:
         ),
     )
     op.create_index("idempotency_keys_by_age", "idempotency_keys", ["created_at"])
+    op.add_column("runs", sa.Column("result_at", sa.DateTime(timezone=True)))
+    op.add_column("runs", sa.Column("idle", sa.Interval()))
+    op.create_index(
+        "runs_by_rank",
+        "runs",
+        [
+            "definition_id",
+            sa.text("least(plan_time, created_at)"),
+            sa.text("coalesce(result_at, ended_at, created_at)"),
+        ],
+        postgresql_where=sa.text(
+            "version IS NOT NULL AND (pins ->> 'only') IS NULL"
+            " AND (state IN ('succeeded', 'failed') OR has_failed OR result_at IS NOT NULL"
+            " OR cause IN ('start') AND started_at IS NOT NULL)"
+        ),
+    )
