@@ -18,6 +18,7 @@ from headrace_api import (
     commands,
     containers,
     definitions,
+    drafts,
     drivers,
     events,
     executors,
@@ -132,6 +133,7 @@ def routed_app() -> FastAPI:
     mounts += [(module.router, API) for module in (sessions, sso, me, users, audit, resealing)]
     for plural in PLURALS:
         mounts += [(module.router, f"{WORKSPACE}/{plural}") for module in (definitions, history)]
+    mounts += [(drafts.router, f"{WORKSPACE}/{plural}") for plural in ("workflows", "scripts")]
     for router, prefix in mounts:
         app.include_router(router, prefix=prefix, responses=PROBLEM_RESPONSES)
     app.include_router(probes.router)

@@ -22,6 +22,7 @@ from headrace_api.access import needs
 from headrace_api.container_states import ContainerState, container_states
 from headrace_api.context import TheCaller
 from headrace_api.continuous import run_is_kept
+from headrace_api.draft_history import Draft, authors_of
 from headrace_api.problems import ApiError, not_found
 from headrace_api.routing import DEFINITION_BODY, PAGE, Label, Limit, Page, new_router, page_of
 from headrace_api.run_filters import has_tags
@@ -38,8 +39,10 @@ FACTS = {
     "version",
     "revision",
     "has_draft",
+    "draft",
     "source",
     "updated_at",
+    "updated_by",
     "last_run_at",
     "last_run_state",
     "health",
@@ -104,8 +107,12 @@ def shown(body: Shown, row: Row) -> Shown:
         "has_draft": row["draft_id"] is not None,
         "source": row["source"],
         "updated_at": row["updated_at"],
+        "updated_by": row["updated_by"],
     }
     if row["kind"] in DRAFTED_KINDS:
+        facts["draft"] = row["draft_id"] and Draft(
+            id=row["draft_id"], based_on=row["begun_from"], authors=authors_of(row)
+        )
         facts |= {key: row[key] for key in ("last_run_at", "last_run_state")}
         facts["owner"] = body.get("owner", row["creator"])
         facts["implied_owner"] = None if "owner" in body else row["creator"]
@@ -249,7 +256,9 @@ async def require_unchanged(shelf: Shelf, key: Key, if_match: str | None, revisi
     row = (await shelf.rows([key])).get(key)
     for status, seen in stated.items():
         if seen and not (row and seen in (str(row["revision"]), "*")):
-            now = f"is at revision {row['revision']}" if row else "does not exist"
-            detail = f"{described(key)} {now}, and you read revision {seen}; read it again"
-            raise ApiError(status, detail)
+            raise ApiError(status, f"{described(key)} {what_happened(row)} since you opened it")
     return any(seen not in (None, "*") for seen in stated.values())
+
+
+def what_happened(row: Row | None) -> str:
+    return f"was changed by {row['updated_by'] or 'someone'}" if row else "was deleted"

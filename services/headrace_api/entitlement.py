@@ -41,12 +41,19 @@ class Entitlement:
         return self._editor.rights.unlimited and (await self._of(row["run_as"])).grants is None
 
     async def runs_as(
-        self, document: Document, row: Row | None, catalog: Catalog, *, drafting: bool
+        self,
+        document: Document,
+        row: Row | None,
+        catalog: Catalog,
+        *,
+        drafting: bool,
+        restores: Row | None,
     ) -> str:
         """The identity of the new version, if it may be made."""
         definition, editor = document.definition, self._editor
         await self.require_changeable(key_of(definition), row)
-        if not editor.rights.unlimited:
+        # A restored draft brings its passwords back to the one who saved it.
+        if not (editor.rights.unlimited or (restores and restores["run_as"] == editor.name)):
             before = [await self._shelf.definition(row, draft=d) for d in (False, True) if row]
             require_own_sealed(definition, *before)
         if drafting or not isinstance(definition, Workflow | Container):

@@ -19,10 +19,11 @@ from headrace_api.access import needs
 from headrace_api.context import Caller, TheCaller
 from headrace_api.definitions import IfMatch, Shown, TheKind, read, require_unchanged
 from headrace_api.differences import difference
+from headrace_api.draft_history import Ending, end_drafts, names_of_authors
 from headrace_api.entitlement import Entitlement
 from headrace_api.problems import conflict, not_found
-from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
-from headrace_api.saving import Saver, Terms, for_audit
+from headrace_api.routing import PAGE, Label, Limit, Page, new_router, page_of
+from headrace_api.saving import REVISED, Saver, Terms, for_audit, signed
 from headrace_api.shelf import Shelf, described, key_of
 
 LAST_NUMBER = 2**31 - 1
@@ -47,10 +48,11 @@ DROP_DRAFT = Query(
         definitions.c.id == given("definition", definitions.c.id),
         definitions.c.draft_id.is_not(None),
     )
-    .values(draft_id=null(), revision=definitions.c.revision + 1)
+    .values(draft_id=null(), **REVISED)
+    .returning(definitions.c.id)
 )
 
-Which = Annotated[str, fastapi.Query(pattern=r"^([0-9]{1,9}|draft|latest)$")]
+Which = Annotated[str, fastapi.Query(pattern=r"^([0-9]{1,9}|draft|draft-[0-9]{1,18}|latest)$")]
 
 
 class Version(BaseModel):
@@ -113,10 +115,15 @@ async def read_version(
 async def compare_versions(
     caller: TheCaller, kind: TheKind, name: str, old: Which = "latest", new: Which = "draft"
 ) -> Comparison:
-    """`old` and `new` are each a version's number, `latest` or `draft`."""
+    """`old` and `new` are each a version's number, `latest`, `draft` or `draft-ID`.
+
+    Where there is no version, an `old` of `latest` is empty.
+    """
     async with caller.shelf() as shelf:
-        row = await shelf.row((kind, name))
-        before, after = await chosen(shelf, row, old), await chosen(shelf, row, new)
+        row = await shelf.row((kind, name), or_deleted=new.startswith("draft-"))
+        is_first = old == "latest" and not row["version_id"]
+        before = None if is_first else await chosen(shelf, row, old)
+        after = await chosen(shelf, row, new)
     return Comparison(diff=await asyncio.to_thread(difference, before, after, (old, new)))
 
 
@@ -142,21 +149,23 @@ async def submit_draft(
                 " compare them, and `force` submits the draft over it"
             )
         await make_newest(caller, shelf, await chosen(shelf, row, "draft"), body.note, body.author)
-        await DROP_DRAFT.run(shelf.db, definition=row["id"])
+        await drop_draft(caller, shelf, row, "submitted", body.author)
         return await read(shelf, key, response)
 
 
 @router.delete("/{name}/draft", status_code=204)
 @needs(Role.EDITOR, "draft.discard")
 async def discard_draft(
-    caller: TheCaller, kind: TheKind, name: str, if_match: IfMatch = None
+    caller: TheCaller, kind: TheKind, name: str, author: Label = None, if_match: IfMatch = None
 ) -> None:
+    """It stays among the saved drafts, and can be restored."""
     async with caller.shelf(changing=True) as shelf:
         await require_unchanged(shelf, (kind, name), if_match, None)
         row = await shelf.row((kind, name))
         await chosen(shelf, row, "draft")
         await Entitlement(shelf, caller.who).require_changeable((kind, name), row)
-        await DROP_DRAFT.run(shelf.db, definition=row["id"])
+        await drop_draft(caller, shelf, row, "discarded", author)
+        caller.entry.detail = {"draft": row["draft_id"], "authors": names_of_authors(row)}
 
 
 @router.post("/{name}/rollback")
@@ -175,9 +184,19 @@ async def roll_back(
         return await read(shelf, key_of(row), response)
 
 
+async def drop_draft(
+    caller: Caller, shelf: Shelf, row: Row, how: Ending, author: str | None
+) -> None:
+    who = signed(caller.who, author)
+    if await DROP_DRAFT.value(shelf.db, definition=row["id"], who=who):
+        await end_drafts(shelf.db, [row], how, who)
+
+
 async def chosen(shelf: Shelf, row: Row, which: str) -> Definition:
     if which.isdecimal():
         version_id = await NUMBERED.value(shelf.db, definition=row["id"], number=int(which))
+    elif which.startswith("draft-"):
+        version_id = (await shelf.draft(row, int(which.removeprefix("draft-"))))["id"]
     else:
         version_id = row["draft_id" if which == "draft" else "version_id"]
     if not version_id:

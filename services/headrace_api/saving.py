@@ -22,6 +22,7 @@ from headrace.store.tables import NOW, definitions, versions
 from headrace.store.vault import Vault
 from headrace_api.continuous import cancel_kept_runs
 from headrace_api.differences import difference
+from headrace_api.draft_history import authors_to_keep, end_drafts, names_of_authors
 from headrace_api.entitlement import Entitlement, is_allowed
 from headrace_api.identities import Identity
 from headrace_api.problems import conflict
@@ -64,18 +65,25 @@ LAST_NUMBER = Query(
         versions.c.definition_id == given("definition", versions.c.definition_id)
     )
 )
-_stated = versions.c["definition_id", "number", "based_on", "body", "note", "run_as", "created_by"]
+_stated = versions.c[
+    "definition_id", "number", "based_on", "body", "note", "run_as", "created_by", "earlier_authors"
+]
 ADD_VERSION = Query(
     insert(versions)
     .values({each: given(each.name, each) for each in _stated})
     .returning(versions.c.id)
 )
+REVISED = {
+    "revision": definitions.c.revision + 1,
+    "updated_at": NOW,
+    "updated_by": given("who", definitions.c.updated_by),
+}
 _pointed = definitions.c["version_id", "draft_id", "summary", "mentions", "max_active_runs"]
 POINT = Query(
     update(definitions)
     .where(_this)
     .values({each: given(f"new_{each.name}", each) for each in _pointed})
-    .values(revision=definitions.c.revision + 1)
+    .values(REVISED)
 )
 _source = given("new", definitions.c.source)
 _within = is_within(_source, definitions.c.source)
@@ -89,7 +97,7 @@ REMOVE = Query(
         source=null(),
         stopped_by=null(),
         mentions=[],
-        revision=definitions.c.revision + 1,
+        **REVISED,
     )
 )
 
@@ -117,6 +125,8 @@ class Terms:
     """Replaces another author's draft, and begins the draft anew from the newest version."""
     seen: bool = False
     """The author has read the draft, and so may go on with it."""
+    restores: Row | None = None
+    """The earlier draft that is saved again."""
     source: str | None = None
     note: str | None = None
 
@@ -161,7 +171,8 @@ class Saver:
                 )
             )
         if not terms.dry_run:
-            await REMOVE.run(self._db, ids=[row["id"] for row in removed])
+            await REMOVE.run(self._db, ids=[row["id"] for row in removed], who=terms.by)
+            await end_drafts(self._db, list(removed), "deleted", terms.by)
             await self._follow_up(removed)
             if terms.source and not terms.draft:
                 await self._set_source(loaded)
@@ -205,10 +216,13 @@ class Saver:
             row
             and before
             and same(before, definition)
+            and not (drafting and row["draft_id"] and self._based_on(row) != row["based_on"])
             and (terms.draft or not await self._entitlement.takes_over(definition, row))
         ):
             return change
-        run_as = await self._entitlement.runs_as(document, row, catalog, drafting=drafting)
+        run_as = await self._entitlement.runs_as(
+            document, row, catalog, drafting=drafting, restores=terms.restores
+        )
         if row and terms.draft:
             self._require_own_draft(row)
         change.change = "drafted" if drafting else "updated" if before else "created"
@@ -228,7 +242,22 @@ class Saver:
             raise conflict(f"this would change {what}, which has no drafts; apply it on its own")
         may_replace = self._terms.force or self._terms.seen
         if row["draft_id"] and row["draft_by"] != self._terms.by and not may_replace:
-            raise conflict(f"{what} has a draft by {row['draft_by']}; `force` replaces it")
+            raise conflict(f"{what} has a draft by {names_of_authors(row)}; `force` replaces it")
+
+    def _based_on(self, row: Row | None) -> int | None:
+        """The version that a draft which is saved now was begun from."""
+        if not row or not row["version_id"]:
+            return None
+        goes_on = row["draft_id"] and not self._terms.force
+        earlier = self._terms.restores or (row if goes_on else None)
+        version_id: int | None = earlier["based_on"] if earlier else row["version_id"]
+        return version_id
+
+    def _earlier_authors(self, row: Row | None) -> str | None:
+        terms = self._terms
+        goes_on = row and row["draft_id"] and (terms.seen or not terms.force)
+        earlier = terms.restores or (row if goes_on else None)
+        return authors_to_keep(earlier) if earlier else None
 
     async def _add_version(
         self, definition: Definition, row: Row | None, drafting: bool, run_as: str
@@ -247,9 +276,8 @@ class Saver:
             db,
             definition_id=definition_id,
             number=number,
-            based_on=row["based_on"]
-            if row and draft_id and drafting and not terms.force
-            else version_id,
+            based_on=self._based_on(row) if drafting else version_id,
+            earlier_authors=self._earlier_authors(row) if drafting else None,
             body=json.dumps(to_body(definition)),
             note=terms.note,
             run_as=run_as,
@@ -261,10 +289,13 @@ class Saver:
             version_id, self._submitted[definition_id] = added, definition.kind
             if draft_id and same(await shelf.cache.get(db, draft_id), definition):
                 draft_id = None
+        if row and draft_id != row["draft_id"]:
+            await end_drafts(db, [row], "replaced" if drafting else "submitted", terms.by)
         shown = await shelf.cache.get(db, version_id) if drafting and version_id else definition
         await POINT.run(
             db,
             definition=definition_id,
+            who=terms.by,
             new_version_id=version_id,
             new_draft_id=draft_id,
             new_summary=summary_of(shown),

@@ -24,22 +24,42 @@ SETTINGS: Key = ("Workspace", "settings")
 KEYS = Batch("keys", definitions.c.kind, definitions.c.name)
 
 _draft = versions.alias("draft")
-stored = (
+_origin = versions.alias("origin")
+_stored_or_deleted = (
     select(
         definitions,
         *versions.c["number", "run_as"],
         _draft.c.run_as.label("drafted_as"),
         _draft.c.based_on,
+        _draft.c.earlier_authors,
         _draft.c.created_by.label("draft_by"),
+        _draft.c.created_at.label("draft_at"),
+        _origin.c.number.label("begun_from"),
     )
     .outerjoin(versions, versions.c.id == definitions.c.version_id)
     .outerjoin(_draft, _draft.c.id == definitions.c.draft_id)
+    .outerjoin(_origin, _origin.c.id == _draft.c.based_on)
+    .where(definitions.c.workspace_id == given("workspace", definitions.c.workspace_id))
+)
+stored = _stored_or_deleted.where(is_defined)
+saved_drafts = (
+    select(
+        *versions.c["id", "based_on", "note", "run_as", "earlier_authors"],
+        *versions.c["ending", "ended_by", "ended_at"],
+        versions.c.created_by.label("draft_by"),
+        versions.c.created_at.label("draft_at"),
+        _origin.c.number.label("begun_from"),
+    )
+    .outerjoin(_origin, _origin.c.id == versions.c.based_on)
     .where(
-        definitions.c.workspace_id == given("workspace", definitions.c.workspace_id),
-        is_defined,
+        versions.c.definition_id == given("definition", versions.c.definition_id),
+        versions.c.number.is_(None),
     )
 )
-BY_KEY = Query(stored.where(definitions.c.kind == KEYS.c.kind, definitions.c.name == KEYS.c.name))
+_keyed = (definitions.c.kind == KEYS.c.kind, definitions.c.name == KEYS.c.name)
+BY_KEY = Query(stored.where(*_keyed))
+BY_KEY_OR_DELETED = Query(_stored_or_deleted.where(*_keyed))
+DRAFT = Query(saved_drafts.where(versions.c.id == given("draft", versions.c.id)))
 MENTIONING = Query(
     stored.where(
         definitions.c.mentions.overlap(bindparam("labels", type_=definitions.c.mentions.type))
@@ -99,10 +119,17 @@ class Shelf:
         found = await BY_KEY.all(self.db, workspace=self.workspace, **KEYS.of(keys))
         return {key_of(row): row for row in found}
 
-    async def row(self, key: Key) -> Row:
-        if not (row := (await self.rows([key])).get(key)):
+    async def row(self, key: Key, *, or_deleted: bool = False) -> Row:
+        query = BY_KEY_OR_DELETED if or_deleted else BY_KEY
+        if not (row := await query.first(self.db, workspace=self.workspace, **KEYS.of([key]))):
             raise not_found(described(key))
         return row
+
+    async def draft(self, row: Row, draft_id: int) -> Row:
+        """The definition's draft of that id, be it the current one or not."""
+        if not (draft := await DRAFT.first(self.db, definition=row["id"], draft=draft_id)):
+            raise not_found(f"draft {draft_id} of {described(key_of(row))}")
+        return draft
 
     async def everything(self) -> list[Row]:
         return await EVERYTHING.all(self.db, workspace=self.workspace)

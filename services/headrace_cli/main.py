@@ -73,6 +73,7 @@ SECTIONS = {
         "compare": "Show how two versions differ.",
         "submit": "Make the draft the newest version.",
         "discard": "Drop the draft.",
+        "drafts": "List, show and restore earlier drafts.",
         "rollback": "Go back to an earlier version.",
     },
     "People and access": {

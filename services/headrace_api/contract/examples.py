@@ -66,6 +66,7 @@ BODIES: dict[str, object] = {
     "preview": {"workflow": "daily-sales", "count": 3},
     "preview_schedule": {"schedule": SCHEDULE, "timezone": "Europe/Berlin"},
     "submit_draft": {"note": "reviewed"},
+    "restore_draft": {"force": False},
     "roll_back": {"version": 1},
     "add_workspace": {"name": "marketing"},
     "add_to_logs": [{"stream": "run", "offset": 0, "text": "hello\n"}],

@@ -11,6 +11,7 @@ from headrace.definitions.kinds import PLURALS, Definition
 from headrace.definitions.schema import AsWritten
 from headrace.runs.states import State
 from headrace_api.contract.examples import DEFINITIONS, WORKFLOW_AS_YAML
+from headrace_api.draft_history import Draft
 
 Json = dict[str, Any]
 
@@ -30,9 +31,11 @@ class Facts(BaseModel, use_attribute_docstrings=True):
     source: str | None = None
     """What it was applied from."""
     updated_at: datetime | None = None
+    updated_by: str | None = None
 
 
 class ScriptFacts(Facts):
+    draft: Draft | None = None
     implied_owner: str | None = None
     """Its creator, if `owner` shows them only because it states none."""
     last_run_at: datetime | None = None
@@ -61,7 +64,9 @@ def definition_schemas() -> Json:
     schemas["AnyDefinition"] = whole
     for kind in (*PLURALS.values(), "Workspace"):
         model = {"Workflow": WorkflowFacts, "Script": ScriptFacts}.get(kind, Facts)
-        facts = model.model_json_schema(ref_template=REF + "{model}")["properties"]
+        own = model.model_json_schema(ref_template=REF + "{model}")
+        facts = own["properties"]
+        schemas |= own.get("$defs", {})
         schemas[f"Stored{kind}"] = {
             "type": "object",
             "description": Facts.__doc__,

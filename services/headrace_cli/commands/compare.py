@@ -12,7 +12,7 @@ from headrace_cli.finding import find_definition, title_of
 from headrace_cli.options import AsJson, IsScript, Name, Workspace
 from headrace_cli.text import say, say_json
 
-WHICH = "A version's number, `latest` or `draft`."
+WHICH = "A version's number, `latest`, `draft`, or `draft-ID` for an earlier draft."
 
 
 def command(
@@ -25,8 +25,8 @@ def command(
 ) -> None:
     """Without OLD, it shows what the draft changes or, with no draft, the last change."""
     for which in (old or "latest", new):
-        if not re.fullmatch(r"[0-9]{1,9}|latest|draft", which):
-            raise Misuse(f'"{which}" is not a version. Give a number, latest or draft')
+        if not re.fullmatch(r"[0-9]{1,9}|latest|draft(-[0-9]{1,18})?", which):
+            raise Misuse(f'"{which}" is not a version. Give a number, latest, draft or draft-ID')
     client = Client(workspace)
     route, definition = find_definition(client, name, is_script)
     if not old:

@@ -1,5 +1,6 @@
 """`headrace versions`: who changed it, when and why?"""
 
+from headrace_cli.authors import authors_of
 from headrace_cli.client import Client
 from headrace_cli.finding import find_definition
 from headrace_cli.listing import show_list
@@ -16,4 +17,4 @@ def command(
     route, definition = find_definition(client, name, is_script)
     show_list(client.items(f"{route}/versions"), LAYOUT, as_json, "No versions yet.")
     if definition["has_draft"] and not as_json:
-        remark("It has a draft.")
+        remark(f"It has a draft by {authors_of(definition['draft'])}.")

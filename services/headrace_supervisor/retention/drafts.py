@@ -30,7 +30,7 @@ DRAFTS = Query(
     delete_batch(
         versions,
         versions.c.number.is_(None),
-        versions.c.created_at < CUTOFF,
+        func.coalesce(versions.c.ended_at, versions.c.created_at) < CUTOFF,
         ~exists().where(_its_own, definitions.c.draft_id == versions.c.id),
         ~_is_run,
     ).returning(versions.c.definition_id, versions.c.body)

@@ -30,6 +30,7 @@ from schemathesis.specs.openapi.checks import (
 
 from headrace.store.vault import Vault
 from headrace_api.app import routed_app
+from headrace_api.contract.document import OF_A_KIND
 from headrace_api.contract.examples import BODIES, RUN
 from tests.support.api import ok
 from tests.support.stack import KEY, ask, is_ready
@@ -168,7 +169,7 @@ def test_operation_ids_are_unique_and_those_that_were_published_stay(document):
     found = [f"{each['operationId']} {verb} {path}" for verb, path, each in operations(document)]
     assert len({line.split()[0] for line in found}) == len(found)
     assert set(PUBLISHED.read_text().splitlines()) - set(found) == set()
-    assert BODIES.keys() - {"submit_draft", "roll_back"} <= {line.split()[0] for line in found}
+    assert BODIES.keys() - OF_A_KIND.keys() <= {line.split()[0] for line in found}
 
 
 def test_the_examples_are_valid_requests_and_need_the_token_that_is_stated(alone, document, run):

@@ -23,15 +23,22 @@ def test_a_draft_is_tried_compared_submitted_and_rolled_back(headrace):
     assert [each["version"] for each in headrace.json("versions", "w")["items"]] == [3, 2, 1]
 
 
-def test_someone_elses_draft_is_replaced_only_by_force(headrace):
+def test_someone_elses_draft_is_replaced_only_by_force_and_can_be_restored(headrace):
     save(headrace, "old")
     save(headrace, "hers", "--draft", env={"LOGNAME": "a-colleague"})
     refused = save(headrace, "mine", "--draft", status=1).stderr
     assert "a-colleague@" in refused
     assert "--force" in refused
     save(headrace, "mine", "--draft", "--force")
-    headrace("discard", "w")
+    assert "`headrace drafts restore w " in headrace("discard", "w").stderr
     assert not headrace.json("workflows")["items"][0]["has_draft"]
+    headrace("delete", "workflow", "w")
+    hers = headrace("drafts", "list", "w").stdout.splitlines()[-1]
+    assert "a-colleague@" in hers
+    assert "replaced by admin" in hers
+    assert "+    script: echo hers" in headrace("drafts", "show", "w", hers.split()[0]).stdout
+    headrace("drafts", "restore", "w", hers.split()[0])
+    assert said(headrace, "--draft") == "hers"
 
 
 def test_scripts_have_versions_too(headrace, api):

@@ -37,7 +37,7 @@ TABLES = {
     "ticks": (OF_DEFINITIONS, "at plan_time"),
     "switches": (OF_DEFINITIONS, "at"),
     "backfills": (OF_DEFINITIONS, "created_at"),
-    "versions": (OF_DEFINITIONS, "created_at"),
+    "versions": (OF_DEFINITIONS, "created_at ended_at"),
     "periods": (OF_DEFINITIONS, ""),
     "file_versions": (f"file_id in (select id from files where {OWN})", ""),
 }
@@ -220,6 +220,15 @@ def test_replaced_drafts_go_with_their_secrets_unless_a_run_or_a_version_has_the
     assert [past.counts()[name] for name in ("versions", "secrets", "switches")] == [3, 3, 1]
     assert api.finish(api.command(tried, "rerun", jobs="all"))["state"] == "succeeded"
     assert api.run()["state"] == api.run(draft=True)["state"] == "succeeded"
+
+
+def test_an_old_draft_is_kept_for_the_full_time_from_when_it_is_discarded(api, past):
+    api.apply(workflow(bash("a")), draft=True)
+    past.wait(days=200)
+    assert api.delete("workflows/w/draft").status_code == 204
+    for days, count in ((89, 1), (2, 0)):
+        past.tidy(after_days=days)
+        assert len(ok(api.get("workflows/w/drafts"))["items"]) == count
 
 
 def test_the_audit_log_outlives_runs_and_tokens_go_a_month_after_they_expire(api, past):

@@ -34,10 +34,6 @@ describe("a refusal", () => {
     ],
     ["params.day: must be text", "Parameter “day”: must be text"],
     ["request:3: there is no job “a”", "There is no job “a”"],
-    [
-      'workflow "w" is at revision 4, and you read revision 3; read it again',
-      'Workflow "w" has been changed since you opened it. Reload the page to see how',
-    ],
     ['workflow "w" has a draft by ada; `force` replaces it', 'Workflow "w" has a draft by ada'],
     ["send a token, as the header `Authorization: Bearer TOKEN`", "You are not signed in"],
     ["a request's body has at most 16 MiB", "That is too large: the limit is 16 MiB"],

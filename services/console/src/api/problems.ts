@@ -18,11 +18,6 @@ const TITLES: Record<number, string> = {
 /** The API's words for programs, and what they mean to someone at the console. */
 const REWORDINGS: [RegExp, string][] = [
   [/^request(:\d+)?: /, ""],
-  [
-    / is at revision \d+, and you read revision.*/,
-    " has been changed since you opened it. Reload the page to see how",
-  ],
-  [/ does not exist, and you read revision.*/, " has been deleted since you opened it"],
   [/(;|, and) `force` .*/, ""],
   [/^send a token.*/, "you are not signed in"],
   [/^the token is not valid here/, "that token or session is not known here"],

@@ -64,6 +64,7 @@ definitions = Table(
     Column("max_active_runs", Integer),
     Column("stopped_by", Text),
     required("updated_at", Time, NOW),
+    Column("updated_by", Text),
     UniqueConstraint("workspace_id", "kind", "name"),
     Index(
         "definitions_by_mention",
@@ -73,7 +74,7 @@ definitions = Table(
     ),
 )
 
-# Rows never change, so they can be cached by id. A draft has no number.
+# Bodies never change, so they can be cached by id. A draft has no number.
 versions = Table(
     "versions",
     metadata,
@@ -86,5 +87,10 @@ versions = Table(
     required("run_as", Text),
     required("created_by", Text),
     required("created_at", Time, NOW),
+    # Of a draft: whose work it carries on, and how it ceased to be the draft.
+    Column("earlier_authors", JSON),
+    Column("ending", Text),
+    Column("ended_by", Text),
+    Column("ended_at", Time),
     UniqueConstraint("definition_id", "number"),
 )

@@ -37,3 +37,8 @@ def upgrade() -> None:
             " OR cause IN ('start') AND started_at IS NOT NULL)"
         ),
     )
+    op.add_column("definitions", sa.Column("updated_by", sa.Text()))
+    op.add_column("versions", sa.Column("earlier_authors", sa.JSON()))
+    op.add_column("versions", sa.Column("ending", sa.Text()))
+    op.add_column("versions", sa.Column("ended_by", sa.Text()))
+    op.add_column("versions", sa.Column("ended_at", sa.DateTime(timezone=True)))
