@@ -6,7 +6,7 @@ from sqlalchemy import update
 
 from headrace.definitions.documents import Document
 from headrace.definitions.file import File, group_of
-from headrace.store.files import in_workspace
+from headrace.store.files import in_workspace, stored_name
 from headrace.store.query import Query, Row, any_of, given
 from headrace.store.tables import files
 from headrace_api.bundles import Bundle
@@ -37,6 +37,13 @@ def require_listed(documents: Iterable[Document], bundle: Bundle) -> None:
 async def apply_files(
     shelf: Shelf, filing: Filing, bundle: Bundle, terms: Terms, *, prune: bool
 ) -> list[Change]:
+    for listed in list(bundle.listing):
+        name = await stored_name(shelf.db, shelf.workspace, listed)
+        if name != listed and name in bundle.listing:
+            raise invalid([f'two files are named "{name}", with their accents written in two ways'])
+        bundle.listing[name] = bundle.listing.pop(listed)
+        if listed in bundle.blobs:
+            bundle.blobs[name] = bundle.blobs.pop(listed)
     names = sorted(bundle.listing)
     if not names and not prune:
         return []

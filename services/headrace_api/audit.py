@@ -15,6 +15,7 @@ from headrace.store.tables import audit
 from headrace_api.access import Who, needs
 from headrace_api.context import TheAsker, TheCaller
 from headrace_api.routing import PAGE, IdCursor, Limit, Page, new_router, page_of
+from headrace_api.searching import Search, contains, json_contains
 
 router = new_router("audit")
 
@@ -34,7 +35,9 @@ class EntryView(BaseModel, use_attribute_docstrings=True):
     detail: dict[str, Any]
 
 
-class Search(BaseModel, use_attribute_docstrings=True):
+class Filter(BaseModel, use_attribute_docstrings=True):
+    search: Search | None = None
+    """Each of its words is, in any case, a part of the identity, action, target or detail."""
     identity: str | None = None
     action: str | None = None
     """It begins so: `run.` finds `run.start` and `run.cancel`."""
@@ -46,31 +49,38 @@ class Search(BaseModel, use_attribute_docstrings=True):
     cursor: IdCursor = None
 
 
-TheSearch = Annotated[Search, fastapi.Query()]
+TheFilter = Annotated[Filter, fastapi.Query()]
 
 
 @router.get("/workspaces/{workspace}/audit")
 @needs(Role.ADMIN)
-async def list_audit_of_workspace(caller: TheCaller, search: TheSearch) -> Page[EntryView]:
+async def list_audit_of_workspace(caller: TheCaller, wanted: TheFilter) -> Page[EntryView]:
     """Newest first."""
-    return await entries(caller.database, search, audit.c.workspace_id == caller.workspace)
+    return await entries(caller.database, wanted, audit.c.workspace_id == caller.workspace)
 
 
 @router.get("/audit")
 @needs(Who.ADMINISTRATOR)
-async def list_audit(asker: TheAsker, search: TheSearch) -> Page[EntryView]:
+async def list_audit(asker: TheAsker, wanted: TheFilter) -> Page[EntryView]:
     """That of every workspace, with sign-ins and the changes to users. Newest first."""
-    return await entries(asker.database, search)
+    return await entries(asker.database, wanted)
+
+
+def mentions(word: str) -> ColumnElement[bool]:
+    named = audit.c["identity", "action", "target"]
+    return contains(word, *named) | json_contains(word, audit.c.detail)
 
 
 async def entries(
-    database: Database, search: Search, *where: ColumnElement[bool]
+    database: Database, wanted: Filter, *where: ColumnElement[bool]
 ) -> Page[EntryView]:
-    found = select(audit).where(*where).order_by(audit.c.id.desc()).limit(search.limit + 1)
-    for key, value in search.model_dump(exclude={"limit"}, exclude_none=True).items():
+    found = select(audit).where(*where).order_by(audit.c.id.desc()).limit(wanted.limit + 1)
+    for key, value in wanted.model_dump(exclude={"limit"}, exclude_none=True).items():
         match key:
             case "action" | "target":
                 found = found.where(func.starts_with(audit.c[key], value))
+            case "search":
+                found = found.where(*map(mentions, value.split()))
             case "since":
                 found = found.where(audit.c.at >= value)
             case "cursor":
@@ -80,4 +90,4 @@ async def entries(
     async with database.connection() as db:
         rows = await Query(found).all(db)
     items = [EntryView(**{**row, "detail": json.loads(row["detail"])}) for row in rows]
-    return page_of(items, search.limit, lambda entry: entry.id)
+    return page_of(items, wanted.limit, lambda entry: entry.id)

@@ -35,6 +35,7 @@ from headrace_api.context import Caller, TheCaller
 from headrace_api.problems import invalid, not_found
 from headrace_api.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
 from headrace_api.runs import Input, PlanTime, as_input
+from headrace_api.searching import Search, contains
 from headrace_api.shelf import Shelf
 from headrace_api.zones import zones_of_workflows
 
@@ -232,9 +233,14 @@ async def plan_times_in(
 @router.get("/backfills")
 @needs(Role.VIEWER)
 async def list_backfills(
-    caller: TheCaller, workflow: str | None = None, limit: Limit = PAGE, cursor: IdCursor = None
+    caller: TheCaller,
+    workflow: str | None = None,
+    search: Search = "",
+    limit: Limit = PAGE,
+    cursor: IdCursor = None,
 ) -> Page[Backfill]:
     found = _listed.order_by(backfills.c.id.desc()).limit(limit + 1)
+    found = found.where(contains(search, definitions.c.name))
     if workflow:
         found = found.where(definitions.c.name == workflow)
     if cursor:

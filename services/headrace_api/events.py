@@ -20,6 +20,7 @@ from headrace_api.context import Caller, TheCaller
 from headrace_api.problems import ApiError, not_found
 from headrace_api.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
 from headrace_api.runs import IdempotencyKey
+from headrace_api.searching import Search, contains
 
 SOURCE = "headrace.api"
 EVENT_BODY: dict[str, object] = {
@@ -118,11 +119,16 @@ async def list_events(
     caller: TheCaller,
     state: EventState | None = None,
     type: str | None = None,
+    search: Search = "",
     limit: Limit = PAGE,
     cursor: IdCursor = None,
 ) -> Page[EventView]:
-    """Newest first. `unmatched` ones started no run, and `rejected` ones were not offered."""
+    """Newest first. `unmatched` ones started no run, and `rejected` ones were not offered.
+
+    `search` looks at the type, the source and the id.
+    """
     found = select(*(column for column in events.c if column is not events.c.body)).where(_visible)
+    found = found.where(contains(search, *events.c["type", "source", "event_id"]))
     if state:
         found = found.where(among(events.c.state, state))
     if type:

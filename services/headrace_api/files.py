@@ -12,7 +12,7 @@ from pydantic import BaseModel, computed_field
 
 from headrace.access.roles import Role
 from headrace.definitions.file import FileName, group_of
-from headrace.store.files import in_group, in_workspace
+from headrace.store.files import in_group, in_workspace, stored_name
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import file_versions, files
 from headrace_api.access import needs
@@ -21,6 +21,7 @@ from headrace_api.entitlement import Entitlement
 from headrace_api.filing import NEWEST, filing_with, newest, newest_of, require_free, versions
 from headrace_api.problems import not_found
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.searching import Search, contains
 
 BYTES = "application/octet-stream"
 AS_BYTES: dict[str, Any] = {"content": {BYTES: {}}}
@@ -31,9 +32,6 @@ Number = Annotated[int | None, fastapi.Query(ge=1, le=LAST_NUMBER)]
 router = new_router("files")
 
 _most = given("most", files.c.id)
-_after = newest.where(files.c.name > given("after", files.c.name)).order_by(files.c.name)
-AFTER = Query(_after.limit(_most))
-AFTER_IN_GROUP = Query(_after.where(in_group).limit(_most))
 UP_TO = Query(
     versions.where(
         in_workspace,
@@ -71,6 +69,7 @@ async def upload_file(
         async with caller.services.files.spooled(request.stream()) as spool:
             blob = await filing.put(spool)
         async with caller.shelf(changing=True) as shelf:
+            name = await stored_name(shelf.db, caller.workspace, name)
             before = await newest_of(shelf, name)
             if not before or before["sha256"] != blob.sha256:
                 await Entitlement(shelf, caller.who).require_changeable_file(name)
@@ -83,13 +82,20 @@ async def upload_file(
 @router.get("/files")
 @needs(Role.VIEWER)
 async def list_files(
-    caller: TheCaller, group: str | None = None, limit: Limit = PAGE, cursor: str = ""
+    caller: TheCaller,
+    group: str | None = None,
+    search: Search = "",
+    limit: Limit = PAGE,
+    cursor: str = "",
 ) -> Page[FileView]:
     """The newest version of each, by name."""
+    found = newest.where(files.c.name > cursor, contains(search, files.c.name))
+    if group:
+        found = found.where(in_group)
+    query = Query(found.order_by(files.c.name).limit(limit + 1))
     async with caller.database.connection() as db:
-        rows = await (AFTER_IN_GROUP if group else AFTER).all(
-            db, workspace=caller.workspace, asked=group, after=cursor, most=limit + 1
-        )
+        asked = group and await stored_name(db, caller.workspace, group)
+        rows = await query.all(db, workspace=caller.workspace, asked=asked)
     return page_of([FileView(**row) for row in rows], limit, lambda file: file.name)
 
 
@@ -101,6 +107,7 @@ async def list_file_versions(
     """Newest first."""
     number = cursor - 1 if cursor else LAST_NUMBER
     async with caller.database.connection() as db:
+        name = await stored_name(db, caller.workspace, name)
         rows = await UP_TO.all(
             db, workspace=caller.workspace, name=name, number=number, most=limit + 1
         )
@@ -113,6 +120,7 @@ async def list_file_versions(
 @needs(Role.VIEWER)
 async def download_file(caller: TheCaller, name: str, version: Number = None) -> Response:
     async with caller.database.connection() as db:
+        name = await stored_name(db, caller.workspace, name)
         row = await UP_TO.first(
             db, workspace=caller.workspace, name=name, number=version or LAST_NUMBER, most=1
         )
@@ -129,6 +137,7 @@ async def delete_file(caller: TheCaller, name: str) -> None:
         filing_with(caller.services) as filing,
         caller.shelf(changing=True) as shelf,
     ):
+        name = await stored_name(shelf.db, caller.workspace, name)
         if not (row := await newest_of(shelf, name)):
             raise not_found(f'file "{name}"')
         await Entitlement(shelf, caller.who).require_changeable_file(name)

@@ -98,7 +98,7 @@ class Filing:
             workspace=await WORKSPACE_NAME.value(db, workspace=workspace),
             type=UPLOADED,
             source=SOURCE,
-            id=f"{name}@{number}",
+            id=f"{printable(name)}@{number}",
             size=len(body),
         )
         await take_in(db, self._services.launcher, [Arrival(envelope, body)])
@@ -135,6 +135,11 @@ async def filing_with(services: Services) -> AsyncIterator[Filing]:
     finally:
         with suppress(*OUTAGES):
             await filing.tidy()
+
+
+def printable(name: str) -> str:
+    """As an event's id must be. A name may hold a no-break space, but no backslash."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in name)
 
 
 async def newest_of(shelf: Shelf, name: str) -> Row | None:

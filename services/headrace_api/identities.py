@@ -2,19 +2,21 @@
 
 import hashlib
 import secrets
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from http import HTTPStatus
 from typing import Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, case, exists, false, func, insert, select, update
+from sqlalchemy import ColumnElement, Select, case, exists, false, func, insert, select, update
 
 from headrace.access.rights import ALL, Rights
 from headrace.access.roles import BOOTSTRAP, Role
 from headrace.store.query import Db, Query, Row, given
 from headrace.store.tables import NOW, is_member, members, runs, tokens, users, workspaces
 from headrace_api.problems import ApiError
+from headrace_api.searching import is_named
 
 Kind = Literal["bootstrap", "user", "sso", "service"]
 
@@ -161,6 +163,24 @@ def role_in(row: Row) -> Role | None:
     """A token never has more than its identity has now."""
     own = Role.ADMIN if row["administrator"] else row["role"]
     return own and min(Role(own), Role(row["highest"] or own), key=lambda role: role.rank)
+
+
+def folded(name: str) -> str:
+    """The same for names that differ only by case."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def users_named(name: str) -> Select[str]:
+    return select(users.c.name).where(is_named(users.c.name, name))
+
+
+async def as_spelled(db: Db, typed: str) -> str:
+    """The name of the user who is meant, in whatever case it was typed.
+
+    Release 0.1.0 stored names that differ only by case. Each of those must be typed exactly.
+    """
+    found = await Query(users_named(typed)).all(db)
+    return str(found[0]["name"]) if len(found) == 1 else typed
 
 
 def digest_of(token: str) -> bytes:

@@ -3,23 +3,25 @@
 from typing import Annotated
 
 from fastapi import Response
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, computed_field
 from sqlalchemy import func, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.access.rights import ALL, valid_grant
 from headrace.access.roles import Role
-from headrace.definitions.fields import Model, valid_dotted_name
+from headrace.definitions.fields import Model, Text, valid_dotted_name
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import is_member, members, tokens, users
 from headrace_api.access import needs
-from headrace_api.context import TheCaller
-from headrace_api.identities import Kind, kind_of_user, revoke_tokens
+from headrace_api.context import Caller, TheCaller
+from headrace_api.identities import Kind, as_spelled, kind_of_user, revoke_tokens
+from headrace_api.last_admins import require_another_admin
 from headrace_api.pools import settle_pools
 from headrace_api.problems import conflict, invalid, not_found
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.searching import Search, contains
 from headrace_api.shelf import Shelf
-from headrace_api.users import claim_name
+from headrace_api.users import claim_name, require_unused
 
 router = new_router("members")
 
@@ -33,9 +35,6 @@ _listed = (
     )
     .outerjoin(users, users.c.name == members.c.name)
     .where(_here, is_member)
-)
-AFTER = Query(
-    _listed.where(members.c.name > _name).order_by(members.c.name).limit(given("most", tokens.c.id))
 )
 ONE = Query(_listed.where(members.c.name == _name))
 _new = insert(members).values({each: given(f"new_{each.name}", each) for each in members.c})
@@ -64,6 +63,22 @@ class MemberView(BaseModel, use_attribute_docstrings=True):
     """The role follows the user's groups at the sign-on provider."""
     disabled: bool
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def if_removed(self) -> str | None:
+        """What someone who removes this member should know."""
+        if self.kind != "sso":
+            return None
+        back = (
+            "Their groups at the sign-on provider give them this role, so they will be back"
+            if self.from_groups
+            else "If a group at the sign-on provider gives them a role here, they will be back"
+        )
+        return (
+            f"{back} at their next sign-in, or within minutes if they are signed in. To keep them"
+            " out, take them out of the group there, or have an administrator disable the user."
+        )
+
 
 class MemberChange(Model):
     role: Role | None = None
@@ -74,13 +89,19 @@ class MemberChange(Model):
     """Creates an identity for programs and for `run_as`, which is no user."""
 
 
+class NewMember(MemberChange):
+    name: Text = Field(min_length=1, max_length=200)
+
+
 @router.get("/members")
 @needs(Role.ADMIN)
 async def list_members(
-    caller: TheCaller, limit: Limit = PAGE, cursor: str = ""
+    caller: TheCaller, search: Search = "", limit: Limit = PAGE, cursor: str = ""
 ) -> Page[MemberView]:
+    found = _listed.where(members.c.name > cursor, contains(search, members.c.name))
+    query = Query(found.order_by(members.c.name).limit(limit + 1))
     async with caller.database.connection() as db:
-        rows = await AFTER.all(db, workspace=caller.workspace, who=cursor, most=limit + 1)
+        rows = await query.all(db, workspace=caller.workspace)
     return page_of([MemberView(**row) for row in rows], limit, lambda member: member.name)
 
 
@@ -93,25 +114,28 @@ async def read_member(caller: TheCaller, name: str) -> MemberView:
     return MemberView(**row)
 
 
+@router.post("/members", status_code=201)
+@needs(Role.ADMIN, "member.set")
+async def add_member(caller: TheCaller, body: NewMember) -> MemberView:
+    """Refused for someone who is a member already."""
+    async with caller.shelf(changing=True) as shelf:
+        name = await meant_by(shelf, body.name, service=body.service)
+        if before := await member_named(shelf, name, service=body.service):
+            raise conflict(f'"{name}" is a member already, with the role {before["role"]}')
+        return await save(caller, shelf, name, None, body)
+
+
 @router.put("/members/{name}")
 @needs(Role.ADMIN, "member.set")
 async def set_member(
     caller: TheCaller, name: str, body: MemberChange, response: Response
 ) -> MemberView:
+    """Changes a member, or adds one."""
     async with caller.shelf(changing=True) as shelf:
+        name = await meant_by(shelf, name, service=body.service)
         before = await member_named(shelf, name, service=body.service)
-        role = body.role or Role(before["role"] if before else Role.VIEWER)
-        if role is Role.ADMIN and body.grants not in (None, [ALL]):
-            raise invalid(["grants: an admin hands them out, and so has them all"])
-        if name == caller.identity and role is not Role.ADMIN and not caller.who.administrator:
-            raise conflict("that would lock you out; ask another admin")
-        kept = before["grants"] if before and role is not Role.ADMIN else [ALL]
-        grants = kept if body.grants is None else sorted(set(body.grants))
-        by_groups = bool(before and before["from_groups"] and before["role"] == role)
-        await put_member(shelf, name, role, grants, from_groups=by_groups)
-        caller.entry.detail = {"role": role, "grants": grants}
         response.status_code = 200 if before else 201
-        return MemberView(**await ONE.one(shelf.db, workspace=caller.workspace, who=name))
+        return await save(caller, shelf, name, before, body)
 
 
 @router.delete("/members/{name}", status_code=204)
@@ -119,8 +143,33 @@ async def set_member(
 async def remove_member(caller: TheCaller, name: str) -> None:
     """Revokes their tokens for this workspace, and no job starts that runs as them."""
     async with caller.shelf(changing=True) as shelf:
+        await require_another_admin(shelf.db, name, caller.workspace)
         if not await drop_member(shelf, name):
             raise not_found(f'member "{name}"')
+
+
+async def save(
+    caller: Caller, shelf: Shelf, name: str, before: Row | None, body: MemberChange
+) -> MemberView:
+    role = body.role or Role(before["role"] if before else Role.VIEWER)
+    if role is Role.ADMIN and body.grants not in (None, [ALL]):
+        raise invalid(["grants: an admin hands them out, and so has them all"])
+    if before and before["role"] == Role.ADMIN and role is not Role.ADMIN:
+        await require_another_admin(shelf.db, name, caller.workspace)
+        if name == caller.identity and not caller.who.administrator:
+            raise conflict("that would lock you out; ask another admin")
+    kept = before["grants"] if before and role is not Role.ADMIN else [ALL]
+    grants = kept if body.grants is None else sorted(set(body.grants))
+    by_groups = bool(before and before["from_groups"] and before["role"] == role)
+    await put_member(shelf, name, role, grants, from_groups=by_groups)
+    caller.entry.target, caller.entry.detail = f"members/{name}", {"role": role, "grants": grants}
+    return MemberView(**await ONE.one(shelf.db, workspace=caller.workspace, who=name))
+
+
+async def meant_by(shelf: Shelf, typed: str, *, service: bool) -> str:
+    """A user's name may be typed in any case."""
+    is_exact = service or await ONE.first(shelf.db, workspace=shelf.workspace, who=typed)
+    return typed if is_exact else await as_spelled(shelf.db, typed)
 
 
 async def member_named(shelf: Shelf, name: str, *, service: bool) -> Row | None:
@@ -139,6 +188,7 @@ async def member_named(shelf: Shelf, name: str, *, service: bool) -> Row | None:
             valid_dotted_name(name)
         except ValueError as error:
             raise invalid([f"name: {error}"]) from None
+        await require_unused(shelf.db, name, shelf.workspace)
     return member
 
 

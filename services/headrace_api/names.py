@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, select
 
 from headrace.access.roles import Role
 from headrace.definitions.cluster import LOCAL
@@ -20,6 +20,7 @@ from headrace_api.access import needs
 from headrace_api.context import Caller, TheCaller
 from headrace_api.problems import invalid
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.searching import Search, contains
 
 KINDS = (*PLURALS.values(), "File", "Secret", "Expression")
 
@@ -36,7 +37,7 @@ class Named(BaseModel, use_attribute_docstrings=True):
 @router.get("/names")
 @needs(Role.VIEWER)
 async def list_names(
-    caller: TheCaller, kind: str, search: str = "", limit: Limit = PAGE, cursor: str = ""
+    caller: TheCaller, kind: str, search: Search = "", limit: Limit = PAGE, cursor: str = ""
 ) -> Page[Named]:
     """Those of a kind of definition, of `Secret`, or with `Expression` those that `#{…}` knows."""
     if kind not in KINDS:
@@ -44,13 +45,12 @@ async def list_names(
     found = {
         each.name: each
         for each in built_in(kind)
-        if each.name > cursor and search.lower() in each.name.lower()
+        if each.name > cursor and search.strip().lower() in each.name.lower()
     }
     if kind != "Expression":
         stored = stored_names(caller, kind)
         name = stored.selected_columns.name.collate("C")
-        lowered = func.lower(stored.selected_columns.name.collate("default"))
-        stored = stored.where(name > cursor, func.strpos(lowered, func.lower(search)) > 0)
+        stored = stored.where(name > cursor, contains(search, stored.selected_columns.name))
         async with caller.database.connection() as db:
             rows = await Query(stored.order_by(name).limit(limit + 1)).all(db)
         found |= {row["name"]: Named(**row) for row in rows}

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.broker.messages import PinnedFile
-from headrace.store.files import in_workspace, is_asked, is_present
+from headrace.store.files import in_workspace, is_asked, is_present, stored_name
 from headrace.store.query import Batch, Db, Query, Row, any_of, given
 from headrace.store.tables import file_pins, file_versions, files
 from headrace_api.attempts import open_attempt
@@ -46,7 +46,8 @@ BY_ID = Query(
 async def pin_files(services: TheServices, attempt: int, name: str) -> list[PinnedFile]:
     """The file of that name or the files of that group, and none if there is neither."""
     async with services.database.transaction() as db:
-        ids = await pin(db, await open_attempt(db, attempt, timedelta()), name)
+        row = await open_attempt(db, attempt, timedelta())
+        ids = await pin(db, row, await stored_name(db, row["workspace_id"], name))
         return [PinnedFile(**row) for row in await BY_ID.all(db, ids=ids)]
 
 

@@ -1,5 +1,6 @@
 """Every error leaves as an RFC 9457 problem."""
 
+import re
 from collections.abc import Iterable, Mapping
 from http import HTTPStatus
 from typing import Any
@@ -17,6 +18,15 @@ from headrace.store.launching import BadInput
 from headrace.store.targets import NothingToRun
 
 UNION_MEMBERS = ("literal[", "list[", "dict[", "function-")
+CAUSES = {
+    "extra_forbidden": "unknown key",
+    "missing": "is required",
+    "int_parsing": "must be a whole number",
+    "string_type": "must be text",
+    "string_pattern_mismatch": "is not written as it must be",
+    "uuid_parsing": "is not an id",
+}
+PYDANTICS_SUBJECT = re.compile(r"^(Input|String|List|Value|Dictionary) should ")
 
 
 class Mistake(BaseModel):
@@ -111,8 +121,10 @@ def in_words(error: Mapping[str, Any]) -> str:
     # Pydantic adds the type of a union's member to the place, as in `jobs.literal['failed']`.
     steps = [str(step) for step in error["loc"][1:] or error["loc"]]
     place = ".".join(step for step in steps if not step.startswith(UNION_MEMBERS))
-    cause = "unknown key" if error["type"] == "extra_forbidden" else error["msg"]
-    return f"{place}: {cause.removeprefix('Value error, ')}"
+    cause = CAUSES.get(error["type"]) or PYDANTICS_SUBJECT.sub("must ", error["msg"])
+    cause = cause.removeprefix("Value error, ").partition(" after validation")[0]
+    is_of_the_whole = place in ("body", "query") and error["type"] == "value_error"
+    return cause if is_of_the_whole else f"{place}: {cause}"
 
 
 def answer_with_problems(app: FastAPI) -> None:

@@ -1,13 +1,25 @@
 """Which runs are meant? The list of runs and what is done to many at once choose them alike."""
 
 import json
+import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, model_validator
-from sqlalchemy import ColumnElement, Select, cast, false, literal, or_, select
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Select,
+    Text,
+    any_,
+    cast,
+    false,
+    literal,
+    or_,
+    select,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from headrace.definitions.fields import parse_duration
 from headrace.runs.states import PROBE, State
@@ -20,7 +32,10 @@ from headrace.store.tables import (
     run_is_waiting,
     runs,
 )
+from headrace_api.searching import Search, contains
 
+IDS = ARRAY(BigInteger)
+PART_OF_ID = re.compile("[0-9a-f-]{6,36}", re.IGNORECASE)
 EXPECTED = "write a duration such as 6h or 2d, a date such as 2027-01-04, or 2027-01-04T02:30"
 
 
@@ -78,6 +93,8 @@ class RunFilter(Period):
     """A run's time is when it ended or, while it has not, when it was made."""
 
     workflow: Word | None = None
+    search: Annotated[Search, Field(min_length=1, pattern=r"\S")] | None = None
+    """A part of its workflow's name, in any case, or at least 6 characters of its id."""
     tag: list[Word] = Field(default=[], max_length=100)
     """Its workflow has all of these now."""
     state: State | None = None
@@ -92,6 +109,16 @@ async def matching_runs(db: Db, workspace: int, wanted: RunFilter) -> Select[Any
     if wanted.workflow:
         named = await Query(owners.where(definitions.c.name == wanted.workflow)).all(db)
         found = found.where(or_(false(), *(runs.c.definition_id == row["id"] for row in named)))
+    if search := (wanted.search or "").strip():
+        named = await Query(
+            select(definitions.c.id).where(
+                definitions.c.workspace_id == workspace, contains(search, definitions.c.name)
+            )
+        ).all(db)
+        is_found = runs.c.definition_id == any_(literal([row["id"] for row in named], IDS))
+        if PART_OF_ID.fullmatch(search):
+            is_found |= cast(runs.c.id, Text).contains(search.lower())
+        found = found.where(is_found)
     if wanted.tag:
         found = found.where(runs.c.definition_id.in_(owners.where(has_tags(wanted.tag))))
     if wanted.state:

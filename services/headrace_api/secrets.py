@@ -16,6 +16,7 @@ from headrace_api.context import TheCaller
 from headrace_api.entitlement import require_unlimited
 from headrace_api.problems import invalid, not_found
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.searching import Search, contains
 from headrace_api.vetting import require_unused
 
 LONGEST_SECRET = 65_536
@@ -28,11 +29,6 @@ _users_own = (
 )
 _name = given("name", secrets.c.name)
 _listed = select(secrets.c.name, secrets.c.updated_at).where(*_users_own)
-AFTER = Query(
-    _listed.where(secrets.c.name > _name)
-    .order_by(secrets.c.name)
-    .limit(given("most", secrets.c.workspace_id))
-)
 ONE = Query(_listed.where(secrets.c.name == _name))
 DELETE = Query(
     delete(secrets).where(*_users_own, secrets.c.name == _name).returning(secrets.c.name)
@@ -50,9 +46,13 @@ class Secret(BaseModel):
 
 @router.get("/secrets")
 @needs(Role.VIEWER)
-async def list_secrets(caller: TheCaller, limit: Limit = PAGE, cursor: str = "") -> Page[Secret]:
+async def list_secrets(
+    caller: TheCaller, search: Search = "", limit: Limit = PAGE, cursor: str = ""
+) -> Page[Secret]:
+    found = _listed.where(secrets.c.name > cursor, contains(search, secrets.c.name))
+    query = Query(found.order_by(secrets.c.name).limit(limit + 1))
     async with caller.database.connection() as db:
-        rows = await AFTER.all(db, workspace=caller.workspace, name=cursor, most=limit + 1)
+        rows = await query.all(db, workspace=caller.workspace)
     return page_of([Secret(**row) for row in rows], limit, lambda secret: secret.name)
 
 

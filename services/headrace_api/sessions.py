@@ -12,7 +12,7 @@ from headrace.store.query import Db, Query, given
 from headrace.store.tables import NOW, tokens, users
 from headrace_api.access import Who, needs
 from headrace_api.context import TheAsker, TheServices
-from headrace_api.identities import issue_token, revoke_tokens, unauthorized
+from headrace_api.identities import as_spelled, issue_token, revoke_tokens, unauthorized
 from headrace_api.passwords import ThePasswords, TypedPassword
 from headrace_api.routing import new_router
 from headrace_api.throttle import is_right
@@ -76,12 +76,13 @@ async def sign_in(
 ) -> Session:
     entry: Entry = request["entry"]
     async with services.database.connection() as db:
-        user = await USER.first(db, who=body.name)
-    entry.identity = body.name if user else None  # other text may be a misplaced password
+        name = await as_spelled(db, body.name.strip())
+        user = await USER.first(db, who=name)
+    entry.identity = name if user else None  # other text may be a misplaced password
     stored = user["password_hash"] if user and not user["disabled"] else None
-    if await is_right(services, passwords, entry, body.name, stored, body.password):
+    if await is_right(services, passwords, entry, name, stored, body.password):
         async with services.database.transaction() as db:
-            if session := await open_session(db, request, body.name, stored):
+            if session := await open_session(db, request, name, stored):
                 response.headers.update(NOT_KEPT)
                 return session
     raise unauthorized(WRONG)

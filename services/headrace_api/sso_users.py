@@ -14,9 +14,11 @@ from headrace.service.settings import ApiSettings
 from headrace.store.query import Db, Query, any_of, given
 from headrace.store.tables import NOW, members, users, workspaces
 from headrace_api.context import Services
+from headrace_api.identities import users_named
 from headrace_api.members import drop_member, put_member
 from headrace_api.shelf import Shelf
 from headrace_api.sso_provider import Refresh
+from headrace_api.users import claim_name
 
 REFRESH_TOKEN = "refresh token"
 MOST_GROUPS_RECORDED = 50
@@ -75,9 +77,12 @@ async def admit(
         roles[workspace] = max(role, roles.get(workspace, role), key=lambda each: each.rank)
     administrator = "administrator" in mapped
     outside = {"new_issuer": claims["iss"], "new_subject": str(claims["sub"])}
-    for wanted in names_for(claims, settings.oidc_name_claim):
-        await CREATE.run(db, new_name=wanted, **outside)
-    name = await FIND.value(db, is_administrator=administrator, **outside)
+    if not (name := await FIND.value(db, is_administrator=administrator, **outside)):
+        usual, marked = names_for(claims, settings.oidc_name_claim)
+        await claim_name(db, usual)
+        is_taken = await Query(users_named(usual)).first(db)
+        await CREATE.run(db, new_name=marked if is_taken else usual, **outside)
+        name = await FIND.value(db, is_administrator=administrator, **outside)
     detail: dict[str, Any] = {"administrator": administrator, "roles": roles}
     if not mapped:  # so that an administrator sees how the provider spells them
         detail["groups"] = sorted(groups)[:MOST_GROUPS_RECORDED]
@@ -114,7 +119,7 @@ def plain(group: str) -> str:
 
 
 def names_for(claims: Mapping[str, Any], claim: str) -> list[str]:
-    """The second is for when another has the first. No local user or service has an `@`."""
+    """The second is for when another has the first, in any case. Only these names have an `@`."""
     is_unproven = claim == "email" and claims.get("email_verified") in (False, "false")
     stated = (not is_unproven and claims.get(claim)) or claims["sub"]
     local, _, domain = re.sub(r"[^\w.@+-]", "-", str(stated))[:150].partition("@")

@@ -11,6 +11,7 @@ from headrace.store.audit import Entry
 from headrace.store.query import Query, given
 from headrace.store.tables import NOW, sign_in_tries
 from headrace_api.context import Services
+from headrace_api.identities import folded
 from headrace_api.passwords import Passwords
 from headrace_api.problems import ApiError
 
@@ -46,6 +47,7 @@ async def is_right(
 ) -> bool:
     """A guess is counted before it is checked, so sending many at once gains nothing."""
     sign, address = services.vault.sign, entry.address  # a name may be a mistyped password
+    name = folded(name)
     limits = {
         sign("address", address): FROM_AN_ADDRESS,
         (both := sign("name and address", name, address)): FOR_A_NAME_FROM_AN_ADDRESS,

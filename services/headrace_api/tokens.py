@@ -17,6 +17,7 @@ from headrace_api.identities import forbidden, issue_token, revoke_tokens, token
 from headrace_api.members import member_named, put_member
 from headrace_api.problems import conflict, invalid, not_found
 from headrace_api.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
+from headrace_api.searching import Search, contains
 from headrace_api.sessions import NOT_KEPT
 from headrace_api.shelf import Shelf
 
@@ -58,10 +59,11 @@ class NewToken(TokenView, use_attribute_docstrings=True):
 @router.get("/tokens")
 @needs(Role.VIEWER)
 async def list_tokens(
-    caller: TheCaller, limit: Limit = PAGE, cursor: IdCursor = None
+    caller: TheCaller, search: Search = "", limit: Limit = PAGE, cursor: IdCursor = None
 ) -> Page[TokenView]:
     """Those that are valid, newest first: your own or, for an admin, all."""
     found = select(tokens).where(token_is_live, *within_reach(caller))
+    found = found.where(contains(search, tokens.c.name, tokens.c.identity))
     if cursor:
         found = found.where(tokens.c.id < cursor)
     async with caller.database.connection() as db:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from headrace.definitions.catalog import Catalog, mentions, possible_names
 from headrace.definitions.connection import Connection
 from headrace.definitions.container import Container
+from headrace.definitions.file import composed
 from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.kinds import Definition
@@ -26,10 +27,10 @@ def run_by(user: Definition) -> Iterator[Key]:
 def code_files(definition: Definition) -> Iterator[str]:
     """The files that it may execute. A sheet that is loaded, or a file waited for, is data."""
     if isinstance(definition, Connection) and definition.driver:
-        yield definition.driver
+        yield from {definition.driver, composed(definition.driver)}
     for path, written, language in templates_of(definition):
         if language.is_file and not (path[0] == "jobs" and path[-1] == "file"):
-            yield written
+            yield from {written, composed(written)}
 
 
 def known_uses(definition: Workflow | Container, catalog: Catalog) -> Iterator[tuple[str, str]]:

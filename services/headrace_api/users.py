@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from pydantic import BaseModel
-from sqlalchemy import exists, func, insert, select, update
+from sqlalchemy import func, insert, select, update
 
 from headrace.access.roles import BOOTSTRAP
 from headrace.definitions.fields import DottedName, Model
@@ -11,21 +11,19 @@ from headrace.store.query import Db, Query, Row, given
 from headrace.store.tables import is_member, members, tokens, users
 from headrace_api.access import Who, needs
 from headrace_api.context import TheAsker
-from headrace_api.identities import Kind, kind_of_user, revoke_tokens
+from headrace_api.identities import Kind, folded, kind_of_user, revoke_tokens, users_named
+from headrace_api.last_admins import require_another_admin, require_another_administrator
 from headrace_api.passwords import NewPassword, ThePasswords, random_password
-from headrace_api.problems import conflict, not_found
+from headrace_api.problems import ApiError, conflict, not_found
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.searching import Search, contains, is_named
 
 router = new_router("users")
 
 _name = given("who", users.c.name)
 _listed = select(users, kind_of_user.label("kind"))
-AFTER = Query(
-    _listed.where(users.c.name > _name).order_by(users.c.name).limit(given("most", tokens.c.id))
-)
 ONE = Query(_listed.where(users.c.name == _name).with_for_update(key_share=True))
 LOCK_NAME = Query(select(func.pg_advisory_xact_lock(1, func.hashtext(_name))))
-IS_MEMBER = Query(select(exists().where(members.c.name == _name, is_member)))
 
 
 class UserView(BaseModel):
@@ -59,16 +57,36 @@ class UserChange(Model):
 async def claim_name(db: Db, name: str) -> Row | None:
     """The user who has it, if any. Users and services share names, so they take turns."""
     if name == BOOTSTRAP:
-        raise conflict(f'"{BOOTSTRAP}" is the identity of the bootstrap token; take another name')
-    await LOCK_NAME.run(db, who=name)
+        raise reserved()
+    await LOCK_NAME.run(db, who=folded(name))
     return await ONE.first(db, who=name)
+
+
+async def require_unused(db: Db, name: str, workspace: int | None = None) -> None:
+    """A new name differs by more than case from each user's, and from each member's: in that
+    workspace for a service, and anywhere for a user. The caller has claimed it."""
+    if folded(name) == BOOTSTRAP:
+        raise reserved()
+    others = select(members.c.name).where(is_member, is_named(members.c.name, name))
+    if workspace:
+        others = others.where(members.c.workspace_id == workspace)
+    if other := await Query(others.union(users_named(name))).value(db):
+        why = ", and names must differ by more than case" * (other != name)
+        raise conflict(f'a user or a service is named "{other}" already{why}')
+
+
+def reserved() -> ApiError:
+    return conflict(f'"{BOOTSTRAP}" is the identity of the bootstrap token; take another name')
 
 
 @router.get("/users")
 @needs(Who.ADMINISTRATOR)
-async def list_users(asker: TheAsker, limit: Limit = PAGE, cursor: str = "") -> Page[UserView]:
+async def list_users(
+    asker: TheAsker, search: Search = "", limit: Limit = PAGE, cursor: str = ""
+) -> Page[UserView]:
+    found = _listed.where(users.c.name > cursor, contains(search, users.c.name))
     async with asker.database.connection() as db:
-        rows = await AFTER.all(db, who=cursor, most=limit + 1)
+        rows = await Query(found.order_by(users.c.name).limit(limit + 1)).all(db)
     return page_of([UserView(**row) for row in rows], limit, lambda user: user.name)
 
 
@@ -80,8 +98,8 @@ async def create_user(asker: TheAsker, passwords: ThePasswords, body: NewUser) -
     new = insert(users).values(password_hash=await passwords.hash(password), **stated)
     asker.entry.target, asker.entry.detail = f"users/{body.name}", stated
     async with asker.change() as db:
-        if await claim_name(db, body.name) or await IS_MEMBER.value(db, who=body.name):
-            raise conflict(f'a user or a service is named "{body.name}" already')
+        await claim_name(db, body.name)
+        await require_unused(db, body.name)
         await Query(new).run(db)
         return WithPassword(
             **await find(db, body.name), password=None if body.password else password
@@ -95,8 +113,12 @@ async def change_user(asker: TheAsker, name: str, body: UserChange) -> UserView:
     asker.entry.detail = stated = body.model_dump(exclude_none=True)
     async with asker.change() as db:
         user = await find(db, name)
-        if name == asker.identity and (body.disabled or body.administrator is False):
-            raise conflict("that would lock you out; ask another administrator")
+        if body.disabled or body.administrator is False:
+            await require_another_administrator(db, name)
+            if name == asker.identity:
+                raise conflict("that would lock you out; ask another administrator")
+        if body.disabled:
+            await require_another_admin(db, name)
         if user["issuer"] and body.administrator not in (None, user["administrator"]):
             raise conflict(f'the groups of "{name}" decide whether they are an administrator')
         if stated:

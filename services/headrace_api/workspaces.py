@@ -24,6 +24,7 @@ from headrace_api.me import workspaces_of
 from headrace_api.problems import conflict, invalid
 from headrace_api.routing import DEFINITION_BODY, PAGE, Limit, Page, new_router, page_of
 from headrace_api.saving import Saver, Terms
+from headrace_api.searching import Search, contains
 from headrace_api.shelf import SETTINGS, Shelf, described, key_of
 
 router = new_router("workspaces")
@@ -57,10 +58,11 @@ async def create_workspace(db: Db, name: str) -> WorkspaceView | None:
 @router.get("/workspaces")
 @needs(Who.SIGNED_IN)
 async def list_workspaces(
-    asker: TheAsker, limit: Limit = PAGE, cursor: str = ""
+    asker: TheAsker, search: Search = "", limit: Limit = PAGE, cursor: str = ""
 ) -> Page[WorkspaceView]:
     """Those that the caller is in."""
     found = workspaces_of(asker.who).where(workspaces.c.name > cursor).limit(limit + 1)
+    found = found.where(contains(search, workspaces.c.name))
     async with asker.database.connection() as db:
         rows = await Query(found).all(db)
     return page_of([WorkspaceView(**row) for row in rows], limit, lambda each: each.name)
@@ -71,7 +73,7 @@ async def list_workspaces(
 async def add_workspace(asker: TheAsker, body: NewWorkspace) -> WorkspaceView:
     async with asker.change() as db:
         if not (created := await create_workspace(db, body.name)):
-            raise conflict(f'workspace "{body.name}" exists')
+            raise conflict(f'workspace "{body.name}" exists already')
         asker.entry.workspace, asker.entry.target = body.name, ""
         asker.entry.workspace_id = await WORKSPACE_ID.value(db, name=body.name)
     return created
@@ -119,8 +121,9 @@ async def delete_workspace(caller: TheCaller, workspace: str) -> None:
         raise conflict("the default workspace stays")
     async with filing_with(caller.services) as filing, caller.shelf(changing=True) as shelf:
         if held := [row for row in await shelf.everything() if key_of(row) != SETTINGS]:
+            more = f" and {len(held) - 1:,} more" * (len(held) > 1)
             raise conflict(
-                f"it still holds {described(key_of(held[0]))}; delete its definitions first"
+                f"it still holds {described(key_of(held[0]))}{more}; delete its definitions first"
             )
         if await IS_BUSY.value(shelf.db, workspace=caller.workspace):
             raise conflict("it has runs that have not ended; cancel them first")

@@ -5,7 +5,7 @@ import json
 import tarfile
 import tempfile
 
-from headrace.definitions.file import BUNDLE
+from headrace.definitions.file import BUNDLE, composed
 from headrace_cli.client import Client, Json
 from headrace_cli.declared import Declared
 from headrace_cli.files import File
@@ -36,8 +36,12 @@ def send_bundle(
     planned = send(query | {"dry_run": True}, [])
     if query.get("dry_run"):
         return planned
-    changed = (each for each in planned if each["change"] in ("created", "updated"))
-    return send(query, [each["name"] for each in changed if each["kind"] == "File"])
+    changed = {
+        composed(each["name"])
+        for each in planned
+        if each["kind"] == "File" and each["change"] in ("created", "updated")
+    }
+    return send(query, [name for name in declared.uploads if composed(name) in changed])
 
 
 def member(name: str, size: int) -> tarfile.TarInfo:

@@ -2,11 +2,13 @@
 
 import re
 from contextlib import suppress
+from itertools import islice
 
 from headrace_cli.client import Client, Json, path
-from headrace_cli.errors import NotFound, did_you_mean
+from headrace_cli.errors import Misuse, NotFound, did_you_mean
 
 RUN_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+SHORT_ID = re.compile(r"[0-9a-f-]{8,35}", re.IGNORECASE)
 
 
 def find_definition(client: Client, name: str, is_script: bool = False) -> tuple[str, Json]:
@@ -29,15 +31,26 @@ def find_workflow(client: Client, name: str) -> tuple[str, Json]:
 
 
 def find_run(client: Client, run: str) -> str:
-    """The route of the run with that id, or of that workflow's latest."""
+    """The route of the run with that id or short id, or of that workflow's latest."""
     if RUN_ID.fullmatch(run):
         return path("runs", run)
     if latest := client.get("runs", workflow=path(run), limit=1)["items"]:
         return path("runs", latest[0]["id"])
-    if re.fullmatch(r"[0-9a-f-]{8,}", run):
-        raise NotFound(f'there is no run "{run}". Give its whole id, or a workflow\'s name')
+    if SHORT_ID.fullmatch(run):
+        return path("runs", whole_id(client, run))
     find_definition(client, run)
     raise NotFound(f'"{run}" has not run yet. `{client.hint(f"run {run}")}` starts it')
+
+
+def whole_id(client: Client, part: str) -> str:
+    found = (each["id"] for each in client.items("runs", search=part))
+    ids: list[str] = list(islice((each for each in found if part.lower() in each), 2))
+    if not ids:
+        raise NotFound(f'there is no run "{part}". Give its id, or a workflow\'s name')
+    if len(ids) > 1:
+        listing = client.hint(f"runs --search {part}")
+        raise Misuse(f'"{part}" is in the ids of several runs. `{listing}` lists them')
+    return ids[0]
 
 
 def find_job(run: Json, name: str) -> Json:

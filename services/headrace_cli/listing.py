@@ -16,7 +16,9 @@ Layout = Mapping[str, str | Callable[[Json], Cell]]
 """Each column's heading, and the key or the function that gives its cells."""
 
 
-def show_list(found: Iterable[Json], layout: Layout, as_json: bool, empty: str) -> None:
+def show_list(
+    found: Iterable[Json], layout: Layout, as_json: bool, empty: str, search: str | None = None
+) -> None:
     items = list(found)
     if as_json:
         say_json({"items": items})
@@ -25,7 +27,7 @@ def show_list(found: Iterable[Json], layout: Layout, as_json: bool, empty: str) 
         headings, console = [styled(heading, "dim") for heading in layout], terminal()
         show(*columns([headings, *rows], room=console.width if console else None), crop=True)
     else:
-        remark(empty)
+        remark(f'Nothing matches "{search}".' if search else empty)
 
 
 def cell_of(item: Json, column: str | Callable[[Json], Cell]) -> Cell:

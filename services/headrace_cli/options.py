@@ -39,6 +39,9 @@ Params = Annotated[
     Option("--param", "-p", metavar="NAME=VALUE", help="A parameter's value. Repeat it for more."),
 ]
 Workflow = Annotated[str, Argument(metavar="WORKFLOW")]
+Search = Annotated[
+    str | None, Option(metavar="TEXT", help="Only those with this in a name, in any case.")
+]
 Limit = Annotated[int, Option("--limit", "-n", metavar="N", min=1, max=1_000_000, help="How many.")]
 
 Run = Annotated[

@@ -164,12 +164,14 @@ class Context:
             finally:
                 ending.cancel()
 
-    async def fetch_file(self, name: str, folder: Path) -> Path:
+    async def fetch_file(self, name: str, folder: Path, *, for_java: bool = False) -> Path:
         """An uploaded file or an s3:// path, as a field that names files gave it."""
-        return await self._fetcher.one(name, folder)
+        return await self._fetcher.one(name, folder, for_java)
 
-    async def fetch_files(self, names: list[str], folder: Path) -> list[Path]:
-        return await self._fetcher.all(names, folder)
+    async def fetch_files(
+        self, names: list[str], folder: Path, *, for_java: bool = False
+    ) -> list[Path]:
+        return await self._fetcher.all(names, folder, for_java)
 
 
 def read(model: type[M], data: object, noun: str) -> M:

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import importlib
 import os
+import re
 from collections.abc import AsyncIterable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -11,7 +12,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from headrace.broker.messages import Grant, PinnedFile
-from headrace.definitions.file import NAMING, S3, is_file_name, is_s3_path, s3_root
+from headrace.definitions.file import NAMING, S3, composed, is_file_name, is_s3_path, s3_root
+from headrace.definitions.letters import LETTERS
 from headrace_executor.api import Api
 from headrace_executor.connectors.urls import login
 from headrace_executor.errors import JobError
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from headrace_executor.context import Context
 
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+NOT_PLAIN = re.compile(rf"[^{LETTERS}.-]")
 
 
 class Fetcher:
@@ -29,24 +32,26 @@ class Fetcher:
         self._api = api
         self._grant = grant
 
-    async def one(self, name: str, folder: Path) -> Path:
+    async def one(self, name: str, folder: Path, for_java: bool) -> Path:
         if name.startswith(S3):
-            return await self._from_bucket(name, folder)
+            return await self._from_bucket(name, folder, for_java)
         first, *_ = await self._pinned(name)
-        if first.name != name:
+        if composed(first.name) != composed(name):
             raise JobError(f'"{name}" is a group. Name one of its files, such as "{first.name}"')
-        return await self._from_api(first, folder)
+        return await self._from_api(first, name, folder, for_java)
 
-    async def all(self, names: Iterable[str], folder: Path) -> list[Path]:
+    async def all(self, names: Iterable[str], folder: Path, for_java: bool) -> list[Path]:
         """A group gives its files."""
         uploaded: dict[str, PinnedFile] = {}
         objects = []
         for name in dict.fromkeys(names):
             if name.startswith(S3):
-                objects.append(await self._from_bucket(name, folder))
+                objects.append(await self._from_bucket(name, folder, for_java))
             else:
-                uploaded |= {file.name: file for file in await self._pinned(name)}
-        return objects + [await self._from_api(file, folder) for file in uploaded.values()]
+                uploaded |= {as_asked(name, file): file for file in await self._pinned(name)}
+        return objects + [
+            await self._from_api(file, name, folder, for_java) for name, file in uploaded.items()
+        ]
 
     async def _pinned(self, name: str) -> list[PinnedFile]:
         if not is_file_name(name):
@@ -55,8 +60,9 @@ class Fetcher:
             raise JobError(f'there is no file "{name}". Upload it with `headrace file put`')
         return found
 
-    async def _from_api(self, pinned: PinnedFile, folder: Path) -> Path:
-        with self._created(folder, pinned.name) as file:
+    async def _from_api(self, pinned: PinnedFile, name: str, folder: Path, for_java: bool) -> Path:
+        name = plain(name) if for_java else name
+        with self._created(folder, name) as file:
             sha256 = await self._api.read_file(self._grant, pinned, partial(fill, file))
             size = file.tell()
         if sha256 != pinned.sha256:
@@ -64,14 +70,15 @@ class Fetcher:
         self._context.submit_log.say(
             f"Read the file {pinned.name}, version {pinned.version} ({size:,} bytes)."
         )
-        return folder / pinned.name
+        return folder / name
 
-    async def _from_bucket(self, path: str, folder: Path) -> Path:
+    async def _from_bucket(self, path: str, folder: Path, for_java: bool) -> Path:
         if not is_s3_path(path):
             raise JobError(f'"{path[:200]}" is not s3://BUCKET/KEY, with no empty part, . or ..')
         bucket = path.removeprefix(S3).partition("/")[0]
         source = await open_bucket(self._context, self._connection_for(path, bucket), bucket)
         name = path.rpartition("/")[2]
+        name = plain(name) if for_java else name
         with self._created(folder, name) as file:
             await fill(file, source.read(path))
             self._context.submit_log.say(f"Read {path} ({file.tell():,} bytes).")
@@ -109,6 +116,22 @@ class Fetcher:
             raise JobError(f'two of the job\'s files would be called "{group or name}"') from None
         except OSError as error:
             raise JobError(f'cannot write the file "{name}": {error.strerror}') from None
+
+
+def as_asked(name: str, file: PinnedFile) -> str:
+    """The script opens it as its author spelled it, whether or not the accents are composed."""
+    return f"{name}/{file.name.partition('/')[2]}" if "/" in file.name and "/" not in name else name
+
+
+def plain(name: str) -> str:
+    """Java and Spark take a path for a URI, a glob, or a list that `,` or `:` separates."""
+
+    def plain_part(part: str) -> str:
+        if not NOT_PLAIN.search(part):
+            return part
+        return f"{hashlib.sha256(part.encode()).hexdigest()[:8]}-{NOT_PLAIN.sub('_', part)[-60:]}"
+
+    return "/".join(map(plain_part, name.split("/")))
 
 
 async def open_bucket(context: "Context", connection_name: str, name: str = "") -> "Bucket":

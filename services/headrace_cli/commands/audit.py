@@ -7,7 +7,7 @@ from typer import Option
 
 from headrace_cli.client import Client, Json
 from headrace_cli.listing import Layout, show_list
-from headrace_cli.options import AsJson, Limit, Workspace
+from headrace_cli.options import AsJson, Limit, Search, Workspace
 from headrace_cli.times import moment
 
 
@@ -31,6 +31,7 @@ def command(
     everywhere: Annotated[
         bool, Option("--all", help="Of the whole installation, with sign-ins.")
     ] = False,
+    search: Search = None,
     identity: Annotated[str | None, Option("--by", metavar="NAME", help="By this one.")] = None,
     action: Annotated[
         str | None, Option(metavar="TEXT", help="It begins so, such as `run.` or `secret.put`.")
@@ -44,6 +45,8 @@ def command(
     workspace: Workspace = None,
 ) -> None:
     query = {"identity": identity, "action": action, "target": target, "refused": refused or None}
-    found = Client(workspace).newest("/audit" if everywhere else "audit", limit, **query)
+    found = Client(workspace).newest(
+        "/audit" if everywhere else "audit", limit, search=search, **query
+    )
     layout = {"WORKSPACE": "workspace", **LAYOUT} if everywhere else LAYOUT
     show_list(found, layout, as_json, "No entries match.")

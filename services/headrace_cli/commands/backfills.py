@@ -9,7 +9,7 @@ from headrace_cli.backfilling import ENDED, follow_backfill, progress_of
 from headrace_cli.client import PAUSE, Client, path
 from headrace_cli.finding import find_workflow
 from headrace_cli.listing import Layout, show_list
-from headrace_cli.options import AsJson, Limit, Workspace, use_workspace
+from headrace_cli.options import AsJson, Limit, Search, Workspace, use_workspace
 from headrace_cli.text import say, say_json
 from headrace_cli.times import plan_time_of
 
@@ -33,6 +33,7 @@ Backfill = Annotated[int, Argument(metavar="ID", min=1, help="As `headrace backf
 def list_backfills(
     context: Context,
     workflow: Annotated[str | None, Option(metavar="NAME", help="Only this one's.")] = None,
+    search: Search = None,
     limit: Limit = 20,
     as_json: AsJson = False,
     workspace: Workspace = None,
@@ -42,11 +43,11 @@ def list_backfills(
         return
     client = Client(workspace)
     name = None if workflow is None else path(workflow)
-    found = client.newest("backfills", limit, workflow=name)
+    found = client.newest("backfills", limit, workflow=name, search=search)
     if name and not found:
         find_workflow(client, name)
     advice = client.hint("backfill WORKFLOW --from DATE --to DATE")
-    show_list(found, LAYOUT, as_json, f"No backfills yet. `{advice}` starts one.")
+    show_list(found, LAYOUT, as_json, f"No backfills yet. `{advice}` starts one.", search)
 
 
 @command.command()

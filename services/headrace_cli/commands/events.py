@@ -10,7 +10,7 @@ from headrace_cli.client import Client, Json
 from headrace_cli.errors import CommandError, Invalid, Misuse
 from headrace_cli.files import read_file
 from headrace_cli.listing import Layout, cell_of, show_list
-from headrace_cli.options import AsJson, Limit, Workspace, use_workspace
+from headrace_cli.options import AsJson, Limit, Search, Workspace, use_workspace
 from headrace_cli.screen import columns, show
 from headrace_cli.text import counted, readable, remark, say, say_json
 
@@ -44,6 +44,7 @@ def events(
     context: Context,
     state: State = None,
     event_type: Type = None,
+    search: Search = None,
     limit: Limit = 20,
     as_json: AsJson = False,
     workspace: Workspace = None,
@@ -51,22 +52,23 @@ def events(
     if context.invoked_subcommand:
         use_workspace(workspace)
     else:
-        list_events(state, event_type, limit, as_json, workspace)
+        list_events(state, event_type, search, limit, as_json, workspace)
 
 
 @command.command("list")
 def list_events(
     state: State = None,
     event_type: Type = None,
+    search: Search = None,
     limit: Limit = 20,
     as_json: AsJson = False,
     workspace: Workspace = None,
 ) -> None:
     """List them, newest first. `events` alone does the same."""
     client = Client(workspace)
-    found = client.newest("events", limit, state=state, type=event_type)
+    found = client.newest("events", limit, state=state, type=event_type, search=search)
     advice = f"No events yet. `{client.hint('events send FILE --type TYPE')}` sends one."
-    show_list(found, LAYOUT, as_json, "No events match." if state or event_type else advice)
+    show_list(found, LAYOUT, as_json, "No events match." if state or event_type else advice, search)
 
 
 @command.command("show")

@@ -5,6 +5,7 @@ import uuid
 from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 from rich.filesize import decimal
 from typer import Argument, Option, Typer
@@ -14,7 +15,7 @@ from headrace_cli.client import Client
 from headrace_cli.errors import Misuse
 from headrace_cli.files import STDIN, unreadable
 from headrace_cli.listing import Layout, show_list
-from headrace_cli.options import AsJson, Workspace
+from headrace_cli.options import AsJson, Search, Workspace
 from headrace_cli.text import say, say_json
 from headrace_cli.transfers import Upload, download, upload
 
@@ -97,14 +98,17 @@ def get_file(
 @command.command("list")
 def list_files(
     group: Annotated[str | None, Argument(metavar="GROUP", help="Only this group's.")] = None,
+    search: Search = None,
     as_json: AsJson = False,
     workspace: Workspace = None,
 ) -> None:
     """List files."""
     client = Client(workspace)
-    found = client.items("files", group=group and group.rstrip("/"))
+    found = client.items("files", group=group and group.rstrip("/"), search=search)
     empty = f"No files yet. `{client.hint('file put PATH')}` uploads one."
-    show_list(found, {"NAME": "name", **VERSION}, as_json, "No such group." if group else empty)
+    show_list(
+        found, {"NAME": "name", **VERSION}, as_json, "No such group." if group else empty, search
+    )
 
 
 @command.command("versions")
@@ -124,4 +128,4 @@ def delete_file(name: FileName, workspace: Workspace = None) -> None:
 def route_of(plural: str, name: str) -> str:
     if not is_file_name(name):
         raise Misuse(f'"{name}" cannot be a file\'s name. Give one: {NAMING}')
-    return f"{plural}/{name}"
+    return f"{plural}/{quote(name)}"

@@ -6,10 +6,10 @@ from typer import Argument, Option, Typer
 
 from headrace.access.rights import DEFAULT_POOL, Rights
 from headrace.access.roles import Role
-from headrace_cli.client import Client, identity_path, stated
+from headrace_cli.client import Client, Json, identity_path, stated
 from headrace_cli.errors import Misuse
 from headrace_cli.listing import Layout, show_list
-from headrace_cli.options import AsJson, Workspace
+from headrace_cli.options import AsJson, Search, Workspace
 from headrace_cli.text import say
 
 command = Typer()
@@ -18,6 +18,15 @@ Member = Annotated[str, Argument(metavar="NAME", help="A user or a service.")]
 Grants = Annotated[
     list[str], Argument(metavar="GRANT", help="Such as connection/warehouse, or 'secret/sales_*'.")
 ]
+OnlyGrants = Annotated[
+    list[str] | None,
+    Option(
+        "--grant",
+        metavar="GRANT",
+        help="Their jobs may use only these. Repeatable. A new member's default: '*'.",
+    ),
+]
+Service = Annotated[bool, Option("--service", help="Create an identity for programs and `run_as`.")]
 LAYOUT: Layout = {
     "NAME": "name",
     "KIND": lambda member: member["kind"] + ", disabled" * member["disabled"],
@@ -27,31 +36,37 @@ LAYOUT: Layout = {
 
 
 @command.command("list")
-def list_members(as_json: AsJson = False, workspace: Workspace = None) -> None:
+def list_members(
+    search: Search = None, as_json: AsJson = False, workspace: Workspace = None
+) -> None:
     """List the members."""
     client = Client(workspace)
-    empty = f"No members yet. `{client.hint('member set NAME --role editor')}` adds one."
-    show_list(client.items("members"), LAYOUT, as_json, empty)
+    empty = f"No members yet. `{client.hint('member add NAME --role editor')}` adds one."
+    show_list(client.items("members", search=search), LAYOUT, as_json, empty, search)
+
+
+@command.command("add")
+def add_member(
+    name: Member,
+    role: Annotated[Role, Option(help="What they may do.")] = Role.VIEWER,
+    grant: OnlyGrants = None,
+    service: Service = False,
+    workspace: Workspace = None,
+) -> None:
+    """Add a member. Someone who is one already is refused."""
+    client = Client(workspace)
+    tell(client, client.post("members", name=name, role=role, grants=grant, service=service))
 
 
 @command.command("set")
 def set_member(
     name: Member,
     role: Annotated[Role | None, Option(help="Default: it stays, or is viewer.")] = None,
-    grant: Annotated[
-        list[str] | None,
-        Option(
-            "--grant",
-            metavar="GRANT",
-            help="Their jobs may use only these. Repeatable. Default: they stay, or are '*'.",
-        ),
-    ] = None,
-    service: Annotated[
-        bool, Option("--service", help="Create an identity for programs and `run_as`.")
-    ] = False,
+    grant: OnlyGrants = None,
+    service: Service = False,
     workspace: Workspace = None,
 ) -> None:
-    """Add a member, or change one."""
+    """Change a member, or add one. What is not given stays as it is."""
     put(Client(workspace), name, role=role, grants=grant or None, service=service)
 
 
@@ -86,13 +101,19 @@ def revoke_grants(name: Member, grants: Grants, workspace: Workspace = None) -> 
 @command.command("remove")
 def remove_member(name: Member, workspace: Workspace = None) -> None:
     """Remove a member, and revoke their tokens here."""
-    Client(workspace).send("DELETE", route_of(name))
-    say(f"Removed {name}. No job starts that runs as them.")
+    client = Client(workspace)
+    warning = client.get(route_of(name)).get("if_removed")
+    client.send("DELETE", route_of(name))
+    say(f"Removed {name}. {warning or 'No job starts that runs as them.'}")
 
 
 def put(client: Client, name: str, **body: object) -> None:
-    member = client.send("PUT", route_of(name), json=stated(body)).json()
-    say(f"{name} is {member['role']} in {client.workspace}. Grants: {in_words(member['grants'])}.")
+    tell(client, client.send("PUT", route_of(name), json=stated(body)).json())
+
+
+def tell(client: Client, member: Json) -> None:
+    grants = in_words(member["grants"])
+    say(f"{member['name']} is {member['role']} in {client.workspace}. Grants: {grants}.")
 
 
 def in_words(grants: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from headrace_cli.client import Client, path
 from headrace_cli.filters import Backfill, RunState, Since, Tags, Until, filters
@@ -27,6 +27,9 @@ def command(
     workflow: Annotated[
         str | None, Argument(metavar="WORKFLOW", help="Default: every workflow and script.")
     ] = None,
+    search: Annotated[
+        str | None, Option(metavar="TEXT", help="With this in the workflow's name, or in the id.")
+    ] = None,
     state: RunState = None,
     tag: Tags = None,
     since: Since = None,
@@ -38,7 +41,7 @@ def command(
 ) -> None:
     client = Client(workspace)
     name = None if workflow is None else path(workflow)
-    narrowed = filters(since, until, tag=tag, backfill=backfill)
+    narrowed = filters(since, until, tag=tag, search=search, backfill=backfill)
     runs = client.newest("runs", limit, workflow=name, state=state, **narrowed)
     if name and not runs:
         find_definition(client, name)

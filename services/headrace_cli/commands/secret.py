@@ -9,7 +9,7 @@ from headrace_cli.client import Client, path
 from headrace_cli.errors import Misuse
 from headrace_cli.files import STDIN, read_file
 from headrace_cli.listing import show_list
-from headrace_cli.options import AsJson, Workspace
+from headrace_cli.options import AsJson, Search, Workspace
 from headrace_cli.text import say
 
 command = Typer()
@@ -46,11 +46,14 @@ def piped_value() -> str:
 
 
 @command.command("list")
-def list_secrets(as_json: AsJson = False, workspace: Workspace = None) -> None:
+def list_secrets(
+    search: Search = None, as_json: AsJson = False, workspace: Workspace = None
+) -> None:
     """List the names of the secrets."""
     client = Client(workspace)
     empty = f"No secrets yet. `{client.hint('secret set NAME')}` adds one."
-    show_list(client.items("secrets"), {"NAME": "name", "UPDATED": "updated_at"}, as_json, empty)
+    found = client.items("secrets", search=search)
+    show_list(found, {"NAME": "name", "UPDATED": "updated_at"}, as_json, empty, search)
 
 
 @command.command("delete")

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 from headrace.access.roles import Role
 from headrace_cli.client import Client
 from headrace_cli.listing import show_list
-from headrace_cli.options import AsJson, Workspace
+from headrace_cli.options import AsJson, Search, Workspace
 from headrace_cli.text import remark, say, say_json
 from headrace_cli.times import moment
 
@@ -56,11 +56,13 @@ def create_token(
 
 
 @command.command("list")
-def list_tokens(as_json: AsJson = False, workspace: Workspace = None) -> None:
+def list_tokens(
+    search: Search = None, as_json: AsJson = False, workspace: Workspace = None
+) -> None:
     """List the valid tokens: your own or, for an admin, all."""
     client = Client(workspace)
     empty = f"No tokens. `{client.hint('token create NAME')}` makes one."
-    show_list(client.items("tokens"), LAYOUT, as_json, empty)
+    show_list(client.items("tokens", search=search), LAYOUT, as_json, empty, search)
 
 
 @command.command("revoke")

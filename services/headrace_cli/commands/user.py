@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 
 from headrace_cli.client import Client, Json, identity_path
 from headrace_cli.listing import Layout, show_list
-from headrace_cli.options import AsJson
+from headrace_cli.options import AsJson, Search
 from headrace_cli.passwords import hidden_input
 from headrace_cli.text import remark, say
 
@@ -26,10 +26,10 @@ LAYOUT: Layout = {
 
 
 @command.command("list")
-def list_users(as_json: AsJson = False) -> None:
+def list_users(search: Search = None, as_json: AsJson = False) -> None:
     """List the users."""
     empty = "No users yet. `headrace user create NAME` adds one."
-    show_list(Client(None).items("/users"), LAYOUT, as_json, empty)
+    show_list(Client(None).items("/users", search=search), LAYOUT, as_json, empty, search)
 
 
 @command.command("create")
@@ -42,7 +42,7 @@ def create_user(
 ) -> None:
     """Create a user who signs in with a password."""
     user = Client(None).post("/users", name=name, administrator=administrator, password=asked(ask))
-    advice = "" if administrator else f" Give them a role: headrace member set {name} --role editor"
+    advice = "" if administrator else f" Give them a role: headrace member add {name} --role editor"
     tell(user, f"Created user {name}.{advice}")
 
 

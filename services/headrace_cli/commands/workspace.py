@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer, confirm
 from headrace_cli.client import Client, path
 from headrace_cli.errors import Misuse
 from headrace_cli.listing import show_list
-from headrace_cli.options import AsJson
+from headrace_cli.options import AsJson, Search
 from headrace_cli.text import say
 
 command = Typer()
@@ -17,10 +17,10 @@ WorkspaceName = Annotated[str, Argument(metavar="NAME")]
 
 
 @command.command("list")
-def list_workspaces(as_json: AsJson = False) -> None:
+def list_workspaces(search: Search = None, as_json: AsJson = False) -> None:
     """List the workspaces."""
-    found = Client(None).items("/workspaces")
-    show_list(found, {"NAME": "name", "CREATED": "created_at"}, as_json, "No workspaces.")
+    found = Client(None).items("/workspaces", search=search)
+    show_list(found, {"NAME": "name", "CREATED": "created_at"}, as_json, "No workspaces.", search)
 
 
 @command.command("create")
@@ -53,9 +53,9 @@ def delete_workspace(
     name: WorkspaceName,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask at a terminal.")] = False,
 ) -> None:
-    """Delete an emptied workspace, its runs and its secrets."""
+    """Delete an emptied workspace, with its runs, files and secrets."""
     client = Client(name)
     if sys.stdin.isatty() and not yes:
-        confirm(f"Delete workspace {name}, with its runs and secrets?", abort=True, err=True)
+        confirm(f"Delete workspace {name}, with its runs, files and secrets?", abort=True, err=True)
     client.send("DELETE", f"/workspaces/{path(name)}")
     say(f"Deleted workspace {name}.")

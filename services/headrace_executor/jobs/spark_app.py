@@ -19,13 +19,13 @@ MANIFEST = "META-INF/MANIFEST.MF"
 async def prepare(context: Context, folder: Path) -> Application:
     written = context.job(SparkAppJob)
     job = context.rendered(written)
-    program = await context.fetch_file(job.program, folder)
+    program = await context.fetch_file(job.program, folder, for_java=True)
     application = Application(
         program,
         args=job.args,
         name=job.app_name,
-        jars=await context.fetch_files(job.dependencies, folder),
-        modules=await context.fetch_files(job.modules, folder),
+        jars=await context.fetch_files(job.dependencies, folder, for_java=True),
+        modules=await context.fetch_files(job.modules, folder, for_java=True),
         size=job.size,
         conf=conf_of(context, written),
         hive=hive_of(context, written),

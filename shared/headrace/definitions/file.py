@@ -1,22 +1,40 @@
 """A file that is uploaded with definitions, and what files are called."""
 
+import re
+import unicodedata
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from headrace.definitions.fields import NAME, Model, Text
+from headrace.definitions.fields import Model, Text
 
 S3 = "s3://"
 BUNDLE = "application/x-tar"  # how an apply brings its files along
 MOST_FILES = 10_000  # in one apply
-NAMING = "NAME or GROUP/NAME, each of 1 to 64 letters, digits, dots, - and _"
+LONGEST_PART = 255  # bytes, as in a Linux folder
+NAMING = (
+    f"NAME or GROUP/NAME, each of 1 to {LONGEST_PART} bytes, not only dots, with no space at an end"
+    " and no *, backslash or control character"
+)
+# Among them are the marks that reverse text, by which `exe.csv` could pass for a CSV file.
+FORBIDDEN = re.compile(r"[*\\\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def is_file_name(name: str) -> bool:
     parts = name.split("/")
-    return len(parts) <= 2 and all(
-        part.strip(".") and NAME.fullmatch(part.replace(".", "_")) for part in parts
+    return (
+        len(parts) <= 2
+        and not FORBIDDEN.search(name)
+        and all(
+            part.strip(".") and part == part.strip() and len(part.encode()) <= LONGEST_PART
+            for part in parts
+        )
     )
+
+
+def composed(name: str) -> str:
+    """A Mac may write `é` as `e` and an accent, which a keyboard does not. Both are one name."""
+    return unicodedata.normalize("NFC", name)
 
 
 def valid_file_name(name: str) -> str:

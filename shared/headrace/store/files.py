@@ -2,7 +2,8 @@
 
 from sqlalchemy import delete, exists, select
 
-from headrace.store.query import Query, any_of, given
+from headrace.definitions.file import composed
+from headrace.store.query import Db, Query, any_of, given
 from headrace.store.tables import attempts, file_pins, files
 from headrace.store.waking import ring_timers, waking
 
@@ -21,3 +22,10 @@ WAKE_WAITING = Query(
     ).returning(ring_timers)
 )
 BACKUP_LOCK = 0x4261636B  # an advisory lock, under which no bytes are deleted
+
+
+async def stored_name(db: Db, workspace: int, name: str) -> str:
+    """Names are stored composed, but release 0.1.0 stored them as they came."""
+    if composed(name) == name or await IS_THERE.value(db, workspace=workspace, asked=name):
+        return name
+    return composed(name)

@@ -93,16 +93,42 @@ def test_the_api_alone_cannot_follow_a_path(api):
     [
         ("none.csv", "No such file"),
         ("../outside.csv", "leads out of"),
-        ("spaced", 'gives the name "data/a b.csv"'),
+        ("starred", 'gives the name "data/*.csv"'),
         ("nested", "a group has no folders"),
     ],
 )
 def test_validate_says_what_is_wrong_with_a_path(offline, path, complaint):
-    for name in ("outside.csv", "defs/spaced/a b.csv", "defs/nested/deeper/a.csv"):
+    for name in ("outside.csv", "defs/starred/*.csv", "defs/nested/deeper/a.csv"):
         offline.write(name, "x")
     offline.write("defs/all.yaml", f"kind: File\nname: data\npath: {path}\n")
     first, _ = offline("validate", "all.yaml", cwd="defs", status=1).stdout.splitlines()
     assert (first.startswith("all.yaml:3:"), complaint in first) == (True, True)
+
+
+def test_ordinary_names_are_uploaded_awaited_read_and_downloaded(headrace, api):
+    put, group = "Sales report (1) R&D, 50%25 + #2?.csv", "Ada's $(files)"
+    applied = ['-rf; `x` "y".txt', "报告\u202f1.txt", "Cafe\u0301.txt"]  # as a Mac writes them
+    headrace.write(put, "n\n1\n")
+    for name in applied:
+        headrace.write(f"data/{name}", "x")
+    jobs = [
+        {"name": "wait", "type": "wait", "file": put},
+        bash("read", "cat -- */Café.txt *.csv */* | xargs", files=[put, group], after=["wait"]),
+    ]
+    headrace.write("all.yaml", {"kind": "File", "name": group, "path": "data"}, workflow(*jobs))
+    headrace("apply", "all.yaml")
+    run = api.start()
+    headrace("file", "put", put)
+    assert job(api.finish(run), "read")["output"] == "xn 1 xxx"
+    assert put in headrace("export").stdout
+    assert [each["state"] for each in ok(api.get("events"))["items"]] == ["unmatched"] * 4
+    (found,) = headrace.json("file", "list", "--search", "50%")["items"]
+    assert found["name"] == put
+    (headrace.folder / "out").mkdir()
+    for name in (put, f"{group}/{applied[2]}"):
+        headrace("file", "get", name, "out")
+    assert (headrace.folder / "out" / put).read_text() == "n\n1\n"
+    assert headrace.json("show", run["id"][-8:])["id"] == run["id"]
 
 
 def test_the_example_prices_the_orders_that_are_uploaded(headrace, api):

@@ -54,7 +54,10 @@ def test_files_are_listed_by_group_and_no_name_is_both(api):
     assert "is a file" in api.put("files/in.txt/a", content="x").json()["detail"]
 
 
-@pytest.mark.parametrize("name", ["a/b/c", "a b", "%2E%2E/a", "a/%2E", "a/", "x" * 65, "a%00"])
+@pytest.mark.parametrize(
+    "name",
+    ["a/b/c", "a%20", "%2E%2E/a", "a/%2E", "a/", "é" * 128, "a%00", "a%0Db", "a%5Cb", "a\u202eb"],
+)
 def test_a_bad_name_is_refused(api, name):
     refused = api.put(f"files/{name}", content="x")
     assert (refused.status_code, "GROUP/NAME" in refused.text) == (422, True)

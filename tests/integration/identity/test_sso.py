@@ -101,6 +101,14 @@ def test_groups_give_roles_at_each_sign_in(browser):
     assert "disabled" in browser.finish(browser.consent(browser.begin(), subject))["error"]
 
 
+def test_a_name_in_another_case_is_not_theirs_and_a_removal_warns_of_a_return(browser):
+    email = f"{uuid.uuid4().hex}a@example.com"
+    first = browser.sign_in(uuid.uuid4().hex, email=email, groups=["eng"])
+    second = browser.sign_in(uuid.uuid4().hex, email=email.upper(), groups=[])
+    assert (first["name"], "+" in second["name"], roles(second)) == (email, True, [])
+    assert "will be back" in ok(browser.api.get(f"members/{email}"))["if_removed"]
+
+
 @pytest.mark.parametrize(("group", "is_administrator"), [("/ops", True), ("/guests/ops", False)])
 def test_a_group_may_come_as_keycloaks_path(browser, group, is_administrator):
     assert browser.sign_in(uuid.uuid4().hex, groups=[group])["administrator"] is is_administrator

@@ -7,11 +7,11 @@ import { useList } from "../api/queries";
 import { textOf } from "../output/cells";
 import { useParam } from "../ui/address";
 import { Empty } from "../ui/Empty";
-import { SearchBox } from "../ui/Field";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
 import { Tick } from "../ui/Tick";
 import { Time } from "../ui/Time";
+import { useSearch } from "../ui/useSearch";
 
 type Entry = Schemas["EntryView"];
 
@@ -65,18 +65,14 @@ const COLUMNS: Column<Entry>[] = [
 
 export default function AuditPage() {
   const { administrator } = useMe();
-  const [identity, setIdentity] = useParam("by");
-  const [action, setAction] = useParam("action");
-  const [target, setTarget] = useParam("target");
+  const { search, box } = useSearch("Who, action or target");
   const [refused, setRefused] = useParam("refused");
   const [all, setAll] = useParam("all");
-  const query = { identity, action, target, refused: refused ? true : undefined };
+  const query = { search, refused: refused ? true : undefined };
   const list = useList(all ? "/api/v1/audit" : "/audit", { query }, { live: true });
   const toolbar = (
     <>
-      <SearchBox label="Who" value={identity} onChange={setIdentity} />
-      <SearchBox label="Action begins with" value={action} onChange={setAction} />
-      <SearchBox label="Target begins with" value={target} onChange={setTarget} />
+      {box}
       <Tick checked={!!refused} onChange={(on) => setRefused(on ? "1" : "")}>
         Only refusals
       </Tick>

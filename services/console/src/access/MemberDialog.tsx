@@ -26,13 +26,11 @@ export function MemberDialog({ member, onClose }: Props) {
     <Confirm
       title={member ? `Change ${member.name}` : "Add a member"}
       verb={member ? "Save" : "Add"}
-      done="Saved"
+      done={member ? "Saved" : "Added"}
       action={() =>
-        api.PUT("/members/{name}", {
-          params: { path: { name } },
-          // Adding someone who is a member already must not lift their limits.
-          body: { role, service, grants: member || limited ? grants : null },
-        })
+        member
+          ? api.PUT("/members/{name}", { params: { path: { name } }, body: { role, grants } })
+          : api.POST("/members", { body: { name, role, grants, service } })
       }
       onClose={onClose}
     >
@@ -42,7 +40,6 @@ export function MemberDialog({ member, onClose }: Props) {
             <input
               value={name}
               required
-              pattern="[^\/]*[^.\/][^\/]*"
               autoComplete="off"
               onChange={({ target }) => setName(target.value.trim())}
             />

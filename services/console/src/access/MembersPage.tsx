@@ -1,15 +1,19 @@
 /** Who is in the workspace, with which role, and what their jobs may use. */
+
 import { Pencil, Plus, Trash2, Users } from "lucide-react";
-import { useState } from "react";
+import { use, useState } from "react";
 import type { Schemas } from "../api/client";
+import { RereadMeContext } from "../api/me";
 import { useGet, useList } from "../api/queries";
 import { useApi } from "../api/workspace";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
 import { Empty } from "../ui/Empty";
 import { Menu } from "../ui/Menu";
+import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
+import { useSearch } from "../ui/useSearch";
 import { MemberDialog } from "./MemberDialog";
 import { KINDS, Named } from "./Named";
 
@@ -30,11 +34,16 @@ function Grants({ grants }: Member) {
 }
 
 export default function MembersPage() {
-  const api = useApi();
-  const list = useList("/members", {});
+  const [api, rereadMe] = [useApi(), use(RereadMeContext)];
+  const { search, box, nothing } = useSearch("Search members");
+  const list = useList("/members", { query: { search } });
   const pools = useGet("/pools", {}).data?.pools;
   const [editing, setEditing] = useState<Member | null>();
-  const [removing, setRemoving] = useState<string>();
+  const [removing, setRemoving] = useState<Member>();
+  async function remove(name: string) {
+    await api.DELETE("/members/{name}", { params: { path: { name } } });
+    await rereadMe(); // they may have removed themselves
+  }
   const add = (
     <Button kind="primary" icon={Plus} onClick={() => setEditing(null)}>
       Add a member
@@ -62,7 +71,7 @@ export default function MembersPage() {
           label={`Actions for ${member.name}`}
           items={[
             { label: "Change role or grants", icon: Pencil, run: () => setEditing(member) },
-            { label: "Remove", icon: Trash2, danger: true, run: () => setRemoving(member.name) },
+            { label: "Remove", icon: Trash2, danger: true, run: () => setRemoving(member) },
           ]}
         />
       ),
@@ -74,6 +83,7 @@ export default function MembersPage() {
       title="Members"
       badges={given && <span className="tag">Pools: {given}</span>}
       actions={add}
+      toolbar={box}
     >
       <Table
         label="Members"
@@ -81,9 +91,11 @@ export default function MembersPage() {
         columns={columns}
         rowKey={({ name }) => name}
         empty={
-          <Empty icon={Users} title="No members yet" action={add}>
-            Only the installation's administrators can see this workspace.
-          </Empty>
+          nothing ?? (
+            <Empty icon={Users} title="No members yet" action={add}>
+              Only the installation's administrators can see this workspace.
+            </Empty>
+          )
         }
       />
       {editing !== undefined && (
@@ -91,17 +103,18 @@ export default function MembersPage() {
       )}
       {removing && (
         <Confirm
-          title={`Remove ${removing}?`}
+          title={`Remove ${removing.name}?`}
           verb="Remove"
           done="Removed"
           danger
-          action={() => api.DELETE("/members/{name}", { params: { path: { name: removing } } })}
+          action={() => remove(removing.name)}
           onClose={() => setRemoving(undefined)}
         >
           <p>
             Their tokens here are revoked. Workflows that run as them fail until another member
             applies them again.
           </p>
+          {removing.if_removed && <Notice tone="warn">{removing.if_removed}</Notice>}
         </Confirm>
       )}
     </Page>

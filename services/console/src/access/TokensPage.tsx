@@ -12,6 +12,7 @@ import { Empty } from "../ui/Empty";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { useSearch } from "../ui/useSearch";
 import { type Made, ShownOnce } from "./ShownOnce";
 import { TokenDialog } from "./TokenDialog";
 
@@ -19,7 +20,8 @@ type Token = Schemas["TokenView"];
 
 export default function TokensPage() {
   const api = useApi();
-  const list = useList("/tokens", {});
+  const { search, box, nothing } = useSearch("Search tokens");
+  const list = useList("/tokens", { query: { search } });
   const [creating, setCreating] = useState(false);
   const [made, setMade] = useState<Made>();
   const [revoking, setRevoking] = useState<Token>();
@@ -59,16 +61,19 @@ export default function TokensPage() {
     },
   ];
   return (
-    <Page title="Tokens" actions={add}>
+    <Page title="Tokens" actions={add} toolbar={box}>
       <Table
         label="Tokens"
         list={list}
         columns={columns}
         rowKey={({ id }) => id}
         empty={
-          <Empty icon={Ticket} title="No tokens" action={add}>
-            A token lets a program or a pipeline use this workspace, until it expires or is revoked.
-          </Empty>
+          nothing ?? (
+            <Empty icon={Ticket} title="No tokens" action={add}>
+              A token lets a program or a pipeline use this workspace, until it expires or is
+              revoked.
+            </Empty>
+          )
         }
       />
       {creating && (

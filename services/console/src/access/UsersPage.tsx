@@ -1,4 +1,5 @@
 /** The users of the whole installation, for its administrators. */
+
 import { Ban, KeyRound, Plus, Shield, ShieldOff, UserCheck, UserCog } from "lucide-react";
 import { type ComponentProps, useState } from "react";
 import { body, type Schemas, server } from "../api/client";
@@ -13,6 +14,7 @@ import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
 import { Tick } from "../ui/Tick";
 import { Time } from "../ui/Time";
+import { useSearch } from "../ui/useSearch";
 import { KINDS, Named } from "./Named";
 import { type Made, ShownOnce } from "./ShownOnce";
 
@@ -52,7 +54,8 @@ function choicesFor({ name, kind, administrator, disabled }: User, isMe: boolean
 
 export default function UsersPage() {
   const me = useMe();
-  const list = useList("/api/v1/users", {});
+  const { search, box, nothing } = useSearch("Search users");
+  const list = useList("/api/v1/users", { query: { search } });
   const [creating, setCreating] = useState(false);
   const [question, setQuestion] = useState<Question>();
   const [made, setMade] = useState<Made>();
@@ -98,17 +101,24 @@ export default function UsersPage() {
     },
   ];
   return (
-    <Page title="Users" badges={<span className="tag">Whole installation</span>} actions={add}>
+    <Page
+      title="Users"
+      badges={<span className="tag">Whole installation</span>}
+      actions={add}
+      toolbar={box}
+    >
       <Table
         label="Users"
         list={list}
         columns={columns}
         rowKey={({ name }) => name}
         empty={
-          <Empty icon={UserCog} title="No users yet" action={add}>
-            Create one for each person, or set up single sign-on. Then give them roles under
-            Members.
-          </Empty>
+          nothing ?? (
+            <Empty icon={UserCog} title="No users yet" action={add}>
+              Create one for each person, or set up single sign-on. Then give them roles under
+              Members.
+            </Empty>
+          )
         }
       />
       {creating && <Creating onMade={onMade} onClose={() => setCreating(false)} />}

@@ -1,5 +1,5 @@
 /** The pages about who may do what. */
-import { ScrollText, Ticket, UserCog, Users } from "lucide-react";
+import { Box, ScrollText, Ticket, UserCog, Users } from "lucide-react";
 import { lazy } from "react";
 import type { PageEntry } from "../pages";
 
@@ -19,6 +19,12 @@ export const ACCESS_PAGES: PageEntry[] = [
     path: "/users",
     page: lazy(() => import("./UsersPage")),
     link: { label: "Users", icon: UserCog, group: "Access" },
+    needs: "administrator",
+  },
+  {
+    path: "/workspaces",
+    page: lazy(() => import("./WorkspacesPage")),
+    link: { label: "Workspaces", icon: Box, group: "Access" },
     needs: "administrator",
   },
   {

@@ -6,6 +6,7 @@ import { Empty } from "../ui/Empty";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { NothingFound, useSearch } from "../ui/useSearch";
 
 type Alert = Schemas["AlertView"];
 
@@ -49,9 +50,11 @@ const COLUMNS: Column<Alert>[] = [
   { title: "Raised", width: 96, look: "end", cell: (alert) => <Time at={alert.created_at} /> },
 ];
 
-export function AlertTable({ workflow }: { workflow?: string }) {
-  const list = useList("/alerts", { query: { workflow } }, { live: true });
-  const empty = (
+export function AlertTable({ workflow, search }: { workflow?: string; search?: string }) {
+  const list = useList("/alerts", { query: { workflow, search } }, { live: true });
+  const empty = search ? (
+    <NothingFound search={search} />
+  ) : (
     <Empty icon={BellRing} title="No alerts have been raised">
       Add a notifier, and name it in a workflow's alerts, to hear when a run fails or is late.
     </Empty>
@@ -69,9 +72,10 @@ export function AlertTable({ workflow }: { workflow?: string }) {
 }
 
 export default function AlertsPage() {
+  const { search, box } = useSearch("Workflow or notifier");
   return (
-    <Page title="Alerts">
-      <AlertTable />
+    <Page title="Alerts" toolbar={box}>
+      <AlertTable search={search} />
     </Page>
   );
 }

@@ -11,6 +11,7 @@ import { Page } from "../ui/Page";
 import { hasEnded, StateBadge, toneOf } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { NothingFound, useSearch } from "../ui/useSearch";
 
 type Backfill = Schemas["Backfill"];
 
@@ -32,11 +33,11 @@ function Progress({ counts }: Backfill) {
   );
 }
 
-export function BackfillTable({ workflow }: { workflow?: string }) {
+export function BackfillTable({ workflow, search }: { workflow?: string; search?: string }) {
   const api = useApi();
   const operates = useCan("operator");
   const [cancelling, setCancelling] = useState<number>();
-  const list = useList("/backfills", { query: { workflow } }, { live: true });
+  const list = useList("/backfills", { query: { workflow, search } }, { live: true });
   const columns: Column<Backfill>[] = [
     { title: "State", width: 132, cell: ({ state }) => <StateBadge state={state} /> },
     {
@@ -85,7 +86,9 @@ export function BackfillTable({ workflow }: { workflow?: string }) {
         ),
     },
   ];
-  const empty = (
+  const empty = search ? (
+    <NothingFound search={search} />
+  ) : (
     <Empty icon={History} title="No backfills">
       To run past plan times, open a workflow that has a schedule and press Backfill.
     </Empty>
@@ -118,9 +121,10 @@ export function BackfillTable({ workflow }: { workflow?: string }) {
 }
 
 export default function BackfillsPage() {
+  const { search, box } = useSearch("Search by workflow");
   return (
-    <Page title="Backfills">
-      <BackfillTable />
+    <Page title="Backfills" toolbar={box}>
+      <BackfillTable search={search} />
     </Page>
   );
 }

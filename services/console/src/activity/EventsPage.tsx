@@ -8,12 +8,12 @@ import { useParam } from "../ui/address";
 import { Dialog } from "../ui/Dialog";
 import { Empty } from "../ui/Empty";
 import { Facts } from "../ui/Facts";
-import { SearchBox } from "../ui/Field";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
 import { Time } from "../ui/Time";
 import { toast } from "../ui/Toasts";
+import { useSearch } from "../ui/useSearch";
 
 type Event = Schemas["EventView"];
 
@@ -43,15 +43,15 @@ const outcomeOf = ({ runs, reason }: Event) =>
 
 export default function EventsPage() {
   const [state, setState] = useParam<keyof typeof STATES>("state", "all");
-  const [type, setType] = useParam("type");
+  const { search, box, nothing } = useSearch("Type, source or id");
   const [open, setOpen] = useParam("event");
   const list = useList(
     "/events",
-    { query: { state: state === "all" ? undefined : state, type } },
+    { query: { state: state === "all" ? undefined : state, search } },
     { live: true },
   );
   const href = ({ id }: Event) =>
-    `/events?${new URLSearchParams({ state, ...(type && { type }), event: String(id) })}`;
+    `/events?${new URLSearchParams({ state, ...(search && { search }), event: String(id) })}`;
   const columns: Column<Event>[] = [
     { title: "State", width: 120, cell: stateOf },
     {
@@ -81,18 +81,13 @@ export default function EventsPage() {
     <>
       <Tabs label="State" tabs={STATES} value={state} onChange={setState} />
       <span className="grow" />
-      <SearchBox
-        label="An event's type"
-        value={type}
-        onChange={setType}
-        suggestions={[...new Set(list.items?.map((event) => event.type))]}
-      />
+      {box}
     </>
   );
-  const empty = (
-    <Empty icon={Radio} title={state === "all" && !type ? "No events yet" : "No event fits"}>
-      Events come from the exchange <code>headrace.events</code>, from <code>POST /events</code> and
-      from uploads. Each starts the workflows that list its type.
+  const empty = nothing ?? (
+    <Empty icon={Radio} title={state === "all" ? "No events yet" : "No event fits"}>
+      Events come from the exchange <code>headrace.events</code>, from programs and from uploads.
+      Each starts the workflows that list its type.
     </Empty>
   );
   return (

@@ -3,6 +3,9 @@ import type { Schemas } from "./client";
 
 export const MeContext = createContext<Schemas["Me"] | null>(null);
 
+/** Reads again who is signed in, after a change of their workspaces or roles. */
+export const RereadMeContext = createContext<() => Promise<unknown>>(async () => {});
+
 /** Who is signed in. */
 export function useMe() {
   const me = use(MeContext);

@@ -1,4 +1,5 @@
 /** The workspace's files: uploaded by a button or by dropping them, downloaded and deleted. */
+
 import { Files, History, Trash2, Upload, X } from "lucide-react";
 import { type DragEvent, useRef, useState } from "react";
 import { useList } from "../api/queries";
@@ -11,6 +12,7 @@ import { SearchBox } from "../ui/Field";
 import { Menu } from "../ui/Menu";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
+import { useSearch } from "../ui/useSearch";
 import { DownloadButton, FILE_FACTS, FileVersions, type StoredFile } from "./FileVersions";
 import "./files.css";
 import { sizeOf, useUploads } from "./uploads";
@@ -22,13 +24,12 @@ export default function FilesPage() {
   const [opened, open] = useParam("file");
   const [deleting, setDeleting] = useState<string>();
   const [isOver, setOver] = useState(false);
-  const list = useList("/files", { query: { group } });
+  const { search, box, nothing } = useSearch("Search files");
+  const list = useList("/files", { query: { group, search } });
   const { uploads, upload } = useUploads();
   const chooser = useRef<HTMLInputElement>(null);
 
-  function take(files: FileList | null) {
-    for (const file of files ?? []) upload(file, group ? `${group}/${file.name}` : file.name);
-  }
+  const take = (files: FileList | null) => void upload([...(files ?? [])], group);
   function dragged(event: DragEvent) {
     if (!canEdit || !event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
@@ -77,7 +78,12 @@ export default function FilesPage() {
     <Page
       title="Files"
       actions={add}
-      toolbar={<SearchBox label="Group" value={typed} onChange={setGroup} />}
+      toolbar={
+        <>
+          {box}
+          <SearchBox label="Group, by its whole name" value={typed} onChange={setGroup} />
+        </>
+      }
     >
       <input
         ref={chooser}
@@ -118,14 +124,16 @@ export default function FilesPage() {
           columns={columns}
           rowKey={({ name }) => name}
           empty={
-            <Empty
-              icon={Files}
-              title={group ? `No files in ${group}` : "No files yet"}
-              action={add}
-            >
-              Drop spreadsheets, jars or scripts here for jobs to use. One with a name that exists
-              becomes its next version.
-            </Empty>
+            nothing ?? (
+              <Empty
+                icon={Files}
+                title={group ? `No files in ${group}` : "No files yet"}
+                action={add}
+              >
+                Drop spreadsheets, jars or scripts here for jobs to use. One with a name that exists
+                becomes its next version.
+              </Empty>
+            )
           }
         />
       </section>

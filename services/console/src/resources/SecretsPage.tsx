@@ -1,4 +1,5 @@
 /** Secrets: they can be set and deleted, and never read. */
+
 import { KeyRound, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { Schemas } from "../api/client";
@@ -13,10 +14,12 @@ import { Menu } from "../ui/Menu";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { useSearch } from "../ui/useSearch";
 
 export default function SecretsPage() {
   const [api, canEdit] = [useApi(), useCan("editor")];
-  const list = useList("/secrets", {});
+  const { search, box, nothing } = useSearch("Search secrets");
+  const list = useList("/secrets", { query: { search } });
   const [setting, setSetting] = useState<string>();
   const [deleting, setDeleting] = useState<string>();
   const add = canEdit && (
@@ -54,17 +57,19 @@ export default function SecretsPage() {
     },
   ];
   return (
-    <Page title="Secrets" actions={add}>
+    <Page title="Secrets" actions={add} toolbar={box}>
       <Table
         label="Secrets"
         list={list}
         columns={columns}
         rowKey={({ name }) => name}
         empty={
-          <Empty icon={KeyRound} title="No secrets yet" action={add}>
-            Keep a password or a key here, and refer to it by name. It is never shown again, and is
-            masked in logs.
-          </Empty>
+          nothing ?? (
+            <Empty icon={KeyRound} title="No secrets yet" action={add}>
+              Keep a password or a key here, and refer to it by name. It is never shown again, and
+              is masked in logs.
+            </Empty>
+          )
         }
       />
       {setting !== undefined && <Setting known={setting} onClose={() => setSetting(undefined)} />}

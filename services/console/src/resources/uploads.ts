@@ -1,10 +1,13 @@
 /** Uploads files, and tells how far each has come. `fetch` cannot, so this uses XMLHttpRequest. */
+
 import { useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { rootOf } from "../api/client";
+import { problemOf } from "../api/problems";
 import { token } from "../api/token";
 import { useWorkspace } from "../api/workspace";
 import { toast } from "../ui/Toasts";
+import { type Ended, summaryOf } from "./summary";
 
 export interface Upload {
   name: string;
@@ -23,9 +26,9 @@ export function useUploads() {
     return () => removeEventListener("beforeunload", warn);
   }, [isBusy]);
 
-  function upload(file: File, name: string) {
+  /** The same bytes again make no new version, so an upload needs no idempotency key. */
+  function send(file: File, name: string) {
     const request = new XMLHttpRequest();
-    const fail = (cause: string) => toast(`${name} was not uploaded: ${cause}`, "failed");
     request.open("PUT", `${rootOf(workspace)}/files/${encodeURIComponent(name)}`);
     request.setRequestHeader("Authorization", `Bearer ${token()}`);
     request.responseType = "json";
@@ -33,16 +36,26 @@ export function useUploads() {
       setUploads((all) =>
         all.map((each) => (each.request === request ? { ...each, sent: loaded } : each)),
       );
-    request.onerror = () => fail("the connection broke off");
-    request.onload = () => {
-      if (request.status >= 300)
-        return fail(request.response?.detail ?? `the answer was ${request.status}`);
-      toast(request.status === 201 ? `Uploaded ${name}` : `${name} has not changed`);
-      void cache.invalidateQueries();
-    };
     request.onloadend = () => setUploads((all) => all.filter((each) => each.request !== request));
     setUploads((all) => [...all, { name, size: file.size, sent: 0, request }]);
-    request.send(file);
+    return new Promise<Ended>((end) => {
+      const fail = (cause: string) => end({ name, outcome: "failed", cause });
+      request.onerror = () => fail("The connection was lost, or this is a folder. Try again.");
+      request.onabort = () => end({ name, outcome: "cancelled" });
+      request.onload = () => {
+        if (request.status >= 300) return fail(problemOf(request.status, request.response).message);
+        end({ name, outcome: request.status === 201 ? "uploaded" : "unchanged" });
+        void cache.invalidateQueries({ queryKey: ["/files"] }, { cancelRefetch: false });
+      };
+      request.send(file);
+    });
+  }
+
+  async function upload(files: File[], group: string) {
+    if (!files.length) return;
+    const sending = files.map((file) => send(file, group ? `${group}/${file.name}` : file.name));
+    toast(...summaryOf(await Promise.all(sending)));
+    void cache.invalidateQueries();
   }
   return { uploads, upload };
 }

@@ -8,6 +8,7 @@ import { Empty } from "../ui/Empty";
 import { StateBadge } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
 import { Duration, Time } from "../ui/Time";
+import { NothingFound } from "../ui/useSearch";
 import { Cause } from "./Cause";
 import { Reason } from "./Reason";
 
@@ -84,7 +85,7 @@ export function RunTable(query: RunFilter) {
       columns={COLUMNS}
       rowKey={({ id }) => id}
       href={({ id }) => `/runs/${id}`}
-      empty={empty}
+      empty={query.search ? <NothingFound search={query.search} /> : empty}
     />
   );
 }

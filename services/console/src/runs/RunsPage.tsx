@@ -1,11 +1,10 @@
 import { X } from "lucide-react";
 import type { State } from "../api/client";
-import { useGet } from "../api/queries";
 import { useParam } from "../ui/address";
 import { Button } from "../ui/Button";
-import { SearchBox } from "../ui/Field";
 import { Page } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
+import { useSearch } from "../ui/useSearch";
 import { TagFilter } from "../workflows/TagFilter";
 import { PeriodFilter } from "./PeriodFilter";
 import { RunTable } from "./RunTable";
@@ -24,7 +23,9 @@ export default function RunsPage() {
   const [workflow, setWorkflow] = useParam("workflow");
   const [backfill, setBackfill] = useParam("backfill");
   const [[tag], [since], [until]] = [useParam("tag"), useParam("since"), useParam("until")];
+  const { search, box } = useSearch("Workflow or run id");
   const filter = {
+    search: search.trim() || undefined,
     workflow: workflow || undefined,
     tag: tag ? [tag] : undefined,
     state: state === "all" ? undefined : state,
@@ -32,11 +33,15 @@ export default function RunsPage() {
     since: since || undefined,
     until: until || undefined,
   };
-  const names = useGet("/workflows", { query: { search: workflow, limit: 20 } }).data?.items ?? [];
   const toolbar = (
     <>
       <Tabs label="State" tabs={STATES} value={state} onChange={setState} />
       <span className="grow" />
+      {workflow && (
+        <Button icon={X} title="Remove this filter" onClick={() => setWorkflow("")}>
+          {workflow}
+        </Button>
+      )}
       {backfill && (
         <Button icon={X} title="Remove this filter" onClick={() => setBackfill("")}>
           Backfill {backfill}
@@ -44,12 +49,7 @@ export default function RunsPage() {
       )}
       <PeriodFilter hint="When a run ended or, while it has not, when it was made" />
       <TagFilter />
-      <SearchBox
-        label="A workflow's name"
-        value={workflow}
-        onChange={setWorkflow}
-        suggestions={names.map(({ name }) => String(name))}
-      />
+      {box}
     </>
   );
   return (

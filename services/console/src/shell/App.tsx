@@ -4,7 +4,7 @@ import { Box } from "lucide-react";
 import { type ReactNode, useEffect, useLayoutEffect, useMemo, useState } from "react";
 import { Redirect, Route, Switch } from "wouter";
 import { apiOf } from "../api/client";
-import { MeContext } from "../api/me";
+import { MeContext, RereadMeContext } from "../api/me";
 import { LIVE, newCache, useGet } from "../api/queries";
 import { useToken } from "../api/token";
 import { type Role, WorkspaceContext } from "../api/workspace";
@@ -40,11 +40,11 @@ function Cache({ children }: { children: ReactNode }) {
 }
 
 function Workspaces() {
-  const { data: me, error } = useGet(
-    "/api/v1/me",
-    {},
-    { refetchInterval: (query) => (query.state.data ? 60_000 : LIVE) },
-  );
+  const {
+    data: me,
+    error,
+    refetch,
+  } = useGet("/api/v1/me", {}, { refetchInterval: (query) => (query.state.data ? 60_000 : LIVE) });
   if (!me) return <Pending error={error} />;
   const find = (wanted?: string | null) => me.workspaces.find(({ name }) => name === wanted);
   const usual = find(lastWorkspace.get()) ?? find("default") ?? me.workspaces[0];
@@ -73,7 +73,9 @@ function Workspaces() {
             if (!found) return outside(`You are in no workspace named “${workspace}”`);
             return (
               <Cache key={workspace}>
-                <Workspace name={found.name} role={found.role} />
+                <RereadMeContext value={refetch}>
+                  <Workspace name={found.name} role={found.role} />
+                </RereadMeContext>
               </Cache>
             );
           }}

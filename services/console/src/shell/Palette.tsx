@@ -16,7 +16,7 @@ interface Choice {
   key?: string;
 }
 
-const RUN_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+const PART_OF_RUN_ID = /^[0-9a-f-]{6,36}$/;
 
 export function Palette({ onClose }: { onClose: () => void }) {
   const workspaces = useMe().workspaces.map(({ name }) => name);
@@ -26,6 +26,14 @@ export function Palette({ onClose }: { onClose: () => void }) {
   const asked = [{ query: { search, limit: 8 } }, { placeholderData: keepPreviousData }] as const;
   const workflows = useGet("/workflows", ...asked).data?.items ?? [];
   const scripts = useGet("/scripts", ...asked).data?.items ?? [];
+  const mayBeRun = PART_OF_RUN_ID.test(search);
+  const runs = (useGet("/runs", asked[0], { enabled: mayBeRun }).data?.items ?? [])
+    .filter(({ id }) => id.includes(search))
+    .map(({ id, workflow }) => ({
+      label: `${id.slice(-8)} of ${workflow}`,
+      icon: Play,
+      run: () => navigate(`/runs/${id}`),
+    }));
   const going = (label: string, icon: LucideIcon, href: string) => ({
     label,
     icon,
@@ -39,7 +47,7 @@ export function Palette({ onClose }: { onClose: () => void }) {
       .map(({ name }) => going(String(name), icon, `/${plural}/${name}`));
   const matching = (choices: Choice[]) => choices.filter(({ label }) => has(label));
   const groups: [string, Choice[]][] = [
-    ["Run", RUN_ID.test(search) ? [going(search, Play, `/runs/${search}`)] : []],
+    ["Run", runs],
     ["Page", matching(useLinks().map((link) => ({ ...link, run: () => navigate(link.href) })))],
     ["Workflow", named(workflows, Workflow, "workflows")],
     ["Script", named(scripts, FileCode, "scripts")],

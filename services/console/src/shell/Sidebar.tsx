@@ -1,6 +1,16 @@
-import { Box, Check, ChevronsUpDown, CircleUser, KeyRound, LogOut, Search } from "lucide-react";
+import {
+  Box,
+  Check,
+  ChevronsUpDown,
+  CircleUser,
+  KeyRound,
+  LogOut,
+  Plus,
+  Search,
+} from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
+import { NewWorkspace } from "../access/NewWorkspace";
 import { PasswordDialog } from "../access/PasswordDialog";
 import { useMe } from "../api/me";
 import { useWorkspace } from "../api/workspace";
@@ -11,8 +21,9 @@ import { PageLinks } from "./PageLinks";
 import { THEME_CHOICES } from "./theme";
 
 export function Sidebar({ onSearch }: { onSearch: () => void }) {
-  const { name: user, kind, workspaces } = useMe();
+  const { name: user, kind, workspaces, administrator } = useMe();
   const [changing, setChanging] = useState(false);
+  const [creating, setCreating] = useState(false);
   const { name, role } = useWorkspace();
   const [, navigate] = useLocation();
   const switches = workspaces.map(({ name: each }) => ({
@@ -22,7 +33,12 @@ export function Sidebar({ onSearch }: { onSearch: () => void }) {
   }));
   return (
     <nav className="sidebar" aria-label="Pages">
-      <Menu items={switches}>
+      <Menu
+        items={[
+          ...switches,
+          administrator && { label: "New workspace", icon: Plus, run: () => setCreating(true) },
+        ]}
+      >
         <button type="button" className="workspace" aria-label={`Workspace ${name}`}>
           <img src={logo} alt="" width={22} height={22} />
           <span className="grow clip">{name}</span>
@@ -53,6 +69,7 @@ export function Sidebar({ onSearch }: { onSearch: () => void }) {
           <span className="tag">{role}</span>
         </button>
       </Menu>
+      {creating && <NewWorkspace onClose={() => setCreating(false)} />}
       {changing && <PasswordDialog onClose={() => setChanging(false)} />}
     </nav>
   );

@@ -33,12 +33,10 @@ interface SearchProps {
   value: string;
   /** Called once the typing pauses. */
   onChange: (text: string) => void;
-  suggestions?: string[];
 }
 
 /** The key `/` goes to the first of these on the page. */
-export function SearchBox({ label, value, onChange, suggestions }: SearchProps) {
-  const id = useId();
+export function SearchBox({ label, value, onChange }: SearchProps) {
   const [typed, setTyped] = useState<string | null>(null);
   const settle = useEffectEvent((text: string) => {
     onChange(text);
@@ -57,16 +55,8 @@ export function SearchBox({ label, value, onChange, suggestions }: SearchProps) 
         aria-label={label}
         placeholder={label}
         value={typed ?? value}
-        list={suggestions && id}
         onChange={(event) => setTyped(event.target.value)}
       />
-      {suggestions && (
-        <datalist id={id}>
-          {suggestions.map((each) => (
-            <option key={each} value={each} />
-          ))}
-        </datalist>
-      )}
     </div>
   );
 }

@@ -216,7 +216,9 @@ async def connect(context: Context, address: Address) -> HostedSession:
         workplaces = context.machine.processes.workplaces
         await cleanup.enter_async_context(turn_of(context, joins=True))  # a poll has none yet
         folder = await cleanup.enter_async_context(workplaces.holding("session", context.work.name))
-        jar = address.driver and str(await context.fetch_file(address.driver, folder))
+        jar = address.driver and str(
+            await context.fetch_file(address.driver, folder, for_java=True)
+        )
         child = Child(context.run_log.say, LockWait(context, address.connection))
         await child.start(context, "jdbc" if jar else address.dialect.name, folder)
         session = HostedSession(address, context.work.name, child, folder)

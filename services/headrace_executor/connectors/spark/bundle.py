@@ -27,7 +27,6 @@ CODE = "headrace-code.zip"
 EXECUTOR_POD = "headrace-executor-pod.json"
 SPARK_SUBMIT = "org.apache.spark.deploy.SparkSubmit"
 # Spark reads the names of files as a list of URIs and patterns.
-UNUSABLE = re.compile(r"[,#%:?*\[\]{}\\]")
 
 
 class Bundle:
@@ -39,8 +38,6 @@ class Bundle:
 
     def place(self, file: Path) -> str:
         """Its name in the folder. One from elsewhere is copied."""
-        if bad := UNUSABLE.search(file.name):
-            raise JobError(f'Spark cannot take "{file.name}": its name holds "{bad[0]}"')
         if file.is_relative_to(self.folder):
             return f"./{file.relative_to(self.folder)}"
         if file not in self._copied:

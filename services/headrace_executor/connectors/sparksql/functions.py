@@ -28,6 +28,7 @@ async def fetch_functions(
     for function in functions:
         if (other := seen.setdefault(function.name.lower(), function.name)) != function.name:
             raise JobError(f'to Spark, the functions "{other}" and "{function.name}" are one name')
-    jars = await context.fetch_files([*(each.file for each in functions), *dependencies], folder)
+    files = [*(each.file for each in functions), *dependencies]
+    jars = await context.fetch_files(files, folder, for_java=True)
     keys = {"name", "class_", "file", "type", "returns"}
     return Functions(jars, [each.model_dump(include=keys, by_alias=True) for each in functions])
