@@ -6,7 +6,7 @@ from headrace_cli.client import Json
 from headrace_cli.screen import Cell, columns, styled
 from headrace_cli.states import LOOKS, mark_of, state_of, tally
 from headrace_cli.text import counted, one_line, readable
-from headrace_cli.times import elapsed
+from headrace_cli.times import elapsed, plan_time_of, took
 
 MOST_JOBS = 50
 LONGEST_PARAM = 200
@@ -15,7 +15,7 @@ LONGEST_PARAM = 200
 def heading(run: Json) -> list[Text]:
     version = "draft" if run["draft"] else f"version {run['version']}"
     title = styled(run["workflow"], "bold")
-    cause = styled(f"  by {cause_of(run)}, for {run['plan_time']}", "dim")
+    cause = styled(f"  by {cause_of(run)}, for {plan_time_of(run)}", "dim")
     params = [
         styled(f"  {name} = {one_line(shortened(value, LONGEST_PARAM))}", "dim")
         for name, value in run["params"].items()
@@ -84,9 +84,9 @@ def why_stuck(items: list[Json]) -> str:
 
 def standing(run: Json) -> Text:
     """Such as `Running for 2.1s: 1 running, 3 waiting`."""
-    state, took = run["state"], elapsed(run["started_at"], run["ended_at"])
+    state, taken = run["state"], took(run)
     word = {"succeeded": "in", "running": "for"}.get(state, "after")
-    lead = f"{state} {word} {took}" if took and state != "waiting" else state
+    lead = f"{state} {word} {taken}" if taken else state
     reason = " ".join(readable(run["reason"] or "").split())
     detail = reason if state in ("waiting", "cancelling", "cancelled") else tally(run["jobs"])
     is_plain = all(job["state"] == state != "waiting" for job in run["jobs"]) and not reason

@@ -22,7 +22,7 @@ def moment(stamp: str) -> str:
 def plan_time_of(item: Mapping[str, Any], key: str = "plan_time") -> str:
     """In the zone of the run's dates, with its offset."""
     then = datetime.fromisoformat(item[key]).astimezone(ZoneInfo(item["timezone"]))
-    return then.isoformat(timespec="seconds")
+    return then.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def took(run: Mapping[str, Any]) -> str:

@@ -126,7 +126,7 @@ def test_a_workflow_is_found_stopped_backfilled_and_rolled_back(page, api):
     press(page, "Backfill")
     page.get_by_label("From").fill("2100-03-01T00:00")
     page.get_by_label("To", exact=True).fill("2100-03-02T12:00")
-    expect(page.get_by_role("dialog")).to_contain_text("from 2100-03-01 02:30 on are left out")
+    expect(page.get_by_role("dialog")).to_contain_text("from 2100-03-01 02:30 UTC on are left out")
     page.get_by_label("From").fill("2024-03-01T00:00")
     page.get_by_label("To", exact=True).fill("2024-03-02T12:00")
     expect(page.get_by_role("dialog")).to_contain_text("2024-03-02 02:30")
@@ -134,7 +134,7 @@ def test_a_workflow_is_found_stopped_backfilled_and_rolled_back(page, api):
     confirm(page, "Start 2 runs")
     expect(page.get_by_role("table", name="Backfills")).to_contain_text("2 succeeded")
     press(page, "Overview", "tab")
-    expect(page.get_by_role("link", name="a, 2024-03-01 02:30: succeeded")).to_be_visible()
+    expect(page.get_by_role("link", name="a, 2024-03-01 02:30 UTC: succeeded")).to_be_visible()
     assert_accessible(page)
 
     press(page, "Versions", "tab")

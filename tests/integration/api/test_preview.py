@@ -39,6 +39,7 @@ def test_preview_hides_what_is_masked_and_says_what_is_not_yet_known(api):
         {
             "workflow": "w",
             "plan_time": "2027-03-01T00:30:00+01:00",
+            "timezone": "Europe/Berlin",
             "schedule": None,
             "fires_at": None,
             "params": {"key": "***", "run": "<known at run time: $instance_id>", "day": "20270228"},

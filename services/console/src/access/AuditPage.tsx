@@ -27,7 +27,7 @@ const WORKSPACE: Column<Entry> = {
   cell: (entry) => entry.workspace,
 };
 const COLUMNS: Column<Entry>[] = [
-  { title: "When", width: 170, cell: ({ at }) => <Time at={at} exact /> },
+  { title: "When", width: 230, cell: ({ at }) => <Time at={at} exact /> },
   {
     title: "Who",
     width: "16%",

@@ -12,6 +12,7 @@ import { hasEnded, StateBadge, toneOf } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { NothingFound, useSearch } from "../ui/useSearch";
+import { wallClock } from "../ui/words";
 
 type Backfill = Schemas["Backfill"];
 
@@ -51,11 +52,11 @@ export function BackfillTable({ workflow, search }: { workflow?: string; search?
     },
     {
       title: "Plan times",
-      width: 290,
+      width: 350,
       look: "minor",
       cell: (each) => (
         <>
-          <Time at={each.from} exact /> to <Time at={each.to} exact />
+          {wallClock(each.from, each.timezone)} to <Time at={each.to} zone={each.timezone} exact />
         </>
       ),
     },

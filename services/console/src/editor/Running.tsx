@@ -13,6 +13,7 @@ import type { Editing } from "./editing";
 import { useCommands } from "./keys";
 import { longForm } from "./model/shapes";
 import { type Fields, fieldsOf, isTrue, listOf, textOf } from "./model/value";
+import { statedZone } from "./model/zones";
 import { useSaving } from "./saving";
 
 export type Trying = ReturnType<typeof useTrial>;
@@ -77,7 +78,7 @@ export function useTrial(editing: Editing) {
         submit={{ label: "Run", run: runAsked }}
       >
         <ParamFields params={Object.fromEntries(declared)} values={given} onChange={setGiven} />
-        <PlanTimeField value={planTime} onChange={setPlanTime} />
+        <PlanTimeField value={planTime} onChange={setPlanTime} zone={statedZone(editing.value)} />
         <p className="muted">Later runs from this page get the same input.</p>
       </Dialog>
     ),

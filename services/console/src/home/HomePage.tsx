@@ -3,11 +3,13 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
 import { LIVE, useGet } from "../api/queries";
+import { WaitsTag } from "../runs/WaitsTag";
+import { DraftTag } from "../ui/DraftTag";
 import { Pending } from "../ui/Empty";
 import { ErrorBox } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { StateBadge } from "../ui/StateBadge";
-import { Duration, Time } from "../ui/Time";
+import { Duration, PlanTime, Time, Took } from "../ui/Time";
 import { NoWorkflows } from "../workflows/NoWorkflows";
 import { Executors } from "./Executors";
 import "./home.css";
@@ -50,7 +52,7 @@ export default function HomePage() {
               title="Failing"
               total={totals.failing}
               tone="bad"
-              none="No workflow's last run has failed."
+              none="No workflow is failing."
             >
               {failing.map((run) => row(run, <Time at={run.ended_at} />))}
             </Section>
@@ -69,7 +71,7 @@ export default function HomePage() {
               total={totals.running + totals.waiting}
               none="Nothing runs now."
             >
-              {running.map((run) => row(run, <Duration from={run.started_at} />))}
+              {running.map((run) => row(run, <Took run={run} />))}
               {waiting.map((run) => row(run, <Time at={run.created_at} />))}
             </Section>
           </div>
@@ -100,10 +102,21 @@ export default function HomePage() {
 const row = (run: Run, when: ReactNode) => (
   <Link key={run.id} href={`/runs/${run.id}`}>
     <StateBadge state={run.state} look="icon" />
-    <strong className="clip">{run.workflow}</strong>
-    <span className="muted clip grow" title={run.reason ?? undefined}>
-      {run.reason ?? <Time at={run.plan_time} exact />}
-    </span>
+    <div className="grow">
+      <div className="row">
+        <strong className="clip">{run.workflow}</strong>
+        {run.draft && <DraftTag />}
+        <WaitsTag run={run} />
+        <span className="muted clip grow">
+          <PlanTime of={run} />
+        </span>
+      </div>
+      {run.reason && (
+        <div className="muted run-reason" title={run.reason}>
+          {run.reason}
+        </div>
+      )}
+    </div>
     <span className="muted">{when}</span>
   </Link>
 );

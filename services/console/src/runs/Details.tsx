@@ -1,6 +1,6 @@
 import { Link } from "wouter";
 import { Facts } from "../ui/Facts";
-import { Time } from "../ui/Time";
+import { PlanTime, Time } from "../ui/Time";
 import type { Run } from "./live";
 import { RunLink } from "./Reason";
 
@@ -15,7 +15,7 @@ export function Details({ run }: { run: Run }) {
       <Facts
         facts={{
           Id: <code>{run.id}</code>,
-          "Plan time": time(run.plan_time),
+          "Plan time": <PlanTime of={run} />,
           Cause: [run.cause, run.trigger].filter(Boolean).join(": "),
           "Made by": run.created_by,
           "Runs as": run.run_as,

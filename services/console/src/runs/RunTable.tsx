@@ -7,10 +7,11 @@ import { DraftTag } from "../ui/DraftTag";
 import { Empty } from "../ui/Empty";
 import { StateBadge } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
-import { Duration, Time } from "../ui/Time";
+import { PlanTime, Time, Took } from "../ui/Time";
 import { NothingFound } from "../ui/useSearch";
 import { Cause } from "./Cause";
 import { Reason } from "./Reason";
+import { WaitsTag } from "./WaitsTag";
 
 type Run = Schemas["RunSummary"];
 
@@ -25,6 +26,7 @@ const COLUMNS: Column<Run>[] = [
           <strong>{run.workflow}</strong>
         </Link>
         {run.draft && <DraftTag />}
+        <WaitsTag run={run} />
         {run.late_since && (
           <span className="tag" data-tone="warn">
             late
@@ -33,7 +35,7 @@ const COLUMNS: Column<Run>[] = [
       </span>
     ),
   },
-  { title: "Plan time", width: 160, cell: (run) => <Time at={run.plan_time} exact /> },
+  { title: "Plan time", width: 220, cell: (run) => <PlanTime of={run} /> },
   { title: "Started by", width: "13%", look: "minor", cell: (run) => <Cause run={run} /> },
   {
     title: "Reason",
@@ -48,7 +50,7 @@ const COLUMNS: Column<Run>[] = [
     title: "Took",
     width: 84,
     look: "end",
-    cell: (run) => <Duration from={run.started_at} to={run.ended_at} />,
+    cell: (run) => <Took run={run} />,
   },
   {
     title: "Made",

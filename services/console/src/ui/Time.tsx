@@ -1,6 +1,15 @@
 /** Times and lengths of time, which keep up with the clock. */
 import { useSyncExternalStore } from "react";
-import { duration, moment, relative } from "./words";
+import {
+  duration,
+  moment,
+  type Planned,
+  relative,
+  type Timed,
+  timeTaken,
+  wallClock,
+  zoneLabel,
+} from "./words";
 
 const clock = new EventTarget();
 let now = Date.now();
@@ -20,15 +29,39 @@ export const useClock = <T,>(read: (now: number) => T) =>
 
 const None = () => <span className="muted">–</span>;
 
-/** How long ago or, with `exact`, when. Hovering gives it in full, and in UTC. */
-export function Time({ at, exact }: { at?: string | null; exact?: boolean }) {
+interface Props {
+  at?: string | null;
+  exact?: boolean;
+  /** Unless given: the browser's. */
+  zone?: string;
+}
+
+/** How long ago or, with `exact`, when and in which zone. Hovering gives your time, and UTC. */
+export function Time({ at, exact, zone }: Props) {
   const ago = useClock((now) => at && !exact && relative(Date.parse(at), now));
   if (!at) return <None />;
   return (
-    <time dateTime={at} title={`${moment(at)} your time\n${moment(at, "UTC")} UTC`}>
-      {ago || moment(at)}
+    <time dateTime={at} title={`${wallClock(at)} your time\n${moment(at, "UTC")}`}>
+      {ago || (
+        <>
+          {wallClock(at, zone)} <small className="muted">{zoneLabel(zone)}</small>
+        </>
+      )}
     </time>
   );
+}
+
+export const PlanTime = ({ of }: { of: Planned }) => (
+  <Time at={of.plan_time} zone={of.timezone} exact />
+);
+
+/** What a run has taken so far. */
+export function Took({ run }: { run: Timed }) {
+  const text = useClock((now) => {
+    const taken = timeTaken(run, now);
+    return taken !== undefined && duration(taken);
+  });
+  return text ? <span>{text}</span> : <None />;
 }
 
 /** Without `to`, it counts on. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { duration, moment, relative } from "./words";
+import { duration, moment, planTime, relative, timeTaken } from "./words";
 
 test.each([
   [-5, "0ms"],
@@ -16,6 +16,24 @@ test("times read as past, coming or exact", () => {
     "now",
     "in 2h",
   ]);
-  expect(moment("2027-01-04T03:00:00+01:00", "UTC")).toBe("2027-01-04 02:00");
-  expect(moment("2027-01-04T01:00:07Z", "UTC")).toBe("2027-01-04 01:00:07");
+  expect(moment("2027-01-04T03:00:00+01:00", "UTC")).toBe("2027-01-04 02:00 UTC");
+  expect(moment("2027-01-04T01:00:07Z", "UTC")).toBe("2027-01-04 01:00:07 UTC");
+});
+
+test.each([
+  ["Europe/Berlin", "2027-01-29 00:30 Berlin"],
+  ["America/Argentina/Buenos_Aires", "2027-01-28 20:30 Buenos Aires"],
+  ["Asia/Kolkata", "2027-01-29 05:00 Kolkata"],
+  ["Etc/GMT+5", "2027-01-28 18:30 Etc/GMT+5"],
+  ["Mars/Olympus", "2027-01-28 23:30 UTC"],
+])("a plan time in %s is %s", (timezone, words) =>
+  expect(planTime({ plan_time: "2027-01-28T23:30:00Z", timezone })).toBe(words),
+);
+
+test("what a run took leaves out the night before its rerun", () => {
+  const [started_at, morning] = ["2027-01-04T22:00:00Z", "2027-01-05T08:01:00Z"];
+  const run = { state: "running", started_at, ended_at: null, idle_seconds: 36_000 };
+  expect(timeTaken(run, Date.parse(morning))).toBe(60_000);
+  expect(timeTaken({ ...run, state: "succeeded", ended_at: morning }, 0)).toBe(60_000);
+  expect(timeTaken({ ...run, state: "waiting" }, Date.parse(morning))).toBeUndefined();
 });

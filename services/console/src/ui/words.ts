@@ -32,14 +32,59 @@ export function relative(time: number, now: number): string {
   return time < now ? `${span} ago` : `in ${span}`;
 }
 
-// Made once, since making one takes far longer than using it.
-const formatIn = (timeZone?: string) =>
-  new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium", timeZone });
-const FORMATS = { local: formatIn(), UTC: formatIn("UTC") };
+// Each is made once, since making one takes far longer than using it.
+const FORMATS = new Map<string | undefined, [Intl.DateTimeFormat, string]>();
 
-/** `2027-01-04 02:30`, with seconds where there are any. */
-export const moment = (time: string | number, zone: keyof typeof FORMATS = "local") =>
-  FORMATS[zone].format(new Date(time)).replace(/:00$/, "");
+function formatIn(zone?: string): [Intl.DateTimeFormat, string] {
+  let found = FORMATS.get(zone);
+  if (!found) {
+    const style = { dateStyle: "short", timeStyle: "medium" } as const;
+    try {
+      const format = new Intl.DateTimeFormat("sv-SE", { ...style, timeZone: zone });
+      found = [format, zone ?? format.resolvedOptions().timeZone];
+    } catch {
+      found = formatIn("UTC"); // the server knows a zone that this browser does not
+    }
+    FORMATS.set(zone, found);
+  }
+  return found;
+}
+
+/** `2027-01-04 02:30`, with seconds where there are any. Without a zone, in the browser's. */
+export const wallClock = (time: string | number, zone?: string) =>
+  formatIn(zone)[0].format(new Date(time)).replace(/:00$/, "");
+
+/** `Berlin`, `New York`, `UTC`. `Etc/GMT+5` stays whole, since it is five hours behind. */
+export function zoneLabel(zone?: string): string {
+  const name = formatIn(zone)[1];
+  return /\d/.test(name) ? name : name.replace(/.*\//, "").replaceAll("_", " ");
+}
+
+/** `2027-01-04 02:30 Berlin`. A time that is written out always names its zone. */
+export const moment = (time: string | number, zone?: string) =>
+  `${wallClock(time, zone)} ${zoneLabel(zone)}`;
+
+export interface Planned {
+  plan_time: string;
+  timezone: string;
+}
+
+/** A plan time is in the zone of its run's dates. */
+export const planTime = ({ plan_time, timezone }: Planned) => moment(plan_time, timezone);
+
+export interface Timed {
+  state: string;
+  started_at: string | null;
+  ended_at: string | null;
+  idle_seconds: number;
+}
+
+/** In milliseconds, without the time that it lay ended before a rerun. */
+export function timeTaken(run: Timed, now: number): number | undefined {
+  if (!run.started_at || run.state === "waiting") return;
+  const end = run.ended_at ? Date.parse(run.ended_at) : now;
+  return Math.max(end - Date.parse(run.started_at) - run.idle_seconds * 1000, 0);
+}
 
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

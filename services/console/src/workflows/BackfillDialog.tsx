@@ -6,14 +6,13 @@ import { setParams } from "../ui/address";
 import { Confirm } from "../ui/Confirm";
 import { Field } from "../ui/Field";
 import { ErrorBox } from "../ui/Notice";
-import { counted } from "../ui/words";
+import { counted, moment, wallClock } from "../ui/words";
 import { ParamFields } from "./ParamFields";
 import type { Workflow } from "./workflow";
 
 type Request = Schemas["BackfillRequest"];
 
 const LISTED = 60;
-const wallTime = (time: string) => time.slice(0, 16).replace("T", " ");
 
 /** Shows the plan times that a backfill would run before it starts one. */
 export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onClose: () => void }) {
@@ -43,7 +42,7 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
       onClose={onClose}
     >
       <div className="pair">
-        <Field label="From" hint="In the workflow's time zone.">
+        <Field label="From" hint={`In ${workflow.run_timezone}.`}>
           <input
             type="datetime-local"
             value={request.from}
@@ -57,14 +56,14 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
             onChange={(event) => change({ to: event.target.value })}
           />
         </Field>
-        <Field label="Plan times that have a run">
+        <Field label="Plan times to run">
           <select
             value={request.existing}
             onChange={(event) => change({ existing: event.target.value as Request["existing"] })}
           >
-            <option value="skip">Leave them out</option>
-            <option value="failed">Run those that failed</option>
-            <option value="all">Run them all again</option>
+            <option value="skip">Those that never ran</option>
+            <option value="failed">Those that failed or were cancelled</option>
+            <option value="all">All of them</option>
           </select>
         </Field>
         <Field label="Runs at once">
@@ -91,19 +90,20 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
           </strong>
           {planned.future_from && (
             <p>
-              The plan times from {wallTime(planned.future_from)} on are left out: they are still to
-              come.
+              The plan times from {moment(planned.future_from, planned.timezone)} on are left out:
+              they are still to come.
             </p>
           )}
           <div className="row wrap">
             {planned.plan_times.slice(0, LISTED).map((time) => (
-              <time key={time} className="tag" title={time}>
-                {wallTime(time)}
+              <time key={time} className="tag" title={moment(time, planned.timezone)}>
+                {wallClock(time, planned.timezone)}
               </time>
             ))}
             {planned.total > LISTED && (
               <span className="muted">and {planned.total - LISTED} more</span>
             )}
+            {planned.total > 0 && <span className="muted">in {planned.timezone}</span>}
           </div>
         </div>
       )}

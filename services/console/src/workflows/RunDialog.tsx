@@ -24,7 +24,7 @@ export function RunDialog({ name, onClose }: { name: string; onClose: () => void
     <Confirm title={`Run ${name}`} verb="Run" action={start} onClose={onClose}>
       <ErrorBox error={error} />
       <ParamFields params={workflow?.params} values={params} onChange={setParams} />
-      <PlanTimeField value={planTime} onChange={setPlanTime} />
+      <PlanTimeField value={planTime} onChange={setPlanTime} zone={workflow?.run_timezone} />
     </Confirm>
   );
 }

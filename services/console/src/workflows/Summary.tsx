@@ -35,7 +35,7 @@ export function Summary({ workflow }: { workflow: Workflow }) {
                 Events: lines(workflow.events?.map(({ type }) => type) ?? []),
                 "Next run": next_run_at && (
                   <>
-                    <Time at={next_run_at} exact />{" "}
+                    <Time at={next_run_at} zone={workflow.run_timezone} exact />{" "}
                     <span className="muted">
                       (<Time at={next_run_at} />)
                     </span>
@@ -43,7 +43,7 @@ export function Summary({ workflow }: { workflow: Workflow }) {
                 ),
                 "Stopped by": workflow.stopped_by,
                 Mode: workflow.mode,
-                "Time zone": workflow.timezone,
+                "Time zone": workflow.run_timezone,
                 Parameters: Object.keys(workflow.params ?? {}).join(", "),
                 Owner: workflow.owner,
                 Version:

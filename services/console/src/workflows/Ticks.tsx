@@ -9,10 +9,11 @@ import { Empty } from "../ui/Empty";
 import { ErrorBox } from "../ui/Notice";
 import { StateBadge } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
-import { Time } from "../ui/Time";
+import { PlanTime, Time } from "../ui/Time";
+import { zoneLabel } from "../ui/words";
 
 const COLUMNS: Column<Schemas["TickView"]>[] = [
-  { title: "Plan time", width: 176, cell: (tick) => <Time at={tick.plan_time} exact /> },
+  { title: "Plan time", width: 230, cell: (tick) => <PlanTime of={tick} /> },
   {
     title: "Cause",
     width: "26%",
@@ -46,12 +47,11 @@ const COLUMNS: Column<Schemas["TickView"]>[] = [
   { title: "Seen", width: 100, look: "end minor", cell: (tick) => <Time at={tick.at} /> },
 ];
 
-export function Ticks({ name }: { name: string }) {
+export function Ticks({ name, zone }: { name: string; zone: string }) {
   const [at, setAt] = useParam("at");
-  // In the browser's zone, like the plan times in the table below.
   const why = useGet(
     "/workflows/{name}/why",
-    { path: { name }, query: { at: new Date(at).toJSON() ?? undefined } },
+    { path: { name }, query: { at: at || undefined } },
     { refetchInterval: LIVE },
   );
   const list = useList("/workflows/{name}/ticks", { path: { name } }, { live: true });
@@ -65,8 +65,8 @@ export function Ticks({ name }: { name: string }) {
       <section className="why stack padded" aria-label="Why">
         <div className="row wrap">
           <h2 className="grow">{at ? "Why it ran then, or did not" : "Where it stands"}</h2>
-          <label className="row muted">
-            Ask about a plan time
+          <label className="row wrap muted">
+            Ask about a plan time ({zoneLabel(zone)})
             <input
               type="datetime-local"
               value={at}

@@ -7,6 +7,7 @@ import { DraftTag } from "../ui/DraftTag";
 import { Pending } from "../ui/Empty";
 import { Page } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
+import { HealthBadge } from "./HealthBadge";
 import { Summary } from "./Summary";
 import { Ticks } from "./Ticks";
 import { Versions } from "./Versions";
@@ -40,14 +41,19 @@ export default function WorkflowPage() {
   return (
     <Page
       {...place}
-      badges={workflow.has_draft && <DraftTag />}
+      badges={
+        <>
+          <HealthBadge of={workflow} pill />
+          {workflow.has_draft && <DraftTag />}
+        </>
+      }
       actions={<WorkflowActions workflow={workflow} />}
       toolbar={<Tabs label="Views of the workflow" tabs={TABS} value={tab} onChange={setTab} />}
       padded={tab === "overview"}
     >
       {tab === "overview" && <Summary workflow={workflow} />}
       {tab === "runs" && <RunTable workflow={name} />}
-      {tab === "ticks" && <Ticks name={name} />}
+      {tab === "ticks" && <Ticks name={name} zone={workflow.run_timezone} />}
       {tab === "versions" && <Versions plural="workflows" name={name} />}
       {tab === "backfills" && <BackfillTable workflow={name} />}
       {tab === "watermarks" && <Watermarks name={name} />}

@@ -16,13 +16,16 @@ export interface Workflow {
   owner: string;
   tags?: string[];
   mode?: "batch" | "continuous";
-  timezone?: string;
+  /** That of its runs' dates, in which its plan times are shown and typed. */
+  run_timezone: string;
   params?: Record<string, Parameter>;
   events?: { type: string }[];
   jobs: GraphJob[];
   version: number | null;
   has_draft: boolean;
   started: boolean;
+  health: "healthy" | "failing" | null;
+  health_run: string | null;
   stopped_by: string | null;
   next_run_at: string | null;
   schedules_in_words: Record<string, string>;

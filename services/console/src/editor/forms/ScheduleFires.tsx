@@ -2,7 +2,7 @@
 import { CalendarClock } from "lucide-react";
 import { body } from "../../api/client";
 import { useApi } from "../../api/workspace";
-import { moment, sentence } from "../../ui/words";
+import { moment, sentence, zoneLabel } from "../../ui/words";
 import { useAsked } from "../asking";
 import { asTexts, fields, type Value } from "../model/value";
 import { useForm } from "./form";
@@ -38,7 +38,7 @@ export function ScheduleFires({ schedule }: { schedule: Value }) {
           <ol aria-label="Next fires">
             {data.fires.map(({ plan_time, fires_at }) => (
               <li key={plan_time}>
-                {localTime(fires_at)}
+                {localTime(fires_at)} <small className="muted">{zoneLabel(data.timezone)}</small>
                 {fires_at !== plan_time && `, moved from ${localTime(plan_time)}`}
               </li>
             ))}

@@ -1,7 +1,7 @@
 /** What the parameters will be in each of the next ten runs. */
 import { body } from "../../api/client";
 import { useApi } from "../../api/workspace";
-import { sentence } from "../../ui/words";
+import { sentence, zoneLabel } from "../../ui/words";
 import { useAsked } from "../asking";
 import { localTime } from "../forms/ScheduleFires";
 import { outline } from "../model/jobs";
@@ -45,9 +45,11 @@ export function ComingRuns({ workflow }: { workflow: Fields }) {
               </tr>
             </thead>
             <tbody>
-              {runs.map(({ plan_time, schedule, params }) => (
+              {runs.map(({ plan_time, timezone, schedule, params }) => (
                 <tr key={plan_time + schedule}>
-                  <td>{localTime(plan_time)}</td>
+                  <td>
+                    {localTime(plan_time)} <small className="muted">{zoneLabel(timezone)}</small>
+                  </td>
                   {names.map((name) => (
                     <td key={name} className="mono">
                       {params[name]}

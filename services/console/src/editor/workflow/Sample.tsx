@@ -23,6 +23,7 @@ import {
   textOf,
   toJson,
 } from "../model/value";
+import { statedZone } from "../model/zones";
 
 export type Sample = ReturnType<typeof useSample>;
 
@@ -41,6 +42,8 @@ export function useSample({ schema, value }: Editing, index: number) {
     "params",
     new Map(params),
   );
+  const zone = statedZone(value);
+  if (zone) source.set("timezone", zone);
   const reading = useMutation({
     mutationFn(asked: { name: string; source: Fields }) {
       const pool = textOf(job.get("pool"));
