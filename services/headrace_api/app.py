@@ -30,6 +30,7 @@ from headrace_api import (
     handovers,
     history,
     job_items,
+    job_ranking,
     logs,
     me,
     members,
@@ -58,6 +59,8 @@ from headrace_api import (
     workspaces,
 )
 from headrace_api.access import authorize
+from headrace_api.bulk import runs as bulk_runs
+from headrace_api.bulk import workflows as bulk_workflows
 from headrace_api.console import Console
 from headrace_api.context import Services
 from headrace_api.gate import API, Gate
@@ -78,6 +81,9 @@ IN_A_WORKSPACE = (
     grid,
     commands,
     switching,
+    bulk_runs,
+    bulk_workflows,
+    job_ranking,
     containers,
     backfills,
     ticks,

@@ -14,6 +14,7 @@ from headrace_api.access import needs
 from headrace_api.applied_files import apply_files, require_listed
 from headrace_api.bundles import Part, read_bundle
 from headrace_api.context import WORKSPACE_ID, Services, TheAsker
+from headrace_api.cutover import Switch, plan_switches, stop_new
 from headrace_api.filing import filing_with
 from headrace_api.problems import invalid, not_found
 from headrace_api.routing import DEFINITION_BODY, Label, new_router
@@ -24,8 +25,13 @@ from headrace_api.workspaces import create_workspace
 router = new_router("definitions")
 
 
+class AppliedChange(Change, use_attribute_docstrings=True):
+    switch: Switch | None = None
+    """What `stopped` does to a workflow."""
+
+
 class Applied(BaseModel):
-    items: list[Change]
+    items: list[AppliedChange]
 
 
 @router.post("/apply", openapi_extra=DEFINITION_BODY)
@@ -35,6 +41,7 @@ async def apply(
     request: Request,
     workspace: str,
     draft: bool = False,
+    stopped: bool = False,
     dry_run: bool = False,
     prune: bool = False,
     force: bool = False,
@@ -45,6 +52,7 @@ async def apply(
     """Saves all of it or none: YAML, a JSON array, or a form with `file` parts and a `values` part.
 
     `prune` removes what earlier applies of the same `source` made, and this one does not hold.
+    With `stopped`, workflows that are new or get their first schedule or event await a `start`.
     A `Workspace` among the definitions creates the workspace, for an administrator.
 
     With `File` definitions the body is a tar archive of `file/…`, `values/…`, `listing` (JSON:
@@ -52,6 +60,8 @@ async def apply(
     """
     if prune and (draft or not source):
         raise invalid(["`prune` needs a `source`, and does not go with `draft`"])
+    if stopped and draft:
+        raise invalid(["`stopped` does not go with `draft`, since nothing starts a draft"])
     services, entry = asker.services, asker.entry
     entry.action = None if dry_run else entry.action
     terms = Terms(
@@ -70,10 +80,16 @@ async def apply(
         async with asker.change() as db:
             shelf = await locked_shelf(db, services, workspace, loaded, terms)
             removed = await left_out(shelf, loaded, source) if prune else []
+            switches = await plan_switches(shelf, loaded) if stopped else {}
             changes = await Saver(shelf, services.vault, terms).save(loaded, removed)
             changes += await apply_files(shelf, filing, bundle, terms, prune=prune)
             entry.workspace_id, entry.detail = shelf.workspace, for_audit(changes)
-    return Applied(items=changes)
+            if stopped and not dry_run:
+                entry.detail["stopped"] = await stop_new(shelf, switches, terms)
+    items = (
+        AppliedChange(**dict(each), switch=switches.get((each.kind, each.name))) for each in changes
+    )
+    return Applied(items=list(items))
 
 
 async def locked_shelf(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import exists, select
+from sqlalchemy import case, exists, select
 
 from headrace.runs.events import Cancel
 from headrace.runs.states import State
@@ -12,6 +12,7 @@ from headrace.store.tables import (
     among,
     command_is_pending,
     commands,
+    definitions,
     run_is_active,
     run_is_waiting,
     runs,
@@ -27,6 +28,11 @@ run_is_kept = (
     & among(runs.c.cause, "start")
     & ~among(runs.c.state, State.CANCELLING)
     & ~_about_to_stop
+)
+is_continuous = definitions.c.summary["mode"].astext == "continuous"
+is_started = case(
+    (is_continuous, exists().where(runs.c.definition_id == definitions.c.id, run_is_kept)),
+    else_=definitions.c.stopped_by.is_(None) & definitions.c.version_id.is_not(None),
 )
 KEPT = Query(
     select(runs.c.id, runs.c.input).where(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import fastapi
 from fastapi import Header, Request, Response
-from sqlalchemy import case, exists, func, select, true
+from sqlalchemy import func, select, true
 
 from headrace.access.roles import Role
 from headrace.definitions.documents import Loaded
@@ -21,13 +21,14 @@ from headrace.store.targets import TARGETS
 from headrace_api.access import needs
 from headrace_api.container_states import ContainerState, container_states
 from headrace_api.context import TheCaller
-from headrace_api.continuous import run_is_kept
+from headrace_api.continuous import is_started
 from headrace_api.draft_history import Draft, authors_of
 from headrace_api.problems import ApiError, not_found
 from headrace_api.routing import DEFINITION_BODY, PAGE, Label, Limit, Page, new_router, page_of
 from headrace_api.run_filters import has_tags
 from headrace_api.saving import DRAFTED_KINDS, Saver, Terms, for_audit
 from headrace_api.shelf import Key, Shelf, described, stored
+from headrace_api.workflow_filters import has_words
 
 router = new_router("definitions")
 
@@ -69,14 +70,9 @@ _last_run = (
 _its_schedules = schedules.c.definition_id == definitions.c.id
 _next_run = select(func.min(schedules.c.next_run_at)).where(_its_schedules)
 _words = select(func.jsonb_object_agg(schedules.c.name, schedules.c.words)).where(_its_schedules)
-_kept = exists().where(runs.c.definition_id == definitions.c.id, run_is_kept)
-_continuous = definitions.c.summary["mode"].astext == "continuous"
 _listed = (
     stored.add_columns(
-        case(
-            (_continuous, _kept),
-            else_=definitions.c.stopped_by.is_(None) & definitions.c.version_id.is_not(None),
-        ).label("started"),
+        is_started.label("started"),
         _next_run.scalar_subquery().label("next_run_at"),
         _words.scalar_subquery().label("schedules_in_words"),
         _last_run.c.created_at.label("last_run_at"),
@@ -149,8 +145,7 @@ async def list_definitions(
     if owner:
         found = found.where(_owner == owner)
     if search:
-        text = func.concat_ws(" ", definitions.c.name, summary["description"].astext)
-        found = found.where(func.strpos(func.lower(text), func.lower(search)) > 0)
+        found = found.where(has_words(search))
     query = Query(found.order_by(definitions.c.name).limit(limit + 1))
     async with caller.database.connection() as db:
         rows = await query.all(db, workspace=caller.workspace, kind=kind)

@@ -6,7 +6,7 @@ from sqlalchemy import insert, update
 from headrace.access.roles import Role
 from headrace.definitions.workflow import Workflow
 from headrace.store.inputs import open_input
-from headrace.store.launching import Launch
+from headrace.store.launching import Launch, Launcher
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import definitions, switches
 from headrace.store.targets import find_target
@@ -49,19 +49,8 @@ async def start_workflow(
     """It never catches up with the fires of the time for which it was stopped."""
     body = body or Start()
     async with caller.shelf(changing=True) as shelf:
-        target, continuous = await workflow_named(shelf, name)
         by = signed(caller.who, body.author)
-        if continuous and not await kept_runs(shelf.db, [target["id"]]):
-            await caller.services.launcher.launch(
-                shelf.db, target, Launch(cause="start", by=by, input=as_input(body.params or {}))
-            )
-            await switch(shelf, target, True, by)
-        elif continuous and body.params:
-            raise conflict(f'workflow "{name}" is already started; `restart` takes new `params`')
-        elif body.params:
-            raise invalid(["only a continuous workflow takes `params` when it is started"])
-        elif target["stopped_by"]:
-            await switch(shelf, target, True, by)
+        await start(shelf, caller.services.launcher, name, by, body.params)
         return await read(shelf, ("Workflow", name), response)
 
 
@@ -73,11 +62,7 @@ async def stop_workflow(
     """A batch workflow's runs go on, and it can still be run by hand."""
     body = body or Signed()
     async with caller.shelf(changing=True) as shelf:
-        target, _ = await workflow_named(shelf, name)
-        by = signed(caller.who, body.author)
-        await cancel_kept_runs(shelf.db, [target["id"]], by)
-        if not target["stopped_by"]:
-            await switch(shelf, target, False, f"{by}: {body.note}" if body.note else by)
+        await stop(shelf, name, signed(caller.who, body.author), body.note)
         return await read(shelf, ("Workflow", name), response)
 
 
@@ -100,6 +85,29 @@ async def restart_workflow(
         await services.launcher.launch(shelf.db, target, Launch(cause="start", by=by, input=values))
         await switch(shelf, target, True, by)
         return await read(shelf, ("Workflow", name), response)
+
+
+async def start(
+    shelf: Shelf, launcher: Launcher, name: str, by: str, params: dict[str, str] | None = None
+) -> None:
+    target, continuous = await workflow_named(shelf, name)
+    if continuous and not await kept_runs(shelf.db, [target["id"]]):
+        launch = Launch(cause="start", by=by, input=as_input(params or {}))
+        await launcher.launch(shelf.db, target, launch)
+        await switch(shelf, target, True, by)
+    elif continuous and params:
+        raise conflict(f'workflow "{name}" is already started; `restart` takes new `params`')
+    elif params:
+        raise invalid(["only a continuous workflow takes `params` when it is started"])
+    elif target["stopped_by"]:
+        await switch(shelf, target, True, by)
+
+
+async def stop(shelf: Shelf, name: str, by: str, note: str | None) -> None:
+    target, _ = await workflow_named(shelf, name)
+    await cancel_kept_runs(shelf.db, [target["id"]], by)
+    if not target["stopped_by"]:
+        await switch(shelf, target, False, f"{by}: {note}" if note else by)
 
 
 async def workflow_named(shelf: Shelf, name: str) -> tuple[Row, bool]:

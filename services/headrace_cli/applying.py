@@ -1,10 +1,10 @@
 """Sends files to `/apply`, and shows what it did or would do."""
 
 from collections import Counter
-from typing import Any
+from typing import Annotated, Any
 
 from rich.text import Text
-from typer import Exit
+from typer import Exit, Option
 
 from headrace.definitions.kinds import PLURALS
 from headrace.definitions.nodes import LARGEST_TEXT
@@ -13,13 +13,23 @@ from headrace_cli.client import Client, Json
 from headrace_cli.declared import find_declared
 from headrace_cli.errors import CommandError, Invalid, Misuse
 from headrace_cli.files import read_file, read_files
-from headrace_cli.finding import title_of
+from headrace_cli.finding import some_of, title_of
 from headrace_cli.options import author
 from headrace_cli.screen import show, styled
 from headrace_cli.source import lies_within, source_of
-from headrace_cli.text import remark
+from headrace_cli.text import counted, remark
 
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+SWITCHES = {
+    "stopped": "Stopped until `start`",
+    "stays stopped": "Stopped already",
+    "stays started": "In service already, and still started",
+}
+
+Stopped = Annotated[
+    bool,
+    Option("--stopped", help="New workflows, and those given their first trigger, await `start`."),
+]
 
 
 def send_files(
@@ -34,6 +44,8 @@ def send_files(
 ) -> list[Json]:
     if prune and draft:
         raise Misuse("--prune does not go with --draft, since a deletion has no draft")
+    if draft and terms.get("stopped"):
+        raise Misuse("--stopped does not go with --draft, since nothing starts a draft")
     declared = find_declared(read_files(paths, values))
     parts = [("file", file) for file in declared.definitions]
     if values is not None:
@@ -76,6 +88,14 @@ def what_changed(change: Json) -> str:
 def tally(changes: list[Json]) -> str:
     counts = Counter(change["change"] for change in changes)
     return ", ".join(f"{number:,} {change}" for change, number in counts.items())
+
+
+def show_switches(changes: list[Json]) -> None:
+    """What --stopped does to each workflow."""
+    for switch, words in SWITCHES.items():
+        if names := [each["name"] for each in changes if each["switch"] == switch]:
+            line = f"{words}: {counted(len(names), 'workflow')} ({some_of(names, 20)})."
+            show(styled(line, "yellow" * (switch == "stays started")))
 
 
 def show_diff(diff: str) -> None:

@@ -34,7 +34,8 @@ def filters(since: str | None = None, until: str | None = None, **others: object
     stated = {"since": zoned(since), "until": zoned(until, whole_day=True), **others}
     for name, value in stated.items():
         if "" in (value if isinstance(value, list) else [value]):
-            raise Misuse(f"--{name.replace('_', '-')} is empty")
+            what = "a name" if name == "names" else f"--{name.replace('_', '-')}"
+            raise Misuse(f"{what} is empty")
     return {name: value for name, value in stated.items() if value}
 
 

@@ -42,12 +42,13 @@ SECTIONS = {
     "Run them": {
         "run": "Run a workflow or a script, and follow it.",
         "runs": "List runs, newest first.",
+        "jobs": "Rank jobs by time, growth or failures: what is slow or flaky.",
         "show": "Show a run's jobs, and its results or errors.",
         "items": "List the items of a for_each job, by state.",
         "logs": "Print the logs of a run or a job.",
         "result": "Print what a job returned.",
-        "cancel": "Stop a run.",
-        "rerun": "Run again what failed, and the jobs after it.",
+        "cancel": "Stop a run, or many.",
+        "rerun": "Run again what failed, in one run or in many.",
         "mark": "Mark a job or an item succeeded, failed or skipped.",
     },
     "Schedules and events": {

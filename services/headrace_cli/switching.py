@@ -1,8 +1,11 @@
 """Starts and stops a workflow, and says what follows from that."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from typer import Argument
 
 from headrace_cli.client import Client, Json
+from headrace_cli.errors import Misuse
 from headrace_cli.finding import find_workflow
 from headrace_cli.options import author
 from headrace_cli.text import say, say_json
@@ -10,6 +13,18 @@ from headrace_cli.times import moment
 
 Action = Literal["start", "stop", "restart"]
 DONE = {"start": "Started", "stop": "Stopped", "restart": "Restarted"}
+
+Workflows = Annotated[
+    list[str] | None, Argument(metavar="[WORKFLOW]...", help="Or choose them with --tag.")
+]
+
+
+def only_one(choice: Json, dry_run: bool) -> str | None:
+    """The name, if one name is the whole choice. That needs no preview."""
+    if not choice:
+        raise Misuse("give a WORKFLOW, or choose many with --tag")
+    is_one = list(choice) == ["names"] and len(choice["names"]) == 1 and not dry_run
+    return choice["names"][0] if is_one else None
 
 
 def switch(client: Client, name: str, action: Action, as_json: bool, **body: Any) -> None:

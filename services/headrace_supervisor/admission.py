@@ -4,12 +4,13 @@ from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, FromClause, Integer, Select, case, func, select, true
+from sqlalchemy import ColumnElement, FromClause, Integer, Select, case, exists, func, select, true
 
 from headrace.runs.decide import decide
 from headrace.runs.events import Admitted
+from headrace.runs.states import State
 from headrace.store.query import Query, any_of
-from headrace.store.tables import backfills, definitions, run_is_active, run_is_waiting, runs
+from headrace.store.tables import among, backfills, definitions, run_is_active, run_is_waiting, runs
 from headrace_supervisor.step import Step
 
 BATCH = 200
@@ -75,6 +76,28 @@ RECOUNT = Query(
     next_in_line(definitions).where(definitions.c.id == any_of("ids", definitions.c.id))
 )
 
+_earlier = runs.alias("earlier")
+_its_own = _earlier.c.definition_id == runs.c.definition_id
+_earliest_rerun = (
+    select(_earlier.c.id)
+    .where(_its_own, among(_earlier.c.state, State.WAITING), _earlier.c.reopened_at.is_not(None))
+    .order_by(_earlier.c.plan_time, _earlier.c.id)
+    .limit(1)
+)
+_admitted = any_of("runs", runs.c.id)
+_has_company = exists().where(
+    _its_own,
+    _earlier.c.id != runs.c.id,
+    among(_earlier.c.state, State.RUNNING, State.CANCELLING),
+) | exists().where(_its_own, _earlier.c.id != runs.c.id, _earlier.c.id == _admitted)
+# A rerun that would run alone gives its turn to the one of the earliest plan time, in any
+# backfill or none. That can break no limit.
+IN_PLACE_OF = Query(
+    select(runs.c.id, _earliest_rerun.scalar_subquery()).where(
+        runs.c.id == _admitted, runs.c.reopened_at.is_not(None), ~_has_company
+    )
+)
+
 
 async def admit(step: Step, ids: Collection[UUID]) -> None:
     await step.lock(ids)
@@ -85,6 +108,8 @@ async def admit(step: Step, ids: Collection[UUID]) -> None:
 async def admit_within_limits(step: Step, ids: Collection[UUID]) -> None:
     workflows = [row["id"] for row in await LOCK_WORKFLOWS.all(step.db, runs=list(ids))]
     allowed = {row["id"] for row in await RECOUNT.all(step.db, ids=workflows)}
-    await admit(step, allowed.intersection(ids))
+    turns = {run: run for run in allowed.intersection(ids)}
+    turns |= {run: other or run for run, other in await IN_PLACE_OF.all(step.db, runs=list(turns))}
+    await admit(step, turns.values())
     if not allowed.issubset(ids):
         step.rings.add("intake")

@@ -1,5 +1,14 @@
 /** Every page of a workspace: its address, its code, and its place in the sidebar and the palette. */
-import { BellRing, History, House, type LucideIcon, Play, Radio, Workflow } from "lucide-react";
+import {
+  BellRing,
+  Gauge,
+  History,
+  House,
+  type LucideIcon,
+  Play,
+  Radio,
+  Workflow,
+} from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import { ACCESS_PAGES } from "./access/pages";
 import type { Role } from "./api/workspace";
@@ -45,6 +54,11 @@ export const PAGES: PageEntry[] = [
     path: "/backfills",
     page: lazy(() => import("./activity/BackfillsPage")),
     link: { label: "Backfills", icon: History, group: "Activity", key: "b" },
+  },
+  {
+    path: "/jobs",
+    page: lazy(() => import("./ranking/RankingPage")),
+    link: { label: "Slow or flaky", icon: Gauge, group: "Activity" },
   },
   {
     path: "/alerts",

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.applying import send_files, tally, what_changed
+from headrace_cli.applying import Stopped, send_files, show_switches, tally, what_changed
 from headrace_cli.client import Client, Json
 from headrace_cli.options import AsJson, Note, Paths, Prune, Source, Values, Workspace
 from headrace_cli.screen import Cell, columns, show, styled
@@ -18,6 +18,7 @@ def command(
     draft: Annotated[
         bool, Option("--draft", help="Save drafts, which only `run --draft` uses.")
     ] = False,
+    stopped: Stopped = False,
     prune: Prune = False,
     values: Values = None,
     source: Source = None,
@@ -34,6 +35,7 @@ def command(
         source=source,
         prune=prune,
         draft=draft,
+        stopped=stopped,
         force=force,
         note=note,
     )
@@ -44,6 +46,8 @@ def command(
     show(*columns([row_of(change) for change in changed]))
     if len(changes) > 1 or not changed:
         show(f"{tally(changes)}.")
+    if stopped:
+        show_switches(changes)
 
 
 def row_of(change: Json) -> list[Cell]:

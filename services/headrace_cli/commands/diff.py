@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from headrace_cli.applying import send_files, show_diff, tally, what_changed
+from headrace_cli.applying import Stopped, send_files, show_diff, show_switches, tally, what_changed
 from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Paths, Prune, Source, Values, Workspace
 from headrace_cli.screen import show, styled
@@ -16,6 +16,7 @@ def command(
     exit_code: Annotated[
         bool, Option("--exit-code", help="Exit with 1 if anything would change.")
     ] = False,
+    stopped: Stopped = False,
     prune: Prune = False,
     values: Values = None,
     source: Source = None,
@@ -25,7 +26,14 @@ def command(
     """It makes every check that `apply` makes, and saves nothing."""
     client = Client(workspace)
     changes = send_files(
-        client, paths, values=values, source=source, prune=prune, draft=False, dry_run=True
+        client,
+        paths,
+        values=values,
+        source=source,
+        prune=prune,
+        draft=False,
+        stopped=stopped,
+        dry_run=True,
     )
     changed = [change for change in changes if change["change"] != "unchanged"]
     if as_json:
@@ -36,4 +44,6 @@ def command(
             show_diff(change["diff"])
             show("")
         show(f"After an apply: {tally(changes)}." if changed else "No changes.")
+        if stopped:
+            show_switches(changes)
     raise Exit(exit_code and bool(changed))

@@ -4,17 +4,19 @@ from typing import Annotated
 
 from typer import Option
 
+from headrace_cli.bulk import DryRun, Many, OfWorkflow, OneRun, Yes, require_one_way
 from headrace_cli.client import Client, Json
 from headrace_cli.errors import CommandError, Misuse
+from headrace_cli.filters import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.finding import find_run, some_of
 from headrace_cli.following import hand_over
-from headrace_cli.options import AsJson, Detach, Item, Run, Workspace
+from headrace_cli.options import AsJson, Detach, Item, Workspace
 from headrace_cli.steering import steer
 from headrace_cli.text import remark
 
 
 def command(
-    run: Run,
+    run: OneRun = None,
     jobs: Annotated[
         list[str] | None, Option("--job", metavar="JOB", help="This job. Repeat it for more.")
     ] = None,
@@ -24,16 +26,35 @@ def command(
     latest: Annotated[
         bool, Option("--latest", help="With the newest versions, in place of the run's own.")
     ] = False,
+    tag: Tags = None,
+    workflow: OfWorkflow = None,
+    state: RunState = None,
+    since: Since = None,
+    until: Until = None,
+    backfill: Backfill = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     detach: Detach = False,
     as_json: AsJson = False,
     workspace: Workspace = None,
 ) -> None:
-    """The run keeps its id, its input, its plan time and its earlier attempts."""
+    """The run keeps its id, its input, its plan time and its earlier attempts.
+
+    Many are listed first, and are not followed. Without --state they are those that failed.
+    """
+    choice = filters(since, until, tag=tag, workflow=workflow, state=state, backfill=backfill)
+    require_one_way(run, choice, dry_run)
+    if run is None and (jobs or alone or item is not None):
+        raise Misuse("--job, --item and --no-downstream are for one RUN")
     if jobs and everything:
         raise Misuse("give --job or --all, not both")
     if item is not None and len(jobs or ()) != 1:
         raise Misuse("--item needs the one job that it belongs to: --job JOB --item N")
     client = Client(workspace)
+    which, version = "all" if everything else "failed", "latest" if latest else "same"
+    if run is None:
+        Many(client, "rerun", dry_run, yes, as_json).runs(choice, jobs=which, version=version)
+        return
     route = find_run(client, run)
     if not jobs and not everything:
         require_failure(client.get(route))
@@ -42,10 +63,10 @@ def command(
         client,
         route,
         "rerun",
-        jobs=jobs or ("all" if everything else "failed"),
+        jobs=jobs or which,
         item=item,
         downstream=not alone,
-        version="latest" if latest else "same",
+        version=version,
     )
     if changes and latest:
         remark(f"It moves to the newest versions: {some_of(list(map(in_words, changes)))}.")

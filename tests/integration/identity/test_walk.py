@@ -15,7 +15,7 @@ CHANGES = {
     "trigger": {"/workflows/{name}/runs", "/events"},
 }
 OF_OPERATORS = re.compile(
-    r".*/(cancel|rerun|mark|start|stop|restart|replay|backfills|watermarks/.*)"
+    r".*/(cancel|rerun|mark|start|stop|restart|replay|backfills|preview/runs|preview/workflows|watermarks/.*)"
 )
 ROOT = "/api/v1/workspaces/{workspace}"
 

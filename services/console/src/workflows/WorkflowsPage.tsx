@@ -2,8 +2,10 @@ import { Play, Plus, SearchX } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
-import { useGet, useList } from "../api/queries";
+import { useList } from "../api/queries";
 import { useCan } from "../api/workspace";
+import { ManyWorkflows } from "../bulk/ManyWorkflows";
+import { useTicks } from "../bulk/useTicks";
 import { useParam } from "../ui/address";
 import { Button, LinkButton } from "../ui/Button";
 import { DraftTag } from "../ui/DraftTag";
@@ -17,6 +19,7 @@ import { moment } from "../ui/words";
 import { NoWorkflows } from "./NoWorkflows";
 import { RunDialog } from "./RunDialog";
 import { StartSwitch } from "./StartSwitch";
+import { TagFilter } from "./TagFilter";
 import "./workflows.css";
 
 type Glance = Schemas["WorkflowGlance"];
@@ -26,13 +29,12 @@ export default function WorkflowsPage() {
   const [tag, setTag] = useParam("tag");
   const [running, setRunning] = useState<string>();
   const [triggers, edits] = [useCan("trigger"), useCan("editor")];
-  const list = useList(
-    "/overview/workflows",
-    { query: { search, tag: tag ? [tag] : [] } },
-    { live: true },
-  );
-  const tags = useGet("/overview/tags", { query: { limit: 1000 } }).data?.items ?? [];
+  const filter = { search: search || undefined, tag: tag ? [tag] : [] };
+  const list = useList("/overview/workflows", { query: filter }, { live: true });
+  const ticks = useTicks(filter);
+  const nameOf = ({ name }: Glance) => name;
   const columns: Column<Glance>[] = [
+    ...ticks.columns(nameOf, nameOf),
     {
       title: "Started",
       untitled: true,
@@ -104,14 +106,11 @@ export default function WorkflowsPage() {
   const toolbar = (
     <>
       <SearchBox label="Search workflows" value={search} onChange={setSearch} />
-      <select aria-label="Tag" value={tag} onChange={(event) => setTag(event.target.value)}>
-        <option value="">Any tag</option>
-        {tags.map(({ name, workflows }) => (
-          <option key={name} value={name}>
-            {name} ({workflows})
-          </option>
-        ))}
-      </select>
+      <TagFilter />
+      <span className="grow" />
+      <div className="row">
+        <ManyWorkflows filter={filter} ticks={ticks} />
+      </div>
     </>
   );
   const none = (
@@ -136,7 +135,7 @@ export default function WorkflowsPage() {
         label="Workflows"
         list={list}
         columns={columns}
-        rowKey={({ name }) => name}
+        rowKey={nameOf}
         href={({ name }) => `/workflows/${name}`}
         empty={search || tag ? none : <NoWorkflows />}
       />

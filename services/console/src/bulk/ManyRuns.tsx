@@ -1,0 +1,90 @@
+import { useState } from "react";
+import { body, type Schemas } from "../api/client";
+import { useApi } from "../api/workspace";
+import { Field } from "../ui/Field";
+import { StateBadge } from "../ui/StateBadge";
+import { Time } from "../ui/Time";
+import { BulkButtons } from "./BulkButtons";
+import { BulkDialog } from "./BulkDialog";
+import type { Ticks } from "./useTicks";
+
+type Settings = Required<Omit<Schemas["RerunMany"], "items">>;
+
+/** Cancels or reruns the runs that are ticked, or all that match. */
+export function ManyRuns({ filter, ticks }: { filter: object; ticks: Ticks }) {
+  const [asked, setAsked] = useState<{ verb: "Cancel" | "Rerun"; which: object }>();
+  const which = ticks.ids.length ? { ids: ticks.ids } : filter;
+  return (
+    <>
+      <BulkButtons
+        verbs={["Cancel", "Rerun"]}
+        filter={filter}
+        ticks={ticks}
+        onPress={(verb) => setAsked({ verb, which })}
+      />
+      {asked && <Steering {...asked} onDone={ticks.clear} onClose={() => setAsked(undefined)} />}
+    </>
+  );
+}
+
+function Steering({
+  which,
+  ...dialog
+}: {
+  verb: "Cancel" | "Rerun";
+  which: object;
+  onDone: () => void;
+  onClose: () => void;
+}) {
+  const api = useApi();
+  const [settings, setSettings] = useState<Settings>({ jobs: "failed", version: "same" });
+  const action = dialog.verb === "Cancel" ? "cancel" : "rerun";
+  const choice = { ...which, ...settings, action } as const;
+  const select = (key: keyof Settings, options: Record<string, string>) => (
+    <select
+      value={settings[key]}
+      onChange={({ target }) => setSettings({ ...settings, [key]: target.value })}
+    >
+      {Object.entries(options).map(([value, words]) => (
+        <option key={value} value={value}>
+          {words}
+        </option>
+      ))}
+    </select>
+  );
+  return (
+    <BulkDialog
+      {...dialog}
+      noun="run"
+      choice={choice}
+      preview={() => body(api.POST("/preview/runs", { body: choice }))}
+      act={(items) =>
+        action === "cancel"
+          ? body(api.POST("/bulk/cancel", { body: { items } }))
+          : body(api.POST("/bulk/rerun", { body: { items, ...settings } }))
+      }
+      describe={({ workflow, state, plan_time }) => (
+        <span className="row wrap">
+          <StateBadge state={state} look="icon" />
+          <strong>{workflow}</strong>
+          <span className="muted">
+            for <Time at={plan_time} exact />
+          </span>
+        </span>
+      )}
+    >
+      {action === "cancel" ? (
+        <p className="muted">Their running jobs are stopped, and those that wait are dropped.</p>
+      ) : (
+        <div className="pair">
+          <Field label="Jobs">
+            {select("jobs", { failed: "What did not succeed, and what follows", all: "Every job" })}
+          </Field>
+          <Field label="Version">
+            {select("version", { same: "As each ran", latest: "The newest, with its scripts" })}
+          </Field>
+        </div>
+      )}
+    </BulkDialog>
+  );
+}

@@ -1,0 +1,86 @@
+/** What jobs can be ranked by, and how each measure is drawn as a bar of two parts. */
+import type { Schemas } from "../api/client";
+import type { Tone } from "../ui/Notice";
+import { counted, duration } from "../ui/words";
+
+export type Job = Schemas["RankedJob"];
+
+interface Measure {
+  tab: string;
+  caption: string;
+  /** The legend's words, and the tone, of each part of a bar. */
+  parts: [string, Tone][];
+  sizes: (job: Job) => number[];
+  figure: (job: Job) => string;
+  none: string;
+}
+
+export const seconds = (value: number | null) => (value === null ? "–" : duration(value * 1000));
+
+export function growthOf({ growth, typical_before: before }: Job) {
+  if (growth === null) return "–";
+  const sign = growth < 0 ? "−" : "+";
+  const share = before ? ` (${sign}${Math.round(Math.abs(growth / before) * 100)}%)` : "";
+  return `${sign}${seconds(Math.abs(growth))}${share}`;
+}
+
+const failures: Pick<Measure, "parts" | "sizes"> = {
+  parts: [
+    ["Passed on a retry or a rerun", "warn"],
+    ["Did not pass", "bad"],
+  ],
+  sizes: (job) => [job.flaky, job.failures - job.flaky],
+};
+
+export const MEASURES = {
+  total: {
+    tab: "Total time",
+    caption: "Time at work, over all runs, items and attempts",
+    parts: [["At work", "busy"]],
+    sizes: (job) => [job.total ?? 0],
+    figure: (job) => `${seconds(job.total)} in ${counted(job.runs, "run")}`,
+    none: "No job has worked in this period",
+  },
+  typical: {
+    tab: "Typical time",
+    caption: "Time at work in one run: the median of the runs in which the job succeeded",
+    parts: [["At work", "busy"]],
+    sizes: (job) => [job.typical ?? 0],
+    figure: (job) => `${seconds(job.typical)}, from ${counted(job.succeeded, "run")}`,
+    none: "No job has succeeded in this period",
+  },
+  growth: {
+    tab: "Growth",
+    caption: "Typical time against the period before, for jobs with three successes in each",
+    parts: [
+      ["The period before", "plain"],
+      ["Added since", "warn"],
+    ],
+    sizes: (job) => [job.typical_before ?? 0, job.growth ?? 0],
+    figure: growthOf,
+    none: "No job with enough runs to compare has grown slower",
+  },
+  failures: {
+    tab: "Failures",
+    caption: "Runs in which an attempt of the job failed",
+    ...failures,
+    figure: (job) => `${job.failures} of ${counted(job.runs, "run")}`,
+    none: "No job has failed in this period",
+  },
+  flaky: {
+    tab: "Flaky",
+    caption: "Runs in which the job failed, and then passed",
+    ...failures,
+    figure: (job) => `${job.flaky} of ${counted(job.runs, "run")}`,
+    none: "No job has failed and then passed in this period",
+  },
+} satisfies Record<string, Measure>;
+
+export type By = keyof typeof MEASURES;
+
+/** Each job's parts, in percent of the longest bar. */
+export function widths(jobs: Job[], by: By): number[][] {
+  const bars = jobs.map(MEASURES[by].sizes);
+  const longest = Math.max(...bars.map((sizes) => sizes.reduce((sum, size) => sum + size)));
+  return bars.map((sizes) => sizes.map((size) => (longest ? (100 * size) / longest : 0)));
+}

@@ -1,0 +1,1 @@
+"""Many at once: a preview lists what matches, and an action takes only what it is given."""

@@ -1,0 +1,87 @@
+"""Which of the chosen runs does a cancel or a rerun of many leave out, and why?"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from headrace.runs.states import ENDED, State
+
+Parents = Mapping[UUID, UUID | None]
+"""The parent of each chosen run, and of each run above one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    id: UUID
+    workflow: str
+    state: State
+    plan_time: datetime
+    input: str = "{}"
+    cause: str = "schedule"
+    is_trial: bool = False
+    is_deleted: bool = False
+    """Its workflow is."""
+    is_commanded: bool = False
+    """A command for it waits for a supervisor."""
+    other_state: State | None = None
+    """That of another run of the same work, if one is under way or has succeeded since."""
+
+    @property
+    def work(self) -> object:
+        """Each event is work of its own, even in the same second as another."""
+        return self.id if self.cause == "event" else (self.workflow, self.plan_time, self.input)
+
+
+def left_out_of_cancel(chosen: Sequence[Candidate], parents: Parents) -> dict[UUID, str]:
+    left_out = {}
+    for run in chosen:
+        if run.state in (State.SUCCEEDED, State.FAILED):
+            left_out[run.id] = f"it has {run.state} already"
+        elif run.state in (State.CANCELLING, State.CANCELLED):
+            left_out[run.id] = "it is cancelled already"
+        elif run.cause == "start":
+            left_out[run.id] = "it is continuous; stop its workflow or container"
+    # Cancelled first, a sub-workflow's run would fail its parent's job, which might be retried.
+    cancelled = {run.id for run in chosen} - left_out.keys()
+    return left_out | {
+        run: "it is cancelled with the run that started it"
+        for run in cancelled
+        if cancelled.intersection(ancestors(run, parents))
+    }
+
+
+def left_out_of_rerun(
+    chosen: Sequence[Candidate], parents: Parents, *, every_job: bool
+) -> dict[UUID, str]:
+    left_out = {run.id: why for run in chosen if (why := not_to_rerun(run, every_job))}
+    ids = {run.id for run in chosen}
+    for run in chosen:
+        if run.id not in left_out and ids.intersection(ancestors(run.id, parents)):
+            left_out[run.id] = "the run that started it is chosen too, and a rerun starts a new one"
+    taken = set()
+    for run in sorted(chosen, key=lambda each: each.id, reverse=True):
+        if run.id not in left_out:
+            if run.work in taken:
+                left_out[run.id] = "a newer run of its plan time is chosen too"
+            taken.add(run.work)
+    return left_out
+
+
+def not_to_rerun(run: Candidate, every_job: bool) -> str | None:
+    obstacles = {
+        "it has not ended": run.state not in ENDED,
+        "another request for it waits for a supervisor": run.is_commanded,
+        "it has succeeded": run.state is State.SUCCEEDED and not every_job,
+        "it is continuous; start its workflow or container": run.cause == "start",
+        "it only tried a draft, a script or some of the jobs": run.is_trial,
+        "its workflow has been deleted": run.is_deleted,
+        "another run of its plan time has succeeded since": run.other_state is State.SUCCEEDED,
+        "another run of its plan time is under way": run.other_state is not None,
+    }
+    return next((reason for reason, holds in obstacles.items() if holds), None)
+
+
+def ancestors(run: UUID, parents: Parents) -> Iterator[UUID]:
+    while parent := parents.get(run):
+        yield (run := parent)

@@ -1,0 +1,201 @@
+"""Cancels and reruns many runs."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from pydantic import BaseModel
+from sqlalchemy import func
+
+from headrace.access.roles import Role
+from headrace.definitions.fields import Model
+from headrace.runs.events import Cancel, Command, RerunRequest
+from headrace.runs.states import State
+from headrace.store.query import Db, Row
+from headrace.store.tables import among, run_is_active, run_is_waiting, runs
+from headrace.store.targets import find_target
+from headrace_api.access import needs
+from headrace_api.bulk.items import (
+    REFUSALS,
+    Chosen,
+    Outcome,
+    Outcomes,
+    Previewed,
+    Some,
+    as_if_alone,
+    is_forbidden,
+    reason_of,
+    require_choice,
+    require_few,
+)
+from headrace_api.bulk.run_facts import candidate, parents_of, read_runs
+from headrace_api.bulk.run_rules import left_out_of_cancel, left_out_of_rerun
+from headrace_api.commands import PATIENCE, is_carried_out, record, rerun_command
+from headrace_api.context import Caller, TheCaller
+from headrace_api.newer_versions import newer_definitions
+from headrace_api.problems import ApiError, conflict, not_found
+from headrace_api.routing import new_router
+from headrace_api.run_filters import RunFilter, matching_runs
+
+router = new_router("bulk")
+
+Jobs = Literal["failed", "all"]
+Version = Literal["same", "latest"]
+
+
+class RunChoice(RunFilter, extra="forbid"):
+    """A run must match all that is given.
+
+    With neither `ids` nor `state`, a cancel is of those that are open, and a rerun of the failed.
+    """
+
+    action: Literal["cancel", "rerun"]
+    ids: Some[UUID] | None = None
+    jobs: Jobs = "failed"
+    version: Version = "same"
+
+
+class PreviewedRun(Previewed):
+    id: UUID
+    workflow: str
+    state: State
+    plan_time: datetime
+    timezone: str
+
+
+class RunsPreview(BaseModel):
+    items: list[PreviewedRun]
+
+
+class CancelMany(Model):
+    items: Some[Chosen[UUID]]
+
+
+class RerunMany(CancelMany):
+    jobs: Jobs = "failed"
+    version: Version = "same"
+
+
+@router.post("/preview/runs")
+@needs(Role.OPERATOR)
+async def preview_runs(caller: TheCaller, choice: RunChoice) -> RunsPreview:
+    """What `/bulk/cancel` or `/bulk/rerun` would do to those that match. It changes nothing."""
+    require_choice(choice, "jobs", "version")
+    rerun = None
+    if choice.action == "rerun":
+        rerun = RerunRequest(jobs=choice.jobs, version=choice.version)
+    async with caller.database.transaction(snapshot=True) as db:
+        found = await matching_runs(db, caller.workspace, choice)
+        if choice.ids:
+            found = found.where(runs.c.id == func.any(choice.ids))
+        elif not choice.state:
+            is_open = run_is_waiting | run_is_active
+            found = found.where(among(runs.c.state, State.FAILED) if rerun else is_open)
+        rows = await read_runs(db, found)
+        require_few(rows, "runs")
+        left_out = await left_out_of(db, rows, rerun)
+        items = [await previewed(db, caller, row, rerun, left_out.get(row["id"])) for row in rows]
+    return RunsPreview(items=items)
+
+
+@router.post("/bulk/cancel")
+@needs(Role.OPERATOR, "run.cancel")
+async def cancel_runs(caller: TheCaller, body: CancelMany) -> Outcomes:
+    """Takes the `id` and `seen` of each, from the preview."""
+    return await steer_all(caller, body.items, None)
+
+
+@router.post("/bulk/rerun")
+@needs(Role.OPERATOR, "run.rerun")
+async def rerun_runs(caller: TheCaller, body: RerunMany) -> Outcomes:
+    """Takes the `id` and `seen` of each, from the preview. One that has changed is refused."""
+    return await steer_all(caller, body.items, RerunRequest(jobs=body.jobs, version=body.version))
+
+
+async def left_out_of(db: Db, rows: list[Row], rerun: RerunRequest | None) -> dict[UUID, str]:
+    chosen, parents = list(map(candidate, rows)), await parents_of(db, rows)
+    if rerun:
+        return left_out_of_rerun(chosen, parents, every_job=rerun.jobs == "all")
+    return left_out_of_cancel(chosen, parents)
+
+
+async def command_for(db: Db, caller: Caller, row: Row, rerun: RerunRequest | None) -> Command:
+    return await rerun_command(db, caller, row, rerun) if rerun else Cancel(by=caller.identity)
+
+
+async def previewed(
+    db: Db, caller: Caller, row: Row, rerun: RerunRequest | None, left_out: str | None
+) -> PreviewedRun:
+    plan = await caller.services.versions.plan(db, row["version_id"], row["pins"])
+    item = PreviewedRun(**row, timezone=plan.timezone, seen=row["revision"], left_out=left_out)
+    if not left_out:
+        try:
+            await command_for(db, caller, row, rerun)
+            item.note = "; ".join(await notes_on(db, row, rerun)) or None
+        except REFUSALS as error:
+            item.left_out, item.refused = reason_of(error), True
+    return item
+
+
+async def notes_on(db: Db, row: Row, rerun: RerunRequest | None) -> list[str]:
+    notes = []
+    if row["parent_run_id"]:
+        effect = "does not go on by itself" if rerun else "sees its job fail"
+        notes.append(f"the run that started it is not chosen, and {effect}")
+    if rerun and rerun.version == "same":
+        target = await find_target(db, row["workspace_id"], row["workflow"])
+        if newer := await newer_definitions(db, row, "Workflow", target):
+            names = (f"{each.kind.lower()} {each.name or 'settings'}" for each in newer)
+            notes.append(f"it repeats an old version of {', '.join(names)}")
+    return notes
+
+
+async def steer_all(
+    caller: Caller, items: Sequence[Chosen[UUID]], rerun: RerunRequest | None
+) -> Outcomes:
+    seen = {each.id: each.seen for each in items}
+    outcomes = {run: refused(run, not_found(f'run "{run}"')) for run in seen}
+    sent = {}
+    # One transaction, or a run that waits could take the turn of one that was just cancelled.
+    # Under the workspace's lock, so that a repeat finds the commands of the first request.
+    async with caller.shelf(changing=True) as shelf:
+        db = shelf.db
+        found = await matching_runs(db, caller.workspace, RunFilter())
+        rows = await read_runs(db, found.where(runs.c.id == func.any(list(seen))))
+        left_out = await left_out_of(db, rows, rerun)
+        for row in rows:
+            run = row["id"]
+            one = as_if_alone(caller, f"runs/{run}/{'rerun' if rerun else 'cancel'}")
+            if not rerun and row["state"] in (State.CANCELLING, State.CANCELLED):
+                outcomes[run] = Outcome(id=str(run), outcome="unchanged")
+                continue
+            try:
+                if rerun and row["revision"] != seen[run]:
+                    raise conflict("it has been rerun or changed since the preview")
+                if run in left_out:
+                    raise conflict(left_out[run])
+                sent[run] = await record(db, one, run, await command_for(db, one, row, rerun))
+            except REFUSALS as error:
+                outcomes[run], one.entry.refused = refused(run, error), is_forbidden(error)
+            if run in sent or one.entry.refused:
+                await one.entry.write(db)
+        caller.entry.action = None  # each has its own
+    outcomes |= await answers_to(caller, sent)
+    return Outcomes(items=list(outcomes.values()))
+
+
+async def answers_to(caller: Caller, sent: dict[UUID, int]) -> dict[UUID, Outcome]:
+    outcomes, patience = {}, PATIENCE
+    for run in sorted(sent):  # as a supervisor takes them
+        try:
+            is_done = await is_carried_out(caller, run, sent[run], patience)
+            outcomes[run] = Outcome(id=str(run), outcome="done" if is_done else "recorded")
+            patience = patience if is_done else 0
+        except ApiError as error:
+            outcomes[run] = refused(run, error)
+    return outcomes
+
+
+def refused(run: UUID, error: Exception) -> Outcome:
+    return Outcome(id=str(run), outcome="refused", reason=reason_of(error))
