@@ -16,7 +16,9 @@ import { useSearch } from "../ui/useSearch";
 type Entry = Schemas["EntryView"];
 
 function inWords({ changes = [], ...facts }: Entry["detail"]) {
-  const made = (changes as Schemas["Change"][]).map(({ change, name }) => `${change} ${name}`);
+  const made = (changes as Schemas["AppliedChange"][]).map(
+    ({ change, name }) => `${change} ${name}`,
+  );
   const stated = Object.entries(facts).map(([key, value]) => `${key}: ${textOf(value)}`);
   return [...made, ...stated].join(", ");
 }

@@ -3,7 +3,7 @@ import { body, type Schemas } from "../api/client";
 import { useApi } from "../api/workspace";
 import { Field } from "../ui/Field";
 import { StateBadge } from "../ui/StateBadge";
-import { Time } from "../ui/Time";
+import { PlanTime } from "../ui/Time";
 import { BulkButtons } from "./BulkButtons";
 import { BulkDialog } from "./BulkDialog";
 import type { Ticks } from "./useTicks";
@@ -63,12 +63,12 @@ function Steering({
           ? body(api.POST("/bulk/cancel", { body: { items } }))
           : body(api.POST("/bulk/rerun", { body: { items, ...settings } }))
       }
-      describe={({ workflow, state, plan_time }) => (
+      describe={(run) => (
         <span className="row wrap">
-          <StateBadge state={state} look="icon" />
-          <strong>{workflow}</strong>
+          <StateBadge state={run.state} look="icon" />
+          <strong>{run.workflow}</strong>
           <span className="muted">
-            for <Time at={plan_time} exact />
+            for <PlanTime of={run} />
           </span>
         </span>
       )}

@@ -1,9 +1,9 @@
 import { useState } from "react";
 import { setParams, useParam } from "../ui/address";
+import { zoneLabel } from "../ui/words";
 import { fromInput, SPANS, toInput } from "./period";
 
 const BETWEEN = "between";
-const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** Sets `since` and `until` in the address. Without `usual`, it offers "Any time". */
 export function PeriodFilter({ usual = "", hint }: { usual?: string; hint: string }) {
@@ -46,7 +46,7 @@ export function PeriodFilter({ usual = "", hint }: { usual?: string; hint: strin
         <>
           {input("From", since, setSince)}
           {input("To", until, setUntil)}
-          <span className="muted">{ZONE}</span>
+          <span className="muted">{zoneLabel()}</span>
         </>
       )}
     </>

@@ -3,12 +3,14 @@ import { Link } from "wouter";
 import type { Schemas } from "../api/client";
 import { useList } from "../api/queries";
 import type { paths } from "../api/schema";
+import type { Ticks } from "../bulk/useTicks";
 import { DraftTag } from "../ui/DraftTag";
 import { Empty } from "../ui/Empty";
 import { StateBadge } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
 import { PlanTime, Time, Took } from "../ui/Time";
 import { NothingFound } from "../ui/useSearch";
+import { moment } from "../ui/words";
 import { Cause } from "./Cause";
 import { Reason } from "./Reason";
 import { WaitsTag } from "./WaitsTag";
@@ -64,10 +66,12 @@ const COLUMNS: Column<Run>[] = [
   },
 ];
 
+const nameOf = (run: Run) => `${run.workflow} for ${moment(run.plan_time, run.timezone)}`;
+
 export type RunFilter = NonNullable<paths["/runs"]["get"]["parameters"]["query"]>;
 
 /** The runs that fit, newest first. */
-export function RunTable(query: RunFilter) {
+export function RunTable({ ticks, ...query }: RunFilter & { ticks?: Ticks }) {
   const list = useList("/runs", { query }, { live: true });
   const narrowed = query.tag || query.since || query.until;
   const empty = narrowed ? (
@@ -84,7 +88,7 @@ export function RunTable(query: RunFilter) {
     <Table
       label="Runs"
       list={list}
-      columns={COLUMNS}
+      columns={[...(ticks?.columns<Run>(({ id }) => id, nameOf) ?? []), ...COLUMNS]}
       rowKey={({ id }) => id}
       href={({ id }) => `/runs/${id}`}
       empty={query.search ? <NothingFound search={query.search} /> : empty}

@@ -1,5 +1,7 @@
 import { X } from "lucide-react";
 import type { State } from "../api/client";
+import { ManyRuns } from "../bulk/ManyRuns";
+import { useTicks } from "../bulk/useTicks";
 import { useParam } from "../ui/address";
 import { Button } from "../ui/Button";
 import { Page } from "../ui/Page";
@@ -33,6 +35,7 @@ export default function RunsPage() {
     since: since || undefined,
     until: until || undefined,
   };
+  const ticks = useTicks(filter);
   const toolbar = (
     <>
       <Tabs label="State" tabs={STATES} value={state} onChange={setState} />
@@ -53,8 +56,8 @@ export default function RunsPage() {
     </>
   );
   return (
-    <Page title="Runs" toolbar={toolbar}>
-      <RunTable {...filter} />
+    <Page title="Runs" toolbar={toolbar} actions={<ManyRuns filter={filter} ticks={ticks} />}>
+      <RunTable {...filter} ticks={ticks} />
     </Page>
   );
 }

@@ -1,5 +1,5 @@
 /** A period in an address: `since` is a duration ago or a time, and `until` a time. */
-import { moment } from "../ui/words";
+import { wallClock } from "../ui/words";
 
 export const SPANS: Record<string, string> = {
   "1h": "Last hour",
@@ -11,7 +11,7 @@ export const SPANS: Record<string, string> = {
 
 /** What a `datetime-local` input shows of a time: the browser's wall clock. */
 export const toInput = (time: string) =>
-  /^\d{4}-/.test(time) && Date.parse(time) ? moment(time).replace(" ", "T").slice(0, 16) : "";
+  /^\d{4}-/.test(time) && Date.parse(time) ? wallClock(time).replace(" ", "T").slice(0, 16) : "";
 
 /** In UTC, so that a link means the same period in a colleague's zone. */
 export const fromInput = (wall: string) => (Date.parse(wall) ? new Date(wall).toISOString() : "");
