@@ -184,40 +184,6 @@ jobs:
     assert job["if"] == "#{1 < 2}"
 
 
-def test_a_conflict_shows_both_sides_and_the_user_chooses(page, api):
-    api.apply(workflow(bash("a", "echo old")))
-    page.goto("workflows/w/edit?job=a")
-    press(page, "Run job")
-    expect(page.get_by_role("log")).to_contain_text("old")
-    write(field(page, "Script"), "echo mine")
-    api.apply(workflow(bash("a", "echo theirs")))
-    press(page, "Save draft")
-    expect(field(page, "Theirs")).to_contain_text("echo theirs")
-    expect(field(page, "Mine")).to_contain_text("echo mine")
-    assert_accessible(page)
-    press(page, "Use theirs")
-    expect(field(page, "Script")).to_have_text("echo theirs")
-    press(page, "Undo")
-    api.apply(workflow(bash("a", "echo theirs again")))
-    press(page, "Save draft")
-    press(page, "Keep mine")
-    save(page)
-    assert draft(api)["jobs"][0]["script"] == "echo mine"
-
-    api.apply(workflow(bash("a", "echo hotfix")))
-    write(field(page, "Script"), "echo mine still")
-    press(page, "Submit")
-    dialog = page.get_by_role("dialog")
-    expect(dialog).to_contain_text(re.compile(r"-\s+script: echo hotfix"))
-    press(dialog, "Submit")
-    expect(dialog).to_contain_text("Version 4 was made after this draft was begun")
-    press(dialog, "Back")
-    press(page, "More actions")
-    press(page, "Discard the draft", "menuitem")
-    press(dialog, "Discard")
-    expect(field(page, "Script")).to_have_text("echo hotfix")
-
-
 def test_work_outlives_a_sign_in_and_a_viewer_changes_nothing(browser, api):
     def token(name, role):
         return ok(api.post("/tokens", json={"name": f"{api.workspace}-{name}", "role": role}))

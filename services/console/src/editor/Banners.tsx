@@ -4,6 +4,7 @@ import { Button } from "../ui/Button";
 import { Notice } from "../ui/Notice";
 import { sentence } from "../ui/words";
 import type { Editing } from "./editing";
+import { OthersChanges } from "./OthersChanges";
 
 interface Props {
   editing: Editing;
@@ -18,6 +19,7 @@ export function Banners({ editing, inYaml, onMend, children }: Props) {
   return (
     <div className="banners">
       {children}
+      <OthersChanges editing={editing} />
       {kept && dirty && (
         <Notice tone="busy">
           <div className="row">

@@ -1,59 +1,57 @@
-/** Someone else has saved first. Shows both sides, and lets the user choose or combine them. */
+/** Someone else has changed the same places. Shows both sides, to choose from or to combine. */
 import { useMemo, useRef } from "react";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
-import { toast } from "../ui/Toasts";
+import { Authors } from "./Authors";
 import { Merge } from "./code/Merge";
 import type { Editing } from "./editing";
-import { settle, typed } from "./model/work";
+import { placesInWords } from "./model/places";
 import { writeYaml } from "./model/yaml";
-import type { Stored } from "./shelf";
+import type { Question, Versus } from "./session";
+import { hasDrafts } from "./shelf";
 
-export function Conflict({ editing }: { editing: Editing }) {
-  const { theirs, startOver, postpone } = editing;
-  if (theirs) return <Sides editing={editing} theirs={theirs} />;
+export function Conflict({ editing: { question, kind } }: { editing: Editing }) {
+  if (!question) return null;
+  const { versus, answer } = question;
+  if (versus) return <Sides {...{ versus, answer, kind }} />;
   return (
-    theirs === null && (
-      <Dialog
-        title="It was deleted while you were editing"
-        onClose={postpone}
-        submit={{
-          label: "Keep mine",
-          run() {
-            startOver();
-            toast("Save again to create it");
-          },
-        }}
-      >
-        <p>Your work is still here. Keep it, and saving will create it again.</p>
-      </Dialog>
-    )
+    <Dialog
+      title="It was deleted while you were editing"
+      onClose={() => answer(undefined)}
+      submit={{ label: "Keep mine", run: () => answer("mine") }}
+    >
+      <p>Your work is still here. Keeping it creates the {kind.toLowerCase()} again.</p>
+    </Dialog>
   );
 }
 
-function Sides({ editing, theirs }: { editing: Editing; theirs: Stored }) {
-  const { work, adopt, postpone } = editing;
-  const left = useMemo(() => writeYaml(theirs.value), [theirs]);
-  const right = useMemo(() => writeYaml(settle(work).value), [work]);
+function Sides({ versus, answer, kind }: Question & { versus: Versus; kind: string }) {
+  const left = useMemo(() => writeYaml(versus.theirs), [versus]);
+  const right = useMemo(() => writeYaml(versus.mine), [versus]);
   const combined = useRef<string>(undefined);
-  function keepMine() {
-    adopt(theirs, combined.current === undefined ? work : typed(work, combined.current));
-    toast("Save again to replace theirs");
-  }
+  const keepMine = () =>
+    answer(combined.current === undefined ? "mine" : { yaml: combined.current });
   return (
     <Dialog
       wide
-      title="Someone else saved this while you were editing"
-      onClose={postpone}
+      title="Two changes to the same place"
+      onClose={() => answer(undefined)}
       submit={{ label: "Keep mine", run: keepMine }}
     >
+      <p>
+        Your changes to {placesInWords(versus.places)} conflict with those saved by{" "}
+        <Authors of={versus.authors} elsewhere />.
+      </p>
       <p className="muted">
-        An arrow brings one of their changes over to your side, which you can also edit.
+        All other changes are merged, whichever you choose. An arrow brings one of theirs over to
+        your side, which you can also edit.
+        {kind !== "Workspace" &&
+          ` What you replace stays among the ${hasDrafts(kind) ? "earlier drafts or " : ""}versions.`}
       </p>
       <div className="sides">
         <div className="row">
           <strong>Theirs</strong>
-          <Button className="small" onClick={() => adopt(theirs)}>
+          <Button className="small" onClick={() => answer("theirs")}>
             Use theirs
           </Button>
         </div>

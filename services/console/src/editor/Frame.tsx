@@ -13,6 +13,7 @@ import { counted, sentence } from "../ui/words";
 import { Banners } from "./Banners";
 import { Conflict } from "./Conflict";
 import { Discarding } from "./Discarding";
+import { EarlierDrafts } from "./EarlierDrafts";
 import type { Editing } from "./editing";
 import { type Form, FormContext, type Mistake } from "./forms/form";
 import { useCommands } from "./keys";
@@ -166,6 +167,9 @@ export function Frame(props: Props) {
         </Banners>
         {tab === "yaml" ? <YamlView editing={editing} sought={sought} /> : children(tab)}
       </FormContext>
+      {stored && hasDrafts(kind) && (
+        <EarlierDrafts kind={kind} name={stored.name} editing={editing} />
+      )}
       <Conflict editing={editing} />
     </Page>
   );

@@ -1,17 +1,21 @@
 /** Loads a definition, or begins a new one, and gives it to a page to edit. */
 import { useQuery } from "@tanstack/react-query";
+import { History } from "lucide-react";
 import { type ComponentType, useEffect } from "react";
 import { useLocation } from "wouter";
 import { Problem } from "../api/client";
 import { editorOf } from "../api/kinds";
 import { useApi } from "../api/workspace";
+import { setParams } from "../ui/address";
+import { Button } from "../ui/Button";
 import { Pending } from "../ui/Empty";
 import { Page } from "../ui/Page";
+import { EarlierDrafts } from "./EarlierDrafts";
 import { type Editing, useEditing } from "./editing";
 import { keptAt, useKeys } from "./keeping";
 import type { Schema } from "./model/shapes";
 import { useSchema } from "./names";
-import { type Stored, shelfOf } from "./shelf";
+import { hasDrafts, type Stored, shelfOf } from "./shelf";
 import "./editor.css";
 import "./forms/forms.css";
 
@@ -37,9 +41,20 @@ export function Opened(props: Props) {
   if (schema && (!name || stored.data || (isGone && keptAt(keyOf(name))))) {
     return <Edited {...props} schema={schema} latest={stored.data} />;
   }
+  const mayHaveDrafts = isGone && name && hasDrafts(kind);
   return (
-    <Page title={name ?? kind}>
+    <Page
+      title={name ?? kind}
+      actions={
+        mayHaveDrafts && (
+          <Button icon={History} onClick={() => setParams({ drafts: 1 })}>
+            Earlier drafts
+          </Button>
+        )
+      }
+    >
       <Pending error={error ?? stored.error} />
+      {mayHaveDrafts && <EarlierDrafts kind={kind} name={name} />}
     </Page>
   );
 }
@@ -53,7 +68,8 @@ function Edited({
 }: Props & { schema: Schema; latest?: Stored }) {
   const editing = useEditing(schema, kind, name, latest);
   const [, navigate] = useLocation();
-  const created = !name && editing.stored?.name;
+  // Not between two saves: the next page would take the second for someone else's.
+  const created = !name && !editing.isBusy && editing.stored?.name;
   useEffect(() => {
     if (created) navigate(editorOf(kind, created) + location.search, { replace: true });
   }, [created, kind, navigate]);

@@ -11,92 +11,116 @@ import { Dialog } from "../ui/Dialog";
 import { Pending } from "../ui/Empty";
 import { Field } from "../ui/Field";
 import { Notice } from "../ui/Notice";
+import { toast } from "../ui/Toasts";
 import { Diff } from "../workflows/Versions";
+import { Authors } from "./Authors";
 import type { Editing } from "./editing";
 import { listOf, textOf } from "./model/value";
-import { useSaving } from "./saving";
-import type { Stored } from "./shelf";
+import { authorsSince, type Stored } from "./shelf";
 
 export function Submitting({ editing }: { editing: Editing }) {
   const { stored, dirty } = editing;
   // In the address, since saving a new definition moves to another page.
   const [open, setOpen] = useParam("submit");
-  const saving = useSaving(editing, () => setOpen("1"));
+  const [shown, setShown] = useState<Stored>();
+  const next = open ? (shown ?? (stored?.draft && !dirty ? stored : undefined)) : undefined;
+  if (next !== shown) setShown(next);
+
+  async function prepare() {
+    const saved = await editing.saveOnNewest();
+    if (saved && !saved.draft) toast(`Nothing is left to submit: this is version ${saved.version}`);
+    setOpen(saved?.draft ? "1" : "");
+    return saved;
+  }
+  const preparing = useAction(prepare);
   return (
     <>
       <Button
         kind="primary"
-        busy={saving.isPending}
+        busy={preparing.isPending}
         disabled={stored && !dirty && !stored.hasDraft}
-        onClick={() => saving.mutate()}
+        onClick={() => preparing.mutate()}
       >
         Submit
       </Button>
-      {open && !dirty && stored?.hasDraft && (
-        <Review editing={editing} stored={stored} onClose={() => setOpen("")} />
+      {shown && (
+        <Review editing={editing} first={shown} prepare={prepare} onClose={() => setOpen("")} />
       )}
     </>
   );
 }
 
-function Review({
-  editing,
-  stored,
-  onClose,
-}: {
+interface Props {
   editing: Editing;
-  stored: Stored;
+  first: Stored;
+  prepare: () => Promise<Stored | undefined>;
   onClose: () => void;
-}) {
-  const { kind, value } = editing;
-  const api = useApi();
+}
+
+/** It submits the very draft that it shows. If another is saved meanwhile, it shows that and asks again. */
+function Review({ editing, first, prepare, onClose }: Props) {
+  const [api, plural] = [useApi(), pluralOf(editing.kind)];
   const [note, setNote] = useState("");
-  const path = { name: stored.name };
-  const changes = useGet(
-    `/${pluralOf(kind)}/{name}/compare`,
-    { path },
-    { enabled: Boolean(stored.version), gcTime: 0 },
-  );
+  const [seen, setSeen] = useState(first);
+  const { name, value, version, draft, revision } = seen;
+  const changes = useGet(`/${plural}/{name}/compare`, {
+    path: { name },
+    query: { old: String(version ?? "latest"), new: `draft-${draft?.id}` },
+  });
   const submit = useAction(
-    async (force: boolean) => {
-      const params = { path, header: { "if-match": `"${stored.revision}"` } };
-      await api.POST(`/${pluralOf(kind)}/{name}/submit`, {
-        params,
-        body: { note: note || undefined, force },
-      });
+    async () => {
+      const params = { path: { name }, header: { "if-match": `"${revision}"` } };
+      try {
+        await api.POST(`/${plural}/{name}/submit`, {
+          params,
+          body: { note: note || undefined, force: false },
+        });
+      } catch (error) {
+        if (!(error instanceof Problem && [409, 412].includes(error.status))) throw error;
+        const newest = await prepare();
+        if (newest?.revision === revision) throw error;
+        if (newest?.draft) setSeen(newest);
+        return;
+      }
       await editing.reread();
+      toast("Submitted");
+      onClose();
     },
-    { done: "Submitted", inline: true, onDone: onClose },
+    { inline: true },
   );
-  const hasMoved =
-    submit.error instanceof Problem && /has moved to version/.test(submit.error.message);
   const hasTriggers = ["schedules", "events"].some((key) => listOf(value.get(key)).length);
   const begins = hasTriggers && textOf(value.get("mode")) !== "continuous";
   return (
     <Dialog
-      wide={Boolean(stored.version)}
-      title={`Submit ${stored.name}`}
+      wide
+      title={`Submit ${name}`}
       onClose={onClose}
-      error={hasMoved ? null : submit.error}
+      error={submit.error}
       submit={{
-        label: hasMoved ? "Submit anyway" : "Submit",
+        label: "Submit",
         busy: submit.isPending,
-        run: () => submit.mutate(hasMoved),
+        disabled: !changes.data,
+        run: () => submit.mutate(),
       }}
     >
-      <p>
-        {stored.version
-          ? `New runs will use the draft in place of version ${stored.version}.`
-          : "The draft becomes its first version."}
-        {!stored.version && begins && " Its schedules and events start at once."}
-      </p>
-      {stored.version &&
-        (changes.data ? <Diff text={changes.data.diff} /> : <Pending error={changes.error} />)}
-      {hasMoved && (
+      {seen !== first && (
         <Notice tone="warn">
-          Version {stored.version} was made after this draft was begun. Submitting undoes its
-          changes, as shown above.
+          Not submitted yet: it was changed by{" "}
+          <Authors of={editing.takenIn?.authors ?? authorsSince(first, seen)} elsewhere /> while you
+          were looking. This shows it as it is now.
         </Notice>
+      )}
+      <p>
+        The draft, by <Authors of={draft?.authors ?? []} />,{" "}
+        {version ? `replaces version ${version} in new runs.` : "becomes the first version."}
+        {!version && begins && " Its schedules and events start at once."}
+      </p>
+      {!changes.data ? (
+        <Pending error={changes.error} />
+      ) : changes.data.diff ? (
+        <Diff text={changes.data.diff} />
+      ) : (
+        <p className="muted">The two are the same.</p>
       )}
       <Field label="Note" hint="Why it changed, for the list of versions.">
         <input value={note} maxLength={1000} onChange={({ target }) => setNote(target.value)} />

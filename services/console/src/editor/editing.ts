@@ -1,23 +1,26 @@
 /** One definition while it is edited: its history, its problems, and saving it. */
 import { useQueryClient } from "@tanstack/react-query";
-import { useMemo, useState } from "react";
-import { body, Problem } from "../api/client";
+import { useEffect, useMemo, useState, useSyncExternalStore } from "react";
+import { body } from "../api/client";
 import { useApi, useCan } from "../api/workspace";
 import { useAsked, usePaused } from "./asking";
 import type { Mistake } from "./forms/form";
 import { keptAt, useKeeping, useKeys } from "./keeping";
+import { renamed } from "./model/jobs";
 import { unreadIn } from "./model/json";
+import { type Rename, same } from "./model/merge";
+import type { Kept } from "./model/packing";
 import { scrubbed } from "./model/scrubbing";
 import { blank, type Schema } from "./model/shapes";
-import { type Fields, textOf, toJson } from "./model/value";
-import { begun, done, edited, redone, settle, typed, undone, type Work } from "./model/work";
-import { asText, type Stored, shelfOf } from "./shelf";
+import { type Fields, NO_FIELDS, textOf, toJson } from "./model/value";
+import { done, edited, redone, settle, typed, undone, type Work } from "./model/work";
+import { type Base, baseOf, Session, type Vet } from "./session";
+import { asText, authorsSince, type Stored, shelfOf } from "./shelf";
 
 export type Editing = ReturnType<typeof useEditing>;
 
 const LONG_TEXT = 20_000;
 const TYPING = "input:not([type=checkbox]), textarea, [data-typing]";
-const workOf = (stored: Stored): Work => ({ value: stored.value });
 
 export function useEditing(schema: Schema, kind: string, address?: string, latest?: Stored) {
   const [api, cache, keyOf] = [useApi(), useQueryClient(), useKeys(kind)];
@@ -25,15 +28,15 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
   const shape = schema.kinds[kind] ?? {};
   const shelf = shelfOf(api, kind, shape);
   const [kept, setKept] = useState(() => (readOnly ? undefined : keptAt(keyOf(address))));
-  const [base, setBase] = useState(() => ({
-    stored: latest,
-    work: latest ? workOf(latest) : { value: blank(shape) },
-    revision: kept && latest ? kept.revision : (latest?.revision ?? null),
-  }));
-  const [history, setHistory] = useState(() => begun(kept?.work ?? base.work));
-  /** What is stored instead of the revision that was edited; null if it was deleted. */
-  const [theirs, setTheirs] = useState<Stored | null>();
-  const [refusals, setRefusals] = useState(0);
+  const [session] = useState(() => {
+    const rename: Rename = (workflow, old, name) => renamed(schema, workflow, old, name);
+    const base = latest ? baseOfKept(latest, kept) : { work: { value: blank(shape) } };
+    return new Session(shelf, base, kept?.work, kind === "Workflow" ? rename : undefined);
+  });
+  const { base, history, busy, question, takenIn, refused } = useSyncExternalStore(
+    session.subscribe,
+    () => session.state,
+  );
   const stored =
     latest && (latest.revision ?? 0) >= (base.stored?.revision ?? 0) ? latest : base.stored;
 
@@ -45,21 +48,17 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
   const baseJson = useMemo(() => toJson(settle(base.work).value), [base.work]);
   const dirty = work !== base.work && (shown !== work || Boolean(fault) || json !== baseJson);
 
-  function adopt(next: Stored, now = workOf(next)) {
-    const fresh = workOf(next);
-    setBase({ stored: next, work: fresh, revision: next.revision });
-    setHistory((old) => done(old, now.value === next.value && !now.typed ? fresh : now));
-    setTheirs(undefined);
-    setKept(undefined);
-  }
-  if (stored && !dirty && stored.revision !== base.revision) adopt(stored);
+  useEffect(() => {
+    // Also when the work is clean again: until then, the session holds back what is newer.
+    if (latest && (latest !== session.state.base.stored || !dirty)) void session.observe(latest);
+  }, [session, latest, dirty]);
+  if (kept && !dirty) setKept(undefined);
 
   const local = useMemo(() => ownProblems(value, stored?.name, kind), [value, stored?.name, kind]);
   const isCheckable = !readOnly && !fault && !local.length;
   const check = (text: string, signal?: AbortSignal) =>
     body(api.POST("/check", { params: { query: { kind } }, signal, ...asText(text) }));
   const checked = useAsked(`check ${kind}`, isCheckable ? json : null, check).data;
-  const [refused, setRefused] = useState<{ json: string; errors: readonly Mistake[] }>();
   const found = refused?.json === json ? refused.errors : checked?.problems;
   const problems: readonly Mistake[] = isCheckable ? (found ?? []) : local;
 
@@ -68,89 +67,71 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
   const isFull = useKeeping(keyOf(address ?? stored?.name), state, () => {
     if (!dirty) return undefined;
     const { work: safe, dropped } = scrub(work);
-    return { work: safe, revision: base.revision, dropped: dropped || Boolean(kept?.dropped) };
+    return {
+      work: safe,
+      revision: base.stored?.revision ?? null,
+      base: base.stored,
+      dropped: dropped || Boolean(kept?.dropped),
+    };
   });
 
   const changes = useMemo(() => {
     function record(change: (now: Work) => Work) {
       const place = document.activeElement?.closest(TYPING);
       const step = place ? { place, time: Date.now() } : undefined;
-      setHistory((old) => done(old, change(old.now), step));
+      session.edit((old) => done(old, change(old.now), step));
     }
     return {
       change: (change: (value: Fields) => Fields) => record((now) => edited(now, change)),
       type: (yaml: string) => record((now) => typed(now, yaml)),
     };
-  }, []);
+  }, [session]);
 
-  function refuse(text: string, errors: readonly Mistake[]): undefined {
-    setRefused({ json: text, errors });
-    setRefusals((count) => count + 1);
-  }
-
-  /** Without a result it was refused, and the page says why. */
-  async function save(): Promise<Stored | undefined> {
-    if (stored && !dirty) return stored;
-    const now = settle(work);
-    const [text, name] = [toJson(now.value), stored?.name ?? textOf(now.value.get("name"))];
-    if (now.fault || ownProblems(now.value, stored?.name, kind).length) return refuse(text, []);
+  const vet: Vet = async (value) => {
+    const name = session.state.base.stored?.name;
+    if (ownProblems(value, name, kind).length) return [];
     // Such a name cannot stand in an address, so the server would never hear of it.
-    if (!/^[^./]+$/.test(name)) return refuse(text, (await check(text)).problems);
-    const write = (revision: number | null): Promise<Stored | undefined> =>
-      shelf.write(name, text, revision).catch(async (error) => {
-        if (!(error instanceof Problem) || ![412, 422].includes(error.status)) throw error;
-        if (error.status === 422) return refuse(text, error.errors);
-        if (!stored)
-          return refuse(text, [
-            { path: ["name"], message: `${error.message}. Choose another name` },
-          ]);
-        const newest = await shelf.read(name).catch(noneIfGone);
-        // A version may have been made beside a draft that is as it was. Submitting asks about that.
-        const isAsItWas =
-          newest &&
-          base.stored?.revision === base.revision &&
-          toJson(newest.value) === toJson(base.stored.value);
-        return isAsItWas ? write(newest.revision) : void setTheirs(newest);
-      });
-    const saved = await write(base.revision);
-    if (!saved) return undefined;
-    // What was typed stays as it is, but for passwords: those are references to secrets now.
-    const next = scrub(work).dropped ? { value: saved.value, yaml: scrub(work).work.yaml } : work;
-    setBase({ stored: saved, work: next, revision: saved.revision });
-    setHistory((old) => (old.now === work ? { ...old, now: next, last: undefined } : old));
-    setKept(undefined);
-    cache.setQueryData(["stored", kind, name], saved);
+    if (/^[^./]+$/.test(name ?? textOf(value.get("name")))) return undefined;
+    return (await check(toJson(value))).problems;
+  };
+  function shared(saved?: Stored) {
+    if (saved) cache.setQueryData(["stored", kind, saved.name], saved);
     return saved;
   }
+  const read = () => shelf.read(stored?.name ?? "");
 
   return {
     ...{ schema, kind, shape, readOnly, stored, work, shown, value, fault, dirty, problems },
-    ...{ kept, isFull, theirs, refusals, save, adopt },
+    ...{ kept, isFull, question, takenIn, read },
     ...changes,
-    undo: history.past.length ? () => setHistory(undone) : undefined,
-    redo: history.future.length ? () => setHistory(redone) : undefined,
-    discard() {
-      if (stored) return adopt(stored);
-      setHistory((old) => done(old, base.work));
-      setKept(undefined);
-    },
-    /** For one that was deleted meanwhile: the next save creates it. */
-    startOver() {
-      setBase({ ...base, revision: null });
-      setTheirs(undefined);
-    },
-    reread: async () => adopt(await shelf.read(stored?.name ?? "")),
-    postpone: () => setTheirs(undefined),
+    refusals: refused?.count ?? 0,
+    isBusy: busy > 0,
+    /** Who has saved since the unsaved changes were begun. */
+    ahead:
+      dirty && !busy && stored && base.stored && !same(stored.value, base.stored.value)
+        ? authorsSince(base.stored, stored)
+        : undefined,
+    undo: history.past.length ? () => session.edit(undone) : undefined,
+    redo: history.future.length ? () => session.edit(redone) : undefined,
+    save: () => session.save(vet).then(shared),
+    saveOnNewest: () => session.saveOnNewest(vet).then(shared),
+    discard: session.discard,
+    dismiss: session.dismiss,
+    putMineBack: session.putMineBack,
+    reread: async () => session.observe(await read()),
+    /** For a request that puts something else in the draft's place. */
+    restart: (request: () => Promise<unknown>) => session.restart(() => request().then(read)),
   };
+}
+
+/** Kept work is an edit of what was stored then. If that is unknown, all that differs conflicts. */
+function baseOfKept(latest: Stored, kept?: Kept): Base {
+  if (!kept || kept.revision === latest.revision) return baseOf(latest);
+  return baseOf(kept.base ?? { ...latest, value: NO_FIELDS, revision: kept.revision });
 }
 
 function ownProblems(value: Fields, name: string | undefined, kind: string): Mistake[] {
   const isRenamed = name && kind !== "Workspace" && textOf(value.get("name")) !== name;
   const renamed = { path: ["name"], message: `its name cannot change; it is "${name}"` };
   return [...unreadIn(value), ...(isRenamed ? [renamed] : [])];
-}
-
-function noneIfGone(error: unknown): null {
-  if (error instanceof Problem && error.status === 404) return null;
-  throw error;
 }

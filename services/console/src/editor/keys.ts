@@ -7,7 +7,10 @@ export function useCommands(commands: Record<string, (() => void) | undefined>) 
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const name = `${event.shiftKey ? "Shift+" : ""}${key}`;
     const isOurs = (event.ctrlKey || event.metaKey) && !event.altKey && name in commands;
-    if (!isOurs || document.querySelector("dialog[open]")) return;
+    if (!isOurs) return;
+    // A second Ctrl-S, once the first has opened a dialog, is no wish to save the web page.
+    if (document.querySelector("dialog[open]"))
+      return name === "s" ? event.preventDefault() : undefined;
     event.preventDefault();
     // Leaving a field commits what was typed into it, and the command must see that.
     const field = document.activeElement;

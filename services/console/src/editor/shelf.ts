@@ -1,10 +1,13 @@
 /** Reads and writes one stored definition, as text, so that no number is rounded on the way. */
 
-import { type Api, body } from "../api/client";
+import { type Api, body, type Schemas } from "../api/client";
 import { pluralOf } from "../api/kinds";
 import type { Shape } from "./model/shapes";
-import { type Fields, fieldsOf, isTrue, textOf } from "./model/value";
+import { at, type Fields, fieldsOf, isTrue, listOf, textOf, type Value } from "./model/value";
 import { readYaml } from "./model/yaml";
+
+export type Author = { name: string; at: string };
+export type Shelf = ReturnType<typeof shelfOf>;
 
 export interface Stored {
   name: string;
@@ -12,6 +15,9 @@ export interface Stored {
   revision: number | null;
   version: number | null;
   hasDraft: boolean;
+  /** `basedOn` is the version that it was begun from. The last of its authors saved it. */
+  draft?: { id: number; basedOn: number | null; authors: Author[] };
+  updated: Author;
   started: boolean;
   /** The files that it was last applied from. */
   source: string;
@@ -24,10 +30,37 @@ export const routeOf = (kind: string) =>
   (kind === SETTINGS ? "" : `/${pluralOf(kind)}/{name}`) as "/workflows/{name}";
 export const asText = (text: string) => ({ body: text as never, bodySerializer: () => text });
 
+export const authorOf = ({ name, saved_at }: Schemas["Author"]): Author => ({ name, at: saved_at });
+
+/** Who has made `next` of `old`. */
+export function authorsSince(old: Stored, next: Stored): Author[] {
+  const known = new Map(old.draft?.authors.map(({ name, at }) => [name, at]));
+  const isNew = ({ name, at }: Author) => known.get(name) !== at;
+  const authors = next.draft?.authors.filter(isNew) ?? [];
+  return authors.length ? authors : [next.updated];
+}
+
+/** It was neither carried on nor submitted. */
+export function isDraftLost({ draft, version }: Stored, next: Stored): boolean {
+  const names = new Set(next.draft?.authors.map(({ name }) => name));
+  return version === next.version && Boolean(draft?.authors.some(({ name }) => !names.has(name)));
+}
+
+const numberOf = (value?: Value) => Number(textOf(value)) || null;
+
+function draftOf(draft?: Value): Stored["draft"] {
+  const id = numberOf(at(draft, "id"));
+  const authors = listOf(at(draft, "authors")).map((each) => ({
+    name: textOf(at(each, "name")),
+    at: textOf(at(each, "saved_at")),
+  }));
+  return id ? { id, basedOn: numberOf(at(draft, "based_on")), authors } : undefined;
+}
+
 export function shelfOf(api: Api, kind: string, shape: Shape) {
-  const paramsFor = (name: string) => ({
+  const paramsFor = (name: string, force?: true) => ({
     path: { name },
-    query: hasDrafts(kind) ? { draft: true } : {},
+    query: hasDrafts(kind) ? { draft: true, force } : {},
   });
 
   function storedOf(text: string): Stored {
@@ -40,9 +73,14 @@ export function shelfOf(api: Api, kind: string, shape: Shape) {
       value: new Map(
         [...all].filter(([key]) => rank(key) >= 0).sort(([a], [b]) => rank(a) - rank(b)),
       ),
-      revision: Number(textOf(all.get("revision"))) || null,
-      version: Number(textOf(all.get("version"))) || null,
+      revision: numberOf(all.get("revision")),
+      version: numberOf(all.get("version")),
       hasDraft: isTrue(all.get("has_draft")),
+      draft: draftOf(all.get("draft")),
+      updated: {
+        name: textOf(all.get("updated_by")) || "someone",
+        at: textOf(all.get("updated_at")),
+      },
       started: isTrue(all.get("started")),
       source: textOf(all.get("source")),
     };
@@ -51,11 +89,29 @@ export function shelfOf(api: Api, kind: string, shape: Shape) {
   return {
     read: async (name: string) =>
       storedOf(await body(api.GET(routeOf(kind), { params: paramsFor(name), parseAs: "text" }))),
-    /** Refused with 412 unless it is still at that revision or, with none, does not exist. */
-    async write(name: string, json: string, revision: number | null) {
+    async readVersion(name: string, version: number) {
+      const request = { params: { path: { name, version } }, parseAs: "text" } as const;
+      const route = `/${pluralOf(kind)}/{name}/versions/{version}` as const;
+      return storedOf(await body(api.GET(route, request))).value;
+    },
+    /** Who made the versions after that one, oldest first. */
+    async authorsAfter(name: string, version: number): Promise<Author[]> {
+      const params = { path: { name } };
+      const { items } = await body(api.GET(`/${pluralOf(kind)}/{name}/versions`, { params }));
+      return items
+        .filter((each) => each.version > version)
+        .map((each) => ({ name: each.created_by, at: each.created_at }))
+        .reverse();
+    },
+    /**
+     * Refused with 412 unless it is still at that revision or, with none, does not exist.
+     * With `anew`, the draft counts as begun from the newest version.
+     */
+    async write(name: string, json: string, terms: { revision: number | null; anew: boolean }) {
+      const { revision, anew } = terms;
       const headers = revision ? { "If-Match": `"${revision}"` } : { "If-None-Match": "*" };
       const request = {
-        params: paramsFor(name),
+        params: paramsFor(name, anew || undefined),
         headers,
         parseAs: "text",
         ...asText(json),

@@ -22,6 +22,9 @@ export function Modal({ onClose, ...rest }: ComponentProps<"dialog"> & { onClose
   );
 }
 
+const FIELD = "input, select, textarea";
+const TEXT_FIELD = "input:not([type=checkbox], [type=radio]), textarea";
+
 interface Props {
   title: string;
   onClose: () => void;
@@ -34,6 +37,12 @@ interface Props {
 
 export function Dialog({ title, onClose, submit, error, wide, children }: Props) {
   const id = useId();
+  const heading = useRef<HTMLHeadingElement>(null);
+  const firstFocus = useRef(submit?.danger ? TEXT_FIELD : FIELD);
+  // The user may be typing as it opens, and a space or Enter must press nothing.
+  useLayoutEffect(() => {
+    if (!document.activeElement?.matches(firstFocus.current)) heading.current?.focus();
+  }, []);
   return (
     <Modal onClose={onClose} aria-labelledby={id} className={wide ? "wide" : undefined}>
       <form
@@ -44,7 +53,9 @@ export function Dialog({ title, onClose, submit, error, wide, children }: Props)
           submit?.run();
         }}
       >
-        <h2 id={id}>{title}</h2>
+        <h2 id={id} ref={heading} tabIndex={-1}>
+          {title}
+        </h2>
         <div className="stack padded">
           {children}
           <ErrorBox error={error} />

@@ -1,5 +1,6 @@
 /** Unsaved work as text for the browser's storage, whatever state it is in. */
 
+import type { Stored } from "../shelf";
 import { Bare, isFields } from "./value";
 import type { Work } from "./work";
 
@@ -7,6 +8,8 @@ export type Kept = {
   work: Work;
   /** The revision that it was begun from. */
   revision: number | null;
+  /** What was stored at that revision, to tell its own changes from those of others. */
+  base?: Stored;
   /** Passwords were left out. */
   dropped: boolean;
 };

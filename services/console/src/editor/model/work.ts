@@ -1,5 +1,6 @@
 /** What the user has made so far, by forms or as YAML, and the way back through it. */
 
+import { same } from "./merge";
 import { type Fields, isFields } from "./value";
 import { type Fault, type Reading, readYaml, writeYaml } from "./yaml";
 
@@ -80,4 +81,20 @@ export function undone(history: History): History {
 export function redone(history: History): History {
   const [next, ...future] = history.future;
   return next ? { past: [...history.past, history.now], now: next, future } : history;
+}
+
+/** Changes every step alike, so that none undoes that change. Steps that then do nothing go. */
+export function rebased(history: History, change: (work: Work) => Work): History {
+  const now = change(history.now);
+  function outwards(steps: readonly Work[]): Work[] {
+    const all = [now, ...steps.map(change)];
+    return all.filter(
+      (work, n) => n > 0 && !same(settle(work).value, settle(all[n - 1] ?? now).value),
+    );
+  }
+  return {
+    past: outwards([...history.past].reverse()).reverse(),
+    now,
+    future: outwards(history.future),
+  };
 }
