@@ -62,6 +62,8 @@ function Review({ editing, first, prepare, onClose }: Props) {
   const [api, plural] = [useApi(), pluralOf(editing.kind)];
   const [note, setNote] = useState("");
   const [seen, setSeen] = useState(first);
+  const [known] = useState(editing.takenIn?.authors.length);
+  const since = editing.takenIn?.authors.slice(known) ?? [];
   const { name, value, version, draft, revision } = seen;
   const changes = useGet(`/${plural}/{name}/compare`, {
     path: { name },
@@ -106,8 +108,8 @@ function Review({ editing, first, prepare, onClose }: Props) {
       {seen !== first && (
         <Notice tone="warn">
           Not submitted yet: it was changed by{" "}
-          <Authors of={editing.takenIn?.authors ?? authorsSince(first, seen)} elsewhere /> while you
-          were looking. This shows it as it is now.
+          <Authors of={since.length ? since : authorsSince(first, seen)} elsewhere /> while you were
+          looking. This shows it as it is now.
         </Notice>
       )}
       <p>

@@ -84,8 +84,8 @@ export function WorkflowActions({ workflow }: { workflow: Workflow }) {
           <p>Nothing starts it any more. Its past runs stay.</p>
           {workflow.draft && (
             <p>
-              It has a draft by {workflow.draft.authors.map(({ name }) => name).join(" and ")}, which
-              can be restored from Earlier drafts, at the editor's address.
+              It has a draft by {workflow.draft.authors.map(({ name }) => name).join(" and ")},
+              which can be restored from Earlier drafts, at the editor's address.
             </p>
           )}
         </Confirm>
