@@ -17,6 +17,7 @@ from headrace.store.tables import among, definitions, run_is_whole, runs
 from headrace_api.access import needs
 from headrace_api.context import TheCaller
 from headrace_api.definitions import Filters, list_definitions
+from headrace_api.searching import Search
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
 from headrace_api.zones import zones_of_runs
 
@@ -97,7 +98,7 @@ async def list_glances(
     tag: Filters,
     label: Filters,
     owner: str | None = None,
-    search: str | None = None,
+    search: Search | None = None,
     limit: Limit = PAGE,
     cursor: str = "",
 ) -> Page[WorkflowGlance]:

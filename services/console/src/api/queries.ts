@@ -8,7 +8,7 @@ import {
   useQuery,
   useQueryClient,
 } from "@tanstack/react-query";
-import { use, useMemo } from "react";
+import { use, useEffect, useMemo, useRef } from "react";
 import { toast } from "../ui/Toasts";
 import { Problem, server } from "./client";
 import type { paths } from "./schema";
@@ -91,13 +91,20 @@ export function useList<P extends PathsOf<Page<unknown>>>(
 
 /**
  * A change. Afterwards all that is on screen is read again, and `done` is shown. A failure is shown
- * as a toast, unless the caller shows `error` in place (`inline`).
+ * as a toast, unless the caller shows `error` in place (`inline`) and is still there to do so.
  */
 export function useAction<Input = void, Output = unknown>(
   change: (input: Input) => Promise<Output>,
   options: { done?: string; inline?: boolean; onDone?: (output: Output) => void } = {},
 ) {
   const cache = useQueryClient();
+  const isShown = useRef(false);
+  useEffect(() => {
+    isShown.current = true;
+    return () => {
+      isShown.current = false;
+    };
+  }, []);
   return useMutation({
     mutationFn: change,
     onSuccess(output) {
@@ -105,6 +112,6 @@ export function useAction<Input = void, Output = unknown>(
       options.onDone?.(output);
       void cache.invalidateQueries();
     },
-    onError: (error) => options.inline || toast(error.message, "failed"),
+    onError: (error) => (options.inline && isShown.current) || toast(error.message, "failed"),
   });
 }
