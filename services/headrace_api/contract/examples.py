@@ -86,6 +86,7 @@ BODIES: dict[str, object] = {
     "create_user": {"name": "ada", "password": "correct horse battery"},
     "change_user": {"administrator": True},
     "reset_password": {"password": "correct horse battery"},
+    "add_member": {"name": "etl-bot", "role": "operator", "service": True},
     "set_member": {"role": "editor"},
     "set_pools": {"pools": ["default"]},
     "create_token": {"name": "ci", "role": "trigger", "expires_in": "90d"},
