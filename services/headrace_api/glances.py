@@ -17,8 +17,8 @@ from headrace.store.tables import among, definitions, run_is_whole, runs
 from headrace_api.access import needs
 from headrace_api.context import TheCaller
 from headrace_api.definitions import Filters, list_definitions
-from headrace_api.searching import Search
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.searching import Search
 from headrace_api.zones import zones_of_runs
 
 RECENT = 12

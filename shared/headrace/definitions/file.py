@@ -20,16 +20,23 @@ NAMING = (
 FORBIDDEN = re.compile(r"[*\\\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def is_file_name(name: str) -> bool:
+def fault_in(name: str) -> str | None:
     parts = name.split("/")
-    return (
-        len(parts) <= 2
-        and not FORBIDDEN.search(name)
-        and all(
-            part.strip(".") and part == part.strip() and len(part.encode()) <= LONGEST_PART
-            for part in parts
+    if bad := FORBIDDEN.search(name):
+        return (
+            f"cannot hold {bad[0]}" if bad[0].isprintable() else "cannot hold a control character"
         )
-    )
+    if len(parts) > 2 or not all(part.strip(".") for part in parts):
+        return "must be NAME or GROUP/NAME, and neither can be empty or only dots"
+    if any(part != part.strip() for part in parts):
+        return "cannot begin or end with a space"
+    if any(len(part.encode()) > LONGEST_PART for part in parts):
+        return f"is longer than {LONGEST_PART} bytes"
+    return None
+
+
+def is_file_name(name: str) -> bool:
+    return not fault_in(name)
 
 
 def composed(name: str) -> str:
@@ -38,8 +45,8 @@ def composed(name: str) -> str:
 
 
 def valid_file_name(name: str) -> str:
-    if not is_file_name(name):
-        raise ValueError(f"must be {NAMING}")
+    if fault := fault_in(name):
+        raise ValueError(fault)
     return name
 
 

@@ -60,7 +60,7 @@ def test_files_are_listed_by_group_and_no_name_is_both(api):
 )
 def test_a_bad_name_is_refused(api, name):
     refused = api.put(f"files/{name}", content="x")
-    assert (refused.status_code, "GROUP/NAME" in refused.text) == (422, True)
+    assert (refused.status_code, "name: " in refused.text) == (422, True)
 
 
 def test_a_browser_would_only_save_a_download(api):

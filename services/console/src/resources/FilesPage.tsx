@@ -44,6 +44,7 @@ export default function FilesPage() {
   const columns: Column<StoredFile>[] = [
     {
       title: "Name",
+      look: "wraps",
       cell: ({ name }) => (
         <button type="button" onClick={() => open(name)}>
           <strong>{name}</strong>
