@@ -23,6 +23,7 @@ export interface Workflow {
   jobs: GraphJob[];
   version: number | null;
   has_draft: boolean;
+  draft: { authors: { name: string }[] } | null;
   started: boolean;
   health: "healthy" | "failing" | null;
   health_run: string | null;
