@@ -22,12 +22,11 @@ from headrace.templates.scope import Event
 from headrace_api.access import needs
 from headrace_api.context import Caller, TheCaller
 from headrace_api.identities import forbidden
+from headrace_api.open_commands import PATIENCE
 from headrace_api.problems import conflict, invalid, not_found
 from headrace_api.routing import new_router
 from headrace_api.run_views import RunView, find_run, run_id_of
 from headrace_api.runs import current_view
-
-PATIENCE = 5.0
 
 router = new_router("runs")
 RECORDED: dict[int | str, dict[str, Any]] = {

@@ -74,6 +74,7 @@ def test_a_run_is_started_followed_marked_and_cancelled(page, api, scratch):
     press(page, "More for this job")
     press(page, "Mark succeeded", "menuitem")
     confirm(page, "Mark succeeded")
+    press(page, "Follow the run")
     expect(page.get_by_role("region", name="Job far")).to_contain_text("no executor for bash")
     press(page, "Timeline", "tab")
     assert_accessible(page)

@@ -1,10 +1,12 @@
 /** A run of the draft, shown beside the code. */
 import { X } from "lucide-react";
+import { useState } from "react";
 import { Link } from "wouter";
 import { useAction } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
 import { JobPanel } from "../runs/JobPanel";
-import { useRun } from "../runs/live";
+import { isRecorded, useRun } from "../runs/live";
+import { OpenCommands } from "../runs/OpenCommands";
 import { setParams, useParam } from "../ui/address";
 import { Button } from "../ui/Button";
 import { Pending } from "../ui/Empty";
@@ -19,7 +21,7 @@ export function useShownRun() {
 }
 
 type Props = NonNullable<ReturnType<typeof useShownRun>> & {
-  /** It is shown if it ran. Otherwise the first that failed is, or else the last that ran. */
+  /** It is shown if it ran. Otherwise the one being read is, or the cause of a failure, or the last that ran. */
   job?: string;
 };
 
@@ -29,8 +31,11 @@ export function Trial({ run, error, job }: Props) {
     api.POST("/runs/{run}/cancel", { params: { path: { run } } }),
   );
   const jobs = run?.jobs.filter(({ state }) => state !== "skipped" && state !== "waiting") ?? [];
+  const [read, setRead] = useState<Record<string, string>>({});
   const shown =
     jobs.find(({ name }) => name === job) ??
+    jobs.find(({ name }) => name === read[run?.id ?? ""]) ??
+    jobs.find(({ name }) => name === run?.failed_jobs[0]) ??
     jobs.find(({ state }) => state === "failed") ??
     jobs.at(-1) ??
     run?.jobs[0];
@@ -48,7 +53,7 @@ export function Trial({ run, error, job }: Props) {
           </>
         )}
         <span className="grow" />
-        {run && canCancel && !hasEnded(run.state) && (
+        {run && canCancel && !hasEnded(run.state) && !isRecorded(run, "cancel") && (
           <Button className="small" busy={cancel.isPending} onClick={() => cancel.mutate(run.id)}>
             Cancel
           </Button>
@@ -65,7 +70,16 @@ export function Trial({ run, error, job }: Props) {
           onClick={() => setParams({ run: null })}
         />
       </header>
-      {run && shown ? <JobPanel run={run} job={shown.name} /> : <Pending error={error} />}
+      {run && <OpenCommands run={run} />}
+      {run && shown ? (
+        <JobPanel
+          run={run}
+          job={shown.name}
+          onRead={({ job }) => read[run.id] === job || setRead({ [run.id]: job })}
+        />
+      ) : (
+        <Pending error={error} />
+      )}
     </section>
   );
 }

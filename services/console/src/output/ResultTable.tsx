@@ -1,38 +1,51 @@
 /** A table of data: sortable, and smooth at any length. It fills the flex column that it stands in. */
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { ArrowDown, ArrowUp } from "lucide-react";
+import { ArrowDown, ArrowUp, Maximize2 } from "lucide-react";
 import { type ReactNode, useMemo, useRef, useState } from "react";
 import type { Schemas } from "../api/client";
 import { Spacer } from "../ui/Table";
 import { counted } from "../ui/words";
-import { isNumeric, sorted, textOf } from "./cells";
+import { CellDialog } from "./CellDialog";
+import { ColumnEdge } from "./ColumnEdge";
+import { charactersIn, isNumeric, sorted, textOf, widthFor } from "./cells";
 import "./output.css";
 
 const ROW = 28;
-const LONGEST_CELL = 2000;
+/** More characters than the widest column shows. */
+const LONGEST_CELL = 600;
+
+const beginningOf = (value: unknown) => textOf(value ?? null).slice(0, LONGEST_CELL);
+
+function fittingWidth({ columns, rows }: Schemas["Table"], index: number, sampled = rows.length) {
+  const { name = "", type = "" } = columns[index] ?? {};
+  const texts = [
+    `${name}  `,
+    type,
+    ...rows.slice(0, sampled).map((row) => beginningOf(row[index])),
+  ];
+  return texts.reduce((widest, text) => Math.max(widest, widthFor(text)), 0);
+}
 
 export function ResultTable({ table, actions }: { table: Schemas["Table"]; actions?: ReactNode }) {
   const [order, setOrder] = useState<{ column: number; direction: 1 | -1 }>();
+  const [widths, setWidths] = useState<Record<number, number>>({});
+  const [opened, setOpened] = useState<{ title: string; value: unknown }>();
   const scroller = useRef<HTMLDivElement>(null);
   const rows = useMemo(() => {
     const type = order && table.columns[order.column]?.type;
     return order ? sorted(table.rows, order.column, type ?? "", order.direction) : table.rows;
   }, [table, order]);
-  const columns = useMemo(
-    () =>
-      table.columns.map(({ name, type }, index) => {
-        const lengths = table.rows.slice(0, 200).map((row) => textOf(row[index]).length);
-        const longest = Math.max(name.length + 2, type.length, ...lengths);
-        return {
-          name,
-          type,
-          index,
-          width: Math.min(longest * 7.4 + 24, 440),
-          look: isNumeric(type) ? "end" : undefined,
-        };
-      }),
+  const usual = useMemo(
+    () => table.columns.map((_, index) => Math.min(fittingWidth(table, index, 200), 440)),
     [table],
   );
+  const columns = table.columns.map(({ name, type }, index) => ({
+    name,
+    type,
+    index,
+    width: widths[index] ?? usual[index] ?? 0,
+    look: isNumeric(type) ? "end" : undefined,
+  }));
   const view = useVirtualizer({
     count: rows.length,
     getScrollElement: () => scroller.current,
@@ -47,11 +60,11 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
   }
   return (
     <div className="output">
-      <div className="output-bar">
+      <div className="output-bar wrap">
         <span className="muted">{counted(rows.length, "row")}</span>
         {table.truncated && (
           <span className="tag" data-tone="warn">
-            there are more than these
+            only the first: the query returned more
           </span>
         )}
         {table.masked && <span className="tag">secrets are masked</span>}
@@ -79,6 +92,12 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
                       {name} {direction && (direction === 1 ? <ArrowUp /> : <ArrowDown />)}
                       <small>{type}</small>
                     </button>
+                    <ColumnEdge
+                      column={name}
+                      width={width}
+                      fitting={() => fittingWidth(table, index)}
+                      onWidth={(chosen) => setWidths({ ...widths, [index]: chosen })}
+                    />
                   </th>
                 );
               })}
@@ -88,14 +107,10 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
             <Spacer height={shown[0]?.start ?? 0} />
             {shown.map(({ index: row }) => (
               <tr key={row} aria-rowindex={row + 2} style={{ height: ROW }}>
-                {columns.map(({ index, look }) => {
+                {columns.map(({ name, index, width, look }) => {
                   const value = rows[row]?.[index] ?? null;
-                  const text = textOf(value).slice(0, LONGEST_CELL);
-                  return (
-                    <td key={index} className={look} title={text}>
-                      {value === null ? <i className="muted">null</i> : text}
-                    </td>
-                  );
+                  const open = () => setOpened({ title: `${name}, row ${row + 1}`, value });
+                  return <Cell key={index} value={value} width={width} look={look} onOpen={open} />;
                 })}
               </tr>
             ))}
@@ -103,6 +118,43 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
           </tbody>
         </table>
       </div>
+      {opened && <CellDialog {...opened} onClose={() => setOpened(undefined)} />}
     </div>
+  );
+}
+
+interface CellProps {
+  value: unknown;
+  width: number;
+  look?: string;
+  onOpen: () => void;
+}
+
+/** One that is not all in sight says so with a button. Any opens with a double click. */
+function Cell({ value, width, look, onOpen }: CellProps) {
+  if (value === null) {
+    return (
+      <td className={look}>
+        <i className="muted">null</i>
+      </td>
+    );
+  }
+  const text = textOf(value);
+  const isCut = text.length > LONGEST_CELL;
+  const isWhole = !isCut && widthFor(text) <= width && !/[\n\r\t]| {2}/.test(text);
+  return (
+    <td className={look} onDoubleClick={onOpen}>
+      {isWhole ? (
+        text
+      ) : (
+        <div className="row">
+          <span className="clip grow">{beginningOf(text) + (isCut ? "…" : "")}</span>
+          <button type="button" className="row" title="Open the whole value" onClick={onOpen}>
+            {isCut && width > 240 && counted(charactersIn(text), "character")}
+            <Maximize2 />
+          </button>
+        </div>
+      )}
+    </td>
   );
 }

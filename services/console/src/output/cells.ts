@@ -3,6 +3,18 @@
 export const textOf = (value: unknown) =>
   typeof value === "string" ? value : JSON.stringify(value);
 
+/** With lists and objects laid out on lines. */
+export const wholeText = (value: unknown) =>
+  typeof value === "string" ? value : JSON.stringify(value, null, 2);
+
+/** As a person counts them: an emoji is two of JavaScript's. */
+export const charactersIn = (text: string) =>
+  text.length - (text.match(/[\udc00-\udfff]/g)?.length ?? 0);
+
+/** The pixels that a cell needs for a text. Chinese letters and the like take two places. */
+export const widthFor = (text: string) =>
+  Math.ceil((text.length + (text.match(/[\u2e80-\ud7ff\uff00-\uff60]/g)?.length ?? 0)) * 7.4) + 24;
+
 const NUMERIC =
   /^(u?(tiny|small|medium|big|huge)?int(eger|\d+)?|long|short|numeric|number|decimal|float\d*|double|real)\b/i;
 export const isNumeric = (type: string) => NUMERIC.test(type);

@@ -1,8 +1,11 @@
 /** A log's text as the lines that a terminal would show. */
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: colours and cursor moves begin with ESC
-const ESCAPES = /\x1b\[[0-9;?]*[A-Za-z]/g;
+// Colours and cursor moves; links and titles; the choice of a character set, as `tput` writes it.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they all begin with ESC
+const ESCAPES = /\x1b(\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-9A-Z])/g;
 const LONGEST_LINE = 10_000;
+
+const withoutEscapes = (line: string) => (line.includes("\x1b") ? line.replace(ESCAPES, "") : line);
 
 /** The last line is the one still being written, and may be empty. */
 export function withText(lines: string[], text: string): string[] {
@@ -11,7 +14,21 @@ export function withText(lines: string[], text: string): string[] {
 
 /** A progress bar writes over itself, so of its states only the last is kept. */
 export function legible(line: string): string {
-  const last = line.split("\r").findLast(Boolean) ?? "";
+  const last = withoutEscapes(line).split("\r").findLast(Boolean) ?? "";
   const cut = last.length > LONGEST_LINE ? " … [the download has the rest of this line]" : "";
-  return last.slice(0, LONGEST_LINE).replace(ESCAPES, "") + cut;
+  return last.slice(0, LONGEST_LINE) + cut;
 }
+
+/** The indexes of the lines that hold a text, in any case and any colours. Without one, of all. */
+export function linesWith(lines: string[], text: string): number[] {
+  const [found, sought] = [[] as number[], text.toLowerCase()];
+  lines.forEach((line, index) => {
+    const isWritten = line !== "" || index < lines.length - 1;
+    if (sought ? withoutEscapes(line).toLowerCase().includes(sought) : isWritten) found.push(index);
+  });
+  return found;
+}
+
+/** The index of the line that the api put where text was first left out. */
+export const firstGap = (lines: string[]) =>
+  lines.findIndex((line) => line.endsWith(" bytes left out]"));

@@ -15,6 +15,8 @@ interface Log {
   lines: string[];
   /** Is the beginning left out? */
   cut: boolean;
+  /** The bytes of its middle that were never stored. */
+  leftOut: number;
   end: number;
   ended: boolean;
 }
@@ -46,7 +48,8 @@ export function useLog(address: LogAddress, tail = 0) {
       const lines = withText(known?.lines ?? [], data);
       if (midway && lines.length > 2) lines.shift(); // only the end of a line
       const cut = midway || !!known?.cut || lines.length > MOST_LINES;
-      return { lines: lines.slice(-MOST_LINES), cut, end: Number(header("End")), ended };
+      const leftOut = (known?.leftOut ?? 0) + Number(header("Left-Out"));
+      return { lines: lines.slice(-MOST_LINES), cut, leftOut, end: Number(header("End")), ended };
     },
     structuralSharing: false,
     refetchInterval: ({ state }) => !state.data?.ended && 1000,

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { sorted } from "./cells";
-import { legible, withText } from "./lines";
+import { charactersIn, sorted, widthFor } from "./cells";
+import { legible, linesWith, withText } from "./lines";
 
 test("a log has the same lines wherever its text was cut", () => {
   const text = "one\n\ntwo\r\nthree";
@@ -12,6 +12,23 @@ test("a log has the same lines wherever its text was cut", () => {
 test("colours are dropped, and a progress bar shows its last state", () => {
   expect(legible("\x1b[1;31mred\x1b[0m\r")).toBe("red");
   expect(legible("10%\r50%\r100%")).toBe("100%");
+});
+
+test("a search finds text whatever colours and links are in it", () => {
+  const lines = [
+    "\x1b[01;31m\x1b[KERROR\x1b[m\x1b[K: disk full",
+    "\x1b[38:5:1mError\x1b(B\x1b[m: \x1b]8;;https://a.example\x1b\\disk\x1b]8;;\x07 slow",
+    "",
+  ];
+  expect(linesWith(lines, "error: disk")).toEqual([0, 1]);
+  expect(linesWith(lines, "31m")).toEqual([]);
+  expect(linesWith(lines, "")).toEqual([0, 1]);
+  expect(legible("done\r\x1b[K")).toBe("done");
+});
+
+test("a cell is measured as it is seen", () => {
+  expect(charactersIn("a😀")).toBe(2);
+  expect(widthFor("汇总")).toBe(widthFor("abcd"));
 });
 
 test("decimals sort as numbers, to their last digit, and nulls come last", () => {

@@ -1,18 +1,18 @@
-/** What the user's role allows them to do to a run, and to one of its jobs. */
+/** What the user's role allows them to do to a run, and to one of its jobs or items. */
 
 import { Ban, CircleCheck, CircleMinus, CircleX, Pencil, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
-import type { Schemas } from "../api/client";
 import { editorOf } from "../api/kinds";
 import { useApi, useCan } from "../api/workspace";
 import { Button, LinkButton } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
-import { Field } from "../ui/Field";
 import { Menu } from "../ui/Menu";
 import { hasEnded } from "../ui/StateBadge";
-import { failedJobs } from "./choosing";
-import type { Job, Run } from "./live";
+import { counted } from "../ui/words";
+import { failedJobs, type Part } from "./choosing";
+import { isRecorded, type Job, type Run } from "./live";
+import { type Mark, MarkDialog } from "./MarkDialog";
 import { RerunDialog } from "./RerunDialog";
 
 const editorAt = (run: Run, job?: Job) =>
@@ -41,12 +41,17 @@ export function RunActions({ run }: { run: Run }) {
         </LinkButton>
       )}
       {mends && ended && (
-        <Button icon={RotateCw} onClick={() => setOpen("all")}>
+        <Button icon={RotateCw} disabled={isRecorded(run, "rerun")} onClick={() => setOpen("all")}>
           Rerun all
         </Button>
       )}
       {mends && mendable && (
-        <Button kind="primary" icon={RotateCw} onClick={() => setOpen("failed")}>
+        <Button
+          kind="primary"
+          icon={RotateCw}
+          disabled={isRecorded(run, "rerun")}
+          onClick={() => setOpen("failed")}
+        >
           {run.state === "cancelled" ? "Rerun the rest" : "Rerun what failed"}
         </Button>
       )}
@@ -54,7 +59,7 @@ export function RunActions({ run }: { run: Run }) {
         <Button
           kind="danger"
           icon={Ban}
-          disabled={run.state === "cancelling"}
+          disabled={run.state === "cancelling" || isRecorded(run, "cancel")}
           onClick={() => setOpen("cancel")}
         >
           Cancel
@@ -71,80 +76,61 @@ export function RunActions({ run }: { run: Run }) {
           <p>Jobs that are running are stopped, and no other starts. It can be rerun afterwards.</p>
         </Confirm>
       )}
-      {open && open !== "cancel" && <RerunDialog run={run} jobs={open} onClose={close} />}
+      {open && open !== "cancel" && <RerunDialog run={run} what={open} onClose={close} />}
     </>
   );
 }
 
-type Mark = Schemas["MarkRequest"]["state"];
 const MARKS = [
   ["succeeded", CircleCheck],
   ["failed", CircleX],
   ["skipped", CircleMinus],
 ] as const;
 
-export function JobActions({ run, job }: { run: Run; job: Job }) {
+export function JobActions({ run, job, item }: Part & { run: Run }) {
   const [mends, edits] = [useMayMend(run), useCan("editor")];
   const [, navigate] = useLocation();
-  // With the job's name, since the selection moves on by itself while the run does.
-  const [open, setOpen] = useState<{ job: string; mark?: Mark }>();
+  // With what it was opened for, so that a dialog never comes to mean something else.
+  const [open, setOpen] = useState<Part & { mark?: Mark }>();
   const close = () => setOpen(undefined);
-  const marks = MARKS.filter(([mark]) => mends && mark !== job.state).map(([mark, icon]) => ({
-    label: `Mark ${mark}`,
+  const { state } = item ?? job;
+  const count = job.items?.length;
+  const which = item ? "this item " : count ? "the whole job " : "";
+  const marks = MARKS.filter(([mark]) => mends && mark !== state).map(([mark, icon]) => ({
+    label: `Mark ${which}${mark}`,
     icon,
-    run: () => setOpen({ job: job.name, mark }),
+    run: () => setOpen({ job, item, mark }),
   }));
   return (
     <>
-      {mends && hasEnded(job.state) && (
-        <Button kind="quiet" icon={RotateCw} onClick={() => setOpen({ job: job.name })}>
-          Rerun from here
+      {mends && hasEnded(state) && (
+        <Button
+          kind="quiet"
+          icon={RotateCw}
+          disabled={isRecorded(run, "rerun")}
+          onClick={() => setOpen({ job, item })}
+        >
+          {item
+            ? "Rerun this item"
+            : count
+              ? `Rerun all ${counted(count, "item")}`
+              : "Rerun from here"}
         </Button>
       )}
       <Menu
-        label="More for this job"
+        label={item ? "More for this item" : "More for this job"}
         items={[
           ...marks,
-          edits && {
-            label: "Edit this job",
-            icon: Pencil,
-            run: () => navigate(editorAt(run, job)),
-          },
+          edits &&
+            !item && {
+              label: "Edit this job",
+              icon: Pencil,
+              run: () => navigate(editorAt(run, job)),
+            },
         ]}
       />
-      {open?.mark && <MarkDialog run={run.id} job={open.job} state={open.mark} onClose={close} />}
-      {open && !open.mark && <RerunDialog run={run} jobs={[open.job]} onClose={close} />}
+      {open?.mark && <MarkDialog run={run.id} {...open} state={open.mark} onClose={close} />}
+      {open && !open.mark && <RerunDialog run={run} what={open} onClose={close} />}
     </>
-  );
-}
-
-function MarkDialog({
-  run,
-  job,
-  state,
-  onClose,
-}: {
-  run: string;
-  job: string;
-  state: Mark;
-  onClose: () => void;
-}) {
-  const api = useApi();
-  const [note, setNote] = useState("");
-  const request = { params: { path: { run, job } }, body: { state, note: note || null } };
-  return (
-    <Confirm
-      title={`Mark ${job} ${state}`}
-      verb={`Mark ${state}`}
-      action={() => api.POST("/runs/{run}/jobs/{job}/mark", request)}
-      onClose={onClose}
-    >
-      <p>
-        If it is running, it is stopped. Jobs that have not run go on as if it had ended that way.
-      </p>
-      <Field label="Note" hint="Shown on the job, with your name.">
-        <input value={note} maxLength={1000} onChange={(event) => setNote(event.target.value)} />
-      </Field>
-    </Confirm>
   );
 }

@@ -28,6 +28,20 @@ const COLUMNS: Column<Attempt>[] = [
   },
   { title: "State", width: 120, cell: ({ state }) => <StateBadge state={state} /> },
   {
+    title: "Returned",
+    width: 90,
+    cell: ({ number, has_table, has_output }) =>
+      (has_table || has_output) && (
+        <button
+          type="button"
+          className="text-button"
+          onClick={() => setParams({ attempt: number, show: "result" })}
+        >
+          {has_table ? "Table" : "Output"}
+        </button>
+      ),
+  },
+  {
     title: "Started",
     width: 160,
     look: "minor",

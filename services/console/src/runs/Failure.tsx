@@ -2,7 +2,9 @@
 import { legible } from "../output/lines";
 import { useLog } from "../output/log";
 import { Notice } from "../ui/Notice";
-import { attemptToShow } from "./choosing";
+import { counted } from "../ui/words";
+import { failureOf } from "./choosing";
+import { labelsOf } from "./labels";
 import type { Job } from "./live";
 import { Reason } from "./Reason";
 
@@ -13,11 +15,14 @@ interface Props {
   run: string;
   job: Job;
   others: Job[];
-  onSelect: (job: string) => void;
+  onSelect: (job: string, items?: "failed") => void;
 }
 
 export function Failure({ run, job, others, onSelect }: Props) {
-  const { attempt, item, standing } = attemptToShow(job);
+  const { attempt, item, standing } = failureOf(job);
+  const items = job.items ?? [];
+  const failed = items.filter(({ state }) => state === "failed").length;
+  const label = item && labelsOf(items.map((each) => each.item))[item.index];
   const error = standing.reason ?? attempt?.error ?? "";
   const named = ({ name }: Job) => (
     <button key={name} type="button" className="failure-job" onClick={() => onSelect(name)}>
@@ -28,7 +33,16 @@ export function Failure({ run, job, others, onSelect }: Props) {
     <Notice tone="bad">
       <div className="failure" tabIndex={0}>
         <div>
-          {named(job)} failed{item && ` for item ${item.index}`}: <Reason text={error} />
+          {named(job)} failed{item && ` for item ${item.index} (${label})`}: <Reason text={error} />{" "}
+          {item && failed > 1 && (
+            <button
+              type="button"
+              className="text-button"
+              onClick={() => onSelect(job.name, "failed")}
+            >
+              List the {counted(failed, "failed item")}
+            </button>
+          )}
         </div>
         {attempt && (
           <LogEnd

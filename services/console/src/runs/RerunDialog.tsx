@@ -1,76 +1,134 @@
 import { useState } from "react";
 import type { Schemas } from "../api/client";
-import { pluralOf } from "../api/kinds";
 import { useGet } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
 import { setParams } from "../ui/address";
 import { Confirm } from "../ui/Confirm";
-import { Field } from "../ui/Field";
+import { ErrorBox } from "../ui/Notice";
+import { hasEnded } from "../ui/StateBadge";
 import { Tick } from "../ui/Tick";
+import { counted } from "../ui/words";
+import type { Part } from "./choosing";
 import type { Run } from "./live";
+import { changeInWords, jobsAfter } from "./rerun";
 
-type Request = Required<Schemas["RerunRequest"]>;
+type Version = NonNullable<Schemas["RerunRequest"]["version"]>;
+type What = "failed" | "all" | Part;
 
-const TITLES = { failed: "Rerun what did not succeed", all: "Rerun every job" };
+const NAMED = 5;
 
-export function RerunDialog({
-  run,
-  jobs,
-  onClose,
-}: {
-  run: Run;
-  jobs: Request["jobs"];
-  onClose: () => void;
-}) {
+function wordsFor(what: What): [title: string, detail: string] {
+  if (what === "all") return ["Rerun every job", ""];
+  if (what === "failed") {
+    return ["Rerun what did not succeed", "Jobs and items that succeeded are kept."];
+  }
+  const { job, item } = what;
+  const unmarks = job.mark ? `${job.name} loses its mark.` : "";
+  if (item) {
+    return [`Rerun item ${item.index} of ${job.name}`, `No other item runs again. ${unmarks}`];
+  }
+  if (!job.items?.length) return [`Rerun from ${job.name}`, unmarks];
+  const title = `Rerun all ${counted(job.items.length, "item")} of ${job.name}`;
+  return [title, `Those that succeeded run again too. ${unmarks}`];
+}
+
+export function RerunDialog({ run, what, onClose }: { run: Run; what: What; onClose: () => void }) {
   const api = useApi();
-  const versions = useGet(
-    `/${pluralOf(run.kind)}/{name}/versions`,
-    { path: { name: run.workflow }, query: { limit: 1 } },
-    { gcTime: 0 },
-  );
-  // A script's newest version would run as the user, which takes an editor.
-  const mayRenew = useCan("editor") || run.kind !== "Script";
-  const newest = mayRenew ? versions.data?.items[0]?.version : undefined;
-  const [chosen, setChosen] = useState<Request["version"]>();
+  const newer = useGet("/runs/{run}/newer-versions", { path: { run: run.id } }, { gcTime: 0 });
+  const changes = newer.data?.changes ?? [];
+  const edits = useCan("editor");
+  const obstacle = !hasEnded(run.state)
+    ? "A run can move to them only once it has ended."
+    : run.kind === "Script" && !edits
+      ? "A script would run as you, which takes an editor."
+      : undefined;
+  const [chosen, setChosen] = useState<Version>();
   const [downstream, setDownstream] = useState(true);
-  // A version made since a run failed is most likely the mend.
-  const mended = run.state === "failed" && newest && run.version && newest > run.version;
-  const version = chosen ?? (mended ? "latest" : "same");
+  // What was changed since is most likely the mend. A draft may be ahead of the newest version.
+  const proposed = changes.length && !run.draft ? "latest" : "same";
+  const version = obstacle ? "same" : (chosen ?? proposed);
+  const part = typeof what === "string" ? undefined : what;
+  const after = part ? jobsAfter(run.jobs, part.job.name) : [];
   async function rerun() {
+    const jobs = typeof what === "string" ? what : [what.job.name];
     await api.POST("/runs/{run}/rerun", {
       params: { path: { run: run.id } },
-      body: { jobs, downstream, version },
+      body: { jobs, item: part?.item?.index, downstream, version },
     });
-    setParams({ attempt: null });
+    // The page stays with an item that is rerun, though it is no longer the one that failed.
+    const place = part?.item && { job: part.job.name, item: part.item.index };
+    setParams({ attempt: null, show: null, ...place });
   }
+  const [title, detail] = wordsFor(what);
+  const choice = (value: Version, name: string, hint: string, disabled = false) => (
+    <label>
+      <input
+        type="radio"
+        name="version"
+        checked={version === value}
+        disabled={disabled}
+        onChange={() => setChosen(value)}
+      />
+      <strong>{name}</strong>
+      <small className="muted">{hint}</small>
+    </label>
+  );
   return (
-    <Confirm
-      title={Array.isArray(jobs) ? `Rerun from ${jobs[0]}` : TITLES[jobs]}
-      verb="Rerun"
-      action={rerun}
-      disabled={versions.isPending}
-      onClose={onClose}
-    >
-      <p className="muted">The plan time and the run's input stay. Earlier attempts are kept.</p>
-      <Field
-        label="Version"
-        hint="The newest also takes the newest scripts and workspace parameters."
-      >
-        <select
-          value={version}
-          onChange={(event) => setChosen(event.target.value as typeof version)}
-        >
-          <option value="same">
-            As it ran: {run.draft ? "the draft" : `version ${run.version}`}
-          </option>
-          {newest && <option value="latest">The newest: version {newest}</option>}
-        </select>
-      </Field>
-      {jobs !== "all" && (
+    <Confirm title={title} verb="Rerun" action={rerun} disabled={!newer.data} onClose={onClose}>
+      <p className="muted">
+        {`${detail.trim()} The plan time and the run's input stay. Earlier attempts are kept. Connections, secrets and functions are always the newest.`}
+      </p>
+      <ErrorBox error={newer.error} />
+      {changes.length > 0 ? (
+        <>
+          <Changes changes={changes} />
+          <fieldset className="version-choices" aria-label="Versions">
+            {choice(
+              "latest",
+              "The newest versions",
+              obstacle ?? "The whole run moves to them, and any job that they add runs.",
+              !!obstacle,
+            )}
+            {choice("same", "As it ran", "The old versions again, without these changes.")}
+          </fieldset>
+        </>
+      ) : (
+        newer.data && (
+          <p>Its workflow, scripts, settings, calendars and files have no newer version.</p>
+        )
+      )}
+      {(what === "failed" || after.length > 0) && (
         <Tick checked={downstream} onChange={setDownstream}>
           Also the jobs that come after
+          {after.length > 0 && `: ${after.slice(0, NAMED).join(", ")}`}
+          {after.length > NAMED && ` and ${after.length - NAMED} more`}
         </Tick>
       )}
     </Confirm>
+  );
+}
+
+function Changes({ changes }: { changes: Schemas["NewerVersion"][] }) {
+  return (
+    <div className="version-changes" tabIndex={0}>
+      <table aria-label="Changed since the run">
+        <thead>
+          <tr>
+            <th>Changed since</th>
+            <th>As it ran</th>
+            <th>Newest</th>
+          </tr>
+        </thead>
+        <tbody>
+          {changes.map(changeInWords).map(([what, pinned, latest]) => (
+            <tr key={what}>
+              <td>{what}</td>
+              <td>{pinned}</td>
+              <td>{latest}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
   );
 }

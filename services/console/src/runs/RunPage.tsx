@@ -1,6 +1,6 @@
 /** One run, live: what went wrong, then all of its jobs, then the one that is selected. */
 
-import { Maximize2, Minimize2 } from "lucide-react";
+import { Maximize2, Minimize2, Radar } from "lucide-react";
 import { useMemo } from "react";
 import { useParams } from "wouter";
 import { pageOf } from "../api/kinds";
@@ -10,24 +10,40 @@ import { Button } from "../ui/Button";
 import { Pending } from "../ui/Empty";
 import { ErrorBox, Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
-import { StateBadge, toneOf } from "../ui/StateBadge";
+import { hasEnded, StateBadge, toneOf } from "../ui/StateBadge";
 import { Tabs } from "../ui/Tabs";
 import { Duration, Time } from "../ui/Time";
 import { duration, moment } from "../ui/words";
 import { JobActions, RunActions } from "./Actions";
 import { Cause } from "./Cause";
-import { failedJobs, jobToShow } from "./choosing";
+import { failedJobs, failureOf, jobToShow } from "./choosing";
 import { Details } from "./Details";
 import { Failure } from "./Failure";
-import { JobPanel } from "./JobPanel";
+import { JobPanel, type Place } from "./JobPanel";
 import { type Job, type Run, useRun } from "./live";
+import { Marks, markedItems, namedMarks } from "./Marks";
+import { OpenCommands } from "./OpenCommands";
 import { Reason } from "./Reason";
 import { Timeline } from "./Timeline";
 
 const VIEWS = { graph: "Graph", timeline: "Timeline", details: "Details" };
 
-const select = (job: string | null) =>
-  job && setParams({ job, item: null, attempt: null, show: null });
+const NO_PLACE = { job: null, items: null, item: null, attempt: null, show: null };
+
+function select(job: string | null, items?: string) {
+  if (!job) return;
+  setParams({ ...NO_PLACE, job, items });
+  document.querySelector(".job-panel")?.scrollIntoView({ block: "nearest" }); // on a phone
+}
+
+/** While the address names no job, the page moves to the one that matters most. This stops it. */
+function stayAt(place: Place) {
+  const params = new URLSearchParams(location.search);
+  const named = Object.entries(place).filter(([, value]) => value !== undefined);
+  if (named.some(([key, value]) => params.get(key) !== String(value))) {
+    setParams(Object.fromEntries(named));
+  }
+}
 
 export default function RunPage() {
   const { run: id } = useParams<{ run: string }>();
@@ -59,6 +75,7 @@ export default function RunPage() {
       actions={<RunActions run={run} />}
     >
       <ErrorBox error={error} />
+      <OpenCommands run={run} />
       <RunBody run={run} />
     </Page>
   );
@@ -73,6 +90,7 @@ function RunBody({ run }: { run: Run }) {
   const [alone, setAlone] = useParam("alone");
   const job = run.jobs.find((each) => each.name === name) ?? jobToShow(run);
   const failed = failedJobs(run);
+  const explained = [...namedMarks(run), ...failed.slice(0, 1).map((j) => failureOf(j).standing)];
   const graphed = useMemo(
     () => run.jobs.map((each) => ({ ...brief(each), note: noteOn(each) })),
     [run.jobs],
@@ -81,17 +99,22 @@ function RunBody({ run }: { run: Run }) {
     <>
       {!alone && (
         <>
-          {failed[0] ? (
+          {failed[0] && (
             <Failure run={run.id} job={failed[0]} others={failed.slice(1)} onSelect={select} />
-          ) : (
-            run.reason && (
-              <Notice tone={toneOf(run.state)}>
-                <Reason text={run.reason} />
-              </Notice>
-            )
           )}
+          {run.reason && !(failed[0] && run.state === "failed") && (
+            <Notice tone={toneOf(run.state)}>
+              <Reason text={run.reason} />
+            </Notice>
+          )}
+          <Marks run={run} onSelect={select} />
           <div className="toolbar">
             <Tabs label="Views of the run" tabs={VIEWS} value={view} onChange={setView} />
+            {name && !hasEnded(run.state) && (
+              <Button kind="quiet" icon={Radar} onClick={() => setParams(NO_PLACE)}>
+                Follow the run
+              </Button>
+            )}
             <span className="grow" />
             <div className="run-facts muted">
               <Cause run={run} />
@@ -117,15 +140,25 @@ function RunBody({ run }: { run: Run }) {
         </>
       )}
       {job && (
-        <JobPanel run={run} job={job.name} errorIsShown={!alone && job === failed[0]}>
-          <JobActions run={run} job={job} />
-          <Button
-            kind="quiet"
-            icon={alone ? Minimize2 : Maximize2}
-            label={alone ? "Show the whole run" : "Show this job alone"}
-            onClick={() => setAlone(alone ? "" : "yes")}
-          />
-        </JobPanel>
+        <JobPanel
+          run={run}
+          job={job.name}
+          explained={alone ? [] : explained}
+          onRead={stayAt}
+          actions={(part) => (
+            <>
+              <JobActions run={run} {...part} />
+              {!part.item && (
+                <Button
+                  kind="quiet"
+                  icon={alone ? Minimize2 : Maximize2}
+                  label={alone ? "Show the whole run" : "Show this job alone"}
+                  onClick={() => setAlone(alone ? "" : "yes")}
+                />
+              )}
+            </>
+          )}
+        />
       )}
     </>
   );
@@ -133,7 +166,10 @@ function RunBody({ run }: { run: Run }) {
 
 const brief = ({ name, type, after, state }: Job) => ({ name, type, after, state });
 
-function noteOn({ items, attempts, state }: Job) {
+function noteOn(job: Job) {
+  const { items, attempts, state, mark } = job;
+  if (mark) return "marked by hand";
+  if (markedItems(job)) return `${markedItems(job)} of ${items?.length} marked`;
   if (items)
     return `${items.filter((item) => item.state === "succeeded").length} of ${items.length}`;
   const { started_at, ended_at } = attempts.at(-1) ?? {};

@@ -9,6 +9,7 @@ import { type Column, Table } from "../ui/Table";
 import { Duration, useClock } from "../ui/Time";
 import { moment } from "../ui/words";
 import type { Job, Run } from "./live";
+import { MarkTag } from "./Marks";
 import { scaleOf } from "./scale";
 
 const MOST_BARS = 200;
@@ -37,6 +38,7 @@ export function Timeline({ run, selected }: { run: Run; selected?: string }) {
           <Link className="clip" href={href(job)} replace>
             {job.name}
           </Link>
+          <MarkTag of={job} />
         </span>
       ),
     },

@@ -1,8 +1,23 @@
 /** What of a run deserves the first look. */
-import type { Job, Run } from "./live";
+import type { Item, Job, Run } from "./live";
 
-export const failedJobs = (run: Run) =>
-  run.jobs.filter((job) => job.state === "failed" && !job.optional);
+/** A job, or one item of it. */
+export interface Part {
+  job: Job;
+  item?: Item;
+}
+
+/** Those that fail the run, the cause first. */
+export function failedJobs(run: Pick<Run, "jobs" | "failed_jobs">): Job[] {
+  const jobs = new Map(run.jobs.map((job) => [job.name, job]));
+  return run.failed_jobs.flatMap((name) => jobs.get(name) ?? []);
+}
+
+/** What made a job fail: its mark, or else its first failed item, or else its last attempt. */
+export const failureOf = (
+  job: Job,
+): Partial<ReturnType<typeof attemptToShow>> & { standing: Job | Item } =>
+  job.mark ? { standing: job } : attemptToShow(job);
 
 export function jobToShow(run: Run): Job | undefined {
   const first = (state: Job["state"]) => run.jobs.find((job) => job.state === state);

@@ -6,7 +6,12 @@ import { exactly } from "../output/exact";
 import { hasEnded } from "../ui/StateBadge";
 
 export type Job = Schemas["JobView"];
+export type Item = Schemas["ItemView"];
 export type Run = Schemas["RunView"] & Omit<Schemas["RunChanges"], "run">;
+
+/** Does a command, or one of this kind, wait for a supervisor? */
+export const isRecorded = (run: Schemas["RunView"], command?: Schemas["OpenCommand"]["command"]) =>
+  run.open_commands.some((each) => !each.refusal && (!command || each.command === command));
 
 export function useRun(id: string) {
   const api = useApi();
@@ -29,6 +34,7 @@ export function useRun(id: string) {
       return { ...now, jobs: known.jobs.map((job) => changed.get(job.name) ?? job) };
     },
     // One that has ended may be rerun by someone else.
-    refetchInterval: ({ state: { data } }) => (data && !hasEnded(data.state) ? 600 : 5000),
+    refetchInterval: ({ state: { data } }) =>
+      data && (!hasEnded(data.state) || isRecorded(data)) ? 600 : 5000,
   });
 }

@@ -141,6 +141,7 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
                 </th>
                 {columns.map(({ run, index }) => {
                   const [state, seconds] = [row.states[index], row.seconds[index]];
+                  const isMarked = row.marked?.includes(run.id);
                   return (
                     <td key={run.id}>
                       {state && (
@@ -148,7 +149,8 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
                           href={`/runs/${run.id}?job=${row.job}`}
                           tabIndex={-1}
                           data-tone={toneOf(state)}
-                          title={`${row.job}, ${moment(run.plan_time)}: ${state}${seconds ? `, ${duration(seconds * 1000)}` : ""}`}
+                          className={isMarked ? "marked" : undefined}
+                          title={`${row.job}, ${moment(run.plan_time)}: ${isMarked ? "marked " : ""}${state}${seconds ? `, ${duration(seconds * 1000)}` : ""}`}
                         />
                       )}
                     </td>

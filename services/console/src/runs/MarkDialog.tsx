@@ -1,0 +1,54 @@
+import { useState } from "react";
+import type { Schemas } from "../api/client";
+import { useApi } from "../api/workspace";
+import { setParams } from "../ui/address";
+import { Confirm } from "../ui/Confirm";
+import { Field } from "../ui/Field";
+import type { Part } from "./choosing";
+
+export type Mark = Schemas["MarkRequest"]["state"];
+
+interface Props extends Part {
+  run: string;
+  state: Mark;
+  onClose: () => void;
+}
+
+export function MarkDialog({ run, job, item, state, onClose }: Props) {
+  const api = useApi();
+  const [note, setNote] = useState("");
+  async function mark() {
+    await api.POST("/runs/{run}/jobs/{job}/mark", {
+      params: { path: { run, job: job.name } },
+      body: { state, note: note || null, item: item?.index },
+    });
+    if (item) setParams({ job: job.name, item: item.index });
+  }
+  return (
+    <Confirm
+      title={`Mark ${item ? `item ${item.index} of ` : ""}${job.name} ${state}`}
+      verb={`Mark ${state}`}
+      action={mark}
+      onClose={onClose}
+    >
+      {item ? (
+        <p>
+          If it is running, it is stopped. The other items stay as they are.{" "}
+          {job.mark
+            ? "The job keeps its own mark."
+            : "Once every item has succeeded or is skipped, the jobs after this one go on."}
+        </p>
+      ) : (
+        <p>
+          {job.items?.length
+            ? "This is the whole job, whatever became of its items. Those that have not ended are stopped."
+            : "If it is running, it is stopped."}{" "}
+          Jobs that have not run go on as if it had ended that way.
+        </p>
+      )}
+      <Field label="Note" hint={`Shown on the ${item ? "item" : "job"}, with your name.`}>
+        <input value={note} maxLength={1000} onChange={(event) => setNote(event.target.value)} />
+      </Field>
+    </Confirm>
+  );
+}

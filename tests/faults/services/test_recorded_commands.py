@@ -1,0 +1,38 @@
+"""With the supervisor away, the console and the command say what is only recorded."""
+
+from playwright.sync_api import expect
+
+from tests.integration.cli.shell import Headrace
+from tests.support.api import bash, workflow
+from tests.support.browser import chromium, press, signed_in, watched_page
+from tests.support.jobs import gate
+
+RECORDED = "recorded and not yet carried out"
+
+
+def test_a_command_shows_until_it_is_carried_out_or_refused(stack, api, scratch, tmp_path):
+    ended = api.run_jobs(bash("a"), name="ended")
+    api.apply(workflow(gate("a", scratch)))
+    running = api.start()
+    api.job_when(running, "a", "running")
+    with (
+        Headrace(tmp_path, url=api.url, token=api.token, workspace=api.workspace) as headrace,
+        chromium() as browser,
+        watched_page(browser, api, **signed_in(api)) as page,
+    ):
+        page.goto(f"runs/{running['id']}")
+        press(page, "Cancel")
+        with stack.frozen("supervisor"):
+            too_late = headrace.start("cancel", "ended")
+            press(page, "Cancel the run")
+            expect(page.get_by_role("dialog")).to_have_count(0)
+            page.reload()
+            expect(page.get_by_text(RECORDED)).to_be_visible()
+            expect(page.get_by_role("button", name="Cancel")).to_be_disabled()
+            assert too_late.finish() == 1 and RECORDED in too_late.output
+            assert RECORDED in headrace("show", "ended").stdout
+        expect(page.get_by_role("status", name="The run's state")).to_have_text("Cancelled")
+        expect(page.get_by_text(RECORDED)).to_have_count(0)
+        api.finish(ended)
+        assert "was refused: the run has already succeeded" in headrace("show", "ended").stdout
+        assert api.command(ended, "jobs/a/mark", state="failed")["open_commands"] == []
