@@ -31,9 +31,10 @@ from headrace_api.bulk.items import (
 )
 from headrace_api.bulk.run_facts import candidate, parents_of, read_runs
 from headrace_api.bulk.run_rules import left_out_of_cancel, left_out_of_rerun
-from headrace_api.commands import PATIENCE, is_carried_out, record, rerun_command
+from headrace_api.commands import is_carried_out, record, rerun_command
 from headrace_api.context import Caller, TheCaller
 from headrace_api.newer_versions import newer_definitions
+from headrace_api.open_commands import PATIENCE
 from headrace_api.problems import ApiError, conflict, not_found
 from headrace_api.routing import new_router
 from headrace_api.run_filters import RunFilter, matching_runs
