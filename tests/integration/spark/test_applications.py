@@ -144,6 +144,7 @@ def test_a_python_program_gets_all_that_its_job_says_and_shows_no_secret(api, wa
 def test_a_jar_returns_its_table_or_says_in_one_line_what_is_wrong(api, jars):
     for name, content in jars.items():
         upload(api, name, content)
+    upload(api, "R&D: 5, [x]/my library (1).jar", jars["lib/library.jar"])
     upload(api, "cut.jar", jars["main.jar"][:100])
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -153,7 +154,7 @@ def test_a_jar_returns_its_table_or_says_in_one_line_what_is_wrong(api, jars):
         api.apply({"kind": "Cluster", "name": "remote", "master": master, **remote})
         api.apply(
             workflow(
-                application("good", program="main.jar", dependencies="lib"),
+                application("good", program="main.jar", dependencies="R&D: 5, [x]"),
                 application("no-class", program="main.jar", main_class="com.Missing"),
                 application("no-manifest", program="lib/library.jar"),
                 application("no-jar", program="nothing.jar"),

@@ -41,7 +41,8 @@ const COLUMNS: Column<Entry>[] = [
   },
   {
     title: "Action",
-    width: 210,
+    width: "18%",
+    look: "wraps",
     cell: ({ action, refused }) => (
       <>
         {action}{" "}
