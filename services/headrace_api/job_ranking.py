@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Float, Select, Text, case, func, select, true
 
 from headrace.access.roles import Role
-from headrace.runs.run import WHOLE
 from headrace.runs.states import PROBE, WITHOUT_RUNNER, State
 from headrace.store.query import Query
 from headrace.store.tables import among, attempts, definitions, jobs, run_is_whole, runs
@@ -23,6 +22,8 @@ USUAL_PERIOD = timedelta(days=7)
 LONGEST_PERIOD = timedelta(days=92)
 FEWEST_RUNS = 3
 """Successes that each period needs before their medians are compared."""
+LEAST_GROWTH = 0.1
+"""A long job varies by more seconds than a short one can grow, so less than this is not ranked."""
 
 router = new_router("overview")
 
@@ -95,9 +96,9 @@ _seconds = case(
 )
 _succeeded = among(attempts.c.state, State.SUCCEEDED)
 _items = func.max(attempts.c.item) + 1
-_ended_well = select(among(jobs.c.state, State.SUCCEEDED) & jobs.c.mark.is_(None)).where(
-    jobs.c.run_id == runs.c.id, jobs.c.job == attempts.c.job, jobs.c.item == WHOLE
-)
+_ended_well = select(
+    func.bool_and(among(jobs.c.state, State.SUCCEEDED) & jobs.c.mark.is_(None))
+).where(jobs.c.run_id == runs.c.id, jobs.c.job == attempts.c.job)
 _in_run = (
     select(
         attempts.c.job,
@@ -168,7 +169,7 @@ def ranking(
     rank = figures.c[request.by]
     return (
         select(figures)
-        .where(rank > 0)
+        .where(rank > (figures.c.typical_before * LEAST_GROWTH if request.by == "growth" else 0))
         .order_by(rank.desc(), figures.c.runs, figures.c.workflow, figures.c.job)
         .limit(request.limit)
     )

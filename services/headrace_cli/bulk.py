@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -70,10 +71,15 @@ class Many:
         if not items:
             require_known(self.client, choice)
         chosen = {each["id"]: each for each in items if not each["left_out"]}
-        if not self.as_json:
+        acts = chosen and not self.dry_run
+        asks = acts and sys.stdin.isatty() and not self.yes
+        if asks:  # where the question is, even if the output is JSON or goes to a file
+            with redirect_stdout(sys.stderr):
+                self._show_preview(kind, items)
+        elif not self.as_json:
             self._show_preview(kind, items)
-        if chosen and not self.dry_run:
-            if sys.stdin.isatty() and not self.yes:
+        if acts:
+            if asks:
                 what = counted(len(chosen), kind.noun)
                 confirm(f"{self.action.capitalize()} {what}?", abort=True, err=True)
             seen = [{"id": each["id"], "seen": each["seen"]} for each in chosen.values()]

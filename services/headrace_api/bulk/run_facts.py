@@ -7,13 +7,15 @@ from uuid import UUID
 from sqlalchemy import Select, exists, select
 from sqlalchemy.dialects.postgresql import JSONB
 
-from headrace.runs.states import State
+from headrace.runs.states import Committed, State
 from headrace.store.query import Db, Query, Row, any_of
 from headrace.store.tables import (
     among,
+    attempts,
     command_is_pending,
     commands,
     definitions,
+    jobs,
     run_is_whole,
     runs,
 )
@@ -42,11 +44,19 @@ _other_state = (
     .limit(1)
     .correlate(runs)
 )
+_left_rows = exists().where(
+    attempts.c.run_id == runs.c.id,
+    among(attempts.c.committed, Committed.YES, Committed.PARTLY, Committed.MAYBE),
+    *(jobs.c[key] == attempts.c[key] for key in ("run_id", "job", "item")),
+    jobs.c.attempts == attempts.c.number,
+    among(jobs.c.state, State.FAILED, State.CANCELLED),
+)
 _owner = definitions.alias("owner")
 FACTS = (
     (~run_is_whole | among(_owner.c.kind, "Script")).label("is_trial"),
     _owner.c.version_id.is_(None).label("is_deleted"),
     exists().where(commands.c.run_id == runs.c.id, command_is_pending).label("is_commanded"),
+    _left_rows.label("may_repeat_commit"),
     _other_state.scalar_subquery().label("other_state"),
 )
 PARENTS = Query(select(*runs.c["id", "parent_run_id"]).where(runs.c.id == any_of("ids", runs.c.id)))

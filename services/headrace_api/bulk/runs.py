@@ -122,7 +122,11 @@ async def left_out_of(db: Db, rows: list[Row], rerun: RerunRequest | None) -> di
 
 
 async def command_for(db: Db, caller: Caller, row: Row, rerun: RerunRequest | None) -> Command:
-    return await rerun_command(db, caller, row, rerun) if rerun else Cancel(by=caller.identity)
+    if not rerun:
+        return Cancel(by=caller.identity)
+    if row["may_repeat_commit"]:
+        raise conflict("a job that did not succeed may have committed; check, then rerun it alone")
+    return await rerun_command(db, caller, row, rerun)
 
 
 async def previewed(

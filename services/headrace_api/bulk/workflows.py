@@ -1,5 +1,6 @@
 """Stops and starts many workflows."""
 
+from collections import Counter
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -100,7 +101,8 @@ async def preview_workflows(caller: TheCaller, choice: WorkflowChoice) -> Workfl
             raise not_found(f'workflow "{unknown[0]}"')
         rows = await Query(found).all(shelf.db, workspace=caller.workspace)
     require_few(rows, "workflows")
-    return WorkflowsPreview(items=[previewed(row, choice.action) for row in rows])
+    items = [previewed(row, choice.action) for row in rows]
+    return WorkflowsPreview(items=odd_ones_first(items))
 
 
 @router.post("/bulk/start")
@@ -132,6 +134,18 @@ def previewed(row: Row, action: Action) -> PreviewedWorkflow:
         refused=left_out != needless,
         note=f"it is continuous, so {effect}" if row["continuous"] and not left_out else None,
     )
+
+
+def odd_ones_first(items: list[PreviewedWorkflow]) -> list[PreviewedWorkflow]:
+    """One that was stopped for a reason of its own must not hide among a hundred others."""
+    stopped = [each for each in items if each.stopped_by and not each.left_out]
+    alike = Counter(each.stopped_by for each in stopped)
+    most = max(alike.values(), default=0)
+    for each in stopped:
+        if alike[each.stopped_by] < most:
+            notes = ("it was stopped for another reason than most of these", each.note)
+            each.note = "; ".join(filter(None, notes))
+    return sorted(items, key=lambda each: alike[each.stopped_by])
 
 
 def is_so_already(row: Row, action: Action) -> bool:

@@ -42,7 +42,9 @@ def test_just_the_workflows_that_were_previewed_are_stopped_and_started(api):
     assert act(operator, "stop", stopping) == dict.fromkeys(chosen, "unchanged")
     assert audited(api, "workflow.stop") == [f"workflows/{n}/stop" for n in sorted([*chosen, "c"])]
 
-    assert preview(api, "start", tag=["x"])["c"]["stopped_by"].endswith(": audit")
+    odd = preview(api, "start", tag=["x"])["c"]
+    assert odd["stopped_by"].endswith(": audit")
+    assert "another reason" in odd["note"]
     starting = preview(api, "start", stopped_by="Outage")
     assert [name for name, each in starting.items() if each["refused"]] == ["stream"]
     for switch in ("start", "stop"):
@@ -61,7 +63,7 @@ def test_an_empty_or_mistaken_choice_is_refused(api):
     assert "1000" in refusal(api.post("bulk/stop", json={"items": too_many}), 422)
 
 
-def test_failed_runs_are_rerun_once_each_in_plan_time_order(api, scratch):
+def test_failed_runs_are_rerun_once_each_in_plan_time_order(api, stack, scratch):
     script = f"test -e {scratch}/mended || test ${{good}} = 1"
     child = workflow(bash("a", script), params={"good": "0"}, max_active_runs=1, tags=["x"])
     parent = workflow({"name": "sub", "type": "workflow", "workflow": "w"}, name="p", tags=["x"])
@@ -69,12 +71,15 @@ def test_failed_runs_are_rerun_once_each_in_plan_time_order(api, scratch):
     days = {day: api.run(plan_time=f"2026-01-0{day}")["id"] for day in (4, 3, 5, 1, 2)}
     api.run(plan_time="2026-01-01", params={"good": "1"})  # other input, so other work
     above, trial = api.run("p"), api.run(only=["a"], plan_time="2026-01-06")
+    unsure = api.run(plan_time="2026-01-07")["id"]
+    stack.sql("update attempts set committed = 'maybe' where run_id = %s", unsure)
     (scratch / "mended").touch()
     api.run(plan_time="2026-01-05")
 
     previewed = preview(api, "rerun", tag=["x"], since="1h")
     left_out = {run: each["left_out"] for run, each in previewed.items() if each["left_out"]}
-    assert left_out.keys() == {days[5], trial["id"], job(above, "sub")["attempts"][0]["child_run"]}
+    below = job(above, "sub")["attempts"][0]["child_run"]
+    assert left_out.keys() == {days[5], trial["id"], unsure, below}
     with ThreadPoolExecutor() as pool:
         answers = list(pool.map(lambda _: act(api, "rerun", previewed), range(2)))
     assert {frozenset(each.values()) for each in answers} == {
@@ -143,6 +148,7 @@ def test_jobs_are_ranked_by_their_work_in_real_runs(api, stack, scratch):
     real = [api.run()["id"] for _ in range(6)]
     rare = [api.run("seldom")["id"] for _ in range(2)]
     api.run(only=["items"])
+    api.command({"id": real[1]}, "jobs/items/mark", state="succeeded")
     old = [*real[3:], rare[0]]
     stack.sql("update runs set ended_at = ended_at - interval '8d' where id = any(%s::uuid[])", old)
     stack.sql(

@@ -76,14 +76,14 @@ function Steering({
       {action === "cancel" ? (
         <p className="muted">Their running jobs are stopped, and those that wait are dropped.</p>
       ) : (
-        <div className="pair">
+        <>
           <Field label="Jobs">
             {select("jobs", { failed: "What did not succeed, and what follows", all: "Every job" })}
           </Field>
           <Field label="Version">
             {select("version", { same: "As each ran", latest: "The newest, with its scripts" })}
           </Field>
-        </div>
+        </>
       )}
     </BulkDialog>
   );

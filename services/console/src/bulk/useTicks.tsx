@@ -3,6 +3,7 @@ import { useState } from "react";
 import { useCan } from "../api/workspace";
 import type { Column } from "../ui/Table";
 import { toggled } from "./choice";
+import "./bulk.css";
 
 const NONE: ReadonlySet<string> = new Set();
 
@@ -17,6 +18,7 @@ export function useTicks(filter: object) {
     const cell = (row: Row) => (
       <input
         type="checkbox"
+        className="row-tick"
         aria-label={`Tick ${nameOf(row)}`}
         checked={kept.ids.has(idOf(row))}
         onChange={() => keep({ key, ids: toggled(kept.ids, idOf(row)) })}

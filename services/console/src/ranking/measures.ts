@@ -1,4 +1,4 @@
-/** What jobs can be ranked by, and how each measure is drawn as a bar of two parts. */
+/** What jobs can be ranked by, and how each measure is drawn as a bar. */
 import type { Schemas } from "../api/client";
 import type { Tone } from "../ui/Notice";
 import { counted, duration } from "../ui/words";
@@ -34,7 +34,7 @@ const failures: Pick<Measure, "parts" | "sizes"> = {
 
 export const MEASURES = {
   total: {
-    tab: "Total time",
+    tab: "Total",
     caption: "Time at work, over all runs, items and attempts",
     parts: [["At work", "busy"]],
     sizes: (job) => [job.total ?? 0],
@@ -42,7 +42,7 @@ export const MEASURES = {
     none: "No job has worked in this period",
   },
   typical: {
-    tab: "Typical time",
+    tab: "Typical",
     caption: "Time at work in one run: the median of the runs in which the job succeeded",
     parts: [["At work", "busy"]],
     sizes: (job) => [job.typical ?? 0],
@@ -51,13 +51,10 @@ export const MEASURES = {
   },
   growth: {
     tab: "Growth",
-    caption: "Typical time against the period before, for jobs with three successes in each",
-    parts: [
-      ["The period before", "plain"],
-      ["Added since", "warn"],
-    ],
-    sizes: (job) => [job.typical_before ?? 0, job.growth ?? 0],
-    figure: growthOf,
+    caption: "Time added to a typical run since the period before, where that is over 10%",
+    parts: [["Added", "warn"]],
+    sizes: (job) => [job.growth ?? 0],
+    figure: (job) => `${seconds(job.typical_before)} → ${seconds(job.typical)}`,
     none: "No job with enough runs to compare has grown slower",
   },
   failures: {

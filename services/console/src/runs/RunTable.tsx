@@ -21,7 +21,7 @@ const COLUMNS: Column<Run>[] = [
   { title: "State", width: 132, cell: (run) => <StateBadge state={run.state} /> },
   {
     title: "Workflow",
-    width: "24%",
+    width: 240,
     cell: (run) => (
       <span className="row">
         <Link className="clip" href={`/runs/${run.id}`}>
