@@ -1,6 +1,5 @@
 """Tests a connection, and shows the first rows of a table, a query or a file."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import fastapi
@@ -18,20 +17,13 @@ from headrace.definitions.jobs.sync import Source
 from headrace.definitions.kinds import to_body
 from headrace.definitions.parameters import Parameters
 from headrace.runs.results import Table
-from headrace.runs.states import PROBE
-from headrace.store.catalog import DEFAULT_SETTINGS
-from headrace.store.secrets import read_secrets
-from headrace.store.vault import Vault
-from headrace.templates.needs import needs as template_needs
 from headrace.templates.pieces import TemplateError
-from headrace.templates.rendering import Renderer
-from headrace.templates.scope import Layers, Scope
 from headrace_api.access import needs
+from headrace_api.addresses import rendered_url
 from headrace_api.context import Caller, TheCaller
 from headrace_api.probing import LONGEST_WAIT, once, probe
 from headrace_api.problems import in_words, invalid
 from headrace_api.routing import new_router
-from headrace_api.shelf import Shelf
 
 OVER_HTTP = ("http://", "https://", S3)
 NO_TARGET = {"connection": "none", "table": "none"}
@@ -104,27 +96,11 @@ async def url_of(caller: Caller, name: str) -> str:
     async with caller.shelf() as shelf:
         connection = await shelf.definition(await shelf.row(("Connection", name)))
         assert isinstance(connection, Connection)
-        return (await rendered_url(shelf, caller.services.vault, connection.url)).strip()
-
-
-async def rendered_url(shelf: Shelf, vault: Vault, url: str) -> str:
-    settings = (await shelf.catalog([])).workspace or DEFAULT_SETTINGS
-    layers = Layers(workspace=settings.params)
-    wanted = template_needs([(url, Language.URL)], layers, settings.variable_format)
-    scope = Scope(
-        workspace_id=str(shelf.workspace),
-        workflow=PROBE,
-        workflow_id="0",
-        plan_time=datetime.now(UTC),
-        timezone=settings.timezone,
-        variable_format=settings.variable_format,
-        params=layers,
-        secrets=await read_secrets(shelf.db, vault, shelf.workspace, wanted.secrets),
-    )
-    try:
-        return Renderer(scope).render(url, Language.URL)
-    except TemplateError:
-        return url  # the probe says what is wrong with it
+        vault, catalog = caller.services.vault, await shelf.catalog([])
+        try:
+            return await rendered_url(shelf, vault, connection.url, Language.URL, catalog)
+        except TemplateError:
+            return connection.url.strip()  # the probe says what is wrong with it
 
 
 def job_of(body: dict[str, Any]) -> Job:

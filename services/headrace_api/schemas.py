@@ -1,6 +1,8 @@
 """Serves the JSON Schema of definitions: as people may write them, and plainly, for forms."""
 
+from functools import cache
 from typing import Any
+from zoneinfo import available_timezones
 
 from pydantic import BaseModel
 
@@ -26,6 +28,12 @@ class PlainSchema(BaseModel, use_attribute_docstrings=True):
     """By job type: the keys that `POST /sample` takes from such a job."""
     secret_keys: str
     """A regular expression, for any case. Headers and options so named are stored as secrets."""
+    time_zones: list[str]
+
+
+@cache
+def time_zones() -> list[str]:
+    return sorted(available_timezones() - {"Factory", "localtime"})
 
 
 @router.get("/schema")
@@ -48,4 +56,5 @@ def read_plain_schema() -> PlainSchema:
             if issubclass(job, LoadJob)
         },
         secret_keys=SECRET_NAME.pattern.removeprefix("(?i)"),
+        time_zones=time_zones(),
     )

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Collection, Iterable
 
 from headrace.definitions.catalog import Catalog
-from headrace.definitions.checking import check
+from headrace.definitions.checking import check, left_dangling
 from headrace.definitions.documents import Document, Loaded
-from headrace.definitions.kinds import Definition
+from headrace.definitions.kinds import Definition, WithParameters
 from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
 from headrace.definitions.workflow import Workflow
 from headrace.store.query import Row
@@ -36,7 +36,34 @@ async def examine(
     after = before.after(documents)
     if not problems and affected:
         problems = await asyncio.to_thread(newly_broken, affected, before, after)
+    if not problems:
+        problems = await dangling(shelf, documents, affected, before, after)
     return first_problems(problems), after
+
+
+async def dangling(
+    shelf: Shelf,
+    documents: list[Document],
+    affected: list[Definition],
+    before: Catalog,
+    after: Catalog,
+) -> list[Problem]:
+    """What still reads a parameter that the stored version, the draft or the workspace had."""
+    rows = await shelf.rows(key_of(document.definition) for document in documents)
+    pairs = [(as_document(each), set(before.params)) for each in affected]
+    for document in documents:
+        former = set(before.params)
+        if row := rows.get(key_of(document.definition)):
+            stored = [await shelf.definition(row, draft=draft) for draft in (False, True)]
+            former.update(*(each.params for each in stored if isinstance(each, WithParameters)))
+        pairs.append((document, former))
+    return await asyncio.to_thread(
+        lambda: [problem for pair in pairs for problem in left_dangling(*pair, after)]
+    )
+
+
+def as_document(stored: Definition) -> Document:
+    return Document(stored, described(key_of(stored)), line=0)
 
 
 def refusal(problems: Iterable[Problem]) -> ApiError:
@@ -83,7 +110,7 @@ async def with_their_users(shelf: Shelf, users: list[Row]) -> list[Row]:
 
 
 def newly_broken(affected: list[Definition], before: Catalog, after: Catalog) -> list[Problem]:
-    documents = [Document(each, described(key_of(each)), line=0) for each in affected]
+    documents = [as_document(each) for each in affected]
     broken = check(documents, after)
     if len(broken) > MOST_PROBLEMS and (half := len(affected) // 2):  # the list was cut short
         parts = affected[:half], affected[half:]

@@ -1,6 +1,6 @@
 """Do definitions make sense together, and in the workspace that they are applied to?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from headrace.definitions.calendar import Calendar
 from headrace.definitions.catalog import Catalog, Wanted, mentions, wanted
@@ -8,6 +8,7 @@ from headrace.definitions.checks.calendars import check_calendar, check_week
 from headrace.definitions.checks.connections import check_reference, check_url
 from headrace.definitions.checks.files import check_file_names
 from headrace.definitions.checks.findings import Finding, Known, title
+from headrace.definitions.checks.former_parameters import check_former_parameters
 from headrace.definitions.checks.functions import check_function
 from headrace.definitions.checks.job_templates import JobTemplates
 from headrace.definitions.checks.jobs import JobRules
@@ -36,7 +37,7 @@ from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
 from headrace.definitions.workspace import Workspace
 
-__all__ = ["Catalog", "Wanted", "check", "mentions", "wanted"]
+__all__ = ["Catalog", "Wanted", "check", "left_dangling", "mentions", "wanted"]
 
 
 def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Problem]:
@@ -56,6 +57,12 @@ def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Proble
         if len(errors) > MOST_PROBLEMS:
             break
     return first_problems(errors) + first_problems(notes.values())
+
+
+def left_dangling(document: Document, former: Collection[str], catalog: Catalog) -> list[Problem]:
+    """`former` are the parameters that it could read before the change that gives `catalog`."""
+    findings = check_former_parameters(document, former, catalog)
+    return first_problems(_problem(document, finding) for finding in findings)
 
 
 def _findings(documents: Sequence[Document], known: Known) -> Iterator[tuple[Document, Finding]]:

@@ -1,9 +1,13 @@
-"""Would a notifier's URL act on the machine that sends, read its files or reach its cloud?"""
+"""Is a notifier's URL one that cannot work, or that would reach into the machine that sends?"""
 
 import re
 from collections.abc import Iterable
 from ipaddress import IPv6Address, ip_address
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
+
+from headrace.definitions.fields import LETTERS
+from headrace.definitions.notifier_schemes import SCHEMES
+from headrace.definitions.spelling import Speller
 
 LOCAL = frozenset(
     {"blink1", "dbus", "gio", "glib", "gnome", "kde", "macosx", "qt", "syslog", "windows"}
@@ -23,6 +27,7 @@ OWN_HOSTS = {
 WEB = ("http", "https")
 START = re.compile(r"\s*([^:/\s]*):/*([^/?#:]*)")
 HOST = re.compile(r"[^/]*//(?:[^/?#]*@)?(?:\[([^\]]*)\]|([^/?#:]*))")
+HOST_NAME = re.compile(rf"[{LETTERS}.:%-]+")
 # Where AWS over IPv6, Alibaba and Google serve credentials, outside the link-local ranges.
 METADATA_HOSTS = ("fd00:ec2::254", "100.100.100.200", "metadata.google.internal")
 LINK_LOCAL = "leads to a link-local address, such as those at which clouds hand out credentials"
@@ -36,6 +41,30 @@ def is_link_local(host: str) -> bool:
     if isinstance(address, IPv6Address):
         address = address.ipv4_mapped or address
     return address.is_link_local or str(address) in METADATA_HOSTS
+
+
+def scheme_fault(url: str) -> str | None:
+    """In words that follow "the URL", like those below."""
+    scheme, separator, rest = url.strip().lower().partition("://")
+    if not separator or not re.fullmatch(r"[a-z0-9+.-]{1,32}", scheme):
+        return "must start with a scheme, such as https:// or mailto://"
+    if scheme not in WEB and scheme not in SCHEMES:
+        hint = Speller([f"{each}://" for each in (*WEB, "mailto", "mailtos", "slack")]).hint
+        advice = hint(f"{scheme}://") or " Use https://, mailto:// or another scheme of Apprise"
+        return f"starts with {scheme}://, which is no service that Apprise has.{advice}"
+    return None if rest else f"has nothing after {scheme}://"
+
+
+def webhook_fault(url: str) -> str | None:
+    """For a URL that has no references left in it."""
+    if url.strip().lower().partition("://")[0] not in WEB:
+        return None
+    try:
+        parts = urlsplit(url.strip())
+        is_sound = parts.port != 0 and HOST_NAME.fullmatch(parts.hostname or "")
+    except ValueError:
+        is_sound = False
+    return None if is_sound else "is not a valid web address. Check its host and its port"
 
 
 def refusal(url: str) -> str | None:

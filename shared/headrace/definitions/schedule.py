@@ -10,28 +10,13 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from headrace.definitions.fields import Duration, Model, Name, Text, Zone, as_list, as_lower
 from headrace.definitions.hints import Hint, Names, OnlyWith
-from headrace.definitions.problems import quoted
+from headrace.definitions.month_days import MonthDay, in_month_order, parse_month_day
 from headrace.definitions.times import FirstMoment, LastMoment, TimeOfDay, Weekdays
 
 MOST_DAYS_APART = 1000
 LONGEST_CRON = 1000
 
 Frequency = Literal["once", "daily", "weekly", "monthly", "cron"]
-MonthDay = int | Literal["last"]
-
-
-def parse_month_day(value: object) -> MonthDay:
-    word = str(value).strip().lower()
-    if word == "last":
-        return "last"
-    found = re.fullmatch(r"([0-9]{1,2})(?:st|nd|rd|th)?", word)
-    if found is None or not 1 <= int(found[1]) <= 31:
-        raise ValueError(f"must be a day of the month from 1 to 31, or last, not {quoted(value)}")
-    return int(found[1])
-
-
-def in_month_order(days: list[MonthDay]) -> list[MonthDay]:
-    return sorted(set(days), key=lambda day: 32 if day == "last" else day)
 
 
 def as_day_count(value: object) -> object:
@@ -100,7 +85,7 @@ class Schedule(Model):
     weekdays: Annotated[Weekdays | None, Hint.MAIN, OnlyWith("frequency", "weekly")] = None
     """For `weekly`, such as `[mon, thu]`. Unless set: that of `start`."""
     days: Annotated[MonthDays | None, Hint.MAIN, OnlyWith("frequency", "monthly")] = None
-    """For `monthly`, such as `[1, 15, last]`. Unless set: that of `start`."""
+    """For `monthly`, such as `[1, last, second mon, last fri]`. Unless set: that of `start`."""
     repeat: Annotated[Repeat | None, OnlyWith("frequency", "daily", "weekly", "monthly")] = None
     """For `daily`, `weekly` and `monthly`: more fires on each of its days."""
     expires: LastMoment | None = None

@@ -11,8 +11,8 @@ from headrace.definitions import fields, times
 from headrace.definitions.jobs import JOB_TYPES, http
 from headrace.definitions.jobs.job import valid_use
 from headrace.definitions.kinds import KINDS, Definition
+from headrace.definitions.month_days import parse_month_day
 from headrace.definitions.parameters import long_form
-from headrace.definitions.schedule import parse_month_day
 
 SCALARS = ["string", "number", "boolean"]
 TRUTHS = ("true", "false", "yes", "no", "on", "off", "y", "n", "t", "f", "1", "0")
@@ -22,8 +22,9 @@ MONTH_DAY = {
     "type": ["integer", "string"],
     "minimum": 1,
     "maximum": 31,
-    "pattern": "^((0?[1-9]|[12][0-9]|3[01])(st|nd|rd|th)?|[Ll][Aa][Ss][Tt])$",
-    "examples": [1, 15, "last"],
+    "pattern": "^((0?[1-9]|[12][0-9]|3[01])(st|nd|rd|th)?|[Ll][Aa][Ss][Tt]"
+    "|[A-Za-z1-4]+ +[A-Za-z.]+)$",
+    "examples": [1, 15, "last", "last fri"],
 }
 PATTERNS = {
     fields.valid_name: f"^{LETTER}{{1,64}}$",

@@ -14,10 +14,12 @@ from headrace.definitions.hints import Hint, Names, OnlyWith
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.load import as_mapping
+from headrace.definitions.month_days import ALL_DAYS, parse_month_day
 from headrace.definitions.parameters import long_form
-from headrace.definitions.schedule import parse_month_day
 
-Format = Literal["duration", "local-date-time", "date", "time", "time-zone", "lines", "code"]
+Format = Literal[
+    "duration", "local-date-time", "date", "month-day", "time", "time-zone", "lines", "code"
+]
 FORMATS: dict[object, Format] = {
     fields.parse_duration: "duration",
     fields.valid_zone: "time-zone",
@@ -95,7 +97,7 @@ def _of_type(annotation: Any, marks: Sequence[Any]) -> Shape:
     if annotation is JsonValue or Language.JSON in marks:
         return Shape(language=Language.JSON)
     if parse_month_day in steps:
-        return Shape(enum=[*range(1, 32), "last"])
+        return Shape(enum=[*ALL_DAYS], format="month-day")
     if origin is Annotated:
         return _of_type(parts[0], [*marks, *parts[1:]])
     if origin in (Union, UnionType):

@@ -1,12 +1,15 @@
 """On which days is a schedule due, and at which instants of each, before any calendar has a say?"""
 
 from bisect import bisect_left, bisect_right
+from calendar import SATURDAY, monthrange
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, time
+from functools import lru_cache
 from sys import maxsize
 from zoneinfo import ZoneInfo
 
-from headrace.definitions.schedule import MonthDay, Schedule
+from headrace.definitions.month_days import MONDAY_TO_FRIDAY, PLACES, MonthDay
+from headrace.definitions.schedule import Schedule
 from headrace.definitions.times import WEEKDAYS, Weekday
 from headrace.schedules.clock import DAY, FIRST_DAY, LAST_DAY, instant, is_steady
 from headrace.schedules.cron import read_cron
@@ -43,7 +46,7 @@ class Recurrence:
             return lambda day: WEEKDAYS[day.weekday()] in weekdays
         if schedule.frequency == "monthly":
             days = days_of(schedule)
-            return lambda day: day.day in days or ("last" in days and (day + DAY).day == 1)
+            return lambda day: any(day.day == number_of(each, day.year, day.month) for each in days)
         return lambda day: (day - self._first).days % schedule.every == 0
 
     def days(self, since: date, *, backwards: bool = False) -> Iterator[date]:
@@ -85,6 +88,20 @@ def weekdays_of(schedule: Schedule) -> list[Weekday]:
     if schedule.weekdays is None and schedule.start:
         return [WEEKDAYS[schedule.start.weekday()]]
     return schedule.weekdays or []
+
+
+@lru_cache(maxsize=4096)
+def number_of(day: MonthDay, year: int, month: int) -> int:
+    """Which day of that month it is."""
+    if isinstance(day, int):
+        return day
+    first, length = monthrange(year, month)
+    place, _, name = day.partition(" ")
+    if not name:
+        return length
+    wanted = WEEKDAYS[:SATURDAY] if name == MONDAY_TO_FRIDAY else (name,)
+    numbers = [n + 1 for n in range(length) if WEEKDAYS[(first + n) % 7] in wanted]
+    return numbers[-1 if place == "last" else PLACES.index(place)]
 
 
 def days_of(schedule: Schedule) -> list[MonthDay]:

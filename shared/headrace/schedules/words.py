@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 
+from headrace.definitions.month_days import MonthDay
 from headrace.definitions.problems import listed
-from headrace.definitions.schedule import MonthDay, Repeat, Schedule
+from headrace.definitions.schedule import Repeat, Schedule
 from headrace.definitions.times import DAY_NAMES, END_OF_DAY, WEEKDAYS, format_time
 from headrace.schedules.cron import read_cron
 from headrace.schedules.recurrence import days_of, weekdays_of
@@ -41,8 +42,9 @@ def _days(schedule: Schedule) -> str:
 
 
 def _ordinal(day: MonthDay) -> str:
-    if day == "last":
-        return "last day"
+    if isinstance(day, str):
+        place, _, name = day.partition(" ")
+        return f"{place} {dict(zip(WEEKDAYS, DAY_NAMES, strict=True)).get(name, name or 'day')}"
     suffix = "th" if day in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
     return f"{day}{suffix}"
 

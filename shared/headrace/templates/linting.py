@@ -29,6 +29,8 @@ class Lint:
     secrets: list[Mention] = field(default_factory=list)
     jobs: list[Mention] = field(default_factory=list)
     calendars: list[Mention] = field(default_factory=list)
+    asked: list[Mention] = field(default_factory=list)
+    """Names given to `Job.getParam` and `Env.get`, which need not be parameters."""
 
 
 def lint(
@@ -96,6 +98,8 @@ def _note_reads(
             found.jobs.append(Mention(name, reference.offset + call.offset))
         elif reads == "calendar" and (name := literal_name(call)) is not None:
             found.calendars.append(Mention(name, reference.offset + call.offset))
+        elif reads == "parameter" and (name := literal_name(call)) is not None:
+            found.asked.append(Mention(name, reference.offset + call.offset))
         elif reads in ("loop", "items") and not in_loop:
             problem = "Loop is known only in a job with for_each"
             found.errors.append(Mistake(problem, offset=call.offset).at(reference))

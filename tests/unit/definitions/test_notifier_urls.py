@@ -4,13 +4,21 @@ import pytest
 from apprise.manager_plugins import NotificationManager
 from apprise.plugins.base import NotifyBase
 
+from headrace.definitions.catalog import Catalog
+from headrace.definitions.notifier_schemes import SCHEMES
 from headrace.definitions.notifier_urls import refusal
-from tests.unit.definitions.samples import only_problem
+from tests.unit.definitions.samples import only_problem, problems
 
 
 @pytest.mark.parametrize(
     ("url", "cause"),
     [
+        ("htp://example.com/h00k", 'Did you mean "http://"?'),
+        ("carrier-pigeon://h00k", "no service that Apprise has"),
+        ("slack://", "has nothing after slack://"),
+        ("https:///h00k", "not a valid web address"),
+        ("https://example.com:port/h00k", "not a valid web address"),
+        ("https://example .com/h00k", "not a valid web address"),
         ("syslog://h00k", "acts on the machine"),
         (" DBus://h00k", "acts on the machine"),
         ("vapid://h00k@example.com", "needs files"),
@@ -22,7 +30,7 @@ from tests.unit.definitions.samples import only_problem
         ("fcm://project/h00k?keyfile=key.json", '"keyfile"'),
     ],
 )
-def test_a_url_that_reaches_the_senders_machine_is_refused_without_being_shown(url, cause):
+def test_a_url_that_cannot_work_or_reaches_the_sender_is_refused_without_being_shown(url, cause):
     problem = only_problem(f"kind: Notifier\nname: n\nurl: '{url}'")
     assert problem.startswith("f:3: ") and cause in problem and "h00k" not in problem
 
@@ -34,11 +42,18 @@ def test_a_url_that_reaches_the_senders_machine_is_refused_without_being_shown(u
         "sendgrid://key:me@example.com?template=d-123",
         "rsyslog://logs.example.com",
         "slack://a/b/c?footer=template",
+        "https://me:pw@[2001:db8::1]:8443/hook",
+        "https://bücher.example/hook",
+        "https://example.com:${secret.url}/",
         "${secret.url}",
     ],
 )
 def test_other_urls_pass(url):
-    assert refusal(url) is None
+    assert problems(f"kind: Notifier\nname: n\nurl: '{url}'", Catalog(secrets={"url"})) == []
+
+
+def test_the_known_schemes_are_those_of_apprise():
+    assert set(NotificationManager().schemas()) == SCHEMES
 
 
 def test_every_service_in_apprise_that_opens_files_is_known():

@@ -46,7 +46,8 @@ def test_a_schedule_as_people_type_it_is_stored_like_a_clean_one(written, clean)
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ("frequency: monthly, start: 2027-01-01, days: [1, 32]", 'from 1 to 31, or last, not "32"'),
+        ("frequency: monthly, start: 2027-01-01, days: [1, 32]", 'or "last fri", not "32"'),
+        ("frequency: monthly, start: 2027-01-01, days: [fifth fri]", 'not "fifth fri"'),
         ("frequency: monthly, start: 2027-01-01, days: []", 'no "days", so it never fires'),
         (
             "frequency: weekly, start: 2027-01-01, weekdays: mon to fri",

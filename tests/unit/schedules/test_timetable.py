@@ -4,6 +4,7 @@ from itertools import islice, takewhile
 import pytest
 
 from headrace.schedules.timetable import Fire, ScheduleError, Timetable
+from headrace.schedules.words import in_words
 from tests.unit.schedules.timetables import at, calendar, coming, local, schedule, timetable
 
 BERLIN = "Europe/Berlin"
@@ -196,3 +197,22 @@ def test_what_a_check_would_refuse_is_a_schedule_error():
 )
 def test_a_schedule_is_told_in_plain_words(frequency, keys, words):
     assert timetable(frequency, "2027-01-04T02:30", BERLIN, **keys).in_words() == words
+
+
+@pytest.mark.parametrize(
+    ("day", "cron", "words"),
+    [
+        ("last fri", "* * 5L", "last Friday"),
+        ("2nd Monday", "* * mon#2", "second Monday"),
+        ("fourth sun", "* * sun#4", "fourth Sunday"),
+        ("last weekday", "LW * *", "last weekday"),
+        ("last", "L * *", "last day"),
+    ],
+)
+def test_a_named_day_of_the_month_fires_when_its_cron_does(day, cron, words):
+    start = "2027-01-01T06:00"
+    tables = timetable("monthly", start, days=[day]), timetable("cron", start, cron=f"0 6 {cron}")
+    named, by_cron = (list(islice(table.plan_times(EVER), 60)) for table in tables)
+    assert named == by_cron and len(named) == 60
+    said = in_words(schedule("monthly", start, days=[day, 1]), "UTC")
+    assert said == f"on the 1st and {words} of each month at 06:00 UTC"

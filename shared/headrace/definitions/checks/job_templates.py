@@ -9,7 +9,7 @@ from headrace.definitions.checks.order import JobOrder
 from headrace.definitions.checks.references import Template, Viewpoint
 from headrace.definitions.checks.scripts import ScriptRules
 from headrace.definitions.checks.templates import Templates, value_template
-from headrace.definitions.checks.variables import unset_variables
+from headrace.definitions.checks.variables import unknown_names, unset_variables
 from headrace.definitions.fields import Language
 from headrace.definitions.graphs import walk
 from headrace.definitions.jobs.bash import BashJob
@@ -88,13 +88,13 @@ class JobTemplates:
         at, subject = ("jobs", index), job_title(self.document, index, job.name)
         if any(self.document.lacks(*at, key) for key in ("env", "connections")):
             return
-        if job.script:
-            subject = f'"script" of {subject}'
-            yield from unset_variables(job.script, job, view, (*at, "script"), subject)
-        elif script and script.language == "bash":
-            subject = f"the script {quoted(script.name)} of {subject}"
-            for finding in unset_variables(script.text, job, view, (*at, "use"), subject):
-                yield replace(finding, offset=None)
+        for rule in (unset_variables, unknown_names):
+            if job.script:
+                yield from rule(job.script, job, view, (*at, "script"), f'"script" of {subject}')
+            elif script and script.language == "bash":
+                user = f"the script {quoted(script.name)} of {subject}"
+                for finding in rule(script.text, job, view, (*at, "use"), user):
+                    yield replace(finding, offset=None)
 
     def _of_script(
         self, index: int, job: Job, script: Script, view: Viewpoint, looping: bool

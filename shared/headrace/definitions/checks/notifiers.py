@@ -4,21 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from headrace.definitions.alert import Alert
 from headrace.definitions.checks.findings import Finding, Known
-from headrace.definitions.credentials import SCHEME
 from headrace.definitions.fields import NAME
 from headrace.definitions.notifier import Notifier
-from headrace.definitions.notifier_urls import refusal
+from headrace.definitions.notifier_urls import refusal, scheme_fault, webhook_fault
 from headrace.definitions.problems import Path
 from headrace.templates.scanning import is_plain
 
 
 def check_notifier(notifier: Notifier, subject: str) -> Iterator[Finding]:
     """No message shows the URL, which is a secret."""
-    url, start = notifier.url, f'the "url" of {subject}'
-    if not SCHEME.match(url) and not url.lstrip().startswith(("${", "#{", "#[[")):
-        yield Finding(("url",), f"{start} must start with a scheme, such as https:// or mailto://")
-    elif cause := refusal(url):
-        yield Finding(("url",), f"{start} {cause}")
+    url = notifier.url
+    if url.lstrip().startswith(("${", "#{", "#[[")):
+        return
+    if cause := scheme_fault(url) or refusal(url) or (is_plain(url) and webhook_fault(url)):
+        yield Finding(("url",), f'the "url" of {subject} {cause}')
 
 
 def check_alerts(alerts: Sequence[Alert], at: Path, known: Known) -> Iterator[Finding]:

@@ -35,7 +35,7 @@ class Viewpoint:
 
     def __init__(self, layers: Layers, known: Known, *, sees_all: bool = True) -> None:
         """Without `sees_all`, some parameters could not be read, so no name counts as unknown."""
-        self.layers, self._known, self._sees_all = layers, known, sees_all
+        self.layers, self._known, self.sees_all = layers, known, sees_all
         self._lints: dict[Template, tuple[Lint, list[Mention]]] = {}
         self._speller: Speller | None = None
 
@@ -47,8 +47,8 @@ class Viewpoint:
         found, shadowed = self._read(template)
         for error in found.errors:
             yield Finding(path, f"in {subject}, {error}", error.offset)
-        for name, offset in found.unknown if self._sees_all else ():
-            yield self._unknown(name, Finding(path, f"{subject} reads {quoted(name)}", offset))
+        for name, offset in found.unknown if self.sees_all else ():
+            yield self.unknown(name, Finding(path, f"{subject} reads {quoted(name)}", offset))
         for name, offset in shadowed:
             message = f"{subject} assigns {name}, but ${{{name}}} is the parameter of that name"
             advice = f"Rename the variable, or read it as ${name} or $${{{name}}}"
@@ -70,7 +70,7 @@ class Viewpoint:
                 finding = self._known.missing(path, f"{subject} reads", "Calendar", name)
                 yield replace(finding, offset=offset)
 
-    def _unknown(self, name: str, start: Finding) -> Finding:
+    def unknown(self, name: str, start: Finding, what: str = "no parameter") -> Finding:
         if name.partition(".")[0] == "item":
             message = f'{start.message}, which is known only for each item of a "for_each"'
             return replace(start, message=message)
@@ -88,7 +88,7 @@ class Viewpoint:
             message = f"{start.message}, which is not in these files, so the workspace must have it"
             return replace(start, message=message, unseen=True)
         advice = 'Declare it under "params", or write $${ for the text ${'
-        return replace(start, message=f"{start.message}, which is no parameter", advice=advice)
+        return replace(start, message=f"{start.message}, which is {what}", advice=advice)
 
     def _read(self, template: Template) -> tuple[Lint, list[Mention]]:
         if template not in self._lints:

@@ -1,4 +1,4 @@
-"""Does a bash script take a parameter for a variable, which bash would find empty?"""
+"""Does a bash script take a parameter for a variable, or read one that is neither?"""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from headrace.definitions.checks.findings import Finding
 from headrace.definitions.checks.references import Viewpoint
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import ProcessJob
-from headrace.definitions.problems import Path
+from headrace.definitions.problems import Path, quoted
 from headrace.templates.default_forms import advice_for, ignored_parameters
 from headrace.templates.layering import Declared
 from headrace.templates.scanning import scan
@@ -16,6 +16,9 @@ EXPANSION = re.compile(r"(?<!\$)\$(?:\{#|\{(?=\w+[^\w}]))?([A-Za-z_]\w*)", re.AS
 DATE = re.compile(r"(?<![$\\])\$\{(yyyy_?mm(?:_?dd)?)\}")
 BARE_WORD = re.compile(r"(?<![\w${])([A-Za-z_]\w*)", re.ASCII)
 SETS_UNSEEN = re.compile(r"(?:^|[;&|({]|\b(?:then|do|else))[ \t]*(?:source|eval|\.)[ \t]", re.M)
+# Names in capitals are left to bash: it and the machine set too many of them to list.
+LIKE_A_PARAMETER = re.compile(r"(?<![$\\])\$\{((?=\w*[a-z])[A-Za-z_]\w*)\}", re.ASCII)
+ALLOWS_UNSET = re.compile(r"\bset\b[^\n;]*\+(?:[a-z]*u|o +nounset)")
 ALREADY_SET = re.compile(
     r"PATH|HOME|TMPDIR|LANG|USER|SHELL|TZ|(?:OLD)?PWD|HOSTNAME|E?UID|PPID|IFS|REPLY|MAPFILE"
     r"|S?RANDOM|SECONDS|LINENO|(?:BASH|OPT|EPOCH)\w*"
@@ -53,3 +56,27 @@ def unset_variables(
         if name in unset:
             message = f"{subject} reads {name} as a bash variable, which nothing sets"
             yield Finding(path, message, offset, advice=advice_for(name))
+
+
+def unknown_names(
+    text: str, job: ProcessJob, view: Viewpoint, path: Path, subject: str
+) -> Iterator[Finding]:
+    """`${name}` where no parameter has that name, and nothing could give a variable of it."""
+    declared = Declared(view.layers, in_loop=job.for_each is not None)
+    read = {found[1]: found.start() for found in reversed([*LIKE_A_PARAMETER.finditer(text)])}
+    known = {*job.env, *job.connections, *DATE.findall(text)}
+    suspects = {name for name in read if name not in declared and name not in known}
+    if not suspects or not view.sees_all or job.node:
+        return
+    if SETS_UNSEEN.search(text) or ALLOWS_UNSET.search(text):
+        return
+    # A name that stands anywhere else in the script may be set there, in one of many ways.
+    words = set(re.findall(r"\w+", LIKE_A_PARAMETER.sub(" ", text)))
+    if not (suspects := suspects - words):
+        return
+    from headrace.templates.quoting.bash import set_when_expanded
+
+    expanded = set_when_expanded(scan(text, Language.BASH, declared, "${}"))
+    for name in sorted(suspects.intersection(expanded)):
+        start = Finding(path, f"{subject} reads {quoted(name)}", read[name])
+        yield view.unknown(name, start, "no parameter, and no variable that the script sets")
