@@ -1,6 +1,7 @@
 """Definitions are built, tried and mended in the browser, and no work is lost on the way."""
 
 import re
+from unittest.mock import ANY
 
 from playwright.sync_api import expect
 
@@ -162,7 +163,7 @@ jobs:
     assert_accessible(page)
     page.on("dialog", lambda asked: asked.accept())
     page.reload()
-    expect(page.get_by_text("Passwords are not kept")).to_be_visible()
+    expect(page.get_by_text("type these again: Authorization")).to_be_visible()
     expect(field(page, "YAML")).to_contain_text("fail_if: #{false}")
     assert "hunter2" not in storage(page)
     show(page, "Jobs")
@@ -180,7 +181,8 @@ jobs:
     save(page)
     (job,) = draft(api)["jobs"]
     assert job["json"] == {"id": 12345678901234567890, "text": "1", "country": "no"}
-    assert job["headers"] == {"Version": "1.10", "Code": "007", "Authorization": ""}
+    assert job["headers"] == {"Version": "1.10", "Code": "007", "Authorization": ANY}
+    assert job["headers"]["Authorization"].startswith("${secret.sealed.")
     assert job["if"] == "#{1 < 2}"
 
 

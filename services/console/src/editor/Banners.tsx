@@ -5,6 +5,7 @@ import { Notice } from "../ui/Notice";
 import { sentence } from "../ui/words";
 import type { Editing } from "./editing";
 import { OthersChanges } from "./OthersChanges";
+import { OtherWork } from "./OtherWork";
 
 interface Props {
   editing: Editing;
@@ -14,18 +15,20 @@ interface Props {
 }
 
 export function Banners({ editing, inYaml, onMend, children }: Props) {
-  const { kept, dirty, fault, isFull, problems, stored } = editing;
+  const { kept, dirty, fault, keeping, leftOut, problems, stored } = editing;
   const elsewhere = problems.filter(({ path }) => !path);
   return (
     <div className="banners">
       {children}
       <OthersChanges editing={editing} />
+      <OtherWork editing={editing} />
       {kept && dirty && (
         <Notice tone="busy">
           <div className="row">
             <span className="grow">
               Your unsaved work is back.
-              {kept.dropped && " Passwords are not kept in the browser, so type those again."}
+              {leftOut.length > 0 &&
+                ` The browser keeps no secrets, so type these again: ${leftOut.map(({ name }) => name).join(", ")}.`}
             </span>
             <Button className="small" onClick={editing.discard}>
               Discard it
@@ -33,7 +36,7 @@ export function Banners({ editing, inYaml, onMend, children }: Props) {
           </div>
         </Notice>
       )}
-      {isFull && (
+      {keeping.isFull && (
         <Notice tone="warn">
           The browser has no room to keep this work. Save it before you leave.
         </Notice>

@@ -59,6 +59,7 @@ export function Frame(props: Props) {
     ({ path }) => !isEarly || !path || at(value, ...path.slice(0, 2)) !== undefined,
   );
   const form: Form = {
+    editing,
     readOnly: readOnly || Boolean(fault),
     problems: fault ? [] : problems,
     vocabulary,

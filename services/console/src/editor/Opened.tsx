@@ -12,7 +12,7 @@ import { Pending } from "../ui/Empty";
 import { Page } from "../ui/Page";
 import { EarlierDrafts } from "./EarlierDrafts";
 import { type Editing, useEditing } from "./editing";
-import { keptAt, useKeys } from "./keeping";
+import { keptAt, useKeys, useSwitches } from "./keeping";
 import type { Schema } from "./model/shapes";
 import { useSchema } from "./names";
 import { hasDrafts, type Stored, shelfOf } from "./shelf";
@@ -36,10 +36,11 @@ export function Opened(props: Props) {
     structuralSharing: false,
     gcTime: 0,
   });
+  const switches = useSwitches();
   // Unsaved work outlives the definition that it was begun from.
   const isGone = stored.error instanceof Problem && stored.error.status === 404;
   if (schema && (!name || stored.data || (isGone && keptAt(keyOf(name))))) {
-    return <Edited {...props} schema={schema} latest={stored.data} />;
+    return <Edited key={switches} {...props} schema={schema} latest={stored.data} />;
   }
   const mayHaveDrafts = isGone && name && hasDrafts(kind);
   return (

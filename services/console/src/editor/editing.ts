@@ -6,11 +6,12 @@ import { useApi, useCan } from "../api/workspace";
 import { useAsked, usePaused } from "./asking";
 import type { Mistake } from "./forms/form";
 import { keptAt, useKeeping, useKeys } from "./keeping";
-import { renamed } from "./model/jobs";
+import { outline } from "./model/jobs";
 import { unreadIn } from "./model/json";
 import { type Rename, same } from "./model/merge";
 import type { Kept } from "./model/packing";
-import { scrubbed } from "./model/scrubbing";
+import { withJobRenamed } from "./model/renaming";
+import { leftOutOf, scrubbed } from "./model/scrubbing";
 import { blank, type Schema } from "./model/shapes";
 import { type Fields, NO_FIELDS, textOf, toJson } from "./model/value";
 import { done, edited, redone, settle, typed, undone, type Work } from "./model/work";
@@ -29,7 +30,13 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
   const shelf = shelfOf(api, kind, shape);
   const [kept, setKept] = useState(() => (readOnly ? undefined : keptAt(keyOf(address))));
   const [session] = useState(() => {
-    const rename: Rename = (workflow, old, name) => renamed(schema, workflow, old, name);
+    const rename: Rename = (workflow, old, name) =>
+      withJobRenamed(
+        schema,
+        workflow,
+        outline(workflow).findIndex((job) => job.name === old),
+        name,
+      );
     const base = latest ? baseOfKept(latest, kept) : { work: { value: blank(shape) } };
     return new Session(shelf, base, kept?.work, kind === "Workflow" ? rename : undefined);
   });
@@ -54,7 +61,10 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
   }, [session, latest, dirty]);
   if (kept && !dirty) setKept(undefined);
 
-  const local = useMemo(() => ownProblems(value, stored?.name, kind), [value, stored?.name, kind]);
+  const local = useMemo(
+    () => ownProblems(schema, kind, value, stored?.name),
+    [schema, kind, value, stored?.name],
+  );
   const isCheckable = !readOnly && !fault && !local.length;
   const check = (text: string, signal?: AbortSignal) =>
     body(api.POST("/check", { params: { query: { kind } }, signal, ...asText(text) }));
@@ -62,17 +72,17 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
   const found = refused?.json === json ? refused.errors : checked?.problems;
   const problems: readonly Mistake[] = isCheckable ? (found ?? []) : local;
 
-  const scrub = (each: Work) => scrubbed(schema, kind, each, checked?.credentials);
-  const state = useMemo(() => [work, base, checked], [work, base, checked]);
-  const isFull = useKeeping(keyOf(address ?? stored?.name), state, () => {
-    if (!dirty) return undefined;
-    const { work: safe, dropped } = scrub(work);
-    return {
-      work: safe,
-      revision: base.stored?.revision ?? null,
-      base: base.stored,
-      dropped: dropped || Boolean(kept?.dropped),
-    };
+  const leftOut = useMemo(() => leftOutOf(schema, kind, value), [schema, kind, value]);
+  // Until those are typed again the server is not asked, so it cannot name them anew.
+  const [wereLeftOut] = useState(leftOut.map(({ path }) => path));
+  const credentials = [...wereLeftOut, ...(checked?.credentials ?? [])];
+  const keeping = useKeeping({
+    key: keyOf(address ?? stored?.name),
+    from: kept,
+    changed: useMemo(() => [work, base, checked], [work, base, checked]),
+    take: () =>
+      dirty ? { work, revision: base.stored?.revision ?? null, base: base.stored } : undefined,
+    scrub: (each) => scrubbed(schema, kind, each, credentials, base.stored?.value),
   });
 
   const changes = useMemo(() => {
@@ -89,7 +99,7 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
 
   const vet: Vet = async (value) => {
     const name = session.state.base.stored?.name;
-    if (ownProblems(value, name, kind).length) return [];
+    if (ownProblems(schema, kind, value, name).length) return [];
     // Such a name cannot stand in an address, so the server would never hear of it.
     if (/^[^./]+$/.test(name ?? textOf(value.get("name")))) return undefined;
     return (await check(toJson(value))).problems;
@@ -102,7 +112,7 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
 
   return {
     ...{ schema, kind, shape, readOnly, stored, work, shown, value, fault, dirty, problems },
-    ...{ kept, isFull, question, takenIn, read },
+    ...{ kept, keeping, leftOut, question, takenIn, read },
     ...changes,
     refusals: refused?.count ?? 0,
     isBusy: busy > 0,
@@ -130,8 +140,8 @@ function baseOfKept(latest: Stored, kept?: Kept): Base {
   return baseOf(kept.base ?? { ...latest, value: NO_FIELDS, revision: kept.revision });
 }
 
-function ownProblems(value: Fields, name: string | undefined, kind: string): Mistake[] {
+function ownProblems(schema: Schema, kind: string, value: Fields, name?: string): Mistake[] {
   const isRenamed = name && kind !== "Workspace" && textOf(value.get("name")) !== name;
   const renamed = { path: ["name"], message: `its name cannot change; it is "${name}"` };
-  return [...unreadIn(value), ...(isRenamed ? [renamed] : [])];
+  return [...unreadIn(value), ...leftOutOf(schema, kind, value), ...(isRenamed ? [renamed] : [])];
 }

@@ -12,7 +12,15 @@ import {
   useViewportStore,
 } from "@xyflow/react";
 import "@xyflow/react/dist/base.css";
-import { memo, type ReactNode, useEffect, useEffectEvent, useMemo, useState } from "react";
+import {
+  type KeyboardEvent,
+  memo,
+  type ReactNode,
+  useEffect,
+  useEffectEvent,
+  useMemo,
+  useState,
+} from "react";
 import type { State } from "../api/client";
 import { StateBadge, toneOf } from "../ui/StateBadge";
 import "./graph.css";
@@ -76,17 +84,23 @@ const HANDLES = [
 
 export function JobGraph({ jobs, selected, onSelect, onConnect, onDelete, children }: Props) {
   const [selectedEdge, setSelectedEdge] = useState<string>();
+  // By the jobs' numbers, so that typing a name does not lay the graph out again.
   const shape = useMemo(() => {
-    const names = new Set(jobs.map(({ name }) => name));
-    return JSON.stringify(
-      jobs.map(({ name, after }) => [name, [...new Set(after)].filter((each) => names.has(each))]),
+    const numbers = new Map(jobs.map(({ name }, index) => [name, `${index}`]));
+    const waits = jobs.map(({ after }) =>
+      [...new Set(after)].flatMap((each) => numbers.get(each) ?? []),
     );
+    return JSON.stringify(waits.map((after, index) => [`${index}`, after]));
   }, [jobs]);
+  const arranged = useMemo(() => layout(JSON.parse(shape)), [shape]);
   const { places, links } = useMemo(() => {
-    const waits: [string, string[]][] = JSON.parse(shape);
-    const links = waits.flatMap(([target, after]) => after.map((source) => ({ source, target })));
-    return { places: layout(waits), links };
-  }, [shape]);
+    const places: typeof arranged = new Map();
+    for (const [index, place] of arranged) places.set(jobs[Number(index)]?.name ?? "", place);
+    const links = jobs.flatMap(({ name: target, after }) =>
+      [...new Set(after)].filter((each) => places.has(each)).map((source) => ({ source, target })),
+    );
+    return { places, links };
+  }, [arranged, jobs]);
   const nodes = useMemo(
     () =>
       jobs.map(
@@ -122,6 +136,14 @@ export function JobGraph({ jobs, selected, onSelect, onConnect, onDelete, childr
       }),
     [links, selected, selectedEdge, onDelete],
   );
+  // React Flow's own key would also act while the focus is anywhere else on the page.
+  function deleteFocused({ key, repeat, target }: KeyboardEvent) {
+    if (repeat || !["Delete", "Backspace"].includes(key)) return;
+    const id = (target as Element).closest(".selected")?.getAttribute("data-id");
+    const edge = edges.find((each) => each.selected && each.id === id);
+    if (edge) onDelete?.([], [{ from: edge.source, to: edge.target }]);
+    else if (id) onDelete?.([id], []);
+  }
   return (
     <div className={onConnect ? "job-graph editable" : "job-graph"}>
       <ReactFlow
@@ -134,7 +156,8 @@ export function JobGraph({ jobs, selected, onSelect, onConnect, onDelete, childr
         nodesConnectable={!!onConnect}
         edgesFocusable={!!onDelete}
         onlyRenderVisibleElements={jobs.length > 100}
-        deleteKeyCode={onDelete ? ["Delete", "Backspace"] : null}
+        deleteKeyCode={null}
+        onKeyDown={deleteFocused}
         multiSelectionKeyCode={null}
         selectionKeyCode={null}
         onNodesChange={(changes) => {
@@ -148,12 +171,6 @@ export function JobGraph({ jobs, selected, onSelect, onConnect, onDelete, childr
         onNodeClick={(_, { id }) => onSelect?.(id)}
         onPaneClick={() => onSelect?.(null)}
         onConnect={({ source, target }) => onConnect?.(source, target)}
-        onDelete={(gone) =>
-          onDelete?.(
-            gone.nodes.map(({ id }) => id),
-            gone.edges.map(({ source, target }) => ({ from: source, to: target })),
-          )
-        }
       >
         <Background gap={18} />
         <Controls
@@ -161,7 +178,7 @@ export function JobGraph({ jobs, selected, onSelect, onConnect, onDelete, childr
           showInteractive={false}
           fitViewOptions={{ ...FIT, minZoom: 0.15 }}
         />
-        <Framing places={places} selected={selected} />
+        <Framing {...{ shape, places, selected }} />
         {children}
       </ReactFlow>
     </div>
@@ -170,28 +187,30 @@ export function JobGraph({ jobs, selected, onSelect, onConnect, onDelete, childr
 
 /** Shows the whole graph whenever its shape or room changes or, if that cannot be read, the selected job. */
 function Framing({
+  shape,
   places,
   selected,
 }: {
+  shape: string;
   places: ReturnType<typeof layout>;
   selected?: string | null;
 }) {
   const flow = useReactFlow();
-  const frame = useEffectEvent(async (all: typeof places) => {
+  const frame = useEffectEvent(async () => {
     await flow.fitView(FIT);
-    const [first] = all.keys();
+    const [first] = places.keys();
     if (first === undefined || flow.getZoom() > FIT.minZoom) return;
     await flow.fitView({
       maxZoom: 0.8,
-      nodes: [{ id: selected && all.has(selected) ? selected : first }],
+      nodes: [{ id: selected && places.has(selected) ? selected : first }],
     });
   });
   const width = useViewportStore((view) => view.width);
   const height = useViewportStore((view) => view.height);
   const size = width * height;
   useEffect(() => {
-    if (size) void frame(places);
-  }, [places, size]);
+    if (shape && size) void frame();
+  }, [shape, size]);
   // A job that was chosen by its name may be anywhere, and only those in view are drawn.
   const follow = useEffectEvent((name: string) => {
     const place = places.get(name);

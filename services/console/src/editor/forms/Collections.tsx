@@ -1,20 +1,13 @@
 /** Lists and mappings, whose items are added and removed. An item is known by its place. */
 import { Plus, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Button } from "../../ui/Button";
 import { blank, labelOf, longForm, type Shape } from "../model/shapes";
-import {
-  type Fields,
-  fieldsOf,
-  freeName,
-  listOf,
-  put,
-  type Value,
-  withKeyRenamed,
-} from "../model/value";
+import { type Fields, fieldsOf, freeName, listOf, put, type Value } from "../model/value";
 import { Control } from "./Control";
 import { type ControlProps, useForm } from "./form";
 import { Group } from "./Group";
+import { KeyName, ParameterName } from "./KeyName";
 import { Notes } from "./Notes";
 import { newSchedule, ScheduleFires } from "./ScheduleFires";
 
@@ -151,6 +144,7 @@ export function Rows(props: ControlProps) {
 export function Mapping({ label, shape, path, value, onChange }: ControlProps) {
   const [all, item] = [fieldsOf(value), shape.additionalProperties ?? {}];
   const title = item.title ?? label;
+  const Name = String(path) === "params" ? ParameterName : KeyName;
   const add = () =>
     onChange(put(all, [freeName("name", all.keys(), "_")], item.properties ? blank(item) : ""));
   return (
@@ -159,12 +153,7 @@ export function Mapping({ label, shape, path, value, onChange }: ControlProps) {
         const place = index + 1;
         const own = { shape: item, path: [...path, key], value: each };
         const name = (
-          <KeyInput
-            label={`${title} ${place} name`}
-            name={key}
-            all={all}
-            onRename={(next) => onChange(withKeyRenamed(all, key, next))}
-          />
+          <Name label={`${title} ${place} name`} name={key} {...{ index, all, onChange }} />
         );
         const remove = (
           <Remove
@@ -197,35 +186,5 @@ export function Mapping({ label, shape, path, value, onChange }: ControlProps) {
         );
       })}
     </Frame>
-  );
-}
-
-/** A name that another key has is only shown, so that typing past it overwrites nothing. */
-function KeyInput({
-  label,
-  name,
-  all,
-  onRename,
-}: {
-  label: string;
-  name: string;
-  all: Fields;
-  onRename: (name: string) => void;
-}) {
-  const [taken, setTaken] = useState<string>();
-  return (
-    <input
-      className="mono"
-      aria-label={label}
-      aria-invalid={taken !== undefined}
-      disabled={useForm().readOnly}
-      spellCheck={false}
-      value={taken ?? name}
-      onChange={({ target: { value } }) => {
-        setTaken(value !== name && all.has(value) ? value : undefined);
-        if (!all.has(value)) onRename(value);
-      }}
-      onBlur={() => setTaken(undefined)}
-    />
   );
 }

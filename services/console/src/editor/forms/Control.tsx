@@ -1,11 +1,14 @@
 /** Chooses the control for a value from its schema alone. */
 import type { Shape } from "../model/shapes";
-import { Bare, isFields, isTrue, listOf, NO_FIELDS, textOf, unquoted } from "../model/value";
+import { Bare, isFields, isTrue, NO_FIELDS, textOf, unquoted } from "../model/value";
 import { Cards, Mapping, Rows } from "./Collections";
 import { type ControlProps, FormContext, useForm, useInput } from "./form";
 import { Group } from "./Group";
+import { MonthDays } from "./MonthDays";
 import { Chips, Picker } from "./Picker";
-import { JsonText, PlainText, SecretText, TemplateText } from "./Texts";
+import { SecretText } from "./SecretText";
+import { JsonText, PlainText, TemplateText } from "./Texts";
+import { Toggles } from "./Toggles";
 
 /** Do its parts show their own problems? */
 export const hasParts = (shape: Shape) =>
@@ -18,6 +21,7 @@ export function Control(props: ControlProps) {
   if (shape.additionalProperties) return <Mapping {...props} />;
   if (shape.items) {
     const { enum: choices, properties, short_form, language, format } = shape.items;
+    if (format === "month-day") return <MonthDays {...props} />;
     if (choices) return <Toggles {...props} />;
     if (properties && !short_form) return <Cards {...props} />;
     return properties || language === "text" || format ? <Rows {...props} /> : <Chips {...props} />;
@@ -80,31 +84,6 @@ function Truth(props: ControlProps) {
         onChange(checked === shape.default ? undefined : new Bare(`${checked}`))
       }
     />
-  );
-}
-
-function Toggles({ label, shape, value, onChange }: ControlProps) {
-  const { readOnly } = useForm();
-  const chosen =
-    value === undefined ? ((shape.default ?? []) as string[]) : listOf(value).map(textOf);
-  const all = [...new Set([...(shape.items?.enum ?? []).map(String), ...chosen])];
-  function toggle(choice: string) {
-    const next = all.filter((each) => chosen.includes(each) !== (each === choice));
-    onChange(next.length ? next.map(unquoted) : undefined);
-  }
-  return (
-    <fieldset className="toggles" aria-label={label} disabled={readOnly}>
-      {all.map((choice) => (
-        <button
-          key={choice}
-          type="button"
-          aria-pressed={chosen.includes(choice)}
-          onClick={() => toggle(choice)}
-        >
-          {choice}
-        </button>
-      ))}
-    </fieldset>
   );
 }
 

@@ -1,15 +1,16 @@
 /** Names: one, or several. Each is picked from what exists, or typed, as it may be a template. */
 import { X } from "lucide-react";
-import { type KeyboardEvent, useId, useState } from "react";
+import { type KeyboardEvent, type MouseEvent, useId, useState } from "react";
 import { Link } from "wouter";
-import { listOf, textOf } from "../model/value";
+import { listOf, textOf, type Value } from "../model/value";
+import { zonesLike } from "../model/zoneSearch";
 import { useNames } from "../names";
 import { type Choice, type ControlProps, useForm, useInput } from "./form";
 import { exampleOf } from "./Texts";
+import { useTyping } from "./typing";
 
 const MOST_SHOWN = 50;
 const OF_THE_PAGE = ["Job", "Column"];
-const ZONES = ["UTC", ...Intl.supportedValuesOf("timeZone")].map((name) => ({ name }));
 
 export function Picker(props: ControlProps) {
   const change = (text: string) => props.onChange(text || undefined);
@@ -27,16 +28,23 @@ export function Picker(props: ControlProps) {
 export function Chips(props: ControlProps) {
   const { label, shape, value, onChange } = props;
   const { readOnly } = useForm();
-  const [typed, setTyped] = useState("");
-  const names = [
-    ...new Set(
-      value === undefined ? ((shape.default ?? []) as string[]) : listOf(value).map(textOf),
-    ),
+  const namesIn = (list?: Value) => [
+    ...new Set(list === undefined ? ((shape.default ?? []) as string[]) : listOf(list).map(textOf)),
   ];
-  const keep = (kept: string[]) => onChange(kept.length ? kept : undefined);
+  // What is being typed is the last of the names already, though it is not yet shown as a chip.
+  const typing = useTyping(value, onChange, (from, text) =>
+    text.trim() && !namesIn(from).includes(text.trim()) ? [...namesIn(from), text.trim()] : from,
+  );
+  const names = namesIn(typing.from);
   function add(name: string) {
-    setTyped("");
-    if (name.trim() && !names.includes(name.trim())) keep([...names, name.trim()]);
+    if (name !== typing.text) typing.type(name);
+    typing.end();
+  }
+  function remove({ currentTarget }: MouseEvent, name: string) {
+    const kept = namesIn(value).filter((each) => each !== name);
+    onChange(kept.length ? kept : undefined);
+    // The button goes, and the focus would fall to the page.
+    currentTarget.closest(".chips")?.querySelector("input")?.focus();
   }
   return (
     <div className="chips">
@@ -47,7 +55,7 @@ export function Chips(props: ControlProps) {
             <button
               type="button"
               aria-label={`Remove ${name} from ${label.toLowerCase()}`}
-              onClick={() => keep(names.filter((each) => each !== name))}
+              onClick={(event) => remove(event, name)}
             >
               <X />
             </button>
@@ -57,8 +65,8 @@ export function Chips(props: ControlProps) {
       <Combobox
         {...props}
         shape={shape.items ?? {}}
-        text={typed}
-        onType={setTyped}
+        text={typing.text ?? ""}
+        onType={typing.type}
         onPick={add}
         taken={names}
         example={readOnly ? "" : "Add…"}
@@ -77,23 +85,24 @@ interface Props extends Omit<ControlProps, "value" | "onChange"> {
 
 export function Combobox({ text, example, onType, onPick, taken, ...props }: Props) {
   const kind = props.shape.names ?? "";
-  const { choices } = useForm();
+  const { choices, editing } = useForm();
   const list = useId();
   // Until something is typed, it offers every name.
   const [search, setSearch] = useState<string>();
   const [pointed, setPointed] = useState(-1);
   const isStored = kind !== "" && !OF_THE_PAGE.includes(kind);
   const stored = useNames(kind, search, isStored && search !== undefined);
-  const all: readonly Choice[] =
-    props.shape.format === "time-zone" ? ZONES : (choices?.[kind] ?? stored);
-  const found = all
-    .filter(
-      ({ name }) =>
-        search !== undefined &&
-        name.toLowerCase().includes(search.toLowerCase()) &&
-        !taken?.includes(name),
-    )
-    .slice(0, MOST_SHOWN);
+  const isZone = props.shape.format === "time-zone";
+  const all: readonly Choice[] = choices?.[kind] ?? stored;
+  function like(text: string): readonly Choice[] {
+    if (isZone) return zonesLike(editing.schema.time_zones, text, MOST_SHOWN);
+    return all
+      .filter(
+        ({ name }) => name.toLowerCase().includes(text.toLowerCase()) && !taken?.includes(name),
+      )
+      .slice(0, MOST_SHOWN);
+  }
+  const found = search === undefined ? [] : like(search);
 
   function offer(next?: string) {
     setSearch(next);
@@ -109,7 +118,7 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
       setSearch(search ?? "");
       setPointed(Math.max(0, Math.min(pointed + step, found.length - 1)));
     } else if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) {
-      const only = kind && search && found.length === 1 ? found[0] : undefined;
+      const only = search && (isZone || (kind && found.length === 1)) ? found[0] : undefined;
       pick((found[pointed] ?? only)?.name ?? text);
     } else if (event.key === "Escape" && found.length) offer();
     else return;

@@ -1,15 +1,10 @@
-/** The controls for text: plain, templates and code, JSON, and secrets. */
-import { KeyRound } from "lucide-react";
+/** The controls for text: plain, templates and code, and JSON. */
 import { useState } from "react";
-import { Button } from "../../ui/Button";
-import { Menu } from "../../ui/Menu";
 import { Code } from "../code/Code";
 import { isCode } from "../code/languages";
 import { readJson, writeJson } from "../model/json";
-import { holdsNoSecret } from "../model/scrubbing";
 import { textOf, toJson, unquoted } from "../model/value";
 import { unitsOf } from "../model/yaml";
-import { useNames } from "../names";
 import { type ControlProps, problemsUnder, useForm, useInput } from "./form";
 
 const CLOCK = String.raw`\d\d:\d\d(:\d\d)?`;
@@ -90,52 +85,5 @@ export function JsonText(props: ControlProps) {
         props.onChange(value);
       }}
     />
-  );
-}
-
-export function SecretText(props: ControlProps) {
-  const { label, shape, value, onChange } = props;
-  const input = useInput(props);
-  const secrets = useNames("Secret");
-  const text = textOf(value);
-  const isStored = text.includes("${secret.sealed.");
-  const isReference = text.includes("${") && holdsNoSecret(text);
-  const attributes = {
-    ...input,
-    className: "grow",
-    value: isStored ? "" : text,
-    placeholder: isStored ? "Stored as a secret. Type to replace it" : undefined,
-    spellCheck: false,
-    onChange: ({ target }: { target: { value: string } }) => onChange(target.value || undefined),
-  };
-  return (
-    <div className="row secret">
-      {shape.format === "lines" ? (
-        <textarea {...attributes} rows={3} />
-      ) : (
-        <input
-          {...attributes}
-          type={isReference ? "text" : "password"}
-          autoComplete="new-password"
-        />
-      )}
-      {!input.disabled && (
-        <Menu
-          items={[
-            ...secrets.map(({ name }) => ({
-              label: name,
-              run: () => onChange(`\${secret.${name}}`),
-            })),
-            isStored && {
-              label: "Remove the stored value",
-              danger: true,
-              run: () => onChange(undefined),
-            },
-          ]}
-        >
-          <Button icon={KeyRound} label={`Use a secret as ${label.toLowerCase()}`} />
-        </Menu>
-      )}
-    </div>
   );
 }

@@ -1,6 +1,7 @@
 /** What every control of a form is given. */
 import { createContext, use } from "react";
 import type { Vocabulary } from "../code/completion";
+import type { Editing } from "../editing";
 import type { Shape } from "../model/shapes";
 import { type Path, startsWith, type Value } from "../model/value";
 
@@ -18,6 +19,8 @@ export interface Choice {
 }
 
 export interface Form {
+  /** The whole definition, for a control whose change reaches beyond its own value. */
+  editing: Pick<Editing, "schema" | "kind" | "value" | "stored" | "change">;
   readOnly: boolean;
   problems: readonly Mistake[];
   vocabulary: () => Vocabulary;

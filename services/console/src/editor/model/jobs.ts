@@ -1,4 +1,4 @@
-/** Adds, connects, renames and removes a workflow's jobs. What refers to a job follows it. */
+/** Adds, connects and removes a workflow's jobs. */
 
 import { mapTexts, type Schema } from "./shapes";
 import {
@@ -71,18 +71,6 @@ export const connected = (workflow: Fields, first: string, then: string) =>
 
 export const disconnected = (workflow: Fields, first: string, then: string) =>
   withAfter(workflow, then, (old) => old.filter((each) => each !== first));
-
-export function renamed(schema: Schema, workflow: Fields, old: string, name: string): Fields {
-  const reference = /(?<!\$)(\$\{jobs\.)([^\s.{}]+)(?=\.)|(getNode\w+\s*\(\s*['"])([^'"]+)/g;
-  const own = put(workflow, ["jobs", indexOf(workflow, old), "name"], name);
-  return mapTexts(schema, "Workflow", own, (text, { shape }) => {
-    if (shape?.names === "Job") return text === old ? name : text;
-    if (!shape?.language && !shape?.short_form) return text;
-    return text.replace(reference, (all, dollar, first, call, second) =>
-      (first ?? second) === old ? `${dollar ?? call}${name}` : all,
-    );
-  });
-}
 
 /** The jobs that waited for it now wait for what it waited for, so their order stays. */
 export function removed(schema: Schema, workflow: Fields, name: string): Fields {

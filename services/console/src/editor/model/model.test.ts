@@ -1,47 +1,12 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Headrace's own references
 import { describe, expect, test } from "vitest";
-import { connected, downstreamOf, outline, removed, renamed, wouldLoop } from "./jobs";
+import { connected, downstreamOf, outline, removed, wouldLoop } from "./jobs";
 import { readJson, unreadIn, writeJson } from "./json";
 import { pack, unpack } from "./packing";
-import { scrubbed } from "./scrubbing";
-import type { Schema, Shape } from "./shapes";
-import { at, Bare, fields, fieldsOf, NO_FIELDS, put, toJson, type Value } from "./value";
+import { read, SCHEMA, typing } from "./samples";
+import { at, Bare, fields, put, toJson, type Value } from "./value";
 import { begun, done, edited, redone, settle, typed, undone, yamlOf } from "./work";
 import { readYaml, writeYaml } from "./yaml";
-
-const text: Shape = { type: "string", language: "text" };
-const job: Shape = { type: "string", names: "Job" };
-const object = (properties: Record<string, Shape>, more?: Shape): Shape => ({
-  type: "object",
-  properties,
-  ...more,
-});
-const mapping = (values: Shape): Shape => ({ type: "object", additionalProperties: values });
-const SCHEMA: Schema = {
-  kinds: {
-    Workflow: object({
-      params: mapping(object({ value: text }, { short_form: "value" })),
-      jobs: { type: "array", items: object({}, { title: "Job" }) },
-    }),
-    Connection: object({
-      url: { type: "string", language: "url" },
-      key: { ...text, secret: true },
-      headers: mapping(text),
-    }),
-  },
-  jobs: {
-    t: object({
-      description: { type: "string" },
-      after: { type: "array", items: job },
-      script: text,
-      attach: { type: "array", items: object({ job }, { required: ["job"] }) },
-    }),
-  },
-  sampled: {},
-  secret_keys: "(password|token|authorization)$",
-};
-const read = (yaml: string) => fieldsOf(readYaml(yaml).value);
-const typing = (yaml: string) => typed({ value: NO_FIELDS }, yaml);
 
 describe("YAML", () => {
   test.each([
@@ -111,9 +76,7 @@ describe("YAML", () => {
       const value = fields({ key: tree(3) });
       const back = readYaml(writeYaml(value));
       expect([back.fault, back.value]).toEqual([undefined, value]);
-      expect(unpack(pack({ work: { value }, revision: 1, dropped: false })).work.value).toEqual(
-        value,
-      );
+      expect(unpack(pack({ work: { value }, revision: 1 })).work.value).toEqual(value);
     }
   });
 
@@ -174,17 +137,6 @@ jobs:
     script: "\${jobs.b.output} \${jobs.bb.output} $\${jobs.b.output} #{Job.getNodeRows('b')}"
 `);
 
-  test("references follow a new name", () => {
-    const changed = renamed(SCHEMA, workflow, "b", "x");
-    expect(at(changed, "params", "p")).toBe("${jobs.x.output}");
-    expect(JSON.parse(toJson(at(changed, "jobs", 2) ?? null))).toMatchObject({
-      description: "${jobs.b.output}",
-      after: ["x"],
-      attach: [{ job: "x" }, { job: "a" }],
-      script: "${jobs.x.output} ${jobs.bb.output} $${jobs.b.output} #{Job.getNodeRows('x')}",
-    });
-  });
-
   test("removing one keeps the order of the rest", () => {
     const changed = removed(SCHEMA, workflow, "b");
     expect(outline(changed).map(({ name, after }) => [name, after])).toEqual([
@@ -214,36 +166,4 @@ test("typing in one place is undone as one step", () => {
   });
   expect([undone(history).now, redone(undone(history)).now]).toEqual([first, third]);
   expect(undone(done(history, first, { place: "b", time: 600 })).now).toBe(third);
-});
-
-describe("what the browser keeps", () => {
-  const keptOf = (kind: string, work = typing("")) =>
-    pack({ ...scrubbed(SCHEMA, kind, work), revision: null });
-
-  test.each([
-    ["Connection", "key: hunter2"],
-    ["Connection", "key: |\n  a\n  hunter2\nurl: x"],
-    ["Connection", "url: postgresql://etl:hunter2@db/dw"],
-    ["Connection", "url: jdbc:sqlserver://db;password={hunter2}"],
-    ["Connection", "url: https://h/?a=1&token=hunter2"],
-    ["Connection", "headers: {Authorization: Bearer hunter2}"],
-    ["Connection", 'user: "open\npassword: hunter2\n'],
-    ["Workflow", "params: {k: {value: hunter2, masked: true}}"],
-    ["Workflow", "params: {k: {masked: true}}\njobs: [{type: t, params: {k: hunter2}}]"],
-  ])("holds no password of %s %j", (kind, yaml) => {
-    const work = typing(yaml);
-    for (const each of [work, edited(work, (value) => value)]) {
-      expect(keptOf(kind, each)).not.toContain("hunter2");
-    }
-  });
-
-  test("is all the rest, references to secrets included", () => {
-    const work = typing(
-      "# note\nurl: postgresql://etl:${secret.a}@db/dw\nkey: ${secret.b}\nuser: [",
-    );
-    expect(scrubbed(SCHEMA, "Connection", work)).toMatchObject({
-      work: { yaml: work.yaml },
-      dropped: false,
-    });
-  });
 });

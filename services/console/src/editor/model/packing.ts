@@ -10,8 +10,6 @@ export type Kept = {
   revision: number | null;
   /** What was stored at that revision, to tell its own changes from those of others. */
   base?: Stored;
-  /** Passwords were left out. */
-  dropped: boolean;
 };
 
 export const pack = (kept: Kept) =>

@@ -1,84 +1,160 @@
-/** Takes the passwords out of unsaved work, before it is kept in the browser. */
+/**
+ * Takes the secrets out of unsaved work, before it is kept in the browser. Each leaves a mark in its
+ * place, which is a problem until it is typed over. So no value ever comes back as another.
+ */
 
-import { mapTexts, type Schema } from "./shapes";
-import { at, type Fields, fieldsOf, isTrue, type Path } from "./value";
-import { readingOf, type Work } from "./work";
+import { mapTexts, type Place, type Schema } from "./shapes";
+import { at, type Fields, fieldsOf, isTrue, NO_FIELDS, type Path, toJson } from "./value";
+import { readingOf, typed, type Work } from "./work";
+
+/** A secret that does not exist, so the server would refuse it too. */
+export const LEFT_OUT = `\${secret.TYPE_IT_AGAIN}`;
 
 const ONLY_REFERENCES = /^((bearer|basic) +|[\w+.-]+:\/\/)?(\$\{[^{}]+\}[/:@]?)*$/i;
-const IN_URL = /(:\/\/[^\s/:@]*:|jdbc:oracle:\w+:[^\s/@]*\/)(\S+)(?=@)/g;
+/** Unlike `key` or `page_token`, such a name means a secret wherever it stands. */
+const PASSWORD = /(passw(or)?d|passphrase|secret|api[-_.]?key|(access|api|auth)[-_.]?token)$/i;
+/** The server stores a value in these as a secret, if its name is one of `secret_keys`. */
+const SETTINGS = ["headers", "options", "conf"];
+const AZURE_KEY = /^fs\.azure\.(account\.(key|oauth2\.client\.secret)|sas\.fixed\.token)\./;
+const CODE = ["bash", "python", "sql", "prql"];
+const LOGIN = /(:\/\/[^\s/:@]*:(?!(?:\d+|\$\{[^}]*\})[/?#])|jdbc:oracle:\w+:[^\s/@]*\/)(\S+)(?=@)/g;
+const TOKEN_AS_USER = /(:\/\/)([\w-]{16,})(?=(?::\S*)?@)/g;
 const OPTION = /([?&;]\s*([\w.-]+)\s*=)(\$?\{[^}]*\}|[^\s&;"']+)/g;
-const LINE = /^([ \t-]*["']?([\w.-]+)["']?:)(.*(?:\n(?![ \t-]*[\w.-]+:).*)*)/gm;
+const LINE = /^([ \t-]*["']?([\w.-]+)["']?:)(.*(?:\n(?![ \t-]*[\w.-]+:)[ \t]+[^\s#].*)*)/gm;
 
 export const holdsNoSecret = (text: string) => ONLY_REFERENCES.test(text);
 
-/** `credentials` are the paths that the server has named: it knows what other kinds mask. */
+/** The places that must be typed again. */
+export function leftOutOf(schema: Schema, kind: string, value: Fields) {
+  const found: { path: Path; name: string; offset: number; message: string }[] = [];
+  mapTexts(schema, kind, value, (text, place) => {
+    const start = text.indexOf(LEFT_OUT);
+    const message = `Type “${nameOf(place)}” again: the browser keeps no secrets`;
+    if (start >= 0)
+      found.push({
+        path: place.path,
+        name: nameOf(place),
+        offset: [...text.slice(0, start)].length,
+        message,
+      });
+    return text;
+  });
+  return found;
+}
+
+const nameOf = ({ path }: Place) =>
+  String(path.findLast((step, n) => typeof step === "string" && (step !== "value" || !n)));
+const isJobParameter = (path: Path) => path[0] === "jobs" && path[2] === "params";
+
+/**
+ * `credentials` are the paths that the server has named: it knows what other kinds mask. What
+ * `stored` holds is no secret, since every viewer reads it.
+ */
 export function scrubbed(
   schema: Schema,
   kind: string,
   work: Work,
   credentials: readonly Path[] = [],
+  stored: Fields = NO_FIELDS,
 ): { work: Work; dropped: boolean } {
   const secretKey = new RegExp(schema.secret_keys, "i");
-  const named = new Set(credentials.map(String));
-  const kept = (text: string) => (holdsNoSecret(text) ? text : "");
-  const outOfUrls = (text: string) =>
-    text
-      .replace(IN_URL, (_, start, password) => start + kept(password))
+  const masked = new Set(credentials.filter(isJobParameter).map((path) => path[3]));
+  const kept = (text: string) => (holdsNoSecret(text) ? text : LEFT_OUT);
+
+  function knownOf(...values: Fields[]) {
+    const pairs = new Set<string>();
+    for (const value of values) {
+      mapTexts(schema, kind, value, (text, place) => {
+        pairs.add(`${nameOf(place)}: ${text}`).add(`${place.path.at(-1)}: ${text}`);
+        return text;
+      });
+    }
+    return { pairs, text: values.map(toJson).join() };
+  }
+  const known = knownOf(stored);
+
+  function outOfUrls(text: string, harmless: string, isRequirement = false) {
+    const options = kind === "Connection" || isRequirement ? secretKey : PASSWORD;
+    const hide = (all: string, start: string, secret: string) =>
+      harmless.includes(all) ? all : start + kept(secret);
+    return (isRequirement ? text.replace(TOKEN_AS_USER, hide) : text)
+      .replace(LOGIN, hide)
       .replace(OPTION, (all, start, key, value) =>
-        secretKey.test(key) ? start + kept(value) : all,
+        options.test(key) ? hide(all, start, value) : all,
       );
+  }
+
+  function isSecret(root: Fields, text: string, place: Place) {
+    const { shape, path, siblings } = place;
+    const name = nameOf(place);
+    if (shape?.secret || (path.at(-1) === "value" && isTrue(siblings.get("masked")))) return true;
+    if (isJobParameter(path) && (masked.has(name) || isTrue(at(root, "params", name, "masked"))))
+      return true;
+    if (shape?.names || /^(true|false)$/.test(text)) return false;
+    const isSetting = !shape || SETTINGS.includes(String(path.at(-2)));
+    return PASSWORD.test(name) || (isSetting && (secretKey.test(name) || AZURE_KEY.test(name)));
+  }
 
   function clean(root: Fields, changes: [Path, string][] = []): Fields {
-    return mapTexts(schema, kind, root, (text, { shape, path, siblings }) => {
-      const [key, parent] = [String(path.at(-1)), path.at(-2)];
-      const isSecret =
-        shape?.secret ||
-        (key === "value" && (isTrue(siblings.get("masked")) || secretKey.test(String(parent)))) ||
-        (parent === "params" && isTrue(at(root, "params", key, "masked"))) ||
-        (shape?.language !== "url" && named.has(String(path))) ||
-        (!shape?.names && secretKey.test(key) && !/^(true|false)$/.test(text));
-      const left = isSecret ? kept(text) : shape?.language === "url" ? outOfUrls(text) : text;
-      if (left !== text) changes.push([path, left]);
+    return mapTexts(schema, kind, root, (text, place) => {
+      const { language = "", format } = place.shape ?? {};
+      const isCode = format === "code" || CODE.includes(language ?? "");
+      if (isCode || known.pairs.has(`${nameOf(place)}: ${text}`)) return text;
+      const left = isSecret(root, text, place)
+        ? kept(text)
+        : outOfUrls(text, known.text, language === "requirement");
+      if (left !== text) changes.push([place.path, left]);
       return left;
     });
   }
 
-  function cleanYaml(yaml: string): string {
-    const reading = readingOf(work.typed ? work : { value: work.value, yaml, typed: true });
+  /** Nothing, if a secret has no place of its own in the text, as may be with an alias. */
+  function cleanYaml(yaml: string): string | undefined {
+    const reading = readingOf(work.typed ? work : typed(work, yaml));
     const changes: [Path, string][] = [];
-    clean(fieldsOf(reading.value), changes);
+    const read = clean(fieldsOf(reading.value), changes);
     const spans = changes.flatMap(([path, left]) => {
       const span = reading.spanOf(path);
       return span ? [{ ...span, left }] : [];
     });
-    // What is reached through an alias has no place of its own, so the text cannot be trusted.
-    if (spans.length < changes.length) return "";
     let text = yaml;
     for (const { from, to, left } of spans.sort((a, b) => b.from - a.from)) {
       const end = text[to - 1] === "\n" ? "\n" : "";
       text = text.slice(0, from) + JSON.stringify(left) + end + text.slice(to);
     }
-    if (!reading.fault) return text;
-    // A broken text may not have been read as it was meant, so go by its lines too.
-    const hasMasked = /masked:/.test(text);
-    return outOfUrls(text).replace(LINE, (all, start, key, value) => {
-      const isSecret =
+    if (reading.fault) return byLines(text, read);
+    if (spans.length === changes.length) return text;
+    const rest = fieldsOf(readingOf(typed(work, text)).value);
+    return clean(rest) === rest ? text : undefined;
+  }
+
+  /** A broken text may not have been read as it was meant. */
+  function byLines(yaml: string, read: Fields): string {
+    const lastGood = clean(work.value);
+    const [harmless, { pairs }] = [knownOf(stored, lastGood).text, knownOf(stored, lastGood, read)];
+    const hasMasked = /masked:/.test(yaml);
+    return outOfUrls(yaml, harmless).replace(LINE, (all, start, key, rest: string) => {
+      const value = rest.trim().replace(/^(["'])(.*)\1$/, "$2");
+      const isSuspect =
         secretKey.test(key) ||
         (hasMasked && key === "value") ||
         schema.kinds[kind]?.properties?.[key]?.secret;
-      return isSecret && !holdsNoSecret(value.trim().replace(/^"(.*)"$/, "$1"))
-        ? `${start} ""`
-        : all;
+      // One that opens a mapping was judged by its parts, unless it cannot have been read.
+      const isKnown =
+        holdsNoSecret(value) ||
+        pairs.has(`${key}: ${value}`) ||
+        harmless.includes(`${key}: ${value}`) ||
+        (value.startsWith("{") && at(read, "params", key) !== undefined);
+      return isSuspect && !isKnown ? `${start} "${LEFT_OUT}"` : all;
     });
   }
 
   const yaml = work.yaml && cleanYaml(work.yaml);
-  const source =
-    work.typed && !yaml && !readingOf(work).fault ? fieldsOf(readingOf(work).value) : work.value;
+  const isTyped = work.typed && yaml !== undefined;
+  const source = work.typed && !isTyped ? fieldsOf(readingOf(work).value) : work.value;
   const value = clean(source);
-  const isTyped = work.typed && Boolean(yaml);
   return {
-    work: { value, yaml: yaml || undefined, typed: isTyped },
+    work: { value, yaml, typed: isTyped },
     dropped: isTyped ? yaml !== work.yaml : value !== source,
   };
 }

@@ -37,12 +37,18 @@ export function applies(shape: Shape, siblings: Fields): boolean {
   );
 }
 
-type Place = { shape?: Shape; path: Path; siblings: Fields };
+export type Place = { shape?: Shape; path: Path; siblings: Fields };
 /** What to put in a text's place. `undefined` removes it, and with it a list item that needs it. */
 type Change = (text: string, place: Place) => string | undefined;
 
 /** A copy of a definition with each text changed. What does not change stays the same object. */
-export function mapTexts(schema: Schema, kind: string, root: Fields, change: Change): Fields {
+export function mapTexts(
+  schema: Schema,
+  kind: string,
+  root: Fields,
+  change: Change,
+  changeKey?: (key: string, mapping: Place) => string,
+): Fields {
   function walk(value: Value, place: Place): Value | undefined {
     const { path } = place;
     const shape = place.shape?.title === "Job" ? jobShape(schema, value) : place.shape;
@@ -68,7 +74,10 @@ export function mapTexts(schema: Schema, kind: string, root: Fields, change: Cha
       if (next === undefined || (next !== old && isList(next) && !next.length)) copy.delete(key);
       else copy.set(key, next);
     }
-    return [...value].every(([key, old]) => copy.get(key) === old) ? value : copy;
+    const pairs = [...copy].map(([key, each]) => [changeKey?.(key, place) ?? key, each] as const);
+    const isSame =
+      pairs.length === value.size && pairs.every(([key, each]) => value.get(key) === each);
+    return isSame ? value : new Map(pairs);
   }
   return fieldsOf(walk(root, { shape: schema.kinds[kind], path: [], siblings: root }));
 }

@@ -1,7 +1,7 @@
 /** The graph of jobs, with the selected job's form beside it and the last trial run under it. */
 import { Panel } from "@xyflow/react";
 import { Plus, Workflow } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 import { JobGraph } from "../../graph/JobGraph";
 import { setParams, useParam } from "../../ui/address";
 import { Button } from "../../ui/Button";
@@ -36,14 +36,13 @@ const MANY_JOBS = 12;
 export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) {
   const { schema, value, change } = editing;
   const { readOnly, problems } = useForm();
-  const [chosen, select] = useParam("job");
   const [adding, setAdding] = useState(false);
-  const [fresh, setFresh] = useState<string>();
+  const [fresh, setFresh] = useState<number>();
   const shown = useShownRun();
   // As text, so that typing in a job's code does not draw the graph again.
   const drawn = useMemo(() => JSON.stringify(outline(value)), [value]);
   const jobs = useMemo((): Outline[] => JSON.parse(drawn), [drawn]);
-  const index = jobs.findIndex(({ name }) => name === chosen);
+  const [index, select] = useSelection(jobs);
   const selected = jobs[index]?.name;
   const sample = useSample(editing, index);
 
@@ -66,7 +65,7 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
     const job = newJob(value, type, selected);
     change((workflow) => withJob(workflow, job));
     select(String(job.get("name")));
-    setFresh(String(job.get("name")));
+    setFresh(jobs.length);
   }
   const edits = useGraphEdits(editing, jobs);
   const addButton = !readOnly && (
@@ -94,7 +93,7 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
             }}
             {...(readOnly ? {} : edits)}
           >
-            <Panel position="top-left" className="row nokey">
+            <Panel position="top-left" className="row wrap nokey">
               {addButton}
               {selected && <Button onClick={() => select("")}>Workflow settings</Button>}
               {jobs.length > MANY_JOBS && <JobFinder jobs={jobs} onPick={select} />}
@@ -116,7 +115,7 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
         <JobForm
           key={index}
           {...{ editing, trial, jobs, index, sample, select }}
-          isNew={fresh === selected}
+          isNew={fresh === index}
         />
       ) : (
         <section className="inspector nokey" aria-label="Workflow settings">
@@ -146,6 +145,21 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
       )}
     </div>
   );
+}
+
+/** The address names the selected job. It stays selected when it is renamed, or that is undone. */
+function useSelection(jobs: Outline[]) {
+  const [chosen, select] = useParam("job");
+  const named = jobs.findIndex(({ name }) => name === chosen);
+  const [last, setLast] = useState({ jobs, chosen, index: named });
+  const isRenamed = named < 0 && chosen === last.chosen && jobs.length === last.jobs.length;
+  const index = isRenamed ? last.index : named;
+  if (jobs !== last.jobs || chosen !== last.chosen) setLast({ jobs, chosen, index });
+  const name = jobs[index]?.name;
+  useEffect(() => {
+    if (name && name !== chosen) setParams({ job: name });
+  }, [name, chosen]);
+  return [index, select] as const;
 }
 
 /** The graph is drawn again when its handlers change, so these change only with the jobs. */

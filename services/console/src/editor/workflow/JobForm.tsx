@@ -1,23 +1,24 @@
 /** The selected job: its name, its form, and what can be done with it. */
 import { Copy, FastForward, Play, Trash2 } from "lucide-react";
-import { useEffect, useMemo, useRef, useState } from "react";
+import { useEffect, useMemo, useRef } from "react";
 import { JobIcon } from "../../graph/JobIcon";
 import { Button } from "../../ui/Button";
 import { Menu } from "../../ui/Menu";
-import { toast } from "../../ui/Toasts";
 import type { Editing } from "../editing";
 import { FormContext, useForm } from "../forms/form";
 import { Group } from "../forms/Group";
 import { Notes } from "../forms/Notes";
+import { useNameInput } from "../forms/typing";
 import {
   copyOf,
   downstreamOf,
   type Outline,
+  outline,
   removed,
-  renamed,
   upstreamOf,
   withJob,
 } from "../model/jobs";
+import { withJobRenamed } from "../model/renaming";
 import { jobShape } from "../model/shapes";
 import { at, fieldsOf, put } from "../model/value";
 import { useVocabulary } from "../names";
@@ -56,13 +57,24 @@ export function JobForm({ editing, trial, jobs, index, sample, select, isNew }: 
     ...(job.has("for_each") ? ["item"] : []),
   ]);
 
-  function rename(next: string) {
-    if (!NAME.test(next)) return toast("A name has 1 to 64 letters, digits, - and _", "failed");
-    if (jobs.some((each) => each.name === next))
-      return toast(`There is a job named ${next} already`, "failed");
-    change((workflow) => renamed(schema, workflow, name, next));
-    select(next);
-  }
+  const naming = useNameInput({
+    name,
+    value,
+    onChange: (next) => change(() => next),
+    renamed: (from, next) => withJobRenamed(schema, from, index, next),
+    refusal(from, next) {
+      if (!NAME.test(next)) return "A name has 1 to 64 letters, digits, - and _";
+      const isTaken = outline(from).some((each, place) => each.name === next && place !== index);
+      return isTaken ? `There is a job named ${next} already` : undefined;
+    },
+  });
+  const nameInput = useRef<HTMLInputElement>(null);
+  useEffect(() => {
+    if (!isNew) return;
+    nameInput.current?.focus();
+    nameInput.current?.select();
+  }, [isNew]);
+
   function duplicate() {
     const copy = copyOf(value, job);
     change((workflow) => withJob(workflow, copy));
@@ -72,7 +84,13 @@ export function JobForm({ editing, trial, jobs, index, sample, select, isNew }: 
     <section className="inspector nokey" aria-label="Job settings">
       <header className="row">
         <JobIcon type={type} />
-        <JobName name={name} isNew={isNew} onRename={rename} />
+        <input
+          {...naming.attributes}
+          ref={nameInput}
+          className="grow title"
+          aria-label="Job name"
+          disabled={form.readOnly}
+        />
         <span className="tag">{type}</span>
         {!form.readOnly && (
           <>
@@ -108,6 +126,7 @@ export function JobForm({ editing, trial, jobs, index, sample, select, isNew }: 
         <FormContext
           value={{ ...form, vocabulary, choices: { Job: others, Column: sample.columns } }}
         >
+          {naming.refused && <p className="notes problem">{naming.refused}</p>}
           <Notes path={[...path, "name"]} />
           <Notes path={[...path, "type"]} hint={shape.description} />
           {!form.readOnly && sample.keys && (
@@ -125,43 +144,5 @@ export function JobForm({ editing, trial, jobs, index, sample, select, isNew }: 
         </FormContext>
       </div>
     </section>
-  );
-}
-
-/** The name changes when the field is left, so that references never follow half of one. */
-function JobName({
-  name,
-  isNew,
-  onRename,
-}: {
-  name: string;
-  isNew: boolean;
-  onRename: (name: string) => void;
-}) {
-  const [typed, setTyped] = useState<string>();
-  const input = useRef<HTMLInputElement>(null);
-  useEffect(() => {
-    if (!isNew) return;
-    input.current?.focus();
-    input.current?.select();
-  }, [isNew]);
-  function commit() {
-    if (typed !== undefined && typed.trim() !== name) onRename(typed.trim());
-    setTyped(undefined);
-  }
-  return (
-    <input
-      ref={input}
-      className="grow title"
-      aria-label="Job name"
-      disabled={useForm().readOnly}
-      spellCheck={false}
-      value={typed ?? name}
-      onChange={({ target }) => setTyped(target.value)}
-      onBlur={commit}
-      onKeyDown={({ key }) =>
-        key === "Enter" ? commit() : key === "Escape" && setTyped(undefined)
-      }
-    />
   );
 }

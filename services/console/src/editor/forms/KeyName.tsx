@@ -1,0 +1,81 @@
+/** The name of one key of a mapping. What refers to a parameter follows its name. */
+import { useEffect, useMemo } from "react";
+import { useGet, useList } from "../../api/queries";
+import { useWorkspace } from "../../api/workspace";
+import { type Surroundings, withParameterRenamed } from "../model/renaming";
+import { at, type Fields, fieldsOf, listOf, withKeyRenamed } from "../model/value";
+import { useForm } from "./form";
+import { useNameInput } from "./typing";
+
+interface Props {
+  label: string;
+  name: string;
+  /** Its place among the keys, which stays while its name changes. */
+  index: number;
+  all: Fields;
+  onChange: (all: Fields) => void;
+}
+
+const PARAMETER = /^[\p{L}\p{M}\p{N}_.-]{1,64}$/u;
+
+const keyAt = (all: Fields, index: number) => [...all.keys()][index] ?? "";
+const taken = (all: Fields, index: number, name: string) =>
+  all.has(name) && keyAt(all, index) !== name ? `The name ${name} is taken` : undefined;
+
+export function KeyName({ label, name, index, all, onChange }: Props) {
+  const input = useNameInput({
+    name,
+    value: all,
+    onChange,
+    renamed: (from, next) => withKeyRenamed(from, keyAt(from, index), next),
+    refusal: (from, next) => (next ? taken(from, index, next) : "It needs a name"),
+  });
+  return <Input label={label} {...input} />;
+}
+
+export function ParameterName({ label, name, index }: Props) {
+  const { schema, kind, value, change } = useForm().editing;
+  const surroundings = useSurroundings(value);
+  const input = useNameInput({
+    name,
+    value,
+    onChange: (next) => change(() => next),
+    renamed(from, next) {
+      const old = keyAt(fieldsOf(from.get("params")), index);
+      return old === next
+        ? from
+        : withParameterRenamed(schema, kind, from, [old, next], surroundings);
+    },
+    refusal: (from, next) =>
+      PARAMETER.test(next)
+        ? taken(fieldsOf(from.get("params")), index, next)
+        : "A name has 1 to 64 letters, digits, dots, - and _",
+  });
+  return <Input label={label} {...input} />;
+}
+
+function Input({
+  label,
+  attributes,
+  refused,
+}: { label: string } & ReturnType<typeof useNameInput>) {
+  return (
+    <div className="key-name">
+      <input {...attributes} className="mono" aria-label={label} disabled={useForm().readOnly} />
+      {refused && <p className="notes problem">{refused}</p>}
+    </div>
+  );
+}
+
+function useSurroundings(definition: Fields): Surroundings {
+  const workspace = useWorkspace().name;
+  const settings = useGet("/api/v1/workspaces/{workspace}", { path: { workspace } }).data;
+  const enabled = listOf(definition.get("jobs")).some((job) => at(job, "use"));
+  const { items, more } = useList("/scripts", { query: { limit: 1000 } }, { enabled });
+  useEffect(() => more?.(), [more]);
+  const scripts = useMemo(
+    () => new Map(items?.map(({ name, params }) => [name, Object.keys(params ?? {})])),
+    [items],
+  );
+  return { needsPrefix: String(settings?.variable_format).includes("dlf."), scripts };
+}
