@@ -44,7 +44,7 @@ def _days(schedule: Schedule) -> str:
 def _ordinal(day: MonthDay) -> str:
     if isinstance(day, str):
         place, _, name = day.partition(" ")
-        return f"{place} {dict(zip(WEEKDAYS, DAY_NAMES, strict=True)).get(name, name or 'day')}"
+        return f"{place} {DAY_NAMES[WEEKDAYS.index(name)] if name in WEEKDAYS else name or 'day'}"
     suffix = "th" if day in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
     return f"{day}{suffix}"
 
