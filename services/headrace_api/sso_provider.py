@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from http import HTTPStatus
 from typing import Any
 
 from pydantic import BaseModel
@@ -68,6 +69,7 @@ class Provider:
     async def renew(self, refresh: Refresh) -> dict[str, Any] | None:
         """New tokens, or None if the provider no longer accepts the user."""
         from authlib.integrations.base_client import OAuthError
+        from httpx2 import HTTPStatusError
 
         try:
             renewed = await self._client.fetch_access_token(
@@ -75,6 +77,10 @@ class Provider:
             )
         except OAuthError as error:
             if error.error == "invalid_grant":
+                return None
+            raise
+        except HTTPStatusError as error:
+            if error.response.status_code == HTTPStatus.BAD_REQUEST:  # Glewlwyd gives no reason
                 return None
             raise
         return dict(renewed)

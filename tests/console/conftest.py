@@ -1,14 +1,14 @@
 import pytest
 
 from headrace_api.console import BUILT
-from tests.support.browser import chromium, signed_in, watched_page
+from tests.support.browser import chromium, firefox, signed_in, watched_page
 
 
 # Not for the session: while Playwright runs, no other test in the process can use asyncio.
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="module", params=[chromium, pytest.param(firefox, marks=pytest.mark.wide)])
+def browser(request):
     assert (BUILT / "index.html").exists(), "the console is not built: run `make console`"
-    with chromium() as running:
+    with request.param() as running:
         yield running
 
 

@@ -1,8 +1,9 @@
-"""A real Chromium on the console. Whatever it complains of fails the test."""
+"""A real browser on the console. Whatever it complains of fails the test."""
 
 import contextlib
 import re
 import shutil
+import tempfile
 from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
@@ -13,6 +14,7 @@ from tests.support.debian import root_with
 AXE = Path(__file__).parents[2] / "services/console/node_modules/axe-core/axe.min.js"
 PATIENCE = 60_000
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+STILL = "--force-prefers-reduced-motion"
 # The browser reports each refusal by the API, which the console shows in its own way.
 REFUSAL = re.compile(r"Failed to load resource: .* status of 4\d\d")
 
@@ -30,7 +32,23 @@ def chromium():
         if (root / "etc/fonts").exists():  # the machine has no fonts either
             env |= {"FONTCONFIG_PATH": f"{root}/etc/fonts", "XDG_DATA_HOME": f"{root}/usr/share"}
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET, env=env)
+        browser = playwright.chromium.launch(executable_path=program, args=[*QUIET, STILL], env=env)
+        yield browser
+        browser.close()
+
+
+@contextlib.contextmanager
+def firefox():
+    """Debian's own build, driven by WebDriver BiDi."""
+    program = "usr/lib/firefox-esr/firefox-esr"
+    root = root_with(program, "firefox-esr")
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as home:
+        browser = playwright.firefox.launch(
+            channel="moz-firefox",
+            executable_path=root / program,
+            env=environment(root) | {"HOME": home},
+            firefox_user_prefs={"ui.prefersReducedMotion": 1},
+        )
         yield browser
         browser.close()
 
@@ -39,9 +57,7 @@ def chromium():
 def watched_page(browser, api, **options):
     """Its relative addresses are in the workspace: `page.goto("runs")`."""
     usual = {"viewport": {"width": 1440, "height": 900}, "timezone_id": "UTC", "locale": "en-US"}
-    context = browser.new_context(
-        base_url=f"{api.url}/w/{api.workspace}/", reduced_motion="reduce", **usual | options
-    )
+    context = browser.new_context(base_url=f"{api.url}/w/{api.workspace}/", **usual | options)
     context.set_default_timeout(PATIENCE)
     complaints = []
 
