@@ -137,6 +137,7 @@ def test_jobs_are_connected_removed_and_brought_back(page, api):
     page.get_by_label("Use the workspace's alerts").uncheck()
     assert api.delete("workflows/w").status_code == 204
     press(page, "Save draft")
+    expect(page.get_by_role("dialog")).to_contain_text("was deleted by admin")
     press(page, "Keep mine")
     save(page)
     stored = draft(api)
