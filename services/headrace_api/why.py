@@ -14,6 +14,7 @@ from headrace.definitions.workflow import Workflow
 from headrace.runs.firing import plan_times
 from headrace.runs.states import State
 from headrace.schedules.timetable import ScheduleError, Timetable
+from headrace.store.health import Health, deciding_run
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import (
     NOW,
@@ -21,6 +22,7 @@ from headrace.store.tables import (
     periods,
     run_is_active,
     run_is_waiting,
+    run_is_whole,
     runs,
     schedules,
     switches,
@@ -71,7 +73,13 @@ _recorded = union(
     )
 )
 RECORDED = Query(_recorded.order_by("plan_time").limit(MOST_PLAN_TIMES + 1))
-LAST = Query(_its_runs.order_by(runs.c.id.desc()))
+LAST = Query(_its_runs.where(run_is_whole).order_by(runs.c.id.desc()))
+_deciding = deciding_run(_id).subquery()
+FAILING = Query(
+    select(runs)
+    .join(_deciding, _deciding.c.id == runs.c.id)
+    .where(_deciding.c.health == Health.FAILING)
+)
 
 
 class Why(BaseModel):
@@ -118,6 +126,11 @@ class Inquiry:
     async def as_it_stands(self) -> list[str]:
         reasons = await self._stopped(self.now)
         rows = [*await self._ask(ACTIVE), *await self._ask(WAITING)] or (await self._ask(LAST))[:1]
+        for row in await self._ask(FAILING):
+            reasons.append(
+                f"It is failing, since its run for {self._local(row['plan_time'])} failed."
+            )
+            rows.insert(0, row)
         for row in rows:
             reasons += await self._standing(row)
         for tick in await self._ask(TICKS):

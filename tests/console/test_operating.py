@@ -189,7 +189,7 @@ def test_a_link_signs_in_and_the_keyboard_goes_everywhere(browser, api):
         page.keyboard.press("Enter")
         expect(page).to_have_title("first · Workflows · Headrace")
         press(page, "Ticks", "tab")
-        with page.expect_request("**/why?at=2024-03-01T00*"):  # as its table shows times
+        with page.expect_request("**/why?at=2024-03-01T09*"):  # in the workflow's zone
             page.get_by_label("Ask about a plan time").fill("2024-03-01T09:00")
 
 

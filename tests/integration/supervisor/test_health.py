@@ -9,6 +9,7 @@ import pytest
 
 from headrace_supervisor.recoveries import DECIDING
 from tests.support.api import bash, ok, workflow
+from tests.support.schedules import why
 from tests.support.waiting import eventually
 
 TOLD = [{"when": ["failed", "recovered"], "notify": "hook"}]
@@ -76,6 +77,7 @@ def test_only_a_success_for_the_same_or_a_later_plan_time_mends_a_failure(api, w
     api.run(only=["b"])
     w.rerun_and_cancel(today)
     assert (w.health(), w.told()) == (("failing", today["id"]), [])
+    assert why(api).startswith("It is failing, since its run for 2020-01-09")
 
     again = w.fail(plan_time="2020-01-09")
     assert w.health() == ("failing", again["id"])

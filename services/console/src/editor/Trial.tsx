@@ -11,7 +11,7 @@ import { setParams, useParam } from "../ui/address";
 import { Button } from "../ui/Button";
 import { Pending } from "../ui/Empty";
 import { hasEnded, StateBadge } from "../ui/StateBadge";
-import { Duration } from "../ui/Time";
+import { Took } from "../ui/Time";
 
 /** The one that the address names, if any. */
 export function useShownRun() {
@@ -47,7 +47,7 @@ export function Trial({ run, error, job }: Props) {
           <>
             <StateBadge state={run.state} />
             <span className="muted">
-              <Duration from={run.started_at} to={run.ended_at} />
+              <Took run={run} />
             </span>
             <span className="muted clip">{run.reason}</span>
           </>

@@ -43,7 +43,7 @@ const COLUMNS: Column<Attempt>[] = [
   },
   {
     title: "Started",
-    width: 160,
+    width: 220,
     look: "minor",
     cell: (each) => <Time at={each.started_at} exact />,
   },

@@ -12,8 +12,8 @@ import { ErrorBox, Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { hasEnded, StateBadge, toneOf } from "../ui/StateBadge";
 import { Tabs } from "../ui/Tabs";
-import { Duration, Time } from "../ui/Time";
-import { duration, moment } from "../ui/words";
+import { Time, Took } from "../ui/Time";
+import { duration, planTime } from "../ui/words";
 import { JobActions, RunActions } from "./Actions";
 import { Cause } from "./Cause";
 import { failedJobs, failureOf, jobToShow } from "./choosing";
@@ -57,7 +57,7 @@ export default function RunPage() {
   }
   return (
     <Page
-      title={moment(run.plan_time)}
+      title={planTime(run)}
       crumbs={[
         ["Runs", "/runs"],
         [run.workflow, pageOf(run.kind, run.workflow)],
@@ -124,10 +124,9 @@ function RunBody({ run }: { run: Run }) {
                   Started <Time at={run.started_at} />
                 </span>
               )}
-              {run.started_at && (
+              {run.started_at && run.state !== "waiting" && (
                 <span>
-                  {run.ended_at ? "Took" : "For"}{" "}
-                  <Duration from={run.started_at} to={run.ended_at} />
+                  {run.ended_at ? "Took" : "For"} <Took run={run} />
                 </span>
               )}
             </div>

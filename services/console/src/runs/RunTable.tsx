@@ -10,7 +10,7 @@ import { StateBadge } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
 import { PlanTime, Time, Took } from "../ui/Time";
 import { NothingFound } from "../ui/useSearch";
-import { moment } from "../ui/words";
+import { planTime } from "../ui/words";
 import { Cause } from "./Cause";
 import { Reason } from "./Reason";
 import { WaitsTag } from "./WaitsTag";
@@ -37,7 +37,7 @@ const COLUMNS: Column<Run>[] = [
       </span>
     ),
   },
-  { title: "Plan time", width: 220, cell: (run) => <PlanTime of={run} /> },
+  { title: "Plan time", width: 230, cell: (run) => <PlanTime of={run} /> },
   { title: "Started by", width: "13%", look: "minor", cell: (run) => <Cause run={run} /> },
   {
     title: "Reason",
@@ -66,7 +66,7 @@ const COLUMNS: Column<Run>[] = [
   },
 ];
 
-const nameOf = (run: Run) => `${run.workflow} for ${moment(run.plan_time, run.timezone)}`;
+const nameOf = (run: Run) => `${run.workflow} for ${planTime(run)}`;
 
 export type RunFilter = NonNullable<paths["/runs"]["get"]["parameters"]["query"]>;
 

@@ -11,7 +11,7 @@ import { Button } from "../ui/Button";
 import { Empty, Pending } from "../ui/Empty";
 import { toneOf } from "../ui/StateBadge";
 import { Spacer } from "../ui/Table";
-import { duration, moment } from "../ui/words";
+import { duration, planTime, timeTaken } from "../ui/words";
 
 const ROW = 24;
 const RUNS = 40;
@@ -33,16 +33,14 @@ export function RunGrid({ name, ...chosen }: Props) {
       refetchInterval: ({ state }) => LIVE + 10 * (state.data?.jobs.length ?? 0),
     },
   );
-  const [newest, oldest] = [grid?.runs[0], grid?.runs.at(-1)];
+  const planned = grid?.runs.toSorted((a, b) => Date.parse(a.plan_time) - Date.parse(b.plan_time));
+  const [oldest, newest] = [planned?.[0], planned?.at(-1)];
   return (
     <section className="card">
       <header>
         <h2>Runs</h2>
         <span className="muted grow clip">
-          {newest &&
-            oldest &&
-            newest !== oldest &&
-            `${moment(oldest.plan_time)} to ${moment(newest.plan_time)}`}
+          {newest && oldest && newest !== oldest && `${planTime(oldest)} to ${planTime(newest)}`}
         </span>
         {grid?.next && (
           <Button kind="quiet" icon={ChevronLeft} onClick={() => setCursor(grid.next ?? "")}>
@@ -84,9 +82,7 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
   const timed = grid.jobs.find((row) => row.job === job);
   const columns = grid.runs
     .map((run, index) => {
-      const whole = run.started_at
-        ? (run.ended_at ? Date.parse(run.ended_at) : Date.now()) - Date.parse(run.started_at)
-        : 0;
+      const whole = timeTaken(run, Date.now()) ?? 0;
       const took = timed ? (timed.seconds[index] ?? 0) * 1000 : whole;
       return { run, index, took, state: timed ? (timed.states[index] ?? "waiting") : run.state };
     })
@@ -110,7 +106,7 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
               </div>
             </th>
             {columns.map(({ run, took, state }) => {
-              const words = `${moment(run.plan_time)}: ${state}${took ? `, ${duration(took)}` : ""}`;
+              const words = `${planTime(run)}: ${state}${took ? `, ${duration(took)}` : ""}`;
               return (
                 <th key={run.id} scope="col">
                   <Link href={`/runs/${run.id}`} title={words} data-tone={toneOf(state)}>
@@ -150,7 +146,7 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
                           tabIndex={-1}
                           data-tone={toneOf(state)}
                           className={isMarked ? "marked" : undefined}
-                          title={`${row.job}, ${moment(run.plan_time)}: ${isMarked ? "marked " : ""}${state}${seconds ? `, ${duration(seconds * 1000)}` : ""}`}
+                          title={`${row.job}, ${planTime(run)}: ${isMarked ? "marked " : ""}${state}${seconds ? `, ${duration(seconds * 1000)}` : ""}`}
                         />
                       )}
                     </td>

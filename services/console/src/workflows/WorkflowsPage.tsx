@@ -12,10 +12,11 @@ import { DraftTag } from "../ui/DraftTag";
 import { Empty } from "../ui/Empty";
 import { SearchBox } from "../ui/Field";
 import { Page } from "../ui/Page";
-import { StateBadge, toneOf } from "../ui/StateBadge";
+import { toneOf } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
-import { moment } from "../ui/words";
+import { planTime } from "../ui/words";
+import { HealthBadge } from "./HealthBadge";
 import { NoWorkflows } from "./NoWorkflows";
 import { RunDialog } from "./RunDialog";
 import { StartSwitch } from "./StartSwitch";
@@ -76,14 +77,15 @@ export default function WorkflowsPage() {
         </span>
       ),
     },
+    { title: "Health", width: 100, cell: (each) => <HealthBadge of={each} /> },
     { title: "Recent runs", width: 136, cell: (each) => <Recent runs={each.recent_runs} /> },
     {
       title: "Last run",
-      width: 104,
+      width: 84,
+      look: "minor",
       cell: ({ recent_runs: [last] }) =>
         last ? (
-          <Link className="row" href={`/runs/${last.id}`}>
-            <StateBadge state={last.state} look="icon" />
+          <Link href={`/runs/${last.id}`}>
             <Time at={last.created_at} />
           </Link>
         ) : (
@@ -154,13 +156,13 @@ function runsWhen({ mode, schedules_in_words, event_types }: Glance) {
 function Recent({ runs }: { runs: Glance["recent_runs"] }) {
   return (
     <span className="recent" aria-hidden>
-      {runs.map(({ id, state, plan_time }) => (
+      {runs.map(({ id, state, ...run }) => (
         <Link
           key={id}
           href={`/runs/${id}`}
           tabIndex={-1}
           data-tone={toneOf(state)}
-          title={`${moment(plan_time)}: ${state}`}
+          title={`${planTime(run)}: ${state}`}
         />
       ))}
     </span>
