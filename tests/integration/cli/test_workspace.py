@@ -78,7 +78,7 @@ def test_a_workspace_is_created_listed_and_deleted(headrace, api):
     headrace("workspace", "create", name)
     assert name in headrace("workspace", "list").stdout
     asking = headrace.start("workspace", "delete", name, terminal=True)
-    asking.wait_for("runs and secrets?")
+    asking.wait_for("runs, files and secrets?")
     asking.type("n")
     assert asking.finish() == 1
     headrace("workspace", "delete", name)
