@@ -7,7 +7,7 @@ export function OpenCommands({ run }: { run: Schemas["RunView"] }) {
   return run.open_commands.map(({ command, job, item, state, by, at, refusal }) => (
     <Notice key={at} tone="warn">
       The {job ? `mark of ${item == null ? "" : `item ${item} of `}${job} as ${state}` : command}{" "}
-      that {by} asked for <Time at={at} />{" "}
+      that {by} asked for at <Time at={at} exact />{" "}
       {refusal ? (
         <>
           <strong>was refused</strong>: {refusal}.

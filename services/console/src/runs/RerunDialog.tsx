@@ -20,7 +20,10 @@ const NAMED = 5;
 function wordsFor(what: What): [title: string, detail: string] {
   if (what === "all") return ["Rerun every job", ""];
   if (what === "failed") {
-    return ["Rerun what did not succeed", "Jobs and items that succeeded are kept."];
+    return [
+      "Rerun what did not succeed",
+      "What succeeded before the failure, or beside it, is kept.",
+    ];
   }
   const { job, item } = what;
   const unmarks = job.mark ? `${job.name} loses its mark.` : "";

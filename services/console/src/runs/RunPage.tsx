@@ -168,7 +168,7 @@ const brief = ({ name, type, after, state }: Job) => ({ name, type, after, state
 function noteOn(job: Job) {
   const { items, attempts, state, mark } = job;
   if (mark) return "marked by hand";
-  if (markedItems(job)) return `${markedItems(job)} of ${items?.length} marked`;
+  if (hasEnded(state) && markedItems(job)) return `${markedItems(job)} marked`;
   if (items)
     return `${items.filter((item) => item.state === "succeeded").length} of ${items.length}`;
   const { started_at, ended_at } = attempts.at(-1) ?? {};
