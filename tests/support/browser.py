@@ -17,6 +17,10 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 STILL = "--force-prefers-reduced-motion"
 # The browser reports each refusal by the API, which the console shows in its own way.
 REFUSAL = re.compile(r"Failed to load resource: .* status of 4\d\d")
+# In Firefox, Playwright fills a field by setting its value, which React does not notice.
+TYPING = """addEventListener("DOMContentLoaded", () => {
+  window.__pw_bidiInsertText = (text) => void document.execCommand("insertText", false, text);
+})"""
 
 expect.set_options(timeout=PATIENCE)
 
@@ -59,6 +63,8 @@ def watched_page(browser, api, **options):
     usual = {"viewport": {"width": 1440, "height": 900}, "timezone_id": "UTC", "locale": "en-US"}
     context = browser.new_context(base_url=f"{api.url}/w/{api.workspace}/", **usual | options)
     context.set_default_timeout(PATIENCE)
+    if browser.browser_type.name == "firefox":
+        context.add_init_script(TYPING)
     complaints = []
 
     def hear(message):
