@@ -47,6 +47,8 @@ def stage_of(row: Row, around: Surroundings) -> tuple[Stage, str | None]:
         return "running", changed if row["outdated"] else None
     if row["kept"] and row["attempt_state"] == State.QUEUED:
         return "starting", why_queued(CONTAINER_TYPE, row["attempt_pool"], around)
+    if row["kept"] and row["attempt_state"] == State.WAITING:
+        return "starting", "it waits for a place on its connection, under max_active_jobs"
     if row["kept"]:
         return "starting", row["attempt_error"] and f"it has died: {row['attempt_error']}"
     if row["run_state"] == State.FAILED:

@@ -19,6 +19,7 @@ from headrace.store.query import Db, Query, Row, given
 from headrace.store.tables import definitions, run_is_whole, runs, schedules
 from headrace.store.targets import TARGETS
 from headrace_api.access import needs
+from headrace_api.connection_use import ConnectionUse, use_of
 from headrace_api.container_states import ContainerState, container_states
 from headrace_api.context import TheCaller
 from headrace_api.continuous import is_started
@@ -51,6 +52,7 @@ FACTS = {
     "run_timezone",
     "implied_owner",
     *ContainerState.model_fields,
+    *ConnectionUse.model_fields,
 }
 
 Shown = dict[str, Any]
@@ -222,6 +224,9 @@ async def read(shelf: Shelf, key: Key, response: Response, *, draft: bool = Fals
 
 
 async def states_of(db: Db, rows: list[Row]) -> dict[int, Shown]:
+    if named := {row["name"]: row["id"] for row in rows if row["kind"] == "Connection"}:
+        uses = await use_of(db, rows[0]["workspace_id"], list(named))
+        return {named[name]: use.model_dump() for name, use in uses.items()}
     ids = [row["id"] for row in rows if row["kind"] == "Container"]
     states = await container_states(db, ids) if ids else {}
     return {id_: dict(state) for id_, state in states.items()}

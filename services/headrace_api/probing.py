@@ -29,7 +29,7 @@ from headrace_api.entitlement import require_own_sealed
 from headrace_api.executors import live_executors
 from headrace_api.identities import forbidden
 from headrace_api.problems import ApiError, conflict
-from headrace_api.reasons import surroundings_of, why_queued
+from headrace_api.reasons import surroundings_of, why_queued, why_unstarted
 from headrace_api.runs import GOES_ON
 from headrace_api.saving import ADD_VERSION, CLAIM
 from headrace_api.usage import known_uses
@@ -55,7 +55,8 @@ _gone = (
 )
 FORGET = Query(delete(versions).where(versions.c.id.in_(select(_gone.c.version_id))))
 ATTEMPT = Query(
-    select(*attempts.c["state", "failure", "error", "output"], results.c.data)
+    select(*attempts.c["state", "failure", "error", "output", "type", "pool", "connections"])
+    .add_columns(results.c.data)
     .outerjoin(results)
     .where(attempts.c.run_id == given("run", attempts.c.run_id))
     .limit(1)
@@ -141,9 +142,10 @@ async def ended(caller: Caller, run: UUID, seconds: float) -> bool:
 
 async def finding_of(db: Db, run: Row, job: Job, seconds: float) -> Finding:
     attempt = await ATTEMPT.first(db, run=run["id"])
-    if not attempt or attempt["state"] == State.QUEUED:
-        why = why_queued(job.type, job.pool, await surroundings_of(db, [run], executors_too=True))
-        raise conflict(f"no executor took it within {seconds:g}s: {why}")
+    if not attempt or attempt["state"] in (State.QUEUED, State.WAITING):
+        around = await surroundings_of(db, [run], executors_too=True)
+        why = why_unstarted(attempt, around) if attempt else why_queued(job.type, job.pool, around)
+        raise conflict(f"it did not start within {seconds:g}s: {why}")
     if attempt["state"] == State.SUCCEEDED:
         output = Output.model_validate_json(attempt["output"] or "{}")
         return Finding(None, output, attempt["data"] and Table.model_validate_json(attempt["data"]))

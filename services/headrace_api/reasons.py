@@ -11,6 +11,7 @@ from headrace.runs.run import Record, Run
 from headrace.runs.states import WITHOUT_RUNNER, State, Stop
 from headrace.store.query import Db, Query, Row, any_of
 from headrace.store.tables import NOW, definitions, installation, run_is_active, runs
+from headrace_api.connection_use import Occupancy, occupancy_of
 from headrace_api.executors import ExecutorView, live_executors
 
 SUPERVISOR_SILENCE = timedelta(seconds=10)
@@ -35,6 +36,7 @@ LIMITS = Query(
 class Surroundings:
     limits: dict[int, Row] = field(default_factory=dict)
     executors: list[ExecutorView] = field(default_factory=list)
+    connections: Occupancy = field(default_factory=Occupancy)
     supervised: bool = True
 
 
@@ -47,6 +49,8 @@ async def surroundings_of(
         around.supervised = all(row["supervised"] for row in around.limits.values())
     if executors_too:
         around.executors = await live_executors(db)
+    if executors_too and rows:
+        around.connections = await occupancy_of(db, rows[0]["workspace_id"])
     return around
 
 
@@ -74,7 +78,7 @@ def job_reason(
         return why_unsettled(attempt)
     match state:
         case State.QUEUED:
-            return why_queued(attempt["type"], attempt["pool"], around)
+            return why_unstarted(attempt, around)
         case State.RETRYING if attempt["due_at"]:
             when = attempt["due_at"].astimezone(UTC).isoformat(timespec="seconds")
             return f"{record.reason} (attempt {attempt['number'] + 1} is at {when})"
@@ -104,7 +108,7 @@ def why_unsettled(attempt: Row) -> str:
 def why_waiting(run: Run, record: Record) -> str:
     plan = run.plan
     if run.state is State.WAITING:
-        return "the run has not started"
+        return "the run waits its turn" if run.records else "the run has not started"
     if record.ready:
         parallel = plan.jobs[record.job].max_parallel
         if parallel and run.in_flight[record.job] >= parallel:
@@ -115,16 +119,26 @@ def why_waiting(run: Run, record: Record) -> str:
     return f"waits for {', '.join(names[:NAMED])}{others}"
 
 
+def why_unstarted(attempt: Row, around: Surroundings) -> str:
+    job_type, pool = attempt["type"], attempt["pool"]
+    if attempt["state"] == State.WAITING and around.supervised and able_for(job_type, pool, around):
+        return around.connections.why_waiting(attempt["connections"])
+    return why_queued(job_type, pool, around)
+
+
+def able_for(job_type: str, pool: str, around: Surroundings) -> list[ExecutorView]:
+    return [
+        e for e in around.executors if e.pool == pool and job_type in e.types and not e.draining
+    ]
+
+
 def why_queued(job_type: str, pool: str, around: Surroundings) -> str:
     if not around.supervised:
         return NO_SUPERVISOR
     if job_type in WITHOUT_RUNNER:
         return "it is about to start"
     lane = f"for {job_type} in pool {pool}"
-    able = [
-        e for e in around.executors if e.pool == pool and job_type in e.types and not e.draining
-    ]
-    if not able:
+    if not (able := able_for(job_type, pool, around)):
         return f"no executor {lane}"
     if all(executor.running >= executor.slots for executor in able):
         return f"all {sum(executor.slots for executor in able)} slots {lane} are busy"

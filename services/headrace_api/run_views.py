@@ -259,6 +259,8 @@ def output_fields(output: Output) -> dict[str, Any]:
 
 
 def state_of(attempt: Row) -> State:
+    if attempt["state"] == State.WAITING:  # for a connection, which its reason says
+        return State.QUEUED
     stopping = attempt["stop"] and not attempt["ended_at"]
     return State.CANCELLING if stopping else State(attempt["state"])
 

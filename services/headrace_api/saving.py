@@ -16,6 +16,7 @@ from headrace.definitions.documents import Document, Loaded
 from headrace.definitions.kinds import Definition, to_body
 from headrace.definitions.sealing import SEALED_PREFIX, seal
 from headrace.definitions.workflow import Workflow
+from headrace.store.connection_limits import enforce_limits
 from headrace.store.query import Query, Row, any_of, given
 from headrace.store.secrets import write_secrets
 from headrace.store.tables import NOW, definitions, versions
@@ -196,6 +197,8 @@ class Saver:
         if {"Workspace", "Calendar"} & set(self._submitted.values()):
             workflows.update(await scheduled_workflows(self._shelf))
         await reschedule(self._shelf, {*workflows, *gone})
+        if "Connection" in (*self._submitted.values(), *(row["kind"] for row in removed)):
+            await enforce_limits(self._db, self._shelf.workspace)
 
     async def _save_one(self, document: Document, row: Row | None, catalog: Catalog) -> Change:
         shelf, terms = self._shelf, self._terms

@@ -63,6 +63,7 @@ _hop = select(first_with_waiting_runs().label("id")).cte("hop", recursive=True)
 _hop = _hop.union_all(
     select(first_with_waiting_runs(runs.c.definition_id > _hop.c.id)).where(_hop.c.id.is_not(None))
 )
+workflows_with_waiting_runs = _hop
 NEXT_IN_LINE = next_in_line(_hop.join(definitions, definitions.c.id == _hop.c.id)).limit(BATCH)
 
 _owners = select(runs.c.definition_id).where(runs.c.id == any_of("runs", runs.c.id))

@@ -86,6 +86,8 @@ class Containers:
             words = f"waits for {name}, which has changed, to end its queries and start anew"
         elif standing["kept"] and standing["attempt_state"] == State.QUEUED:
             words += f", on an executor of pool {standing['attempt_pool']}"
+        elif standing["kept"] and standing["attempt_state"] == State.WAITING:
+            words += ", which waits for a place on its connection"
         elif not standing["kept"] and not (why := why_not(standing, attempt, name)):
             by = step.held[attempt["run_id"]].row["created_by"]
             try:

@@ -53,8 +53,10 @@ class Dispatcher:
             taken = sum(row["id"] not in followed for row in rows)
             rows += await pick(step, visit, 0 if visit.repeated else report.free - taken)
         grants, failures = await self._grants.make(step.db, rows, isolated=isolated)
-        if len(grants) + len(failures) < len(rows):  # they wait for a container
+        if len(grants) + len(failures) < len(rows):  # they may wait for a container
             step.rings.add("timers")
+        if report.draining or report.leaving:  # places may be kept for attempts that only it takes
+            step.rings.add("connections")
         if len(grants) < len(rows):  # their slots are still free
             step.lanes.update((report.pool, job_type) for job_type in report.types)
         reply = Reply(

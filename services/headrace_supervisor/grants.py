@@ -13,10 +13,7 @@ from sqlalchemy import func, select, update
 from headrace.broker.containers import Access
 from headrace.broker.messages import LARGEST_MESSAGE, Action, Grant, Outcome, Work
 from headrace.definitions.connection import Connection
-from headrace.definitions.jobs.job import Job, ProcessJob
-from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.notify import NotifyJob
-from headrace.definitions.jobs.spark import SparkJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.kinds import to_body
 from headrace.definitions.notifier import Notifier
@@ -34,8 +31,10 @@ from headrace.store.vault import Vault
 from headrace_supervisor.addresses import A, rendered_address
 from headrace_supervisor.attachments import attached_tables
 from headrace_supervisor.buckets import add_buckets
+from headrace_supervisor.connection_limits.checking import may_start, names_in, take_limits
 from headrace_supervisor.container_needs import add_to_container, files_of_resources
 from headrace_supervisor.container_use import Waits, access_to, token_of
+from headrace_supervisor.job_connections import agency_of, connections_of, evident_connections
 from headrace_supervisor.questions import explain
 from headrace_supervisor.resources import add_resources, shown_name
 from headrace_supervisor.scopes import Scopes, require_granted
@@ -98,6 +97,11 @@ class Grants:
         plan = await self._versions.plan(db, row["version_id"], row["pins"])
         work = await self._work(db, row, plan)
         require_granted(row, used_by(row, work))
+        limits = take_limits(work)
+        # A poll, a settling or a grant that is given again is of an attempt that counts already.
+        if row.get("picked") and not await may_start(db, row, names_in(work), limits):
+            raise Waits
+        await self._complete(db, row, plan, work)
         if work.job["type"] == CONTAINER_TYPE:
             work.container = await self._access(db, row, plan, work)
         packed = work.model_dump_json(exclude_defaults=True).encode()
@@ -114,7 +118,20 @@ class Grants:
         )
         return grant, len(packed) if fits else 0
 
+    async def connections_used(self, db: Db, row: Row) -> list[str]:
+        try:
+            plan = await self._versions.plan(db, row["version_id"], row["pins"])
+        except (ValueError, KeyError):
+            return []
+        try:
+            return names_in(await self._work(db, row, plan))
+        except OUTAGES:
+            raise
+        except Exception:  # its grant will say why
+            return evident_connections(plan, row["job"], row["cause"])
+
     async def _work(self, db: Db, row: Row, plan: Plan) -> Work:
+        """The job, with all that it names."""
         run_id, name, item = row["run_id"], row["job"], row["item"]
         job = plan.runnable(name)
         templates = [(text, language) for _, text, language in templates_of(job)]
@@ -129,11 +146,11 @@ class Grants:
             ),
             probe=row["cause"] == PROBE,
         )
-        for written in connections_of(job, work.probe):
+        for written in connections_of(job, row["cause"]):
             work.connections[written] = await self._address(
                 db, row, plan, work, Connection, written
             )
-        if (agency := plan.workflow.agency) and isinstance(job, ProcessJob | SparkJob | LoadJob):
+        if agency := agency_of(plan, job):
             work.agency = agency
             work.connections[agency] = await self._address(db, row, plan, work, Connection, agency)
         scope_for = partial(self._scopes.for_workspace, db, row, plan)
@@ -145,6 +162,12 @@ class Grants:
         files = [text for text, language in templates if language.is_file]
         if files := files + files_of_resources(work):
             await add_buckets(db, self._versions, work, files, scope_for)
+        return work
+
+    async def _complete(self, db: Db, row: Row, plan: Plan, work: Work) -> None:
+        """With what earlier runs, jobs and attempts have left for it."""
+        run_id, name, item = row["run_id"], row["job"], row["item"]
+        job = plan.jobs[name]
         if isinstance(job, SyncJob) and job.incremental:
             await add_watermark(db, self._scopes, row, plan, work)
         if isinstance(job, NotifyJob):
@@ -160,7 +183,6 @@ class Grants:
         elif row["number"] > 1:
             earlier = await UNCONFIRMED.all(db, run_id=run_id, job=name, item=item)
             work.supersedes = [work_name(run_id, attempt["id"]) for attempt in earlier]
-        return work
 
     async def _access(self, db: Db, row: Row, plan: Plan, work: Work) -> Access:
         if plan.is_container:
@@ -184,13 +206,6 @@ def used_by(attempt: Row, work: Work) -> Iterator[tuple[str, str]]:
     yield "pool", attempt["pool"]
     for body in (*work.connections.values(), *work.resources.values()):
         yield body["kind"].lower(), body["name"]
-
-
-def connections_of(job: Job, probe: bool) -> list[str]:
-    names = job.connection_names()
-    if probe and isinstance(job, LoadJob):
-        names.remove(job.target.connection)  # a placeholder
-    return names
 
 
 def action_for(row: Row) -> Action:

@@ -1,5 +1,6 @@
 """Takes in what waits in Postgres: commands, and runs that are due their turn."""
 
+import time
 from functools import partial
 
 from sqlalchemy import null, select, union_all
@@ -11,6 +12,7 @@ from headrace.store.tables import command_is_pending, commands
 from headrace_supervisor.admission import BATCH, NEXT_IN_LINE, SHARE, admit, admit_within_limits
 from headrace_supervisor.advance import Advancer
 from headrace_supervisor.commands import take_commands
+from headrace_supervisor.turn_passing import IN_THE_WAY, pass_turn
 
 TICK = 1.0  # in case a wake was lost with another supervisor
 
@@ -26,6 +28,7 @@ WAITING = Query(union_all(NEXT_IN_LINE, _commanded))
 class Intake:
     def __init__(self, advancer: Advancer) -> None:
         self._advancer = advancer
+        self._next_look = 0.0
 
     async def run(self) -> None:
         await repeat(self._turn, self._advancer.bells["intake"], OUTAGES)
@@ -39,4 +42,13 @@ class Intake:
         await self._advancer.for_runs(
             [run for run, limited in rows if limited], admit_within_limits
         )
+        if time.monotonic() >= self._next_look:  # not in every turn, which would slow new runs
+            self._next_look = time.monotonic() + TICK / 2
+            await self._pass_turns()
         return 0 if len(rows) >= SHARE else TICK
+
+    async def _pass_turns(self) -> None:
+        async with self._advancer.database.connection() as db:
+            pairs = await IN_THE_WAY.all(db)
+        for giver, taker in pairs:
+            await self._advancer.for_runs([giver, taker], partial(pass_turn, giver, taker))

@@ -117,6 +117,7 @@ class Leases:
         if not (row := await STILL_LOST.first(step.db, id=executor, lease=self._lease)):
             return
         await GIVE_UP.run(step.db, lost=executor)
+        step.rings.add("connections")  # places may be kept for attempts that only it would take
         await step.lock(runs)
         silence = "has gone" if row["gone"] else f"was silent for {format_duration(self._lease)}"
         error = f"its executor on {row['host']} {silence}"

@@ -7,12 +7,13 @@ from headrace.service.lifetime import run_service, running, termination
 from headrace.service.probes import serve_probes, unreachable
 from headrace.service.settings import SupervisorSettings
 from headrace.store.catalog import Versions
-from headrace.store.database import TIMERS, WORK, Database
+from headrace.store.database import CONNECTIONS, TIMERS, WORK, Database
 from headrace.store.figures import Figures
 from headrace.store.launching import Launcher
 from headrace.store.schema import prepare
 from headrace.store.vault import Vault
 from headrace_supervisor.advance import Advancer
+from headrace_supervisor.connection_limits.placing import Placer
 from headrace_supervisor.delivery import Delivery
 from headrace_supervisor.dispatch import Dispatcher
 from headrace_supervisor.grants import Grants
@@ -27,8 +28,14 @@ from headrace_supervisor.scopes import Scopes
 from headrace_supervisor.step import Loop
 from headrace_supervisor.timers import Timers
 
-CONNECTIONS = 6  # one for each loop
+POOL_SIZE = 7  # one for each loop
 SHORTEST_PATIENCE = timedelta(seconds=10)
+WOKEN_BY: dict[str | None, list[Loop]] = {
+    "": ["intake"],
+    TIMERS: ["timers"],
+    CONNECTIONS: ["connections"],
+    None: ["intake", "connections"],  # after a gap in listening
+}
 
 
 def serve() -> None:
@@ -43,11 +50,16 @@ async def supervise(settings: SupervisorSettings) -> None:
         await prepare(database, vault)
         advancer = Advancer(database, link, versions, scopes)
         outcomes = Outcomes(scopes, vault, settings.lease)
-        dispatcher = Dispatcher(Grants(versions, scopes, vault), settings)
+        grants = Grants(versions, scopes, vault)
+        dispatcher = Dispatcher(grants, settings)
+
+        def wake(news: str | None) -> None:
+            for loop in WOKEN_BY.get(news, WOKEN_BY[""]):
+                advancer.bells[loop].ring()
 
         async with running(
             link.keep(),
-            database.listen(WORK, lambda news: advancer.bells[loop_for(news)].ring()),
+            database.listen(WORK, wake),
             serve_probes(
                 "supervisor",
                 settings.host,
@@ -57,6 +69,7 @@ async def supervise(settings: SupervisorSettings) -> None:
             ),
             Retention(upkeep, settings).run(),
             Intake(advancer).run(),
+            Placer(advancer, grants).run(),
             Reports(advancer, mailbox, dispatcher, outcomes, settings.lease).run(),
             Outbox(database, link, advancer.bells).run(),
             Delivery(database, versions, vault, advancer.bells["alerts"], settings.url).run(),
@@ -66,16 +79,12 @@ async def supervise(settings: SupervisorSettings) -> None:
             await termination().wait()
 
 
-def loop_for(news: str | None) -> Loop:
-    return "timers" if news == TIMERS else "intake"
-
-
 def connect(settings: SupervisorSettings) -> Database:
     patience = max(settings.lease / 2, SHORTEST_PATIENCE)
     return Database(
         settings.database_url.get_secret_value(),
         "supervisor",
-        CONNECTIONS,
+        POOL_SIZE,
         # A frozen supervisor must not keep its runs locked.
         idle_in_transaction_session_timeout=f"{patience.total_seconds():.0f}s",
         # Every statement here goes by an index. A plan made once, while the tables were small,

@@ -85,7 +85,7 @@ _granted = (
         started_at=NOW,
         due_at=NOW + attempts.c.timeout,
     )
-    .returning(*GRANTED, *RUN_FACTS)
+    .returning(*GRANTED, *RUN_FACTS, *attempts.c["connections", "places"], true().label("picked"))
     .cte("granted")
 )
 _left = (

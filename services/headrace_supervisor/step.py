@@ -21,6 +21,7 @@ from headrace.store.health import RESULT
 from headrace.store.query import Db, Query, Row, any_of, storable
 from headrace.store.records import records_since
 from headrace.store.tables import runs
+from headrace_supervisor.job_connections import evident_connections
 from headrace_supervisor.writes import Ending, NewAttempt, Writes
 
 LOCK = Query(
@@ -32,7 +33,7 @@ LOCK = Query(
 )
 
 
-Loop = Literal["intake", "timers", "outbox", "alerts"]
+Loop = Literal["intake", "timers", "outbox", "alerts", "connections"]
 
 
 @dataclass(slots=True)
@@ -139,6 +140,7 @@ class Step:
         writes.new += (
             new_attempt(held, run.plan, record)._replace(
                 due_in=None,
+                connections="",
                 state=State.FAILED,
                 failure=Failure.ERROR,
                 error=storable(record.reason),
@@ -174,6 +176,7 @@ def new_attempt(held: Held, plan: Plan, record: Record) -> NewAttempt:
         priority=PRIORITIES[plan.workflow.priority],
         timeout=None if plan.continuous else plan.timeout(record.job),
         due_in=first_due(plan, record.job),
+        connections=",".join(evident_connections(plan, record.job, held.row["cause"])),
     )
 
 

@@ -54,7 +54,7 @@ async def stop_attempts(
 ) -> None:
     holders = set()
     for attempt in await ASK.all(step.db, run=held.id, why=why, **KEYS.of(keys)):
-        if attempt["state"] == State.QUEUED or attempt["type"] == "wait" or attempt["awaits"]:
+        if attempt["state"] != State.RUNNING or attempt["type"] == "wait" or attempt["awaits"]:
             timeout = held.run.plan.timeout(attempt["job"])
             step.end_attempt(attempt, verdict_on("stopped", attempt["note"], why, timeout))
         elif attempt["child_run_id"]:

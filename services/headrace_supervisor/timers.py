@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import any_, case, false, func, null, select, update
+from sqlalchemy import any_, case, false, func, literal_column, null, select, update
 
 from headrace.broker.messages import Outcome
 from headrace.runs.decide import decide
@@ -16,7 +16,7 @@ from headrace.service.loops import repeat
 from headrace.store.database import OUTAGES
 from headrace.store.launching import Launcher
 from headrace.store.query import Query, Row, any_of, given
-from headrace.store.tables import NOW, attempts, executors
+from headrace.store.tables import NOW, attempt_is_waiting, attempts, executors
 from headrace.store.vault import Vault
 from headrace_supervisor.advance import Advancer
 from headrace_supervisor.children import start_child
@@ -49,6 +49,7 @@ TAKE = Query(
     .returning(
         *attempts.c["id", "run_id", "job", "item", "number", "pool", "type", "stop", "timeout"],
         *attempts.c["started_at", "ended_at", "settle_by", "note", "executor"],
+        (attempt_is_waiting | (attempts.c.places != literal_column("'{}'"))).label("is_limited"),
         (attempts.c.settle_by <= NOW).label("unsettled"),
         (_deadline <= NOW).label("overdue"),
         (NOW - attempts.c.stop_at).label("stopping_for"),
@@ -131,6 +132,8 @@ class Timers:
             await self._follow(step, attempt)
         elif not attempt["started_at"] and attempt["type"] in WITHOUT_RUNNER:
             await self._start(step, attempt)
+        elif not attempt["started_at"] and attempt["is_limited"]:
+            return  # not even a continuous job's timeout bounds its wait for a connection
         elif not attempt["started_at"] or (attempt["overdue"] and not attempt["stop"]):
             await stop_attempts(step, held, [key], Stop.TIMEOUT)
         elif attempt["type"] == "wait":

@@ -6,14 +6,20 @@ from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Column, Interval, case, func, null, select, update
+from sqlalchemy import Column, ColumnElement, Interval, Text, case, func, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.runs.run import Record
 from headrace.runs.states import ENDED, State
+from headrace.store.connection_limits import (
+    any_is_limited,
+    line_of,
+    ring_connections,
+    uses_a_limited_one,
+)
 from headrace.store.database import PROGRESS
 from headrace.store.query import Batch, Db, Query
-from headrace.store.tables import NOW, among, attempts, jobs, run_ends, runs
+from headrace.store.tables import NOW, among, attempt_is_waiting, attempts, jobs, run_ends, runs
 from headrace.store.uploads import CHUNKS, TABLES, store_chunks, store_tables
 
 
@@ -29,6 +35,8 @@ class NewAttempt(NamedTuple):
     priority: int
     timeout: timedelta | None
     due_in: timedelta | None
+    connections: str
+    """Their names, between commas."""
     state: State = State.QUEUED
     failure: str | None = None
     error: str | None = None
@@ -44,12 +52,19 @@ class Ending(NamedTuple):
     retry_after: timedelta | None
 
 
+def names_from(joined: ColumnElement[str]) -> ColumnElement[Any]:
+    return func.string_to_array(joined, ",", type_=attempts.c.connections.type)
+
+
 RUNS = Batch(
     "moved", runs.c.id, runs.c.state, runs.c.reason, runs.c.revision, Column("late_after", Interval)
 )
 JOBS = Batch("changed", jobs.c.run_id, jobs.c.revision, *jobs.c[Record._fields])
-_MADE = tuple(name for name in NewAttempt._fields if name != "due_in")
-NEW = Batch("made", *(attempts.c.get(name, Column(name, Interval)) for name in NewAttempt._fields))
+_MADE = tuple(name for name in NewAttempt._fields if name not in ("due_in", "connections", "state"))
+JOINED_NAMES = Column("connections", Text)  # a batch has no room for an array in each row
+_columns: dict[str, Column[Any]] = {each.name: each for each in attempts.c}
+_columns |= {"due_in": Column("due_in", Interval), "connections": JOINED_NAMES}
+NEW = Batch("made", *(_columns[name] for name in NewAttempt._fields))
 RUN_ENDS = Batch("finished", *run_ends.c["run_id", "revision", "state", "reason"])
 ENDINGS = Batch("endings", *attempts.c[Ending._fields[:-1]], Column("retry_after", Interval))
 WAKES = Batch("wakes", runs.c.id)
@@ -97,9 +112,19 @@ _change_jobs = _insert_jobs.on_conflict_do_update(
     constraint=jobs.primary_key,
     set_={each.name: _insert_jobs.excluded[each.name] for each in jobs.c if not each.primary_key},
 )
-_make_attempts = insert(attempts).from_select(
-    [*_MADE, "due_at", "ended_at"],
-    select(*NEW.c[_MADE], NOW + NEW.c.due_in, case((NEW.c.failure.is_not(None), NOW))),
+_names = names_from(NEW.c.connections)
+_must_wait = any_is_limited(NEW.c.workspace_id, _names)
+_worked_out = {
+    "due_at": NOW + NEW.c.due_in,
+    "ended_at": case((NEW.c.failure.is_not(None), NOW)),
+    "connections": _names,
+    "state": case((_must_wait, State.WAITING.value), else_=NEW.c.state),
+    "line": case((_must_wait, line_of(NEW.c.pool, NEW.c.type, _names))),
+}
+_make_attempts = (
+    insert(attempts)
+    .from_select([*_MADE, *_worked_out], select(*NEW.c[_MADE], *_worked_out.values()))
+    .returning(case((attempt_is_waiting, ring_connections)))
 )
 _end_attempts = (
     update(attempts)
@@ -111,6 +136,7 @@ _end_attempts = (
         ended_at=NOW,
         due_at=NOW + ENDINGS.c.retry_after,
     )
+    .returning(case((uses_a_limited_one, ring_connections)))
 )
 _tell_ends = insert(run_ends).from_select(RUN_ENDS.names, select(RUN_ENDS.table))
 # Postgres runs these in reverse order, so attempts end before their run does.

@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from headrace.definitions.kinds import PLURALS, Definition
 from headrace.definitions.schema import AsWritten
 from headrace.runs.states import State
+from headrace_api.connection_use import ConnectionUse
 from headrace_api.contract.examples import DEFINITIONS, WORKFLOW_AS_YAML
 from headrace_api.draft_history import Draft
 
@@ -49,6 +50,17 @@ class WorkflowFacts(ScriptFacts):
     schedules_in_words: dict[str, str] = {}
 
 
+class ConnectionFacts(ConnectionUse, Facts):
+    pass
+
+
+FACTS_OF: dict[str, type[Facts]] = {
+    "Workflow": WorkflowFacts,
+    "Script": ScriptFacts,
+    "Connection": ConnectionFacts,
+}
+
+
 class AsOneOf(AsWritten):
     """Generators of clients understand `oneOf`, and not the `if` that suits editors."""
 
@@ -63,8 +75,7 @@ def definition_schemas() -> Json:
     schemas = {f"{name}Definition": part for name, part in whole.pop("$defs").items()}
     schemas["AnyDefinition"] = whole
     for kind in (*PLURALS.values(), "Workspace"):
-        model = {"Workflow": WorkflowFacts, "Script": ScriptFacts}.get(kind, Facts)
-        own = model.model_json_schema(ref_template=REF + "{model}")
+        own = FACTS_OF.get(kind, Facts).model_json_schema(ref_template=REF + "{model}")
         facts = own["properties"]
         schemas |= own.get("$defs", {})
         schemas[f"Stored{kind}"] = {

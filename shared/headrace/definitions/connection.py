@@ -2,7 +2,9 @@
 
 from typing import Annotated, Literal
 
-from headrace.definitions.fields import HeaderName, Language, Model, Name, Text
+from pydantic import Field
+
+from headrace.definitions.fields import LARGEST_COUNT, HeaderName, Language, Model, Name, Text
 from headrace.definitions.hints import Hint, Names
 
 
@@ -23,6 +25,8 @@ class Connection(Model):
     """Sent as a bearer token, and stored like a password."""
     headers: Annotated[dict[HeaderName, Text], Language.HEADER] = {}
     """Sent with every request. Credentials such as `Authorization` are stored as secrets."""
+    max_active_jobs: Annotated[int | None, Hint.MAIN] = Field(default=None, ge=1, le=LARGEST_COUNT)
+    """How many jobs may use it at once, across all workflows. The others wait their turn."""
     driver: Annotated[Text | None, Names("File")] = None
     """An uploaded JDBC driver's jar, for a `jdbc:` URL. Without it, a native driver is used."""
     options: Annotated[dict[str, Text], Language.TEXT] = {}

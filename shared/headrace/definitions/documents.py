@@ -1,10 +1,17 @@
 """A definition together with the place where it was written."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from headrace.definitions.kinds import Definition
 from headrace.definitions.nodes import Node
 from headrace.definitions.problems import Path, Problem
+
+
+class Origin(NamedTuple):
+    file: str
+    line: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +23,8 @@ class Document:
     gaps: frozenset[Path] = frozenset()
     """The parts that could not be read. If there are any, `definition` has stand-ins for them,
     and serves only to check the rest."""
+    origins: Mapping[Path, Origin] = field(default_factory=dict, compare=False)
+    """Of the keys that a values file has set."""
 
     def lacks(self, *path: str | int) -> bool:
         """Is this place, or one that holds it, a gap?"""
@@ -24,6 +33,9 @@ class Document:
     def has_gaps_in(self, *path: str | int) -> bool:
         """Is this place, or any part of it, a gap?"""
         return self.lacks(*path) or any(gap[: len(path)] == path for gap in self.gaps)
+
+    def origin_of(self, path: Path) -> Origin | None:
+        return self.origins.get(path[:2]) or self.origins.get(path[:1])
 
     def line_of(self, path: Path, offset: int | None = None) -> int:
         return self.node.line_of(path, offset) if self.node else self.line

@@ -10,9 +10,10 @@ from headrace.runs.events import (
     Prepared,
     Rerun,
     RetryDue,
+    TurnAsked,
 )
 from headrace.runs.run import Run
-from headrace.runs.states import ENDED, State
+from headrace.runs.states import ENDED, WITHOUT_RUNNER, State
 
 
 def decide(run: Run, event: Event) -> None:
@@ -28,6 +29,8 @@ def decide(run: Run, event: Event) -> None:
         case Admitted() if run.state is State.WAITING:
             run.state = State.RUNNING
             progress.consider(run, run.plan.jobs)
+        case TurnAsked() if run.state is State.RUNNING and only_waits(run):
+            run.state = State.WAITING
         case Prepared():
             progress.prepared(run, event)
         case RetryDue():
@@ -40,3 +43,9 @@ def decide(run: Run, event: Event) -> None:
             commands.mark(run, event)
     if run.state not in ENDED or isinstance(event, Rerun | Mark):
         progress.settle(run)
+
+
+def only_waits(run: Run) -> bool:
+    """A `workflow` job has no runner either, but its run may be at work."""
+    types = {run.plan.jobs[name].type for name in +run.in_flight}
+    return "workflow" not in types and types.issubset(WITHOUT_RUNNER)

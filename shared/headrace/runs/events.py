@@ -24,6 +24,11 @@ class Admitted:
 
 
 @dataclass(frozen=True, slots=True)
+class TurnAsked:
+    """A run that this one waits for needs its turn under `max_active_runs`."""
+
+
+@dataclass(frozen=True, slots=True)
 class Prepared:
     """What a job's `if`, `for_each` and `pool` gave."""
 
@@ -114,4 +119,4 @@ class ChildEnded(Model):
 
 
 Command = Annotated[Cancel | Rerun | Mark | ChildEnded, Field(discriminator="command")]
-Event = Admitted | Prepared | AttemptEnded | RetryDue | Cancel | Rerun | Mark
+Event = Admitted | TurnAsked | Prepared | AttemptEnded | RetryDue | Cancel | Rerun | Mark

@@ -1,5 +1,6 @@
 import signal
 from collections import Counter
+from itertools import accumulate
 
 import pytest
 
@@ -40,6 +41,33 @@ def test_two_supervisors_keep_to_the_limits(stack, api, second_supervisor):
     assert {run["state"] for run in runs} == {"succeeded"}
     assert most_at_once(runs) <= 2
     assert max(most_at_once(each["attempts"][0] for each in run["jobs"]) for run in runs) <= 3
+
+
+def test_a_connections_limit_holds_on_two_supervisors_and_three_executors(
+    stack, api, scratch, second_supervisor
+):
+    pool, limits = api.workspace, {"a": 3, "b": 2}
+
+    def using(*names, **keys):
+        note = "; ".join(f"echo {{0}}1 >> {scratch}/{name}" for name in names)
+        script = f"{note.format('+')}; sleep 0.02; {note.format('-')}"
+        connections = {name.upper(): name for name in names}
+        return bash("".join(names), script, connections=connections, for_each=[1, 2, 3], **keys)
+
+    api.apply(
+        *(
+            {"kind": "Connection", "name": name, "url": "postgresql://h/d", "max_active_jobs": most}
+            for name, most in limits.items()
+        ),
+        workflow(using("a"), using("a", "b", pool=pool), name="one"),
+        workflow(using("b"), using("a", pool=pool), name="two"),
+    )
+    with stack.serve("executor", "--pool", pool), stack.serve("executor", "--pool", pool):
+        eventually(lambda: len(stack.sql("select from executors where pool = %s", pool)) == 2)
+        runs = [api.start(name) for name in ("one", "two") * 6]
+        assert {api.finish(run)["state"] for run in runs} == {"succeeded"}
+    for name, most in limits.items():
+        assert 1 < max(accumulate(map(int, lines(scratch / name)))) <= most
 
 
 def test_one_supervisor_carries_on_when_the_other_is_killed(api, scratch, second_supervisor):

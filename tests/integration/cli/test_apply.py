@@ -117,3 +117,14 @@ def test_a_portable_export_takes_its_values_from_a_file(headrace, api):
     headrace("validate", "flows", "--values", "flows/values.yaml")
     headrace("apply", "flows", "--values", "flows/values.yaml")
     assert api.run()["jobs"][0]["output"] == "us"
+
+
+def test_a_values_file_gives_a_connection_its_url_and_the_password_stays_secret(headrace, api):
+    headrace.write("flows/dw.yaml", "{kind: Connection, name: dw}")
+    headrace.write("prod.yaml", "Connection/dw/url: postgresql://etl:hunter2@prod/dw\n")
+    said = [
+        headrace(verb, "flows", "--values", "prod.yaml").stdout
+        for verb in ("validate", "diff", "apply", "apply")
+    ]
+    assert "@prod/dw" in said[1] and said[3] == "1 unchanged.\n"
+    assert "hunter2" not in "".join(said) + api.get("connections/dw").text

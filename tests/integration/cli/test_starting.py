@@ -13,6 +13,7 @@ import pytest
 from headrace_cli.main import SUMMARIES, main
 from tests.integration.cli.relay import Relay
 from tests.support.api import bash, workflow
+from tests.support.command import headrace as run_command
 from tests.support.stack import HEADRACE, environment
 
 HEAVY = {"aio_pika", "alembic", "asyncpg", "cryptography", "fastapi", "sqlalchemy", "uvicorn"}
@@ -62,8 +63,27 @@ def test_schema_needs_no_server(offline):
 
 
 def test_serve_names_the_settings_that_are_missing(offline):
-    assert "HEADRACE_BROKER_URL" in offline.refusal("serve", "executor")
+    refusal = offline.refusal("serve", "executor")
+    assert "`headrace up`" in refusal and "HEADRACE_BROKER_URL" in refusal
+    assert "`headrace up --data /no/where`" in offline.refusal(
+        "serve", "executor", "--data", "/no/where"
+    )
     assert "executor" in offline.refusal("serve", "api", "--pool", "gpu")
+
+
+def test_an_executor_joins_a_local_stack_with_no_variable(stack, api):
+    api.apply(workflow(bash("a", "echo joined", pool=api.workspace)))
+    command = [HEADRACE, "serve", "executor", "--data", stack.data, "--pool", api.workspace]
+    with subprocess.Popen(command, env=environment(), stderr=subprocess.DEVNULL) as executor:
+        try:
+            assert api.run()["jobs"][0]["output"] == "joined"
+        finally:
+            executor.terminate()
+
+
+def test_an_executor_meant_for_another_server_does_not_join_the_local_stack(stack):
+    refusal = run_command("serve", "executor", status=2, data=stack.data, url="http://127.0.0.1:1")
+    assert "so set HEADRACE_BROKER_URL" in refusal
 
 
 def test_with_no_stack_it_says_how_to_start_one(offline):

@@ -6,7 +6,8 @@ import uuid
 import pytest
 
 from headrace.service.settings import SupervisorSettings
-from headrace_supervisor import commands, scopes, stops, timers
+from headrace_supervisor import commands, picking, scopes, stops, timers
+from headrace_supervisor.connection_limits import lines, resolving
 from headrace_supervisor.main import connect
 from tests.support.stack import KEY
 
@@ -33,6 +34,13 @@ GROWN = f"""
         select run_id, job, item, 1, 1, 1, pool, 'wait', 0, 'running', now()
         from jobs where run_id = '{RUN}';
 """
+LINED_UP = f"""{GROWN}
+    update attempts set connections = '{{}}';
+    insert into attempts (run_id, job, item, number, tries, workspace_id, pool, type, priority,
+            state, connections, line)
+        select '{RUN}', 'each', n, 1, 1, 1, 'p', 'sql', 0, 'waiting', '{{db}}', (n % 2)::text::bytea
+        from generate_series(1, 10000) n;
+"""
 ROWS_READ = """
     select sum(seq_tup_read + idx_tup_fetch) from pg_stat_xact_user_tables
     where relid in ('attempts'::regclass, 'jobs'::regclass)
@@ -50,15 +58,33 @@ LAST, LAST_ID = f"j{SIZE}", 3000 + SIZE
     ],
 )
 def test_finding_one_job_of_a_large_run_reads_no_others(stack, query, values):
+    [(found, read)] = rows_of(stack, GROWN, query, **values)
+    assert found == 1 and 1 <= read <= 3
+
+
+def test_ten_thousand_attempts_that_wait_for_a_connection_are_not_read(stack):
+    taker = {"taker": "e", "from_pool": "p", "free": 8, **picking.TYPES.of([("sql",)])}
+    sizes = lines.SIZES.of([(b"1", 2)])
+    values = {"workspace": 1, **taker, **sizes}
+    queries = picking.PICK, lines.WORKSPACES, lines.HOLDERS, lines.FIRSTS, lines.HEADS
+    costs = rows_of(stack, LINED_UP, *(*queries, resolving.RUNNING, resolving.WAITING), **values)
+    assert [found for found, _ in costs] == [1, 1, 0, 2, 2, 0, 0]
+    assert max(read for _, read in costs) <= 8
+
+
+def rows_of(stack, tables, /, *queries, **values):
+    """How many rows each query gives, and how many it reads for that."""
     settings = SupervisorSettings(
         database_url=stack.database_url, broker_url=stack.broker_url, key=KEY
     )
 
-    async def rows_read():
-        async with connect(settings) as database, database.transaction() as db:
-            await db.execute(GROWN)
-            before = await db.fetchval(ROWS_READ)
-            assert len(await query.all(db, **values)) == 1
-            return await db.fetchval(ROWS_READ) - before
+    async def cost_of(db, query):
+        before = await db.fetchval(ROWS_READ)
+        return len(await query.all(db, **values)), await db.fetchval(ROWS_READ) - before
 
-    assert 1 <= asyncio.run(rows_read()) <= 3
+    async def costs():
+        async with connect(settings) as database, database.transaction() as db:
+            await db.execute(tables)
+            return [await cost_of(db, query) for query in queries]
+
+    return asyncio.run(costs())

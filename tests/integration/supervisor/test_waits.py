@@ -1,6 +1,7 @@
 from datetime import datetime
 
 from tests.support.api import bash, job, workflow
+from tests.support.jobs import gate, lines
 from tests.support.schedules import soon
 from tests.support.waiting import eventually
 
@@ -59,6 +60,37 @@ def test_a_workflow_can_wait_for_its_own_last_period(api):
     reason(api, second, "for 2020-01-01T02:00")
     assert api.run(plan_time="2020-01-01T02:00")["state"] == "succeeded"
     assert api.finish(second)["state"] == "succeeded"
+
+
+def test_a_run_gives_its_turn_to_the_earlier_one_that_it_waits_for_once_it_is_idle(api, scratch):
+    side = gate("side", scratch)
+    load = bash("load", f"test -e {scratch}/mended; echo load >> {scratch}/started", after="wait")
+    api.apply(workflow(wait(workflow="w", offset="-1d"), load, side, schedules=[NIGHTLY]))
+    (scratch / "open").touch()
+    first = api.run(plan_time="2020-01-01T02:00")
+    (scratch / "open").unlink()
+    second = api.start(plan_time="2020-01-02T02:00")
+    third = api.start(plan_time="2020-01-03T02:00")
+    api.job_when(second, "side", "running")
+    reason(api, second, "is failed")
+    (scratch / "mended").touch()
+    assert api.command(first, "rerun")["state"] == "waiting"
+    assert api.read(first, wait=1.2)["state"] == "waiting"
+    (scratch / "open").touch()
+    assert {api.finish(run)["state"] for run in (first, second, third)} == {"succeeded"}
+    assert lines(scratch / "started")[:4] == ["side", "side", "load", "load"]
+
+
+def test_the_turn_also_passes_through_the_wait_of_another_workflow(api):
+    api.apply(
+        workflow(wait(workflow="other"), schedules=[NIGHTLY]),
+        workflow(wait(workflow="w", offset="-1d"), name="other", schedules=[NIGHTLY]),
+    )
+    api.run("other", plan_time="2020-01-01T02:00")
+    runs = [api.start(name, plan_time="2020-01-02T02:00") for name in ("w", "other")]
+    reason(api, runs[0], "waits")
+    runs.append(api.start(plan_time="2020-01-01T02:00"))
+    assert {api.finish(run)["state"] for run in runs} == {"succeeded"}
 
 
 def test_a_period_before_the_other_workflow_began_is_not_taken_as_done(api):

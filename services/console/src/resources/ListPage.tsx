@@ -16,17 +16,19 @@ import { SearchBox } from "../ui/Field";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { ConnectionUse } from "./ConnectionUse";
 import { ContainerState } from "./ContainerState";
 
 type Row = Record<string, unknown>;
 
+const LIVE_KINDS = ["Container", "Connection"];
 const SEALED = /\$\{secret\.sealed\.[^}]*\}/g;
 
 function columnsOf(shape?: Shape): Column<Row>[] {
   const shown = Object.entries(shape?.properties ?? {}).filter(
     ([key, { main, type, format, secret, items }]) =>
       main &&
-      !["kind", "name", "description"].includes(key) &&
+      !["kind", "name", "description", "max_active_jobs"].includes(key) &&
       !secret &&
       format !== "code" &&
       (type === "array" ? items?.enum : type !== "object"),
@@ -43,7 +45,7 @@ export default function ListPage({ kind, icon }: { kind: string; icon: LucideIco
   const [plural, word] = [pluralOf(kind), kind.toLowerCase()];
   const [search, setSearch] = useParam("search");
   const shape = useSchema().data?.kinds[kind];
-  const list = useList(`/${plural}`, { query: { search } }, { live: kind === "Container" });
+  const list = useList(`/${plural}`, { query: { search } }, { live: LIVE_KINDS.includes(kind) });
   const href = (row: Row) => editorOf(kind, String(row.name));
   const add = useCan("editor") && (
     <LinkButton kind="primary" icon={Plus} href={`/new-${word}`}>
@@ -66,6 +68,9 @@ export default function ListPage({ kind, icon }: { kind: string; icon: LucideIco
     },
     ...(kind === "Container"
       ? [{ title: "State", width: "30%", cell: (row: Row) => <ContainerState container={row} /> }]
+      : []),
+    ...(kind === "Connection"
+      ? [{ title: "Jobs", width: 210, cell: (row: Row) => <ConnectionUse connection={row} /> }]
       : []),
     ...columnsOf(shape),
     {

@@ -9,6 +9,7 @@ import { Prose } from "../editor/forms/Notes";
 import { Opened } from "../editor/Opened";
 import { Versions } from "../workflows/Versions";
 import { TestButton, TestResult } from "./ConnectionTest";
+import { ConnectionUsers, LiveConnectionUse } from "./ConnectionUse";
 import { LiveContainerState } from "./ContainerState";
 import { ScriptEditor } from "./ScriptEditor";
 
@@ -25,13 +26,14 @@ export default function ResourceEditor({ kind }: { kind: string }) {
 
 function Editor({ editing }: { editing: Editing }) {
   const { kind, shape, value, stored, change } = editing;
+  const LiveState = { Container: LiveContainerState, Connection: LiveConnectionUse }[kind];
   const canTest = kind === "Connection" && !editing.readOnly;
   return (
     <Frame
       editing={editing}
       tabs={{ form: "Form" }}
       lastTabs={{ versions: kind !== "Workspace" && stored && "Versions" }}
-      badges={kind === "Container" && stored && <LiveContainerState name={stored.name} />}
+      badges={stored && LiveState && <LiveState name={stored.name} />}
       actions={canTest && <TestButton editing={editing} />}
       notice={canTest && stored && !editing.dirty && <TestResult stored={stored} />}
     >
@@ -53,6 +55,7 @@ function Editor({ editing }: { editing: Editing }) {
                 without={stored ? ["kind", "name"] : ["kind"]}
                 onChange={(next) => change(() => next)}
               />
+              {kind === "Connection" && stored && <ConnectionUsers name={stored.name} />}
             </div>
           </div>
         )

@@ -24,8 +24,11 @@ from headrace.store.tables.triggers import (
     unacked_events,
 )
 from headrace.store.tables.work import (
+    attempt_awaits_period,
+    attempt_holds_places,
     attempt_is_queued,
     attempt_is_running,
+    attempt_is_waiting,
     attempt_was_given_up,
     attempts,
     command_is_pending,
@@ -47,8 +50,11 @@ __all__ = [
     "NOW",
     "alerts",
     "among",
+    "attempt_awaits_period",
+    "attempt_holds_places",
     "attempt_is_queued",
     "attempt_is_running",
+    "attempt_is_waiting",
     "attempt_was_given_up",
     "attempts",
     "audit",

@@ -16,7 +16,7 @@ from sqlalchemy import (
     func,
     literal_column,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, JSON
+from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
 
 from headrace.runs.states import Failure, State
 from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
@@ -160,6 +160,7 @@ attempts = Table(
     Column("parcel", LargeBinary),  # work too large for a message, sealed, until the attempt ends
     Column("child_run_id", Uuid),
     Column("awaits", BigInteger),  # the workflow or container that it waits for
+    Column("awaits_plan_time", Time),  # of that workflow
     Column("awaits_file", Text),  # or the file
     Column("note", Text),  # what it waits for, in words
     Column("address", JSON),  # where a container's own attempt serves
@@ -178,10 +179,18 @@ attempts = Table(
     Column("interruption", JSON),  # the outcome that left open whether it committed
     Column("settle_by", Time),  # until when its database is then asked
     Column("committed", Text),
+    Column("connections", ARRAY(Text)),  # those that it is known to use; null until worked out
+    Column("line", LargeBinary),  # the same for all that need the same executors and connections
+    Column("places", JSONB),  # the limited connections that it may use, and their limits then
     UniqueConstraint("run_id", "job", "item", "number"),
 )
 attempt_is_queued = among(attempts.c.state, State.QUEUED)
 attempt_is_running = among(attempts.c.state, State.RUNNING)
+attempt_is_waiting = among(attempts.c.state, State.WAITING)  # for a place on a connection
+attempt_holds_places = (
+    attempt_is_running & attempts.c.connections.is_distinct_from(literal_column("'{}'"))
+) | (attempt_is_queued & attempts.c.places.is_not(None))
+attempt_awaits_period = attempt_is_running & attempts.c.awaits_plan_time.is_not(None)
 # Once such an attempt has ended, its work may still be there.
 attempt_was_given_up = among(attempts.c.failure, Failure.LOST) | attempts.c.stop.is_not(None)
 Index(
@@ -204,6 +213,16 @@ Index(
     attempts.c.awaits,
     postgresql_where=attempt_is_running & attempts.c.awaits.is_not(None),
 )
+Index("attempts_awaiting_period", attempts.c.run_id, postgresql_where=attempt_awaits_period)
+Index(
+    "attempts_waiting",
+    attempts.c.workspace_id,
+    attempts.c.line,
+    attempts.c.priority.desc(),
+    attempts.c.id,
+    postgresql_where=attempt_is_waiting,
+)
+Index("attempts_holding_places", attempts.c.workspace_id, postgresql_where=attempt_holds_places)
 Index(
     "attempts_awaiting_file",
     attempts.c.workspace_id,

@@ -2,12 +2,15 @@
 
 import sqlalchemy as sa
 from alembic import op
+from sqlalchemy.dialects import postgresql
 
 revision = "0005"
 down_revision = "0004"
 
 
 def upgrade() -> None:
+    add_connection_limits()
+    add_awaited_periods()
     op.create_table(
         "idempotency_keys",
         sa.Column("key", sa.Text(), primary_key=True),
@@ -42,3 +45,34 @@ def upgrade() -> None:
     op.add_column("versions", sa.Column("ending", sa.Text()))
     op.add_column("versions", sa.Column("ended_by", sa.Text()))
     op.add_column("versions", sa.Column("ended_at", sa.DateTime(timezone=True)))
+
+
+def add_connection_limits() -> None:
+    op.add_column("attempts", sa.Column("connections", postgresql.ARRAY(sa.Text())))
+    op.add_column("attempts", sa.Column("line", sa.LargeBinary()))
+    op.add_column("attempts", sa.Column("places", postgresql.JSONB()))
+    op.create_index(
+        "attempts_waiting",
+        "attempts",
+        ["workspace_id", "line", sa.literal_column("priority DESC"), "id"],
+        postgresql_where=sa.text("state IN ('waiting')"),
+    )
+    op.create_index(
+        "attempts_holding_places",
+        "attempts",
+        ["workspace_id"],
+        postgresql_where=sa.text(
+            "state IN ('running') AND connections IS DISTINCT FROM '{}'"
+            " OR state IN ('queued') AND places IS NOT NULL"
+        ),
+    )
+
+
+def add_awaited_periods() -> None:
+    op.add_column("attempts", sa.Column("awaits_plan_time", sa.DateTime(timezone=True)))
+    op.create_index(
+        "attempts_awaiting_period",
+        "attempts",
+        ["run_id"],
+        postgresql_where=sa.text("state IN ('running') AND awaits_plan_time IS NOT NULL"),
+    )

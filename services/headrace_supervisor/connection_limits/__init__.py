@@ -1,0 +1,1 @@
+"""Keeps the attempts that use a Connection within its `max_active_jobs`."""

@@ -1,0 +1,75 @@
+"""Which attempts get a place on the limited connections that they use? It does no I/O."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+Lane = tuple[str, str]
+"""A pool, and a type of job."""
+Places = dict[str, int]
+"""The limited connections that an attempt may use, each with its limit at the time."""
+
+
+class Claim(NamedTuple):
+    """An attempt that uses connections."""
+
+    id: int
+    priority: int
+    lane: Lane
+    connections: Sequence[str] | None
+    """None while they are not known. A running attempt then counts against every limit."""
+    queued_at: datetime
+    started_at: datetime | None = None
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return -self.priority, self.id
+
+    def needs(self, limits: Mapping[str, int]) -> Places:
+        names = limits if self.connections is None else self.connections
+        return {name: limits[name] for name in names if name in limits}
+
+    def has_overtaken(self, other: "Claim") -> bool:
+        started_since = self.started_at is not None and self.started_at > other.queued_at
+        return started_since and self.rank > other.rank
+
+
+def in_use(limits: Mapping[str, int], claims: Iterable[Claim]) -> Counter[str]:
+    return Counter(name for claim in claims for name in claim.needs(limits))
+
+
+def share_out(
+    limits: Mapping[str, int],
+    running: Collection[Claim],
+    candidates: Iterable[Claim],
+    served: Collection[Lane],
+) -> dict[int, Places]:
+    """The candidates that belong in the executors' queues, by id. The others wait.
+
+    One that lacks a place takes none, so later ones pass it on its other connections. Once only
+    such attempts are in its way, places are kept for it, or it might wait for ever.
+    """
+    taken, chosen = in_use(limits, running), dict[int, Places]()
+    blocked: set[frozenset[str]] = set()
+    unserved: set[Lane] = set()
+    for claim in sorted(candidates, key=lambda each: each.rank):
+        needs = claim.needs(limits)
+        if claim.lane not in served:
+            # It would hold places for nothing. The first is queued to show the want of an executor.
+            if claim.lane not in unserved:
+                unserved.add(claim.lane)
+                chosen[claim.id] = {}
+        elif has_room(needs, taken):
+            chosen[claim.id] = needs
+            taken.update(list(needs))
+        elif frozenset(needs) not in blocked:
+            blocked.add(frozenset(needs))
+            overtakers = (each for each in running if each.has_overtaken(claim))
+            if has_room(needs, taken - in_use(limits, overtakers)):
+                taken.update(list(needs))
+    return chosen
+
+
+def has_room(needs: Places, taken: Counter[str]) -> bool:
+    return all(taken[name] < limit for name, limit in needs.items())
