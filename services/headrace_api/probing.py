@@ -112,6 +112,7 @@ async def start(db: Db, caller: Caller, job: Job, keys: dict[str, Any]) -> Row:
         based_on=None,
         body=json.dumps(to_body(workflow)),
         note=None,
+        earlier_authors=None,
         run_as=caller.identity,
         created_by=caller.identity,
     )

@@ -254,6 +254,7 @@ def nothing_due(when: str, timetables: Mapping[str, Timetable]) -> str:
 
 
 def held_up(run: RunView) -> list[str]:
+    """Those that have a reason come first, since only a few are shown."""
     parts = [(f'Job "{job.name}"', job) for job in run.jobs]
     items = [
         (f'Item {item.index} of job "{job.name}"', item)
@@ -263,6 +264,6 @@ def held_up(run: RunView) -> list[str]:
     under_way = (State.QUEUED, State.RETRYING, State.RUNNING, State.CANCELLING)
     return [
         f"{name} is {part.state}: {part.reason}" if part.reason else f"{name} is {part.state}."
-        for name, part in (*parts, *items)
+        for name, part in sorted((*parts, *items), key=lambda each: not each[1].reason)
         if part.state in under_way
     ]

@@ -148,4 +148,5 @@ def _problem(document: Document, finding: Finding) -> Problem:
     more = hint or (finding.advice and f" {finding.advice}")
     message = f"{finding.message.removesuffix('.')}.{more}" if more else finding.message
     line = document.line_of(finding.path, finding.offset)
-    return Problem(document.file, line, message, finding.unseen, finding.path, finding.offset)
+    file, line = document.origin_of(finding.path) or (document.file, line)
+    return Problem(file, line, message, finding.unseen, finding.path, finding.offset)
