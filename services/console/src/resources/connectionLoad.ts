@@ -3,7 +3,7 @@
 export interface Load {
   active_jobs?: number;
   waiting_jobs?: number;
-  max_active_jobs?: number | null;
+  max_active_jobs?: number | string | null;
 }
 
 export function loadInWords({ active_jobs = 0, waiting_jobs = 0, max_active_jobs }: Load) {
