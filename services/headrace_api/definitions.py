@@ -256,9 +256,8 @@ async def require_unchanged(shelf: Shelf, key: Key, if_match: str | None, revisi
     row = (await shelf.rows([key])).get(key)
     for status, seen in stated.items():
         if seen and not (row and seen in (str(row["revision"]), "*")):
-            raise ApiError(status, f"{described(key)} {what_happened(row)} since you opened it")
+            last = await shelf.find(key, or_deleted=True)
+            who = (last and last["updated_by"]) or "someone"
+            what = "changed" if row else "deleted"
+            raise ApiError(status, f"{described(key)} was {what} by {who} since you opened it")
     return any(seen not in (None, "*") for seen in stated.values())
-
-
-def what_happened(row: Row | None) -> str:
-    return f"was changed by {row['updated_by'] or 'someone'}" if row else "was deleted"

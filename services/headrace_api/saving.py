@@ -23,7 +23,7 @@ from headrace.store.tables import NOW, definitions, versions
 from headrace.store.vault import Vault
 from headrace_api.continuous import cancel_kept_runs
 from headrace_api.differences import difference
-from headrace_api.draft_history import authors_to_keep, end_drafts, names_of_authors
+from headrace_api.draft_history import authors_of, authors_to_keep, end_drafts, names_of_authors
 from headrace_api.entitlement import Entitlement, is_allowed
 from headrace_api.identities import Identity
 from headrace_api.problems import conflict
@@ -244,7 +244,8 @@ class Saver:
         if row["kind"] not in DRAFTED_KINDS:
             raise conflict(f"this would change {what}, which has no drafts; apply it on its own")
         may_replace = self._terms.force or self._terms.seen
-        if row["draft_id"] and row["draft_by"] != self._terms.by and not may_replace:
+        authors = authors_of(row) if row["draft_id"] else []
+        if any(each.name != self._terms.by for each in authors) and not may_replace:
             raise conflict(f"{what} has a draft by {names_of_authors(row)}; `force` replaces it")
 
     def _based_on(self, row: Row | None) -> int | None:

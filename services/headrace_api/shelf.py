@@ -119,9 +119,12 @@ class Shelf:
         found = await BY_KEY.all(self.db, workspace=self.workspace, **KEYS.of(keys))
         return {key_of(row): row for row in found}
 
-    async def row(self, key: Key, *, or_deleted: bool = False) -> Row:
+    async def find(self, key: Key, *, or_deleted: bool = False) -> Row | None:
         query = BY_KEY_OR_DELETED if or_deleted else BY_KEY
-        if not (row := await query.first(self.db, workspace=self.workspace, **KEYS.of([key]))):
+        return await query.first(self.db, workspace=self.workspace, **KEYS.of([key]))
+
+    async def row(self, key: Key, *, or_deleted: bool = False) -> Row:
+        if not (row := await self.find(key, or_deleted=or_deleted)):
             raise not_found(described(key))
         return row
 

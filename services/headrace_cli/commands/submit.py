@@ -4,10 +4,11 @@ from typing import Annotated
 
 from typer import Option
 
+from headrace_cli.authors import authors_of
 from headrace_cli.client import Client
 from headrace_cli.finding import find_definition, title_of
 from headrace_cli.options import IsScript, Name, Note, Workspace, author
-from headrace_cli.text import say
+from headrace_cli.text import remark, say
 
 
 def command(
@@ -20,6 +21,9 @@ def command(
     workspace: Workspace = None,
 ) -> None:
     client = Client(workspace)
-    route, _ = find_definition(client, name, is_script)
+    route, before = find_definition(client, name, is_script)
     saved = client.post(f"{route}/submit", note=note, force=force, author=author())
     say(f"Submitted {title_of(saved)} as version {saved['version']}.")
+    draft = before["draft"]
+    if draft and any(each["name"] != saved["updated_by"] for each in draft["authors"]):
+        remark(f"The draft held work by {authors_of(draft)}.")

@@ -24,7 +24,7 @@ def test_every_draft_is_listed_with_its_authors_and_its_end_and_can_be_restored(
     api.apply(workflow(bash("a")))
     save(ann, "hers")
     both = save(ben, "both")["draft"]
-    assert "a draft by ann and ben" in api.try_apply(workflow(bash("b")), draft=True).text
+    assert "a draft by ann and ben" in ben.try_apply(workflow(bash("b")), draft=True).text
     api.apply(workflow(bash("b")), draft=True, force=True)
     ok(ann.post("workflows/w/submit"))
     save(ben, "dropped")

@@ -12,7 +12,7 @@ import { hasDrafts } from "./shelf";
 
 export function Conflict({ editing: { question, kind } }: { editing: Editing }) {
   if (!question) return null;
-  const { versus, answer } = question;
+  const { versus, refusal, answer } = question;
   if (versus) return <Sides {...{ versus, answer, kind }} />;
   return (
     <Dialog
@@ -20,6 +20,7 @@ export function Conflict({ editing: { question, kind } }: { editing: Editing }) 
       onClose={() => answer(undefined)}
       submit={{ label: "Keep mine", run: () => answer("mine") }}
     >
+      {refusal && <p>{refusal}.</p>}
       <p>Your work is still here. Keeping it creates the {kind.toLowerCase()} again.</p>
     </Dialog>
   );

@@ -34,8 +34,8 @@ export type TakenIn = Theirs & {
 };
 /** A side, or YAML that combines them. None puts the choice off. */
 export type Choice = Side | { yaml: string } | undefined;
-/** Without `versus`, the definition was deleted. */
-export type Question = { versus?: Versus; answer: (choice: Choice) => void };
+/** Without `versus`, the definition was deleted. `refusal` is what the server said of that. */
+export type Question = { versus?: Versus; refusal?: string; answer: (choice: Choice) => void };
 /** The mistakes that keep a value from being sent. An empty list: those that the page shows. */
 export type Vet = (value: Fields) => Promise<readonly Mistake[] | undefined>;
 
@@ -152,9 +152,9 @@ export class Session {
     this.set({ refused: { json: toJson(settle(work).value), errors, count } });
   }
 
-  private ask(versus?: Versus): Promise<Choice> {
-    return new Promise<Choice>((answer) => this.set({ question: { versus, answer } })).finally(() =>
-      this.set({ question: undefined }),
+  private ask(about: Omit<Question, "answer">): Promise<Choice> {
+    return new Promise<Choice>((answer) => this.set({ question: { ...about, answer } })).finally(
+      () => this.set({ question: undefined }),
     );
   }
 
@@ -179,7 +179,7 @@ export class Session {
         this.unanswered = work;
         throw error;
       }
-      if (await this.catchUp(name)) return this.saved(vet);
+      if (await this.catchUp(name, error.message)) return this.saved(vet);
       if (stored) return undefined;
       const message = `${error.message}. Choose another name`;
       return this.refuse([{ path: ["name"], message }], work);
@@ -211,7 +211,7 @@ export class Session {
   }
 
   /** Reads what is stored now, and takes it in. Answers whether saving can go on. */
-  private async catchUp(name = this.state.base.stored?.name ?? ""): Promise<boolean> {
+  private async catchUp(name = this.state.base.stored?.name ?? "", refusal?: string) {
     const newest = await this.shelf.read(name).catch((error) => {
       if (!hasStatus(error, 404)) throw error;
     });
@@ -222,7 +222,7 @@ export class Session {
     }
     if (!base.stored) return false;
     if (newest) return this.takeIn(newest);
-    if (!(await this.ask())) return false;
+    if (!(await this.ask({ refusal }))) return false;
     this.set({ base: { ...base, stored: { ...base.stored, revision: null } } });
     return true;
   }
@@ -265,7 +265,7 @@ export class Session {
     const versus = places.length
       ? { ...news, places, mine, theirs: merged(this.state.history.now, "theirs").value }
       : undefined;
-    const choice = versus ? await this.ask(versus) : "theirs";
+    const choice = versus ? await this.ask({ versus }) : "theirs";
     if (!choice) return false;
 
     const { now } = this.state.history;
