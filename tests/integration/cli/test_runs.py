@@ -23,7 +23,8 @@ def test_what_does_not_exist_is_named(headrace, api):
     api.apply(workflow(bash("extract")))
     assert "has not run yet" in headrace.refusal("show", "w")
     assert "no workflow" in headrace.refusal("runs", "other")
-    assert "whole id" in headrace.refusal("show", api.run()["id"][:8])
+    api.run()
+    assert 'no run "ffffffff"' in headrace.refusal("show", "ffffffff")
     assert 'Did you mean "extract"?' in headrace.refusal("logs", "w", "extrct")
 
 
