@@ -15,8 +15,10 @@ from headrace.runs.events import Rerun
 from headrace.store.database import Database
 from headrace.store.inputs import open_input, seal_input, sealed_parts
 from headrace.store.keys import is_in_use, retire_second_key
+from headrace.store.notifier_tests import TEST
 from headrace.store.query import Query, Row, given
 from headrace.store.tables import (
+    alerts,
     attempts,
     command_is_pending,
     commands,
@@ -85,6 +87,7 @@ EVERYTHING_SEALED = {
     "handles": whole(attempts.c.handle, "handle"),
     "parcels": whole(attempts.c.parcel, "parcel"),
     "handovers": whole(handovers.c.data, "handover"),
+    "notifier_tests": whole(alerts.c.test_url, TEST),
     "sign_ons": whole(users.c.refresh_token, REFRESH_TOKEN),
 }
 

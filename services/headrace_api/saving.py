@@ -26,6 +26,7 @@ from headrace_api.differences import difference
 from headrace_api.draft_history import authors_of, authors_to_keep, end_drafts, names_of_authors
 from headrace_api.entitlement import Entitlement, is_allowed
 from headrace_api.identities import Identity
+from headrace_api.notifier_urls import require_usable
 from headrace_api.problems import conflict
 from headrace_api.scheduling import reschedule, scheduled_workflows
 from headrace_api.shelf import Shelf, described, key_of, labels_of
@@ -163,6 +164,9 @@ class Saver:
             for document in loaded.documents
             if document.definition.kind != "File"  # its versions are those of its bytes
         ]
+        changed = {(each.kind, each.name) for each in changes if each.change != "unchanged"}
+        documents = [each for each in loaded.documents if key_of(each.definition) in changed]
+        await require_usable(shelf, self._vault, documents, catalog)
         for row in removed:
             await self._entitlement.require_changeable(key_of(row), row)
             diff = difference(await shelf.definition(row), None) if terms.dry_run else None

@@ -61,6 +61,7 @@ SECTIONS = {
         "backfills": "List backfills, or follow or cancel one.",
         "events": "List events, or show, send or replay one.",
         "alerts": "List alerts, and whether they got through.",
+        "notifier": "Test a notifier.",
     },
     "Move data": {
         "file": "Upload, download, list and delete files.",

@@ -13,6 +13,7 @@ from headrace.notifying.sender import TIME_TO_START, Sender
 from headrace.service.loops import Bell, repeat
 from headrace.store.catalog import Versions
 from headrace.store.database import OUTAGES, Database
+from headrace.store.notifier_tests import TEST
 from headrace.store.query import Query, Row, given, storable
 from headrace.store.tables import NOW, alerts, workspaces
 from headrace.store.vault import Vault
@@ -25,6 +26,7 @@ CLAIM = timedelta(seconds=TIME_TO_START + TIME_TO_SEND + 5)
 FIRST_PAUSE = timedelta(seconds=1)
 LONGEST_PAUSE = timedelta(minutes=10)
 PATIENCE = timedelta(days=1)
+LATEST_TEST = timedelta(minutes=2)  # by then nobody waits for it
 MOST_LANES = 12  # each that is sending has a process of 50 MB
 MOST_FAILING_LANES = 4
 REMEMBERED_FAILURES = 10_000
@@ -135,7 +137,8 @@ class Delivery:
             if failure is None:
                 await SENT.run(db, alert=alert["id"])
                 return True
-            pause = None if failure.final else pause_after(alert["tries"], alert["age"])
+            is_final = failure.final or alert["when"] == TEST
+            pause = None if is_final else pause_after(alert["tries"], alert["age"])
             cause = storable(str(failure))
             await FAILED.run(
                 db, alert=alert["id"], claimed=alert["tries"], pause=pause, cause=cause
@@ -147,8 +150,7 @@ class Delivery:
 
     async def _send(self, alert: Row) -> NotifyError | None:
         try:
-            async with self._one_connection, self._database.connection() as db:
-                url = await url_of(db, self._versions, self._vault, alert)
+            url = await self._url_of(alert)
             await self._sender.send(url, message_of(alert, self._api_url), TIME_TO_SEND)
         except NotifyError as error:
             return error
@@ -160,3 +162,11 @@ class Delivery:
             log.exception("cannot put an alert together")
             return NotifyError(f"{type(error).__name__}; the supervisor's log says why")
         return None
+
+    async def _url_of(self, alert: Row) -> str:
+        if alert["when"] != TEST:
+            async with self._one_connection, self._database.connection() as db:
+                return await url_of(db, self._versions, self._vault, alert)
+        if alert["age"] > LATEST_TEST:
+            raise NotifyError("the test is too old to send")
+        return self._vault.open(alert["test_url"], TEST, alert["id"]).decode()

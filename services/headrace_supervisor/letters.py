@@ -8,6 +8,7 @@ from headrace.definitions.notifier import Notifier
 from headrace.definitions.workspace import Workspace
 from headrace.notifying.messages import Message
 from headrace.store.catalog import DEFAULT_SETTINGS, Versions
+from headrace.store.notifier_tests import TEST
 from headrace.store.query import Db, Query, Row, given
 from headrace.store.secrets import read_secrets
 from headrace.store.tables import runs
@@ -28,8 +29,10 @@ def message_of(alert: Row, api_url: str | None) -> Message:
     workspace, workflow = alert["workspace"], alert["workflow"]
     run = str(alert["run_id"]) if alert["run_id"] else None
     path = f"runs/{run}" if run else f"workflows/{quote(workflow)}?tab=ticks"
-    link = api_url and f"{api_url.rstrip('/')}/w/{quote(workspace)}/{path}"
     command = f"headrace show {run}" if run else f"headrace why {workflow}"
+    if alert["when"] == TEST:
+        path, command = "notifiers", "headrace notifiers"
+    link = api_url and f"{api_url.rstrip('/')}/w/{quote(workspace)}/{path}"
     if workspace != "default":
         command = f"{command} -w {workspace}"
     lines = (alert["text"], f"Workspace: {workspace}", run and f"Run: {run}", link, command)

@@ -106,7 +106,7 @@ def test_a_workflow_is_built_run_broken_mended_and_submitted(page, api, warehous
     field(masked, "Value").fill("hunter2")
     coming = page.get_by_role("region", name="Next runs")
     expect(coming.get_by_role("row")).to_have_count(11)
-    expect(coming.get_by_role("row").nth(1)).to_have_text("Mon 2100-01-04 02:302100-01-03***")
+    expect(coming.get_by_role("row").nth(1)).to_have_text("Mon 2100-01-04 02:30 UTC2100-01-03***")
     assert_accessible(page)
 
     press(page, "Submit")

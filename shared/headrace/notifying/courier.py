@@ -11,7 +11,7 @@ from types import FrameType
 from headrace.notifying.causes import root_cause, without_secrets
 from headrace.notifying.link_local import refuse_link_local
 from headrace.notifying.messages import Message, NotifyError, read_request, write_answer
-from headrace.notifying.services import send_through, service_for
+from headrace.notifying.services import plugin_for, send_through, service_for
 from headrace.notifying.webhooks import post
 
 
@@ -26,10 +26,13 @@ def serve() -> None:
         os.write(sys.stdout.fileno(), write_answer(failure_of(*read_request(line))).encode())
 
 
-def failure_of(url: str, message: Message, seconds: int) -> NotifyError | None:
+def failure_of(url: str, message: Message | None, seconds: int) -> NotifyError | None:
     try:
         signal.alarm(seconds)
-        send(url.strip(), message)
+        if message:
+            send(url.strip(), message)
+        elif service := service_for(url.strip()):
+            plugin_for(service)
     except OutOfTime:
         return NotifyError(f"it was not sent within {seconds} s")
     except NotifyError as error:

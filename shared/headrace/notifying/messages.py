@@ -31,13 +31,19 @@ class Message:
     """Further fields for a webhook."""
 
 
-def write_request(url: str, message: Message, seconds: int) -> str:
+def write_request(url: str, message: Message | None, seconds: int) -> str:
+    """Without a message, the URL is only read."""
+    if message is None:
+        return json.dumps([url, seconds]) + "\n"
     files = [(f.name, f.media_type, base64.b64encode(f.content).decode()) for f in message.files]
     return json.dumps([url, seconds, message.subject, message.text, files, message.facts]) + "\n"
 
 
-def read_request(line: bytes) -> tuple[str, Message, int]:
-    url, seconds, subject, text, encoded, facts = json.loads(line)
+def read_request(line: bytes) -> tuple[str, Message | None, int]:
+    url, seconds, *parts = json.loads(line)
+    if not parts:
+        return url, None, seconds
+    subject, text, encoded, facts = parts
     files = [File(name, kind, base64.b64decode(content)) for name, kind, content in encoded]
     return url, Message(subject, text, files, facts), seconds
 

@@ -36,8 +36,11 @@ class Sender:
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(*(self._dismiss(courier).wait() for courier in list(self._idle)))
 
-    async def send(self, url: str, message: Message, seconds: int) -> None:
-        """Raises NotifyError, at the latest after `seconds` and TIME_TO_START."""
+    async def send(self, url: str, message: Message | None, seconds: int) -> None:
+        """Raises NotifyError, at the latest after `seconds` and TIME_TO_START.
+
+        Without a message it sends nothing, and only finds out whether Apprise takes the URL.
+        """
         courier = self._rested() or await start_courier()
         assert courier.stdin and courier.stdout
         answer = b""

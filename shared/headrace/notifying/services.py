@@ -54,7 +54,8 @@ def service_for(url: str) -> Service | None:
 def send_through(service: Service, message: Message) -> None:
     subject, text = texts_for(service.scheme, message)
     with Remarks() as remarks:
-        plugin = plugin_for(service)
+        if (plugin := plugin_for(service)) is None:
+            raise NotifyError(f"{service.scheme}:// needs a Python package that is not installed")
         if message.files and not takes_files(plugin):
             raise NotifyError(
                 f"{plugin.service_name} cannot take attachments at this kind of address. "
@@ -71,18 +72,15 @@ def send_through(service: Service, message: Message) -> None:
     remarks.judge(sent)
 
 
-def plugin_for(service: Service) -> NotifyBase:
+def plugin_for(service: Service) -> NotifyBase | None:
     asset = AppriseAsset(
         app_id="Headrace", app_desc="Headrace", app_url="", image_url_mask="", image_url_logo=""
     )
     settings = {"cto": SILENCE, "rto": SILENCE, **service.settings}
     try:
-        plugin = Apprise.instantiate(settings, asset, suppress_exceptions=False)
+        return Apprise.instantiate(settings, asset, suppress_exceptions=False)
     except (TypeError, ValueError) as error:
         raise NotifyError(f"the URL cannot be used: {error}") from None
-    if plugin is None:
-        raise NotifyError(f"{service.scheme}:// needs a Python package that is not installed")
-    return plugin
 
 
 def texts_for(scheme: str, message: Message) -> tuple[str, str]:

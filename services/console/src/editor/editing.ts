@@ -13,8 +13,8 @@ import type { Kept } from "./model/packing";
 import { withJobRenamed } from "./model/renaming";
 import { leftOutOf, scrubbed } from "./model/scrubbing";
 import { blank, type Schema } from "./model/shapes";
-import { type Fields, NO_FIELDS, textOf, toJson } from "./model/value";
-import { done, edited, redone, settle, typed, undone, type Work } from "./model/work";
+import { type Fields, fieldsOf, NO_FIELDS, textOf, toJson } from "./model/value";
+import { done, edited, readingOf, redone, settle, typed, undone, type Work } from "./model/work";
 import { type Base, baseOf, Session, type Vet } from "./session";
 import { asText, authorsSince, type Stored, shelfOf } from "./shelf";
 
@@ -72,7 +72,8 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
   const found = refused?.json === json ? refused.errors : checked?.problems;
   const problems: readonly Mistake[] = isCheckable ? (found ?? []) : local;
 
-  const leftOut = useMemo(() => leftOutOf(schema, kind, value), [schema, kind, value]);
+  const legible = fault ? fieldsOf(readingOf(shown).value) : value;
+  const leftOut = useMemo(() => leftOutOf(schema, kind, legible), [schema, kind, legible]);
   // Until those are typed again the server is not asked, so it cannot name them anew.
   const [wereLeftOut] = useState(leftOut.map(({ path }) => path));
   const credentials = [...wereLeftOut, ...(checked?.credentials ?? [])];

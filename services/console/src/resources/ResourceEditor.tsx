@@ -8,10 +8,10 @@ import { Group } from "../editor/forms/Group";
 import { Prose } from "../editor/forms/Notes";
 import { Opened } from "../editor/Opened";
 import { Versions } from "../workflows/Versions";
-import { TestButton, TestResult } from "./ConnectionTest";
 import { ConnectionUsers, LiveConnectionUse } from "./ConnectionUse";
 import { LiveContainerState } from "./ContainerState";
 import { ScriptEditor } from "./ScriptEditor";
+import { useTest } from "./Testing";
 
 export default function ResourceEditor({ kind }: { kind: string }) {
   const [{ name }, workspace] = [useParams(), useWorkspace().name];
@@ -27,15 +27,16 @@ export default function ResourceEditor({ kind }: { kind: string }) {
 function Editor({ editing }: { editing: Editing }) {
   const { kind, shape, value, stored, change } = editing;
   const LiveState = { Container: LiveContainerState, Connection: LiveConnectionUse }[kind];
-  const canTest = kind === "Connection" && !editing.readOnly;
+  const canTest = ["Connection", "Notifier"].includes(kind) && !editing.readOnly;
+  const test = useTest(editing);
   return (
     <Frame
       editing={editing}
       tabs={{ form: "Form" }}
       lastTabs={{ versions: kind !== "Workspace" && stored && "Versions" }}
       badges={stored && LiveState && <LiveState name={stored.name} />}
-      actions={canTest && <TestButton editing={editing} />}
-      notice={canTest && stored && !editing.dirty && <TestResult stored={stored} />}
+      actions={canTest && test.button}
+      notice={canTest && test.result}
     >
       {(tab) =>
         tab === "versions" && stored ? (

@@ -4,6 +4,7 @@ from sqlalchemy import (
     Column,
     Index,
     Integer,
+    LargeBinary,
     Table,
     Text,
     Uuid,
@@ -39,6 +40,7 @@ alerts = Table(
     required("tries", Integer, "0"),
     Column("sent_at", Time),
     Column("error", Text),
+    Column("test_url", LargeBinary),  # sealed; a notifier is tested before it is saved, too
     Index("alerts_by_age", "created_at"),
     Index("alerts_by_run", "run_id"),
     Index("alerts_by_workspace", "workspace_id", "id"),

@@ -76,3 +76,4 @@ def add_awaited_periods() -> None:
         ["run_id"],
         postgresql_where=sa.text("state IN ('running') AND awaits_plan_time IS NOT NULL"),
     )
+    op.add_column("alerts", sa.Column("test_url", sa.LargeBinary()))
