@@ -119,9 +119,15 @@ def section(name: str) -> str:
     if name != "job types":
         return table(MODELS[name], without={"kind"})
     return "\n".join(
-        f"### `{word}`\n\n{table(model, without=set(keys_of(Job)))}"
+        f"### `{word}`\n\n{table(model, without=common_keys(model))}"
         for word, model in JOB_TYPES.items()
     )
+
+
+def common_keys(model: type[Model]) -> set[str]:
+    """Those of every job, but for any to which this type gives a meaning of its own."""
+    own, common = keys_of(model), keys_of(Job)
+    return {"type"} | {key for key in common if own[key].description == common[key].description}
 
 
 def table(model: type[Model], without: set[str]) -> str:

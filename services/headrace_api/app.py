@@ -60,6 +60,7 @@ from headrace_api import (
     workspaces,
 )
 from headrace_api.access import authorize
+from headrace_api.approvals import deciding, waiting
 from headrace_api.bulk import runs as bulk_runs
 from headrace_api.bulk import workflows as bulk_workflows
 from headrace_api.console import Console
@@ -81,6 +82,8 @@ IN_A_WORKSPACE = (
     glances,
     grid,
     commands,
+    deciding,
+    waiting,
     switching,
     bulk_runs,
     bulk_workflows,

@@ -17,12 +17,13 @@ from headrace.store.query import Query
 from headrace.store.tables import definitions, files, secrets
 from headrace.templates.functions.catalog import BY_CALENDAR, FUNCTIONS, PROPERTIES, SAMPLED
 from headrace_api.access import needs
+from headrace_api.approvals.approvers import possible_approvers
 from headrace_api.context import Caller, TheCaller
 from headrace_api.problems import invalid
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
 from headrace_api.searching import Search, contains
 
-KINDS = (*PLURALS.values(), "File", "Secret", "Expression")
+KINDS = (*PLURALS.values(), "File", "Secret", "Member", "Expression")
 
 router = new_router("definitions")
 
@@ -58,6 +59,9 @@ async def list_names(
 
 
 def stored_names(caller: Caller, kind: str) -> Select[Any]:
+    if kind == "Member":
+        caller.who.require(Role.EDITOR, "listing those who can be approvers")
+        return possible_approvers(caller.workspace)
     if kind in PLURALS.values():
         description = definitions.c.summary["description"].astext.label("description")
         return select(definitions.c.name, description).where(

@@ -48,4 +48,6 @@ class OpenCommand(BaseModel):
 async def open_commands(db: Db, run: UUID) -> list[OpenCommand]:
     rows = await OPEN.all(db, run=run, patience=timedelta(seconds=PATIENCE))
     found = (json.loads(body) | {"at": at, "refusal": refusal} for body, at, refusal in rows)
-    return [OpenCommand(**each) for each in found if each["command"] != "child_ended"]
+    return [
+        OpenCommand(**each) for each in found if "by" in each
+    ]  # the others are about an attempt

@@ -10,6 +10,7 @@ from uuid import UUID
 from pydantic import BaseModel, JsonValue
 from sqlalchemy import exists, select
 
+from headrace.runs.approvals import Decision, Question
 from headrace.runs.conditions import failed_jobs
 from headrace.runs.results import Change, Output, combined
 from headrace.runs.run import WHOLE, Record, Run
@@ -67,6 +68,9 @@ class AttemptView(BaseModel):
     has_table: bool
     has_output: bool
     """It returned something other than null or an empty text."""
+    question: Question | None
+    """What an approval asks, and of whom."""
+    decision: Decision | None
 
 
 class Standing(BaseModel):
@@ -274,6 +278,7 @@ def attempt_view(attempt: Row) -> AttemptView:
             "child_run": attempt["child_run_id"],
             "executor": attempt["committer"] or attempt["executor"],
             "interruption": interruption_of(attempt),
+            **{key: json.loads(attempt[key] or "null") for key in ("question", "decision")},
             "has_output": returned_by(attempt).value not in (None, ""),
         }
     )

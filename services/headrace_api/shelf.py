@@ -15,6 +15,7 @@ from headrace.definitions.workspace import Workspace
 from headrace.store.catalog import Versions, is_defined, script_ids
 from headrace.store.query import Batch, Db, Query, Row, given
 from headrace.store.tables import definitions, secrets, versions, workspaces
+from headrace_api.approvals.approvers import possible_approvers
 from headrace_api.problems import not_found
 
 Key = tuple[str, str]
@@ -178,7 +179,9 @@ class Shelf:
             key: await cache.typed(db, RESOURCES[key[0]], row["version_id"])
             for key, row in (await self.rows(wanted.resources - set(without))).items()
         }
+        members = await Query(possible_approvers(workspace)).all(db) if wanted.members else ()
         return Catalog(
+            members={row["name"] for row in members},
             resources=resources,
             calendars={name: c for name, c in calendars.items() if key_of(c) not in without},
             notifiers={name: n for name, n in notifiers.items() if key_of(n) not in without},

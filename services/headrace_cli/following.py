@@ -9,6 +9,7 @@ from rich.live import Live
 from rich.text import Text
 from typer import Exit
 
+from headrace_cli.approvals import awaited, show_approval
 from headrace_cli.board import MOST_JOBS, detail_of, foremost, heading, job_lines, standing, time_of
 from headrace_cli.client import Client, Json
 from headrace_cli.errors import Unreachable
@@ -75,9 +76,13 @@ def watch(client: Client, run: Json, quietly: bool) -> Json:
 
 def views(client: Client, run: Json) -> Iterator[Json]:
     """The run as it is now and from time to time, up to and including its end."""
-    began = time.monotonic()
+    began, told = time.monotonic(), set()
     yield run
     while not is_over(run):
+        for approval in awaited(client, run):
+            if approval["id"] not in told:
+                told.add(approval["id"])
+                show_approval(client, approval)
         size = sum(1 + len(job["items"] or ()) for job in run["jobs"])
         age = time.monotonic() - began
         wait = max(SHORTEST_WAIT, min(age / 30, LONGEST_WAIT), min(size / JOBS_A_SECOND, 60))
@@ -96,6 +101,7 @@ def next_view(client: Client, run: Json, wait: float) -> Json:
 def watch_live(console: Console, runs: Iterator[Json]) -> Json:
     run = next(runs)
     rows: list[Text] = []
+    console.soft_wrap = True  # a command that is printed meanwhile stays in one piece
 
     def picture() -> Group:
         lines = [*rows, Text(), standing(run), *map(styled, open_commands(run))]

@@ -50,6 +50,9 @@ SECTIONS = {
         "cancel": "Stop a run, or many.",
         "rerun": "Run again what failed, in one run or in many.",
         "mark": "Mark a job or an item succeeded, failed or skipped.",
+        "approvals": "List the approvals that wait for you.",
+        "approve": "Approve one, so that its run goes on.",
+        "reject": "Reject one.",
     },
     "Schedules and events": {
         "start": "Turn schedules and events on, or start a continuous workflow.",

@@ -9,8 +9,10 @@ from sqlalchemy import select, update
 
 from headrace.broker.messages import Outcome
 from headrace.definitions.jobs.load import LoadJob
+from headrace.runs.approval_guards import outdated_by_version
+from headrace.runs.commands import reopen
 from headrace.runs.decide import decide
-from headrace.runs.events import ChildEnded, Command, Refused, Rerun
+from headrace.runs.events import ChildEnded, Command, Decided, Refused, Rerun
 from headrace.runs.plan import Pinned, Plan
 from headrace.runs.results import Output
 from headrace.runs.run import Run
@@ -20,6 +22,7 @@ from headrace.store.files import UNPIN
 from headrace.store.query import Query, any_of, given, storable
 from headrace.store.tables import NOW, attempts, command_is_pending, commands, runs
 from headrace_supervisor.advance import Advancer
+from headrace_supervisor.approvals import carry_out_decision
 from headrace_supervisor.children import committed_by
 from headrace_supervisor.questions import check_result
 from headrace_supervisor.step import LOCK, Held, Step
@@ -52,6 +55,8 @@ async def take_commands(advancer: Advancer, step: Step, ids: Collection[UUID]) -
         try:
             if isinstance(command, ChildEnded):
                 await child_ended(advancer, step, held, command)
+            elif isinstance(command, Decided):
+                await carry_out_decision(step, held, command, advancer.scopes)
             elif isinstance(command, Rerun) and command.pinned:
                 await rerun_anew(step, held, command, command.pinned)
             else:
@@ -71,6 +76,7 @@ async def rerun_anew(step: Step, held: Held, command: Rerun, pinned: Pinned) -> 
         require_same_items(held.run.plan, plan, command.jobs[0])
     run = Run(plan, held.run.state, held.run.reason, held.run.records.values())
     decide(run, command)
+    reopen(run, outdated_by_version(held.run, run))
     held.run = run
     await UNPIN.run(step.db, run=held.id)
     moved = update(runs).where(runs.c.id == held.id).values(pinned.model_dump())

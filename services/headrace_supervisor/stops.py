@@ -4,7 +4,7 @@ from sqlalchemy import case, func, select, update
 
 from headrace.runs.events import Cancel
 from headrace.runs.run import Record
-from headrace.runs.states import State, Stop
+from headrace.runs.states import ONLY_WAITING, State, Stop
 from headrace.runs.verdicts import verdict_on
 from headrace.store.commands import send_commands
 from headrace.store.query import Batch, Query, any_of, given
@@ -54,7 +54,11 @@ async def stop_attempts(
 ) -> None:
     holders = set()
     for attempt in await ASK.all(step.db, run=held.id, why=why, **KEYS.of(keys)):
-        if attempt["state"] != State.RUNNING or attempt["type"] == "wait" or attempt["awaits"]:
+        if (
+            attempt["state"] != State.RUNNING
+            or attempt["type"] in ONLY_WAITING
+            or attempt["awaits"]
+        ):
             timeout = held.run.plan.timeout(attempt["job"])
             step.end_attempt(attempt, verdict_on("stopped", attempt["note"], why, timeout))
         elif attempt["child_run_id"]:

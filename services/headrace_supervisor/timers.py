@@ -19,6 +19,7 @@ from headrace.store.query import Query, Row, any_of, given
 from headrace.store.tables import NOW, attempt_is_waiting, attempts, executors
 from headrace.store.vault import Vault
 from headrace_supervisor.advance import Advancer
+from headrace_supervisor.approvals import ask
 from headrace_supervisor.children import start_child
 from headrace_supervisor.containers import Containers
 from headrace_supervisor.lateness import MAY_BE_LATE, judge_lateness
@@ -147,6 +148,8 @@ class Timers:
         await START.run(step.db, attempt=attempt["id"])
         if attempt["type"] == "wait":
             await look(step, attempt, self._advancer.scopes)
+        elif attempt["type"] == "approval":
+            await ask(step, attempt, self._advancer.scopes)
         else:
             await start_child(step, attempt, self._advancer.scopes, self._launcher)
 

@@ -56,6 +56,8 @@ BODIES: dict[str, object] = {
     "post_event": {"specversion": "1.0"} | _EVENT,
     "rerun": {"jobs": "failed"},
     "mark_job": {"state": "succeeded", "note": "loaded by hand"},
+    "approve_job": {"comment": "the totals match the ledger"},
+    "reject_job": {"comment": "March is missing"},
     "start_workflow": {"note": "the audit is over"},
     "stop_workflow": {"note": "until the audit is over"},
     "restart_workflow": {"note": "for the new version"},

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from headrace_cli.approvals import awaited, show_approval
 from headrace_cli.board import heading
 from headrace_cli.client import Client
 from headrace_cli.finding import find_run
@@ -33,3 +34,5 @@ def command(
         show(*heading(view), crop=True)
         show_jobs(view, everything)
         report(client, view)
+        for approval in awaited(client, view):
+            show_approval(client, approval)

@@ -10,14 +10,16 @@ from headrace.definitions.hints import Names
 MOST_ALERTS = 100
 MOST_NOTIFIERS = 100
 
-Occasion = Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered"]
+Occasion = Literal[
+    "failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"
+]
 
 
 class Alert(Model):
     """Who is told when something happens to a run."""
 
     when: Annotated[list[Occasion], Field(min_length=1), BeforeValidator(as_list)]
-    """Any of `failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying` and `recovered`."""
+    """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`."""
     notify: Annotated[
         list[Name],
         Field(min_length=1, max_length=MOST_NOTIFIERS),

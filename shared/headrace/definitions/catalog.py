@@ -11,6 +11,7 @@ from headrace.definitions.connection import Connection
 from headrace.definitions.container import Container
 from headrace.definitions.documents import Document
 from headrace.definitions.fields import LETTERS, NAME
+from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.job import Job, ScriptedJob
 from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.jobs.wait import WaitJob
@@ -44,6 +45,8 @@ class Catalog:
     notifiers: Mapping[str, Notifier] = field(default_factory=dict)
     resources: Mapping[tuple[str, str], Resource] = field(default_factory=dict)
     """By kind and name."""
+    members: Collection[str] = ()
+    """Those who can be named as approvers."""
 
     def resource(self, kind: str, name: str) -> Resource | None:
         built_in = LOCAL if (kind, name) == (LOCAL.kind, LOCAL.name) else None
@@ -72,6 +75,7 @@ class Catalog:
             {**self.calendars, **{d.name: d for d in new if isinstance(d, Calendar)}},
             {**self.notifiers, **{d.name: d for d in new if isinstance(d, Notifier)}},
             {**self.resources, **{(d.kind, d.name): d for d in new if isinstance(d, Resource)}},
+            self.members,
         )
 
     def declared_for(self, job: Job) -> dict[str, Parameter] | None:
@@ -95,6 +99,7 @@ class Wanted:
     calendars: set[str] = field(default_factory=set)
     notifiers: set[str] = field(default_factory=set)
     resources: set[tuple[str, str]] = field(default_factory=set)
+    members: set[str] = field(default_factory=set)
 
 
 def wanted(documents: Iterable[Document]) -> Wanted:
@@ -137,6 +142,9 @@ def _add_jobs(workflow: Workflow, found: Wanted) -> None:
             found.workflows.add(job.workflow)
         elif isinstance(job, NotifyJob):
             found.notifiers.update(possible_names(job.notifier, workflow.params))
+        elif isinstance(job, ApprovalJob):
+            found.notifiers.update(job.notify or ())
+            found.members.update(job.approvers or ())
 
 
 def _add_uses(uses: Iterable[Use], params: Mapping[str, Parameter], found: Wanted) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from headrace.definitions.calendar import Calendar
 from headrace.definitions.catalog import Catalog, Wanted, mentions, wanted
+from headrace.definitions.checks.approvals import check_approvals
 from headrace.definitions.checks.calendars import check_calendar, check_week
 from headrace.definitions.checks.connections import check_reference, check_url
 from headrace.definitions.checks.files import check_file_names
@@ -136,6 +137,7 @@ def _of_workflow(
     if workflow.events:
         yield from TriggerRules(templates, workflow).findings()
     yield from check_alerts(workflow.alerts or [], ("alerts",), known)
+    yield from check_approvals(document, workflow, known)
     order = JobOrder(document, workflow)
     yield from order.findings()
     for index in range(len(workflow.jobs)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 
+from headrace.runs.approval_guards import require_asked_anew, require_markable
 from headrace.runs.events import Cancel, Mark, Refused, Rerun
 from headrace.runs.plan import reachable
 from headrace.runs.progress import afresh, consider, end, outcome_of_items
@@ -39,6 +40,7 @@ def stop(run: Run, record: Record, reason: str) -> None:
 
 def mark(run: Run, command: Mark) -> None:
     require_steerable(run, [command.job])
+    require_markable(run, command)
     state = State(command.state)
     reason = f"marked {state} by {command.by}" + (f": {command.note}" if command.note else "")
     record = run.change(find(run, command.job, command.item), mark=state, reason=reason)
@@ -77,6 +79,7 @@ def rerun(run: Run, command: Rerun) -> None:
         raise Refused('no job has failed; name the jobs to rerun, or "all"')
     downstream = reachable(run.plan.dependants, chosen)
     names = chosen | downstream if command.downstream else chosen
+    require_asked_anew(run, names, downstream)
     if command.item is not None:
         rerun_item(run, find(run, command.jobs[0], command.item), names - chosen)
         return

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from headrace.runs.approval_guards import cancelled_approval
 from headrace.runs.plan import reachable
 from headrace.runs.run import WHOLE, Record, Run
 from headrace.runs.states import State
@@ -26,13 +27,22 @@ def skip_for(run: Run, name: str) -> Skip | None:
         failed = any(each.state is State.FAILED or each.blocked_by for each in upstream)
         return None if failed else Skip("it runs only after a failure, and there was none")
     for each in upstream:
-        if culprit := each.job if fails_run(run, each) else each.blocked_by:
+        if culprit := each.job if holds_back(run, each) else each.blocked_by:
             return Skip(f'job "{culprit}" failed', culprit)
     unmet = (State.SKIPPED, State.CANCELLED) if when == "succeeded" else (State.CANCELLED,)
     for each in upstream:
         if each.state in unmet:
             return Skip(f'job "{each.job}" was {each.state}')
+    passes_a_skip = any(each.state is State.SKIPPED for each in upstream)
+    if passes_a_skip and (approval := cancelled_approval(run, name)):
+        return Skip(f'the approval "{approval}" was not given')
     return None
+
+
+def holds_back(run: Run, record: Record) -> bool:
+    """An approval does, even an optional one."""
+    is_refusal = record.state is State.FAILED and record.job in run.plan.approvals
+    return is_refusal or fails_run(run, record)
 
 
 def fails_run(run: Run, record: Record) -> bool:

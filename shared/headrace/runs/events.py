@@ -118,5 +118,12 @@ class ChildEnded(Model):
     reason: str | None = None
 
 
-Command = Annotated[Cancel | Rerun | Mark | ChildEnded, Field(discriminator="command")]
+class Decided(Model):
+    """An approval's attempt has a decision on record. It becomes that attempt's verdict."""
+
+    command: Literal["decided"] = "decided"
+    attempt: int
+
+
+Command = Annotated[Cancel | Rerun | Mark | ChildEnded | Decided, Field(discriminator="command")]
 Event = Admitted | TurnAsked | Prepared | AttemptEnded | RetryDue | Cancel | Rerun | Mark

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
 from headrace.definitions.calendar import Calendar
 from headrace.definitions.container import Container
+from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, Job, Retry, ScriptedJob
 from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.parameters import Parameter
@@ -57,6 +58,13 @@ class Pinned(BaseModel):
     run_as: str
 
 
+class Around(NamedTuple):
+    """The jobs upstream and downstream of one, however far."""
+
+    before: set[str]
+    after: set[str]
+
+
 class Plan:
     def __init__(
         self,
@@ -100,13 +108,16 @@ class Plan:
     def retry(self, name: str) -> Retry | None:
         if self.is_container:
             return RESTARTS
+        if name in self.approvals:  # a default for work is none for people
+            return self.jobs[name].retry
         return self.jobs[name].retry or (
             FOR_EVER if self.continuous else self.workspace.defaults.retry
         )
 
     def timeout(self, name: str) -> timedelta | None:
         job = self.jobs[name]
-        if isinstance(job, WaitJob) and job.until is not None:  # it ends by itself
+        ends_by_itself = isinstance(job, WaitJob) and job.until is not None
+        if ends_by_itself or name in self.approvals:
             return job.timeout or None
         choices = (job.timeout, self.workspace.defaults.timeout, DEFAULT_TIMEOUT)
         return next(choice for choice in choices if choice is not None) or None
@@ -149,6 +160,14 @@ class Plan:
             workspace=self.workspace.params,
             script=declared,
         )
+
+    @cached_property
+    def approvals(self) -> dict[str, Around]:
+        return {
+            name: Around(reachable(self.upstream, [name]), reachable(self.dependants, [name]))
+            for name, job in self.jobs.items()
+            if isinstance(job, ApprovalJob)
+        }
 
     @cached_property
     def masked_params(self) -> set[str]:

@@ -15,6 +15,7 @@ from headrace.definitions.container import Container
 from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
+from headrace.runs.approval_guards import missing_from_choice
 from headrace.runs.plan import Pinned, Pins, Plan
 from headrace.service.tracing import CAUSE
 from headrace.store.audit import Entry, entry_row, recording
@@ -231,11 +232,15 @@ def lacks_connection(script: Script, launch: Launch) -> bool:
 def check_choice(plan: Plan, launch: Launch) -> list[str]:
     if plan.continuous and launch.cause != "start" and not launch.draft:
         return [f'workflow "{plan.workflow.name}" is continuous, so it runs from `start` to `stop`']
-    return [
+    unknown = [
         f'there is no job "{name}"{suggestion(name, [job.name for job in plan.workflow.jobs])}'
         for name in launch.only or ()
         if name not in plan.jobs
     ]
+    # Whoever may run a draft could as well take the approval out of it.
+    return unknown or (
+        missing_from_choice(plan, launch.only) if launch.only and not launch.draft else []
+    )
 
 
 def with_masks(values: dict[str, Given], plan: Plan) -> dict[str, Given]:

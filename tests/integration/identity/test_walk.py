@@ -11,7 +11,9 @@ from tests.support.waiting import eventually
 PUBLIC = re.compile(r"/healthz|/readyz|/api/v1/login.*|/api/v1/drivers/.*")
 # What a role below editor may send that is no GET. Adding to this is a decision.
 CHANGES = {
-    "viewer": {"/preview", "/preview/schedule", "/check", "/tokens", "/tokens/{token}"},
+    "viewer": {"/preview", "/preview/schedule", "/check", "/tokens", "/tokens/{token}"}
+    # Each approval says itself who may decide it.
+    | {"/runs/{run}/jobs/{job}/approve", "/runs/{run}/jobs/{job}/reject"},
     "trigger": {"/workflows/{name}/runs", "/events"},
 }
 OF_OPERATORS = re.compile(

@@ -38,4 +38,4 @@ def within(shape):
 
 def test_what_a_key_names_exists():
     named = {part.names for model in MODELS.values() for part in within(shape_of(model))}
-    assert named <= {*KINDS, "Job", "Column", None}
+    assert named <= {*KINDS, "Job", "Column", "Member", None}

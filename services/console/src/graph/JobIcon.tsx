@@ -10,6 +10,7 @@ import {
   type LucideIcon,
   Table2,
   Terminal,
+  UserCheck,
   Workflow,
   Zap,
 } from "lucide-react";
@@ -27,6 +28,7 @@ const ICONS: Record<string, LucideIcon> = {
   notify: Bell,
   workflow: Workflow,
   wait: Hourglass,
+  approval: UserCheck,
 };
 
 /** A type that is not listed gets a plain box. */

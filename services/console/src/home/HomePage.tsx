@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
 import { LIVE, useGet } from "../api/queries";
+import { WaitingApprovals } from "../approvals/WaitingApprovals";
 import { WaitsTag } from "../runs/WaitsTag";
 import { DraftTag } from "../ui/DraftTag";
 import { Pending } from "../ui/Empty";
@@ -48,6 +49,7 @@ export default function HomePage() {
       <div className="home">
         {totals.workflows ? (
           <div className="stack">
+            <WaitingApprovals />
             <Section
               title="Failing"
               total={totals.failing}

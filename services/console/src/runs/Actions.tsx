@@ -96,7 +96,8 @@ export function JobActions({ run, job, item }: Part & { run: Run }) {
   const { state } = item ?? job;
   const count = job.items?.length;
   const which = item ? "this item " : count ? "the whole job " : "";
-  const marks = MARKS.filter(([mark]) => mends && mark !== state).map(([mark, icon]) => ({
+  const mayMark = mends && job.type !== "approval";
+  const marks = MARKS.filter(([mark]) => mayMark && mark !== state).map(([mark, icon]) => ({
     label: `Mark ${which}${mark}`,
     icon,
     run: () => setOpen({ job, item, mark }),

@@ -2,6 +2,7 @@
 import { CircleDashed } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import type { Schemas } from "../api/client";
+import { Approval } from "../approvals/Approval";
 import { JobIcon } from "../graph/JobIcon";
 import { JobOutput } from "../output/JobOutput";
 import { JobResult } from "../output/JobResult";
@@ -20,7 +21,7 @@ import { MarkTag } from "./Marks";
 import { Reason, RunLink } from "./Reason";
 import "./runs.css";
 
-type Shown = "result" | "run" | "submit" | "attempts";
+type Shown = "question" | "result" | "run" | "submit" | "attempts";
 
 /** What is on show, by its keys in the address. */
 export type Place = { job: string; item?: number; attempt?: number; show?: Shown };
@@ -56,16 +57,18 @@ function Panel({
   const { item, attempts, attempt, standing } = attemptToShow(job, index, number);
   const isLast = attempt === attempts.at(-1);
   const tabs = {
+    question: attempt?.question && "Question",
     result: (attempt?.has_table || attempt?.has_output) && "Result",
-    run: "Run log",
-    submit: "Submit log",
+    run: !attempt?.question && "Run log",
+    submit: !attempt?.question && "Submit log",
     attempts: (
       <>
         Attempts <span className="tag">{attempts.length}</span>
       </>
     ),
   };
-  const shown = tabs[asked] ? asked : (isLast ? standing : attempt)?.has_table ? "result" : "run";
+  const usual = (isLast ? standing : attempt)?.has_table ? "result" : "run";
+  const shown = tabs[asked] ? asked : attempt?.question ? "question" : usual;
   const address = attempt && { run, job: job.name, attempt: attempt.number, item: attempt.item };
   const listed = item && filter ? job.items : undefined;
   const stay = () => onRead?.({ job: job.name, item: item?.index });
@@ -147,6 +150,10 @@ function Panel({
         >
           {shown === "attempts" ? (
             <Attempts attempts={attempts} />
+          ) : shown === "question" ? (
+            attempt.question && (
+              <Approval run={run} job={job.name} attempt={attempt} question={attempt.question} />
+            )
           ) : shown !== "result" ? (
             <LogView {...address} stream={shown} />
           ) : attempt.has_table ? (

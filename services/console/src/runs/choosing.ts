@@ -22,6 +22,7 @@ export const failureOf = (
 export function jobToShow(run: Run): Job | undefined {
   const first = (state: Job["state"]) => run.jobs.find((job) => job.state === state);
   return (
+    run.jobs.find((job) => job.type === "approval" && job.state === "running") ??
     failedJobs(run)[0] ??
     first("retrying") ??
     first("running") ??
@@ -36,6 +37,7 @@ export function jobToShow(run: Run): Job | undefined {
 export function attemptToShow(job: Job, index?: string, number?: string) {
   const item =
     job.items?.find((each) => String(each.index) === index) ??
+    job.items?.find((each) => job.type === "approval" && each.state === "running") ??
     job.items?.find((each) => each.state === "failed") ??
     job.items?.[0];
   const attempts = job.attempts.filter((each) => each.item === (item?.index ?? null));

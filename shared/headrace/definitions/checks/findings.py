@@ -40,6 +40,7 @@ class Known:
             "Calendar": Speller(self.catalog.calendars),
             "Notifier": Speller(self.catalog.notifiers),
             "secret": Speller(self.catalog.secrets),
+            "Member": Speller(self.catalog.members),
         }
         for kind in RESOURCES:
             self.spellers[kind] = Speller([n for k, n in self.catalog.resources if k == kind])

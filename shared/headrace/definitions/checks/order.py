@@ -7,9 +7,10 @@ from headrace.definitions.checks.deadlocks import deadlocks
 from headrace.definitions.checks.findings import Finding, Known, job_title
 from headrace.definitions.documents import Document
 from headrace.definitions.graphs import Ancestry, show_chain, show_loop, walk
+from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.jobs.workflow import DEEPEST_NESTING, WorkflowJob
-from headrace.definitions.problems import quoted
+from headrace.definitions.problems import Path, quoted
 from headrace.definitions.spelling import Speller
 from headrace.definitions.workflow import Workflow
 
@@ -51,30 +52,33 @@ class JobOrder:
                     path = ("jobs", index, "after", place)
                     yield Finding(path, message, meant=(self.speller, other))
             if isinstance(job, NotifyJob):
-                yield from self._attachments(index, job)
+                for place, each in enumerate(job.attach):
+                    yield from self._table(index, ("attach", place, "job"), "attaches", each.job)
+            elif isinstance(job, ApprovalJob) and job.table:
+                yield from self._table(index, ("table",), "shows the table of", job.table)
         for loop in walk(self._graph).loops:
             message = f"job {quoted(loop[0])} waits for itself, in a cycle: {show_loop(loop)}"
             path_to_after = ("jobs", self.places[loop[0]], "after")
             yield Finding(path_to_after, message, advice='Remove one of these from an "after"')
 
-    def _attachments(self, index: int, job: NotifyJob) -> Iterator[Finding]:
-        subject = job_title(self._document, index, job.name)
-        for place, name in enumerate(attachment.job for attachment in job.attach):
-            path = ("jobs", index, "attach", place, "job")
-            start = f"{subject} attaches the job {quoted(name)}"
-            if name not in self.places:
-                yield Finding(path, f"{start}, which does not exist", meant=(self.speller, name))
-                continue
-            other = self._jobs[self.places[name]]
-            if self._document.lacks("jobs", self.places[name], "type"):
-                continue
-            if not other.returns_table:
-                yield Finding(path, f"{start}, but a {other.type} job returns no table")
-            elif other.for_each is not None:
-                yield Finding(path, f'{start}, which has "for_each" and so no single table')
-            elif not self.may_follow(index, name):
-                advice = f'Add {quoted(name)} to its "after"'
-                yield Finding(path, f"{start}, but does not wait for it", advice=advice)
+    def _table(self, index: int, key: Path, verb: str, name: str) -> Iterator[Finding]:
+        """Will the job of that name have returned a table by then?"""
+        subject = job_title(self._document, index, self._jobs[index].name)
+        path, start = ("jobs", index, *key), f"{subject} {verb} the job {quoted(name)}"
+        if name not in self.places:
+            yield Finding(path, f"{start}, which does not exist", meant=(self.speller, name))
+            return
+        other = self._jobs[self.places[name]]
+        if self._document.lacks("jobs", self.places[name], "type"):
+            return
+        if not other.returns_table:
+            article = "an" if other.type[0] in "aeiou" else "a"
+            yield Finding(path, f"{start}, but {article} {other.type} job returns no table")
+        elif other.for_each is not None:
+            yield Finding(path, f'{start}, which has "for_each" and so no single table')
+        elif not self.may_follow(index, name):
+            advice = f'Add {quoted(name)} to its "after"'
+            yield Finding(path, f"{start}, but does not wait for it", advice=advice)
 
 
 def unending_workflows(documents: Sequence[Document], known: Known) -> dict[str, Finding]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from headrace.definitions.checks.findings import Finding, Known, job_title, title
 from headrace.definitions.documents import Document
+from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.problems import quoted
@@ -50,3 +51,5 @@ def _continuous(document: Document, workflow: Workflow) -> Iterator[Finding]:
             yield Finding(("jobs", index, "for_each"), f'{subject} takes no "for_each"')
         if isinstance(job, WaitJob | WorkflowJob):
             yield Finding(("jobs", index, "type"), f"{subject} cannot be a {job.type} job")
+        elif isinstance(job, ApprovalJob):
+            yield Finding(("jobs", index, "type"), f"{subject} cannot be an approval")

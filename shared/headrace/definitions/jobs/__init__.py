@@ -4,6 +4,7 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
+from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.bash import BashJob
 from headrace.definitions.jobs.excel import ExcelJob
 from headrace.definitions.jobs.http import HttpJob
@@ -34,6 +35,7 @@ AnyJob = Annotated[
     | SparkAppJob
     | WorkflowJob
     | WaitJob
+    | ApprovalJob
     | NotifyJob,
     Field(discriminator="type"),
 ]

@@ -24,6 +24,7 @@ from headrace.store.tables.triggers import (
     unacked_events,
 )
 from headrace.store.tables.work import (
+    attempt_awaits_decision,
     attempt_awaits_period,
     attempt_holds_places,
     attempt_is_queued,
@@ -50,6 +51,7 @@ __all__ = [
     "NOW",
     "alerts",
     "among",
+    "attempt_awaits_decision",
     "attempt_awaits_period",
     "attempt_holds_places",
     "attempt_is_queued",

@@ -179,6 +179,8 @@ attempts = Table(
     Column("interruption", JSON),  # the outcome that left open whether it committed
     Column("settle_by", Time),  # until when its database is then asked
     Column("committed", Text),
+    Column("question", JSON),  # what an approval asks, and of whom
+    Column("decision", JSON),
     Column("connections", ARRAY(Text)),  # those that it is known to use; null until worked out
     Column("line", LargeBinary),  # the same for all that need the same executors and connections
     Column("places", JSONB),  # the limited connections that it may use, and their limits then
@@ -186,6 +188,12 @@ attempts = Table(
 )
 attempt_is_queued = among(attempts.c.state, State.QUEUED)
 attempt_is_running = among(attempts.c.state, State.RUNNING)
+attempt_awaits_decision = (
+    attempt_is_running
+    & attempts.c.executor.is_(None)  # for the index `attempts_running`
+    & attempts.c.question.is_not(None)
+    & attempts.c.decision.is_(None)
+)
 attempt_is_waiting = among(attempts.c.state, State.WAITING)  # for a place on a connection
 attempt_holds_places = (
     attempt_is_running & attempts.c.connections.is_distinct_from(literal_column("'{}'"))

@@ -11,6 +11,7 @@ down_revision = "0004"
 def upgrade() -> None:
     add_connection_limits()
     add_awaited_periods()
+    add_approvals()
     op.create_table(
         "idempotency_keys",
         sa.Column("key", sa.Text(), primary_key=True),
@@ -77,3 +78,8 @@ def add_awaited_periods() -> None:
         postgresql_where=sa.text("state IN ('running') AND awaits_plan_time IS NOT NULL"),
     )
     op.add_column("alerts", sa.Column("test_url", sa.LargeBinary()))
+
+
+def add_approvals() -> None:
+    op.add_column("attempts", sa.Column("question", sa.JSON()))
+    op.add_column("attempts", sa.Column("decision", sa.JSON()))

@@ -1,0 +1,1 @@
+"""`approval` jobs: which of them wait, who may decide, and deciding."""
