@@ -5,7 +5,7 @@ from uuid import UUID
 
 import fastapi
 from pydantic import BaseModel
-from sqlalchemy import case, func, select
+from sqlalchemy import case, func, select, true
 
 from headrace.access.roles import Role
 from headrace.definitions.workflow import Workflow
@@ -16,31 +16,25 @@ from headrace.store.tables import among, attempts, jobs, runs
 from headrace_api.access import needs
 from headrace_api.context import TheCaller
 from headrace_api.routing import new_router
-from headrace_api.run_summaries import summaries
+from headrace_api.run_summaries import last_attempt, summaries
 from headrace_api.run_views import RunSummary
 
 MOST_CELLS = 30_000
 
 router = new_router("workflows")
 
-_last_attempt = (
-    (attempts.c.run_id == jobs.c.run_id)
-    & (attempts.c.job == jobs.c.job)
-    & (attempts.c.item == jobs.c.item)
-    & (attempts.c.number == jobs.c.attempts)
-    & (jobs.c.tries > 0)
-)
+_last = last_attempt(*attempts.c["started_at", "ended_at"])
 # A job's own row says `queued` until its attempt ends.
-_granted = among(jobs.c.state, State.QUEUED) & attempts.c.started_at.is_not(None)
+_granted = among(jobs.c.state, State.QUEUED) & _last.c.started_at.is_not(None)
 CELLS = Query(
     select(
         jobs.c.run_id,
         jobs.c.job,
         case((_granted, State.RUNNING.value), else_=jobs.c.state),
-        func.date_part("epoch", attempts.c.ended_at - attempts.c.started_at),
+        func.date_part("epoch", _last.c.ended_at - _last.c.started_at),
         jobs.c.mark.is_not(None),
     )
-    .outerjoin(attempts, _last_attempt)
+    .select_from(jobs.outerjoin(_last, true()))
     .where(jobs.c.run_id == any_of("runs", jobs.c.run_id), jobs.c.item == WHOLE)
 )
 

@@ -69,11 +69,14 @@ OPEN = {
 }
 _is_real = exists().where(definitions.c.id == runs.c.definition_id, run_is_real).correlate(runs)
 _recent = (runs.c.id >= given("since", runs.c.id)) & _is_real
+# In the order of their index, or the planner reads the whole history in search of them.
+_ended = {
+    state.value: runs_in(state, also=_recent).order_by(runs.c.id.desc())
+    for state in (State.SUCCEEDED, State.FAILED)
+}
 COUNTS = Query(
     select(
-        *(count_of(found).label(name) for name, found in _open.items()),
-        count_of(runs_in(State.SUCCEEDED, also=_recent)).label("succeeded"),
-        count_of(runs_in(State.FAILED, also=_recent)).label("failed"),
+        *(count_of(found).label(name) for name, found in (_open | _ended).items()),
         select(func.count()).where(*_workflows).scalar_subquery().label("workflows"),
     )
 )

@@ -2,52 +2,60 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import and_, select, true
+from sqlalchemy import ColumnElement, select, true
+from sqlalchemy.sql.selectable import LateralFromClause
 
 from headrace.runs.run import WHOLE, Record, Run
 from headrace.runs.states import State
 from headrace.store.catalog import Versions
-from headrace.store.query import Db, Query, Row, any_of
+from headrace.store.query import Batch, Db, Query, Row
 from headrace.store.tables import among, attempts, jobs, runs
 from headrace_api.reasons import Surroundings, job_reason, surroundings_of
 from headrace_api.run_views import SHOWN, RunSummary, state_of, summary_fields
 from headrace_api.zones import zones_of_runs
 
-_its_last = and_(
-    *(attempts.c[name] == jobs.c[name] for name in ("run_id", "job", "item")),
-    attempts.c.number == jobs.c.attempts,
-    jobs.c.tries > 0,
+ASKED = Batch("asked", runs.c.id)
+
+
+def last_attempt(*columns: ColumnElement[Any]) -> LateralFromClause:
+    """Of a row of `jobs`. As a plain join, a large run would cost the square of its size."""
+    its_own = (attempts.c[name] == jobs.c[name] for name in ("run_id", "job", "item"))
+    found = select(*columns).where(*its_own, attempts.c.number == jobs.c.attempts, jobs.c.tries > 0)
+    return found.limit(1).correlate(jobs).lateral()
+
+
+_is_open = attempts.c.ended_at.is_(None)
+_attempt = last_attempt(
+    *SHOWN,
+    (_is_open & attempts.c.handle.is_not(None)).label("is_remote"),
+    (_is_open & attempts.c.executor.is_not(None)).label("is_held"),
 )
-_is_remote = attempts.c.handle.is_not(None) & attempts.c.ended_at.is_(None)
-_is_held = attempts.c.executor.is_not(None) & attempts.c.ended_at.is_(None)
 _busiest = (
-    select(*SHOWN, _is_remote.label("is_remote"))
-    .add_columns(*(jobs.c[name].label(f"job_{name}") for name in Record._fields))
-    .select_from(jobs.outerjoin(attempts, _its_last))
+    select(_attempt, *(jobs.c[name].label(f"job_{name}") for name in Record._fields))
+    .select_from(jobs.outerjoin(_attempt, true()))
     .where(
-        jobs.c.run_id == runs.c.id,
+        jobs.c.run_id == ASKED.c.id,
         jobs.c["items"].is_(None),
         jobs.c.ready | among(jobs.c.state, State.QUEUED, State.RETRYING, State.CANCELLING),
     )
     .order_by(
-        (_is_remote | _is_held).desc(),
+        (_attempt.c.is_remote | _attempt.c.is_held).desc().nulls_last(),
         jobs.c.ready,
-        attempts.c.note.is_not(None),
-        among(attempts.c.state, State.QUEUED).desc(),
+        _attempt.c.note.is_not(None),
+        among(jobs.c.state, State.RETRYING),
         jobs.c.job,
         jobs.c.item,
     )
     .limit(1)
-    .correlate(runs)
+    .correlate(ASKED.table)
     .lateral()
 )
 # Of each run, a job that is at work if it has one, and else one that waits.
 BUSIEST = Query(
-    select(runs.c.id.label("run"), _busiest)
-    .select_from(runs.join(_busiest, true()))
-    .where(runs.c.id == any_of("runs", runs.c.id))
+    select(ASKED.c.id.label("run"), _busiest).select_from(ASKED.table.join(_busiest, true()))
 )
 
 
@@ -70,7 +78,7 @@ async def why_they_wait(
 ) -> dict[UUID, str]:
     by_id, reasons = {row["id"]: row for row in running}, {}
     await versions.load(db, (row["version_id"] for row in running))
-    for found in await BUSIEST.all(db, runs=list(by_id)):
+    for found in await BUSIEST.all(db, **ASKED.of((id_,) for id_ in by_id)):
         row = by_id[found["run"]]
         with suppress(ValueError, KeyError):  # a run whose version is unreadable is still listed
             plan = await versions.plan(db, row["version_id"], row["pins"])

@@ -2,7 +2,8 @@
 
 import json
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
+from uuid import UUID
 
 from pydantic import BaseModel, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
@@ -48,6 +49,11 @@ class WorkflowFacts(ScriptFacts):
     stopped_by: str | None = None
     next_run_at: datetime | None = None
     schedules_in_words: dict[str, str] = {}
+    health: Literal["healthy", "failing"] | None = None
+    """By the run with the latest plan time. Null until one has succeeded or failed."""
+    health_run: UUID | None = None
+    run_timezone: str | None = None
+    """That of the dates of a run by hand, and of plan times without an offset. Not in a list."""
 
 
 class ConnectionFacts(ConnectionUse, Facts):

@@ -161,6 +161,15 @@ def test_waits_backfills_and_why_still_know_of_periods_whose_runs_have_gone(api,
     assert "ended failed, and has passed its retention" in reason
 
 
+def test_the_run_that_makes_a_workflow_failing_outlives_those_of_earlier_plan_times(api, past):
+    api.apply(workflow(bash("a", "exit ${code}"), params={"code": "0"}))
+    failed = api.run(plan_time="2020-01-09", params={"code": "1"})
+    _, newest = (api.run(plan_time=f"2020-01-0{day}") for day in (1, 2))
+    past.tidy(after_days=91)
+    assert past.runs() == {failed["id"], newest["id"]}
+    assert ok(api.get("workflows/w"))["health_run"] == failed["id"]
+
+
 def test_an_event_starts_nothing_again_after_its_run_has_gone(api, past):
     api.apply(workflow(bash("a"), events=[{"type": "landed"}]))
     made = [api.finish({"id": send(api, number)["runs"][0]})["id"] for number in (1, 2)]

@@ -6,6 +6,7 @@ import uuid
 import pytest
 
 from headrace.service.settings import SupervisorSettings
+from headrace_api import grid, run_summaries
 from headrace_supervisor import commands, picking, scopes, stops, timers
 from headrace_supervisor.connection_limits import lines, resolving
 from headrace_supervisor.main import connect
@@ -60,6 +61,13 @@ LAST, LAST_ID = f"j{SIZE}", 3000 + SIZE
 def test_finding_one_job_of_a_large_run_reads_no_others(stack, query, values):
     [(found, read)] = rows_of(stack, GROWN, query, **values)
     assert found == 1 and 1 <= read <= 3
+
+
+def test_why_a_large_run_waits_and_its_grid_are_each_found_in_one_pass_over_it(stack):
+    values = {"runs": [RUN], **run_summaries.ASKED.of([(RUN,)])}
+    costs = rows_of(stack, GROWN, run_summaries.BUSIEST, grid.CELLS, **values)
+    assert [found for found, _ in costs] == [1, SIZE]
+    assert max(read for _, read in costs) <= 3 * SIZE
 
 
 def test_ten_thousand_attempts_that_wait_for_a_connection_are_not_read(stack):

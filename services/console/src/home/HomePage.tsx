@@ -56,7 +56,7 @@ export default function HomePage() {
               tone="bad"
               none="No workflow is failing."
             >
-              {failing.map((run) => row(run, <Time at={run.ended_at} />))}
+              {failing.map((run) => row(run, <Time at={run.ended_at} />, whyFailing(run)))}
             </Section>
             <Section title="Late" total={totals.late} tone="warn" none="No run is late.">
               {late.map((run) =>
@@ -101,7 +101,13 @@ export default function HomePage() {
   );
 }
 
-const row = (run: Run, when: ReactNode) => (
+/** A failure stands through a rerun, until that succeeds. */
+function whyFailing({ state, reason }: Run) {
+  if (state === "failed") return reason;
+  return `It failed, and ${state === "cancelled" ? "its rerun was cancelled" : "is being rerun"}`;
+}
+
+const row = (run: Run, when: ReactNode, reason = run.reason) => (
   <Link key={run.id} href={`/runs/${run.id}`}>
     <StateBadge state={run.state} look="icon" />
     <div className="grow">
@@ -113,9 +119,9 @@ const row = (run: Run, when: ReactNode) => (
           <PlanTime of={run} />
         </span>
       </div>
-      {run.reason && (
-        <div className="muted run-reason" title={run.reason}>
-          {run.reason}
+      {reason && (
+        <div className="muted run-reason" title={reason}>
+          {reason}
         </div>
       )}
     </div>

@@ -3,8 +3,8 @@ import { Link } from "wouter";
 import type { Workflow } from "./workflow";
 
 const LOOKS = {
-  healthy: [CircleCheck, "good", "Healthy", "succeeded"],
-  failing: [CircleX, "bad", "Failing", "failed"],
+  healthy: [CircleCheck, "good", "Healthy"],
+  failing: [CircleX, "bad", "Failing"],
 } as const;
 
 /** Leads to the run that decides it. */
@@ -16,13 +16,13 @@ export function HealthBadge({
   pill?: boolean;
 }) {
   if (!of.health) return null;
-  const [Icon, tone, word, result] = LOOKS[of.health];
+  const [Icon, tone, word] = LOOKS[of.health];
   return (
     <Link
       className={pill ? "state pill" : "state"}
       data-tone={tone}
       href={`/runs/${of.health_run}`}
-      title={`The latest plan time with a result has ${result}. Open its run`}
+      title="By the run for its latest plan time. Open that run"
     >
       <Icon />
       {word}
