@@ -113,6 +113,8 @@ def type_definitions(operation: Json, route: str, plural: str | None) -> None:
     elif route == "apply":
         several = {"type": "array", "items": {"$ref": f"{REF}AnyDefinition"}}
         takes(operation, several, [DEFINITIONS["Workflow"]], WORKFLOW_AS_YAML)
+    elif route == "test_unsaved_notifier":
+        takes(operation, {"$ref": f"{REF}NotifierDefinition"}, DEFINITIONS["Notifier"])
     elif route == "check_definition":
         takes(operation, {"$ref": f"{REF}AnyDefinition"}, DEFINITIONS["Workflow"], WORKFLOW_AS_YAML)
 
