@@ -28,6 +28,7 @@ from headrace_api.problems import ApiError, not_found
 from headrace_api.routing import DEFINITION_BODY, PAGE, Label, Limit, Page, new_router, page_of
 from headrace_api.run_filters import has_tags
 from headrace_api.saving import DRAFTED_KINDS, Saver, Terms, for_audit
+from headrace_api.searching import Search
 from headrace_api.shelf import Key, Shelf, described, stored
 from headrace_api.workflow_filters import has_words
 
@@ -129,7 +130,7 @@ async def list_definitions(
     tag: Filters,
     label: Filters,
     owner: str | None = None,
-    search: str | None = None,
+    search: Search | None = None,
     limit: Limit = PAGE,
     cursor: str = "",
 ) -> Page[Shown]:

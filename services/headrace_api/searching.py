@@ -41,8 +41,9 @@ def pattern_of(text: str) -> str:
 
 def contains(search: str | None, *columns: ColumnElement[Any]) -> ColumnElement[bool]:
     """One of the columns holds the text. No text is in everything."""
-    if not (pattern := pattern_of((search or "").strip())):
+    if not search:
         return true()
+    pattern = pattern_of(search.strip() or search)  # a stray space must not choose everything
     return or_(*(column.regexp_match(pattern) for column in columns))
 
 

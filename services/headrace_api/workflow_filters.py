@@ -1,11 +1,11 @@
 """Which definitions are meant? Their lists, and what is done to many, choose them alike."""
 
-from sqlalchemy import ColumnElement, func
+from sqlalchemy import ColumnElement
 
 from headrace.store.tables import definitions
+from headrace_api.searching import contains
 
 
 def has_words(words: str) -> ColumnElement[bool]:
     """In its name or its description."""
-    text = func.concat_ws(" ", definitions.c.name, definitions.c.summary["description"].astext)
-    return func.strpos(func.lower(text), func.lower(words)) > 0
+    return contains(words, definitions.c.name, definitions.c.summary["description"].astext)
