@@ -14,6 +14,7 @@ def test_a_running_run_with_no_job_at_work_says_what_it_waits_for(api, scratch):
         "items": [stuck | {"for_each": [1, 2]}],
         "retries": [bash("a", "false", retry={"max": 1, "interval": "1h"})],
         "waits": [{"name": "a", "type": "wait", "file": "rates.csv"}],
+        "asks": [{"name": "a", "type": "approval"}],
         "works": [stuck, gate("b", scratch)],
     }
     api.apply(*(workflow(*jobs, name=name) for name, jobs in cases.items()))
@@ -21,12 +22,16 @@ def test_a_running_run_with_no_job_at_work_says_what_it_waits_for(api, scratch):
     api.job_when(runs["works"], "b", "running")
     retry = api.job_when(runs["retries"], "a", "retrying")["reason"]
     eventually(lambda: "rates.csv" in (job(api.read(runs["waits"]), "a")["reason"] or ""))
+    asked = eventually(
+        lambda: "approv" in (r := job(api.read(runs["asks"]), "a")["reason"] or "") and r
+    )
     for listed in (ok(api.get("runs"))["items"], ok(api.get("overview"))["running"]):
         assert {run["workflow"]: run["reason"] for run in listed} == {
             "stuck": 'job "a": no executor for bash in pool nobody',
             "items": 'job "a", item 0: no executor for bash in pool nobody',
             "retries": f'job "a": {retry}',
             "waits": 'job "a": waits for the file "rates.csv" to be uploaded',
+            "asks": f'job "a": {asked}',
             "works": None,
         }
     for run in runs.values():
