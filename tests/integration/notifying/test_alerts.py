@@ -176,8 +176,9 @@ def test_an_alert_waits_for_a_notifier_that_is_down(api):
 
 
 def test_mending_a_notifier_lets_its_waiting_alerts_through(api, mail, tmp_path):
-    api.secret("url", f"{mail.url()}&pgppub={tmp_path}/key")
+    api.secret("url", mail.url())
     api.apply(notifier("team", "${secret.url}"))
+    api.secret("url", f"{mail.url()}&pgppub={tmp_path}/key")
     api.run_jobs(bash("a"), alerts=on("succeeded", "team"))
     assert "reads a file" in eventually(lambda: alerts(api)[0]["error"])
     api.apply(notifier("team", mail.url()))

@@ -9,8 +9,9 @@ export function OtherWork({ editing: { keeping, dirty, readOnly } }: { editing: 
     <Notice key={other.id}>
       <div className="row wrap">
         <span className="grow">
-          You have other unsaved work on this, from another tab,{" "}
-          <Time at={new Date(other.time).toISOString()} />.{dirty && " Both are kept."}
+          You have other unsaved work on this, from another tab (
+          <Time at={new Date(other.time).toISOString()} />
+          ).{dirty && " Both are kept."}
         </span>
         <Button className="small" onClick={() => keeping.switchTo(other)}>
           Open it here

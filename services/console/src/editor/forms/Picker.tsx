@@ -118,7 +118,7 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
       setSearch(search ?? "");
       setPointed(Math.max(0, Math.min(pointed + step, found.length - 1)));
     } else if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) {
-      const only = search && (isZone || (kind && found.length === 1)) ? found[0] : undefined;
+      const only = search && (found[0]?.isExact || found.length === 1) ? found[0] : undefined;
       pick((found[pointed] ?? only)?.name ?? text);
     } else if (event.key === "Escape" && found.length) offer();
     else return;

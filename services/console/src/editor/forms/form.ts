@@ -16,6 +16,8 @@ export interface Mistake {
 export interface Choice {
   name: string;
   description?: string | null;
+  /** What was typed names it, so Enter picks it although there are others. */
+  isExact?: boolean;
 }
 
 export interface Form {

@@ -3,7 +3,9 @@ import { zonesLike } from "./zoneSearch";
 
 const ZONES =
   `America/New_York America/North_Dakota/New_Salem America/Port-au-Prince America/Sao_Paulo
-  Asia/Calcutta Asia/Kolkata Etc/UTC Europe/Kyiv Mars/Olympus UTC`.split(/\s+/);
+  America/Indiana/Knox Asia/Calcutta Asia/Kolkata Etc/UTC Europe/Kyiv Mars/Olympus UTC`.split(
+    /\s+/,
+  );
 
 test.each([
   ["Kolkata", "Asia/Kolkata"],

@@ -23,19 +23,26 @@ function spokenName(timeZone: string): string {
   return spoken.get(timeZone) ?? "";
 }
 
-/** The best first: a whole city, the start of a word of the name or the spoken name, any part. */
+/** The best first: its whole name or city, whole words, the start of a word, any part. */
 export function zonesLike(zones: readonly string[], search: string, most: number) {
   const sought = folded(search);
+  const isCity = (zone: string) => folded(zone.split("/").at(-1) ?? "") === sought;
+  const isNamed = (zone: string) => folded(zone) === (sought || "utc");
+  const wordsOf = (zone: string) => ` ${folded(zone)} ${folded(spokenName(zone))} `;
   const tests = [
-    (zone: string) => folded(zone) === (sought || "utc"),
-    (zone: string) => ` ${folded(zone)}`.endsWith(` ${sought}`),
-    (zone: string) => ` ${folded(zone)}`.includes(` ${sought}`),
-    (zone: string) => sought && ` ${folded(spokenName(zone))}`.includes(` ${sought}`),
+    isNamed,
+    isCity,
+    (zone: string) => !sought || wordsOf(zone).includes(` ${sought} `),
+    (zone: string) => wordsOf(zone).includes(` ${sought}`),
     (zone: string) => folded(zone).replaceAll(" ", "").includes(sought.replaceAll(" ", "")),
   ];
   const found = new Set<string>();
   for (const test of tests) {
     if (found.size < most) for (const zone of zones.filter(test)) found.add(zone);
   }
-  return [...found].slice(0, most).map((name) => ({ name, description: spokenName(name) }));
+  return [...found].slice(0, most).map((name) => ({
+    name,
+    description: spokenName(name),
+    isExact: isNamed(name) || isCity(name),
+  }));
 }

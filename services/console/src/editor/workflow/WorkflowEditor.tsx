@@ -88,7 +88,7 @@ function Editor({ editing }: { editing: Editing }) {
               )}
               {shown === "alerts" && <Alerts editing={editing} />}
             </div>
-            {shown === "parameters" && <ComingRuns workflow={value} />}
+            {shown === "parameters" && !editing.leftOut.length && <ComingRuns workflow={value} />}
           </div>
         );
       }}
