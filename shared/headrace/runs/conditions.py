@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from headrace.runs.approval_guards import cancelled_approval
+from headrace.runs.approval_guards import cancelled_approval, has_begun
 from headrace.runs.plan import reachable
 from headrace.runs.run import WHOLE, Record, Run
 from headrace.runs.states import State
@@ -40,9 +40,17 @@ def skip_for(run: Run, name: str) -> Skip | None:
 
 
 def holds_back(run: Run, record: Record) -> bool:
-    """An approval does, even an optional one."""
-    is_refusal = record.state is State.FAILED and record.job in run.plan.approvals
-    return is_refusal or fails_run(run, record)
+    """Even an optional job does, if it is an approval or comes after one that has failed.
+
+    A restore fails all that was open, so such a job can have failed without being let through.
+    """
+    if record.state is not State.FAILED:
+        return False
+    return fails_run(run, record) or any(
+        record.job == name
+        or (record.job in after and not has_begun(record) and run.get(name).state is State.FAILED)
+        for name, (_, after) in run.plan.approvals.items()
+    )
 
 
 def fails_run(run: Run, record: Record) -> bool:

@@ -112,6 +112,9 @@ def test_a_rejection_is_final_and_a_rerun_asks_anew(api):
     assert run["reason"] == 'job "ok" failed: rejected by admin: March\ufffd is missing'
     assert json.loads(job(run, "tell")["output"])["decision"] == "rejected"
 
+    api.apply(workflow(bash("publish")))
+    moving = api.post(f"runs/{run['id']}/rerun", json={"version": "latest"})
+    assert "was not given" in refusal(moving, 409)
     api.command(run, "rerun")
     assert asked(api, run)[0]["attempt"] == 2
     assert "decide for attempt 2" in refusal(decide(api, run), 409)

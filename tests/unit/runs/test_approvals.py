@@ -9,7 +9,7 @@ from headrace.runs.commands import reopen
 from headrace.runs.decide import decide
 from headrace.runs.events import Admitted, Cancel, Mark, Refused, Rerun, Verdict
 from headrace.runs.plan import Plan
-from headrace.runs.run import WHOLE, Run
+from headrace.runs.run import WHOLE, Record, Run
 from headrace.runs.states import Failure, State
 from tests.support.api import bash, workflow
 from tests.unit.runs.test_decide import ERROR, STOPPED, SUCCESS, World
@@ -58,6 +58,15 @@ def test_an_optional_approval_that_is_rejected_fails_no_run_and_lets_nothing_thr
     world.end("tell")
     assert world.run.state == "succeeded"
     assert [name for name, *_ in world.attempts] == ["load", "ok", "tell"]
+
+
+def test_an_optional_job_that_a_restore_has_failed_lets_nothing_past_an_approval():
+    *first, publish, announce = chain()
+    plan = plan_of(*first, publish | {"optional": True}, announce)
+    run = Run(plan, State.FAILED, None, (Record(name, state=State.FAILED) for name in plan.jobs))
+    decide(run, Rerun(by="eve", jobs=["announce"]))
+    decide(run, Admitted())
+    assert run.get("announce").state == "skipped"
 
 
 def test_marks_are_refused_only_where_they_could_stand_in_for_a_decision():
