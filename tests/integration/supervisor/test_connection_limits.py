@@ -50,7 +50,7 @@ def test_a_job_waits_for_its_connection_says_why_and_holds_up_nobody(api, scratc
     )
     assert both["reason"] in " ".join(ok(api.get("workflows/w/why"))["reasons"])
     assert both["reason"] in ok(api.get("runs", params={"workflow": "w"}))["items"][0]["reason"]
-    tested = api.post("connections/db/test", json={"wait": 1})
+    tested = api.post("connections/db/test", params={"wait": 1})
     assert tested.status_code == 409 and "max_active_jobs is 1" in tested.text
     stored = ok(api.get("connections/db"))
     assert [each["run"] for each in stored["used_by"]] == [holder["id"]]
