@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -43,11 +44,8 @@ class ConnectionHolder(BaseModel, use_attribute_docstrings=True):
     """If not, it waits for an executor's slot."""
 
     def __str__(self) -> str:
-        if not self.run:
-            return "a test or a sample"
         item = "" if self.item is None else f"item {self.item} of "
-        slot = "" if self.started else ", which waits for a slot"
-        return f'{item}job "{self.job}" of "{self.workflow}" (run {self.run}){slot}'
+        return f'{item}job "{self.job}"{"" if self.started else " (queued for a slot)"}'
 
 
 class ConnectionUse(BaseModel, use_attribute_docstrings=True):
@@ -80,7 +78,16 @@ class Occupancy:
     def _full(self, name: str) -> str:
         holders = self.holders[name]
         others = f" and {len(holders) - NAMED} more" if len(holders) > NAMED else ""
-        return f"{self._limited(name)}, in use by {', '.join(map(str, holders[:NAMED]))}{others}"
+        return f"{self._limited(name)}, in use by {in_words(holders[:NAMED])}{others}"
+
+
+def in_words(holders: Sequence[ConnectionHolder]) -> str:
+    return ", ".join(
+        f'{" and ".join(map(str, own))} of "{workflow}" (run {run})'
+        if run
+        else "a test or a sample"
+        for (workflow, run), own in groupby(holders, lambda each: (each.workflow, each.run))
+    )
 
 
 async def occupancy_of(db: Db, workspace: int) -> Occupancy:

@@ -13,7 +13,7 @@ from headrace.runs.events import (
     TurnAsked,
 )
 from headrace.runs.run import Run
-from headrace.runs.states import ENDED, WITHOUT_RUNNER, State
+from headrace.runs.states import ENDED, ONLY_WAITING, State
 
 
 def decide(run: Run, event: Event) -> None:
@@ -46,6 +46,4 @@ def decide(run: Run, event: Event) -> None:
 
 
 def only_waits(run: Run) -> bool:
-    """A `workflow` job has no runner either, but its run may be at work."""
-    types = {run.plan.jobs[name].type for name in +run.in_flight}
-    return "workflow" not in types and types.issubset(WITHOUT_RUNNER)
+    return all(run.plan.jobs[name].type in ONLY_WAITING for name in +run.in_flight)

@@ -15,6 +15,7 @@ import pytest
 from tests.support import mariadb as maria
 from tests.support.api import job, workflow
 from tests.support.databases import KINDS, Database, sync_job, with_mysql
+from tests.support.jobs import most_at_once
 from tests.support.stack import HEADRACE
 from tests.support.stack import environment as settings
 from tests.support.tripwire import (
@@ -129,6 +130,15 @@ def test_a_load_whose_executor_dies_after_the_commit_succeeds_once(api, pool, ta
     assert (sprung.is_set(), history(run), ids(database)) == (True, [("succeeded", "yes")], [1, 2])
     assert job(run, "j")["output"] == 2
     assert "has gone" in job(run, "j")["attempts"][0]["interruption"]
+
+
+def test_settling_needs_no_place_on_a_full_connection(api, pool, target):
+    database = target("postgres")
+    api.apply({"kind": "Connection", "name": "target", "url": database.url, "max_active_jobs": 1})
+    sprung = pool.broker.once(SAYS_COMMITTED, pool.replace)
+    run = api.run_jobs(append(pool=pool.name), insert("insert into t values (3)", name="next"))
+    assert (sprung.is_set(), run["state"], ids(database)) == (True, "succeeded", [1, 2, 3])
+    assert most_at_once(each["attempts"][0] for each in run["jobs"]) == 1
 
 
 @pytest.mark.parametrize("kind", with_mysql(KINDS))

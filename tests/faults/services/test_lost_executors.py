@@ -23,9 +23,11 @@ def is_alive(pid):
 
 def test_a_killed_executors_attempts_end_lost_and_only_retry_runs_them_again(stack, api, scratch):
     child = f"setsid env -i sleep 600 & echo $! $$ >> {scratch}/pids; "
-    once, again = gate("once", scratch), gate("again", scratch, retry={"max": 1})
+    full = {"connections": {"DB": "db"}}  # so the retry needs a place that a lost attempt held
+    once, again = gate("once", scratch, **full), gate("again", scratch, retry={"max": 1}, **full)
     api.apply(
-        workflow(once | {"script": child + once["script"]}, again, bash("next", after=["again"]))
+        {"kind": "Connection", "name": "db", "url": "postgresql://h/d", "max_active_jobs": 2},
+        workflow(once | {"script": child + once["script"]}, again, bash("next", after=["again"])),
     )
     run = api.start()
     eventually(lambda: len(lines(scratch / "started")) == 2)

@@ -122,6 +122,25 @@ def test_attempts_of_an_older_version_are_counted_and_held_back(stack, api, scra
     api.command(stuck, "cancel")
 
 
+def test_a_place_is_held_between_polls_and_until_a_stop_is_confirmed(api, scratch, site):
+    site.on("/status", (200, "busy"))
+    poll = {"url": "/status", "until": "#{Response.text == 'done'}"}
+    polled = {"name": "polled", "type": "http", "connection": "db", "url": "/status", "poll": poll}
+    stubborn = f"trap '' TERM; touch {scratch}/deaf; sleep 60"
+    api.apply(
+        connection(1, url=site.url),
+        workflow(polled, bash("deaf", stubborn, connections=DB), bash("last", connections=DB)),
+    )
+    run = api.start()
+    eventually(lambda: len(site.seen) > 1)
+    assert use_of(api) == (1, 2)
+    site.on("/status", (200, "done"))
+    eventually((scratch / "deaf").exists)
+    api.command(run, "jobs/deaf/mark", state="skipped")
+    run = api.finish(run)
+    assert run["state"] == "succeeded" and most_at_once(attempts_of(run)) == 1
+
+
 def test_the_wait_for_a_connection_is_no_part_of_a_timeout(api, scratch, holder):
     job_keys = {"connections": DB, "timeout": "1s"}
     api.apply(workflow(gate("a", scratch, **job_keys), mode="continuous"))
