@@ -47,6 +47,7 @@ def test_a_connections_limit_holds_on_two_supervisors_and_three_executors(
     stack, api, scratch, second_supervisor
 ):
     pool, limits = api.workspace, {"a": 3, "b": 2}
+    joined = "select count(*) from executors where pool = %s"
 
     def using(*names, **keys):
         note = "; ".join(f"echo {{0}}1 >> {scratch}/{name}" for name in names)
@@ -63,7 +64,7 @@ def test_a_connections_limit_holds_on_two_supervisors_and_three_executors(
         workflow(using("b"), using("a", pool=pool), name="two"),
     )
     with stack.serve("executor", "--pool", pool), stack.serve("executor", "--pool", pool):
-        eventually(lambda: len(stack.sql("select from executors where pool = %s", pool)) == 2)
+        eventually(lambda: stack.sql(joined, pool) == [(2,)])
         runs = [api.start(name) for name in ("one", "two") * 6]
         assert {api.finish(run)["state"] for run in runs} == {"succeeded"}
     for name, most in limits.items():
