@@ -20,7 +20,7 @@ Paths = Annotated[
     list[str], Argument(metavar="PATH", help="A file, a folder, or - for standard input.")
 ]
 Values = Annotated[
-    str | None, Option(metavar="FILE", help="The values of variables in this workspace.")
+    str | None, Option(metavar="FILE", help="Variables and URLs for this workspace.")
 ]
 Prune = Annotated[
     bool, Option("--prune", help="Delete what this source applied earlier and no longer holds.")
