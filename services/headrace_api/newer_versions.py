@@ -6,14 +6,17 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from headrace.access.roles import Role
+from headrace.definitions.templated import templates_of
 from headrace.runs.plan import Pins
 from headrace.store.catalog import script_ids
 from headrace.store.files import in_workspace, is_present
+from headrace.store.inputs import open_input
 from headrace.store.query import Db, Query, Row, any_of, given
 from headrace.store.tables import file_pins, file_versions, files, versions
 from headrace.store.targets import NothingToRun, calendar_ids, find_target
+from headrace.templates.needs import needs as needs_of
 from headrace_api.access import needs
-from headrace_api.context import TheCaller
+from headrace_api.context import Caller, TheCaller
 from headrace_api.routing import new_router
 from headrace_api.run_views import find_run, run_id_of
 
@@ -58,13 +61,35 @@ async def read_newer_versions(caller: TheCaller, run: str) -> NewerVersions:
     """Connections, secrets, functions and the like are not pinned: each attempt gets the latest."""
     async with caller.database.transaction(snapshot=True) as db:
         row = await find_run(db, caller.workspace, run_id_of(run))
-        kind = (await caller.services.versions.get(db, row["version_id"])).kind
-        try:
-            target = await find_target(db, caller.workspace, row["workflow"], kind)
-        except NothingToRun:  # it has been deleted, or is only a draft
-            return NewerVersions(changes=[])
-        changes = await newer_definitions(db, row, kind, target) + await newer_files(db, row)
-    return NewerVersions(changes=changes)
+        return NewerVersions(changes=await newer_versions(db, caller, row))
+
+
+async def newer_versions(db: Db, caller: Caller, run: Row) -> list[NewerVersion]:
+    kind = (await caller.services.versions.get(db, run["version_id"])).kind
+    try:
+        target = await find_target(db, caller.workspace, run["workflow"], kind)
+    except NothingToRun:  # it has been deleted, or is only a draft
+        return []
+    changes = await newer_definitions(db, run, kind, target)
+    if any(each.kind == "Calendar" for each in changes):
+        read = await calendars_read(db, caller, run)
+        changes = [each for each in changes if each.kind != "Calendar" or each.name in read]
+    return changes + await newer_files(db, run)
+
+
+async def calendars_read(db: Db, caller: Caller, run: Row) -> set[str | None]:
+    """A run pins all of its workspace's calendars, but few matter to it."""
+    plan = await caller.services.versions.plan(db, run["version_id"], run["pins"])
+    values = open_input(caller.services.vault, run["id"], run["input"])
+    read: set[str | None] = set()
+    for name, job in plan.jobs.items():
+        templates = {each[1:] for part in (job, plan.runnable(name)) for each in templates_of(part)}
+        wanted = needs_of(templates, plan.layers(values, name), plan.workspace.variable_format)
+        if None in wanted.named_calendars:
+            return set(plan.calendars)
+        if wanted.calendars:
+            read |= {plan.calendar, *wanted.named_calendars}
+    return read
 
 
 async def newer_definitions(db: Db, run: Row, kind: str, target: Row) -> list[NewerVersion]:

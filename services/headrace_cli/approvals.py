@@ -14,6 +14,7 @@ from headrace_cli.screen import show, styled
 from headrace_cli.steering import steer
 from headrace_cli.tables import show_table
 from headrace_cli.text import counted, readable, say, say_json
+from headrace_cli.times import plan_time_of
 
 MOST_SHOWN = 3
 MOST_ROWS = 40
@@ -25,6 +26,14 @@ def awaited(client: Client, run: Json) -> list[Json]:
     if not any(job["state"] == "running" for job in may_ask):
         return []
     return client.newest(f"runs/{run['id']}/approvals", MOST_SHOWN)
+
+
+def show_awaited(client: Client, run: Json, told: set[int]) -> None:
+    """Each once, for a command that follows the run."""
+    for approval in awaited(client, run):
+        if approval["id"] not in told:
+            told.add(approval["id"])
+            show_approval(client, approval)
 
 
 def how_to_decide(client: Client, approval: Json) -> Iterator[str]:
@@ -46,7 +55,8 @@ def title_of(approval: Json) -> str:
 
 def show_approval(client: Client, approval: Json) -> None:
     question = approval["question"]
-    show("", styled(title_of(approval), "bold yellow"))
+    title = styled(title_of(approval), "bold yellow")
+    show("", Text.assemble(title, (f"  for {plan_time_of(approval)}", "dim")))
     for line in readable(question["text"]).splitlines():
         show(Text.assemble(("  │ ", "dim"), line))
     if question["table"]:
@@ -93,7 +103,7 @@ def deciding_command(verb: str, done: str, summary: str) -> Callable[..., None]:
         ] = None,
         attempt: Annotated[
             int | None,
-            Option(metavar="N", min=1, help="The one that you have seen. Needed after a rerun."),
+            Option(metavar="N", min=1, help="The one that you have seen. A rerun may need it."),
         ] = None,
         item: Item = None,
         as_json: AsJson = False,

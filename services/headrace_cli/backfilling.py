@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 from typer import Exit
 
+from headrace_cli.approvals import MOST_SHOWN, show_awaited
 from headrace_cli.client import Client, Json
 from headrace_cli.following import LONGEST_WAIT, SHORTEST_WAIT, STEADY, going_on
 from headrace_cli.screen import columns, show, styled, terminal
@@ -34,7 +35,7 @@ def follow_backfill(client: Client, backfill: Json, as_json: bool) -> None:
 
 def watch(client: Client, backfill: Json, quietly: bool) -> Json:
     if quietly or backfill["state"] in ENDED:
-        for view, _ in views(client, backfill):
+        for view, _ in views(client, backfill, quietly=True):
             backfill = view
         return backfill
     size = f"{counted(backfill['total'], 'run')}, {backfill['max_active_runs']} at a time"
@@ -50,30 +51,40 @@ def watch(client: Client, backfill: Json, quietly: bool) -> Json:
 
 
 def watch_live(console: Console, steps: Iterator[tuple[Json, str]]) -> Json:
+    console.soft_wrap = True  # a command that is printed meanwhile stays in one piece
     with Live(console=console, transient=True, auto_refresh=False) as live:
         for view, obstacle in steps:
             line = Text.assemble(bar_of(view), "  ", progress_of(view), styled(obstacle, "dim"))
-            live.update(line, refresh=True)
+            live.update(Group(*line.wrap(console, console.width)), refresh=True)
     return view
 
 
-def views(client: Client, backfill: Json) -> Iterator[tuple[Json, str]]:
+def views(client: Client, backfill: Json, quietly: bool = False) -> Iterator[tuple[Json, str]]:
     """The backfill from time to time, up to and including its end, and what holds it up."""
     began = moved = time.monotonic()
+    told: set[int] = set()
     yield backfill, ""
     while backfill["state"] not in ENDED:
         time.sleep(max(SHORTEST_WAIT, min((time.monotonic() - began) / 30, LONGEST_WAIT)))
         before, backfill = backfill, client.get(f"backfills/{backfill['id']}")
         if backfill["counts"] != before["counts"]:
             moved = time.monotonic()
-        yield backfill, obstacle_of(client, backfill) if time.monotonic() - moved > STEADY else ""
+        is_held = not quietly and time.monotonic() - moved > STEADY
+        runs = open_runs(client, backfill) if is_held else []
+        for run in runs:
+            show_awaited(client, run, told)
+        yield backfill, obstacle_of(runs)
 
 
-def obstacle_of(client: Client, backfill: Json) -> str:
+def open_runs(client: Client, backfill: Json) -> list[Json]:
     state = "running" if backfill["counts"].get("running") else "waiting"
-    for run in client.newest("runs", 1, backfill=backfill["id"], state=state):
-        jobs = client.get(f"runs/{run['id']}")["jobs"] if state == "running" else ()
-        held = (job for job in jobs if job["state"] in ("queued", "running", "retrying"))
+    listed = client.newest("runs", MOST_SHOWN, backfill=backfill["id"], state=state)
+    return [client.get(f"runs/{run['id']}") for run in listed]
+
+
+def obstacle_of(runs: list[Json]) -> str:
+    for run in runs:
+        held = (job for job in run["jobs"] if job["state"] in ("queued", "running", "retrying"))
         if reason := run["reason"] or next((job["reason"] for job in held if job["reason"]), None):
             return f"; {flat(reason)}"
     return ""

@@ -6,7 +6,7 @@ from headrace_cli.client import Json
 from headrace_cli.screen import Cell, columns, styled
 from headrace_cli.states import LOOKS, mark_of, state_of, tally
 from headrace_cli.text import counted, one_line, readable
-from headrace_cli.times import elapsed, plan_time_of, took
+from headrace_cli.times import covered, plan_time_of, took
 
 MOST_JOBS = 50
 LONGEST_PARAM = 200
@@ -50,14 +50,12 @@ def job_row(job: Json) -> list[Cell]:
 
 
 def time_of(job: Json) -> str:
-    """That of its last attempt or, with items, from the first start to the last end."""
+    """That of its last attempt or, with items, the time in which the last of any was at work."""
     last = {attempt["item"]: attempt for attempt in job["attempts"]}
     started = [attempt for attempt in last.values() if attempt["started_at"]]
     if not started or job["state"] in ("waiting", "skipped"):
         return ""
-    ends = [attempt["ended_at"] for attempt in started]
-    ended = max(ends) if all(ends) and job["state"] != "running" else None
-    return elapsed(min(attempt["started_at"] for attempt in started), ended)
+    return covered((attempt["started_at"], attempt["ended_at"]) for attempt in started)
 
 
 def detail_of(job: Json) -> str:

@@ -78,6 +78,8 @@ class Many:
                 self._show_preview(kind, items)
         elif not self.as_json:
             self._show_preview(kind, items)
+        if old := sum(each.get("repeats_old_versions", 0) for each in items):
+            remark(f"Old versions repeat in {counted(old, 'run')}. --latest would take the newest.")
         if acts:
             if asks:
                 what = counted(len(chosen), kind.noun)

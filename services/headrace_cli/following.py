@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.text import Text
 from typer import Exit
 
-from headrace_cli.approvals import awaited, show_approval
+from headrace_cli.approvals import show_awaited
 from headrace_cli.board import MOST_JOBS, detail_of, foremost, heading, job_lines, standing, time_of
 from headrace_cli.client import Client, Json
 from headrace_cli.errors import Unreachable
@@ -76,13 +76,10 @@ def watch(client: Client, run: Json, quietly: bool) -> Json:
 
 def views(client: Client, run: Json) -> Iterator[Json]:
     """The run as it is now and from time to time, up to and including its end."""
-    began, told = time.monotonic(), set()
+    began, told = time.monotonic(), set[int]()
     yield run
     while not is_over(run):
-        for approval in awaited(client, run):
-            if approval["id"] not in told:
-                told.add(approval["id"])
-                show_approval(client, approval)
+        show_awaited(client, run, told)
         size = sum(1 + len(job["items"] or ()) for job in run["jobs"])
         age = time.monotonic() - began
         wait = max(SHORTEST_WAIT, min(age / 30, LONGEST_WAIT), min(size / JOBS_A_SECOND, 60))

@@ -1,7 +1,7 @@
 """Times and durations as people read them."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -38,6 +38,16 @@ def elapsed(start: str | None, end: str | None, idle: float = 0) -> str:
         return ""
     until = datetime.fromisoformat(end) if end else datetime.now(UTC)
     return duration(max((until - datetime.fromisoformat(start)).total_seconds() - idle, 0))
+
+
+def covered(spans: Iterable[tuple[str, str | None]]) -> str:
+    """Without the gaps between them. One that has not ended lasts until now."""
+    now, read = datetime.now(UTC), datetime.fromisoformat
+    seconds, reached = 0.0, datetime.min.replace(tzinfo=UTC)
+    for start, end in sorted((read(start), read(end) if end else now) for start, end in spans):
+        seconds += max((end - max(start, reached)).total_seconds(), 0)
+        reached = max(reached, end)
+    return duration(seconds)
 
 
 def duration(seconds: float) -> str:

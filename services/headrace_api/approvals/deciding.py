@@ -5,12 +5,13 @@ from uuid import UUID
 
 from fastapi import Response
 from pydantic import Field
-from sqlalchemy import func, null, select, update
+from sqlalchemy import exists, func, null, select, update
 
 from headrace.access.roles import Role
 from headrace.definitions.fields import Model
 from headrace.runs.approvals import Choice, Decision, Question
 from headrace.runs.events import Decided
+from headrace.runs.plan import Plan
 from headrace.runs.run import WHOLE
 from headrace.runs.states import State
 from headrace.store.commands import send_commands
@@ -46,7 +47,7 @@ END = Query(select(*attempts.c["ended_at", "output"]).where(_this))
 class DecisionRequest(Model):
     comment: str | None = Field(default=None, max_length=1000)
     attempt: int | None = Field(default=None, ge=1, lt=2**31)
-    """The one that you have seen. It is required once the job has been rerun."""
+    """The one that you have seen. It is required if a rerun has left that in doubt."""
     item: int | None = Field(default=None, ge=0, lt=2**31)
     """For a `for_each` job, counting from 0."""
 
@@ -79,12 +80,14 @@ async def decide(
 ) -> RunView:
     body = body or DecisionRequest()
     async with caller.change() as db:
-        await require_approval(db, caller, run_id, job, body.item)
+        plan = await require_approval(db, caller, run_id, job, body.item)
         attempt = await lock_attempt(db, caller, run_id, job, body)
         if is_repeat(caller, attempt, choice):
             caller.entry.action = None
         else:
-            require_open(caller, attempt, body)
+            require_open(caller, attempt)
+            if not body.attempt:
+                await require_no_doubt(db, caller, attempt, choice, plan.approvals[job].before)
             await record(db, caller, attempt, choice, body)
 
     async def is_done() -> bool:
@@ -101,7 +104,7 @@ async def decide(
 
 async def require_approval(
     db: Db, caller: Caller, run_id: UUID, name: str, item: int | None
-) -> None:
+) -> Plan:
     run = await find_run(db, caller.workspace, run_id)
     plan = await caller.services.versions.plan(db, run["version_id"], run["pins"])
     if not (job := plan.jobs.get(name)):
@@ -112,6 +115,7 @@ async def require_approval(
         raise invalid([f'job "{name}" has no items'])
     if job.for_each is not None and item is None:
         raise invalid([f'job "{name}" has items: choose one with `item`, counting from 0'])
+    return plan
 
 
 async def lock_attempt(
@@ -121,7 +125,7 @@ async def lock_attempt(
     key = {"run_id": run_id, "job": job, "item": WHOLE if body.item is None else body.item}
     found = (
         select(
-            *attempts.c["id", "run_id", "job", "number", "tries", "state", "ended_at"],
+            *attempts.c["id", "run_id", "job", "item", "number", "tries", "state", "ended_at"],
             *attempts.c["question", "decision"],
             NOW.label("now"),
             (attempts.c.started_at + attempts.c.timeout).label("deadline"),
@@ -149,7 +153,7 @@ def is_repeat(caller: Caller, attempt: Row, choice: Choice) -> bool:
     return bool(made) and (made.by, made.decision) == (caller.identity, choice)
 
 
-def require_open(caller: Caller, attempt: Row, body: DecisionRequest) -> None:
+def require_open(caller: Caller, attempt: Row) -> None:
     subject, number = f'job "{attempt["job"]}"', attempt["number"]
     if attempt["superseded"]:
         raise conflict(f"attempt {number} of {subject} is over. Look at what the job asks now")
@@ -161,11 +165,33 @@ def require_open(caller: Caller, attempt: Row, body: DecisionRequest) -> None:
         raise conflict(f"{subject} has been cancelled. A rerun asks again")
     if attempt["ended_at"] or (attempt["deadline"] and attempt["deadline"] <= attempt["now"]):
         raise conflict(f"{subject} has stopped waiting for a decision. A rerun asks again")
-    if number > attempt["tries"] and not body.attempt:
-        raise conflict(
-            f"{subject} has been rerun, so it may ask about something else than you saw. "
-            f"Look at it, and then decide for attempt {number} (--attempt {number})"
-        )
+
+
+async def require_no_doubt(
+    db: Db, caller: Caller, attempt: Row, choice: Choice, upstream: set[str]
+) -> None:
+    """An answer to a question from before a rerun must not settle another question."""
+    number, other = attempt["number"], attempts.alias("other")
+    has_run_since = exists().where(
+        other.c.run_id == attempts.c.run_id,
+        other.c.job == func.any(sorted(upstream)),
+        other.c.id > attempts.c.id,
+    )
+    earlier = select(*attempts.c["question", "decision"], has_run_since).where(
+        *(attempts.c[key] == attempt[key] for key in ("run_id", "job", "item")),
+        attempts.c.number <= number - attempt["tries"],
+        attempts.c.question.is_not(None),
+    )
+    for question, decision, is_outdated in await Query(earlier).all(db):
+        made = decision and Decision.model_validate_json(decision)
+        if made and (made.by, made.decision, choice) == (caller.identity, "rejected", "approved"):
+            continue  # the caller has answered that one, and otherwise
+        # To give an approval twice would run the jobs after it twice.
+        if is_outdated or question != attempt["question"] or (made and made.decision == "approved"):
+            raise conflict(
+                f'job "{attempt["job"]}" has been rerun, so you may have seen an earlier question. '
+                f"Look at it, and then decide for attempt {number} (--attempt {number})"
+            )
 
 
 async def record(

@@ -14,7 +14,6 @@ from headrace.runs.events import Cancel, Command, RerunRequest
 from headrace.runs.states import State
 from headrace.store.query import Db, Row
 from headrace.store.tables import among, run_is_active, run_is_waiting, runs
-from headrace.store.targets import find_target
 from headrace_api.access import needs
 from headrace_api.bulk.items import (
     REFUSALS,
@@ -33,7 +32,7 @@ from headrace_api.bulk.run_facts import candidate, parents_of, read_runs
 from headrace_api.bulk.run_rules import left_out_of_cancel, left_out_of_rerun
 from headrace_api.commands import is_carried_out, record, rerun_command
 from headrace_api.context import Caller, TheCaller
-from headrace_api.newer_versions import newer_definitions
+from headrace_api.newer_versions import NewerVersion, newer_versions
 from headrace_api.open_commands import PATIENCE
 from headrace_api.problems import ApiError, conflict, not_found
 from headrace_api.routing import new_router
@@ -43,6 +42,7 @@ router = new_router("bulk")
 
 Jobs = Literal["failed", "all"]
 Version = Literal["same", "latest"]
+NAMED = 5
 
 
 class RunChoice(RunFilter, extra="forbid"):
@@ -63,6 +63,7 @@ class PreviewedRun(Previewed):
     state: State
     plan_time: datetime
     timezone: str
+    repeats_old_versions: bool = False
 
 
 class RunsPreview(BaseModel):
@@ -137,22 +138,24 @@ async def previewed(
     if not left_out:
         try:
             await command_for(db, caller, row, rerun)
-            item.note = "; ".join(await notes_on(db, row, rerun)) or None
+            is_same = rerun and rerun.version == "same"
+            newer = await newer_versions(db, caller, row) if is_same else []
+            item.repeats_old_versions = bool(newer)
+            item.note = "; ".join(notes_on(row, rerun, newer)) or None
         except REFUSALS as error:
             item.left_out, item.refused = reason_of(error), True
     return item
 
 
-async def notes_on(db: Db, row: Row, rerun: RerunRequest | None) -> list[str]:
+def notes_on(row: Row, rerun: RerunRequest | None, newer: list[NewerVersion]) -> list[str]:
     notes = []
     if row["parent_run_id"]:
         effect = "does not go on by itself" if rerun else "sees its job fail"
         notes.append(f"the run that started it is not chosen, and {effect}")
-    if rerun and rerun.version == "same":
-        target = await find_target(db, row["workspace_id"], row["workflow"])
-        if newer := await newer_definitions(db, row, "Workflow", target):
-            names = (f"{each.kind.lower()} {each.name or 'settings'}" for each in newer)
-            notes.append(f"it repeats an old version of {', '.join(names)}")
+    if newer:
+        names = (f"{each.kind.lower()} {each.name or 'settings'}" for each in newer[:NAMED])
+        more = f" and {len(newer) - NAMED:,} more" * (len(newer) > NAMED)
+        notes.append(f"it repeats an old version of {', '.join(names)}{more}")
     return notes
 
 

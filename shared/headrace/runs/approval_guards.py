@@ -35,7 +35,8 @@ def danger_of_mark(run: Run, command: Mark, approval: str) -> str | None:
     if reopens and has_begun(run.get(approval)):
         return f'would run skipped jobs that the approval "{approval}" has not seen'
     # A marked job has no output for a condition or a list to read, now or in a rerun.
-    may_skip = command.state == "skipped" or any(
+    skips_job = command.state == "skipped" and command.item is None  # an item's job succeeds
+    may_skip = skips_job or any(
         plan.jobs[name].if_ is not None or plan.jobs[name].when == "failed"
         for name in (*between, approval)
     )

@@ -32,7 +32,8 @@ class Needs:
     event: bool = False
     calendars: bool = False
     """The schedule's is read, or one by its name."""
-    named_calendars: bool = False
+    named_calendars: set[str | None] = field(default_factory=set)
+    """None stands for a name that is computed."""
     run: bool = False
     """Its id, its start or its job is read."""
 
@@ -90,7 +91,8 @@ class _Search:
         found.loop_items |= reads == "items"
         found.event |= reads == "event"
         found.calendars |= reads in ("workdays", "calendar")
-        found.named_calendars |= reads == "calendar"
+        if reads == "calendar":
+            found.named_calendars.add(name)
         found.run |= reads == "run"
         if reads == "parameter" and not found.any_param:
             found.any_param = name is None

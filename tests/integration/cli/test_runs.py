@@ -115,11 +115,13 @@ def test_rerun_names_all_that_has_a_newer_version(headrace, api):
         api.apply(
             {"kind": "Script", "name": "s", "language": "bash", "text": f"exit {n}"},
             {"kind": "Calendar", "name": "office", "country": ["DE", "FR"][n]},
+            {"kind": "Calendar", "name": "unused", "country": ["DE", "FR"][n]},
         )
 
     define(1)
     jobs = [{"name": n, "type": "bash", "use": use} for n, use in (("a", "s"), ("b", "s@1"))]
-    run = api.run_jobs(*jobs, bash("reads", files=["rates"]))
+    params = {"day": "#{Job.getCalendarNextWorkday('office', 1, 'yyyyMMdd')}"}
+    run = api.run_jobs(*jobs, bash("reads", "echo ${day}", files=["rates"]), params=params)
     assert ok(api.get(f"runs/{run['id']}/newer-versions"))["changes"] == []
     define(0)
     ok(api.delete("files/rates/only-1.txt"))
@@ -130,6 +132,9 @@ def test_rerun_names_all_that_has_a_newer_version(headrace, api):
         "calendar office (version 1 → 2), file rates/a.txt (version 1 → 2), "
         "file rates/only-0.txt (absent → version 1), file rates/only-1.txt (version 1 → deleted).\n"
     )
+    many = headrace("rerun", "--workflow", "w", "--dry-run")
+    assert "calendar office, file rates/a.txt, file rates/only-0.txt and 1 more." in many.stdout
+    assert many.stderr == "Old versions repeat in 1 run. --latest would take the newest.\n"
     api.command(run, "rerun", jobs=["a"], version="latest")
     assert job(api.finish(run), "a")["state"] == "succeeded"
     assert ok(api.get(f"runs/{run['id']}/newer-versions"))["changes"] == []

@@ -151,10 +151,11 @@ def test_a_backfill_says_that_it_leaves_out_the_future(headrace, api):
 
 
 def test_a_backfill_outlives_its_follower_and_can_be_cancelled(headrace, api):
-    api.apply(workflow(bash("a", "sleep 600"), schedules=NIGHTLY))
+    api.apply(workflow({"name": "ok", "type": "approval"}, schedules=NIGHTLY))
     number = headrace("backfill", "w", *THREE_DAYS, "--detach").stdout.strip()
     follower = headrace.start("backfills", "follow", number)
     follower.wait_for("1 running, 2 waiting")
+    follower.wait_for("Approve it:  headrace approve")
     follower.process.send_signal(signal.SIGINT)
     assert (follower.finish(), "goes on" in follower.output) == (130, True)
     assert "3 cancelled" in headrace("backfills", "cancel", number).stdout

@@ -117,7 +117,6 @@ def test_a_rejection_is_final_and_a_rerun_asks_anew(api):
     assert "was not given" in refusal(moving, 409)
     api.command(run, "rerun")
     assert asked(api, run)[0]["attempt"] == 2
-    assert "decide for attempt 2" in refusal(decide(api, run), 409)
     assert "is over" in refusal(decide(api, run, attempt=1), 409)
     with ThreadPoolExecutor() as threads:
         verbs = ["approve", "reject"] * 3
@@ -125,6 +124,28 @@ def test_a_rejection_is_final_and_a_rerun_asks_anew(api):
         winners = {verb for verb, has_won in zip(verbs, answers, strict=True) if has_won}
     state = api.finish(run)["state"]
     assert (winners, state) in (({"approve"}, "succeeded"), ({"reject"}, "failed"))
+
+
+def test_after_a_rerun_an_attempt_must_be_named_only_where_another_could_be_meant(api):
+    def ask_again(name):
+        api.command(api.finish(run), "rerun", jobs=[name])
+        asked(api, run)
+
+    ben = login(api, new_user(api, "operator"))
+    api.apply(workflow(bash("load"), approval(after=["load"])))
+    asked(api, run := api.start())
+    api.command(run, "cancel")
+    ask_again("ok")
+    ok(decide(api, run))  # the same question
+    ask_again("ok")
+    assert "decide for attempt 3" in refusal(decide(ben, run), 409)  # it would be given twice
+
+    asked(api, run := api.start())
+    ok(decide(api, run, "reject"))
+    ask_again("load")
+    assert "decide for attempt 2" in refusal(decide(ben, run), 409)
+    assert "decide for attempt 2" in refusal(decide(api, run, "reject"), 409)
+    ok(decide(api, run))
 
 
 def test_items_are_decided_singly_until_a_timeout_or_a_cancel(api, site):

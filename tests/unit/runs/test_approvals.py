@@ -87,6 +87,17 @@ def test_marks_are_refused_only_where_they_could_stand_in_for_a_decision():
     assert "without it" in refused(conditional, mark("load"))
 
 
+def test_a_skipped_item_leads_to_the_approval_as_a_skipped_job_would_not():
+    load, *rest = chain("none_failed")
+    world = World(load | {"for_each": [1, 2]}, *rest)
+    world.end("load", SUCCESS, 0)
+    world.end("load", ERROR, 1)
+    assert "without it" in refused(world, mark("load", "skipped"))
+    world.tell(Mark(by="eve", job="load", item=1, state="skipped"))
+    world.tell(Admitted())
+    assert world.flying == {("ok", WHOLE): 1}
+
+
 def test_a_rerun_of_what_came_before_asks_again():
     world = World(*chain())
     world.end("load")

@@ -116,7 +116,7 @@ function Panel({
       {item && !listed && (
         <section className="toolbar" aria-label={`Item ${item.index}`}>
           <h3 className="item-title">
-            Item {item.index} <span className="muted">{labels[item.index]}</span>
+            Item {item.index} <span className="muted">({labels[item.index]})</span>
           </h3>
           <StateBadge state={item.state} />
           <MarkTag of={item} />

@@ -10,7 +10,7 @@ import { Tick } from "../ui/Tick";
 import { counted } from "../ui/words";
 import type { Part } from "./choosing";
 import type { Run } from "./live";
-import { changeInWords, jobsAfter } from "./rerun";
+import { changeInWords, jobsAfter, proposedVersion } from "./rerun";
 
 type Version = NonNullable<Schemas["RerunRequest"]["version"]>;
 type What = "failed" | "all" | Part;
@@ -47,9 +47,7 @@ export function RerunDialog({ run, what, onClose }: { run: Run; what: What; onCl
       : undefined;
   const [chosen, setChosen] = useState<Version>();
   const [downstream, setDownstream] = useState(true);
-  // What was changed since is most likely the mend. A draft may be ahead of the newest version.
-  const proposed = changes.length && !run.draft ? "latest" : "same";
-  const version = obstacle ? "same" : (chosen ?? proposed);
+  const version = obstacle ? "same" : (chosen ?? proposedVersion(changes, run.draft));
   const part = typeof what === "string" ? undefined : what;
   const after = part ? jobsAfter(run.jobs, part.job.name) : [];
   async function rerun() {
@@ -77,7 +75,13 @@ export function RerunDialog({ run, what, onClose }: { run: Run; what: What; onCl
     </label>
   );
   return (
-    <Confirm title={title} verb="Rerun" action={rerun} disabled={!newer.data} onClose={onClose}>
+    <Confirm
+      title={title}
+      verb="Rerun"
+      action={rerun}
+      disabled={!newer.data || !version}
+      onClose={onClose}
+    >
       <p className="muted">
         {`${detail.trim()} The plan time and the run's input stay. Earlier attempts are kept. Connections, secrets and functions are always the newest.`}
       </p>
@@ -85,6 +89,7 @@ export function RerunDialog({ run, what, onClose }: { run: Run; what: What; onCl
       {changes.length > 0 ? (
         <>
           <Changes changes={changes} />
+          {!version && <p>A newer file may be the mend, or another day's rows. Choose:</p>}
           <fieldset className="version-choices" aria-label="Versions">
             {choice(
               "latest",

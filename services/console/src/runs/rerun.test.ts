@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { changeInWords, jobsAfter } from "./rerun";
+import { changeInWords, jobsAfter, proposedVersion } from "./rerun";
 
 test("a change names what was pinned and what is newest", () => {
   const words = (...[change]: Parameters<typeof changeInWords>) => changeInWords(change).join("|");
@@ -12,6 +12,14 @@ test("a change names what was pinned and what is newest", () => {
   expect(words({ kind: "File", name: "a", pinned: 3, latest: null })).toBe(
     "File a|version 3|deleted",
   );
+});
+
+test("mended code is proposed, and a newer file only ever chosen", () => {
+  const script = { kind: "Script", name: "s", pinned: 1, latest: 2 } as const;
+  expect(proposedVersion([], false)).toBe("same");
+  expect(proposedVersion([script], false)).toBe("latest");
+  expect(proposedVersion([script], true)).toBe("same");
+  expect(proposedVersion([script, { ...script, kind: "File" }], false)).toBeUndefined();
 });
 
 test("the jobs after one are found in any order of writing", () => {

@@ -12,6 +12,12 @@ export function changeInWords({ kind, name, pinned, latest }: Schemas["NewerVers
   ] as const;
 }
 
+/** Changed code is most likely the mend, but a newer file may as well be another day's rows. */
+export function proposedVersion(changes: Schemas["NewerVersion"][], isDraft: boolean) {
+  if (!changes.length || isDraft) return "same"; // a draft may be ahead of the newest version
+  return changes.some(({ kind }) => kind === "File") ? undefined : "latest";
+}
+
 /** The jobs that come after one, however far. */
 export function jobsAfter(jobs: Pick<Job, "name" | "after">[], first: string): string[] {
   const next = new Map(jobs.map(({ name }) => [name, [] as string[]]));
