@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+from urllib.parse import urlsplit
 
 import duckdb
 import psycopg
@@ -217,6 +218,21 @@ def test_a_job_that_waits_for_a_lock_says_who_holds_it(api, database):
         eventually(lambda: words in (job(api.read(run), "j")["reason"] or ""))
     assert api.finish(run)["state"] == "succeeded"
     assert words in api.logs(run, "j")
+
+
+def test_a_job_that_waits_for_a_lock_leaves_room_for_the_others(stack, api):
+    url, role = urlsplit(stack.new_database()), api.workspace.replace("-", "_")
+    with psycopg.connect(url.geturl(), autocommit=True) as link:
+        link.execute(f"create role {role} login password '{role}' connection limit 2")
+        link.execute("select pg_advisory_lock(1)")
+        own = f"postgresql://{role}:{role}@{url.hostname}:{url.port}{url.path}"
+        limited = {"kind": "Connection", "name": "db", "url": own, "max_active_jobs": 2}
+        api.apply(limited, workflow(script("select pg_advisory_lock(1)")))
+        run = api.start()
+        eventually(lambda: "waits for a lock" in (job(api.read(run), "j")["reason"] or ""))
+        others = api.run_jobs(script("select 1") | {"for_each": list(range(10))}, name="others")
+        assert others["state"] == "succeeded", others["reason"]
+    assert api.finish(run)["state"] == "succeeded"
 
 
 @on_both_mysqls

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from headrace.sqltext.dialects import Dialect, dialect_of, is_jdbc
+from headrace_executor.connectors.databases.errors import DatabaseFullError
 from headrace_executor.connectors.urls import parts_of
 from headrace_executor.errors import JobError
 
@@ -71,8 +72,9 @@ class Address:
             raise JobError(f"{self.dialect.title} is reached at one host, not at a list of them")
         return match[1], int(match[2] or usual_port)
 
-    def unreachable(self, why: str) -> JobError:
-        return JobError(f'cannot connect to "{self.connection}" ({self.place}): {why}')
+    def unreachable(self, why: str, *, is_full: bool = False) -> JobError:
+        kind = DatabaseFullError if is_full else JobError
+        return kind(f'cannot connect to "{self.connection}" ({self.place}): {why}')
 
 
 def address_of(connection: "Connection") -> Address:

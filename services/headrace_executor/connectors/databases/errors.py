@@ -29,6 +29,10 @@ class DatabaseError(JobError):
         """In which function or trigger it arose."""
 
 
+class DatabaseFullError(JobError):
+    """The server, the database or the user has no room for one more session."""
+
+
 def why_unreachable(error: BaseException, timeout: float, otherwise: str = "") -> str:
     """In the same words for every driver, if the cause is the network's."""
     cause: BaseException | None = error

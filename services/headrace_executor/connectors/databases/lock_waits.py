@@ -38,15 +38,19 @@ class LockWait:
         return []
 
     async def watch(self, another: Callable[[], AbstractAsyncContextManager[Session]]) -> None:
-        """A session that waits can say nothing, so now and then another one looks."""
+        """A session that waits can say nothing, so now and then another one looks.
+
+        That one never stays, since it may have the room that the database keeps for another job.
+        """
         pause = FIRST_LOOK
         while True:
             await asyncio.sleep(pause)
-            pause = min(pause * 2, RAREST_LOOK)
+            holders: list[str] = []
             with contextlib.suppress(JobError):  # the server may have no room for one more
                 async with another() as session:
-                    while holders := await session.lock_holders():
-                        if given_up := await self.tell(holders):
-                            await session.end_others(given_up)
-                        await asyncio.sleep(WHILE_WAITING)
-            await self.tell([])
+                    holders = await session.lock_holders()
+                    if holders and (given_up := await self.tell(holders)):
+                        await session.end_others(given_up)
+            if not holders:
+                await self.tell([])
+            pause = WHILE_WAITING if holders else min(pause * 2, RAREST_LOOK)

@@ -53,6 +53,7 @@ WRITTEN_TABLE = re.compile(
 WITHOUT_TRANSACTIONS = re.compile(
     r"\ACREATE TABLE .*^\) ENGINE=(?:MyISAM|MRG_MyISAM|Aria|MEMORY|CSV|ARCHIVE)\b", re.M | re.S
 )
+NO_ROOM = (1040, 1203, 1226)  # too many connections: to the server, of any user, of this user
 NEEDS_TLS = (
     "the server takes this user's password only over TLS, or encrypted with its public key. Use "
     "TLS or, on a network that you trust, set the option `allow_public_key_retrieval: true`"
@@ -357,7 +358,8 @@ async def dial(address: Address, tls: ssl.SSLContext | None) -> Connection:
         cause = error.__cause__ or error
         told = isinstance(cause, MySQLError)
         why = str(cause.args[-1]) if told else why_unreachable(cause, address.timeout)
-        raise address.unreachable(NEEDS_TLS if "public_key_retrieval" in why else why) from None
+        why = NEEDS_TLS if "public_key_retrieval" in why else why
+        raise address.unreachable(why, is_full=told and cause.args[0] in NO_ROOM) from None
     return link
 
 

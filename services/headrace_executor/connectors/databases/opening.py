@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 
 from headrace.service.cancellation import is_cancelling
 from headrace_executor.connectors.databases.address import Address, address_of
+from headrace_executor.connectors.databases.errors import DatabaseFullError
 from headrace_executor.connectors.databases.lock_waits import LockWait
 from headrace_executor.connectors.databases.session import Session
 from headrace_executor.context import Context
@@ -14,7 +15,11 @@ from headrace_executor.waiting import uninterrupted
 
 # These have asynchronous drivers that read no local file. The rest run in a child process.
 IN_PROCESS = ("postgres", "mysql")
+# A full database may soon have room: another job's look for locks, or its last session, is ending.
+PAUSES_FOR_ROOM = (0.1, 0.2, 0.4, 0.8, 1.5, 2.0)
 UNCONFIRMED = "the database could not be reached to confirm that its statement has ended"
+
+Connect = Callable[[Context, Address], Awaitable[Session]]
 
 
 def address_for(context: Context, connection: str) -> Address:
@@ -32,7 +37,7 @@ async def open_session(context: Context, connection: str) -> AsyncIterator[Sessi
     has stopped the session's statement.
     """
     address = address_for(context, connection)
-    async with connected(context, address) as session:
+    async with connected(context, address, PAUSES_FOR_ROOM) as session:
         try:
             with watching_locks(context, address):
                 if (lost := context.work.supersedes) and not await session.end_others(lost):
@@ -51,11 +56,21 @@ async def open_session(context: Context, connection: str) -> AsyncIterator[Sessi
             raise asyncio.CancelledError from error
 
 
-@contextlib.asynccontextmanager
-async def connected(context: Context, address: Address) -> AsyncIterator[Session]:
+async def new_session(context: Context, address: Address, pauses: Sequence[float]) -> Session:
     module = address.dialect.name if is_native(address) else "hosted"
-    connect = await imported(f"{__package__}.{module}", "connect")
-    session: Session = await connect(context, address)
+    connect: Connect = await imported(f"{__package__}.{module}", "connect")
+    for pause in pauses:
+        with contextlib.suppress(DatabaseFullError):
+            return await connect(context, address)
+        await asyncio.sleep(pause)
+    return await connect(context, address)
+
+
+@contextlib.asynccontextmanager
+async def connected(
+    context: Context, address: Address, pauses: Sequence[float] = ()
+) -> AsyncIterator[Session]:
+    session = await new_session(context, address, pauses)
     with contextlib.ExitStack() as guarded:
         try:
             if (handle := session.socket_handle) >= 0:

@@ -296,7 +296,8 @@ async def dial(address: Address, tls: ssl.SSLContext | None, name: str) -> async
             return await attempt(ssl=False)
         return await attempt(ssl=tls or False)
     except (*BROKEN, ValueError) as error:
-        raise address.unreachable(why(error, address)) from None
+        is_full = isinstance(error, asyncpg.TooManyConnectionsError)
+        raise address.unreachable(why(error, address), is_full=is_full) from None
 
 
 def why(error: Exception, address: Address) -> str:
