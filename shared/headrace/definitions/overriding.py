@@ -34,9 +34,16 @@ def path_to(definition: Definition, label: str) -> Path | None:
 def overridden(
     document: Document, changes: Mapping[Path, tuple[str, Origin]]
 ) -> tuple[Document, list[Problem]]:
-    body = to_body(document.definition)
+    """Empty text takes an optional key away, such as a limit that only production needs."""
+    body, fields = to_body(document.definition), type(document.definition).model_fields
+    required = {each.alias or name for name, each in fields.items() if each.is_required()}
     for (key, *inner), (text, _) in changes.items():
-        body[str(key)] = {**body.get(str(key), {}), inner[0]: text} if inner else text
+        if inner:
+            body[str(key)] = {**body.get(str(key), {}), inner[0]: text}
+        elif text or key in required:
+            body[str(key)] = text
+        else:
+            body.pop(str(key), None)
     origins = {path: origin for path, (_, origin) in changes.items()}
     document = replace(
         document, origins={**document.origins, **origins}, gaps=document.gaps - set(changes)

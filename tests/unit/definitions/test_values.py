@@ -96,3 +96,9 @@ def test_a_bad_value_is_reported_on_its_own_line_and_shows_no_password(line, cau
 def test_a_required_key_that_no_value_gives_is_still_missed():
     loaded = apply_values(load(DEFINITIONS, "f"), "Node/box: {host: h, user: u}", "values")
     assert [(each.file, each.line) for each in loaded.problems] == [("f", 3)]
+
+
+def test_empty_text_takes_an_optional_key_away():
+    limited = load("{kind: Connection, name: dw, url: 'https://a.test', max_active_jobs: 2}", "f")
+    loaded = apply_values(limited, 'Connection/dw/max_active_jobs: ""', "values")
+    assert (loaded.problems, loaded.documents[0].definition.max_active_jobs) == ([], None)
