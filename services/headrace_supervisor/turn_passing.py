@@ -1,4 +1,4 @@
-"""Under `max_active_runs`, a run that only waits for an earlier one gives that run its turn.
+"""Under `max_active_runs`, a run that only waits for an earlier one gives its turn to earlier runs.
 
 It goes back to waiting, in which state it starts no job, so the limit holds.
 """
@@ -6,13 +6,14 @@ It goes back to waiting, in which state it starts no job, so the limit holds.
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import func, literal_column, select, true
 
 from headrace.runs.decide import decide
 from headrace.runs.events import Admitted, TurnAsked
 from headrace.runs.states import State
 from headrace.store.query import Query
 from headrace.store.tables import (
+    among,
     attempt_awaits_period,
     attempts,
     backfills,
@@ -40,24 +41,43 @@ _needs = _needs.union(
         runs.c.ended_at.is_(None),
     )
 )
-_needed = runs.alias("needed")
+_taker = runs.alias("taker")
 _of_its_backfill = select(func.count()).where(
-    runs.c.definition_id == _needed.c.definition_id,
+    runs.c.definition_id == _taker.c.definition_id,
     run_is_active,
-    runs.c.backfill_id == _needed.c.backfill_id,
+    runs.c.backfill_id == _taker.c.backfill_id,
     runs.c.id != _needs.c.id,
 )
 _backfill_is_full = select(backfills.c.id).where(
-    backfills.c.id == _needed.c.backfill_id,
+    backfills.c.id == _taker.c.backfill_id,
     backfills.c.max_active_runs <= _of_its_backfill.correlate_except(runs).scalar_subquery(),
 )
+_is_awaited = _taker.c.plan_time == attempts.c.awaits_plan_time
+# The awaited run may need those before it, so they count too. A backfill keeps its own order.
+_first_taker = (
+    select(_taker.c.id)
+    .where(
+        _taker.c.definition_id == _needs.c.definition_id,
+        among(_taker.c.state, State.WAITING),
+        _taker.c.plan_time <= attempts.c.awaits_plan_time,
+        ~_backfill_is_full.correlate_except(backfills).exists(),
+    )
+    .order_by(
+        (_is_awaited & (_taker.c.backfill_id == literal_column("0"))).desc(),
+        *_taker.c["plan_time", "id"],
+    )
+    .limit(1)
+    .correlate_except(_taker)
+    .lateral("first_taker")
+)
 IN_THE_WAY = Query(
-    select(_needs.c.id, _needed.c.id).where(
-        _needed.c.id == _needs.c.needed,
-        _needed.c.definition_id == _needs.c.definition_id,
-        _needed.c.plan_time < _needs.c.plan_time,
-        _needed.c.state == State.WAITING,
-        ~_backfill_is_full.correlate(_needed, _needs).exists(),
+    select(_needs.c.id, _first_taker.c.id)
+    .select_from(_needs.join(attempts, attempts.c.run_id == _needs.c.needed))
+    .join(_first_taker, true())
+    .where(
+        attempt_awaits_period,
+        attempts.c.awaits == _needs.c.definition_id,
+        attempts.c.awaits_plan_time < _needs.c.plan_time,
     )
 )
 

@@ -73,6 +73,9 @@ _never_started = among(RUNS.c.state, State.WAITING, State.CANCELLING, State.CANC
 _ended, _reopened = among(RUNS.c.state, *ENDED), runs.c.ended_at.is_not(None)
 _RESULTS = (State.SUCCEEDED, State.FAILED)
 _gets_its_turn = among(runs.c.state, State.WAITING) & ~among(RUNS.c.state, State.WAITING)
+_gives_its_turn = among(runs.c.state, State.RUNNING) & among(RUNS.c.state, State.WAITING)
+# A rerun is idle from `reopened_at` to its turn, so one that waits anew must count from now.
+_waits_anew = _reopened | (_gives_its_turn & runs.c.reopened_at.is_not(None))
 _kept_running = among(runs.c.cause, "start") & _gets_its_turn & among(RUNS.c.state, State.RUNNING)
 _has_new_result = _kept_running | (among(RUNS.c.state, *_RESULTS) & (RUNS.c.state != runs.c.state))
 _had_result = among(runs.c.state, *_RESULTS)
@@ -90,7 +93,7 @@ _move_runs = (
         revision=RUNS.c.revision,
         started_at=func.coalesce(runs.c.started_at, case((~_never_started, NOW))),
         ended_at=case((_ended, func.coalesce(runs.c.ended_at, NOW))),
-        reopened_at=case((_reopened, NOW), else_=runs.c.reopened_at),
+        reopened_at=case((_waits_anew, NOW), else_=runs.c.reopened_at),
         has_failed=case(
             (_has_new_result, among(RUNS.c.state, State.FAILED)),
             (_had_result, among(runs.c.state, State.FAILED)),

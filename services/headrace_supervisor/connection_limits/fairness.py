@@ -44,16 +44,18 @@ def share_out(
     running: Collection[Claim],
     candidates: Iterable[Claim],
     served: Collection[Lane],
+    stalled: Collection[Lane] = (),
 ) -> dict[int, Places]:
     """The candidates that belong in the executors' queues, by id. The others wait.
 
     One that lacks a place takes none, so later ones pass it on its other connections. Once only
     such attempts are in its way, places are kept for it, or it might wait for ever.
+    Those in stalled lanes come last, or the connection would lie idle while they wait for a slot.
     """
     taken, chosen = in_use(limits, running), dict[int, Places]()
     blocked: set[frozenset[str]] = set()
     unserved: set[Lane] = set()
-    for claim in sorted(candidates, key=lambda each: each.rank):
+    for claim in sorted(candidates, key=lambda each: (each.lane in stalled, each.rank)):
         needs = claim.needs(limits)
         if claim.lane not in served:
             # It would hold places for nothing. The first is queued to show the want of an executor.

@@ -5,6 +5,7 @@ It waits for no attempt's lock, and takes no run's: a place changes the attempt 
 
 import json
 from collections.abc import Mapping
+from datetime import timedelta
 
 from sqlalchemy import Integer, bindparam, func, null, select, update
 
@@ -13,7 +14,7 @@ from headrace.service.loops import repeat
 from headrace.store.connection_limits import limits_of, waiting_for
 from headrace.store.database import OUTAGES
 from headrace.store.query import Batch, Query, Row, any_of, given
-from headrace.store.tables import attempt_is_waiting, attempts, executors
+from headrace.store.tables import NOW, attempt_is_running, attempt_is_waiting, attempts, executors
 from headrace_supervisor.advance import Advancer
 from headrace_supervisor.connection_limits.fairness import Claim, Places, in_use, share_out
 from headrace_supervisor.connection_limits.lines import FIRSTS, HOLDERS, WORKSPACES, heads_of
@@ -25,10 +26,15 @@ PLACE_LOCKS = 0x506C6163  # the class of advisory locks whose key is a workspace
 MOST_OF_A_LINE = 256  # in one turn
 GO_ON = 0.005
 RECHECK = 10.0  # whatever frees a place or begins to wait for one wakes the loop; this is the net
+STALL = timedelta(minutes=1)  # how long a full executor may start nothing, and still be waited for
 
 LOCK = Query(select(func.pg_advisory_xact_lock(PLACE_LOCKS, bindparam("key", type_=Integer))))
+_is_stalled = select(
+    (func.count() >= executors.c.slots) & (func.max(attempts.c.started_at) < NOW - STALL)
+).where(attempts.c.executor == executors.c.id, attempt_is_running, attempts.c.served_at.is_(None))
 SERVED = Query(
     select(executors.c.pool, func.unnest(executors.c.types))
+    .add_columns(_is_stalled.correlate(executors).scalar_subquery())
     .where(~executors.c.gone, ~executors.c.draining)
     .distinct()
 )
@@ -99,8 +105,10 @@ async def give_places(step: Step, workspace: int) -> bool:
     rows = {row["id"]: row for row in (*holders, *await heads_of(db, workspace, sizes))}
     candidates = {id_: row for id_, row in rows.items() if not row["started_at"]}
     running = [claim_of(row) for row in rows.values() if row["started_at"]]
-    served = {(row[0], row[1]) for row in await SERVED.all(db)}
-    chosen = share_out(limits, running, map(claim_of, candidates.values()), served)
+    lanes = await SERVED.all(db)
+    served = {(pool, job_type) for pool, job_type, _ in lanes}
+    stalled = served - {(pool, job_type) for pool, job_type, is_stalled in lanes if not is_stalled}
+    chosen = share_out(limits, running, map(claim_of, candidates.values()), served, stalled)
     return await move(step, candidates, chosen) or released
 
 

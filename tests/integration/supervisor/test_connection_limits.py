@@ -141,6 +141,28 @@ def test_a_place_is_held_between_polls_and_until_a_stop_is_confirmed(api, scratc
     assert run["state"] == "succeeded" and most_at_once(attempts_of(run)) == 1
 
 
+def test_a_full_pool_does_not_keep_a_connection_idle(stack, api, scratch):
+    pool = api.workspace
+    behind = bash("behind", connections=DB, pool=pool)
+    api.apply(
+        connection(1),
+        workflow(gate("long", scratch, pool=pool), name="long"),
+        workflow(behind),
+        workflow(bash("a", connections=DB), name="elsewhere"),
+    )
+    with stack.serve("executor", "--pool", pool, "--slots", "1"):
+        api.job_when(api.start("long"), "long", "running")
+        run = api.start()
+        eventually(lambda: use_of(api) == (1, 0))
+        stack.sql(
+            "update attempts set started_at = started_at - '2m'::interval where pool = %s", pool
+        )
+        other = api.run("elsewhere")
+        assert (other["state"], job(api.read(run), "behind")["state"]) == ("succeeded", "queued")
+        (scratch / "open").touch()
+        assert api.finish(run)["state"] == "succeeded"
+
+
 def test_the_wait_for_a_connection_is_no_part_of_a_timeout(api, scratch, holder):
     job_keys = {"connections": DB, "timeout": "1s"}
     api.apply(workflow(gate("a", scratch, **job_keys), mode="continuous"))

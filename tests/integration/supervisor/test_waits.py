@@ -81,6 +81,26 @@ def test_a_run_gives_its_turn_to_the_earlier_one_that_it_waits_for_once_it_is_id
     assert lines(scratch / "started")[:4] == ["side", "side", "load", "load"]
 
 
+def test_the_turn_also_goes_to_a_run_before_the_awaited_one(stack, api, scratch):
+    load = bash("load", f"test -e {scratch}/mended", after="wait")
+    api.apply(workflow(wait(workflow="w", offset="-1d"), load, schedules=[NIGHTLY]))
+    first = api.run(plan_time="2020-01-01T02:00")
+    third = api.start(plan_time="2020-01-03T02:00")
+    api.command(third, "cancel")
+    api.finish(third)
+    api.command(third, "rerun")
+    reason(api, third, "no such run yet")
+    # As if that rerun had been at work for an hour, which is no idle time.
+    earlier = "started_at = now() - '1h'::interval, reopened_at = now() - '1h'::interval"
+    stack.sql(f"update runs set {earlier} where id::text = %s", third["id"])
+    (scratch / "mended").touch()
+    api.command(first, "rerun")
+    assert api.finish(first)["state"] == "succeeded"
+    api.start(plan_time="2020-01-02T02:00")
+    third = api.finish(third)
+    assert third["state"] == "succeeded" and third["idle_seconds"] < 600 < third["took_seconds"]
+
+
 def test_the_turn_also_passes_through_the_wait_of_another_workflow(api):
     api.apply(
         workflow(wait(workflow="other"), schedules=[NIGHTLY]),
