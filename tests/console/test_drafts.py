@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.test_editor import draft, field, node, save, write
+from tests.console.test_editor import draft, field, node, save, storage, write
 from tests.support.api import bash, ok, workflow
 from tests.support.browser import assert_accessible, press
 from tests.support.people import service
@@ -123,3 +123,22 @@ def test_keys_of_a_connection_merge_and_its_password_stays(page, api):
     expect(page.get_by_text("Took in changes to the password, by you, in another")).to_be_visible()
     stored = ok(api.get("connections/db"))
     assert (stored["url"], stored["password"]) == ("postgresql://u@127.0.0.1:1/other", theirs)
+
+    # The page is left before a save is answered, and after more was typed.
+    held = []
+    field(page, "Password").fill("third")
+    page.route("**/api/**/connections/db", lambda route: held.append(route), times=1)
+    with page.expect_request(lambda request: request.method == "PUT"):
+        page.keyboard.press("Control+s")
+    write(field(page, "URL"), "postgresql://u@127.0.0.1:1/last")
+    page.get_by_role("navigation").get_by_role("link", name="Runs").click()
+    expect(field(page, "URL")).to_be_hidden()
+    assert "third" not in storage(page)
+    held[0].continue_()
+    page.wait_for_function("() => !JSON.stringify(localStorage).includes('TYPE_IT_AGAIN')")
+    page.go_back()
+    expect(page.get_by_text("Your unsaved work is back")).to_be_visible()
+    save(page)
+    stored = ok(api.get("connections/db"))
+    assert stored["url"].endswith("/last")
+    assert stored["password"] != theirs

@@ -38,7 +38,7 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
         name,
       );
     const base = latest ? baseOfKept(latest, kept) : { work: { value: blank(shape) } };
-    return new Session(shelf, base, kept?.work, kind === "Workflow" ? rename : undefined);
+    return new Session(shelf, base, kept, kind === "Workflow" ? rename : undefined);
   });
   const { base, history, busy, question, takenIn, refused } = useSyncExternalStore(
     session.subscribe,
@@ -81,8 +81,8 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
     key: keyOf(address ?? stored?.name),
     from: kept,
     changed: useMemo(() => [work, base, checked], [work, base, checked]),
-    take: () =>
-      dirty ? { work, revision: base.stored?.revision ?? null, base: base.stored } : undefined,
+    take: session.unsaved,
+    saved: () => session.idle().then(() => keyOf(address ?? session.state.base.stored?.name)),
     scrub: (each) => scrubbed(schema, kind, each, credentials, base.stored?.value),
   });
 

@@ -49,26 +49,31 @@ interface Keeping {
   /** `take` is asked when this has changed, and when the page goes. */
   changed: unknown;
   take: () => Kept | undefined;
+  /** Resolves once no save is under way, with the key: a new definition has a name by then. */
+  saved: () => Promise<string>;
   scrub: (work: Work) => { work: Work; dropped: boolean };
 }
 
-export function useKeeping({ key, from, changed, take, scrub }: Keeping) {
+export function useKeeping({ key, from, changed, take, saved, scrub }: Keeping) {
   const [isFull, setFull] = useState(false);
   const [own] = useState(() => crypto.getRandomValues(new Uint32Array(2)).join("-"));
   const id = `${key} ${own}`;
   const held = useRef(from?.id);
+  const isShown = useRef(false);
   const othersNow = () =>
     slotsAt(localStorage, key).filter((each) => ![id, held.current].includes(each.id));
   const [others, setOthers] = useState(othersNow);
 
   /** Whether all of it would outlive the page. */
-  function keepNow(isOpen: boolean): boolean {
+  function keepNow(isOpen: boolean, at = key): boolean {
+    const id = `${at} ${own}`;
     const [kept, last] = [take(), held.current];
     const slot = kept && { ...kept, id, time: Date.now(), isOpen };
     const safe = slot && scrub(slot.work);
     let isStored = true;
     try {
-      if (slot && safe) write(localStorage, { ...slot, work: safe.work });
+      const unanswered = slot?.unanswered?.map((each) => scrub(each).work);
+      if (slot && safe) write(localStorage, { ...slot, work: safe.work, unanswered });
     } catch {
       isStored = false;
     }
@@ -77,11 +82,18 @@ export function useKeeping({ key, from, changed, take, scrub }: Keeping) {
     if (isStored) held.current = slot?.id;
     if (slot) whole.set(id, { slot, isStored });
     else whole.delete(id);
-    if (slot) sessionStorage.setItem(key, id);
+    if (slot) sessionStorage.setItem(at, id);
     setFull(!isStored);
     return isStored && !safe?.dropped;
   }
   const keep = useEffectEvent(keepNow);
+  // A save may be answered after its page was left. What was kept is then an edit of that save.
+  const leave = useEffectEvent(async () => {
+    keepNow(false);
+    const at = await saved();
+    const isTakenOver = localStorage.getItem(held.current ?? "") === null;
+    if (!isTakenOver && !isShown.current) keepNow(false, at);
+  });
   const heard = useEffectEvent(({ key: changedKey, newValue }: StorageEvent) => {
     // Another tab has taken a copy of this work, which goes on here too.
     if (changedKey === id && newValue === null) keepNow(true);
@@ -99,10 +111,12 @@ export function useKeeping({ key, from, changed, take, scrub }: Keeping) {
     addEventListener("pagehide", () => keep(false), { signal });
     addEventListener("pageshow", () => keep(true), { signal });
     addEventListener("storage", (event) => heard(event), { signal });
+    isShown.current = true;
     keep(true);
     return () => {
       listening.abort();
-      keep(false);
+      isShown.current = false;
+      void leave();
     };
   }, []);
 

@@ -165,6 +165,26 @@ test("a save whose answer was lost is no conflict with the next", async () => {
   expect(scripts(server.stored.value)).toBe("a2,b0");
 });
 
+test.each([true, false])("work left during a save goes on (it arrived: %s)", async (arrives) => {
+  const server = new Server();
+  const shelf = server.shelf("ann");
+  const write = vi.fn(shelf.write).mockImplementation(async (...request) => {
+    if (arrives) await shelf.write(...request);
+    return new Promise(() => {});
+  });
+  const ann = server.open("ann", { ...shelf, write });
+  const before = baseOf(server.stored);
+  ann.write("a1");
+  void ann.save();
+  await vi.waitUntil(() => write.mock.calls.length, { interval: 1 });
+  ann.write("a2");
+  const next = new Session(shelf, before, ann.session.unsaved());
+  await next.observe(server.stored);
+  expect(next.state.base.stored).toBe(server.stored);
+  await next.save(async () => undefined);
+  expect([scripts(server.stored.value), next.unsaved()]).toEqual(["a2,b0", undefined]);
+});
+
 test("YAML that cannot be read is left as it is, and merges once it is mended", async () => {
   const { server, ann, ben } = pair();
   ann.type("jobs: [");

@@ -5,6 +5,7 @@
 import { Problem } from "../api/client";
 import type { Mistake } from "./forms/form";
 import { merge, type Rename, type Side, same } from "./model/merge";
+import type { Kept } from "./model/packing";
 import { changedPlaces } from "./model/places";
 import { type Fields, NO_FIELDS, type Path, textOf, toJson } from "./model/value";
 import {
@@ -42,6 +43,8 @@ export type Vet = (value: Fields) => Promise<readonly Mistake[] | undefined>;
 export interface State {
   base: Base;
   history: History;
+  /** Saves that may have arrived, although no answer has. */
+  unanswered: readonly Work[];
   /** How many reads and saves are under way, or wait. */
   busy: number;
   question?: Question;
@@ -59,19 +62,18 @@ export class Session {
   state: State;
   private readonly listeners = new Set<() => void>();
   private turn: Promise<unknown> = Promise.resolve();
-  /** A save that may have arrived, although no answer did. */
-  private unanswered?: Work;
   /** The version whose changes are in the work, but not yet in the draft. */
   private mergedVersion?: number | null;
 
   constructor(
     private readonly shelf: Shelf,
     base: Base,
-    work?: Work,
+    kept?: Pick<Kept, "work" | "unanswered">,
     private readonly rename?: Rename,
   ) {
     const first = begun(base.work);
-    this.state = { base, history: work ? done(first, work) : first, busy: 0 };
+    const history = kept ? done(first, kept.work) : first;
+    this.state = { base, history, unanswered: kept?.unanswered ?? [], busy: 0 };
   }
 
   subscribe = (listener: () => void) => {
@@ -84,10 +86,21 @@ export class Session {
 
   dismiss = () => this.set({ takenIn: undefined });
 
+  /** What another editor needs to go on from here, if all is not saved. */
+  unsaved = (): Kept | undefined => {
+    const { base, history, unanswered } = this.state;
+    const revision = base.stored?.revision ?? null;
+    const isUnsaved = this.isDirty() || unanswered.length > 0;
+    return isUnsaved ? { work: history.now, revision, base: base.stored, unanswered } : undefined;
+  };
+
+  /** Resolves when the reads and saves that are under way have ended. */
+  idle = () => this.turn;
+
   /** Drops the unsaved changes. It can be undone. */
   discard = () => {
     this.mergedVersion = undefined;
-    this.edit((history) => done(history, this.state.base.work));
+    this.set({ history: done(this.state.history, this.state.base.work), unanswered: [] });
   };
 
   /** Goes back on having chosen theirs. Undo does not, since it never takes back another's work. */
@@ -115,6 +128,7 @@ export class Session {
   /** What was read in passing. While there are unsaved changes, it waits for their save. */
   observe = (newest: Stored) =>
     this.inTurn(async () => {
+      if (this.recognise(newest)) return;
       const { base, history } = this.state;
       const isQuiet = !this.isDirty() || same(settle(history.now).value, newest.value);
       if (isQuiet && (newest.revision ?? 0) >= (base.stored?.revision ?? 0)) {
@@ -127,7 +141,7 @@ export class Session {
     this.inTurn(async () => {
       const base = baseOf(await change());
       this.mergedVersion = undefined;
-      this.set({ base, history: begun(base.work), takenIn: undefined });
+      this.set({ base, history: begun(base.work), unanswered: [], takenIn: undefined });
     });
 
   private set(change: Partial<State>) {
@@ -171,14 +185,16 @@ export class Session {
     if (mistakes) return this.refuse(mistakes, work);
     const name = stored?.name ?? textOf(value.get("name"));
     const terms = { revision: stored?.revision ?? null, anew: Boolean(this.mergedVersion) };
+    const { unanswered } = this.state;
+    this.set({ unanswered: [...unanswered, work] });
     try {
       return this.landed(work, await this.shelf.write(name, toJson(value), terms));
     } catch (error) {
-      if (hasStatus(error, 422)) return this.refuse(error.errors, work);
-      if (!hasStatus(error, 412)) {
-        this.unanswered = work;
-        throw error;
+      if (error instanceof Problem && error.status >= 400 && error.status < 500) {
+        this.set({ unanswered });
       }
+      if (hasStatus(error, 422)) return this.refuse(error.errors, work);
+      if (!hasStatus(error, 412)) throw error;
       if (await this.catchUp(name, error.message)) return this.saved(vet);
       if (stored) return undefined;
       const message = `${error.message}. Choose another name`;
@@ -188,13 +204,13 @@ export class Session {
 
   /** What was typed stays as it is, but for passwords: those are references to secrets now. */
   private landed(sent: Work, stored: Stored): Stored {
-    this.unanswered = this.mergedVersion = undefined;
+    this.mergedVersion = undefined;
     const base = settle(sent).value;
     const json = toJson(base);
     const references = toJson(stored.value).match(SEALED) ?? [];
     if (references.every((each) => json.includes(each))) {
       const history = { ...this.state.history, last: undefined };
-      this.set({ base: { stored, work: sent }, history });
+      this.set({ base: { stored, work: sent }, history, unanswered: [] });
       return stored;
     }
     const history = rebased(this.state.history, (work) => {
@@ -206,8 +222,16 @@ export class Session {
         yaml: work.yaml?.includes("#") ? yamlOf({ value, yaml: work.yaml }) : undefined,
       };
     });
-    this.set({ base: baseOf(stored), history });
+    this.set({ base: baseOf(stored), history, unanswered: [] });
     return stored;
+  }
+
+  /** Whether it is what an unanswered save has made, which then counts as answered. */
+  private recognise(newest: Stored): boolean {
+    const { base, unanswered } = this.state;
+    const isNewer = (newest.revision ?? 0) > (base.stored?.revision ?? 0);
+    const sent = isNewer && unanswered.find((each) => same(newest.value, settle(each).value));
+    return Boolean(sent && this.landed(sent, newest));
   }
 
   /** Reads what is stored now, and takes it in. Answers whether saving can go on. */
@@ -215,11 +239,8 @@ export class Session {
     const newest = await this.shelf.read(name).catch((error) => {
       if (!hasStatus(error, 404)) throw error;
     });
-    const [{ base }, sent] = [this.state, this.unanswered];
-    if (newest && sent && same(newest.value, settle(sent).value)) {
-      this.landed(sent, newest);
-      return true;
-    }
+    if (newest && this.recognise(newest)) return true;
+    const { base } = this.state;
     if (!base.stored) return false;
     if (newest) return this.takeIn(newest);
     if (!(await this.ask({ refusal }))) return false;
@@ -283,7 +304,7 @@ export class Session {
     const takenIn = taken.length
       ? joined(this.state.takenIn, { ...news, places: taken, yielded })
       : this.state.takenIn;
-    this.set({ base: next, history, takenIn });
+    this.set({ base: next, history, takenIn, unanswered: [] });
     return true;
   }
 }

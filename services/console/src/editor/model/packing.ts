@@ -10,6 +10,8 @@ export type Kept = {
   revision: number | null;
   /** What was stored at that revision, to tell its own changes from those of others. */
   base?: Stored;
+  /** Saves of it that had no answer yet, so that none is taken for someone else's. */
+  unanswered?: readonly Work[];
 };
 
 export const pack = (kept: Kept) =>
