@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterable
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.checking import check, left_dangling
 from headrace.definitions.documents import Document, Loaded
+from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.kinds import Definition, WithParameters
 from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
+from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
 from headrace.store.query import Row
 from headrace_api.problems import ApiError, Mistake, conflict, invalid
@@ -57,9 +59,27 @@ async def dangling(
             stored = [await shelf.definition(row, draft=draft) for draft in (False, True)]
             former.update(*(each.params for each in stored if isinstance(each, WithParameters)))
         pairs.append((document, former))
+    new = {key_of(document.definition): document.definition for document in documents}
+    for document, former in pairs:
+        script = document.definition
+        if isinstance(script, Script) and former.difference(script.params, after.params):
+            former -= await given_to(shelf, script, new)
     return await asyncio.to_thread(
         lambda: [problem for pair in pairs for problem in left_dangling(*pair, after)]
     )
+
+
+async def given_to(shelf: Shelf, script: Script, new: dict[Key, Definition]) -> set[str]:
+    """The parameters that every workflow which uses the script has."""
+    rows = await shelf.mentioning([key_of(script)])
+    kept = [await shelf.definition(r) for r in rows if key_of(r) not in new and r["version_id"]]
+    given = [
+        set(each.params)
+        for each in (*kept, *new.values())
+        if isinstance(each, Workflow)
+        and any(isinstance(job, ScriptedJob) and job.use == script.name for job in each.jobs)
+    ]
+    return set.intersection(*given) if given else set()
 
 
 def as_document(stored: Definition) -> Document:

@@ -76,3 +76,12 @@ def test_a_deleted_workflows_draft_comes_back_with_its_password_for_its_author_a
     ok(restore(bob, draft))
     assert job(bob.run(draft=True), "a")["output"] == "7"
     assert ok(bob.post("workflows/w/submit"))["version"] == 1
+
+
+def test_a_scripts_parameter_may_move_to_all_of_the_workflows_that_use_it(api):
+    script = {"kind": "Script", "name": "s", "language": "python", "text": 'print("${day}")'}
+    job = {"name": "j", "type": "python", "use": "s"}
+    api.apply(script | {"params": {"day": "1"}}, workflow(job, params={"day": "2"}))
+    api.apply(workflow(job, name="other"))
+    assert 'still reads "day"' in api.try_apply(script).json()["detail"]
+    api.apply(script, workflow(job, name="other", params={"day": "3"}))

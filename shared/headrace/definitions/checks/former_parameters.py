@@ -8,9 +8,11 @@ from collections.abc import Collection, Iterator
 
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.checks.findings import Finding, title
+from headrace.definitions.checks.variables import may_set
 from headrace.definitions.documents import Document
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.job import ProcessJob, ScriptedJob
+from headrace.definitions.jobs.bash import BashJob
+from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.kinds import WithParameters
 from headrace.definitions.parameters import Parameter
 from headrace.definitions.problems import Path, quoted
@@ -38,6 +40,8 @@ def check_former_parameters(
                 subject = f"the script of {subject}"
             message = f"{subject} still reads {quoted(name)}, which would no longer be a parameter"
             advice = "Write its new name there, or $${ for the text ${"
+            if language is Language.BASH:
+                advice = f"Write its new name there, or $${{{name}}} for bash's own ${{{name}}}"
             yield Finding(path, message, None if is_used else offset, advice=advice)
 
 
@@ -51,7 +55,7 @@ def _templates(
         yield ("text",), definition.text, definition.written_in, set()
     for index, job in enumerate(definition.jobs if isinstance(definition, Workflow) else ()):
         names = given["jobs", index] = set()
-        if isinstance(job, ProcessJob):
+        if isinstance(job, BashJob):
             names.update(job.env, job.connections)
         if isinstance(job, ScriptedJob) and (script := catalog.scripts.get(job.use or "")):
             names.update(script.params)
@@ -66,9 +70,12 @@ def _read(text: str, language: Language, gone: set[str], catalog: Catalog) -> di
     layers = Layers(workflow=dict.fromkeys(named, Parameter()))
     found = lint(text, language, layers, catalog.variable_format)
     if language is Language.BASH:
-        from headrace.templates.quoting.bash import assigned_names
+        from headrace.templates.quoting.bash import assigned_names, set_when_expanded
 
-        named -= assigned_names(scan(text, language, (), catalog.variable_format))
+        pieces = scan(text, language, (), catalog.variable_format)
+        named -= assigned_names(pieces)
+        expanded = set_when_expanded(pieces)
+        named -= {n for n in named if n in expanded and (expanded[n] or may_set(text, n))}
     # In other languages a name that is no parameter is an error of its own.
     bare = found.params if language in (Language.BASH, Language.PYTHON) else []
     return {name: offset for name, offset in reversed([*bare, *found.asked]) if name in named}

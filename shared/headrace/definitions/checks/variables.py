@@ -18,11 +18,25 @@ BARE_WORD = re.compile(r"(?<![\w${])([A-Za-z_]\w*)", re.ASCII)
 SETS_UNSEEN = re.compile(r"(?:^|[;&|({]|\b(?:then|do|else))[ \t]*(?:source|eval|\.)[ \t]", re.M)
 # Names in capitals are left to bash: it and the machine set too many of them to list.
 LIKE_A_PARAMETER = re.compile(r"(?<![$\\])\$\{((?=\w*[a-z])[A-Za-z_]\w*)\}", re.ASCII)
-ALLOWS_UNSET = re.compile(r"\bset\b[^\n;]*\+(?:[a-z]*u|o +nounset)")
+ALLOWS_UNSET = re.compile(r"\bset\b[^\n;]{0,200}\+[a-z]*u|\bnounset\b")
+# These err towards yes: bash fails at a name that is not set after all.
+RUNS_OTHER_CODE = re.compile(r"(?<![\w$./-])(?:source|eval|coproc|\.)[ \t<\\]")
+SETS_ANY_NAME = re.compile(
+    r"(?<![\w$./-])(?:export|declare|typeset|local|readonly|let|read|mapfile|readarray|getopts"
+    r"|printf(?=[ \t]+-v))[ \t](?:\\\n|[^\n;<]){0,200}?(?<!\S)[^\s;=<$`{]{0,200}[$`{]"
+)
+JOINED_TO_OPTION = re.compile(r"[ \t]-[ers]*[av](\w+)")
 ALREADY_SET = re.compile(
     r"PATH|HOME|TMPDIR|LANG|USER|SHELL|TZ|(?:OLD)?PWD|HOSTNAME|E?UID|PPID|IFS|REPLY|MAPFILE"
     r"|S?RANDOM|SECONDS|LINENO|(?:BASH|OPT|EPOCH)\w*"
 )
+
+
+def may_set(text: str, name: str) -> bool:
+    """Whether the script may set it with no plain assignment, and would fail if it did not."""
+    has_default = f"${{{name}:=" in text or f"${{{name}=" in text
+    is_open = SETS_UNSEEN.search(text) or SETS_ANY_NAME.search(text)
+    return has_default or bool(is_open and not ALLOWS_UNSET.search(text))
 
 
 def unset_variables(
@@ -68,10 +82,12 @@ def unknown_names(
     suspects = {name for name in read if name not in declared and name not in known}
     if not suspects or not view.sees_all or job.node:
         return
-    if SETS_UNSEEN.search(text) or ALLOWS_UNSET.search(text):
+    is_open = any(each.search(text) for each in (RUNS_OTHER_CODE, SETS_ANY_NAME, ALLOWS_UNSET))
+    if is_open or "BASH_ENV" in job.env:
         return
     # A name that stands anywhere else in the script may be set there, in one of many ways.
-    words = set(re.findall(r"\w+", LIKE_A_PARAMETER.sub(" ", text)))
+    rest = LIKE_A_PARAMETER.sub(" ", text)
+    words = {*re.findall(r"\w+", rest), *JOINED_TO_OPTION.findall(rest)}
     if not (suspects := suspects - words):
         return
     from headrace.templates.quoting.bash import set_when_expanded
