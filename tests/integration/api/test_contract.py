@@ -48,7 +48,8 @@ CHECKS = [
     content_type_conformance,
     response_schema_conformance,
 ]
-AT_ONCE = {"wait": 0.01, "follow": False}
+# No executor or supervisor will answer, so nothing waits for one.
+AT_ONCE = {"wait": 0.1, "follow": False}
 ODD = [
     *(
         "",
@@ -113,7 +114,13 @@ def send_example(client, method, path, operation, run=RUN):
     }
     bodies = operation.get("requestBody", {}).get("content", {})
     body = next((each["example"] for kind, each in bodies.items() if "json" in kind), None)
-    return client.request(method, path.format(**values["path"]), params=values["query"], json=body)
+    query = values["query"] | at_once(operation)
+    return client.request(method, path.format(**values["path"]), params=query, json=body)
+
+
+def at_once(operation):
+    taken = {each["name"] for each in operation.get("parameters", ()) if each["in"] == "query"}
+    return {name: value for name, value in AT_ONCE.items() if name in taken}
 
 
 @pytest.fixture(scope="module")
@@ -205,8 +212,8 @@ def test_no_generated_request_makes_it_fail_or_answer_otherwise_than_it_says(alo
             *cases,
             *(spoiled(route, operation, known, dice) for _ in range(2 * EXAMPLES)),
         ):
-            if isinstance(case.query, dict):
-                case.query.update({k: v for k, v in AT_ONCE.items() if k in case.query})
+            if isinstance(case.query, dict | None):
+                case.query = (case.query or {}) | at_once(operation)
             if fault := fault_in(case, str(alone.base_url), token):
                 faults.setdefault(operation["operationId"], fault)
     assert not faults, "\n\n".join(f"{name}: {fault}" for name, fault in faults.items())
