@@ -43,7 +43,8 @@ def test_a_second_press_makes_nothing_more_until_the_first_is_answered(page, api
     assert len(items(api, "tokens")) == 1
 
     newest = items(api, "runs")[0]["id"]
-    page.goto("runs")
+    page.goto(f"runs/{newest[-8:]}")
+    expect(page.get_by_role("searchbox")).to_have_value(newest[-8:])
     for search, rows in ((newest[-8:], 1), ("Y-SAL", 2), ("%", 0)):
         page.get_by_role("searchbox").fill(search)
         expect(page.get_by_role("row").filter(has_text="daily-sales")).to_have_count(rows)
@@ -101,6 +102,9 @@ def test_files_members_and_workspaces(page, api):
     press(dialog, "Create")
     page.wait_for_url(f"**/w/{other}")
     page.goto(f"../{other}/workspaces?search={other}")
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.get_by_role("button", name=f"Delete {other}")).to_be_in_viewport()
+    page.set_viewport_size({"width": 1440, "height": 900})
     press(page, f"Delete {other}")
     dialog.get_by_label("Type its name").fill(other)
     assert_accessible(page)

@@ -2,7 +2,7 @@
 
 import { Maximize2, Minimize2, Radar } from "lucide-react";
 import { useMemo } from "react";
-import { useParams } from "wouter";
+import { Redirect, useParams } from "wouter";
 import { pageOf } from "../api/kinds";
 import { JobGraph } from "../graph/JobGraph";
 import { setParams, useParam } from "../ui/address";
@@ -48,6 +48,8 @@ function stayAt(place: Place) {
 export default function RunPage() {
   const { run: id } = useParams<{ run: string }>();
   const { data: run, error } = useRun(id);
+  // The short id that lists show is an address too.
+  if (/^[0-9a-f]{6,31}$/i.test(id)) return <Redirect to={`/runs?search=${id}`} replace />;
   if (!run) {
     return (
       <Page title="Run" crumbs={[["Runs", "/runs"]]}>
