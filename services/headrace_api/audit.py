@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import fastapi
 from pydantic import AwareDatetime, BaseModel
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Text, cast, func, select
 
 from headrace.access.roles import Role
 from headrace.store.database import Database
@@ -37,7 +37,8 @@ class EntryView(BaseModel, use_attribute_docstrings=True):
 
 class Filter(BaseModel, use_attribute_docstrings=True):
     search: Search | None = None
-    """Each of its words is, in any case, a part of the identity, action, target or detail."""
+    """Each of its words is, in any case, a part of the identity, action, target or detail.
+    In the installation's log, it may also be a part of the workspace."""
     identity: str | None = None
     action: str | None = None
     """It begins so: `run.` finds `run.start` and `run.cancel`."""
@@ -66,9 +67,12 @@ async def list_audit(asker: TheAsker, wanted: TheFilter) -> Page[EntryView]:
     return await entries(asker.database, wanted)
 
 
-def mentions(word: str) -> ColumnElement[bool]:
-    named = audit.c["identity", "action", "target"]
-    return contains(word, *named) | json_contains(word, audit.c.detail)
+def mentions(word: str, *, in_all_workspaces: bool) -> ColumnElement[bool]:
+    named = [*audit.c["identity", "action", "target"], *[audit.c.workspace] * in_all_workspaces]
+    found = contains(word, *named) | json_contains(word, audit.c.detail)
+    if word.endswith(":"):  # a detail is shown as `role: admin`
+        found |= contains(f'"{word[:-1]}":', cast(audit.c.detail, Text))
+    return found
 
 
 async def entries(
@@ -80,7 +84,8 @@ async def entries(
             case "action" | "target":
                 found = found.where(func.starts_with(audit.c[key], value))
             case "search":
-                found = found.where(*map(mentions, value.split()))
+                words = value.split()
+                found = found.where(*(mentions(w, in_all_workspaces=not where) for w in words))
             case "since":
                 found = found.where(audit.c.at >= value)
             case "cursor":

@@ -14,12 +14,12 @@ from headrace.store.query import Query, Row, given
 from headrace.store.tables import is_member, members, tokens, users
 from headrace_api.access import needs
 from headrace_api.context import Caller, TheCaller
-from headrace_api.identities import Kind, as_spelled, kind_of_user, revoke_tokens
+from headrace_api.identities import Kind, kind_of_user, revoke_tokens, users_named
 from headrace_api.last_admins import require_another_admin
 from headrace_api.pools import settle_pools
 from headrace_api.problems import conflict, invalid, not_found
 from headrace_api.routing import PAGE, Limit, Page, new_router, page_of
-from headrace_api.searching import Search, contains
+from headrace_api.searching import Search, contains, is_named
 from headrace_api.shelf import Shelf
 from headrace_api.users import claim_name, require_unused
 
@@ -108,8 +108,9 @@ async def list_members(
 @router.get("/members/{name}")
 @needs(Role.ADMIN)
 async def read_member(caller: TheCaller, name: str) -> MemberView:
-    async with caller.database.connection() as db:
-        if not (row := await ONE.first(db, workspace=caller.workspace, who=name)):
+    async with caller.shelf() as shelf:
+        name = await meant_by(shelf, name)
+        if not (row := await ONE.first(shelf.db, workspace=caller.workspace, who=name)):
             raise not_found(f'member "{name}"')
     return MemberView(**row)
 
@@ -143,6 +144,8 @@ async def set_member(
 async def remove_member(caller: TheCaller, name: str) -> None:
     """Revokes their tokens for this workspace, and no job starts that runs as them."""
     async with caller.shelf(changing=True) as shelf:
+        name = await meant_by(shelf, name)
+        caller.entry.target = f"members/{name}"
         await require_another_admin(shelf.db, name, caller.workspace)
         if not await drop_member(shelf, name):
             raise not_found(f'member "{name}"')
@@ -166,10 +169,13 @@ async def save(
     return MemberView(**await ONE.one(shelf.db, workspace=caller.workspace, who=name))
 
 
-async def meant_by(shelf: Shelf, typed: str, *, service: bool) -> str:
-    """A user's name may be typed in any case."""
-    is_exact = service or await ONE.first(shelf.db, workspace=shelf.workspace, who=typed)
-    return typed if is_exact else await as_spelled(shelf.db, typed)
+async def meant_by(shelf: Shelf, typed: str, *, service: bool = False) -> str:
+    """A name may be typed in any case, unless it is a new service's or could mean several."""
+    if service:
+        return typed
+    here = select(members.c.name).where(_here, is_member, is_named(members.c.name, typed))
+    found = await Query(here.union(users_named(typed))).all(shelf.db, workspace=shelf.workspace)
+    return str(found[0]["name"]) if len(found) == 1 else typed
 
 
 async def member_named(shelf: Shelf, name: str, *, service: bool) -> Row | None:

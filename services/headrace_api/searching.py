@@ -12,12 +12,12 @@ from functools import cache
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Text, cast, func, or_, true
+from sqlalchemy import ColumnElement, Text, and_, cast, func, or_, true
 
 LAST_WITH_CASE = 0x1E943
 
 Search = Annotated[
-    str, Field(max_length=1000, description="Only those with this in a name, in any case")
+    str, Field(max_length=1000, description="Only those with each of its words, in any case")
 ]
 
 
@@ -40,11 +40,11 @@ def pattern_of(text: str) -> str:
 
 
 def contains(search: str | None, *columns: ColumnElement[Any]) -> ColumnElement[bool]:
-    """One of the columns holds the text. No text is in everything."""
+    """Each word is in one of the columns. No text is in everything."""
     if not search:
         return true()
-    pattern = pattern_of(search.strip() or search)  # a stray space must not choose everything
-    return or_(*(column.regexp_match(pattern) for column in columns))
+    patterns = map(pattern_of, search.split() or [search])  # a stray space must not choose all
+    return and_(*(or_(*(column.regexp_match(each) for column in columns)) for each in patterns))
 
 
 def json_contains(search: str, column: ColumnElement[Any]) -> ColumnElement[bool]:

@@ -11,7 +11,14 @@ from headrace.store.query import Db, Query, Row, given
 from headrace.store.tables import is_member, members, tokens, users
 from headrace_api.access import Who, needs
 from headrace_api.context import TheAsker
-from headrace_api.identities import Kind, folded, kind_of_user, revoke_tokens, users_named
+from headrace_api.identities import (
+    Kind,
+    as_spelled,
+    folded,
+    kind_of_user,
+    revoke_tokens,
+    users_named,
+)
 from headrace_api.last_admins import require_another_admin, require_another_administrator
 from headrace_api.passwords import NewPassword, ThePasswords, random_password
 from headrace_api.problems import ApiError, conflict, not_found
@@ -112,7 +119,8 @@ async def change_user(asker: TheAsker, name: str, body: UserChange) -> UserView:
     """Disabling ends the user's sessions and tokens, and no job starts that runs as them."""
     asker.entry.detail = stated = body.model_dump(exclude_none=True)
     async with asker.change() as db:
-        user = await find(db, name)
+        user = await find(db, name := await as_spelled(db, name))
+        asker.entry.target = f"users/{name}"
         if body.disabled or body.administrator is False:
             await require_another_administrator(db, name)
             if name == asker.identity:
@@ -138,7 +146,8 @@ async def reset_password(
     password = chosen or random_password()
     reset = update(users).values(password_hash=await passwords.hash(password))
     async with asker.change() as db:
-        user = await find(db, name)
+        user = await find(db, name := await as_spelled(db, name))
+        asker.entry.target = f"users/{name}/password"
         if user["issuer"]:
             raise conflict(f'"{name}" uses single sign-on, and has no password here')
         await Query(reset.where(users.c.name == name)).run(db)

@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from fastapi import Request, Response
 from pydantic import BaseModel
-from sqlalchemy import delete, exists, select
+from sqlalchemy import delete, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.access.roles import Role
@@ -24,13 +24,14 @@ from headrace_api.me import workspaces_of
 from headrace_api.problems import conflict, invalid
 from headrace_api.routing import DEFINITION_BODY, PAGE, Limit, Page, new_router, page_of
 from headrace_api.saving import Saver, Terms
-from headrace_api.searching import Search, contains
+from headrace_api.searching import Search, contains, is_named
 from headrace_api.shelf import SETTINGS, Shelf, described, key_of
 
 router = new_router("workspaces")
 
 _name = given("named", workspaces.c.name)
 CREATE = Query(insert(workspaces).values(name=_name).on_conflict_do_nothing().returning(workspaces))
+TAKE_TURNS = Query(select(func.pg_advisory_xact_lock(2, 1)))  # of those who create one
 _its_runs = runs.c.workspace_id == given("workspace", runs.c.workspace_id)
 IS_BUSY = Query(select(exists().where(_its_runs, run_is_waiting | run_is_active)))
 DELETE_RUNS = Query(delete(runs).where(_its_runs))
@@ -52,7 +53,15 @@ async def create_workspace(db: Db, name: str) -> WorkspaceView | None:
         row = await CREATE.first(db, named=valid_name(name))
     except ValueError as error:
         raise invalid([f"workspace: {error}"]) from None
-    return WorkspaceView(**row) if row else None
+    if not row:
+        return None
+    await TAKE_TURNS.run(db)
+    twins = select(workspaces.c.name).where(is_named(workspaces.c.name, name))
+    if twin := await Query(twins.where(workspaces.c.id != row["id"])).value(db):
+        raise conflict(
+            f'workspace "{twin}" exists already, and names must differ by more than case'
+        )
+    return WorkspaceView(**row)
 
 
 @router.get("/workspaces")

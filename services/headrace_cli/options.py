@@ -40,7 +40,7 @@ Params = Annotated[
 ]
 Workflow = Annotated[str, Argument(metavar="WORKFLOW")]
 Search = Annotated[
-    str | None, Option(metavar="TEXT", help="Only those with this in a name, in any case.")
+    str | None, Option(metavar="TEXT", help="Only those with each of its words, in any case.")
 ]
 Limit = Annotated[int, Option("--limit", "-n", metavar="N", min=1, max=1_000_000, help="How many.")]
 

@@ -28,6 +28,7 @@ def test_every_list_is_searched_alike(api):
     for route in ("workflows", "overview/workflows", "secrets", "tokens", "members", *lists):
         key = lists.get(route, "name")
         assert found(api, route, " ÉTÉ_", key) == sorted(NAMES[:2]), route
+        assert found(api, route, "_b x-", key) == ["x-été_b"], route
         assert found(api, route, "%", key) == found(api, route, r"[.\(", key) == [], route
     assert found(api, "workflows", " ") == []
     for name in NAMES:
@@ -36,6 +37,10 @@ def test_every_list_is_searched_alike(api):
     assert found(api, at(api, "workspaces"), api.workspace[3:].upper()) == [api.workspace]
     assert found(api, "audit", "ÉTÉ_B adm definitions", "action") == ["definitions.apply"]
     assert found(api, "audit", "INT secret.", "target") == ["secrets/winter"]
+    assert found(api, "audit", "role: winter", "action") == ["token.create"]
+    made = f"workspace.create {api.workspace[3:]}"
+    assert found(api, at(api, "audit"), made, "workspace") == [api.workspace]
+    assert found(api, "audit", made) == []
     assert ok(api.get("runs", params={"workflow": "wint"}))["items"] == []
 
 

@@ -1,6 +1,7 @@
 import io
 import shutil
 import zipfile
+from urllib.parse import quote
 
 import pytest
 
@@ -94,8 +95,9 @@ def with_jar(stack, api, connect, monkeypatch):
         path = f"usr/share/java/{name}.jar"
         content = (root_with(path, package) / path).read_bytes()
         content = merged(content, extra) if extra else content
-        assert api.put(f"files/{name}.jar", content=content).is_success
-        return connect(url, driver=f"{name}.jar", pool=pool, **keys)
+        driver = f"Zoë's drivers/{name} (1), 50% #2:a!.jar"  # Java reads paths as URLs and lists
+        assert api.put(f"files/{quote(driver)}", content=content).is_success
+        return connect(url, driver=driver, pool=pool, **keys)
 
     pool = "default" if shutil.which("java") else api.workspace
     if pool == "default":

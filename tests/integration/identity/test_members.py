@@ -78,6 +78,29 @@ def test_names_differ_by_more_than_case_and_signing_in_ignores_it(api):
     assert "bootstrap" in refusal(create("Admin"), 409)
 
 
+def test_a_user_or_a_member_is_named_in_any_case(api):
+    name = new_user(api, "viewer")
+    service(api, "Bot", "viewer")
+    assert ok(api.put("members/bot", json={"role": "editor"}))["name"] == "Bot"
+    assert ok(api.get("members/BOT"))["role"] == "editor"
+    ok(api.delete(f"members/{name.upper()}"))
+    assert [each["name"] for each in ok(api.get("members"))["items"]] == ["Bot"]
+    assert ok(api.get("audit"))["items"][0]["target"] == f"members/{name}"
+    reset = ok(api.post(at(api, f"users/{name.upper()}/password")))
+    assert (reset["name"], try_login(api, name).status_code) == (name, 401)
+    assert ok(api.patch(at(api, f"users/{name.upper()}"), json={"disabled": True}))["disabled"]
+
+
+def test_workspaces_differ_by_more_than_case(api):
+    def create(name):
+        return api.post(at(api, "workspaces"), json={"name": name})
+
+    name = f"été-{api.workspace}"
+    assert at_once(lambda: create(name), lambda: create(name.upper())) == [201, 409]
+    for refused in (create("Default"), api.put(at(api, f"workspaces/{name.title()}"))):
+        assert "more than case" in refusal(refused, 409)
+
+
 def test_guesses_count_against_a_name_in_any_case(api):
     stranger, address = f"no-{uuid.uuid4().hex}", f"2001:db8:1::{uuid.uuid4().hex[:4]}"
     for _ in range(10):
@@ -97,3 +120,5 @@ def test_a_stored_pair_that_differs_only_by_case_keeps_working(api, stack):
         me = ok(login(api, name).get(at(api, "me")))
         assert (me["name"], me["workspaces"][0]["role"]) == (name, role)
     assert try_login(api, lower.title()).status_code == 401
+    ok(api.delete(f"members/{lower}"))
+    assert api.delete(f"members/{lower}").status_code == 404  # and the other stays

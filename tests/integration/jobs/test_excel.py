@@ -56,9 +56,9 @@ def test_a_dated_file_is_merged_into_a_table_under_other_names(api, do, warehous
     ask(warehouse, "create table t (id int primary key, name text, seen timestamptz)")
     ask(warehouse, "insert into t values (1, 'old'), (2, 'kept')")
     rows = [[" ID ", "Full name", "SEEN", "unused"], [1, 2147483648, "2027-07-01 12:00", "#REF!"]]
-    ok(api.put("files/Users_2027-03-04.xlsx", content=xlsx(rows)))
+    ok(api.put("files/Zoë's 50%25 %231 (2027-03-04).xlsx", content=xlsx(rows)))
     keys = {
-        "file": "Users_#{DateUtil.format(Job.planTime,'yyyy-MM-dd')}.xlsx",
+        "file": "Zoë's 50% #1 (#{DateUtil.format(Job.planTime,'yyyy-MM-dd')}).xlsx",
         "columns": ["id", {"from": "full name", "to": "name"}, "seen"],
         "target": TARGET,
         "mode": "upsert",

@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import uuid
+from urllib.parse import quote
 
 import psutil
 import pytest
@@ -30,13 +31,14 @@ def last_attempt(run):
 
 def test_a_script_gets_its_arguments_environment_input_and_files_exactly(api, do, sshd):
     odd = 'it\'s "$(odd)" `x` \\ é\n*'
-    assert api.put("files/data/in.txt", content="uploaded").is_success
+    name = "Zoë's data/in [1], 50% #2?.txt"
+    assert api.put(f"files/{quote(name)}", content="uploaded").is_success
     script = (
         "import json, os, sys\nprint('a' * 99, file=open('/dev/stderr', 'w'))\n"
         "print(json.dumps([sys.argv[1:], os.environ['V'], os.environ['OWN'], sys.stdin.read(), "
-        "open('data/in.txt').read(), os.stat('..').st_mode & 0o777]))"
+        f"open({name!r}).read(), os.stat('..').st_mode & 0o777]))"
     )
-    keys = {"args": [odd, ""], "env": {"V": odd}, "stdin": odd, "files": ["data/in.txt"]}
+    keys = {"args": [odd, ""], "env": {"V": odd}, "stdin": odd, "files": [name]}
     done = do("python", node="box", script=script, **keys)
     assert json.loads(done["output"]) == [[odd, ""], odd, "1", odd, "uploaded", 0o700]
     assert "Welcome" not in api.logs(done["run"], "j")
