@@ -38,6 +38,7 @@ from headrace_api.run_views import RunView, view_of
 from headrace_api.runs import PlanTime
 from headrace_api.shelf import Shelf
 from headrace_api.ticks import its_ticks
+from headrace_api.zones import zones_of_runs
 
 SHOWN = 3
 MOST_PLAN_TIMES = 24
@@ -127,9 +128,9 @@ class Inquiry:
         reasons = await self._stopped(self.now)
         rows = [*await self._ask(ACTIVE), *await self._ask(WAITING)] or (await self._ask(LAST))[:1]
         for row in await self._ask(FAILING):
-            reasons.append(
-                f"It is failing, since its run for {self._local(row['plan_time'])} failed."
-            )
+            zones = await zones_of_runs(self.shelf.db, self.shelf.cache, [row])
+            when = self._local(row["plan_time"], zones[row["id"]])
+            reasons.append(f"It is failing, since its run for {when} failed.")
             rows.insert(0, row)
         for row in rows:
             reasons += await self._standing(row)
@@ -216,7 +217,7 @@ class Inquiry:
     async def _standing(self, row: Row) -> list[str]:
         run = await view_of(self.shelf.db, self.shelf.cache, row)
         verb = "has" if run.state in (State.SUCCEEDED, State.FAILED) else "is"
-        head = f"Run {run.id}, for {self._local(run.plan_time)}, {verb} {run.state}"
+        head = f"Run {run.id}, for {self._local(run.plan_time, run.timezone)}, {verb} {run.state}"
         return [f"{head}: {run.reason}" if run.reason else f"{head}.", *held_up(run)[:SHOWN]]
 
     def _told(self, tick: Row) -> str:
@@ -240,8 +241,8 @@ class Inquiry:
             else "has no more fires"
         )
 
-    def _local(self, time: datetime) -> str:
-        return time.astimezone(self.zone).isoformat(timespec="seconds")
+    def _local(self, time: datetime, zone: str | None = None) -> str:
+        return time.astimezone(ZoneInfo(zone) if zone else self.zone).isoformat(timespec="seconds")
 
     async def _ask(self, query: Query, time: datetime | None = None, **more: datetime) -> list[Row]:
         values = {"workflow": self.target["id"], "workspace": self.shelf.workspace}

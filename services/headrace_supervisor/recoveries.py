@@ -6,8 +6,8 @@ from sqlalchemy import Column, Integer, func, select
 
 from headrace.runs.states import State
 from headrace.store.alerts import notifiers_for
-from headrace.store.health import Health, deciding_run
-from headrace.store.query import Batch, Query, any_of, given
+from headrace.store.health import Health, deciding_run, is_replaced
+from headrace.store.query import Batch, Query, Row, any_of, given
 from headrace.store.tables import runs
 from headrace_supervisor.alerts import alert
 from headrace_supervisor.step import Held, Step
@@ -18,7 +18,9 @@ KEYS = Batch("keys", Column("key", Integer))
 LOCK = Query(select(func.pg_advisory_xact_lock(HEALTH_LOCKS, KEYS.c.key)))
 _workflow = given("workflow", runs.c.definition_id)
 DECIDING = Query(deciding_run(_workflow))
-DECIDING_WITHOUT = Query(deciding_run(_workflow, ~(runs.c.id == any_of("runs", runs.c.id))))
+_has_moved = runs.c.id == any_of("runs", runs.c.id)
+DECIDING_WITHOUT = Query(deciding_run(_workflow, ~_has_moved))
+REPLACED = Query(select(runs.c.id).where(_has_moved, is_replaced(~_has_moved)))
 
 
 async def alert_on_recoveries(step: Step) -> None:
@@ -53,12 +55,7 @@ def tells_of_recovery(held: Held) -> bool:
 
 async def alert_if_recovered(step: Step, workflow: int, moved: list[Held]) -> None:
     ids = [held.id for held in moved]
-    other = await DECIDING_WITHOUT.all(step.db, workflow=workflow, runs=ids)
-    # A held run's row is as it was before this step.
-    results = [*other, *(held.row for held in moved if held.row["health"])]
-    before = max(
-        results, key=lambda row: (row["counts_from"], row["result_at_or_end"]), default=None
-    )
+    before = await decided_before(step, workflow, moved)
     if not before or before["health"] != Health.FAILING:
         return
     now = await DECIDING.one(step.db, workflow=workflow)
@@ -71,3 +68,20 @@ async def alert_if_recovered(step: Step, workflow: int, moved: list[Held]) -> No
             else f"It {how}, after run {before['id']} had failed."
         )
         await alert(step, held, "recovered", "recovered", text)
+
+
+async def decided_before(step: Step, workflow: int, moved: list[Held]) -> Row | None:
+    """What `deciding_run` gave before this step, as of which a held run's row is."""
+    ids = [held.id for held in moved]
+    results = await DECIDING_WITHOUT.all(step.db, workflow=workflow, runs=ids)
+    results += (held.row for held in moved if held.row["health"])
+    last = max(results, key=lambda row: (row["counts_from"], row["result_at_or_end"]), default=None)
+    if not last or not last["parent_run_id"]:
+        return last
+    failed = [
+        row
+        for row in results
+        if row["parent_run_id"] == last["parent_run_id"] and row["health"] == Health.FAILING
+    ]
+    replaced = {row["id"] for row in await REPLACED.all(step.db, runs=ids)} if failed else set()
+    return next((row for row in failed if row["id"] not in replaced), last)

@@ -26,6 +26,9 @@ def test_a_failure_stays_in_sight_and_every_time_names_its_zone(browser, api, wa
         running = page.get_by_role("region", name="Running and waiting")
         expect(running).to_contain_text("no executor for bash in pool nobody")
         assert_accessible(page)
+        page.set_viewport_size({"width": 390, "height": 800})
+        expect(running.get_by_text("UTC", exact=True)).to_be_in_viewport(ratio=0.99)
+        page.set_viewport_size({"width": 1440, "height": 900})
         page.goto("runs")
         expect(page.get_by_role("row", name="stuck")).to_contain_text("no executor")
 

@@ -51,11 +51,31 @@ _left_rows = exists().where(
     jobs.c.attempts == attempts.c.number,
     among(jobs.c.state, State.FAILED, State.CANCELLED),
 )
+_own, _later = attempts.alias("own"), attempts.alias("later")
+_is_replaced = exists().where(
+    _own.c.id == runs.c.parent_attempt_id,
+    *(_later.c[key] == _own.c[key] for key in ("run_id", "job", "item")),
+    _later.c.number > _own.c.number,
+    _later.c.child_run_id.is_not(None),
+)
+_pending = select(commands.c.run_id).where(command_is_pending)
+_command = commands.c.body["command"].astext
+_last_request = (
+    _pending.where(commands.c.run_id == runs.c.id, among(_command, "cancel", "rerun"))
+    .order_by(commands.c.id.desc())
+    .limit(1)
+)
+_reruns = _pending.where(_command == "rerun")
+TO_BE_RERUN = Query(_reruns)
 _owner = definitions.alias("owner")
 FACTS = (
     (~run_is_whole | among(_owner.c.kind, "Script")).label("is_trial"),
     _owner.c.version_id.is_(None).label("is_deleted"),
     exists().where(commands.c.run_id == runs.c.id, command_is_pending).label("is_commanded"),
+    _last_request.with_only_columns(_command).scalar_subquery().label("request"),
+    _last_request.with_only_columns(commands.c.id).scalar_subquery().label("request_id"),
+    _is_replaced.label("is_replaced"),
+    _reruns.where(commands.c.run_id == runs.c.id).exists().label("is_to_be_rerun"),
     _left_rows.label("may_repeat_commit"),
     _other_state.scalar_subquery().label("other_state"),
 )
@@ -74,6 +94,8 @@ def candidate(row: Row) -> Candidate:
     return Candidate(
         **{key: row[key] for key in (*plain, "is_trial", "is_deleted", "is_commanded")},
         state=State(row["state"]),
+        is_replaced=row["is_replaced"],
+        is_to_be_rerun=row["is_to_be_rerun"],
         other_state=row["other_state"] and State(row["other_state"]),
     )
 

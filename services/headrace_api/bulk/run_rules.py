@@ -22,8 +22,12 @@ class Candidate:
     is_trial: bool = False
     is_deleted: bool = False
     """Its workflow is."""
+    is_replaced: bool = False
+    """Its parent has tried its job again, maybe with other input, or the same sealed anew."""
     is_commanded: bool = False
     """A command for it waits for a supervisor."""
+    is_to_be_rerun: bool = False
+    """Its rerun waits for a supervisor, so a cancel can still follow it."""
     other_state: State | None = None
     """That of another run of the same work, if one is under way or has succeeded since."""
 
@@ -36,6 +40,8 @@ class Candidate:
 def left_out_of_cancel(chosen: Sequence[Candidate], parents: Parents) -> dict[UUID, str]:
     left_out = {}
     for run in chosen:
+        if run.is_to_be_rerun:
+            continue
         if run.state in (State.SUCCEEDED, State.FAILED):
             left_out[run.id] = f"it has {run.state} already"
         elif run.state in (State.CANCELLING, State.CANCELLED):
@@ -55,10 +61,14 @@ def left_out_of_rerun(
     chosen: Sequence[Candidate], parents: Parents, *, every_job: bool
 ) -> dict[UUID, str]:
     left_out = {run.id: why for run in chosen if (why := not_to_rerun(run, every_job))}
-    ids = {run.id for run in chosen}
+    ids, obstructed = {run.id for run in chosen}, set(left_out)
     for run in chosen:
-        if run.id not in left_out and ids.intersection(ancestors(run.id, parents)):
-            left_out[run.id] = "the run that started it is chosen too, and a rerun starts a new one"
+        if run.id not in left_out and (above := ids.intersection(ancestors(run.id, parents))):
+            left_out[run.id] = (
+                "the run that started it is left out"
+                if above & obstructed
+                else "the run that started it is chosen too, and a rerun starts a new one"
+            )
     taken = set()
     for run in sorted(chosen, key=lambda each: each.id, reverse=True):
         if run.id not in left_out:
@@ -76,6 +86,7 @@ def not_to_rerun(run: Candidate, every_job: bool) -> str | None:
         "it is continuous; start its workflow or container": run.cause == "start",
         "it only tried a draft, a script or some of the jobs": run.is_trial,
         "its workflow has been deleted": run.is_deleted,
+        "the run that started it has started another in its place": run.is_replaced,
         "another run of its plan time has succeeded since": run.other_state is State.SUCCEEDED,
         "another run of its plan time is under way": run.other_state is not None,
     }

@@ -6,7 +6,8 @@ from typing import Literal
 from uuid import UUID
 
 from pydantic import BaseModel
-from sqlalchemy import func
+from sqlalchemy import Uuid, any_, func, literal
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from headrace.access.roles import Role
 from headrace.definitions.fields import Model
@@ -28,7 +29,7 @@ from headrace_api.bulk.items import (
     require_choice,
     require_few,
 )
-from headrace_api.bulk.run_facts import candidate, parents_of, read_runs
+from headrace_api.bulk.run_facts import TO_BE_RERUN, candidate, parents_of, read_runs
 from headrace_api.bulk.run_rules import left_out_of_cancel, left_out_of_rerun
 from headrace_api.commands import is_carried_out, record, rerun_command
 from headrace_api.context import Caller, TheCaller
@@ -91,9 +92,13 @@ async def preview_runs(caller: TheCaller, choice: RunChoice) -> RunsPreview:
         found = await matching_runs(db, caller.workspace, choice)
         if choice.ids:
             found = found.where(runs.c.id == func.any(choice.ids))
+        elif not choice.state and rerun:
+            found = found.where(among(runs.c.state, State.FAILED))
         elif not choice.state:
-            is_open = run_is_waiting | run_is_active
-            found = found.where(among(runs.c.state, State.FAILED) if rerun else is_open)
+            asked = [row["run_id"] for row in await TO_BE_RERUN.all(db)]
+            found = found.where(
+                run_is_waiting | run_is_active | (runs.c.id == any_(literal(asked, ARRAY(Uuid))))
+            )
         rows = await read_runs(db, found)
         require_few(rows, "runs")
         left_out = await left_out_of(db, rows, rerun)
@@ -149,6 +154,8 @@ async def previewed(
 
 def notes_on(row: Row, rerun: RerunRequest | None, newer: list[NewerVersion]) -> list[str]:
     notes = []
+    if not rerun and row["is_to_be_rerun"]:
+        notes.append("its rerun waits for a supervisor")
     if row["parent_run_id"]:
         effect = "does not go on by itself" if rerun else "sees its job fail"
         notes.append(f"the run that started it is not chosen, and {effect}")
@@ -175,7 +182,11 @@ async def steer_all(
         for row in rows:
             run = row["id"]
             one = as_if_alone(caller, f"runs/{run}/{'rerun' if rerun else 'cancel'}")
-            if not rerun and row["state"] in (State.CANCELLING, State.CANCELLED):
+            if not rerun and row["request"] == "cancel":
+                sent[run] = row["request_id"]
+                continue
+            is_cancelled = row["state"] in (State.CANCELLING, State.CANCELLED)
+            if not rerun and is_cancelled and not row["request"]:
                 outcomes[run] = Outcome(id=str(run), outcome="unchanged")
                 continue
             try:

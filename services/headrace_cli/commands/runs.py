@@ -1,15 +1,25 @@
 """`headrace runs`: what has run?"""
 
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from typer import Argument, Option
 
-from headrace_cli.client import Client, path
+from headrace_cli.client import Client, Json, path
 from headrace_cli.filters import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.finding import find_definition
 from headrace_cli.listing import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace
 from headrace_cli.times import plan_time_of, took
+
+
+def other_plan_time(run: Json) -> str:
+    """Nothing for a run that is for the time at which it was made."""
+    planned, made = (datetime.fromisoformat(run[key]) for key in ("plan_time", "created_at"))
+    return (
+        plan_time_of(run) if run["backfill"] or abs(made - planned) > timedelta(minutes=1) else ""
+    )
+
 
 LAYOUT: Layout = {
     "RUN": "id",
@@ -18,7 +28,7 @@ LAYOUT: Layout = {
     "CREATED": "created_at",
     "TOOK": took,
     "CAUSE": "cause",
-    "PLAN TIME": lambda run: plan_time_of(run) if run["backfill"] else "",
+    "PLAN TIME": other_plan_time,
     "REASON": "reason",
 }
 

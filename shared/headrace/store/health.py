@@ -1,18 +1,17 @@
 """A workflow's health: the result of its real run with the latest plan time.
 
-It is read from the runs, by one step down an index, so nothing can fall out of step with them.
+It is read from the runs, by a few steps down indexes, so nothing can fall out of step with them.
 docs/health.md has the rules in words.
 """
 
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, case, func, select, true
+from sqlalchemy import ColumnElement, Select, case, exists, func, select, true
 
-from headrace.runs.states import State
 from headrace.store.catalog import is_defined
-from headrace.store.tables import among, definitions, runs
-from headrace.store.tables.work import run_has_result, run_rank
+from headrace.store.tables import among, attempts, definitions, runs
+from headrace.store.tables.work import run_has_result, run_last_failed, run_rank
 
 
 class Health(StrEnum):
@@ -20,25 +19,57 @@ class Health(StrEnum):
     FAILING = "failing"
 
 
-_failed = among(runs.c.state, State.FAILED) | (
-    runs.c.has_failed & ~among(runs.c.state, State.SUCCEEDED)
-)
-
 RESULT = (
     run_rank[0].label("counts_from"),
     run_rank[1].label("result_at_or_end"),
-    case((~run_has_result, None), (_failed, Health.FAILING), else_=Health.HEALTHY).label("health"),
+    case((~run_has_result, None), (run_last_failed, Health.FAILING), else_=Health.HEALTHY).label(
+        "health"
+    ),
 )
 """Of a run: its rank, and the health that it gives if it ranks highest. Null if it gives none."""
 
 
-def deciding_run(workflow: ColumnElement[int], *where: ColumnElement[bool]) -> Select[Any]:
-    """Its `id` and RESULT, or no row if no run of the workflow has a result."""
+def is_replaced(*where: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Its parent's job or item was tried again, and the run which that started has a result."""
+    own, later = attempts.alias("own"), attempts.alias("later")
+    has_result = exists().where(runs.c.id == later.c.child_run_id, run_has_result, *where)
     return (
-        select(runs.c.id, *RESULT)
-        .where(runs.c.definition_id == workflow, run_has_result, *where)
-        .order_by(*(each.desc() for each in run_rank))
+        exists()
+        .where(
+            own.c.id == runs.c.parent_attempt_id,
+            *(later.c[key] == own.c[key] for key in ("run_id", "job", "item")),
+            later.c.number > own.c.number,
+            has_result.correlate_except(runs),
+        )
+        .correlate(runs)
+    )
+
+
+def deciding_run(workflow: ColumnElement[int], *where: ColumnElement[bool]) -> Select[Any]:
+    """Its `id`, its parent and RESULT, or no row if no run of the workflow has a result.
+
+    The runs that one parent run started are parts of one piece of work, such as a region each.
+    So the success of one does not make up for the failure of another.
+    """
+    counted = select(runs.c.id).where(runs.c.definition_id == workflow, run_has_result, *where)
+    highest = counted.order_by(*(each.desc() for each in run_rank)).limit(1).correlate_except(runs)
+    last = runs.alias("last")
+    failed_sibling = (
+        counted.where(runs.c.parent_run_id == last.c.parent_run_id, run_last_failed)
+        .where(~is_replaced(*where))
+        .order_by(runs.c.id)
         .limit(1)
+        .correlate_except(runs)
+    )
+    chosen = (
+        select(func.coalesce(failed_sibling.scalar_subquery(), last.c.id))
+        .where(last.c.id == highest.scalar_subquery())
+        .correlate_except(last)
+    )
+    return (
+        select(runs.c.id, runs.c.parent_run_id, *RESULT)
+        .where(runs.c.id == chosen.scalar_subquery())
+        .limit(1)  # keeps it one look-up for each workflow, and never a join
         .correlate_except(runs)
     )
 

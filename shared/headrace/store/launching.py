@@ -1,10 +1,12 @@
 """Creates runs: pins what a run will use, checks its input and records it, once for each cause."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import orjson
 from sqlalchemy import Boolean, Column, ColumnElement, Interval, bindparam, case, func, select
@@ -15,8 +17,11 @@ from headrace.definitions.container import Container
 from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.script import Script
 from headrace.definitions.workflow import Workflow
+from headrace.definitions.workspace import Workspace
 from headrace.runs.approval_guards import missing_from_choice
+from headrace.runs.firing import timetables
 from headrace.runs.plan import Pinned, Pins, Plan
+from headrace.schedules.timetable import ScheduleError
 from headrace.service.tracing import CAUSE
 from headrace.store.audit import Entry, entry_row, recording
 from headrace.store.catalog import Versions, script_ids
@@ -174,6 +179,8 @@ class Launcher:
         if isinstance(definition, Script) and lacks_connection(definition, launch):
             raise BadInput(["a SQL script needs a `connection` to run alone"])
         settings = await self.versions.settings(db, target["settings_id"])
+        if isinstance(definition, Workflow) and launch.cause == "manual" and not launch.timezone:
+            launch = await self._as_its_fire(db, target, definition, settings, launch)
         pins = Pins(
             workspace=target["settings_id"],
             scripts=await pin_scripts(db, target, launch, definition),
@@ -202,6 +209,22 @@ class Launcher:
             plan_time=plan_time,
             run_as=launch.run_as or target["run_as"],
         )
+
+    async def _as_its_fire(
+        self, db: Db, target: Row, workflow: Workflow, settings: Workspace, launch: Launch
+    ) -> Launch:
+        """A run by hand for a schedule's plan time stands for that fire, so it has its dates."""
+        zones = {workflow.schedule_zone(settings, name) for name in workflow.named_schedules}
+        if not launch.plan_time or len(zones) < 2:
+            return launch
+        usual = ZoneInfo(workflow.run_zone(settings))
+        time = launch.plan_time.replace(tzinfo=launch.plan_time.tzinfo or usual).astimezone(UTC)
+        calendars = await self.versions.calendars(db, calendar_ids(target))
+        with suppress(ScheduleError):  # a schedule that cannot be followed has no fires
+            for timetable in timetables(workflow, settings, calendars).values():
+                if timetable.latest(time) == time:
+                    return replace(launch, plan_time=time, timezone=timetable.zone.key)
+        return launch
 
 
 async def create_runs(db: Db, new: Sequence[NewRun]) -> set[UUID]:

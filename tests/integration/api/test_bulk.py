@@ -94,6 +94,17 @@ def test_failed_runs_are_rerun_once_each_in_plan_time_order(api, stack, scratch)
     assert audited(api, "run.rerun") == sorted(f"runs/{run}/rerun" for run in answers[0])
 
 
+def test_a_run_that_its_parent_has_replaced_is_not_rerun_though_its_input_is_sealed(api, scratch):
+    once = bash("a", f"test -e {scratch}/tried || ! touch {scratch}/tried")
+    sub = {"name": "sub", "type": "workflow", "workflow": "w", "params": {"pin": "4711"}}
+    api.apply(workflow(once, params={"pin": {"masked": True}}), workflow(sub, name="p"))
+    above = api.run("p")
+    api.command(above, "rerun")
+    assert api.finish(above)["state"] == "succeeded"
+    [failed] = preview(api, "rerun", workflow="w").values()
+    assert failed["left_out"].endswith("has started another in its place")
+
+
 def test_open_runs_are_cancelled_before_any_that_waits_can_start(api):
     parent = workflow({"name": "sub", "type": "workflow", "workflow": "w"}, name="p")
     api.apply(workflow(bash("a", "sleep 60"), max_active_runs=1), parent)

@@ -1,7 +1,7 @@
 """In which zone are a run's dates?"""
 
 from tests.support.api import bash, job, ok, workflow
-from tests.support.schedules import ticks
+from tests.support.schedules import ticks, why
 from tests.support.waiting import eventually
 
 YESTERDAY = {"yesterday": "$[dd-1]"}
@@ -59,7 +59,11 @@ def test_schedules_in_different_zones_each_give_their_own_unless_the_workflow_st
         ("Europe/Berlin", "28"),
         ("America/New_York", "27"),
     ]
-    assert api.run()["timezone"] == "UTC"
+    assert api.run()["timezone"] == api.run(plan_time="2020-01-28T23:31")["timezone"] == "UTC"
+    for same in ("2020-01-29T00:30+01:00", "2020-01-28T23:30"):
+        by_hand = api.run(plan_time=same)
+        assert (by_hand["plan_time"], job(by_hand, "a")["output"]) == (NIGHT, "28")
+    assert f"{by_hand['id']}, for 2020-01-29T00:30:00+01:00," in why(api)
     api.apply(both | {"timezone": "Asia/Tokyo"})
     assert {run["timezone"] for run in backfilled(api, **hours)} == {"Asia/Tokyo"}
 

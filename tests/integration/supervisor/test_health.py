@@ -120,6 +120,31 @@ def test_of_runs_that_succeed_together_one_is_the_recovery(api, w):
     assert (w.health(), len(w.told())) == (("healthy", runs[0]["id"]), 1)
 
 
+@pytest.mark.parametrize("mended", ["parent", "child"])
+def test_one_part_of_a_sub_workflow_does_not_make_up_for_another(api, w, mended):
+    check = bash("a", f"[ ${{part}} = sound ] || [ ! -e {w.bad} ]")
+    first = {"name": "first", "type": "workflow", "workflow": "w", "params": {"part": "weak"}}
+    then = first | {"name": "then", "params": {"part": "sound"}, "after": ["first"]}
+    parts = workflow(first | {"optional": True}, then, name="parent")
+    api.apply(workflow(check, params={"part": "sound"}), parts)
+    w.bad.touch()
+    parent = api.run("parent")
+    w.bad.unlink()
+    sound, weak = ok(api.get("runs", params={"workflow": "w"}))["items"]
+    assert (sound["state"], w.health(), w.told()) == ("succeeded", ("failing", weak["id"]), [])
+    if mended == "parent":
+        api.command(parent, "rerun", jobs=["first"], downstream=False)
+        api.finish(parent)
+    else:
+        api.command(weak, "rerun")
+        api.finish(weak)
+    health, run = w.health()
+    assert (health, w.told()) == ("healthy", [run])
+    api.command(weak, "rerun", jobs="all")
+    api.finish(weak)
+    assert (w.health()[0], w.told()) == ("healthy", [run])
+
+
 def test_a_continuous_workflow_recovers_by_running_again(api, w):
     job = w.definition["jobs"][0] | {"retry": {"max": 0}}
     api.apply(workflow(job, mode="continuous"))
@@ -149,4 +174,4 @@ def test_the_health_is_read_from_an_index_without_a_sort(stack):
         db.execute(f"prepare deciding as {DECIDING._compiled.string}")
         values = ", ".join(f"'{each}'" for each in DECIDING._arguments({"workflow": 1}))
         plan = str(db.execute(f"explain execute deciding({values})").fetchall())
-    assert "runs_by_rank" in plan and "Sort" not in plan
+    assert "runs_by_rank" in plan and "runs_failed_by_parent" in plan and "Sort" not in plan

@@ -8,6 +8,7 @@ import pytest
 from headrace.runs.states import State
 from headrace_api.bulk.run_rules import Candidate, left_out_of_cancel, left_out_of_rerun
 from headrace_api.run_filters import Period
+from headrace_cli.commands.runs import other_plan_time
 
 
 def run(number, state="failed", **facts):
@@ -53,8 +54,16 @@ def test_a_run_goes_with_any_chosen_run_above_it():
     parents = {UUID(int=3): UUID(int=2), UUID(int=2): UUID(int=1)}
     assert list(rerun(run(1), run(3), parents=parents)) == [3]
     assert rerun(run(3), parents=parents) == {}
+    assert rerun(run(1, is_trial=True), run(3), parents=parents)[3].endswith("is left out")
     running = [run(1, "running"), run(3, "running"), run(4, "running", cause="start"), run(5)]
     assert sorted(each.int for each in left_out_of_cancel(running, parents)) == [3, 4, 5]
+
+
+def test_a_list_shows_a_plan_time_that_is_not_when_the_run_was_made():
+    made = {"created_at": "2027-01-04T10:00:01Z", "backfill": None, "timezone": "Europe/Berlin"}
+    times = ("2027-01-04T10:00:00Z", "2027-01-01T23:30:00Z")
+    shown = [other_plan_time(made | {"plan_time": time}) for time in times]
+    assert shown == ["", "2027-01-02T00:30:00+01:00"]
 
 
 def test_a_period_takes_durations_dates_and_times():

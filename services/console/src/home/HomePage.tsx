@@ -111,11 +111,11 @@ const row = (run: Run, when: ReactNode, reason = run.reason) => (
   <Link key={run.id} href={`/runs/${run.id}`}>
     <StateBadge state={run.state} look="icon" />
     <div className="grow">
-      <div className="row">
+      <div className="row wrap run-title">
         <strong className="clip">{run.workflow}</strong>
         {run.draft && <DraftTag />}
         <WaitsTag run={run} />
-        <span className="muted clip grow">
+        <span className="muted clip">
           <PlanTime of={run} />
         </span>
       </div>

@@ -79,12 +79,20 @@ run_rank = (
     func.least(runs.c.plan_time, runs.c.created_at),
     func.coalesce(runs.c.result_at, runs.c.ended_at, runs.c.created_at),
 )
+run_last_failed = among(runs.c.state, State.FAILED) | (
+    runs.c.has_failed & ~among(runs.c.state, State.SUCCEEDED)
+)
 run_is_active = among(runs.c.state, State.RUNNING, State.CANCELLING)
 Index("runs_by_workspace", runs.c.workspace_id, runs.c.id)
 Index("runs_by_state", runs.c.workspace_id, runs.c.state, runs.c.id)
 Index("runs_by_workflow", runs.c.definition_id, runs.c.id)
 Index("runs_by_plan_time", runs.c.definition_id, runs.c.plan_time)
 Index("runs_by_rank", runs.c.definition_id, *run_rank, postgresql_where=run_has_result)
+Index(
+    "runs_failed_by_parent",
+    *runs.c["parent_run_id", "definition_id", "id"],
+    postgresql_where=runs.c.parent_run_id.is_not(None) & run_last_failed,
+)
 Index("runs_by_backfill", runs.c.backfill_id, postgresql_where=run_is_backfilled)
 Index("runs_ended", runs.c.ended_at, runs.c.id, postgresql_where=runs.c.ended_at.is_not(None))
 Index("runs_of_drafts", runs.c.workspace_id, postgresql_where=runs.c.version.is_(None))

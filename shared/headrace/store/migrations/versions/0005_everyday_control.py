@@ -41,6 +41,15 @@ def upgrade() -> None:
             " OR cause IN ('start') AND started_at IS NOT NULL)"
         ),
     )
+    op.create_index(
+        "runs_failed_by_parent",
+        "runs",
+        ["parent_run_id", "definition_id", "id"],
+        postgresql_where=sa.text(
+            "parent_run_id IS NOT NULL"
+            " AND (state IN ('failed') OR has_failed AND state NOT IN ('succeeded'))"
+        ),
+    )
     op.add_column("definitions", sa.Column("updated_by", sa.Text()))
     op.add_column("versions", sa.Column("earlier_authors", sa.JSON()))
     op.add_column("versions", sa.Column("ending", sa.Text()))
