@@ -1,4 +1,4 @@
-# Headrace on one host. Run deploy/make-env once, then `docker compose up`: see docs/deploy.md.
+# Headrace on one host. Run deploy/make-env once, then `docker compose up`: see docs/operate/deploy.md.
 
 x-headrace: &headrace
   build: {context: ., dockerfile: deploy/Dockerfile, target: slim}

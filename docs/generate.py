@@ -75,14 +75,14 @@ OTHER_SETTINGS = [
         "DATA",
         "`up`, command",
         "",
-        "The local stack's [data folder](running.md#the-data-folder). Default: "
+        "The local stack's [data folder](../operate/running.md#the-data-folder). Default: "
         "`/var/lib/headrace` as root, else `~/.local/share/headrace`.",
     ),
     (
         "DOWNLOADS",
         "`up`",
         "",
-        "Where [fetched servers](running.md#servers) are unpacked. Default: "
+        "Where [fetched servers](../operate/running.md#servers) are unpacked. Default: "
         "`/var/cache/headrace` as root, else `~/.cache/headrace`.",
     ),
 ]
@@ -91,7 +91,7 @@ OTHER_SETTINGS = [
 def generated() -> dict[Path, str]:
     pages = {
         page: SECTION.sub(lambda m: m[1] + section(m[2]) + m[3], page.read_text(encoding="utf-8"))
-        for page in (DOCS / "definitions.md", DOCS / "settings.md")
+        for page in (DOCS / "reference/definitions.md", DOCS / "reference/settings.md")
     }
     return pages | {DOCS / "headrace.schema.json": json.dumps(json_schema(), indent=1) + "\n"}
 

@@ -1,4 +1,4 @@
-"""The chart with outside servers that speak only TLS, set up as docs/deploy.md says."""
+"""The chart with outside servers that speak only TLS, set up as docs/operate/deploy.md says."""
 
 import json
 import re

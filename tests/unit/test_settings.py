@@ -7,7 +7,9 @@ from headrace.service.settings import ExecutorSettings, SettingsError, read_sett
 
 
 def test_the_table_of_settings_is_current():
-    assert settings_table() in (DOCS / "settings.md").read_text(), "run: python docs/generate.py"
+    assert settings_table() in (DOCS / "reference/settings.md").read_text(), (
+        "run: python docs/generate.py"
+    )
 
 
 def test_every_setting_has_a_docstring():

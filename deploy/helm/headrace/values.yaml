@@ -1,4 +1,4 @@
-# docs/deploy.md explains the choices; docs/settings.md lists what `env` takes.
+# docs/operate/deploy.md explains the choices; docs/reference/settings.md lists what `env` takes.
 
 image:
   # Built from deploy/Dockerfile, and pushed to a registry of yours.

@@ -1,4 +1,4 @@
-"""What becomes of the rows of each table. docs/operations.md says the same for users."""
+"""What becomes of the rows of each table. docs/operate/operations.md says the same for users."""
 
 from datetime import timedelta
 

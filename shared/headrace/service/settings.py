@@ -1,6 +1,6 @@
 """Each service's settings, read from `HEADRACE_*` variables and checked at its start.
 
-A field's docstring is its row in docs/settings.md.
+A field's docstring is its row in docs/reference/settings.md.
 """
 
 import json
@@ -55,9 +55,9 @@ class ServiceSettings(BaseSettings):
 
 class DatabaseSettings(ServiceSettings):
     database_url: SecretStr
-    """Postgres, as `postgresql://USER:PASSWORD@HOST/DATABASE`. [A pooler](deploy.md#poolers) must
-    be in session mode.
-    [TLS](deploy.md#tls) is set in its query, or by `PGSSLMODE` and `PGSSLROOTCERT`."""
+    """Postgres, as `postgresql://USER:PASSWORD@HOST/DATABASE`.
+    [A pooler](../operate/deploy.md#poolers) must be in session mode.
+    [TLS](../operate/deploy.md#tls) is set in its query, or by `PGSSLMODE` and `PGSSLROOTCERT`."""
 
 
 class BrokerSettings(ServiceSettings):
@@ -65,7 +65,7 @@ class BrokerSettings(ServiceSettings):
     """The PEM file of the authority that signed RabbitMQ's certificate, if it is a private one."""
     broker_url: SecretStr
     """RabbitMQ, as `amqp://USER:PASSWORD@HOST/VHOST`, or `amqps://` for verified TLS. An executor
-    should have [its pool's user](deploy.md#broker-users)."""
+    should have [its pool's user](../operate/deploy.md#broker-users)."""
 
     @field_validator("broker_url")
     @classmethod
@@ -89,7 +89,8 @@ class StoreSettings(DatabaseSettings):
     key: SecretStr = Field(min_length=32)
     """Encrypts secrets: at least 32 random characters. A database refuses any key but its own."""
     second_key: SecretStr | None = Field(default=None, min_length=32)
-    """A key only to decrypt with, while [the key is rotated](security.md#rotating-the-key)."""
+    """A key only to decrypt with, while
+    [the key is rotated](../operate/security.md#rotating-the-key)."""
 
     @property
     def keys(self) -> list[str]:
@@ -107,11 +108,11 @@ class ApiSettings(StoreSettings):
     largest_file: ByteSize = ByteSize(2 * 1024**3)
     """The limit for one file, and for the changed files of one apply."""
     metrics_port: int | None = Field(default=None, ge=0, le=65535)
-    """A second port, whose [`/metrics`](operations.md#metrics) needs no token."""
+    """A second port, whose [`/metrics`](../operate/operations.md#metrics) needs no token."""
     session_lifetime: Duration = Field(default=timedelta(hours=12), ge=timedelta(seconds=1))
     """How long a user stays signed in."""
     oidc_issuer: HttpUrl | None = None
-    """The OpenID Connect issuer, for [single sign-on](security.md#single-sign-on)."""
+    """The OpenID Connect issuer, for [single sign-on](../operate/security.md#single-sign-on)."""
     oidc_client_id: str | None = Field(default=None, validate_default=True)
     """Headrace's id at the provider."""
     oidc_client_secret: SecretStr | None = None
@@ -122,7 +123,8 @@ class ApiSettings(StoreSettings):
     """Asked for besides `openid`; `offline_access` only if the provider offers it. Some providers
     send groups only with `groups` here."""
     oidc_check_interval: Duration = Field(default=timedelta(minutes=10), ge=timedelta(seconds=1))
-    """How often the provider is [asked again](security.md#when-someone-leaves) about a user."""
+    """How often the provider is [asked again](../operate/security.md#when-someone-leaves) about a
+    user."""
     oidc_name_claim: str = "email"
     """The claim that gives a new user's name."""
     oidc_groups_claim: str = "groups"
@@ -154,7 +156,8 @@ class SupervisorSettings(BrokerSettings, StoreSettings):
     lease: Duration = Field(default=timedelta(seconds=60), ge=timedelta(seconds=2))
     """How long an executor may be silent before its attempts are lost. At least 2s."""
     retention: Duration = timedelta(days=90)
-    """How long [runs, events and alerts are kept](operations.md#retention). 0 is for ever."""
+    """How long [runs, events and alerts are kept](../operate/operations.md#retention). 0 is for
+    ever."""
     event_id_retention: Duration = timedelta(days=400)
     """How long an event's source and id are known, if that is longer. 0 is for ever."""
     audit_retention: Duration = timedelta(days=400)
@@ -181,10 +184,12 @@ class ExecutorSettings(BrokerSettings):
     """Where jobs' working folders are made. Default: under `/var/cache/headrace/private` as root,
     else under `~/.cache/headrace/private`."""
     hidden: str = "/run/secrets"
-    """More files and folders that [no job may open](isolation.md), separated by colons."""
+    """More files and folders that [no job may open](../operate/isolation.md), separated by
+    colons."""
     allow_sudo: bool = False
-    """Lets jobs use `sudo`. They are then [not confined](isolation.md#without-confinement), and
-    workspaces take turns at the executor."""
+    """Lets jobs use `sudo`. They are then
+    [not confined](../operate/isolation.md#without-confinement), and workspaces take turns at the
+    executor."""
     spark_java_options: str = ""
     """For each Spark driver that starts on this machine, split at spaces. A job's come after."""
 

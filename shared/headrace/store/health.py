@@ -1,7 +1,7 @@
 """A workflow's health: the result of its real run with the latest plan time.
 
 It is read from the runs, by a few steps down indexes, so nothing can fall out of step with them.
-docs/health.md has the rules in words.
+docs/reference/health.md has the rules in words.
 """
 
 from enum import StrEnum

@@ -65,7 +65,7 @@ def test_the_examples_are_valid_together(offline):
 def test_the_tutorial_works_word_for_word(headrace):
     """Its YAML is saved, its diffs are made, and its commands print what it shows."""
     file, commands = headrace.folder / "orders.yaml", 0
-    tutorial = (ROOT / "docs/tutorial.md").read_text()
+    tutorial = (ROOT / "docs/start/tutorial.md").read_text()
     for language, block in re.findall(r"```(\w+)\n(.*?)```", tutorial, re.DOTALL):
         if language == "yaml":
             file.write_text(block)

@@ -112,7 +112,7 @@ def test_rules_dashboard_and_manual_name_only_metrics_that_are_given(stack, api,
     given = declared | {each.name for text in texts for each in samples(text)}
     for text in ((MONITORING / "alerts.yaml").read_text(), " ".join(dashboard_queries())):
         assert set(re.findall(r"headrace_\w+", text)) <= given
-    manual = (ROOT / "docs/operations.md").read_text()
+    manual = (ROOT / "docs/operate/operations.md").read_text()
     assert set(re.findall(r"headrace_\w+", manual)) == declared
 
 

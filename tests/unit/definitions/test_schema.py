@@ -66,7 +66,7 @@ def test_the_published_schema_and_reference_are_current():
         assert path.read_text(encoding="utf-8") == content, "run: python docs/generate.py"
 
 
-@pytest.mark.parametrize("name", ["definitions.md", "schedules.md"])
+@pytest.mark.parametrize("name", ["reference/definitions.md", "reference/schedules.md"])
 def test_the_example_of_a_page_is_sound(name):
     page = (DOCS / name).read_text(encoding="utf-8")
     example = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0]

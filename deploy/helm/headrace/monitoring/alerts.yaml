@@ -1,4 +1,4 @@
-# Prometheus rules for one installation. docs/operations.md describes the metrics.
+# Prometheus rules for one installation. docs/operate/operations.md describes the metrics.
 groups:
   - name: headrace
     rules:
