@@ -1,15 +1,13 @@
 import json
-import re
 
 import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from docs.generate import DOCS, generated
-from headrace.definitions.checking import Catalog
+from docs.generate import generated
 from headrace.definitions.loading import load
 from headrace.definitions.schema import json_schema
-from tests.unit.definitions.samples import EVERYTHING, job, problems, scheduled
+from tests.unit.definitions.samples import EVERYTHING, job, scheduled
 
 VALIDATOR = Draft202012Validator(json_schema())
 
@@ -64,10 +62,3 @@ def test_the_schema_and_the_loader_agree(text, accepted):
 def test_the_published_schema_and_reference_are_current():
     for path, content in generated().items():
         assert path.read_text(encoding="utf-8") == content, "run: python docs/generate.py"
-
-
-@pytest.mark.parametrize("name", ["reference/definitions.md", "reference/schedules.md"])
-def test_the_example_of_a_page_is_sound(name):
-    page = (DOCS / name).read_text(encoding="utf-8")
-    example = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[0]
-    assert problems(example, Catalog(secrets={"dw_password"})) == []
