@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import aio_pika
 
 from benchmarks.stacks import APPLY, Json, Stack, measure, workflow
-from headrace.store.database import WORK
+from headrace.store.db.database import WORK
 
 SLICES = 20  # a second's events go out in this many parts
 

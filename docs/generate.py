@@ -13,7 +13,6 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import ByteSize
 from pydantic.fields import FieldInfo
 
-from headrace.definitions.alert import Alert
 from headrace.definitions.fields import Language, Model, format_duration, keys_of
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.http import Poll
@@ -21,13 +20,14 @@ from headrace.definitions.jobs.job import Job, Retry
 from headrace.definitions.jobs.load import ColumnMapping, Target
 from headrace.definitions.jobs.notify import Attachment
 from headrace.definitions.jobs.sync import Incremental, Source
-from headrace.definitions.kinds import KINDS
-from headrace.definitions.parameters import Parameter
-from headrace.definitions.schedule import Repeat, Schedule
-from headrace.definitions.schema import json_schema
-from headrace.definitions.spark import Size
-from headrace.definitions.trigger import EventTrigger
-from headrace.definitions.workspace import Defaults
+from headrace.definitions.json_schema import json_schema
+from headrace.definitions.kinds.registry import KINDS
+from headrace.definitions.kinds.workspace import Defaults
+from headrace.definitions.sections.alert import Alert
+from headrace.definitions.sections.parameters import Parameter
+from headrace.definitions.sections.schedule import Repeat, Schedule
+from headrace.definitions.sections.spark import Size
+from headrace.definitions.sections.trigger import EventTrigger
 from headrace.service import settings
 
 DOCS = Path(__file__).parent

@@ -6,68 +6,50 @@ from typing import Any
 
 from fastapi import Depends, FastAPI
 
-from headrace.definitions.kinds import PLURALS
+from headrace.definitions.kinds.registry import PLURALS
 from headrace.service.settings import ApiSettings
-from headrace_api import (
-    alerts,
-    apply,
-    attempts,
-    audit,
-    backfills,
-    checks,
-    commands,
-    containers,
-    definitions,
-    drafts,
-    drivers,
-    events,
-    executors,
-    export,
-    files,
-    fires,
-    glances,
-    grid,
-    handovers,
-    history,
-    job_items,
-    job_ranking,
-    logs,
-    me,
-    members,
-    names,
-    newer_versions,
+from headrace_api.admin import audit_log, key_rotation, secrets, workspaces
+from headrace_api.apply import routes as apply
+from headrace_api.auth import me, members, sessions, sso, tokens, users
+from headrace_api.auth.passwords import Passwords
+from headrace_api.authoring import (
+    connection_tests,
+    json_schema,
+    name_completion,
     notifier_tests,
-    overview,
-    pins,
-    pools,
-    preview,
-    probes,
-    resealing,
-    results,
-    run_changes,
-    runs,
-    samples,
-    schemas,
-    secrets,
-    sessions,
-    sso,
-    switching,
-    ticks,
-    tokens,
-    users,
-    watermarks,
-    why,
-    workspaces,
+    parameter_preview,
+    schedule_preview,
+    validation,
 )
-from headrace_api.access import authorize
-from headrace_api.approvals import deciding, waiting
 from headrace_api.bulk import runs as bulk_runs
 from headrace_api.bulk import workflows as bulk_workflows
-from headrace_api.console import Console
-from headrace_api.context import Services
-from headrace_api.gate import API, Gate
-from headrace_api.passwords import Passwords
+from headrace_api.definitions import drafts, export, versions
+from headrace_api.definitions import routes as definitions
+from headrace_api.executors import attempts, handovers, pinned_files, pools, registry, spark_drivers
+from headrace_api.files import routes as files
+from headrace_api.http import health_checks
+from headrace_api.http.authentication import API, AuthenticationMiddleware
+from headrace_api.http.console import Console
+from headrace_api.http.context import Services
+from headrace_api.permissions.route_roles import authorize
 from headrace_api.problems import PROBLEM_RESPONSES, answer_with_problems
+from headrace_api.runs import changes, commands, job_items, logs, newer_versions, results
+from headrace_api.runs import routes as runs
+from headrace_api.runs.approvals import decisions, pending
+from headrace_api.workflows import (
+    alerts,
+    backfills,
+    containers,
+    events,
+    grid,
+    job_ranking,
+    overview,
+    start_stop,
+    summaries,
+    ticks,
+    watermarks,
+    why,
+)
 
 # Routes are tried in order, so the busiest come first.
 IN_A_WORKSPACE = (
@@ -75,16 +57,16 @@ IN_A_WORKSPACE = (
     events,
     logs,
     results,
-    run_changes,
+    changes,
     job_items,
     newer_versions,
     overview,
-    glances,
+    summaries,
     grid,
     commands,
-    deciding,
-    waiting,
-    switching,
+    decisions,
+    pending,
+    start_stop,
     bulk_runs,
     bulk_workflows,
     job_ranking,
@@ -96,15 +78,15 @@ IN_A_WORKSPACE = (
     apply,
     secrets,
     files,
-    samples,
+    connection_tests,
     notifier_tests,
     watermarks,
-    preview,
-    fires,
-    checks,
-    names,
+    parameter_preview,
+    schedule_preview,
+    validation,
+    name_completion,
     export,
-    executors,
+    registry,
     pools,
     members,
     tokens,
@@ -135,19 +117,21 @@ def routed_app() -> FastAPI:
     mounts += [
         (attempts.router, API),
         (containers.attempt_router, API),
-        (pins.router, API),
+        (pinned_files.router, API),
         (handovers.router, API),
-        (drivers.router, API),
-        (schemas.router, API),
+        (spark_drivers.router, API),
+        (json_schema.router, API),
         (workspaces.router, API),
     ]
-    mounts += [(module.router, API) for module in (sessions, sso, me, users, audit, resealing)]
+    mounts += [
+        (module.router, API) for module in (sessions, sso, me, users, audit_log, key_rotation)
+    ]
     for plural in PLURALS:
-        mounts += [(module.router, f"{WORKSPACE}/{plural}") for module in (definitions, history)]
+        mounts += [(module.router, f"{WORKSPACE}/{plural}") for module in (definitions, versions)]
     mounts += [(drafts.router, f"{WORKSPACE}/{plural}") for plural in ("workflows", "scripts")]
     for router, prefix in mounts:
         app.include_router(router, prefix=prefix, responses=PROBLEM_RESPONSES)
-    app.include_router(probes.router)
+    app.include_router(health_checks.router)
     return app
 
 
@@ -155,6 +139,10 @@ def create_app(services: Services, settings: ApiSettings) -> FastAPI:
     app = routed_app()
     app.state.services, app.state.settings, app.state.passwords = services, settings, Passwords()
     answer_with_problems(app)
-    app.add_middleware(Gate, token=settings.bootstrap_token.get_secret_value(), services=services)
+    app.add_middleware(
+        AuthenticationMiddleware,
+        token=settings.bootstrap_token.get_secret_value(),
+        services=services,
+    )
     app.add_middleware(Console)
     return app

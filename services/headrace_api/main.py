@@ -7,24 +7,24 @@ from contextlib import contextmanager
 import structlog
 import uvicorn
 
+from headrace.service.health_checks import serve_health_checks, unreachable
 from headrace.service.lifetime import run_service, running, termination
-from headrace.service.probes import serve_probes, unreachable
 from headrace.service.settings import ApiSettings, SettingsError
-from headrace.store.catalog import Versions
-from headrace.store.database import PROGRESS, Database
-from headrace.store.figures import Figures
-from headrace.store.launching import Launcher
+from headrace.store.crypto.vault import Vault
+from headrace.store.db.database import PROGRESS, Database
+from headrace.store.gauges import InstallationMetrics
+from headrace.store.launch.launcher import Launcher
 from headrace.store.schema import prepare
-from headrace.store.vault import Vault
+from headrace.store.version_cache import VersionCache
 from headrace_api.app import create_app
-from headrace_api.context import Services
-from headrace_api.file_store import FileStore
-from headrace_api.metrics import Measuring
-from headrace_api.nudges import Nudges
-from headrace_api.sso_checks import ProviderChecks
-from headrace_api.sso_provider import Provider
-from headrace_api.sweeping import Sweeper
-from headrace_api.waiters import Waiters
+from headrace_api.auth.sso_provider import Provider
+from headrace_api.auth.sso_refresh import SsoRefresher
+from headrace_api.files.storage import FileStore
+from headrace_api.files.sweeper import Sweeper
+from headrace_api.http.context import Services
+from headrace_api.http.metrics import MetricsMiddleware
+from headrace_api.http.run_waiters import RunWaiters
+from headrace_api.runs.supervisor_wakeups import SupervisorWakeups
 
 CONNECTIONS = 10
 KEEP_ALIVE = 75  # longer than the usual load balancer's
@@ -44,16 +44,16 @@ def serve() -> None:
 
 
 async def answer_requests(settings: ApiSettings) -> None:
-    vault, versions, waiters = Vault(*settings.keys), Versions(), Waiters()
+    vault, versions, waiters = Vault(*settings.keys), VersionCache(), RunWaiters()
     files = FileStore(settings.files, settings.largest_file)
     async with Database(settings.database_url.get_secret_value(), "api", CONNECTIONS) as database:
-        launcher, nudges = Launcher(versions, vault), Nudges(database)
+        launcher, nudges = Launcher(versions, vault), SupervisorWakeups(database)
         services = Services(database, vault, versions, launcher, waiters, files, nudges)
         app = create_app(services, settings)
         app.state.provider = provider = Provider(settings)
-        app.state.figures = Figures(database)
+        app.state.figures = InstallationMetrics(database)
         config = uvicorn.Config(
-            Measuring(app),
+            MetricsMiddleware(app),
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -75,9 +75,11 @@ async def answer_requests(settings: ApiSettings) -> None:
 
         loops = [database.listen(PROGRESS, waiters.wake), Sweeper(database, files).run()]
         if settings.oidc_issuer:
-            loops.append(ProviderChecks(services, provider).run())
+            loops.append(SsoRefresher(services, provider).run())
         if settings.metrics_port is not None:
-            loops.append(serve_probes("api", settings.host, settings.metrics_port, not_ready))
+            loops.append(
+                serve_health_checks("api", settings.host, settings.metrics_port, not_ready)
+            )
         async with running(*loops, nudges.run(), stop_when_asked()):
             log.info("serving", host=settings.host, port=listener.getsockname()[1])
             await server.serve([listener])

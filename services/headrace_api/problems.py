@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from headrace.schedules.timetable import ScheduleError
-from headrace.store.database import OUTAGES
-from headrace.store.launching import BadInput
-from headrace.store.targets import NothingToRun
+from headrace.store.db.database import OUTAGES
+from headrace.store.launch.launcher import BadInput
+from headrace.store.launch.targets import NothingToRun
 
 UNION_MEMBERS = ("literal[", "list[", "dict[", "function-")
 CAUSES = {

@@ -1,6 +1,6 @@
 """Whose work a draft holds, in words."""
 
-from headrace_cli.client import Json
+from headrace_cli.api.client import Json
 
 
 def authors_of(draft: Json) -> str:

@@ -9,14 +9,14 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, confirm
 
-from headrace_cli.client import Client, Json
+from headrace_cli.api.client import Client, Json
+from headrace_cli.api.lookup import find_definition
 from headrace_cli.errors import Misuse, NotFound, did_you_mean
-from headrace_cli.finding import find_definition
-from headrace_cli.listing import Layout, cell_of, show_list
+from headrace_cli.lists import Layout, cell_of, show_list
 from headrace_cli.options import author
-from headrace_cli.screen import columns, show, styled
-from headrace_cli.text import counted, remark, say, say_json
-from headrace_cli.times import plan_time_of
+from headrace_cli.terminal.layout import columns, show, styled
+from headrace_cli.terminal.text import counted, remark, say, say_json
+from headrace_cli.terminal.times import plan_time_of
 
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would be done, and do nothing.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask at a terminal.")]

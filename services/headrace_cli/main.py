@@ -14,7 +14,7 @@ from typer.main import get_command
 
 from headrace_cli.errors import CommandError, Misuse, did_you_mean
 from headrace_cli.options import use_workspace
-from headrace_cli.text import remark
+from headrace_cli.terminal.text import remark
 
 SECTIONS = {
     "Start Headrace": {

@@ -6,20 +6,20 @@ import resource
 
 import structlog
 
+from headrace.service.health_checks import serve_health_checks
 from headrace.service.lifetime import run_service, running, termination
-from headrace.service.probes import serve_probes
 from headrace.service.settings import ExecutorSettings, SettingsError
-from headrace_executor.api import Api
-from headrace_executor.connectors.cache import cache_folder, requirements_folder
-from headrace_executor.connectors.processes import Processes
-from headrace_executor.connectors.pruning import keep_pruning
-from headrace_executor.connectors.standby import Standby
-from headrace_executor.context import Machine
+from headrace_executor.attempts.metrics import measure
+from headrace_executor.attempts.reports import Reporter
+from headrace_executor.attempts.slots import Slots
 from headrace_executor.isolation.landlock import left_open
 from headrace_executor.jobs import TYPES
-from headrace_executor.metrics import measure
-from headrace_executor.reports import Reporter
-from headrace_executor.slots import Slots
+from headrace_executor.processes.lifecycle import Processes
+from headrace_executor.processes.standby_bash import Standby
+from headrace_executor.runtime.api_client import Api
+from headrace_executor.runtime.cache import cache_folder, requirements_folder
+from headrace_executor.runtime.cache_pruner import keep_pruning
+from headrace_executor.runtime.context import Machine
 
 OPEN_FILES = 16_384
 
@@ -63,7 +63,7 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
             slots.lease.watch(),
             processes.keep(),
             keep_pruning(cache_folder(machine), requirements_folder(machine)),
-            serve_probes("executor", settings.host, settings.port, reporter.not_ready),
+            serve_health_checks("executor", settings.host, settings.port, reporter.not_ready),
         ):
             await asked_to_end.wait()
             log.info("draining", attempts=len(slots.held()))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from aiormq.abc import DeliveredMessage
 
 from headrace.broker.topology import EVENTS
-from headrace.events.reading import LARGEST_EVENT, Envelope, attributes_in, traceparent_in
-from headrace_scheduler.decoding import BAD_HEADERS
+from headrace.events.parser import LARGEST_EVENT, Envelope, attributes_in, traceparent_in
+from headrace_scheduler.amqp_decoding import BAD_HEADERS
 
 LARGEST_KEPT = 2 * LARGEST_EVENT  # so that a flood of huge messages fits in memory
 

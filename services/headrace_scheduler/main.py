@@ -4,18 +4,18 @@ from datetime import UTC
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from headrace.broker.link import Link
+from headrace.broker.connection import BrokerConnection
+from headrace.service.health_checks import serve_health_checks, unreachable
 from headrace.service.lifetime import run_service, running, termination
-from headrace.service.probes import serve_probes, unreachable
 from headrace.service.settings import SchedulerSettings
-from headrace.store.catalog import Versions
-from headrace.store.database import SCHEDULES, Database
-from headrace.store.launching import Launcher
+from headrace.store.db.database import SCHEDULES, Database
+from headrace.store.launch.launcher import Launcher
 from headrace.store.schema import prepare
-from headrace_scheduler.attendance import Attendance
-from headrace_scheduler.decoding import decode_leniently
-from headrace_scheduler.events import Events
-from headrace_scheduler.schedules import Schedules
+from headrace.store.version_cache import VersionCache
+from headrace_scheduler.amqp_decoding import decode_leniently
+from headrace_scheduler.event_consumer import EventConsumer
+from headrace_scheduler.heartbeat import Heartbeat
+from headrace_scheduler.schedule_loop import ScheduleLoop
 
 CONNECTIONS = 3
 
@@ -27,21 +27,24 @@ def serve() -> None:
 
 async def schedule(settings: SchedulerSettings) -> None:
     clock = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-    launcher = Launcher(Versions(), vault=None)
+    launcher = Launcher(VersionCache(), vault=None)
     url = settings.database_url.get_secret_value()
     # A frozen scheduler must not keep its schedules locked.
     async with Database(
         url, "scheduler", CONNECTIONS, idle_in_transaction_session_timeout="10s"
     ) as database:
         await prepare(database, vault=None)
-        schedules, events = Schedules(database, launcher, clock), Events(database, launcher)
-        link = Link(settings.broker_url.get_secret_value(), events.subscribe)
-        Attendance(database).keep(clock)
+        schedules, events = (
+            ScheduleLoop(database, launcher, clock),
+            EventConsumer(database, launcher),
+        )
+        link = BrokerConnection(settings.broker_url.get_secret_value(), events.subscribe)
+        Heartbeat(database).keep(clock)
         clock.start()
         async with running(
             link.keep(),
             database.listen(SCHEDULES, lambda _: schedules.bell.ring()),
-            serve_probes(
+            serve_health_checks(
                 "scheduler",
                 settings.host,
                 settings.port,

@@ -12,8 +12,8 @@ from datetime import timedelta
 from sqlalchemy import delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from headrace.store.arrivals import Arrival
-from headrace.store.query import Batch, Db, Query, any_of, given
+from headrace.store.db.query import Batch, Db, Query, any_of, given
+from headrace.store.launch.incoming_events import IncomingEvent
 from headrace.store.tables import NOW, unacked_events
 from headrace_scheduler.deliveries import Delivery
 
@@ -45,7 +45,7 @@ async def hold_back_repeats(
     db: Db,
     channel: uuid.UUID,
     batch: Sequence[Delivery],
-    arrivals: Sequence[Arrival],
+    arrivals: Sequence[IncomingEvent],
     in_doubt: set[str],
 ) -> list[str]:
     """Each is kept, so that one that was new after all can be replayed. Gives the originals.
@@ -70,7 +70,7 @@ async def hold_back_repeats(
 
 
 async def note_unacked(
-    db: Db, channel: uuid.UUID, batch: Sequence[Delivery], arrivals: Sequence[Arrival]
+    db: Db, channel: uuid.UUID, batch: Sequence[Delivery], arrivals: Sequence[IncomingEvent]
 ) -> list[str]:
     """A CloudEvent has an id of its own, though its message has none."""
     rows = [

@@ -7,7 +7,7 @@ from uuid import UUID
 from sqlalchemy import Column, Integer, exists, func, null, select, union_all
 
 from headrace.runs.states import State
-from headrace.store.query import Batch, Db, Query
+from headrace.store.db.query import Batch, Db, Query
 from headrace.store.tables import among, command_is_pending, commands, periods, runs
 
 Period = tuple[int, datetime]

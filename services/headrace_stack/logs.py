@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 from typing import IO
 
-from headrace_stack.folder import private
+from headrace_stack.data_folder import private
 
 MAX_BYTES = 10 * 1024 * 1024
 QUOTED_LINES = 20

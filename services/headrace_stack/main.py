@@ -9,16 +9,23 @@ import time
 from pathlib import Path
 
 from headrace.private_paths import register_stack
+from headrace_stack.component import Component
+from headrace_stack.data_folder import (
+    STATE_FILE,
+    SavedState,
+    claimed,
+    load_state,
+    save_state,
+    write_private,
+)
 from headrace_stack.errors import StackError
-from headrace_stack.folder import KEPT_FILE, Kept, claimed, load_kept, save_kept, write_private
-from headrace_stack.keeper import Keeper, stop_signals
 from headrace_stack.location import STACK_FILE, Stack, default_data, sign_in_link
-from headrace_stack.part import Part
 from headrace_stack.ports import HOST, Ports
-from headrace_stack.postgres import postgres_part, postgres_url
+from headrace_stack.postgres import postgres_component, postgres_url
+from headrace_stack.process_monitor import ProcessMonitor, stop_signals
 from headrace_stack.processes import adopt_orphans, kill_children
-from headrace_stack.rabbitmq import rabbitmq_parts, rabbitmq_url
-from headrace_stack.services import service_parts
+from headrace_stack.rabbitmq import rabbitmq_components, rabbitmq_url
+from headrace_stack.services import service_components
 from headrace_stack.terminal import say
 
 # The api's own default. Importing its settings would triple the memory of this process.
@@ -56,19 +63,19 @@ def api_port(given: int | None) -> int:
 
 
 def _run(data: Path, port: int) -> None:
-    kept = load_kept(data)
+    kept = load_state(data)
     with Ports(kept.ports) as ports:
-        save_kept(data, kept)
+        save_state(data, kept)
         if os.geteuid() != 0:  # root's jobs run as another user, who cannot enter it
-            register_stack(data / KEPT_FILE)
+            register_stack(data / STATE_FILE)
         stack, parts = _assemble(data, kept, ports, port)
-        save_kept(data, kept)
+        save_state(data, kept)
         say(f"Starting Headrace in {data}")
-        began, keeper = time.monotonic(), Keeper(parts)
+        began, keeper = time.monotonic(), ProcessMonitor(parts)
         try:
             if keeper.start():
                 kept.has_been_ready = True
-                save_kept(data, kept)
+                save_state(data, kept)
                 _publish(data, stack, parts)
                 _greet(data, stack, time.monotonic() - began)
                 keeper.keep(restarted=lambda: _publish(data, stack, parts))
@@ -78,18 +85,20 @@ def _run(data: Path, port: int) -> None:
             (data / STACK_FILE).unlink(missing_ok=True)
 
 
-def _assemble(data: Path, kept: Kept, ports: Ports, port: int) -> tuple[Stack, list[Part]]:
+def _assemble(
+    data: Path, kept: SavedState, ports: Ports, port: int
+) -> tuple[Stack, list[Component]]:
     """The parts in the order of their start: RabbitMQ, the slowest, comes first."""
     port = ports.demand(port) if port else ports.choose("api")
     parts = []
     if not (broker_url := os.environ.get("HEADRACE_BROKER_URL")):
         access = ports.choose("rabbitmq"), kept.rabbitmq_password
         broker_url = rabbitmq_url(*access)
-        parts += rabbitmq_parts(data, *access, ports, fresh=not kept.has_been_ready)
+        parts += rabbitmq_components(data, *access, ports, fresh=not kept.has_been_ready)
     if not (database_url := os.environ.get("HEADRACE_DATABASE_URL")):
         access = ports.choose("postgres"), kept.postgres_password
         database_url = postgres_url(*access)
-        parts.append(postgres_part(data, *access))
+        parts.append(postgres_component(data, *access))
     stack = Stack(
         url=f"http://{HOST}:{port}",
         token=os.environ.get("HEADRACE_BOOTSTRAP_TOKEN") or kept.token,
@@ -98,11 +107,13 @@ def _assemble(data: Path, kept: Kept, ports: Ports, port: int) -> tuple[Stack, l
         pids={},
         probes={},
     )
-    parts += service_parts(data, stack, os.environ.get("HEADRACE_KEY") or kept.key, port, ports)
+    parts += service_components(
+        data, stack, os.environ.get("HEADRACE_KEY") or kept.key, port, ports
+    )
     return stack, parts
 
 
-def _publish(data: Path, stack: Stack, parts: list[Part]) -> None:
+def _publish(data: Path, stack: Stack, parts: list[Component]) -> None:
     stack["pids"] |= {part.name: part.process.pid for part in parts if part.process}
     stack["probes"] = {
         part.name: f"http://{HOST}:{part.probe_port}" for part in parts if part.probe_port

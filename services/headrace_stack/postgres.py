@@ -8,14 +8,14 @@ import signal
 import subprocess
 from pathlib import Path
 
-from headrace.packages import fetched
+from headrace.system_packages import fetched
+from headrace_stack.component import Component
+from headrace_stack.debian_packages import environment, fetch
 from headrace_stack.errors import StackError
-from headrace_stack.fetching import environment, fetch
-from headrace_stack.home import Home
 from headrace_stack.logs import Log
-from headrace_stack.part import Part
 from headrace_stack.ports import HOST
 from headrace_stack.processes import kill_children, spawn
+from headrace_stack.server_home import ServerHome
 
 PACKAGE = "postgresql"
 NAME = "headrace"  # of the role and of the database
@@ -26,8 +26,8 @@ def postgres_url(port: int, password: str) -> str:
     return f"postgresql://{NAME}:{password}@{HOST}:{port}/{NAME}"
 
 
-def postgres_part(data: Path, port: int, password: str) -> Part:
-    home, log = Home(data / "postgres"), Log(data, "postgres")
+def postgres_component(data: Path, port: int, password: str) -> Component:
+    home, log = ServerHome(data / "postgres"), Log(data, "postgres")
     cluster = home.path / "data"
     programs, env = _choose_programs(data, cluster)
 
@@ -43,7 +43,7 @@ def postgres_part(data: Path, port: int, password: str) -> Part:
     address = ("-h", HOST, "-p", str(port), "-k", "")
     # Jobs of its own user could open its memory in /dev/shm.
     memory = () if home.owner else ("-c", "dynamic_shared_memory_type=mmap")
-    return Part(
+    return Component(
         "postgres",
         [programs / "postgres", "-D", f"{home.inside}/data", *address, *room, *memory],
         env,
@@ -86,7 +86,7 @@ def _versions(root: Path) -> dict[int, tuple[Path, dict[str, str]]]:
 
 
 def _create_cluster(
-    home: Home, programs: Path, env: dict[str, str], log: Log, password: str
+    home: ServerHome, programs: Path, env: dict[str, str], log: Log, password: str
 ) -> None:
     """Build it under another name, so that an interrupted start leaves no half of one."""
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from headrace_stack.home import Home
+from headrace_stack.server_home import ServerHome
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
@@ -20,7 +20,7 @@ def spawn(
     env: Mapping[str, str],
     output: IO[bytes],
     *,
-    home: Home | None = None,
+    home: ServerHome | None = None,
     stdin: int = subprocess.DEVNULL,
     if_orphaned: signal.Signals = signal.SIGKILL,
 ) -> subprocess.Popen[bytes]:

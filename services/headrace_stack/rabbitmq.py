@@ -4,12 +4,12 @@ import secrets
 import shutil
 from pathlib import Path
 
+from headrace_stack.component import Component
+from headrace_stack.debian_packages import environment, fetch
 from headrace_stack.errors import StackError
-from headrace_stack.fetching import environment, fetch
-from headrace_stack.home import Home
 from headrace_stack.logs import Log
-from headrace_stack.part import Part
 from headrace_stack.ports import HOST, Ports
+from headrace_stack.server_home import ServerHome
 
 PACKAGE = "rabbitmq-server"
 USER = "headrace"
@@ -22,12 +22,12 @@ def rabbitmq_url(port: int, password: str) -> str:
     return f"amqp://{USER}:{password}@{HOST}:{port}/"
 
 
-def rabbitmq_parts(
+def rabbitmq_components(
     data: Path, port: int, password: str, ports: Ports, *, fresh: bool
-) -> list[Part]:
+) -> list[Component]:
     """With `fresh`, begin anew: a node that was interrupted in its first boot may lack its user."""
     script, erlang, env = _find_programs(data)
-    home = Home(data / "rabbitmq", as_cwd=True)
+    home = ServerHome(data / "rabbitmq", as_cwd=True)
     if fresh:
         shutil.rmtree(home.path / "mnesia", ignore_errors=True)
     # Debian's `erl` ignores a moved root, so erlexec stands in for it.
@@ -60,8 +60,8 @@ def rabbitmq_parts(
         "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "+MMmcs 0",  # or it keeps 20 MB that its boot freed
     }
     return [
-        Part("epmd", [erlang / "epmd"], env, Log(data, "epmd"), home, stop_order=3),
-        Part("rabbitmq", [script], env, Log(data, "rabbitmq"), home, stop_order=2),
+        Component("epmd", [erlang / "epmd"], env, Log(data, "epmd"), home, stop_order=3),
+        Component("rabbitmq", [script], env, Log(data, "rabbitmq"), home, stop_order=2),
     ]
 
 

@@ -5,9 +5,9 @@ import os
 import sys
 from pathlib import Path
 
+from headrace_stack.component import Component
 from headrace_stack.location import Stack
 from headrace_stack.logs import Log
-from headrace_stack.part import Part
 from headrace_stack.ports import HOST, Ports
 
 DEFAULT_SLOTS = 8
@@ -26,8 +26,10 @@ WITHHELD = (
 )
 
 
-def service_parts(data: Path, stack: Stack, key: str, api_port: int, ports: Ports) -> list[Part]:
-    def part(name: str, port: int, env: dict[str, str], url: str = stack["url"]) -> Part:
+def service_components(
+    data: Path, stack: Stack, key: str, api_port: int, ports: Ports
+) -> list[Component]:
+    def part(name: str, port: int, env: dict[str, str], url: str = stack["url"]) -> Component:
         # -P: a file in the folder where `up` was typed must not shadow a module.
         argv = [sys.executable, "-P", "-m", f"headrace_{name.partition('-')[0]}"]
         env = env | {
@@ -36,7 +38,7 @@ def service_parts(data: Path, stack: Stack, key: str, api_port: int, ports: Port
             "HEADRACE_URL": url,
             "HEADRACE_BROKER_URL": stack["broker_url"],
         }
-        return Part(
+        return Component(
             name,
             argv,
             env,

@@ -2,31 +2,31 @@
 
 from datetime import timedelta
 
-from headrace.broker.link import Link
+from headrace.broker.connection import BrokerConnection
+from headrace.service.health_checks import serve_health_checks, unreachable
 from headrace.service.lifetime import run_service, running, termination
-from headrace.service.probes import serve_probes, unreachable
 from headrace.service.settings import SupervisorSettings
-from headrace.store.catalog import Versions
-from headrace.store.database import CONNECTIONS, TIMERS, WORK, Database
-from headrace.store.figures import Figures
-from headrace.store.launching import Launcher
+from headrace.store.crypto.vault import Vault
+from headrace.store.db.database import CONNECTIONS, TIMERS, WORK, Database
+from headrace.store.gauges import InstallationMetrics
+from headrace.store.launch.launcher import Launcher
 from headrace.store.schema import prepare
-from headrace.store.vault import Vault
-from headrace_supervisor.advance import Advancer
-from headrace_supervisor.connection_limits.placing import Placer
-from headrace_supervisor.delivery import Delivery
-from headrace_supervisor.dispatch import Dispatcher
-from headrace_supervisor.grants import Grants
-from headrace_supervisor.intake import Intake
-from headrace_supervisor.leases import Leases
-from headrace_supervisor.mailbox import Mailbox
-from headrace_supervisor.outbox import Outbox
-from headrace_supervisor.outcomes import Outcomes
-from headrace_supervisor.reports import Reports
-from headrace_supervisor.retention.rounds import Retention
-from headrace_supervisor.scopes import Scopes
-from headrace_supervisor.step import Loop
-from headrace_supervisor.timers import Timers
+from headrace.store.version_cache import VersionCache
+from headrace_supervisor.alerts.delivery import Delivery
+from headrace_supervisor.assignments.builder import AssignmentBuilder
+from headrace_supervisor.connection_limits.loop import Placer
+from headrace_supervisor.dispatch.leases import Leases
+from headrace_supervisor.dispatch.mailbox import Mailbox
+from headrace_supervisor.dispatch.replies import Dispatcher
+from headrace_supervisor.dispatch.reports import Reports
+from headrace_supervisor.intake.loop import Intake
+from headrace_supervisor.outcomes.recorder import Outcomes
+from headrace_supervisor.retention.loop import Retention
+from headrace_supervisor.run_ends.outbox import Outbox
+from headrace_supervisor.state.advance import Advancer
+from headrace_supervisor.state.step import Loop
+from headrace_supervisor.templates.scopes import Scopes
+from headrace_supervisor.timers.loop import Timers
 
 POOL_SIZE = 7  # one for each loop
 SHORTEST_PATIENCE = timedelta(seconds=10)
@@ -43,14 +43,14 @@ def serve() -> None:
 
 
 async def supervise(settings: SupervisorSettings) -> None:
-    vault, versions, mailbox = Vault(*settings.keys), Versions(), Mailbox()
-    link = Link(settings.broker_url.get_secret_value(), mailbox.subscribe)
+    vault, versions, mailbox = Vault(*settings.keys), VersionCache(), Mailbox()
+    link = BrokerConnection(settings.broker_url.get_secret_value(), mailbox.subscribe)
     scopes = Scopes(vault)
     async with connect(settings) as database, connect_for_upkeep(settings) as upkeep:
         await prepare(database, vault)
         advancer = Advancer(database, link, versions, scopes)
         outcomes = Outcomes(scopes, vault, settings.lease)
-        grants = Grants(versions, scopes, vault)
+        grants = AssignmentBuilder(versions, scopes, vault)
         dispatcher = Dispatcher(grants, settings)
 
         def wake(news: str | None) -> None:
@@ -60,12 +60,12 @@ async def supervise(settings: SupervisorSettings) -> None:
         async with running(
             link.keep(),
             database.listen(WORK, wake),
-            serve_probes(
+            serve_health_checks(
                 "supervisor",
                 settings.host,
                 settings.port,
                 lambda: unreachable(database.reachable, link.connected),
-                Figures(upkeep).text,
+                InstallationMetrics(upkeep).text,
             ),
             Retention(upkeep, settings).run(),
             Intake(advancer).run(),

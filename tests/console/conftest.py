@@ -1,6 +1,6 @@
 import pytest
 
-from headrace_api.console import BUILT
+from headrace_api.http.console import BUILT
 from tests.support.browser import chromium, firefox, signed_in, watched_page
 
 

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from headrace.definitions.fields import keys_of
 from headrace.definitions.jobs import JOB_TYPES
-from headrace.definitions.kinds import KINDS, PLURALS
-from headrace.definitions.shapes import shape_of
+from headrace.definitions.kinds.registry import KINDS, PLURALS
+from headrace_api.authoring.form_schema import shape_of
 from tests.support.api import bash, ok, workflow
 from tests.support.browser import assert_accessible, press, signed_in, watched_page
 

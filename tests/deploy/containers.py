@@ -16,9 +16,9 @@ from pathlib import Path
 import httpx
 
 from headrace_stack.ports import HOST, Ports
-from headrace_stack.postgres import postgres_part
+from headrace_stack.postgres import postgres_component
 from headrace_stack.processes import spawn
-from headrace_stack.rabbitmq import rabbitmq_parts
+from headrace_stack.rabbitmq import rabbitmq_components
 from tests.support.api import Api, bash, job, ok
 from tests.support.waiting import eventually
 
@@ -141,7 +141,7 @@ class Site(contextlib.ExitStack):
     def postgres(self, host, env, files=(), *options):
         """What the image does with these variables. Options may name files, in {home}."""
         assert env["POSTGRES_USER"] == env["POSTGRES_DB"] == "headrace"
-        part = postgres_part(self.folder, self.port(host, 5432), env["POSTGRES_PASSWORD"])
+        part = postgres_component(self.folder, self.port(host, 5432), env["POSTGRES_PASSWORD"])
         for name in files:
             part.home.write(name, files[name])
         part.argv = [*part.argv, *(each.format(home=part.home.inside) for each in options)]
@@ -150,7 +150,7 @@ class Site(contextlib.ExitStack):
     def rabbitmq(self, host, configuration, listener="listeners.tcp.default"):
         """It returns a function that runs rabbitmqctl."""
         port = self.port(host, 5672)
-        epmd, server = rabbitmq_parts(self.folder, port, "unused", self.ports, fresh=True)
+        epmd, server = rabbitmq_components(self.folder, port, "unused", self.ports, fresh=True)
         server.home.write("rabbitmq.conf", f"{listener} = {HOST}:{port}\n{configuration}")
         self._run(epmd, signal.SIGKILL)
         self._run(server, signal.SIGKILL)

@@ -17,8 +17,8 @@ import psutil
 import psycopg
 import pytest
 
-from headrace_stack.keeper import IDLE_TICK
 from headrace_stack.logs import MAX_BYTES
+from headrace_stack.process_monitor import IDLE_TICK
 from tests.faults.up_process import PARTS, Up, alive
 from tests.support.waiting import eventually
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from headrace.packages import fetched
+from headrace.system_packages import fetched
+from headrace_stack.debian_packages import fetch
 from headrace_stack.errors import StackError
-from headrace_stack.fetching import fetch
 
 PACKAGE = "hostname"
 FETCH = f"""

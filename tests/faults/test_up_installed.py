@@ -15,7 +15,7 @@ import httpx
 import psutil
 import pytest
 
-from headrace_api.console import BUILT
+from headrace_api.http.console import BUILT
 from tests.faults.up_process import ROOT, Up
 from tests.support.api import Api
 from tests.support.neighbours import running_neighbour, succeeding

@@ -2,7 +2,7 @@
 
 import pytest
 
-from headrace_stack.folder import Kept, save_kept
+from headrace_stack.data_folder import SavedState, save_state
 from tests.faults.up_process import Up
 
 
@@ -12,7 +12,7 @@ def refusal(data, **options):
 
 
 def test_data_of_another_major_version_of_postgres(tmp_path):
-    save_kept(tmp_path, Kept())
+    save_state(tmp_path, SavedState())
     (tmp_path / "postgres/data").mkdir(parents=True)
     (tmp_path / "postgres/data/PG_VERSION").write_text("10\n")
     assert "was written by Postgres 10, and this machine has" in refusal(tmp_path)

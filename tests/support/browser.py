@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from headrace_stack.fetching import environment
+from headrace_stack.debian_packages import environment
 from tests.support.debian import root_with
 
 AXE = Path(__file__).parents[2] / "services/console/node_modules/axe-core/axe.min.js"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from headrace.packages import downloads
+from headrace.system_packages import downloads
 from tests.support.debian import root_with
 
 IS_EMULATED = platform.machine() != "x86_64"

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from headrace_stack.fetching import fetch
+from headrace_stack.debian_packages import fetch
 
 
 def root_with(pattern, package):

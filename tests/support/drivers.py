@@ -1,9 +1,9 @@
 """A database's driver in the test's own process, which spares a job for each statement."""
 
-from headrace.definitions.connection import Connection
-from headrace_executor.connectors.databases.address import address_of
-from headrace_executor.connectors.databases.drivers.host import load
-from headrace_executor.connectors.databases.errors import DatabaseError
+from headrace.definitions.kinds.connection import Connection
+from headrace_executor.databases.child.main import load
+from headrace_executor.databases.generic.address import address_of
+from headrace_executor.databases.generic.errors import DatabaseError
 
 
 def signed_in(url, attempt="an-attempt", *, probe=False, **keys):

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 from joserfc.jwk import RSAKey
 
-from headrace_stack.fetching import environment
+from headrace_stack.debian_packages import environment
 from tests.support.debian import root_with
 from tests.support.ports import free_port
 from tests.support.waiting import eventually

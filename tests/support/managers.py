@@ -20,7 +20,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 
-from headrace_executor.connectors.spark.relayed import FRAME
+from headrace_executor.spark.clusters.relayed_output import FRAME
 from tests.support import yarn_rpc
 from tests.support.spark import SPARK_HOME, build_jar, jdk
 

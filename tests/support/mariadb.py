@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 import asyncmy
 
-from headrace_stack.fetching import environment
+from headrace_stack.debian_packages import environment
 from headrace_stack.ports import HOST, Ports
 from tests.support.certificates import write_certificate
 from tests.support.debian import root_with

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from headrace_executor.connectors.spark.launcher import JAVA_OPTIONS
+from headrace_executor.spark.launcher_jar import JAVA_OPTIONS
 from tests.support.ports import free_port
 from tests.support.spark import SPARK_HOME, jdk
 from tests.support.waiting import eventually

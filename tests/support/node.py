@@ -11,7 +11,7 @@ from pathlib import Path
 
 import playwright
 
-from headrace_stack.fetching import environment
+from headrace_stack.debian_packages import environment
 from tests.support.debian import root_with
 
 # What Vite runs on. Debian 12's own Node.js is older.

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from headrace_stack.fetching import environment
+from headrace_stack.debian_packages import environment
 from tests.support.debian import root_with
 from tests.support.ports import free_port
 from tests.support.waiting import eventually

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 
-from headrace_executor.connectors.spark.launcher import JAVA_OPTIONS
+from headrace_executor.spark.launcher_jar import JAVA_OPTIONS
 from tests.support.api import ok
 from tests.support.debian import java_home
 from tests.support.ports import free_ports

@@ -14,8 +14,8 @@ import traceback
 from pathlib import Path
 from unittest import mock
 
-from headrace_executor.connectors.spark.installation import JDBC_DRIVERS
-from headrace_executor.connectors.spark.launcher import COMPILER, MAIN_CLASS
+from headrace_executor.spark.installation import JDBC_DRIVERS
+from headrace_executor.spark.launcher_jar import COMPILER, MAIN_CLASS
 from tests.support.debian import root_with
 from tests.support.spark import jdk
 
@@ -99,8 +99,8 @@ def query(spark):
 
 
 def answer(spark):
-    from headrace_executor.connectors.spark.driver import channel
-    from headrace_executor.loading.spark.driver.main import drive
+    from headrace_executor.spark.driver import channel
+    from headrace_executor.spark.driver.load.main import drive
 
     channel.private.cache_clear()
     with Path("answer").open("w") as out, contextlib.redirect_stdout(out):

@@ -11,13 +11,13 @@ from functools import cache
 from itertools import dropwhile, groupby
 
 import pytest
-from pydantic import ValidationError
-
 from headrace.definitions.checking import Catalog, check, wanted
-from headrace.definitions.jobs import JOB_TYPES
-from headrace.definitions.kinds import KINDS
 from headrace.definitions.loading import load
 from headrace.definitions.reading import read
+from pydantic import ValidationError
+
+from headrace.definitions.jobs import JOB_TYPES
+from headrace.definitions.kinds import KINDS
 from headrace_cli.main import SUMMARIES, Commands
 from tests.support.manual import DOCS, PAGES, blocks, name_of
 

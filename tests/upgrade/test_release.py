@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from headrace_cli.backups.private import database_of
-from headrace_stack.folder import Kept
+from headrace_cli.backups.local_database import database_of
+from headrace_stack.data_folder import SavedState
 from tests.support.api import job, ok, workflow
 from tests.support.command import headrace
 from tests.support.people import acting, login, refusal
@@ -33,7 +33,7 @@ def folder():
 @pytest.fixture(scope="module")
 def warehouse(folder):
     """A Postgres of its own, since it outlives each stack."""
-    with database_of(folder, Kept()) as url:
+    with database_of(folder, SavedState()) as url:
         yield url
 
 

@@ -8,9 +8,9 @@ from typing import Annotated, Generic, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from headrace.definitions.fields import Model
-from headrace.store.launching import BadInput
-from headrace.store.targets import NothingToRun
-from headrace_api.context import Caller
+from headrace.store.launch.launcher import BadInput
+from headrace.store.launch.targets import NothingToRun
+from headrace_api.http.context import Caller
 from headrace_api.problems import ApiError, as_api_error, invalid
 
 MOST = 1000

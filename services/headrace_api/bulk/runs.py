@@ -13,9 +13,8 @@ from headrace.access.roles import Role
 from headrace.definitions.fields import Model
 from headrace.runs.events import Cancel, Command, RerunRequest
 from headrace.runs.states import State
-from headrace.store.query import Db, Row
+from headrace.store.db.query import Db, Row
 from headrace.store.tables import among, run_is_active, run_is_waiting, runs
-from headrace_api.access import needs
 from headrace_api.bulk.items import (
     REFUSALS,
     Chosen,
@@ -29,15 +28,16 @@ from headrace_api.bulk.items import (
     require_choice,
     require_few,
 )
-from headrace_api.bulk.run_facts import TO_BE_RERUN, candidate, parents_of, read_runs
-from headrace_api.bulk.run_rules import left_out_of_cancel, left_out_of_rerun
-from headrace_api.commands import is_carried_out, record, rerun_command
-from headrace_api.context import Caller, TheCaller
-from headrace_api.newer_versions import NewerVersion, newer_versions
-from headrace_api.open_commands import PATIENCE
+from headrace_api.bulk.run_candidates import TO_BE_RERUN, candidate, parents_of, read_runs
+from headrace_api.bulk.run_exclusions import left_out_of_cancel, left_out_of_rerun
+from headrace_api.http.context import Caller, TheCaller
+from headrace_api.http.routing import new_router
+from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import ApiError, conflict, not_found
-from headrace_api.routing import new_router
-from headrace_api.run_filters import RunFilter, matching_runs
+from headrace_api.runs.commands import is_carried_out, record, rerun_command
+from headrace_api.runs.filters import RunFilter, matching_runs
+from headrace_api.runs.newer_versions import NewerVersion, newer_versions
+from headrace_api.runs.open_commands import PATIENCE
 
 router = new_router("bulk")
 

@@ -7,9 +7,8 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Text, func, select
 
 from headrace.access.roles import Role
-from headrace.store.query import Query, Row, given
+from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import among, definitions, runs, switches
-from headrace_api.access import needs
 from headrace_api.bulk.items import (
     MOST,
     REFUSALS,
@@ -23,16 +22,17 @@ from headrace_api.bulk.items import (
     require_choice,
     require_few,
 )
-from headrace_api.context import Caller, TheCaller
-from headrace_api.continuous import is_continuous, is_started
-from headrace_api.history import Signed
+from headrace_api.definition_store.continuous_runs import is_continuous, is_started
+from headrace_api.definition_store.saver import signature_of
+from headrace_api.definition_store.store import stored
+from headrace_api.definitions.filters import has_words
+from headrace_api.definitions.versions import Signed
+from headrace_api.http.context import Caller, TheCaller
+from headrace_api.http.routing import new_router
+from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import conflict, not_found
-from headrace_api.routing import new_router
-from headrace_api.run_filters import Word, has_tags
-from headrace_api.saving import signed
-from headrace_api.shelf import stored
-from headrace_api.switching import start, stop
-from headrace_api.workflow_filters import has_words
+from headrace_api.runs.filters import Word, has_tags
+from headrace_api.workflows.start_stop import start, stop
 
 Action = Literal["start", "stop"]
 
@@ -172,7 +172,7 @@ async def switch_all(caller: Caller, action: Action, body: SwitchMany) -> Outcom
 
 
 async def switch_one(caller: Caller, action: Action, chosen: Chosen[str], body: Signed) -> bool:
-    name, by = chosen.id, signed(caller.who, body.author)
+    name, by = chosen.id, signature_of(caller.who, body.author)
     caller = as_if_alone(caller, f"workflows/{name}/{action}")
     async with caller.shelf(changing=True) as shelf:
         if not (row := await ONE.first(shelf.db, workspace=caller.workspace, name=name)):

@@ -5,11 +5,11 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from headrace.definitions.kinds import PLURALS
+from headrace.definitions.kinds.registry import PLURALS
 from headrace_api.contract.examples import BODIES, example_of
 from headrace_api.contract.kinds import definition_schemas, type_definitions
 from headrace_api.contract.payloads import type_payloads
-from headrace_api.idempotency import LONGEST_KEY
+from headrace_api.http.idempotency import LONGEST_KEY
 
 Json = dict[str, Any]
 

@@ -8,12 +8,12 @@ from uuid import UUID
 from pydantic import BaseModel, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from headrace.definitions.kinds import PLURALS, Definition
-from headrace.definitions.schema import AsWritten
+from headrace.definitions.json_schema import AsWritten
+from headrace.definitions.kinds.registry import PLURALS, Definition
 from headrace.runs.states import State
-from headrace_api.connection_use import ConnectionUse
 from headrace_api.contract.examples import DEFINITIONS, WORKFLOW_AS_YAML
-from headrace_api.draft_history import Draft
+from headrace_api.definition_store.draft_history import Draft
+from headrace_api.runs.connection_use import ConnectionUse
 
 Json = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from headrace.runs.workbooks import XLSX
+from headrace.results.xlsx_export import XLSX
 
 Json = dict[str, Any]
 

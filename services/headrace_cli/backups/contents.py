@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import select
 
-from headrace.store.query import Query
+from headrace.store.db.query import Query
 from headrace.store.tables import file_versions
-from headrace_api.file_store import FileStore, measure
+from headrace_api.files.storage import FileStore, measure
 from headrace_api.problems import ApiError
 from headrace_cli.errors import CommandError
 

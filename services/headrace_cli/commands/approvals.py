@@ -4,12 +4,12 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.board import shortened
-from headrace_cli.client import Client
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.api.client import Client
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace
-from headrace_cli.text import remark
-from headrace_cli.times import plan_time_of
+from headrace_cli.runs.status import shortened
+from headrace_cli.terminal.text import remark
+from headrace_cli.terminal.times import plan_time_of
 
 LAYOUT: Layout = {
     "RUN": "run",

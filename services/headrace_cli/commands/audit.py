@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.client import Client, Json
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.api.client import Client, Json
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Search, Workspace
-from headrace_cli.times import moment
+from headrace_cli.terminal.times import moment
 
 
 def detail_of(entry: Json) -> str:

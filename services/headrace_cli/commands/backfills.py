@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from headrace_cli.backfilling import ENDED, follow_backfill, progress_of
-from headrace_cli.client import PAUSE, Client, path
-from headrace_cli.finding import find_workflow
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.api.client import PAUSE, Client, path
+from headrace_cli.api.lookup import find_workflow
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Search, Workspace, use_workspace
-from headrace_cli.text import say, say_json
-from headrace_cli.times import plan_time_of
+from headrace_cli.runs.backfill_progress import ENDED, follow_backfill, progress_of
+from headrace_cli.terminal.text import say, say_json
+from headrace_cli.terminal.times import plan_time_of
 
 WAIT = 30
 LAYOUT: Layout = {

@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from headrace.service.settings import SettingsError
-from headrace_cli.backups.taking import take_backup
+from headrace_cli.backups.backup import take_backup
 from headrace_cli.errors import CommandError, Misuse
-from headrace_cli.reach import Data, data_folder, find_reach
-from headrace_cli.text import counted, say
+from headrace_cli.installation import Data, data_folder, find_installation
+from headrace_cli.terminal.text import counted, say
 
 
 def command(
@@ -21,7 +21,7 @@ def command(
     ] = False,
 ) -> None:
     """Of the stack that runs here, or of HEADRACE_DATABASE_URL, HEADRACE_FILES and HEADRACE_KEY."""
-    if not (reach := find_reach(data)):
+    if not (reach := find_installation(data)):
         raise Misuse(
             f"no Headrace is running in {data_folder(data)}. Start it, or set HEADRACE_DATABASE_URL"
         )

@@ -8,10 +8,10 @@ from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from typer import Argument, Option
 
-from headrace.broker.users import BrokerUser, Role, definitions
 from headrace.definitions.fields import NAME
+from headrace_cli.broker_permissions import BrokerUser, Role, definitions
 from headrace_cli.errors import Misuse
-from headrace_cli.text import remark, say_json
+from headrace_cli.terminal.text import remark, say_json
 
 FILES = "services, pool.NAME, producer.WORKSPACE or consumer.WORKSPACE"
 

@@ -1,12 +1,12 @@
 """`headrace cancel`: stop a run, or many."""
 
+from headrace_cli.api.client import Client
+from headrace_cli.api.lookup import find_run
 from headrace_cli.bulk import DryRun, Many, OfWorkflow, OneRun, Yes, require_one_way
-from headrace_cli.client import Client
-from headrace_cli.filters import Backfill, RunState, Since, Tags, Until, filters
-from headrace_cli.finding import find_run
+from headrace_cli.filter_options import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.options import AsJson, Workspace
-from headrace_cli.steering import steer
-from headrace_cli.text import say, say_json
+from headrace_cli.runs.control import send_command
+from headrace_cli.terminal.text import say, say_json
 
 WAIT = 30
 
@@ -32,7 +32,7 @@ def command(
         Many(client, "cancel", dry_run, yes, as_json).runs(choice)
         return
     route = find_run(client, run)
-    view = steer(client, route, "cancel")
+    view = send_command(client, route, "cancel")
     if not view["ended_at"]:
         view = client.get(route, wait=WAIT)
     if as_json:

@@ -1,5 +1,5 @@
 """`headrace clusters`."""
 
-from headrace_cli.listing import definitions_command
+from headrace_cli.lists import definitions_command
 
 command = definitions_command("clusters", {})

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument
 
-from headrace_cli.applying import show_diff
-from headrace_cli.client import Client
+from headrace_cli.api.client import Client
+from headrace_cli.api.lookup import find_definition, title_of
+from headrace_cli.apply.request import show_diff
 from headrace_cli.errors import CommandError, Misuse
-from headrace_cli.finding import find_definition, title_of
 from headrace_cli.options import AsJson, IsScript, Name, Workspace
-from headrace_cli.text import say, say_json
+from headrace_cli.terminal.text import say, say_json
 
 WHICH = "A version's number, `latest`, `draft`, or `draft-ID` for an earlier draft."
 

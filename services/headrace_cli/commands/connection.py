@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Typer
 
-from headrace_cli.client import Client, path
+from headrace_cli.api.client import Client, path
 from headrace_cli.errors import CommandError
 from headrace_cli.options import AsJson, Pool, Wait, Workspace
-from headrace_cli.text import as_text, say, say_json
+from headrace_cli.terminal.text import as_text, say, say_json
 
 command = Typer()
 

@@ -2,7 +2,7 @@
 
 import re
 
-from headrace_cli.listing import definitions_command
+from headrace_cli.lists import definitions_command
 
 # A password that was written in the URL is stored as a secret with a made-up name.
 SEALED = re.compile(r"\$\{secret\.sealed\.[^}]*}")

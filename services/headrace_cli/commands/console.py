@@ -1,6 +1,6 @@
 """`headrace console`: the way into the web console."""
 
-from headrace_cli.server import find_server
+from headrace_cli.api.server import find_server
 from headrace_stack.location import sign_in_link
 
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from headrace_cli.client import Client, Json, path
+from headrace_cli.api.client import Client, Json, path
 from headrace_cli.commands import logs
 from headrace_cli.errors import CommandError, NotFound
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Workspace
-from headrace_cli.text import remark, say, say_json
+from headrace_cli.terminal.text import remark, say, say_json
 
 PAUSE = 0.5
 LAYOUT: Layout = {

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from typer import Argument
 
-from headrace.definitions.kinds import PLURALS
-from headrace_cli.client import Client, path
+from headrace.definitions.kinds.registry import PLURALS
+from headrace_cli.api.client import Client, path
 from headrace_cli.errors import Misuse, did_you_mean
 from headrace_cli.options import Workspace
-from headrace_cli.text import say
+from headrace_cli.terminal.text import say
 
 KINDS = (*(kind.lower() for kind in PLURALS.values()), "secret")
 

@@ -4,11 +4,18 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from headrace_cli.applying import Stopped, send_files, show_diff, show_switches, tally, what_changed
-from headrace_cli.client import Client
+from headrace_cli.api.client import Client
+from headrace_cli.apply.request import (
+    Stopped,
+    send_files,
+    show_diff,
+    show_switches,
+    tally,
+    what_changed,
+)
 from headrace_cli.options import AsJson, Paths, Prune, Source, Values, Workspace
-from headrace_cli.screen import show, styled
-from headrace_cli.text import say_json
+from headrace_cli.terminal.layout import show, styled
+from headrace_cli.terminal.text import say_json
 
 
 def command(

@@ -1,10 +1,10 @@
 """`headrace discard`: drop a draft."""
 
+from headrace_cli.api.client import Client
+from headrace_cli.api.lookup import find_definition, title_of
 from headrace_cli.authors import authors_of
-from headrace_cli.client import Client
-from headrace_cli.finding import find_definition, title_of
 from headrace_cli.options import IsScript, Name, Workspace, author
-from headrace_cli.text import remark, say
+from headrace_cli.terminal.text import remark, say
 
 
 def command(name: Name, is_script: IsScript = False, workspace: Workspace = None) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from headrace.service.settings import BrokerSettings, SettingsError, read_settings
+from headrace_cli.api.server import Server, find_server
 from headrace_cli.doctor.api import through_api
 from headrace_cli.doctor.broker import at_broker
 from headrace_cli.doctor.database import in_database
@@ -16,10 +17,9 @@ from headrace_cli.doctor.findings import Finding, disk_of
 from headrace_cli.doctor.isolation import isolation
 from headrace_cli.doctor.machine import before_up, for_jobs
 from headrace_cli.errors import Misuse
+from headrace_cli.installation import Data, Installation, data_folder, find_installation
 from headrace_cli.options import AsJson
-from headrace_cli.reach import Data, Reach, data_folder, find_reach
-from headrace_cli.server import Server, find_server
-from headrace_cli.text import counted, say, say_json
+from headrace_cli.terminal.text import counted, say, say_json
 
 ELSEWHERE = (
     "Run this where the api and where the supervisor run: it uses their HEADRACE_* settings."
@@ -56,7 +56,7 @@ def command(
 
 
 async def findings(given: Path | None, port: int | None) -> AsyncIterator[Finding]:
-    data, reach = data_folder(given), find_reach(given)
+    data, reach = data_folder(given), find_installation(given)
     if not given and os.environ.get("HEADRACE_URL") and reach and reach.stack:
         reach = reach if reach.stack["url"] == os.environ["HEADRACE_URL"].rstrip("/") else None
     stack = reach.stack if reach else None
@@ -65,7 +65,7 @@ async def findings(given: Path | None, port: int | None) -> AsyncIterator[Findin
     broker_url = stack["broker_url"] if stack else named_broker()
     is_running = bool(reach or server or (broker_url and not given))
     if not is_running and (url := os.environ.get("HEADRACE_DATABASE_URL")):
-        reach = Reach(url, os.environ.get("HEADRACE_KEY"), os.environ.get("HEADRACE_FILES"))
+        reach = Installation(url, os.environ.get("HEADRACE_KEY"), os.environ.get("HEADRACE_FILES"))
     for finding in through_api(server) if server else () if is_running else before_up(data, port):
         yield finding
     if reach:

@@ -5,15 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from headrace_cli.applying import show_diff
+from headrace_cli.api.client import Client, Json, path
+from headrace_cli.api.lookup import find_definition, title_of
+from headrace_cli.apply.request import show_diff
 from headrace_cli.authors import authors_of
-from headrace_cli.client import Client, Json, path
 from headrace_cli.errors import NotFound
-from headrace_cli.finding import find_definition, title_of
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, IsScript, Limit, Name, Workspace, author
-from headrace_cli.text import say, say_json
-from headrace_cli.times import moment
+from headrace_cli.terminal.text import say, say_json
+from headrace_cli.terminal.times import moment
 
 
 def fate_of(draft: Json) -> str:

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Exit, Option, Typer
 
-from headrace_cli.client import Client, Json
+from headrace_cli.api.client import Client, Json
+from headrace_cli.apply.paths import read_file
 from headrace_cli.errors import CommandError, Invalid, Misuse
-from headrace_cli.files import read_file
-from headrace_cli.listing import Layout, cell_of, show_list
+from headrace_cli.lists import Layout, cell_of, show_list
 from headrace_cli.options import AsJson, Limit, Search, Workspace, use_workspace
-from headrace_cli.screen import columns, show
-from headrace_cli.text import counted, readable, remark, say, say_json
+from headrace_cli.terminal.layout import columns, show
+from headrace_cli.terminal.text import counted, readable, remark, say, say_json
 
 LAYOUT: Layout = {
     "EVENT": "id",

@@ -1,7 +1,7 @@
 """`headrace executors`: who is there to do the work?"""
 
-from headrace_cli.client import Client
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.api.client import Client
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Workspace
 
 LAYOUT: Layout = {

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from headrace_cli.client import Client
+from headrace_cli.api.client import Client
 from headrace_cli.options import Workspace
-from headrace_cli.text import remark, say_exactly
+from headrace_cli.terminal.text import remark, say_exactly
 
 
 def command(

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from headrace_cli.client import Client, path
-from headrace_cli.finding import find_run
-from headrace_cli.item_labels import labels_of
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.api.client import Client, path
+from headrace_cli.api.lookup import find_run
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Run, Workspace
+from headrace_cli.runs.item_labels import labels_of
 
 State = Literal[
     "waiting",

@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from headrace_cli.client import Client, Json, path
-from headrace_cli.filters import Tags, Until, filters
-from headrace_cli.finding import find_definition
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.api.client import Client, Json, path
+from headrace_cli.api.lookup import find_definition
+from headrace_cli.filter_options import Tags, Until, filters
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace
-from headrace_cli.text import say_json
-from headrace_cli.times import duration
+from headrace_cli.terminal.text import say_json
+from headrace_cli.terminal.times import duration
 
 NONE = {
     "total": "No job has worked",

@@ -2,8 +2,8 @@
 
 from typer import Typer
 
-from headrace_cli.client import UNHURRIED, Client
-from headrace_cli.text import say
+from headrace_cli.api.client import UNHURRIED, Client
+from headrace_cli.terminal.text import say
 
 command = Typer()
 

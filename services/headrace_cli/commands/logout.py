@@ -1,11 +1,11 @@
 """`headrace logout`: ends the session that `login` keeps."""
 
 from headrace.private_paths import login_file
-from headrace_cli.client import Client
+from headrace_cli.api.client import Client
+from headrace_cli.api.saved_login import read_login
+from headrace_cli.api.server import Server
 from headrace_cli.errors import CommandError
-from headrace_cli.logins import read_login
-from headrace_cli.server import Server
-from headrace_cli.text import remark, say
+from headrace_cli.terminal.text import remark, say
 
 
 def command() -> None:

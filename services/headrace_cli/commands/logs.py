@@ -7,13 +7,13 @@ from typing import Annotated, Literal, NamedTuple
 
 from typer import Argument, Option
 
-from headrace_cli.client import Client, Json, path
+from headrace_cli.api.client import Client, Json, path
+from headrace_cli.api.lookup import find_job, find_run
 from headrace_cli.errors import NotFound
-from headrace_cli.finding import find_job, find_run
-from headrace_cli.following import views
 from headrace_cli.options import Attempt, Item, Run, Workspace
-from headrace_cli.screen import show, styled
-from headrace_cli.text import readable, remark
+from headrace_cli.runs.live_view import views
+from headrace_cli.terminal.layout import show, styled
+from headrace_cli.terminal.text import readable, remark
 
 ENDED = ("succeeded", "failed", "skipped", "cancelled")
 

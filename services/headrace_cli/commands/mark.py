@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from typer import Argument
 
-from headrace_cli.client import Client, path
-from headrace_cli.finding import find_run
+from headrace_cli.api.client import Client, path
+from headrace_cli.api.lookup import find_run
 from headrace_cli.options import AsJson, Item, Note, Run, Workspace
-from headrace_cli.steering import steer
-from headrace_cli.text import say, say_json
+from headrace_cli.runs.control import send_command
+from headrace_cli.terminal.text import say, say_json
 
 
 def command(
@@ -23,7 +23,7 @@ def command(
     """The jobs after it go on as if it had ended that way."""
     client = Client(workspace)
     route, action = find_run(client, run), path("jobs", job, "mark")
-    view = steer(client, route, action, state=state, note=note, item=item)
+    view = send_command(client, route, action, state=state, note=note, item=item)
     if as_json:
         say_json(view)
     else:

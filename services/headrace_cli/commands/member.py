@@ -6,11 +6,11 @@ from typer import Argument, Option, Typer
 
 from headrace.access.rights import DEFAULT_POOL, Rights
 from headrace.access.roles import Role
-from headrace_cli.client import Client, Json, identity_path, stated
+from headrace_cli.api.client import Client, Json, identity_path, stated
 from headrace_cli.errors import Misuse
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Search, Workspace
-from headrace_cli.text import say
+from headrace_cli.terminal.text import say
 
 command = Typer()
 

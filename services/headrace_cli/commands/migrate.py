@@ -2,9 +2,9 @@
 
 from headrace.service.lifetime import run_service
 from headrace.service.settings import DatabaseSettings
-from headrace.store.database import Database
+from headrace.store.db.database import Database
 from headrace.store.schema import prepare
-from headrace_cli.text import say
+from headrace_cli.terminal.text import say
 
 
 def command() -> None:

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from headrace_cli.client import Client, Json, path
+from headrace_cli.api.client import Client, Json, path
+from headrace_cli.apply.paths import read_file
 from headrace_cli.errors import CommandError, Misuse
-from headrace_cli.files import read_file
 from headrace_cli.options import AsJson, Wait, Workspace
-from headrace_cli.text import say, say_json
+from headrace_cli.terminal.text import say, say_json
 
 command = Typer()
 
@@ -36,8 +36,8 @@ def test_notifier(
 
 
 def notifier_in(file: str, name: str) -> Json:
-    from headrace.definitions.kinds import to_body
-    from headrace.definitions.loading import load
+    from headrace.definitions.kinds.registry import to_body
+    from headrace.definitions.parsing.loader import load
 
     read = read_file(file)
     loaded = load(read.data, read.name)

@@ -10,14 +10,14 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Exit, Option
 
-from headrace.definitions.letters import LETTERS
-from headrace_cli.client import Client, Json
-from headrace_cli.declared import find_declared
+from headrace.definitions.name_characters import LETTERS
+from headrace_cli.api.client import Client, Json
+from headrace_cli.apply.declared_files import find_declared
+from headrace_cli.apply.paths import STDIN, read_file, read_files
 from headrace_cli.errors import CommandError, Invalid, Misuse
-from headrace_cli.files import STDIN, read_file, read_files
 from headrace_cli.options import AsJson, Params, Workspace, params_of, time_of
-from headrace_cli.screen import columns, show, styled
-from headrace_cli.text import remark, say_json
+from headrace_cli.terminal.layout import columns, show, styled
+from headrace_cli.terminal.text import remark, say_json
 
 
 def command(

@@ -4,15 +4,15 @@ from typing import Annotated
 
 from typer import Option
 
+from headrace_cli.api.client import Client, Json
+from headrace_cli.api.lookup import find_run, some_of
 from headrace_cli.bulk import DryRun, Many, OfWorkflow, OneRun, Yes, require_one_way
-from headrace_cli.client import Client, Json
 from headrace_cli.errors import CommandError, Misuse
-from headrace_cli.filters import Backfill, RunState, Since, Tags, Until, filters
-from headrace_cli.finding import find_run, some_of
-from headrace_cli.following import hand_over
+from headrace_cli.filter_options import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.options import AsJson, Detach, Item, Workspace
-from headrace_cli.steering import steer
-from headrace_cli.text import remark
+from headrace_cli.runs.control import send_command
+from headrace_cli.runs.live_view import hand_over
+from headrace_cli.terminal.text import remark
 
 
 def command(
@@ -59,7 +59,7 @@ def command(
     if not jobs and not everything:
         require_failure(client.get(route))
     changes = client.get(f"{route}/newer-versions")["changes"]
-    view = steer(
+    view = send_command(
         client,
         route,
         "rerun",

@@ -8,16 +8,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from headrace.service.settings import SettingsError
-from headrace.store.vault import Vault
+from headrace.store.crypto.vault import Vault
 from headrace_cli.backups.contents import KEY, Manifest, read_manifest
-from headrace_cli.backups.private import database_of
-from headrace_cli.backups.restoring import restore
-from headrace_cli.backups.settling import Left
+from headrace_cli.backups.interrupted_work import InterruptedWork
+from headrace_cli.backups.local_database import database_of
+from headrace_cli.backups.restore import restore
 from headrace_cli.errors import CommandError, Misuse
-from headrace_cli.reach import Data, data_folder
-from headrace_cli.text import counted, say
+from headrace_cli.installation import Data, data_folder
+from headrace_cli.terminal.text import counted, say
+from headrace_stack.data_folder import claimed, load_state, save_state
 from headrace_stack.errors import StackError
-from headrace_stack.folder import claimed, load_kept, save_kept
 
 
 def command(
@@ -42,10 +42,10 @@ def command(
             )
         else:
             data = data_folder(data)
-            with claimed(data), database_of(data, kept := load_kept(data)) as url:
+            with claimed(data), database_of(data, kept := load_state(data)) as url:
                 kept.key, files = key, files or str(data / "files")
                 left = asyncio.run(
-                    restore(folder, manifest, url, files, resume, lambda: save_kept(data, kept))
+                    restore(folder, manifest, url, files, resume, lambda: save_state(data, kept))
                 )
             advice = f"Start it: headrace up --data {data}"
     except (SettingsError, StackError) as error:
@@ -65,7 +65,7 @@ def key_for(folder: Path, manifest: Manifest) -> str:
     return key
 
 
-def tell(left: Left) -> None:
+def tell(left: InterruptedWork) -> None:
     if left.runs:
         say("\nThese had not ended, and are now failed. Check them before a rerun or a start:")
     for workspace, workflow, count in left.runs:

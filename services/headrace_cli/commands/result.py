@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from headrace.runs.exports import marks_in_words
-from headrace_cli.client import Client, Json, path
+from headrace.results.csv_export import marks_in_words
+from headrace_cli.api.client import Client, Json, path
+from headrace_cli.api.lookup import find_job, find_run, some_of
 from headrace_cli.errors import CommandError, Misuse
-from headrace_cli.finding import find_job, find_run, some_of
 from headrace_cli.options import AsJson, Attempt, Item, Run, Workspace
-from headrace_cli.tables import show_table
-from headrace_cli.text import as_text, counted, remark, say_exactly, say_json
+from headrace_cli.terminal.tables import show_table
+from headrace_cli.terminal.text import as_text, counted, remark, say_exactly, say_json
 
 Format = Literal["table", "csv", "exact-csv", "xlsx", "json"]
 

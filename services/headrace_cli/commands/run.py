@@ -6,12 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from headrace_cli.client import Client, Json, path, stated
+from headrace_cli.api.client import Client, Json, path, stated
+from headrace_cli.api.lookup import find_definition
 from headrace_cli.errors import Forbidden, Misuse, Unreachable
-from headrace_cli.finding import find_definition
-from headrace_cli.following import INTERRUPTED, hand_over
 from headrace_cli.options import AsJson, Detach, IsScript, Params, Workspace, params_of, time_of
-from headrace_cli.text import remark
+from headrace_cli.runs.live_view import INTERRUPTED, hand_over
+from headrace_cli.terminal.text import remark
 
 
 def command(

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from headrace_cli.client import Client, Json, path
-from headrace_cli.filters import Backfill, RunState, Since, Tags, Until, filters
-from headrace_cli.finding import find_definition
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.api.client import Client, Json, path
+from headrace_cli.api.lookup import find_definition
+from headrace_cli.filter_options import Backfill, RunState, Since, Tags, Until, filters
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace
-from headrace_cli.times import plan_time_of, took
+from headrace_cli.terminal.times import plan_time_of, took
 
 
 def other_plan_time(run: Json) -> str:

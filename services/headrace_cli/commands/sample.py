@@ -4,12 +4,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from headrace_cli.client import Client, Json, stated
+from headrace_cli.api.client import Client, Json, stated
+from headrace_cli.api.lookup import find_workflow
 from headrace_cli.errors import Misuse
-from headrace_cli.finding import find_workflow
 from headrace_cli.options import AsJson, Pool, Wait, Workspace
-from headrace_cli.tables import show_table
-from headrace_cli.text import remark, say_json
+from headrace_cli.terminal.tables import show_table
+from headrace_cli.terminal.text import remark, say_json
 
 USAGE = "give CONNECTION TABLE, or CONNECTION --sql QUERY, or --file NAME"
 

@@ -1,7 +1,7 @@
 """`headrace schema`: the JSON Schema of definitions."""
 
-from headrace.definitions.schema import json_schema
-from headrace_cli.text import say_json
+from headrace.definitions.json_schema import json_schema
+from headrace_cli.terminal.text import say_json
 
 
 def command() -> None:

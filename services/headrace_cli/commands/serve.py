@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from headrace.service.settings import SettingsError
+from headrace_cli.api.server import named_url
 from headrace_cli.errors import Misuse
-from headrace_cli.server import named_url
-from headrace_cli.text import remark
+from headrace_cli.terminal.text import remark
 from headrace_stack.location import default_data, read_stack
 
 ELSEWHERE = "For a Headrace elsewhere, set HEADRACE_BROKER_URL to its RabbitMQ"

@@ -4,15 +4,15 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.approvals import awaited, show_approval
-from headrace_cli.board import heading
-from headrace_cli.client import Client
-from headrace_cli.finding import find_run
-from headrace_cli.following import follow
+from headrace_cli.api.client import Client
+from headrace_cli.api.lookup import find_run
 from headrace_cli.options import AsJson, Run, Workspace
-from headrace_cli.report import report, show_jobs
-from headrace_cli.screen import show
-from headrace_cli.text import say_json
+from headrace_cli.runs.approvals import awaited, show_approval
+from headrace_cli.runs.live_view import follow
+from headrace_cli.runs.report import report, show_jobs
+from headrace_cli.runs.status import heading
+from headrace_cli.terminal.layout import show
+from headrace_cli.terminal.text import say_json
 
 
 def command(

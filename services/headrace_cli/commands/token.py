@@ -5,11 +5,11 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from headrace.access.roles import Role
-from headrace_cli.client import Client
-from headrace_cli.listing import show_list
+from headrace_cli.api.client import Client
+from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson, Search, Workspace
-from headrace_cli.text import remark, say, say_json
-from headrace_cli.times import moment
+from headrace_cli.terminal.text import remark, say, say_json
+from headrace_cli.terminal.times import moment
 
 command = Typer()
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from headrace_cli.client import Client, Json, identity_path
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.api.client import Client, Json, identity_path
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Search
-from headrace_cli.passwords import hidden_input
-from headrace_cli.text import remark, say
+from headrace_cli.terminal.password_prompt import hidden_input
+from headrace_cli.terminal.text import remark, say
 
 command = Typer()
 

@@ -4,14 +4,14 @@ from dataclasses import asdict
 
 from typer import Exit
 
-from headrace.definitions.checking import check
-from headrace.definitions.loading import Loaded, load
+from headrace.checks.validation import check
+from headrace.definitions.parsing.loader import Loaded, load
 from headrace.definitions.problems import Problem
-from headrace_cli.declared import find_declared
+from headrace_cli.apply.declared_files import find_declared
+from headrace_cli.apply.paths import read_file, read_files
 from headrace_cli.errors import CommandError
-from headrace_cli.files import read_file, read_files
 from headrace_cli.options import AsJson, Paths, Values
-from headrace_cli.text import counted, say, say_json
+from headrace_cli.terminal.text import counted, say, say_json
 
 
 def command(paths: Paths, values: Values = None, as_json: AsJson = False) -> None:
@@ -22,7 +22,7 @@ def command(paths: Paths, values: Values = None, as_json: AsJson = False) -> Non
     documents = [document for each in loaded for document in each.documents]
     problems = [problem for each in loaded for problem in each.problems]
     if values is not None:
-        from headrace.definitions.values import apply_values
+        from headrace.portability.values_file import apply_values
 
         name, data = read_file(values)
         filled = apply_values(Loaded(documents, problems), data, name)

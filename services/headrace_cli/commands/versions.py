@@ -1,11 +1,11 @@
 """`headrace versions`: who changed it, when and why?"""
 
+from headrace_cli.api.client import Client
+from headrace_cli.api.lookup import find_definition
 from headrace_cli.authors import authors_of
-from headrace_cli.client import Client
-from headrace_cli.finding import find_definition
-from headrace_cli.listing import show_list
+from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson, IsScript, Name, Workspace
-from headrace_cli.text import remark
+from headrace_cli.terminal.text import remark
 
 LAYOUT = {"VERSION": "version", "CREATED": "created_at", "BY": "created_by", "NOTE": "note"}
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from headrace_cli.client import Client, path
-from headrace_cli.listing import Layout, show_list
+from headrace_cli.api.client import Client, path
+from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Workflow, Workspace
-from headrace_cli.text import as_text, say
+from headrace_cli.terminal.text import as_text, say
 
 command = Typer()
 

@@ -1,11 +1,11 @@
 """`headrace whoami`: the identity that commands use, and its roles."""
 
-from headrace_cli.client import Client
-from headrace_cli.listing import show_list
+from headrace_cli.api.client import Client
+from headrace_cli.api.server import find_server
+from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson
-from headrace_cli.server import find_server
-from headrace_cli.text import say, say_json
-from headrace_cli.times import moment
+from headrace_cli.terminal.text import say, say_json
+from headrace_cli.terminal.times import moment
 
 
 def command(as_json: AsJson = False) -> None:

@@ -1,8 +1,8 @@
 """`headrace workflows`."""
 
-from headrace_cli.client import Json
-from headrace_cli.listing import definitions_command
-from headrace_cli.screen import Cell, styled
+from headrace_cli.api.client import Json
+from headrace_cli.lists import definitions_command
+from headrace_cli.terminal.layout import Cell, styled
 
 
 def status_of(workflow: Json) -> Cell:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, confirm
 
-from headrace_cli.client import Client, path
+from headrace_cli.api.client import Client, path
 from headrace_cli.errors import Misuse
-from headrace_cli.listing import show_list
+from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson, Search
-from headrace_cli.text import say
+from headrace_cli.terminal.text import say
 
 command = Typer()
 

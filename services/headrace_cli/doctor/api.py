@@ -8,9 +8,9 @@ from importlib.metadata import version
 
 import httpx
 
+from headrace_cli.api.server import Server
 from headrace_cli.doctor.findings import Finding, clock_beside
 from headrace_cli.doctor.machine import console
-from headrace_cli.server import Server
 
 TIMEOUT = 15.0
 

@@ -11,17 +11,17 @@ from sqlalchemy import select
 
 from headrace.definitions.fields import format_duration
 from headrace.service.settings import SettingsError
-from headrace.store.query import Db, Query
+from headrace.store.crypto.vault import Vault
+from headrace.store.db.query import Db, Query
+from headrace.store.installation_status import InstallationStatus, read_installation_status
 from headrace.store.schema import REVISION
-from headrace.store.standing import Standing, read_standing
 from headrace.store.tables import file_versions, installation
-from headrace.store.vault import Vault
-from headrace_api.file_store import FileStore
+from headrace_api.files.storage import FileStore
 from headrace_api.problems import ApiError
 from headrace_cli.doctor.findings import GIB, Finding, clock_beside
 from headrace_cli.errors import CommandError
-from headrace_cli.reach import Reach, connected
-from headrace_cli.text import counted
+from headrace_cli.installation import Installation, connected
+from headrace_cli.terminal.text import counted
 
 TESTED_POSTGRES = 15
 SILENT = timedelta(seconds=15)
@@ -30,7 +30,7 @@ FINGERPRINT = Query(select(*installation.c["key_fingerprint", "next_key_fingerpr
 NEWEST_BYTES = Query(select(file_versions.c.key).order_by(file_versions.c.id.desc()).limit(1))
 
 
-async def in_database(reach: Reach, *, running: bool) -> AsyncIterator[Finding]:
+async def in_database(reach: Installation, *, running: bool) -> AsyncIterator[Finding]:
     try:
         async with connected(reach.database_url) as db:
             async for finding in ask(db, reach, running):
@@ -40,7 +40,7 @@ async def in_database(reach: Reach, *, running: bool) -> AsyncIterator[Finding]:
         yield Finding("problem", "Postgres", str(error), advice)
 
 
-async def ask(db: Db, reach: Reach, running: bool) -> AsyncIterator[Finding]:
+async def ask(db: Db, reach: Installation, running: bool) -> AsyncIterator[Finding]:
     yield await server(db)
     now = await db.fetchval("select clock_timestamp()")
     yield clock_beside("Postgres", time.time() - now.timestamp())
@@ -58,7 +58,7 @@ async def ask(db: Db, reach: Reach, running: bool) -> AsyncIterator[Finding]:
     yield key(reach.key, *await FINGERPRINT.one(db))
     yield await file_store(reach.files, await NEWEST_BYTES.value(db))
     if running and revision >= REVISION:  # an older one may lack what this asks for
-        for finding in at_work(await read_standing(db)):
+        for finding in at_work(await read_installation_status(db)):
             yield finding
 
 
@@ -108,7 +108,7 @@ async def file_store(place: str | None, newest: str | None) -> Finding:
     return Finding("ok", "files", f"{place} can be used")
 
 
-def at_work(standing: Standing) -> Iterator[Finding]:
+def at_work(standing: InstallationStatus) -> Iterator[Finding]:
     totals = standing.totals
     for name, waits, also in (
         ("scheduler", "fires and published events wait", ""),
@@ -133,7 +133,7 @@ def at_work(standing: Standing) -> Iterator[Finding]:
     yield from pools(standing)
 
 
-def pools(standing: Standing) -> Iterator[Finding]:
+def pools(standing: InstallationStatus) -> Iterator[Finding]:
     if standing.slots:
         sizes = (
             f"{counted(size, 'slot')} in pool {pool}"

@@ -11,13 +11,13 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Literal
 
-from headrace.packages import can_fetch, fetched
-from headrace_api.console import BUILT
+from headrace.system_packages import can_fetch, fetched
+from headrace_api.http.console import BUILT
 from headrace_cli.doctor.findings import Finding, disk_of, nearest
-from headrace_executor.connectors.spark.installation import OLDEST_JAVA
+from headrace_executor.spark.installation import OLDEST_JAVA
 from headrace_stack import postgres, rabbitmq
+from headrace_stack.data_folder import load_state
 from headrace_stack.errors import StackError
-from headrace_stack.folder import load_kept
 from headrace_stack.main import api_port
 from headrace_stack.ports import Ports
 
@@ -59,7 +59,7 @@ def folder_for(data: Path) -> Finding:
     if data.stat().st_uid != os.geteuid() or data.stat().st_mode & stat.S_IWOTH:
         return Finding("problem", "folder", f"{data} is open to another user", advice)
     try:
-        load_kept(data)
+        load_state(data)
     except StackError as error:
         return from_error("key", error)
     return Finding("ok", "folder", f"{data} can be used")

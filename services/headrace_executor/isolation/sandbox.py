@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from headrace_executor.isolation.landlock import Ruleset
-from headrace_executor.isolation.limits import Limits
+from headrace_executor.isolation.protected_paths import Limits
 from headrace_executor.isolation.rulesets import Rulesets
 
 T = TypeVar("T")

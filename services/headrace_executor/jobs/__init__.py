@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from headrace_executor.errors import JobError
-from headrace_executor.importing import imported
+from headrace_executor.runtime.lazy_import import imported
 
 if TYPE_CHECKING:
-    from headrace_executor.context import Context, Result
+    from headrace_executor.runtime.context import Context, Result
 
 TYPES = (
     "bash",

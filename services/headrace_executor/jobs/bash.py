@@ -2,14 +2,14 @@
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.bash import BashJob
-from headrace.templates.default_forms import advice_for, ignored_parameters
-from headrace.templates.layering import Declared
-from headrace.templates.mistakes import place
+from headrace.templates.analysis.bash_defaults import advice_for, ignored_parameters
+from headrace.templates.errors import place
+from headrace.templates.parameter_layers import Declared
 from headrace.templates.scope import Scope
-from headrace_executor.connectors.scripts import Script
-from headrace_executor.connectors.standby import SCRIPT
-from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
+from headrace_executor.processes.standby_bash import SCRIPT
+from headrace_executor.runtime.context import Context, Result
+from headrace_executor.scripts.script import Script
 
 
 async def run(context: Context) -> Result:

@@ -2,16 +2,16 @@
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.excel import ExcelJob
-from headrace_executor.connectors.cells import reader_for
-from headrace_executor.context import Context, Result
-from headrace_executor.loading.columns import Kind
 from headrace_executor.loading.load import load
-from headrace_executor.loading.paths import spark_for
-from headrace_executor.loading.phrases import rendered
+from headrace_executor.loading.sql_fragments import rendered
+from headrace_executor.output.cells import reader_for
+from headrace_executor.output.tables import TableWriter
+from headrace_executor.rows.columns import Kind
+from headrace_executor.runtime.context import Context, Result
 from headrace_executor.sheets.date_formats import expression_for
 from headrace_executor.sheets.options import Options
 from headrace_executor.sheets.source import SheetSource, open_source
-from headrace_executor.tables import TableWriter
+from headrace_executor.spark.load.routing import spark_for
 
 TYPE_NAMES = {
     Kind.BOOLEAN: "bool",

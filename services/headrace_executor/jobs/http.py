@@ -11,17 +11,17 @@ from headrace.definitions.fields import Language, format_duration
 from headrace.definitions.jobs.http import HttpJob, Poll
 from headrace.runs.retry import LONGEST_ASKED_WAIT
 from headrace.templates.pieces import Reference, TemplateError
-from headrace.templates.rendering import Renderer
-from headrace.templates.scanning import scan
+from headrace.templates.render.renderer import Renderer
+from headrace.templates.scanner import scan
 from headrace.templates.scope import Response
-from headrace_executor.connectors.requests import ABSOLUTE, Target, parse_url
-from headrace_executor.connectors.urls import login
-from headrace_executor.connectors.web import Answer, NetworkError, exchange, place, same_origin
-from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError, TryLater
-from headrace_executor.masking import MaskedStream
-from headrace_executor.outputs import text_output
-from headrace_executor.reaching import reach
+from headrace_executor.http.connection_test import reach
+from headrace_executor.http.exchange import Answer, NetworkError, exchange, place, same_origin
+from headrace_executor.http.request import ABSOLUTE, Target, parse_url
+from headrace_executor.output.masking import MaskedStream
+from headrace_executor.output.results import text_output
+from headrace_executor.runtime.connection_urls import login
+from headrace_executor.runtime.context import Context, Result
 
 BODY_IN_LOG = 4000
 BODY_IN_ERROR = 500

@@ -7,14 +7,14 @@ import orjson
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.notify import NotifyJob
-from headrace.definitions.notifier import Notifier
-from headrace.notifying.messages import File, Message, NotifyError, check_answer, write_request
-from headrace.notifying.sender import COURIER, courier_environment
-from headrace.runs.exports import as_csv, marks_in_words
-from headrace.runs.workbooks import XLSX, TooLong, as_xlsx
-from headrace_executor.connectors.processes import Command
-from headrace_executor.context import Context, Result, read
+from headrace.definitions.kinds.notifier import Notifier
+from headrace.notifications.messages import File, Message, NotifyError, check_answer, write_request
+from headrace.notifications.sender import COURIER, courier_environment
+from headrace.results.csv_export import as_csv, marks_in_words
+from headrace.results.xlsx_export import XLSX, TooLong, as_xlsx
 from headrace_executor.errors import JobError
+from headrace_executor.processes.lifecycle import Command
+from headrace_executor.runtime.context import Context, Result, read
 
 TIME_TO_SEND = 300
 

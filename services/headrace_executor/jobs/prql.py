@@ -4,19 +4,14 @@ import asyncio
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.prql import PrqlJob
-from headrace.prql.compiling import PrqlError, compile_prql
+from headrace.prql.compiler_client import PrqlError, compile_prql
 from headrace.sqltext.dialects import Dialect
-from headrace_executor.connectors.databases.opening import open_session
-from headrace_executor.connectors.script_commits import ScriptCommits
-from headrace_executor.connectors.statements import (
-    Batch,
-    announce,
-    statements_of,
-    transaction_for,
-)
-from headrace_executor.context import Context, Result
+from headrace_executor.databases.connect import open_session
+from headrace_executor.databases.script_commits import ScriptCommits
+from headrace_executor.databases.statements import Batch, announce, statements_of, transaction_for
 from headrace_executor.errors import JobError
-from headrace_executor.tables import TableWriter
+from headrace_executor.output.tables import TableWriter
+from headrace_executor.runtime.context import Context, Result
 
 
 async def compiled(source: str, dialect: Dialect) -> str:

@@ -2,11 +2,11 @@
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.python import PythonJob
-from headrace_executor.connectors.interpreters import interpreter_for
-from headrace_executor.connectors.requirements import with_requirements
-from headrace_executor.connectors.scripts import Script
-from headrace_executor.context import Context, Result
 from headrace_executor.errors import JobError
+from headrace_executor.python_env.interpreters import interpreter_for
+from headrace_executor.python_env.requirements import with_requirements
+from headrace_executor.runtime.context import Context, Result
+from headrace_executor.scripts.script import Script
 
 
 async def run(context: Context) -> Result:

@@ -1,11 +1,11 @@
 """Runs a `query` job, which is also how a connection is tested."""
 
 from headrace.definitions.jobs.query import QueryJob
-from headrace.runs.results import Output
-from headrace_executor.connectors.databases.opening import open_session
-from headrace_executor.connectors.statements import run_statements
-from headrace_executor.context import Context, Result
-from headrace_executor.tables import TableWriter
+from headrace.results.models import Output
+from headrace_executor.databases.connect import open_session
+from headrace_executor.databases.statements import run_statements
+from headrace_executor.output.tables import TableWriter
+from headrace_executor.runtime.context import Context, Result
 
 
 async def run(context: Context) -> Result:

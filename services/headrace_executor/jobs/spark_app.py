@@ -4,14 +4,14 @@ import zipfile
 from functools import partial
 from pathlib import Path
 
-from headrace.definitions.cluster import Cluster
 from headrace.definitions.jobs.spark_app import SparkAppJob
-from headrace_executor.connectors.spark.application import Application
-from headrace_executor.connectors.spark.inputs import conf_of, hive_of
-from headrace_executor.connectors.spark.launching import entries_of, launch
-from headrace_executor.connectors.spark.printed import printed_table
-from headrace_executor.context import Context, Result
+from headrace.definitions.kinds.cluster import Cluster
 from headrace_executor.errors import JobError
+from headrace_executor.runtime.context import Context, Result
+from headrace_executor.spark.application import Application
+from headrace_executor.spark.job_keys import conf_of, hive_of
+from headrace_executor.spark.launch import entries_of, launch
+from headrace_executor.spark.printed_table import printed_table
 
 MANIFEST = "META-INF/MANIFEST.MF"
 

@@ -1,14 +1,14 @@
 """Runs a `spark_container_sql` job, or the container itself."""
 
-from headrace.definitions.container import Container
 from headrace.definitions.jobs.spark_container_sql import SparkContainerSqlJob
-from headrace_executor.connectors.spark.installation import NO_SPARK
-from headrace_executor.connectors.sparksql.serving import serve
-from headrace_executor.context import Context, Result
+from headrace.definitions.kinds.container import Container
 from headrace_executor.errors import JobError
-from headrace_executor.importing import imported
+from headrace_executor.runtime.context import Context, Result
+from headrace_executor.runtime.lazy_import import imported
+from headrace_executor.spark.installation import NO_SPARK
+from headrace_executor.spark.sql.container_server import serve
 
-QUERYING = "headrace_executor.connectors.sparksql.querying"
+QUERYING = "headrace_executor.spark.sql.container_query"
 
 
 async def run(context: Context) -> Result:

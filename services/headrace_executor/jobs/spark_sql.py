@@ -5,23 +5,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from headrace.definitions.cluster import Cluster
 from headrace.definitions.jobs.spark_sql import SparkSqlJob
-from headrace.runs.results import LARGEST_TABLE
+from headrace.definitions.kinds.cluster import Cluster
+from headrace.results.models import LARGEST_TABLE
 from headrace.sqltext.dialects import with_spark_conf
-from headrace.sqltext.spark_effects import adding
-from headrace_executor.connectors.spark.application import Application
-from headrace_executor.connectors.spark.inputs import conf_of, hive_of
-from headrace_executor.connectors.spark.launching import has_remote_drivers, launch
-from headrace_executor.connectors.sparksql.functions import CODE, fetch_functions
-from headrace_executor.connectors.sparksql.script import (
-    NO_TRANSACTIONS,
-    TIME_ZONE,
-    add_rows,
-    read_script,
-)
-from headrace_executor.context import Context, Result
-from headrace_executor.tables import TableWriter
+from headrace_executor.output.tables import TableWriter
+from headrace_executor.runtime.context import Context, Result
+from headrace_executor.spark.application import Application
+from headrace_executor.spark.job_keys import conf_of, hive_of
+from headrace_executor.spark.launch import has_remote_drivers, launch
+from headrace_executor.spark.sql.functions import CODE, fetch_functions
+from headrace_executor.spark.sql.script import NO_TRANSACTIONS, TIME_ZONE, add_rows, read_script
+from headrace_executor.sql_analysis.spark_effects import adding
 
 MOST_BYTES = LARGEST_TABLE - 64 * 1024
 
@@ -37,7 +32,7 @@ async def prepare(context: Context, cluster: Cluster, folder: Path) -> Applicati
     if adders and not has_remote_drivers(cluster):  # one in the cluster outlives this executor
         await context.commits.ask_with_no_database(NO_TRANSACTIONS)
     return Application(
-        f"{CODE}.sql",
+        f"{CODE}.main",
         code=[CODE],
         payload={
             "statements": [[each.text, each.line] for each in statements],

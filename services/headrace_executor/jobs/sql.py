@@ -1,8 +1,8 @@
 """Runs a `sql` job."""
 
 from headrace.definitions.jobs.sql import SqlJob
-from headrace_executor.connectors.statements import run_statements
-from headrace_executor.context import Context, Result
+from headrace_executor.databases.statements import run_statements
+from headrace_executor.runtime.context import Context, Result
 
 
 async def run(context: Context) -> Result:

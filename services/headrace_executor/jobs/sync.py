@@ -3,14 +3,14 @@
 import tempfile
 
 from headrace.definitions.jobs.sync import SyncJob
-from headrace.sqltext.statements import split
-from headrace_executor.connectors.databases.opening import address_for
-from headrace_executor.context import Context, Result
-from headrace_executor.loading.ends import open_ends
-from headrace_executor.loading.paths import spark_for
-from headrace_executor.loading.selection import Selection, reader_for, reading
+from headrace_executor.databases.connect import address_for
+from headrace_executor.loading.database_source import Selection, reader_for, reading
+from headrace_executor.loading.sessions import open_ends
 from headrace_executor.loading.spool import Spool
-from headrace_executor.tables import TableWriter
+from headrace_executor.output.tables import TableWriter
+from headrace_executor.runtime.context import Context, Result
+from headrace_executor.spark.load.routing import spark_for
+from headrace_executor.sql_analysis.statements import split
 
 
 async def sample(context: Context, selection: Selection) -> Result:

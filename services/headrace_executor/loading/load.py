@@ -11,25 +11,25 @@ from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import LOADED_BY_JAR, NEEDS_JAR, NO_ROWS, ColumnMapping, LoadJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import listed, quoted
-from headrace.runs.results import Output
-from headrace_executor.connectors.databases.committing import Transaction
-from headrace_executor.connectors.databases.errors import DatabaseError
-from headrace_executor.connectors.databases.opening import open_session
-from headrace_executor.connectors.databases.session import Session
-from headrace_executor.context import Context, Result
+from headrace.results.models import Output
+from headrace_executor.databases.connect import open_session
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.generic.table_names import parts_for
+from headrace_executor.databases.generic.writer import Writer
+from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
-from headrace_executor.loading import matching
-from headrace_executor.loading.columns import Column
-from headrace_executor.loading.naming import parts_for
-from headrace_executor.loading.phrases import phrase_of, rendered
-from headrace_executor.loading.source import MisfitError, Plan, Source
-from headrace_executor.loading.spark.driver.names import meant_by
+from headrace_executor.loading import column_matching
+from headrace_executor.loading.sql_fragments import phrase_of, rendered
 from headrace_executor.loading.transfer import Transfer, counted
-from headrace_executor.loading.values.moments import ZERO_DATE
 from headrace_executor.loading.watermarks import unless_secret
-from headrace_executor.loading.witnesses import Loss, Witnesses
-from headrace_executor.loading.writers.writer import Writer
-from headrace_executor.masking import MaskedStream, Masker
+from headrace_executor.loading.witness_rows import Loss, Witnesses
+from headrace_executor.output.masking import MaskedStream, Masker
+from headrace_executor.rows.column_names import meant_by
+from headrace_executor.rows.columns import Column
+from headrace_executor.rows.source import MisfitError, Plan, Source
+from headrace_executor.rows.values.datetimes import ZERO_DATE
+from headrace_executor.runtime.context import Context, Result
 
 WRITERS = ("postgres", "mysql", "duckdb", "sqlite")
 LONGEST_SHOWN = 100
@@ -70,7 +70,9 @@ async def writer_for(session: Session, table: str) -> Writer:
         why = NEEDS_JAR.format(session.dialect.title)
         raise JobError(f'cannot load "{session.address.connection}": {why}')
     name = session.dialect.name if session.dialect.name in WRITERS else "jdbc"
-    module = await asyncio.to_thread(importlib.import_module, f"{__package__}.writers.{name}")
+    module = await asyncio.to_thread(
+        importlib.import_module, f"headrace_executor.databases.{name}.writer"
+    )
     writer: Writer = module.WRITER(session, await parts_for(session, table))
     return writer
 
@@ -168,8 +170,10 @@ class Load:
     ) -> Transfer:
         job, writer, condition = self._job, self._writer, self._condition
         if not self._columns:
-            await self._create([column for _, column in matching.chosen(source.columns, mappings)])
-        pairs = matching.paired(source.columns, mappings, self._columns, self._table)
+            await self._create(
+                [column for _, column in column_matching.chosen(source.columns, mappings)]
+            )
+        pairs = column_matching.paired(source.columns, mappings, self._columns, self._table)
         self._plan = await writer.plan(pairs, binary=binary)
         for pair in self._plan.pairs:
             ours, theirs = pair.source, pair.target
@@ -177,7 +181,7 @@ class Load:
                 f"  {ours.name} ({ours.type}) -> {theirs.name} ({theirs.type})"
             )
         loaded = [pair.target for pair in self._plan.pairs]
-        keys = matching.key_names(job.keys, loaded)
+        keys = column_matching.key_names(job.keys, loaded)
         deleted: int | None = 0
         if job.deletes and not self._created:
             deleted = await writer.clear(condition)
@@ -233,7 +237,7 @@ class Load:
 
     async def _create(self, wanted: list[Column]) -> None:
         writer = self._writer
-        await writer.create(wanted, matching.key_names(self._job.keys, wanted))
+        await writer.create(wanted, column_matching.key_names(self._job.keys, wanted))
         self._say(f"Creating {self._table}")
         self._created, self._columns = True, await writer.columns()
         if not self._columns:

@@ -4,11 +4,11 @@ import contextlib
 from dataclasses import replace
 from decimal import Decimal
 
-from headrace_executor.loading.columns import DATED, NUMBERS, Column, Kind
-from headrace_executor.loading.readers.reader import Reader
-from headrace_executor.loading.source import MisfitError
-from headrace_executor.loading.values.moments import moment_in
-from headrace_executor.loading.values.numbers import NUMERAL
+from headrace_executor.databases.generic.reader import Reader
+from headrace_executor.rows.columns import DATED, NUMBERS, Column, Kind
+from headrace_executor.rows.source import MisfitError
+from headrace_executor.rows.values.datetimes import moment_in
+from headrace_executor.rows.values.numbers import NUMERAL
 
 
 async def parts_of(reader: Reader, rows: str, key: Column, count: int) -> list[str]:

@@ -8,9 +8,9 @@ from pydantic import JsonValue
 
 from headrace.definitions.jobs.load import ColumnMapping
 from headrace_executor.errors import JobError
-from headrace_executor.loading import lines
-from headrace_executor.loading.matching import chosen
-from headrace_executor.loading.source import Deliver, Pair, Plan, Source
+from headrace_executor.loading.column_matching import chosen
+from headrace_executor.rows import lines
+from headrace_executor.rows.source import Deliver, Pair, Plan, Source
 
 
 async def keep(source: Source, plan: Plan, file: BinaryIO) -> None:

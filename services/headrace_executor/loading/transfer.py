@@ -5,10 +5,10 @@ import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
-from headrace_executor.loading.fitting import Fitter
-from headrace_executor.loading.source import MisfitError, Plan, Source
-from headrace_executor.loading.writers.writer import Feed, Writer
-from headrace_executor.waiting import uninterrupted
+from headrace_executor.databases.generic.writer import Feed, Writer
+from headrace_executor.loading.value_checks import Fitter
+from headrace_executor.rows.source import MisfitError, Plan, Source
+from headrace_executor.waits import uninterrupted
 
 WAITING_BATCHES = 4
 FIRST_NEWS = 1.0

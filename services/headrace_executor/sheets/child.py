@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from headrace_executor.loading.columns import Kind
+from headrace_executor.rows.columns import Kind
 from headrace_executor.sheets import steps
 from headrace_executor.sheets.cells import SheetError
 from headrace_executor.sheets.frames import write_frame

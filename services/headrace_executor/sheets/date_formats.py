@@ -3,7 +3,7 @@
 import re
 
 from headrace.templates.dates.patterns import Field, parse_pattern
-from headrace_executor.sheets.dates import THEN_CLOCK, ZONE
+from headrace_executor.sheets.values.dates import THEN_CLOCK, ZONE
 
 FIELDS = {
     **dict.fromkeys("dHhms", r"\d\d?"),

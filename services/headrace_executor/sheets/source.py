@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from headrace.service.cancellation import keeping_cancellation
-from headrace_executor.connectors.processes import Command
-from headrace_executor.connectors.scripts import failure
-from headrace_executor.context import Context
 from headrace_executor.errors import JobError
-from headrace_executor.loading.columns import Column, Kind, Type
-from headrace_executor.loading.source import Deliver, Pair, Plan
 from headrace_executor.loading.transfer import together
+from headrace_executor.processes.lifecycle import Command
+from headrace_executor.rows.columns import Column, Kind, Type
+from headrace_executor.rows.source import Deliver, Pair, Plan
+from headrace_executor.runtime.context import Context
+from headrace_executor.scripts.script import failure
 from headrace_executor.sheets.cells import place
 from headrace_executor.sheets.frames import Frames
 from headrace_executor.sheets.options import Options

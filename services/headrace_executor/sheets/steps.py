@@ -8,18 +8,18 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from headrace.definitions.problems import quoted
-from headrace_executor.loading.columns import Kind
-from headrace_executor.loading.lines import BATCH_BYTES
-from headrace_executor.loading.source import MisfitError
+from headrace_executor.rows.columns import Kind
+from headrace_executor.rows.lines import BATCH_BYTES
+from headrace_executor.rows.source import MisfitError
+from headrace_executor.sheets.cell_writer import Writer
 from headrace_executor.sheets.cells import Cell, Row, SheetError
-from headrace_executor.sheets.delimited import PlainQuotes
+from headrace_executor.sheets.files.csv import PlainQuotes
+from headrace_executor.sheets.files.file_types import open_sheet
 from headrace_executor.sheets.frames import Frame
 from headrace_executor.sheets.limits import GIB, MOST_LOADED_BYTES
-from headrace_executor.sheets.opening import open_sheet
 from headrace_executor.sheets.options import Options
 from headrace_executor.sheets.table import Field, Table, read_table
-from headrace_executor.sheets.texts import shown
-from headrace_executor.sheets.writing import Writer
+from headrace_executor.sheets.values.texts import shown
 
 NEWS_EVERY = 100_000
 

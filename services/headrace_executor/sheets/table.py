@@ -7,16 +7,16 @@ from itertools import islice
 from pathlib import Path
 
 from headrace.definitions.problems import quoted
-from headrace_executor.loading.columns import NUMBERS
-from headrace_executor.sheets import merges
+from headrace_executor.rows.columns import NUMBERS
 from headrace_executor.sheets.cells import Broken, Merge, Row, Sheet, SheetError, letters
+from headrace_executor.sheets.layout import merged_cells
 from headrace_executor.sheets.layout.edges import Edges
 from headrace_executor.sheets.layout.header import check_first_row, check_one_table, find_header
 from headrace_executor.sheets.layout.totals import Totals
 from headrace_executor.sheets.options import Options
 from headrace_executor.sheets.spool import Batch, Spool
-from headrace_executor.sheets.survey import Survey
-from headrace_executor.sheets.texts import name_of, shown
+from headrace_executor.sheets.values.column_types import Survey
+from headrace_executor.sheets.values.texts import name_of, shown
 
 NEARBY = 20
 RAGGED_ADVICE = "Is a field missing, or does one hold the delimiter without quotes around it?"
@@ -47,7 +47,9 @@ def read_table(sheet: Sheet, folder: Path, options: Options, say: Callable[[str]
         raise SheetError("it is empty")
     merged: list[Merge] = []
     if sheet.merges:
-        spool = Spool(folder / "unmerged", merges.filled_down(spool.rows(), sheet.merges, merged))
+        spool = Spool(
+            folder / "unmerged", merged_cells.filled_down(spool.rows(), sheet.merges, merged)
+        )
     header = header_of(spool, merged, options, delimited=sheet.name is None)
     if header.number:
         say(f"The header is row {header.number}.")
@@ -71,7 +73,7 @@ def read_table(sheet: Sheet, folder: Path, options: Options, say: Callable[[str]
     if not fields:
         raise SheetError("it has no rows left to load. Look at `first_row` and `footer_rows`")
     check_names(fields, header, options.wanted)
-    if merge := merges.across(merged, first, last, [field.position for field in fields]):
+    if merge := merged_cells.across(merged, first, last, [field.position for field in fields]):
         value = next(spool.rows(merge.top)).cells[merge.left]
         raise SheetError(
             f"{quoted(shown(value))} is merged across the columns {letters(merge.left)} to "

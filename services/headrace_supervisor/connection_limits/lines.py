@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Column, ColumnElement, Integer, func, select, true
 
-from headrace.store.query import Batch, Db, Query, Row, given
+from headrace.store.db.query import Batch, Db, Query, Row, given
 from headrace.store.tables import attempt_holds_places, attempt_is_waiting, attempts
 
 CLAIM = attempts.c[

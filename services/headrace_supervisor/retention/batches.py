@@ -16,8 +16,8 @@ from sqlalchemy import (
     select,
 )
 
-from headrace.store.database import Database
-from headrace.store.query import Query
+from headrace.store.db.database import Database
+from headrace.store.db.query import Query
 
 BATCH = 200
 CUTOFF = func.now() - bindparam("kept", type_=Interval)

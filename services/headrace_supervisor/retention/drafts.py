@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from sqlalchemy import Text, delete, exists, func, select
 
-from headrace.definitions.sealing import sealed_names
-from headrace.store.database import Database
-from headrace.store.query import Batch, Query
+from headrace.portability.inline_secrets import sealed_names
+from headrace.store.db.database import Database
+from headrace.store.db.query import Batch, Query
 from headrace.store.tables import definitions, runs, secrets, versions
 from headrace_supervisor.retention.batches import BATCH, CUTOFF, delete_batch
 

@@ -6,7 +6,7 @@ from sqlalchemy import exists, select, true
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.service.settings import SupervisorSettings
-from headrace.store.query import Query
+from headrace.store.db.query import Query
 from headrace.store.tables import (
     alerts,
     among,

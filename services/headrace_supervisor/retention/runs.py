@@ -9,10 +9,9 @@ from sqlalchemy import ColumnElement, case, delete, exists, func, or_, select, t
 from sqlalchemy.dialects.postgresql import array, distinct_on, insert
 
 from headrace.runs.states import State
-from headrace.store.catalog import is_defined
-from headrace.store.database import Database
+from headrace.store.db.database import Database
+from headrace.store.db.query import Db, Query, any_of, given
 from headrace.store.health import deciding
-from headrace.store.query import Db, Query, any_of, given
 from headrace.store.tables import (
     alerts,
     among,
@@ -26,6 +25,7 @@ from headrace.store.tables import (
     runs,
     schedules,
 )
+from headrace.store.version_cache import is_defined
 from headrace_supervisor.retention.batches import BATCH, CUTOFF
 
 KEYS_HOLD_FOR = timedelta(days=7)  # idempotency keys, however short the retention

@@ -8,12 +8,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, JsonValue
 
 from headrace.broker.containers import Access
-from headrace.runs.results import LogChunk, Output, Stream, Table
+from headrace.results.models import LogChunk, Output, Stream, Table
 from headrace.runs.states import Committed
 from headrace.templates.scope import Scope
 
 LARGEST_MESSAGE = 1024 * 1024
-PROBE_ROWS = 20
+SAMPLE_ROWS = 20
 
 Action = Literal["start", "poll", "cancel", "settle"]
 Stage = Literal["planned", "starting"]
@@ -120,7 +120,7 @@ class Work(BaseModel):
     """Stands for what the job reads, if its success may move the watermark."""
     probe: bool = False
     """The job only connects, or returns its source's first rows. It changes nothing."""
-    probe_rows: int = PROBE_ROWS
+    probe_rows: int = SAMPLE_ROWS
 
 
 class PinnedFile(BaseModel):
@@ -132,7 +132,7 @@ class PinnedFile(BaseModel):
     sha256: str
 
 
-class Grant(BaseModel):
+class Assignment(BaseModel):
     attempt: int
     action: Action = "start"
     """Polling and cancelling are for submitted work. Only starting takes a slot."""
@@ -150,7 +150,7 @@ class Reply(BaseModel):
     number: int
     lease: float
     api_url: str | None = None
-    grants: list[Grant] = []
+    grants: list[Assignment] = []
     stops: list[int] = []
     may_commit: list[int] = []
     unheard_for: float | None = None

@@ -1,1 +1,1 @@
-"""All that users write: its models, how it is read, and how it is checked."""
+"""The models of all that users write, and how they are read from YAML or JSON."""

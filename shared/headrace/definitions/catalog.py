@@ -4,26 +4,26 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from headrace.definitions.alert import Alert
-from headrace.definitions.calendar import Calendar
-from headrace.definitions.cluster import LOCAL
-from headrace.definitions.connection import Connection
-from headrace.definitions.container import Container
-from headrace.definitions.documents import Document
 from headrace.definitions.fields import LETTERS, NAME
 from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.job import Job, ScriptedJob
 from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.jobs.workflow import WorkflowJob
-from headrace.definitions.kinds import Definition, Resource
-from headrace.definitions.notifier import Notifier
-from headrace.definitions.parameters import Parameter
-from headrace.definitions.script import Script
-from headrace.definitions.templated import templates_of
-from headrace.definitions.uses import Use
-from headrace.definitions.workflow import Workflow
-from headrace.definitions.workspace import VariableFormat, Workspace
+from headrace.definitions.kinds.calendar import Calendar
+from headrace.definitions.kinds.cluster import LOCAL
+from headrace.definitions.kinds.connection import Connection
+from headrace.definitions.kinds.container import Container
+from headrace.definitions.kinds.notifier import Notifier
+from headrace.definitions.kinds.registry import Definition, Resource
+from headrace.definitions.kinds.script import Script
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.kinds.workspace import VariableFormat, Workspace
+from headrace.definitions.parsing.documents import Document
+from headrace.definitions.sections.alert import Alert
+from headrace.definitions.sections.parameters import Parameter
+from headrace.definitions.sections.uses import Use
+from headrace.definitions.template_fields import templates_of
 
 SECRET = re.compile(r"(?<!\$)\$\{(?:\{\s*)?secret\.([^\s${}]+)\s*\}")
 CALENDAR = re.compile(

@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
-from headrace.definitions.letters import LETTERS as LETTERS
+from headrace.definitions.name_characters import LETTERS
 from headrace.definitions.problems import quoted
 
 UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.runs.events import Mark, Refused
 from headrace.runs.plan import Plan, reachable
-from headrace.runs.run import Record, Run
+from headrace.runs.run import JobRecord, Run
 from headrace.runs.states import State
 
 
@@ -46,7 +46,7 @@ def danger_of_mark(run: Run, command: Mark, approval: str) -> str | None:
     return None
 
 
-def has_begun(record: Record) -> bool:
+def has_begun(record: JobRecord) -> bool:
     return record.tries > 0 or record.items is not None
 
 

@@ -6,7 +6,7 @@ from headrace.runs.approval_guards import require_asked_anew, require_markable
 from headrace.runs.events import Cancel, Mark, Refused, Rerun
 from headrace.runs.plan import reachable
 from headrace.runs.progress import afresh, consider, end, outcome_of_items
-from headrace.runs.run import WHOLE, Record, Run
+from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import ENDED, State
 
 UNSUCCESSFUL = (State.FAILED, State.CANCELLED)
@@ -23,7 +23,7 @@ def cancel(run: Run, command: Cancel) -> None:
             stop(run, job, run.reason)
 
 
-def stop(run: Run, record: Record, reason: str) -> None:
+def stop(run: Run, record: JobRecord, reason: str) -> None:
     """End a job now if nothing of it is in flight, else once that has stopped."""
     if record.state is State.CANCELLING:
         return
@@ -58,7 +58,7 @@ def mark(run: Run, command: Mark) -> None:
                 change_end(run, job, state)
 
 
-def change_end(run: Run, record: Record, state: State) -> None:
+def change_end(run: Run, record: JobRecord, state: State) -> None:
     """Give a job that has ended another end, and look again at the jobs skipped after it."""
     skipped = {job.job for job in run.jobs() if job.state is State.SKIPPED and not job.mark}
     edges = {
@@ -89,7 +89,7 @@ def rerun(run: Run, command: Rerun) -> None:
     reopen(run, names, resumed={name for name in first if has_items_left(run, name)})
 
 
-def rerun_item(run: Run, item: Record, downstream: set[str]) -> None:
+def rerun_item(run: Run, item: JobRecord, downstream: set[str]) -> None:
     """The item keeps its value, and the others their states. They decide the job's end anew."""
     job = run.get(item.job)
     if not item.ended:
@@ -126,7 +126,7 @@ def reopen(run: Run, names: set[str], resumed: Container[str] = ()) -> None:
     consider(run, ordered)
 
 
-def find(run: Run, name: str, item: int | None) -> Record:
+def find(run: Run, name: str, item: int | None) -> JobRecord:
     """The job, or that item of it."""
     if item is None:
         return run.get(name)

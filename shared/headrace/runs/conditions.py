@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from headrace.runs.approval_guards import cancelled_approval, has_begun
 from headrace.runs.plan import reachable
-from headrace.runs.run import WHOLE, Record, Run
+from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import State
 from headrace.runs.verdicts import DOUBT
 
@@ -39,7 +39,7 @@ def skip_for(run: Run, name: str) -> Skip | None:
     return None
 
 
-def holds_back(run: Run, record: Record) -> bool:
+def holds_back(run: Run, record: JobRecord) -> bool:
     """Even an optional job does, if it is an approval or comes after one that has failed.
 
     A restore fails all that was open, so such a job can have failed without being let through.
@@ -53,11 +53,11 @@ def holds_back(run: Run, record: Record) -> bool:
     )
 
 
-def fails_run(run: Run, record: Record) -> bool:
+def fails_run(run: Run, record: JobRecord) -> bool:
     return record.state is State.FAILED and not run.plan.jobs[record.job].optional
 
 
-def failed_jobs(run: Run) -> list[Record]:
+def failed_jobs(run: Run) -> list[JobRecord]:
     """Those that fail the run, the cause first: before any that follow or handle a failure."""
     failed = [job for job in run.jobs() if fails_run(run, job)]
     later = reachable(run.plan.dependants, (job.job for job in failed))
@@ -66,7 +66,7 @@ def failed_jobs(run: Run) -> list[Record]:
     )
 
 
-def with_doubts(reason: str | None, parts: Iterable[Record]) -> str | None:
+def with_doubts(reason: str | None, parts: Iterable[JobRecord]) -> str | None:
     """A reason quotes one failure, but must name each part that may have committed."""
     doubtful = [
         f'job "{part.job}"' if part.item == WHOLE else f"item {part.item}"
@@ -79,7 +79,7 @@ def with_doubts(reason: str | None, parts: Iterable[Record]) -> str | None:
     return "; ".join(filter(None, (f"{', '.join(doubtful[:NAMED])}{others} {DOUBT}", reason)))
 
 
-def end_of_items(items: list[Record]) -> tuple[State, str | None]:
+def end_of_items(items: list[JobRecord]) -> tuple[State, str | None]:
     if failed := [item for item in items if item.state is State.FAILED]:
         first = f"item {failed[0].item}: {failed[0].reason}"
         return State.FAILED, f"{len(failed)} of {len(items)} items failed; {first}"

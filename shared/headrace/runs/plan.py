@@ -8,15 +8,15 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from headrace.definitions.calendar import Calendar
-from headrace.definitions.container import Container
 from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, Job, Retry, ScriptedJob
 from headrace.definitions.jobs.wait import WaitJob
-from headrace.definitions.parameters import Parameter
-from headrace.definitions.script import Script
-from headrace.definitions.workflow import Workflow
-from headrace.definitions.workspace import Workspace
+from headrace.definitions.kinds.calendar import Calendar
+from headrace.definitions.kinds.container import Container
+from headrace.definitions.kinds.script import Script
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.kinds.workspace import Workspace
+from headrace.definitions.sections.parameters import Parameter
 from headrace.templates.scope import Given, Layers
 
 WITHOUT_CONTROL_FLOW: dict[str, Any] = {

@@ -9,7 +9,7 @@ from headrace.definitions.jobs.job import Job
 from headrace.runs.conditions import end_of_items, end_of_run, skip_for, with_doubts
 from headrace.runs.events import AttemptEnded, Prepared, RetryDue, Verdict
 from headrace.runs.retry import retry_after
-from headrace.runs.run import WHOLE, Record, Run
+from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import Committed, Failure, State
 from headrace.runs.verdicts import MAYBE
 
@@ -68,9 +68,9 @@ def prepared(run: Run, event: Prepared) -> None:
             end(run, record, *outcome_of_items(run, record))
 
 
-def afresh(record: Record) -> Record:
+def afresh(record: JobRecord) -> JobRecord:
     """The record as if it had never run, but for the count that numbers its attempts."""
-    return Record(record.job, record.item, attempts=record.attempts)
+    return JobRecord(record.job, record.item, attempts=record.attempts)
 
 
 def attempt_ended(run: Run, event: AttemptEnded) -> None:
@@ -91,7 +91,7 @@ def attempt_ended(run: Run, event: AttemptEnded) -> None:
         retry(run, record, wait, verdict.error)
 
 
-def kept_running(record: Record, event: AttemptEnded) -> tuple[Record, Verdict]:
+def kept_running(record: JobRecord, event: AttemptEnded) -> tuple[JobRecord, Verdict]:
     """A continuous job is not meant to end; and after a steady spell its retries count afresh."""
     verdict = event.verdict
     if verdict.state is State.SUCCEEDED and record.state is not State.CANCELLING:
@@ -101,7 +101,7 @@ def kept_running(record: Record, event: AttemptEnded) -> tuple[Record, Verdict]:
     return (record._replace(tries=1) if event.lasted >= STEADY else record), verdict
 
 
-def retry(run: Run, record: Record, wait: timedelta, error: str | None) -> None:
+def retry(run: Run, record: JobRecord, wait: timedelta, error: str | None) -> None:
     run.changes.setbacks.append((record, error))
     if wait:
         run.change(record, state=State.RETRYING, reason=brief(error))
@@ -116,7 +116,7 @@ def retry_due(run: Run, event: RetryDue) -> None:
         run.change(record, state=State.WAITING, reason=None, ready=True)
 
 
-def end(run: Run, record: Record, state: State, reason: str | None) -> Record:
+def end(run: Run, record: JobRecord, state: State, reason: str | None) -> JobRecord:
     record = run.change(record, state=state, reason=brief(reason), ready=False, blocked_by=None)
     if record.item == WHOLE:
         consider(run, run.plan.dependants[record.job])
@@ -126,7 +126,7 @@ def end(run: Run, record: Record, state: State, reason: str | None) -> Record:
     return record
 
 
-def outcome_of_items(run: Run, job: Record) -> tuple[State, str | None]:
+def outcome_of_items(run: Run, job: JobRecord) -> tuple[State, str | None]:
     """How a job ends whose items all have."""
     items = list(run.items(job.job))
     state, reason = (job.mark, job.reason) if job.mark else end_of_items(items)
@@ -142,7 +142,7 @@ def brief(reason: str | None) -> str | None:
 def queue_ready(run: Run) -> None:
     """Give attempts to ready jobs, oldest first, as far as the limits allow."""
     limit = run.plan.workflow.max_active_jobs
-    chosen: list[Record] = []
+    chosen: list[JobRecord] = []
     for name, items in run.ready.items():
         room = len(items) if limit is None else limit - run.all_in_flight - len(chosen)
         if room <= 0:

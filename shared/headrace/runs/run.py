@@ -12,7 +12,7 @@ from headrace.runs.states import ENDED, State
 WHOLE = -1
 
 
-class Record(NamedTuple):
+class JobRecord(NamedTuple):
     """Where a job stands, or one item of a `for_each` job."""
 
     job: str
@@ -48,14 +48,14 @@ class Record(NamedTuple):
 class Changes:
     """What decisions have asked for since they were last carried out."""
 
-    records: dict[tuple[str, int], Record] = field(default_factory=dict)
-    queued: list[Record] = field(default_factory=list)
+    records: dict[tuple[str, int], JobRecord] = field(default_factory=dict)
+    queued: list[JobRecord] = field(default_factory=list)
     """Each needs its newest attempt made."""
-    stillborn: list[Record] = field(default_factory=list)
+    stillborn: list[JobRecord] = field(default_factory=list)
     """Each needs its newest attempt made as one that failed before it could be queued."""
-    stops: list[Record] = field(default_factory=list)
+    stops: list[JobRecord] = field(default_factory=list)
     retries: dict[tuple[str, int], timedelta] = field(default_factory=dict)
-    setbacks: list[tuple[Record, str | None]] = field(default_factory=list)
+    setbacks: list[tuple[JobRecord, str | None]] = field(default_factory=list)
     """Failures that will be retried, with their errors."""
     questions: dict[str, None] = field(default_factory=dict)
     """Jobs whose `if`, `for_each` or `pool` must be rendered, and answered with `Prepared`."""
@@ -65,13 +65,13 @@ class Changes:
 
 class Run:
     def __init__(
-        self, plan: Plan, state: State, reason: str | None, records: Iterable[Record] = ()
+        self, plan: Plan, state: State, reason: str | None, records: Iterable[JobRecord] = ()
     ) -> None:
         self.plan = plan
         self.state = state
         self.reason = reason
         self.changes = Changes()
-        self.records: dict[tuple[str, int], Record] = {}
+        self.records: dict[tuple[str, int], JobRecord] = {}
         self.open_jobs = len(plan.jobs)
         self.open_upstream = {name: len(before) for name, before in plan.upstream.items()}
         self.open_items: Counter[str] = Counter()
@@ -81,22 +81,22 @@ class Run:
         for record in records:
             self.put(record)
 
-    def get(self, job: str, item: int = WHOLE) -> Record:
-        return self.records.get((job, item)) or Record(job, item)
+    def get(self, job: str, item: int = WHOLE) -> JobRecord:
+        return self.records.get((job, item)) or JobRecord(job, item)
 
-    def jobs(self) -> Iterator[Record]:
+    def jobs(self) -> Iterator[JobRecord]:
         return map(self.get, self.plan.jobs)
 
-    def items(self, job: str) -> Iterator[Record]:
+    def items(self, job: str) -> Iterator[JobRecord]:
         return (self.get(job, item) for item in range(self.get(job).items or 0))
 
-    def change(self, record: Record, **fields: Any) -> Record:
+    def change(self, record: JobRecord, **fields: Any) -> JobRecord:
         record = record._replace(**fields)
         self.put(record)
         self.changes.records[record.job, record.item] = record
         return record
 
-    def put(self, record: Record) -> None:
+    def put(self, record: JobRecord) -> None:
         """Take a record in, whether it was decided here or by another supervisor."""
         key = (record.job, record.item)
         old = self.records.get(key)
@@ -114,7 +114,7 @@ class Run:
             for name in self.plan.dependants[record.job]:
                 self.open_upstream[name] -= closed
 
-    def _track_ready(self, record: Record) -> None:
+    def _track_ready(self, record: JobRecord) -> None:
         if record.ready:
             self.ready.setdefault(record.job, OrderedDict())[record.item] = None
         elif items := self.ready.get(record.job):

@@ -39,7 +39,7 @@ class Committed(StrEnum):
 
 
 ENDED = frozenset({State.SUCCEEDED, State.FAILED, State.SKIPPED, State.CANCELLED})
-PROBE = "probe"
+HIDDEN_RUN = "probe"
 """The cause of a run that only tests a connection or takes a sample. Users never see one."""
 PRIORITIES = {"low": -1, "normal": 0, "high": 1}
 ONLY_WAITING = ("wait", "approval")  # the types of job that do no work

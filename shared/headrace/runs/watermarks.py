@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.sync import SyncJob
-from headrace.definitions.kinds import to_body
+from headrace.definitions.kinds.registry import to_body
 
 NO_ITEM = ""
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 from sys import maxsize
 from zoneinfo import ZoneInfo
 
-from headrace.definitions.month_days import MONDAY_TO_FRIDAY, PLACES, MonthDay
-from headrace.definitions.schedule import Schedule
+from headrace.definitions.sections.month_days import MONDAY_TO_FRIDAY, PLACES, MonthDay
+from headrace.definitions.sections.schedule import Schedule
 from headrace.definitions.times import WEEKDAYS, Weekday
 from headrace.schedules.clock import DAY, FIRST_DAY, LAST_DAY, instant, is_steady
 from headrace.schedules.cron import read_cron

@@ -8,15 +8,15 @@ from functools import lru_cache
 from heapq import merge
 from zoneinfo import ZoneInfo
 
-from headrace.definitions.calendar import Calendar
-from headrace.definitions.schedule import Schedule
+from headrace.definitions.kinds.calendar import Calendar
+from headrace.definitions.sections.schedule import Schedule
 from headrace.schedules import clock
-from headrace.schedules.business import day_off, has_run_out
+from headrace.schedules.business_days import day_off, has_run_out
 from headrace.schedules.clock import DAY
+from headrace.schedules.description import in_words
 from headrace.schedules.errors import ScheduleError
 from headrace.schedules.merging import Entry, Group, merged
 from headrace.schedules.recurrence import Recurrence
-from headrace.schedules.words import in_words
 
 __all__ = ["Fire", "ScheduleError", "Timetable"]
 

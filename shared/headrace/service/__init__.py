@@ -1,1 +1,1 @@
-"""What every service needs: settings, logs, probes and a clean end."""
+"""What every service needs: settings, logs, health checks and a clean end."""

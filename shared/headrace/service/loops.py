@@ -13,7 +13,7 @@ PAUSE_AFTER_FAILURE = 0.25
 log = structlog.get_logger()
 
 
-class Bell:
+class Wakeup:
     """Wakes one loop. A ring while the loop is at work makes it go round once more."""
 
     def __init__(self) -> None:
@@ -32,7 +32,7 @@ class Bell:
 
 
 async def repeat(
-    turn: Callable[[], Awaitable[float]], bell: Bell, outages: tuple[type[Exception], ...]
+    turn: Callable[[], Awaitable[float]], bell: Wakeup, outages: tuple[type[Exception], ...]
 ) -> None:
     """Take turns for ever. Each returns the longest that the loop may then sleep."""
     last_error, failures = None, LOOP_FAILURES.labels(turn.__qualname__.partition(".")[0].lower())

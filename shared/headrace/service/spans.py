@@ -25,7 +25,7 @@ W3C = TraceContextTextMapPropagator()
 Attributes = Mapping[str, str | int | None]
 
 
-class Past(NamedTuple):
+class FinishedSpan(NamedTuple):
     """A span that is made after its end, from what Postgres holds."""
 
     name: str
@@ -77,7 +77,7 @@ class Spans:
             CAUSE.reset(token)
             span.end()
 
-    def tell(self, past: Past, parent: str | None) -> str:
+    def tell(self, past: FinishedSpan, parent: str | None) -> str:
         """Returns its `traceparent`."""
         known = {name: value for name, value in past.attributes.items() if value is not None}
         span = self._start(past.name, past.seed, parent, nanoseconds(past.start))

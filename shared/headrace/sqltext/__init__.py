@@ -1,1 +1,1 @@
-"""SQL as text: its tokens and its statements."""
+"""SQL as text: its dialects, tokens and table names."""

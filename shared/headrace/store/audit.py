@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Insert, Select, insert, select
 
-from headrace.store.query import Db, Query, given, storable
+from headrace.store.db.query import Db, Query, given, storable
 from headrace.store.tables import audit
 
 LONGEST_NAME = 500

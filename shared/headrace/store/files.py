@@ -2,10 +2,10 @@
 
 from sqlalchemy import delete, exists, select
 
-from headrace.definitions.file import composed
-from headrace.store.query import Db, Query, any_of, given
+from headrace.definitions.kinds.file import composed
+from headrace.store.db.query import Db, Query, any_of, given
+from headrace.store.runs.timer_wakeups import wake_attempts, wake_timer_loop
 from headrace.store.tables import attempts, file_pins, files
-from headrace.store.waking import ring_timers, waking
 
 _asked = given("asked", attempts.c.awaits_file)
 in_workspace = files.c.workspace_id == given("workspace", files.c.workspace_id)
@@ -16,10 +16,10 @@ is_present = files.c.version_id.is_not(None)
 IS_THERE = Query(select(exists().where(in_workspace, is_asked, is_present)))
 UNPIN = Query(delete(file_pins).where(file_pins.c.run_id == given("run", file_pins.c.run_id)))
 WAKE_WAITING = Query(
-    waking(
+    wake_attempts(
         attempts.c.workspace_id == given("workspace", attempts.c.workspace_id),
         attempts.c.awaits_file == any_of("names", attempts.c.awaits_file),
-    ).returning(ring_timers)
+    ).returning(wake_timer_loop)
 )
 BACKUP_LOCK = 0x4261636B  # an advisory lock, under which no bytes are deleted
 

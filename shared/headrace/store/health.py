@@ -9,9 +9,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, case, exists, func, select, true
 
-from headrace.store.catalog import is_defined
 from headrace.store.tables import among, attempts, definitions, runs
-from headrace.store.tables.work import run_has_result, run_last_failed, run_rank
+from headrace.store.tables.run_state import run_has_result, run_last_failed, run_rank
+from headrace.store.version_cache import is_defined
 
 
 class Health(StrEnum):

@@ -7,7 +7,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from headrace.access.rights import ALL, Rights
 from headrace.access.roles import BOOTSTRAP
-from headrace.store.query import Db, Query, Row, given
+from headrace.store.db.query import Db, Query, Row, given
 from headrace.store.tables import among, is_member, members, users, workspaces
 
 EVERYTHING = literal_column(f"'{{{ALL}}}'::text[]", ARRAY(Text))

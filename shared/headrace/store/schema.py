@@ -10,11 +10,11 @@ import asyncpg
 import structlog
 
 from headrace.service.settings import SettingsError
-from headrace.store.connecting import UnusableUrl, is_pooled_by_transaction
-from headrace.store.database import OUTAGES, RECONNECT_PAUSE, Database
-from headrace.store.keys import check_key
-from headrace.store.query import Db
-from headrace.store.vault import Vault
+from headrace.store.crypto.keys import check_key
+from headrace.store.crypto.vault import Vault
+from headrace.store.db.connection import UnusableUrl, is_pooled_by_transaction
+from headrace.store.db.database import OUTAGES, RECONNECT_PAUSE, Database
+from headrace.store.db.query import Db
 
 REVISION = "0005"
 TIME_TO_CHECK = 60.0

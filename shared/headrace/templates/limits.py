@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
-from headrace.templates.mistakes import Mistake, TooDeep
+from headrace.templates.errors import ExpressionError, TooDeep
 
 DEEPEST = 64
 LONGEST = 1_000_000
@@ -17,7 +17,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Work:
+class Budget:
     """What one rendering may still do. The supervisor renders on its event loop."""
 
     def __init__(self) -> None:
@@ -26,12 +26,12 @@ class Work:
     def spend(self, units: int) -> None:
         self._left -= units
         if self._left < 0:
-            raise Mistake("this is too much work for a template; do it in a job")
+            raise ExpressionError("this is too much work for a template; do it in a job")
 
 
 def check_length(length: int) -> None:
     if length > LONGEST:
-        raise Mistake(f"the text would be longer than {LONGEST:,} characters")
+        raise ExpressionError(f"the text would be longer than {LONGEST:,} characters")
 
 
 def too_deep(what: str, offset: int | None = None) -> TooDeep:

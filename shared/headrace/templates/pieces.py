@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from headrace.definitions.parameters import ParameterType
+from headrace.definitions.sections.parameters import ParameterType
 
 MASK = "***"
 

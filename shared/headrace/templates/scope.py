@@ -4,10 +4,10 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field, JsonValue
 
-from headrace.definitions.calendar import Calendar
-from headrace.definitions.parameters import Parameter
-from headrace.definitions.workspace import VariableFormat
-from headrace.runs.results import Output, Table
+from headrace.definitions.kinds.calendar import Calendar
+from headrace.definitions.kinds.workspace import VariableFormat
+from headrace.definitions.sections.parameters import Parameter
+from headrace.results.models import Output, Table
 
 
 class Given(BaseModel):

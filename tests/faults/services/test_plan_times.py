@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import psycopg
 
-from headrace.store.database import Database
+from headrace.store.db.database import Database
 from headrace_supervisor.retention.runs import old_runs
 from tests.support.api import bash, ok, workflow
 from tests.support.schedules import soon, ticks, wall, why

@@ -28,7 +28,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from headrace.store.vault import Vault
+from headrace.store.crypto.vault import Vault
 from headrace_api.app import routed_app
 from headrace_api.contract.document import OF_A_KIND
 from headrace_api.contract.examples import BODIES, RUN

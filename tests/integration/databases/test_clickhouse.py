@@ -5,7 +5,7 @@ import json
 import pytest
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
-from headrace_executor.connectors.databases.errors import LOST, DatabaseError
+from headrace_executor.databases.generic.errors import LOST, DatabaseError
 from tests.support.clickhouse import PASSWORD, ask
 from tests.support.databases import ENGINES, sync_job
 from tests.support.drivers import failure_of, signed_in

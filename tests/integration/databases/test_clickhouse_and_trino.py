@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from headrace.prql.compiling import compile_prql
-from headrace_executor.connectors.databases.errors import why_unreachable
+from headrace.prql.compiler_client import compile_prql
+from headrace_executor.databases.generic.errors import why_unreachable
 from tests.support.api import error_of, job, ok, states
 from tests.support.databases import ENGINES, case, sync_job
 from tests.support.drivers import failure_of, signed_in

@@ -10,7 +10,7 @@ from decimal import Decimal
 
 import pytest
 
-from headrace_executor.connectors.spark.launcher import JAVA_OPTIONS
+from headrace_executor.spark.launcher_jar import JAVA_OPTIONS
 from tests.support.api import error_of, job, ok
 from tests.support.databases import sync_job
 from tests.support.ports import free_port

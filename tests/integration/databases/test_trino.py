@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from headrace_executor.connectors.databases.errors import LOST
+from headrace_executor.databases.generic.errors import LOST
 from headrace_executor.errors import JobError
 from tests.support.databases import ENGINES
 from tests.support.drivers import failure_of, signed_in

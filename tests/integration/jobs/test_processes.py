@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from headrace.runs.results import LOG_HEAD, LOG_TAIL
+from headrace.results.models import LOG_HEAD, LOG_TAIL
 from tests.support.api import bash, job, states, workflow
 from tests.support.waiting import eventually
 

@@ -7,11 +7,11 @@ import psycopg
 import pytest
 
 from headrace.service.settings import SupervisorSettings
-from headrace.store.database import Database
+from headrace.store.db.database import Database
 from headrace.store.files import BACKUP_LOCK
 from headrace.store.tables import metadata
-from headrace_api.file_store import FileStore
-from headrace_api.sweeping import Sweeper
+from headrace_api.files.storage import FileStore
+from headrace_api.files.sweeper import Sweeper
 from headrace_supervisor.retention.rules import WITHOUT_RULE, rules_for
 from tests.support.api import bash, job, ok, workflow
 from tests.support.jobs import gate

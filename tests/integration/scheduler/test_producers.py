@@ -11,9 +11,9 @@ from cloudevents.core.bindings import http, rabbitmq
 from cloudevents.core.v1.event import CloudEvent
 from pamqp import encode
 
-from headrace.store.database import Database
-from headrace_scheduler import events as scheduler_events
-from headrace_scheduler.events import Events, Subscription
+from headrace.store.db.database import Database
+from headrace_scheduler import event_consumer as scheduler_events
+from headrace_scheduler.event_consumer import EventConsumer, Subscription
 from tests.support.api import bash, ok, workflow
 from tests.support.broker import Written
 from tests.support.waiting import eventually
@@ -138,9 +138,9 @@ async def test_an_event_with_no_id_is_forgotten_once_the_broker_has_its_ack(stac
         Database(stack.database_url, "test", 1) as database,
     ):
         subscription = Subscription(await (await link.channel()).get_underlay_channel(), own)
-        await Events(database, None)._forget_acked(subscription)  # though no event has come
+        await EventConsumer(database, None)._forget_acked(subscription)  # though no event has come
         assert not stack.sql("select 1 from unacked_events where event_id = %s", ids[1])
         subscription.acked.append((0, ids))
-        await Events(database, None)._forget_acked(subscription)
+        await EventConsumer(database, None)._forget_acked(subscription)
     left = stack.sql("select event_id from unacked_events where event_id = any(%s)", ids)
     assert left == [(ids[2],)]

@@ -5,7 +5,7 @@ import asyncpg
 import psutil
 import pytest
 
-from headrace.store.database import OUTAGES, Database, NotCommittedError
+from headrace.store.db.database import OUTAGES, Database, NotCommittedError
 from tests.support.stack import ask
 
 pytestmark = pytest.mark.anyio

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
-from headrace_supervisor.recoveries import DECIDING
+from headrace_supervisor.state.recovery_alerts import DECIDING
 from tests.support.api import bash, ok, workflow
 from tests.support.schedules import why
 from tests.support.waiting import eventually

@@ -6,10 +6,15 @@ import uuid
 import pytest
 
 from headrace.service.settings import SupervisorSettings
-from headrace_api import grid, run_summaries
-from headrace_supervisor import commands, picking, scopes, stops, timers
-from headrace_supervisor.connection_limits import lines, resolving
+from headrace_api.runs import summaries
+from headrace_api.workflows import grid
+from headrace_supervisor.assignments import queue
+from headrace_supervisor.connection_limits import lines, unknown_connections
+from headrace_supervisor.intake import commands
 from headrace_supervisor.main import connect
+from headrace_supervisor.state import stops
+from headrace_supervisor.templates import scopes
+from headrace_supervisor.timers import loop
 from tests.support.stack import KEY
 
 RUN, SIZE = uuid.uuid4(), 300
@@ -53,7 +58,7 @@ LAST, LAST_ID = f"j{SIZE}", 3000 + SIZE
     ("query", "values"),
     [
         (stops.ASK, {"run": RUN, "why": "cancel", **stops.KEYS.of([(LAST, -1, 1)])}),
-        (timers.TAKE, {"ids": [LAST_ID]}),
+        (loop.TAKE, {"ids": [LAST_ID]}),
         (commands.RUNNING, {"attempt": LAST_ID}),
         (scopes.RETURNED, {"run": RUN, "tables": [LAST], **scopes.NAMED.of([(LAST,)])}),
     ],
@@ -64,18 +69,23 @@ def test_finding_one_job_of_a_large_run_reads_no_others(stack, query, values):
 
 
 def test_why_a_large_run_waits_and_its_grid_are_each_found_in_one_pass_over_it(stack):
-    values = {"runs": [RUN], **run_summaries.ASKED.of([(RUN,)])}
-    costs = rows_of(stack, GROWN, run_summaries.BUSIEST, grid.CELLS, **values)
+    values = {"runs": [RUN], **summaries.ASKED.of([(RUN,)])}
+    costs = rows_of(stack, GROWN, summaries.BUSIEST, grid.CELLS, **values)
     assert [found for found, _ in costs] == [1, SIZE]
     assert max(read for _, read in costs) <= 3 * SIZE
 
 
 def test_ten_thousand_attempts_that_wait_for_a_connection_are_not_read(stack):
-    taker = {"taker": "e", "from_pool": "p", "free": 8, **picking.TYPES.of([("sql",)])}
+    taker = {"taker": "e", "from_pool": "p", "free": 8, **queue.TYPES.of([("sql",)])}
     sizes = lines.SIZES.of([(b"1", 2)])
     values = {"workspace": 1, **taker, **sizes}
-    queries = picking.PICK, lines.WORKSPACES, lines.HOLDERS, lines.FIRSTS, lines.HEADS
-    costs = rows_of(stack, LINED_UP, *(*queries, resolving.RUNNING, resolving.WAITING), **values)
+    queries = queue.PICK, lines.WORKSPACES, lines.HOLDERS, lines.FIRSTS, lines.HEADS
+    costs = rows_of(
+        stack,
+        LINED_UP,
+        *(*queries, unknown_connections.RUNNING, unknown_connections.WAITING),
+        **values,
+    )
     assert [found for found, _ in costs] == [1, 1, 0, 2, 2, 0, 0]
     assert max(read for _, read in costs) <= 8
 

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from headrace.broker.messages import Outcome
-from headrace.runs.results import LogChunk
+from headrace.results.models import LogChunk
 from tests.support.api import bash, job, workflow
 from tests.support.executor import Executor
 from tests.support.waiting import eventually

@@ -5,11 +5,11 @@ import dataclasses
 
 import pytest
 
-from headrace.definitions.connection import Connection
-from headrace_executor.connectors.cells import cell_reader
-from headrace_executor.connectors.databases.address import address_of
-from headrace_executor.connectors.databases.drivers.host import load
-from headrace_executor.connectors.databases.errors import why_unreachable
+from headrace.definitions.kinds.connection import Connection
+from headrace_executor.databases.child.main import load
+from headrace_executor.databases.generic.address import address_of
+from headrace_executor.databases.generic.errors import why_unreachable
+from headrace_executor.output.cells import cell_reader
 from tests.support.mocks.server import PASSWORD, USER
 
 

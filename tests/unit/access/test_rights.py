@@ -4,7 +4,7 @@ import random
 import pytest
 
 from headrace.access.rights import Rights, valid_grant
-from headrace.store.vault import Vault
+from headrace.store.crypto.vault import Vault
 
 
 def rights(*grants, name="bob", pools=("default", "gpu")):

@@ -1,4 +1,4 @@
-from headrace_cli.board import time_of
+from headrace_cli.runs.status import time_of
 
 
 def test_the_time_of_items_leaves_out_the_night_before_one_was_rerun():

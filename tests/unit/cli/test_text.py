@@ -3,9 +3,9 @@ import unicodedata
 
 import pytest
 
-from headrace_cli.screen import columns
-from headrace_cli.text import one_line, readable, say_json
-from headrace_cli.times import duration
+from headrace_cli.terminal.layout import columns
+from headrace_cli.terminal.text import one_line, readable, say_json
+from headrace_cli.terminal.times import duration
 
 EVERY_CHARACTER = "".join(map(chr, range(0x3000)))
 

@@ -3,9 +3,9 @@
 import hashlib
 from textwrap import dedent, indent
 
-from headrace.definitions.checking import Catalog, check
-from headrace.definitions.loading import load
-from headrace.definitions.sealing import SEALED_PREFIX
+from headrace.checks.validation import Catalog, check
+from headrace.definitions.parsing.loader import load
+from headrace.portability.inline_secrets import SEALED_PREFIX
 
 EMPTY = Catalog()
 

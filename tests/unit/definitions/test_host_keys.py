@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from headrace.checks.validation import check
 from headrace.definitions.catalog import Catalog
-from headrace.definitions.checking import check
-from headrace.definitions.host_keys import fingerprints
-from headrace.definitions.loading import load
+from headrace.definitions.parsing.loader import load
+from headrace.definitions.sections.host_keys import fingerprints
 
 
 @pytest.mark.parametrize("family", ["ssh-ed25519", "ecdsa-sha2-nistp384", "ssh-rsa"])

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from headrace.definitions.checking import Catalog, check
-from headrace.definitions.exporting import portable, to_yaml
-from headrace.definitions.graphs import Ancestry, walk
-from headrace.definitions.kinds import from_body, to_body
-from headrace.definitions.loading import load
-from headrace.definitions.sealing import seal
+from headrace.checks.graphs import Ancestry, walk
+from headrace.checks.validation import Catalog, check
+from headrace.definitions.kinds.registry import from_body, to_body
+from headrace.definitions.parsing.loader import load
+from headrace.portability.inline_secrets import seal
+from headrace_api.definition_store.yaml_export import portable, to_yaml
 from tests.unit.definitions.samples import EVERYTHING, definitions, name_for
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=150)

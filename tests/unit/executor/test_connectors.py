@@ -1,9 +1,9 @@
 import pytest
 
-from headrace.definitions.connection import Connection
-from headrace_executor.connectors.cells import reader_for
-from headrace_executor.connectors.indexes import uv_options, uv_variables
-from headrace_executor.connectors.urls import full_url
+from headrace.definitions.kinds.connection import Connection
+from headrace_executor.output.cells import reader_for
+from headrace_executor.python_env.indexes import uv_options, uv_variables
+from headrace_executor.runtime.connection_urls import full_url
 
 
 @pytest.mark.parametrize(

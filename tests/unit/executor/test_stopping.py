@@ -7,10 +7,10 @@ import asyncssh
 import httpx
 import pytest
 
-from headrace_executor.connectors import web
-from headrace_executor.connectors.cache import built_once, is_built
-from headrace_executor.connectors.nodes import link
-from headrace_executor.waiting import uninterrupted
+from headrace_executor.http import exchange
+from headrace_executor.runtime.cache import built_once, is_built
+from headrace_executor.ssh import connection
+from headrace_executor.waits import uninterrupted
 
 pytestmark = pytest.mark.anyio
 
@@ -58,8 +58,8 @@ async def test_a_step_on_a_node_is_not_begun_again_if_its_connection_breaks_as_i
     async def sign_in(_):
         return SimpleNamespace(is_closed=lambda: True, abort=lambda: None)
 
-    monkeypatch.setattr(link, "sign_in", sign_in)
-    to_node = link.Link(SimpleNamespace(), print)
+    monkeypatch.setattr(connection, "sign_in", sign_in)
+    to_node = connection.Link(SimpleNamespace(), print)
     await to_node.open()
     step = Step(asyncssh.ConnectionLost("it hung up"))
     assert await step.is_stopped_in(to_node.do(step))
@@ -70,4 +70,4 @@ async def test_a_request_whose_connection_breaks_as_it_stops_has_not_failed(monk
     step = Step(httpx.CloseError("reset"))
     monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", step)
     request = httpx.Request("GET", "http://127.0.0.1/")
-    assert await step.is_stopped_in(web.exchange(request, [], lambda _: True, print))
+    assert await step.is_stopped_in(exchange.exchange(request, [], lambda _: True, print))

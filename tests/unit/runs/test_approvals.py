@@ -2,14 +2,14 @@ import random
 
 import pytest
 
-from headrace.definitions.workflow import Workflow
-from headrace.definitions.workspace import Workspace
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.kinds.workspace import Workspace
 from headrace.runs.approval_guards import missing_from_choice, outdated_by_version
 from headrace.runs.commands import reopen
 from headrace.runs.decide import decide
 from headrace.runs.events import Admitted, Cancel, Mark, Refused, Rerun, Verdict
 from headrace.runs.plan import Plan
-from headrace.runs.run import WHOLE, Record, Run
+from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import Failure, State
 from tests.support.api import bash, workflow
 from tests.unit.runs.test_decide import ERROR, STOPPED, SUCCESS, World
@@ -63,7 +63,7 @@ def test_an_optional_approval_that_is_rejected_fails_no_run_and_lets_nothing_thr
 def test_an_optional_job_that_a_restore_has_failed_lets_nothing_past_an_approval():
     *first, publish, announce = chain()
     plan = plan_of(*first, publish | {"optional": True}, announce)
-    run = Run(plan, State.FAILED, None, (Record(name, state=State.FAILED) for name in plan.jobs))
+    run = Run(plan, State.FAILED, None, (JobRecord(name, state=State.FAILED) for name in plan.jobs))
     decide(run, Rerun(by="eve", jobs=["announce"]))
     decide(run, Admitted())
     assert run.get("announce").state == "skipped"

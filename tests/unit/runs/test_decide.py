@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 
 from headrace.definitions.jobs.job import Retry
-from headrace.definitions.workflow import Workflow
-from headrace.definitions.workspace import Workspace
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.kinds.workspace import Workspace
 from headrace.runs.decide import decide
 from headrace.runs.events import (
     Admitted,

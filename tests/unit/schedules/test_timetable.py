@@ -3,8 +3,8 @@ from itertools import islice, takewhile
 
 import pytest
 
+from headrace.schedules.description import in_words
 from headrace.schedules.timetable import Fire, ScheduleError, Timetable
-from headrace.schedules.words import in_words
 from tests.unit.schedules.timetables import at, calendar, coming, local, schedule, timetable
 
 BERLIN = "Europe/Berlin"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from headrace.definitions.schedule import Schedule
+from headrace.definitions.sections.schedule import Schedule
 from headrace.schedules.timetable import Fire, Timetable
 from tests.unit.definitions.samples import problems
 from tests.unit.schedules.timetables import at

@@ -3,8 +3,8 @@
 from datetime import datetime
 from itertools import islice
 
-from headrace.definitions.calendar import Calendar
-from headrace.definitions.schedule import Schedule
+from headrace.definitions.kinds.calendar import Calendar
+from headrace.definitions.sections.schedule import Schedule
 from headrace.schedules.timetable import Timetable
 
 at = datetime.fromisoformat

@@ -4,7 +4,7 @@ from contextlib import suppress
 import pytest
 
 from headrace.service.cancellation import cancellable, keeping_cancellation
-from headrace.service.loops import Bell, repeat
+from headrace.service.loops import Wakeup, repeat
 
 pytestmark = pytest.mark.anyio
 
@@ -43,7 +43,7 @@ async def ends_as_cancelled(work):
 
 @pytest.mark.parametrize("turn", [fails_to_clean_up, swallows])
 async def test_a_loop_ends_when_its_turn_loses_the_cancellation(turn):
-    assert await ends_as_cancelled(repeat(turn, Bell(), (OSError,)))
+    assert await ends_as_cancelled(repeat(turn, Wakeup(), (OSError,)))
 
 
 @pytest.mark.parametrize("work", [fails_to_clean_up, swallows, hangs_in_its_clean_up])

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from headrace_supervisor.delivery import pause_after
-from headrace_supervisor.letters import message_of
+from headrace_supervisor.alerts.delivery import pause_after
+from headrace_supervisor.alerts.messages import message_of
 
 
 def test_pauses_double_from_a_second_to_ten_minutes_for_a_day():

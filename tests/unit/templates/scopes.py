@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from headrace.definitions.fields import Language
-from headrace.definitions.parameters import Parameter, long_form
-from headrace.runs.results import Column, Output, Table
+from headrace.definitions.sections.parameters import Parameter, long_form
+from headrace.results.models import Column, Output, Table
 from headrace.templates.pieces import TemplateError
-from headrace.templates.rendering import Renderer
+from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Given, Layers, Scope, Upstream
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from headrace.definitions.fields import Language
-from headrace.templates.needs import needs
-from headrace.templates.rendering import Renderer
+from headrace.templates.analysis.scope_needs import needs
+from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Event, Scope
 from tests.unit.schedules.timetables import calendar
 from tests.unit.templates.scopes import failure, layers, scope, text

@@ -1,6 +1,6 @@
 import pytest
 
-from headrace.templates.rendering import Renderer
+from headrace.templates.render.renderer import Renderer
 from tests.unit.templates.scopes import failure, given, scope, text
 
 DOCUMENT = '{"a": {"b": [1, 2.50, null]}, "empty": "", "1": "one", "big": 1e3}'

@@ -1,6 +1,6 @@
 import pytest
 
-from headrace.templates.pinning import shown_params
+from headrace.templates.render.run_input import shown_params
 from tests.unit.templates.scopes import failure, given, queried, scope, text
 
 MILLION = "StringUtil.repeat('a', 1000000)"

@@ -1,7 +1,7 @@
 import pytest
 
-from headrace.templates.pinning import check_input, shown_params
-from headrace.templates.rendering import Renderer
+from headrace.templates.render.renderer import Renderer
+from headrace.templates.render.run_input import check_input, shown_params
 from headrace.templates.scope import Given, Loop
 from tests.unit.templates.scopes import failure, layers, scope, text
 

@@ -5,13 +5,13 @@ from random import Random
 import pytest
 
 from headrace.definitions.fields import Language
+from headrace.templates.analysis.linter import lint
+from headrace.templates.analysis.scope_needs import needs
 from headrace.templates.functions import catalog
 from headrace.templates.functions.methods import METHODS
-from headrace.templates.linting import lint
-from headrace.templates.needs import needs
 from headrace.templates.pieces import TemplateError
-from headrace.templates.pinning import check_input, shown_params
-from headrace.templates.rendering import Renderer
+from headrace.templates.render.renderer import Renderer
+from headrace.templates.render.run_input import check_input, shown_params
 from headrace.templates.scope import Layers, Loop, Response
 from tests.unit.templates.scopes import in_job, queried, returned, scope
 

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from headrace.definitions.parameters import Parameter
-from headrace.templates.pinning import check_input, shown_params
+from headrace.definitions.sections.parameters import Parameter
+from headrace.templates.render.run_input import check_input, shown_params
 from headrace.templates.scope import Given, Layers, Scope
 
 CASES = json.loads((Path(__file__).parents[2] / "cases/expressions.json").read_bytes())

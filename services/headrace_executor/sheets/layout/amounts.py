@@ -8,9 +8,9 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
-from headrace_executor.sheets import dates, numbers
 from headrace_executor.sheets.cells import Cell
-from headrace_executor.sheets.texts import shown
+from headrace_executor.sheets.values import dates, numbers
+from headrace_executor.sheets.values.texts import shown
 
 PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:([.,])([0-9]{1,9}))?")
 COMPUTED = re.compile(r"-?[0-9]{1,15}\.[0-9]{10,20}")

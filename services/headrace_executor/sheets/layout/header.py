@@ -4,10 +4,10 @@ import re
 from datetime import date
 from itertools import pairwise
 
-from headrace_executor.sheets import dates
 from headrace_executor.sheets.cells import Broken, Cell, Merge, Row, SheetError
 from headrace_executor.sheets.layout.amounts import Amounts
-from headrace_executor.sheets.texts import is_label, is_value, is_words, shown
+from headrace_executor.sheets.values import dates
+from headrace_executor.sheets.values.texts import is_label, is_value, is_words, shown
 
 MOST_ABOVE = 25
 YEAR = re.compile(r"(?:19|20)\d\d")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from headrace_executor.sheets.cells import Cell, Row
-from headrace_executor.sheets.texts import is_label, is_value, shown
+from headrace_executor.sheets.values.texts import is_label, is_value, shown
 
 LONGEST = 500
 PROOF = 3

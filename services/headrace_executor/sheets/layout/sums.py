@@ -14,7 +14,7 @@ from headrace_executor.sheets.cells import Cell, Row
 from headrace_executor.sheets.layout.amounts import Amount, Amounts, amount_of
 from headrace_executor.sheets.layout.total_words import Wording, bare, wording_of
 from headrace_executor.sheets.spool import Spool
-from headrace_executor.sheets.texts import is_label, is_value
+from headrace_executor.sheets.values.texts import is_label, is_value
 
 SUSPECT = 6.0
 """From here on, a row is not loaded unasked."""

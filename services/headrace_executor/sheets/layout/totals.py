@@ -16,7 +16,7 @@ from headrace_executor.sheets.layout.sums import SUSPECT, Stretch, Sum
 from headrace_executor.sheets.layout.total_words import Wording, bare, wording_of
 from headrace_executor.sheets.options import Options
 from headrace_executor.sheets.spool import Batch, Spool
-from headrace_executor.sheets.texts import DIGIT, is_label, shown
+from headrace_executor.sheets.values.texts import DIGIT, is_label, shown
 
 SURE = 16.0
 """The bits with which a label such as `Total for March` is believed."""

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from headrace.definitions.alert import MOST_NOTIFIERS
 from headrace.definitions.fields import Duration, Language, Name, Text, as_list
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.job import Job
+from headrace.definitions.sections.alert import MOST_NOTIFIERS
 
 MOST_APPROVALS = 100  # in one workflow
 MOST_APPROVERS = 100

@@ -20,8 +20,8 @@ from headrace.definitions.fields import (
     as_list,
 )
 from headrace.definitions.hints import Hint, Names
+from headrace.definitions.sections.uses import Use
 from headrace.definitions.unquoted import as_items
-from headrace.definitions.uses import Use
 
 DEFAULT_TIMEOUT = timedelta(hours=6)
 MOST_ITEMS = 100_000

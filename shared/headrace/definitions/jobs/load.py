@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field
 from headrace.definitions.fields import Language, Model, Text, Texts, as_lower
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.spark import Sized, WithFunctions
-from headrace.definitions.uses import Use, of_spark
+from headrace.definitions.sections.spark import Sized, WithFunctions
+from headrace.definitions.sections.uses import Use, of_spark
 
 Mode = Literal["append", "overwrite", "upsert"]
 NO_UPSERT = (

@@ -5,8 +5,8 @@ from typing import Annotated
 from headrace.definitions.fields import Language, Text
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.spark import SparkSettings
-from headrace.definitions.uses import Use, of_spark
+from headrace.definitions.sections.spark import SparkSettings
+from headrace.definitions.sections.uses import Use, of_spark
 
 
 class SparkJob(SparkSettings, Job):

@@ -7,7 +7,7 @@ from pydantic import Field
 from headrace.definitions.fields import Language, Text
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.job import ScriptedJob
-from headrace.definitions.uses import Use
+from headrace.definitions.sections.uses import Use
 
 
 class SparkContainerSqlJob(ScriptedJob):

@@ -8,8 +8,8 @@ from headrace.definitions.fields import Language, Text
 from headrace.definitions.hints import Hint
 from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.jobs.spark import SparkJob
-from headrace.definitions.spark import WithFunctions
-from headrace.definitions.uses import Use, of_spark
+from headrace.definitions.sections.spark import WithFunctions
+from headrace.definitions.sections.uses import Use, of_spark
 
 
 class SparkSqlJob(WithFunctions, SparkJob, ScriptedJob):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from headrace.service.settings import DatabaseSettings, read_settings
-from headrace.store.connecting import connect
+from headrace.store.db.connection import connect
 
 MIGRATION_LOCK = 0x48656164
 

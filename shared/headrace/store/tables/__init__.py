@@ -10,20 +10,9 @@ from headrace.store.tables.access import (
     users,
 )
 from headrace.store.tables.columns import NOW, among, metadata
-from headrace.store.tables.data import file_pins, file_versions, files, loose_bytes, watermarks
+from headrace.store.tables.job_data import file_pins, file_versions, files, loose_bytes, watermarks
 from headrace.store.tables.outboxes import alerts, run_ends
-from headrace.store.tables.stored import definitions, installation, secrets, versions, workspaces
-from headrace.store.tables.triggers import (
-    backfills,
-    events,
-    outages,
-    schedules,
-    switches,
-    tick_took_event,
-    ticks,
-    unacked_events,
-)
-from headrace.store.tables.work import (
+from headrace.store.tables.run_state import (
     attempt_awaits_decision,
     attempt_awaits_period,
     attempt_holds_places,
@@ -45,6 +34,23 @@ from headrace.store.tables.work import (
     run_is_waiting,
     run_is_whole,
     runs,
+)
+from headrace.store.tables.triggers import (
+    backfills,
+    events,
+    outages,
+    schedules,
+    switches,
+    tick_took_event,
+    ticks,
+    unacked_events,
+)
+from headrace.store.tables.workspace_contents import (
+    definitions,
+    installation,
+    secrets,
+    versions,
+    workspaces,
 )
 
 __all__ = [

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from headrace.templates.errors import ExpressionError
 from headrace.templates.limits import check_length, remembered
-from headrace.templates.mistakes import Mistake
 
 LETTERS = "GyYMwWDdFEuaHkKhmsSzZX"
 MONTHS = (
@@ -33,17 +33,17 @@ def parse_pattern(pattern: str) -> Pattern:
 
 def _part(token: re.Match[str]) -> Field | str:
     if token[0] == "'":
-        raise Mistake("the date pattern has a ' that is not closed")
+        raise ExpressionError("the date pattern has a ' that is not closed")
     if not token["field"]:
         return (token["quoted"] or token[0]).replace("''", "'")
     field = Field(token[0][0], len(token[0]))
     if field.letter not in LETTERS:
-        raise Mistake(
+        raise ExpressionError(
             "the date pattern has an unknown letter",
             f", {field.letter}. Write '{field.letter}' for the letter itself",
         )
     if field.letter == "X" and field.width > 3:
-        raise Mistake("a date pattern's offset is X, XX or XXX")
+        raise ExpressionError("a date pattern's offset is X, XX or XXX")
     return field
 
 

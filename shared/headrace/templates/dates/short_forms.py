@@ -5,10 +5,10 @@ from datetime import date, datetime
 from math import prod
 from typing import NamedTuple
 
-from headrace.templates.dates.moving import after_minutes, keeping_the_clock, shifted
-from headrace.templates.forms import BUSINESS_DATE, COUNT, SEPARATOR
+from headrace.templates.dates.arithmetic import after_minutes, keeping_the_clock, shifted
+from headrace.templates.errors import ExpressionError
 from headrace.templates.limits import remembered
-from headrace.templates.mistakes import Mistake
+from headrace.templates.reference_forms import BUSINESS_DATE, COUNT, SEPARATOR
 
 LONGEST_COUNT = 40
 _FIELD = r"(?>yyyy|yy|mm|dd|hh24|hh|mi|ss)"
@@ -48,7 +48,7 @@ def parse_plan_time_form(source: str) -> PlanTimeForm:
     if found := _WITH_TERMS.fullmatch(source):
         terms = tuple((_count(count), unit) for count, unit in re.findall(_TERM, found[2]))
         return PlanTimeForm(found[1], 0, terms)
-    raise Mistake(
+    raise ExpressionError(
         "write $[format], $[format-N] (days), $[format-N/24] (hours), $[format-N/24/60] (minutes)"
         " or $[add_months(format,N)], with the lower-case fields yyyy yy mm dd hh24 hh mi ss"
     )
@@ -66,7 +66,7 @@ def plan_time_in(form: PlanTimeForm, plan_time: datetime) -> str:
 
 def _count(text: str) -> int:
     if len(text) > LONGEST_COUNT:
-        raise Mistake("the date is moved too far")
+        raise ExpressionError("the date is moved too far")
     return prod(map(int, text.split("*")))
 
 

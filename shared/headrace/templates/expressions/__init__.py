@@ -1,1 +1,1 @@
-"""The expression language: its syntax, its values and its evaluation."""
+"""The expression language: its syntax and its evaluation."""

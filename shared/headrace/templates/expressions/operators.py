@@ -4,8 +4,10 @@ import operator
 from datetime import datetime
 from decimal import Context, Decimal, DecimalException, Overflow, Underflow
 
-from headrace.templates.dates.moving import milliseconds
-from headrace.templates.expressions.data import (
+from headrace.templates.dates.arithmetic import milliseconds
+from headrace.templates.errors import ExpressionError
+from headrace.templates.limits import MOST_DIGITS, Budget
+from headrace.templates.values.conversions import (
     NUMERAL,
     Datum,
     as_boolean,
@@ -17,9 +19,7 @@ from headrace.templates.expressions.data import (
     out_of_range,
     parsed_if_json,
 )
-from headrace.templates.expressions.texts import ELEMENT_COST, PRECISION, joined, text_of
-from headrace.templates.limits import MOST_DIGITS, Work
-from headrace.templates.mistakes import Mistake
+from headrace.templates.values.text_and_json import ELEMENT_COST, PRECISION, joined, text_of
 
 _ORDER = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
 _ARITHMETIC = {"+": Context.add, "-": Context.subtract, "*": Context.multiply, "/": Context.divide}
@@ -33,7 +33,7 @@ def unary(symbol: str, operand: Datum) -> Datum:
     return parsed_if_json(operand) in (None, "", [], {})
 
 
-def binary(symbol: str, left: Datum, right: Datum, work: Work) -> Datum:
+def binary(symbol: str, left: Datum, right: Datum, work: Budget) -> Datum:
     if symbol == "+" and (isinstance(left, str) or isinstance(right, str)):
         return joined((text_of(left, work), text_of(right, work)), work)
     if symbol in ("==", "!="):
@@ -46,7 +46,7 @@ def binary(symbol: str, left: Datum, right: Datum, work: Work) -> Datum:
 
 def _calculated(symbol: str, left: Decimal, right: Decimal) -> Decimal:
     if symbol in "/%" and not right:
-        raise Mistake("division by zero")
+        raise ExpressionError("division by zero")
     context = Context(PRECISION, Emax=MOST_DIGITS - 1, traps=[Overflow, Underflow])
     try:
         if symbol == "%":
@@ -65,7 +65,7 @@ def _comparable(left: Datum, right: Datum) -> tuple[str, str] | tuple[Decimal, D
     return as_number(left), as_number(right)
 
 
-def _equal(left: Datum, right: Datum, work: Work) -> bool:
+def _equal(left: Datum, right: Datum, work: Budget) -> bool:
     work.spend(2 * ELEMENT_COST + sum(len(side) for side in (left, right) if isinstance(side, str)))
     if is_number(left) or is_number(right):
         return _numeric(left) and _numeric(right) and as_number(left) == as_number(right)
@@ -91,9 +91,11 @@ def member(holder: Datum, key: Datum) -> Datum:
         return holder.get(as_string(key))
     if not isinstance(holder, list):
         advice = ". Read JSON text with JSONUtil.parse" if isinstance(holder, str) else ""
-        raise Mistake(f"{kind_of(holder)} has no keys or indexes{advice}")
+        raise ExpressionError(f"{kind_of(holder)} has no keys or indexes{advice}")
     index = as_whole(key)
     if not 0 <= index < len(holder):
-        raise Mistake("the list has no such index", f": {index}, where its size is {len(holder)}")
+        raise ExpressionError(
+            "the list has no such index", f": {index}, where its size is {len(holder)}"
+        )
     found: Datum = holder[index]
     return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from headrace.templates.functions import date_util, extracting, methods, run_facts, workdays
+from headrace.templates.functions import date_util, extractors, methods, run_facts, workdays
 from headrace.templates.functions.date_util import DATE_UTIL
 from headrace.templates.functions.signatures import Function
 from headrace.templates.functions.string_util import STRING_UTIL
@@ -43,9 +43,9 @@ FUNCTIONS: Mapping[str, Function] = {
     "Job.getNodeOutput": run_facts.output_text(header=False),
     "Job.getNodeRows": Function(run_facts.rows, reads="table"),
     "Env.get": Function(run_facts.workspace_parameter, reads="parameter"),
-    "JSONUtil.parse": Function(extracting.parse),
-    "JSONUtil.toString": Function(extracting.to_string),
-    "JSONUtil.path": Function(extracting.at_path),
+    "JSONUtil.parse": Function(extractors.parse),
+    "JSONUtil.toString": Function(extractors.to_string),
+    "JSONUtil.path": Function(extractors.at_path),
     **{f"DateUtil.{name}": function for name, function in DATE_UTIL.items()},
     **{f"StringUtil.{name}": function for name, function in STRING_UTIL.items()},
     "now": DATE_UTIL["now"],
@@ -54,14 +54,14 @@ FUNCTIONS: Mapping[str, Function] = {
     "date_to_str": DATE_UTIL["format"],
     "date_before": Function(methods.before),
     "date_after": Function(methods.after),
-    "concat": Function(extracting.concat),
+    "concat": Function(extractors.concat),
 }
 
 # These take a `sample` after their own arguments.
 SAMPLED: Mapping[str, Function] = {
-    "get_json_value": Function(extracting.json_value),
-    "get_regex_value": Function(extracting.regex_value),
-    "get_table_value": Function(extracting.table_value),
+    "get_json_value": Function(extractors.json_value),
+    "get_regex_value": Function(extractors.regex_value),
+    "get_table_value": Function(extractors.table_value),
 }
 SAMPLE_ONLY: Mapping[str, Function] = {
     name.replace("_value", "_default_value"): function for name, function in SAMPLED.items()

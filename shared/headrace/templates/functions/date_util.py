@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from headrace.templates.dates import moving, patterns, recognising, short_forms
+from headrace.templates.dates import arithmetic, parser, patterns, short_forms
 from headrace.templates.functions.methods import get_time
 from headrace.templates.functions.signatures import (
     Date,
@@ -15,13 +15,13 @@ from headrace.templates.functions.signatures import (
     Syntax,
     Whole,
 )
-from headrace.templates.reading import Reading
+from headrace.templates.scope_reader import ScopeReader
 
-ReadablePattern = Annotated[patterns.Pattern, Syntax(recognising.parse_readable_pattern)]
+ReadablePattern = Annotated[patterns.Pattern, Syntax(parser.parse_readable_pattern)]
 PlanTimeForm = Annotated[short_forms.PlanTimeForm, Syntax(short_forms.parse_plan_time_form)]
 
 
-def now(reading: Reading) -> datetime:
+def now(reading: ScopeReader) -> datetime:
     return reading.plan_time
 
 
@@ -29,24 +29,24 @@ def format_date(moment: Date, pattern: DatePattern) -> str:
     return patterns.format_date(moment, pattern)
 
 
-def parse_date(reading: Reading, text: String, pattern: ReadablePattern) -> datetime:
-    return recognising.parse_date(text, pattern, ZoneInfo(reading.scope.timezone))
+def parse_date(reading: ScopeReader, text: String, pattern: ReadablePattern) -> datetime:
+    return parser.parse_date(text, pattern, ZoneInfo(reading.scope.timezone))
 
 
 def add_months(moment: Date, count: Whole) -> datetime:
-    return moving.keeping_the_clock(moment, months=count)
+    return arithmetic.keeping_the_clock(moment, months=count)
 
 
 def add_days(moment: Date, count: Whole) -> datetime:
-    return moving.keeping_the_clock(moment, days=count)
+    return arithmetic.keeping_the_clock(moment, days=count)
 
 
 def add_hours(moment: Date, count: Whole) -> datetime:
-    return moving.after_minutes(moment, count * 60)
+    return arithmetic.after_minutes(moment, count * 60)
 
 
 def add_minutes(moment: Date, count: Whole) -> datetime:
-    return moving.after_minutes(moment, count)
+    return arithmetic.after_minutes(moment, count)
 
 
 def _part(take: Callable[[datetime], int]) -> Function:
@@ -56,26 +56,26 @@ def _part(take: Callable[[datetime], int]) -> Function:
     return Function(taken)
 
 
-def plan_time(reading: Reading, pattern: DatePattern) -> str:
+def plan_time(reading: ScopeReader, pattern: DatePattern) -> str:
     return format_date(reading.plan_time, pattern)
 
 
-def yesterday(reading: Reading, pattern: DatePattern) -> str:
+def yesterday(reading: ScopeReader, pattern: DatePattern) -> str:
     return format_date(add_days(reading.plan_time, -1), pattern)
 
 
-def last_hour(reading: Reading, pattern: DatePattern) -> str:
+def last_hour(reading: ScopeReader, pattern: DatePattern) -> str:
     return format_date(add_hours(reading.plan_time, -1), pattern)
 
 
 def plan_time_as(pattern: str) -> Function:
-    def written(reading: Reading) -> str:
+    def written(reading: ScopeReader) -> str:
         return plan_time(reading, patterns.parse_pattern(pattern))
 
     return Function(written)
 
 
-def short_form(reading: Reading, form: PlanTimeForm) -> str:
+def short_form(reading: ScopeReader, form: PlanTimeForm) -> str:
     return short_forms.plan_time_in(form, reading.plan_time)
 
 

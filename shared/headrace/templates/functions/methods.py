@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from headrace.templates.dates.moving import milliseconds
-from headrace.templates.expressions.data import Datum, as_string, is_number, needed, parsed_if_json
+from headrace.templates.dates.arithmetic import milliseconds
+from headrace.templates.errors import ExpressionError
 from headrace.templates.functions.signatures import (
     Anything,
     Date,
@@ -14,7 +14,13 @@ from headrace.templates.functions.signatures import (
     Whole,
 )
 from headrace.templates.limits import LONGEST, check_length
-from headrace.templates.mistakes import Mistake
+from headrace.templates.values.conversions import (
+    Datum,
+    as_string,
+    is_number,
+    needed,
+    parsed_if_json,
+)
 
 PER_CHARACTER = 20
 _CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
@@ -40,7 +46,7 @@ def substring(text: String, start: Whole, end: OptionalWhole = None) -> str:
     stop = len(text) if end is None else end
     if not 0 <= start <= stop <= len(text):
         detail = f": {start} to {stop}, where the length is {len(text)}"
-        raise Mistake("the positions are outside the string", detail)
+        raise ExpressionError("the positions are outside the string", detail)
     return text[start:stop]
 
 

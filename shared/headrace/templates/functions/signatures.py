@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from headrace.templates.dates.patterns import Pattern, parse_pattern
-from headrace.templates.expressions.data import Datum, as_date, as_string, as_whole
+from headrace.templates.errors import ExpressionError
 from headrace.templates.limits import check_length
-from headrace.templates.mistakes import Mistake
-from headrace.templates.reading import Reading
+from headrace.templates.scope_reader import ScopeReader
+from headrace.templates.values.conversions import Datum, as_date, as_string, as_whole
 
 SYNTAX_COST = 100
 
@@ -54,7 +54,7 @@ class Function:
 
     @cached_property
     def _arguments(self) -> list[inspect.Parameter]:
-        return [each for each in self._parameters if each.annotation is not Reading]
+        return [each for each in self._parameters if each.annotation is not ScopeReader]
 
     @property
     def argument_names(self) -> list[str]:
@@ -71,7 +71,7 @@ class Function:
             return len(self._arguments) - 1, None
         return sum(each.default is each.empty for each in self._arguments), len(self._arguments)
 
-    def call(self, reading: Reading, arguments: Sequence[Datum]) -> Datum:
+    def call(self, reading: ScopeReader, arguments: Sequence[Datum]) -> Datum:
         converted = []
         for index, argument in enumerate(arguments):
             convert = self.converter(index)
@@ -91,4 +91,6 @@ class Function:
 def check_count(name: str, count: int, fewest: int, most: int | None) -> None:
     if count < fewest or (most is not None and count > most):
         wanted = f"{fewest}" if most == fewest else f"{fewest} to {most}"
-        raise Mistake(f"{name} takes {wanted} argument{'' if wanted == '1' else 's'}, not {count}")
+        raise ExpressionError(
+            f"{name} takes {wanted} argument{'' if wanted == '1' else 's'}, not {count}"
+        )

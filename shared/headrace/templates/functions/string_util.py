@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from itertools import groupby
 
-from headrace.templates.expressions.data import as_string, as_whole, needed, parsed_if_json
-from headrace.templates.expressions.texts import joined, text_of
 from headrace.templates.functions import methods
 from headrace.templates.functions.methods import PER_CHARACTER
 from headrace.templates.functions.signatures import (
@@ -15,7 +13,9 @@ from headrace.templates.functions.signatures import (
     Whole,
 )
 from headrace.templates.limits import LONGEST, check_length
-from headrace.templates.reading import Reading
+from headrace.templates.scope_reader import ScopeReader
+from headrace.templates.values.conversions import as_string, as_whole, needed, parsed_if_json
+from headrace.templates.values.text_and_json import joined, text_of
 
 # Python counts these as white space, and Java does not.
 _UNBREAKABLE = "\x85\xa0\u2007\u202f"
@@ -42,7 +42,7 @@ def split(text: Nullable, characters: Nullable = None) -> list[str] | None:
     return ["".join(run) for cut, run in groupby(text, _one_of(characters)) if not cut]
 
 
-def join(reading: Reading, items: Anything, separator: Nullable) -> str | None:
+def join(reading: ScopeReader, items: Anything, separator: Nullable) -> str | None:
     items = parsed_if_json(items)
     if items is None:
         return None

@@ -2,15 +2,15 @@
 
 from datetime import date
 
-from headrace.definitions.calendar import Calendar
-from headrace.schedules.business import day_off
+from headrace.definitions.kinds.calendar import Calendar
+from headrace.schedules.business_days import day_off
 from headrace.schedules.errors import ScheduleError
 from headrace.templates.dates.patterns import Pattern
+from headrace.templates.errors import ExpressionError, shortened, suggestion
 from headrace.templates.functions.date_util import add_days, format_date
 from headrace.templates.functions.signatures import DatePattern, Function, String, Whole
-from headrace.templates.limits import Work
-from headrace.templates.mistakes import Mistake, shortened, suggestion
-from headrace.templates.reading import Reading
+from headrace.templates.limits import Budget
+from headrace.templates.scope_reader import ScopeReader
 
 SATURDAY = 5
 DAY_COST = 2000
@@ -22,28 +22,30 @@ ORDINALS = range(1, date.max.toordinal() + 1)
 def by_the_schedule(step: int, *, working: bool) -> Function:
     """By the calendar of the run's schedule, else Monday to Friday."""
 
-    def counted(reading: Reading, count: Whole, pattern: DatePattern) -> str | None:
+    def counted(reading: ScopeReader, count: Whole, pattern: DatePattern) -> str | None:
         return _nth(reading, reading.scope.calendar, count, pattern, step, working)
 
     return Function(counted, reads="workdays")
 
 
 def by_a_calendar(step: int, *, working: bool) -> Function:
-    def counted(reading: Reading, name: String, count: Whole, pattern: DatePattern) -> str | None:
+    def counted(
+        reading: ScopeReader, name: String, count: Whole, pattern: DatePattern
+    ) -> str | None:
         return _nth(reading, name, count, pattern, step, working)
 
     return Function(counted, reads="calendar")
 
 
 def _nth(
-    reading: Reading, name: str | None, count: int, pattern: Pattern, step: int, working: bool
+    reading: ScopeReader, name: str | None, count: int, pattern: Pattern, step: int, working: bool
 ) -> str | None:
     calendars, day = reading.scope.calendars, reading.plan_time.date()
     if count < 1:
-        raise Mistake("days are counted from 1", f", not {count}")
+        raise ExpressionError("days are counted from 1", f", not {count}")
     if name is not None and name not in calendars:
         detail = f' as "{shortened(name)}"{suggestion(name, calendars)}'
-        raise Mistake("there is no such calendar", detail)
+        raise ExpressionError("there is no such calendar", detail)
     if day.toordinal() + step * count not in ORDINALS:
         return None
     if name is None:
@@ -62,7 +64,7 @@ def _by_the_week(day: date, count: int, step: int, working: bool) -> int:
 
 
 def _day_by_day(
-    calendar: Calendar, day: date, count: int, step: int, working: bool, work: Work
+    calendar: Calendar, day: date, count: int, step: int, working: bool, work: Budget
 ) -> int | None:
     distance = last_found = 0
     while count:
@@ -75,5 +77,5 @@ def _day_by_day(
             if (day_off(calendar, date.fromordinal(ordinal)) is None) == working:
                 count, last_found = count - 1, distance
         except ScheduleError as error:
-            raise Mistake("the calendar cannot be read", f": {error}") from None
+            raise ExpressionError("the calendar cannot be read", f": {error}") from None
     return distance

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from headrace.definitions.fields import IDENTIFIER
-from headrace.definitions.file import NAMING, S3, is_file_name, is_s3_path
+from headrace.definitions.kinds.file import NAMING, S3, is_file_name, is_s3_path
 from headrace.templates.quoting.holes import HOLE, Filling, filled
 
 BLANKS = " \t"

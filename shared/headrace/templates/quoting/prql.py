@@ -18,7 +18,7 @@ from headrace.templates.quoting.holes import (
     edited,
     filled,
 )
-from headrace.templates.quoting.postgres.writing import MOMENT, WORD, is_identifier
+from headrace.templates.quoting.postgres.writer import MOMENT, WORD, is_identifier
 
 # An even run of quotes is an empty string. An odd one opens a string that the same run closes.
 TOKEN = re.compile(
@@ -142,7 +142,7 @@ def body_with(dialect: Dialect, token: re.Match[str], fillings: list[Filling]) -
 
 def in_sql(dialect: Dialect, body: str, fillings: list[Filling]) -> str:
     """An s-string holds the database's own SQL."""
-    from headrace.templates.quoting.joining import join_code, sql_syntax
+    from headrace.templates.quoting.assembly import join_code, sql_syntax
 
     for filling in fillings:
         if {"{", "}"} & set(filling.value.text):

@@ -7,11 +7,11 @@ from functools import cache, partial
 
 from headrace.sqltext import dialects
 from headrace.sqltext.dialects import Dialect, continued
-from headrace.sqltext.lexing import content, tokens
+from headrace.sqltext.lexer import content, tokens
 from headrace.sqltext.tokens import Kind, Token
 from headrace.templates.quoting.holes import HOLE, Edit, Filling, Syntax, edited, filled
-from headrace.templates.quoting.postgres import reading, writing
-from headrace.templates.quoting.postgres.reading import Use
+from headrace.templates.quoting.postgres import reader, writer
+from headrace.templates.quoting.postgres.reader import Use
 
 # A string that these words lead to is run as SQL in its turn.
 RUNS_A_STRING = re.compile(
@@ -26,7 +26,7 @@ GUESSES = (dialects.UNKNOWN, dialects.HIVE_LIKE, dialects.MYSQL, dialects.DUCKDB
 
 
 @dataclass(frozen=True, slots=True)
-class Place(reading.Place):
+class Place(reader.Place):
     in_running_comment: bool = False
     disputed: bool = False
     """The dialects that this one might be do not agree on what it stands in."""
@@ -36,7 +36,7 @@ class Place(reading.Place):
 def syntax_for(dialect: Dialect) -> Syntax[Place]:
     return Syntax(
         partial(places, dialect),
-        writing.as_code,
+        writer.as_code,
         partial(self_contained, dialect),
         partial(write, dialect),
         partial(spellings, dialect),
@@ -64,7 +64,7 @@ def read(dialect: Dialect, text: str) -> Iterator[Place]:
             running = dialect.name == "mysql"
         elif token.text == "/" and text[token.start - 1] == "*":
             running = False
-        if token.kind in reading.STRINGS:
+        if token.kind in reader.STRINGS:
             dynamic = dynamic or bool(RUNS_A_STRING.search(" ".join(words[-LOOKING_BACK:])))
         elif token.text == ";" or token.keyword == "USING":
             dynamic = False
@@ -132,7 +132,7 @@ def token_with(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
     token = place.token
     texts = [filling.without_nul("SQL") for filling in fillings]
     if place.use is Use.FOREIGN:
-        writing.check_inert(fillings)
+        writer.check_inert(fillings)
     if dialect.name == "unknown":
         check_undisputed(place, fillings)
     match token.kind:
@@ -141,19 +141,19 @@ def token_with(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
                 raise fillings[0].refusal(
                     "touches ` or @, which it could change. Put a space between"
                 )
-            return writing.bare(place, fillings, limited=False)
+            return writer.bare(place, fillings, limited=False)
         case Kind.DOLLAR_STRING if dialect.name == "spark" and token.text[0] == "$":
-            writing.check_inert(fillings)  # it is no string, but code in another language
+            writer.check_inert(fillings)  # it is no string, but code in another language
             return filled(token.text, texts)
         case Kind.DOLLAR_STRING if dialect.name == "spark":
             string = dialect.quote_text(filled(content(token), texts))
-            return writing.apart(place) + string + " " * (place.after == "'")
+            return writer.apart(place) + string + " " * (place.after == "'")
         case Kind.DOLLAR_STRING:
-            prefix = "N" if token.text[0] in "nN" else writing.apart(place)
+            prefix = "N" if token.text[0] in "nN" else writer.apart(place)
             return prefix + dialect.quote_text(filled(content(token), texts))
         case Kind.ESCAPE_STRING:
-            writing.check_escapes(writing.ESCAPE, token.text, fillings)
-            return filled(token.text, (text.translate(writing.ESCAPES) for text in texts))
+            writer.check_escapes(writer.ESCAPE, token.text, fillings)
+            return filled(token.text, (text.translate(writer.ESCAPES) for text in texts))
         case Kind.STRING | Kind.QUOTED_NAME:
             return quoted(dialect, place, fillings)
     raise fillings[0].refusal("stands in a quote or comment that is never closed. Close it")
@@ -163,7 +163,7 @@ def quoted(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
     token, texts = place.token, [filling.value.text for filling in fillings]
     opener = token.text[0]
     if opener in dialect.escaping_quotes:
-        writing.check_escapes(writing.ESCAPE, token.text, fillings)
+        writer.check_escapes(writer.ESCAPE, token.text, fillings)
     for filling in fillings:
         if place.before == "&" and "\\" in filling.value.text:
             raise filling.refusal("holds a backslash, which U&'…' reads as an escape. Drop the U&")
@@ -185,7 +185,7 @@ def national(place: Place, token: Token, texts: list[str], dialect: Dialect) -> 
     own = re.sub(r"\\\r?\n", "", token.text) if any("\\" in t or "\n" in t for t in texts) else None
     result = filled(own or token.text, (dialect.escaped(text, "'") for text in texts))
     plain = place.before in ("N", "n") or all(text.isascii() for text in texts)
-    return ("" if plain else f"{writing.apart(place)}N") + (continued(result) if own else result)
+    return ("" if plain else f"{writer.apart(place)}N") + (continued(result) if own else result)
 
 
 def check_undisputed(place: Place, fillings: list[Filling]) -> None:
@@ -195,7 +195,7 @@ def check_undisputed(place: Place, fillings: list[Filling]) -> None:
         if not filling.guarded or filling.value.chosen:
             continue
         text = filling.value.text
-        if place.disputed and not writing.DIGITS.fullmatch(text):
+        if place.disputed and not writer.DIGITS.fullmatch(text):
             raise filling.refusal(
                 f"{filling.origin}, and databases differ on whether it stands in a string here. "
                 "This one's dialect is not known: remove the \\' or # or $$ that comes before it"

@@ -1,8 +1,8 @@
 import pytest
 
 from headrace_executor.errors import JobError
-from headrace_executor.loading.columns import Column, Kind, Type
 from headrace_executor.loading.watermarks import value_for
+from headrace_executor.rows.columns import Column, Kind, Type
 
 
 def test_a_start_of_the_wrong_kind_is_named():

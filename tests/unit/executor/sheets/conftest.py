@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from headrace_executor.loading import lines
-from headrace_executor.loading.columns import Kind
+from headrace_executor.rows import lines
+from headrace_executor.rows.columns import Kind
 from headrace_executor.sheets import steps
 from headrace_executor.sheets.cells import SheetError, place
 from headrace_executor.sheets.date_formats import expression_for

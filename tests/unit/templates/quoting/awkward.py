@@ -7,8 +7,8 @@ import pytest
 from headrace.definitions.fields import Language
 from headrace.sqltext.dialects import POSTGRES
 from headrace.templates.pieces import TemplateError, Value
-from headrace.templates.quoting.joining import join
-from headrace.templates.scanning import scan
+from headrace.templates.quoting.assembly import join
+from headrace.templates.scanner import scan
 
 FRAGMENTS = [
     *"'\"\\`$#;&|()<>{}[]*?!~%=/:@,- \t\n\r\x01\x7f\x1b\u2028\u00a0",

@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from headrace.definitions.fields import Language
+from headrace.templates.quoting.assembly import live
 from headrace.templates.quoting.bash import assigned_names
-from headrace.templates.quoting.joining import live
 from tests.unit.templates.quoting.awkward import (
     authors,
     awkward_texts,

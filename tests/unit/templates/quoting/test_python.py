@@ -1,7 +1,7 @@
 import pytest
 
 from headrace.definitions.fields import Language
-from headrace.templates.quoting.joining import live
+from headrace.templates.quoting.assembly import live
 from tests.unit.templates.quoting.awkward import (
     authors,
     awkward_texts,

@@ -4,8 +4,8 @@ import pytest
 
 from headrace.definitions.fields import Language
 from headrace.sqltext import dialects as d
-from headrace.sqltext.lexing import tokens
-from headrace.templates.quoting.joining import live
+from headrace.sqltext.lexer import tokens
+from headrace.templates.quoting.assembly import live
 from tests.unit.templates.quoting.awkward import (
     authors,
     awkward_texts,

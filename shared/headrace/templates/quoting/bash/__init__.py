@@ -10,7 +10,7 @@ from headrace.templates.quoting.bash.commands import (
     set_when_expanded,
     unset_names,
 )
-from headrace.templates.quoting.bash.writing import as_code, spellings, write
+from headrace.templates.quoting.bash.writer import as_code, spellings, write
 from headrace.templates.quoting.holes import Syntax
 
 __all__ = [

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from headrace.templates.pieces import Piece
 from headrace.templates.quoting.bash.builtins import DECLARERS, judge_command, judge_condition
-from headrace.templates.quoting.bash.documents import Document
 from headrace.templates.quoting.bash.findings import (
     Findings,
     Place,
@@ -16,6 +15,7 @@ from headrace.templates.quoting.bash.findings import (
     Surroundings,
     Word,
 )
+from headrace.templates.quoting.bash.here_documents import Document
 from headrace.templates.quoting.bash.words import WordReader
 from headrace.templates.quoting.holes import HOLE, TooDeepError, skeleton
 

@@ -1,0 +1,1 @@
+"""Workspaces, secrets, the audit log and the encryption key."""

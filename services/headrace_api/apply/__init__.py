@@ -1,0 +1,1 @@
+"""`POST /apply`: saves a whole set of definitions and files at once."""

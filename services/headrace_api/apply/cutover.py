@@ -1,0 +1,43 @@
+"""`apply` with `stopped`: what would begin to run by itself waits for a `start`."""
+
+import json
+from typing import Literal
+
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.parsing.documents import Loaded
+from headrace.store.db.query import Row
+from headrace_api.definition_store.saver import SaveOptions
+from headrace_api.definition_store.store import DefinitionStore, Key, key_of
+from headrace_api.workflows.start_stop import switch
+
+Switch = Literal["stopped", "stays stopped", "stays started"]
+
+
+async def plan_switches(shelf: DefinitionStore, loaded: Loaded) -> dict[Key, Switch]:
+    """Ask before they are saved."""
+    workflows = [d.definition for d in loaded.documents if isinstance(d.definition, Workflow)]
+    rows = await shelf.rows(map(key_of, workflows))
+    planned = {key_of(each): switch_for(each, rows.get(key_of(each))) for each in workflows}
+    return {key: each for key, each in planned.items() if each}
+
+
+def switch_for(workflow: Workflow, row: Row | None) -> Switch | None:
+    """One that is in service stays so, or a second wave of a cutover would stop the first."""
+    if not row or not row["version_id"]:
+        return "stopped"
+    if row["stopped_by"]:
+        return "stays stopped"
+    if not (workflow.schedules or workflow.events):
+        return None
+    before = json.loads(row["summary"])
+    return "stays started" if before.get("schedules") or before.get("events") else "stopped"
+
+
+async def stop_new(
+    shelf: DefinitionStore, planned: dict[Key, Switch], terms: SaveOptions
+) -> list[str]:
+    """In the transaction that saved them, so that no scheduler ever sees them started."""
+    keys = [key for key, each in planned.items() if each == "stopped"]
+    for row in (await shelf.rows(keys)).values():
+        await switch(shelf, row, False, f"{terms.by}: {terms.note or 'applied stopped'}")
+    return [name for _, name in keys]

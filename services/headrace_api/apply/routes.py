@@ -1,0 +1,127 @@
+"""`POST /apply`: a whole set of definitions, as it stands in files."""
+
+import asyncio
+
+from fastapi import Request
+from pydantic import BaseModel
+
+from headrace.access.roles import Role
+from headrace.definitions.parsing.documents import Loaded
+from headrace.definitions.parsing.loader import load
+from headrace.portability.values_file import apply_values
+from headrace.store.db.query import Db, Row
+from headrace_api.admin.workspaces import create_workspace
+from headrace_api.apply.cutover import Switch, plan_switches, stop_new
+from headrace_api.apply.files import apply_files, require_listed
+from headrace_api.apply.request_body import Part, read_bundle
+from headrace_api.definition_store.saver import Change, SaveOptions, Saver, for_audit
+from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
+from headrace_api.files.versions import file_changes
+from headrace_api.http.context import WORKSPACE_ID, Services, TheGlobalCaller
+from headrace_api.http.routing import DEFINITION_BODY, Label, new_router
+from headrace_api.permissions.route_roles import needs
+from headrace_api.problems import invalid, not_found
+
+router = new_router("definitions")
+
+
+class AppliedChange(Change, use_attribute_docstrings=True):
+    switch: Switch | None = None
+    """What `stopped` does to a workflow."""
+
+
+class Applied(BaseModel):
+    items: list[AppliedChange]
+
+
+@router.post("/apply", openapi_extra=DEFINITION_BODY)
+@needs(Role.EDITOR, "definitions.apply")
+async def apply(
+    asker: TheGlobalCaller,
+    request: Request,
+    workspace: str,
+    draft: bool = False,
+    stopped: bool = False,
+    dry_run: bool = False,
+    prune: bool = False,
+    force: bool = False,
+    source: Label = None,
+    author: Label = None,
+    note: Label = None,
+) -> Applied:
+    """Saves all of it or none: YAML, a JSON array, or a form with `file` parts and a `values` part.
+
+    `prune` removes what earlier applies of the same `source` made, and this one does not hold.
+    With `stopped`, workflows that are new or get their first schedule or event await a `start`.
+    A `Workspace` among the definitions creates the workspace, for an administrator.
+
+    With `File` definitions the body is a tar archive of `file/…`, `values/…`, `listing` (JSON:
+    each file's name, with its size and SHA-256) and, for those that have changed, `content/NAME`.
+    """
+    if prune and (draft or not source):
+        raise invalid(["`prune` needs a `source`, and does not go with `draft`"])
+    if stopped and draft:
+        raise invalid(["`stopped` does not go with `draft`, since nothing starts a draft"])
+    services, entry = asker.services, asker.entry
+    entry.action = None if dry_run else entry.action
+    terms = SaveOptions(
+        who=asker.who,
+        author=author,
+        draft=draft,
+        dry_run=dry_run,
+        force=force,
+        source=source,
+        note=note,
+    )
+    async with file_changes(services) as filing:
+        bundle = await read_bundle(request, services.files, filing)
+        loaded = await asyncio.to_thread(load_all, bundle.texts["file"], bundle.texts["values"])
+        require_listed(loaded.documents, bundle)
+        async with asker.change() as db:
+            shelf = await locked_shelf(db, services, workspace, loaded, terms)
+            removed = await left_out(shelf, loaded, source) if prune else []
+            switches = await plan_switches(shelf, loaded) if stopped else {}
+            changes = await Saver(shelf, services.vault, terms).save(loaded, removed)
+            changes += await apply_files(shelf, filing, bundle, terms, prune=prune)
+            entry.workspace_id, entry.detail = shelf.workspace, for_audit(changes)
+            if stopped and not dry_run:
+                entry.detail["stopped"] = await stop_new(shelf, switches, terms)
+    items = (
+        AppliedChange(**dict(each), switch=switches.get((each.kind, each.name))) for each in changes
+    )
+    return Applied(items=list(items))
+
+
+async def locked_shelf(
+    db: Db, services: Services, workspace: str, loaded: Loaded, terms: SaveOptions
+) -> DefinitionStore:
+    if not loaded.documents and not loaded.problems:
+        raise invalid(["there are no definitions in the request"])
+    creates = any(key_of(document.definition) == SETTINGS for document in loaded.documents)
+    if creates and terms.who.administrator and not terms.dry_run:
+        await create_workspace(db, workspace)
+    workspace_id = await WORKSPACE_ID.value(db, name=workspace)
+    if workspace_id is None and not creates:
+        raise not_found(f'workspace "{workspace}"')
+    shelf = DefinitionStore(db, services.versions, workspace_id or 0)
+    await shelf.lock()
+    return shelf
+
+
+async def left_out(shelf: DefinitionStore, loaded: Loaded, source: str | None) -> list[Row]:
+    if loaded.problems:  # a file that cannot be read is no wish to remove what it held
+        return []
+    keys = {key_of(document.definition) for document in loaded.documents}
+    made = [row for row in await shelf.everything() if row["source"] == source]
+    return [row for row in made if key_of(row) not in keys]
+
+
+def load_all(files: list[Part], values: list[Part]) -> Loaded:
+    parts = [load(*file) for file in files]
+    loaded = Loaded(
+        [document for part in parts for document in part.documents],
+        [problem for part in parts for problem in part.problems],
+    )
+    for file in values:
+        loaded = apply_values(loaded, *file)
+    return loaded

@@ -1,1 +1,0 @@
-"""`approval` jobs: which of them wait, who may decide, and deciding."""

@@ -1,0 +1,1 @@
+"""Signing in, and the users, members and tokens that can."""

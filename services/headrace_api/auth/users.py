@@ -1,0 +1,163 @@
+"""The installation's users, as its administrators see and change them."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+from sqlalchemy import func, insert, select, update
+
+from headrace.access.roles import BOOTSTRAP
+from headrace.definitions.fields import DottedName, Model
+from headrace.store.db.query import Db, Query, Row, given
+from headrace.store.tables import is_member, members, tokens, users
+from headrace_api.auth.last_admins import require_another_admin, require_another_administrator
+from headrace_api.auth.passwords import NewPassword, ThePasswords, random_password
+from headrace_api.http.context import TheGlobalCaller
+from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.permissions.identities import (
+    Kind,
+    as_spelled,
+    folded,
+    kind_of_user,
+    revoke_tokens,
+    users_named,
+)
+from headrace_api.permissions.route_roles import Who, needs
+from headrace_api.problems import ApiError, conflict, not_found
+from headrace_api.text_search import Search, contains, is_named
+
+router = new_router("users")
+
+_name = given("who", users.c.name)
+_listed = select(users, kind_of_user.label("kind"))
+ONE = Query(_listed.where(users.c.name == _name).with_for_update(key_share=True))
+LOCK_NAME = Query(select(func.pg_advisory_xact_lock(1, func.hashtext(_name))))
+
+
+class UserView(BaseModel):
+    name: str
+    kind: Kind
+    administrator: bool
+    disabled: bool
+    created_at: datetime
+    signed_in_at: datetime | None
+
+
+class WithPassword(UserView, use_attribute_docstrings=True):
+    password: str | None
+    """The one that was made up, if none was given. It is not shown again."""
+
+
+class Reset(Model):
+    password: NewPassword | None = None
+
+
+class NewUser(Reset):
+    name: DottedName
+    administrator: bool = False
+
+
+class UserChange(Model):
+    administrator: bool | None = None
+    disabled: bool | None = None
+
+
+async def claim_name(db: Db, name: str) -> Row | None:
+    """The user who has it, if any. Users and services share names, so they take turns."""
+    if name == BOOTSTRAP:
+        raise reserved()
+    await LOCK_NAME.run(db, who=folded(name))
+    return await ONE.first(db, who=name)
+
+
+async def require_unused(db: Db, name: str, workspace: int | None = None) -> None:
+    """A new name differs by more than case from each user's, and from each member's: in that
+    workspace for a service, and anywhere for a user. The caller has claimed it."""
+    if folded(name) == BOOTSTRAP:
+        raise reserved()
+    others = select(members.c.name).where(is_member, is_named(members.c.name, name))
+    if workspace:
+        others = others.where(members.c.workspace_id == workspace)
+    if other := await Query(others.union(users_named(name))).value(db):
+        why = ", and names must differ by more than case" * (other != name)
+        raise conflict(f'a user or a service is named "{other}" already{why}')
+
+
+def reserved() -> ApiError:
+    return conflict(f'"{BOOTSTRAP}" is the identity of the bootstrap token; take another name')
+
+
+@router.get("/users")
+@needs(Who.ADMINISTRATOR)
+async def list_users(
+    asker: TheGlobalCaller, search: Search = "", limit: Limit = PAGE, cursor: str = ""
+) -> Page[UserView]:
+    found = _listed.where(users.c.name > cursor, contains(search, users.c.name))
+    async with asker.database.connection() as db:
+        rows = await Query(found.order_by(users.c.name).limit(limit + 1)).all(db)
+    return page_of([UserView(**row) for row in rows], limit, lambda user: user.name)
+
+
+@router.post("/users", status_code=201)
+@needs(Who.ADMINISTRATOR, "user.create")
+async def create_user(
+    asker: TheGlobalCaller, passwords: ThePasswords, body: NewUser
+) -> WithPassword:
+    password = body.password or random_password()
+    stated = {"name": body.name, "administrator": body.administrator}
+    new = insert(users).values(password_hash=await passwords.hash(password), **stated)
+    asker.entry.target, asker.entry.detail = f"users/{body.name}", stated
+    async with asker.change() as db:
+        await claim_name(db, body.name)
+        await require_unused(db, body.name)
+        await Query(new).run(db)
+        return WithPassword(
+            **await find(db, body.name), password=None if body.password else password
+        )
+
+
+@router.patch("/users/{name}")
+@needs(Who.ADMINISTRATOR, "user.change")
+async def change_user(asker: TheGlobalCaller, name: str, body: UserChange) -> UserView:
+    """Disabling ends the user's sessions and tokens, and no job starts that runs as them."""
+    asker.entry.detail = stated = body.model_dump(exclude_none=True)
+    async with asker.change() as db:
+        user = await find(db, name := await as_spelled(db, name))
+        asker.entry.target = f"users/{name}"
+        if body.disabled or body.administrator is False:
+            await require_another_administrator(db, name)
+            if name == asker.identity:
+                raise conflict("that would lock you out; ask another administrator")
+        if body.disabled:
+            await require_another_admin(db, name)
+        if user["issuer"] and body.administrator not in (None, user["administrator"]):
+            raise conflict(f'the groups of "{name}" decide whether they are an administrator')
+        if stated:
+            await Query(update(users).where(users.c.name == name).values(stated)).run(db)
+        if body.disabled:
+            await revoke_tokens(db, tokens.c.identity == name)
+        return UserView(**await find(db, name))
+
+
+@router.post("/users/{name}/password")
+@needs(Who.ADMINISTRATOR, "password.reset")
+async def reset_password(
+    asker: TheGlobalCaller, passwords: ThePasswords, name: str, body: Reset | None = None
+) -> WithPassword:
+    """Ends the user's sessions and tokens."""
+    chosen = body and body.password
+    password = chosen or random_password()
+    reset = update(users).values(password_hash=await passwords.hash(password))
+    async with asker.change() as db:
+        user = await find(db, name := await as_spelled(db, name))
+        asker.entry.target = f"users/{name}/password"
+        if user["issuer"]:
+            raise conflict(f'"{name}" uses single sign-on, and has no password here')
+        await Query(reset.where(users.c.name == name)).run(db)
+        await revoke_tokens(db, tokens.c.identity == name)
+    return WithPassword(**user, password=None if chosen else password)
+
+
+async def find(db: Db, name: str) -> Row:
+    if not (row := await ONE.first(db, who=name)):
+        raise not_found(f'user "{name}"')
+    return row

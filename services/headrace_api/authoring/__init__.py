@@ -1,0 +1,1 @@
+"""Help with a definition before it is saved: validation, previews, tests and samples."""

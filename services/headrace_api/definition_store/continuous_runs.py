@@ -1,0 +1,52 @@
+"""A continuous workflow is started for as long as it has a run that is meant to go on."""
+
+from collections.abc import Collection
+
+from sqlalchemy import case, exists, select
+
+from headrace.runs.events import Cancel
+from headrace.runs.states import State
+from headrace.store.db.query import Db, Query, Row, any_of
+from headrace.store.runs.commands import send_commands
+from headrace.store.tables import (
+    among,
+    command_is_pending,
+    commands,
+    definitions,
+    run_is_active,
+    run_is_waiting,
+    runs,
+)
+
+_about_to_stop = exists().where(
+    commands.c.run_id == runs.c.id,
+    command_is_pending,
+    commands.c.body["command"].astext == "cancel",
+)
+run_is_kept = (
+    (run_is_waiting | run_is_active)
+    & among(runs.c.cause, "start")
+    & ~among(runs.c.state, State.CANCELLING)
+    & ~_about_to_stop
+)
+is_continuous = definitions.c.summary["mode"].astext == "continuous"
+is_started = case(
+    (is_continuous, exists().where(runs.c.definition_id == definitions.c.id, run_is_kept)),
+    else_=definitions.c.stopped_by.is_(None) & definitions.c.version_id.is_not(None),
+)
+KEPT = Query(
+    select(runs.c.id, runs.c.input).where(
+        runs.c.definition_id == any_of("ids", runs.c.definition_id), run_is_kept
+    )
+)
+
+
+async def kept_runs(db: Db, workflows: Collection[int]) -> list[Row]:
+    return await KEPT.all(db, ids=list(workflows)) if workflows else []
+
+
+async def cancel_kept_runs(db: Db, workflows: Collection[int], by: str) -> list[Row]:
+    kept = await kept_runs(db, workflows)
+    if kept:
+        await send_commands(db, (run["id"] for run in kept), Cancel(by=by))
+    return kept

@@ -1,0 +1,49 @@
+"""What does a definition run or execute, and what does it need grants for?"""
+
+from collections.abc import Iterator
+
+from headrace.definitions.catalog import Catalog, mentions, possible_names
+from headrace.definitions.jobs.job import ScriptedJob
+from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.kinds.connection import Connection
+from headrace.definitions.kinds.container import Container
+from headrace.definitions.kinds.file import composed
+from headrace.definitions.kinds.registry import Definition
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.template_fields import templates_of
+from headrace.runs.states import WITHOUT_RUNNER
+from headrace_api.definition_store.store import Key
+
+
+def run_by(user: Definition) -> Iterator[Key]:
+    """Not a workflow that it waits for. A pinned script has a key that no definition has."""
+    for job in user.jobs if isinstance(user, Workflow) else ():
+        if isinstance(job, WorkflowJob):
+            yield "Workflow", job.workflow
+        elif isinstance(job, ScriptedJob) and job.use:
+            yield "Script", job.use
+
+
+def code_files(definition: Definition) -> Iterator[str]:
+    """The files that it may execute. A sheet that is loaded, or a file waited for, is data."""
+    if isinstance(definition, Connection) and definition.driver:
+        yield from {definition.driver, composed(definition.driver)}
+    for path, written, language in templates_of(definition):
+        if language.is_file and not (path[0] == "jobs" and path[-1] == "file"):
+            yield from {written, composed(written)}
+
+
+def known_uses(definition: Workflow | Container, catalog: Catalog) -> Iterator[tuple[str, str]]:
+    wanted = mentions(definition)
+    scripts = (catalog.scripts[use] for use in wanted.scripts if use in catalog.scripts)
+    yield from (("pool", name) for name in sorted(known_pools(definition)))
+    yield from (("connection", name) for name in sorted(wanted.connections))
+    yield from (("secret", name) for name in sorted(wanted.secrets | mentions(*scripts).secrets))
+    yield from ((kind.lower(), name) for kind, name in sorted(wanted.resources))
+
+
+def known_pools(definition: Workflow | Container) -> set[str]:
+    if isinstance(definition, Container):
+        return {definition.pool}
+    written = {job.pool for job in definition.jobs if job.type not in WITHOUT_RUNNER}
+    return {name for pool in written for name in possible_names(pool, definition.params)}

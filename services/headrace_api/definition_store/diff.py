@@ -1,0 +1,16 @@
+"""How do two versions of a definition differ?"""
+
+import difflib
+
+from headrace.definitions.kinds.registry import Definition, to_body
+from headrace_api.definition_store.yaml_export import to_yaml
+
+
+def difference(
+    old: Definition | None, new: Definition | None, names: tuple[str, str] = ("stored", "applied")
+) -> str:
+    """A unified diff of their YAML."""
+    before, after = (
+        to_yaml([to_body(each)]).splitlines(keepends=True) if each else [] for each in (old, new)
+    )
+    return "".join(difflib.unified_diff(before, after, *names))

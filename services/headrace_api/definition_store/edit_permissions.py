@@ -1,0 +1,166 @@
+"""May this editor make this change? No edit may become a way to act with another's rights.
+
+An editor whose grants are not limited has nothing to borrow in the workspace. One whose grants are
+limited changes only workflows, scripts and files, and none that more rights than theirs go with.
+"""
+
+import re
+from collections.abc import Awaitable
+from http import HTTPStatus
+
+from headrace.access.rights import Rights
+from headrace.access.roles import Role
+from headrace.definitions.catalog import Catalog
+from headrace.definitions.kinds.container import Container
+from headrace.definitions.kinds.registry import Definition, to_body
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.parsing.documents import Document
+from headrace.portability.inline_secrets import sealed_names
+from headrace.store.db.query import Row
+from headrace.store.rights import rights_of
+from headrace_api.definition_store.dependencies import code_files, known_uses, run_by
+from headrace_api.definition_store.store import DefinitionStore, Key, described, key_of
+from headrace_api.permissions.identities import Identity, forbidden
+from headrace_api.problems import ApiError, Mistake
+
+EDITABLE_WITH_LIMITED_GRANTS = ("Workflow", "Script")
+RUN_BY_THEMSELVES = ("Workflow", "Container")
+
+
+class EditPermissions:
+    def __init__(self, shelf: DefinitionStore, editor: Identity) -> None:
+        self._shelf = shelf
+        self._editor = editor
+        self._rights = {editor.name: editor.rights}
+        self._code_of_others: list[tuple[str, Row]] | None = None
+
+    async def takes_over(self, definition: Definition, row: Row) -> bool:
+        """What ran as someone who has left gets a new version, although it is unchanged."""
+        if row["kind"] not in RUN_BY_THEMSELVES or named_identity(definition):
+            return False
+        return self._editor.rights.unlimited and (await self._of(row["run_as"])).grants is None
+
+    async def runs_as(
+        self,
+        document: Document,
+        row: Row | None,
+        catalog: Catalog,
+        *,
+        drafting: bool,
+        restores: Row | None,
+    ) -> str:
+        """The identity of the new version, if it may be made."""
+        definition, editor = document.definition, self._editor
+        await self.require_changeable(key_of(definition), row)
+        # A restored draft brings its passwords back to the one who saved it.
+        if not (editor.rights.unlimited or (restores and restores["run_as"] == editor.name)):
+            before = [await self._shelf.definition(row, draft=d) for d in (False, True) if row]
+            require_own_sealed(definition, *before)
+        if drafting or not isinstance(definition, Workflow | Container):
+            return editor.name
+        name = named_identity(definition) or editor.name
+        if name != editor.name and not editor.holds(Role.ADMIN):
+            refusal = (
+                f'only an admin may name another identity ("{name}") in `run_as`. '
+                "Leave it out, or save a draft for an admin to submit"
+            )
+        else:
+            refusal = (await self._of(name)).refusal(known_uses(definition, catalog)) or ""
+        if refusal:
+            message = f"{described(key_of(definition))}: {refusal}"
+            line = document.line or None
+            mistake = Mistake(file=(line and document.file) or None, line=line, message=message)
+            raise ApiError(HTTPStatus.FORBIDDEN, str(mistake), [mistake])
+        return name
+
+    async def require_changeable(self, key: Key, row: Row | None) -> None:
+        if self._editor.rights.unlimited:
+            return
+        if key[0] not in EDITABLE_WITH_LIMITED_GRANTS:
+            require_unlimited(self._editor, described(key))
+        for name in (row["run_as"], row["drafted_as"]) if row and key[0] == "Workflow" else ():
+            if name and not await self._covers(name):
+                raise self._borrowing(described(key), "it", name)
+        if user := await self._stronger_user(key):
+            raise self._borrowing(described(key), used_by(user), user["run_as"])
+
+    async def require_changeable_file(self, name: str) -> None:
+        if self._editor.rights.unlimited:
+            return
+        if self._code_of_others is None:
+            self._code_of_others = await self._files_of_others()
+        for written, row in self._code_of_others:
+            start, *computed = re.split(r"[$#]", written, maxsplit=1)
+            if name.startswith(start) if computed else start in (name, name.partition("/")[0]):
+                raise self._borrowing(f'file "{name}"', used_by(row), row["run_as"])
+
+    async def _files_of_others(self) -> list[tuple[str, Row]]:
+        found = []
+        for row in await self._shelf.everything():
+            if row["version_id"] and (files := [*code_files(await self._shelf.definition(row))]):
+                is_open = row["kind"] == "Workflow" and await self._covers(row["run_as"])
+                if user := await self._stronger_user(key_of(row)) if is_open else row:
+                    found += [(written.strip(), user) for written in files]
+        return found
+
+    async def _stronger_user(self, key: Key) -> Row | None:
+        """A workflow with more rights that runs it, however far down: its values get that far."""
+        seen, keys = {key}, {key}
+        while keys:
+            users = [
+                row
+                for row in await self._shelf.mentioning(keys)
+                if key_of(row) not in seen
+                and keys.intersection(run_by(await self._shelf.definition(row)))
+            ]
+            for user in users:
+                if not await self._covers(user["run_as"]):
+                    return user
+            keys = set(map(key_of, users))
+            seen |= keys
+        return None
+
+    async def _of(self, name: str) -> Rights:
+        if name not in self._rights:
+            self._rights[name] = await rights_of(self._shelf.db, self._shelf.workspace, name)
+        return self._rights[name]
+
+    async def _covers(self, name: str) -> bool:
+        return self._editor.rights.covers(await self._of(name))
+
+    def _borrowing(self, what: str, user: str, other: str) -> ApiError:
+        return forbidden(
+            f'"{self._editor.name}" may not change {what}: {user} runs as "{other}", who has '
+            "grants that they lack. Save it under another name, or ask an editor who has them"
+        )
+
+
+async def is_allowed(requirement: Awaitable[None]) -> bool:
+    try:
+        await requirement
+    except ApiError:
+        return False
+    return True
+
+
+def used_by(row: Row) -> str:
+    return f"{described(key_of(row))} can use it, and"
+
+
+def named_identity(definition: Definition) -> str | None:
+    return definition.run_as if isinstance(definition, Workflow) else None
+
+
+def require_unlimited(editor: Identity, what: str) -> None:
+    if not editor.rights.unlimited:
+        raise forbidden(
+            f'"{editor.name}" may not change {what}: the jobs of others rely on such things, so it '
+            "takes an editor whose grants are not limited"
+        )
+
+
+def require_own_sealed(definition: Definition, *before: Definition) -> None:
+    """Such a secret needs no grant, so it must not be copied from another definition."""
+    own = sealed_names([to_body(each) for each in before])
+    if foreign := sealed_names(to_body(definition)) - own:
+        raise forbidden(f'secret "{min(foreign)}" belongs to another definition or version')

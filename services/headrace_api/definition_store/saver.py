@@ -1,0 +1,337 @@
+"""Saves definitions: all of them or none, and only if all that is stored still holds together."""
+
+import json
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel
+from sqlalchemy import ColumnElement, func, null, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from headrace.definitions.catalog import Catalog
+from headrace.definitions.kinds.container import Container
+from headrace.definitions.kinds.registry import Definition, to_body
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.parsing.documents import Document, Loaded
+from headrace.portability.inline_secrets import SEALED_PREFIX, seal
+from headrace.store.crypto.secrets import write_secrets
+from headrace.store.crypto.vault import Vault
+from headrace.store.db.query import Query, Row, any_of, given
+from headrace.store.runs.connection_limits import enforce_limits
+from headrace.store.tables import NOW, definitions, versions
+from headrace_api.definition_store.continuous_runs import cancel_kept_runs
+from headrace_api.definition_store.diff import difference
+from headrace_api.definition_store.draft_history import (
+    authors_of,
+    authors_to_keep,
+    end_drafts,
+    names_of_authors,
+)
+from headrace_api.definition_store.edit_permissions import EditPermissions, is_allowed
+from headrace_api.definition_store.notifier_urls import require_usable
+from headrace_api.definition_store.schedule_rows import reschedule, scheduled_workflows
+from headrace_api.definition_store.store import DefinitionStore, described, key_of, labels_of
+from headrace_api.definition_store.validation import require_valid
+from headrace_api.permissions.identities import Identity
+from headrace_api.problems import conflict
+
+DRAFTED_KINDS = ("Workflow", "Script")
+BULKY_KEYS = ("jobs", "text")
+
+
+def is_within(source: ColumnElement[str], folder: ColumnElement[str]) -> ColumnElement[bool]:
+    """One file of a folder, applied alone, does not take its definitions away from the folder."""
+    return func.starts_with(source, func.rtrim(folder, "/").concat("/"))
+
+
+_this = definitions.c.id == given("definition", definitions.c.id)
+_these = definitions.c.id == any_of("ids", definitions.c.id)
+# In id order, as admission locks them.
+LOCK = Query(
+    select(definitions.c.id)
+    .where(_these)
+    .order_by(definitions.c.id)
+    .with_for_update(key_share=True)
+)
+_named = insert(definitions).values(
+    {
+        each: given(each.name, each)
+        for each in definitions.c["workspace_id", "kind", "name", "creator"]
+    }
+)
+CLAIM = Query(
+    _named.on_conflict_do_update(
+        index_elements=["workspace_id", "kind", "name"],
+        set_={"updated_at": NOW},
+    ).returning(definitions.c.id)
+)
+LAST_NUMBER = Query(
+    select(func.coalesce(func.max(versions.c.number), 0)).where(
+        versions.c.definition_id == given("definition", versions.c.definition_id)
+    )
+)
+_stated = versions.c[
+    "definition_id", "number", "based_on", "body", "note", "run_as", "created_by", "earlier_authors"
+]
+ADD_VERSION = Query(
+    insert(versions)
+    .values({each: given(each.name, each) for each in _stated})
+    .returning(versions.c.id)
+)
+REVISED = {
+    "revision": definitions.c.revision + 1,
+    "updated_at": NOW,
+    "updated_by": given("who", definitions.c.updated_by),
+}
+_pointed = definitions.c["version_id", "draft_id", "summary", "mentions", "max_active_runs"]
+POINT = Query(
+    update(definitions)
+    .where(_this)
+    .values({each: given(f"new_{each.name}", each) for each in _pointed})
+    .values(REVISED)
+)
+_source = given("new", definitions.c.source)
+_within = is_within(_source, definitions.c.source)
+SET_SOURCE = Query(update(definitions).where(_these, _within.is_not(True)).values(source=_source))
+REMOVE = Query(
+    update(definitions)
+    .where(_these)
+    .values(
+        version_id=null(),
+        draft_id=null(),
+        source=null(),
+        stopped_by=null(),
+        mentions=[],
+        **REVISED,
+    )
+)
+
+
+class Change(BaseModel):
+    kind: str
+    name: str
+    change: Literal["created", "updated", "unchanged", "drafted", "deleted"]
+    version: int | None
+    diff: str | None = None
+
+
+def for_audit(changes: list[Change]) -> dict[str, object]:
+    made = (each for each in changes if each.change != "unchanged")
+    return {"changes": [each.model_dump(exclude_none=True) for each in made]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SaveOptions:
+    who: Identity
+    author: str | None = None
+    draft: bool = False
+    dry_run: bool = False
+    force: bool = False
+    """Replaces another author's draft, and begins the draft anew from the newest version."""
+    seen: bool = False
+    """The author has read the draft, and so may go on with it."""
+    restores: Row | None = None
+    """The earlier draft that is saved again."""
+    source: str | None = None
+    note: str | None = None
+
+    @property
+    def by(self) -> str:
+        return signature_of(self.who, self.author)
+
+
+def signature_of(who: Identity, author: str | None) -> str:
+    """People who share a token are told apart by the name that they give."""
+    return f"{who.name} ({author})" if author and who.kind in ("bootstrap", "service") else who.name
+
+
+class Saver:
+    def __init__(self, shelf: DefinitionStore, vault: Vault, terms: SaveOptions) -> None:
+        self._shelf = shelf
+        self._db = shelf.db
+        self._vault = vault
+        self._terms = terms
+        self._entitlement = EditPermissions(shelf, terms.who)
+        self._submitted: dict[int, str] = {}
+        """The kind of each definition that has a new version."""
+
+    async def save(self, loaded: Loaded, removed: Collection[Row] = ()) -> list[Change]:
+        """The caller holds the shelf's lock, in a transaction."""
+        shelf, terms = self._shelf, self._terms
+        catalog = await require_valid(shelf, loaded, set(map(key_of, removed)), drafts=terms.draft)
+        rows = await shelf.rows(key_of(document.definition) for document in loaded.documents)
+        if not terms.dry_run:
+            await LOCK.run(self._db, ids=[row["id"] for row in (*rows.values(), *removed)])
+        changes = [
+            await self._save_one(document, rows.get(key_of(document.definition)), catalog)
+            for document in loaded.documents
+            if document.definition.kind != "File"  # its versions are those of its bytes
+        ]
+        changed = {(each.kind, each.name) for each in changes if each.change != "unchanged"}
+        documents = [each for each in loaded.documents if key_of(each.definition) in changed]
+        await require_usable(shelf, self._vault, documents, catalog)
+        for row in removed:
+            await self._entitlement.require_changeable(key_of(row), row)
+            diff = difference(await shelf.definition(row), None) if terms.dry_run else None
+            changes.append(
+                Change(
+                    kind=row["kind"], name=row["name"], change="deleted", version=None, diff=diff
+                )
+            )
+        if not terms.dry_run:
+            await REMOVE.run(self._db, ids=[row["id"] for row in removed], who=terms.by)
+            await end_drafts(self._db, list(removed), "deleted", terms.by)
+            await self._follow_up(removed)
+            if terms.source and not terms.draft:
+                await self._set_source(loaded)
+        return changes
+
+    async def _set_source(self, loaded: Loaded) -> None:
+        """That decides whose `prune` deletes one, so it is a change even to an unchanged one."""
+        saved = await self._shelf.rows(key_of(each.definition) for each in loaded.documents)
+        ids = [
+            row["id"]
+            for key, row in saved.items()
+            if await is_allowed(self._entitlement.require_changeable(key, row))
+        ]
+        await SET_SOURCE.run(self._db, ids=ids, new=self._terms.source)
+
+    async def _follow_up(self, removed: Collection[Row]) -> None:
+        gone = [row["id"] for row in removed if row["kind"] == "Workflow"]
+        containers = [row["id"] for row in removed if row["kind"] == "Container"]
+        await cancel_kept_runs(self._db, gone + containers, self._terms.by)
+        workflows = {id_ for id_, kind in self._submitted.items() if kind == "Workflow"}
+        if {"Workspace", "Calendar"} & set(self._submitted.values()):
+            workflows.update(await scheduled_workflows(self._shelf))
+        await reschedule(self._shelf, {*workflows, *gone})
+        if "Connection" in (*self._submitted.values(), *(row["kind"] for row in removed)):
+            await enforce_limits(self._db, self._shelf.workspace)
+
+    async def _save_one(self, document: Document, row: Row | None, catalog: Catalog) -> Change:
+        shelf, terms = self._shelf, self._terms
+        definition, secrets = seal(document.definition, self._secret_name, catalog)
+        drafting = terms.draft and definition.kind in DRAFTED_KINDS
+        before = (
+            await shelf.definition(row, draft=drafting)
+            if row and (drafting or row["version_id"])
+            else None
+        )
+        change = Change(
+            kind=definition.kind,
+            name=definition.name,
+            change="unchanged",
+            version=row["number"] if row else None,
+        )
+        if (
+            row
+            and before
+            and same(before, definition)
+            and not (drafting and row["draft_id"] and self._based_on(row) != row["based_on"])
+            and (terms.draft or not await self._entitlement.takes_over(definition, row))
+        ):
+            return change
+        run_as = await self._entitlement.runs_as(
+            document, row, catalog, drafting=drafting, restores=terms.restores
+        )
+        if row and terms.draft:
+            self._require_own_draft(row)
+        change.change = "drafted" if drafting else "updated" if before else "created"
+        if terms.dry_run:
+            change.diff = difference(before, definition)
+        else:
+            if secrets:
+                await write_secrets(self._db, self._vault, shelf.workspace, secrets)
+            change.version = (
+                await self._add_version(definition, row, drafting, run_as) or change.version
+            )
+        return change
+
+    def _require_own_draft(self, row: Row) -> None:
+        what = described(key_of(row))
+        if row["kind"] not in DRAFTED_KINDS:
+            raise conflict(f"this would change {what}, which has no drafts; apply it on its own")
+        may_replace = self._terms.force or self._terms.seen
+        authors = authors_of(row) if row["draft_id"] else []
+        if any(each.name != self._terms.by for each in authors) and not may_replace:
+            raise conflict(f"{what} has a draft by {names_of_authors(row)}; `force` replaces it")
+
+    def _based_on(self, row: Row | None) -> int | None:
+        """The version that a draft which is saved now was begun from."""
+        if not row or not row["version_id"]:
+            return None
+        goes_on = row["draft_id"] and not self._terms.force
+        earlier = self._terms.restores or (row if goes_on else None)
+        version_id: int | None = earlier["based_on"] if earlier else row["version_id"]
+        return version_id
+
+    def _earlier_authors(self, row: Row | None) -> str | None:
+        terms = self._terms
+        goes_on = row and row["draft_id"] and (terms.seen or not terms.force)
+        earlier = terms.restores or (row if goes_on else None)
+        return authors_to_keep(earlier) if earlier else None
+
+    async def _add_version(
+        self, definition: Definition, row: Row | None, drafting: bool, run_as: str
+    ) -> int | None:
+        db, shelf, terms = self._db, self._shelf, self._terms
+        definition_id = await CLAIM.value(
+            db,
+            workspace_id=shelf.workspace,
+            kind=definition.kind,
+            name=definition.name,
+            creator=terms.by,
+        )
+        version_id, draft_id = (row["version_id"], row["draft_id"]) if row else (None, None)
+        number = None if drafting else await LAST_NUMBER.value(db, definition=definition_id) + 1
+        added = await ADD_VERSION.value(
+            db,
+            definition_id=definition_id,
+            number=number,
+            based_on=self._based_on(row) if drafting else version_id,
+            earlier_authors=self._earlier_authors(row) if drafting else None,
+            body=json.dumps(to_body(definition)),
+            note=terms.note,
+            run_as=run_as,
+            created_by=terms.by,
+        )
+        if drafting:
+            draft_id = added
+        else:
+            version_id, self._submitted[definition_id] = added, definition.kind
+            if draft_id and same(await shelf.cache.get(db, draft_id), definition):
+                draft_id = None
+        if row and draft_id != row["draft_id"]:
+            await end_drafts(db, [row], "replaced" if drafting else "submitted", terms.by)
+        shown = await shelf.cache.get(db, version_id) if drafting and version_id else definition
+        await POINT.run(
+            db,
+            definition=definition_id,
+            who=terms.by,
+            new_version_id=version_id,
+            new_draft_id=draft_id,
+            new_summary=summary_of(shown),
+            new_mentions=labels_of(shown) if version_id else [],
+            new_max_active_runs=shown.run_limit
+            if isinstance(shown, Workflow | Container)
+            else None,
+        )
+        return number
+
+    def _secret_name(self, label: str, value: str) -> str:
+        """The same for the same value, so that only a new password makes a new version."""
+        readable = re.sub(r"[^\w-]+", ".", label.partition("/")[2])[:40]
+        digest = self._vault.sign(self._shelf.workspace, label, value)
+        return f"{SEALED_PREFIX}{readable}.{digest[:12]}"
+
+
+def same(one: Definition, other: Definition) -> bool:
+    # As text, since Python holds `true` equal to 1.
+    first, second = (json.dumps(to_body(each), sort_keys=True) for each in (one, other))
+    return first == second
+
+
+def summary_of(definition: Definition) -> str:
+    body = to_body(definition)
+    return json.dumps({key: value for key, value in body.items() if key not in BULKY_KEYS})

@@ -1,0 +1,1 @@
+"""The routes that every kind of definition has: read, save, versions, drafts and export."""

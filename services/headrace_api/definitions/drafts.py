@@ -1,0 +1,110 @@
+"""Every saved draft of a workflow or a script, also of a deleted one, and the way back to it."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import fastapi
+from fastapi import Path, Response
+
+from headrace.access.roles import Role
+from headrace.definitions.kinds.registry import to_body
+from headrace.definitions.parsing.documents import Document, Loaded
+from headrace.store.db.query import Query, Row, given
+from headrace.store.tables import versions
+from headrace_api.definition_store.draft_history import Draft, Ending, authors_of
+from headrace_api.definition_store.saver import SaveOptions, Saver, for_audit
+from headrace_api.definition_store.store import described, saved_drafts
+from headrace_api.definitions.routes import IfMatch, Shown, TheKind, read, require_unchanged
+from headrace_api.definitions.versions import Signed
+from headrace_api.http.context import TheCaller
+from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.permissions.route_roles import needs
+
+LAST_ID = 2**63 - 1
+
+router = new_router("versions")
+
+OLDER = Query(
+    saved_drafts.where(versions.c.id < given("before", versions.c.id))
+    .order_by(versions.c.id.desc())
+    .limit(given("most", versions.c.number))
+)
+
+DraftId = Annotated[int, Path(ge=1, le=LAST_ID)]
+
+
+class SavedDraft(Draft):
+    note: str | None
+    state: Literal["current"] | Ending
+    ended_by: str | None
+    ended_at: datetime | None
+
+
+class Restore(Signed):
+    force: bool = False
+    """Replaces another author's draft, which can be restored in its turn."""
+
+
+@router.get("/{name}/drafts")
+@needs(Role.VIEWER)
+async def list_drafts(
+    caller: TheCaller,
+    kind: TheKind,
+    name: str,
+    limit: Limit = PAGE,
+    cursor: Annotated[int, fastapi.Query(ge=0, le=LAST_ID)] = LAST_ID,
+) -> Page[SavedDraft]:
+    """One for each save, newest first, for as long as runs are kept."""
+    async with caller.shelf() as shelf:
+        row = await shelf.row((kind, name), or_deleted=True)
+        rows = await OLDER.all(shelf.db, definition=row["id"], before=cursor, most=limit + 1)
+    return page_of([listed(each, row["draft_id"]) for each in rows], limit, lambda each: each.id)
+
+
+@router.get("/{name}/drafts/{draft}")
+@needs(Role.VIEWER)
+async def read_draft(caller: TheCaller, kind: TheKind, name: str, draft: DraftId) -> Shown:
+    async with caller.shelf() as shelf:
+        await shelf.draft(await shelf.row((kind, name), or_deleted=True), draft)
+        return to_body(await shelf.cache.get(shelf.db, draft))
+
+
+@router.post("/{name}/drafts/{draft}/restore")
+@needs(Role.EDITOR, "draft.restore")
+async def restore_draft(
+    caller: TheCaller,
+    kind: TheKind,
+    name: str,
+    draft: DraftId,
+    response: Response,
+    body: Restore | None = None,
+    if_match: IfMatch = None,
+) -> Shown:
+    """Saves its content as the draft, begun from the version that it was begun from."""
+    body, key = body or Restore(), (kind, name)
+    async with caller.shelf(changing=True) as shelf:
+        terms = SaveOptions(
+            who=caller.who,
+            author=body.author,
+            note=body.note or f"restored draft {draft}",
+            draft=True,
+            force=body.force,
+            seen=await require_unchanged(shelf, key, if_match, None),
+            restores=await shelf.draft(await shelf.row(key, or_deleted=True), draft),
+        )
+        document = Document(await shelf.cache.get(shelf.db, draft), described(key), line=0)
+        changes = await Saver(shelf, caller.services.vault, terms).save(Loaded([document], []))
+        caller.entry.detail = for_audit(changes) | {"draft": draft}
+        return await read(shelf, key, response, draft=True)
+
+
+def listed(row: Row, current: int | None) -> SavedDraft:
+    return SavedDraft(
+        id=row["id"],
+        based_on=row["begun_from"],
+        authors=authors_of(row),
+        note=row["note"],
+        state="current" if row["id"] == current else row["ending"] or "replaced",
+        ended_by=row["ended_by"],
+        ended_at=row["ended_at"],
+    )

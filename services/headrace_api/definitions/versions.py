@@ -1,0 +1,218 @@
+"""A definition's versions: listing and comparing them, submitting a draft, and rolling back."""
+
+import asyncio
+from datetime import datetime
+from typing import Annotated
+
+import fastapi
+from fastapi import Path, Response
+from pydantic import BaseModel, Field
+from sqlalchemy import null, select, update
+
+from headrace.access.roles import Role
+from headrace.definitions.fields import Model
+from headrace.definitions.kinds.registry import Definition, to_body
+from headrace.definitions.parsing.documents import Document, Loaded
+from headrace.store.db.query import Query, Row, given
+from headrace.store.tables import definitions, versions
+from headrace_api.definition_store.diff import difference
+from headrace_api.definition_store.draft_history import Ending, end_drafts, names_of_authors
+from headrace_api.definition_store.edit_permissions import EditPermissions
+from headrace_api.definition_store.saver import REVISED, SaveOptions, Saver, for_audit, signature_of
+from headrace_api.definition_store.store import DefinitionStore, described, key_of
+from headrace_api.definitions.routes import IfMatch, Shown, TheKind, read, require_unchanged
+from headrace_api.http.context import Caller, TheCaller
+from headrace_api.http.routing import PAGE, Label, Limit, Page, new_router, page_of
+from headrace_api.permissions.route_roles import needs
+from headrace_api.problems import conflict, not_found
+
+LAST_NUMBER = 2**31 - 1
+
+router = new_router("versions")
+
+_its = versions.c.definition_id == given("definition", versions.c.definition_id)
+_number = given("number", versions.c.number)
+NUMBERED = Query(select(versions.c.id).where(_its, versions.c.number == _number))
+OLDER = Query(
+    select(
+        versions.c.number.label("version"),
+        *versions.c["note", "run_as", "created_by", "created_at"],
+    )
+    .where(_its, versions.c.number < _number)
+    .order_by(versions.c.number.desc())
+    .limit(given("most", versions.c.number))
+)
+DROP_DRAFT = Query(
+    update(definitions)
+    .where(
+        definitions.c.id == given("definition", definitions.c.id),
+        definitions.c.draft_id.is_not(None),
+    )
+    .values(draft_id=null(), **REVISED)
+    .returning(definitions.c.id)
+)
+
+Which = Annotated[str, fastapi.Query(pattern=r"^([0-9]{1,9}|draft|draft-[0-9]{1,18}|latest)$")]
+
+
+class Version(BaseModel):
+    version: int
+    note: str | None
+    run_as: str
+    created_by: str
+    created_at: datetime
+
+
+class Comparison(BaseModel):
+    diff: str
+
+
+class Signed(Model):
+    note: str | None = Field(default=None, max_length=1000)
+    author: str | None = Field(default=None, max_length=1000)
+
+
+class Submit(Signed):
+    force: bool = False
+    """Submits it although a newer version has been made since the draft was begun."""
+
+
+class Rollback(Signed):
+    version: int | None = Field(default=None, ge=1, le=LAST_NUMBER)
+    """Unless given: the one before the newest."""
+
+
+@router.get("/{name}/versions")
+@needs(Role.VIEWER)
+async def list_versions(
+    caller: TheCaller,
+    kind: TheKind,
+    name: str,
+    limit: Limit = PAGE,
+    cursor: Annotated[int, fastapi.Query(ge=0, le=LAST_NUMBER)] = LAST_NUMBER,
+) -> Page[Version]:
+    async with caller.shelf() as shelf:
+        row = await shelf.row((kind, name))
+        rows = await OLDER.all(shelf.db, definition=row["id"], number=cursor, most=limit + 1)
+    return page_of([Version(**each) for each in rows], limit, lambda each: each.version)
+
+
+@router.get("/{name}/versions/{version}")
+@needs(Role.VIEWER)
+async def read_version(
+    caller: TheCaller,
+    kind: TheKind,
+    name: str,
+    version: Annotated[int, Path(ge=1, le=LAST_NUMBER)],
+) -> Shown:
+    async with caller.shelf() as shelf:
+        row = await shelf.row((kind, name))
+        return to_body(await chosen(shelf, row, str(version))) | {"version": version}
+
+
+@router.get("/{name}/compare")
+@needs(Role.VIEWER)
+async def compare_versions(
+    caller: TheCaller, kind: TheKind, name: str, old: Which = "latest", new: Which = "draft"
+) -> Comparison:
+    """`old` and `new` are each a version's number, `latest`, `draft` or `draft-ID`.
+
+    Where there is no version, an `old` of `latest` is empty.
+    """
+    async with caller.shelf() as shelf:
+        row = await shelf.row((kind, name), or_deleted=new.startswith("draft-"))
+        is_first = old == "latest" and not row["version_id"]
+        before = None if is_first else await chosen(shelf, row, old)
+        after = await chosen(shelf, row, new)
+    return Comparison(diff=await asyncio.to_thread(difference, before, after, (old, new)))
+
+
+@router.post("/{name}/submit")
+@needs(Role.EDITOR, "draft.submit")
+async def submit_draft(
+    caller: TheCaller,
+    kind: TheKind,
+    name: str,
+    response: Response,
+    body: Submit | None = None,
+    if_match: IfMatch = None,
+) -> Shown:
+    body, key = body or Submit(), (kind, name)
+    async with caller.shelf(changing=True) as shelf:
+        await require_unchanged(shelf, key, if_match, None)
+        row = await shelf.row(key)
+        if not row["draft_id"]:
+            raise conflict(f"{described(key)} has no draft")
+        if row["based_on"] != row["version_id"] and not body.force:
+            raise conflict(
+                f"{described(key)} has moved to version {row['number']} since its draft was begun;"
+                " compare them, and `force` submits the draft over it"
+            )
+        await make_newest(caller, shelf, await chosen(shelf, row, "draft"), body.note, body.author)
+        await drop_draft(caller, shelf, row, "submitted", body.author)
+        return await read(shelf, key, response)
+
+
+@router.delete("/{name}/draft", status_code=204)
+@needs(Role.EDITOR, "draft.discard")
+async def discard_draft(
+    caller: TheCaller, kind: TheKind, name: str, author: Label = None, if_match: IfMatch = None
+) -> None:
+    """It stays among the saved drafts, and can be restored."""
+    async with caller.shelf(changing=True) as shelf:
+        await require_unchanged(shelf, (kind, name), if_match, None)
+        row = await shelf.row((kind, name))
+        await chosen(shelf, row, "draft")
+        await EditPermissions(shelf, caller.who).require_changeable((kind, name), row)
+        await drop_draft(caller, shelf, row, "discarded", author)
+        caller.entry.detail = {"draft": row["draft_id"], "authors": names_of_authors(row)}
+
+
+@router.post("/{name}/rollback")
+@needs(Role.EDITOR, "definition.rollback")
+async def roll_back(
+    caller: TheCaller, kind: TheKind, name: str, response: Response, body: Rollback | None = None
+) -> Shown:
+    """Makes a new version with an old one's content."""
+    body = body or Rollback()
+    async with caller.shelf(changing=True) as shelf:
+        row = await shelf.row((kind, name))
+        if not (number := body.version or (row["number"] or 1) - 1):
+            raise conflict(f"{described(key_of(row))} has no earlier version")
+        old = await chosen(shelf, row, str(number))
+        await make_newest(caller, shelf, old, body.note or f"back to version {number}", body.author)
+        return await read(shelf, key_of(row), response)
+
+
+async def drop_draft(
+    caller: Caller, shelf: DefinitionStore, row: Row, how: Ending, author: str | None
+) -> None:
+    who = signature_of(caller.who, author)
+    if await DROP_DRAFT.value(shelf.db, definition=row["id"], who=who):
+        await end_drafts(shelf.db, [row], how, who)
+
+
+async def chosen(shelf: DefinitionStore, row: Row, which: str) -> Definition:
+    if which.isdecimal():
+        version_id = await NUMBERED.value(shelf.db, definition=row["id"], number=int(which))
+    elif which.startswith("draft-"):
+        version_id = (await shelf.draft(row, int(which.removeprefix("draft-"))))["id"]
+    else:
+        version_id = row["draft_id" if which == "draft" else "version_id"]
+    if not version_id:
+        what = "draft" if which == "draft" else f"version {which}"
+        raise not_found(f"{what} of {described(key_of(row))}")
+    return await shelf.cache.get(shelf.db, version_id)
+
+
+async def make_newest(
+    caller: Caller,
+    shelf: DefinitionStore,
+    definition: Definition,
+    note: str | None,
+    author: str | None,
+) -> None:
+    terms = SaveOptions(who=caller.who, author=author, note=note)
+    document = Document(definition, described(key_of(definition)), line=0)
+    changes = await Saver(shelf, caller.services.vault, terms).save(Loaded([document], []))
+    caller.entry.detail = for_audit(changes)

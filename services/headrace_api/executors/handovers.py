@@ -1,0 +1,84 @@
+"""What an attempt's executors keep here for each other, and for its driver in a cluster."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from fastapi import Path, Request, Response
+from fastapi import Query as InQuery
+from sqlalchemy import delete, select
+from sqlalchemy.dialects.postgresql import insert
+
+from headrace.store.crypto.vault import Vault
+from headrace.store.db.query import Db, Query, given
+from headrace.store.tables import handovers
+from headrace_api.executors.attempts import open_attempt
+from headrace_api.files.routes import AS_BYTES
+from headrace_api.http.context import TheServices
+from headrace_api.http.routing import new_router
+
+NAME = r"^[a-z0-9~-]{1,64}$"
+Name = Annotated[str, Path(pattern=NAME)]
+Bound = Annotated[str, InQuery(pattern=NAME)]
+
+router = new_router("attempts")
+
+its = handovers.c.attempt_id == given("attempt", handovers.c.attempt_id)
+_name = given("named", handovers.c.name)
+KEEP = Query(
+    insert(handovers)
+    .values(
+        attempt_id=given("attempt", handovers.c.attempt_id),
+        name=_name,
+        data=given("sealed", handovers.c.data),
+    )
+    .on_conflict_do_nothing()
+    .returning(handovers.c.name)
+)
+KEPT = Query(select(handovers.c.data).where(its, handovers.c.name == _name))
+DROP = Query(
+    delete(handovers).where(
+        its, handovers.c.name >= _name, handovers.c.name < given("before", handovers.c.name)
+    )
+)
+
+
+async def keep(db: Db, vault: Vault, attempt: int, name: str, data: bytes) -> bool:
+    """The first that comes under a name stays. Whether that is this."""
+    sealed = vault.seal(data, "handover", attempt, name)
+    is_new = await KEEP.first(db, attempt=attempt, named=name, sealed=sealed)
+    return bool(is_new) or await kept(db, vault, attempt, name) == data
+
+
+async def kept(db: Db, vault: Vault, attempt: int, name: str) -> bytes:
+    row = await KEPT.first(db, attempt=attempt, named=name)
+    return vault.open(row["data"], "handover", attempt, name) if row else b""
+
+
+def as_bytes(data: bytes) -> Response:
+    return Response(data, media_type="application/octet-stream")
+
+
+@router.put("/attempts/{attempt}/handover/{name}")
+async def put_handover(services: TheServices, attempt: int, name: Name, request: Request) -> bool:
+    """Keeps the body, unless the name is taken. Whether it holds this body."""
+    data = await request.body()
+    async with services.database.connection() as db:
+        await open_attempt(db, attempt, timedelta())
+        return await keep(db, services.vault, attempt, name, data)
+
+
+@router.get(
+    "/attempts/{attempt}/handover/{name}", response_class=Response, responses={200: AS_BYTES}
+)
+async def read_handover(services: TheServices, attempt: int, name: Name) -> Response:
+    """Empty if there is none."""
+    async with services.database.connection() as db:
+        await open_attempt(db, attempt, timedelta())
+        return as_bytes(await kept(db, services.vault, attempt, name))
+
+
+@router.delete("/attempts/{attempt}/handover", status_code=204)
+async def drop_handovers(services: TheServices, attempt: int, first: Bound, before: Bound) -> None:
+    """A range of names."""
+    async with services.database.connection() as db:
+        await DROP.run(db, attempt=attempt, named=first, before=before)

@@ -1,0 +1,1 @@
+"""Uploaded files: their routes, their versions, and where their bytes are stored."""

@@ -1,0 +1,149 @@
+"""Who is asking, and how much may they send? Both are settled before a body is read."""
+
+import hmac
+import re
+from contextlib import suppress
+from http import HTTPStatus
+from uuid import UUID
+
+import asyncpg
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from headrace.definitions.kinds.file import BUNDLE
+from headrace.definitions.parsing.loader import LARGEST_TEXT
+from headrace.results.models import LARGEST_TABLE
+from headrace.store.audit import Entry
+from headrace.store.db.database import OUTAGES
+from headrace_api.http.audit_writer import AuditWriter
+from headrace_api.http.context import Services
+from headrace_api.permissions.identities import (
+    WORKSPACE,
+    Identity,
+    bearer_of,
+    bootstrap_in,
+    unauthorized,
+)
+from headrace_api.permissions.route_roles import NO_TOKEN
+from headrace_api.problems import ApiError, as_api_error, not_found
+
+API = "/api/v1"
+# These check a password, a provider's word or a driver's ticket themselves.
+TOKENLESS_ROUTE = re.compile(API + r"/(login|drivers)(/|$)")
+ATTEMPT_ROUTE = re.compile(API + r"/attempts/([^/]*)/")
+WORKSPACE_ROUTE = re.compile(API + r"/workspaces/([^/]+)/?(?:runs/([^/]+))?")
+FILE_ROUTE = re.compile(API + r"/workspaces/[^/]*/files/")
+APPLY_ROUTE = re.compile(API + r"/workspaces/[^/]*/apply")
+NOT_VALID = "the token is not valid here"
+MIB = 1024 * 1024
+LARGEST_ANONYMOUS_BODY = MIB
+
+
+class AuthenticationMiddleware:
+    def __init__(self, app: ASGIApp, token: str, services: Services) -> None:
+        self._app = app
+        self._bootstrap = token.encode()
+        self._services = services
+        self._trail = AuditWriter(services.database)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(scope=scope)
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        token = token.strip() if scheme.lower() == "bearer" else ""
+        try:
+            if attempt := ATTEMPT_ROUTE.match(scope["path"]):
+                if not self._services.vault.is_attempt_token(token, attempt[1]):
+                    raise unauthorized(NOT_VALID if token else NO_TOKEN)
+                limit = LARGEST_TABLE + MIB
+            else:
+                scope["entry"] = entry = entry_for(scope)
+                send = self._trail.before(send, entry, scope["method"])
+                scope["user"] = await self._admit(scope["path"], token, entry)
+                limit = self._limit(scope, headers)
+            require_within(int(headers.get("content-length", 0)), limit)
+        except (ApiError, asyncpg.DataError, *OUTAGES) as error:
+            await as_api_error(error).response()(scope, receive, send)
+        else:
+            await self._app(scope, counting(receive, limit), send)
+
+    async def _admit(self, path: str, token: str, entry: Entry) -> Identity | None:
+        """A stranger gets as far as the routes outside the API, which say what they need."""
+        if TOKENLESS_ROUTE.match(path) or not (token or path.startswith(API)):
+            return None
+        place = WORKSPACE_ROUTE.match(path)
+        identity = await self._identify(token, entry.workspace, run_in(place)) if token else None
+        if identity is None:
+            if not path.startswith(API):
+                return None
+            raise unauthorized(NOT_VALID if token else NO_TOKEN)
+        entry.identity, entry.token = identity.name, identity.token
+        entry.workspace_id = identity.workspace
+        if not identity.live:
+            raise unauthorized("the token has expired, or was revoked")
+        if not identity.confirmed:
+            raise unauthorized(
+                f'this token works again once "{identity.name}" has signed in by single sign-on. '
+                "Give a program the token of a service, which needs no sign-in"
+            )
+        if place and not (identity.role or identity.administrator):
+            entry.refused = True
+            raise not_found(f'workspace "{entry.workspace}"')
+        return identity
+
+    async def _identify(
+        self, token: str, workspace: str | None, run: UUID | None
+    ) -> Identity | None:
+        is_bootstrap = hmac.compare_digest(token.encode(), self._bootstrap)
+        if is_bootstrap and not workspace:
+            return bootstrap_in(None)
+        async with self._services.database.connection() as db:
+            if is_bootstrap:
+                return bootstrap_in(await WORKSPACE.first(db, workspace=workspace))
+            return await bearer_of(db, token, workspace, run)
+
+    def _limit(self, scope: Scope, headers: Headers) -> int:
+        largest_file = self._services.files.largest
+        if scope["user"] is None:
+            return LARGEST_ANONYMOUS_BODY
+        if FILE_ROUTE.match(scope["path"]):
+            return largest_file
+        if APPLY_ROUTE.fullmatch(scope["path"]) and headers.get("content-type") == BUNDLE:
+            return LARGEST_TEXT + largest_file
+        return LARGEST_TEXT
+
+
+def entry_for(scope: Scope) -> Entry:
+    path, client = scope["path"], scope.get("client")
+    place = WORKSPACE_ROUTE.match(path)
+    target = path[place.end(1) :] if place else path.removeprefix(API)
+    return Entry(
+        target=target.removeprefix("/"),
+        workspace=place[1] if place else None,
+        address=client and client[0],
+    )
+
+
+def run_in(place: re.Match[str] | None) -> UUID | None:
+    with suppress(ValueError):
+        return UUID(place[2]) if place and place[2] else None
+    return None
+
+
+def require_within(size: int, limit: int) -> None:
+    if size > limit:
+        detail = f"a request's body has at most {limit / MIB:,g} MiB"
+        raise ApiError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
+
+
+def counting(receive: Receive, limit: int) -> Receive:
+    """A chunked body states no length."""
+    size = 0
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        require_within(size, limit)
+        return message
+
+    return counted

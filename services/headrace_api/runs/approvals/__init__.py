@@ -1,0 +1,1 @@
+"""`approval` jobs: which of them wait, and deciding them."""

@@ -1,0 +1,210 @@
+"""Starts runs, lists them and reads them."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+import fastapi
+import orjson
+from fastapi import Header, Response
+from pydantic import BeforeValidator, Field
+from pydantic_core import to_json
+from sqlalchemy import exists, select
+
+from headrace.access.roles import Role
+from headrace.definitions.fields import Model, Name, Text
+from headrace.store.db.query import Query, given
+from headrace.store.launch.launcher import Launch
+from headrace.store.launch.targets import find_target, named_target
+from headrace.store.tables import (
+    command_is_pending,
+    commands,
+    runs,
+)
+from headrace.templates.scope import Given
+from headrace_api.definition_store.edit_permissions import EditPermissions
+from headrace_api.http.context import Caller, TheCaller
+from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.permissions.route_roles import needs
+from headrace_api.problems import invalid
+from headrace_api.runs.filters import RunFilter, matching_runs
+from headrace_api.runs.summaries import summaries
+from headrace_api.runs.views import RunSummary, RunView, find_run, run_id_of, view_of
+from headrace_api.runs.wait_reasons import LIMIT_FACTS, WaitFacts
+
+LONGEST_INPUT = 1_000_000
+LONGEST_WAIT = 300
+
+router = new_router("runs")
+
+STARTABLE = Query(named_target.add_columns(*LIMIT_FACTS))
+_commanded = exists().where(commands.c.run_id == runs.c.id, command_is_pending)
+IS_OPEN = Query(
+    select(runs.c.ended_at.is_(None) | _commanded).where(
+        runs.c.id == given("run", runs.c.id),
+        runs.c.workspace_id == given("workspace", runs.c.workspace_id),
+    )
+)
+
+
+def structure_as_text(value: object) -> object:
+    return to_json(value).decode() if isinstance(value, list | dict) else value
+
+
+def iso_time(text: object) -> datetime:
+    """Pydantic alone would take 20270104 for a number of seconds since 1970."""
+    try:
+        time = datetime.fromisoformat(str(text))
+    except ValueError:
+        raise ValueError("write a time as 2027-01-04T02:30, with or without an offset") from None
+    if not 1900 <= time.year <= 9000:
+        raise ValueError("the year is between 1900 and 9000")
+    return time
+
+
+Input = dict[
+    str, Annotated[Text, Field(max_length=LONGEST_INPUT), BeforeValidator(structure_as_text)]
+]
+PlanTime = Annotated[datetime, BeforeValidator(iso_time)]
+IdempotencyKey = Annotated[str | None, Header(min_length=1, max_length=255)]
+
+
+class RunSearch(RunFilter):
+    limit: Limit = PAGE
+    cursor: UUID | None = None
+
+
+class RunRequest(Model):
+    params: Input = {}
+    plan_time: PlanTime | None = None
+    """Without an offset, it is in the workflow's time zone."""
+    draft: bool = False
+
+
+class WorkflowRunRequest(RunRequest):
+    only: Annotated[list[Name], Field(min_length=1)] | None = None
+    """Runs these jobs alone."""
+
+
+class ScriptRunRequest(RunRequest):
+    connection: Name | None = None
+
+
+@router.post("/workflows/{name}/runs", status_code=201)
+@needs(Role.TRIGGER, "run.start", for_one_workflow=True)
+async def run_workflow(
+    caller: TheCaller,
+    name: str,
+    response: Response,
+    body: WorkflowRunRequest | None = None,
+    idempotency_key: IdempotencyKey = None,
+) -> RunView:
+    return await start(
+        caller, "Workflow", name, body or WorkflowRunRequest(), idempotency_key, response
+    )
+
+
+@router.get("/runs/{run}")
+@needs(Role.VIEWER, for_one_workflow=True)
+async def read_run(
+    caller: TheCaller, run: str, wait: Annotated[float, fastapi.Query(ge=0, le=LONGEST_WAIT)] = 0
+) -> RunView:
+    """With `wait`, it answers when the run has ended or that many seconds have passed."""
+    run_id = run_id_of(run)
+
+    async def is_over() -> bool:
+        async with caller.database.connection() as db:
+            return not await IS_OPEN.value(db, run=run_id, workspace=caller.workspace)
+
+    if wait:
+        await caller.services.waiters.until(run_id, wait, is_over)
+    return await current_view(caller, run_id)
+
+
+@router.get("/runs")
+@needs(Role.VIEWER)
+async def list_runs(
+    caller: TheCaller, search: Annotated[RunSearch, fastapi.Query()]
+) -> Page[RunSummary]:
+    """Newest first. `since` and `until` ask when a run ended or, until then, when it was made."""
+    limit = search.limit
+    async with caller.database.transaction(snapshot=True) as db:
+        found = await matching_runs(db, caller.workspace, search)
+        if search.cursor:
+            found = found.where(runs.c.id < search.cursor)
+        rows = await Query(found.order_by(runs.c.id.desc()).limit(limit + 1)).all(db)
+        items = await summaries(db, caller.services.versions, rows)
+    return page_of(items, limit, lambda run: run.id)
+
+
+@router.post("/scripts/{name}/runs", status_code=201)
+@needs(Role.EDITOR, "run.start")
+async def run_script(
+    caller: TheCaller,
+    name: str,
+    response: Response,
+    body: ScriptRunRequest | None = None,
+    idempotency_key: IdempotencyKey = None,
+) -> RunView:
+    return await start(
+        caller, "Script", name, body or ScriptRunRequest(), idempotency_key, response
+    )
+
+
+async def start(
+    caller: Caller, kind: str, name: str, body: RunRequest, key: str | None, response: Response
+) -> RunView:
+    services = caller.services
+    stated = body.model_dump(exclude_defaults=True)
+    if "only" in stated:  # it can leave out a check
+        caller.who.require(Role.OPERATOR, "`only`")
+    if body.draft:
+        await require_may_try(caller, kind, name)
+    launch = Launch(
+        cause="manual",
+        by=caller.identity,
+        run_as=caller.identity if body.draft or kind == "Script" else None,
+        input=as_input(body.params),
+        key=key and f"request:{key}",
+        request_digest=key
+        and services.vault.sign(orjson.dumps(stated, option=orjson.OPT_SORT_KEYS)),
+        **{field: value for field, value in stated.items() if field != "params"},
+    )
+    caller.entry.detail = {**stated, "run": launch.id}
+    if body.params:
+        caller.entry.detail["params"] = sorted(body.params)
+    async with caller.database.connection() as db:
+        target = await find_target(db, caller.workspace, name, kind, draft=body.draft, by=STARTABLE)
+        is_rushed = services.nudges.is_rushed()
+        row = await services.launcher.launch(db, target, launch, caller.entry, wake=not is_rushed)
+        if is_rushed:
+            services.nudges.owe()
+        caller.entry.written = True
+        if row["id"] == launch.id:
+            around = WaitFacts({target["id"]: target}, supervised=target["supervised"])
+            return await view_of(db, services.versions, row, around=around)
+    if caller.who.workflow and row["created_by"] != caller.identity:
+        raise invalid(["this Idempotency-Key has been used by another caller"])
+    if row["request_digest"] != launch.request_digest:
+        raise invalid([f"this Idempotency-Key started run {row['id']}, with another request body"])
+    response.headers["Idempotent-Replayed"] = "true"
+    return await current_view(caller, row["id"])
+
+
+async def require_may_try(caller: Caller, kind: str, name: str) -> None:
+    """A draft runs as whoever starts it, with the masked values that its workflow holds."""
+    caller.who.require(Role.EDITOR, "running a draft")
+    if kind == "Workflow" and not caller.who.rights.unlimited:
+        async with caller.shelf() as shelf:
+            row = await shelf.row((kind, name))
+            await EditPermissions(shelf, caller.who).require_changeable((kind, name), row)
+
+
+def as_input(params: dict[str, str]) -> dict[str, Given]:
+    return {name: Given(text=text) for name, text in params.items()}
+
+
+async def current_view(caller: Caller, run_id: UUID) -> RunView:
+    async with caller.database.transaction(snapshot=True) as db:
+        row = await find_run(db, caller.workspace, run_id)
+        return await view_of(db, caller.services.versions, row)

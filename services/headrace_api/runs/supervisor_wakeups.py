@@ -1,0 +1,45 @@
+"""Tells the supervisors of runs that come in quick succession, once for many.
+
+A notification wakes every listener, and makes commits take turns where they could share a flush.
+"""
+
+import asyncio
+import time
+
+from sqlalchemy import func, select
+
+from headrace.service.loops import Wakeup, repeat
+from headrace.store.db.database import OUTAGES, WORK, Database
+from headrace.store.db.query import Query
+
+QUICK = 0.01
+GATHER = 0.03
+IDLE = 3600.0
+
+NOTIFY = Query(select(func.pg_notify(WORK, "")))
+
+
+class SupervisorWakeups:
+    """One that is lost costs a second, after which a supervisor looks unasked."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._bell = Wakeup()
+        self._last_run = 0.0
+
+    def is_rushed(self) -> bool:
+        """Ask for each new run. If so, make it without a notification and then call `owe`."""
+        before, self._last_run = self._last_run, time.monotonic()
+        return self._last_run - before < QUICK
+
+    def owe(self) -> None:
+        self._bell.ring()
+
+    async def run(self) -> None:
+        await repeat(self._turn, self._bell, OUTAGES)
+
+    async def _turn(self) -> float:
+        async with self._database.connection() as db:
+            await NOTIFY.run(db)
+        await asyncio.sleep(GATHER)
+        return IDLE

@@ -1,0 +1,1 @@
+"""What starts a workflow's runs, and the views across its runs."""

@@ -1,0 +1,270 @@
+"""Why did a workflow not run, or what does it wait for? In sentences, the likeliest cause first."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from itertools import islice, takewhile
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel
+from sqlalchemy import select, union
+
+from headrace.access.roles import Role
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.runs.states import State
+from headrace.schedules.due_fires import plan_times
+from headrace.schedules.timetable import ScheduleError, Timetable
+from headrace.store.db.query import Query, Row, given
+from headrace.store.health import Health, deciding_run
+from headrace.store.launch.targets import find_target, timetables_of
+from headrace.store.tables import (
+    NOW,
+    installation,
+    periods,
+    run_is_active,
+    run_is_waiting,
+    run_is_whole,
+    runs,
+    schedules,
+    switches,
+    ticks,
+)
+from headrace_api.definition_store.continuous_runs import kept_runs
+from headrace_api.definition_store.store import DefinitionStore
+from headrace_api.http.context import TheCaller
+from headrace_api.http.routing import new_router
+from headrace_api.permissions.route_roles import needs
+from headrace_api.problems import invalid
+from headrace_api.runs.routes import PlanTime
+from headrace_api.runs.time_zones import zones_of_runs
+from headrace_api.runs.views import RunView, view_of
+from headrace_api.workflows.ticks import its_ticks
+
+SHOWN = 3
+MOST_PLAN_TIMES = 24
+SCHEDULER_SILENCE = timedelta(seconds=10)
+
+router = new_router("workflows")
+
+_id = given("workflow", runs.c.definition_id)
+_time = given("time", runs.c.plan_time)
+CLOCK = Query(select(NOW, installation.c.scheduled_at))
+SCHEDULES = Query(
+    select(schedules).where(schedules.c.definition_id == _id).order_by(schedules.c.name)
+)
+TICKS = Query(its_ticks.where(ticks.c.plan_time <= _time).limit(SHOWN))
+SWITCH = Query(
+    select(switches)
+    .where(switches.c.definition_id == _id, switches.c.at <= _time)
+    .order_by(switches.c.id.desc())
+    .limit(1)
+)
+_its_runs = select(runs).where(runs.c.definition_id == _id).limit(SHOWN)
+ACTIVE = Query(_its_runs.where(run_is_active).order_by(runs.c.id))
+WAITING = Query(_its_runs.where(run_is_waiting).order_by(runs.c.backfill_id, runs.c.id))
+PLANNED = Query(_its_runs.where(runs.c.plan_time == _time).order_by(runs.c.id.desc()))
+PAST = Query(select(periods).where(periods.c.definition_id == _id, periods.c.plan_time == _time))
+_end = given("end", runs.c.plan_time)
+_recorded = union(
+    *(
+        select(table.c.plan_time).where(
+            table.c.definition_id == _id, table.c.plan_time >= _time, table.c.plan_time < _end
+        )
+        for table in (ticks, runs, periods)
+    )
+)
+RECORDED = Query(_recorded.order_by("plan_time").limit(MOST_PLAN_TIMES + 1))
+LAST = Query(_its_runs.where(run_is_whole).order_by(runs.c.id.desc()))
+_deciding = deciding_run(_id).subquery()
+FAILING = Query(
+    select(runs)
+    .join(_deciding, _deciding.c.id == runs.c.id)
+    .where(_deciding.c.health == Health.FAILING)
+)
+
+
+class Why(BaseModel):
+    reasons: list[str]
+
+
+@router.get("/workflows/{name}/why")
+@needs(Role.VIEWER)
+async def why(
+    caller: TheCaller, name: str, at: PlanTime | None = None, day: date | None = None
+) -> Why:
+    """About now, a plan time or a whole day. Without an offset: in the workflow's time zone."""
+    if day and (at or not 1900 <= day.year <= 9000):
+        raise invalid(["`day` is between 1900 and 9000, and does not go with `at`"])
+    async with caller.shelf() as shelf:
+        if not (await shelf.row(("Workflow", name)))["version_id"]:
+            return Why(reasons=["It is only a draft: submit it."])
+        target = await find_target(shelf.db, caller.workspace, name)
+        workflow = await shelf.cache.typed(shelf.db, Workflow, target["version_id"])
+        settings = await shelf.cache.settings(shelf.db, target["settings_id"])
+        zone = ZoneInfo(workflow.run_zone(settings))
+        now, scheduled_at = await CLOCK.one(shelf.db)
+        inquiry = Inquiry(shelf, target, workflow, zone, now)
+        if at:
+            reasons = await inquiry.about_time(at.replace(tzinfo=at.tzinfo or zone))
+        elif day:
+            reasons = await inquiry.about_day(day)
+        else:
+            reasons = await inquiry.as_it_stands()
+    is_triggered = workflow.schedules or workflow.events
+    if is_triggered and not (scheduled_at and scheduled_at > now - SCHEDULER_SILENCE):
+        reasons.insert(0, "No scheduler is at work. Fires and published events wait for one.")
+    return Why(reasons=reasons)
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    shelf: DefinitionStore
+    target: Row
+    workflow: Workflow
+    zone: ZoneInfo
+    now: datetime
+
+    async def as_it_stands(self) -> list[str]:
+        reasons = await self._stopped(self.now)
+        rows = [*await self._ask(ACTIVE), *await self._ask(WAITING)] or (await self._ask(LAST))[:1]
+        for row in await self._ask(FAILING):
+            zones = await zones_of_runs(self.shelf.db, self.shelf.cache, [row])
+            when = self._local(row["plan_time"], zones[row["id"]])
+            reasons.append(f"It is failing, since its run for {when} failed.")
+            rows.insert(0, row)
+        for row in rows:
+            reasons += await self._standing(row)
+        for tick in await self._ask(TICKS):
+            if not tick["run_id"]:
+                reasons += await self._about(tick["plan_time"])
+        for row in await self._ask(SCHEDULES):
+            reasons.append(f'Schedule "{row["name"]}" ({row["words"]}) {self._outlook(row)}.')
+        reasons += (f'It takes events of type "{each.type}".' for each in self.workflow.events)
+        if self.workflow.mode == "continuous":
+            if not await kept_runs(self.shelf.db, [self.target["id"]]):
+                reasons.append("It is continuous, and runs once it is started.")
+        elif not self.workflow.schedules and not self.workflow.events:
+            reasons.append("It has no schedule and takes no events, so it runs only when asked.")
+        return list(dict.fromkeys(reasons))
+
+    async def about_day(self, day: date) -> list[str]:
+        first = datetime.combine(day, datetime.min.time(), self.zone)
+        if reasons := await self._within(first, first + timedelta(days=1)):
+            return reasons
+        found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
+        return [nothing_due(f"on {day}", found)]
+
+    async def about_time(self, time: datetime) -> list[str]:
+        """One without seconds stands for its whole minute."""
+        time = time.astimezone(UTC)  # in a zone, one in a repeated hour equals no other
+        span = timedelta(seconds=1 if time.second else 60)
+        if reasons := await self._within(time, time + span):
+            return reasons
+        earlier = [f"Before that: {self._told(tick)}" for tick in await self._ask(TICKS, time)]
+        return await self._about(time) + earlier
+
+    async def _within(self, first: datetime, end: datetime) -> list[str]:
+        try:
+            found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
+            due = takewhile(lambda each: each[0] < end, plan_times(found, first))
+            times = {time for time, _ in islice(due, MOST_PLAN_TIMES + 1)}
+        except ScheduleError as error:
+            return [f"Its schedule cannot be followed: {error}."]
+        times.update(row["plan_time"] for row in await self._ask(RECORDED, first, end=end))
+        reasons = []
+        for time in sorted(times)[:MOST_PLAN_TIMES]:
+            reasons += await self._about(time)
+        more = ["There are more, which `ticks` lists."] * (len(times) > MOST_PLAN_TIMES)
+        return [*dict.fromkeys(reasons), *more]
+
+    async def _about(self, time: datetime) -> list[str]:
+        recorded = await self._ask(TICKS, time)
+        reasons = [self._told(t) for t in recorded if t["plan_time"] == time and not t["run_id"]]
+        for row in await self._ask(PLANNED, time):
+            reasons += await self._standing(row)
+        reasons += (
+            f"Run {row['run_id']}, for {self._local(time)}, ended {row['state']},"
+            " and has passed its retention."
+            for row in await self._ask(PAST, time)
+        )
+        return reasons or await self._stopped(time) or [await self._unrecorded(time)]
+
+    async def _unrecorded(self, time: datetime) -> str:
+        when = self._local(time)
+        try:
+            found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
+            names = [name for name, timetable in found.items() if timetable.latest(time) == time]
+        except ScheduleError as error:
+            return f"Its schedule cannot be followed: {error}."
+        if not names:
+            return nothing_due(f"at {when}", found)
+        (row, *_) = [row for row in await self._ask(SCHEDULES) if row["name"] in names]
+        if time > self.now or (row["due_at"] and row["due_at"] <= self.now):
+            return f'Schedule "{row["name"]}" is still to fire for {when}.'
+        return (
+            f'Schedule "{row["name"]}" was not in force at {when}, or a holiday has moved that'
+            " fire. A backfill runs past periods."
+        )
+
+    async def _stopped(self, time: datetime) -> list[str]:
+        switched = await self._ask(SWITCH, time)
+        return [
+            f"It was stopped at {self._local(row['at'])} by {row['by']}."
+            for row in switched
+            if not row["started"]
+        ]
+
+    async def _standing(self, row: Row) -> list[str]:
+        run = await view_of(self.shelf.db, self.shelf.cache, row)
+        verb = "has" if run.state in (State.SUCCEEDED, State.FAILED) else "is"
+        head = f"Run {run.id}, for {self._local(run.plan_time, run.timezone)}, {verb} {run.state}"
+        return [f"{head}: {run.reason}" if run.reason else f"{head}.", *held_up(run)[:SHOWN]]
+
+    def _told(self, tick: Row) -> str:
+        what = (
+            f'{tick["cause"].capitalize()} "{tick["trigger"]}" at {self._local(tick["plan_time"])}'
+        )
+        return (
+            f"{what} made run {tick['run_id']}."
+            if tick["run_id"]
+            else f"{what} made no run: {tick['reason']}."
+        )
+
+    def _outlook(self, row: Row) -> str:
+        if row["error"]:
+            return f"cannot be followed: {row['error']}"
+        if self.target["stopped_by"]:
+            return "is off until the workflow is started"
+        return (
+            f"fires next at {self._local(row['next_run_at'])}"
+            if row["next_run_at"]
+            else "has no more fires"
+        )
+
+    def _local(self, time: datetime, zone: str | None = None) -> str:
+        return time.astimezone(ZoneInfo(zone) if zone else self.zone).isoformat(timespec="seconds")
+
+    async def _ask(self, query: Query, time: datetime | None = None, **more: datetime) -> list[Row]:
+        values = {"workflow": self.target["id"], "workspace": self.shelf.workspace}
+        return await query.all(self.shelf.db, time=time or self.now, **values, **more)
+
+
+def nothing_due(when: str, timetables: Mapping[str, Timetable]) -> str:
+    rules = "; ".join(timetable.in_words() for timetable in timetables.values())
+    return f"Nothing was due {when}" + (f": it runs {rules}." if rules else ".")
+
+
+def held_up(run: RunView) -> list[str]:
+    """Those that have a reason come first, since only a few are shown."""
+    parts = [(f'Job "{job.name}"', job) for job in run.jobs]
+    items = [
+        (f'Item {item.index} of job "{job.name}"', item)
+        for job in run.jobs
+        for item in job.items or ()
+    ]
+    under_way = (State.QUEUED, State.RETRYING, State.RUNNING, State.CANCELLING)
+    return [
+        f"{name} is {part.state}: {part.reason}" if part.reason else f"{name} is {part.state}."
+        for name, part in sorted((*parts, *items), key=lambda each: not each[1].reason)
+        if part.state in under_way
+    ]

@@ -1,0 +1,1 @@
+"""How a command finds the api and talks to it."""

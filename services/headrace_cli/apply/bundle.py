@@ -1,0 +1,50 @@
+"""Applies definitions together with the files that they declare, as one tar archive."""
+
+import io
+import json
+import tarfile
+import tempfile
+
+from headrace.definitions.kinds.file import BUNDLE, composed
+from headrace_cli.api.client import Client, Json
+from headrace_cli.api.file_transfers import Upload, upload
+from headrace_cli.apply.declared_files import Declared
+from headrace_cli.apply.paths import File
+
+
+def send_bundle(
+    client: Client, parts: list[tuple[str, File]], declared: Declared, query: Json
+) -> list[Json]:
+    """A dry run comes first: it says which files have changed, or refuses before any is sent."""
+    texts = [(f"{key}/{file.name}", file.data) for key, file in parts]
+    texts.append(("listing", json.dumps(declared.listing()).encode()))
+
+    def send(terms: Json, contents: list[str]) -> list[Json]:
+        with tempfile.TemporaryFile() as spool:
+            with tarfile.TarFile(fileobj=spool, mode="w") as archive:
+                for name, data in texts:
+                    archive.addfile(member(name, len(data)), io.BytesIO(data))
+                for name in contents:
+                    path = declared.uploads[name]
+                    with path.open("rb") as file:
+                        archive.addfile(member(f"content/{name}", path.stat().st_size), file)
+            spool.seek(0)
+            answer = upload(client, "POST", "apply", Upload(spool, "Files"), BUNDLE, terms)
+        changes: list[Json] = answer.json()["items"]
+        return changes
+
+    planned = send(query | {"dry_run": True}, [])
+    if query.get("dry_run"):
+        return planned
+    changed = {
+        composed(each["name"])
+        for each in planned
+        if each["kind"] == "File" and each["change"] in ("created", "updated")
+    }
+    return send(query, [name for name in declared.uploads if composed(name) in changed])
+
+
+def member(name: str, size: int) -> tarfile.TarInfo:
+    info = tarfile.TarInfo(name)
+    info.size = size
+    return info

@@ -1,0 +1,105 @@
+"""Sends files to `/apply`, and shows what it did or would do."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from rich.text import Text
+from typer import Exit, Option
+
+from headrace.definitions.kinds.registry import PLURALS
+from headrace.definitions.parsing.tree import LARGEST_TEXT
+from headrace_cli.api.client import Client, Json
+from headrace_cli.api.lookup import some_of, title_of
+from headrace_cli.apply.bundle import send_bundle
+from headrace_cli.apply.declared_files import find_declared
+from headrace_cli.apply.paths import read_file, read_files
+from headrace_cli.apply.source import lies_within, source_of
+from headrace_cli.errors import CommandError, Invalid, Misuse
+from headrace_cli.options import author
+from headrace_cli.terminal.layout import show, styled
+from headrace_cli.terminal.text import counted, remark
+
+DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+SWITCHES = {
+    "stopped": "Stopped until `start`",
+    "stays stopped": "Stopped already",
+    "stays started": "In service already, and still started",
+}
+
+Stopped = Annotated[
+    bool,
+    Option("--stopped", help="New workflows, and those given their first trigger, await `start`."),
+]
+
+
+def send_files(
+    client: Client,
+    paths: list[str],
+    *,
+    values: str | None,
+    source: str | None,
+    prune: bool,
+    draft: bool,
+    **terms: Any,
+) -> list[Json]:
+    if prune and draft:
+        raise Misuse("--prune does not go with --draft, since a deletion has no draft")
+    if draft and terms.get("stopped"):
+        raise Misuse("--stopped does not go with --draft, since nothing starts a draft")
+    declared = find_declared(read_files(paths, values))
+    parts = [("file", file) for file in declared.definitions]
+    if values is not None:
+        parts.append(("values", read_file(values)))
+    if sum(len(file.data) for _, file in parts) > LARGEST_TEXT:
+        raise CommandError(f"one apply takes at most {LARGEST_TEXT >> 20} MiB. Split it up")
+    if source is None and not (source := source_of(paths)):
+        if prune:
+            raise Misuse("with standard input or a pipe, --prune needs --source NAME")
+        source = "stdin"
+    query = terms | {"source": source, "prune": prune, "draft": draft, "author": author()}
+    try:
+        if declared.problems:
+            raise Invalid("\n".join(map(str, declared.problems)))
+        if declared.uploads:
+            changes = send_bundle(client, parts, declared, query)
+        else:
+            changes = client.send("POST", "apply", query, files=parts).json()["items"]
+    except Invalid as problems:
+        remark(f"{problems}\nNothing was changed.")
+        raise Exit(1) from None
+    if prune:
+        name_strays(client, source, changes)
+    return changes
+
+
+def name_strays(client: Client, source: str, changes: list[Json]) -> None:
+    """What a file of this folder applied on its own is not the folder's to delete."""
+    applied = set(map(title_of, changes))
+    for each in (each for plural in PLURALS for each in client.items(plural)):
+        if title_of(each) not in applied and lies_within(each["source"] or "", source):
+            removal = client.hint(f"delete {title_of(each)}")
+            remark(f"Kept {title_of(each)}, whose source is {each['source']}. To delete: {removal}")
+
+
+def what_changed(change: Json) -> str:
+    return "workspace settings" if change["kind"] == "Workspace" else title_of(change)
+
+
+def tally(changes: list[Json]) -> str:
+    counts = Counter(change["change"] for change in changes)
+    return ", ".join(f"{number:,} {change}" for change, number in counts.items())
+
+
+def show_switches(changes: list[Json]) -> None:
+    """What --stopped does to each workflow."""
+    for switch, words in SWITCHES.items():
+        if names := [each["name"] for each in changes if each["switch"] == switch]:
+            line = f"{words}: {counted(len(names), 'workflow')} ({some_of(names, 20)})."
+            show(styled(line, "yellow" * (switch == "stays started")))
+
+
+def show_diff(diff: str) -> None:
+    lines: list[Text] = [
+        styled(line, DIFF_STYLES.get(line[:1], "")) for line in diff.removesuffix("\n").split("\n")
+    ]
+    show(*lines)

@@ -1,0 +1,42 @@
+"""The database of an `up` folder, started alone so that it can be restored into."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from headrace_stack.component import Component
+from headrace_stack.data_folder import SavedState, save_state
+from headrace_stack.errors import StackError
+from headrace_stack.ports import Ports
+from headrace_stack.postgres import postgres_component, postgres_url
+
+POLL = 0.05
+READY = 7  # the line of postmaster.pid that gives the server's status
+
+
+@contextmanager
+def database_of(data: Path, kept: SavedState) -> Iterator[str]:
+    save_state(data, kept)
+    if outside := os.environ.get("HEADRACE_DATABASE_URL"):
+        yield outside
+        return
+    with Ports(kept.ports) as ports:
+        access = ports.choose("postgres"), kept.postgres_password
+        part = postgres_component(data, *access)
+        part.start()
+        try:
+            wait_until_ready(part, data / "postgres" / "data" / "postmaster.pid")
+            yield postgres_url(*access)
+        finally:
+            part.send(part.stop_signal)
+            if part.process:
+                part.process.wait()
+
+
+def wait_until_ready(part: Component, lock: Path) -> None:
+    while not (lock.exists() and lock.read_text().split("\n")[READY:][:1] == ["ready   "]):
+        if ending := part.collect():
+            raise StackError(f"Postgres could not start: it {ending}. {part.log.quote()}")
+        time.sleep(POLL)

@@ -1,0 +1,1 @@
+"""Follows, shows and controls runs."""

@@ -1,0 +1,162 @@
+"""Follows a run to its end: a live view at a terminal, and a line for each change in a pipe."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+from typer import Exit
+
+from headrace_cli.api.client import Client, Json
+from headrace_cli.errors import Unreachable
+from headrace_cli.runs.approvals import show_awaited
+from headrace_cli.runs.control import is_over, open_commands
+from headrace_cli.runs.report import report, show_jobs
+from headrace_cli.runs.status import (
+    MOST_JOBS,
+    detail_of,
+    foremost,
+    heading,
+    job_lines,
+    standing,
+    time_of,
+)
+from headrace_cli.terminal.layout import show, styled, terminal
+from headrace_cli.terminal.states import tally
+from headrace_cli.terminal.text import remark, say, say_json
+
+INTERRUPTED = 130
+SHORTEST_WAIT, LONGEST_WAIT = 0.4, 5.0
+JOBS_A_SECOND = 1000  # a big run costs the api more to describe, so it is asked less often
+STEADY = 2.0  # a pipe is told why something waits once that has lasted this long
+
+
+def hand_over(client: Client, run: Json, *, detach: bool, as_json: bool) -> None:
+    """What a command does once it has set a run going."""
+    if not detach:
+        follow(client, run, as_json)
+    elif as_json:
+        say_json(run)
+    else:
+        say(run["id"])
+
+
+@contextmanager
+def going_on(client: Client, noun: str, follow: str, cancel: str) -> Iterator[None]:
+    """If watching ends early, what was watched goes on: say how to get back to it."""
+    ways = f"Follow it:  {client.hint(follow)}\nCancel it:  {client.hint(cancel)}"
+    try:
+        yield
+    except KeyboardInterrupt:
+        remark(f"The {noun} goes on.\n{ways}")
+        raise Exit(INTERRUPTED) from None
+    except Unreachable as error:
+        raise Unreachable(f"{error}\n{ways}") from None
+
+
+def follow(client: Client, run: Json, as_json: bool) -> None:
+    """Exits with 1 unless the run succeeds."""
+    with going_on(client, "run", f"show --follow {run['id']}", f"cancel {run['id']}"):
+        run = watch(client, run, as_json)
+    if as_json:
+        say_json(run)
+    else:
+        report(client, run)
+    raise Exit(run["state"] != "succeeded")
+
+
+def watch(client: Client, run: Json, quietly: bool) -> Json:
+    if quietly:
+        while not is_over(run):
+            run = next_view(client, run, 60)
+        return run
+    show(*heading(run), crop=True)
+    if console := terminal():
+        return watch_live(console, views(client, run))
+    changes = Changes(run)
+    for view in views(client, run):
+        show(*changes.since_last(view))
+    say()
+    return view
+
+
+def views(client: Client, run: Json) -> Iterator[Json]:
+    """The run as it is now and from time to time, up to and including its end."""
+    began, told = time.monotonic(), set[int]()
+    yield run
+    while not is_over(run):
+        show_awaited(client, run, told)
+        size = sum(1 + len(job["items"] or ()) for job in run["jobs"])
+        age = time.monotonic() - began
+        wait = max(SHORTEST_WAIT, min(age / 30, LONGEST_WAIT), min(size / JOBS_A_SECOND, 60))
+        yield (run := next_view(client, run, wait))
+
+
+def next_view(client: Client, run: Json, wait: float) -> Json:
+    """The api answers as soon as the run ends, so a long wait delays nothing."""
+    asked = time.monotonic()
+    run = client.get(f"runs/{run['id']}", wait=wait)
+    if not is_over(run):  # an api that is stopping answers at once
+        time.sleep(max(asked + SHORTEST_WAIT - time.monotonic(), 0))
+    return run
+
+
+def watch_live(console: Console, runs: Iterator[Json]) -> Json:
+    run = next(runs)
+    rows: list[Text] = []
+    console.soft_wrap = True  # a command that is printed meanwhile stays in one piece
+
+    def picture() -> Group:
+        lines = [*rows, Text(), standing(run), *map(styled, open_commands(run))]
+        for line in lines:
+            line.truncate(console.width, overflow="ellipsis")
+        return Group(*lines)
+
+    try:
+        # It redraws by itself, so that the run's time moves between answers.
+        with Live(console=console, get_renderable=picture, transient=True):
+            while not is_over(run):
+                room = max(min(console.height - 6, MOST_JOBS), 1)
+                rows = job_lines(foremost(run["jobs"], room))
+                run = next(runs)
+    finally:
+        show_jobs(run)
+    return run
+
+
+class Changes:
+    """What a log is told. Of a big run, that is its first failures and its count of each state."""
+
+    def __init__(self, run: Json) -> None:
+        self._width = max(len(job["name"]) for job in run["jobs"])
+        self._is_big = len(run["jobs"]) > MOST_JOBS
+        self._told: dict[str, str] = {}
+        self._first_seen: dict[str, tuple[str, float]] = {}
+
+    def since_last(self, run: Json) -> Iterator[str]:
+        for line in open_commands(run):
+            yield from self._news(line, line, once_steady=True)
+        if run["state"] == "waiting":
+            yield from self._news("", standing(run).plain, once_steady=True)
+            return
+        failed = (job for job in run["jobs"] if job["state"] == "failed")
+        for job in list(failed)[:MOST_JOBS] if self._is_big else run["jobs"]:
+            state = job["state"]
+            if state != "waiting":
+                took = time_of(job) if state in ("succeeded", "failed", "cancelled") else ""
+                parts = (job["name"].ljust(self._width), f"{state:9}", took, detail_of(job))
+                line = "  ".join(filter(None, parts)).rstrip()
+                yield from self._news(job["name"], line, once_steady=state == "queued")
+        if self._is_big and not run["ended_at"]:
+            queued = (f"; {job['reason']}" for job in run["jobs"] if job["state"] == "queued")
+            yield from self._news("", tally(run["jobs"]) + next(queued, ""))
+
+    def _news(self, about: str, line: str, *, once_steady: bool = False) -> Iterator[str]:
+        if self._first_seen.get(about, ("",))[0] != line:
+            self._first_seen[about] = line, time.monotonic()
+        is_due = not once_steady or time.monotonic() - self._first_seen[about][1] >= STEADY
+        if is_due and self._told.get(about) != line:
+            self._told[about] = line
+            yield line

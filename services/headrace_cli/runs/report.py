@@ -1,0 +1,177 @@
+"""What became of a run: its tables and outputs or, before all else, what went wrong."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from rich.text import Text
+
+from headrace_cli.api.client import Client, Json, path
+from headrace_cli.errors import NotFound
+from headrace_cli.runs.control import is_over, open_commands
+from headrace_cli.runs.item_labels import labels_of
+from headrace_cli.runs.status import MOST_JOBS, foremost, job_lines, shortened, standing
+from headrace_cli.terminal.layout import columns, show, styled
+from headrace_cli.terminal.tables import show_table
+from headrace_cli.terminal.text import as_text, counted, one_line, readable
+
+MOST_FAILURES = 3
+LOG_LINES = 15
+LONGEST_LINE = 500
+MOST_TABLES = 5
+MOST_ROWS = 40
+MOST_OUTPUTS = 20
+ANSWERS = {
+    "yes": "The database says that it committed.",
+    "no": "The database says that it did not commit.",
+    "partly": "Part of it was committed.",
+}
+
+
+def show_jobs(run: Json, everything: bool = False) -> None:
+    jobs = run["jobs"]
+    if len(jobs) > MOST_JOBS and not everything:
+        jobs = foremost(jobs, MOST_OUTPUTS // 2)
+    show(*job_lines(jobs), crop=True)
+    if left_out := len(run["jobs"]) - len(jobs):
+        show(styled(f"… and {left_out:,} more, which `headrace show --all` lists", "dim"))
+    show("")
+
+
+def report(client: Client, run: Json) -> None:
+    if run["state"] == "succeeded":
+        show_outputs(client, run)
+        show_tables(client, run)
+    else:
+        show_failures(client, run)
+    show_afterthoughts(run)
+    show(standing(run), *(styled(line, "yellow") for line in open_commands(run)))
+    if run["state"] in ("failed", "cancelled") and is_over(run):
+        show_next_steps(client, run)
+
+
+def show_next_steps(client: Client, run: Json) -> None:
+    rerun = client.hint(f"rerun {run['id']}")
+    undone = [job for job in run["jobs"] if job["state"] in ("failed", "cancelled")]
+    left = {job["name"]: found for job in undone if (found := left_by(job))}
+    parts = [(name, *part) for name, found in left.items() for part in found]
+    # Marking one that committed partly would pass over the rest of its script.
+    if [committed for *_, committed in parts] == ["maybe"]:
+        name, item, _ = parts[0]
+        which = "" if item is None else f" --item {item}"
+        mark = client.hint(f"mark {run['id']} {name} succeeded{which}")
+        show(f"If all of it committed: {mark}", f"If none of it did:      {rerun}")
+    elif left:
+        show(
+            f"A rerun repeats what {', '.join(left)} committed. Undo that first, and then: {rerun}"
+        )
+    else:
+        show(f"Try again:   {rerun}")
+        if run["state"] == "failed" and not run["draft"]:
+            show(f"After a fix: {rerun} --latest")
+
+
+def left_by(job: Json) -> set[tuple[int | None, str]]:
+    """The items whose last attempt has committed a part, or may have."""
+    last = {attempt["item"]: attempt["committed"] for attempt in job["attempts"]}
+    for item in job["items"] or ():
+        if item["state"] in ("succeeded", "skipped"):  # by a mark, so a rerun keeps it
+            last.pop(item["index"], None)
+    return {(item, left) for item, left in last.items() if left in ("partly", "maybe")}
+
+
+def show_afterthoughts(run: Json) -> None:
+    """What became known of an attempt after its executor was given up, or its commit cut short."""
+    lines = []
+    for job in run["jobs"]:
+        for attempt in job["attempts"]:
+            item = "" if attempt["item"] is None else f", item {attempt['item']}"
+            title = f"{job['name']}{item}, attempt {attempt['number']}"
+            if attempt["interruption"] and (answer := ANSWERS.get(attempt["committed"])):
+                lines.append(f"{title}: {attempt['interruption'].rstrip('.')}. {answer}")
+            if attempt["late_report"]:
+                lines.append(f"{title}, reported afterwards: {attempt['late_report']}")
+    if len(lines) > MOST_OUTPUTS:
+        lines[MOST_OUTPUTS:] = [f"… and {len(lines) - MOST_OUTPUTS:,} more, which --json lists"]
+    show(*(shortened(one_line(line), LONGEST_LINE) for line in lines), *[""] * bool(lines))
+
+
+def show_outputs(client: Client, run: Json) -> None:
+    """The last ones, if there are many: a workflow's point is at its end."""
+    jobs = [j for j in run["jobs"] if j["output"] not in (None, "", []) and not j["has_table"]]
+    texts = {job["name"]: as_text(job["output"]) for job in jobs[-MOST_OUTPUTS:]}
+    rows = [
+        (styled(name, "bold"), styled("→", "dim"), shortened(text, LONGEST_LINE))
+        for name, text in texts.items()
+    ]
+    show(*columns(rows))
+    if len(jobs) > len(texts) or any(len(text) > LONGEST_LINE for text in texts.values()):
+        show(styled(f"In full: {client.hint('result ' + run['id'] + ' JOB')}", "dim"))
+    show(*[""] * bool(jobs))
+
+
+def show_tables(client: Client, run: Json) -> None:
+    jobs = [job for job in run["jobs"] if job["has_table"]]
+    for job in jobs[-MOST_TABLES:]:
+        table = client.get(path("runs", run["id"], "jobs", job["name"], "result"))
+        rows = table["rows"]
+        size = counted(len(rows), "row") + ", and its query had more" * table["truncated"]
+        show(Text.assemble(styled(job["name"], "bold"), (f"  {size}", "dim")))
+        show_table(table["columns"], rows[:MOST_ROWS])
+        if len(rows) > MOST_ROWS:
+            whole = client.hint(f"result {run['id']} {job['name']}")
+            show(styled(f"… and {len(rows) - MOST_ROWS:,} more: {whole}", "dim"))
+        show("")
+    if len(jobs) > MOST_TABLES:
+        others = counted(len(jobs) - MOST_TABLES, "more table")
+        show(styled(f"{others}: {client.hint('result ' + run['id'] + ' JOB')}", "dim"), "")
+
+
+def show_failures(client: Client, run: Json) -> None:
+    for title, error, words, log in islice(failures(client, run), MOST_FAILURES):
+        show(Text.assemble(styled(f"{title} failed:", "bold red"), " ", readable(error)))
+        for line in readable(log).rstrip().split("\n")[-LOG_LINES:] if log.strip() else ():
+            show(Text.assemble(("  │ ", "dim"), shortened(line, LONGEST_LINE)))
+        if words:
+            show(styled(f"Whole log:   {client.hint(words)}", "dim"))
+        show("")
+    for job in failed_jobs(run)[:MOST_FAILURES]:
+        if (count := len(failed_items(job))) > 1:
+            listing = client.hint(f"items {run['id']} {job['name']} --state failed")
+            show(styled(f"All {count:,} failed items: {listing}", "dim"), "")
+
+
+def failed_jobs(run: Json) -> list[Json]:
+    jobs = {job["name"]: job for job in run["jobs"]}
+    return [jobs[name] for name in run["failed_jobs"]]
+
+
+def failed_items(job: Json) -> list[Json]:
+    """None for a job that was marked: its mark is why it failed."""
+    return [item for item in job["items"] or () if item["state"] == "failed" and not job["mark"]]
+
+
+def failures(client: Client, run: Json, within: str = "") -> Iterator[tuple[str, str, str, str]]:
+    """For each failed job or item: its title, its error, how to get its log, and the log."""
+    for job in failed_jobs(run):
+        labels = labels_of([item["item"] for item in job["items"] or ()])
+        last = {attempt["item"]: attempt for attempt in job["attempts"]}
+        for part in failed_items(job) or [job]:
+            index, title = part.get("index"), within + job["name"]
+            words = f"logs {run['id']} {job['name']}"
+            if index is not None:
+                title += f", item {index} ({shortened(labels[index], 60)})"
+                words += f" --item {index}"
+            attempt = None if part["mark"] else last.get(index)
+            if attempt and attempt["child_run"]:
+                with suppress(NotFound):  # a token for one workflow does not see its children
+                    child = client.get(f"runs/{attempt['child_run']}")
+                    if deeper := list(
+                        islice(failures(client, child, f"{title} › "), MOST_FAILURES)
+                    ):
+                        yield from deeper
+                        continue
+            route = path("runs", run["id"], "jobs", job["name"], "logs")
+            log = "".join(client.stream(route, item=index, stream="run")) if attempt else ""
+            has_begun = attempt and attempt["executor"]
+            yield title, part["reason"] or "", words if has_begun else "", log

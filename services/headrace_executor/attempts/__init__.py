@@ -1,0 +1,1 @@
+"""How the executor gets attempts from the supervisor, holds them and reports on them."""

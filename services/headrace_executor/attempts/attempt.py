@@ -1,0 +1,193 @@
+"""The life of one attempt here: get its work, run it, deliver what it made."""
+
+import asyncio
+import contextlib
+import time
+import traceback
+from collections.abc import Awaitable, Callable
+from enum import Enum
+
+import structlog
+
+from headrace.broker.messages import Assignment, Outcome
+from headrace.results.models import Table
+from headrace.runs.states import Committed
+from headrace.templates.pieces import TemplateError
+from headrace_executor.attempts.lease import Lease
+from headrace_executor.errors import Deferred, JobError, JobLost, TryLater
+from headrace_executor.isolation.workspace_turns import turn_of
+from headrace_executor.jobs import runner_for
+from headrace_executor.output.masking import Masker
+from headrace_executor.output.results import bounded_error
+from headrace_executor.runtime.api_client import Api, ApiError
+from headrace_executor.runtime.commit_requests import Commits
+from headrace_executor.runtime.context import Context, Machine, Result
+from headrace_executor.runtime.lazy_import import imported
+from headrace_executor.runtime.log_shipper import RIDES_ALONG, Shipper
+
+UPLOAD_AFTER_STOP = 3.0
+SETTLING = "headrace_executor.databases.settlement"
+
+log = structlog.get_logger()
+
+
+class Stop(Enum):
+    """Why an attempt is ended early. The value is the error of one that is lost."""
+
+    ASKED = None
+    DRAINED = "its executor was shut down before it ended"
+    CUT_OFF = "its executor was frozen or cut off from the broker, and gave it up"
+
+
+class Attempt:
+    def __init__(
+        self,
+        grant: Assignment,
+        machine: Machine,
+        api: Api,
+        lease: Lease,
+        go: asyncio.Event,
+        report_due: asyncio.Event,
+    ) -> None:
+        self.grant = grant
+        self.unwanted = asyncio.Event()
+        self.commits = Commits(grant.attempt, report_due, self._outcome_of)
+        self._machine = machine
+        self._api = api
+        self._lease = lease
+        self._masker = Masker()
+        self._logs = Shipper(grant, api, self._masker)
+        self._started = time.time()
+        self._stop: Stop | None = None
+        self._job = asyncio.create_task(self._perform(go))
+        self._upload: asyncio.Task[None] | None = None
+
+    def stop(self, why: Stop) -> None:
+        """Cancel the runner, once. It returns when its work is really gone."""
+        if self._stop is not None or (self._job.done() and why is Stop.CUT_OFF):
+            return
+        self._stop = why
+        self._job.cancel()
+        self._limit_upload()
+
+    async def run(self) -> Outcome:
+        try:
+            outcome = await self._job
+        except asyncio.CancelledError as stopped:
+            outcome = self._stopped(stopped.args[0] if stopped.args else None)
+        except Exception as error:
+            outcome = self._failed(error)
+        if self.commits.outcome:
+            outcome = self.commits.outcome
+        elif committed := self.commits.committed:
+            outcome.committed = Committed.YES if outcome.result == "succeeded" else committed
+        if self._logs.close():
+            await self._upload_logs()
+        outcome.logs = self._logs.rest()
+        return outcome
+
+    async def _perform(self, go: asyncio.Event) -> Outcome:
+        await go.wait()
+        grant = self.grant
+        work = grant.work = grant.work or await self._api.work(grant)
+        self._logs.open(work.log_offsets)
+        runner: Callable[[Context], Awaitable[Result | Outcome]]
+        if grant.action == "settle":
+            runner = await imported(SETTLING, "settle")
+        else:
+            runner = await runner_for(str(work.job.get("type")))
+        parts = (self._machine, self._masker, self._logs, self._api, self.unwanted, self.commits)
+        context = Context(grant, work, *parts)
+        # A container keeps the turn until its queries have run, so they must not wait for the next.
+        is_query = work.container is not None and not grant.slotless
+        turn = turn_of(context, joins=is_query, may_idle=grant.slotless)
+        async with turn if grant.action == "start" else contextlib.nullcontext():
+            self._lease.check()
+            if self._stop is not None:
+                raise asyncio.CancelledError
+            try:
+                result = await runner(context)
+            except Exception:
+                context.hide_rendered()
+                self._lease.check()  # what the guard killed is lost, and has not failed
+                raise
+        if isinstance(result, Outcome):
+            return result
+        return self.commits.outcome or await self._outcome_of(result)
+
+    async def _outcome_of(self, result: Result) -> Outcome:
+        attempt = self.grant.attempt
+        if result.handle is not None:
+            return Outcome(
+                attempt=attempt,
+                result="submitted",
+                handle=result.handle,
+                stage=result.stage,
+                retry_after=result.retry_after,
+            )
+        if self.grant.action == "cancel":
+            return Outcome(attempt=attempt, result="stopped")
+        outcome = result.success(self.grant)
+        if result.table is not None and len(result.table) < RIDES_ALONG:
+            outcome.table = Table.model_validate_json(result.table)
+        elif result.table is not None:
+            await self._upload_table(result.table)
+        return outcome
+
+    async def _upload_table(self, table: bytes) -> None:
+        """Through any outage. A stop waits a little for it."""
+        upload = asyncio.create_task(self._api.put_table(self.grant, table))
+        try:
+            if self._stop is None:
+                with contextlib.suppress(asyncio.CancelledError):
+                    await asyncio.wait([upload])
+            await asyncio.wait([upload], timeout=UPLOAD_AFTER_STOP)
+            if upload.done():
+                return upload.result()
+        except ApiError as error:
+            raise JobError(f"its table cannot be kept: {error}") from None
+        finally:
+            upload.cancel()
+        raise asyncio.CancelledError("its table was not yet stored")
+
+    def _failed(self, error: Exception) -> Outcome:
+        if self._stop is Stop.CUT_OFF:
+            return self._stopped(None)
+        expected = isinstance(error, JobError | TemplateError | ApiError)
+        text = str(error) if expected else f"the executor failed: {type(error).__name__}: {error}"
+        if not (self.grant.work and self.grant.work.job.get("node")):  # whose paths are not ours
+            text = self._machine.processes.explained(text, self._started)
+        text = bounded_error(text, self._masker)
+        if not expected:
+            # Not by `exc_info`, which would print the messages with their secrets.
+            trace = self._masker.text("".join(traceback.format_exception(error)))
+            log.error(
+                "an attempt met a fault", attempt=self.grant.attempt, error=text, exception=trace
+            )
+        if isinstance(error, Deferred):
+            return Outcome(attempt=self.grant.attempt, result="deferred", error=text)
+        if isinstance(error, JobLost):
+            return Outcome(attempt=self.grant.attempt, result="lost", error=text, for_good=True)
+        wait = error.seconds if isinstance(error, TryLater) else 0
+        return Outcome(attempt=self.grant.attempt, result="failed", error=text, retry_after=wait)
+
+    def _stopped(self, caveat: str | None) -> Outcome:
+        attempt = self.grant.attempt
+        if self._stop is Stop.ASKED:
+            error = bounded_error(caveat, self._masker) if caveat else None
+            return Outcome(attempt=attempt, result="stopped", error=error)
+        if self.grant.action in ("poll", "cancel") and self.grant.work is not None:
+            # The work lives elsewhere, and any executor can follow it.
+            return Outcome(attempt=attempt, result="submitted", handle=self.grant.work.handle)
+        return Outcome(attempt=attempt, result="lost", error=(self._stop or Stop.DRAINED).value)
+
+    async def _upload_logs(self) -> None:
+        """Through any outage, unless the attempt is being stopped."""
+        self._upload = asyncio.create_task(self._logs.upload())
+        if self._stop is not None:
+            self._limit_upload()
+        await asyncio.wait([self._upload])
+
+    def _limit_upload(self) -> None:
+        if self._upload is not None:
+            asyncio.get_running_loop().call_later(UPLOAD_AFTER_STOP, self._upload.cancel)

@@ -1,0 +1,184 @@
+"""When does the executor report, and what does it do with the reply?"""
+
+import asyncio
+import socket
+import time
+
+import structlog
+from aio_pika.abc import AbstractChannel
+from aiormq.abc import DeliveredMessage
+from pydantic import ValidationError
+
+from headrace.broker.connection import BrokerConnection
+from headrace.broker.messages import LARGEST_MESSAGE, Outcome, Reply, Report
+from headrace.broker.topology import (
+    declare_inbox,
+    declare_reports_exchange,
+    new_executor_id,
+    reports_exchange,
+)
+from headrace_executor.attempts.orders import Orders
+from headrace_executor.attempts.slots import Slots
+from headrace_executor.runtime.api_client import Api
+from headrace_executor.waits import wait_for
+
+LONGEST_HEARTBEAT = 5.0
+LONGEST_REPEAT = 1.0
+LEAVING_PATIENCE = 2.0
+ROOM_FOR_OUTCOMES = LARGEST_MESSAGE - 128 * 1024  # the rest is for the list of what is held
+
+log = structlog.get_logger()
+
+
+class Reporter:
+    """Sends one report at a time, and repeats it until it is answered."""
+
+    def __init__(self, url: str, pool: str, types: list[str], slots: Slots, api: Api) -> None:
+        self.executor = new_executor_id(pool)
+        self._host = socket.gethostname()
+        self._pool = pool
+        self._types = types
+        self._slots = slots
+        self._api = api
+        self._link = BrokerConnection(url, self._subscribe)
+        self._orders = Orders(pool, types, slots)
+        self._inbox: str | None = None
+        self._number = 0
+        self._reply: Reply | None = None
+        self._news = asyncio.Event()  # a reply, or a new connection
+        self._answered = False
+        self._warned = False  # that reports go unheard, though the broker may take them
+        self._leaving = False
+        self._left = False
+        self._turned = asyncio.Event()  # a report was answered
+        self._unanswered: list[Outcome] = []
+
+    def not_ready(self) -> str | None:
+        if not (self._link.connected and self._inbox):
+            return "not connected to the broker"
+        return None if self._answered else "no supervisor has answered"
+
+    async def keep(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._link.keep())
+            group.create_task(self._orders.keep())
+            while not self._left:
+                await self._report()
+                await wait_for(self._slots.report_due, self._heartbeat)
+
+    async def leave(self) -> None:
+        """Hand over the last outcomes and say goodbye, for as long as someone answers."""
+        self._leaving = True
+        self._slots.report_due.set()
+        while await wait_for(self._turned, LEAVING_PATIENCE):
+            if self._left:
+                return
+            self._turned.clear()
+        # One more waits in the queue for a supervisor that comes back. It overtakes the one that
+        # is unanswered, so it carries that one's outcomes too.
+        self._slots.take_back(self._unanswered)
+        body = self._compose().model_dump_json().encode()
+        queued = await self._send(body, confirm=True)
+        log.warning("leaving unanswered", outcomes=len(self._unanswered), queued=queued)
+
+    @property
+    def _heartbeat(self) -> float:
+        return min(self._slots.lease.seconds / 6, LONGEST_HEARTBEAT)
+
+    async def _report(self) -> None:
+        self._slots.report_due.clear()
+        report = self._compose()
+        first_sent = time.monotonic()
+        reply = await self._exchange(report.model_dump_json().encode())
+        self._api.offer(reply.api_url)
+        self._slots.lease.seconds = reply.lease
+        self._slots.lease.renew(first_sent)
+        self._unanswered, self._warned = [], False
+        self._left = report.leaving
+        self._turned.set()
+        if time.monotonic() - first_sent > reply.lease / 2:
+            # These may have been judged lost meanwhile. Any that was not is given again.
+            self._slots.report_due.set()
+        elif not self._leaving:
+            for grant in reply.grants:
+                self._slots.take(grant)
+        for attempt in reply.stops:
+            self._slots.stop(attempt)
+        for attempt in reply.may_commit:
+            self._slots.allow_commit(attempt)
+        for attempt in reply.unwanted:
+            self._slots.mark_unwanted(attempt)
+        self._orders.resume()
+        # Starting jobs holds the loop. A report that leaves first is answered meanwhile.
+        if self._slots.report_due.is_set() and not self._left:
+            self._slots.may_start.clear()
+
+    def _compose(self) -> Report:
+        self._number += 1
+        outcomes, commits = self._slots.hand_over(ROOM_FOR_OUTCOMES)
+        self._unanswered = outcomes
+        held = self._slots.held()
+        return Report(
+            executor=self.executor,
+            number=self._number,
+            host=self._host,
+            pool=self._pool,
+            types=self._types,
+            slots=self._slots.size,
+            free=self._slots.free,
+            held=held,
+            outcomes=outcomes,
+            commits=commits,
+            draining=self._slots.draining,
+            leaving=self._leaving and not held,
+        )
+
+    async def _exchange(self, body: bytes) -> Reply:
+        self._reply = None
+        repeat = False
+        while self._reply is None:
+            self._news.clear()
+            sent = time.monotonic()
+            if await self._send(body, confirm=repeat) and repeat and not self._warned:
+                self._slots.lease.renew(sent)
+            self._slots.may_start.set()
+            await wait_for(self._news, min(self._heartbeat, LONGEST_REPEAT))
+            self._answered = self._reply is not None
+            repeat = True
+        return self._reply
+
+    async def _send(self, body: bytes, *, confirm: bool) -> bool:
+        if self._inbox is None:
+            return False
+        return await self._link.ask(
+            reports_exchange(self._pool), body, self._inbox, confirm=confirm
+        )
+
+    async def _subscribe(self, channel: AbstractChannel) -> None:
+        self._inbox = None
+        await declare_reports_exchange(channel, self._pool)
+        inbox = await declare_inbox(channel, self._pool)
+        raw = await channel.get_underlay_channel()
+        await raw.basic_consume(inbox.name, self._receive, no_ack=True)
+        await self._orders.subscribe(channel)
+        self._inbox = inbox.name
+        self._news.set()
+        self._slots.report_due.set()
+
+    async def _receive(self, message: DeliveredMessage) -> None:
+        if not message.body:
+            self._slots.report_due.set()
+            return
+        try:
+            reply = Reply.model_validate_json(message.body)
+        except ValidationError as error:
+            places = [problem["loc"] for problem in error.errors()]  # its values may be secret
+            log.error("cannot read a reply", places=places[:5])
+            return
+        if reply.unheard_for is not None:
+            self._warned = True
+            self._slots.lease.shorten(reply.unheard_for)
+            self._slots.report_due.set()
+        elif reply.number == self._number and self._reply is None:
+            self._reply = reply
+            self._news.set()

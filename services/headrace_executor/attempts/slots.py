@@ -1,0 +1,139 @@
+"""Which attempts does the executor hold, and how many more can it take?"""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+
+import structlog
+
+from headrace.broker.messages import Assignment, CommitRequest, Outcome
+from headrace_executor.attempts.attempt import Attempt, Stop
+from headrace_executor.attempts.lease import Lease
+from headrace_executor.runtime.api_client import Api
+from headrace_executor.runtime.context import Machine
+
+REMEMBERED_STARTS = 10_000
+
+log = structlog.get_logger()
+
+
+class Slots:
+    def __init__(self, size: int, machine: Machine, api: Api) -> None:
+        self.size = size
+        self.taken = 0
+        self.freed: Callable[[str, float], None] = lambda job_type, seconds: None
+        self.draining = False
+        self.report_due = asyncio.Event()
+        self.may_start = asyncio.Event()
+        self.lease = Lease(self._cut_off, machine.processes.guard.extend)
+        self._machine = machine
+        self._api = api
+        self._running: dict[int, Attempt] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._ended: dict[int, Outcome] = {}
+        self._started: OrderedDict[int, None] = OrderedDict()
+
+    @property
+    def free(self) -> int:
+        return 0 if self.draining else max(self.size - self.taken, 0)
+
+    def held(self) -> list[int]:
+        return [*self._running, *self._ended]
+
+    def take(self, grant: Assignment) -> None:
+        if grant.attempt in self._running or grant.attempt in self._ended:
+            return
+        if grant.action == "start":
+            if grant.attempt in self._started:
+                error = "it was granted again after its outcome was reported"
+                self._end(Outcome(attempt=grant.attempt, result="lost", error=error))
+                return
+            self._started[grant.attempt] = None
+            if len(self._started) > REMEMBERED_STARTS:
+                self._started.popitem(last=False)
+            self.taken += not grant.slotless
+        attempt = Attempt(
+            grant, self._machine, self._api, self.lease, self.may_start, self.report_due
+        )
+        self._running[grant.attempt] = attempt
+        self._tasks.add(task := asyncio.create_task(self._hold(attempt)))
+        task.add_done_callback(self._tasks.discard)
+
+    def stop(self, attempt: int) -> None:
+        if attempt in self._running:
+            self._running[attempt].stop(Stop.ASKED)
+        elif attempt not in self._ended:
+            self._end(Outcome(attempt=attempt, result="stopped"))
+
+    def mark_unwanted(self, attempt: int) -> None:
+        if attempt in self._running:
+            self._running[attempt].unwanted.set()
+
+    def allow_commit(self, attempt: int) -> None:
+        if attempt in self._running:
+            self._running[attempt].commits.allow()
+
+    def hand_over(self, room: int) -> tuple[list[Outcome], list[CommitRequest]]:
+        """The oldest that fit in so many bytes. The others make the next report."""
+        outcomes: list[Outcome] = []
+        commits: list[CommitRequest] = []
+        asked = (attempt.commits.unanswered for attempt in self._running.values())
+        due: list[CommitRequest | Outcome] = [*filter(None, asked), *self._ended.values()]
+        for news in due:
+            room -= len(news.model_dump_json().encode()) + 1
+            if room < 0 and (outcomes or commits):
+                self.report_due.set()
+                break
+            if isinstance(news, Outcome):
+                outcomes.append(self._ended.pop(news.attempt))
+            else:
+                commits.append(news)
+        return outcomes, commits
+
+    def take_back(self, outcomes: list[Outcome]) -> None:
+        self._ended = {outcome.attempt: outcome for outcome in outcomes} | self._ended
+
+    async def drain(self, grace: float) -> None:
+        """Take no more, and stop what has not ended within the grace period."""
+        self.draining = True
+        self.report_due.set()
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + grace
+        while clock() < deadline and not all(a.grant.slotless for a in self._running.values()):
+            await asyncio.wait(
+                self._tasks, timeout=deadline - clock(), return_when=asyncio.FIRST_COMPLETED
+            )
+        while self._tasks:
+            for attempt in self._running.values():
+                attempt.stop(Stop.DRAINED)
+            await asyncio.wait(self._tasks)
+
+    async def _hold(self, attempt: Attempt) -> None:
+        began = time.monotonic()
+        outcome = await attempt.run()
+        del self._running[outcome.attempt]
+        if outcome.result == "deferred":
+            self._started.pop(outcome.attempt, None)
+        if attempt.grant.action == "start" and not attempt.grant.slotless:
+            self.taken -= 1
+            if work := attempt.grant.work:
+                self.freed(str(work.job.get("type")), time.monotonic() - began)
+        self._end(outcome)
+
+    def _end(self, outcome: Outcome) -> None:
+        log.debug("attempt ended", attempt=outcome.attempt, result=outcome.result)
+        self._ended[outcome.attempt] = outcome
+        self.report_due.set()
+
+    def _cut_off(self) -> None:
+        doomed = [
+            attempt
+            for attempt in self._running.values()
+            if attempt.grant.retried and attempt.grant.action == "start"
+        ]
+        if doomed:
+            log.warning("cut off: giving up attempts that will be retried", attempts=len(doomed))
+            self._machine.processes.kill_retried()
+        for attempt in doomed:
+            attempt.stop(Stop.CUT_OFF)

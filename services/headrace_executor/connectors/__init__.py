@@ -1,1 +1,0 @@
-"""How runners reach processes, databases and web servers."""

@@ -1,1 +1,0 @@
-"""Users' databases: a module for each, behind one `Session`. `opening.py` gives one."""

@@ -1,1 +1,0 @@
-"""Runs Spark applications, in every mode. `launching.launch` is the way in."""

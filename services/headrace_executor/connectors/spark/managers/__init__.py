@@ -1,1 +1,0 @@
-"""What speaks to each kind of cluster manager, by its REST API."""

@@ -1,1 +1,0 @@
-"""What runs inside an application. It imports only the standard library and pyspark."""

@@ -1,0 +1,1 @@
+"""Runs a driver that blocks, reads files or is uploaded, in a child process."""

@@ -1,0 +1,235 @@
+"""A session whose driver runs in a child process, with the rights of the jobs' user.
+
+Such drivers block, read local files or run uploaded code. The child is `main.py`, and the
+two speak JSON, since nothing that it says may be trusted.
+"""
+
+import asyncio
+import contextlib
+import dataclasses
+import os
+import socket
+import sys
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from headrace.sqltext.dialects import in_sql_mode
+from headrace_executor.databases.child.frames import HEADER, LARGEST, framed
+from headrace_executor.databases.generic.address import FILES, Address
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.lock_waits import LockWait
+from headrace_executor.databases.generic.result_columns import Column, Kind, Row
+from headrace_executor.databases.generic.session import (
+    CANCEL_PATIENCE,
+    END_PATIENCE,
+    Rows,
+    Session,
+    Status,
+    handle_of,
+)
+from headrace_executor.errors import JobError
+from headrace_executor.isolation.workspace_turns import turn_of
+from headrace_executor.processes.lifecycle import Command
+from headrace_executor.runtime.context import Context
+from headrace_executor.sql_analysis.effects import may_hide_a_function
+from headrace_executor.sql_analysis.statements import Statement
+from headrace_executor.waits import uninterrupted
+
+HOST = f"{__package__}.main"
+KEPT_OF_STDERR = 2000
+
+
+class Child:
+    """The process, and the requests that it answers one at a time."""
+
+    def __init__(self, say: Callable[[str], None], lock_wait: LockWait) -> None:
+        self.state: dict[str, Any] = {}
+        """What the driver last said of itself."""
+        self._say = say
+        self._lock_wait = lock_wait
+        self._telling: asyncio.Task[list[str]] | None = None
+        self._stderr = b""
+        self._gone = ""
+        self._answers: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
+
+    async def start(self, context: Context, driver: str, folder: Path) -> None:
+        processes = context.machine.processes
+        ours, self._theirs = socket.socketpair()
+        self._reader, self._writer = await asyncio.open_unix_connection(sock=ours)
+        user = processes.user
+        command = Command(
+            [sys.executable, "-I", "-m", HOST, driver, str(user.uid), str(user.gid)],
+            folder,
+            self._keep,
+            self._keep,
+            context.retried,
+            user.environment(Path("/nonexistent")) | {"JAVA_HOME": os.environ.get("JAVA_HOME", "")},
+            trusted=True,
+            channel=self._theirs.fileno(),
+        )
+        self._process = asyncio.create_task(processes.run(command))
+        self._process.add_done_callback(lambda _: self._theirs.close())
+        self._listener = asyncio.create_task(self._listen())
+
+    @property
+    def socket_handle(self) -> int:
+        return handle_of(self._writer.transport)
+
+    async def ask(self, request: str, *arguments: object) -> Any:
+        if self._gone:
+            raise DatabaseError(self._gone, refused=False)
+        if not self._listener.done():
+            self._writer.write(framed([request, arguments]))
+        try:
+            answer = await self._answers.get()
+        except asyncio.CancelledError:
+            self._gone = "the session was stopped"  # or the next request would get this answer
+            raise
+        if "gone" in answer:
+            self._gone = str(answer["gone"])
+            raise DatabaseError(self._gone, refused=False)
+        self.state = answer["state"]
+        if error := answer.get("error"):
+            raise DatabaseError(str(error[0]), refused=bool(error[1]), lines=int(error[2]))
+        return answer["value"]
+
+    async def end(self, patience: float) -> bool:
+        """Whether the driver has stopped its statement and closed. The process is gone anyway."""
+        with contextlib.suppress(OSError, RuntimeError):
+            self._writer.write_eof()
+        await asyncio.wait([self._process], timeout=patience)
+        self._process.cancel()
+        await asyncio.wait([self._process])
+        self._listener.cancel()
+        if self._telling:
+            self._telling.cancel()
+        self._writer.close()
+        failed = self._process.cancelled() or self._process.exception()
+        return not failed and self._process.result().status == 0
+
+    def _keep(self, data: bytes) -> None:
+        self._stderr = (self._stderr + data)[-KEPT_OF_STDERR:]
+
+    def _tell(self, holders: list[str]) -> None:
+        if self._telling:
+            self._telling.cancel()
+        self._telling = asyncio.create_task(self._lock_wait.tell(holders))
+
+    async def _listen(self) -> None:
+        try:
+            while (size := HEADER.unpack(await self._reader.readexactly(HEADER.size))[0]) < LARGEST:
+                message = orjson.loads(await self._reader.readexactly(size))
+                if "notice" in message:
+                    self._say(str(message["notice"]))
+                elif "holders" in message:
+                    self._tell(list(map(str, message["holders"])))
+                else:
+                    self._answers.put_nowait(message)
+            why = f"the rows of one batch take more than {LARGEST >> 20} MiB, which is the limit"
+        except (OSError, EOFError, ValueError, TypeError):
+            last = self._stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            why = f"the driver's process has died. {last or 'Did it run out of memory?'}"
+        self._answers.put_nowait({"gone": why})
+
+
+class ChildSession(Session):
+    def __init__(self, address: Address, name: str, child: Child, folder: Path) -> None:
+        super().__init__(address, name)
+        self.folder = folder
+        """The child's own, where it can read what is put there."""
+        self.cleanup = contextlib.AsyncExitStack()
+        self._child = child
+        self._embedded = address.dialect.name in FILES
+
+    async def ask(self, request: str, *arguments: object) -> Any:
+        value = await self._child.ask(request, *arguments)
+        self.transactional = bool(self._child.state["transactional"])
+        if (sql_mode := self._child.state["sql_mode"]) is not None:
+            self.dialect = in_sql_mode(sql_mode)
+        return value
+
+    async def version(self) -> str:
+        return str(await self.ask("version"))
+
+    @property
+    def in_transaction(self) -> bool:
+        return bool(self._child.state["in_transaction"])
+
+    @property
+    def socket_handle(self) -> int:
+        return self._child.socket_handle
+
+    async def execute(self, sql: str) -> Status:
+        return Status(rows=await self.ask("execute", sql))
+
+    @contextlib.asynccontextmanager
+    async def query(self, sql: str, most: int | None = None) -> AsyncIterator[Rows]:
+        async def fetch(count: int) -> Sequence[Row]:
+            rows: Sequence[Row] = await self.ask("fetch", count)
+            return rows
+
+        described, count = await self.ask("open", sql, most)
+        columns = [Column(name, type_, Kind(kind), *rest) for name, type_, kind, *rest in described]
+        yield Rows(columns, fetch, Status(rows=count))
+        await self.ask("finish")
+
+    async def writing_functions(self, statements: list[Statement]) -> set[str]:
+        """JDBC does not tell which of a database's stored functions only read."""
+        if (
+            self.dialect.name == "unknown"
+            and self.transactional
+            and may_hide_a_function(statements)
+        ):
+            return {str(name).upper() for name in await self.ask("stored_functions")}
+        return await super().writing_functions(statements)
+
+    async def insert(self, into: str, kinds: Sequence[Kind], rows: Sequence[Row]) -> None:
+        await self.ask("insert", into, kinds, rows)
+
+    async def begin(self) -> None:
+        await self.ask("begin")
+
+    async def commit(self) -> None:
+        await self.ask("commit")
+
+    async def rollback(self) -> None:
+        await self.ask("rollback")
+
+    async def end_others(self, names: list[str]) -> bool:
+        # The statements of a database in a file have died with the process that ran them.
+        return self._embedded or bool(await self.ask("end_others", names))
+
+    async def stop(self) -> bool:
+        patience = CANCEL_PATIENCE if self._embedded else END_PATIENCE
+        return await self._child.end(patience) or self._embedded
+
+    async def close(self) -> None:
+        await self._child.end(END_PATIENCE)
+        await self.cleanup.aclose()
+
+
+async def connect(context: Context, address: Address) -> ChildSession:
+    async with contextlib.AsyncExitStack() as cleanup:
+        workplaces = context.machine.processes.workplaces
+        await cleanup.enter_async_context(turn_of(context, joins=True))  # a poll has none yet
+        folder = await cleanup.enter_async_context(workplaces.holding("session", context.work.name))
+        jar = address.driver and str(
+            await context.fetch_file(address.driver, folder, for_java=True)
+        )
+        child = Child(context.run_log.say, LockWait(context, address.connection))
+        await child.start(context, "jdbc" if jar else address.dialect.name, folder)
+        session = ChildSession(address, context.work.name, child, folder)
+        try:
+            given = dataclasses.replace(address, driver=jar)
+            only_looks = context.work.probe or context.action == "settle"
+            await session.ask("connect", given, context.work.name, only_looks)
+        except BaseException as error:
+            await uninterrupted(child.end(0))
+            if isinstance(error, JobError):
+                raise address.unreachable(str(error)) from None
+            raise
+        session.cleanup = cleanup.pop_all()
+    return session

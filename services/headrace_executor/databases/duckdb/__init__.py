@@ -1,0 +1,1 @@
+"""DuckDB, in a file or in memory."""

@@ -1,0 +1,122 @@
+"""DuckDB. It writes values as text itself, since Python's types cannot hold all of them."""
+
+import re
+import time
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import duckdb
+import orjson
+
+from headrace.sqltext.dialects import DUCKDB
+from headrace_executor.databases.child.driver import FILE_PATIENCE, Driver, Opened
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.result_columns import Column, Kind, Row, column_by_pattern
+from headrace_executor.sql_analysis.separators import code, opening
+
+KINDS = {
+    r"BOOLEAN": Kind.BOOLEAN,
+    r"U?(?:TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)": Kind.INTEGER,
+    r"DECIMAL\((\d+),(\d+)\)": Kind.DECIMAL,
+    r"FLOAT|DOUBLE": Kind.FLOAT,
+    r"VARCHAR|ENUM\(.*\)": Kind.TEXT,
+    r"BLOB": Kind.BYTES,
+    r"DATE": Kind.DATE,
+    r"TIME": Kind.TIME,
+    r"TIMESTAMP(?:_S|_MS|_NS)?": Kind.TIMESTAMP,
+    r"TIMESTAMP WITH TIME ZONE": Kind.ZONED_TIMESTAMP,
+    r"JSON|.*\]|(?:STRUCT|MAP)\(.*": Kind.JSON,
+    r"UUID": Kind.UUID,
+}
+AS_TEXT = {
+    Kind.BOOLEAN: "CASE {0} WHEN true THEN 't' WHEN false THEN 'f' END",
+    Kind.BYTES: r"'\x' || lower(hex({0}))",
+    Kind.FLOAT: "CASE WHEN isnan({0}) THEN 'NaN' ELSE replace({0}::VARCHAR, 'inf', 'Infinity') END",
+}
+LOCK_INTERVAL = 0.1
+
+
+class DuckDb(Driver):
+    imports = ("datetime", "decimal", "uuid", "pathlib", "inspect", "types", "typing", "json")
+
+    def connect(self, *, probe: bool) -> None:
+        path, settings = self.database_file(probe=probe), dict(self.address.options)
+        patience = self.address.timeout if settings.pop("connect_timeout", "") else FILE_PATIENCE
+        if settings.pop("duckdb.read_only", "") == "true" or self.why_read_only:
+            settings["access_mode"] = "read_only"
+        deadline = time.monotonic() + patience
+        while self.link is None:
+            try:
+                self.link = duckdb.connect(path, config={**settings})
+            except duckdb.IOException as error:
+                if "lock" not in str(error).partition('"')[0] or time.monotonic() > deadline:
+                    raise
+                self.note_lock(waits=True)
+                time.sleep(LOCK_INTERVAL)
+        self.note_lock(waits=False)
+        self.link.execute("SET python_enable_replacements = false")
+
+    def version(self) -> str:
+        return f"DuckDB {duckdb.__version__}"
+
+    def open(self, sql: str, most: int | None) -> Opened:
+        statements = self.link.extract_statements(sql)
+        kind = statements[-1].type.name if statements else ""
+        changes = kind in ("INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY")
+        if kind == "TRANSACTION":
+            self.in_transaction = False  # a COMMIT that fails ends it too
+            self.link.execute(sql)
+            self.in_transaction = opening(sql, DUCKDB, 0).startswith(("BEGIN", "START"))
+            return [], None
+        gives_rows = kind in ("SELECT", "EXPLAIN", "PRAGMA", "CALL", "EXECUTE", "MULTI")
+        if not gives_rows and not (changes and returns(sql)):
+            self.link.execute(sql)
+            return [], (self.link.fetchone() or [None])[0] if changes else None
+        if (relation := self.link.sql(sql)) is None:
+            return [], None
+        described = zip(relation.columns, relation.types, strict=True)
+        columns = [column_by_pattern(name, str(kind), KINDS) for name, kind in described]
+        texts = ", ".join(as_text(column, f"#{n}") for n, column in enumerate(columns, 1))
+        self.cursor = (
+            (relation if most is None else relation.limit(most)).project(texts).iter_rows()
+        )
+        return columns, None
+
+    def fetch(self, count: int) -> Sequence[Sequence[Any]]:
+        return list(islice(self.cursor, count))
+
+    def finish(self) -> None:
+        self.cursor = None
+
+    def insert(self, into: str, kinds: list[str], rows: list[Row]) -> None:
+        cells = (
+            f"unhex(r[{n}][3:])" if kind == Kind.BYTES else f"r[{n}]"
+            for n, kind in enumerate(kinds, 1)
+        )
+        source = """(SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS r)"""
+        sql = f"INSERT INTO {into} SELECT {', '.join(cells)} FROM {source}"
+        self.link.execute(sql, [orjson.dumps(rows).decode()])
+
+    def cancel(self) -> None:
+        self.link.interrupt()
+
+    def translated(self, error: Exception) -> DatabaseError:
+        message, _, place = str(error).partition("\n\nLINE ")
+        line = re.match(r"\d+", place)
+        return DatabaseError(self.explained(message.strip()), lines=int(line[0]) - 1 if line else 0)
+
+
+def returns(sql: str) -> bool:
+    return "returning" in sql.lower() and any(t.keyword == "RETURNING" for t in code(sql, DUCKDB))
+
+
+def as_text(column: Column, value: str) -> str:
+    if column.kind is not Kind.JSON or column.type == "JSON":
+        return AS_TEXT.get(column.kind, "{0}::VARCHAR").format(value)
+    # JSON would make floats of the decimals within it.
+    exact = re.sub(r"DECIMAL\(\d+,\d+\)", "VARCHAR", column.type)
+    return f"to_json({value if exact == column.type else f'{value}::{exact}'})::VARCHAR"
+
+
+DRIVER = DuckDb

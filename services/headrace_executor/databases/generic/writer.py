@@ -1,0 +1,196 @@
+"""The steps of a load, in the SQL that most databases share.
+
+All of them are in one transaction of one session, and what they stage is in a temporary table. So
+however the session ends, the database itself undoes them. Whatever fills `stage` by other means
+can go on with `merge`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+
+from headrace.definitions.problems import quoted
+from headrace_executor.databases.generic import types
+from headrace_executor.databases.generic.cascades import Cascades
+from headrace_executor.databases.generic.declared_types import portable
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.generic.table_names import check_length, sql_name
+from headrace_executor.databases.transaction import Creation
+from headrace_executor.errors import JobError
+from headrace_executor.rows import lines
+from headrace_executor.rows.columns import Column, Type
+from headrace_executor.rows.source import MisfitError, Pair, Plan
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    plan: Plan
+    batches: AsyncIterator[bytes]
+    written: Callable[[int], None]
+    """Is told how many more rows the database has been given."""
+
+
+class Writer(ABC):
+    takes_nul = True
+    stage_name = "headrace_stage"
+    creation: Creation | None = None
+    hexadecimal = "X'{}'"
+
+    def __init__(self, session: Session, parts: list[str]) -> None:
+        self.session = session
+        self.parts = parts
+        self.table = sql_name(session, parts)
+        self.absence = ""
+        """What the database said when the table was not found."""
+        self.cascades = self._cascades()
+
+    async def columns(self) -> list[Column]:
+        """None, if there is no such table."""
+        try:
+            return await self._described()
+        except DatabaseError as error:
+            if not error.refused:
+                raise
+            self.absence = str(error).partition("\n")[0]
+            return []
+
+    async def begin(self) -> None:
+        await self.session.begin()
+
+    @abstractmethod
+    async def take_turn(self) -> None:
+        """Wait for other loads that delete, update or create this table, or rows could double."""
+
+    async def create(self, columns: list[Column], keys: list[str]) -> None:
+        await self.session.execute(f"CREATE TABLE {self.table} {self._definition(columns, keys)}")
+
+    async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
+        """Raises JobError if this table cannot be loaded safely."""
+        return Plan(pairs)
+
+    async def clear(self, condition: str | None) -> int | None:
+        """Not by TRUNCATE, which would lock readers out, and on some databases commits."""
+        statement = f"DELETE FROM {self.table}" + (f" WHERE ({condition}\n)" if condition else "")
+        await self.cascades.before_delete(statement, whole=condition is None)
+        return await self.cascades.after_delete((await self.session.execute(statement)).rows)
+
+    async def stage(self, columns: list[Column], keys: list[str]) -> str:
+        """An empty table with these of the target's columns, which ends with the session."""
+        await self.session.execute(
+            f"CREATE TEMPORARY TABLE {self.stage_name} AS {self._no_rows(columns)}"
+        )
+        return self.stage_name
+
+    async def write(self, table: str, feed: Feed) -> None:
+        into = f"{table} ({self._list([pair.target.name for pair in feed.plan.pairs])})"
+        done = 0
+        async for batch in feed.batches:
+            try:
+                await self._insert(into, feed.plan.pairs, batch)
+            except MisfitError as misfit:
+                misfit.row = None if misfit.row is None else misfit.row + done
+                raise
+            count = batch.count(b"\n")
+            done += count
+            feed.written(count)
+
+    async def merge(self, columns: list[Column], keys: list[str]) -> None:
+        """By joins, which need no unique index and are misled by no other one."""
+        await self._check_keys(keys)
+        changing = [column.name for column in columns if self._may_change(column, keys)]
+        if changing and not self.creation:
+            await self.cascades.before_merge(self._joined(keys), changing)
+        await self._merge([column.name for column in columns], keys)
+
+    async def count(self, condition: str) -> int:
+        """Of the rows that `clear` would delete. Nothing is written after it."""
+        question = f"SELECT count(*) FROM {self.table} WHERE ({condition}\n)"
+        [(found,)] = await self.session.rows_of(question)
+        return int(found or 0)
+
+    async def has_row(self, condition: str) -> bool:
+        question = f"SELECT 1 FROM {self.table} WHERE {condition} ORDER BY 1"
+        return bool(await self.session.rows_of(f"{question} LIMIT 1"))
+
+    async def advance_sequences(self, names: list[str]) -> None:  # noqa: B027
+        """Where the database would number its next row like one that was loaded."""
+
+    @abstractmethod
+    async def _described(self) -> list[Column]: ...
+
+    @abstractmethod
+    def _declaration(self, source: Type, *, is_key: bool) -> str: ...
+
+    def _cascades(self) -> Cascades:
+        return Cascades(self.session, self.parts)
+
+    def _may_change(self, column: Column, keys: list[str]) -> bool:
+        return column.name not in keys
+
+    async def _insert(self, into: str, pairs: list[Pair], batch: bytes) -> None:
+        kinds = [types.told_kind(pair.target.type.kind) for pair in pairs]
+        await self.session.insert(into, kinds, lines.rows_in(batch))
+
+    async def _merge(self, names: list[str], keys: list[str]) -> None:
+        same, stage = self._same(keys), self.stage_name
+        if changed := await self._to_update([name for name in names if name not in keys], keys):
+            changes = self._each("{0} = s.{0}", changed)
+            await self.session.execute(
+                f"UPDATE {self.table} AS t SET {changes} FROM {stage} AS s WHERE {same}"
+            )
+        await self.session.execute(
+            f"{self._insert_into(names)} SELECT {self._each('s.{0}', names)} FROM {stage} AS s "
+            f"LEFT JOIN {self.table} AS t ON {same} WHERE {self._each('t.{0}', keys[:1])} IS NULL"
+        )
+
+    async def _to_update(self, names: list[str], keys: list[str]) -> list[str]:
+        """Without those that no UPDATE may name."""
+        return names
+
+    async def _check_keys(self, keys: list[str]) -> None:
+        names, missing = self._list(keys), self._each("{0} IS NULL", keys, " OR ")
+        question = (
+            f"SELECT {names}, count(*) FROM {self.stage_name} GROUP BY {names} "
+            f"HAVING count(*) > 1 OR {missing}"
+        )
+        async with self.session.query(question) as rows:
+            found = await rows.fetch(1)
+        for *values, count in found:
+            if None in values:
+                key = quoted(keys[values.index(None)])
+                raise JobError(f"the key {key} is NULL in a row of the source. Leave such rows out")
+            shown = ", ".join(f"{key} = {value}" for key, value in zip(keys, values, strict=True))
+            raise JobError(
+                f"{count} rows of the source have the same key ({shown}), so it is unclear which "
+                "to keep. Add to `keys`, or leave one row for each"
+            )
+
+    def _definition(self, columns: list[Column], keys: list[str], *more: str) -> str:
+        parts = []
+        for column in columns:
+            check_length(self.session, column.name)
+            source = portable(column.type, self.session.dialect.name)
+            declared = self._declaration(source, is_key=column.name in keys)
+            parts.append(f"{self._list([column.name])} {declared}")
+        if keys:
+            parts.append(f"PRIMARY KEY ({self._list(keys)})")
+        return f"({', '.join([*parts, *more])})"
+
+    def _insert_into(self, names: list[str]) -> str:
+        return f"INSERT INTO {self.table} ({self._list(names)})"
+
+    def _no_rows(self, columns: list[Column]) -> str:
+        return f"SELECT {self._list([c.name for c in columns])} FROM {self.table} WHERE 1 = 0"
+
+    def _joined(self, keys: list[str]) -> str:
+        return f"{self.table} t JOIN {self.stage_name} s ON {self._same(keys)}"
+
+    def _same(self, keys: list[str]) -> str:
+        return self._each("t.{0} = s.{0}", keys, " AND ")
+
+    def _list(self, names: Sequence[str]) -> str:
+        return self._each("{0}", names)
+
+    def _each(self, form: str, names: Sequence[str], between: str = ", ") -> str:
+        return between.join(form.format(self.session.dialect.quote_name(name)) for name in names)

@@ -1,0 +1,1 @@
+"""Any database, through an uploaded JDBC driver."""

@@ -1,0 +1,91 @@
+"""How JDBC's types and values become Headrace's, and back."""
+
+from typing import Any
+
+import jpype
+
+from headrace.sqltext.dialects import Dialect
+from headrace_executor.databases.generic.result_columns import Column, Kind
+
+# By the numbers of java.sql.Types.
+NULL, OTHER = 0, 1111
+KINDS = {
+    16: Kind.BOOLEAN,
+    **dict.fromkeys((-6, 5, 4, -5), Kind.INTEGER),
+    **dict.fromkeys((2, 3), Kind.DECIMAL),
+    **dict.fromkeys((6, 7, 8), Kind.FLOAT),
+    **dict.fromkeys((1, 12, -1, -9, -15, -16, 2005, 2011), Kind.TEXT),
+    **dict.fromkeys((-2, -3, -4, 2004), Kind.BYTES),
+    91: Kind.DATE,
+    92: Kind.TIME,
+    93: Kind.TIMESTAMP,
+    2014: Kind.ZONED_TIMESTAMP,
+    # Oracle's and Microsoft's own.
+    **dict.fromkeys((-101, -102, -155), Kind.ZONED_TIMESTAMP),
+    **dict.fromkeys((100, 101), Kind.FLOAT),
+}
+UNSCALED = -127
+"""Oracle's scale of a number that has none."""
+# Where drivers give a number that says too little, or is wrong.
+NAMED = {
+    "bool": Kind.BOOLEAN,
+    "timestamptz": Kind.ZONED_TIMESTAMP,
+    "timetz": Kind.OTHER,
+    "money": Kind.OTHER,
+    "json": Kind.JSON,
+    "jsonb": Kind.JSON,
+    "uuid": Kind.UUID,
+    "year": Kind.OTHER,
+}
+BOOLEANS = {"true": "t", "1": "t", "false": "f", "0": "f"}
+
+
+def column_of(about: Any, number: int) -> Column:
+    name, type_name = str(about.getColumnLabel(number)), str(about.getColumnTypeName(number))
+    kind = NAMED.get(type_name.lower()) or KINDS.get(int(about.getColumnType(number)), Kind.OTHER)
+    if kind is Kind.BOOLEAN and not type_name.lower().startswith("bool"):
+        kind = Kind.OTHER  # such as a TINYINT(1), which may hold 7
+    precision, scale = int(about.getPrecision(number)), int(about.getScale(number))
+    if precision <= 0 or scale == UNSCALED:
+        return Column(name, type_name, kind, None, max(scale, 0))
+    return Column(name, type_name, kind, precision, scale)
+
+
+def read(result: Any, number: int, column: Column) -> str | None:
+    """As the driver prints it, which goes through no zone and no float."""
+    kind = column.kind
+    if kind is Kind.ZONED_TIMESTAMP and column.type != "timestamptz":  # each prints its own way
+        java = jpype.JPackage("java").time
+        moment = result.getObject(number, java.OffsetDateTime)
+        iso = None if moment is None else java.format.DateTimeFormatter.ISO_DATE_TIME.format(moment)
+        return iso and str(iso).replace("T", " ").replace("Z", "+00:00")
+    if kind is Kind.BYTES:
+        stream = result.getBinaryStream(number)  # which more drivers have than getBytes
+        return None if stream is None else f"\\x{bytes(stream.readAllBytes()).hex()}"
+    text: str | None = result.getString(number)
+    return BOOLEANS.get(text.lower(), text) if text and kind is Kind.BOOLEAN else text
+
+
+def bind(statement: Any, number: int, kind: Kind, text: str | None, dialect: Dialect) -> None:
+    java = jpype.JPackage("java")
+    if dialect.name == "postgres":  # which reads each kind's text, if it is not called a string
+        statement.setObject(number, text, OTHER)
+    elif text is None:
+        statement.setNull(number, next((code for code in KINDS if KINDS[code] is kind), NULL))
+    elif kind is Kind.BYTES:
+        statement.setBytes(number, bytes.fromhex(text[2:]))
+    elif kind is Kind.BOOLEAN:
+        statement.setBoolean(number, text == "t")
+    elif kind in (Kind.INTEGER, Kind.DECIMAL):
+        statement.setBigDecimal(number, java.math.BigDecimal(text))
+    elif kind is Kind.FLOAT:
+        statement.setDouble(number, float(text))
+    elif kind is Kind.DATE:
+        statement.setDate(number, java.sql.Date.valueOf(text))
+    elif kind is Kind.TIMESTAMP:
+        statement.setTimestamp(number, java.sql.Timestamp.valueOf(text))
+    elif kind is Kind.ZONED_TIMESTAMP:
+        moment = text.replace(" ", "T").removesuffix("+00") + "Z"
+        statement.setObject(number, java.time.OffsetDateTime.parse(moment))
+    else:
+        statement.setString(number, text)

@@ -1,0 +1,73 @@
+"""What do MySQL's descriptions of columns mean, and how do its values become Headrace's text?"""
+
+from collections.abc import Callable
+from typing import Any
+
+from asyncmy.constants import FIELD_TYPE, FLAG
+from asyncmy.protocol import FieldDescriptorPacket
+
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.result_columns import Column, Kind
+
+BINARY = 63  # the character set of bytes
+ANY_DECIMALS = 31  # the scale of a float that is declared without one
+BINARY_FLAG = 128
+TYPES = {
+    FIELD_TYPE.TINY: ("tinyint", Kind.INTEGER),
+    FIELD_TYPE.SHORT: ("smallint", Kind.INTEGER),
+    FIELD_TYPE.INT24: ("mediumint", Kind.INTEGER),
+    FIELD_TYPE.LONG: ("int", Kind.INTEGER),
+    FIELD_TYPE.LONGLONG: ("bigint", Kind.INTEGER),
+    FIELD_TYPE.YEAR: ("year", Kind.INTEGER),
+    FIELD_TYPE.BIT: ("bit", Kind.INTEGER),
+    FIELD_TYPE.NEWDECIMAL: ("decimal", Kind.DECIMAL),
+    FIELD_TYPE.FLOAT: ("float", Kind.FLOAT),
+    FIELD_TYPE.DOUBLE: ("double", Kind.FLOAT),
+    FIELD_TYPE.DATE: ("date", Kind.DATE),
+    FIELD_TYPE.TIME: ("time", Kind.TIME),
+    FIELD_TYPE.DATETIME: ("datetime", Kind.TIMESTAMP),
+    FIELD_TYPE.TIMESTAMP: ("timestamp", Kind.TIMESTAMP),  # in the session's `time_zone`
+    FIELD_TYPE.JSON: ("json", Kind.JSON),
+    FIELD_TYPE.GEOMETRY: ("geometry", Kind.BYTES),
+    FIELD_TYPE.NULL: ("null", Kind.TEXT),
+}
+STRINGS = {FIELD_TYPE.STRING: ("char", "binary"), FIELD_TYPE.VAR_STRING: ("varchar", "varbinary")}
+
+
+def column_of(field: FieldDescriptorPacket) -> Column:
+    if field.type_code not in TYPES:
+        text, binary = STRINGS.get(field.type_code, ("text", "blob"))
+        if field.charsetnr == BINARY:
+            return Column(field.name, binary, Kind.BYTES)
+        return Column(field.name, text, Kind.TEXT)
+    name, kind = TYPES[field.type_code]
+    unsigned = bool(field.flags & FLAG.UNSIGNED)
+    if kind is Kind.DECIMAL:  # its length counts the sign and the point
+        digits = field.length - (not unsigned) - (field.scale > 0)
+        return Column(field.name, name, kind, digits, field.scale)
+    if kind is Kind.FLOAT and field.scale < ANY_DECIMALS:
+        return Column(field.name, name, kind, None, field.scale)
+    return Column(field.name, f"{name} unsigned" if unsigned and "int" in name else name, kind)
+
+
+def converter_for(field: FieldDescriptorPacket) -> Callable[[Any], str] | None:
+    """None where the driver's undecoded value is the text already."""
+    if field.type_code == FIELD_TYPE.BIT:
+        return lambda data: number_in_bits(data, field)
+    if column_of(field).kind is Kind.BYTES:
+        return lambda data: f"\\x{data.hex()}"
+    return None
+
+
+def number_in_bits(data: bytes, field: FieldDescriptorPacket) -> str:
+    """A column gives its bits. An expression gives those or decimal digits, and tells not which."""
+    number = int.from_bytes(data)
+    could_be_bits = len(data) == (field.length + 7) // 8 and number.bit_length() <= field.length
+    if not (data.isdigit() and b"%d" % int(data) == data):
+        return str(number)
+    if could_be_bits and not field.org_table:
+        raise DatabaseError(
+            f'the column "{field.name}" is a computed BIT, whose {int(data)} and {number} the '
+            "server sends alike. Add `+ 0` to it"
+        )
+    return str(number) if could_be_bits and not field.flags & BINARY_FLAG else data.decode()

@@ -1,0 +1,1 @@
+"""SQL Server, through pymssql."""

@@ -1,0 +1,1 @@
+"""Trino, through its own client."""

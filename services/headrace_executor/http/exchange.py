@@ -1,0 +1,192 @@
+"""One HTTP exchange: its redirects, who may see which headers, and a bounded answer."""
+
+import codecs
+import os
+import socket
+import ssl
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import httpx
+
+from headrace.certificates import trusted_certificates
+from headrace.service.cancellation import cancellable
+from headrace_executor.errors import JobError
+from headrace_executor.http.retry_after import asked_wait
+
+LARGEST_BODY = 1024 * 1024
+PADDING = b"\0\r\n\t "  # which some servers send after a compressed body
+MOST_REDIRECTS = 10
+CONNECT_TIMEOUT = 30.0
+GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+PUBLIC_HEADERS = {"User-Agent": "Headrace", "Accept-Encoding": "gzip"}
+
+
+class NetworkError(JobError):
+    """No whole answer came. It may pass."""
+
+
+@dataclass(frozen=True, slots=True)
+class Private:
+    """Headers that only one origin may see."""
+
+    origin: httpx.URL
+    headers: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int
+    reason: str
+    text: str
+    whole: bool
+    invalid_in: str | None
+    """Its character set, if bytes that are not valid in it were replaced."""
+    retry_after: int
+    """The seconds for which it asks to be left alone."""
+
+    def __str__(self) -> str:
+        return f"{self.status} {self.reason}".strip()
+
+
+def same_origin(trusted: httpx.URL, url: httpx.URL) -> bool:
+    """A move from HTTP to HTTPS on the usual ports stays with the same server."""
+    upgraded = (trusted.scheme, url.scheme, url.port) == ("http", "https", None)
+    return (trusted.host, trusted.port) == (url.host, url.port) and (
+        trusted.scheme == url.scheme or upgraded
+    )
+
+
+def place(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
+async def exchange(
+    request: httpx.Request,
+    private: list[Private],
+    expected: Callable[[int], bool],
+    say: Callable[[str], None],
+) -> Answer:
+    """Follows redirects, but for those that are `expected`."""
+    return await cancellable(follow(request, private, expected, say))
+
+
+async def follow(
+    request: httpx.Request,
+    private: list[Private],
+    expected: Callable[[int], bool],
+    say: Callable[[str], None],
+) -> Answer:
+    # A client of its own, so that no cookie or connection passes from one job to another.
+    async with httpx.AsyncClient(verify=trusted_certificates()) as client:
+        for _ in range(MOST_REDIRECTS + 1):
+            dress(request, private)
+            try:
+                response = await client.send(request, stream=True)
+                try:
+                    if response.next_request is None or expected(response.status_code):
+                        return await read(response)
+                finally:
+                    await response.aclose()
+            except httpx.LocalProtocolError as error:
+                raise JobError(f"the request is not valid HTTP: {error}") from None
+            except httpx.RequestError as error:
+                raise NetworkError(explain(error, request.url)) from None
+            request = redirected(response, response.next_request)
+            say(f"{response.status_code} {response.reason_phrase}: on to {place(request.url)}")
+    raise JobError(f"more than {MOST_REDIRECTS} redirects, the last to {place(request.url)}")
+
+
+def dress(request: httpx.Request, private: list[Private]) -> None:
+    request.extensions["timeout"] = httpx.Timeout(None, connect=CONNECT_TIMEOUT).as_dict()
+    headers = httpx.Headers(request.headers, encoding="utf-8")
+    for name in {name for each in private for name in each.headers}:
+        headers.pop(name, None)
+    for name, value in {"Host": request.url.netloc.decode(), **PUBLIC_HEADERS}.items():
+        headers.setdefault(name, value)
+    for each in private:
+        if same_origin(each.origin, request.url):
+            for name, value in each.headers.items():
+                headers[name] = value.strip()
+    request.headers = headers
+
+
+def redirected(response: httpx.Response, following: httpx.Request) -> httpx.Request:
+    method = response.request.method
+    if response.status_code == httpx.codes.MOVED_PERMANENTLY and following.method != method:
+        # A browser would send a GET, and the job would succeed with its work undone.
+        raise JobError(
+            f"301 Moved Permanently: the {method} was not taken. "
+            f"Change the URL to its new address on {place(following.url)}"
+        )
+    return following
+
+
+async def read(response: httpx.Response) -> Answer:
+    body = await body_of(response)
+    whole, charset = len(body) <= LARGEST_BODY, response.encoding or "utf-8"
+    try:
+        b"a".decode(charset, errors="ignore")
+    except (LookupError, UnicodeError):  # one of Python's codecs that is no character set
+        charset = "utf-8"
+    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and charset == "utf-8":
+        charset = "utf-16"
+    try:
+        text, not_in = codecs.getincrementaldecoder(charset)().decode(body, final=whole), None
+    except UnicodeError:
+        text, not_in = body.decode(charset, errors="replace"), charset
+    wait = asked_wait(response.headers, datetime.now(UTC))
+    status, reason = response.status_code, response.reason_phrase
+    return Answer(status, reason, text.removeprefix("\ufeff"), whole, not_in, wait)
+
+
+async def body_of(response: httpx.Response) -> bytes:
+    """Up to a byte past the limit. Inflated here, as httpx lets one piece grow without end."""
+    encoding = response.headers.get("Content-Encoding", "").lower().removeprefix("x-")
+    if encoding in ("br", "zstd"):
+        raise JobError(f"the answer is compressed with {encoding}: accept only gzip")
+    body, inflater = bytearray(), None
+    async for piece in response.aiter_raw():
+        if encoding not in ("gzip", "deflate"):
+            body += piece
+        while encoding in ("gzip", "deflate") and piece and len(body) <= LARGEST_BODY:
+            if inflater and inflater.eof and not (piece := piece.lstrip(PADDING)):
+                break
+            if inflater is None or inflater.eof:  # gzip may have several members
+                inflater = zlib.decompressobj(GZIP_OR_ZLIB)
+            try:
+                body += inflater.decompress(piece, LARGEST_BODY + 1)
+            except zlib.error:
+                raise JobError(f"the answer says that it is {encoding}, but it is not") from None
+            piece = inflater.unused_data
+        if len(body) > LARGEST_BODY:
+            return bytes(body[: LARGEST_BODY + 1])
+    if inflater and not inflater.eof:
+        raise NetworkError(f"no whole answer from {place(response.url)}: its {encoding} breaks off")
+    return bytes(body)
+
+
+def explain(error: httpx.RequestError, url: httpx.URL) -> str:
+    cause: BaseException = error
+    while (deeper := first_of(cause)) is not None:
+        cause = deeper
+    if isinstance(error, httpx.ConnectTimeout):
+        why = f"no answer within {CONNECT_TIMEOUT:g} s"
+    elif isinstance(cause, socket.gaierror):
+        why = "there is no such host"
+    elif isinstance(cause, ssl.SSLCertVerificationError):
+        why = f"its certificate is not trusted ({cause.verify_message})"
+    elif isinstance(cause, OSError) and cause.errno and not isinstance(cause, ssl.SSLError):
+        why = os.strerror(cause.errno).lower()
+    else:
+        why = str(error) or type(error).__name__
+    connecting = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+    return f"{'cannot connect to' if connecting else 'no whole answer from'} {place(url)}: {why}"
+
+
+def first_of(error: BaseException) -> BaseException | None:
+    if isinstance(error, BaseExceptionGroup):
+        return error.exceptions[0]
+    return error.__cause__ or error.__context__

@@ -1,0 +1,90 @@
+"""Where jobs cannot be confined, workspaces take turns at the executor."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from headrace_executor.runtime.api_client import ApiError
+from headrace_executor.waits import wait_for
+
+if TYPE_CHECKING:
+    from headrace_executor.runtime.context import Context
+
+SILENT_WAIT = 0.5
+REASON = "waits for another workspace's jobs to end, since its executor cannot keep them apart"
+
+
+@dataclass(eq=False, slots=True)
+class Ticket:
+    workspace: str
+    lets_pass: bool
+    """While it runs, no waiting job could start anyway, so its workspace's later jobs may."""
+    admitted: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Turns:
+    """In the order of arrival, so that a busy workspace does not keep the turn for ever."""
+
+    def __init__(self, *, needed: bool) -> None:
+        self._needed = needed
+        self.changed: Callable[[], None] = lambda: None
+        self._workspace: str | None = None
+        self._tickets: list[Ticket] = []  # the admitted come first
+
+    @contextlib.asynccontextmanager
+    async def taken(
+        self,
+        workspace: str,
+        tell: Callable[[str | None], Awaitable[None]],
+        *,
+        joins: bool = False,
+        may_idle: bool = False,
+    ) -> AsyncIterator[None]:
+        """What `joins` passes those that wait, if its workspace has the turn.
+
+        What `may_idle` ends once it is left alone, so nothing passes on its account.
+        """
+        if not self._needed:
+            yield
+            return
+        has_turn = bool(self._tickets) and workspace == self._workspace
+        others_wait = any(each.workspace != workspace for each in self._tickets)
+        may_pass = joins or any(each.lets_pass and each.admitted.is_set() for each in self._tickets)
+        passes = has_turn and others_wait and may_pass
+        ticket = Ticket(workspace, lets_pass=not (passes or may_idle))
+        self._tickets.insert(0 if passes else len(self._tickets), ticket)
+        try:
+            self._admit()
+            if not await wait_for(ticket.admitted, SILENT_WAIT):
+                await tell(REASON)
+                await ticket.admitted.wait()
+                await tell(None)
+            yield
+        finally:
+            self._tickets.remove(ticket)
+            self._admit()
+
+    def _admit(self) -> None:
+        if self._tickets and self._tickets[0].workspace != self._workspace:
+            self._workspace = self._tickets[0].workspace
+            self._tickets.sort(key=lambda ticket: ticket.workspace != self._workspace)
+            self.changed()
+        for ticket in self._tickets:
+            if ticket.workspace != self._workspace:
+                break
+            ticket.admitted.set()
+
+
+def turn_of(
+    context: "Context", *, joins: bool, may_idle: bool = False
+) -> contextlib.AbstractAsyncContextManager[None]:
+    async def tell(reason: str | None) -> None:
+        if reason:
+            context.submit_log.say(f"It {reason}.")
+        with contextlib.suppress(ApiError):
+            await context.waits_for(reason)
+
+    turns, workspace = context.machine.processes.turns, context.work.scope.workspace_id
+    return turns.taken(workspace, tell, joins=joins, may_idle=may_idle)

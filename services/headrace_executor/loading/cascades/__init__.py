@@ -1,1 +1,0 @@
-"""How each database is kept from carrying a load's changes on to other rows."""

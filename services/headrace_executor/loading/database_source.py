@@ -1,0 +1,161 @@
+"""The source of a `sync` job: rows of a database, all from one snapshot."""
+
+import asyncio
+import contextlib
+import importlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from pydantic import JsonValue
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.sync import SyncJob
+from headrace_executor.databases.connect import open_session
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.reader import Reader
+from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.generic.table_names import parts_for, sql_name
+from headrace_executor.errors import JobError
+from headrace_executor.loading.column_matching import index_of
+from headrace_executor.loading.increments.column import Earlier, IncrementError, Kept
+from headrace_executor.loading.increments.increment import find_increment
+from headrace_executor.loading.partitions import parts_of
+from headrace_executor.loading.sql_fragments import phrase_of, rendered
+from headrace_executor.loading.transfer import together
+from headrace_executor.loading.watermarks import DatabaseColumn, beside_key, follow_window
+from headrace_executor.rows.columns import Column
+from headrace_executor.rows.source import Deliver, Pair, Plan
+from headrace_executor.runtime.context import Context
+
+READERS = ("mysql", "duckdb", "sqlite", "sqlserver", "oracle", "unknown")
+READERS_WITHOUT_JAR = ("postgres", "clickhouse", "trino")
+USUAL_PARTS = 4
+ADVICE = "Change the column's type, or cut the value with a `transform` or in the source's `sql`"
+
+
+@contextlib.contextmanager
+def reading() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        raise JobError(f"cannot read the source: {error}") from None
+
+
+async def reader_for(session: Session) -> Reader:
+    """Loaded on use, with its driver. Some need their own, such as for COPY, and not a jar."""
+    name = session.dialect.name
+    is_known = name in READERS or (name in READERS_WITHOUT_JAR and not session.address.driver)
+    package = name.replace("unknown", "jdbc") if is_known else "generic"
+    path = f"headrace_executor.databases.{package}.reader"
+    reader: Reader = (await asyncio.to_thread(importlib.import_module, path)).READER(session)
+    return reader
+
+
+class Selection:
+    advice = ADVICE
+
+    def __init__(self, context: Context, job: SyncJob, reader: Reader) -> None:
+        self.reader = reader
+        self.columns: Sequence[Column] = []
+        self.watermark: JsonValue = None
+        """Of an incremental job, once the rows are narrowed."""
+        self.table: list[str] | None = None
+        self.count = (job.partitions or job.concurrency or USUAL_PARTS) if job.partition_key else 1
+        self.at_once = min(job.concurrency or USUAL_PARTS, self.count)
+        """Of that many parts."""
+        self._context, self._job = context, job
+        self.say = context.run_log.say
+        self._from = self._where = ""
+
+    @property
+    def rows(self) -> str:
+        """What follows FROM. More conditions can be added to it."""
+        return f"{self._from} WHERE ({self._where or '1 = 1'}\n)"
+
+    async def locate(self) -> None:
+        context, source, session = self._context, self._job.source, self.reader.session
+        place = f'"{session.address.connection}" ({session.address.place})'
+        if source.table is None:
+            context.submit_log.say(f"Reading a query on {place}.")
+            query = phrase_of(context, "source.sql", source.sql, session.dialect)
+            self._from = f"({query}\n) source"
+        else:
+            table = rendered(context, "source.table", source.table, Language.TABLE)
+            context.submit_log.say(f"Reading {table} on {place}.")
+            self.table = await parts_for(session, table)
+            self._from = sql_name(session, self.table)
+        self._where = phrase_of(context, "source.where", source.where, session.dialect) or ""
+
+    async def describe(self) -> None:
+        with reading():
+            self.columns = await self.reader.columns(self._from, self.table)
+        if self._job.source.zero_dates_as_null:
+            if self.reader.session.dialect.name != "mysql":
+                raise JobError("`zero_dates_as_null` is for a MySQL or MariaDB source. Remove it")
+            self.columns = [with_zero_dates(each, as_null=True) for each in self.columns]
+
+    async def narrow(self, kept: Kept | None) -> None:
+        """To the rows that an incremental job has yet to read."""
+        if kept is None or self._job.incremental is None:
+            return
+        reader, say, chosen = self.reader, self.say, self.column(self._job.incremental.column)
+        beside = beside_key(self._job, self.columns, chosen)
+        column, earlier = DatabaseColumn(reader, self.rows, chosen, say, beside), None
+        if where := follow_window(self._context, self._job.source, reader.session.dialect, kept):
+            rows = f"{self._from} WHERE ({where}\n)"
+            earlier = Earlier(where, DatabaseColumn(reader, rows, chosen, say))
+        names = [each.name for each in self.columns]
+        with reading():
+            try:
+                condition, self.watermark = await find_increment(column, kept, names, say, earlier)
+            except IncrementError as error:
+                raise JobError(str(error)) from None
+        self._where = f"({self._where or '1 = 1'}\n) AND {condition}"
+
+    def place(self, row: int | None, pair: Pair | None) -> str:
+        return ""  # rows of a table have no order
+
+    async def send(self, plan: Plan, deliver: Deliver) -> None:
+        job, wanted = self._job, self.at_once
+        with reading():
+            more = wanted > 1 and await self.reader.sessions_for(wanted, self.rows, self.table)
+        async with contextlib.AsyncExitStack() as sessions:
+            others = [
+                type(self.reader)(await sessions.enter_async_context(opening))
+                for opening in (
+                    open_session(self._context, job.source.connection) for _ in range(more)
+                )
+            ]
+            with reading():
+                readers = await self.reader.begin(others, self._from)
+                if self.reader.warning:
+                    self.say(self.reader.warning)
+                parts = iter(await self.parts(readers[0], shared=len(readers) > 1))
+                await together(*(read(reader, parts, plan, deliver) for reader in readers))
+
+    async def parts(self, reader: Reader, *, shared: bool) -> list[str]:
+        """What follows FROM, for each. Without a `shared` snapshot, a row could change parts."""
+        job, rows = self._job, self.rows
+        if job.partition_key is None:
+            return [rows]
+        key = self.column(job.partition_key)
+        if not shared and self.at_once > 1:
+            self.say("Reading in one statement, since parts of this source share no snapshot")
+        conditions = await parts_of(reader, rows, key, self.count) if shared else []
+        if conditions:
+            self.say(f"Reading {len(conditions)} parts by {key.name}")
+        return [f"{rows} AND {condition}" for condition in conditions] or [rows]
+
+    def column(self, name: str) -> Column:
+        """As the database compares it."""
+        found = self.columns[index_of(name, self.columns, "the source")]
+        return with_zero_dates(found, as_null=False)
+
+
+def with_zero_dates(column: Column, *, as_null: bool) -> Column:
+    return replace(column, type=replace(column.type, zero_is_null=as_null))
+
+
+async def read(reader: Reader, parts: Iterator[str], plan: Plan, deliver: Deliver) -> None:
+    for rows in parts:
+        await reader.send(plan, rows, deliver)

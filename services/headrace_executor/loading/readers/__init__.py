@@ -1,1 +1,0 @@
-"""How rows come out of each database, as batches of lines."""

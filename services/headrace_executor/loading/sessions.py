@@ -1,0 +1,76 @@
+"""The two sessions of a load, opened so that its turn at the target comes before its snapshot.
+
+So of two loads, the one that commits later has also read later.
+"""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator
+
+from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.sync import SyncJob
+from headrace_executor.databases.connect import address_for, open_session
+from headrace_executor.databases.generic.session import Session
+from headrace_executor.loading.increments.column import Kept
+from headrace_executor.loading.load import Load, open_load
+from headrace_executor.loading.watermarks import kept_for
+from headrace_executor.runtime.context import Context
+
+
+class Ends:
+    def __init__(
+        self,
+        context: Context,
+        job: LoadJob,
+        sessions: tuple[contextlib.AsyncExitStack, contextlib.AsyncExitStack],
+        *,
+        into_hive: bool,
+    ) -> None:
+        self._context, self._job, self._into_hive = context, job, into_hive
+        self._of_target, self._of_source = sessions
+        self._load: Load | None = None
+
+    async def source(self, connection: str) -> Session:
+        """A DuckDB file is held by one session, so two are always opened in the same order."""
+        ours = self._duckdb_file(connection)
+        has_target = not (self._into_hive or self._context.work.probe)
+        theirs = ours and has_target and self._duckdb_file(self._job.target.connection)
+        if theirs and theirs <= ours:
+            load = await self.target()
+            if theirs == ours:
+                await load.begin()
+                return load.session
+        return await self._of_source.enter_async_context(open_session(self._context, connection))
+
+    async def close_source(self) -> None:
+        await self._of_source.aclose()
+
+    async def target(self) -> Load:
+        if self._load is None:
+            opening = open_load(self._context, self._job)
+            self._load = await self._of_target.enter_async_context(opening)
+        return self._load
+
+    async def take_turn(self, job: SyncJob) -> Kept | None:
+        """Gives what an incremental job starts from."""
+        if self._into_hive or not job.takes_turns:
+            return None
+        load = await self.target()
+        await load.begin()
+        if job.incremental is None:
+            return None
+        return kept_for(self._context, job, await load.loss())
+
+    def _duckdb_file(self, connection: str) -> str:
+        address = address_for(self._context, connection)
+        is_file = address.dialect.name == "duckdb" and address.database
+        return os.path.realpath(address.database) if is_file else ""
+
+
+@contextlib.asynccontextmanager
+async def open_ends(
+    context: Context, job: LoadJob, *, into_hive: bool = False
+) -> AsyncIterator[Ends]:
+    """Each is opened when it is first asked for."""
+    async with contextlib.AsyncExitStack() as target, contextlib.AsyncExitStack() as source:
+        yield Ends(context, job, (target, source), into_hive=into_hive)

@@ -1,1 +1,0 @@
-"""Each database's types in the shared terms, and the type that `create` gives a column there."""

@@ -1,0 +1,149 @@
+"""Which columns must be checked or rewritten on their way, and how is that done to a batch?
+
+Where the target's type holds all that the source's does, the cells are never looked at. Else one
+pattern passes a whole column of a batch, and only the cells that fail it are read one by one.
+"""
+
+import re
+from collections.abc import Callable
+
+from headrace_executor.rows import lines
+from headrace_executor.rows.columns import Kind, Type
+from headrace_executor.rows.source import MisfitError, Pair
+from headrace_executor.rows.values import arrays, datetimes, numbers, texts
+
+Rule = Callable[[str, Type, Type], str]
+Plain = Callable[[Type, Type], str | None]
+MOMENTS = (Kind.DATE, Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT, Kind.INTERVAL)
+
+
+def as_text(text: str, source: Type, target: Type) -> str:
+    text = arrays.as_json(text, source) if source.kind is Kind.ARRAY else text
+    return texts.as_text(text, source, target)
+
+
+def as_array(text: str, source: Type, target: Type) -> str:
+    ours, theirs = arrays.leaf_of(source), arrays.leaf_of(target)
+    if source.kind is not Kind.ARRAY and theirs.kind is Kind.BYTES:
+        ours = Type(Kind.BYTES)  # JSON has no bytes, so `as_json` writes them in hexadecimal
+    rule, _ = RULES[theirs.kind]
+    return arrays.as_array(text, source, target, lambda item: rule(item, ours, theirs))
+
+
+RULES: dict[Kind, tuple[Rule, Plain]] = {
+    Kind.BOOLEAN: (numbers.as_boolean, lambda *_: "[tf]"),
+    Kind.INTEGER: (numbers.as_integer, numbers.plain_integer),
+    Kind.DECIMAL: (numbers.as_decimal, numbers.plain_decimal),
+    Kind.FLOAT: (numbers.as_float, numbers.plain_float),
+    Kind.BITS: (numbers.as_bits, lambda *_: None),
+    Kind.BYTES: (texts.as_bytes, lambda *_: None),
+    Kind.UUID: (texts.as_uuid, lambda *_: texts.UUID),
+    Kind.TIME: (datetimes.as_time, datetimes.plain_time),
+    Kind.INTERVAL: (datetimes.as_interval, lambda *_: None),
+    Kind.ARRAY: (as_array, lambda *_: None),
+    **dict.fromkeys(
+        (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT), (datetimes.as_moment, datetimes.plain_moment)
+    ),
+    # The database itself refuses what is not JSON, or not of its own type.
+    **dict.fromkeys((Kind.TEXT, Kind.JSON, Kind.OTHER), (as_text, texts.plain_text)),
+}
+
+
+def within(limit: int | None, other: int | None) -> bool:
+    return other is None or (limit is not None and limit <= other)
+
+
+def holds(target: Type, source: Type) -> bool:
+    """Whether every value of the source arrives as it is, or is refused by the database."""
+    if source.is_same(target):
+        return True
+    if target.unique_keys and not source.unique_keys:
+        return False
+    if target.kind in (Kind.TEXT, Kind.JSON, Kind.OTHER):
+        short = target.size is None or (source.kind is Kind.TEXT and not source.loose)
+        plain = not (target.padded or target.choices or source.kind in texts.REWORDED)
+        return plain and short and within(source.size, target.size) and target.scale is None
+    narrower = target.choices or (target.finite and not source.finite)
+    if source.loose or source.kind is not target.kind or narrower:
+        return False
+    if target.kind in MOMENTS:
+        # Only Postgres is sure to refuse what it cannot hold, such as a year before 1.
+        strict = target.dialect == "postgres" and target.standard
+        return strict and (target.kind is Kind.DATE or within(source.scale, target.scale))
+    return _holds_its_kind(target, source)
+
+
+def _holds_its_kind(target: Type, source: Type) -> bool:
+    match target.kind:
+        case Kind.INTEGER:
+            ours, theirs = numbers.range_of(source), numbers.range_of(target)
+            return theirs.start <= ours.start and ours.stop <= theirs.stop
+        case Kind.DECIMAL:
+            whole = [end.size and end.size - (end.scale or 0) for end in (source, target)]
+            return within(source.scale, target.scale) and within(*whole) and not target.unsigned
+        case Kind.FLOAT:
+            return within(source.size or 64, target.size) and target.scale is None
+        case Kind.ARRAY:
+            alike = source.dialect == target.dialect == "postgres"
+            return alike and holds(arrays.leaf_of(target), arrays.leaf_of(source))
+    return not target.padded and within(source.size, target.size)
+
+
+class Fit:
+    """Of one column."""
+
+    def __init__(self, source: Type, target: Type) -> None:
+        self._rule, plain = RULES[target.kind]
+        self._source, self._target = source, target
+        # Bits look like a number, but mean another.
+        pattern = None if source.kind is Kind.BITS else plain(source, target)
+        self._plain = re.compile(rf"(?:\\N\n|(?:{pattern or '(?!)'})\n|(?!))*+".encode())
+
+    def cells(self, cells: list[bytes]) -> list[bytes]:
+        """The same list, if none had to change."""
+        if self._plain.fullmatch(b"\n".join(cells) + b"\n"):
+            return cells
+        fitted = []
+        for row, cell in enumerate(cells):
+            if not self._plain.fullmatch(cell + b"\n"):
+                text = lines.text_of(cell)
+                try:
+                    cell = lines.cell_of(self._rule(text, self._source, self._target))
+                except MisfitError as misfit:
+                    raise MisfitError(misfit.why, text, row=row) from None
+            fitted.append(cell)
+        return fitted
+
+
+class Fitter:
+    def __init__(self, pairs: list[Pair], *, takes_nul: bool) -> None:
+        self._width = len(pairs)
+        self._takes_nul = takes_nul
+        self.fits = {
+            index: Fit(pair.source.type, pair.target.type)
+            for index, pair in enumerate(pairs)
+            if not holds(pair.target.type, pair.source.type)
+        }
+
+    def batch(self, batch: bytes) -> bytes:
+        """A misfit's row is counted from the start of the batch."""
+        if self.fits:
+            batch = self._fitted(batch)
+        if not self._takes_nul and (at := batch.find(b"\0")) >= 0:
+            row = batch.count(b"\n", 0, at)
+            cell = batch.count(b"\t", batch.rfind(b"\n", 0, at) + 1, at)
+            why = "holds a NUL character, which the database cannot store"
+            raise MisfitError(why, lines.value_at(batch, row, cell), cell, row)
+        return batch
+
+    def _fitted(self, batch: bytes) -> bytes:
+        columns, changed = lines.split(batch, self._width), False
+        for index, fit in self.fits.items():
+            try:
+                cells = fit.cells(columns[index])
+            except MisfitError as misfit:
+                misfit.cell = index
+                raise
+            changed |= cells is not columns[index]
+            columns[index] = cells
+        return lines.joined(columns) if changed else batch

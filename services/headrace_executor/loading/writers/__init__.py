@@ -1,1 +1,0 @@
-"""How rows get into a table of each database, in one transaction."""

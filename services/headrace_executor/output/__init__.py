@@ -1,0 +1,1 @@
+"""What leaves a job: its logs, result and table, masked and of bounded size."""

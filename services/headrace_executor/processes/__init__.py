@@ -1,0 +1,1 @@
+"""Starts jobs' processes, and makes sure that they end."""

@@ -1,0 +1,66 @@
+"""The guard: a small process that ends jobs when their executor cannot.
+
+Its standard input is a socket, on which it is told two deadlines. When `lease` passes, the executor
+is frozen or cut off, and attempts that will be retried must die. When `alive` passes, it is frozen,
+and its database sessions must let go of their locks. When the input ends, it is dead, and all die.
+"""
+
+import contextlib
+import math
+import select
+import signal
+import socket
+import sys
+import time
+
+from headrace_executor.processes.folder_removal import remove_tree
+from headrace_executor.processes.marks import kill_all, owned_by
+
+PATIENCE = 10.0
+AGAIN_AFTER = 1.0
+LONGEST_SLEEP = 3600.0
+LONGEST_MESSAGE = 64
+
+
+def cut(session: socket.socket) -> None:
+    """For every process that has this socket."""
+    with session, contextlib.suppress(OSError):
+        session.shutdown(socket.SHUT_RDWR)
+
+
+def guard(executor: int, owner: int, folder: str) -> None:
+    channel = socket.socket(fileno=0)
+    deadlines = {"lease": math.inf, "alive": math.inf}
+    sessions: dict[str, socket.socket] = {}
+    while True:
+        left = min(deadlines.values()) - time.monotonic()
+        if select.select([channel], [], [], min(max(left, 0), LONGEST_SLEEP))[0]:
+            message, handles, *_ = socket.recv_fds(channel, LONGEST_MESSAGE, 1)
+            if not message:
+                break
+            what, value = message.decode().split()
+            if handles:
+                sessions[value] = socket.socket(fileno=handles[0])
+            elif what in deadlines:
+                deadlines[what] = float(value)
+            elif value in sessions:
+                sessions.pop(value).close()
+            continue
+        if deadlines["lease"] <= time.monotonic():
+            kill_all(owned_by(owner, only_retried=True), executor, patience=0)
+            deadlines["lease"] = time.monotonic() + AGAIN_AFTER
+        if deadlines["alive"] <= time.monotonic():
+            while sessions:
+                cut(sessions.popitem()[1])
+            deadlines["alive"] = math.inf
+    for session in sessions.values():
+        cut(session)
+    kill_all(owned_by(owner), executor, PATIENCE)
+    remove_tree(folder)
+
+
+if __name__ == "__main__":
+    # A service manager signals every process of a service, and the guard must be the last to go.
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    guard(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])

@@ -1,0 +1,1 @@
+"""A job's Python interpreter and packages."""

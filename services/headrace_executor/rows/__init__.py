@@ -1,0 +1,1 @@
+"""Typed rows, as they travel from any source to any target."""

@@ -1,0 +1,70 @@
+"""What the loader asks of a source, and what it tells it.
+
+`await load.load(context, job, source) -> Result` takes the job as it was written. It reads
+`source.columns`, settles the target's columns, creating the table if need be, and then calls
+`source.send` once, with the plan.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from headrace_executor.rows.columns import Column
+
+if TYPE_CHECKING:  # it would double the time that the reader of sheets takes to start
+    from pydantic import JsonValue
+
+Deliver = Callable[[bytes], Awaitable[None]]
+"""Takes whole rows (see `lines`), and waits while the target is behind."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    index: int
+    """Of `source` among the source's columns."""
+    source: Column
+    target: Column
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    pairs: list[Pair]
+    """The cells of each row, in order. The source's other columns are not sent."""
+    binary: bool = False
+    """Both ends are Postgres with the same types, so rows travel in its binary format."""
+
+
+class MisfitError(Exception):
+    """A value that cannot arrive as it is. A source may raise it too; the loader words it."""
+
+    def __init__(
+        self, why: str, value: str | None = None, cell: int | None = None, row: int | None = None
+    ) -> None:
+        super().__init__(why)
+        self.why = why
+        """Follows the value: `has more than 2 decimals`. With no value it is a whole clause."""
+        self.value = value
+        self.cell = cell
+        """Its index in the plan's pairs."""
+        self.row = row
+        """Among all the rows that were delivered, from 0."""
+
+
+class Source(Protocol):
+    @property
+    def columns(self) -> Sequence[Column]:
+        """Their types are what `create` makes. Mark them `loose` unless every value is so."""
+
+    @property
+    def advice(self) -> str:
+        """A sentence on what to do about a value that does not fit."""
+
+    @property
+    def watermark(self) -> "JsonValue":
+        """Of an incremental job, as `Result` takes it."""
+
+    async def send(self, plan: Plan, deliver: Deliver) -> None:
+        """Deliver every row. It is cancelled when the load fails, and may raise JobError."""
+
+    def place(self, row: int | None, pair: Pair | None) -> str:
+        """Where a value that does not fit came from, such as `sheet "A", row 7`, or nothing."""

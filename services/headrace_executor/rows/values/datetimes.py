@@ -1,0 +1,109 @@
+"""Dates and times. Where only one end has zones, the other end's times are in UTC."""
+
+import re
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from headrace_executor.rows.columns import Kind, Type
+from headrace_executor.rows.source import MisfitError
+
+MOMENT = re.compile(
+    r"([0-9]{4}-[0-9]{2}-[0-9]{2})"
+    r"(?:[ T]([0-9]{2}:[0-9]{2}(?::[0-9]{2})?)(?:(?<=:..:..)\.([0-9]++))?"
+    r" ?(?:(Z|UTC)|([+-])([0-9]{2}):?([0-9]{2})?:?([0-9]{2})?)?)?"
+)
+TIME = re.compile(r"(-?[0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9])(?:\.([0-9]++))?)?")
+FRACTION = re.compile(r":[0-9]{2}\.([0-9]++)|\.([0-9]++) *sec")
+ZERO_DATE = "0000-00-00"
+ZERO_IN_DATE = re.compile(r"0000-|.{4}-00|.{7}-00")
+ENDLESS = ("infinity", "-infinity")
+DAY = (
+    "[1-9][0-9]{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
+    "|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
+)
+CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
+
+
+class Moment(NamedTuple):
+    seconds: datetime
+    """In UTC, if it had a zone."""
+    fraction: str
+    """Apart, since it may be finer than Python's."""
+    zoned: bool
+
+
+def moment_in(text: str, kind: Kind) -> Moment:
+    if match := MOMENT.fullmatch(text):
+        day, clock, fraction, utc, sign, *offset = match.groups()
+        hours, minutes, seconds = (int(part or 0) * (-1 if sign == "-" else 1) for part in offset)
+        try:
+            moment = datetime.fromisoformat(f"{day} {clock or '00:00'}")
+            moment -= timedelta(hours=hours, minutes=minutes, seconds=seconds)
+        except (ValueError, OverflowError):
+            pass
+        else:
+            return Moment(moment, fraction or "", zoned=bool(utc or sign))
+    raise MisfitError(f"is not {kind.value}")
+
+
+def kept_fraction(digits: str | None, target: Type) -> str:
+    digits = (digits or "").rstrip("0")
+    if target.scale is not None and len(digits) > target.scale:
+        unit = f"{target.scale} decimals of a second" if target.scale else "whole seconds"
+        raise MisfitError(f"would be rounded to {unit}")
+    return f".{digits}" if digits else ""
+
+
+def check_fraction(text: str, target: Type) -> None:
+    if match := FRACTION.search(text):
+        kept_fraction(match[1] or match[2], target)
+
+
+def as_moment(text: str, source: Type, target: Type) -> str:
+    if text.lower() in ENDLESS:
+        if target.finite:
+            raise MisfitError("is not finite, which the column needs")
+        return text.lower()
+    if source.dialect == target.dialect == "mysql" and ZERO_IN_DATE.match(text):
+        # Such a day is no date, but the rest of it is judged as usual.
+        return text[:10] + as_moment(f"2000-01-01{text[10:]}", source, target)[10:]
+    moment = moment_in(text, target.kind)
+    if target.kind is Kind.DATE:
+        if moment.fraction.strip("0") or any(moment.seconds.timetuple()[3:6]):
+            raise MisfitError("has a time of day, which the column would drop")
+        return moment.seconds.date().isoformat()
+    zone = "+00" if target.kind is Kind.INSTANT else ""
+    return f"{moment.seconds}{kept_fraction(moment.fraction, target)}{zone}"
+
+
+def plain_fraction(target: Type) -> str:
+    return "" if target.scale == 0 else rf"(?:\.[0-9]{{1,{target.scale or 9}}})?"
+
+
+def plain_moment(source: Type, target: Type) -> str:
+    if target.kind is Kind.DATE:
+        return DAY
+    return f"{DAY} {CLOCK}{plain_fraction(target)}" + (r"\+00" * (target.kind is Kind.INSTANT))
+
+
+def as_time(text: str, source: Type, target: Type) -> str:
+    if (match := TIME.fullmatch(text)) is None:
+        raise MisfitError(f"is not {target.kind.value}")
+    hours, minutes, seconds, fraction = match.groups()
+    time = f"{hours:0>2}:{minutes}:{seconds or '00'}{kept_fraction(fraction, target)}"
+    # MySQL's is also a span of time.
+    if target.dialect != "mysql" and not (len(hours) < 3 and "00" <= time <= "24:00:00"):
+        raise MisfitError("is not a time of day")
+    return time
+
+
+def plain_time(source: Type, target: Type) -> str:
+    return CLOCK + plain_fraction(target)
+
+
+def as_interval(text: str, source: Type, target: Type) -> str:
+    if not target.standard:
+        raise MisfitError("may have parts that the column would drop")
+    check_fraction(text, target)
+    # Postgres marks a positive part that follows a negative one, and not all can read that.
+    return text if target.dialect == "postgres" else text.replace(" +", " ")

@@ -1,0 +1,150 @@
+"""What is too large for a message goes over HTTP, to the api's routes for one attempt."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import quote
+
+import orjson
+import structlog
+
+from headrace.broker.containers import Address
+from headrace.broker.messages import Assignment, PinnedFile, Work
+from headrace.service.cancellation import keeping_cancellation
+
+if TYPE_CHECKING:
+    import httpx
+
+FIRST_PAUSE = 0.1
+LONGEST_PAUSE = 2.0
+TIMEOUT = 60.0
+CHUNK = 1024 * 1024
+
+T = TypeVar("T")
+
+log = structlog.get_logger()
+
+
+class ApiError(Exception):
+    """The api will not take a request, however often it is sent."""
+
+
+class Api:
+    def __init__(self, url: str | None) -> None:
+        self._configured = url
+        self._offered: str | None = None
+        self._client: httpx.AsyncClient | None = None
+        self._reachable = True
+
+    def offer(self, url: str | None) -> None:
+        """The address that the supervisor gives, for an executor that has none of its own."""
+        self._offered = url
+
+    async def work(self, grant: Assignment) -> Work:
+        return Work.model_validate_json(await self._send(grant, "GET", "work", lambda: b""))
+
+    async def post_logs(self, grant: Assignment, chunks: Callable[[], bytes]) -> None:
+        """`chunks` is asked at each try, since a log moves on during an outage."""
+        await self._send(grant, "POST", "logs", chunks)
+
+    async def put_table(self, grant: Assignment, table: bytes) -> None:
+        await self._send(grant, "PUT", "result", lambda: table)
+
+    async def put_address(self, grant: Assignment, address: Address) -> None:
+        await self._send(grant, "PUT", "address", lambda: address.model_dump_json().encode())
+
+    async def put_wait(self, grant: Assignment, reason: str | None) -> list[str]:
+        """Gives the names of the attempts that have been given up."""
+        names: list[str] = orjson.loads(
+            await self._send(grant, "PUT", "wait", lambda: orjson.dumps({"reason": reason}))
+        )
+        return names
+
+    async def pin_files(self, grant: Assignment, name: str) -> list[PinnedFile]:
+        found = await self._send(grant, "POST", f"files?name={quote(name)}", lambda: b"")
+        return [PinnedFile.model_validate(each) for each in orjson.loads(found)]
+
+    async def read_file(
+        self,
+        grant: Assignment,
+        file: PinnedFile,
+        take: Callable[[AsyncIterator[bytes]], Awaitable[T]],
+    ) -> T:
+        """`take` is called anew if the download breaks off."""
+        return await self._exchange(
+            grant, "GET", f"files/{file.id}", lambda: b"", lambda got: take(got.aiter_bytes(CHUNK))
+        )
+
+    async def handover(
+        self, grant: Assignment, method: str, route: str, data: bytes = b""
+    ) -> bytes:
+        return await self._send(grant, method, f"handover{route}", lambda: data)
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.aclose()
+
+    async def _send(
+        self, grant: Assignment, method: str, route: str, body: Callable[[], bytes]
+    ) -> bytes:
+        return await self._exchange(grant, method, route, body, lambda got: got.aread())
+
+    async def _exchange(
+        self,
+        grant: Assignment,
+        method: str,
+        route: str,
+        body: Callable[[], bytes],
+        read: "Callable[[httpx.Response], Awaitable[T]]",
+    ) -> T:
+        """Tries again for as long as an outage lasts."""
+        client, pause = await self._connect(), FIRST_PAUSE
+        import httpx
+
+        headers = {"Authorization": f"Bearer {grant.token}", "Content-Type": "application/json"}
+        while True:
+            url = f"{self.url()}/api/v1/attempts/{grant.attempt}/{route}"
+            try:
+                with keeping_cancellation():
+                    async with client.stream(
+                        method, url, content=body(), headers=headers
+                    ) as response:
+                        status = response.status_code
+                        if response.is_success:
+                            self._reachable = True
+                            return await read(response)
+                        if status < 500 and status not in (408, 429):
+                            await response.aread()
+                            raise ApiError(
+                                f"the api answered {status} to {method} {route}: {response.text}"
+                            )
+                problem = f"status {status}"
+            except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+                raise ApiError("HEADRACE_URL is not an address such as http://api:8642") from None
+            except httpx.RequestError as error:
+                problem = repr(error)
+            if self._reachable:
+                log.warning("cannot reach the api", error=problem)
+            self._reachable = False
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, LONGEST_PAUSE)
+
+    def url(self) -> str:
+        if (url := self._configured or self._offered) is None:
+            raise ApiError("the executor does not know the api's address: set HEADRACE_URL")
+        return url.rstrip("/")
+
+    async def _connect(self) -> "httpx.AsyncClient":
+        if self._client is None:
+            client = await asyncio.to_thread(new_client)  # loading it would hold up other jobs
+            self._client = self._client or client
+        return self._client
+
+
+def new_client() -> "httpx.AsyncClient":
+    import httpx
+
+    from headrace.certificates import trusted_certificates
+
+    # A proxy that is set for users' requests must not see attempts' tokens.
+    return httpx.AsyncClient(verify=trusted_certificates(), timeout=TIMEOUT, trust_env=False)

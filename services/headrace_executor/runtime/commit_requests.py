@@ -1,0 +1,69 @@
+"""An attempt asks the supervisor before it commits, and keeps count of what it has committed."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from headrace.broker.messages import CommitRequest, Outcome
+from headrace.runs.states import Committed
+from headrace.service.cancellation import is_cancelling
+
+if TYPE_CHECKING:
+    from headrace_executor.runtime.context import Result
+
+
+class Commits:
+    def __init__(
+        self,
+        attempt: int,
+        report_due: asyncio.Event,
+        outcome_of: Callable[["Result"], Awaitable[Outcome]],
+    ) -> None:
+        self.committed: Committed | None = None
+        """None also while only the database can tell."""
+        self.unanswered: CommitRequest | None = None
+        self.outcome: Outcome | None = None
+        """Set once all is committed. Nothing that happens after that changes it."""
+        self._attempt = attempt
+        self._report_due = report_due
+        self._outcome_of = outcome_of
+        self._allowed = asyncio.Event()
+
+    async def ask(
+        self, connection: str, proof: dict[str, str] | str, result: "Result | None" = None
+    ) -> Outcome | None:
+        """Returns once it may commit; an attempt that may not is stopped instead.
+
+        In place of a proof, text says why there is none. `result` is the job's, if this commit
+        completes it.
+        """
+        outcome = await self._outcome_of(result) if result else None
+        if is_cancelling():
+            raise asyncio.CancelledError  # a stop comes only once, and this one was waited out
+        self._allowed.clear()
+        request = self.unanswered = CommitRequest(
+            attempt=self._attempt,
+            connection=connection,
+            proof={} if isinstance(proof, str) else proof,
+            why_no_proof=proof if isinstance(proof, str) else None,
+            outcome=outcome and outcome.model_copy(update={"committed": Committed.YES}),
+            otherwise=self.committed or Committed.NO,
+        )
+        self._report_due.set()
+        try:
+            await self._allowed.wait()
+        finally:
+            self.unanswered = None
+        return request.outcome
+
+    async def ask_with_no_database(self, why_no_proof: str) -> None:
+        """Before work that keeps `committed` up to date itself, and is in doubt if it is lost."""
+        await self.ask("", why_no_proof)
+        self.committed = Committed.NO
+
+    def note(self, committed: str) -> None:
+        self.committed = Committed(committed)
+
+    def allow(self) -> None:
+        self.unanswered = None
+        self._allowed.set()

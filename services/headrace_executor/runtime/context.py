@@ -1,0 +1,186 @@
+"""What a runner is given, and what it gives back."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from headrace.broker.messages import Assignment, Outcome, Stage, Work
+from headrace.definitions.fields import Language
+from headrace.definitions.kinds.connection import Connection
+from headrace.results.models import Output
+from headrace.service.settings import ExecutorSettings
+from headrace.sqltext.dialects import POSTGRES, Dialect
+from headrace.templates.render.renderer import Renderer
+from headrace.templates.scope import Response
+from headrace_executor.errors import JobError
+from headrace_executor.output.masking import Masker
+from headrace_executor.processes.lifecycle import Processes
+from headrace_executor.processes.standby_bash import Standby
+from headrace_executor.runtime.api_client import Api
+from headrace_executor.runtime.commit_requests import Commits
+from headrace_executor.runtime.file_fetcher import Fetcher
+from headrace_executor.runtime.handover import Handover
+from headrace_executor.runtime.log_shipper import Shipper
+
+M = TypeVar("M", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    """What the attempts of one executor share."""
+
+    settings: ExecutorSettings
+    processes: Processes
+    standby: Standby
+    chores: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+    """What is done once, beside the jobs, by name."""
+    unfetched: dict[str, str] = field(default_factory=dict)
+    """The packages that could not be fetched a short while ago, each with the cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    output: Output | None = None
+    table: bytes | None = None
+    """A Table as JSON, which takes a fraction of the memory of its objects."""
+    handle: JsonValue = None
+    """Set while the work goes on elsewhere."""
+    watermark: JsonValue = None
+    """Its `value`, a number or text, and its `notes`. None leaves the old one."""
+    stage: Stage | None = None
+    """With a handle, of work that has not started."""
+    retry_after: int = 0
+    """With a handle: the least seconds until the next poll."""
+
+    def success(self, grant: Assignment) -> Outcome:
+        """But for its table and logs, which may have to be uploaded."""
+        outcome = Outcome(attempt=grant.attempt, result="succeeded", output=self.output)
+        if isinstance(self.watermark, dict) and grant.work:
+            outcome.watermark = self.watermark["value"]
+            outcome.watermark_notes = cast(dict[str, Any], self.watermark["notes"])
+            outcome.watermark_source = grant.work.watermark_source
+        return outcome
+
+
+class Context:
+    def __init__(
+        self,
+        grant: Assignment,
+        work: Work,
+        machine: Machine,
+        masker: Masker,
+        logs: Shipper,
+        api: Api,
+        unwanted: asyncio.Event,
+        commits: Commits,
+    ) -> None:
+        self.action = grant.action
+        self.retried = grant.retried
+        self.work = work
+        self.machine = machine
+        self.masker = masker
+        self.submit_log = logs.submit
+        self.run_log = logs.run
+        self.renderer = Renderer(work.scope)
+        self.handover = Handover(api, grant)
+        self.announce = partial(api.put_address, grant)
+        self.waits_for = partial(api.put_wait, grant)
+        self.watched: set[str] = set()
+        """The connections on which someone looks out for its locks."""
+        self.commits = commits
+        self._fetcher = Fetcher(self, api, grant)
+        self._unwanted = unwanted
+        masked = (given.text for given in work.scope.params.input.values() if given.masked)
+        self._own_secrets = [*work.scope.secrets.values(), *masked]
+        masker.add([*work.hidden, *self._own_secrets])
+
+    def job(self, model: type[M]) -> M:
+        """The job as it was written."""
+        return read(model, self.work.job, "job")
+
+    def rendered(self, job: M, dialect: Dialect = POSTGRES) -> M:
+        job = self.renderer.fields(job, dialect)
+        self.hide_rendered()
+        return job
+
+    def shown(
+        self,
+        template: str | None,
+        rendered: str | None,
+        language: Language,
+        dialect: Dialect = POSTGRES,
+    ) -> str:
+        """What a template gave, for the submit log."""
+        if template and self.renderer.hidden:
+            return self.renderer.shown(template, language, dialect)
+        return rendered or ""
+
+    def see(self, response: Response) -> Renderer:
+        """From now on, templates see this answer as `Response`."""
+        self.hide_rendered()
+        self.renderer = Renderer(self.work.scope.model_copy(update={"response": response}))
+        return self.renderer
+
+    def hide_rendered(self) -> None:
+        self.masker.add(self.renderer.hidden)
+
+    def hide_password(self, password: str) -> None:
+        """Of a database. Its rows are left as they are, unless the job's own text can hold it."""
+        self.masker.add([password])
+        if password not in self._own_secrets:
+            self.masker.spare_in_data(password)
+
+    def connection(self, name: str) -> Connection:
+        if name not in self.work.connections:
+            raise JobError(f'the connection "{name}" does not exist')
+        connection = read(Connection, self.work.connections[name], "connection")
+        self.masker.add(filter(None, (connection.password, connection.token)))
+        return connection
+
+    def resource(self, kind: type[M], written: str) -> M:
+        """A Cluster, Container, Function or Node, by the text that names it in the job."""
+        return read(
+            kind, self.work.resources.get(f"{kind.__name__}/{written}"), kind.__name__.lower()
+        )
+
+    @asynccontextmanager
+    async def while_wanted(self) -> AsyncIterator[None]:
+        """For a long step of a poll, which no stop cancels. A stop ends it with TimeoutError."""
+
+        async def end() -> None:
+            await self._unwanted.wait()
+            limit.reschedule(0)
+
+        async with asyncio.timeout(None) as limit:
+            ending = asyncio.create_task(end())
+            try:
+                yield
+            finally:
+                ending.cancel()
+
+    async def fetch_file(self, name: str, folder: Path, *, for_java: bool = False) -> Path:
+        """An uploaded file or an s3:// path, as a field that names files gave it."""
+        return await self._fetcher.one(name, folder, for_java)
+
+    async def fetch_files(
+        self, names: list[str], folder: Path, *, for_java: bool = False
+    ) -> list[Path]:
+        return await self._fetcher.all(names, folder, for_java)
+
+
+def read(model: type[M], data: object, noun: str) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        raise JobError(
+            f"this executor cannot read the {noun} ({place}: {problem['msg']}). "
+            "Is it older than the api?"
+        ) from None

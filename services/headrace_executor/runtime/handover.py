@@ -1,0 +1,24 @@
+"""What an attempt keeps with the api, for its later polls and for its driver in a cluster."""
+
+from headrace.broker.messages import Assignment
+from headrace_executor.runtime.api_client import Api
+
+
+class Handover:
+    def __init__(self, api: Api, grant: Assignment) -> None:
+        self._api = api
+        self._grant = grant
+
+    async def put(self, name: str, data: bytes) -> bool:
+        """The first that is put under a name stays. Whether that is this."""
+        return await self._api.handover(self._grant, "PUT", f"/{name}", data) == b"true"
+
+    async def get(self, name: str) -> bytes:
+        """Empty if there is none."""
+        return await self._api.handover(self._grant, "GET", f"/{name}")
+
+    async def drop(self, first: str, before: str) -> None:
+        await self._api.handover(self._grant, "DELETE", f"?first={first}&before={before}")
+
+    def drivers_url(self, api_url: str | None) -> str:
+        return f"{(api_url or self._api.url()).rstrip('/')}/api/v1/drivers/{self._grant.attempt}"

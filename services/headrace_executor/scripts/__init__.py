@@ -1,0 +1,1 @@
+"""What bash and Python jobs share."""

@@ -1,0 +1,177 @@
+"""Makes a bash script stop at its first failure, and tells where that was."""
+
+import re
+from typing import NamedTuple
+
+from headrace_executor.scripts.quiet_grep import with_input_drained
+
+MARK = b"\x1eheadrace\x1e"
+LONGEST_REPORT = 1024
+# It goes on the script's first line, so line numbers stay the author's, and no child inherits it.
+# The trap reports on a copy of standard error, which a script's own redirections leave alone.
+PRELUDE = (
+    "exec 253>&2; trap '{ case $- in *e*) builtin echo $'\\''\\036headrace\\036'\\''"
+    '"$BASH_SUBSHELL" "$LINENO" "${BASH_LINENO-0}" "${PIPESTATUS[@]}" "<${FUNCNAME-}>" '
+    '"${BASH_SOURCE-}" >&253 || :;; esac; } 2>/dev/null\' ERR; set -Eeuo pipefail; '
+)
+REPORT = re.compile(re.escape(MARK) + rb"(\d+) (\d+) (\d+) ([\d ]+) <(\S*)> (.*)\n")
+# After these errors bash drops a loop, a line or a subshell, and goes on in spite of `set -e`.
+SKIPPED = re.compile(
+    rb"^\.job\.sh: line (?P<line>\d+): (?!\(\(: |\[\[: |let: )(?:"
+    rb"(?P<unset>[^\s:]{1,200}): unbound variable"
+    rb"|warning: here-document at line (?P<opened>\d+) delimited by end-of-file "
+    rb"\(wanted `(?P<delimiter>[^\n]{1,200})'\)"
+    rb"|[^\n]{0,500}(?:\(error token is |substring expression < 0))",
+    re.MULTILINE,
+)
+ERREXIT = re.compile(r"(?<!\S)#.*|\bset\s+([-+])(?:[a-zA-Z]*e|o\s+errexit)")
+# These give status 1 with no message, where nothing need be wrong.
+QUIET_FAILURES = {
+    r"\(\(.*(?:\+\+|--)|\blet ": "Arithmetic that gives 0 has status 1: write n=$((n + 1))",
+    r"\bread .*-\w*d ?(?:''|\"\")": "read has status 1 at the end of its input: add || true",
+    r"\b[ef]?grep ": "grep has status 1 if it finds nothing. If that may be, add || true",
+}
+OWN_MESSAGE = re.compile(r"line (\d+): ")
+BROKEN_PIPE = 141
+ABOUT_BROKEN_PIPES = (
+    "141 is SIGPIPE: a command was still writing when its reader, such as head or grep -q, "
+    "had ended. If that is meant, write { COMMAND || [ $? = 141 ]; } | head"
+)
+
+
+class Stop(NamedTuple):
+    """Where a shell, or one of its subshells, met a command that failed."""
+
+    depth: int
+    line: int
+    caller: int
+    statuses: list[int]
+    function: str
+    file: str
+
+    @property
+    def status(self) -> int:
+        return next((each for each in reversed(self.statuses) if each), 0)
+
+
+class StrictBash:
+    def __init__(self, script: str, file: str, opening: str = "") -> None:
+        """`opening` is more for the first line."""
+        self.text = PRELUDE + opening + with_input_drained(script)
+        self._added = (PRELUDE + opening).encode()
+        self._script, self._file = script, file
+        self._merges_streams = any(sign in script for sign in ("2>&1", "&>", "|&"))
+        self._unfinished = b""
+        self._stop: Stop | None = None
+        self._has_stopped = False
+        self._skipped: str | None = None
+
+    def filter(self, data: bytes) -> bytes:
+        """Standard error without the trap's reports. Give it nothing at the end, for the rest."""
+        whole, self._unfinished = self._unfinished + data, b""
+        if data and (start := unfinished_report(whole)) is not None:
+            whole, self._unfinished = whole[:start], whole[start:]
+        if b": line " in whole:
+            whole = whole.replace(self._added, b"")  # a syntax error quotes its line
+            self._look_for_errors(whole)
+        return REPORT.sub(self._note, whole) if MARK in whole else whole
+
+    def watch(self, data: bytes) -> None:
+        """Standard output, which has bash's own messages if the script sends them there."""
+        if self._merges_streams:
+            self._look_for_errors(data)
+
+    def _look_for_errors(self, data: bytes) -> None:
+        if self._skipped is None and b".job.sh: line " in data:
+            messages = {each[0]: each for each in SKIPPED.finditer(data)}.values()
+            self._skipped = next(filter(None, map(self._harm_of, messages)), None)
+
+    def skipped(self) -> str | None:
+        """Why a script that ended with status 0 has failed all the same."""
+        return self._skipped
+
+    def _harm_of(self, message: re.Match[bytes]) -> str | None:
+        line = int(message["opened"] or message["line"])
+        lines = self._script.split("\n")
+        if "".join(ERREXIT.findall("\n".join(lines[:line]))).endswith("+"):
+            return None
+        if message["opened"]:
+            delimiter = message["delimiter"].decode(errors="replace")
+            if delimiter not in map(str.strip, lines[line:]):
+                return None
+            return (
+                f"line {line}: the here-document took in the rest of the script, since the word "
+                "that should end it has spaces around it"
+            )
+        if message["unset"]:
+            name = message["unset"].decode(errors="replace")
+            return f"line {line}: {name}: unbound variable. It ended a subshell, and bash went on"
+        return (
+            f"line {line}: bash could not work out a number, so it skipped the rest "
+            "of that command and went on. The log has its message. For 08 or 09, write $((10#$n))"
+        )
+
+    def explained(self, status: int, said: str) -> str:
+        """`said` is the end of standard error."""
+        place = self._place(said) if self._has_stopped else ""
+        told = ": ".join(filter(None, (place, said)))
+        return ". ".join(filter(None, (told, self._advice(status))))
+
+    def _advice(self, status: int) -> str:
+        if status == BROKEN_PIPE:
+            return ABOUT_BROKEN_PIPES
+        stop = self._stop
+        if not (status == 1 and self._has_stopped and stop and stop.file == self._file):
+            return ""
+        line = "".join(self._script.split("\n")[stop.line - 1 : stop.line])[:LONGEST_REPORT]
+        return next(
+            (advice for form, advice in QUIET_FAILURES.items() if re.search(form, line)), ""
+        )
+
+    def _note(self, report: re.Match[bytes]) -> bytes:
+        if self._has_stopped:  # what fails now is in its trap for EXIT
+            return b""
+        depth, line, caller, statuses, function, file = (
+            each.decode(errors="replace") for each in report.groups()
+        )
+        numbers = [int(each) for each in statuses.split()]
+        stop, inner = Stop(int(depth), int(line), int(caller), numbers, function, file), self._stop
+        # A subshell that fails stops the shell around it too, but knows the better line.
+        if not (inner and inner.depth > stop.depth and inner.status == stop.status):
+            self._stop = stop
+        self._has_stopped = stop.depth == 0
+        return b""
+
+    def _place(self, said: str) -> str:
+        assert self._stop
+        stop, is_own = self._stop, self._stop.file == self._file
+        details = [f"line {stop.line}" + ("" if is_own else f" of {stop.file}")]
+        if stop.function and stop.function != "source":
+            details.append(f"in {stop.function}")
+        if stop.caller:
+            details.append(f"called from line {stop.caller}")
+        if len(stop.statuses) > 1:
+            details.append(f"a pipeline with the statuses {' | '.join(map(str, stop.statuses))}")
+        # For a loop whose redirection fails, the trap is given an earlier line than the right one.
+        named = OWN_MESSAGE.match(said.rpartition("\n")[2])
+        if named and len(details) == 1 and is_own and int(named[1]) >= stop.line:
+            return ""
+        return ", ".join(details)
+
+
+def with_last_line_ended(stdin: str | None, script: str) -> str | None:
+    """`read` fails at a line that has no end, and `while read` drops it."""
+    if not stdin or stdin.endswith("\n") or "read" not in script:
+        return stdin
+    from headrace.templates.quoting.bash import reads_lines  # slow to load
+
+    return f"{stdin}\n" if reads_lines(script) else stdin
+
+
+def unfinished_report(data: bytes) -> int | None:
+    """Where a report starts whose end is still to come."""
+    line = max(data.rfind(b"\n") + 1, len(data) - LONGEST_REPORT)
+    start = data.rfind(MARK, line)
+    if start < 0:
+        start = data.rfind(MARK[:1], line)
+    return start if start >= 0 and MARK.startswith(data[start : start + len(MARK)]) else None

@@ -1,0 +1,1 @@
+"""Reads the cells of each kind of file: xlsx, xls and CSV."""

@@ -1,0 +1,91 @@
+"""What kind of file is it, and which of its sheets is meant?"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from zipfile import ZipFile
+
+from headrace.definitions.problems import listed, quoted
+from headrace_executor.sheets.cells import Row, Sheet, SheetError, tidier
+from headrace_executor.sheets.files import csv, signatures, xls, xlsx
+from headrace_executor.sheets.limits import GIB, MOST_BYTES
+from headrace_executor.sheets.options import Options
+
+ZIP, COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+GLANCE = 30
+
+
+def open_sheet(path: Path, options: Options, say: Callable[[str], None]) -> Sheet:
+    """By the file's first bytes, since exports are often named for another kind."""
+    if path.stat().st_size > MOST_BYTES:
+        raise SheetError(f"it is larger than the limit of {MOST_BYTES // GIB} GiB. Split it")
+    tidy = tidier(options.trim, options.empty)
+    with path.open("rb") as file:
+        start = file.read(signatures.START_BYTES)
+    if not start.startswith((ZIP, COMPOUND)):
+        signatures.check_bytes(start)
+        sheet = csv.sheet_of(path, options, tidy)
+        sheet.rows = with_values(sheet.rows)
+        return sheet
+    with damage():
+        zipped = start.startswith(ZIP)
+        book = xlsx.Workbook(ZipFile(path), tidy) if zipped else xls.Workbook(path, tidy)
+        sheets = list(book.sheets())
+    for sheet in sheets:
+        sheet.rows = with_values(sheet.rows)
+    return first_table(sheets, say) if options.sheet is None else named(sheets, options.sheet)
+
+
+@contextmanager
+def damage() -> Iterator[None]:
+    """A broken file can make zip, zlib, the XML parser or xlrd raise nearly anything."""
+    try:
+        yield
+    except (SheetError, MemoryError, csv.PlainQuotes):
+        raise
+    except Exception as error:
+        raise SheetError(
+            f"it is damaged or incomplete ({str(error)[:100]}). Save it and upload it again"
+        ) from error
+
+
+def with_values(rows: Iterable[Row]) -> Iterator[Row]:
+    with damage():
+        for row in rows:
+            if row.cells and (row.cells[0] is not None or row.filled()):
+                yield row
+
+
+def named(sheets: list[Sheet], name: str) -> Sheet:
+    for spelling in (str, lambda text: text.strip().casefold()):
+        for sheet in sheets:
+            if spelling(sheet.name) == spelling(name):
+                return sheet
+    names = listed((quoted(sheet.name) for sheet in sheets), "and")
+    raise SheetError(f"it has no sheet of cells named {quoted(name)}. It has {names or 'none'}")
+
+
+def first_table(sheets: list[Sheet], say: Callable[[str], None]) -> Sheet:
+    """The first that shows anything, unless that looks like the cover of another."""
+    widths = ((sheet, width_at_a_glance(sheet)) for sheet in sheets if not sheet.hidden)
+    filled = ((sheet, width) for sheet, width in widths if width)
+    first, width = next(filled, (None, 0))
+    if first is None:
+        hidden = listed(quoted(sheet.name) for sheet in sheets if sheet.hidden)
+        advice = f". To load a hidden one, set `sheet` to {hidden}" if hidden else ""
+        raise SheetError(f"none of its visible sheets holds a value{advice}")
+    if width == 1 and (wider := next((sheet for sheet, w in filled if w > 1), None)):
+        raise SheetError(
+            f"its first sheet, {quoted(first.name)}, has a single column and may be a cover for "
+            f"{quoted(wider.name)}. Say which to load with `sheet`"
+        )
+    if others := listed((quoted(sheet.name) for sheet in sheets if sheet is not first), "and"):
+        say(f"Reading the sheet {quoted(first.name)}, and not {others}.")
+    return first
+
+
+def width_at_a_glance(sheet: Sheet) -> int:
+    head = list(islice(sheet.rows, GLANCE))
+    sheet.rows = chain(head, sheet.rows)
+    return max((len(row.filled()) for row in head), default=0)

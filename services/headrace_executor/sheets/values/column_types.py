@@ -1,0 +1,196 @@
+"""What does a whole column say about its type, its decimal mark and the order in its dates?"""
+
+import re
+from collections.abc import Collection, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import TypeVar, cast
+
+from headrace.definitions.problems import quoted
+from headrace_executor.rows.columns import Kind
+from headrace_executor.sheets.cells import Cell, Moment
+from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.values import dates, numbers
+from headrace_executor.sheets.values.lookalikes import Lookalikes
+
+T = TypeVar("T")
+
+ENDLESS = frozenset({"NaN", "nan", "inf", "-inf", "Infinity", "-Infinity"})
+WHOLE = "-?(?:0|[1-9][0-9]{0,11})"
+WHOLES = re.compile(rf"(?:{WHOLE}\0|(?!))*+")
+FRACTIONS = re.compile(rf"(?:(?=[^\0]{{1,12}}\0){WHOLE}(?:\.[0-9]++)?\0|(?!))*+")
+SURE_POINT = re.compile(r"\.(?![0-9]{3}\0)")
+GROUPED_MONEY = re.compile(r"[-(]?[$£¥] ?[-(]?[0-9]+,[0-9]{3}\)?")
+DAY = "[0-9]{4}-(?:0[1-9]|1[0-2])-[0-3][0-9]"
+DAYS = re.compile(rf"(?:{DAY}\0|(?!))*+")
+TIMESTAMPS = re.compile(rf"(?:{DAY}[ T][0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}\0|(?!))*+")
+NATIVE: dict[type, Kind] = {
+    bool: Kind.BOOLEAN,
+    int: Kind.INTEGER,
+    date: Kind.DATE,
+    datetime: Kind.TIMESTAMP,
+    time: Kind.TIME,
+    timedelta: Kind.INTERVAL,
+}
+# In each, a kind holds all those before it.
+FAMILIES = (
+    (Kind.BOOLEAN,),
+    (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT),
+    (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT),
+    (Kind.TIME, Kind.INTERVAL),
+)
+
+
+def joined(texts: Collection[str]) -> str:
+    """So that one pattern can pass many cells."""
+    text = "\0".join(texts) + "\0"
+    return text if text.count("\0") == len(texts) else "?"
+
+
+class Survey:
+    def __init__(self, options: Options, delimiter: str | None) -> None:
+        self.format = re.compile(options.dates, dates.FLAGS) if options.dates else None
+        self.units: set[str] = set()
+        self.kinds: set[Kind] = set()
+        self.first_words: tuple[int, str] | None = None
+        """The row and the text that make it a column of text."""
+        self.given_mark = options.decimal_mark
+        self.marks: set[str] = set()
+        """Those that some value of the column can only be read with."""
+        self.file_has_points = False
+        """The delimiter and the other columns agree that a point is the decimal mark."""
+        self._orders: set[str] = set()
+        self._fractional: set[str] = set()
+        self._all_in_format = self.format is not None
+        self._lookalikes = Lookalikes(options.decimal_mark, delimiter)
+
+    @property
+    def mark(self) -> str | None:
+        """Given, or shown by some value that can be read in only one way, and denied by none."""
+        return self.given_mark or only(self.marks)
+
+    def mark_for(self, text: str) -> str | None:
+        borrowed = self.file_has_points and not self.marks and "," not in text
+        return self.mark or ("." if borrowed else None)
+
+    def order_for(self, text: str) -> str | None:
+        if self.format:
+            return None
+        return only(self._orders) if self._orders else dates.usual_order(text)
+
+    def why_text(self) -> str | None:
+        """Of a column in which a person might have expected numbers or dates."""
+        if self.first_words:
+            row, text = self.first_words
+            return f"row {row} holds {quoted(text)}" if len(self.kinds) > 1 else None
+        return self._lookalikes.unproven()
+
+    @property
+    def kind(self) -> Kind:
+        kinds = set(self.kinds)
+        if self._lookalikes.unproven():
+            return Kind.TEXT
+        if self._all_in_format and kinds == {Kind.INTEGER}:
+            return Kind.DATE
+        if self._fractional & ({self.mark} if self.mark else set(numbers.MARKS)):
+            kinds.add(Kind.DECIMAL)
+        for family in FAMILIES:
+            if kinds and kinds <= set(family) and len(self.units) <= 1:
+                return max(kinds, key=family.index)
+        return Kind.TEXT
+
+    def add(self, rows: Sequence[int], cells: Sequence[Cell]) -> None:
+        if self.first_words:
+            return
+        types = set(map(type, cells))
+        self.kinds.update(NATIVE[each] for each in types if each in NATIVE)
+        self._lookalikes.add_types(types)
+        if self._all_in_format and self.format:
+            texts = (str(cell) for cell in set(cells) if isinstance(cell, str | int))
+            self._all_in_format = all(dates.moment_of(self.format.fullmatch(t)) for t in texts)
+        if int in types:
+            whole = cast(Sequence[int], cells) if len(types) == 1 else of_type(int, cells)
+            if max(whole) >= 2**63 or min(whole) < -(2**63):
+                self.kinds.add(Kind.DECIMAL)
+        if float in types and Kind.FLOAT not in self.kinds:
+            self.kinds.add(float_kind(set(of_type(float, cells))))
+        if str in types:
+            self._add_texts(rows, cells)
+
+    def _add_texts(self, rows: Sequence[int], cells: Sequence[Cell]) -> None:
+        texts = dict.fromkeys(of_type(str, cells))
+        together = joined(texts)
+        self._lookalikes.add_texts(together)
+        if WHOLES.fullmatch(together):
+            self.kinds.add(Kind.INTEGER)
+        elif DAYS.fullmatch(together):
+            self.kinds.add(Kind.DATE)
+            self._lookalikes.add_types({date})
+        elif TIMESTAMPS.fullmatch(together):
+            self.kinds.add(Kind.TIMESTAMP)
+            self._lookalikes.add_types({date})
+        elif self.given_mark != "," and FRACTIONS.fullmatch(together) and self._has_point(together):
+            whole = WHOLES.fullmatch(together.replace(".0\0", "\0"))
+            self.kinds.add(Kind.INTEGER if whole else Kind.DECIMAL)
+            self._lookalikes.proven.add(".")
+        else:
+            for text in texts:
+                if (kind := self._kind_of(text)) is None:
+                    self.kinds.add(Kind.TEXT)
+                    self.first_words = rows[cells.index(text)], text
+                    return
+                self.kinds.add(kind)
+
+    def _has_point(self, together: str) -> bool:
+        if SURE_POINT.search(together):
+            self.marks.add(".")
+        return "." in self.marks or self.given_mark == "."
+
+    def _kind_of(self, text: str) -> Kind | None:
+        if found := numbers.readings(text, self.given_mark):
+            self._lookalikes.add_number(text, found.keys())
+            if GROUPED_MONEY.fullmatch(text) and "." in found:
+                found = {".": found["."]}
+            return self._number_kind(found)
+        if moments := dates.readings(text, self.format):
+            if len(moments) == 1:
+                self._orders.update(moments)
+            moment = next(iter(moments.values()))
+            self._lookalikes.add_moment(text, moment, bool(self.format))
+            return moment_kind(moment)
+        if dates.looks_like_date(text):
+            self._lookalikes.add_false_date(text)
+            return Kind.DATE
+        if text in ENDLESS:
+            return Kind.FLOAT
+        return Kind.BOOLEAN if text.lower() in ("true", "false") else None
+
+    def _number_kind(self, found: dict[str, numbers.Number]) -> Kind:
+        if len(found) == 1:
+            self.marks.update(found)
+        for mark, number in found.items():
+            # Programs write whole numbers as 12.0, but 12.00 is money.
+            if "." in f"{number.value:f}".removesuffix(".0") or abs(number.value) >= 2**63:
+                self._fractional.add(mark)
+        if number.unit not in ("", "%"):
+            self.units.add(number.unit)
+        return Kind.TEXT if number.code else Kind.INTEGER
+
+
+def of_type(wanted: type[T], cells: Sequence[Cell]) -> list[T]:
+    return [cell for cell in cells if type(cell) is wanted]
+
+
+def only(found: set[str]) -> str | None:
+    return next(iter(found)) if len(found) == 1 else None
+
+
+def float_kind(values: set[float]) -> Kind:
+    """What people type has few digits. What fills a float was computed, and stays a float."""
+    long = (text for value in values if len(text := f"{value:.15g}") > 14 or "e" in text)
+    computed = any("e+" in text or len(text.lstrip("-0.")) > 14 for text in long)
+    return Kind.FLOAT if computed else Kind.DECIMAL
+
+
+def moment_kind(moment: Moment) -> Kind:
+    zoned = isinstance(moment, datetime) and moment.tzinfo
+    return Kind.INSTANT if zoned else NATIVE[type(moment)]

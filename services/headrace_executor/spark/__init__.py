@@ -1,0 +1,1 @@
+"""Runs Spark applications, in every mode. `launch.launch` is the way in."""

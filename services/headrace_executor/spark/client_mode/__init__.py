@@ -1,0 +1,1 @@
+"""Client mode: Spark's driver is a process of the executor."""

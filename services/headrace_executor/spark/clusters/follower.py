@@ -1,0 +1,178 @@
+"""Cluster mode after its start: submit the application once, poll it, and kill it."""
+
+import asyncio
+import secrets
+import time
+from contextlib import suppress
+
+from headrace.broker.handover import CLAIM
+from headrace.definitions.kinds.cluster import Cluster
+from headrace_executor.errors import JobError, JobLost
+from headrace_executor.runtime.context import Context, Result
+from headrace_executor.spark.application import Ending
+from headrace_executor.spark.clusters.handle import Handle, manager_of
+from headrace_executor.spark.clusters.relayed_output import catch_up, remember
+from headrace_executor.spark.clusters.rest_api import Status, Unanswered
+from headrace_executor.spark.clusters.standalone import Standalone
+from headrace_executor.spark.transcript import Transcript
+
+INTENT, ID, ENDED = "intent", "id", "ended"
+WITHDRAWN = b"withdrawn"
+UNNAMED_PATIENCE = 180.0
+OUTPUT_PATIENCE = 60.0
+KILL_PATIENCE = 300.0
+KILL_CHECKS, KILL_PAUSE = 10, 0.3
+GOING = ("starting", "running")
+
+
+class Follower:
+    def __init__(self, context: Context, cluster: Cluster) -> None:
+        self._context = context
+        self._handover = context.handover
+        self._handle = handle = Handle.model_validate(context.work.handle)
+        self._submission = handle.submission
+        if cluster.master == handle.cluster.master and cluster.api == handle.cluster.api:
+            handle.cluster = cluster  # its token may have been renewed
+        self._manager = manager_of(handle.cluster)
+        self._read_before = handle.read
+        context.masker.add(handle.secrets)
+
+    async def poll(self) -> Ending | Result:
+        if not (self._handle.submitted or await self._submit()):
+            return await self._going_on(None)
+        status = await self._status()
+        transcript = await catch_up(self._context, self._handle)
+        if status is None or status.phase in GOING or self._awaits_output(status, transcript):
+            self._say_state(status)
+            return await self._going_on(transcript)
+        transcript.close()
+        self._say_state(status)
+        if status.phase == "failed" and not self._handle.read:
+            with suppress(JobError):
+                transcript.feed(
+                    "stderr", (await self._manager.log(self._submission)).encode() + b"\n"
+                )
+        await self._handover.put(ENDED, status.model_dump_json().encode())
+        with suppress(JobError):
+            await self._manager.tidy(self._submission)
+        return self._ending(status, transcript)
+
+    async def cancel(self) -> Result:
+        handle = self._handle
+        handle.stopping_since = handle.stopping_since or time.time()
+        is_idle = await self._handover.put(CLAIM, WITHDRAWN)  # then no driver can ever start
+        self._submission.id = self._submission.id or await self._known_id()
+        if self._submission.id is None:
+            self._say("It was stopped before it started.")
+            return Result()
+        status = await self._kill()
+        transcript = await catch_up(self._context, handle)
+        self._say_state(status)
+        if status and status.phase not in GOING:
+            transcript.close()
+            is_gone = (
+                is_idle or self._manager.forgets_the_killed or "closed" in transcript.heard.signs
+            )
+            if status.phase == "unknown" and not is_gone:
+                raise JobLost(self._forgotten())
+            return Result()
+        if time.time() - handle.stopping_since > KILL_PATIENCE:
+            raise JobLost(f"{self._submission.id} was not seen to end. {handle.said}")
+        return await self._going_on(transcript)
+
+    async def _submit(self) -> bool:
+        """A manager that takes our id may be asked again. Another is asked at most once."""
+        handle, submission = self._handle, self._submission
+        if not submission.id and await self._status() is None:
+            return False  # its one chance is not spent on a manager that is away
+        if submission.id or await self._handover.put(INTENT, secrets.token_bytes(16)):
+            try:
+                submission.id = await self._manager.submit(submission)
+            except Unanswered as error:
+                self._say(str(error))
+                return False
+            await self._handover.put(ID, submission.id.encode())
+        elif found := await self._known_id():
+            submission.id = found
+        else:
+            self._say("It may have been submitted. Waiting for its driver to report.")
+            handle.waiting_since = handle.waiting_since or time.time()
+            is_late = time.time() - handle.waiting_since > UNNAMED_PATIENCE
+            if is_late and await self._handover.put(CLAIM, WITHDRAWN):
+                raise JobLost("its submission was not confirmed. It has not run, and no longer can")
+            return False
+        handle.submitted, handle.waiting_since, submission.request = True, None, {}
+        self._say(f"Submitted as {submission.id}.")
+        return True
+
+    async def _known_id(self) -> str | None:
+        """As it was noted or, failing that, as the driver gave it: the name of its folder."""
+        noted = await self._handover.get(ID) or (await self._handover.get(CLAIM)).partition(b" ")[2]
+        return noted.decode() or None
+
+    async def _status(self) -> Status | None:
+        """None while the manager does not say, which is no reason to give up what is running."""
+        if ended := await self._handover.get(ENDED):
+            return Status.model_validate_json(ended)
+        try:
+            return await self._manager.status(self._submission)
+        except JobError as error:
+            self._say(str(error))
+            return None
+
+    async def _kill(self) -> Status | None:
+        try:
+            await self._manager.kill(self._submission)
+        except JobError as error:
+            self._say(str(error))
+            await asyncio.sleep(KILL_CHECKS * KILL_PAUSE)
+            return None
+        for _ in range(KILL_CHECKS):
+            if (status := await self._status()) and status.phase not in GOING:
+                break
+            await asyncio.sleep(KILL_PAUSE)
+        return status
+
+    def _awaits_output(self, status: Status, transcript: Transcript) -> bool:
+        """YARN says that an application has succeeded before its driver has exited."""
+        handle = self._handle
+        if status.phase != "succeeded" or "closed" in transcript.heard.signs:
+            return False
+        if handle.waiting_since is None or handle.read > self._read_before:
+            handle.waiting_since = time.time()
+        return time.time() - handle.waiting_since < OUTPUT_PATIENCE
+
+    def _ending(self, status: Status, transcript: Transcript) -> Ending:
+        signs = transcript.heard.signs
+        if status.phase == "failed":
+            detail = f": {status.detail}" if status.detail else ""
+            cause = transcript.cause(f"it ended as {status.state}{detail}")
+            if status.state == "ERROR" and not self._handle.read:
+                cause += ". If the cluster cannot reach Headrace, set the Cluster's `headrace_url`"
+            elif isinstance(self._manager, Standalone) and not self._handle.read:
+                cause += " before it reached Headrace. Its log on the master's page says why"
+            raise JobError(cause)
+        if status.phase == "unknown" and not {"done", "closed"} <= signs:
+            raise JobLost(self._forgotten())
+        if "closed" not in signs:
+            raise JobError("it ran, but the end of its output did not reach Headrace")
+        return transcript.ending()
+
+    async def _going_on(self, transcript: Transcript | None) -> Result:
+        handle = self._handle
+        if transcript and handle.read > self._read_before:
+            await remember(self._context, handle, transcript.heard)
+        stored = handle.model_dump(mode="json", exclude_defaults=True)
+        return Result(handle=stored, stage=None if handle.read else "starting")
+
+    def _forgotten(self) -> str:
+        return f"{self._manager.title} no longer knows {self._submission.id}"
+
+    def _say_state(self, status: Status | None) -> None:
+        if status:
+            self._say(f"State: {status.state}" + (f" ({status.detail})" if status.detail else ""))
+
+    def _say(self, line: str) -> None:
+        if line != self._handle.said:
+            self._context.submit_log.say(line)
+            self._handle.said = line

@@ -1,0 +1,57 @@
+"""The Spark application of a load, and what it reports."""
+
+from pathlib import Path
+from typing import Any
+
+from headrace.definitions.jobs.load import ONE_METASTORE, LoadJob, is_hive
+from headrace.definitions.kinds.cluster import Cluster
+from headrace.definitions.kinds.connection import Connection
+from headrace_executor.errors import JobError
+from headrace_executor.loading import increments
+from headrace_executor.loading.load import shown
+from headrace_executor.runtime.context import Context
+from headrace_executor.spark.application import Application, Ending
+from headrace_executor.spark.sql.functions import CODE, fetch_functions
+
+DRIVER = "headrace_executor.spark.driver.load"
+
+
+def hive_in(context: Context) -> Connection | None:
+    """The metastore at either end of the load."""
+    ends = map(context.connection, context.work.connections)
+    hives = {connection.url: connection for connection in ends if is_hive(connection.url)}
+    if len(hives) > 1:
+        raise JobError(ONE_METASTORE)
+    return next(iter(hives.values()), None)
+
+
+def cluster_of(context: Context, job: LoadJob) -> Cluster:
+    return context.resource(Cluster, job.spark_cluster or "local")
+
+
+async def application_for(
+    context: Context, job: LoadJob, folder: Path, payload: dict[str, Any]
+) -> Application:
+    accesses = (payload["source"].get("jdbc"), payload["target"].get("relay"))
+    functions = await fetch_functions(context, job.functions, folder)
+    return Application(
+        f"{DRIVER}.main",
+        code=[DRIVER, increments.__name__, "headrace_executor.rows.column_names", CODE],
+        payload=payload | {"functions": functions.described},
+        jars=functions.jars,
+        size=job.size,
+        hive=hive_in(context),
+        # Two runs of one task may number its rows in two ways.
+        conf={"spark.speculation": "false"},
+        needs_jdbc=[access["dialect"] for access in accesses if access],
+    )
+
+
+def facts_of(context: Context, ending: Ending) -> dict[str, Any]:
+    """Raises JobError for a value that did not fit."""
+    facts = ending.sent[-1] if ending.sent else None
+    if not isinstance(facts, dict):
+        raise JobError("Spark has ended without saying what it did")
+    if "misfit" in facts:
+        raise JobError(f"{shown(str(facts['value']), context.masker)} {facts['misfit']}")
+    return facts

@@ -1,0 +1,92 @@
+"""What is found out and made at the target before Spark starts, and what the driver is told."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.load import NO_ROWS, NO_UPSERT, LoadJob, Target, is_hive
+from headrace.definitions.jobs.sync import Source, SyncJob
+from headrace.definitions.template_fields import templates_of
+from headrace.sqltext.dialects import SPARK, dialect_of
+from headrace_executor.databases.connect import open_session
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.generic.table_names import parts_for, parts_in
+from headrace_executor.errors import JobError
+from headrace_executor.loading.load import columns_of, writer_for
+from headrace_executor.loading.sql_fragments import phrase_of, rendered
+from headrace_executor.rows.columns import Column
+from headrace_executor.runtime.context import Context
+from headrace_executor.spark.load import jdbc
+from headrace_executor.spark.load.relay import Relay, relay_name
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    table: str
+    dialect: str = ""
+    columns: list[Column] = field(default_factory=list)
+    """None for Hive, and for a table that is to be created."""
+    remote: dict[str, Any] = field(default_factory=dict)
+    """Where a driver on another machine puts its rows: `hive`, `relay` or, if nowhere, nothing."""
+
+
+async def destination_of(context: Context, job: LoadJob, *, may_relay: bool) -> Destination:
+    table = rendered(context, "target.table", job.target.table, Language.TABLE)
+    if is_hive(context.connection(job.target.connection).url):
+        return Destination(table, remote={"hive": in_hive(context, job, table)})
+    async with open_session(context, job.target.connection) as session:
+        writer = await writer_for(session, table)
+        columns = await columns_of(writer, job, table)
+        remote = {}
+        if may_relay and jdbc.is_reachable(session):
+            remote["relay"] = await new_relay(context, job, session, writer.parts).for_driver()
+        return Destination(table, session.dialect.name, columns, remote)
+
+
+def in_hive(context: Context, job: LoadJob, table: str) -> dict[str, Any]:
+    target, name = job.target, context.connection(job.target.connection).name
+    if job.mode == "upsert":
+        raise JobError(f"cannot upsert: {NO_UPSERT}")
+    context.submit_log.say(f'Loading {table} on the Hive connection "{name}", mode {job.mode}.')
+    return {
+        "table": table,
+        "parts": [part.name for part in parts_in(table)],
+        "create": target.create,
+        "overwrite": job.mode == "overwrite",
+        "if_empty": None if job.allow_empty else f"cannot load {table}: {NO_ROWS}",
+        "condition": phrase_of(context, "target.replace_where", target.replace_where, SPARK),
+    }
+
+
+def new_relay(context: Context, job: LoadJob, session: Session, target: list[str]) -> Relay:
+    return Relay(session, target, relay_name(context.work.name, rows_of(context, job)))
+
+
+def rows_of(context: Context, job: LoadJob) -> str:
+    """The same for two loads that replace the same rows."""
+    if not (isinstance(job, SyncJob) and job.takes_turns):
+        return ""
+    if source := context.work.watermark_source:  # whose key a date in `where` does not change
+        return str(json.loads(source)["key"]) if source.startswith("{") else source
+    ends: dict[str, Source | Target] = {"source": job.source, "target": job.target}
+    return repr(
+        [
+            rendered(context, f"{key}.{path[0]}", text, language, dialect)
+            for key, end in ends.items()
+            for dialect in [dialect_of(context.connection(end.connection).url) or SPARK]
+            for path, text, language in templates_of(end)
+        ]
+    )
+
+
+async def create_relay(context: Context, job: LoadJob) -> None:
+    table = rendered(context, "target.table", job.target.table, Language.TABLE)
+    async with open_session(context, job.target.connection) as session:
+        try:
+            await new_relay(context, job, session, await parts_for(session, table)).create()
+        except DatabaseError as error:
+            raise JobError(
+                f"cannot make a table beside {table} for Spark's rows: {error}"
+            ) from None

@@ -1,0 +1,85 @@
+"""How does Spark get a source's rows: from Hive, by JDBC, or from the executor?"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.sync import SyncJob
+from headrace.sqltext.dialects import SPARK
+from headrace_executor.databases.generic.table_names import parts_in
+from headrace_executor.loading.database_source import Selection, reader_for
+from headrace_executor.loading.increments.column import Kept
+from headrace_executor.loading.sessions import Ends
+from headrace_executor.loading.spool import keep
+from headrace_executor.loading.sql_fragments import phrase_of, rendered
+from headrace_executor.loading.watermarks import follow_window
+from headrace_executor.processes.work_folders import new_script
+from headrace_executor.rows.source import Plan, Source
+from headrace_executor.runtime.context import Context
+from headrace_executor.spark.load import jdbc
+from headrace_executor.spark.load.layout import Layout
+from headrace_executor.spark.load.spark_rows import Place, nowhere
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    source: dict[str, Any]
+    """As the driver takes it."""
+    watermark: JsonValue = None
+    place: Place = nowhere
+
+
+Locate = Callable[[Layout, Path, Ends], Awaitable[Origin]]
+"""Is given a private folder that lasts as long as a driver on this machine."""
+
+
+async def from_executor(source: Source, layout: Layout, folder: Path) -> Origin:
+    layout.settle(source.columns)
+    with new_script(folder / "rows") as file:
+        await keep(source, Plan(layout.pairs), file)
+
+    def place(row: int | None, output: int | None) -> str:
+        return source.place(row, None if output is None else layout.origin_of(output))
+
+    return Origin({"file": str(folder / "rows"), "cells": layout.cells()}, place=place)
+
+
+async def from_database(
+    context: Context, job: SyncJob, layout: Layout, folder: Path, ends: Ends
+) -> Origin:
+    session = await ends.source(job.source.connection)
+    selection = Selection(context, job, await reader_for(session))
+    await selection.locate()
+    await selection.describe()
+    await selection.narrow(await ends.take_turn(job))
+    if not jdbc.is_reachable(session):
+        context.submit_log.say("Spark cannot reach the source, so the executor reads it.")
+        return Origin((await from_executor(selection, layout, folder)).source, selection.watermark)
+    if lost := context.work.supersedes:
+        await session.end_others([jdbc.name_for(name) for name in lost])
+    layout.settle(selection.columns)
+    reads = await jdbc.reads_of(selection, layout.pairs)
+    return Origin({"jdbc": reads, "cells": layout.cells()}, selection.watermark)
+
+
+def from_hive(context: Context, job: SyncJob, kept: Kept | None) -> Origin:
+    source = job.source
+    place = f'the Hive connection "{context.connection(source.connection).name}"'
+    if source.table is None:
+        context.submit_log.say(f"Reading a query on {place}.")
+        rows = f"({phrase_of(context, 'source.sql', source.sql, SPARK)}\n) source"
+    else:
+        table = rendered(context, "source.table", source.table, Language.TABLE)
+        context.submit_log.say(f"Reading {table} on {place}.")
+        rows = ".".join(SPARK.quote_name(part.name) for part in parts_in(table))
+    where = phrase_of(context, "source.where", source.where, SPARK) or "true"
+    if kept:  # the driver renames the columns, so it could not apply an earlier `where`
+        follow_window(context, source, SPARK, kept, can_compare=False)
+    incremental = kept and job.incremental and {"column": job.incremental.column, "kept": kept}
+    # Spark would take `WHERE (flag)` for the table's alias, with a list of its columns.
+    query = f"SELECT * FROM {rows} WHERE 1 = 1 AND ({where}\n)"
+    return Origin({"hive": query, "incremental": incremental})

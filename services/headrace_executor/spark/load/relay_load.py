@@ -1,0 +1,58 @@
+"""The last step of a load in cluster mode, which any executor may be asked for, and twice."""
+
+from pydantic import JsonValue
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.load import LoadJob
+from headrace_executor.databases.connect import open_session
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.table_names import parts_for
+from headrace_executor.errors import JobError
+from headrace_executor.loading.load import open_load, writer_for
+from headrace_executor.loading.sql_fragments import rendered
+from headrace_executor.runtime.context import Context
+from headrace_executor.spark.load.relay import TakenError, relay_of
+from headrace_executor.spark.load.spark_rows import SparkRows
+
+
+async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> JsonValue:
+    """Gives the watermark, with what the load has noted."""
+    table = rendered(context, "target.table", job.target.table, Language.TABLE)
+    async with open_session(context, job.target.connection) as session:
+        try:
+            await session.end_others([context.work.name])  # of an earlier poll that is frozen
+            writer = await writer_for(session, table)
+            relay = await relay_of(session, writer.parts, context.work.name)
+            try:
+                if relay is None:
+                    raise TakenError
+                arrival = SparkRows(relay.chunks())
+                await arrival.open()
+                arrival.watermark = watermark
+                async with open_load(context, job) as load:
+                    result = await load.run(
+                        arrival, columns=arrival.mappings(job), first=relay.take
+                    )
+                watermark = result.watermark
+            except TakenError:
+                # MySQL commits before it creates a table.
+                if not await writer.columns():
+                    raise JobError(f"its executor was lost while it created {table}") from None
+                context.run_log.say("The rows have been loaded already")
+        except DatabaseError as error:
+            raise JobError(f"cannot read the rows that Spark has staged: {error}") from None
+    return watermark
+
+
+async def clear_away(context: Context, job: LoadJob) -> None:
+    """At the start, what attempts that were given up have left."""
+    table = rendered(context, "target.table", job.target.table, Language.TABLE)
+    try:
+        async with open_session(context, job.target.connection) as session:
+            await session.end_others([context.work.name])
+            parts = await parts_for(session, table)
+            for attempt in (context.work.name, *context.work.supersedes):
+                if relay := await relay_of(session, parts, attempt):
+                    await relay.remove()
+    except (JobError, DatabaseError) as error:
+        context.run_log.say(f"A table headrace_rows_… may be left beside {table}: {error}")

@@ -1,0 +1,16 @@
+"""Does a load run on Spark?"""
+
+import asyncio
+import importlib
+from types import ModuleType
+
+from headrace.definitions.jobs.load import LoadJob, is_hive
+from headrace_executor.runtime.context import Context
+
+
+async def spark_for(context: Context, job: LoadJob) -> ModuleType | None:
+    """`runners`, loaded on use."""
+    urls = (context.connection(name).url for name in context.work.connections)
+    if not (job.spark_cluster or any(map(is_hive, urls))):
+        return None
+    return await asyncio.to_thread(importlib.import_module, f"{__package__}.runners")

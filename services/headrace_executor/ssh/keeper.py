@@ -1,0 +1,126 @@
+"""Gives orders to keeper.sh, which holds an attempt on its node."""
+
+import asyncio
+import hashlib
+import math
+from functools import partial
+from pathlib import Path
+
+import asyncssh
+
+from headrace.definitions.kinds.node import Node
+from headrace_executor.errors import JobError, JobLost
+from headrace_executor.processes.lifecycle import Exit
+from headrace_executor.processes.pipes import READ_SIZE, Reader
+from headrace_executor.ssh.connection import Connection, Link
+
+KEEPER = Path(__file__).with_suffix(".sh")
+HOME = ".headrace"
+GONE, UNSTOPPABLE = 3, 4
+LONGEST_BEAT = 5.0
+
+
+class Stream:
+    """Counts what has arrived, so that the next connection goes on from there."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self.offset = 0
+
+    async def take(self, source: asyncssh.SSHReader[bytes], opening: bytes) -> None:
+        try:
+            await source.readuntil(opening)  # the user's shell may print a greeting first
+        except asyncio.IncompleteReadError:
+            return
+        while data := await source.read(READ_SIZE):
+            self.offset += len(data)
+            self._reader(data)
+
+
+class Keeper:
+    def __init__(self, link: Link, node: Node, attempt: str, grace: float) -> None:
+        self._link = link
+        self._node = node
+        self._attempt = attempt
+        self._grace = math.ceil(grace)
+        self._patience = math.ceil(node.reconnect_timeout.total_seconds())
+
+    async def upload(self, folder: Path) -> None:
+        async def put(connection: Connection) -> None:
+            async with connection.start_sftp_client() as sftp:
+                target = f"{HOME}/{self._attempt}"
+                await sftp.makedirs(target, asyncssh.SFTPAttrs(permissions=0o700), exist_ok=True)
+                await sftp.put([KEEPER, *folder.iterdir()], target, recurse=True)
+
+        try:
+            await self._link.do(put)
+        except asyncssh.SFTPError as error:
+            raise JobError(
+                f'cannot write to ~/{HOME} on node "{self._node.name}": {error}'
+            ) from None
+
+    async def start(self) -> None:
+        await self._order("start", self._attempt, self._patience)
+
+    async def follow(self, stdout: Stream, stderr: Stream) -> Exit | None:
+        """Until the script has ended. None if it was stopped."""
+        await self._link.do(partial(self._relay, stdout, stderr))
+        status, leftovers = (await self._order("status", self._attempt)).split()[-2:]
+        return None if status == "stopped" else Exit(int(status), int(leftovers))
+
+    async def stop(self, attempt: str) -> None:
+        """Returns once none of its processes is left."""
+        await self._order("stop", attempt)
+
+    async def remove(self, attempt: str) -> None:
+        await self._order("remove", attempt)
+
+    def _line(self, verb: str, attempt: str, *numbers: int) -> str:
+        """Only letters and digits, which any login shell reads alike."""
+        words = ("bash", f"{HOME}/{self._attempt}/{KEEPER.name}", verb, attempt, mark_of(attempt))
+        return " ".join(map(str, (*words, self._grace, *numbers)))
+
+    async def _order(self, verb: str, attempt: str, *numbers: int) -> str:
+        async def run(connection: Connection) -> str:
+            line = self._line(verb, attempt, *numbers)
+            done = await connection.run(line, stdin=asyncssh.DEVNULL, errors="replace")
+            self._judge(done.returncode, str(done.stderr))
+            return str(done.stdout)
+
+        return await self._link.do(run)
+
+    async def _relay(self, stdout: Stream, stderr: Stream, connection: Connection) -> None:
+        line = self._line("follow", self._attempt, stdout.offset, stderr.offset)
+        opening = b"%d\n" % mark_of(self._attempt)
+        process: asyncssh.SSHClientProcess[bytes]
+        process = await connection.create_process(line, encoding=None)
+        both = stdout.take(process.stdout, opening), stderr.take(process.stderr, opening)
+        reading = asyncio.gather(*both, return_exceptions=True)
+        try:
+            while not reading.done():
+                if not process.is_closing():
+                    process.stdin.write(b"%d %d\n" % (stdout.offset, stderr.offset))
+                await asyncio.wait([reading], timeout=min(LONGEST_BEAT, self._patience / 4))
+            await process.wait_closed()
+        finally:
+            reading.cancel()
+            process.close()
+        self._judge(process.returncode, "")
+
+    def _judge(self, status: int | None, said: str) -> None:
+        name = f'node "{self._node.name}"'
+        if status is None:
+            raise asyncssh.ConnectionLost("it hung up")
+        if status == UNSTOPPABLE:
+            raise JobLost(f"a process on {name} cannot be killed; does it run as another user?")
+        if status == GONE or (status == 127 and "not found" not in said):
+            raise JobLost(
+                f"{name} no longer has it: the machine was restarted, or it ended the script "
+                'after hearing nothing for its "reconnect_timeout"'
+            )
+        if status != 0:
+            raise JobError(f"{name} cannot run jobs: {said.strip() or f'exit status {status}'}")
+
+
+def mark_of(attempt: str) -> int:
+    return int(hashlib.sha256(attempt.encode()).hexdigest()[:15], 16)

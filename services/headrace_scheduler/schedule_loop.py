@@ -1,0 +1,242 @@
+"""Turns fires into runs. Postgres holds what is due, and schedulers share it by skipping locks."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import structlog
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+from asyncpg import PostgresError
+from prometheus_client import Histogram
+from sqlalchemy import func, select, update
+
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.schedules.due_fires import FireDecision, Outage, due_fires, next_run_at
+from headrace.schedules.timetable import Fire, ScheduleError, Timetable
+from headrace.service.loops import Wakeup, repeat
+from headrace.store.alerts import AlertContent, raise_alert
+from headrace.store.db.database import OUTAGES, Database
+from headrace.store.db.query import Batch, Db, Query, Row, given, storable
+from headrace.store.launch.launcher import Launch, Launcher
+from headrace.store.launch.targets import TARGETS, timetables_of
+from headrace.store.launch.ticks import Ticks, fire_key
+from headrace.store.tables import NOW, schedules
+from headrace_scheduler.heartbeat import KNOWN_OUTAGES, RECORD_BEAT
+from headrace_scheduler.taken_plan_times import ANY_CALENDAR, Taken, taken_by, taken_plan_times
+
+BATCH = 500  # schedules, and also about that many fires
+IDLE = 60.0
+RIVAL = timedelta(milliseconds=100)  # what is due but locked is with another scheduler or an api
+REHEARSAL = timedelta(seconds=1)  # none begins closer to a fire than this
+AFTER_ERROR = timedelta(minutes=1)
+
+DUE = Query(
+    select(schedules)
+    .where(schedules.c.due_at <= given("now", schedules.c.due_at))
+    .order_by(schedules.c.due_at)
+    .limit(BATCH)
+    .with_for_update(skip_locked=True)
+)
+MOVED = Batch(
+    "moved", *schedules.c["definition_id", "name", "since", "due_at", "next_run_at", "error"]
+)
+MOVE = Query(
+    update(schedules)
+    .where(*(schedules.c[name] == MOVED.c[name] for name in MOVED.names[:2]))
+    .values({name: MOVED.c[name] for name in MOVED.names[2:]})
+)
+SOONEST = Query(select(func.min(schedules.c.due_at), NOW))
+
+Position = tuple[datetime, datetime | None, datetime | None, str | None]
+
+DELAY = Histogram(
+    "headrace_fire_delay_seconds",
+    "From a schedule falling due to a scheduler taking it.",
+    buckets=(0.01, 0.1, 1, 10, 60, 600),
+)
+
+log = structlog.get_logger()
+
+
+class ScheduleLoop:
+    def __init__(self, database: Database, launcher: Launcher, clock: AsyncIOScheduler) -> None:
+        self.bell = Wakeup()
+        self._database = database
+        self._launcher = launcher
+        self._clock = clock
+        self._is_warm = False
+
+    async def run(self) -> None:
+        await repeat(self._turn, self.bell, OUTAGES)
+
+    async def _turn(self) -> float:
+        async with self._database.connection() as db:
+            # First, so that an outage that ends just now is on record.
+            now = await RECORD_BEAT.value(db)
+            async with db.transaction():
+                due = await DUE.all(db, now=now)
+                if due:
+                    await self._fire(db, now, due)
+            for row in due:
+                DELAY.observe((now - row["due_at"]).total_seconds())
+            soonest, later = await SOONEST.one(db)
+        if soonest:
+            left = RIVAL if soonest <= now and not due else soonest - later
+            when = datetime.now(UTC) + left  # deadlines are on the database's clock
+            self._clock.add_job(self._wake, "date", run_date=when, id="wake", replace_existing=True)
+            if not self._is_warm and left > REHEARSAL:
+                await self._rehearse(soonest)
+        return IDLE
+
+    async def _fire(self, db: Db, now: datetime, rows: list[Row]) -> None:
+        """All at once or, if a statement fails, singly."""
+        try:
+            async with db.transaction():
+                await FireBatch(db, self._launcher, now).fire(rows)
+        except OUTAGES:
+            raise
+        except PostgresError as error:
+            for row in rows:
+                if len(rows) > 1:
+                    await self._fire(db, now, [row])
+                else:
+                    await FireBatch(db, self._launcher, now).put_aside(row, error)
+
+    async def _rehearse(self, due_at: datetime) -> None:
+        """A process's first fire builds models and statements, so make one early and undo it."""
+        self._is_warm = True
+        async with self._database.connection() as db:
+            undone = db.transaction()
+            await undone.start()
+            try:
+                if due := await DUE.all(db, now=due_at):
+                    await FireBatch(db, self._launcher, due_at).fire(due[:1])
+            finally:
+                await undone.rollback()
+
+    async def _wake(self) -> None:
+        self.bell.ring()
+
+
+class Due(NamedTuple):
+    """A schedule's fires in one turn, and the one that follows them."""
+
+    row: Row
+    target: Row
+    workflow: Workflow
+    timetable: Timetable
+    rulings: list[FireDecision]
+    following: Fire | None
+
+
+class FireBatch:
+    def __init__(self, db: Db, launcher: Launcher, now: datetime) -> None:
+        self._db = db
+        self._versions = launcher.versions
+        self._ticks = Ticks(db, launcher)
+        self._now = now
+        self._moved: list[tuple[int, str, *Position]] = []
+
+    async def fire(self, rows: list[Row]) -> None:
+        db = self._db
+        # Read after the locks were taken, so that they agree with the schedules' rows.
+        found = await TARGETS.all(db, ids=[row["definition_id"] for row in rows])
+        targets = {target["id"]: target for target in found}
+        await self._versions.load(db, (target["version_id"] for target in found))
+        outages = [(row["since"], row["until"]) for row in await KNOWN_OUTAGES.all(db)]
+        due = []
+        for row in rows:
+            target = targets[row["definition_id"]]
+            try:
+                due.append(await self._rule_on(row, target, outages, BATCH // len(rows)))
+            except (*OUTAGES, PostgresError):
+                raise
+            except Exception as error:
+                self._move(row, await self._put_aside(row, target, error))
+        taken = await taken_plan_times(
+            db,
+            {(each.target["id"], ruling.fire.plan_time) for each in due for ruling in each.rulings},
+            [each.target["id"] for each in due if len(each.workflow.schedules) > 1],
+        )
+        for each in due:
+            try:
+                position = await self._fire_one(each, outages, taken)
+            except (*OUTAGES, PostgresError):
+                raise
+            except Exception as error:
+                position = await self._put_aside(each.row, each.target, error)
+            self._move(each.row, position)
+        await self._ticks.write()
+        await MOVE.run(db, **MOVED.of(self._moved))
+
+    async def put_aside(self, row: Row, error: Exception) -> None:
+        target = await TARGETS.one(self._db, ids=[row["definition_id"]])
+        self._move(row, await self._put_aside(row, target, error))
+        await MOVE.run(self._db, **MOVED.of(self._moved))
+
+    async def _rule_on(self, row: Row, target: Row, outages: list[Outage], most: int) -> Due:
+        workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
+        policy = workflow.named_schedules[row["name"]].missed
+        timetable = (await timetables_of(self._db, self._versions, target))[row["name"]]
+        fires = due_fires(timetable, policy, row["since"], self._now, outages, most)
+        return Due(row, target, workflow, timetable, *fires)
+
+    async def _fire_one(self, due: Due, outages: list[Outage], taken: Taken) -> Position:
+        row, target, workflow, timetable, rulings, following = due
+        name = row["name"]
+        calendar = workflow.named_schedules[name].calendar
+        trouble = []
+        for fire, missed, refusal in rulings:
+            launch = Launch(
+                cause="schedule",
+                by="scheduler",
+                trigger=name,
+                plan_time=fire.plan_time,
+                timezone=timetable.zone.key,
+                calendar=calendar,
+                key=fire_key(name, fire.plan_time),
+            )
+            period = (target["id"], fire.plan_time)
+            needless = (
+                fire.skipped or taken.get((period, ANY_CALENDAR)) or taken.get((period, calendar))
+            )
+            if refusal := needless or refusal:
+                self._ticks.refuse(target, launch, refusal)
+            elif not (refusal := await self._ticks.launch(target, launch)):
+                taken[period, calendar] = taken_by(launch.id, schedule=name)
+            if missed or (refusal and not needless):
+                trouble.append(
+                    (fire.plan_time, refusal or "no scheduler was at work, so it runs late")
+                )
+        # A long outage is caught up with over several turns, and told of in the first.
+        if trouble and not any(since < row["since"] < until for since, until in outages):
+            first, why = trouble[0]
+            more = " Later fires too: `headrace why` lists them." if len(trouble) > 1 else ""
+            local = first.astimezone(timetable.zone).isoformat()
+            await self._alert(
+                target, f'Schedule "{name}" did not start its run for {local} on time: {why}.{more}'
+            )
+        since = rulings[-1].fire.at if rulings else row["since"]
+        return since, following.at if following else None, next_run_at(timetable, following), None
+
+    def _move(self, row: Row, position: Position) -> None:
+        self._moved.append((row["definition_id"], row["name"], *position))
+
+    async def _put_aside(self, row: Row, target: Row, error: Exception) -> Position:
+        """A schedule that has gone bad loses no fire, and keeps no other waiting."""
+        cause = (
+            str(error)
+            if isinstance(error, ScheduleError)
+            else f"{type(error).__name__}; the scheduler's log says more"
+        )
+        if row["error"] is None:
+            log.exception("a schedule has gone bad", workflow=target["name"], schedule=row["name"])
+            with suppress(ValueError, KeyError):
+                await self._alert(target, f'Schedule "{row["name"]}" cannot be followed: {cause}')
+        return row["since"], self._now + AFTER_ERROR, None, storable(cause)
+
+    async def _alert(self, target: Row, text: str) -> None:
+        workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
+        settings = await self._versions.settings(self._db, target["settings_id"])
+        news = AlertContent("missed", "missed a run", text)
+        await raise_alert(self._db, target["workspace_id"], workflow, settings, news)

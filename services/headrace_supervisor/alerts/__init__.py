@@ -1,0 +1,1 @@
+"""Sends the alerts that are in the outbox."""

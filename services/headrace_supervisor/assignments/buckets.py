@@ -1,0 +1,76 @@
+"""Which s3:// Connections cover the paths that a job names?"""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from sqlalchemy import select
+
+from headrace.broker.messages import Work
+from headrace.definitions.fields import Language
+from headrace.definitions.kinds.connection import Connection
+from headrace.definitions.kinds.file import S3, s3_root
+from headrace.definitions.kinds.registry import to_body
+from headrace.store.db.query import Db, Query, given
+from headrace.store.tables import among, definitions
+from headrace.store.version_cache import VersionCache
+from headrace.templates.pieces import TemplateError
+from headrace.templates.render.renderer import Renderer
+from headrace.templates.scope import Scope
+from headrace_supervisor.templates.named_definitions import rendered_address
+from headrace_supervisor.templates.scopes import Templates
+
+URLS = Query(
+    select(definitions.c.name, definitions.c.summary["url"].astext)
+    .where(
+        definitions.c.workspace_id == given("workspace", definitions.c.workspace_id),
+        among(definitions.c.kind, "Connection"),
+        definitions.c.version_id.is_not(None),
+    )
+    .order_by(definitions.c.name)
+)
+
+
+async def add_buckets(
+    db: Db,
+    versions: VersionCache,
+    work: Work,
+    file_names: list[str],
+    scope_for: Callable[[Templates], Awaitable[Scope]],
+) -> None:
+    """Each goes into the work under its root. The narrowest that covers a path is the one."""
+    paths = [path for path in rendered(work.scope, file_names) if path.startswith(S3)]
+    if work.agency:  # it goes before every other connection
+        own = s3_root(work.connections[work.agency]["url"])
+        paths = [path for path in paths if not path.startswith(own)]
+    if not paths:
+        return
+    workspace, roots = int(work.scope.workspace_id), dict[str, list[str]]()
+    for name, written in await URLS.all(db, workspace=workspace):
+        if written.lstrip().startswith((S3, "$", "#")):
+            for url in rendered(
+                await scope_for([(written, Language.URL)]), [written], Language.URL
+            ):
+                if url.lstrip().startswith(S3):
+                    roots.setdefault(s3_root(url), []).append(name)
+    for path in paths:
+        if root := max((each for each in roots if path.startswith(each)), key=len, default=None):
+            name, *others = roots[root]
+            if others:
+                raise TemplateError(
+                    f'the connections "{name}" and "{others[0]}" cover the same s3:// path. '
+                    "Delete one, or add a prefix to its url"
+                )
+            found, hidden = await rendered_address(
+                db, versions, workspace, Connection, name, scope_for
+            )
+            work.connections[root] = to_body(found)
+            work.hidden += hidden
+
+
+def rendered(scope: Scope, templates: list[str], language: Language = Language.FILE) -> list[str]:
+    """Leaves out one that fails: whoever uses it says why, and where."""
+    renderer, texts = Renderer(scope), []
+    for template in templates:
+        with suppress(TemplateError):
+            texts.append(renderer.render(template, language))
+    return texts

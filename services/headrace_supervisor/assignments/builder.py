@@ -1,0 +1,216 @@
+"""Puts together what an executor needs for an attempt."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from functools import partial
+from typing import Any
+
+import orjson
+from asyncpg import PostgresError
+from sqlalchemy import func, select, update
+
+from headrace.broker.containers import Access
+from headrace.broker.messages import LARGEST_MESSAGE, Action, Assignment, Outcome, Work
+from headrace.definitions.jobs.notify import NotifyJob
+from headrace.definitions.jobs.sync import SyncJob
+from headrace.definitions.kinds.connection import Connection
+from headrace.definitions.kinds.notifier import Notifier
+from headrace.definitions.kinds.registry import to_body
+from headrace.definitions.template_fields import templates_of
+from headrace.runs.plan import CONTAINER_TYPE, Plan
+from headrace.runs.retry import has_retries_left
+from headrace.runs.states import HIDDEN_RUN
+from headrace.runs.work_names import work_name
+from headrace.store.crypto.vault import Vault
+from headrace.store.db.database import OUTAGES
+from headrace.store.db.query import Db, Query, Row, given
+from headrace.store.runs.logs_and_tables import chunk_end
+from headrace.store.tables import attempt_was_given_up, attempts, logs
+from headrace.store.version_cache import VersionCache
+from headrace_supervisor.assignments.attachments import attached_tables
+from headrace_supervisor.assignments.buckets import add_buckets
+from headrace_supervisor.assignments.connection_places import may_start, names_in, take_limits
+from headrace_supervisor.assignments.container_needs import add_to_container, files_of_resources
+from headrace_supervisor.assignments.resources import add_resources, shown_name
+from headrace_supervisor.containers.access import Waits, access_to, token_of
+from headrace_supervisor.outcomes.commits import request_of
+from headrace_supervisor.state.job_conditions import explain
+from headrace_supervisor.state.job_connections import agency_of, connections_of, evident_connections
+from headrace_supervisor.templates.named_definitions import A, rendered_address
+from headrace_supervisor.templates.scopes import Scopes, require_granted
+from headrace_supervisor.watermarks.tracker import add_watermark
+
+ROOM_FOR_WORK = LARGEST_MESSAGE * 3 // 4
+
+UNCONFIRMED = Query(
+    select(attempts.c.id).where(
+        *(column == given(column.name, column) for column in attempts.c["run_id", "job", "item"]),
+        attempts.c.ended_at.is_not(None),
+        attempt_was_given_up,
+    )
+)
+LOG_ENDS = Query(
+    select(logs.c.stream, func.max(chunk_end))
+    .where(logs.c.attempt_id == given("attempt", logs.c.attempt_id))
+    .group_by(logs.c.stream)
+)
+LEAVE_PARCEL = Query(
+    update(attempts)
+    .where(attempts.c.id == given("attempt", attempts.c.id))
+    .values(parcel=given("sealed", attempts.c.parcel))
+)
+
+
+class AssignmentBuilder:
+    def __init__(self, versions: VersionCache, scopes: Scopes, vault: Vault) -> None:
+        self._versions = versions
+        self._scopes = scopes
+        self._vault = vault
+
+    async def make(
+        self, db: Db, rows: list[Row], *, isolated: bool
+    ) -> tuple[list[Assignment], list[Outcome]]:
+        """The grants, and a failure for each attempt that can have none.
+
+        An SQL error ends the transaction, so it is let out. The caller then comes again with
+        `isolated`, which pays for a savepoint for each attempt.
+        """
+        grants, failures, room = [], [], ROOM_FOR_WORK
+        for row in rows:
+            try:
+                async with db.transaction() if isolated else nullcontext():
+                    with suppress(Waits):
+                        grant, size = await self._grant(db, row, room)
+                        grants.append(grant)
+                        room -= size
+            except Exception as error:
+                if isinstance(error, PostgresError) and (
+                    isinstance(error, OUTAGES) or not isolated
+                ):
+                    raise
+                failures.append(Outcome(attempt=row["id"], result="failed", error=explain(error)))
+        return grants, failures
+
+    async def _grant(self, db: Db, row: Row, room: int) -> tuple[Assignment, int]:
+        """And how much of the reply its work takes."""
+        plan = await self._versions.plan(db, row["version_id"], row["pins"])
+        work = await self._work(db, row, plan)
+        require_granted(row, used_by(row, work))
+        limits = take_limits(work)
+        # A poll, a settling or a grant that is given again is of an attempt that counts already.
+        if row.get("picked") and not await may_start(db, row, names_in(work), limits):
+            raise Waits
+        await self._complete(db, row, plan, work)
+        if work.job["type"] == CONTAINER_TYPE:
+            work.container = await self._access(db, row, plan, work)
+        packed = work.model_dump_json(exclude_defaults=True).encode()
+        if not (fits := len(packed) <= room):
+            sealed = self._vault.seal(packed, "parcel", row["id"])
+            await LEAVE_PARCEL.run(db, attempt=row["id"], sealed=sealed)
+        grant = Assignment(
+            attempt=row["id"],
+            action=action_for(row),
+            token=self._vault.attempt_token(row["id"]),
+            slotless=plan.is_container,
+            retried=has_retries_left(plan.retry(row["job"]), row["tries"]),
+            work=work if fits else None,
+        )
+        return grant, len(packed) if fits else 0
+
+    async def connections_used(self, db: Db, row: Row) -> list[str]:
+        try:
+            plan = await self._versions.plan(db, row["version_id"], row["pins"])
+        except (ValueError, KeyError):
+            return []
+        try:
+            return names_in(await self._work(db, row, plan))
+        except OUTAGES:
+            raise
+        except Exception:  # its grant will say why
+            return evident_connections(plan, row["job"], row["cause"])
+
+    async def _work(self, db: Db, row: Row, plan: Plan) -> Work:
+        """The job, with all that it names."""
+        run_id, name, item = row["run_id"], row["job"], row["item"]
+        job = plan.runnable(name)
+        templates = [(text, language) for _, text, language in templates_of(job)]
+        scope, _ = await self._scopes.for_job(db, row, plan, name, item, templates)
+        work = Work(
+            job=to_body(job),
+            scope=scope,
+            number=row["number"],
+            name=work_name(run_id, row["id"]),
+            idempotency_key=str(
+                uuid.uuid5(run_id, f"{name}/{item}/{row['number'] - row['tries']}")
+            ),
+            probe=row["cause"] == HIDDEN_RUN,
+        )
+        for written in connections_of(job, row["cause"]):
+            work.connections[written] = await self._address(
+                db, row, plan, work, Connection, written
+            )
+        if agency := agency_of(plan, job):
+            work.agency = agency
+            work.connections[agency] = await self._address(db, row, plan, work, Connection, agency)
+        scope_for = partial(self._scopes.for_workspace, db, row, plan)
+        await add_resources(db, self._versions, work, job, scope_for)
+        if plan.is_container and (
+            hive := await add_to_container(db, self._versions, work, scope_for)
+        ):
+            work.connections[hive] = await self._address(db, row, plan, work, Connection, hive)
+        files = [text for text, language in templates if language.is_file]
+        if files := files + files_of_resources(work):
+            await add_buckets(db, self._versions, work, files, scope_for)
+        return work
+
+    async def _complete(self, db: Db, row: Row, plan: Plan, work: Work) -> None:
+        """With what earlier runs, jobs and attempts have left for it."""
+        run_id, name, item = row["run_id"], row["job"], row["item"]
+        job = plan.jobs[name]
+        if isinstance(job, SyncJob) and job.incremental:
+            await add_watermark(db, self._scopes, row, plan, work)
+        if isinstance(job, NotifyJob):
+            work.notifier = await self._address(db, row, plan, work, Notifier, job.notifier)
+            work.tables = await attached_tables(db, run_id, job)
+        if row["handle"]:
+            work.handle = orjson.loads(self._vault.open(row["handle"], "handle", row["id"]))
+        if row["settle_by"]:
+            work.commit = await request_of(db, row["id"])
+            work.name, work.supersedes = f"{work.name}-settle", [work.name]
+        if row["handle"] or row["settle_by"]:
+            work.log_offsets = {end[0]: end[1] for end in await LOG_ENDS.all(db, attempt=row["id"])}
+        elif row["number"] > 1:
+            earlier = await UNCONFIRMED.all(db, run_id=run_id, job=name, item=item)
+            work.supersedes = [work_name(run_id, attempt["id"]) for attempt in earlier]
+
+    async def _access(self, db: Db, row: Row, plan: Plan, work: Work) -> Access:
+        if plan.is_container:
+            return Access(token=token_of(self._vault, row["id"]))
+        name = work.resources[f"Container/{work.job['container']}"]["name"]
+        return await access_to(db, self._vault, row, name)
+
+    async def _address(
+        self, db: Db, row: Row, plan: Plan, work: Work, kind: type[A], written: str
+    ) -> dict[str, Any]:
+        name = shown_name(work, kind.__name__.lower(), written)
+        scope_for = partial(self._scopes.for_workspace, db, row, plan)
+        address, hidden = await rendered_address(
+            db, self._versions, row["workspace_id"], kind, name, scope_for
+        )
+        work.hidden += hidden
+        return to_body(address)
+
+
+def used_by(attempt: Row, work: Work) -> Iterator[tuple[str, str]]:
+    yield "pool", attempt["pool"]
+    for body in (*work.connections.values(), *work.resources.values()):
+        yield body["kind"].lower(), body["name"]
+
+
+def action_for(row: Row) -> Action:
+    if row["settle_by"]:
+        return "settle"
+    if row["handle"] is None:
+        return "start"
+    return "cancel" if row["stop"] else "poll"

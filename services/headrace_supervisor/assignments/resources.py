@@ -1,0 +1,41 @@
+"""Gives a job the clusters, containers, functions and nodes that it names."""
+
+from collections.abc import Awaitable, Callable
+
+from headrace.broker.messages import Work
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.job import Job
+from headrace.definitions.jobs.load import LoadJob, is_hive
+from headrace.definitions.kinds.registry import RESOURCES, to_body
+from headrace.definitions.sections.uses import of_spark
+from headrace.store.db.query import Db
+from headrace.store.version_cache import VersionCache
+from headrace.templates.render.renderer import Renderer
+from headrace.templates.scope import Scope
+from headrace_supervisor.state.job_conditions import answer
+from headrace_supervisor.templates.named_definitions import rendered_address
+from headrace_supervisor.templates.scopes import Templates
+
+
+async def add_resources(
+    db: Db,
+    versions: VersionCache,
+    work: Work,
+    job: Job,
+    scope_for: Callable[[Templates], Awaitable[Scope]],
+) -> None:
+    uses = job.uses()
+    urls = (str(connection["url"]) for connection in work.connections.values())
+    if isinstance(job, LoadJob) and not uses and any(map(is_hive, urls)):
+        uses = of_spark("local", [])
+    for kind, written, _ in uses:
+        name = shown_name(work, kind.lower(), written)
+        found, hidden = await rendered_address(
+            db, versions, int(work.scope.workspace_id), RESOURCES[kind], name, scope_for
+        )
+        work.resources[f"{kind}/{written}"] = to_body(found)
+        work.hidden += hidden
+
+
+def shown_name(work: Work, key: str, written: str) -> str:
+    return answer(key, lambda: Renderer(work.scope).shown(written, Language.NAME))

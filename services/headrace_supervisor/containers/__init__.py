@@ -1,0 +1,1 @@
+"""Starts and stops Spark containers, and connects queries to them."""

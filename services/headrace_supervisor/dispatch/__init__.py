@@ -1,0 +1,1 @@
+"""The exchange with executors: their reports, the replies, and the leases."""

@@ -1,0 +1,90 @@
+"""A report, beside what Postgres says that its executor holds."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import select, true, update
+from sqlalchemy.dialects.postgresql import insert
+
+from headrace.broker.messages import Outcome, Report
+from headrace.store.db.query import Query, Row, given
+from headrace.store.tables import NOW, attempt_is_running, attempts, executors
+from headrace_supervisor.dispatch.mailbox import IncomingReport
+from headrace_supervisor.state.step import Step
+
+_STATED = ("id", "host", "pool", "types", "slots", "inbox", "report", "draining", "gone")
+_insert = insert(executors).values({name: given(name, executors.c[name]) for name in _STATED})
+_holder = given("holder", executors.c.id)
+_this = executors.c.id == _holder
+_facts = select(
+    *attempts.c["id", "run_id", "job", "item", "number", "timeout", "stop", "served_at"],
+    attempts.c.handle.is_not(None).label("submitted"),
+    attempts.c.commit_request.is_not(None).label("may_commit"),
+    attempts.c.settle_by,
+    (NOW - attempts.c.started_at).label("elapsed"),
+)
+_held = _facts.where(attempts.c.executor == _holder, attempt_is_running)
+HELD = Query(_held)
+ONE_HELD = Query(_facts.where(attempts.c.id == given("id", attempts.c.id)))
+LOCK_EXECUTOR = Query(update(executors).where(_this).values(turns=executors.c.turns + 1))
+_signed = (
+    _insert.on_conflict_do_update(
+        constraint=executors.primary_key,
+        set_={
+            **{name: _insert.excluded[name] for name in ("inbox", "report", "draining", "gone")},
+            "repeated": executors.c.report == _insert.excluded.report,
+            "turns": executors.c.turns + 1,
+            "seen_at": NOW,
+        },
+        where=executors.c.report <= _insert.excluded.report,
+    )
+    .returning(executors.c.repeated, executors.c.turns)
+    .cte("signed")
+)
+_turns_before = select(executors.c.turns).where(_this).scalar_subquery()
+_running = _held.subquery()
+# Locks the executor's row, and gives no row for a report that a newer one has overtaken.
+# Unless `current`, someone else had a turn after this statement's snapshot was taken.
+SIGN_IN = Query(
+    select(
+        _signed.c.repeated, (_signed.c.turns == _turns_before + 1).label("current"), _running
+    ).outerjoin_from(_signed, _running, true())
+)
+
+
+@dataclass(slots=True)
+class Visit:
+    report: Report
+    inbox: str
+    repeated: bool
+    """This report has been recorded before, and its reply may or may not have arrived."""
+    running: dict[int, Row]
+
+    def news(self) -> list[Outcome]:
+        return [] if self.repeated else self.report.outcomes
+
+    def runs_with_news(self) -> set[UUID]:
+        known = (self.running.get(outcome.attempt) for outcome in self.news())
+        return {attempt["run_id"] for attempt in known if attempt}
+
+
+async def sign_in(step: Step, letter: IncomingReport) -> Visit | None:
+    report = letter.report
+    rows = await SIGN_IN.all(
+        step.db,
+        holder=report.executor,
+        id=report.executor,
+        host=report.host,
+        pool=report.pool,
+        types=report.types,
+        slots=report.slots,
+        inbox=letter.inbox,
+        report=report.number,
+        draining=report.draining,
+        gone=report.leaving,
+    )
+    if not rows:
+        return None
+    running = rows if rows[0]["current"] else await HELD.all(step.db, holder=report.executor)
+    by_id = {row["id"]: row for row in running if row["id"]}
+    return Visit(report, letter.inbox, rows[0]["repeated"], by_id)

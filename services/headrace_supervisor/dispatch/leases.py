@@ -1,0 +1,128 @@
+"""Which executors are lost?
+
+Silence counts only while probes, sent the way that reports go, keep reaching Postgres. So an
+outage of the broker, the database or the supervisors is never taken for an executor's death.
+
+Through such an outage, an executor goes on as long as the broker takes its reports. So one whose
+reports go unheard while probes arrive is warned, and stops what would be retried before it is lost.
+"""
+
+from collections.abc import Collection
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+import structlog
+from sqlalchemy import Interval, bindparam, case, delete, exists, func, select, true, update
+
+from headrace.broker.connection import BrokerConnection
+from headrace.broker.messages import Outcome, Reply
+from headrace.broker.topology import REPORTS
+from headrace.definitions.fields import format_duration
+from headrace.service.loops import Wakeup, repeat
+from headrace.store.db.database import OUTAGES
+from headrace.store.db.query import Db, Query, given
+from headrace.store.tables import NOW, attempt_is_running, attempts, executors, installation
+from headrace_supervisor.dispatch.held_attempts import HELD
+from headrace_supervisor.outcomes.recorder import Outcomes
+from headrace_supervisor.state.advance import Advancer
+from headrace_supervisor.state.step import Step
+
+PROBES_IN_A_LEASE = 8
+LONGEST_PAUSE = 2.0
+REMEMBERED = timedelta(days=1)
+
+_lease = bindparam("lease", type_=Interval)
+_unbroken = installation.c.probed_at > NOW - bindparam("gap", type_=Interval)
+NOTE_PROBE = Query(
+    update(installation).values(
+        probed_since=case((_unbroken, installation.c.probed_since), else_=NOW), probed_at=NOW
+    )
+)
+_lease_ago = installation.c.probed_at - _lease
+_silent = (installation.c.probed_since <= _lease_ago) & (executors.c.seen_at < _lease_ago)
+_holds_work = exists().where(attempts.c.executor == executors.c.id, attempt_is_running)
+_lost = (
+    select(executors.c.id, executors.c.host, executors.c.gone)
+    .join(installation, true())
+    .where(case((executors.c.gone, _holds_work), else_=_silent))
+)
+LOST = Query(_lost)
+STILL_LOST = Query(
+    _lost.where(executors.c.id == given("id", executors.c.id)).with_for_update(
+        of=executors, skip_locked=True
+    )
+)
+_unheard_for = installation.c.probed_at - func.greatest(
+    executors.c.seen_at, installation.c.probed_since
+)
+UNHEARD = Query(
+    select(executors.c.inbox, _unheard_for)
+    .join(installation, true())
+    .where(~executors.c.gone, _unheard_for > bindparam("longer", type_=Interval), _holds_work)
+)
+GIVE_UP = Query(
+    update(executors)
+    .where(executors.c.id == given("lost", executors.c.id))
+    .values(gone=true(), turns=executors.c.turns + 1)
+)
+FORGET = Query(
+    delete(executors).where(executors.c.gone, executors.c.seen_at < NOW - REMEMBERED, ~_holds_work)
+)
+
+log = structlog.get_logger()
+
+
+async def note_probe(db: Db, lease: timedelta, *, afresh: bool) -> None:
+    """`afresh` if a report could not be stored since the last: its sender was not silent."""
+    await NOTE_PROBE.run(db, gap=timedelta() if afresh else lease / 3)
+
+
+class Leases:
+    def __init__(
+        self, advancer: Advancer, outcomes: Outcomes, link: BrokerConnection, lease: timedelta
+    ) -> None:
+        self._advancer = advancer
+        self._outcomes = outcomes
+        self._link = link
+        self._lease = lease
+
+    async def run(self) -> None:
+        await repeat(self._turn, Wakeup(), OUTAGES)
+
+    async def _turn(self) -> float:
+        async with self._advancer.database.connection() as db:
+            unheard = await UNHEARD.all(db, longer=self._lease / 3)
+            await FORGET.run(db)
+            lost = {
+                executor: {row["run_id"] for row in await HELD.all(db, holder=executor)}
+                for executor, *_ in await LOST.all(db, lease=self._lease)
+            }
+        if all([await self._warn(*row) for row in unheard]):
+            await self._link.publish(REPORTS)
+        for executor, runs in lost.items():
+            if runs:
+                await self._advancer.for_runs(runs, partial(self._give_up, executor))
+            else:
+                async with self._advancer.step() as step:
+                    await self._give_up(executor, step, runs)
+        return min(self._lease.total_seconds() / PROBES_IN_A_LEASE, LONGEST_PAUSE)
+
+    async def _warn(self, inbox: str, silence: timedelta) -> bool:
+        lease, seconds = self._lease.total_seconds(), silence.total_seconds()
+        warning = Reply(number=0, lease=lease, unheard_for=seconds)
+        return await self._link.publish(inbox, warning.model_dump_json().encode())
+
+    async def _give_up(self, executor: str, step: Step, runs: Collection[UUID]) -> None:
+        if not (row := await STILL_LOST.first(step.db, id=executor, lease=self._lease)):
+            return
+        await GIVE_UP.run(step.db, lost=executor)
+        step.rings.add("connections")  # places may be kept for attempts that only it would take
+        await step.lock(runs)
+        silence = "has gone" if row["gone"] else f"was silent for {format_duration(self._lease)}"
+        error = f"its executor on {row['host']} {silence}"
+        log.warning("an executor is lost", executor=executor, host=row["host"], runs=len(runs))
+        for attempt in await HELD.all(step.db, holder=executor):
+            if attempt["run_id"] in step.held:
+                outcome = Outcome(attempt=attempt["id"], result="lost", error=error)
+                await self._outcomes.record(step, attempt, outcome)

@@ -1,0 +1,65 @@
+"""What has arrived from executors since the last batch was taken."""
+
+from typing import NamedTuple
+
+import structlog
+from aio_pika.abc import AbstractChannel, AbstractIncomingMessage
+from pydantic import ValidationError
+
+from headrace.broker.messages import LARGEST_MESSAGE, Report
+from headrace.broker.topology import OUTCOMES, declare_exchange, declare_reports, keeps_to_pool
+from headrace.service.loops import Wakeup
+
+log = structlog.get_logger()
+
+
+class IncomingReport(NamedTuple):
+    report: Report
+    inbox: str
+
+
+class Mailbox:
+    """Keeps each executor's newest report. None is acked or requeued: its sender repeats it."""
+
+    def __init__(self) -> None:
+        self.bell = Wakeup()
+        self._letters: dict[str, IncomingReport] = {}
+        self._probed = False
+
+    async def subscribe(self, channel: AbstractChannel) -> None:
+        await declare_exchange(channel, OUTCOMES)
+        await (await declare_reports(channel)).consume(self._receive, no_ack=True)
+
+    async def take(self, within: float) -> tuple[list[IncomingReport], bool]:
+        """The letters, in the order in which executors are locked, and whether a probe came."""
+        if not self._letters and not self._probed:
+            await self.bell.wait(within)
+        taken = [letter for _, letter in sorted(self._letters.items())], self._probed
+        self._letters, self._probed = {}, False
+        return taken
+
+    async def _receive(self, message: AbstractIncomingMessage) -> None:
+        if not message.body:
+            self._probed |= not message.exchange  # no pool may publish to the default one
+        elif (report := read(message.body)) and message.reply_to:
+            if keeps_to_pool(report.pool, message.exchange, report.executor, message.reply_to):
+                self._keep(IncomingReport(report, message.reply_to))
+            else:
+                log.warning("dropped a report that oversteps its pool", through=message.exchange)
+        self.bell.ring()
+
+    def _keep(self, letter: IncomingReport) -> None:
+        earlier = self._letters.get(letter.report.executor)
+        if not earlier or earlier.report.number <= letter.report.number:
+            self._letters[letter.report.executor] = letter
+
+
+def read(body: bytes) -> Report | None:
+    try:
+        if len(body) <= LARGEST_MESSAGE:
+            return Report.model_validate_json(body)
+        log.warning("dropped a report that is too large", size=len(body))
+    except ValidationError as error:
+        problems = error.errors(include_input=False, include_url=False, include_context=False)
+        log.warning("dropped a report that cannot be read", problems=problems[:3])
+    return None

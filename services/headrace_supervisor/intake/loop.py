@@ -1,0 +1,60 @@
+"""Takes in what waits in Postgres: commands, and runs that are due their turn."""
+
+import time
+from functools import partial
+
+from sqlalchemy import null, select, union_all
+
+from headrace.service.loops import repeat
+from headrace.store.db.database import OUTAGES
+from headrace.store.db.query import Query
+from headrace.store.tables import command_is_pending, commands
+from headrace_supervisor.intake.admission import (
+    BATCH,
+    NEXT_IN_LINE,
+    SHARE,
+    admit,
+    admit_within_limits,
+)
+from headrace_supervisor.intake.commands import take_commands
+from headrace_supervisor.intake.turn_swap import IN_THE_WAY, pass_turn
+from headrace_supervisor.state.advance import Advancer
+
+TICK = 1.0  # in case a wake was lost with another supervisor
+
+_commanded = (
+    select(commands.c.run_id, null())
+    .where(command_is_pending)
+    .order_by(commands.c.run_id)
+    .limit(BATCH)
+)
+WAITING = Query(union_all(NEXT_IN_LINE, _commanded))
+
+
+class Intake:
+    def __init__(self, advancer: Advancer) -> None:
+        self._advancer = advancer
+        self._next_look = 0.0
+
+    async def run(self) -> None:
+        await repeat(self._turn, self._advancer.bells["intake"], OUTAGES)
+
+    async def _turn(self) -> float:
+        async with self._advancer.database.connection() as db:
+            rows = await WAITING.all(db)
+        commanded = {run for run, limited in rows if limited is None}
+        await self._advancer.for_runs(commanded, partial(take_commands, self._advancer))
+        await self._advancer.for_runs([run for run, limited in rows if limited is False], admit)
+        await self._advancer.for_runs(
+            [run for run, limited in rows if limited], admit_within_limits
+        )
+        if time.monotonic() >= self._next_look:  # not in every turn, which would slow new runs
+            self._next_look = time.monotonic() + TICK / 2
+            await self._pass_turns()
+        return 0 if len(rows) >= SHARE else TICK
+
+    async def _pass_turns(self) -> None:
+        async with self._advancer.database.connection() as db:
+            pairs = await IN_THE_WAY.all(db)
+        for giver, taker in pairs:
+            await self._advancer.for_runs([giver, taker], partial(pass_turn, giver, taker))

@@ -1,0 +1,1 @@
+"""The job types that the supervisor does itself, with no executor."""

@@ -1,0 +1,120 @@
+"""`approval` jobs, which hold no slot: asks the question, and carries out the decision."""
+
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import exists, select, update
+
+from headrace.broker.messages import Outcome
+from headrace.definitions.fields import Language, format_duration
+from headrace.definitions.jobs.approval import ApprovalJob
+from headrace.results.models import Output
+from headrace.runs.approvals import Decision, Question, ShownTable, deciders, verdict_on_decision
+from headrace.runs.events import Decided, Refused, Verdict
+from headrace.runs.plan import Plan
+from headrace.runs.run import WHOLE
+from headrace.runs.states import Failure, State
+from headrace.store.alerts import AlertContent, notifiers_for, raise_alert_to
+from headrace.store.db.query import Query, Row, given, storable
+from headrace.store.tables import attempt_awaits_decision, attempts, results
+from headrace.templates.pieces import TemplateError
+from headrace.templates.render.renderer import Renderer
+from headrace_supervisor.state.job_conditions import answer, check_result, templates_in
+from headrace_supervisor.state.step import LockedRun, Step
+from headrace_supervisor.templates.scopes import FACTS, Scopes
+
+LONGEST_TEXT = 10_000
+
+_this = attempts.c.id == given("attempt", attempts.c.id)
+_of_job = (
+    attempts.c.run_id == given("run", attempts.c.run_id),
+    attempts.c.job == given("name", attempts.c.job),
+)
+ASK = Query(
+    update(attempts)
+    .where(_this)
+    .values(question=given("asked", attempts.c.question), note=given("words", attempts.c.note))
+)
+IS_ASKING = Query(select(exists().where(*_of_job, attempt_awaits_decision)))
+HAS_TABLE = Query(
+    select(results.c.attempt_id)
+    .join_from(attempts, results)
+    .where(*_of_job, attempts.c.item == WHOLE, attempts.c.number == given("n", attempts.c.number))
+)
+ATTEMPT = Query(select(attempts).where(_this))
+
+
+async def ask(step: Step, attempt: Row, scopes: Scopes) -> None:
+    held = step.held[attempt["run_id"]]
+    job = held.run.plan.jobs[attempt["job"]]
+    assert isinstance(job, ApprovalJob)
+    try:
+        text = await rendered_text(step, held, job, attempt["item"], scopes)
+    except TemplateError as error:
+        step.end_attempt(attempt, Verdict(State.FAILED, Failure.ERROR, str(error), final=True))
+        return
+    question = Question(
+        text=text,
+        table=await table_of(step, held, job.table) if job.table else None,
+        approvers=job.approvers or [],
+        role=job.deciding_role,
+    )
+    # A draft is tried by someone who is watching it, and items that wait together alert once.
+    if held.is_real and not await IS_ASKING.value(step.db, run=held.id, name=job.name):
+        await tell(step, held, job, question)
+    words = f"waits for approval by {deciders(question.approvers, question.role)}"
+    await ASK.run(step.db, attempt=attempt["id"], asked=question.model_dump_json(), words=words)
+
+
+async def rendered_text(
+    step: Step, held: LockedRun, job: ApprovalJob, item: int, scopes: Scopes
+) -> str:
+    plan, facts = held.run.plan, await FACTS.one(step.db, run=held.id)
+    scope, _ = await scopes.for_job(step.db, facts, plan, job.name, item, templates_in(job, "text"))
+    text = answer("text", lambda: Renderer(scope).shown(job.text, Language.TEXT)).strip()
+    if len(text) > LONGEST_TEXT:
+        text = f"{text[:LONGEST_TEXT]}\n[cut short: {len(text) - LONGEST_TEXT:,} more characters]"
+    return storable(text) or ""
+
+
+async def table_of(step: Step, held: LockedRun, name: str) -> ShownTable:
+    record = held.run.get(name)
+    found = record.tries and await HAS_TABLE.value(
+        step.db, run=held.id, name=name, n=record.attempts
+    )
+    return ShownTable(job=name, attempt=record.attempts if found else None)
+
+
+def audience(plan: Plan, job: ApprovalJob) -> list[str]:
+    """A run that waits unseen is as stuck as one that failed, hence the last resort."""
+    if job.notify is not None:
+        return sorted(set(job.notify))
+    rules = plan.workflow, plan.workspace
+    return notifiers_for(*rules, "approval") or notifiers_for(*rules, "failed")
+
+
+async def tell(step: Step, held: LockedRun, job: ApprovalJob, question: Question) -> None:
+    plan, items = held.run.plan, held.run.get(job.name).items
+    who = deciders(question.approvers, question.role)
+    lead = f'Job "{job.name}" waits for {who} to approve or reject it.'
+    if items and items > 1:
+        lead += f" Each of its {items:,} items needs a decision."
+    if timeout := plan.timeout(job.name):
+        lead += f" It fails after {format_duration(timeout)}."
+    plan_time = held.row["plan_time"].astimezone(ZoneInfo(plan.timezone)).isoformat()
+    text = "\n\n".join(filter(None, (lead, question.text, f"Plan time: {plan_time}")))
+    news = AlertContent("approval", "waits for approval", text, held.id)
+    workspace, workflow = held.row["workspace_id"], plan.workflow.name
+    if await raise_alert_to(step.db, workspace, workflow, audience(plan, job), news):
+        step.rings.add("alerts")
+
+
+async def carry_out_decision(step: Step, held: LockedRun, command: Decided, scopes: Scopes) -> None:
+    attempt = await ATTEMPT.one(step.db, attempt=command.attempt)
+    if attempt["ended_at"]:
+        raise Refused("the run was cancelled before the decision could be carried out")
+    made = Decision.model_validate_json(attempt["decision"])
+    verdict, output = verdict_on_decision(made), Output(value=made.model_dump(mode="json"))
+    if verdict.state is State.SUCCEEDED:
+        outcome = Outcome(attempt=attempt["id"], result="succeeded", output=output)
+        verdict = await check_result(step.db, held, attempt, outcome, scopes)
+    step.end_attempt(attempt, verdict, output)

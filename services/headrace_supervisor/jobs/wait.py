@@ -1,0 +1,186 @@
+"""`wait` jobs, which hold no slot: for a time, a file or another workflow's period."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import func, select, union_all, update
+
+from headrace.broker.messages import Outcome
+from headrace.definitions.catalog import mentions
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.wait import WaitJob
+from headrace.definitions.kinds.file import valid_file_name
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.results.models import Output
+from headrace.runs.events import Verdict
+from headrace.runs.states import Failure, State
+from headrace.schedules.timetable import ScheduleError
+from headrace.schedules.wait_times import shifted, wait_until
+from headrace.store.db.query import Query, Row, given
+from headrace.store.files import IS_THERE, stored_name
+from headrace.store.launch.targets import NothingToRun, find_target, timetables_of
+from headrace.store.runs.timer_wakeups import wake_attempts_awaiting
+from headrace.store.tables import (
+    NOW,
+    among,
+    attempts,
+    periods,
+    run_is_whole,
+    runs,
+)
+from headrace.templates.pieces import TemplateError
+from headrace.templates.render.renderer import Renderer
+from headrace_supervisor.state.job_conditions import answer, check_result, templates_in
+from headrace_supervisor.state.step import LockedRun, Step
+from headrace_supervisor.templates.scopes import FACTS, Scopes
+
+RECHECK = timedelta(seconds=15)  # a run's end or an upload wakes who waits for it; this is the net
+
+_workflow = given("workflow", runs.c.definition_id)
+_whole_runs = (runs.c.definition_id == _workflow, run_is_whole)
+_time = given("time", runs.c.plan_time)
+_its_periods = periods.c.definition_id == _workflow
+LATEST = Query(
+    select(
+        func.greatest(
+            *(
+                select(func.max(time)).where(*its, time <= _time).scalar_subquery()
+                for time, its in (
+                    (runs.c.plan_time, _whole_runs),
+                    (periods.c.plan_time, [_its_periods]),
+                )
+            )
+        )
+    )
+)
+_tried = union_all(
+    select(runs.c.id, runs.c.state).where(*_whole_runs, runs.c.plan_time == _time),
+    select(periods.c.run_id, periods.c.state).where(_its_periods, periods.c.plan_time == _time),
+).subquery()
+BEST = Query(
+    select(_tried)
+    .order_by(among(_tried.c.state, State.SUCCEEDED).desc(), _tried.c.id.desc())
+    .limit(1)
+)
+CLOCK = Query(select(NOW))
+SLEEP = Query(
+    update(attempts)
+    .where(attempts.c.id == given("attempt", attempts.c.id))
+    .values(
+        due_at=func.least(
+            given("until", attempts.c.due_at), attempts.c.started_at + attempts.c.timeout
+        ),
+        awaits=given("other", attempts.c.awaits),
+        awaits_plan_time=given("period", attempts.c.awaits_plan_time),
+        awaits_file=given("file", attempts.c.awaits_file),
+        note=given("words", attempts.c.note),
+    )
+)
+WAKE = Query(wake_attempts_awaiting("workflows").returning(attempts.c.id))
+
+
+class NotYet(NamedTuple):
+    until: datetime
+    words: str
+    other: int | None = None
+    period: datetime | None = None
+    file: str | None = None
+
+
+async def look(step: Step, attempt: Row, scopes: Scopes) -> None:
+    """End the attempt if what it waits for has come, else say when to look again."""
+    held = step.held[attempt["run_id"]]
+    job, now = held.run.plan.jobs[attempt["job"]], await CLOCK.value(step.db)
+    assert isinstance(job, WaitJob)
+    try:
+        if job.workflow:
+            found = await for_workflow(step, held, job.workflow, job.offset, now)
+        elif job.file is not None:
+            found = await for_file(step, held, job, attempt["item"], scopes, now)
+        else:
+            found = await for_time(step, held, job, attempt["item"], scopes, now)
+    except (NothingToRun, ScheduleError, TemplateError) as error:
+        step.end_attempt(attempt, Verdict(State.FAILED, Failure.ERROR, str(error), final=True))
+        return
+    if isinstance(found, NotYet):
+        await SLEEP.run(step.db, attempt=attempt["id"], **found._asdict())
+        step.rings.add("timers")
+    else:
+        outcome = Outcome(attempt=attempt["id"], result="succeeded", output=found)
+        step.end_attempt(
+            attempt, await check_result(step.db, held, attempt, outcome, scopes), found
+        )
+
+
+async def for_time(
+    step: Step, held: LockedRun, job: WaitJob, item: int, scopes: Scopes, now: datetime
+) -> NotYet | Output:
+    plan, facts = held.run.plan, await FACTS.one(step.db, run=held.id)
+    scope, _ = await scopes.for_job(
+        step.db, facts, plan, job.name, item, templates_in(job, "until")
+    )
+    text = answer("until", lambda: Renderer(scope).shown(job.until or "", Language.TEXT))
+    moment = answer("until", lambda: wait_until(text, scope.plan_time, plan.timezone))
+    shown = moment.astimezone(ZoneInfo(plan.timezone)).isoformat()
+    return Output(value=shown) if moment <= now else NotYet(moment, f"waits until {shown}")
+
+
+async def for_file(
+    step: Step, held: LockedRun, job: WaitJob, item: int, scopes: Scopes, now: datetime
+) -> NotYet | Output:
+    """Returns its name. That is no read, so it pins no version."""
+    plan, facts = held.run.plan, await FACTS.one(step.db, run=held.id)
+    scope, _ = await scopes.for_job(step.db, facts, plan, job.name, item, templates_in(job, "file"))
+    name = answer(
+        "file", lambda: valid_file_name(Renderer(scope).shown(job.file or "", Language.FILE))
+    )
+    name = await stored_name(step.db, held.row["workspace_id"], name)
+    if await IS_THERE.value(step.db, workspace=held.row["workspace_id"], asked=name):
+        return Output(value=name)
+    return NotYet(now + RECHECK, f'waits for the file "{name}" to be uploaded', file=name)
+
+
+async def for_workflow(
+    step: Step, held: LockedRun, name: str, offset: timedelta, now: datetime
+) -> NotYet | Output:
+    """Returns the id of the run that succeeded, or nothing for the first of a series."""
+    db, zone = step.db, ZoneInfo(held.run.plan.timezone)
+    target = await find_target(db, held.row["workspace_id"], name)
+    limit = shifted(held.row["plan_time"], offset, held.run.plan.timezone).astimezone(zone)
+    if timetables := await timetables_of(db, step.versions, target):
+        period = max(
+            filter(None, (each.latest(limit) for each in timetables.values())), default=None
+        )
+        if period is None and await needs_this_one(step, held, name):
+            return Output()  # or neither could begin
+        if period is None:
+            raise NothingToRun(
+                f'workflow "{name}" has no plan time up to {limit.isoformat()}, so there is no run '
+                'to wait for. Move its schedule\'s "start" back, or mark this job as succeeded'
+            )
+    else:
+        period = await LATEST.value(db, workflow=target["id"], time=limit)
+    run = await BEST.first(db, workflow=target["id"], time=period) if period else None
+    if run and run["state"] == State.SUCCEEDED:
+        return Output(value=str(run["id"]))
+    standing = f"run {run['id']} is {run['state']}" if run else "it has no such run yet"
+    is_queued = run and run["state"] == State.WAITING and name == held.run.plan.workflow.name
+    if is_queued and period and period < held.row["plan_time"]:
+        standing += " its turn, and is given this run's when no job of this one is at work"
+    elif is_queued:
+        standing += ' its turn. If this run has that turn, cancel it or raise "max_active_runs"'
+    which = f"for {period.astimezone(zone).isoformat()}" if period else f"up to {limit.isoformat()}"
+    words = f'waits for workflow "{name}" to succeed {which}; {standing}'
+    return NotYet(now + RECHECK, words, target["id"], period)
+
+
+async def needs_this_one(step: Step, held: LockedRun, name: str) -> bool:
+    """Whether that workflow is this run's, or waits for it or runs it, however indirectly."""
+    seen: set[str] = set()
+    names = {name}
+    while names and held.run.plan.workflow.name not in names:
+        seen |= names
+        found = await step.versions.newest(step.db, held.row["workspace_id"], Workflow, names)
+        names = mentions(*found.values()).workflows - seen
+    return bool(names)

@@ -1,0 +1,101 @@
+"""`workflow` jobs. Parent and child speak through commands, so that no step locks both."""
+
+from uuid import UUID
+
+from sqlalchemy import Text, select, update
+
+from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.workflow import DEEPEST_NESTING, WorkflowJob
+from headrace.runs.events import ChildEnded, Verdict
+from headrace.runs.states import Committed, Failure, State
+from headrace.store.db.query import Db, Query, Row, given
+from headrace.store.launch.launcher import BadInput, Launch, Launcher
+from headrace.store.launch.targets import NothingToRun, find_target
+from headrace.store.rights import rights_in, rights_of
+from headrace.store.runs.commands import send_commands
+from headrace.store.tables import attempts, runs
+from headrace.templates.pieces import TemplateError
+from headrace.templates.render.renderer import Renderer
+from headrace.templates.scope import Given, Scope
+from headrace_supervisor.run_ends.traces import attempt_trace
+from headrace_supervisor.state.job_conditions import answer, templates_in
+from headrace_supervisor.state.step import Step
+from headrace_supervisor.templates.scopes import FACTS, Scopes, require_granted
+
+ADOPT = Query(
+    update(attempts)
+    .where(attempts.c.id == given("attempt", attempts.c.id))
+    .values(child_run_id=given("child", attempts.c.child_run_id))
+)
+COMMITTED = Query(
+    select(runs.c.version_id, runs.c.pins.cast(Text), attempts.c.job, attempts.c.committed)
+    .distinct()
+    .join_from(attempts, runs)
+    .where(runs.c.id == given("run", runs.c.id), attempts.c.committed != Committed.NO)
+)
+
+
+async def start_child(step: Step, attempt: Row, scopes: Scopes, launcher: Launcher) -> None:
+    db, held = step.db, step.held[attempt["run_id"]]
+    plan = held.run.plan
+    job = plan.jobs[attempt["job"]]
+    assert isinstance(job, WorkflowJob)
+    facts, templates = await FACTS.one(db, run=held.id), templates_in(job, "params")
+    try:
+        require_granted(facts, [])
+        scope, _ = await scopes.for_job(db, facts, plan, job.name, attempt["item"], templates)
+        if held.row["depth"] >= DEEPEST_NESTING:
+            raise NothingToRun(f"workflows run each other more than {DEEPEST_NESTING} deep")
+        target = await find_target(db, held.row["workspace_id"], job.workflow)
+        trusted = await may_write_for(db, facts, target["run_as"])
+        launch = Launch(
+            cause="workflow",
+            by=held.row["created_by"],
+            input={
+                name: passed_on(scope, name, text, trusted) for name, text in job.params.items()
+            },
+            plan_time=held.row["plan_time"],
+            parent_timezone=plan.timezone,
+            parent_run=held.id,
+            parent_attempt=attempt["id"],
+            depth=held.row["depth"] + 1,
+            trace=attempt_trace(held.id, held.row["trace"], attempt["id"]),
+        )
+        child = await launcher.launch(db, target, launch)
+    except (BadInput, NothingToRun, TemplateError) as error:
+        message = f'cannot start workflow "{job.workflow}": {error}'
+        step.end_attempt(attempt, Verdict(State.FAILED, Failure.ERROR, message, final=True))
+    else:
+        await ADOPT.run(db, attempt=attempt["id"], child=child["id"])
+
+
+async def may_write_for(db: Db, parent: Row, child: str) -> bool:
+    """An author's value can be code. For a child with more rights, every value is outside text."""
+    own = rights_in(parent)
+    if own.unlimited or own.identity == child:
+        return True
+    return own.covers(await rights_of(db, parent["workspace_id"], child))
+
+
+def passed_on(scope: Scope, name: str, template: str, trusted: bool) -> Given:
+    value = answer(f"params.{name}", lambda: Renderer(scope).value(template, in_parameter=True))
+    return Given(text=value.text, outside=value.outside or not trusted, masked=value.masked)
+
+
+async def committed_by(step: Step, child: UUID) -> Committed | None:
+    """What a new run of the child would repeat. A load that replaces its rows does not count."""
+    left = set()
+    for version, pins, name, committed in await COMMITTED.all(step.db, run=child):
+        job = (await step.versions.plan(step.db, version, pins)).jobs.get(name)
+        replaces = isinstance(job, LoadJob) and (job.deletes or job.mode == "upsert")
+        if committed == Committed.MAYBE or not replaces:
+            left.add(Committed(committed))
+    return Committed.MAYBE if Committed.MAYBE in left else Committed.PARTLY if left else None
+
+
+async def tell_parent(db: Db, run: Row, state: State, reason: str | None) -> None:
+    if run["parent_run_id"]:
+        news = ChildEnded(
+            attempt=run["parent_attempt_id"], run=str(run["id"]), state=state, reason=reason
+        )
+        await send_commands(db, [run["parent_run_id"]], news)

@@ -1,0 +1,1 @@
+"""Records how attempts ended, and whether they committed."""

@@ -1,0 +1,118 @@
+"""Publishes each real run's end to `headrace.outcomes`, at least once."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from pydantic_core import to_json
+from sqlalchemy import delete, select
+
+from headrace.broker.connection import BrokerConnection
+from headrace.broker.topology import OUTCOMES
+from headrace.service.loops import Wakeup, repeat
+from headrace.store.db.database import OUTAGES, Database
+from headrace.store.db.query import Query, Row, any_of
+from headrace.store.health import run_is_real
+from headrace.store.tables import definitions, run_ends, runs, workspaces
+from headrace_supervisor.jobs.wait import WAKE
+from headrace_supervisor.run_ends.traces import trace_ends
+from headrace_supervisor.state.step import Loop
+
+BATCH = 500
+GATHER = 0.02  # keeps this work off the path of whoever waits for the run, and makes batches
+GATHER_IN_A_RUSH = 0.1
+TICK = 2.0
+LONGEST_KEY = 255
+
+_oldest = (
+    select(run_ends)
+    .order_by(run_ends.c.id)
+    .limit(BATCH)
+    .with_for_update(skip_locked=True)
+    .cte("oldest")
+)
+TAKE = Query(
+    select(
+        _oldest,
+        workspaces.c.name.label("workspace"),
+        *runs.c[
+            "definition_id", "workflow", "version", "cause", "plan_time", "params", "started_at"
+        ],
+        *runs.c["created_at", "reopened_at", "trace"],
+        run_is_real.label("is_real"),
+    )
+    .join(runs, runs.c.id == _oldest.c.run_id)
+    .outerjoin(definitions, definitions.c.id == runs.c.definition_id)
+    .join(workspaces, workspaces.c.id == runs.c.workspace_id)
+    .order_by(_oldest.c.id)
+)
+DONE = Query(delete(run_ends).where(run_ends.c.id == any_of("ids", run_ends.c.id)))
+
+
+class Outbox:
+    def __init__(
+        self, database: Database, link: BrokerConnection, bells: Mapping[Loop, Wakeup]
+    ) -> None:
+        self._database = database
+        self._link = link
+        self._bells = bells
+
+    async def run(self) -> None:
+        await repeat(self._turn, self._bells["outbox"], OUTAGES)
+
+    async def _turn(self) -> float:
+        await asyncio.sleep(GATHER)
+        async with self._database.transaction() as db:
+            if not (ends := await TAKE.all(db)):
+                return TICK
+            safe = await asyncio.gather(*map(self._announce, ends))
+            done = [end for end, sent in zip(ends, safe, strict=True) if sent]
+            await DONE.run(db, ids=[end["id"] for end in done])
+            await trace_ends(db, done)
+            woken = await WAKE.all(db, workflows=list({end["definition_id"] for end in ends}))
+        if woken:
+            self._bells["timers"].ring()
+        if len(ends) == BATCH and all(safe):
+            return 0
+        if len(ends) > 1:
+            await asyncio.sleep(GATHER_IN_A_RUSH)
+        return TICK
+
+    async def _announce(self, end: Row) -> bool:
+        if not end["is_real"]:  # a trial must start nothing
+            return True
+        event_id = f"{end['run_id']}/{end['revision']}"
+        facts = (
+            "workspace",
+            "workflow",
+            "version",
+            "state",
+            "reason",
+            "cause",
+            "plan_time",
+            "started_at",
+        )
+        event = {
+            "specversion": "1.0",
+            "id": event_id,
+            "source": f"/headrace/workspaces/{quote(end['workspace'])}",
+            "type": f"headrace.run.{end['state']}",
+            "subject": end["workflow"],
+            "time": end["at"],
+            "datacontenttype": "application/json",
+            "data": {
+                "id": end["run_id"],
+                **{name: end[name] for name in facts},
+                "ended_at": end["at"],
+                "params": json.loads(end["params"]),
+            },
+        }
+        return await self._link.announce(OUTCOMES, routing_key(end), event_id, to_json(event))
+
+
+def routing_key(end: Row) -> str:
+    """Two long names in a script of many bytes do not fit, so the workflow's is then cut."""
+    room = LONGEST_KEY - len(end["state"]) - 1
+    names = f"{end['workspace']}.{end['workflow']}"
+    return f"{names.encode()[:room].decode(errors='ignore')}.{end['state']}"

@@ -1,0 +1,107 @@
+"""The only way in which run state changes: a step, carried out, committed and then published."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
+from typing import get_args
+from uuid import UUID
+
+import structlog
+from cachetools import LRUCache
+
+from headrace.broker.connection import BrokerConnection
+from headrace.broker.topology import orders_name
+from headrace.runs.decide import decide
+from headrace.runs.run import Changes
+from headrace.runs.states import ENDED, WITHOUT_RUNNER
+from headrace.service.loops import Wakeup
+from headrace.store.db.database import OUTAGES, Database
+from headrace.store.version_cache import VersionCache
+from headrace_supervisor.jobs.workflow import tell_parent
+from headrace_supervisor.state.job_conditions import prepare_job
+from headrace_supervisor.state.metrics import Tally
+from headrace_supervisor.state.recovery_alerts import alert_on_recoveries
+from headrace_supervisor.state.run_alerts import alert_on_changes
+from headrace_supervisor.state.step import LockedRun, Loop, Step
+from headrace_supervisor.state.stops import cancel_attempts
+from headrace_supervisor.state.unrecoverable_runs import abandon
+from headrace_supervisor.templates.scopes import Scopes
+
+KEPT_RECORDS = 300_000
+
+log = structlog.get_logger()
+
+
+class Advancer:
+    def __init__(
+        self, database: Database, link: BrokerConnection, versions: VersionCache, scopes: Scopes
+    ) -> None:
+        self.database = database
+        self.scopes = scopes
+        self.bells: dict[Loop, Wakeup] = {loop: Wakeup() for loop in get_args(Loop)}
+        self._link = link
+        self._tally = Tally()
+        self._versions = versions
+        self._kept: LRUCache[UUID, LockedRun] = LRUCache(KEPT_RECORDS, weight)
+
+    @asynccontextmanager
+    async def step(self) -> AsyncIterator[Step]:
+        async with self.database.transaction() as db:
+            step = Step(db, self._versions, self._kept)
+            yield step
+            await self.carry_out(step)
+            await alert_on_recoveries(step)
+        self._kept.update((id_, h) for id_, h in step.held.items() if h.run.state not in ENDED)
+        await self._publish(step)
+        self._tally.count(step)
+
+    async def carry_out(self, step: Step) -> None:
+        """Write the decisions so far, and those that follow from them, until none is left."""
+        while changed := await step.write():
+            for held, changes in changed:
+                await self._follow(step, held, changes)
+
+    async def for_runs(
+        self, ids: Collection[UUID], act: Callable[[Step, Collection[UUID]], Awaitable[None]]
+    ) -> None:
+        """Act on runs in one step or, if that fails, singly: one bad run stops no other."""
+        if not ids:
+            return
+        try:
+            async with self.step() as step:
+                await act(step, ids)
+        except OUTAGES:
+            raise
+        except Exception as error:
+            for run_id in ids:
+                if len(ids) > 1:
+                    await self.for_runs([run_id], act)
+                else:
+                    log.exception("gave up a run", run=str(run_id))
+                    async with self.database.transaction() as db:
+                        await abandon(db, self._versions, run_id, error)
+
+    async def _follow(self, step: Step, held: LockedRun, changes: Changes) -> None:
+        if changes.ended:
+            await tell_parent(step.db, held.row, held.run.state, held.run.reason)
+        await alert_on_changes(step, held, changes)
+        for record in changes.queued:
+            job_type = held.run.plan.jobs[record.job].type
+            if job_type in WITHOUT_RUNNER:
+                step.rings.add("timers")
+            else:
+                step.lanes.add((record.pool, job_type))
+        await cancel_attempts(step, held, changes.stops)
+        for name in changes.questions:
+            decide(held.run, await prepare_job(step, held, name, self.scopes))
+
+    async def _publish(self, step: Step) -> None:
+        for loop in step.rings:
+            self.bells[loop].ring()
+        orders = ((orders_name(*lane), b"") for lane in step.lanes)
+        for queue, body in (*step.messages.items(), *orders):
+            if not await self._link.publish(queue, body):
+                return  # the next report puts it right
+
+
+def weight(held: LockedRun) -> int:
+    return min(len(held.run.records) + len(held.run.plan.jobs) + 10, KEPT_RECORDS)

@@ -1,0 +1,141 @@
+"""Renders the fields that steer a job: `if`, `for_each`, `pool` and `fail_if`."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import structlog
+from asyncpg import PostgresError
+from pydantic import JsonValue
+
+from headrace.broker.messages import Outcome
+from headrace.checks.jobs.load_items import (
+    ADVICE,
+    child_clash,
+    item_clash,
+    same_target,
+    target_templates,
+)
+from headrace.definitions.fields import Language, valid_name
+from headrace.definitions.jobs.job import Job
+from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.template_fields import templates_of
+from headrace.results.models import Table
+from headrace.runs.events import Prepared, Verdict
+from headrace.runs.run import WHOLE
+from headrace.runs.states import WITHOUT_RUNNER, Failure, State
+from headrace.store.db.query import Db, Row
+from headrace.store.runs.logs_and_tables import TABLE_OF
+from headrace.templates.pieces import TemplateError
+from headrace.templates.render.renderer import Renderer
+from headrace.templates.scope import Loop, Scope, Upstream
+from headrace_supervisor.state.step import LockedRun, Step
+from headrace_supervisor.templates.scopes import FACTS, Scopes, require_granted
+
+T = TypeVar("T")
+
+log = structlog.get_logger()
+
+
+def templates_in(job: Job, *keys: str) -> Iterator[tuple[str, Language]]:
+    return ((text, language) for path, text, language in templates_of(job) if path[0] in keys)
+
+
+def answer(key: str, render: Callable[[], T]) -> T:
+    try:
+        return render()
+    except (TemplateError, ValueError) as error:
+        raise TemplateError(f"`{key}`: {error}") from None
+
+
+async def prepare_job(step: Step, held: LockedRun, name: str, scopes: Scopes) -> Prepared:
+    db, plan = step.db, held.run.plan
+    job, facts = plan.jobs[name], await FACTS.one(db, run=held.id)
+    templates = list(templates_in(job, "if", "for_each", "pool"))
+    if isinstance(job, LoadJob) and job.deletes and job.for_each is not None:
+        templates += target_templates(job)
+    try:
+        scope, _ = await scopes.for_job(db, facts, plan, name, WHOLE, templates)
+        found = prepared(job, scope)
+        if found.wanted and job.type not in WITHOUT_RUNNER:  # or it waits for ever for an executor
+            require_granted(facts, [("pool", found.pool)])
+        if isinstance(job, WorkflowJob) and len(found.items or ()) > 1:
+            children = await step.versions.newest(
+                db, facts["workspace_id"], Workflow, [job.workflow]
+            )
+            if clash := next((child_clash(job, child) for child in children.values()), None):
+                raise TemplateError(f'cannot start workflow "{job.workflow}": {clash}')
+        return found
+    except PostgresError:
+        raise
+    except Exception as error:
+        return Prepared(name, error=explain(error))
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, TemplateError):
+        return str(error)
+    log.exception("cannot put a job together")
+    return f"Headrace could not prepare it ({type(error).__name__}); the supervisor's log says why"
+
+
+def prepared(job: Job, scope: Scope) -> Prepared:
+    renderer, condition, source = Renderer(scope), job.if_, job.for_each
+    if condition is not None and not answer("if", lambda: renderer.condition(condition)):
+        return Prepared(job.name, wanted=False)
+    pool = answer("pool", lambda: valid_name(renderer.shown(job.pool, Language.NAME)))
+    if source is None:
+        return Prepared(job.name, pool=pool)
+    listed = answer("for_each", lambda: renderer.items(source))
+    assert isinstance(listed.data, list)
+    if isinstance(job, LoadJob) and job.deletes:
+        check_targets(job, scope, listed.data)
+    items = [json.dumps(value) for value in listed.data]
+    return Prepared(job.name, pool=pool, items=items, outside=listed.outside)
+
+
+def check_targets(job: LoadJob, scope: Scope, items: list[JsonValue]) -> None:
+    """A list may be known only now, and a stored version may be older than `apply`'s check."""
+    if clash := item_clash(job, scope.variable_format):
+        raise TemplateError(f"the job {clash[1]}. {clash[2]}")
+    firsts: dict[tuple[str, ...], int] = {}
+    for index, item in enumerate(items):
+        loop = Loop.model_construct(item=item, index=index, outside=False, items=items)
+        renderer = Renderer(scope.model_copy(update={"loop": loop}))
+        try:
+            target = tuple(renderer.render(*template) for template in target_templates(job))
+        except TemplateError:
+            continue  # that item fails by itself
+        if items[first := firsts.setdefault(target, index)] != item:
+            raise TemplateError(f"the job {same_target(first, index)}. {ADVICE}")
+
+
+async def check_result(
+    db: Db, held: LockedRun, attempt: Row, outcome: Outcome, scopes: Scopes
+) -> Verdict:
+    """The verdict on an attempt that succeeded, once its `fail_if` has seen the result."""
+    plan, name = held.run.plan, attempt["job"]
+    condition = plan.jobs[name].fail_if
+    if condition is None:
+        return Verdict(State.SUCCEEDED)
+    facts, templates = await FACTS.one(db, run=held.id), [(condition, Language.CONDITION)]
+    try:
+        scope, wanted = await scopes.for_job(db, facts, plan, name, attempt["item"], templates)
+    except TemplateError as error:
+        return Verdict(State.FAILED, Failure.ERROR, str(error), final=True)
+    own = scope.jobs[name] = Upstream(
+        state=State.SUCCEEDED, output=outcome.output, table=outcome.table
+    )
+    reads_rows = wanted.any_table or name in wanted.tables
+    if reads_rows and (uploaded := await TABLE_OF.value(db, attempt=attempt["id"])):
+        own.table = Table.model_validate_json(uploaded)
+    try:
+        if not answer("fail_if", lambda: Renderer(scope).condition(condition)):
+            return Verdict(State.SUCCEEDED)
+    except TemplateError as error:
+        return Verdict(State.FAILED, Failure.ERROR, str(error), final=True)
+    returned = json.dumps(outcome.output and outcome.output.value, ensure_ascii=False)[:200]
+    message = f"its check failed: `fail_if: {condition}` is true (it returned {returned})"
+    return Verdict(State.FAILED, Failure.CHECK, message, final=True)

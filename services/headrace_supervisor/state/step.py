@@ -1,0 +1,187 @@
+"""One transaction on the state of some runs: lock, load, decide, write."""
+
+from collections.abc import Collection, MutableMapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Literal
+from uuid import UUID
+
+from sqlalchemy import select
+
+from headrace.results.models import Output
+from headrace.runs.decide import decide
+from headrace.runs.events import AttemptEnded, Verdict
+from headrace.runs.plan import Plan
+from headrace.runs.retry import has_retries_left
+from headrace.runs.run import Changes, JobRecord, Run
+from headrace.runs.states import ENDED, HIDDEN_RUN, PRIORITIES, WITHOUT_RUNNER, Failure, State
+from headrace.runs.verdicts import with_commits
+from headrace.store.db.query import Db, Query, Row, any_of, storable
+from headrace.store.health import RESULT
+from headrace.store.runs.job_records import records_since
+from headrace.store.tables import runs
+from headrace.store.version_cache import VersionCache
+from headrace_supervisor.state.job_connections import evident_connections
+from headrace_supervisor.state.writes import Ending, NewAttempt, Writes
+
+LOCK = Query(
+    select(*(column for column in runs.c if column.name not in ("params", "input", "event")))
+    .add_columns(*RESULT)
+    .where(runs.c.id == any_of("ids", runs.c.id))
+    .order_by(runs.c.id)
+    .with_for_update(key_share=True)
+)
+
+
+Loop = Literal["intake", "timers", "outbox", "alerts", "connections"]
+
+
+@dataclass(slots=True)
+class LockedRun:
+    """A run that this step has locked. Between steps it is kept, as of its revision."""
+
+    row: Row
+    run: Run
+    revision: int = 0
+    stored: tuple[State, str | None] = (State.WAITING, None)
+
+    @property
+    def id(self) -> UUID:
+        run_id: UUID = self.row["id"]
+        return run_id
+
+    @property
+    def is_real(self) -> bool:
+        """A draft or a script is tried by someone who is watching it."""
+        return self.row["version"] is not None and self.run.plan.is_workflow
+
+
+@dataclass(slots=True)
+class Step:
+    db: Db
+    versions: VersionCache
+    kept: MutableMapping[UUID, LockedRun]
+    held: dict[UUID, LockedRun] = field(default_factory=dict)
+    writes: Writes = field(default_factory=Writes)
+    # What follows the commit:
+    lanes: set[tuple[str, str]] = field(default_factory=set)
+    """The pools and types in which work stays queued."""
+    messages: dict[str, bytes] = field(default_factory=dict)
+    """By executor's inbox: a reply, or the empty message that asks for a report."""
+    rings: set[Loop] = field(default_factory=set)
+    """The loops that have something new to do."""
+    ended_runs: list[State] = field(default_factory=list)
+    """Those of workflows' submitted versions."""
+    ended_attempts: list[tuple[str, str, str]] = field(default_factory=list)
+    """The pool, the type and the outcome of each."""
+
+    async def lock(self, ids: Collection[UUID]) -> None:
+        """Lock runs, once in a step, and load what other supervisors have changed in them."""
+        for row in await LOCK.all(self.db, ids=list(ids)) if ids else ():
+            plan = await self.versions.plan(self.db, row["version_id"], row["pins"])
+            # Taken out until the commit, so that a step that fails leaves nothing half changed.
+            held = self.kept.pop(row["id"], None)
+            # A replica that took over from Postgres may be behind what was kept.
+            if not held or held.run.plan is not plan or held.revision > row["revision"]:
+                held = LockedRun(row, Run(plan, State.WAITING, None))
+            if held.revision != row["revision"]:
+                for record in await records_since(self.db, held.id, held.revision):
+                    held.run.put(record)
+            held.row, held.revision = row, row["revision"]
+            held.stored = held.run.state, held.run.reason = State(row["state"]), row["reason"]
+            self.held[held.id] = held
+
+    def end_attempt(self, attempt: Row, verdict: Verdict, output: Output | None = None) -> None:
+        run, key = self.held[attempt["run_id"]].run, (attempt["job"], attempt["item"])
+        if (record := run.records.get(key)) and (job := run.plan.jobs.get(record.job)):
+            self.ended_attempts.append((record.pool, job.type, verdict.failure or verdict.state))
+            if not run.plan.continuous:  # which starts again even after a success
+                has_retries = has_retries_left(run.plan.retry(record.job), record.tries)
+                verdict = with_commits(verdict, has_retries=has_retries)
+        decide(
+            run,
+            AttemptEnded(*key, attempt["number"], verdict, attempt.get("elapsed") or timedelta()),
+        )
+        retry_after = run.changes.retries.pop(key, None)
+        if retry_after is not None:
+            self.rings.add("timers")
+        stored = output.model_dump_json(exclude_defaults=True) if output else None
+        error = storable(verdict.error)
+        ending = (verdict.state, verdict.failure, error, stored, verdict.committed, retry_after)
+        self.writes.endings.append(Ending(attempt["id"], *ending))
+
+    async def write(self) -> list[tuple[LockedRun, Changes]]:
+        """Write what has been decided, and return it for the runs that it changed."""
+        changed = []
+        for held in self.held.values():
+            run = held.run
+            if (
+                run.changes.records
+                or run.changes.questions
+                or held.stored != (run.state, run.reason)
+            ):
+                changed.append((held, run.changes))
+                self._stage(held, run.changes)
+                run.changes = Changes()
+        writes, self.writes = self.writes, Writes()
+        await writes.send(self.db)
+        return changed
+
+    def _stage(self, held: LockedRun, changes: Changes) -> None:
+        run, writes = held.run, self.writes
+        held.revision += 1
+        changes.ended = run.state in ENDED and run.state is not held.stored[0]
+        held.stored, reason = (run.state, run.reason), storable(run.reason)
+        writes.runs.append((held.id, run.state, reason, held.revision, run.plan.late_after))
+        for record in changes.records.values():
+            clean = record._replace(reason=storable(record.reason)) if record.reason else record
+            writes.jobs.append((held.id, held.revision, *clean))
+        writes.new += (new_attempt(held, run.plan, record) for record in changes.queued)
+        writes.new += (
+            new_attempt(held, run.plan, record)._replace(
+                due_in=None,
+                connections="",
+                state=State.FAILED,
+                failure=Failure.ERROR,
+                error=storable(record.reason),
+            )
+            for record in changes.stillborn
+        )
+        self.ended_attempts += (
+            (record.pool, run.plan.jobs[record.job].type, Failure.ERROR)
+            for record in changes.stillborn
+        )
+        if changes.ended:
+            if held.is_real:
+                self.ended_runs.append(run.state)
+            if held.row["cause"] != HIDDEN_RUN:
+                writes.run_ends.append((held.id, held.revision, run.state, reason))
+            writes.wakes.add(held.id)
+            self.rings.add("outbox")
+        limited = run.plan.workflow.run_limit or held.row["backfill_id"]
+        if run.state is State.WAITING or (changes.ended and limited):
+            self.rings.add("intake")
+
+
+def new_attempt(held: LockedRun, plan: Plan, record: JobRecord) -> NewAttempt:
+    return NewAttempt(
+        run_id=held.id,
+        job=record.job,
+        item=record.item,
+        number=record.attempts,
+        tries=record.tries,
+        workspace_id=held.row["workspace_id"],
+        pool=record.pool,
+        type=plan.jobs[record.job].type,
+        priority=PRIORITIES[plan.workflow.priority],
+        timeout=None if plan.continuous else plan.timeout(record.job),
+        due_in=first_due(plan, record.job),
+        connections=",".join(evident_connections(plan, record.job, held.row["cause"])),
+    )
+
+
+def first_due(plan: Plan, name: str) -> timedelta | None:
+    """The timers start what has no runner, a batch at a time, and bound a continuous job's wait."""
+    if plan.jobs[name].type in WITHOUT_RUNNER:
+        return timedelta()
+    return plan.timeout(name) if plan.continuous else None

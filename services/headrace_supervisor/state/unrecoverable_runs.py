@@ -1,0 +1,114 @@
+"""The last resort for a run that cannot be loaded, decided or stored: fail it, and say so."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import (
+    ClauseElement,
+    Column,
+    ColumnElement,
+    case,
+    func,
+    insert,
+    null,
+    select,
+    update,
+)
+
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.runs.events import Cancel
+from headrace.runs.states import ENDED, Committed, Failure, State
+from headrace.runs.verdicts import MAYBE
+from headrace.store.alerts import AlertContent, raise_alert
+from headrace.store.db.database import PROGRESS
+from headrace.store.db.query import Db, Query, Row
+from headrace.store.launch.targets import TARGETS
+from headrace.store.runs.commands import send_commands
+from headrace.store.tables import (
+    NOW,
+    among,
+    attempts,
+    command_is_pending,
+    commands,
+    jobs,
+    run_ends,
+    runs,
+)
+from headrace.store.version_cache import VersionCache
+from headrace_supervisor.jobs.workflow import tell_parent
+
+
+async def abandon(db: Db, versions: VersionCache, run_id: UUID, error: Exception) -> None:
+    # Only the error's kind: its text could quote a secret.
+    reason = f"Headrace could not go on ({type(error).__name__}); the supervisor's log says why"
+    run = await Query(select(runs).where(runs.c.id == run_id).with_for_update()).one(db)
+    revision, failed = run["revision"] + 1, State.FAILED
+    statements = failing(lambda column: column == run_id, reason, Failure.ERROR)
+    if not run["ended_at"]:
+        statements.append(
+            insert(run_ends).values(
+                run_id=run_id, revision=revision, state=failed.value, reason=reason
+            )
+        )
+        await alert_on_wreck(db, versions, run, reason)
+    await cancel_children(db, run_id)
+    for statement in statements:
+        await Query(statement).run(db)
+    await tell_parent(db, run, failed, reason)
+    await Query(select(func.pg_notify(PROGRESS, str(run_id)))).run(db)
+
+
+def failing(
+    chosen: Callable[[Column[Any]], ColumnElement[bool]], reason: str, failure: Failure
+) -> list[ClauseElement]:
+    """The statements that fail the runs whose ids `chosen` picks, with all that is open in them."""
+    failed, asked = State.FAILED, attempts.c.commit_request.is_not(None)
+    revision = select(runs.c.revision + 1).where(runs.c.id == jobs.c.run_id).scalar_subquery()
+    return [
+        update(attempts)
+        .where(chosen(attempts.c.run_id), attempts.c.ended_at.is_(None))
+        .values(
+            state=failed,
+            failure=failure,
+            error=case((asked, f"{MAYBE}: {reason}"), else_=reason),
+            committed=case((asked, Committed.MAYBE)),
+            commit_request=null(),
+            ended_at=NOW,
+        ),
+        update(attempts).where(chosen(attempts.c.run_id)).values(due_at=None, parcel=None),
+        update(runs).where(chosen(runs.c.id)).values(late_due_at=None),
+        update(jobs)
+        .where(chosen(jobs.c.run_id), ~among(jobs.c.state, *ENDED))
+        .values(state=failed, reason=reason, ready=False, revision=revision),
+        update(commands)
+        .where(chosen(commands.c.run_id), command_is_pending)
+        .values(done_at=NOW, refusal=reason),
+        update(runs)
+        .where(chosen(runs.c.id), runs.c.ended_at.is_(None))
+        .values(state=failed, reason=reason, revision=runs.c.revision + 1)
+        .values(ended_at=NOW, result_at=NOW),
+    ]
+
+
+async def cancel_children(db: Db, run_id: UUID) -> None:
+    awaited = select(attempts.c.child_run_id).where(
+        attempts.c.run_id == run_id,
+        attempts.c.child_run_id.is_not(None),
+        attempts.c.ended_at.is_(None),
+    )
+    children = [child for (child,) in await Query(awaited).all(db)]
+    await send_commands(db, children, Cancel(by=f"run {run_id}"))
+
+
+async def alert_on_wreck(db: Db, versions: VersionCache, run: Row, reason: str) -> None:
+    """By the newest version, since the run's own may be what cannot be read."""
+    target = await TARGETS.first(db, ids=[run["definition_id"]])
+    if target and target["version_id"] and run["version"] is not None:
+        with suppress(ValueError, KeyError):
+            workflow = await versions.get(db, target["version_id"])
+            settings = await versions.settings(db, target["settings_id"])
+            if isinstance(workflow, Workflow):
+                news = AlertContent("failed", "failed", reason, run["id"])
+                await raise_alert(db, run["workspace_id"], workflow, settings, news)

@@ -1,0 +1,1 @@
+"""All that falls due: retries, timeouts, polls, waits and lateness."""

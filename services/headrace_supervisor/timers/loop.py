@@ -1,0 +1,174 @@
+"""The one loop for all that falls due: retries, timeouts, polls, waits and lateness."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import any_, case, false, func, literal_column, null, select, update
+
+from headrace.broker.messages import Outcome
+from headrace.runs.decide import decide
+from headrace.runs.events import RetryDue
+from headrace.runs.plan import CONTAINER_TYPE
+from headrace.runs.states import WITHOUT_RUNNER, State, Stop
+from headrace.runs.verdicts import verdict_on
+from headrace.service.loops import repeat
+from headrace.store.crypto.vault import Vault
+from headrace.store.db.database import OUTAGES
+from headrace.store.db.query import Query, Row, any_of, given
+from headrace.store.launch.launcher import Launcher
+from headrace.store.tables import NOW, attempt_is_waiting, attempts, executors
+from headrace_supervisor.containers.lifecycle import Containers
+from headrace_supervisor.dispatch.held_attempts import ONE_HELD
+from headrace_supervisor.jobs.approval import ask
+from headrace_supervisor.jobs.wait import look
+from headrace_supervisor.jobs.workflow import start_child
+from headrace_supervisor.outcomes.recorder import Outcomes
+from headrace_supervisor.state.advance import Advancer
+from headrace_supervisor.state.step import Step
+from headrace_supervisor.state.stops import stop_attempts
+from headrace_supervisor.timers.lateness import MAY_BE_LATE, judge_lateness
+
+BATCH = 200
+TICK = 1.0  # another supervisor may have set a timer and died
+WITHOUT_EXECUTOR = timedelta(seconds=1)
+ONE_TRY = timedelta(minutes=1)  # to settle, even if its time has passed in an outage
+
+_deadline = attempts.c.started_at + attempts.c.timeout
+_is_due = attempts.c.due_at <= NOW
+SOONEST = Query(
+    select(attempts.c.id, attempts.c.run_id, (attempts.c.due_at - NOW).label("left"))
+    .where(attempts.c.due_at.is_not(None), attempts.c.due_at < func.now() + timedelta(seconds=TICK))
+    .order_by(attempts.c.due_at)
+    .limit(BATCH)
+)
+TAKE = Query(
+    update(attempts)
+    # Worded so that no index serves it but that of the ids: another would read every timer.
+    .where(attempts.c.id == any_of("ids", attempts.c.id), func.coalesce(_is_due, false()))
+    .values(due_at=null())
+    .returning(
+        *attempts.c["id", "run_id", "job", "item", "number", "pool", "type", "stop", "timeout"],
+        *attempts.c["started_at", "ended_at", "settle_by", "note", "executor"],
+        (attempt_is_waiting | (attempts.c.places != literal_column("'{}'"))).label("is_limited"),
+        (attempts.c.settle_by <= NOW).label("unsettled"),
+        (_deadline <= NOW).label("overdue"),
+        (NOW - attempts.c.stop_at).label("stopping_for"),
+    )
+)
+_this = attempts.c.id == given("attempt", attempts.c.id)
+START = Query(
+    update(attempts)
+    .where(_this)
+    .values(state=State.RUNNING, started_at=NOW, due_at=NOW + attempts.c.timeout)
+)
+FOLLOWER = Query(
+    select(executors.c.id, executors.c.inbox)
+    .where(
+        executors.c.pool == given("pool", executors.c.pool),
+        given("type", attempts.c.type) == any_(executors.c.types),
+        ~executors.c.gone,
+        ~executors.c.draining,
+    )
+    .order_by(executors.c.seen_at.desc())  # the likeliest to be alive
+    .limit(1)
+)
+HAND_OVER = Query(
+    update(attempts)
+    .where(_this)
+    .values(
+        executor=given("follower", attempts.c.executor),
+        due_at=case(
+            (attempts.c.settle_by.is_not(None), func.greatest(attempts.c.settle_by, NOW + ONE_TRY)),
+            (attempts.c.stop.is_(None), _deadline),
+        ),
+    )
+)
+PUT_OFF = Query(update(attempts).where(_this).values(due_at=NOW + WITHOUT_EXECUTOR))
+
+
+class Timers:
+    def __init__(
+        self,
+        advancer: Advancer,
+        outcomes: Outcomes,
+        launcher: Launcher,
+        vault: Vault,
+        lease: timedelta,
+    ) -> None:
+        self._outcomes = outcomes
+        self._containers = Containers(launcher, vault, lease)
+        self._advancer = advancer
+        self._launcher = launcher
+        self._lease = lease
+
+    async def run(self) -> None:
+        await repeat(self._turn, self._advancer.bells["timers"], OUTAGES)
+
+    async def _turn(self) -> float:
+        async with self._advancer.database.connection() as db:
+            soonest, late = await SOONEST.all(db), await MAY_BE_LATE.all(db, most=BATCH)
+        await self._advancer.for_runs([row["id"] for row in late], judge_lateness)
+        due = {row["id"]: row["run_id"] for row in soonest if row["left"] <= timedelta()}
+
+        async def fire(step: Step, runs: Collection[UUID]) -> None:
+            await step.lock(runs)
+            ids = [attempt for attempt, run in due.items() if run in step.held]
+            for attempt in await TAKE.all(step.db, ids=ids):
+                await self._fire(step, attempt)
+
+        await self._advancer.for_runs(set(due.values()), fire)
+        if len(late) == BATCH:
+            return 0
+        return max(soonest[0]["left"].total_seconds(), 0.001) if soonest else TICK
+
+    async def _fire(self, step: Step, attempt: Row) -> None:
+        held, key = (
+            step.held[attempt["run_id"]],
+            (attempt["job"], attempt["item"], attempt["number"]),
+        )
+        if attempt["ended_at"]:
+            decide(held.run, RetryDue(*key))
+        elif attempt["settle_by"]:
+            await self._follow(step, attempt)
+        elif not attempt["started_at"] and attempt["type"] in WITHOUT_RUNNER:
+            await self._start(step, attempt)
+        elif not attempt["started_at"] and attempt["is_limited"]:
+            return  # not even a continuous job's timeout bounds its wait for a connection
+        elif not attempt["started_at"] or (attempt["overdue"] and not attempt["stop"]):
+            await stop_attempts(step, held, [key], Stop.TIMEOUT)
+        elif attempt["type"] == "wait":
+            await look(step, attempt, self._advancer.scopes)
+        elif attempt["type"] == CONTAINER_TYPE:
+            await self._containers.look(step, attempt)
+        else:
+            await self._follow(step, attempt)
+
+    async def _start(self, step: Step, attempt: Row) -> None:
+        await START.run(step.db, attempt=attempt["id"])
+        if attempt["type"] == "wait":
+            await look(step, attempt, self._advancer.scopes)
+        elif attempt["type"] == "approval":
+            await ask(step, attempt, self._advancer.scopes)
+        else:
+            await start_child(step, attempt, self._advancer.scopes, self._launcher)
+
+    async def _follow(self, step: Step, attempt: Row) -> None:
+        """Have any executor of its type and pool poll or cancel submitted work, or settle."""
+        why = f"no executor for {attempt['type']} in pool {attempt['pool']}"
+        follower = await FOLLOWER.first(step.db, pool=attempt["pool"], type=attempt["type"])
+        if follower and not (attempt["unsettled"] and attempt["executor"]):
+            await HAND_OVER.run(step.db, attempt=attempt["id"], follower=follower["id"])
+            step.messages.setdefault(follower["inbox"], b"")
+        elif attempt["unsettled"]:
+            error = attempt["note"] or f"{why} has asked the database"
+            outcome = Outcome(attempt=attempt["id"], result="settled", error=error)
+            await self._outcomes.record(
+                step, await ONE_HELD.one(step.db, id=attempt["id"]), outcome
+            )
+        elif attempt["stop"] and attempt["stopping_for"] > self._lease and not attempt["settle_by"]:
+            step.end_attempt(
+                attempt, verdict_on("lost", why, Stop(attempt["stop"]), attempt["timeout"])
+            )
+        else:
+            await PUT_OFF.run(step.db, attempt=attempt["id"])

@@ -1,0 +1,1 @@
+"""How far each incremental job has read."""

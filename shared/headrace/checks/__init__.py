@@ -1,0 +1,1 @@
+"""Whether definitions make sense together. `validation.check` applies every rule."""

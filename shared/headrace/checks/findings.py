@@ -1,0 +1,76 @@
+"""What a rule finds, and what it may consult."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from headrace.definitions.catalog import Catalog
+from headrace.definitions.kinds.registry import RESOURCES
+from headrace.definitions.parsing.documents import Document
+from headrace.definitions.problems import Path, quoted
+from headrace.definitions.spelling import Speller
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    path: Path
+    message: str
+    offset: int | None = None
+    """The place within the text at `path`."""
+    meant: tuple[Speller, str] | None = None
+    """Names to suggest from, and the word to suggest for. That is done only if it is shown."""
+    advice: str = ""
+    """What to do, where there is nothing to suggest."""
+    unseen: bool = False
+    """It may be in a workspace that we cannot see, so it is only a note."""
+
+
+class KnownDefinitions:
+    """The workspace as it will be once the documents are applied."""
+
+    def __init__(self, documents: Sequence[Document], catalog: Catalog | None) -> None:
+        self.catalog = (catalog or Catalog()).after(documents)
+        self.offline = catalog is None
+        self._flawed: dict[tuple[str, str], Document] = {
+            (d.definition.kind, d.definition.name): d for d in documents if d.gaps
+        }
+        self.spellers = {
+            "Connection": Speller(self.catalog.connections),
+            "Script": Speller(self.catalog.scripts),
+            "Workflow": Speller(self.catalog.workflows),
+            "Calendar": Speller(self.catalog.calendars),
+            "Notifier": Speller(self.catalog.notifiers),
+            "secret": Speller(self.catalog.secrets),
+            "Member": Speller(self.catalog.members),
+        }
+        for kind in RESOURCES:
+            self.spellers[kind] = Speller([n for k, n in self.catalog.resources if k == kind])
+
+    def lacks(self, kind: str, name: str, *path: str) -> bool:
+        """Could that part of that definition not be read? Then nothing is judged by it."""
+        document = self._flawed.get((kind, name))
+        return document is not None and document.lacks(*path)
+
+    def is_flawed(self, kind: str, name: str) -> bool:
+        return (kind, name) in self._flawed
+
+    def missing(self, path: Path, subject: str, kind: str, name: str) -> Finding:
+        start = f"{subject} the {kind.lower()} {quoted(name)}"
+        meant = self.spellers[kind], name
+        if self.offline:
+            message = f"{start}, which is not in these files, so the workspace must have it"
+            return Finding(path, message, meant=meant, unseen=True)
+        advice = f'Define it with "kind: {kind}"'
+        if kind == "secret":
+            advice = "Set it with `headrace secret`"
+        return Finding(path, f"{start}, which does not exist", meant=meant, advice=advice)
+
+
+def title(document: Document) -> str:
+    definition = document.definition
+    if definition.kind == "Workspace" or document.lacks("name"):
+        return f"the {definition.kind.lower()}"
+    return f"{definition.kind.lower()} {quoted(definition.name)}"
+
+
+def job_title(document: Document, index: int, name: str) -> str:
+    return f"job {index + 1 if document.lacks('jobs', index, 'name') else quoted(name)}"

@@ -1,0 +1,108 @@
+"""Would the items of a `for_each` load delete each other's rows?"""
+
+import json
+from collections.abc import Iterator
+
+from pydantic import JsonValue
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.kinds.workspace import VariableFormat
+from headrace.definitions.problems import Path
+from headrace.templates.errors import ExpressionError
+from headrace.templates.expressions.parser import parse
+from headrace.templates.expressions.syntax_tree import literal_name
+from headrace.templates.parameter_layers import Declared
+from headrace.templates.pieces import Reference, TemplateError
+from headrace.templates.scanner import is_plain, scan
+from headrace.templates.scope import Layers
+
+ADVICE = (
+    'Give the target a "replace_where" or a "table" that depends on the item, such as '
+    "\"region = '${item}'\""
+)
+
+
+def target_templates(job: LoadJob) -> list[tuple[str, Language]]:
+    """Those that say which rows it replaces."""
+    target = job.target
+    return [
+        (target.connection, Language.NAME),
+        (target.table, Language.TABLE),
+        (target.replace_where or "", Language.SQL),
+    ]
+
+
+def same_target(first: int, second: int) -> str:
+    items = f"its items {first + 1} and {second + 1}"
+    return f"has the same target for {items}, so only one's rows would be kept"
+
+
+def item_clash(job: LoadJob, variable_format: VariableFormat) -> tuple[Path, str, str] | None:
+    """Of a job that runs for each item: the key, what the job has, and what to do."""
+    if not job.deletes:
+        return None
+    target, templates = job.target, target_templates(job)
+    key: Path = ("target", "replace_where") if target.replace_where else ("mode",)
+    try:
+        read = {n for text, lang in templates for n in _reads(text, lang, variable_format)}
+    except (ExpressionError, TemplateError):
+        return None  # it fails by itself, and is reported as that
+    if not read:
+        what = 'the same "replace_where"' if target.replace_where else '"mode: overwrite"'
+        return key, f"has {what} for each item, so only one item's rows would be kept", ADVICE
+    if isinstance(job.for_each, list) and "item" not in read:
+        return _twins(job.for_each, sorted(name.partition(".")[2] for name in read))
+    return None
+
+
+def child_clash(job: WorkflowJob, child: Workflow) -> str | None:
+    """Of a job that runs this workflow for each of several items.
+
+    One item at a time may use a table for staging, if a later job takes the rows on.
+    """
+    followed = {name for each in child.jobs for name in each.after}
+    for load in child.jobs:
+        if not (isinstance(load, LoadJob) and load.deletes and load.if_ is None):
+            continue
+        is_staging = job.max_parallel == 1 and load.name in followed
+        if not is_staging and all(is_plain(text) for text, _ in target_templates(load)):
+            return (
+                f'its job "{load.name}" replaces the same rows of {load.target.table} for each '
+                'item, so only one item\'s rows would be kept. Give that target a "replace_where" '
+                'or a "table" that depends on a parameter'
+            )
+    return None
+
+
+def _twins(items: list[JsonValue], keys: list[str]) -> tuple[Path, str, str] | None:
+    """Two maps may agree in all that the target takes from them."""
+    firsts: dict[str, int] = {}
+    for index, item in enumerate(items):
+        if isinstance(item, dict):
+            first = firsts.setdefault(json.dumps([item.get(key) for key in keys]), index)
+            if first != index:
+                return ("for_each", index), same_target(first, index), ADVICE
+    return None
+
+
+def _reads(text: str, language: Language, variable_format: VariableFormat) -> Iterator[str]:
+    """`item`, or `item.KEY`. A parameter's value never sees the item."""
+    declared = Declared(Layers(), in_loop=True)
+    pieces = scan(text, language, declared, variable_format)
+    references = [piece for piece in pieces if isinstance(piece, Reference)]
+    if references and language is Language.SQL:
+        from headrace.templates.quoting.assembly import live  # slow to load
+
+        references = live(pieces, language)
+    for reference in references:
+        parsed = parse(reference.source, variable_format, False)
+        names = [name for variable in parsed.variables for name in variable.names]
+        for call in parsed.reads:
+            if call.function.reads == "loop":
+                names.append("item")
+            elif call.function.reads == "parameter":
+                names.append(literal_name(call) or "item")
+        yield from filter(declared.is_item, names)

@@ -1,0 +1,69 @@
+"""Is a connection's URL sound, and is the connection of the sort that its user needs?"""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from headrace.checks.findings import Finding, KnownDefinitions
+from headrace.definitions.kinds.connection import Connection
+from headrace.definitions.problems import Path, listed, quoted
+from headrace.portability.credentials import without_references
+from headrace.sqltext.dialects import dialect_of, is_jdbc
+from headrace.templates.scanner import is_plain
+
+DATABASE = ("postgresql://", "mysql://", "duckdb://", "sqlite://", "jdbc:")
+"""As messages put it. The scheme of any other dialect will do too."""
+WEB = ("http://", "https://")
+
+SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*:(?://)?)")
+PARTS = re.compile(r"\s*(?P<scheme>[\w+.:-]*://)(?P<authority>[^/?#]*)(?P<path>[^?]*)")
+HOST = re.compile(r"(\[[^\]]*\]|[^:\[\]]*)(:[0-9]*)?")
+
+
+def check_reference(
+    path: Path, subject: str, name: str, sort: tuple[str, ...], known: KnownDefinitions
+) -> Iterator[Finding]:
+    """`sort` holds the schemes that will do; if it is empty, any will."""
+    if not is_plain(name):
+        return
+    connection = known.catalog.connections.get(name)
+    if connection is None and (not name.strip() or re.search("[:/=@]", name)):
+        message = f"{subject} needs the name of a connection here"
+        yield Finding(path, message, advice='Put a URL in a document with "kind: Connection"')
+    elif connection is None:
+        yield known.missing(path, f"{subject} uses", "Connection", name)
+    elif sort == DATABASE and dialect_of(connection.url):
+        return
+    elif sort and (scheme := SCHEME.match(connection.url)) and scheme[1].lower() not in sort:
+        found = f"the URL of the connection {quoted(name)} starts with {scheme[1][:40]}"
+        yield Finding(path, f"{subject} needs a {listed(sort)} connection, but {found}")
+
+
+def check_url(connection: Connection, subject: str, known: KnownDefinitions) -> Iterator[Finding]:
+    """No message shows the URL: a password that is not where it should be stays unsealed."""
+    shape = without_references(connection.url, known.catalog.variable_format)
+    start = f'the "url" of {subject}'
+    if not SCHEME.match(shape) and not connection.url.lstrip().startswith(("$", "#")):
+        yield Finding(("url",), f"{start} must start with a scheme, such as postgresql://")
+    elif connection.driver and SCHEME.match(shape) and not is_jdbc(shape):
+        message = f'{subject} has a "driver", so its "url" must start with jdbc:'
+        yield Finding(("driver",), message, advice="Without one, a native driver is used")
+    elif _is_cut_short(shape):
+        message = f"{start} has a port that is no number, or a password with /, ? or # in it"
+        advice = 'Write those as %2F, %3F and %23, or move the password to the key "password"'
+        yield Finding(("url",), message, advice=advice)
+    elif "\0" in (decoded := unquote(shape)) or decoded.count("\ufffd") > shape.count("\ufffd"):
+        message = f"{start} has a % escape that is not text"
+        yield Finding(("url",), message, advice="Write a percent sign as %25")
+
+
+def _is_cut_short(url: str) -> bool:
+    parts = PARTS.match(url.partition(";")[0] if is_jdbc(url) else url)
+    if parts is None:
+        return False
+    hosts = parts["authority"].rpartition("@")[2].partition(";")[0]
+    has_colon = ":" in parts["authority"]
+    stray_at = (
+        has_colon and "@" in parts["path"] and dialect_of(url) is not None and not is_jdbc(url)
+    )
+    return stray_at or not all(HOST.fullmatch(host) for host in hosts.split(","))

@@ -1,0 +1,75 @@
+"""What is wrong with a stored script, whichever job uses it?"""
+
+from collections.abc import Iterator, Sequence
+
+from headrace.checks.findings import Finding, KnownDefinitions, title
+from headrace.checks.kinds.connections import DATABASE, check_reference
+from headrace.checks.kinds.uses import check_uses
+from headrace.checks.templates.definition_templates import Templates
+from headrace.checks.templates.folded_lines import joined_lines
+from headrace.checks.templates.prql import check_query
+from headrace.checks.templates.references import Template
+from headrace.definitions.jobs.job import ScriptedJob
+from headrace.definitions.kinds.script import Script
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.parsing.documents import Document
+from headrace.definitions.problems import Path
+from headrace.definitions.sections.parameters import Parameter
+
+
+class ScriptRules:
+    def __init__(self, documents: Sequence[Document], known: KnownDefinitions) -> None:
+        self._known = known
+        self._documents = {id(document.definition): document for document in documents}
+        self._reported: dict[int, set[tuple[Path, int | None]]] = {}
+        self._users: dict[str, list[Workflow]] = {}
+        for workflow in (d.definition for d in documents if isinstance(d.definition, Workflow)):
+            for use in {
+                job.use for job in workflow.jobs if isinstance(job, ScriptedJob) and job.use
+            }:
+                self._users.setdefault(use.partition("@")[0], []).append(workflow)
+
+    def findings(self, document: Document, script: Script) -> Iterator[Finding]:
+        subject, connection = title(document), script.connection
+        if not script.text.strip():
+            yield Finding(("text",), f'{subject} has an empty "text"', advice="Indent its lines")
+        if connection and script.needs_connection:
+            yield from check_reference(("connection",), subject, connection, DATABASE, self._known)
+        elif connection and not document.lacks("language"):
+            yield Finding(
+                ("connection",), f'{subject} is {script.language}, so it takes no "connection"'
+            )
+        if not document.lacks("language"):
+            yield from self._on_spark(script, subject)
+            yield from joined_lines(document, ("text",), script.written_in, subject)
+        if script.language == "prql":
+            yield from check_query(("text",), subject, script.text, connection, self._known)
+        yield from self._of_templates(document, script)
+
+    def _on_spark(self, script: Script, subject: str) -> Iterator[Finding]:
+        for key in (key for key in ("cluster", "hive", "container") if getattr(script, key)):
+            if script.language != "spark_sql":
+                yield Finding((key,), f'{subject} is not spark_sql, so it takes no "{key}"')
+            elif script.container and key != "container":
+                yield Finding((key,), f'{subject} runs in a container, which has its own "{key}"')
+        yield from check_uses((), subject, script.uses(), self._known)
+        if script.hive:
+            yield from check_reference(("hive",), subject, script.hive, ("thrift://",), self._known)
+
+    def reported_on(self, script: Script) -> set[tuple[Path, int | None]]:
+        """The places in a script that are reported on its own document, and not for each job."""
+        if id(script) not in self._reported:
+            document = self._documents.get(id(script))
+            found = self._of_templates(document, script) if document else ()
+            self._reported[id(script)] = {(each.path, each.offset) for each in found}
+        return self._reported[id(script)]
+
+    def _of_templates(self, document: Document, script: Script) -> Iterator[Finding]:
+        # What some workflow supplies, and the loop's item, are judged for each job that uses it.
+        own, users = Templates(document, self._known), self._users.get(script.name, [])
+        supplied = dict.fromkeys((name for user in users for name in user.params), Parameter())
+        view = own.viewpoint(script=script.params, workflow=supplied)
+        yield from own.of_parameters(script.params, view, in_script=True)
+        if not document.lacks("language"):
+            text = Template(script.text, script.written_in, in_loop=True, alone=True)
+            yield from own.judge(view, text, ("text",), title(document))

@@ -1,0 +1,1 @@
+"""Rules for templates and parameters, wherever they are written."""

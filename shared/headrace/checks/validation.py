@@ -1,0 +1,160 @@
+"""Do definitions make sense together, and in the workspace that they are applied to?"""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from headrace.checks.findings import Finding, KnownDefinitions, title
+from headrace.checks.jobs.approvals import check_approvals
+from headrace.checks.jobs.rules import JobRules
+from headrace.checks.kinds.calendars import check_calendar, check_week
+from headrace.checks.kinds.connections import check_reference, check_url
+from headrace.checks.kinds.files import check_file_names
+from headrace.checks.kinds.functions import check_function
+from headrace.checks.kinds.nodes import check_node
+from headrace.checks.kinds.notifiers import check_alerts, check_notifier
+from headrace.checks.kinds.scripts import ScriptRules
+from headrace.checks.kinds.spark import check_cluster, check_settings
+from headrace.checks.kinds.uses import check_uses
+from headrace.checks.templates.definition_templates import Templates
+from headrace.checks.templates.parameters import check_parameters
+from headrace.checks.workflows.former_parameters import check_former_parameters
+from headrace.checks.workflows.job_templates import JobTemplates
+from headrace.checks.workflows.order import JobOrder, unending_workflows
+from headrace.checks.workflows.schedules import check_schedules
+from headrace.checks.workflows.triggers import TriggerRules
+from headrace.checks.workflows.unattended import check_unattended
+from headrace.definitions.catalog import Catalog, Wanted, mentions, wanted
+from headrace.definitions.kinds.calendar import Calendar
+from headrace.definitions.kinds.cluster import Cluster
+from headrace.definitions.kinds.connection import Connection
+from headrace.definitions.kinds.container import Container
+from headrace.definitions.kinds.file import S3
+from headrace.definitions.kinds.function import Function
+from headrace.definitions.kinds.node import Node
+from headrace.definitions.kinds.notifier import Notifier
+from headrace.definitions.kinds.registry import Resource, WithParameters, address_of
+from headrace.definitions.kinds.script import Script
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.kinds.workspace import Workspace
+from headrace.definitions.parsing.documents import Document
+from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
+
+__all__ = ["Catalog", "Wanted", "check", "left_dangling", "mentions", "wanted"]
+
+
+def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Problem]:
+    """Errors, then notes. There are notes only without a catalog: names that it could hold."""
+    errors: dict[Problem, None] = {}
+    notes: dict[str, Problem] = {}
+    for document, finding in _findings(documents, KnownDefinitions(documents, catalog)):
+        if document.lacks(*finding.path):
+            continue
+        if not finding.unseen:
+            errors[_problem(document, finding)] = None
+        elif len(notes) <= MOST_PROBLEMS:
+            # One note for a name is enough, however many jobs use it.
+            about = finding.meant[1] if finding.meant else finding.message
+            if about not in notes:
+                notes[about] = _problem(document, finding)
+        if len(errors) > MOST_PROBLEMS:
+            break
+    return first_problems(errors) + first_problems(notes.values())
+
+
+def left_dangling(document: Document, former: Collection[str], catalog: Catalog) -> list[Problem]:
+    """`former` are the parameters that it could read before the change that gives `catalog`."""
+    findings = check_former_parameters(document, former, catalog)
+    return first_problems(_problem(document, finding) for finding in findings)
+
+
+def _findings(
+    documents: Sequence[Document], known: KnownDefinitions
+) -> Iterator[tuple[Document, Finding]]:
+    unending, scripts = unending_workflows(documents, known), ScriptRules(documents, known)
+    seen: dict[str, Document] = {}
+    for document in documents:
+        definition = document.definition
+        first = seen.setdefault(address_of(definition), document)
+        if first is not document and not first.lacks("name"):
+            message = (
+                f"{title(document)} is defined twice; the first is at {first.file}:{first.line}"
+            )
+            yield document, Finding(("name",), message, advice="Keep one of them")
+        if isinstance(definition, Workflow) and definition.name in unending:
+            yield document, unending.pop(definition.name)
+        for finding in _of_document(document, known, scripts):
+            yield document, finding
+
+
+def _of_document(
+    document: Document, known: KnownDefinitions, scripts: ScriptRules
+) -> Iterator[Finding]:
+    definition, templates = document.definition, Templates(document, known)
+    yield from templates.unset()
+    if isinstance(definition, WithParameters):
+        yield from check_parameters(definition.params, address_of(definition))
+    if isinstance(definition, Connection | Notifier | Resource):
+        yield from templates.of_address(definition)
+    if isinstance(definition, Resource):
+        yield from _of_resource(document, definition, known)
+    match definition:
+        case Connection():
+            yield from check_url(definition, title(document), known)
+        case Notifier():
+            yield from check_notifier(definition, title(document))
+        case Calendar():
+            faults = list(check_calendar(definition, title(document), whole=not document.gaps))
+            yield from (
+                faults if faults or document.gaps else check_week(definition, title(document))
+            )
+        case Script():
+            yield from scripts.findings(document, definition)
+        case Workflow():
+            yield from _of_workflow(definition, templates, scripts)
+        case Workspace():
+            yield from templates.of_parameters(definition.params, templates.viewpoint())
+            yield from check_alerts(definition.defaults.alerts, ("defaults", "alerts"), known)
+
+
+def _of_resource(
+    document: Document, definition: Resource, known: KnownDefinitions
+) -> Iterator[Finding]:
+    match definition:
+        case Cluster():
+            yield from check_cluster(definition, title(document), whole=not document.gaps)
+        case Container():
+            yield from check_settings((), title(document), definition, known)
+            yield from check_uses((), title(document), definition.uses(), known)
+            yield from check_file_names((), title(document), definition)
+        case Function():
+            yield from check_function(definition, title(document))
+            yield from check_file_names((), title(document), definition)
+        case Node():
+            yield from check_node(document, definition)
+
+
+def _of_workflow(
+    workflow: Workflow, templates: Templates, scripts: ScriptRules
+) -> Iterator[Finding]:
+    document, known = templates.document, templates.known
+    yield from check_unattended(document, workflow, known)
+    yield from check_schedules(document, workflow, known)
+    if workflow.agency:
+        yield from check_reference(("agency",), title(document), workflow.agency, (S3,), known)
+    if workflow.events:
+        yield from TriggerRules(templates, workflow).findings()
+    yield from check_alerts(workflow.alerts or [], ("alerts",), known)
+    yield from check_approvals(document, workflow, known)
+    order = JobOrder(document, workflow)
+    yield from order.findings()
+    for index in range(len(workflow.jobs)):
+        yield from JobRules(document, workflow, index, known).findings()
+    yield from JobTemplates(scripts, templates, workflow, order).findings()
+
+
+def _problem(document: Document, finding: Finding) -> Problem:
+    hint = finding.meant[0].hint(finding.meant[1]) if finding.meant else ""
+    more = hint or (finding.advice and f" {finding.advice}")
+    message = f"{finding.message.removesuffix('.')}.{more}" if more else finding.message
+    line = document.line_of(finding.path, finding.offset)
+    file, line = document.origin_of(finding.path) or (document.file, line)
+    return Problem(file, line, message, finding.unseen, finding.path, finding.offset)

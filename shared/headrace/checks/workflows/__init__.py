@@ -1,0 +1,1 @@
+"""Rules for a workflow as a whole: its graph, schedules, triggers and templates."""

@@ -1,0 +1,57 @@
+"""Can a workflow that starts by itself, on a schedule or continuously, do so?"""
+
+from collections.abc import Iterator
+
+from headrace.checks.findings import Finding, KnownDefinitions, job_title, title
+from headrace.definitions.jobs.approval import ApprovalJob
+from headrace.definitions.jobs.wait import WaitJob
+from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.parsing.documents import Document
+from headrace.definitions.problems import quoted
+
+
+def check_unattended(
+    document: Document, workflow: Workflow, known: KnownDefinitions
+) -> Iterator[Finding]:
+    if workflow.mode == "continuous":
+        yield from _continuous(document, workflow)
+    if workflow.schedules:
+        for name in required_of(workflow, known):
+            message = f"parameter {quoted(name)} needs a value, as the workflow has a schedule"
+            yield Finding(("params", name), message, advice="Nobody is there to give one")
+
+
+def required_of(workflow: Workflow, known: KnownDefinitions) -> list[str]:
+    """The parameters that each run must give."""
+    if known.lacks("Workspace", "settings", "params"):
+        return []
+    return [
+        name
+        for name, each in workflow.params.items()
+        if each.value is None
+        and not (each.unset or each.constant)  # Those are refused anyway.
+        and name not in known.catalog.params
+    ]
+
+
+def _continuous(document: Document, workflow: Workflow) -> Iterator[Finding]:
+    start = f"{title(document)} is continuous, so it"
+    for key in ("schedules", "events"):
+        if getattr(workflow, key):
+            advice = "It runs from `headrace start` to `headrace stop`"
+            yield Finding((key,), f'{start} takes no "{key}"', advice=advice)
+    if (workflow.max_active_runs or 1) > 1:
+        message = f"{start} has one run at a time"
+        yield Finding(("max_active_runs",), message, advice='Remove "max_active_runs"')
+    if len(workflow.jobs) > 1:
+        message = f"{start} has one job, not {len(workflow.jobs):,}"
+        yield Finding(("jobs", 1), message, advice="Give each its own workflow")
+    for index, job in enumerate(workflow.jobs):
+        subject = f"{job_title(document, index, job.name)} is in a continuous workflow, so it"
+        if job.for_each is not None:
+            yield Finding(("jobs", index, "for_each"), f'{subject} takes no "for_each"')
+        if isinstance(job, WaitJob | WorkflowJob):
+            yield Finding(("jobs", index, "type"), f"{subject} cannot be a {job.type} job")
+        elif isinstance(job, ApprovalJob):
+            yield Finding(("jobs", index, "type"), f"{subject} cannot be an approval")

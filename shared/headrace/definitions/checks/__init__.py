@@ -1,1 +1,0 @@
-"""The rules that `check` applies, one subject to a module."""

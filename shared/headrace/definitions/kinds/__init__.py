@@ -1,0 +1,1 @@
+"""The kinds of definition, one to a module. `registry.py` lists them."""

@@ -1,0 +1,31 @@
+"""A container: a Spark application that is kept warm for queries."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from headrace.definitions.fields import Duration, Language, Name, Text
+from headrace.definitions.hints import Hint, Names
+from headrace.definitions.sections.spark import SparkSettings, WithFunctions
+from headrace.definitions.sections.uses import Use, of_spark
+
+
+class Container(WithFunctions, SparkSettings):
+    """A warm Spark Connect server for `spark_container_sql` jobs. It starts on first use."""
+
+    kind: Literal["Container"]
+    name: Name
+    """What jobs call it."""
+    description: Text | None = None
+    cluster: Annotated[Text, Language.NAME, Names("Cluster"), Hint.MAIN] = "local"
+    """The Cluster that it runs on."""
+    idle_timeout: Annotated[Duration, Hint.MAIN] = timedelta(minutes=30)
+    """It stops after so long without a query. 0 is off."""
+    pool: Name = "default"
+    """Whose executors may hold it. The jobs that use it must be able to reach those."""
+
+    @property
+    def run_limit(self) -> int:
+        return 1
+
+    def uses(self) -> list[Use]:
+        return of_spark(self.cluster, self.functions)

@@ -1,0 +1,55 @@
+"""A stored script, which jobs use and which also runs alone."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from headrace.definitions.fields import Language, Model, Name, Text, Texts, as_lower
+from headrace.definitions.hints import Hint, Names, OnlyWith
+from headrace.definitions.sections.parameters import Parameters
+from headrace.definitions.sections.uses import Use
+
+
+class Script(Model):
+    """Code that is stored once, with versions. Jobs `use` it, and it also runs alone."""
+
+    kind: Literal["Script"]
+    name: Name
+    """What jobs give as `use`."""
+    description: Text | None = None
+    owner: Text | None = None
+    """Unless set: whoever created it."""
+    tags: Texts = []
+    """Words to find it by."""
+    labels: dict[Text, Text] = {}
+    """Keys and values to find it by."""
+    language: Annotated[
+        Literal["sql", "prql", "spark_sql", "bash", "python"], BeforeValidator(as_lower)
+    ]
+    """`sql` serves both `sql` and `query` jobs."""
+    text: Annotated[Text, Hint.CODE]
+    """The code, a template in its language."""
+    params: Annotated[Parameters, Hint.MAIN] = {}
+    """Its parameters. A job's, its workflow's and the workspace's values win over these."""
+    connection: Annotated[
+        Name | None, Names("Connection"), Hint.MAIN, OnlyWith("language", "sql", "prql")
+    ] = None
+    """Where a SQL or PRQL script runs when it runs alone."""
+    cluster: Annotated[Name | None, Names("Cluster"), OnlyWith("language", "spark_sql")] = None
+    """Where a Spark SQL script runs when it runs alone. Unless set: `local`."""
+    hive: Annotated[Name | None, Names("Connection"), OnlyWith("language", "spark_sql")] = None
+    """The Connection to the Hive metastore that it then has."""
+    container: Annotated[Name | None, Names("Container"), OnlyWith("language", "spark_sql")] = None
+    """The Container that it runs alone in, in place of a cluster."""
+
+    @property
+    def written_in(self) -> Language:
+        return Language.SQL if self.language == "spark_sql" else Language(self.language)
+
+    def uses(self) -> list[Use]:
+        named = {"Cluster": self.cluster, "Container": self.container}
+        return [Use(kind, name, (kind.lower(),)) for kind, name in named.items() if name]
+
+    @property
+    def needs_connection(self) -> bool:
+        return self.language in ("sql", "prql")

@@ -1,0 +1,87 @@
+"""A workflow: a graph of jobs."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from headrace.definitions.fields import LARGEST_COUNT, Duration, Model, Name, Text, Texts, Zone
+from headrace.definitions.hints import Hint, Names
+from headrace.definitions.jobs import AnyJob
+from headrace.definitions.kinds.workspace import Workspace
+from headrace.definitions.sections.alert import Alerts
+from headrace.definitions.sections.parameters import Parameters
+from headrace.definitions.sections.schedule import Schedule
+from headrace.definitions.sections.trigger import EventTrigger
+
+MOST_JOBS = 10_000
+MOST_SCHEDULES = 100
+MOST_EVENTS = 100
+
+
+class Workflow(Model):
+    """A graph of jobs. Each change that is applied makes a new version."""
+
+    kind: Literal["Workflow"]
+    name: Name
+    """Unique in its workspace."""
+    description: Annotated[Text | None, Hint.MAIN] = None
+    owner: Text | None = None
+    """Unless set: whoever created it."""
+    run_as: Annotated[Text, Field(min_length=1, max_length=200)] | None = None
+    """The member whose grants its jobs use. Unless set: whoever submitted the version."""
+    agency: Annotated[Name | None, Names("Connection")] = None
+    """An s3:// Connection whose keys its scripts, Spark applications and s3:// reads act with."""
+    tags: Annotated[Texts, Hint.MAIN] = []
+    """Words to find it by."""
+    labels: dict[Text, Text] = {}
+    """Keys and values to find it by."""
+    priority: Literal["low", "normal", "high"] = "normal"
+    """Whose jobs go first when executors are busy."""
+    mode: Literal["batch", "continuous"] = "batch"
+    """A continuous workflow has one job, which is kept running from `start` to `stop`."""
+    timezone: Annotated[Zone | None, Hint.MAIN] = None
+    """Its runs' dates are in it. Unless set: the schedule's, or else the workspace's."""
+    max_active_runs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
+    """Further runs wait their turn. Unless set: 1 with a schedule, else no limit."""
+    max_active_jobs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
+    """How many jobs of one run are active at once."""
+    late_after: Duration | None = None
+    """A run that has not ended by then is late: it alerts, and goes on. 0 is off."""
+    late_excludes_waiting: bool | None = None
+    """Whether `late_after` leaves out the time spent waiting. Unless set: the workspace's."""
+    params: Parameters = {}
+    """Its parameters, which a run's input may override."""
+    schedules: list[Schedule] = Field(default=[], max_length=MOST_SCHEDULES)
+    """When it starts by itself."""
+    events: list[EventTrigger] = Field(default=[], max_length=MOST_EVENTS)
+    """The events that start it."""
+    alerts: Alerts | None = None
+    """Who is told of what. Unless set: the workspace's, which `[]` turns off."""
+    jobs: list[AnyJob] = Field(min_length=1, max_length=MOST_JOBS)
+    """They run as soon as their `after` allows, whatever their order here."""
+
+    @property
+    def named_schedules(self) -> dict[str, Schedule]:
+        return {schedule.known_as: schedule for schedule in self.schedules}
+
+    @property
+    def run_limit(self) -> int | None:
+        """How many of its runs may be active at once."""
+        one_at_a_time = self.schedules or self.mode == "continuous"
+        return self.max_active_runs or (1 if one_at_a_time else None)
+
+    def zone_in(self, settings: Workspace) -> str:
+        """That of its schedules which state none."""
+        return self.timezone or settings.timezone
+
+    def run_zone(
+        self, settings: Workspace, own: str | None = None, parent: str | None = None
+    ) -> str:
+        """The zone of a run's dates. `own` is its schedule's, and `parent` its parent run's."""
+        zones = {schedule.timezone for schedule in self.schedules}
+        shared = zones.pop() if len(zones) == 1 else None
+        return self.timezone or own or shared or parent or settings.timezone
+
+    def schedule_zone(self, settings: Workspace, name: str) -> str | None:
+        schedule = self.named_schedules.get(name)
+        return (schedule.timezone or self.zone_in(settings)) if schedule else None

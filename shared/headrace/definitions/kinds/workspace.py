@@ -1,0 +1,46 @@
+"""The settings of a workspace."""
+
+from typing import Annotated, Literal
+
+from headrace.definitions.fields import Duration, Model, Text, Zone
+from headrace.definitions.hints import Hint
+from headrace.definitions.jobs.job import PollInterval, Retry
+from headrace.definitions.sections.alert import Alerts
+from headrace.definitions.sections.parameters import Parameters
+
+VariableFormat = Literal["${}", "${dlf.}"]
+
+
+class Defaults(Model):
+    """What a job or workflow has where it sets nothing itself."""
+
+    timeout: Annotated[Duration | None, Hint.MAIN] = None
+    """The longest that an attempt may take."""
+    retry: Retry | None = None
+    """When a failed attempt runs again."""
+    poll_interval: PollInterval | None = None
+    """How often work that lives elsewhere is asked for its status."""
+    late_excludes_waiting: bool = False
+    """Whether a workflow's `late_after` leaves out the time spent waiting."""
+    alerts: Annotated[Alerts, Hint.MAIN] = []
+    """The alerts of workflows that have no `alerts` of their own."""
+
+
+class Workspace(Model):
+    """The settings of the workspace that it is applied to. It has no name."""
+
+    kind: Literal["Workspace"]
+    description: Text | None = None
+    timezone: Annotated[Zone, Hint.MAIN] = "UTC"
+    """The time zone of workflows that set none."""
+    variable_format: VariableFormat = "${}"
+    """With `${dlf.}`, a parameter is read as `${dlf.NAME}`, and `${NAME}` is plain text."""
+    params: Annotated[Parameters, Hint.MAIN] = {}
+    """Parameters that every workflow, script and connection can read."""
+    defaults: Annotated[Defaults, Hint.MAIN] = Defaults()
+    """What a job or workflow has where it sets nothing itself."""
+
+    @property
+    def name(self) -> str:
+        """A workspace has one of these, so users give it no name."""
+        return "settings"

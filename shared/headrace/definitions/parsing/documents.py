@@ -1,0 +1,49 @@
+"""A definition together with the place where it was written."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from headrace.definitions.kinds.registry import Definition
+from headrace.definitions.parsing.tree import TreeNode
+from headrace.definitions.problems import Path, Problem
+
+
+class Origin(NamedTuple):
+    file: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    definition: Definition
+    file: str
+    line: int = 1
+    node: TreeNode | None = field(default=None, repr=False, compare=False)
+    gaps: frozenset[Path] = frozenset()
+    """The parts that could not be read. If there are any, `definition` has stand-ins for them,
+    and serves only to check the rest."""
+    origins: Mapping[Path, Origin] = field(default_factory=dict, compare=False)
+    """Of the keys that a values file has set."""
+
+    def lacks(self, *path: str | int) -> bool:
+        """Is this place, or one that holds it, a gap?"""
+        return bool(self.gaps) and any(path[:size] in self.gaps for size in range(len(path) + 1))
+
+    def has_gaps_in(self, *path: str | int) -> bool:
+        """Is this place, or any part of it, a gap?"""
+        return self.lacks(*path) or any(gap[: len(path)] == path for gap in self.gaps)
+
+    def origin_of(self, path: Path) -> Origin | None:
+        return self.origins.get(path[:2]) or self.origins.get(path[:1])
+
+    def line_of(self, path: Path, offset: int | None = None) -> int:
+        return self.node.line_of(path, offset) if self.node else self.line
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """The documents may be saved or run only if there are no problems."""
+
+    documents: list[Document]
+    problems: list[Problem]

@@ -1,0 +1,41 @@
+"""Does an event start a workflow, and with what input?"""
+
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.sections.trigger import EventTrigger
+from headrace.templates.pieces import TemplateError
+from headrace.templates.render.renderer import Renderer
+from headrace.templates.scope import Given, Scope
+
+
+class NoMatch(Exception):
+    pass
+
+
+def input_for(workflow: Workflow, scope: Scope) -> dict[str, Given]:
+    """By the first of the workflow's triggers that takes the scope's event."""
+    assert scope.event
+    reasons = []
+    for trigger in workflow.events:
+        if trigger.type == scope.event.type:
+            try:
+                return taken_by(trigger, scope)
+            except NoMatch as refusal:
+                reasons.append(str(refusal))
+    raise NoMatch("; ".join(reasons) or f'it takes no events of type "{scope.event.type}"')
+
+
+def taken_by(trigger: EventTrigger, scope: Scope) -> dict[str, Given]:
+    assert scope.event
+    if trigger.source not in (None, scope.event.source):
+        raise NoMatch(f'filtered out: its source is not "{trigger.source}"')
+    renderer, place, values = Renderer(scope), "if", {}
+    try:
+        if trigger.if_ is not None and not renderer.condition(trigger.if_):
+            raise NoMatch(f"filtered out: `if: {trigger.if_}` is false")
+        for name, template in trigger.params.items():
+            place = f"params.{name}"
+            value = renderer.value(template)
+            values[name] = Given(text=value.text, outside=value.outside)
+    except TemplateError as error:
+        raise NoMatch(f"`{place}` cannot be worked out: {error}") from None
+    return values

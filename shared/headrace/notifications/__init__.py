@@ -1,0 +1,1 @@
+"""Sends a message to a notifier. Apprise is loaded only in a child process."""

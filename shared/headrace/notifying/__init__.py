@@ -1,1 +1,0 @@
-"""Sends a message to a notifier. Apprise is loaded only in a child process, the courier."""

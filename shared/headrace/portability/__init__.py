@@ -1,0 +1,1 @@
+"""Keeps credentials and per-workspace values out of definitions, so that they can be shared."""

@@ -1,0 +1,80 @@
+"""Where do words, strings and comments begin and end, by a dialect's rules?
+
+As for Postgres, which has a reader of its own, NUL counts as a letter.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from headrace.sqltext.dialects import Dialect, closer_of
+from headrace.sqltext.postgres_lexer import E_STRING, GAP, LETTER, PLAIN
+from headrace.sqltext.tokens import COMMENT_MARK, SPACE, Kind, Token, comment_end
+
+RUNNING_COMMENT = r"/\*M?![0-9]*+"
+"""How the comments open whose text MySQL runs. They are read as code."""
+ORACLE_STRING = r"[nN]?[qQ]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(?P<q>[^\s\[{(<]).*?(?P=q))'"
+SPARK_TOKENS = {
+    "sign_": r"/\*\+|\*/",  # a hint is read as code
+    "dollar_string": r"""[rR](?:'[^']*+'|"[^"]*+")|\$[A-Za-z]*+\$""",
+    "word": r"[\w\x00]++",
+}
+SPARK_COMMENT_MARK = re.compile(r"/\*(?!\+)|\*/")
+
+
+def tokens(sql: str, dialect: Dialect, at: int = 0) -> Iterator[Token]:
+    pattern = pattern_for(dialect)
+    marks = SPARK_COMMENT_MARK if dialect.name == "spark" else COMMENT_MARK
+    while match := pattern.match(sql, at):
+        group = str(match.lastgroup)
+        kind, (start, end) = Kind(group.rstrip("_")), match.span(group)
+        if kind is Kind.DOLLAR_STRING and sql[start] == "$":
+            end = end_of(sql, match[group], end)
+        elif match[group] == "/*":
+            nested = dialect.nested_comments
+            end = comment_end(sql, start, marks) if nested else end_of(sql, "*/", end)
+        if end < 0 or kind is Kind.UNCLOSED:
+            kind, end = Kind.UNCLOSED, len(sql)
+        yield Token(kind, sql[start:end], start)
+        at = end
+
+
+def end_of(sql: str, closer: str, start: int) -> int:
+    found = sql.find(closer, start)
+    return found + len(closer) if found >= 0 else -1
+
+
+@cache
+def pattern_for(dialect: Dialect) -> re.Pattern[str]:
+    def quoted(opener: str) -> str:
+        first, last = re.escape(opener), re.escape(closer_of(opener))
+        if opener in dialect.escaping_quotes:
+            return rf"{first}(?:[^{last}\\]++|\\.|{last}{last}|(?!))*+{last}"
+        return rf"{first}(?:[^{last}]++|{last}{last}|(?!))*+{last}"
+
+    name, strings = dialect.name, "|".join(map(quoted, dialect.string_quotes))
+    tag = rf"\$(?:(?!\x00){LETTER}(?:(?!\x00){LETTER}|[0-9]|(?!))*+)?\$"
+    prefixed = {"duckdb": "[eE]'|", "oracle": "[nN]?[qQ]'|"}.get(name, "")
+    choices = {
+        "sign_": RUNNING_COMMENT if name == "mysql" else "",
+        "comment": rf"{dialect.line_comment}|/\*",
+        "escape_string": E_STRING if name == "duckdb" else "",
+        "dollar_string": ORACLE_STRING if name == "oracle" else tag * dialect.dollar_quotes,
+        "string": rf"{PLAIN}(?:{GAP}{PLAIN}|(?!))*+" if name == "duckdb" else strings,
+        "quoted_name": "|".join(map(quoted, dialect.name_quotes)),
+        "unclosed": f"{prefixed}[{re.escape(dialect.string_quotes + dialect.name_quotes)}]",
+        "word": rf"(?:{LETTER}|[0-9])(?:{LETTER}|[0-9$]|(?!))*+",
+        "sign": ".",
+    } | (SPARK_TOKENS if name == "spark" else {})
+    either = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in choices.items() if pattern)
+    return re.compile(rf"[{SPACE}]*+(?:{either})", re.DOTALL)
+
+
+def content(token: Token) -> str:
+    """The text within `$tag$…$tag$`, Oracle's `q'[…]'` or Spark's `r'…'`."""
+    if token.text[0] in "rR":
+        return token.text[2:-1]
+    if token.text[0] != "$":
+        return token.text[token.text.index("'") + 2 : -2]
+    width = token.text.index("$", 1) + 1
+    return token.text[width:-width]

@@ -1,0 +1,1 @@
+"""The encryption key, and what is stored encrypted."""

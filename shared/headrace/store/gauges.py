@@ -1,0 +1,113 @@
+"""The installation's metrics. They come from Postgres, so every replica gives the same."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+from headrace.service.metrics import pool_labels
+from headrace.store.db.database import OUTAGES, Database
+from headrace.store.installation_status import (
+    InstallationStatus,
+    QueueStatus,
+    read_installation_status,
+)
+
+FRESH_FOR = 5.0
+PATIENCE = 4.0
+OUTBOXES = ("alerts", "outcomes")
+
+
+class InstallationMetrics:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._turn = asyncio.Lock()
+        self._text, self._stale_at = b"", 0.0
+
+    async def text(self) -> bytes:
+        """Empty while Postgres is away: no figure is better than an old one."""
+        async with self._turn:
+            if time.monotonic() >= self._stale_at:
+                self._text = b""
+                with suppress(*OUTAGES):
+                    async with asyncio.timeout(PATIENCE), self._database.connection() as db:
+                        self._text = generate_latest(Gauges(await read_installation_status(db)))
+                self._stale_at = time.monotonic() + FRESH_FOR
+            return self._text
+
+
+class Gauges:
+    def __init__(self, standing: InstallationStatus) -> None:
+        self._standing = standing
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._of_pools()
+        totals = self._standing.totals
+        yield gauge(
+            "runs",
+            "Runs that have not ended.",
+            {(state,): totals[state] for state in ("waiting", "running")},
+            "state",
+        )
+        words = "Workflows whose latest plan time has failed."
+        yield gauge("workflows_failing", words, {(): totals["failing"]})
+        yield gauge(
+            "outbox_pending",
+            "What has yet to be delivered.",
+            {(kind,): totals[kind] for kind in OUTBOXES},
+            "kind",
+        )
+        yield gauge(
+            "outbox_oldest_seconds",
+            "How long the oldest of that has waited.",
+            {(kind,): seconds(totals[f"oldest_of_{kind}"]) for kind in OUTBOXES},
+            "kind",
+        )
+        yield gauge(
+            "schedule_lag_seconds",
+            "How long the earliest fire that has not been dealt with has been due.",
+            {(): seconds(totals["schedule_lag"])},
+        )
+        if (silence := totals["scheduler_silence"]) is not None:
+            words = "The time since a scheduler last showed that it was at work."
+            yield gauge("scheduler_silence_seconds", words, {(): seconds(silence)})
+        yield gauge("database_bytes", "The size of Headrace's database.", {(): totals["bytes"]})
+
+    def _of_pools(self) -> Iterator[Metric]:
+        label = pool_labels()
+        lanes: dict[tuple[str, ...], QueueStatus] = {}
+        slots: dict[tuple[str, ...], float] = {}
+        for pool, size in sorted(self._standing.slots.items()):  # first, so they keep their names
+            slots[label(pool),] = slots.get((label(pool),), 0) + size
+        for (pool, job_type), part in sorted(self._standing.lanes.items()):
+            lane = lanes.setdefault((label(pool), job_type), QueueStatus())
+            lane.queued += part.queued
+            lane.running += part.running
+            lane.executors += part.executors
+            lane.oldest = max(lane.oldest, part.oldest)
+        yield gauge("pool_slots", "The slots of the executors that take work.", slots, "pool")
+        for name, field, words in (
+            ("attempts_queued", "queued", "Attempts that wait for an executor."),
+            ("attempts_running", "running", "Attempts that hold a slot, and containers."),
+            ("executors", "executors", "Executors that take such work."),
+        ):
+            values = {key: getattr(lane, field) for key, lane in lanes.items()}
+            yield gauge(name, words, values, "pool", "type")
+        ages = {key: seconds(lane.oldest) for key, lane in lanes.items()}
+        words = "How long the oldest queued attempt has waited."
+        yield gauge("queue_oldest_seconds", words, ages, "pool", "type")
+
+
+def gauge(name: str, words: str, values: dict[tuple[str, ...], float], *labels: str) -> Metric:
+    family = GaugeMetricFamily(f"headrace_{name}", words, labels=labels)
+    for key, value in values.items():
+        family.add_metric(key, value)
+    return family
+
+
+def seconds(age: timedelta | None) -> float:
+    return max(age.total_seconds(), 0) if age else 0

@@ -1,0 +1,1 @@
+"""Creates runs, whatever their cause. `launcher.Launcher` is the way in."""

@@ -1,0 +1,132 @@
+"""What is the value of a parsed reference?"""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from headrace.templates.dates.short_forms import business_date
+from headrace.templates.errors import AbsentJob, BadParameter, ExpressionError
+from headrace.templates.expressions import operators, syntax_tree
+from headrace.templates.expressions.syntax_tree import Node
+from headrace.templates.scope_reader import ScopeReader
+from headrace.templates.values.conversions import Datum, JsonText, as_boolean, as_number
+from headrace.templates.values.text_and_json import joined, text_of
+
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+
+
+class _At:
+    """Gives a mistake its place, unless something within has given it one."""
+
+    def __init__(self, offset: int) -> None:
+        self._offset = offset
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, ExpressionError) and error.offset is None:
+            error.offset = self._offset
+
+
+def evaluate(node: Node, reading: ScopeReader) -> Datum:
+    return _EVALUATORS[type(node)](node, reading)
+
+
+def _variable(node: syntax_tree.Variable, reading: ScopeReader) -> Datum:
+    with _At(node.offset):
+        for name in node.names:
+            if name in reading.declared:
+                return reading.parameter(name, reading.view)
+        return business_date(node.names[0], reading.plan_time)
+
+
+def _operand(node: syntax_tree.Operand, reading: ScopeReader) -> Datum:
+    datum = evaluate(node.reference, reading)
+    if datum is None:
+        return None
+    text = text_of(datum, reading.work)
+    if isinstance(datum, list | dict):
+        text = JsonText(text)
+        text.parsed = datum
+        return text
+    if number := _NUMBER.match(text):
+        reading.work.spend(number.end())
+        if number.end() == len(text):
+            return as_number(text)
+    return text == "true" if text in ("true", "false") else text
+
+
+def _interpolation(node: syntax_tree.Interpolation, reading: ScopeReader) -> Datum:
+    texts = [text_of(evaluate(part, reading), reading.work) for part in node.parts]
+    return joined(texts, reading.work)
+
+
+def _call(node: syntax_tree.Call, reading: ScopeReader, *receiver: Datum) -> Datum:
+    arguments = list(receiver)
+    for argument in node.arguments:
+        arguments.append(evaluate(argument, reading))
+    with _At(node.offset):
+        return node.function.call(reading, arguments)
+
+
+def _sampled(node: syntax_tree.Sampled, reading: ScopeReader) -> Datum:
+    first, *rest = node.call.arguments
+    try:
+        source = evaluate(first, reading)
+    except (AbsentJob, BadParameter) as mistake:
+        if isinstance(mistake, BadParameter) and not mistake.absent_job:
+            raise
+        return evaluate(node.sample, reading)
+    return _call(node.call._replace(arguments=tuple(rest)), reading, source)
+
+
+def _access(node: syntax_tree.Access, reading: ScopeReader) -> Datum:
+    datum = evaluate(node.start, reading)
+    for step in node.steps:
+        if isinstance(step, syntax_tree.Call):
+            datum = _call(step, reading, datum)
+        else:
+            with _At(step.offset):
+                datum = operators.member(datum, evaluate(step.key, reading))
+    return datum
+
+
+def _unary(node: syntax_tree.Operation, reading: ScopeReader) -> Datum:
+    with _At(node.offset):
+        return operators.unary(node.symbol, evaluate(node.operand, reading))
+
+
+def _chain(node: syntax_tree.Chain, reading: ScopeReader) -> Datum:
+    datum = evaluate(node.first, reading)
+    for symbol, operand, offset in node.rest:
+        with _At(offset):
+            if symbol not in ("&&", "||"):
+                datum = operators.binary(symbol, datum, evaluate(operand, reading), reading.work)
+            elif as_boolean(datum) == (symbol == "||"):
+                return symbol == "||"
+            else:
+                datum = as_boolean(evaluate(operand, reading))
+    return datum
+
+
+def _choice(node: syntax_tree.Choice, reading: ScopeReader) -> Datum:
+    for condition, result, offset in node.branches:
+        with _At(offset):
+            if as_boolean(evaluate(condition, reading)):
+                return evaluate(result, reading)
+    return evaluate(node.otherwise, reading)
+
+
+_EVALUATORS: Mapping[type, Callable[[Any, ScopeReader], Datum]] = {
+    syntax_tree.Literal: lambda node, reading: node.value,
+    syntax_tree.Variable: _variable,
+    syntax_tree.Operand: _operand,
+    syntax_tree.Interpolation: _interpolation,
+    syntax_tree.Call: _call,
+    syntax_tree.Sampled: _sampled,
+    syntax_tree.Access: _access,
+    syntax_tree.Operation: _unary,
+    syntax_tree.Chain: _chain,
+    syntax_tree.Choice: _choice,
+}

@@ -1,0 +1,1 @@
+"""The values that an expression can hold: their conversions, and their text."""

@@ -1,0 +1,41 @@
+"""The plain schema says of each key what a form needs to know."""
+
+import pytest
+
+from headrace.definitions.jobs import JOB_TYPES
+from headrace.definitions.kinds.registry import KINDS
+from headrace_api.authoring.form_schema import shape_of
+
+MODELS = KINDS | JOB_TYPES
+
+
+@pytest.mark.parametrize(
+    ("model", "key", "expected"),
+    [
+        ("bash", "script", {"language": "bash", "main": True}),
+        ("bash", "timeout", {"format": "duration", "main": None}),
+        ("query", "connection", {"names": "Connection", "main": True}),
+        ("query", "limit", {"type": "integer", "default": 1000}),
+        ("excel", "file", {"names": "File"}),
+        ("http", "json", {"type": None, "language": "json"}),
+        ("Connection", "password", {"secret": True}),
+        ("Container", "idle_timeout", {"default": "30m"}),
+        ("Script", "connection", {"only_with": {"language": ["sql", "prql"]}}),
+        ("Workspace", "timezone", {"format": "time-zone", "default": "UTC"}),
+    ],
+)
+def test_a_key_is_described_by_its_model(model, key, expected):
+    shape = shape_of(MODELS[model]).properties[key].model_dump(mode="json")
+    assert {keyword: shape[keyword] for keyword in expected} == expected
+
+
+def within(shape):
+    yield shape
+    parts = [*(shape.properties or {}).values(), *(shape.choices or []), shape.items, shape.values]
+    for part in filter(None, parts):
+        yield from within(part)
+
+
+def test_what_a_key_names_exists():
+    named = {part.names for model in MODELS.values() for part in within(shape_of(model))}
+    assert named <= {*KINDS, "Job", "Column", "Member", None}
