@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from headrace.definitions.fields import LETTERS, NAME
+from headrace.definitions.fields import NAME
 from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.job import Job, ScriptedJob
 from headrace.definitions.jobs.notify import NotifyJob
@@ -19,6 +19,7 @@ from headrace.definitions.kinds.registry import Definition, Resource
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import VariableFormat, Workspace
+from headrace.definitions.name_characters import LETTERS
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.sections.alert import Alert
 from headrace.definitions.sections.parameters import Parameter

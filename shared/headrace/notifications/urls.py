@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ipaddress import IPv6Address, ip_address
 from urllib.parse import unquote, urlsplit
 
-from headrace.definitions.fields import LETTERS
+from headrace.definitions.name_characters import LETTERS
 from headrace.definitions.spelling import Speller
 from headrace.notifications.url_schemes import SCHEMES
 

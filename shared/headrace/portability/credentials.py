@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, cast
 
 from headrace.definitions.catalog import Catalog
-from headrace.definitions.fields import LETTERS, SEALED_PREFIX, Language, Model
+from headrace.definitions.fields import SEALED_PREFIX, Language, Model
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.kinds.cluster import Cluster
@@ -16,6 +16,7 @@ from headrace.definitions.kinds.notifier import Notifier
 from headrace.definitions.kinds.registry import Definition, WithParameters
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import VariableFormat
+from headrace.definitions.name_characters import LETTERS
 from headrace.definitions.problems import Path
 from headrace.definitions.sections.spark import SparkSettings
 from headrace.templates.pieces import Piece, Reference

@@ -2,8 +2,8 @@
 
 import re
 
-from headrace.definitions.fields import LETTERS
 from headrace.definitions.kinds.workspace import VariableFormat
+from headrace.definitions.name_characters import LETTERS
 
 PREFIXES = ("dlf.", "qing.", "jobs.", "secret.")
 OBJECTS = ("Job", "Env", "Event", "Loop", "Response", "DateUtil", "JSONUtil", "StringUtil")

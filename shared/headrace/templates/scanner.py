@@ -4,8 +4,9 @@ import re
 from collections.abc import Container, Iterator
 from functools import cached_property
 
-from headrace.definitions.fields import LETTERS, Language
+from headrace.definitions.fields import Language
 from headrace.definitions.kinds.workspace import VariableFormat
+from headrace.definitions.name_characters import LETTERS
 from headrace.templates import reference_forms
 from headrace.templates.dates.short_forms import is_business_date
 from headrace.templates.pieces import Piece, Reference

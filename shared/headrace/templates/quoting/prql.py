@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, partial
 
-from headrace.definitions.fields import LETTERS
+from headrace.definitions.name_characters import LETTERS
 from headrace.sqltext.dialects import Dialect
 from headrace.templates.quoting.holes import (
     HOLE,

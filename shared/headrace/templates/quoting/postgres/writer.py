@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 
-from headrace.definitions.fields import LETTERS
+from headrace.definitions.name_characters import LETTERS
 from headrace.sqltext.postgres_lexer import content, dollar_tag
 from headrace.sqltext.tokens import Kind
 from headrace.templates.quoting.holes import HOLE, NUMBER, Edit, Filling, edited, filled

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from headrace.definitions.fields import LETTERS
+from headrace.definitions.name_characters import LETTERS
 from headrace.templates.quoting.holes import HOLE, NUMBER, Edit, Filling, decimal, edited, filled
 from headrace.templates.quoting.python.reader import Place, String
 
