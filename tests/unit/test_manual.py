@@ -11,13 +11,13 @@ from functools import cache
 from itertools import dropwhile, groupby
 
 import pytest
-from headrace.definitions.checking import Catalog, check, wanted
-from headrace.definitions.loading import load
-from headrace.definitions.reading import read
 from pydantic import ValidationError
 
+from headrace.checks.validation import Catalog, check, wanted
 from headrace.definitions.jobs import JOB_TYPES
-from headrace.definitions.kinds import KINDS
+from headrace.definitions.kinds.registry import KINDS
+from headrace.definitions.parsing.file_reader import read
+from headrace.definitions.parsing.loader import load
 from headrace_cli.main import SUMMARIES, Commands
 from tests.support.manual import DOCS, PAGES, blocks, name_of
 
