@@ -68,12 +68,12 @@ class EventConsumer:
 
         async def receive(message: DeliveredMessage) -> None:
             own.waiting.append(delivery_of(message))
-            self._bell.ring()
+            self._bell.wake()
 
         await own.channel.basic_consume(queue.name, receive)
 
     async def run(self) -> None:
-        await repeat(self._turn, self._bell, OUTAGES)
+        await repeat("events", self._turn, self._bell, OUTAGES)
 
     async def _turn(self) -> float:
         """In an outage the batch stays here unacked, which also pauses the deliveries."""

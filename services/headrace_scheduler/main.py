@@ -43,7 +43,7 @@ async def schedule(settings: SchedulerSettings) -> None:
         clock.start()
         async with running(
             link.keep(),
-            database.listen(SCHEDULES, lambda _: schedules.bell.ring()),
+            database.listen(SCHEDULES, lambda _: schedules.bell.wake()),
             serve_health_checks(
                 "scheduler",
                 settings.host,

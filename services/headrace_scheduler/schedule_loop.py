@@ -67,7 +67,7 @@ class ScheduleLoop:
         self._is_warm = False
 
     async def run(self) -> None:
-        await repeat(self._turn, self.bell, OUTAGES)
+        await repeat("schedules", self._turn, self.bell, OUTAGES)
 
     async def _turn(self) -> float:
         async with self._database.connection() as db:
@@ -115,7 +115,7 @@ class ScheduleLoop:
                 await undone.rollback()
 
     async def _wake(self) -> None:
-        self.bell.ring()
+        self.bell.wake()
 
 
 class Due(NamedTuple):

@@ -55,7 +55,7 @@ async def supervise(settings: SupervisorSettings) -> None:
 
         def wake(news: str | None) -> None:
             for loop in WOKEN_BY.get(news, WOKEN_BY[""]):
-                advancer.bells[loop].ring()
+                advancer.bells[loop].wake()
 
         async with running(
             link.keep(),

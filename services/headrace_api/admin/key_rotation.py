@@ -12,12 +12,12 @@ from pydantic import BaseModel
 from sqlalchemy import Column, ColumnElement, Text, cast, exists, select, tuple_, update
 
 from headrace.runs.events import Rerun
+from headrace.store.alerts import TEST
 from headrace.store.crypto.keys import is_in_use, retire_second_key
 from headrace.store.crypto.run_input import open_input, seal_input, sealed_parts
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.database import Database
 from headrace.store.db.query import Query, Row, given
-from headrace.store.notifier_tests import TEST
 from headrace.store.tables import (
     alerts,
     attempts,

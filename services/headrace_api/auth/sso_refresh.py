@@ -46,7 +46,7 @@ class SsoRefresher:
         self._services, self._provider, self._settings = services, provider, provider.settings
 
     async def run(self) -> None:
-        await repeat(self._turn, Wakeup(), OUTAGES)
+        await repeat("providerchecks", self._turn, Wakeup(), OUTAGES)
 
     async def _turn(self) -> float:
         interval = min(self._settings.oidc_check_interval, self._settings.session_lifetime / 2)

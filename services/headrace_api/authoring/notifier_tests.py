@@ -11,9 +11,9 @@ from headrace.definitions.catalog import Catalog
 from headrace.definitions.fields import Language
 from headrace.definitions.kinds.notifier import Notifier
 from headrace.definitions.parsing.loader import load_one
+from headrace.store.alerts import TEST, TEST_NOTIFIER
 from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Query, Row, given
-from headrace.store.notifier_tests import TEST, TEST_LANE
 from headrace.store.tables import alerts
 from headrace.templates.pieces import TemplateError
 from headrace_api.authoring.connection_tests import Tested, Wait
@@ -33,7 +33,7 @@ _stated = alerts.c["workspace_id", "subject", "text"]
 ADD = Query(
     insert(alerts)
     .values({each: given(each.name, each) for each in _stated})
-    .values(workflow="", when=TEST, notifier=TEST_LANE)
+    .values(workflow="", when=TEST, notifier=TEST_NOTIFIER)
     .returning(alerts.c.id)
 )
 _this = alerts.c.id == given("alert", alerts.c.id)

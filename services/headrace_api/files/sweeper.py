@@ -52,7 +52,7 @@ class Sweeper:
         self._files = files
 
     async def run(self) -> None:
-        await repeat(self._turn, Wakeup(), OUTAGES)
+        await repeat("sweeper", self._turn, Wakeup(), OUTAGES)
 
     async def sweep(self, keys: list[str]) -> bool:
         """Whether all are settled. A backup that is under way may still have to copy them."""

@@ -19,7 +19,7 @@ class RunWaiters:
         """Wake those who wait on a run or, given None, everyone."""
         for bells in self._bells.values() if run is None else [self._bells.get(run, set())]:
             for bell in bells:
-                bell.ring()
+                bell.wake()
 
     def close(self) -> None:
         self.closed = True

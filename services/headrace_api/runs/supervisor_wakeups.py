@@ -33,10 +33,10 @@ class SupervisorWakeups:
         return self._last_run - before < QUICK
 
     def owe(self) -> None:
-        self._bell.ring()
+        self._bell.wake()
 
     async def run(self) -> None:
-        await repeat(self._turn, self._bell, OUTAGES)
+        await repeat("nudges", self._turn, self._bell, OUTAGES)
 
     async def _turn(self) -> float:
         async with self._database.connection() as db:

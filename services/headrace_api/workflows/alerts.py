@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from headrace.access.roles import Role
+from headrace.store.alerts import TEST
 from headrace.store.db.query import Query, Row
-from headrace.store.notifier_tests import TEST
 from headrace.store.tables import alerts
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import PAGE, IdCursor, Limit, Page, new_router, page_of

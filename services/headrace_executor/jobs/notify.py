@@ -9,7 +9,7 @@ from headrace.definitions.fields import Language
 from headrace.definitions.jobs.notify import NotifyJob
 from headrace.definitions.kinds.notifier import Notifier
 from headrace.notifications.messages import File, Message, NotifyError, check_answer, write_request
-from headrace.notifications.sender import COURIER, courier_environment
+from headrace.notifications.sender import CHILD_COMMAND, child_environment
 from headrace.results.csv_export import as_csv, marks_in_words
 from headrace.results.xlsx_export import XLSX, TooLong, as_xlsx
 from headrace_executor.errors import JobError
@@ -47,12 +47,12 @@ async def send(context: Context, url: str, message: Message) -> None:
     """In a process that the guard knows, so that nothing is sent after a stop."""
     answer = bytearray()
     command = Command(
-        list(COURIER),
+        list(CHILD_COMMAND),
         Path("/"),
         stdout=answer.extend,
         stderr=lambda _: None,
         retried=context.retried,
-        env=courier_environment(),
+        env=child_environment(),
         stdin=await asyncio.to_thread(write_request, url, message, TIME_TO_SEND),
         trusted=True,
     )

@@ -11,10 +11,10 @@ from sqlalchemy import Interval, bindparam, func, null, select, update
 from headrace.notifications.messages import NotifyError
 from headrace.notifications.sender import TIME_TO_START, Sender
 from headrace.service.loops import Wakeup, repeat
+from headrace.store.alerts import TEST
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.db.query import Query, Row, given, storable
-from headrace.store.notifier_tests import TEST
 from headrace.store.tables import NOW, alerts, workspaces
 from headrace.store.version_cache import VersionCache
 from headrace.templates.pieces import TemplateError
@@ -102,7 +102,7 @@ class Delivery:
 
     async def run(self) -> None:
         async with self._sender, self._tasks:
-            await repeat(self._turn, self._bell, OUTAGES)
+            await repeat("delivery", self._turn, self._bell, OUTAGES)
 
     async def _turn(self) -> float:
         async with self._one_connection, self._database.connection() as db:
@@ -128,7 +128,7 @@ class Delivery:
                 await asyncio.sleep(TICK)  # so a dead notifier costs little, whatever its backlog
         except Exception as error:
             details = {"error": repr(error), "exc_info": not isinstance(error, OUTAGES)}
-            log.warning("will try again", loop="Delivery", **details)
+            log.warning("will try again", loop="delivery", **details)
         finally:
             self._open.remove(lane)
 

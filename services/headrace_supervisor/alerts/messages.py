@@ -7,10 +7,10 @@ from sqlalchemy import select
 from headrace.definitions.kinds.notifier import Notifier
 from headrace.definitions.kinds.workspace import Workspace
 from headrace.notifications.messages import Message
+from headrace.store.alerts import TEST
 from headrace.store.crypto.secrets import read_secrets
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.query import Db, Query, Row, given
-from headrace.store.notifier_tests import TEST
 from headrace.store.tables import runs
 from headrace.store.version_cache import DEFAULT_SETTINGS, VersionCache
 from headrace.templates.analysis.scope_needs import needs

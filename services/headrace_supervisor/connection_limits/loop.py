@@ -76,7 +76,7 @@ class Placer:
         self._grants = grants
 
     async def run(self) -> None:
-        await repeat(self._turn, self._advancer.bells["connections"], OUTAGES)
+        await repeat("placer", self._turn, self._advancer.bells["connections"], OUTAGES)
 
     async def _turn(self) -> float:
         database, has_more = self._advancer.database, False

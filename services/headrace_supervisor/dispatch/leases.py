@@ -88,7 +88,7 @@ class Leases:
         self._lease = lease
 
     async def run(self) -> None:
-        await repeat(self._turn, Wakeup(), OUTAGES)
+        await repeat("leases", self._turn, Wakeup(), OUTAGES)
 
     async def _turn(self) -> float:
         async with self._advancer.database.connection() as db:

@@ -46,7 +46,7 @@ class Mailbox:
                 self._keep(IncomingReport(report, message.reply_to))
             else:
                 log.warning("dropped a report that oversteps its pool", through=message.exchange)
-        self.bell.ring()
+        self.bell.wake()
 
     def _keep(self, letter: IncomingReport) -> None:
         earlier = self._letters.get(letter.report.executor)

@@ -41,7 +41,7 @@ class Reports:
         self._dropped = False
 
     async def run(self) -> None:
-        await repeat(self._turn, self._mailbox.bell, OUTAGES)
+        await repeat("reports", self._turn, self._mailbox.bell, OUTAGES)
 
     async def _turn(self) -> float:
         letters: list[IncomingReport] = []

@@ -37,7 +37,7 @@ class Intake:
         self._next_look = 0.0
 
     async def run(self) -> None:
-        await repeat(self._turn, self._advancer.bells["intake"], OUTAGES)
+        await repeat("intake", self._turn, self._advancer.bells["intake"], OUTAGES)
 
     async def _turn(self) -> float:
         async with self._advancer.database.connection() as db:

@@ -31,7 +31,7 @@ class Retention:
         self._pause = min(max(kept / ROUNDS_IN_A_RETENTION, SHORTEST_PAUSE), LONGEST_PAUSE)
 
     async def run(self) -> None:
-        await repeat(self._turn, Wakeup(), OUTAGES)
+        await repeat("retention", self._turn, Wakeup(), OUTAGES)
 
     async def _turn(self) -> float:
         for name, rule, kept in self._rules:

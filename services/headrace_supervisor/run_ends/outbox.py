@@ -59,7 +59,7 @@ class Outbox:
         self._bells = bells
 
     async def run(self) -> None:
-        await repeat(self._turn, self._bells["outbox"], OUTAGES)
+        await repeat("outbox", self._turn, self._bells["outbox"], OUTAGES)
 
     async def _turn(self) -> float:
         await asyncio.sleep(GATHER)
@@ -72,7 +72,7 @@ class Outbox:
             await trace_ends(db, done)
             woken = await WAKE.all(db, workflows=list({end["definition_id"] for end in ends}))
         if woken:
-            self._bells["timers"].ring()
+            self._bells["timers"].wake()
         if len(ends) == BATCH and all(safe):
             return 0
         if len(ends) > 1:

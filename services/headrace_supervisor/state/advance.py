@@ -96,7 +96,7 @@ class Advancer:
 
     async def _publish(self, step: Step) -> None:
         for loop in step.rings:
-            self.bells[loop].ring()
+            self.bells[loop].wake()
         orders = ((orders_name(*lane), b"") for lane in step.lanes)
         for queue, body in (*step.messages.items(), *orders):
             if not await self._link.publish(queue, body):

@@ -103,7 +103,7 @@ class Timers:
         self._lease = lease
 
     async def run(self) -> None:
-        await repeat(self._turn, self._advancer.bells["timers"], OUTAGES)
+        await repeat("timers", self._turn, self._advancer.bells["timers"], OUTAGES)
 
     async def _turn(self) -> float:
         async with self._advancer.database.connection() as db:

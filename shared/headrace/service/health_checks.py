@@ -46,7 +46,7 @@ async def serve_health_checks(
             writer.write(head.encode() + body)
 
     async with await asyncio.start_server(handle, host, port) as server:
-        log.info("serving probes", port=server.sockets[0].getsockname()[1])
+        log.info("serving health checks", port=server.sockets[0].getsockname()[1])
         await server.serve_forever()
 
 

@@ -14,38 +14,44 @@ log = structlog.get_logger()
 
 
 class Wakeup:
-    """Wakes one loop. A ring while the loop is at work makes it go round once more."""
+    """Wakes one loop. If the loop is busy just then, it runs once more when it has finished."""
 
     def __init__(self) -> None:
-        self._rung = asyncio.Event()
+        self._event = asyncio.Event()
 
-    def ring(self) -> None:
-        self._rung.set()
+    def wake(self) -> None:
+        self._event.set()
 
     async def wait(self, seconds: float) -> None:
-        timer = asyncio.get_running_loop().call_later(seconds, self._rung.set)
+        timer = asyncio.get_running_loop().call_later(seconds, self._event.set)
         try:
-            await self._rung.wait()
+            await self._event.wait()
         finally:
             timer.cancel()
-        self._rung.clear()
+        self._event.clear()
 
 
 async def repeat(
-    turn: Callable[[], Awaitable[float]], bell: Wakeup, outages: tuple[type[Exception], ...]
+    name: str,
+    run_once: Callable[[], Awaitable[float]],
+    wakeup: Wakeup,
+    outages: tuple[type[Exception], ...],
 ) -> None:
-    """Take turns for ever. Each returns the longest that the loop may then sleep."""
-    last_error, failures = None, LOOP_FAILURES.labels(turn.__qualname__.partition(".")[0].lower())
+    """Call `run_once` for ever. It returns the seconds to sleep, which `wakeup` can cut short.
+
+    `name` is the `loop` label of the failure metric. `outages` are logged without a traceback.
+    """
+    last_error, failures = None, LOOP_FAILURES.labels(name)
     while True:
         try:
             with keeping_cancellation():
-                pause = await turn()
-            await bell.wait(pause)
+                pause = await run_once()
+            await wakeup.wait(pause)
             last_error = None
         except Exception as error:
             failures.inc()
             if repr(error) != last_error:
                 details = {"error": repr(error), "exc_info": not isinstance(error, outages)}
-                log.warning("will try again", loop=turn.__qualname__, **details)
+                log.warning("will try again", loop=name, **details)
             last_error = repr(error)
             await asyncio.sleep(PAUSE_AFTER_FAILURE)

@@ -41,9 +41,9 @@ def failure(send, *arguments, **options):
     return raised.value
 
 
-def couriers():
+def children_that_send():
     children = psutil.Process().children()
-    return {child.pid for child in children if sending.COURIER[-1] in child.cmdline()}
+    return {child.pid for child in children if sending.CHILD_COMMAND[-1] in child.cmdline()}
 
 
 def test_mail_arrives_with_its_text_and_files(send, mail):
@@ -183,27 +183,27 @@ def test_a_server_that_never_answers_is_given_up_and_the_next_message_goes(send,
     assert len(mail.received) == 1
 
 
-def test_a_courier_is_used_again_and_leaves_when_it_is_idle(site, monkeypatch):
+def test_a_sending_process_is_used_again_and_leaves_when_it_is_idle(site, monkeypatch):
     monkeypatch.setattr(sending, "IDLE", 0.1)
-    url, before = site.on("/", (200, "")), couriers()
+    url, before = site.on("/", (200, "")), children_that_send()
 
     async def story():
         async with Sender() as sender, asyncio.timeout(60):
             await sender.send(url, HELLO, 30)
             await sender.send(url, HELLO, 30)
-            while couriers() - before:
+            while children_that_send() - before:
                 await asyncio.sleep(0.05)
 
     started = []
-    start = sending.start_courier
-    monkeypatch.setattr(sending, "start_courier", lambda: started.append(1) or start())
+    start = sending.start_child
+    monkeypatch.setattr(sending, "start_child", lambda: started.append(1) or start())
     asyncio.run(story())
     assert (len(started), len(site.seen)) == (1, 2)
 
 
-def test_a_courier_inherits_no_secret(monkeypatch):
+def test_a_sending_process_inherits_no_secret(monkeypatch):
     monkeypatch.setenv("HEADRACE_KEY", TOKEN)
-    assert TOKEN not in sending.courier_environment().values()
+    assert TOKEN not in sending.child_environment().values()
 
 
 def test_no_service_loads_apprise():
@@ -216,8 +216,8 @@ def test_no_service_loads_apprise():
     "url", ["http://0xa9fe0707/hook", "json://2851997447", "mailto://a:b@169.254.1799?to=a@b.test"]
 )
 def test_a_link_local_address_is_refused_however_it_is_spelt(url):
-    """The courier gets no network here, so only the refusal's words can differ."""
-    alone = ["unshare", "--map-root-user", "--net", *sending.COURIER]
+    """The process gets no network here, so only the refusal's words can differ."""
+    alone = ["unshare", "--map-root-user", "--net", *sending.CHILD_COMMAND]
     request = write_request(url, HELLO, 30).encode()
     answer = subprocess.run(alone, input=request, capture_output=True, check=True).stdout
     assert "link-local" in str(failure(check_answer, answer))

@@ -43,7 +43,7 @@ async def ends_as_cancelled(work):
 
 @pytest.mark.parametrize("turn", [fails_to_clean_up, swallows])
 async def test_a_loop_ends_when_its_turn_loses_the_cancellation(turn):
-    assert await ends_as_cancelled(repeat(turn, Wakeup(), (OSError,)))
+    assert await ends_as_cancelled(repeat("test", turn, Wakeup(), (OSError,)))
 
 
 @pytest.mark.parametrize("work", [fails_to_clean_up, swallows, hangs_in_its_clean_up])
