@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
+from uuid import UUID
 
 import orjson
 from asyncpg import PostgresError
-from sqlalchemy import func, select, update
+from sqlalchemy import case, func, select, true, update
 
 from headrace.broker.containers import Access
 from headrace.broker.messages import LARGEST_MESSAGE, Action, Assignment, Outcome, Work
-from headrace.definitions.jobs.notify import NotifyJob
+from headrace.definitions.jobs.notify import LARGEST_ATTACHED, NotifyJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.notifier import Notifier
@@ -20,26 +21,43 @@ from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.template_fields import templates_of
 from headrace.runs.plan import CONTAINER_TYPE, Plan
 from headrace.runs.retry import has_retries_left
+from headrace.runs.run import WHOLE
 from headrace.runs.states import HIDDEN_RUN
 from headrace.runs.work_names import work_name
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.database import OUTAGES
-from headrace.store.db.query import Db, Query, Row, given
+from headrace.store.db.query import Db, Query, Row, any_of, given
 from headrace.store.runs.logs_and_tables import chunk_end
-from headrace.store.tables import attempt_was_given_up, attempts, logs
+from headrace.store.tables import attempt_was_given_up, attempts, jobs, logs, results
 from headrace.store.version_cache import VersionCache
-from headrace_supervisor.assignments.attachments import attached_tables
+from headrace.templates.pieces import TemplateError
 from headrace_supervisor.assignments.buckets import add_buckets
 from headrace_supervisor.assignments.connection_places import may_start, names_in, take_limits
-from headrace_supervisor.assignments.container_needs import add_to_container, files_of_resources
-from headrace_supervisor.assignments.resources import add_resources, shown_name
+from headrace_supervisor.assignments.resources import (
+    add_resources,
+    add_to_container,
+    files_of_resources,
+    shown_name,
+)
 from headrace_supervisor.containers.access import Waits, access_to, token_of
 from headrace_supervisor.outcomes.commits import request_of
 from headrace_supervisor.state.job_conditions import explain
 from headrace_supervisor.state.job_connections import agency_of, connections_of, evident_connections
 from headrace_supervisor.templates.named_definitions import A, rendered_address
-from headrace_supervisor.templates.scopes import Scopes, require_granted
+from headrace_supervisor.templates.scopes import Scopes, current_attempt, require_granted
 from headrace_supervisor.watermarks.tracker import add_watermark
+
+_size = func.sum(func.length(results.c.data)).over()
+ATTACHED_TABLES = Query(
+    select(jobs.c.job, case((_size <= LARGEST_ATTACHED, results.c.data)))
+    .join_from(jobs, current_attempt, true())
+    .join(results, results.c.attempt_id == current_attempt.c.id)
+    .where(
+        jobs.c.run_id == given("run", jobs.c.run_id),
+        jobs.c.job == any_of("names", jobs.c.job),
+        jobs.c.item == WHOLE,
+    )
+)
 
 ROOM_FOR_WORK = LARGEST_MESSAGE * 3 // 4
 
@@ -214,3 +232,14 @@ def action_for(row: Row) -> Action:
     if row["handle"] is None:
         return "start"
     return "cancel" if row["stop"] else "poll"
+
+
+async def attached_tables(db: Db, run_id: UUID, job: NotifyJob) -> dict[str, str]:
+    names = [attachment.job for attachment in job.attach]
+    rows = await ATTACHED_TABLES.all(db, run=run_id, names=names) if names else []
+    if any(data is None for _, data in rows):
+        raise TemplateError(
+            f"its tables have more than {LARGEST_ATTACHED >> 20} MiB in all, which is too much "
+            "for a message. Attach fewer rows or columns"
+        )
+    return {name: data.decode() for name, data in rows}

@@ -10,22 +10,15 @@ from headrace.broker.messages import Outcome, Report
 from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import NOW, attempt_is_running, attempts, executors
 from headrace_supervisor.dispatch.mailbox import IncomingReport
+from headrace_supervisor.outcomes.recorder import attempt_facts
 from headrace_supervisor.state.step import Step
 
 _STATED = ("id", "host", "pool", "types", "slots", "inbox", "report", "draining", "gone")
 _insert = insert(executors).values({name: given(name, executors.c[name]) for name in _STATED})
 _holder = given("holder", executors.c.id)
 _this = executors.c.id == _holder
-_facts = select(
-    *attempts.c["id", "run_id", "job", "item", "number", "timeout", "stop", "served_at"],
-    attempts.c.handle.is_not(None).label("submitted"),
-    attempts.c.commit_request.is_not(None).label("may_commit"),
-    attempts.c.settle_by,
-    (NOW - attempts.c.started_at).label("elapsed"),
-)
-_held = _facts.where(attempts.c.executor == _holder, attempt_is_running)
+_held = attempt_facts.where(attempts.c.executor == _holder, attempt_is_running)
 HELD = Query(_held)
-ONE_HELD = Query(_facts.where(attempts.c.id == given("id", attempts.c.id)))
 LOCK_EXECUTOR = Query(update(executors).where(_this).values(turns=executors.c.turns + 1))
 _signed = (
     _insert.on_conflict_do_update(

@@ -20,7 +20,6 @@ from headrace.schedules.wait_times import shifted, wait_until
 from headrace.store.db.query import Query, Row, given
 from headrace.store.files import IS_THERE, stored_name
 from headrace.store.launch.targets import NothingToRun, find_target, timetables_of
-from headrace.store.runs.timer_wakeups import wake_attempts_awaiting
 from headrace.store.tables import (
     NOW,
     among,
@@ -77,7 +76,6 @@ SLEEP = Query(
         note=given("words", attempts.c.note),
     )
 )
-WAKE = Query(wake_attempts_awaiting("workflows").returning(attempts.c.id))
 
 
 class NotYet(NamedTuple):

@@ -6,13 +6,12 @@ from sqlalchemy import Text, select, update
 
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.workflow import DEEPEST_NESTING, WorkflowJob
-from headrace.runs.events import ChildEnded, Verdict
+from headrace.runs.events import Verdict
 from headrace.runs.states import Committed, Failure, State
 from headrace.store.db.query import Db, Query, Row, given
 from headrace.store.launch.launcher import BadInput, Launch, Launcher
 from headrace.store.launch.targets import NothingToRun, find_target
 from headrace.store.rights import rights_in, rights_of
-from headrace.store.runs.commands import send_commands
 from headrace.store.tables import attempts, runs
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
@@ -91,11 +90,3 @@ async def committed_by(step: Step, child: UUID) -> Committed | None:
         if committed == Committed.MAYBE or not replaces:
             left.add(Committed(committed))
     return Committed.MAYBE if Committed.MAYBE in left else Committed.PARTLY if left else None
-
-
-async def tell_parent(db: Db, run: Row, state: State, reason: str | None) -> None:
-    if run["parent_run_id"]:
-        news = ChildEnded(
-            attempt=run["parent_attempt_id"], run=str(run["id"]), state=state, reason=reason
-        )
-        await send_commands(db, [run["parent_run_id"]], news)

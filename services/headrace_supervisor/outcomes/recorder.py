@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import orjson
-from sqlalchemy import Interval, bindparam, case, func, null, update
+from sqlalchemy import Interval, bindparam, case, func, null, select, update
 
 from headrace.broker.messages import Outcome
 from headrace.runs.retry import poll_after
@@ -28,6 +28,15 @@ _this = attempts.c.id == given("attempt", attempts.c.id)
 _next_poll = func.least(
     NOW + bindparam("wait", type_=Interval), attempts.c.started_at + attempts.c.timeout
 )
+# What `OutcomeRecorder.record` needs to know of an attempt.
+attempt_facts = select(
+    *attempts.c["id", "run_id", "job", "item", "number", "timeout", "stop", "served_at"],
+    attempts.c.handle.is_not(None).label("submitted"),
+    attempts.c.commit_request.is_not(None).label("may_commit"),
+    attempts.c.settle_by,
+    (NOW - attempts.c.started_at).label("elapsed"),
+)
+ATTEMPT_FACTS = Query(attempt_facts.where(_this))
 RELEASE = Query(
     update(attempts)
     .where(_this)

@@ -14,8 +14,8 @@ from headrace.service.loops import Wakeup, repeat
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.db.query import Query, Row, any_of
 from headrace.store.health import run_is_real
-from headrace.store.tables import definitions, run_ends, runs, workspaces
-from headrace_supervisor.jobs.wait import WAKE
+from headrace.store.runs.timer_wakeups import wake_attempts_awaiting
+from headrace.store.tables import attempts, definitions, run_ends, runs, workspaces
 from headrace_supervisor.run_ends.traces import trace_ends
 from headrace_supervisor.state.step import Loop
 
@@ -47,6 +47,7 @@ TAKE = Query(
     .join(workspaces, workspaces.c.id == runs.c.workspace_id)
     .order_by(_oldest.c.id)
 )
+WAKE = Query(wake_attempts_awaiting("workflows").returning(attempts.c.id))
 DONE = Query(delete(run_ends).where(run_ends.c.id == any_of("ids", run_ends.c.id)))
 
 

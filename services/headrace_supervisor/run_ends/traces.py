@@ -30,7 +30,11 @@ ATTEMPTS = Query(
 def attempt_trace(run: UUID, trace: str | None, attempt: int) -> str | None:
     """The `traceparent` for the run that a `workflow` job starts."""
     spans = SPANS.get()
-    return spans.foretell(f"{run}/{attempt}", spans.foretell(str(run), trace)) if spans else None
+    return (
+        spans.future_traceparent(f"{run}/{attempt}", spans.future_traceparent(str(run), trace))
+        if spans
+        else None
+    )
 
 
 async def trace_ends(db: Db, ends: Sequence[Row]) -> None:
@@ -54,10 +58,10 @@ async def trace_ends(db: Db, ends: Sequence[Row]) -> None:
         )
         parent = end["trace"]
         if reopened and reopened <= end["at"]:
-            parent = spans.foretell(span.seed, parent)
+            parent = spans.future_traceparent(span.seed, parent)
             seed = f"{run}@{end['revision']}"
             span = span._replace(name=f"re{span.name}", seed=seed, start=reopened)
-        parent = spans.tell(span, parent)
+        parent = spans.send(span, parent)
         for row in await ATTEMPTS.all(db, run=run, since=span.start, until=span.end):
             began = row["started_at"] or row["ended_at"]
             own = ("job", "number", "pool", "type", "state", "failure", "executor")
@@ -68,4 +72,4 @@ async def trace_ends(db: Db, ends: Sequence[Row]) -> None:
             )
             name, seed = f"attempt {row['job']}", f"{run}/{row['id']}"
             failed = row["state"] == State.FAILED
-            spans.tell(FinishedSpan(name, seed, began, row["ended_at"], attributes, failed), parent)
+            spans.send(FinishedSpan(name, seed, began, row["ended_at"], attributes, failed), parent)

@@ -7,24 +7,32 @@ from uuid import UUID
 
 import structlog
 from cachetools import LRUCache
+from prometheus_client import Counter
 
 from headrace.broker.connection import BrokerConnection
 from headrace.broker.topology import orders_name
 from headrace.runs.decide import decide
 from headrace.runs.run import Changes
-from headrace.runs.states import ENDED, WITHOUT_RUNNER
+from headrace.runs.states import ENDED, WITHOUT_RUNNER, State
 from headrace.service.loops import Wakeup
+from headrace.service.metrics import pool_labels
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.version_cache import VersionCache
-from headrace_supervisor.jobs.workflow import tell_parent
 from headrace_supervisor.state.job_conditions import prepare_job
-from headrace_supervisor.state.metrics import Tally
 from headrace_supervisor.state.recovery_alerts import alert_on_recoveries
+from headrace_supervisor.state.related_runs import tell_parent
 from headrace_supervisor.state.run_alerts import alert_on_changes
 from headrace_supervisor.state.step import LockedRun, Loop, Step
 from headrace_supervisor.state.stops import cancel_attempts
 from headrace_supervisor.state.unrecoverable_runs import abandon
 from headrace_supervisor.templates.scopes import Scopes
+
+RUNS_ENDED = Counter("headrace_runs_ended", "Runs that have ended.", ["state"])
+ATTEMPTS_ENDED = Counter(
+    "headrace_attempts_ended",
+    "Attempts that have ended: succeeded, cancelled, or the kind of failure.",
+    ["pool", "type", "outcome"],
+)
 
 KEPT_RECORDS = 300_000
 
@@ -39,9 +47,9 @@ class Advancer:
         self.scopes = scopes
         self.bells: dict[Loop, Wakeup] = {loop: Wakeup() for loop in get_args(Loop)}
         self._link = link
-        self._tally = Tally()
+        self._counters = EndCounters()
         self._versions = versions
-        self._kept: LRUCache[UUID, LockedRun] = LRUCache(KEPT_RECORDS, weight)
+        self._kept: LRUCache[UUID, LockedRun] = LRUCache(KEPT_RECORDS, cache_size)
 
     @asynccontextmanager
     async def step(self) -> AsyncIterator[Step]:
@@ -52,7 +60,7 @@ class Advancer:
             await alert_on_recoveries(step)
         self._kept.update((id_, h) for id_, h in step.held.items() if h.run.state not in ENDED)
         await self._publish(step)
-        self._tally.count(step)
+        self._counters.count(step)
 
     async def carry_out(self, step: Step) -> None:
         """Write the decisions so far, and those that follow from them, until none is left."""
@@ -103,5 +111,18 @@ class Advancer:
                 return  # the next report puts it right
 
 
-def weight(held: LockedRun) -> int:
+def cache_size(held: LockedRun) -> int:
     return min(len(held.run.records) + len(held.run.plan.jobs) + 10, KEPT_RECORDS)
+
+
+class EndCounters:
+    def __init__(self) -> None:
+        self._pool = pool_labels()
+        for state in (State.SUCCEEDED, State.FAILED, State.CANCELLED):
+            RUNS_ENDED.labels(state)  # a rate misses the first step of a series that was not there
+
+    def count(self, step: Step) -> None:
+        for state in step.ended_runs:
+            RUNS_ENDED.labels(state).inc()
+        for pool, job_type, outcome in step.ended_attempts:
+            ATTEMPTS_ENDED.labels(self._pool(pool), job_type, outcome).inc()

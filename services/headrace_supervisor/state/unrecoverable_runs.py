@@ -18,14 +18,12 @@ from sqlalchemy import (
 )
 
 from headrace.definitions.kinds.workflow import Workflow
-from headrace.runs.events import Cancel
 from headrace.runs.states import ENDED, Committed, Failure, State
 from headrace.runs.verdicts import MAYBE
 from headrace.store.alerts import AlertContent, raise_alert
 from headrace.store.db.database import PROGRESS
 from headrace.store.db.query import Db, Query, Row
 from headrace.store.launch.targets import TARGETS
-from headrace.store.runs.commands import send_commands
 from headrace.store.tables import (
     NOW,
     among,
@@ -37,7 +35,7 @@ from headrace.store.tables import (
     runs,
 )
 from headrace.store.version_cache import VersionCache
-from headrace_supervisor.jobs.workflow import tell_parent
+from headrace_supervisor.state.related_runs import cancel_children, tell_parent
 
 
 async def abandon(db: Db, versions: VersionCache, run_id: UUID, error: Exception) -> None:
@@ -90,16 +88,6 @@ def failing(
         .values(state=failed, reason=reason, revision=runs.c.revision + 1)
         .values(ended_at=NOW, result_at=NOW),
     ]
-
-
-async def cancel_children(db: Db, run_id: UUID) -> None:
-    awaited = select(attempts.c.child_run_id).where(
-        attempts.c.run_id == run_id,
-        attempts.c.child_run_id.is_not(None),
-        attempts.c.ended_at.is_(None),
-    )
-    children = [child for (child,) in await Query(awaited).all(db)]
-    await send_commands(db, children, Cancel(by=f"run {run_id}"))
 
 
 async def alert_on_wreck(db: Db, versions: VersionCache, run: Row, reason: str) -> None:

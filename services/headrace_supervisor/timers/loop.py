@@ -19,11 +19,10 @@ from headrace.store.db.query import Query, Row, any_of, given
 from headrace.store.launch.launcher import Launcher
 from headrace.store.tables import NOW, attempt_is_waiting, attempts, executors
 from headrace_supervisor.containers.lifecycle import Containers
-from headrace_supervisor.dispatch.held_attempts import ONE_HELD
 from headrace_supervisor.jobs.approval import ask
 from headrace_supervisor.jobs.wait import look
 from headrace_supervisor.jobs.workflow import start_child
-from headrace_supervisor.outcomes.recorder import Outcomes
+from headrace_supervisor.outcomes.recorder import ATTEMPT_FACTS, Outcomes
 from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import Step
 from headrace_supervisor.state.stops import stop_attempts
@@ -164,7 +163,7 @@ class Timers:
             error = attempt["note"] or f"{why} has asked the database"
             outcome = Outcome(attempt=attempt["id"], result="settled", error=error)
             await self._outcomes.record(
-                step, await ONE_HELD.one(step.db, id=attempt["id"]), outcome
+                step, await ATTEMPT_FACTS.one(step.db, attempt=attempt["id"]), outcome
             )
         elif attempt["stop"] and attempt["stopping_for"] > self._lease and not attempt["settle_by"]:
             step.end_attempt(

@@ -16,7 +16,7 @@ ERROR_CODE = re.compile(r"""(?:\nb'|"error": ?")([a-z]+(?:_[a-z]+)+)(?:'$|")""")
 PERMANENT = 500
 
 
-class Remarks(logging.Handler):
+class AppriseLog(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._logger = logging.getLogger("apprise")
@@ -49,7 +49,7 @@ class Remarks(logging.Handler):
             case _ if record.levelno in (logging.WARNING, logging.ERROR):
                 self._warnings.append(record.getMessage())
 
-    def judge(self, sent: bool) -> None:
+    def raise_if_failed(self, sent: bool) -> None:
         if sent:
             if left_out := [text for text in self._warnings if LEFT_OUT.search(text)]:
                 raise NotifyError(f"it was sent only in part: {joined(left_out)}", final=True)

@@ -12,10 +12,13 @@ from apprise.manager_plugins import NotificationManager
 from apprise.plugins import url_to_dict
 from apprise.plugins.base import NotifyBase
 
-from headrace.notifications.apprise_log import Remarks
-from headrace.notifications.markup import as_one_line, for_chat, for_mail_header
+from headrace.notifications.apprise_log import AppriseLog
 from headrace.notifications.messages import Message, NotifyError
 from headrace.notifications.urls import WEB, refusal, refusal_of
+
+BREAK = "\u200b"
+IN_CHAT = re.compile(r"@(?=\S)|<(?=[!@#/A-Za-z])|\](?=[(:])")
+CONTROLS = re.compile(r"[\s\x00-\x1f\x7f]+")
 
 MAIL = ("mailto", "mailtos")
 # These show text as it is, at any length.
@@ -39,7 +42,7 @@ def service_for(url: str) -> Service | None:
     scheme = start[1].lower()
     if scheme not in WEB and scheme not in NotificationManager():
         raise NotifyError(f"the URL starts with {scheme}://, which is no service that Apprise has")
-    with Remarks():
+    with AppriseLog():
         settings = url_to_dict(url)
     if not settings:
         if scheme in WEB:
@@ -53,7 +56,7 @@ def service_for(url: str) -> Service | None:
 
 def send_through(service: Service, message: Message) -> None:
     subject, text = texts_for(service.scheme, message)
-    with Remarks() as remarks:
+    with AppriseLog() as apprise_log:
         if (plugin := plugin_for(service)) is None:
             raise NotifyError(f"{service.scheme}:// needs a Python package that is not installed")
         if message.files and not takes_files(plugin):
@@ -69,7 +72,7 @@ def send_through(service: Service, message: Message) -> None:
             attach=AppriseAttachment(files) if files else None,
             overflow=overflow_for(service, message),
         )
-    remarks.judge(sent)
+    apprise_log.raise_if_failed(sent)
 
 
 def plugin_for(service: Service) -> NotifyBase | None:
@@ -102,3 +105,21 @@ def overflow_for(service: Service, message: Message) -> OverflowMode | None:
     if "overflow" in service.settings and not message.files:
         return None
     return OverflowMode.UPSTREAM if service.scheme in VERBATIM else OverflowMode.SPLIT
+
+
+def for_chat(text: str) -> str:
+    """Keep text from being read as a mention, a tag or a disguised link.
+
+    Apprise escapes HTML and Markdown, but passes mentions on, and each chat has its own. A
+    zero-width space breaks them all, and does not change what the reader sees.
+    """
+    return IN_CHAT.sub(rf"\g<0>{BREAK}", text)
+
+
+def as_one_line(text: str) -> str:
+    return CONTROLS.sub(" ", text).strip()
+
+
+def for_mail_header(text: str) -> str:
+    """A mail program would decode `=?utf-8?b?…?=` into other text."""
+    return text.replace("=?", f"={BREAK}?")

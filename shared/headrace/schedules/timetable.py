@@ -1,11 +1,13 @@
 """When does a schedule fire, and for which plan times?"""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from heapq import merge
+from heapq import heappop, heappush, merge
+from itertools import count
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from headrace.definitions.kinds.calendar import Calendar
@@ -15,7 +17,6 @@ from headrace.schedules.business_days import day_off, has_run_out
 from headrace.schedules.clock import DAY
 from headrace.schedules.description import in_words
 from headrace.schedules.errors import ScheduleError
-from headrace.schedules.merging import Entry, Group, merged
 from headrace.schedules.recurrence import Recurrence
 
 __all__ = ["Fire", "ScheduleError", "Timetable"]
@@ -26,6 +27,44 @@ PATIENCE_YEARS = 30
 """A schedule whose fires are all skipped for so long is taken to make no more runs."""
 # A day's repeats reach into the next, and a zone that changes sides skips a whole day.
 REACH = 2 * DAY
+
+
+class Entry(NamedTuple):
+    at: int
+    plan_time: int
+    skipped: str | None = None
+
+
+Group = tuple[int, Iterable[Entry]]
+"""An instant that neither it nor any later group has an entry before, and its entries in order."""
+
+
+def merged(groups: Iterator[Group]) -> Iterator[Entry]:
+    """Lazily merge the fires of many days, which may overlap, into one ordered sequence.
+
+    If the groups end in a ScheduleError, it is raised after the last of their entries.
+    """
+    heap: list[tuple[int, int, int, Entry, Iterator[Entry]]] = []
+    ties = count()
+
+    def take(entries: Iterator[Entry]) -> None:
+        if entry := next(entries, None):
+            heappush(heap, (entry.at, entry.plan_time, next(ties), entry, entries))
+
+    def before(bound: float) -> Iterator[Entry]:
+        while heap and heap[0][0] < bound:
+            *_, entry, rest = heappop(heap)
+            yield entry
+            take(rest)
+
+    try:
+        for bound, entries in groups:
+            yield from before(bound)
+            take(iter(entries))
+    except ScheduleError:
+        yield from before(float("inf"))
+        raise
+    yield from before(float("inf"))
 
 
 @dataclass(frozen=True, slots=True)

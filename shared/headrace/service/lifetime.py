@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import os
 import signal
 import sys
@@ -12,9 +13,9 @@ from typing import Any, TypeVar
 
 import structlog
 import uvloop
+from structlog.typing import Processor
 
 from headrace.service.cancellation import cancellable, is_cancelling
-from headrace.service.logs import configure_logs
 from headrace.service.settings import (
     DatabaseSettings,
     ServiceSettings,
@@ -87,3 +88,29 @@ def run_service(name: str, kind: type[S], main: Callable[[S], Coroutine[Any, Any
     except Exception:
         log.exception("stopped by an error")
         sys.exit(1)
+
+
+def configure_logs(service: str, level: str) -> None:
+    """Log one JSON object to a line, for the service and its libraries alike."""
+    steps: list[Processor] = [
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso", key="time"),
+        lambda _logger, _method, event: {"service": service, **event},
+        structlog.processors.format_exc_info,
+    ]
+    render = structlog.processors.JSONRenderer()
+    structlog.configure(
+        processors=[*steps, render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        cache_logger_on_first_use=True,
+    )
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=steps)
+    )
+    # Never below warnings: httpx would log the URLs of users' requests.
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)
+    for repeats_our_own in ("aiormq", "aio_pika"):
+        logging.getLogger(repeats_our_own).setLevel(logging.CRITICAL)

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 from importlib.metadata import version
 from typing import NamedTuple
@@ -16,8 +17,6 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.trace import Span, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
-
-from headrace.service.tracing import CAUSE
 
 QUEUE = 20_000  # the spans of the largest runs come all at once
 W3C = TraceContextTextMapPropagator()
@@ -48,7 +47,8 @@ class SeededIds(RandomIdGenerator):
 
 
 class Spans:
-    def __init__(self, service: str) -> None:
+    def __init__(self, service: str, cause: ContextVar[str | None]) -> None:
+        self._cause = cause
         self._ids = SeededIds()
         own = {"service.name": f"headrace-{service}", "service.version": version("headrace")}
         # The provider is not made the global one: FastAPI would then send queries and errors.
@@ -70,25 +70,25 @@ class Spans:
     def cause(self, name: str, kind: str, parent: str | None) -> Iterator[Span]:
         """The runs that are made within the block become its children."""
         span = self._tracer.start_span(name, context_of(parent), SpanKind[kind])
-        token = CAUSE.set(traceparent_of(span))
+        token = self._cause.set(traceparent_of(span))
         try:
             yield span
         finally:
-            CAUSE.reset(token)
+            self._cause.reset(token)
             span.end()
 
-    def tell(self, past: FinishedSpan, parent: str | None) -> str:
+    def send(self, finished: FinishedSpan, parent: str | None) -> str:
         """Returns its `traceparent`."""
-        known = {name: value for name, value in past.attributes.items() if value is not None}
-        span = self._start(past.name, past.seed, parent, nanoseconds(past.start))
+        known = {name: value for name, value in finished.attributes.items() if value is not None}
+        span = self._start(finished.name, finished.seed, parent, nanoseconds(finished.start))
         span.set_attributes(known)
-        if past.failed:
+        if finished.failed:
             mark_failed(span)
-        span.end(nanoseconds(past.end))
+        span.end(nanoseconds(finished.end))
         return traceparent_of(span)
 
-    def foretell(self, seed: str, parent: str | None) -> str:
-        """The `traceparent` that `tell` will return. A span that never ends is never sent."""
+    def future_traceparent(self, seed: str, parent: str | None) -> str:
+        """The `traceparent` that `send` will return. A span that never ends is never sent."""
         return traceparent_of(self._start("", seed, parent, None))
 
     def _start(self, name: str, seed: str, parent: str | None, time: int | None) -> Span:

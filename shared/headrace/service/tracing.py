@@ -24,7 +24,7 @@ def traced(service: str) -> Iterator[None]:
         return
     from headrace.service.spans import Spans
 
-    spans = Spans(service)
+    spans = Spans(service, CAUSE)
     SPANS.set(spans)
     try:
         yield

@@ -5,8 +5,7 @@ from apprise.manager_plugins import NotificationManager
 from apprise.plugins.base import NotifyBase
 
 from headrace.definitions.catalog import Catalog
-from headrace.notifications.url_schemes import SCHEMES
-from headrace.notifications.urls import refusal
+from headrace.notifications.urls import SCHEMES, refusal
 from tests.unit.definitions.samples import only_problem, problems
 
 

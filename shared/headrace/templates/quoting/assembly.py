@@ -5,9 +5,8 @@ the places of all other values are judged on the text that results.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 from headrace.definitions.fields import SEALED_PREFIX, Language
@@ -26,20 +25,13 @@ from headrace.templates.quoting.holes import (
     DEEPEST,
     HOLE,
     Filling,
-    P,
     Syntax,
     TooDeepError,
-    filled,
+    join_code,
     skeleton,
 )
 
-MODULES = {
-    Language.BASH: "bash",
-    Language.PYTHON: "python",
-    Language.SQL: "postgres",
-    Language.PRQL: "prql",
-    Language.URL: "url",
-}
+CODE = (Language.BASH, Language.PYTHON, Language.SQL, Language.PRQL, Language.URL)
 WRITERS = {
     Language.HEADER: header,
     Language.NAME: name,
@@ -48,7 +40,6 @@ WRITERS = {
     Language.PROGRAM: name,
     Language.REQUIREMENT: requirement,
 }
-MOST_READINGS = 32
 COMMENT = re.compile(r"--|/[*/]|#")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -90,7 +81,7 @@ def _unsealed(piece: Piece, resolve: Resolve) -> Piece:
 def live(pieces: Sequence[Piece], language: Language) -> list[Reference]:
     """The references that are not in comments: for SQL, in those of any dialect."""
     text, references = skeleton(pieces)
-    if not references or language not in MODULES:
+    if not references or language not in CODE:
         return references
     try:
         dialects = DIALECTS if language is Language.SQL and COMMENT.search(text) else (POSTGRES,)
@@ -103,46 +94,29 @@ def live(pieces: Sequence[Piece], language: Language) -> list[Reference]:
 
 def spellings(text: str) -> set[str]:
     """How a value may look once it is escaped. Errors quote scripts, so mask these too."""
-    syntaxes = [*map(syntax_of, MODULES), *map(sql_syntax, (MYSQL, CLICKHOUSE, SQLSERVER, SPARK))]
+    syntaxes = [syntax_of(language) for language in CODE]
+    syntaxes += (syntax_of(Language.SQL, each) for each in (MYSQL, CLICKHOUSE, SQLSERVER, SPARK))
     return {form for syntax in syntaxes for form in syntax.spellings(text)}
 
 
 def syntax_of(language: Language, dialect: Dialect = POSTGRES) -> Syntax[Any]:
-    """Loaded on use, so that nobody compiles the patterns of a language that they do not write."""
-    other_sql = language is Language.SQL and dialect.name != "postgres"
-    module = import_module(f"{__package__}.{'sql' if other_sql else MODULES[language]}")
-    by_dialect = other_sql or language is Language.PRQL
-    syntax: Syntax[Any] = module.syntax_for(dialect) if by_dialect else module.SYNTAX
-    return syntax
+    """Imported on use, since compiling a language's patterns takes time."""
+    if language is Language.BASH:
+        from headrace.templates.quoting import bash
 
+        return bash.SYNTAX
+    if language is Language.PYTHON:
+        from headrace.templates.quoting import python
 
-def sql_syntax(dialect: Dialect) -> Syntax[Any]:
-    return syntax_of(Language.SQL, dialect)
+        return python.SYNTAX
+    if language is Language.SQL:
+        from headrace.templates.quoting import sql
 
+        return sql.sql_syntax(dialect)
+    if language is Language.PRQL:
+        from headrace.templates.quoting import prql
 
-def join_code(
-    text: str, references: list[Reference], syntax: Syntax[P], fill: Callable[[Reference], Filling]
-) -> str:
-    self_contained = cache(syntax.self_contained)
-    for _ in range(MOST_READINGS):
-        places = syntax.places(text)
-        codes = [HOLE] * len(references)
-        for index, (reference, place) in enumerate(zip(references, places, strict=True)):
-            if place.comment:
-                codes[index] = reference.source
-            elif (code := syntax.as_code(place, fill(reference))) is not None:
-                fill(reference).without_nul("a script or URL")
-                codes[index] = code
-                if not self_contained(code):
-                    break
-        remaining = [each for each, code in zip(references, codes, strict=True) if code == HOLE]
-        if len(remaining) == len(references):
-            return syntax.write(text, places, [fill(reference) for reference in references])
-        text, references = filled(text, codes), remaining
-        if not references:
-            return text
-    raise TemplateError(
-        f"{references[0].source} follows more than {MOST_READINGS - 1} values that each leave a "
-        "quote or comment open. Write those quotes in the text itself",
-        references[0].offset,
-    )
+        return prql.syntax_for(dialect)
+    from headrace.templates.quoting import url
+
+    return url.SYNTAX

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from headrace.templates.pieces import Piece, Reference, TemplateError, Value
@@ -10,6 +11,7 @@ from headrace.templates.pieces import Piece, Reference, TemplateError, Value
 HOLE = "\0"
 """Stands for a value while a text is read. No script or URL may hold it."""
 DEEPEST = 64
+MOST_READINGS = 32
 NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 LEADING_ZEROS = re.compile(r"^(-?)0+(?=[0-9])")
 
@@ -56,7 +58,7 @@ P = TypeVar("P", bound=Place)
 
 @dataclass(frozen=True, slots=True)
 class Syntax(Generic[P]):
-    """All that joining needs to know about a language, or a dialect of one."""
+    """All that `join_code` needs to know about a language, or a dialect of one."""
 
     places: Callable[[str], Sequence[P]]
     """Where each hole of a text stands."""
@@ -99,3 +101,31 @@ def filled(text: str, values: Iterable[str]) -> str:
 def decimal(numeral: str) -> str:
     """Without leading zeros, which bash reads as octal and Python refuses."""
     return LEADING_ZEROS.sub(r"\1", numeral)
+
+
+def join_code(
+    text: str, references: list[Reference], syntax: Syntax[P], fill: Callable[[Reference], Filling]
+) -> str:
+    self_contained = cache(syntax.self_contained)
+    for _ in range(MOST_READINGS):
+        places = syntax.places(text)
+        codes = [HOLE] * len(references)
+        for index, (reference, place) in enumerate(zip(references, places, strict=True)):
+            if place.comment:
+                codes[index] = reference.source
+            elif (code := syntax.as_code(place, fill(reference))) is not None:
+                fill(reference).without_nul("a script or URL")
+                codes[index] = code
+                if not self_contained(code):
+                    break
+        remaining = [each for each, code in zip(references, codes, strict=True) if code == HOLE]
+        if len(remaining) == len(references):
+            return syntax.write(text, places, [fill(reference) for reference in references])
+        text, references = filled(text, codes), remaining
+        if not references:
+            return text
+    raise TemplateError(
+        f"{references[0].source} follows more than {MOST_READINGS - 1} values that each leave a "
+        "quote or comment open. Write those quotes in the text itself",
+        references[0].offset,
+    )

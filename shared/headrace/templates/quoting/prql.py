@@ -17,8 +17,10 @@ from headrace.templates.quoting.holes import (
     decimal,
     edited,
     filled,
+    join_code,
 )
 from headrace.templates.quoting.postgres.writer import MOMENT, WORD, is_identifier
+from headrace.templates.quoting.sql import sql_syntax
 
 # An even run of quotes is an empty string. An odd one opens a string that the same run closes.
 TOKEN = re.compile(
@@ -142,8 +144,6 @@ def body_with(dialect: Dialect, token: re.Match[str], fillings: list[Filling]) -
 
 def in_sql(dialect: Dialect, body: str, fillings: list[Filling]) -> str:
     """An s-string holds the database's own SQL."""
-    from headrace.templates.quoting.assembly import join_code, sql_syntax
-
     for filling in fillings:
         if {"{", "}"} & set(filling.value.text):
             raise filling.refusal('holds { or }, which an s-string would read. Use a plain "REF"')

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Any
 
 from headrace.sqltext import dialects
 from headrace.sqltext.dialects import Dialect, continued
 from headrace.sqltext.lexer import content, tokens
 from headrace.sqltext.tokens import Kind, Token
+from headrace.templates.quoting import postgres
 from headrace.templates.quoting.holes import HOLE, Edit, Filling, Syntax, edited, filled
 from headrace.templates.quoting.postgres import reader, writer
 from headrace.templates.quoting.postgres.reader import Use
@@ -30,6 +32,10 @@ class Place(reader.Place):
     in_running_comment: bool = False
     disputed: bool = False
     """The dialects that this one might be do not agree on what it stands in."""
+
+
+def sql_syntax(dialect: Dialect) -> Syntax[Any]:
+    return postgres.SYNTAX if dialect.name == "postgres" else syntax_for(dialect)
 
 
 @cache

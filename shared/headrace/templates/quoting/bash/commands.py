@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from headrace.templates.pieces import Piece
 from headrace.templates.quoting.bash.builtins import DECLARERS, judge_command, judge_condition
@@ -15,9 +15,13 @@ from headrace.templates.quoting.bash.findings import (
     Surroundings,
     Word,
 )
-from headrace.templates.quoting.bash.here_documents import Document
 from headrace.templates.quoting.bash.words import WordReader
-from headrace.templates.quoting.holes import HOLE, TooDeepError, skeleton
+from headrace.templates.quoting.holes import HOLE, Edit, TooDeepError, skeleton
+
+LINE = re.compile(r"([^\n]*)\n?")
+CONTINUED_LINE = re.compile(r"((?:[^\n\\]|\\.?|(?!))*+)\n?", re.DOTALL)
+NEEDS_NO_QUOTES = re.compile(r"[\w!%+,./:=@^-]+")
+ACTIVE = re.compile(r"[\\$`]")
 
 ENDS = r"(?=[ \t\n;&|()<>]|\Z)"
 BLANKS = re.compile(r"(?:[ \t]|\\\n|(?!))*+")
@@ -35,6 +39,35 @@ REDIRECTION = re.compile(r"(?:[0-9]+|\{\w+\})?(<<<|<<-?|&>>?|[<>]&|>[>|]|<>|[<>]
 TARGET = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?=\[|\+?=)")
 EQUALS = re.compile(r"\+?=")
 KEY = re.compile(r"\[(?=(?:[^\[\]\n]|\[[^\[\]\n]*\]|(?!))*+\]\+?=)")
+
+
+@dataclass(frozen=True, slots=True)
+class HereDocument:
+    delimiter: str
+    quoted: bool
+    strips_tabs: bool
+    span: tuple[int, int]
+    """Where the delimiter stands after `<<`."""
+
+    def body_end(self, text: str, start: int, *, in_substitution: bool) -> tuple[int, int]:
+        """Where the body ends, and where the script goes on."""
+        for match in (LINE if self.quoted else CONTINUED_LINE).finditer(text, start):
+            line = match[1].replace("\\\n", "")
+            if self.strips_tabs:
+                line = line.lstrip("\t")
+            if line == self.delimiter:
+                return match.span()
+            rest = line.removeprefix(self.delimiter)
+            if in_substitution and rest != line and ")" in rest:
+                return match.start(), match.end(1) - len(rest)
+        return len(text), len(text)
+
+    def unquoted(self, text: str, start: int, end: int) -> list[Edit]:
+        """The same document without quotes, or nothing if its delimiter needs them."""
+        if not NEEDS_NO_QUOTES.fullmatch(self.delimiter):
+            return []
+        body = ACTIVE.sub(r"\\\g<0>", text[start:end])
+        return [Edit(*self.span, f" {self.delimiter}"), Edit(start, end, body)]
 
 
 def read(text: str) -> Findings:
@@ -104,7 +137,7 @@ class Reader(WordReader):
         super().__init__(text, found, around, depth)
         self.is_whole_script = depth == 0
         self.in_substitution = False
-        self.documents: list[Document] = []
+        self.documents: list[HereDocument] = []
 
     def script(self) -> None:
         while self.peek():
@@ -237,12 +270,14 @@ class Reader(WordReader):
             source = self.text[start : self.at].replace("\\\n", "").lstrip(" \t")
             quoted = any(quote in source for quote in "'\"\\")
             delimiter = word.text if "$" not in source else re.sub(r"""['"\\]""", "", source)
-            self.documents.append(Document(delimiter, quoted, operator == "<<-", (start, self.at)))
+            self.documents.append(
+                HereDocument(delimiter, quoted, operator == "<<-", (start, self.at))
+            )
         elif operator == ">&":
             word.use_as(Role.REREAD)
         return [word] if operator == "<<<" else []
 
-    def document(self, document: Document) -> None:
+    def document(self, document: HereDocument) -> None:
         start = self.at
         end, self.at = document.body_end(self.text, start, in_substitution=self.in_substitution)
         body = self.text[start:end]
