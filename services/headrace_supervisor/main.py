@@ -14,23 +14,23 @@ from headrace.store.schema import prepare
 from headrace.store.version_cache import VersionCache
 from headrace_supervisor.alerts.delivery import Delivery
 from headrace_supervisor.assignments.builder import AssignmentBuilder
-from headrace_supervisor.connection_limits.loop import Placer
+from headrace_supervisor.connection_limits.loop import PlaceAllocator
 from headrace_supervisor.dispatch.leases import Leases
 from headrace_supervisor.dispatch.mailbox import Mailbox
 from headrace_supervisor.dispatch.replies import Dispatcher
 from headrace_supervisor.dispatch.reports import Reports
 from headrace_supervisor.intake.loop import Intake
-from headrace_supervisor.outcomes.recorder import Outcomes
+from headrace_supervisor.outcomes.recorder import OutcomeRecorder
 from headrace_supervisor.retention.loop import Retention
 from headrace_supervisor.run_ends.outbox import Outbox
 from headrace_supervisor.state.advance import Advancer
-from headrace_supervisor.state.step import Loop
+from headrace_supervisor.state.step import LoopName
 from headrace_supervisor.templates.scopes import Scopes
 from headrace_supervisor.timers.loop import Timers
 
 POOL_SIZE = 7  # one for each loop
 SHORTEST_PATIENCE = timedelta(seconds=10)
-WOKEN_BY: dict[str | None, list[Loop]] = {
+WOKEN_BY: dict[str | None, list[LoopName]] = {
     "": ["intake"],
     TIMERS: ["timers"],
     CONNECTIONS: ["connections"],
@@ -44,37 +44,37 @@ def serve() -> None:
 
 async def supervise(settings: SupervisorSettings) -> None:
     vault, versions, mailbox = Vault(*settings.keys), VersionCache(), Mailbox()
-    link = BrokerConnection(settings.broker_url.get_secret_value(), mailbox.subscribe)
+    broker = BrokerConnection(settings.broker_url.get_secret_value(), mailbox.subscribe)
     scopes = Scopes(vault)
     async with connect(settings) as database, connect_for_upkeep(settings) as upkeep:
         await prepare(database, vault)
-        advancer = Advancer(database, link, versions, scopes)
-        outcomes = Outcomes(scopes, vault, settings.lease)
-        grants = AssignmentBuilder(versions, scopes, vault)
-        dispatcher = Dispatcher(grants, settings)
+        advancer = Advancer(database, broker, versions, scopes)
+        recorder = OutcomeRecorder(scopes, vault, settings.lease)
+        builder = AssignmentBuilder(versions, scopes, vault)
+        dispatcher = Dispatcher(builder, settings)
 
-        def wake(news: str | None) -> None:
-            for loop in WOKEN_BY.get(news, WOKEN_BY[""]):
-                advancer.bells[loop].wake()
+        def wake(payload: str | None) -> None:
+            for loop in WOKEN_BY.get(payload, WOKEN_BY[""]):
+                advancer.wakeups[loop].wake()
 
         async with running(
-            link.keep(),
+            broker.keep(),
             database.listen(WORK, wake),
             serve_health_checks(
                 "supervisor",
                 settings.host,
                 settings.port,
-                lambda: unreachable(database.reachable, link.connected),
+                lambda: unreachable(database.reachable, broker.connected),
                 InstallationMetrics(upkeep).text,
             ),
             Retention(upkeep, settings).run(),
             Intake(advancer).run(),
-            Placer(advancer, grants).run(),
-            Reports(advancer, mailbox, dispatcher, outcomes, settings.lease).run(),
-            Outbox(database, link, advancer.bells).run(),
-            Delivery(database, versions, vault, advancer.bells["alerts"], settings.url).run(),
-            Timers(advancer, outcomes, Launcher(versions, vault), vault, settings.lease).run(),
-            Leases(advancer, outcomes, link, settings.lease).run(),
+            PlaceAllocator(advancer, builder).run(),
+            Reports(advancer, mailbox, dispatcher, recorder, settings.lease).run(),
+            Outbox(database, broker, advancer.wakeups).run(),
+            Delivery(database, versions, vault, advancer.wakeups["alerts"], settings.url).run(),
+            Timers(advancer, recorder, Launcher(versions, vault), vault, settings.lease).run(),
+            Leases(advancer, recorder, broker, settings.lease).run(),
         ):
             await termination().wait()
 

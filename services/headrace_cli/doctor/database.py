@@ -142,7 +142,7 @@ def pools(standing: InstallationStatus) -> Iterator[Finding]:
         yield Finding("ok", "executors", ", ".join(sizes))
     else:
         yield Finding("warning", "executors", "there is none", "Start `headrace serve executor`.")
-    for (pool, job_type), lane in sorted(standing.lanes.items()):
+    for (pool, job_type), lane in sorted(standing.queues.items()):
         queue = f"{counted(lane.queued, f'{job_type} attempt')} in pool {pool}"
         advice = f"Start `headrace serve executor --pool {pool} --type {job_type}`."
         if lane.queued and not lane.executors:

@@ -27,8 +27,8 @@ FIRST_PAUSE = timedelta(seconds=1)
 LONGEST_PAUSE = timedelta(minutes=10)
 PATIENCE = timedelta(days=1)
 LATEST_TEST = timedelta(minutes=2)  # by then nobody waits for it
-MOST_LANES = 12  # each that is sending has a process of 50 MB
-MOST_FAILING_LANES = 4
+MOST_DESTINATIONS = 12  # each that is sending has a process of 50 MB
+MOST_FAILING_DESTINATIONS = 4
 REMEMBERED_FAILURES = 10_000
 
 _due = alerts.c.due_at <= func.now()
@@ -66,7 +66,7 @@ FAILED = Query(
 log = structlog.get_logger()
 
 
-class Lane(NamedTuple):
+class Destination(NamedTuple):
     workspace_id: int
     notifier: str
 
@@ -84,57 +84,57 @@ class Delivery:
         database: Database,
         versions: VersionCache,
         vault: Vault,
-        bell: Wakeup,
+        wakeup: Wakeup,
         api_url: str | None,
     ) -> None:
         self._database = database
         self._versions = versions
         self._vault = vault
-        self._bell = bell
+        self._wakeup = wakeup
         self._api_url = api_url
         self._sender = Sender()
         self._tasks = asyncio.TaskGroup()
-        self._open: set[Lane] = set()
-        self._failing: TTLCache[Lane, None] = TTLCache(
+        self._open: set[Destination] = set()
+        self._failing: TTLCache[Destination, None] = TTLCache(
             REMEMBERED_FAILURES, 2 * LONGEST_PAUSE.total_seconds()
         )
         self._one_connection = asyncio.Lock()  # the others are for runs
 
     async def run(self) -> None:
         async with self._sender, self._tasks:
-            await repeat("delivery", self._turn, self._bell, OUTAGES)
+            await repeat("delivery", self._run_once, self._wakeup, OUTAGES)
 
-    async def _turn(self) -> float:
+    async def _run_once(self) -> float:
         async with self._one_connection, self._database.connection() as db:
-            waiting = [Lane(*row) for row in await WAITING.all(db)]
-        for lane in waiting:
-            if self._has_room_for(lane):
-                self._open.add(lane)
-                self._tasks.create_task(self._drain(lane))
+            waiting = [Destination(*row) for row in await WAITING.all(db)]
+        for destination in waiting:
+            if self._has_room_for(destination):
+                self._open.add(destination)
+                self._tasks.create_task(self._drain(destination))
         return TICK
 
-    def _has_room_for(self, lane: Lane) -> bool:
-        if lane in self._open or len(self._open) >= MOST_LANES:
+    def _has_room_for(self, destination: Destination) -> bool:
+        if destination in self._open or len(self._open) >= MOST_DESTINATIONS:
             return False
         failing = sum(each in self._failing for each in self._open)
-        return lane not in self._failing or failing < MOST_FAILING_LANES
+        return destination not in self._failing or failing < MOST_FAILING_DESTINATIONS
 
-    async def _drain(self, lane: Lane) -> None:
+    async def _drain(self, destination: Destination) -> None:
         try:
-            while (alert := await self._take(lane)) and await self._deliver(alert):
-                self._failing.pop(lane, None)
+            while (alert := await self._take(destination)) and await self._deliver(alert):
+                self._failing.pop(destination, None)
             if alert:
-                self._failing[lane] = None
+                self._failing[destination] = None
                 await asyncio.sleep(TICK)  # so a dead notifier costs little, whatever its backlog
         except Exception as error:
             details = {"error": repr(error), "exc_info": not isinstance(error, OUTAGES)}
             log.warning("will try again", loop="delivery", **details)
         finally:
-            self._open.remove(lane)
+            self._open.remove(destination)
 
-    async def _take(self, lane: Lane) -> Row | None:
+    async def _take(self, destination: Destination) -> Row | None:
         async with self._one_connection, self._database.connection() as db:
-            return await TAKE.first(db, **lane._asdict())
+            return await TAKE.first(db, **destination._asdict())
 
     async def _deliver(self, alert: Row) -> bool:
         failure = await self._send(alert)

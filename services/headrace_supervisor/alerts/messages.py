@@ -15,7 +15,7 @@ from headrace.store.tables import runs
 from headrace.store.version_cache import DEFAULT_SETTINGS, VersionCache
 from headrace.templates.analysis.scope_needs import needs
 from headrace.templates.scope import Layers, Scope
-from headrace_supervisor.templates.named_definitions import rendered_address
+from headrace_supervisor.templates.named_definitions import render_named
 from headrace_supervisor.templates.scopes import Templates
 
 RUN = Query(
@@ -70,7 +70,7 @@ async def url_of(db: Db, versions: VersionCache, vault: Vault, alert: Row) -> st
             secrets=await read_secrets(db, vault, workspace, wanted.secrets),
         )
 
-    notifier, _ = await rendered_address(
+    notifier, _ = await render_named(
         db, versions, workspace, Notifier, alert["notifier"], scope_for
     )
     return notifier.url

@@ -16,7 +16,7 @@ from headrace.store.version_cache import VersionCache
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Scope
-from headrace_supervisor.templates.named_definitions import rendered_address
+from headrace_supervisor.templates.named_definitions import render_named
 from headrace_supervisor.templates.scopes import Templates
 
 URLS = Query(
@@ -60,9 +60,7 @@ async def add_buckets(
                     f'the connections "{name}" and "{others[0]}" cover the same s3:// path. '
                     "Delete one, or add a prefix to its url"
                 )
-            found, hidden = await rendered_address(
-                db, versions, workspace, Connection, name, scope_for
-            )
+            found, hidden = await render_named(db, versions, workspace, Connection, name, scope_for)
             work.connections[root] = to_body(found)
             work.hidden += hidden
 

@@ -37,14 +37,14 @@ from headrace_supervisor.assignments.resources import (
     add_resources,
     add_to_container,
     files_of_resources,
-    shown_name,
+    rendered_name,
 )
-from headrace_supervisor.containers.access import Waits, access_to, token_of
+from headrace_supervisor.containers.access import MustWait, access_to, token_of
 from headrace_supervisor.outcomes.commits import request_of
-from headrace_supervisor.state.job_conditions import explain
+from headrace_supervisor.state.job_conditions import error_message
 from headrace_supervisor.state.job_connections import agency_of, connections_of, evident_connections
-from headrace_supervisor.templates.named_definitions import A, rendered_address
-from headrace_supervisor.templates.scopes import Scopes, current_attempt, require_granted
+from headrace_supervisor.templates.named_definitions import A, render_named
+from headrace_supervisor.templates.scopes import Scopes, current_attempt, require_permission
 from headrace_supervisor.watermarks.tracker import add_watermark
 
 _size = func.sum(func.length(results.c.data)).over()
@@ -73,7 +73,7 @@ LOG_ENDS = Query(
     .where(logs.c.attempt_id == given("attempt", logs.c.attempt_id))
     .group_by(logs.c.stream)
 )
-LEAVE_PARCEL = Query(
+STORE_LARGE_PAYLOAD = Query(
     update(attempts)
     .where(attempts.c.id == given("attempt", attempts.c.id))
     .values(parcel=given("sealed", attempts.c.parcel))
@@ -86,7 +86,7 @@ class AssignmentBuilder:
         self._scopes = scopes
         self._vault = vault
 
-    async def make(
+    async def build(
         self, db: Db, rows: list[Row], *, isolated: bool
     ) -> tuple[list[Assignment], list[Outcome]]:
         """The grants, and a failure for each attempt that can have none.
@@ -94,39 +94,41 @@ class AssignmentBuilder:
         An SQL error ends the transaction, so it is let out. The caller then comes again with
         `isolated`, which pays for a savepoint for each attempt.
         """
-        grants, failures, room = [], [], ROOM_FOR_WORK
+        assignments, failures, room = [], [], ROOM_FOR_WORK
         for row in rows:
             try:
                 async with db.transaction() if isolated else nullcontext():
-                    with suppress(Waits):
-                        grant, size = await self._grant(db, row, room)
-                        grants.append(grant)
+                    with suppress(MustWait):
+                        assignment, size = await self._assignment(db, row, room)
+                        assignments.append(assignment)
                         room -= size
             except Exception as error:
                 if isinstance(error, PostgresError) and (
                     isinstance(error, OUTAGES) or not isolated
                 ):
                     raise
-                failures.append(Outcome(attempt=row["id"], result="failed", error=explain(error)))
-        return grants, failures
+                failures.append(
+                    Outcome(attempt=row["id"], result="failed", error=error_message(error))
+                )
+        return assignments, failures
 
-    async def _grant(self, db: Db, row: Row, room: int) -> tuple[Assignment, int]:
+    async def _assignment(self, db: Db, row: Row, room: int) -> tuple[Assignment, int]:
         """And how much of the reply its work takes."""
         plan = await self._versions.plan(db, row["version_id"], row["pins"])
-        work = await self._work(db, row, plan)
-        require_granted(row, used_by(row, work))
+        work = await self._build_work(db, row, plan)
+        require_permission(row, used_by(row, work))
         limits = take_limits(work)
         # A poll, a settling or a grant that is given again is of an attempt that counts already.
         if row.get("picked") and not await may_start(db, row, names_in(work), limits):
-            raise Waits
-        await self._complete(db, row, plan, work)
+            raise MustWait
+        await self._add_history(db, row, plan, work)
         if work.job["type"] == CONTAINER_TYPE:
-            work.container = await self._access(db, row, plan, work)
-        packed = work.model_dump_json(exclude_defaults=True).encode()
-        if not (fits := len(packed) <= room):
-            sealed = self._vault.seal(packed, "parcel", row["id"])
-            await LEAVE_PARCEL.run(db, attempt=row["id"], sealed=sealed)
-        grant = Assignment(
+            work.container = await self._container_access(db, row, plan, work)
+        payload = work.model_dump_json(exclude_defaults=True).encode()
+        if not (fits := len(payload) <= room):
+            sealed = self._vault.seal(payload, "parcel", row["id"])
+            await STORE_LARGE_PAYLOAD.run(db, attempt=row["id"], sealed=sealed)
+        assignment = Assignment(
             attempt=row["id"],
             action=action_for(row),
             token=self._vault.attempt_token(row["id"]),
@@ -134,7 +136,7 @@ class AssignmentBuilder:
             retried=has_retries_left(plan.retry(row["job"]), row["tries"]),
             work=work if fits else None,
         )
-        return grant, len(packed) if fits else 0
+        return assignment, len(payload) if fits else 0
 
     async def connections_used(self, db: Db, row: Row) -> list[str]:
         try:
@@ -142,13 +144,13 @@ class AssignmentBuilder:
         except (ValueError, KeyError):
             return []
         try:
-            return names_in(await self._work(db, row, plan))
+            return names_in(await self._build_work(db, row, plan))
         except OUTAGES:
             raise
         except Exception:  # its grant will say why
             return evident_connections(plan, row["job"], row["cause"])
 
-    async def _work(self, db: Db, row: Row, plan: Plan) -> Work:
+    async def _build_work(self, db: Db, row: Row, plan: Plan) -> Work:
         """The job, with all that it names."""
         run_id, name, item = row["run_id"], row["job"], row["item"]
         job = plan.runnable(name)
@@ -165,31 +167,33 @@ class AssignmentBuilder:
             probe=row["cause"] == HIDDEN_RUN,
         )
         for written in connections_of(job, row["cause"]):
-            work.connections[written] = await self._address(
+            work.connections[written] = await self._render_named(
                 db, row, plan, work, Connection, written
             )
         if agency := agency_of(plan, job):
             work.agency = agency
-            work.connections[agency] = await self._address(db, row, plan, work, Connection, agency)
+            work.connections[agency] = await self._render_named(
+                db, row, plan, work, Connection, agency
+            )
         scope_for = partial(self._scopes.for_workspace, db, row, plan)
         await add_resources(db, self._versions, work, job, scope_for)
         if plan.is_container and (
             hive := await add_to_container(db, self._versions, work, scope_for)
         ):
-            work.connections[hive] = await self._address(db, row, plan, work, Connection, hive)
+            work.connections[hive] = await self._render_named(db, row, plan, work, Connection, hive)
         files = [text for text, language in templates if language.is_file]
         if files := files + files_of_resources(work):
             await add_buckets(db, self._versions, work, files, scope_for)
         return work
 
-    async def _complete(self, db: Db, row: Row, plan: Plan, work: Work) -> None:
+    async def _add_history(self, db: Db, row: Row, plan: Plan, work: Work) -> None:
         """With what earlier runs, jobs and attempts have left for it."""
         run_id, name, item = row["run_id"], row["job"], row["item"]
         job = plan.jobs[name]
         if isinstance(job, SyncJob) and job.incremental:
             await add_watermark(db, self._scopes, row, plan, work)
         if isinstance(job, NotifyJob):
-            work.notifier = await self._address(db, row, plan, work, Notifier, job.notifier)
+            work.notifier = await self._render_named(db, row, plan, work, Notifier, job.notifier)
             work.tables = await attached_tables(db, run_id, job)
         if row["handle"]:
             work.handle = orjson.loads(self._vault.open(row["handle"], "handle", row["id"]))
@@ -202,22 +206,22 @@ class AssignmentBuilder:
             earlier = await UNCONFIRMED.all(db, run_id=run_id, job=name, item=item)
             work.supersedes = [work_name(run_id, attempt["id"]) for attempt in earlier]
 
-    async def _access(self, db: Db, row: Row, plan: Plan, work: Work) -> Access:
+    async def _container_access(self, db: Db, row: Row, plan: Plan, work: Work) -> Access:
         if plan.is_container:
             return Access(token=token_of(self._vault, row["id"]))
         name = work.resources[f"Container/{work.job['container']}"]["name"]
         return await access_to(db, self._vault, row, name)
 
-    async def _address(
+    async def _render_named(
         self, db: Db, row: Row, plan: Plan, work: Work, kind: type[A], written: str
     ) -> dict[str, Any]:
-        name = shown_name(work, kind.__name__.lower(), written)
+        name = rendered_name(work, kind.__name__.lower(), written)
         scope_for = partial(self._scopes.for_workspace, db, row, plan)
-        address, hidden = await rendered_address(
+        definition, hidden = await render_named(
             db, self._versions, row["workspace_id"], kind, name, scope_for
         )
         work.hidden += hidden
-        return to_body(address)
+        return to_body(definition)
 
 
 def used_by(attempt: Row, work: Work) -> Iterator[tuple[str, str]]:

@@ -11,7 +11,7 @@ from headrace.store.db.query import Batch, Query, given
 from headrace.store.tables import NOW, attempt_is_queued, attempt_is_running, attempts, runs
 from headrace_supervisor.templates.scopes import RUN_FACTS
 
-GRANTED = (
+ASSIGNMENT_COLUMNS = (
     *attempts.c["id", "job", "item", "number", "tries", "pool", "handle", "stop", "timeout"],
     *attempts.c["container_attempt", "settle_by"],
 )
@@ -26,23 +26,23 @@ def _first_workspace(*where: ColumnElement[bool]) -> ColumnElement[int]:
     return lowest.correlate_except(attempts).scalar_subquery()
 
 
-_lanes = select(
+_queues = select(
     TYPES.c.type, _first_workspace(attempts.c.type == TYPES.c.type).label("workspace")
 ).cte("lanes", recursive=True)
-_same_type = attempts.c.type == _lanes.c.type
-_lanes = _lanes.union_all(
+_same_type = attempts.c.type == _queues.c.type
+_queues = _queues.union_all(
     select(
-        _lanes.c.type, _first_workspace(_same_type, attempts.c.workspace_id > _lanes.c.workspace)
-    ).where(_lanes.c.workspace.is_not(None))
+        _queues.c.type, _first_workspace(_same_type, attempts.c.workspace_id > _queues.c.workspace)
+    ).where(_queues.c.workspace.is_not(None))
 )
-_its_workspace = attempts.c.workspace_id == _lanes.c.workspace
+_its_workspace = attempts.c.workspace_id == _queues.c.workspace
 # One more than fits, which shows whether work stays queued.
 _head = (
     select(attempts.c.id, attempts.c.priority)
-    .where(_in_pool, attempts.c.type == _lanes.c.type, _its_workspace)
+    .where(_in_pool, attempts.c.type == _queues.c.type, _its_workspace)
     .order_by(attempts.c.priority.desc(), attempts.c.id)
     .limit(_free + 1)
-    .correlate(_lanes)
+    .correlate(_queues)
     .lateral("head")
 )
 _busy = (
@@ -52,16 +52,16 @@ _busy = (
     .cte("busy")
     .prefix_with("MATERIALIZED")
 )
-_contested = select(func.min(_lanes.c.workspace) < func.max(_lanes.c.workspace)).correlate(None)
-_its_slots = select(_busy.c.slots).where(_busy.c.workspace_id == _lanes.c.workspace)
+_contested = select(func.min(_queues.c.workspace) < func.max(_queues.c.workspace)).correlate(None)
+_its_slots = select(_busy.c.slots).where(_busy.c.workspace_id == _queues.c.workspace)
 _load = func.coalesce(case((_contested.scalar_subquery(), _its_slots.scalar_subquery())), 0)
 _place = func.row_number().over(
-    partition_by=_lanes.c.workspace, order_by=(_head.c.priority.desc(), _head.c.id)
+    partition_by=_queues.c.workspace, order_by=(_head.c.priority.desc(), _head.c.id)
 )
 _candidates = (
-    select(_head, _lanes.c.type, (_load + _place).label("load"))
-    .join_from(_lanes, _head, true())
-    .where(_lanes.c.workspace.is_not(None))
+    select(_head, _queues.c.type, (_load + _place).label("load"))
+    .join_from(_queues, _head, true())
+    .where(_queues.c.workspace.is_not(None))
     .cte("candidates")
 )
 _still_queued = attempts.c.started_at.is_(None) & attempts.c.ended_at.is_(None)
@@ -76,7 +76,7 @@ _picked = (
     .with_for_update(of=attempts, key_share=True, skip_locked=True)
     .cte("picked")
 )
-_granted = (
+_assigned = (
     update(attempts)
     .where(attempts.c.id == _picked.c.id, runs.c.id == attempts.c.run_id)
     .values(
@@ -85,7 +85,12 @@ _granted = (
         started_at=NOW,
         due_at=NOW + attempts.c.timeout,
     )
-    .returning(*GRANTED, *RUN_FACTS, *attempts.c["connections", "places"], true().label("picked"))
+    .returning(
+        *ASSIGNMENT_COLUMNS,
+        *RUN_FACTS,
+        *attempts.c["connections", "places"],
+        true().label("picked"),
+    )
     .cte("granted")
 )
 _left = (
@@ -94,4 +99,4 @@ _left = (
     .subquery()
 )
 # At least one row, whose `id` is null if nothing was granted.
-PICK = Query(select(_left, _granted).outerjoin_from(_left, _granted, true()))
+PICK = Query(select(_left, _assigned).outerjoin_from(_left, _assigned, true()))

@@ -13,8 +13,8 @@ from headrace.store.db.query import Db
 from headrace.store.version_cache import VersionCache
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Scope
-from headrace_supervisor.state.job_conditions import answer
-from headrace_supervisor.templates.named_definitions import rendered_address
+from headrace_supervisor.state.job_conditions import render_key
+from headrace_supervisor.templates.named_definitions import render_named
 from headrace_supervisor.templates.scopes import Templates
 
 
@@ -30,16 +30,16 @@ async def add_resources(
     if isinstance(job, LoadJob) and not uses and any(map(is_hive, urls)):
         uses = of_spark("local", [])
     for kind, written, _ in uses:
-        name = shown_name(work, kind.lower(), written)
-        found, hidden = await rendered_address(
+        name = rendered_name(work, kind.lower(), written)
+        found, hidden = await render_named(
             db, versions, int(work.scope.workspace_id), RESOURCES[kind], name, scope_for
         )
         work.resources[f"{kind}/{written}"] = to_body(found)
         work.hidden += hidden
 
 
-def shown_name(work: Work, key: str, written: str) -> str:
-    return answer(key, lambda: Renderer(work.scope).shown(written, Language.NAME))
+def rendered_name(work: Work, key: str, written: str) -> str:
+    return render_key(key, lambda: Renderer(work.scope).shown(written, Language.NAME))
 
 
 async def add_to_container(
@@ -48,7 +48,7 @@ async def add_to_container(
     """Its cluster and functions, for its own attempt. Returns the name of its metastore."""
     container = Container.model_validate(work.resources[f"Container/{work.job['container']}"])
     for kind, name, _ in container.uses():
-        found, hidden = await rendered_address(
+        found, hidden = await render_named(
             db, versions, int(work.scope.workspace_id), RESOURCES[kind], name, scope_for
         )
         work.resources[f"{kind}/{name}"] = to_body(found)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-Lane = tuple[str, str]
+Queue = tuple[str, str]
 """A pool, and a type of job."""
 Places = dict[str, int]
 """The limited connections that an attempt may use, each with its limit at the time."""
@@ -16,7 +16,7 @@ class Claim(NamedTuple):
 
     id: int
     priority: int
-    lane: Lane
+    queue: Queue
     connections: Sequence[str] | None
     """None while they are not known. A running attempt then counts against every limit."""
     queued_at: datetime
@@ -43,8 +43,8 @@ def share_out(
     limits: Mapping[str, int],
     running: Collection[Claim],
     candidates: Iterable[Claim],
-    served: Collection[Lane],
-    stalled: Collection[Lane] = (),
+    served: Collection[Queue],
+    stalled: Collection[Queue] = (),
 ) -> dict[int, Places]:
     """The candidates that belong in the executors' queues, by id. The others wait.
 
@@ -54,13 +54,13 @@ def share_out(
     """
     taken, chosen = in_use(limits, running), dict[int, Places]()
     blocked: set[frozenset[str]] = set()
-    unserved: set[Lane] = set()
-    for claim in sorted(candidates, key=lambda each: (each.lane in stalled, each.rank)):
+    unserved: set[Queue] = set()
+    for claim in sorted(candidates, key=lambda each: (each.queue in stalled, each.rank)):
         needs = claim.needs(limits)
-        if claim.lane not in served:
+        if claim.queue not in served:
             # It would hold places for nothing. The first is queued to show the want of an executor.
-            if claim.lane not in unserved:
-                unserved.add(claim.lane)
+            if claim.queue not in unserved:
+                unserved.add(claim.queue)
                 chosen[claim.id] = {}
         elif has_room(needs, taken):
             chosen[claim.id] = needs

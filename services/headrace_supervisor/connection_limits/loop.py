@@ -70,24 +70,24 @@ RELEASE = Query(
 )
 
 
-class Placer:
-    def __init__(self, advancer: Advancer, grants: AssignmentBuilder) -> None:
+class PlaceAllocator:
+    def __init__(self, advancer: Advancer, builder: AssignmentBuilder) -> None:
         self._advancer = advancer
-        self._grants = grants
+        self._builder = builder
 
     async def run(self) -> None:
-        await repeat("placer", self._turn, self._advancer.bells["connections"], OUTAGES)
+        await repeat("placer", self._run_once, self._advancer.wakeups["connections"], OUTAGES)
 
-    async def _turn(self) -> float:
+    async def _run_once(self) -> float:
         database, has_more = self._advancer.database, False
         async with database.connection() as db:
             workspaces = await WORKSPACES.all(db)
         for (workspace,) in workspaces:
             async with database.connection() as db:
-                found = await find_connections(db, self._grants, workspace)
+                found = await find_connections(db, self._builder, workspace)
             async with self._advancer.step() as step:
                 await LOCK.run(step.db, key=workspace % 2**31)
-                step.lanes |= await record_connections(step.db, found)
+                step.queues_with_work |= await record_connections(step.db, found)
                 has_more |= await give_places(step, workspace) or bool(found)
         return GO_ON if has_more else RECHECK
 
@@ -103,14 +103,14 @@ async def give_places(step: Step, workspace: int) -> bool:
             sizes[row["line"]] = min(max(free, 0) + 1, MOST_OF_A_LINE)
         else:  # its limits have been lifted
             await RELEASE.run(db, workspace=workspace, freed=row["line"])
-            step.lanes.add((row["pool"], row["type"]))
+            step.queues_with_work.add((row["pool"], row["type"]))
             released = True
     rows = {row["id"]: row for row in (*holders, *await heads_of(db, workspace, sizes))}
     candidates = {id_: row for id_, row in rows.items() if not row["started_at"]}
     running = [claim_of(row) for row in rows.values() if row["started_at"]]
-    lanes = await SERVED.all(db)
-    served = {(pool, job_type) for pool, job_type, _ in lanes}
-    stalled = served - {(pool, job_type) for pool, job_type, is_stalled in lanes if not is_stalled}
+    queues = await SERVED.all(db)
+    served = {(pool, job_type) for pool, job_type, _ in queues}
+    stalled = served - {(pool, job_type) for pool, job_type, is_stalled in queues if not is_stalled}
     chosen = share_out(limits, running, map(claim_of, candidates.values()), served, stalled)
     return await move(step, candidates, chosen) or released
 
@@ -128,12 +128,12 @@ async def move(step: Step, candidates: Mapping[int, Row], chosen: Mapping[int, P
     if ousted := [id_ for id_ in changed if id_ not in chosen]:
         await TAKE_BACK.run(step.db, ids=ousted)
     await PLACE.run(step.db, **PLACED.of(placed))
-    step.lanes.update(claim_of(candidates[id_]).lane for id_, _ in placed)
+    step.queues_with_work.update(claim_of(candidates[id_]).queue for id_, _ in placed)
     return bool(ousted) or len(placed) >= MOST_OF_A_LINE
 
 
 def claim_of(row: Row) -> Claim:
-    lane = row["pool"], row["type"]
+    queue = row["pool"], row["type"]
     return Claim(
-        row["id"], row["priority"], lane, row["connections"], row["queued_at"], row["started_at"]
+        row["id"], row["priority"], queue, row["connections"], row["queued_at"], row["started_at"]
     )

@@ -10,15 +10,15 @@ from headrace.store.db.query import Batch, Db, Query, given
 from headrace.store.runs.connection_limits import any_is_limited, line_of
 from headrace.store.tables import attempt_holds_places, attempt_is_waiting, attempts, runs
 from headrace_supervisor.assignments.builder import AssignmentBuilder
-from headrace_supervisor.assignments.queue import GRANTED
-from headrace_supervisor.connection_limits.fairness import Lane
+from headrace_supervisor.assignments.queue import ASSIGNMENT_COLUMNS
+from headrace_supervisor.connection_limits.fairness import Queue
 from headrace_supervisor.state.writes import JOINED_NAMES, names_from
 from headrace_supervisor.templates.scopes import RUN_FACTS
 
 BATCH = 50
 
 _unknown = (
-    select(*GRANTED, *RUN_FACTS)
+    select(*ASSIGNMENT_COLUMNS, *RUN_FACTS)
     .join_from(attempts, runs)
     .where(
         attempts.c.workspace_id == given("workspace", attempts.c.workspace_id),
@@ -60,14 +60,14 @@ RECORD = Query(
 
 
 async def find_connections(
-    db: Db, grants: AssignmentBuilder, workspace: int
+    db: Db, builder: AssignmentBuilder, workspace: int
 ) -> list[tuple[int, str]]:
     """Of one batch. It needs no transaction, and so holds nothing up."""
     rows = await RUNNING.all(db, workspace=workspace) or await WAITING.all(db, workspace=workspace)
-    return [(row["id"], ",".join(await grants.connections_used(db, row))) for row in rows]
+    return [(row["id"], ",".join(await builder.connections_used(db, row))) for row in rows]
 
 
-async def record_connections(db: Db, found: list[tuple[int, str]]) -> set[Lane]:
+async def record_connections(db: Db, found: list[tuple[int, str]]) -> set[Queue]:
     """Returns the lanes of those that use no limited connection after all, and are queued again."""
     rows = await RECORD.all(db, **FOUND.of(found)) if found else []
     return {(pool, job_type) for state, pool, job_type in rows if state == State.QUEUED}

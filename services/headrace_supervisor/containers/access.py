@@ -45,7 +45,7 @@ WAIT = Query(
 )
 
 
-class Waits(Exception):
+class MustWait(Exception):
     """The attempt has been taken back from its executor."""
 
 
@@ -53,24 +53,24 @@ def token_of(vault: Vault, server: int) -> str:
     return vault.credential("container", server)
 
 
-def is_current(standing: Row, vault: Vault) -> bool:
+def is_current(status: Row, vault: Vault) -> bool:
     """Of one that serves: nothing that it was started with has changed."""
-    digest = sha256(token_of(vault, standing["attempt_id"]).encode()).hexdigest()
-    address = Address.model_validate_json(standing["attempt_address"])
-    return not standing["outdated"] and address.token_digest == digest
+    digest = sha256(token_of(vault, status["attempt_id"]).encode()).hexdigest()
+    address = Address.model_validate_json(status["attempt_address"])
+    return not status["outdated"] and address.token_digest == digest
 
 
 async def access_to(db: Db, vault: Vault, attempt: Row, name: str) -> Access:
     if server := attempt["container_attempt"]:  # a grant that is given again must not differ
         address = await ADDRESS.value(db, server=server)
     else:
-        standing = await BY_NAME.one(db, workspace=attempt["workspace_id"], name=name)
-        server, address = standing["attempt_id"], standing["attempt_address"]
-        is_ready = standing["serves"] and is_current(standing, vault)
+        status = await BY_NAME.one(db, workspace=attempt["workspace_id"], name=name)
+        server, address = status["attempt_id"], status["attempt_address"]
+        is_ready = status["serves"] and is_current(status, vault)
         if not (is_ready and await JOIN.value(db, attempt=attempt["id"], server=server)):
             words = f'waits for container "{name}" to start'
-            await WAIT.run(db, attempt=attempt["id"], container=standing["id"], words=words)
-            raise Waits
+            await WAIT.run(db, attempt=attempt["id"], container=status["id"], words=words)
+            raise MustWait
     return Access(token=token_of(vault, server), address=Address.model_validate_json(address))
 
 

@@ -19,7 +19,7 @@ from headrace_supervisor.containers.access import is_current
 from headrace_supervisor.state.step import Step
 
 RECHECK = timedelta(seconds=1)  # a container that starts or fails wakes who waits; this is the net
-TEND = timedelta(seconds=2)
+IDLE_CHECK = timedelta(seconds=2)
 
 _this = attempts.c.id == given("attempt", attempts.c.id)
 WAITER = Query(select(*attempts.c["awaits", "note", "container_attempt"]).where(_this))
@@ -41,57 +41,57 @@ QUEUE = Query(
 )
 
 
-class Containers:
+class ContainerLifecycle:
     def __init__(self, launcher: Launcher, vault: Vault, lease: timedelta) -> None:
         self._launcher = launcher
         self._vault = vault
         self._patience = 2 * lease  # by then, a container whose executor is gone has been lost
 
-    async def look(self, step: Step, attempt: Row) -> None:
+    async def check(self, step: Step, attempt: Row) -> None:
         """At an attempt whose timer is due: a container's own, or a query's that waits."""
-        if step.held[attempt["run_id"]].run.plan.is_container:
-            await self._tend(step, attempt)
+        if step.runs[attempt["run_id"]].run.plan.is_container:
+            await self._check_container(step, attempt)
         else:
-            await self._serve(step, attempt)
+            await self._check_query(step, attempt)
 
-    async def _tend(self, step: Step, attempt: Row) -> None:
-        held = step.held[attempt["run_id"]]
-        standing = await BY_IDS.one(step.db, ids=[held.row["definition_id"]])
-        if standing["serves"] and standing["attempt_id"] == attempt["id"] and not standing["busy"]:
-            if not is_current(standing, self._vault):
-                decide(held.run, Cancel(by="a change of what it was started with"))
+    async def _check_container(self, step: Step, attempt: Row) -> None:
+        locked = step.runs[attempt["run_id"]]
+        status = await BY_IDS.one(step.db, ids=[locked.row["definition_id"]])
+        if status["serves"] and status["attempt_id"] == attempt["id"] and not status["busy"]:
+            if not is_current(status, self._vault):
+                decide(locked.run, Cancel(by="a change of what it was started with"))
                 with suppress(BadInput, NothingToRun):  # its next query will say why
-                    await start_container(step.db, self._launcher, standing, held.row["created_by"])
+                    await start_container(step.db, self._launcher, status, locked.row["created_by"])
                 return
-            container = await step.versions.typed(step.db, Container, standing["version_id"])
-            idle = standing["now"] - (standing["used_at"] or standing["attempt_served_at"])
+            container = await step.versions.typed(step.db, Container, status["version_id"])
+            idle = status["now"] - (status["used_at"] or status["attempt_served_at"])
             if container.idle_timeout and idle >= container.idle_timeout:
-                decide(held.run, Cancel(by="its `idle_timeout`"))
+                decide(locked.run, Cancel(by="its `idle_timeout`"))
                 return
-        await LATER.run(step.db, attempt=attempt["id"], wait=TEND, words=None)
+        await LATER.run(step.db, attempt=attempt["id"], wait=IDLE_CHECK, words=None)
 
-    async def _serve(self, step: Step, attempt: Row) -> None:
+    async def _check_query(self, step: Step, attempt: Row) -> None:
         waiter = await WAITER.one(step.db, attempt=attempt["id"])
-        standing = await BY_IDS.one(step.db, ids=[waiter["awaits"]])
-        name, why = f'container "{standing["name"]}"', None
+        status = await BY_IDS.one(step.db, ids=[waiter["awaits"]])
+        name, why = f'container "{status["name"]}"', None
         words = f"waits for {name} to start"
-        if standing["serves"] and standing["attempt_id"] == waiter["container_attempt"]:
+        if status["serves"] and status["attempt_id"] == waiter["container_attempt"]:
             words = waiter["note"]
-            why = words if standing["now"] - attempt["started_at"] > self._patience else None
-        elif standing["serves"] and is_current(standing, self._vault):
+            why = words if status["now"] - attempt["started_at"] > self._patience else None
+        elif status["serves"] and is_current(status, self._vault):
             await QUEUE.run(step.db, attempt=attempt["id"])
-            step.lanes.add((attempt["pool"], attempt["type"]))
+            step.queues_with_work.add((attempt["pool"], attempt["type"]))
             return
-        elif standing["serves"]:
+        elif status["serves"]:
             words = f"waits for {name}, which has changed, to end its queries and start anew"
-        elif standing["kept"] and standing["attempt_state"] == State.QUEUED:
-            words += f", on an executor of pool {standing['attempt_pool']}"
-        elif standing["kept"] and standing["attempt_state"] == State.WAITING:
+        elif status["kept"] and status["attempt_state"] == State.QUEUED:
+            words += f", on an executor of pool {status['attempt_pool']}"
+        elif status["kept"] and status["attempt_state"] == State.WAITING:
             words += ", which waits for a place on its connection"
-        elif not standing["kept"] and not (why := why_not(standing, attempt, name)):
-            by = step.held[attempt["run_id"]].row["created_by"]
+        elif not status["kept"] and not (why := failure_while_waiting(status, attempt, name)):
+            by = step.runs[attempt["run_id"]].row["created_by"]
             try:
-                await start_container(step.db, self._launcher, standing, by)
+                await start_container(step.db, self._launcher, status, by)
             except (BadInput, NothingToRun) as error:
                 why = f"{name} cannot start: {error}"
         if why:
@@ -100,10 +100,10 @@ class Containers:
             await LATER.run(step.db, attempt=attempt["id"], wait=RECHECK, words=storable(words))
 
 
-def why_not(standing: Row, attempt: Row, name: str) -> str | None:
+def failure_while_waiting(status: Row, attempt: Row, name: str) -> str | None:
     """What has happened while a query waited. After an earlier end, the container starts anew."""
-    if standing["stopped_by"] and standing["stopped_at"] > attempt["started_at"]:
-        return f"{name} was stopped by {standing['stopped_by']} while this job waited for it"
-    if standing["run_state"] == State.FAILED and standing["run_ended_at"] > attempt["started_at"]:
-        return f"{name} cannot start: {standing['attempt_error'] or standing['run_reason']}"
+    if status["stopped_by"] and status["stopped_at"] > attempt["started_at"]:
+        return f"{name} was stopped by {status['stopped_by']} while this job waited for it"
+    if status["run_state"] == State.FAILED and status["run_ended_at"] > attempt["started_at"]:
+        return f"{name} cannot start: {status['attempt_error'] or status['run_reason']}"
     return None

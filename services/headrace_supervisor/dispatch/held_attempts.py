@@ -20,7 +20,7 @@ _this = executors.c.id == _holder
 _held = attempt_facts.where(attempts.c.executor == _holder, attempt_is_running)
 HELD = Query(_held)
 LOCK_EXECUTOR = Query(update(executors).where(_this).values(turns=executors.c.turns + 1))
-_signed = (
+_stored = (
     _insert.on_conflict_do_update(
         constraint=executors.primary_key,
         set_={
@@ -38,32 +38,32 @@ _turns_before = select(executors.c.turns).where(_this).scalar_subquery()
 _running = _held.subquery()
 # Locks the executor's row, and gives no row for a report that a newer one has overtaken.
 # Unless `current`, someone else had a turn after this statement's snapshot was taken.
-SIGN_IN = Query(
+STORE_REPORT = Query(
     select(
-        _signed.c.repeated, (_signed.c.turns == _turns_before + 1).label("current"), _running
-    ).outerjoin_from(_signed, _running, true())
+        _stored.c.repeated, (_stored.c.turns == _turns_before + 1).label("current"), _running
+    ).outerjoin_from(_stored, _running, true())
 )
 
 
 @dataclass(slots=True)
-class Visit:
+class StoredReport:
     report: Report
     inbox: str
     repeated: bool
     """This report has been recorded before, and its reply may or may not have arrived."""
     running: dict[int, Row]
 
-    def news(self) -> list[Outcome]:
+    def new_outcomes(self) -> list[Outcome]:
         return [] if self.repeated else self.report.outcomes
 
-    def runs_with_news(self) -> set[UUID]:
-        known = (self.running.get(outcome.attempt) for outcome in self.news())
+    def runs_with_outcomes(self) -> set[UUID]:
+        known = (self.running.get(outcome.attempt) for outcome in self.new_outcomes())
         return {attempt["run_id"] for attempt in known if attempt}
 
 
-async def sign_in(step: Step, letter: IncomingReport) -> Visit | None:
-    report = letter.report
-    rows = await SIGN_IN.all(
+async def store_report(step: Step, incoming: IncomingReport) -> StoredReport | None:
+    report = incoming.report
+    rows = await STORE_REPORT.all(
         step.db,
         holder=report.executor,
         id=report.executor,
@@ -71,7 +71,7 @@ async def sign_in(step: Step, letter: IncomingReport) -> Visit | None:
         pool=report.pool,
         types=report.types,
         slots=report.slots,
-        inbox=letter.inbox,
+        inbox=incoming.inbox,
         report=report.number,
         draining=report.draining,
         gone=report.leaving,
@@ -80,4 +80,4 @@ async def sign_in(step: Step, letter: IncomingReport) -> Visit | None:
         return None
     running = rows if rows[0]["current"] else await HELD.all(step.db, holder=report.executor)
     by_id = {row["id"]: row for row in running if row["id"]}
-    return Visit(report, letter.inbox, rows[0]["repeated"], by_id)
+    return StoredReport(report, incoming.inbox, rows[0]["repeated"], by_id)

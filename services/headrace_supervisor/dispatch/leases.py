@@ -24,17 +24,17 @@ from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Db, Query, given
 from headrace.store.tables import NOW, attempt_is_running, attempts, executors, installation
 from headrace_supervisor.dispatch.held_attempts import HELD
-from headrace_supervisor.outcomes.recorder import Outcomes
+from headrace_supervisor.outcomes.recorder import OutcomeRecorder
 from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import Step
 
-PROBES_IN_A_LEASE = 8
+PINGS_IN_A_LEASE = 8
 LONGEST_PAUSE = 2.0
 REMEMBERED = timedelta(days=1)
 
 _lease = bindparam("lease", type_=Interval)
 _unbroken = installation.c.probed_at > NOW - bindparam("gap", type_=Interval)
-NOTE_PROBE = Query(
+RECORD_PING = Query(
     update(installation).values(
         probed_since=case((_unbroken, installation.c.probed_since), else_=NOW), probed_at=NOW
     )
@@ -73,24 +73,28 @@ FORGET = Query(
 log = structlog.get_logger()
 
 
-async def note_probe(db: Db, lease: timedelta, *, afresh: bool) -> None:
+async def record_ping(db: Db, lease: timedelta, *, afresh: bool) -> None:
     """`afresh` if a report could not be stored since the last: its sender was not silent."""
-    await NOTE_PROBE.run(db, gap=timedelta() if afresh else lease / 3)
+    await RECORD_PING.run(db, gap=timedelta() if afresh else lease / 3)
 
 
 class Leases:
     def __init__(
-        self, advancer: Advancer, outcomes: Outcomes, link: BrokerConnection, lease: timedelta
+        self,
+        advancer: Advancer,
+        recorder: OutcomeRecorder,
+        broker: BrokerConnection,
+        lease: timedelta,
     ) -> None:
         self._advancer = advancer
-        self._outcomes = outcomes
-        self._link = link
+        self._recorder = recorder
+        self._broker = broker
         self._lease = lease
 
     async def run(self) -> None:
-        await repeat("leases", self._turn, Wakeup(), OUTAGES)
+        await repeat("leases", self._run_once, Wakeup(), OUTAGES)
 
-    async def _turn(self) -> float:
+    async def _run_once(self) -> float:
         async with self._advancer.database.connection() as db:
             unheard = await UNHEARD.all(db, longer=self._lease / 3)
             await FORGET.run(db)
@@ -99,30 +103,31 @@ class Leases:
                 for executor, *_ in await LOST.all(db, lease=self._lease)
             }
         if all([await self._warn(*row) for row in unheard]):
-            await self._link.publish(REPORTS)
+            await self._broker.publish(REPORTS)
         for executor, runs in lost.items():
             if runs:
                 await self._advancer.for_runs(runs, partial(self._give_up, executor))
             else:
                 async with self._advancer.step() as step:
                     await self._give_up(executor, step, runs)
-        return min(self._lease.total_seconds() / PROBES_IN_A_LEASE, LONGEST_PAUSE)
+        return min(self._lease.total_seconds() / PINGS_IN_A_LEASE, LONGEST_PAUSE)
 
     async def _warn(self, inbox: str, silence: timedelta) -> bool:
         lease, seconds = self._lease.total_seconds(), silence.total_seconds()
         warning = Reply(number=0, lease=lease, unheard_for=seconds)
-        return await self._link.publish(inbox, warning.model_dump_json().encode())
+        return await self._broker.publish(inbox, warning.model_dump_json().encode())
 
     async def _give_up(self, executor: str, step: Step, runs: Collection[UUID]) -> None:
         if not (row := await STILL_LOST.first(step.db, id=executor, lease=self._lease)):
             return
         await GIVE_UP.run(step.db, lost=executor)
-        step.rings.add("connections")  # places may be kept for attempts that only it would take
+        # Places may be reserved for attempts that only this executor would take.
+        step.loops_to_wake.add("connections")
         await step.lock(runs)
         silence = "has gone" if row["gone"] else f"was silent for {format_duration(self._lease)}"
         error = f"its executor on {row['host']} {silence}"
         log.warning("an executor is lost", executor=executor, host=row["host"], runs=len(runs))
         for attempt in await HELD.all(step.db, holder=executor):
-            if attempt["run_id"] in step.held:
+            if attempt["run_id"] in step.runs:
                 outcome = Outcome(attempt=attempt["id"], result="lost", error=error)
-                await self._outcomes.record(step, attempt, outcome)
+                await self._recorder.record(step, attempt, outcome)

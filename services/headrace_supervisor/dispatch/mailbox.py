@@ -22,9 +22,9 @@ class Mailbox:
     """Keeps each executor's newest report. None is acked or requeued: its sender repeats it."""
 
     def __init__(self) -> None:
-        self.bell = Wakeup()
-        self._letters: dict[str, IncomingReport] = {}
-        self._probed = False
+        self.wakeup = Wakeup()
+        self._reports: dict[str, IncomingReport] = {}
+        self._pinged = False
 
     async def subscribe(self, channel: AbstractChannel) -> None:
         await declare_exchange(channel, OUTCOMES)
@@ -32,29 +32,29 @@ class Mailbox:
 
     async def take(self, within: float) -> tuple[list[IncomingReport], bool]:
         """The letters, in the order in which executors are locked, and whether a probe came."""
-        if not self._letters and not self._probed:
-            await self.bell.wait(within)
-        taken = [letter for _, letter in sorted(self._letters.items())], self._probed
-        self._letters, self._probed = {}, False
+        if not self._reports and not self._pinged:
+            await self.wakeup.wait(within)
+        taken = [incoming for _, incoming in sorted(self._reports.items())], self._pinged
+        self._reports, self._pinged = {}, False
         return taken
 
     async def _receive(self, message: AbstractIncomingMessage) -> None:
         if not message.body:
-            self._probed |= not message.exchange  # no pool may publish to the default one
-        elif (report := read(message.body)) and message.reply_to:
+            self._pinged |= not message.exchange  # no pool may publish to the default one
+        elif (report := parse_report(message.body)) and message.reply_to:
             if keeps_to_pool(report.pool, message.exchange, report.executor, message.reply_to):
                 self._keep(IncomingReport(report, message.reply_to))
             else:
                 log.warning("dropped a report that oversteps its pool", through=message.exchange)
-        self.bell.wake()
+        self.wakeup.wake()
 
-    def _keep(self, letter: IncomingReport) -> None:
-        earlier = self._letters.get(letter.report.executor)
-        if not earlier or earlier.report.number <= letter.report.number:
-            self._letters[letter.report.executor] = letter
+    def _keep(self, incoming: IncomingReport) -> None:
+        earlier = self._reports.get(incoming.report.executor)
+        if not earlier or earlier.report.number <= incoming.report.number:
+            self._reports[incoming.report.executor] = incoming
 
 
-def read(body: bytes) -> Report | None:
+def parse_report(body: bytes) -> Report | None:
     try:
         if len(body) <= LARGEST_MESSAGE:
             return Report.model_validate_json(body)

@@ -8,17 +8,17 @@ from headrace.service.settings import SupervisorSettings
 from headrace.store.db.query import Query, Row, any_of
 from headrace.store.tables import attempts, runs
 from headrace_supervisor.assignments.builder import AssignmentBuilder
-from headrace_supervisor.assignments.queue import GRANTED, PICK, TYPES
-from headrace_supervisor.dispatch.held_attempts import Visit
+from headrace_supervisor.assignments.queue import ASSIGNMENT_COLUMNS, PICK, TYPES
+from headrace_supervisor.dispatch.held_attempts import StoredReport
 from headrace_supervisor.outcomes.commits import allow_commits
 from headrace_supervisor.state.step import Step
 from headrace_supervisor.templates.scopes import RUN_FACTS
 from headrace_supervisor.timers.loop import TICK
 
-MOST_GRANTS = 256  # in one reply; an order follows if more would fit
+MOST_ASSIGNMENTS = 256  # in one reply; an order follows if more would fit
 
 _these = attempts.c.id == any_of("ids", attempts.c.id)
-AGAIN = Query(select(*GRANTED, *RUN_FACTS).join_from(attempts, runs).where(_these))
+UNRECEIVED = Query(select(*ASSIGNMENT_COLUMNS, *RUN_FACTS).join_from(attempts, runs).where(_these))
 REQUEUE = Query(
     update(attempts)
     .where(_these, *(each.is_(None) for each in attempts.c["stop", "handle", "commit_request"]))
@@ -28,14 +28,14 @@ REQUEUE = Query(
 
 
 class Dispatcher:
-    def __init__(self, grants: AssignmentBuilder, settings: SupervisorSettings) -> None:
-        self._grants = grants
+    def __init__(self, builder: AssignmentBuilder, settings: SupervisorSettings) -> None:
+        self._builder = builder
         self._lease = settings.lease.total_seconds()
         self._api_url = settings.url
 
-    async def reply(self, step: Step, visit: Visit, *, isolated: bool) -> list[Outcome]:
+    async def reply(self, step: Step, stored: StoredReport, *, isolated: bool) -> list[Outcome]:
         """Returns the failures of attempts whose work could not be put together."""
-        report, running = visit.report, visit.running
+        report, running = stored.report, stored.running
         held = set(report.held)
         followed = {id_ for id_, row in running.items() if row["submitted"] or row["settle_by"]}
         stopped = {id_ for id_, row in running.items() if row["stop"]} - followed
@@ -44,46 +44,54 @@ class Dispatcher:
         stale = {each.attempt for each in report.commits} & {
             id_ for id_, row in running.items() if row["settle_by"]
         }
-        unheard = [id_ for id_ in running if id_ not in held and id_ not in stopped]
+        unreceived = [id_ for id_ in running if id_ not in held and id_ not in stopped]
         rows: list[Row] = []
         if report.leaving:  # it never started them, so another may
-            step.lanes.update((row[0], row[1]) for row in await REQUEUE.all(step.db, ids=unheard))
+            step.queues_with_work.update(
+                (row[0], row[1]) for row in await REQUEUE.all(step.db, ids=unreceived)
+            )
         else:
-            rows += await AGAIN.all(step.db, ids=unheard[:MOST_GRANTS]) if unheard else []
+            rows += (
+                await UNRECEIVED.all(step.db, ids=unreceived[:MOST_ASSIGNMENTS])
+                if unreceived
+                else []
+            )
             taken = sum(row["id"] not in followed for row in rows)
-            rows += await pick(step, visit, 0 if visit.repeated else report.free - taken)
-        grants, failures = await self._grants.make(step.db, rows, isolated=isolated)
-        if len(grants) + len(failures) < len(rows):  # they may wait for a container
-            step.rings.add("timers")
+            rows += await pick(step, stored, 0 if stored.repeated else report.free - taken)
+        assignments, failures = await self._builder.build(step.db, rows, isolated=isolated)
+        if len(assignments) + len(failures) < len(rows):  # they may wait for a container
+            step.loops_to_wake.add("timers")
         if report.draining or report.leaving:  # places may be kept for attempts that only it takes
-            step.rings.add("connections")
-        if len(grants) < len(rows):  # their slots are still free
-            step.lanes.update((report.pool, job_type) for job_type in report.types)
+            step.loops_to_wake.add("connections")
+        if len(assignments) < len(rows):  # their slots are still free
+            step.queues_with_work.update((report.pool, job_type) for job_type in report.types)
         reply = Reply(
             number=report.number,
             lease=self._lease,
             api_url=self._api_url,
-            grants=grants,
+            grants=assignments,
             stops=sorted(stopped | stale | (held - running.keys())),
             may_commit=may_commit,
             unwanted=[id_ for id_, row in running.items() if row["stop"] and row["submitted"]],
         )
-        step.messages[visit.inbox] = reply.model_dump_json(exclude_defaults=True).encode()
+        step.messages[stored.inbox] = reply.model_dump_json(exclude_defaults=True).encode()
         return failures
 
 
-async def pick(step: Step, visit: Visit, free: int) -> list[Row]:
-    report = visit.report
+async def pick(step: Step, stored: StoredReport, free: int) -> list[Row]:
+    report = stored.report
     rows = await PICK.all(
         step.db,
         taker=report.executor,
         from_pool=report.pool,
-        free=max(0, min(free, MOST_GRANTS)),
+        free=max(0, min(free, MOST_ASSIGNMENTS)),
         **TYPES.of((job_type,) for job_type in set(report.types)),
     )
-    step.lanes.difference_update((report.pool, job_type) for job_type in report.types)
-    step.lanes.update((report.pool, job_type) for job_type in rows[0]["types_left"] or ())
+    step.queues_with_work.difference_update((report.pool, job_type) for job_type in report.types)
+    step.queues_with_work.update(
+        (report.pool, job_type) for job_type in rows[0]["types_left"] or ()
+    )
     rows = [row for row in rows if row["id"]]
     if any(row["timeout"] and row["timeout"].total_seconds() < TICK for row in rows):
-        step.rings.add("timers")
+        step.loops_to_wake.add("timers")
     return rows

@@ -10,11 +10,16 @@ import structlog
 from headrace.broker.messages import Outcome
 from headrace.service.loops import repeat
 from headrace.store.db.database import OUTAGES
-from headrace_supervisor.dispatch.held_attempts import HELD, LOCK_EXECUTOR, Visit, sign_in
-from headrace_supervisor.dispatch.leases import note_probe
+from headrace_supervisor.dispatch.held_attempts import (
+    HELD,
+    LOCK_EXECUTOR,
+    StoredReport,
+    store_report,
+)
+from headrace_supervisor.dispatch.leases import record_ping
 from headrace_supervisor.dispatch.mailbox import IncomingReport, Mailbox
 from headrace_supervisor.dispatch.replies import Dispatcher
-from headrace_supervisor.outcomes.recorder import Outcomes, note_late
+from headrace_supervisor.outcomes.recorder import OutcomeRecorder, record_late_outcome
 from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import Step
 
@@ -30,79 +35,79 @@ class Reports:
         advancer: Advancer,
         mailbox: Mailbox,
         dispatcher: Dispatcher,
-        outcomes: Outcomes,
+        recorder: OutcomeRecorder,
         lease: timedelta,
     ) -> None:
         self._advancer = advancer
         self._mailbox = mailbox
         self._dispatcher = dispatcher
-        self._outcomes = outcomes
+        self._recorder = recorder
         self._lease = lease
         self._dropped = False
 
     async def run(self) -> None:
-        await repeat("reports", self._turn, self._mailbox.bell, OUTAGES)
+        await repeat("reports", self._run_once, self._mailbox.wakeup, OUTAGES)
 
-    async def _turn(self) -> float:
-        letters: list[IncomingReport] = []
-        probed = False
+    async def _run_once(self) -> float:
+        arrived: list[IncomingReport] = []
+        pinged = False
         try:
             async with self._advancer.step() as step:
                 # The transaction is begun while the next report is still on its way.
-                letters, probed = await self._mailbox.take(within=SOON)
-                spoiled = await self._answer(step, letters)
-            await self._fail(spoiled)
+                arrived, pinged = await self._mailbox.take(within=SOON)
+                unpreparable = await self._answer(step, arrived)
+            await self._fail(unpreparable)
         except OUTAGES:
-            self._dropped |= bool(letters)
+            self._dropped |= bool(arrived)
             raise
         except Exception:
             log.exception("a batch of reports failed; taking its parts one at a time")
-            for letter in letters:
-                await self._answer_in_parts(letter)
-        if probed:  # only now, since it vouches for the reports that came before it
+            for incoming in arrived:
+                await self._answer_in_parts(incoming)
+        if pinged:  # only now, since it vouches for the reports that came before it
             async with self._advancer.database.connection() as db:
-                await note_probe(db, self._lease, afresh=self._dropped)
+                await record_ping(db, self._lease, afresh=self._dropped)
             self._dropped = False
-        return 0 if letters else IDLE
+        return 0 if arrived else IDLE
 
     async def _answer(
-        self, step: Step, letters: list[IncomingReport], *, isolated: bool = False
+        self, step: Step, arrived: list[IncomingReport], *, isolated: bool = False
     ) -> list[tuple[str, Outcome]]:
-        visits = [visit for letter in letters if (visit := await sign_in(step, letter))]
-        await step.lock({run for visit in visits for run in visit.runs_with_news()})
-        for visit in visits:
-            await self._record(step, visit)
+        batch = [stored for incoming in arrived if (stored := await store_report(step, incoming))]
+        await step.lock({run for stored in batch for run in stored.runs_with_outcomes()})
+        for stored in batch:
+            await self._record(step, stored)
         await self._advancer.carry_out(step)
         return [
-            (visit.report.executor, outcome)
-            for visit in visits
-            for outcome in await self._dispatcher.reply(step, visit, isolated=isolated)
+            (stored.report.executor, outcome)
+            for stored in batch
+            for outcome in await self._dispatcher.reply(step, stored, isolated=isolated)
         ]
 
-    async def _fail(self, spoiled: list[tuple[str, Outcome]]) -> None:
+    async def _fail(self, unpreparable: list[tuple[str, Outcome]]) -> None:
         """In steps of their own: a run is never locked after a grant."""
-        for executor, outcome in spoiled:
+        for executor, outcome in unpreparable:
             await self._record_alone(executor, outcome)
 
-    async def _record(self, step: Step, visit: Visit) -> None:
-        for outcome in visit.news():
-            if attempt := visit.running.pop(outcome.attempt, None):
-                await self._outcomes.record(step, attempt, outcome)
+    async def _record(self, step: Step, stored: StoredReport) -> None:
+        for outcome in stored.new_outcomes():
+            if attempt := stored.running.pop(outcome.attempt, None):
+                await self._recorder.record(step, attempt, outcome)
             else:
-                await note_late(step, visit.report.executor, outcome)
+                await record_late_outcome(step, stored.report.executor, outcome)
 
-    async def _answer_in_parts(self, letter: IncomingReport) -> None:
+    async def _answer_in_parts(self, incoming: IncomingReport) -> None:
         try:
-            for outcome in letter.report.outcomes:
-                await self._record_alone(letter.report.executor, outcome)
-            rest = letter._replace(report=letter.report.model_copy(update={"outcomes": []}))
+            for outcome in incoming.report.outcomes:
+                await self._record_alone(incoming.report.executor, outcome)
+            rest = incoming._replace(report=incoming.report.model_copy(update={"outcomes": []}))
             async with self._advancer.step() as step:
-                spoiled = await self._answer(step, [rest], isolated=True)
-            await self._fail(spoiled)
+                unpreparable = await self._answer(step, [rest], isolated=True)
+            await self._fail(unpreparable)
         except OUTAGES:
             raise
         except Exception:
-            log.exception("cannot answer a report", executor=letter.report.executor)
+            log.exception("cannot answer a report", executor=incoming.report.executor)
 
     async def _record_alone(self, executor: str, outcome: Outcome) -> None:
         async with self._advancer.database.connection() as db:
@@ -112,12 +117,12 @@ class Reports:
                 if row["id"] == outcome.attempt
             ]
 
-        async def record(told: Outcome, step: Step, ids: Collection[UUID]) -> None:
+        async def record(reported: Outcome, step: Step, ids: Collection[UUID]) -> None:
             await LOCK_EXECUTOR.run(step.db, holder=executor)
             await step.lock(ids)
             for attempt in await HELD.all(step.db, holder=executor):
-                if attempt["id"] == told.attempt:
-                    await self._outcomes.record(step, attempt, told)
+                if attempt["id"] == reported.attempt:
+                    await self._recorder.record(step, attempt, reported)
 
         try:
             async with self._advancer.step() as step:

@@ -23,8 +23,10 @@ def next_in_line(workflows: FromClause) -> Select[Any, Any]:
     While any other run waits, backfills wait too; then the oldest has its turn.
     """
     its_own = runs.c.definition_id == definitions.c.id
-    lane = select(func.min(runs.c.backfill_id).label("id")).where(its_own, run_is_waiting)
-    turn = lane.correlate(definitions).lateral()
+    oldest_backfill = select(func.min(runs.c.backfill_id).label("id")).where(
+        its_own, run_is_waiting
+    )
+    turn = oldest_backfill.correlate(definitions).lateral()
 
     def active(*where: ColumnElement[bool]) -> ColumnElement[int]:
         count = select(func.count()).where(its_own, run_is_active, *where)
@@ -47,9 +49,9 @@ def next_in_line(workflows: FromClause) -> Select[Any, Any]:
     waiting = select(runs.c.id).where(its_own, run_is_waiting, runs.c.backfill_id == turn.c.id)
     room = func.least(func.greatest(left, 0), SHARE)
     first = waiting.order_by(runs.c.id).limit(room).correlate_except(runs).lateral()
-    lanes = workflows.join(turn, true()).outerjoin(backfills, backfills.c.id == turn.c.id)
+    with_backfills = workflows.join(turn, true()).outerjoin(backfills, backfills.c.id == turn.c.id)
     return select(first.c.id, func.coalesce(limit, asked).is_not(None)).select_from(
-        lanes.join(first, true())
+        with_backfills.join(first, true())
     )
 
 
@@ -102,8 +104,8 @@ IN_PLACE_OF = Query(
 
 async def admit(step: Step, ids: Collection[UUID]) -> None:
     await step.lock(ids)
-    for held in step.held.values():
-        decide(held.run, Admitted())
+    for locked in step.runs.values():
+        decide(locked.run, Admitted())
 
 
 async def admit_within_limits(step: Step, ids: Collection[UUID]) -> None:
@@ -113,4 +115,4 @@ async def admit_within_limits(step: Step, ids: Collection[UUID]) -> None:
     turns |= {run: other or run for run, other in await IN_PLACE_OF.all(step.db, runs=list(turns))}
     await admit(step, turns.values())
     if not allowed.issubset(ids):
-        step.rings.add("intake")
+        step.loops_to_wake.add("intake")

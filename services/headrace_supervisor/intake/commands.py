@@ -48,43 +48,43 @@ RUNNING = Query(
 )
 
 
-async def take_commands(advancer: Advancer, step: Step, ids: Collection[UUID]) -> None:
+async def apply_commands(advancer: Advancer, step: Step, ids: Collection[UUID]) -> None:
     await step.lock(ids)
     for command_id, run_id, body in sorted(await TAKE.all(step.db, runs=list(ids)), key=tuple):
-        held, command = step.held[run_id], COMMAND.validate_json(body)
+        locked, command = step.runs[run_id], COMMAND.validate_json(body)
         try:
             if isinstance(command, ChildEnded):
-                await child_ended(advancer, step, held, command)
+                await child_ended(advancer, step, locked, command)
             elif isinstance(command, Decided):
-                await carry_out_decision(step, held, command, advancer.scopes)
+                await carry_out_decision(step, locked, command, advancer.scopes)
             elif isinstance(command, Rerun) and command.pinned:
-                await rerun_anew(step, held, command, command.pinned)
+                await rerun_on_version(step, locked, command, command.pinned)
             else:
-                decide(held.run, command)
+                decide(locked.run, command)
         except Refused as refusal:
             await REFUSE.run(step.db, command=command_id, why=storable(str(refusal)))
         step.writes.wakes.add(run_id)
         await advancer.carry_out(step)  # the next command is judged on all that this one does
 
 
-async def rerun_anew(step: Step, held: LockedRun, command: Rerun, pinned: Pinned) -> None:
+async def rerun_on_version(step: Step, locked: LockedRun, command: Rerun, pinned: Pinned) -> None:
     """Rerun on another version. Jobs keep their states by name, and new ones run."""
-    if held.run.state not in ENDED:
+    if locked.run.state not in ENDED:
         raise Refused("a run can move to the latest version only once it has ended")
     plan = await step.versions.plan(step.db, pinned.version_id, pinned.pins)
     if command.item is not None:
-        require_same_items(held.run.plan, plan, command.jobs[0])
-    run = Run(plan, held.run.state, held.run.reason, held.run.records.values())
+        require_same_items(locked.run.plan, plan, command.jobs[0])
+    run = Run(plan, locked.run.state, locked.run.reason, locked.run.records.values())
     decide(run, command)
-    reopen(run, outdated_by_version(held.run, run))
-    held.run = run
-    await UNPIN.run(step.db, run=held.id)
-    moved = update(runs).where(runs.c.id == held.id).values(pinned.model_dump())
-    if held.row["version"] is None:  # its result as a draft says nothing of the workflow's health
+    reopen(run, outdated_by_version(locked.run, run))
+    locked.run = run
+    await UNPIN.run(step.db, run=locked.id)
+    moved = update(runs).where(runs.c.id == locked.id).values(pinned.model_dump())
+    if locked.row["version"] is None:  # its result as a draft says nothing of the workflow's health
         moved = moved.values(state=State.WAITING, has_failed=False, result_at=None)
-        held.stored = (State.WAITING, None)
+        locked.stored = (State.WAITING, None)
     await Query(moved).run(step.db)
-    held.row = await LOCK.one(step.db, ids=[held.id])
+    locked.row = await LOCK.one(step.db, ids=[locked.id])
 
 
 def require_same_items(old: Plan, new: Plan, name: str) -> None:
@@ -102,13 +102,13 @@ def require_same_items(old: Plan, new: Plan, name: str) -> None:
         )
 
 
-async def child_ended(advancer: Advancer, step: Step, held: LockedRun, child: ChildEnded) -> None:
+async def child_ended(advancer: Advancer, step: Step, locked: LockedRun, child: ChildEnded) -> None:
     if not (attempt := await RUNNING.first(step.db, attempt=child.attempt)):
         return
     verdict = verdict_on_child(child, attempt["stop"] and Stop(attempt["stop"]), attempt["timeout"])
     outcome = Outcome(attempt=child.attempt, result="succeeded", output=Output(value=child.run))
     if verdict.state is State.SUCCEEDED:
-        verdict = await check_result(step.db, held, attempt, outcome, advancer.scopes)
+        verdict = await check_result(step.db, locked, attempt, outcome, advancer.scopes)
     committed = await committed_by(step, UUID(child.run))
     if committed and child.state is State.SUCCEEDED:
         committed = Committed.YES

@@ -16,8 +16,8 @@ from headrace_supervisor.intake.admission import (
     admit,
     admit_within_limits,
 )
-from headrace_supervisor.intake.commands import take_commands
-from headrace_supervisor.intake.turn_swap import IN_THE_WAY, pass_turn
+from headrace_supervisor.intake.commands import apply_commands
+from headrace_supervisor.intake.turn_swap import BLOCKING_PAIRS, swap_turns
 from headrace_supervisor.state.advance import Advancer
 
 TICK = 1.0  # in case a wake was lost with another supervisor
@@ -37,24 +37,24 @@ class Intake:
         self._next_look = 0.0
 
     async def run(self) -> None:
-        await repeat("intake", self._turn, self._advancer.bells["intake"], OUTAGES)
+        await repeat("intake", self._run_once, self._advancer.wakeups["intake"], OUTAGES)
 
-    async def _turn(self) -> float:
+    async def _run_once(self) -> float:
         async with self._advancer.database.connection() as db:
             rows = await WAITING.all(db)
         commanded = {run for run, limited in rows if limited is None}
-        await self._advancer.for_runs(commanded, partial(take_commands, self._advancer))
+        await self._advancer.for_runs(commanded, partial(apply_commands, self._advancer))
         await self._advancer.for_runs([run for run, limited in rows if limited is False], admit)
         await self._advancer.for_runs(
             [run for run, limited in rows if limited], admit_within_limits
         )
         if time.monotonic() >= self._next_look:  # not in every turn, which would slow new runs
             self._next_look = time.monotonic() + TICK / 2
-            await self._pass_turns()
+            await self._swap_turns()
         return 0 if len(rows) >= SHARE else TICK
 
-    async def _pass_turns(self) -> None:
+    async def _swap_turns(self) -> None:
         async with self._advancer.database.connection() as db:
-            pairs = await IN_THE_WAY.all(db)
+            pairs = await BLOCKING_PAIRS.all(db)
         for giver, taker in pairs:
-            await self._advancer.for_runs([giver, taker], partial(pass_turn, giver, taker))
+            await self._advancer.for_runs([giver, taker], partial(swap_turns, giver, taker))

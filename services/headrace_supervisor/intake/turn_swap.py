@@ -70,7 +70,7 @@ _first_taker = (
     .correlate_except(_taker)
     .lateral("first_taker")
 )
-IN_THE_WAY = Query(
+BLOCKING_PAIRS = Query(
     select(_needs.c.id, _first_taker.c.id)
     .select_from(_needs.join(attempts, attempts.c.run_id == _needs.c.needed))
     .join(_first_taker, true())
@@ -82,11 +82,11 @@ IN_THE_WAY = Query(
 )
 
 
-async def pass_turn(giver: UUID, taker: UUID, step: Step, ids: Collection[UUID]) -> None:
+async def swap_turns(giver: UUID, taker: UUID, step: Step, ids: Collection[UUID]) -> None:
     """As many runs are active afterwards as before, so it needs no lock of the workflow."""
     await step.lock(ids)
-    if len(step.held) == 2:
-        later, earlier = step.held[giver].run, step.held[taker].run
+    if len(step.runs) == 2:
+        later, earlier = step.runs[giver].run, step.runs[taker].run
         if later.state is State.RUNNING and earlier.state is State.WAITING:
             decide(later, TurnAsked())
             if later.state is not State.RUNNING:

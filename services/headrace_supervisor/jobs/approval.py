@@ -18,7 +18,7 @@ from headrace.store.db.query import Query, Row, given, storable
 from headrace.store.tables import attempt_awaits_decision, attempts, results
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
-from headrace_supervisor.state.job_conditions import answer, check_result, templates_in
+from headrace_supervisor.state.job_conditions import check_result, render_key, templates_in
 from headrace_supervisor.state.step import LockedRun, Step
 from headrace_supervisor.templates.scopes import FACTS, Scopes
 
@@ -43,43 +43,43 @@ HAS_TABLE = Query(
 ATTEMPT = Query(select(attempts).where(_this))
 
 
-async def ask(step: Step, attempt: Row, scopes: Scopes) -> None:
-    held = step.held[attempt["run_id"]]
-    job = held.run.plan.jobs[attempt["job"]]
+async def ask_approval(step: Step, attempt: Row, scopes: Scopes) -> None:
+    locked = step.runs[attempt["run_id"]]
+    job = locked.run.plan.jobs[attempt["job"]]
     assert isinstance(job, ApprovalJob)
     try:
-        text = await rendered_text(step, held, job, attempt["item"], scopes)
+        text = await rendered_text(step, locked, job, attempt["item"], scopes)
     except TemplateError as error:
         step.end_attempt(attempt, Verdict(State.FAILED, Failure.ERROR, str(error), final=True))
         return
     question = Question(
         text=text,
-        table=await table_of(step, held, job.table) if job.table else None,
+        table=await table_of(step, locked, job.table) if job.table else None,
         approvers=job.approvers or [],
         role=job.deciding_role,
     )
     # A draft is tried by someone who is watching it, and items that wait together alert once.
-    if held.is_real and not await IS_ASKING.value(step.db, run=held.id, name=job.name):
-        await tell(step, held, job, question)
+    if locked.is_real and not await IS_ASKING.value(step.db, run=locked.id, name=job.name):
+        await alert_approvers(step, locked, job, question)
     words = f"waits for approval by {deciders(question.approvers, question.role)}"
     await ASK.run(step.db, attempt=attempt["id"], asked=question.model_dump_json(), words=words)
 
 
 async def rendered_text(
-    step: Step, held: LockedRun, job: ApprovalJob, item: int, scopes: Scopes
+    step: Step, locked: LockedRun, job: ApprovalJob, item: int, scopes: Scopes
 ) -> str:
-    plan, facts = held.run.plan, await FACTS.one(step.db, run=held.id)
+    plan, facts = locked.run.plan, await FACTS.one(step.db, run=locked.id)
     scope, _ = await scopes.for_job(step.db, facts, plan, job.name, item, templates_in(job, "text"))
-    text = answer("text", lambda: Renderer(scope).shown(job.text, Language.TEXT)).strip()
+    text = render_key("text", lambda: Renderer(scope).shown(job.text, Language.TEXT)).strip()
     if len(text) > LONGEST_TEXT:
         text = f"{text[:LONGEST_TEXT]}\n[cut short: {len(text) - LONGEST_TEXT:,} more characters]"
     return storable(text) or ""
 
 
-async def table_of(step: Step, held: LockedRun, name: str) -> ShownTable:
-    record = held.run.get(name)
+async def table_of(step: Step, locked: LockedRun, name: str) -> ShownTable:
+    record = locked.run.get(name)
     found = record.tries and await HAS_TABLE.value(
-        step.db, run=held.id, name=name, n=record.attempts
+        step.db, run=locked.id, name=name, n=record.attempts
     )
     return ShownTable(job=name, attempt=record.attempts if found else None)
 
@@ -92,23 +92,27 @@ def audience(plan: Plan, job: ApprovalJob) -> list[str]:
     return notifiers_for(*rules, "approval") or notifiers_for(*rules, "failed")
 
 
-async def tell(step: Step, held: LockedRun, job: ApprovalJob, question: Question) -> None:
-    plan, items = held.run.plan, held.run.get(job.name).items
+async def alert_approvers(
+    step: Step, locked: LockedRun, job: ApprovalJob, question: Question
+) -> None:
+    plan, items = locked.run.plan, locked.run.get(job.name).items
     who = deciders(question.approvers, question.role)
     lead = f'Job "{job.name}" waits for {who} to approve or reject it.'
     if items and items > 1:
         lead += f" Each of its {items:,} items needs a decision."
     if timeout := plan.timeout(job.name):
         lead += f" It fails after {format_duration(timeout)}."
-    plan_time = held.row["plan_time"].astimezone(ZoneInfo(plan.timezone)).isoformat()
+    plan_time = locked.row["plan_time"].astimezone(ZoneInfo(plan.timezone)).isoformat()
     text = "\n\n".join(filter(None, (lead, question.text, f"Plan time: {plan_time}")))
-    news = AlertContent("approval", "waits for approval", text, held.id)
-    workspace, workflow = held.row["workspace_id"], plan.workflow.name
-    if await raise_alert_to(step.db, workspace, workflow, audience(plan, job), news):
-        step.rings.add("alerts")
+    content = AlertContent("approval", "waits for approval", text, locked.id)
+    workspace, workflow = locked.row["workspace_id"], plan.workflow.name
+    if await raise_alert_to(step.db, workspace, workflow, audience(plan, job), content):
+        step.loops_to_wake.add("alerts")
 
 
-async def carry_out_decision(step: Step, held: LockedRun, command: Decided, scopes: Scopes) -> None:
+async def carry_out_decision(
+    step: Step, locked: LockedRun, command: Decided, scopes: Scopes
+) -> None:
     attempt = await ATTEMPT.one(step.db, attempt=command.attempt)
     if attempt["ended_at"]:
         raise Refused("the run was cancelled before the decision could be carried out")
@@ -116,5 +120,5 @@ async def carry_out_decision(step: Step, held: LockedRun, command: Decided, scop
     verdict, output = verdict_on_decision(made), Output(value=made.model_dump(mode="json"))
     if verdict.state is State.SUCCEEDED:
         outcome = Outcome(attempt=attempt["id"], result="succeeded", output=output)
-        verdict = await check_result(step.db, held, attempt, outcome, scopes)
+        verdict = await check_result(step.db, locked, attempt, outcome, scopes)
     step.end_attempt(attempt, verdict, output)

@@ -30,7 +30,7 @@ from headrace.store.tables import (
 )
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
-from headrace_supervisor.state.job_conditions import answer, check_result, templates_in
+from headrace_supervisor.state.job_conditions import check_result, render_key, templates_in
 from headrace_supervisor.state.step import LockedRun, Step
 from headrace_supervisor.templates.scopes import FACTS, Scopes
 
@@ -86,71 +86,71 @@ class NotYet(NamedTuple):
     file: str | None = None
 
 
-async def look(step: Step, attempt: Row, scopes: Scopes) -> None:
+async def check_wait(step: Step, attempt: Row, scopes: Scopes) -> None:
     """End the attempt if what it waits for has come, else say when to look again."""
-    held = step.held[attempt["run_id"]]
-    job, now = held.run.plan.jobs[attempt["job"]], await CLOCK.value(step.db)
+    locked = step.runs[attempt["run_id"]]
+    job, now = locked.run.plan.jobs[attempt["job"]], await CLOCK.value(step.db)
     assert isinstance(job, WaitJob)
     try:
         if job.workflow:
-            found = await for_workflow(step, held, job.workflow, job.offset, now)
+            found = await for_workflow(step, locked, job.workflow, job.offset, now)
         elif job.file is not None:
-            found = await for_file(step, held, job, attempt["item"], scopes, now)
+            found = await for_file(step, locked, job, attempt["item"], scopes, now)
         else:
-            found = await for_time(step, held, job, attempt["item"], scopes, now)
+            found = await for_time(step, locked, job, attempt["item"], scopes, now)
     except (NothingToRun, ScheduleError, TemplateError) as error:
         step.end_attempt(attempt, Verdict(State.FAILED, Failure.ERROR, str(error), final=True))
         return
     if isinstance(found, NotYet):
         await SLEEP.run(step.db, attempt=attempt["id"], **found._asdict())
-        step.rings.add("timers")
+        step.loops_to_wake.add("timers")
     else:
         outcome = Outcome(attempt=attempt["id"], result="succeeded", output=found)
         step.end_attempt(
-            attempt, await check_result(step.db, held, attempt, outcome, scopes), found
+            attempt, await check_result(step.db, locked, attempt, outcome, scopes), found
         )
 
 
 async def for_time(
-    step: Step, held: LockedRun, job: WaitJob, item: int, scopes: Scopes, now: datetime
+    step: Step, locked: LockedRun, job: WaitJob, item: int, scopes: Scopes, now: datetime
 ) -> NotYet | Output:
-    plan, facts = held.run.plan, await FACTS.one(step.db, run=held.id)
+    plan, facts = locked.run.plan, await FACTS.one(step.db, run=locked.id)
     scope, _ = await scopes.for_job(
         step.db, facts, plan, job.name, item, templates_in(job, "until")
     )
-    text = answer("until", lambda: Renderer(scope).shown(job.until or "", Language.TEXT))
-    moment = answer("until", lambda: wait_until(text, scope.plan_time, plan.timezone))
+    text = render_key("until", lambda: Renderer(scope).shown(job.until or "", Language.TEXT))
+    moment = render_key("until", lambda: wait_until(text, scope.plan_time, plan.timezone))
     shown = moment.astimezone(ZoneInfo(plan.timezone)).isoformat()
     return Output(value=shown) if moment <= now else NotYet(moment, f"waits until {shown}")
 
 
 async def for_file(
-    step: Step, held: LockedRun, job: WaitJob, item: int, scopes: Scopes, now: datetime
+    step: Step, locked: LockedRun, job: WaitJob, item: int, scopes: Scopes, now: datetime
 ) -> NotYet | Output:
     """Returns its name. That is no read, so it pins no version."""
-    plan, facts = held.run.plan, await FACTS.one(step.db, run=held.id)
+    plan, facts = locked.run.plan, await FACTS.one(step.db, run=locked.id)
     scope, _ = await scopes.for_job(step.db, facts, plan, job.name, item, templates_in(job, "file"))
-    name = answer(
+    name = render_key(
         "file", lambda: valid_file_name(Renderer(scope).shown(job.file or "", Language.FILE))
     )
-    name = await stored_name(step.db, held.row["workspace_id"], name)
-    if await IS_THERE.value(step.db, workspace=held.row["workspace_id"], asked=name):
+    name = await stored_name(step.db, locked.row["workspace_id"], name)
+    if await IS_THERE.value(step.db, workspace=locked.row["workspace_id"], asked=name):
         return Output(value=name)
     return NotYet(now + RECHECK, f'waits for the file "{name}" to be uploaded', file=name)
 
 
 async def for_workflow(
-    step: Step, held: LockedRun, name: str, offset: timedelta, now: datetime
+    step: Step, locked: LockedRun, name: str, offset: timedelta, now: datetime
 ) -> NotYet | Output:
     """Returns the id of the run that succeeded, or nothing for the first of a series."""
-    db, zone = step.db, ZoneInfo(held.run.plan.timezone)
-    target = await find_target(db, held.row["workspace_id"], name)
-    limit = shifted(held.row["plan_time"], offset, held.run.plan.timezone).astimezone(zone)
+    db, zone = step.db, ZoneInfo(locked.run.plan.timezone)
+    target = await find_target(db, locked.row["workspace_id"], name)
+    limit = shifted(locked.row["plan_time"], offset, locked.run.plan.timezone).astimezone(zone)
     if timetables := await timetables_of(db, step.versions, target):
         period = max(
             filter(None, (each.latest(limit) for each in timetables.values())), default=None
         )
-        if period is None and await needs_this_one(step, held, name):
+        if period is None and await needs_this_one(step, locked, name):
             return Output()  # or neither could begin
         if period is None:
             raise NothingToRun(
@@ -162,23 +162,23 @@ async def for_workflow(
     run = await BEST.first(db, workflow=target["id"], time=period) if period else None
     if run and run["state"] == State.SUCCEEDED:
         return Output(value=str(run["id"]))
-    standing = f"run {run['id']} is {run['state']}" if run else "it has no such run yet"
-    is_queued = run and run["state"] == State.WAITING and name == held.run.plan.workflow.name
-    if is_queued and period and period < held.row["plan_time"]:
-        standing += " its turn, and is given this run's when no job of this one is at work"
+    status = f"run {run['id']} is {run['state']}" if run else "it has no such run yet"
+    is_queued = run and run["state"] == State.WAITING and name == locked.run.plan.workflow.name
+    if is_queued and period and period < locked.row["plan_time"]:
+        status += " its turn, and is given this run's when no job of this one is at work"
     elif is_queued:
-        standing += ' its turn. If this run has that turn, cancel it or raise "max_active_runs"'
+        status += ' its turn. If this run has that turn, cancel it or raise "max_active_runs"'
     which = f"for {period.astimezone(zone).isoformat()}" if period else f"up to {limit.isoformat()}"
-    words = f'waits for workflow "{name}" to succeed {which}; {standing}'
+    words = f'waits for workflow "{name}" to succeed {which}; {status}'
     return NotYet(now + RECHECK, words, target["id"], period)
 
 
-async def needs_this_one(step: Step, held: LockedRun, name: str) -> bool:
+async def needs_this_one(step: Step, locked: LockedRun, name: str) -> bool:
     """Whether that workflow is this run's, or waits for it or runs it, however indirectly."""
     seen: set[str] = set()
     names = {name}
-    while names and held.run.plan.workflow.name not in names:
+    while names and locked.run.plan.workflow.name not in names:
         seen |= names
-        found = await step.versions.newest(step.db, held.row["workspace_id"], Workflow, names)
+        found = await step.versions.newest(step.db, locked.row["workspace_id"], Workflow, names)
         names = mentions(*found.values()).workflows - seen
     return bool(names)

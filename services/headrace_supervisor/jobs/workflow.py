@@ -17,9 +17,9 @@ from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Given, Scope
 from headrace_supervisor.run_ends.traces import attempt_trace
-from headrace_supervisor.state.job_conditions import answer, templates_in
+from headrace_supervisor.state.job_conditions import render_key, templates_in
 from headrace_supervisor.state.step import Step
-from headrace_supervisor.templates.scopes import FACTS, Scopes, require_granted
+from headrace_supervisor.templates.scopes import FACTS, Scopes, require_permission
 
 ADOPT = Query(
     update(attempts)
@@ -35,30 +35,30 @@ COMMITTED = Query(
 
 
 async def start_child(step: Step, attempt: Row, scopes: Scopes, launcher: Launcher) -> None:
-    db, held = step.db, step.held[attempt["run_id"]]
-    plan = held.run.plan
+    db, locked = step.db, step.runs[attempt["run_id"]]
+    plan = locked.run.plan
     job = plan.jobs[attempt["job"]]
     assert isinstance(job, WorkflowJob)
-    facts, templates = await FACTS.one(db, run=held.id), templates_in(job, "params")
+    facts, templates = await FACTS.one(db, run=locked.id), templates_in(job, "params")
     try:
-        require_granted(facts, [])
+        require_permission(facts, [])
         scope, _ = await scopes.for_job(db, facts, plan, job.name, attempt["item"], templates)
-        if held.row["depth"] >= DEEPEST_NESTING:
+        if locked.row["depth"] >= DEEPEST_NESTING:
             raise NothingToRun(f"workflows run each other more than {DEEPEST_NESTING} deep")
-        target = await find_target(db, held.row["workspace_id"], job.workflow)
+        target = await find_target(db, locked.row["workspace_id"], job.workflow)
         trusted = await may_write_for(db, facts, target["run_as"])
         launch = Launch(
             cause="workflow",
-            by=held.row["created_by"],
+            by=locked.row["created_by"],
             input={
                 name: passed_on(scope, name, text, trusted) for name, text in job.params.items()
             },
-            plan_time=held.row["plan_time"],
+            plan_time=locked.row["plan_time"],
             parent_timezone=plan.timezone,
-            parent_run=held.id,
+            parent_run=locked.id,
             parent_attempt=attempt["id"],
-            depth=held.row["depth"] + 1,
-            trace=attempt_trace(held.id, held.row["trace"], attempt["id"]),
+            depth=locked.row["depth"] + 1,
+            trace=attempt_trace(locked.id, locked.row["trace"], attempt["id"]),
         )
         child = await launcher.launch(db, target, launch)
     except (BadInput, NothingToRun, TemplateError) as error:
@@ -77,7 +77,7 @@ async def may_write_for(db: Db, parent: Row, child: str) -> bool:
 
 
 def passed_on(scope: Scope, name: str, template: str, trusted: bool) -> Given:
-    value = answer(f"params.{name}", lambda: Renderer(scope).value(template, in_parameter=True))
+    value = render_key(f"params.{name}", lambda: Renderer(scope).value(template, in_parameter=True))
     return Given(text=value.text, outside=value.outside or not trusted, masked=value.masked)
 
 

@@ -60,33 +60,35 @@ async def request_of(db: Db, attempt: int) -> CommitRequest:
     return CommitRequest.model_validate_json(row["commit_request"])
 
 
-async def settled(step: Step, attempt: Row, told: Outcome, lease: timedelta) -> Outcome | None:
+async def settled_outcome(
+    step: Step, attempt: Row, reported: Outcome, lease: timedelta
+) -> Outcome | None:
     """The true outcome of an attempt that was allowed to commit. None while that is unknown."""
-    if told.result == "succeeded" or (told.committed and not attempt["settle_by"]):
-        return told
+    if reported.result == "succeeded" or (reported.committed and not attempt["settle_by"]):
+        return reported
     row = await OPEN_QUESTION.one(step.db, attempt=attempt["id"])
     request = CommitRequest.model_validate_json(row["commit_request"])
-    answer = told.committed if told.result == "settled" else None
+    answer = reported.committed if reported.result == "settled" else None
     is_first, within = not row["interruption"], lease * LEASES_TO_SETTLE
     # A try whose executor was lost says nothing about the database, so it gets as long again.
-    grace = timedelta() if told.result in ("settled", "failed") else within
+    grace = timedelta() if reported.result in ("settled", "failed") else within
     if answer is None and (is_first or row["overdue"] < grace):
         await ASK_AGAIN.run(
             step.db,
             attempt=attempt["id"],
-            outcome=told.model_dump_json(exclude={"logs"}),
-            why=None if is_first else storable(told.error),
+            outcome=reported.model_dump_json(exclude={"logs"}),
+            why=None if is_first else storable(reported.error),
             wait=timedelta() if is_first else BETWEEN_TRIES,
             within=within,
         )
-        step.rings.add("timers")
+        step.loops_to_wake.add("timers")
         return None
     if answer is Committed.YES and request.outcome:
         return request.outcome
     await DROP_TABLE.run(step.db, attempt=attempt["id"])  # a large one is uploaded before a commit
     first = Outcome.model_validate_json(row["interruption"])
     stopped = bool(attempt["stop"]) and not attempt["submitted"]  # which has more to clear away
-    return with_answer(first, answer, request, told.error, stopped=stopped)
+    return with_answer(first, answer, request, reported.error, stopped=stopped)
 
 
 def with_answer(

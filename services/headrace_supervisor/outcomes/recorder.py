@@ -15,7 +15,7 @@ from headrace.store.db.query import Query, Row, given, storable
 from headrace.store.runs.logs_and_tables import chunk_rows
 from headrace.store.tables import NOW, attempt_was_given_up, attempts
 from headrace_supervisor.containers.access import wait_for_another
-from headrace_supervisor.outcomes.commits import settled
+from headrace_supervisor.outcomes.commits import settled_outcome
 from headrace_supervisor.state.job_conditions import check_result
 from headrace_supervisor.state.step import Step
 from headrace_supervisor.templates.scopes import Scopes
@@ -54,7 +54,7 @@ BOUND = Query(
 )
 _given_up = (attempts.c.executor == _holder) & attempt_was_given_up
 _interrupted = (attempts.c.committer == _holder) & attempts.c.settle_by.is_not(None)
-NOTE_LATE = Query(
+RECORD_LATE_OUTCOME = Query(
     update(attempts)
     .where(_this, _given_up | _interrupted)
     .values(late_report=given("note", attempts.c.late_report))
@@ -62,26 +62,26 @@ NOTE_LATE = Query(
 )
 
 
-class Outcomes:
+class OutcomeRecorder:
     def __init__(self, scopes: Scopes, vault: Vault, lease: timedelta) -> None:
         self._lease = lease
         self._scopes = scopes
         self._vault = vault
 
     async def record(self, step: Step, attempt: Row, outcome: Outcome) -> None:
-        held = step.held[attempt["run_id"]]
+        locked = step.runs[attempt["run_id"]]
         step.writes.chunks += chunk_rows(attempt["id"], outcome.logs)
         if attempt["may_commit"]:
-            if not (known := await settled(step, attempt, outcome, self._lease)):
+            if not (known := await settled_outcome(step, attempt, outcome, self._lease)):
                 return
             outcome = known
         asked_wait = timedelta(seconds=outcome.retry_after)
         if outcome.result == "submitted":
             handle = self._vault.seal(orjson.dumps(outcome.handle), "handle", attempt["id"])
-            wait = poll_after(held.run.plan.poll_interval(attempt["job"]), attempt["elapsed"])
+            wait = poll_after(locked.run.plan.poll_interval(attempt["job"]), attempt["elapsed"])
             wait = max(wait, asked_wait)
-            if held.run.plan.continuous:  # its timeout bounds only the wait for it to start
-                bound = held.run.plan.timeout(attempt["job"]) if outcome.stage else None
+            if locked.run.plan.continuous:  # its timeout bounds only the wait for it to start
+                bound = locked.run.plan.timeout(attempt["job"]) if outcome.stage else None
                 await BOUND.run(step.db, attempt=attempt["id"], bound=bound)
             await release(
                 step, attempt, timedelta() if outcome.stage == "planned" else wait, handle
@@ -92,16 +92,16 @@ class Outcomes:
             return
         if outcome.result == "deferred" and not attempt["stop"]:
             await wait_for_another(step.db, attempt["id"], outcome.error)
-            step.rings.add("timers")
+            step.loops_to_wake.add("timers")
             return
         stop, error = attempt["stop"], outcome.error and outcome.error[:LONGEST_ERROR]
         verdict = verdict_on(outcome.result, error, stop and Stop(stop), attempt["timeout"])
-        if held.run.plan.is_container and outcome.result == "failed" and not attempt["served_at"]:
+        if locked.run.plan.is_container and outcome.result == "failed" and not attempt["served_at"]:
             verdict = replace(verdict, final=True)  # its queries fail, and the next tries again
         if verdict.state is State.SUCCEEDED:
-            verdict = await check_result(step.db, held, attempt, outcome, self._scopes)
+            verdict = await check_result(step.db, locked, attempt, outcome, self._scopes)
         if verdict.state is State.SUCCEEDED and outcome.watermark_source:
-            await move_watermark(step.db, held, attempt, outcome)
+            await move_watermark(step.db, locked, attempt, outcome)
         if outcome.table:
             step.writes.tables.append((attempt["id"], outcome.table.model_dump_json().encode()))
         verdict = replace(verdict, committed=outcome.committed, asked_wait=asked_wait)
@@ -111,15 +111,15 @@ class Outcomes:
 async def release(step: Step, attempt: Row, wait: timedelta, handle: bytes | None) -> None:
     """Free submitted work from its executor, until its next poll."""
     await RELEASE.run(step.db, attempt=attempt["id"], wait=wait, sealed=handle)
-    step.rings.add("timers")
+    step.loops_to_wake.add("timers")
 
 
-async def note_late(step: Step, executor: str, outcome: Outcome) -> None:
+async def record_late_outcome(step: Step, executor: str, outcome: Outcome) -> None:
     """Show a report about an attempt that has already ended. It changes no state."""
     if outcome.result == "settled":
         return
     note = ": ".join(filter(None, (outcome.result, outcome.error)))[:LONGEST_ERROR]
-    if await NOTE_LATE.first(
+    if await RECORD_LATE_OUTCOME.first(
         step.db, attempt=outcome.attempt, holder=executor, note=storable(note)
     ):
         step.writes.chunks += chunk_rows(outcome.attempt, outcome.logs)

@@ -15,7 +15,7 @@ from headrace.store.db.database import OUTAGES, Database
 from headrace_supervisor.retention.batches import Rule
 from headrace_supervisor.retention.rules import rules_for
 
-ROUNDS_IN_A_RETENTION = 10
+PASSES_IN_A_RETENTION = 10
 SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 600.0
 
 DELETED = Counter("headrace_retention_deleted", "Rows that have passed their retention.", ["rule"])
@@ -28,15 +28,15 @@ class Retention:
         self._database = database
         self._rules = [rule for rule in rules_for(settings) if rule[-1]]
         kept = settings.retention.total_seconds() or math.inf
-        self._pause = min(max(kept / ROUNDS_IN_A_RETENTION, SHORTEST_PAUSE), LONGEST_PAUSE)
+        self._pause = min(max(kept / PASSES_IN_A_RETENTION, SHORTEST_PAUSE), LONGEST_PAUSE)
 
     async def run(self) -> None:
-        await repeat("retention", self._turn, Wakeup(), OUTAGES)
+        await repeat("retention", self._run_once, Wakeup(), OUTAGES)
 
-    async def _turn(self) -> float:
+    async def _run_once(self) -> float:
         for name, rule, kept in self._rules:
             try:
-                await self._follow(name, rule, kept)
+                await self._apply(name, rule, kept)
             except OUTAGES:
                 raise
             except Exception:  # one bad rule or row stops no other
@@ -44,7 +44,7 @@ class Retention:
                 log.exception("cannot delete what has passed its retention", table=name)
         return self._pause
 
-    async def _follow(self, name: str, rule: Rule, kept: timedelta) -> None:
+    async def _apply(self, name: str, rule: Rule, kept: timedelta) -> None:
         deleted, began = 0, time.monotonic()
         async for count in rule(self._database, kept):
             deleted += count

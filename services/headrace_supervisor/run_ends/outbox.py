@@ -17,7 +17,7 @@ from headrace.store.health import run_is_real
 from headrace.store.runs.timer_wakeups import wake_attempts_awaiting
 from headrace.store.tables import attempts, definitions, run_ends, runs, workspaces
 from headrace_supervisor.run_ends.traces import trace_ends
-from headrace_supervisor.state.step import Loop
+from headrace_supervisor.state.step import LoopName
 
 BATCH = 500
 GATHER = 0.02  # keeps this work off the path of whoever waits for the run, and makes batches
@@ -53,16 +53,16 @@ DONE = Query(delete(run_ends).where(run_ends.c.id == any_of("ids", run_ends.c.id
 
 class Outbox:
     def __init__(
-        self, database: Database, link: BrokerConnection, bells: Mapping[Loop, Wakeup]
+        self, database: Database, broker: BrokerConnection, wakeups: Mapping[LoopName, Wakeup]
     ) -> None:
         self._database = database
-        self._link = link
-        self._bells = bells
+        self._broker = broker
+        self._wakeups = wakeups
 
     async def run(self) -> None:
-        await repeat("outbox", self._turn, self._bells["outbox"], OUTAGES)
+        await repeat("outbox", self._run_once, self._wakeups["outbox"], OUTAGES)
 
-    async def _turn(self) -> float:
+    async def _run_once(self) -> float:
         await asyncio.sleep(GATHER)
         async with self._database.transaction() as db:
             if not (ends := await TAKE.all(db)):
@@ -73,7 +73,7 @@ class Outbox:
             await trace_ends(db, done)
             woken = await WAKE.all(db, workflows=list({end["definition_id"] for end in ends}))
         if woken:
-            self._bells["timers"].wake()
+            self._wakeups["timers"].wake()
         if len(ends) == BATCH and all(safe):
             return 0
         if len(ends) > 1:
@@ -109,7 +109,7 @@ class Outbox:
                 "params": json.loads(end["params"]),
             },
         }
-        return await self._link.announce(OUTCOMES, routing_key(end), event_id, to_json(event))
+        return await self._broker.announce(OUTCOMES, routing_key(end), event_id, to_json(event))
 
 
 def routing_key(end: Row) -> str:

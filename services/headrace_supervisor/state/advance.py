@@ -22,7 +22,7 @@ from headrace_supervisor.state.job_conditions import prepare_job
 from headrace_supervisor.state.recovery_alerts import alert_on_recoveries
 from headrace_supervisor.state.related_runs import tell_parent
 from headrace_supervisor.state.run_alerts import alert_on_changes
-from headrace_supervisor.state.step import LockedRun, Loop, Step
+from headrace_supervisor.state.step import LockedRun, LoopName, Step
 from headrace_supervisor.state.stops import cancel_attempts
 from headrace_supervisor.state.unrecoverable_runs import abandon
 from headrace_supervisor.templates.scopes import Scopes
@@ -34,39 +34,41 @@ ATTEMPTS_ENDED = Counter(
     ["pool", "type", "outcome"],
 )
 
-KEPT_RECORDS = 300_000
+CACHED_RECORDS = 300_000
 
 log = structlog.get_logger()
 
 
 class Advancer:
     def __init__(
-        self, database: Database, link: BrokerConnection, versions: VersionCache, scopes: Scopes
+        self, database: Database, broker: BrokerConnection, versions: VersionCache, scopes: Scopes
     ) -> None:
         self.database = database
         self.scopes = scopes
-        self.bells: dict[Loop, Wakeup] = {loop: Wakeup() for loop in get_args(Loop)}
-        self._link = link
+        self.wakeups: dict[LoopName, Wakeup] = {loop: Wakeup() for loop in get_args(LoopName)}
+        self._broker = broker
         self._counters = EndCounters()
         self._versions = versions
-        self._kept: LRUCache[UUID, LockedRun] = LRUCache(KEPT_RECORDS, cache_size)
+        self._cache: LRUCache[UUID, LockedRun] = LRUCache(CACHED_RECORDS, cache_size)
 
     @asynccontextmanager
     async def step(self) -> AsyncIterator[Step]:
         async with self.database.transaction() as db:
-            step = Step(db, self._versions, self._kept)
+            step = Step(db, self._versions, self._cache)
             yield step
             await self.carry_out(step)
             await alert_on_recoveries(step)
-        self._kept.update((id_, h) for id_, h in step.held.items() if h.run.state not in ENDED)
+        self._cache.update(
+            (id_, each) for id_, each in step.runs.items() if each.run.state not in ENDED
+        )
         await self._publish(step)
         self._counters.count(step)
 
     async def carry_out(self, step: Step) -> None:
         """Write the decisions so far, and those that follow from them, until none is left."""
         while changed := await step.write():
-            for held, changes in changed:
-                await self._follow(step, held, changes)
+            for locked, changes in changed:
+                await self._act_on(step, locked, changes)
 
     async def for_runs(
         self, ids: Collection[UUID], act: Callable[[Step, Collection[UUID]], Awaitable[None]]
@@ -88,31 +90,31 @@ class Advancer:
                     async with self.database.transaction() as db:
                         await abandon(db, self._versions, run_id, error)
 
-    async def _follow(self, step: Step, held: LockedRun, changes: Changes) -> None:
+    async def _act_on(self, step: Step, locked: LockedRun, changes: Changes) -> None:
         if changes.ended:
-            await tell_parent(step.db, held.row, held.run.state, held.run.reason)
-        await alert_on_changes(step, held, changes)
+            await tell_parent(step.db, locked.row, locked.run.state, locked.run.reason)
+        await alert_on_changes(step, locked, changes)
         for record in changes.queued:
-            job_type = held.run.plan.jobs[record.job].type
+            job_type = locked.run.plan.jobs[record.job].type
             if job_type in WITHOUT_RUNNER:
-                step.rings.add("timers")
+                step.loops_to_wake.add("timers")
             else:
-                step.lanes.add((record.pool, job_type))
-        await cancel_attempts(step, held, changes.stops)
-        for name in changes.questions:
-            decide(held.run, await prepare_job(step, held, name, self.scopes))
+                step.queues_with_work.add((record.pool, job_type))
+        await cancel_attempts(step, locked, changes.stops)
+        for name in changes.to_prepare:
+            decide(locked.run, await prepare_job(step, locked, name, self.scopes))
 
     async def _publish(self, step: Step) -> None:
-        for loop in step.rings:
-            self.bells[loop].wake()
-        orders = ((orders_name(*lane), b"") for lane in step.lanes)
+        for loop in step.loops_to_wake:
+            self.wakeups[loop].wake()
+        orders = ((orders_name(*each), b"") for each in step.queues_with_work)
         for queue, body in (*step.messages.items(), *orders):
-            if not await self._link.publish(queue, body):
+            if not await self._broker.publish(queue, body):
                 return  # the next report puts it right
 
 
-def cache_size(held: LockedRun) -> int:
-    return min(len(held.run.records) + len(held.run.plan.jobs) + 10, KEPT_RECORDS)
+def cache_size(locked: LockedRun) -> int:
+    return min(len(locked.run.records) + len(locked.run.plan.jobs) + 10, CACHED_RECORDS)
 
 
 class EndCounters:

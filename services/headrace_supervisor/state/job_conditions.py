@@ -32,7 +32,7 @@ from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Loop, Scope, Upstream
 from headrace_supervisor.state.step import LockedRun, Step
-from headrace_supervisor.templates.scopes import FACTS, Scopes, require_granted
+from headrace_supervisor.templates.scopes import FACTS, Scopes, require_permission
 
 T = TypeVar("T")
 
@@ -43,24 +43,24 @@ def templates_in(job: Job, *keys: str) -> Iterator[tuple[str, Language]]:
     return ((text, language) for path, text, language in templates_of(job) if path[0] in keys)
 
 
-def answer(key: str, render: Callable[[], T]) -> T:
+def render_key(key: str, render: Callable[[], T]) -> T:
     try:
         return render()
     except (TemplateError, ValueError) as error:
         raise TemplateError(f"`{key}`: {error}") from None
 
 
-async def prepare_job(step: Step, held: LockedRun, name: str, scopes: Scopes) -> Prepared:
-    db, plan = step.db, held.run.plan
-    job, facts = plan.jobs[name], await FACTS.one(db, run=held.id)
+async def prepare_job(step: Step, locked: LockedRun, name: str, scopes: Scopes) -> Prepared:
+    db, plan = step.db, locked.run.plan
+    job, facts = plan.jobs[name], await FACTS.one(db, run=locked.id)
     templates = list(templates_in(job, "if", "for_each", "pool"))
     if isinstance(job, LoadJob) and job.deletes and job.for_each is not None:
         templates += target_templates(job)
     try:
         scope, _ = await scopes.for_job(db, facts, plan, name, WHOLE, templates)
-        found = prepared(job, scope)
+        found = render_conditions(job, scope)
         if found.wanted and job.type not in WITHOUT_RUNNER:  # or it waits for ever for an executor
-            require_granted(facts, [("pool", found.pool)])
+            require_permission(facts, [("pool", found.pool)])
         if isinstance(job, WorkflowJob) and len(found.items or ()) > 1:
             children = await step.versions.newest(
                 db, facts["workspace_id"], Workflow, [job.workflow]
@@ -71,24 +71,24 @@ async def prepare_job(step: Step, held: LockedRun, name: str, scopes: Scopes) ->
     except PostgresError:
         raise
     except Exception as error:
-        return Prepared(name, error=explain(error))
+        return Prepared(name, error=error_message(error))
 
 
-def explain(error: Exception) -> str:
+def error_message(error: Exception) -> str:
     if isinstance(error, TemplateError):
         return str(error)
     log.exception("cannot put a job together")
     return f"Headrace could not prepare it ({type(error).__name__}); the supervisor's log says why"
 
 
-def prepared(job: Job, scope: Scope) -> Prepared:
+def render_conditions(job: Job, scope: Scope) -> Prepared:
     renderer, condition, source = Renderer(scope), job.if_, job.for_each
-    if condition is not None and not answer("if", lambda: renderer.condition(condition)):
+    if condition is not None and not render_key("if", lambda: renderer.condition(condition)):
         return Prepared(job.name, wanted=False)
-    pool = answer("pool", lambda: valid_name(renderer.shown(job.pool, Language.NAME)))
+    pool = render_key("pool", lambda: valid_name(renderer.shown(job.pool, Language.NAME)))
     if source is None:
         return Prepared(job.name, pool=pool)
-    listed = answer("for_each", lambda: renderer.items(source))
+    listed = render_key("for_each", lambda: renderer.items(source))
     assert isinstance(listed.data, list)
     if isinstance(job, LoadJob) and job.deletes:
         check_targets(job, scope, listed.data)
@@ -113,14 +113,14 @@ def check_targets(job: LoadJob, scope: Scope, items: list[JsonValue]) -> None:
 
 
 async def check_result(
-    db: Db, held: LockedRun, attempt: Row, outcome: Outcome, scopes: Scopes
+    db: Db, locked: LockedRun, attempt: Row, outcome: Outcome, scopes: Scopes
 ) -> Verdict:
     """The verdict on an attempt that succeeded, once its `fail_if` has seen the result."""
-    plan, name = held.run.plan, attempt["job"]
+    plan, name = locked.run.plan, attempt["job"]
     condition = plan.jobs[name].fail_if
     if condition is None:
         return Verdict(State.SUCCEEDED)
-    facts, templates = await FACTS.one(db, run=held.id), [(condition, Language.CONDITION)]
+    facts, templates = await FACTS.one(db, run=locked.id), [(condition, Language.CONDITION)]
     try:
         scope, wanted = await scopes.for_job(db, facts, plan, name, attempt["item"], templates)
     except TemplateError as error:
@@ -132,7 +132,7 @@ async def check_result(
     if reads_rows and (uploaded := await TABLE_OF.value(db, attempt=attempt["id"])):
         own.table = Table.model_validate_json(uploaded)
     try:
-        if not answer("fail_if", lambda: Renderer(scope).condition(condition)):
+        if not render_key("fail_if", lambda: Renderer(scope).condition(condition)):
             return Verdict(State.SUCCEEDED)
     except TemplateError as error:
         return Verdict(State.FAILED, Failure.ERROR, str(error), final=True)

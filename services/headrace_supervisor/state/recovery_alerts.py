@@ -30,51 +30,51 @@ async def alert_on_recoveries(step: Step) -> None:
     succeed at the same moment, on two supervisors, one is the recovery.
     """
     moved: defaultdict[int, list[LockedRun]] = defaultdict(list)
-    for held in step.held.values():
-        if held.is_real and has_new_result(held):
-            moved[held.row["definition_id"]].append(held)
-    watched = {id_: own for id_, own in moved.items() if any(map(tells_of_recovery, own))}
+    for locked in step.runs.values():
+        if locked.is_real and has_new_result(locked):
+            moved[locked.row["definition_id"]].append(locked)
+    watched = {id_: own for id_, own in moved.items() if any(map(wants_recovery_alert, own))}
     if watched:
         await LOCK.run(step.db, **KEYS.of((key,) for key in sorted({i % 2**31 for i in watched})))
     for workflow, own in watched.items():
-        if any(held.run.state is not State.FAILED for held in own):
+        if any(locked.run.state is not State.FAILED for locked in own):
             await alert_if_recovered(step, workflow, own)
 
 
-def has_new_result(held: LockedRun) -> bool:
-    state = held.run.state
+def has_new_result(locked: LockedRun) -> bool:
+    state = locked.run.state
     is_result = state in (State.SUCCEEDED, State.FAILED) or (
-        state is State.RUNNING and held.run.plan.continuous
+        state is State.RUNNING and locked.run.plan.continuous
     )
-    return is_result and state != held.row["state"]
+    return is_result and state != locked.row["state"]
 
 
-def tells_of_recovery(held: LockedRun) -> bool:
-    return bool(notifiers_for(held.run.plan.workflow, held.run.plan.workspace, "recovered"))
+def wants_recovery_alert(locked: LockedRun) -> bool:
+    return bool(notifiers_for(locked.run.plan.workflow, locked.run.plan.workspace, "recovered"))
 
 
 async def alert_if_recovered(step: Step, workflow: int, moved: list[LockedRun]) -> None:
-    ids = [held.id for held in moved]
+    ids = [locked.id for locked in moved]
     before = await decided_before(step, workflow, moved)
     if not before or before["health"] != Health.FAILING:
         return
     now = await DECIDING.one(step.db, workflow=workflow)
     if now["health"] == Health.HEALTHY and now["id"] in ids:
-        held = step.held[now["id"]]
-        how = "is running again" if held.run.plan.continuous else "has succeeded"
+        locked = step.runs[now["id"]]
+        how = "is running again" if locked.run.plan.continuous else "has succeeded"
         text = (
             f"The run had failed, and now {how}."
-            if before["id"] == held.id
+            if before["id"] == locked.id
             else f"It {how}, after run {before['id']} had failed."
         )
-        await alert(step, held, "recovered", "recovered", text)
+        await alert(step, locked, "recovered", "recovered", text)
 
 
 async def decided_before(step: Step, workflow: int, moved: list[LockedRun]) -> Row | None:
     """What `deciding_run` gave before this step, as of which a held run's row is."""
-    ids = [held.id for held in moved]
+    ids = [locked.id for locked in moved]
     results = await DECIDING_WITHOUT.all(step.db, workflow=workflow, runs=ids)
-    results += (held.row for held in moved if held.row["health"])
+    results += (locked.row for locked in moved if locked.row["health"])
     last = max(results, key=lambda row: (row["counts_from"], row["result_at_or_end"]), default=None)
     if not last or not last["parent_run_id"]:
         return last

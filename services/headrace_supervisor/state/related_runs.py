@@ -13,10 +13,10 @@ from headrace.store.tables import attempts
 
 async def tell_parent(db: Db, run: Row, state: State, reason: str | None) -> None:
     if run["parent_run_id"]:
-        news = ChildEnded(
+        command = ChildEnded(
             attempt=run["parent_attempt_id"], run=str(run["id"]), state=state, reason=reason
         )
-        await send_commands(db, [run["parent_run_id"]], news)
+        await send_commands(db, [run["parent_run_id"]], command)
 
 
 async def cancel_children(db: Db, run_id: UUID) -> None:

@@ -10,41 +10,45 @@ from headrace.store.db.query import Query, given
 from headrace.store.tables import alerts, among
 from headrace_supervisor.state.step import LockedRun, Step
 
-ITEMS_TOLD = 3
+MOST_ITEM_ALERTS = 3
 
-Setback = tuple[JobRecord, str | None]
+RetriedFailure = tuple[JobRecord, str | None]
 
-TOLD = Query(
+RETRY_ALERTS = Query(
     select(func.count(alerts.c.text.distinct())).where(
         alerts.c.run_id == given("run", alerts.c.run_id), among(alerts.c.when, "retrying")
     )
 )
 
 
-async def alert_on_changes(step: Step, held: LockedRun, changes: Changes) -> None:
-    run = held.run
-    if changes.setbacks and notifiers_for(run.plan.workflow, run.plan.workspace, "retrying"):
-        for record, error in await worth_telling(step, held, changes.setbacks):
+async def alert_on_changes(step: Step, locked: LockedRun, changes: Changes) -> None:
+    run = locked.run
+    if changes.retried_failures and notifiers_for(
+        run.plan.workflow, run.plan.workspace, "retrying"
+    ):
+        for record, error in await worth_an_alert(step, locked, changes.retried_failures):
             item = "" if record.item == WHOLE else f", item {record.item},"
             text = f'Attempt {record.attempts} of job "{record.job}"{item} failed: {error}'
-            await alert(step, held, "retrying", "is retrying", text)
+            await alert(step, locked, "retrying", "is retrying", text)
     if changes.ended:
-        await alert(step, held, run.state, run.state, run.reason or "")
+        await alert(step, locked, run.state, run.state, run.reason or "")
 
 
-async def worth_telling(step: Step, held: LockedRun, setbacks: list[Setback]) -> list[Setback]:
+async def worth_an_alert(
+    step: Step, locked: LockedRun, failures: list[RetriedFailure]
+) -> list[RetriedFailure]:
     """Items tend to fail together, so they stop raising alerts once their run has had a few."""
-    told = await TOLD.value(step.db, run=held.id)
-    items = [each for each in setbacks if each[0].item != WHOLE]
-    jobs = [each for each in setbacks if each[0].item == WHOLE]
-    return jobs + items[: max(ITEMS_TOLD - told, 0)]
+    told = await RETRY_ALERTS.value(step.db, run=locked.id)
+    items = [each for each in failures if each[0].item != WHOLE]
+    jobs = [each for each in failures if each[0].item == WHOLE]
+    return jobs + items[: max(MOST_ITEM_ALERTS - told, 0)]
 
 
-async def alert(step: Step, held: LockedRun, when: str, headline: str, text: str) -> None:
-    plan, row = held.run.plan, held.row
-    if not held.is_real or not notifiers_for(plan.workflow, plan.workspace, when):
+async def alert(step: Step, locked: LockedRun, when: str, headline: str, text: str) -> None:
+    plan, row = locked.run.plan, locked.row
+    if not locked.is_real or not notifiers_for(plan.workflow, plan.workspace, when):
         return
     plan_time = row["plan_time"].astimezone(ZoneInfo(plan.timezone)).isoformat()
-    news = AlertContent(when, headline, f"{text}\n\nPlan time: {plan_time}".lstrip(), held.id)
-    await raise_alert(step.db, row["workspace_id"], plan.workflow, plan.workspace, news)
-    step.rings.add("alerts")
+    content = AlertContent(when, headline, f"{text}\n\nPlan time: {plan_time}".lstrip(), locked.id)
+    await raise_alert(step.db, row["workspace_id"], plan.workflow, plan.workspace, content)
+    step.loops_to_wake.add("alerts")

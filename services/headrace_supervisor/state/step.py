@@ -33,7 +33,7 @@ LOCK = Query(
 )
 
 
-Loop = Literal["intake", "timers", "outbox", "alerts", "connections"]
+LoopName = Literal["intake", "timers", "outbox", "alerts", "connections"]
 
 
 @dataclass(slots=True)
@@ -60,15 +60,15 @@ class LockedRun:
 class Step:
     db: Db
     versions: VersionCache
-    kept: MutableMapping[UUID, LockedRun]
-    held: dict[UUID, LockedRun] = field(default_factory=dict)
+    cache: MutableMapping[UUID, LockedRun]
+    runs: dict[UUID, LockedRun] = field(default_factory=dict)
     writes: Writes = field(default_factory=Writes)
     # What follows the commit:
-    lanes: set[tuple[str, str]] = field(default_factory=set)
+    queues_with_work: set[tuple[str, str]] = field(default_factory=set)
     """The pools and types in which work stays queued."""
     messages: dict[str, bytes] = field(default_factory=dict)
     """By executor's inbox: a reply, or the empty message that asks for a report."""
-    rings: set[Loop] = field(default_factory=set)
+    loops_to_wake: set[LoopName] = field(default_factory=set)
     """The loops that have something new to do."""
     ended_runs: list[State] = field(default_factory=list)
     """Those of workflows' submitted versions."""
@@ -80,19 +80,19 @@ class Step:
         for row in await LOCK.all(self.db, ids=list(ids)) if ids else ():
             plan = await self.versions.plan(self.db, row["version_id"], row["pins"])
             # Taken out until the commit, so that a step that fails leaves nothing half changed.
-            held = self.kept.pop(row["id"], None)
+            locked = self.cache.pop(row["id"], None)
             # A replica that took over from Postgres may be behind what was kept.
-            if not held or held.run.plan is not plan or held.revision > row["revision"]:
-                held = LockedRun(row, Run(plan, State.WAITING, None))
-            if held.revision != row["revision"]:
-                for record in await records_since(self.db, held.id, held.revision):
-                    held.run.put(record)
-            held.row, held.revision = row, row["revision"]
-            held.stored = held.run.state, held.run.reason = State(row["state"]), row["reason"]
-            self.held[held.id] = held
+            if not locked or locked.run.plan is not plan or locked.revision > row["revision"]:
+                locked = LockedRun(row, Run(plan, State.WAITING, None))
+            if locked.revision != row["revision"]:
+                for record in await records_since(self.db, locked.id, locked.revision):
+                    locked.run.put(record)
+            locked.row, locked.revision = row, row["revision"]
+            locked.stored = locked.run.state, locked.run.reason = State(row["state"]), row["reason"]
+            self.runs[locked.id] = locked
 
     def end_attempt(self, attempt: Row, verdict: Verdict, output: Output | None = None) -> None:
-        run, key = self.held[attempt["run_id"]].run, (attempt["job"], attempt["item"])
+        run, key = self.runs[attempt["run_id"]].run, (attempt["job"], attempt["item"])
         if (record := run.records.get(key)) and (job := run.plan.jobs.get(record.job)):
             self.ended_attempts.append((record.pool, job.type, verdict.failure or verdict.state))
             if not run.plan.continuous:  # which starts again even after a success
@@ -104,7 +104,7 @@ class Step:
         )
         retry_after = run.changes.retries.pop(key, None)
         if retry_after is not None:
-            self.rings.add("timers")
+            self.loops_to_wake.add("timers")
         stored = output.model_dump_json(exclude_defaults=True) if output else None
         error = storable(verdict.error)
         ending = (verdict.state, verdict.failure, error, stored, verdict.committed, retry_after)
@@ -113,70 +113,70 @@ class Step:
     async def write(self) -> list[tuple[LockedRun, Changes]]:
         """Write what has been decided, and return it for the runs that it changed."""
         changed = []
-        for held in self.held.values():
-            run = held.run
+        for locked in self.runs.values():
+            run = locked.run
             if (
                 run.changes.records
-                or run.changes.questions
-                or held.stored != (run.state, run.reason)
+                or run.changes.to_prepare
+                or locked.stored != (run.state, run.reason)
             ):
-                changed.append((held, run.changes))
-                self._stage(held, run.changes)
+                changed.append((locked, run.changes))
+                self._stage(locked, run.changes)
                 run.changes = Changes()
         writes, self.writes = self.writes, Writes()
         await writes.send(self.db)
         return changed
 
-    def _stage(self, held: LockedRun, changes: Changes) -> None:
-        run, writes = held.run, self.writes
-        held.revision += 1
-        changes.ended = run.state in ENDED and run.state is not held.stored[0]
-        held.stored, reason = (run.state, run.reason), storable(run.reason)
-        writes.runs.append((held.id, run.state, reason, held.revision, run.plan.late_after))
+    def _stage(self, locked: LockedRun, changes: Changes) -> None:
+        run, writes = locked.run, self.writes
+        locked.revision += 1
+        changes.ended = run.state in ENDED and run.state is not locked.stored[0]
+        locked.stored, reason = (run.state, run.reason), storable(run.reason)
+        writes.runs.append((locked.id, run.state, reason, locked.revision, run.plan.late_after))
         for record in changes.records.values():
             clean = record._replace(reason=storable(record.reason)) if record.reason else record
-            writes.jobs.append((held.id, held.revision, *clean))
-        writes.new += (new_attempt(held, run.plan, record) for record in changes.queued)
+            writes.jobs.append((locked.id, locked.revision, *clean))
+        writes.new += (new_attempt(locked, run.plan, record) for record in changes.queued)
         writes.new += (
-            new_attempt(held, run.plan, record)._replace(
+            new_attempt(locked, run.plan, record)._replace(
                 due_in=None,
                 connections="",
                 state=State.FAILED,
                 failure=Failure.ERROR,
                 error=storable(record.reason),
             )
-            for record in changes.stillborn
+            for record in changes.unpreparable
         )
         self.ended_attempts += (
             (record.pool, run.plan.jobs[record.job].type, Failure.ERROR)
-            for record in changes.stillborn
+            for record in changes.unpreparable
         )
         if changes.ended:
-            if held.is_real:
+            if locked.is_real:
                 self.ended_runs.append(run.state)
-            if held.row["cause"] != HIDDEN_RUN:
-                writes.run_ends.append((held.id, held.revision, run.state, reason))
-            writes.wakes.add(held.id)
-            self.rings.add("outbox")
-        limited = run.plan.workflow.run_limit or held.row["backfill_id"]
+            if locked.row["cause"] != HIDDEN_RUN:
+                writes.run_ends.append((locked.id, locked.revision, run.state, reason))
+            writes.wakes.add(locked.id)
+            self.loops_to_wake.add("outbox")
+        limited = run.plan.workflow.run_limit or locked.row["backfill_id"]
         if run.state is State.WAITING or (changes.ended and limited):
-            self.rings.add("intake")
+            self.loops_to_wake.add("intake")
 
 
-def new_attempt(held: LockedRun, plan: Plan, record: JobRecord) -> NewAttempt:
+def new_attempt(locked: LockedRun, plan: Plan, record: JobRecord) -> NewAttempt:
     return NewAttempt(
-        run_id=held.id,
+        run_id=locked.id,
         job=record.job,
         item=record.item,
         number=record.attempts,
         tries=record.tries,
-        workspace_id=held.row["workspace_id"],
+        workspace_id=locked.row["workspace_id"],
         pool=record.pool,
         type=plan.jobs[record.job].type,
         priority=PRIORITIES[plan.workflow.priority],
         timeout=None if plan.continuous else plan.timeout(record.job),
         due_in=first_due(plan, record.job),
-        connections=",".join(evident_connections(plan, record.job, held.row["cause"])),
+        connections=",".join(evident_connections(plan, record.job, locked.row["cause"])),
     )
 
 

@@ -43,29 +43,29 @@ ASK = Query(
 INBOXES = Query(select(executors.c.inbox).where(executors.c.id == any_of("ids", executors.c.id)))
 
 
-async def cancel_attempts(step: Step, held: LockedRun, records: list[JobRecord]) -> None:
+async def cancel_attempts(step: Step, locked: LockedRun, records: list[JobRecord]) -> None:
     if records:
         keys = [(record.job, record.item, record.attempts) for record in records]
-        await stop_attempts(step, held, keys, Stop.CANCEL)
+        await stop_attempts(step, locked, keys, Stop.CANCEL)
 
 
 async def stop_attempts(
-    step: Step, held: LockedRun, keys: list[tuple[str, int, int]], why: Stop
+    step: Step, locked: LockedRun, keys: list[tuple[str, int, int]], why: Stop
 ) -> None:
     holders = set()
-    for attempt in await ASK.all(step.db, run=held.id, why=why, **KEYS.of(keys)):
+    for attempt in await ASK.all(step.db, run=locked.id, why=why, **KEYS.of(keys)):
         if (
             attempt["state"] != State.RUNNING
             or attempt["type"] in ONLY_WAITING
             or attempt["awaits"]
         ):
-            timeout = held.run.plan.timeout(attempt["job"])
+            timeout = locked.run.plan.timeout(attempt["job"])
             step.end_attempt(attempt, verdict_on("stopped", attempt["note"], why, timeout))
         elif attempt["child_run_id"]:
-            await send_commands(step.db, [attempt["child_run_id"]], Cancel(by=f"run {held.id}"))
+            await send_commands(step.db, [attempt["child_run_id"]], Cancel(by=f"run {locked.id}"))
         elif attempt["executor"]:
             holders.add(attempt["executor"])
         else:
-            step.rings.add("timers")
+            step.loops_to_wake.add("timers")
     for (inbox,) in await INBOXES.all(step.db, ids=list(holders)) if holders else ():
         step.messages.setdefault(inbox, b"")

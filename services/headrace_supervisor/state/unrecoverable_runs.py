@@ -50,7 +50,7 @@ async def abandon(db: Db, versions: VersionCache, run_id: UUID, error: Exception
                 run_id=run_id, revision=revision, state=failed.value, reason=reason
             )
         )
-        await alert_on_wreck(db, versions, run, reason)
+        await alert_on_failure(db, versions, run, reason)
     await cancel_children(db, run_id)
     for statement in statements:
         await Query(statement).run(db)
@@ -90,7 +90,7 @@ def failing(
     ]
 
 
-async def alert_on_wreck(db: Db, versions: VersionCache, run: Row, reason: str) -> None:
+async def alert_on_failure(db: Db, versions: VersionCache, run: Row, reason: str) -> None:
     """By the newest version, since the run's own may be what cannot be read."""
     target = await TARGETS.first(db, ids=[run["definition_id"]])
     if target and target["version_id"] and run["version"] is not None:
@@ -98,5 +98,5 @@ async def alert_on_wreck(db: Db, versions: VersionCache, run: Row, reason: str) 
             workflow = await versions.get(db, target["version_id"])
             settings = await versions.settings(db, target["settings_id"])
             if isinstance(workflow, Workflow):
-                news = AlertContent("failed", "failed", reason, run["id"])
-                await raise_alert(db, run["workspace_id"], workflow, settings, news)
+                content = AlertContent("failed", "failed", reason, run["id"])
+                await raise_alert(db, run["workspace_id"], workflow, settings, content)

@@ -18,7 +18,7 @@ from headrace_supervisor.templates.scopes import Templates
 A = TypeVar("A", bound=Connection | Notifier | Resource)
 
 
-async def rendered_address(
+async def render_named(
     db: Db,
     versions: VersionCache,
     workspace: int,
@@ -28,14 +28,14 @@ async def rendered_address(
 ) -> tuple[A, set[str]]:
     """Its newest version, and the secrets that went into it."""
     noun = kind.__name__.lower()
-    address = (await versions.newest(db, workspace, kind, [name])).get(name)
-    if address is None and isinstance(LOCAL, kind) and name == LOCAL.name:
+    definition = (await versions.newest(db, workspace, kind, [name])).get(name)
+    if definition is None and isinstance(LOCAL, kind) and name == LOCAL.name:
         return LOCAL, set()
-    if address is None:
+    if definition is None:
         raise TemplateError(f'there is no {noun} "{name}"')
-    templates = ((text, language) for _, text, language in templates_of(address))
+    templates = ((text, language) for _, text, language in templates_of(definition))
     renderer = Renderer(await scope_for(templates))
     try:
-        return renderer.fields(address), renderer.hidden
+        return renderer.fields(definition), renderer.hidden
     except TemplateError as error:
         raise TemplateError(f'{noun} "{name}": {error}') from None

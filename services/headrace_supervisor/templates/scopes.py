@@ -89,7 +89,7 @@ class Scopes:
         layers = plan.layers(open_input(self._vault, run_id, facts["input"]), name)
         scope, wanted = await self._with_params(db, facts, plan, layers, templates)
         if wanted.secrets:
-            require_granted(facts, (("secret", name) for name in sorted(wanted.secrets)))
+            require_permission(facts, (("secret", name) for name in sorted(wanted.secrets)))
         scope.job = name
         scope.jobs = await upstream_jobs(db, run_id, plan, name, wanted)
         if item != WHOLE:
@@ -123,7 +123,7 @@ class Scopes:
         return scope, wanted
 
 
-def require_granted(facts: Row, wanted: Iterable[tuple[str, str]]) -> None:
+def require_permission(facts: Row, wanted: Iterable[tuple[str, str]]) -> None:
     """Work that goes on elsewhere is still followed and stopped, whatever has been revoked."""
     is_under_way = facts.get("handle") or facts.get("settle_by")
     if not is_under_way and (refusal := rights_in(facts).refusal(wanted)):

@@ -50,17 +50,17 @@ SPANS = Query(
 )
 
 
-async def judge_lateness(step: Step, ids: Collection[UUID]) -> None:
+async def check_lateness(step: Step, ids: Collection[UUID]) -> None:
     await step.lock(ids)
     for (run_id,) in await TAKE.all(step.db, ids=list(ids)):
-        held = step.held[run_id]
-        run, allowed = held.run, held.run.plan.late_after
+        locked = step.runs[run_id]
+        run, allowed = locked.run, locked.run.plan.late_after
         if allowed is None:
             continue
         spans = await SPANS.all(step.db, run=run_id)
         at_work = any(span["ended_at"] is None for span in spans)
         # A backfill's runs are meant to wait their turn.
-        if run.plan.late_excludes_waiting or held.row["backfill_id"]:
+        if run.plan.late_excludes_waiting or locked.row["backfill_id"]:
             left = allowed - covered((span[0], span[1]) for span in spans)
             if left > timedelta():
                 left = left if at_work else max(left, LOOK_AGAIN)
@@ -68,10 +68,10 @@ async def judge_lateness(step: Step, ids: Collection[UUID]) -> None:
                 continue
         await MARK.run(step.db, run=run_id)
         text = f"The run has not ended after {format_duration(allowed)}, and goes on."
-        await alert(step, held, "late", "is late", f"{text} {where(run, at_work)}")
+        await alert(step, locked, "late", "is late", f"{text} {progress_in_words(run, at_work)}")
 
 
-def where(run: Run, at_work: bool) -> str:
+def progress_in_words(run: Run, at_work: bool) -> str:
     if run.state is State.WAITING:
         return "It waits its turn." if run.records else "It has not started."
     # A `wait` job is waiting too, but unlike a job behind others it has made an attempt.

@@ -18,15 +18,15 @@ from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Query, Row, any_of, given
 from headrace.store.launch.launcher import Launcher
 from headrace.store.tables import NOW, attempt_is_waiting, attempts, executors
-from headrace_supervisor.containers.lifecycle import Containers
-from headrace_supervisor.jobs.approval import ask
-from headrace_supervisor.jobs.wait import look
+from headrace_supervisor.containers.lifecycle import ContainerLifecycle
+from headrace_supervisor.jobs.approval import ask_approval
+from headrace_supervisor.jobs.wait import check_wait
 from headrace_supervisor.jobs.workflow import start_child
-from headrace_supervisor.outcomes.recorder import ATTEMPT_FACTS, Outcomes
+from headrace_supervisor.outcomes.recorder import ATTEMPT_FACTS, OutcomeRecorder
 from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import Step
 from headrace_supervisor.state.stops import stop_attempts
-from headrace_supervisor.timers.lateness import MAY_BE_LATE, judge_lateness
+from headrace_supervisor.timers.lateness import MAY_BE_LATE, check_lateness
 
 BATCH = 200
 TICK = 1.0  # another supervisor may have set a timer and died
@@ -72,7 +72,7 @@ FOLLOWER = Query(
     .order_by(executors.c.seen_at.desc())  # the likeliest to be alive
     .limit(1)
 )
-HAND_OVER = Query(
+ASSIGN = Query(
     update(attempts)
     .where(_this)
     .values(
@@ -90,29 +90,29 @@ class Timers:
     def __init__(
         self,
         advancer: Advancer,
-        outcomes: Outcomes,
+        recorder: OutcomeRecorder,
         launcher: Launcher,
         vault: Vault,
         lease: timedelta,
     ) -> None:
-        self._outcomes = outcomes
-        self._containers = Containers(launcher, vault, lease)
+        self._recorder = recorder
+        self._containers = ContainerLifecycle(launcher, vault, lease)
         self._advancer = advancer
         self._launcher = launcher
         self._lease = lease
 
     async def run(self) -> None:
-        await repeat("timers", self._turn, self._advancer.bells["timers"], OUTAGES)
+        await repeat("timers", self._run_once, self._advancer.wakeups["timers"], OUTAGES)
 
-    async def _turn(self) -> float:
+    async def _run_once(self) -> float:
         async with self._advancer.database.connection() as db:
             soonest, late = await SOONEST.all(db), await MAY_BE_LATE.all(db, most=BATCH)
-        await self._advancer.for_runs([row["id"] for row in late], judge_lateness)
+        await self._advancer.for_runs([row["id"] for row in late], check_lateness)
         due = {row["id"]: row["run_id"] for row in soonest if row["left"] <= timedelta()}
 
         async def fire(step: Step, runs: Collection[UUID]) -> None:
             await step.lock(runs)
-            ids = [attempt for attempt, run in due.items() if run in step.held]
+            ids = [attempt for attempt, run in due.items() if run in step.runs]
             for attempt in await TAKE.all(step.db, ids=ids):
                 await self._fire(step, attempt)
 
@@ -122,47 +122,47 @@ class Timers:
         return max(soonest[0]["left"].total_seconds(), 0.001) if soonest else TICK
 
     async def _fire(self, step: Step, attempt: Row) -> None:
-        held, key = (
-            step.held[attempt["run_id"]],
+        locked, key = (
+            step.runs[attempt["run_id"]],
             (attempt["job"], attempt["item"], attempt["number"]),
         )
         if attempt["ended_at"]:
-            decide(held.run, RetryDue(*key))
+            decide(locked.run, RetryDue(*key))
         elif attempt["settle_by"]:
-            await self._follow(step, attempt)
+            await self._assign_follow_up(step, attempt)
         elif not attempt["started_at"] and attempt["type"] in WITHOUT_RUNNER:
             await self._start(step, attempt)
         elif not attempt["started_at"] and attempt["is_limited"]:
             return  # not even a continuous job's timeout bounds its wait for a connection
         elif not attempt["started_at"] or (attempt["overdue"] and not attempt["stop"]):
-            await stop_attempts(step, held, [key], Stop.TIMEOUT)
+            await stop_attempts(step, locked, [key], Stop.TIMEOUT)
         elif attempt["type"] == "wait":
-            await look(step, attempt, self._advancer.scopes)
+            await check_wait(step, attempt, self._advancer.scopes)
         elif attempt["type"] == CONTAINER_TYPE:
-            await self._containers.look(step, attempt)
+            await self._containers.check(step, attempt)
         else:
-            await self._follow(step, attempt)
+            await self._assign_follow_up(step, attempt)
 
     async def _start(self, step: Step, attempt: Row) -> None:
         await START.run(step.db, attempt=attempt["id"])
         if attempt["type"] == "wait":
-            await look(step, attempt, self._advancer.scopes)
+            await check_wait(step, attempt, self._advancer.scopes)
         elif attempt["type"] == "approval":
-            await ask(step, attempt, self._advancer.scopes)
+            await ask_approval(step, attempt, self._advancer.scopes)
         else:
             await start_child(step, attempt, self._advancer.scopes, self._launcher)
 
-    async def _follow(self, step: Step, attempt: Row) -> None:
+    async def _assign_follow_up(self, step: Step, attempt: Row) -> None:
         """Have any executor of its type and pool poll or cancel submitted work, or settle."""
         why = f"no executor for {attempt['type']} in pool {attempt['pool']}"
         follower = await FOLLOWER.first(step.db, pool=attempt["pool"], type=attempt["type"])
         if follower and not (attempt["unsettled"] and attempt["executor"]):
-            await HAND_OVER.run(step.db, attempt=attempt["id"], follower=follower["id"])
+            await ASSIGN.run(step.db, attempt=attempt["id"], follower=follower["id"])
             step.messages.setdefault(follower["inbox"], b"")
         elif attempt["unsettled"]:
             error = attempt["note"] or f"{why} has asked the database"
             outcome = Outcome(attempt=attempt["id"], result="settled", error=error)
-            await self._outcomes.record(
+            await self._recorder.record(
                 step, await ATTEMPT_FACTS.one(step.db, attempt=attempt["id"]), outcome
             )
         elif attempt["stop"] and attempt["stopping_for"] > self._lease and not attempt["settle_by"]:

@@ -14,7 +14,7 @@ from headrace.sqltext.dialects import SPARK, Dialect, dialect_of
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Scope
-from headrace_supervisor.state.job_conditions import answer
+from headrace_supervisor.state.job_conditions import render_key
 
 LOGIN_AND_OPTIONS = re.compile(r"(?<=//)[^/]*@|[?;].*", re.DOTALL)
 USER = re.compile(r"(?<=//)[^/:?]*(?=(?::[^/]*)?@)")
@@ -68,7 +68,7 @@ def source_of(job: SyncJob, work: Work) -> Source:
 
 
 def table_in(renderer: Renderer, key: str, table: str) -> str:
-    return answer(key, lambda: renderer.render(table, Language.TABLE))
+    return render_key(key, lambda: renderer.render(table, Language.TABLE))
 
 
 def place_of(connection: dict[str, Any]) -> list[object]:

@@ -81,21 +81,23 @@ async def add_watermark(db: Db, scopes: Scopes, attempt: Row, plan: Plan, work: 
         if row["value"] is not None and row["written"] == written_in_first_release(job):
             templates = templates_in(job, "source", "target")
             scope, _ = await scopes.for_job(db, attempt, plan, job.name, attempt["item"], templates)
-            fault = await old_fault(db, row, job, source_in_first_release(job, work, scope))
+            reason = await why_unusable_in_first_release(
+                db, row, job, source_in_first_release(job, work, scope)
+            )
         else:
-            fault = fault_of(row, job, source)
-        if fault is None:
-            hand_over(row, work)
+            reason = why_unusable(row, job, source)
+        if reason is None:
+            put_in_work(row, work)
             source.takes_over = row["source_key"] == UNCLAIMED
             break
-        work.watermark_origin = fault
+        work.watermark_origin = reason
         if row["source_key"] != UNCLAIMED:
             break
     if run["version"] is not None:  # not a draft
         work.watermark_source = source.model_dump_json()
 
 
-def fault_of(row: Row, job: SyncJob, source: Source) -> str | None:
+def why_unusable(row: Row, job: SyncJob, source: Source) -> str | None:
     """Why this run cannot start from it."""
     if row["value"] is None:
         return "the watermark was reset"
@@ -106,7 +108,7 @@ def fault_of(row: Row, job: SyncJob, source: Source) -> str | None:
     return None
 
 
-async def old_fault(db: Db, row: Row, job: SyncJob, source: str) -> str | None:
+async def why_unusable_in_first_release(db: Db, row: Row, job: SyncJob, source: str) -> str | None:
     """One from 0.1.0 does not stand for `columns` and `keys`, but the version of its time does."""
     if row["source"] not in (source, None):
         return NONE_YET
@@ -116,7 +118,7 @@ async def old_fault(db: Db, row: Row, job: SyncJob, source: str) -> str | None:
     return None if written_source(then) == written_source(job) else EDITED
 
 
-def hand_over(row: Row, work: Work) -> None:
+def put_in_work(row: Row, work: Work) -> None:
     work.watermark = value_of(row)
     if row["source"] is None:
         work.watermark_notes = {"by_hand": True}
@@ -133,17 +135,17 @@ async def serves_backfill(db: Db, run: Row) -> bool:
     return bool(run["backfill_id"])
 
 
-async def move_watermark(db: Db, held: LockedRun, attempt: Row, outcome: Outcome) -> None:
+async def move_watermark(db: Db, locked: LockedRun, attempt: Row, outcome: Outcome) -> None:
     """What changed it while this attempt ran has the last word, unless this one read further."""
     try:
         source = Source.model_validate_json(outcome.watermark_source or "")
     except ValidationError:
         return  # 0.1.0 handed it out, and the watermark that it has stays good
-    job, item = held.run.plan.jobs[attempt["job"]], None
+    job, item = locked.run.plan.jobs[attempt["job"]], None
     if attempt["item"] != WHOLE:
-        item = (await loop_of(db, held.id, job.name, attempt["item"], False)).item
+        item = (await loop_of(db, locked.id, job.name, attempt["item"], False)).item
     new = {
-        "definition_id": held.row["definition_id"],
+        "definition_id": locked.row["definition_id"],
         "job": job.name,
         "item_key": item_key(job, item),
         "source_key": source.key,
@@ -153,7 +155,7 @@ async def move_watermark(db: Db, held: LockedRun, attempt: Row, outcome: Outcome
         "notes": json.dumps(outcome.watermark_notes),
         "written": written_source(job),
         "source": source.transforms,
-        "updated_by": f"run {held.id}",
+        "updated_by": f"run {locked.id}",
     }
     rows = {row["source_key"]: row for row in await LOCK.all(db, attempt=attempt["id"], **new)}
     for row in rows.values():

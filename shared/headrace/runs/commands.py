@@ -5,7 +5,7 @@ from collections.abc import Container
 from headrace.runs.approval_guards import require_asked_anew, require_markable
 from headrace.runs.events import Cancel, Mark, Refused, Rerun
 from headrace.runs.plan import reachable
-from headrace.runs.progress import afresh, consider, end, outcome_of_items
+from headrace.runs.progress import consider, end, outcome_of_items, reset
 from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import ENDED, State
 
@@ -39,7 +39,7 @@ def stop(run: Run, record: JobRecord, reason: str) -> None:
 
 
 def mark(run: Run, command: Mark) -> None:
-    require_steerable(run, [command.job])
+    require_changeable(run, [command.job])
     require_markable(run, command)
     state = State(command.state)
     reason = f"marked {state} by {command.by}" + (f": {command.note}" if command.note else "")
@@ -70,9 +70,9 @@ def change_end(run: Run, record: JobRecord, state: State) -> None:
 
 
 def rerun(run: Run, command: Rerun) -> None:
-    require_steerable(run, command.jobs if isinstance(command.jobs, list) else [])
+    require_changeable(run, command.jobs if isinstance(command.jobs, list) else [])
     if command.jobs == "failed":
-        chosen = undone(run)
+        chosen = unsuccessful_jobs(run)
     else:
         chosen = set(run.plan.jobs if command.jobs == "all" else command.jobs)
     if not chosen and not (command.pinned and run.state is State.FAILED):
@@ -100,11 +100,11 @@ def rerun_item(run: Run, item: JobRecord, downstream: set[str]) -> None:
         raise Refused(f'job "{job.job}" comes after "{before[0]}", which has not ended')
     require_idle(run, downstream)
     run.change(job, state=State.RUNNING, reason=None, mark=None)
-    run.change(afresh(item), ready=True, pool=item.pool, value=item.value, outside=item.outside)
+    run.change(reset(item), ready=True, pool=item.pool, value=item.value, outside=item.outside)
     reopen(run, downstream)
 
 
-def undone(run: Run) -> set[str]:
+def unsuccessful_jobs(run: Run) -> set[str]:
     """The unsuccessful jobs, and those skipped for a failure that no longer comes before them."""
     failed = {job.job for job in run.jobs() if job.state in UNSUCCESSFUL}
     blocked = {job.job for job in run.jobs() if job.blocked_by}
@@ -120,7 +120,7 @@ def reopen(run: Run, names: set[str], resumed: Container[str] = ()) -> None:
     """A job that is resumed keeps its items, so that those which succeeded need not run again."""
     ordered = [name for name in run.plan.jobs if name in names]
     for record in map(run.get, ordered):
-        run.change(afresh(record), items=record.items if record.job in resumed else None)
+        run.change(reset(record), items=record.items if record.job in resumed else None)
     if run.state in ENDED and run.open_jobs:
         run.state, run.reason = State.WAITING, None  # it needs its turn again
     consider(run, ordered)
@@ -144,7 +144,7 @@ def require_idle(run: Run, names: set[str]) -> None:
             raise Refused(f'job "{job.job}" has not ended; wait for it, or cancel the run')
 
 
-def require_steerable(run: Run, names: list[str]) -> None:
+def require_changeable(run: Run, names: list[str]) -> None:
     if run.state is State.CANCELLING:
         raise Refused("the run is being cancelled; try again when it has ended")
     for name in names:

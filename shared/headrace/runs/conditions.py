@@ -7,7 +7,7 @@ from headrace.runs.approval_guards import cancelled_approval, has_begun
 from headrace.runs.plan import reachable
 from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import State
-from headrace.runs.verdicts import DOUBT
+from headrace.runs.verdicts import MAY_HAVE_COMMITTED
 
 NAMED = 5
 
@@ -66,17 +66,19 @@ def failed_jobs(run: Run) -> list[JobRecord]:
     )
 
 
-def with_doubts(reason: str | None, parts: Iterable[JobRecord]) -> str | None:
+def with_unknown_commits(reason: str | None, parts: Iterable[JobRecord]) -> str | None:
     """A reason quotes one failure, but must name each part that may have committed."""
     doubtful = [
         f'job "{part.job}"' if part.item == WHOLE else f"item {part.item}"
         for part in parts
-        if part.state is not State.SUCCEEDED and DOUBT in (part.reason or "")
+        if part.state is not State.SUCCEEDED and MAY_HAVE_COMMITTED in (part.reason or "")
     ]
-    if not doubtful or (len(doubtful) == 1 and DOUBT in (reason or "")):
+    if not doubtful or (len(doubtful) == 1 and MAY_HAVE_COMMITTED in (reason or "")):
         return reason
     others = f" and {len(doubtful) - NAMED} more" if len(doubtful) > NAMED else ""
-    return "; ".join(filter(None, (f"{', '.join(doubtful[:NAMED])}{others} {DOUBT}", reason)))
+    return "; ".join(
+        filter(None, (f"{', '.join(doubtful[:NAMED])}{others} {MAY_HAVE_COMMITTED}", reason))
+    )
 
 
 def end_of_items(items: list[JobRecord]) -> tuple[State, str | None]:

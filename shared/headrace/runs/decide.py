@@ -42,7 +42,7 @@ def decide(run: Run, event: Event) -> None:
         case Mark():
             commands.mark(run, event)
     if run.state not in ENDED or isinstance(event, Rerun | Mark):
-        progress.settle(run)
+        progress.queue_or_finish(run)
 
 
 def only_waits(run: Run) -> bool:

@@ -58,7 +58,7 @@ class Pinned(BaseModel):
     run_as: str
 
 
-class Around(NamedTuple):
+class Relatives(NamedTuple):
     """The jobs upstream and downstream of one, however far."""
 
     before: set[str]
@@ -162,9 +162,9 @@ class Plan:
         )
 
     @cached_property
-    def approvals(self) -> dict[str, Around]:
+    def approvals(self) -> dict[str, Relatives]:
         return {
-            name: Around(reachable(self.upstream, [name]), reachable(self.dependants, [name]))
+            name: Relatives(reachable(self.upstream, [name]), reachable(self.dependants, [name]))
             for name, job in self.jobs.items()
             if isinstance(job, ApprovalJob)
         }
@@ -210,7 +210,7 @@ def workflow_for(script: Script, connection: str | None) -> Workflow:
     return Workflow.model_validate({"kind": "Workflow", "name": script.name, "jobs": [job]})
 
 
-def workflow_keeping(container: Container) -> Workflow:
+def workflow_for_container(container: Container) -> Workflow:
     """A container is a continuous workflow of one job, which the executors of its queries do."""
     job = {"name": "container", "type": CONTAINER_TYPE, "container": container.name, "timeout": 0}
     keys = {"kind": "Workflow", "name": container.name, "mode": "continuous", "priority": "high"}

@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import islice
 
 from headrace.definitions.jobs.job import Job
-from headrace.runs.conditions import end_of_items, end_of_run, skip_for, with_doubts
+from headrace.runs.conditions import end_of_items, end_of_run, skip_for, with_unknown_commits
 from headrace.runs.events import AttemptEnded, Prepared, RetryDue, Verdict
 from headrace.runs.retry import retry_after
 from headrace.runs.run import WHOLE, JobRecord, Run
@@ -29,7 +29,7 @@ def consider(run: Run, names: Iterable[str]) -> None:
             run.change(run.get(name), state=State.SKIPPED, items=None, **skip._asdict())
             pending += run.plan.dependants[name]
         elif needs_rendering(job):
-            run.changes.questions[name] = None
+            run.changes.to_prepare[name] = None
         else:
             run.change(run.get(name), ready=True, pool=job.pool)
 
@@ -51,7 +51,7 @@ def prepared(run: Run, event: Prepared) -> None:
     record = run.get(event.job)
     if event.error is not None:
         record = run.change(record, attempts=record.attempts + 1, tries=1)
-        run.changes.stillborn.append(end(run, record, State.FAILED, event.error))
+        run.changes.unpreparable.append(end(run, record, State.FAILED, event.error))
     elif not event.wanted:
         end(run, record._replace(items=None), State.SKIPPED, "its `if` is false")
     elif event.items is None:
@@ -62,13 +62,13 @@ def prepared(run: Run, event: Prepared) -> None:
         record = run.change(record, state=State.RUNNING, items=len(event.items))
         for index, value in enumerate(event.items):
             if (index, value) not in done:
-                item = afresh(run.get(event.job, index))
+                item = reset(run.get(event.job, index))
                 run.change(item, ready=True, pool=event.pool, value=value, outside=event.outside)
         if not run.open_items[event.job]:
             end(run, record, *outcome_of_items(run, record))
 
 
-def afresh(record: JobRecord) -> JobRecord:
+def reset(record: JobRecord) -> JobRecord:
     """The record as if it had never run, but for the count that numbers its attempts."""
     return JobRecord(record.job, record.item, attempts=record.attempts)
 
@@ -78,7 +78,7 @@ def attempt_ended(run: Run, event: AttemptEnded) -> None:
     if not record.in_flight or record.attempts != event.number:
         return
     if run.plan.continuous:
-        record, verdict = kept_running(record, event)
+        record, verdict = as_continuous(record, event)
     wait = retry_after(run.plan.retry(event.job), record.tries, verdict)
     if record.mark:
         doubt = MAYBE if verdict.committed is Committed.MAYBE else None
@@ -91,7 +91,7 @@ def attempt_ended(run: Run, event: AttemptEnded) -> None:
         retry(run, record, wait, verdict.error)
 
 
-def kept_running(record: JobRecord, event: AttemptEnded) -> tuple[JobRecord, Verdict]:
+def as_continuous(record: JobRecord, event: AttemptEnded) -> tuple[JobRecord, Verdict]:
     """A continuous job is not meant to end; and after a steady spell its retries count afresh."""
     verdict = event.verdict
     if verdict.state is State.SUCCEEDED and record.state is not State.CANCELLING:
@@ -102,9 +102,9 @@ def kept_running(record: JobRecord, event: AttemptEnded) -> tuple[JobRecord, Ver
 
 
 def retry(run: Run, record: JobRecord, wait: timedelta, error: str | None) -> None:
-    run.changes.setbacks.append((record, error))
+    run.changes.retried_failures.append((record, error))
     if wait:
-        run.change(record, state=State.RETRYING, reason=brief(error))
+        run.change(record, state=State.RETRYING, reason=truncated(error))
         run.changes.retries[record.job, record.item] = wait
     else:
         run.change(record, state=State.WAITING, ready=True)
@@ -117,7 +117,7 @@ def retry_due(run: Run, event: RetryDue) -> None:
 
 
 def end(run: Run, record: JobRecord, state: State, reason: str | None) -> JobRecord:
-    record = run.change(record, state=state, reason=brief(reason), ready=False, blocked_by=None)
+    record = run.change(record, state=state, reason=truncated(reason), ready=False, blocked_by=None)
     if record.item == WHOLE:
         consider(run, run.plan.dependants[record.job])
     elif not run.open_items[record.job]:
@@ -130,10 +130,10 @@ def outcome_of_items(run: Run, job: JobRecord) -> tuple[State, str | None]:
     """How a job ends whose items all have."""
     items = list(run.items(job.job))
     state, reason = (job.mark, job.reason) if job.mark else end_of_items(items)
-    return state, brief(with_doubts(reason, items))
+    return state, truncated(with_unknown_commits(reason, items))
 
 
-def brief(reason: str | None) -> str | None:
+def truncated(reason: str | None) -> str | None:
     if reason and len(reason) > LONGEST_REASON:
         return reason[: LONGEST_REASON - 1] + "…"
     return reason
@@ -155,9 +155,9 @@ def queue_ready(run: Run) -> None:
         run.changes.queued.append(run.change(record, state=State.QUEUED, ready=False, **numbers))
 
 
-def settle(run: Run) -> None:
+def queue_or_finish(run: Run) -> None:
     if run.state is State.RUNNING:
         queue_ready(run)
     if not run.open_jobs:
         run.state, reason = end_of_run(run)
-        run.reason = reason and with_doubts(reason, run.jobs())
+        run.reason = reason and with_unknown_commits(reason, run.jobs())

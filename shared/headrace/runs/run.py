@@ -51,13 +51,13 @@ class Changes:
     records: dict[tuple[str, int], JobRecord] = field(default_factory=dict)
     queued: list[JobRecord] = field(default_factory=list)
     """Each needs its newest attempt made."""
-    stillborn: list[JobRecord] = field(default_factory=list)
+    unpreparable: list[JobRecord] = field(default_factory=list)
     """Each needs its newest attempt made as one that failed before it could be queued."""
     stops: list[JobRecord] = field(default_factory=list)
     retries: dict[tuple[str, int], timedelta] = field(default_factory=dict)
-    setbacks: list[tuple[JobRecord, str | None]] = field(default_factory=list)
+    retried_failures: list[tuple[JobRecord, str | None]] = field(default_factory=list)
     """Failures that will be retried, with their errors."""
-    questions: dict[str, None] = field(default_factory=dict)
+    to_prepare: dict[str, None] = field(default_factory=dict)
     """Jobs whose `if`, `for_each` or `pool` must be rendered, and answered with `Prepared`."""
     ended: bool = False
     """The run has come to an end, or to another one. Whoever stores it sets this."""
@@ -103,9 +103,9 @@ class Run:
         self.records[key] = record
         if record.job not in self.plan.jobs:  # a rerun moved to a version without it
             return
-        flying = record.in_flight - bool(old and old.in_flight)
-        self.in_flight[record.job] += flying
-        self.all_in_flight += flying
+        started = record.in_flight - bool(old and old.in_flight)
+        self.in_flight[record.job] += started
+        self.all_in_flight += started
         self._track_ready(record)
         if record.item != WHOLE:
             self.open_items[record.job] += (not record.ended) - bool(old and not old.ended)

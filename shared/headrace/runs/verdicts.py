@@ -7,8 +7,8 @@ from headrace.definitions.fields import format_duration
 from headrace.runs.events import ChildEnded, Verdict
 from headrace.runs.states import Committed, Failure, State, Stop
 
-DOUBT = "may have committed"
-MAYBE = f"it {DOUBT}"
+MAY_HAVE_COMMITTED = "may have committed"
+MAYBE = f"it {MAY_HAVE_COMMITTED}"
 NEAR_THE_START = 300
 STAYS = "What it had committed stays"
 CHECK_FIRST = "Check the database before you rerun the job or mark it"
@@ -39,7 +39,7 @@ def with_commits(verdict: Verdict, *, has_retries: bool) -> Verdict:
         return verdict
     error = verdict.error and verdict.error.rstrip(".")
     if committed is Committed.MAYBE:
-        if DOUBT not in (error or "")[:NEAR_THE_START]:  # as in that of a child run
+        if MAY_HAVE_COMMITTED not in (error or "")[:NEAR_THE_START]:  # as in that of a child run
             error = f"{MAYBE}{f': {error}' if error else ''}. {CHECK_FIRST}"
     elif has_retries and verdict.state is State.FAILED and not verdict.final:
         error = f"{error}. {NOT_RETRIED}"

@@ -41,12 +41,12 @@ class InstallationMetrics:
 
 
 class Gauges:
-    def __init__(self, standing: InstallationStatus) -> None:
-        self._standing = standing
+    def __init__(self, status: InstallationStatus) -> None:
+        self._status = status
 
     def collect(self) -> Iterator[Metric]:
         yield from self._of_pools()
-        totals = self._standing.totals
+        totals = self._status.totals
         yield gauge(
             "runs",
             "Runs that have not ended.",
@@ -79,25 +79,25 @@ class Gauges:
 
     def _of_pools(self) -> Iterator[Metric]:
         label = pool_labels()
-        lanes: dict[tuple[str, ...], QueueStatus] = {}
+        queues: dict[tuple[str, ...], QueueStatus] = {}
         slots: dict[tuple[str, ...], float] = {}
-        for pool, size in sorted(self._standing.slots.items()):  # first, so they keep their names
+        for pool, size in sorted(self._status.slots.items()):  # first, so they keep their names
             slots[label(pool),] = slots.get((label(pool),), 0) + size
-        for (pool, job_type), part in sorted(self._standing.lanes.items()):
-            lane = lanes.setdefault((label(pool), job_type), QueueStatus())
-            lane.queued += part.queued
-            lane.running += part.running
-            lane.executors += part.executors
-            lane.oldest = max(lane.oldest, part.oldest)
+        for (pool, job_type), part in sorted(self._status.queues.items()):
+            queue = queues.setdefault((label(pool), job_type), QueueStatus())
+            queue.queued += part.queued
+            queue.running += part.running
+            queue.executors += part.executors
+            queue.oldest = max(queue.oldest, part.oldest)
         yield gauge("pool_slots", "The slots of the executors that take work.", slots, "pool")
         for name, field, words in (
             ("attempts_queued", "queued", "Attempts that wait for an executor."),
             ("attempts_running", "running", "Attempts that hold a slot, and containers."),
             ("executors", "executors", "Executors that take such work."),
         ):
-            values = {key: getattr(lane, field) for key, lane in lanes.items()}
+            values = {key: getattr(queue, field) for key, queue in queues.items()}
             yield gauge(name, words, values, "pool", "type")
-        ages = {key: seconds(lane.oldest) for key, lane in lanes.items()}
+        ages = {key: seconds(queue.oldest) for key, queue in queues.items()}
         words = "How long the oldest queued attempt has waited."
         yield gauge("queue_oldest_seconds", words, ages, "pool", "type")
 

@@ -37,12 +37,12 @@ def _count(column: ColumnElement[Any], *where: ColumnElement[bool]) -> ColumnEle
     return select(func.count(column)).where(*where).scalar_subquery()
 
 
-_lane = attempts.c["pool", "type"]
+_queue_key = attempts.c["pool", "type"]
 _has_runner = ~among(attempts.c.type, *WITHOUT_RUNNER)
 _queues = (
-    select(*_lane, func.count().label("queued"), func.min(attempts.c.id).label("first"))
+    select(*_queue_key, func.count().label("queued"), func.min(attempts.c.id).label("first"))
     .where(attempt_is_queued, _has_runner)
-    .group_by(*_lane)
+    .group_by(*_queue_key)
     .subquery()
 )
 _its_age = select(func.now() - attempts.c.queued_at).where(attempts.c.id == _queues.c.first)
@@ -50,12 +50,12 @@ QUEUED = Query(select(*_queues.c["pool", "type", "queued"], _its_age.scalar_subq
 _is_held = attempts.c.executor.is_not(None)
 RUNNING = Query(
     select(
-        *_lane,
+        *_queue_key,
         func.count().filter(_is_held, attempts.c.handle.is_(None)),
         func.count().filter(~_is_held, attempts.c.due_at < func.now() + SOON),
     )
     .where(attempt_is_running, _has_runner)
-    .group_by(*_lane)
+    .group_by(*_queue_key)
 )
 EXECUTORS = Query(
     select(*executors.c["pool", "types", "slots"]).where(~executors.c.gone, ~executors.c.draining)
@@ -90,24 +90,24 @@ class QueueStatus:
 
 @dataclass(frozen=True, slots=True)
 class InstallationStatus:
-    lanes: dict[tuple[str, str], QueueStatus]
+    queues: dict[tuple[str, str], QueueStatus]
     slots: Counter[str]
     totals: Row
 
 
 async def read_installation_status(db: Db) -> InstallationStatus:
-    lanes: defaultdict[tuple[str, str], QueueStatus] = defaultdict(QueueStatus)
+    queues: defaultdict[tuple[str, str], QueueStatus] = defaultdict(QueueStatus)
     slots: Counter[str] = Counter()
     for pool, types, size in await EXECUTORS.all(db):
         slots[pool] += size
         for job_type in types:
-            lanes[pool, job_type].executors += 1
+            queues[pool, job_type].executors += 1
     for pool, job_type, queued, age in await QUEUED.all(db):
-        lane = lanes[pool, job_type]
-        lane.queued, lane.oldest = queued, age
+        queue = queues[pool, job_type]
+        queue.queued, queue.oldest = queued, age
     for pool, job_type, running, due_a_poll in await RUNNING.all(db):
-        lane = lanes[pool, job_type]
-        lane.running = running
-        if not lane.executors:  # so that a pool that is scaled to zero wakes for it
-            lane.queued += due_a_poll
-    return InstallationStatus(dict(lanes), slots, await TOTALS.one(db))
+        queue = queues[pool, job_type]
+        queue.running = running
+        if not queue.executors:  # so that a pool that is scaled to zero wakes for it
+            queue.queued += due_a_poll
+    return InstallationStatus(dict(queues), slots, await TOTALS.one(db))

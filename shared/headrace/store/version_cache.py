@@ -14,7 +14,7 @@ from headrace.definitions.kinds.registry import Definition, from_body
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
-from headrace.runs.plan import Pins, Plan, workflow_for, workflow_keeping
+from headrace.runs.plan import Pins, Plan, workflow_for, workflow_for_container
 from headrace.store.db.query import Db, Query, any_of, given
 from headrace.store.tables import definitions, versions
 
@@ -95,7 +95,7 @@ class VersionCache:
             scripts = {workflow.name: workflow}
             workflow = workflow_for(workflow, pins.connection)
         if isinstance(workflow, Container):
-            workflow = workflow_keeping(workflow)
+            workflow = workflow_for_container(workflow)
         assert isinstance(workflow, Workflow)
         settings, calendars = (
             await self.settings(db, pins.workspace),

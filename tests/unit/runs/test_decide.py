@@ -50,7 +50,7 @@ class World:
             self.attempts.append((record.job, record.item, record.attempts))
         self.stopping |= {(record.job, record.item) for record in changes.stops}
         self.retries += [(*key, self.run.get(*key).attempts) for key in changes.retries]
-        for name in changes.questions:
+        for name in changes.to_prepare:
             job = self.plan.jobs[name]
             items = job.for_each if job.for_each is None else ["0"] * len(job.for_each)
             self.tell(Prepared(name, wanted=job.if_ != "false", items=items))

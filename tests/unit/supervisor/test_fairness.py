@@ -10,10 +10,10 @@ LANE = ("default", "sql")
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
 
-def claim(number, connections, *, started=None, priority=0, lane=LANE):
+def claim(number, connections, *, started=None, priority=0, queue=LANE):
     started_at = None if started is None else START + timedelta(seconds=started)
     names = connections and list(connections)
-    return Claim(number, priority, lane, names, START + timedelta(seconds=number), started_at)
+    return Claim(number, priority, queue, names, START + timedelta(seconds=number), started_at)
 
 
 def chosen(limits, running, *waiting):
@@ -38,7 +38,7 @@ def test_one_place_is_kept_for_an_attempt_that_only_later_ones_hold_up():
 
 def test_an_attempt_that_no_executor_would_take_holds_nothing():
     gpu = ("gpu", "sql")
-    waiting = claim(1, "a", lane=gpu), claim(2, "a", lane=gpu), claim(3, "a")
+    waiting = claim(1, "a", queue=gpu), claim(2, "a", queue=gpu), claim(3, "a")
     assert chosen({"a": 1}, [], *waiting) == {1: {}, 3: {"a": 1}}
 
 

@@ -73,7 +73,7 @@ _uploaded = exists().where(
 _its_query = attempts.c.container_attempt == _attempt.c.id
 _kept = among(_run.c.state, State.WAITING, State.RUNNING) & _stop.c.by.is_(None)
 _serves = _kept & among(_attempt.c.state, State.RUNNING) & _attempt.c.address.is_not(None)
-_standing = select(
+_status = select(
     *definitions.c["id", "workspace_id", "name", "version_id"],
     *(column.label(f"run_{column.name}") for column in _run.c),
     *(column.label(f"attempt_{column.name}") for column in _attempt.c),
@@ -92,9 +92,9 @@ _standing = select(
 ).select_from(
     definitions.outerjoin(_run, true()).outerjoin(_attempt, true()).outerjoin(_stop, true())
 )
-BY_IDS = Query(_standing.where(definitions.c.id == any_of("ids", definitions.c.id)))
+BY_IDS = Query(_status.where(definitions.c.id == any_of("ids", definitions.c.id)))
 BY_NAME = Query(
-    _standing.where(
+    _status.where(
         definitions.c.workspace_id == given("workspace", definitions.c.workspace_id),
         among(definitions.c.kind, "Container"),
         definitions.c.name == given("name", definitions.c.name),
@@ -102,9 +102,9 @@ BY_NAME = Query(
 )
 
 
-async def start_container(db: Db, launcher: Launcher, standing: Row, by: str) -> None:
+async def start_container(db: Db, launcher: Launcher, status: Row, by: str) -> None:
     """Of those who saw the same latest run, only one starts the next. It waits for that to end."""
-    target = await find_target(db, standing["workspace_id"], standing["name"], "Container")
-    named = {**target, "name": f"container:{standing['name']}"}  # a workflow may have its name
-    launch = Launch(cause="start", by=by, key=f"after {standing['run_id']}")
+    target = await find_target(db, status["workspace_id"], status["name"], "Container")
+    named = {**target, "name": f"container:{status['name']}"}  # a workflow may have its name
+    launch = Launch(cause="start", by=by, key=f"after {status['run_id']}")
     await launcher.launch(db, cast(Row, named), launch)

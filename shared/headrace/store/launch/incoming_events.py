@@ -85,65 +85,65 @@ def event_label(event_type: str) -> str:
     return f"Event/{event_type}"
 
 
-async def accept_events(db: Db, launcher: Launcher, arrivals: Sequence[IncomingEvent]) -> None:
+async def accept_events(db: Db, launcher: Launcher, batch: Sequence[IncomingEvent]) -> None:
     """Settles each arrival's state. One that already has a reason is only kept."""
-    names = {FALLBACK_WORKSPACE, *(arrival.envelope.workspace for arrival in arrivals)}
+    names = {FALLBACK_WORKSPACE, *(incoming.envelope.workspace for incoming in batch)}
     ids = {row["name"]: row["id"] for row in await WORKSPACES.all(db, names=list(names))}
     groups: defaultdict[tuple[int, str], list[IncomingEvent]] = defaultdict(list)
     copies: defaultdict[tuple[int, str], list[IncomingEvent]] = defaultdict(list)
-    for arrival in arrivals:
-        workspace = arrival.workspace = ids.get(arrival.envelope.workspace)
-        read(arrival)
-        key = (workspace or ids[FALLBACK_WORKSPACE], arrival.digest)
-        copies[key].append(arrival)
-        if workspace and arrival.event:
-            groups[workspace, arrival.event.type].append(arrival)
+    for incoming in batch:
+        workspace = incoming.workspace = ids.get(incoming.envelope.workspace)
+        read(incoming)
+        key = (workspace or ids[FALLBACK_WORKSPACE], incoming.digest)
+        copies[key].append(incoming)
+        if workspace and incoming.event:
+            groups[workspace, incoming.event.type].append(incoming)
     ticks = Ticks(db, launcher)
     for (workspace, event_type), group in groups.items():
         listening = await LISTENING.all(db, workspace=workspace, labels=[event_label(event_type)])
-        for arrival in group:
-            with span_of(arrival):
-                await offer(db, launcher, ticks, arrival, listening)
+        for incoming in group:
+            with span_of(incoming):
+                await launch_listeners(db, launcher, ticks, incoming, listening)
     kept = (row_of(key, min(copies[key], key=furthest_first)) for key in sorted(copies))
     await KEEP.run(db, **NEW.of(kept))
     await ticks.write()
 
 
 @contextmanager
-def span_of(arrival: IncomingEvent) -> Iterator[None]:
+def span_of(incoming: IncomingEvent) -> Iterator[None]:
     if not (spans := SPANS.get()):
         yield
         return
-    parent = arrival.envelope.traceparent or CAUSE.get()
+    parent = incoming.envelope.traceparent or CAUSE.get()
     with suppress(Unreadable):
-        if isinstance(content := parsed(arrival.body), dict) and "specversion" in content:
+        if isinstance(content := parsed(incoming.body), dict) and "specversion" in content:
             parent = traceparent_in(content) or parent
-    assert arrival.event
+    assert incoming.event
     with spans.cause("event", "CONSUMER", parent) as span:
         yield
-        span.set_attribute("cloudevents.event_type", arrival.event.type)
-        span.set_attribute("headrace.workspace", arrival.envelope.workspace)
-        span.set_attribute("headrace.state", arrival.state)
+        span.set_attribute("cloudevents.event_type", incoming.event.type)
+        span.set_attribute("headrace.workspace", incoming.envelope.workspace)
+        span.set_attribute("headrace.state", incoming.state)
 
 
-def furthest_first(arrival: IncomingEvent) -> int:
-    return get_args(EventState).index(arrival.state)
+def furthest_first(incoming: IncomingEvent) -> int:
+    return get_args(EventState).index(incoming.state)
 
 
-def read(arrival: IncomingEvent) -> None:
+def read(incoming: IncomingEvent) -> None:
     try:
-        if arrival.reason is None and arrival.workspace is None:
-            name = arrival.envelope.workspace
+        if incoming.reason is None and incoming.workspace is None:
+            name = incoming.envelope.workspace
             raise Unreadable(f'there is no workspace "{name}"; the routing key is WORKSPACE.TYPE')
-        arrival.event = None if arrival.reason else read_event(arrival.envelope, arrival.body)
+        incoming.event = None if incoming.reason else read_event(incoming.envelope, incoming.body)
     except Unreadable as error:
-        arrival.reason = str(error)
+        incoming.reason = str(error)
 
 
-async def offer(
-    db: Db, launcher: Launcher, ticks: Ticks, arrival: IncomingEvent, listening: list[Row]
+async def launch_listeners(
+    db: Db, launcher: Launcher, ticks: Ticks, incoming: IncomingEvent, listening: list[Row]
 ) -> None:
-    event, now = arrival.event, datetime.now(UTC).replace(microsecond=0)
+    event, now = incoming.event, datetime.now(UTC).replace(microsecond=0)
     assert event
     refusals = []
     for target in listening:
@@ -153,7 +153,7 @@ async def offer(
             trigger=event.type,
             event=event,
             plan_time=now,
-            key=event_key(arrival.digest),
+            key=event_key(incoming.digest),
         )
         try:
             launch.input.update(await input_of(db, launcher, target, launch))
@@ -163,10 +163,10 @@ async def offer(
         if refusal:
             refusals.append(f"{target['name']}: {refusal}")
     if len(refusals) < len(listening):
-        arrival.state = "started"
+        incoming.state = "started"
     else:
-        arrival.state = "unmatched"
-        arrival.reason = (
+        incoming.state = "unmatched"
+        incoming.reason = (
             "; ".join(refusals[:5]) or f'no workflow takes events of type "{event.type}"'
         )
 
@@ -196,15 +196,15 @@ async def input_of(db: Db, launcher: Launcher, target: Row, launch: Launch) -> d
     return input_for(workflow, scope)
 
 
-def row_of(key: tuple[int, str], arrival: IncomingEvent) -> tuple[object, ...]:
-    named = arrival.event or arrival.envelope
+def row_of(key: tuple[int, str], incoming: IncomingEvent) -> tuple[object, ...]:
+    named = incoming.event or incoming.envelope
     texts = map(storable, (named.id, named.source, named.type))
-    envelope = arrival.envelope.model_dump_json()
+    envelope = incoming.envelope.model_dump_json()
     return (
         *key,
         *texts,
         envelope,
-        arrival.body[:LARGEST_KEPT],
-        arrival.state,
-        storable(arrival.reason),
+        incoming.body[:LARGEST_KEPT],
+        incoming.state,
+        storable(incoming.reason),
     )
