@@ -1,4 +1,4 @@
-"""Starts a supervisor."""
+"""Starts a supervisor: builds its parts, and runs its loops."""
 
 from datetime import timedelta
 
@@ -28,7 +28,7 @@ from headrace_supervisor.state.step import LoopName
 from headrace_supervisor.templates.scopes import Scopes
 from headrace_supervisor.timers.loop import Timers
 
-POOL_SIZE = 7  # one for each loop
+POOL_SIZE = 7  # a connection for each loop
 SHORTEST_PATIENCE = timedelta(seconds=10)
 WOKEN_BY: dict[str | None, list[LoopName]] = {
     "": ["intake"],
@@ -98,7 +98,7 @@ def connect(settings: SupervisorSettings) -> Database:
 
 
 def connect_for_upkeep(settings: SupervisorSettings) -> Database:
-    """Metrics and retention take no connection from dispatch, and their plans are made afresh."""
+    """A separate pool for metrics and retention, so that they never hold up dispatch."""
     return Database(
         settings.database_url.get_secret_value(),
         "supervisor",

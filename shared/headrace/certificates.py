@@ -1,4 +1,4 @@
-"""Whose certificates does Headrace trust? The machine's, and the usual public ones."""
+"""The certificates that Headrace trusts: the machine's, and the usual public ones."""
 
 import functools
 import ssl

@@ -1,4 +1,4 @@
-"""Where does Headrace keep, on this machine, what no job may read?"""
+"""The folders and files on this machine that no job may read."""
 
 import contextlib
 import hashlib

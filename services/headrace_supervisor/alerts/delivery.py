@@ -1,4 +1,4 @@
-"""Sends the alerts that are due, at least once. Each notifier has a lane of its own."""
+"""The loop that sends due alerts, at least once. A slow notifier holds up no other."""
 
 import asyncio
 from datetime import timedelta
@@ -20,7 +20,7 @@ from headrace.store.version_cache import VersionCache
 from headrace.templates.pieces import TemplateError
 from headrace_supervisor.alerts.messages import message_of, url_of
 
-TICK = 1.0  # the scheduler's alerts ring no bell, and neither do retries
+TICK = 1.0  # nothing wakes the loop for the scheduler's alerts, or for retries
 TIME_TO_SEND = 30
 CLAIM = timedelta(seconds=TIME_TO_START + TIME_TO_SEND + 5)
 FIRST_PAUSE = timedelta(seconds=1)
@@ -72,7 +72,7 @@ class Destination(NamedTuple):
 
 
 def pause_after(tries: int, age: timedelta) -> timedelta | None:
-    """None once it is to be given up."""
+    """How long to wait before the next try, or None to give the alert up."""
     if age >= PATIENCE:
         return None
     return FIRST_PAUSE * min(1 << (tries - 1), LONGEST_PAUSE // FIRST_PAUSE)

@@ -1,4 +1,4 @@
-"""What does an alert say, and where does it go?"""
+"""Builds an alert's message, and renders its notifier's URL."""
 
 from urllib.parse import quote
 
@@ -48,7 +48,7 @@ def message_of(alert: Row, api_url: str | None) -> Message:
 
 
 async def url_of(db: Db, versions: VersionCache, vault: Vault, alert: Row) -> str:
-    """As the workspace is now, so that mending a notifier lets its waiting alerts through."""
+    """Use the notifier's newest version, so that fixing it lets its waiting alerts through."""
     workspace = alert["workspace_id"]
 
     async def scope_for(templates: Templates) -> Scope:

@@ -1,4 +1,4 @@
-"""Which s3:// Connections cover the paths that a job names?"""
+"""Finds the s3:// Connections that cover the paths which a job names."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -37,7 +37,7 @@ async def add_buckets(
     file_names: list[str],
     scope_for: Callable[[Templates], Awaitable[Scope]],
 ) -> None:
-    """Each goes into the work under its root. The narrowest that covers a path is the one."""
+    """Add to the work, under its root, the narrowest connection that covers each path."""
     paths = [path for path in rendered(work.scope, file_names) if path.startswith(S3)]
     if work.agency:  # it goes before every other connection
         own = s3_root(work.connections[work.agency]["url"])
@@ -66,7 +66,7 @@ async def add_buckets(
 
 
 def rendered(scope: Scope, templates: list[str], language: Language = Language.FILE) -> list[str]:
-    """Leaves out one that fails: whoever uses it says why, and where."""
+    """Leave out any that fail: the executor reports that error where the text is used."""
     renderer, texts = Renderer(scope), []
     for template in templates:
         with suppress(TemplateError):

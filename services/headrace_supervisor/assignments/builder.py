@@ -1,4 +1,4 @@
-"""Puts together what an executor needs for an attempt."""
+"""Builds an assignment: an attempt's job, with all that an executor needs to do it."""
 
 import uuid
 from collections.abc import Iterator
@@ -89,10 +89,10 @@ class AssignmentBuilder:
     async def build(
         self, db: Db, rows: list[Row], *, isolated: bool
     ) -> tuple[list[Assignment], list[Outcome]]:
-        """The grants, and a failure for each attempt that can have none.
+        """Return the assignments, and a failure for each attempt that cannot have one.
 
-        An SQL error ends the transaction, so it is let out. The caller then comes again with
-        `isolated`, which pays for a savepoint for each attempt.
+        An SQL error ends the transaction, so it is raised. The caller then tries again with
+        `isolated`, which gives each attempt a savepoint.
         """
         assignments, failures, room = [], [], ROOM_FOR_WORK
         for row in rows:
@@ -113,12 +113,12 @@ class AssignmentBuilder:
         return assignments, failures
 
     async def _assignment(self, db: Db, row: Row, room: int) -> tuple[Assignment, int]:
-        """And how much of the reply its work takes."""
+        """Return it, and how many bytes of the reply its work takes."""
         plan = await self._versions.plan(db, row["version_id"], row["pins"])
         work = await self._build_work(db, row, plan)
         require_permission(row, used_by(row, work))
         limits = take_limits(work)
-        # A poll, a settling or a grant that is given again is of an attempt that counts already.
+        # A poll, a settlement or a repeated assignment is of an attempt that has its places.
         if row.get("picked") and not await may_start(db, row, names_in(work), limits):
             raise MustWait
         await self._add_history(db, row, plan, work)
@@ -139,6 +139,7 @@ class AssignmentBuilder:
         return assignment, len(payload) if fits else 0
 
     async def connections_used(self, db: Db, row: Row) -> list[str]:
+        """The names of the connections that an attempt uses, as far as they can be worked out."""
         try:
             plan = await self._versions.plan(db, row["version_id"], row["pins"])
         except (ValueError, KeyError):
@@ -147,11 +148,11 @@ class AssignmentBuilder:
             return names_in(await self._build_work(db, row, plan))
         except OUTAGES:
             raise
-        except Exception:  # its grant will say why
+        except Exception:  # building its assignment will say why
             return evident_connections(plan, row["job"], row["cause"])
 
     async def _build_work(self, db: Db, row: Row, plan: Plan) -> Work:
-        """The job, with all that it names."""
+        """The job, with its scope and every definition that it names."""
         run_id, name, item = row["run_id"], row["job"], row["item"]
         job = plan.runnable(name)
         templates = [(text, language) for _, text, language in templates_of(job)]
@@ -187,7 +188,7 @@ class AssignmentBuilder:
         return work
 
     async def _add_history(self, db: Db, row: Row, plan: Plan, work: Work) -> None:
-        """With what earlier runs, jobs and attempts have left for it."""
+        """Add what earlier runs, jobs and attempts have left for this one."""
         run_id, name, item = row["run_id"], row["job"], row["item"]
         job = plan.jobs[name]
         if isinstance(job, SyncJob) and job.incremental:
@@ -239,6 +240,7 @@ def action_for(row: Row) -> Action:
 
 
 async def attached_tables(db: Db, run_id: UUID, job: NotifyJob) -> dict[str, str]:
+    """The tables that a `notify` job attaches, as unparsed JSON, by the job that returned each."""
     names = [attachment.job for attachment in job.attach]
     rows = await ATTACHED_TABLES.all(db, run=run_id, names=names) if names else []
     if any(data is None for _, data in rows):

@@ -1,4 +1,7 @@
-"""At a grant, which alone knows an attempt's connections for certain: does it hold their places?"""
+"""Checks that an attempt holds a place on each limited connection that it uses.
+
+Its connections are known for certain only now, when its assignment is built.
+"""
 
 import json
 
@@ -43,13 +46,13 @@ def names_in(work: Work) -> list[str]:
 
 
 def take_limits(work: Work) -> dict[str, int]:
-    """They leave the work, since an older executor would refuse the key."""
+    """Remove `max_active_jobs` from the work's connections: an older executor would refuse it."""
     found = {body["name"]: body.pop("max_active_jobs", 0) for body in work.connections.values()}
     return {name: limit for name, limit in found.items() if limit}
 
 
 async def may_start(db: Db, attempt: Row, names: list[str], limits: dict[str, int]) -> bool:
-    """If not, the attempt has been taken back from its executor, and waits."""
+    """If it may not, the attempt is unassigned, and waits for its places."""
     foreseen = names == attempt["connections"]
     if not limits or limits == json.loads(attempt["places"] or "{}"):
         if not foreseen:

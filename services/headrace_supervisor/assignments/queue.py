@@ -1,7 +1,7 @@
-"""The statement that gives an executor the best queued attempts.
+"""The statement that assigns the best queued attempts to an executor.
 
-Best is by priority, then the least busy workspace, then age. It reads only the head of each
-workspace's queue, so its cost does not grow with the queue.
+They are ranked by priority, then by the least busy workspace, then by age. It reads only the head
+of each workspace's queue, so its cost does not grow with the queue.
 """
 
 from sqlalchemy import ColumnElement, Integer, bindparam, case, func, select, true, update
@@ -28,7 +28,7 @@ def _first_workspace(*where: ColumnElement[bool]) -> ColumnElement[int]:
 
 _queues = select(
     TYPES.c.type, _first_workspace(attempts.c.type == TYPES.c.type).label("workspace")
-).cte("lanes", recursive=True)
+).cte("queues", recursive=True)
 _same_type = attempts.c.type == _queues.c.type
 _queues = _queues.union_all(
     select(
@@ -91,12 +91,12 @@ _assigned = (
         *attempts.c["connections", "places"],
         true().label("picked"),
     )
-    .cte("granted")
+    .cte("assigned")
 )
 _left = (
     select(func.array_agg(_candidates.c.type.distinct()).label("types_left"))
     .where(_candidates.c.id.not_in(select(_picked.c.id)))
     .subquery()
 )
-# At least one row, whose `id` is null if nothing was granted.
+# At least one row, whose `id` is null if nothing was assigned.
 PICK = Query(select(_left, _assigned).outerjoin_from(_left, _assigned, true()))

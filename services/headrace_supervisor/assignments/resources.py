@@ -1,4 +1,4 @@
-"""Gives a job the clusters, containers, functions and nodes that it names."""
+"""Adds to an attempt's work the clusters, containers, functions and nodes that its job names."""
 
 from collections.abc import Awaitable, Callable
 
@@ -45,7 +45,7 @@ def rendered_name(work: Work, key: str, written: str) -> str:
 async def add_to_container(
     db: Db, versions: VersionCache, work: Work, scope_for: Callable[[Templates], Awaitable[Scope]]
 ) -> str | None:
-    """Its cluster and functions, for its own attempt. Returns the name of its metastore."""
+    """Add a container's cluster and functions to its own attempt. Returns its metastore's name."""
     container = Container.model_validate(work.resources[f"Container/{work.job['container']}"])
     for kind, name, _ in container.uses():
         found, hidden = await render_named(
@@ -57,7 +57,7 @@ async def add_to_container(
 
 
 def files_of_resources(work: Work) -> list[str]:
-    """A query only reaches its container, which alone has a cluster and reads files."""
+    """The files that its cluster and functions need. A query in a container needs none."""
     if not any(key.startswith("Cluster/") for key in work.resources):
         return []
     bodies = work.resources.values()

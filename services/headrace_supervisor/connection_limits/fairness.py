@@ -1,4 +1,4 @@
-"""Which attempts get a place on the limited connections that they use? It does no I/O."""
+"""Decides which attempts get a place on the limited connections that they use. It does no I/O."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -46,11 +46,11 @@ def share_out(
     served: Collection[Queue],
     stalled: Collection[Queue] = (),
 ) -> dict[int, Places]:
-    """The candidates that belong in the executors' queues, by id. The others wait.
+    """Return the places of the candidates that may be queued, by id. The others wait.
 
-    One that lacks a place takes none, so later ones pass it on its other connections. Once only
-    such attempts are in its way, places are kept for it, or it might wait for ever.
-    Those in stalled lanes come last, or the connection would lie idle while they wait for a slot.
+    An attempt gets all its places or none, so later attempts can overtake it on its other
+    connections. Once only overtakers are in its way, places are reserved for it, or it might wait
+    for ever.
     """
     taken, chosen = in_use(limits, running), dict[int, Places]()
     blocked: set[frozenset[str]] = set()

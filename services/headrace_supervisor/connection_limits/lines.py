@@ -1,4 +1,7 @@
-"""Reads the heads of the lines in which attempts wait. The length of a line costs nothing."""
+"""Reads the first attempts of each line, at a cost that does not grow with its length.
+
+A line is the waiting attempts that need the same pool, job type and connections.
+"""
 
 from collections.abc import Mapping
 

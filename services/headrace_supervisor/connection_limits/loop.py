@@ -1,6 +1,7 @@
-"""The loop that gives places. Supervisors take turns at a workspace, so none is given twice.
+"""The loop that gives waiting attempts their places on limited connections.
 
-It waits for no attempt's lock, and takes no run's: a place changes the attempt alone.
+A lock for each workspace keeps two supervisors from giving out the same place. The loop waits for
+no attempt's lock and takes no run's, since a place changes only the attempt.
 """
 
 import json
@@ -26,9 +27,9 @@ from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import Step
 
 PLACE_LOCKS = 0x506C6163  # the class of advisory locks whose key is a workspace's id
-MOST_OF_A_LINE = 256  # in one turn
+MOST_OF_A_LINE = 256  # in one pass
 GO_ON = 0.005
-RECHECK = 10.0  # whatever frees a place or begins to wait for one wakes the loop; this is the net
+RECHECK = 10.0  # a fallback: freeing a place, or beginning to wait for one, wakes the loop
 STALL = timedelta(minutes=1)  # how long a full executor may start nothing, and still be waited for
 
 LOCK = Query(select(func.pg_advisory_xact_lock(PLACE_LOCKS, bindparam("key", type_=Integer))))
@@ -93,7 +94,7 @@ class PlaceAllocator:
 
 
 async def give_places(step: Step, workspace: int) -> bool:
-    """Returns whether another turn may give more. A place is anyone's until its attempt starts."""
+    """Return whether another pass may give more. Until an attempt starts, it can lose its place."""
     db, limits = step.db, await limits_of(step.db, workspace)
     holders = await HOLDERS.all(db, workspace=workspace)
     taken, sizes, released = in_use(limits, map(claim_of, holders)), dict[bytes, int](), False
@@ -116,7 +117,7 @@ async def give_places(step: Step, workspace: int) -> bool:
 
 
 async def move(step: Step, candidates: Mapping[int, Row], chosen: Mapping[int, Places]) -> bool:
-    """All or none: a place that could not be taken back must not be given again."""
+    """Apply all the changes or none: a place that could not be taken back must not be given."""
     changed = [
         id_
         for id_, row in candidates.items()

@@ -62,12 +62,12 @@ RECORD = Query(
 async def find_connections(
     db: Db, builder: AssignmentBuilder, workspace: int
 ) -> list[tuple[int, str]]:
-    """Of one batch. It needs no transaction, and so holds nothing up."""
+    """Work out those of one batch of attempts. It takes no lock, and so holds nothing up."""
     rows = await RUNNING.all(db, workspace=workspace) or await WAITING.all(db, workspace=workspace)
     return [(row["id"], ",".join(await builder.connections_used(db, row))) for row in rows]
 
 
 async def record_connections(db: Db, found: list[tuple[int, str]]) -> set[Queue]:
-    """Returns the lanes of those that use no limited connection after all, and are queued again."""
+    """Store them. Attempts that use no limited one are queued again: return their queues."""
     rows = await RECORD.all(db, **FOUND.of(found)) if found else []
     return {(pool, job_type) for state, pool, job_type in rows if state == State.QUEUED}

@@ -46,7 +46,7 @@ WAIT = Query(
 
 
 class MustWait(Exception):
-    """The attempt has been taken back from its executor."""
+    """The attempt has been unassigned from its executor, and waits."""
 
 
 def token_of(vault: Vault, server: int) -> str:
@@ -54,14 +54,15 @@ def token_of(vault: Vault, server: int) -> str:
 
 
 def is_current(status: Row, vault: Vault) -> bool:
-    """Of one that serves: nothing that it was started with has changed."""
+    """Whether a serving container still has the definitions and the token that it should."""
     digest = sha256(token_of(vault, status["attempt_id"]).encode()).hexdigest()
     address = Address.model_validate_json(status["attempt_address"])
     return not status["outdated"] and address.token_digest == digest
 
 
 async def access_to(db: Db, vault: Vault, attempt: Row, name: str) -> Access:
-    if server := attempt["container_attempt"]:  # a grant that is given again must not differ
+    """Tie a query to its container. Raises MustWait if that is not serving yet."""
+    if server := attempt["container_attempt"]:  # a repeated assignment must not differ
         address = await ADDRESS.value(db, server=server)
     else:
         status = await BY_NAME.one(db, workspace=attempt["workspace_id"], name=name)
@@ -75,5 +76,5 @@ async def access_to(db: Db, vault: Vault, attempt: Row, name: str) -> Access:
 
 
 async def wait_for_another(db: Db, attempt: int, why: str | None) -> None:
-    """Its container did not answer, so has most likely died. Nothing has been sent to it."""
+    """Have a query wait again. Its container did not answer, and so has run none of it."""
     await WAIT.run(db, attempt=attempt, container=None, words=storable(why))

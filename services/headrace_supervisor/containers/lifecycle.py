@@ -18,7 +18,7 @@ from headrace.store.tables import NOW, attempts
 from headrace_supervisor.containers.access import is_current
 from headrace_supervisor.state.step import Step
 
-RECHECK = timedelta(seconds=1)  # a container that starts or fails wakes who waits; this is the net
+RECHECK = timedelta(seconds=1)  # a fallback: a container's start or failure wakes its queries
 IDLE_CHECK = timedelta(seconds=2)
 
 _this = attempts.c.id == given("attempt", attempts.c.id)
@@ -48,7 +48,7 @@ class ContainerLifecycle:
         self._patience = 2 * lease  # by then, a container whose executor is gone has been lost
 
     async def check(self, step: Step, attempt: Row) -> None:
-        """At an attempt whose timer is due: a container's own, or a query's that waits."""
+        """Handle a due timer: that of a container's own attempt, or of a query that waits."""
         if step.runs[attempt["run_id"]].run.plan.is_container:
             await self._check_container(step, attempt)
         else:
@@ -101,7 +101,10 @@ class ContainerLifecycle:
 
 
 def failure_while_waiting(status: Row, attempt: Row, name: str) -> str | None:
-    """What has happened while a query waited. After an earlier end, the container starts anew."""
+    """Why the query fails, if its container was stopped or failed while it waited.
+
+    A container that had ended before then is simply started again.
+    """
     if status["stopped_by"] and status["stopped_at"] > attempt["started_at"]:
         return f"{name} was stopped by {status['stopped_by']} while this job waited for it"
     if status["run_state"] == State.FAILED and status["run_ended_at"] > attempt["started_at"]:

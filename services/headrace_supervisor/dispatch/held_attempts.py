@@ -1,4 +1,4 @@
-"""A report, beside what Postgres says that its executor holds."""
+"""Stores an executor's report, and reads which attempts Postgres says that it holds."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -37,7 +37,7 @@ _stored = (
 _turns_before = select(executors.c.turns).where(_this).scalar_subquery()
 _running = _held.subquery()
 # Locks the executor's row, and gives no row for a report that a newer one has overtaken.
-# Unless `current`, someone else had a turn after this statement's snapshot was taken.
+# Unless `current`, another transaction locked the row after this statement's snapshot was taken.
 STORE_REPORT = Query(
     select(
         _stored.c.repeated, (_stored.c.turns == _turns_before + 1).label("current"), _running
@@ -54,6 +54,7 @@ class StoredReport:
     running: dict[int, Row]
 
     def new_outcomes(self) -> list[Outcome]:
+        """A repeated report's outcomes have been recorded already."""
         return [] if self.repeated else self.report.outcomes
 
     def runs_with_outcomes(self) -> set[UUID]:
@@ -62,6 +63,7 @@ class StoredReport:
 
 
 async def store_report(step: Step, incoming: IncomingReport) -> StoredReport | None:
+    """Lock the executor's row. Returns None if a newer report of that executor has been stored."""
     report = incoming.report
     rows = await STORE_REPORT.all(
         step.db,

@@ -1,10 +1,11 @@
-"""Which executors are lost?
+"""Finds the executors that have been silent for a whole lease, and records their attempts as lost.
 
-Silence counts only while probes, sent the way that reports go, keep reaching Postgres. So an
-outage of the broker, the database or the supervisors is never taken for an executor's death.
+Supervisors send themselves a lease ping, which takes the same way as a report: through the broker
+into Postgres. Silence counts only while pings arrive. So an outage of the broker, the database or
+the supervisors is never mistaken for an executor's death.
 
-Through such an outage, an executor goes on as long as the broker takes its reports. So one whose
-reports go unheard while probes arrive is warned, and stops what would be retried before it is lost.
+An executor keeps working as long as the broker takes its reports. If pings arrive and its reports
+do not, it is warned. It then stops the attempts that would be retried, before they count as lost.
 """
 
 from collections.abc import Collection
@@ -34,6 +35,7 @@ REMEMBERED = timedelta(days=1)
 
 _lease = bindparam("lease", type_=Interval)
 _unbroken = installation.c.probed_at > NOW - bindparam("gap", type_=Interval)
+# The columns `probed_since` and `probed_at` hold the latest unbroken series of lease pings.
 RECORD_PING = Query(
     update(installation).values(
         probed_since=case((_unbroken, installation.c.probed_since), else_=NOW), probed_at=NOW
@@ -74,7 +76,11 @@ log = structlog.get_logger()
 
 
 async def record_ping(db: Db, lease: timedelta, *, afresh: bool) -> None:
-    """`afresh` if a report could not be stored since the last: its sender was not silent."""
+    """Note that a lease ping has arrived.
+
+    `afresh` says that a report could not be stored since the last ping. Its sender was not silent,
+    so all silence counts again from now.
+    """
     await RECORD_PING.run(db, gap=timedelta() if afresh else lease / 3)
 
 
@@ -103,7 +109,7 @@ class Leases:
                 for executor, *_ in await LOST.all(db, lease=self._lease)
             }
         if all([await self._warn(*row) for row in unheard]):
-            await self._broker.publish(REPORTS)
+            await self._broker.publish(REPORTS)  # an empty message is the lease ping
         for executor, runs in lost.items():
             if runs:
                 await self._advancer.for_runs(runs, partial(self._give_up, executor))

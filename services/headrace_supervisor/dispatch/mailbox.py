@@ -1,4 +1,4 @@
-"""What has arrived from executors since the last batch was taken."""
+"""Collects executors' reports and lease pings from the broker, until the next batch is taken."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ class Mailbox:
         await (await declare_reports(channel)).consume(self._receive, no_ack=True)
 
     async def take(self, within: float) -> tuple[list[IncomingReport], bool]:
-        """The letters, in the order in which executors are locked, and whether a probe came."""
+        """Return the reports, sorted into lock order, and whether a lease ping has arrived."""
         if not self._reports and not self._pinged:
             await self.wakeup.wait(within)
         taken = [incoming for _, incoming in sorted(self._reports.items())], self._pinged

@@ -34,13 +34,13 @@ class Dispatcher:
         self._api_url = settings.url
 
     async def reply(self, step: Step, stored: StoredReport, *, isolated: bool) -> list[Outcome]:
-        """Returns the failures of attempts whose work could not be put together."""
+        """Add the reply to the step. Returns a failure for each attempt that it could not build."""
         report, running = stored.report, stored.running
         held = set(report.held)
         followed = {id_ for id_, row in running.items() if row["submitted"] or row["settle_by"]}
         stopped = {id_ for id_, row in running.items() if row["stop"]} - followed
         may_commit = await allow_commits(step.db, report, running)
-        # What it asks for there is left over from before it was judged lost.
+        # Commit requests from before the executor was declared lost.
         stale = {each.attempt for each in report.commits} & {
             id_ for id_, row in running.items() if row["settle_by"]
         }
@@ -79,6 +79,7 @@ class Dispatcher:
 
 
 async def pick(step: Step, stored: StoredReport, free: int) -> list[Row]:
+    """Assign up to `free` queued attempts to the executor, and note the queues with work left."""
     report = stored.report
     rows = await PICK.all(
         step.db,

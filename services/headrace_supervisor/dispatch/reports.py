@@ -1,4 +1,4 @@
-"""Answers executors' reports: whatever has arrived, in one transaction."""
+"""The loop that records executors' reports and replies to them, a batch to a transaction."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -64,7 +64,7 @@ class Reports:
             log.exception("a batch of reports failed; taking its parts one at a time")
             for incoming in arrived:
                 await self._answer_in_parts(incoming)
-        if pinged:  # only now, since it vouches for the reports that came before it
+        if pinged:  # last, since a ping means that all earlier reports have been stored
             async with self._advancer.database.connection() as db:
                 await record_ping(db, self._lease, afresh=self._dropped)
             self._dropped = False
@@ -73,6 +73,10 @@ class Reports:
     async def _answer(
         self, step: Step, arrived: list[IncomingReport], *, isolated: bool = False
     ) -> list[tuple[str, Outcome]]:
+        """Store the reports, record their outcomes, and make the replies.
+
+        Returns, with its executor, a failure for each attempt whose assignment could not be built.
+        """
         batch = [stored for incoming in arrived if (stored := await store_report(step, incoming))]
         await step.lock({run for stored in batch for run in stored.runs_with_outcomes()})
         for stored in batch:
@@ -85,7 +89,7 @@ class Reports:
         ]
 
     async def _fail(self, unpreparable: list[tuple[str, Outcome]]) -> None:
-        """In steps of their own: a run is never locked after a grant."""
+        """Fail each in a step of its own: a step that has assigned attempts may lock no run."""
         for executor, outcome in unpreparable:
             await self._record_alone(executor, outcome)
 
@@ -97,6 +101,7 @@ class Reports:
                 await record_late_outcome(step, stored.report.executor, outcome)
 
     async def _answer_in_parts(self, incoming: IncomingReport) -> None:
+        """After a batch has failed: one outcome at a time, and then the reply."""
         try:
             for outcome in incoming.report.outcomes:
                 await self._record_alone(incoming.report.executor, outcome)
@@ -110,6 +115,7 @@ class Reports:
             log.exception("cannot answer a report", executor=incoming.report.executor)
 
     async def _record_alone(self, executor: str, outcome: Outcome) -> None:
+        """Record one outcome in its own step. If it cannot be stored, fail its attempt."""
         async with self._advancer.database.connection() as db:
             runs = [
                 row["run_id"]

@@ -1,4 +1,4 @@
-"""Which waiting runs may start, under `max_active_runs`?"""
+"""Starts waiting runs, as far as `max_active_runs` allows."""
 
 from collections.abc import Collection
 from typing import Any
@@ -18,9 +18,9 @@ SHARE = 50  # of a batch, for one workflow
 
 
 def next_in_line(workflows: FromClause) -> Select[Any, Any]:
-    """Each workflow's oldest waiting runs that it has room for, and whether it has a limit.
+    """Select the oldest waiting runs that each workflow has room for, and whether it is limited.
 
-    While any other run waits, backfills wait too; then the oldest has its turn.
+    Runs outside a backfill go first. After them, backfills go one at a time, oldest first.
     """
     its_own = runs.c.definition_id == definitions.c.id
     oldest_backfill = select(func.min(runs.c.backfill_id).label("id")).where(
@@ -109,6 +109,7 @@ async def admit(step: Step, ids: Collection[UUID]) -> None:
 
 
 async def admit_within_limits(step: Step, ids: Collection[UUID]) -> None:
+    """Count again under the workflows' locks, since another supervisor may have started runs."""
     workflows = [row["id"] for row in await LOCK_WORKFLOWS.all(step.db, runs=list(ids))]
     allowed = {row["id"] for row in await RECOUNT.all(step.db, ids=workflows)}
     turns = {run: run for run in allowed.intersection(ids)}

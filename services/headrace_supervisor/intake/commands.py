@@ -1,4 +1,4 @@
-"""Applies the commands that wait for some runs, in the order in which they were sent."""
+"""Applies the pending commands of some runs, in the order in which they were sent."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -64,11 +64,11 @@ async def apply_commands(advancer: Advancer, step: Step, ids: Collection[UUID]) 
         except Refused as refusal:
             await REFUSE.run(step.db, command=command_id, why=storable(str(refusal)))
         step.writes.wakes.add(run_id)
-        await advancer.carry_out(step)  # the next command is judged on all that this one does
+        await advancer.carry_out(step)  # the next command must see this one's effects
 
 
 async def rerun_on_version(step: Step, locked: LockedRun, command: Rerun, pinned: Pinned) -> None:
-    """Rerun on another version. Jobs keep their states by name, and new ones run."""
+    """Rerun on another version. Jobs keep their states by name, and new jobs run."""
     if locked.run.state not in ENDED:
         raise Refused("a run can move to the latest version only once it has ended")
     plan = await step.versions.plan(step.db, pinned.version_id, pinned.pins)
@@ -88,7 +88,7 @@ async def rerun_on_version(step: Step, locked: LockedRun, command: Rerun, pinned
 
 
 def require_same_items(old: Plan, new: Plan, name: str) -> None:
-    """An item that runs alone is not prepared again, so what was prepared must still hold."""
+    """Refuse a version that would prepare the job differently: a single item is not prepared."""
 
     def basis(plan: Plan) -> object:
         job = plan.jobs.get(name)

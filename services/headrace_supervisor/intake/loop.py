@@ -1,4 +1,4 @@
-"""Takes in what waits in Postgres: commands, and runs that are due their turn."""
+"""The loop that takes pending commands and waiting runs from Postgres."""
 
 import time
 from functools import partial
@@ -20,7 +20,7 @@ from headrace_supervisor.intake.commands import apply_commands
 from headrace_supervisor.intake.turn_swap import BLOCKING_PAIRS, swap_turns
 from headrace_supervisor.state.advance import Advancer
 
-TICK = 1.0  # in case a wake was lost with another supervisor
+TICK = 1.0  # in case a notification was lost with another supervisor
 
 _commanded = (
     select(commands.c.run_id, null())
@@ -48,7 +48,7 @@ class Intake:
         await self._advancer.for_runs(
             [run for run, limited in rows if limited], admit_within_limits
         )
-        if time.monotonic() >= self._next_look:  # not in every turn, which would slow new runs
+        if time.monotonic() >= self._next_look:  # not in every pass, which would slow new runs
             self._next_look = time.monotonic() + TICK / 2
             await self._swap_turns()
         return 0 if len(rows) >= SHARE else TICK

@@ -1,6 +1,6 @@
-"""Under `max_active_runs`, a run that only waits for an earlier one gives its turn to earlier runs.
+"""Breaks a deadlock under `max_active_runs`, where an active run waits for an earlier, queued one.
 
-It goes back to waiting, in which state it starts no job, so the limit holds.
+The active run goes back to `waiting` and the earlier one starts, so the limit still holds.
 """
 
 from collections.abc import Collection
@@ -83,7 +83,7 @@ BLOCKING_PAIRS = Query(
 
 
 async def swap_turns(giver: UUID, taker: UUID, step: Step, ids: Collection[UUID]) -> None:
-    """As many runs are active afterwards as before, so it needs no lock of the workflow."""
+    """The number of active runs does not change, so this needs no lock on the workflow."""
     await step.lock(ids)
     if len(step.runs) == 2:
         later, earlier = step.runs[giver].run, step.runs[taker].run

@@ -1,4 +1,4 @@
-"""`approval` jobs, which hold no slot: asks the question, and carries out the decision."""
+"""`approval` jobs: records the question, alerts the approvers, and applies their decision."""
 
 from zoneinfo import ZoneInfo
 
@@ -85,7 +85,7 @@ async def table_of(step: Step, locked: LockedRun, name: str) -> ShownTable:
 
 
 def audience(plan: Plan, job: ApprovalJob) -> list[str]:
-    """A run that waits unseen is as stuck as one that failed, hence the last resort."""
+    """The notifiers to alert. Those for failures are the fallback, so no run waits unseen."""
     if job.notify is not None:
         return sorted(set(job.notify))
     rules = plan.workflow, plan.workspace

@@ -34,7 +34,7 @@ from headrace_supervisor.state.job_conditions import check_result, render_key, t
 from headrace_supervisor.state.step import LockedRun, Step
 from headrace_supervisor.templates.scopes import FACTS, Scopes
 
-RECHECK = timedelta(seconds=15)  # a run's end or an upload wakes who waits for it; this is the net
+RECHECK = timedelta(seconds=15)  # a fallback: a run's end or an upload wakes the attempt
 
 _workflow = given("workflow", runs.c.definition_id)
 _whole_runs = (runs.c.definition_id == _workflow, run_is_whole)
@@ -87,7 +87,7 @@ class NotYet(NamedTuple):
 
 
 async def check_wait(step: Step, attempt: Row, scopes: Scopes) -> None:
-    """End the attempt if what it waits for has come, else say when to look again."""
+    """End the attempt if what it waits for has come. Otherwise set its timer to check again."""
     locked = step.runs[attempt["run_id"]]
     job, now = locked.run.plan.jobs[attempt["job"]], await CLOCK.value(step.db)
     assert isinstance(job, WaitJob)
@@ -127,7 +127,7 @@ async def for_time(
 async def for_file(
     step: Step, locked: LockedRun, job: WaitJob, item: int, scopes: Scopes, now: datetime
 ) -> NotYet | Output:
-    """Returns its name. That is no read, so it pins no version."""
+    """Return the file's name once it is there. That does not read it, so no version is pinned."""
     plan, facts = locked.run.plan, await FACTS.one(step.db, run=locked.id)
     scope, _ = await scopes.for_job(step.db, facts, plan, job.name, item, templates_in(job, "file"))
     name = render_key(
@@ -142,7 +142,7 @@ async def for_file(
 async def for_workflow(
     step: Step, locked: LockedRun, name: str, offset: timedelta, now: datetime
 ) -> NotYet | Output:
-    """Returns the id of the run that succeeded, or nothing for the first of a series."""
+    """Return the id of the run that succeeded, or no value for the first run of a series."""
     db, zone = step.db, ZoneInfo(locked.run.plan.timezone)
     target = await find_target(db, locked.row["workspace_id"], name)
     limit = shifted(locked.row["plan_time"], offset, locked.run.plan.timezone).astimezone(zone)

@@ -1,4 +1,4 @@
-"""`workflow` jobs. Parent and child speak through commands, so that no step locks both."""
+"""`workflow` jobs: starts the child run. Its end comes back to the parent as a command."""
 
 from uuid import UUID
 
@@ -69,7 +69,7 @@ async def start_child(step: Step, attempt: Row, scopes: Scopes, launcher: Launch
 
 
 async def may_write_for(db: Db, parent: Row, child: str) -> bool:
-    """An author's value can be code. For a child with more rights, every value is outside text."""
+    """Whether the parent's values may be code in the child: not if the child has more rights."""
     own = rights_in(parent)
     if own.unlimited or own.identity == child:
         return True
@@ -82,7 +82,7 @@ def passed_on(scope: Scope, name: str, template: str, trusted: bool) -> Given:
 
 
 async def committed_by(step: Step, child: UUID) -> Committed | None:
-    """What a new run of the child would repeat. A load that replaces its rows does not count."""
+    """What the child has committed that a new run would repeat. Replaced rows do not count."""
     left = set()
     for version, pins, name, committed in await COMMITTED.all(step.db, run=child):
         job = (await step.versions.plan(step.db, version, pins)).jobs.get(name)

@@ -1,7 +1,8 @@
-"""Did an attempt commit? It asks first, and if it then falls silent, its database is asked.
+"""Allows attempts to commit, and settles whether one did if its outcome leaves that open.
 
-A request is allowed under the executor's lock, which judging it lost also takes. So an attempt with
-no request on record has not committed, and never will.
+An attempt asks before it commits. The request is allowed under its executor's row lock, which
+declaring the executor lost also takes. So an attempt with no request on record has not committed,
+and never will. One with a request and no certain outcome is assigned again, to ask its database.
 """
 
 from datetime import timedelta
@@ -49,6 +50,7 @@ DROP_TABLE = Query(delete(results).where(results.c.attempt_id == given("attempt"
 
 
 async def allow_commits(db: Db, report: Report, running: dict[int, Row]) -> list[int]:
+    """Store the report's commit requests. Returns the attempts that may now commit."""
     asked = [
         (each.attempt, each.model_dump_json()) for each in report.commits if each.attempt in running
     ]
@@ -99,6 +101,7 @@ def with_answer(
     *,
     stopped: bool,
 ) -> Outcome:
+    """The attempt's first outcome, amended by what its database said about the commit."""
     if answer in (None, Committed.MAYBE):
         causes = filter(None, (first.error, request.why_no_proof or why_unknown))
         error = "; ".join(cause.rstrip(".") for cause in causes)

@@ -1,4 +1,4 @@
-"""Records what an executor says of its attempts."""
+"""Records an attempt's outcome: it ends the attempt, or sets it up for a poll or a settlement."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -109,13 +109,13 @@ class OutcomeRecorder:
 
 
 async def release(step: Step, attempt: Row, wait: timedelta, handle: bytes | None) -> None:
-    """Free submitted work from its executor, until its next poll."""
+    """Unassign submitted work from its executor until its next poll, which frees the slot."""
     await RELEASE.run(step.db, attempt=attempt["id"], wait=wait, sealed=handle)
     step.loops_to_wake.add("timers")
 
 
 async def record_late_outcome(step: Step, executor: str, outcome: Outcome) -> None:
-    """Show a report about an attempt that has already ended. It changes no state."""
+    """Note an outcome on an attempt that has already ended. It changes no state."""
     if outcome.result == "settled":
         return
     note = ": ".join(filter(None, (outcome.result, outcome.error)))[:LONGEST_ERROR]

@@ -1,4 +1,4 @@
-"""Goes through the rules now and then. Any number of supervisors may do so at once."""
+"""The loop that applies the retention rules. Any number of supervisors may run it at once."""
 
 import asyncio
 import math

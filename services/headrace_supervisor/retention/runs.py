@@ -1,4 +1,4 @@
-"""Which runs go, and what is noted of them first?"""
+"""Deletes old runs, and first records what `wait` jobs and backfills still need of them."""
 
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta

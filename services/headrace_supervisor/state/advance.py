@@ -1,4 +1,4 @@
-"""The only way in which run state changes: a step, carried out, committed and then published."""
+"""The only way to change a run: open a step, decide in it, commit, and then publish."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
@@ -53,6 +53,7 @@ class Advancer:
 
     @asynccontextmanager
     async def step(self) -> AsyncIterator[Step]:
+        """A transaction whose decisions are written at its end, and published after its commit."""
         async with self.database.transaction() as db:
             step = Step(db, self._versions, self._cache)
             yield step
@@ -73,7 +74,7 @@ class Advancer:
     async def for_runs(
         self, ids: Collection[UUID], act: Callable[[Step, Collection[UUID]], Awaitable[None]]
     ) -> None:
-        """Act on runs in one step or, if that fails, singly: one bad run stops no other."""
+        """Act on the runs in one step. If that fails, act on each alone, so one stops no other."""
         if not ids:
             return
         try:
@@ -91,6 +92,7 @@ class Advancer:
                         await abandon(db, self._versions, run_id, error)
 
     async def _act_on(self, step: Step, locked: LockedRun, changes: Changes) -> None:
+        """Do what a run's written changes call for. That may lead to further decisions."""
         if changes.ended:
             await tell_parent(step.db, locked.row, locked.run.state, locked.run.reason)
         await alert_on_changes(step, locked, changes)
@@ -118,6 +120,8 @@ def cache_size(locked: LockedRun) -> int:
 
 
 class EndCounters:
+    """Counts the runs and attempts that a committed step has ended."""
+
     def __init__(self) -> None:
         self._pool = pool_labels()
         for state in (State.SUCCEEDED, State.FAILED, State.CANCELLED):

@@ -1,4 +1,4 @@
-"""Renders the fields that steer a job: `if`, `for_each`, `pool` and `fail_if`."""
+"""Renders the keys that control whether and how a job runs: `if`, `for_each`, `pool`, `fail_if`."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -44,6 +44,7 @@ def templates_in(job: Job, *keys: str) -> Iterator[tuple[str, Language]]:
 
 
 def render_key(key: str, render: Callable[[], T]) -> T:
+    """Call `render`, and put the name of the job's key in front of its error."""
     try:
         return render()
     except (TemplateError, ValueError) as error:
@@ -51,6 +52,7 @@ def render_key(key: str, render: Callable[[], T]) -> T:
 
 
 async def prepare_job(step: Step, locked: LockedRun, name: str, scopes: Scopes) -> Prepared:
+    """Render a job's `if`, `for_each` and `pool`, once its upstream jobs have ended."""
     db, plan = step.db, locked.run.plan
     job, facts = plan.jobs[name], await FACTS.one(db, run=locked.id)
     templates = list(templates_in(job, "if", "for_each", "pool"))
@@ -75,6 +77,7 @@ async def prepare_job(step: Step, locked: LockedRun, name: str, scopes: Scopes) 
 
 
 def error_message(error: Exception) -> str:
+    """A template's error in full. Any other may quote a secret, so only its type is given."""
     if isinstance(error, TemplateError):
         return str(error)
     log.exception("cannot put a job together")
@@ -97,7 +100,11 @@ def render_conditions(job: Job, scope: Scope) -> Prepared:
 
 
 def check_targets(job: LoadJob, scope: Scope, items: list[JsonValue]) -> None:
-    """A list may be known only now, and a stored version may be older than `apply`'s check."""
+    """Refuse items that would delete each other's rows.
+
+    `apply` checks this too, but a list may be known only now, and a stored version may be older
+    than that check.
+    """
     if clash := item_clash(job, scope.variable_format):
         raise TemplateError(f"the job {clash[1]}. {clash[2]}")
     firsts: dict[tuple[str, ...], int] = {}

@@ -1,4 +1,4 @@
-"""Which connections does a job name?"""
+"""The connections that a job names."""
 
 from headrace.definitions.fields import NAME
 from headrace.definitions.jobs.job import Job, ProcessJob
@@ -9,7 +9,7 @@ from headrace.runs.states import HIDDEN_RUN
 
 
 def connections_of(job: Job, cause: str) -> list[str]:
-    """As they are written."""
+    """Their names as written, which may be templates."""
     names = job.connection_names()
     if cause == HIDDEN_RUN and isinstance(job, LoadJob):
         names.remove(job.target.connection)  # a placeholder
@@ -22,7 +22,10 @@ def agency_of(plan: Plan, job: Job) -> str | None:
 
 
 def evident_connections(plan: Plan, name: str, cause: str) -> list[str]:
-    """Without those that only its grant can tell: templates, buckets, a container's metastore."""
+    """Those that are known before the attempt is assigned.
+
+    That leaves out names that are templates, buckets, and a container's metastore.
+    """
     job = plan.jobs[name]
     written = (*connections_of(job, cause), agency_of(plan, job))
     return sorted({each for each in written if each and NAME.fullmatch(each)})

@@ -1,4 +1,4 @@
-"""Has a step taken a workflow's health from failing to healthy?"""
+"""Raises a `recovered` alert when a step takes a workflow from failing to healthy."""
 
 from collections import defaultdict
 
@@ -24,10 +24,10 @@ REPLACED = Query(select(runs.c.id).where(_has_moved, is_replaced(~_has_moved)))
 
 
 async def alert_on_recoveries(step: Step) -> None:
-    """The last thing before the commit, so that these locks are the last that a step takes.
+    """Call this just before the commit, so that its locks are the last that a step takes.
 
-    Under its workflow's lock a step sees each result that came before its own. So of two runs that
-    succeed at the same moment, on two supervisors, one is the recovery.
+    Under the workflow's lock, a step sees every earlier result. So if two runs succeed at once on
+    two supervisors, exactly one of them counts as the recovery.
     """
     moved: defaultdict[int, list[LockedRun]] = defaultdict(list)
     for locked in step.runs.values():

@@ -1,4 +1,4 @@
-"""Which alerts does a change in a run raise?"""
+"""Raises the alerts for a run's retries and for its end."""
 
 from zoneinfo import ZoneInfo
 
@@ -37,7 +37,7 @@ async def alert_on_changes(step: Step, locked: LockedRun, changes: Changes) -> N
 async def worth_an_alert(
     step: Step, locked: LockedRun, failures: list[RetriedFailure]
 ) -> list[RetriedFailure]:
-    """Items tend to fail together, so they stop raising alerts once their run has had a few."""
+    """Items tend to fail together, so only the first few of a run raise an alert."""
     told = await RETRY_ALERTS.value(step.db, run=locked.id)
     items = [each for each in failures if each[0].item != WHOLE]
     jobs = [each for each in failures if each[0].item == WHOLE]

@@ -38,7 +38,7 @@ LoopName = Literal["intake", "timers", "outbox", "alerts", "connections"]
 
 @dataclass(slots=True)
 class LockedRun:
-    """A run that this step has locked. Between steps it is kept, as of its revision."""
+    """A run that a step has locked. It is cached between steps, and `revision` dates it."""
 
     row: Row
     run: Run
@@ -52,7 +52,7 @@ class LockedRun:
 
     @property
     def is_real(self) -> bool:
-        """A draft or a script is tried by someone who is watching it."""
+        """Whether it runs a submitted workflow, and not a draft or a script that someone tries."""
         return self.row["version"] is not None and self.run.plan.is_workflow
 
 
@@ -65,13 +65,13 @@ class Step:
     writes: Writes = field(default_factory=Writes)
     # What follows the commit:
     queues_with_work: set[tuple[str, str]] = field(default_factory=set)
-    """The pools and types in which work stays queued."""
+    """Each a pool and a job type, whose executors are sent an order."""
     messages: dict[str, bytes] = field(default_factory=dict)
     """By executor's inbox: a reply, or the empty message that asks for a report."""
     loops_to_wake: set[LoopName] = field(default_factory=set)
     """The loops that have something new to do."""
     ended_runs: list[State] = field(default_factory=list)
-    """Those of workflows' submitted versions."""
+    """The end state of each real run, for the metrics."""
     ended_attempts: list[tuple[str, str, str]] = field(default_factory=list)
     """The pool, the type and the outcome of each."""
 
@@ -79,9 +79,9 @@ class Step:
         """Lock runs, once in a step, and load what other supervisors have changed in them."""
         for row in await LOCK.all(self.db, ids=list(ids)) if ids else ():
             plan = await self.versions.plan(self.db, row["version_id"], row["pins"])
-            # Taken out until the commit, so that a step that fails leaves nothing half changed.
+            # Out of the cache until the commit, so that a failed step leaves nothing half changed.
             locked = self.cache.pop(row["id"], None)
-            # A replica that took over from Postgres may be behind what was kept.
+            # After a failover, Postgres may be behind the cache.
             if not locked or locked.run.plan is not plan or locked.revision > row["revision"]:
                 locked = LockedRun(row, Run(plan, State.WAITING, None))
             if locked.revision != row["revision"]:
@@ -92,6 +92,7 @@ class Step:
             self.runs[locked.id] = locked
 
     def end_attempt(self, attempt: Row, verdict: Verdict, output: Output | None = None) -> None:
+        """Decide what follows from an attempt's end, and add that end to the step's writes."""
         run, key = self.runs[attempt["run_id"]].run, (attempt["job"], attempt["item"])
         if (record := run.records.get(key)) and (job := run.plan.jobs.get(record.job)):
             self.ended_attempts.append((record.pool, job.type, verdict.failure or verdict.state))
@@ -181,7 +182,11 @@ def new_attempt(locked: LockedRun, plan: Plan, record: JobRecord) -> NewAttempt:
 
 
 def first_due(plan: Plan, name: str) -> timedelta | None:
-    """The timers start what has no runner, a batch at a time, and bound a continuous job's wait."""
+    """When a new attempt's timer fires, if it has one while it is queued.
+
+    The timer loop starts the jobs that have no runner, and times out a continuous job that waits
+    too long for an executor.
+    """
     if plan.jobs[name].type in WITHOUT_RUNNER:
         return timedelta()
     return plan.timeout(name) if plan.continuous else None

@@ -1,4 +1,4 @@
-"""How an attempt is asked to stop, wherever it is."""
+"""Asks attempts to stop, whether they are queued, on an executor, polled or a child run."""
 
 from sqlalchemy import case, func, select, update
 
@@ -20,7 +20,7 @@ _its_id = select(_keyed.c.id).where(
 )
 _ids = select(_its_id.correlate(KEYS.table).scalar_subquery()).select_from(KEYS.table)
 _followed = attempts.c.handle.is_not(None) | attempts.c.settle_by.is_not(None)
-# Waits for a grant that is under way, and so sees who has the attempt.
+# Waits for an assignment that is under way, and so sees which executor has the attempt.
 ASK = Query(
     update(attempts)
     .where(

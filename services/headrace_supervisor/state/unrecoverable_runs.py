@@ -39,6 +39,7 @@ from headrace_supervisor.state.related_runs import cancel_children, tell_parent
 
 
 async def abandon(db: Db, versions: VersionCache, run_id: UUID, error: Exception) -> None:
+    """Fail the run with plain SQL, without `decide`."""
     # Only the error's kind: its text could quote a secret.
     reason = f"Headrace could not go on ({type(error).__name__}); the supervisor's log says why"
     run = await Query(select(runs).where(runs.c.id == run_id).with_for_update()).one(db)
@@ -91,7 +92,7 @@ def failing(
 
 
 async def alert_on_failure(db: Db, versions: VersionCache, run: Row, reason: str) -> None:
-    """By the newest version, since the run's own may be what cannot be read."""
+    """Use the newest version's alert rules, since the run's own version may be unreadable."""
     target = await TARGETS.first(db, ids=[run["definition_id"]])
     if target and target["version_id"] and run["version"] is not None:
         with suppress(ValueError, KeyError):

@@ -171,7 +171,7 @@ class Writes:
     chunks: list[tuple[int, str, int, bytes]] = field(default_factory=list)
     tables: list[tuple[int, bytes]] = field(default_factory=list)
     wakes: set[UUID] = field(default_factory=set)
-    """Runs for which someone may be waiting at the api."""
+    """Runs whose waiters at the api are to be notified."""
 
     async def send(self, db: Db) -> None:
         parts = tuple(name for name in PARTS if getattr(self, name))

@@ -1,4 +1,4 @@
-"""Renders a definition that jobs name. It sees only the workspace's parameters and secrets."""
+"""Renders a definition that a job names, with only the workspace's parameters and secrets."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -26,7 +26,7 @@ async def render_named(
     name: str,
     scope_for: Callable[[Templates], Awaitable[Scope]],
 ) -> tuple[A, set[str]]:
-    """Its newest version, and the secrets that went into it."""
+    """Return its newest version, rendered, and the secret values in it, which must be masked."""
     noun = kind.__name__.lower()
     definition = (await versions.newest(db, workspace, kind, [name])).get(name)
     if definition is None and isinstance(LOCAL, kind) and name == LOCAL.name:

@@ -1,4 +1,4 @@
-"""Gathers what a job's templates refer to, and nothing else."""
+"""Builds the scope for a job's templates. It reads only the values that they refer to."""
 
 import json
 from collections import defaultdict
@@ -97,7 +97,7 @@ class Scopes:
         return scope, wanted
 
     async def for_workspace(self, db: Db, facts: Row, plan: Plan, templates: Templates) -> Scope:
-        """For a connection, which a run's input never reaches."""
+        """The scope for a Connection or another named definition. It has none of a run's input."""
         layers = Layers(workspace=plan.workspace.params)
         return (await self._with_params(db, facts, plan, layers, templates))[0]
 
@@ -124,7 +124,11 @@ class Scopes:
 
 
 def require_permission(facts: Row, wanted: Iterable[tuple[str, str]]) -> None:
-    """Work that goes on elsewhere is still followed and stopped, whatever has been revoked."""
+    """Raise unless the run's identity has a grant for each `(kind, name)`.
+
+    Submitted work and an open commit are exempt: they must still be polled, stopped or settled
+    after a grant has been revoked.
+    """
     is_under_way = facts.get("handle") or facts.get("settle_by")
     if not is_under_way and (refusal := rights_in(facts).refusal(wanted)):
         raise TemplateError(refusal)

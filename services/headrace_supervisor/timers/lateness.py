@@ -1,4 +1,4 @@
-"""Is a run late? One that is raises an alert, and goes on."""
+"""Finds the runs that have passed `late_after`. Such a run raises an alert, and goes on."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
@@ -81,7 +81,7 @@ def progress_in_words(run: Run, at_work: bool) -> str:
 
 
 def covered(spans: Iterable[tuple[datetime, datetime]]) -> timedelta:
-    """For how long was at least one of these, which are in order of their starts, under way?"""
+    """The time that the spans cover together. They must be sorted by their starts."""
     total, reached = timedelta(), None
     for start, end in spans:
         start = max(start, reached or start)

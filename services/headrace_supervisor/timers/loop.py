@@ -122,6 +122,7 @@ class Timers:
         return max(soonest[0]["left"].total_seconds(), 0.001) if soonest else TICK
 
     async def _fire(self, step: Step, attempt: Row) -> None:
+        """An attempt has one timer. What it means follows from the attempt's state."""
         locked, key = (
             step.runs[attempt["run_id"]],
             (attempt["job"], attempt["item"], attempt["number"]),
@@ -153,7 +154,7 @@ class Timers:
             await start_child(step, attempt, self._advancer.scopes, self._launcher)
 
     async def _assign_follow_up(self, step: Step, attempt: Row) -> None:
-        """Have any executor of its type and pool poll or cancel submitted work, or settle."""
+        """Assign a poll, a cancel or a settlement to any executor of its type and pool."""
         why = f"no executor for {attempt['type']} in pool {attempt['pool']}"
         follower = await FOLLOWER.first(step.db, pool=attempt["pool"], type=attempt["type"])
         if follower and not (attempt["unsettled"] and attempt["executor"]):

@@ -1,4 +1,4 @@
-"""Which rows does a run of an incremental job read, so that it gets the watermark of those?"""
+"""Identifies the rows that an incremental job reads, since each source has its own watermark."""
 
 import re
 from datetime import UTC, datetime
@@ -80,7 +80,7 @@ def place_of(connection: dict[str, Any]) -> list[object]:
 
 
 def timeless(scope: Scope, text: str, dialect: Dialect) -> object:
-    """What the SQL would be in any run with these values."""
+    """The SQL rendered with a fixed time and run id, so that it is the same in every run."""
     changes = {"plan_time": ANY_TIME, "start_time": ANY_TIME, "run_id": "any"}
     try:
         return Renderer(scope.model_copy(update=changes)).render(text, Language.SQL, dialect)

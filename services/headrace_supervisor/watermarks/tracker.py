@@ -1,4 +1,4 @@
-"""Tells an incremental job how far it has read, and moves that with its success."""
+"""Gives an incremental job its watermark, and moves the watermark when the job succeeds."""
 
 import json
 from datetime import UTC
@@ -98,7 +98,7 @@ async def add_watermark(db: Db, scopes: Scopes, attempt: Row, plan: Plan, work: 
 
 
 def why_unusable(row: Row, job: SyncJob, source: Source) -> str | None:
-    """Why this run cannot start from it."""
+    """Why this run cannot start from the stored watermark, or None if it can."""
     if row["value"] is None:
         return "the watermark was reset"
     if row["written"] != written_source(job):
@@ -109,7 +109,10 @@ def why_unusable(row: Row, job: SyncJob, source: Source) -> str | None:
 
 
 async def why_unusable_in_first_release(db: Db, row: Row, job: SyncJob, source: str) -> str | None:
-    """One from 0.1.0 does not stand for `columns` and `keys`, but the version of its time does."""
+    """The same for a watermark that 0.1.0 stored.
+
+    That does not record `columns` and `keys`, so they are read from the version of its time.
+    """
     if row["source"] not in (source, None):
         return NONE_YET
     body = await VERSION_THEN.value(db, **row)
@@ -136,7 +139,7 @@ async def serves_backfill(db: Db, run: Row) -> bool:
 
 
 async def move_watermark(db: Db, locked: LockedRun, attempt: Row, outcome: Outcome) -> None:
-    """What changed it while this attempt ran has the last word, unless this one read further."""
+    """Store the new one. A change made during the attempt wins, unless this one read further."""
     try:
         source = Source.model_validate_json(outcome.watermark_source or "")
     except ValidationError:

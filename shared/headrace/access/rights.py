@@ -1,4 +1,4 @@
-"""What may the jobs of one identity use, in one workspace?
+"""What the jobs of one identity may use, in one workspace.
 
 A grant is `KIND/NAME`. One that ends in `*` stands for all that begin so.
 """

@@ -1,4 +1,4 @@
-"""A service's tie to RabbitMQ, made anew whenever it breaks."""
+"""A service's connection to RabbitMQ, which reconnects whenever it breaks."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -48,11 +48,11 @@ class BrokerConnection:
             await asyncio.sleep(RECONNECT_PAUSE)
 
     async def publish(self, queue: str, body: bytes = b"") -> bool:
-        """Whether it left. Any message may be lost."""
+        """Return whether it was sent. Even then it may be lost."""
         return await self._send(body, False, routing_key=queue)
 
     async def ask(self, exchange: str, body: bytes, reply_to: str, *, confirm: bool) -> bool:
-        """Whether it left or, with `confirm`, reached a queue."""
+        """Send a report. Return whether it was sent or, with `confirm`, reached a queue."""
         properties = Basic.Properties(reply_to=reply_to)
         return await self._send(
             body,
@@ -64,7 +64,7 @@ class BrokerConnection:
         )
 
     async def announce(self, exchange: str, key: str, event_id: str, event: bytes) -> bool:
-        """Publish a CloudEvent. Whether the broker has made it safe."""
+        """Publish a CloudEvent. Return whether the broker has confirmed it."""
         properties = Basic.Properties(
             content_type="application/cloudevents+json", message_id=event_id, delivery_mode=2
         )

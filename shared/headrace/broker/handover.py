@@ -1,4 +1,4 @@
-"""The names of what an attempt's executors and its driver in a cluster leave for each other."""
+"""The names of what an attempt's executors and its Spark driver in a cluster leave each other."""
 
 TICKET = "ticket"
 """The SHA-256 of the ticket, with which one driver can claim the attempt."""

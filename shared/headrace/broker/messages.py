@@ -64,6 +64,8 @@ class CommitRequest(BaseModel):
 
 
 class Report(BaseModel):
+    """An executor's one request: its outcomes, the attempts that it holds and its free slots."""
+
     executor: str
     number: int
     host: str
@@ -72,7 +74,7 @@ class Report(BaseModel):
     slots: int
     free: int
     held: list[int] = []
-    """Every attempt that it was granted and whose outcome it has not sent, in this or before."""
+    """The attempts that it was assigned, and whose outcomes are in no report so far."""
     outcomes: list[Outcome] = []
     commits: list[CommitRequest] = []
     draining: bool = False
@@ -119,7 +121,7 @@ class Work(BaseModel):
     watermark_source: str | None = None
     """Stands for what the job reads, if its success may move the watermark."""
     probe: bool = False
-    """The job only connects, or returns its source's first rows. It changes nothing."""
+    """A connection test or a sample: the job only connects, or returns its source's first rows."""
     probe_rows: int = SAMPLE_ROWS
 
 
@@ -133,6 +135,8 @@ class PinnedFile(BaseModel):
 
 
 class Assignment(BaseModel):
+    """An attempt that the supervisor hands to an executor."""
+
     attempt: int
     action: Action = "start"
     """Polling and cancelling are for submitted work. Only starting takes a slot."""
@@ -143,14 +147,17 @@ class Assignment(BaseModel):
     retried: bool = False
     """If it is lost it runs again, so it must not outlive the lease."""
     work: Work | None = None
-    """Absent where it is too large for a message: the api has it."""
+    """None for a large payload, which the executor fetches from the api."""
 
 
 class Reply(BaseModel):
+    """The supervisor's answer to the report with the same number."""
+
     number: int
     lease: float
     api_url: str | None = None
     grants: list[Assignment] = []
+    """The assignments. Released executors know them by this key."""
     stops: list[int] = []
     may_commit: list[int] = []
     unheard_for: float | None = None

@@ -1,4 +1,4 @@
-"""Which queues exist. Each side declares what it uses, so a wiped broker mends itself.
+"""The queues and exchanges. Each side declares what it uses, so a wiped broker recovers.
 
 All that belongs to a pool has the pool's prefix, to which its broker user is limited. Its reports
 go through an exchange of its own, so the broker vouches for the pool that each comes from.
@@ -20,7 +20,7 @@ PLAIN = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def segment(name: str) -> str:
-    """Stands for a name in a queue's, where only ASCII is allowed and a dot ends a prefix."""
+    """A name as part of a queue's name, where only ASCII is allowed and a dot ends a prefix."""
     return name if PLAIN.fullmatch(name) else f":{hashlib.sha256(name.encode()).hexdigest()[:32]}"
 
 

@@ -1,4 +1,4 @@
-"""What event does a message hold: a structured or binary CloudEvent, or plain JSON?"""
+"""Reads an event from a message: a structured or binary CloudEvent, or plain JSON."""
 
 import base64
 import codecs

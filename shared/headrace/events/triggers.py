@@ -1,4 +1,4 @@
-"""Does an event start a workflow, and with what input?"""
+"""Matches an event against a workflow's triggers, and renders the run's input."""
 
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.sections.trigger import EventTrigger

@@ -1,4 +1,4 @@
-"""What became of a message? Apprise answers only yes or no, and tells the rest to its log."""
+"""Reads Apprise's log to learn why a message failed, since Apprise returns only yes or no."""
 
 import logging
 import re

@@ -1,4 +1,4 @@
-"""Why was a message not sent? In few words, and with no part of the URL."""
+"""Says briefly why a message was not sent, without any part of the URL."""
 
 import re
 import smtplib

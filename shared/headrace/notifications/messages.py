@@ -1,4 +1,4 @@
-"""A message, and the lines by which a courier is asked to send one and answers."""
+"""A message, and the lines of JSON that are exchanged with the child process that sends it."""
 
 import base64
 import json

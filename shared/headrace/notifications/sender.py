@@ -1,4 +1,4 @@
-"""Starts couriers when there are messages, and ends them when there have been none for a while."""
+"""Sends messages through child processes, which it starts on demand and ends when they are idle."""
 
 import asyncio
 import contextlib
@@ -25,7 +25,7 @@ def child_environment() -> dict[str, str]:
 
 
 class Sender:
-    """Any number of messages can be under way, each in a courier of its own."""
+    """Any number of messages can be under way, each in a process of its own."""
 
     def __init__(self) -> None:
         self._idle: dict[Process, asyncio.TimerHandle] = {}
@@ -59,7 +59,7 @@ class Sender:
         check_answer(answer)
 
     def _take_idle(self) -> Process | None:
-        """The one that was used last, so that the others run out."""
+        """Take the process that was used last, so that the others time out."""
         while self._idle:
             child, timer = self._idle.popitem()
             timer.cancel()

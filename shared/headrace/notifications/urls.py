@@ -1,4 +1,4 @@
-"""Is a notifier's URL one that cannot work, or that would reach into the machine that sends?"""
+"""Refuses a notifier's URL that cannot work, or that would reach into the machine that sends."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What is a PRQL query in a database's SQL?"""
+"""Compiles a PRQL query to a database's SQL, by running `compiler.py`."""
 
 import json
 import re

@@ -1,1 +1,1 @@
-"""The states of a run, and what happens next."""
+"""The state of a run, and the pure function `decide.decide` that moves it on."""

@@ -1,4 +1,4 @@
-"""No mark, rerun or choice of jobs may take the place of an approval's decision."""
+"""Refuses a mark, a rerun or a choice of jobs that would bypass an approval."""
 
 from collections.abc import Collection
 

@@ -59,7 +59,7 @@ def mark(run: Run, command: Mark) -> None:
 
 
 def change_end(run: Run, record: JobRecord, state: State) -> None:
-    """Give a job that has ended another end, and look again at the jobs skipped after it."""
+    """Change the state of a job that has ended, and reconsider the jobs skipped after it."""
     skipped = {job.job for job in run.jobs() if job.state is State.SKIPPED and not job.mark}
     edges = {
         name: [after for after in run.plan.dependants[name] if after in skipped]
@@ -105,7 +105,7 @@ def rerun_item(run: Run, item: JobRecord, downstream: set[str]) -> None:
 
 
 def unsuccessful_jobs(run: Run) -> set[str]:
-    """The unsuccessful jobs, and those skipped for a failure that no longer comes before them."""
+    """Those that failed or were cancelled, and those skipped for a failure that is now gone."""
     failed = {job.job for job in run.jobs() if job.state in UNSUCCESSFUL}
     blocked = {job.job for job in run.jobs() if job.blocked_by}
     return failed | (blocked - reachable(run.plan.dependants, failed))

@@ -1,4 +1,4 @@
-"""Given how its upstream jobs ended, does a job run? Given how its jobs ended, how did a run?"""
+"""The rules for skipping a job, and for the state in which a `for_each` job or a run ends."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Skip(NamedTuple):
 
 
 def skip_for(run: Run, name: str) -> Skip | None:
-    """Why `when` rules a job out. One skipped on account of a failure counts as that failure."""
+    """Why `when` skips the job, if it does. A job skipped for a failure counts as that failure."""
     when = run.plan.jobs[name].when
     upstream = [run.get(before) for before in run.plan.upstream[name]]
     if when == "finished" or not upstream:
@@ -40,9 +40,10 @@ def skip_for(run: Run, name: str) -> Skip | None:
 
 
 def holds_back(run: Run, record: JobRecord) -> bool:
-    """Even an optional job does, if it is an approval or comes after one that has failed.
+    """Whether it has failed in a way that stops the jobs after it.
 
-    A restore fails all that was open, so such a job can have failed without being let through.
+    An optional job's failure does so only if it is an approval, or comes after one that failed. A
+    restore fails all that was open, so such a job can have failed without the approval being given.
     """
     if record.state is not State.FAILED:
         return False
@@ -67,7 +68,7 @@ def failed_jobs(run: Run) -> list[JobRecord]:
 
 
 def with_unknown_commits(reason: str | None, parts: Iterable[JobRecord]) -> str | None:
-    """A reason quotes one failure, but must name each part that may have committed."""
+    """Add to the reason each job or item that may have committed: it quotes only one failure."""
     doubtful = [
         f'job "{part.job}"' if part.item == WHOLE else f"item {part.item}"
         for part in parts

@@ -1,4 +1,4 @@
-"""What happens next?"""
+"""The state machine of a run: takes an event, and decides what happens next."""
 
 from headrace.runs import commands, progress
 from headrace.runs.events import (

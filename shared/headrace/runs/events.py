@@ -43,6 +43,8 @@ class Prepared:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """How an attempt has ended."""
+
     state: State
     failure: Failure | None = None
     error: str | None = None

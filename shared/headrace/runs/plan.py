@@ -187,7 +187,7 @@ class Plan:
 
 
 def reachable(edges: Mapping[str, list[str]], start: Iterable[str]) -> set[str]:
-    """All that one or more steps along the edges lead to."""
+    """Every name that can be reached from `start` in one or more steps along the edges."""
     found: set[str] = set()
     frontier = list(start)
     while frontier:
@@ -211,7 +211,7 @@ def workflow_for(script: Script, connection: str | None) -> Workflow:
 
 
 def workflow_for_container(container: Container) -> Workflow:
-    """A container is a continuous workflow of one job, which the executors of its queries do."""
+    """A container runs as a continuous workflow of one job, on the executors of its pool."""
     job = {"name": "container", "type": CONTAINER_TYPE, "container": container.name, "timeout": 0}
     keys = {"kind": "Workflow", "name": container.name, "mode": "continuous", "priority": "high"}
     return Workflow.model_validate(keys | {"alerts": [], "jobs": [job | {"pool": container.pool}]})

@@ -1,4 +1,4 @@
-"""How jobs move from waiting to ended."""
+"""How a job moves from waiting to ready, queued and ended."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ STEADY = timedelta(minutes=10)
 
 
 def consider(run: Run, names: Iterable[str]) -> None:
-    """Skip or make ready each of these jobs whose turn it is, and follow the skips onward."""
+    """Skip or make ready each of these jobs whose upstream has ended, and pass skips downstream."""
     pending = deque(names)
     while pending:
         name = pending.popleft()
@@ -69,7 +69,7 @@ def prepared(run: Run, event: Prepared) -> None:
 
 
 def reset(record: JobRecord) -> JobRecord:
-    """The record as if it had never run, but for the count that numbers its attempts."""
+    """The record as if it had never run, except for the count that numbers its attempts."""
     return JobRecord(record.job, record.item, attempts=record.attempts)
 
 
@@ -92,7 +92,7 @@ def attempt_ended(run: Run, event: AttemptEnded) -> None:
 
 
 def as_continuous(record: JobRecord, event: AttemptEnded) -> tuple[JobRecord, Verdict]:
-    """A continuous job is not meant to end; and after a steady spell its retries count afresh."""
+    """A continuous job fails by ending. After it has run steadily, its retries count from one."""
     verdict = event.verdict
     if verdict.state is State.SUCCEEDED and record.state is not State.CANCELLING:
         verdict = Verdict(State.FAILED, Failure.ERROR, "it ended, though it is continuous")
@@ -127,7 +127,7 @@ def end(run: Run, record: JobRecord, state: State, reason: str | None) -> JobRec
 
 
 def outcome_of_items(run: Run, job: JobRecord) -> tuple[State, str | None]:
-    """How a job ends whose items all have."""
+    """The state and reason of a `for_each` job whose items have all ended."""
     items = list(run.items(job.job))
     state, reason = (job.mark, job.reason) if job.mark else end_of_items(items)
     return state, truncated(with_unknown_commits(reason, items))
@@ -156,6 +156,7 @@ def queue_ready(run: Run) -> None:
 
 
 def queue_or_finish(run: Run) -> None:
+    """Queue the jobs that are ready, or end the run if none is open."""
     if run.state is State.RUNNING:
         queue_ready(run)
     if not run.open_jobs:

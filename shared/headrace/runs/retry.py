@@ -1,4 +1,4 @@
-"""When is a failed attempt tried again, and when is submitted work next polled?"""
+"""When a failed attempt is retried, and when submitted work is next polled."""
 
 import math
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""Where a run stands, with the tallies that let each event touch only what it affects."""
+"""The state of a run in memory. Its counters let an event touch only the jobs that it affects."""
 
 from collections import Counter, OrderedDict
 from collections.abc import Iterable, Iterator
@@ -10,15 +10,16 @@ from headrace.runs.plan import Plan
 from headrace.runs.states import ENDED, State
 
 WHOLE = -1
+"""The `item` of a job's own record, as opposed to that of one of its `for_each` items."""
 
 
 class JobRecord(NamedTuple):
-    """Where a job stands, or one item of a `for_each` job."""
+    """The state of a job, or of one item of a `for_each` job."""
 
     job: str
     item: int = WHOLE
     state: State = State.WAITING
-    """QUEUED lasts until the attempt ends: granting it does not touch the run."""
+    """QUEUED lasts until the attempt ends: assigning it does not touch the run."""
     reason: str | None = None
     ready: bool = False
     """It waits only for room under `max_active_jobs` or `max_parallel`."""
@@ -52,7 +53,7 @@ class Changes:
     queued: list[JobRecord] = field(default_factory=list)
     """Each needs its newest attempt made."""
     unpreparable: list[JobRecord] = field(default_factory=list)
-    """Each needs its newest attempt made as one that failed before it could be queued."""
+    """Each needs its newest attempt made, as failed: its `if`, `for_each` or `pool` is wrong."""
     stops: list[JobRecord] = field(default_factory=list)
     retries: dict[tuple[str, int], timedelta] = field(default_factory=dict)
     retried_failures: list[tuple[JobRecord, str | None]] = field(default_factory=list)

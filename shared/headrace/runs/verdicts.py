@@ -1,4 +1,4 @@
-"""How did an attempt end, given what its executor said and whether it was asked to stop?"""
+"""Turns what an executor reported into a verdict: the state and error that an attempt ends with."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -33,7 +33,7 @@ def verdict_on(
 
 
 def with_commits(verdict: Verdict, *, has_retries: bool) -> Verdict:
-    """What has committed, or may have, is never tried again by itself."""
+    """Make a failure final if the attempt has committed, or may have, so that it is not retried."""
     committed = verdict.committed
     if committed in (None, Committed.NO) or verdict.state is State.SUCCEEDED:
         return verdict

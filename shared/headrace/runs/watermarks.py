@@ -1,4 +1,4 @@
-"""What does a watermark belong to, and which of two is further on?"""
+"""Identifies what a watermark belongs to, and compares two of them."""
 
 import hashlib
 import json

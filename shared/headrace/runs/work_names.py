@@ -1,4 +1,4 @@
-"""What is an attempt's query or application called, so that it can be found where it runs?"""
+"""The name of an attempt's query or application, by which it can be found where it runs."""
 
 import re
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""Is a day a business day by a calendar, and if not, why not?"""
+"""Tells whether a calendar has a day as a business day, and if not, why."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Which instant is a time on the wall, where clocks change? Instants are seconds since 1970."""
+"""Converts wall-clock times to instants (seconds since 1970), across clock changes."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo

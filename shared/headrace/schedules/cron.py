@@ -1,4 +1,4 @@
-"""Which days, and which times of each, does a cron expression name?
+"""The days, and the times of each, that a cron expression names.
 
 cronsim reads the fields. The instants are ours, as its rule for a skipped time is another.
 """

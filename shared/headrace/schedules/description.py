@@ -1,4 +1,4 @@
-"""What does a schedule say, in plain words?"""
+"""Describes a schedule in plain words."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""Which of a workflow's fires make runs, and when is the next?"""
+"""Decides which of a workflow's due fires make runs, and finds the next one."""
 
 import heapq
 from collections.abc import Iterator, Mapping, Sequence

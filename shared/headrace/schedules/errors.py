@@ -1,4 +1,4 @@
-"""What a schedule or a calendar that cannot give its times raises."""
+"""The error of a schedule or a calendar that cannot give its times."""
 
 
 class ScheduleError(Exception):

@@ -1,4 +1,4 @@
-"""Which five fields mean the same as a cron expression of Quartz, Spring or AWS EventBridge?
+"""Suggests five cron fields in place of an expression of Quartz, Spring or AWS EventBridge.
 
 None of them is read as it is: they agree neither on the fields nor on the number of Sunday.
 """

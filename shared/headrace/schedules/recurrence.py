@@ -1,4 +1,4 @@
-"""On which days is a schedule due, and at which instants of each, before any calendar has a say?"""
+"""The days and instants at which a schedule is due, before its calendar is applied."""
 
 from bisect import bisect_left, bisect_right
 from calendar import SATURDAY, monthrange

@@ -1,4 +1,4 @@
-"""When does a schedule fire, and for which plan times?"""
+"""When a schedule fires, and for which plan times."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Which moment does a `wait` job mean by its `until`, or by its `offset`?"""
+"""The moment that a `wait` job's `until` or `offset` means."""
 
 import re
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""How a service runs its loops, and how it ends."""
+"""How a service sets up its logs, runs its loops and ends."""
 
 import asyncio
 import gc

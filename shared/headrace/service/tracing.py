@@ -1,4 +1,4 @@
-"""Which trace does a new run belong to? OpenTelemetry is loaded only if it is set up."""
+"""The trace that a new run belongs to. OpenTelemetry is loaded only if it is set up."""
 
 import os
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Which dialects of SQL are there, and how does each write names, strings and comments?"""
+"""The dialects of SQL, and how each writes names, strings and comments."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Where do words, strings and comments begin and end, by a dialect's rules?
+"""Splits SQL into words, strings and comments, by a dialect's rules.
 
 As for Postgres, which has a reader of its own, NUL counts as a letter.
 """

@@ -1,4 +1,4 @@
-"""Where do Postgres's words, strings and comments begin and end?
+"""Splits Postgres's SQL into words, strings and comments.
 
 It reads as the server does with `standard_conforming_strings` on. NUL, which no SQL may hold,
 counts as a letter, so that a template can be read with one in the place of each reference.

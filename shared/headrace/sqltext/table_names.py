@@ -1,4 +1,4 @@
-"""Which schema and table does a name such as `sales."Order Lines"` mean?"""
+"""Splits a name such as `sales."Order Lines"` into its schema and table."""
 
 import re
 from typing import NamedTuple

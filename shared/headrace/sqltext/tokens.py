@@ -1,4 +1,4 @@
-"""What is a token of SQL, in any dialect?"""
+"""The tokens of SQL, in any dialect."""
 
 import re
 from enum import Enum

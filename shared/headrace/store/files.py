@@ -1,4 +1,4 @@
-"""What the api and the supervisor both ask about uploaded files."""
+"""The queries on uploaded files that both the api and the supervisor make."""
 
 from sqlalchemy import delete, exists, select
 

@@ -1,4 +1,4 @@
-"""The installation's metrics. They come from Postgres, so every replica gives the same."""
+"""The installation's Prometheus metrics. They come from Postgres, so all replicas agree."""
 
 import asyncio
 import time

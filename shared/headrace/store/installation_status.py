@@ -1,4 +1,4 @@
-"""How does the installation stand? It is read from partial indexes, never from the history."""
+"""Counts queued and running work, executors and backlogs, from partial indexes alone."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""An identity's rights, as columns for a statement that is made anyway."""
+"""An identity's rights, as columns that can be added to another statement."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What is wrong with a reference, and how is that said without giving a masked value away?"""
+"""The errors of a reference, worded so that they never reveal a masked value."""
 
 from collections.abc import Iterable
 

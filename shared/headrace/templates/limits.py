@@ -1,4 +1,4 @@
-"""How large may a value be, and how much work may one rendering do?"""
+"""The limits on a value's size, and on the work of one rendering."""
 
 from collections.abc import Callable
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Which layer gives a parameter its value, and what do its declarations demand of it?"""
+"""Finds the layer that gives a parameter its value, and checks that against its declarations."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""How is each form of reference spelt, and where does it end?"""
+"""How each form of reference is spelt, and where it ends."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Which parts of a template are references, and which are plain text?"""
+"""Cuts a template into references and plain text."""
 
 import re
 from collections.abc import Container, Iterator

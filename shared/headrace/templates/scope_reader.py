@@ -1,4 +1,4 @@
-"""What may one reference read of its run, and what does that make of its result?"""
+"""Reads the scope for one reference, and tracks whether it read anything masked or from outside."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""What the database knows of the keys: which it needs, and which the services encrypt with."""
+"""Records in Postgres which keys the stored data needs, and checks a service's keys against it."""
 
 from sqlalchemy import func, select, update
 

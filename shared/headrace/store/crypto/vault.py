@@ -1,4 +1,4 @@
-"""All that is done with the encryption key. While it is rotated there are two."""
+"""Encrypts, decrypts and signs with Headrace's key. During a rotation there are two keys."""
 
 import hmac
 import json

@@ -1,4 +1,4 @@
-"""A container is a continuous run. Where does its latest stand, and how is the next one started?"""
+"""Reads the status of a container, which is a continuous run, and starts its next run."""
 
 from typing import cast
 
@@ -103,7 +103,7 @@ BY_NAME = Query(
 
 
 async def start_container(db: Db, launcher: Launcher, status: Row, by: str) -> None:
-    """Of those who saw the same latest run, only one starts the next. It waits for that to end."""
+    """Callers that saw the same latest run start only one more, which waits for it to end."""
     target = await find_target(db, status["workspace_id"], status["name"], "Container")
     named = {**target, "name": f"container:{status['name']}"}  # a workflow may have its name
     launch = Launch(cause="start", by=by, key=f"after {status['run_id']}")

@@ -1,4 +1,4 @@
-"""Takes events in: keeps each one, and makes its runs. The same event again makes no more."""
+"""Stores incoming events, and creates their runs. A repeated event creates none."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -86,7 +86,7 @@ def event_label(event_type: str) -> str:
 
 
 async def accept_events(db: Db, launcher: Launcher, batch: Sequence[IncomingEvent]) -> None:
-    """Settles each arrival's state. One that already has a reason is only kept."""
+    """Set each event's state. One that already has a `reason` is only stored."""
     names = {FALLBACK_WORKSPACE, *(incoming.envelope.workspace for incoming in batch)}
     ids = {row["name"]: row["id"] for row in await WORKSPACES.all(db, names=list(names))}
     groups: defaultdict[tuple[int, str], list[IncomingEvent]] = defaultdict(list)

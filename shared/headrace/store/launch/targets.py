@@ -1,4 +1,4 @@
-"""A workflow or script as it stands now, with the versions of all that a new run pins."""
+"""Finds the workflow or script to run, with the current versions of all that the run pins."""
 
 import json
 

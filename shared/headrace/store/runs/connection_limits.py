@@ -73,5 +73,5 @@ async def limits_of(db: Db, workspace: int) -> dict[str, int]:
 
 
 async def enforce_limits(db: Db, workspace: int) -> None:
-    """After a change of connections. An attempt that this misses is held back at its grant."""
+    """Call it when connections change. An attempt that it misses is caught when it is assigned."""
     await ENFORCE.run(db, workspace=workspace)

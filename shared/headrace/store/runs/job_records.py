@@ -1,4 +1,4 @@
-"""Reads where a run's jobs stand."""
+"""Reads the state of a run's jobs."""
 
 from uuid import UUID
 

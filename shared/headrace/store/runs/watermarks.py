@@ -1,4 +1,4 @@
-"""What finds and adds a watermark, for a success or by hand."""
+"""The parts of statements that find and add a watermark."""
 
 from sqlalchemy.dialects.postgresql import insert
 

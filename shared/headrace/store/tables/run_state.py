@@ -124,7 +124,7 @@ periods = Table(
     required("started", Boolean),
 )
 
-# The columns of `runs.run.Record`. A job to which nothing has happened yet has no row.
+# The columns of `runs.run.JobRecord`. A job to which nothing has happened yet has no row.
 jobs = Table(
     "jobs",
     metadata,
@@ -165,7 +165,7 @@ attempts = Table(
     Column("stop_at", Time),
     Column("executor", Text),
     Column("handle", LargeBinary),
-    Column("parcel", LargeBinary),  # work too large for a message, sealed, until the attempt ends
+    Column("parcel", LargeBinary),  # a large payload: sealed work that does not fit in a message
     Column("child_run_id", Uuid),
     Column("awaits", BigInteger),  # the workflow or container that it waits for
     Column("awaits_plan_time", Time),  # of that workflow
@@ -270,7 +270,7 @@ logs = Table(
 
 results = Table("results", metadata, part_of("attempt", key=True), required("data", LargeBinary))
 
-# Encrypted. What a driver in a cluster is given, and what it has printed since the last poll.
+# Encrypted. What a Spark driver in a cluster is given, and has printed since the last poll.
 handovers = Table(
     "handovers",
     metadata,

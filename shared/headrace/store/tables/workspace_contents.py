@@ -22,7 +22,7 @@ installation = Table(
     Column("key_fingerprint", Text),
     Column("next_key_fingerprint", Text),  # from its first use until the rotation is done
     Column("keyring", LargeBinary),
-    # Probes sent the way that reports go have arrived without a gap between these two times.
+    # Lease pings have arrived without a gap between these two times.
     Column("probed_since", Time),
     Column("probed_at", Time),
     Column("scheduled_at", Time),  # when a scheduler last showed that it was at work

@@ -1,4 +1,4 @@
-"""Where does a bash script write `${day:-x}` for a parameter, which bash would then ignore?"""
+"""Finds `${day:-x}` written for a parameter in a bash script, where bash would ignore it."""
 
 import re
 from collections.abc import Container

@@ -1,4 +1,4 @@
-"""What is wrong with a template, and what does it name, before there is any run?"""
+"""Finds a template's errors, and the names that it uses, before there is any run."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What must a scope hold for some templates to be rendered in it?"""
+"""Works out what a scope must hold for some templates to be rendered in it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

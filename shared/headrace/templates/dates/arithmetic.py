@@ -1,4 +1,4 @@
-"""Where does a date land when it is moved, across month ends and clock changes?"""
+"""Moves a date, across month ends and clock changes."""
 
 from calendar import monthrange
 from collections.abc import Iterator

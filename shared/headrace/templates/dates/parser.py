@@ -1,4 +1,4 @@
-"""Which date does a text stand for, in a given pattern?"""
+"""Parses a date by a pattern."""
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo

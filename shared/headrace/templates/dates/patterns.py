@@ -1,4 +1,4 @@
-"""How does a date print in a pattern of Java's SimpleDateFormat, in the US locale?"""
+"""Formats a date by a pattern of Java's SimpleDateFormat, in the US locale."""
 
 import re
 from calendar import isleap

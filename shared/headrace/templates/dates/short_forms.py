@@ -1,4 +1,4 @@
-"""What do `${yyyymmdd-1}` and `$[yyyymmddhh24-1/24]` give?"""
+"""The short forms of dates, such as `${yyyymmdd-1}` and `$[yyyymmddhh24-1/24]`."""
 
 import re
 from datetime import date, datetime

@@ -1,4 +1,4 @@
-"""What is the value of a parsed reference?"""
+"""Evaluates a parsed reference."""
 
 import re
 from collections.abc import Callable, Mapping

@@ -1,4 +1,4 @@
-"""What are the words of an expression?"""
+"""Splits an expression into tokens."""
 
 import re
 from collections.abc import Iterator

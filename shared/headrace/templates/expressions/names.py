@@ -1,4 +1,4 @@
-"""What does a name in a reference stand for, and is it used as it should be?"""
+"""Resolves the names in a reference, and checks how each is used."""
 
 from headrace.templates.dates.short_forms import is_business_date
 from headrace.templates.errors import ExpressionError, shortened, suggestion

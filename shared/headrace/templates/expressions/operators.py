@@ -1,4 +1,4 @@
-"""What does each operator do?"""
+"""The operators of expressions."""
 
 import operator
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""What does a reference say? A closed grammar: nothing of it ever reaches Python's own."""
+"""Parses a reference. The grammar is closed: no part of it is ever given to Python to evaluate."""
 
 from collections.abc import Callable
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""How is a value taken out of JSON, a table or a text?"""
+"""The functions that take a value out of JSON, a table or a text."""
 
 import re
 from typing import Annotated, Any

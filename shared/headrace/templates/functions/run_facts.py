@@ -1,4 +1,4 @@
-"""What can a template learn about its run: its parameters, jobs, event, loop and response?"""
+"""The functions that read the run: its parameters, jobs, event, loop and response."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime

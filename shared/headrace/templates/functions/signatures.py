@@ -1,4 +1,4 @@
-"""What does a function take? Its annotations say so, and convert each argument."""
+"""A function's annotations say what it takes, and convert each argument."""
 
 import inspect
 from collections.abc import Callable, Sequence

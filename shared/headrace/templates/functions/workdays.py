@@ -1,4 +1,4 @@
-"""Which is the nth workday, or day off, before or after the plan date?"""
+"""The functions that find the nth workday, or day off, before or after the plan date."""
 
 from datetime import date
 

@@ -1,4 +1,4 @@
-"""How do a template's text and values become one script, URL, header or name?
+"""Joins a template's text and values into one script, URL, header or name.
 
 Authors' bare values are code, and may open a quote or a comment. So they are put in first, and
 the places of all other values are judged on the text that results.

@@ -1,4 +1,4 @@
-"""Which values may stand in a header or a name? Neither has a way to escape them."""
+"""Checks the values in a header or a name, since neither has a way to escape them."""
 
 import re
 from collections.abc import Sequence

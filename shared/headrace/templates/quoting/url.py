@@ -1,4 +1,4 @@
-"""How is a value written into a URL, so that it cannot change where the URL leads?"""
+"""Writes a value into a URL so that it cannot change where the URL leads."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How is JSON rendered, so that a value never changes its shape?"""
+"""Renders a JSON template so that no value can change its structure."""
 
 import re
 from dataclasses import replace

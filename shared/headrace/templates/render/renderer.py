@@ -1,4 +1,4 @@
-"""What is a template's text in one scope, written for its language?"""
+"""Renders a template in one scope, quoting each value for the template's language."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""What do a reference and a parameter give in one scope? Each parameter is worked out once."""
+"""Gives references and parameters their values in one scope. Each parameter is evaluated once."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -51,7 +51,7 @@ class Resolver:
         self.documents = {}
 
     def reference(self, source: str, view: View = View.JOB, arithmetic: bool = False) -> Result:
-        """Raises a Mistake, whose detail is gone if a masked value was read."""
+        """Raises an ExpressionError, whose detail is gone if a masked value was read."""
         reading = ScopeReader(self, view)
         try:
             return self._evaluated(source, reading, arithmetic)

@@ -1,4 +1,4 @@
-"""May a run start with this input, and what will its parameters be?"""
+"""Checks a new run's input, and works out its parameters."""
 
 from headrace.templates.errors import BadParameter, ExpressionError, shortened, suggestion
 from headrace.templates.limits import check_length

@@ -1,4 +1,4 @@
-"""How does one template become text, once its scope is fixed?"""
+"""Substitutes values for the references of one template."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

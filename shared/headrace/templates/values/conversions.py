@@ -1,4 +1,4 @@
-"""What can an expression hold, and what serves where a number, string or boolean is needed?"""
+"""The types that an expression can hold, and their conversions to number, string and boolean."""
 
 import re
 from datetime import datetime

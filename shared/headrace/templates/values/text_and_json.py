@@ -1,4 +1,4 @@
-"""How is a value written as text or as JSON, and how is JSON read?"""
+"""Writes a value as text or as JSON, and parses JSON."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Which words do bash's own commands take for code, arithmetic or a variable's name?"""
+"""Finds the words that bash's builtins take as code, arithmetic or a variable's name."""
 
 import re
 from itertools import pairwise

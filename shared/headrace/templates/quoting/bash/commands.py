@@ -1,4 +1,4 @@
-"""Which commands is a bash script made of, and so where does each hole stand?"""
+"""Parses a bash script into commands, to find where each hole stands."""
 
 import re
 from collections.abc import Sequence
@@ -43,6 +43,8 @@ KEY = re.compile(r"\[(?=(?:[^\[\]\n]|\[[^\[\]\n]*\]|(?!))*+\]\+?=)")
 
 @dataclass(frozen=True, slots=True)
 class HereDocument:
+    """Finds where its body ends, and rewrites a quoted one so that it can take a variable."""
+
     delimiter: str
     quoted: bool
     strips_tabs: bool

@@ -1,4 +1,4 @@
-"""What is known about a bash script's holes and variables once it has been read?"""
+"""What is known about a bash script's holes and variables once it has been parsed."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Which values are safe where bash does more with a word than pass it on?"""
+"""Checks a value at a place where bash does more with a word than pass it on."""
 
 import re
 

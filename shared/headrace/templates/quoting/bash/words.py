@@ -1,4 +1,4 @@
-"""Where does a bash word end, and how is each hole in it quoted?"""
+"""Finds where a bash word ends, and how each hole in it is quoted."""
 
 import re
 from abc import ABC, abstractmethod

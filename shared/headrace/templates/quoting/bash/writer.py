@@ -1,4 +1,4 @@
-"""How is a value written at each place in a bash script?
+"""Writes a value at each kind of place in a bash script.
 
 No character of a value that means anything to bash is ever put in the script: each is written as
 a `\\xHH` escape in `$'…'`. So even a place that was misjudged gives wrong text, never a command.

@@ -1,4 +1,4 @@
-"""Where in a Postgres script does each hole stand?"""
+"""Finds where each hole stands in a Postgres script."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""How is a value written at each place in a Postgres script?"""
+"""Writes a value at each kind of place in a Postgres script."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Where in a Python script does each hole stand?
+"""Finds where each hole stands in a Python script.
 
 F-strings are read by the grammar of Python 3.12, which reads every older script as it was meant.
 """

@@ -1,4 +1,4 @@
-"""How is a value written at each place in a Python script?"""
+"""Writes a value at each kind of place in a Python script."""
 
 import re
 from collections.abc import Iterator, Sequence
