@@ -36,28 +36,11 @@ class Dispatcher:
     async def reply(self, step: Step, stored: StoredReport, *, isolated: bool) -> list[Outcome]:
         """Add the reply to the step. Returns a failure for each attempt that it could not build."""
         report, running = stored.report, stored.running
-        held = set(report.held)
-        followed = {id_ for id_, row in running.items() if row["submitted"] or row["settle_by"]}
-        stopped = {id_ for id_, row in running.items() if row["stop"]} - followed
         may_commit = await allow_commits(step.db, report, running)
-        # Commit requests from before the executor was declared lost.
-        stale = {each.attempt for each in report.commits} & {
-            id_ for id_, row in running.items() if row["settle_by"]
-        }
-        unreceived = [id_ for id_ in running if id_ not in held and id_ not in stopped]
-        rows: list[Row] = []
-        if report.leaving:  # it never started them, so another may
-            step.queues_with_work.update(
-                (row[0], row[1]) for row in await REQUEUE.all(step.db, ids=unreceived)
-            )
-        else:
-            rows += (
-                await UNRECEIVED.all(step.db, ids=unreceived[:MOST_ASSIGNMENTS])
-                if unreceived
-                else []
-            )
-            taken = sum(row["id"] not in followed for row in rows)
-            rows += await pick(step, stored, 0 if stored.repeated else report.free - taken)
+        if report.leaving:  # it never started them, so another executor may
+            requeued = await REQUEUE.all(step.db, ids=unreceived(stored))
+            step.queues_with_work.update((pool, job_type) for pool, job_type in requeued)
+        rows = [] if report.leaving else await attempts_to_assign(step, stored)
         assignments, failures = await self._builder.build(step.db, rows, isolated=isolated)
         if len(assignments) + len(failures) < len(rows):  # they may wait for a container
             step.loops_to_wake.add("timers")
@@ -70,12 +53,45 @@ class Dispatcher:
             lease=self._lease,
             api_url=self._api_url,
             grants=assignments,
-            stops=sorted(stopped | stale | (held - running.keys())),
+            stops=sorted(attempts_to_stop(stored)),
             may_commit=may_commit,
             unwanted=[id_ for id_, row in running.items() if row["stop"] and row["submitted"]],
         )
         step.messages[stored.inbox] = reply.model_dump_json(exclude_defaults=True).encode()
         return failures
+
+
+def is_follow_up(attempt: Row) -> bool:
+    """Whether it is assigned for a poll, a cancel or a settlement, which take no slot."""
+    return bool(attempt["submitted"] or attempt["settle_by"])
+
+
+def is_stopping(attempt: Row) -> bool:
+    return bool(attempt["stop"]) and not is_follow_up(attempt)
+
+
+def unreceived(stored: StoredReport) -> list[int]:
+    """The attempts that are assigned to the executor, and that its report does not list."""
+    held = set(stored.report.held)
+    return [id_ for id_, row in stored.running.items() if id_ not in held and not is_stopping(row)]
+
+
+def attempts_to_stop(stored: StoredReport) -> set[int]:
+    report, running = stored.report, stored.running
+    stopping = {id_ for id_, row in running.items() if is_stopping(row)}
+    settling = {id_ for id_, row in running.items() if row["settle_by"]}
+    # Such a request dates from before the executor was declared lost.
+    asks_too_late = settling & {each.attempt for each in report.commits}
+    no_longer_its_own = set(report.held) - running.keys()
+    return stopping | asks_too_late | no_longer_its_own
+
+
+async def attempts_to_assign(step: Step, stored: StoredReport) -> list[Row]:
+    """First those that it has not received, and then queued ones for the slots that are left."""
+    ids = unreceived(stored)[:MOST_ASSIGNMENTS]
+    again = await UNRECEIVED.all(step.db, ids=ids) if ids else []
+    taken = sum(not is_follow_up(stored.running[row["id"]]) for row in again)
+    return again + await pick(step, stored, 0 if stored.repeated else stored.report.free - taken)
 
 
 async def pick(step: Step, stored: StoredReport, free: int) -> list[Row]:

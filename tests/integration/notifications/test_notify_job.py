@@ -46,7 +46,7 @@ def test_a_table_is_mailed_as_a_workbook(api, mail):
     assert list(sheet.values) == [("n", "formula"), (1.5, "=1+1")]
 
 
-def test_a_table_too_large_for_a_grant_arrives_whole(api, mail):
+def test_a_table_too_large_for_a_message_arrives_whole(api, mail):
     rows = query("rows", "select n, md5(n::text) from generate_series(1, 30000) n", limit=30000)
     run = api.run_jobs(rows, notify("rows"))
     [message] = mail.received

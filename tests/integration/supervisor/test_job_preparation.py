@@ -45,7 +45,7 @@ def test_half_a_surrogate_pair_fails_its_job_alone(api):
     assert states(run) == {"bad": "failed", "good": "succeeded"}
 
 
-def test_an_sql_error_in_a_grant_fails_its_attempt_alone(stack, api):
+def test_an_sql_error_in_an_assignment_fails_its_attempt_alone(stack, api):
     stack.sql(REFUSING)
     try:
         error = beside_a_chain(api, bash("bad", "# " + "x" * 800_000))

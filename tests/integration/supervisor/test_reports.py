@@ -29,7 +29,7 @@ def granted(reply):
     return [grant.attempt for grant in reply.grants]
 
 
-def test_a_grant_that_was_not_heard_is_given_again_and_no_other(executor, run):
+def test_an_assignment_that_was_not_received_is_sent_again_and_no_other(executor, run):
     first = granted(executor.report(1))
     assert len(first) == 1
     assert granted(executor.report(1)) == first
@@ -48,7 +48,7 @@ def test_a_repeated_or_overtaken_report_changes_nothing(api, executor, run):
     assert job(api.read(run), "a")["attempts"][0]["late_report"] is None
 
 
-def test_an_executor_cannot_end_an_attempt_that_it_was_not_granted(stack, api, executor, run):
+def test_an_executor_cannot_end_an_attempt_that_it_was_not_assigned(stack, api, executor, run):
     ((attempt,),) = stack.sql("select id from attempts where run_id = %s and job = 'a'", run["id"])
     reply = executor.report(
         1, free=0, held=[attempt + 1], outcomes=[Outcome(attempt=attempt, result="succeeded")]
@@ -76,7 +76,7 @@ def test_an_outcome_that_cannot_be_stored_fails_only_its_attempt(api, executor, 
     assert "could not be stored" in run["reason"]
 
 
-def test_an_attempt_given_up_while_its_report_waited_is_not_granted_again(stack, executor, run):
+def test_an_attempt_given_up_while_its_report_waited_is_not_assigned_again(stack, executor, run):
     (attempt,) = granted(executor.report(1))
     with psycopg.connect(stack.database_url) as rival:
         rival.execute("update executors set turns = turns + 1 where id = %s", [executor.id])
