@@ -385,3 +385,15 @@ def test_one_of_a_thousand_jobs_is_found_and_changed(page, api):
     page.keyboard.type(" # changed")
     save(page)
     assert draft(api)["jobs"][777]["script"] == "true # changed"
+
+
+def test_a_leftover_airflow_template_is_noted_and_can_be_saved(page, api):
+    page.goto("new-workflow")
+    field(page, "Name").fill("w")
+    add_job(page, "bash", "a")
+    write(field(page, "Script"), "echo {{ ds }}")
+    note = page.get_by_text("which Headrace leaves as text")
+    expect(note).to_contain_text("Job.getYesterday")
+    save(page)
+    write(field(page, "Script"), "echo 1")
+    expect(note).to_be_hidden()

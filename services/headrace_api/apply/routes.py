@@ -16,11 +16,12 @@ from headrace_api.apply.files import apply_files, require_listed
 from headrace_api.apply.request_body import Part, read_bundle
 from headrace_api.definition_store.saver import Change, SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
+from headrace_api.definition_store.validation import notes_on
 from headrace_api.files.versions import file_changes
 from headrace_api.http.context import WORKSPACE_ID, Services, TheGlobalCaller
 from headrace_api.http.routing import DEFINITION_BODY, Label, new_router
 from headrace_api.permissions.route_roles import needs
-from headrace_api.problems import invalid, not_found
+from headrace_api.problems import Mistake, invalid, not_found
 
 router = new_router("definitions")
 
@@ -30,8 +31,10 @@ class AppliedChange(Change, use_attribute_docstrings=True):
     """What `stopped` does to a workflow."""
 
 
-class Applied(BaseModel):
+class Applied(BaseModel, use_attribute_docstrings=True):
     items: list[AppliedChange]
+    notes: list[Mistake] = []
+    """What was accepted but may be a mistake, such as a leftover `{{ ds }}` of Airflow's."""
 
 
 @router.post("/apply", openapi_extra=DEFINITION_BODY)
@@ -89,7 +92,7 @@ async def apply(
     items = (
         AppliedChange(**dict(each), switch=switches.get((each.kind, each.name))) for each in changes
     )
-    return Applied(items=list(items))
+    return Applied(items=list(items), notes=await notes_on(loaded))
 
 
 async def locked_shelf(

@@ -11,7 +11,7 @@ from headrace.definitions.parsing.loader import load_one
 from headrace.definitions.problems import listed
 from headrace.portability.credentials import credentials_of
 from headrace_api.definition_store.saver import DRAFTED_KINDS
-from headrace_api.definition_store.validation import as_mistake, find_problems
+from headrace_api.definition_store.validation import as_mistake, find_problems, notes_on
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import DEFINITION_BODY, new_router
 from headrace_api.permissions.route_roles import needs
@@ -22,6 +22,8 @@ router = new_router("definitions")
 
 class Checked(BaseModel, use_attribute_docstrings=True):
     problems: list[Mistake]
+    notes: list[Mistake] = []
+    """What saving accepts but may be a mistake, such as a leftover `{{ ds }}` of Airflow's."""
     credentials: list[list[str | int]]
     """The paths of the values that saving would store as secrets, in whole or in part."""
 
@@ -38,5 +40,6 @@ async def check_definition(caller: TheCaller, kind: str, request: Request) -> Ch
     found = (credentials_of(each.definition, catalog) for each in loaded.documents)
     return Checked(
         problems=[as_mistake(problem) for problem in problems],
+        notes=await notes_on(loaded),
         credentials=[list(each.path) for credentials in found for each in credentials],
     )

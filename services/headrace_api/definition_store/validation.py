@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection, Iterable
 
-from headrace.checks.validation import check, left_dangling
+from headrace.checks.validation import airflow_notes, check, left_dangling
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.kinds.registry import Definition, WithParameters
@@ -43,6 +43,10 @@ async def find_problems(
     if not problems:
         problems = await dangling(shelf, documents, affected, before, after)
     return first_problems(problems), after
+
+
+async def notes_on(loaded: Loaded) -> list[Mistake]:
+    return [as_mistake(note) for note in await asyncio.to_thread(airflow_notes, loaded.documents)]
 
 
 async def dangling(

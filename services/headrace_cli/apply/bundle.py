@@ -14,12 +14,12 @@ from headrace_cli.apply.paths import File
 
 def send_bundle(
     client: Client, parts: list[tuple[str, File]], declared: Declared, query: Json
-) -> list[Json]:
+) -> Json:
     """A dry run comes first: it says which files have changed, or refuses before any is sent."""
     texts = [(f"{key}/{file.name}", file.data) for key, file in parts]
     texts.append(("listing", json.dumps(declared.listing()).encode()))
 
-    def send(terms: Json, contents: list[str]) -> list[Json]:
+    def send(terms: Json, contents: list[str]) -> Json:
         with tempfile.TemporaryFile() as spool:
             with tarfile.TarFile(fileobj=spool, mode="w") as archive:
                 for name, data in texts:
@@ -30,15 +30,15 @@ def send_bundle(
                         archive.addfile(member(f"content/{name}", path.stat().st_size), file)
             spool.seek(0)
             answer = upload(client, "POST", "apply", Upload(spool, "Files"), BUNDLE, terms)
-        changes: list[Json] = answer.json()["items"]
-        return changes
+        applied: Json = answer.json()
+        return applied
 
     planned = send(query | {"dry_run": True}, [])
     if query.get("dry_run"):
         return planned
     changed = {
         composed(each["name"])
-        for each in planned
+        for each in planned["items"]
         if each["kind"] == "File" and each["change"] in ("created", "updated")
     }
     return send(query, [name for name in declared.uploads if composed(name) in changed])

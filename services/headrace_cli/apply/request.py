@@ -61,12 +61,15 @@ def send_files(
         if declared.problems:
             raise Invalid("\n".join(map(str, declared.problems)))
         if declared.uploads:
-            changes = send_bundle(client, parts, declared, query)
+            applied = send_bundle(client, parts, declared, query)
         else:
-            changes = client.send("POST", "apply", query, files=parts).json()["items"]
+            applied = client.send("POST", "apply", query, files=parts).json()
     except Invalid as problems:
         remark(f"{problems}\nNothing was changed.")
         raise Exit(1) from None
+    for note in applied.get("notes", ()):  # an older api sends none
+        remark(f"{note['file']}:{note['line']}: note: {note['message']}")
+    changes: list[Json] = applied["items"]
     if prune:
         name_strays(client, source, changes)
     return changes

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from typer import Exit
 
-from headrace.checks.validation import check
+from headrace.checks.validation import airflow_notes, check
 from headrace.definitions.parsing.loader import Loaded, load
 from headrace.definitions.problems import Problem
 from headrace_cli.apply.declared_files import find_declared
@@ -29,7 +29,8 @@ def command(paths: Paths, values: Values = None, as_json: AsJson = False) -> Non
         documents, problems = filled.documents, filled.problems
     if not documents and not problems:
         raise CommandError(f"there are no definitions in {', '.join(paths)}")
-    problems = sorted(problems + declared.problems + check(documents, None), key=place_of)
+    problems += declared.problems + check(documents, None) + airflow_notes(documents)
+    problems.sort(key=place_of)
     faults = sum(not problem.note for problem in problems)
     if as_json:
         say_json({"valid": not faults, "items": [asdict(problem) for problem in problems]})

@@ -1,6 +1,7 @@
 """Do definitions make sense together, and in the workspace that they are applied to?"""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from headrace.checks.findings import Finding, KnownDefinitions, title
 from headrace.checks.jobs.approvals import check_approvals
@@ -14,6 +15,7 @@ from headrace.checks.kinds.notifiers import check_alerts, check_notifier
 from headrace.checks.kinds.scripts import ScriptRules
 from headrace.checks.kinds.spark import check_cluster, check_settings
 from headrace.checks.kinds.uses import check_uses
+from headrace.checks.templates.airflow import airflow_templates
 from headrace.checks.templates.definition_templates import Templates
 from headrace.checks.templates.parameters import check_parameters
 from headrace.checks.workflows.former_parameters import check_former_parameters
@@ -38,7 +40,7 @@ from headrace.definitions.kinds.workspace import Workspace
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
 
-__all__ = ["Catalog", "Wanted", "check", "left_dangling", "mentions", "wanted"]
+__all__ = ["Catalog", "Wanted", "airflow_notes", "check", "left_dangling", "mentions", "wanted"]
 
 
 def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Problem]:
@@ -58,6 +60,15 @@ def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Proble
         if len(errors) > MOST_PROBLEMS:
             break
     return first_problems(errors) + first_problems(notes.values())
+
+
+def airflow_notes(documents: Sequence[Document]) -> list[Problem]:
+    """Leftover Airflow templates. They refuse nothing, since a script may mean to print one."""
+    return first_problems(
+        replace(_problem(document, finding), note=True)
+        for document in documents
+        for finding in airflow_templates(document)
+    )
 
 
 def left_dangling(document: Document, former: Collection[str], catalog: Catalog) -> list[Problem]:

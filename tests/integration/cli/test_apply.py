@@ -20,6 +20,14 @@ def checkout(headrace, folder, remote):
         subprocess.run(["git", *words], cwd=headrace.folder, check=True)
 
 
+def test_a_leftover_airflow_template_is_noted_and_applied(headrace, api):
+    headrace.write("a.json", named("one", "echo {{ ds }}"))
+    note = 'a.json:1: note: job "a" has Airflow\'s "{{ ds }}"'
+    assert headrace("validate", "a.json").stdout.startswith(note)
+    assert headrace("apply", "a.json").stderr.startswith(note)
+    assert stored(api) == ["one"]
+
+
 def test_it_lists_what_changed(headrace):
     headrace.write("flows/a.json", named("one"), named("two"))
     assert "created  workflow one  version 1" in headrace("apply", "flows").stdout

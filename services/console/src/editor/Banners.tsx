@@ -7,6 +7,9 @@ import type { Editing } from "./editing";
 import { OthersChanges } from "./OthersChanges";
 import { OtherWork } from "./OtherWork";
 
+/** More would push the form off the screen. The next ones show as these are mended. */
+const SHOWN_NOTES = 3;
+
 interface Props {
   editing: Editing;
   inYaml: boolean;
@@ -15,7 +18,7 @@ interface Props {
 }
 
 export function Banners({ editing, inYaml, onMend, children }: Props) {
-  const { kept, dirty, fault, keeping, leftOut, problems, stored } = editing;
+  const { kept, dirty, fault, keeping, leftOut, notes, problems, stored } = editing;
   const elsewhere = problems.filter(({ path }) => !path);
   return (
     <div className="banners">
@@ -60,6 +63,14 @@ export function Banners({ editing, inYaml, onMend, children }: Props) {
               Go on from here
             </Button>
           </div>
+        </Notice>
+      )}
+      {notes.length > 0 && (
+        <Notice tone="warn">
+          {notes
+            .slice(0, SHOWN_NOTES)
+            .map(({ message }) => sentence(message))
+            .join("\n")}
         </Notice>
       )}
       {elsewhere.length > 0 && (

@@ -115,6 +115,7 @@ export function useEditing(schema: Schema, kind: string, address?: string, lates
     ...{ schema, kind, shape, readOnly, stored, work, shown, value, fault, dirty, problems },
     ...{ kept, keeping, leftOut, question, takenIn, read },
     ...changes,
+    notes: (isCheckable && checked?.notes) || [],
     refusals: refused?.count ?? 0,
     isBusy: busy > 0,
     /** Who has saved since the unsaved changes were begun. */
