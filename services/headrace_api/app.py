@@ -94,7 +94,7 @@ IN_A_WORKSPACE = (
 WORKSPACE = API + "/workspaces/{workspace}"
 
 
-class Described(FastAPI):
+class DocumentedApp(FastAPI):
     @cached_property
     def _document(self) -> dict[str, Any]:
         from headrace_api.contract.document import document_of  # most apis are never asked
@@ -106,7 +106,7 @@ class Described(FastAPI):
 
 
 def routed_app() -> FastAPI:
-    app = Described(
+    app = DocumentedApp(
         title="Headrace",
         version=version("headrace"),
         docs_url=None,

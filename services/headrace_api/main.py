@@ -47,11 +47,11 @@ async def answer_requests(settings: ApiSettings) -> None:
     vault, versions, waiters = Vault(*settings.keys), VersionCache(), RunWaiters()
     files = FileStore(settings.files, settings.largest_file)
     async with Database(settings.database_url.get_secret_value(), "api", CONNECTIONS) as database:
-        launcher, nudges = Launcher(versions, vault), SupervisorWakeups(database)
-        services = Services(database, vault, versions, launcher, waiters, files, nudges)
+        launcher, supervisor_wakeups = Launcher(versions, vault), SupervisorWakeups(database)
+        services = Services(database, vault, versions, launcher, waiters, files, supervisor_wakeups)
         app = create_app(services, settings)
         app.state.provider = provider = Provider(settings)
-        app.state.figures = InstallationMetrics(database)
+        app.state.installation_metrics = InstallationMetrics(database)
         config = uvicorn.Config(
             MetricsMiddleware(app),
             log_config=None,
@@ -80,7 +80,7 @@ async def answer_requests(settings: ApiSettings) -> None:
             loops.append(
                 serve_health_checks("api", settings.host, settings.metrics_port, not_ready)
             )
-        async with running(*loops, nudges.run(), stop_when_asked()):
+        async with running(*loops, supervisor_wakeups.run(), stop_when_asked()):
             log.info("serving", host=settings.host, port=listener.getsockname()[1])
             await server.serve([listener])
 

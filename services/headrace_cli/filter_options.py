@@ -31,12 +31,12 @@ Until = Annotated[str | None, Option(metavar="TIME", help="Likewise. A date incl
 
 def filters(since: str | None = None, until: str | None = None, **others: object) -> Json:
     """Those that are given, as the api takes them."""
-    stated = {"since": zoned(since), "until": zoned(until, whole_day=True), **others}
-    for name, value in stated.items():
+    values = {"since": zoned(since), "until": zoned(until, whole_day=True), **others}
+    for name, value in values.items():
         if "" in (value if isinstance(value, list) else [value]):
             what = "a name" if name == "names" else f"--{name.replace('_', '-')}"
             raise Misuse(f"{what} is empty")
-    return {name: value for name, value in stated.items() if value}
+    return {name: value for name, value in values.items() if value}
 
 
 def zoned(text: str | None, *, whole_day: bool = False) -> str | None:

@@ -36,10 +36,10 @@ def switch(client: Client, name: str, action: Action, as_json: bool, **body: Any
         by = f", by {before['stopped_by']}" if action == "stop" and before["stopped_by"] else ""
         say(f"{name} is already {DONE[action].lower()}{by}.")
     else:
-        say(f"{DONE[action]} {name}. {outlook(client, workflow)}")
+        say(f"{DONE[action]} {name}. {what_happens_next(client, workflow)}")
 
 
-def outlook(client: Client, workflow: Json) -> str:
+def what_happens_next(client: Client, workflow: Json) -> str:
     if workflow.get("mode") == "continuous":
         if not workflow["started"]:
             return "Its run is being cancelled."

@@ -21,12 +21,12 @@ from headrace.store.launch.incoming_events import IncomingEvent, accept_events
 from headrace.store.launch.launcher import Launcher
 from headrace_scheduler.deliveries import Delivery, delivery_of
 from headrace_scheduler.redeliveries import (
-    FORGET,
-    FORGET_STALE,
+    DELETE,
+    DELETE_STALE,
     STALE,
     TIME_TO_STORE_ACKS,
-    hold_back_repeats,
-    note_unacked,
+    record_unacked,
+    reject_redeliveries,
 )
 
 BATCH = 250
@@ -56,7 +56,7 @@ class EventConsumer:
     def __init__(self, database: Database, launcher: Launcher) -> None:
         self._database = database
         self._launcher = launcher
-        self._bell = Wakeup()
+        self._wakeup = Wakeup()
         self._subscription: Subscription | None = None
 
     async def subscribe(self, channel: AbstractChannel) -> None:
@@ -68,30 +68,30 @@ class EventConsumer:
 
         async def receive(message: DeliveredMessage) -> None:
             own.waiting.append(delivery_of(message))
-            self._bell.wake()
+            self._wakeup.wake()
 
         await own.channel.basic_consume(queue.name, receive)
 
     async def run(self) -> None:
-        await repeat("events", self._turn, self._bell, OUTAGES)
+        await repeat("events", self._turn, self._wakeup, OUTAGES)
 
     async def _turn(self) -> float:
         """In an outage the batch stays here unacked, which also pauses the deliveries."""
         if not (own := self._subscription):
             return IDLE
         if batch := next_batch(own.waiting):
-            noted = await self._take(own, batch)
+            unacked = await self._take(own, batch)
             for _ in batch:
                 own.waiting.popleft()
             # If the ack is lost, the messages come again.
-            if await succeeds(own.channel.basic_ack(batch[-1].tag, multiple=True)) and noted:
-                own.acked.append((time.monotonic() + TIME_TO_STORE_ACKS, noted))
-        await self._forget_acked(own)
+            if await succeeds(own.channel.basic_ack(batch[-1].tag, multiple=True)) and unacked:
+                own.acked.append((time.monotonic() + TIME_TO_STORE_ACKS, unacked))
+        await self._delete_acked(own)
         if own.waiting:
             return 0
         return max(own.acked[0][0] - time.monotonic(), 0) if own.acked else IDLE
 
-    async def _forget_acked(self, own: Subscription) -> None:
+    async def _delete_acked(self, own: Subscription) -> None:
         now, ids = time.monotonic(), []
         while own.acked and own.acked[0][0] <= now:
             ids += own.acked.popleft()[1]
@@ -102,9 +102,9 @@ class EventConsumer:
         # Any call that the broker answers shows that what was sent before it has arrived.
         if await succeeds(own.channel.basic_qos(prefetch_count=PREFETCH, timeout=5)):
             async with self._database.connection() as db:
-                await FORGET.run(db, ids=ids, own=own.id)
+                await DELETE.run(db, ids=ids, own=own.id)
                 if sweeps:
-                    await FORGET_STALE.run(db)
+                    await DELETE_STALE.run(db)
                     own.swept_at = now
 
     async def _take(
@@ -116,9 +116,9 @@ class EventConsumer:
                 arrivals = [
                     IncomingEvent(each.envelope, each.body, reason=reason) for each in batch
                 ]
-                noted = await hold_back_repeats(db, own.id, batch, arrivals, own.in_doubt)
+                unacked = await reject_redeliveries(db, own.id, batch, arrivals, own.in_doubt)
                 await accept_events(db, self._launcher, arrivals)
-                noted += await note_unacked(db, own.id, batch, arrivals)
+                unacked += await record_unacked(db, own.id, batch, arrivals)
         except OUTAGES:
             raise
         except Exception as error:
@@ -131,7 +131,7 @@ class EventConsumer:
         own.in_doubt.clear()
         for arrival in arrivals:
             TAKEN.labels(arrival.state).inc()
-        return noted
+        return unacked
 
 
 async def succeeds(call: Awaitable[object]) -> bool:

@@ -27,7 +27,7 @@ RECORD_BEAT = Query(
 )
 KNOWN_OUTAGES = Query(select(outages))
 _still_matters = exists().where(schedules.c.due_at < outages.c.until)
-FORGET = Query(
+DELETE = Query(
     delete(outages).where(~_still_matters, outages.c.until < func.now() - timedelta(hours=1))
 )
 
@@ -36,9 +36,9 @@ class Heartbeat:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def keep(self, clock: AsyncIOScheduler) -> None:
+    def schedule(self, clock: AsyncIOScheduler) -> None:
         clock.add_job(self._run, "interval", [RECORD_BEAT], seconds=BEAT)
-        clock.add_job(self._run, "interval", [FORGET], hours=1)
+        clock.add_job(self._run, "interval", [DELETE], hours=1)
 
     async def _run(self, query: Query) -> None:
         with suppress(*OUTAGES):

@@ -39,11 +39,11 @@ async def schedule(settings: SchedulerSettings) -> None:
             EventConsumer(database, launcher),
         )
         link = BrokerConnection(settings.broker_url.get_secret_value(), events.subscribe)
-        Heartbeat(database).keep(clock)
+        Heartbeat(database).schedule(clock)
         clock.start()
         async with running(
             link.keep(),
-            database.listen(SCHEDULES, lambda _: schedules.bell.wake()),
+            database.listen(SCHEDULES, lambda _: schedules.wakeup.wake()),
             serve_health_checks(
                 "scheduler",
                 settings.host,

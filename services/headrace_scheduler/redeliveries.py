@@ -27,21 +27,21 @@ _channel = given("own", _of.channel)
 _these = _of.event_id == any_of("ids", _of.event_id)
 NEW = Batch("new", _of.event_id, _of.content, _of.channel)
 # A batch is taken again if the answer to its commit was lost.
-NOTE = Query(
+RECORD = Query(
     insert(unacked_events).from_select(NEW.names, select(NEW.table)).on_conflict_do_nothing()
 )
-TWINS = Query(
+SAME_CONTENT = Query(
     select(_of.event_id, _of.content)
     .where(_of.content == any_of("contents", _of.content), (_of.channel != _channel) | _these)
     .order_by(_of.event_id)
     .with_for_update()
 )
 ADOPT = Query(update(unacked_events).where(_these).values(channel=_channel, taken_at=NOW))
-FORGET = Query(delete(unacked_events).where(_these, _of.channel == _channel))
-FORGET_STALE = Query(delete(unacked_events).where(_of.taken_at < NOW - STALE))
+DELETE = Query(delete(unacked_events).where(_these, _of.channel == _channel))
+DELETE_STALE = Query(delete(unacked_events).where(_of.taken_at < NOW - STALE))
 
 
-async def hold_back_repeats(
+async def reject_redeliveries(
     db: Db,
     channel: uuid.UUID,
     batch: Sequence[Delivery],
@@ -54,12 +54,12 @@ async def hold_back_repeats(
     """
     if not (contents := [each.content for each in batch if each.redelivered and each.content]):
         return []
-    twins, adopted = defaultdict(list), []
-    for row in await TWINS.all(db, contents=contents, own=channel, ids=list(in_doubt)):
-        twins[row["content"]].append(row["event_id"])
+    same_content, adopted = defaultdict(list), []
+    for row in await SAME_CONTENT.all(db, contents=contents, own=channel, ids=list(in_doubt)):
+        same_content[row["content"]].append(row["event_id"])
     for delivery, arrival in zip(batch, arrivals, strict=True):
-        if delivery.redelivered and twins[delivery.content]:
-            adopted.append(twins[delivery.content].pop())
+        if delivery.redelivered and same_content[delivery.content]:
+            adopted.append(same_content[delivery.content].pop())
             arrival.reason = (
                 f'the broker delivered it again, and it is the same as the event "{adopted[-1]}", '
                 "which has started its runs. If the producer sent two, replay this one"
@@ -69,7 +69,7 @@ async def hold_back_repeats(
     return adopted
 
 
-async def note_unacked(
+async def record_unacked(
     db: Db, channel: uuid.UUID, batch: Sequence[Delivery], arrivals: Sequence[IncomingEvent]
 ) -> list[str]:
     """A CloudEvent has an id of its own, though its message has none."""
@@ -80,5 +80,5 @@ async def note_unacked(
         if arrival.event and arrival.event.id == delivery.envelope.id
     ]
     if rows:
-        await NOTE.run(db, **NEW.of(rows))
+        await RECORD.run(db, **NEW.of(rows))
     return [row[0] for row in rows]

@@ -26,8 +26,10 @@ from headrace_scheduler.taken_plan_times import ANY_CALENDAR, Taken, taken_by, t
 
 BATCH = 500  # schedules, and also about that many fires
 IDLE = 60.0
-RIVAL = timedelta(milliseconds=100)  # what is due but locked is with another scheduler or an api
-REHEARSAL = timedelta(seconds=1)  # none begins closer to a fire than this
+LOCKED_RETRY = timedelta(
+    milliseconds=100
+)  # what is due but locked is with another scheduler or an api
+WARM_UP_MARGIN = timedelta(seconds=1)  # none begins closer to a fire than this
 AFTER_ERROR = timedelta(minutes=1)
 
 DUE = Query(
@@ -60,14 +62,14 @@ log = structlog.get_logger()
 
 class ScheduleLoop:
     def __init__(self, database: Database, launcher: Launcher, clock: AsyncIOScheduler) -> None:
-        self.bell = Wakeup()
+        self.wakeup = Wakeup()
         self._database = database
         self._launcher = launcher
         self._clock = clock
         self._is_warm = False
 
     async def run(self) -> None:
-        await repeat("schedules", self._turn, self.bell, OUTAGES)
+        await repeat("schedules", self._turn, self.wakeup, OUTAGES)
 
     async def _turn(self) -> float:
         async with self._database.connection() as db:
@@ -81,11 +83,11 @@ class ScheduleLoop:
                 DELAY.observe((now - row["due_at"]).total_seconds())
             soonest, later = await SOONEST.one(db)
         if soonest:
-            left = RIVAL if soonest <= now and not due else soonest - later
+            left = LOCKED_RETRY if soonest <= now and not due else soonest - later
             when = datetime.now(UTC) + left  # deadlines are on the database's clock
             self._clock.add_job(self._wake, "date", run_date=when, id="wake", replace_existing=True)
-            if not self._is_warm and left > REHEARSAL:
-                await self._rehearse(soonest)
+            if not self._is_warm and left > WARM_UP_MARGIN:
+                await self._warm_up(soonest)
         return IDLE
 
     async def _fire(self, db: Db, now: datetime, rows: list[Row]) -> None:
@@ -100,9 +102,9 @@ class ScheduleLoop:
                 if len(rows) > 1:
                     await self._fire(db, now, [row])
                 else:
-                    await FireBatch(db, self._launcher, now).put_aside(row, error)
+                    await FireBatch(db, self._launcher, now).postpone(row, error)
 
-    async def _rehearse(self, due_at: datetime) -> None:
+    async def _warm_up(self, due_at: datetime) -> None:
         """A process's first fire builds models and statements, so make one early and undo it."""
         self._is_warm = True
         async with self._database.connection() as db:
@@ -115,7 +117,7 @@ class ScheduleLoop:
                 await undone.rollback()
 
     async def _wake(self) -> None:
-        self.bell.wake()
+        self.wakeup.wake()
 
 
 class Due(NamedTuple):
@@ -148,11 +150,11 @@ class FireBatch:
         for row in rows:
             target = targets[row["definition_id"]]
             try:
-                due.append(await self._rule_on(row, target, outages, BATCH // len(rows)))
+                due.append(await self._due_fires(row, target, outages, BATCH // len(rows)))
             except (*OUTAGES, PostgresError):
                 raise
             except Exception as error:
-                self._move(row, await self._put_aside(row, target, error))
+                self._move(row, await self._postponed(row, target, error))
         taken = await taken_plan_times(
             db,
             {(each.target["id"], ruling.fire.plan_time) for each in due for ruling in each.rulings},
@@ -164,17 +166,17 @@ class FireBatch:
             except (*OUTAGES, PostgresError):
                 raise
             except Exception as error:
-                position = await self._put_aside(each.row, each.target, error)
+                position = await self._postponed(each.row, each.target, error)
             self._move(each.row, position)
         await self._ticks.write()
         await MOVE.run(db, **MOVED.of(self._moved))
 
-    async def put_aside(self, row: Row, error: Exception) -> None:
+    async def postpone(self, row: Row, error: Exception) -> None:
         target = await TARGETS.one(self._db, ids=[row["definition_id"]])
-        self._move(row, await self._put_aside(row, target, error))
+        self._move(row, await self._postponed(row, target, error))
         await MOVE.run(self._db, **MOVED.of(self._moved))
 
-    async def _rule_on(self, row: Row, target: Row, outages: list[Outage], most: int) -> Due:
+    async def _due_fires(self, row: Row, target: Row, outages: list[Outage], most: int) -> Due:
         workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
         policy = workflow.named_schedules[row["name"]].missed
         timetable = (await timetables_of(self._db, self._versions, target))[row["name"]]
@@ -185,7 +187,7 @@ class FireBatch:
         row, target, workflow, timetable, rulings, following = due
         name = row["name"]
         calendar = workflow.named_schedules[name].calendar
-        trouble = []
+        missed_fires = []
         for fire, missed, refusal in rulings:
             launch = Launch(
                 cause="schedule",
@@ -205,13 +207,13 @@ class FireBatch:
             elif not (refusal := await self._ticks.launch(target, launch)):
                 taken[period, calendar] = taken_by(launch.id, schedule=name)
             if missed or (refusal and not needless):
-                trouble.append(
+                missed_fires.append(
                     (fire.plan_time, refusal or "no scheduler was at work, so it runs late")
                 )
         # A long outage is caught up with over several turns, and told of in the first.
-        if trouble and not any(since < row["since"] < until for since, until in outages):
-            first, why = trouble[0]
-            more = " Later fires too: `headrace why` lists them." if len(trouble) > 1 else ""
+        if missed_fires and not any(since < row["since"] < until for since, until in outages):
+            first, why = missed_fires[0]
+            more = " Later fires too: `headrace why` lists them." if len(missed_fires) > 1 else ""
             local = first.astimezone(timetable.zone).isoformat()
             await self._alert(
                 target, f'Schedule "{name}" did not start its run for {local} on time: {why}.{more}'
@@ -222,7 +224,7 @@ class FireBatch:
     def _move(self, row: Row, position: Position) -> None:
         self._moved.append((row["definition_id"], row["name"], *position))
 
-    async def _put_aside(self, row: Row, target: Row, error: Exception) -> Position:
+    async def _postponed(self, row: Row, target: Row, error: Exception) -> Position:
         """A schedule that has gone bad loses no fire, and keeps no other waiting."""
         cause = (
             str(error)

@@ -23,7 +23,7 @@ class Component:
     env: Mapping[str, str]
     log: Log
     home: ServerHome | None = None
-    probe_port: int | None = None
+    health_port: int | None = None
     prepare: Callable[[], None] = lambda: None
     # Parts stop in rising order; those of one order stop together.
     stop_order: int = 0

@@ -67,8 +67,8 @@ def load_state(data: Path) -> SavedState:
         ) from None
 
 
-def save_state(data: Path, kept: SavedState) -> None:
-    write_private(data / STATE_FILE, json.dumps(asdict(kept), indent=2))
+def save_state(data: Path, state: SavedState) -> None:
+    write_private(data / STATE_FILE, json.dumps(asdict(state), indent=2))
 
 
 def write_private(path: Path, text: str, owner: tuple[int, int] | None = None) -> None:

@@ -63,60 +63,64 @@ def api_port(given: int | None) -> int:
 
 
 def _run(data: Path, port: int) -> None:
-    kept = load_state(data)
-    with Ports(kept.ports) as ports:
-        save_state(data, kept)
+    state = load_state(data)
+    with Ports(state.ports) as ports:
+        save_state(data, state)
         if os.geteuid() != 0:  # root's jobs run as another user, who cannot enter it
             register_stack(data / STATE_FILE)
-        stack, parts = _assemble(data, kept, ports, port)
-        save_state(data, kept)
+        stack, components = _assemble(data, state, ports, port)
+        save_state(data, state)
         say(f"Starting Headrace in {data}")
-        began, keeper = time.monotonic(), ProcessMonitor(parts)
+        began, monitor = time.monotonic(), ProcessMonitor(components)
         try:
-            if keeper.start():
-                kept.has_been_ready = True
-                save_state(data, kept)
-                _publish(data, stack, parts)
+            if monitor.start():
+                state.has_been_ready = True
+                save_state(data, state)
+                _publish(data, stack, components)
                 _greet(data, stack, time.monotonic() - began)
-                keeper.keep(restarted=lambda: _publish(data, stack, parts))
+                monitor.watch(restarted=lambda: _publish(data, stack, components))
                 say("Stopping, once running jobs have had time to end. Ctrl-C again hurries.")
         finally:
-            keeper.stop()
+            monitor.stop()
             (data / STACK_FILE).unlink(missing_ok=True)
 
 
 def _assemble(
-    data: Path, kept: SavedState, ports: Ports, port: int
+    data: Path, state: SavedState, ports: Ports, port: int
 ) -> tuple[Stack, list[Component]]:
     """The parts in the order of their start: RabbitMQ, the slowest, comes first."""
     port = ports.demand(port) if port else ports.choose("api")
-    parts = []
+    components = []
     if not (broker_url := os.environ.get("HEADRACE_BROKER_URL")):
-        access = ports.choose("rabbitmq"), kept.rabbitmq_password
+        access = ports.choose("rabbitmq"), state.rabbitmq_password
         broker_url = rabbitmq_url(*access)
-        parts += rabbitmq_components(data, *access, ports, fresh=not kept.has_been_ready)
+        components += rabbitmq_components(data, *access, ports, fresh=not state.has_been_ready)
     if not (database_url := os.environ.get("HEADRACE_DATABASE_URL")):
-        access = ports.choose("postgres"), kept.postgres_password
+        access = ports.choose("postgres"), state.postgres_password
         database_url = postgres_url(*access)
-        parts.append(postgres_component(data, *access))
+        components.append(postgres_component(data, *access))
     stack = Stack(
         url=f"http://{HOST}:{port}",
-        token=os.environ.get("HEADRACE_BOOTSTRAP_TOKEN") or kept.token,
+        token=os.environ.get("HEADRACE_BOOTSTRAP_TOKEN") or state.token,
         database_url=database_url,
         broker_url=broker_url,
         pids={},
         probes={},
     )
-    parts += service_components(
-        data, stack, os.environ.get("HEADRACE_KEY") or kept.key, port, ports
+    components += service_components(
+        data, stack, os.environ.get("HEADRACE_KEY") or state.key, port, ports
     )
-    return stack, parts
+    return stack, components
 
 
-def _publish(data: Path, stack: Stack, parts: list[Component]) -> None:
-    stack["pids"] |= {part.name: part.process.pid for part in parts if part.process}
+def _publish(data: Path, stack: Stack, components: list[Component]) -> None:
+    stack["pids"] |= {
+        component.name: component.process.pid for component in components if component.process
+    }
     stack["probes"] = {
-        part.name: f"http://{HOST}:{part.probe_port}" for part in parts if part.probe_port
+        component.name: f"http://{HOST}:{component.health_port}"
+        for component in components
+        if component.health_port
     }
     write_private(data / STACK_FILE, json.dumps(stack, indent=2))
 

@@ -16,19 +16,19 @@ class Ports(ExitStack):
     the part is being restarted.
     """
 
-    def __init__(self, kept: dict[str, int]) -> None:
+    def __init__(self, saved: dict[str, int]) -> None:
         super().__init__()
-        self._kept = kept
+        self._saved = saved
         self._held: set[int] = set()
 
     def choose(self, name: str) -> int:
         """The port of the last start if it is free, else any."""
-        last = self._kept.get(name, 0)
+        last = self._saved.get(name, 0)
         try:
-            self._kept[name] = self._hold(0 if last in self._held else last)
+            self._saved[name] = self._hold(0 if last in self._held else last)
         except OSError:
-            self._kept[name] = self._hold(0)
-        return self._kept[name]
+            self._saved[name] = self._hold(0)
+        return self._saved[name]
 
     def demand(self, port: int) -> int:
         try:

@@ -30,8 +30,8 @@ def stop_signals() -> set[signal.Signals]:
 class ProcessMonitor:
     """Signals are blocked and taken only in `_sleep`, so none lands in the middle of a step."""
 
-    def __init__(self, parts: Sequence[Component]) -> None:
-        self._parts = parts
+    def __init__(self, components: Sequence[Component]) -> None:
+        self._components = components
         self._stop_asked = False
         self._hurried = False
         self._signals = {*WAKING, *stop_signals()}
@@ -39,12 +39,14 @@ class ProcessMonitor:
 
     def start(self) -> bool:
         """Return True once every service is ready, or False if asked to stop before that."""
-        for part in self._parts:
-            part.start()
+        for component in self._components:
+            component.start()
         began, told = time.monotonic(), False
         while not self._stop_asked:
-            for part, ending in self._collect():
-                raise StackError(f"{part.name} could not start: it {ending}. {part.log.quote()}")
+            for component, ending in self._collect():
+                raise StackError(
+                    f"{component.name} could not start: it {ending}. {component.log.quote()}"
+                )
             waiting = self._waiting()
             if not waiting:
                 return True
@@ -52,57 +54,65 @@ class ProcessMonitor:
             if elapsed > START_TIMEOUT:
                 raise StackError(
                     "\n".join(
-                        f"{part.name} is not ready after {START_TIMEOUT:.0f} s: {reason}. "
-                        + part.log.quote()
-                        for part, reason in waiting
+                        f"{component.name} is not ready after {START_TIMEOUT:.0f} s: {reason}. "
+                        + component.log.quote()
+                        for component, reason in waiting
                     )
                 )
             if elapsed > SLOW_START and not told:
                 told = True
-                for part, reason in waiting:
-                    say(f"Still waiting for {part.name}: {reason}. See {part.log.path}")
+                for component, reason in waiting:
+                    say(f"Still waiting for {component.name}: {reason}. See {component.log.path}")
             self._sleep(BUSY_TICK)
         return False
 
-    def keep(self, restarted: Callable[[], None]) -> None:
+    def watch(self, restarted: Callable[[], None]) -> None:
         """Restart whatever dies, until asked to stop."""
         while not self._stop_asked:
-            for part, ending in self._collect():
-                say(f"{part.name} {ending}; starting it again. See {part.log.path}", error=True)
-            for part in self._parts:
+            for component, ending in self._collect():
+                say(
+                    f"{component.name} {ending}; starting it again. See {component.log.path}",
+                    error=True,
+                )
+            for component in self._components:
                 with contextlib.suppress(OSError):  # a deleted log or a full disk stops nothing
-                    part.log.trim()
-                if part.process is None and part.due_at <= time.monotonic():
-                    self._restart(part, restarted)
-            self._sleep(IDLE_TICK if all(part.process for part in self._parts) else BUSY_TICK)
+                    component.log.trim()
+                if component.process is None and component.due_at <= time.monotonic():
+                    self._restart(component, restarted)
+            self._sleep(
+                IDLE_TICK if all(component.process for component in self._components) else BUSY_TICK
+            )
 
     def stop(self) -> None:
         self._stop_asked = True
-        ordered = sorted(self._parts, key=lambda part: part.stop_order)
-        for _, group in itertools.groupby(ordered, key=lambda part: part.stop_order):
+        ordered = sorted(self._components, key=lambda component: component.stop_order)
+        for _, group in itertools.groupby(ordered, key=lambda component: component.stop_order):
             self._stop_together(list(group))
         # The guard of a killed executor is still clearing away its jobs and their folders.
         self._wait(lambda: not children(), ORPHAN_TIMEOUT)
         kill_children()
 
-    def _restart(self, part: Component, restarted: Callable[[], None]) -> None:
+    def _restart(self, component: Component, restarted: Callable[[], None]) -> None:
         try:
-            part.start()
+            component.start()
             restarted()
         except (OSError, StackError) as error:
-            part.back_off()
-            say(f"While restarting {part.name}: {error}", error=True)
+            component.back_off()
+            say(f"While restarting {component.name}: {error}", error=True)
 
-    def _stop_together(self, parts: list[Component]) -> None:
+    def _stop_together(self, components: list[Component]) -> None:
         def ended() -> bool:
-            return not any(part.process for part in parts)
+            return not any(component.process for component in components)
 
-        for part in parts:
-            part.send(part.stop_signal)
-            part.send(signal.SIGCONT)  # a suspended process would not act on it
-        self._wait(lambda: ended() or self._hurried, max(part.stop_timeout for part in parts))
-        for part in parts:
-            part.send(part.kill_signal)
+        for component in components:
+            component.send(component.stop_signal)
+            component.send(signal.SIGCONT)  # a suspended process would not act on it
+        self._wait(
+            lambda: ended() or self._hurried,
+            max(component.stop_timeout for component in components),
+        )
+        for component in components:
+            component.send(component.kill_signal)
         self._wait(ended, KILL_TIMEOUT)
 
     def _wait(self, done: Callable[[], bool], timeout: float) -> None:
@@ -113,15 +123,17 @@ class ProcessMonitor:
 
     def _waiting(self) -> list[tuple[Component, str]]:
         return [
-            (part, reason)
-            for part in self._parts
-            if part.probe_port and (reason := not_ready(part.probe_port))
+            (component, reason)
+            for component in self._components
+            if component.health_port and (reason := not_ready(component.health_port))
         ]
 
     def _collect(self) -> list[tuple[Component, str]]:
         """The parts that have ended, and how. Adopted orphans that have ended are let go."""
-        ended = [(part, ending) for part in self._parts if (ending := part.collect())]
-        ours = {part.process.pid for part in self._parts if part.process}
+        ended = [
+            (component, ending) for component in self._components if (ending := component.collect())
+        ]
+        ours = {component.process.pid for component in self._components if component.process}
         with contextlib.suppress(ChildProcessError):
             peek = os.WEXITED | os.WNOHANG | os.WNOWAIT
             while (child := os.waitid(os.P_ALL, 0, peek)) and child.si_pid not in ours:

@@ -29,7 +29,7 @@ WITHHELD = (
 def service_components(
     data: Path, stack: Stack, key: str, api_port: int, ports: Ports
 ) -> list[Component]:
-    def part(name: str, port: int, env: dict[str, str], url: str = stack["url"]) -> Component:
+    def component(name: str, port: int, env: dict[str, str], url: str = stack["url"]) -> Component:
         # -P: a file in the folder where `up` was typed must not shadow a module.
         argv = [sys.executable, "-P", "-m", f"headrace_{name.partition('-')[0]}"]
         env = env | {
@@ -43,7 +43,7 @@ def service_components(
             argv,
             env,
             Log(data, name),
-            probe_port=port,
+            health_port=port,
             stop_order=1,
             stop_timeout=STOP_TIMEOUT,
         )
@@ -59,7 +59,7 @@ def service_components(
     }
     slots = os.environ.get("HEADRACE_SLOTS") or str(max(DEFAULT_SLOTS, os.cpu_count() or 0))
     untrusted |= {"HEADRACE_SLOTS": slots, "HEADRACE_DATA": str(data)}  # which it hides from jobs
-    executor = part("executor-default", ports.choose("executor-default"), untrusted)
+    executor = component("executor-default", ports.choose("executor-default"), untrusted)
     # It drains while the others are still there to record its outcomes, and it keeps its own
     # deadline, which follows HEADRACE_DRAIN_GRACE.
     executor.stop_order, executor.stop_timeout = 0, math.inf
@@ -70,8 +70,8 @@ def service_components(
         "HEADRACE_FILES": os.environ.get("HEADRACE_FILES") or str(data / "files"),
     }
     return [
-        part("api", api_port, trusted | for_api),
-        part("scheduler", ports.choose("scheduler"), keyless),
-        part("supervisor", ports.choose("supervisor"), trusted, public_url),
+        component("api", api_port, trusted | for_api),
+        component("scheduler", ports.choose("scheduler"), keyless),
+        component("supervisor", ports.choose("supervisor"), trusted, public_url),
         executor,
     ]

@@ -13,7 +13,7 @@ from headrace_stack.errors import StackError
 PACKAGE = "hostname"
 FETCH = f"""
 import pathlib, sys
-from headrace_stack.fetching import fetch
+from headrace_stack.debian_packages import fetch
 fetch({PACKAGE!r}, pathlib.Path(sys.argv[1]))
 """
 

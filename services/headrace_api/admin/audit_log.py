@@ -62,9 +62,9 @@ async def list_audit_of_workspace(caller: TheCaller, wanted: TheFilter) -> Page[
 
 @router.get("/audit")
 @needs(Who.ADMINISTRATOR)
-async def list_audit(asker: TheGlobalCaller, wanted: TheFilter) -> Page[EntryView]:
+async def list_audit(caller: TheGlobalCaller, wanted: TheFilter) -> Page[EntryView]:
     """That of every workspace, with sign-ins and the changes to users. Newest first."""
-    return await entries(asker.database, wanted)
+    return await entries(caller.database, wanted)
 
 
 def mentions(word: str, *, in_all_workspaces: bool) -> ColumnElement[bool]:

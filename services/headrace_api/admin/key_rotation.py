@@ -52,7 +52,7 @@ class Sealed(NamedTuple):
     """What `renew` needs besides the value and the primary key."""
 
 
-def whole(column: Column[Any], label: str) -> Sealed:
+def sealed_column(column: Column[Any], label: str) -> Sealed:
     def renew(vault: Vault, row: Row) -> bytes | None:
         sealed, *key = row
         if vault.is_current(sealed, label, *key):
@@ -77,18 +77,18 @@ def renew_rerun(vault: Vault, row: Row) -> str | None:
 
 
 EVERYTHING_SEALED = {
-    "secrets": whole(secrets.c.sealed, "secret"),
+    "secrets": sealed_column(secrets.c.sealed, "secret"),
     "inputs": Sealed(
         runs.c.input,
         cast(runs.c.input, Text).contains('"masked"'),
         lambda vault, row: renew_input(vault, *row),
     ),
     "reruns": Sealed(commands.c.body, _holds_input, renew_rerun, (commands.c.run_id,)),
-    "handles": whole(attempts.c.handle, "handle"),
-    "parcels": whole(attempts.c.parcel, "parcel"),
-    "handovers": whole(handovers.c.data, "handover"),
-    "notifier_tests": whole(alerts.c.test_url, TEST),
-    "sign_ons": whole(users.c.refresh_token, REFRESH_TOKEN),
+    "handles": sealed_column(attempts.c.handle, "handle"),
+    "parcels": sealed_column(attempts.c.parcel, "parcel"),
+    "handovers": sealed_column(handovers.c.data, "handover"),
+    "notifier_tests": sealed_column(alerts.c.test_url, TEST),
+    "sign_ons": sealed_column(users.c.refresh_token, REFRESH_TOKEN),
 }
 
 
@@ -99,9 +99,9 @@ class Rotated(BaseModel, use_attribute_docstrings=True):
 
 @router.post("/key/rotate")
 @needs(Who.ADMINISTRATOR, "key.rotate")
-async def rotate_key(asker: TheGlobalCaller) -> Rotated:
+async def rotate_key(caller: TheGlobalCaller) -> Rotated:
     """Once it has answered, HEADRACE_SECOND_KEY can be taken away."""
-    vault, database = asker.services.vault, asker.database
+    vault, database = caller.services.vault, caller.database
     if vault.second is None:
         raise conflict(
             "there is nothing to rotate. Start every api and supervisor with the new key as "
@@ -116,8 +116,8 @@ async def rotate_key(asker: TheGlobalCaller) -> Rotated:
         if await RERUN_PENDING.value(db):
             raise conflict("a rerun waits for a supervisor; try again when it has begun")
     counts = {name: await reseal(database, vault, each) for name, each in EVERYTHING_SEALED.items()}
-    asker.entry.detail = dict(counts)
-    async with asker.change() as db:
+    caller.entry.detail = dict(counts)
+    async with caller.change() as db:
         await retire_second_key(db, vault)
     return Rotated(encrypted=counts)
 

@@ -84,7 +84,7 @@ async def put_secret(caller: TheCaller, name: DottedName, body: SecretValue) -> 
 async def delete_secret(caller: TheCaller, name: str) -> None:
     """Refused while a definition uses it."""
     require_unlimited(caller.who, f'secret "{name}"')
-    async with caller.shelf(changing=True) as shelf:
-        if not await DELETE.first(shelf.db, workspace=caller.workspace, name=name):
+    async with caller.definition_store(changing=True) as store:
+        if not await DELETE.first(store.db, workspace=caller.workspace, name=name):
             raise not_found(f'secret "{name}"')
-        await require_unused(shelf, [("Secret", name)])
+        await require_unused(store, [("Secret", name)])

@@ -13,10 +13,10 @@ from headrace_api.workflows.start_stop import switch
 Switch = Literal["stopped", "stays stopped", "stays started"]
 
 
-async def plan_switches(shelf: DefinitionStore, loaded: Loaded) -> dict[Key, Switch]:
+async def plan_switches(store: DefinitionStore, loaded: Loaded) -> dict[Key, Switch]:
     """Ask before they are saved."""
     workflows = [d.definition for d in loaded.documents if isinstance(d.definition, Workflow)]
-    rows = await shelf.rows(map(key_of, workflows))
+    rows = await store.rows(map(key_of, workflows))
     planned = {key_of(each): switch_for(each, rows.get(key_of(each))) for each in workflows}
     return {key: each for key, each in planned.items() if each}
 
@@ -34,10 +34,10 @@ def switch_for(workflow: Workflow, row: Row | None) -> Switch | None:
 
 
 async def stop_new(
-    shelf: DefinitionStore, planned: dict[Key, Switch], terms: SaveOptions
+    store: DefinitionStore, planned: dict[Key, Switch], options: SaveOptions
 ) -> list[str]:
     """In the transaction that saved them, so that no scheduler ever sees them started."""
     keys = [key for key, each in planned.items() if each == "stopped"]
-    for row in (await shelf.rows(keys)).values():
-        await switch(shelf, row, False, f"{terms.by}: {terms.note or 'applied stopped'}")
+    for row in (await store.rows(keys)).values():
+        await switch(store, row, False, f"{options.by}: {options.note or 'applied stopped'}")
     return [name for _, name in keys]

@@ -13,7 +13,7 @@ from headrace_api.apply.request_body import Bundle
 from headrace_api.definition_store.edit_permissions import EditPermissions, is_allowed
 from headrace_api.definition_store.saver import Change, SaveOptions, is_within
 from headrace_api.definition_store.store import DefinitionStore
-from headrace_api.files.versions import FileChanges, newest, require_free
+from headrace_api.files.versions import FileWriter, newest, require_free
 from headrace_api.problems import Mistake, conflict, invalid
 
 _named = files.c.name == any_of("names", files.c.name)
@@ -35,10 +35,15 @@ def require_listed(documents: Iterable[Document], bundle: Bundle) -> None:
 
 
 async def apply_files(
-    shelf: DefinitionStore, filing: FileChanges, bundle: Bundle, terms: SaveOptions, *, prune: bool
+    store: DefinitionStore,
+    file_writer: FileWriter,
+    bundle: Bundle,
+    options: SaveOptions,
+    *,
+    prune: bool,
 ) -> list[Change]:
     for listed in list(bundle.listing):
-        name = await stored_name(shelf.db, shelf.workspace, listed)
+        name = await stored_name(store.db, store.workspace, listed)
         if name != listed and name in bundle.listing:
             raise invalid([f'two files are named "{name}", with their accents written in two ways'])
         bundle.listing[name] = bundle.listing.pop(listed)
@@ -47,27 +52,27 @@ async def apply_files(
     names = sorted(bundle.listing)
     if not names and not prune:
         return []
-    which = {"workspace": shelf.workspace, "names": names, "new": terms.source}
-    rows = {row["name"]: row for row in await RELEVANT.all(shelf.db, **which)}
+    which = {"workspace": store.workspace, "names": names, "new": options.source}
+    rows = {row["name"]: row for row in await RELEVANT.all(store.db, **which)}
     gone = [row for name, row in rows.items() if prune and name not in bundle.listing]
-    entitlement = EditPermissions(shelf, terms.who)
+    permissions = EditPermissions(store, options.who)
     differing = (n for n in names if n not in rows or rows[n]["sha256"] != bundle.listing[n][1])
     for name in (*differing, *(row["name"] for row in gone)):
-        await entitlement.require_changeable_file(name)
-    if gone and not terms.dry_run:
-        await filing.remove(shelf, [row["file_id"] for row in gone])
+        await permissions.require_changeable_file(name)
+    if gone and not options.dry_run:
+        await file_writer.remove(store, [row["file_id"] for row in gone])
     changes = []
     for name in names:
         if not any(name == group_of(row["name"]) or group_of(name) == row["name"] for row in gone):
-            await require_free(shelf, name)
-        changes.append(await apply_one(shelf, filing, bundle, terms, name, rows.get(name)))
-    if terms.source and not (terms.dry_run or terms.draft):
+            await require_free(store, name)
+        changes.append(await apply_one(store, file_writer, bundle, options, name, rows.get(name)))
+    if options.source and not (options.dry_run or options.draft):
         own = [
-            name for name in names if await is_allowed(entitlement.require_changeable_file(name))
+            name for name in names if await is_allowed(permissions.require_changeable_file(name))
         ]
-        await SET_SOURCE.run(shelf.db, **which | {"names": own})
+        await SET_SOURCE.run(store.db, **which | {"names": own})
     for row in gone:
-        diff = in_diff("-", row["size"], row["sha256"]) if terms.dry_run else None
+        diff = in_diff("-", row["size"], row["sha256"]) if options.dry_run else None
         changes.append(
             Change(kind="File", name=row["name"], change="deleted", version=None, diff=diff)
         )
@@ -75,10 +80,10 @@ async def apply_files(
 
 
 async def apply_one(
-    shelf: DefinitionStore,
-    filing: FileChanges,
+    store: DefinitionStore,
+    file_writer: FileWriter,
     bundle: Bundle,
-    terms: SaveOptions,
+    options: SaveOptions,
     name: str,
     row: Row | None,
 ) -> Change:
@@ -86,14 +91,14 @@ async def apply_one(
     change = Change(kind="File", name=name, change="unchanged", version=row and row["version"])
     if row and row["sha256"] == sha256:
         return change
-    if row and terms.draft:
+    if row and options.draft:
         raise conflict(f'this would change file "{name}", which has no drafts; apply it on its own')
     change.change = "updated" if row else "created"
-    if terms.dry_run:
+    if options.dry_run:
         before = in_diff("-", row["size"], row["sha256"]) if row else ""
         change.diff = before + in_diff("+", size, sha256)
     elif (blob := bundle.blobs.get(name)) and blob.sha256 == sha256:
-        change.version = await filing.add_version(shelf, name, blob, terms.by)
+        change.version = await file_writer.add_version(store, name, blob, options.by)
     else:
         raise conflict(f'file "{name}" changed during the apply, so nothing was saved; apply again')
     return change

@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 from headrace.definitions.kinds.file import BUNDLE, MOST_FILES, FileName
 from headrace.definitions.parsing.loader import LARGEST_TEXT
 from headrace_api.files.storage import Blob, FileStore
-from headrace_api.files.versions import FileChanges
+from headrace_api.files.versions import FileWriter
 from headrace_api.problems import ApiError, invalid
 
 LISTING = TypeAdapter(dict[FileName, tuple[int, str]])
@@ -30,12 +30,12 @@ class Bundle:
     """Those whose bytes came along."""
 
 
-async def read_bundle(request: Request, store: FileStore, filing: FileChanges) -> Bundle:
+async def read_bundle(request: Request, files: FileStore, file_writer: FileWriter) -> Bundle:
     bundle, content_type = Bundle(), request.headers.get("content-type", "")
     if content_type == BUNDLE:
-        async with store.spooled(request.stream()) as spool:
+        async with files.spooled(request.stream()) as spool:
             for name, content in (await asyncio.to_thread(unpack, spool, bundle)).items():
-                bundle.blobs[name] = await filing.put(content)
+                bundle.blobs[name] = await file_writer.put(content)
     elif content_type.startswith("multipart/form-data"):
         async with request.form(max_files=MOST_FILES, max_part_size=LARGEST_TEXT) as form:
             for key, part in form.multi_items():

@@ -17,7 +17,7 @@ from headrace_api.apply.request_body import Part, read_bundle
 from headrace_api.definition_store.saver import Change, SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
 from headrace_api.definition_store.validation import notes_on
-from headrace_api.files.versions import file_changes
+from headrace_api.files.versions import open_file_writer
 from headrace_api.http.context import WORKSPACE_ID, Services, TheGlobalCaller
 from headrace_api.http.routing import DEFINITION_BODY, Label, new_router
 from headrace_api.permissions.route_roles import needs
@@ -40,7 +40,7 @@ class Applied(BaseModel, use_attribute_docstrings=True):
 @router.post("/apply", openapi_extra=DEFINITION_BODY)
 @needs(Role.EDITOR, "definitions.apply")
 async def apply(
-    asker: TheGlobalCaller,
+    caller: TheGlobalCaller,
     request: Request,
     workspace: str,
     draft: bool = False,
@@ -65,10 +65,10 @@ async def apply(
         raise invalid(["`prune` needs a `source`, and does not go with `draft`"])
     if stopped and draft:
         raise invalid(["`stopped` does not go with `draft`, since nothing starts a draft"])
-    services, entry = asker.services, asker.entry
+    services, entry = caller.services, caller.entry
     entry.action = None if dry_run else entry.action
-    terms = SaveOptions(
-        who=asker.who,
+    options = SaveOptions(
+        who=caller.who,
         author=author,
         draft=draft,
         dry_run=dry_run,
@@ -76,46 +76,46 @@ async def apply(
         source=source,
         note=note,
     )
-    async with file_changes(services) as filing:
-        bundle = await read_bundle(request, services.files, filing)
+    async with open_file_writer(services) as file_writer:
+        bundle = await read_bundle(request, services.files, file_writer)
         loaded = await asyncio.to_thread(load_all, bundle.texts["file"], bundle.texts["values"])
         require_listed(loaded.documents, bundle)
-        async with asker.change() as db:
-            shelf = await locked_shelf(db, services, workspace, loaded, terms)
-            removed = await left_out(shelf, loaded, source) if prune else []
-            switches = await plan_switches(shelf, loaded) if stopped else {}
-            changes = await Saver(shelf, services.vault, terms).save(loaded, removed)
-            changes += await apply_files(shelf, filing, bundle, terms, prune=prune)
-            entry.workspace_id, entry.detail = shelf.workspace, for_audit(changes)
+        async with caller.change() as db:
+            store = await locked_store(db, services, workspace, loaded, options)
+            removed = await left_out(store, loaded, source) if prune else []
+            switches = await plan_switches(store, loaded) if stopped else {}
+            changes = await Saver(store, services.vault, options).save(loaded, removed)
+            changes += await apply_files(store, file_writer, bundle, options, prune=prune)
+            entry.workspace_id, entry.detail = store.workspace, for_audit(changes)
             if stopped and not dry_run:
-                entry.detail["stopped"] = await stop_new(shelf, switches, terms)
+                entry.detail["stopped"] = await stop_new(store, switches, options)
     items = (
         AppliedChange(**dict(each), switch=switches.get((each.kind, each.name))) for each in changes
     )
     return Applied(items=list(items), notes=await notes_on(loaded))
 
 
-async def locked_shelf(
-    db: Db, services: Services, workspace: str, loaded: Loaded, terms: SaveOptions
+async def locked_store(
+    db: Db, services: Services, workspace: str, loaded: Loaded, options: SaveOptions
 ) -> DefinitionStore:
     if not loaded.documents and not loaded.problems:
         raise invalid(["there are no definitions in the request"])
     creates = any(key_of(document.definition) == SETTINGS for document in loaded.documents)
-    if creates and terms.who.administrator and not terms.dry_run:
+    if creates and options.who.administrator and not options.dry_run:
         await create_workspace(db, workspace)
     workspace_id = await WORKSPACE_ID.value(db, name=workspace)
     if workspace_id is None and not creates:
         raise not_found(f'workspace "{workspace}"')
-    shelf = DefinitionStore(db, services.versions, workspace_id or 0)
-    await shelf.lock()
-    return shelf
+    store = DefinitionStore(db, services.versions, workspace_id or 0)
+    await store.lock()
+    return store
 
 
-async def left_out(shelf: DefinitionStore, loaded: Loaded, source: str | None) -> list[Row]:
+async def left_out(store: DefinitionStore, loaded: Loaded, source: str | None) -> list[Row]:
     if loaded.problems:  # a file that cannot be read is no wish to remove what it held
         return []
     keys = {key_of(document.definition) for document in loaded.documents}
-    made = [row for row in await shelf.everything() if row["source"] == source]
+    made = [row for row in await store.everything() if row["source"] == source]
     return [row for row in made if key_of(row) not in keys]
 
 

@@ -9,7 +9,7 @@ from headrace_api.problems import conflict
 
 # Of two admins who remove each other, the second must see what the first did. It is taken after
 # every other lock, and held until the commit.
-TAKE_TURNS = Query(select(func.pg_advisory_xact_lock(2, 0)))
+LOCK = Query(select(func.pg_advisory_xact_lock(2, 0)))
 
 _name = given("who", users.c.name)
 _admins = (
@@ -38,7 +38,7 @@ ADMINISTRATORS = Query(
 
 async def require_another_admin(db: Db, name: str, workspace: int | None = None) -> None:
     """In that workspace or, without one, in all of theirs."""
-    await TAKE_TURNS.run(db)
+    await LOCK.run(db)
     found = await LEFT_WITHOUT.all(db, who=name)
     if left := [f'"{row["name"]}"' for row in found if workspace in (None, row["id"])]:
         raise conflict(
@@ -48,7 +48,7 @@ async def require_another_admin(db: Db, name: str, workspace: int | None = None)
 
 
 async def require_another_administrator(db: Db, name: str) -> None:
-    await TAKE_TURNS.run(db)
+    await LOCK.run(db)
     if [row["name"] for row in await ADMINISTRATORS.all(db)] == [name]:
         raise conflict(
             f'"{name}" is the last administrator of the installation. Make another user one first'

@@ -11,7 +11,7 @@ from headrace.access.roles import Role
 from headrace.definitions.fields import Model
 from headrace.store.db.query import Query
 from headrace.store.tables import is_member, members, tokens, users, workspaces
-from headrace_api.auth.password_throttle import is_right
+from headrace_api.auth.password_throttle import check_password
 from headrace_api.auth.passwords import NewPassword, ThePasswords, TypedPassword
 from headrace_api.auth.sessions import USER
 from headrace_api.http.context import TheGlobalCaller
@@ -67,9 +67,9 @@ def workspaces_of(who: Identity) -> Select[*tuple[Any, ...]]:
 
 @router.get("/me")
 @needs(Who.SIGNED_IN, for_one_workflow=True)
-async def read_me(asker: TheGlobalCaller) -> Me:
-    who = asker.who
-    async with asker.database.connection() as db:
+async def read_me(caller: TheGlobalCaller) -> Me:
+    who = caller.who
+    async with caller.database.connection() as db:
         rows = await Query(workspaces_of(who)).all(db)
     return Me(
         name=who.name,
@@ -91,23 +91,25 @@ async def read_me(asker: TheGlobalCaller) -> Me:
 @router.put("/me/password", status_code=204)
 @needs(Who.SIGNED_IN, "password.change")
 async def change_password(
-    asker: TheGlobalCaller, passwords: ThePasswords, body: PasswordChange
+    caller: TheGlobalCaller, passwords: ThePasswords, body: PasswordChange
 ) -> None:
     """Ends the user's other sessions."""
-    who = asker.who
+    who = caller.who
     if who.kind != "user" or not who.is_session:
         raise forbidden("only a user who has signed in with a password can change it")
-    async with asker.database.connection() as db:
+    async with caller.database.connection() as db:
         stored = (await USER.one(db, who=who.name))["password_hash"]
     wrong = forbidden("the current password is wrong")
-    if not await is_right(asker.services, passwords, asker.entry, who.name, stored, body.current):
+    if not await check_password(
+        caller.services, passwords, caller.entry, who.name, stored, body.current
+    ):
         raise wrong
     change = (
         update(users)
         .where(users.c.name == who.name, users.c.password_hash == stored)  # not reset meanwhile
         .values(password_hash=await passwords.hash(body.new))
     )
-    async with asker.change() as db:
+    async with caller.change() as db:
         if not await Query(change.returning(users.c.name)).first(db):
             raise wrong
         is_other = tokens.c.workspace_id.is_(None) & (tokens.c.id != who.token)

@@ -108,9 +108,9 @@ async def list_members(
 @router.get("/members/{name}")
 @needs(Role.ADMIN)
 async def read_member(caller: TheCaller, name: str) -> MemberView:
-    async with caller.shelf() as shelf:
-        name = await meant_by(shelf, name)
-        if not (row := await ONE.first(shelf.db, workspace=caller.workspace, who=name)):
+    async with caller.definition_store() as store:
+        name = await resolve_name(store, name)
+        if not (row := await ONE.first(store.db, workspace=caller.workspace, who=name)):
             raise not_found(f'member "{name}"')
     return MemberView(**row)
 
@@ -119,11 +119,11 @@ async def read_member(caller: TheCaller, name: str) -> MemberView:
 @needs(Role.ADMIN, "member.set")
 async def add_member(caller: TheCaller, body: NewMember) -> MemberView:
     """Refused for someone who is a member already."""
-    async with caller.shelf(changing=True) as shelf:
-        name = await meant_by(shelf, body.name, service=body.service)
-        if before := await member_named(shelf, name, service=body.service):
+    async with caller.definition_store(changing=True) as store:
+        name = await resolve_name(store, body.name, service=body.service)
+        if before := await member_named(store, name, service=body.service):
             raise conflict(f'"{name}" is a member already, with the role {before["role"]}')
-        return await save(caller, shelf, name, None, body)
+        return await save(caller, store, name, None, body)
 
 
 @router.put("/members/{name}")
@@ -132,56 +132,56 @@ async def set_member(
     caller: TheCaller, name: str, body: MemberChange, response: Response
 ) -> MemberView:
     """Changes a member, or adds one."""
-    async with caller.shelf(changing=True) as shelf:
-        name = await meant_by(shelf, name, service=body.service)
-        before = await member_named(shelf, name, service=body.service)
+    async with caller.definition_store(changing=True) as store:
+        name = await resolve_name(store, name, service=body.service)
+        before = await member_named(store, name, service=body.service)
         response.status_code = 200 if before else 201
-        return await save(caller, shelf, name, before, body)
+        return await save(caller, store, name, before, body)
 
 
 @router.delete("/members/{name}", status_code=204)
 @needs(Role.ADMIN, "member.remove")
 async def remove_member(caller: TheCaller, name: str) -> None:
     """Revokes their tokens for this workspace, and no job starts that runs as them."""
-    async with caller.shelf(changing=True) as shelf:
-        name = await meant_by(shelf, name)
+    async with caller.definition_store(changing=True) as store:
+        name = await resolve_name(store, name)
         caller.entry.target = f"members/{name}"
-        await require_another_admin(shelf.db, name, caller.workspace)
-        if not await drop_member(shelf, name):
+        await require_another_admin(store.db, name, caller.workspace)
+        if not await drop_member(store, name):
             raise not_found(f'member "{name}"')
 
 
 async def save(
-    caller: Caller, shelf: DefinitionStore, name: str, before: Row | None, body: MemberChange
+    caller: Caller, store: DefinitionStore, name: str, before: Row | None, body: MemberChange
 ) -> MemberView:
     role = body.role or Role(before["role"] if before else Role.VIEWER)
     if role is Role.ADMIN and body.grants not in (None, [ALL]):
         raise invalid(["grants: an admin hands them out, and so has them all"])
     if before and before["role"] == Role.ADMIN and role is not Role.ADMIN:
-        await require_another_admin(shelf.db, name, caller.workspace)
+        await require_another_admin(store.db, name, caller.workspace)
         if name == caller.identity and not caller.who.administrator:
             raise conflict("that would lock you out; ask another admin")
     kept = before["grants"] if before and role is not Role.ADMIN else [ALL]
     grants = kept if body.grants is None else sorted(set(body.grants))
     by_groups = bool(before and before["from_groups"] and before["role"] == role)
-    await put_member(shelf, name, role, grants, from_groups=by_groups)
+    await put_member(store, name, role, grants, from_groups=by_groups)
     caller.entry.target, caller.entry.detail = f"members/{name}", {"role": role, "grants": grants}
-    return MemberView(**await ONE.one(shelf.db, workspace=caller.workspace, who=name))
+    return MemberView(**await ONE.one(store.db, workspace=caller.workspace, who=name))
 
 
-async def meant_by(shelf: DefinitionStore, typed: str, *, service: bool = False) -> str:
+async def resolve_name(store: DefinitionStore, typed: str, *, service: bool = False) -> str:
     """A name may be typed in any case, unless it is a new service's or could mean several."""
     if service:
         return typed
     here = select(members.c.name).where(_here, is_member, is_named(members.c.name, typed))
-    found = await Query(here.union(users_named(typed))).all(shelf.db, workspace=shelf.workspace)
+    found = await Query(here.union(users_named(typed))).all(store.db, workspace=store.workspace)
     return str(found[0]["name"]) if len(found) == 1 else typed
 
 
-async def member_named(shelf: DefinitionStore, name: str, *, service: bool) -> Row | None:
+async def member_named(store: DefinitionStore, name: str, *, service: bool) -> Row | None:
     """None if they can become one."""
-    user = await claim_name(shelf.db, name)
-    member = await ONE.first(shelf.db, workspace=shelf.workspace, who=name)
+    user = await claim_name(store.db, name)
+    member = await ONE.first(store.db, workspace=store.workspace, who=name)
     if user and service:
         raise conflict(f'"{name}" is the name of a user; a service needs another')
     if not (user or member or service):
@@ -194,17 +194,17 @@ async def member_named(shelf: DefinitionStore, name: str, *, service: bool) -> R
             valid_dotted_name(name)
         except ValueError as error:
             raise invalid([f"name: {error}"]) from None
-        await require_unused(shelf.db, name, shelf.workspace)
+        await require_unused(store.db, name, store.workspace)
     return member
 
 
 async def put_member(
-    shelf: DefinitionStore, name: str, role: Role, grants: list[str], *, from_groups: bool = False
+    store: DefinitionStore, name: str, role: Role, grants: list[str], *, from_groups: bool = False
 ) -> None:
-    await freeze_pools(shelf)
+    await freeze_pools(store)
     await SET.run(
-        shelf.db,
-        new_workspace_id=shelf.workspace,
+        store.db,
+        new_workspace_id=store.workspace,
         new_name=name,
         new_role=role,
         new_grants=grants,
@@ -212,7 +212,7 @@ async def put_member(
     )
 
 
-async def drop_member(shelf: DefinitionStore, name: str) -> bool:
-    here = tokens.c.workspace_id == shelf.workspace
-    await revoke_tokens(shelf.db, tokens.c.identity == name, here)
-    return bool(await REMOVE.first(shelf.db, workspace=shelf.workspace, who=name))
+async def drop_member(store: DefinitionStore, name: str) -> bool:
+    here = tokens.c.workspace_id == store.workspace
+    await revoke_tokens(store.db, tokens.c.identity == name, here)
+    return bool(await REMOVE.first(store.db, workspace=store.workspace, who=name))

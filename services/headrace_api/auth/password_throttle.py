@@ -12,7 +12,7 @@ from headrace.store.db.query import Query, given
 from headrace.store.tables import NOW, sign_in_tries
 from headrace_api.auth.passwords import Passwords
 from headrace_api.http.context import Services
-from headrace_api.permissions.identities import folded
+from headrace_api.permissions.identities import fold_case
 from headrace_api.problems import ApiError
 
 WINDOW = timedelta(minutes=10)
@@ -34,10 +34,10 @@ COUNT = Query(
     ).returning(_tries["count"], _tries.until - NOW)
 )
 UNCOUNT = Query(update(sign_in_tries).where(_tries.key == _key).values(count=_tries["count"] - 1))
-FORGET = Query(delete(sign_in_tries).where(_tries.key == _key))
+RESET = Query(delete(sign_in_tries).where(_tries.key == _key))
 
 
-async def is_right(
+async def check_password(
     services: Services,
     passwords: Passwords,
     entry: Entry,
@@ -47,7 +47,7 @@ async def is_right(
 ) -> bool:
     """A guess is counted before it is checked, so sending many at once gains nothing."""
     sign, address = services.vault.sign, entry.address  # a name may be a mistyped password
-    name = folded(name)
+    name = fold_case(name)
     limits = {
         sign("address", address): FROM_AN_ADDRESS,
         (both := sign("name and address", name, address)): FOR_A_NAME_FROM_AN_ADDRESS,
@@ -66,5 +66,5 @@ async def is_right(
         return False
     async with services.database.connection() as db:
         for key in limits:
-            await (FORGET if key == both else UNCOUNT).run(db, counted=key)
+            await (RESET if key == both else UNCOUNT).run(db, counted=key)
     return True

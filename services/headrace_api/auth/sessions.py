@@ -10,22 +10,27 @@ from headrace.definitions.fields import Model
 from headrace.store.audit import Entry
 from headrace.store.db.query import Db, Query, given
 from headrace.store.tables import NOW, tokens, users
-from headrace_api.auth.password_throttle import is_right
+from headrace_api.auth.password_throttle import check_password
 from headrace_api.auth.passwords import ThePasswords, TypedPassword
 from headrace_api.http.context import TheGlobalCaller, TheServices
 from headrace_api.http.routing import new_router
-from headrace_api.permissions.identities import as_spelled, issue_token, revoke_tokens, unauthorized
+from headrace_api.permissions.identities import (
+    issue_token,
+    revoke_tokens,
+    stored_user_name,
+    unauthorized,
+)
 from headrace_api.permissions.route_roles import Who, needs
 
 WRONG = "the name or the password is wrong"
-NOT_KEPT = {"Cache-Control": "no-store"}
+NO_STORE = {"Cache-Control": "no-store"}
 
 router = new_router("signing in")
 
 _named = users.c.name == given("who", users.c.name)
 USER = Query(select(users).where(_named))
 # It locks the row, so a user who is disabled or given a new password meanwhile gets no session.
-ARRIVE = Query(
+RECORD_SIGN_IN = Query(
     update(users)
     .where(
         _named,
@@ -76,31 +81,31 @@ async def sign_in(
 ) -> Session:
     entry: Entry = request["entry"]
     async with services.database.connection() as db:
-        name = await as_spelled(db, body.name.strip())
+        name = await stored_user_name(db, body.name.strip())
         user = await USER.first(db, who=name)
     entry.identity = name if user else None  # other text may be a misplaced password
     stored = user["password_hash"] if user and not user["disabled"] else None
-    if await is_right(services, passwords, entry, name, stored, body.password):
+    if await check_password(services, passwords, entry, name, stored, body.password):
         async with services.database.transaction() as db:
             if session := await open_session(db, request, name, stored):
-                response.headers.update(NOT_KEPT)
+                response.headers.update(NO_STORE)
                 return session
     raise unauthorized(WRONG)
 
 
 @router.post("/logout", status_code=204)
 @needs(Who.SIGNED_IN, "logout", for_one_workflow=True)
-async def sign_out(asker: TheGlobalCaller) -> None:
+async def sign_out(caller: TheGlobalCaller) -> None:
     """Ends the session. Any other kind of token stays valid."""
-    if not asker.who.is_session:
-        asker.entry.action = None
+    if not caller.who.is_session:
+        caller.entry.action = None
         return
-    async with asker.change() as db:
-        await revoke_tokens(db, tokens.c.id == asker.who.token)
+    async with caller.change() as db:
+        await revoke_tokens(db, tokens.c.id == caller.who.token)
 
 
 async def open_session(db: Db, request: Request, name: str, checked: str | None) -> Session | None:
-    if not await ARRIVE.first(db, who=name, checked=checked):
+    if not await RECORD_SIGN_IN.first(db, who=name, checked=checked):
         return None
     lifetime, entry = request.app.state.settings.session_lifetime, request["entry"]
     token, row = await issue_token(db, lifetime, identity=name, created_by=name)

@@ -18,9 +18,9 @@ from fastapi.responses import PlainTextResponse, RedirectResponse
 
 from headrace.service.settings import ApiSettings
 from headrace.store.crypto.vault import Vault
-from headrace_api.auth.sessions import NOT_KEPT, open_session
+from headrace_api.auth.sessions import NO_STORE, open_session
 from headrace_api.auth.sso_provider import Provider
-from headrace_api.auth.sso_users import GroupsLeftOut, admit, confirm
+from headrace_api.auth.sso_users import GroupsOmitted, confirm, sync_user
 from headrace_api.http.context import Services, TheServices
 from headrace_api.http.routing import new_router
 from headrace_api.permissions.route_roles import Who, needs
@@ -46,14 +46,14 @@ async def begin_single_sign_on(
     """Sends a browser to the provider. With `command`, it ends with a token to paste."""
     settings = settings_of(request)
     try:
-        begun = await provider_of(request).begin(callback_of(settings))
+        sign_in = await provider_of(request).begin(callback_of(settings))
     except Exception as error:
-        return failure(settings, command, provider_failed(settings, error))
-    response = RedirectResponse(begun.pop("url"), 303, NOT_KEPT)
-    kept = {**begun, "command": command, "until": time.time() + SECONDS_TO_SIGN_IN}
+        return failure(settings, command, provider_error(settings, error))
+    response = RedirectResponse(sign_in.pop("url"), 303, NO_STORE)
+    content = {**sign_in, "command": command, "until": time.time() + SECONDS_TO_SIGN_IN}
     response.set_cookie(
         COOKIE,
-        urlsafe_b64encode(services.vault.seal(json.dumps(kept).encode(), COOKIE)).decode(),
+        urlsafe_b64encode(services.vault.seal(json.dumps(content).encode(), COOKIE)).decode(),
         max_age=SECONDS_TO_SIGN_IN,
         path=cookie_path(settings),
         secure=callback_of(settings).startswith("https:"),
@@ -68,15 +68,18 @@ async def finish_single_sign_on(
     services: TheServices, request: Request, state: str = "", code: str = ""
 ) -> Response:
     """The provider sends the browser here, and it goes on to the console's `/#token=…`."""
-    settings, begun = settings_of(request), opened(services.vault, request.cookies.get(COOKIE, ""))
-    command = begun.get("command", False)
+    settings, sign_in = (
+        settings_of(request),
+        open_cookie(services.vault, request.cookies.get(COOKIE, "")),
+    )
+    command = sign_in.get("command", False)
     try:
-        if not begun or not hmac.compare_digest(state.encode(), begun["state"].encode()):
+        if not sign_in or not hmac.compare_digest(state.encode(), sign_in["state"].encode()):
             raise SignInFailed("This sign-in has expired, or was not begun here. Try again.")
         if not code:
             raise SignInFailed(f"{settings.oidc_name} did not sign you in.")
-        token = await session_for(services, request, code, begun)
-    except (SignInFailed, GroupsLeftOut) as error:
+        token = await session_for(services, request, code, sign_in)
+    except (SignInFailed, GroupsOmitted) as error:
         request["entry"].refused, request["entry"].detail = True, {"reason": str(error)}
         response = failure(settings, command, error)
     else:
@@ -84,21 +87,21 @@ async def finish_single_sign_on(
             f"Paste this into the `headrace login` that you started, and nowhere else:\n\n{token}\n"
         )
         response = PlainTextResponse(text) if command else to_console(settings, "token", token)
-    response.headers.update(NOT_KEPT)
+    response.headers.update(NO_STORE)
     response.delete_cookie(COOKIE, path=cookie_path(settings))
     return response
 
 
 async def session_for(
-    services: Services, request: Request, code: str, begun: dict[str, Any]
+    services: Services, request: Request, code: str, sign_in: dict[str, Any]
 ) -> str:
     entry, settings = request["entry"], settings_of(request)
     try:
-        claims, refresh = await provider_of(request).finish(callback_of(settings), code, begun)
+        claims, refresh = await provider_of(request).finish(callback_of(settings), code, sign_in)
     except Exception as error:
-        raise provider_failed(settings, error) from None
+        raise provider_error(settings, error) from None
     async with services.database.transaction() as db:
-        entry.identity, entry.detail, _ = await admit(db, services, settings, claims)
+        entry.identity, entry.detail, _ = await sync_user(db, services, settings, claims)
         await confirm(db, services, settings, entry.identity, refresh)
         if not (session := await open_session(db, request, entry.identity, None)):
             raise SignInFailed("Your account here is disabled.")
@@ -117,15 +120,15 @@ def provider_of(request: Request) -> Provider:
     return provider
 
 
-def opened(vault: Vault, cookie: str) -> dict[str, Any]:
+def open_cookie(vault: Vault, cookie: str) -> dict[str, Any]:
     with suppress(InvalidTag, ValueError):
-        begun: dict[str, Any] = json.loads(vault.open(urlsafe_b64decode(cookie), COOKIE))
-        if begun["until"] > time.time():
-            return begun
+        sign_in: dict[str, Any] = json.loads(vault.open(urlsafe_b64decode(cookie), COOKIE))
+        if sign_in["until"] > time.time():
+            return sign_in
     return {}
 
 
-def provider_failed(settings: ApiSettings, error: Exception) -> SignInFailed:
+def provider_error(settings: ApiSettings, error: Exception) -> SignInFailed:
     log.warning("single sign-on failed", error=repr(error))
     return SignInFailed(f"Signing in at {settings.oidc_name} failed. The api's log says why.")
 

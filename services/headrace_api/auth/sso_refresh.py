@@ -8,7 +8,13 @@ from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Db, Query, Row, given
 from headrace.store.tables import NOW, tokens, users
 from headrace_api.auth.sso_provider import Claims, Provider, Refresh
-from headrace_api.auth.sso_users import REFRESH_TOKEN, GroupsLeftOut, admit, confirm, sealed_refresh
+from headrace_api.auth.sso_users import (
+    REFRESH_TOKEN,
+    GroupsOmitted,
+    confirm,
+    sealed_refresh,
+    sync_user,
+)
 from headrace_api.http.context import Services
 from headrace_api.permissions.identities import revoke_tokens, token_is_live
 
@@ -35,7 +41,7 @@ TAKE_DUE = Query(
 )
 _named = users.c.name == given("who", users.c.name)
 SIGNED_IN_AT = Query(select(users.c.signed_in_at).where(_named).with_for_update())
-KEEP = Query(
+SAVE = Query(
     update(users).where(_named).values(refresh_token=given("sealed", users.c.refresh_token))
 )
 SUSPEND = Query(update(users).where(_named).values(refresh_token=null(), confirmed_until=NOW))
@@ -70,24 +76,24 @@ class SsoRefresher:
                 return
             # Stored before anything else can fail, since the old one may be spent.
             refresh.token = renewed.get("refresh_token") or refresh.token
-            await KEEP.run(db, who=name, sealed=sealed_refresh(services, name, refresh))
+            await SAVE.run(db, who=name, sealed=sealed_refresh(services, name, refresh))
         claims = await self._provider.claims_in(renewed, refresh)
         if claims or not self._settings.oidc_roles:
-            await self._follow_groups(user, claims or refresh.first, refresh)
+            await self._sync_roles(user, claims or refresh.first, refresh)
 
-    async def _follow_groups(self, user: Row, claims: Claims, refresh: Refresh) -> None:
+    async def _sync_roles(self, user: Row, claims: Claims, refresh: Refresh) -> None:
         """Only this confirms a user, or one whose groups cannot be read would keep their roles."""
         async with self._services.database.transaction() as db:
             if await has_signed_in_since(db, user):
                 return
             try:
-                admitted = await admit(db, self._services, self._settings, claims)
-            except GroupsLeftOut as error:
+                synced = await sync_user(db, self._services, self._settings, claims)
+            except GroupsOmitted as error:
                 await suspend(db, user["name"], str(error))
                 return
             await confirm(db, self._services, self._settings, user["name"], refresh)
-            if admitted.roles_changed or admitted.detail["administrator"] != user["administrator"]:
-                await record(db, user["name"], "user.change", admitted.detail)
+            if synced.roles_changed or synced.detail["administrator"] != user["administrator"]:
+                await record(db, user["name"], "user.change", synced.detail)
 
 
 async def has_signed_in_since(db: Db, user: Row) -> bool:

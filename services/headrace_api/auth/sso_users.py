@@ -23,20 +23,20 @@ from headrace_api.permissions.identities import users_named
 REFRESH_TOKEN = "refresh token"
 MOST_GROUPS_RECORDED = 50
 
-_outside = users.c["issuer", "subject"]
+_external_id = users.c["issuer", "subject"]
 CREATE = Query(
     insert(users)
-    .values({each: given(f"new_{each.name}", each) for each in (users.c.name, *_outside)})
+    .values({each: given(f"new_{each.name}", each) for each in (users.c.name, *_external_id)})
     .on_conflict_do_nothing()
 )
 FIND = Query(
     update(users)
-    .where(*(each == given(f"new_{each.name}", each) for each in _outside))
+    .where(*(each == given(f"new_{each.name}", each) for each in _external_id))
     .values(administrator=given("is_administrator", users.c.administrator))
     .returning(users.c.name)
 )
 _is_theirs = members.c.name == given("who", members.c.name)
-PLACES = Query(
+MEMBERSHIPS = Query(
     select(workspaces.c.id, workspaces.c.name, *members.c["role", "grants", "from_groups"])
     .outerjoin(members, (members.c.workspace_id == workspaces.c.id) & _is_theirs)
     .where(members.c.from_groups | (workspaces.c.name == any_of("names", workspaces.c.name)))
@@ -53,40 +53,40 @@ CONFIRM = Query(
 )
 
 
-class GroupsLeftOut(Exception):
+class GroupsOmitted(Exception):
     """In words for the user."""
 
 
-class Admitted(NamedTuple):
+class SyncedUser(NamedTuple):
     name: str
     detail: dict[str, Any]
     """What their groups give them, for the audit log."""
     roles_changed: bool
 
 
-async def admit(
+async def sync_user(
     db: Db, services: Services, settings: ApiSettings, claims: Mapping[str, Any]
-) -> Admitted:
+) -> SyncedUser:
     """Only issuer and subject identify a user."""
     groups = groups_in(claims, settings)
-    mapped = [roles for group, roles in settings.oidc_roles.items() if plain(group) in groups]
+    mapped = [roles for group, roles in settings.oidc_roles.items() if group_name(group) in groups]
     roles: dict[str, Role] = {}
     for workspace, role in (
         pair for each in mapped if isinstance(each, dict) for pair in each.items()
     ):
         roles[workspace] = max(role, roles.get(workspace, role), key=lambda each: each.rank)
     administrator = "administrator" in mapped
-    outside = {"new_issuer": claims["iss"], "new_subject": str(claims["sub"])}
-    if not (name := await FIND.value(db, is_administrator=administrator, **outside)):
-        usual, marked = names_for(claims, settings.oidc_name_claim)
+    external_id = {"new_issuer": claims["iss"], "new_subject": str(claims["sub"])}
+    if not (name := await FIND.value(db, is_administrator=administrator, **external_id)):
+        usual, marked = candidate_names(claims, settings.oidc_name_claim)
         await claim_name(db, usual)
         is_taken = await Query(users_named(usual)).first(db)
-        await CREATE.run(db, new_name=marked if is_taken else usual, **outside)
-        name = await FIND.value(db, is_administrator=administrator, **outside)
+        await CREATE.run(db, new_name=marked if is_taken else usual, **external_id)
+        name = await FIND.value(db, is_administrator=administrator, **external_id)
     detail: dict[str, Any] = {"administrator": administrator, "roles": roles}
     if not mapped:  # so that an administrator sees how the provider spells them
         detail["groups"] = sorted(groups)[:MOST_GROUPS_RECORDED]
-    return Admitted(name, detail, await follow_groups(db, services, name, roles))
+    return SyncedUser(name, detail, await sync_roles(db, services, name, roles))
 
 
 async def confirm(
@@ -105,20 +105,20 @@ def groups_in(claims: Mapping[str, Any], settings: ApiSettings) -> set[str]:
     claim = settings.oidc_groups_claim
     is_elsewhere = claim in claims.get("_claim_names", ()) or claims.get(f"has{claim}")
     if settings.oidc_roles and is_elsewhere and claim not in claims:
-        raise GroupsLeftOut(
+        raise GroupsOmitted(
             f"{settings.oidc_name} left out your groups, as it does when there are too many, so "
             "your roles cannot be told. Have it send only the groups assigned to this application."
         )
     stated = claims.get(claim) or []
-    return {plain(str(group)) for group in (stated if isinstance(stated, list) else [stated])}
+    return {group_name(str(group)) for group in (stated if isinstance(stated, list) else [stated])}
 
 
-def plain(group: str) -> str:
+def group_name(group: str) -> str:
     """Keycloak sends a group's path, which begins with a slash."""
     return group.removeprefix("/")
 
 
-def names_for(claims: Mapping[str, Any], claim: str) -> list[str]:
+def candidate_names(claims: Mapping[str, Any], claim: str) -> list[str]:
     """The second is for when another has the first, in any case. Only these names have an `@`."""
     is_unproven = claim == "email" and claims.get("email_verified") in (False, "false")
     stated = (not is_unproven and claims.get(claim)) or claims["sub"]
@@ -127,19 +127,23 @@ def names_for(claims: Mapping[str, Any], claim: str) -> list[str]:
     return [f"{local}{suffix}@{domain or 'sso'}" for suffix in ("", f"+{mark}")]
 
 
-async def follow_groups(db: Db, services: Services, name: str, roles: Mapping[str, Role]) -> bool:
+async def sync_roles(db: Db, services: Services, name: str, roles: Mapping[str, Role]) -> bool:
     """Whether any changed. A role set by hand stays. So do grants, also through an absence."""
     changed = False
-    for place in await PLACES.all(db, who=name, names=list(roles)):
-        role = roles.get(place["name"])
-        if role == place["role"] or (place["role"] and not place["from_groups"]):
+    for membership in await MEMBERSHIPS.all(db, who=name, names=list(roles)):
+        role = roles.get(membership["name"])
+        if role == membership["role"] or (membership["role"] and not membership["from_groups"]):
             continue
         changed = True
-        shelf = DefinitionStore(db, services.versions, place["id"])
-        await shelf.lock()
+        store = DefinitionStore(db, services.versions, membership["id"])
+        await store.lock()
         if role is None:
-            await drop_member(shelf, name)
+            await drop_member(store, name)
         else:
-            grants = [ALL] if place["grants"] is None or role is Role.ADMIN else place["grants"]
-            await put_member(shelf, name, role, grants, from_groups=True)
+            grants = (
+                [ALL]
+                if membership["grants"] is None or role is Role.ADMIN
+                else membership["grants"]
+            )
+            await put_member(store, name, role, grants, from_groups=True)
     return changed

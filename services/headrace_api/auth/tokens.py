@@ -12,7 +12,7 @@ from headrace.definitions.fields import DottedName, Duration, Model, Name
 from headrace.store.db.query import Query
 from headrace.store.tables import tokens
 from headrace_api.auth.members import member_named, put_member
-from headrace_api.auth.sessions import NOT_KEPT
+from headrace_api.auth.sessions import NO_STORE
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
@@ -62,7 +62,7 @@ async def list_tokens(
     caller: TheCaller, search: Search = "", limit: Limit = PAGE, cursor: IdCursor = None
 ) -> Page[TokenView]:
     """Those that are valid, newest first: your own or, for an admin, all."""
-    found = select(tokens).where(token_is_live, *within_reach(caller))
+    found = select(tokens).where(token_is_live, *visible_tokens(caller))
     found = found.where(contains(search, tokens.c.name, tokens.c.identity))
     if cursor:
         found = found.where(tokens.c.id < cursor)
@@ -86,13 +86,13 @@ async def create_token(caller: TheCaller, body: TokenRequest, response: Response
     who.require(role, f"a token with the role {role}")
     if who.expires_at and not who.is_session:
         lifetime = min(lifetime, who.expires_at - datetime.now(UTC))
-    async with caller.shelf(changing=True) as shelf:
+    async with caller.definition_store(changing=True) as store:
         if body.workflow:
-            await shelf.row(("Workflow", body.workflow))
+            await store.row(("Workflow", body.workflow))
         if not body.personal:
-            await provide_service(shelf, body.name, role)
+            await ensure_service(store, body.name, role)
         token, row = await issue_token(
-            shelf.db,
+            store.db,
             lifetime,
             identity=who.name if body.personal else body.name,
             workspace_id=caller.workspace,
@@ -105,7 +105,7 @@ async def create_token(caller: TheCaller, body: TokenRequest, response: Response
         caller.entry.detail = {
             key: row[key] for key in ("identity", "role", "workflow") if row[key]
         }
-    response.headers.update(NOT_KEPT)
+    response.headers.update(NO_STORE)
     return NewToken(**row, token=token)
 
 
@@ -114,21 +114,21 @@ async def create_token(caller: TheCaller, body: TokenRequest, response: Response
 async def revoke_token(caller: TheCaller, token: Id) -> None:
     """The next request with it is refused, on every replica."""
     async with caller.change() as db:
-        if not (rows := await revoke_tokens(db, tokens.c.id == token, *within_reach(caller))):
+        if not (rows := await revoke_tokens(db, tokens.c.id == token, *visible_tokens(caller))):
             raise not_found(f"token {token}")
         caller.entry.detail = {"identity": rows[0]["identity"]}
 
 
-def within_reach(caller: Caller) -> list[ColumnElement[bool]]:
+def visible_tokens(caller: Caller) -> list[ColumnElement[bool]]:
     who, reach = caller.who, [tokens.c.workspace_id == caller.workspace]
     if not who.holds(Role.ADMIN):
         reach.append(tokens.c.identity == who.name if who.is_session else tokens.c.id == who.token)
     return reach
 
 
-async def provide_service(shelf: DefinitionStore, name: str, role: Role) -> None:
-    if not (service := await member_named(shelf, name, service=True)):
-        await put_member(shelf, name, role, [ALL])
+async def ensure_service(store: DefinitionStore, name: str, role: Role) -> None:
+    if not (service := await member_named(store, name, service=True)):
+        await put_member(store, name, role, [ALL])
     elif not Role(service["role"]).includes(role):
         raise conflict(
             f'service "{name}" has the role {service["role"]}, so its token cannot have {role}. '

@@ -15,10 +15,10 @@ from headrace_api.http.context import TheGlobalCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
 from headrace_api.permissions.identities import (
     Kind,
-    as_spelled,
-    folded,
+    fold_case,
     kind_of_user,
     revoke_tokens,
+    stored_user_name,
     users_named,
 )
 from headrace_api.permissions.route_roles import Who, needs
@@ -65,14 +65,14 @@ async def claim_name(db: Db, name: str) -> Row | None:
     """The user who has it, if any. Users and services share names, so they take turns."""
     if name == BOOTSTRAP:
         raise reserved()
-    await LOCK_NAME.run(db, who=folded(name))
+    await LOCK_NAME.run(db, who=fold_case(name))
     return await ONE.first(db, who=name)
 
 
 async def require_unused(db: Db, name: str, workspace: int | None = None) -> None:
     """A new name differs by more than case from each user's, and from each member's: in that
     workspace for a service, and anywhere for a user. The caller has claimed it."""
-    if folded(name) == BOOTSTRAP:
+    if fold_case(name) == BOOTSTRAP:
         raise reserved()
     others = select(members.c.name).where(is_member, is_named(members.c.name, name))
     if workspace:
@@ -89,10 +89,10 @@ def reserved() -> ApiError:
 @router.get("/users")
 @needs(Who.ADMINISTRATOR)
 async def list_users(
-    asker: TheGlobalCaller, search: Search = "", limit: Limit = PAGE, cursor: str = ""
+    caller: TheGlobalCaller, search: Search = "", limit: Limit = PAGE, cursor: str = ""
 ) -> Page[UserView]:
     found = _listed.where(users.c.name > cursor, contains(search, users.c.name))
-    async with asker.database.connection() as db:
+    async with caller.database.connection() as db:
         rows = await Query(found.order_by(users.c.name).limit(limit + 1)).all(db)
     return page_of([UserView(**row) for row in rows], limit, lambda user: user.name)
 
@@ -100,13 +100,13 @@ async def list_users(
 @router.post("/users", status_code=201)
 @needs(Who.ADMINISTRATOR, "user.create")
 async def create_user(
-    asker: TheGlobalCaller, passwords: ThePasswords, body: NewUser
+    caller: TheGlobalCaller, passwords: ThePasswords, body: NewUser
 ) -> WithPassword:
     password = body.password or random_password()
     stated = {"name": body.name, "administrator": body.administrator}
     new = insert(users).values(password_hash=await passwords.hash(password), **stated)
-    asker.entry.target, asker.entry.detail = f"users/{body.name}", stated
-    async with asker.change() as db:
+    caller.entry.target, caller.entry.detail = f"users/{body.name}", stated
+    async with caller.change() as db:
         await claim_name(db, body.name)
         await require_unused(db, body.name)
         await Query(new).run(db)
@@ -117,15 +117,15 @@ async def create_user(
 
 @router.patch("/users/{name}")
 @needs(Who.ADMINISTRATOR, "user.change")
-async def change_user(asker: TheGlobalCaller, name: str, body: UserChange) -> UserView:
+async def change_user(caller: TheGlobalCaller, name: str, body: UserChange) -> UserView:
     """Disabling ends the user's sessions and tokens, and no job starts that runs as them."""
-    asker.entry.detail = stated = body.model_dump(exclude_none=True)
-    async with asker.change() as db:
-        user = await find(db, name := await as_spelled(db, name))
-        asker.entry.target = f"users/{name}"
+    caller.entry.detail = stated = body.model_dump(exclude_none=True)
+    async with caller.change() as db:
+        user = await find(db, name := await stored_user_name(db, name))
+        caller.entry.target = f"users/{name}"
         if body.disabled or body.administrator is False:
             await require_another_administrator(db, name)
-            if name == asker.identity:
+            if name == caller.identity:
                 raise conflict("that would lock you out; ask another administrator")
         if body.disabled:
             await require_another_admin(db, name)
@@ -141,15 +141,15 @@ async def change_user(asker: TheGlobalCaller, name: str, body: UserChange) -> Us
 @router.post("/users/{name}/password")
 @needs(Who.ADMINISTRATOR, "password.reset")
 async def reset_password(
-    asker: TheGlobalCaller, passwords: ThePasswords, name: str, body: Reset | None = None
+    caller: TheGlobalCaller, passwords: ThePasswords, name: str, body: Reset | None = None
 ) -> WithPassword:
     """Ends the user's sessions and tokens."""
     chosen = body and body.password
     password = chosen or random_password()
     reset = update(users).values(password_hash=await passwords.hash(password))
-    async with asker.change() as db:
-        user = await find(db, name := await as_spelled(db, name))
-        asker.entry.target = f"users/{name}/password"
+    async with caller.change() as db:
+        user = await find(db, name := await stored_user_name(db, name))
+        caller.entry.target = f"users/{name}/password"
         if user["issuer"]:
             raise conflict(f'"{name}" uses single sign-on, and has no password here')
         await Query(reset.where(users.c.name == name)).run(db)

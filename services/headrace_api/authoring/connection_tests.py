@@ -93,12 +93,12 @@ async def sample(
 
 async def url_of(caller: Caller, name: str) -> str:
     """With the workspace's parameters and secrets in it, which may give its scheme."""
-    async with caller.shelf() as shelf:
-        connection = await shelf.definition(await shelf.row(("Connection", name)))
+    async with caller.definition_store() as store:
+        connection = await store.definition(await store.row(("Connection", name)))
         assert isinstance(connection, Connection)
-        vault, catalog = caller.services.vault, await shelf.catalog([])
+        vault, catalog = caller.services.vault, await store.catalog([])
         try:
-            return await rendered_url(shelf, vault, connection.url, Language.URL, catalog)
+            return await rendered_url(store, vault, connection.url, Language.URL, catalog)
         except TemplateError:
             return connection.url.strip()  # the probe says what is wrong with it
 

@@ -25,7 +25,7 @@ from headrace.store.launch.targets import TARGET
 from headrace.store.runs.commands import send_commands
 from headrace.store.tables import NOW, attempts, results, runs, versions
 from headrace_api.definition_store.dependencies import known_uses
-from headrace_api.definition_store.edit_permissions import require_own_sealed
+from headrace_api.definition_store.edit_permissions import require_own_sealed_secrets
 from headrace_api.definition_store.saver import ADD_VERSION, CLAIM
 from headrace_api.executors.registry import live_executors
 from headrace_api.http.context import Caller
@@ -53,7 +53,7 @@ _gone = (
     .returning(runs.c.version_id)
     .cte("gone")
 )
-FORGET = Query(delete(versions).where(versions.c.id.in_(select(_gone.c.version_id))))
+DELETE = Query(delete(versions).where(versions.c.id.in_(select(_gone.c.version_id))))
 ATTEMPT = Query(
     select(*attempts.c["state", "failure", "error", "output", "type", "pool", "connections"])
     .add_columns(results.c.data)
@@ -93,7 +93,7 @@ async def start(db: Db, caller: Caller, job: Job, keys: dict[str, Any]) -> Row:
         }
     )
     if not caller.who.rights.unlimited:
-        require_own_sealed(workflow)
+        require_own_sealed_secrets(workflow)
     unused = ("connection", job.target.connection) if isinstance(job, LoadJob) else None
     wanted = (each for each in known_uses(workflow, Catalog()) if each != unused)
     if refusal := caller.who.rights.refusal(wanted):
@@ -126,7 +126,7 @@ async def make_room(db: Db, caller: Caller, holder: int) -> None:
     """Clears away what an api that died has left."""
     others = await HIDDEN_RUNS.all(db, holder=holder)
     forsaken = [row for row in others if row["forsaken"]]
-    await FORGET.run(db, ids=[row["id"] for row in forsaken])
+    await DELETE.run(db, ids=[row["id"] for row in forsaken])
     await send_commands(db, (r["id"] for r in forsaken if not r["ended_at"]), cancel(caller))
     if sum(not (row["ended_at"] or row["forsaken"]) for row in others) >= MOST_AT_ONCE:
         detail = f"{MOST_AT_ONCE} tests and samples are under way in this workspace; try again"
@@ -144,8 +144,8 @@ async def ended(caller: Caller, run: UUID, seconds: float) -> bool:
 async def result_of(db: Db, run: Row, job: Job, seconds: float) -> HiddenResult:
     attempt = await ATTEMPT.first(db, run=run["id"])
     if not attempt or attempt["state"] in (State.QUEUED, State.WAITING):
-        around = await read_wait_facts(db, [run], executors_too=True)
-        why = why_unstarted(attempt, around) if attempt else why_queued(job.type, job.pool, around)
+        facts = await read_wait_facts(db, [run], executors_too=True)
+        why = why_unstarted(attempt, facts) if attempt else why_queued(job.type, job.pool, facts)
         raise conflict(f"it did not start within {seconds:g}s: {why}")
     if attempt["state"] == State.SUCCEEDED:
         output = Output.model_validate_json(attempt["output"] or "{}")
@@ -162,7 +162,7 @@ async def finish(caller: Caller, run: UUID) -> None:
             await send_commands(db, [run], cancel(caller))
         await ended(caller, run, TIME_TO_STOP)
     async with caller.database.connection() as db:
-        await FORGET.run(db, ids=[run])
+        await DELETE.run(db, ids=[run])
 
 
 def cancel(caller: Caller) -> Cancel:

@@ -37,18 +37,18 @@ ADD = Query(
     .returning(alerts.c.id)
 )
 _this = alerts.c.id == given("alert", alerts.c.id)
-ADDRESS = Query(update(alerts).where(_this).values(test_url=given("url", alerts.c.test_url)))
+SET_URL = Query(update(alerts).where(_this).values(test_url=given("url", alerts.c.test_url)))
 READ = Query(select(*alerts.c["tries", "due_at", "sent_at", "error"]).where(_this))
-FORGET = Query(delete(alerts).where(_this))
+DELETE = Query(delete(alerts).where(_this))
 
 
 @router.post("/notifiers/{name}/test")
 @needs(Role.EDITOR, "notifier.test")
 async def test_notifier(caller: TheCaller, name: str, wait: Wait = 45) -> Tested:
     """Sends one message through it. One that does not get through is still a 200."""
-    async with caller.shelf() as shelf:
-        notifier = await shelf.definition(await shelf.row(("Notifier", name)))
-        catalog = await shelf.catalog([])
+    async with caller.definition_store() as store:
+        notifier = await store.definition(await store.row(("Notifier", name)))
+        catalog = await store.catalog([])
     assert isinstance(notifier, Notifier)
     return await send_test(caller, notifier, catalog, wait)
 
@@ -60,8 +60,8 @@ async def test_unsaved_notifier(caller: TheCaller, request: Request, wait: Wait 
     require_unlimited(caller.who, "notifiers, or test one that is not saved")
     text = await request.body()
     loaded = await asyncio.to_thread(load_one, text, "request", "Notifier", TEST, rename=False)
-    async with caller.shelf() as shelf:
-        catalog = await require_valid(shelf, loaded, (), drafts=True)
+    async with caller.definition_store() as store:
+        catalog = await require_valid(store, loaded, (), drafts=True)
     notifier = loaded.documents[0].definition
     assert isinstance(notifier, Notifier)
     caller.entry.detail = {"notifier": notifier.name, "saved": False}
@@ -71,8 +71,8 @@ async def test_unsaved_notifier(caller: TheCaller, request: Request, wait: Wait 
 async def send_test(caller: Caller, notifier: Notifier, catalog: Catalog, wait: float) -> Tested:
     vault = caller.services.vault
     try:
-        async with caller.shelf() as shelf:
-            url = await rendered_url(shelf, vault, notifier.url, Language.SECRET_URL, catalog)
+        async with caller.definition_store() as store:
+            url = await rendered_url(store, vault, notifier.url, Language.SECRET_URL, catalog)
     except TemplateError as error:
         return Tested(ok=False, error=str(error))
     async with caller.change() as db:
@@ -82,13 +82,13 @@ async def send_test(caller: Caller, notifier: Notifier, catalog: Catalog, wait: 
             subject="A test from Headrace",
             text=f'{caller.identity} is testing the notifier "{notifier.name}". Nothing is wrong.',
         )
-        await ADDRESS.run(db, alert=alert, url=vault.seal(url.encode(), TEST, alert))
+        await SET_URL.run(db, alert=alert, url=vault.seal(url.encode(), TEST, alert))
     try:
-        row = await tried(caller, alert, wait)
+        row = await wait_for_delivery(caller, alert, wait)
     finally:
         with suppress(*OUTAGES):  # retention clears it away
             async with caller.database.connection() as db:
-                await FORGET.run(db, alert=alert)
+                await DELETE.run(db, alert=alert)
     if not row["tries"]:
         raise conflict(f"no supervisor took the test within {wait:g}s, so nothing was sent")
     if row["sent_at"]:
@@ -96,7 +96,7 @@ async def send_test(caller: Caller, notifier: Notifier, catalog: Catalog, wait: 
     return Tested(ok=False, error=row["error"] or f"there was no answer within {wait:g}s")
 
 
-async def tried(caller: Caller, alert: int, seconds: float) -> Row:
+async def wait_for_delivery(caller: Caller, alert: int, seconds: float) -> Row:
     clock = asyncio.get_running_loop().time
     deadline = clock() + seconds
     while True:

@@ -85,29 +85,29 @@ async def preview(caller: TheCaller, body: PreviewRequest) -> Preview:
     loaded = await asyncio.to_thread(load_all, [(file.data, file.name) for file in body.files], [])
     if loaded.problems:
         raise refusal(first_problems(loaded.problems))
-    async with caller.shelf() as shelf:
-        shown = await chosen(shelf, body, loaded.documents)
-        keys = {key_of(each.definition) for each in shown}
+    async with caller.definition_store() as store:
+        previewed = await workflows_to_preview(store, body, loaded.documents)
+        keys = {key_of(each.definition) for each in previewed}
         others = [each for each in loaded.documents if key_of(each.definition) not in keys]
-        documents = [*shown, *others]
-        before = await shelf.catalog([each.definition for each in documents], drafts=body.draft)
-        ids = {row["name"]: row["id"] for row in (await shelf.rows(keys)).values()}
+        documents = [*previewed, *others]
+        before = await store.catalog([each.definition for each in documents], drafts=body.draft)
+        ids = {row["name"]: row["id"] for row in (await store.rows(keys)).values()}
 
     def items() -> Iterator[Coming]:
         catalog, problems = before.after(documents), by_workflow(documents, before)
-        for each in shown:
+        for each in previewed:
             workflow = each.definition
             assert isinstance(workflow, Workflow)
             faults = problems[workflow.name] + problems[None]
-            yield from coming(
+            yield from preview_runs_of(
                 workflow, faults, catalog, body, caller.workspace, ids.get(workflow.name, 0)
             )
 
     return Preview(items=await asyncio.to_thread(lambda: list(items())))
 
 
-async def chosen(
-    shelf: DefinitionStore, body: PreviewRequest, in_files: list[Document]
+async def workflows_to_preview(
+    store: DefinitionStore, body: PreviewRequest, in_files: list[Document]
 ) -> list[Document]:
     if isinstance(body.workflow, dict):
         return [await asyncio.to_thread(read_workflow, body.workflow)]
@@ -119,8 +119,8 @@ async def chosen(
         and (body.workflow or body.event is None or each.definition.events)
     ]
     if body.workflow and not found:
-        row = await shelf.row(("Workflow", body.workflow))
-        return [Document(await shelf.definition(row, draft=body.draft), row["name"])]
+        row = await store.row(("Workflow", body.workflow))
+        return [Document(await store.definition(row, draft=body.draft), row["name"])]
     if not found:
         which = "workflow" if body.event is None else "workflow that takes events"
         raise invalid([f"there is no {which} in the files" if body.files else "give a `workflow`"])
@@ -152,7 +152,7 @@ def read_workflow(body: dict[str, Any]) -> Document:
     return loaded.documents[0]
 
 
-def coming(
+def preview_runs_of(
     workflow: Workflow,
     problems: list[Problem],
     catalog: Catalog,

@@ -50,8 +50,8 @@ class SchedulePreview(BaseModel):
 async def preview_schedule(caller: TheCaller, body: ScheduleRequest) -> SchedulePreview:
     """A schedule in plain words, with its next fires."""
     loaded = await asyncio.to_thread(in_a_workflow, body)
-    async with caller.shelf() as shelf:
-        catalog = await require_valid(shelf, loaded, (), drafts=True)
+    async with caller.definition_store() as store:
+        catalog = await require_valid(store, loaded, (), drafts=True)
     workflow, settings = loaded.documents[0].definition, catalog.workspace or DEFAULT_SETTINGS
     assert isinstance(workflow, Workflow)
     (schedule,) = workflow.schedules

@@ -35,8 +35,8 @@ async def check_definition(caller: TheCaller, kind: str, request: Request) -> Ch
     if kind not in KINDS:
         raise invalid([f"kind: must be {listed(KINDS)}"])
     loaded = await asyncio.to_thread(load_one, await request.body(), "request", kind)
-    async with caller.shelf() as shelf:
-        problems, catalog = await find_problems(shelf, loaded, (), drafts=kind in DRAFTED_KINDS)
+    async with caller.definition_store() as store:
+        problems, catalog = await find_problems(store, loaded, (), drafts=kind in DRAFTED_KINDS)
     found = (credentials_of(each.definition, catalog) for each in loaded.documents)
     return Checked(
         problems=[as_mistake(problem) for problem in problems],

@@ -55,19 +55,19 @@ def require_choice(choice: BaseModel, *settings: str) -> None:
         raise invalid([f"nothing is chosen; give at least one of {', '.join(stated)}"])
 
 
-def require_few(found: Sized, plural: str) -> None:
+def require_within_limit(found: Sized, plural: str) -> None:
     if len(found) > MOST:
         raise invalid(
             [f"more than {MOST:,} {plural} match, which is the most at once; choose fewer"]
         )
 
 
-def as_if_alone(caller: Caller, target: str) -> Caller:
+def caller_for_one(caller: Caller, target: str) -> Caller:
     """The caller of the request for that one alone, which has its own entry in the audit log."""
     return replace(caller, entry=replace(caller.entry, target=target, detail={}, written=False))
 
 
-def reason_of(error: Exception) -> str:
+def refusal_reason(error: Exception) -> str:
     return as_api_error(error).detail
 
 

@@ -22,11 +22,11 @@ from headrace_api.bulk.items import (
     Outcomes,
     Previewed,
     Some,
-    as_if_alone,
+    caller_for_one,
     is_forbidden,
-    reason_of,
+    refusal_reason,
     require_choice,
-    require_few,
+    require_within_limit,
 )
 from headrace_api.bulk.run_candidates import TO_BE_RERUN, candidate, parents_of, read_runs
 from headrace_api.bulk.run_exclusions import left_out_of_cancel, left_out_of_rerun
@@ -37,7 +37,7 @@ from headrace_api.problems import ApiError, conflict, not_found
 from headrace_api.runs.commands import is_carried_out, record, rerun_command
 from headrace_api.runs.filters import RunFilter, matching_runs
 from headrace_api.runs.newer_versions import NewerVersion, newer_versions
-from headrace_api.runs.open_commands import PATIENCE
+from headrace_api.runs.open_commands import SUPERVISOR_TIMEOUT
 
 router = new_router("bulk")
 
@@ -100,8 +100,8 @@ async def preview_runs(caller: TheCaller, choice: RunChoice) -> RunsPreview:
                 run_is_waiting | run_is_active | (runs.c.id == any_(literal(asked, ARRAY(Uuid))))
             )
         rows = await read_runs(db, found)
-        require_few(rows, "runs")
-        left_out = await left_out_of(db, rows, rerun)
+        require_within_limit(rows, "runs")
+        left_out = await exclusions_of(db, rows, rerun)
         items = [await previewed(db, caller, row, rerun, left_out.get(row["id"])) for row in rows]
     return RunsPreview(items=items)
 
@@ -110,17 +110,17 @@ async def preview_runs(caller: TheCaller, choice: RunChoice) -> RunsPreview:
 @needs(Role.OPERATOR, "run.cancel")
 async def cancel_runs(caller: TheCaller, body: CancelMany) -> Outcomes:
     """Takes the `id` and `seen` of each, from the preview."""
-    return await steer_all(caller, body.items, None)
+    return await send_to_all(caller, body.items, None)
 
 
 @router.post("/bulk/rerun")
 @needs(Role.OPERATOR, "run.rerun")
 async def rerun_runs(caller: TheCaller, body: RerunMany) -> Outcomes:
     """Takes the `id` and `seen` of each, from the preview. One that has changed is refused."""
-    return await steer_all(caller, body.items, RerunRequest(jobs=body.jobs, version=body.version))
+    return await send_to_all(caller, body.items, RerunRequest(jobs=body.jobs, version=body.version))
 
 
-async def left_out_of(db: Db, rows: list[Row], rerun: RerunRequest | None) -> dict[UUID, str]:
+async def exclusions_of(db: Db, rows: list[Row], rerun: RerunRequest | None) -> dict[UUID, str]:
     chosen, parents = list(map(candidate, rows)), await parents_of(db, rows)
     if rerun:
         return left_out_of_rerun(chosen, parents, every_job=rerun.jobs == "all")
@@ -146,13 +146,13 @@ async def previewed(
             is_same = rerun and rerun.version == "same"
             newer = await newer_versions(db, caller, row) if is_same else []
             item.repeats_old_versions = bool(newer)
-            item.note = "; ".join(notes_on(row, rerun, newer)) or None
+            item.note = "; ".join(preview_notes(row, rerun, newer)) or None
         except REFUSALS as error:
-            item.left_out, item.refused = reason_of(error), True
+            item.left_out, item.refused = refusal_reason(error), True
     return item
 
 
-def notes_on(row: Row, rerun: RerunRequest | None, newer: list[NewerVersion]) -> list[str]:
+def preview_notes(row: Row, rerun: RerunRequest | None, newer: list[NewerVersion]) -> list[str]:
     notes = []
     if not rerun and row["is_to_be_rerun"]:
         notes.append("its rerun waits for a supervisor")
@@ -166,7 +166,7 @@ def notes_on(row: Row, rerun: RerunRequest | None, newer: list[NewerVersion]) ->
     return notes
 
 
-async def steer_all(
+async def send_to_all(
     caller: Caller, items: Sequence[Chosen[UUID]], rerun: RerunRequest | None
 ) -> Outcomes:
     seen = {each.id: each.seen for each in items}
@@ -174,14 +174,14 @@ async def steer_all(
     sent = {}
     # One transaction, or a run that waits could take the turn of one that was just cancelled.
     # Under the workspace's lock, so that a repeat finds the commands of the first request.
-    async with caller.shelf(changing=True) as shelf:
-        db = shelf.db
+    async with caller.definition_store(changing=True) as store:
+        db = store.db
         found = await matching_runs(db, caller.workspace, RunFilter())
         rows = await read_runs(db, found.where(runs.c.id == func.any(list(seen))))
-        left_out = await left_out_of(db, rows, rerun)
+        left_out = await exclusions_of(db, rows, rerun)
         for row in rows:
             run = row["id"]
-            one = as_if_alone(caller, f"runs/{run}/{'rerun' if rerun else 'cancel'}")
+            one = caller_for_one(caller, f"runs/{run}/{'rerun' if rerun else 'cancel'}")
             if not rerun and row["request"] == "cancel":
                 sent[run] = row["request_id"]
                 continue
@@ -205,7 +205,7 @@ async def steer_all(
 
 
 async def answers_to(caller: Caller, sent: dict[UUID, int]) -> dict[UUID, Outcome]:
-    outcomes, patience = {}, PATIENCE
+    outcomes, patience = {}, SUPERVISOR_TIMEOUT
     for run in sorted(sent):  # as a supervisor takes them
         try:
             is_done = await is_carried_out(caller, run, sent[run], patience)
@@ -217,4 +217,4 @@ async def answers_to(caller: Caller, sent: dict[UUID, int]) -> dict[UUID, Outcom
 
 
 def refused(run: UUID, error: Exception) -> Outcome:
-    return Outcome(id=str(run), outcome="refused", reason=reason_of(error))
+    return Outcome(id=str(run), outcome="refused", reason=refusal_reason(error))

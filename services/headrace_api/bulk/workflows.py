@@ -17,10 +17,10 @@ from headrace_api.bulk.items import (
     Outcomes,
     Previewed,
     Some,
-    as_if_alone,
-    reason_of,
+    caller_for_one,
+    refusal_reason,
     require_choice,
-    require_few,
+    require_within_limit,
 )
 from headrace_api.definition_store.continuous_runs import is_continuous, is_started
 from headrace_api.definition_store.saver import signature_of
@@ -95,14 +95,14 @@ async def preview_workflows(caller: TheCaller, choice: WorkflowChoice) -> Workfl
         found = found.where(has_words(choice.search))
     if choice.stopped_by:
         found = found.where(definitions.c.stopped_by.icontains(choice.stopped_by, autoescape=True))
-    async with caller.shelf() as shelf:
-        known = await shelf.rows(("Workflow", name) for name in choice.names or ())
+    async with caller.definition_store() as store:
+        known = await store.rows(("Workflow", name) for name in choice.names or ())
         if unknown := [name for name in choice.names or () if ("Workflow", name) not in known]:
             raise not_found(f'workflow "{unknown[0]}"')
-        rows = await Query(found).all(shelf.db, workspace=caller.workspace)
-    require_few(rows, "workflows")
+        rows = await Query(found).all(store.db, workspace=caller.workspace)
+    require_within_limit(rows, "workflows")
     items = [previewed(row, choice.action) for row in rows]
-    return WorkflowsPreview(items=odd_ones_first(items))
+    return WorkflowsPreview(items=unusual_stops_first(items))
 
 
 @router.post("/bulk/start")
@@ -121,7 +121,7 @@ async def stop_workflows(caller: TheCaller, body: SwitchMany) -> Outcomes:
 
 def previewed(row: Row, action: Action) -> PreviewedWorkflow:
     needless = None if row["version_id"] else "it is only a draft"
-    if is_so_already(row, action):
+    if already_in_state(row, action):
         needless = f"it is {'started' if row['started'] else 'stopped'} already"
     left_out = needless or obstacle(row, action)
     effect = "its run begins" if action == "start" else "its run is cancelled"
@@ -136,7 +136,7 @@ def previewed(row: Row, action: Action) -> PreviewedWorkflow:
     )
 
 
-def odd_ones_first(items: list[PreviewedWorkflow]) -> list[PreviewedWorkflow]:
+def unusual_stops_first(items: list[PreviewedWorkflow]) -> list[PreviewedWorkflow]:
     """One that was stopped for a reason of its own must not hide among a hundred others."""
     stopped = [each for each in items if each.stopped_by and not each.left_out]
     alike = Counter(each.stopped_by for each in stopped)
@@ -148,7 +148,7 @@ def odd_ones_first(items: list[PreviewedWorkflow]) -> list[PreviewedWorkflow]:
     return sorted(items, key=lambda each: alike[each.stopped_by])
 
 
-def is_so_already(row: Row, action: Action) -> bool:
+def already_in_state(row: Row, action: Action) -> bool:
     return bool(row["version_id"]) and row["started"] == (action == "start")
 
 
@@ -166,18 +166,18 @@ async def switch_all(caller: Caller, action: Action, body: SwitchMany) -> Outcom
             changed = await switch_one(caller, action, chosen, body)
             outcomes.append(Outcome(id=chosen.id, outcome="done" if changed else "unchanged"))
         except REFUSALS as error:
-            outcomes.append(Outcome(id=chosen.id, outcome="refused", reason=reason_of(error)))
+            outcomes.append(Outcome(id=chosen.id, outcome="refused", reason=refusal_reason(error)))
     caller.entry.action = None  # each has its own
     return Outcomes(items=outcomes)
 
 
 async def switch_one(caller: Caller, action: Action, chosen: Chosen[str], body: Signed) -> bool:
     name, by = chosen.id, signature_of(caller.who, body.author)
-    caller = as_if_alone(caller, f"workflows/{name}/{action}")
-    async with caller.shelf(changing=True) as shelf:
-        if not (row := await ONE.first(shelf.db, workspace=caller.workspace, name=name)):
+    caller = caller_for_one(caller, f"workflows/{name}/{action}")
+    async with caller.definition_store(changing=True) as store:
+        if not (row := await ONE.first(store.db, workspace=caller.workspace, name=name)):
             raise not_found(f'workflow "{name}"')
-        if is_so_already(row, action):
+        if already_in_state(row, action):
             caller.entry.action = None
             return False
         if row["seen"] != chosen.seen:
@@ -186,7 +186,7 @@ async def switch_one(caller: Caller, action: Action, chosen: Chosen[str], body: 
         if reason := obstacle(row, action):
             raise conflict(reason)
         if action == "start":
-            await start(shelf, caller.services.launcher, name, by)
+            await start(store, caller.services.launcher, name, by)
         else:
-            await stop(shelf, name, by, body.note)
+            await stop(store, name, by, body.note)
     return True

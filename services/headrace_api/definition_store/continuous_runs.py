@@ -23,7 +23,7 @@ _about_to_stop = exists().where(
     command_is_pending,
     commands.c.body["command"].astext == "cancel",
 )
-run_is_kept = (
+run_is_continuing = (
     (run_is_waiting | run_is_active)
     & among(runs.c.cause, "start")
     & ~among(runs.c.state, State.CANCELLING)
@@ -31,22 +31,22 @@ run_is_kept = (
 )
 is_continuous = definitions.c.summary["mode"].astext == "continuous"
 is_started = case(
-    (is_continuous, exists().where(runs.c.definition_id == definitions.c.id, run_is_kept)),
+    (is_continuous, exists().where(runs.c.definition_id == definitions.c.id, run_is_continuing)),
     else_=definitions.c.stopped_by.is_(None) & definitions.c.version_id.is_not(None),
 )
-KEPT = Query(
+CONTINUING = Query(
     select(runs.c.id, runs.c.input).where(
-        runs.c.definition_id == any_of("ids", runs.c.definition_id), run_is_kept
+        runs.c.definition_id == any_of("ids", runs.c.definition_id), run_is_continuing
     )
 )
 
 
-async def kept_runs(db: Db, workflows: Collection[int]) -> list[Row]:
-    return await KEPT.all(db, ids=list(workflows)) if workflows else []
+async def continuing_runs(db: Db, workflows: Collection[int]) -> list[Row]:
+    return await CONTINUING.all(db, ids=list(workflows)) if workflows else []
 
 
-async def cancel_kept_runs(db: Db, workflows: Collection[int], by: str) -> list[Row]:
-    kept = await kept_runs(db, workflows)
-    if kept:
-        await send_commands(db, (run["id"] for run in kept), Cancel(by=by))
-    return kept
+async def cancel_continuing_runs(db: Db, workflows: Collection[int], by: str) -> list[Row]:
+    found = await continuing_runs(db, workflows)
+    if found:
+        await send_commands(db, (run["id"] for run in found), Cancel(by=by))
+    return found

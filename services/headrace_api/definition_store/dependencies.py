@@ -15,9 +15,9 @@ from headrace.runs.states import WITHOUT_RUNNER
 from headrace_api.definition_store.store import Key
 
 
-def run_by(user: Definition) -> Iterator[Key]:
+def run_by(definition: Definition) -> Iterator[Key]:
     """Not a workflow that it waits for. A pinned script has a key that no definition has."""
-    for job in user.jobs if isinstance(user, Workflow) else ():
+    for job in definition.jobs if isinstance(definition, Workflow) else ():
         if isinstance(job, WorkflowJob):
             yield "Workflow", job.workflow
         elif isinstance(job, ScriptedJob) and job.use:

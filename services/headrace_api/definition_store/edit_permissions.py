@@ -19,7 +19,7 @@ from headrace.portability.inline_secrets import sealed_names
 from headrace.store.db.query import Row
 from headrace.store.rights import rights_of
 from headrace_api.definition_store.dependencies import code_files, known_uses, run_by
-from headrace_api.definition_store.store import DefinitionStore, Key, described, key_of
+from headrace_api.definition_store.store import DefinitionStore, Key, describe_key, key_of
 from headrace_api.permissions.identities import Identity, forbidden
 from headrace_api.problems import ApiError, Mistake
 
@@ -28,17 +28,19 @@ RUN_BY_THEMSELVES = ("Workflow", "Container")
 
 
 class EditPermissions:
-    def __init__(self, shelf: DefinitionStore, editor: Identity) -> None:
-        self._shelf = shelf
+    def __init__(self, store: DefinitionStore, editor: Identity) -> None:
+        self._store = store
         self._editor = editor
         self._rights = {editor.name: editor.rights}
         self._code_of_others: list[tuple[str, Row]] | None = None
 
-    async def takes_over(self, definition: Definition, row: Row) -> bool:
+    async def takes_over_from_removed(self, definition: Definition, row: Row) -> bool:
         """What ran as someone who has left gets a new version, although it is unchanged."""
         if row["kind"] not in RUN_BY_THEMSELVES or named_identity(definition):
             return False
-        return self._editor.rights.unlimited and (await self._of(row["run_as"])).grants is None
+        return (
+            self._editor.rights.unlimited and (await self._rights_of(row["run_as"])).grants is None
+        )
 
     async def runs_as(
         self,
@@ -54,8 +56,8 @@ class EditPermissions:
         await self.require_changeable(key_of(definition), row)
         # A restored draft brings its passwords back to the one who saved it.
         if not (editor.rights.unlimited or (restores and restores["run_as"] == editor.name)):
-            before = [await self._shelf.definition(row, draft=d) for d in (False, True) if row]
-            require_own_sealed(definition, *before)
+            before = [await self._store.definition(row, draft=d) for d in (False, True) if row]
+            require_own_sealed_secrets(definition, *before)
         if drafting or not isinstance(definition, Workflow | Container):
             return editor.name
         name = named_identity(definition) or editor.name
@@ -65,9 +67,9 @@ class EditPermissions:
                 "Leave it out, or save a draft for an admin to submit"
             )
         else:
-            refusal = (await self._of(name)).refusal(known_uses(definition, catalog)) or ""
+            refusal = (await self._rights_of(name)).refusal(known_uses(definition, catalog)) or ""
         if refusal:
-            message = f"{described(key_of(definition))}: {refusal}"
+            message = f"{describe_key(key_of(definition))}: {refusal}"
             line = document.line or None
             mistake = Mistake(file=(line and document.file) or None, line=line, message=message)
             raise ApiError(HTTPStatus.FORBIDDEN, str(mistake), [mistake])
@@ -77,12 +79,12 @@ class EditPermissions:
         if self._editor.rights.unlimited:
             return
         if key[0] not in EDITABLE_WITH_LIMITED_GRANTS:
-            require_unlimited(self._editor, described(key))
+            require_unlimited(self._editor, describe_key(key))
         for name in (row["run_as"], row["drafted_as"]) if row and key[0] == "Workflow" else ():
             if name and not await self._covers(name):
-                raise self._borrowing(described(key), "it", name)
-        if user := await self._stronger_user(key):
-            raise self._borrowing(described(key), used_by(user), user["run_as"])
+                raise self._escalation(describe_key(key), "it", name)
+        if dependant := await self._stronger_dependant(key):
+            raise self._escalation(describe_key(key), used_by(dependant), dependant["run_as"])
 
     async def require_changeable_file(self, name: str) -> None:
         if self._editor.rights.unlimited:
@@ -92,45 +94,45 @@ class EditPermissions:
         for written, row in self._code_of_others:
             start, *computed = re.split(r"[$#]", written, maxsplit=1)
             if name.startswith(start) if computed else start in (name, name.partition("/")[0]):
-                raise self._borrowing(f'file "{name}"', used_by(row), row["run_as"])
+                raise self._escalation(f'file "{name}"', used_by(row), row["run_as"])
 
     async def _files_of_others(self) -> list[tuple[str, Row]]:
         found = []
-        for row in await self._shelf.everything():
-            if row["version_id"] and (files := [*code_files(await self._shelf.definition(row))]):
+        for row in await self._store.everything():
+            if row["version_id"] and (files := [*code_files(await self._store.definition(row))]):
                 is_open = row["kind"] == "Workflow" and await self._covers(row["run_as"])
-                if user := await self._stronger_user(key_of(row)) if is_open else row:
-                    found += [(written.strip(), user) for written in files]
+                if dependant := await self._stronger_dependant(key_of(row)) if is_open else row:
+                    found += [(written.strip(), dependant) for written in files]
         return found
 
-    async def _stronger_user(self, key: Key) -> Row | None:
+    async def _stronger_dependant(self, key: Key) -> Row | None:
         """A workflow with more rights that runs it, however far down: its values get that far."""
         seen, keys = {key}, {key}
         while keys:
-            users = [
+            dependants = [
                 row
-                for row in await self._shelf.mentioning(keys)
+                for row in await self._store.mentioning(keys)
                 if key_of(row) not in seen
-                and keys.intersection(run_by(await self._shelf.definition(row)))
+                and keys.intersection(run_by(await self._store.definition(row)))
             ]
-            for user in users:
-                if not await self._covers(user["run_as"]):
-                    return user
-            keys = set(map(key_of, users))
+            for dependant in dependants:
+                if not await self._covers(dependant["run_as"]):
+                    return dependant
+            keys = set(map(key_of, dependants))
             seen |= keys
         return None
 
-    async def _of(self, name: str) -> Rights:
+    async def _rights_of(self, name: str) -> Rights:
         if name not in self._rights:
-            self._rights[name] = await rights_of(self._shelf.db, self._shelf.workspace, name)
+            self._rights[name] = await rights_of(self._store.db, self._store.workspace, name)
         return self._rights[name]
 
     async def _covers(self, name: str) -> bool:
-        return self._editor.rights.covers(await self._of(name))
+        return self._editor.rights.covers(await self._rights_of(name))
 
-    def _borrowing(self, what: str, user: str, other: str) -> ApiError:
+    def _escalation(self, what: str, dependant: str, other: str) -> ApiError:
         return forbidden(
-            f'"{self._editor.name}" may not change {what}: {user} runs as "{other}", who has '
+            f'"{self._editor.name}" may not change {what}: {dependant} runs as "{other}", who has '
             "grants that they lack. Save it under another name, or ask an editor who has them"
         )
 
@@ -144,7 +146,7 @@ async def is_allowed(requirement: Awaitable[None]) -> bool:
 
 
 def used_by(row: Row) -> str:
-    return f"{described(key_of(row))} can use it, and"
+    return f"{describe_key(key_of(row))} can use it, and"
 
 
 def named_identity(definition: Definition) -> str | None:
@@ -159,7 +161,7 @@ def require_unlimited(editor: Identity, what: str) -> None:
         )
 
 
-def require_own_sealed(definition: Definition, *before: Definition) -> None:
+def require_own_sealed_secrets(definition: Definition, *before: Definition) -> None:
     """Such a secret needs no grant, so it must not be copied from another definition."""
     own = sealed_names([to_body(each) for each in before])
     if foreign := sealed_names(to_body(definition)) - own:

@@ -19,8 +19,8 @@ from headrace_api.definition_store.validation import refusal
 TIME_TO_READ = 30
 
 
-async def require_usable(
-    shelf: DefinitionStore, vault: Vault, documents: Sequence[Document], catalog: Catalog
+async def require_usable_notifier_urls(
+    store: DefinitionStore, vault: Vault, documents: Sequence[Document], catalog: Catalog
 ) -> None:
     """Each service has a form of its own, which only Apprise knows. Nothing is sent."""
     problems = []
@@ -31,7 +31,7 @@ async def require_usable(
             if notifier.url.strip().lower().partition("://")[0] in WEB:
                 continue
             try:
-                url = await rendered_url(shelf, vault, notifier.url, Language.SECRET_URL, catalog)
+                url = await rendered_url(store, vault, notifier.url, Language.SECRET_URL, catalog)
                 await sender.send(url, None, TIME_TO_READ)
             except TemplateError:
                 continue  # it reads what only a run has

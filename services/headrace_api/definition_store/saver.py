@@ -21,7 +21,7 @@ from headrace.store.crypto.vault import Vault
 from headrace.store.db.query import Query, Row, any_of, given
 from headrace.store.runs.connection_limits import enforce_limits
 from headrace.store.tables import NOW, definitions, versions
-from headrace_api.definition_store.continuous_runs import cancel_kept_runs
+from headrace_api.definition_store.continuous_runs import cancel_continuing_runs
 from headrace_api.definition_store.diff import difference
 from headrace_api.definition_store.draft_history import (
     authors_of,
@@ -30,9 +30,14 @@ from headrace_api.definition_store.draft_history import (
     names_of_authors,
 )
 from headrace_api.definition_store.edit_permissions import EditPermissions, is_allowed
-from headrace_api.definition_store.notifier_urls import require_usable
+from headrace_api.definition_store.notifier_urls import require_usable_notifier_urls
 from headrace_api.definition_store.schedule_rows import reschedule, scheduled_workflows
-from headrace_api.definition_store.store import DefinitionStore, described, key_of, labels_of
+from headrace_api.definition_store.store import (
+    DefinitionStore,
+    describe_key,
+    key_of,
+    mention_labels,
+)
 from headrace_api.definition_store.validation import require_valid
 from headrace_api.permissions.identities import Identity
 from headrace_api.problems import conflict
@@ -86,7 +91,7 @@ REVISED = {
     "updated_by": given("who", definitions.c.updated_by),
 }
 _pointed = definitions.c["version_id", "draft_id", "summary", "mentions", "max_active_runs"]
-POINT = Query(
+SET_CURRENT = Query(
     update(definitions)
     .where(_this)
     .values({each: given(f"new_{each.name}", each) for each in _pointed})
@@ -148,21 +153,23 @@ def signature_of(who: Identity, author: str | None) -> str:
 
 
 class Saver:
-    def __init__(self, shelf: DefinitionStore, vault: Vault, terms: SaveOptions) -> None:
-        self._shelf = shelf
-        self._db = shelf.db
+    def __init__(self, store: DefinitionStore, vault: Vault, options: SaveOptions) -> None:
+        self._store = store
+        self._db = store.db
         self._vault = vault
-        self._terms = terms
-        self._entitlement = EditPermissions(shelf, terms.who)
+        self._options = options
+        self._permissions = EditPermissions(store, options.who)
         self._submitted: dict[int, str] = {}
         """The kind of each definition that has a new version."""
 
     async def save(self, loaded: Loaded, removed: Collection[Row] = ()) -> list[Change]:
-        """The caller holds the shelf's lock, in a transaction."""
-        shelf, terms = self._shelf, self._terms
-        catalog = await require_valid(shelf, loaded, set(map(key_of, removed)), drafts=terms.draft)
-        rows = await shelf.rows(key_of(document.definition) for document in loaded.documents)
-        if not terms.dry_run:
+        """The caller holds the workspace's lock, in a transaction."""
+        store, options = self._store, self._options
+        catalog = await require_valid(
+            store, loaded, set(map(key_of, removed)), drafts=options.draft
+        )
+        rows = await store.rows(key_of(document.definition) for document in loaded.documents)
+        if not options.dry_run:
             await LOCK.run(self._db, ids=[row["id"] for row in (*rows.values(), *removed)])
         changes = [
             await self._save_one(document, rows.get(key_of(document.definition)), catalog)
@@ -171,50 +178,50 @@ class Saver:
         ]
         changed = {(each.kind, each.name) for each in changes if each.change != "unchanged"}
         documents = [each for each in loaded.documents if key_of(each.definition) in changed]
-        await require_usable(shelf, self._vault, documents, catalog)
+        await require_usable_notifier_urls(store, self._vault, documents, catalog)
         for row in removed:
-            await self._entitlement.require_changeable(key_of(row), row)
-            diff = difference(await shelf.definition(row), None) if terms.dry_run else None
+            await self._permissions.require_changeable(key_of(row), row)
+            diff = difference(await store.definition(row), None) if options.dry_run else None
             changes.append(
                 Change(
                     kind=row["kind"], name=row["name"], change="deleted", version=None, diff=diff
                 )
             )
-        if not terms.dry_run:
-            await REMOVE.run(self._db, ids=[row["id"] for row in removed], who=terms.by)
-            await end_drafts(self._db, list(removed), "deleted", terms.by)
-            await self._follow_up(removed)
-            if terms.source and not terms.draft:
+        if not options.dry_run:
+            await REMOVE.run(self._db, ids=[row["id"] for row in removed], who=options.by)
+            await end_drafts(self._db, list(removed), "deleted", options.by)
+            await self._update_derived_state(removed)
+            if options.source and not options.draft:
                 await self._set_source(loaded)
         return changes
 
     async def _set_source(self, loaded: Loaded) -> None:
         """That decides whose `prune` deletes one, so it is a change even to an unchanged one."""
-        saved = await self._shelf.rows(key_of(each.definition) for each in loaded.documents)
+        saved = await self._store.rows(key_of(each.definition) for each in loaded.documents)
         ids = [
             row["id"]
             for key, row in saved.items()
-            if await is_allowed(self._entitlement.require_changeable(key, row))
+            if await is_allowed(self._permissions.require_changeable(key, row))
         ]
-        await SET_SOURCE.run(self._db, ids=ids, new=self._terms.source)
+        await SET_SOURCE.run(self._db, ids=ids, new=self._options.source)
 
-    async def _follow_up(self, removed: Collection[Row]) -> None:
+    async def _update_derived_state(self, removed: Collection[Row]) -> None:
         gone = [row["id"] for row in removed if row["kind"] == "Workflow"]
         containers = [row["id"] for row in removed if row["kind"] == "Container"]
-        await cancel_kept_runs(self._db, gone + containers, self._terms.by)
+        await cancel_continuing_runs(self._db, gone + containers, self._options.by)
         workflows = {id_ for id_, kind in self._submitted.items() if kind == "Workflow"}
         if {"Workspace", "Calendar"} & set(self._submitted.values()):
-            workflows.update(await scheduled_workflows(self._shelf))
-        await reschedule(self._shelf, {*workflows, *gone})
+            workflows.update(await scheduled_workflows(self._store))
+        await reschedule(self._store, {*workflows, *gone})
         if "Connection" in (*self._submitted.values(), *(row["kind"] for row in removed)):
-            await enforce_limits(self._db, self._shelf.workspace)
+            await enforce_limits(self._db, self._store.workspace)
 
     async def _save_one(self, document: Document, row: Row | None, catalog: Catalog) -> Change:
-        shelf, terms = self._shelf, self._terms
+        store, options = self._store, self._options
         definition, secrets = seal(document.definition, self._secret_name, catalog)
-        drafting = terms.draft and definition.kind in DRAFTED_KINDS
+        drafting = options.draft and definition.kind in DRAFTED_KINDS
         before = (
-            await shelf.definition(row, draft=drafting)
+            await store.definition(row, draft=drafting)
             if row and (drafting or row["version_id"])
             else None
         )
@@ -229,59 +236,62 @@ class Saver:
             and before
             and same(before, definition)
             and not (drafting and row["draft_id"] and self._based_on(row) != row["based_on"])
-            and (terms.draft or not await self._entitlement.takes_over(definition, row))
+            and (
+                options.draft
+                or not await self._permissions.takes_over_from_removed(definition, row)
+            )
         ):
             return change
-        run_as = await self._entitlement.runs_as(
-            document, row, catalog, drafting=drafting, restores=terms.restores
+        run_as = await self._permissions.runs_as(
+            document, row, catalog, drafting=drafting, restores=options.restores
         )
-        if row and terms.draft:
+        if row and options.draft:
             self._require_own_draft(row)
         change.change = "drafted" if drafting else "updated" if before else "created"
-        if terms.dry_run:
+        if options.dry_run:
             change.diff = difference(before, definition)
         else:
             if secrets:
-                await write_secrets(self._db, self._vault, shelf.workspace, secrets)
+                await write_secrets(self._db, self._vault, store.workspace, secrets)
             change.version = (
                 await self._add_version(definition, row, drafting, run_as) or change.version
             )
         return change
 
     def _require_own_draft(self, row: Row) -> None:
-        what = described(key_of(row))
+        what = describe_key(key_of(row))
         if row["kind"] not in DRAFTED_KINDS:
             raise conflict(f"this would change {what}, which has no drafts; apply it on its own")
-        may_replace = self._terms.force or self._terms.seen
+        may_replace = self._options.force or self._options.seen
         authors = authors_of(row) if row["draft_id"] else []
-        if any(each.name != self._terms.by for each in authors) and not may_replace:
+        if any(each.name != self._options.by for each in authors) and not may_replace:
             raise conflict(f"{what} has a draft by {names_of_authors(row)}; `force` replaces it")
 
     def _based_on(self, row: Row | None) -> int | None:
         """The version that a draft which is saved now was begun from."""
         if not row or not row["version_id"]:
             return None
-        goes_on = row["draft_id"] and not self._terms.force
-        earlier = self._terms.restores or (row if goes_on else None)
+        goes_on = row["draft_id"] and not self._options.force
+        earlier = self._options.restores or (row if goes_on else None)
         version_id: int | None = earlier["based_on"] if earlier else row["version_id"]
         return version_id
 
     def _earlier_authors(self, row: Row | None) -> str | None:
-        terms = self._terms
-        goes_on = row and row["draft_id"] and (terms.seen or not terms.force)
-        earlier = terms.restores or (row if goes_on else None)
+        options = self._options
+        goes_on = row and row["draft_id"] and (options.seen or not options.force)
+        earlier = options.restores or (row if goes_on else None)
         return authors_to_keep(earlier) if earlier else None
 
     async def _add_version(
         self, definition: Definition, row: Row | None, drafting: bool, run_as: str
     ) -> int | None:
-        db, shelf, terms = self._db, self._shelf, self._terms
+        db, store, options = self._db, self._store, self._options
         definition_id = await CLAIM.value(
             db,
-            workspace_id=shelf.workspace,
+            workspace_id=store.workspace,
             kind=definition.kind,
             name=definition.name,
-            creator=terms.by,
+            creator=options.by,
         )
         version_id, draft_id = (row["version_id"], row["draft_id"]) if row else (None, None)
         number = None if drafting else await LAST_NUMBER.value(db, definition=definition_id) + 1
@@ -292,27 +302,27 @@ class Saver:
             based_on=self._based_on(row) if drafting else version_id,
             earlier_authors=self._earlier_authors(row) if drafting else None,
             body=json.dumps(to_body(definition)),
-            note=terms.note,
+            note=options.note,
             run_as=run_as,
-            created_by=terms.by,
+            created_by=options.by,
         )
         if drafting:
             draft_id = added
         else:
             version_id, self._submitted[definition_id] = added, definition.kind
-            if draft_id and same(await shelf.cache.get(db, draft_id), definition):
+            if draft_id and same(await store.cache.get(db, draft_id), definition):
                 draft_id = None
         if row and draft_id != row["draft_id"]:
-            await end_drafts(db, [row], "replaced" if drafting else "submitted", terms.by)
-        shown = await shelf.cache.get(db, version_id) if drafting and version_id else definition
-        await POINT.run(
+            await end_drafts(db, [row], "replaced" if drafting else "submitted", options.by)
+        shown = await store.cache.get(db, version_id) if drafting and version_id else definition
+        await SET_CURRENT.run(
             db,
             definition=definition_id,
-            who=terms.by,
+            who=options.by,
             new_version_id=version_id,
             new_draft_id=draft_id,
             new_summary=summary_of(shown),
-            new_mentions=labels_of(shown) if version_id else [],
+            new_mentions=mention_labels(shown) if version_id else [],
             new_max_active_runs=shown.run_limit
             if isinstance(shown, Workflow | Container)
             else None,
@@ -322,7 +332,7 @@ class Saver:
     def _secret_name(self, label: str, value: str) -> str:
         """The same for the same value, so that only a new password makes a new version."""
         readable = re.sub(r"[^\w-]+", ".", label.partition("/")[2])[:40]
-        digest = self._vault.sign(self._shelf.workspace, label, value)
+        digest = self._vault.sign(self._store.workspace, label, value)
         return f"{SEALED_PREFIX}{readable}.{digest[:12]}"
 
 

@@ -30,7 +30,7 @@ TAKE = Query(
 )
 
 
-class Standing(NamedTuple):
+class ScheduleRow(NamedTuple):
     definition_id: int
     name: str
     rule: str
@@ -40,53 +40,53 @@ class Standing(NamedTuple):
     next_run_at: datetime | None
 
 
-NEW = Batch("new", *schedules.c[Standing._fields])
+NEW = Batch("new", *schedules.c[ScheduleRow._fields])
 PUT = Query(insert(schedules).from_select(NEW.names, select(NEW.table)))
 ANNOUNCE = Query(select(NOW, func.pg_notify(SCHEDULES, "")))
 
 
-async def scheduled_workflows(shelf: DefinitionStore) -> list[int]:
-    return [row[0] for row in await SCHEDULED.all(shelf.db, workspace=shelf.workspace)]
+async def scheduled_workflows(store: DefinitionStore) -> list[int]:
+    return [row[0] for row in await SCHEDULED.all(store.db, workspace=store.workspace)]
 
 
 async def reschedule(
-    shelf: DefinitionStore, workflows: Collection[int], *, afresh: bool = False
+    store: DefinitionStore, workflows: Collection[int], *, from_now: bool = False
 ) -> None:
     """A schedule that is unchanged goes on from where it is, and any other from now."""
     if not workflows:
         return
-    db, ids = shelf.db, list(workflows)
+    db, ids = store.db, list(workflows)
     taken = await TAKE.all(db, ids=ids)
-    before = {} if afresh else {(row["definition_id"], row["name"]): row for row in taken}
+    before = {} if from_now else {(row["definition_id"], row["name"]): row for row in taken}
     now = await ANNOUNCE.value(db)
     targets = [target for target in await TARGETS.all(db, ids=ids) if target["version_id"]]
-    await shelf.cache.load(db, (target["version_id"] for target in targets))
+    await store.cache.load(db, (target["version_id"] for target in targets))
     rows = []
     for target in targets:
         try:
-            rows += await rows_for(shelf, target, before, now)
+            rows += await rows_for(store, target, before, now)
         except ScheduleError as error:
             raise invalid([f'workflow "{target["name"]}": {error}']) from None
     await PUT.run(db, **NEW.of(rows))
-    going_on = {(row.definition_id, row.name) for row in rows if row.since != now}
-    ended = (row for row in taken if (row["definition_id"], row["name"]) not in going_on)
+    unchanged = {(row.definition_id, row.name) for row in rows if row.since != now}
+    ended = (row for row in taken if (row["definition_id"], row["name"]) not in unchanged)
     await record_ticks(
-        db, [overtaken(row) for row in ended if row["due_at"] and row["due_at"] <= now]
+        db, [missed_tick(row) for row in ended if row["due_at"] and row["due_at"] <= now]
     )
 
 
-def overtaken(row: Row) -> Tick:
+def missed_tick(row: Row) -> Tick:
     name, due = row["name"], row["due_at"]
     reason = "the schedule was changed or stopped before a scheduler came to this fire or any later"
     return Tick(fire_key(name, due), row["definition_id"], "schedule", name, due, reason=reason)
 
 
 async def rows_for(
-    shelf: DefinitionStore, target: Row, before: dict[tuple[int, str], Row], now: datetime
-) -> list[Standing]:
-    workflow = await shelf.cache.typed(shelf.db, Workflow, target["version_id"])
-    rows: list[Standing] = []
-    for name, timetable in (await timetables_of(shelf.db, shelf.cache, target)).items():
+    store: DefinitionStore, target: Row, before: dict[tuple[int, str], Row], now: datetime
+) -> list[ScheduleRow]:
+    workflow = await store.cache.typed(store.db, Workflow, target["version_id"])
+    rows: list[ScheduleRow] = []
+    for name, timetable in (await timetables_of(store.db, store.cache, target)).items():
         times = workflow.named_schedules[name].model_dump_json(
             exclude_defaults=True, exclude={"missed"}
         )
@@ -94,5 +94,5 @@ async def rows_for(
         since = old["since"] if old and old["rule"] == rule else now
         fire = None if target["stopped_by"] else next(timetable.fires(since), None)
         due = (fire.at if fire else None, next_run_at(timetable, fire))
-        rows.append(Standing(target["id"], name, rule, timetable.in_words(), since, *due))
+        rows.append(ScheduleRow(target["id"], name, rule, timetable.in_words(), since, *due))
     return rows

@@ -84,11 +84,11 @@ def key_of(each: Definition | Row) -> Key:
     return (each["kind"], each["name"]) if isinstance(each, Row) else (each.kind, each.name)
 
 
-def described(key: Key) -> str:
+def describe_key(key: Key) -> str:
     return "the workspace's settings" if key == SETTINGS else f'{key[0].lower()} "{key[1]}"'
 
 
-def labels_of(definition: Definition) -> list[str]:
+def mention_labels(definition: Definition) -> list[str]:
     """How `definitions.mentions` records what a definition needs, and the events that it takes."""
     wanted = mentions(definition)
     names = {
@@ -126,13 +126,13 @@ class DefinitionStore:
 
     async def row(self, key: Key, *, or_deleted: bool = False) -> Row:
         if not (row := await self.find(key, or_deleted=or_deleted)):
-            raise not_found(described(key))
+            raise not_found(describe_key(key))
         return row
 
     async def draft(self, row: Row, draft_id: int) -> Row:
         """The definition's draft of that id, be it the current one or not."""
         if not (draft := await DRAFT.first(self.db, definition=row["id"], draft=draft_id)):
-            raise not_found(f"draft {draft_id} of {described(key_of(row))}")
+            raise not_found(f"draft {draft_id} of {describe_key(key_of(row))}")
         return draft
 
     async def everything(self) -> list[Row]:

@@ -15,20 +15,20 @@ from headrace_api.definition_store.store import DefinitionStore
 
 
 async def rendered_url(
-    shelf: DefinitionStore, vault: Vault, url: str, language: Language, catalog: Catalog
+    store: DefinitionStore, vault: Vault, url: str, language: Language, catalog: Catalog
 ) -> str:
     """Raises TemplateError."""
     settings = catalog.workspace or DEFAULT_SETTINGS
     layers = Layers(workspace=settings.params)
     wanted = needs([(url, language)], layers, settings.variable_format)
     scope = Scope(
-        workspace_id=str(shelf.workspace),
+        workspace_id=str(store.workspace),
         workflow=HIDDEN_RUN,
         workflow_id="0",
         plan_time=datetime.now(UTC),
         timezone=settings.timezone,
         variable_format=settings.variable_format,
         params=layers,
-        secrets=await read_secrets(shelf.db, vault, shelf.workspace, wanted.secrets),
+        secrets=await read_secrets(store.db, vault, store.workspace, wanted.secrets),
     )
     return Renderer(scope).render(url, language).strip()

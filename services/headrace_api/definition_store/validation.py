@@ -12,36 +12,36 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
 from headrace.store.db.query import Row
-from headrace_api.definition_store.store import SETTINGS, DefinitionStore, Key, described, key_of
+from headrace_api.definition_store.store import SETTINGS, DefinitionStore, Key, describe_key, key_of
 from headrace_api.problems import ApiError, Mistake, conflict, invalid
 
 NAMED = 5
 
 
 async def require_valid(
-    shelf: DefinitionStore, loaded: Loaded, removed: Collection[Key], *, drafts: bool
+    store: DefinitionStore, loaded: Loaded, removed: Collection[Key], *, drafts: bool
 ) -> Catalog:
     """Raises with every problem, or returns the catalog as it will be."""
-    problems, catalog = await find_problems(shelf, loaded, removed, drafts=drafts)
+    problems, catalog = await find_problems(store, loaded, removed, drafts=drafts)
     if problems:
         raise refusal(problems)
     return catalog
 
 
 async def find_problems(
-    shelf: DefinitionStore, loaded: Loaded, removed: Collection[Key], *, drafts: bool
+    store: DefinitionStore, loaded: Loaded, removed: Collection[Key], *, drafts: bool
 ) -> tuple[list[Problem], Catalog]:
     documents = loaded.documents
     new = {key_of(document.definition): document.definition for document in documents}
-    await require_unused(shelf, removed, leaving={*removed, *new})
-    affected = [] if drafts else await affected_by(shelf, new, removed)
-    before = await shelf.catalog([*new.values(), *affected], drafts=drafts, without=removed)
+    await require_unused(store, removed, leaving={*removed, *new})
+    affected = [] if drafts else await affected_by(store, new, removed)
+    before = await store.catalog([*new.values(), *affected], drafts=drafts, without=removed)
     problems = loaded.problems + await asyncio.to_thread(check, documents, before)
     after = before.after(documents)
     if not problems and affected:
         problems = await asyncio.to_thread(newly_broken, affected, before, after)
     if not problems:
-        problems = await dangling(shelf, documents, affected, before, after)
+        problems = await dangling(store, documents, affected, before, after)
     return first_problems(problems), after
 
 
@@ -50,35 +50,35 @@ async def notes_on(loaded: Loaded) -> list[Mistake]:
 
 
 async def dangling(
-    shelf: DefinitionStore,
+    store: DefinitionStore,
     documents: list[Document],
     affected: list[Definition],
     before: Catalog,
     after: Catalog,
 ) -> list[Problem]:
     """What still reads a parameter that the stored version, the draft or the workspace had."""
-    rows = await shelf.rows(key_of(document.definition) for document in documents)
+    rows = await store.rows(key_of(document.definition) for document in documents)
     pairs = [(as_document(each), set(before.params)) for each in affected]
     for document in documents:
         former = set(before.params)
         if row := rows.get(key_of(document.definition)):
-            stored = [await shelf.definition(row, draft=draft) for draft in (False, True)]
+            stored = [await store.definition(row, draft=draft) for draft in (False, True)]
             former.update(*(each.params for each in stored if isinstance(each, WithParameters)))
         pairs.append((document, former))
     new = {key_of(document.definition): document.definition for document in documents}
     for document, former in pairs:
         script = document.definition
         if isinstance(script, Script) and former.difference(script.params, after.params):
-            former -= await given_to(shelf, script, new)
+            former -= await given_to(store, script, new)
     return await asyncio.to_thread(
         lambda: [problem for pair in pairs for problem in left_dangling(*pair, after)]
     )
 
 
-async def given_to(shelf: DefinitionStore, script: Script, new: dict[Key, Definition]) -> set[str]:
+async def given_to(store: DefinitionStore, script: Script, new: dict[Key, Definition]) -> set[str]:
     """The parameters that every workflow which uses the script has."""
-    rows = await shelf.mentioning([key_of(script)])
-    kept = [await shelf.definition(r) for r in rows if key_of(r) not in new and r["version_id"]]
+    rows = await store.mentioning([key_of(script)])
+    kept = [await store.definition(r) for r in rows if key_of(r) not in new and r["version_id"]]
     given = [
         set(each.params)
         for each in (*kept, *new.values())
@@ -89,7 +89,7 @@ async def given_to(shelf: DefinitionStore, script: Script, new: dict[Key, Defini
 
 
 def as_document(stored: Definition) -> Document:
-    return Document(stored, described(key_of(stored)), line=0)
+    return Document(stored, describe_key(key_of(stored)), line=0)
 
 
 def refusal(problems: Iterable[Problem]) -> ApiError:
@@ -107,31 +107,31 @@ def as_mistake(problem: Problem) -> Mistake:
 
 
 async def affected_by(
-    shelf: DefinitionStore, new: dict[Key, Definition], removed: Collection[Key]
+    store: DefinitionStore, new: dict[Key, Definition], removed: Collection[Key]
 ) -> list[Definition]:
     """The stored definitions that depend on one that changes."""
-    rows = await shelf.rows(new)
-    changed = [key for key in new if key in rows and await shelf.definition(rows[key]) != new[key]]
+    rows = await store.rows(new)
+    changed = [key for key in new if key in rows and await store.definition(rows[key]) != new[key]]
     if SETTINGS in changed or (SETTINGS in new and SETTINGS not in rows):
-        users = await shelf.everything()
+        dependants = await store.everything()
     else:
-        users = await shelf.mentioning(changed)
-        if any(runs_others(new[key]) for key in changed):
-            users = await with_their_users(shelf, users)
-    kept = (row for row in users if key_of(row) not in new and key_of(row) not in removed)
-    return [await shelf.definition(row) for row in kept if row["version_id"]]
+        dependants = await store.mentioning(changed)
+        if any(has_sub_workflows(new[key]) for key in changed):
+            dependants = await with_indirect_dependants(store, dependants)
+    kept = (row for row in dependants if key_of(row) not in new and key_of(row) not in removed)
+    return [await store.definition(row) for row in kept if row["version_id"]]
 
 
-def runs_others(definition: Definition) -> bool:
+def has_sub_workflows(definition: Definition) -> bool:
     return isinstance(definition, Workflow) and any(j.type == "workflow" for j in definition.jobs)
 
 
-async def with_their_users(shelf: DefinitionStore, users: list[Row]) -> list[Row]:
+async def with_indirect_dependants(store: DefinitionStore, dependants: list[Row]) -> list[Row]:
     """How deep workflows nest shows only from the outermost."""
     found: dict[Key, Row] = {}
-    while users := [row for row in users if key_of(row) not in found]:
-        found |= {key_of(row): row for row in users}
-        users = await shelf.mentioning(map(key_of, users))
+    while dependants := [row for row in dependants if key_of(row) not in found]:
+        found |= {key_of(row): row for row in dependants}
+        dependants = await store.mentioning(map(key_of, dependants))
     return list(found.values())
 
 
@@ -155,10 +155,12 @@ def problem_key(problem: Problem) -> tuple[object, ...]:
 
 
 async def require_unused(
-    shelf: DefinitionStore, keys: Collection[Key], leaving: Collection[Key] = ()
+    store: DefinitionStore, keys: Collection[Key], leaving: Collection[Key] = ()
 ) -> None:
-    users = [row for row in await shelf.mentioning(keys) if key_of(row) not in leaving]
+    dependants = [row for row in await store.mentioning(keys) if key_of(row) not in leaving]
     for key in keys:
-        if names := [described(key_of(row)) for row in users if "/".join(key) in row["mentions"]]:
+        if names := [
+            describe_key(key_of(row)) for row in dependants if "/".join(key) in row["mentions"]
+        ]:
             others = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
-            raise conflict(f"{described(key)} is used by {', '.join(names[:NAMED])}{others}")
+            raise conflict(f"{describe_key(key)} is used by {', '.join(names[:NAMED])}{others}")

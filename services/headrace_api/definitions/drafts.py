@@ -13,8 +13,14 @@ from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import versions
 from headrace_api.definition_store.draft_history import Draft, Ending, authors_of
 from headrace_api.definition_store.saver import SaveOptions, Saver, for_audit
-from headrace_api.definition_store.store import described, saved_drafts
-from headrace_api.definitions.routes import IfMatch, Shown, TheKind, read, require_unchanged
+from headrace_api.definition_store.store import describe_key, saved_drafts
+from headrace_api.definitions.routes import (
+    DefinitionJson,
+    IfMatch,
+    TheKind,
+    read_definition_json,
+    require_unchanged,
+)
 from headrace_api.definitions.versions import Signed
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
@@ -55,18 +61,20 @@ async def list_drafts(
     cursor: Annotated[int, fastapi.Query(ge=0, le=LAST_ID)] = LAST_ID,
 ) -> Page[SavedDraft]:
     """One for each save, newest first, for as long as runs are kept."""
-    async with caller.shelf() as shelf:
-        row = await shelf.row((kind, name), or_deleted=True)
-        rows = await OLDER.all(shelf.db, definition=row["id"], before=cursor, most=limit + 1)
-    return page_of([listed(each, row["draft_id"]) for each in rows], limit, lambda each: each.id)
+    async with caller.definition_store() as store:
+        row = await store.row((kind, name), or_deleted=True)
+        rows = await OLDER.all(store.db, definition=row["id"], before=cursor, most=limit + 1)
+    return page_of(
+        [draft_view(each, row["draft_id"]) for each in rows], limit, lambda each: each.id
+    )
 
 
 @router.get("/{name}/drafts/{draft}")
 @needs(Role.VIEWER)
-async def read_draft(caller: TheCaller, kind: TheKind, name: str, draft: DraftId) -> Shown:
-    async with caller.shelf() as shelf:
-        await shelf.draft(await shelf.row((kind, name), or_deleted=True), draft)
-        return to_body(await shelf.cache.get(shelf.db, draft))
+async def read_draft(caller: TheCaller, kind: TheKind, name: str, draft: DraftId) -> DefinitionJson:
+    async with caller.definition_store() as store:
+        await store.draft(await store.row((kind, name), or_deleted=True), draft)
+        return to_body(await store.cache.get(store.db, draft))
 
 
 @router.post("/{name}/drafts/{draft}/restore")
@@ -79,26 +87,26 @@ async def restore_draft(
     response: Response,
     body: Restore | None = None,
     if_match: IfMatch = None,
-) -> Shown:
+) -> DefinitionJson:
     """Saves its content as the draft, begun from the version that it was begun from."""
     body, key = body or Restore(), (kind, name)
-    async with caller.shelf(changing=True) as shelf:
-        terms = SaveOptions(
+    async with caller.definition_store(changing=True) as store:
+        options = SaveOptions(
             who=caller.who,
             author=body.author,
             note=body.note or f"restored draft {draft}",
             draft=True,
             force=body.force,
-            seen=await require_unchanged(shelf, key, if_match, None),
-            restores=await shelf.draft(await shelf.row(key, or_deleted=True), draft),
+            seen=await require_unchanged(store, key, if_match, None),
+            restores=await store.draft(await store.row(key, or_deleted=True), draft),
         )
-        document = Document(await shelf.cache.get(shelf.db, draft), described(key), line=0)
-        changes = await Saver(shelf, caller.services.vault, terms).save(Loaded([document], []))
+        document = Document(await store.cache.get(store.db, draft), describe_key(key), line=0)
+        changes = await Saver(store, caller.services.vault, options).save(Loaded([document], []))
         caller.entry.detail = for_audit(changes) | {"draft": draft}
-        return await read(shelf, key, response, draft=True)
+        return await read_definition_json(store, key, response, draft=True)
 
 
-def listed(row: Row, current: int | None) -> SavedDraft:
+def draft_view(row: Row, current: int | None) -> SavedDraft:
     return SavedDraft(
         id=row["id"],
         based_on=row["begun_from"],

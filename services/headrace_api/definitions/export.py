@@ -27,13 +27,13 @@ async def export(
     portable: bool = False,
 ) -> Response:
     """The newest versions of all, or of each `name`. `portable` drops variables' values."""
-    async with caller.shelf() as shelf:
-        rows = [row for row in await shelf.everything() if row["version_id"]]
+    async with caller.definition_store() as store:
+        rows = [row for row in await store.everything() if row["version_id"]]
         if missing := set(name) - {row["name"] for row in rows}:
             raise not_found(f'definition "{min(missing)}"')
         rows.sort(key=lambda row: list(KINDS).index(row["kind"]))
-        found = [await shelf.definition(row) for row in rows if not name or row["name"] in name]
-        catalog = await shelf.catalog(found)
+        found = [await store.definition(row) for row in rows if not name or row["name"] in name]
+        catalog = await store.catalog(found)
 
     def text() -> str:
         prepare = made_portable if portable else without_tokens

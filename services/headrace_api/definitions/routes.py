@@ -21,7 +21,7 @@ from headrace.store.tables import definitions, run_is_whole, runs, schedules
 from headrace_api.definition_store.continuous_runs import is_started
 from headrace_api.definition_store.draft_history import Draft, authors_of
 from headrace_api.definition_store.saver import DRAFTED_KINDS, SaveOptions, Saver, for_audit
-from headrace_api.definition_store.store import DefinitionStore, Key, described, stored
+from headrace_api.definition_store.store import DefinitionStore, Key, describe_key, stored
 from headrace_api.definitions.filters import has_words
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import DEFINITION_BODY, PAGE, Label, Limit, Page, new_router, page_of
@@ -34,7 +34,7 @@ from headrace_api.text_search import Search
 
 router = new_router("definitions")
 
-FACTS = {
+ADDED_FIELDS = {
     "started",
     "stopped_by",
     "next_run_at",
@@ -56,7 +56,7 @@ FACTS = {
     *ConnectionUse.model_fields,
 }
 
-Shown = dict[str, Any]
+DefinitionJson = dict[str, Any]
 Filters = Annotated[list[str], fastapi.Query(default_factory=list)]
 IfMatch = Annotated[
     str | None, Header(description="The ETag that was read: a change since is a conflict")
@@ -99,8 +99,8 @@ async def kind_of(request: Request) -> str:
 TheKind = Annotated[str, fastapi.Depends(kind_of)]
 
 
-def shown(body: Shown, row: Row) -> Shown:
-    facts = {
+def with_added_fields(body: DefinitionJson, row: Row) -> DefinitionJson:
+    added = {
         "version": row["number"],
         "revision": row["revision"],
         "has_draft": row["draft_id"] is not None,
@@ -109,17 +109,17 @@ def shown(body: Shown, row: Row) -> Shown:
         "updated_by": row["updated_by"],
     }
     if row["kind"] in DRAFTED_KINDS:
-        facts["draft"] = row["draft_id"] and Draft(
+        added["draft"] = row["draft_id"] and Draft(
             id=row["draft_id"], based_on=row["begun_from"], authors=authors_of(row)
         )
-        facts |= {key: row[key] for key in ("last_run_at", "last_run_state")}
-        facts["owner"] = body.get("owner", row["creator"])
-        facts["implied_owner"] = None if "owner" in body else row["creator"]
+        added |= {key: row[key] for key in ("last_run_at", "last_run_state")}
+        added["owner"] = body.get("owner", row["creator"])
+        added["implied_owner"] = None if "owner" in body else row["creator"]
     if row["kind"] == "Workflow":
-        facts |= {key: row[key] for key in ("started", "stopped_by", "next_run_at")}
-        facts |= {key: row[key] for key in ("health", "health_run")}
-        facts["schedules_in_words"] = json.loads(row["schedules_in_words"] or "{}")
-    return body | facts
+        added |= {key: row[key] for key in ("started", "stopped_by", "next_run_at")}
+        added |= {key: row[key] for key in ("health", "health_run")}
+        added["schedules_in_words"] = json.loads(row["schedules_in_words"] or "{}")
+    return body | added
 
 
 @router.get("")
@@ -133,7 +133,7 @@ async def list_definitions(
     search: Search | None = None,
     limit: Limit = PAGE,
     cursor: str = "",
-) -> Page[Shown]:
+) -> Page[DefinitionJson]:
     """By name, without jobs or text.
 
     A `label` is `KEY` or `KEY=VALUE`; `search` looks in names and descriptions.
@@ -152,8 +152,11 @@ async def list_definitions(
     query = Query(found.order_by(definitions.c.name).limit(limit + 1))
     async with caller.database.connection() as db:
         rows = await query.all(db, workspace=caller.workspace, kind=kind)
-        states = await states_of(db, rows)
-    items = [shown(json.loads(row["summary"]), row) | states.get(row["id"], {}) for row in rows]
+        states = await live_states(db, rows)
+    items = [
+        with_added_fields(json.loads(row["summary"]), row) | states.get(row["id"], {})
+        for row in rows
+    ]
     return page_of(items, limit, lambda item: item["name"])
 
 
@@ -161,10 +164,10 @@ async def list_definitions(
 @needs(Role.VIEWER)
 async def read_definition(
     caller: TheCaller, kind: TheKind, name: str, response: Response, draft: bool = False
-) -> Shown:
+) -> DefinitionJson:
     """Its newest version or, with `draft`, its draft if it has one."""
-    async with caller.shelf() as shelf:
-        return await read(shelf, (kind, name), response, draft=draft)
+    async with caller.definition_store() as store:
+        return await read_definition_json(store, (kind, name), response, draft=draft)
 
 
 @router.put("/{name}", openapi_extra=DEFINITION_BODY)
@@ -181,23 +184,23 @@ async def put_definition(
     note: Label = None,
     if_match: IfMatch = None,
     if_none_match: Annotated[Literal["*"] | None, Header(description="Only create it")] = None,
-) -> Shown:
+) -> DefinitionJson:
     """Takes what `GET` gave, edited. A `revision` that is no longer the newest is a conflict."""
     key = (kind, name)
-    text, revision = without_facts(await request.body())
+    text, revision = strip_added_fields(await request.body())
     loaded = await asyncio.to_thread(load_one, text, "request", *key)
-    async with caller.shelf(changing=True) as shelf:
-        if if_none_match and await shelf.rows([key]):
-            raise ApiError(HTTPStatus.PRECONDITION_FAILED, f"{described(key)} exists already")
-        seen = await require_unchanged(shelf, key, if_match, revision)
-        terms = SaveOptions(
+    async with caller.definition_store(changing=True) as store:
+        if if_none_match and await store.rows([key]):
+            raise ApiError(HTTPStatus.PRECONDITION_FAILED, f"{describe_key(key)} exists already")
+        seen = await require_unchanged(store, key, if_match, revision)
+        options = SaveOptions(
             who=caller.who, author=author, draft=draft, force=force, seen=seen, note=note
         )
-        (change,) = await Saver(shelf, caller.services.vault, terms).save(loaded)
+        (change,) = await Saver(store, caller.services.vault, options).save(loaded)
         caller.entry.detail = for_audit([change])
         if change.change == "created":
             response.status_code = HTTPStatus.CREATED
-        return await read(shelf, key, response, draft=draft)
+        return await read_definition_json(store, key, response, draft=draft)
 
 
 @router.delete("/{name}", status_code=204)
@@ -207,28 +210,28 @@ async def delete_definition(
 ) -> None:
     """Refused while another definition uses it. Its runs and their versions stay."""
     key = (kind, name)
-    async with caller.shelf(changing=True) as shelf:
-        await require_unchanged(shelf, key, if_match, None)
-        saver = Saver(shelf, caller.services.vault, SaveOptions(who=caller.who))
-        await saver.save(Loaded([], []), [await shelf.row(key)])
+    async with caller.definition_store(changing=True) as store:
+        await require_unchanged(store, key, if_match, None)
+        saver = Saver(store, caller.services.vault, SaveOptions(who=caller.who))
+        await saver.save(Loaded([], []), [await store.row(key)])
 
 
-async def read(
-    shelf: DefinitionStore, key: Key, response: Response, *, draft: bool = False
-) -> Shown:
-    if not (row := await ONE.first(shelf.db, workspace=shelf.workspace, kind=key[0], name=key[1])):
-        raise not_found(described(key))
+async def read_definition_json(
+    store: DefinitionStore, key: Key, response: Response, *, draft: bool = False
+) -> DefinitionJson:
+    if not (row := await ONE.first(store.db, workspace=store.workspace, kind=key[0], name=key[1])):
+        raise not_found(describe_key(key))
     response.headers["ETag"] = f'"{row["revision"]}"'
-    state = (await states_of(shelf.db, [row])).get(row["id"], {})
-    definition = await shelf.definition(row, draft=draft)
+    state = (await live_states(store.db, [row])).get(row["id"], {})
+    definition = await store.definition(row, draft=draft)
     if isinstance(definition, Workflow):
-        target = await TARGETS.one(shelf.db, ids=[row["id"]])
-        settings = await shelf.cache.settings(shelf.db, target["settings_id"])
+        target = await TARGETS.one(store.db, ids=[row["id"]])
+        settings = await store.cache.settings(store.db, target["settings_id"])
         state["run_timezone"] = definition.run_zone(settings)
-    return shown(to_body(definition), row) | state
+    return with_added_fields(to_body(definition), row) | state
 
 
-async def states_of(db: Db, rows: list[Row]) -> dict[int, Shown]:
+async def live_states(db: Db, rows: list[Row]) -> dict[int, DefinitionJson]:
     if named := {row["name"]: row["id"] for row in rows if row["kind"] == "Connection"}:
         uses = await use_of(db, rows[0]["workspace_id"], list(named))
         return {named[name]: use.model_dump() for name, use in uses.items()}
@@ -237,7 +240,7 @@ async def states_of(db: Db, rows: list[Row]) -> dict[int, Shown]:
     return {id_: dict(state) for id_, state in states.items()}
 
 
-def without_facts(text: bytes, *more: str) -> tuple[bytes | str, object]:
+def strip_added_fields(text: bytes, *more: str) -> tuple[bytes | str, object]:
     """What `GET` adds to a definition is no part of it, but its revision says what was edited."""
     try:
         body = json.loads(text)
@@ -248,23 +251,23 @@ def without_facts(text: bytes, *more: str) -> tuple[bytes | str, object]:
     if body.get("owner") == body.get("implied_owner"):
         body.pop("owner", None)
     return json.dumps(
-        {key: body[key] for key in body if key not in {*FACTS, *more}}, indent=1
+        {key: body[key] for key in body if key not in {*ADDED_FIELDS, *more}}, indent=1
     ), body["revision"]
 
 
 async def require_unchanged(
-    shelf: DefinitionStore, key: Key, if_match: str | None, revision: object
+    store: DefinitionStore, key: Key, if_match: str | None, revision: object
 ) -> bool:
     """Returns whether the caller has shown that they saw the newest revision."""
     stated = {
         HTTPStatus.PRECONDITION_FAILED: if_match and if_match.removeprefix("W/").strip('"'),
         HTTPStatus.CONFLICT: None if revision is None else str(revision),
     }
-    row = (await shelf.rows([key])).get(key)
+    row = (await store.rows([key])).get(key)
     for status, seen in stated.items():
         if seen and not (row and seen in (str(row["revision"]), "*")):
-            last = await shelf.find(key, or_deleted=True)
+            last = await store.find(key, or_deleted=True)
             who = (last and last["updated_by"]) or "someone"
             what = "changed" if row else "deleted"
-            raise ApiError(status, f"{described(key)} was {what} by {who} since you opened it")
+            raise ApiError(status, f"{describe_key(key)} was {what} by {who} since you opened it")
     return any(seen not in (None, "*") for seen in stated.values())

@@ -19,8 +19,14 @@ from headrace_api.definition_store.diff import difference
 from headrace_api.definition_store.draft_history import Ending, end_drafts, names_of_authors
 from headrace_api.definition_store.edit_permissions import EditPermissions
 from headrace_api.definition_store.saver import REVISED, SaveOptions, Saver, for_audit, signature_of
-from headrace_api.definition_store.store import DefinitionStore, described, key_of
-from headrace_api.definitions.routes import IfMatch, Shown, TheKind, read, require_unchanged
+from headrace_api.definition_store.store import DefinitionStore, describe_key, key_of
+from headrace_api.definitions.routes import (
+    DefinitionJson,
+    IfMatch,
+    TheKind,
+    read_definition_json,
+    require_unchanged,
+)
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, Label, Limit, Page, new_router, page_of
 from headrace_api.permissions.route_roles import needs
@@ -91,9 +97,9 @@ async def list_versions(
     limit: Limit = PAGE,
     cursor: Annotated[int, fastapi.Query(ge=0, le=LAST_NUMBER)] = LAST_NUMBER,
 ) -> Page[Version]:
-    async with caller.shelf() as shelf:
-        row = await shelf.row((kind, name))
-        rows = await OLDER.all(shelf.db, definition=row["id"], number=cursor, most=limit + 1)
+    async with caller.definition_store() as store:
+        row = await store.row((kind, name))
+        rows = await OLDER.all(store.db, definition=row["id"], number=cursor, most=limit + 1)
     return page_of([Version(**each) for each in rows], limit, lambda each: each.version)
 
 
@@ -104,10 +110,10 @@ async def read_version(
     kind: TheKind,
     name: str,
     version: Annotated[int, Path(ge=1, le=LAST_NUMBER)],
-) -> Shown:
-    async with caller.shelf() as shelf:
-        row = await shelf.row((kind, name))
-        return to_body(await chosen(shelf, row, str(version))) | {"version": version}
+) -> DefinitionJson:
+    async with caller.definition_store() as store:
+        row = await store.row((kind, name))
+        return to_body(await find_version(store, row, str(version))) | {"version": version}
 
 
 @router.get("/{name}/compare")
@@ -119,11 +125,11 @@ async def compare_versions(
 
     Where there is no version, an `old` of `latest` is empty.
     """
-    async with caller.shelf() as shelf:
-        row = await shelf.row((kind, name), or_deleted=new.startswith("draft-"))
+    async with caller.definition_store() as store:
+        row = await store.row((kind, name), or_deleted=new.startswith("draft-"))
         is_first = old == "latest" and not row["version_id"]
-        before = None if is_first else await chosen(shelf, row, old)
-        after = await chosen(shelf, row, new)
+        before = None if is_first else await find_version(store, row, old)
+        after = await find_version(store, row, new)
     return Comparison(diff=await asyncio.to_thread(difference, before, after, (old, new)))
 
 
@@ -136,21 +142,23 @@ async def submit_draft(
     response: Response,
     body: Submit | None = None,
     if_match: IfMatch = None,
-) -> Shown:
+) -> DefinitionJson:
     body, key = body or Submit(), (kind, name)
-    async with caller.shelf(changing=True) as shelf:
-        await require_unchanged(shelf, key, if_match, None)
-        row = await shelf.row(key)
+    async with caller.definition_store(changing=True) as store:
+        await require_unchanged(store, key, if_match, None)
+        row = await store.row(key)
         if not row["draft_id"]:
-            raise conflict(f"{described(key)} has no draft")
+            raise conflict(f"{describe_key(key)} has no draft")
         if row["based_on"] != row["version_id"] and not body.force:
             raise conflict(
-                f"{described(key)} has moved to version {row['number']} since its draft was begun;"
-                " compare them, and `force` submits the draft over it"
+                f"{describe_key(key)} has moved to version {row['number']} since its draft was"
+                " begun; compare them, and `force` submits the draft over it"
             )
-        await make_newest(caller, shelf, await chosen(shelf, row, "draft"), body.note, body.author)
-        await drop_draft(caller, shelf, row, "submitted", body.author)
-        return await read(shelf, key, response)
+        await save_as_newest(
+            caller, store, await find_version(store, row, "draft"), body.note, body.author
+        )
+        await drop_draft(caller, store, row, "submitted", body.author)
+        return await read_definition_json(store, key, response)
 
 
 @router.delete("/{name}/draft", status_code=204)
@@ -159,12 +167,12 @@ async def discard_draft(
     caller: TheCaller, kind: TheKind, name: str, author: Label = None, if_match: IfMatch = None
 ) -> None:
     """It stays among the saved drafts, and can be restored."""
-    async with caller.shelf(changing=True) as shelf:
-        await require_unchanged(shelf, (kind, name), if_match, None)
-        row = await shelf.row((kind, name))
-        await chosen(shelf, row, "draft")
-        await EditPermissions(shelf, caller.who).require_changeable((kind, name), row)
-        await drop_draft(caller, shelf, row, "discarded", author)
+    async with caller.definition_store(changing=True) as store:
+        await require_unchanged(store, (kind, name), if_match, None)
+        row = await store.row((kind, name))
+        await find_version(store, row, "draft")
+        await EditPermissions(store, caller.who).require_changeable((kind, name), row)
+        await drop_draft(caller, store, row, "discarded", author)
         caller.entry.detail = {"draft": row["draft_id"], "authors": names_of_authors(row)}
 
 
@@ -172,47 +180,49 @@ async def discard_draft(
 @needs(Role.EDITOR, "definition.rollback")
 async def roll_back(
     caller: TheCaller, kind: TheKind, name: str, response: Response, body: Rollback | None = None
-) -> Shown:
+) -> DefinitionJson:
     """Makes a new version with an old one's content."""
     body = body or Rollback()
-    async with caller.shelf(changing=True) as shelf:
-        row = await shelf.row((kind, name))
+    async with caller.definition_store(changing=True) as store:
+        row = await store.row((kind, name))
         if not (number := body.version or (row["number"] or 1) - 1):
-            raise conflict(f"{described(key_of(row))} has no earlier version")
-        old = await chosen(shelf, row, str(number))
-        await make_newest(caller, shelf, old, body.note or f"back to version {number}", body.author)
-        return await read(shelf, key_of(row), response)
+            raise conflict(f"{describe_key(key_of(row))} has no earlier version")
+        old = await find_version(store, row, str(number))
+        await save_as_newest(
+            caller, store, old, body.note or f"back to version {number}", body.author
+        )
+        return await read_definition_json(store, key_of(row), response)
 
 
 async def drop_draft(
-    caller: Caller, shelf: DefinitionStore, row: Row, how: Ending, author: str | None
+    caller: Caller, store: DefinitionStore, row: Row, how: Ending, author: str | None
 ) -> None:
     who = signature_of(caller.who, author)
-    if await DROP_DRAFT.value(shelf.db, definition=row["id"], who=who):
-        await end_drafts(shelf.db, [row], how, who)
+    if await DROP_DRAFT.value(store.db, definition=row["id"], who=who):
+        await end_drafts(store.db, [row], how, who)
 
 
-async def chosen(shelf: DefinitionStore, row: Row, which: str) -> Definition:
+async def find_version(store: DefinitionStore, row: Row, which: str) -> Definition:
     if which.isdecimal():
-        version_id = await NUMBERED.value(shelf.db, definition=row["id"], number=int(which))
+        version_id = await NUMBERED.value(store.db, definition=row["id"], number=int(which))
     elif which.startswith("draft-"):
-        version_id = (await shelf.draft(row, int(which.removeprefix("draft-"))))["id"]
+        version_id = (await store.draft(row, int(which.removeprefix("draft-"))))["id"]
     else:
         version_id = row["draft_id" if which == "draft" else "version_id"]
     if not version_id:
         what = "draft" if which == "draft" else f"version {which}"
-        raise not_found(f"{what} of {described(key_of(row))}")
-    return await shelf.cache.get(shelf.db, version_id)
+        raise not_found(f"{what} of {describe_key(key_of(row))}")
+    return await store.cache.get(store.db, version_id)
 
 
-async def make_newest(
+async def save_as_newest(
     caller: Caller,
-    shelf: DefinitionStore,
+    store: DefinitionStore,
     definition: Definition,
     note: str | None,
     author: str | None,
 ) -> None:
-    terms = SaveOptions(who=caller.who, author=author, note=note)
-    document = Document(definition, described(key_of(definition)), line=0)
-    changes = await Saver(shelf, caller.services.vault, terms).save(Loaded([document], []))
+    options = SaveOptions(who=caller.who, author=author, note=note)
+    document = Document(definition, describe_key(key_of(definition)), line=0)
+    changes = await Saver(store, caller.services.vault, options).save(Loaded([document], []))
     caller.entry.detail = for_audit(changes)

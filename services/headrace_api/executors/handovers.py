@@ -22,9 +22,9 @@ Bound = Annotated[str, InQuery(pattern=NAME)]
 
 router = new_router("attempts")
 
-its = handovers.c.attempt_id == given("attempt", handovers.c.attempt_id)
+of_attempt = handovers.c.attempt_id == given("attempt", handovers.c.attempt_id)
 _name = given("named", handovers.c.name)
-KEEP = Query(
+SAVE = Query(
     insert(handovers)
     .values(
         attempt_id=given("attempt", handovers.c.attempt_id),
@@ -34,23 +34,23 @@ KEEP = Query(
     .on_conflict_do_nothing()
     .returning(handovers.c.name)
 )
-KEPT = Query(select(handovers.c.data).where(its, handovers.c.name == _name))
+LOAD = Query(select(handovers.c.data).where(of_attempt, handovers.c.name == _name))
 DROP = Query(
     delete(handovers).where(
-        its, handovers.c.name >= _name, handovers.c.name < given("before", handovers.c.name)
+        of_attempt, handovers.c.name >= _name, handovers.c.name < given("before", handovers.c.name)
     )
 )
 
 
-async def keep(db: Db, vault: Vault, attempt: int, name: str, data: bytes) -> bool:
+async def save_handover(db: Db, vault: Vault, attempt: int, name: str, data: bytes) -> bool:
     """The first that comes under a name stays. Whether that is this."""
     sealed = vault.seal(data, "handover", attempt, name)
-    is_new = await KEEP.first(db, attempt=attempt, named=name, sealed=sealed)
-    return bool(is_new) or await kept(db, vault, attempt, name) == data
+    is_new = await SAVE.first(db, attempt=attempt, named=name, sealed=sealed)
+    return bool(is_new) or await load_handover(db, vault, attempt, name) == data
 
 
-async def kept(db: Db, vault: Vault, attempt: int, name: str) -> bytes:
-    row = await KEPT.first(db, attempt=attempt, named=name)
+async def load_handover(db: Db, vault: Vault, attempt: int, name: str) -> bytes:
+    row = await LOAD.first(db, attempt=attempt, named=name)
     return vault.open(row["data"], "handover", attempt, name) if row else b""
 
 
@@ -64,7 +64,7 @@ async def put_handover(services: TheServices, attempt: int, name: Name, request:
     data = await request.body()
     async with services.database.connection() as db:
         await open_attempt(db, attempt, timedelta())
-        return await keep(db, services.vault, attempt, name, data)
+        return await save_handover(db, services.vault, attempt, name, data)
 
 
 @router.get(
@@ -74,7 +74,7 @@ async def read_handover(services: TheServices, attempt: int, name: Name) -> Resp
     """Empty if there is none."""
     async with services.database.connection() as db:
         await open_attempt(db, attempt, timedelta())
-        return as_bytes(await kept(db, services.vault, attempt, name))
+        return as_bytes(await load_handover(db, services.vault, attempt, name))
 
 
 @router.delete("/attempts/{attempt}/handover", status_code=204)

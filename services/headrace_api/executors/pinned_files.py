@@ -20,7 +20,7 @@ from headrace_api.problems import not_found
 router = new_router("attempts")
 
 _run = given("run", file_pins.c.run_id)
-TAKE_TURNS = Query(select(func.pg_advisory_xact_lock(given("key", files.c.id))))
+LOCK = Query(select(func.pg_advisory_xact_lock(given("key", files.c.id))))
 _pinned = (
     versions.add_columns(file_pins.c.asked)
     .join(file_pins, file_pins.c.file_version_id == file_versions.c.id)
@@ -66,7 +66,7 @@ async def read_pinned_file(services: TheServices, attempt: int, version: Id) -> 
 async def pin(db: Db, attempt: Row, asked: str) -> list[int]:
     """A group keeps its members, and a file has one version whether read alone or in its group."""
     run = attempt["run_id"]
-    await TAKE_TURNS.run(db, key=run.int % 2**63)
+    await LOCK.run(db, key=run.int % 2**63)
     earlier = await PINNED.all(db, run=run, asked=asked)
     if same := [row["id"] for row in earlier if row["asked"] == asked]:
         return same

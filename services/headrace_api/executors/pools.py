@@ -21,8 +21,8 @@ from headrace_api.permissions.route_roles import Who, needs
 router = new_router("workspaces")
 
 _this = workspaces.c.id == given("workspace", workspaces.c.id)
-GIVEN = Query(select(workspaces.c.pools).where(_this))
-GIVE = Query(update(workspaces).where(_this).values(pools=given("given", workspaces.c.pools)))
+POOLS = Query(select(workspaces.c.pools).where(_this))
+SET_POOLS = Query(update(workspaces).where(_this).values(pools=given("given", workspaces.c.pools)))
 USED = Query(
     select(attempts.c.pool)
     .distinct()
@@ -56,17 +56,17 @@ async def set_pools(caller: TheCaller, body: Pools) -> Pools:
     """Its jobs in any other pool then fail, and it does not see that pool's executors."""
     pools = caller.entry.detail["pools"] = sorted(set(body.pools))
     async with caller.change() as db:
-        await GIVE.run(db, workspace=caller.workspace, given=pools)
+        await SET_POOLS.run(db, workspace=caller.workspace, given=pools)
     return Pools(pools=pools)
 
 
-async def freeze_pools(shelf: DefinitionStore) -> None:
+async def freeze_pools(store: DefinitionStore) -> None:
     """With its first member, a workspace keeps the pools that it uses and loses all others."""
-    db, workspace = shelf.db, shelf.workspace
-    if await GIVEN.value(db, workspace=workspace) is not None:
+    db, workspace = store.db, store.workspace
+    if await POOLS.value(db, workspace=workspace) is not None:
         return
     pools = {"default", *(row["pool"] for row in await USED.all(db, workspace=workspace))}
-    workflows = await shelf.cache.newest(db, workspace, Workflow, await shelf.names("Workflow"))
-    containers = await shelf.cache.newest(db, workspace, Container, await shelf.names("Container"))
+    workflows = await store.cache.newest(db, workspace, Workflow, await store.names("Workflow"))
+    containers = await store.cache.newest(db, workspace, Container, await store.names("Container"))
     pools.update(*map(known_pools, workflows.values()), *map(known_pools, containers.values()))
-    await GIVE.run(db, workspace=workspace, given=sorted(pools))
+    await SET_POOLS.run(db, workspace=workspace, given=sorted(pools))

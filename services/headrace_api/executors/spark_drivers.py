@@ -16,7 +16,7 @@ from headrace.store.crypto.vault import Vault
 from headrace.store.db.query import Db, Query
 from headrace.store.tables import handovers
 from headrace_api.executors.attempts import ATTEMPT
-from headrace_api.executors.handovers import as_bytes, its, keep, kept
+from headrace_api.executors.handovers import as_bytes, load_handover, of_attempt, save_handover
 from headrace_api.files.routes import AS_BYTES
 from headrace_api.http.context import TheServices
 from headrace_api.http.routing import Id, new_router
@@ -32,7 +32,7 @@ router = new_router("attempts")
 
 UNREAD = Query(
     select(func.coalesce(func.sum(func.length(handovers.c.data)), 0)).where(
-        its, handovers.c.name.startswith("output-")
+        of_attempt, handovers.c.name.startswith("output-")
     )
 )
 
@@ -43,14 +43,14 @@ def gone() -> ApiError:
 
 async def require_digest(db: Db, vault: Vault, attempt: int, digest: str) -> None:
     row = await ATTEMPT.first(db, attempt=attempt)
-    expected = await kept(db, vault, attempt, TICKET)
+    expected = await load_handover(db, vault, attempt, TICKET)
     if not (row and row["since_end"] is None and hmac.compare_digest(expected, digest.encode())):
         raise gone()
 
 
 async def require_claim(db: Db, vault: Vault, attempt: int, ticket: str, driver: str) -> None:
     await require_digest(db, vault, attempt, hashlib.sha256(ticket.encode()).hexdigest())
-    claimant = (await kept(db, vault, attempt, CLAIM)).partition(b" ")[0]
+    claimant = (await load_handover(db, vault, attempt, CLAIM)).partition(b" ")[0]
     if not hmac.compare_digest(claimant, driver.encode()):
         raise gone()
 
@@ -65,7 +65,7 @@ async def read_launcher(services: TheServices, attempt: Id, digest: str) -> Resp
     """The jar that a standalone worker starts the driver from. It holds nothing of the job."""
     async with services.database.connection() as db:
         await require_digest(db, services.vault, attempt, digest)
-        return as_bytes(await kept(db, services.vault, attempt, LAUNCHER))
+        return as_bytes(await load_handover(db, services.vault, attempt, LAUNCHER))
 
 
 @router.put("/drivers/{attempt}/claim", status_code=204)
@@ -78,7 +78,7 @@ async def claim_attempt(
     async with services.database.connection() as db:
         digest = hashlib.sha256(ticket.encode()).hexdigest()
         await require_digest(db, services.vault, attempt, digest)
-        if not await keep(db, services.vault, attempt, CLAIM, claim):
+        if not await save_handover(db, services.vault, attempt, CLAIM, claim):
             raise gone()
 
 
@@ -92,7 +92,9 @@ async def read_driver_parcel(
     """A part of its working folder's archive. The one after the last is empty."""
     async with services.database.connection() as db:
         await require_claim(db, services.vault, attempt, ticket, driver)
-        return as_bytes(await kept(db, services.vault, attempt, numbered("parcel", number)))
+        return as_bytes(
+            await load_handover(db, services.vault, attempt, numbered("parcel", number))
+        )
 
 
 @router.put("/drivers/{attempt}/output/{number}", status_code=204)
@@ -113,4 +115,4 @@ async def add_driver_output(
             return
         if await UNREAD.value(db, attempt=attempt) > MOST_UNREAD:
             raise ApiError(HTTPStatus.TOO_MANY_REQUESTS, "its output waits for the next poll")
-        await keep(db, services.vault, attempt, numbered("output", number), chunk)
+        await save_handover(db, services.vault, attempt, numbered("output", number), chunk)

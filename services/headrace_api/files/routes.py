@@ -18,9 +18,9 @@ from headrace.store.tables import file_versions, files
 from headrace_api.definition_store.edit_permissions import EditPermissions
 from headrace_api.files.versions import (
     NEWEST,
-    file_changes,
     newest,
     newest_of,
+    open_file_writer,
     require_free,
     versions,
 )
@@ -72,18 +72,18 @@ async def upload_file(
     caller: TheCaller, name: FileName, request: Request, response: Response
 ) -> FileView:
     """201 for a new version. The bytes of the newest version make none, and no event: 200."""
-    async with file_changes(caller.services) as filing:
+    async with open_file_writer(caller.services) as file_writer:
         async with caller.services.files.spooled(request.stream()) as spool:
-            blob = await filing.put(spool)
-        async with caller.shelf(changing=True) as shelf:
-            name = await stored_name(shelf.db, caller.workspace, name)
-            before = await newest_of(shelf, name)
+            blob = await file_writer.put(spool)
+        async with caller.definition_store(changing=True) as store:
+            name = await stored_name(store.db, caller.workspace, name)
+            before = await newest_of(store, name)
             if not before or before["sha256"] != blob.sha256:
-                await EditPermissions(shelf, caller.who).require_changeable_file(name)
-                await require_free(shelf, name)
-                await filing.add_version(shelf, name, blob, caller.identity)
+                await EditPermissions(store, caller.who).require_changeable_file(name)
+                await require_free(store, name)
+                await file_writer.add_version(store, name, blob, caller.identity)
                 response.status_code = HTTPStatus.CREATED
-            return FileView(**await NEWEST.one(shelf.db, workspace=caller.workspace, name=name))
+            return FileView(**await NEWEST.one(store.db, workspace=caller.workspace, name=name))
 
 
 @router.get("/files")
@@ -141,14 +141,14 @@ async def download_file(caller: TheCaller, name: str, version: Number = None) ->
 async def delete_file(caller: TheCaller, name: str) -> None:
     """With all of its versions. A run that has read one can still read it."""
     async with (
-        file_changes(caller.services) as filing,
-        caller.shelf(changing=True) as shelf,
+        open_file_writer(caller.services) as file_writer,
+        caller.definition_store(changing=True) as store,
     ):
-        name = await stored_name(shelf.db, caller.workspace, name)
-        if not (row := await newest_of(shelf, name)):
+        name = await stored_name(store.db, caller.workspace, name)
+        if not (row := await newest_of(store, name)):
             raise not_found(f'file "{name}"')
-        await EditPermissions(shelf, caller.who).require_changeable_file(name)
-        await filing.remove(shelf, [row["file_id"]])
+        await EditPermissions(store, caller.who).require_changeable_file(name)
+        await file_writer.remove(store, [row["file_id"]])
 
 
 async def download(services: Services, version: Row) -> Response:

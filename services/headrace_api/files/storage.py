@@ -50,16 +50,16 @@ class FileStore:
     @asynccontextmanager
     async def spooled(self, chunks: AsyncIterable[bytes]) -> AsyncIterator[IO[bytes]]:
         """In a file with no name, so that nothing is left even if the api is killed."""
-        with explained():
+        with as_api_errors():
             spool = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
         with spool:
-            with explained():
+            with as_api_errors():
                 async for chunk in chunks:
                     await asyncio.to_thread(spool.write, chunk)
             yield spool
 
     async def put(self, key: str, file: IO[bytes]) -> Blob:
-        with explained():
+        with as_api_errors():
             if self._folder:  # private, even if the folder around it is not
                 (self._folder / key).parent.mkdir(0o700, exist_ok=True)
             blob = Blob(key, *await asyncio.to_thread(measure, file))
@@ -69,14 +69,14 @@ class FileStore:
         return blob
 
     async def get(self, key: str) -> AsyncIterator[memoryview]:
-        with explained():
+        with as_api_errors():
             found = await self._store.get_async(key)
         return (memoryview(chunk) async for chunk in found.stream(CHUNK))
 
     async def delete(self, keys: Iterable[str]) -> list[str]:
         """Returns those that are left, since the store has failed."""
         left = list(keys)
-        with suppress(ApiError), explained():
+        with suppress(ApiError), as_api_errors():
             while left:
                 with suppress(FileNotFoundError):
                     await self._store.delete_async(left[-1])
@@ -126,7 +126,7 @@ def make_durable(path: Path) -> None:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def as_api_errors() -> Iterator[None]:
     try:
         yield
     except (OSError, BaseError) as error:

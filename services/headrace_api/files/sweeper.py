@@ -22,7 +22,7 @@ PAUSE = 300.0
 LONGEST_UPLOAD = timedelta(days=1)
 
 KEYS = Batch("keys", loose_bytes.c.key)
-LOOSEN = Query(
+MARK = Query(
     insert(loose_bytes)
     .from_select(["key", "due_at"], select(KEYS.c.key, NOW + bindparam("wait", type_=Interval)))
     .on_conflict_do_nothing()
@@ -43,7 +43,7 @@ NO_BACKUP = Query(select(func.pg_try_advisory_xact_lock_shared(BACKUP_LOCK)))
 
 async def mark_for_sweep(db: Db, keys: Collection[str], wait: timedelta = timedelta()) -> None:
     if keys:
-        await LOOSEN.run(db, wait=wait, **KEYS.of((key,) for key in keys))
+        await MARK.run(db, wait=wait, **KEYS.of((key,) for key in keys))
 
 
 class Sweeper:

@@ -1,4 +1,4 @@
-"""Records new versions of files and deletes files. The caller holds the shelf's lock."""
+"""Records new versions of files and deletes files. The caller holds the workspace's lock."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -55,7 +55,7 @@ ADD_VERSION = Query(
     .values({each: given(each.name, each) for each in _stated})
     .returning(file_versions.c.id)
 )
-POINT = Query(
+SET_CURRENT = Query(
     update(files)
     .where(files.c.id == given("file", files.c.id))
     .values(version_id=given("version", files.c.version_id))
@@ -73,25 +73,25 @@ PURGE = Query(
 KEYS = Query(select(file_versions.c.key).where(*_its_own))
 
 
-class FileChanges:
+class FileWriter:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self.loose: list[str] = []
+        self.maybe_unused: list[str] = []
         """The keys of bytes that may have no version once the transaction has ended."""
 
     async def put(self, file: IO[bytes]) -> Blob:
-        self.loose.append(key := new_key())
+        self.maybe_unused.append(key := new_key())
         async with self._services.database.connection() as db:  # in case this api is killed
             await mark_for_sweep(db, [key], LONGEST_UPLOAD)
         return await self._services.files.put(key, file)
 
-    async def add_version(self, shelf: DefinitionStore, name: str, blob: Blob, by: str) -> int:
-        db, workspace, group = shelf.db, shelf.workspace, group_of(name)
+    async def add_version(self, store: DefinitionStore, name: str, blob: Blob, by: str) -> int:
+        db, workspace, group = store.db, store.workspace, group_of(name)
         file_id, number = await CLAIM.one(db, workspace=workspace, named=name)
         added = await ADD_VERSION.value(
             db, file_id=file_id, number=number, created_by=by, **blob._asdict()
         )
-        await POINT.run(db, file=file_id, version=added)
+        await SET_CURRENT.run(db, file=file_id, version=added)
         await WAKE_WAITING.run(db, workspace=workspace, names=[name, group or name])
         body = orjson.dumps({"name": name, "group": group, "version": number, "size": blob.size})
         envelope = Envelope(
@@ -104,37 +104,37 @@ class FileChanges:
         await accept_events(db, self._services.launcher, [IncomingEvent(envelope, body)])
         return int(number)
 
-    async def remove(self, shelf: DefinitionStore, file_ids: list[int]) -> None:
+    async def remove(self, store: DefinitionStore, file_ids: list[int]) -> None:
         """Versions that runs have pinned stay, for those runs alone."""
-        await REMOVE.run(shelf.db, ids=file_ids)  # waits for whoever is pinning one
-        await HIDE.run(shelf.db, ids=file_ids)
-        await self._loosen(shelf, PURGE)
+        await REMOVE.run(store.db, ids=file_ids)  # waits for whoever is pinning one
+        await HIDE.run(store.db, ids=file_ids)
+        await self._mark_for_sweep(store, PURGE)
 
-    async def loosen_all(self, shelf: DefinitionStore) -> None:
-        await self._loosen(shelf, KEYS)
+    async def mark_all_for_sweep(self, store: DefinitionStore) -> None:
+        await self._mark_for_sweep(store, KEYS)
 
-    async def _loosen(self, shelf: DefinitionStore, query: Query) -> None:
-        keys = [row["key"] for row in await query.all(shelf.db, workspace=shelf.workspace)]
-        await mark_for_sweep(shelf.db, keys)
-        self.loose += keys
+    async def _mark_for_sweep(self, store: DefinitionStore, query: Query) -> None:
+        keys = [row["key"] for row in await query.all(store.db, workspace=store.workspace)]
+        await mark_for_sweep(store.db, keys)
+        self.maybe_unused += keys
 
-    async def tidy(self) -> None:
-        if self.loose:
-            await Sweeper(self._services.database, self._services.files).sweep(self.loose)
+    async def sweep_unused(self) -> None:
+        if self.maybe_unused:
+            await Sweeper(self._services.database, self._services.files).sweep(self.maybe_unused)
 
 
 @asynccontextmanager
-async def file_changes(services: Services) -> AsyncIterator[FileChanges]:
+async def open_file_writer(services: Services) -> AsyncIterator[FileWriter]:
     """Goes around a transaction, and then deletes the bytes that it left without a version."""
-    filing = FileChanges(services)
+    file_writer = FileWriter(services)
     try:
-        yield filing
+        yield file_writer
     except (*OUTAGES, asyncio.CancelledError):
-        filing.loose.clear()  # the commit may yet succeed
+        file_writer.maybe_unused.clear()  # the commit may yet succeed
         raise
     finally:
         with suppress(*OUTAGES):
-            await filing.tidy()
+            await file_writer.sweep_unused()
 
 
 def printable(name: str) -> str:
@@ -142,14 +142,14 @@ def printable(name: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in name)
 
 
-async def newest_of(shelf: DefinitionStore, name: str) -> Row | None:
-    return await NEWEST.first(shelf.db, workspace=shelf.workspace, name=name)
+async def newest_of(store: DefinitionStore, name: str) -> Row | None:
+    return await NEWEST.first(store.db, workspace=store.workspace, name=name)
 
 
-async def require_free(shelf: DefinitionStore, name: str) -> None:
+async def require_free(store: DefinitionStore, name: str) -> None:
     """A job's `files` names a file or a group, so no name is both."""
     if group := group_of(name):
-        if await newest_of(shelf, group):
+        if await newest_of(store, group):
             raise conflict(f'"{group}" is a file, so it cannot be a group too')
-    elif await IS_GROUP.value(shelf.db, workspace=shelf.workspace, asked=name):
+    elif await IS_GROUP.value(store.db, workspace=store.workspace, asked=name):
         raise conflict(f'"{name}" is a group, so it cannot be a file too')

@@ -23,7 +23,7 @@ class AuditWriter:
         self._database = database
         self._refusals: TTLCache[str | None, count[int]] = TTLCache(10_000, QUIET_SECONDS)
 
-    def before(self, send: Send, entry: Entry, method: str) -> Send:
+    def wrap_send(self, send: Send, entry: Entry, method: str) -> Send:
         """So that whoever has the answer finds the entry."""
 
         async def send_after_entry(message: Message) -> None:

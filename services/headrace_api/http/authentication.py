@@ -20,8 +20,8 @@ from headrace_api.http.context import Services
 from headrace_api.permissions.identities import (
     WORKSPACE,
     Identity,
-    bearer_of,
-    bootstrap_in,
+    bootstrap_identity,
+    identity_of_token,
     unauthorized,
 )
 from headrace_api.permissions.route_roles import NO_TOKEN
@@ -44,7 +44,7 @@ class AuthenticationMiddleware:
         self._app = app
         self._bootstrap = token.encode()
         self._services = services
-        self._trail = AuditWriter(services.database)
+        self._audit_writer = AuditWriter(services.database)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
@@ -57,21 +57,23 @@ class AuthenticationMiddleware:
                 limit = LARGEST_TABLE + MIB
             else:
                 scope["entry"] = entry = entry_for(scope)
-                send = self._trail.before(send, entry, scope["method"])
-                scope["user"] = await self._admit(scope["path"], token, entry)
+                send = self._audit_writer.wrap_send(send, entry, scope["method"])
+                scope["user"] = await self._authenticate(scope["path"], token, entry)
                 limit = self._limit(scope, headers)
             require_within(int(headers.get("content-length", 0)), limit)
         except (ApiError, asyncpg.DataError, *OUTAGES) as error:
             await as_api_error(error).response()(scope, receive, send)
         else:
-            await self._app(scope, counting(receive, limit), send)
+            await self._app(scope, size_limited(receive, limit), send)
 
-    async def _admit(self, path: str, token: str, entry: Entry) -> Identity | None:
+    async def _authenticate(self, path: str, token: str, entry: Entry) -> Identity | None:
         """A stranger gets as far as the routes outside the API, which say what they need."""
         if TOKENLESS_ROUTE.match(path) or not (token or path.startswith(API)):
             return None
-        place = WORKSPACE_ROUTE.match(path)
-        identity = await self._identify(token, entry.workspace, run_in(place)) if token else None
+        workspace_match = WORKSPACE_ROUTE.match(path)
+        identity = (
+            await self._identify(token, entry.workspace, run_in(workspace_match)) if token else None
+        )
         if identity is None:
             if not path.startswith(API):
                 return None
@@ -85,7 +87,7 @@ class AuthenticationMiddleware:
                 f'this token works again once "{identity.name}" has signed in by single sign-on. '
                 "Give a program the token of a service, which needs no sign-in"
             )
-        if place and not (identity.role or identity.administrator):
+        if workspace_match and not (identity.role or identity.administrator):
             entry.refused = True
             raise not_found(f'workspace "{entry.workspace}"')
         return identity
@@ -95,11 +97,11 @@ class AuthenticationMiddleware:
     ) -> Identity | None:
         is_bootstrap = hmac.compare_digest(token.encode(), self._bootstrap)
         if is_bootstrap and not workspace:
-            return bootstrap_in(None)
+            return bootstrap_identity(None)
         async with self._services.database.connection() as db:
             if is_bootstrap:
-                return bootstrap_in(await WORKSPACE.first(db, workspace=workspace))
-            return await bearer_of(db, token, workspace, run)
+                return bootstrap_identity(await WORKSPACE.first(db, workspace=workspace))
+            return await identity_of_token(db, token, workspace, run)
 
     def _limit(self, scope: Scope, headers: Headers) -> int:
         largest_file = self._services.files.largest
@@ -114,18 +116,18 @@ class AuthenticationMiddleware:
 
 def entry_for(scope: Scope) -> Entry:
     path, client = scope["path"], scope.get("client")
-    place = WORKSPACE_ROUTE.match(path)
-    target = path[place.end(1) :] if place else path.removeprefix(API)
+    workspace_match = WORKSPACE_ROUTE.match(path)
+    target = path[workspace_match.end(1) :] if workspace_match else path.removeprefix(API)
     return Entry(
         target=target.removeprefix("/"),
-        workspace=place[1] if place else None,
+        workspace=workspace_match[1] if workspace_match else None,
         address=client and client[0],
     )
 
 
-def run_in(place: re.Match[str] | None) -> UUID | None:
+def run_in(workspace_match: re.Match[str] | None) -> UUID | None:
     with suppress(ValueError):
-        return UUID(place[2]) if place and place[2] else None
+        return UUID(workspace_match[2]) if workspace_match and workspace_match[2] else None
     return None
 
 
@@ -135,7 +137,7 @@ def require_within(size: int, limit: int) -> None:
         raise ApiError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
 
 
-def counting(receive: Receive, limit: int) -> Receive:
+def size_limited(receive: Receive, limit: int) -> Receive:
     """A chunked body states no length."""
     size = 0
 

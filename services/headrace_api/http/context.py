@@ -17,9 +17,9 @@ from headrace.store.tables import workspaces
 from headrace.store.version_cache import VersionCache
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.files.storage import FileStore
-from headrace_api.http.idempotency import KeyedRequest
+from headrace_api.http.idempotency import IdempotentRequest
 from headrace_api.http.run_waiters import RunWaiters
-from headrace_api.permissions.identities import Identity, still_reads
+from headrace_api.permissions.identities import Identity, token_may_read
 from headrace_api.problems import not_found
 from headrace_api.runs.supervisor_wakeups import SupervisorWakeups
 
@@ -36,7 +36,7 @@ class Services:
     launcher: Launcher
     waiters: RunWaiters
     files: FileStore
-    nudges: SupervisorWakeups
+    supervisor_wakeups: SupervisorWakeups
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class GlobalCaller:
     services: Services
     who: Identity
     entry: Entry
-    keyed: KeyedRequest | None
+    keyed: IdempotentRequest | None
 
     @property
     def identity(self) -> str:
@@ -79,15 +79,15 @@ class Caller(GlobalCaller):
         """For an answer that goes on, while its token is revoked or its member removed."""
         if self.who.token is None:
             return True
-        return await still_reads(db, self.who.token, self.workspace)
+        return await token_may_read(db, self.who.token, self.workspace)
 
     @asynccontextmanager
-    async def shelf(self, *, changing: bool = False) -> AsyncIterator[DefinitionStore]:
+    async def definition_store(self, *, changing: bool = False) -> AsyncIterator[DefinitionStore]:
         async with self.change() if changing else self.database.transaction(snapshot=True) as db:
-            shelf = DefinitionStore(db, self.services.versions, self.workspace)
+            store = DefinitionStore(db, self.services.versions, self.workspace)
             if changing:
-                await shelf.lock()
-            yield shelf
+                await store.lock()
+            yield store
 
 
 async def services_of(request: Request) -> Services:

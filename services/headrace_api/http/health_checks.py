@@ -33,4 +33,6 @@ async def readiness(services: TheServices) -> dict[str, str]:
 async def read_metrics(request: Request, services: TheServices) -> PlainTextResponse:
     """This api's own and the installation's, for Prometheus. They name pools."""
     own = own_metrics("api", services.database.reachable)
-    return PlainTextResponse(own + await request.app.state.figures.text(), media_type=CONTENT_TYPE)
+    return PlainTextResponse(
+        own + await request.app.state.installation_metrics.text(), media_type=CONTENT_TYPE
+    )

@@ -25,7 +25,7 @@ from headrace_api.problems import ApiError, conflict, invalid
 
 HEADER = "Idempotency-Key"
 LONGEST_KEY = 255
-LONGEST_ANSWERING = timedelta(seconds=15)  # after the commit; a rerun waits for a supervisor
+ANSWER_TIMEOUT = timedelta(seconds=15)  # after the commit; a rerun waits for a supervisor
 PAUSE = 0.05
 
 Handler = Callable[[Request], Awaitable[Response]]
@@ -38,7 +38,7 @@ CLAIM = Query(
     .on_conflict_do_nothing()
     .returning(_keys.key)
 )
-KEEP = Query(
+SAVE = Query(
     update(idempotency_keys).where(_keys.key == _key).values(answer=given("sealed", _keys.answer))
 )
 FIND = Query(
@@ -48,11 +48,11 @@ FIND = Query(
 )
 
 
-class AlreadyMade(Exception):
+class KeyAlreadyUsed(Exception):
     """Another request has committed under this key."""
 
 
-class KeyedRequest:
+class IdempotentRequest:
     def __init__(self, request: Request, database: Database, vault: Vault) -> None:
         key = request.headers[HEADER]
         if not 1 <= len(key) <= LONGEST_KEY:
@@ -66,8 +66,8 @@ class KeyedRequest:
 
     async def answer(self, handle: Handler) -> Response:
         if not await self._find():
-            with suppress(AlreadyMade):
-                return await self._make(handle)
+            with suppress(KeyAlreadyUsed):
+                return await self._handle_first(handle)
         self._request["entry"].action = None  # the first is in the audit log
         return await self._replay()
 
@@ -76,25 +76,25 @@ class KeyedRequest:
         if not self.is_committed and not await CLAIM.first(
             db, signed=self._vault.fingerprint, digest=await self._digest()
         ):
-            raise AlreadyMade
+            raise KeyAlreadyUsed
 
-    async def _make(self, handle: Handler) -> Response:
+    async def _handle_first(self, handle: Handler) -> Response:
         try:
             response = await handle(Request({**self._request.scope, "keyed": self}, self._receive))
         except ApiError as refusal:  # as of a command that a supervisor turned down
-            await self._keep(refusal.response())
+            await self._save_answer(refusal.response())
             raise
-        await self._keep(response)
+        await self._save_answer(response)
         return response
 
-    async def _keep(self, response: Response) -> None:
+    async def _save_answer(self, response: Response) -> None:
         if not self.is_committed:
             return
         answer = [bytes(response.body).decode(), response.status_code, dict(response.headers)]
         sealed = self._vault.seal(orjson.dumps(answer))
         with suppress(*OUTAGES):  # the caller is better off with the answer
             async with self._database.connection() as db:
-                await KEEP.run(db, signed=self._vault.fingerprint, sealed=sealed)
+                await SAVE.run(db, signed=self._vault.fingerprint, sealed=sealed)
 
     async def _replay(self) -> Response:
         digest = await self._digest()
@@ -102,7 +102,7 @@ class KeyedRequest:
             if row["answer"]:
                 body, status, headers = orjson.loads(self._vault.open(row["answer"]))
                 return Response(body, status, headers | {"Idempotent-Replayed": "true"})
-            if row["age"] > LONGEST_ANSWERING:
+            if row["age"] > ANSWER_TIMEOUT:
                 raise conflict(
                     "this was done the first time, but Headrace stopped before it could say so. "
                     "Look at the result before you do it again"

@@ -11,7 +11,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic_core import from_json
 
-from headrace_api.http.idempotency import HEADER, KeyedRequest
+from headrace_api.http.idempotency import HEADER, IdempotentRequest
 from headrace_api.permissions.route_roles import need_of
 from headrace_api.problems import invalid
 
@@ -94,7 +94,7 @@ class JsonRoute(APIRoute):
             if HEADER not in request.headers or not request.scope.get("user"):
                 return await handle_change(request)
             services = request.app.state.services
-            keyed = KeyedRequest(request, services.database, services.vault)
+            keyed = IdempotentRequest(request, services.database, services.vault)
             return await keyed.answer(handle_change)
 
         if self.methods == {"GET"}:

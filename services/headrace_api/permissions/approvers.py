@@ -35,7 +35,7 @@ def may_decide(who: Identity) -> ColumnElement[bool]:
     return is_named | func.coalesce(asked["role"].astext == func.any(held), false())
 
 
-def why_not(who: Identity, question: Question) -> str:
+def why_may_not_decide(who: Identity, question: Question) -> str:
     start = f"only {deciders(question.approvers, question.role)} may decide this"
     if is_read_only(who):
         return f"{start}, signed in or with a token that has the role operator or a higher one"

@@ -49,7 +49,7 @@ _is_member = exists().where(
     members.c.name == tokens.c.identity,
     is_member,
 )
-STILL_READS = Query(
+MAY_STILL_READ = Query(
     select(_is_live & _is_confirmed & (users.c.administrator.is_(True) | _is_member))
     .outerjoin_from(tokens, users, users.c.name == tokens.c.identity)
     .where(tokens.c.id == given("token", tokens.c.id))
@@ -125,7 +125,7 @@ def unauthorized(detail: str) -> ApiError:
     return ApiError(HTTPStatus.UNAUTHORIZED, detail, headers={"WWW-Authenticate": "Bearer"})
 
 
-def bootstrap_in(workspace: Row | None) -> Identity:
+def bootstrap_identity(workspace: Row | None) -> Identity:
     return Identity(
         name=BOOTSTRAP,
         kind="bootstrap",
@@ -136,7 +136,9 @@ def bootstrap_in(workspace: Row | None) -> Identity:
     )
 
 
-async def bearer_of(db: Db, token: str, workspace: str | None, run: UUID | None) -> Identity | None:
+async def identity_of_token(
+    db: Db, token: str, workspace: str | None, run: UUID | None
+) -> Identity | None:
     row = await BEARER.first(db, presented=digest_of(token), workspace=workspace, run=run)
     if row is None:
         return None
@@ -155,8 +157,8 @@ async def bearer_of(db: Db, token: str, workspace: str | None, run: UUID | None)
     )
 
 
-async def still_reads(db: Db, token: int, workspace: int) -> bool:
-    return bool(await STILL_READS.value(db, token=token, place=workspace))
+async def token_may_read(db: Db, token: int, workspace: int) -> bool:
+    return bool(await MAY_STILL_READ.value(db, token=token, place=workspace))
 
 
 def role_in(row: Row) -> Role | None:
@@ -165,7 +167,7 @@ def role_in(row: Row) -> Role | None:
     return own and min(Role(own), Role(row["highest"] or own), key=lambda role: role.rank)
 
 
-def folded(name: str) -> str:
+def fold_case(name: str) -> str:
     """The same for names that differ only by case."""
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -174,7 +176,7 @@ def users_named(name: str) -> Select[str]:
     return select(users.c.name).where(is_named(users.c.name, name))
 
 
-async def as_spelled(db: Db, typed: str) -> str:
+async def stored_user_name(db: Db, typed: str) -> str:
     """The name of the user who is meant, in whatever case it was typed.
 
     Release 0.1.0 stored names that differ only by case. Each of those must be typed exactly.

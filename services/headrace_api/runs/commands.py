@@ -24,7 +24,7 @@ from headrace_api.http.routing import new_router
 from headrace_api.permissions.identities import forbidden
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import conflict, invalid, not_found
-from headrace_api.runs.open_commands import PATIENCE
+from headrace_api.runs.open_commands import SUPERVISOR_TIMEOUT
 from headrace_api.runs.routes import current_view
 from headrace_api.runs.views import RunView, find_run, run_id_of
 
@@ -44,7 +44,7 @@ ANSWER = Query(
 async def cancel_run(caller: TheCaller, run: str, response: Response) -> RunView:
     async with caller.database.connection() as db:
         row = await find_run(db, caller.workspace, run_id_of(run))
-    return await carry_out(caller, row["id"], Cancel(by=caller.identity), response)
+    return await send_and_wait(caller, row["id"], Cancel(by=caller.identity), response)
 
 
 @router.post("/runs/{run}/rerun", responses=RECORDED)
@@ -55,7 +55,7 @@ async def rerun(
     async with caller.database.connection() as db:
         row = await find_run(db, caller.workspace, run_id_of(run))
         command = await rerun_command(db, caller, row, body or RerunRequest())
-    return await carry_out(caller, row["id"], command, response)
+    return await send_and_wait(caller, row["id"], command, response)
 
 
 async def rerun_command(db: Db, caller: Caller, row: Row, body: RerunRequest) -> Rerun:
@@ -84,7 +84,7 @@ async def mark_job(
     if job not in plan.jobs:
         raise not_found(f'job "{job}" in this run')
     command = Mark(by=caller.identity, job=job, **dict(body))
-    return await carry_out(caller, row["id"], command, response)
+    return await send_and_wait(caller, row["id"], command, response)
 
 
 async def pin_latest(db: Db, caller: Caller, row: Row) -> Pinned:
@@ -109,11 +109,11 @@ async def pin_latest(db: Db, caller: Caller, row: Row) -> Pinned:
         launch = replace(launch, run_as=caller.identity)
     target = await find_target(db, caller.workspace, row["workflow"], kind)
     pinned = await services.launcher.pin(db, target, launch)
-    await require_no_gain(db, caller, row["run_as"], pinned.run_as)
+    await require_no_escalation(db, caller, row["run_as"], pinned.run_as)
     return pinned
 
 
-async def require_no_gain(db: Db, caller: Caller, before: str, after: str) -> None:
+async def require_no_escalation(db: Db, caller: Caller, before: str, after: str) -> None:
     """A run keeps its input. That can be code for the new identity, or a secret of the old."""
     for which, name in (("the latest version", after), ("this run", before)):
         if before != after and not caller.who.rights.covers(
@@ -125,10 +125,12 @@ async def require_no_gain(db: Db, caller: Caller, before: str, after: str) -> No
             )
 
 
-async def carry_out(caller: Caller, run_id: UUID, command: Command, response: Response) -> RunView:
+async def send_and_wait(
+    caller: Caller, run_id: UUID, command: Command, response: Response
+) -> RunView:
     async with caller.change() as db:
         command_id = await record(db, caller, run_id, command)
-    if not await is_carried_out(caller, run_id, command_id, PATIENCE):
+    if not await is_carried_out(caller, run_id, command_id, SUPERVISOR_TIMEOUT):
         response.status_code = HTTPStatus.ACCEPTED
     return await current_view(caller, run_id)
 

@@ -28,9 +28,9 @@ class ContainerState(BaseModel):
 async def container_states(db: Db, ids: Sequence[int]) -> dict[int, ContainerState]:
     rows = await BY_IDS.all(db, ids=list(ids))
     queued = any(row["attempt_state"] == State.QUEUED for row in rows)
-    around, states = await read_wait_facts(db, [], executors_too=queued), {}
+    facts, states = await read_wait_facts(db, [], executors_too=queued), {}
     for row in rows:
-        state, reason = stage_of(row, around)
+        state, reason = stage_of(row, facts)
         states[row["id"]] = ContainerState(
             state=state,
             reason=reason,
@@ -41,12 +41,12 @@ async def container_states(db: Db, ids: Sequence[int]) -> dict[int, ContainerSta
     return states
 
 
-def stage_of(row: Row, around: WaitFacts) -> tuple[Stage, str | None]:
+def stage_of(row: Row, facts: WaitFacts) -> tuple[Stage, str | None]:
     if row["serves"]:
         changed = "it has changed, and starts anew once no query runs"
         return "running", changed if row["outdated"] else None
     if row["kept"] and row["attempt_state"] == State.QUEUED:
-        return "starting", why_queued(CONTAINER_TYPE, row["attempt_pool"], around)
+        return "starting", why_queued(CONTAINER_TYPE, row["attempt_pool"], facts)
     if row["kept"] and row["attempt_state"] == State.WAITING:
         return "starting", "it waits for a place on its connection, under max_active_jobs"
     if row["kept"]:

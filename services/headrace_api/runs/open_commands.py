@@ -12,7 +12,7 @@ from headrace.runs.states import State
 from headrace.store.db.query import Db, Query, given
 from headrace.store.tables import command_is_pending, commands
 
-PATIENCE = 5.0
+SUPERVISOR_TIMEOUT = 5.0
 """The seconds for which the sender of a command waits for a supervisor to take it."""
 
 _later = commands.alias("later")
@@ -46,7 +46,7 @@ class OpenCommand(BaseModel):
 
 
 async def open_commands(db: Db, run: UUID) -> list[OpenCommand]:
-    rows = await OPEN.all(db, run=run, patience=timedelta(seconds=PATIENCE))
+    rows = await OPEN.all(db, run=run, patience=timedelta(seconds=SUPERVISOR_TIMEOUT))
     found = (json.loads(body) | {"at": at, "refusal": refusal} for body, at, refusal in rows)
     return [
         OpenCommand(**each) for each in found if "by" in each

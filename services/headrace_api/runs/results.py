@@ -18,7 +18,7 @@ from headrace_api.http.routing import new_router
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import invalid, not_found
 from headrace_api.runs.attempt_lookup import AttemptNumber, ItemIndex, find_attempt
-from headrace_api.runs.views import output_fields, returned_by, run_id_of
+from headrace_api.runs.views import attempt_output, output_fields, run_id_of
 
 router = new_router("runs")
 
@@ -38,7 +38,7 @@ async def read_output(
         chosen = await find_attempt(db, caller, run_id_of(run), job, item, attempt)
     if not chosen or not chosen["ended_at"]:
         raise not_found(f'output from job "{job}" yet')
-    return AttemptOutput(**output_fields(returned_by(chosen)))
+    return AttemptOutput(**output_fields(attempt_output(chosen)))
 
 
 @router.get("/runs/{run}/jobs/{job}/result", response_model=Table)

@@ -159,7 +159,7 @@ async def start(
     if "only" in stated:  # it can leave out a check
         caller.who.require(Role.OPERATOR, "`only`")
     if body.draft:
-        await require_may_try(caller, kind, name)
+        await require_may_run_draft(caller, kind, name)
     launch = Launch(
         cause="manual",
         by=caller.identity,
@@ -175,14 +175,14 @@ async def start(
         caller.entry.detail["params"] = sorted(body.params)
     async with caller.database.connection() as db:
         target = await find_target(db, caller.workspace, name, kind, draft=body.draft, by=STARTABLE)
-        is_rushed = services.nudges.is_rushed()
-        row = await services.launcher.launch(db, target, launch, caller.entry, wake=not is_rushed)
-        if is_rushed:
-            services.nudges.owe()
+        in_burst = services.supervisor_wakeups.in_burst()
+        row = await services.launcher.launch(db, target, launch, caller.entry, wake=not in_burst)
+        if in_burst:
+            services.supervisor_wakeups.wake_soon()
         caller.entry.written = True
         if row["id"] == launch.id:
-            around = WaitFacts({target["id"]: target}, supervised=target["supervised"])
-            return await view_of(db, services.versions, row, around=around)
+            facts = WaitFacts({target["id"]: target}, supervised=target["supervised"])
+            return await view_of(db, services.versions, row, facts=facts)
     if caller.who.workflow and row["created_by"] != caller.identity:
         raise invalid(["this Idempotency-Key has been used by another caller"])
     if row["request_digest"] != launch.request_digest:
@@ -191,13 +191,13 @@ async def start(
     return await current_view(caller, row["id"])
 
 
-async def require_may_try(caller: Caller, kind: str, name: str) -> None:
+async def require_may_run_draft(caller: Caller, kind: str, name: str) -> None:
     """A draft runs as whoever starts it, with the masked values that its workflow holds."""
     caller.who.require(Role.EDITOR, "running a draft")
     if kind == "Workflow" and not caller.who.rights.unlimited:
-        async with caller.shelf() as shelf:
-            row = await shelf.row((kind, name))
-            await EditPermissions(shelf, caller.who).require_changeable((kind, name), row)
+        async with caller.definition_store() as store:
+            row = await store.row((kind, name))
+            await EditPermissions(store, caller.who).require_changeable((kind, name), row)
 
 
 def as_input(params: dict[str, str]) -> dict[str, Given]:

@@ -61,12 +61,12 @@ BUSIEST = Query(
 
 async def summaries(db: Db, versions: VersionCache, rows: Sequence[Row]) -> list[RunSummary]:
     running = [row for row in rows if row["state"] == State.RUNNING]
-    around = await read_wait_facts(db, rows, executors_too=bool(running))
+    facts = await read_wait_facts(db, rows, executors_too=bool(running))
     zones = await zones_of_runs(db, versions, rows)
-    waits = await why_they_wait(db, versions, running, around) if running else {}
+    waits = await why_they_wait(db, versions, running, facts) if running else {}
     return [
         RunSummary.model_validate(
-            summary_fields(row, around, zones[row["id"]])
+            summary_fields(row, facts, zones[row["id"]])
             | ({"reason": waits[row["id"]]} if row["id"] in waits else {})
         )
         for row in rows
@@ -74,7 +74,7 @@ async def summaries(db: Db, versions: VersionCache, rows: Sequence[Row]) -> list
 
 
 async def why_they_wait(
-    db: Db, versions: VersionCache, running: list[Row], around: WaitFacts
+    db: Db, versions: VersionCache, running: list[Row], facts: WaitFacts
 ) -> dict[UUID, str]:
     by_id, reasons = {row["id"]: row for row in running}, {}
     await versions.load(db, (row["version_id"] for row in running))
@@ -82,16 +82,16 @@ async def why_they_wait(
         row = by_id[found["run"]]
         with suppress(ValueError, KeyError):  # a run whose version is unreadable is still listed
             plan = await versions.plan(db, row["version_id"], row["pins"])
-            if reason := why_it_waits(Run(plan, State.RUNNING, None), found, around):
+            if reason := why_it_waits(Run(plan, State.RUNNING, None), found, facts):
                 reasons[row["id"]] = reason
     return reasons
 
 
-def why_it_waits(run: Run, found: Row, around: WaitFacts) -> str | None:
+def why_it_waits(run: Run, found: Row, facts: WaitFacts) -> str | None:
     record = JobRecord(*(found[f"job_{name}"] for name in JobRecord._fields))
     record, attempt = record._replace(state=State(record.state)), found if found["id"] else None
     run.put(record)
     state = state_of(attempt) if attempt and record.in_flight else record.state
-    reason = None if found["is_remote"] else job_reason(run, record, state, attempt, around)
+    reason = None if found["is_remote"] else job_reason(run, record, state, attempt, facts)
     item = "" if record.item == WHOLE else f", item {record.item}"
     return reason and f'job "{record.job}"{item}: {reason}'

@@ -12,7 +12,7 @@ from headrace.service.loops import Wakeup, repeat
 from headrace.store.db.database import OUTAGES, WORK, Database
 from headrace.store.db.query import Query
 
-QUICK = 0.01
+BURST_GAP = 0.01
 GATHER = 0.03
 IDLE = 3600.0
 
@@ -24,19 +24,19 @@ class SupervisorWakeups:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._bell = Wakeup()
+        self._wakeup = Wakeup()
         self._last_run = 0.0
 
-    def is_rushed(self) -> bool:
+    def in_burst(self) -> bool:
         """Ask for each new run. If so, make it without a notification and then call `owe`."""
         before, self._last_run = self._last_run, time.monotonic()
-        return self._last_run - before < QUICK
+        return self._last_run - before < BURST_GAP
 
-    def owe(self) -> None:
-        self._bell.wake()
+    def wake_soon(self) -> None:
+        self._wakeup.wake()
 
     async def run(self) -> None:
-        await repeat("nudges", self._turn, self._bell, OUTAGES)
+        await repeat("nudges", self._turn, self._wakeup, OUTAGES)
 
     async def _turn(self) -> float:
         async with self._database.connection() as db:

@@ -73,7 +73,7 @@ class AttemptView(BaseModel):
     decision: Decision | None
 
 
-class Standing(BaseModel):
+class Status(BaseModel):
     state: State
     reason: str | None
     mark: State | None = None
@@ -83,12 +83,12 @@ class Standing(BaseModel):
     has_table: bool = False
 
 
-class ItemView(Standing):
+class ItemView(Status):
     index: int
     item: JsonValue
 
 
-class JobView(Standing):
+class JobView(Status):
     name: str
     type: str
     after: list[str]
@@ -147,14 +147,14 @@ async def find_run(db: Db, workspace: int, run_id: UUID) -> Row:
     return row
 
 
-def summary_fields(row: Row, around: WaitFacts, timezone: str) -> dict[str, object]:
+def summary_fields(row: Row, facts: WaitFacts, timezone: str) -> dict[str, object]:
     idle, start, end = row["idle"] or timedelta(), row["started_at"], row["ended_at"]
     return dict(row.items()) | {
         "timezone": timezone,
         "idle_seconds": idle.total_seconds(),
         "took_seconds": max((end - start - idle).total_seconds(), 0) if start and end else None,
         "draft": row["version"] is None,
-        "reason": run_reason(row, around),
+        "reason": run_reason(row, facts),
         "backfill": row["backfill_id"] or None,
         "parent_run": row["parent_run_id"],
         "params": json.loads(row["params"]),
@@ -166,36 +166,38 @@ async def view_of(
     versions: VersionCache,
     row: Row,
     names: Collection[str] | None = None,
-    around: WaitFacts | None = None,
+    facts: WaitFacts | None = None,
 ) -> RunView:
     """With `names`, it holds only those jobs. `around` is given for a run that was just made."""
     plan = await versions.plan(db, row["version_id"], row["pins"])
     run = Run(plan, State(row["state"]), row["reason"])
-    tried: defaultdict[str, list[Row]] = defaultdict(list)
+    attempt_rows: defaultdict[str, list[Row]] = defaultdict(list)
     if row["revision"]:
         for record in await records_since(db, row["id"], 0):
             run.put(record)
         query = ATTEMPTS if names is None else ATTEMPTS_OF
         for attempt in await query.all(db, run=row["id"], names=list(names or ())):
-            tried[attempt["job"]].append(attempt)
-    commands = [] if around else await open_commands(db, row["id"])
-    around = around or await read_wait_facts(db, [row], executors_too=run.all_in_flight > 0)
+            attempt_rows[attempt["job"]].append(attempt)
+    commands = [] if facts else await open_commands(db, row["id"])
+    facts = facts or await read_wait_facts(db, [row], executors_too=run.all_in_flight > 0)
     jobs = [
         JobView(
             name=job.name,
             type=job.type,
             after=job.after,
             optional=job.optional,
-            attempts=[attempt_view(attempt) for attempt in tried[job.name]],
-            **job_standing(run, job.name, tried[job.name], around),
+            attempts=[attempt_view(attempt) for attempt in attempt_rows[job.name]],
+            **job_status(run, job.name, attempt_rows[job.name], facts),
         )
         for job in plan.workflow.jobs
         if names is None or job.name in names
     ]
     named = {job.name for job in jobs}
-    jobs += (former_job(name, rows) for name, rows in tried.items() if name not in named)
+    jobs += (
+        removed_job_view(name, rows) for name, rows in attempt_rows.items() if name not in named
+    )
     return RunView.model_validate(
-        summary_fields(row, around, plan.timezone)
+        summary_fields(row, facts, plan.timezone)
         | {
             "jobs": jobs,
             "event": json.loads(row["event"] or "null"),
@@ -205,50 +207,50 @@ async def view_of(
     )
 
 
-def former_job(name: str, tried: list[Row]) -> JobView:
+def removed_job_view(name: str, attempt_rows: list[Row]) -> JobView:
     return JobView(
         name=name,
-        type=tried[-1]["type"],
+        type=attempt_rows[-1]["type"],
         after=[],
         optional=False,
         state=State.SKIPPED,
         reason="the version that was rerun does not have it",
-        attempts=[attempt_view(attempt) for attempt in tried],
+        attempts=[attempt_view(attempt) for attempt in attempt_rows],
     )
 
 
-def job_standing(run: Run, name: str, tried: list[Row], around: WaitFacts) -> dict[str, Any]:
+def job_status(run: Run, name: str, attempt_rows: list[Row], facts: WaitFacts) -> dict[str, Any]:
     if name not in run.plan.jobs:
         return {"state": State.SKIPPED, "reason": "`only` leaves it out of this run"}
-    latest = {attempt["item"]: attempt for attempt in tried}
+    latest = {attempt["item"]: attempt for attempt in attempt_rows}
 
-    def standing(record: JobRecord) -> dict[str, Any]:
+    def status(record: JobRecord) -> dict[str, Any]:
         attempt = latest.get(record.item) if record.tries else None
         state = state_of(attempt) if attempt and record.in_flight else record.state
         return {
             "state": state,
-            "reason": job_reason(run, record, state, attempt, around),
+            "reason": job_reason(run, record, state, attempt, facts),
             "mark": record.mark,
             "has_table": bool(attempt and attempt["has_table"]),
-            **output_fields(returned_by(attempt)),
+            **output_fields(attempt_output(attempt)),
         }
 
     record = run.get(name)
     if record.items is None:
-        return standing(record)
+        return status(record)
     items = [
-        ItemView(index=item.item, item=json.loads(item.value or "null"), **standing(item))
+        ItemView(index=item.item, item=json.loads(item.value or "null"), **status(item))
         for item in run.items(name)
     ]
     outputs = map(output_of, items)
     return (
-        standing(record)
+        status(record)
         | {"items": items}
         | (output_fields(combined(outputs)) if record.ended else {})
     )
 
 
-def returned_by(attempt: Row | None) -> Output:
+def attempt_output(attempt: Row | None) -> Output:
     return Output.model_validate_json((attempt and attempt["output"]) or "{}")
 
 
@@ -279,6 +281,6 @@ def attempt_view(attempt: Row) -> AttemptView:
             "executor": attempt["committer"] or attempt["executor"],
             "interruption": interruption_of(attempt),
             **{key: json.loads(attempt[key] or "null") for key in ("question", "decision")},
-            "has_output": returned_by(attempt).value not in (None, ""),
+            "has_output": attempt_output(attempt).value not in (None, ""),
         }
     )

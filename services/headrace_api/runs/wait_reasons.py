@@ -41,32 +41,32 @@ class WaitFacts:
 
 
 async def read_wait_facts(db: Db, rows: Sequence[Row], *, executors_too: bool = False) -> WaitFacts:
-    around = WaitFacts()
+    facts = WaitFacts()
     if ids := {row["definition_id"] for row in rows if not row["ended_at"]}:
-        around.limits = {row["id"]: row for row in await LIMITS.all(db, ids=list(ids))}
-        around.supervised = all(row["supervised"] for row in around.limits.values())
+        facts.limits = {row["id"]: row for row in await LIMITS.all(db, ids=list(ids))}
+        facts.supervised = all(row["supervised"] for row in facts.limits.values())
     if executors_too:
-        around.executors = await live_executors(db)
+        facts.executors = await live_executors(db)
     if executors_too and rows:
-        around.connections = await occupancy_of(db, rows[0]["workspace_id"])
-    return around
+        facts.connections = await occupancy_of(db, rows[0]["workspace_id"])
+    return facts
 
 
-def run_reason(row: Row, around: WaitFacts) -> str | None:
+def run_reason(row: Row, facts: WaitFacts) -> str | None:
     if row["state"] != State.WAITING:
         reason: str | None = row["reason"]
         return reason
-    limit = around.limits[row["definition_id"]]
+    limit = facts.limits[row["definition_id"]]
     most, other = limit["max_active_runs"], limit["in_the_way"]
     if row["backfill_id"] and other:
         return f"it waits its turn in backfill {row['backfill_id']}; run {other} is active"
     if most and other:
         return f"max_active_runs is {most}, and run {other} is active"
-    return "it is about to start" if around.supervised else NO_SUPERVISOR
+    return "it is about to start" if facts.supervised else NO_SUPERVISOR
 
 
 def job_reason(
-    run: Run, record: JobRecord, state: State, attempt: Row | None, around: WaitFacts
+    run: Run, record: JobRecord, state: State, attempt: Row | None, facts: WaitFacts
 ) -> str | None:
     if state is State.WAITING:
         return why_waiting(run, record)
@@ -76,7 +76,7 @@ def job_reason(
         return why_unsettled(attempt)
     match state:
         case State.QUEUED:
-            return why_unstarted(attempt, around)
+            return why_unstarted(attempt, facts)
         case State.RETRYING if attempt["due_at"]:
             when = attempt["due_at"].astimezone(UTC).isoformat(timespec="seconds")
             return f"{record.reason} (attempt {attempt['number'] + 1} is at {when})"
@@ -117,26 +117,28 @@ def why_waiting(run: Run, record: JobRecord) -> str:
     return f"waits for {', '.join(names[:NAMED])}{others}"
 
 
-def why_unstarted(attempt: Row, around: WaitFacts) -> str:
+def why_unstarted(attempt: Row, facts: WaitFacts) -> str:
     job_type, pool = attempt["type"], attempt["pool"]
-    if attempt["state"] == State.WAITING and around.supervised and able_for(job_type, pool, around):
-        return around.connections.why_waiting(attempt["connections"])
-    return why_queued(job_type, pool, around)
+    if (
+        attempt["state"] == State.WAITING
+        and facts.supervised
+        and executors_for(job_type, pool, facts)
+    ):
+        return facts.connections.why_waiting(attempt["connections"])
+    return why_queued(job_type, pool, facts)
 
 
-def able_for(job_type: str, pool: str, around: WaitFacts) -> list[ExecutorView]:
-    return [
-        e for e in around.executors if e.pool == pool and job_type in e.types and not e.draining
-    ]
+def executors_for(job_type: str, pool: str, facts: WaitFacts) -> list[ExecutorView]:
+    return [e for e in facts.executors if e.pool == pool and job_type in e.types and not e.draining]
 
 
-def why_queued(job_type: str, pool: str, around: WaitFacts) -> str:
-    if not around.supervised:
+def why_queued(job_type: str, pool: str, facts: WaitFacts) -> str:
+    if not facts.supervised:
         return NO_SUPERVISOR
     if job_type in WITHOUT_RUNNER:
         return "it is about to start"
     lane = f"for {job_type} in pool {pool}"
-    if not (able := able_for(job_type, pool, around)):
+    if not (able := executors_for(job_type, pool, facts)):
         return f"no executor {lane}"
     if all(executor.running >= executor.slots for executor in able):
         return f"all {sum(executor.slots for executor in able)} slots {lane} are busy"

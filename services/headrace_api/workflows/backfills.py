@@ -151,11 +151,11 @@ async def start_backfill(
         )
 
     # Under the workspace's lock, so that of two that overlap, the second finds the first's runs.
-    async with caller.shelf(changing=True) as shelf:
-        db = shelf.db
+    async with caller.definition_store(changing=True) as store:
+        db = store.db
         target = await find_target(db, caller.workspace, name)
-        workflow = await shelf.cache.typed(db, Workflow, target["version_id"])
-        settings = await shelf.cache.settings(db, target["settings_id"])
+        workflow = await store.cache.typed(db, Workflow, target["version_id"])
+        settings = await store.cache.settings(db, target["settings_id"])
         zone, named = ZoneInfo(workflow.run_zone(settings)), workflow.named_schedules
         zones = {each: workflow.schedule_zone(settings, each) for each in named}
         first, last = (
@@ -163,7 +163,7 @@ async def start_backfill(
             for time in (body.from_, body.to)
         )
         now = await CLOCK.value(db)
-        wanted, future_from = await plan_times_in(shelf, target, first, last, now)
+        wanted, future_from = await plan_times_in(store, target, first, last, now)
         last = max(first, min(last, now))
         if not body.dry_run:
             await LOCK_SCHEDULES.run(db, workflow=target["id"])
@@ -211,12 +211,12 @@ async def chosen_of(
 
 
 async def plan_times_in(
-    shelf: DefinitionStore, target: Row, first: datetime, last: datetime, now: datetime
+    store: DefinitionStore, target: Row, first: datetime, last: datetime, now: datetime
 ) -> tuple[dict[datetime, str], datetime | None]:
     """The range's plan times until now, each with a schedule that has it, and its next one."""
     if first > last:
         raise invalid(["`from` is after `to`"])
-    if not (timetables := await timetables_of(shelf.db, shelf.cache, target)):
+    if not (timetables := await timetables_of(store.db, store.cache, target)):
         raise invalid([f'workflow "{target["name"]}" has no schedule to give the plan times'])
     found: dict[datetime, str] = {}
     for time, schedule in plan_times(timetables, first):

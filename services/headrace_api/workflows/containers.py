@@ -11,8 +11,8 @@ from headrace.store.db.query import Query, given
 from headrace.store.launch import containers
 from headrace.store.runs.timer_wakeups import wake_attempts_awaiting, wake_timer_loop
 from headrace.store.tables import NOW, attempt_is_running, attempts, runs
-from headrace_api.definition_store.continuous_runs import cancel_kept_runs
-from headrace_api.definitions.routes import Shown, read
+from headrace_api.definition_store.continuous_runs import cancel_continuing_runs
+from headrace_api.definitions.routes import DefinitionJson, read_definition_json
 from headrace_api.executors.attempts import open_attempt
 from headrace_api.http.context import TheCaller, TheServices
 from headrace_api.http.routing import new_router
@@ -40,25 +40,25 @@ WAKE = Query(wake_attempts_awaiting("ids").returning(wake_timer_loop))
 
 @router.post("/containers/{name}/start")
 @needs(Role.OPERATOR, "container.start")
-async def start_container(caller: TheCaller, name: str, response: Response) -> Shown:
+async def start_container(caller: TheCaller, name: str, response: Response) -> DefinitionJson:
     """Answers at once. Its `state` is `running` when it takes queries."""
-    async with caller.shelf(changing=True) as shelf:
-        row = await shelf.row(("Container", name))
-        standing = await containers.BY_IDS.one(shelf.db, ids=[row["id"]])
-        if not standing["kept"]:
+    async with caller.definition_store(changing=True) as store:
+        row = await store.row(("Container", name))
+        container = await containers.BY_IDS.one(store.db, ids=[row["id"]])
+        if not container["kept"]:
             launcher = caller.services.launcher
-            await containers.start_container(shelf.db, launcher, standing, caller.identity)
-        return await read(shelf, ("Container", name), response)
+            await containers.start_container(store.db, launcher, container, caller.identity)
+        return await read_definition_json(store, ("Container", name), response)
 
 
 @router.post("/containers/{name}/stop")
 @needs(Role.OPERATOR, "container.stop")
-async def stop_container(caller: TheCaller, name: str, response: Response) -> Shown:
+async def stop_container(caller: TheCaller, name: str, response: Response) -> DefinitionJson:
     """The queries that run in it or wait for it fail. The next one starts it again."""
-    async with caller.shelf(changing=True) as shelf:
-        row = await shelf.row(("Container", name))
-        await cancel_kept_runs(shelf.db, [row["id"]], caller.identity)
-        return await read(shelf, ("Container", name), response)
+    async with caller.definition_store(changing=True) as store:
+        row = await store.row(("Container", name))
+        await cancel_continuing_runs(store.db, [row["id"]], caller.identity)
+        return await read_definition_json(store, ("Container", name), response)
 
 
 @attempt_router.put("/attempts/{attempt}/address", status_code=204)

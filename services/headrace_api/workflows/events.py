@@ -44,7 +44,7 @@ _visible = _in_workspace & (
     | (func.split_part(cast(events.c.envelope, Text), '"', 4) == _own_name.scalar_subquery())
 )
 ONE = Query(select(events).where(_visible, _this))
-FORGET = Query(delete(events).where(_this, among(events.c.state, "rejected")))
+DELETE = Query(delete(events).where(_this, among(events.c.state, "rejected")))
 LAST_MADE = Query(select(func.max(runs.c.created_at)).where(runs.c.id == any_of("runs", runs.c.id)))
 RUNS = Query(
     select(ticks.c.cause_key, ticks.c.run_id)
@@ -170,7 +170,7 @@ async def accept(caller: Caller, arrival: IncomingEvent, replaces: Row | None = 
             and arrival.workspace
             and place != (replaces["workspace_id"], replaces["digest"])
         ):
-            await FORGET.run(db, event=replaces["id"])  # it now has a record of its own
+            await DELETE.run(db, event=replaces["id"])  # it now has a record of its own
         (made,) = (await runs_of(db, arrival.workspace, [arrival.digest])).values()
         last = await LAST_MADE.value(db, runs=made) if made else None
         repeated = bool(made) and (last is None or last < began)  # none: past their retention

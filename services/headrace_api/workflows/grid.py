@@ -25,12 +25,12 @@ router = new_router("workflows")
 
 _last = last_attempt(*attempts.c["started_at", "ended_at"])
 # A job's own row says `queued` until its attempt ends.
-_granted = among(jobs.c.state, State.QUEUED) & _last.c.started_at.is_not(None)
+_assigned = among(jobs.c.state, State.QUEUED) & _last.c.started_at.is_not(None)
 CELLS = Query(
     select(
         jobs.c.run_id,
         jobs.c.job,
-        case((_granted, State.RUNNING.value), else_=jobs.c.state),
+        case((_assigned, State.RUNNING.value), else_=jobs.c.state),
         func.date_part("epoch", _last.c.ended_at - _last.c.started_at),
         jobs.c.mark.is_not(None),
     )
@@ -67,15 +67,15 @@ async def read_grid(
     cursor: UUID | None = None,
 ) -> Grid:
     """Newest run first. A workflow of very many jobs gets fewer runs to a page."""
-    async with caller.shelf() as shelf:
-        db, row = shelf.db, await shelf.row(("Workflow", name))
-        workflow = await shelf.cache.typed(db, Workflow, row["version_id"] or row["draft_id"])
+    async with caller.definition_store() as store:
+        db, row = store.db, await store.row(("Workflow", name))
+        workflow = await store.cache.typed(db, Workflow, row["version_id"] or row["draft_id"])
         limit = min(limit, MOST_CELLS // len(workflow.jobs))
         found = select(runs).where(runs.c.definition_id == row["id"])
         if cursor:
             found = found.where(runs.c.id < cursor)
         rows = await Query(found.order_by(runs.c.id.desc()).limit(limit + 1)).all(db)
-        shown = await summaries(db, shelf.cache, rows[:limit])
+        shown = await summaries(db, store.cache, rows[:limit])
         cells = await CELLS.all(db, runs=[run.id for run in shown])
     columns = {run.id: column for column, run in enumerate(shown)}
     names = dict.fromkeys([job.name for job in workflow.jobs] + sorted({c["job"] for c in cells}))

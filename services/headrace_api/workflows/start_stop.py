@@ -10,11 +10,11 @@ from headrace.store.db.query import Query, Row, given
 from headrace.store.launch.launcher import Launch, Launcher
 from headrace.store.launch.targets import find_target
 from headrace.store.tables import definitions, switches
-from headrace_api.definition_store.continuous_runs import cancel_kept_runs, kept_runs
+from headrace_api.definition_store.continuous_runs import cancel_continuing_runs, continuing_runs
 from headrace_api.definition_store.saver import signature_of
 from headrace_api.definition_store.schedule_rows import reschedule
 from headrace_api.definition_store.store import DefinitionStore
-from headrace_api.definitions.routes import Shown, read
+from headrace_api.definitions.routes import DefinitionJson, read_definition_json
 from headrace_api.definitions.versions import Signed
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import new_router
@@ -45,82 +45,82 @@ class Start(Signed):
 @needs(Role.OPERATOR, "workflow.start")
 async def start_workflow(
     caller: TheCaller, name: str, response: Response, body: Start | None = None
-) -> Shown:
+) -> DefinitionJson:
     """It never catches up with the fires of the time for which it was stopped."""
     body = body or Start()
-    async with caller.shelf(changing=True) as shelf:
+    async with caller.definition_store(changing=True) as store:
         by = signature_of(caller.who, body.author)
-        await start(shelf, caller.services.launcher, name, by, body.params)
-        return await read(shelf, ("Workflow", name), response)
+        await start(store, caller.services.launcher, name, by, body.params)
+        return await read_definition_json(store, ("Workflow", name), response)
 
 
 @router.post("/workflows/{name}/stop")
 @needs(Role.OPERATOR, "workflow.stop")
 async def stop_workflow(
     caller: TheCaller, name: str, response: Response, body: Signed | None = None
-) -> Shown:
+) -> DefinitionJson:
     """A batch workflow's runs go on, and it can still be run by hand."""
     body = body or Signed()
-    async with caller.shelf(changing=True) as shelf:
-        await stop(shelf, name, signature_of(caller.who, body.author), body.note)
-        return await read(shelf, ("Workflow", name), response)
+    async with caller.definition_store(changing=True) as store:
+        await stop(store, name, signature_of(caller.who, body.author), body.note)
+        return await read_definition_json(store, ("Workflow", name), response)
 
 
 @router.post("/workflows/{name}/restart")
 @needs(Role.OPERATOR, "workflow.restart")
 async def restart_workflow(
     caller: TheCaller, name: str, response: Response, body: Start | None = None
-) -> Shown:
+) -> DefinitionJson:
     """Moves a continuous workflow to its newest version. The new run waits for the old to stop."""
     body, services = body or Start(), caller.services
-    async with caller.shelf(changing=True) as shelf:
-        target, continuous = await workflow_named(shelf, name)
+    async with caller.definition_store(changing=True) as store:
+        target, continuous = await workflow_named(store, name)
         if not continuous:
             raise conflict(f'workflow "{name}" is not continuous, so there is nothing to restart')
         by = signature_of(caller.who, body.author)
         values = as_input(body.params or {})
-        for run in await cancel_kept_runs(shelf.db, [target["id"]], by):
+        for run in await cancel_continuing_runs(store.db, [target["id"]], by):
             if body.params is None:
                 values = open_input(services.vault, run["id"], run["input"])
-        await services.launcher.launch(shelf.db, target, Launch(cause="start", by=by, input=values))
-        await switch(shelf, target, True, by)
-        return await read(shelf, ("Workflow", name), response)
+        await services.launcher.launch(store.db, target, Launch(cause="start", by=by, input=values))
+        await switch(store, target, True, by)
+        return await read_definition_json(store, ("Workflow", name), response)
 
 
 async def start(
-    shelf: DefinitionStore,
+    store: DefinitionStore,
     launcher: Launcher,
     name: str,
     by: str,
     params: dict[str, str] | None = None,
 ) -> None:
-    target, continuous = await workflow_named(shelf, name)
-    if continuous and not await kept_runs(shelf.db, [target["id"]]):
+    target, continuous = await workflow_named(store, name)
+    if continuous and not await continuing_runs(store.db, [target["id"]]):
         launch = Launch(cause="start", by=by, input=as_input(params or {}))
-        await launcher.launch(shelf.db, target, launch)
-        await switch(shelf, target, True, by)
+        await launcher.launch(store.db, target, launch)
+        await switch(store, target, True, by)
     elif continuous and params:
         raise conflict(f'workflow "{name}" is already started; `restart` takes new `params`')
     elif params:
         raise invalid(["only a continuous workflow takes `params` when it is started"])
     elif target["stopped_by"]:
-        await switch(shelf, target, True, by)
+        await switch(store, target, True, by)
 
 
-async def stop(shelf: DefinitionStore, name: str, by: str, note: str | None) -> None:
-    target, _ = await workflow_named(shelf, name)
-    await cancel_kept_runs(shelf.db, [target["id"]], by)
+async def stop(store: DefinitionStore, name: str, by: str, note: str | None) -> None:
+    target, _ = await workflow_named(store, name)
+    await cancel_continuing_runs(store.db, [target["id"]], by)
     if not target["stopped_by"]:
-        await switch(shelf, target, False, f"{by}: {note}" if note else by)
+        await switch(store, target, False, f"{by}: {note}" if note else by)
 
 
-async def workflow_named(shelf: DefinitionStore, name: str) -> tuple[Row, bool]:
-    target = await find_target(shelf.db, shelf.workspace, name)
-    workflow = await shelf.cache.typed(shelf.db, Workflow, target["version_id"])
+async def workflow_named(store: DefinitionStore, name: str) -> tuple[Row, bool]:
+    target = await find_target(store.db, store.workspace, name)
+    workflow = await store.cache.typed(store.db, Workflow, target["version_id"])
     return target, workflow.mode == "continuous"
 
 
-async def switch(shelf: DefinitionStore, target: Row, started: bool, by: str) -> None:
-    await SWITCH.run(shelf.db, workflow=target["id"], stopper=None if started else by)
-    await RECORD.run(shelf.db, definition_id=target["id"], started=started, by=by)
-    await reschedule(shelf, [target["id"]], afresh=True)
+async def switch(store: DefinitionStore, target: Row, started: bool, by: str) -> None:
+    await SWITCH.run(store.db, workflow=target["id"], stopper=None if started else by)
+    await RECORD.run(store.db, definition_id=target["id"], started=started, by=by)
+    await reschedule(store, [target["id"]], from_now=True)

@@ -57,12 +57,12 @@ async def list_ticks(
         last = ticks.alias()
         place = select(last.c.plan_time).where(last.c.id == cursor).scalar_subquery()
         found = found.where(tuple_(ticks.c.plan_time, ticks.c.id) < tuple_(place, cursor))
-    async with caller.shelf() as shelf:
-        workflow = await shelf.row(("Workflow", name))
-        rows = await Query(found).all(shelf.db, workspace=caller.workspace, workflow=workflow["id"])
-        target = await TARGETS.one(shelf.db, ids=[workflow["id"]])
-        settings = await shelf.cache.settings(shelf.db, target["settings_id"])
-        definition = await shelf.definition(workflow)
+    async with caller.definition_store() as store:
+        workflow = await store.row(("Workflow", name))
+        rows = await Query(found).all(store.db, workspace=caller.workspace, workflow=workflow["id"])
+        target = await TARGETS.one(store.db, ids=[workflow["id"]])
+        settings = await store.cache.settings(store.db, target["settings_id"])
+        definition = await store.definition(workflow)
     assert isinstance(definition, Workflow)
 
     def view(row: Row) -> TickView:

@@ -108,7 +108,7 @@ async def list_watermarks(
         after = {"job": job, "item_key": key, "source_key": source}
         rows = await AFTER.all(db, workflow=workflow, most=limit + 1, **after)
     page = page_of(rows, limit, lambda row: "/".join(row[column] for column in after))
-    return Page(items=[shown(row, jobs) for row in page.items], next=page.next)
+    return Page(items=[watermark_view(row, jobs) for row in page.items], next=page.next)
 
 
 @router.put("/workflows/{name}/watermarks/{job}")
@@ -127,7 +127,7 @@ async def set_watermark(
         }
         if id is not None:
             if row := await SET_CHOSEN.first(db, workflow=workflow, name=job, chosen=id, **new):
-                return shown(row, jobs)
+                return watermark_view(row, jobs)
             raise not_found(f'watermark {id} of the job "{job}"')
         value = item_of(chosen, item)
         key = item_key(chosen, value)
@@ -137,7 +137,9 @@ async def set_watermark(
             raise invalid([f"{fault}. Choose one by its `id`, or reset them first"])
         await RESET_ITEM.run(db, workflow=workflow, name=job, key=key)
         unknown = dict.fromkeys(("reads", "notes", "source"))
-        return shown(await SET_UNCLAIMED.one(db, definition_id=workflow, **new, **unknown), jobs)
+        return watermark_view(
+            await SET_UNCLAIMED.one(db, definition_id=workflow, **new, **unknown), jobs
+        )
 
 
 @router.delete("/workflows/{name}/watermarks/{job}", status_code=204)
@@ -185,7 +187,7 @@ def item_of(job: Job, text: str | None) -> JsonValue:
     return value
 
 
-def shown(row: Row, jobs: dict[str, Job]) -> Watermark:
+def watermark_view(row: Row, jobs: dict[str, Job]) -> Watermark:
     job = jobs.get(row["job"])
     return Watermark(
         **{**row, "item": json.loads(row["item"]), "value": json.loads(row["value"])},

@@ -29,7 +29,7 @@ from headrace.store.tables import (
     switches,
     ticks,
 )
-from headrace_api.definition_store.continuous_runs import kept_runs
+from headrace_api.definition_store.continuous_runs import continuing_runs
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import new_router
@@ -95,21 +95,21 @@ async def why(
     """About now, a plan time or a whole day. Without an offset: in the workflow's time zone."""
     if day and (at or not 1900 <= day.year <= 9000):
         raise invalid(["`day` is between 1900 and 9000, and does not go with `at`"])
-    async with caller.shelf() as shelf:
-        if not (await shelf.row(("Workflow", name)))["version_id"]:
+    async with caller.definition_store() as store:
+        if not (await store.row(("Workflow", name)))["version_id"]:
             return Why(reasons=["It is only a draft: submit it."])
-        target = await find_target(shelf.db, caller.workspace, name)
-        workflow = await shelf.cache.typed(shelf.db, Workflow, target["version_id"])
-        settings = await shelf.cache.settings(shelf.db, target["settings_id"])
+        target = await find_target(store.db, caller.workspace, name)
+        workflow = await store.cache.typed(store.db, Workflow, target["version_id"])
+        settings = await store.cache.settings(store.db, target["settings_id"])
         zone = ZoneInfo(workflow.run_zone(settings))
-        now, scheduled_at = await CLOCK.one(shelf.db)
-        inquiry = Inquiry(shelf, target, workflow, zone, now)
+        now, scheduled_at = await CLOCK.one(store.db)
+        explainer = Explainer(store, target, workflow, zone, now)
         if at:
-            reasons = await inquiry.about_time(at.replace(tzinfo=at.tzinfo or zone))
+            reasons = await explainer.about_time(at.replace(tzinfo=at.tzinfo or zone))
         elif day:
-            reasons = await inquiry.about_day(day)
+            reasons = await explainer.about_day(day)
         else:
-            reasons = await inquiry.as_it_stands()
+            reasons = await explainer.about_now()
     is_triggered = workflow.schedules or workflow.events
     if is_triggered and not (scheduled_at and scheduled_at > now - SCHEDULER_SILENCE):
         reasons.insert(0, "No scheduler is at work. Fires and published events wait for one.")
@@ -117,31 +117,33 @@ async def why(
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    shelf: DefinitionStore
+class Explainer:
+    store: DefinitionStore
     target: Row
     workflow: Workflow
     zone: ZoneInfo
     now: datetime
 
-    async def as_it_stands(self) -> list[str]:
+    async def about_now(self) -> list[str]:
         reasons = await self._stopped(self.now)
-        rows = [*await self._ask(ACTIVE), *await self._ask(WAITING)] or (await self._ask(LAST))[:1]
-        for row in await self._ask(FAILING):
-            zones = await zones_of_runs(self.shelf.db, self.shelf.cache, [row])
+        rows = [*await self._query(ACTIVE), *await self._query(WAITING)] or (
+            await self._query(LAST)
+        )[:1]
+        for row in await self._query(FAILING):
+            zones = await zones_of_runs(self.store.db, self.store.cache, [row])
             when = self._local(row["plan_time"], zones[row["id"]])
             reasons.append(f"It is failing, since its run for {when} failed.")
             rows.insert(0, row)
         for row in rows:
-            reasons += await self._standing(row)
-        for tick in await self._ask(TICKS):
+            reasons += await self._run_status(row)
+        for tick in await self._query(TICKS):
             if not tick["run_id"]:
                 reasons += await self._about(tick["plan_time"])
-        for row in await self._ask(SCHEDULES):
+        for row in await self._query(SCHEDULES):
             reasons.append(f'Schedule "{row["name"]}" ({row["words"]}) {self._outlook(row)}.')
         reasons += (f'It takes events of type "{each.type}".' for each in self.workflow.events)
         if self.workflow.mode == "continuous":
-            if not await kept_runs(self.shelf.db, [self.target["id"]]):
+            if not await continuing_runs(self.store.db, [self.target["id"]]):
                 reasons.append("It is continuous, and runs once it is started.")
         elif not self.workflow.schedules and not self.workflow.events:
             reasons.append("It has no schedule and takes no events, so it runs only when asked.")
@@ -151,7 +153,7 @@ class Inquiry:
         first = datetime.combine(day, datetime.min.time(), self.zone)
         if reasons := await self._within(first, first + timedelta(days=1)):
             return reasons
-        found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
+        found = await timetables_of(self.store.db, self.store.cache, self.target)
         return [nothing_due(f"on {day}", found)]
 
     async def about_time(self, time: datetime) -> list[str]:
@@ -160,17 +162,19 @@ class Inquiry:
         span = timedelta(seconds=1 if time.second else 60)
         if reasons := await self._within(time, time + span):
             return reasons
-        earlier = [f"Before that: {self._told(tick)}" for tick in await self._ask(TICKS, time)]
+        earlier = [
+            f"Before that: {self._describe_tick(tick)}" for tick in await self._query(TICKS, time)
+        ]
         return await self._about(time) + earlier
 
     async def _within(self, first: datetime, end: datetime) -> list[str]:
         try:
-            found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
+            found = await timetables_of(self.store.db, self.store.cache, self.target)
             due = takewhile(lambda each: each[0] < end, plan_times(found, first))
             times = {time for time, _ in islice(due, MOST_PLAN_TIMES + 1)}
         except ScheduleError as error:
             return [f"Its schedule cannot be followed: {error}."]
-        times.update(row["plan_time"] for row in await self._ask(RECORDED, first, end=end))
+        times.update(row["plan_time"] for row in await self._query(RECORDED, first, end=end))
         reasons = []
         for time in sorted(times)[:MOST_PLAN_TIMES]:
             reasons += await self._about(time)
@@ -178,27 +182,29 @@ class Inquiry:
         return [*dict.fromkeys(reasons), *more]
 
     async def _about(self, time: datetime) -> list[str]:
-        recorded = await self._ask(TICKS, time)
-        reasons = [self._told(t) for t in recorded if t["plan_time"] == time and not t["run_id"]]
-        for row in await self._ask(PLANNED, time):
-            reasons += await self._standing(row)
+        recorded = await self._query(TICKS, time)
+        reasons = [
+            self._describe_tick(t) for t in recorded if t["plan_time"] == time and not t["run_id"]
+        ]
+        for row in await self._query(PLANNED, time):
+            reasons += await self._run_status(row)
         reasons += (
             f"Run {row['run_id']}, for {self._local(time)}, ended {row['state']},"
             " and has passed its retention."
-            for row in await self._ask(PAST, time)
+            for row in await self._query(PAST, time)
         )
         return reasons or await self._stopped(time) or [await self._unrecorded(time)]
 
     async def _unrecorded(self, time: datetime) -> str:
         when = self._local(time)
         try:
-            found = await timetables_of(self.shelf.db, self.shelf.cache, self.target)
+            found = await timetables_of(self.store.db, self.store.cache, self.target)
             names = [name for name, timetable in found.items() if timetable.latest(time) == time]
         except ScheduleError as error:
             return f"Its schedule cannot be followed: {error}."
         if not names:
             return nothing_due(f"at {when}", found)
-        (row, *_) = [row for row in await self._ask(SCHEDULES) if row["name"] in names]
+        (row, *_) = [row for row in await self._query(SCHEDULES) if row["name"] in names]
         if time > self.now or (row["due_at"] and row["due_at"] <= self.now):
             return f'Schedule "{row["name"]}" is still to fire for {when}.'
         return (
@@ -207,20 +213,20 @@ class Inquiry:
         )
 
     async def _stopped(self, time: datetime) -> list[str]:
-        switched = await self._ask(SWITCH, time)
+        switched = await self._query(SWITCH, time)
         return [
             f"It was stopped at {self._local(row['at'])} by {row['by']}."
             for row in switched
             if not row["started"]
         ]
 
-    async def _standing(self, row: Row) -> list[str]:
-        run = await view_of(self.shelf.db, self.shelf.cache, row)
+    async def _run_status(self, row: Row) -> list[str]:
+        run = await view_of(self.store.db, self.store.cache, row)
         verb = "has" if run.state in (State.SUCCEEDED, State.FAILED) else "is"
         head = f"Run {run.id}, for {self._local(run.plan_time, run.timezone)}, {verb} {run.state}"
-        return [f"{head}: {run.reason}" if run.reason else f"{head}.", *held_up(run)[:SHOWN]]
+        return [f"{head}: {run.reason}" if run.reason else f"{head}.", *blocked_jobs(run)[:SHOWN]]
 
-    def _told(self, tick: Row) -> str:
+    def _describe_tick(self, tick: Row) -> str:
         what = (
             f'{tick["cause"].capitalize()} "{tick["trigger"]}" at {self._local(tick["plan_time"])}'
         )
@@ -244,9 +250,11 @@ class Inquiry:
     def _local(self, time: datetime, zone: str | None = None) -> str:
         return time.astimezone(ZoneInfo(zone) if zone else self.zone).isoformat(timespec="seconds")
 
-    async def _ask(self, query: Query, time: datetime | None = None, **more: datetime) -> list[Row]:
-        values = {"workflow": self.target["id"], "workspace": self.shelf.workspace}
-        return await query.all(self.shelf.db, time=time or self.now, **values, **more)
+    async def _query(
+        self, query: Query, time: datetime | None = None, **more: datetime
+    ) -> list[Row]:
+        values = {"workflow": self.target["id"], "workspace": self.store.workspace}
+        return await query.all(self.store.db, time=time or self.now, **values, **more)
 
 
 def nothing_due(when: str, timetables: Mapping[str, Timetable]) -> str:
@@ -254,7 +262,7 @@ def nothing_due(when: str, timetables: Mapping[str, Timetable]) -> str:
     return f"Nothing was due {when}" + (f": it runs {rules}." if rules else ".")
 
 
-def held_up(run: RunView) -> list[str]:
+def blocked_jobs(run: RunView) -> list[str]:
     """Those that have a reason come first, since only a few are shown."""
     parts = [(f'Job "{job.name}"', job) for job in run.jobs]
     items = [

@@ -22,12 +22,12 @@ Json = dict[str, Any]
 
 PAGE = 1000
 TIMEOUT = httpx.Timeout(120, connect=5)
-UNHURRIED = httpx.Timeout(5, read=None)  # a job may be silent for hours
+NO_READ_TIMEOUT = httpx.Timeout(5, read=None)  # a job may be silent for hours
 MOST_BREAKS = 1000
 OUTAGES = (502, 503, 504)
 PAUSE = 0.5
 GRACE = 2.0  # for a server that may not be there at all
-PATIENCE = 300.0  # for one that is known to be, and may be restarting
+RESTART_GRACE = 300.0  # for one that is known to be, and may be restarting
 
 
 def path(*names: str) -> str:
@@ -71,7 +71,7 @@ class Client:
         return answer
 
     def post(self, route: str, **body: Any) -> Json:
-        answer: Json = self.send("POST", route, json=stated(body)).json()
+        answer: Json = self.send("POST", route, json=without_nulls(body)).json()
         return answer
 
     def items(self, route: str, limit: int = PAGE, **query: Any) -> Iterator[Json]:
@@ -97,7 +97,7 @@ class Client:
         `at_top` is given the answer's headers before the first character.
         """
         for _ in range(MOST_BREAKS):
-            response = self.send("GET", route, query, stream=True, timeout=UNHURRIED)
+            response = self.send("GET", route, query, stream=True, timeout=NO_READ_TIMEOUT)
             with closing(response), suppress(httpx.TransportError):
                 read = 0
                 if at_top and not start:
@@ -121,7 +121,9 @@ class Client:
     ) -> httpx.Response:
         url = route if route.startswith("/") else f"/workspaces/{self.workspace}/{route}"
         try:
-            request = self._http.build_request(method, url, params=stated(query or {}), **more)
+            request = self._http.build_request(
+                method, url, params=without_nulls(query or {}), **more
+            )
         except (UnicodeEncodeError, httpx.InvalidURL):
             raise Misuse("an argument is not UTF-8 text, or is far too long") from None
         if method != "GET":
@@ -147,7 +149,7 @@ class Client:
             if arrived and not is_repeatable:
                 raise Unreachable(f"{where} failed ({cause}). Check what was done, and try again")
             if deadline is None:
-                deadline = time.monotonic() + (PATIENCE if self._is_there else GRACE)
+                deadline = time.monotonic() + (RESTART_GRACE if self._is_there else GRACE)
                 if self._is_there:
                     remark(f"{where} is away ({cause}). Waiting for it.")
             if time.monotonic() > deadline:
@@ -173,7 +175,7 @@ def is_outage(response: httpx.Response) -> bool:
     )
 
 
-def stated(values: Json) -> Json:
+def without_nulls(values: Json) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 

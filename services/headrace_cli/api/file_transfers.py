@@ -14,7 +14,7 @@ from headrace_cli.errors import CommandError, Unreachable
 from headrace_cli.terminal.text import one_line
 
 CHUNK = 1024 * 1024
-PATIENT = httpx.Timeout(120, connect=5, read=None)  # the api stores it before it answers
+TRANSFER_TIMEOUT = httpx.Timeout(120, connect=5, read=None)  # the api stores it before it answers
 
 
 class Upload:
@@ -56,7 +56,7 @@ def upload(
         is_repeatable=is_repeatable,
         content=body,
         headers=headers,
-        timeout=PATIENT,
+        timeout=TRANSFER_TIMEOUT,
     )
 
 

@@ -14,7 +14,7 @@ class Login(NamedTuple):
     token: str
 
 
-def read_login() -> Login | None:
+def load_login() -> Login | None:
     try:
         return Login(**json.loads(login_file().read_bytes()))
     except (FileNotFoundError, PermissionError):  # a container's user may have another's HOME
@@ -23,7 +23,7 @@ def read_login() -> Login | None:
         raise Misuse(f"{login_file()} is damaged. Delete it, and sign in again") from None
 
 
-def keep_login(login: Login) -> None:
+def save_login(login: Login) -> None:
     file = login_file()
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as private:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from headrace_cli.api.saved_login import read_login
+from headrace_cli.api.saved_login import load_login
 from headrace_cli.errors import Misuse
 from headrace_stack.location import Stack, default_data, read_stack
 
@@ -30,7 +30,7 @@ def find_server() -> Server:
     if url and token:
         return Server(url, token)
     # Like the stack's token, the kept one goes to its own address and to no other.
-    login = None if token else read_login()
+    login = None if token else load_login()
     if login and (url == login.url if url else not os.environ.get("HEADRACE_DATA")):
         return Server(*login, advice="Sign in again with `headrace login`")
     stack = local_stack()
@@ -49,7 +49,7 @@ def find_server() -> Server:
 def server_to_sign_in_to(given: str | None) -> Server:
     if url := checked_url(given, "the URL") if given else named_url():
         return Server(url, "")
-    if login := read_login():
+    if login := load_login():
         return Server(login.url, "")
     if stack := local_stack():
         return Server(stack["url"], "", is_local_stack=True)

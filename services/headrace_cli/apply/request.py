@@ -71,11 +71,11 @@ def send_files(
         remark(f"{note['file']}:{note['line']}: note: {note['message']}")
     changes: list[Json] = applied["items"]
     if prune:
-        name_strays(client, source, changes)
+        report_unpruned(client, source, changes)
     return changes
 
 
-def name_strays(client: Client, source: str, changes: list[Json]) -> None:
+def report_unpruned(client: Client, source: str, changes: list[Json]) -> None:
     """What a file of this folder applied on its own is not the folder's to delete."""
     applied = set(map(title_of, changes))
     for each in (each for plural in PLURALS for each in client.items(plural)):

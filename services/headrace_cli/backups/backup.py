@@ -33,8 +33,8 @@ COLUMNS = """
 """
 
 
-async def take_backup(reach: Installation, folder: Path, with_key: bool) -> Manifest:
-    async with connected(reach.database_url) as db:
+async def take_backup(installation: Installation, folder: Path, with_key: bool) -> Manifest:
+    async with connected(installation.database_url) as db:
         await db.execute(
             "set statement_timeout = 0; set datestyle = iso; set intervalstyle = iso_8601"
         )
@@ -43,20 +43,20 @@ async def take_backup(reach: Installation, folder: Path, with_key: bool) -> Mani
         async with db.transaction(isolation="repeatable_read", readonly=True):
             manifest, blobs = await describe(db), await BLOBS.all(db)
             if with_key and not (
-                reach.key and Vault(reach.key).fingerprint == manifest.key_fingerprint
+                installation.key and Vault(installation.key).fingerprint == manifest.key_fingerprint
             ):
                 raise Misuse("set HEADRACE_KEY to this database's key, or give --without-key")
-            if blobs and not reach.files:
+            if blobs and not installation.files:
                 raise Misuse("there are uploaded files, so set HEADRACE_FILES as the api has it")
             make_private(folder)
             for table, columns in manifest.columns.items():
                 await copy_table(db, table, columns, table_file(folder, table))
-        source, target = FileStore(reach.files, 0), FileStore(str(folder / FILES), 0)
+        source, copy = FileStore(installation.files, 0), FileStore(str(folder / FILES), 0)
         for key, sha256 in blobs:
-            if not await copy_bytes(source, target, key, sha256):
+            if not await copy_bytes(source, copy, key, sha256):
                 manifest.lost.append(key)
-    if with_key and reach.key:
-        write_private(folder / KEY, reach.key)
+    if with_key and installation.key:
+        write_private(folder / KEY, installation.key)
     write_private(folder / MANIFEST, manifest.model_dump_json(indent=2))
     return manifest
 

@@ -17,26 +17,26 @@ READY = 7  # the line of postmaster.pid that gives the server's status
 
 
 @contextmanager
-def database_of(data: Path, kept: SavedState) -> Iterator[str]:
-    save_state(data, kept)
+def database_of(data: Path, state: SavedState) -> Iterator[str]:
+    save_state(data, state)
     if outside := os.environ.get("HEADRACE_DATABASE_URL"):
         yield outside
         return
-    with Ports(kept.ports) as ports:
-        access = ports.choose("postgres"), kept.postgres_password
-        part = postgres_component(data, *access)
-        part.start()
+    with Ports(state.ports) as ports:
+        access = ports.choose("postgres"), state.postgres_password
+        component = postgres_component(data, *access)
+        component.start()
         try:
-            wait_until_ready(part, data / "postgres" / "data" / "postmaster.pid")
+            wait_until_ready(component, data / "postgres" / "data" / "postmaster.pid")
             yield postgres_url(*access)
         finally:
-            part.send(part.stop_signal)
-            if part.process:
-                part.process.wait()
+            component.send(component.stop_signal)
+            if component.process:
+                component.process.wait()
 
 
-def wait_until_ready(part: Component, lock: Path) -> None:
+def wait_until_ready(component: Component, lock: Path) -> None:
     while not (lock.exists() and lock.read_text().split("\n")[READY:][:1] == ["ready   "]):
-        if ending := part.collect():
-            raise StackError(f"Postgres could not start: it {ending}. {part.log.quote()}")
+        if ending := component.collect():
+            raise StackError(f"Postgres could not start: it {ending}. {component.log.quote()}")
         time.sleep(POLL)

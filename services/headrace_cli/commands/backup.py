@@ -21,12 +21,12 @@ def command(
     ] = False,
 ) -> None:
     """Of the stack that runs here, or of HEADRACE_DATABASE_URL, HEADRACE_FILES and HEADRACE_KEY."""
-    if not (reach := find_installation(data)):
+    if not (installation := find_installation(data)):
         raise Misuse(
             f"no Headrace is running in {data_folder(data)}. Start it, or set HEADRACE_DATABASE_URL"
         )
     try:
-        manifest = asyncio.run(take_backup(reach, folder, with_key=not without_key))
+        manifest = asyncio.run(take_backup(installation, folder, with_key=not without_key))
     except SettingsError as error:
         raise Misuse(str(error)) from None
     say(f"Backed up to {folder}, as of {manifest.taken_at.isoformat(timespec='seconds')}.")
@@ -37,5 +37,5 @@ def command(
     if manifest.lost:
         raise CommandError(
             f"it lacks {counted(len(manifest.lost), 'file version')}, whose bytes are missing or"
-            f" damaged in {reach.files}. Is that the api's HEADRACE_FILES?"
+            f" damaged in {installation.files}. Is that the api's HEADRACE_FILES?"
         )

@@ -56,29 +56,35 @@ def command(
 
 
 async def findings(given: Path | None, port: int | None) -> AsyncIterator[Finding]:
-    data, reach = data_folder(given), find_installation(given)
-    if not given and os.environ.get("HEADRACE_URL") and reach and reach.stack:
-        reach = reach if reach.stack["url"] == os.environ["HEADRACE_URL"].rstrip("/") else None
-    stack = reach.stack if reach else None
+    data, installation = data_folder(given), find_installation(given)
+    if not given and os.environ.get("HEADRACE_URL") and installation and installation.stack:
+        installation = (
+            installation
+            if installation.stack["url"] == os.environ["HEADRACE_URL"].rstrip("/")
+            else None
+        )
+    stack = installation.stack if installation else None
     server = Server(stack["url"], stack["token"], is_local_stack=True) if stack else None
     server = server or (None if given else named_server())
     broker_url = stack["broker_url"] if stack else named_broker()
-    is_running = bool(reach or server or (broker_url and not given))
+    is_running = bool(installation or server or (broker_url and not given))
     if not is_running and (url := os.environ.get("HEADRACE_DATABASE_URL")):
-        reach = Installation(url, os.environ.get("HEADRACE_KEY"), os.environ.get("HEADRACE_FILES"))
+        installation = Installation(
+            url, os.environ.get("HEADRACE_KEY"), os.environ.get("HEADRACE_FILES")
+        )
     for finding in through_api(server) if server else () if is_running else before_up(data, port):
         yield finding
-    if reach:
-        async for finding in in_database(reach, running=is_running):
+    if installation:
+        async for finding in in_database(installation, running=is_running):
             yield finding
     if broker_url:
         yield await at_broker(broker_url)
     if stack:
         yield disk_of(data)
-    for subject, is_known in (("Postgres", reach), ("RabbitMQ", broker_url)):
+    for subject, is_known in (("Postgres", installation), ("RabbitMQ", broker_url)):
         if is_running and not is_known:
             yield Finding("note", subject, "not checked from here", ELSEWHERE)
-    if stack or not is_running or (broker_url and not reach):
+    if stack or not is_running or (broker_url and not installation):
         for finding in (*isolation(stack), *for_jobs()):
             yield finding
 

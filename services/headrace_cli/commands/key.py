@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from headrace_cli.api.client import UNHURRIED, Client
+from headrace_cli.api.client import NO_READ_TIMEOUT, Client
 from headrace_cli.terminal.text import say
 
 command = Typer()
@@ -14,7 +14,7 @@ def rotate_key() -> None:
 
     Every api and supervisor must have both by then. If it is cut off, run it again.
     """
-    counts = Client(None).send("POST", "/key/rotate", timeout=UNHURRIED).json()["encrypted"]
+    counts = Client(None).send("POST", "/key/rotate", timeout=NO_READ_TIMEOUT).json()["encrypted"]
     done = ", ".join(f"{kind}: {count:,}" for kind, count in counts.items())
     say(f"Encrypted anew ({done}). Now take HEADRACE_SECOND_KEY away.")
     say("Keep that key for as long as the backups that were made with it.")

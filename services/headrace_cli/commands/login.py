@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, prompt
 
 from headrace_cli.api.client import Client
-from headrace_cli.api.saved_login import Login, keep_login
+from headrace_cli.api.saved_login import Login, save_login
 from headrace_cli.api.server import Server, checked_token, server_to_sign_in_to
 from headrace_cli.errors import Misuse
 from headrace_cli.terminal.password_prompt import hidden_input
@@ -34,7 +34,7 @@ def command(
         remark(f"{server.url} is not https, so others on the network can read what is sent.")
     secret = checked_token(hidden_input("Token") if token else session(server, user), "the token")
     me = Client(None, Server(server.url, secret, advice="Check what you pasted")).get("/me")
-    keep_login(Login(server.url, secret))
+    save_login(Login(server.url, secret))
     say(f"Signed in to {server.url} as {me['name']}. Commands go there until `headrace logout`.")
 
 

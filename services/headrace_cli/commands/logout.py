@@ -2,14 +2,14 @@
 
 from headrace.private_paths import login_file
 from headrace_cli.api.client import Client
-from headrace_cli.api.saved_login import read_login
+from headrace_cli.api.saved_login import load_login
 from headrace_cli.api.server import Server
 from headrace_cli.errors import CommandError
 from headrace_cli.terminal.text import remark, say
 
 
 def command() -> None:
-    if not (login := read_login()):
+    if not (login := load_login()):
         remark("You are not signed in.")
         return
     login_file().unlink()

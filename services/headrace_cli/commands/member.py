@@ -6,7 +6,7 @@ from typer import Argument, Option, Typer
 
 from headrace.access.rights import DEFAULT_POOL, Rights
 from headrace.access.roles import Role
-from headrace_cli.api.client import Client, Json, identity_path, stated
+from headrace_cli.api.client import Client, Json, identity_path, without_nulls
 from headrace_cli.errors import Misuse
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Search, Workspace
@@ -108,7 +108,7 @@ def remove_member(name: Member, workspace: Workspace = None) -> None:
 
 
 def put(client: Client, name: str, **body: object) -> None:
-    tell(client, client.send("PUT", route_of(name), json=stated(body)).json())
+    tell(client, client.send("PUT", route_of(name), json=without_nulls(body)).json())
 
 
 def tell(client: Client, member: Json) -> None:

@@ -11,7 +11,7 @@ from headrace_cli.errors import CommandError, Misuse
 from headrace_cli.filter_options import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.options import AsJson, Detach, Item, Workspace
 from headrace_cli.runs.control import send_command
-from headrace_cli.runs.live_view import hand_over
+from headrace_cli.runs.live_view import follow_or_detach
 from headrace_cli.terminal.text import remark
 
 
@@ -75,7 +75,7 @@ def command(
             "It repeats the old versions that the run pinned. --latest would take the newest: "
             f"{some_of(list(map(in_words, changes)))}."
         )
-    hand_over(client, view, detach=detach, as_json=as_json)
+    follow_or_detach(client, view, detach=detach, as_json=as_json)
 
 
 def in_words(change: Json) -> str:

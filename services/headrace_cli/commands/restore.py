@@ -42,10 +42,10 @@ def command(
             )
         else:
             data = data_folder(data)
-            with claimed(data), database_of(data, kept := load_state(data)) as url:
-                kept.key, files = key, files or str(data / "files")
+            with claimed(data), database_of(data, state := load_state(data)) as url:
+                state.key, files = key, files or str(data / "files")
                 left = asyncio.run(
-                    restore(folder, manifest, url, files, resume, lambda: save_state(data, kept))
+                    restore(folder, manifest, url, files, resume, lambda: save_state(data, state))
                 )
             advice = f"Start it: headrace up --data {data}"
     except (SettingsError, StackError) as error:

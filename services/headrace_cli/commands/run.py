@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from headrace_cli.api.client import Client, Json, path, stated
+from headrace_cli.api.client import Client, Json, path, without_nulls
 from headrace_cli.api.lookup import find_definition
 from headrace_cli.errors import Forbidden, Misuse, Unreachable
 from headrace_cli.options import AsJson, Detach, IsScript, Params, Workspace, params_of, time_of
-from headrace_cli.runs.live_view import INTERRUPTED, hand_over
+from headrace_cli.runs.live_view import INTERRUPTED, follow_or_detach
 from headrace_cli.terminal.text import remark
 
 
@@ -53,8 +53,8 @@ def command(
     if definition.get("mode") == "continuous" and not draft:
         ways = (client.hint(f"{verb} {name}") for verb in ("start", "stop"))
         raise Misuse(f'"{name}" is continuous: it runs from `{"` until `".join(ways)}`')
-    run = start(client, route, stated(body | {"only": only, "connection": connection}), key)
-    hand_over(client, run, detach=detach, as_json=as_json)
+    run = start(client, route, without_nulls(body | {"only": only, "connection": connection}), key)
+    follow_or_detach(client, run, detach=detach, as_json=as_json)
 
 
 def start(client: Client, route: str, body: Json, key: str) -> Json:

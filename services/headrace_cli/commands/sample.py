@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from headrace_cli.api.client import Client, Json, stated
+from headrace_cli.api.client import Client, Json, without_nulls
 from headrace_cli.api.lookup import find_workflow
 from headrace_cli.errors import Misuse
 from headrace_cli.options import AsJson, Pool, Wait, Workspace
@@ -41,11 +41,11 @@ def command(
     workspace: Workspace = None,
 ) -> None:
     """An executor reads them as a sync or excel job would, and loads nothing."""
-    source = stated({"connection": connection, "table": table, "sql": sql, "where": where})
+    source = without_nulls({"connection": connection, "table": table, "sql": sql, "where": where})
     reading = {"file": file, "sheet": sheet, "header_row": header_row, "date_format": date_format}
     rows = {"first_row": first_row, "footer_rows": footer_rows, "keep_totals": keep_totals or None}
     text = {"encoding": encoding, "delimiter": delimiter, "quotes": quotes}
-    body: Json = stated(reading | rows | text)
+    body: Json = without_nulls(reading | rows | text)
     if source and not body and connection and (table is None) != (sql is None):
         body = {"source": source}
     elif source or file is None:

@@ -7,7 +7,7 @@ from typer import Option
 from headrace_cli.api.client import Client
 from headrace_cli.api.lookup import find_run
 from headrace_cli.options import AsJson, Run, Workspace
-from headrace_cli.runs.approvals import awaited, show_approval
+from headrace_cli.runs.approvals import pending_approvals, show_approval
 from headrace_cli.runs.live_view import follow
 from headrace_cli.runs.report import report, show_jobs
 from headrace_cli.runs.status import heading
@@ -34,5 +34,5 @@ def command(
         show(*heading(view), crop=True)
         show_jobs(view, everything)
         report(client, view)
-        for approval in awaited(client, view):
+        for approval in pending_approvals(client, view):
             show_approval(client, approval)

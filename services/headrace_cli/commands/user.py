@@ -96,6 +96,6 @@ def tell(user: Json, done: str) -> None:
     say(user["password"] or done)
 
 
-def change(name: str, done: str, **stated: bool) -> None:
-    Client(None).send("PATCH", f"/users/{identity_path(name)}", json=stated)
+def change(name: str, done: str, **values: bool) -> None:
+    Client(None).send("PATCH", f"/users/{identity_path(name)}", json=values)
     say(done)

@@ -30,17 +30,17 @@ FINGERPRINT = Query(select(*installation.c["key_fingerprint", "next_key_fingerpr
 NEWEST_BYTES = Query(select(file_versions.c.key).order_by(file_versions.c.id.desc()).limit(1))
 
 
-async def in_database(reach: Installation, *, running: bool) -> AsyncIterator[Finding]:
+async def in_database(inspected: Installation, *, running: bool) -> AsyncIterator[Finding]:
     try:
-        async with connected(reach.database_url) as db:
-            async for finding in ask(db, reach, running):
+        async with connected(inspected.database_url) as db:
+            async for finding in ask(db, inspected, running):
                 yield finding
     except CommandError as error:
         advice = "Start it, or read its log. Check HEADRACE_DATABASE_URL."
         yield Finding("problem", "Postgres", str(error), advice)
 
 
-async def ask(db: Db, reach: Installation, running: bool) -> AsyncIterator[Finding]:
+async def ask(db: Db, inspected: Installation, running: bool) -> AsyncIterator[Finding]:
     yield await server(db)
     now = await db.fetchval("select clock_timestamp()")
     yield clock_beside("Postgres", time.time() - now.timestamp())
@@ -55,8 +55,8 @@ async def ask(db: Db, reach: Installation, running: bool) -> AsyncIterator[Findi
             else "Upgrade Headrace here."
         )
         yield Finding("warning", "schema", text, advice)
-    yield key(reach.key, *await FINGERPRINT.one(db))
-    yield await file_store(reach.files, await NEWEST_BYTES.value(db))
+    yield key(inspected.key, *await FINGERPRINT.one(db))
+    yield await file_store(inspected.files, await NEWEST_BYTES.value(db))
     if running and revision >= REVISION:  # an older one may lack what this asks for
         for finding in at_work(await read_installation_status(db)):
             yield finding
@@ -108,8 +108,8 @@ async def file_store(place: str | None, newest: str | None) -> Finding:
     return Finding("ok", "files", f"{place} can be used")
 
 
-def at_work(standing: InstallationStatus) -> Iterator[Finding]:
-    totals = standing.totals
+def at_work(status: InstallationStatus) -> Iterator[Finding]:
+    totals = status.totals
     for name, waits, also in (
         ("scheduler", "fires and published events wait", ""),
         ("supervisor", "no run moves on", " It needs RabbitMQ too."),
@@ -130,19 +130,18 @@ def at_work(standing: InstallationStatus) -> Iterator[Finding]:
         if (age := totals[f"oldest_of_{kind}"]) and age > SLOW:
             text = f"{totals[kind]:,} are undelivered, the oldest for {in_words(age)}"
             yield Finding("warning", kind, text, advice)
-    yield from pools(standing)
+    yield from pools(status)
 
 
-def pools(standing: InstallationStatus) -> Iterator[Finding]:
-    if standing.slots:
+def pools(status: InstallationStatus) -> Iterator[Finding]:
+    if status.slots:
         sizes = (
-            f"{counted(size, 'slot')} in pool {pool}"
-            for pool, size in sorted(standing.slots.items())
+            f"{counted(size, 'slot')} in pool {pool}" for pool, size in sorted(status.slots.items())
         )
         yield Finding("ok", "executors", ", ".join(sizes))
     else:
         yield Finding("warning", "executors", "there is none", "Start `headrace serve executor`.")
-    for (pool, job_type), lane in sorted(standing.queues.items()):
+    for (pool, job_type), lane in sorted(status.queues.items()):
         queue = f"{counted(lane.queued, f'{job_type} attempt')} in pool {pool}"
         advice = f"Start `headrace serve executor --pool {pool} --type {job_type}`."
         if lane.queued and not lane.executors:

@@ -20,7 +20,7 @@ MOST_SHOWN = 3
 MOST_ROWS = 40
 
 
-def awaited(client: Client, run: Json) -> list[Json]:
+def pending_approvals(client: Client, run: Json) -> list[Json]:
     """The first approvals that the run waits for, those in its sub-workflows too."""
     may_ask = (job for job in run["jobs"] if job["type"] in ("approval", "workflow"))
     if not any(job["state"] == "running" for job in may_ask):
@@ -30,7 +30,7 @@ def awaited(client: Client, run: Json) -> list[Json]:
 
 def show_awaited(client: Client, run: Json, told: set[int]) -> None:
     """Each once, for a command that follows the run."""
-    for approval in awaited(client, run):
+    for approval in pending_approvals(client, run):
         if approval["id"] not in told:
             told.add(approval["id"])
             show_approval(client, approval)

@@ -10,7 +10,7 @@ from typer import Exit
 
 from headrace_cli.api.client import Client, Json
 from headrace_cli.runs.approvals import MOST_SHOWN, show_awaited
-from headrace_cli.runs.live_view import LONGEST_WAIT, SHORTEST_WAIT, STEADY, going_on
+from headrace_cli.runs.live_view import LONGEST_WAIT, SHORTEST_WAIT, STEADY, resume_hint_on_exit
 from headrace_cli.terminal.layout import columns, show, styled, terminal
 from headrace_cli.terminal.states import counts_in_words, mark_of, state_of
 from headrace_cli.terminal.text import counted, readable, say, say_json
@@ -24,7 +24,9 @@ MOST_FAILURES = 5
 def follow_backfill(client: Client, backfill: Json, as_json: bool) -> None:
     """Exits with 1 unless all its runs succeed."""
     number = backfill["id"]
-    with going_on(client, "backfill", f"backfills follow {number}", f"backfills cancel {number}"):
+    with resume_hint_on_exit(
+        client, "backfill", f"backfills follow {number}", f"backfills cancel {number}"
+    ):
         backfill = watch(client, backfill, as_json)
     if as_json:
         say_json(backfill)

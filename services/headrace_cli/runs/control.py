@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
-from headrace_cli.api.client import Client, Json, stated
+from headrace_cli.api.client import Client, Json, without_nulls
 from headrace_cli.errors import CommandError
 from headrace_cli.terminal.times import moment
 
 
 def send_command(client: Client, run: str, action: str, **body: Any) -> Json:
     """The run, once that has been done to it."""
-    response = client.send("POST", f"{run}/{action}", json=stated(body))
+    response = client.send("POST", f"{run}/{action}", json=without_nulls(body))
     view: Json = response.json()
     if response.status_code == HTTPStatus.ACCEPTED:
         raise CommandError(

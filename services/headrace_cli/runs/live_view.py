@@ -17,10 +17,10 @@ from headrace_cli.runs.report import report, show_jobs
 from headrace_cli.runs.status import (
     MOST_JOBS,
     detail_of,
-    foremost,
     heading,
     job_lines,
-    standing,
+    most_important_jobs,
+    progress_line,
     time_of,
 )
 from headrace_cli.terminal.layout import show, styled, terminal
@@ -33,7 +33,7 @@ JOBS_A_SECOND = 1000  # a big run costs the api more to describe, so it is asked
 STEADY = 2.0  # a pipe is told why something waits once that has lasted this long
 
 
-def hand_over(client: Client, run: Json, *, detach: bool, as_json: bool) -> None:
+def follow_or_detach(client: Client, run: Json, *, detach: bool, as_json: bool) -> None:
     """What a command does once it has set a run going."""
     if not detach:
         follow(client, run, as_json)
@@ -44,7 +44,7 @@ def hand_over(client: Client, run: Json, *, detach: bool, as_json: bool) -> None
 
 
 @contextmanager
-def going_on(client: Client, noun: str, follow: str, cancel: str) -> Iterator[None]:
+def resume_hint_on_exit(client: Client, noun: str, follow: str, cancel: str) -> Iterator[None]:
     """If watching ends early, what was watched goes on: say how to get back to it."""
     ways = f"Follow it:  {client.hint(follow)}\nCancel it:  {client.hint(cancel)}"
     try:
@@ -58,7 +58,7 @@ def going_on(client: Client, noun: str, follow: str, cancel: str) -> Iterator[No
 
 def follow(client: Client, run: Json, as_json: bool) -> None:
     """Exits with 1 unless the run succeeds."""
-    with going_on(client, "run", f"show --follow {run['id']}", f"cancel {run['id']}"):
+    with resume_hint_on_exit(client, "run", f"show --follow {run['id']}", f"cancel {run['id']}"):
         run = watch(client, run, as_json)
     if as_json:
         say_json(run)
@@ -109,7 +109,7 @@ def watch_live(console: Console, runs: Iterator[Json]) -> Json:
     console.soft_wrap = True  # a command that is printed meanwhile stays in one piece
 
     def picture() -> Group:
-        lines = [*rows, Text(), standing(run), *map(styled, open_commands(run))]
+        lines = [*rows, Text(), progress_line(run), *map(styled, open_commands(run))]
         for line in lines:
             line.truncate(console.width, overflow="ellipsis")
         return Group(*lines)
@@ -119,7 +119,7 @@ def watch_live(console: Console, runs: Iterator[Json]) -> Json:
         with Live(console=console, get_renderable=picture, transient=True):
             while not is_over(run):
                 room = max(min(console.height - 6, MOST_JOBS), 1)
-                rows = job_lines(foremost(run["jobs"], room))
+                rows = job_lines(most_important_jobs(run["jobs"], room))
                 run = next(runs)
     finally:
         show_jobs(run)
@@ -139,7 +139,7 @@ class Changes:
         for line in open_commands(run):
             yield from self._news(line, line, once_steady=True)
         if run["state"] == "waiting":
-            yield from self._news("", standing(run).plain, once_steady=True)
+            yield from self._news("", progress_line(run).plain, once_steady=True)
             return
         failed = (job for job in run["jobs"] if job["state"] == "failed")
         for job in list(failed)[:MOST_JOBS] if self._is_big else run["jobs"]:

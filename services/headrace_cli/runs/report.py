@@ -10,7 +10,13 @@ from headrace_cli.api.client import Client, Json, path
 from headrace_cli.errors import NotFound
 from headrace_cli.runs.control import is_over, open_commands
 from headrace_cli.runs.item_labels import labels_of
-from headrace_cli.runs.status import MOST_JOBS, foremost, job_lines, shortened, standing
+from headrace_cli.runs.status import (
+    MOST_JOBS,
+    job_lines,
+    most_important_jobs,
+    progress_line,
+    shortened,
+)
 from headrace_cli.terminal.layout import columns, show, styled
 from headrace_cli.terminal.tables import show_table
 from headrace_cli.terminal.text import as_text, counted, one_line, readable
@@ -31,7 +37,7 @@ ANSWERS = {
 def show_jobs(run: Json, everything: bool = False) -> None:
     jobs = run["jobs"]
     if len(jobs) > MOST_JOBS and not everything:
-        jobs = foremost(jobs, MOST_OUTPUTS // 2)
+        jobs = most_important_jobs(jobs, MOST_OUTPUTS // 2)
     show(*job_lines(jobs), crop=True)
     if left_out := len(run["jobs"]) - len(jobs):
         show(styled(f"… and {left_out:,} more, which `headrace show --all` lists", "dim"))
@@ -44,8 +50,8 @@ def report(client: Client, run: Json) -> None:
         show_tables(client, run)
     else:
         show_failures(client, run)
-    show_afterthoughts(run)
-    show(standing(run), *(styled(line, "yellow") for line in open_commands(run)))
+    show_late_reports(run)
+    show(progress_line(run), *(styled(line, "yellow") for line in open_commands(run)))
     if run["state"] in ("failed", "cancelled") and is_over(run):
         show_next_steps(client, run)
 
@@ -53,7 +59,7 @@ def report(client: Client, run: Json) -> None:
 def show_next_steps(client: Client, run: Json) -> None:
     rerun = client.hint(f"rerun {run['id']}")
     undone = [job for job in run["jobs"] if job["state"] in ("failed", "cancelled")]
-    left = {job["name"]: found for job in undone if (found := left_by(job))}
+    left = {job["name"]: found for job in undone if (found := partly_committed_items(job))}
     parts = [(name, *part) for name, found in left.items() for part in found]
     # Marking one that committed partly would pass over the rest of its script.
     if [committed for *_, committed in parts] == ["maybe"]:
@@ -71,7 +77,7 @@ def show_next_steps(client: Client, run: Json) -> None:
             show(f"After a fix: {rerun} --latest")
 
 
-def left_by(job: Json) -> set[tuple[int | None, str]]:
+def partly_committed_items(job: Json) -> set[tuple[int | None, str]]:
     """The items whose last attempt has committed a part, or may have."""
     last = {attempt["item"]: attempt["committed"] for attempt in job["attempts"]}
     for item in job["items"] or ():
@@ -80,7 +86,7 @@ def left_by(job: Json) -> set[tuple[int | None, str]]:
     return {(item, left) for item, left in last.items() if left in ("partly", "maybe")}
 
 
-def show_afterthoughts(run: Json) -> None:
+def show_late_reports(run: Json) -> None:
     """What became known of an attempt after its executor was given up, or its commit cut short."""
     lines = []
     for job in run["jobs"]:

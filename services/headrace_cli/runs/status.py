@@ -33,7 +33,7 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[:most] + "…"
 
 
-def foremost(jobs: list[Json], room: int) -> list[Json]:
+def most_important_jobs(jobs: list[Json], room: int) -> list[Json]:
     """The jobs that matter most, if not all fit, in the workflow's order."""
     rank = {state: place for place, state in enumerate(LOOKS)}
     places = sorted(range(len(jobs)), key=lambda place: rank.get(jobs[place]["state"], 0))
@@ -80,7 +80,7 @@ def why_stuck(items: list[Json]) -> str:
     return next((f"; {one_line(reason)}" for reason in reasons), "")
 
 
-def standing(run: Json) -> Text:
+def progress_line(run: Json) -> Text:
     """Such as `Running for 2.1s: 1 running, 3 waiting`."""
     state, taken = run["state"], took(run)
     word = {"succeeded": "in", "running": "for"}.get(state, "after")

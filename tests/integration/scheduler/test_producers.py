@@ -138,9 +138,9 @@ async def test_an_event_with_no_id_is_forgotten_once_the_broker_has_its_ack(stac
         Database(stack.database_url, "test", 1) as database,
     ):
         subscription = Subscription(await (await link.channel()).get_underlay_channel(), own)
-        await EventConsumer(database, None)._forget_acked(subscription)  # though no event has come
+        await EventConsumer(database, None)._delete_acked(subscription)  # though no event has come
         assert not stack.sql("select 1 from unacked_events where event_id = %s", ids[1])
         subscription.acked.append((0, ids))
-        await EventConsumer(database, None)._forget_acked(subscription)
+        await EventConsumer(database, None)._delete_acked(subscription)
     left = stack.sql("select event_id from unacked_events where event_id = any(%s)", ids)
     assert left == [(ids[2],)]

@@ -19,12 +19,12 @@ from headrace.store.runs.commands import send_commands
 from headrace.store.tables import NOW, attempts, jobs
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import new_router
-from headrace_api.permissions.approvers import may_decide, why_not
+from headrace_api.permissions.approvers import may_decide, why_may_not_decide
 from headrace_api.permissions.identities import forbidden
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import conflict, invalid, not_found
 from headrace_api.runs.commands import RECORDED
-from headrace_api.runs.open_commands import PATIENCE
+from headrace_api.runs.open_commands import SUPERVISOR_TIMEOUT
 from headrace_api.runs.routes import current_view
 from headrace_api.runs.views import RunView, find_run, run_id_of
 
@@ -97,7 +97,7 @@ async def decide(
             raise conflict("the run was stopped before your decision could be carried out")
         return ended_at is not None
 
-    if not await caller.services.waiters.until(run_id, PATIENCE, is_done):
+    if not await caller.services.waiters.until(run_id, SUPERVISOR_TIMEOUT, is_done):
         response.status_code = HTTPStatus.ACCEPTED
     return await current_view(caller, run_id)
 
@@ -142,7 +142,9 @@ async def lock_attempt(
     if not attempt or not attempt["question"]:
         raise conflict(f'job "{job}" has not asked for a decision')
     if not attempt["may_decide"]:
-        raise forbidden(why_not(caller.who, Question.model_validate_json(attempt["question"])))
+        raise forbidden(
+            why_may_not_decide(caller.who, Question.model_validate_json(attempt["question"]))
+        )
     if attempt["superseded"] and not body.attempt:
         raise conflict(f'job "{job}" has been rerun, and has not asked again yet')
     return attempt

@@ -14,7 +14,7 @@ from headrace.store.db.query import Query, Row
 from headrace.store.tables import attempt_awaits_decision, attempts, runs
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, IdCursor, Limit, Page, new_router, page_of
-from headrace_api.permissions.approvers import may_decide, why_not
+from headrace_api.permissions.approvers import may_decide, why_may_not_decide
 from headrace_api.permissions.route_roles import needs
 from headrace_api.runs.time_zones import zones_of_runs
 from headrace_api.runs.views import find_run, run_id_of
@@ -109,6 +109,6 @@ def view_of(caller: Caller, row: Row, zone: str) -> WaitingApproval:
         "attempt": row["number"],
         "question": question,
         "asked_at": row["started_at"],
-        "refusal": None if row["may_decide"] else why_not(caller.who, question),
+        "refusal": None if row["may_decide"] else why_may_not_decide(caller.who, question),
     }
     return WaitingApproval.model_validate(dict(row.items()) | fields)
