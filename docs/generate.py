@@ -1,4 +1,4 @@
-"""Writes the JSON Schema, and the tables in definitions.md and settings.md, from the models.
+"""Writes the JSON Schema, and the reference's tables of keys and settings, from the models.
 
 Run it after changing a model or a setting: python docs/generate.py
 """
@@ -32,9 +32,10 @@ from headrace.service import settings
 
 DOCS = Path(__file__).parent
 SECTION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
-PARTS = (Job, Retry, Poll, Attachment, Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults)
-LOAD_PARTS = (Source, Target, ColumnMapping, Incremental, Size)
-MODELS = {**KINDS, **{part.__name__: part for part in (*PARTS, *LOAD_PARTS)}}
+PAGES = ("definitions.md", "job-keys.md", "settings.md")
+PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults)
+JOB_PARTS = (Job, Retry, Poll, Attachment, Source, Target, ColumnMapping, Incremental, Size)
+MODELS = {**KINDS, **{part.__name__: part for part in (*PARTS, *JOB_PARTS)}}
 WORDS = {
     str: "text",
     int: "whole number",
@@ -91,7 +92,7 @@ OTHER_SETTINGS = [
 def generated() -> dict[Path, str]:
     pages = {
         page: SECTION.sub(lambda m: m[1] + section(m[2]) + m[3], page.read_text(encoding="utf-8"))
-        for page in (DOCS / "reference/definitions.md", DOCS / "reference/settings.md")
+        for page in (DOCS / "reference" / name for name in PAGES)
     }
     return pages | {DOCS / "headrace.schema.json": json.dumps(json_schema(), indent=1) + "\n"}
 
@@ -100,7 +101,7 @@ def settings_table() -> str:
     readers: dict[tuple[str, str, str], list[str]] = {}
     for service, model in SERVICES.items():
         for name, field in model.model_fields.items():
-            meaning = " ".join((field.description or "").split())
+            meaning = meaning_of(field)
             readers.setdefault((name.upper(), default(field), meaning), []).append(service)
     rows = [
         (name, ", ".join(services), value, meaning)
@@ -140,7 +141,12 @@ def row(key: str, field: FieldInfo) -> str:
     value = " or ".join(dict.fromkeys(shapes(field.annotation)))
     if any(isinstance(mark, Language) for mark in field.metadata):
         value += " †"
-    return f"| `{key}` | {value} | {default(field)} | {field.description or ''} |"
+    return f"| `{key}` | {value} | {default(field)} | {meaning_of(field)} |"
+
+
+def meaning_of(field: FieldInfo) -> str:
+    """On one line, as a row of a table must be."""
+    return " ".join((field.description or "").split())
 
 
 def shapes(annotation: Any) -> Iterator[str]:
@@ -152,7 +158,8 @@ def shapes(annotation: Any) -> Iterator[str]:
     elif parts:
         yield from (shape for part in parts for shape in shapes(part))
     elif isinstance(annotation, type) and issubclass(annotation, Model):
-        yield f"[{annotation.__name__.lower()}](#{annotation.__name__.lower()})"
+        word = annotation.__name__.lower()
+        yield f"[{word}]({'job-keys.md' if annotation in JOB_PARTS else 'definitions.md'}#{word})"
     elif getattr(annotation, "__name__", "") == "JsonValue":
         yield "any"
     elif isinstance(annotation, type) and annotation in WORDS:
