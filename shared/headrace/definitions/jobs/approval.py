@@ -24,19 +24,21 @@ class ApprovalJob(Job):
 
     type: Literal["approval"]
     text: Annotated[Text, Language.TEXT, Hint.MAIN, Hint.LINES] = ""
-    """What to ask. It is also in the alert."""
+    """The question to ask. It is also sent in the alert."""
     table: Annotated[Name | None, Names("Job"), Hint.MAIN] = None
     """An upstream job whose table is shown with the text."""
     approvers: Annotated[Approvers | None, Names("Member"), Hint.MAIN] = None
     """The members who may decide. One decision is enough."""
     role: Annotated[ApproverRole | None, Hint.MAIN] = None
-    """People with this role, or a higher one, may decide too. Without `approvers`: `operator`."""
+    """People with this role or a higher one may decide too. Without `approvers`, the default is
+    `operator`."""
     notify: Annotated[Notifiers | None, Names("Notifier"), Hint.MAIN] = None
-    """Who is told that it waits. Unless set: the alerts for `approval`, or else for `failed`."""
+    """The Notifiers that announce the request. Default: those of the alerts for `approval`, or
+    else for `failed`."""
     optional: bool = False
-    """A rejection does not fail the run. The jobs after it are skipped all the same."""
+    """If true, a rejection does not fail the run. The jobs after it are still skipped."""
     timeout: Duration | None = None
-    """How long it waits for a decision. Unless set: for ever."""
+    """How long it waits for a decision. Default: for ever."""
 
     @property
     def deciding_role(self) -> ApproverRole | None:

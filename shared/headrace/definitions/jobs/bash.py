@@ -12,4 +12,4 @@ class BashJob(ProcessJob):
 
     type: Literal["bash"]
     script: Annotated[Text | None, Language.BASH, Hint.MAIN] = None
-    """The code, unless it has `use`."""
+    """The code. Leave it out if you set `use`."""

@@ -34,29 +34,33 @@ class SheetReading(Model):
     """How a sheet is read, by a job and for a sample alike."""
 
     sheet: Annotated[Text | None, Language.TEXT, Hint.MAIN] = None
-    """Its name. Unless set: the first visible one that holds anything."""
+    """The sheet's name. Default: the first visible sheet that is not empty."""
     header_row: int | None = Field(default=None, ge=0, le=LAST_ROW)
-    """The row that names the columns, from 1. Unless set it is found; with 0 they are A, B, C."""
+    """The row that names the columns, counting from 1. With 0, the columns are named A, B, C.
+    Default: detected."""
     first_row: int | None = Field(default=None, ge=1, le=LAST_ROW)
     """The first row of data, if that is not the one under the header."""
     footer_rows: int | None = Field(default=None, ge=0, le=MOST_FOOTER_ROWS)
-    """How many rows at the end are no data, not counting empty ones. Unless set they are found."""
+    """How many rows at the end are not data, not counting empty ones. Default: detected."""
     keep_totals: bool = False
-    """True loads totals and subtotals as rows of data."""
+    """If true, totals and subtotals are loaded as rows of data."""
     date_format: Text | None = None
-    """How dates that are typed as text are written: a Java pattern, such as `dd/MM/yyyy`."""
+    """The format of dates that are stored as text: a Java pattern, such as `dd/MM/yyyy`."""
     decimal_mark: Literal[".", ","] | None = None
-    """Of numbers that are typed as text. Unless set, each column must show it."""
+    """The decimal mark of numbers that are stored as text. Without this, it must be clear from
+    each column's values."""
     empty: Texts = []
     """Texts that stand for NULL, such as `NA`."""
     trim: bool = True
-    """False keeps text exactly, with the spaces around it."""
+    """Whether to remove the spaces around text. If false, text is kept exactly."""
     encoding: Annotated[Text, AfterValidator(valid_encoding)] = "utf-8"
-    """Of a CSV file."""
+    """The character encoding of a CSV file."""
     delimiter: Annotated[Text, AfterValidator(valid_delimiter)] | None = None
-    """Of a CSV file. Unless set: a comma, a semicolon, a tab or a bar, as its rows show."""
+    """The delimiter of a CSV file. Default: a comma, semicolon, tab or bar, detected from the
+    rows."""
     quotes: bool | None = None
-    """False reads a CSV file's quotes as text. Unless set, only a TSV file can show they are."""
+    """If false, quotes in a CSV file are ordinary text. Without this key, that is detected only
+    in a TSV file."""
 
 
 class ExcelJob(SheetReading, LoadJob):

@@ -26,30 +26,30 @@ Status = Annotated[Text, AfterValidator(valid_status)]
 
 
 class Poll(Model):
-    """How an `http` job follows work that goes on after the answer."""
+    """How an `http` job polls for work that continues after the response."""
 
     url: Annotated[Text, Language.URL]
-    """Where to ask for the status. `Response` is the first answer."""
+    """Where to ask for the status. Here, `Response` is the first response."""
     until: Annotated[Text, Language.CONDITION]
-    """True when the work is done. `Response` is the latest answer."""
+    """True when the work is done. Here, `Response` is the latest response."""
     fail_if: Annotated[Text | None, Language.CONDITION] = None
     """True when the work has failed."""
 
 
 class HttpJob(Job):
-    """Sends a request, and returns the answer's body."""
+    """Sends a request, and returns the response's body."""
 
     type: Literal["http"]
     connection: Annotated[Text | None, Language.NAME, Names("Connection"), Hint.MAIN] = None
     """A Connection that gives the address and the credentials."""
     method: Annotated[Method, BeforeValidator(as_upper), Hint.MAIN] = "GET"
-    """In upper or lower case."""
+    """The HTTP method, in upper or lower case."""
     url: Annotated[Text, Language.URL, Hint.MAIN] = ""
-    """Relative to the connection, if there is one."""
+    """The URL. If the job has a connection, this is relative to the connection's URL."""
     query: Annotated[dict[Text, Text], Language.TEXT] = {}
-    """Added to the URL's query."""
+    """Parameters to add to the URL's query string."""
     headers: Annotated[dict[HeaderName, Text], Language.HEADER] = {}
-    """Credentials such as `Authorization` are stored as secrets."""
+    """The request's headers. Credentials such as `Authorization` are stored as secrets."""
     json_: Annotated[JsonValue, BeforeValidator(as_json), Language.JSON] = Field(
         default=None, alias="json"
     )
@@ -61,7 +61,7 @@ class HttpJob(Job):
     expect: Annotated[list[Status], Field(min_length=1), BeforeValidator(as_list)] = ["2xx"]
     """The statuses that mean success, such as `200` or `4xx`."""
     poll: Poll | None = None
-    """Follows work that goes on after the answer. It holds no slot meanwhile."""
+    """Polls for work that continues after the response. The job holds no slot meanwhile."""
 
     def connection_names(self) -> list[str]:
         return [self.connection] if self.connection else []

@@ -60,7 +60,7 @@ PollInterval = Annotated[Duration, AfterValidator(valid_poll_interval)]
 
 
 class Retry(Model):
-    """When a failed attempt runs again. With it, work may be done more than once."""
+    """How a failed attempt is retried. With retries, work may be done more than once."""
 
     max: int = Field(ge=0, le=10_000)
     """How many more attempts may follow the first."""
@@ -71,43 +71,44 @@ class Retry(Model):
     max_interval: Duration | None = None
     """The longest wait."""
     on_timeout: bool = True
-    """Whether an attempt that timed out is followed by another."""
+    """Whether an attempt that timed out is retried."""
 
 
 class Job(Model):
-    """What every job takes, whatever its type."""
+    """The keys that every job has, whatever its type."""
 
     returns_table: ClassVar[bool] = False
 
     name: Name
-    """Unique in its workflow."""
+    """A name that is unique in the workflow."""
     type: str
-    """What it runs. Each type has more keys of its own."""
+    """The kind of work. Each type has more keys of its own."""
     description: Text | None = None
     after: Annotated[list[Name], BeforeValidator(as_list), Names("Job"), Hint.MAIN] = []
     """The jobs that must end first."""
     when: When = "succeeded"
-    """What those jobs must have done."""
+    """How the jobs in `after` must have ended for this job to run."""
     if_: Annotated[Text | None, Language.CONDITION] = Field(default=None, alias="if")
-    """False skips the job, and those that need it to succeed."""
+    """A condition. If it is false, the job is skipped, and so are the jobs that need its
+    success."""
     fail_if: Annotated[Text | None, Language.CONDITION] = None
-    """A check of the job's own result. True fails it, with no retry."""
+    """A check of the job's own result. If it is true, the job fails and is not retried."""
     for_each: Annotated[
         list[JsonValue] | str | None, BeforeValidator(valid_items), Language.JSON
     ] = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
-    """How many items run at once."""
+    """How many items of `for_each` may run at once."""
     optional: bool = False
-    """Its failure neither fails the run nor stops the jobs after it."""
+    """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: Duration | None = None
-    """The longest that an attempt may take: 6h unless set, and 0 is off."""
+    """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """Without it, the job never runs twice."""
+    """How a failed attempt is retried. Without this, the job never runs twice."""
     poll_interval: PollInterval | None = None
-    """How often work that lives elsewhere is asked for its status."""
+    """How often to ask for the status of work that runs on another system."""
     pool: Annotated[Text, Language.NAME] = "default"
-    """Which executors may take it."""
+    """The pool of executors that may run the job."""
     params: Annotated[dict[DottedName, Text], Language.TEXT] = {}
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
 
@@ -138,13 +139,13 @@ class ProcessJob(ScriptedJob):
     env: Annotated[dict[VariableName, Text], Language.TEXT] = {}
     """Environment variables."""
     stdin: Annotated[Text | None, Language.TEXT, Hint.LINES] = None
-    """What the script reads: answers to its prompts, one to a line."""
+    """The script's standard input, such as answers to its prompts, one on each line."""
     files: Annotated[Texts, Language.FILE] = []
     """Uploaded files, groups of them or s3:// paths, to put in the working folder."""
     connections: Annotated[dict[VariableName, Text], Language.NAME, Names("Connection")] = {}
-    """Environment variables that hold a connection's URL."""
+    """Environment variables, each with the name of the Connection whose URL it gets."""
     node: Annotated[Text | None, Language.NAME, Names("Node")] = None
-    """The Node to run on, over SSH. Unless set: the executor's own machine."""
+    """The Node to run on, over SSH. Default: the executor's own machine."""
 
     def connection_names(self) -> list[str]:
         return list(self.connections.values())
@@ -161,9 +162,9 @@ class DatabaseJob(ScriptedJob):
     connection: Annotated[Text, Language.NAME, Names("Connection")]
     """The Connection to the database."""
     sql: Annotated[Text | None, Language.SQL, Hint.MAIN] = None
-    """The statements, unless it has `use`."""
+    """The SQL statements. Leave them out if you set `use`."""
     transaction: bool | None = None
-    """Unless set: one for the whole script, where its statements allow that."""
+    """Whether the script runs in one transaction. Default: yes, if its statements allow that."""
 
     def connection_names(self) -> list[str]:
         return [self.connection]

@@ -43,22 +43,24 @@ class Target(Model):
     """The table that a job loads."""
 
     connection: Annotated[Text, Language.NAME, Names("Connection")]
-    """The Connection to its database."""
+    """The Connection to the target database."""
     table: Annotated[Text, Language.TABLE]
     """`TABLE` or `SCHEMA.TABLE`."""
     create: Annotated[bool, Hint.MAIN] = False
-    """Create it if it does not exist, with the source's columns, and `keys` as its primary key."""
+    """Creates the table if it is missing, with the source's columns and `keys` as its primary
+    key."""
     replace_where: Annotated[Text | None, Language.SQL] = None
-    """A SQL condition. The rows that meet it are deleted in the transaction that loads."""
+    """A SQL condition. Target rows that meet it are deleted, in the same transaction as the
+    load."""
 
 
 class ColumnMapping(Model):
     """A column to load. A name alone stands for `{from: NAME}`."""
 
     from_: Annotated[Text | None, Names("Column")] = Field(default=None, alias="from")
-    """Its name in the source. A column that a `transform` computes needs only `to`."""
+    """The column's name in the source. A column that a `transform` computes needs only `to`."""
     to: Text | None = None
-    """Its name in the target, if that is another."""
+    """The column's name in the target, if it differs."""
     transform: Annotated[Text | None, Language.SQL] = None
     """A Spark SQL expression over the source's columns, whose value is loaded instead."""
 
@@ -76,13 +78,14 @@ class LoadJob(WithFunctions, Sized, Job):
     mode: Annotated[Mode, BeforeValidator(as_lower), Hint.MAIN] = "append"
     """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`."""
     allow_empty: bool = False
-    """Lets a source with no rows delete the target's. Without it, such a load fails."""
+    """Lets an empty source delete the target's rows. Without this, such a load fails."""
     keys: Annotated[Texts, Hint.MAIN] = []
     """The target's columns that identify a row."""
     columns: list[Annotated[ColumnMapping, BeforeValidator(as_mapping)]] = []
-    """The columns to load. Unless set: all of the source's, into those of the same names."""
+    """The columns to load. Default: every source column, into the target column of the same
+    name."""
     cluster: Annotated[Text | None, Language.NAME, Names("Cluster")] = None
-    """The Cluster to load through. Unless set: `local` for a `transform` or Hive, else none."""
+    """The Spark Cluster to load through. Default: `local` for a `transform` or Hive, else none."""
 
     @property
     def deletes(self) -> bool:

@@ -26,10 +26,10 @@ class NotifyJob(Job):
 
     type: Literal["notify"]
     notifier: Annotated[Text, Language.NAME, Names("Notifier")]
-    """The Notifier to send it through."""
+    """The Notifier that sends the message."""
     subject: Annotated[Text, Language.TEXT, Hint.MAIN] = ""
     """The message's title."""
     text: Annotated[Text, Language.TEXT, Hint.MAIN, Hint.LINES] = ""
     """The message."""
     attach: list[Attachment] = Field(default=[], max_length=MOST_ATTACHMENTS)
-    """Tables to send along. A truncated one fails the job."""
+    """Tables to attach. A truncated table fails the job."""

@@ -12,7 +12,7 @@ class PythonJob(ProcessJob):
 
     type: Literal["python"]
     script: Annotated[Text | None, Language.PYTHON, Hint.MAIN] = None
-    """The code, unless it has `use`."""
+    """The code. Leave it out if you set `use`."""
     requirements: Annotated[Texts, Language.REQUIREMENT, Hint.MAIN] = []
     """Packages to install first. Each distinct list is installed once for the workspace. A login
     in a URL is stored as a secret."""

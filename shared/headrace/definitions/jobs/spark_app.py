@@ -14,9 +14,9 @@ class SparkAppJob(SparkJob):
     program: Annotated[Text, Language.PROGRAM]
     """A jar or a Python file: uploaded, or an s3:// path."""
     main_class: Annotated[Text | None, Hint.MAIN] = None
-    """Of a jar. Unless set: the one that its manifest names."""
+    """The main class of a jar. Default: the one that the jar's manifest names."""
     app_name: Annotated[Text | None, Language.TEXT] = None
-    """What the cluster shows it as."""
+    """The application's name on the cluster."""
     args: Annotated[Texts, Language.TEXT, Hint.MAIN] = []
     """The program's arguments. Each item is one argument, whatever it holds."""
     modules: Annotated[Texts, Language.PROGRAM] = []

@@ -19,7 +19,7 @@ class SparkSqlJob(WithFunctions, SparkJob, ScriptedJob):
 
     type: Literal["spark_sql"]
     sql: Annotated[Text | None, Language.SQL, Hint.MAIN] = None
-    """The statements, unless it has `use`."""
+    """The SQL statements. Leave them out if you set `use`."""
     limit: int = Field(default=1000, ge=1, le=100_000)
     """The most rows to keep."""
 

@@ -24,11 +24,11 @@ class Source(Model):
     """The rows that a `sync` job reads."""
 
     connection: Annotated[Text, Language.NAME, Names("Connection")]
-    """The Connection to their database."""
+    """The Connection to the source database."""
     table: Annotated[Text | None, Language.TABLE, Hint.MAIN] = None
-    """`TABLE` or `SCHEMA.TABLE`, unless it has `sql`."""
+    """`TABLE` or `SCHEMA.TABLE`. Leave it out if you set `sql`."""
     sql: Annotated[Text | None, Language.SQL] = None
-    """One query."""
+    """A single query, in place of `table`."""
     where: Annotated[Text | None, Language.SQL] = None
     """A SQL condition that the rows must meet."""
     zero_dates_as_null: bool = False
@@ -36,14 +36,14 @@ class Source(Model):
 
 
 class Incremental(Model):
-    """Reads only the rows from the watermark on: the greatest value that was loaded before."""
+    """Reads only the rows at or above the watermark, which is the greatest value loaded so far."""
 
     column: Annotated[Text, Names("Column")]
     """A column of the source that grows when a row is added or changed."""
     initial: Annotated[Text | None, Language.TEXT] = None
-    """Where to start while there is no watermark. Unless set: at the first row."""
+    """Where to start while there is no watermark. Default: at the first row."""
     lookback: Annotated[Text, AfterValidator(valid_lookback)] | None = None
-    """How far before the watermark to start: a duration or a number. Unless set: 10m for times."""
+    """How far before the watermark to start: a duration or a number. Default: 10m for times."""
 
 
 class SyncJob(LoadJob):
@@ -53,11 +53,11 @@ class SyncJob(LoadJob):
     source: Source
     """The rows to read."""
     partition_key: Annotated[Text | None, Names("Column")] = None
-    """A column of the source, by whose ranges the rows are read in parts."""
+    """A column of the source. The rows are read in parts, each a range of this column."""
     partitions: int | None = Field(default=None, ge=1, le=MOST_PARTITIONS)
-    """How many parts. Unless set: `concurrency`, or 4."""
+    """How many parts to read the source in. Default: `concurrency`, or 4."""
     concurrency: int | None = Field(default=None, ge=1, le=MOST_READERS)
-    """How many parts are read at once. Unless set: up to 4."""
+    """How many parts are read at once. Default: up to 4."""
     incremental: Incremental | None = None
     """Reads only what is new. It needs `mode: upsert` and `keys`."""
 

@@ -14,10 +14,12 @@ class WaitJob(Job):
 
     type: Literal["wait"]
     workflow: Annotated[Name | None, Names("Workflow"), Hint.MAIN] = None
-    """Its latest fire at or before this run's plan time must succeed."""
+    """The workflow to wait for. Its latest scheduled run at or before this run's plan time must
+    succeed."""
     offset: Offset = timedelta(0)
-    """Shifts that plan time, as in `-1d`. A workflow waits for itself only with one below 0."""
+    """Shifts that plan time, as in `-1d`. A workflow can wait for itself only with a negative
+    offset."""
     until: Annotated[Text | None, Language.TEXT, Hint.MAIN] = None
-    """In place of `workflow`: a time of day, or a date and time."""
+    """In place of `workflow`: the time of day, or the date and time, to wait for."""
     file: Annotated[Text | None, Language.FILE, Hint.MAIN] = None
-    """In place of `workflow`: an uploaded file, or a group that must have one."""
+    """In place of `workflow`: the uploaded file to wait for, or a group that must hold a file."""

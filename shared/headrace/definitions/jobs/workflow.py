@@ -14,4 +14,4 @@ class WorkflowJob(Job):
 
     type: Literal["workflow"]
     workflow: Annotated[Name, Names("Workflow")]
-    """The one to run. This job's `params` are that run's input."""
+    """The workflow to run. This job's `params` are that run's input."""

@@ -30,17 +30,17 @@ class Calendar(Model):
 
     kind: Literal["Calendar"]
     name: Name
-    """What schedules and expressions call it."""
+    """The name that schedules and expressions refer to it by."""
     description: Text | None = None
     weekdays: Annotated[Weekdays | None, Hint.MAIN] = None
-    """The working week. Unless set: Monday to Friday."""
+    """The working week. Default: Monday to Friday."""
     country: Annotated[Annotated[Text, AfterValidator(as_code)] | None, Hint.MAIN] = None
     """An ISO 3166 code such as `DE`. Its public holidays are days off."""
     subdivision: Text | None = None
     """A state or province of that country, such as `BY`, with holidays of its own."""
     country_week: bool = False
-    """True takes the working week from the `country`, in place of `weekdays`."""
+    """If true, the working week is that of the `country`, in place of `weekdays`."""
     holidays: Annotated[Dates, Hint.MAIN] = []
-    """More days off."""
+    """More dates that are days off."""
     workdays: Dates = []
-    """Business days, whatever the week and the country say."""
+    """Dates that are business days, even on a weekend or a holiday."""

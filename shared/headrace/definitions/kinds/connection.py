@@ -13,14 +13,14 @@ class Connection(Model):
 
     kind: Literal["Connection"]
     name: Name
-    """What jobs call it."""
+    """The name that jobs refer to it by."""
     description: Annotated[Text | None, Hint.MAIN] = None
     url: Annotated[Text, Language.URL]
     """`postgresql://…`, `https://…` or any other URL that a script understands."""
     user: Annotated[Text | None, Language.TEXT, Hint.MAIN] = None
-    """Who signs in, if the URL does not say."""
+    """The user name, if it is not in the URL."""
     password: Annotated[Text | None, Language.TEXT, Hint.MAIN, Hint.SECRET] = None
-    """One written here, or in the URL, is stored as a secret."""
+    """A password that is written here or in the URL is stored as a secret."""
     token: Annotated[Text | None, Language.TEXT, Hint.SECRET] = None
     """Sent as a bearer token, and stored like a password."""
     headers: Annotated[dict[HeaderName, Text], Language.HEADER] = {}
@@ -30,4 +30,4 @@ class Connection(Model):
     driver: Annotated[Text | None, Names("File")] = None
     """An uploaded JDBC driver's jar, for a `jdbc:` URL. Without it, a native driver is used."""
     options: Annotated[dict[str, Text], Language.TEXT] = {}
-    """Added to the URL's query, such as `sslmode`."""
+    """Options to add to the URL's query string, such as `sslmode`."""

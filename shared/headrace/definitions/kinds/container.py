@@ -14,14 +14,15 @@ class Container(WithFunctions, SparkSettings):
 
     kind: Literal["Container"]
     name: Name
-    """What jobs call it."""
+    """The name that jobs refer to it by."""
     description: Text | None = None
     cluster: Annotated[Text, Language.NAME, Names("Cluster"), Hint.MAIN] = "local"
     """The Cluster that it runs on."""
     idle_timeout: Annotated[Duration, Hint.MAIN] = timedelta(minutes=30)
-    """It stops after so long without a query. 0 is off."""
+    """The container stops after this long without a query. 0 means never."""
     pool: Name = "default"
-    """Whose executors may hold it. The jobs that use it must be able to reach those."""
+    """The pool whose executors may host the container. Jobs that use the container must be able
+    to reach those executors."""
 
     @property
     def run_limit(self) -> int:

@@ -78,4 +78,4 @@ class File(Model):
     name: FileName
     """`NAME` or `GROUP/NAME`. For a folder: the group that its files go into."""
     path: Text = Field(min_length=1)
-    """The file or folder, from the folder of this YAML file."""
+    """The path of the file or folder, relative to this YAML file's folder."""

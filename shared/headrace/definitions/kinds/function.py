@@ -13,13 +13,13 @@ class Function(Model):
 
     kind: Literal["Function"]
     name: Name
-    """What SQL calls it."""
+    """The function's name in SQL."""
     description: Text | None = None
     file: Annotated[Text, Language.PROGRAM]
     """Its jar: an uploaded file, or an s3:// path."""
     class_: Text = Field(alias="class")
     """The class, with its package."""
     type: Annotated[Literal["udf", "udaf"], BeforeValidator(as_lower), Hint.MAIN] = "udf"
-    """`udaf` aggregates rows."""
+    """`udf` for an ordinary function, or `udaf` for one that aggregates rows."""
     returns: Annotated[Text | None, Hint.MAIN] = None
     """The Spark SQL type of its result, such as `string`."""

@@ -11,7 +11,7 @@ class Notifier(Model):
 
     kind: Literal["Notifier"]
     name: Name
-    """What alerts and jobs call it."""
+    """The name that alerts and jobs refer to it by."""
     description: Annotated[Text | None, Hint.MAIN] = None
     url: Annotated[Text, Language.SECRET_URL, Hint.SECRET]
     """A webhook, or a mail, Slack, Teams or other Apprise address. It is stored as a secret."""

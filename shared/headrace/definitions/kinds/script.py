@@ -15,14 +15,14 @@ class Script(Model):
 
     kind: Literal["Script"]
     name: Name
-    """What jobs give as `use`."""
+    """The name that jobs give as `use`."""
     description: Text | None = None
     owner: Text | None = None
-    """Unless set: whoever created it."""
+    """Who is responsible for it. Default: whoever created it."""
     tags: Texts = []
-    """Words to find it by."""
+    """Words for searching and filtering."""
     labels: dict[Text, Text] = {}
-    """Keys and values to find it by."""
+    """Keys and values for searching and filtering."""
     language: Annotated[
         Literal["sql", "prql", "spark_sql", "bash", "python"], BeforeValidator(as_lower)
     ]
@@ -30,17 +30,18 @@ class Script(Model):
     text: Annotated[Text, Hint.CODE]
     """The code, a template in its language."""
     params: Annotated[Parameters, Hint.MAIN] = {}
-    """Its parameters. A job's, its workflow's and the workspace's values win over these."""
+    """The script's parameters. Values from the job, the workflow and the workspace override
+    these."""
     connection: Annotated[
         Name | None, Names("Connection"), Hint.MAIN, OnlyWith("language", "sql", "prql")
     ] = None
     """Where a SQL or PRQL script runs when it runs alone."""
     cluster: Annotated[Name | None, Names("Cluster"), OnlyWith("language", "spark_sql")] = None
-    """Where a Spark SQL script runs when it runs alone. Unless set: `local`."""
+    """Where a Spark SQL script runs when it runs alone. Default: `local`."""
     hive: Annotated[Name | None, Names("Connection"), OnlyWith("language", "spark_sql")] = None
-    """The Connection to the Hive metastore that it then has."""
+    """The Connection to a Hive metastore, for a Spark SQL script that runs alone."""
     container: Annotated[Name | None, Names("Container"), OnlyWith("language", "spark_sql")] = None
-    """The Container that it runs alone in, in place of a cluster."""
+    """The Container for a Spark SQL script that runs alone, in place of a cluster."""
 
     @property
     def written_in(self) -> Language:

@@ -23,42 +23,43 @@ class Workflow(Model):
 
     kind: Literal["Workflow"]
     name: Name
-    """Unique in its workspace."""
+    """A name that is unique in the workspace."""
     description: Annotated[Text | None, Hint.MAIN] = None
     owner: Text | None = None
-    """Unless set: whoever created it."""
+    """Who is responsible for it. Default: whoever created it."""
     run_as: Annotated[Text, Field(min_length=1, max_length=200)] | None = None
-    """The member whose grants its jobs use. Unless set: whoever submitted the version."""
+    """The workspace member whose grants the jobs use. Default: whoever submitted the version."""
     agency: Annotated[Name | None, Names("Connection")] = None
-    """An s3:// Connection whose keys its scripts, Spark applications and s3:// reads act with."""
+    """An s3:// Connection. The workflow's scripts, Spark applications and s3:// reads use its
+    keys."""
     tags: Annotated[Texts, Hint.MAIN] = []
-    """Words to find it by."""
+    """Words for searching and filtering."""
     labels: dict[Text, Text] = {}
-    """Keys and values to find it by."""
+    """Keys and values for searching and filtering."""
     priority: Literal["low", "normal", "high"] = "normal"
-    """Whose jobs go first when executors are busy."""
+    """When executors are busy, the jobs of workflows with a higher priority start first."""
     mode: Literal["batch", "continuous"] = "batch"
     """A continuous workflow has one job, which is kept running from `start` to `stop`."""
     timezone: Annotated[Zone | None, Hint.MAIN] = None
-    """Its runs' dates are in it. Unless set: the schedule's, or else the workspace's."""
+    """The time zone of its runs' dates. Default: the schedule's, or else the workspace's."""
     max_active_runs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
-    """Further runs wait their turn. Unless set: 1 with a schedule, else no limit."""
+    """How many runs may be active at once. Default: 1 with a schedule, else no limit."""
     max_active_jobs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
-    """How many jobs of one run are active at once."""
+    """How many jobs of one run may be active at once."""
     late_after: Duration | None = None
-    """A run that has not ended by then is late: it alerts, and goes on. 0 is off."""
+    """A run that takes longer is late: it raises an alert, and keeps running. 0 turns this off."""
     late_excludes_waiting: bool | None = None
-    """Whether `late_after` leaves out the time spent waiting. Unless set: the workspace's."""
+    """Whether `late_after` leaves out the time spent waiting. Default: the workspace's setting."""
     params: Parameters = {}
     """Its parameters, which a run's input may override."""
     schedules: list[Schedule] = Field(default=[], max_length=MOST_SCHEDULES)
-    """When it starts by itself."""
+    """The schedules that start it."""
     events: list[EventTrigger] = Field(default=[], max_length=MOST_EVENTS)
     """The events that start it."""
     alerts: Alerts | None = None
-    """Who is told of what. Unless set: the workspace's, which `[]` turns off."""
+    """Who is notified, and when. Default: the workspace's alerts. `[]` turns those off."""
     jobs: list[AnyJob] = Field(min_length=1, max_length=MOST_JOBS)
-    """They run as soon as their `after` allows, whatever their order here."""
+    """The jobs. Each starts as soon as its `after` allows, whatever its place in this list."""
 
     @property
     def named_schedules(self) -> dict[str, Schedule]:

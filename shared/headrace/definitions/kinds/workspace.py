@@ -12,14 +12,14 @@ VariableFormat = Literal["${}", "${dlf.}"]
 
 
 class Defaults(Model):
-    """What a job or workflow has where it sets nothing itself."""
+    """Defaults for the jobs and workflows that do not set these keys themselves."""
 
     timeout: Annotated[Duration | None, Hint.MAIN] = None
     """The longest that an attempt may take."""
     retry: Retry | None = None
-    """When a failed attempt runs again."""
+    """How a failed attempt is retried."""
     poll_interval: PollInterval | None = None
-    """How often work that lives elsewhere is asked for its status."""
+    """How often to ask for the status of work that runs on another system."""
     late_excludes_waiting: bool = False
     """Whether a workflow's `late_after` leaves out the time spent waiting."""
     alerts: Annotated[Alerts, Hint.MAIN] = []
@@ -38,7 +38,7 @@ class Workspace(Model):
     params: Annotated[Parameters, Hint.MAIN] = {}
     """Parameters that every workflow, script and connection can read."""
     defaults: Annotated[Defaults, Hint.MAIN] = Defaults()
-    """What a job or workflow has where it sets nothing itself."""
+    """Defaults for the jobs and workflows that do not set these keys themselves."""
 
     @property
     def name(self) -> str:

@@ -16,7 +16,7 @@ Occasion = Literal[
 
 
 class Alert(Model):
-    """Who is told when something happens to a run."""
+    """Who is notified when something happens to a run."""
 
     when: Annotated[list[Occasion], Field(min_length=1), BeforeValidator(as_list)]
     """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`."""
@@ -26,7 +26,7 @@ class Alert(Model):
         BeforeValidator(as_list),
         Names("Notifier"),
     ]
-    """The Notifiers to send it through."""
+    """The Notifiers that send the alert."""
 
 
 Alerts = Annotated[list[Alert], Field(max_length=MOST_ALERTS)]

@@ -16,15 +16,16 @@ class Parameter(Model):
     value: Annotated[Text | None, Language.TEXT, Hint.MAIN] = None
     """A template. Without one, each run must give a value."""
     type: ParameterType = "text"
-    """The value of a `number` is an expression. An `identifier` may stand bare in SQL."""
+    """The value of a `number` is an expression. An `identifier` may be used in SQL without
+    quotes."""
     choices: Annotated[Texts, Field(min_length=1)] | None = None
     """The only values that it may have."""
     constant: bool = False
-    """A run cannot override it."""
+    """If true, a run's input cannot override the value."""
     masked: Annotated[bool, Hint.MAIN] = False
-    """Stored and hidden like a secret."""
+    """If true, the value is stored and hidden like a secret."""
     unset: bool = False
-    """A portable export dropped its value. It cannot be applied until it has one again."""
+    """Marks a value that a portable export dropped. Give it a value before you apply it."""
     description: Text | None = None
 
 

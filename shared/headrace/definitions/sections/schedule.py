@@ -49,12 +49,13 @@ MonthDays = Annotated[
 
 
 class Repeat(Model):
-    """More fires after each day's first."""
+    """More fires after a schedule's first fire of the day."""
 
     every: Annotated[Duration, AfterValidator(valid_interval)]
-    """In elapsed time, from 1s."""
+    """The elapsed time between fires, at least 1s."""
     until: Annotated[TimeOfDay | None, Hint.MAIN] = None
-    """Included, and the next day's if it is earlier than the first. Unless set: before midnight."""
+    """The last time that may fire. If it is earlier than the first fire, it means the next day.
+    Default: repeats stop before midnight."""
 
 
 class Schedule(Model):
@@ -63,17 +64,17 @@ class Schedule(Model):
     model_config = ConfigDict(json_schema_extra=_frequency_or_cron)
 
     name: Name | None = None
-    """Unless set: one that is made from its own keys."""
+    """The schedule's name. Default: a name that is computed from its other keys."""
     frequency: Annotated[Frequency, BeforeValidator(as_lower)]
-    """With `cron`, it may be left out."""
+    """How often it fires. You can leave this out if you set `cron`."""
     cron: Annotated[
         Annotated[Text, AfterValidator(single_spaced)] | None,
         Hint.MAIN,
         OnlyWith("frequency", "cron"),
     ] = None
-    """Five fields, as crontab reads them."""
+    """A cron expression with five fields, as in crontab."""
     start: Annotated[FirstMoment | None, Hint.MAIN] = None
-    """Nothing fires before it, and it gives the time of day. Only `cron` can do without."""
+    """Nothing fires before this time, and it sets the time of day. Required, except with `cron`."""
     every: Annotated[
         int,
         Field(ge=1, le=MOST_DAYS_APART),
@@ -83,21 +84,23 @@ class Schedule(Model):
     ] = 1
     """For `daily`: every so many days, counted from `start`."""
     weekdays: Annotated[Weekdays | None, Hint.MAIN, OnlyWith("frequency", "weekly")] = None
-    """For `weekly`, such as `[mon, thu]`. Unless set: that of `start`."""
+    """For `weekly`: the days, such as `[mon, thu]`. Default: the weekday of `start`."""
     days: Annotated[MonthDays | None, Hint.MAIN, OnlyWith("frequency", "monthly")] = None
-    """For `monthly`, such as `[1, last, second mon, last fri]`. Unless set: that of `start`."""
+    """For `monthly`: the days, such as `[1, last, second mon, last fri]`. Default: the day of
+    `start`."""
     repeat: Annotated[Repeat | None, OnlyWith("frequency", "daily", "weekly", "monthly")] = None
     """For `daily`, `weekly` and `monthly`: more fires on each of its days."""
     expires: LastMoment | None = None
-    """Nothing fires after it. A date alone means the end of that day."""
+    """Nothing fires after this time. A date alone means the end of that day."""
     timezone: Zone | None = None
-    """Unless set: the workflow's."""
+    """The time zone of the schedule's times. Default: the workflow's."""
     calendar: Annotated[Name | None, Names("Calendar")] = None
     """A Calendar that says which days are business days."""
     on_holiday: Annotated[Literal["skip", "next", "previous"], BeforeValidator(as_lower)] = "skip"
-    """On any other day: skip the fire, or move it to a business day. It keeps its plan time."""
+    """On a day off: skip the fire, or move it to a business day. A moved fire keeps its plan
+    time."""
     missed: Annotated[Literal["all", "latest", "skip"], BeforeValidator(as_lower)] = "all"
-    """Which of the fires that fell into an outage still make runs."""
+    """Which of the fires that were missed during an outage still create runs."""
 
     @model_validator(mode="before")
     @classmethod

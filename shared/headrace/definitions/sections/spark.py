@@ -30,11 +30,11 @@ class Size(Model):
     """How large a Spark application is. A preset's name may stand in its place."""
 
     cores: Annotated[int | None, Hint.MAIN] = Field(default=None, ge=1, le=1024)
-    """Of each Spark executor."""
+    """The cores of each Spark executor."""
     memory: Annotated[Annotated[Text, AfterValidator(valid_memory)] | None, Hint.MAIN] = None
-    """Of each Spark executor, such as `4g`."""
+    """The memory of each Spark executor, such as `4g`."""
     executors: Annotated[int | None, Hint.MAIN] = Field(default=None, ge=1, le=10_000)
-    """How many Spark executors."""
+    """The number of Spark executors."""
 
 
 PRESET: TypeAdapter[Preset] = TypeAdapter(Preset)
@@ -49,12 +49,12 @@ def as_one_form(size: object) -> object:
 
 class Sized(Model):
     size: Annotated[Preset | Size | None, BeforeValidator(as_one_form)] = None
-    """Unless set: as the cluster's `conf` says, else Spark's defaults."""
+    """The size of the Spark application. Default: the cluster's `conf`, else Spark's defaults."""
 
 
 class SparkSettings(Sized):
     conf: Annotated[dict[str, Text], Language.TEXT] = {}
-    """Spark settings, which win over the cluster's."""
+    """Spark settings, which override the cluster's."""
     dependencies: Annotated[Texts, Language.PROGRAM] = []
     """Jars to put on the class path: uploaded files, groups of them or s3:// paths."""
     hive: Annotated[Text | None, Language.NAME, Names("Connection")] = None

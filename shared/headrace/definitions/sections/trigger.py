@@ -24,10 +24,10 @@ class EventTrigger(Model):
     """Which events start a workflow, and with what input."""
 
     type: Annotated[Text, AfterValidator(valid_type)]
-    """The event's type, exactly."""
+    """The event's type, which must match exactly."""
     source: Annotated[Text, AfterValidator(valid_attribute)] | None = None
-    """The event's source, exactly. Unless set: any."""
+    """The event's source, which must match exactly. Default: any source."""
     if_: Annotated[Text | None, Language.CONDITION, Hint.MAIN] = Field(default=None, alias="if")
-    """False starts no run."""
+    """A condition on the event. If it is false, this trigger starts no run."""
     params: Annotated[dict[DottedName, Text], Language.TEXT, Hint.MAIN] = {}
-    """The run's input."""
+    """Values for the run's parameters, usually taken from the event."""
