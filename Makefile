@@ -11,7 +11,7 @@ NODE_TOOLS = services/console/node_modules/.installed
 WITH_NODE = $(BIN)/python -m tests.support.node
 NPM = $(WITH_NODE) npm --prefix services/console
 
-.PHONY: help demo console test test-wide lint format bench chaos pins
+.PHONY: help demo console docs test test-wide lint format bench chaos pins
 .NOTPARALLEL:
 # The tests start hundreds of processes, each of which would compile what it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -25,6 +25,9 @@ demo: $(INSTALLED) ## Start Headrace and run the flights example
 
 console: $(INSTALLED) ## Build the web console (needs Node.js 20.19 or newer)
 	@$(BIN)/python services/console/build.py
+
+docs: $(TOOLS) ## Build the manual as a site, in site/ (to read it: .venv/bin/zensical serve)
+	$(BIN)/zensical build --strict --clean
 
 test: lint ## Lint, then run the tests on real servers (ARGS go to pytest)
 	$(NPM) test
