@@ -87,10 +87,11 @@ class SchedulerSettings(BrokerSettings, DatabaseSettings):
 
 class StoreSettings(DatabaseSettings):
     key: SecretStr = Field(min_length=32)
-    """Encrypts secrets: at least 32 random characters. A database refuses any key but its own."""
+    """The key that encrypts secrets: at least 32 random characters. A service does not start with a
+    key other than the one that its database uses."""
     second_key: SecretStr | None = Field(default=None, min_length=32)
-    """A key only to decrypt with, while
-    [the key is rotated](../operate/security.md#rotating-the-key)."""
+    """A second key, used only to decrypt while [the key is
+    rotated](../operate/security.md#rotating-the-key)."""
 
     @property
     def keys(self) -> list[str]:
@@ -106,7 +107,7 @@ class ApiSettings(StoreSettings):
     """[Where uploads are kept](files.md#where-they-are-kept): a folder that all replicas share, or
     `s3://BUCKET/PREFIX`. Without it, uploads are refused."""
     largest_file: ByteSize = ByteSize(2 * 1024**3)
-    """The limit for one file, and for the changed files of one apply."""
+    """The largest size of one uploaded file, and of all the changed files in one apply."""
     metrics_port: int | None = Field(default=None, ge=0, le=65535)
     """A second port, whose [`/metrics`](../operate/operations.md#metrics) needs no token."""
     session_lifetime: Duration = Field(default=timedelta(hours=12), ge=timedelta(seconds=1))
@@ -114,14 +115,14 @@ class ApiSettings(StoreSettings):
     oidc_issuer: HttpUrl | None = None
     """The OpenID Connect issuer, for [single sign-on](../operate/security.md#single-sign-on)."""
     oidc_client_id: str | None = Field(default=None, validate_default=True)
-    """Headrace's id at the provider."""
+    """Headrace's client id at the sign-on provider."""
     oidc_client_secret: SecretStr | None = None
-    """Its secret there, unless it is a public client."""
+    """Headrace's client secret at the sign-on provider. A public client has none."""
     oidc_name: str = "single sign-on"
-    """What the console calls the provider."""
+    """The name that the console shows for the sign-on provider."""
     oidc_scopes: str = "email profile offline_access"
-    """Asked for besides `openid`; `offline_access` only if the provider offers it. Some providers
-    send groups only with `groups` here."""
+    """The scopes to request besides `openid`. `offline_access` is requested only if the provider
+    offers it. Some providers send groups only if you add `groups`."""
     oidc_check_interval: Duration = Field(default=timedelta(minutes=10), ge=timedelta(seconds=1))
     """How often the provider is [asked again](../operate/security.md#when-someone-leaves) about a
     user."""
@@ -134,9 +135,10 @@ class ApiSettings(StoreSettings):
         NoDecode,  # so that a mistake in the JSON is reported like any other
         BeforeValidator(lambda text: json.loads(text) if isinstance(text, str) else text),
     ] = {}
-    """Groups' roles, as JSON: `{"platform": "administrator", "bi": {"sales": "editor"}}`."""
+    """The roles that each group gives, as JSON: `{"platform": "administrator", "bi": {"sales":
+    "editor"}}`."""
     public_url: HttpUrl | None = Field(default=None, validate_default=True)
-    """Where browsers reach Headrace. Single sign-on returns there."""
+    """The address at which browsers reach Headrace. Single sign-on redirects back to it."""
 
     @property
     def time_to_finish(self) -> timedelta:
@@ -159,7 +161,8 @@ class SupervisorSettings(BrokerSettings, StoreSettings):
     """How long [runs, events and alerts are kept](../operate/operations.md#retention). 0 is for
     ever."""
     event_id_retention: Duration = timedelta(days=400)
-    """How long an event's source and id are known, if that is longer. 0 is for ever."""
+    """How long an event's source and id are remembered, so that a repeat starts no second run. It
+    is never shorter than `HEADRACE_RETENTION`. 0 is for ever."""
     audit_retention: Duration = timedelta(days=400)
     """How long the audit log is kept. 0 is for ever."""
 
@@ -170,11 +173,11 @@ class ExecutorSettings(BrokerSettings):
     address: str | None = None
     """The host at which other machines reach the Spark drivers and containers on this executor."""
     stop_grace: Duration = timedelta(seconds=5)
-    """From SIGTERM to SIGKILL, when a job is stopped."""
+    """How long a job that is being stopped has between SIGTERM and SIGKILL."""
     drain_grace: Duration = timedelta(seconds=20)
     """How long jobs may go on after the executor gets SIGTERM."""
     slots: int = Field(default=16, ge=1, le=4096)
-    """How many attempts run at once."""
+    """How many attempts this executor runs at once."""
     python: Path | None = None
     """The interpreter of Python jobs. Default: the one that runs Headrace, without its packages."""
     cache: Path | None = None
@@ -191,7 +194,8 @@ class ExecutorSettings(BrokerSettings):
     [not confined](../operate/isolation.md#without-confinement), and workspaces take turns at the
     executor."""
     spark_java_options: str = ""
-    """For each Spark driver that starts on this machine, split at spaces. A job's come after."""
+    """Java options, separated by spaces, for each Spark driver that starts on this machine. A job's
+    own options come after them."""
 
     @property
     def time_to_finish(self) -> timedelta:
