@@ -71,7 +71,7 @@ async def alert_if_recovered(step: Step, workflow: int, moved: list[LockedRun]) 
 
 
 async def decided_before(step: Step, workflow: int, moved: list[LockedRun]) -> Row | None:
-    """What `deciding_run` gave before this step, as of which a held run's row is."""
+    """What `deciding_run` gave before this step. A locked run's row is still as it was then."""
     ids = [locked.id for locked in moved]
     results = await DECIDING_WITHOUT.all(step.db, workflow=workflow, runs=ids)
     results += (locked.row for locked in moved if locked.row["health"])
