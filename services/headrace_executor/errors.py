@@ -9,6 +9,10 @@ class JobLost(JobError):
     """Its work lives elsewhere, and what became of it cannot be known."""
 
 
+class CommitRefused(JobError):
+    """The target itself has answered a commit with an error."""
+
+
 class Deferred(JobError):
     """Its container did not answer. Nothing has been done, so it may wait for another."""
 

@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator
 from headrace.runs.states import Committed
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
-from headrace_executor.databases.transaction import Commit, Transaction, see_through
+from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
+from headrace_executor.runtime.commit_requests import Commit, see_through
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.sql_analysis.effects import Effects, first_word, runs_a_procedure
 from headrace_executor.sql_analysis.statements import Statement
@@ -115,7 +116,8 @@ class ScriptCommits(Unwatched):
     async def commit(self, commit: Commit, result: Result, what: str) -> None:
         prover, temporary = self._transaction.prover, self._effects.has_made_temporary
         if self._uncommitted or await prover.has_written(beside_temporary=temporary):
-            await self._transaction.commit_by(commit, result, what)
+            prepared = await self._transaction.prepare_commit_by(commit, what)
+            await self._commits.commit_once(prepared, result)
         else:
             await super().commit(commit, result, what)
 

@@ -17,9 +17,9 @@ from headrace_executor.databases.script_commits import (
     ScriptCommits,
     Unwatched,
 )
-from headrace_executor.databases.transaction import Commit
 from headrace_executor.errors import JobError
 from headrace_executor.output.tables import TableWriter
+from headrace_executor.runtime.commit_requests import Commit
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.sql_analysis.statements import Statement, UnclosedError, split
 

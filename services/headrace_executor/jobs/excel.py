@@ -2,6 +2,7 @@
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.excel import ExcelJob
+from headrace_executor.loading.database_target import open_target
 from headrace_executor.loading.load import load
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.output.cells import reader_for
@@ -54,4 +55,7 @@ async def run(context: Context) -> Result:
         result: Result = await spark.excel(context, job, opening)
         return result
     async with opening as source:
-        return first_rows(context, source) if work.probe else await load(context, job, source)
+        if work.probe:
+            return first_rows(context, source)
+        async with open_target(context, job) as target:
+            return await load(context, job, source, target)

@@ -5,6 +5,7 @@ import tempfile
 from headrace.definitions.jobs.sync import SyncJob
 from headrace_executor.databases.connect import address_for
 from headrace_executor.loading.database_source import Selection, reader_for, reading
+from headrace_executor.loading.load import load
 from headrace_executor.loading.sessions import open_ends
 from headrace_executor.loading.spool import Spool
 from headrace_executor.output.tables import TableWriter
@@ -32,12 +33,14 @@ async def natively(context: Context, job: SyncJob) -> Result:
         await selection.narrow(await ends.take_turn(job))
         is_alike = address_for(context, job.target.connection).dialect == session.dialect
         if reader.streams_beside_writer or not is_alike:
-            return await (await ends.target()).run(selection, binary=reader.sends_binary)
+            return await load(
+                context, job, selection, await ends.target(), binary=reader.sends_binary
+            )
         with tempfile.TemporaryFile() as file:
             spool = Spool(selection, file)
             await spool.fill(job.columns)
             await ends.close_source()
-            return await (await ends.target()).run(spool)
+            return await load(context, job, spool, await ends.target())
 
 
 async def run(context: Context) -> Result:

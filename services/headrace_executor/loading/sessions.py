@@ -11,8 +11,8 @@ from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace_executor.databases.connect import address_for, open_session
 from headrace_executor.databases.generic.session import Session
+from headrace_executor.loading.database_target import DatabaseTarget, open_target
 from headrace_executor.loading.increments.column import Kept
-from headrace_executor.loading.load import Load, open_load
 from headrace_executor.loading.watermarks import kept_for
 from headrace_executor.runtime.context import Context
 
@@ -28,7 +28,7 @@ class Ends:
     ) -> None:
         self._context, self._job, self._into_hive = context, job, into_hive
         self._of_target, self._of_source = sessions
-        self._load: Load | None = None
+        self._target: DatabaseTarget | None = None
 
     async def source(self, connection: str) -> Session:
         """A DuckDB file is held by one session, so two are always opened in the same order."""
@@ -36,30 +36,30 @@ class Ends:
         has_target = not (self._into_hive or self._context.work.probe)
         theirs = ours and has_target and self._duckdb_file(self._job.target.connection)
         if theirs and theirs <= ours:
-            load = await self.target()
+            target = await self.target()
             if theirs == ours:
-                await load.begin()
-                return load.session
+                await target.begin_early()
+                return target.session
         return await self._of_source.enter_async_context(open_session(self._context, connection))
 
     async def close_source(self) -> None:
         await self._of_source.aclose()
 
-    async def target(self) -> Load:
-        if self._load is None:
-            opening = open_load(self._context, self._job)
-            self._load = await self._of_target.enter_async_context(opening)
-        return self._load
+    async def target(self) -> DatabaseTarget:
+        if self._target is None:
+            opening = open_target(self._context, self._job)
+            self._target = await self._of_target.enter_async_context(opening)
+        return self._target
 
     async def take_turn(self, job: SyncJob) -> Kept | None:
         """Gives what an incremental job starts from."""
         if self._into_hive or not job.takes_turns:
             return None
-        load = await self.target()
-        await load.begin()
+        target = await self.target()
+        await target.begin_early()
         if job.incremental is None:
             return None
-        return kept_for(self._context, job, await load.loss())
+        return kept_for(self._context, job, await target.loss())
 
     def _duckdb_file(self, connection: str) -> str:
         address = address_for(self._context, connection)

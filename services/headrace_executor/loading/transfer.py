@@ -1,13 +1,13 @@
-"""Moves rows from a source to a writer, both at work at once, and says how far it is."""
+"""Moves rows from a source to a target, which work at the same time, and logs the progress."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
-from headrace_executor.databases.generic.writer import Feed, Writer
 from headrace_executor.loading.value_checks import Fitter
 from headrace_executor.rows.source import MisfitError, Plan, Source
+from headrace_executor.rows.target import Feed, Target
 from headrace_executor.waits import uninterrupted
 
 WAITING_BATCHES = 4
@@ -37,20 +37,20 @@ async def _ended(tasks: list[asyncio.Task[None]]) -> None:
 
 
 class Transfer:
-    def __init__(self, source: Source, writer: Writer, plan: Plan) -> None:
+    def __init__(self, source: Source, target: Target, plan: Plan) -> None:
         self.rows = 0
-        self._source, self._writer, self._plan = source, writer, plan
-        self._fitter = Fitter(plan.pairs, takes_nul=writer.takes_nul)
+        self._source, self._target, self._plan = source, target, plan
+        self._fitter = Fitter(plan.pairs, takes_nul=target.takes_nul)
         self._waiting: asyncio.Queue[bytes] = asyncio.Queue(WAITING_BATCHES)
         self._turn = asyncio.Lock()
         self._delivered = 0
         self._started = time.monotonic()
 
-    async def run(self, table: str, say: Callable[[str], None]) -> None:
+    async def run(self, say: Callable[[str], None]) -> None:
         news = asyncio.create_task(self._tell(say))
         try:
             feed = Feed(self._plan, self._batches(), self._count)
-            await together(self._send(), self._writer.write(table, feed))
+            await together(self._send(), self._target.write(feed))
         finally:
             news.cancel()
 

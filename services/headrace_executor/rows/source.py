@@ -1,8 +1,6 @@
-"""What the loader asks of a source, and what it tells it.
+"""What a load needs of its source, and what it tells it.
 
-`await load.load(context, job, source) -> Result` takes the job as it was written. It reads
-`source.columns`, settles the target's columns, creating the table if need be, and then calls
-`source.send` once, with the plan.
+`loading/load.py` reads `columns`, matches them with the target's, and then calls `send` once.
 """
 
 from collections.abc import Awaitable, Callable, Sequence

@@ -1,15 +1,28 @@
 """An attempt asks the supervisor before it commits, and keeps count of what it has committed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from headrace.broker.messages import CommitRequest, Outcome
 from headrace.runs.states import Committed
 from headrace.service.cancellation import is_cancelling
+from headrace_executor.errors import CommitRefused
 
 if TYPE_CHECKING:
     from headrace_executor.runtime.context import Result
+
+SECONDS_TO_FINISH = 2.0
+
+Commit = Callable[[], Coroutine[Any, Any, object]]
+
+
+class PreparedCommit(NamedTuple):
+    connection: str
+    """As the job names it."""
+    proof: dict[str, str] | str
+    """By which another attempt can tell whether it happened. Text says why there is none."""
+    carry_out: Commit
 
 
 class Commits:
@@ -28,6 +41,19 @@ class Commits:
         self._report_due = report_due
         self._outcome_of = outcome_of
         self._allowed = asyncio.Event()
+
+    async def commit_once(self, commit: PreparedCommit, result: "Result") -> None:
+        """Asks, and commits. `result` is the attempt's if the commit happens."""
+        outcome = await self.ask(commit.connection, commit.proof, result)
+        before, self.committed = self.committed, None
+        try:
+            await see_through(commit.carry_out)
+        except CommitRefused:
+            # Even an error may follow a commit that took place, so a proof has the last word.
+            if isinstance(commit.proof, str):
+                self.committed = before or Committed.NO
+            raise
+        self.outcome = outcome
 
     async def ask(
         self, connection: str, proof: dict[str, str] | str, result: "Result | None" = None
@@ -67,3 +93,15 @@ class Commits:
     def allow(self) -> None:
         self.unanswered = None
         self._allowed.set()
+
+
+async def see_through(commit: Commit) -> None:
+    """A stop that comes during the commit waits a little for its end."""
+    task = asyncio.create_task(commit())
+    try:
+        await asyncio.wait([task])
+    except asyncio.CancelledError:
+        await asyncio.wait([task], timeout=SECONDS_TO_FINISH)
+        if task.cancel() or task.exception():
+            raise
+    task.result()

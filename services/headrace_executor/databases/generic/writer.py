@@ -6,8 +6,7 @@ can go on with `merge`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from headrace.definitions.problems import quoted
 from headrace_executor.databases.generic import types
@@ -21,14 +20,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column, Type
 from headrace_executor.rows.source import MisfitError, Pair, Plan
-
-
-@dataclass(frozen=True, slots=True)
-class Feed:
-    plan: Plan
-    batches: AsyncIterator[bytes]
-    written: Callable[[int], None]
-    """Is told how many more rows the database has been given."""
+from headrace_executor.rows.target import Feed
 
 
 class Writer(ABC):

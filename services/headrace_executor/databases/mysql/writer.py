@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from headrace_executor.databases.generic.declared_types import is_native
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.table_names import mysql_schema, mysql_text
-from headrace_executor.databases.generic.writer import Feed, Writer
+from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.databases.mysql import types
 from headrace_executor.databases.mysql.cascades import MysqlCascades
 from headrace_executor.databases.mysql.json_numbers import with_exact_numbers
@@ -21,6 +21,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import MisfitError, Pair, Plan
+from headrace_executor.rows.target import Feed
 
 REMEMBER = "SET @headrace_mode = @@sql_mode, @headrace_zone = @@time_zone"
 STRICT = """SET sql_notes = 1,

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from headrace.definitions.problems import quoted
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.databases.generic.writer import Feed, Writer
+from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.databases.postgres import types
 from headrace_executor.databases.postgres.cascades import PostgresCascades
 from headrace_executor.databases.postgres.open_transactions import TURN_OF, TURNS
@@ -15,6 +15,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.lines import BINARY_END, BINARY_START
 from headrace_executor.rows.source import MisfitError, Pair, Plan
+from headrace_executor.rows.target import Feed
 
 SETTINGS = """
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET CONSTRAINTS ALL DEFERRED;

@@ -14,6 +14,7 @@ from headrace.results.models import Output
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
+from headrace_executor.loading.load import load
 from headrace_executor.loading.sessions import Ends, open_ends
 from headrace_executor.loading.transfer import counted
 from headrace_executor.runtime.context import Context, Result
@@ -54,15 +55,15 @@ class SparkLoad:
         ):
             origin = await locate(layout, folder, ends)
             await ends.close_source()
-            load = {"columns": layout.columns, "first_input": layout.first_input}
-            load["source"] = origin.source
+            payload = {"columns": layout.columns, "first_input": layout.first_input}
+            payload["source"] = origin.source
             if not (is_remote and target and "file" not in origin.source):
                 if is_remote:
                     context.submit_log.say(
                         "Only the executor reaches one end, so the driver runs here."
                     )
                 try:
-                    return await self._run_here(load, origin, target, folder / "pipe", ends)
+                    return await self._run_here(payload, origin, target, folder / "pipe", ends)
                 except BaseException:
                     if "jdbc" in origin.source:
                         await uninterrupted(self._end_reads())
@@ -71,7 +72,7 @@ class SparkLoad:
         try:
             if "relay" in target:
                 await create_relay(context, job)
-            return await self._watch(state, self._preparer(load | {"target": target}))
+            return await self._watch(state, self._preparer(payload | {"target": target}))
         except asyncio.CancelledError:
             await uninterrupted(self._abandon(state))
             raise
@@ -131,7 +132,8 @@ class SparkLoad:
             arrival = SparkRows(chunks, origin.place)
             await arrival.open()
             arrival.watermark = first_of(origin.watermark, arrival.watermark)
-            return await (await ends.target()).run(arrival, columns=arrival.mappings(self._job))
+            columns = arrival.mappings(self._job)
+            return await load(context, self._job, arrival, await ends.target(), columns=columns)
 
     async def _watch(self, state: dict[str, Any], prepare: Prepare) -> Result:
         context = self._context

@@ -8,7 +8,8 @@ from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.table_names import parts_for
 from headrace_executor.errors import JobError
-from headrace_executor.loading.load import open_load, writer_for
+from headrace_executor.loading.database_target import open_target, writer_for
+from headrace_executor.loading.load import before_commit, load
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.load.relay import TakenError, relay_of
@@ -29,9 +30,12 @@ async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> 
                 arrival = SparkRows(relay.chunks())
                 await arrival.open()
                 arrival.watermark = watermark
-                async with open_load(context, job) as load:
-                    result = await load.run(
-                        arrival, columns=arrival.mappings(job), first=relay.take
+                async with open_target(context, job) as target:
+                    with before_commit(context, target):
+                        await target.begin()
+                        await relay.take(target.session)
+                    result = await load(
+                        context, job, arrival, target, columns=arrival.mappings(job)
                     )
                 watermark = result.watermark
             except TakenError:
