@@ -1,4 +1,4 @@
-"""Puts the routes together."""
+"""Builds the FastAPI app from the routers and the middleware."""
 
 from functools import cached_property
 from importlib.metadata import version
@@ -33,8 +33,7 @@ from headrace_api.http.console import Console
 from headrace_api.http.context import Services
 from headrace_api.permissions.route_roles import authorize
 from headrace_api.problems import PROBLEM_RESPONSES, answer_with_problems
-from headrace_api.runs import changes, commands, job_items, logs, newer_versions, results
-from headrace_api.runs import routes as runs
+from headrace_api.runs import commands, logs, newer_versions, read, results, start
 from headrace_api.runs.approvals import decisions, pending
 from headrace_api.workflows import (
     alerts,
@@ -53,12 +52,11 @@ from headrace_api.workflows import (
 
 # Routes are tried in order, so the busiest come first.
 IN_A_WORKSPACE = (
-    runs,
+    start,
+    read,
     events,
     logs,
     results,
-    changes,
-    job_items,
     newer_versions,
     overview,
     summaries,
@@ -116,7 +114,6 @@ def routed_app() -> FastAPI:
     mounts = [(module.router, WORKSPACE) for module in IN_A_WORKSPACE]
     mounts += [
         (attempts.router, API),
-        (containers.attempt_router, API),
         (pinned_files.router, API),
         (handovers.router, API),
         (spark_drivers.router, API),
@@ -142,6 +139,7 @@ def create_app(services: Services, settings: ApiSettings) -> FastAPI:
     app.add_middleware(
         AuthenticationMiddleware,
         token=settings.bootstrap_token.get_secret_value(),
+        largest_file=settings.largest_file,
         services=services,
     )
     app.add_middleware(Console)

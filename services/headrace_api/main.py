@@ -24,7 +24,7 @@ from headrace_api.files.sweeper import Sweeper
 from headrace_api.http.context import Services
 from headrace_api.http.metrics import MetricsMiddleware
 from headrace_api.http.run_waiters import RunWaiters
-from headrace_api.runs.supervisor_wakeups import SupervisorWakeups
+from headrace_api.http.supervisor_wakeups import SupervisorWakeups
 
 CONNECTIONS = 10
 KEEP_ALIVE = 75  # longer than the usual load balancer's
@@ -45,11 +45,12 @@ def serve() -> None:
 
 async def answer_requests(settings: ApiSettings) -> None:
     vault, versions, waiters = Vault(*settings.keys), VersionCache(), RunWaiters()
-    files = FileStore(settings.files, settings.largest_file)
+    files = FileStore(settings.files)
     async with Database(settings.database_url.get_secret_value(), "api", CONNECTIONS) as database:
         launcher, supervisor_wakeups = Launcher(versions, vault), SupervisorWakeups(database)
-        services = Services(database, vault, versions, launcher, waiters, files, supervisor_wakeups)
+        services = Services(database, vault, versions, launcher, waiters, supervisor_wakeups)
         app = create_app(services, settings)
+        app.state.files = files
         app.state.provider = provider = Provider(settings)
         app.state.installation_metrics = InstallationMetrics(database)
         config = uvicorn.Config(

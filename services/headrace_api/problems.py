@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem."""
+"""Turns every error into an RFC 9457 problem."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -76,6 +76,14 @@ class ApiError(HTTPException):
         )
         text = body.model_dump_json(exclude_none=True)
         return Response(text, status, self.headers, "application/problem+json")
+
+
+def forbidden(detail: str) -> ApiError:
+    return ApiError(HTTPStatus.FORBIDDEN, detail)
+
+
+def unauthorized(detail: str) -> ApiError:
+    return ApiError(HTTPStatus.UNAUTHORIZED, detail, headers={"WWW-Authenticate": "Bearer"})
 
 
 def not_found(what: str) -> ApiError:

@@ -1,4 +1,4 @@
-"""What may each of RabbitMQ's users do? The answer is written as RabbitMQ's own definitions."""
+"""Writes the permissions of RabbitMQ's users, as RabbitMQ's own definitions."""
 
 import base64
 import hashlib

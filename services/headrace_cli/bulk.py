@@ -1,4 +1,4 @@
-"""Many at once: shows what matches, asks, and then acts on just what it has shown."""
+"""Runs a bulk action: shows what matches, asks, and acts on just what it has shown."""
 
 import sys
 from collections import Counter

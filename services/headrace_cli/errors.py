@@ -1,4 +1,4 @@
-"""What ends a command with a message in place of a traceback."""
+"""The errors that end a command with a message in place of a traceback."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches

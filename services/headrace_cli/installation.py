@@ -1,4 +1,4 @@
-"""Where are an installation's servers, key and files, for the commands that go past the api?"""
+"""Finds an installation's database, key and files, for the commands that bypass the api."""
 
 import os
 from collections.abc import AsyncIterator

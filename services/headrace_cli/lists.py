@@ -1,4 +1,4 @@
-"""What every list shares: its columns, its JSON and what it says when it is empty."""
+"""Prints a list as columns or as JSON, or says that it is empty."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated

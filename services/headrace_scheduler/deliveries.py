@@ -1,4 +1,4 @@
-"""What is taken from an AMQP message: its envelope, and as much of its body as is kept."""
+"""Reads an AMQP message: its envelope, and as much of its body as is kept."""
 
 import hashlib
 import uuid

@@ -1,4 +1,4 @@
-"""When was no scheduler at work? Only a fire in such a time is missed: a backlog is no outage."""
+"""Records the times when no scheduler was at work. Only a fire in such a time is missed."""
 
 from contextlib import suppress
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""A plan time has one run. Which of them has a backfill or another schedule taken already?"""
+"""Finds the plan times for which a backfill or another schedule has already made a run."""
 
 from collections.abc import Collection
 from datetime import datetime

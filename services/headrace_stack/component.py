@@ -25,7 +25,7 @@ class Component:
     home: ServerHome | None = None
     health_port: int | None = None
     prepare: Callable[[], None] = lambda: None
-    # Parts stop in rising order; those of one order stop together.
+    # Components stop in rising order; those of one order stop together.
     stop_order: int = 0
     stop_signal: signal.Signals = signal.SIGTERM
     stop_timeout: float = 15.0
@@ -57,7 +57,7 @@ class Component:
         return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
 
     def back_off(self) -> None:
-        """A part that ran steadily is due again at once; one that keeps dying, ever later."""
+        """A component that ran steadily is due again at once; one that keeps dying, ever later."""
         now = time.monotonic()
         steady = now - self._started_at >= STEADY_AFTER
         self._pause = 0.0 if steady else min(max(2 * self._pause, FIRST_PAUSE), LONGEST_PAUSE)

@@ -1,4 +1,4 @@
-"""The data folder: who may use it, and what it keeps between starts."""
+"""Locks the data folder, and saves the ports, passwords and key between starts."""
 
 import fcntl
 import json

@@ -1,4 +1,4 @@
-"""Gets a server that the machine lacks, or says how to install it."""
+"""Fetches the packages of a server that the machine lacks, or says how to install it."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""What stops `up`."""
+"""The error that stops `up`."""
 
 
 class StackError(Exception):

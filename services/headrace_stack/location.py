@@ -1,4 +1,4 @@
-"""Where is the local stack? Every command asks, so this needs only the standard library."""
+"""Finds the local stack. Every command does, so this imports only the standard library."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Each part's log file: kept within bounds, and quoted when the part fails."""
+"""Bounds each component's log file, and quotes it when the component fails."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ QUOTED_BYTES = 8192
 
 
 class Log:
-    """The part appends to the file itself, so that it never waits for `up`."""
+    """The component appends to the file itself, so that it never waits for `up`."""
 
     def __init__(self, data: Path, name: str) -> None:
         self.path = data / "logs" / f"{name}.log"
@@ -41,7 +41,7 @@ class Log:
                 self._start = 0
 
     def quote(self) -> str:
-        """The last lines that the part wrote since it was started."""
+        """The last lines that the component wrote since it was started."""
         with self.path.open("rb") as file:
             file.seek(max(self._start, self.path.stat().st_size - QUOTED_BYTES))
             lines = file.read().decode(errors="replace").strip().splitlines()[-QUOTED_LINES:]

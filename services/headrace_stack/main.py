@@ -47,7 +47,7 @@ def up(data: Path | None, port: int | None) -> int:
     try:
         with claimed(data):
             _run(data, api_port(port))
-    except KeyboardInterrupt:  # before the first part was started
+    except KeyboardInterrupt:  # before the first component was started
         kill_children()
     except (StackError, OSError) as error:
         say(str(error), error=True)
@@ -88,7 +88,7 @@ def _run(data: Path, port: int) -> None:
 def _assemble(
     data: Path, state: SavedState, ports: Ports, port: int
 ) -> tuple[Stack, list[Component]]:
-    """The parts in the order of their start: RabbitMQ, the slowest, comes first."""
+    """The components in the order of their start: RabbitMQ, the slowest, comes first."""
     port = ports.demand(port) if port else ports.choose("api")
     components = []
     if not (broker_url := os.environ.get("HEADRACE_BROKER_URL")):

@@ -1,4 +1,4 @@
-"""Which loopback port does each part get?"""
+"""Chooses and reserves a loopback port for each component."""
 
 import errno
 import socket
@@ -12,8 +12,8 @@ HOST = "127.0.0.1"
 class Ports(ExitStack):
     """Holds each port with a socket that is bound but does not listen.
 
-    The part can still listen there, and the kernel hands the port to nobody else, not even while
-    the part is being restarted.
+    The component can still listen there, and the kernel hands the port to nobody else, not even
+    while the component is being restarted.
     """
 
     def __init__(self, saved: dict[str, int]) -> None:

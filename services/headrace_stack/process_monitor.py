@@ -1,16 +1,17 @@
-"""Starts the parts, keeps them running, and stops them in order."""
+"""Starts the components, keeps them running, and stops them in order."""
 
 import contextlib
 import itertools
 import os
 import signal
+import socket
 import time
 from collections.abc import Callable, Sequence
 
 from headrace_stack.component import Component
 from headrace_stack.errors import StackError
+from headrace_stack.ports import HOST
 from headrace_stack.processes import children, kill_children
-from headrace_stack.readiness import not_ready
 from headrace_stack.terminal import say
 
 START_TIMEOUT = 120.0
@@ -19,6 +20,9 @@ BUSY_TICK = 0.05
 IDLE_TICK = 1.0
 KILL_TIMEOUT = 6.0
 ORPHAN_TIMEOUT = 2.0
+
+HEALTH_CHECK_TIMEOUT = 2.0
+
 WAKING = (signal.SIGCHLD, signal.SIGALRM)
 
 
@@ -125,11 +129,11 @@ class ProcessMonitor:
         return [
             (component, reason)
             for component in self._components
-            if component.health_port and (reason := not_ready(component.health_port))
+            if component.health_port and (reason := why_not_ready(component.health_port))
         ]
 
     def _collect(self) -> list[tuple[Component, str]]:
-        """The parts that have ended, and how. Adopted orphans that have ended are let go."""
+        """The components that have ended, and how. Adopted orphans that have ended are let go."""
         ended = [
             (component, ending) for component in self._components if (ending := component.collect())
         ]
@@ -147,3 +151,16 @@ class ProcessMonitor:
             # A closing terminal sends SIGHUP twice, and `make` repeats a SIGTERM.
             self._hurried |= self._stop_asked and received == signal.SIGINT
             self._stop_asked = True
+
+
+def why_not_ready(port: int) -> str | None:
+    """What its `/readyz` answers, unless that is 200."""
+    # An HTTP client would stay in this process's memory for the sake of one fixed request.
+    try:
+        with socket.create_connection((HOST, port), HEALTH_CHECK_TIMEOUT) as connection:
+            connection.sendall(f"GET /readyz HTTP/1.0\r\nHost: {HOST}\r\n\r\n".encode())
+            with connection.makefile(errors="replace") as answer:
+                head, _, body = answer.read().partition("\n\n")
+    except OSError:
+        return "it does not answer yet"
+    return None if head.split()[1:2] == ["200"] else body or "it gave an empty answer"

@@ -1,4 +1,4 @@
-"""How processes are started so that none outlives `up`, and how strays are found."""
+"""Starts processes so that none outlives `up`, and kills those that are left behind."""
 
 import contextlib
 import ctypes
@@ -46,7 +46,7 @@ def spawn(
 
 
 def adopt_orphans() -> None:
-    """Whatever a dead part leaves behind becomes a child of this process."""
+    """Whatever a dead component leaves behind becomes a child of this process."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 

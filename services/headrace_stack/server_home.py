@@ -1,4 +1,4 @@
-"""Under which account, and in which folder, does a private server run?"""
+"""The account and the folder in which a private Postgres or RabbitMQ runs."""
 
 import os
 import pwd

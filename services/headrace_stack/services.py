@@ -1,4 +1,4 @@
-"""Headrace's own services, and what each is told."""
+"""Describes Headrace's own services as components, each with its environment."""
 
 import math
 import os

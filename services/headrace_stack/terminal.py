@@ -1,4 +1,4 @@
-"""What `up` tells its user."""
+"""Prints the messages of `up`."""
 
 import contextlib
 import os

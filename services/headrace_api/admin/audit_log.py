@@ -14,8 +14,8 @@ from headrace.store.db.query import Query
 from headrace.store.tables import audit
 from headrace_api.http.context import TheCaller, TheGlobalCaller
 from headrace_api.http.routing import PAGE, IdCursor, Limit, Page, new_router, page_of
+from headrace_api.http.text_search import Search, contains, json_contains
 from headrace_api.permissions.route_roles import Who, needs
-from headrace_api.text_search import Search, contains, json_contains
 
 router = new_router("audit")
 

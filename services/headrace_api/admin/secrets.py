@@ -1,4 +1,4 @@
-"""Secrets go in and never come out."""
+"""Sets, lists and deletes secrets. No route returns a secret's value."""
 
 from datetime import datetime
 
@@ -15,9 +15,9 @@ from headrace_api.definition_store.edit_permissions import require_unlimited
 from headrace_api.definition_store.validation import require_unused
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.http.text_search import Search, contains
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import invalid, not_found
-from headrace_api.text_search import Search, contains
 
 LONGEST_SECRET = 65_536
 

@@ -1,4 +1,4 @@
-"""Workspaces, and their settings."""
+"""Creates, lists and deletes workspaces, and reads and saves their settings."""
 
 import asyncio
 from datetime import datetime
@@ -19,19 +19,20 @@ from headrace.store.version_cache import DEFAULT_SETTINGS
 from headrace_api.auth.me import workspaces_of
 from headrace_api.definition_store.saver import SaveOptions, Saver
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, describe_key, key_of
-from headrace_api.definitions.routes import (
+from headrace_api.definitions.views import (
     DefinitionJson,
     IfMatch,
     read_definition_json,
     require_unchanged,
     strip_added_fields,
 )
+from headrace_api.files.storage import TheFileStore
 from headrace_api.files.versions import open_file_writer
 from headrace_api.http.context import WORKSPACE_ID, TheCaller, TheGlobalCaller
 from headrace_api.http.routing import DEFINITION_BODY, PAGE, Limit, Page, new_router, page_of
+from headrace_api.http.text_search import Search, contains, is_named
 from headrace_api.permissions.route_roles import Who, needs
 from headrace_api.problems import conflict, invalid
-from headrace_api.text_search import Search, contains, is_named
 
 router = new_router("workspaces")
 
@@ -130,12 +131,12 @@ async def put_workspace(
 
 @router.delete("/workspaces/{workspace}", status_code=204)
 @needs(Who.ADMINISTRATOR, "workspace.delete")
-async def delete_workspace(caller: TheCaller, workspace: str) -> None:
+async def delete_workspace(caller: TheCaller, file_store: TheFileStore, workspace: str) -> None:
     """Deletes its runs, secrets and files too. Refused while it holds any definition."""
     if workspace == "default":
         raise conflict("the default workspace stays")
     async with (
-        open_file_writer(caller.services) as file_writer,
+        open_file_writer(caller.services, file_store) as file_writer,
         caller.definition_store(changing=True) as store,
     ):
         if held := [row for row in await store.everything() if key_of(row) != SETTINGS]:

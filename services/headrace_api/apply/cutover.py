@@ -1,4 +1,4 @@
-"""`apply` with `stopped`: what would begin to run by itself waits for a `start`."""
+"""Decides which workflows `apply --stopped` stops, so that none begins to run by itself."""
 
 import json
 from typing import Literal
@@ -14,7 +14,7 @@ Switch = Literal["stopped", "stays stopped", "stays started"]
 
 
 async def plan_switches(store: DefinitionStore, loaded: Loaded) -> dict[Key, Switch]:
-    """Ask before they are saved."""
+    """Call this before the workflows are saved."""
     workflows = [d.definition for d in loaded.documents if isinstance(d.definition, Workflow)]
     rows = await store.rows(map(key_of, workflows))
     planned = {key_of(each): switch_for(each, rows.get(key_of(each))) for each in workflows}

@@ -1,4 +1,4 @@
-"""What an apply does with its File definitions, in the transaction that saves the others."""
+"""Saves the files of an apply, in the transaction that saves its other definitions."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""`POST /apply`: a whole set of definitions, as it stands in files."""
+"""`POST /apply` saves a set of definitions, and can prune those that it no longer holds."""
 
 import asyncio
 
@@ -17,6 +17,7 @@ from headrace_api.apply.request_body import Part, read_bundle
 from headrace_api.definition_store.saver import Change, SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
 from headrace_api.definition_store.validation import notes_on
+from headrace_api.files.storage import TheFileStore
 from headrace_api.files.versions import open_file_writer
 from headrace_api.http.context import WORKSPACE_ID, Services, TheGlobalCaller
 from headrace_api.http.routing import DEFINITION_BODY, Label, new_router
@@ -41,6 +42,7 @@ class Applied(BaseModel, use_attribute_docstrings=True):
 @needs(Role.EDITOR, "definitions.apply")
 async def apply(
     caller: TheGlobalCaller,
+    file_store: TheFileStore,
     request: Request,
     workspace: str,
     draft: bool = False,
@@ -76,8 +78,8 @@ async def apply(
         source=source,
         note=note,
     )
-    async with open_file_writer(services) as file_writer:
-        bundle = await read_bundle(request, services.files, file_writer)
+    async with open_file_writer(services, file_store) as file_writer:
+        bundle = await read_bundle(request, file_store, file_writer)
         loaded = await asyncio.to_thread(load_all, bundle.texts["file"], bundle.texts["values"])
         require_listed(loaded.documents, bundle)
         async with caller.change() as db:

@@ -1,4 +1,4 @@
-"""Nobody takes away the last admin of a workspace, or the last administrator."""
+"""Refuses to remove the last admin of a workspace, or the last administrator."""
 
 from sqlalchemy import exists, func, select
 

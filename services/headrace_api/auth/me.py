@@ -1,4 +1,4 @@
-"""Who am I, what may I do where, and my own password."""
+"""Tells callers who they are and which roles they have, and changes their own password."""
 
 from datetime import datetime
 from typing import Any
@@ -14,10 +14,12 @@ from headrace.store.tables import is_member, members, tokens, users, workspaces
 from headrace_api.auth.password_throttle import check_password
 from headrace_api.auth.passwords import NewPassword, ThePasswords, TypedPassword
 from headrace_api.auth.sessions import USER
+from headrace_api.auth.token_store import revoke_tokens
 from headrace_api.http.context import TheGlobalCaller
 from headrace_api.http.routing import new_router
-from headrace_api.permissions.identities import Identity, Kind, forbidden, revoke_tokens, role_in
+from headrace_api.permissions.identities import Identity, Kind, role_in
 from headrace_api.permissions.route_roles import Who, needs
+from headrace_api.problems import forbidden
 
 router = new_router("signing in")
 
@@ -62,7 +64,7 @@ def workspaces_of(who: Identity) -> Select[*tuple[Any, ...]]:
         .where(administrator | is_member)
         .order_by(workspaces.c.name)
     )
-    return found.where(workspaces.c.id == who.home) if who.home else found
+    return found.where(workspaces.c.id == who.token_workspace) if who.token_workspace else found
 
 
 @router.get("/me")

@@ -1,4 +1,4 @@
-"""The members of a workspace: each one's role, and what their jobs may use."""
+"""Adds, changes and removes a workspace's members, with their roles and grants."""
 
 from typing import Annotated
 
@@ -13,15 +13,16 @@ from headrace.definitions.fields import Model, Text, valid_dotted_name
 from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import is_member, members, tokens, users
 from headrace_api.auth.last_admins import require_another_admin
-from headrace_api.auth.users import claim_name, require_unused
+from headrace_api.auth.token_store import revoke_tokens
+from headrace_api.auth.user_names import claim_name, require_unused, users_named
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.executors.pools import freeze_pools
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
-from headrace_api.permissions.identities import Kind, kind_of_user, revoke_tokens, users_named
+from headrace_api.http.text_search import Search, contains, is_named
+from headrace_api.permissions.identities import Kind, kind_of_user
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import conflict, invalid, not_found
-from headrace_api.text_search import Search, contains, is_named
 
 router = new_router("members")
 
@@ -179,7 +180,7 @@ async def resolve_name(store: DefinitionStore, typed: str, *, service: bool = Fa
 
 
 async def member_named(store: DefinitionStore, name: str, *, service: bool) -> Row | None:
-    """None if they can become one."""
+    """The member, or None if the name is free to become one."""
     user = await claim_name(store.db, name)
     member = await ONE.first(store.db, workspace=store.workspace, who=name)
     if user and service:

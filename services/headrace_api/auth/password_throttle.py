@@ -11,8 +11,8 @@ from headrace.store.audit import Entry
 from headrace.store.db.query import Query, given
 from headrace.store.tables import NOW, sign_in_tries
 from headrace_api.auth.passwords import Passwords
+from headrace_api.auth.user_names import fold_case
 from headrace_api.http.context import Services
-from headrace_api.permissions.identities import fold_case
 from headrace_api.problems import ApiError
 
 WINDOW = timedelta(minutes=10)

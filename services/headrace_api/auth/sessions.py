@@ -1,4 +1,4 @@
-"""Signing in with a password, and out."""
+"""Signs users in with a password, and out again."""
 
 from datetime import datetime
 
@@ -12,15 +12,12 @@ from headrace.store.db.query import Db, Query, given
 from headrace.store.tables import NOW, tokens, users
 from headrace_api.auth.password_throttle import check_password
 from headrace_api.auth.passwords import ThePasswords, TypedPassword
+from headrace_api.auth.token_store import issue_token, revoke_tokens
+from headrace_api.auth.user_names import stored_user_name
 from headrace_api.http.context import TheGlobalCaller, TheServices
 from headrace_api.http.routing import new_router
-from headrace_api.permissions.identities import (
-    issue_token,
-    revoke_tokens,
-    stored_user_name,
-    unauthorized,
-)
 from headrace_api.permissions.route_roles import Who, needs
+from headrace_api.problems import unauthorized
 
 WRONG = "the name or the password is wrong"
 NO_STORE = {"Cache-Control": "no-store"}

@@ -1,4 +1,4 @@
-"""What is asked of the OpenID Connect provider."""
+"""Calls the OpenID Connect provider."""
 
 from collections.abc import Mapping
 from functools import cached_property

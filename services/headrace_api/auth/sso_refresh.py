@@ -1,4 +1,4 @@
-"""Asks the provider again about each user who has a token, so that one who has left loses it."""
+"""Rechecks single sign-on users with their provider, so that one who has left loses access."""
 
 from sqlalchemy import Interval, bindparam, exists, null, select, update
 
@@ -15,8 +15,9 @@ from headrace_api.auth.sso_users import (
     sealed_refresh,
     sync_user,
 )
+from headrace_api.auth.token_store import revoke_tokens
 from headrace_api.http.context import Services
-from headrace_api.permissions.identities import revoke_tokens, token_is_live
+from headrace_api.permissions.identities import token_is_live
 
 LONGEST_PAUSE = 60.0
 

@@ -1,4 +1,4 @@
-"""Turns what a provider says of someone into a user, and their groups into roles."""
+"""Turns a provider's claims into a user, and the user's groups into roles."""
 
 import hashlib
 import re
@@ -15,10 +15,9 @@ from headrace.store.db.query import Db, Query, any_of, given
 from headrace.store.tables import NOW, members, users, workspaces
 from headrace_api.auth.members import drop_member, put_member
 from headrace_api.auth.sso_provider import Refresh
-from headrace_api.auth.users import claim_name
+from headrace_api.auth.user_names import claim_name, users_named
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.http.context import Services
-from headrace_api.permissions.identities import users_named
 
 REFRESH_TOKEN = "refresh token"
 MOST_GROUPS_RECORDED = 50
@@ -128,7 +127,7 @@ def candidate_names(claims: Mapping[str, Any], claim: str) -> list[str]:
 
 
 async def sync_roles(db: Db, services: Services, name: str, roles: Mapping[str, Role]) -> bool:
-    """Whether any changed. A role set by hand stays. So do grants, also through an absence."""
+    """Returns whether a role changed. A role set by hand stays, and grants always do."""
     changed = False
     for membership in await MEMBERSHIPS.all(db, who=name, names=list(roles)):
         role = roles.get(membership["name"])

@@ -1,4 +1,4 @@
-"""Tokens for programs. Each works in one workspace, as a service or as the user who made it."""
+"""Creates, lists and revokes tokens for programs. Each works in one workspace."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -13,13 +13,14 @@ from headrace.store.db.query import Query
 from headrace.store.tables import tokens
 from headrace_api.auth.members import member_named, put_member
 from headrace_api.auth.sessions import NO_STORE
+from headrace_api.auth.token_store import issue_token, revoke_tokens
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
-from headrace_api.permissions.identities import forbidden, issue_token, revoke_tokens, token_is_live
+from headrace_api.http.text_search import Search, contains
+from headrace_api.permissions.identities import token_is_live
 from headrace_api.permissions.route_roles import needs
-from headrace_api.problems import conflict, invalid, not_found
-from headrace_api.text_search import Search, contains
+from headrace_api.problems import conflict, forbidden, invalid, not_found
 
 LIFETIME = timedelta(days=90)
 LONGEST_LIFETIME = timedelta(days=730)

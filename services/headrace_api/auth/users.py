@@ -1,36 +1,31 @@
-"""The installation's users, as its administrators see and change them."""
+"""Creates, lists and changes the installation's users, and resets their passwords."""
 
 from datetime import datetime
 
 from pydantic import BaseModel
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import insert, update
 
-from headrace.access.roles import BOOTSTRAP
 from headrace.definitions.fields import DottedName, Model
-from headrace.store.db.query import Db, Query, Row, given
-from headrace.store.tables import is_member, members, tokens, users
+from headrace.store.db.query import Db, Query, Row
+from headrace.store.tables import tokens, users
 from headrace_api.auth.last_admins import require_another_admin, require_another_administrator
 from headrace_api.auth.passwords import NewPassword, ThePasswords, random_password
+from headrace_api.auth.token_store import revoke_tokens
+from headrace_api.auth.user_names import (
+    LOCK_USER,
+    claim_name,
+    require_unused,
+    stored_user_name,
+    users_with_kind,
+)
 from headrace_api.http.context import TheGlobalCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
-from headrace_api.permissions.identities import (
-    Kind,
-    fold_case,
-    kind_of_user,
-    revoke_tokens,
-    stored_user_name,
-    users_named,
-)
+from headrace_api.http.text_search import Search, contains
+from headrace_api.permissions.identities import Kind
 from headrace_api.permissions.route_roles import Who, needs
-from headrace_api.problems import ApiError, conflict, not_found
-from headrace_api.text_search import Search, contains, is_named
+from headrace_api.problems import conflict, not_found
 
 router = new_router("users")
-
-_name = given("who", users.c.name)
-_listed = select(users, kind_of_user.label("kind"))
-ONE = Query(_listed.where(users.c.name == _name).with_for_update(key_share=True))
-LOCK_NAME = Query(select(func.pg_advisory_xact_lock(1, func.hashtext(_name))))
 
 
 class UserView(BaseModel):
@@ -61,37 +56,12 @@ class UserChange(Model):
     disabled: bool | None = None
 
 
-async def claim_name(db: Db, name: str) -> Row | None:
-    """The user who has it, if any. Users and services share names, so they take turns."""
-    if name == BOOTSTRAP:
-        raise reserved()
-    await LOCK_NAME.run(db, who=fold_case(name))
-    return await ONE.first(db, who=name)
-
-
-async def require_unused(db: Db, name: str, workspace: int | None = None) -> None:
-    """A new name differs by more than case from each user's, and from each member's: in that
-    workspace for a service, and anywhere for a user. The caller has claimed it."""
-    if fold_case(name) == BOOTSTRAP:
-        raise reserved()
-    others = select(members.c.name).where(is_member, is_named(members.c.name, name))
-    if workspace:
-        others = others.where(members.c.workspace_id == workspace)
-    if other := await Query(others.union(users_named(name))).value(db):
-        why = ", and names must differ by more than case" * (other != name)
-        raise conflict(f'a user or a service is named "{other}" already{why}')
-
-
-def reserved() -> ApiError:
-    return conflict(f'"{BOOTSTRAP}" is the identity of the bootstrap token; take another name')
-
-
 @router.get("/users")
 @needs(Who.ADMINISTRATOR)
 async def list_users(
     caller: TheGlobalCaller, search: Search = "", limit: Limit = PAGE, cursor: str = ""
 ) -> Page[UserView]:
-    found = _listed.where(users.c.name > cursor, contains(search, users.c.name))
+    found = users_with_kind.where(users.c.name > cursor, contains(search, users.c.name))
     async with caller.database.connection() as db:
         rows = await Query(found.order_by(users.c.name).limit(limit + 1)).all(db)
     return page_of([UserView(**row) for row in rows], limit, lambda user: user.name)
@@ -158,6 +128,6 @@ async def reset_password(
 
 
 async def find(db: Db, name: str) -> Row:
-    if not (row := await ONE.first(db, who=name)):
+    if not (row := await LOCK_USER.first(db, who=name)):
         raise not_found(f'user "{name}"')
     return row

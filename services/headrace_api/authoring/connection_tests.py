@@ -100,7 +100,7 @@ async def url_of(caller: Caller, name: str) -> str:
         try:
             return await rendered_url(store, vault, connection.url, Language.URL, catalog)
         except TemplateError:
-            return connection.url.strip()  # the probe says what is wrong with it
+            return connection.url.strip()  # the test says what is wrong with it
 
 
 def job_of(body: dict[str, Any]) -> Job:

@@ -1,4 +1,4 @@
-"""Has an executor do one job that changes nothing, in a run that is not listed and not kept."""
+"""Runs a connection test or a sample on an executor, in a run that is not listed or kept."""
 
 import json
 from contextlib import suppress
@@ -29,9 +29,8 @@ from headrace_api.definition_store.edit_permissions import require_own_sealed_se
 from headrace_api.definition_store.saver import ADD_VERSION, CLAIM
 from headrace_api.executors.registry import live_executors
 from headrace_api.http.context import Caller
-from headrace_api.permissions.identities import forbidden
-from headrace_api.problems import ApiError, conflict
-from headrace_api.runs.routes import IS_OPEN
+from headrace_api.problems import ApiError, conflict, forbidden
+from headrace_api.runs.read import IS_OPEN
 from headrace_api.runs.wait_reasons import read_wait_facts, why_queued, why_unstarted
 
 MOST_AT_ONCE = 32  # in one workspace
@@ -44,7 +43,7 @@ HOLDER = {"kind": "Probe", "name": HIDDEN_RUN}
 _held = runs.c.definition_id == given("holder", runs.c.definition_id)
 HIDDEN_RUNS = Query(
     select(
-        runs.c.id, runs.c.ended_at, (runs.c.created_at < NOW - ABANDONED_AFTER).label("forsaken")
+        runs.c.id, runs.c.ended_at, (runs.c.created_at < NOW - ABANDONED_AFTER).label("abandoned")
     ).where(_held)
 )
 _gone = (
@@ -78,7 +77,7 @@ async def run_hidden(caller: Caller, job: Job, seconds: float, **keys: Any) -> H
         async with caller.database.connection() as db:
             return await result_of(db, run, job, seconds)
     finally:
-        with suppress(*OUTAGES):  # a later probe clears it away
+        with suppress(*OUTAGES):  # a later hidden run clears it away
             await finish(caller, run["id"])
 
 
@@ -125,10 +124,10 @@ async def start(db: Db, caller: Caller, job: Job, keys: dict[str, Any]) -> Row:
 async def make_room(db: Db, caller: Caller, holder: int) -> None:
     """Clears away what an api that died has left."""
     others = await HIDDEN_RUNS.all(db, holder=holder)
-    forsaken = [row for row in others if row["forsaken"]]
-    await DELETE.run(db, ids=[row["id"] for row in forsaken])
-    await send_commands(db, (r["id"] for r in forsaken if not r["ended_at"]), cancel(caller))
-    if sum(not (row["ended_at"] or row["forsaken"]) for row in others) >= MOST_AT_ONCE:
+    abandoned = [row for row in others if row["abandoned"]]
+    await DELETE.run(db, ids=[row["id"] for row in abandoned])
+    await send_commands(db, (r["id"] for r in abandoned if not r["ended_at"]), cancel(caller))
+    if sum(not (row["ended_at"] or row["abandoned"]) for row in others) >= MOST_AT_ONCE:
         detail = f"{MOST_AT_ONCE} tests and samples are under way in this workspace; try again"
         raise ApiError(HTTPStatus.TOO_MANY_REQUESTS, detail, headers={"Retry-After": "5"})
 
@@ -170,5 +169,5 @@ def cancel(caller: Caller) -> Cancel:
 
 
 def single_attempt_keys(pool: str, seconds: float) -> dict[str, Any]:
-    """The keys of a probe's job, which the workspace's defaults must not change."""
+    """The keys of a hidden run's job, which the workspace's defaults must not change."""
     return {"name": HIDDEN_RUN, "pool": pool, "timeout": seconds, "retry": {"max": 0}}

@@ -1,4 +1,4 @@
-"""Which names can a definition use? For pickers, and for completion in code."""
+"""Lists the names that a definition can use, for pickers and for completion in code."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,10 +18,10 @@ from headrace.store.version_cache import is_defined
 from headrace.templates.functions.catalog import BY_CALENDAR, FUNCTIONS, PROPERTIES, SAMPLED
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.http.text_search import Search, contains
 from headrace_api.permissions.approvers import possible_approvers
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import invalid
-from headrace_api.text_search import Search, contains
 
 KINDS = (*PLURALS.values(), "File", "Secret", "Member", "Expression")
 

@@ -1,4 +1,4 @@
-"""What will a workflow's parameters be? Nothing is saved or run."""
+"""Previews the parameters of a workflow's coming runs. Nothing is saved or run."""
 
 import asyncio
 import heapq
@@ -37,7 +37,7 @@ from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import new_router
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import invalid
-from headrace_api.runs.routes import Input, PlanTime, as_input
+from headrace_api.runs.start import Input, PlanTime, as_input
 
 MOST_WORKFLOWS = 200
 

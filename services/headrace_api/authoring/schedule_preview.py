@@ -1,4 +1,4 @@
-"""Says one schedule in plain words, with its next fires. Nothing is saved."""
+"""Describes one schedule in plain words, with its next fires. Nothing is saved."""
 
 import asyncio
 import json

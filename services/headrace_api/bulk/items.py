@@ -1,4 +1,4 @@
-"""What previews list, what actions are sent back, and what comes of each."""
+"""The models and checks that the bulk actions on runs and on workflows share."""
 
 from collections.abc import Sized
 from dataclasses import replace
@@ -63,7 +63,7 @@ def require_within_limit(found: Sized, plural: str) -> None:
 
 
 def caller_for_one(caller: Caller, target: str) -> Caller:
-    """The caller of the request for that one alone, which has its own entry in the audit log."""
+    """A copy of the caller for one item, which gets its own entry in the audit log."""
     return replace(caller, entry=replace(caller.entry, target=target, detail={}, written=False))
 
 

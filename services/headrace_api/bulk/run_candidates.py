@@ -1,4 +1,4 @@
-"""Reads the chosen runs, with all that the rules for leaving one out ask about."""
+"""Reads the chosen runs, with the facts that `run_exclusions` decides on."""
 
 from collections.abc import Sequence
 from typing import Any

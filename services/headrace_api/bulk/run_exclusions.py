@@ -1,4 +1,4 @@
-"""Which of the chosen runs does a cancel or a rerun of many leave out, and why?"""
+"""Decides which of the chosen runs a bulk cancel or rerun leaves out, and why."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

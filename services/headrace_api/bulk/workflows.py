@@ -25,10 +25,10 @@ from headrace_api.bulk.items import (
 from headrace_api.definition_store.continuous_runs import is_continuous, is_started
 from headrace_api.definition_store.saver import signature_of
 from headrace_api.definition_store.store import stored
-from headrace_api.definitions.filters import has_words
 from headrace_api.definitions.versions import Signed
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import new_router
+from headrace_api.http.text_search import has_words
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import conflict, not_found
 from headrace_api.runs.filters import Word, has_tags

@@ -1,4 +1,4 @@
-"""A continuous workflow is started for as long as it has a run that is meant to go on."""
+"""Finds and cancels the run that keeps a continuous workflow or a container going."""
 
 from collections.abc import Collection
 

@@ -1,4 +1,4 @@
-"""What does a definition run or execute, and what does it need grants for?"""
+"""Lists what a definition runs, the files that it executes and the grants that it needs."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""How do two versions of a definition differ?"""
+"""Compares two versions of a definition."""
 
 import difflib
 

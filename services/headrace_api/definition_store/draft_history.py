@@ -1,4 +1,4 @@
-"""What is known of a draft: who has worked on it, and how it ended. Its content never changes."""
+"""Records who has worked on a draft, and how it ended. Its content never changes."""
 
 import json
 from datetime import datetime

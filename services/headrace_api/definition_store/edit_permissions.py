@@ -1,7 +1,7 @@
-"""May this editor make this change? No edit may become a way to act with another's rights.
+"""Refuses an edit that would let its editor act with someone else's grants.
 
-An editor whose grants are not limited has nothing to borrow in the workspace. One whose grants are
-limited changes only workflows, scripts and files, and none that more rights than theirs go with.
+An editor with unlimited grants can gain nothing in the workspace. One with limited grants changes
+only workflows, scripts and files, and none that runs with grants which the editor lacks.
 """
 
 import re
@@ -20,8 +20,8 @@ from headrace.store.db.query import Row
 from headrace.store.rights import rights_of
 from headrace_api.definition_store.dependencies import code_files, known_uses, run_by
 from headrace_api.definition_store.store import DefinitionStore, Key, describe_key, key_of
-from headrace_api.permissions.identities import Identity, forbidden
-from headrace_api.problems import ApiError, Mistake
+from headrace_api.permissions.identities import Identity
+from headrace_api.problems import ApiError, Mistake, forbidden
 
 EDITABLE_WITH_LIMITED_GRANTS = ("Workflow", "Script")
 RUN_BY_THEMSELVES = ("Workflow", "Container")
@@ -35,7 +35,7 @@ class EditPermissions:
         self._code_of_others: list[tuple[str, Row]] | None = None
 
     async def takes_over_from_removed(self, definition: Definition, row: Row) -> bool:
-        """What ran as someone who has left gets a new version, although it is unchanged."""
+        """Whether an unchanged definition gets a new version, since its identity has left."""
         if row["kind"] not in RUN_BY_THEMSELVES or named_identity(definition):
             return False
         return (

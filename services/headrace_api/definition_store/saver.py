@@ -1,4 +1,4 @@
-"""Saves definitions: all of them or none, and only if all that is stored still holds together."""
+"""Saves definitions, all or none, if everything that is stored stays valid."""
 
 import json
 import re
@@ -30,7 +30,6 @@ from headrace_api.definition_store.draft_history import (
     names_of_authors,
 )
 from headrace_api.definition_store.edit_permissions import EditPermissions, is_allowed
-from headrace_api.definition_store.notifier_urls import require_usable_notifier_urls
 from headrace_api.definition_store.schedule_rows import reschedule, scheduled_workflows
 from headrace_api.definition_store.store import (
     DefinitionStore,
@@ -38,6 +37,7 @@ from headrace_api.definition_store.store import (
     key_of,
     mention_labels,
 )
+from headrace_api.definition_store.urls import require_usable_notifier_urls
 from headrace_api.definition_store.validation import require_valid
 from headrace_api.permissions.identities import Identity
 from headrace_api.problems import conflict
@@ -196,7 +196,7 @@ class Saver:
         return changes
 
     async def _set_source(self, loaded: Loaded) -> None:
-        """That decides whose `prune` deletes one, so it is a change even to an unchanged one."""
+        """The source decides which `prune` deletes a definition, so it takes the right to edit."""
         saved = await self._store.rows(key_of(each.definition) for each in loaded.documents)
         ids = [
             row["id"]

@@ -1,4 +1,4 @@
-"""The stored definitions of a workspace: finding them, and the catalog that checks need."""
+"""Finds a workspace's stored definitions, and builds the catalog that checks need."""
 
 from collections.abc import Collection, Iterable
 

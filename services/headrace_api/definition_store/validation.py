@@ -1,4 +1,4 @@
-"""Would the workspace hold together after a change?"""
+"""Checks a change, and the stored definitions that depend on what it changes."""
 
 import asyncio
 from collections.abc import Collection, Iterable
@@ -150,7 +150,7 @@ def newly_broken(affected: list[Definition], before: Catalog, after: Catalog) ->
 
 
 def problem_key(problem: Problem) -> tuple[object, ...]:
-    """Without its details: nesting that was too deep is no new problem for another last link."""
+    """Leaves out the details, so that an old problem with other details does not count as new."""
     return problem.file, problem.path, problem.offset, problem.message.partition(": ")[0]
 
 

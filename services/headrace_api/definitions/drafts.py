@@ -1,4 +1,4 @@
-"""Every saved draft of a workflow or a script, also of a deleted one, and the way back to it."""
+"""Lists, reads and restores the saved drafts of a workflow or a script, even a deleted one."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -14,14 +14,14 @@ from headrace.store.tables import versions
 from headrace_api.definition_store.draft_history import Draft, Ending, authors_of
 from headrace_api.definition_store.saver import SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import describe_key, saved_drafts
-from headrace_api.definitions.routes import (
+from headrace_api.definitions.routes import TheKind
+from headrace_api.definitions.versions import Signed
+from headrace_api.definitions.views import (
     DefinitionJson,
     IfMatch,
-    TheKind,
     read_definition_json,
     require_unchanged,
 )
-from headrace_api.definitions.versions import Signed
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
 from headrace_api.permissions.route_roles import needs

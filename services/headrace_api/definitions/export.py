@@ -1,4 +1,4 @@
-"""A workspace's definitions as YAML that `apply` takes. It never holds a secret."""
+"""Exports a workspace's definitions as YAML that `apply` takes. It never holds a secret."""
 
 import asyncio
 from typing import Annotated

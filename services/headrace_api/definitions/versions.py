@@ -20,10 +20,10 @@ from headrace_api.definition_store.draft_history import Ending, end_drafts, name
 from headrace_api.definition_store.edit_permissions import EditPermissions
 from headrace_api.definition_store.saver import REVISED, SaveOptions, Saver, for_audit, signature_of
 from headrace_api.definition_store.store import DefinitionStore, describe_key, key_of
-from headrace_api.definitions.routes import (
+from headrace_api.definitions.routes import TheKind
+from headrace_api.definitions.views import (
     DefinitionJson,
     IfMatch,
-    TheKind,
     read_definition_json,
     require_unchanged,
 )

@@ -1,4 +1,4 @@
-"""What an executor sends and fetches over HTTP, with the token of one attempt."""
+"""The routes that an executor calls with one attempt's token: logs, results, large payloads."""
 
 import asyncio
 from datetime import timedelta
@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import delete, func, select, update
 
+from headrace.broker.containers import Address
 from headrace.results.models import LOG_HEAD, LOG_TAIL, LogChunk, Table
 from headrace.runs.work_names import work_name
 from headrace.store.db.query import Db, Query, Row, given, storable
@@ -18,7 +19,16 @@ from headrace.store.runs.logs_and_tables import (
     store_chunks,
     store_tables,
 )
-from headrace.store.tables import NOW, among, attempt_was_given_up, attempts, logs
+from headrace.store.runs.timer_wakeups import wake_attempts_awaiting, wake_timer_loop
+from headrace.store.tables import (
+    NOW,
+    among,
+    attempt_is_running,
+    attempt_was_given_up,
+    attempts,
+    logs,
+    runs,
+)
 from headrace_api.http.context import TheServices
 from headrace_api.http.routing import new_router
 from headrace_api.problems import conflict, invalid, not_found
@@ -61,6 +71,22 @@ GIVEN_UP = Query(
     .order_by(attempts.c.ended_at.desc())
     .limit(100)
 )
+
+
+FIRST_IDLE_CHECK = timedelta(seconds=5)  # by then, those who waited are using it
+SET_ADDRESS = Query(
+    update(attempts)
+    .where(
+        attempts.c.id == given("attempt", attempts.c.id),
+        attempt_is_running,
+        attempts.c.stop.is_(None),
+        runs.c.id == attempts.c.run_id,
+        runs.c.workflow.startswith("container:"),
+    )
+    .values(address=given("at", attempts.c.address), served_at=NOW, due_at=NOW + FIRST_IDLE_CHECK)
+    .returning(runs.c.definition_id)
+)
+WAKE_QUERIES = Query(wake_attempts_awaiting("ids").returning(wake_timer_loop))
 
 
 class Wait(BaseModel):
@@ -108,6 +134,15 @@ async def read_work(services: TheServices, attempt: int) -> Response:
     if parcel is None:
         raise not_found(f"work to fetch for attempt {attempt}")
     return Response(services.vault.open(parcel, "parcel", attempt), media_type="application/json")
+
+
+@router.put("/attempts/{attempt}/address", status_code=204)
+async def put_address(services: TheServices, attempt: int, address: Address) -> None:
+    """A container's own attempt says where it serves."""
+    async with services.database.transaction() as db:
+        await open_attempt(db, attempt, timedelta())
+        served = await SET_ADDRESS.all(db, attempt=attempt, at=address.model_dump_json())
+        await WAKE_QUERIES.run(db, ids=[row["definition_id"] for row in served])
 
 
 async def open_attempt(db: Db, attempt: int, grace: timedelta) -> Row:

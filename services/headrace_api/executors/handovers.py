@@ -1,4 +1,4 @@
-"""What an attempt's executors keep here for each other, and for its driver in a cluster."""
+"""Stores the data that an attempt passes between its executors and its Spark driver."""
 
 from datetime import timedelta
 from typing import Annotated
@@ -43,7 +43,7 @@ DROP = Query(
 
 
 async def save_handover(db: Db, vault: Vault, attempt: int, name: str, data: bytes) -> bool:
-    """The first that comes under a name stays. Whether that is this."""
+    """The first data under a name stays. Returns whether the name now holds this data."""
     sealed = vault.seal(data, "handover", attempt, name)
     is_new = await SAVE.first(db, attempt=attempt, named=name, sealed=sealed)
     return bool(is_new) or await load_handover(db, vault, attempt, name) == data

@@ -1,4 +1,4 @@
-"""An attempt reads files: the versions that its run pinned when it first asked for them."""
+"""Serves files to an attempt, in the versions that its run pinned when it first read them."""
 
 from datetime import timedelta
 
@@ -12,6 +12,7 @@ from headrace.store.files import in_workspace, is_asked, is_present, stored_name
 from headrace.store.tables import file_pins, file_versions, files
 from headrace_api.executors.attempts import open_attempt
 from headrace_api.files.routes import AS_BYTES, download
+from headrace_api.files.storage import TheFileStore
 from headrace_api.files.versions import versions
 from headrace_api.http.context import TheServices
 from headrace_api.http.routing import Id, new_router
@@ -54,13 +55,15 @@ async def pin_files(services: TheServices, attempt: int, name: str) -> list[Pinn
 @router.get(
     "/attempts/{attempt}/files/{version}", response_class=Response, responses={200: AS_BYTES}
 )
-async def read_pinned_file(services: TheServices, attempt: int, version: Id) -> Response:
+async def read_pinned_file(
+    services: TheServices, file_store: TheFileStore, attempt: int, version: Id
+) -> Response:
     async with services.database.connection() as db:
         run = (await open_attempt(db, attempt, timedelta()))["run_id"]
         row = await PINNED_VERSION.first(db, run=run, version=version)
     if not row:
         raise not_found("such file among those that the run has pinned")
-    return await download(services, row)
+    return await download(file_store, row)
 
 
 async def pin(db: Db, attempt: Row, asked: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""Which pools of executors is a workspace given?"""
+"""Reads and sets the pools of executors that a workspace may use."""
 
 from typing import Annotated
 

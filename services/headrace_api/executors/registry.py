@@ -1,4 +1,4 @@
-"""Which executors are at work?"""
+"""Lists the live executors."""
 
 from datetime import datetime
 

@@ -16,6 +16,7 @@ from headrace.store.db.query import Query, Row, given
 from headrace.store.files import in_group, in_workspace, stored_name
 from headrace.store.tables import file_versions, files
 from headrace_api.definition_store.edit_permissions import EditPermissions
+from headrace_api.files.storage import FileStore, TheFileStore
 from headrace_api.files.versions import (
     NEWEST,
     newest,
@@ -24,11 +25,11 @@ from headrace_api.files.versions import (
     require_free,
     versions,
 )
-from headrace_api.http.context import Services, TheCaller
+from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.http.text_search import Search, contains
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import not_found
-from headrace_api.text_search import Search, contains
 
 BYTES = "application/octet-stream"
 AS_BYTES: dict[str, Any] = {"content": {BYTES: {}}}
@@ -69,11 +70,15 @@ class FileView(BaseModel):
 @router.put("/files/{name:path}", openapi_extra={"requestBody": AS_BYTES})
 @needs(Role.EDITOR, "file.upload")
 async def upload_file(
-    caller: TheCaller, name: FileName, request: Request, response: Response
+    caller: TheCaller,
+    file_store: TheFileStore,
+    name: FileName,
+    request: Request,
+    response: Response,
 ) -> FileView:
     """201 for a new version. The bytes of the newest version make none, and no event: 200."""
-    async with open_file_writer(caller.services) as file_writer:
-        async with caller.services.files.spooled(request.stream()) as spool:
+    async with open_file_writer(caller.services, file_store) as file_writer:
+        async with file_store.spooled(request.stream()) as spool:
             blob = await file_writer.put(spool)
         async with caller.definition_store(changing=True) as store:
             name = await stored_name(store.db, caller.workspace, name)
@@ -125,7 +130,9 @@ async def list_file_versions(
 
 @router.get("/files/{name:path}", response_class=Response, responses={200: AS_BYTES})
 @needs(Role.VIEWER)
-async def download_file(caller: TheCaller, name: str, version: Number = None) -> Response:
+async def download_file(
+    caller: TheCaller, file_store: TheFileStore, name: str, version: Number = None
+) -> Response:
     async with caller.database.connection() as db:
         name = await stored_name(db, caller.workspace, name)
         row = await UP_TO.first(
@@ -133,15 +140,15 @@ async def download_file(caller: TheCaller, name: str, version: Number = None) ->
         )
     if not row or version not in (None, row["version"]):
         raise not_found(f'version {version} of file "{name}"' if version else f'file "{name}"')
-    return await download(caller.services, row)
+    return await download(file_store, row)
 
 
 @router.delete("/files/{name:path}", status_code=204)
 @needs(Role.EDITOR, "file.delete")
-async def delete_file(caller: TheCaller, name: str) -> None:
+async def delete_file(caller: TheCaller, file_store: TheFileStore, name: str) -> None:
     """With all of its versions. A run that has read one can still read it."""
     async with (
-        open_file_writer(caller.services) as file_writer,
+        open_file_writer(caller.services, file_store) as file_writer,
         caller.definition_store(changing=True) as store,
     ):
         name = await stored_name(store.db, caller.workspace, name)
@@ -151,12 +158,12 @@ async def delete_file(caller: TheCaller, name: str) -> None:
         await file_writer.remove(store, [row["file_id"]])
 
 
-async def download(services: Services, version: Row) -> Response:
+async def download(file_store: FileStore, version: Row) -> Response:
     headers = as_attachment(version["name"].rpartition("/")[2]) | {
         "Content-Length": str(version["size"]),
         "ETag": f'"{version["sha256"]}"',
     }
-    chunks = await services.files.get(version["key"])
+    chunks = await file_store.get(version["key"])
     return StreamingResponse(chunks, headers=headers, media_type=BYTES)
 
 

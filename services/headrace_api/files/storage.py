@@ -1,4 +1,4 @@
-"""Where the bytes of uploaded files live: in a folder, or in an S3 bucket."""
+"""Stores the bytes of uploaded files, in a folder or in an S3 bucket."""
 
 import asyncio
 import hashlib
@@ -9,9 +9,10 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Annotated, NamedTuple
 
 import structlog
+from fastapi import Depends, Request
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
 
@@ -32,8 +33,7 @@ class Blob(NamedTuple):
 
 
 class FileStore:
-    def __init__(self, place: str | None, largest: int) -> None:
-        self.largest = largest
+    def __init__(self, place: str | None) -> None:
         self._folder = Path(place).absolute() if place and not place.startswith(S3) else None
         try:
             self._opened = open_store(place, self._folder) if place else None
@@ -84,6 +84,14 @@ class FileStore:
                     part.unlink()  # of an upload that was cut short
                 left.pop()
         return left
+
+
+async def file_store_of(request: Request) -> FileStore:
+    files: FileStore = request.app.state.files
+    return files
+
+
+TheFileStore = Annotated[FileStore, Depends(file_store_of)]
 
 
 def new_key() -> str:

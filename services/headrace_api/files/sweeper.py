@@ -1,4 +1,4 @@
-"""Deletes the bytes that no version has.
+"""Deletes stored bytes that no version of a file refers to.
 
 Only keys that this database has noted are ever deleted. The store is not listed, so an api that is
 pointed at an empty database, or at another installation's bucket, destroys nothing.

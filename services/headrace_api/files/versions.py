@@ -17,7 +17,7 @@ from headrace.store.files import WAKE_WAITING, in_group, in_workspace, is_presen
 from headrace.store.launch.incoming_events import IncomingEvent, accept_events
 from headrace.store.tables import file_pins, file_versions, files, workspaces
 from headrace_api.definition_store.store import DefinitionStore
-from headrace_api.files.storage import Blob, new_key
+from headrace_api.files.storage import Blob, FileStore, new_key
 from headrace_api.files.sweeper import LONGEST_UPLOAD, Sweeper, mark_for_sweep
 from headrace_api.http.context import Services
 from headrace_api.problems import conflict
@@ -74,8 +74,9 @@ KEYS = Query(select(file_versions.c.key).where(*_its_own))
 
 
 class FileWriter:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, file_store: FileStore) -> None:
         self._services = services
+        self._file_store = file_store
         self.maybe_unused: list[str] = []
         """The keys of bytes that may have no version once the transaction has ended."""
 
@@ -83,7 +84,7 @@ class FileWriter:
         self.maybe_unused.append(key := new_key())
         async with self._services.database.connection() as db:  # in case this api is killed
             await mark_for_sweep(db, [key], LONGEST_UPLOAD)
-        return await self._services.files.put(key, file)
+        return await self._file_store.put(key, file)
 
     async def add_version(self, store: DefinitionStore, name: str, blob: Blob, by: str) -> int:
         db, workspace, group = store.db, store.workspace, group_of(name)
@@ -120,13 +121,13 @@ class FileWriter:
 
     async def sweep_unused(self) -> None:
         if self.maybe_unused:
-            await Sweeper(self._services.database, self._services.files).sweep(self.maybe_unused)
+            await Sweeper(self._services.database, self._file_store).sweep(self.maybe_unused)
 
 
 @asynccontextmanager
-async def open_file_writer(services: Services) -> AsyncIterator[FileWriter]:
+async def open_file_writer(services: Services, file_store: FileStore) -> AsyncIterator[FileWriter]:
     """Goes around a transaction, and then deletes the bytes that it left without a version."""
-    file_writer = FileWriter(services)
+    file_writer = FileWriter(services, file_store)
     try:
         yield file_writer
     except (*OUTAGES, asyncio.CancelledError):

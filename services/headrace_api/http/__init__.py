@@ -1,1 +1,1 @@
-"""What every request passes through: authentication, limits, routing, audit and metrics."""
+"""What all routes share: authentication, limits, context, search, audit and metrics."""

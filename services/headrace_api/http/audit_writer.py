@@ -1,4 +1,4 @@
-"""Writes to the audit log what no route has written with its change, and each refusal."""
+"""Audits each refusal, and each change whose route has not written its own entry."""
 
 from http import HTTPStatus
 from itertools import count
@@ -13,7 +13,7 @@ from headrace.store.db.database import OUTAGES, Database
 REFUSALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 QUIET_SECONDS = 60
 MOST_ALIKE = 30
-"""Refusals of one identity, or of strangers at one address, that a replica records in that time."""
+"""The refusals of one identity, or one anonymous address, that a replica records in that time."""
 
 log = structlog.get_logger()
 
@@ -24,7 +24,7 @@ class AuditWriter:
         self._refusals: TTLCache[str | None, count[int]] = TTLCache(10_000, QUIET_SECONDS)
 
     def wrap_send(self, send: Send, entry: Entry, method: str) -> Send:
-        """So that whoever has the answer finds the entry."""
+        """Writes the entry before the answer is sent, so that whoever has the answer finds it."""
 
         async def send_after_entry(message: Message) -> None:
             if message["type"] == "http.response.start":

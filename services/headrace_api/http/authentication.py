@@ -1,4 +1,4 @@
-"""Who is asking, and how much may they send? Both are settled before a body is read."""
+"""Finds the caller and limits the body's size, both before the body is read."""
 
 import hmac
 import re
@@ -22,13 +22,12 @@ from headrace_api.permissions.identities import (
     Identity,
     bootstrap_identity,
     identity_of_token,
-    unauthorized,
 )
 from headrace_api.permissions.route_roles import NO_TOKEN
-from headrace_api.problems import ApiError, as_api_error, not_found
+from headrace_api.problems import ApiError, as_api_error, not_found, unauthorized
 
 API = "/api/v1"
-# These check a password, a provider's word or a driver's ticket themselves.
+# These check a password, a provider's answer or a Spark driver's ticket themselves.
 TOKENLESS_ROUTE = re.compile(API + r"/(login|drivers)(/|$)")
 ATTEMPT_ROUTE = re.compile(API + r"/attempts/([^/]*)/")
 WORKSPACE_ROUTE = re.compile(API + r"/workspaces/([^/]+)/?(?:runs/([^/]+))?")
@@ -40,9 +39,10 @@ LARGEST_ANONYMOUS_BODY = MIB
 
 
 class AuthenticationMiddleware:
-    def __init__(self, app: ASGIApp, token: str, services: Services) -> None:
+    def __init__(self, app: ASGIApp, token: str, largest_file: int, services: Services) -> None:
         self._app = app
         self._bootstrap = token.encode()
+        self._largest_file = largest_file
         self._services = services
         self._audit_writer = AuditWriter(services.database)
 
@@ -67,7 +67,7 @@ class AuthenticationMiddleware:
             await self._app(scope, size_limited(receive, limit), send)
 
     async def _authenticate(self, path: str, token: str, entry: Entry) -> Identity | None:
-        """A stranger gets as far as the routes outside the API, which say what they need."""
+        """A caller with no token reaches only the routes outside the API, which check for one."""
         if TOKENLESS_ROUTE.match(path) or not (token or path.startswith(API)):
             return None
         workspace_match = WORKSPACE_ROUTE.match(path)
@@ -104,13 +104,12 @@ class AuthenticationMiddleware:
             return await identity_of_token(db, token, workspace, run)
 
     def _limit(self, scope: Scope, headers: Headers) -> int:
-        largest_file = self._services.files.largest
         if scope["user"] is None:
             return LARGEST_ANONYMOUS_BODY
         if FILE_ROUTE.match(scope["path"]):
-            return largest_file
+            return self._largest_file
         if APPLY_ROUTE.fullmatch(scope["path"]) and headers.get("content-type") == BUNDLE:
-            return LARGEST_TEXT + largest_file
+            return LARGEST_TEXT + self._largest_file
         return LARGEST_TEXT
 
 

@@ -1,4 +1,4 @@
-"""What a route is handed: the api's services, and the workspace and identity of the request."""
+"""The dependencies that a route receives: the api's services, and the caller."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -16,12 +16,11 @@ from headrace.store.launch.launcher import Launcher
 from headrace.store.tables import workspaces
 from headrace.store.version_cache import VersionCache
 from headrace_api.definition_store.store import DefinitionStore
-from headrace_api.files.storage import FileStore
 from headrace_api.http.idempotency import IdempotentRequest
 from headrace_api.http.run_waiters import RunWaiters
+from headrace_api.http.supervisor_wakeups import SupervisorWakeups
 from headrace_api.permissions.identities import Identity, token_may_read
 from headrace_api.problems import not_found
-from headrace_api.runs.supervisor_wakeups import SupervisorWakeups
 
 WORKSPACE_ID = Query(
     select(workspaces.c.id).where(workspaces.c.name == given("name", workspaces.c.name))
@@ -35,13 +34,12 @@ class Services:
     versions: VersionCache
     launcher: Launcher
     waiters: RunWaiters
-    files: FileStore
     supervisor_wakeups: SupervisorWakeups
 
 
 @dataclass(frozen=True, slots=True)
 class GlobalCaller:
-    """Someone with an identity, at a route that needs no workspace to exist."""
+    """The caller of a route that needs no existing workspace."""
 
     services: Services
     who: Identity
@@ -76,7 +74,7 @@ class Caller(GlobalCaller):
     workspace: int
 
     async def may_still_read(self, db: Db) -> bool:
-        """For an answer that goes on, while its token is revoked or its member removed."""
+        """For a streamed answer, during which the token may be revoked or the member removed."""
         if self.who.token is None:
             return True
         return await token_may_read(db, self.who.token, self.workspace)

@@ -1,4 +1,4 @@
-"""Is the api alive, and can it do its work?"""
+"""Serves `/healthz`, `/readyz` and `/metrics`."""
 
 from http import HTTPStatus
 

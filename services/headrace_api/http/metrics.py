@@ -28,7 +28,7 @@ class MetricsMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         method = scope["method"] if scope["method"] in METHODS else "other"
         parent = Headers(scope=scope).get("traceparent") if self._spans else None
-        # Probes and the console's polling would bury the traces that matter.
+        # Health checks and the console's polling would bury the traces that matter.
         if not self._spans or (method in READS and not parent):
             await self._measure(method, scope, receive, send)
             return

@@ -1,4 +1,4 @@
-"""Requests that wait for news of a run."""
+"""Lets a request wait until a run changes."""
 
 import asyncio
 from collections import defaultdict

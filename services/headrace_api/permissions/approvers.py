@@ -1,4 +1,4 @@
-"""Who may decide an approval, and who can be named as an approver?"""
+"""Decides who may answer an approval, and who can be named as an approver."""
 
 from sqlalchemy import (
     Boolean,
@@ -22,7 +22,7 @@ from headrace_api.permissions.identities import Identity
 
 def is_read_only(who: Identity) -> bool:
     """A token that was made to read or to start runs does not speak for its owner."""
-    return who.home is not None and not who.holds(Role.OPERATOR)
+    return who.token_workspace is not None and not who.holds(Role.OPERATOR)
 
 
 def may_decide(who: Identity) -> ColumnElement[bool]:

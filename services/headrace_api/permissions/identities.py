@@ -1,26 +1,21 @@
-"""Whose token is this, and what are they in the workspace? One statement answers both."""
+"""Finds a token's owner and their role in a workspace, in one statement."""
 
 import hashlib
-import secrets
-import unicodedata
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from http import HTTPStatus
 from typing import Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, case, exists, false, func, insert, select, update
+from sqlalchemy import case, exists, false, func, select, update
 
 from headrace.access.rights import ALL, Rights
 from headrace.access.roles import BOOTSTRAP, Role
 from headrace.store.db.query import Db, Query, Row, given
 from headrace.store.tables import NOW, is_member, members, runs, tokens, users, workspaces
-from headrace_api.problems import ApiError
-from headrace_api.text_search import is_named
+from headrace_api.problems import forbidden
 
 Kind = Literal["bootstrap", "user", "sso", "service"]
 
-TOKEN_PREFIX = "hr_"  # so that scanners can find one that has leaked
 USE_NOTED_EVERY = timedelta(minutes=5)
 
 token_is_live = tokens.c.expires_at > NOW
@@ -57,7 +52,7 @@ MAY_STILL_READ = Query(
 BEARER = Query(
     select(
         *tokens.c["id", "identity", "workflow", "expires_at"],
-        tokens.c.workspace_id.label("home"),
+        tokens.c.workspace_id.label("token_workspace"),
         tokens.c.role.label("highest"),
         _is_live.label("live"),
         _is_confirmed.label("confirmed"),
@@ -88,13 +83,13 @@ class Identity:
     workspace: int | None
     """The one in the request's path, if it exists."""
     role: Role | None
-    """There. None for an outsider."""
+    """In that workspace. None for someone who is not a member."""
     live: bool = True
     confirmed: bool = True
     """False if their sign-on provider has refused them, or has not accepted them for too long."""
     token: int | None = None
     expires_at: datetime | None = None
-    home: int | None = None
+    token_workspace: int | None = None
     """The only workspace of its token. A session has none."""
     workflow: str | None = None
     """Its token may only start this, and follow the runs that it started."""
@@ -103,7 +98,7 @@ class Identity:
 
     @property
     def is_session(self) -> bool:
-        return self.token is not None and self.home is None
+        return self.token is not None and self.token_workspace is None
 
     def holds(self, role: Role) -> bool:
         return self.role is not None and self.role.includes(role)
@@ -115,14 +110,6 @@ class Identity:
     def require_administrator(self, what: str = "this") -> None:
         if not self.administrator:
             raise forbidden(f"{what} needs an administrator of the installation")
-
-
-def forbidden(detail: str) -> ApiError:
-    return ApiError(HTTPStatus.FORBIDDEN, detail)
-
-
-def unauthorized(detail: str) -> ApiError:
-    return ApiError(HTTPStatus.UNAUTHORIZED, detail, headers={"WWW-Authenticate": "Bearer"})
 
 
 def bootstrap_identity(workspace: Row | None) -> Identity:
@@ -142,18 +129,21 @@ async def identity_of_token(
     row = await BEARER.first(db, presented=digest_of(token), workspace=workspace, run=run)
     if row is None:
         return None
-    is_there = row["workspace_id"] and row["home"] in (None, row["workspace_id"])
+    is_there = row["workspace_id"] and row["token_workspace"] in (None, row["workspace_id"])
     grants = [ALL] if row["administrator"] else row["grants"]
     return Identity(
         name=row["identity"],
         kind=row["kind"],
-        administrator=bool(row["administrator"]) and row["home"] is None,
+        administrator=bool(row["administrator"]) and row["token_workspace"] is None,
         rights=Rights(row["identity"], grants, row["pools"]),
         workspace=row["workspace_id"],
         role=role_in(row) if is_there else None,
         token=row["id"],
         confirmed=bool(row["confirmed"]),
-        **{key: row[key] for key in ("live", "expires_at", "home", "workflow", "started_run")},
+        **{
+            key: row[key]
+            for key in ("live", "expires_at", "token_workspace", "workflow", "started_run")
+        },
     )
 
 
@@ -167,35 +157,6 @@ def role_in(row: Row) -> Role | None:
     return own and min(Role(own), Role(row["highest"] or own), key=lambda role: role.rank)
 
 
-def fold_case(name: str) -> str:
-    """The same for names that differ only by case."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def users_named(name: str) -> Select[str]:
-    return select(users.c.name).where(is_named(users.c.name, name))
-
-
-async def stored_user_name(db: Db, typed: str) -> str:
-    """The name of the user who is meant, in whatever case it was typed.
-
-    Release 0.1.0 stored names that differ only by case. Each of those must be typed exactly.
-    """
-    found = await Query(users_named(typed)).all(db)
-    return str(found[0]["name"]) if len(found) == 1 else typed
-
-
 def digest_of(token: str) -> bytes:
     """It is 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(token.encode()).digest()
-
-
-async def issue_token(db: Db, lifetime: timedelta, **stated: object) -> tuple[str, Row]:
-    token = TOKEN_PREFIX + secrets.token_urlsafe(32)
-    new = insert(tokens).values(digest=digest_of(token), expires_at=NOW + lifetime, **stated)
-    return token, await Query(new.returning(tokens)).one(db)
-
-
-async def revoke_tokens(db: Db, *where: ColumnElement[bool]) -> list[Row]:
-    ended = update(tokens).where(token_is_live, *where).values(expires_at=NOW)
-    return await Query(ended.returning(tokens)).all(db)

@@ -1,4 +1,4 @@
-"""What a route needs of its caller. One that states nothing is for administrators alone."""
+"""`@needs` states the role that a route needs. A route without it is for administrators."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ from typing import TypeVar
 from fastapi import Request
 
 from headrace.access.roles import Role
-from headrace_api.permissions.identities import Identity, forbidden, unauthorized
-from headrace_api.problems import not_found
+from headrace_api.permissions.identities import Identity
+from headrace_api.problems import forbidden, not_found, unauthorized
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -52,7 +52,7 @@ def need_of(endpoint: object) -> Need | None:
 
 
 async def authorize(request: Request) -> None:
-    """Every route depends on this. The gate has found out who is asking."""
+    """Every route depends on this. The authentication middleware has found the caller."""
     scope = request.scope
     if "entry" not in scope:  # an attempt, at one of its own routes
         return

@@ -1,4 +1,4 @@
-"""Which attempt does a request for a log or a result mean?"""
+"""Finds the attempt that a request for a log or a result refers to."""
 
 from typing import Annotated
 from uuid import UUID
@@ -6,6 +6,7 @@ from uuid import UUID
 import fastapi
 from sqlalchemy import func, select
 
+from headrace.definitions.jobs.job import Job
 from headrace.runs.run import WHOLE
 from headrace.store.db.query import Db, Query, Row, given
 from headrace.store.tables import attempts
@@ -40,17 +41,14 @@ async def find_attempt(
     plan = await caller.services.versions.plan(db, run["version_id"], run["pins"])
     if job not in plan.jobs:
         raise not_found(f'job "{job}" in this run')
-    if (plan.jobs[job].for_each is None) != (item is None):
-        raise invalid(
-            [
-                f'job "{job}" '
-                + (
-                    "has no items"
-                    if item is not None
-                    else "has items: choose one with `item`, counting from 0"
-                )
-            ]
-        )
+    require_item_if_for_each(plan.jobs[job], item)
     if number is not None:
         raise not_found(f'attempt {number} of job "{job}"')
     return None
+
+
+def require_item_if_for_each(job: Job, item: int | None) -> None:
+    if job.for_each is None and item is not None:
+        raise invalid([f'job "{job.name}" has no items'])
+    if job.for_each is not None and item is None:
+        raise invalid([f'job "{job.name}" has items: choose one with `item`, counting from 0'])

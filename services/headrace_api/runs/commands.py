@@ -1,4 +1,4 @@
-"""Cancel, rerun and mark. A supervisor carries them out, and the answer waits for that."""
+"""Records a cancel, rerun or mark, and waits for a supervisor to carry it out."""
 
 from dataclasses import replace
 from http import HTTPStatus
@@ -21,11 +21,10 @@ from headrace.store.tables import commands
 from headrace.templates.scope import Event
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import new_router
-from headrace_api.permissions.identities import forbidden
 from headrace_api.permissions.route_roles import needs
-from headrace_api.problems import conflict, invalid, not_found
+from headrace_api.problems import conflict, forbidden, invalid, not_found
 from headrace_api.runs.open_commands import SUPERVISOR_TIMEOUT
-from headrace_api.runs.routes import current_view
+from headrace_api.runs.read import current_view
 from headrace_api.runs.views import RunView, find_run, run_id_of
 
 router = new_router("runs")

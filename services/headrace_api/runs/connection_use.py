@@ -1,4 +1,4 @@
-"""Who uses a workspace's connections, and why does an attempt wait for one?"""
+"""Lists the attempts that use a connection, and explains why others wait for it."""
 
 import json
 from collections import Counter, defaultdict

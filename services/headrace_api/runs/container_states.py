@@ -1,4 +1,4 @@
-"""A container's state, as its latest run gives it."""
+"""Derives a container's state from its latest run."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""Which runs are meant? The list of runs and what is done to many at once choose them alike."""
+"""Filters runs, for the list of runs and for the bulk actions."""
 
 import json
 import re
@@ -32,7 +32,7 @@ from headrace.store.tables import (
     run_is_waiting,
     runs,
 )
-from headrace_api.text_search import Search, contains
+from headrace_api.http.text_search import Search, contains
 
 IDS = ARRAY(BigInteger)
 PART_OF_ID = re.compile("[0-9a-f-]{6,36}", re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""What would a rerun on the latest versions use in place of what the run has pinned?"""
+"""Lists the newer versions that a rerun on the latest would use in place of the pinned ones."""
 
 from typing import Literal
 

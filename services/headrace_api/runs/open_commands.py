@@ -1,4 +1,4 @@
-"""The commands to a run that were recorded, and have not been carried out."""
+"""Lists a run's commands that are recorded and not yet carried out."""
 
 import json
 from datetime import datetime, timedelta
@@ -48,6 +48,5 @@ class OpenCommand(BaseModel):
 async def open_commands(db: Db, run: UUID) -> list[OpenCommand]:
     rows = await OPEN.all(db, run=run, patience=timedelta(seconds=SUPERVISOR_TIMEOUT))
     found = (json.loads(body) | {"at": at, "refusal": refusal} for body, at, refusal in rows)
-    return [
-        OpenCommand(**each) for each in found if "by" in each
-    ]  # the others are about an attempt
+    # A command without `by` is about an attempt, and no user sent it.
+    return [OpenCommand(**each) for each in found if "by" in each]

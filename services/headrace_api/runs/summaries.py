@@ -1,4 +1,4 @@
-"""Runs as lists show them. One that is running but has no job at work says what it waits for."""
+"""Builds the summaries of runs that lists show, each with the reason why it waits."""
 
 from collections.abc import Sequence
 from contextlib import suppress

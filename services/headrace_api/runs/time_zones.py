@@ -1,4 +1,4 @@
-"""In which time zone are plan times shown? In that of their runs' dates."""
+"""Finds the time zone in which the plan times of runs are shown."""
 
 import json
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""A run as users see it."""
+"""Builds the full view of a run, with its jobs and attempts."""
 
 import json
 from collections import defaultdict
@@ -168,7 +168,7 @@ async def view_of(
     names: Collection[str] | None = None,
     facts: WaitFacts | None = None,
 ) -> RunView:
-    """With `names`, it holds only those jobs. `around` is given for a run that was just made."""
+    """With `names`, it holds only those jobs. `facts` is given for a run that was just made."""
     plan = await versions.plan(db, row["version_id"], row["pins"])
     run = Run(plan, State(row["state"]), row["reason"])
     attempt_rows: defaultdict[str, list[Row]] = defaultdict(list)

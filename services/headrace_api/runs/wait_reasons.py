@@ -1,4 +1,4 @@
-"""Why is this not running? Worked out when asked, so that it is never stale."""
+"""Explains why a run or a job waits. It is worked out when asked, so it is never stale."""
 
 import json
 from collections.abc import Sequence

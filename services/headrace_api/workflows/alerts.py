@@ -1,4 +1,4 @@
-"""Which alerts were raised, and did they get through?"""
+"""Lists the alerts that were raised, and whether each was delivered."""
 
 from datetime import datetime
 from typing import Literal
@@ -13,8 +13,8 @@ from headrace.store.db.query import Query, Row
 from headrace.store.tables import alerts
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import PAGE, IdCursor, Limit, Page, new_router, page_of
+from headrace_api.http.text_search import Search, contains
 from headrace_api.permissions.route_roles import needs
-from headrace_api.text_search import Search, contains
 
 router = new_router("alerts")
 

@@ -33,11 +33,11 @@ from headrace.store.tables import (
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
+from headrace_api.http.text_search import Search, contains
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import invalid, not_found
-from headrace_api.runs.routes import Input, PlanTime, as_input
+from headrace_api.runs.start import Input, PlanTime, as_input
 from headrace_api.runs.time_zones import zones_of_workflows
-from headrace_api.text_search import Search, contains
 
 MOST_RUNS = 20_000
 CHUNK = 250  # other requests get their turn in between

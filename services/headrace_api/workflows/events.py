@@ -22,10 +22,10 @@ from headrace.store.launch.incoming_events import (
 from headrace.store.tables import among, definitions, events, runs, ticks, workspaces
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
+from headrace_api.http.text_search import Search, contains
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import ApiError, not_found
-from headrace_api.runs.routes import IdempotencyKey
-from headrace_api.text_search import Search, contains
+from headrace_api.runs.start import IdempotencyKey
 
 SOURCE = "headrace.api"
 EVENT_BODY: dict[str, object] = {

@@ -1,4 +1,4 @@
-"""A workflow's runs by its jobs: how each job fared in each run."""
+"""Serves a workflow's grid: the state of each job in each of its latest runs."""
 
 from typing import Annotated
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""What is slow or flaky? Jobs across workflows, ranked by time, growth or failures."""
+"""Ranks jobs across workflows by time, growth or failures, to find the slow and the flaky."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal

@@ -1,4 +1,4 @@
-"""A workspace at a glance: what fails, what is late, what runs now and what comes next."""
+"""Serves a workspace's overview: what fails, is late, runs now and comes next."""
 
 from datetime import datetime, timedelta
 from typing import Any

@@ -14,13 +14,13 @@ from headrace_api.definition_store.continuous_runs import cancel_continuing_runs
 from headrace_api.definition_store.saver import signature_of
 from headrace_api.definition_store.schedule_rows import reschedule
 from headrace_api.definition_store.store import DefinitionStore
-from headrace_api.definitions.routes import DefinitionJson, read_definition_json
 from headrace_api.definitions.versions import Signed
+from headrace_api.definitions.views import DefinitionJson, read_definition_json
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import new_router
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import conflict, invalid
-from headrace_api.runs.routes import Input, as_input
+from headrace_api.runs.start import Input, as_input
 
 router = new_router("workflows")
 

@@ -1,4 +1,4 @@
-"""The workflows with their recent results, and the tags to choose them by."""
+"""Lists workflows with their recent runs, and lists their tags."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -17,9 +17,9 @@ from headrace.store.version_cache import is_defined
 from headrace_api.definitions.routes import Filters, list_definitions
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.http.text_search import Search
 from headrace_api.permissions.route_roles import needs
 from headrace_api.runs.time_zones import zones_of_runs
-from headrace_api.text_search import Search
 
 RECENT = 12
 

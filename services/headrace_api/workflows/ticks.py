@@ -1,4 +1,4 @@
-"""Every fire and event of a workflow, with the run that it made or why it made none."""
+"""Lists a workflow's fires and events, each with its run or the reason why it made none."""
 
 from datetime import datetime
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""Why did a workflow not run, or what does it wait for? In sentences, the likeliest cause first."""
+"""Explains why a workflow did not run, or what it waits for, the likeliest cause first."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import new_router
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import invalid
-from headrace_api.runs.routes import PlanTime
+from headrace_api.runs.start import PlanTime
 from headrace_api.runs.time_zones import zones_of_runs
 from headrace_api.runs.views import RunView, view_of
 from headrace_api.workflows.ticks import its_ticks

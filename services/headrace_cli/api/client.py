@@ -1,4 +1,4 @@
-"""Requests to the api: what is tried again, and how a refusal becomes a message."""
+"""Sends requests to the api, retries them, and turns a refusal into a message."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Which run, job or definition does the user mean?"""
+"""Finds the run, job or definition that the user has named."""
 
 import re
 from contextlib import suppress
@@ -67,3 +67,7 @@ def some_of(names: list[str], most: int = 8) -> str:
 
 def title_of(definition: Json) -> str:
     return f"{definition['kind'].lower()} {definition['name']}"
+
+
+def authors_of(draft: Json) -> str:
+    return " and ".join(each["name"] for each in draft["authors"])

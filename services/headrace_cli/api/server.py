@@ -1,4 +1,4 @@
-"""Which Headrace does a command talk to, and with which token?"""
+"""Chooses the api that a command talks to, and its token."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Which files on this machine do File definitions stand for?"""
+"""Finds the files on this machine that File definitions declare."""
 
 import hashlib
 from collections.abc import Iterator

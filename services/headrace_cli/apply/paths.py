@@ -1,4 +1,4 @@
-"""Which files do the paths on a command line hold?"""
+"""Reads the files under the paths that a command line names."""
 
 from collections.abc import Iterator
 from pathlib import Path

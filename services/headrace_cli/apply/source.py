@@ -1,4 +1,4 @@
-"""Where do applied definitions come from? `--prune` deletes only what has the same source.
+"""Names the source of applied definitions. `--prune` deletes only what has the same source.
 
 A source is `REPOSITORY:/PATH`, such as `github.com/acme/data:/workflows`, and so the same in every
 clone. Outside a repository it is `HOST:/PATH`.

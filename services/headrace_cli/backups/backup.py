@@ -51,7 +51,7 @@ async def take_backup(installation: Installation, folder: Path, with_key: bool) 
             make_private(folder)
             for table, columns in manifest.columns.items():
                 await copy_table(db, table, columns, table_file(folder, table))
-        source, copy = FileStore(installation.files, 0), FileStore(str(folder / FILES), 0)
+        source, copy = FileStore(installation.files), FileStore(str(folder / FILES))
         for key, sha256 in blobs:
             if not await copy_bytes(source, copy, key, sha256):
                 manifest.lost.append(key)

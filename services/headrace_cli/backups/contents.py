@@ -1,4 +1,4 @@
-"""What a backup's folder holds."""
+"""The layout and the manifest of a backup's folder."""
 
 from datetime import datetime
 from http import HTTPStatus

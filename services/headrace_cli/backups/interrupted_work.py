@@ -1,4 +1,4 @@
-"""What was under way in a backup may have gone on since. A restore never does it again unasked."""
+"""Fails the runs that were open in a backup, so that a restore repeats no work unasked."""
 
 from datetime import datetime
 from typing import NamedTuple

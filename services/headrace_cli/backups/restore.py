@@ -95,7 +95,7 @@ async def restore_files(db: Db, folder: Path, manifest: Manifest, files: str | N
         raise Misuse(
             "the backup holds uploaded files, so set HEADRACE_FILES as the api will have it"
         )
-    source, target = FileStore(str(folder / FILES), 0), FileStore(files, 0)
+    source, target = FileStore(str(folder / FILES)), FileStore(files)
     for key, sha256 in blobs:
         if not await copy_bytes(source, target, key, sha256):
             raise CommandError(f"{folder / FILES / key} is damaged, so nothing was restored")

@@ -1,4 +1,4 @@
-"""`headrace approvals`: what waits for my decision?"""
+"""`headrace approvals`: list the approvals that wait for a decision."""
 
 from typing import Annotated
 

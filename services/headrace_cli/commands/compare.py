@@ -1,4 +1,4 @@
-"""`headrace compare`: how do two versions differ?"""
+"""`headrace compare`: show how two versions differ."""
 
 import re
 from typing import Annotated

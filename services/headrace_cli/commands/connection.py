@@ -1,4 +1,4 @@
-"""`headrace connection`: does a connection work?"""
+"""`headrace connection`: test a connection."""
 
 from typing import Annotated
 

@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from headrace_cli.api.client import Client, Json, path
-from headrace_cli.api.lookup import find_definition, title_of
+from headrace_cli.api.lookup import authors_of, find_definition, title_of
 from headrace_cli.apply.request import show_diff
-from headrace_cli.authors import authors_of
 from headrace_cli.errors import NotFound
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, IsScript, Limit, Name, Workspace, author

@@ -1,4 +1,4 @@
-"""`headrace events`: which have come, and what became of them? Also sends and replays them."""
+"""`headrace events`: list, send and replay events."""
 
 import re
 import uuid

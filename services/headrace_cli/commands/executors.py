@@ -1,4 +1,4 @@
-"""`headrace executors`: who is there to do the work?"""
+"""`headrace executors`: list the live executors."""
 
 from headrace_cli.api.client import Client
 from headrace_cli.lists import Layout, show_list

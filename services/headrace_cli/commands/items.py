@@ -1,4 +1,4 @@
-"""`headrace items`: how does each item of a `for_each` job stand?"""
+"""`headrace items`: list the items of a `for_each` job."""
 
 from typing import Annotated, Literal
 

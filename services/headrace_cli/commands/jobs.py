@@ -1,4 +1,4 @@
-"""`headrace jobs`: what is slow or flaky?"""
+"""`headrace jobs`: rank the slow and the flaky jobs."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""`headrace logs`: what did the jobs write?"""
+"""`headrace logs`: print or follow the logs of jobs."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping

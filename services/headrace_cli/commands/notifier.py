@@ -1,4 +1,4 @@
-"""`headrace notifier`: do messages get through?"""
+"""`headrace notifier`: test a notifier."""
 
 from typing import Annotated
 

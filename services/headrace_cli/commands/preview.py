@@ -1,4 +1,4 @@
-"""`headrace preview`: when will a workflow run, and with which values?"""
+"""`headrace preview`: show a workflow's coming runs and their parameters."""
 
 import base64
 import json

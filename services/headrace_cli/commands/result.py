@@ -1,4 +1,4 @@
-"""`headrace result`: what did a job return?"""
+"""`headrace result`: print a job's table or output."""
 
 import sys
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""`headrace runs`: what has run?"""
+"""`headrace runs`: list runs."""
 
 from datetime import datetime, timedelta
 from typing import Annotated

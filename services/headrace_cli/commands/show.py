@@ -1,4 +1,4 @@
-"""`headrace show`: how does a run stand?"""
+"""`headrace show`: show a run and its jobs."""
 
 from typing import Annotated
 

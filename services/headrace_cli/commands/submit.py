@@ -5,8 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from headrace_cli.api.client import Client
-from headrace_cli.api.lookup import find_definition, title_of
-from headrace_cli.authors import authors_of
+from headrace_cli.api.lookup import authors_of, find_definition, title_of
 from headrace_cli.options import IsScript, Name, Note, Workspace, author
 from headrace_cli.terminal.text import remark, say
 

@@ -1,4 +1,4 @@
-"""`headrace validate`: what is wrong with these files?"""
+"""`headrace validate`: check definitions without saving them."""
 
 from dataclasses import asdict
 

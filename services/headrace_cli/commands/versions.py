@@ -1,8 +1,7 @@
-"""`headrace versions`: who changed it, when and why?"""
+"""`headrace versions`: list the versions of a definition."""
 
 from headrace_cli.api.client import Client
-from headrace_cli.api.lookup import find_definition
-from headrace_cli.authors import authors_of
+from headrace_cli.api.lookup import authors_of, find_definition
 from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson, IsScript, Name, Workspace
 from headrace_cli.terminal.text import remark

@@ -1,4 +1,4 @@
-"""`headrace why`: why did a workflow not run, or what does it wait for?"""
+"""`headrace why`: explain why a workflow did not run, or what it waits for."""
 
 from typing import Annotated
 

@@ -1,1 +1,1 @@
-"""What `headrace doctor` looks at."""
+"""The checks of `headrace doctor`."""

@@ -1,4 +1,4 @@
-"""What can be seen of an installation from outside, through its api."""
+"""Checks an installation from outside, through its api."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Does RabbitMQ take a message? Under an alarm it accepts connections, and no more."""
+"""Checks that RabbitMQ takes a message. Under an alarm it accepts only connections."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""What Postgres knows: of itself, of the key and the files, and of who is at work."""
+"""Checks Postgres, and through it the key, the files and the running services."""
 
 import time
 import uuid
@@ -96,7 +96,7 @@ async def file_store(place: str | None, newest: str | None) -> Finding:
     trial, text = f"doctor/{uuid.uuid4().hex}", f"{place} cannot be written to"
     try:
         with redirect_stdout(StringIO()):  # the store logs its failures
-            store = FileStore(place, 0)
+            store = FileStore(place)
             await store.put(trial, BytesIO())
             await store.delete([trial])
             text = f"{place} lacks the bytes of the newest upload"

@@ -1,4 +1,4 @@
-"""What one check has found, and the judgements that several share."""
+"""The result of one check, and the rules on disks and clocks that several checks share."""
 
 import shutil
 from pathlib import Path

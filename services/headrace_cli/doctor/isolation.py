@@ -1,4 +1,4 @@
-"""What is open to the jobs of the executor on this machine?"""
+"""Checks what the jobs of this machine's executor can read."""
 
 import os
 import sys

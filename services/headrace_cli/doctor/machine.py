@@ -1,4 +1,4 @@
-"""Can this machine run `headrace up`, and its executor the jobs? It changes nothing."""
+"""Checks that this machine can run `headrace up` and its jobs. It changes nothing."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""What an approval asks, and how it is answered from a terminal."""
+"""Shows what an approval asks, and sends the decision."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Cancel, rerun and mark are recorded by the api, and carried out by a supervisor."""
+"""Sends a cancel, rerun or mark, and shows those that a supervisor has yet to carry out."""
 
 from collections.abc import Iterator
 from http import HTTPStatus

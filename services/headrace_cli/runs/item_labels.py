@@ -1,4 +1,4 @@
-"""What tells the items of a `for_each` job apart?"""
+"""Makes the short labels that tell the items of a `for_each` job apart."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What became of a run: its tables and outputs or, before all else, what went wrong."""
+"""Reports on an ended run: what went wrong first, and otherwise its tables and outputs."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""A run at one moment: its heading, and a line for each of its jobs."""
+"""Formats a run at one moment: its heading, and a line for each job."""
 
 from rich.text import Text
 

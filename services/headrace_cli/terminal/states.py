@@ -1,4 +1,4 @@
-"""How each state looks."""
+"""The symbol and the colour of each state."""
 
 from collections import Counter
 from collections.abc import Mapping

@@ -4,12 +4,11 @@ from typing import Any
 
 from rich.text import Text
 
-from headrace_cli.api.client import Json
 from headrace_cli.terminal.layout import Cell, columns, show, styled, terminal
 from headrace_cli.terminal.text import as_text, one_line
 
 
-def show_table(fields: list[Json], rows: list[list[Any]]) -> None:
+def show_table(fields: list[dict[str, Any]], rows: list[list[Any]]) -> None:
     """One that is too wide for the terminal is shown row by row."""
     names = [one_line(field["name"]) for field in fields]
     cells = [list(map(cell_of, row)) for row in rows]

@@ -1,4 +1,4 @@
-"""How does users' text reach a terminal without acting on it?"""
+"""Prints users' text with its control characters escaped."""
 
 import json
 import re

@@ -262,7 +262,7 @@ def test_bytes_wait_for_a_backup_and_those_that_were_never_noted_are_never_delet
 ):
     async def sweep(*keys):
         async with Database(stack.database_url, "test", 1) as database:
-            await Sweeper(database, FileStore(str(stack.data / "files"), 0)).sweep(list(keys))
+            await Sweeper(database, FileStore(str(stack.data / "files"))).sweep(list(keys))
 
     ok(api.put("files/rates", content=b"1.08"))
     [(key,)] = past.sql(f"select key from file_versions where {TABLES['file_versions'][0]}")

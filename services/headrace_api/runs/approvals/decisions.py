@@ -20,12 +20,12 @@ from headrace.store.tables import NOW, attempts, jobs
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import new_router
 from headrace_api.permissions.approvers import may_decide, why_may_not_decide
-from headrace_api.permissions.identities import forbidden
 from headrace_api.permissions.route_roles import needs
-from headrace_api.problems import conflict, invalid, not_found
+from headrace_api.problems import conflict, forbidden, not_found
+from headrace_api.runs.attempt_lookup import require_item_if_for_each
 from headrace_api.runs.commands import RECORDED
 from headrace_api.runs.open_commands import SUPERVISOR_TIMEOUT
-from headrace_api.runs.routes import current_view
+from headrace_api.runs.read import current_view
 from headrace_api.runs.views import RunView, find_run, run_id_of
 
 router = new_router("runs")
@@ -111,10 +111,7 @@ async def require_approval(
         raise not_found(f'job "{name}" in this run')
     if name not in plan.approvals:
         raise conflict(f'job "{name}" is a {job.type} job, not an approval')
-    if job.for_each is None and item is not None:
-        raise invalid([f'job "{name}" has no items'])
-    if job.for_each is not None and item is None:
-        raise invalid([f'job "{name}" has items: choose one with `item`, counting from 0'])
+    require_item_if_for_each(job, item)
     return plan
 
 

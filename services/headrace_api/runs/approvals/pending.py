@@ -1,4 +1,4 @@
-"""Which approvals wait for a decision?"""
+"""Lists the approvals that wait for a decision."""
 
 from datetime import datetime
 from typing import Any

@@ -14,6 +14,8 @@ from typing import Annotated, Any
 from pydantic import Field
 from sqlalchemy import ColumnElement, Text, and_, cast, func, or_, true
 
+from headrace.store.tables import definitions
+
 LAST_WITH_CASE = 0x1E943
 
 Search = Annotated[
@@ -57,3 +59,8 @@ def json_contains(search: str, column: ColumnElement[Any]) -> ColumnElement[bool
 def is_named(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
     """The whole name, in any case."""
     return (column == name) | column.regexp_match(f"^{pattern_of(name)}$")
+
+
+def has_words(words: str) -> ColumnElement[bool]:
+    """Of a definition: in its name or its description."""
+    return contains(words, definitions.c.name, definitions.c.summary["description"].astext)

@@ -1,4 +1,4 @@
-"""Tells the supervisors of runs that come in quick succession, once for many.
+"""Wakes the supervisors once for a burst of new runs, not once for each run.
 
 A notification wakes every listener, and makes commits take turns where they could share a flush.
 """
@@ -20,7 +20,7 @@ NOTIFY = Query(select(func.pg_notify(WORK, "")))
 
 
 class SupervisorWakeups:
-    """One that is lost costs a second, after which a supervisor looks unasked."""
+    """A lost notification costs a second, since supervisors also poll."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -28,7 +28,7 @@ class SupervisorWakeups:
         self._last_run = 0.0
 
     def in_burst(self) -> bool:
-        """Ask for each new run. If so, make it without a notification and then call `owe`."""
+        """Ask for each new run. If so, make it without a notification and then call `wake_soon`."""
         before, self._last_run = self._last_run, time.monotonic()
         return self._last_run - before < BURST_GAP
 

@@ -1,50 +1,34 @@
-"""Starts runs, lists them and reads them."""
+"""Starts a run of a workflow or a script by hand."""
 
 from datetime import datetime
 from typing import Annotated
-from uuid import UUID
 
-import fastapi
 import orjson
 from fastapi import Header, Response
 from pydantic import BeforeValidator, Field
 from pydantic_core import to_json
-from sqlalchemy import exists, select
 
 from headrace.access.roles import Role
 from headrace.definitions.fields import Model, Name, Text
-from headrace.store.db.query import Query, given
+from headrace.store.db.query import Query
 from headrace.store.launch.launcher import Launch
 from headrace.store.launch.targets import find_target, named_target
-from headrace.store.tables import (
-    command_is_pending,
-    commands,
-    runs,
-)
 from headrace.templates.scope import Given
 from headrace_api.definition_store.edit_permissions import EditPermissions
 from headrace_api.http.context import Caller, TheCaller
-from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
+from headrace_api.http.routing import new_router
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import invalid
-from headrace_api.runs.filters import RunFilter, matching_runs
-from headrace_api.runs.summaries import summaries
-from headrace_api.runs.views import RunSummary, RunView, find_run, run_id_of, view_of
+from headrace_api.runs.read import current_view
+from headrace_api.runs.views import RunView, view_of
 from headrace_api.runs.wait_reasons import LIMIT_FACTS, WaitFacts
 
 LONGEST_INPUT = 1_000_000
-LONGEST_WAIT = 300
 
 router = new_router("runs")
 
+
 STARTABLE = Query(named_target.add_columns(*LIMIT_FACTS))
-_commanded = exists().where(commands.c.run_id == runs.c.id, command_is_pending)
-IS_OPEN = Query(
-    select(runs.c.ended_at.is_(None) | _commanded).where(
-        runs.c.id == given("run", runs.c.id),
-        runs.c.workspace_id == given("workspace", runs.c.workspace_id),
-    )
-)
 
 
 def structure_as_text(value: object) -> object:
@@ -67,11 +51,6 @@ Input = dict[
 ]
 PlanTime = Annotated[datetime, BeforeValidator(iso_time)]
 IdempotencyKey = Annotated[str | None, Header(min_length=1, max_length=255)]
-
-
-class RunSearch(RunFilter):
-    limit: Limit = PAGE
-    cursor: UUID | None = None
 
 
 class RunRequest(Model):
@@ -102,39 +81,6 @@ async def run_workflow(
     return await start(
         caller, "Workflow", name, body or WorkflowRunRequest(), idempotency_key, response
     )
-
-
-@router.get("/runs/{run}")
-@needs(Role.VIEWER, for_one_workflow=True)
-async def read_run(
-    caller: TheCaller, run: str, wait: Annotated[float, fastapi.Query(ge=0, le=LONGEST_WAIT)] = 0
-) -> RunView:
-    """With `wait`, it answers when the run has ended or that many seconds have passed."""
-    run_id = run_id_of(run)
-
-    async def is_over() -> bool:
-        async with caller.database.connection() as db:
-            return not await IS_OPEN.value(db, run=run_id, workspace=caller.workspace)
-
-    if wait:
-        await caller.services.waiters.until(run_id, wait, is_over)
-    return await current_view(caller, run_id)
-
-
-@router.get("/runs")
-@needs(Role.VIEWER)
-async def list_runs(
-    caller: TheCaller, search: Annotated[RunSearch, fastapi.Query()]
-) -> Page[RunSummary]:
-    """Newest first. `since` and `until` ask when a run ended or, until then, when it was made."""
-    limit = search.limit
-    async with caller.database.transaction(snapshot=True) as db:
-        found = await matching_runs(db, caller.workspace, search)
-        if search.cursor:
-            found = found.where(runs.c.id < search.cursor)
-        rows = await Query(found.order_by(runs.c.id.desc()).limit(limit + 1)).all(db)
-        items = await summaries(db, caller.services.versions, rows)
-    return page_of(items, limit, lambda run: run.id)
 
 
 @router.post("/scripts/{name}/runs", status_code=201)
@@ -202,9 +148,3 @@ async def require_may_run_draft(caller: Caller, kind: str, name: str) -> None:
 
 def as_input(params: dict[str, str]) -> dict[str, Given]:
     return {name: Given(text=text) for name, text in params.items()}
-
-
-async def current_view(caller: Caller, run_id: UUID) -> RunView:
-    async with caller.database.transaction(snapshot=True) as db:
-        row = await find_run(db, caller.workspace, run_id)
-        return await view_of(db, caller.services.versions, row)
