@@ -133,7 +133,7 @@ async def fetch(context: Context, package: str) -> Path:
     if not (root := fetched(package)).exists():
         complaint = LastWords(context.masker)
         command = Command(
-            [sys.executable, "-P", "-u", "-m", "headrace.packages", package],
+            [sys.executable, "-P", "-u", "-m", "headrace.system_packages", package],
             Path("/"),
             lambda data: context.submit_log.write("fetch", data),
             complaint.feed,
