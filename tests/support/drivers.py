@@ -1,18 +1,18 @@
 """A database's driver in the test's own process, which spares a job for each statement."""
 
 from headrace.definitions.kinds.connection import Connection
-from headrace_executor.databases.child.main import load
+from headrace_executor.databases.child_main import load_driver
 from headrace_executor.databases.generic.address import address_of
 from headrace_executor.databases.generic.errors import DatabaseError
 
 
-def signed_in(url, attempt="an-attempt", *, probe=False, **keys):
+def signed_in(url, attempt="an-attempt", *, must_exist=False, **keys):
     """What it has logged is in `notices`."""
     connection = Connection.model_validate({"kind": "Connection", "name": "db", "url": url, **keys})
     address, notices = address_of(connection), []
-    driver = load(address.dialect.name)(address, attempt, notices.append)
+    driver = load_driver(address.dialect.name)(address, attempt, notices.append)
     driver.notices = notices
-    driver.connect(probe=probe)
+    driver.connect(must_exist=must_exist)
     return driver
 
 

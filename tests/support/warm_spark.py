@@ -14,7 +14,7 @@ import traceback
 from pathlib import Path
 from unittest import mock
 
-from headrace_executor.spark.installation import JDBC_DRIVERS
+from headrace_executor.databases.registry import ENGINES
 from headrace_executor.spark.launcher_jar import COMPILER, MAIN_CLASS
 from tests.support.debian import root_with
 from tests.support.spark import jdk
@@ -67,8 +67,9 @@ def serve(requests, metastore):
     from pyspark.sql import SparkSession
 
     jars = [
-        root_with(f"usr/share/java/{driver.jar}", driver.package) / "usr/share/java" / driver.jar
-        for driver in JDBC_DRIVERS.values()
+        root_with(f"usr/share/java/{jar.file}", jar.package) / "usr/share/java" / jar.file
+        for engine in ENGINES.values()
+        if (jar := engine.spark_jar)
     ]
     conf = {
         "spark.ui.enabled": "false",

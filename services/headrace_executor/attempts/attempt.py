@@ -15,7 +15,6 @@ from headrace.runs.states import Committed
 from headrace.templates.pieces import TemplateError
 from headrace_executor.attempts.lease import Lease
 from headrace_executor.errors import Deferred, JobError, JobLost, TryLater
-from headrace_executor.isolation.workspace_turns import turn_of
 from headrace_executor.jobs import runner_for
 from headrace_executor.output.masking import Masker
 from headrace_executor.output.results import bounded_error
@@ -100,7 +99,7 @@ class Attempt:
         context = Context(grant, work, *parts)
         # A container keeps the turn until its queries have run, so they must not wait for the next.
         is_query = work.container is not None and not grant.slotless
-        turn = turn_of(context, joins=is_query, may_idle=grant.slotless)
+        turn = context.workspace_turn(joins=is_query, may_idle=grant.slotless)
         async with turn if grant.action == "start" else contextlib.nullcontext():
             self._lease.check()
             if self._stop is not None:

@@ -1,1 +1,1 @@
-"""Users' databases, with a package for each. `connect.py` gives a job a session on one."""
+"""Users' databases, with a package for each. `registry.py` lists them."""

@@ -2,24 +2,21 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 
 from headrace.service.cancellation import is_cancelling
+from headrace_executor.databases.child.session import connect_child
 from headrace_executor.databases.generic.address import Address, address_of
 from headrace_executor.databases.generic.errors import DatabaseFullError
 from headrace_executor.databases.generic.lock_waits import LockWait
 from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.registry import engine_of
 from headrace_executor.runtime.context import Context
-from headrace_executor.runtime.lazy_import import imported
 from headrace_executor.waits import uninterrupted
 
-# These have asynchronous drivers that read no local file. The rest run in a child process.
-IN_PROCESS = ("postgres", "mysql")
 # A full database may soon have room: another job's look for locks, or its last session, is ending.
 PAUSES_FOR_ROOM = (0.1, 0.2, 0.4, 0.8, 1.5, 2.0)
 UNCONFIRMED = "the database could not be reached to confirm that its statement has ended"
-
-Connect = Callable[[Context, Address], Awaitable[Session]]
 
 
 def address_for(context: Context, connection: str) -> Address:
@@ -57,8 +54,8 @@ async def open_session(context: Context, connection: str) -> AsyncIterator[Sessi
 
 
 async def new_session(context: Context, address: Address, pauses: Sequence[float]) -> Session:
-    module = address.dialect.name if is_native(address) else "child"
-    connect: Connect = await imported(f"{__package__}.{module}.session", "connect")
+    engine = engine_of(address.dialect)
+    connect = await engine.imported(engine.connector) if is_in_process(address) else connect_child
     for pause in pauses:
         with contextlib.suppress(DatabaseFullError):
             return await connect(context, address)
@@ -83,7 +80,7 @@ async def connected(
 @contextlib.contextmanager
 def watching_locks(context: Context, address: Address) -> Iterator[None]:
     """Once for all of an attempt's sessions there. A driver of a file tells by itself."""
-    if not is_native(address) or address.connection in context.watched:
+    if not is_in_process(address) or address.connection in context.watched:
         yield
         return
     context.watched.add(address.connection)
@@ -96,5 +93,5 @@ def watching_locks(context: Context, address: Address) -> Iterator[None]:
         context.watched.remove(address.connection)
 
 
-def is_native(address: Address) -> bool:
-    return address.dialect.name in IN_PROCESS and not address.driver
+def is_in_process(address: Address) -> bool:
+    return engine_of(address.dialect).in_process and not address.driver

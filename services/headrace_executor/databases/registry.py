@@ -1,21 +1,32 @@
-"""How can another session tell, later, whether a transaction was committed?"""
+"""The databases that an executor knows. Each has one entry here."""
 
-from headrace_executor.databases.generic.proof import Prover
-from headrace_executor.databases.generic.receipts import (
-    DuckdbReceipts,
-    MysqlReceipts,
-    SqliteReceipts,
-)
-from headrace_executor.databases.generic.session import Session
-from headrace_executor.databases.postgres.proof import PostgresProver
+from headrace.sqltext.dialect import Dialect
+from headrace_executor.databases.clickhouse import Clickhouse
+from headrace_executor.databases.duckdb import Duckdb
+from headrace_executor.databases.engine import Engine
+from headrace_executor.databases.mysql import Mysql
+from headrace_executor.databases.oracle import Oracle
+from headrace_executor.databases.postgres import Postgres
+from headrace_executor.databases.sqlite import Sqlite
+from headrace_executor.databases.sqlserver import SqlServer
+from headrace_executor.databases.trino import Trino
+from headrace_executor.databases.unknown import Unknown
 
-PROVERS: dict[str, type[Prover]] = {
-    "postgres": PostgresProver,
-    "mysql": MysqlReceipts,
-    "duckdb": DuckdbReceipts,
-    "sqlite": SqliteReceipts,
+ENGINES = {
+    engine.dialect.name: engine
+    for engine in (
+        Postgres(),
+        Mysql(),
+        Duckdb(),
+        Sqlite(),
+        SqlServer(),
+        Oracle(),
+        Clickhouse(),
+        Trino(),
+        Unknown(),
+    )
 }
 
 
-def prover_for(session: Session) -> Prover:
-    return PROVERS.get(session.dialect.name, Prover)(session)
+def engine_of(dialect: Dialect) -> Engine:
+    return ENGINES[dialect.name]

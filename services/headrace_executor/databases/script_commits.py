@@ -18,7 +18,6 @@ from headrace_executor.sql_analysis.statements import Statement
 BARS_A_RECEIPT = re.compile(r"ATTACH\b|IMPORT\b|(?:BEGIN|START)\b.*\bREAD\s+ONLY\b", re.IGNORECASE)
 KEEPS_ITS_FIRST_ROWS = re.compile(r"\w+\s+OR\s+FAIL\b", re.IGNORECASE)
 PLAIN_COMMIT = re.compile(r"(?:COMMIT|END)(?:\s+(?:WORK|TRANSACTION))?", re.IGNORECASE)
-COMMITS_BY_ITSELF = ("mysql", "oracle", "unknown")
 UNDOING = ("ROLLBACK", "ABORT")
 
 
@@ -60,7 +59,7 @@ class ScriptCommits(Unwatched):
 
     async def prepare(self, statements: list[Statement], *, atomic: bool) -> None:
         session, functions = self._session, set[str]()
-        if not (atomic and session.dialect.name == "postgres"):  # which tells if it has written
+        if not (atomic and self._transaction.prover.sees_writes):
             functions = await session.writing_functions(statements)
         self._effects, ahead = Effects(functions), Effects(functions)
         writers = [each for each in statements if ahead.may_write(each, session.dialect)]
@@ -76,7 +75,7 @@ class ScriptCommits(Unwatched):
         writes = self._effects.may_write(statement, session.dialect)
         if not session.in_transaction:
             self._by_savepoint = word == "SAVEPOINT"
-        commits_first = statement.outside_transaction and session.dialect.name in COMMITS_BY_ITSELF
+        commits_first = statement.outside_transaction and bool(session.dialect.commits_first)
         releases = word == "RELEASE" and self._by_savepoint
         ends = commits_first or statement.controls_transaction or releases
         commits_earlier = self._uncommitted and ends and word not in UNDOING
@@ -128,9 +127,8 @@ class ScriptCommits(Unwatched):
         return streams or bool(keeps) or runs_a_procedure(statement, session.dialect)
 
     def _may_commit_unseen(self, statement: Statement) -> bool:
-        """A procedure on MySQL may end its caller's transaction, and begin another."""
         dialect = self._session.dialect
-        return dialect.name == "mysql" and runs_a_procedure(statement, dialect)
+        return dialect.procedures_commit and runs_a_procedure(statement, dialect)
 
     @contextlib.asynccontextmanager
     async def _calling(self) -> AsyncIterator[None]:

@@ -5,7 +5,7 @@ import asyncio
 from headrace.broker.messages import Outcome
 from headrace.runs.states import Committed
 from headrace_executor.databases.connect import open_session
-from headrace_executor.databases.registry import prover_for
+from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context
 
@@ -23,7 +23,7 @@ async def settle(context: Context) -> Outcome:
         # Opening it ends the attempt's sessions. With no proof, there is no more to do.
         async with asyncio.timeout(PATIENCE), open_session(context, request.connection) as session:
             if request.proof:
-                prover = prover_for(session)
+                prover = engine_of(session.dialect).prover()(session)
                 answer, why = await prover.check(request.proof), prover.why_maybe
     except (JobError, TimeoutError) as error:
         if request.proof:

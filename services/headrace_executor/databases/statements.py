@@ -7,16 +7,11 @@ from functools import partial
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import DatabaseJob
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace_executor.databases.connect import address_for, open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session, Status
-from headrace_executor.databases.script_commits import (
-    COMMITS_BY_ITSELF,
-    PLAIN_COMMIT,
-    ScriptCommits,
-    Unwatched,
-)
+from headrace_executor.databases.script_commits import PLAIN_COMMIT, ScriptCommits, Unwatched
 from headrace_executor.errors import JobError
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.commit_requests import Commit
@@ -48,8 +43,8 @@ async def run_statements(
     context: Context, written: DatabaseJob, table: TableWriter | None
 ) -> Result:
     script, dialect = Script(context, written), address_for(context, written.connection).dialect
-    # Only its session can tell how MySQL reads. Elsewhere, a faulty script needs no database.
-    early = None if dialect.name == "mysql" else await script.read(dialect)
+    # Only a session can tell its sql_mode. Without one, a faulty script needs no database.
+    early = None if dialect.has_sql_mode else await script.read(dialect)
     async with open_session(context, written.connection) as session:
         statements = early if early is not None else await script.read(session.dialect)
         atomic, how = transaction_for(session, statements, written.transaction)
@@ -93,7 +88,7 @@ def transaction_for(
     if wanted is False:
         return False, "with no transaction around it"
     why = None if session.transactional else "this database has none"
-    commits = session.dialect.name in COMMITS_BY_ITSELF
+    commits = session.dialect.commits_first
     for number, statement in enumerate(statements, 1):
         if not why and (statement.outside_transaction or statement.controls_transaction):
             outside = "would commit one" if commits else "cannot run in one"
@@ -168,9 +163,8 @@ class Batch:
         return Result(self._table.output, self._table.finish()) if self._table else Result()
 
     def _leaves_out_begin(self) -> bool:
-        """Scripts for Oracle and its like end transactions that they never begin."""
         controls = [each.text for each in self._statements if each.controls_transaction]
-        implicit = self._dialect.name in ("oracle", "unknown") and self._session.transactional
+        implicit = self._dialect.implicit_begin and self._session.transactional
         return implicit and bool(controls) and not any(map(OPENS_A_TRANSACTION.match, controls))
 
     async def _read_again(self, done: int) -> None:
@@ -200,7 +194,7 @@ class Batch:
     def _gives_the_table(self, number: int) -> bool:
         """The last one does, but a closing COMMIT does not hide the table before it."""
         statements = self._statements
-        if self._dialect.name == "sqlserver":  # whose batch may both commit and select
+        if self._dialect.has_batches:  # a batch may both commit and select
             return number == len(statements)
         later = (statements[at] for at in range(number, len(statements)))
         is_control = statements[number - 1].controls_transaction

@@ -1,30 +1,19 @@
 """Prepares the commit of a database's transaction, with the proof that it can be recognised by."""
 
-from typing import NamedTuple
-
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.databases.generic.proof import Proof
-from headrace_executor.databases.generic.receipts import MysqlReceipts
+from headrace_executor.databases.generic.proof import Creation, Proof
 from headrace_executor.databases.generic.session import Session
-from headrace_executor.databases.registry import prover_for
+from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import CommitRefused, JobError
 from headrace_executor.runtime.commit_requests import Commit, PreparedCommit
 from headrace_executor.runtime.context import Context
-
-
-class Creation(NamedTuple):
-    """A table that is made by the statement that commits: MySQL's CREATE TABLE … SELECT."""
-
-    table: str
-    definition: str
-    query: str
 
 
 class Transaction:
     """`connection` is the text that names it in the job."""
 
     def __init__(self, context: Context, session: Session, connection: str) -> None:
-        self.prover = prover_for(session)
+        self.prover = engine_of(session.dialect).prover()(session)
         self._mask = context.masker.text
         self._session = session
         self._connection = connection
@@ -37,10 +26,7 @@ class Transaction:
         """`what` opens the message of a failure."""
         if creation is None:
             return await self.prepare_commit_by(self._session.commit, what)
-        assert isinstance(self.prover, MysqlReceipts)
-        table, definition, query = creation
-        proof = self.prover.of_creation(table)
-        sql = f"CREATE TABLE {table} {definition} COMMENT='{proof['comment']}' {query}"
+        sql, proof = self.prover.creating(creation)
         return self._prepared(lambda: self._session.execute(sql), proof, what)
 
     async def prepare_commit_by(self, commit: Commit, what: str) -> PreparedCommit:

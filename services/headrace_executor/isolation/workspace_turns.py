@@ -4,13 +4,8 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from headrace_executor.runtime.api_client import ApiError
 from headrace_executor.waits import wait_for
-
-if TYPE_CHECKING:
-    from headrace_executor.runtime.context import Context
 
 SILENT_WAIT = 0.5
 REASON = "waits for another workspace's jobs to end, since its executor cannot keep them apart"
@@ -75,16 +70,3 @@ class Turns:
             if ticket.workspace != self._workspace:
                 break
             ticket.admitted.set()
-
-
-def turn_of(
-    context: "Context", *, joins: bool, may_idle: bool = False
-) -> contextlib.AbstractAsyncContextManager[None]:
-    async def tell(reason: str | None) -> None:
-        if reason:
-            context.submit_log.say(f"It {reason}.")
-        with contextlib.suppress(ApiError):
-            await context.waits_for(reason)
-
-    turns, workspace = context.machine.processes.turns, context.work.scope.workspace_id
-    return turns.taken(workspace, tell, joins=joins, may_idle=may_idle)

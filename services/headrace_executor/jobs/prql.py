@@ -5,7 +5,7 @@ import asyncio
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.prql import PrqlJob
 from headrace.prql.compiler_client import PrqlError, compile_prql
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.script_commits import ScriptCommits
 from headrace_executor.databases.statements import Batch, announce, statements_of, transaction_for

@@ -32,7 +32,7 @@ async def prepare(context: Context, cluster: Cluster, folder: Path) -> Applicati
     if adders and not has_remote_drivers(cluster):  # one in the cluster outlives this executor
         await context.commits.ask_with_no_database(NO_TRANSACTIONS)
     return Application(
-        f"{CODE}.main",
+        "headrace_executor.spark.driver.sql.main",
         code=[CODE],
         payload={
             "statements": [[each.text, each.line] for each in statements],

@@ -1,8 +1,6 @@
 """The source of a `sync` job: rows of a database, all from one snapshot."""
 
-import asyncio
 import contextlib
-import importlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,21 +12,21 @@ from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.reader import Reader
 from headrace_executor.databases.generic.session import Session
-from headrace_executor.databases.generic.table_names import parts_for, sql_name
+from headrace_executor.databases.generic.table_names import sql_name
+from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import JobError
 from headrace_executor.loading.column_matching import index_of
-from headrace_executor.loading.increments.column import Earlier, IncrementError, Kept
-from headrace_executor.loading.increments.increment import find_increment
 from headrace_executor.loading.partitions import parts_of
 from headrace_executor.loading.sql_fragments import phrase_of, rendered
+from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import together
 from headrace_executor.loading.watermarks import DatabaseColumn, beside_key, follow_window
 from headrace_executor.rows.columns import Column
+from headrace_executor.rows.increments.column import Earlier, IncrementError, Kept
+from headrace_executor.rows.increments.increment import find_increment
 from headrace_executor.rows.source import Deliver, Pair, Plan
 from headrace_executor.runtime.context import Context
 
-READERS = ("mysql", "duckdb", "sqlite", "sqlserver", "oracle", "unknown")
-READERS_WITHOUT_JAR = ("postgres", "clickhouse", "trino")
 USUAL_PARTS = 4
 ADVICE = "Change the column's type, or cut the value with a `transform` or in the source's `sql`"
 
@@ -42,13 +40,10 @@ def reading() -> Iterator[None]:
 
 
 async def reader_for(session: Session) -> Reader:
-    """Loaded on use, with its driver. Some need their own, such as for COPY, and not a jar."""
-    name = session.dialect.name
-    is_known = name in READERS or (name in READERS_WITHOUT_JAR and not session.address.driver)
-    package = name.replace("unknown", "jdbc") if is_known else "generic"
-    path = f"headrace_executor.databases.{package}.reader"
-    reader: Reader = (await asyncio.to_thread(importlib.import_module, path)).READER(session)
-    return reader
+    engine = engine_of(session.dialect)
+    if engine.reader_needs_own_driver and session.address.driver:
+        return Reader(session)
+    return (await engine.imported(engine.reader))(session)
 
 
 class Selection:
@@ -90,7 +85,7 @@ class Selection:
         with reading():
             self.columns = await self.reader.columns(self._from, self.table)
         if self._job.source.zero_dates_as_null:
-            if self.reader.session.dialect.name != "mysql":
+            if not self.reader.has_zero_dates:
                 raise JobError("`zero_dates_as_null` is for a MySQL or MariaDB source. Remove it")
             self.columns = [with_zero_dates(each, as_null=True) for each in self.columns]
 

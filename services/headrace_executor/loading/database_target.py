@@ -1,36 +1,33 @@
 """A table of a database as a load's target. Every step is in one transaction."""
 
-import asyncio
 import contextlib
-import importlib
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import LOADED_BY_JAR, NEEDS_JAR, LoadJob
+from headrace.definitions.jobs.load import NEEDS_JAR, LoadJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import listed
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
-from headrace_executor.databases.generic.table_names import parts_for
 from headrace_executor.databases.generic.writer import Writer
+from headrace_executor.databases.registry import engine_of
 from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
-from headrace_executor.loading.increments.column import Notes
 from headrace_executor.loading.load import before_commit
 from headrace_executor.loading.sql_fragments import phrase_of, rendered
+from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import counted
 from headrace_executor.loading.witness_rows import Loss, Witnesses
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column
+from headrace_executor.rows.increments.column import Notes
 from headrace_executor.rows.source import Pair, Plan
 from headrace_executor.rows.target import Feed
 from headrace_executor.runtime.commit_requests import PreparedCommit
 from headrace_executor.runtime.context import Context
-
-WRITERS = ("postgres", "mysql", "duckdb", "sqlite")
 
 
 @contextlib.asynccontextmanager
@@ -49,21 +46,17 @@ async def open_target(context: Context, job: LoadJob) -> AsyncIterator["Database
 
 
 async def writer_for(session: Session, table: str) -> Writer:
-    """Loaded on use, with its driver."""
     if not session.transactional:
         raise JobError(
             f'"{session.address.connection}" has no transactions, so a load could not be undone. '
             "It can be a source, but not a target"
         )
-    if session.dialect.name in LOADED_BY_JAR and not session.address.driver:
+    if session.dialect.loads_through_jar and not session.address.driver:
         why = NEEDS_JAR.format(session.dialect.title)
         raise JobError(f'cannot load "{session.address.connection}": {why}')
-    name = session.dialect.name if session.dialect.name in WRITERS else "jdbc"
-    module = await asyncio.to_thread(
-        importlib.import_module, f"headrace_executor.databases.{name}.writer"
-    )
-    writer: Writer = module.WRITER(session, await parts_for(session, table))
-    return writer
+    engine = engine_of(session.dialect)
+    writer = await engine.imported(engine.writer)
+    return writer(session, await parts_for(session, table))
 
 
 async def columns_of(writer: Writer, job: LoadJob, table: str) -> list[Column]:

@@ -11,9 +11,10 @@ from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace_executor.databases.connect import address_for, open_session
 from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.registry import engine_of
 from headrace_executor.loading.database_target import DatabaseTarget, open_target
-from headrace_executor.loading.increments.column import Kept
 from headrace_executor.loading.watermarks import kept_for
+from headrace_executor.rows.increments.column import Kept
 from headrace_executor.runtime.context import Context
 
 
@@ -31,10 +32,10 @@ class Ends:
         self._target: DatabaseTarget | None = None
 
     async def source(self, connection: str) -> Session:
-        """A DuckDB file is held by one session, so two are always opened in the same order."""
-        ours = self._duckdb_file(connection)
+        """Two files that each allow one session are always opened in the same order."""
+        ours = self._exclusive_file(connection)
         has_target = not (self._into_hive or self._context.work.probe)
-        theirs = ours and has_target and self._duckdb_file(self._job.target.connection)
+        theirs = ours and has_target and self._exclusive_file(self._job.target.connection)
         if theirs and theirs <= ours:
             target = await self.target()
             if theirs == ours:
@@ -61,9 +62,9 @@ class Ends:
             return None
         return kept_for(self._context, job, await target.loss())
 
-    def _duckdb_file(self, connection: str) -> str:
+    def _exclusive_file(self, connection: str) -> str:
         address = address_for(self._context, connection)
-        is_file = address.dialect.name == "duckdb" and address.database
+        is_file = engine_of(address.dialect).one_session_per_file and address.database
         return os.path.realpath(address.database) if is_file else ""
 
 

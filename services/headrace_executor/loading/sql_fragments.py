@@ -1,7 +1,8 @@
 """The pieces of SQL in a job, each rendered for the database that will read it."""
 
 from headrace.definitions.fields import Language
-from headrace.sqltext.dialects import POSTGRES, Dialect
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import POSTGRES
 from headrace.templates.render.substitution import in_field
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context

@@ -10,19 +10,19 @@ from headrace.definitions.fields import Language, parse_duration
 from headrace.definitions.jobs.sync import Source, SyncJob
 from headrace.definitions.problems import quoted
 from headrace.runs.watermarks import digest
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Scope
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.reader import Reader
 from headrace_executor.errors import JobError
-from headrace_executor.loading.increments.column import Holds, IncrementalColumn, Kept
 from headrace_executor.loading.partitions import extreme
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.loading.witness_rows import Loss, is_secret
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import DATED, NUMBERS, Column, Kind, Type
+from headrace_executor.rows.increments.column import Holds, IncrementalColumn, Kept
 from headrace_executor.rows.source import MisfitError, Pair, Plan
 from headrace_executor.rows.values.datetimes import MOMENT, ZERO_IN_DATE, as_moment
 from headrace_executor.rows.values.numbers import NUMERAL

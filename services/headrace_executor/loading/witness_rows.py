@@ -7,9 +7,9 @@ another item may have filled it since it was emptied, or it may have been restor
 from typing import NamedTuple
 
 from headrace_executor.databases.generic.writer import Writer
-from headrace_executor.loading.increments.column import Notes
 from headrace_executor.output.masking import SHORTEST_DERIVED, Masker
 from headrace_executor.rows.columns import Column, Kind
+from headrace_executor.rows.increments.column import Notes
 from headrace_executor.rows.values.numbers import NUMERAL
 
 Witness = list[list[str]]
@@ -29,12 +29,6 @@ EXACT_KINDS = (
 """A value of these is found again by its text, whatever the session's settings."""
 KEPT = 3
 LONGEST_VALUE = 200
-# TRUNCATE gives a table new files. A view has none.
-STORAGE = """
-    SELECT pg_relation_filenode(oid), txid_current() % 4294967296
-    FROM (SELECT {0}::regclass UNION SELECT relid FROM pg_partition_tree({0})) tables (oid)
-    WHERE pg_relation_filenode(oid) IS NOT NULL ORDER BY oid DESC LIMIT 100
-"""
 
 
 class Loss(NamedTuple):
@@ -54,7 +48,7 @@ class Witnesses:
     async def loss(self, notes: Notes, table: str) -> Loss | None:
         if not await self.has_any(notes.get("rows", [[]])):
             return Loss(f"the table {table} no longer has the rows of the last load")
-        if "storage" in notes and await self._was_refilled(notes["storage"]):
+        if "storage" in notes and await self._writer.was_refilled(notes["storage"]):
             return Loss(f"the table {table} was emptied or made anew since the last load")
         if not await self.has_any(notes.get("early", [])):
             return Loss(f"the table {table} no longer has its oldest rows", may_be_trimmed=True)
@@ -91,7 +85,7 @@ class Witnesses:
         table, new = f"{self._writer.table} s", dict[str, object]()
         if not notes.get("rows"):  # nothing was loaded, so it stands for what is there
             new["rows"] = await self._first(table, keys, column, "DESC")
-        if storage := await self._storage():
+        if storage := await self._writer.storage():
             new["storage"] = storage
         elif not (notes.get("early") or notes.get("may_be_trimmed")):
             oldest = await self._first(table, keys, column, "ASC")
@@ -133,21 +127,6 @@ class Witnesses:
 
     def _condition(self, name: str, _: str, kind: str, value: str, test: str = "=") -> str:
         return f"{self._quote(name)} {test} {literal(self._writer, Kind[kind], value)}"
-
-    async def _storage(self) -> Notes | None:
-        """The table's files and this transaction, where the database shows them."""
-        session = self._writer.session
-        if session.dialect.name != "postgres":
-            return None
-        rows = await session.rows_of(STORAGE.format(session.dialect.quote_text(self._writer.table)))
-        return {"files": [str(file) for file, _ in rows], "xid": str(rows[0][1])} if rows else None
-
-    async def _was_refilled(self, then: Notes) -> bool:
-        """VACUUM FULL gives it new files too, but its rows stay as old as they were."""
-        now = await self._storage()
-        if now is None or set(now["files"]) & set(then["files"]):
-            return False
-        return not await self._writer.has_row(f"age(xmin) >= age('{int(then['xid'])}'::xid)")
 
 
 def is_secret(text: str, masker: Masker) -> bool:

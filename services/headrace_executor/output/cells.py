@@ -9,7 +9,7 @@ from decimal import Decimal
 import orjson
 from pydantic import JsonValue
 
-from headrace_executor.databases.generic.result_columns import Kind
+from headrace_executor.output.result_columns import Kind
 
 DEEPEST_JSON = 64
 ARRAY_TOKEN = re.compile(r'[{}]|"((?:[^"\\]++|\\.|(?!))*+)"|[^,{}"]+', re.DOTALL)

@@ -14,6 +14,8 @@ import structlog
 
 from headrace_executor.processes.guard import cut
 
+GUARD = "headrace_executor.processes.guard"
+
 Deadline = Literal["lease", "alive"]
 
 log = structlog.get_logger()
@@ -78,7 +80,7 @@ class Guard:
         }
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-S", "-m", f"{__package__}.guard", *self._arguments],
+                [sys.executable, "-S", "-m", GUARD, *self._arguments],
                 stdin=theirs.fileno(),
                 env=environment,
                 cwd="/",

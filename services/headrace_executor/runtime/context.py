@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,14 +15,15 @@ from headrace.definitions.fields import Language
 from headrace.definitions.kinds.connection import Connection
 from headrace.results.models import Output
 from headrace.service.settings import ExecutorSettings
-from headrace.sqltext.dialects import POSTGRES, Dialect
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import POSTGRES
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Response
 from headrace_executor.errors import JobError
 from headrace_executor.output.masking import Masker
 from headrace_executor.processes.lifecycle import Processes
 from headrace_executor.processes.standby_bash import Standby
-from headrace_executor.runtime.api_client import Api
+from headrace_executor.runtime.api_client import Api, ApiError
 from headrace_executor.runtime.commit_requests import Commits
 from headrace_executor.runtime.file_fetcher import Fetcher
 from headrace_executor.runtime.handover import Handover
@@ -99,6 +100,18 @@ class Context:
         masked = (given.text for given in work.scope.params.input.values() if given.masked)
         self._own_secrets = [*work.scope.secrets.values(), *masked]
         masker.add([*work.hidden, *self._own_secrets])
+
+    def workspace_turn(
+        self, *, joins: bool, may_idle: bool = False
+    ) -> AbstractAsyncContextManager[None]:
+        async def tell(reason: str | None) -> None:
+            if reason:
+                self.submit_log.say(f"It {reason}.")
+            with suppress(ApiError):
+                await self.waits_for(reason)
+
+        turns, workspace = self.machine.processes.turns, self.work.scope.workspace_id
+        return turns.taken(workspace, tell, joins=joins, may_idle=may_idle)
 
     def job(self, model: type[M]) -> M:
         """The job as it was written."""

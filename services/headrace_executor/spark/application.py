@@ -41,7 +41,7 @@ class Application:
     folders: list[Path] = field(default_factory=list)
     """Other folders of the job, which a driver on this machine may use."""
     needs_jdbc: list[str] = field(default_factory=list)
-    """Of `postgres` and `mysql`: the drivers without which it must not start."""
+    """The dialects without whose JDBC drivers it must not start."""
 
     @property
     def is_python(self) -> bool:

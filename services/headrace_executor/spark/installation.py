@@ -7,11 +7,11 @@ import os
 import re
 import shutil
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 from headrace.service.cancellation import keeping_cancellation
 from headrace.system_packages import can_fetch, fetched
+from headrace_executor.databases.engine import SparkJar
 from headrace_executor.errors import JobError
 from headrace_executor.output.results import LastWords, last_lines
 from headrace_executor.processes.lifecycle import Command
@@ -31,19 +31,6 @@ NO_SPARK = (
 SPARK_ITSELF = ("pyspark", "py4j")
 # For pandas UDFs. They are built for the executor's own version of Python.
 ITS_LIBRARIES = ("numpy", "numpy.libs", "pandas", "pyarrow", "dateutil", "six.py", "tzdata")
-
-
-@dataclass(frozen=True, slots=True)
-class JdbcDriver:
-    package: str
-    jar: str
-    name: str
-
-
-JDBC_DRIVERS = {
-    "postgres": JdbcDriver("libpostgresql-jdbc-java", "postgresql.jar", "org.postgresql.Driver"),
-    "mysql": JdbcDriver("libmariadb-java", "mariadb-java-client.jar", "org.mariadb.jdbc.Driver"),
-}
 
 
 def site_of_spark() -> Path:
@@ -110,11 +97,11 @@ def is_new_enough(home: Path) -> bool:
     return version is None or int(version[1]) >= OLDEST_JAVA
 
 
-async def jdbc_jar(context: Context, driver: JdbcDriver, is_needed: bool) -> Path:
+async def jdbc_jar(context: Context, jar: SparkJar, is_needed: bool) -> Path:
     """Without a network, not every job should wait for apt to give up on what it may not need."""
-    if (installed := JARS / driver.jar).exists():
+    if (installed := JARS / jar.file).exists():
         return installed
-    unfetched, package = context.machine.unfetched, driver.package
+    unfetched, package = context.machine.unfetched, jar.package
     if package in unfetched and not is_needed:
         raise JobError(unfetched[package])
     try:
@@ -124,7 +111,7 @@ async def jdbc_jar(context: Context, driver: JdbcDriver, is_needed: bool) -> Pat
         asyncio.get_running_loop().call_later(FETCH_AGAIN, unfetched.pop, package, None)
         raise
     unfetched.pop(package, None)
-    return root / JARS.relative_to("/") / driver.jar
+    return root / JARS.relative_to("/") / jar.file
 
 
 async def fetch(context: Context, package: str) -> Path:

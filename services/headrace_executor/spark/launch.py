@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from headrace.definitions.kinds.cluster import Cluster
+from headrace_executor.databases.registry import ENGINES
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.scripts.agency import agency_of
@@ -14,7 +15,7 @@ from headrace_executor.spark.client_mode.process import run_here
 from headrace_executor.spark.clusters.follower import Follower
 from headrace_executor.spark.clusters.submission import hand_over
 from headrace_executor.spark.conf import Settings, settings_for
-from headrace_executor.spark.installation import JDBC_DRIVERS, jdbc_jar, site_of_spark
+from headrace_executor.spark.installation import jdbc_jar, site_of_spark
 from headrace_executor.spark.public_conf import refuse_secrets
 
 AUTHORITY = "headrace-authority.pem"
@@ -94,8 +95,10 @@ async def jdbc_jars(context: Context, application: Application) -> list[Path]:
             brought.update(entries_of(jar))
     site_of_spark()  # without it, fetch nothing
     jars = []
-    for dialect, driver in JDBC_DRIVERS.items():
-        if driver.name.replace(".", "/") + ".class" not in brought:
+    for dialect, engine in ENGINES.items():
+        if (driver := engine.spark_jar) and driver.class_name.replace(
+            ".", "/"
+        ) + ".class" not in brought:
             try:
                 jars.append(await jdbc_jar(context, driver, dialect in application.needs_jdbc))
             except JobError as error:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain, pairwise
 
 from headrace.sqltext import postgres_lexer
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.tokens import Kind
 from headrace_executor.sql_analysis import separators
 from headrace_executor.sql_analysis.statements import Statement
@@ -59,7 +59,7 @@ class Effects:
         text, first = statement.text, first_word(statement)
         if first in ("USE", "ROLLBACK", "ABORT", "DISCARD"):  # a name may now mean another table
             self._temporary.clear()
-        if dialect.name != "sqlserver" and HARMLESS.match(text):  # whose batch may go on
+        if not dialect.has_batches and HARMLESS.match(text):  # a batch may go on
             return False
         if made := MAKES_TEMPORARY.match(text):
             self.has_made_temporary = True
@@ -102,7 +102,7 @@ def may_hide_a_function(statements: list[Statement]) -> bool:
 def runs_a_procedure(statement: Statement, dialect: Dialect) -> bool:
     """Such a statement may commit some of its work, and then fail."""
     is_call = first_word(statement) in CALLING and not HARMLESS.match(statement.text)
-    return is_call or dialect.name == "sqlserver"
+    return is_call or dialect.has_batches
 
 
 def words_of(sql: str, dialect: Dialect) -> Iterator[str]:

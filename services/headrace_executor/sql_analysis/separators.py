@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.lexer import tokens
 from headrace.sqltext.tokens import Kind, Token
 from headrace_executor.sql_analysis.routine_bodies import HOLDS_STATEMENTS, Blocks
@@ -24,9 +24,9 @@ Piece = list[Token]
 
 
 def pieces(sql: str, dialect: Dialect) -> Iterator[Piece]:
-    if dialect.name == "sqlserver":
+    if dialect.has_batches:
         return batches(sql, dialect)
-    return oracles(sql, dialect) if dialect.name == "oracle" else statements(sql, dialect)
+    return up_to_slashes(sql, dialect) if dialect.separator == "/" else statements(sql, dialect)
 
 
 def code(sql: str, dialect: Dialect, at: int = 0) -> Iterator[Token]:
@@ -57,7 +57,7 @@ def alone_on_its_line(sql: str, token: Token, line: re.Pattern[str]) -> re.Match
 def statements(sql: str, dialect: Dialect) -> Iterator[Piece]:
     at, delimiter = 0, ";"
     while first := next(code(sql, dialect, at), None):
-        if dialect.name == "mysql" and (command := DELIMITER.match(sql, first.start)):
+        if dialect.delimiter_command and (command := DELIMITER.match(sql, first.start)):
             at, delimiter = command.end(), command[2]
             continue
         if delimiter == ";":
@@ -68,9 +68,9 @@ def statements(sql: str, dialect: Dialect) -> Iterator[Piece]:
 
 
 def up_to_semicolon(sql: str, dialect: Dialect, at: int) -> tuple[Piece, int]:
-    nests = dialect.name not in ("duckdb", "clickhouse")
     holder = SPARK_SCRIPT if dialect.name == "spark" else HOLDS_STATEMENTS
-    blocks = Blocks() if nests and holder.match(opening(sql, dialect, at)) else None
+    nests = dialect.routine_bodies and holder.match(opening(sql, dialect, at))
+    blocks = Blocks() if nests else None
     piece: Piece = []
     for token in code(sql, dialect, at):
         if blocks and piece:
@@ -113,7 +113,7 @@ def batches(sql: str, dialect: Dialect) -> Iterator[Piece]:
     yield piece
 
 
-def oracles(sql: str, dialect: Dialect) -> Iterator[Piece]:
+def up_to_slashes(sql: str, dialect: Dialect) -> Iterator[Piece]:
     """PL/SQL keeps its semicolons, and runs to a line that holds only a slash."""
     piece: Piece = []
     block = False

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace_executor.sql_analysis.effects import first_word, words_of
 from headrace_executor.sql_analysis.statements import Statement
 

@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from headrace.sqltext.dialects import POSTGRES, Dialect
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import POSTGRES
 from headrace.sqltext.postgres_lexer import COARSE, FINE, RUN, tokens
 from headrace.sqltext.tokens import SPACE, Kind, Token
-from headrace_executor.sql_analysis import separators, transaction_rules
+from headrace_executor.sql_analysis import separators
 from headrace_executor.sql_analysis.postgres_transaction_rules import (
     FIRST_WORDS,
     controls_a_transaction,
@@ -50,10 +51,14 @@ def split(sql: str, dialect: Dialect = POSTGRES) -> list[Statement]:
         check_closed(piece[-1], sql)
         start, outline = piece[0].start, separators.outline(piece)
         line, counted = line + sql.count("\n", counted, start), start
-        outside = transaction_rules.needs_no_transaction(outline, dialect.name)
-        controls = transaction_rules.controls_transaction(outline, dialect.name)
+        outside = matches(outline, dialect.commits_first, dialect.refused_in_transaction)
+        controls = matches(outline, dialect.controls_transaction)
         statements.append(Statement(sql[start : piece[-1].end], line, outside, controls))
     return statements
+
+
+def matches(outline: str, *patterns: str) -> bool:
+    return any(re.match(pattern, outline) for pattern in patterns if pattern)
 
 
 def check_closed(token: Token, sql: str) -> None:

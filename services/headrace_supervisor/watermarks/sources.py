@@ -10,7 +10,8 @@ from headrace.broker.messages import Work
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.runs.watermarks import digest
-from headrace.sqltext.dialects import SPARK, Dialect, dialect_of
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import SPARK, dialect_of
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Scope

@@ -7,13 +7,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.lexer import tokens
 from headrace.sqltext.tokens import Kind
 
 LONGEST = 256 * 1024
 COMPILER = Path(__file__).with_name("compiler.py")
-TARGETS = {"sqlserver": "mssql", "trino": "generic", "unknown": "generic"}
 PLACE = re.compile(r"\[ ?:(\d+):(\d+) ?\]")
 REMARK = re.compile(r"(?:╰─+|Help:|Hint:|Error:) +(\S.*)")
 
@@ -60,7 +59,7 @@ def literal(text: str, dialect: Dialect) -> str:
 def ask(source: str, dialect: Dialect | None, *, parse_only: bool) -> dict[str, Any]:
     if len(source) > LONGEST:
         raise PrqlError(f"it has more than {LONGEST:,} characters, which is the limit")
-    target = dialect and TARGETS.get(dialect.name, dialect.name)
+    target = dialect and dialect.prql_target
     request = {"source": source.removeprefix("\ufeff"), "target": target, "parse_only": parse_only}
     request["dialect"] = dialect.name if dialect else ""
     done = subprocess.run(

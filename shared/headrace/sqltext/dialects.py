@@ -1,130 +1,147 @@
-"""The dialects of SQL, and how each writes names, strings and comments."""
+"""The dialect of each database, and which one a connection's URL names."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
-DialectName = Literal[
-    "postgres",
-    "mysql",
-    "duckdb",
-    "sqlite",
-    "sqlserver",
-    "oracle",
-    "clickhouse",
-    "trino",
-    "spark",
-    "unknown",
-]
+from headrace.sqltext.dialect import BEGINS_OR_ENDS, ENDS, Dialect
+
 SUBPROTOCOL = re.compile(r"\s*(?:jdbc:(?:jtds:)?)?([a-z][a-z0-9-]*)(?:\+\w+)?:", re.IGNORECASE)
+NO_ROUTINE = r"(?!(?:CREATE (?:OR ALTER )?|ALTER )(?:PROC|PROCEDURE|FUNCTION|TRIGGER) )"
 
-
-@dataclass(frozen=True, slots=True)
-class Dialect:
-    name: DialectName
-    title: str
-    name_quotes: str = '"'
-    """What may open a quoted name, the usual one first."""
-    string_quotes: str = "'"
-    escaping_quotes: str = ""
-    """The quotes within which a backslash escapes."""
-    line_comment: str = r"--[^\n]*+"
-    nested_comments: bool = False
-    dollar_quotes: bool = False
-    longest_name: int | None = None
-    """In bytes, where a longer one would be cut without an error."""
-    keeps_escapes: bool = False
-    """A backslash keeps a quote from ending a string, and yet stays in it."""
-
-    def escaped(self, text: str, opener: str) -> str:
-        """The text as it stands between this quote and its closer."""
-        if opener in self.escaping_quotes:
-            text = text.replace("\\", "\\\\").replace("\r", "\\r").replace("\n", "\\n")
-            if self.name == "spark":  # which, if told to, fills in a ${…} even within a string
-                return text.replace(opener, f"\\{opener}").replace("${", "$\\{")
-            if self.name == "unknown":  # to Hive, two quotes end one string and open another
-                return text.replace(opener, f"\\{opener}")
-        closer = closer_of(opener)
-        return text.replace(closer, closer * 2)
-
-    def quote_name(self, name: str) -> str:
-        opener = self.name_quotes[0]
-        return opener + self.escaped(name, opener) + closer_of(opener)
-
-    def quote_text(self, text: str) -> str:
-        if self.name == "sqlserver":
-            return f"""N'{continued(self.escaped(text, "'"))}'"""
-        return f"""'{self.escaped(text, "'")}'"""
-
-
-def closer_of(opener: str) -> str:
-    return "]" if opener == "[" else opener
-
-
-def continued(string: str) -> str:
-    """T-SQL drops a backslash and the line break after it, so it is given a pair to drop."""
-    return re.sub(r"\\(\r?\n)", r"\\\\\1\1", string)
-
-
+# Its scripts have a lexer and transaction rules of their own.
 POSTGRES = Dialect(
-    "postgres", "Postgres", nested_comments=True, dollar_quotes=True, longest_name=63
-)
-DUCKDB = Dialect(
-    "duckdb", "DuckDB", line_comment=r"--[^\n\r]*+", nested_comments=True, dollar_quotes=True
+    "postgres",
+    "Postgres",
+    schemes=("postgresql", "postgres"),
+    name_case="lower",
+    longest_name=63,
+    dollar_quotes=True,
+    nested_comments=True,
+    writing_functions="SELECT DISTINCT proname FROM pg_proc WHERE provolatile = 'v' "
+    "AND pronamespace <> (SELECT oid FROM pg_namespace WHERE nspname = 'pg_catalog')",
+    prql_target="postgres",
 )
 MYSQL = Dialect(
     "mysql",
     "MySQL",
+    schemes=("mysql", "mariadb"),
     name_quotes="`",
     string_quotes="'\"",
     escaping_quotes="'\"",
+    narrow_n_strings=True,
+    has_sql_mode=True,
     line_comment=r"(?:\#|--(?=[\x01-\x20\x7f]|\Z))[^\n]*+",
+    running_comments=True,
+    delimiter_command=True,
+    controls_transaction=rf"{BEGINS_OR_ENDS}|XA |SET (?:\S+ ){{0,4}}AUTOCOMMIT ",
+    commits_first=r"(?:CREATE|DROP) (?!(?:OR REPLACE )?TEMPORARY |PREPARE )"
+    r"|(?:ALTER|RENAME|TRUNCATE|GRANT|REVOKE|LOCK|UNLOCK|OPTIMIZE|REPAIR|CHECK|FLUSH|RESET|CACHE"
+    r"|INSTALL|UNINSTALL|ANALYZE (?:\w+ )?TABLE|SET PASSWORD|SET (?:\w+ )?TRANSACTION) ",
+    procedures_commit=True,
+    writing_functions="SELECT routine_name FROM information_schema.routines "
+    "WHERE routine_type = 'FUNCTION' AND sql_data_access NOT IN ('NO SQL', 'READS SQL DATA')",
+    length_function="char_length",
+    prql_target="mysql",
 )
-SQLITE = Dialect("sqlite", "SQLite", name_quotes='"`[')
-SQLSERVER = Dialect("sqlserver", "SQL Server", name_quotes='["', nested_comments=True)
-ORACLE = Dialect("oracle", "Oracle")
+DUCKDB = Dialect(
+    "duckdb",
+    "DuckDB",
+    schemes=("duckdb",),
+    in_file=True,
+    dollar_quotes=True,
+    e_strings=True,
+    changes_spaces=True,
+    line_comment=r"--[^\n\r]*+",
+    nested_comments=True,
+    routine_bodies=False,
+    controls_transaction=rf"{BEGINS_OR_ENDS}|END |ABORT ",
+    refused_in_transaction=r"(?:(?:FORCE )?CHECKPOINT|VACUUM|ATTACH|DETACH) ",
+    prql_target="duckdb",
+)
+SQLITE = Dialect(
+    "sqlite",
+    "SQLite",
+    schemes=("sqlite",),
+    in_file=True,
+    name_quotes='"`[',
+    unescapable_quotes="[",
+    controls_transaction=rf"{BEGINS_OR_ENDS}|END ",
+    refused_in_transaction=r"(?:VACUUM|ATTACH|DETACH) "
+    r"|PRAGMA (?:\S+ \. )?(?:FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|WAL_CHECKPOINT) ",
+    prql_target="sqlite",
+)
+SQLSERVER = Dialect(
+    "sqlserver",
+    "SQL Server",
+    schemes=("sqlserver", "mssql"),
+    url_properties=True,
+    loads_through_jar=True,
+    name_quotes='["',
+    needs_n_strings=True,
+    nested_comments=True,
+    separator="GO",
+    controls_transaction=rf"{NO_ROUTINE}(?:.* )?"
+    rf"(?:BEGIN (?:DISTRIBUTED )?TRAN(?:SACTION)?|{ENDS}) ",
+    refused_in_transaction=rf"{NO_ROUTINE}(?:.* )?(?:(?:CREATE|ALTER|DROP) (?:DATABASE|FULLTEXT)"
+    r"|(?:BACKUP|RESTORE) (?:DATABASE|LOG)|RECONFIGURE) ",
+    length_function="len",
+    prql_target="mssql",
+)
+ORACLE = Dialect(
+    "oracle",
+    "Oracle",
+    schemes=("oracle",),
+    loads_through_jar=True,
+    name_case="upper",
+    q_strings=True,
+    separator="/",
+    controls_transaction=rf"{ENDS}|(?:BEGIN|DECLARE) (?:.* )?{ENDS} ",
+    commits_first=r"(?!ALTER SESSION )(?:CREATE|ALTER|DROP|RENAME|TRUNCATE|GRANT|REVOKE|COMMENT"
+    r"|ANALYZE|PURGE|FLASHBACK|AUDIT|NOAUDIT) ",
+    implicit_begin=True,
+    typed_times=True,
+    prql_target="oracle",
+)
 CLICKHOUSE = Dialect(
     "clickhouse",
     "ClickHouse",
+    schemes=("clickhouse", "ch"),
     name_quotes='`"',
     escaping_quotes="'\"`",
+    dollar_quotes=True,
     line_comment=r"(?:--|//|\#[ !])[^\n]*+",
     nested_comments=True,
-    dollar_quotes=True,
+    routine_bodies=False,
+    length_function="lengthUTF8",
+    prql_target="clickhouse",
 )
-TRINO = Dialect("trino", "Trino", line_comment=r"--[^\n\r]*+")
+TRINO = Dialect("trino", "Trino", schemes=("trino",), line_comment=r"--[^\n\r]*+", typed_times=True)
 SPARK = Dialect(
     "spark",
     "Spark SQL",
     name_quotes="`",
     string_quotes="'\"",
     escaping_quotes="'\"",
+    dollar_quotes=True,
     line_comment=r"--(?:\\\n|[^\n\r]|(?!))*+",
     nested_comments=True,
-    dollar_quotes=True,
 )
 SPARK_KEEPS_ESCAPES = "spark.sql.parser.escapedStringLiterals"
-UNKNOWN = Dialect("unknown", "a database of unknown dialect", name_quotes='"`')
+UNKNOWN = Dialect(
+    "unknown",
+    "a database of unknown dialect",
+    name_quotes='"`',
+    commits_first=r"(?:CREATE|ALTER|DROP|RENAME|TRUNCATE|GRANT|REVOKE) ",
+    implicit_begin=True,
+    typed_times=True,
+)
 """What a JDBC driver reaches, if its URL names none of the others."""
 HIVE_LIKE = replace(UNKNOWN, name_quotes="`", string_quotes="'\"", escaping_quotes="'\"")
 """The best guess at where the strings of Hive and its kin end, behind a JDBC driver."""
 
 DIALECTS = (POSTGRES, MYSQL, DUCKDB, SQLITE, SQLSERVER, ORACLE, CLICKHOUSE, TRINO, SPARK)
-SCHEMES = {
-    "postgresql": POSTGRES,
-    "postgres": POSTGRES,
-    "mysql": MYSQL,
-    "mariadb": MYSQL,
-    "duckdb": DUCKDB,
-    "sqlite": SQLITE,
-    "sqlserver": SQLSERVER,
-    "mssql": SQLSERVER,
-    "oracle": ORACLE,
-    "clickhouse": CLICKHOUSE,
-    "ch": CLICKHOUSE,
-    "trino": TRINO,
-}
+SCHEMES = {scheme: dialect for dialect in DIALECTS for scheme in dialect.schemes}
 HIVE_SCHEMES = ("hive", "hive2", "impala", "spark", "databricks", "kyuubi")
 
 

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from headrace.sqltext.dialects import Dialect, closer_of
+from headrace.sqltext.dialect import Dialect, closer_of
 from headrace.sqltext.postgres_lexer import E_STRING, GAP, LETTER, PLAIN
 from headrace.sqltext.tokens import COMMENT_MARK, SPACE, Kind, Token, comment_end
 
 RUNNING_COMMENT = r"/\*M?![0-9]*+"
 """How the comments open whose text MySQL runs. They are read as code."""
-ORACLE_STRING = r"[nN]?[qQ]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(?P<q>[^\s\[{(<]).*?(?P=q))'"
+Q_STRING = r"[nN]?[qQ]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(?P<q>[^\s\[{(<]).*?(?P=q))'"
 SPARK_TOKENS = {
     "sign_": r"/\*\+|\*/",  # a hint is read as code
     "dollar_string": r"""[rR](?:'[^']*+'|"[^"]*+")|\$[A-Za-z]*+\$""",
@@ -52,20 +52,20 @@ def pattern_for(dialect: Dialect) -> re.Pattern[str]:
             return rf"{first}(?:[^{last}\\]++|\\.|{last}{last}|(?!))*+{last}"
         return rf"{first}(?:[^{last}]++|{last}{last}|(?!))*+{last}"
 
-    name, strings = dialect.name, "|".join(map(quoted, dialect.string_quotes))
+    strings = "|".join(map(quoted, dialect.string_quotes))
     tag = rf"\$(?:(?!\x00){LETTER}(?:(?!\x00){LETTER}|[0-9]|(?!))*+)?\$"
-    prefixed = {"duckdb": "[eE]'|", "oracle": "[nN]?[qQ]'|"}.get(name, "")
+    prefixed = "[eE]'|" * dialect.e_strings + "[nN]?[qQ]'|" * dialect.q_strings
     choices = {
-        "sign_": RUNNING_COMMENT if name == "mysql" else "",
+        "sign_": RUNNING_COMMENT * dialect.running_comments,
         "comment": rf"{dialect.line_comment}|/\*",
-        "escape_string": E_STRING if name == "duckdb" else "",
-        "dollar_string": ORACLE_STRING if name == "oracle" else tag * dialect.dollar_quotes,
-        "string": rf"{PLAIN}(?:{GAP}{PLAIN}|(?!))*+" if name == "duckdb" else strings,
+        "escape_string": E_STRING * dialect.e_strings,
+        "dollar_string": Q_STRING if dialect.q_strings else tag * dialect.dollar_quotes,
+        "string": rf"{PLAIN}(?:{GAP}{PLAIN}|(?!))*+" if dialect.e_strings else strings,
         "quoted_name": "|".join(map(quoted, dialect.name_quotes)),
         "unclosed": f"{prefixed}[{re.escape(dialect.string_quotes + dialect.name_quotes)}]",
         "word": rf"(?:{LETTER}|[0-9])(?:{LETTER}|[0-9$]|(?!))*+",
         "sign": ".",
-    } | (SPARK_TOKENS if name == "spark" else {})
+    } | (SPARK_TOKENS if dialect.name == "spark" else {})
     either = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in choices.items() if pattern)
     return re.compile(rf"[{SPACE}]*+(?:{either})", re.DOTALL)
 

@@ -15,7 +15,7 @@ def driver_processes(stack):
     return [
         each
         for each in found
-        if "databases.child.main" in " ".join(each.as_dict(["cmdline"])["cmdline"] or ())
+        if "databases.child_main" in " ".join(each.as_dict(["cmdline"])["cmdline"] or ())
     ]
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from headrace_executor.databases.child.main import load
+from headrace_executor.databases.child_main import load_driver
 from headrace_executor.errors import JobError
 
 
@@ -16,4 +16,4 @@ def test_a_missing_extra_says_how_to_get_it(monkeypatch, extra, library):
     monkeypatch.setitem(sys.modules, library, None)
     monkeypatch.delitem(sys.modules, f"headrace_executor.databases.{extra}.driver", raising=False)
     with pytest.raises(JobError, match=rf"pip install 'headrace\[{extra}\]'"):
-        load(extra)
+        load_driver(extra)

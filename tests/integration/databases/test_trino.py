@@ -107,7 +107,7 @@ def test_a_user_who_cannot_kill_does_not_wait_for_a_lost_attempt(trino):
 
 def test_a_wrong_catalog_or_password_fails_a_connection_test(trino):
     with pytest.raises(Exception, match="Catalog 'nope'"):
-        signed_in(f"{trino.url}/nope", probe=True)
+        signed_in(f"{trino.url}/nope", must_exist=True)
     secure = f"trino://tester@127.0.0.1:{trino.tls_port}"
     with pytest.raises(Exception, match="Invalid credentials"):
         signed_in(secure, password="wrong", options={"sslrootcert": str(trino.authority)})

@@ -6,7 +6,7 @@ import dataclasses
 import pytest
 
 from headrace.definitions.kinds.connection import Connection
-from headrace_executor.databases.child.main import load
+from headrace_executor.databases.child_main import load_driver
 from headrace_executor.databases.generic.address import address_of
 from headrace_executor.databases.generic.errors import why_unreachable
 from headrace_executor.output.cells import cell_reader
@@ -24,10 +24,10 @@ class Client:
         keys = {"url": self.url, "user": USER, "password": self.password, "options": self.options}
         address = address_of(Connection(kind="Connection", name="db", **keys))
         self.said = []
-        self.driver = load(address.dialect.name)(address, self.name, self.said.append)
+        self.driver = load_driver(address.dialect.name)(address, self.name, self.said.append)
 
     def __enter__(self):
-        self.driver.connect(probe=False)
+        self.driver.connect(must_exist=False)
         return self
 
     def __exit__(self, *_):
@@ -37,7 +37,7 @@ class Client:
     def refusal(self):
         """Why it cannot sign in."""
         with pytest.raises(Exception) as raised:
-            self.driver.connect(probe=False)
+            self.driver.connect(must_exist=False)
         return why_unreachable(raised.value, 0, str(self.driver.translated(raised.value)))
 
     def cells(self, sql, most=100):

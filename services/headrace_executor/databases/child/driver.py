@@ -14,8 +14,8 @@ from headrace_executor.databases.child.file_locks import holders_of
 from headrace_executor.databases.child.file_rights import check_readable, why_unchangeable
 from headrace_executor.databases.generic.address import Address
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.databases.generic.result_columns import Column, Kind
 from headrace_executor.errors import JobError
+from headrace_executor.output.result_columns import Column, Kind
 
 BATCH = 2000
 FILE_PATIENCE = 300.0
@@ -56,7 +56,8 @@ class Driver(ABC):
         """Runs with the executor's rights, so it sees nothing of the job."""
 
     @abstractmethod
-    def connect(self, *, probe: bool) -> None: ...
+    def connect(self, *, must_exist: bool) -> None:
+        """With `must_exist`, a database that is missing is an error, and is not created."""
 
     @abstractmethod
     def version(self) -> str: ...
@@ -124,7 +125,7 @@ class Driver(ABC):
         path.write_text(value)
         return str(path)
 
-    def database_file(self, *, probe: bool) -> str:
+    def database_file(self, *, must_exist: bool) -> str:
         if not self.address.database:
             return ":memory:"
         path = Path(self.address.database)
@@ -134,7 +135,7 @@ class Driver(ABC):
         self.why_read_only = why_unchangeable(path)
         if self.why_read_only and not path.exists():
             raise JobError(f"there is no such file, and {self.why_read_only}")
-        if not path.exists() and probe:
+        if not path.exists() and must_exist:
             raise JobError("there is no such file. The first job to use it will create it")
         if not path.exists():
             self.say(f"There is no file {path}, so it is created, as an empty database.")

@@ -1,6 +1,6 @@
 """A session whose driver runs in a child process, with the rights of the jobs' user.
 
-Such drivers block, read local files or run uploaded code. The child is `main.py`, and the
+Such drivers block, read local files or run uploaded code. The child is `child_main.py`, and the
 two speak JSON, since nothing that it says may be trusted.
 """
 
@@ -18,10 +18,9 @@ import orjson
 
 from headrace.sqltext.dialects import in_sql_mode
 from headrace_executor.databases.child.frames import HEADER, LARGEST, framed
-from headrace_executor.databases.generic.address import FILES, Address
+from headrace_executor.databases.generic.address import Address
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.lock_waits import LockWait
-from headrace_executor.databases.generic.result_columns import Column, Kind, Row
 from headrace_executor.databases.generic.session import (
     CANCEL_PATIENCE,
     END_PATIENCE,
@@ -31,14 +30,14 @@ from headrace_executor.databases.generic.session import (
     handle_of,
 )
 from headrace_executor.errors import JobError
-from headrace_executor.isolation.workspace_turns import turn_of
+from headrace_executor.output.result_columns import Column, Kind, Row
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.effects import may_hide_a_function
 from headrace_executor.sql_analysis.statements import Statement
 from headrace_executor.waits import uninterrupted
 
-HOST = f"{__package__}.main"
+MAIN = "headrace_executor.databases.child_main"
 KEPT_OF_STDERR = 2000
 
 
@@ -55,13 +54,14 @@ class Child:
         self._gone = ""
         self._answers: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
 
-    async def start(self, context: Context, driver: str, folder: Path) -> None:
+    async def start(self, context: Context, address: Address, folder: Path) -> None:
+        engine, way = address.dialect.name, "jar" if address.driver else "own"
         processes = context.machine.processes
         ours, self._theirs = socket.socketpair()
         self._reader, self._writer = await asyncio.open_unix_connection(sock=ours)
         user = processes.user
         command = Command(
-            [sys.executable, "-I", "-m", HOST, driver, str(user.uid), str(user.gid)],
+            [sys.executable, "-I", "-m", MAIN, engine, way, str(user.uid), str(user.gid)],
             folder,
             self._keep,
             self._keep,
@@ -142,7 +142,7 @@ class ChildSession(Session):
         """The child's own, where it can read what is put there."""
         self.cleanup = contextlib.AsyncExitStack()
         self._child = child
-        self._embedded = address.dialect.name in FILES
+        self._embedded = address.dialect.in_file
 
     async def ask(self, request: str, *arguments: object) -> Any:
         value = await self._child.ask(request, *arguments)
@@ -211,21 +211,21 @@ class ChildSession(Session):
         await self.cleanup.aclose()
 
 
-async def connect(context: Context, address: Address) -> ChildSession:
+async def connect_child(context: Context, address: Address) -> ChildSession:
     async with contextlib.AsyncExitStack() as cleanup:
         workplaces = context.machine.processes.workplaces
-        await cleanup.enter_async_context(turn_of(context, joins=True))  # a poll has none yet
+        await cleanup.enter_async_context(context.workspace_turn(joins=True))  # a poll has none yet
         folder = await cleanup.enter_async_context(workplaces.holding("session", context.work.name))
         jar = address.driver and str(
             await context.fetch_file(address.driver, folder, for_java=True)
         )
         child = Child(context.run_log.say, LockWait(context, address.connection))
-        await child.start(context, "jdbc" if jar else address.dialect.name, folder)
+        await child.start(context, address, folder)
         session = ChildSession(address, context.work.name, child, folder)
         try:
             given = dataclasses.replace(address, driver=jar)
-            only_looks = context.work.probe or context.action == "settle"
-            await session.ask("connect", given, context.work.name, only_looks)
+            must_exist = context.work.probe or context.action == "settle"
+            await session.ask("connect", given, context.work.name, must_exist)
         except BaseException as error:
             await uninterrupted(child.end(0))
             if isinstance(error, JobError):

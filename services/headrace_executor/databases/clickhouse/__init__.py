@@ -1,1 +1,26 @@
 """ClickHouse, through clickhouse-connect."""
+
+from typing import TYPE_CHECKING
+
+from headrace.sqltext.dialects import CLICKHOUSE
+from headrace_executor.databases.engine import Engine
+
+if TYPE_CHECKING:
+    from headrace_executor.databases.child.driver import Driver
+    from headrace_executor.databases.generic.reader import Reader
+
+
+class Clickhouse(Engine):
+    dialect = CLICKHOUSE
+    extra = "clickhouse"
+    reader_needs_own_driver = True
+
+    def driver(self) -> "type[Driver]":
+        from headrace_executor.databases.clickhouse.driver import ClickhouseDriver
+
+        return ClickhouseDriver
+
+    def reader(self) -> "type[Reader]":
+        from headrace_executor.databases.clickhouse.reader import ClickhouseReader
+
+        return ClickhouseReader

@@ -20,8 +20,8 @@ from headrace_executor.databases.clickhouse.values import (
     takes_no_bytes,
 )
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
-from headrace_executor.databases.generic.result_columns import Column
 from headrace_executor.databases.generic.tls_modes import mode_of
+from headrace_executor.output.result_columns import Column
 from headrace_executor.sql_analysis.separators import opening
 
 FORMAT = "RowBinaryWithNamesAndTypes"
@@ -40,11 +40,11 @@ NOT_UTF8 = (
 )
 
 
-class ClickHouse(Driver):
+class ClickhouseDriver(Driver):
     imports = ("dateutil.tz", "zoneinfo", "clickhouse_connect.driver.httpclient", "netrc")
     transactional = False
 
-    def connect(self, *, probe: bool) -> None:
+    def connect(self, *, must_exist: bool) -> None:
         self._running = ""
         """The id of a statement that may not have ended."""
         self._check: dict[str, int] = {}
@@ -202,6 +202,3 @@ class ClickHouse(Driver):
             is_cut = isinstance(error, OperationalError) and error.__cause__
             return DatabaseError(LOST if is_cut else cause_in(str(error)), refused=False)
         return super().translated(error)
-
-
-DRIVER = ClickHouse

@@ -82,6 +82,3 @@ class ClickhouseReader(Reader):
                 name = rf"concat('\\x', lower(hex({f'toString({name})' if is_enum else name})))"
             cells.append(name)
         return ", ".join(cells)
-
-
-READER = ClickhouseReader

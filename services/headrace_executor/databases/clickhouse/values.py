@@ -27,7 +27,7 @@ from headrace_executor.databases.clickhouse.type_names import (
     unquoted,
 )
 from headrace_executor.databases.generic.floats import text_of_single
-from headrace_executor.databases.generic.result_columns import Kind
+from headrace_executor.output.result_columns import Kind
 
 EPOCH = date(1970, 1, 1).toordinal()
 DAYS_IN_400_YEARS = 146_097

@@ -1,1 +1,37 @@
 """DuckDB, in a file or in memory."""
+
+from typing import TYPE_CHECKING
+
+from headrace.sqltext.dialects import DUCKDB
+from headrace_executor.databases.engine import Engine
+
+if TYPE_CHECKING:
+    from headrace_executor.databases.child.driver import Driver
+    from headrace_executor.databases.generic.proof import Prover
+    from headrace_executor.databases.generic.reader import Reader
+    from headrace_executor.databases.generic.writer import Writer
+
+
+class Duckdb(Engine):
+    dialect = DUCKDB
+    one_session_per_file = True
+
+    def driver(self) -> "type[Driver]":
+        from headrace_executor.databases.duckdb.driver import DuckdbDriver
+
+        return DuckdbDriver
+
+    def reader(self) -> "type[Reader]":
+        from headrace_executor.databases.duckdb.reader import DuckdbReader
+
+        return DuckdbReader
+
+    def writer(self) -> "type[Writer]":
+        from headrace_executor.databases.duckdb.writer import DuckdbWriter
+
+        return DuckdbWriter
+
+    def prover(self) -> "type[Prover]":
+        from headrace_executor.databases.duckdb.proof import DuckdbProver
+
+        return DuckdbProver

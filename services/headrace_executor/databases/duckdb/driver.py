@@ -12,7 +12,7 @@ import orjson
 from headrace.sqltext.dialects import DUCKDB
 from headrace_executor.databases.child.driver import FILE_PATIENCE, Driver, Opened
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.databases.generic.result_columns import Column, Kind, Row, column_by_pattern
+from headrace_executor.output.result_columns import Column, Kind, Row, column_by_pattern
 from headrace_executor.sql_analysis.separators import code, opening
 
 KINDS = {
@@ -37,11 +37,11 @@ AS_TEXT = {
 LOCK_INTERVAL = 0.1
 
 
-class DuckDb(Driver):
+class DuckdbDriver(Driver):
     imports = ("datetime", "decimal", "uuid", "pathlib", "inspect", "types", "typing", "json")
 
-    def connect(self, *, probe: bool) -> None:
-        path, settings = self.database_file(probe=probe), dict(self.address.options)
+    def connect(self, *, must_exist: bool) -> None:
+        path, settings = self.database_file(must_exist=must_exist), dict(self.address.options)
         patience = self.address.timeout if settings.pop("connect_timeout", "") else FILE_PATIENCE
         if settings.pop("duckdb.read_only", "") == "true" or self.why_read_only:
             settings["access_mode"] = "read_only"
@@ -117,6 +117,3 @@ def as_text(column: Column, value: str) -> str:
     # JSON would make floats of the decimals within it.
     exact = re.sub(r"DECIMAL\(\d+,\d+\)", "VARCHAR", column.type)
     return f"to_json({value if exact == column.type else f'{value}::{exact}'})::VARCHAR"
-
-
-DRIVER = DuckDb

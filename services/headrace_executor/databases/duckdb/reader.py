@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from headrace_executor.databases.duckdb import types
 from headrace_executor.databases.generic.reader import LONG, Reader
-from headrace_executor.databases.generic.result_columns import Row
+from headrace_executor.output.result_columns import Row
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Pair
 
@@ -49,6 +49,3 @@ def text_of(value: str, kind: Type, *, as_is: bool) -> str:
     if types.is_tagged(kind) or (types.is_nested(kind) and not as_is):
         return f"to_json({value})::VARCHAR"
     return TEXTS.get(kind.kind, "{0}::VARCHAR").format(value)
-
-
-READER = DuckdbReader

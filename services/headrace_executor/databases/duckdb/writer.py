@@ -92,6 +92,3 @@ def elements_of(texts: str, column: Type) -> str:
     if column.element is None:
         return value_of(texts, column)
     return f"[{elements_of('e', column.element)} FOR e IN {texts}]"
-
-
-WRITER = DuckdbWriter

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from headrace.sqltext.dialects import Dialect, dialect_of, is_jdbc
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import dialect_of, is_jdbc
 from headrace_executor.databases.generic.errors import DatabaseFullError
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.connection_urls import parts_of
@@ -14,7 +15,6 @@ if TYPE_CHECKING:  # a driver's process starts faster without the definitions
     from headrace.definitions.kinds.connection import Connection
 
 CONNECT_TIMEOUT = 30.0
-FILES = ("duckdb", "sqlite")
 # JDBC's names for options, in lower case, and ours.
 RENAMED = {
     "username": "user",
@@ -57,7 +57,7 @@ class Address:
     @property
     def place(self) -> str:
         """For messages: it holds no credentials."""
-        if self.dialect.name in FILES and not self.driver:
+        if self.dialect.in_file and not self.driver:
             return self.database or "in memory"
         return "/".join(filter(None, (self.hosts, self.database)))
 
@@ -89,7 +89,7 @@ def address_of(connection: "Connection") -> Address:
     user, password = options.pop("user", ""), options.pop("password", "")
     hosts, database = options.pop("/hosts", ""), options.pop("database", "")
     hosts = hosts or options.get("host") or options.get("servername", "")
-    if not (hosts or connection.driver or dialect.name in FILES):
+    if not (hosts or connection.driver or dialect.in_file):
         raise JobError(f'the connection "{name}" needs a URL such as postgresql://HOST/DB')
     if connection.driver and not hosts:
         database = ":".join(url.split(":")[:2])  # the rest may hold anything
@@ -112,7 +112,7 @@ def named(options: dict[str, str]) -> dict[str, str]:
 
 def read_url(url: str, dialect: Dialect, *, jdbc: bool) -> dict[str, str]:
     """Its options, among them `user`, `password`, `database` and `/hosts`."""
-    if dialect.name in FILES:
+    if dialect.in_file:
         path, _, query = url.partition(":")[2].partition("?")
         path = re.sub("^/+", "/", unquote(path).removeprefix("file:").removeprefix("//"))
         return options_in(query) | {"database": "" if path.strip("/") in ("", ":memory:") else path}
@@ -121,7 +121,7 @@ def read_url(url: str, dialect: Dialect, *, jdbc: bool) -> dict[str, str]:
         login = {"user": thin[1] or "", "password": thin[2] or ""}
         return login | options_in(query) | {"/hosts": place}
     properties = {}
-    if (jdbc or dialect.name == "sqlserver") and (first := re.match(r"[^?;]*(?=;)", url)):
+    if (jdbc or dialect.url_properties) and (first := re.match(r"[^?;]*(?=;)", url)):
         pairs = PROPERTY.findall(url, first.end())
         url, properties = first[0], {key: b.replace("}}", "}") or bare for key, b, bare in pairs}
     parts = parts_of(url)

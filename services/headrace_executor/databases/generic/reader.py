@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Self, TypeVar
 
 from headrace_executor.databases.generic import types
-from headrace_executor.databases.generic.result_columns import Row
 from headrace_executor.databases.generic.session import Session
+from headrace_executor.output.result_columns import Row
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import NUMBERS, Column, Kind, Type
 from headrace_executor.rows.source import Deliver, Pair, Plan
@@ -20,7 +20,6 @@ MOST_ROWS, MOST_BYTES = 2000, 8 * 1024 * 1024
 """Of one fetch, where the widest row is known."""
 LONG = (Kind.TEXT, Kind.BYTES, Kind.JSON, Kind.ARRAY, Kind.OTHER)
 CELL_END, NO_VALUE = (m.decode(errors="surrogateescape") for m in (lines.CELL_END, lines.NO_VALUE))
-LENGTHS = {"mysql": "char_length({})", "clickhouse": "lengthUTF8({})"}
 MOMENTS = {Kind.DATE: "DATE", Kind.TIMESTAMP: "TIMESTAMP", Kind.INSTANT: "TIMESTAMP"}
 
 
@@ -30,6 +29,8 @@ class Reader:
     streams_beside_writer = False
     """Whether it can be read while another session writes in the same database."""
     sends_binary = False
+    has_zero_dates = False
+    """Whether a date may be `0000-00-00`."""
     length = ""
     """SQL for the size of a value, where one more pass over the rows costs little."""
     clocks = ""
@@ -87,7 +88,7 @@ class Reader:
         return None
 
     def characters_in(self, text: str) -> str:
-        return LENGTHS.get(self.session.dialect.name, "length({})").format(text)
+        return f"{self.session.dialect.length_function}({text})"
 
     def checksum_of(self, column: Column) -> str:
         """SQL for a number that stands for the value, and whose sum is exact."""
@@ -115,11 +116,15 @@ class Reader:
             return value
         if kind.kind is Kind.INSTANT and value.endswith("+00"):
             value += ":00"
-        typed = kind.kind in MOMENTS and dialect.name in ("oracle", "trino", "unknown")
+        typed = kind.kind in MOMENTS and dialect.typed_times
         return f"{MOMENTS[kind.kind] if typed else ''} {dialect.quote_text(value)}".strip()
 
     def name_of(self, column: Column) -> str:
         return self.session.dialect.quote_name(column.name)
+
+    def text_of(self, column: Column) -> str:
+        """SQL for a value as it travels. Needed only where Spark reads the database itself."""
+        raise NotImplementedError
 
     async def _most_at_once(self, pairs: list[Pair], rows: str) -> int:
         names = [self.name_of(pair.source) for pair in pairs if pair.source.type.kind in LONG]
@@ -156,6 +161,3 @@ async def gather(
             parts, size = [], 0
         await asyncio.sleep(0)
     await deliver(b"".join(parts))
-
-
-READER = Reader

@@ -18,8 +18,6 @@ KEPT = timedelta(days=7)
 SURELY_KEPT = KEPT - timedelta(days=1)  # executors' clocks may differ
 REMOVED_AT_ONCE = 100
 OWN_NAME = "0 "
-NO_SUCH_TABLE = 1146
-NOT_ALLOWED = (1100, 1142, 1143, 1792)  # among locked tables, to this user, while read-only
 NOWHERE = "its receipts are not there. Does the connection lead to another database or machine?"
 
 
@@ -108,54 +106,3 @@ class Receipts(Prover):
 
     def _list(self, receipts: list[str]) -> str:
         return ", ".join(map(self.session.dialect.quote_text, receipts))
-
-
-class SqliteReceipts(Receipts):
-    def _leaves_transaction_whole(self, error: DatabaseError) -> bool:
-        return "readonly database" in str(error) and self.session.in_transaction
-
-    async def _outwait_writer(self) -> None:
-        await self.session.execute("BEGIN IMMEDIATE")
-
-
-class DuckdbReceipts(Receipts):
-    """Only one process can have the file open, so the writer is gone."""
-
-    async def _place(self, schema: list[str]) -> list[str]:
-        if not self.session.address.database:
-            return []
-        [(database,)] = await self.session.rows_of("SELECT current_database()")
-        return [str(database), "main"]
-
-
-class MysqlReceipts(Receipts):
-    definition = f"{Receipts.definition} ENGINE=InnoDB"
-    waiting_read = " LOCK IN SHARE MODE"
-
-    def of_creation(self, table: str) -> Proof:
-        """CREATE TABLE commits what came before it, so the new table's comment is its receipt."""
-        comment = f"Created by {self.session.name}"
-        return {"created": table, "comment": comment, "place": self.session.address.place}
-
-    async def check(self, proof: Proof) -> Committed:
-        if await self.session.rows_of("SELECT 1 FROM DUAL WHERE @@read_only"):
-            raise JobError("the connection now leads to a replica, which may be behind")
-        return await (self._check_creation if "created" in proof else super().check)(proof)
-
-    def _leaves_transaction_whole(self, error: DatabaseError) -> bool:
-        return error.code in NOT_ALLOWED or "command denied" in str(error)  # a jar gives no code
-
-    async def _check_creation(self, proof: Proof) -> Committed:
-        session, name = self.session, proof["comment"].rpartition(" ")[2]
-        if session.address.place != proof["place"] or not await session.end_others([name]):
-            raise JobError("the session that was creating the table cannot be found")
-        try:
-            [(_, definition)] = await session.rows_of(f"SHOW CREATE TABLE {proof['created']}")
-        except DatabaseError as error:
-            if error.code != NO_SUCH_TABLE:
-                raise
-            return Committed.NO
-        return Committed.YES if f"'{proof['comment']}'" in str(definition) else Committed.NO
-
-    async def _place(self, schema: list[str]) -> list[str]:
-        return schema or [str(d) for (d,) in await self.session.rows_of("SELECT database()") if d]

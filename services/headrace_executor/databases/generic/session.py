@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace_executor.databases.generic.address import Address
-from headrace_executor.databases.generic.result_columns import Column, Kind, Row
 from headrace_executor.output.cells import cell_reader
+from headrace_executor.output.result_columns import Column, Kind, Row
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.sql_analysis.effects import Effects, may_hide_a_function
 from headrace_executor.sql_analysis.statements import Statement
@@ -17,12 +17,6 @@ from headrace_executor.sql_analysis.statements import Statement
 CANCEL_PATIENCE = 2.0
 END_PATIENCE = 30.0
 END_INTERVAL = 0.05
-WRITING_FUNCTIONS = {
-    "postgres": "SELECT DISTINCT proname FROM pg_proc WHERE provolatile = 'v' "
-    "AND pronamespace <> (SELECT oid FROM pg_namespace WHERE nspname = 'pg_catalog')",
-    "mysql": "SELECT routine_name FROM information_schema.routines "
-    "WHERE routine_type = 'FUNCTION' AND sql_data_access NOT IN ('NO SQL', 'READS SQL DATA')",
-}
 
 
 class Status(NamedTuple):
@@ -102,7 +96,7 @@ class Session(ABC):
 
     async def writing_functions(self, statements: list[Statement]) -> set[str]:
         """In upper case: the stored functions by which a query among these could write."""
-        question = WRITING_FUNCTIONS.get(self.dialect.name)
+        question = self.dialect.writing_functions
         if not (question and may_hide_a_function(statements)):
             return set()
         return {str(name).upper() for (name,) in await self.rows_of(question)}
@@ -154,11 +148,11 @@ class Session(ABC):
         return None
 
     async def _could_be_cut_short(self, statement: Statement) -> bool:
-        """A JDBC driver would end it with its table. In T-SQL, its changes would get the limit."""
+        """A JDBC driver would end it with its table. A batch's changes would get the limit."""
         if not self.address.driver:
             return False
         effects = Effects(await self.writing_functions([statement]))
-        return self.dialect.name == "sqlserver" or effects.may_write(statement, self.dialect)
+        return self.dialect.has_batches or effects.may_write(statement, self.dialect)
 
 
 def handle_of(transport: BaseTransport | None) -> int:

@@ -1,6 +1,6 @@
 """The types of the other databases, as far as their drivers tell them."""
 
-from headrace_executor.databases.generic import result_columns as told
+from headrace_executor.output import result_columns as told
 from headrace_executor.rows.columns import Column, Kind, Type
 
 KINDS = {told.Kind.ZONED_TIMESTAMP: Kind.INSTANT, told.Kind.ANY: Kind.OTHER}

@@ -13,12 +13,13 @@ from headrace_executor.databases.generic import types
 from headrace_executor.databases.generic.cascades import Cascades
 from headrace_executor.databases.generic.declared_types import portable
 from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.proof import Creation
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.table_names import check_length, sql_name
-from headrace_executor.databases.transaction import Creation
 from headrace_executor.errors import JobError
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column, Type
+from headrace_executor.rows.increments.column import Notes
 from headrace_executor.rows.source import MisfitError, Pair, Plan
 from headrace_executor.rows.target import Feed
 
@@ -104,6 +105,14 @@ class Writer(ABC):
     async def has_row(self, condition: str) -> bool:
         question = f"SELECT 1 FROM {self.table} WHERE {condition} ORDER BY 1"
         return bool(await self.session.rows_of(f"{question} LIMIT 1"))
+
+    async def storage(self) -> Notes | None:
+        """The table's files and this transaction, where the database shows them."""
+        return None
+
+    async def was_refilled(self, storage: Notes) -> bool:
+        """Whether the table was emptied or made anew since it had that storage."""
+        return False
 
     async def advance_sequences(self, names: list[str]) -> None:  # noqa: B027
         """Where the database would number its next row like one that was loaded."""

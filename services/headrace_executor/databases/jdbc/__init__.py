@@ -1,1 +1,1 @@
-"""Any database, through an uploaded JDBC driver."""
+"""Reaches and loads any database through an uploaded JDBC driver."""

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import time
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,9 +12,9 @@ import jpype
 
 from headrace_executor.databases.child.driver import Driver, Opened
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
-from headrace_executor.databases.generic.result_columns import Column, Kind, Row
 from headrace_executor.databases.jdbc import catalog, values
 from headrace_executor.errors import JobError
+from headrace_executor.output.result_columns import Column, Kind, Row
 from headrace_executor.sql_analysis.separators import opening
 
 JAVA_OPTIONS = (
@@ -28,11 +27,9 @@ JAVA_OPTIONS = (
 LISTED = "META-INF/services/java.sql.Driver"
 FETCH_SIZE = 1000
 SERIALIZABLE = 8
-POSTGRES_SESSIONS = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE application_name = ANY(ARRAY[{}]::name[]::text[])"""
 
 
-class Jdbc(Driver):
+class JdbcDriver(Driver):
     imports = ("encodings.cp437",)
     _has_more_results = False
 
@@ -49,7 +46,7 @@ class Jdbc(Driver):
             )
         jpype.startJVM(*JAVA_OPTIONS, jvmpath=str(library), classpath=[], convertStrings=True)
 
-    def connect(self, *, probe: bool) -> None:
+    def connect(self, *, must_exist: bool) -> None:
         address, java = self.address, jpype.JPackage("java")
         for key in ("java.io.tmpdir", "user.home"):
             java.lang.System.setProperty(key, str(Path.cwd()))
@@ -65,9 +62,6 @@ class Jdbc(Driver):
             self._has_more_results = bool(self.link.getMetaData().supportsMultipleResultSets())
         except java.sql.SQLException:  # Hive's answers little
             self.transactional = False
-        if address.dialect.name == "postgres":
-            self.execute("SET standard_conforming_strings = on")
-            self.execute(f"SET application_name = {address.dialect.quote_text(self.name)}")
         self._learn_mode()
 
     def _driver(self) -> Any:
@@ -87,7 +81,7 @@ class Jdbc(Driver):
         raise JobError(f"its `driver` has no driver for this URL. {advice}")
 
     def _learn_mode(self) -> None:
-        if self.address.dialect.name == "mysql":
+        if self.address.dialect.has_sql_mode:
             with self.link.createStatement() as statement:
                 result = statement.executeQuery("SELECT @@sql_mode")
                 self.sql_mode = result.next() and result.getString(1)
@@ -155,9 +149,12 @@ class Jdbc(Driver):
         with self.link.prepareStatement(sql) as self._statement:
             for row in rows:
                 for n, (kind, text) in enumerate(zip(kinds, row, strict=True), 1):
-                    values.bind(self._statement, n, Kind(kind), text, self.address.dialect)
+                    self._bind(n, Kind(kind), text)
                 self._statement.addBatch()
             self._statement.executeBatch()
+
+    def _bind(self, number: int, kind: Kind, text: str | None) -> None:
+        values.bind(self._statement, number, kind, text)
 
     def generated_columns(self, parts: list[str]) -> list[str]:
         return catalog.generated_columns(self.link, parts)
@@ -188,14 +185,6 @@ class Jdbc(Driver):
         self.link.setAutoCommit(True)
         self.in_transaction = False
 
-    def end_others(self, names: list[str]) -> bool:
-        if self.address.dialect.name != "postgres":
-            return False
-        listed = ", ".join(map(self.address.dialect.quote_text, names))
-        while self.rows_of(POSTGRES_SESSIONS.format(listed)):
-            time.sleep(0.05)
-        return True
-
     def cancel(self) -> None:
         if (statement := self._statement) is not None and not statement.isClosed():
             statement.cancel()
@@ -219,6 +208,3 @@ class Jdbc(Driver):
         if self.link is not None and (java.getSQLState() or "").startswith("08"):
             return DatabaseError(LOST, refused=False)
         return DatabaseError(str(java.getMessage()).removeprefix("ERROR: "))
-
-
-DRIVER = Jdbc

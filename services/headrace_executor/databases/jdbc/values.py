@@ -4,8 +4,7 @@ from typing import Any
 
 import jpype
 
-from headrace.sqltext.dialects import Dialect
-from headrace_executor.databases.generic.result_columns import Column, Kind
+from headrace_executor.output.result_columns import Column, Kind
 
 # By the numbers of java.sql.Types.
 NULL, OTHER = 0, 1111
@@ -66,11 +65,9 @@ def read(result: Any, number: int, column: Column) -> str | None:
     return BOOLEANS.get(text.lower(), text) if text and kind is Kind.BOOLEAN else text
 
 
-def bind(statement: Any, number: int, kind: Kind, text: str | None, dialect: Dialect) -> None:
+def bind(statement: Any, number: int, kind: Kind, text: str | None) -> None:
     java = jpype.JPackage("java")
-    if dialect.name == "postgres":  # which reads each kind's text, if it is not called a string
-        statement.setObject(number, text, OTHER)
-    elif text is None:
+    if text is None:
         statement.setNull(number, next((code for code in KINDS if KINDS[code] is kind), NULL))
     elif kind is Kind.BYTES:
         statement.setBytes(number, bytes.fromhex(text[2:]))

@@ -15,12 +15,13 @@ class JdbcWriter(Writer):
     session: ChildSession
 
     async def take_turn(self) -> None:
-        if self.absence:
-            return
-        if self.session.dialect.name == "oracle":  # whose SERIALIZABLE lets two add the same rows
-            await self.session.execute(f"LOCK TABLE {self.table} IN EXCLUSIVE MODE")
-        else:
+        if not self.absence:
             await self.session.ask("serialize")
+
+    @staticmethod
+    def change_in(column: Type) -> types.Change | None:
+        """What the database would do to some values of this column, without an error."""
+        return None
 
     async def clear(self, condition: str | None) -> int | None:
         refuse_foreign_keys(await self.session.ask("cascading_tables", self.parts))
@@ -42,13 +43,10 @@ class JdbcWriter(Writer):
         )
 
     async def _insert(self, into: str, pairs: list[Pair], batch: bytes) -> None:
-        changes = [types.change_in(self.session.dialect.name, p.target.type) for p in pairs]
+        changes = [self.change_in(pair.target.type) for pair in pairs]
         doubtful = [(cell, change) for cell, change in enumerate(changes) if change]
         for row, values in enumerate(lines.rows_in(batch) if doubtful else ()):
             for cell, change in doubtful:
                 if (value := values[cell]) is not None and not change.kept.fullmatch(value):
                     raise MisfitError(change.why, value, cell, row)
         await super()._insert(into, pairs, batch)
-
-
-WRITER = JdbcWriter

@@ -5,7 +5,8 @@ import re
 from headrace.definitions.problems import quoted
 from headrace_executor.databases.generic import cascades
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.databases.generic.table_names import mysql_schema, mysql_text, sql_name
+from headrace_executor.databases.generic.table_names import sql_name
+from headrace_executor.databases.mysql.literals import mysql_schema, mysql_text
 from headrace_executor.errors import JobError
 
 # The catalogue compares names without their case, even where the server tells them apart.

@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import UTC
 from typing import Self, cast
 
-from headrace_executor.databases.generic import result_columns as told
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.reader import BLIND_FETCH, Reader, gather
-from headrace_executor.databases.generic.table_names import mysql_schema, mysql_text
 from headrace_executor.databases.mysql import types
+from headrace_executor.databases.mysql.literals import mysql_schema, mysql_text
 from headrace_executor.databases.mysql.session import MysqlSession
+from headrace_executor.output import result_columns as told
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import DATED, Column, Kind, Type
 from headrace_executor.rows.source import Deliver, Plan
@@ -41,6 +41,7 @@ WAITS = ("lock_wait_timeout", "innodb_lock_wait_timeout")
 
 class MysqlReader(Reader):
     streams_beside_writer = True
+    has_zero_dates = True
     clocks = "SELECT UTC_TIMESTAMP(6), NOW(6)"
     text_checksum, number_checksum = "crc32({})", "{}"
 
@@ -173,6 +174,3 @@ def lines_of(rows: list[bytes | None]) -> bytes:
 
 def lines_of_hex(rows: Sequence[told.Row]) -> bytes:
     return lines_of([None if row is None else bytes.fromhex(row[2:]) for (row,) in rows])
-
-
-READER = MysqlReader

@@ -7,7 +7,7 @@ from asyncmy.constants import FIELD_TYPE, FLAG
 from asyncmy.protocol import FieldDescriptorPacket
 
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.databases.generic.result_columns import Column, Kind
+from headrace_executor.output.result_columns import Column, Kind
 
 BINARY = 63  # the character set of bytes
 ANY_DECIMALS = 31  # the scale of a float that is declared without one

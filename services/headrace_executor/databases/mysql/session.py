@@ -4,20 +4,16 @@ import asyncio
 import contextlib
 import functools
 import re
-import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from hashlib import blake2b
 from typing import Any
 
 from asyncmy.connection import Connection
-from asyncmy.constants import CLIENT, ER, SERVER_STATUS
-from asyncmy.cursors import SSCursor
+from asyncmy.constants import ER, SERVER_STATUS
 from asyncmy.errors import MySQLError
 
 from headrace.sqltext.dialects import in_sql_mode
 from headrace_executor.databases.generic.address import Address
-from headrace_executor.databases.generic.errors import LOST, DatabaseError, why_unreachable
-from headrace_executor.databases.generic.result_columns import Kind, Row
+from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import (
     END_INTERVAL,
     END_PATIENCE,
@@ -29,35 +25,22 @@ from headrace_executor.databases.generic.session import (
 from headrace_executor.databases.generic.tls_context import tls_context
 from headrace_executor.databases.generic.tls_modes import mode_of
 from headrace_executor.databases.mysql import binary_protocol
-from headrace_executor.databases.mysql.locks import holders_in_the_way
+from headrace_executor.databases.mysql.connection import BROKEN, Cursor, ask, dial, translated
+from headrace_executor.databases.mysql.lock_holders import holders_in_the_way
 from headrace_executor.databases.mysql.result_columns import column_of, converter_for
+from headrace_executor.databases.mysql.session_ids import holders, kill, locks_of
+from headrace_executor.databases.mysql.storage_engines import irreversible_among
 from headrace_executor.errors import JobError
+from headrace_executor.output.result_columns import Kind, Row
 from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.statements import Statement
 
-BROKEN = (OSError, MySQLError, RuntimeError)
-CLIENT_ERRORS = range(2000, 3000)
-MOST_SESSIONS = 80  # of one attempt
 MODES_WILL_MERGE = "3135"  # MySQL says so of the mode that every load sets
 BATCH = 2000
 MAY_CHANGE_READING = re.compile(r"sql_mode|\bnames\b|char(?:acter|set)|\bexecute\b", re.IGNORECASE)
 ONLY_READS = re.compile(r"[\s(]*+(?:SELECT|WITH|TABLE|VALUES|SHOW)\b", re.IGNORECASE)
 FUNCTIONS = "SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION'"
 CALLED = re.compile(r"(?<![\w$])([\w$]++)[`\"]?\s*+(?:[(#]|/\*|--)")  # or followed by a comment
-NAME = r"(?:`(?:[^`]|``)+`|[\w$]+)"
-WRITTEN_TABLE = re.compile(
-    r"(?:INSERT|REPLACE|UPDATE|DELETE)(?:\s+(?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE|INTO"
-    rf"|FROM)\b)*\s*({NAME}(?:\.{NAME})?)",
-    re.IGNORECASE,
-)
-WITHOUT_TRANSACTIONS = re.compile(
-    r"\ACREATE TABLE .*^\) ENGINE=(?:MyISAM|MRG_MyISAM|Aria|MEMORY|CSV|ARCHIVE)\b", re.M | re.S
-)
-NO_ROOM = (1040, 1203, 1226)  # too many connections: to the server, of any user, of this user
-NEEDS_TLS = (
-    "the server takes this user's password only over TLS, or encrypted with its public key. Use "
-    "TLS or, on a network that you trust, set the option `allow_public_key_retrieval: true`"
-)
 
 Dial = Callable[[], Awaitable[Connection]]
 
@@ -172,15 +155,7 @@ class MysqlSession(Session):
         return whole and not self.link._result.warning_count  # it warns of tables such as MyISAM's
 
     async def irreversible(self, statements: list[Statement]) -> set[Statement]:
-        matches = ((each, WRITTEN_TABLE.match(each.text)) for each in statements)
-        tables = {statement: match[1] for statement, match in matches if match}
-        found = set()
-        for table in set(tables.values()):
-            with contextlib.suppress(DatabaseError):  # the script itself may make it
-                [(_, definition, *_)] = await self.rows_of(f"SHOW CREATE TABLE {table}")
-                if WITHOUT_TRANSACTIONS.match(str(definition)):
-                    found.add(table)
-        return {statement for statement, table in tables.items() if table in found}
+        return await irreversible_among(self, statements)
 
     async def lock_holders(self) -> list[str]:
         waiters = await self._sessions_of(self.name)
@@ -270,97 +245,6 @@ class MysqlSession(Session):
             sql = "SELECT @@sql_mode, @@character_set_client LIMIT 1"
             [(mode, self._charset)] = await ask(self.link, sql)
         self.dialect = in_sql_mode(mode)
-
-
-def locks_of(attempt: str) -> list[str]:
-    """Each of its sessions holds one."""
-    digest = blake2b(attempt.encode(), digest_size=16).hexdigest()
-    return [f"headrace-{digest}-{number}" for number in range(MOST_SESSIONS)]
-
-
-async def ask(link: Any, sql: str) -> Sequence[Sequence[Any]]:
-    await link.query(sql)
-    return link._result.rows or ()
-
-
-async def holders(link: Connection, locks: list[str]) -> list[int]:
-    [found] = await ask(link, "SELECT " + ",".join(f"IS_USED_LOCK('{lock}')" for lock in locks))
-    return [int(session) for session in found if session is not None]
-
-
-async def kill(link: Connection, sessions: list[int]) -> None:
-    for session in sessions:
-        try:
-            await ask(link, f"KILL CONNECTION {session}")
-        except MySQLError as error:
-            if error.args[0] != ER.NO_SUCH_THREAD:
-                raise
-        while await ask(link, f"SELECT 1 FROM information_schema.processlist WHERE id = {session}"):
-            await asyncio.sleep(END_INTERVAL)
-
-
-def translated(error: Exception) -> DatabaseError:
-    code, message = error.args if len(error.args) == 2 else (0, "")
-    if not isinstance(error, MySQLError) or not code or code in CLIENT_ERRORS:
-        return DatabaseError(LOST, refused=False)
-    line = re.search(r" at line (\d+)$", message) if code == ER.PARSE_ERROR else None
-    if line:
-        return DatabaseError(message[: line.start()], lines=int(line[1]) - 1)
-    if "local infile" in message.lower() or code in (ER.NOT_ALLOWED_COMMAND, 3948):
-        message = "LOAD DATA LOCAL would read the executor's files. Load the file with an excel job"
-    return DatabaseError(message, code=code)
-
-
-class Cursor(SSCursor):
-    async def _show_warnings(self, _: Connection) -> None:
-        """The driver would ask for them at once, and with that forget the statement's result."""
-
-
-class MysqlConnection(Connection):
-    tls_is_optional = False
-
-    async def _request_authentication(self: Any) -> None:
-        """Called once the server has said what it offers."""
-        self._client_flag &= ~CLIENT.MULTI_STATEMENTS
-        if self._ssl_context and not self.server_capabilities & CLIENT.SSL:
-            if not self.tls_is_optional:
-                raise ssl.SSLError(0, "the server does not offer TLS, which `sslmode` asks for")
-            self._ssl_context = None
-            self._client_flag &= ~CLIENT.SSL
-        await super()._request_authentication()  # type: ignore[misc]
-
-
-def may_fetch_key(address: Address) -> bool:
-    return address.options.get("allow_public_key_retrieval", "").lower() == "true"
-
-
-async def dial(address: Address, tls: ssl.SSLContext | None) -> Connection:
-    host, port = address.host_and_port(3306)
-    link = MysqlConnection(  # type: ignore[no-untyped-call]
-        host=host,
-        port=port,
-        user=address.user or None,
-        password=address.password.encode(),
-        database=address.database or None,
-        conv={},  # values stay as the server prints them
-        autocommit=None,
-        init_command="SET autocommit = 1",
-        ssl=tls,
-        connect_timeout=address.timeout,
-        allow_public_key_retrieval=may_fetch_key(address),
-        program_name="headrace",
-    )
-    link.tls_is_optional = mode_of(address.options) == "prefer"
-    try:
-        async with asyncio.timeout(address.timeout):
-            await link.connect()
-    except BROKEN as error:
-        cause = error.__cause__ or error
-        told = isinstance(cause, MySQLError)
-        why = str(cause.args[-1]) if told else why_unreachable(cause, address.timeout)
-        why = NEEDS_TLS if "public_key_retrieval" in why else why
-        raise address.unreachable(why, is_full=told and cause.args[0] in NO_ROOM) from None
-    return link
 
 
 async def connect(context: Context, address: Address) -> MysqlSession:

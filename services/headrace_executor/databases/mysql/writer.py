@@ -9,14 +9,14 @@ from collections.abc import Sequence
 
 from headrace_executor.databases.generic.declared_types import is_native
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.databases.generic.table_names import mysql_schema, mysql_text
+from headrace_executor.databases.generic.proof import Creation
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.databases.mysql import types
 from headrace_executor.databases.mysql.cascades import MysqlCascades
 from headrace_executor.databases.mysql.json_numbers import with_exact_numbers
+from headrace_executor.databases.mysql.literals import mysql_schema, mysql_text
 from headrace_executor.databases.mysql.new_tables import LONGEST_KEY, Server, as_created
 from headrace_executor.databases.mysql.session import MysqlSession
-from headrace_executor.databases.transaction import Creation
 from headrace_executor.errors import JobError
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column, Kind, Type
@@ -239,6 +239,3 @@ def null_in(batch: bytes, cell: int, width: int) -> MisfitError | None:
     if lines.NULL in batch and lines.NULL in (cells := lines.split(batch, width)[cell]):
         return MisfitError("it cannot be NULL", None, cell, cells.index(lines.NULL))
     return None
-
-
-WRITER = MysqlWriter

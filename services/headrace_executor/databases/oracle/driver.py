@@ -11,9 +11,9 @@ import oracledb
 
 from headrace_executor.databases.child.driver import Driver, Opened
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
-from headrace_executor.databases.generic.result_columns import Row
 from headrace_executor.databases.generic.tls_modes import FILE_OPTIONS, mode_of, tls_for
 from headrace_executor.databases.oracle import values
+from headrace_executor.output.result_columns import Row
 from headrace_executor.sql_analysis.separators import opening
 
 WITH_SID = re.compile(r"([^:/()]+):(\d+):(\w+)")
@@ -32,11 +32,11 @@ OF_PARSING = range(900, 1000)
 DOES_NOT_COMPILE = "DPY-7000"
 
 
-class Oracle(Driver):
+class OracleDriver(Driver):
     imports = ("cryptography.hazmat.backends.openssl", "ipaddress", "getpass")
     _sql = ""
 
-    def connect(self, *, probe: bool) -> None:
+    def connect(self, *, must_exist: bool) -> None:
         address, mode = self.address, mode_of(self.address.options)
         dsn = f"{address.hosts}/{address.database}" if address.database else address.hosts
         settings: dict[str, Any] = {}
@@ -142,6 +142,3 @@ def with_tls(dsn: str) -> str:
 
 def without_help(message: str) -> str:
     return message.partition("\nHelp: ")[0]
-
-
-DRIVER = Oracle

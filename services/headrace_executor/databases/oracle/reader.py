@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from headrace_executor.databases.generic import result_columns as told
 from headrace_executor.databases.generic.reader import Reader
 from headrace_executor.databases.generic.types import column_of
+from headrace_executor.output import result_columns as told
 from headrace_executor.rows.columns import Column, Kind, Type
 
 DIGITS_IN_64_BITS = 18
@@ -23,6 +23,3 @@ def type_of(column: told.Column) -> Type:
     if column.type in ("INTERVAL_DS", "INTERVAL_YM"):
         return replace(found, kind=Kind.INTERVAL)
     return replace(found, size=32) if column.type == "BINARY_FLOAT" else found
-
-
-READER = OracleReader

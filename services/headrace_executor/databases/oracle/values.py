@@ -15,7 +15,7 @@ from headrace.sqltext.dialects import ORACLE
 from headrace_executor.databases.child.driver import text_of
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.floats import text_of_single
-from headrace_executor.databases.generic.result_columns import Column, Kind
+from headrace_executor.output.result_columns import Column, Kind
 
 KINDS = {
     "BOOLEAN": Kind.BOOLEAN,

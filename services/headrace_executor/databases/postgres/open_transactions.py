@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from headrace_executor.databases.postgres.session import PostgresSession
-from headrace_executor.loading.increments.late_rows import PREPARED
+from headrace_executor.rows.increments.late_rows import PREPARED
 
 TURNS, READERS = 0x48524C44, 0x48524C52
 """Tell the advisory locks of loads that write, and that read, from those of others."""

@@ -38,6 +38,7 @@ ONE_CRASH = 15.0
 class PostgresProver(Prover):
     why_none = "this server does not let Headrace ask about a transaction"
     why_maybe = "the server has crashed since, and may have given the transaction's id to another"
+    sees_writes = True
 
     async def has_written(self, *, beside_temporary: bool) -> bool:
         if not await self._savepoint():

@@ -105,6 +105,3 @@ class PostgresReader(Reader):
         if kind.kind is Kind.INTEGER:
             return super().literal(kind, value)
         return self.session.dialect.quote_text(value)
-
-
-READER = PostgresReader

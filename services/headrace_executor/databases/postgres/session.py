@@ -15,7 +15,6 @@ from asyncpg.prepared_stmt import PreparedStatement
 from headrace.runs.work_names import run_in
 from headrace_executor.databases.generic.address import Address
 from headrace_executor.databases.generic.errors import LOST, DatabaseError, why_unreachable
-from headrace_executor.databases.generic.result_columns import Column, Kind, Row
 from headrace_executor.databases.generic.session import (
     CANCEL_PATIENCE,
     END_INTERVAL,
@@ -29,6 +28,7 @@ from headrace_executor.databases.generic.tls_context import tls_context
 from headrace_executor.databases.generic.tls_modes import TLS_OPTIONS, mode_of
 from headrace_executor.errors import JobError
 from headrace_executor.output.cells import Reader, reader_for
+from headrace_executor.output.result_columns import Column, Kind, Row
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.statements import Statement

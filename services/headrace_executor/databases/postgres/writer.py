@@ -13,6 +13,7 @@ from headrace_executor.databases.postgres.open_transactions import TURN_OF, TURN
 from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.errors import JobError
 from headrace_executor.rows.columns import Column, Kind, Type
+from headrace_executor.rows.increments.column import Notes
 from headrace_executor.rows.lines import BINARY_END, BINARY_START
 from headrace_executor.rows.source import MisfitError, Pair, Plan
 from headrace_executor.rows.target import Feed
@@ -33,6 +34,12 @@ SEQUENCES = """
 IDENTITIES = """
     SELECT attname FROM pg_attribute
     WHERE attrelid = to_regclass({}) AND attidentity = 'a' AND NOT attisdropped
+"""
+# TRUNCATE gives a table new files. A view has none.
+STORAGE = """
+    SELECT pg_relation_filenode(oid), txid_current() % 4294967296
+    FROM (SELECT {0}::regclass UNION SELECT relid FROM pg_partition_tree({0})) tables (oid)
+    WHERE pg_relation_filenode(oid) IS NOT NULL ORDER BY oid DESC LIMIT 100
 """
 # The driver hears of an error, and of the count, only at the end of a COPY.
 SECONDS_A_COPY = 0.5
@@ -109,6 +116,17 @@ class PostgresWriter(Writer):
             return await super().has_row(condition)
         question = f"SELECT FROM {self.table} WHERE {condition} LIMIT 1"
         return bool((await self.session.execute(question)).rows)
+
+    async def storage(self) -> Notes | None:
+        rows = await self.session.rows_of(STORAGE.format(self._name))
+        return {"files": [str(file) for file, _ in rows], "xid": str(rows[0][1])} if rows else None
+
+    async def was_refilled(self, storage: Notes) -> bool:
+        """VACUUM FULL gives it new files too, but its rows stay as old as they were."""
+        now = await self.storage()
+        if now is None or set(now["files"]) & set(storage["files"]):
+            return False
+        return not await self.has_row(f"age(xmin) >= age('{int(storage['xid'])}'::xid)")
 
     async def advance_sequences(self, names: list[str]) -> None:
         for name, sequence, most in await self.session.rows_of(SEQUENCES.format(self._name)):
@@ -189,6 +207,3 @@ def misfit_in(error: DatabaseError, names: list[str], rows_before: int) -> Misfi
         return MisfitError(str(error), row=row)
     why = str(error).partition("\n")[0].partition(': "')[0]
     return MisfitError(f"is refused: {why}", place[3], names.index(place[2]), row)
-
-
-WRITER = PostgresWriter

@@ -1,1 +1,36 @@
 """SQLite, through Python's own driver."""
+
+from typing import TYPE_CHECKING
+
+from headrace.sqltext.dialects import SQLITE
+from headrace_executor.databases.engine import Engine
+
+if TYPE_CHECKING:
+    from headrace_executor.databases.child.driver import Driver
+    from headrace_executor.databases.generic.proof import Prover
+    from headrace_executor.databases.generic.reader import Reader
+    from headrace_executor.databases.generic.writer import Writer
+
+
+class Sqlite(Engine):
+    dialect = SQLITE
+
+    def driver(self) -> "type[Driver]":
+        from headrace_executor.databases.sqlite.driver import SqliteDriver
+
+        return SqliteDriver
+
+    def reader(self) -> "type[Reader]":
+        from headrace_executor.databases.sqlite.reader import SqliteReader
+
+        return SqliteReader
+
+    def writer(self) -> "type[Writer]":
+        from headrace_executor.databases.sqlite.writer import SqliteWriter
+
+        return SqliteWriter
+
+    def prover(self) -> "type[Prover]":
+        from headrace_executor.databases.sqlite.proof import SqliteProver
+
+        return SqliteProver

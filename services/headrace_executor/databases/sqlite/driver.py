@@ -15,7 +15,7 @@ from headrace_executor.databases.child.driver import (
     text_of,
     value_of,
 )
-from headrace_executor.databases.generic.result_columns import Column, Kind, Row
+from headrace_executor.output.result_columns import Column, Kind, Row
 
 TYPES = {int: "integer", float: "real", str: "text", bytes: "blob"}
 NATIVE = (Kind.BOOLEAN, Kind.INTEGER, Kind.FLOAT, Kind.BYTES)
@@ -27,15 +27,15 @@ def hash_of(value: object) -> int:
     return int.from_bytes(hashlib.blake2s(repr(value).encode(), digest_size=4).digest())
 
 
-class Sqlite(Driver):
+class SqliteDriver(Driver):
     _cancelled = False
 
     @property
     def in_transaction(self) -> bool:  # type: ignore[override]
         return bool(self.link.in_transaction)
 
-    def connect(self, *, probe: bool) -> None:
-        path = self.database_file(probe=probe)
+    def connect(self, *, must_exist: bool) -> None:
+        path = self.database_file(must_exist=must_exist)
         self.link = sqlite3.connect(path, SILENT_WAIT, isolation_level=None)
         self.link.create_function("headrace_hash", 1, hash_of, deterministic=True)
         self._when_free("PRAGMA schema_version")  # which finds a file that is no database
@@ -89,6 +89,3 @@ class Sqlite(Driver):
             else:
                 self.note_lock(waits=False)
                 return cursor
-
-
-DRIVER = Sqlite

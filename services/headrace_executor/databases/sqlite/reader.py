@@ -62,6 +62,3 @@ class SqliteReader(Reader):
         return ", ".join(
             f.format(self.name_of(p.source)) for f, p in zip(forms, pairs, strict=True)
         )
-
-
-READER = SqliteReader

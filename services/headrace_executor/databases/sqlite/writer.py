@@ -73,6 +73,3 @@ def kept(text: str, column: Type, cell: int, row: int) -> str:
     elif NUMERAL.fullmatch(text.strip()) and not WHOLE.fullmatch(text):
         raise MisfitError("would be turned into a number", text, cell, row)
     return text
-
-
-WRITER = SqliteWriter

@@ -1,1 +1,31 @@
 """SQL Server, through pymssql."""
+
+from typing import TYPE_CHECKING
+
+from headrace.sqltext.dialects import SQLSERVER
+from headrace_executor.databases.engine import Engine
+
+if TYPE_CHECKING:
+    from headrace_executor.databases.child.driver import Driver
+    from headrace_executor.databases.generic.reader import Reader
+    from headrace_executor.databases.generic.writer import Writer
+
+
+class SqlServer(Engine):
+    dialect = SQLSERVER
+    extra = "sqlserver"
+
+    def driver(self) -> "type[Driver]":
+        from headrace_executor.databases.sqlserver.driver import SqlServerDriver
+
+        return SqlServerDriver
+
+    def reader(self) -> "type[Reader]":
+        from headrace_executor.databases.sqlserver.reader import SqlServerReader
+
+        return SqlServerReader
+
+    def writer(self) -> "type[Writer]":
+        from headrace_executor.databases.sqlserver.writer import SqlServerWriter
+
+        return SqlServerWriter

@@ -11,9 +11,9 @@ from pymssql import _mssql
 
 from headrace_executor.databases.child.driver import Driver, Opened
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
-from headrace_executor.databases.generic.result_columns import Row
 from headrace_executor.databases.generic.tls_modes import mode_of
 from headrace_executor.databases.sqlserver.values import INFORMATIONAL, Results, pass_information
+from headrace_executor.output.result_columns import Row
 
 ENCRYPTION = {"disable": "off", "prefer": "request"}
 SYSTEM_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
@@ -28,8 +28,8 @@ MAY_END_SESSIONS = """SELECT HAS_PERMS_BY_NAME(NULL, NULL, 'VIEW SERVER STATE')
 SESSIONS = "SELECT session_id FROM sys.dm_exec_sessions WHERE program_name IN ({})"
 
 
-class SqlServer(Driver):
-    def connect(self, *, probe: bool) -> None:
+class SqlServerDriver(Driver):
+    def connect(self, *, must_exist: bool) -> None:
         address, mode = self.address, mode_of(self.address.options)
         settings = "[global]\n"
         if mode.startswith("verify"):
@@ -132,6 +132,3 @@ class SqlServer(Driver):
         # The line of an error in a procedure is the procedure's own.
         before = 0 if error.procname else max(error.line - 1, 0)
         return DatabaseError(text, lines=before)
-
-
-DRIVER = SqlServer

@@ -32,9 +32,6 @@ class SqlServerReader(Reader):
             self.warning = LOCKING if level == "SERIALIZABLE" else ""
         return [self]
 
-    def characters_in(self, text: str) -> str:
-        return f"len({text})"
-
     def literal(self, kind: Type, value: str) -> str:
         text = super().literal(kind, value)
         if kind.kind is not Kind.TIMESTAMP:
@@ -43,6 +40,3 @@ class SqlServerReader(Reader):
         # only a datetime equals.
         exact = f"CAST({text} AS datetime2)"
         return f"CAST({exact} AS datetime)" if kind.declared == "datetime" else exact
-
-
-READER = SqlServerReader

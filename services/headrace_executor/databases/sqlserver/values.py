@@ -16,7 +16,7 @@ from pymssql import _mssql
 from headrace_executor.databases.child.driver import text_of
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.floats import text_of_single
-from headrace_executor.databases.generic.result_columns import Column, Kind, Row
+from headrace_executor.output.result_columns import Column, Kind, Row
 
 # By DB-Library's numbers.
 TYPES = {

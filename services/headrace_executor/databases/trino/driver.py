@@ -15,10 +15,10 @@ from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError
 
 from headrace_executor.databases.child.driver import Driver, Opened
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
-from headrace_executor.databases.generic.result_columns import Kind, column_by_pattern
 from headrace_executor.databases.generic.tls_modes import mode_of
 from headrace_executor.databases.trino.values import cell_of
 from headrace_executor.errors import JobError
+from headrace_executor.output.result_columns import Kind, column_by_pattern
 
 KINDS = {
     r"boolean": Kind.BOOLEAN,
@@ -55,7 +55,7 @@ class Request(TrinoRequest):  # type: ignore[misc]
         return super().process(http_response)
 
 
-class Trino(Driver):
+class TrinoDriver(Driver):
     imports = ("idna", "idna.uts46data", "zoneinfo._tzpath", "tzdata", "pytz")
     transactional = False  # few of its connectors can write in one
 
@@ -63,7 +63,7 @@ class Trino(Driver):
     def in_transaction(self) -> bool:  # type: ignore[override]
         return bool(self._request.transaction_id != NO_TRANSACTION)
 
-    def connect(self, *, probe: bool) -> None:
+    def connect(self, *, must_exist: bool) -> None:
         address, mode = self.address, mode_of(self.address.options)
         host, port = address.host_and_port(0)
         secure = mode != "disable" and (mode != "prefer" or bool(address.password) or port == 443)
@@ -99,7 +99,7 @@ class Trino(Driver):
             request_timeout=address.timeout,
         )
         self._version = str(self.rows_of("SELECT version()")[0][0])
-        if probe and catalog:
+        if must_exist and catalog:
             self.execute("SHOW SCHEMAS LIKE ''")
         self.link, self._request.max_attempts = web, ATTEMPTS
 
@@ -158,6 +158,3 @@ class Trino(Driver):
                 str(error) if isinstance(error, HttpError) else LOST, refused=False
             )
         return super().translated(error)
-
-
-DRIVER = Trino

@@ -55,6 +55,3 @@ def text_of(value: str, kind: Type) -> str:
     if kind.element and kind.element.kind in TEXTS:
         return f"transform({value}, element -> {text_of('element', kind.element)})"
     return TEXTS.get(kind.kind, "{}").format(value)
-
-
-READER = TrinoReader

@@ -7,13 +7,17 @@ from headrace.definitions.jobs.load import ONE_METASTORE, LoadJob, is_hive
 from headrace.definitions.kinds.cluster import Cluster
 from headrace.definitions.kinds.connection import Connection
 from headrace_executor.errors import JobError
-from headrace_executor.loading import increments
 from headrace_executor.loading.load import shown
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.application import Application, Ending
 from headrace_executor.spark.sql.functions import CODE, fetch_functions
 
-DRIVER = "headrace_executor.spark.driver.load"
+LOAD_CODE = (
+    "headrace_executor.spark.driver.load",
+    "headrace_executor.rows.column_names",
+    "headrace_executor.rows.increments",
+)
+"""What is copied into the application, beside that of Spark SQL."""
 
 
 def hive_in(context: Context) -> Connection | None:
@@ -35,8 +39,8 @@ async def application_for(
     accesses = (payload["source"].get("jdbc"), payload["target"].get("relay"))
     functions = await fetch_functions(context, job.functions, folder)
     return Application(
-        f"{DRIVER}.main",
-        code=[DRIVER, increments.__name__, "headrace_executor.rows.column_names", CODE],
+        "headrace_executor.spark.driver.load.main",
+        code=[*LOAD_CODE, CODE],
         payload=payload | {"functions": functions.described},
         jars=functions.jars,
         size=job.size,

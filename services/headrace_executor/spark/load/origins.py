@@ -10,14 +10,15 @@ from pydantic import JsonValue
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.sqltext.dialects import SPARK
-from headrace_executor.databases.generic.table_names import parts_in
+from headrace_executor.databases.generic.spark_access import spark_session_name
 from headrace_executor.loading.database_source import Selection, reader_for
-from headrace_executor.loading.increments.column import Kept
 from headrace_executor.loading.sessions import Ends
 from headrace_executor.loading.spool import keep
 from headrace_executor.loading.sql_fragments import phrase_of, rendered
+from headrace_executor.loading.table_names import parts_in
 from headrace_executor.loading.watermarks import follow_window
 from headrace_executor.processes.work_folders import new_script
+from headrace_executor.rows.increments.column import Kept
 from headrace_executor.rows.source import Plan, Source
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.load import jdbc
@@ -60,7 +61,7 @@ async def from_database(
         context.submit_log.say("Spark cannot reach the source, so the executor reads it.")
         return Origin((await from_executor(selection, layout, folder)).source, selection.watermark)
     if lost := context.work.supersedes:
-        await session.end_others([jdbc.name_for(name) for name in lost])
+        await session.end_others([spark_session_name(name) for name in lost])
     layout.settle(selection.columns)
     reads = await jdbc.reads_of(selection, layout.pairs)
     return Origin({"jdbc": reads, "cells": layout.cells()}, selection.watermark)

@@ -13,6 +13,7 @@ from headrace.definitions.jobs.sync import SyncJob
 from headrace.results.models import Output
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.spark_access import spark_session_name
 from headrace_executor.errors import JobError
 from headrace_executor.loading.load import load
 from headrace_executor.loading.sessions import Ends, open_ends
@@ -169,7 +170,7 @@ class SparkLoad:
         if isinstance(job, SyncJob) and jdbc.may_read(context.connection(job.source.connection)):
             with contextlib.suppress(JobError, DatabaseError):
                 async with open_session(context, job.source.connection) as session:
-                    await session.end_others([jdbc.name_for(context.work.name)])
+                    await session.end_others([spark_session_name(context.work.name)])
 
 
 def first_of(watermark: JsonValue, other: JsonValue) -> JsonValue:

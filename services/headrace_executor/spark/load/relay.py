@@ -20,20 +20,11 @@ from headrace_executor.errors import JobError
 from headrace_executor.spark.load import jdbc
 
 START = "headrace_rows_"
-COLUMNS = {
-    "postgres": "(piece bigint PRIMARY KEY, data bytea NOT NULL)",
-    "mysql": "(piece bigint PRIMARY KEY, data longblob NOT NULL) ENGINE=InnoDB",
-}
-USUAL_SCHEMA = {"postgres": "current_schema()", "mysql": "database()"}
 NAMED = """
     SELECT table_name FROM information_schema.tables WHERE table_schema = {} AND table_name LIKE {}
 """
 OVERTAKEN, LOADED = -1, -2
 """The pieces that are notes."""
-NOTING = {
-    "postgres": "INSERT INTO {} VALUES ({}, '') ON CONFLICT DO NOTHING",
-    "mysql": "INSERT IGNORE INTO {} VALUES ({}, '')",
-}
 
 
 class TakenError(Exception):
@@ -54,12 +45,12 @@ class Relay:
             with contextlib.suppress(DatabaseError):  # it has gone, or is another user's
                 if await self._session.rows_of(question):
                     await other.remove()
-        columns = COLUMNS[self._session.dialect.name]
+        columns = jdbc.access_of(self._session).relay_columns
         await self._session.execute(f"CREATE TABLE IF NOT EXISTS {self.table} {columns}")
 
     async def for_driver(self) -> dict[str, Any]:
         insertion = f"INSERT INTO {self.table} VALUES (?, ?)"
-        return await jdbc.access_to(self._session) | {"insertion": insertion}
+        return await jdbc.login_to(self._session) | {"insertion": insertion}
 
     async def chunks(self) -> AsyncIterator[bytes]:
         for piece in itertools.count():
@@ -76,7 +67,7 @@ class Relay:
         """In the load's transaction, once it has its turn."""
         if not (await loading.execute(f"DELETE FROM {self.table} WHERE piece = 0")).rows:
             raise TakenError
-        noting = NOTING[loading.dialect.name]
+        noting = jdbc.access_of(loading).relay_note
         await loading.execute(noting.format(self.table, LOADED))
         if not (rows := self._name.removeprefix(START).partition("_")[2]):
             return
@@ -105,6 +96,6 @@ async def relay_of(session: Session, target: list[str], attempt: str) -> Relay |
 
 async def relays_like(session: Session, target: list[str], pattern: str) -> list[Relay]:
     text = session.dialect.quote_text
-    schema = text(target[-2]) if len(target) > 1 else USUAL_SCHEMA[session.dialect.name]
+    schema = text(target[-2]) if len(target) > 1 else jdbc.access_of(session).current_schema
     found = await session.rows_of(NAMED.format(schema, text(pattern)))
     return [Relay(session, target, str(name)) for (name,) in found]

@@ -13,4 +13,4 @@ async def spark_for(context: Context, job: LoadJob) -> ModuleType | None:
     urls = (context.connection(name).url for name in context.work.connections)
     if not (job.spark_cluster or any(map(is_hive, urls))):
         return None
-    return await asyncio.to_thread(importlib.import_module, f"{__package__}.runners")
+    return await asyncio.to_thread(importlib.import_module, "headrace_executor.spark.load.runners")

@@ -57,7 +57,7 @@ async def prepare(context: Context, container: Container, token: str, folder: Pa
     functions = await fetch_functions(context, container.functions, folder, container.dependencies)
     binding = {"spark.connect.grpc.binding.address": context.machine.settings.host}
     return Application(
-        f"{CODE}.server",
+        "headrace_executor.spark.driver.sql.server",
         code=[CODE],
         name=f"headrace-container-{container.name}",
         payload={"functions": functions.described, "asked": [TIME_ZONE, SPARK_KEEPS_ESCAPES]},

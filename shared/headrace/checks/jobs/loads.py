@@ -7,7 +7,6 @@ from headrace.checks.findings import Finding, KnownDefinitions, job_title
 from headrace.checks.jobs.load_items import item_clash
 from headrace.checks.kinds.connections import DATABASE, SCHEME, check_reference
 from headrace.definitions.jobs.load import (
-    LOADED_BY_JAR,
     NEEDS_JAR,
     NO_STAGE,
     NO_UPSERT,
@@ -83,10 +82,10 @@ def _through_jar(job: LoadJob, known: KnownDefinitions) -> Iterator[Fault]:
     connection = known.catalog.connections.get(job.target.connection)
     if not (connection and (dialect := dialect_of(connection.url))):
         return
-    if dialect.name in LOADED_BY_JAR and not connection.driver:
+    if dialect.loads_through_jar and not connection.driver:
         message = f"cannot load {quoted(connection.name)}: {NEEDS_JAR.format(dialect.title)}"
         yield ("target", "connection"), message, ""
-    if dialect.name in (*LOADED_BY_JAR, "unknown") and job.mode == "upsert":
+    if (dialect.loads_through_jar or dialect.name == "unknown") and job.mode == "upsert":
         yield ("mode",), f"cannot upsert: {NO_STAGE}", ""
 
 

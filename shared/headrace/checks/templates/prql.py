@@ -8,7 +8,8 @@ from headrace.definitions.fields import Language
 from headrace.definitions.kinds.workspace import VariableFormat
 from headrace.definitions.problems import Path
 from headrace.prql.compiler_client import PrqlError, check_prql
-from headrace.sqltext.dialects import Dialect, dialect_of
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import dialect_of
 from headrace.templates.scanner import scan
 
 

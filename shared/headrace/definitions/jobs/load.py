@@ -23,7 +23,6 @@ NEEDS_JAR = (
     "{} is loaded only through its JDBC driver. Upload that jar, and give the connection a "
     '"jdbc:" URL and "driver"'
 )
-LOADED_BY_JAR = ("sqlserver", "oracle")
 NO_ROWS = (
     "the source has no rows, so the load would only delete. If that is meant, add "
     "`allow_empty: true`"

@@ -10,15 +10,8 @@ from functools import cache
 from typing import Any
 
 from headrace.definitions.fields import SEALED_PREFIX, Language
-from headrace.sqltext.dialects import (
-    CLICKHOUSE,
-    DIALECTS,
-    MYSQL,
-    POSTGRES,
-    SPARK,
-    SQLSERVER,
-    Dialect,
-)
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import DIALECTS, POSTGRES
 from headrace.templates.pieces import Piece, Reference, Resolve, TemplateError
 from headrace.templates.quoting.fields import file, header, name, requirement, table
 from headrace.templates.quoting.holes import (
@@ -95,7 +88,7 @@ def live(pieces: Sequence[Piece], language: Language) -> list[Reference]:
 def spellings(text: str) -> set[str]:
     """How a value may look once it is escaped. Errors quote scripts, so mask these too."""
     syntaxes = [syntax_of(language) for language in CODE]
-    syntaxes += (syntax_of(Language.SQL, each) for each in (MYSQL, CLICKHOUSE, SQLSERVER, SPARK))
+    syntaxes += (syntax_of(Language.SQL, each) for each in DIALECTS)
     return {form for syntax in syntaxes for form in syntax.spellings(text)}
 
 

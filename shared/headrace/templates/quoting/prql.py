@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cache, partial
 
 from headrace.definitions.name_characters import LETTERS
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace.templates.quoting.holes import (
     HOLE,
     NUMBER,

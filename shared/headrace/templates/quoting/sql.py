@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from headrace.sqltext import dialects
-from headrace.sqltext.dialects import Dialect, continued
+from headrace.sqltext.dialect import Dialect, continued
 from headrace.sqltext.lexer import content, tokens
 from headrace.sqltext.tokens import Kind, Token
 from headrace.templates.quoting import postgres
@@ -67,7 +67,7 @@ def read(dialect: Dialect, text: str) -> Iterator[Place]:
     running = dynamic = False
     for token in tokens(text, dialect):
         if token.kind is Kind.SIGN and token.text.startswith("/*"):
-            running = dialect.name == "mysql"
+            running = dialect.running_comments
         elif token.text == "/" and text[token.start - 1] == "*":
             running = False
         if token.kind in reader.STRINGS:
@@ -89,8 +89,8 @@ def self_contained(dialect: Dialect, code: str) -> bool:
 
 
 def write(dialect: Dialect, text: str, found: Sequence[Place], fillings: Sequence[Filling]) -> str:
-    if dialect.name == "duckdb":
-        check_spaces(text, fillings)
+    if dialect.changes_spaces:
+        check_spaces(dialect, text, fillings)
     if dialect.name == "spark" and (dialect.keeps_escapes or SPARK_QUOTING.search(text)):
         check_needs_no_escape(dialect, found, fillings)
     edits, at = [], 0
@@ -105,15 +105,15 @@ def write(dialect: Dialect, text: str, found: Sequence[Place], fillings: Sequenc
     return edited(text, edits)
 
 
-def check_spaces(text: str, fillings: Sequence[Filling]) -> None:
-    """DuckDB makes unusual spaces plain outside strings, and these make it lose track of those."""
+def check_spaces(dialect: Dialect, text: str, fillings: Sequence[Filling]) -> None:
+    """Some comments and escapes make the database lose track of where its strings are."""
     spaced = next((each for each in fillings if UNUSUAL_SPACE.search(each.value.text)), None)
-    for token in tokens(text, dialects.DUCKDB) if spaced else ():
+    for token in tokens(text, dialect) if spaced else ():
         in_comment = token.text.startswith("/*") and re.search("['\"$]|--", token.text)
         if spaced and (in_comment or (token.kind is Kind.ESCAPE_STRING and "\\'" in token.text)):
             raise spaced.refusal(
-                "holds an unusual space, which DuckDB would change, since a /* comment holds a "
-                "quote or a string holds \\'. Use a -- comment, and write a quote as ''"
+                f"holds an unusual space, which {dialect.title} would change, since a /* comment "
+                "holds a quote or a string holds \\'. Use a -- comment, and write a quote as ''"
             )
 
 
@@ -173,13 +173,15 @@ def quoted(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
     for filling in fillings:
         if place.before == "&" and "\\" in filling.value.text:
             raise filling.refusal("holds a backslash, which U&'…' reads as an escape. Drop the U&")
-        national_text = dialect.name == "mysql" and place.before in ("N", "n")
+        national_text = dialect.narrow_n_strings and place.before in ("N", "n")
         if national_text and max(filling.value.text, default="") > "\uffff":
             raise filling.refusal("holds a character that N'…' would turn into ?. Drop the N")
-        if (dialect.name, opener) == ("sqlite", "[") and "]" in filling.value.text:
-            raise filling.refusal('holds ], which SQLite cannot escape in [ ]. Write "REF"')
+        if opener in dialect.unescapable_quotes and "]" in filling.value.text:
+            raise filling.refusal(
+                f'holds ], which {dialect.title} cannot escape in [ ]. Write "REF"'
+            )
     result = filled(token.text, (dialect.escaped(text, opener) for text in texts))
-    if dialect.name == "sqlserver" and token.kind is Kind.STRING:
+    if dialect.needs_n_strings and token.kind is Kind.STRING:
         return national(place, token, texts, dialect)
     if dialect.name == "unknown" and result.count("${") > token.text.count("${"):
         raise fillings[0].refusal("makes a ${, which Hive and its kin would fill in themselves")
@@ -187,7 +189,7 @@ def quoted(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
 
 
 def national(place: Place, token: Token, texts: list[str], dialect: Dialect) -> str:
-    """Without N, SQL Server turns what its code page lacks into other characters, even quotes."""
+    """Without N, the server turns what its code page lacks into other characters, even quotes."""
     own = re.sub(r"\\\r?\n", "", token.text) if any("\\" in t or "\n" in t for t in texts) else None
     result = filled(own or token.text, (dialect.escaped(text, "'") for text in texts))
     plain = place.before in ("N", "n") or all(text.isascii() for text in texts)

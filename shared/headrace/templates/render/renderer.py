@@ -9,7 +9,8 @@ from pydantic import BaseModel, JsonValue
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import MOST_ITEMS, Job
 from headrace.definitions.template_fields import marked_fields
-from headrace.sqltext.dialects import POSTGRES, Dialect
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import POSTGRES
 from headrace.templates.errors import ExpressionError, shortened
 from headrace.templates.parameter_layers import unknown_name
 from headrace.templates.pieces import MASK, Reference, TemplateError, Value

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pydantic import JsonValue
 
 from headrace.definitions.fields import Language
-from headrace.sqltext.dialects import POSTGRES, Dialect
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import POSTGRES
 from headrace.templates.errors import ExpressionError, place
 from headrace.templates.limits import check_length
 from headrace.templates.parameter_layers import Declared

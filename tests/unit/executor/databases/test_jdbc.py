@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from headrace.sqltext.dialects import HIVE_LIKE, UNKNOWN
-from headrace_executor.databases.generic.result_columns import Column, Kind
-from headrace_executor.databases.jdbc.reader import JdbcReader
-from headrace_executor.databases.jdbc.types import change_in, type_of
+from headrace_executor.databases.jdbc.types import type_of
+from headrace_executor.databases.registry import ENGINES
+from headrace_executor.databases.unknown.reader import UnknownReader
+from headrace_executor.output.result_columns import Column, Kind
 
 DAY = "2027-01-04 02:30"
 
@@ -36,9 +37,9 @@ def test_a_value_that_the_database_would_change_is_told_from_one_that_it_keeps(
     dialect, declared, kind, kept, changed
 ):
     column = type_of(Column("c", declared, kind))
-    change = change_in(dialect, column)
+    change = ENGINES[dialect].writer().change_in(column)
     assert [value for value in kept + changed if change.kept.fullmatch(value)] == kept
-    assert change_in("unknown", column) is None
+    assert ENGINES["unknown"].writer().change_in(column) is None
 
 
 @pytest.mark.parametrize(
@@ -53,5 +54,5 @@ def test_a_value_that_the_database_would_change_is_told_from_one_that_it_keeps(
 def test_hives_columns_are_named_without_their_table(dialect, table, labels, names):
     rows = SimpleNamespace(columns=[Column(label, "int", Kind.INTEGER) for label in labels])
     session = SimpleNamespace(dialect=dialect, query=lambda _: contextlib.nullcontext(rows))
-    columns = asyncio.run(JdbcReader(session).columns("", table))
+    columns = asyncio.run(UnknownReader(session).columns("", table))
     assert [column.name for column in columns] == names

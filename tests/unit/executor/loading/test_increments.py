@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from headrace_executor.loading.increments.column import IncrementError
-from headrace_executor.loading.increments.late_rows import by_transactions, recent_mark
-from headrace_executor.loading.increments.orders import Digits, Numbers, Texts, Times
+from headrace_executor.rows.increments.column import IncrementError
+from headrace_executor.rows.increments.late_rows import by_transactions, recent_mark
+from headrace_executor.rows.increments.orders import Digits, Numbers, Texts, Times
 
 NOON = datetime.fromisoformat("2027-03-01 12:00")
 

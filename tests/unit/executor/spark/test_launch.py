@@ -39,7 +39,7 @@ def test_without_the_extra_a_job_says_how_to_get_it(monkeypatch):
 
 def test_only_a_job_that_needs_a_jdbc_driver_asks_apt_again_at_once(monkeypatch):
     asked, context = [], SimpleNamespace(machine=SimpleNamespace(unfetched={}))
-    driver = installation.JdbcDriver("package", "no-such.jar", "Driver")
+    driver = installation.SparkJar("package", "no-such.jar", "Driver")
 
     async def fetch(context, package):
         asked.append(package)

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from headrace_executor.loading.increments.column import Holds, IncrementalColumn, IncrementError
-from headrace_executor.loading.increments.increment import find_increment
 from headrace_executor.rows.column_names import in_quotes
+from headrace_executor.rows.increments.column import Holds, IncrementalColumn, IncrementError
+from headrace_executor.rows.increments.increment import find_increment
 from headrace_executor.spark.driver.channel import Failure, say
 from headrace_executor.spark.driver.load.cells import Cell
 from headrace_executor.spark.driver.load.failures import index_of

@@ -10,7 +10,7 @@ from headrace_executor.databases.generic.reader import Reader
 from headrace_executor.rows.columns import Column
 
 
-class JdbcReader(Reader):
+class UnknownReader(Reader):
     session: ChildSession
 
     async def columns(self, rows: str, table: list[str] | None) -> list[Column]:
@@ -26,6 +26,3 @@ class JdbcReader(Reader):
         if self.session.transactional:
             await self.session.ask("serialize")
         return await super().begin(others, rows)
-
-
-READER = JdbcReader

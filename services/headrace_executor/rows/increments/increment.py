@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from headrace_executor.loading.increments import late_rows, reused_ids
-from headrace_executor.loading.increments.column import Earlier, IncrementalColumn, Kept, Notes
-from headrace_executor.loading.increments.orders import EVERY_ROW, Order, Texts, order_of, written
+from headrace_executor.rows.increments import late_rows, reused_ids
+from headrace_executor.rows.increments.column import Earlier, IncrementalColumn, Kept, Notes
+from headrace_executor.rows.increments.orders import EVERY_ROW, Order, Texts, order_of, written
 
 LONGEST_EXACT = 15
 """The digits of a whole number that every reader of JSON keeps."""

@@ -5,7 +5,7 @@ The ids cannot show it, so a watermark is kept with digests of the first row and
 
 import asyncio
 
-from headrace_executor.loading.increments.column import IncrementalColumn, Notes
+from headrace_executor.rows.increments.column import IncrementalColumn, Notes
 
 CLOCK_TICK = 1.0  # MySQL's and SQLite's `now` counts whole seconds
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from decimal import MAX_PREC, Context, Decimal
 from typing import Any
 
-from headrace_executor.loading.increments.column import (
+from headrace_executor.rows.increments.column import (
     IncrementalColumn,
     IncrementError,
     Kept,

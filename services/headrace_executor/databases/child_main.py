@@ -19,26 +19,26 @@ from typing import Any
 
 import orjson
 
-from headrace.sqltext.dialects import Dialect
+from headrace.sqltext.dialect import Dialect
 from headrace_executor.databases.child.driver import Driver
 from headrace_executor.databases.child.frames import HEADER, framed
 from headrace_executor.databases.generic.address import Address
 from headrace_executor.databases.generic.errors import DatabaseError, why_unreachable
+from headrace_executor.databases.registry import ENGINES
 from headrace_executor.errors import JobError
 
-EXTRAS = ("sqlserver", "oracle", "clickhouse", "trino")
 CANCEL_INTERVAL = 0.5
 
 
 class DriverServer:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, through_jar: bool) -> None:
         self._channel = socket.socket(fileno=os.dup(0))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         self._sending = threading.Lock()
         self._driver: Driver | None = None
         self._class: type[Driver] | JobError
         try:
-            self._class = load(name)
+            self._class = load_driver(name, through_jar=through_jar)
         except JobError as error:
             self._class = error
 
@@ -67,13 +67,14 @@ class DriverServer:
                 error = driver.translated(error) if driver else DatabaseError(str(error))
             return {"error": [str(error), error.refused, error.lines], "state": self._state()}
 
-    def _connect(self, given: dict[str, Any], name: str, probe: bool) -> None:
+    def _connect(self, given: dict[str, Any], name: str, must_exist: bool) -> None:
         if isinstance(self._class, JobError):
             raise self._class
-        address = Address(dialect=Dialect(**given.pop("dialect")), **given)
+        dialect = given.pop("dialect")
+        address = Address(dialect=Dialect(**dialect | {"schemes": (*dialect["schemes"],)}), **given)
         driver = self._class(address, name, self._send)
         try:
-            driver.connect(probe=probe)
+            driver.connect(must_exist=must_exist)
         except Exception as error:
             told = str(driver.translated(error))
             raise JobError(why_unreachable(error, address.timeout, told)) from None
@@ -94,29 +95,29 @@ class DriverServer:
             self._channel.sendall(data)
 
 
-def load(name: str) -> type[Driver]:
+def load_driver(name: str, *, through_jar: bool = False) -> type[Driver]:
     """With all that it may need later: the jobs' user may not be able to read Python's files."""
+    engine = ENGINES[name]
+    extra = "" if through_jar else engine.extra
     try:
-        driver: type[Driver] = importlib.import_module(
-            f"headrace_executor.databases.{name}.driver"
-        ).DRIVER
+        driver = engine.jar_driver() if through_jar else engine.driver()
     except ModuleNotFoundError:
-        if name not in EXTRAS:
+        if not extra:
             raise
-        advice = f"pip install 'headrace[{name}]'"
+        advice = f"pip install 'headrace[{extra}]'"
         raise JobError(f"its driver is not installed on the executor. Run: {advice}") from None
     codecs = [f"encodings.{module.name}" for module in pkgutil.iter_modules(encodings.__path__)]
-    for module in (*driver.imports, *(codecs if name in EXTRAS else ())):
+    for module in (*driver.imports, *(codecs if extra else ())):
         with suppress(ImportError):
             importlib.import_module(module)
     driver.prepare()
     return driver
 
 
-def main(name: str, uid: str, gid: str) -> None:
+def main(name: str, way: str, uid: str, gid: str) -> None:
     folder = str(Path.cwd())
     os.chdir("/")  # it holds the job's files, where Java would look for classes
-    host = DriverServer(name)
+    server = DriverServer(name, through_jar=way == "jar")
     if os.geteuid() != int(uid):
         os.setgroups([])
         os.setgid(int(gid))
@@ -124,7 +125,7 @@ def main(name: str, uid: str, gid: str) -> None:
     os.chdir(folder)
     os.environ.update(HOME=folder, TMPDIR=folder)
     try:
-        host.serve()
+        server.serve()
     except Exception:
         traceback.print_exc()
         os._exit(1)

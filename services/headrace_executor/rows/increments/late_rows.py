@@ -5,8 +5,8 @@ Each check takes the last run's notes, adds to the new ones, and gives the marks
 
 from datetime import datetime, timedelta
 
-from headrace_executor.loading.increments.column import IncrementalColumn, Notes
-from headrace_executor.loading.increments.orders import LATENESS, Order, written
+from headrace_executor.rows.increments.column import IncrementalColumn, Notes
+from headrace_executor.rows.increments.orders import LATENESS, Order, written
 
 Setback = tuple[str | None, str]
 """A mark, and why."""

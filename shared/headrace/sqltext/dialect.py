@@ -1,0 +1,124 @@
+"""What Headrace must know of a dialect of SQL, without connecting to its database."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+ENDS = r"(?:COMMIT|ROLLBACK)(?! (?:WORK |TRANSACTION )?TO )"
+BEGINS_OR_ENDS = (
+    rf"(?:BEGIN (?:$|WORK|TRANSACTION|DEFERRED|IMMEDIATE|EXCLUSIVE)|START TRANSACTION|{ENDS})"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """The defaults are standard SQL, so a dialect states only where it differs."""
+
+    name: str
+    title: str
+    """As messages call it."""
+
+    # Connections
+    schemes: tuple[str, ...] = ()
+    """Those of its URLs, with or without `jdbc:`."""
+    in_file: bool = False
+    """Its URL names a file, not a server."""
+    url_properties: bool = False
+    """Its own URLs may end in `;key=value`, as those of JDBC do."""
+    loads_through_jar: bool = False
+    """A load into it needs its JDBC driver, and cannot upsert."""
+
+    # Names
+    name_quotes: str = '"'
+    """What may open a quoted name, the usual one first."""
+    unescapable_quotes: str = ""
+    """Those of `name_quotes` within which the closing quote cannot be written."""
+    name_case: Literal["lower", "upper", "kept"] = "kept"
+    """What becomes of a name that is not quoted."""
+    longest_name: int | None = None
+    """In bytes, where a longer one would be cut without an error."""
+
+    # Strings
+    string_quotes: str = "'"
+    escaping_quotes: str = ""
+    """The quotes within which a backslash escapes."""
+    keeps_escapes: bool = False
+    """A backslash keeps a quote from ending a string, and yet stays in it."""
+    dollar_quotes: bool = False
+    e_strings: bool = False
+    """It has Postgres's `E'…'`, and joins two strings that have a line break between them."""
+    q_strings: bool = False
+    """It has `q'[…]'`."""
+    needs_n_strings: bool = False
+    """Only `N'…'` keeps every character, and a backslash before a line break drops both."""
+    narrow_n_strings: bool = False
+    """`N'…'` loses the characters beyond U+FFFF."""
+    changes_spaces: bool = False
+    """It makes unusual spaces plain, wherever it believes that it is outside a string."""
+    has_sql_mode: bool = False
+    """The session's `@@sql_mode` decides what quotes and backslashes mean."""
+
+    # Comments
+    line_comment: str = r"--[^\n]*+"
+    nested_comments: bool = False
+    running_comments: bool = False
+    """The text of `/*! … */` is run."""
+
+    # Statements. A pattern is matched against a statement's words, each followed by a space.
+    separator: Literal[";", "GO", "/"] = ";"
+    """`GO` cuts batches of many statements. `/` ends a block, and `;` any other statement."""
+    delimiter_command: bool = False
+    """`DELIMITER` changes the separator."""
+    routine_bodies: bool = True
+    """The body of a routine or trigger may hold a `;` that is not quoted."""
+    controls_transaction: str = BEGINS_OR_ENDS
+    commits_first: str = ""
+    """The statements before which it commits the open transaction."""
+    refused_in_transaction: str = ""
+    implicit_begin: bool = False
+    """Its scripts end transactions that they never begin."""
+    procedures_commit: bool = False
+    """A procedure may end its caller's transaction, and begin another."""
+
+    # The SQL that Headrace writes
+    writing_functions: str = ""
+    """A query for the names of the stored functions that may write."""
+    length_function: str = "length"
+    """It counts a text's characters."""
+    typed_times: bool = False
+    """A date or time must be written with its type, as in `DATE '2027-01-31'`."""
+    prql_target: str = "generic"
+    """prqlc's name for it."""
+
+    @property
+    def has_batches(self) -> bool:
+        return self.separator == "GO"
+
+    def escaped(self, text: str, opener: str) -> str:
+        """The text as it stands between this quote and its closer."""
+        if opener in self.escaping_quotes:
+            text = text.replace("\\", "\\\\").replace("\r", "\\r").replace("\n", "\\n")
+            if self.name == "spark":  # which, if told to, fills in a ${…} even within a string
+                return text.replace(opener, f"\\{opener}").replace("${", "$\\{")
+            if self.name == "unknown":  # to Hive, two quotes end one string and open another
+                return text.replace(opener, f"\\{opener}")
+        closer = closer_of(opener)
+        return text.replace(closer, closer * 2)
+
+    def quote_name(self, name: str) -> str:
+        opener = self.name_quotes[0]
+        return opener + self.escaped(name, opener) + closer_of(opener)
+
+    def quote_text(self, text: str) -> str:
+        if self.needs_n_strings:
+            return f"""N'{continued(self.escaped(text, "'"))}'"""
+        return f"""'{self.escaped(text, "'")}'"""
+
+
+def closer_of(opener: str) -> str:
+    return "]" if opener == "[" else opener
+
+
+def continued(string: str) -> str:
+    """T-SQL drops a backslash and the line break after it, so it is given a pair to drop."""
+    return re.sub(r"\\(\r?\n)", r"\\\\\1\1", string)
