@@ -74,3 +74,7 @@ def title(document: Document) -> str:
 
 def job_title(document: Document, index: int, name: str) -> str:
     return f"job {index + 1 if document.lacks('jobs', index, 'name') else quoted(name)}"
+
+
+def a_job_of(job_type: str) -> str:
+    return f"{'an' if job_type[0] in 'aeiou' else 'a'} {job_type} job"

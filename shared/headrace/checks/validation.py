@@ -4,20 +4,17 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from headrace.checks.findings import Finding, KnownDefinitions, title
-from headrace.checks.jobs.approvals import check_approvals
-from headrace.checks.jobs.rules import JobRules
+from headrace.checks.jobs.checker import JobChecker
 from headrace.checks.kinds.calendars import check_calendar, check_week
-from headrace.checks.kinds.connections import check_reference, check_url
-from headrace.checks.kinds.files import check_file_names
-from headrace.checks.kinds.functions import check_function
+from headrace.checks.kinds.connections import check_url
 from headrace.checks.kinds.nodes import check_node
 from headrace.checks.kinds.notifiers import check_alerts, check_notifier
 from headrace.checks.kinds.scripts import ScriptRules
-from headrace.checks.kinds.spark import check_cluster, check_settings
-from headrace.checks.kinds.uses import check_uses
+from headrace.checks.kinds.spark import check_cluster, check_container, check_function
 from headrace.checks.templates.airflow import airflow_templates
 from headrace.checks.templates.definition_templates import Templates
 from headrace.checks.templates.parameters import check_parameters
+from headrace.checks.uses import check_connection
 from headrace.checks.workflows.former_parameters import check_former_parameters
 from headrace.checks.workflows.job_templates import JobTemplates
 from headrace.checks.workflows.order import JobOrder, unending_workflows
@@ -25,6 +22,7 @@ from headrace.checks.workflows.schedules import check_schedules
 from headrace.checks.workflows.triggers import TriggerRules
 from headrace.checks.workflows.unattended import check_unattended
 from headrace.definitions.catalog import Catalog, Wanted, mentions, wanted
+from headrace.definitions.jobs.approval import MOST_APPROVALS, ApprovalJob
 from headrace.definitions.kinds.calendar import Calendar
 from headrace.definitions.kinds.cluster import Cluster
 from headrace.definitions.kinds.connection import Connection
@@ -133,12 +131,9 @@ def _of_resource(
         case Cluster():
             yield from check_cluster(definition, title(document), whole=not document.gaps)
         case Container():
-            yield from check_settings((), title(document), definition, known)
-            yield from check_uses((), title(document), definition.uses(), known)
-            yield from check_file_names((), title(document), definition)
+            yield from check_container(definition, title(document), known)
         case Function():
             yield from check_function(definition, title(document))
-            yield from check_file_names((), title(document), definition)
         case Node():
             yield from check_node(document, definition)
 
@@ -150,16 +145,24 @@ def _of_workflow(
     yield from check_unattended(document, workflow, known)
     yield from check_schedules(document, workflow, known)
     if workflow.agency:
-        yield from check_reference(("agency",), title(document), workflow.agency, (S3,), known)
+        yield from check_connection("agency", title(document), workflow.agency, (S3,), known)
     if workflow.events:
         yield from TriggerRules(templates, workflow).findings()
     yield from check_alerts(workflow.alerts or [], ("alerts",), known)
-    yield from check_approvals(document, workflow, known)
+    yield from _approval_count(document, workflow)
     order = JobOrder(document, workflow)
     yield from order.findings()
     for index in range(len(workflow.jobs)):
-        yield from JobRules(document, workflow, index, known).findings()
+        yield from JobChecker(document, workflow, index, order, known).findings()
     yield from JobTemplates(scripts, templates, workflow, order).findings()
+
+
+def _approval_count(document: Document, workflow: Workflow) -> Iterator[Finding]:
+    found = [index for index, job in enumerate(workflow.jobs) if isinstance(job, ApprovalJob)]
+    if len(found) > MOST_APPROVALS:
+        message = f"{title(document)} has more than {MOST_APPROVALS} approval jobs"
+        advice = 'One with "for_each" asks about many things'
+        yield Finding(("jobs", found[MOST_APPROVALS]), message, advice=advice)
 
 
 def _problem(document: Document, finding: Finding) -> Problem:

@@ -5,25 +5,18 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from headrace.definitions.fields import NAME
-from headrace.definitions.jobs.approval import ApprovalJob
-from headrace.definitions.jobs.job import Job, ScriptedJob
-from headrace.definitions.jobs.notify import NotifyJob
-from headrace.definitions.jobs.wait import WaitJob
-from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.jobs.job import Job
 from headrace.definitions.kinds.calendar import Calendar
 from headrace.definitions.kinds.cluster import LOCAL
 from headrace.definitions.kinds.connection import Connection
-from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.notifier import Notifier
-from headrace.definitions.kinds.registry import Definition, Resource
+from headrace.definitions.kinds.registry import RESOURCES, Definition, Resource
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import VariableFormat, Workspace
 from headrace.definitions.name_characters import LETTERS
 from headrace.definitions.parsing.documents import Document
-from headrace.definitions.sections.alert import Alert
 from headrace.definitions.sections.parameters import Parameter
-from headrace.definitions.sections.uses import Use
 from headrace.definitions.template_fields import templates_of
 
 SECRET = re.compile(r"(?<!\$)\$\{(?:\{\s*)?secret\.([^\s${}]+)\s*\}")
@@ -53,6 +46,11 @@ class Catalog:
         built_in = LOCAL if (kind, name) == (LOCAL.kind, LOCAL.name) else None
         return self.resources.get((kind, name), built_in)
 
+    def has(self, kind: str, name: str) -> bool:
+        if kind in RESOURCES:
+            return self.resource(kind, name) is not None
+        return name in getattr(self, f"{kind.lower()}s")
+
     @property
     def params(self) -> dict[str, Parameter]:
         return self.workspace.params if self.workspace else {}
@@ -81,11 +79,9 @@ class Catalog:
 
     def declared_for(self, job: Job) -> dict[str, Parameter] | None:
         """The parameters of the script that a job uses or the workflow that it runs, if known."""
-        target: Script | Workflow | None = None
-        if isinstance(job, WorkflowJob):
-            target = self.workflows.get(job.workflow)
-        elif isinstance(job, ScriptedJob) and job.use:
-            target = self.scripts.get(job.use)
+        target = self.workflows.get(job.child_workflow or "") or self.scripts.get(
+            job.stored_script or ""
+        )
         return target.params if target else None
 
 
@@ -102,6 +98,13 @@ class Wanted:
     resources: set[tuple[str, str]] = field(default_factory=set)
     members: set[str] = field(default_factory=set)
 
+    def add(self, kind: str, written: str, params: Mapping[str, Parameter]) -> None:
+        names = [written] if kind in ("Script", "Member") else possible_names(written, params)
+        if kind in RESOURCES:
+            self.resources.update((kind, name) for name in names)
+        else:
+            getattr(self, f"{kind.lower()}s").update(names)
+
 
 def wanted(documents: Iterable[Document]) -> Wanted:
     """What `check` and `seal` will look for in the catalog."""
@@ -112,49 +115,15 @@ def mentions(*definitions: Definition) -> Wanted:
     """What the definitions need in order to run, as far as is known before they do."""
     found = Wanted()
     for definition in definitions:
+        params = definition.params if isinstance(definition, Workflow) else {}
+        for kind, written in {(use.kind, use.written) for use in definition.uses()}:
+            found.add(kind, written, params)
         texts = [text for _, text, _ in templates_of(definition)]
         if isinstance(definition, Script):
             texts.append(definition.text)
-            found.connections.update(filter(None, [definition.connection, definition.hive]))
-            _add_uses(definition.uses(), {}, found)
-        elif isinstance(definition, Workflow):
-            _add_jobs(definition, found)
-            found.connections.update(filter(None, [definition.agency]))
-            _add_alerts(definition.alerts or [], found)
-            found.calendars.update(each.calendar for each in definition.schedules if each.calendar)
-        elif isinstance(definition, Container):
-            found.connections.update(possible_names(definition.hive or "", {}))
-            _add_uses(definition.uses(), {}, found)
-        elif isinstance(definition, Workspace):
-            _add_alerts(definition.defaults.alerts, found)
         found.calendars.update(name for text in texts for name in CALENDAR.findall(text))
         found.secrets.update(name for text in texts for name in SECRET.findall(text))
     return found
-
-
-def _add_jobs(workflow: Workflow, found: Wanted) -> None:
-    for template in {name for job in workflow.jobs for name in job.connection_names()}:
-        found.connections.update(possible_names(template, workflow.params))
-    for job in workflow.jobs:
-        _add_uses(job.uses(), workflow.params, found)
-        if isinstance(job, ScriptedJob) and job.use:
-            found.scripts.add(job.use)
-        elif isinstance(job, WorkflowJob | WaitJob) and job.workflow:
-            found.workflows.add(job.workflow)
-        elif isinstance(job, NotifyJob):
-            found.notifiers.update(possible_names(job.notifier, workflow.params))
-        elif isinstance(job, ApprovalJob):
-            found.notifiers.update(job.notify or ())
-            found.members.update(job.approvers or ())
-
-
-def _add_uses(uses: Iterable[Use], params: Mapping[str, Parameter], found: Wanted) -> None:
-    for kind, written, _ in uses:
-        found.resources.update((kind, name) for name in possible_names(written, params))
-
-
-def _add_alerts(alerts: Iterable[Alert], found: Wanted) -> None:
-    found.notifiers.update(name for alert in alerts for name in alert.notify)
 
 
 def possible_names(template: str, params: Mapping[str, Parameter]) -> list[str]:

@@ -20,6 +20,7 @@ from pydantic.fields import FieldInfo
 
 from headrace.definitions.name_characters import LETTERS
 from headrace.definitions.problems import quoted
+from headrace.definitions.uses import Use, marked_uses
 
 UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 LONGEST_DURATION = timedelta(days=3650)
@@ -48,6 +49,10 @@ class Model(BaseModel):
             return data
         keys = keys_of(cls)
         return {key: value for key, value in data.items() if value is not None or key not in keys}
+
+    def uses(self) -> list[Use]:
+        """The other definitions that it names: those in its fields that are marked `Names`."""
+        return list(marked_uses(self))
 
 
 @cache

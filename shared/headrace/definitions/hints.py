@@ -1,4 +1,4 @@
-"""Marks on a model's fields that say how a form shows them. They change no validation."""
+"""Marks on a model's fields that say what they name, and how a form shows them."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -17,7 +17,10 @@ class Hint(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Names:
-    """Its texts are names: of a kind of definition, or of a `Job` or a source's `Column`."""
+    """Its texts are names: of a kind of definition, or of a `Member`, `Job` or `Column`.
+
+    A form offers those names. A definition that is named must exist, and counts as used.
+    """
 
     kind: str
 

@@ -9,6 +9,8 @@ LONGEST_QUOTE = 80
 
 Path = tuple[str | int, ...]
 """The keys and list positions that lead to a place in a definition."""
+Fault = tuple[Path, str, str]
+"""A key, what is wrong with it in words that follow its owner's name, and what to do."""
 
 
 @dataclass(frozen=True, slots=True)

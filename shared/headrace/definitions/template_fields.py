@@ -1,5 +1,6 @@
 """Which texts of a definition are templates, and in what language?"""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -7,8 +8,11 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from headrace.definitions.fields import Language
+from headrace.definitions.problems import Path
 
-Path = tuple[str | int, ...]
+OPENER = re.compile(r"\$\$\{|\$\{|\$\[|#\{|#\[\[|\$job_id|\$instance_id")
+"""How a reference or an escape starts."""
+
 Template = tuple[Path, str, Language]
 
 
@@ -29,6 +33,11 @@ def marked_fields(kind: type[BaseModel]) -> tuple[MarkedField, ...]:
         )
         for attribute, field in kind.model_fields.items()
     )
+
+
+def is_plain(text: str) -> bool:
+    """Whether the text has no reference or escape, in any language."""
+    return OPENER.search(text) is None
 
 
 def templates_of(model: BaseModel) -> Iterator[Template]:

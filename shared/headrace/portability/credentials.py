@@ -7,8 +7,6 @@ from typing import Any, Literal, TypeVar, cast
 
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.fields import SEALED_PREFIX, Language, Model
-from headrace.definitions.jobs.http import HttpJob
-from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.kinds.cluster import Cluster
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.node import Node
@@ -19,6 +17,7 @@ from headrace.definitions.kinds.workspace import VariableFormat
 from headrace.definitions.name_characters import LETTERS
 from headrace.definitions.problems import Path
 from headrace.definitions.sections.spark import SparkSettings
+from headrace.definitions.template_fields import templates_of
 from headrace.templates.pieces import Piece, Reference
 from headrace.templates.scanner import scan
 
@@ -145,18 +144,21 @@ def _of_connection(connection: Connection, variable_format: VariableFormat) -> I
     for key, text in (("password", connection.password), ("token", connection.token)):
         if text:
             yield Credential((key,), key, text)
-    yield from _in_mapping(connection.headers, ("headers",), "headers")
-    yield from _in_mapping(connection.options, ("options",), "options")
+    yield from _in_mapping(connection.headers, "headers")
+    yield from _in_mapping(connection.options, "options")
 
 
 def _of_jobs(workflow: Workflow, catalog: Catalog) -> Iterator[Credential]:
     for index, job in enumerate(workflow.jobs):
         path, label = ("jobs", index), f"jobs.{job.name}"
-        if isinstance(job, HttpJob):
-            yield from _in_url(job.url, (*path, "url"), f"{label}.url", catalog.variable_format)
-            yield from _in_mapping(job.headers, (*path, "headers"), f"{label}.headers")
-        if isinstance(job, PythonJob):
-            yield from _of_requirements(job, path, label, catalog.variable_format)
+        for key, text, language in templates_of(job):
+            place, name = (*path, *key), ".".join(map(str, (label, *key)))
+            if language is Language.URL:
+                yield from _in_url(text, place, name, catalog.variable_format)
+            elif language is Language.HEADER:
+                yield from _if_named_as_secret(text, place, name)
+            elif language is Language.REQUIREMENT:
+                yield from _in_requirement(text, place, name, catalog.variable_format)
         if isinstance(job, SparkSettings):
             yield from _in_conf(job.conf, (*path, "conf"), f"{label}.conf", catalog.variable_format)
         layers = (catalog.declared_for(job) or {}, workflow.params, catalog.params)
@@ -179,14 +181,11 @@ def in_requirement(line: str) -> Iterator[tuple[str, tuple[int, int]]]:
             yield option[1], option.span(2)
 
 
-def _of_requirements(
-    job: PythonJob, path: Path, label: str, form: VariableFormat
+def _in_requirement(
+    line: str, path: Path, label: str, form: VariableFormat
 ) -> Iterator[Credential]:
-    for index, line in enumerate(job.requirements):
-        place = (*path, "requirements", index)
-        for name, (start, end) in in_requirement(without_references(line, form)):
-            named = f"{label}.requirements.{index}.{name}"
-            yield Credential(place, named, line[start:end], start, "percent")
+    for name, (start, end) in in_requirement(without_references(line, form)):
+        yield Credential(path, f"{label}.{name}", line[start:end], start, "percent")
 
 
 def _in_url(url: str, path: Path, label: str, form: VariableFormat) -> Iterator[Credential]:
@@ -205,10 +204,15 @@ def _in_conf(
             yield Credential((*path, key), f"{label}.{key}", text)
 
 
-def _in_mapping(values: Mapping[str, str], path: Path, label: str) -> Iterator[Credential]:
+def _in_mapping(values: Mapping[str, str], key: str) -> Iterator[Credential]:
     for name, text in values.items():
-        if text and SECRET_NAME.search(name):
-            # "Bearer" is no secret, and the token must be masked where it is printed without it.
-            scheme = AUTH_SCHEME.match(text) if name.lower().endswith("authorization") else None
-            start = scheme.end() if scheme else 0
-            yield Credential((*path, name), f"{label}.{name}", text[start:], start)
+        yield from _if_named_as_secret(text, (key, name), f"{key}.{name}")
+
+
+def _if_named_as_secret(text: str, path: Path, label: str) -> Iterator[Credential]:
+    name = str(path[-1])
+    if text and SECRET_NAME.search(name):
+        # "Bearer" is no secret, and the token must be masked where it is printed without it.
+        scheme = AUTH_SCHEME.match(text) if name.lower().endswith("authorization") else None
+        start = scheme.end() if scheme else 0
+        yield Credential(path, label, text[start:], start)

@@ -7,6 +7,7 @@ from functools import cached_property
 from headrace.definitions.fields import Language
 from headrace.definitions.kinds.workspace import VariableFormat
 from headrace.definitions.name_characters import LETTERS
+from headrace.definitions.template_fields import OPENER, is_plain
 from headrace.templates import reference_forms
 from headrace.templates.dates.short_forms import is_business_date
 from headrace.templates.pieces import Piece, Reference
@@ -25,17 +26,11 @@ _SETS = re.compile(r"\b(\w++) *+\+?=|\b(?:for|read|local|declare) ([-\w ]*+)")
 _SURELY_A_DATE = re.compile(
     r"(?i)yyyy|hh24|add_months|(?:yy|mm|dd|hh|mi)[:._ ]?(?:yy|mm|dd|hh|mi|ss)"
 )
-_OPENER = re.compile(r"\$\$\{|\$\{|\$\[|#\{|#\[\[|\$job_id|\$instance_id")
 _OF_THE_LANGUAGE = re.compile(
     rf"\$\{{|(?<![{LETTERS}.])(?:(?:{'|'.join(reference_forms.OBJECTS)})\s*+\."
     r"|(?:now|add_day|add_month|date_to_str|date_before|date_after|if_then|concat"
     r"|get_(?:json|regex|table)_(?:default_)?value)\s*+\()"
 )
-
-
-def is_plain(text: str) -> bool:
-    """Whether the text has no reference or escape, in any language."""
-    return _OPENER.search(text) is None
 
 
 def is_as_written(text: str) -> bool:
@@ -92,7 +87,7 @@ class _Scanner:
 
     def spans(self, in_parameter: bool) -> Iterator[tuple[int, int]]:
         text, position = self.text, 0
-        while opener := _OPENER.search(text, position):
+        while opener := OPENER.search(text, position):
             start, end = opener.start(), None
             if opener[0] == ESCAPE:
                 start, end = self._at_two_dollars(start, position)

@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import LoadJob
-from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.jobs.job import Job
+from headrace.definitions.jobs.load import LoadJob, deletes_rows
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import VariableFormat
-from headrace.definitions.problems import Path
+from headrace.definitions.problems import Fault, Path
+from headrace.definitions.template_fields import is_plain
 from headrace.templates.errors import ExpressionError
 from headrace.templates.expressions.parser import parse
 from headrace.templates.expressions.syntax_tree import literal_name
 from headrace.templates.parameter_layers import Declared
 from headrace.templates.pieces import Reference, TemplateError
-from headrace.templates.scanner import is_plain, scan
+from headrace.templates.scanner import scan
 from headrace.templates.scope import Layers
 
 ADVICE = (
@@ -40,10 +41,8 @@ def same_target(first: int, second: int) -> str:
     return f"has the same target for {items}, so only one's rows would be kept"
 
 
-def item_clash(job: LoadJob, variable_format: VariableFormat) -> tuple[Path, str, str] | None:
-    """Of a job that runs for each item: the key, what the job has, and what to do."""
-    if not job.deletes:
-        return None
+def item_clash(job: LoadJob, variable_format: VariableFormat) -> Fault | None:
+    """For a load that deletes rows, and runs for each item."""
     target, templates = job.target, target_templates(job)
     key: Path = ("target", "replace_where") if target.replace_where else ("mode",)
     try:
@@ -58,14 +57,14 @@ def item_clash(job: LoadJob, variable_format: VariableFormat) -> tuple[Path, str
     return None
 
 
-def child_clash(job: WorkflowJob, child: Workflow) -> str | None:
+def child_clash(job: Job, child: Workflow) -> str | None:
     """Of a job that runs this workflow for each of several items.
 
     One item at a time may use a table for staging, if a later job takes the rows on.
     """
     followed = {name for each in child.jobs for name in each.after}
     for load in child.jobs:
-        if not (isinstance(load, LoadJob) and load.deletes and load.if_ is None):
+        if not deletes_rows(load) or load.if_ is not None:
             continue
         is_staging = job.max_parallel == 1 and load.name in followed
         if not is_staging and all(is_plain(text) for text, _ in target_templates(load)):
@@ -77,7 +76,7 @@ def child_clash(job: WorkflowJob, child: Workflow) -> str | None:
     return None
 
 
-def _twins(items: list[JsonValue], keys: list[str]) -> tuple[Path, str, str] | None:
+def _twins(items: list[JsonValue], keys: list[str]) -> Fault | None:
     """Two maps may agree in all that the target takes from them."""
     firsts: dict[str, int] = {}
     for index, item in enumerate(items):

@@ -5,38 +5,13 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from headrace.checks.findings import Finding, KnownDefinitions
+from headrace.checks.uses import SCHEME
 from headrace.definitions.kinds.connection import Connection
-from headrace.definitions.problems import Path, listed, quoted
 from headrace.portability.credentials import without_references
 from headrace.sqltext.dialects import dialect_of, is_jdbc
-from headrace.templates.scanner import is_plain
 
-DATABASE = ("postgresql://", "mysql://", "duckdb://", "sqlite://", "jdbc:")
-"""As messages put it. The scheme of any other dialect will do too."""
-WEB = ("http://", "https://")
-
-SCHEME = re.compile(r"\s*([A-Za-z][A-Za-z0-9+.-]*:(?://)?)")
 PARTS = re.compile(r"\s*(?P<scheme>[\w+.:-]*://)(?P<authority>[^/?#]*)(?P<path>[^?]*)")
 HOST = re.compile(r"(\[[^\]]*\]|[^:\[\]]*)(:[0-9]*)?")
-
-
-def check_reference(
-    path: Path, subject: str, name: str, sort: tuple[str, ...], known: KnownDefinitions
-) -> Iterator[Finding]:
-    """`sort` holds the schemes that will do; if it is empty, any will."""
-    if not is_plain(name):
-        return
-    connection = known.catalog.connections.get(name)
-    if connection is None and (not name.strip() or re.search("[:/=@]", name)):
-        message = f"{subject} needs the name of a connection here"
-        yield Finding(path, message, advice='Put a URL in a document with "kind: Connection"')
-    elif connection is None:
-        yield known.missing(path, f"{subject} uses", "Connection", name)
-    elif sort == DATABASE and dialect_of(connection.url):
-        return
-    elif sort and (scheme := SCHEME.match(connection.url)) and scheme[1].lower() not in sort:
-        found = f"the URL of the connection {quoted(name)} starts with {scheme[1][:40]}"
-        yield Finding(path, f"{subject} needs a {listed(sort)} connection, but {found}")
 
 
 def check_url(connection: Connection, subject: str, known: KnownDefinitions) -> Iterator[Finding]:

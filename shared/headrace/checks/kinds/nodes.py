@@ -7,7 +7,7 @@ from headrace.checks.findings import Finding, title
 from headrace.definitions.kinds.node import Node
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.sections.host_keys import fingerprints
-from headrace.templates.scanner import is_plain
+from headrace.definitions.template_fields import is_plain
 
 HOST = re.compile(r"[\w.-]+|[0-9A-Fa-f.]*:[0-9A-Fa-f.]*:[\w:.%]*")
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from headrace.checks.findings import Finding, KnownDefinitions
-from headrace.definitions.fields import NAME
+from headrace.checks.uses import check_uses
 from headrace.definitions.kinds.notifier import Notifier
 from headrace.definitions.problems import Path
 from headrace.definitions.sections.alert import Alert
+from headrace.definitions.template_fields import is_plain
 from headrace.notifications.urls import refusal, scheme_fault, webhook_fault
-from headrace.templates.scanner import is_plain
 
 
 def check_notifier(notifier: Notifier, subject: str) -> Iterator[Finding]:
@@ -22,18 +22,4 @@ def check_notifier(notifier: Notifier, subject: str) -> Iterator[Finding]:
 
 def check_alerts(alerts: Sequence[Alert], at: Path, known: KnownDefinitions) -> Iterator[Finding]:
     for index, alert in enumerate(alerts):
-        for place, name in enumerate(alert.notify):
-            path = (*at, index, "notify", place)
-            yield from check_notifier_name(path, f"alert {index + 1}", name, known)
-
-
-def check_notifier_name(
-    path: Path, subject: str, name: str, known: KnownDefinitions
-) -> Iterator[Finding]:
-    if not is_plain(name) or name in known.catalog.notifiers:
-        return
-    if NAME.fullmatch(name):
-        yield known.missing(path, f"{subject} uses", "Notifier", name)
-    else:
-        advice = 'Put an address in a document with "kind: Notifier"'
-        yield Finding(path, f"{subject} needs the name of a notifier here", advice=advice)
+        yield from check_uses((*at, index), f"alert {index + 1}", alert.uses(), known)

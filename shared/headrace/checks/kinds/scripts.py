@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from headrace.checks.findings import Finding, KnownDefinitions, title
-from headrace.checks.kinds.connections import DATABASE, check_reference
-from headrace.checks.kinds.uses import check_uses
 from headrace.checks.templates.definition_templates import Templates
 from headrace.checks.templates.folded_lines import joined_lines
 from headrace.checks.templates.prql import check_query
 from headrace.checks.templates.references import Template
-from headrace.definitions.jobs.job import ScriptedJob
+from headrace.checks.uses import check_connection, check_uses
+from headrace.definitions.jobs.checker import DATABASE, HIVE
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document
@@ -24,9 +23,7 @@ class ScriptRules:
         self._reported: dict[int, set[tuple[Path, int | None]]] = {}
         self._users: dict[str, list[Workflow]] = {}
         for workflow in (d.definition for d in documents if isinstance(d.definition, Workflow)):
-            for use in {
-                job.use for job in workflow.jobs if isinstance(job, ScriptedJob) and job.use
-            }:
+            for use in {job.stored_script for job in workflow.jobs if job.stored_script}:
                 self._users.setdefault(use.partition("@")[0], []).append(workflow)
 
     def findings(self, document: Document, script: Script) -> Iterator[Finding]:
@@ -34,7 +31,7 @@ class ScriptRules:
         if not script.text.strip():
             yield Finding(("text",), f'{subject} has an empty "text"', advice="Indent its lines")
         if connection and script.needs_connection:
-            yield from check_reference(("connection",), subject, connection, DATABASE, self._known)
+            yield from check_connection("connection", subject, connection, DATABASE, self._known)
         elif connection and not document.lacks("language"):
             yield Finding(
                 ("connection",), f'{subject} is {script.language}, so it takes no "connection"'
@@ -52,9 +49,10 @@ class ScriptRules:
                 yield Finding((key,), f'{subject} is not spark_sql, so it takes no "{key}"')
             elif script.container and key != "container":
                 yield Finding((key,), f'{subject} runs in a container, which has its own "{key}"')
-        yield from check_uses((), subject, script.uses(), self._known)
+        places = (use for use in script.uses() if use.kind != "Connection")
+        yield from check_uses((), subject, places, self._known)
         if script.hive:
-            yield from check_reference(("hive",), subject, script.hive, ("thrift://",), self._known)
+            yield from check_connection("hive", subject, script.hive, HIVE, self._known)
 
     def reported_on(self, script: Script) -> set[tuple[Path, int | None]]:
         """The places in a script that are reported on its own document, and not for each job."""

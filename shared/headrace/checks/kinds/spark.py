@@ -1,31 +1,30 @@
 """Are a cluster, a Spark application and their settings such as Spark could run?"""
 
-import ipaddress
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from headrace.checks.findings import Finding, KnownDefinitions
-from headrace.checks.kinds.connections import WEB, check_reference
-from headrace.definitions.jobs.spark_app import SparkAppJob
+from headrace.checks.uses import check_file_names, check_scheme, check_uses
+from headrace.definitions.jobs.checker import HIVE, WEB
 from headrace.definitions.kinds.cluster import Cluster
-from headrace.definitions.problems import Path, listed, quoted
-from headrace.definitions.sections.spark import QING_HOST, QING_USER, SET_ELSEWHERE, SparkSettings
-from headrace.definitions.spelling import Speller
-from headrace.templates.scanner import is_plain
+from headrace.definitions.kinds.container import Container
+from headrace.definitions.kinds.function import Function
+from headrace.definitions.problems import Fault, listed, quoted
+from headrace.definitions.sections.spark import address_faults, conf_faults
+from headrace.definitions.template_fields import is_plain
 
 PLACE = r"(?:[\w.-]+|\[[0-9A-Fa-f:]+\]):\d{1,5}"
 MASTER = re.compile(
     rf"local(?:\[(?:\*|[1-9]\d*)(?:, ?\d+)?\])?|spark://{PLACE}(?:,{PLACE})*|yarn|k8s://\S+"
 )
-KEY = re.compile(r"[^\s=]+")
 ONLY_ON_KUBERNETES = ("image", "namespace", "service_account")
-MODULE_ENDINGS = (".py", ".zip", ".egg", ".whl")
+CLASS_NAME = re.compile(r"(?!\d)[\w$]+(?:\.(?!\d)[\w$]+)*")
 
 
 def check_cluster(cluster: Cluster, subject: str, *, whole: bool) -> Iterator[Finding]:
-    yield from check_conf((), subject, cluster.conf)
+    yield from as_findings(subject, conf_faults(cluster.conf))
     for name, address in cluster.hosts.items():
-        yield from _address(("hosts", name), subject, address)
+        yield from as_findings(subject, address_faults(("hosts", name), address))
     for key, url in (("api", cluster.api), ("headrace_url", cluster.headrace_url)):
         if url and is_plain(url) and not url.strip().lower().startswith(WEB):
             yield Finding((key,), f'the "{key}" of {subject} must start with {listed(WEB)}')
@@ -50,62 +49,24 @@ def _master(cluster: Cluster, subject: str) -> Iterator[Finding]:
                 yield Finding((key,), f'{subject} has "{key}", which only Kubernetes uses')
 
 
-def check_settings(
-    at: Path, subject: str, settings: SparkSettings, known: KnownDefinitions
+def check_container(
+    container: Container, subject: str, known: KnownDefinitions
 ) -> Iterator[Finding]:
-    yield from check_conf(at, subject, settings.conf)
-    if settings.hive:
-        yield from check_reference((*at, "hive"), subject, settings.hive, ("thrift://",), known)
+    yield from as_findings(subject, conf_faults(container.conf))
+    yield from check_uses((), subject, container.uses(), known)
+    yield from check_scheme(("hive",), subject, container.hive or "", HIVE, known)
+    yield from check_file_names((), subject, container)
 
 
-def check_conf(at: Path, subject: str, conf: dict[str, str]) -> Iterator[Finding]:
-    for key, value in conf.items():
-        path, start = (*at, "conf", key), f"{subject} sets {quoted(key)}"
-        if key in SET_ELSEWHERE:
-            yield Finding(path, f"{start}, which it may not: {SET_ELSEWHERE[key]}")
-        elif not KEY.fullmatch(key):
-            advice = "Write each setting as KEY: VALUE"
-            yield Finding(path, f"{start}, which is no setting's key", advice=advice)
-        elif host := QING_HOST.fullmatch(key):
-            other = f"qing.host{host[1]}.{'value' if host[2] == 'name' else 'name'}"
-            if other not in conf:
-                yield Finding(path, f"{start}, but not {quoted(other)}")
-            elif host[2] == "value":
-                yield from _address(path, subject, value)
-        elif key.startswith("qing.") and key != QING_USER:
-            advice = f"There are {QING_USER}, qing.hostN.name and qing.hostN.value"
-            yield Finding(path, f"{start}, which means nothing here", advice=advice)
+def check_function(function: Function, subject: str) -> Iterator[Finding]:
+    if "-" in function.name:
+        advice = f"Call it {quoted(function.name.replace('-', '_'))}"
+        yield Finding(("name",), f"{subject} has a -, which SQL reads as minus", advice=advice)
+    if not CLASS_NAME.fullmatch(function.class_):
+        advice = "Write it with its package, such as com.example.Initials"
+        yield Finding(("class",), f'the "class" of {subject} is no Java name', advice=advice)
+    yield from check_file_names((), subject, function)
 
 
-def check_application(
-    at: Path, subject: str, job: SparkAppJob, known: KnownDefinitions
-) -> Iterator[Finding]:
-    program = job.program.lower()
-    if is_plain(program) and not program.endswith((".jar", ".py")):
-        yield Finding((*at, "program"), f'the "program" of {subject} must end in .jar or .py')
-    elif program.endswith(".py") and job.main_class:
-        yield Finding((*at, "main_class"), f'{subject} runs Python, which has no "main_class"')
-    elif program.endswith(".jar") and job.modules:
-        advice = 'Put jars in "dependencies"'
-        yield Finding(
-            (*at, "modules"), f'{subject} runs a jar, which has no "modules"', advice=advice
-        )
-    for index, name in enumerate(job.dependencies):
-        if name.lower().endswith(MODULE_ENDINGS):
-            message = f"{subject} has {quoted(name)} among its jars"
-            yield Finding((*at, "dependencies", index), message, advice='Move it to "modules"')
-    cluster, version = known.catalog.resource("Cluster", job.cluster), job.spark_version
-    if not isinstance(cluster, Cluster) or known.is_flawed("Cluster", cluster.name):
-        return
-    if version and is_plain(version) and version not in cluster.versions:
-        message = f"{subject} asks for Spark {quoted(version)}, which the cluster does not list"
-        advice = f'Its "versions" has {listed(cluster.versions, "and") or "none"}'
-        meant = Speller(cluster.versions), version
-        yield Finding((*at, "spark_version"), message, meant=meant, advice=advice)
-
-
-def _address(path: Path, subject: str, address: str) -> Iterator[Finding]:
-    try:
-        ipaddress.ip_address(address if is_plain(address) else "::1")
-    except ValueError:
-        yield Finding(path, f"{subject} gives a host {quoted(address)}, which is no IP address")
+def as_findings(subject: str, faults: Iterable[Fault]) -> Iterator[Finding]:
+    return (Finding(key, f"{subject} {message}", advice=advice) for key, message, advice in faults)

@@ -14,10 +14,9 @@ from headrace.definitions.kinds.registry import Resource, address_of
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.sections.parameters import Parameter
-from headrace.definitions.template_fields import templates_of
+from headrace.definitions.template_fields import is_plain, templates_of
 from headrace.portability.credentials import UNSET, Credential, credentials_of
 from headrace.templates.parameter_layers import bind
-from headrace.templates.scanner import is_plain
 from headrace.templates.scope import Layers
 
 

@@ -7,7 +7,7 @@ from headrace.checks.findings import Finding
 from headrace.definitions.fields import IDENTIFIER
 from headrace.definitions.problems import listed, quoted
 from headrace.definitions.sections.parameters import Parameter
-from headrace.templates.scanner import is_plain
+from headrace.definitions.template_fields import is_plain
 
 NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 

@@ -14,8 +14,6 @@ from zoneinfo import ZoneInfo
 from headrace.checks.findings import Finding, KnownDefinitions
 from headrace.checks.graphs import groups, show_loop, walk
 from headrace.checks.workflows.schedules import LATELY, check_schedules
-from headrace.definitions.jobs.wait import WaitJob
-from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
 from headrace.definitions.parsing.documents import Document
@@ -57,7 +55,7 @@ def deadlocks(given: Collection[str], known: KnownDefinitions) -> dict[str, Find
 def _needs_of(workflow: Workflow) -> Iterator[Need]:
     """Only of the jobs that every run has, and cannot do without."""
     places = {job.name: index for index, job in enumerate(workflow.jobs)}
-    if not any(isinstance(job, WaitJob | WorkflowJob) for job in workflow.jobs):
+    if not any(job.needed_run for job in workflow.jobs):
         return
     certain: set[str] = set()
     for name in walk({job.name: job.after for job in workflow.jobs}).order:
@@ -67,10 +65,10 @@ def _needs_of(workflow: Workflow) -> Iterator[Need]:
             continue
         certain.add(name)
         has_items = job.for_each is None or (isinstance(job.for_each, list) and job.for_each)
-        if isinstance(job, WaitJob | WorkflowJob) and has_items and not job.optional:
-            offset = job.offset if isinstance(job, WaitJob) else None
-            if job.workflow and job.workflow != workflow.name:
-                yield Need(workflow.name, places[name], job.workflow, offset)
+        if job.needed_run and has_items and not job.optional:
+            other, offset = job.needed_run
+            if other != workflow.name:
+                yield Need(workflow.name, places[name], other, offset)
 
 
 def _is_sound(group: set[str], known: KnownDefinitions) -> bool:

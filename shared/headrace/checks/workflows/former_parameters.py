@@ -11,7 +11,6 @@ from headrace.checks.templates.bash_variables import may_set
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.bash import BashJob
-from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.kinds.registry import WithParameters
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
@@ -57,7 +56,7 @@ def _templates(
         names = given["jobs", index] = set()
         if isinstance(job, BashJob):
             names.update(job.env, job.connections)
-        if isinstance(job, ScriptedJob) and (script := catalog.scripts.get(job.use or "")):
+        if script := catalog.scripts.get(job.stored_script or ""):
             names.update(script.params)
             yield ("jobs", index, "use"), script.text, script.written_in, names
     for path, text, language in templates_of(definition):

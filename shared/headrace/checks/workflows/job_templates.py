@@ -13,13 +13,12 @@ from headrace.checks.templates.references import ReferenceChecker, Template
 from headrace.checks.workflows.order import JobOrder
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.bash import BashJob
-from headrace.definitions.jobs.job import Job, ScriptedJob
+from headrace.definitions.jobs.job import Job
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.problems import Path, quoted
-from headrace.definitions.template_fields import templates_of
+from headrace.definitions.template_fields import is_plain, templates_of
 from headrace.templates.errors import place
-from headrace.templates.scanner import is_plain
 
 BEFORE_THE_LOOP = ("if", "for_each", "pool")
 
@@ -61,7 +60,7 @@ class JobTemplates:
 
     def _of_job(self, index: int, job: Job) -> Iterator[Finding]:
         subject = job_title(self.document, index, job.name)
-        use = job.use if isinstance(job, ScriptedJob) else None
+        use = job.stored_script
         looping = job.for_each is not None or self.document.lacks("jobs", index, "for_each")
         view, below = self._view(index, use, job.params if use else {}), self._view(index, use, {})
         for path, text, language in templates_of(job):

@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from headrace.checks.findings import Finding, KnownDefinitions, job_title
+from headrace.checks.findings import Finding, KnownDefinitions, a_job_of, job_title
 from headrace.checks.graphs import Ancestry, show_chain, show_loop, walk
 from headrace.checks.workflows.deadlocks import deadlocks
-from headrace.definitions.jobs.approval import ApprovalJob
-from headrace.definitions.jobs.notify import NotifyJob
-from headrace.definitions.jobs.workflow import DEEPEST_NESTING, WorkflowJob
+from headrace.definitions.jobs.workflow import DEEPEST_NESTING
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path, quoted
@@ -51,17 +49,12 @@ class JobOrder:
                     message = f"{subject} waits for {quoted(other)}, which does not exist"
                     path = ("jobs", index, "after", place)
                     yield Finding(path, message, meant=(self.speller, other))
-            if isinstance(job, NotifyJob):
-                for place, each in enumerate(job.attach):
-                    yield from self._table(index, ("attach", place, "job"), "attaches", each.job)
-            elif isinstance(job, ApprovalJob) and job.table:
-                yield from self._table(index, ("table",), "shows the table of", job.table)
         for loop in walk(self._graph).loops:
             message = f"job {quoted(loop[0])} waits for itself, in a cycle: {show_loop(loop)}"
             path_to_after = ("jobs", self.places[loop[0]], "after")
             yield Finding(path_to_after, message, advice='Remove one of these from an "after"')
 
-    def _table(self, index: int, key: Path, verb: str, name: str) -> Iterator[Finding]:
+    def table_findings(self, index: int, key: Path, verb: str, name: str) -> Iterator[Finding]:
         """Will the job of that name have returned a table by then?"""
         subject = job_title(self._document, index, self._jobs[index].name)
         path, start = ("jobs", index, *key), f"{subject} {verb} the job {quoted(name)}"
@@ -72,8 +65,7 @@ class JobOrder:
         if self._document.lacks("jobs", self.places[name], "type"):
             return
         if not other.returns_table:
-            article = "an" if other.type[0] in "aeiou" else "a"
-            yield Finding(path, f"{start}, but {article} {other.type} job returns no table")
+            yield Finding(path, f"{start}, but {a_job_of(other.type)} returns no table")
         elif other.for_each is not None:
             yield Finding(path, f'{start}, which has "for_each" and so no single table')
         elif not self.may_follow(index, name):
@@ -122,4 +114,4 @@ def _too_deep(
 
 def _runs(workflow: Workflow) -> dict[str, int]:
     jobs = enumerate(workflow.jobs)
-    return {job.workflow: index for index, job in jobs if isinstance(job, WorkflowJob)}
+    return {job.child_workflow: index for index, job in jobs if job.child_workflow}

@@ -12,10 +12,9 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.problems import Path, listed, quoted
 from headrace.definitions.sections.trigger import EventTrigger
 from headrace.definitions.spelling import Speller
-from headrace.definitions.template_fields import templates_of
+from headrace.definitions.template_fields import is_plain, templates_of
 from headrace.templates.analysis.scope_needs import needs
 from headrace.templates.parameter_layers import bind
-from headrace.templates.scanner import is_plain
 from headrace.templates.scope import Layers
 
 SEEN = "It sees only Event, the plan time and the workspace's parameters that are not secret"

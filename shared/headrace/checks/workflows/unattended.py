@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-from headrace.checks.findings import Finding, KnownDefinitions, job_title, title
-from headrace.definitions.jobs.approval import ApprovalJob
-from headrace.definitions.jobs.wait import WaitJob
-from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.checks.findings import Finding, KnownDefinitions, a_job_of, job_title, title
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import quoted
@@ -51,7 +48,5 @@ def _continuous(document: Document, workflow: Workflow) -> Iterator[Finding]:
         subject = f"{job_title(document, index, job.name)} is in a continuous workflow, so it"
         if job.for_each is not None:
             yield Finding(("jobs", index, "for_each"), f'{subject} takes no "for_each"')
-        if isinstance(job, WaitJob | WorkflowJob):
-            yield Finding(("jobs", index, "type"), f"{subject} cannot be a {job.type} job")
-        elif isinstance(job, ApprovalJob):
-            yield Finding(("jobs", index, "type"), f"{subject} cannot be an approval")
+        if not job.has_runner:
+            yield Finding(("jobs", index, "type"), f"{subject} cannot be {a_job_of(job.type)}")

@@ -1,4 +1,4 @@
-"""The job types, one to a module."""
+"""The job types, one to a module. `AnyJob` lists them."""
 
 from typing import Annotated, get_args
 
@@ -43,3 +43,6 @@ JOB_TYPES: dict[str, type[Job]] = {
     get_args(model.model_fields["type"].annotation)[0]: model
     for model in get_args(get_args(AnyJob)[0])
 }
+WITHOUT_RUNNER = tuple(name for name, model in JOB_TYPES.items() if not model.has_runner)
+ONLY_WAITING = tuple(name for name, model in JOB_TYPES.items() if model.only_waits)
+WITH_SESSIONS = tuple(name for name, model in JOB_TYPES.items() if model.opens_sessions)

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from headrace.definitions.fields import Duration, Language, Name, Text, as_list
 from headrace.definitions.hints import Hint, Names
+from headrace.definitions.jobs.checker import Checker
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.sections.alert import MOST_NOTIFIERS
 
@@ -21,6 +22,9 @@ Notifiers = Annotated[list[Name], Field(max_length=MOST_NOTIFIERS), BeforeValida
 
 class ApprovalJob(Job):
     """Waits for a person to approve or reject, holding no slot. Returns the decision."""
+
+    has_runner = False
+    only_waits = True
 
     type: Literal["approval"]
     text: Annotated[Text, Language.TEXT, Hint.MAIN, Hint.LINES] = ""
@@ -43,3 +47,12 @@ class ApprovalJob(Job):
     @property
     def deciding_role(self) -> ApproverRole | None:
         return self.role or (None if self.approvers else "operator")
+
+    @property
+    def has_default_timeout(self) -> bool:
+        return False
+
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        if self.table:
+            checker.require_table_of(("table",), self.table, "shows the table of")

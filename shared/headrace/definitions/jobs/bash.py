@@ -10,6 +10,8 @@ from headrace.definitions.jobs.job import ProcessJob
 class BashJob(ProcessJob):
     """Runs a bash script, and returns the last line of its standard output."""
 
+    script_language = "bash"
+
     type: Literal["bash"]
     script: Annotated[Text | None, Language.BASH, Hint.MAIN] = None
     """The code. Leave it out if you set `use`."""

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from headrace.definitions.fields import Language, Model, Text, Texts
 from headrace.definitions.hints import Hint
+from headrace.definitions.jobs.checker import Checker
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import quoted
 
@@ -69,3 +70,10 @@ class ExcelJob(SheetReading, LoadJob):
     type: Literal["excel"]
     file: Annotated[Text, Language.FILE]
     """An uploaded file, or an s3:// path."""
+
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        if self.first_row and self.first_row <= (self.header_row or 0):
+            checker.refuse(("first_row",), 'has a "first_row" that is not below its "header_row"')
+        if self.date_format is not None:
+            checker.require_date_format(("date_format",), self.date_format)

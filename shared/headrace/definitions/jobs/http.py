@@ -7,7 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from headrace.definitions.fields import HeaderName, Language, Model, Text, as_list
 from headrace.definitions.hints import Hint, Names
+from headrace.definitions.jobs.checker import WEB, Checker
 from headrace.definitions.jobs.job import Job
+from headrace.definitions.problems import listed, quoted
+from headrace.definitions.template_fields import is_plain
 from headrace.definitions.unquoted import as_json
 
 
@@ -39,6 +42,8 @@ class Poll(Model):
 class HttpJob(Job):
     """Sends a request, and returns the response's body."""
 
+    params_advice = 'Use "query" for a URL\'s query'
+
     type: Literal["http"]
     connection: Annotated[Text | None, Language.NAME, Names("Connection"), Hint.MAIN] = None
     """A Connection that gives the address and the credentials."""
@@ -63,5 +68,18 @@ class HttpJob(Job):
     poll: Poll | None = None
     """Polls for work that continues after the response. The job holds no slot meanwhile."""
 
-    def connection_names(self) -> list[str]:
-        return [self.connection] if self.connection else []
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        given = {"json": self.json_, "form": self.form, "body": self.body}
+        bodies = [key for key, body in given.items() if body is not None]
+        if len(bodies) > 1:
+            message = f"has {listed(map(quoted, bodies), 'and')}, but a request has one body"
+            checker.refuse((bodies[1],), message, "Keep one of them")
+        if self.connection:
+            checker.require_scheme(("connection",), self.connection, WEB)
+        elif checker.was_read("connection", "url"):
+            if not self.url:
+                checker.refuse((), 'needs "url" or "connection"')
+            elif is_plain(self.url) and not self.url.strip().lower().startswith(WEB):
+                message = 'has no "connection", so its "url" must start with http:// or https://'
+                checker.refuse(("url",), message)

@@ -1,6 +1,7 @@
 """What every job has, whatever its type."""
 
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Annotated, ClassVar, Literal
 
@@ -20,11 +21,15 @@ from headrace.definitions.fields import (
     as_list,
 )
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.sections.uses import Use
+from headrace.definitions.jobs.checker import DATABASE, Checker
+from headrace.definitions.problems import quoted
+from headrace.definitions.template_fields import is_plain
 from headrace.definitions.unquoted import as_items
+from headrace.definitions.uses import Use
 
 DEFAULT_TIMEOUT = timedelta(hours=6)
 MOST_ITEMS = 100_000
+LIST = r"(?s)\s*\[.*\]\s*"
 
 When = Literal["succeeded", "failed", "none_failed", "finished"]
 
@@ -78,6 +83,15 @@ class Job(Model):
     """The keys that every job has, whatever its type."""
 
     returns_table: ClassVar[bool] = False
+    has_runner: ClassVar[bool] = True
+    """False if the supervisor does it, and no executor."""
+    only_waits: ClassVar[bool] = False
+    """It does no work, so it stops at once, and its time counts as waiting."""
+    uses_agency: ClassVar[bool] = False
+    """It is given the S3 keys of its workflow's `agency`."""
+    opens_sessions: ClassVar[bool] = False
+    """An attempt that is lost may leave a session in a database, which has to be ended."""
+    params_advice: ClassVar[str] = "Move them to the workflow's params"
 
     name: Name
     """A name that is unique in the workflow."""
@@ -112,13 +126,51 @@ class Job(Model):
     params: Annotated[dict[DottedName, Text], Language.TEXT] = {}
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
 
+    @property
+    def stored_script(self) -> str | None:
+        """The Script that it runs: `NAME`, or `NAME@VERSION`."""
+        return None
+
+    @property
+    def child_workflow(self) -> str | None:
+        """The workflow that it starts a run of."""
+        return None
+
+    @property
+    def needed_run(self) -> tuple[str, timedelta | None] | None:
+        """A workflow whose run must end first, and that run's offset. A child run has none."""
+        return (self.child_workflow, None) if self.child_workflow else None
+
+    @property
+    def has_default_timeout(self) -> bool:
+        return True
+
     def connection_names(self) -> list[str]:
-        """The connections that it uses, as written."""
+        return [use.written for use in self.uses() if use.kind == "Connection"]
+
+    def implied_uses(self, urls: Iterable[str]) -> list[Use]:
+        """What it turns out to need besides its `uses`, once its connections' URLs are known."""
         return []
 
-    def uses(self) -> list[Use]:
-        """The clusters, containers, functions and nodes that it needs."""
-        return []
+    def check(self, checker: Checker) -> None:
+        """Refuses keys that do not fit together. A type adds its own rules after these."""
+        if self.when != "succeeded" and not self.after and checker.was_read("after"):
+            message = f'has "when: {self.when}" but no "after"'
+            checker.refuse(("when",), message, 'List in "after" the jobs that it is about')
+        if self.max_parallel and self.for_each is None and checker.was_read("for_each"):
+            advice = 'To limit the jobs of a run, set "max_active_jobs" on the workflow'
+            checker.refuse(("max_parallel",), 'has "max_parallel" but no "for_each"', advice)
+        items = self.for_each
+        if isinstance(items, str) and is_plain(items) and not re.fullmatch(LIST, items):
+            advice = "Write a list such as [a, b], or an expression that gives one"
+            checker.refuse(("for_each",), 'has a "for_each" that is not a list', advice)
+        if is_plain(self.pool) and not NAME.fullmatch(self.pool):
+            message = f"has the pool {quoted(self.pool)}, which is no name"
+            checker.refuse(("pool",), message, "A name has 1 to 64 letters, digits, - and _")
+        takes_params = self.stored_script or self.child_workflow
+        if self.params and not takes_params and checker.was_read("use", "type"):
+            message = 'has "params", but uses no stored script and runs no workflow'
+            checker.refuse(("params",), message, self.params_advice)
 
 
 class ScriptedJob(Job):
@@ -126,13 +178,33 @@ class ScriptedJob(Job):
 
     code_key: ClassVar[str] = "script"
     """The key that holds its code."""
+    script_language: ClassVar[str]
+    """The `language` of the Scripts that it can use."""
 
     use: Annotated[Annotated[Text, AfterValidator(valid_use)] | None, Names("Script")] = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
 
+    @property
+    def stored_script(self) -> str | None:
+        return self.use
+
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        key, code = self.code_key, getattr(self, self.code_key)
+        if self.use is not None:
+            if code is not None:
+                checker.refuse(("use",), f'has both "{key}" and "use"', "Keep one of them")
+            checker.require_script_language(("use",), self.script_language)
+        elif code is None and checker.was_read(key, "use"):
+            checker.refuse((), f'needs "{key}", or "use" with the name of a stored script')
+        elif code is not None and not code.strip():
+            checker.refuse((key,), f'has an empty "{key}"', "Indent its lines under the key")
+
 
 class ProcessJob(ScriptedJob):
     """A job that starts a process."""
+
+    uses_agency = True
 
     args: Annotated[Texts, Language.TEXT] = []
     """The script's arguments. Each item is one argument, whatever it holds."""
@@ -147,17 +219,18 @@ class ProcessJob(ScriptedJob):
     node: Annotated[Text | None, Language.NAME, Names("Node")] = None
     """The Node to run on, over SSH. Default: the executor's own machine."""
 
-    def connection_names(self) -> list[str]:
-        return list(self.connections.values())
-
-    def uses(self) -> list[Use]:
-        return [Use("Node", self.node, ("node",))] if self.node else []
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        for variable in (each for each in self.connections if each in self.env):
+            message = f'sets {variable} in both "env" and "connections"'
+            checker.refuse(("connections", variable), message, "Keep one of them")
 
 
 class DatabaseJob(ScriptedJob):
     """A job that sends statements to a database."""
 
-    code_key = "sql"
+    opens_sessions = True
+    code_key = script_language = "sql"
 
     connection: Annotated[Text, Language.NAME, Names("Connection")]
     """The Connection to the database."""
@@ -166,5 +239,6 @@ class DatabaseJob(ScriptedJob):
     transaction: bool | None = None
     """Whether the script runs in one transaction. Default: yes, if its statements allow that."""
 
-    def connection_names(self) -> list[str]:
-        return [self.connection]
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        checker.require_scheme(("connection",), self.connection, DATABASE)

@@ -1,14 +1,21 @@
 """What the jobs that load a table share."""
 
-from typing import Annotated, Literal
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal, TypeGuard
 
 from pydantic import BeforeValidator, Field
 
 from headrace.definitions.fields import Language, Model, Text, Texts, as_lower
 from headrace.definitions.hints import Hint, Names
+from headrace.definitions.jobs.checker import DATABASE, Checker
 from headrace.definitions.jobs.job import Job
+from headrace.definitions.problems import Fault, Path, quoted
 from headrace.definitions.sections.spark import Sized, WithFunctions
-from headrace.definitions.sections.uses import Use, of_spark
+from headrace.definitions.template_fields import is_plain
+from headrace.definitions.uses import Use
+from headrace.sqltext.dialects import dialect_of
+from headrace.sqltext.table_names import parts_of
 
 Mode = Literal["append", "overwrite", "upsert"]
 NO_UPSERT = (
@@ -28,6 +35,7 @@ NO_ROWS = (
     "`allow_empty: true`"
 )
 ONE_METASTORE = "the source and the target are in two Hive metastores, and Spark reaches only one"
+LOCAL_CLUSTER = Use("Cluster", "local", ("cluster",))
 
 
 def is_hive(url: str) -> bool:
@@ -72,6 +80,9 @@ class ColumnMapping(Model):
 class LoadJob(WithFunctions, Sized, Job):
     """A job that loads a table, all or nothing."""
 
+    uses_agency = True
+    opens_sessions = True
+
     target: Target
     """The table to load."""
     mode: Annotated[Mode, BeforeValidator(as_lower), Hint.MAIN] = "append"
@@ -99,8 +110,109 @@ class LoadJob(WithFunctions, Sized, Job):
     def spark_cluster(self) -> str | None:
         return self.cluster or ("local" if any(each.transform for each in self.columns) else None)
 
-    def uses(self) -> list[Use]:
-        return of_spark(self.spark_cluster, self.functions) if self.spark_cluster else []
+    @property
+    def ends(self) -> dict[str, str]:
+        """The connection under each of the keys `source` and `target` that has one."""
+        return {"target": self.target.connection}
 
     def connection_names(self) -> list[str]:
-        return [self.target.connection]
+        return list(self.ends.values())
+
+    def uses(self) -> list[Use]:
+        return [LOCAL_CLUSTER] * bool(self.spark_cluster and not self.cluster) + super().uses()
+
+    def implied_uses(self, urls: Iterable[str]) -> list[Use]:
+        return [LOCAL_CLUSTER] if not self.spark_cluster and any(map(is_hive, urls)) else []
+
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        for end, name in self.ends.items():
+            if not is_hive(checker.url_of(name) or ""):
+                checker.require_scheme((end, "connection"), name, DATABASE)
+        for fault in self._faults(checker) if checker.is_whole else ():
+            checker.refuse(*fault)
+
+    def _faults(self, checker: Checker) -> Iterator[Fault]:
+        urls = {end: checker.url_of(name) for end, name in self.ends.items()}
+        hives = {end: url for end, url in urls.items() if url and is_hive(url)}
+        yield from self._target_faults()
+        yield from self._column_faults()
+        yield from self._driver_faults(checker)
+        yield from self._spark_faults(may_be_hive=bool(hives) or None in urls.values())
+        yield from self._hive_faults(hives)
+
+    def _target_faults(self) -> Iterator[Fault]:
+        yield from table_faults("target", self.target.table)
+        if self.mode == "upsert" and not self.keys:
+            advice = "List the target's columns that identify a row"
+            yield ("mode",), 'has "mode: upsert" but no "keys"', advice
+        if self.keys and self.mode != "upsert" and not self.target.create:
+            message = f'has "keys", which "mode: {self.mode}" does not use'
+            yield ("keys",), message, 'To update the rows with the same keys, add "mode: upsert"'
+        if self.allow_empty and not self.deletes:
+            message = 'has "allow_empty", but deletes no rows'
+            yield ("allow_empty",), message, 'It goes with "mode: overwrite" or "replace_where"'
+        yield from condition_faults(("target", "replace_where"), self.target.replace_where)
+
+    def _column_faults(self) -> Iterator[Fault]:
+        loaded = [column.name for column in self.columns if column.name]
+        for key, names in (("columns", loaded), ("keys", self.keys)):
+            for name, count in Counter(names).items():
+                if count > 1:
+                    message = f'has the column {quoted(name)} twice in "{key}"'
+                    yield (key, names.index(name)), message, "Keep one of them"
+        folded = {name.strip().casefold() for name in loaded}
+        for index, key in enumerate(self.keys):
+            if loaded and key.strip().casefold() not in folded:
+                message = f'has the key {quoted(key)}, which "columns" does not load'
+                yield ("keys", index), message, "A key is named as it is in the target"
+
+    def _driver_faults(self, checker: Checker) -> Iterator[Fault]:
+        name = self.target.connection
+        if not (dialect := dialect_of(checker.url_of(name) or "")):
+            return
+        if dialect.loads_through_jar and not checker.has_driver(name):
+            message = f"cannot load {quoted(name)}: {NEEDS_JAR.format(dialect.title)}"
+            yield ("target", "connection"), message, ""
+        if (dialect.loads_through_jar or dialect.name == "unknown") and self.mode == "upsert":
+            yield ("mode",), f"cannot upsert: {NO_STAGE}", ""
+
+    def _spark_faults(self, *, may_be_hive: bool) -> Iterator[Fault]:
+        if self.size and not (self.spark_cluster or may_be_hive):
+            yield ("size",), 'has "size", but does not run on Spark', 'Add "cluster", or remove it'
+        if self.functions and not any(column.transform for column in self.columns):
+            yield ("functions",), 'has "functions", but no "transform" that could call them', ""
+        for index, column in enumerate(self.columns):
+            if column.transform is not None and not column.transform.strip():
+                advice = "Write an expression, or remove the key"
+                yield ("columns", index, "transform"), 'has an empty "transform"', advice
+            elif not (column.from_ or (column.to and column.transform)):
+                yield ("columns", index), 'needs "from" in each column, or "to" and "transform"', ""
+
+    def _hive_faults(self, urls: dict[str, str]) -> Iterator[Fault]:
+        if "target" in urls and self.mode == "upsert":
+            yield ("mode",), f"cannot upsert: {NO_UPSERT}", ""
+        elif "target" in urls and self.keys:
+            yield ("keys",), 'has "keys", but a Hive table has no primary key', "Remove them"
+        if len(set(urls.values())) > 1:
+            yield ("target", "connection"), f"cannot run: {ONE_METASTORE}", ""
+
+
+def deletes_rows(job: Job | None) -> TypeGuard[LoadJob]:
+    return isinstance(job, LoadJob) and job.deletes
+
+
+def table_faults(end: str, name: str) -> Iterator[Fault]:
+    if is_plain(name):
+        try:
+            parts_of(name)
+        except ValueError as error:
+            yield (end, "table"), f"has the {end} table {quoted(name)}, which {error}", ""
+
+
+def condition_faults(key: Path, condition: str | None) -> Iterator[Fault]:
+    words = (condition or "").lower().split(maxsplit=1)
+    if condition is not None and not words:
+        yield key, f'has an empty "{key[-1]}"', "Write a condition, or remove the key"
+    elif words[:1] == ["where"]:
+        yield key, f'has the word WHERE at the start of "{key[-1]}"', "Write only the condition"

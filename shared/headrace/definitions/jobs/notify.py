@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from headrace.definitions.fields import Language, Model, Name, Text, as_lower
 from headrace.definitions.hints import Hint, Names
+from headrace.definitions.jobs.checker import Checker
 from headrace.definitions.jobs.job import Job
 
 MOST_ATTACHMENTS = 20
@@ -33,3 +34,11 @@ class NotifyJob(Job):
     """The message."""
     attach: list[Attachment] = Field(default=[], max_length=MOST_ATTACHMENTS)
     """Tables to attach. A truncated table fails the job."""
+
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        for index, attachment in enumerate(self.attach):
+            checker.require_table_of(("attach", index, "job"), attachment.job, "attaches")
+        is_empty = not (self.subject.strip() or self.text.strip() or self.attach)
+        if is_empty and checker.was_read("subject", "text", "attach"):
+            checker.refuse((), 'needs "subject", "text" or "attach"')

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from headrace.definitions.fields import Language, Text
 from headrace.definitions.hints import Hint, Names
+from headrace.definitions.jobs.checker import DATABASE, Checker
 from headrace.definitions.jobs.job import ScriptedJob
 
 
@@ -13,7 +14,8 @@ class PrqlJob(ScriptedJob):
     """Compiles a PRQL query for its database, and returns its table."""
 
     returns_table = True
-    code_key = "prql"
+    opens_sessions = True
+    code_key = script_language = "prql"
 
     type: Literal["prql"]
     connection: Annotated[Text, Language.NAME, Names("Connection")]
@@ -23,5 +25,7 @@ class PrqlJob(ScriptedJob):
     limit: int = Field(default=1000, ge=1, le=100_000)
     """The most rows to keep."""
 
-    def connection_names(self) -> list[str]:
-        return [self.connection]
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        checker.require_scheme(("connection",), self.connection, DATABASE)
+        checker.require_prql(("prql",), self.prql or "", self.connection)

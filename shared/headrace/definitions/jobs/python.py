@@ -10,6 +10,8 @@ from headrace.definitions.jobs.job import ProcessJob
 class PythonJob(ProcessJob):
     """Runs a Python script, and returns the last line of its standard output."""
 
+    script_language = "python"
+
     type: Literal["python"]
     script: Annotated[Text | None, Language.PYTHON, Hint.MAIN] = None
     """The code. Leave it out if you set `use`."""

@@ -7,7 +7,6 @@ from pydantic import Field
 from headrace.definitions.fields import Language, Text
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.job import ScriptedJob
-from headrace.definitions.sections.uses import Use
 
 
 class SparkContainerSqlJob(ScriptedJob):
@@ -15,6 +14,7 @@ class SparkContainerSqlJob(ScriptedJob):
 
     returns_table = True
     code_key = "sql"
+    script_language = "spark_sql"
 
     type: Literal["spark_container_sql"]
     container: Annotated[Text, Language.NAME, Names("Container")]
@@ -23,6 +23,3 @@ class SparkContainerSqlJob(ScriptedJob):
     """The SQL statements. Leave them out if you set `use`."""
     limit: int = Field(default=1000, ge=1, le=100_000)
     """The most rows to keep."""
-
-    def uses(self) -> list[Use]:
-        return [Use("Container", self.container, ("container",))]

@@ -1,13 +1,16 @@
 """The `sync` job."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
 from headrace.definitions.fields import Language, Model, Text, parse_duration
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.checker import Checker
+from headrace.definitions.jobs.load import LoadJob, condition_faults, is_hive, table_faults
+from headrace.definitions.problems import Fault
 
 MOST_PARTITIONS = 256
 MOST_READERS = 32
@@ -61,5 +64,38 @@ class SyncJob(LoadJob):
     incremental: Incremental | None = None
     """Reads only what is new. It needs `mode: upsert` and `keys`."""
 
-    def connection_names(self) -> list[str]:
-        return [self.source.connection, self.target.connection]
+    @property
+    def ends(self) -> dict[str, str]:
+        return {"source": self.source.connection, "target": self.target.connection}
+
+    def _faults(self, checker: Checker) -> Iterator[Fault]:
+        yield from super()._faults(checker)
+        yield from self._source_faults()
+        yield from self._read_faults()
+        if self.partition_key and is_hive(checker.url_of(self.source.connection) or ""):
+            message = 'has "partition_key", but Spark splits a Hive table by its files'
+            yield ("partition_key",), message, 'Remove it, with "partitions" and "concurrency"'
+
+    def _source_faults(self) -> Iterator[Fault]:
+        source = self.source
+        if source.table is not None and source.sql is not None:
+            yield ("source", "sql"), 'has both "table" and "sql" in its source', "Keep one of them"
+        elif source.table is not None:
+            yield from table_faults("source", source.table)
+        elif not (source.sql or "").strip():
+            yield ("source",), 'needs "table" or "sql" in its source', ""
+        yield from condition_faults(("source", "where"), source.where)
+
+    def _read_faults(self) -> Iterator[Fault]:
+        for key, count in (("partitions", self.partitions), ("concurrency", self.concurrency)):
+            if (count or 1) > 1 and not self.partition_key:
+                advice = "Name the column by whose ranges the rows are split"
+                yield (key,), f'has "{key}" but no "partition_key"', advice
+        if self.incremental and self.mode != "upsert":
+            message = 'is incremental, so it needs "mode: upsert" and "keys"'
+            yield ("incremental",), message, "They make it harmless to read a row twice"
+        if self.incremental and self.target.replace_where:
+            message = (
+                'is incremental, so "replace_where" would delete rows that it does not read again'
+            )
+            yield ("target", "replace_where"), message, "Keep one of them"

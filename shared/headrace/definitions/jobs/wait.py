@@ -5,12 +5,17 @@ from typing import Annotated, Literal
 
 from headrace.definitions.fields import Language, Name, Text
 from headrace.definitions.hints import Hint, Names
+from headrace.definitions.jobs.checker import Checker
 from headrace.definitions.jobs.job import Job
+from headrace.definitions.template_fields import is_plain
 from headrace.definitions.times import Offset
 
 
 class WaitJob(Job):
     """Waits for a run of a workflow, a time or a file, holding no slot."""
+
+    has_runner = False
+    only_waits = True
 
     type: Literal["wait"]
     workflow: Annotated[Name | None, Names("Workflow"), Hint.MAIN] = None
@@ -23,3 +28,30 @@ class WaitJob(Job):
     """In place of `workflow`: the time of day, or the date and time, to wait for."""
     file: Annotated[Text | None, Language.FILE, Hint.MAIN] = None
     """In place of `workflow`: the uploaded file to wait for, or a group that must hold a file."""
+
+    @property
+    def needed_run(self) -> tuple[str, timedelta] | None:
+        return (self.workflow, self.offset) if self.workflow else None
+
+    @property
+    def has_default_timeout(self) -> bool:
+        return self.until is None  # a time always comes
+
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        keys = [key for key in ("workflow", "until", "file") if getattr(self, key) is not None]
+        if len(keys) > 1:
+            message = f'has both "{keys[0]}" and "{keys[1]}"'
+            checker.refuse((keys[1],), message, "Use one job for each")
+        elif not keys and checker.is_whole:
+            checker.refuse((), 'needs "workflow", "until" or "file"')
+        elif self.workflow is None and self.offset and checker.is_whole:
+            checker.refuse(("offset",), 'has an "offset" but no "workflow"')
+        if self.until is not None and is_plain(self.until):
+            checker.require_time(("until",), self.until)
+        if self.file and self.file.startswith("s3://"):
+            checker.refuse(("file",), "can wait only for an uploaded file")
+        is_own = self.workflow == checker.workflow_name
+        if is_own and self.offset >= timedelta(0) and checker.was_read("offset"):
+            advice = 'For its previous run, give an "offset" below 0, such as -1d'
+            checker.refuse(("workflow",), "waits for its own workflow", advice)

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from headrace.definitions.fields import Duration, Language, Name, Text
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.sections.spark import SparkSettings, WithFunctions
-from headrace.definitions.sections.uses import Use, of_spark
 
 
 class Container(WithFunctions, SparkSettings):
@@ -27,6 +26,3 @@ class Container(WithFunctions, SparkSettings):
     @property
     def run_limit(self) -> int:
         return 1
-
-    def uses(self) -> list[Use]:
-        return of_spark(self.cluster, self.functions)

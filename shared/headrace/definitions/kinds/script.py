@@ -7,7 +7,6 @@ from pydantic import BeforeValidator
 from headrace.definitions.fields import Language, Model, Name, Text, Texts, as_lower
 from headrace.definitions.hints import Hint, Names, OnlyWith
 from headrace.definitions.sections.parameters import Parameters
-from headrace.definitions.sections.uses import Use
 
 
 class Script(Model):
@@ -46,10 +45,6 @@ class Script(Model):
     @property
     def written_in(self) -> Language:
         return Language.SQL if self.language == "spark_sql" else Language(self.language)
-
-    def uses(self) -> list[Use]:
-        named = {"Cluster": self.cluster, "Container": self.container}
-        return [Use(kind, name, (kind.lower(),)) for kind, name in named.items() if name]
 
     @property
     def needs_connection(self) -> bool:

@@ -1,12 +1,16 @@
 """What Spark jobs and containers share: how large an application is, and what it is given."""
 
+import ipaddress
 import re
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
 from headrace.definitions.fields import Language, Model, Name, Text, Texts
 from headrace.definitions.hints import Hint, Names
+from headrace.definitions.problems import Fault, Path, quoted
+from headrace.definitions.template_fields import is_plain
 
 Preset = Literal["low", "medium", "high", "8c32g", "16c64g", "32c128g"]
 
@@ -16,6 +20,7 @@ SET_ELSEWHERE = {
     "spark.remote": "the Cluster's `master` decides that",
     "spark.sql.variable.substitute": "Spark would read ${…} in values from outside as its own",
 }
+CONF_KEY = re.compile(r"[^\s=]+")
 QING_USER = "qing.hive.username"
 QING_HOST = re.compile(r"qing\.host(\w*)\.(name|value)")
 
@@ -64,3 +69,28 @@ class SparkSettings(Sized):
 class WithFunctions(Model):
     functions: Annotated[list[Name], Names("Function")] = []
     """The Functions that its Spark SQL calls."""
+
+
+def conf_faults(conf: dict[str, str]) -> Iterator[Fault]:
+    for key, value in conf.items():
+        path, start = ("conf", key), f"sets {quoted(key)}"
+        if key in SET_ELSEWHERE:
+            yield path, f"{start}, which it may not: {SET_ELSEWHERE[key]}", ""
+        elif not CONF_KEY.fullmatch(key):
+            yield path, f"{start}, which is no setting's key", "Write each setting as KEY: VALUE"
+        elif host := QING_HOST.fullmatch(key):
+            other = f"qing.host{host[1]}.{'value' if host[2] == 'name' else 'name'}"
+            if other not in conf:
+                yield path, f"{start}, but not {quoted(other)}", ""
+            elif host[2] == "value":
+                yield from address_faults(path, value)
+        elif key.startswith("qing.") and key != QING_USER:
+            advice = f"There are {QING_USER}, qing.hostN.name and qing.hostN.value"
+            yield path, f"{start}, which means nothing here", advice
+
+
+def address_faults(path: Path, address: str) -> Iterator[Fault]:
+    try:
+        ipaddress.ip_address(address if is_plain(address) else "::1")
+    except ValueError:
+        yield path, f"gives a host {quoted(address)}, which is no IP address", ""

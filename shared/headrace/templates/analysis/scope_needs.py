@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from headrace.definitions.fields import Language
 from headrace.definitions.kinds.workspace import VariableFormat
+from headrace.definitions.template_fields import is_plain
 from headrace.templates.analysis.bash_defaults import DEFAULT_FORM
 from headrace.templates.errors import ExpressionError
 from headrace.templates.expressions.parser import parse
@@ -12,7 +13,7 @@ from headrace.templates.expressions.syntax_tree import Call, Secret, literal_nam
 from headrace.templates.parameter_layers import Declared, templates_named
 from headrace.templates.pieces import Piece
 from headrace.templates.reference_forms import OPERATED
-from headrace.templates.scanner import is_plain, scan, scan_value
+from headrace.templates.scanner import scan, scan_value
 from headrace.templates.scope import Layers
 
 

@@ -7,11 +7,11 @@ from decimal import Decimal
 from pydantic import JsonValue
 
 from headrace.definitions.fields import Language
+from headrace.definitions.template_fields import is_plain
 from headrace.templates.errors import ExpressionError, shortened
 from headrace.templates.limits import DEEPEST, too_deep
 from headrace.templates.pieces import Piece, Reference, TemplateError, Value
 from headrace.templates.render.substitution import Substitution, in_field, whole_reference
-from headrace.templates.scanner import is_plain
 from headrace.templates.values.conversions import Datum
 from headrace.templates.values.text_and_json import parse_json, to_json, write_json
 

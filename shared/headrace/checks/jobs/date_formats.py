@@ -1,24 +1,10 @@
-"""Can an `excel` job's file be read as its keys say?"""
+"""Checks that a date pattern can be used to read the cells of a sheet."""
 
-from collections.abc import Iterator
-
-from headrace.checks.findings import Finding
-from headrace.definitions.jobs.excel import ExcelJob
-from headrace.definitions.problems import Path, quoted
 from headrace.templates.dates.patterns import Field, parse_pattern
 from headrace.templates.errors import ExpressionError
 
 READ_LETTERS = "yYMdEaHhmsSXZ"
 EXAMPLE = "Write a Java pattern such as dd/MM/yyyy or yyyy-MM-dd HH:mm, in which MM is the month"
-
-
-def check_sheet(at: Path, subject: str, job: ExcelJob) -> Iterator[Finding]:
-    if job.first_row and job.first_row <= (job.header_row or 0):
-        message = f'{subject} has a "first_row" that is not below its "header_row"'
-        yield Finding((*at, "first_row"), message)
-    if job.date_format is not None and (fault := format_fault(job.date_format)):
-        message = f'{subject} has the "date_format" {quoted(job.date_format)}, {fault}'
-        yield Finding((*at, "date_format"), message, advice=EXAMPLE)
 
 
 def format_fault(date_format: str) -> str | None:

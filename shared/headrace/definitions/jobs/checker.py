@@ -1,0 +1,48 @@
+"""What a job's `check` is given. `headrace.checks.jobs` implements it."""
+
+from typing import Protocol
+
+from headrace.definitions.problems import Path
+
+DATABASE = ("postgresql://", "mysql://", "duckdb://", "sqlite://", "jdbc:")
+"""The schemes that messages list. That of any other dialect is accepted too."""
+WEB = ("http://", "https://")
+HIVE = ("thrift://",)
+
+
+class Checker(Protocol):
+    """Collects one job's problems, and knows what a model cannot: the other definitions, and how
+    to parse templates. Every `key` is a path within the job."""
+
+    workflow_name: str
+    is_whole: bool
+    """Whether all of the job could be read."""
+
+    def refuse(self, key: Path, message: str, advice: str = "") -> None:
+        """The message follows the job's name: `needs "url"`."""
+
+    def refuse_value(self, key: str, message: str) -> None:
+        """The message follows the key's name: `must end in .py`."""
+
+    def was_read(self, *keys: str) -> bool:
+        """False if one of the keys had a mistake. It then looks unset, though it is not."""
+
+    def url_of(self, connection: str) -> str | None:
+        """None unless its scheme is known before the run."""
+
+    def has_driver(self, connection: str) -> bool: ...
+
+    def require_scheme(self, key: Path, connection: str, schemes: tuple[str, ...]) -> None: ...
+
+    def require_script_language(self, key: Path, language: str) -> None: ...
+
+    def require_spark_version(self, key: Path, cluster: str, version: str) -> None: ...
+
+    def require_table_of(self, key: Path, job: str, verb: str) -> None:
+        """That job must be upstream and return one table. `verb` is what this job does to it."""
+
+    def require_prql(self, key: Path, query: str, connection: str) -> None: ...
+
+    def require_time(self, key: Path, text: str) -> None: ...
+
+    def require_date_format(self, key: Path, pattern: str) -> None: ...
