@@ -3,25 +3,22 @@
 from collections.abc import Iterator
 
 from headrace.definitions.catalog import Catalog, mentions, possible_names
-from headrace.definitions.jobs.job import ScriptedJob
-from headrace.definitions.jobs.workflow import WorkflowJob
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.file import composed
 from headrace.definitions.kinds.registry import Definition
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.template_fields import templates_of
-from headrace.runs.states import WITHOUT_RUNNER
 from headrace_api.definition_store.store import Key
 
 
 def run_by(definition: Definition) -> Iterator[Key]:
     """Not a workflow that it waits for. A pinned script has a key that no definition has."""
     for job in definition.jobs if isinstance(definition, Workflow) else ():
-        if isinstance(job, WorkflowJob):
-            yield "Workflow", job.workflow
-        elif isinstance(job, ScriptedJob) and job.use:
-            yield "Script", job.use
+        if job.child_workflow:
+            yield "Workflow", job.child_workflow
+        if job.stored_script:
+            yield "Script", job.stored_script
 
 
 def code_files(definition: Definition) -> Iterator[str]:
@@ -45,5 +42,5 @@ def known_uses(definition: Workflow | Container, catalog: Catalog) -> Iterator[t
 def known_pools(definition: Workflow | Container) -> set[str]:
     if isinstance(definition, Container):
         return {definition.pool}
-    written = {job.pool for job in definition.jobs if job.type not in WITHOUT_RUNNER}
+    written = {job.pool for job in definition.jobs if job.has_runner}
     return {name for pool in written for name in possible_names(pool, definition.params)}

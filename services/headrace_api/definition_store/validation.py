@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 
 from headrace.checks.validation import airflow_notes, check, left_dangling
 from headrace.definitions.catalog import Catalog
-from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.kinds.registry import Definition, WithParameters
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
@@ -82,8 +81,7 @@ async def given_to(store: DefinitionStore, script: Script, new: dict[Key, Defini
     given = [
         set(each.params)
         for each in (*kept, *new.values())
-        if isinstance(each, Workflow)
-        and any(isinstance(job, ScriptedJob) and job.use == script.name for job in each.jobs)
+        if isinstance(each, Workflow) and any(job.stored_script == script.name for job in each.jobs)
     ]
     return set.intersection(*given) if given else set()
 
@@ -123,7 +121,7 @@ async def affected_by(
 
 
 def has_sub_workflows(definition: Definition) -> bool:
-    return isinstance(definition, Workflow) and any(j.type == "workflow" for j in definition.jobs)
+    return isinstance(definition, Workflow) and any(job.child_workflow for job in definition.jobs)
 
 
 async def with_indirect_dependants(store: DefinitionStore, dependants: list[Row]) -> list[Row]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import delete, func, select, update
 
 from headrace.broker.containers import Address
+from headrace.definitions.jobs import WITH_SESSIONS
 from headrace.results.models import LOG_HEAD, LOG_TAIL, LogChunk, Table
 from headrace.runs.work_names import work_name
 from headrace.store.db.query import Db, Query, Row, given, storable
@@ -66,7 +67,7 @@ GIVEN_UP = Query(
         attempts.c.ended_at > func.now() - timedelta(days=7),
         attempt_was_given_up,
         attempts.c.executor.is_not(None),
-        among(attempts.c.type, "sql", "query", "prql", "sync", "excel"),
+        among(attempts.c.type, *WITH_SESSIONS),
     )
     .order_by(attempts.c.ended_at.desc())
     .limit(100)

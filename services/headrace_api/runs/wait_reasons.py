@@ -7,8 +7,9 @@ from datetime import UTC, timedelta
 
 from sqlalchemy import select
 
+from headrace.definitions.jobs import WITHOUT_RUNNER
 from headrace.runs.run import JobRecord, Run
-from headrace.runs.states import WITHOUT_RUNNER, State, Stop
+from headrace.runs.states import State, Stop
 from headrace.store.db.query import Db, Query, Row, any_of
 from headrace.store.tables import NOW, definitions, installation, run_is_active, runs
 from headrace_api.executors.registry import ExecutorView, live_executors

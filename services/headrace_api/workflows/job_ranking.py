@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Float, Select, Text, case, func, select, true
 
 from headrace.access.roles import Role
-from headrace.runs.states import HIDDEN_RUN, WITHOUT_RUNNER, State
+from headrace.definitions.jobs import WITHOUT_RUNNER
+from headrace.runs.states import HIDDEN_RUN, State
 from headrace.store.db.query import Query
 from headrace.store.tables import among, attempts, definitions, jobs, run_is_whole, runs
 from headrace_api.http.context import TheCaller

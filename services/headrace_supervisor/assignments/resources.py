@@ -5,10 +5,8 @@ from collections.abc import Awaitable, Callable
 from headrace.broker.messages import Work
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.jobs.load import LoadJob, is_hive
 from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.registry import RESOURCES, to_body
-from headrace.definitions.sections.uses import of_spark
 from headrace.store.db.query import Db
 from headrace.store.version_cache import VersionCache
 from headrace.templates.render.renderer import Renderer
@@ -25,11 +23,9 @@ async def add_resources(
     job: Job,
     scope_for: Callable[[Templates], Awaitable[Scope]],
 ) -> None:
-    uses = job.uses()
     urls = (str(connection["url"]) for connection in work.connections.values())
-    if isinstance(job, LoadJob) and not uses and any(map(is_hive, urls)):
-        uses = of_spark("local", [])
-    for kind, written, _ in uses:
+    uses = job.uses() + job.implied_uses(urls)
+    for kind, written, _ in (use for use in uses if use.kind in RESOURCES):
         name = rendered_name(work, kind.lower(), written)
         found, hidden = await render_named(
             db, versions, int(work.scope.workspace_id), RESOURCES[kind], name, scope_for
@@ -47,7 +43,7 @@ async def add_to_container(
 ) -> str | None:
     """Add a container's cluster and functions to its own attempt. Returns its metastore's name."""
     container = Container.model_validate(work.resources[f"Container/{work.job['container']}"])
-    for kind, name, _ in container.uses():
+    for kind, name, _ in (use for use in container.uses() if use.kind in RESOURCES):
         found, hidden = await render_named(
             db, versions, int(work.scope.workspace_id), RESOURCES[kind], name, scope_for
         )

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import select, update
 
 from headrace.broker.messages import Outcome
-from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.load import deletes_rows
 from headrace.results.models import Output
 from headrace.runs.approval_guards import outdated_by_version
 from headrace.runs.commands import reopen
@@ -92,7 +92,7 @@ def require_same_items(old: Plan, new: Plan, name: str) -> None:
 
     def basis(plan: Plan) -> object:
         job = plan.jobs.get(name)
-        target = job.target if isinstance(job, LoadJob) and job.deletes else None
+        target = job.target if deletes_rows(job) else None
         return job and (job.for_each, job.if_, job.pool, target)
 
     if basis(old) != basis(new):

@@ -11,9 +11,10 @@ from prometheus_client import Counter
 
 from headrace.broker.connection import BrokerConnection
 from headrace.broker.topology import orders_name
+from headrace.definitions.jobs import WITHOUT_RUNNER
 from headrace.runs.decide import decide
 from headrace.runs.run import Changes
-from headrace.runs.states import ENDED, WITHOUT_RUNNER, State
+from headrace.runs.states import ENDED, State
 from headrace.service.loops import Wakeup
 from headrace.service.metrics import pool_labels
 from headrace.store.db.database import OUTAGES, Database

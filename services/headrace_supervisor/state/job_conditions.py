@@ -18,14 +18,13 @@ from headrace.checks.jobs.load_items import (
 )
 from headrace.definitions.fields import Language, valid_name
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.jobs.load import LoadJob
-from headrace.definitions.jobs.workflow import WorkflowJob
+from headrace.definitions.jobs.load import LoadJob, deletes_rows
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.template_fields import templates_of
 from headrace.results.models import Table
 from headrace.runs.events import Prepared, Verdict
 from headrace.runs.run import WHOLE
-from headrace.runs.states import WITHOUT_RUNNER, Failure, State
+from headrace.runs.states import Failure, State
 from headrace.store.db.query import Db, Row
 from headrace.store.runs.logs_and_tables import TABLE_OF
 from headrace.templates.pieces import TemplateError
@@ -56,19 +55,19 @@ async def prepare_job(step: Step, locked: LockedRun, name: str, scopes: Scopes) 
     db, plan = step.db, locked.run.plan
     job, facts = plan.jobs[name], await FACTS.one(db, run=locked.id)
     templates = list(templates_in(job, "if", "for_each", "pool"))
-    if isinstance(job, LoadJob) and job.deletes and job.for_each is not None:
+    if deletes_rows(job) and job.for_each is not None:
         templates += target_templates(job)
     try:
         scope, _ = await scopes.for_job(db, facts, plan, name, WHOLE, templates)
         found = render_conditions(job, scope)
-        if found.wanted and job.type not in WITHOUT_RUNNER:  # or it waits for ever for an executor
+        if found.wanted and job.has_runner:  # or it waits for ever for an executor
             require_permission(facts, [("pool", found.pool)])
-        if isinstance(job, WorkflowJob) and len(found.items or ()) > 1:
+        if job.child_workflow and len(found.items or ()) > 1:
             children = await step.versions.newest(
-                db, facts["workspace_id"], Workflow, [job.workflow]
+                db, facts["workspace_id"], Workflow, [job.child_workflow]
             )
             if clash := next((child_clash(job, child) for child in children.values()), None):
-                raise TemplateError(f'cannot start workflow "{job.workflow}": {clash}')
+                raise TemplateError(f'cannot start workflow "{job.child_workflow}": {clash}')
         return found
     except PostgresError:
         raise
@@ -93,7 +92,7 @@ def render_conditions(job: Job, scope: Scope) -> Prepared:
         return Prepared(job.name, pool=pool)
     listed = render_key("for_each", lambda: renderer.items(source))
     assert isinstance(listed.data, list)
-    if isinstance(job, LoadJob) and job.deletes:
+    if deletes_rows(job):
         check_targets(job, scope, listed.data)
     items = [json.dumps(value) for value in listed.data]
     return Prepared(job.name, pool=pool, items=items, outside=listed.outside)

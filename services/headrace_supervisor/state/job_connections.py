@@ -1,9 +1,8 @@
 """The connections that a job names."""
 
 from headrace.definitions.fields import NAME
-from headrace.definitions.jobs.job import Job, ProcessJob
+from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.load import LoadJob
-from headrace.definitions.jobs.spark import SparkJob
 from headrace.runs.plan import Plan
 from headrace.runs.states import HIDDEN_RUN
 
@@ -17,8 +16,7 @@ def connections_of(job: Job, cause: str) -> list[str]:
 
 
 def agency_of(plan: Plan, job: Job) -> str | None:
-    agency = plan.workflow.agency
-    return agency if agency and isinstance(job, ProcessJob | SparkJob | LoadJob) else None
+    return plan.workflow.agency if job.uses_agency else None
 
 
 def evident_connections(plan: Plan, name: str, cause: str) -> list[str]:

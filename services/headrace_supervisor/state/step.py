@@ -14,7 +14,7 @@ from headrace.runs.events import AttemptEnded, Verdict
 from headrace.runs.plan import Plan
 from headrace.runs.retry import has_retries_left
 from headrace.runs.run import Changes, JobRecord, Run
-from headrace.runs.states import ENDED, HIDDEN_RUN, PRIORITIES, WITHOUT_RUNNER, Failure, State
+from headrace.runs.states import ENDED, HIDDEN_RUN, PRIORITIES, Failure, State
 from headrace.runs.verdicts import with_commits
 from headrace.store.db.query import Db, Query, Row, any_of, storable
 from headrace.store.health import RESULT
@@ -187,6 +187,6 @@ def first_due(plan: Plan, name: str) -> timedelta | None:
     The timer loop starts the jobs that have no runner, and times out a continuous job that waits
     too long for an executor.
     """
-    if plan.jobs[name].type in WITHOUT_RUNNER:
+    if not plan.jobs[name].has_runner:
         return timedelta()
     return plan.timeout(name) if plan.continuous else None

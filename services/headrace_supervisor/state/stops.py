@@ -2,9 +2,10 @@
 
 from sqlalchemy import case, func, select, update
 
+from headrace.definitions.jobs import ONLY_WAITING
 from headrace.runs.events import Cancel
 from headrace.runs.run import JobRecord
-from headrace.runs.states import ONLY_WAITING, State, Stop
+from headrace.runs.states import State, Stop
 from headrace.runs.verdicts import verdict_on
 from headrace.store.db.query import Batch, Query, any_of, given
 from headrace.store.runs.commands import send_commands

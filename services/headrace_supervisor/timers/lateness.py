@@ -7,8 +7,9 @@ from uuid import UUID
 from sqlalchemy import Interval, and_, bindparam, func, null, select, update
 
 from headrace.definitions.fields import format_duration
+from headrace.definitions.jobs import ONLY_WAITING
 from headrace.runs.run import Run
-from headrace.runs.states import ONLY_WAITING, State
+from headrace.runs.states import State
 from headrace.store.db.query import Query, any_of, given
 from headrace.store.tables import NOW, among, attempts, jobs, runs
 from headrace_supervisor.state.run_alerts import alert

@@ -7,10 +7,11 @@ from uuid import UUID
 from sqlalchemy import any_, case, false, func, literal_column, null, select, update
 
 from headrace.broker.messages import Outcome
+from headrace.definitions.jobs import WITHOUT_RUNNER
 from headrace.runs.decide import decide
 from headrace.runs.events import RetryDue
 from headrace.runs.plan import CONTAINER_TYPE
-from headrace.runs.states import WITHOUT_RUNNER, State, Stop
+from headrace.runs.states import State, Stop
 from headrace.runs.verdicts import verdict_on
 from headrace.service.loops import repeat
 from headrace.store.crypto.vault import Vault

@@ -13,7 +13,7 @@ from headrace.runs.events import (
     TurnAsked,
 )
 from headrace.runs.run import Run
-from headrace.runs.states import ENDED, ONLY_WAITING, State
+from headrace.runs.states import ENDED, State
 
 
 def decide(run: Run, event: Event) -> None:
@@ -46,4 +46,4 @@ def decide(run: Run, event: Event) -> None:
 
 
 def only_waits(run: Run) -> bool:
-    return all(run.plan.jobs[name].type in ONLY_WAITING for name in +run.in_flight)
+    return all(run.plan.jobs[name].only_waits for name in +run.in_flight)

@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, Job, Retry, ScriptedJob
-from headrace.definitions.jobs.wait import WaitJob
 from headrace.definitions.kinds.calendar import Calendar
 from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.script import Script
@@ -116,8 +115,7 @@ class Plan:
 
     def timeout(self, name: str) -> timedelta | None:
         job = self.jobs[name]
-        ends_by_itself = isinstance(job, WaitJob) and job.until is not None
-        if ends_by_itself or name in self.approvals:
+        if not job.has_default_timeout:
             return job.timeout or None
         choices = (job.timeout, self.workspace.defaults.timeout, DEFAULT_TIMEOUT)
         return next(choice for choice in choices if choice is not None) or None
@@ -135,7 +133,7 @@ class Plan:
         return bool(self.workspace.defaults.late_excludes_waiting if own is None else own)
 
     def script(self, job: Job) -> Script | None:
-        return self.scripts[job.use] if isinstance(job, ScriptedJob) and job.use else None
+        return self.scripts[job.stored_script] if job.stored_script else None
 
     def runnable(self, name: str) -> Job:
         """The job as its runner sees it: with its script's text, and without its control flow."""

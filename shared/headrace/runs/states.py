@@ -42,5 +42,3 @@ ENDED = frozenset({State.SUCCEEDED, State.FAILED, State.SKIPPED, State.CANCELLED
 HIDDEN_RUN = "probe"
 """The cause of a run that only tests a connection or takes a sample. Users never see one."""
 PRIORITIES = {"low": -1, "normal": 0, "high": 1}
-ONLY_WAITING = ("wait", "approval")  # the types of job that do no work
-WITHOUT_RUNNER = (*ONLY_WAITING, "workflow")  # those that the supervisor does itself

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, func, select
 
-from headrace.runs.states import WITHOUT_RUNNER
+from headrace.definitions.jobs import WITHOUT_RUNNER
 from headrace.store.db.query import Db, Query, Row
 from headrace.store.health import count_of_failing
 from headrace.store.tables import (

@@ -13,7 +13,6 @@ from sqlalchemy import Boolean, Column, ColumnElement, Interval, bindparam, case
 from sqlalchemy.dialects.postgresql import Insert, insert
 from uuid_utils.compat import uuid7
 
-from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
@@ -239,7 +238,7 @@ async def pin_scripts(
         target["workspace_id"],
         definition.jobs if isinstance(definition, Workflow) else [],
     )
-    uses = sorted({job.use for job in jobs if isinstance(job, ScriptedJob) and job.use})
+    uses = sorted({job.stored_script for job in jobs if job.stored_script})
     found = await script_ids(db, workspace, uses, drafts=launch.draft)
     if missing := [f'there is no script "{use}"' for use in uses if use not in found]:
         raise BadInput(missing)
