@@ -188,8 +188,9 @@ def test_norway_is_a_country_and_not_false():
 
 def test_a_check_loads_no_library_that_its_files_have_no_use_for():
     code = (
-        "import sys; from headrace.definitions import checking, loading;"
-        "assert not checking.check(loading.load(sys.argv[1], 'f').documents, None);"
+        "import sys; from headrace.checks.validation import check;"
+        "from headrace.definitions.parsing.loader import load;"
+        "assert not check(load(sys.argv[1], 'f').documents, None);"
         "assert not {'cronsim', 'holidays', 'apprise'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, scheduled(f"{{{DAILY}}}")], check=True)

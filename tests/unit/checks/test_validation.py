@@ -325,8 +325,9 @@ def test_mentions_names_all_that_a_definition_needs():
 
 def test_validating_loads_no_heavy_library():
     code = (
-        "import sys; from headrace.definitions import checking, loading;"
-        "checking.check(loading.load(sys.stdin.buffer.read(), 'f').documents, None);"
+        "import sys; from headrace.checks.validation import check;"
+        "from headrace.definitions.parsing.loader import load;"
+        "check(load(sys.stdin.buffer.read(), 'f').documents, None);"
         "print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", code], input=EVERYTHING.encode())
