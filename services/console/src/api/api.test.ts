@@ -23,6 +23,41 @@ describe("a change's key", () => {
     seen.push(run(keys), run(keys, "{}", 3_600_000));
     expect(new Set(seen).size).toBe(5);
   });
+
+  const keysOfTwoPresses = (request: string) => {
+    const [keys, [method = "", path = ""]] = [new IdempotencyKeys(), request.split(" ")];
+    return new Set([1, 2].map(() => keys.keyFor(method, at(path), "{}"))).size;
+  };
+
+  test.each([
+    "POST workflows/a/stop",
+    "POST workflows/a/start",
+    "POST containers/a/stop",
+    "POST bulk/stop",
+    "POST runs/1/cancel",
+    "POST runs/1/jobs/a/mark",
+    "PUT secrets/a",
+    "PUT members/ada",
+    "PUT workflows/a/watermarks/load?id=1",
+    "PATCH users/ada",
+  ])("is new after a lost answer, so that the state is set again: %s", (request) =>
+    expect(keysOfTwoPresses(request)).toBe(2),
+  );
+
+  test.each([
+    "POST workflows/stop/runs",
+    "POST workflows/a/restart",
+    "POST workflows/a/backfills",
+    "POST workflows/a/rollback",
+    "POST runs/1/rerun",
+    "POST bulk/rerun",
+    "POST tokens",
+    "POST members",
+    "PUT workflows/stop",
+    "DELETE secrets/a",
+  ])("stays after a lost answer, so that nothing is made twice: %s", (request) =>
+    expect(keysOfTwoPresses(request)).toBe(1),
+  );
 });
 
 describe("a refusal", () => {

@@ -6,6 +6,19 @@
 /** After this long, the same change is taken for a new wish. */
 const HOLDS_FOR = 10 * 60_000;
 
+/**
+ * These set a state, so a repeat is harmless. It must be carried out: someone else may have changed
+ * the state since, and the first answer would then be false.
+ */
+const SETS_STATE = [
+  /^POST .*\/(start|stop|cancel|mark)$/,
+  /^PUT .*\/(secrets|members|watermarks)\/[^/]+$/,
+  /^PATCH /,
+];
+
+const setsState = (method: string, url: string) =>
+  SETS_STATE.some((pattern) => pattern.test(`${method} ${new URL(url).pathname}`));
+
 interface Unanswered {
   change: string;
   key: string;
@@ -22,13 +35,14 @@ const subjectOf = (url: string) => {
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 export class IdempotencyKeys {
-  /** Only the last change of each subject: after stop and start, another stop is a new one. */
+  /** Only the last change of each subject: after an edit, another run is a new one. */
   private unanswered = new Map<string, Unanswered>();
 
   keyFor(method: string, url: string, body: string, now = Date.now()): string {
     const [subject, change] = [subjectOf(url), `${method} ${url} ${body}`];
     const last = this.unanswered.get(subject);
-    const key = last?.change === change && now < last.until ? last.key : newKey();
+    const isRepeat = last?.change === change && now < last.until;
+    const key = isRepeat && !setsState(method, url) ? last.key : newKey();
     this.unanswered.set(subject, { change, key, until: now + HOLDS_FOR });
     return key;
   }
