@@ -62,6 +62,11 @@ def test_failed_items_are_found_rerun_on_the_mended_script_and_marked(page, api)
     press(page, "Timeline", "tab")
     expect(page.get_by_role("table", name="Jobs")).to_contain_text("eachmarked")
     assert_accessible(page)
+    page.set_viewport_size({"width": 390, "height": 800})
+    for column in ("Attempts over time", "Took"):
+        box = page.get_by_role("columnheader", name=column).first.bounding_box()
+        assert box["x"] + box["width"] <= 390
+    page.set_viewport_size({"width": 1440, "height": 900})
     page.goto("workflows/w")
     expect(page.get_by_role("link", name=re.compile("each, .*: marked succeeded"))).to_be_visible()
 

@@ -31,7 +31,7 @@ export function Timeline({ run, selected }: { run: Run; selected?: string }) {
   const columns: Column<Job>[] = [
     {
       title: "Job",
-      width: "24%",
+      width: "var(--name-width)",
       cell: (job) => (
         <span className="row">
           <StateBadge state={job.state} look="icon" />
