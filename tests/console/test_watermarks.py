@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.console.test_operating import confirm
+from tests.console.test_operations import confirm
 from tests.support.browser import assert_accessible, press
 from tests.support.stack import ask
 

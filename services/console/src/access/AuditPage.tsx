@@ -4,22 +4,23 @@ import { ScrollText } from "lucide-react";
 import type { Schemas } from "../api/client";
 import { useMe } from "../api/me";
 import { useList } from "../api/queries";
-import { textOf } from "../output/cells";
-import { useParam } from "../ui/address";
-import { Empty } from "../ui/Empty";
+import { useParam } from "../browser/searchParams";
+import { displayText } from "../format/text";
+import { Checkbox } from "../ui/Checkbox";
+import { EmptyState } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
-import { Tick } from "../ui/Tick";
+import { Tag } from "../ui/Tag";
 import { Time } from "../ui/Time";
 import { useSearch } from "../ui/useSearch";
 
 type Entry = Schemas["EntryView"];
 
-function inWords({ changes = [], ...facts }: Entry["detail"]) {
+function describeDetail({ changes = [], ...facts }: Entry["detail"]) {
   const made = (changes as Schemas["AppliedChange"][]).map(
     ({ change, name }) => `${change} ${name}`,
   );
-  const stated = Object.entries(facts).map(([key, value]) => `${key}: ${textOf(value)}`);
+  const stated = Object.entries(facts).map(([key, value]) => `${key}: ${displayText(value)}`);
   return [...made, ...stated].join(", ");
 }
 
@@ -42,25 +43,24 @@ const COLUMNS: Column<Entry>[] = [
   {
     title: "Action",
     width: "18%",
-    look: "wraps",
+    variant: "wraps",
     cell: ({ action, refused }) => (
       <>
-        {action}{" "}
-        {refused && (
-          <span className="tag" data-tone="bad">
-            refused
-          </span>
-        )}
+        {action} {refused && <Tag tone="bad">refused</Tag>}
       </>
     ),
   },
-  { title: "Target", look: "wraps", cell: ({ target }) => <span className="mono">{target}</span> },
+  {
+    title: "Target",
+    variant: "wraps",
+    cell: ({ target }) => <span className="mono">{target}</span>,
+  },
   {
     title: "Detail",
-    look: "minor",
+    variant: "minor",
     cell: ({ detail }) => (
-      <span className="muted" title={inWords(detail)}>
-        {inWords(detail)}
+      <span className="muted" title={describeDetail(detail)}>
+        {describeDetail(detail)}
       </span>
     ),
   },
@@ -76,13 +76,13 @@ export default function AuditPage() {
   const toolbar = (
     <>
       {box}
-      <Tick checked={!!refused} onChange={(on) => setRefused(on ? "1" : "")}>
+      <Checkbox checked={!!refused} onChange={(on) => setRefused(on ? "1" : "")}>
         Only refusals
-      </Tick>
+      </Checkbox>
       {administrator && (
-        <Tick checked={!!all} onChange={(on) => setAll(on ? "1" : "")}>
+        <Checkbox checked={!!all} onChange={(on) => setAll(on ? "1" : "")}>
           Whole installation
-        </Tick>
+        </Checkbox>
       )}
     </>
   );
@@ -93,7 +93,7 @@ export default function AuditPage() {
         list={list}
         columns={all ? [...COLUMNS, WORKSPACE] : COLUMNS}
         rowKey={({ id }) => id}
-        empty={<Empty icon={ScrollText} title="No entries match" />}
+        empty={<EmptyState icon={ScrollText} title="No entries match" />}
       />
     </Page>
   );

@@ -1,9 +1,9 @@
 import { useState } from "react";
 import type { Schemas } from "../api/client";
 import { useApi } from "../api/workspace";
-import { Confirm } from "../ui/Confirm";
-import { Field } from "../ui/Field";
-import { Tick } from "../ui/Tick";
+import { Checkbox } from "../ui/Checkbox";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { Field, NameField } from "../ui/Field";
 import { RoleField } from "./RoleField";
 
 interface Props {
@@ -23,7 +23,7 @@ export function MemberDialog({ member, onClose }: Props) {
   const canLimit = role !== "admin";
   const grants = canLimit && limited ? lines.split(/[\s,]+/).filter(Boolean) : ["*"];
   return (
-    <Confirm
+    <ConfirmDialog
       title={member ? `Change ${member.name}` : "Add a member"}
       verb={member ? "Save" : "Add"}
       done={member ? "Saved" : "Added"}
@@ -36,24 +36,21 @@ export function MemberDialog({ member, onClose }: Props) {
     >
       {!member && (
         <>
-          <Field label="Name" hint={service ? "Letters, digits, dots, - and _." : "A user's name."}>
-            <input
-              value={name}
-              required
-              autoComplete="off"
-              onChange={({ target }) => setName(target.value.trim())}
-            />
-          </Field>
-          <Tick checked={service} onChange={setService}>
+          <NameField
+            hint={service ? "Letters, digits, dots, - and _." : "A user's name."}
+            value={name}
+            onChange={(text) => setName(text.trim())}
+          />
+          <Checkbox checked={service} onChange={setService}>
             A service, for programs and for workflows to run as
-          </Tick>
+          </Checkbox>
         </>
       )}
       <RoleField role={role} onChange={setRole} />
       {canLimit && (
-        <Tick checked={limited} onChange={setLimited}>
+        <Checkbox checked={limited} onChange={setLimited}>
           Limit what their jobs may use
-        </Tick>
+        </Checkbox>
       )}
       {canLimit && limited && (
         <Field
@@ -70,6 +67,6 @@ export function MemberDialog({ member, onClose }: Props) {
           />
         </Field>
       )}
-    </Confirm>
+    </ConfirmDialog>
   );
 }

@@ -3,19 +3,20 @@
 import { Pencil, Plus, Trash2, Users } from "lucide-react";
 import { use, useState } from "react";
 import type { Schemas } from "../api/client";
-import { RereadMeContext } from "../api/me";
+import { RefetchMeContext } from "../api/me";
 import { useGet, useList } from "../api/queries";
 import { useApi } from "../api/workspace";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
-import { Empty } from "../ui/Empty";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { EmptyState } from "../ui/EmptyState";
 import { Menu } from "../ui/Menu";
 import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
-import { type Column, Table } from "../ui/Table";
+import { actionsColumn, type Column, Table } from "../ui/Table";
+import { Tag } from "../ui/Tag";
 import { useSearch } from "../ui/useSearch";
+import { IDENTITY_KINDS, IdentityName } from "./IdentityName";
 import { MemberDialog } from "./MemberDialog";
-import { KINDS, Named } from "./Named";
 
 type Member = Schemas["MemberView"];
 
@@ -34,7 +35,7 @@ function Grants({ grants }: Member) {
 }
 
 export default function MembersPage() {
-  const [api, rereadMe] = [useApi(), use(RereadMeContext)];
+  const [api, refetchMe] = [useApi(), use(RefetchMeContext)];
   const { search, box, nothing } = useSearch("Search members");
   const list = useList("/members", { query: { search } });
   const pools = useGet("/pools", {}).data?.pools;
@@ -42,7 +43,7 @@ export default function MembersPage() {
   const [removing, setRemoving] = useState<Member>();
   async function remove(name: string) {
     await api.DELETE("/members/{name}", { params: { path: { name } } });
-    await rereadMe(); // they may have removed themselves
+    await refetchMe(); // they may have removed themselves
   }
   const add = (
     <Button kind="primary" icon={Plus} onClick={() => setEditing(null)}>
@@ -50,8 +51,8 @@ export default function MembersPage() {
     </Button>
   );
   const columns: Column<Member>[] = [
-    { title: "Name", width: "28%", cell: (member) => <Named {...member} /> },
-    { title: "Kind", width: 130, look: "minor", cell: ({ kind }) => KINDS[kind] },
+    { title: "Name", width: "28%", cell: (member) => <IdentityName {...member} /> },
+    { title: "Kind", width: 130, variant: "minor", cell: ({ kind }) => IDENTITY_KINDS[kind] },
     {
       title: "Role",
       width: 170,
@@ -61,30 +62,20 @@ export default function MembersPage() {
         </>
       ),
     },
-    { title: "Their jobs may use", look: "wraps", cell: (member) => <Grants {...member} /> },
-    {
-      title: "Actions",
-      untitled: true,
-      width: 60,
-      cell: (member) => (
-        <Menu
-          label={`Actions for ${member.name}`}
-          items={[
-            { label: "Change role or grants", icon: Pencil, run: () => setEditing(member) },
-            { label: "Remove", icon: Trash2, danger: true, run: () => setRemoving(member) },
-          ]}
-        />
-      ),
-    },
+    { title: "Their jobs may use", variant: "wraps", cell: (member) => <Grants {...member} /> },
+    actionsColumn((member) => (
+      <Menu
+        label={`Actions for ${member.name}`}
+        items={[
+          { label: "Change role or grants", icon: Pencil, run: () => setEditing(member) },
+          { label: "Remove", icon: Trash2, danger: true, run: () => setRemoving(member) },
+        ]}
+      />
+    )),
   ];
   const given = pools && (pools.includes("*") ? "all" : pools.join(", ") || "none");
   return (
-    <Page
-      title="Members"
-      badges={given && <span className="tag">Pools: {given}</span>}
-      actions={add}
-      toolbar={box}
-    >
+    <Page title="Members" badges={given && <Tag>Pools: {given}</Tag>} actions={add} toolbar={box}>
       <Table
         label="Members"
         list={list}
@@ -92,9 +83,9 @@ export default function MembersPage() {
         rowKey={({ name }) => name}
         empty={
           nothing ?? (
-            <Empty icon={Users} title="No members yet" action={add}>
+            <EmptyState icon={Users} title="No members yet" action={add}>
               Only the installation's administrators can see this workspace.
-            </Empty>
+            </EmptyState>
           )
         }
       />
@@ -102,7 +93,7 @@ export default function MembersPage() {
         <MemberDialog member={editing} onClose={() => setEditing(undefined)} />
       )}
       {removing && (
-        <Confirm
+        <ConfirmDialog
           title={`Remove ${removing.name}?`}
           verb="Remove"
           done="Removed"
@@ -115,7 +106,7 @@ export default function MembersPage() {
             applies them again.
           </p>
           {removing.if_removed && <Notice tone="warn">{removing.if_removed}</Notice>}
-        </Confirm>
+        </ConfirmDialog>
       )}
     </Page>
   );

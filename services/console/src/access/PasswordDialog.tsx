@@ -1,6 +1,6 @@
 import { type ChangeEvent, useState } from "react";
 import { server } from "../api/client";
-import { Confirm } from "../ui/Confirm";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
 import { Field } from "../ui/Field";
 
 export function PasswordDialog({ onClose }: { onClose: () => void }) {
@@ -15,7 +15,7 @@ export function PasswordDialog({ onClose }: { onClose: () => void }) {
       setTyped({ ...typed, [key]: target.value }),
   });
   return (
-    <Confirm
+    <ConfirmDialog
       title="Change your password"
       verb="Change"
       done="Changed. Your other sessions have ended."
@@ -32,6 +32,6 @@ export function PasswordDialog({ onClose }: { onClose: () => void }) {
       <Field label="Once more" hint={!body.new.startsWith(again) && "The two differ."}>
         <input {...input("again")} />
       </Field>
-    </Confirm>
+    </ConfirmDialog>
   );
 }

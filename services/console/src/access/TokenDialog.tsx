@@ -1,22 +1,22 @@
 import { useState } from "react";
 import { body, type Schemas } from "../api/client";
+import { useNames } from "../api/lookups";
 import { useMe } from "../api/me";
 import { useAction } from "../api/queries";
 import { type Role, useApi, useCan } from "../api/workspace";
-import { useNames } from "../editor/names";
+import { Checkbox } from "../ui/Checkbox";
 import { Dialog } from "../ui/Dialog";
-import { Field } from "../ui/Field";
-import { Tick } from "../ui/Tick";
+import { Field, NameField, TextField } from "../ui/Field";
 import { RoleField } from "./RoleField";
 
 const DAYS = [1, 7, 30, 90, 365, 730];
 
 interface Props {
-  onMade: (made: Schemas["NewToken"]) => void;
+  onCreated: (credential: Schemas["NewToken"]) => void;
   onClose: () => void;
 }
 
-export function TokenDialog({ onMade, onClose }: Props) {
+export function TokenDialog({ onCreated, onClose }: Props) {
   const [api, isAdmin, { kind }] = [useApi(), useCan("admin"), useMe()];
   const [name, setName] = useState("");
   const [personal, setPersonal] = useState(!isAdmin);
@@ -28,7 +28,7 @@ export function TokenDialog({ onMade, onClose }: Props) {
   const request = { name, personal, role, workflow: only, expires_in: lifetime };
   const create = useAction(() => body(api.POST("/tokens", { body: request })), {
     inline: true,
-    onDone: onMade,
+    onDone: onCreated,
   });
   return (
     <Dialog
@@ -37,40 +37,31 @@ export function TokenDialog({ onMade, onClose }: Props) {
       error={create.error}
       onClose={onClose}
     >
-      <Field
-        label="Name"
+      <NameField
         hint={
           personal
             ? "A label. The token acts as you."
             : "The service that it acts as, which is created if need be."
         }
-      >
-        <input
-          value={name}
-          required
-          autoComplete="off"
-          onChange={({ target }) => setName(target.value)}
-        />
-      </Field>
+        value={name}
+        onChange={setName}
+      />
       {isAdmin && (kind === "user" || kind === "sso") && (
-        <Tick checked={personal} onChange={setPersonal}>
+        <Checkbox checked={personal} onChange={setPersonal}>
           A personal token, which acts as you
-        </Tick>
+        </Checkbox>
       )}
       <RoleField role={role} onChange={setRole} />
       {role === "trigger" && (
         <>
-          <Field
+          <TextField
             label="Only this workflow"
             hint="Optional. It can then start that one and follow its own runs, and nothing else."
-          >
-            <input
-              value={workflow}
-              list="token-workflows"
-              autoComplete="off"
-              onChange={({ target }) => setWorkflow(target.value)}
-            />
-          </Field>
+            value={workflow}
+            list="token-workflows"
+            autoComplete="off"
+            onChange={setWorkflow}
+          />
           <datalist id="token-workflows">
             {workflows.map((each) => (
               <option key={each.name} value={each.name} />

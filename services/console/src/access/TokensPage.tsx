@@ -7,13 +7,13 @@ import { useMe } from "../api/me";
 import { useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
-import { Empty } from "../ui/Empty";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { EmptyState } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
-import { type Column, Table } from "../ui/Table";
+import { actionsColumn, type Column, Table, timeColumn } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { useSearch } from "../ui/useSearch";
-import { type Made, ShownOnce } from "./ShownOnce";
+import { type Credential, CredentialDialog } from "./CredentialDialog";
 import { TokenDialog } from "./TokenDialog";
 
 type Token = Schemas["TokenView"];
@@ -23,7 +23,7 @@ export default function TokensPage() {
   const { search, box, nothing } = useSearch("Search tokens");
   const list = useList("/tokens", { query: { search } });
   const [creating, setCreating] = useState(false);
-  const [made, setMade] = useState<Made>();
+  const [credential, setCredential] = useState<Credential>();
   const [revoking, setRevoking] = useState<Token>();
   // A token makes no personal token, and a service's takes an admin.
   const [isAdmin, { kind }] = [useCan("admin"), useMe()];
@@ -43,22 +43,22 @@ export default function TokensPage() {
     },
     { title: "Acts as", cell: ({ identity }) => identity },
     { title: "Role", cell: ({ role, workflow }) => (workflow ? `only starts ${workflow}` : role) },
-    { title: "Made by", look: "minor", cell: ({ created_by }) => created_by },
-    { title: "Used", width: 110, look: "end minor", cell: (token) => <Time at={token.used_at} /> },
-    { title: "Expires", width: 110, look: "end", cell: (token) => <Time at={token.expires_at} /> },
+    { title: "Made by", variant: "minor", cell: ({ created_by }) => created_by },
     {
-      title: "Actions",
-      untitled: true,
-      width: 60,
-      cell: (token) => (
-        <Button
-          kind="quiet"
-          icon={Trash2}
-          label={`Revoke ${token.name}`}
-          onClick={() => setRevoking(token)}
-        />
-      ),
+      title: "Used",
+      width: 110,
+      variant: "end minor",
+      cell: (token) => <Time at={token.used_at} />,
     },
+    timeColumn("Expires", (token) => token.expires_at),
+    actionsColumn((token) => (
+      <Button
+        kind="quiet"
+        icon={Trash2}
+        label={`Revoke ${token.name}`}
+        onClick={() => setRevoking(token)}
+      />
+    )),
   ];
   return (
     <Page title="Tokens" actions={add} toolbar={box}>
@@ -69,25 +69,25 @@ export default function TokensPage() {
         rowKey={({ id }) => id}
         empty={
           nothing ?? (
-            <Empty icon={Ticket} title="No tokens" action={add}>
+            <EmptyState icon={Ticket} title="No tokens" action={add}>
               A token lets a program or a pipeline use this workspace, until it expires or is
               revoked.
-            </Empty>
+            </EmptyState>
           )
         }
       />
       {creating && (
         <TokenDialog
           onClose={() => setCreating(false)}
-          onMade={({ name, token }) => {
+          onCreated={({ name, token }) => {
             setCreating(false);
-            setMade({ title: `The token ${name}`, label: "Token", value: token });
+            setCredential({ title: `The token ${name}`, label: "Token", value: token });
           }}
         />
       )}
-      {made && <ShownOnce {...made} onClose={() => setMade(undefined)} />}
+      {credential && <CredentialDialog {...credential} onClose={() => setCredential(undefined)} />}
       {revoking && (
-        <Confirm
+        <ConfirmDialog
           title={`Revoke ${revoking.name}?`}
           verb="Revoke"
           done="Revoked"
@@ -96,7 +96,7 @@ export default function TokensPage() {
           onClose={() => setRevoking(undefined)}
         >
           <p>The next request with it is refused. Runs that it has started go on.</p>
-        </Confirm>
+        </ConfirmDialog>
       )}
     </Page>
   );

@@ -6,23 +6,27 @@ import { body, type Schemas, server } from "../api/client";
 import { useMe } from "../api/me";
 import { useList } from "../api/queries";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
-import { Empty } from "../ui/Empty";
-import { Field } from "../ui/Field";
+import { Checkbox } from "../ui/Checkbox";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { EmptyState } from "../ui/EmptyState";
+import { NameField } from "../ui/Field";
 import { Menu } from "../ui/Menu";
 import { Page } from "../ui/Page";
-import { type Column, Table } from "../ui/Table";
-import { Tick } from "../ui/Tick";
-import { Time } from "../ui/Time";
+import { actionsColumn, type Column, Table, timeColumn } from "../ui/Table";
+import { Tag } from "../ui/Tag";
 import { useSearch } from "../ui/useSearch";
-import { KINDS, Named } from "./Named";
-import { type Made, ShownOnce } from "./ShownOnce";
+import { type Credential, CredentialDialog } from "./CredentialDialog";
+import { IDENTITY_KINDS, IdentityName } from "./IdentityName";
 
 type User = Schemas["UserView"];
-type Question = Omit<ComponentProps<typeof Confirm>, "onClose">;
-type OnMade = (user: Schemas["WithPassword"]) => void;
+type Confirmation = Omit<ComponentProps<typeof ConfirmDialog>, "onClose">;
+type OnCreated = (user: Schemas["WithPassword"]) => void;
 
-function choicesFor({ name, kind, administrator, disabled }: User, isMe: boolean, onMade: OnMade) {
+function actionsFor(
+  { name, kind, administrator, disabled }: User,
+  isMe: boolean,
+  onCreated: OnCreated,
+) {
   const params = { path: { name } };
   const change = (body: Schemas["UserChange"]) => () =>
     server.PATCH("/api/v1/users/{name}", { params, body });
@@ -32,7 +36,7 @@ function choicesFor({ name, kind, administrator, disabled }: User, isMe: boolean
       verb: "Reset the password",
       icon: KeyRound,
       effect: "They get a new one, and their sessions and tokens end.",
-      action: () => body(server.POST("/api/v1/users/{name}/password", { params })).then(onMade),
+      action: () => body(server.POST("/api/v1/users/{name}/password", { params })).then(onCreated),
     },
     isLocal && {
       verb: administrator ? "Make an ordinary user" : "Make an administrator",
@@ -57,56 +61,46 @@ export default function UsersPage() {
   const { search, box, nothing } = useSearch("Search users");
   const list = useList("/api/v1/users", { query: { search } });
   const [creating, setCreating] = useState(false);
-  const [question, setQuestion] = useState<Question>();
-  const [made, setMade] = useState<Made>();
-  const onMade: OnMade = ({ name, password }) =>
-    setMade({ title: `The password of ${name}`, label: "Password", value: password ?? "" });
+  const [confirmation, setConfirmation] = useState<Confirmation>();
+  const [credential, setCredential] = useState<Credential>();
+  const onCreated: OnCreated = ({ name, password }) =>
+    setCredential({ title: `The password of ${name}`, label: "Password", value: password ?? "" });
   const add = (
     <Button kind="primary" icon={Plus} onClick={() => setCreating(true)}>
       New user
     </Button>
   );
   const columns: Column<User>[] = [
-    { title: "Name", cell: (user) => <Named {...user} /> },
-    { title: "Signs in by", width: 150, look: "minor", cell: ({ kind }) => KINDS[kind] },
+    { title: "Name", cell: (user) => <IdentityName {...user} /> },
+    {
+      title: "Signs in by",
+      width: 150,
+      variant: "minor",
+      cell: ({ kind }) => IDENTITY_KINDS[kind],
+    },
     { title: "Administrator", width: 130, cell: (user) => user.administrator && "Yes" },
-    {
-      title: "Signed in",
-      width: 110,
-      look: "end",
-      cell: (user) => <Time at={user.signed_in_at} />,
-    },
-    {
-      title: "Actions",
-      untitled: true,
-      width: 60,
-      cell: (user) => (
-        <Menu
-          label={`Actions for ${user.name}`}
-          items={choicesFor(user, user.name === me.name, onMade).map(
-            ({ icon, effect, ...rest }) => ({
-              label: rest.verb,
-              icon,
-              danger: "danger" in rest && rest.danger,
-              run: () =>
-                setQuestion({
-                  ...rest,
-                  title: `${rest.verb}: ${user.name}`,
-                  children: <p>{effect}</p>,
-                }),
-            }),
-          )}
-        />
-      ),
-    },
+    timeColumn("Signed in", (user) => user.signed_in_at),
+    actionsColumn((user) => (
+      <Menu
+        label={`Actions for ${user.name}`}
+        items={actionsFor(user, user.name === me.name, onCreated).map(
+          ({ icon, effect, ...rest }) => ({
+            label: rest.verb,
+            icon,
+            danger: "danger" in rest && rest.danger,
+            run: () =>
+              setConfirmation({
+                ...rest,
+                title: `${rest.verb}: ${user.name}`,
+                children: <p>{effect}</p>,
+              }),
+          }),
+        )}
+      />
+    )),
   ];
   return (
-    <Page
-      title="Users"
-      badges={<span className="tag">Whole installation</span>}
-      actions={add}
-      toolbar={box}
-    >
+    <Page title="Users" badges={<Tag>Whole installation</Tag>} actions={add} toolbar={box}>
       <Table
         label="Users"
         list={list}
@@ -114,43 +108,44 @@ export default function UsersPage() {
         rowKey={({ name }) => name}
         empty={
           nothing ?? (
-            <Empty icon={UserCog} title="No users yet" action={add}>
+            <EmptyState icon={UserCog} title="No users yet" action={add}>
               Create one for each person, or set up single sign-on. Then give them roles under
               Members.
-            </Empty>
+            </EmptyState>
           )
         }
       />
-      {creating && <Creating onMade={onMade} onClose={() => setCreating(false)} />}
-      {question && <Confirm {...question} onClose={() => setQuestion(undefined)} />}
-      {made && !creating && !question && <ShownOnce {...made} onClose={() => setMade(undefined)} />}
+      {creating && <NewUserDialog onCreated={onCreated} onClose={() => setCreating(false)} />}
+      {confirmation && (
+        <ConfirmDialog {...confirmation} onClose={() => setConfirmation(undefined)} />
+      )}
+      {credential && !creating && !confirmation && (
+        <CredentialDialog {...credential} onClose={() => setCredential(undefined)} />
+      )}
     </Page>
   );
 }
 
-function Creating({ onMade, onClose }: { onMade: OnMade; onClose: () => void }) {
+function NewUserDialog({ onCreated, onClose }: { onCreated: OnCreated; onClose: () => void }) {
   const [name, setName] = useState("");
   const [administrator, setAdministrator] = useState(false);
   return (
-    <Confirm
+    <ConfirmDialog
       title="New user"
       verb="Create"
       action={() =>
-        body(server.POST("/api/v1/users", { body: { name, administrator } })).then(onMade)
+        body(server.POST("/api/v1/users", { body: { name, administrator } })).then(onCreated)
       }
       onClose={onClose}
     >
-      <Field label="Name" hint="Letters, digits, dots, - and _. A password is made up for them.">
-        <input
-          value={name}
-          required
-          autoComplete="off"
-          onChange={({ target }) => setName(target.value)}
-        />
-      </Field>
-      <Tick checked={administrator} onChange={setAdministrator}>
+      <NameField
+        hint="Letters, digits, dots, - and _. A password is made up for them."
+        value={name}
+        onChange={setName}
+      />
+      <Checkbox checked={administrator} onChange={setAdministrator}>
         An administrator, who may do everything in every workspace
-      </Tick>
-    </Confirm>
+      </Checkbox>
+    </ConfirmDialog>
   );
 }

@@ -3,17 +3,17 @@ import { Plus, Trash2 } from "lucide-react";
 import { use, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { type Schemas, server } from "../api/client";
-import { RereadMeContext } from "../api/me";
+import { RefetchMeContext } from "../api/me";
 import { useList } from "../api/queries";
 import { useWorkspace } from "../api/workspace";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
-import { Field } from "../ui/Field";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { TextField } from "../ui/Field";
 import { Page } from "../ui/Page";
-import { type Column, Table } from "../ui/Table";
-import { Time } from "../ui/Time";
+import { actionsColumn, type Column, Table, timeColumn } from "../ui/Table";
+import { Tag } from "../ui/Tag";
 import { useSearch } from "../ui/useSearch";
-import { NewWorkspace } from "./NewWorkspace";
+import { NewWorkspaceDialog } from "./NewWorkspaceDialog";
 
 export default function WorkspacesPage() {
   const { search, box, nothing } = useSearch("Search workspaces");
@@ -29,12 +29,9 @@ export default function WorkspacesPage() {
         </Link>
       ),
     },
-    { title: "Created", width: 110, look: "end", cell: (each) => <Time at={each.created_at} /> },
-    {
-      title: "Actions",
-      untitled: true,
-      width: 60,
-      cell: ({ name }) =>
+    timeColumn("Created", (each) => each.created_at),
+    actionsColumn(
+      ({ name }) =>
         name !== "default" && (
           <Button
             kind="quiet"
@@ -43,7 +40,7 @@ export default function WorkspacesPage() {
             onClick={() => setDeleting(name)}
           />
         ),
-    },
+    ),
   ];
   const add = (
     <Button kind="primary" icon={Plus} onClick={() => setCreating(true)}>
@@ -51,12 +48,7 @@ export default function WorkspacesPage() {
     </Button>
   );
   return (
-    <Page
-      title="Workspaces"
-      badges={<span className="tag">Whole installation</span>}
-      actions={add}
-      toolbar={box}
-    >
+    <Page title="Workspaces" badges={<Tag>Whole installation</Tag>} actions={add} toolbar={box}>
       <Table
         label="Workspaces"
         list={list}
@@ -64,24 +56,24 @@ export default function WorkspacesPage() {
         rowKey={({ name }) => name}
         empty={nothing}
       />
-      {creating && <NewWorkspace onClose={() => setCreating(false)} />}
-      {deleting && <Deleting name={deleting} onClose={() => setDeleting(undefined)} />}
+      {creating && <NewWorkspaceDialog onClose={() => setCreating(false)} />}
+      {deleting && <DeleteWorkspaceDialog name={deleting} onClose={() => setDeleting(undefined)} />}
     </Page>
   );
 }
 
-function Deleting({ name, onClose }: { name: string; onClose: () => void }) {
-  const [current, rereadMe] = [useWorkspace().name, use(RereadMeContext)];
+function DeleteWorkspaceDialog({ name, onClose }: { name: string; onClose: () => void }) {
+  const [current, refetchMe] = [useWorkspace().name, use(RefetchMeContext)];
   const [, navigate] = useLocation();
   const [typed, setTyped] = useState("");
   async function remove() {
     const params = { path: { workspace: name } };
     await server.DELETE("/api/v1/workspaces/{workspace}", { params });
     if (name === current) navigate("~/w/default/workspaces");
-    await rereadMe();
+    await refetchMe();
   }
   return (
-    <Confirm
+    <ConfirmDialog
       title={`Delete the workspace ${name}?`}
       verb="Delete"
       done={`Deleted the workspace ${name}`}
@@ -94,9 +86,12 @@ function Deleting({ name, onClose }: { name: string; onClose: () => void }) {
         Its runs, files, secrets, members and tokens go for good. Its workflows and other
         definitions must be deleted first.
       </p>
-      <Field label="Type its name to confirm">
-        <input value={typed} autoComplete="off" onChange={({ target }) => setTyped(target.value)} />
-      </Field>
-    </Confirm>
+      <TextField
+        label="Type its name to confirm"
+        value={typed}
+        autoComplete="off"
+        onChange={setTyped}
+      />
+    </ConfirmDialog>
   );
 }

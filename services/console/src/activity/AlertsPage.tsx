@@ -2,15 +2,16 @@ import { BellRing } from "lucide-react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
 import { useList } from "../api/queries";
-import { Empty } from "../ui/Empty";
+import { EmptyState } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
+import { Tag } from "../ui/Tag";
 import { Time } from "../ui/Time";
 import { NothingFound, useSearch } from "../ui/useSearch";
 
 type Alert = Schemas["AlertView"];
 
-const TONES = { sent: "good", sending: "busy", abandoned: "bad" };
+const TONES = { sent: "good", sending: "busy", abandoned: "bad" } as const;
 const hrefOf = ({ run, workflow }: Alert) =>
   run ? `/runs/${run}` : `/workflows/${workflow}?tab=ticks`;
 
@@ -26,7 +27,7 @@ const COLUMNS: Column<Alert>[] = [
   },
   {
     title: "Text",
-    look: "minor",
+    variant: "minor",
     cell: ({ text }) => (
       <span className="muted" title={text}>
         {text}
@@ -37,17 +38,15 @@ const COLUMNS: Column<Alert>[] = [
   {
     title: "Delivery",
     width: "24%",
-    look: "wraps",
+    variant: "wraps",
     cell: ({ state, error, tries }) => (
       <>
-        <span className="tag" data-tone={TONES[state]}>
-          {state}
-        </span>{" "}
+        <Tag tone={TONES[state]}>{state}</Tag>{" "}
         {state !== "sent" && error && `Try ${tries}: ${error}`}
       </>
     ),
   },
-  { title: "Raised", width: 96, look: "end", cell: (alert) => <Time at={alert.created_at} /> },
+  { title: "Raised", width: 96, variant: "end", cell: (alert) => <Time at={alert.created_at} /> },
 ];
 
 export function AlertTable({ workflow, search }: { workflow?: string; search?: string }) {
@@ -55,9 +54,9 @@ export function AlertTable({ workflow, search }: { workflow?: string; search?: s
   const empty = search ? (
     <NothingFound search={search} />
   ) : (
-    <Empty icon={BellRing} title="No alerts have been raised">
+    <EmptyState icon={BellRing} title="No alerts have been raised">
       Add a notifier, and name it in a workflow's alerts, to hear when a run fails or is late.
-    </Empty>
+    </EmptyState>
   );
   return (
     <Table

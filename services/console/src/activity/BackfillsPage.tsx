@@ -4,15 +4,15 @@ import { Link } from "wouter";
 import type { Schemas, State } from "../api/client";
 import { useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
+import { wallClock } from "../format/time";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
-import { Empty } from "../ui/Empty";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { EmptyState } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
 import { hasEnded, StateBadge, toneOf } from "../ui/StateBadge";
-import { type Column, Table } from "../ui/Table";
+import { actionsColumn, type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { NothingFound, useSearch } from "../ui/useSearch";
-import { wallClock } from "../ui/words";
 
 type Backfill = Schemas["Backfill"];
 
@@ -36,7 +36,7 @@ function Progress({ counts }: Backfill) {
 
 export function BackfillTable({ workflow, search }: { workflow?: string; search?: string }) {
   const api = useApi();
-  const operates = useCan("operator");
+  const canOperate = useCan("operator");
   const [cancelling, setCancelling] = useState<number>();
   const list = useList("/backfills", { query: { workflow, search } }, { live: true });
   const columns: Column<Backfill>[] = [
@@ -53,7 +53,7 @@ export function BackfillTable({ workflow, search }: { workflow?: string; search?
     {
       title: "Plan times",
       width: 350,
-      look: "minor",
+      variant: "minor",
       cell: (each) => (
         <>
           {wallClock(each.from, each.timezone)} to <Time at={each.to} zone={each.timezone} exact />
@@ -64,19 +64,16 @@ export function BackfillTable({ workflow, search }: { workflow?: string; search?
     {
       title: "Made",
       width: 150,
-      look: "minor",
+      variant: "minor",
       cell: (each) => (
         <span className="muted">
           {each.created_by}, <Time at={each.created_at} />
         </span>
       ),
     },
-    {
-      title: "Actions",
-      untitled: true,
-      width: 60,
-      cell: ({ id, state }) =>
-        operates &&
+    actionsColumn(
+      ({ id, state }) =>
+        canOperate &&
         !hasEnded(state) && (
           <Button
             kind="quiet"
@@ -85,14 +82,14 @@ export function BackfillTable({ workflow, search }: { workflow?: string; search?
             onClick={() => setCancelling(id)}
           />
         ),
-    },
+    ),
   ];
   const empty = search ? (
     <NothingFound search={search} />
   ) : (
-    <Empty icon={History} title="No backfills">
+    <EmptyState icon={History} title="No backfills">
       To run past plan times, open a workflow that has a schedule and press Backfill.
-    </Empty>
+    </EmptyState>
   );
   return (
     <>
@@ -105,7 +102,7 @@ export function BackfillTable({ workflow, search }: { workflow?: string; search?
         empty={empty}
       />
       {cancelling && (
-        <Confirm
+        <ConfirmDialog
           title={`Cancel backfill ${cancelling}?`}
           verb="Cancel its runs"
           danger
@@ -115,7 +112,7 @@ export function BackfillTable({ workflow, search }: { workflow?: string; search?
           onClose={() => setCancelling(undefined)}
         >
           <p>Its runs that have not ended are cancelled. The others stay as they are.</p>
-        </Confirm>
+        </ConfirmDialog>
       )}
     </>
   );

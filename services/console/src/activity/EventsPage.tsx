@@ -3,16 +3,17 @@ import { Link } from "wouter";
 import { body, type Schemas } from "../api/client";
 import { useAction, useGet, useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
+import { useParam } from "../browser/searchParams";
+import { toast } from "../browser/toast";
 import { RunLink } from "../runs/Reason";
-import { useParam } from "../ui/address";
+import { DescriptionList } from "../ui/DescriptionList";
 import { Dialog } from "../ui/Dialog";
-import { Empty } from "../ui/Empty";
-import { Facts } from "../ui/Facts";
+import { EmptyState } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
+import { Tag } from "../ui/Tag";
 import { Time } from "../ui/Time";
-import { toast } from "../ui/Toasts";
 import { useSearch } from "../ui/useSearch";
 
 type Event = Schemas["EventView"];
@@ -23,13 +24,9 @@ const STATES = {
   unmatched: "Unmatched",
   rejected: "Rejected",
 };
-const TONES = { started: "good", unmatched: "plain", rejected: "bad" };
+const TONES = { started: "good", unmatched: "plain", rejected: "bad" } as const;
 
-const stateOf = ({ state }: Event) => (
-  <span className="tag" data-tone={TONES[state]}>
-    {state}
-  </span>
-);
+const stateOf = ({ state }: Event) => <Tag tone={TONES[state]}>{state}</Tag>;
 const outcomeOf = ({ runs, reason }: Event) =>
   runs.length ? (
     <span className="row wrap">
@@ -66,14 +63,14 @@ export default function EventsPage() {
     {
       title: "Source",
       width: "16%",
-      look: "minor",
+      variant: "minor",
       cell: ({ source }) => <span className="muted">{source}</span>,
     },
     { title: "What came of it", cell: outcomeOf },
     {
       title: "Received",
       width: 100,
-      look: "end",
+      variant: "end",
       cell: (event) => <Time at={event.received_at} />,
     },
   ];
@@ -85,10 +82,10 @@ export default function EventsPage() {
     </>
   );
   const empty = nothing ?? (
-    <Empty icon={Radio} title={state === "all" ? "No events yet" : "No event fits"}>
+    <EmptyState icon={Radio} title={state === "all" ? "No events yet" : "No event fits"}>
       Events come from the exchange <code>headrace.events</code>, from programs and from uploads.
       Each starts the workflows that list its type.
-    </Empty>
+    </EmptyState>
   );
   return (
     <Page title="Events" toolbar={toolbar}>
@@ -132,7 +129,7 @@ function EventDialog({ id, onClose }: { id: number; onClose: () => void }) {
       onClose={onClose}
     >
       {event && (
-        <Facts
+        <DescriptionList
           facts={{
             State: stateOf(event),
             "What came of it": outcomeOf(event),

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { IdempotencyKeys } from "./idempotency";
-import { inWords, problemOf } from "./problems";
+import { problemOf, rewordDetail } from "./problems";
 
 describe("a change's key", () => {
   const at = (path: string) => `http://headrace.example/api/v1/workspaces/w/${path}`;
@@ -73,7 +73,7 @@ describe("a refusal", () => {
     ["send a token, as the header `Authorization: Bearer TOKEN`", "You are not signed in"],
     ["a request's body has at most 16 MiB", "That is too large: the limit is 16 MiB"],
     ["`from` is after `to`", "The range starts after it ends"],
-  ])("%s", (detail, shown) => expect(inWords(detail)).toBe(shown));
+  ])("%s", (detail, shown) => expect(rewordDetail(detail)).toBe(shown));
 
   test("never shows a status or its phrase, whoever answers", () => {
     for (const status of [400, 404, 409, 412, 413, 422, 500, 502, 503]) {

@@ -1,7 +1,7 @@
 /** The typed client of the public API. A call that fails throws a `Problem`. */
 import createClient, { type Client } from "openapi-fetch";
 import { IdempotencyKeys } from "./idempotency";
-import { noAnswer, Problem, problemOf } from "./problems";
+import { noAnswer, problemOf } from "./problems";
 import type { components, paths } from "./schema";
 import { signOut, token } from "./token";
 
@@ -12,14 +12,12 @@ type Rooted = Extract<keyof paths, `/api/${string}`>;
 /** The routes of one workspace, written without its root: `/runs/{run}`. */
 export type Api = Client<Omit<paths, Rooted>>;
 
-export { Problem };
-
 const keys = new IdempotencyKeys();
 /** These are sent by POST, yet change nothing. */
-const ASKS = /^\/api\/v1\/(login|workspaces\/[^/]+\/(check|preview|sample|.*\/test$))/;
+const READ_ONLY_POSTS = /^\/api\/v1\/(login|workspaces\/[^/]+\/(check|preview|sample|.*\/test$))/;
 
 async function keyFor(request: Request) {
-  if (request.method === "GET" || ASKS.test(new URL(request.url).pathname)) return;
+  if (request.method === "GET" || READ_ONLY_POSTS.test(new URL(request.url).pathname)) return;
   const text = await request.clone().text();
   if (!text.includes('"dry_run":true')) return keys.keyFor(request.method, request.url, text);
 }

@@ -1,5 +1,5 @@
 /** Saves an answer as a file. A plain link cannot, since it would carry no token. */
-import { toast } from "../ui/Toasts";
+import { toast } from "../browser/toast";
 
 /** `download("a.csv", api.GET(…, { parseAs: "blob" }))` */
 export async function download(name: string, call: Promise<{ data?: Blob }>) {

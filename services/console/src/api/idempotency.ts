@@ -3,7 +3,7 @@
  * so a double click, or a second press after a lost answer, is made once.
  */
 
-/** After this long, the same change is taken for a new wish. */
+/** After this long, the same change counts as a new one. */
 const HOLDS_FOR = 10 * 60_000;
 
 /**

@@ -4,7 +4,7 @@ import type { Schemas } from "./client";
 export const MeContext = createContext<Schemas["Me"] | null>(null);
 
 /** Reads again who is signed in, after a change of their workspaces or roles. */
-export const RereadMeContext = createContext<() => Promise<unknown>>(async () => {});
+export const RefetchMeContext = createContext<() => Promise<unknown>>(async () => {});
 
 /** Who is signed in. */
 export function useMe() {

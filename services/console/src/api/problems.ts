@@ -1,5 +1,5 @@
 /** What went wrong with a request, in a person's words. */
-import { sentence } from "../ui/words";
+import { capitalize } from "../format/text";
 import type { components } from "./schema";
 
 type Schemas = components["schemas"];
@@ -45,11 +45,11 @@ function labelled(line: string): string {
   });
 }
 
-export const inWords = (detail: string) =>
+export const rewordDetail = (detail: string) =>
   detail
     .split("\n")
     .map((line) => REWORDINGS.reduce((text, [old, now]) => text.replace(old, now), line))
-    .map((line) => sentence(labelled(line)))
+    .map((line) => capitalize(labelled(line)))
     .join("\n");
 
 /** Status 0 means that no answer came. */
@@ -66,6 +66,9 @@ export class Problem extends Error {
   }
 }
 
+export const hasStatus = (error: unknown, ...statuses: number[]): error is Problem =>
+  error instanceof Problem && statuses.includes(error.status);
+
 export const noAnswer = (isChange: boolean) =>
   new Problem(
     0,
@@ -77,7 +80,7 @@ export const noAnswer = (isChange: boolean) =>
 /** `body` is the answer's JSON, if it has any. One with no `detail` comes from a proxy. */
 export function problemOf(status: number, body?: Partial<Schemas["ProblemBody"]> | null): Problem {
   if (typeof body?.detail === "string") {
-    return new Problem(status, inWords(body.detail), body.errors ?? []);
+    return new Problem(status, rewordDetail(body.detail), body.errors ?? []);
   }
   if (status >= 500) return new Problem(status, "Headrace does not answer. Try again in a moment.");
   const refusal = status === 413 ? "finds this too large" : "has refused this";

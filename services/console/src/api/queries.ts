@@ -9,27 +9,28 @@ import {
   useQueryClient,
 } from "@tanstack/react-query";
 import { use, useEffect, useMemo, useRef } from "react";
-import { toast } from "../ui/Toasts";
-import { Problem, server } from "./client";
+import { toast } from "../browser/toast";
+import { server } from "./client";
+import { Problem } from "./problems";
 import type { paths } from "./schema";
 import { WorkspaceContext } from "./workspace";
 
 /** Milliseconds between two reads of a list that changes by itself. */
-export const LIVE = 3000;
+export const POLL_INTERVAL = 3000;
 
 type Json<T> = { get: { responses: { 200: { content: { "application/json": T } } } } };
 type PathsOf<T> = { [P in keyof paths]: paths[P] extends Json<T> ? P : never }[keyof paths];
-type Got<P extends keyof paths> = paths[P] extends Json<infer T> ? T : never;
+type Body<P extends keyof paths> = paths[P] extends Json<infer T> ? T : never;
 type Page<T> = { items: T[]; next?: string | null };
 type Params<P extends keyof paths> = paths[P] extends { get: { parameters: infer T } } ? T : never;
 
-export function newCache() {
-  const passing = (error: Error) =>
+export function createQueryClient() {
+  const isTransient = (error: Error) =>
     error instanceof Problem && (!error.status || error.status > 500);
   return new QueryClient({
     defaultOptions: {
       // The api may be on this very machine, whatever the browser thinks of the network.
-      queries: { networkMode: "always", retry: (tries, error) => tries < 2 && passing(error) },
+      queries: { networkMode: "always", retry: (tries, error) => tries < 2 && isTransient(error) },
       mutations: { networkMode: "always" },
     },
   });
@@ -43,12 +44,12 @@ function useReader<T>(path: string) {
 }
 
 /** `useGet("/runs/{run}", { path: { run } })`. The options are those of `useQuery`. */
-export function useGet<P extends PathsOf<unknown>, T = Got<P>>(
+export function useGet<P extends PathsOf<unknown>, T = Body<P>>(
   path: P,
   params: Params<P>,
-  options?: Omit<UseQueryOptions<Got<P>, Error, T>, "queryKey" | "queryFn">,
+  options?: Omit<UseQueryOptions<Body<P>, Error, T>, "queryKey" | "queryFn">,
 ) {
-  const read = useReader<Got<P>>(path);
+  const read = useReader<Body<P>>(path);
   return useQuery({
     queryKey: [path, params],
     queryFn: ({ signal }) => read(params, signal),
@@ -70,7 +71,7 @@ export function useList<P extends PathsOf<Page<unknown>>>(
   params: Params<P>,
   { live = false, enabled = true } = {},
 ) {
-  type Item = Got<P> extends Page<infer T> ? T : never;
+  type Item = Body<P> extends Page<infer T> ? T : never;
   const read = useReader<Page<Item>>(path);
   const { query, ...rest } = params as { query?: object };
   const { data, error, hasNextPage, fetchNextPage, isFetching } = useInfiniteQuery({
@@ -80,7 +81,7 @@ export function useList<P extends PathsOf<Page<unknown>>>(
     initialPageParam: undefined as string | undefined,
     getNextPageParam: (page) => page.next,
     placeholderData: keepPreviousData,
-    refetchInterval: ({ state }) => live && LIVE * (state.data?.pages.length ?? 1) ** 2,
+    refetchInterval: ({ state }) => live && POLL_INTERVAL * (state.data?.pages.length ?? 1) ** 2,
     gcTime: 30_000,
     enabled,
   });

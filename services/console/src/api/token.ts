@@ -1,13 +1,13 @@
 /** The bearer token, which the browser keeps for all of its tabs. */
-import { stored } from "../ui/stored";
+import { storedValue } from "../browser/storage";
 
-export const { get: token, set: setToken, use: useToken } = stored("token");
+export const { get: token, set: setToken, use: useToken } = storedValue("token");
 
 const WHY = "headrace.signed-out";
 const RETURN_TO = "headrace.return-to";
 
 /** Why this tab is asked to sign in, if it is not the first time. */
-export const whySignedOut = () => sessionStorage.getItem(WHY);
+export const signOutReason = () => sessionStorage.getItem(WHY);
 
 export function signOut(why = "") {
   sessionStorage.setItem(WHY, why);
@@ -15,7 +15,7 @@ export function signOut(why = "") {
 }
 
 /** Single sign-on ends at the root, so the tab remembers where it was. */
-export const rememberPlace = () =>
+export const rememberLocation = () =>
   sessionStorage.setItem(RETURN_TO, location.pathname + location.search);
 
 /** Takes what a link or single sign-on put after `#`, and leaves nothing of it in the address. */

@@ -1,9 +1,9 @@
 /** The workspace that the address names, its client, and what the user may do in it. */
 import { createContext, use } from "react";
-import type { Api } from "./client";
+import type { Api, Schemas } from "./client";
 
-const ROLES = ["viewer", "trigger", "operator", "editor", "admin"] as const;
-export type Role = (typeof ROLES)[number];
+export type Role = Schemas["Role"];
+const ROLES: Role[] = ["viewer", "trigger", "operator", "editor", "admin"];
 
 export const WorkspaceContext = createContext<{ name: string; api: Api; role: Role } | null>(null);
 

@@ -1,22 +1,23 @@
 /** Lists what an action would be done to, does it to just those, and says what came of each. */
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { inWords } from "../api/problems";
+import { rewordDetail } from "../api/problems";
 import { useAction } from "../api/queries";
+import { pluralize } from "../format/text";
+import { Checkbox } from "../ui/Checkbox";
 import { Dialog } from "../ui/Dialog";
-import { Pending } from "../ui/Empty";
+import { Pending } from "../ui/EmptyState";
 import { Notice } from "../ui/Notice";
-import { Tick } from "../ui/Tick";
-import { counted } from "../ui/words";
+import { Tag } from "../ui/Tag";
 import {
+  describeOutcome,
+  itemsToSend,
   type Outcome,
-  outcomeInWords,
-  type Previewed,
-  tally,
+  type PreviewItem,
+  summarizeOutcomes,
   toggled,
-  toSend,
   type Verb,
-} from "./choice";
+} from "./items";
 import "./bulk.css";
 
 interface Props<Item> {
@@ -25,7 +26,7 @@ interface Props<Item> {
   /** The preview is read again only when this changes. */
   choice: object;
   preview: () => Promise<{ items: Item[] }>;
-  act: (items: ReturnType<typeof toSend>) => Promise<{ items: Outcome[] }>;
+  act: (items: ReturnType<typeof itemsToSend>) => Promise<{ items: Outcome[] }>;
   describe: (item: Item) => ReactNode;
   onDone: () => void;
   onClose: () => void;
@@ -36,9 +37,9 @@ interface Props<Item> {
 const TONES = { done: "good", unchanged: "plain", recorded: "warn", refused: "bad" } as const;
 
 const Remark = ({ text }: { text?: string | null }) =>
-  text ? <small className="muted">{inWords(text)}.</small> : null;
+  text ? <small className="muted">{rewordDetail(text)}.</small> : null;
 
-export function BulkDialog<Item extends Previewed>(props: Props<Item>) {
+export function BulkDialog<Item extends PreviewItem>(props: Props<Item>) {
   const { verb, noun, describe, onClose } = props;
   const { data, error } = useQuery({
     queryKey: ["preview", props.choice],
@@ -46,26 +47,28 @@ export function BulkDialog<Item extends Previewed>(props: Props<Item>) {
     staleTime: "static",
     gcTime: 0,
   });
-  const [unticked, setUnticked] = useState<ReadonlySet<string>>(new Set());
+  const [deselected, setDeselected] = useState<ReadonlySet<string>>(new Set());
   const change = useAction(props.act, { inline: true, onDone: props.onDone });
   const items = data?.items ?? [];
-  const sent = toSend(items, unticked);
+  const sent = itemsToSend(items, deselected);
   const title = `${verb} ${noun}s`;
 
   if (change.data) {
     const outcomes = change.data.items.toSorted((a, b) => +!!b.reason - +!!a.reason);
     const byId = new Map(items.map((item) => [item.id, item]));
-    const amiss = outcomes.some(({ outcome }) => outcome === "refused" || outcome === "recorded");
+    const hasFailures = outcomes.some(
+      ({ outcome }) => outcome === "refused" || outcome === "recorded",
+    );
     return (
       <Dialog key="outcomes" title={title} wide onClose={onClose}>
-        <Notice tone={amiss ? "warn" : "good"}>{tally(verb, noun, outcomes)}</Notice>
+        <Notice tone={hasFailures ? "warn" : "good"}>
+          {summarizeOutcomes(verb, noun, outcomes)}
+        </Notice>
         <ul className="bulk" aria-label="Outcomes" tabIndex={0}>
           {outcomes.map(({ id, outcome, reason }) => (
             <li key={id}>
               <span className="row">
-                <span className="tag" data-tone={TONES[outcome]}>
-                  {outcomeInWords(verb, outcome)}
-                </span>
+                <Tag tone={TONES[outcome]}>{describeOutcome(verb, outcome)}</Tag>
                 {describe(byId.get(id) as Item)}
               </span>
               <Remark text={reason} />
@@ -78,7 +81,7 @@ export function BulkDialog<Item extends Previewed>(props: Props<Item>) {
 
   const [chosen, leftOut] = [false, true].map((is) => items.filter((i) => !!i.left_out === is));
   const submit = {
-    label: `${verb} ${counted(sent.length, noun)}`,
+    label: `${verb} ${pluralize(sent.length, noun)}`,
     run: () => change.mutate(sent),
     busy: change.isPending,
     disabled: !sent.length,
@@ -99,12 +102,12 @@ export function BulkDialog<Item extends Previewed>(props: Props<Item>) {
         <ul className="bulk" aria-label={`To ${verb.toLowerCase()}`}>
           {chosen.map((item) => (
             <li key={item.id}>
-              <Tick
-                checked={!unticked.has(item.id)}
-                onChange={() => setUnticked(toggled(unticked, item.id))}
+              <Checkbox
+                checked={!deselected.has(item.id)}
+                onChange={() => setDeselected(toggled(deselected, item.id))}
               >
                 {describe(item)}
-              </Tick>
+              </Checkbox>
               <Remark text={item.note} />
             </li>
           ))}
@@ -112,7 +115,7 @@ export function BulkDialog<Item extends Previewed>(props: Props<Item>) {
       )}
       {!!leftOut?.length && (
         <>
-          <strong>Left out: {counted(leftOut.length, noun)}</strong>
+          <strong>Left out: {pluralize(leftOut.length, noun)}</strong>
           <ul className="bulk" aria-label="Left out" tabIndex={0}>
             {leftOut.map((item) => (
               <li key={item.id}>

@@ -11,7 +11,6 @@ import {
   useReactFlow,
   useViewportStore,
 } from "@xyflow/react";
-import "@xyflow/react/dist/base.css";
 import {
   type KeyboardEvent,
   memo,
@@ -23,11 +22,12 @@ import {
 } from "react";
 import type { State } from "../api/client";
 import { StateBadge, toneOf } from "../ui/StateBadge";
-import "./graph.css";
 import { JobIcon } from "./JobIcon";
 import { layout, NODE } from "./layout";
+import "@xyflow/react/dist/base.css";
+import "./graph.css";
 
-export interface GraphJob {
+interface GraphJob {
   name: string;
   type: string;
   after?: string[];
@@ -63,7 +63,7 @@ const Job = memo(({ data, isConnectable }: NodeProps<JobNode>) => (
       </div>
       <small className="clip">{[data.type, data.note].filter(Boolean).join(" · ")}</small>
     </div>
-    {data.state && <StateBadge state={data.state} look="icon" />}
+    {data.state && <StateBadge state={data.state} variant="icon" />}
     <Handle type="source" position={Position.Right} isConnectable={isConnectable} />
   </div>
 ));
@@ -178,7 +178,7 @@ export function JobGraph({ jobs, selected, onSelect, onConnect, onDelete, childr
           showInteractive={false}
           fitViewOptions={{ ...FIT, minZoom: 0.15 }}
         />
-        <Framing {...{ shape, places, selected }} />
+        <AutoFit {...{ shape, places, selected }} />
         {children}
       </ReactFlow>
     </div>
@@ -186,7 +186,7 @@ export function JobGraph({ jobs, selected, onSelect, onConnect, onDelete, childr
 }
 
 /** Shows the whole graph whenever its shape or room changes or, if that cannot be read, the selected job. */
-function Framing({
+function AutoFit({
   shape,
   places,
   selected,

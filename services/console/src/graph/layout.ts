@@ -12,10 +12,10 @@ type Places = Map<string, { x: number; y: number }>;
 
 export function layout(jobs: Jobs): Places {
   const size = jobs.reduce((sum, [, after]) => sum + 1 + after.length, 0);
-  return size > MOST_FOR_DAGRE ? inColumns(jobs) : untangled(jobs);
+  return size > MOST_FOR_DAGRE ? inColumns(jobs) : withDagre(jobs);
 }
 
-function untangled(jobs: Jobs): Places {
+function withDagre(jobs: Jobs): Places {
   const graph = new Graph().setGraph({ rankdir: "LR", ranksep: GAP.x, nodesep: GAP.y });
   // By number, since dagre keeps names as the keys of plain objects.
   const ids = new Map(jobs.map(([name], index) => [name, `n${index}`]));

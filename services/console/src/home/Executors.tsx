@@ -1,8 +1,13 @@
-import { LIVE, useGet } from "../api/queries";
-import { Section } from "./Section";
+import { POLL_INTERVAL, useGet } from "../api/queries";
+import { Tag } from "../ui/Tag";
+import { HomeCard } from "./HomeCard";
 
 export function Executors() {
-  const { data } = useGet("/executors", { query: { limit: 1000 } }, { refetchInterval: LIVE });
+  const { data } = useGet(
+    "/executors",
+    { query: { limit: 1000 } },
+    { refetchInterval: POLL_INTERVAL },
+  );
   if (!data) return null;
   const order = ({ pool, types }: (typeof data.items)[number]) => `${pool} ${types}`;
   const none = (
@@ -11,7 +16,7 @@ export function Executors() {
     </>
   );
   return (
-    <Section title="Executors" total={data.items.length} none={none}>
+    <HomeCard title="Executors" total={data.items.length} none={none}>
       {data.items
         .toSorted((a, b) => order(a).localeCompare(order(b)))
         .map(({ id, host, pool, types, slots, running, draining }) => (
@@ -24,11 +29,7 @@ export function Executors() {
                 pool {pool} on {host}
               </div>
             </div>
-            {draining && (
-              <span className="tag" data-tone="warn">
-                draining
-              </span>
-            )}
+            {draining && <Tag tone="warn">draining</Tag>}
             <span className="muted">
               {running} of {slots}
             </span>
@@ -40,6 +41,6 @@ export function Executors() {
             </span>
           </div>
         ))}
-    </Section>
+    </HomeCard>
   );
 }

@@ -2,19 +2,19 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
-import { LIVE, useGet } from "../api/queries";
-import { WaitingApprovals } from "../approvals/WaitingApprovals";
-import { WaitsTag } from "../runs/WaitsTag";
-import { DraftTag } from "../ui/DraftTag";
-import { Pending } from "../ui/Empty";
+import { POLL_INTERVAL, useGet } from "../api/queries";
+import { WaitsTag } from "../runs/RunTags";
+import { Pending } from "../ui/EmptyState";
 import { ErrorBox } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { StateBadge } from "../ui/StateBadge";
-import { Duration, PlanTime, Time, Took } from "../ui/Time";
+import { DraftTag } from "../ui/Tag";
+import { Duration, PlanTime, RunDuration, Time } from "../ui/Time";
 import { NoWorkflows } from "../workflows/NoWorkflows";
 import { Executors } from "./Executors";
+import { HomeCard } from "./HomeCard";
+import { WaitingApprovals } from "./WaitingApprovals";
 import "./home.css";
-import { Section } from "./Section";
 
 type Run = Schemas["RunSummary"];
 
@@ -22,7 +22,7 @@ const COUNTED = 10_000;
 const figure = (count: number) => count.toLocaleString("en") + (count === COUNTED ? "+" : "");
 
 export default function HomePage() {
-  const { data, error } = useGet("/overview", {}, { refetchInterval: LIVE });
+  const { data, error } = useGet("/overview", {}, { refetchInterval: POLL_INTERVAL });
   if (!data) {
     return (
       <Page title="Home">
@@ -50,15 +50,15 @@ export default function HomePage() {
         {totals.workflows ? (
           <div className="stack">
             <WaitingApprovals />
-            <Section
+            <HomeCard
               title="Failing"
               total={totals.failing}
               tone="bad"
               none="No workflow is failing."
             >
               {failing.map((run) => row(run, <Time at={run.ended_at} />, whyFailing(run)))}
-            </Section>
-            <Section title="Late" total={totals.late} tone="warn" none="No run is late.">
+            </HomeCard>
+            <HomeCard title="Late" total={totals.late} tone="warn" none="No run is late.">
               {late.map((run) =>
                 row(
                   run,
@@ -67,15 +67,15 @@ export default function HomePage() {
                   </>,
                 ),
               )}
-            </Section>
-            <Section
+            </HomeCard>
+            <HomeCard
               title="Running and waiting"
               total={totals.running + totals.waiting}
               none="Nothing runs now."
             >
-              {running.map((run) => row(run, <Took run={run} />))}
+              {running.map((run) => row(run, <RunDuration run={run} />))}
               {waiting.map((run) => row(run, <Time at={run.created_at} />))}
-            </Section>
+            </HomeCard>
           </div>
         ) : (
           <div className="card">
@@ -83,7 +83,7 @@ export default function HomePage() {
           </div>
         )}
         <div className="stack">
-          <Section title="Next" none="No started workflow has a schedule.">
+          <HomeCard title="Next" none="No started workflow has a schedule.">
             {coming.map(({ workflow, schedule, words, at }) => (
               <Link key={`${workflow} ${schedule}`} href={`/workflows/${workflow}`}>
                 <strong className="clip">{workflow}</strong>
@@ -93,7 +93,7 @@ export default function HomePage() {
                 <Time at={at} />
               </Link>
             ))}
-          </Section>
+          </HomeCard>
           <Executors />
         </div>
       </div>
@@ -109,7 +109,7 @@ function whyFailing({ state, reason }: Run) {
 
 const row = (run: Run, when: ReactNode, reason = run.reason) => (
   <Link key={run.id} href={`/runs/${run.id}`}>
-    <StateBadge state={run.state} look="icon" />
+    <StateBadge state={run.state} variant="icon" />
     <div className="grow">
       <div className="row wrap run-title">
         <strong className="clip">{run.workflow}</strong>

@@ -1,8 +1,8 @@
 import { Copy } from "lucide-react";
 import { useRef, useState } from "react";
+import { pluralize } from "../format/text";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
-import { counted } from "../ui/words";
 import { charactersIn, wholeText } from "./cells";
 
 /** One value of a table, whole. */
@@ -24,7 +24,7 @@ export function CellDialog(props: { title: string; value: unknown; onClose: () =
     <Dialog title={props.title} wide onClose={props.onClose}>
       <textarea ref={box} className="whole-cell mono" aria-label="Value" readOnly value={text} />
       <div className="row wrap">
-        <span className="muted grow">{counted(charactersIn(text), "character")}</span>
+        <span className="muted grow">{pluralize(charactersIn(text), "character")}</span>
         <span role="status">{said}</span>
         <Button kind="primary" icon={Copy} onClick={copy}>
           Copy

@@ -1,11 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
 import type { Schemas } from "../api/client";
+import { parseExactJson } from "../api/exactJson";
 import { useApi } from "../api/workspace";
-import { Pending } from "../ui/Empty";
+import { Pending } from "../ui/EmptyState";
 import { Notice } from "../ui/Notice";
 import { wholeText } from "./cells";
-import { exactly } from "./exact";
-import type { LogAddress } from "./log";
+import type { LogAddress } from "./useLog";
 import "./output.css";
 
 const CHANGES = {
@@ -21,7 +21,7 @@ export function JobOutput({ run, job, attempt, item }: Omit<LogAddress, "stream"
   const { data, error } = useQuery({
     queryKey: ["output", params],
     queryFn: ({ signal }) =>
-      exactly<Schemas["AttemptOutput"]>(
+      parseExactJson<Schemas["AttemptOutput"]>(
         api.GET("/runs/{run}/jobs/{job}/output", { params, parseAs: "text", signal }),
       ),
     staleTime: "static",

@@ -2,13 +2,13 @@ import { useQuery } from "@tanstack/react-query";
 import { Download } from "lucide-react";
 import type { Schemas } from "../api/client";
 import { download } from "../api/download";
+import { parseExactJson } from "../api/exactJson";
 import { useApi } from "../api/workspace";
+import { toast } from "../browser/toast";
 import { Button } from "../ui/Button";
-import { Pending } from "../ui/Empty";
-import { toast } from "../ui/Toasts";
-import { exactly } from "./exact";
-import type { LogAddress } from "./log";
+import { Pending } from "../ui/EmptyState";
 import { ResultTable } from "./ResultTable";
+import type { LogAddress } from "./useLog";
 
 const PATH = "/runs/{run}/jobs/{job}/result";
 const FORMATS = [
@@ -17,7 +17,7 @@ const FORMATS = [
   { format: "xlsx", ending: "xlsx", label: "Excel" },
 ] as const;
 
-function tellOfMarks<Answer extends { response: Response }>(answer: Answer) {
+function warnOfEscapes<Answer extends { response: Response }>(answer: Answer) {
   const marked = Number(answer.response.headers.get("Headrace-Marked"));
   if (marked) {
     const texts = marked === 1 ? "1 text has" : `${marked.toLocaleString()} texts have`;
@@ -36,7 +36,7 @@ export function JobResult({ run, job, attempt, item }: Omit<LogAddress, "stream"
   const { data, error } = useQuery({
     queryKey: ["result", path, query],
     queryFn: ({ signal }) =>
-      exactly<Schemas["Table"]>(
+      parseExactJson<Schemas["Table"]>(
         api.GET(PATH, { params: { path, query }, parseAs: "text", signal }),
       ),
     staleTime: "static",
@@ -46,7 +46,7 @@ export function JobResult({ run, job, attempt, item }: Omit<LogAddress, "stream"
   const actions = FORMATS.map(({ format, ending, label }) => {
     const params = { path, query: { ...query, format } };
     const save = () =>
-      download(`${job}.${ending}`, api.GET(PATH, { params, parseAs: "blob" }).then(tellOfMarks));
+      download(`${job}.${ending}`, api.GET(PATH, { params, parseAs: "blob" }).then(warnOfEscapes));
     return (
       <Button key={format} kind="quiet" icon={Download} onClick={save}>
         {label}

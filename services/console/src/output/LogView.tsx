@@ -3,17 +3,17 @@ import { Download, ScrollText } from "lucide-react";
 import { useMemo, useState } from "react";
 import { download } from "../api/download";
 import { useApi } from "../api/workspace";
+import { pluralize } from "../format/text";
 import { Button } from "../ui/Button";
-import { Empty, Pending } from "../ui/Empty";
+import { EmptyState, Pending } from "../ui/EmptyState";
 import { SearchBox } from "../ui/Field";
 import { Notice } from "../ui/Notice";
-import { counted } from "../ui/words";
 import { LogLines } from "./LogLines";
-import { firstGap, legible, linesWith } from "./lines";
-import { type LogAddress, logParams, useLog } from "./log";
+import { firstGap, linesWith, visibleText } from "./logText";
+import { type LogAddress, logParams, useLog } from "./useLog";
 import "./output.css";
 
-const ALARMING = /\b(ERROR|FATAL|Traceback)\b|(Error|Exception|\berror|\bfatal):/;
+const ERROR_LINE = /\b(ERROR|FATAL|Traceback)\b|(Error|Exception|\berror|\bfatal):/;
 
 export function LogView(address: LogAddress) {
   const api = useApi();
@@ -25,12 +25,12 @@ export function LogView(address: LogAddress) {
   if (!data) return <Pending error={error} />;
   if (!data.end) {
     return (
-      <Empty
+      <EmptyState
         icon={ScrollText}
         title={data.ended ? "Nothing was written to this log" : "Nothing has been written yet"}
       >
         {address.stream === "run" && "The submit log says how the job was started."}
-      </Empty>
+      </EmptyState>
     );
   }
   const gap = data.leftOut ? firstGap(data.lines) : -1;
@@ -48,14 +48,16 @@ export function LogView(address: LogAddress) {
     <div className="output">
       <div className="output-bar">
         <SearchBox label="Find in the log" value={search} onChange={setSearch} />
-        <span className="muted">{counted(numbers.length, search ? "matching line" : "line")}</span>
+        <span className="muted">
+          {pluralize(numbers.length, search ? "matching line" : "line")}
+        </span>
         <span className="grow" />
         <Button kind="quiet" icon={Download} label="Download the log" onClick={save} />
       </div>
       {(data.leftOut > 0 || data.cut) && (
         <Notice tone="warn">
           {data.leftOut > 0 &&
-            `This log is not whole: ${counted(data.leftOut, "byte")} of its middle were not kept. `}
+            `This log is not whole: ${pluralize(data.leftOut, "byte")} of its middle were not kept. `}
           {data.cut &&
             "Only its last lines are shown and searched; the download has the first too. "}
           {gap >= 0 && (
@@ -72,7 +74,7 @@ export function LogView(address: LogAddress) {
       >
         {(index) => {
           const number = numbers[index] ?? 0;
-          const text = legible(data.lines[number] ?? "");
+          const text = visibleText(data.lines[number] ?? "");
           return (
             <>
               {search ? (
@@ -88,7 +90,7 @@ export function LogView(address: LogAddress) {
                 <span className="number">{number + 1}</span>
               )}
               <span
-                data-tone={number === wanted ? "busy" : ALARMING.test(text) ? "bad" : undefined}
+                data-tone={number === wanted ? "busy" : ERROR_LINE.test(text) ? "bad" : undefined}
               >
                 {text}
               </span>

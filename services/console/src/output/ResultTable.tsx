@@ -1,20 +1,21 @@
 /** A table of data: sortable, and smooth at any length. It fills the flex column that it stands in. */
-import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ArrowUp, Maximize2 } from "lucide-react";
-import { type ReactNode, useMemo, useRef, useState } from "react";
+import { type ReactNode, useMemo, useState } from "react";
 import type { Schemas } from "../api/client";
+import { displayText, pluralize } from "../format/text";
 import { Spacer } from "../ui/Table";
-import { counted } from "../ui/words";
+import { Tag } from "../ui/Tag";
+import { useVirtualRows } from "../ui/useVirtualRows";
 import { CellDialog } from "./CellDialog";
-import { ColumnEdge } from "./ColumnEdge";
-import { charactersIn, isNumeric, sorted, textOf, widthFor } from "./cells";
+import { ColumnResizer } from "./ColumnResizer";
+import { charactersIn, isNumeric, sortRows, widthFor } from "./cells";
 import "./output.css";
 
 const ROW = 28;
 /** More characters than the widest column shows. */
 const LONGEST_CELL = 600;
 
-const beginningOf = (value: unknown) => textOf(value ?? null).slice(0, LONGEST_CELL);
+const beginningOf = (value: unknown) => displayText(value ?? null).slice(0, LONGEST_CELL);
 
 function fittingWidth({ columns, rows }: Schemas["Table"], index: number, sampled = rows.length) {
   const { name = "", type = "" } = columns[index] ?? {};
@@ -30,12 +31,12 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
   const [order, setOrder] = useState<{ column: number; direction: 1 | -1 }>();
   const [widths, setWidths] = useState<Record<number, number>>({});
   const [opened, setOpened] = useState<{ title: string; value: unknown }>();
-  const scroller = useRef<HTMLDivElement>(null);
+
   const rows = useMemo(() => {
     const type = order && table.columns[order.column]?.type;
-    return order ? sorted(table.rows, order.column, type ?? "", order.direction) : table.rows;
+    return order ? sortRows(table.rows, order.column, type ?? "", order.direction) : table.rows;
   }, [table, order]);
-  const usual = useMemo(
+  const fallback = useMemo(
     () => table.columns.map((_, index) => Math.min(fittingWidth(table, index, 200), 440)),
     [table],
   );
@@ -43,17 +44,11 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
     name,
     type,
     index,
-    width: widths[index] ?? usual[index] ?? 0,
-    look: isNumeric(type) ? "end" : undefined,
+    width: widths[index] ?? fallback[index] ?? 0,
+    variant: isNumeric(type) ? "end" : undefined,
   }));
-  const view = useVirtualizer({
-    count: rows.length,
-    getScrollElement: () => scroller.current,
-    estimateSize: () => ROW,
-    overscan: 15,
-    useFlushSync: false,
-  });
-  const shown = view.getVirtualItems();
+  const { scroller, shown, above, below } = useVirtualRows(rows.length, ROW, 15);
+
   function sortBy(column: number) {
     if (order?.column !== column) setOrder({ column, direction: 1 });
     else setOrder(order.direction === 1 ? { column, direction: -1 } : undefined);
@@ -61,13 +56,9 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
   return (
     <div className="output">
       <div className="output-bar wrap">
-        <span className="muted">{counted(rows.length, "row")}</span>
-        {table.truncated && (
-          <span className="tag" data-tone="warn">
-            only the first: the query returned more
-          </span>
-        )}
-        {table.masked && <span className="tag">secrets are masked</span>}
+        <span className="muted">{pluralize(rows.length, "row")}</span>
+        {table.truncated && <Tag tone="warn">only the first: the query returned more</Tag>}
+        {table.masked && <Tag>secrets are masked</Tag>}
         <span className="grow" />
         {actions}
       </div>
@@ -79,12 +70,12 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
         >
           <thead>
             <tr>
-              {columns.map(({ name, type, index, width, look }) => {
+              {columns.map(({ name, type, index, width, variant }) => {
                 const direction = order?.column === index ? order.direction : undefined;
                 return (
                   <th
                     key={index}
-                    className={look}
+                    className={variant}
                     style={{ width }}
                     aria-sort={direction && (direction === 1 ? "ascending" : "descending")}
                   >
@@ -92,7 +83,7 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
                       {name} {direction && (direction === 1 ? <ArrowUp /> : <ArrowDown />)}
                       <small>{type}</small>
                     </button>
-                    <ColumnEdge
+                    <ColumnResizer
                       column={name}
                       width={width}
                       fitting={() => fittingWidth(table, index)}
@@ -104,17 +95,19 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
             </tr>
           </thead>
           <tbody className="mono">
-            <Spacer height={shown[0]?.start ?? 0} />
+            <Spacer height={above} />
             {shown.map(({ index: row }) => (
               <tr key={row} aria-rowindex={row + 2} style={{ height: ROW }}>
-                {columns.map(({ name, index, width, look }) => {
+                {columns.map(({ name, index, width, variant }) => {
                   const value = rows[row]?.[index] ?? null;
                   const open = () => setOpened({ title: `${name}, row ${row + 1}`, value });
-                  return <Cell key={index} value={value} width={width} look={look} onOpen={open} />;
+                  return (
+                    <Cell key={index} value={value} width={width} variant={variant} onOpen={open} />
+                  );
                 })}
               </tr>
             ))}
-            <Spacer height={view.getTotalSize() - (shown.at(-1)?.end ?? 0)} />
+            <Spacer height={below} />
           </tbody>
         </table>
       </div>
@@ -126,31 +119,31 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
 interface CellProps {
   value: unknown;
   width: number;
-  look?: string;
+  variant?: string;
   onOpen: () => void;
 }
 
 /** One that is not all in sight says so with a button. Any opens with a double click. */
-function Cell({ value, width, look, onOpen }: CellProps) {
+function Cell({ value, width, variant, onOpen }: CellProps) {
   if (value === null) {
     return (
-      <td className={look}>
+      <td className={variant}>
         <i className="muted">null</i>
       </td>
     );
   }
-  const text = textOf(value);
+  const text = displayText(value);
   const isCut = text.length > LONGEST_CELL;
   const isWhole = !isCut && widthFor(text) <= width && !/[\n\r\t]| {2}/.test(text);
   return (
-    <td className={look} onDoubleClick={onOpen}>
+    <td className={variant} onDoubleClick={onOpen}>
       {isWhole ? (
         text
       ) : (
         <div className="row">
           <span className="clip grow">{beginningOf(text) + (isCut ? "…" : "")}</span>
           <button type="button" className="row" title="Open the whole value" onClick={onOpen}>
-            {isCut && width > 240 && counted(charactersIn(text), "character")}
+            {isCut && width > 240 && pluralize(charactersIn(text), "character")}
             <Maximize2 />
           </button>
         </div>

@@ -1,7 +1,5 @@
 /** How the values of a result are written and ordered. */
-
-export const textOf = (value: unknown) =>
-  typeof value === "string" ? value : JSON.stringify(value);
+import { displayText } from "../format/text";
 
 /** With lists and objects laid out on lines. */
 export const wholeText = (value: unknown) =>
@@ -29,10 +27,10 @@ function byNumber(a: string, b: string): number {
 }
 
 /** Nulls come last in either direction. */
-export function sorted(rows: unknown[][], column: number, type: string, direction: 1 | -1) {
+export function sortRows(rows: unknown[][], column: number, type: string, direction: 1 | -1) {
   const compare = isNumeric(type) ? byNumber : collator.compare;
   return rows.toSorted(({ [column]: a }, { [column]: b }) => {
     if (a === null || b === null) return Number(a === null) - Number(b === null);
-    return direction * compare(textOf(a), textOf(b));
+    return direction * compare(displayText(a), displayText(b));
   });
 }

@@ -1,17 +1,19 @@
 import { expect, test } from "vitest";
-import { charactersIn, sorted, widthFor } from "./cells";
-import { legible, linesWith, withText } from "./lines";
+import { charactersIn, sortRows, widthFor } from "./cells";
+import { appendText, linesWith, visibleText } from "./logText";
 
 test("a log has the same lines wherever its text was cut", () => {
   const text = "one\n\ntwo\r\nthree";
   for (let cut = 0; cut <= text.length; cut++) {
-    expect(withText(withText([], text.slice(0, cut)), text.slice(cut))).toEqual(text.split("\n"));
+    expect(appendText(appendText([], text.slice(0, cut)), text.slice(cut))).toEqual(
+      text.split("\n"),
+    );
   }
 });
 
 test("colours are dropped, and a progress bar shows its last state", () => {
-  expect(legible("\x1b[1;31mred\x1b[0m\r")).toBe("red");
-  expect(legible("10%\r50%\r100%")).toBe("100%");
+  expect(visibleText("\x1b[1;31mred\x1b[0m\r")).toBe("red");
+  expect(visibleText("10%\r50%\r100%")).toBe("100%");
 });
 
 test("a search finds text whatever colours and links are in it", () => {
@@ -23,7 +25,7 @@ test("a search finds text whatever colours and links are in it", () => {
   expect(linesWith(lines, "error: disk")).toEqual([0, 1]);
   expect(linesWith(lines, "31m")).toEqual([]);
   expect(linesWith(lines, "")).toEqual([0, 1]);
-  expect(legible("done\r\x1b[K")).toBe("done");
+  expect(visibleText("done\r\x1b[K")).toBe("done");
 });
 
 test("a cell is measured as it is seen", () => {
@@ -34,15 +36,15 @@ test("a cell is measured as it is seen", () => {
 test("decimals sort as numbers, to their last digit, and nulls come last", () => {
   const values = ["-9007199254740993", "-9007199254740992", "0.25", "0.5", "9", "10.5"];
   const rows = [null, ...values.toReversed()].map((value) => [value]);
-  expect(sorted(rows, 0, "numeric", 1).flat()).toEqual([...values, null]);
-  expect(sorted(rows, 0, "numeric", -1).flat()).toEqual([...values.toReversed(), null]);
-  expect(sorted([["9"], ["10"]], 0, "text", 1).flat()).toEqual(["10", "9"]);
+  expect(sortRows(rows, 0, "numeric", 1).flat()).toEqual([...values, null]);
+  expect(sortRows(rows, 0, "numeric", -1).flat()).toEqual([...values.toReversed(), null]);
+  expect(sortRows([["9"], ["10"]], 0, "text", 1).flat()).toEqual(["10", "9"]);
 });
 
 test("fractions that differ only past a double's precision sort by value", () => {
   const values = ["1.100000000000000000019", "1.10000000000000000002"];
   expect(
-    sorted(
+    sortRows(
       values.toReversed().map((value) => [value]),
       0,
       "numeric",

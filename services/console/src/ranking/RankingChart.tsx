@@ -1,11 +1,11 @@
 import { Link } from "wouter";
-import { type By, type Job, MEASURES, widths } from "./measures";
+import { type By, MEASURES, type RankedJob, widths } from "./measures";
 
-export const historyOf = (job: Job) =>
+export const historyOf = (job: RankedJob) =>
   `/workflows/${job.workflow}?${new URLSearchParams({ job: job.job })}`;
 
 /** A bar for each job, which leads to that job's runs. */
-export function RankingChart({ jobs, by }: { jobs: Job[]; by: By }) {
+export function RankingChart({ jobs, by }: { jobs: RankedJob[]; by: By }) {
   const { caption, parts, figure } = MEASURES[by];
   const bars = widths(jobs, by);
   return (

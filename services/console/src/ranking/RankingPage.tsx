@@ -1,16 +1,18 @@
 import { Gauge } from "lucide-react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
+import { jobHref } from "../api/hrefs";
 import { useGet } from "../api/queries";
-import { PeriodFilter } from "../runs/PeriodFilter";
-import { useParam } from "../ui/address";
-import { Empty, Pending } from "../ui/Empty";
+import { useParam } from "../browser/searchParams";
+import { PeriodFilter } from "../filters/PeriodFilter";
+import { TagFilter } from "../filters/TagFilter";
+import { pluralize } from "../format/text";
+import { EmptyState, Pending } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
-import { counted } from "../ui/words";
-import { TagFilter } from "../workflows/TagFilter";
-import { type By, growthOf, type Job, MEASURES, seconds } from "./measures";
+import { Tag } from "../ui/Tag";
+import { type By, growthOf, MEASURES, type RankedJob, seconds } from "./measures";
 import { historyOf, RankingChart } from "./RankingChart";
 import "./ranking.css";
 
@@ -30,7 +32,7 @@ export default function RankingPage() {
     <>
       <Tabs label="Ranked by" tabs={TABS} value={by} onChange={setBy} />
       <span className="grow" />
-      <PeriodFilter usual="7d" hint="When the runs ended" />
+      <PeriodFilter fallback="7d" hint="When the runs ended" />
       <TagFilter />
     </>
   );
@@ -46,9 +48,9 @@ export default function RankingPage() {
           rowKey={({ workflow, job }) => `${workflow}/${job}`}
           href={historyOf}
           empty={
-            <Empty icon={Gauge} title={MEASURES[by].none}>
+            <EmptyState icon={Gauge} title={MEASURES[by].none}>
               Runs count once they have ended. Drafts and trials do not.
-            </Empty>
+            </EmptyState>
           }
         />
       )}
@@ -56,7 +58,7 @@ export default function RankingPage() {
   );
 }
 
-const columnsOf = ({ since, until }: Schemas["Ranking"]): Column<Job>[] => [
+const columnsOf = ({ since, until }: Schemas["Ranking"]): Column<RankedJob>[] => [
   {
     title: "Job",
     cell: (job) => (
@@ -65,35 +67,35 @@ const columnsOf = ({ since, until }: Schemas["Ranking"]): Column<Job>[] => [
           <span className="muted">{job.workflow} / </span>
           <strong>{job.job}</strong>
         </Link>
-        {job.items && <span className="tag">{counted(job.items, "item")} a run</span>}
+        {job.items && <Tag>{pluralize(job.items, "item")} a run</Tag>}
       </span>
     ),
   },
   {
     title: "Runs",
     width: 64,
-    look: "end",
+    variant: "end",
     cell: ({ workflow, runs }) => (
       <Link href={`/runs?${new URLSearchParams({ workflow, since, until })}`} title="List the runs">
         {runs.toLocaleString("en")}
       </Link>
     ),
   },
-  { title: "Total", width: 88, look: "end", cell: (job) => seconds(job.total) },
-  { title: "Typical", width: 88, look: "end", cell: (job) => seconds(job.typical) },
-  { title: "Growth", width: 150, look: "end minor", cell: growthOf },
+  { title: "Total", width: 88, variant: "end", cell: (job) => seconds(job.total) },
+  { title: "Typical", width: 88, variant: "end", cell: (job) => seconds(job.typical) },
+  { title: "Growth", width: 150, variant: "end minor", cell: growthOf },
   {
     title: "Failed",
     width: 70,
-    look: "end",
+    variant: "end",
     cell: ({ job, failures, last_failed_run: run }) =>
       run ? (
-        <Link href={`/runs/${run}?${new URLSearchParams({ job })}`} title="Open the last of them">
+        <Link href={jobHref({ run, job })} title="Open the last of them">
           {failures.toLocaleString("en")}
         </Link>
       ) : (
         0
       ),
   },
-  { title: "Then passed", width: 110, look: "end minor", cell: (job) => job.flaky },
+  { title: "Then passed", width: 110, variant: "end minor", cell: (job) => job.flaky },
 ];

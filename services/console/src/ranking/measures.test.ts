@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { growthOf, type Job, widths } from "./measures";
+import { growthOf, type RankedJob, widths } from "./measures";
 
-const job = (figures: Partial<Job>) => figures as Job;
+const job = (figures: Partial<RankedJob>) => figures as RankedJob;
 
 test("bars share one scale, and their parts add up", () => {
   const jobs = [job({ failures: 4, flaky: 1 }), job({ failures: 2, flaky: 2 })];

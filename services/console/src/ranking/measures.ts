@@ -1,23 +1,25 @@
 /** What jobs can be ranked by, and how each measure is drawn as a bar. */
 import type { Schemas } from "../api/client";
+import { pluralize } from "../format/text";
+import { formatDuration } from "../format/time";
 import type { Tone } from "../ui/Notice";
-import { counted, duration } from "../ui/words";
 
-export type Job = Schemas["RankedJob"];
+export type RankedJob = Schemas["RankedJob"];
 
 interface Measure {
   tab: string;
   caption: string;
   /** The legend's words, and the tone, of each part of a bar. */
   parts: [string, Tone][];
-  sizes: (job: Job) => number[];
-  figure: (job: Job) => string;
+  sizes: (job: RankedJob) => number[];
+  figure: (job: RankedJob) => string;
   none: string;
 }
 
-export const seconds = (value: number | null) => (value === null ? "–" : duration(value * 1000));
+export const seconds = (value: number | null) =>
+  value === null ? "–" : formatDuration(value * 1000);
 
-export function growthOf({ growth, typical_before: before }: Job) {
+export function growthOf({ growth, typical_before: before }: RankedJob) {
   if (growth === null) return "–";
   const sign = growth < 0 ? "−" : "+";
   const share = before ? ` (${sign}${Math.round(Math.abs(growth / before) * 100)}%)` : "";
@@ -38,7 +40,7 @@ export const MEASURES = {
     caption: "Time at work, over all runs, items and attempts",
     parts: [["At work", "busy"]],
     sizes: (job) => [job.total ?? 0],
-    figure: (job) => `${seconds(job.total)} in ${counted(job.runs, "run")}`,
+    figure: (job) => `${seconds(job.total)} in ${pluralize(job.runs, "run")}`,
     none: "No job has worked in this period",
   },
   typical: {
@@ -46,7 +48,7 @@ export const MEASURES = {
     caption: "Time at work in one run: the median of the runs in which the job succeeded",
     parts: [["At work", "busy"]],
     sizes: (job) => [job.typical ?? 0],
-    figure: (job) => `${seconds(job.typical)}, from ${counted(job.succeeded, "run")}`,
+    figure: (job) => `${seconds(job.typical)}, from ${pluralize(job.succeeded, "run")}`,
     none: "No job has succeeded in this period",
   },
   growth: {
@@ -61,14 +63,14 @@ export const MEASURES = {
     tab: "Failures",
     caption: "Runs in which an attempt of the job failed",
     ...failures,
-    figure: (job) => `${job.failures} of ${counted(job.runs, "run")}`,
+    figure: (job) => `${job.failures} of ${pluralize(job.runs, "run")}`,
     none: "No job has failed in this period",
   },
   flaky: {
     tab: "Flaky",
     caption: "Runs in which the job failed, and then passed",
     ...failures,
-    figure: (job) => `${job.flaky} of ${counted(job.runs, "run")}`,
+    figure: (job) => `${job.flaky} of ${pluralize(job.runs, "run")}`,
     none: "No job has failed and then passed in this period",
   },
 } satisfies Record<string, Measure>;
@@ -76,7 +78,7 @@ export const MEASURES = {
 export type By = keyof typeof MEASURES;
 
 /** Each job's parts, in percent of the longest bar. */
-export function widths(jobs: Job[], by: By): number[][] {
+export function widths(jobs: RankedJob[], by: By): number[][] {
   const bars = jobs.map(MEASURES[by].sizes);
   const longest = Math.max(...bars.map((sizes) => sizes.reduce((sum, size) => sum + size)));
   return bars.map((sizes) => sizes.map((size) => (longest ? (100 * size) / longest : 0)));

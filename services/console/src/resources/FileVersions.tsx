@@ -6,17 +6,16 @@ import { useList } from "../api/queries";
 import { useApi } from "../api/workspace";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
-import { type Column, Table } from "../ui/Table";
-import { Time } from "../ui/Time";
-import { sizeOf } from "./uploads";
+import { type Column, Table, timeColumn } from "../ui/Table";
+import { formatBytes } from "./useUploads";
 
 export type StoredFile = Schemas["FileView"];
 
-export const FILE_FACTS: Column<StoredFile>[] = [
+export const FILE_COLUMNS: Column<StoredFile>[] = [
   { title: "Version", width: 90, cell: ({ version }) => version },
-  { title: "Size", width: 100, look: "end", cell: ({ size }) => sizeOf(size) },
-  { title: "By", width: 160, look: "minor", cell: (file) => file.created_by },
-  { title: "Uploaded", width: 110, look: "end", cell: (file) => <Time at={file.created_at} /> },
+  { title: "Size", width: 100, variant: "end", cell: ({ size }) => formatBytes(size) },
+  { title: "By", width: 160, variant: "minor", cell: (file) => file.created_by },
+  timeColumn("Uploaded", (file) => file.created_at),
 ];
 
 export function DownloadButton({
@@ -42,11 +41,11 @@ export function DownloadButton({
 export function FileVersions({ name, onClose }: { name: string; onClose: () => void }) {
   const list = useList("/file-versions/{name}", { path: { name } });
   const columns: Column<StoredFile>[] = [
-    ...FILE_FACTS,
+    ...FILE_COLUMNS,
     { title: "SHA-256", cell: ({ sha256 }) => <code title={sha256}>{sha256.slice(0, 16)}</code> },
     {
       title: "Download",
-      untitled: true,
+      hideTitle: true,
       width: 60,
       cell: (file) => <DownloadButton file={file} label={`Download version ${file.version}`} />,
     },

@@ -4,18 +4,18 @@ import { Files, History, Trash2, Upload, X } from "lucide-react";
 import { type DragEvent, useRef, useState } from "react";
 import { useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
-import { useParam } from "../ui/address";
+import { useParam } from "../browser/searchParams";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
-import { Empty } from "../ui/Empty";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { EmptyState } from "../ui/EmptyState";
 import { SearchBox } from "../ui/Field";
 import { Menu } from "../ui/Menu";
 import { Page } from "../ui/Page";
-import { type Column, Table } from "../ui/Table";
+import { actionsColumn, type Column, Table } from "../ui/Table";
 import { useSearch } from "../ui/useSearch";
-import { DownloadButton, FILE_FACTS, FileVersions, type StoredFile } from "./FileVersions";
+import { DownloadButton, FILE_COLUMNS, FileVersions, type StoredFile } from "./FileVersions";
+import { formatBytes, useUploads } from "./useUploads";
 import "./files.css";
-import { sizeOf, useUploads } from "./uploads";
 
 export default function FilesPage() {
   const [api, canEdit] = [useApi(), useCan("editor")];
@@ -44,19 +44,16 @@ export default function FilesPage() {
   const columns: Column<StoredFile>[] = [
     {
       title: "Name",
-      look: "wraps",
+      variant: "wraps",
       cell: ({ name }) => (
         <button type="button" onClick={() => open(name)}>
           <strong>{name}</strong>
         </button>
       ),
     },
-    ...FILE_FACTS,
-    {
-      title: "Actions",
-      untitled: true,
-      width: 98,
-      cell: (file) => (
+    ...FILE_COLUMNS,
+    actionsColumn(
+      (file) => (
         <span className="row">
           <DownloadButton file={file} label={`Download ${file.name}`} />
           <Menu
@@ -73,7 +70,8 @@ export default function FilesPage() {
           />
         </span>
       ),
-    },
+      98,
+    ),
   ];
   return (
     <Page
@@ -108,7 +106,7 @@ export default function FilesPage() {
           <div key={name} className="row upload">
             <strong className="grow clip">{name}</strong>
             <span className="muted">
-              {sizeOf(sent)} of {sizeOf(size)}
+              {formatBytes(sent)} of {formatBytes(size)}
             </span>
             <progress aria-label={`Upload of ${name}`} value={sent} max={size} />
             <Button
@@ -126,21 +124,21 @@ export default function FilesPage() {
           rowKey={({ name }) => name}
           empty={
             nothing ?? (
-              <Empty
+              <EmptyState
                 icon={Files}
                 title={group ? `No files in ${group}` : "No files yet"}
                 action={add}
               >
                 Drop spreadsheets, jars or scripts here for jobs to use. One with a name that exists
                 becomes its next version.
-              </Empty>
+              </EmptyState>
             )
           }
         />
       </section>
       {opened && <FileVersions name={opened} onClose={() => open("")} />}
       {deleting && (
-        <Confirm
+        <ConfirmDialog
           title={`Delete ${deleting}?`}
           verb="Delete"
           done="Deleted"
@@ -149,7 +147,7 @@ export default function FilesPage() {
           onClose={() => setDeleting(undefined)}
         >
           <p>All of its versions go. Jobs that name it will fail.</p>
-        </Confirm>
+        </ConfirmDialog>
       )}
     </Page>
   );

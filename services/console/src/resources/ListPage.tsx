@@ -2,27 +2,25 @@
 
 import { type LucideIcon, Plus, SearchX } from "lucide-react";
 import { Link } from "wouter";
-import { editorOf, pluralOf } from "../api/kinds";
+import { editorHref, pluralOf } from "../api/hrefs";
+import { useSchema } from "../api/lookups";
 import { useList } from "../api/queries";
 import { useCan } from "../api/workspace";
-import { Prose } from "../editor/forms/Notes";
+import { Prose } from "../editor/forms/FieldNotes";
 import { labelOf, type Shape } from "../editor/model/shapes";
-import { useSchema } from "../editor/names";
-import { useParam } from "../ui/address";
+import { SEALED } from "../editor/model/value";
 import { LinkButton } from "../ui/Button";
-import { DraftTag } from "../ui/DraftTag";
-import { Empty } from "../ui/Empty";
-import { SearchBox } from "../ui/Field";
+import { EmptyState } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
-import { type Column, Table } from "../ui/Table";
-import { Time } from "../ui/Time";
-import { ConnectionUse } from "./ConnectionUse";
+import { type Column, Table, timeColumn } from "../ui/Table";
+import { DraftTag } from "../ui/Tag";
+import { useSearch } from "../ui/useSearch";
+import { ConnectionUsage } from "./ConnectionUsage";
 import { ContainerState } from "./ContainerState";
 
 type Row = Record<string, unknown>;
 
 const LIVE_KINDS = ["Container", "Connection"];
-const SEALED = /\$\{secret\.sealed\.[^}]*\}/g;
 
 function columnsOf(shape?: Shape): Column<Row>[] {
   const shown = Object.entries(shape?.properties ?? {}).filter(
@@ -35,7 +33,7 @@ function columnsOf(shape?: Shape): Column<Row>[] {
   );
   return shown.slice(0, 3).map(([key, part], index) => ({
     title: labelOf(key),
-    look: index ? "minor" : undefined,
+    variant: index ? "minor" : undefined,
     width: part.language === "url" ? "32%" : undefined,
     cell: (row) => [row[key] ?? part.default ?? ""].flat().join(", ").replace(SEALED, "•••"),
   }));
@@ -43,10 +41,10 @@ function columnsOf(shape?: Shape): Column<Row>[] {
 
 export default function ListPage({ kind, icon }: { kind: string; icon: LucideIcon }) {
   const [plural, word] = [pluralOf(kind), kind.toLowerCase()];
-  const [search, setSearch] = useParam("search");
+  const { search, box } = useSearch(`Search ${plural}`);
   const shape = useSchema().data?.kinds[kind];
   const list = useList(`/${plural}`, { query: { search } }, { live: LIVE_KINDS.includes(kind) });
-  const href = (row: Row) => editorOf(kind, String(row.name));
+  const href = (row: Row) => editorHref(kind, String(row.name));
   const add = useCan("editor") && (
     <LinkButton kind="primary" icon={Plus} href={`/new-${word}`}>
       New {word}
@@ -70,22 +68,13 @@ export default function ListPage({ kind, icon }: { kind: string; icon: LucideIco
       ? [{ title: "State", width: "30%", cell: (row: Row) => <ContainerState container={row} /> }]
       : []),
     ...(kind === "Connection"
-      ? [{ title: "Jobs", width: 210, cell: (row: Row) => <ConnectionUse connection={row} /> }]
+      ? [{ title: "Jobs", width: 210, cell: (row: Row) => <ConnectionUsage connection={row} /> }]
       : []),
     ...columnsOf(shape),
-    {
-      title: "Changed",
-      width: 110,
-      look: "end",
-      cell: (row) => <Time at={String(row.updated_at)} />,
-    },
+    timeColumn("Changed", (row) => String(row.updated_at)),
   ];
   return (
-    <Page
-      title={`${kind}s`}
-      actions={add}
-      toolbar={<SearchBox label={`Search ${plural}`} value={search} onChange={setSearch} />}
-    >
+    <Page title={`${kind}s`} actions={add} toolbar={box}>
       <Table
         label={`${kind}s`}
         list={list}
@@ -94,13 +83,13 @@ export default function ListPage({ kind, icon }: { kind: string; icon: LucideIco
         href={href}
         empty={
           search ? (
-            <Empty icon={SearchX} title={`No ${word} matches`}>
+            <EmptyState icon={SearchX} title={`No ${word} matches`}>
               The search looks in names and descriptions.
-            </Empty>
+            </EmptyState>
           ) : (
-            <Empty icon={icon} title={`No ${plural} yet`} action={add}>
+            <EmptyState icon={icon} title={`No ${plural} yet`} action={add}>
               <Prose text={shape?.description} />
-            </Empty>
+            </EmptyState>
           )
         }
       />

@@ -1,22 +1,20 @@
 /** The editor of every kind but workflows. */
 import { useParams } from "wouter";
-import { pluralOf } from "../api/kinds";
 import { useWorkspace } from "../api/workspace";
-import type { Editing } from "../editor/editing";
-import { Frame } from "../editor/Frame";
-import { Group } from "../editor/forms/Group";
-import { Prose } from "../editor/forms/Notes";
-import { Opened } from "../editor/Opened";
-import { Versions } from "../workflows/Versions";
-import { ConnectionUsers, LiveConnectionUse } from "./ConnectionUse";
+import { DefinitionFields } from "../editor/forms/FieldGroup";
+import { Prose } from "../editor/forms/FieldNotes";
+import { EditorLayout } from "../editor/layout/EditorLayout";
+import { EditorLoader } from "../editor/layout/EditorLoader";
+import type { EditorState } from "../editor/state/useEditor";
+import { ConnectionUsers, LiveConnectionUsage } from "./ConnectionUsage";
 import { LiveContainerState } from "./ContainerState";
 import { ScriptEditor } from "./ScriptEditor";
-import { useTest } from "./Testing";
+import { useConnectionTest } from "./useConnectionTest";
 
 export default function ResourceEditor({ kind }: { kind: string }) {
   const [{ name }, workspace] = [useParams(), useWorkspace().name];
   return (
-    <Opened
+    <EditorLoader
       kind={kind}
       name={kind === "Workspace" ? workspace : name}
       page={kind === "Script" ? ScriptEditor : Editor}
@@ -24,43 +22,32 @@ export default function ResourceEditor({ kind }: { kind: string }) {
   );
 }
 
-function Editor({ editing }: { editing: Editing }) {
-  const { kind, shape, value, stored, change } = editing;
-  const LiveState = { Container: LiveContainerState, Connection: LiveConnectionUse }[kind];
-  const canTest = ["Connection", "Notifier"].includes(kind) && !editing.readOnly;
-  const test = useTest(editing);
+function Editor({ editor }: { editor: EditorState }) {
+  const { kind, shape, stored } = editor;
+  const LiveState = { Container: LiveContainerState, Connection: LiveConnectionUsage }[kind];
+  const canTest = ["Connection", "Notifier"].includes(kind) && !editor.readOnly;
+  const test = useConnectionTest(editor);
   return (
-    <Frame
-      editing={editing}
+    <EditorLayout
+      editor={editor}
       tabs={{ form: "Form" }}
-      lastTabs={{ versions: kind !== "Workspace" && stored && "Versions" }}
       badges={stored && LiveState && <LiveState name={stored.name} />}
       actions={canTest && test.button}
       notice={canTest && test.result}
     >
-      {(tab) =>
-        tab === "versions" && stored ? (
-          <Versions plural={pluralOf(kind)} name={stored.name} />
-        ) : (
-          <div className="sheet" tabIndex={editing.readOnly ? 0 : undefined}>
-            <div className="stack">
-              {!stored && (
-                <p className="muted">
-                  <Prose text={shape.description} />
-                </p>
-              )}
-              <Group
-                shape={shape}
-                path={[]}
-                value={value}
-                without={stored ? ["kind", "name"] : ["kind"]}
-                onChange={(next) => change(() => next)}
-              />
-              {kind === "Connection" && stored && <ConnectionUsers name={stored.name} />}
-            </div>
+      {() => (
+        <div className="sheet" tabIndex={editor.readOnly ? 0 : undefined}>
+          <div className="stack">
+            {!stored && (
+              <p className="muted">
+                <Prose text={shape.description} />
+              </p>
+            )}
+            <DefinitionFields editor={editor} />
+            {kind === "Connection" && stored && <ConnectionUsers name={stored.name} />}
           </div>
-        )
-      }
-    </Frame>
+        </div>
+      )}
+    </EditorLayout>
   );
 }

@@ -3,17 +3,16 @@
 import { KeyRound, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { Schemas } from "../api/client";
+import { useNames } from "../api/lookups";
 import { useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
-import { useNames } from "../editor/names";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
-import { Empty } from "../ui/Empty";
-import { Field } from "../ui/Field";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { EmptyState } from "../ui/EmptyState";
+import { Field, NameField } from "../ui/Field";
 import { Menu } from "../ui/Menu";
 import { Page } from "../ui/Page";
-import { type Column, Table } from "../ui/Table";
-import { Time } from "../ui/Time";
+import { actionsColumn, type Column, Table, timeColumn } from "../ui/Table";
 import { useSearch } from "../ui/useSearch";
 
 export default function SecretsPage() {
@@ -30,31 +29,21 @@ export default function SecretsPage() {
   const columns: Column<Schemas["Secret"]>[] = [
     { title: "Name", cell: ({ name }) => <strong>{name}</strong> },
     { title: "Write it as", cell: ({ name }) => <code>{`\${secret.${name}}`}</code> },
-    {
-      title: "Changed",
-      width: 110,
-      look: "end",
-      cell: (secret) => <Time at={secret.updated_at} />,
-    },
-    {
-      title: "Actions",
-      untitled: true,
-      width: 60,
-      cell: ({ name }) => (
-        <Menu
-          label={`Actions for ${name}`}
-          items={[
-            canEdit && { label: "Replace the value", icon: KeyRound, run: () => setSetting(name) },
-            canEdit && {
-              label: "Delete",
-              icon: Trash2,
-              danger: true,
-              run: () => setDeleting(name),
-            },
-          ]}
-        />
-      ),
-    },
+    timeColumn("Changed", (secret) => secret.updated_at),
+    actionsColumn(({ name }) => (
+      <Menu
+        label={`Actions for ${name}`}
+        items={[
+          canEdit && { label: "Replace the value", icon: KeyRound, run: () => setSetting(name) },
+          canEdit && {
+            label: "Delete",
+            icon: Trash2,
+            danger: true,
+            run: () => setDeleting(name),
+          },
+        ]}
+      />
+    )),
   ];
   return (
     <Page title="Secrets" actions={add} toolbar={box}>
@@ -65,16 +54,18 @@ export default function SecretsPage() {
         rowKey={({ name }) => name}
         empty={
           nothing ?? (
-            <Empty icon={KeyRound} title="No secrets yet" action={add}>
+            <EmptyState icon={KeyRound} title="No secrets yet" action={add}>
               Keep a password or a key here, and refer to it by name. It is never shown again, and
               is masked in logs.
-            </Empty>
+            </EmptyState>
           )
         }
       />
-      {setting !== undefined && <Setting known={setting} onClose={() => setSetting(undefined)} />}
+      {setting !== undefined && (
+        <SecretDialog known={setting} onClose={() => setSetting(undefined)} />
+      )}
       {deleting && (
-        <Confirm
+        <ConfirmDialog
           title={`Delete ${deleting}?`}
           verb="Delete"
           done="Deleted"
@@ -83,13 +74,13 @@ export default function SecretsPage() {
           onClose={() => setDeleting(undefined)}
         >
           <p>Its value cannot be brought back. It is refused while a definition uses it.</p>
-        </Confirm>
+        </ConfirmDialog>
       )}
     </Page>
   );
 }
 
-function Setting({ known, onClose }: { known: string; onClose: () => void }) {
+function SecretDialog({ known, onClose }: { known: string; onClose: () => void }) {
   const api = useApi();
   const [name, setName] = useState(known);
   const [value, setValue] = useState("");
@@ -102,7 +93,7 @@ function Setting({ known, onClose }: { known: string; onClose: () => void }) {
     onChange: ({ target }: { target: { value: string } }) => setValue(target.value),
   };
   return (
-    <Confirm
+    <ConfirmDialog
       title={known ? `Replace the value of ${known}` : "New secret"}
       verb={exists ? "Replace" : "Save"}
       done="Saved"
@@ -110,22 +101,16 @@ function Setting({ known, onClose }: { known: string; onClose: () => void }) {
       onClose={onClose}
     >
       {!known && (
-        <Field
-          label="Name"
+        <NameField
           hint={
             exists
               ? "There is one of this name. Its value will be replaced."
               : "Letters, digits, dots, - and _."
           }
-        >
-          <input
-            value={name}
-            required
-            pattern="[^\/]*[^.\/][^\/]*"
-            autoComplete="off"
-            onChange={({ target }) => setName(target.value)}
-          />
-        </Field>
+          value={name}
+          pattern="[^\/]*[^.\/][^\/]*"
+          onChange={setName}
+        />
       )}
       <Field label="Value" hint="It is never shown again.">
         {hasLines ? (
@@ -146,6 +131,6 @@ function Setting({ known, onClose }: { known: string; onClose: () => void }) {
           />
         )}
       </Field>
-    </Confirm>
+    </ConfirmDialog>
   );
 }

@@ -3,17 +3,16 @@ import { Link } from "wouter";
 import type { Schemas } from "../api/client";
 import { useList } from "../api/queries";
 import type { paths } from "../api/schema";
-import type { Ticks } from "../bulk/useTicks";
-import { DraftTag } from "../ui/DraftTag";
-import { Empty } from "../ui/Empty";
+import type { RowSelection } from "../bulk/useRowSelection";
+import { formatPlanTime } from "../format/time";
+import { EmptyState } from "../ui/EmptyState";
 import { StateBadge } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
-import { PlanTime, Time, Took } from "../ui/Time";
+import { DraftTag } from "../ui/Tag";
+import { PlanTime, RunDuration, Time } from "../ui/Time";
 import { NothingFound } from "../ui/useSearch";
-import { planTime } from "../ui/words";
-import { Cause } from "./Cause";
 import { Reason } from "./Reason";
-import { WaitsTag } from "./WaitsTag";
+import { Cause, LateTag, WaitsTag } from "./RunTags";
 
 type Run = Schemas["RunSummary"];
 
@@ -29,19 +28,15 @@ const COLUMNS: Column<Run>[] = [
         </Link>
         {run.draft && <DraftTag />}
         <WaitsTag run={run} />
-        {run.late_since && (
-          <span className="tag" data-tone="warn">
-            late
-          </span>
-        )}
+        <LateTag run={run} />
       </span>
     ),
   },
   { title: "Plan time", width: 230, cell: (run) => <PlanTime of={run} /> },
-  { title: "Started by", width: "13%", look: "minor", cell: (run) => <Cause run={run} /> },
+  { title: "Started by", width: "13%", variant: "minor", cell: (run) => <Cause run={run} /> },
   {
     title: "Reason",
-    look: "minor",
+    variant: "minor",
     cell: ({ reason }) => (
       <span className="muted" title={reason ?? undefined}>
         <Reason text={reason} />
@@ -51,13 +46,13 @@ const COLUMNS: Column<Run>[] = [
   {
     title: "Took",
     width: 84,
-    look: "end",
-    cell: (run) => <Took run={run} />,
+    variant: "end",
+    cell: (run) => <RunDuration run={run} />,
   },
   {
     title: "Made",
     width: 96,
-    look: "end",
+    variant: "end",
     cell: (run) => (
       <span className="muted">
         <Time at={run.created_at} />
@@ -66,29 +61,32 @@ const COLUMNS: Column<Run>[] = [
   },
 ];
 
-const nameOf = (run: Run) => `${run.workflow} for ${planTime(run)}`;
+const nameOf = (run: Run) => `${run.workflow} for ${formatPlanTime(run)}`;
 
-export type RunFilter = NonNullable<paths["/runs"]["get"]["parameters"]["query"]>;
+type RunFilter = NonNullable<paths["/runs"]["get"]["parameters"]["query"]>;
 
 /** The runs that fit, newest first. */
-export function RunTable({ ticks, ...query }: RunFilter & { ticks?: Ticks }) {
+export function RunTable({ selection, ...query }: RunFilter & { selection?: RowSelection }) {
   const list = useList("/runs", { query }, { live: true });
   const narrowed = query.tag || query.since || query.until;
   const empty = narrowed ? (
-    <Empty icon={Play} title="No run fits">
+    <EmptyState icon={Play} title="No run fits">
       Try another period, or another tag.
-    </Empty>
+    </EmptyState>
   ) : (
-    <Empty icon={Play} title={query.state ? `No run is in the state “${query.state}”` : "No runs"}>
+    <EmptyState
+      icon={Play}
+      title={query.state ? `No run is in the state “${query.state}”` : "No runs"}
+    >
       A run of {query.workflow ? `“${query.workflow}”` : "a workflow"} appears here when it is
       started by hand, by a schedule or by an event.
-    </Empty>
+    </EmptyState>
   );
   return (
     <Table
       label="Runs"
       list={list}
-      columns={[...(ticks?.columns<Run>(({ id }) => id, nameOf) ?? []), ...COLUMNS]}
+      columns={[...(selection?.columns<Run>(({ id }) => id, nameOf) ?? []), ...COLUMNS]}
       rowKey={({ id }) => id}
       href={({ id }) => `/runs/${id}`}
       empty={query.search ? <NothingFound search={query.search} /> : empty}

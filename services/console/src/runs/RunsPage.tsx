@@ -1,14 +1,14 @@
 import { X } from "lucide-react";
 import type { State } from "../api/client";
-import { ManyRuns } from "../bulk/ManyRuns";
-import { useTicks } from "../bulk/useTicks";
-import { useParam } from "../ui/address";
+import { useParam } from "../browser/searchParams";
+import { BulkRunActions } from "../bulk/BulkRunActions";
+import { useRowSelection } from "../bulk/useRowSelection";
+import { PeriodFilter } from "../filters/PeriodFilter";
+import { TagFilter } from "../filters/TagFilter";
 import { Button } from "../ui/Button";
 import { Page } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
 import { useSearch } from "../ui/useSearch";
-import { TagFilter } from "../workflows/TagFilter";
-import { PeriodFilter } from "./PeriodFilter";
 import { RunTable } from "./RunTable";
 
 const STATES = {
@@ -35,7 +35,7 @@ export default function RunsPage() {
     since: since || undefined,
     until: until || undefined,
   };
-  const ticks = useTicks(filter);
+  const selection = useRowSelection(filter);
   const toolbar = (
     <>
       <Tabs label="State" tabs={STATES} value={state} onChange={setState} />
@@ -56,8 +56,12 @@ export default function RunsPage() {
     </>
   );
   return (
-    <Page title="Runs" toolbar={toolbar} actions={<ManyRuns filter={filter} ticks={ticks} />}>
-      <RunTable {...filter} ticks={ticks} />
+    <Page
+      title="Runs"
+      toolbar={toolbar}
+      actions={<BulkRunActions filter={filter} selection={selection} />}
+    >
+      <RunTable {...filter} selection={selection} />
     </Page>
   );
 }

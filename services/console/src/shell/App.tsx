@@ -4,20 +4,19 @@ import { Box } from "lucide-react";
 import { type ReactNode, useEffect, useLayoutEffect, useMemo, useState } from "react";
 import { Redirect, Route, Switch } from "wouter";
 import { apiOf } from "../api/client";
-import { MeContext, RereadMeContext } from "../api/me";
-import { LIVE, newCache, useGet } from "../api/queries";
+import { MeContext, RefetchMeContext } from "../api/me";
+import { createQueryClient, POLL_INTERVAL, useGet } from "../api/queries";
 import { useToken } from "../api/token";
 import { type Role, WorkspaceContext } from "../api/workspace";
+import { storedValue } from "../browser/storage";
 import { Button, LinkButton } from "../ui/Button";
-import { Empty, Pending } from "../ui/Empty";
-import { stored } from "../ui/stored";
+import { EmptyState, Pending } from "../ui/EmptyState";
 import { Toasts } from "../ui/Toasts";
-import { leave } from "./leaving";
 import { Shell } from "./Shell";
-import { SignIn } from "./SignIn";
+import { endSession, SignIn } from "./SignIn";
 import { theme } from "./theme";
 
-const lastWorkspace = stored("workspace");
+const lastWorkspace = storedValue("workspace");
 
 export function App() {
   const token = useToken();
@@ -27,15 +26,15 @@ export function App() {
   }, [chosen]);
   return (
     <>
-      <Cache key={token}>{token ? <Workspaces /> : <SignIn />}</Cache>
+      <QueryScope key={token}>{token ? <Workspaces /> : <SignIn />}</QueryScope>
       <Toasts />
     </>
   );
 }
 
 /** Nothing read as one user, or in one workspace, is ever shown for another. */
-function Cache({ children }: { children: ReactNode }) {
-  const [cache] = useState(newCache);
+function QueryScope({ children }: { children: ReactNode }) {
+  const [cache] = useState(createQueryClient);
   return <QueryClientProvider client={cache}>{children}</QueryClientProvider>;
 }
 
@@ -44,24 +43,32 @@ function Workspaces() {
     data: me,
     error,
     refetch,
-  } = useGet("/api/v1/me", {}, { refetchInterval: (query) => (query.state.data ? 60_000 : LIVE) });
+  } = useGet(
+    "/api/v1/me",
+    {},
+    { refetchInterval: (query) => (query.state.data ? 60_000 : POLL_INTERVAL) },
+  );
   if (!me) return <Pending error={error} />;
   const find = (wanted?: string | null) => me.workspaces.find(({ name }) => name === wanted);
-  const usual = find(lastWorkspace.get()) ?? find("default") ?? me.workspaces[0];
+  const defaultWorkspace = find(lastWorkspace.get()) ?? find("default") ?? me.workspaces[0];
   const outside = (title: string) => (
     <main className="sign-in">
-      <Empty
+      <EmptyState
         icon={Box}
         title={title}
         action={
           <>
-            {usual && <LinkButton href={`~/w/${usual.name}`}>Go to {usual.name}</LinkButton>}
-            <Button onClick={leave}>Sign out</Button>
+            {defaultWorkspace && (
+              <LinkButton href={`~/w/${defaultWorkspace.name}`}>
+                Go to {defaultWorkspace.name}
+              </LinkButton>
+            )}
+            <Button onClick={endSession}>Sign out</Button>
           </>
         }
       >
         You are signed in as {me.name}. An admin of a workspace can make you a member.
-      </Empty>
+      </EmptyState>
     </main>
   );
   return (
@@ -72,17 +79,17 @@ function Workspaces() {
             const found = find(workspace);
             if (!found) return outside(`You are in no workspace named “${workspace}”`);
             return (
-              <Cache key={workspace}>
-                <RereadMeContext value={refetch}>
+              <QueryScope key={workspace}>
+                <RefetchMeContext value={refetch}>
                   <Workspace name={found.name} role={found.role} />
-                </RereadMeContext>
-              </Cache>
+                </RefetchMeContext>
+              </QueryScope>
             );
           }}
         </Route>
         <Route>
-          {usual ? (
-            <Redirect to={`/w/${usual.name}`} replace />
+          {defaultWorkspace ? (
+            <Redirect to={`/w/${defaultWorkspace.name}`} replace />
           ) : (
             outside("You are in no workspace")
           )}

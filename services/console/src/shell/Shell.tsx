@@ -3,14 +3,13 @@
 import { Compass, Lock, RefreshCw } from "lucide-react";
 import { Component, type ReactNode, Suspense, useState } from "react";
 import { Route, Switch, useLocation } from "wouter";
-import { PAGES } from "../pages";
 import { Button, LinkButton } from "../ui/Button";
-import { Empty, Pending } from "../ui/Empty";
+import { EmptyState, Pending } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
-import { useMayOpen } from "./links";
-import { Palette } from "./Palette";
+import { CommandPalette } from "./CommandPalette";
+import { PAGES, useMayOpen } from "./pages";
 import { Sidebar } from "./Sidebar";
-import { useShortcuts } from "./shortcuts";
+import { useShortcuts } from "./useShortcuts";
 
 export function Shell() {
   const [searching, setSearching] = useState(false);
@@ -24,18 +23,18 @@ export function Shell() {
       </a>
       <Sidebar onSearch={() => setSearching(true)} />
       <main id="page" tabIndex={-1}>
-        <Boundary key={path}>
+        <ErrorBoundary key={path}>
           <Suspense fallback={<Pending />}>
             <Switch>
               {PAGES.map((entry) => (
                 <Route
                   key={entry.path}
                   path={entry.path}
-                  component={mayOpen(entry) ? entry.page : Closed}
+                  component={mayOpen(entry) ? entry.page : NotAllowed}
                 />
               ))}
               <Page title="Not found">
-                <Empty
+                <EmptyState
                   icon={Compass}
                   title="There is no page at this address"
                   action={<LinkButton href="/">Go home</LinkButton>}
@@ -43,29 +42,29 @@ export function Shell() {
               </Page>
             </Switch>
           </Suspense>
-        </Boundary>
+        </ErrorBoundary>
       </main>
-      {searching && <Palette onClose={() => setSearching(false)} />}
+      {searching && <CommandPalette onClose={() => setSearching(false)} />}
     </div>
   );
 }
 
-function Closed() {
+function NotAllowed() {
   return (
     <Page title="Not allowed">
-      <Empty
+      <EmptyState
         icon={Lock}
         title="Your role does not allow this page"
         action={<LinkButton href="/">Go home</LinkButton>}
       >
         Ask an admin if you need it.
-      </Empty>
+      </EmptyState>
     </Page>
   );
 }
 
 /** A page that breaks, or whose code an upgrade has replaced, leaves the rest usable. */
-class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {
+class ErrorBoundary extends Component<{ children: ReactNode }, { error?: Error }> {
   state: { error?: Error } = {};
 
   static getDerivedStateFromError(error: Error) {
@@ -76,9 +75,9 @@ class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {
     if (!this.state.error) return this.props.children;
     const reload = <Button onClick={() => location.reload()}>Reload</Button>;
     return (
-      <Empty icon={RefreshCw} title="This page could not be shown" action={reload}>
+      <EmptyState icon={RefreshCw} title="This page could not be shown" action={reload}>
         {this.state.error.message}
-      </Empty>
+      </EmptyState>
     );
   }
 }

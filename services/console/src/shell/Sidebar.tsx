@@ -1,6 +1,7 @@
 import {
   Box,
   Check,
+  ChevronRight,
   ChevronsUpDown,
   CircleUser,
   KeyRound,
@@ -8,16 +9,18 @@ import {
   Plus,
   Search,
 } from "lucide-react";
-import { useState } from "react";
-import { useLocation } from "wouter";
-import { NewWorkspace } from "../access/NewWorkspace";
+import { Fragment, useState } from "react";
+import { Link, useLocation } from "wouter";
+import { NewWorkspaceDialog } from "../access/NewWorkspaceDialog";
 import { PasswordDialog } from "../access/PasswordDialog";
 import { useMe } from "../api/me";
 import { useWorkspace } from "../api/workspace";
+import { storedValue } from "../browser/storage";
 import { Menu } from "../ui/Menu";
-import { leave } from "./leaving";
+import { Tag } from "../ui/Tag";
 import logo from "./logo.svg";
-import { PageLinks } from "./PageLinks";
+import { GROUPS, useLinks } from "./pages";
+import { endSession } from "./SignIn";
 import { THEME_CHOICES } from "./theme";
 
 export function Sidebar({ onSearch }: { onSearch: () => void }) {
@@ -60,17 +63,57 @@ export function Sidebar({ onSearch }: { onSearch: () => void }) {
             icon: KeyRound,
             run: () => setChanging(true),
           },
-          { label: "Sign out", icon: LogOut, run: leave },
+          { label: "Sign out", icon: LogOut, run: endSession },
         ]}
       >
         <button type="button" title="Account">
           <CircleUser />
           <span className="grow clip">{user}</span>
-          <span className="tag">{role}</span>
+          <Tag>{role}</Tag>
         </button>
       </Menu>
-      {creating && <NewWorkspace onClose={() => setCreating(false)} />}
+      {creating && <NewWorkspaceDialog onClose={() => setCreating(false)} />}
       {changing && <PasswordDialog onClose={() => setChanging(false)} />}
     </nav>
   );
+}
+
+const foldedGroups = storedValue("folded");
+
+/** The links, in groups that fold. A folded one still shows the page that is open. */
+function PageLinks() {
+  const [[path], links] = [useLocation(), useLinks()];
+  const here = `/${path.split("/")[1]?.replace(/^new-(.+)/, "$1s")}`;
+  const folded = (foldedGroups.use() ?? "Access").split(" ");
+  return GROUPS.map((group) => {
+    const members = links.filter((link) => link.group === group);
+    const isFolded = !!group && folded.includes(group);
+    const toggled = isFolded ? folded.filter((each) => each !== group) : [...folded, group];
+    return (
+      <Fragment key={group ?? ""}>
+        {group && (
+          <button
+            type="button"
+            className="group"
+            aria-expanded={!isFolded}
+            onClick={() => foldedGroups.set(toggled.join(" "))}
+          >
+            {group} <ChevronRight />
+          </button>
+        )}
+        {members.map(({ href, label, icon: Icon }) => (
+          <Link
+            key={href}
+            href={href}
+            title={label}
+            className={isFolded && href !== here ? "folded" : undefined}
+            aria-current={href === here ? "page" : undefined}
+          >
+            <Icon />
+            <span>{label}</span>
+          </Link>
+        ))}
+      </Fragment>
+    );
+  });
 }

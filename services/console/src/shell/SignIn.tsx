@@ -1,9 +1,11 @@
 /** Signs in with a password, single sign-on or a token. The address stays as it was. */
+
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { body, server } from "../api/client";
 import { useGet } from "../api/queries";
-import { rememberPlace, setToken, whySignedOut } from "../api/token";
+import { rememberLocation, setToken, signOut, signOutReason } from "../api/token";
+import { toast } from "../browser/toast";
 import { Button } from "../ui/Button";
 import { Field } from "../ui/Field";
 import { ErrorBox, Notice } from "../ui/Notice";
@@ -22,11 +24,11 @@ async function tokenFor(form: FormData) {
 }
 
 export function SignIn() {
-  const { data: ways, error } = useGet("/api/v1/login", {});
+  const { data: methods, error } = useGet("/api/v1/login", {});
   const [wantsToken, setWantsToken] = useState(false);
   const signIn = useMutation({ mutationFn: tokenFor, onSuccess: setToken });
-  const withToken = wantsToken || ways?.password === false;
-  const why = signIn.isIdle && whySignedOut();
+  const withToken = wantsToken || methods?.password === false;
+  const why = signIn.isIdle && signOutReason();
   return (
     <main className="sign-in">
       <form
@@ -40,9 +42,9 @@ export function SignIn() {
         <img src={logo} alt="" width={32} height={32} />
         <h1>Sign in to Headrace</h1>
         {why && <Notice tone="warn">{why}</Notice>}
-        {ways?.sso && (
-          <a className="button" href={ways.sso.url} onClick={rememberPlace}>
-            Continue with {ways.sso.name}
+        {methods?.sso && (
+          <a className="button" href={methods.sso.url} onClick={rememberLocation}>
+            Continue with {methods.sso.name}
           </a>
         )}
         {withToken ? (
@@ -63,7 +65,7 @@ export function SignIn() {
         <Button type="submit" kind="primary" busy={signIn.isPending}>
           Sign in
         </Button>
-        {ways?.password && (
+        {methods?.password && (
           <Button kind="quiet" onClick={() => setWantsToken(!wantsToken)}>
             {withToken ? "Use a password" : "Use a token"}
           </Button>
@@ -74,4 +76,12 @@ export function SignIn() {
       </form>
     </main>
   );
+}
+
+/** Ends the session. The browser forgets the token even if the api could not be told. */
+export async function endSession() {
+  await server
+    .POST("/api/v1/logout")
+    .catch((error) => toast(`The session could not be ended: ${error.message}`, "failed"));
+  signOut();
 }

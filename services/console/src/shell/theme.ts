@@ -1,8 +1,8 @@
 import { Monitor, Moon, Sun } from "lucide-react";
-import { stored } from "../ui/stored";
+import { storedValue } from "../browser/storage";
 
 /** `light`, `dark`, or nothing for the system's. */
-export const theme = stored("theme");
+export const theme = storedValue("theme");
 
 export const THEME_CHOICES = [
   { label: "Light theme", icon: Sun, run: () => theme.set("light") },

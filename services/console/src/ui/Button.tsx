@@ -2,7 +2,7 @@ import { LoaderCircle, type LucideIcon } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
 import { Link } from "wouter";
 
-interface Look {
+interface Appearance {
   kind?: "plain" | "primary" | "danger" | "quiet";
   icon?: LucideIcon;
   /** Names a button that shows only its icon. */
@@ -10,13 +10,13 @@ interface Look {
   children?: ReactNode;
 }
 
-const attributes = ({ kind = "plain", label, children }: Look, more = "") => ({
+const attributes = ({ kind = "plain", label, children }: Appearance, more = "") => ({
   className: `button ${kind} ${children ? "" : "icon"} ${more}`,
   "aria-label": label,
   title: label,
 });
 
-type Props = Look & ComponentProps<"button"> & { busy?: boolean };
+type Props = Appearance & ComponentProps<"button"> & { busy?: boolean };
 
 export function Button({ kind, icon: Icon, label, busy, children, className, ...rest }: Props) {
   // An answer can come between the clicks of a double click. The second would then do it again,
@@ -38,11 +38,11 @@ export function Button({ kind, icon: Icon, label, busy, children, className, ...
   );
 }
 
-export function LinkButton({ href, icon: Icon, ...look }: Look & { href: string }) {
+export function LinkButton({ href, icon: Icon, ...variant }: Appearance & { href: string }) {
   return (
-    <Link href={href} {...attributes(look)}>
+    <Link href={href} {...attributes(variant)}>
       {Icon && <Icon />}
-      {look.children}
+      {variant.children}
     </Link>
   );
 }

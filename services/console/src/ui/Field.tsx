@@ -1,6 +1,7 @@
 /** Labelled inputs. */
 import { Search } from "lucide-react";
 import {
+  type ComponentProps,
   cloneElement,
   type ReactElement,
   type ReactNode,
@@ -27,6 +28,22 @@ export function Field({ label, hint, children }: FieldProps) {
     </div>
   );
 }
+
+type TextProps = Omit<FieldProps, "children"> &
+  Omit<ComponentProps<"input">, "onChange"> & { onChange: (text: string) => void };
+
+/** A field of one `input`, which gets the other props. */
+export function TextField({ label, hint, onChange, ...input }: TextProps) {
+  return (
+    <Field label={label} hint={hint}>
+      <input {...input} onChange={({ target }) => onChange(target.value)} />
+    </Field>
+  );
+}
+
+export const NameField = (props: Omit<TextProps, "label">) => (
+  <TextField label="Name" required autoComplete="off" {...props} />
+);
 
 interface SearchProps {
   label: string;

@@ -18,10 +18,12 @@ interface Props {
 
 /** The body is a column that fills the window and scrolls. */
 export function Page({ title, crumbs = [], badges, actions, toolbar, padded, children }: Props) {
-  const trail = [title, ...crumbs.map(([words]) => words).reverse(), "Headrace"].join(" · ");
+  const documentTitle = [title, ...crumbs.map(([words]) => words).reverse(), "Headrace"].join(
+    " · ",
+  );
   useEffect(() => {
-    document.title = trail;
-  }, [trail]);
+    document.title = documentTitle;
+  }, [documentTitle]);
   return (
     <>
       <header className="page-head">

@@ -12,10 +12,10 @@ import {
   RotateCw,
 } from "lucide-react";
 import type { State } from "../api/client";
+import { capitalize } from "../format/text";
 import type { Tone } from "./Notice";
-import { sentence } from "./words";
 
-const LOOKS: Record<State, [LucideIcon, Tone]> = {
+const APPEARANCES: Record<State, [LucideIcon, Tone]> = {
   waiting: [CircleDashed, "plain"],
   queued: [Clock, "busy"],
   running: [LoaderCircle, "busy"],
@@ -27,20 +27,20 @@ const LOOKS: Record<State, [LucideIcon, Tone]> = {
   cancelled: [Ban, "warn"],
 };
 
-export const toneOf = (state: State) => LOOKS[state][1];
+export const toneOf = (state: State) => APPEARANCES[state][1];
 export const hasEnded = (state: State) =>
   ["succeeded", "failed", "skipped", "cancelled"].includes(state);
 
-export function StateBadge({ state, look }: { state: State; look?: "icon" | "pill" }) {
-  const [Icon, tone] = LOOKS[state];
-  const word = sentence(state);
+export function StateBadge({ state, variant }: { state: State; variant?: "icon" | "pill" }) {
+  const [Icon, tone] = APPEARANCES[state];
+  const word = capitalize(state);
   const icon = <Icon className={Icon === LoaderCircle ? "spin" : undefined} />;
-  return look === "icon" ? (
+  return variant === "icon" ? (
     <span className="state" data-tone={tone} role="img" aria-label={word} title={word}>
       {icon}
     </span>
   ) : (
-    <span className={`state ${look ?? ""}`} data-tone={tone}>
+    <span className={`state ${variant ?? ""}`} data-tone={tone}>
       {icon}
       {word}
     </span>

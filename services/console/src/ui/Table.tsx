@@ -1,5 +1,4 @@
 /** A list as a table. Of a long one only the rows in view are drawn, and its end loads more. */
-import { useVirtualizer } from "@tanstack/react-virtual";
 import {
   type KeyboardEvent,
   type MouseEvent,
@@ -7,21 +6,22 @@ import {
   type ReactNode,
   useEffect,
   useEffectEvent,
-  useRef,
 } from "react";
 import { useLocation } from "wouter";
 import type { List } from "../api/queries";
-import { Pending } from "./Empty";
+import { Pending } from "./EmptyState";
 import { ErrorBox } from "./Notice";
+import { Time } from "./Time";
+import { useVirtualRows } from "./useVirtualRows";
 
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ReactNode;
   width?: number | string;
   /** `end` aligns right; `wraps` may take several lines; `minor` goes in a narrow view. */
-  look?: "end" | "wraps" | "minor" | "end minor";
+  variant?: "end" | "wraps" | "minor" | "end minor";
   /** The title is for screen readers only. */
-  untitled?: boolean;
+  hideTitle?: boolean;
 }
 
 interface Props<Row> {
@@ -67,15 +67,8 @@ function Rows<Row>({
   href,
   current,
 }: Props<Row> & { rows: Row[] }) {
-  const scroller = useRef<HTMLDivElement>(null);
-  const view = useVirtualizer({
-    count: rows.length,
-    getScrollElement: () => scroller.current,
-    estimateSize: () => 40,
-    overscan: 12,
-    useFlushSync: false,
-  });
-  const shown = view.getVirtualItems();
+  const { scroller, view, shown, above, below } = useVirtualRows(rows.length, 40, 12);
+
   const nearEnd = (shown.at(-1)?.index ?? -1) >= rows.length - 10;
   useEffect(() => {
     if (nearEnd) list.more?.();
@@ -90,15 +83,15 @@ function Rows<Row>({
       <table aria-label={label} aria-rowcount={rows.length + 1} onKeyDown={step}>
         <thead>
           <tr>
-            {columns.map(({ title, width, look, untitled }) => (
-              <th key={title} className={look} style={{ width }}>
-                {untitled ? <span className="unseen">{title}</span> : title}
+            {columns.map(({ title, width, variant, hideTitle }) => (
+              <th key={title} className={variant} style={{ width }}>
+                {hideTitle ? <span className="unseen">{title}</span> : title}
               </th>
             ))}
           </tr>
         </thead>
         <tbody>
-          <Spacer height={shown[0]?.start ?? 0} />
+          <Spacer height={above} />
           {shown.map(({ index }) => {
             const row = rows[index] as Row;
             return (
@@ -113,7 +106,7 @@ function Rows<Row>({
               />
             );
           })}
-          <Spacer height={view.getTotalSize() - (shown.at(-1)?.end ?? 0)} />
+          <Spacer height={below} />
         </tbody>
       </table>
     </div>
@@ -146,8 +139,8 @@ const Line = memo(<Row,>({ row, index, columns, href, isCurrent, measure }: Line
       className={href ? "leads" : undefined}
       onClick={open}
     >
-      {columns.map(({ title, cell, look }) => (
-        <td key={title} className={look}>
+      {columns.map(({ title, cell, variant }) => (
+        <td key={title} className={variant}>
           {cell(row)}
         </td>
       ))}
@@ -162,4 +155,14 @@ export function Spacer({ height }: { height: number }) {
       <td style={{ height }} />
     </tr>
   ) : null;
+}
+
+/** The last column, for a row's buttons or menu. */
+export function actionsColumn<Row>(cell: Column<Row>["cell"], width = 60): Column<Row> {
+  return { title: "Actions", hideTitle: true, width, cell };
+}
+
+/** How long ago something happened, or how soon it will. */
+export function timeColumn<Row>(title: string, at: (row: Row) => string | null): Column<Row> {
+  return { title, width: 110, variant: "end", cell: (row) => <Time at={at(row)} /> };
 }

@@ -1,15 +1,15 @@
 /** Times and lengths of time, which keep up with the clock. */
 import { useSyncExternalStore } from "react";
 import {
-  duration,
-  moment,
+  formatDuration,
+  formatRelative,
+  formatTime,
   type Planned,
-  relative,
   type Timed,
   timeTaken,
   wallClock,
   zoneLabel,
-} from "./words";
+} from "../format/time";
 
 const clock = new EventTarget();
 let now = Date.now();
@@ -38,10 +38,10 @@ interface Props {
 
 /** How long ago or, with `exact`, when and in which zone. Hovering gives your time, and UTC. */
 export function Time({ at, exact, zone }: Props) {
-  const ago = useClock((now) => at && !exact && relative(Date.parse(at), now));
+  const ago = useClock((now) => at && !exact && formatRelative(Date.parse(at), now));
   if (!at) return <None />;
   return (
-    <time dateTime={at} title={`${wallClock(at)} your time\n${moment(at, "UTC")}`}>
+    <time dateTime={at} title={`${wallClock(at)} your time\n${formatTime(at, "UTC")}`}>
       {ago || (
         <>
           {wallClock(at, zone)} <small className="muted">{zoneLabel(zone)}</small>
@@ -56,16 +56,18 @@ export const PlanTime = ({ of }: { of: Planned }) => (
 );
 
 /** What a run has taken so far. */
-export function Took({ run }: { run: Timed }) {
+export function RunDuration({ run }: { run: Timed }) {
   const text = useClock((now) => {
     const taken = timeTaken(run, now);
-    return taken !== undefined && duration(taken);
+    return taken !== undefined && formatDuration(taken);
   });
   return text ? <span>{text}</span> : <None />;
 }
 
 /** Without `to`, it counts on. */
 export function Duration({ from, to }: { from?: string | null; to?: string | null }) {
-  const text = useClock((now) => from && duration((to ? Date.parse(to) : now) - Date.parse(from)));
+  const text = useClock(
+    (now) => from && formatDuration((to ? Date.parse(to) : now) - Date.parse(from)),
+  );
   return text ? <span>{text}</span> : <None />;
 }

@@ -1,16 +1,9 @@
-/** Short word of what has just happened. A failure stays until it is dismissed. */
+/** Short messages about what has just happened. A failure stays until it is dismissed. */
 import { X } from "lucide-react";
-import { useEffect, useState } from "react";
+import { useState } from "react";
+import type { Toast } from "../browser/toast";
+import { useWindowEvent } from "../browser/useWindowEvent";
 import { Notice } from "./Notice";
-
-interface Toast {
-  text: string;
-  outcome: "done" | "failed";
-}
-
-export function toast(text: string, outcome: Toast["outcome"] = "done") {
-  dispatchEvent(new CustomEvent("toast", { detail: { text, outcome } }));
-}
 
 /** Only the last few successes are shown, and none of them pushes out a failure. */
 export function withToast(all: Toast[], added: Toast): Toast[] {
@@ -21,17 +14,12 @@ export function withToast(all: Toast[], added: Toast): Toast[] {
 
 export function Toasts() {
   const [toasts, setToasts] = useState<Toast[]>([]);
-  useEffect(() => {
-    function show(event: Event) {
-      const added: Toast = (event as CustomEvent).detail;
-      setToasts((all) => withToast(all, added));
-      if (added.outcome === "done") {
-        setTimeout(() => setToasts((all) => all.filter((each) => each !== added)), 4000);
-      }
+  useWindowEvent("toast", ({ detail: added }) => {
+    setToasts((all) => withToast(all, added));
+    if (added.outcome === "done") {
+      setTimeout(() => setToasts((all) => all.filter((each) => each !== added)), 4000);
     }
-    addEventListener("toast", show);
-    return () => removeEventListener("toast", show);
-  }, []);
+  });
   return (
     <div className="toasts" role="status">
       {toasts.map((shown) => (

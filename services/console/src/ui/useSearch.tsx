@@ -1,6 +1,6 @@
 import { SearchX } from "lucide-react";
-import { useParam } from "./address";
-import { Empty } from "./Empty";
+import { useParam } from "../browser/searchParams";
+import { EmptyState } from "./EmptyState";
 import { SearchBox } from "./Field";
 
 /** A list's search, kept in the address: its text, its box, and what to show if it finds nothing. */
@@ -14,5 +14,5 @@ export function useSearch(label: string) {
 }
 
 export const NothingFound = ({ search }: { search: string }) => (
-  <Empty icon={SearchX} title={`Nothing here matches “${search}”`} />
+  <EmptyState icon={SearchX} title={`Nothing here matches “${search}”`} />
 );

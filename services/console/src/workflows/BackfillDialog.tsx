@@ -2,13 +2,14 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { body, type Schemas } from "../api/client";
 import { useApi } from "../api/workspace";
-import { setParams } from "../ui/address";
-import { Confirm } from "../ui/Confirm";
-import { Field } from "../ui/Field";
+import { setParams } from "../browser/searchParams";
+import { pluralize } from "../format/text";
+import { formatTime, wallClock } from "../format/time";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { Field, TextField } from "../ui/Field";
 import { ErrorBox } from "../ui/Notice";
-import { counted, moment, wallClock } from "../ui/words";
 import { ParamFields } from "./ParamFields";
-import type { Workflow } from "./workflow";
+import type { Workflow } from "./useWorkflow";
 
 type Request = Schemas["BackfillRequest"];
 
@@ -34,28 +35,28 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
     gcTime: 0,
   });
   return (
-    <Confirm
+    <ConfirmDialog
       title={`Backfill ${workflow.name}`}
-      verb={planned?.total ? `Start ${counted(planned.total, "run")}` : "Start"}
+      verb={planned?.total ? `Start ${pluralize(planned.total, "run")}` : "Start"}
       disabled={!planned?.total}
       action={() => send(false).then(() => setParams({ tab: "backfills" }))}
       onClose={onClose}
     >
       <div className="pair">
-        <Field label="From" hint={`In ${workflow.run_timezone}.`}>
-          <input
-            type="datetime-local"
-            value={request.from}
-            onChange={(event) => change({ from: event.target.value })}
-          />
-        </Field>
-        <Field label="To" hint="Both ends are included.">
-          <input
-            type="datetime-local"
-            value={request.to}
-            onChange={(event) => change({ to: event.target.value })}
-          />
-        </Field>
+        <TextField
+          label="From"
+          hint={`In ${workflow.run_timezone}.`}
+          type="datetime-local"
+          value={request.from}
+          onChange={(text) => change({ from: text })}
+        />
+        <TextField
+          label="To"
+          hint="Both ends are included."
+          type="datetime-local"
+          value={request.to}
+          onChange={(text) => change({ to: text })}
+        />
         <Field label="Plan times to run">
           <select
             value={request.existing}
@@ -85,18 +86,18 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
       {planned && (
         <div className="stack" role="status">
           <strong>
-            {counted(planned.total, "run")}, {planned.max_active_runs} at a time
+            {pluralize(planned.total, "run")}, {planned.max_active_runs} at a time
             {planned.skipped.length > 0 && `; ${planned.skipped.length} left out`}
           </strong>
           {planned.future_from && (
             <p>
-              The plan times from {moment(planned.future_from, planned.timezone)} on are left out:
-              they are still to come.
+              The plan times from {formatTime(planned.future_from, planned.timezone)} on are left
+              out: they are still to come.
             </p>
           )}
           <div className="row wrap">
             {planned.plan_times.slice(0, LISTED).map((time) => (
-              <time key={time} className="tag" title={moment(time, planned.timezone)}>
+              <time key={time} className="tag" title={formatTime(time, planned.timezone)}>
                 {wallClock(time, planned.timezone)}
               </time>
             ))}
@@ -107,6 +108,6 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
           </div>
         </div>
       )}
-    </Confirm>
+    </ConfirmDialog>
   );
 }

@@ -1,8 +1,8 @@
 import { CircleCheck, CircleX } from "lucide-react";
 import { Link } from "wouter";
-import type { Workflow } from "./workflow";
+import type { Workflow } from "./useWorkflow";
 
-const LOOKS = {
+const APPEARANCES = {
   healthy: [CircleCheck, "good", "Healthy"],
   failing: [CircleX, "bad", "Failing"],
 } as const;
@@ -16,7 +16,7 @@ export function HealthBadge({
   pill?: boolean;
 }) {
   if (!of.health) return null;
-  const [Icon, tone, word] = LOOKS[of.health];
+  const [Icon, tone, word] = APPEARANCES[of.health];
   return (
     <Link
       className={pill ? "state pill" : "state"}

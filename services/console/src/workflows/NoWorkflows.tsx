@@ -1,7 +1,7 @@
 import { Plus, Workflow } from "lucide-react";
 import { useCan } from "../api/workspace";
 import { LinkButton } from "../ui/Button";
-import { Empty } from "../ui/Empty";
+import { EmptyState } from "../ui/EmptyState";
 
 export function NoWorkflows() {
   const action = useCan("editor") && (
@@ -10,9 +10,9 @@ export function NoWorkflows() {
     </LinkButton>
   );
   return (
-    <Empty icon={Workflow} title="No workflows yet" action={action}>
+    <EmptyState icon={Workflow} title="No workflows yet" action={action}>
       A workflow is a graph of jobs that runs by hand, on a schedule or on an event. An editor
       builds one here, or sends YAML files with <code>headrace apply</code>.
-    </Empty>
+    </EmptyState>
   );
 }

@@ -1,5 +1,5 @@
 import { Field } from "../ui/Field";
-import type { Parameter } from "./workflow";
+import type { Parameter } from "./useWorkflow";
 
 interface Props {
   params?: Record<string, Parameter>;

@@ -1,6 +1,5 @@
-import { useGet } from "../api/queries";
-import { useWorkspace } from "../api/workspace";
-import { Field } from "../ui/Field";
+import { useWorkspaceSettings } from "../api/lookups";
+import { TextField } from "../ui/Field";
 
 interface Props {
   value: string;
@@ -10,16 +9,15 @@ interface Props {
 }
 
 export function PlanTimeField({ value, onChange, zone }: Props) {
-  const path = { workspace: useWorkspace().name };
-  const { data } = useGet("/api/v1/workspaces/{workspace}", { path }, { enabled: !zone });
-  const named = zone ?? (data && (data.timezone ?? "UTC"));
+  const settings = useWorkspaceSettings(!zone);
+  const named = zone ?? (settings && (settings.timezone ?? "UTC"));
   return (
-    <Field label="Plan time" hint={`${named ? `In ${named}. ` : ""}If empty, the present time.`}>
-      <input
-        type="datetime-local"
-        value={value}
-        onChange={({ target }) => onChange(target.value)}
-      />
-    </Field>
+    <TextField
+      label="Plan time"
+      hint={`${named ? `In ${named}. ` : ""}If empty, the present time.`}
+      type="datetime-local"
+      value={value}
+      onChange={onChange}
+    />
   );
 }

@@ -2,11 +2,11 @@ import { useState } from "react";
 import { useLocation } from "wouter";
 import { body } from "../api/client";
 import { useApi } from "../api/workspace";
-import { Confirm } from "../ui/Confirm";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
 import { ErrorBox } from "../ui/Notice";
 import { ParamFields } from "./ParamFields";
 import { PlanTimeField } from "./PlanTimeField";
-import { useWorkflow } from "./workflow";
+import { useWorkflow } from "./useWorkflow";
 
 /** Asks for a run's input, starts the newest version and goes to the run. */
 export function RunDialog({ name, onClose }: { name: string; onClose: () => void }) {
@@ -21,10 +21,10 @@ export function RunDialog({ name, onClose }: { name: string; onClose: () => void
   }
   if (!workflow && !error) return null; // so that the first field is there to take the focus
   return (
-    <Confirm title={`Run ${name}`} verb="Run" action={start} onClose={onClose}>
+    <ConfirmDialog title={`Run ${name}`} verb="Run" action={start} onClose={onClose}>
       <ErrorBox error={error} />
       <ParamFields params={workflow?.params} values={params} onChange={setParams} />
       <PlanTimeField value={planTime} onChange={setPlanTime} zone={workflow?.run_timezone} />
-    </Confirm>
+    </ConfirmDialog>
   );
 }

@@ -1,17 +1,18 @@
 /** Runs by jobs, oldest run on the left. Above each run stands a bar for the time that it took. */
 import { keepPreviousData } from "@tanstack/react-query";
-import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronLeft, ChevronsRight, Play } from "lucide-react";
-import { useLayoutEffect, useRef } from "react";
+import { useLayoutEffect } from "react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
-import { LIVE, useGet } from "../api/queries";
-import { useParam } from "../ui/address";
+import { jobHref } from "../api/hrefs";
+import { POLL_INTERVAL, useGet } from "../api/queries";
+import { useParam } from "../browser/searchParams";
+import { formatDuration, formatPlanTime, timeTaken } from "../format/time";
 import { Button } from "../ui/Button";
-import { Empty, Pending } from "../ui/Empty";
+import { EmptyState, Pending } from "../ui/EmptyState";
 import { toneOf } from "../ui/StateBadge";
 import { Spacer } from "../ui/Table";
-import { duration, planTime, timeTaken } from "../ui/words";
+import { useVirtualRows } from "../ui/useVirtualRows";
 
 const ROW = 24;
 const RUNS = 40;
@@ -30,7 +31,7 @@ export function RunGrid({ name, ...chosen }: Props) {
     { path: { name }, query: { limit: RUNS, cursor } },
     {
       placeholderData: keepPreviousData,
-      refetchInterval: ({ state }) => LIVE + 10 * (state.data?.jobs.length ?? 0),
+      refetchInterval: ({ state }) => POLL_INTERVAL + 10 * (state.data?.jobs.length ?? 0),
     },
   );
   const planned = grid?.runs.toSorted((a, b) => Date.parse(a.plan_time) - Date.parse(b.plan_time));
@@ -40,7 +41,10 @@ export function RunGrid({ name, ...chosen }: Props) {
       <header>
         <h2>Runs</h2>
         <span className="muted grow clip">
-          {newest && oldest && newest !== oldest && `${planTime(oldest)} to ${planTime(newest)}`}
+          {newest &&
+            oldest &&
+            newest !== oldest &&
+            `${formatPlanTime(oldest)} to ${formatPlanTime(newest)}`}
         </span>
         {grid?.next && (
           <Button kind="quiet" icon={ChevronLeft} onClick={() => setCursor(grid.next ?? "")}>
@@ -58,26 +62,19 @@ export function RunGrid({ name, ...chosen }: Props) {
       ) : newest ? (
         <Cells grid={grid} {...chosen} />
       ) : (
-        <Empty icon={Play} title="It has not run yet">
+        <EmptyState icon={Play} title="It has not run yet">
           Each run will be a column here, with a square for each job.
-        </Empty>
+        </EmptyState>
       )}
     </section>
   );
 }
 
 function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid"] }) {
-  const scroller = useRef<HTMLDivElement>(null);
-  const view = useVirtualizer({
-    count: grid.jobs.length,
-    getScrollElement: () => scroller.current,
-    estimateSize: () => ROW,
-    overscan: 8,
-    useFlushSync: false,
-  });
+  const { scroller, shown, above, below } = useVirtualRows(grid.jobs.length, ROW, 8);
   useLayoutEffect(
     () => void scroller.current?.scrollTo({ left: scroller.current.scrollWidth }),
-    [],
+    [scroller],
   );
   const timed = grid.jobs.find((row) => row.job === job);
   const columns = grid.runs
@@ -92,7 +89,7 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
     .filter(Boolean)
     .sort((a, b) => a - b);
   const longest = times.at(-1) ?? 1;
-  const shown = view.getVirtualItems();
+
   return (
     <div className="run-grid" ref={scroller}>
       <table aria-label="Runs by jobs">
@@ -100,13 +97,13 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
           <tr>
             <th scope="col">
               <div className="clip">{timed ? `Duration of ${job}` : "Duration"}</div>
-              <div className="muted">longest {times.length ? duration(longest) : "–"}</div>
+              <div className="muted">longest {times.length ? formatDuration(longest) : "–"}</div>
               <div className="muted">
-                median {times.length ? duration(times[times.length >> 1] ?? 0) : "–"}
+                median {times.length ? formatDuration(times[times.length >> 1] ?? 0) : "–"}
               </div>
             </th>
             {columns.map(({ run, took, state }) => {
-              const words = `${planTime(run)}: ${state}${took ? `, ${duration(took)}` : ""}`;
+              const words = `${formatPlanTime(run)}: ${state}${took ? `, ${formatDuration(took)}` : ""}`;
               return (
                 <th key={run.id} scope="col">
                   <Link href={`/runs/${run.id}`} title={words} data-tone={toneOf(state)}>
@@ -119,7 +116,7 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
           </tr>
         </thead>
         <tbody>
-          <Spacer height={shown[0]?.start ?? 0} />
+          <Spacer height={above} />
           {shown
             .flatMap(({ index }) => grid.jobs[index] ?? [])
             .map((row) => (
@@ -142,11 +139,11 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
                     <td key={run.id}>
                       {state && (
                         <Link
-                          href={`/runs/${run.id}?job=${row.job}`}
+                          href={jobHref({ run: run.id, job: row.job })}
                           tabIndex={-1}
                           data-tone={toneOf(state)}
                           className={isMarked ? "marked" : undefined}
-                          title={`${row.job}, ${planTime(run)}: ${isMarked ? "marked " : ""}${state}${seconds ? `, ${duration(seconds * 1000)}` : ""}`}
+                          title={`${row.job}, ${formatPlanTime(run)}: ${isMarked ? "marked " : ""}${state}${seconds ? `, ${formatDuration(seconds * 1000)}` : ""}`}
                         />
                       )}
                     </td>
@@ -154,7 +151,7 @@ function Cells({ grid, job, onJob }: Omit<Props, "name"> & { grid: Schemas["Grid
                 })}
               </tr>
             ))}
-          <Spacer height={view.getTotalSize() - (shown.at(-1)?.end ?? 0)} />
+          <Spacer height={below} />
         </tbody>
       </table>
     </div>

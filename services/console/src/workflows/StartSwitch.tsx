@@ -1,14 +1,14 @@
 import { useState } from "react";
 import { useAction } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
-import { Confirm } from "../ui/Confirm";
-import { toast } from "../ui/Toasts";
-import type { Workflow } from "./workflow";
+import { toast } from "../browser/toast";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import type { Workflow } from "./useWorkflow";
 
 /** Turns a workflow's schedules and events, or its continuous run, on and off. */
 export function StartSwitch({ name, started, mode }: Pick<Workflow, "name" | "started" | "mode">) {
   const api = useApi();
-  const [asking, setAsking] = useState(false);
+  const [confirming, setConfirming] = useState(false);
   async function turn() {
     const path = started ? "/workflows/{name}/stop" : "/workflows/{name}/start";
     await api.POST(path, { params: { path: { name } } });
@@ -25,18 +25,18 @@ export function StartSwitch({ name, started, mode }: Pick<Workflow, "name" | "st
         aria-label={`${name} is started`}
         title={started ? "Started" : "Stopped"}
         disabled={!useCan("operator")}
-        onClick={() => (started && mode === "continuous" ? setAsking(true) : change.mutate())}
+        onClick={() => (started && mode === "continuous" ? setConfirming(true) : change.mutate())}
       />
-      {asking && (
-        <Confirm
+      {confirming && (
+        <ConfirmDialog
           title={`Stop ${name}?`}
           verb="Stop"
           danger
           action={turn}
-          onClose={() => setAsking(false)}
+          onClose={() => setConfirming(false)}
         >
           <p>It is continuous, so its run is cancelled.</p>
-        </Confirm>
+        </ConfirmDialog>
       )}
     </>
   );

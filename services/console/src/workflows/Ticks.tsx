@@ -2,15 +2,16 @@
 import { CalendarClock } from "lucide-react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
-import { LIVE, useGet, useList } from "../api/queries";
+import { POLL_INTERVAL, useGet, useList } from "../api/queries";
+import { useParam } from "../browser/searchParams";
+import { zoneLabel } from "../format/time";
 import { Reason } from "../runs/Reason";
-import { useParam } from "../ui/address";
-import { Empty } from "../ui/Empty";
+import { EmptyState } from "../ui/EmptyState";
 import { ErrorBox } from "../ui/Notice";
 import { StateBadge } from "../ui/StateBadge";
 import { type Column, Table } from "../ui/Table";
+import { Tag } from "../ui/Tag";
 import { PlanTime, Time } from "../ui/Time";
-import { zoneLabel } from "../ui/words";
 
 const COLUMNS: Column<Schemas["TickView"]>[] = [
   { title: "Plan time", width: 230, cell: (tick) => <PlanTime of={tick} /> },
@@ -32,7 +33,7 @@ const COLUMNS: Column<Schemas["TickView"]>[] = [
   },
   {
     title: "What came of it",
-    look: "wraps",
+    variant: "wraps",
     cell: ({ run, run_state, reason }) =>
       run && run_state ? (
         <Link href={`/runs/${run}`}>
@@ -40,11 +41,11 @@ const COLUMNS: Column<Schemas["TickView"]>[] = [
         </Link>
       ) : (
         <>
-          <span className="tag">no run</span> <Reason text={reason} />
+          <Tag>no run</Tag> <Reason text={reason} />
         </>
       ),
   },
-  { title: "Seen", width: 100, look: "end minor", cell: (tick) => <Time at={tick.at} /> },
+  { title: "Seen", width: 100, variant: "end minor", cell: (tick) => <Time at={tick.at} /> },
 ];
 
 export function Ticks({ name, zone }: { name: string; zone: string }) {
@@ -52,13 +53,13 @@ export function Ticks({ name, zone }: { name: string; zone: string }) {
   const why = useGet(
     "/workflows/{name}/why",
     { path: { name }, query: { at: at || undefined } },
-    { refetchInterval: LIVE },
+    { refetchInterval: POLL_INTERVAL },
   );
   const list = useList("/workflows/{name}/ticks", { path: { name } }, { live: true });
   const empty = (
-    <Empty icon={CalendarClock} title="No ticks yet">
+    <EmptyState icon={CalendarClock} title="No ticks yet">
       Each time that its schedule fires or an event reaches it, this says what came of it.
-    </Empty>
+    </EmptyState>
   );
   return (
     <>

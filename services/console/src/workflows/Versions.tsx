@@ -1,12 +1,15 @@
 /** A definition's versions, what each one changed, and the way back to one. */
+import type { UseQueryResult } from "@tanstack/react-query";
 import { GitCommitHorizontal, Undo2 } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
+import type { Schemas } from "../api/client";
 import { useGet, useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
-import { setParams, useParam } from "../ui/address";
+import { setParams, useParam } from "../browser/searchParams";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
-import { Empty, Pending } from "../ui/Empty";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { EmptyState, Pending } from "../ui/EmptyState";
+import { Tag } from "../ui/Tag";
 import { Time } from "../ui/Time";
 import "./workflows.css";
 
@@ -22,9 +25,9 @@ export function Versions({ plural, name }: Props) {
   const newest = items[0]?.version;
   if (!newest) {
     return (
-      <Empty icon={GitCommitHorizontal} title="No versions yet">
+      <EmptyState icon={GitCommitHorizontal} title="No versions yet">
         Submitting its draft makes the first.
-      </Empty>
+      </EmptyState>
     );
   }
   const shown = Number(asked) || newest;
@@ -40,7 +43,7 @@ export function Versions({ plural, name }: Props) {
           >
             <span className="row">
               <strong>Version {version}</strong>
-              {version === newest && <span className="tag">newest</span>}
+              {version === newest && <Tag>newest</Tag>}
             </span>
             {note && <span>{note}</span>}
             <span className="muted">
@@ -74,9 +77,9 @@ function Comparison({
 }: Props & { version: number; newest: number; known: number[] }) {
   const api = useApi();
   const [against, setAgainst] = useParam("against", String(version - 1 || newest));
-  const [asking, setAsking] = useState(false);
+  const [confirming, setConfirming] = useState(false);
   const [older, newer] = [Math.min(version, Number(against)), Math.max(version, Number(against))];
-  const { data, error } = useGet(`/${plural}/{name}/compare`, {
+  const changes = useGet(`/${plural}/{name}/compare`, {
     path: { name },
     query: { old: String(older), new: String(newer) },
   });
@@ -106,33 +109,32 @@ function Comparison({
           </select>
         )}
         {useCan("editor") && version !== newest && (
-          <Button icon={Undo2} onClick={() => setAsking(true)}>
+          <Button icon={Undo2} onClick={() => setConfirming(true)}>
             Roll back to version {version}
           </Button>
         )}
       </div>
-      {!data ? (
-        <Pending error={error} />
-      ) : data.diff ? (
-        <Diff text={data.diff} />
-      ) : (
-        <Empty
-          icon={GitCommitHorizontal}
-          title={newest > 1 ? "The two are the same" : "This is the only version"}
-        >
-          Each submitted change makes a version, and this shows what it changed.
-        </Empty>
-      )}
-      {asking && (
-        <Confirm
+      <Diff
+        query={changes}
+        same={
+          <EmptyState
+            icon={GitCommitHorizontal}
+            title={newest > 1 ? "The two are the same" : "This is the only version"}
+          >
+            Each submitted change makes a version, and this shows what it changed.
+          </EmptyState>
+        }
+      />
+      {confirming && (
+        <ConfirmDialog
           title={`Roll back to version ${version}?`}
           verb="Roll back"
           done={`Rolled ${name} back`}
           action={rollBack}
-          onClose={() => setAsking(false)}
+          onClose={() => setConfirming(false)}
         >
           <p>Its content becomes version {newest + 1}, which new runs use. No version is lost.</p>
-        </Confirm>
+        </ConfirmDialog>
       )}
     </section>
   );
@@ -140,8 +142,17 @@ function Comparison({
 
 const TONES: Record<string, string> = { "+": "good", "-": "bad", "@": "plain" };
 
-export function Diff({ text }: { text: string }) {
-  const lines = text.trimEnd().split("\n").slice(2); // after the names of the two sides
+/** The answer of a `compare` route, or `same` if nothing differs. */
+export function Diff({
+  query,
+  same,
+}: {
+  query: UseQueryResult<Schemas["Comparison"]>;
+  same: ReactNode;
+}) {
+  if (!query.data) return <Pending error={query.error} />;
+  if (!query.data.diff) return same;
+  const lines = query.data.diff.trimEnd().split("\n").slice(2); // after the names of the two sides
   return (
     <pre className="diff" tabIndex={0}>
       {lines.map((line, index) => (

@@ -4,11 +4,13 @@ import { useState } from "react";
 import type { Schemas } from "../api/client";
 import { useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
+import { displayText } from "../format/text";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
-import { Empty } from "../ui/Empty";
-import { Field } from "../ui/Field";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
+import { EmptyState } from "../ui/EmptyState";
+import { TextField } from "../ui/Field";
 import { type Column, Table } from "../ui/Table";
+import { Tag } from "../ui/Tag";
 import { Time } from "../ui/Time";
 
 type Watermark = Schemas["Watermark"];
@@ -21,31 +23,32 @@ const COLUMNS: Column<Watermark>[] = [
     width: "20%",
     cell: ({ job, item }) => (
       <>
-        <strong>{job}</strong> <span className="muted">{item !== null && asText(item)}</span>
+        <strong>{job}</strong> <span className="muted">{item !== null && displayText(item)}</span>
       </>
     ),
   },
   {
     title: "Reads",
-    look: "wraps",
+    variant: "wraps",
     cell: ({ reads }) => reads ?? <span className="muted">What its next run reads</span>,
   },
   {
     title: "Value",
-    look: "wraps",
+    variant: "wraps",
     cell: ({ value, outdated }) => (
       <>
-        {asText(value)} {outdated && <span className="tag">outdated</span>}
+        {displayText(value)} {outdated && <Tag>outdated</Tag>}
       </>
     ),
   },
-  { title: "By", look: "minor", cell: ({ updated_by }) => updated_by },
-  { title: "Moved", width: 100, look: "end minor", cell: (mark) => <Time at={mark.updated_at} /> },
+  { title: "By", variant: "minor", cell: ({ updated_by }) => updated_by },
+  {
+    title: "Moved",
+    width: 100,
+    variant: "end minor",
+    cell: (mark) => <Time at={mark.updated_at} />,
+  },
 ];
-
-function asText(value: unknown) {
-  return typeof value === "string" ? value : JSON.stringify(value);
-}
 
 export function Watermarks({ name }: { name: string }) {
   const api = useApi();
@@ -64,7 +67,7 @@ export function Watermarks({ name }: { name: string }) {
           icon={Pencil}
           label={`Set the watermark of ${mark.job}`}
           onClick={() => {
-            setValue(asText(mark.value));
+            setValue(displayText(mark.value));
             setSetting(mark);
           }}
         />
@@ -85,33 +88,36 @@ export function Watermarks({ name }: { name: string }) {
         columns={useCan("operator") ? [...COLUMNS, actions] : COLUMNS}
         rowKey={({ id }) => id}
         empty={
-          <Empty icon={Bookmark} title="No watermarks">
+          <EmptyState icon={Bookmark} title="No watermarks">
             An incremental job's success makes one for the source that it has read.
-          </Empty>
+          </EmptyState>
         }
       />
       {setting && (
-        <Confirm
+        <ConfirmDialog
           title={`Set the watermark of ${setting.job}`}
           verb="Set"
           disabled={!value}
           action={() => api.PUT(ROUTE, { params: params(setting), body: { value } })}
           onClose={() => setSetting(undefined)}
         >
-          <Field label="Value" hint="The next run of this source reads from here on.">
-            <input value={value} onChange={(event) => setValue(event.target.value)} />
-          </Field>
-        </Confirm>
+          <TextField
+            label="Value"
+            hint="The next run of this source reads from here on."
+            value={value}
+            onChange={setValue}
+          />
+        </ConfirmDialog>
       )}
       {resetting && (
-        <Confirm
+        <ConfirmDialog
           title={`Reset the watermark of ${resetting.job}?`}
           verb="Reset"
           action={() => api.DELETE(ROUTE, { params: params(resetting) })}
           onClose={() => setResetting(undefined)}
         >
           <p>The next run of this source reads it from the start.</p>
-        </Confirm>
+        </ConfirmDialog>
       )}
     </>
   );

@@ -4,18 +4,22 @@ import { useLocation } from "wouter";
 import { download } from "../api/download";
 import { useApi, useCan } from "../api/workspace";
 import { Button, LinkButton } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
+import { ConfirmDialog } from "../ui/ConfirmDialog";
 import { Menu } from "../ui/Menu";
 import { BackfillDialog } from "./BackfillDialog";
 import { RunDialog } from "./RunDialog";
 import { StartSwitch } from "./StartSwitch";
-import type { Workflow } from "./workflow";
+import type { Workflow } from "./useWorkflow";
 
 export function WorkflowActions({ workflow }: { workflow: Workflow }) {
   const { name, version, started } = workflow;
   const api = useApi();
   const [, navigate] = useLocation();
-  const [triggers, operates, edits] = [useCan("trigger"), useCan("operator"), useCan("editor")];
+  const [canTrigger, canOperate, canEdit] = [
+    useCan("trigger"),
+    useCan("operator"),
+    useCan("editor"),
+  ];
   const [open, setOpen] = useState<"run" | "backfill" | "restart" | "delete">();
   const close = () => setOpen(undefined);
   const continuous = workflow.mode === "continuous";
@@ -34,22 +38,22 @@ export function WorkflowActions({ workflow }: { workflow: Workflow }) {
           {started ? "Started" : "Stopped"}
         </span>
       )}
-      {operates && scheduled && (
+      {canOperate && scheduled && (
         <Button icon={History} onClick={() => setOpen("backfill")}>
           Backfill
         </Button>
       )}
-      {edits && (
+      {canEdit && (
         <LinkButton icon={Pencil} href={`/workflows/${name}/edit`}>
           Edit
         </LinkButton>
       )}
-      {operates && continuous && started && (
+      {canOperate && continuous && started && (
         <Button icon={RotateCw} onClick={() => setOpen("restart")}>
           Restart
         </Button>
       )}
-      {triggers && version && !continuous && (
+      {canTrigger && version && !continuous && (
         <Button kind="primary" icon={Play} onClick={() => setOpen("run")}>
           Run
         </Button>
@@ -57,23 +61,23 @@ export function WorkflowActions({ workflow }: { workflow: Workflow }) {
       <Menu
         items={[
           !!version && { label: "Download as YAML", icon: Download, run: save },
-          edits && { label: "Delete", icon: Trash2, danger: true, run: () => setOpen("delete") },
+          canEdit && { label: "Delete", icon: Trash2, danger: true, run: () => setOpen("delete") },
         ]}
       />
       {open === "run" && <RunDialog name={name} onClose={close} />}
       {open === "backfill" && <BackfillDialog workflow={workflow} onClose={close} />}
       {open === "restart" && (
-        <Confirm
+        <ConfirmDialog
           title={`Restart ${name}?`}
           verb="Restart"
           action={() => api.POST("/workflows/{name}/restart", itself)}
           onClose={close}
         >
           <p>Its run is stopped, and then a new one starts on version {version}.</p>
-        </Confirm>
+        </ConfirmDialog>
       )}
       {open === "delete" && (
-        <Confirm
+        <ConfirmDialog
           title={`Delete ${name}?`}
           verb="Delete"
           danger
@@ -88,7 +92,7 @@ export function WorkflowActions({ workflow }: { workflow: Workflow }) {
               which can be restored from Earlier drafts, at the editor's address.
             </p>
           )}
-        </Confirm>
+        </ConfirmDialog>
       )}
     </>
   );

@@ -1,19 +1,19 @@
 import { useParams } from "wouter";
 import { AlertTable } from "../activity/AlertsPage";
 import { BackfillTable } from "../activity/BackfillsPage";
+import { useParam } from "../browser/searchParams";
 import { RunTable } from "../runs/RunTable";
-import { useParam } from "../ui/address";
-import { DraftTag } from "../ui/DraftTag";
-import { Pending } from "../ui/Empty";
+import { Pending } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
+import { DraftTag } from "../ui/Tag";
 import { HealthBadge } from "./HealthBadge";
-import { Summary } from "./Summary";
 import { Ticks } from "./Ticks";
+import { useWorkflow } from "./useWorkflow";
 import { Versions } from "./Versions";
 import { Watermarks } from "./Watermarks";
 import { WorkflowActions } from "./WorkflowActions";
-import { useWorkflow } from "./workflow";
+import { WorkflowOverview } from "./WorkflowOverview";
 import "./workflows.css";
 
 const TABS = {
@@ -51,7 +51,7 @@ export default function WorkflowPage() {
       toolbar={<Tabs label="Views of the workflow" tabs={TABS} value={tab} onChange={setTab} />}
       padded={tab === "overview"}
     >
-      {tab === "overview" && <Summary workflow={workflow} />}
+      {tab === "overview" && <WorkflowOverview workflow={workflow} />}
       {tab === "runs" && <RunTable workflow={name} />}
       {tab === "ticks" && <Ticks name={name} zone={workflow.run_timezone} />}
       {tab === "versions" && <Versions plural="workflows" name={name} />}

@@ -4,41 +4,41 @@ import { Link } from "wouter";
 import type { Schemas } from "../api/client";
 import { useList } from "../api/queries";
 import { useCan } from "../api/workspace";
-import { ManyWorkflows } from "../bulk/ManyWorkflows";
-import { useTicks } from "../bulk/useTicks";
-import { useParam } from "../ui/address";
+import { useParam } from "../browser/searchParams";
+import { BulkWorkflowActions } from "../bulk/BulkWorkflowActions";
+import { useRowSelection } from "../bulk/useRowSelection";
+import { TagFilter } from "../filters/TagFilter";
+import { formatPlanTime } from "../format/time";
 import { Button, LinkButton } from "../ui/Button";
-import { DraftTag } from "../ui/DraftTag";
-import { Empty } from "../ui/Empty";
-import { SearchBox } from "../ui/Field";
+import { EmptyState } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
 import { toneOf } from "../ui/StateBadge";
-import { type Column, Table } from "../ui/Table";
+import { actionsColumn, type Column, Table } from "../ui/Table";
+import { DraftTag } from "../ui/Tag";
 import { Time } from "../ui/Time";
-import { planTime } from "../ui/words";
+import { useSearch } from "../ui/useSearch";
 import { HealthBadge } from "./HealthBadge";
 import { NoWorkflows } from "./NoWorkflows";
 import { RunDialog } from "./RunDialog";
 import { StartSwitch } from "./StartSwitch";
-import { TagFilter } from "./TagFilter";
 import "./workflows.css";
 
-type Glance = Schemas["WorkflowGlance"];
+type WorkflowSummary = Schemas["WorkflowGlance"];
 
 export default function WorkflowsPage() {
-  const [search, setSearch] = useParam("search");
+  const { search, box } = useSearch("Search workflows");
   const [tag, setTag] = useParam("tag");
   const [running, setRunning] = useState<string>();
-  const [triggers, edits] = [useCan("trigger"), useCan("editor")];
+  const [canTrigger, canEdit] = [useCan("trigger"), useCan("editor")];
   const filter = { search: search || undefined, tag: tag ? [tag] : [] };
   const list = useList("/overview/workflows", { query: filter }, { live: true });
-  const ticks = useTicks(filter);
-  const nameOf = ({ name }: Glance) => name;
-  const columns: Column<Glance>[] = [
-    ...ticks.columns(nameOf, nameOf),
+  const selection = useRowSelection(filter);
+  const nameOf = ({ name }: WorkflowSummary) => name;
+  const columns: Column<WorkflowSummary>[] = [
+    ...selection.columns(nameOf, nameOf),
     {
       title: "Started",
-      untitled: true,
+      hideTitle: true,
       width: 60,
       cell: (each) => each.version && <StartSwitch {...each} />,
     },
@@ -70,7 +70,7 @@ export default function WorkflowsPage() {
     {
       title: "Runs when",
       width: "19%",
-      look: "minor",
+      variant: "minor",
       cell: (each) => (
         <span className="muted" title={runsWhen(each)}>
           {runsWhen(each)}
@@ -82,7 +82,7 @@ export default function WorkflowsPage() {
     {
       title: "Last run",
       width: 84,
-      look: "minor",
+      variant: "minor",
       cell: ({ recent_runs: [last] }) =>
         last ? (
           <Link href={`/runs/${last.id}`}>
@@ -92,40 +92,42 @@ export default function WorkflowsPage() {
           <Time />
         ),
     },
-    { title: "Next run", width: 80, look: "minor", cell: (each) => <Time at={each.next_run_at} /> },
     {
-      title: "Actions",
-      untitled: true,
-      width: 60,
-      cell: ({ name, version, mode }) =>
-        triggers &&
+      title: "Next run",
+      width: 80,
+      variant: "minor",
+      cell: (each) => <Time at={each.next_run_at} />,
+    },
+    actionsColumn(
+      ({ name, version, mode }) =>
+        canTrigger &&
         version &&
         mode !== "continuous" && (
           <Button kind="quiet" icon={Play} label={`Run ${name}`} onClick={() => setRunning(name)} />
         ),
-    },
+    ),
   ];
   const toolbar = (
     <>
-      <SearchBox label="Search workflows" value={search} onChange={setSearch} />
+      {box}
       <TagFilter />
       <span className="grow" />
       <div className="row">
-        <ManyWorkflows filter={filter} ticks={ticks} />
+        <BulkWorkflowActions filter={filter} selection={selection} />
       </div>
     </>
   );
   const none = (
-    <Empty icon={SearchX} title="No workflow fits">
+    <EmptyState icon={SearchX} title="No workflow fits">
       Try other words, or another tag.
-    </Empty>
+    </EmptyState>
   );
   return (
     <Page
       title="Workflows"
       toolbar={toolbar}
       actions={
-        edits && (
+        canEdit && (
           <LinkButton kind="primary" icon={Plus} href="/new-workflow">
             New workflow
           </LinkButton>
@@ -146,14 +148,14 @@ export default function WorkflowsPage() {
   );
 }
 
-function runsWhen({ mode, schedules_in_words, event_types }: Glance) {
+function runsWhen({ mode, schedules_in_words, event_types }: WorkflowSummary) {
   if (mode === "continuous") return "continuously";
   const causes = [...Object.values(schedules_in_words), ...event_types.map((type) => `on ${type}`)];
   return causes.join("; ") || "by hand";
 }
 
 /** For the eye and the mouse. The workflow's own page has the same runs for the keyboard. */
-function Recent({ runs }: { runs: Glance["recent_runs"] }) {
+function Recent({ runs }: { runs: WorkflowSummary["recent_runs"] }) {
   return (
     <span className="recent" aria-hidden>
       {runs.map(({ id, state, ...run }) => (
@@ -162,7 +164,7 @@ function Recent({ runs }: { runs: Glance["recent_runs"] }) {
           href={`/runs/${id}`}
           tabIndex={-1}
           data-tone={toneOf(state)}
-          title={`${planTime(run)}: ${state}`}
+          title={`${formatPlanTime(run)}: ${state}`}
         />
       ))}
     </span>

@@ -2,13 +2,12 @@
 import { Plus, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { Button } from "../../ui/Button";
-import { blank, labelOf, longForm, type Shape } from "../model/shapes";
+import { defaultFields, labelOf, longForm, type Shape } from "../model/shapes";
 import { type Fields, fieldsOf, freeName, listOf, put, type Value } from "../model/value";
-import { Control } from "./Control";
-import { type ControlProps, useForm } from "./form";
-import { Group } from "./Group";
+import { type ControlProps, useForm } from "./context";
+import { FieldGroup } from "./FieldGroup";
+import { FieldNotes } from "./FieldNotes";
 import { KeyName, ParameterName } from "./KeyName";
-import { Notes } from "./Notes";
 import { newSchedule, ScheduleFires } from "./ScheduleFires";
 
 const nounOf = (shape: Shape, label: string) =>
@@ -20,7 +19,7 @@ function shortened(shape: Shape, value: Fields): Value {
   return only ?? value;
 }
 
-function Frame({
+function ItemList({
   noun,
   onAdd,
   children,
@@ -58,7 +57,7 @@ function Frame({
   );
 }
 
-function Remove({ what, onClick }: { what: string; onClick: () => void }) {
+function RemoveButton({ what, onClick }: { what: string; onClick: () => void }) {
   return useForm().readOnly ? null : (
     <Button kind="quiet" icon={X} label={`Remove ${what}`} onClick={onClick} />
   );
@@ -84,20 +83,21 @@ export function Cards(props: ControlProps) {
   const { item, items, add } = itemsOf(props);
   const [noun, isSchedule] = [nounOf(item, props.label), item.title === "Schedule"];
   return (
-    <Frame noun={noun} onAdd={() => add(isSchedule ? newSchedule() : blank(item))}>
+    <ItemList noun={noun} onAdd={() => add(isSchedule ? newSchedule() : defaultFields(item))}>
       {items.map(({ place, path, value, set, remove }) => (
         <fieldset key={place} className="item" aria-label={`${labelOf(noun)} ${place}`}>
-          <Group shape={item} path={path} value={value} onChange={set} />
+          <FieldGroup shape={item} path={path} value={value} onChange={set} />
           {isSchedule && <ScheduleFires schedule={value} />}
-          <Remove what={`${noun} ${place}`} onClick={remove} />
+          <RemoveButton what={`${noun} ${place}`} onClick={remove} />
         </fieldset>
       ))}
-    </Frame>
+    </ItemList>
   );
 }
 
 /** Texts, or small objects as the columns of a table. */
 export function Rows(props: ControlProps) {
+  const { Control } = useForm();
   const { item, items, add } = itemsOf(props);
   const columns = Object.entries(item.properties ?? {});
   const head = columns.length > 0 && items.length > 0 && (
@@ -129,26 +129,32 @@ export function Rows(props: ControlProps) {
             onChange={(next) => set(shortened(item, put(longForm(item, value), [key], next)))}
           />
         ))}
-        <Remove what={`${props.label.toLowerCase()} ${place}`} onClick={remove} />
+        <RemoveButton what={`${props.label.toLowerCase()} ${place}`} onClick={remove} />
       </div>
-      {columns.length > 0 && <Notes path={path} deep />}
+      {columns.length > 0 && <FieldNotes path={path} deep />}
     </div>
   ));
   return (
-    <Frame noun={nounOf(item, props.label)} onAdd={() => add(columns.length ? blank(item) : "")}>
+    <ItemList
+      noun={nounOf(item, props.label)}
+      onAdd={() => add(columns.length ? defaultFields(item) : "")}
+    >
       {head ? [head, ...rows] : rows}
-    </Frame>
+    </ItemList>
   );
 }
 
 export function Mapping({ label, shape, path, value, onChange }: ControlProps) {
+  const { Control } = useForm();
   const [all, item] = [fieldsOf(value), shape.additionalProperties ?? {}];
   const title = item.title ?? label;
   const Name = String(path) === "params" ? ParameterName : KeyName;
   const add = () =>
-    onChange(put(all, [freeName("name", all.keys(), "_")], item.properties ? blank(item) : ""));
+    onChange(
+      put(all, [freeName("name", all.keys(), "_")], item.properties ? defaultFields(item) : ""),
+    );
   return (
-    <Frame noun={nounOf(item, label)} onAdd={add}>
+    <ItemList noun={nounOf(item, label)} onAdd={add}>
       {[...all].map(([key, each], index) => {
         const place = index + 1;
         const own = { shape: item, path: [...path, key], value: each };
@@ -156,7 +162,7 @@ export function Mapping({ label, shape, path, value, onChange }: ControlProps) {
           <Name label={`${title} ${place} name`} name={key} {...{ index, all, onChange }} />
         );
         const remove = (
-          <Remove
+          <RemoveButton
             what={key}
             onClick={() => onChange(all.size > 1 ? put(all, [key], undefined) : undefined)}
           />
@@ -167,7 +173,10 @@ export function Mapping({ label, shape, path, value, onChange }: ControlProps) {
               <span className="row">Name</span>
               {name}
             </div>
-            <Group {...own} onChange={(next) => onChange(put(all, [key], shortened(item, next)))} />
+            <FieldGroup
+              {...own}
+              onChange={(next) => onChange(put(all, [key], shortened(item, next)))}
+            />
             {remove}
           </fieldset>
         ) : (
@@ -181,10 +190,10 @@ export function Mapping({ label, shape, path, value, onChange }: ControlProps) {
               />
               {remove}
             </div>
-            <Notes path={own.path} deep />
+            <FieldNotes path={own.path} deep />
           </div>
         );
       })}
-    </Frame>
+    </ItemList>
   );
 }

@@ -1,22 +1,17 @@
 /** Chooses the control for a value from its schema alone. */
-import type { Shape } from "../model/shapes";
-import { Bare, isFields, isTrue, NO_FIELDS, textOf, unquoted } from "../model/value";
+import { isFields, isTrue, NO_FIELDS, RawScalar, textOf, unquoted } from "../model/value";
 import { Cards, Mapping, Rows } from "./Collections";
-import { type ControlProps, FormContext, useForm, useInput } from "./form";
-import { Group } from "./Group";
+import { type ControlProps, FormContext, useForm, useInput } from "./context";
+import { FieldGroup } from "./FieldGroup";
 import { MonthDays } from "./MonthDays";
 import { Chips, Picker } from "./Picker";
 import { SecretText } from "./SecretText";
-import { JsonText, PlainText, TemplateText } from "./Texts";
+import { JsonText, PlainText, TemplateText } from "./TextControls";
 import { Toggles } from "./Toggles";
-
-/** Do its parts show their own problems? */
-export const hasParts = (shape: Shape) =>
-  Boolean(shape.properties || shape.additionalProperties || shape.items?.properties);
 
 export function Control(props: ControlProps) {
   const { shape } = props;
-  if (shape.anyOf) return <Either {...props} />;
+  if (shape.anyOf) return <PresetOrCustom {...props} />;
   if (shape.properties) return <Nested {...props} />;
   if (shape.additionalProperties) return <Mapping {...props} />;
   if (shape.items) {
@@ -26,7 +21,7 @@ export function Control(props: ControlProps) {
     if (properties && !short_form) return <Cards {...props} />;
     return properties || language === "text" || format ? <Rows {...props} /> : <Chips {...props} />;
   }
-  if (shape.type === "boolean") return <Truth {...props} />;
+  if (shape.type === "boolean") return <BooleanControl {...props} />;
   if (shape.enum) return <Select {...props} />;
   if (!shape.type) return <JsonText {...props} />;
   if (shape.secret) return <SecretText {...props} />;
@@ -41,21 +36,21 @@ export function Control(props: ControlProps) {
 function Nested({ label, ...props }: ControlProps) {
   return (
     <fieldset className="nested" aria-label={label}>
-      <Group {...props} />
+      <FieldGroup {...props} />
     </fieldset>
   );
 }
 
 function Select(props: ControlProps & { words?: Record<string, string> }) {
   const { shape, value, onChange, words } = props;
-  const [text, usual] = [textOf(value), String(shape.default ?? "")];
-  const choices = new Set([usual, ...(shape.enum ?? []).map(String), text || usual]);
+  const [text, fallback] = [textOf(value), String(shape.default ?? "")];
+  const choices = new Set([fallback, ...(shape.enum ?? []).map(String), text || fallback]);
   return (
     <select
       {...useInput(props)}
-      value={text || usual}
+      value={text || fallback}
       onChange={({ target }) =>
-        onChange(target.value === usual ? undefined : unquoted(target.value))
+        onChange(target.value === fallback ? undefined : unquoted(target.value))
       }
     >
       {[...choices].map((choice) => (
@@ -67,7 +62,7 @@ function Select(props: ControlProps & { words?: Record<string, string> }) {
   );
 }
 
-function Truth(props: ControlProps) {
+function BooleanControl(props: ControlProps) {
   const { shape, value, onChange } = props;
   const input = useInput(props);
   if (typeof shape.default !== "boolean") {
@@ -81,14 +76,14 @@ function Truth(props: ControlProps) {
       type="checkbox"
       checked={value === undefined ? shape.default : isTrue(value)}
       onChange={({ target: { checked } }) =>
-        onChange(checked === shape.default ? undefined : new Bare(`${checked}`))
+        onChange(checked === shape.default ? undefined : new RawScalar(`${checked}`))
       }
     />
   );
 }
 
 /** A preset, or an object of one's own. */
-function Either(props: ControlProps) {
+function PresetOrCustom(props: ControlProps) {
   const { shape, value, onChange } = props;
   const form = useForm();
   const own = shape.anyOf?.find((each) => each.properties);

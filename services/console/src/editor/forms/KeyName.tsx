@@ -1,11 +1,11 @@
 /** The name of one key of a mapping. What refers to a parameter follows its name. */
 import { useEffect, useMemo } from "react";
-import { useGet, useList } from "../../api/queries";
-import { useWorkspace } from "../../api/workspace";
-import { type Surroundings, withParameterRenamed } from "../model/renaming";
+import { useNeedsPrefix } from "../../api/lookups";
+import { useList } from "../../api/queries";
+import { type RenameContext, withParameterRenamed } from "../model/rename";
 import { at, type Fields, fieldsOf, listOf, withKeyRenamed } from "../model/value";
-import { useForm } from "./form";
-import { useNameInput } from "./typing";
+import { useForm } from "./context";
+import { useNameInput } from "./useLiveText";
 
 interface Props {
   label: string;
@@ -34,17 +34,15 @@ export function KeyName({ label, name, index, all, onChange }: Props) {
 }
 
 export function ParameterName({ label, name, index }: Props) {
-  const { schema, kind, value, change } = useForm().editing;
-  const surroundings = useSurroundings(value);
+  const { schema, kind, value, change } = useForm().editor;
+  const context = useRenameContext(value);
   const input = useNameInput({
     name,
     value,
     onChange: (next) => change(() => next),
     renamed(from, next) {
       const old = keyAt(fieldsOf(from.get("params")), index);
-      return old === next
-        ? from
-        : withParameterRenamed(schema, kind, from, [old, next], surroundings);
+      return old === next ? from : withParameterRenamed(schema, kind, from, [old, next], context);
     },
     refusal: (from, next) =>
       PARAMETER.test(next)
@@ -67,9 +65,8 @@ function Input({
   );
 }
 
-function useSurroundings(definition: Fields): Surroundings {
-  const workspace = useWorkspace().name;
-  const settings = useGet("/api/v1/workspaces/{workspace}", { path: { workspace } }).data;
+function useRenameContext(definition: Fields): RenameContext {
+  const needsPrefix = useNeedsPrefix();
   const enabled = listOf(definition.get("jobs")).some((job) => at(job, "use"));
   const { items, more } = useList("/scripts", { query: { limit: 1000 } }, { enabled });
   useEffect(() => more?.(), [more]);
@@ -77,5 +74,5 @@ function useSurroundings(definition: Fields): Surroundings {
     () => new Map(items?.map(({ name, params }) => [name, Object.keys(params ?? {})])),
     [items],
   );
-  return { needsPrefix: String(settings?.variable_format).includes("dlf."), scripts };
+  return { needsPrefix, scripts };
 }

@@ -2,7 +2,7 @@
 import { Plus, X } from "lucide-react";
 import { Button } from "../../ui/Button";
 import { listOf, textOf, unquoted } from "../model/value";
-import { type ControlProps, useForm } from "./form";
+import { type ControlProps, useForm } from "./context";
 import { Toggles } from "./Toggles";
 
 const DAYS: Record<string, string> = {

@@ -2,12 +2,12 @@
 import { X } from "lucide-react";
 import { type KeyboardEvent, type MouseEvent, useId, useState } from "react";
 import { Link } from "wouter";
+import { useNames } from "../../api/lookups";
+import { searchTimeZones } from "../model/timeZones";
 import { listOf, textOf, type Value } from "../model/value";
-import { zonesLike } from "../model/zoneSearch";
-import { useNames } from "../names";
-import { type Choice, type ControlProps, useForm, useInput } from "./form";
-import { exampleOf } from "./Texts";
-import { useTyping } from "./typing";
+import { type Choice, type ControlProps, useForm, useInput } from "./context";
+import { exampleOf } from "./TextControls";
+import { useLiveText } from "./useLiveText";
 
 const MOST_SHOWN = 50;
 const OF_THE_PAGE = ["Job", "Column"];
@@ -32,7 +32,7 @@ export function Chips(props: ControlProps) {
     ...new Set(list === undefined ? ((shape.default ?? []) as string[]) : listOf(list).map(textOf)),
   ];
   // What is being typed is the last of the names already, though it is not yet shown as a chip.
-  const typing = useTyping(value, onChange, (from, text) =>
+  const typing = useLiveText(value, onChange, (from, text) =>
     text.trim() && !namesIn(from).includes(text.trim()) ? [...namesIn(from), text.trim()] : from,
   );
   const names = namesIn(typing.from);
@@ -85,17 +85,17 @@ interface Props extends Omit<ControlProps, "value" | "onChange"> {
 
 export function Combobox({ text, example, onType, onPick, taken, ...props }: Props) {
   const kind = props.shape.names ?? "";
-  const { choices, editing } = useForm();
+  const { choices, editor } = useForm();
   const list = useId();
   // Until something is typed, it offers every name.
   const [search, setSearch] = useState<string>();
-  const [pointed, setPointed] = useState(-1);
+  const [highlighted, setHighlighted] = useState(-1);
   const isStored = kind !== "" && !OF_THE_PAGE.includes(kind);
   const stored = useNames(kind, search, isStored && search !== undefined);
   const isZone = props.shape.format === "time-zone";
   const all: readonly Choice[] = choices?.[kind] ?? stored;
   function like(text: string): readonly Choice[] {
-    if (isZone) return zonesLike(editing.schema.time_zones, text, MOST_SHOWN);
+    if (isZone) return searchTimeZones(editor.schema.time_zones, text, MOST_SHOWN);
     return all
       .filter(
         ({ name }) => name.toLowerCase().includes(text.toLowerCase()) && !taken?.includes(name),
@@ -106,20 +106,20 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
 
   function offer(next?: string) {
     setSearch(next);
-    setPointed(-1);
+    setHighlighted(-1);
   }
   function pick(name: string) {
     onPick(name);
     offer();
   }
-  function pressed(event: KeyboardEvent) {
+  function onKeyDown(event: KeyboardEvent) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) {
       setSearch(search ?? "");
-      setPointed(Math.max(0, Math.min(pointed + step, found.length - 1)));
+      setHighlighted(Math.max(0, Math.min(highlighted + step, found.length - 1)));
     } else if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) {
       const only = search && (found[0]?.isExact || found.length === 1) ? found[0] : undefined;
-      pick((found[pointed] ?? only)?.name ?? text);
+      pick((found[highlighted] ?? only)?.name ?? text);
     } else if (event.key === "Escape" && found.length) offer();
     else return;
     event.preventDefault();
@@ -133,7 +133,7 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
         role="combobox"
         aria-expanded={found.length > 0}
         aria-controls={list}
-        aria-activedescendant={found[pointed] && `${list}-${pointed}`}
+        aria-activedescendant={found[highlighted] && `${list}-${highlighted}`}
         autoComplete="off"
         spellCheck={false}
         placeholder={example}
@@ -145,7 +145,7 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
         onFocus={() => text || offer("")}
         onClick={() => offer(search ?? "")}
         onBlur={() => (taken ? pick(text) : offer())}
-        onKeyDown={pressed}
+        onKeyDown={onKeyDown}
       />
       <div
         className="options"
@@ -163,9 +163,9 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
             type="button"
             role="option"
             tabIndex={-1}
-            aria-selected={index === pointed}
+            aria-selected={index === highlighted}
             ref={
-              index === pointed
+              index === highlighted
                 ? (option) => void option?.scrollIntoView({ block: "nearest" })
                 : undefined
             }

@@ -1,14 +1,15 @@
 /** A schedule in plain words, with its next fires. */
 import { CalendarClock } from "lucide-react";
 import { body } from "../../api/client";
+import { useDebouncedQuery } from "../../api/useDebouncedQuery";
 import { useApi } from "../../api/workspace";
-import { moment, sentence, zoneLabel } from "../../ui/words";
-import { useAsked } from "../asking";
+import { capitalize } from "../../format/text";
+import { formatTime, zoneLabel } from "../../format/time";
 import { asTexts, fields, type Value } from "../model/value";
-import { useForm } from "./form";
+import { useForm } from "./context";
 
 export const newSchedule = () =>
-  fields({ frequency: "daily", start: `${moment(Date.now()).slice(0, 10)}T06:00` });
+  fields({ frequency: "daily", start: `${formatTime(Date.now()).slice(0, 10)}T06:00` });
 
 /** `Mon 2027-01-04 02:30`, in the zone that the time is given in. */
 export function localTime(time: string): string {
@@ -25,8 +26,8 @@ export function ScheduleFires({ schedule }: { schedule: Value }) {
     schedule: asTexts(schedule) as Record<string, unknown>,
     timezone: useForm().timezone,
   };
-  const { data, error } = useAsked("fires", request, (asked, signal) =>
-    body(api.POST("/preview/schedule", { body: asked, signal })),
+  const { data, error } = useDebouncedQuery("fires", request, (input, signal) =>
+    body(api.POST("/preview/schedule", { body: input, signal })),
   );
   return (
     <div className="fires" aria-live="polite">
@@ -34,7 +35,7 @@ export function ScheduleFires({ schedule }: { schedule: Value }) {
       {error && <p className="muted">Its next fires show once the schedule is complete.</p>}
       {data && (
         <div>
-          <strong>{sentence(data.words)}</strong>
+          <strong>{capitalize(data.words)}</strong>
           <ol aria-label="Next fires">
             {data.fires.map(({ plan_time, fires_at }) => (
               <li key={plan_time}>

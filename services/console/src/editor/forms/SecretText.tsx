@@ -1,12 +1,12 @@
 /** A password or another secret. A stored one stays until it is typed over, or removed on purpose. */
 import { KeyRound, X } from "lucide-react";
 import { useState } from "react";
+import { useNames } from "../../api/lookups";
 import { Button } from "../../ui/Button";
 import { Menu } from "../../ui/Menu";
-import { holdsNoSecret, LEFT_OUT } from "../model/scrubbing";
 import { at, textOf } from "../model/value";
-import { useNames } from "../names";
-import { type ControlProps, useForm, useInput } from "./form";
+import { holdsNoSecret, REDACTED } from "../state/redact";
+import { type ControlProps, useForm, useInput } from "./context";
 
 const isSealed = (text: string) => text.includes("${secret.sealed.");
 
@@ -15,8 +15,8 @@ export function SecretText(props: ControlProps) {
   const input = useInput(props);
   const secrets = useNames("Secret");
   const text = textOf(value);
-  const [isStored, isLeftOut] = [isSealed(text), text === LEFT_OUT];
-  const saved = textOf(at(useForm().editing.stored?.value, ...path));
+  const [isStored, isLeftOut] = [isSealed(text), text === REDACTED];
+  const saved = textOf(at(useForm().editor.stored?.value, ...path));
   const stored = isSealed(saved) ? saved : undefined;
   /** What the field held before `text` was typed, and holds again once that is taken back. */
   const [typed, setTyped] = useState<{ text: string; over?: string }>();

@@ -1,6 +1,6 @@
 /** Any number of a few choices. */
 import { listOf, textOf, unquoted } from "../model/value";
-import { type ControlProps, useForm } from "./form";
+import { type ControlProps, useForm } from "./context";
 
 export function Toggles({ label, shape, value, onChange }: ControlProps) {
   const { readOnly } = useForm();

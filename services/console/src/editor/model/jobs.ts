@@ -1,5 +1,6 @@
 /** Adds, connects and removes a workflow's jobs. */
 
+import { upstreamOf } from "../../graph/dependencies";
 import { mapTexts, type Schema } from "./shapes";
 import {
   at,
@@ -8,40 +9,28 @@ import {
   fieldsOf,
   freeName,
   listOf,
+  nameOf,
   put,
   textOf,
   type Value,
 } from "./value";
 
-export type Outline = { name: string; type: string; after: string[] };
+export type JobOutline = { name: string; type: string; after: string[] };
 
 const jobsOf = (workflow: Fields) => listOf(workflow.get("jobs"));
-const nameOf = (job?: Value) => textOf(at(job, "name"));
+
 const afterOf = (job?: Value) => listOf(at(job, "after")).map(textOf);
 const indexOf = (workflow: Fields, name: string) =>
   outline(workflow).findIndex((job) => job.name === name);
 
 /** A job whose name is missing or taken, as YAML allows, goes by its number. */
-export function outline(workflow: Fields): Outline[] {
+export function outline(workflow: Fields): JobOutline[] {
   const seen = new Set([""]);
   return jobsOf(workflow).map((job, index) => {
     const name = seen.has(nameOf(job)) ? `Job ${index + 1}` : nameOf(job);
     seen.add(name);
     return { name, type: textOf(at(job, "type")), after: afterOf(job) };
   });
-}
-
-export function upstreamOf(jobs: readonly Outline[], name: string): Set<string> {
-  const after = new Map(jobs.map((job) => [job.name, job.after]));
-  const found = new Set(after.get(name));
-  for (const each of found) for (const next of after.get(each) ?? []) found.add(next);
-  return found;
-}
-
-export function downstreamOf(jobs: readonly Outline[], name: string): Set<string> {
-  const before = new Map(jobs.map((job) => [job.name, { ...job, after: [] as string[] }]));
-  for (const job of jobs) for (const each of job.after) before.get(each)?.after.push(job.name);
-  return upstreamOf([...before.values()], name);
 }
 
 export function newJob(workflow: Fields, type: string, after?: string): Fields {
@@ -63,17 +52,17 @@ function withAfter(workflow: Fields, name: string, change: (old: string[]) => st
   return put(workflow, ["jobs", index, "after"], after.length ? after : undefined);
 }
 
-export const wouldLoop = (jobs: readonly Outline[], first: string, then: string) =>
+export const wouldCycle = (jobs: readonly JobOutline[], first: string, then: string) =>
   first === then || upstreamOf(jobs, first).has(then);
 
-export const connected = (workflow: Fields, first: string, then: string) =>
+export const withDependency = (workflow: Fields, first: string, then: string) =>
   withAfter(workflow, then, (old) => [...old, first]);
 
-export const disconnected = (workflow: Fields, first: string, then: string) =>
+export const withoutDependency = (workflow: Fields, first: string, then: string) =>
   withAfter(workflow, then, (old) => old.filter((each) => each !== first));
 
 /** The jobs that waited for it now wait for what it waited for, so their order stays. */
-export function removed(schema: Schema, workflow: Fields, name: string): Fields {
+export function withoutJob(schema: Schema, workflow: Fields, name: string): Fields {
   const index = indexOf(workflow, name);
   const inherited = afterOf(jobsOf(workflow)[index]);
   const rest = jobsOf(workflow)

@@ -1,6 +1,6 @@
 /** A field that takes any JSON value, as the text that is typed into it. */
 
-import { Bare, isFields, isList, type Path, unquoted, type Value } from "./value";
+import { isFields, isList, type Path, RawScalar, unquoted, type Value } from "./value";
 import { readYaml } from "./yaml";
 
 const STRUCTURED = /^\s*[[{"]/;
@@ -9,7 +9,7 @@ const STRUCTURED = /^\s*[[{"]/;
 export function readJson(text: string): Value | undefined {
   if (!STRUCTURED.test(text)) return text ? unquoted(text) : undefined;
   const { value, fault } = readYaml(text);
-  return fault ? new Bare(text) : value;
+  return fault ? new RawScalar(text) : value;
 }
 
 export function writeJson(value: Value | undefined): string {
@@ -28,15 +28,16 @@ function indented(value: Value, line: string): string {
       value.map((item) => indented(item, inner)),
       "]",
     );
-  if (!isFields(value)) return value instanceof Bare ? value.text : JSON.stringify(value);
+  if (!isFields(value)) return value instanceof RawScalar ? value.text : JSON.stringify(value);
   const pairs = [...value].map(([key, each]) => `${JSON.stringify(key)}: ${indented(each, inner)}`);
   return block("{", pairs, "}");
 }
 
 /** The fields whose JSON cannot be read, each with the cause. */
-export function unreadIn(value: Value, path: Path = []): { path: Path; message: string }[] {
-  if (isList(value)) return value.flatMap((item, index) => unreadIn(item, [...path, index]));
-  if (isFields(value)) return [...value].flatMap(([key, each]) => unreadIn(each, [...path, key]));
-  if (!(value instanceof Bare && STRUCTURED.test(value.text))) return [];
+export function findInvalidJson(value: Value, path: Path = []): { path: Path; message: string }[] {
+  if (isList(value)) return value.flatMap((item, index) => findInvalidJson(item, [...path, index]));
+  if (isFields(value))
+    return [...value].flatMap(([key, each]) => findInvalidJson(each, [...path, key]));
+  if (!(value instanceof RawScalar && STRUCTURED.test(value.text))) return [];
   return [{ path, message: `This is not JSON yet. ${readYaml(value.text).fault?.message}` }];
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { merge, type Rename, type Side, same } from "./merge";
-import { changedPlaces, placesInWords } from "./places";
+import { changedPaths, describePaths } from "./changedPaths";
+import { deepEqual, merge, type Rename, type Side } from "./merge";
 import { at, type Fields, fields, fieldsOf, listOf, put, toJson, type Value } from "./value";
 import { readYaml } from "./yaml";
 
@@ -11,7 +11,7 @@ const rename: Rename = (workflow, old, name) =>
 function merged(base: string, mine: string, theirs: string, winner: Side = "mine") {
   const sides = { base: read(base), mine: read(mine), theirs: read(theirs) };
   const { value, conflicts } = merge(sides, winner, rename);
-  return [toJson(value), placesInWords(conflicts)];
+  return [toJson(value), describePaths(conflicts)];
 }
 
 // biome-ignore format: a table
@@ -56,8 +56,8 @@ test.each(CLASHING)("%s is a conflict", (place, base = "", mine = "", theirs = "
 test("changes are named by job, and many are counted", () => {
   const old = read("description: a, jobs: [{name: a}, {name: b}]");
   const next = read("description: b, jobs: [{name: a, x: 1}, {name: b}], params: {day: 1}");
-  expect(placesInWords(changedPlaces(old, next))).toBe("the description, job a and parameter day");
-  expect(placesInWords([..."abcdefghi"].map((name) => ["jobs", name]))).toMatch(/f and 3 more$/);
+  expect(describePaths(changedPaths(old, next))).toBe("the description, job a and parameter day");
+  expect(describePaths([..."abcdefghi"].map((name) => ["jobs", name]))).toMatch(/f and 3 more$/);
 });
 
 describe("with random edits", () => {
@@ -108,7 +108,10 @@ describe("with random edits", () => {
       const both = unordered(applied(base, [...own, ...others]));
       for (const winner of ["mine", "theirs"] as const) {
         const { value, conflicts } = merge({ base, mine, theirs: applied(base, others) }, winner);
-        expect([same(unordered(value), both), conflicts], `round ${round}`).toEqual([true, []]);
+        expect([deepEqual(unordered(value), both), conflicts], `round ${round}`).toEqual([
+          true,
+          [],
+        ]);
       }
     }
   });
@@ -125,7 +128,7 @@ describe("with random edits", () => {
         [...written(side)].filter((t) => !old.has(t) && !kept.has(t));
       expect([...lostOf(mine), ...(conflicts.length ? [] : lostOf(theirs))]).toEqual([]);
       const mirrored = merge({ base, mine: theirs, theirs: mine }, "theirs");
-      expect(same(unordered(mirrored.value), unordered(value)), `round ${round}`).toBe(true);
+      expect(deepEqual(unordered(mirrored.value), unordered(value)), `round ${round}`).toBe(true);
       expect(mirrored.conflicts).toHaveLength(conflicts.length);
     }
   });

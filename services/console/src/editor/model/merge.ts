@@ -1,12 +1,12 @@
 /** Merges two edits of one definition, key by key and job by job. A text is never spliced. */
 
 import {
-  at,
   type Fields,
   fieldsOf,
   isFields,
   isList,
   listOf,
+  nameOf,
   type Path,
   put,
   textOf,
@@ -15,9 +15,9 @@ import {
 } from "./value";
 
 export type Side = "mine" | "theirs";
-export type Sides<T> = Record<"base" | Side, T>;
+type Sides<T> = Record<"base" | Side, T>;
 /** In a path, an item with a name goes by it. */
-export type Merged = { value: Fields; conflicts: Path[] };
+type Merged = { value: Fields; conflicts: Path[] };
 /** Renames a job, and all that refers to it. */
 export type Rename = (workflow: Fields, old: string, name: string) => Fields;
 
@@ -27,7 +27,7 @@ type Keyed = ReadonlyMap<string, Value>;
 /** Lists of words that mean the same in any order. In others, such as `args`, places count. */
 const SETS = ["after", "tags"];
 
-function remembered(write: (value: Value) => string) {
+function memoized(write: (value: Value) => string) {
   const known = new WeakMap<object, string>();
   return (value: Maybe) => {
     if (value === undefined) return "";
@@ -38,16 +38,16 @@ function remembered(write: (value: Value) => string) {
   };
 }
 
-const asWritten = remembered(toJson);
-const sorted: (value: Maybe) => string = remembered((value) => {
+const asWritten = memoized(toJson);
+const sorted: (value: Maybe) => string = memoized((value) => {
   if (isList(value)) return `[${value.map(sorted)}]`;
   if (!isFields(value)) return toJson(value);
   return `{${[...value].map(([key, each]) => `${toJson(key)}:${sorted(each)}`).sort()}}`;
 });
 
 /** The order of keys does not count. */
-export const same = (one: Maybe, other: Maybe) => one === other || sorted(one) === sorted(other);
-export const nameOf = (item: Maybe) => textOf(at(item, "name"));
+export const deepEqual = (one: Maybe, other: Maybe) =>
+  one === other || sorted(one) === sorted(other);
 
 const each = <T, U>({ base, mine, theirs }: Sides<T>, change: (side: T) => U): Sides<U> => ({
   base: change(base),
@@ -76,8 +76,8 @@ export function merge(sides: Sides<Fields>, winner: Side, rename?: Rename): Merg
       const merged = keyed(each(sides, fieldsOf), (own, key) => values(own, [...path, key]));
       return merged.size || isOnBoth ? merged : undefined;
     }
-    if (same(mine, theirs) || same(base, theirs)) return mine;
-    if (same(base, mine)) return theirs;
+    if (deepEqual(mine, theirs) || deepEqual(base, theirs)) return mine;
+    if (deepEqual(base, mine)) return theirs;
     if (isWhole) return conflict(sides, path);
     const lists = each(sides, listOf);
     const isEmptied = [mine, theirs].some((side) => isList(side) && !side.length);
@@ -127,7 +127,9 @@ export function merge(sides: Sides<Fields>, winner: Side, rename?: Rename): Merg
     if (hasTwoOrders) onTwoOrders?.();
     const isMine = hasTwoOrders ? winner === "mine" : orders.mine !== orders.base;
     const merged = new Map<string, Value>();
-    for (const key of isMine ? woven(keys.mine, keys.theirs) : woven(keys.theirs, keys.mine)) {
+    for (const key of isMine
+      ? interleave(keys.mine, keys.theirs)
+      : interleave(keys.theirs, keys.mine)) {
       const own = each(sides, (side) => side.get(key));
       const value = mergeOne(own, key);
       if (value !== undefined) merged.set(key, value);
@@ -140,7 +142,7 @@ export function merge(sides: Sides<Fields>, winner: Side, rename?: Rename): Merg
 }
 
 /** The leading keys in their order, and each of the others after the one that it followed. */
-function woven(leading: string[], others: string[]): string[] {
+function interleave(leading: string[], others: string[]): string[] {
   const followers = new Map<string | undefined, string[]>(leading.map((key) => [key, []]));
   const first: string[] = [];
   let run = first;

@@ -1,11 +1,20 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Headrace's own references
 import { describe, expect, test } from "vitest";
-import { connected, downstreamOf, outline, removed, wouldLoop } from "./jobs";
-import { readJson, unreadIn, writeJson } from "./json";
-import { pack, unpack } from "./packing";
-import { read, SCHEMA, typing } from "./samples";
-import { at, Bare, fields, put, toJson, type Value } from "./value";
-import { begun, done, edited, redone, settle, typed, undone, yamlOf } from "./work";
+import { downstreamOf } from "../../graph/dependencies";
+import { read, SCHEMA, typing } from "./fixtures";
+import { outline, withDependency, withoutJob, wouldCycle } from "./jobs";
+import { findInvalidJson, readJson, writeJson } from "./json";
+import { at, deserialize, fields, put, RawScalar, serialize, toJson, type Value } from "./value";
+import {
+  pushStep,
+  redo,
+  resolveWork,
+  startHistory,
+  undo,
+  withEdit,
+  withYaml,
+  yamlOf,
+} from "./work";
 import { readYaml, writeYaml } from "./yaml";
 
 describe("YAML", () => {
@@ -62,7 +71,7 @@ describe("YAML", () => {
       pick<() => Value>([
         word,
         word,
-        () => new Bare(pick(["1.10", "-0", "1e3", "false"])),
+        () => new RawScalar(pick(["1.10", "-0", "1e3", "false"])),
         () => (depth ? [tree(depth - 1), tree(depth - 1)] : null),
         () =>
           depth
@@ -76,7 +85,7 @@ describe("YAML", () => {
       const value = fields({ key: tree(3) });
       const back = readYaml(writeYaml(value));
       expect([back.fault, back.value]).toEqual([undefined, value]);
-      expect(unpack(pack({ work: { value }, revision: 1 })).work.value).toEqual(value);
+      expect(deserialize<{ value: Value }>(serialize({ value })).value).toEqual(value);
     }
   });
 
@@ -96,13 +105,13 @@ describe("YAML", () => {
     "a: *x",
     "words",
   ])("%j cannot be read, and stays as typed", (yaml) => {
-    const work = typed({ value: read("a: good") }, yaml);
-    expect(settle(work).fault).toBeDefined();
-    expect([yamlOf(work), settle(work).value.get("a")]).toEqual([yaml, "good"]);
+    const work = withYaml({ value: read("a: good") }, yaml);
+    expect(resolveWork(work).fault).toBeDefined();
+    expect([yamlOf(work), resolveWork(work).value.get("a")]).toEqual([yaml, "good"]);
   });
 
   test("comments outlive an edit in a form", () => {
-    const work = edited(typing("# why\na: 1 # one\nb: 2\n"), (value) => put(value, ["b"], "two"));
+    const work = withEdit(typing("# why\na: 1 # one\nb: 2\n"), (value) => put(value, ["b"], "two"));
     expect(yamlOf(work)).toBe("# why\na: 1 # one\nb: two\n");
   });
 
@@ -115,10 +124,10 @@ describe("YAML", () => {
 });
 
 test("a JSON field keeps text, numbers and what is not finished apart", () => {
-  for (const value of ["#{x}", "12", "[a]", new Bare("12"), [new Bare("1.10"), "a"]]) {
+  for (const value of ["#{x}", "12", "[a]", new RawScalar("12"), [new RawScalar("1.10"), "a"]]) {
     expect(readJson(writeJson(value))).toEqual(value);
   }
-  expect(unreadIn(fields({ json: readJson('{"a": ') ?? null }))).toMatchObject([
+  expect(findInvalidJson(fields({ json: readJson('{"a": ') ?? null }))).toMatchObject([
     { path: ["json"] },
   ]);
 });
@@ -138,21 +147,21 @@ jobs:
 `);
 
   test("removing one keeps the order of the rest", () => {
-    const changed = removed(SCHEMA, workflow, "b");
+    const changed = withoutJob(SCHEMA, workflow, "b");
     expect(outline(changed).map(({ name, after }) => [name, after])).toEqual([
       ["a", []],
       ["c", ["a"]],
     ]);
     expect(at(changed, "jobs", 1, "attach")).toEqual([fields({ job: "a" })]);
-    expect(at(removed(SCHEMA, changed, "a"), "jobs", 0, "after")).toBeUndefined();
+    expect(at(withoutJob(SCHEMA, changed, "a"), "jobs", 0, "after")).toBeUndefined();
   });
 
   test("a cycle is seen before it is made", () => {
-    const jobs = outline(connected(workflow, "a", "c"));
+    const jobs = outline(withDependency(workflow, "a", "c"));
     expect([
-      wouldLoop(jobs, "c", "a"),
-      wouldLoop(jobs, "a", "a"),
-      wouldLoop(jobs, "a", "c"),
+      wouldCycle(jobs, "c", "a"),
+      wouldCycle(jobs, "a", "a"),
+      wouldCycle(jobs, "a", "c"),
     ]).toEqual([true, true, false]);
     expect(downstreamOf(jobs, "a")).toEqual(new Set(["b", "c"]));
   });
@@ -160,10 +169,10 @@ jobs:
 
 test("typing in one place is undone as one step", () => {
   const [first, second, third] = [typing("a: 1"), typing("a: 12"), typing("a: 123")];
-  const history = done(done(begun(first), second, { place: "a", time: 0 }), third, {
+  const history = pushStep(pushStep(startHistory(first), second, { place: "a", time: 0 }), third, {
     place: "a",
     time: 500,
   });
-  expect([undone(history).now, redone(undone(history)).now]).toEqual([first, third]);
-  expect(undone(done(history, first, { place: "b", time: 600 })).now).toBe(third);
+  expect([undo(history).now, redo(undo(history)).now]).toEqual([first, third]);
+  expect(undo(pushStep(history, first, { place: "b", time: 600 })).now).toBe(third);
 });

@@ -32,7 +32,7 @@ const OF_THE_LANGUAGE =
   /\$\{|(?<![\w.])((Job|Env|Event|Loop|Response|(Date|JSON|String)Util)\s*\.|(now|add_day|add_month|date_to_str|date_(before|after)|if_then|concat|get_\w+_value)\s*\()/;
 
 /** `language` is that of the field, or `arithmetic` for the value of a number parameter. */
-export function withRenamed(text: string, language: string, renaming: Renaming): string {
+export function withReferencesRenamed(text: string, language: string, renaming: Renaming): string {
   if (!text.includes(renaming.old)) return text;
   if (language === "arithmetic") return inExpression(text, renaming);
   const isScript = language === "bash" || language === "python";

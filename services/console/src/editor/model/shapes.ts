@@ -1,18 +1,19 @@
 /** Finds the schema for each part of a definition, and makes new parts from it. */
 
 import type { Schemas } from "../../api/client";
-import { sentence } from "../../ui/words";
+import { capitalize } from "../../format/text";
 import { type Fields, fieldsOf, isFields, isList, type Path, textOf, type Value } from "./value";
 
 export type Shape = Schemas["Shape"];
 export type Schema = Schemas["PlainSchema"];
+export type Mistake = Omit<Schemas["Mistake"], "path"> & { path?: Path | null };
 
 const ACRONYMS = /\b(sql|prql|url|json|http|id)\b/gi;
 
 /** `max_active_runs` reads "Max active runs". */
 export function labelOf(key: string): string {
   const words = key.replaceAll("_", " ").replace(/(?<=[a-z])[A-Z]/g, (c) => ` ${c.toLowerCase()}`);
-  return sentence(words).replace(ACRONYMS, (w) => w.toUpperCase());
+  return capitalize(words).replace(ACRONYMS, (w) => w.toUpperCase());
 }
 
 export function jobShape(schema: Schema, job?: Value): Shape {
@@ -83,7 +84,7 @@ export function mapTexts(
 }
 
 /** A new item or group, with the first choice for each key that needs one. */
-export function blank(shape: Shape): Fields {
+export function defaultFields(shape: Shape): Fields {
   const chosen = (shape.required ?? []).flatMap((key): [string, Value][] => {
     const first = shapeOfKey(shape, key)?.enum?.[0];
     return first === undefined ? [] : [[key, String(first)]];

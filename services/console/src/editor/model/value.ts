@@ -1,7 +1,7 @@
 /** A definition while it is edited: a tree that is never changed in place, and rounds no number. */
 
 /** A number or a truth value as it was written, or JSON that cannot be read yet. */
-export class Bare {
+export class RawScalar {
   readonly text: string;
 
   constructor(text: string) {
@@ -9,7 +9,7 @@ export class Bare {
   }
 }
 
-export type Value = string | Bare | null | readonly Value[] | Fields;
+export type Value = string | RawScalar | null | readonly Value[] | Fields;
 export type Fields = ReadonlyMap<string, Value>;
 export type Path = readonly (string | number)[];
 
@@ -17,9 +17,12 @@ export type Path = readonly (string | number)[];
 const TYPED =
   /^(true|True|TRUE|false|False|FALSE|0x[\da-fA-F]+|0o[0-7]+|-?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$/;
 
+/** What the server puts in the place of a password that it has stored as a secret. */
+export const SEALED = /\$\{secret\.sealed\.[^}]*\}/g;
+
 export const NO_FIELDS: Fields = new Map();
 
-export const unquoted = (text: string): Value => (TYPED.test(text) ? new Bare(text) : text);
+export const unquoted = (text: string): Value => (TYPED.test(text) ? new RawScalar(text) : text);
 export const isFields = (value: unknown): value is Fields => value instanceof Map;
 export const isList = (value: unknown): value is readonly Value[] => Array.isArray(value);
 export const fieldsOf = (value?: Value): Fields => (isFields(value) ? value : NO_FIELDS);
@@ -28,7 +31,7 @@ export const isTrue = (value?: Value) => /^(true|yes|on|y|t|1)$/i.test(textOf(va
 export const startsWith = (path: Path, start: Path) => start.every((step, n) => path[n] === step);
 
 export function textOf(value?: Value): string {
-  if (value instanceof Bare) return value.text;
+  if (value instanceof RawScalar) return value.text;
   return typeof value === "string" ? value : "";
 }
 
@@ -45,6 +48,8 @@ export function at(value: Value | undefined, ...path: Path): Value | undefined {
   }
   return found;
 }
+
+export const nameOf = (item?: Value) => textOf(at(item, "name"));
 
 /** A copy with another value at the path. `undefined` removes the key or the item. */
 export function put(root: Fields, path: Path, value: Value | undefined): Fields {
@@ -80,7 +85,7 @@ export function freeName(stem: string, taken: Iterable<string>, joint = "-"): st
 
 /** What the server is sent: JSON, but for numbers that only YAML has, which it reads too. */
 export function toJson(value: Value): string {
-  if (value instanceof Bare) return value.text;
+  if (value instanceof RawScalar) return value.text;
   if (isList(value)) return `[${value.map(toJson).join(", ")}]`;
   if (!isFields(value)) return JSON.stringify(value);
   return `{${[...value].map(([key, each]) => `${JSON.stringify(key)}: ${toJson(each)}`).join(", ")}}`;
@@ -89,6 +94,19 @@ export function toJson(value: Value): string {
 /** For requests that hold a part of a definition, where the server takes text for any scalar. */
 export function asTexts(value: Value): unknown {
   if (isList(value)) return value.map(asTexts);
-  if (!isFields(value)) return value instanceof Bare ? value.text : value;
+  if (!isFields(value)) return value instanceof RawScalar ? value.text : value;
   return Object.fromEntries([...value].map(([key, each]) => [key, asTexts(each)]));
 }
+
+/** Data that holds values, as text for the browser's storage. */
+export const serialize = (data: unknown) =>
+  JSON.stringify(data, (_, value) => {
+    if (value instanceof RawScalar) return { bare: value.text };
+    return isFields(value) ? { fields: [...value] } : value;
+  });
+
+export const deserialize = <T>(text: string): T =>
+  JSON.parse(text, (_, value) => {
+    if (typeof value?.bare === "string") return new RawScalar(value.bare);
+    return value?.fields ? new Map(value.fields) : value;
+  });

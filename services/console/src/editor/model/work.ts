@@ -1,8 +1,8 @@
-/** What the user has made so far, by forms or as YAML, and the way back through it. */
+/** What the user has made so far, in forms or as YAML, and its undo history. */
 
-import { same } from "./merge";
+import { deepEqual } from "./merge";
 import { type Fields, isFields } from "./value";
-import { type Fault, type Reading, readYaml, writeYaml } from "./yaml";
+import { type ParsedYaml, readYaml, writeYaml, type YamlError } from "./yaml";
 
 export type Work = {
   /** While `typed`: the last that could be read. */
@@ -12,9 +12,9 @@ export type Work = {
   /** No form has changed anything since, so the YAML is what counts. */
   readonly typed?: boolean;
 };
-type Settled = { value: Fields; fault?: Fault };
+type Settled = { value: Fields; fault?: YamlError };
 
-const readings = new WeakMap<Work, Reading>();
+const readings = new WeakMap<Work, ParsedYaml>();
 const texts = new WeakMap<Work, string>();
 
 export function yamlOf(work: Work): string {
@@ -24,27 +24,27 @@ export function yamlOf(work: Work): string {
   return text;
 }
 
-export function readingOf(work: Work): Reading {
+export function parsedYamlOf(work: Work): ParsedYaml {
   const reading = readings.get(work) ?? readYaml(yamlOf(work));
   readings.set(work, reading);
   return reading;
 }
 
-export function settle(work: Work): Settled {
+export function resolveWork(work: Work): Settled {
   if (!work.typed) return work;
-  const { value, fault } = readingOf(work);
+  const { value, fault } = parsedYamlOf(work);
   if (!fault && isFields(value)) return { value };
   const noMapping = { from: 0, to: 0, message: "A definition is lines of key: value" };
   return { value: work.value, fault: fault ?? noMapping };
 }
 
 /** It is not read until someone asks, which keeps typing quick in a long text. */
-export function typed(work: Work, yaml: string): Work {
-  return { value: readings.has(work) ? settle(work).value : work.value, yaml, typed: true };
+export function withYaml(work: Work, yaml: string): Work {
+  return { value: readings.has(work) ? resolveWork(work).value : work.value, yaml, typed: true };
 }
 
-export function edited(work: Work, change: (value: Fields) => Fields): Work {
-  return { value: change(settle(work).value), yaml: work.yaml };
+export function withEdit(work: Work, change: (value: Fields) => Fields): Work {
+  return { value: change(resolveWork(work).value), yaml: work.yaml };
 }
 
 export type History = {
@@ -59,9 +59,9 @@ type Step = { place: unknown; time: number };
 const MOST_STEPS = 200;
 const PAUSE_MS = 1000;
 
-export const begun = (now: Work): History => ({ past: [], now, future: [] });
+export const startHistory = (now: Work): History => ({ past: [], now, future: [] });
 
-export function done(history: History, now: Work, step?: Step): History {
+export function pushStep(history: History, now: Work, step?: Step): History {
   const { past, last } = history;
   const goesOn = step && last && step.place === last.place && step.time - last.time < PAUSE_MS;
   return {
@@ -72,24 +72,25 @@ export function done(history: History, now: Work, step?: Step): History {
   };
 }
 
-export function undone(history: History): History {
+export function undo(history: History): History {
   const { past, now, future } = history;
   const before = past.at(-1);
   return before ? { past: past.slice(0, -1), now: before, future: [now, ...future] } : history;
 }
 
-export function redone(history: History): History {
+export function redo(history: History): History {
   const [next, ...future] = history.future;
   return next ? { past: [...history.past, history.now], now: next, future } : history;
 }
 
 /** Changes every step alike, so that none undoes that change. Steps that then do nothing go. */
-export function rebased(history: History, change: (work: Work) => Work): History {
+export function rebaseHistory(history: History, change: (work: Work) => Work): History {
   const now = change(history.now);
   function outwards(steps: readonly Work[]): Work[] {
     const all = [now, ...steps.map(change)];
     return all.filter(
-      (work, n) => n > 0 && !same(settle(work).value, settle(all[n - 1] ?? now).value),
+      (work, n) =>
+        n > 0 && !deepEqual(resolveWork(work).value, resolveWork(all[n - 1] ?? now).value),
     );
   }
   return {

@@ -13,14 +13,14 @@ import {
   type ScalarTag,
   visit,
 } from "yaml";
-import { Bare, type Path, toJson, unquoted, type Value } from "./value";
+import { type Path, RawScalar, toJson, unquoted, type Value } from "./value";
 
 type Span = { from: number; to: number };
-export type Fault = Span & { message: string };
-export type Reading = {
+export type YamlError = Span & { message: string };
+export type ParsedYaml = {
   /** With a fault: as much as could be made out. */
   value: Value;
-  fault?: Fault;
+  fault?: YamlError;
   /** Where the value at a path is written. */
   spanOf(path: Path): Span | undefined;
   /** Where to show a problem: at a character of the value, else at the nearest key. */
@@ -32,15 +32,15 @@ const MOST_ALIASES = 100_000;
 const BARE: ScalarTag = {
   tag: "!bare",
   default: true,
-  identify: (value) => value instanceof Bare,
+  identify: (value) => value instanceof RawScalar,
   resolve: (text) => text,
-  stringify: ({ value }) => (value as Bare).text,
+  stringify: ({ value }) => (value as RawScalar).text,
 };
 
 const parsed = (text: string): Document =>
   parseDocument(text, { schema: "failsafe", merge: true, prettyErrors: false });
 
-export function readYaml(text: string): Reading {
+export function readYaml(text: string): ParsedYaml {
   const document = parsed(text);
   const [error] = document.errors;
   let fault = error ? { from: error.pos[0], to: error.pos[1], message: error.message } : undefined;
@@ -97,7 +97,8 @@ export function writeYaml(value: Value, earlier?: string): string {
 }
 
 const isWord = (value: unknown) =>
-  value instanceof Bare || (typeof value === "string" && /^[\p{L}\p{N}_./-]{1,30}$/u.test(value));
+  value instanceof RawScalar ||
+  (typeof value === "string" && /^[\p{L}\p{N}_./-]{1,30}$/u.test(value));
 const spanOfNode = (node: Node): Span => ({ from: node.range?.[0] ?? 0, to: node.range?.[1] ?? 0 });
 const nameOf = (node: unknown) => (isMap(node) ? node.get("name") : undefined);
 
@@ -123,7 +124,7 @@ function copyComments(from: unknown, to: unknown) {
   }
 }
 
-function lostExpression(text: string): Fault | undefined {
+function lostExpression(text: string): YamlError | undefined {
   if (!/#(\{|\[\[)/.test(text)) return undefined;
   const marks: string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
   let [from, before] = [0, ""];

@@ -2,49 +2,49 @@
 import { Panel } from "@xyflow/react";
 import { Plus, Workflow } from "lucide-react";
 import { useEffect, useMemo, useState } from "react";
+import { setParams, useParam } from "../../browser/searchParams";
+import { toast } from "../../browser/toast";
+import { useHotkeys } from "../../browser/useHotkeys";
+import { pluralize } from "../../format/text";
 import { JobGraph } from "../../graph/JobGraph";
-import { setParams, useParam } from "../../ui/address";
 import { Button } from "../../ui/Button";
-import { Empty } from "../../ui/Empty";
-import { toast } from "../../ui/Toasts";
-import { counted } from "../../ui/words";
-import type { Editing } from "../editing";
-import { useForm } from "../forms/form";
-import { Group } from "../forms/Group";
-import { Notes } from "../forms/Notes";
-import { useCommands } from "../keys";
+import { EmptyState } from "../../ui/EmptyState";
+import { FormContext, useForm } from "../forms/context";
+import { DefinitionFields } from "../forms/FieldGroup";
+import { FieldNotes } from "../forms/FieldNotes";
+import { Combobox } from "../forms/Picker";
 import {
-  connected,
-  disconnected,
+  type JobOutline,
   newJob,
-  type Outline,
   outline,
-  removed,
+  withDependency,
   withJob,
-  wouldLoop,
+  withoutDependency,
+  withoutJob,
+  wouldCycle,
 } from "../model/jobs";
-import type { Trying } from "../Running";
-import { Trial, useShownRun } from "../Trial";
-import { JobFinder } from "./JobFinder";
+import type { EditorState } from "../state/useEditor";
+import { TrialRunPanel, useShownRun } from "../trial/TrialRunPanel";
+import type { TrialRun } from "../trial/useTrialRun";
 import { JobForm } from "./JobForm";
 import { JobPalette } from "./JobPalette";
 import { SampleView, useSample } from "./Sample";
 
-const ELSEWHERE = ["kind", "params", "schedules", "events", "alerts", "jobs"];
+const ELSEWHERE = ["params", "schedules", "events", "alerts", "jobs"];
 const MANY_JOBS = 12;
 
-export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) {
-  const { schema, value, change } = editing;
+export function Canvas({ editor, trial }: { editor: EditorState; trial: TrialRun }) {
+  const { schema, value, change } = editor;
   const { readOnly, problems } = useForm();
   const [adding, setAdding] = useState(false);
   const [fresh, setFresh] = useState<number>();
   const shown = useShownRun();
   // As text, so that typing in a job's code does not draw the graph again.
   const drawn = useMemo(() => JSON.stringify(outline(value)), [value]);
-  const jobs = useMemo((): Outline[] => JSON.parse(drawn), [drawn]);
+  const jobs = useMemo((): JobOutline[] => JSON.parse(drawn), [drawn]);
   const [index, select] = useSelection(jobs);
   const selected = jobs[index]?.name;
-  const sample = useSample(editing, index);
+  const sample = useSample(editor, index);
 
   const faulty = problems.flatMap(({ path }) => (path?.[0] === "jobs" ? [path[1]] : [])).join();
   const nodes = useMemo(() => {
@@ -56,7 +56,7 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
         ...job,
         state: states.get(job.name),
         invalid: count > 0,
-        note: count ? counted(count, "problem") : undefined,
+        note: count ? pluralize(count, "problem") : undefined,
       };
     });
   }, [jobs, faulty, shown?.run]);
@@ -67,7 +67,7 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
     select(String(job.get("name")));
     setFresh(jobs.length);
   }
-  const edits = useGraphEdits(editing, jobs);
+  const edits = useGraphEdits(editor, jobs);
   const addButton = !readOnly && (
     <Button
       kind={jobs.length ? "plain" : "primary"}
@@ -78,7 +78,7 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
       Add job
     </Button>
   );
-  useCommands(readOnly ? {} : { j: () => setAdding(true) });
+  useHotkeys(readOnly ? {} : { j: () => setAdding(true) });
 
   return (
     <div className="split">
@@ -100,21 +100,21 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
             </Panel>
           </JobGraph>
         ) : (
-          <Empty icon={Workflow} title="No jobs yet" action={addButton}>
+          <EmptyState icon={Workflow} title="No jobs yet" action={addButton}>
             A job runs a script or a query, loads a table or sends a message. Add one, then add the
             next after it.
-          </Empty>
+          </EmptyState>
         )}
         {sample.isShown ? (
           <SampleView sample={sample} />
         ) : (
-          shown && <Trial {...shown} job={selected} />
+          shown && <TrialRunPanel {...shown} job={selected} />
         )}
       </div>
       {selected ? (
         <JobForm
           key={index}
-          {...{ editing, trial, jobs, index, sample, select }}
+          {...{ editor, trial, jobs, index, sample, select }}
           isNew={fresh === index}
         />
       ) : (
@@ -124,14 +124,8 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
             <h2>Workflow settings</h2>
           </header>
           <div className="stack padded">
-            <Notes path={["jobs"]} />
-            <Group
-              shape={editing.shape}
-              path={[]}
-              value={value}
-              without={editing.stored ? [...ELSEWHERE, "name"] : ELSEWHERE}
-              onChange={(next) => change(() => next)}
-            />
+            <FieldNotes path={["jobs"]} />
+            <DefinitionFields editor={editor} without={ELSEWHERE} />
           </div>
         </section>
       )}
@@ -148,7 +142,7 @@ export function Canvas({ editing, trial }: { editing: Editing; trial: Trying }) 
 }
 
 /** The address names the selected job. It stays selected when it is renamed, or that is undone. */
-function useSelection(jobs: Outline[]) {
+function useSelection(jobs: JobOutline[]) {
   const [chosen, select] = useParam("job");
   const named = jobs.findIndex(({ name }) => name === chosen);
   const [last, setLast] = useState({ jobs, chosen, index: named });
@@ -163,21 +157,42 @@ function useSelection(jobs: Outline[]) {
 }
 
 /** The graph is drawn again when its handlers change, so these change only with the jobs. */
-function useGraphEdits({ schema, change }: Editing, jobs: Outline[]) {
+function useGraphEdits({ schema, change }: EditorState, jobs: JobOutline[]) {
   return useMemo(
     () => ({
       onConnect(first: string, then: string) {
-        if (wouldLoop(jobs, first, then))
+        if (wouldCycle(jobs, first, then))
           toast(`${then} cannot wait for ${first}: that would make a cycle`, "failed");
-        else change((workflow) => connected(workflow, first, then));
+        else change((workflow) => withDependency(workflow, first, then));
       },
       onDelete(names: string[], edges: { from: string; to: string }[]) {
         change((workflow) => {
-          const rest = names.reduce((each, name) => removed(schema, each, name), workflow);
-          return edges.reduce((each, { from, to }) => disconnected(each, from, to), rest);
+          const rest = names.reduce((each, name) => withoutJob(schema, each, name), workflow);
+          return edges.reduce((each, { from, to }) => withoutDependency(each, from, to), rest);
         });
       },
     }),
     [schema, change, jobs],
+  );
+}
+
+/** Goes to a job by its name, in a graph too large to look through. */
+function JobFinder({ jobs, onPick }: { jobs: JobOutline[]; onPick: (name: string) => void }) {
+  const [text, setText] = useState("");
+  return (
+    <FormContext value={{ ...useForm(), readOnly: false, problems: [], choices: { Job: jobs } }}>
+      <Combobox
+        label="Find a job"
+        example="Find a job"
+        shape={{ names: "Job" }}
+        path={[]}
+        text={text}
+        onType={setText}
+        onPick={(name) => {
+          setText("");
+          onPick(name);
+        }}
+      />
+    </FormContext>
   );
 }

@@ -1,34 +1,28 @@
 /** The selected job: its name, its form, and what can be done with it. */
 import { Copy, FastForward, Play, Trash2 } from "lucide-react";
 import { useEffect, useMemo, useRef } from "react";
+import { downstreamOf, upstreamOf } from "../../graph/dependencies";
 import { JobIcon } from "../../graph/JobIcon";
 import { Button } from "../../ui/Button";
 import { Menu } from "../../ui/Menu";
-import type { Editing } from "../editing";
-import { FormContext, useForm } from "../forms/form";
-import { Group } from "../forms/Group";
-import { Notes } from "../forms/Notes";
-import { useNameInput } from "../forms/typing";
-import {
-  copyOf,
-  downstreamOf,
-  type Outline,
-  outline,
-  removed,
-  upstreamOf,
-  withJob,
-} from "../model/jobs";
-import { withJobRenamed } from "../model/renaming";
+import { Tag } from "../../ui/Tag";
+import { useVocabulary } from "../code/useVocabulary";
+import { FormContext, useForm } from "../forms/context";
+import { FieldGroup } from "../forms/FieldGroup";
+import { FieldNotes } from "../forms/FieldNotes";
+import { useNameInput } from "../forms/useLiveText";
+import { copyOf, type JobOutline, outline, withJob, withoutJob } from "../model/jobs";
+import { withJobRenamed } from "../model/rename";
 import { jobShape } from "../model/shapes";
 import { at, fieldsOf, put } from "../model/value";
-import { useVocabulary } from "../names";
-import type { Trying } from "../Running";
+import type { EditorState } from "../state/useEditor";
+import type { TrialRun } from "../trial/useTrialRun";
 import { type Sample, SampleButtons } from "./Sample";
 
 interface Props {
-  editing: Editing;
-  trial: Trying;
-  jobs: Outline[];
+  editor: EditorState;
+  trial: TrialRun;
+  jobs: JobOutline[];
   index: number;
   sample: Sample;
   select: (name: string) => void;
@@ -38,8 +32,8 @@ interface Props {
 
 const NAME = /^[\p{L}\p{M}\p{N}_-]{1,64}$/u;
 
-export function JobForm({ editing, trial, jobs, index, sample, select, isNew }: Props) {
-  const { schema, value, change } = editing;
+export function JobForm({ editor, trial, jobs, index, sample, select, isNew }: Props) {
+  const { schema, value, change } = editor;
   const form = useForm();
   const { name = "", type = "" } = jobs[index] ?? {};
   const path = ["jobs", index];
@@ -91,7 +85,7 @@ export function JobForm({ editing, trial, jobs, index, sample, select, isNew }: 
           aria-label="Job name"
           disabled={form.readOnly}
         />
-        <span className="tag">{type}</span>
+        <Tag>{type}</Tag>
         {!form.readOnly && (
           <>
             <Button
@@ -115,7 +109,7 @@ export function JobForm({ editing, trial, jobs, index, sample, select, isNew }: 
                   label: "Delete job",
                   icon: Trash2,
                   danger: true,
-                  run: () => change((workflow) => removed(schema, workflow, name)),
+                  run: () => change((workflow) => withoutJob(schema, workflow, name)),
                 },
               ]}
             />
@@ -127,12 +121,12 @@ export function JobForm({ editing, trial, jobs, index, sample, select, isNew }: 
           value={{ ...form, vocabulary, choices: { Job: others, Column: sample.columns } }}
         >
           {naming.refused && <p className="notes problem">{naming.refused}</p>}
-          <Notes path={[...path, "name"]} />
-          <Notes path={[...path, "type"]} hint={shape.description} />
+          <FieldNotes path={[...path, "name"]} />
+          <FieldNotes path={[...path, "type"]} hint={shape.description} />
           {!form.readOnly && sample.keys && (
-            <SampleButtons sample={sample} editing={editing} path={path} />
+            <SampleButtons sample={sample} editor={editor} path={path} />
           )}
-          <Group
+          <FieldGroup
             key={type}
             shape={shape}
             path={path}

@@ -1,8 +1,8 @@
 /** Every job type of the schema, to search and to add. */
 import { useState } from "react";
 import { JobIcon } from "../../graph/JobIcon";
-import { Chooser } from "../../ui/Chooser";
-import { Prose } from "../forms/Notes";
+import { SearchDialog } from "../../ui/SearchDialog";
+import { Prose } from "../forms/FieldNotes";
 import type { Schema } from "../model/shapes";
 
 interface Props {
@@ -41,6 +41,10 @@ export function JobPalette({ schema, after, onPick, onClose }: Props) {
     .sort((one, other) => other.fit - one.fit);
   const placeholder = after ? `Add a job after ${after}…` : "Add a job…";
   return (
-    <Chooser label="Job type" {...{ placeholder, typed, choices, onClose }} onType={setTyped} />
+    <SearchDialog
+      label="Job type"
+      {...{ placeholder, typed, choices, onClose }}
+      onType={setTyped}
+    />
   );
 }

@@ -4,13 +4,14 @@ import { useMutation } from "@tanstack/react-query";
 import { Columns3, Eye, X } from "lucide-react";
 import { useState } from "react";
 import type { Schemas } from "../../api/client";
+import { parseExactJson } from "../../api/exactJson";
 import { useApi } from "../../api/workspace";
-import { exactly } from "../../output/exact";
+import { useParam } from "../../browser/searchParams";
 import { ResultTable } from "../../output/ResultTable";
-import { useParam } from "../../ui/address";
 import { Button } from "../../ui/Button";
-import { Pending } from "../../ui/Empty";
-import type { Editing } from "../editing";
+import { Pending } from "../../ui/EmptyState";
+import { Tag } from "../../ui/Tag";
+import { statedZone } from "../model/timeZones";
 import {
   asTexts,
   at,
@@ -23,11 +24,11 @@ import {
   textOf,
   toJson,
 } from "../model/value";
-import { statedZone } from "../model/zones";
+import type { EditorState } from "../state/useEditor";
 
 export type Sample = ReturnType<typeof useSample>;
 
-export function useSample({ schema, value }: Editing, index: number) {
+export function useSample({ schema, value }: EditorState, index: number) {
   const api = useApi();
   const [run] = useParam("run");
   /** A later run takes its place under the graph. */
@@ -44,31 +45,31 @@ export function useSample({ schema, value }: Editing, index: number) {
   );
   const zone = statedZone(value);
   if (zone) source.set("timezone", zone);
-  const reading = useMutation({
-    mutationFn(asked: { name: string; source: Fields }) {
+  const request = useMutation({
+    mutationFn(requested: { name: string; source: Fields }) {
       const pool = textOf(job.get("pool"));
       const query = { pool: pool && !pool.includes("{") ? pool : undefined };
-      const body = asTexts(asked.source) as Schemas["SampleRequest"];
-      return exactly<Schemas["Table"]>(
+      const body = asTexts(requested.source) as Schemas["SampleRequest"];
+      return parseExactJson<Schemas["Table"]>(
         api.POST("/sample", { params: { query }, body, parseAs: "text" }),
       );
     },
   });
-  const asked = reading.variables?.name === name ? reading.variables : undefined;
-  const table = asked && reading.data;
-  const isStale = !!asked && toJson(asked.source) !== toJson(source);
+  const requested = request.variables?.name === name ? request.variables : undefined;
+  const table = requested && request.data;
+  const isStale = !!requested && toJson(requested.source) !== toJson(source);
   const columns = table && !isStale ? table.columns : [];
   return {
     keys,
     table,
     isStale,
-    error: reading.error,
-    isPending: reading.isPending,
-    isShown: !!asked && shownOver === run,
+    error: request.error,
+    isPending: request.isPending,
+    isShown: !!requested && shownOver === run,
     columns: columns.map(({ name, type }) => ({ name, description: type })),
     read() {
       setShownOver(run);
-      reading.mutate({ name, source });
+      request.mutate({ name, source });
     },
     close: () => setShownOver(undefined),
   };
@@ -76,18 +77,18 @@ export function useSample({ schema, value }: Editing, index: number) {
 
 export function SampleButtons({
   sample,
-  editing,
+  editor,
   path,
 }: {
   sample: Sample;
-  editing: Editing;
+  editor: EditorState;
   path: Path;
 }) {
-  const mapped = listOf(at(editing.value, ...path, "columns"));
+  const mapped = listOf(at(editor.value, ...path, "columns"));
   const taken = new Set(mapped.map((each) => textOf(at(each, "from") ?? each)));
   const missing = sample.columns.map(({ name }) => name).filter((name) => !taken.has(name));
   function mapAll() {
-    editing.change((workflow) => put(workflow, [...path, "columns"], [...mapped, ...missing]));
+    editor.change((workflow) => put(workflow, [...path, "columns"], [...mapped, ...missing]));
     setTimeout(() =>
       document.querySelector("[data-key=columns]")?.scrollIntoView({ block: "start" }),
     );
@@ -111,11 +112,7 @@ export function SampleView({ sample }: { sample: Sample }) {
     <section className="trial nokey" aria-label="Data preview">
       <header className="row">
         <h2>The first rows of the source</h2>
-        {sample.isStale && (
-          <span className="tag" data-tone="warn">
-            It has changed since: preview it again
-          </span>
-        )}
+        {sample.isStale && <Tag tone="warn">It has changed since: preview it again</Tag>}
         <span className="grow" />
         <Button kind="quiet" icon={X} label="Close the preview" onClick={sample.close} />
       </header>

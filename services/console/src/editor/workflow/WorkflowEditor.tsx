@@ -1,18 +1,19 @@
 /** The workflow editor. */
 
 import { useParams } from "wouter";
-import { setParams, useParam } from "../../ui/address";
+import { setParams, useParam } from "../../browser/searchParams";
+import { Checkbox } from "../../ui/Checkbox";
 import { StartSwitch } from "../../workflows/StartSwitch";
-import type { Editing } from "../editing";
-import { Frame } from "../Frame";
+import { useForm } from "../forms/context";
 import { Section } from "../forms/Section";
+import { EditorLayout } from "../layout/EditorLayout";
+import { EditorLoader } from "../layout/EditorLoader";
 import { outline } from "../model/jobs";
-import { fieldsOf, listOf, type Path } from "../model/value";
-import { Opened } from "../Opened";
-import { RunButtons, useTrial } from "../Running";
-import { Alerts } from "./Alerts";
+import { fieldsOf, isList, listOf, type Path, put } from "../model/value";
+import type { EditorState } from "../state/useEditor";
+import { RunButtons, useTrialRun } from "../trial/useTrialRun";
 import { Canvas } from "./Canvas";
-import { ComingRuns } from "./ComingRuns";
+import { NextRuns } from "./NextRuns";
 
 const TABS: Record<string, string> = {
   params: "parameters",
@@ -22,18 +23,18 @@ const TABS: Record<string, string> = {
 };
 
 export default function WorkflowEditor() {
-  return <Opened kind="Workflow" name={useParams().name} page={Editor} />;
+  return <EditorLoader kind="Workflow" name={useParams().name} page={Editor} />;
 }
 
-const counting = (words: string, count: number) => (
+const withCount = (words: string, count: number) => (
   <>
     {words} {count > 0 && <span className="count">{count}</span>}
   </>
 );
 
-function Editor({ editing }: { editing: Editing }) {
-  const { value, stored } = editing;
-  const trial = useTrial(editing);
+function Editor({ editor }: { editor: EditorState }) {
+  const { value, stored } = editor;
+  const trial = useTrialRun(editor);
   const [job] = useParam("job");
   const lengthOf = (key: string) => listOf(value.get(key)).length;
   function reveal([key, index]: Path) {
@@ -41,13 +42,13 @@ function Editor({ editing }: { editing: Editing }) {
     setParams({ tab: TABS[String(key)], job: faulty?.name });
   }
   return (
-    <Frame
-      editing={editing}
+    <EditorLayout
+      editor={editor}
       tabs={{
-        jobs: counting("Jobs", lengthOf("jobs")),
-        parameters: counting("Parameters", fieldsOf(value.get("params")).size),
-        triggers: counting("Triggers", lengthOf("schedules") + lengthOf("events")),
-        alerts: counting("Alerts", lengthOf("alerts")),
+        jobs: withCount("Jobs", lengthOf("jobs")),
+        parameters: withCount("Parameters", fieldsOf(value.get("params")).size),
+        triggers: withCount("Triggers", lengthOf("schedules") + lengthOf("events")),
+        alerts: withCount("Alerts", lengthOf("alerts")),
       }}
       badges={
         stored?.version && (
@@ -63,7 +64,7 @@ function Editor({ editing }: { editing: Editing }) {
       }
       actions={
         <RunButtons
-          editing={editing}
+          editor={editor}
           trial={trial}
           job={outline(value).find(({ name }) => name === job)?.name}
         />
@@ -71,27 +72,46 @@ function Editor({ editing }: { editing: Editing }) {
       onReveal={reveal}
     >
       {(shown) => {
-        if (shown === "jobs") return <Canvas editing={editing} trial={trial} />;
+        if (shown === "jobs") return <Canvas editor={editor} trial={trial} />;
         return (
           <div className="sheet" key={shown}>
             <div className="stack">
               {shown === "parameters" && (
-                <Section editing={editing} name="params" title="Parameters">
+                <Section editor={editor} name="params" title="Parameters">
                   Values that jobs read by name, such as the day to load. A run can be given others.
                 </Section>
               )}
               {shown === "triggers" && (
                 <>
-                  <Section editing={editing} name="schedules" title="Schedules" />
-                  <Section editing={editing} name="events" title="Events" />
+                  <Section editor={editor} name="schedules" title="Schedules" />
+                  <Section editor={editor} name="events" title="Events" />
                 </>
               )}
-              {shown === "alerts" && <Alerts editing={editing} />}
+              {shown === "alerts" && <AlertsSection editor={editor} />}
             </div>
-            {shown === "parameters" && !editing.leftOut.length && <ComingRuns workflow={value} />}
+            {shown === "parameters" && !editor.redacted.length && <NextRuns workflow={value} />}
           </div>
         );
       }}
-    </Frame>
+    </EditorLayout>
+  );
+}
+
+/** With no alerts of its own, a workflow has the workspace's, unless it turns those off. */
+function AlertsSection({ editor }: { editor: EditorState }) {
+  const [alerts, { readOnly }] = [editor.value.get("alerts"), useForm()];
+  const inherit = (on: boolean) =>
+    editor.change((value) => put(value, ["alerts"], on ? undefined : []));
+  return (
+    <>
+      <Section editor={editor} name="alerts" title="Alerts">
+        Who is told when a run fails, is late or recovers. These replace the workspace's alerts.
+      </Section>
+      {!listOf(alerts).length && (
+        <Checkbox checked={!isList(alerts)} disabled={readOnly} onChange={inherit}>
+          Use the workspace's alerts
+        </Checkbox>
+      )}
+    </>
   );
 }

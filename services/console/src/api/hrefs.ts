@@ -1,0 +1,26 @@
+/** The addresses of definitions and jobs, in the API and in the console. */
+
+/** Every kind has the routes that workflows have, so their types serve for all. */
+export const pluralOf = (kind: string) => `${kind.toLowerCase()}s` as "workflows";
+
+/** A container's runs call it `container:NAME`. */
+export const definitionHref = (kind: string, name: string) =>
+  `/${pluralOf(kind)}/${name.replace(/^container:/, "")}`;
+
+export const editorHref = (kind: string, name: string) =>
+  definitionHref(kind, name) + (kind === "Workflow" ? "/edit" : "");
+
+/** A run's page, open at one of its jobs or items. */
+export function jobHref({
+  run,
+  job,
+  item = null,
+}: {
+  run: string;
+  job: string;
+  item?: number | null;
+}) {
+  const query = new URLSearchParams({ job });
+  if (item !== null) query.set("item", String(item));
+  return `/runs/${run}?${query}`;
+}

@@ -1,0 +1,152 @@
+/** The keys of one object: those that matter or are set, and the rest behind a fold. */
+import { ChevronRight, Plus, X } from "lucide-react";
+import { useId, useState } from "react";
+import { Button } from "../../ui/Button";
+import { applies, defaultFields, labelOf, longForm, type Shape, shapeOfKey } from "../model/shapes";
+import { type Fields, isTrue, put, textOf, type Value } from "../model/value";
+import type { EditorState } from "../state/useEditor";
+import { type ControlProps, problemsUnder, useForm } from "./context";
+import { FieldNotes } from "./FieldNotes";
+
+interface Props extends Pick<ControlProps, "shape" | "path" | "value"> {
+  onChange: (value: Fields) => void;
+  /** Keys that the page shows elsewhere. */
+  without?: readonly string[];
+  /** Keys to put before the others. */
+  first?: readonly string[];
+}
+
+const LAST = ["columns", "after", "description"];
+
+export function FieldGroup({ shape, path, value, onChange, without = [], first = [] }: Props) {
+  const { problems, readOnly } = useForm();
+  const [unfolded, setUnfolded] = useState(false);
+  const [seen, setSeen] = useState<string[]>([]);
+  const own = longForm(shape, value);
+  const isDue = (key: string) =>
+    (own.get(key) ?? null) !== null || problemsUnder(problems, [...path, key]).length > 0;
+  function rank(key: string): number {
+    if (key === "name") return 0;
+    if (LAST.includes(key)) return 5 + LAST.indexOf(key);
+    if (!shapeOfKey(shape, key)?.main) return 9;
+    return (first.includes(key) ? 1 : 3) + (shape.required?.includes(key) ? 0 : 1);
+  }
+  const keys = [...new Set([...Object.keys(shape.properties ?? {}), ...own.keys()])]
+    .filter(
+      (key) =>
+        !without.includes(key) && (own.has(key) || applies(shapeOfKey(shape, key) ?? {}, own)),
+    )
+    .sort((one, other) => rank(one) - rank(other));
+  // A field stays where it is while it is being filled in or emptied.
+  const due = keys.filter((key) => !seen.includes(key) && isDue(key));
+  if (due.length && !unfolded) setSeen([...seen, ...due]);
+  const isAbove = (key: string) => shapeOfKey(shape, key)?.main || seen.includes(key);
+  const folded = readOnly ? [] : keys.filter((key) => !isAbove(key));
+
+  function change(key: string, next: Value | undefined) {
+    const changed = put(own, [key], next);
+    const isLeftOver = (each: string) => {
+      const part = shapeOfKey(shape, each);
+      return part?.only_with?.[key] && !applies(part, changed);
+    };
+    onChange(new Map([...changed].filter(([each]) => !isLeftOver(each))));
+  }
+
+  const entry = (key: string) => (
+    <LabelledField
+      key={key}
+      label={labelOf(key)}
+      shape={inContext(shapeOfKey(shape, key), key, own)}
+      path={[...path, key]}
+      value={own.get(key) ?? undefined}
+      onChange={(next) => change(key, next)}
+    />
+  );
+  return (
+    <div className="keys">
+      <FieldNotes path={path} />
+      {keys.filter(isAbove).map(entry)}
+      {folded.length > 0 && (
+        <button
+          type="button"
+          className="fold"
+          aria-expanded={unfolded}
+          onClick={() => setUnfolded(!unfolded)}
+        >
+          <ChevronRight />
+          <span>More options</span>
+          {!unfolded && (
+            <span className="clip" aria-hidden>
+              {folded.map(labelOf).join(", ")}
+            </span>
+          )}
+        </button>
+      )}
+      {unfolded && folded.map(entry)}
+    </div>
+  );
+}
+
+/** The definition's own keys. Its name cannot change once it is stored. */
+export function DefinitionFields({
+  editor,
+  without = [],
+  first,
+}: { editor: EditorState } & Pick<Props, "without" | "first">) {
+  return (
+    <FieldGroup
+      shape={editor.shape}
+      path={[]}
+      value={editor.value}
+      without={["kind", ...without, ...(editor.stored ? ["name"] : [])]}
+      first={first}
+      onChange={(next) => editor.change(() => next)}
+    />
+  );
+}
+
+/** What the keys beside it say about a key. */
+export function inContext(shape: Shape | undefined, key: string, siblings: Fields): Shape {
+  if (key === "value" && isTrue(siblings.get("masked"))) return { ...shape, secret: true };
+  if (shape?.format !== "code") return shape ?? { title: "Unknown" };
+  return { ...shape, language: textOf(siblings.get("language")) as Shape["language"] };
+}
+
+/** Do its parts show their own problems? */
+const hasParts = (shape: Shape) =>
+  Boolean(shape.properties || shape.additionalProperties || shape.items?.properties);
+
+/** One key: its label, its control and its notes. */
+function LabelledField(props: ControlProps) {
+  const { label, shape, path, value, onChange } = props;
+  const { readOnly, Control } = useForm();
+  const id = useId();
+  const isCheckbox = shape.type === "boolean" && typeof shape.default === "boolean";
+  const isOptional = (shape.properties && !shape.main) || shape.title === "Unknown";
+  const isAbsent = isOptional && value === undefined;
+  const control = !isAbsent && shape.title !== "Unknown" && <Control {...props} id={id} />;
+  return (
+    <div className="field entry" data-key={path.at(-1)}>
+      <div className="row">
+        {isCheckbox && control}
+        <label htmlFor={id}>{label}</label>
+        {isOptional && !readOnly && (
+          <Button
+            kind="quiet"
+            className="small"
+            icon={isAbsent ? Plus : X}
+            label={`${isAbsent ? "Add" : "Remove"} ${label.toLowerCase()}`}
+            onClick={() => onChange(isAbsent ? defaultFields(shape) : undefined)}
+          />
+        )}
+      </div>
+      {!isCheckbox && control}
+      <FieldNotes
+        id={`${id}-notes`}
+        path={control && shape.properties ? undefined : path}
+        deep={!hasParts(shape)}
+        hint={shape.description}
+      />
+    </div>
+  );
+}

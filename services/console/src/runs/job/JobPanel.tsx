@@ -1,0 +1,218 @@
+/** One job of a run: its items and attempts, its logs and its result. It fills a flex column. */
+import { CircleDashed } from "lucide-react";
+import { type ReactNode, useMemo } from "react";
+import type { Schemas } from "../../api/client";
+import { setParams, useParam } from "../../browser/searchParams";
+import { JobIcon } from "../../graph/JobIcon";
+import { JobOutput } from "../../output/JobOutput";
+import { JobResult } from "../../output/JobResult";
+import { LogView } from "../../output/LogView";
+import { EmptyState } from "../../ui/EmptyState";
+import { Notice } from "../../ui/Notice";
+import { StateBadge, toneOf } from "../../ui/StateBadge";
+import { Tabs } from "../../ui/Tabs";
+import { Tag } from "../../ui/Tag";
+import { Reason, RunLink } from "../Reason";
+import type { Item, Job } from "../useRun";
+import { Approval } from "./Approval";
+import { Attempts } from "./Attempts";
+import { attemptToShow, type JobOrItem } from "./defaultSelection";
+import { type ItemFilter, Items, ItemTabs } from "./Items";
+import { itemLabels } from "./itemLabels";
+import { MarkTag } from "./Marks";
+import "../runs.css";
+
+type Shown = "question" | "result" | "run" | "submit" | "attempts";
+
+/** What is on show, by its keys in the address. */
+export type PanelSelection = { job: string; item?: number; attempt?: number; show?: Shown };
+
+interface Props {
+  run: Schemas["RunView"];
+  job: string;
+  /** The jobs and items whose reasons the page gives already. */
+  explained?: (Job | Item)[];
+  /** What can be done to the job, or to the item on show, at the end of its bar. */
+  actions?: (part: JobOrItem) => ReactNode;
+  /** Someone is reading here, so the page must not move on by itself. */
+  onRead?: (place: PanelSelection) => void;
+}
+
+export function JobPanel({ run, job: name, ...rest }: Props) {
+  const job = run.jobs.find((each) => each.name === name);
+  return job ? <Panel run={run.id} job={job} {...rest} /> : null;
+}
+
+function Panel({
+  run,
+  job,
+  explained,
+  actions,
+  onRead,
+}: Omit<Props, "run" | "job"> & { run: string; job: Job }) {
+  const [index] = useParam("item");
+  const [filter] = useParam<ItemFilter>("items");
+  const [number, setNumber] = useParam("attempt");
+  const [requestedTab, setShown] = useParam<Shown>("show");
+  const labels = useMemo(() => itemLabels(job.items?.map(({ item }) => item) ?? []), [job.items]);
+  const { item, attempts, attempt, subject } = attemptToShow(job, index, number);
+  const isLast = attempt === attempts.at(-1);
+  const tabs = {
+    question: attempt?.question && "Question",
+    result: (attempt?.has_table || attempt?.has_output) && "Result",
+    run: !attempt?.question && "Run log",
+    submit: !attempt?.question && "Submit log",
+    attempts: (
+      <>
+        Attempts <Tag>{attempts.length}</Tag>
+      </>
+    ),
+  };
+  const defaultTab = (isLast ? subject : attempt)?.has_table ? "result" : "run";
+  const shown = tabs[requestedTab] ? requestedTab : attempt?.question ? "question" : defaultTab;
+  const address = attempt && { run, job: job.name, attempt: attempt.number, item: attempt.item };
+  const listed = item && filter ? job.items : undefined;
+  const stay = () => onRead?.({ job: job.name, item: item?.index });
+  const stayExactly = () =>
+    attempt && onRead?.({ job: job.name, attempt: attempt.number, show: shown });
+  const attemptBar = (
+    <>
+      {attempts.length > 1 && (
+        <select
+          aria-label="Attempt"
+          value={attempt?.number}
+          onChange={(event) => setNumber(event.target.value)}
+        >
+          {attempts.map((each) => (
+            <option key={each.number} value={each.number}>
+              Attempt {each.number}
+            </option>
+          ))}
+        </select>
+      )}
+      {attempt && <Tabs label="Parts of the job" tabs={tabs} value={shown} onChange={setShown} />}
+      {attempt?.child_run && (
+        <span>
+          Its run: <RunLink id={attempt.child_run} />
+        </span>
+      )}
+    </>
+  );
+  return (
+    <section
+      className="job-panel"
+      aria-label={`Job ${job.name}`}
+      onPointerDownCapture={stay}
+      onFocusCapture={stay}
+    >
+      <div className="toolbar">
+        <JobIcon type={job.type} />
+        <h2 className="clip">{job.name}</h2>
+        <StateBadge state={job.state} variant="pill" />
+        <MarkTag of={job} />
+        {job.optional && <Tag>optional</Tag>}
+        {job.items?.length ? <ItemTabs items={job.items} filter={filter} /> : attemptBar}
+        <div className="row panel-actions">{actions?.({ job })}</div>
+      </div>
+      {item && !listed && (
+        <section className="toolbar" aria-label={`Item ${item.index}`}>
+          <h3 className="item-title">
+            Item {item.index} <span className="muted">({labels[item.index]})</span>
+          </h3>
+          <StateBadge state={item.state} />
+          <MarkTag of={item} />
+          {attemptBar}
+          <div className="row panel-actions">{actions?.({ job, item })}</div>
+        </section>
+      )}
+      {!listed && attempt && (
+        <AttemptNotices
+          attempt={attempt}
+          count={attempts.length}
+          subject={isLast ? subject : undefined}
+          isExplained={explained?.includes(subject)}
+        />
+      )}
+      {listed ? (
+        <div className="job-body" onPointerMoveCapture={stay}>
+          <Items key={job.name} items={listed} labels={labels} filter={filter} />
+        </div>
+      ) : address ? (
+        <div
+          key={JSON.stringify([address, shown])}
+          className="job-body"
+          onPointerMoveCapture={stay}
+          onWheelCapture={() => {
+            stay();
+            stayExactly();
+          }}
+          onPointerDownCapture={stayExactly}
+          onFocusCapture={stayExactly}
+        >
+          {shown === "attempts" ? (
+            <Attempts attempts={attempts} />
+          ) : shown === "question" ? (
+            attempt.question && (
+              <Approval run={run} job={job.name} attempt={attempt} question={attempt.question} />
+            )
+          ) : shown !== "result" ? (
+            <LogView {...address} stream={shown} />
+          ) : attempt.has_table ? (
+            <JobResult {...address} />
+          ) : (
+            <JobOutput {...address} />
+          )}
+        </div>
+      ) : (
+        <EmptyState
+          icon={CircleDashed}
+          title={subject.state === "waiting" ? "It has not started" : "It did not run"}
+        >
+          <Reason text={subject.reason} />
+        </EmptyState>
+      )}
+    </section>
+  );
+}
+
+interface NoticesProps {
+  attempt: Schemas["AttemptView"];
+  count: number;
+  /** That of the job or the item, if this is its last attempt. */
+  subject?: Job | Item;
+  isExplained?: boolean;
+}
+
+function AttemptNotices({ attempt, count, subject, isExplained }: NoticesProps) {
+  return (
+    <>
+      {(!subject || (subject.reason && !isExplained)) && (
+        <Notice tone={subject?.mark ? "warn" : toneOf((subject ?? attempt).state)}>
+          <div className="failure" tabIndex={0}>
+            {subject ? (
+              <div>
+                <Reason text={subject.reason} />
+              </div>
+            ) : (
+              <div>
+                Attempt {attempt.number} of {count} {attempt.state}
+                {attempt.error ? ": " : "."}
+                <Reason text={attempt.error} />{" "}
+                <button
+                  type="button"
+                  className="text-button"
+                  onClick={() => setParams({ attempt: null })}
+                >
+                  Show the last
+                </button>
+              </div>
+            )}
+          </div>
+        </Notice>
+      )}
+      {attempt.late_report && (
+        <Notice tone="warn">Its executor reported afterwards: {attempt.late_report}</Notice>
+      )}
+    </>
+  );
+}

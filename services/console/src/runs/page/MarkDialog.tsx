@@ -1,0 +1,58 @@
+import { useState } from "react";
+import type { Schemas } from "../../api/client";
+import { useApi } from "../../api/workspace";
+import { setParams } from "../../browser/searchParams";
+import { ConfirmDialog } from "../../ui/ConfirmDialog";
+import { TextField } from "../../ui/Field";
+import type { JobOrItem } from "../job/defaultSelection";
+
+export type Mark = Schemas["MarkRequest"]["state"];
+
+interface Props extends JobOrItem {
+  run: string;
+  state: Mark;
+  onClose: () => void;
+}
+
+export function MarkDialog({ run, job, item, state, onClose }: Props) {
+  const api = useApi();
+  const [note, setNote] = useState("");
+  async function mark() {
+    await api.POST("/runs/{run}/jobs/{job}/mark", {
+      params: { path: { run, job: job.name } },
+      body: { state, note: note || null, item: item?.index },
+    });
+    if (item) setParams({ job: job.name, item: item.index });
+  }
+  return (
+    <ConfirmDialog
+      title={`Mark ${item ? `item ${item.index} of ` : ""}${job.name} ${state}`}
+      verb={`Mark ${state}`}
+      action={mark}
+      onClose={onClose}
+    >
+      {item ? (
+        <p>
+          If it is running, it is stopped. The other items stay as they are.{" "}
+          {job.mark
+            ? "The job keeps its own mark."
+            : "Once every item has succeeded or is skipped, the jobs after this one go on."}
+        </p>
+      ) : (
+        <p>
+          {job.items?.length
+            ? "This is the whole job, whatever became of its items. Those that have not ended are stopped."
+            : "If it is running, it is stopped."}{" "}
+          Jobs that have not run go on as if it had ended that way.
+        </p>
+      )}
+      <TextField
+        label="Note"
+        hint={`Shown on the ${item ? "item" : "job"}, with your name.`}
+        value={note}
+        maxLength={1000}
+        onChange={setNote}
+      />
+    </ConfirmDialog>
+  );
+}

@@ -1,0 +1,143 @@
+import { useState } from "react";
+import type { Schemas } from "../../api/client";
+import { useGet } from "../../api/queries";
+import { useApi, useCan } from "../../api/workspace";
+import { setParams } from "../../browser/searchParams";
+import { pluralize } from "../../format/text";
+import { downstreamOf } from "../../graph/dependencies";
+import { Checkbox } from "../../ui/Checkbox";
+import { ConfirmDialog } from "../../ui/ConfirmDialog";
+import { ErrorBox } from "../../ui/Notice";
+import { hasEnded } from "../../ui/StateBadge";
+import type { JobOrItem } from "../job/defaultSelection";
+import type { Run } from "../useRun";
+import { describeChange, proposedVersion } from "./rerunVersions";
+
+type Version = NonNullable<Schemas["RerunRequest"]["version"]>;
+type What = "failed" | "all" | JobOrItem;
+
+const NAMED = 5;
+
+function wordsFor(what: What): [title: string, detail: string] {
+  if (what === "all") return ["Rerun every job", ""];
+  if (what === "failed") {
+    return [
+      "Rerun what did not succeed",
+      "What succeeded before the failure, or beside it, is kept.",
+    ];
+  }
+  const { job, item } = what;
+  const unmarks = job.mark ? `${job.name} loses its mark.` : "";
+  if (item) {
+    return [`Rerun item ${item.index} of ${job.name}`, `No other item runs again. ${unmarks}`];
+  }
+  if (!job.items?.length) return [`Rerun from ${job.name}`, unmarks];
+  const title = `Rerun all ${pluralize(job.items.length, "item")} of ${job.name}`;
+  return [title, `Those that succeeded run again too. ${unmarks}`];
+}
+
+export function RerunDialog({ run, what, onClose }: { run: Run; what: What; onClose: () => void }) {
+  const api = useApi();
+  const newer = useGet("/runs/{run}/newer-versions", { path: { run: run.id } }, { gcTime: 0 });
+  const changes = newer.data?.changes ?? [];
+  const canEdit = useCan("editor");
+  const obstacle = !hasEnded(run.state)
+    ? "A run can move to them only once it has ended."
+    : run.kind === "Script" && !canEdit
+      ? "A script would run as you, which takes an editor."
+      : undefined;
+  const [chosen, setChosen] = useState<Version>();
+  const [downstream, setDownstream] = useState(true);
+  const version = obstacle ? "same" : (chosen ?? proposedVersion(changes, run.draft));
+  const part = typeof what === "string" ? undefined : what;
+  const after = part ? [...downstreamOf(run.jobs, part.job.name)] : [];
+  async function rerun() {
+    const jobs = typeof what === "string" ? what : [what.job.name];
+    await api.POST("/runs/{run}/rerun", {
+      params: { path: { run: run.id } },
+      body: { jobs, item: part?.item?.index, downstream, version },
+    });
+    // The page stays with an item that is rerun, though it is no longer the one that failed.
+    const place = part?.item && { job: part.job.name, item: part.item.index };
+    setParams({ attempt: null, show: null, ...place });
+  }
+  const [title, detail] = wordsFor(what);
+  const choice = (value: Version, name: string, hint: string, disabled = false) => (
+    <label>
+      <input
+        type="radio"
+        name="version"
+        checked={version === value}
+        disabled={disabled}
+        onChange={() => setChosen(value)}
+      />
+      <strong>{name}</strong>
+      <small className="muted">{hint}</small>
+    </label>
+  );
+  return (
+    <ConfirmDialog
+      title={title}
+      verb="Rerun"
+      action={rerun}
+      disabled={!newer.data || !version}
+      onClose={onClose}
+    >
+      <p className="muted">
+        {`${detail.trim()} The plan time and the run's input stay. Earlier attempts are kept. Connections, secrets and functions are always the newest.`}
+      </p>
+      <ErrorBox error={newer.error} />
+      {changes.length > 0 ? (
+        <>
+          <Changes changes={changes} />
+          {!version && <p>A newer file may be the mend, or another day's rows. Choose:</p>}
+          <fieldset className="version-choices" aria-label="Versions">
+            {choice(
+              "latest",
+              "The newest versions",
+              obstacle ?? "The whole run moves to them, and any job that they add runs.",
+              !!obstacle,
+            )}
+            {choice("same", "As it ran", "The old versions again, without these changes.")}
+          </fieldset>
+        </>
+      ) : (
+        newer.data && (
+          <p>Its workflow, scripts, settings, calendars and files have no newer version.</p>
+        )
+      )}
+      {(what === "failed" || after.length > 0) && (
+        <Checkbox checked={downstream} onChange={setDownstream}>
+          Also the jobs that come after
+          {after.length > 0 && `: ${after.slice(0, NAMED).join(", ")}`}
+          {after.length > NAMED && ` and ${after.length - NAMED} more`}
+        </Checkbox>
+      )}
+    </ConfirmDialog>
+  );
+}
+
+function Changes({ changes }: { changes: Schemas["NewerVersion"][] }) {
+  return (
+    <div className="version-changes" tabIndex={0}>
+      <table aria-label="Changed since the run">
+        <thead>
+          <tr>
+            <th>Changed since</th>
+            <th>As it ran</th>
+            <th>Newest</th>
+          </tr>
+        </thead>
+        <tbody>
+          {changes.map(describeChange).map(([what, pinned, latest]) => (
+            <tr key={what}>
+              <td>{what}</td>
+              <td>{pinned}</td>
+              <td>{latest}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,5 +1,0 @@
-export const DraftTag = () => (
-  <span className="tag" data-tone="busy">
-    Draft
-  </span>
-);

@@ -1,0 +1,71 @@
+/** A workflow's first tab: how its runs went, its jobs, and when it runs. */
+import { Link } from "wouter";
+import { useParam } from "../browser/searchParams";
+import { pluralize } from "../format/text";
+import { JobGraph } from "../graph/JobGraph";
+import { DescriptionList } from "../ui/DescriptionList";
+import { Time } from "../ui/Time";
+import { RunGrid } from "./RunGrid";
+import type { Workflow } from "./useWorkflow";
+
+export function WorkflowOverview({ workflow }: { workflow: Workflow }) {
+  const { name, jobs, next_run_at, tags } = workflow;
+  const [job, setJob] = useParam("job");
+  const lines = (texts: string[]) =>
+    texts.length > 0 && [...new Set(texts)].map((text) => <div key={text}>{text}</div>);
+  return (
+    <>
+      <RunGrid name={name} job={job} onJob={setJob} />
+      <div className="workflow-summary">
+        <section className="card">
+          <header>
+            <h2>{pluralize(jobs.length, "job")}</h2>
+          </header>
+          <JobGraph jobs={jobs} selected={job} onSelect={(name) => setJob(name ?? "")} />
+        </section>
+        <section className="card">
+          <header>
+            <h2>About</h2>
+          </header>
+          <div className="stack padded">
+            {workflow.description && <p>{workflow.description}</p>}
+            <DescriptionList
+              facts={{
+                Schedule: lines(Object.values(workflow.schedules_in_words)),
+                Events: lines(workflow.events?.map(({ type }) => type) ?? []),
+                "Next run": next_run_at && (
+                  <>
+                    <Time at={next_run_at} zone={workflow.run_timezone} exact />{" "}
+                    <span className="muted">
+                      (<Time at={next_run_at} />)
+                    </span>
+                  </>
+                ),
+                "Stopped by": workflow.stopped_by,
+                Mode: workflow.mode,
+                "Time zone": workflow.run_timezone,
+                Parameters: Object.keys(workflow.params ?? {}).join(", "),
+                Owner: workflow.owner,
+                Version:
+                  workflow.version ?? "Only a draft, which nothing starts until it is submitted",
+                Tags: tags && (
+                  <span className="row wrap">
+                    {tags.map((tag) => (
+                      <Link
+                        key={tag}
+                        className="tag"
+                        href={`/workflows?${new URLSearchParams({ tag })}`}
+                      >
+                        {tag}
+                      </Link>
+                    ))}
+                  </span>
+                ),
+              }}
+            />
+          </div>
+        </section>
+      </div>
+    </>
+  );
+}
