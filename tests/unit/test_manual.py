@@ -13,7 +13,8 @@ from itertools import dropwhile, groupby
 import pytest
 from pydantic import ValidationError
 
-from headrace.checks.validation import Catalog, check, wanted
+from headrace.checks.validation import check
+from headrace.definitions.catalog import Catalog, wanted
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.kinds.registry import KINDS
 from headrace.definitions.parsing.file_reader import read

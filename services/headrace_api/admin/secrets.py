@@ -6,8 +6,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import delete, select
 
 from headrace.access.roles import Role
-from headrace.definitions.fields import DottedName, Model, Text
-from headrace.portability.inline_secrets import SEALED_PREFIX
+from headrace.definitions.fields import SEALED_PREFIX, DottedName, Model, Text
 from headrace.store.crypto.secrets import write_secrets
 from headrace.store.db.query import Query, given
 from headrace.store.tables import secrets

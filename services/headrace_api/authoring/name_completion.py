@@ -7,10 +7,10 @@ from pydantic import BaseModel
 from sqlalchemy import Select, select
 
 from headrace.access.roles import Role
+from headrace.definitions.fields import SEALED_PREFIX
 from headrace.definitions.kinds.cluster import LOCAL
 from headrace.definitions.kinds.registry import PLURALS
 from headrace.definitions.problems import listed
-from headrace.portability.inline_secrets import SEALED_PREFIX
 from headrace.store.db.query import Query
 from headrace.store.files import is_present
 from headrace.store.tables import definitions, files, secrets

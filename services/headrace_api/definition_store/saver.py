@@ -11,11 +11,12 @@ from sqlalchemy import ColumnElement, func, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.definitions.catalog import Catalog
+from headrace.definitions.fields import SEALED_PREFIX
 from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.registry import Definition, to_body
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document, Loaded
-from headrace.portability.inline_secrets import SEALED_PREFIX, seal
+from headrace.portability.inline_secrets import seal
 from headrace.store.crypto.secrets import write_secrets
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.query import Query, Row, any_of, given

@@ -1,1 +1,1 @@
-"""Whether definitions make sense together. `validation.check` applies every rule."""
+"""The rules that definitions must meet together. `validation.check` applies them all."""

@@ -1,4 +1,4 @@
-"""What a rule finds, and what it may consult."""
+"""What a rule reports, and the definitions that it may consult."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ class Finding:
     message: str
     offset: int | None = None
     """The place within the text at `path`."""
-    meant: tuple[Speller, str] | None = None
-    """Names to suggest from, and the word to suggest for. That is done only if it is shown."""
+    misspelt: tuple[Speller, str] | None = None
+    """The known names, and the misspelt word. A suggestion is sought only if this is shown."""
     advice: str = ""
     """What to do, where there is nothing to suggest."""
-    unseen: bool = False
-    """It may be in a workspace that we cannot see, so it is only a note."""
+    is_note: bool = False
+    """Offline, the workspace may have what is missing, so this is only a note."""
 
 
 class KnownDefinitions:
@@ -30,7 +30,7 @@ class KnownDefinitions:
     def __init__(self, documents: Sequence[Document], catalog: Catalog | None) -> None:
         self.catalog = (catalog or Catalog()).after(documents)
         self.offline = catalog is None
-        self._flawed: dict[tuple[str, str], Document] = {
+        self._with_gaps: dict[tuple[str, str], Document] = {
             (d.definition.kind, d.definition.name): d for d in documents if d.gaps
         }
         self.spellers = {
@@ -46,23 +46,23 @@ class KnownDefinitions:
             self.spellers[kind] = Speller([n for k, n in self.catalog.resources if k == kind])
 
     def lacks(self, kind: str, name: str, *path: str) -> bool:
-        """Could that part of that definition not be read? Then nothing is judged by it."""
-        document = self._flawed.get((kind, name))
+        """Whether that part of that definition could not be read, so that no rule may use it."""
+        document = self._with_gaps.get((kind, name))
         return document is not None and document.lacks(*path)
 
-    def is_flawed(self, kind: str, name: str) -> bool:
-        return (kind, name) in self._flawed
+    def has_gaps(self, kind: str, name: str) -> bool:
+        return (kind, name) in self._with_gaps
 
     def missing(self, path: Path, subject: str, kind: str, name: str) -> Finding:
         start = f"{subject} the {kind.lower()} {quoted(name)}"
-        meant = self.spellers[kind], name
+        misspelt = self.spellers[kind], name
         if self.offline:
             message = f"{start}, which is not in these files, so the workspace must have it"
-            return Finding(path, message, meant=meant, unseen=True)
+            return Finding(path, message, misspelt=misspelt, is_note=True)
         advice = f'Define it with "kind: {kind}"'
         if kind == "secret":
             advice = "Set it with `headrace secret`"
-        return Finding(path, f"{start}, which does not exist", meant=meant, advice=advice)
+        return Finding(path, f"{start}, which does not exist", misspelt=misspelt, advice=advice)
 
 
 def title(document: Document) -> str:

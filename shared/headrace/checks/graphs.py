@@ -1,4 +1,4 @@
-"""In what order do things that need each other come, and where do they form a loop?"""
+"""Sorts a graph of names by dependency, and finds its loops and ancestors."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Walk:
     order: list[str]
     """Each name after those that it needs, except within a loop."""
     loops: list[list[str]]
-    """No two share a name."""
+    """No name is in two of them."""
 
 
 def walk(graph: Graph) -> Walk:
@@ -75,7 +75,7 @@ def show_chain(chain: list[str]) -> str:
 
 
 class Ancestry:
-    """Which names does each one need, however indirectly? One bit answers for each pair."""
+    """The names that each one needs, however indirectly, stored as one bit for each pair."""
 
     def __init__(self, graph: Graph, doubtful: Collection[str]) -> None:
         """What a `doubtful` name needs is not known, so it may need anything."""

@@ -38,13 +38,16 @@ def check_uses(
 
 
 def _no_member(path: Path, subject: str, name: str, known: KnownDefinitions) -> Finding:
-    start, meant = f"{subject} names the approver {quoted(name)}", (known.spellers["Member"], name)
+    start, misspelt = (
+        f"{subject} names the approver {quoted(name)}",
+        (known.spellers["Member"], name),
+    )
     if known.offline:
         message = f"{start}, so the workspace must have that member"
-        return Finding(path, message, meant=meant, unseen=True)
+        return Finding(path, message, misspelt=misspelt, is_note=True)
     message = f"{start}, who is not a member of this workspace, or is disabled"
     advice = 'An admin adds one with `headrace member set`. For a role, write "role"'
-    return Finding(path, message, meant=meant, advice=advice)
+    return Finding(path, message, misspelt=misspelt, advice=advice)
 
 
 def check_scheme(

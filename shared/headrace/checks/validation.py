@@ -1,4 +1,4 @@
-"""Do definitions make sense together, and in the workspace that they are applied to?"""
+"""Checks definitions against each other, and against the workspace that they are applied to."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -12,16 +12,16 @@ from headrace.checks.kinds.notifiers import check_alerts, check_notifier
 from headrace.checks.kinds.scripts import ScriptRules
 from headrace.checks.kinds.spark import check_cluster, check_container, check_function
 from headrace.checks.templates.airflow import airflow_templates
-from headrace.checks.templates.definition_templates import Templates
+from headrace.checks.templates.definition_templates import TemplateRules
 from headrace.checks.templates.parameters import check_parameters
 from headrace.checks.uses import check_connection
 from headrace.checks.workflows.former_parameters import check_former_parameters
-from headrace.checks.workflows.job_templates import JobTemplates
-from headrace.checks.workflows.order import JobOrder, unending_workflows
+from headrace.checks.workflows.job_templates import JobTemplateRules
+from headrace.checks.workflows.order import JobOrder, workflow_loops
 from headrace.checks.workflows.schedules import check_schedules
 from headrace.checks.workflows.triggers import TriggerRules
 from headrace.checks.workflows.unattended import check_unattended
-from headrace.definitions.catalog import Catalog, Wanted, mentions, wanted
+from headrace.definitions.catalog import Catalog
 from headrace.definitions.jobs.approval import MOST_APPROVALS, ApprovalJob
 from headrace.definitions.kinds.calendar import Calendar
 from headrace.definitions.kinds.cluster import Cluster
@@ -38,8 +38,6 @@ from headrace.definitions.kinds.workspace import Workspace
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
 
-__all__ = ["Catalog", "Wanted", "airflow_notes", "check", "left_dangling", "mentions", "wanted"]
-
 
 def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Problem]:
     """Errors, then notes. There are notes only without a catalog: names that it could hold."""
@@ -48,11 +46,11 @@ def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Proble
     for document, finding in _findings(documents, KnownDefinitions(documents, catalog)):
         if document.lacks(*finding.path):
             continue
-        if not finding.unseen:
+        if not finding.is_note:
             errors[_problem(document, finding)] = None
         elif len(notes) <= MOST_PROBLEMS:
             # One note for a name is enough, however many jobs use it.
-            about = finding.meant[1] if finding.meant else finding.message
+            about = finding.misspelt[1] if finding.misspelt else finding.message
             if about not in notes:
                 notes[about] = _problem(document, finding)
         if len(errors) > MOST_PROBLEMS:
@@ -70,7 +68,7 @@ def airflow_notes(documents: Sequence[Document]) -> list[Problem]:
 
 
 def left_dangling(document: Document, former: Collection[str], catalog: Catalog) -> list[Problem]:
-    """`former` are the parameters that it could read before the change that gives `catalog`."""
+    """Reads of parameters that are gone. `former` are those from before the change."""
     findings = check_former_parameters(document, former, catalog)
     return first_problems(_problem(document, finding) for finding in findings)
 
@@ -78,7 +76,7 @@ def left_dangling(document: Document, former: Collection[str], catalog: Catalog)
 def _findings(
     documents: Sequence[Document], known: KnownDefinitions
 ) -> Iterator[tuple[Document, Finding]]:
-    unending, scripts = unending_workflows(documents, known), ScriptRules(documents, known)
+    loops, scripts = workflow_loops(documents, known), ScriptRules(documents, known)
     seen: dict[str, Document] = {}
     for document in documents:
         definition = document.definition
@@ -88,8 +86,8 @@ def _findings(
                 f"{title(document)} is defined twice; the first is at {first.file}:{first.line}"
             )
             yield document, Finding(("name",), message, advice="Keep one of them")
-        if isinstance(definition, Workflow) and definition.name in unending:
-            yield document, unending.pop(definition.name)
+        if isinstance(definition, Workflow) and definition.name in loops:
+            yield document, loops.pop(definition.name)
         for finding in _of_document(document, known, scripts):
             yield document, finding
 
@@ -97,7 +95,7 @@ def _findings(
 def _of_document(
     document: Document, known: KnownDefinitions, scripts: ScriptRules
 ) -> Iterator[Finding]:
-    definition, templates = document.definition, Templates(document, known)
+    definition, templates = document.definition, TemplateRules(document, known)
     yield from templates.unset()
     if isinstance(definition, WithParameters):
         yield from check_parameters(definition.params, address_of(definition))
@@ -120,7 +118,7 @@ def _of_document(
         case Workflow():
             yield from _of_workflow(definition, templates, scripts)
         case Workspace():
-            yield from templates.of_parameters(definition.params, templates.viewpoint())
+            yield from templates.of_parameters(definition.params, templates.references())
             yield from check_alerts(definition.defaults.alerts, ("defaults", "alerts"), known)
 
 
@@ -139,7 +137,7 @@ def _of_resource(
 
 
 def _of_workflow(
-    workflow: Workflow, templates: Templates, scripts: ScriptRules
+    workflow: Workflow, templates: TemplateRules, scripts: ScriptRules
 ) -> Iterator[Finding]:
     document, known = templates.document, templates.known
     yield from check_unattended(document, workflow, known)
@@ -154,7 +152,7 @@ def _of_workflow(
     yield from order.findings()
     for index in range(len(workflow.jobs)):
         yield from JobChecker(document, workflow, index, order, known).findings()
-    yield from JobTemplates(scripts, templates, workflow, order).findings()
+    yield from JobTemplateRules(scripts, templates, workflow, order).findings()
 
 
 def _approval_count(document: Document, workflow: Workflow) -> Iterator[Finding]:
@@ -166,9 +164,9 @@ def _approval_count(document: Document, workflow: Workflow) -> Iterator[Finding]
 
 
 def _problem(document: Document, finding: Finding) -> Problem:
-    hint = finding.meant[0].hint(finding.meant[1]) if finding.meant else ""
+    hint = finding.misspelt[0].hint(finding.misspelt[1]) if finding.misspelt else ""
     more = hint or (finding.advice and f" {finding.advice}")
     message = f"{finding.message.removesuffix('.')}.{more}" if more else finding.message
     line = document.line_of(finding.path, finding.offset)
     file, line = document.origin_of(finding.path) or (document.file, line)
-    return Problem(file, line, message, finding.unseen, finding.path, finding.offset)
+    return Problem(file, line, message, finding.is_note, finding.path, finding.offset)

@@ -1,4 +1,4 @@
-"""What does a workspace hold, and which of it do definitions mention?"""
+"""The definitions that a workspace holds, and the names that definitions mention."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -33,14 +33,14 @@ class Catalog:
     scripts: Mapping[str, Script] = field(default_factory=dict)
     """By the text of `use`: `cleanup`, or `cleanup@3`."""
     workflows: Mapping[str, Workflow] = field(default_factory=dict)
-    """Also those that these run, and so on, or a loop of them goes unseen."""
+    """It must include the workflows that these run, at any depth, so that loops are found."""
     secrets: Collection[str] = ()
     calendars: Mapping[str, Calendar] = field(default_factory=dict)
     notifiers: Mapping[str, Notifier] = field(default_factory=dict)
     resources: Mapping[tuple[str, str], Resource] = field(default_factory=dict)
     """By kind and name."""
     members: Collection[str] = ()
-    """Those who can be named as approvers."""
+    """The members who can be named as approvers."""
 
     def resource(self, kind: str, name: str) -> Resource | None:
         built_in = LOCAL if (kind, name) == (LOCAL.kind, LOCAL.name) else None
@@ -91,7 +91,7 @@ class Wanted:
     scripts: set[str] = field(default_factory=set)
     """As `use` gives them: `cleanup`, or `cleanup@3`."""
     workflows: set[str] = field(default_factory=set)
-    """Those that are run, and those that are waited for."""
+    """The workflows that are run or waited for."""
     secrets: set[str] = field(default_factory=set)
     calendars: set[str] = field(default_factory=set)
     notifiers: set[str] = field(default_factory=set)

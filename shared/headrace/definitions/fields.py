@@ -30,7 +30,7 @@ NAME = re.compile(rf"[{LETTERS}-]{{1,64}}")
 WORD = rf"[^\W\d][{LETTERS}]*+"
 IDENTIFIER = re.compile(rf"{WORD}(?:\.{WORD}|(?!))*+")
 SEALED_PREFIX = "sealed."
-"""How the names of secrets that were written in place start, unlike those of a user's own."""
+"""Starts the name of each secret that Headrace made from a credential written in a definition."""
 DURATION_TERM = r"([0-9]++(?:\.[0-9]++)?) *(ms|[dhms]) *"
 
 
@@ -80,7 +80,7 @@ class Language(Enum):
     FILE = "file"
     """The name of an uploaded file, or an s3:// path."""
     PROGRAM = "program"
-    """Such a file, which is run. So no outside value may choose it."""
+    """A file that is executed, so no value from outside may choose it."""
     REQUIREMENT = "requirement"
     """A Python package, by name or URL. No outside value may choose it either."""
 

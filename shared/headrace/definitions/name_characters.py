@@ -1,4 +1,4 @@
-"""Which characters are letters in a name? The command asks too, and must not wait for Pydantic."""
+"""The characters that count as letters in a name. The command imports this without Pydantic."""
 
 import unicodedata
 

@@ -1,4 +1,4 @@
-"""What is wrong with a file, and where."""
+"""A problem in a file with its place, and how messages quote and list words."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ class Problem:
     line: int
     message: str
     note: bool = False
-    """It may be no fault: the workspace could supply what is missing."""
+    """It may be no mistake, so it refuses nothing."""
     path: Path | None = field(default=None, compare=False)
     offset: int | None = field(default=None, compare=False)
     """The place within the text at `path`, in characters."""
@@ -29,7 +29,7 @@ class Problem:
 
 
 def first_problems(problems: Iterable[Problem]) -> list[Problem]:
-    """Takes no more than a person would read, file by file in the order of their lines."""
+    """At most MOST_PROBLEMS of them, sorted by file and line."""
     found = list(islice(problems, MOST_PROBLEMS + 1))
     files = {file: rank for rank, file in enumerate(dict.fromkeys(p.file for p in found))}
     shown = sorted(dict.fromkeys(found[:MOST_PROBLEMS]), key=lambda p: (files[p.file], p.line))

@@ -1,4 +1,4 @@
-"""Which known name did the author mean?"""
+"""Suggests the name that was meant, for "Did you mean …?"."""
 
 from bisect import bisect
 from collections.abc import Collection

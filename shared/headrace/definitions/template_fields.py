@@ -1,4 +1,4 @@
-"""Which texts of a definition are templates, and in what language?"""
+"""Finds the texts of a definition that are templates, with their languages."""
 
 import re
 from collections.abc import Iterator

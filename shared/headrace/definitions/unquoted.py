@@ -1,4 +1,4 @@
-"""What does a value without quotes mean? It is the text as typed, except in JSON data."""
+"""Gives types to unquoted YAML values in JSON data. Anywhere else they stay text."""
 
 import math
 import re

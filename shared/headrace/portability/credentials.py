@@ -1,4 +1,4 @@
-"""Where in a definition can something secret be written in place?"""
+"""Finds the passwords, tokens and keys that are written in a definition."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

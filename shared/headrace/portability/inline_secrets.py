@@ -12,8 +12,6 @@ from headrace.definitions.kinds.workspace import VariableFormat
 from headrace.portability.credentials import Credential, D, credentials_of, replaced
 from headrace.templates.pieces import Reference
 
-__all__ = ["SEALED_PREFIX", "seal", "sealed_names"]
-
 SEALED_NAME = re.compile(rf"secret\.({re.escape(SEALED_PREFIX)}[\w.-]+)")
 DECODERS: dict[str, Callable[[str], str]] = {"none": str, "percent": unquote, "form": unquote_plus}
 
@@ -47,7 +45,7 @@ def seal(
 
 
 def sealed_names(body: object) -> set[str]:
-    """The secrets of this kind that a definition's body refers to."""
+    """The sealed secrets that a definition's body refers to."""
     return set(SEALED_NAME.findall(json.dumps(body, ensure_ascii=False)))
 
 

@@ -17,7 +17,7 @@ FIXED = ("kind", "name", "params", "jobs")
 
 
 def own_keys(definition: Definition) -> dict[str, bool]:
-    """Those that may be set, and whether each holds keys in its turn."""
+    """The keys that a values file may set, and whether each is a mapping."""
     if definition.kind == "File":  # the command has read it before it sees the values
         return {}
     fields = type(definition).model_fields
@@ -26,7 +26,7 @@ def own_keys(definition: Definition) -> dict[str, bool]:
 
 
 def path_to(definition: Definition, label: str) -> Path | None:
-    """Of `url` or `options.sslmode`. The inner key may have dots, as Spark's settings do."""
+    """The path for a label such as `url` or `options.sslmode`. An inner key may have dots."""
     key, *inner = re.split("[./]", label, maxsplit=1)
     return (key, *inner) if own_keys(definition).get(key) == bool(inner) else None
 

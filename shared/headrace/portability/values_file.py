@@ -84,7 +84,7 @@ def _by_address(keys: Iterable[str]) -> dict[str, list[str]]:
 def _own_keys_among(
     by_address: Mapping[str, list[str]], definition: Definition
 ) -> Iterator[tuple[str, Path]]:
-    """A parameter or a dropped value of the same name goes first."""
+    """A parameter or a dropped credential of the same name wins over a key."""
     address = address_of(definition)
     if keys := by_address.get(address):
         taken = {label for label, _ in _open_credentials(definition)}
@@ -96,7 +96,7 @@ def _own_keys_among(
 
 
 def _open_credentials(definition: Definition) -> Iterator[tuple[str, Credential]]:
-    """Those that an export dropped, and those within a connection's URL."""
+    """The credentials that can be set: those that an export dropped, and those in a URL."""
     for credential in credentials_of(definition, Catalog()):
         if mark := UNSET.fullmatch(credential.text):
             yield mark[1], credential

@@ -1,6 +1,7 @@
 import pytest
 
-from headrace.checks.validation import Catalog, check
+from headrace.checks.validation import check
+from headrace.definitions.catalog import Catalog
 from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.parsing.loader import load
 from headrace.portability.inline_secrets import seal

@@ -1,6 +1,6 @@
 import pytest
 
-from headrace.checks.validation import mentions
+from headrace.definitions.catalog import mentions
 from headrace.definitions.kinds.registry import from_body, to_body
 from headrace.portability.inline_secrets import seal
 from headrace.templates.render.renderer import Renderer

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from headrace.checks.validation import Wanted, check, mentions
+from headrace.checks.validation import check
+from headrace.definitions.catalog import Wanted, mentions
 from headrace.definitions.parsing.loader import load
 from tests.unit.definitions.samples import (
     EVERYTHING,

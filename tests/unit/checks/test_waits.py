@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from headrace.checks.validation import mentions
+from headrace.definitions.catalog import mentions
 from headrace.definitions.kinds.registry import from_body, to_body
 from tests.unit.definitions.samples import (
     catalog_of,

@@ -3,9 +3,10 @@
 import hashlib
 from textwrap import dedent, indent
 
-from headrace.checks.validation import Catalog, check
+from headrace.checks.validation import check
+from headrace.definitions.catalog import Catalog
+from headrace.definitions.fields import SEALED_PREFIX
 from headrace.definitions.parsing.loader import load
-from headrace.portability.inline_secrets import SEALED_PREFIX
 
 EMPTY = Catalog()
 

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from headrace.checks.graphs import Ancestry, walk
-from headrace.checks.validation import Catalog, check
+from headrace.checks.validation import check
+from headrace.definitions.catalog import Catalog
 from headrace.definitions.kinds.registry import from_body, to_body
 from headrace.definitions.parsing.loader import load
 from headrace.portability.inline_secrets import seal

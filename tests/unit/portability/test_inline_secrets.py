@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from headrace.checks.validation import Catalog, check
+from headrace.checks.validation import check
+from headrace.definitions.catalog import Catalog
 from headrace.definitions.fields import Language
 from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.parsing.documents import Document
@@ -138,6 +139,14 @@ def test_the_credentials_of_a_request_are_sealed():
         job("url: https://u:one@h\nheaders: {authorization: Basic two}", "http")
     )
     assert list(seal(written, name_for)[1].values()) == ["one", "two"]
+
+
+def test_a_password_in_the_url_of_a_poll_is_sealed():
+    [written] = definitions(job("url: https://h\npoll: {url: 'https://u:one@h', until: x}", "http"))
+    sealed, secrets = seal(written, name_for)
+    assert list(secrets.values()) == ["one"]
+    assert "one@" not in json.dumps(to_body(sealed))
+    assert renderer(secrets).render(sealed.jobs[0].poll.url, Language.URL) == "https://u:one@h"
 
 
 def test_under_the_dlf_format_a_plain_reference_is_part_of_the_password():

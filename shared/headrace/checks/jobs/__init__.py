@@ -1,1 +1,1 @@
-"""Rules for the keys of one job."""
+"""Checks one job. A type's own rules are in its model's `check`."""

@@ -93,14 +93,14 @@ class JobChecker:
 
     def require_spark_version(self, key: Path, cluster: str, version: str) -> None:
         found = self.known.catalog.resource("Cluster", cluster)
-        if not isinstance(found, Cluster) or self.known.is_flawed("Cluster", cluster):
+        if not isinstance(found, Cluster) or self.known.has_gaps("Cluster", cluster):
             return
         if version not in found.versions:
             start = f"{self.subject} asks for Spark {quoted(version)}"
             message = f"{start}, which the cluster does not list"
             advice = f'Its "versions" has {listed(found.versions, "and") or "none"}'
-            meant = Speller(found.versions), version
-            self._found.append(Finding(self.at + key, message, meant=meant, advice=advice))
+            misspelt = Speller(found.versions), version
+            self._found.append(Finding(self.at + key, message, misspelt=misspelt, advice=advice))
 
     def require_table_of(self, key: Path, job: str, verb: str) -> None:
         self._found += self.order.table_findings(self.index, key, verb, job)
@@ -138,7 +138,7 @@ class JobChecker:
             if name not in declared:
                 message = f"{start}, which {owner} does not declare"
                 advice = f"It has {listed(declared, 'and') or 'no parameters'}"
-                yield Finding(path, message, meant=(Speller(declared), name), advice=advice)
+                yield Finding(path, message, misspelt=(Speller(declared), name), advice=advice)
             elif declared[name].constant and not inherits:
                 yield Finding(path, f"{start}, which is a constant of {owner}")
             elif fault := value_fault(declared[name], text):
@@ -148,9 +148,9 @@ class JobChecker:
         for name, parameter in declared.items():
             if parameter.value is None and not parameter.unset and not self._gives(name, inherits):
                 message = f"{self.subject} gives no value for {quoted(name)}, which {owner} needs"
-                unseen = inherits and self.known.offline and not self.known.catalog.workspace
+                is_note = inherits and self.known.offline and not self.known.catalog.workspace
                 yield Finding(
-                    self.at, message, advice='Set it in the job\'s "params"', unseen=unseen
+                    self.at, message, advice='Set it in the job\'s "params"', is_note=is_note
                 )
 
     def _gives(self, name: str, inherits: bool) -> bool:

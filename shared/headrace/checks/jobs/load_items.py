@@ -1,4 +1,4 @@
-"""Would the items of a `for_each` load delete each other's rows?"""
+"""Finds `for_each` loads whose items would delete each other's rows."""
 
 import json
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ ADVICE = (
 
 
 def target_templates(job: LoadJob) -> list[tuple[str, Language]]:
-    """Those that say which rows it replaces."""
+    """The templates that decide which rows the load replaces."""
     target = job.target
     return [
         (target.connection, Language.NAME),
@@ -53,12 +53,12 @@ def item_clash(job: LoadJob, variable_format: VariableFormat) -> Fault | None:
         what = 'the same "replace_where"' if target.replace_where else '"mode: overwrite"'
         return key, f"has {what} for each item, so only one item's rows would be kept", ADVICE
     if isinstance(job.for_each, list) and "item" not in read:
-        return _twins(job.for_each, sorted(name.partition(".")[2] for name in read))
+        return _equal_items(job.for_each, sorted(name.partition(".")[2] for name in read))
     return None
 
 
 def child_clash(job: Job, child: Workflow) -> str | None:
-    """Of a job that runs this workflow for each of several items.
+    """Why the items of a `workflow` job would overwrite each other in the child, if they would.
 
     One item at a time may use a table for staging, if a later job takes the rows on.
     """
@@ -76,8 +76,8 @@ def child_clash(job: Job, child: Workflow) -> str | None:
     return None
 
 
-def _twins(items: list[JsonValue], keys: list[str]) -> Fault | None:
-    """Two maps may agree in all that the target takes from them."""
+def _equal_items(items: list[JsonValue], keys: list[str]) -> Fault | None:
+    """Finds two items that are equal in every key that the target reads."""
     firsts: dict[str, int] = {}
     for index, item in enumerate(items):
         if isinstance(item, dict):

@@ -1,1 +1,1 @@
-"""Rules for each kind of definition but Workflow, and for references to them."""
+"""Rules for each kind of definition but Workflow."""

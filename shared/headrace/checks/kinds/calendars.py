@@ -1,4 +1,4 @@
-"""Does a calendar have business days, and a country whose holidays are known?"""
+"""Checks that a Calendar has business days, and a country whose holidays are known."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ def check_calendar(calendar: Calendar, subject: str, *, whole: bool = True) -> I
 
 
 def check_week(calendar: Calendar, subject: str) -> Iterator[Finding]:
-    """Of a calendar that is otherwise sound. One that is stored has its days all the same."""
+    """Runs only on a calendar with no other problem. A stored one keeps its days regardless."""
     country, is_listed = calendar.country, calendar.weekdays is not None
     if calendar.country_week and not country:
         yield Finding(("country_week",), f'{subject} has "country_week" but no "country"')

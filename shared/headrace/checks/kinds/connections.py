@@ -1,4 +1,4 @@
-"""Is a connection's URL sound, and is the connection of the sort that its user needs?"""
+"""Checks a Connection's URL."""
 
 import re
 from collections.abc import Iterator

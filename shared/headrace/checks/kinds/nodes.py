@@ -1,4 +1,4 @@
-"""Could a job sign in to this node, and know that it is the right machine?"""
+"""Checks that a job could sign in to a Node, and verify its host key."""
 
 import re
 from collections.abc import Iterator

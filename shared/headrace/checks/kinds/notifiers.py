@@ -1,4 +1,4 @@
-"""Is a notifier's URL one that can be sent to, and do alerts name notifiers that exist?"""
+"""Checks a Notifier's URL, and that the notifiers of alerts exist."""
 
 from collections.abc import Iterator, Sequence
 

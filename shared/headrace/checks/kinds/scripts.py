@@ -1,9 +1,9 @@
-"""What is wrong with a stored script, whichever job uses it?"""
+"""Checks a Script by itself, apart from the jobs that use it."""
 
 from collections.abc import Iterator, Sequence
 
 from headrace.checks.findings import Finding, KnownDefinitions, title
-from headrace.checks.templates.definition_templates import Templates
+from headrace.checks.templates.definition_templates import TemplateRules
 from headrace.checks.templates.folded_lines import joined_lines
 from headrace.checks.templates.prql import check_query
 from headrace.checks.templates.references import Template
@@ -63,11 +63,11 @@ class ScriptRules:
         return self._reported[id(script)]
 
     def _of_templates(self, document: Document, script: Script) -> Iterator[Finding]:
-        # What some workflow supplies, and the loop's item, are judged for each job that uses it.
-        own, users = Templates(document, self._known), self._users.get(script.name, [])
+        # What some workflow supplies, and the loop's item, are checked for each job that uses it.
+        own, users = TemplateRules(document, self._known), self._users.get(script.name, [])
         supplied = dict.fromkeys((name for user in users for name in user.params), Parameter())
-        view = own.viewpoint(script=script.params, workflow=supplied)
-        yield from own.of_parameters(script.params, view, in_script=True)
+        references = own.references(script=script.params, workflow=supplied)
+        yield from own.of_parameters(script.params, references, in_script=True)
         if not document.lacks("language"):
             text = Template(script.text, script.written_in, in_loop=True, alone=True)
-            yield from own.judge(view, text, ("text",), title(document))
+            yield from own.of_template(references, text, ("text",), title(document))

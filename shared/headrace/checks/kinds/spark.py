@@ -1,4 +1,4 @@
-"""Are a cluster, a Spark application and their settings such as Spark could run?"""
+"""Checks Spark's kinds: Cluster, Container and Function."""
 
 import re
 from collections.abc import Iterable, Iterator

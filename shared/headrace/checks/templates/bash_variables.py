@@ -1,4 +1,4 @@
-"""Does a bash script take a parameter for a variable, or read one that is neither?"""
+"""Finds bash scripts that read a parameter as a variable, or read a variable that nothing sets."""
 
 import re
 from collections.abc import Iterator
@@ -40,9 +40,9 @@ def may_set(text: str, name: str) -> bool:
 
 
 def unset_variables(
-    text: str, job: ProcessJob, view: ReferenceChecker, path: Path, subject: str
+    text: str, job: ProcessJob, references: ReferenceChecker, path: Path, subject: str
 ) -> Iterator[Finding]:
-    declared = Declared(view.layers, in_loop=job.for_each is not None)
+    declared = Declared(references.layers, in_loop=job.for_each is not None)
     given = {*job.env, *job.connections}
     ignored = ignored_parameters(text, declared, given)
     for name, offset in ignored.items():
@@ -73,14 +73,14 @@ def unset_variables(
 
 
 def unknown_names(
-    text: str, job: ProcessJob, view: ReferenceChecker, path: Path, subject: str
+    text: str, job: ProcessJob, references: ReferenceChecker, path: Path, subject: str
 ) -> Iterator[Finding]:
     """`${name}` where no parameter has that name, and nothing could give a variable of it."""
-    declared = Declared(view.layers, in_loop=job.for_each is not None)
+    declared = Declared(references.layers, in_loop=job.for_each is not None)
     read = {found[1]: found.start() for found in reversed([*LIKE_A_PARAMETER.finditer(text)])}
     known = {*job.env, *job.connections, *DATE.findall(text)}
     suspects = {name for name in read if name not in declared and name not in known}
-    if not suspects or not view.sees_all or job.node:
+    if not suspects or not references.sees_all or job.node:
         return
     is_open = any(each.search(text) for each in (RUNS_OTHER_CODE, SETS_ANY_NAME, ALLOWS_UNSET))
     if is_open or "BASH_ENV" in job.env:
@@ -95,4 +95,4 @@ def unknown_names(
     expanded = set_when_expanded(scan(text, Language.BASH, declared, "${}"))
     for name in sorted(suspects.intersection(expanded)):
         start = Finding(path, f"{subject} reads {quoted(name)}", read[name])
-        yield view.unknown(name, start, "no parameter, and no variable that the script sets")
+        yield references.unknown(name, start, "no parameter, and no variable that the script sets")

@@ -1,4 +1,4 @@
-"""Are the templates of what jobs name, and the values of parameters, sound?"""
+"""Checks the templates in a definition's keys and in its parameters' values."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -20,8 +20,8 @@ from headrace.templates.parameter_layers import bind
 from headrace.templates.scope import Layers
 
 
-class Templates:
-    """Judges the templates of one definition, and never quotes those that hold credentials."""
+class TemplateRules:
+    """Checks the templates of one definition, and never quotes those that hold credentials."""
 
     def __init__(self, document: Document, known: KnownDefinitions) -> None:
         self.document, self.known = document, known
@@ -29,7 +29,7 @@ class Templates:
         for credential in credentials_of(document.definition, known.catalog):
             self._credentials.setdefault(credential.path, []).append(credential)
 
-    def viewpoint(
+    def references(
         self, *, sees_all: bool = True, **layers: Mapping[str, object]
     ) -> ReferenceChecker:
         known = self.known
@@ -45,51 +45,55 @@ class Templates:
                 key = f"{address_of(self.document.definition)}/{label}"
                 yield Finding(path, message, advice=values_advice(key))
 
-    def judge(
-        self, view: ReferenceChecker, text: Template, path: Path, subject: str
+    def of_template(
+        self, references: ReferenceChecker, text: Template, path: Path, subject: str
     ) -> Iterator[Finding]:
         credentials = self._credentials.get(path, [])
         if any(UNSET.search(each.text) for each in credentials):
             return
-        for finding in view.findings(text, path, subject):
+        for finding in references.findings(text, path, subject):
             offset = finding.offset or 0
             if any(each.start <= offset <= each.start + len(each.text) for each in credentials):
                 # What looks like a reference may be a part of the password.
                 message = f"{subject} holds a reference that is broken or names nothing known here"
                 advice = "Write $${ for the text ${, or keep the value in a secret"
-                finding = replace(finding, message=message, meant=None, advice=advice)
+                finding = replace(finding, message=message, misspelt=None, advice=advice)
             yield finding
-        yield from view.secret_findings(text, path, subject)
+        yield from references.secret_findings(text, path, subject)
         if not credentials:
-            yield from view.calendar_findings(text, path, subject)
+            yield from references.calendar_findings(text, path, subject)
 
     def of_address(self, address: Connection | Notifier | Resource) -> Iterator[Finding]:
-        view = self.viewpoint()
+        references = self.references()
         for path, text, language in templates_of(address):
             subject, template = f'"{path[0]}" of {title(self.document)}', Template(text, language)
-            yield from self.judge(view, template, path, subject)
-            if view.lint(template).jobs:
+            yield from self.of_template(references, template, path, subject)
+            if references.lint(template).jobs:
                 kind = address.kind.lower()
                 yield Finding(path, f"{subject} reads a job, which a {kind} cannot do")
 
     def of_parameters(
-        self, params: Mapping[str, Parameter], view: ReferenceChecker, *, in_script: bool = False
+        self,
+        params: Mapping[str, Parameter],
+        references: ReferenceChecker,
+        *,
+        in_script: bool = False,
     ) -> Iterator[Finding]:
         graph: dict[str, list[str]] = {}
         for name, parameter in params.items():
             path, subject = ("params", name, "value"), f"parameter {quoted(name)}"
-            template = value_template(view, name, parameter.value or "", in_script)
+            template = value_template(references, name, parameter.value or "", in_script)
             if not parameter.value or (parameter.masked and is_plain(parameter.value)):
                 continue
-            yield from self.judge(view, template, path, subject)
-            graph[name] = [each.name for each in view.lint(template).params]
-            if view.lint(template).jobs and self.document.definition.kind == "Workspace":
+            yield from self.of_template(references, template, path, subject)
+            graph[name] = [each.name for each in references.lint(template).params]
+            if references.lint(template).jobs and self.document.definition.kind == "Workspace":
                 yield Finding(path, f"{subject} reads a job, which the workspace's cannot do")
         for loop in walk(graph).loops:
             message = f"parameter {quoted(loop[0])} needs itself, in a cycle: {show_loop(loop)}"
             yield Finding(("params", loop[0]), message)
 
 
-def value_template(view: ReferenceChecker, name: str, text: str, in_loop: bool) -> Template:
-    number = bind(view.layers, name).type == "number"
+def value_template(references: ReferenceChecker, name: str, text: str, in_loop: bool) -> Template:
+    number = bind(references.layers, name).type == "number"
     return Template(text, Language.TEXT, in_loop=in_loop, in_parameter=True, number=number)

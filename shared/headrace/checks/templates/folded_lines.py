@@ -1,4 +1,4 @@
-"""Has YAML joined lines of code that were meant to stay apart?
+"""Finds lines of code that YAML has joined, though they were misspelt to stay apart.
 
 Outside a `|` block it turns a line break into a space. The code often still runs, and does
 something else: a `-- comment` swallows the `where` below it.
@@ -46,15 +46,15 @@ def joined_lines(
         offset = start + len(line) if start >= 0 else offset + len(line)
         is_joined = start >= 0 and following and node.data.startswith(f" {following[0]}", offset)
         if is_joined and (
-            harm := _harm(line, following, language, isinstance(node.data, Unquoted))
+            effect := _effect_of_joining(line, following, language, isinstance(node.data, Unquoted))
         ):
-            message = f"in {subject}, YAML joins this line and the next, {harm}"
+            message = f"in {subject}, YAML joins this line and the next, {effect}"
             advice = "To keep its lines, start the text with | and indent it below"
             yield Finding(path, message, start, advice=advice)
             return
 
 
-def _harm(line: str, following: str, language: Language, is_plain: bool) -> str | None:
+def _effect_of_joining(line: str, following: str, language: Language, is_plain: bool) -> str | None:
     is_typed = len(line) + len(following.split()[0]) < NEVER_WRAPPED
     has_comment = COMMENTS[language].search(QUOTES.sub("", line))
     is_code = not COMMENTS[language].match(following)

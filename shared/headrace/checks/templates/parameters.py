@@ -1,4 +1,4 @@
-"""Does each parameter have a value that fits it?"""
+"""Checks that each parameter's value fits its type and its choices."""
 
 import re
 from collections.abc import Iterator, Mapping

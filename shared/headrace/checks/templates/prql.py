@@ -1,4 +1,4 @@
-"""Does a PRQL query compile, as far as can be told before its references have values?"""
+"""Checks that a PRQL query compiles, as far as is known before its references have values."""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Does each reference in one template parse, and name something that it may read?"""
+"""Checks that each reference in a template parses, and names something that it may read."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class Template:
 
 
 class ReferenceChecker:
-    """Judges templates that see the same parameters. A text that recurs is read once."""
+    """Checks templates that see the same parameters. A repeated text is parsed once."""
 
     def __init__(self, layers: Layers, known: KnownDefinitions, *, sees_all: bool = True) -> None:
         """Without `sees_all`, some parameters could not be read, so no name counts as unknown."""
@@ -43,7 +43,7 @@ class ReferenceChecker:
         return self._read(template)[0]
 
     def findings(self, template: Template, path: Path, subject: str) -> Iterator[Finding]:
-        """All but whether the jobs that it reads are upstream."""
+        """Whether the jobs that it reads are upstream is left to the caller."""
         found, shadowed = self._read(template)
         for error in found.errors:
             yield Finding(path, f"in {subject}, {error}", error.offset)
@@ -61,11 +61,11 @@ class ReferenceChecker:
             finding = self._known.missing(path, f"{subject} reads", "secret", name)
             if name.startswith(SEALED_PREFIX):
                 advice = "Write the value again, or move definitions with `export --portable`"
-                finding = replace(finding, meant=None, advice=advice)
+                finding = replace(finding, misspelt=None, advice=advice)
             yield replace(finding, offset=offset)
 
     def calendar_findings(self, template: Template, path: Path, subject: str) -> Iterator[Finding]:
-        for name, offset in _firsts(self.lint(template).calendars):
+        for name, offset in _first_of_each(self.lint(template).calendars):
             if name not in self._known.catalog.calendars:
                 finding = self._known.missing(path, f"{subject} reads", "Calendar", name)
                 yield replace(finding, offset=offset)
@@ -83,10 +83,10 @@ class ReferenceChecker:
             )
             return replace(start, message=f"{start.message}, which is no parameter", advice=advice)
         self._speller = self._speller or Speller([*Declared(self.layers), *OBJECTS])
-        start = replace(start, meant=(self._speller, name))
+        start = replace(start, misspelt=(self._speller, name))
         if self._known.offline and self._known.catalog.workspace is None:
             message = f"{start.message}, which is not in these files, so the workspace must have it"
-            return replace(start, message=message, unseen=True)
+            return replace(start, message=message, is_note=True)
         advice = 'Declare it under "params", or write $${ for the text ${'
         return replace(start, message=f"{start.message}, which is {what}", advice=advice)
 
@@ -102,9 +102,12 @@ class ReferenceChecker:
                 in_parameter=template.in_parameter,
                 number=template.number,
             )
-            found.unknown, found.secrets = _firsts(found.unknown), _firsts(found.secrets)
+            found.unknown, found.secrets = (
+                _first_of_each(found.unknown),
+                _first_of_each(found.secrets),
+            )
             shadowed = self._shadowed(template, found)
-            found.jobs, found.params = _firsts(found.jobs), _firsts(found.params)
+            found.jobs, found.params = _first_of_each(found.jobs), _first_of_each(found.params)
             self._lints[template] = found, shadowed
         return self._lints[template]
 
@@ -123,8 +126,8 @@ class ReferenceChecker:
 
         declared = Declared(self.layers, in_loop=template.in_loop)
         assigned = assigned_names(scan(text, Language.BASH, declared, variable_format))
-        return _firsts([each for each in read if each.name in assigned])
+        return _first_of_each([each for each in read if each.name in assigned])
 
 
-def _firsts(mentions: list[Mention]) -> list[Mention]:
+def _first_of_each(mentions: list[Mention]) -> list[Mention]:
     return sorted({each.name: each for each in reversed(mentions)}.values(), key=lambda m: m.offset)

@@ -1,4 +1,4 @@
-"""Do workflows wait for each other's runs, so that none of those runs could end?
+"""Finds workflows that wait for each other's runs, so that none of those runs could end.
 
 A loop of names is not enough. If `a` fires at 02:00 and `b` at 06:00, each may wait for the other:
 `a` gets yesterday's `b`. So the waits are followed from real plan times, as the supervisor would.
@@ -39,21 +39,21 @@ class Need(NamedTuple):
 
 
 def deadlocks(given: Collection[str], known: KnownDefinitions) -> dict[str, Finding]:
-    """By the name of a given workflow that is in one."""
+    """Each deadlock, by the name of one of the `given` workflows in it."""
     needs = {name: list(_needs_of(each)) for name, each in known.catalog.workflows.items()}
     found: dict[str, Finding] = {}
     for group in groups({name: [need.other for need in own] for name, own in needs.items()}):
-        if len(group) > 1 and not group.isdisjoint(given) and _is_sound(group, known):
+        if len(group) > 1 and not group.isdisjoint(given) and _has_valid_schedules(group, known):
             within = {name: [n for n in needs[name] if n.other in group] for name in sorted(group)}
             try:
-                found |= _Circle(within, known).deadlock(given)
+                found |= _WorkflowLoop(within, known).deadlock(given)
             except (ScheduleError, OverflowError):
                 continue  # a calendar or the years run out, which ends the waiting too
     return found
 
 
 def _needs_of(workflow: Workflow) -> Iterator[Need]:
-    """Only of the jobs that every run has, and cannot do without."""
+    """Counts only the jobs that are never skipped and are not optional."""
     places = {job.name: index for index, job in enumerate(workflow.jobs)}
     if not any(job.needed_run for job in workflow.jobs):
         return
@@ -71,16 +71,16 @@ def _needs_of(workflow: Workflow) -> Iterator[Need]:
                 yield Need(workflow.name, places[name], other, offset)
 
 
-def _is_sound(group: set[str], known: KnownDefinitions) -> bool:
+def _has_valid_schedules(group: set[str], known: KnownDefinitions) -> bool:
     workflows = [known.catalog.workflows[name] for name in group]
     return not any(
-        known.is_flawed("Workflow", each.name)
+        known.has_gaps("Workflow", each.name)
         or any(check_schedules(Document(each, ""), each, known))
         for each in workflows
     )
 
 
-class _Circle:
+class _WorkflowLoop:
     """Workflows of which each needs every other, however indirectly."""
 
     def __init__(self, needs: dict[str, list[Need]], known: KnownDefinitions) -> None:
@@ -108,7 +108,7 @@ class _Circle:
 
     def deadlock(self, given: Collection[str]) -> dict[str, Finding]:
         for name, plan_time in self._runs():
-            loop = self._way_back(name, plan_time)
+            loop = self._loop_from(name, plan_time)
             own = [place for place, need in enumerate(loop) if need.workflow in given]
             # A loop of jobs that only start each other has a finding of its own.
             if own and any(need.offset is not None for need in loop):
@@ -126,8 +126,8 @@ class _Circle:
                 yield from ((name, each) for each in times)
         yield from ((name, self._all_started) for name in self._needs if name not in scheduled)
 
-    def _way_back(self, name: str, plan_time: datetime) -> list[Need]:
-        """How this run comes to need itself, or a later run of its own workflow."""
+    def _loop_from(self, name: str, plan_time: datetime) -> list[Need]:
+        """The chain of waits from this run back to itself, or to a later run of its workflow."""
         latest = {name: plan_time}
         reached: deque[tuple[str, datetime, list[Need]]] = deque([(name, plan_time, [])])
         while reached and self._steps <= MOST_STEPS:

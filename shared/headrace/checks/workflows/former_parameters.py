@@ -1,4 +1,4 @@
-"""Does a template still read a parameter that this change renames or removes?
+"""Finds templates that still read a parameter which a change renames or removes.
 
 In bash and Python, `${old}` would quietly become text, and anywhere `Job.getParam('old')` null.
 Only the stored definitions can tell that it was a parameter.
@@ -47,7 +47,7 @@ def check_former_parameters(
 def _templates(
     document: Document, catalog: Catalog
 ) -> Iterator[tuple[Path, str, Language, set[str]]]:
-    """Each with the names that its job gives it."""
+    """Each template, with the names that its job or script supplies."""
     definition = document.definition
     given: dict[Path, set[str]] = {}
     if isinstance(definition, Script):

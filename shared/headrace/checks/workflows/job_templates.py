@@ -1,4 +1,4 @@
-"""Are the templates of a workflow sound, each from the place of its job in the graph?"""
+"""Checks a workflow's templates, including that a job reads only the jobs upstream of it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -7,7 +7,7 @@ from headrace.checks.findings import Finding, job_title
 from headrace.checks.graphs import walk
 from headrace.checks.kinds.scripts import ScriptRules
 from headrace.checks.templates.bash_variables import unknown_names, unset_variables
-from headrace.checks.templates.definition_templates import Templates, value_template
+from headrace.checks.templates.definition_templates import TemplateRules, value_template
 from headrace.checks.templates.folded_lines import joined_lines
 from headrace.checks.templates.references import ReferenceChecker, Template
 from headrace.checks.workflows.order import JobOrder
@@ -23,15 +23,15 @@ from headrace.templates.errors import place
 BEFORE_THE_LOOP = ("if", "for_each", "pool")
 
 
-class JobTemplates:
+class JobTemplateRules:
     def __init__(
-        self, scripts: ScriptRules, own: Templates, workflow: Workflow, order: JobOrder
+        self, scripts: ScriptRules, own: TemplateRules, workflow: Workflow, order: JobOrder
     ) -> None:
         self.scripts, self.own, self.workflow, self.order = scripts, own, workflow, order
         self.document, self.known = own.document, own.known
-        self._views: dict[tuple[str | None, frozenset[str]], ReferenceChecker] = {}
+        self._reference_checkers: dict[tuple[str | None, frozenset[str]], ReferenceChecker] = {}
         self._through: dict[str, set[str]] = {}
-        self._of_the_run = own.viewpoint(workflow=workflow.params)
+        self._of_the_run = own.references(workflow=workflow.params)
 
     def findings(self) -> Iterator[Finding]:
         yield from self.own.of_parameters(self.workflow.params, self._of_the_run)
@@ -41,9 +41,9 @@ class JobTemplates:
 
     def _jobs_in_parameters(self) -> Iterator[Finding]:
         """Also notes which jobs each parameter reads, itself or through others."""
-        view = self._of_the_run
+        references = self._of_the_run
         lints = {
-            name: view.lint(value_template(view, name, parameter.value, in_loop=False))
+            name: references.lint(value_template(references, name, parameter.value, in_loop=False))
             for name, parameter in self.workflow.params.items()
             if parameter.value and not is_plain(parameter.value)
         }
@@ -62,7 +62,10 @@ class JobTemplates:
         subject = job_title(self.document, index, job.name)
         use = job.stored_script
         looping = job.for_each is not None or self.document.lacks("jobs", index, "for_each")
-        view, below = self._view(index, use, job.params if use else {}), self._view(index, use, {})
+        references, below = (
+            self._references(index, use, job.params if use else {}),
+            self._references(index, use, {}),
+        )
         for path, text, language in templates_of(job):
             yield from joined_lines(self.document, ("jobs", index, *path), language, subject)
             if is_plain(text) and language is not Language.CONDITION and path[0] != "params":
@@ -73,30 +76,32 @@ class JobTemplates:
                 template = value_template(below, str(path[1]), text, in_loop)
             elif path[0] == "params":
                 template = replace(template, in_parameter=True)
-            seen, at = below if path[0] == "params" else view, ("jobs", index, *path)
-            yield from self.own.judge(seen, template, at, f'"{path[0]}" of {subject}')
+            seen, at = below if path[0] == "params" else references, ("jobs", index, *path)
+            yield from self.own.of_template(seen, template, at, f'"{path[0]}" of {subject}')
             yield from self._upstream(index, seen, template, at, subject)
         if script := self.known.catalog.scripts.get(use or ""):
-            yield from self._of_script(index, job, script, view, looping)
+            yield from self._of_script(index, job, script, references, looping)
         if isinstance(job, BashJob) and self.known.catalog.variable_format == "${}":
-            yield from self._variables(index, job, script, view)
+            yield from self._variables(index, job, script, references)
 
     def _variables(
-        self, index: int, job: BashJob, script: Script | None, view: ReferenceChecker
+        self, index: int, job: BashJob, script: Script | None, references: ReferenceChecker
     ) -> Iterator[Finding]:
         at, subject = ("jobs", index), job_title(self.document, index, job.name)
         if any(self.document.lacks(*at, key) for key in ("env", "connections")):
             return
         for rule in (unset_variables, unknown_names):
             if job.script:
-                yield from rule(job.script, job, view, (*at, "script"), f'"script" of {subject}')
+                yield from rule(
+                    job.script, job, references, (*at, "script"), f'"script" of {subject}'
+                )
             elif script and script.language == "bash":
                 user = f"the script {quoted(script.name)} of {subject}"
-                for finding in rule(script.text, job, view, (*at, "use"), user):
+                for finding in rule(script.text, job, references, (*at, "use"), user):
                     yield replace(finding, offset=None)
 
     def _of_script(
-        self, index: int, job: Job, script: Script, view: ReferenceChecker, looping: bool
+        self, index: int, job: Job, script: Script, references: ReferenceChecker, looping: bool
     ) -> Iterator[Finding]:
         if self.known.lacks("Script", script.name, "language"):
             return
@@ -108,13 +113,13 @@ class JobTemplates:
             overridden = any(name in each for each in (job.params, self.workflow.params))
             if parameter.value and not parameter.masked and not overridden:
                 path = ("params", name, "value")
-                templates[path] = value_template(view, name, parameter.value, looping)
+                templates[path] = value_template(references, name, parameter.value, looping)
         subject = f"the script {quoted(script.name)} of {job_title(self.document, index, job.name)}"
         for path_in_script, template in templates.items():
             for finding in (
-                *view.findings(template, at, subject),
-                *view.secret_findings(template, at, subject),
-                *self._upstream(index, view, template, at, subject),
+                *references.findings(template, at, subject),
+                *references.secret_findings(template, at, subject),
+                *self._upstream(index, references, template, at, subject),
             ):
                 if (path_in_script, finding.offset) not in self.scripts.reported_on(script):
                     where = place(template.text, finding.offset or 0)
@@ -122,28 +127,30 @@ class JobTemplates:
                     message = f"{finding.message.removesuffix('.')} ({where} of the {of})"
                     yield replace(finding, message=message, offset=None)
 
-    def _view(self, index: int, use: str | None, given: Mapping[str, str]) -> ReferenceChecker:
+    def _references(
+        self, index: int, use: str | None, given: Mapping[str, str]
+    ) -> ReferenceChecker:
         if use is None and not self.document.lacks("jobs", index, "use"):
             return self._of_the_run
         key = use, frozenset(given)
-        if key not in self._views:
+        if key not in self._reference_checkers:
             script = self.known.catalog.scripts.get(use or "")
-            self._views[key] = self.own.viewpoint(
+            self._reference_checkers[key] = self.own.references(
                 sees_all=script is not None
                 and not self.known.lacks("Script", script.name, "params"),
                 job=dict.fromkeys(given, ""),
                 workflow=self.workflow.params,
                 script=script.params if script else {},
             )
-        return self._views[key]
+        return self._reference_checkers[key]
 
     def _upstream(
-        self, index: int, view: ReferenceChecker, template: Template, path: Path, subject: str
+        self, index: int, references: ReferenceChecker, template: Template, path: Path, subject: str
     ) -> Iterator[Finding]:
-        found, name = view.lint(template), self.workflow.jobs[index].name
+        found, name = references.lint(template), self.workflow.jobs[index].name
         read = [(other, offset, "") for other, offset in found.jobs]
         for parameter, offset in found.params:
-            if parameter in self._through and parameter not in view.layers.job:
+            if parameter in self._through and parameter not in references.layers.job:
                 through = f", through the parameter {quoted(parameter)},"
                 read += [(other, offset, through) for other in sorted(self._through[parameter])]
         for other, offset, through in read:
@@ -158,4 +165,4 @@ class JobTemplates:
 
     def _no_job(self, start: Finding, name: str) -> Finding:
         message = f"{start.message}, which does not exist"
-        return replace(start, message=message, meant=(self.order.speller, name))
+        return replace(start, message=message, misspelt=(self.order.speller, name))

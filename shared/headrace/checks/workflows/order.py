@@ -1,4 +1,4 @@
-"""Can the jobs of a workflow, and the workflows that they run, be put in an order?"""
+"""Checks the graph of a workflow's jobs, and of the workflows that they run, for loops."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -48,18 +48,18 @@ class JobOrder:
                     subject = job_title(self._document, index, job.name)
                     message = f"{subject} waits for {quoted(other)}, which does not exist"
                     path = ("jobs", index, "after", place)
-                    yield Finding(path, message, meant=(self.speller, other))
+                    yield Finding(path, message, misspelt=(self.speller, other))
         for loop in walk(self._graph).loops:
             message = f"job {quoted(loop[0])} waits for itself, in a cycle: {show_loop(loop)}"
             path_to_after = ("jobs", self.places[loop[0]], "after")
             yield Finding(path_to_after, message, advice='Remove one of these from an "after"')
 
     def table_findings(self, index: int, key: Path, verb: str, name: str) -> Iterator[Finding]:
-        """Will the job of that name have returned a table by then?"""
+        """Checks that the named job is upstream of the one at `index`, and returns one table."""
         subject = job_title(self._document, index, self._jobs[index].name)
         path, start = ("jobs", index, *key), f"{subject} {verb} the job {quoted(name)}"
         if name not in self.places:
-            yield Finding(path, f"{start}, which does not exist", meant=(self.speller, name))
+            yield Finding(path, f"{start}, which does not exist", misspelt=(self.speller, name))
             return
         other = self._jobs[self.places[name]]
         if self._document.lacks("jobs", self.places[name], "type"):
@@ -73,10 +73,8 @@ class JobOrder:
             yield Finding(path, f"{start}, but does not wait for it", advice=advice)
 
 
-def unending_workflows(
-    documents: Sequence[Document], known: KnownDefinitions
-) -> dict[str, Finding]:
-    """Those among the documents that run or wait for others in a way that could never succeed."""
+def workflow_loops(documents: Sequence[Document], known: KnownDefinitions) -> dict[str, Finding]:
+    """The given workflows that run or wait for others in a loop, or nest them too deep."""
     workflows = known.catalog.workflows
     given = [d.definition.name for d in documents if isinstance(d.definition, Workflow)]
     graph = {name: _runs(workflows[name]) for name in (*given, *workflows)}

@@ -1,4 +1,4 @@
-"""Do the keys of each schedule fit together, and does it ever fire?"""
+"""Checks that the keys of each schedule fit together, and that it ever fires."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -21,7 +21,7 @@ BELONGS_TO = {
     if isinstance(mark, OnlyWith)
 }
 EVER = datetime.min.replace(tzinfo=UTC)
-# A check has no clock. A cron with no start is judged from a year whose holidays are known.
+# A check has no clock. A cron with no start is checked from a year whose holidays are known.
 LATELY = datetime(2025, 1, 1, tzinfo=UTC)
 
 
@@ -108,7 +108,7 @@ class ScheduleRules:
         if next(plain.plan_times(EVER), None) is None:
             why = "it expires before its first time" if schedule.expires else "no date matches it"
             yield self.says((), f"never fires: {why}")
-        elif calendar := self._sound_calendar():
+        elif calendar := self._valid_calendar():
             # One that ends may well have only holidays: those fires go on record as skipped.
             try:
                 first = EVER if schedule.start else LATELY
@@ -117,8 +117,8 @@ class ScheduleRules:
                 advice = 'Change its days, its calendar or its "on_holiday"'
                 yield self.says(("calendar",), f"never fires: {error}", advice)
 
-    def _sound_calendar(self) -> Calendar | None:
+    def _valid_calendar(self) -> Calendar | None:
         calendar = self.known.catalog.calendars.get(self.schedule.calendar or "")
-        if calendar is None or self.known.is_flawed("Calendar", calendar.name):
+        if calendar is None or self.known.has_gaps("Calendar", calendar.name):
             return None
         return None if any(check_calendar(calendar, "")) else calendar

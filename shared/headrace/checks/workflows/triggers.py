@@ -1,10 +1,10 @@
-"""Can the scheduler, which has no key and no run, turn an event into a run's input?"""
+"""Checks that an event trigger reads only what the scheduler has: no secret, and no job."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from headrace.checks.findings import Finding
-from headrace.checks.templates.definition_templates import Templates
+from headrace.checks.templates.definition_templates import TemplateRules
 from headrace.checks.templates.parameters import NUMERAL, value_fault
 from headrace.checks.templates.references import Template
 from headrace.checks.workflows.unattended import required_of
@@ -21,9 +21,9 @@ SEEN = "It sees only Event, the plan time and the workspace's parameters that ar
 
 
 class TriggerRules:
-    def __init__(self, own: Templates, workflow: Workflow) -> None:
+    def __init__(self, own: TemplateRules, workflow: Workflow) -> None:
         self.workflow, self.document, self.known = workflow, own.document, own.known
-        self._view = own.viewpoint()
+        self._references = own.references()
 
     def findings(self) -> Iterator[Finding]:
         for index, trigger in enumerate(self.workflow.events):
@@ -35,20 +35,20 @@ class TriggerRules:
                 yield from self._input(trigger, at, subject)
 
     def _template(self, template: Template, path: Path, subject: str) -> Iterator[Finding]:
-        for finding in self._view.findings(template, path, subject):
-            name = finding.meant[1] if finding.meant else ""
+        for finding in self._references.findings(template, path, subject):
+            name = finding.misspelt[1] if finding.misspelt else ""
             if name in self.workflow.params:
                 message = f"{subject} reads {quoted(name)}, a parameter of the workflow"
-                finding = replace(finding, message=message, meant=None, advice=SEEN)
+                finding = replace(finding, message=message, misspelt=None, advice=SEEN)
             yield finding
-        for what in self._out_of_reach(template):
+        for what in self._unavailable(template):
             yield Finding(path, f"{subject} reads {what}", advice=SEEN)
 
-    def _out_of_reach(self, template: Template) -> Iterator[str]:
-        """Also by way of the workspace's parameters."""
+    def _unavailable(self, template: Template) -> Iterator[str]:
+        """Also follows the workspace's parameters that the template reads."""
         catalog = self.known.catalog
         texts = [(template.text, template.language)]
-        read = needs(texts, self._view.layers, catalog.variable_format)
+        read = needs(texts, self._references.layers, catalog.variable_format)
         masked = sorted(name for name in read.params if catalog.params[name].masked)
         if masked:
             yield f"the masked parameter {quoted(masked[0])}"
@@ -66,7 +66,7 @@ class TriggerRules:
             if name not in declared:
                 message = f"{start}, which the workflow does not declare"
                 advice = f"It has {listed(declared, 'and') or 'no parameters'}"
-                yield Finding(path, message, meant=(Speller(declared), name), advice=advice)
+                yield Finding(path, message, misspelt=(Speller(declared), name), advice=advice)
             elif fault := self._fault(name, text):
                 yield Finding(path, f"{start}, which {fault}")
         if not self.document.lacks(*at, "params"):

@@ -1,4 +1,4 @@
-"""Can a workflow that starts by itself, on a schedule or continuously, do so?"""
+"""Checks workflows that run with nobody there: on a schedule, or continuously."""
 
 from collections.abc import Iterator
 

@@ -24,14 +24,14 @@ class Document:
     """The parts that could not be read. If there are any, `definition` has stand-ins for them,
     and serves only to check the rest."""
     origins: Mapping[Path, Origin] = field(default_factory=dict, compare=False)
-    """Of the keys that a values file has set."""
+    """Where each key that a values file has set was written."""
 
     def lacks(self, *path: str | int) -> bool:
-        """Is this place, or one that holds it, a gap?"""
+        """Whether this place, or one that holds it, could not be read."""
         return bool(self.gaps) and any(path[:size] in self.gaps for size in range(len(path) + 1))
 
     def has_gaps_in(self, *path: str | int) -> bool:
-        """Is this place, or any part of it, a gap?"""
+        """Whether this place, or any part of it, could not be read."""
         return self.lacks(*path) or any(gap[: len(path)] == path for gap in self.gaps)
 
     def origin_of(self, path: Path) -> Origin | None:

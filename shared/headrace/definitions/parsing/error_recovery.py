@@ -1,4 +1,4 @@
-"""What can be understood of a definition with mistakes, so that the rest can still be checked?"""
+"""Keeps what is valid in a definition with mistakes, so that the rest can still be checked."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from headrace.definitions.spelling import nearest_keyword
 
 STAND_IN = "_"
 STAND_IN_JOBS = [{"name": STAND_IN, "type": "bash"}]
-# In these lists, a mistake leaves the other items, and the rest of its own, to be judged.
+# In these lists, a mistake leaves the other items, and the rest of its own, to be checked.
 LISTED: dict[str, type[Model]] = {"schedules": Schedule, "events": EventTrigger, "alerts": Alert}
 
 M = TypeVar("M", bound=Model)
@@ -76,13 +76,13 @@ class ErrorRecovery:
         if len(jobs) > MOST_JOBS or key != "jobs":
             self.gaps.add(("jobs",))
             return workflow
-        salvaged = []
+        recovered = []
         for index, job in enumerate(jobs):
-            salvaged.append(self._job(job, ("jobs", index)))
+            recovered.append(self._job(job, ("jobs", index)))
             if len(self.mistakes) > MOST_PROBLEMS:
                 self.gaps.add(("jobs",))
                 break
-        return workflow.model_copy(update={"jobs": salvaged})
+        return workflow.model_copy(update={"jobs": recovered})
 
     def _job(self, data: object, path: Path) -> Job:
         if not isinstance(data, dict):
@@ -94,7 +94,7 @@ class ErrorRecovery:
             return self._model(
                 model, {**_without_misspelt(data, "type", model), "type": name}, path
             )
-        # Without its type, only the keys that every job has can be judged.
+        # Without its type, only the keys that every job has can be checked.
         common = {key: value for key, value in data.items() if key in keys_of(Job)}
         self.gaps.add((*path, "type"))
         return self._model(Job, {**common, "type": STAND_IN}, path)
@@ -111,7 +111,7 @@ class ErrorRecovery:
             return given
         meant = nearest_keyword(given, known) if isinstance(given, str) else None
         self.mistakes.append(FieldError((*path, written), "tag", {"known": known, "meant": meant}))
-        # spark_sql is near to sql, but its keys are not to be judged as those of sql.
+        # spark_sql is near to sql, but its keys are not to be checked as those of sql.
         return meant if meant and (not path or abs(len(meant) - len(str(given))) < 2) else None
 
     def _model(self, model: type[M], data: dict[str, Any], path: Path) -> M:
@@ -127,9 +127,9 @@ class ErrorRecovery:
             if isinstance(data.get("params"), dict):
                 data["params"] = dict(data["params"])
             for mistake in mistakes:
-                self._mend(model, data, path, mistake)
+                self._leave_out(model, data, path, mistake)
 
-    def _mend(
+    def _leave_out(
         self, model: type[Model], data: dict[str, Any], at: Path, mistake: FieldError
     ) -> None:
         key = str(mistake.path[0])

@@ -1,4 +1,4 @@
-"""Which definitions does a file hold, and what is wrong with the way they are written?"""
+"""Loads the definitions in a file, with the mistakes in how they are written."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -51,21 +51,21 @@ def load_one(
 def _load(found: Read) -> Loaded:
     documents, problems = [], found.problems
     for root, whole in found.roots:
-        if whole and (document := _flawless(root, found.file)):
+        if whole and (document := _valid_document(root, found.file)):
             documents.append(document)
             continue
         if len(problems) > MOST_PROBLEMS:
             return Loaded([], first_problems(problems))
-        salvage = ErrorRecovery()
-        if definition := salvage.definition(root.data):
-            gaps = frozenset(salvage.gaps if whole else [()])
+        recovery = ErrorRecovery()
+        if definition := recovery.definition(root.data):
+            gaps = frozenset(recovery.gaps if whole else [()])
             documents.append(Document(definition, found.file, root.line, root, gaps))
         if whole:
-            problems += islice(_problems(salvage, root, found.file), MOST_PROBLEMS + 1)
+            problems += islice(_problems(recovery, root, found.file), MOST_PROBLEMS + 1)
     return Loaded(documents, first_problems(problems))
 
 
-def _flawless(root: TreeNode, file: str) -> Document | None:
+def _valid_document(root: TreeNode, file: str) -> Document | None:
     kind = root.data.get("kind") if isinstance(root.data, dict) else None
     if not isinstance(kind, str) or kind not in KINDS:
         return None
@@ -75,7 +75,7 @@ def _flawless(root: TreeNode, file: str) -> Document | None:
         return None
 
 
-def _problems(salvage: ErrorRecovery, root: TreeNode, file: str) -> Iterator[Problem]:
-    for mistake in salvage.mistakes:
+def _problems(recovery: ErrorRecovery, root: TreeNode, file: str) -> Iterator[Problem]:
+    for mistake in recovery.mistakes:
         message = describe(mistake, root.data)
         yield Problem(file, root.line_of(mistake.path), message, path=mistake.path)

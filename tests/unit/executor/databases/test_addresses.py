@@ -2,9 +2,9 @@
 
 import pytest
 
-from headrace.definitions.fields import Language
+from headrace.definitions.fields import SEALED_PREFIX, Language
 from headrace.definitions.kinds.connection import Connection
-from headrace.portability.inline_secrets import SEALED_PREFIX, seal
+from headrace.portability.inline_secrets import seal
 from headrace.templates.pieces import Value
 from headrace.templates.quoting.assembly import join
 from headrace.templates.scanner import scan
