@@ -1,4 +1,4 @@
-"""Writes the JSON Schema, and the reference's tables of keys and settings, from the models.
+"""Writes the JSON Schema, the reference's tables and the chart's job types, from the models.
 
 Run it after changing a model or a setting: python docs/generate.py
 """
@@ -32,6 +32,8 @@ from headrace.service import settings
 
 DOCS = Path(__file__).parent
 SECTION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+CHART_SCHEMA = DOCS.parent / "deploy/helm/headrace/values.schema.json"
+CHART_TYPES = re.compile(r'("types": \{.*?"enum": )\[.*?\]', re.DOTALL)
 PAGES = ("definitions.md", "job-keys.md", "settings.md")
 PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults)
 JOB_PARTS = (Job, Retry, Poll, Attachment, Source, Target, ColumnMapping, Incremental, Size)
@@ -94,7 +96,13 @@ def generated() -> dict[Path, str]:
         page: SECTION.sub(lambda m: m[1] + section(m[2]) + m[3], page.read_text(encoding="utf-8"))
         for page in (DOCS / "reference" / name for name in PAGES)
     }
-    return pages | {DOCS / "headrace.schema.json": json.dumps(json_schema(), indent=1) + "\n"}
+    schema = json.dumps(json_schema(), indent=1) + "\n"
+    return pages | {DOCS / "headrace.schema.json": schema, CHART_SCHEMA: chart_schema()}
+
+
+def chart_schema() -> str:
+    types = json.dumps(sorted(name for name, model in JOB_TYPES.items() if model.has_runner))
+    return CHART_TYPES.sub(lambda found: found[1] + types, CHART_SCHEMA.read_text("utf-8"))
 
 
 def settings_table() -> str:

@@ -1,6 +1,5 @@
-"""Every list of job types agrees with the models. Each failure says what a new type still needs."""
+"""The lists of job types agree with the models. A failure says what a new type still needs."""
 
-import json
 from importlib.util import find_spec
 from typing import Annotated, Literal
 
@@ -13,10 +12,8 @@ from headrace.definitions.jobs.job import Job
 from headrace.definitions.uses import Use
 from headrace_executor.jobs import TYPES
 from tests.integration.jobs.test_conformance import MAKERS
-from tests.support.manual import DOCS
 
 WITH_RUNNER = sorted(name for name, model in JOB_TYPES.items() if model.has_runner)
-CHART_SCHEMA = "deploy/helm/headrace/values.schema.json"
 
 
 def test_executors_take_the_types_that_have_a_runner():
@@ -27,12 +24,6 @@ def test_executors_take_the_types_that_have_a_runner():
 def test_a_type_has_a_runner_and_cases_of_conformance(name):
     assert find_spec(f"headrace_executor.jobs.{name}"), f"Write headrace_executor/jobs/{name}.py"
     assert name in MAKERS, "Add its cases to MAKERS, in tests/integration/jobs/test_conformance.py"
-
-
-def test_the_chart_accepts_every_type():
-    schema = json.loads((DOCS.parent / CHART_SCHEMA).read_text())
-    listed = schema["definitions"]["executors"]["properties"]["types"]["items"]["enum"]
-    assert listed == WITH_RUNNER, "Run docs/generate.py"
 
 
 def test_a_new_model_uses_what_its_marked_fields_name():
