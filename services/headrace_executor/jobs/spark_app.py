@@ -8,6 +8,7 @@ from headrace.definitions.jobs.spark_app import SparkAppJob
 from headrace.definitions.kinds.cluster import Cluster
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context, Result
+from headrace_executor.runtime.file_fetcher import fetch_file, fetch_files
 from headrace_executor.spark.application import Application
 from headrace_executor.spark.job_keys import conf_of, hive_of
 from headrace_executor.spark.launch import entries_of, launch
@@ -19,13 +20,13 @@ MANIFEST = "META-INF/MANIFEST.MF"
 async def prepare(context: Context, folder: Path) -> Application:
     written = context.job(SparkAppJob)
     job = context.rendered(written)
-    program = await context.fetch_file(job.program, folder, for_java=True)
+    program = await fetch_file(context, job.program, folder, for_java=True)
     application = Application(
         program,
         args=job.args,
         name=job.app_name,
-        jars=await context.fetch_files(job.dependencies, folder, for_java=True),
-        modules=await context.fetch_files(job.modules, folder, for_java=True),
+        jars=await fetch_files(context, job.dependencies, folder, for_java=True),
+        modules=await fetch_files(context, job.modules, folder, for_java=True),
         size=job.size,
         conf=conf_of(context, written),
         hive=hive_of(context, written),

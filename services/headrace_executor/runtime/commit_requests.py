@@ -2,18 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from headrace.broker.messages import CommitRequest, Outcome
 from headrace.runs.states import Committed
 from headrace.service.cancellation import is_cancelling
 from headrace_executor.errors import CommitRefused
 
-if TYPE_CHECKING:
-    from headrace_executor.runtime.context import Result
-
 SECONDS_TO_FINISH = 2.0
 
+R = TypeVar("R")
 Commit = Callable[[], Coroutine[Any, Any, object]]
 
 
@@ -25,12 +23,14 @@ class PreparedCommit(NamedTuple):
     carry_out: Commit
 
 
-class Commits:
+class Commits(Generic[R]):
+    """`R` is what a runner returns."""
+
     def __init__(
         self,
         attempt: int,
         report_due: asyncio.Event,
-        outcome_of: Callable[["Result"], Awaitable[Outcome]],
+        outcome_of: Callable[[R], Awaitable[Outcome]],
     ) -> None:
         self.committed: Committed | None = None
         """None also while only the database can tell."""
@@ -42,7 +42,7 @@ class Commits:
         self._outcome_of = outcome_of
         self._allowed = asyncio.Event()
 
-    async def commit_once(self, commit: PreparedCommit, result: "Result") -> None:
+    async def commit_once(self, commit: PreparedCommit, result: R) -> None:
         """Asks, and commits. `result` is the attempt's if the commit happens."""
         outcome = await self.ask(commit.connection, commit.proof, result)
         before, self.committed = self.committed, None
@@ -56,7 +56,7 @@ class Commits:
         self.outcome = outcome
 
     async def ask(
-        self, connection: str, proof: dict[str, str] | str, result: "Result | None" = None
+        self, connection: str, proof: dict[str, str] | str, result: R | None = None
     ) -> Outcome | None:
         """Returns once it may commit; an attempt that may not is stopped instead.
 

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -25,7 +24,6 @@ from headrace_executor.processes.lifecycle import Processes
 from headrace_executor.processes.standby_bash import Standby
 from headrace_executor.runtime.api_client import Api, ApiError
 from headrace_executor.runtime.commit_requests import Commits
-from headrace_executor.runtime.file_fetcher import Fetcher
 from headrace_executor.runtime.handover import Handover
 from headrace_executor.runtime.log_shipper import Shipper
 
@@ -79,7 +77,7 @@ class Context:
         logs: Shipper,
         api: Api,
         unwanted: asyncio.Event,
-        commits: Commits,
+        commits: Commits[Result],
     ) -> None:
         self.action = grant.action
         self.retried = grant.retried
@@ -92,10 +90,11 @@ class Context:
         self.handover = Handover(api, grant)
         self.announce = partial(api.put_address, grant)
         self.waits_for = partial(api.put_wait, grant)
+        self.pin_files = partial(api.pin_files, grant)
+        self.read_file = partial(api.read_file, grant)
         self.watched: set[str] = set()
         """The connections on which someone looks out for its locks."""
         self.commits = commits
-        self._fetcher = Fetcher(self, api, grant)
         self._unwanted = unwanted
         masked = (given.text for given in work.scope.params.input.values() if given.masked)
         self._own_secrets = [*work.scope.secrets.values(), *masked]
@@ -176,15 +175,6 @@ class Context:
                 yield
             finally:
                 ending.cancel()
-
-    async def fetch_file(self, name: str, folder: Path, *, for_java: bool = False) -> Path:
-        """An uploaded file or an s3:// path, as a field that names files gave it."""
-        return await self._fetcher.one(name, folder, for_java)
-
-    async def fetch_files(
-        self, names: list[str], folder: Path, *, for_java: bool = False
-    ) -> list[Path]:
-        return await self._fetcher.all(names, folder, for_java)
 
 
 def read(model: type[M], data: object, noun: str) -> M:

@@ -11,111 +11,113 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from headrace.broker.messages import Assignment, PinnedFile
+from headrace.broker.messages import PinnedFile
 from headrace.definitions.kinds.file import NAMING, S3, composed, is_file_name, is_s3_path, s3_root
 from headrace.definitions.name_characters import LETTERS
 from headrace_executor.errors import JobError
-from headrace_executor.runtime.api_client import Api
 from headrace_executor.runtime.connection_urls import login
+from headrace_executor.runtime.context import Context
 
 if TYPE_CHECKING:
-    from headrace_executor.runtime.context import Context
     from headrace_executor.runtime.s3 import Bucket
 
 FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 NOT_PLAIN = re.compile(rf"[^{LETTERS}.-]")
 
 
-class Fetcher:
-    def __init__(self, context: "Context", api: Api, grant: Assignment) -> None:
-        self._context = context
-        self._api = api
-        self._grant = grant
+async def fetch_file(context: Context, name: str, folder: Path, *, for_java: bool = False) -> Path:
+    """An uploaded file or an s3:// path, as a field that names files gave it."""
+    if name.startswith(S3):
+        return await _from_bucket(context, name, folder, for_java)
+    first, *_ = await _pinned(context, name)
+    if composed(first.name) != composed(name):
+        raise JobError(f'"{name}" is a group. Name one of its files, such as "{first.name}"')
+    return await _from_api(context, first, name, folder, for_java)
 
-    async def one(self, name: str, folder: Path, for_java: bool) -> Path:
+
+async def fetch_files(
+    context: Context, names: Iterable[str], folder: Path, *, for_java: bool = False
+) -> list[Path]:
+    """A group gives its files."""
+    uploaded: dict[str, PinnedFile] = {}
+    objects = []
+    for name in dict.fromkeys(names):
         if name.startswith(S3):
-            return await self._from_bucket(name, folder, for_java)
-        first, *_ = await self._pinned(name)
-        if composed(first.name) != composed(name):
-            raise JobError(f'"{name}" is a group. Name one of its files, such as "{first.name}"')
-        return await self._from_api(first, name, folder, for_java)
+            objects.append(await _from_bucket(context, name, folder, for_java))
+        else:
+            uploaded |= {as_asked(name, file): file for file in await _pinned(context, name)}
+    return objects + [
+        await _from_api(context, file, name, folder, for_java) for name, file in uploaded.items()
+    ]
 
-    async def all(self, names: Iterable[str], folder: Path, for_java: bool) -> list[Path]:
-        """A group gives its files."""
-        uploaded: dict[str, PinnedFile] = {}
-        objects = []
-        for name in dict.fromkeys(names):
-            if name.startswith(S3):
-                objects.append(await self._from_bucket(name, folder, for_java))
-            else:
-                uploaded |= {as_asked(name, file): file for file in await self._pinned(name)}
-        return objects + [
-            await self._from_api(file, name, folder, for_java) for name, file in uploaded.items()
-        ]
 
-    async def _pinned(self, name: str) -> list[PinnedFile]:
-        if not is_file_name(name):
-            raise JobError(f'"{name[:200]}" is no file\'s name. A name is {NAMING}')
-        if not (found := await self._api.pin_files(self._grant, name)):
-            raise JobError(f'there is no file "{name}". Upload it with `headrace file put`')
-        return found
+async def _pinned(context: Context, name: str) -> list[PinnedFile]:
+    if not is_file_name(name):
+        raise JobError(f'"{name[:200]}" is no file\'s name. A name is {NAMING}')
+    if not (found := await context.pin_files(name)):
+        raise JobError(f'there is no file "{name}". Upload it with `headrace file put`')
+    return found
 
-    async def _from_api(self, pinned: PinnedFile, name: str, folder: Path, for_java: bool) -> Path:
-        name = plain(name) if for_java else name
-        with self._created(folder, name) as file:
-            sha256 = await self._api.read_file(self._grant, pinned, partial(fill, file))
-            size = file.tell()
-        if sha256 != pinned.sha256:
-            raise JobError(f'the file store holds other bytes for "{pinned.name}" than it was sent')
-        self._context.submit_log.say(
-            f"Read the file {pinned.name}, version {pinned.version} ({size:,} bytes)."
-        )
-        return folder / name
 
-    async def _from_bucket(self, path: str, folder: Path, for_java: bool) -> Path:
-        if not is_s3_path(path):
-            raise JobError(f'"{path[:200]}" is not s3://BUCKET/KEY, with no empty part, . or ..')
-        bucket = path.removeprefix(S3).partition("/")[0]
-        source = await open_bucket(self._context, self._connection_for(path, bucket), bucket)
-        name = path.rpartition("/")[2]
-        name = plain(name) if for_java else name
-        with self._created(folder, name) as file:
-            await fill(file, source.read(path))
-            self._context.submit_log.say(f"Read {path} ({file.tell():,} bytes).")
-        return folder / name
+async def _from_api(
+    context: Context, pinned: PinnedFile, name: str, folder: Path, for_java: bool
+) -> Path:
+    name = plain(name) if for_java else name
+    with _created(context, folder, name) as file:
+        sha256 = await context.read_file(pinned, partial(fill, file))
+        size = file.tell()
+    if sha256 != pinned.sha256:
+        raise JobError(f'the file store holds other bytes for "{pinned.name}" than it was sent')
+    context.submit_log.say(
+        f"Read the file {pinned.name}, version {pinned.version} ({size:,} bytes)."
+    )
+    return folder / name
 
-    def _connection_for(self, path: str, bucket: str) -> str:
-        """The agency if it covers the path, else the narrowest that does, else the agency."""
-        work = self._context.work
-        if work.agency and path.startswith(s3_root(work.connections[work.agency]["url"])):
-            return work.agency
-        covering = [
-            root for root in work.connections if root.startswith(S3) and path.startswith(root)
-        ]
-        if not (name := max(covering, key=len, default=work.agency)):
-            raise JobError(f"no connection covers {path}. Add one with the url {S3}{bucket}")
-        return name
 
-    @contextmanager
-    def _created(self, folder: Path, name: str) -> Iterator[IO[bytes]]:
-        """The folder is the jobs' user's and we may be root, so no link in it is followed."""
-        user, (group, _, base) = self._context.machine.processes.user, name.rpartition("/")
-        try:
-            with ExitStack() as opened:
-                opened.callback(os.close, parent := os.open(folder, FOLDER))
-                if group:
-                    with suppress(FileExistsError):
-                        os.mkdir(group, 0o700, dir_fd=parent)
-                    opened.callback(os.close, parent := os.open(group, FOLDER, dir_fd=parent))
-                    user.give(parent)
-                opener = partial(os.open, mode=0o700, dir_fd=parent)
-                with open(base, "xb", opener=opener) as file:
-                    user.give(file.fileno())
-                    yield file
-        except (FileExistsError, NotADirectoryError):
-            raise JobError(f'two of the job\'s files would be called "{group or name}"') from None
-        except OSError as error:
-            raise JobError(f'cannot write the file "{name}": {error.strerror}') from None
+async def _from_bucket(context: Context, path: str, folder: Path, for_java: bool) -> Path:
+    if not is_s3_path(path):
+        raise JobError(f'"{path[:200]}" is not s3://BUCKET/KEY, with no empty part, . or ..')
+    bucket = path.removeprefix(S3).partition("/")[0]
+    source = await open_bucket(context, _connection_for(context, path, bucket), bucket)
+    name = path.rpartition("/")[2]
+    name = plain(name) if for_java else name
+    with _created(context, folder, name) as file:
+        await fill(file, source.read(path))
+        context.submit_log.say(f"Read {path} ({file.tell():,} bytes).")
+    return folder / name
+
+
+def _connection_for(context: Context, path: str, bucket: str) -> str:
+    """The agency if it covers the path, else the narrowest that does, else the agency."""
+    work = context.work
+    if work.agency and path.startswith(s3_root(work.connections[work.agency]["url"])):
+        return work.agency
+    covering = [root for root in work.connections if root.startswith(S3) and path.startswith(root)]
+    if not (name := max(covering, key=len, default=work.agency)):
+        raise JobError(f"no connection covers {path}. Add one with the url {S3}{bucket}")
+    return name
+
+
+@contextmanager
+def _created(context: Context, folder: Path, name: str) -> Iterator[IO[bytes]]:
+    """The folder is the jobs' user's and we may be root, so no link in it is followed."""
+    user, (group, _, base) = context.machine.processes.user, name.rpartition("/")
+    try:
+        with ExitStack() as opened:
+            opened.callback(os.close, parent := os.open(folder, FOLDER))
+            if group:
+                with suppress(FileExistsError):
+                    os.mkdir(group, 0o700, dir_fd=parent)
+                opened.callback(os.close, parent := os.open(group, FOLDER, dir_fd=parent))
+                user.give(parent)
+            opener = partial(os.open, mode=0o700, dir_fd=parent)
+            with open(base, "xb", opener=opener) as file:
+                user.give(file.fileno())
+                yield file
+    except (FileExistsError, NotADirectoryError):
+        raise JobError(f'two of the job\'s files would be called "{group or name}"') from None
+    except OSError as error:
+        raise JobError(f'cannot write the file "{name}": {error.strerror}') from None
 
 
 def as_asked(name: str, file: PinnedFile) -> str:
@@ -134,7 +136,7 @@ def plain(name: str) -> str:
     return "/".join(map(plain_part, name.split("/")))
 
 
-async def open_bucket(context: "Context", connection_name: str, name: str = "") -> "Bucket":
+async def open_bucket(context: Context, connection_name: str, name: str = "") -> "Bucket":
     connection = context.connection(connection_name)
     context.masker.add([login(connection)[1]])
     buckets = await asyncio.to_thread(importlib.import_module, "headrace_executor.runtime.s3")

@@ -18,6 +18,7 @@ from headrace_executor.processes.pipes import Reader
 from headrace_executor.processes.standby_bash import SCRIPT
 from headrace_executor.runtime.connection_urls import full_url, login
 from headrace_executor.runtime.context import Context, Result
+from headrace_executor.runtime.file_fetcher import fetch_files
 from headrace_executor.scripts.agency import agency_of
 from headrace_executor.scripts.secret_arguments import as_variables, bash_opening, python_options
 from headrace_executor.scripts.strict_bash import StrictBash, with_last_line_ended
@@ -104,7 +105,7 @@ class Script:
         context, job, processes = self._context, self.job, self._context.machine.processes
         async with processes.workplaces.holding(file, job.script or "") as folder:
             if job.files:
-                await context.fetch_files(job.files, folder)
+                await fetch_files(context, job.files, folder)
             argv = [*interpreter, *self._options, file, *job.args]
             given = (context.retried, self.env, job.stdin)
             return await processes.run(

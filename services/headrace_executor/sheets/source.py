@@ -18,6 +18,7 @@ from headrace_executor.processes.lifecycle import Command
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Deliver, Pair, Plan
 from headrace_executor.runtime.context import Context
+from headrace_executor.runtime.file_fetcher import fetch_file
 from headrace_executor.scripts.script import failure
 from headrace_executor.sheets.cells import place
 from headrace_executor.sheets.frames import Frames
@@ -162,7 +163,7 @@ async def open_source(
     """With its columns known, and with that many rows of each in `samples`."""
     workplaces = context.machine.processes.workplaces
     async with workplaces.holding("~excel", "") as folder:
-        path = await context.fetch_file(name, folder)
+        path = await fetch_file(context, name, folder)
         # It has no name, so that no job can put a link to another file in its place.
         with tempfile.TemporaryFile(dir=workplaces.root) as rows:
             source = SheetSource(context, name, folder, options, rows)

@@ -11,6 +11,7 @@ from headrace_executor.processes.lifecycle import Exit
 from headrace_executor.processes.pipes import Reader
 from headrace_executor.python_env.index_logins import wanted_by
 from headrace_executor.runtime.context import Context
+from headrace_executor.runtime.file_fetcher import fetch_files
 from headrace_executor.ssh.connection import Link
 from headrace_executor.ssh.keeper import Keeper, Stream
 from headrace_executor.ssh.start_script import launch_text
@@ -59,7 +60,7 @@ class NodeScript:
             texts = {"launch": launch, "stdin": job.stdin or "", f"work/{file}": job.script or ""}
             for name, text in texts.items():
                 (folder / name).write_text(text, encoding="utf-8")
-            await self._context.fetch_files(job.files, folder / "work")
+            await fetch_files(self._context, job.files, folder / "work")
             await self._keeper.upload(folder)
 
     async def _to_its_end(self) -> Exit:

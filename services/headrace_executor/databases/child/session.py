@@ -33,6 +33,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.output.result_columns import Column, Kind, Row
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.runtime.context import Context
+from headrace_executor.runtime.file_fetcher import fetch_file
 from headrace_executor.sql_analysis.effects import may_hide_a_function
 from headrace_executor.sql_analysis.statements import Statement
 from headrace_executor.waits import uninterrupted
@@ -217,7 +218,7 @@ async def connect_child(context: Context, address: Address) -> ChildSession:
         await cleanup.enter_async_context(context.workspace_turn(joins=True))  # a poll has none yet
         folder = await cleanup.enter_async_context(workplaces.holding("session", context.work.name))
         jar = address.driver and str(
-            await context.fetch_file(address.driver, folder, for_java=True)
+            await fetch_file(context, address.driver, folder, for_java=True)
         )
         child = Child(context.run_log.say, LockWait(context, address.connection))
         await child.start(context, address, folder)

@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from headrace.definitions.kinds.function import Function
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context
+from headrace_executor.runtime.file_fetcher import fetch_files
 
 CODE = "headrace_executor.spark.driver.sql"
 
@@ -29,6 +30,6 @@ async def fetch_functions(
         if (other := seen.setdefault(function.name.lower(), function.name)) != function.name:
             raise JobError(f'to Spark, the functions "{other}" and "{function.name}" are one name')
     files = [*(each.file for each in functions), *dependencies]
-    jars = await context.fetch_files(files, folder, for_java=True)
+    jars = await fetch_files(context, files, folder, for_java=True)
     keys = {"name", "class_", "file", "type", "returns"}
     return Functions(jars, [each.model_dump(include=keys, by_alias=True) for each in functions])
