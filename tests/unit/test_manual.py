@@ -2,7 +2,8 @@
 
 A YAML block with a line `kind: …` is validated whole, together with the other such blocks of its
 page. Any other is a list of jobs, or some keys of a job or a definition, unless the line
-`<!-- not a definition -->` stands above it.
+`<!-- not a definition -->` stands above it. The JSON Schema must accept the whole blocks, the jobs
+and the files in examples/ too, or an editor would underline them.
 """
 
 import re
@@ -20,12 +21,16 @@ from headrace.definitions.kinds.registry import KINDS
 from headrace.definitions.parsing.file_reader import read
 from headrace.definitions.parsing.loader import load
 from headrace_cli.main import SUMMARIES, Commands
-from tests.support.manual import DOCS, PAGES, blocks, name_of
+from tests.support.json_schema import schema_problems
+from tests.support.manual import DOCS, PAGES, ROOT, blocks, name_of
 
 OTHER_YAML = "<!-- not a definition -->"
 # Its workflow has a mistake on purpose. tests/integration/cli/test_examples.py runs it.
 TUTORIAL = DOCS / "start/tutorial.md"
 MODELS = [*KINDS.values(), *JOB_TYPES.values()]
+EXAMPLES = sorted(ROOT.glob("examples/**/*.yaml"))
+KIND = re.compile(r"(?m)^kind:")
+JOBS = re.compile(r"(#.*\n)*- ")
 ASSIGNMENT = re.compile(r"\w+=")
 SEPARATORS = ("|", "||", "&", "&&", ";", "<", ">", ">>")
 
@@ -36,7 +41,7 @@ def yaml_of(page, *, whole):
         for block in blocks(page)
         if block.language == "yaml"
         and block.before != OTHER_YAML
-        and bool(re.search(r"(?m)^kind:", block.text)) is whole
+        and bool(KIND.search(block.text)) is whole
     ]
 
 
@@ -48,10 +53,19 @@ def problems_of_definitions(page):
     return [str(problem) for problem in [*(p for each in loaded for p in each.problems), *found]]
 
 
+def problems_under_the_schema(page):
+    for block in [*yaml_of(page, whole=True), *yaml_of(page, whole=False)]:
+        text = block.text
+        if JOBS.match(text):
+            text = f"kind: Workflow\nname: a\njobs:\n{text}"
+        if KIND.search(text):
+            yield from (f"{page.name}:{block.line}: {problem}" for problem in schema_problems(text))
+
+
 def problems_of_fragments(page):
     for block in yaml_of(page, whole=False):
         text = block.text
-        found = read(f"jobs:\n{text}" if re.search(r"(?m)\A(#.*\n)*- ", text) else text, page.name)
+        found = read(f"jobs:\n{text}" if JOBS.match(text) else text, page.name)
         problems = [problem.message for problem in found.problems]
         for root, _ in found.roots:
             problems += (p for key, value in root.data.items() for p in problems_of_key(key, value))
@@ -136,9 +150,15 @@ def problem_of_command(words):
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_examples_of_a_page_are_accepted(page):
     problems = [*problems_of_fragments(page), *problems_of_commands(page)]
+    problems += problems_under_the_schema(page)
     if page != TUTORIAL:
         problems += problems_of_definitions(page)
     assert not problems, "\n".join(problems)
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=name_of)
+def test_the_json_schema_accepts_an_example(example):
+    assert schema_problems(example.read_text(encoding="utf-8")) == []
 
 
 @pytest.mark.parametrize(
@@ -146,6 +166,7 @@ def test_the_examples_of_a_page_are_accepted(page):
     [
         ("yaml", "kind: Workflow\nname: a\njobs: [{name: b, type: workflow, workflow: c}]", '"c"'),
         ("yaml", "- {name: a, type: bash, scrpt: b}", "scrpt"),
+        ("yaml", "- {name: a, type: sql, sql: b}", "the JSON Schema refuses $.jobs[0]"),
         ("yaml", "retry: {max: many}", "retry.max"),
         ("yaml", "replicas: 2", "no model has this key"),
         ("sh", "headrace trigger sales", "no command trigger"),
@@ -158,5 +179,10 @@ def test_the_examples_of_a_page_are_accepted(page):
 def test_a_wrong_example_is_found(tmp_path, language, text, problem):
     page = tmp_path / "page.md"
     page.write_text(f"```{language}\n{text}\n```\n")
-    checks = (problems_of_definitions, problems_of_fragments, problems_of_commands)
+    checks = (
+        problems_of_definitions,
+        problems_of_fragments,
+        problems_under_the_schema,
+        problems_of_commands,
+    )
     assert problem in "".join(found for each in checks for found in each(page))

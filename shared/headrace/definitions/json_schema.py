@@ -10,6 +10,7 @@ from pydantic_core import core_schema
 from headrace.definitions import fields, times
 from headrace.definitions.jobs import JOB_TYPES, http
 from headrace.definitions.jobs.job import valid_use
+from headrace.definitions.jobs.load import as_mapping
 from headrace.definitions.kinds.registry import KINDS, Definition
 from headrace.definitions.sections.month_days import parse_month_day
 from headrace.definitions.sections.parameters import long_form
@@ -67,6 +68,8 @@ class AsWritten(GenerateJsonSchema):
             return {"anyOf": [found, found["items"]]}
         if function is long_form:
             return {"anyOf": [found, {"type": [*SCALARS, "null"]}]}
+        if function is as_mapping:
+            return {"anyOf": [found, {"type": ["string", "integer"]}]}
         if function in (fields.as_lower, http.as_upper):
             return {"anyOf": [found, _in_any_case(found.get("enum") or [found["const"]])]}
         if function is times.parse_weekday:

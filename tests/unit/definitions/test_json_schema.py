@@ -1,21 +1,17 @@
-import json
-
 import pytest
 from jsonschema import Draft202012Validator
-from ruamel.yaml import YAML
 
 from docs.generate import generated
 from headrace.definitions.json_schema import json_schema
 from headrace.definitions.parsing.loader import load
+from tests.support.json_schema import schema_problems
 from tests.unit.definitions.samples import EVERYTHING, job, scheduled
 
-VALIDATOR = Draft202012Validator(json_schema())
+LOAD = "source: {connection: a, table: b}\ntarget: {connection: a, table: c}\n"
 
 
 def schema_accepts(text):
-    # To editors, which read YAML 1.2's core schema, a date is text.
-    documents = json.dumps(list(YAML(typ="safe", pure=True).load_all(text)), default=str)
-    return all(map(VALIDATOR.is_valid, json.loads(documents)))
+    return not schema_problems(text)
 
 
 def test_the_schema_is_a_valid_one():
@@ -36,6 +32,9 @@ def test_the_schema_is_a_valid_one():
         (scheduled("{cron: '@daily', expires: 2027/01/04}"), True),
         (job("workflow: a\noffset: -1d", "wait"), True),
         (job("notifier: a\nattach: [{job: b, format: CSV}]", "notify"), True),
+        (job(LOAD + "columns: [id, 2027, {from: a, to: b}]", "sync"), True),
+        (job(LOAD + "columns: [[id]]", "sync"), False),
+        (job("notifier: a\nattach: [b]", "notify"), False),
         (scheduled("{start: 2027-01-04}"), False),
         (scheduled("{frequency: monthly, days: [32]}"), False),
         (scheduled("{frequency: weekly, weekdays: [1]}"), False),
