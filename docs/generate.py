@@ -59,20 +59,25 @@ OTHER_SETTINGS = [
         "URL",
         "command",
         "",
-        "The api, such as `https://headrace.example.com`. "
-        "Default: that of `headrace login`, else the local stack's.",
+        "The address of the Headrace to talk to, such as `https://headrace.example.com`. "
+        "[Without it](command.md#which-headrace-it-talks-to), the command uses the server that "
+        "you signed in to with `headrace login`, or else the one that `headrace up` runs here.",
     ),
     (
         "TOKEN",
         "command",
         "",
-        "Default: that of `headrace login`, else the local stack's. Neither goes to another api.",
+        "The [token](../operate/security.md#tokens) that the command signs in with. Set "
+        "`HEADRACE_URL` too, or the token goes to the local stack. Without it, the command uses "
+        "the token that `headrace login` or `headrace up` saved, but only for the server that "
+        "issued it.",
     ),
     (
         "WORKSPACE",
         "command",
         "`default`",
-        "The workspace. `-w NAME`, before or after the command, wins.",
+        "The [workspace](../start/glossary.md#workspace) that the command works in. The option "
+        "`-w NAME` overrides it, and may stand before or after the subcommand.",
     ),
     (
         "DATA",
