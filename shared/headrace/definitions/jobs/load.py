@@ -103,7 +103,7 @@ class LoadJob(WithFunctions, Sized, Job):
 
     @property
     def takes_turns(self) -> bool:
-        """With the other loads of its table."""
+        """Whether it must wait for the other loads of its table."""
         return self.deletes or self.mode == "upsert"
 
     @property
@@ -115,11 +115,10 @@ class LoadJob(WithFunctions, Sized, Job):
         """The connection under each of the keys `source` and `target` that has one."""
         return {"target": self.target.connection}
 
-    def connection_names(self) -> list[str]:
-        return list(self.ends.values())
-
     def uses(self) -> list[Use]:
-        return [LOCAL_CLUSTER] * bool(self.spark_cluster and not self.cluster) + super().uses()
+        """The target's connection is last, after the source's."""
+        named = sorted(super().uses(), key=lambda use: use.path[0] == "target")
+        return [LOCAL_CLUSTER, *named] if self.spark_cluster and not self.cluster else named
 
     def implied_uses(self, urls: Iterable[str]) -> list[Use]:
         return [LOCAL_CLUSTER] if not self.spark_cluster and any(map(is_hive, urls)) else []
