@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { describeChange, proposedVersion } from "./rerunVersions";
+import { describeChange, proposedVersion } from "./RerunDialog";
 
 test("a change names what was pinned and what is newest", () => {
   const words = (...[change]: Parameters<typeof describeChange>) =>

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { timeScale } from "./timeScale";
+import { timeScale } from "./Timeline";
 
 test("times are placed in proportion while something goes on", () => {
   expect(
