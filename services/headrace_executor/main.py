@@ -15,8 +15,8 @@ from headrace_executor.attempts.slots import Slots
 from headrace_executor.isolation.landlock import left_open
 from headrace_executor.jobs import TYPES
 from headrace_executor.processes.lifecycle import Processes
-from headrace_executor.processes.standby_bash import Standby
-from headrace_executor.runtime.api_client import Api
+from headrace_executor.processes.standby_bash import StandbyBash
+from headrace_executor.runtime.api_client import ApiClient
 from headrace_executor.runtime.cache import cache_folder, requirements_folder
 from headrace_executor.runtime.cache_pruner import keep_pruning
 from headrace_executor.runtime.context import Machine
@@ -42,9 +42,9 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
     forget_cloud_credentials()
     os.environ.pop("HEADRACE_BROKER_URL", None)  # a job could read it from any child that had it
     asked_to_end = termination()
-    api = Api(settings.url)
+    api = ApiClient(settings.url)
     with Processes(settings) as processes:
-        standby, abi = Standby(processes), processes.sandbox.abi
+        standby, abi = StandbyBash(processes), processes.sandbox.abi
         # A bash that waited while one workspace's jobs ran is not for the next one's.
         processes.turns.changed = standby.dismiss
         machine = Machine(settings, processes, standby)
@@ -57,11 +57,11 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
             log.warning("jobs are not confined, so workspaces take turns", why=why)
         elif gaps := left_open(abi):
             log.info("this kernel confines jobs only in part", a_job_can=gaps)
-        await asyncio.to_thread(processes.workplaces.remove_abandoned)
+        await asyncio.to_thread(processes.work_folders.remove_abandoned)
         async with running(
-            reporter.keep(),
+            reporter.run(),
             slots.lease.watch(),
-            processes.keep(),
+            processes.maintain(),
             keep_pruning(cache_folder(machine), requirements_folder(machine)),
             serve_health_checks("executor", settings.host, settings.port, reporter.not_ready),
         ):

@@ -27,3 +27,20 @@ async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
         with contextlib.suppress(asyncio.CancelledError):
             await asyncio.wait([task])
     return task.result()
+
+
+async def run_together(*works: Coroutine[Any, Any, None]) -> None:
+    """At the first failure the others are cancelled. It returns only when all have ended."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await uninterrupted(all_ended(tasks))
+    for task in sorted(done, key=tasks.index):
+        task.result()
+
+
+async def all_ended(tasks: list[asyncio.Task[T]]) -> None:
+    await asyncio.gather(*tasks, return_exceptions=True)

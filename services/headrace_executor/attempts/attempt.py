@@ -18,19 +18,19 @@ from headrace_executor.errors import Deferred, JobError, JobLost, TryLater
 from headrace_executor.jobs import runner_for
 from headrace_executor.output.masking import Masker
 from headrace_executor.output.results import bounded_error
-from headrace_executor.runtime.api_client import Api, ApiError
-from headrace_executor.runtime.commit_requests import Commits
+from headrace_executor.runtime.api_client import ApiClient, ApiError
+from headrace_executor.runtime.commit_requests import CommitTracker
 from headrace_executor.runtime.context import Context, Machine, Result
 from headrace_executor.runtime.lazy_import import imported
-from headrace_executor.runtime.log_shipper import RIDES_ALONG, Shipper
+from headrace_executor.runtime.log_shipper import LARGEST_INLINE, LogShipper
 
 UPLOAD_AFTER_STOP = 3.0
-SETTLING = "headrace_executor.databases.settlement"
+SETTLEMENT_MODULE = "headrace_executor.databases.settlement"
 
 log = structlog.get_logger()
 
 
-class Stop(Enum):
+class StopReason(Enum):
     """Why an attempt is ended early. The value is the error of one that is lost."""
 
     ASKED = None
@@ -41,29 +41,29 @@ class Stop(Enum):
 class Attempt:
     def __init__(
         self,
-        grant: Assignment,
+        assignment: Assignment,
         machine: Machine,
-        api: Api,
+        api: ApiClient,
         lease: Lease,
         go: asyncio.Event,
         report_due: asyncio.Event,
     ) -> None:
-        self.grant = grant
+        self.assignment = assignment
         self.unwanted = asyncio.Event()
-        self.commits = Commits(grant.attempt, report_due, self._outcome_of)
+        self.commits = CommitTracker(assignment.attempt, report_due, self._outcome_of)
         self._machine = machine
         self._api = api
         self._lease = lease
         self._masker = Masker()
-        self._logs = Shipper(grant, api, self._masker)
+        self._logs = LogShipper(assignment, api, self._masker)
         self._started = time.time()
-        self._stop: Stop | None = None
+        self._stop: StopReason | None = None
         self._job = asyncio.create_task(self._perform(go))
         self._upload: asyncio.Task[None] | None = None
 
-    def stop(self, why: Stop) -> None:
+    def stop(self, why: StopReason) -> None:
         """Cancel the runner, once. It returns when its work is really gone."""
-        if self._stop is not None or (self._job.done() and why is Stop.CUT_OFF):
+        if self._stop is not None or (self._job.done() and why is StopReason.CUT_OFF):
             return
         self._stop = why
         self._job.cancel()
@@ -87,20 +87,20 @@ class Attempt:
 
     async def _perform(self, go: asyncio.Event) -> Outcome:
         await go.wait()
-        grant = self.grant
-        work = grant.work = grant.work or await self._api.work(grant)
+        assignment = self.assignment
+        work = assignment.work = assignment.work or await self._api.work(assignment)
         self._logs.open(work.log_offsets)
         runner: Callable[[Context], Awaitable[Result | Outcome]]
-        if grant.action == "settle":
-            runner = await imported(SETTLING, "settle")
+        if assignment.action == "settle":
+            runner = await imported(SETTLEMENT_MODULE, "settle")
         else:
             runner = await runner_for(str(work.job.get("type")))
         parts = (self._machine, self._masker, self._logs, self._api, self.unwanted, self.commits)
-        context = Context(grant, work, *parts)
+        context = Context(assignment, work, *parts)
         # A container keeps the turn until its queries have run, so they must not wait for the next.
-        is_query = work.container is not None and not grant.slotless
-        turn = context.workspace_turn(joins=is_query, may_idle=grant.slotless)
-        async with turn if grant.action == "start" else contextlib.nullcontext():
+        is_query = work.container is not None and not assignment.slotless
+        turn = context.workspace_turn(joins=is_query, may_idle=assignment.slotless)
+        async with turn if assignment.action == "start" else contextlib.nullcontext():
             self._lease.check()
             if self._stop is not None:
                 raise asyncio.CancelledError
@@ -115,7 +115,7 @@ class Attempt:
         return self.commits.outcome or await self._outcome_of(result)
 
     async def _outcome_of(self, result: Result) -> Outcome:
-        attempt = self.grant.attempt
+        attempt = self.assignment.attempt
         if result.handle is not None:
             return Outcome(
                 attempt=attempt,
@@ -124,10 +124,10 @@ class Attempt:
                 stage=result.stage,
                 retry_after=result.retry_after,
             )
-        if self.grant.action == "cancel":
+        if self.assignment.action == "cancel":
             return Outcome(attempt=attempt, result="stopped")
-        outcome = result.success(self.grant)
-        if result.table is not None and len(result.table) < RIDES_ALONG:
+        outcome = result.success(self.assignment)
+        if result.table is not None and len(result.table) < LARGEST_INLINE:
             outcome.table = Table.model_validate_json(result.table)
         elif result.table is not None:
             await self._upload_table(result.table)
@@ -135,7 +135,7 @@ class Attempt:
 
     async def _upload_table(self, table: bytes) -> None:
         """Through any outage. A stop waits a little for it."""
-        upload = asyncio.create_task(self._api.put_table(self.grant, table))
+        upload = asyncio.create_task(self._api.put_table(self.assignment, table))
         try:
             if self._stop is None:
                 with contextlib.suppress(asyncio.CancelledError):
@@ -150,35 +150,46 @@ class Attempt:
         raise asyncio.CancelledError("its table was not yet stored")
 
     def _failed(self, error: Exception) -> Outcome:
-        if self._stop is Stop.CUT_OFF:
+        if self._stop is StopReason.CUT_OFF:
             return self._stopped(None)
         expected = isinstance(error, JobError | TemplateError | ApiError)
         text = str(error) if expected else f"the executor failed: {type(error).__name__}: {error}"
-        if not (self.grant.work and self.grant.work.job.get("node")):  # whose paths are not ours
+        if not (
+            self.assignment.work and self.assignment.work.job.get("node")
+        ):  # whose paths are not ours
             text = self._machine.processes.explained(text, self._started)
         text = bounded_error(text, self._masker)
         if not expected:
             # Not by `exc_info`, which would print the messages with their secrets.
             trace = self._masker.text("".join(traceback.format_exception(error)))
             log.error(
-                "an attempt met a fault", attempt=self.grant.attempt, error=text, exception=trace
+                "an attempt met a fault",
+                attempt=self.assignment.attempt,
+                error=text,
+                exception=trace,
             )
         if isinstance(error, Deferred):
-            return Outcome(attempt=self.grant.attempt, result="deferred", error=text)
+            return Outcome(attempt=self.assignment.attempt, result="deferred", error=text)
         if isinstance(error, JobLost):
-            return Outcome(attempt=self.grant.attempt, result="lost", error=text, for_good=True)
+            return Outcome(
+                attempt=self.assignment.attempt, result="lost", error=text, for_good=True
+            )
         wait = error.seconds if isinstance(error, TryLater) else 0
-        return Outcome(attempt=self.grant.attempt, result="failed", error=text, retry_after=wait)
+        return Outcome(
+            attempt=self.assignment.attempt, result="failed", error=text, retry_after=wait
+        )
 
     def _stopped(self, caveat: str | None) -> Outcome:
-        attempt = self.grant.attempt
-        if self._stop is Stop.ASKED:
+        attempt = self.assignment.attempt
+        if self._stop is StopReason.ASKED:
             error = bounded_error(caveat, self._masker) if caveat else None
             return Outcome(attempt=attempt, result="stopped", error=error)
-        if self.grant.action in ("poll", "cancel") and self.grant.work is not None:
+        if self.assignment.action in ("poll", "cancel") and self.assignment.work is not None:
             # The work lives elsewhere, and any executor can follow it.
-            return Outcome(attempt=attempt, result="submitted", handle=self.grant.work.handle)
-        return Outcome(attempt=attempt, result="lost", error=(self._stop or Stop.DRAINED).value)
+            return Outcome(attempt=attempt, result="submitted", handle=self.assignment.work.handle)
+        return Outcome(
+            attempt=attempt, result="lost", error=(self._stop or StopReason.DRAINED).value
+        )
 
     async def _upload_logs(self) -> None:
         """Through any outage, unless the attempt is being stopped."""

@@ -12,20 +12,20 @@ from headrace_executor.waits import wait_for
 EXECUTOR_SHARE = 0.7
 GUARD_SHARE = 0.8
 GUARD_SLACK = 0.05
-SIGNS_OF_LIFE = 8
+HEARTBEATS_PER_LEASE = 8
 
 
 class Lease:
     def __init__(
-        self, lapse: Callable[[], None], tell_guard: Callable[[Deadline, float], None]
+        self, on_expiry: Callable[[], None], tell_guard: Callable[[Deadline, float], None]
     ) -> None:
         self.seconds = 60.0
-        self._lapse = lapse
+        self._on_expiry = on_expiry
         self._tell_guard = tell_guard
         self._heard = -math.inf
         self._deadline = math.inf
         self._guard_deadline = math.inf
-        self._nearer = asyncio.Event()
+        self._deadline_moved = asyncio.Event()
 
     def renew(self, sent: float) -> None:
         """A report that was sent at this time has reached the broker."""
@@ -40,7 +40,7 @@ class Lease:
         self._heard = heard
         deadline = heard + EXECUTOR_SHARE * self.seconds
         if deadline < self._deadline:
-            self._nearer.set()
+            self._deadline_moved.set()
         self._deadline = deadline
         for_guard = self._heard + GUARD_SHARE * self.seconds
         if abs(for_guard - self._guard_deadline) > GUARD_SLACK * self.seconds:
@@ -51,12 +51,14 @@ class Lease:
         """Give up now, if it is time: after a freeze, the timer may not be the first to run."""
         if time.monotonic() >= self._deadline:
             self._deadline = math.inf
-            self._lapse()
+            self._on_expiry()
 
     async def watch(self) -> None:
         while True:
-            self._nearer.clear()
+            self._deadline_moved.clear()
             now = time.monotonic()
             self._tell_guard("alive", now + self.seconds)
-            await wait_for(self._nearer, min(self._deadline - now, self.seconds / SIGNS_OF_LIFE))
+            await wait_for(
+                self._deadline_moved, min(self._deadline - now, self.seconds / HEARTBEATS_PER_LEASE)
+            )
             self.check()

@@ -13,7 +13,7 @@ from headrace_executor.attempts.slots import Slots
 log = structlog.get_logger()
 
 
-class Orders:
+class OrderListener:
     """Stops listening only when an order finds it full, so a busy chain pays nothing for it."""
 
     def __init__(self, pool: str, types: list[str], slots: Slots) -> None:
@@ -23,7 +23,7 @@ class Orders:
         self._queues: list[str] = []
         self._channel: RawChannel | None = None
         self._listening_on: RawChannel | None = None
-        self._wanted = True
+        self._should_listen = True
         self._changed = asyncio.Event()
 
     async def subscribe(self, channel: AbstractChannel) -> None:
@@ -34,11 +34,11 @@ class Orders:
         self._changed.set()
 
     def resume(self) -> None:
-        if self._slots.free and not self._wanted:
-            self._wanted = True
+        if self._slots.free and not self._should_listen:
+            self._should_listen = True
             self._changed.set()
 
-    async def keep(self) -> None:
+    async def run(self) -> None:
         while True:
             await self._changed.wait()
             self._changed.clear()
@@ -51,9 +51,9 @@ class Orders:
 
     async def _adjust(self) -> None:
         channel = self._channel
-        if channel is None or self._wanted == (self._listening_on is channel):
+        if channel is None or self._should_listen == (self._listening_on is channel):
             return
-        if self._wanted:
+        if self._should_listen:
             for tag, queue in enumerate(self._queues):
                 await channel.basic_consume(
                     queue, self._receive, no_ack=True, consumer_tag=f"orders-{tag}"
@@ -68,5 +68,5 @@ class Orders:
         if self._slots.free:
             self._slots.report_due.set()
         else:
-            self._wanted = False
+            self._should_listen = False
             self._changed.set()

@@ -17,14 +17,14 @@ from headrace.broker.topology import (
     new_executor_id,
     reports_exchange,
 )
-from headrace_executor.attempts.orders import Orders
+from headrace_executor.attempts.orders import OrderListener
 from headrace_executor.attempts.slots import Slots
-from headrace_executor.runtime.api_client import Api
+from headrace_executor.runtime.api_client import ApiClient
 from headrace_executor.waits import wait_for
 
 LONGEST_HEARTBEAT = 5.0
 LONGEST_REPEAT = 1.0
-LEAVING_PATIENCE = 2.0
+LEAVE_TIMEOUT = 2.0
 ROOM_FOR_OUTCOMES = LARGEST_MESSAGE - 128 * 1024  # the rest is for the list of what is held
 
 log = structlog.get_logger()
@@ -33,35 +33,35 @@ log = structlog.get_logger()
 class Reporter:
     """Sends one report at a time, and repeats it until it is answered."""
 
-    def __init__(self, url: str, pool: str, types: list[str], slots: Slots, api: Api) -> None:
+    def __init__(self, url: str, pool: str, types: list[str], slots: Slots, api: ApiClient) -> None:
         self.executor = new_executor_id(pool)
         self._host = socket.gethostname()
         self._pool = pool
         self._types = types
         self._slots = slots
         self._api = api
-        self._link = BrokerConnection(url, self._subscribe)
-        self._orders = Orders(pool, types, slots)
+        self._broker = BrokerConnection(url, self._subscribe)
+        self._orders = OrderListener(pool, types, slots)
         self._inbox: str | None = None
         self._number = 0
         self._reply: Reply | None = None
-        self._news = asyncio.Event()  # a reply, or a new connection
+        self._reply_or_reconnect = asyncio.Event()  # a reply, or a new connection
         self._answered = False
         self._warned = False  # that reports go unheard, though the broker may take them
         self._leaving = False
         self._left = False
-        self._turned = asyncio.Event()  # a report was answered
+        self._report_answered = asyncio.Event()  # a report was answered
         self._unanswered: list[Outcome] = []
 
     def not_ready(self) -> str | None:
-        if not (self._link.connected and self._inbox):
+        if not (self._broker.connected and self._inbox):
             return "not connected to the broker"
         return None if self._answered else "no supervisor has answered"
 
-    async def keep(self) -> None:
+    async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._link.keep())
-            group.create_task(self._orders.keep())
+            group.create_task(self._broker.keep())
+            group.create_task(self._orders.run())
             while not self._left:
                 await self._report()
                 await wait_for(self._slots.report_due, self._heartbeat)
@@ -70,10 +70,10 @@ class Reporter:
         """Hand over the last outcomes and say goodbye, for as long as someone answers."""
         self._leaving = True
         self._slots.report_due.set()
-        while await wait_for(self._turned, LEAVING_PATIENCE):
+        while await wait_for(self._report_answered, LEAVE_TIMEOUT):
             if self._left:
                 return
-            self._turned.clear()
+            self._report_answered.clear()
         # One more waits in the queue for a supervisor that comes back. It overtakes the one that
         # is unanswered, so it carries that one's outcomes too.
         self._slots.take_back(self._unanswered)
@@ -95,13 +95,13 @@ class Reporter:
         self._slots.lease.renew(first_sent)
         self._unanswered, self._warned = [], False
         self._left = report.leaving
-        self._turned.set()
+        self._report_answered.set()
         if time.monotonic() - first_sent > reply.lease / 2:
             # These may have been judged lost meanwhile. Any that was not is given again.
             self._slots.report_due.set()
         elif not self._leaving:
-            for grant in reply.grants:
-                self._slots.take(grant)
+            for assignment in reply.grants:
+                self._slots.take(assignment)
         for attempt in reply.stops:
             self._slots.stop(attempt)
         for attempt in reply.may_commit:
@@ -137,12 +137,12 @@ class Reporter:
         self._reply = None
         repeat = False
         while self._reply is None:
-            self._news.clear()
+            self._reply_or_reconnect.clear()
             sent = time.monotonic()
             if await self._send(body, confirm=repeat) and repeat and not self._warned:
                 self._slots.lease.renew(sent)
             self._slots.may_start.set()
-            await wait_for(self._news, min(self._heartbeat, LONGEST_REPEAT))
+            await wait_for(self._reply_or_reconnect, min(self._heartbeat, LONGEST_REPEAT))
             self._answered = self._reply is not None
             repeat = True
         return self._reply
@@ -150,7 +150,7 @@ class Reporter:
     async def _send(self, body: bytes, *, confirm: bool) -> bool:
         if self._inbox is None:
             return False
-        return await self._link.ask(
+        return await self._broker.ask(
             reports_exchange(self._pool), body, self._inbox, confirm=confirm
         )
 
@@ -162,7 +162,7 @@ class Reporter:
         await raw.basic_consume(inbox.name, self._receive, no_ack=True)
         await self._orders.subscribe(channel)
         self._inbox = inbox.name
-        self._news.set()
+        self._reply_or_reconnect.set()
         self._slots.report_due.set()
 
     async def _receive(self, message: DeliveredMessage) -> None:
@@ -181,4 +181,4 @@ class Reporter:
             self._slots.report_due.set()
         elif reply.number == self._number and self._reply is None:
             self._reply = reply
-            self._news.set()
+            self._reply_or_reconnect.set()

@@ -8,9 +8,9 @@ from collections.abc import Callable
 import structlog
 
 from headrace.broker.messages import Assignment, CommitRequest, Outcome
-from headrace_executor.attempts.attempt import Attempt, Stop
+from headrace_executor.attempts.attempt import Attempt, StopReason
 from headrace_executor.attempts.lease import Lease
-from headrace_executor.runtime.api_client import Api
+from headrace_executor.runtime.api_client import ApiClient
 from headrace_executor.runtime.context import Machine
 
 REMEMBERED_STARTS = 10_000
@@ -19,7 +19,7 @@ log = structlog.get_logger()
 
 
 class Slots:
-    def __init__(self, size: int, machine: Machine, api: Api) -> None:
+    def __init__(self, size: int, machine: Machine, api: ApiClient) -> None:
         self.size = size
         self.taken = 0
         self.freed: Callable[[str, float], None] = lambda job_type, seconds: None
@@ -41,28 +41,28 @@ class Slots:
     def held(self) -> list[int]:
         return [*self._running, *self._ended]
 
-    def take(self, grant: Assignment) -> None:
-        if grant.attempt in self._running or grant.attempt in self._ended:
+    def take(self, assignment: Assignment) -> None:
+        if assignment.attempt in self._running or assignment.attempt in self._ended:
             return
-        if grant.action == "start":
-            if grant.attempt in self._started:
+        if assignment.action == "start":
+            if assignment.attempt in self._started:
                 error = "it was granted again after its outcome was reported"
-                self._end(Outcome(attempt=grant.attempt, result="lost", error=error))
+                self._end(Outcome(attempt=assignment.attempt, result="lost", error=error))
                 return
-            self._started[grant.attempt] = None
+            self._started[assignment.attempt] = None
             if len(self._started) > REMEMBERED_STARTS:
                 self._started.popitem(last=False)
-            self.taken += not grant.slotless
+            self.taken += not assignment.slotless
         attempt = Attempt(
-            grant, self._machine, self._api, self.lease, self.may_start, self.report_due
+            assignment, self._machine, self._api, self.lease, self.may_start, self.report_due
         )
-        self._running[grant.attempt] = attempt
+        self._running[assignment.attempt] = attempt
         self._tasks.add(task := asyncio.create_task(self._hold(attempt)))
         task.add_done_callback(self._tasks.discard)
 
     def stop(self, attempt: int) -> None:
         if attempt in self._running:
-            self._running[attempt].stop(Stop.ASKED)
+            self._running[attempt].stop(StopReason.ASKED)
         elif attempt not in self._ended:
             self._end(Outcome(attempt=attempt, result="stopped"))
 
@@ -80,15 +80,15 @@ class Slots:
         commits: list[CommitRequest] = []
         asked = (attempt.commits.unanswered for attempt in self._running.values())
         due: list[CommitRequest | Outcome] = [*filter(None, asked), *self._ended.values()]
-        for news in due:
-            room -= len(news.model_dump_json().encode()) + 1
+        for item in due:
+            room -= len(item.model_dump_json().encode()) + 1
             if room < 0 and (outcomes or commits):
                 self.report_due.set()
                 break
-            if isinstance(news, Outcome):
-                outcomes.append(self._ended.pop(news.attempt))
+            if isinstance(item, Outcome):
+                outcomes.append(self._ended.pop(item.attempt))
             else:
-                commits.append(news)
+                commits.append(item)
         return outcomes, commits
 
     def take_back(self, outcomes: list[Outcome]) -> None:
@@ -100,13 +100,13 @@ class Slots:
         self.report_due.set()
         clock = asyncio.get_running_loop().time
         deadline = clock() + grace
-        while clock() < deadline and not all(a.grant.slotless for a in self._running.values()):
+        while clock() < deadline and not all(a.assignment.slotless for a in self._running.values()):
             await asyncio.wait(
                 self._tasks, timeout=deadline - clock(), return_when=asyncio.FIRST_COMPLETED
             )
         while self._tasks:
             for attempt in self._running.values():
-                attempt.stop(Stop.DRAINED)
+                attempt.stop(StopReason.DRAINED)
             await asyncio.wait(self._tasks)
 
     async def _hold(self, attempt: Attempt) -> None:
@@ -115,9 +115,9 @@ class Slots:
         del self._running[outcome.attempt]
         if outcome.result == "deferred":
             self._started.pop(outcome.attempt, None)
-        if attempt.grant.action == "start" and not attempt.grant.slotless:
+        if attempt.assignment.action == "start" and not attempt.assignment.slotless:
             self.taken -= 1
-            if work := attempt.grant.work:
+            if work := attempt.assignment.work:
                 self.freed(str(work.job.get("type")), time.monotonic() - began)
         self._end(outcome)
 
@@ -127,13 +127,13 @@ class Slots:
         self.report_due.set()
 
     def _cut_off(self) -> None:
-        doomed = [
+        retried = [
             attempt
             for attempt in self._running.values()
-            if attempt.grant.retried and attempt.grant.action == "start"
+            if attempt.assignment.retried and attempt.assignment.action == "start"
         ]
-        if doomed:
-            log.warning("cut off: giving up attempts that will be retried", attempts=len(doomed))
+        if retried:
+            log.warning("cut off: giving up attempts that will be retried", attempts=len(retried))
             self._machine.processes.kill_retried()
-        for attempt in doomed:
-            attempt.stop(Stop.CUT_OFF)
+        for attempt in retried:
+            attempt.stop(StopReason.CUT_OFF)

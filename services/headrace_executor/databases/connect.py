@@ -80,17 +80,17 @@ async def connected(
 @contextlib.contextmanager
 def watching_locks(context: Context, address: Address) -> Iterator[None]:
     """Once for all of an attempt's sessions there. A driver of a file tells by itself."""
-    if not is_in_process(address) or address.connection in context.watched:
+    if not is_in_process(address) or address.connection in context.lock_watches:
         yield
         return
-    context.watched.add(address.connection)
+    context.lock_watches.add(address.connection)
     wait = LockWait(context, address.connection)
     watcher = asyncio.create_task(wait.watch(lambda: connected(context, address)))
     try:
         yield
     finally:
         watcher.cancel()
-        context.watched.remove(address.connection)
+        context.lock_watches.remove(address.connection)
 
 
 def is_in_process(address: Address) -> bool:

@@ -9,7 +9,7 @@ from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
-from headrace_executor.runtime.commit_requests import Commit, see_through
+from headrace_executor.runtime.commit_requests import Commit, finish_despite_stop
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.sql_analysis.effects import Effects, first_word, runs_a_procedure
 from headrace_executor.sql_analysis.statements import Statement
@@ -37,7 +37,7 @@ class Unwatched:
     async def commit(self, commit: Commit, result: Result, what: str) -> None:
         """The script's last step."""
         try:
-            await see_through(commit)
+            await finish_despite_stop(commit)
         except DatabaseError as error:
             raise JobError(f"{what}: {error}") from None
 

@@ -5,17 +5,17 @@ import httpx
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.kinds.file import S3
 from headrace_executor.errors import JobError
-from headrace_executor.http.exchange import exchange, place
-from headrace_executor.http.request import Target
+from headrace_executor.http.exchange import exchange, origin_of
+from headrace_executor.http.request import Endpoint
 from headrace_executor.output.results import text_output
 from headrace_executor.runtime.connection_urls import login
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.runtime.file_fetcher import open_bucket
 
-REFUSALS = (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN)
+LOGIN_REFUSED = (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN)
 
 
-async def reach(context: Context) -> Result:
+async def check_connection(context: Context) -> Result:
     job = context.job(HttpJob)
     name = job.connection or ""
     connection = context.connection(name)
@@ -25,11 +25,11 @@ async def reach(context: Context) -> Result:
         server = f"S3 bucket {bucket.name}"
     else:
         context.masker.add([login(connection)[1]])
-        target = Target(job, connection)
-        request = httpx.Request("GET", target.url, headers={"Accept": "*/*"})
-        answer = await exchange(request, target.private, lambda _: False, lambda _: None)
+        endpoint = Endpoint(job, connection)
+        request = httpx.Request("GET", endpoint.url, headers={"Accept": "*/*"})
+        answer = await exchange(request, endpoint.private, lambda _: False, lambda _: None)
         # An API's base address often has no page of its own, so a 404 is an answer too.
-        server = f"{place(target.url)} answered {answer}"
-        if answer.status in REFUSALS or answer.status >= httpx.codes.INTERNAL_SERVER_ERROR:
+        server = f"{origin_of(endpoint.url)} answered {answer}"
+        if answer.status in LOGIN_REFUSED or answer.status >= httpx.codes.INTERNAL_SERVER_ERROR:
             raise JobError(server)
     return Result(text_output(server.encode(), context.masker, whole=True))

@@ -1,26 +1,30 @@
 """One HTTP exchange: its redirects, who may see which headers, and a bounded answer."""
 
 import codecs
+import math
 import os
+import re
 import socket
 import ssl
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 
 import httpx
 
 from headrace.certificates import trusted_certificates
 from headrace.service.cancellation import cancellable
 from headrace_executor.errors import JobError
-from headrace_executor.http.retry_after import asked_wait
 
 LARGEST_BODY = 1024 * 1024
 PADDING = b"\0\r\n\t "  # which some servers send after a compressed body
 MOST_REDIRECTS = 10
 CONNECT_TIMEOUT = 30.0
 GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+SECONDS = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+LONGEST_RETRY_AFTER = 10**9  # far past what is obeyed, and within what a timedelta holds
 PUBLIC_HEADERS = {"User-Agent": "Headrace", "Accept-Encoding": "gzip"}
 
 
@@ -29,7 +33,7 @@ class NetworkError(JobError):
 
 
 @dataclass(frozen=True, slots=True)
-class Private:
+class PrivateHeaders:
     """Headers that only one origin may see."""
 
     origin: httpx.URL
@@ -59,13 +63,13 @@ def same_origin(trusted: httpx.URL, url: httpx.URL) -> bool:
     )
 
 
-def place(url: httpx.URL) -> str:
+def origin_of(url: httpx.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}"
 
 
 async def exchange(
     request: httpx.Request,
-    private: list[Private],
+    private: list[PrivateHeaders],
     expected: Callable[[int], bool],
     say: Callable[[str], None],
 ) -> Answer:
@@ -75,14 +79,14 @@ async def exchange(
 
 async def follow(
     request: httpx.Request,
-    private: list[Private],
+    private: list[PrivateHeaders],
     expected: Callable[[int], bool],
     say: Callable[[str], None],
 ) -> Answer:
     # A client of its own, so that no cookie or connection passes from one job to another.
     async with httpx.AsyncClient(verify=trusted_certificates()) as client:
         for _ in range(MOST_REDIRECTS + 1):
-            dress(request, private)
+            set_headers(request, private)
             try:
                 response = await client.send(request, stream=True)
                 try:
@@ -95,11 +99,11 @@ async def follow(
             except httpx.RequestError as error:
                 raise NetworkError(explain(error, request.url)) from None
             request = redirected(response, response.next_request)
-            say(f"{response.status_code} {response.reason_phrase}: on to {place(request.url)}")
-    raise JobError(f"more than {MOST_REDIRECTS} redirects, the last to {place(request.url)}")
+            say(f"{response.status_code} {response.reason_phrase}: on to {origin_of(request.url)}")
+    raise JobError(f"more than {MOST_REDIRECTS} redirects, the last to {origin_of(request.url)}")
 
 
-def dress(request: httpx.Request, private: list[Private]) -> None:
+def set_headers(request: httpx.Request, private: list[PrivateHeaders]) -> None:
     request.extensions["timeout"] = httpx.Timeout(None, connect=CONNECT_TIMEOUT).as_dict()
     headers = httpx.Headers(request.headers, encoding="utf-8")
     for name in {name for each in private for name in each.headers}:
@@ -119,7 +123,7 @@ def redirected(response: httpx.Response, following: httpx.Request) -> httpx.Requ
         # A browser would send a GET, and the job would succeed with its work undone.
         raise JobError(
             f"301 Moved Permanently: the {method} was not taken. "
-            f"Change the URL to its new address on {place(following.url)}"
+            f"Change the URL to its new address on {origin_of(following.url)}"
         )
     return following
 
@@ -164,13 +168,15 @@ async def body_of(response: httpx.Response) -> bytes:
         if len(body) > LARGEST_BODY:
             return bytes(body[: LARGEST_BODY + 1])
     if inflater and not inflater.eof:
-        raise NetworkError(f"no whole answer from {place(response.url)}: its {encoding} breaks off")
+        raise NetworkError(
+            f"no whole answer from {origin_of(response.url)}: its {encoding} breaks off"
+        )
     return bytes(body)
 
 
 def explain(error: httpx.RequestError, url: httpx.URL) -> str:
     cause: BaseException = error
-    while (deeper := first_of(cause)) is not None:
+    while (deeper := inner_cause(cause)) is not None:
         cause = deeper
     if isinstance(error, httpx.ConnectTimeout):
         why = f"no answer within {CONNECT_TIMEOUT:g} s"
@@ -183,10 +189,35 @@ def explain(error: httpx.RequestError, url: httpx.URL) -> str:
     else:
         why = str(error) or type(error).__name__
     connecting = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-    return f"{'cannot connect to' if connecting else 'no whole answer from'} {place(url)}: {why}"
+    return (
+        f"{'cannot connect to' if connecting else 'no whole answer from'} {origin_of(url)}: {why}"
+    )
 
 
-def first_of(error: BaseException) -> BaseException | None:
+def inner_cause(error: BaseException) -> BaseException | None:
     if isinstance(error, BaseExceptionGroup):
         return error.exceptions[0]
     return error.__cause__ or error.__context__
+
+
+def asked_wait(headers: httpx.Headers, now: datetime) -> int:
+    """The seconds that `Retry-After` asks for: 0 if it is unreadable, the longest of several."""
+    sent = date_in(headers.get("Date", "")) or now  # the server's clock may not be ours
+
+    def seconds(text: str) -> float:
+        if SECONDS.fullmatch(text.strip()):
+            return float(text)
+        moment = date_in(text)
+        return (moment - sent).total_seconds() if moment else 0
+
+    return math.ceil(
+        min(max([0, *map(seconds, headers.get_list("Retry-After"))]), LONGEST_RETRY_AFTER)
+    )
+
+
+def date_in(text: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

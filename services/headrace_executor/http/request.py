@@ -10,7 +10,7 @@ import httpx
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.kinds.connection import Connection
 from headrace_executor.errors import JobError
-from headrace_executor.http.exchange import Private
+from headrace_executor.http.exchange import PrivateHeaders
 from headrace_executor.runtime.connection_urls import full_url, login
 
 ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
@@ -31,26 +31,28 @@ def with_query(url: httpx.URL, *more: str) -> httpx.URL:
     return url.copy_with(query=query.encode() or None)
 
 
-def basic(user: str, password: str) -> dict[str, str]:
+def basic_auth(user: str, password: str) -> dict[str, str]:
     pair = base64.b64encode(f"{user}:{password}".encode()).decode()
     return {"Authorization": f"Basic {pair}"} if user or password else {}
 
 
-class Target:
+class Endpoint:
     """A rendered job, and its connection if it has one."""
 
     def __init__(self, job: HttpJob, connection: Connection | None) -> None:
         self._job = job
         self._base: httpx.URL | None = None
-        self.private: list[Private] = []
+        self.private: list[PrivateHeaders] = []
         if connection is not None:
             text = full_url(connection, with_login=False)
             self._base = parse_url(text, f'the URL of the connection "{connection.name}"')
             bearer = {"Authorization": f"Bearer {connection.token}"} if connection.token else {}
-            signed = bearer or basic(*login(connection))
-            self.private.append(Private(self._base, signed | connection.headers))
+            signed = bearer or basic_auth(*login(connection))
+            self.private.append(PrivateHeaders(self._base, signed | connection.headers))
         url = self.resolve(job.url, "url")
-        self.private.append(Private(url, basic(url.username, url.password) | job.headers))
+        self.private.append(
+            PrivateHeaders(url, basic_auth(url.username, url.password) | job.headers)
+        )
         self.url = with_query(url.copy_with(userinfo=b""), urlencode(job.query, quote_via=quote))
 
     @property

@@ -31,11 +31,11 @@ UNNAMED = (
 
 
 @dataclass(frozen=True, slots=True)
-class Refusals:
-    limits: Mapping[Path, int]
+class DenialExplainer:
+    protected: Mapping[Path, int]
     can_write: Callable[[Path], bool]
     """Whether a folder's own rights let the jobs' user."""
-    workplaces: Path
+    work_folders: Path
     started: float
 
     def cause_of(self, error: str) -> str | None:
@@ -46,35 +46,45 @@ class Refusals:
                 paths = (Path(os.path.realpath(path)) for path in reversed(named))
                 return next(filter(None, map(self._cause_at, paths)), None)
             return None
-        above = {folder for limited in self.limits for folder in limited.parents}
-        closed = [each for each in above if self.can_write(each) and not self._limited(each)]
+        above = {folder for protected_path in self.protected for folder in protected_path.parents}
+        closed = [
+            each for each in above if self.can_write(each) and not self._protected_above(each)
+        ]
         return UNNAMED.format(", ".join(map(str, sorted(closed)))) if closed else None
 
     def _cause_at(self, path: Path) -> str | None:
-        if not (limited := self._limited(path)):
+        if not (protected_path := self._protected_above(path)):
             return self._cause_above(path)
-        if self.limits[limited] != HIDDEN:
-            return FIXED_PATH.format(limited)
-        if any(part.startswith(f"{REQUIREMENTS}-") for part in path.relative_to(limited).parts):
+        if self.protected[protected_path] != HIDDEN:
+            return FIXED_PATH.format(protected_path)
+        if any(
+            part.startswith(f"{REQUIREMENTS}-") for part in path.relative_to(protected_path).parts
+        ):
             return INSTALLED
         # The job's own folder has been removed by now, and it had every right there.
-        is_own = any(each.parent == self.workplaces and not each.exists() for each in path.parents)
-        return None if is_own else HIDDEN_PATH.format(limited)
+        is_own = any(
+            each.parent == self.work_folders and not each.exists() for each in path.parents
+        )
+        return None if is_own else HIDDEN_PATH.format(protected_path)
 
-    def _limited(self, path: Path) -> Path | None:
-        covering = filter(path.is_relative_to, self.limits)
-        return min(covering, key=self.limits.__getitem__, default=None)
+    def _protected_above(self, path: Path) -> Path | None:
+        covering = filter(path.is_relative_to, self.protected)
+        return min(covering, key=self.protected.__getitem__, default=None)
 
     def _cause_above(self, path: Path) -> str | None:
         """Only the entries that such a folder had when the job started have rules."""
         for entry in (path, *path.parents):
             folder = entry.parent
-            if below := [limited for limited in self.limits if limited.is_relative_to(folder)]:
+            if below := [
+                protected_path
+                for protected_path in self.protected
+                if protected_path.is_relative_to(folder)
+            ]:
                 break
         if entry.exists() and not os.access(folder, os.R_OK):
             return NOT_LISTED.format(folder)
         if entry.exists() and min(folder.stat().st_mtime, entry.stat().st_ctime) > self.started:
             return TOO_NEW.format(entry)
         if entry == path and self.can_write(folder):
-            return ABOVE_PATH.format(folder, min(below, key=self.limits.__getitem__))
+            return ABOVE_PATH.format(folder, min(below, key=self.protected.__getitem__))
         return None

@@ -28,21 +28,21 @@ class JobUser:
 
     def __init__(self, *, may_sudo: bool = False) -> None:
         self._may_sudo = may_sudo
-        self.other = os.geteuid() == 0
-        self.uid, self.gid = (NOBODY, NOBODY) if self.other else (os.geteuid(), os.getegid())
+        self.is_separate = os.geteuid() == 0
+        self.uid, self.gid = (NOBODY, NOBODY) if self.is_separate else (os.geteuid(), os.getegid())
         folders = dict.fromkeys([*os.get_exec_path(), *SYSTEM_PATH])
-        self.path = ":".join(f for f in folders if f.startswith("/") and self.reaches(Path(f)))
+        self.path = ":".join(f for f in folders if f.startswith("/") and self.can_reach(Path(f)))
         self._inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
         # setpriv takes a number for a name first, and a name that is not found is slow.
         self._name = name_of(pwd.getpwuid, self.uid)
         self._group = name_of(grp.getgrgid, self.gid)
         self._programs: dict[str, str] = {}
 
-    def reaches(self, path: Path) -> bool:
+    def can_reach(self, path: Path) -> bool:
         """Whether it may enter this folder, or run this program."""
         try:
             steps = {*path.parents, path.resolve(strict=True), *path.resolve().parents}
-            return not self.other or all(step.stat().st_mode & stat.S_IXOTH for step in steps)
+            return not self.is_separate or all(step.stat().st_mode & stat.S_IXOTH for step in steps)
         except OSError:
             return False
 
@@ -55,7 +55,7 @@ class JobUser:
             return False
 
     def can_write(self, folder: Path) -> bool:
-        if not self.other:
+        if not self.is_separate:
             return os.access(folder, os.W_OK)
         try:
             status = folder.stat()
@@ -71,8 +71,8 @@ class JobUser:
             self._programs[name] = found
         return self._programs[name]
 
-    def give(self, target: Path | int) -> None:
-        if self.other:
+    def make_owner(self, target: Path | int) -> None:
+        if self.is_separate:
             os.chown(target, self.uid, self.gid)
 
     def environment(self, home: Path) -> dict[str, str]:
@@ -91,7 +91,7 @@ class JobUser:
     ) -> tuple[list[str], dict[str, str]]:
         """The command line and environment that run `argv` as this user."""
         environment = self.environment(home) | extra
-        if not self.other:
+        if not self.is_separate:
             return argv, environment
         become = [
             self.program("setpriv"),

@@ -11,18 +11,18 @@ from headrace.private_paths import STACKS, is_absent, login_file, made_private, 
 from headrace.service.settings import ExecutorSettings
 from headrace_executor.isolation.job_user import JobUser
 from headrace_executor.isolation.landlock import READ
-from headrace_executor.isolation.rulesets import changed
+from headrace_executor.isolation.rulesets import modified_at
 
 HIDDEN = 0
 JOBS, REQUIREMENTS = "jobs", "requirements"
-OF_THE_STACK = ("HEADRACE_DATA", "HEADRACE_FILES")
+STACK_VARIABLES = ("HEADRACE_DATA", "HEADRACE_FILES")
 
 
 def jobs_folder(settings: ExecutorSettings, private: Path) -> Path:
     return settings.jobs_folder / "headrace-jobs" if settings.jobs_folder else private / JOBS
 
 
-class Limits:
+class ProtectedPaths:
     """Links are followed once, before any job could change where they lead."""
 
     def __init__(self, settings: ExecutorSettings, user: JobUser, private: Path) -> None:
@@ -30,16 +30,16 @@ class Limits:
         self._stacks = registered_stacks(self._links)
         hidden = [private, jobs_folder(settings, private)]
         hidden += [settings.cache / REQUIREMENTS] if settings.cache else []
-        named = [*settings.hidden.split(":"), *map(os.environ.get, OF_THE_STACK)]
+        named = [*settings.hidden.split(":"), *map(os.environ.get, STACK_VARIABLES)]
         present = [Path(name).expanduser() for name in named if name]
         shared = []
-        if not user.other:  # else they are root's, which is enough
+        if not user.is_separate:  # else they are root's, which is enough
             hidden += [login_file().parent]
             present += session_sockets()
             shared = shared_code(settings, user)
         self._fixed = {path.resolve(): READ for path in shared}
         self._fixed |= {path.resolve(): HIDDEN for path in hidden}
-        self._home = None if user.other else Path.home()
+        self._home = None if user.is_separate else Path.home()
         self._home_changed: int | None = None
         self._dotfiles: set[Path] = set()
         self._add_dotfiles()
@@ -48,7 +48,7 @@ class Limits:
 
     def _add_dotfiles(self) -> None:
         """The user's own shell and tools obey them, and go on making new ones."""
-        if self._home is None or (at := changed(str(self._home))) == self._home_changed:
+        if self._home is None or (at := modified_at(str(self._home))) == self._home_changed:
             return
         with contextlib.suppress(OSError):
             for path in set(self._home.glob(".*")) - self._dotfiles:

@@ -22,9 +22,9 @@ class Branch:
     below: dict[str, "Branch"] = field(default_factory=dict)
 
 
-def tree_of(limits: Mapping[Path, int]) -> Branch:
+def tree_of(protected: Mapping[Path, int]) -> Branch:
     root = Branch()
-    for path, rights in limits.items():
+    for path, rights in protected.items():
         branch = root
         branch.common &= rights
         for name in path.parts[1:]:

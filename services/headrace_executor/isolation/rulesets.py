@@ -19,7 +19,7 @@ LONGEST_USE = 5.0  # a new mount changes no folder's time
 class Rulesets:
     def __init__(self, abi: int) -> None:
         self._abi = abi
-        self._limits: Mapping[Path, int] = {}
+        self._protected: Mapping[Path, int] = {}
         self._above: dict[str, int | None] = {}
         """The folders whose entries the rules name, each with the time of its last change."""
         self._since = 0.0
@@ -27,10 +27,10 @@ class Rulesets:
 
     @contextlib.contextmanager
     def lent(
-        self, limits: Mapping[Path, int], own: Path | None, more: Mapping[Path, int]
+        self, protected: Mapping[Path, int], own: Path | None, more: Mapping[Path, int]
     ) -> Iterator[Ruleset]:
         """`own` is a folder that is never renamed, and whose name is never used again."""
-        self._renew(limits)
+        self._renew(protected)
         ruleset = self._spare() or self._new()
         for folder, rights in {**more, **({own: ALL} if own else {})}.items():
             ruleset.allow(str(folder), rights)
@@ -52,11 +52,16 @@ class Rulesets:
             self._used.popitem()[0].close()
         self._since = time.monotonic()
 
-    def _renew(self, limits: Mapping[Path, int]) -> None:
-        if limits != self._limits or any(changed(f) != at for f, at in self._above.items()):
+    def _renew(self, protected: Mapping[Path, int]) -> None:
+        if protected != self._protected or any(
+            modified_at(f) != at for f, at in self._above.items()
+        ):
             self._forget()
-            above = {str(folder) for path in limits for folder in path.parents}
-            self._limits, self._above = limits, {folder: changed(folder) for folder in above}
+            above = {str(folder) for path in protected for folder in path.parents}
+            self._protected, self._above = (
+                protected,
+                {folder: modified_at(folder) for folder in above},
+            )
 
     def _spare(self) -> Ruleset | None:
         for ruleset, folder in self._used.items():
@@ -69,12 +74,12 @@ class Rulesets:
 
     def _new(self) -> Ruleset:
         ruleset = Ruleset(self._abi)
-        for path, rights in rules_for(tree_of(self._limits)):
+        for path, rights in rules_for(tree_of(self._protected)):
             ruleset.allow(path, rights)
         return ruleset
 
 
-def changed(folder: str) -> int | None:
+def modified_at(folder: str) -> int | None:
     try:
         return os.stat(folder).st_mtime_ns  # noqa: PTH116
     except OSError:

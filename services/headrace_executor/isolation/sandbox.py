@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import TypeVar
 
 from headrace_executor.isolation.landlock import Ruleset
-from headrace_executor.isolation.protected_paths import Limits
+from headrace_executor.isolation.protected_paths import ProtectedPaths
 from headrace_executor.isolation.rulesets import Rulesets
 
 T = TypeVar("T")
 
 
 class Sandbox:
-    def __init__(self, abi: int, limits: Limits) -> None:
+    def __init__(self, abi: int, protected_paths: ProtectedPaths) -> None:
         self.abi = abi
         """Landlock's version. With 0, nothing is confined."""
         self.rulesets = Rulesets(abi)
-        self.limits = limits
+        self.protected_paths = protected_paths
 
     def start(self, spawn: Callable[[], T], own: Path | None, more: Mapping[Path, int]) -> T:
         """A thread confines itself, spawns and ends, so no code has to run in the child."""
@@ -33,6 +33,6 @@ class Sandbox:
             except BaseException as error:
                 spawned.set_exception(error)
 
-        with self.rulesets.lent(self.limits.now(), own, more) as ruleset:
+        with self.rulesets.lent(self.protected_paths.now(), own, more) as ruleset:
             _thread.start_new_thread(confined, (ruleset,))  # a Thread takes twice as long
             return spawned.result()

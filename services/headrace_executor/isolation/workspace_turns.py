@@ -19,7 +19,7 @@ class Ticket:
     admitted: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-class Turns:
+class WorkspaceTurns:
     """In the order of arrival, so that a busy workspace does not keep the turn for ever."""
 
     def __init__(self, *, needed: bool) -> None:

@@ -10,7 +10,7 @@ from headrace_executor.output.tables import TableWriter
 from headrace_executor.rows.columns import Kind
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.sheets.date_formats import expression_for
-from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.options import SheetOptions
 from headrace_executor.sheets.source import SheetSource, open_source
 from headrace_executor.spark.load.routing import spark_for
 
@@ -23,13 +23,13 @@ TYPE_NAMES = {
 }
 
 
-def options_of(context: Context, job: ExcelJob) -> Options:
-    return Options(
+def options_of(context: Context, job: ExcelJob) -> SheetOptions:
+    return SheetOptions(
         sheet=job.sheet and rendered(context, "sheet", job.sheet, Language.TEXT),
         dates=job.date_format and expression_for(job.date_format),
         timezone=context.work.scope.timezone,
         wanted=[column.from_ or "" for column in job.columns],
-        **job.model_dump(include=set(Options.__slots__) - {"sheet"}),
+        **job.model_dump(include=set(SheetOptions.__slots__) - {"sheet"}),
     )
 
 

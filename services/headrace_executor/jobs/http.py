@@ -15,9 +15,9 @@ from headrace.templates.render.renderer import Renderer
 from headrace.templates.scanner import scan
 from headrace.templates.scope import Response
 from headrace_executor.errors import JobError, TryLater
-from headrace_executor.http.connection_test import reach
-from headrace_executor.http.exchange import Answer, NetworkError, exchange, place, same_origin
-from headrace_executor.http.request import ABSOLUTE, Target, parse_url
+from headrace_executor.http.connection_test import check_connection
+from headrace_executor.http.exchange import Answer, NetworkError, exchange, origin_of, same_origin
+from headrace_executor.http.request import ABSOLUTE, Endpoint, parse_url
 from headrace_executor.output.masking import MaskedStream
 from headrace_executor.output.results import text_output
 from headrace_executor.runtime.connection_urls import login
@@ -25,7 +25,7 @@ from headrace_executor.runtime.context import Context, Result
 
 BODY_IN_LOG = 4000
 BODY_IN_ERROR = 500
-PASSING = (httpx.codes.REQUEST_TIMEOUT, httpx.codes.TOO_MANY_REQUESTS)
+TRANSIENT = (httpx.codes.REQUEST_TIMEOUT, httpx.codes.TOO_MANY_REQUESTS)
 
 
 class Handle(BaseModel):
@@ -42,13 +42,13 @@ class Call:
         connection = context.connection(written.connection) if written.connection else None
         if connection is not None:
             context.masker.add([login(connection)[1]])
-        self._target = Target(self._job, connection)
+        self._endpoint = Endpoint(self._job, connection)
 
     async def start(self) -> Result:
         context, started = self._context, time.monotonic()
         context.submit_log.say(self._request_line())
-        request = self._target.request(context.work.idempotency_key)
-        answer = await exchange(request, self._target.private, self._expects, context.run_log.say)
+        request = self._endpoint.request(context.work.idempotency_key)
+        answer = await exchange(request, self._endpoint.private, self._expects, context.run_log.say)
         self._log(f"{answer} ({(time.monotonic() - started) * 1000:,.0f} ms)", answer)
         if not self._expects(answer.status):
             raise self._failure(f"{answer}, not {' or '.join(self._job.expect)}", answer)
@@ -58,21 +58,23 @@ class Call:
             url = self._poll_url(self._job.poll, answer)
         except TemplateError as error:
             raise self._failure(f"poll.url: {error}. The answer was {answer}", answer) from None
-        context.submit_log.say(f"Polling {place(url)} until the work is done.")
+        context.submit_log.say(f"Polling {origin_of(url)} until the work is done.")
         return self._polling_on(Handle(url=str(url)), answer)
 
     async def poll(self, poll: Poll, handle: Handle) -> Result:
         request = httpx.Request("GET", handle.url, headers={"Accept": "*/*"})
         try:
-            answer = await exchange(request, self._target.private, lambda _: False, lambda _: None)
+            answer = await exchange(
+                request, self._endpoint.private, lambda _: False, lambda _: None
+            )
         except NetworkError as error:
             if self._changed(handle, str(error)):
                 self._context.run_log.say(f"Poll: {error}")
             return Result(handle=handle.model_dump())
         if self._changed(handle, f"{answer}\n{answer.text}"):
             self._log(f"Poll: {answer}", answer)
-        is_passing = answer.status >= 500 or answer.status in PASSING
-        if not is_passing and self._done(poll, answer):
+        is_transient = answer.status >= 500 or answer.status in TRANSIENT
+        if not is_transient and self._done(poll, answer):
             return self._returning(answer)
         return self._polling_on(handle, answer)
 
@@ -94,22 +96,22 @@ class Call:
 
     def _holds(self, key: str, condition: str, answer: Answer) -> bool:
         try:
-            return self._seeing(answer).condition(condition)
+            return self._renderer_with(answer).condition(condition)
         except TemplateError as error:
             raise self._failure(f"poll.{key}: {error}. The answer was {answer}", answer) from None
 
     def _poll_url(self, poll: Poll, answer: Answer) -> httpx.URL:
-        renderer, sent_to = self._seeing(answer), self._target.url
+        renderer, sent_to = self._renderer_with(answer), self._endpoint.url
         given = self._is_given_by_answer(poll.url)
         text = renderer.value(poll.url).text if given else renderer.render(poll.url, Language.URL)
         self._context.hide_rendered()
-        if not given and (self._target.has_connection or ABSOLUTE.match(text.strip())):
-            return self._target.resolve(text, "poll.url")
+        if not given and (self._endpoint.has_connection or ABSOLUTE.match(text.strip())):
+            return self._endpoint.resolve(text, "poll.url")
         url = parse_url(text.strip(), "poll.url", relative_to=sent_to)
         if given and not same_origin(sent_to, url):
             raise JobError(
-                f"poll.url: the answer points to {place(url)}, but the request went to "
-                f"{place(sent_to)}. Write the other host in poll.url, and refer only to the id"
+                f"poll.url: the answer points to {origin_of(url)}, but the request went to "
+                f"{origin_of(sent_to)}. Write the other host in poll.url, and refer only to the id"
             )
         return url
 
@@ -117,11 +119,11 @@ class Call:
         pieces = scan(template.strip(), Language.URL, (), self._context.work.scope.variable_format)
         return len(pieces) == 1 and isinstance(pieces[0], Reference) and "Response." in template
 
-    def _seeing(self, answer: Answer) -> Renderer:
+    def _renderer_with(self, answer: Answer) -> Renderer:
         if not answer.whole:
             raise JobError("the answer is larger than 1 MiB, too large for poll's expressions")
         response = Response(status=answer.status, text=answer.text)
-        return self._context.see(response)
+        return self._context.use_response(response)
 
     def _expects(self, status: int) -> bool:
         return not {str(status), f"{status // 100}xx"}.isdisjoint(self._job.expect)
@@ -144,7 +146,9 @@ class Call:
         return text if len(text) <= size else text[:size] + "…"
 
     def _log(self, line: str, answer: Answer) -> None:
-        self._context.run_log.say(f"{line}{asking(answer)}\n{self._start_of(answer, BODY_IN_LOG)}")
+        self._context.run_log.say(
+            f"{line}{retry_after_note(answer)}\n{self._start_of(answer, BODY_IN_LOG)}"
+        )
         if answer.invalid_in:
             self._context.run_log.say(
                 f"The body has bytes that are not valid {answer.invalid_in}, which were replaced "
@@ -153,7 +157,7 @@ class Call:
 
     def _failure(self, cause: str, answer: Answer) -> JobError:
         body = " ".join(self._start_of(answer, BODY_IN_ERROR).split())
-        cause += asking(answer)
+        cause += retry_after_note(answer)
         return TryLater(f"{cause}: {body}" if body else cause, answer.retry_after)
 
     def _returning(self, answer: Answer) -> Result:
@@ -162,7 +166,7 @@ class Call:
         return Result(output)
 
 
-def asking(answer: Answer) -> str:
+def retry_after_note(answer: Answer) -> str:
     wait = timedelta(seconds=answer.retry_after)
     too_long = f", longer than the {format_duration(LONGEST_ASKED_WAIT)} that a job waits"
     past = too_long if wait > LONGEST_ASKED_WAIT else ""
@@ -171,7 +175,7 @@ def asking(answer: Answer) -> str:
 
 async def run(context: Context) -> Result:
     if context.work.probe:
-        return await reach(context)
+        return await check_connection(context)
     if context.action == "cancel":
         context.submit_log.say("No longer polling. HTTP has no way to stop the work itself.")
         return Result()

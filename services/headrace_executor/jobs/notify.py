@@ -14,7 +14,7 @@ from headrace.results.csv_export import as_csv, marks_in_words
 from headrace.results.xlsx_export import XLSX, TooLong, as_xlsx
 from headrace_executor.errors import JobError
 from headrace_executor.processes.lifecycle import Command
-from headrace_executor.runtime.context import Context, Result, read
+from headrace_executor.runtime.context import Context, Result, parse_model
 
 TIME_TO_SEND = 300
 
@@ -62,7 +62,7 @@ async def send(context: Context, url: str, message: Message) -> None:
 
 async def run(context: Context) -> Result:
     work, written = context.work, context.job(NotifyJob)
-    job, notifier = context.rendered(written), read(Notifier, work.notifier, "notifier")
+    job, notifier = context.rendered(written), parse_model(Notifier, work.notifier, "notifier")
     files, notes = await asyncio.to_thread(files_of, job, work.tables)
     subject = job.subject if job.subject.strip() else work.scope.workflow
     context.submit_log.say(f'Sending through the notifier "{notifier.name}":')

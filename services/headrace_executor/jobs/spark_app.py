@@ -51,11 +51,11 @@ def main_class_of(jar: Path) -> str:
 
 async def run(context: Context) -> Result:
     cluster = context.resource(Cluster, context.job(SparkAppJob).cluster)
-    ending = await launch(context, cluster, partial(prepare, context))
-    if isinstance(ending, Result):
-        return ending
-    if ending.printed is None:
+    output = await launch(context, cluster, partial(prepare, context))
+    if isinstance(output, Result):
+        return output
+    if output.printed is None:
         return Result()
-    table = printed_table(ending.printed, context.masker)
+    table = printed_table(output.printed, context.masker)
     context.run_log.say(f"It returned {table.summary()}.")
     return Result(table.output, table.finish())

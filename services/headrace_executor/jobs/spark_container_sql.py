@@ -8,7 +8,7 @@ from headrace_executor.runtime.lazy_import import imported
 from headrace_executor.spark.installation import NO_SPARK
 from headrace_executor.spark.sql.container_server import serve
 
-QUERYING = "headrace_executor.spark.sql.container_query"
+QUERY_MODULE = "headrace_executor.spark.sql.container_query"
 
 
 async def run(context: Context) -> Result:
@@ -19,7 +19,7 @@ async def run(context: Context) -> Result:
     if access.address is None:
         await serve(context, container, access.token)
     try:
-        query = await imported(QUERYING, "Query")
+        query = await imported(QUERY_MODULE, "Query")
     except ImportError:
         raise JobError(NO_SPARK) from None
     table = await query(context, container.name, access, access.address).run()

@@ -61,10 +61,10 @@ async def fill(table: TableWriter, sent: list[Any]) -> None:
 async def run(context: Context) -> Result:
     job = context.job(SparkSqlJob)
     cluster = context.resource(Cluster, job.cluster)
-    ending = await launch(context, cluster, partial(prepare, context, cluster))
-    if isinstance(ending, Result):
-        return ending
+    output = await launch(context, cluster, partial(prepare, context, cluster))
+    if isinstance(output, Result):
+        return output
     table = TableWriter(job.limit, context.masker)
-    if ending.sent:
-        await fill(table, ending.sent)
+    if output.sent:
+        await fill(table, output.sent)
     return Result(table.output, table.finish())

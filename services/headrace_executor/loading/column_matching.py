@@ -11,7 +11,7 @@ from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.source import Pair
 
-Chosen = tuple[int, Column]
+ChosenColumn = tuple[int, Column]
 """A column of the source, by its index, under the name that it has in the target."""
 
 
@@ -32,7 +32,7 @@ def index_of(name: str, columns: Sequence[Column], owner: str, advice: str = "")
     )
 
 
-def chosen(columns: Sequence[Column], mappings: Sequence[ColumnMapping]) -> list[Chosen]:
+def chosen(columns: Sequence[Column], mappings: Sequence[ColumnMapping]) -> list[ChosenColumn]:
     if not columns:
         raise JobError("the source has no columns")
     mappings = mappings or [ColumnMapping.model_validate({"from": c.name}) for c in columns]

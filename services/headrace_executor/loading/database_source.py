@@ -17,22 +17,22 @@ from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import JobError
 from headrace_executor.loading.column_matching import index_of
 from headrace_executor.loading.partitions import parts_of
-from headrace_executor.loading.sql_fragments import phrase_of, rendered
+from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
-from headrace_executor.loading.transfer import together
-from headrace_executor.loading.watermarks import DatabaseColumn, beside_key, follow_window
+from headrace_executor.loading.watermarks import DatabaseColumn, columns_beside_key, follow_window
 from headrace_executor.rows.columns import Column
-from headrace_executor.rows.increments.column import Earlier, IncrementError, Kept
+from headrace_executor.rows.increments.column import IncrementError, PreviousWindow, PriorState
 from headrace_executor.rows.increments.increment import find_increment
 from headrace_executor.rows.source import Deliver, Pair, Plan
 from headrace_executor.runtime.context import Context
+from headrace_executor.waits import run_together
 
-USUAL_PARTS = 4
+DEFAULT_PARTS = 4
 ADVICE = "Change the column's type, or cut the value with a `transform` or in the source's `sql`"
 
 
 @contextlib.contextmanager
-def reading() -> Iterator[None]:
+def explaining_source_errors() -> Iterator[None]:
     try:
         yield
     except DatabaseError as error:
@@ -46,7 +46,7 @@ async def reader_for(session: Session) -> Reader:
     return (await engine.imported(engine.reader))(session)
 
 
-class Selection:
+class DatabaseSource:
     advice = ADVICE
 
     def __init__(self, context: Context, job: SyncJob, reader: Reader) -> None:
@@ -55,8 +55,10 @@ class Selection:
         self.watermark: JsonValue = None
         """Of an incremental job, once the rows are narrowed."""
         self.table: list[str] | None = None
-        self.count = (job.partitions or job.concurrency or USUAL_PARTS) if job.partition_key else 1
-        self.at_once = min(job.concurrency or USUAL_PARTS, self.count)
+        self.count = (
+            (job.partitions or job.concurrency or DEFAULT_PARTS) if job.partition_key else 1
+        )
+        self.at_once = min(job.concurrency or DEFAULT_PARTS, self.count)
         """Of that many parts."""
         self._context, self._job = context, job
         self.say = context.run_log.say
@@ -72,37 +74,39 @@ class Selection:
         place = f'"{session.address.connection}" ({session.address.place})'
         if source.table is None:
             context.submit_log.say(f"Reading a query on {place}.")
-            query = phrase_of(context, "source.sql", source.sql, session.dialect)
+            query = sql_fragment(context, "source.sql", source.sql, session.dialect)
             self._from = f"({query}\n) source"
         else:
             table = rendered(context, "source.table", source.table, Language.TABLE)
             context.submit_log.say(f"Reading {table} on {place}.")
             self.table = await parts_for(session, table)
             self._from = sql_name(session, self.table)
-        self._where = phrase_of(context, "source.where", source.where, session.dialect) or ""
+        self._where = sql_fragment(context, "source.where", source.where, session.dialect) or ""
 
     async def describe(self) -> None:
-        with reading():
+        with explaining_source_errors():
             self.columns = await self.reader.columns(self._from, self.table)
         if self._job.source.zero_dates_as_null:
             if not self.reader.has_zero_dates:
                 raise JobError("`zero_dates_as_null` is for a MySQL or MariaDB source. Remove it")
             self.columns = [with_zero_dates(each, as_null=True) for each in self.columns]
 
-    async def narrow(self, kept: Kept | None) -> None:
+    async def narrow(self, prior: PriorState | None) -> None:
         """To the rows that an incremental job has yet to read."""
-        if kept is None or self._job.incremental is None:
+        if prior is None or self._job.incremental is None:
             return
         reader, say, chosen = self.reader, self.say, self.column(self._job.incremental.column)
-        beside = beside_key(self._job, self.columns, chosen)
-        column, earlier = DatabaseColumn(reader, self.rows, chosen, say, beside), None
-        if where := follow_window(self._context, self._job.source, reader.session.dialect, kept):
+        beside = columns_beside_key(self._job, self.columns, chosen)
+        column, previous = DatabaseColumn(reader, self.rows, chosen, say, beside), None
+        if where := follow_window(self._context, self._job.source, reader.session.dialect, prior):
             rows = f"{self._from} WHERE ({where}\n)"
-            earlier = Earlier(where, DatabaseColumn(reader, rows, chosen, say))
+            previous = PreviousWindow(where, DatabaseColumn(reader, rows, chosen, say))
         names = [each.name for each in self.columns]
-        with reading():
+        with explaining_source_errors():
             try:
-                condition, self.watermark = await find_increment(column, kept, names, say, earlier)
+                condition, self.watermark = await find_increment(
+                    column, prior, names, say, previous
+                )
             except IncrementError as error:
                 raise JobError(str(error)) from None
         self._where = f"({self._where or '1 = 1'}\n) AND {condition}"
@@ -112,7 +116,7 @@ class Selection:
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:
         job, wanted = self._job, self.at_once
-        with reading():
+        with explaining_source_errors():
             more = wanted > 1 and await self.reader.sessions_for(wanted, self.rows, self.table)
         async with contextlib.AsyncExitStack() as sessions:
             others = [
@@ -121,12 +125,12 @@ class Selection:
                     open_session(self._context, job.source.connection) for _ in range(more)
                 )
             ]
-            with reading():
+            with explaining_source_errors():
                 readers = await self.reader.begin(others, self._from)
                 if self.reader.warning:
                     self.say(self.reader.warning)
                 parts = iter(await self.parts(readers[0], shared=len(readers) > 1))
-                await together(*(read(reader, parts, plan, deliver) for reader in readers))
+                await run_together(*(read(reader, parts, plan, deliver) for reader in readers))
 
     async def parts(self, reader: Reader, *, shared: bool) -> list[str]:
         """What follows FROM, for each. Without a `shared` snapshot, a row could change parts."""

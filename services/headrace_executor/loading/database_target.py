@@ -17,10 +17,10 @@ from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
 from headrace_executor.loading.load import before_commit
-from headrace_executor.loading.sql_fragments import phrase_of, rendered
+from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import counted
-from headrace_executor.loading.witness_rows import Loss, Witnesses
+from headrace_executor.loading.witness_rows import LostRows, WitnessRows
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import Notes
@@ -35,7 +35,7 @@ async def open_target(context: Context, job: LoadJob) -> AsyncIterator["Database
     """`job` is as it was written."""
     table = rendered(context, "target.table", job.target.table, Language.TABLE)
     async with open_session(context, job.target.connection) as session:
-        condition = phrase_of(
+        condition = sql_fragment(
             context, "target.replace_where", job.target.replace_where, session.dialect
         )
         address = session.address
@@ -109,15 +109,15 @@ class DatabaseTarget:
         with before_commit(self._context, self):
             await self.begin()
 
-    async def loss(self) -> Loss | None:
+    async def lost_rows(self) -> LostRows | None:
         """Why the table no longer has the rows that the job's watermark stands for."""
         work = self._context.work
         if work.watermark is None or work.watermark_notes.get("by_hand"):
             return None
         if not self._columns:
-            return Loss(f"the table {self.name} does not exist")
+            return LostRows(f"the table {self.name} does not exist")
         with before_commit(self._context, self):
-            return await self._witnesses().loss(work.watermark_notes, self.name)
+            return await self._witnesses().lost_rows(work.watermark_notes, self.name)
 
     async def columns_for(self, offered: list[Column]) -> list[Column]:
         if not self._columns:
@@ -163,8 +163,8 @@ class DatabaseTarget:
         failure = f"cannot commit the load of {self.name}"
         return await self._transaction.prepare_commit(failure, self._writer.creation)
 
-    def _witnesses(self) -> Witnesses:
-        return Witnesses(self._writer, self._columns, self._context.masker)
+    def _witnesses(self) -> WitnessRows:
+        return WitnessRows(self._writer, self._columns, self._context.masker)
 
     async def _merge_with_witnesses(self, rows: int, watermark: dict[str, Any]) -> Notes:
         """The new witness rows vouch for earlier rows too, so the old ones must still be there."""

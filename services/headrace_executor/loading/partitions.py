@@ -7,7 +7,7 @@ from decimal import Decimal
 from headrace_executor.databases.generic.reader import Reader
 from headrace_executor.rows.columns import DATED, NUMBERS, Column, Kind
 from headrace_executor.rows.source import MisfitError
-from headrace_executor.rows.values.datetimes import moment_in
+from headrace_executor.rows.values.datetimes import parse_datetime
 from headrace_executor.rows.values.numbers import NUMERAL
 
 
@@ -52,7 +52,7 @@ def evenly(kind: Kind, least: str, greatest: str, count: int) -> list[str] | Non
         whole = (low - (low - high) * step // count for step in steps)
         return list(map(str, whole)) if 1 < high - low < 10**18 else None
     with contextlib.suppress(MisfitError):
-        first, last = (moment_in(end, kind).seconds for end in (least, greatest))
+        first, last = (parse_datetime(end, kind).seconds for end in (least, greatest))
         times = (str(first + (last - first) / count * step) for step in steps)
         zone = "+00" if kind is Kind.INSTANT else ""
         return [time[:10] if kind is Kind.DATE else time[:19] + zone for time in times]

@@ -13,12 +13,12 @@ from headrace_executor.databases.connect import address_for, open_session
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.registry import engine_of
 from headrace_executor.loading.database_target import DatabaseTarget, open_target
-from headrace_executor.loading.watermarks import kept_for
-from headrace_executor.rows.increments.column import Kept
+from headrace_executor.loading.watermarks import prior_state
+from headrace_executor.rows.increments.column import PriorState
 from headrace_executor.runtime.context import Context
 
 
-class Ends:
+class LoadSessions:
     def __init__(
         self,
         context: Context,
@@ -52,7 +52,7 @@ class Ends:
             self._target = await self._of_target.enter_async_context(opening)
         return self._target
 
-    async def take_turn(self, job: SyncJob) -> Kept | None:
+    async def take_turn(self, job: SyncJob) -> PriorState | None:
         """Gives what an incremental job starts from."""
         if self._into_hive or not job.takes_turns:
             return None
@@ -60,7 +60,7 @@ class Ends:
         await target.begin_early()
         if job.incremental is None:
             return None
-        return kept_for(self._context, job, await target.loss())
+        return prior_state(self._context, job, await target.lost_rows())
 
     def _exclusive_file(self, connection: str) -> str:
         address = address_for(self._context, connection)
@@ -69,9 +69,9 @@ class Ends:
 
 
 @contextlib.asynccontextmanager
-async def open_ends(
+async def open_load_sessions(
     context: Context, job: LoadJob, *, into_hive: bool = False
-) -> AsyncIterator[Ends]:
+) -> AsyncIterator[LoadSessions]:
     """Each is opened when it is first asked for."""
     async with contextlib.AsyncExitStack() as target, contextlib.AsyncExitStack() as source:
-        yield Ends(context, job, (target, source), into_hive=into_hive)
+        yield LoadSessions(context, job, (target, source), into_hive=into_hive)

@@ -13,7 +13,7 @@ from headrace_executor.rows import lines
 from headrace_executor.rows.source import Deliver, Pair, Plan, Source
 
 
-async def keep(source: Source, plan: Plan, file: BinaryIO) -> None:
+async def write_to_file(source: Source, plan: Plan, file: BinaryIO) -> None:
     def write(batch: bytes) -> None:
         try:
             file.write(batch)
@@ -24,7 +24,7 @@ async def keep(source: Source, plan: Plan, file: BinaryIO) -> None:
     await source.send(plan, lambda batch: asyncio.to_thread(write, batch))
 
 
-class Spool:
+class SpooledSource:
     def __init__(self, source: Source, file: BinaryIO) -> None:
         self.columns, self.advice = source.columns, source.advice
         self._source, self._file = source, file
@@ -37,7 +37,7 @@ class Spool:
     async def fill(self, mappings: Sequence[ColumnMapping]) -> None:
         self._kept = [index for index, _ in chosen(self.columns, mappings)]
         pairs = [Pair(index, self.columns[index], self.columns[index]) for index in self._kept]
-        await keep(self._source, Plan(pairs), self._file)
+        await write_to_file(self._source, Plan(pairs), self._file)
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:
         wanted = [self._kept.index(pair.index) for pair in plan.pairs]

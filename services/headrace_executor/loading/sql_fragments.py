@@ -18,7 +18,7 @@ def rendered(
     return text
 
 
-def phrase_of(context: Context, key: str, template: str | None, dialect: Dialect) -> str | None:
+def sql_fragment(context: Context, key: str, template: str | None, dialect: Dialect) -> str | None:
     """One query or condition, without a closing semicolon. It goes into the submit log."""
     if template is None:
         return None

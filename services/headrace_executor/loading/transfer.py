@@ -2,57 +2,39 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any
+from collections.abc import AsyncIterator, Callable
 
-from headrace_executor.loading.value_checks import Fitter
+from headrace_executor.loading.value_checks import ValueChecker
 from headrace_executor.rows.source import MisfitError, Plan, Source
 from headrace_executor.rows.target import Feed, Target
-from headrace_executor.waits import uninterrupted
+from headrace_executor.waits import run_together
 
 WAITING_BATCHES = 4
-FIRST_NEWS = 1.0
-RAREST_NEWS = 15.0
+FIRST_PROGRESS_PAUSE = 1.0
+LONGEST_PROGRESS_PAUSE = 15.0
 
 
 def counted(rows: int) -> str:
     return f"{rows:,} row{'' if rows == 1 else 's'}"
 
 
-async def together(*works: Coroutine[Any, Any, None]) -> None:
-    """At the first failure the others are cancelled. It returns only when all have ended."""
-    tasks = [asyncio.create_task(work) for work in works]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await uninterrupted(_ended(tasks))
-    for task in sorted(done, key=tasks.index):
-        task.result()
-
-
-async def _ended(tasks: list[asyncio.Task[None]]) -> None:
-    await asyncio.gather(*tasks, return_exceptions=True)
-
-
 class Transfer:
     def __init__(self, source: Source, target: Target, plan: Plan) -> None:
         self.rows = 0
         self._source, self._target, self._plan = source, target, plan
-        self._fitter = Fitter(plan.pairs, takes_nul=target.takes_nul)
+        self._checker = ValueChecker(plan.pairs, takes_nul=target.takes_nul)
         self._waiting: asyncio.Queue[bytes] = asyncio.Queue(WAITING_BATCHES)
         self._turn = asyncio.Lock()
         self._delivered = 0
         self._started = time.monotonic()
 
     async def run(self, say: Callable[[str], None]) -> None:
-        news = asyncio.create_task(self._tell(say))
+        progress = asyncio.create_task(self._log_progress(say))
         try:
             feed = Feed(self._plan, self._batches(), self._count)
-            await together(self._send(), self._target.write(feed))
+            await run_together(self._send(), self._target.write(feed))
         finally:
-            news.cancel()
+            progress.cancel()
 
     def summary(self) -> str:
         took = time.monotonic() - self._started
@@ -65,14 +47,14 @@ class Transfer:
     async def _deliver(self, batch: bytes) -> None:
         async with self._turn:
             if batch:
-                await self._waiting.put(batch if self._plan.binary else await self._fitted(batch))
+                await self._waiting.put(batch if self._plan.binary else await self._checked(batch))
 
-    async def _fitted(self, batch: bytes) -> bytes:
+    async def _checked(self, batch: bytes) -> bytes:
         try:
-            if self._fitter.fits:
-                batch = await asyncio.to_thread(self._fitter.batch, batch)
+            if self._checker.checks:
+                batch = await asyncio.to_thread(self._checker.batch, batch)
             else:
-                batch = self._fitter.batch(batch)
+                batch = self._checker.batch(batch)
         except MisfitError as misfit:
             misfit.row = self._delivered + (misfit.row or 0)
             raise
@@ -86,9 +68,9 @@ class Transfer:
     def _count(self, rows: int) -> None:
         self.rows += rows
 
-    async def _tell(self, say: Callable[[str], None]) -> None:
-        pause = FIRST_NEWS
+    async def _log_progress(self, say: Callable[[str], None]) -> None:
+        pause = FIRST_PROGRESS_PAUSE
         while True:
             await asyncio.sleep(pause)
             say(f"So far {self.summary()}")
-            pause = min(pause * 1.25, RAREST_NEWS)
+            pause = min(pause * 1.25, LONGEST_PROGRESS_PAUSE)

@@ -8,13 +8,12 @@ import re
 from collections.abc import Callable
 
 from headrace_executor.rows import lines
-from headrace_executor.rows.columns import Kind, Type
+from headrace_executor.rows.columns import TEMPORAL, Kind, Type
 from headrace_executor.rows.source import MisfitError, Pair
 from headrace_executor.rows.values import arrays, datetimes, numbers, texts
 
 Rule = Callable[[str, Type, Type], str]
-Plain = Callable[[Type, Type], str | None]
-MOMENTS = (Kind.DATE, Kind.TIME, Kind.TIMESTAMP, Kind.INSTANT, Kind.INTERVAL)
+PlainPattern = Callable[[Type, Type], str | None]
 
 
 def as_text(text: str, source: Type, target: Type) -> str:
@@ -30,7 +29,7 @@ def as_array(text: str, source: Type, target: Type) -> str:
     return arrays.as_array(text, source, target, lambda item: rule(item, ours, theirs))
 
 
-RULES: dict[Kind, tuple[Rule, Plain]] = {
+RULES: dict[Kind, tuple[Rule, PlainPattern]] = {
     Kind.BOOLEAN: (numbers.as_boolean, lambda *_: "[tf]"),
     Kind.INTEGER: (numbers.as_integer, numbers.plain_integer),
     Kind.DECIMAL: (numbers.as_decimal, numbers.plain_decimal),
@@ -42,7 +41,7 @@ RULES: dict[Kind, tuple[Rule, Plain]] = {
     Kind.INTERVAL: (datetimes.as_interval, lambda *_: None),
     Kind.ARRAY: (as_array, lambda *_: None),
     **dict.fromkeys(
-        (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT), (datetimes.as_moment, datetimes.plain_moment)
+        (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT), (datetimes.as_datetime, datetimes.plain_datetime)
     ),
     # The database itself refuses what is not JSON, or not of its own type.
     **dict.fromkeys((Kind.TEXT, Kind.JSON, Kind.OTHER), (as_text, texts.plain_text)),
@@ -66,7 +65,7 @@ def holds(target: Type, source: Type) -> bool:
     narrower = target.choices or (target.finite and not source.finite)
     if source.loose or source.kind is not target.kind or narrower:
         return False
-    if target.kind in MOMENTS:
+    if target.kind in TEMPORAL:
         # Only Postgres is sure to refuse what it cannot hold, such as a year before 1.
         strict = target.dialect == "postgres" and target.standard
         return strict and (target.kind is Kind.DATE or within(source.scale, target.scale))
@@ -89,7 +88,7 @@ def _holds_its_kind(target: Type, source: Type) -> bool:
     return not target.padded and within(source.size, target.size)
 
 
-class Fit:
+class ColumnCheck:
     """Of one column."""
 
     def __init__(self, source: Type, target: Type) -> None:
@@ -103,7 +102,7 @@ class Fit:
         """The same list, if none had to change."""
         if self._plain.fullmatch(b"\n".join(cells) + b"\n"):
             return cells
-        fitted = []
+        checked = []
         for row, cell in enumerate(cells):
             if not self._plain.fullmatch(cell + b"\n"):
                 text = lines.text_of(cell)
@@ -111,24 +110,24 @@ class Fit:
                     cell = lines.cell_of(self._rule(text, self._source, self._target))
                 except MisfitError as misfit:
                     raise MisfitError(misfit.why, text, row=row) from None
-            fitted.append(cell)
-        return fitted
+            checked.append(cell)
+        return checked
 
 
-class Fitter:
+class ValueChecker:
     def __init__(self, pairs: list[Pair], *, takes_nul: bool) -> None:
         self._width = len(pairs)
         self._takes_nul = takes_nul
-        self.fits = {
-            index: Fit(pair.source.type, pair.target.type)
+        self.checks = {
+            index: ColumnCheck(pair.source.type, pair.target.type)
             for index, pair in enumerate(pairs)
             if not holds(pair.target.type, pair.source.type)
         }
 
     def batch(self, batch: bytes) -> bytes:
         """A misfit's row is counted from the start of the batch."""
-        if self.fits:
-            batch = self._fitted(batch)
+        if self.checks:
+            batch = self._checked(batch)
         if not self._takes_nul and (at := batch.find(b"\0")) >= 0:
             row = batch.count(b"\n", 0, at)
             cell = batch.count(b"\t", batch.rfind(b"\n", 0, at) + 1, at)
@@ -136,11 +135,11 @@ class Fitter:
             raise MisfitError(why, lines.value_at(batch, row, cell), cell, row)
         return batch
 
-    def _fitted(self, batch: bytes) -> bytes:
+    def _checked(self, batch: bytes) -> bytes:
         columns, changed = lines.split(batch, self._width), False
-        for index, fit in self.fits.items():
+        for index, check in self.checks.items():
             try:
-                cells = fit.cells(columns[index])
+                cells = check.cells(columns[index])
             except MisfitError as misfit:
                 misfit.cell = index
                 raise

@@ -19,20 +19,20 @@ from headrace_executor.databases.generic.reader import Reader
 from headrace_executor.errors import JobError
 from headrace_executor.loading.partitions import extreme
 from headrace_executor.loading.sql_fragments import rendered
-from headrace_executor.loading.witness_rows import Loss, is_secret
+from headrace_executor.loading.witness_rows import LostRows, is_secret
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import DATED, NUMBERS, Column, Kind, Type
-from headrace_executor.rows.increments.column import Holds, IncrementalColumn, Kept
+from headrace_executor.rows.increments.column import Holds, IncrementalColumn, PriorState
 from headrace_executor.rows.source import MisfitError, Pair, Plan
-from headrace_executor.rows.values.datetimes import MOMENT, ZERO_IN_DATE, as_moment
+from headrace_executor.rows.values.datetimes import DATETIME, ZERO_IN_DATE, as_datetime
 from headrace_executor.rows.values.numbers import NUMERAL
 from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.statements import split
 
-OF_RUN = {"plan_time", "start_time", "run_id", "calendar"}
+RUN_VALUES = {"plan_time", "start_time", "run_id", "calendar"}
 """What can make a source's SQL come out otherwise, while it keeps its watermark."""
-ENDLESS = ("nan", "infinity", "inf")
-MOST_TELLING = 20
+NON_FINITE = ("nan", "infinity", "inf")
+MOST_DIGESTED_COLUMNS = 20
 """Of the columns by which one row is told from another."""
 BYTES = Type(Kind.BYTES)
 DIGEST_LENGTH = 4  # too short to give a value away
@@ -47,17 +47,19 @@ HOLDS: dict[Kind, Holds] = {
 }
 
 
-def kept_for(context: Context, job: SyncJob, loss: Loss | None) -> Kept:
+def prior_state(context: Context, job: SyncJob, lost_rows: LostRows | None) -> PriorState:
     assert job.incremental
     work, initial, lookback = context.work, job.incremental.initial, job.incremental.lookback
     if initial is not None:
         initial = rendered(context, "incremental.initial", initial, Language.TEXT).strip()
-    has_mark = work.watermark is not None and loss is None
-    may_be_trimmed = loss.may_be_trimmed if loss else work.watermark_notes.get("may_be_trimmed")
-    return Kept(
+    has_mark = work.watermark is not None and lost_rows is None
+    may_be_trimmed = (
+        lost_rows.may_be_trimmed if lost_rows else work.watermark_notes.get("may_be_trimmed")
+    )
+    return PriorState(
         mark=str(work.watermark) if has_mark else None,
         notes=work.watermark_notes if has_mark else {},
-        why=loss.why if loss else work.watermark_origin,
+        why=lost_rows.why if lost_rows else work.watermark_origin,
         initial=initial,
         lookback=lookback,
         seconds=seconds_in(lookback or "0"),
@@ -67,14 +69,19 @@ def kept_for(context: Context, job: SyncJob, loss: Loss | None) -> Kept:
 
 
 def follow_window(
-    context: Context, source: Source, dialect: Dialect, kept: Kept, *, can_compare: bool = True
+    context: Context,
+    source: Source,
+    dialect: Dialect,
+    prior: PriorState,
+    *,
+    can_compare: bool = True,
 ) -> str | None:
     """Gives `where` as the watermark was taken with it, if a date in it has moved since.
 
     Its text may hold secrets, so the notes keep only a digest, and the times to render it again.
-    Where the rows of then cannot be told from those of now, `kept` loses its watermark.
+    Where the rows of then cannot be told from those of now, `prior` loses its watermark.
     """
-    scope, then = context.work.scope, kept["notes"].get("window")
+    scope, then = context.work.scope, prior["notes"].get("window")
 
     def text_in(scope: Scope, template: str | None) -> str:
         renderer = Renderer(scope)
@@ -86,7 +93,7 @@ def follow_window(
         return digest([scope.workflow_id, text])
 
     now = {key: digest_of(text_in(scope, getattr(source, key))) for key in ("sql", "where")}
-    kept["carried"]["window"] = now | {"run": scope.model_dump(mode="json", include=OF_RUN)}
+    prior["carried"]["window"] = now | {"run": scope.model_dump(mode="json", include=RUN_VALUES)}
     moved = [key for key in now if then and then[key] != now[key]]
     if then and moved == ["where"] and can_compare:
         with contextlib.suppress(TemplateError):
@@ -94,8 +101,8 @@ def follow_window(
             if digest_of(where) == then["where"]:
                 return split(where, dialect)[0].text
     if moved:
-        kept["mark"], kept["notes"] = None, {}
-        kept["why"] = f"the source's `{moved[0]}` comes out otherwise than in the last run"
+        prior["mark"], prior["notes"] = None, {}
+        prior["why"] = f"the source's `{moved[0]}` comes out otherwise than in the last run"
     return None
 
 
@@ -118,7 +125,9 @@ def seconds_in(lookback: str) -> int:
     return math.ceil(parse_duration(lookback).total_seconds())
 
 
-def beside_key(job: SyncJob, columns: Sequence[Column], incremental: Column) -> list[Column]:
+def columns_beside_key(
+    job: SyncJob, columns: Sequence[Column], incremental: Column
+) -> list[Column]:
     """The other columns that are loaded as they are, if the incremental one is the only key."""
     names = [column.name for column in columns]
     plain = [(m.name, m.from_) for m in job.columns if m.from_ and not m.transform]
@@ -150,7 +159,9 @@ class DatabaseColumn(IncrementalColumn):
                 "watermark. Take a column of times, whole numbers or text"
             )
         self._reader, self._rows, self._column, self._say = reader, rows, column, say
-        self._telling = [each for each in beside if each.type.kind is not Kind.OTHER][:MOST_TELLING]
+        self._digested = [each for each in beside if each.type.kind is not Kind.OTHER][
+            :MOST_DIGESTED_COLUMNS
+        ]
         self.name, self.sql = column.name, reader.name_of(column)
         is_loose = kind.kind in DATED and is_as_written(kind)
         self.holds = "anything" if is_loose else HOLDS[kind.kind]
@@ -175,13 +186,13 @@ class DatabaseColumn(IncrementalColumn):
         mark = await extreme(reader, rows, column, "max")
         if self.holds in ("text", "anything"):
             return mark
-        for _ in ENDLESS:
-            if mark and mark.lower() in ENDLESS:
+        for _ in NON_FINITE:
+            if mark and mark.lower() in NON_FINITE:
                 rows += f" AND {reader.less_than(column, mark)}"
                 mark = await extreme(reader, rows, column, "max")
         if mark is None or kind in NUMBERS:
             return mark if mark and NUMERAL.fullmatch(mark) else None
-        if ZERO_IN_DATE.match(mark) or not MOMENT.fullmatch(mark):
+        if ZERO_IN_DATE.match(mark) or not DATETIME.fullmatch(mark):
             return None
         moment = value_for(column, mark, "the watermark")
         return moment.replace(" ", "T") + ":00" * (kind is Kind.INSTANT)
@@ -192,17 +203,17 @@ class DatabaseColumn(IncrementalColumn):
     async def digests(self, ids: Sequence[str]) -> dict[str, dict[str, str]]:
         reader, found = self._reader, {}
         # Into bytes, since a ClickHouse String need not be text.
-        plan = Plan([Pair(n, c, Column(c.name, BYTES)) for n, c in enumerate(self._telling)])
+        plan = Plan([Pair(n, c, Column(c.name, BYTES)) for n, c in enumerate(self._digested)])
         for each in dict.fromkeys(ids) if plan.pairs else ():
             key = reader.literal(self._column.type, each)
             row = await reader.lines_in(plan, f"{self._rows} AND {self.sql} = {key}")
             if row.count(b"\n") == 1:
-                cells = zip(self._telling, row[:-1].decode("latin-1").split("\t"), strict=True)
+                cells = zip(self._digested, row[:-1].decode("latin-1").split("\t"), strict=True)
                 found[each] = {c.name: digest([each, v])[:DIGEST_LENGTH] for c, v in cells}
         return found
 
     async def least(self) -> str | None:
-        least = self._telling and await extreme(self._reader, self._rows, self._column, "min")
+        least = self._digested and await extreme(self._reader, self._rows, self._column, "min")
         is_plain = least and (self._column.type.kind not in NUMBERS or NUMERAL.fullmatch(least))
         return least if is_plain and isinstance(least, str) else None
 
@@ -238,7 +249,7 @@ def value_for(column: Column, mark: str, what: str) -> str:
             raise MisfitError(f"is not {kind.value}")
         if kind not in DATED or is_as_written(column.type):
             return mark
-        moment = as_moment(mark, Type(Kind.TEXT), Type(Kind.TIMESTAMP, finite=True))
+        moment = as_datetime(mark, Type(Kind.TEXT), Type(Kind.TIMESTAMP, finite=True))
     except MisfitError:
         raise JobError(
             f"{what} is {quoted(mark)}, but the column {quoted(column.name)} holds {kind.value}"

@@ -27,11 +27,11 @@ EXACT_KINDS = (
     Kind.TIMESTAMP,
 )
 """A value of these is found again by its text, whatever the session's settings."""
-KEPT = 3
+MOST_WITNESSES = 3
 LONGEST_VALUE = 200
 
 
-class Loss(NamedTuple):
+class LostRows(NamedTuple):
     """Why the target no longer has the rows that a watermark stands for."""
 
     why: str
@@ -39,19 +39,19 @@ class Loss(NamedTuple):
     """Only old rows are gone. That may be meant, so it leads to one fresh load and no more."""
 
 
-class Witnesses:
+class WitnessRows:
     def __init__(self, writer: Writer, target: list[Column], masker: Masker) -> None:
         self._writer, self._masker = writer, masker
         self._declared = {column.name: column.type.declared for column in target}
         self._quote = writer.session.dialect.quote_name
 
-    async def loss(self, notes: Notes, table: str) -> Loss | None:
+    async def lost_rows(self, notes: Notes, table: str) -> LostRows | None:
         if not await self.has_any(notes.get("rows", [[]])):
-            return Loss(f"the table {table} no longer has the rows of the last load")
+            return LostRows(f"the table {table} no longer has the rows of the last load")
         if "storage" in notes and await self._writer.was_refilled(notes["storage"]):
-            return Loss(f"the table {table} was emptied or made anew since the last load")
+            return LostRows(f"the table {table} was emptied or made anew since the last load")
         if not await self.has_any(notes.get("early", [])):
-            return Loss(f"the table {table} no longer has its oldest rows", may_be_trimmed=True)
+            return LostRows(f"the table {table} no longer has its oldest rows", may_be_trimmed=True)
         return None
 
     async def has_any(self, witnesses: list[Witness]) -> bool:
@@ -105,7 +105,8 @@ class Witnesses:
             order[:0] = [f"CASE WHEN {name} IS NULL THEN 1 ELSE 0 END", f"{name} {direction}"]
         selected = ", ".join(f"s.{self._quote(each.name)}" for each, _ in parts)
         found = await writer.session.rows_of(
-            f"SELECT {selected or 1} FROM {rows} ORDER BY {', '.join(order) or 1} LIMIT {KEPT}"
+            f"SELECT {selected or 1} FROM {rows} ORDER BY {', '.join(order) or 1} "
+            f"LIMIT {MOST_WITNESSES}"
         )
         return [
             [

@@ -9,36 +9,36 @@ from decimal import Decimal
 import orjson
 from pydantic import JsonValue
 
-from headrace_executor.output.result_columns import Kind
+from headrace_executor.output.result_columns import ResultKind
 
 DEEPEST_JSON = 64
 ARRAY_TOKEN = re.compile(r'[{}]|"((?:[^"\\]++|\\.|(?!))*+)"|[^,{}"]+', re.DOTALL)
 ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d) ([\d:.]+)(?:([+-]\d\d)(:\d\d)?)?")
 
-Reader = Callable[[str], JsonValue]
+CellParser = Callable[[str], JsonValue]
 
 
 class RepeatedKeyError(Exception):
     """A JSON object has a key twice, so a mapping would lose a value."""
 
 
-def cell_reader(kind: Kind) -> Reader:
+def cell_reader(kind: ResultKind) -> CellParser:
     match kind:
-        case Kind.BOOLEAN:
+        case ResultKind.BOOLEAN:
             return "t".__eq__
-        case Kind.INTEGER:
+        case ResultKind.INTEGER:
             return exact_int
-        case Kind.FLOAT:
+        case ResultKind.FLOAT:
             return read_float
-        case Kind.JSON:
+        case ResultKind.JSON:
             return read_json
-        case Kind.TIMESTAMP | Kind.ZONED_TIMESTAMP:
+        case ResultKind.TIMESTAMP | ResultKind.ZONED_TIMESTAMP:
             return read_timestamp
     return lambda value: value
 
 
-def reader_for(type_name: str) -> Reader:
+def reader_for(type_name: str) -> CellParser:
     """Types that JSON lacks, decimals among them, stay as Postgres prints them."""
     element = type_name.removesuffix("[]")
     if element != type_name and element != "box":  # boxes alone are not separated by commas
@@ -103,7 +103,7 @@ def deeper_than(value: JsonValue, depth: int) -> bool:
     return depth == 0 or any(deeper_than(each, depth - 1) for each in inner)
 
 
-def read_array(text: str, read: Reader) -> JsonValue:
+def read_array(text: str, read: CellParser) -> JsonValue:
     if "{" not in text:
         return text  # such as int2vector, which calls itself an array
     open_lists: list[list[JsonValue]] = [[]]

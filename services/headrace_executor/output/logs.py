@@ -13,7 +13,7 @@ def as_text(data: bytes) -> str:
     return data.decode(errors="replace").replace("\0", "\ufffd")
 
 
-class Source:
+class MaskedWriter:
     """One writer of a log. Each is masked alone, as another may cut into the middle of a secret."""
 
     def __init__(self, masker: Masker) -> None:
@@ -33,13 +33,13 @@ class Log:
     def __init__(self, stream: Stream, masker: Masker) -> None:
         self._stream = stream
         self._masker = masker
-        self._sources: dict[str, Source] = {}
+        self._writers: dict[str, MaskedWriter] = {}
         self._head = bytearray()
         self._head_end = 0
         self._tail = bytearray()
         self._end = 0
         # Past the head, writes wait here untouched, since most of a flood is dropped.
-        self._backlog: deque[tuple[Source, bytes]] = deque()
+        self._backlog: deque[tuple[MaskedWriter, bytes]] = deque()
         self._backlog_size = 0
 
     def resume_at(self, offset: int) -> None:
@@ -52,16 +52,16 @@ class Log:
         self._keep(text.replace("\0", "\ufffd").encode())
 
     def write(self, writer: str, data: bytes) -> None:
-        if writer not in self._sources:
-            self._sources[writer] = Source(self._masker)
+        if writer not in self._writers:
+            self._writers[writer] = MaskedWriter(self._masker)
         if self._end < LOG_HEAD:
-            self._keep(self._sources[writer].clean(data))
+            self._keep(self._writers[writer].clean(data))
             return
-        self._backlog.append((self._sources[writer], data))
+        self._backlog.append((self._writers[writer], data))
         self._backlog_size += len(data)
         while self._backlog_size - len(self._backlog[0][1]) >= LOG_TAIL:
-            source, dropped = self._backlog.popleft()
-            source.skip(dropped)
+            masked, dropped = self._backlog.popleft()
+            masked.skip(dropped)
             self._backlog_size -= len(dropped)
             self._end += len(dropped)
             self._tail.clear()
@@ -71,9 +71,9 @@ class Log:
     def flush(self) -> None:
         """The writers have ended, so what was held back is no secret."""
         self._catch_up()
-        for source in self._sources.values():
-            self._keep(source.clean(b"", last=True))
-        self._sources.clear()
+        for masked in self._writers.values():
+            self._keep(masked.clean(b"", last=True))
+        self._writers.clear()
 
     def unsent_size(self) -> int:
         return len(self._head) + len(self._tail) + self._backlog_size
@@ -104,8 +104,8 @@ class Log:
 
     def _catch_up(self) -> None:
         while self._backlog:
-            source, data = self._backlog.popleft()
-            self._keep(source.clean(data))
+            masked, data = self._backlog.popleft()
+            self._keep(masked.clean(data))
         self._backlog_size = 0
 
     def _keep(self, text: bytes) -> None:

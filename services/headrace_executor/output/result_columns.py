@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Kind(StrEnum):
+class ResultKind(StrEnum):
     """Values travel as text, which loses nothing. Each kind's is what Postgres prints and reads."""
 
     BOOLEAN = "boolean"
@@ -35,11 +35,11 @@ class Kind(StrEnum):
     """SQLite's, where each value has a type of its own: numbers stay `int` and `float` there."""
 
 
-class Column(NamedTuple):
+class ResultColumn(NamedTuple):
     name: str
     type: str
     """The database's own name for it."""
-    kind: Kind
+    kind: ResultKind
     precision: int | None = None
     """Of a decimal, where the driver tells."""
     scale: int | None = None
@@ -48,9 +48,9 @@ class Column(NamedTuple):
 Row = Sequence[str | None]
 
 
-def column_by_pattern(name: str, type_name: str, kinds: Mapping[str, Kind]) -> Column:
+def column_by_pattern(name: str, type_name: str, kinds: Mapping[str, ResultKind]) -> ResultColumn:
     """The groups of the pattern that matches are its precision and scale."""
     for pattern, kind in kinds.items():
         if match := re.fullmatch(pattern, type_name, re.DOTALL):
-            return Column(name, type_name, kind, *map(int, match.groups()))
-    return Column(name, type_name, Kind.OTHER)
+            return ResultColumn(name, type_name, kind, *map(int, match.groups()))
+    return ResultColumn(name, type_name, ResultKind.OTHER)

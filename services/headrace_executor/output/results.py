@@ -10,7 +10,7 @@ from headrace_executor.output.masking import MaskedStream, Masker
 SHORT_START = 1000
 LONGEST_ERROR = 2000
 LAST_LINES = 5
-LAST_WORDS = 1000
+LONGEST_TAIL = 1000
 
 
 def text_output(data: bytes, masker: Masker, *, whole: bool = True) -> Output:
@@ -70,10 +70,10 @@ class LastLine:
             self._open += data
 
 
-class LastWords:
+class StreamTail:
     """The end of a stream, to say why a process failed."""
 
-    KEPT = 8 * LAST_WORDS
+    KEPT = 8 * LONGEST_TAIL
 
     def __init__(self, masker: Masker) -> None:
         self._masked = MaskedStream(masker)
@@ -92,4 +92,4 @@ class LastWords:
 
 def last_lines(lines: list[str]) -> str:
     text = "\n".join(lines[-LAST_LINES:])
-    return text if len(text) <= LAST_WORDS else "…" + text[-LAST_WORDS:]
+    return text if len(text) <= LONGEST_TAIL else "…" + text[-LONGEST_TAIL:]

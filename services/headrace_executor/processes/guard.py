@@ -16,7 +16,7 @@ import time
 from headrace_executor.processes.folder_removal import remove_tree
 from headrace_executor.processes.marks import kill_all, owned_by
 
-PATIENCE = 10.0
+KILL_TIMEOUT = 10.0
 AGAIN_AFTER = 1.0
 LONGEST_SLEEP = 3600.0
 LONGEST_MESSAGE = 64
@@ -47,7 +47,7 @@ def guard(executor: int, owner: int, folder: str) -> None:
                 sessions.pop(value).close()
             continue
         if deadlines["lease"] <= time.monotonic():
-            kill_all(owned_by(owner, only_retried=True), executor, patience=0)
+            kill_all(owned_by(owner, only_retried=True), executor, timeout=0)
             deadlines["lease"] = time.monotonic() + AGAIN_AFTER
         if deadlines["alive"] <= time.monotonic():
             while sessions:
@@ -55,7 +55,7 @@ def guard(executor: int, owner: int, folder: str) -> None:
             deadlines["alive"] = math.inf
     for session in sessions.values():
         cut(session)
-    kill_all(owned_by(owner), executor, PATIENCE)
+    kill_all(owned_by(owner), executor, KILL_TIMEOUT)
     remove_tree(folder)
 
 

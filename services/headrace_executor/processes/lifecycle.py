@@ -20,21 +20,21 @@ from headrace.private_paths import private_folder
 from headrace.service.cancellation import is_cancelling
 from headrace.service.settings import ExecutorSettings, SettingsError
 from headrace_executor.errors import JobError
-from headrace_executor.isolation.denials import Refusals
+from headrace_executor.isolation.denials import DenialExplainer
 from headrace_executor.isolation.job_user import JobUser
 from headrace_executor.isolation.landlock import ALL, READ, usable_abi
-from headrace_executor.isolation.protected_paths import Limits, jobs_folder
+from headrace_executor.isolation.protected_paths import ProtectedPaths, jobs_folder
 from headrace_executor.isolation.sandbox import Sandbox
-from headrace_executor.isolation.workspace_turns import Turns
+from headrace_executor.isolation.workspace_turns import WorkspaceTurns
 from headrace_executor.processes import marks
 from headrace_executor.processes.guard_client import Guard
-from headrace_executor.processes.pipes import Pipe, Reader, input_file
-from headrace_executor.processes.work_folders import Workplaces
+from headrace_executor.processes.pipes import OutputHandler, Pipe, input_file
+from headrace_executor.processes.work_folders import WorkFolders
 from headrace_executor.waits import uninterrupted, wait_for
 
 PR_SET_DUMPABLE = 4
 PR_SET_CHILD_SUBREAPER = 36
-TEND_INTERVAL = 0.5
+MAINTENANCE_INTERVAL = 0.5
 LINGER = 0.5  # for such as the `tee` of `exec > >(tee log)`, which ends just after its script
 CHECK_INTERVAL = 0.05
 
@@ -43,8 +43,8 @@ CHECK_INTERVAL = 0.05
 class Command:
     argv: list[str]
     folder: Path
-    stdout: Reader
-    stderr: Reader
+    stdout: OutputHandler
+    stderr: OutputHandler
     retried: bool
     env: dict[str, str] = field(default_factory=dict)
     stdin: str | None = None
@@ -91,10 +91,10 @@ class Processes:
         except OSError as error:
             raise SettingsError(f"{error}. Give the executor a HOME that it can write") from None
         abi = 0 if settings.allow_sudo else usable_abi()
-        self.workplaces = Workplaces(self.user, jobs_folder(settings, self.private), bool(abi))
-        self.sandbox = Sandbox(abi, Limits(settings, self.user, self.private))
-        self.turns = Turns(needed=not abi)
-        self.guard = Guard(self._owner, self.workplaces.root)
+        self.work_folders = WorkFolders(self.user, jobs_folder(settings, self.private), bool(abi))
+        self.sandbox = Sandbox(abi, ProtectedPaths(settings, self.user, self.private))
+        self.turns = WorkspaceTurns(needed=not abi)
+        self.guard = Guard(self._owner, self.work_folders.root)
 
     def __enter__(self) -> Self:
         return self
@@ -102,9 +102,9 @@ class Processes:
     def __exit__(self, *_: object) -> None:
         self.guard.dismiss()
 
-    async def keep(self) -> None:
+    async def maintain(self) -> None:
         while True:
-            await asyncio.sleep(TEND_INTERVAL)
+            await asyncio.sleep(MAINTENANCE_INTERVAL)
             self.guard.revive()
             self.sandbox.rulesets.expire()
             self._reap(self._orphans())
@@ -113,12 +113,14 @@ class Processes:
         """With its cause, if that is the confinement of a job that started then."""
         if not self.sandbox.abi:
             return error
-        limits = self.sandbox.limits.now()
-        cause = Refusals(limits, self.user.can_write, self.workplaces.root, started).cause_of(error)
+        protected = self.sandbox.protected_paths.now()
+        cause = DenialExplainer(
+            protected, self.user.can_write, self.work_folders.root, started
+        ).cause_of(error)
         return f"{error.removesuffix('.')}. {cause}" if cause else error
 
     def kill_retried(self) -> None:
-        marks.kill_all(marks.owned_by(self._owner, only_retried=True), self._pid, patience=0)
+        marks.kill_all(marks.owned_by(self._owner, only_retried=True), self._pid, timeout=0)
 
     async def run(self, command: Command) -> Exit:
         """Run it until none of its processes is left. If cancelled, stop them all first.
@@ -149,8 +151,8 @@ class Processes:
         if command.gated:
             env["BASH_ENV"] = "/dev/stdin"
         with input_file(command.stdin) as stdin, stdout.writing() as out, stderr.writing() as err:
-            self.user.give(out)  # or the job could not open /dev/stdout
-            self.user.give(err)
+            self.user.make_owner(out)  # or the job could not open /dev/stdout
+            self.user.make_owner(err)
             resource.setrlimit(marks.LIMIT, (mark, self._limit[1]))
             try:
                 # None of these options needs code in the child, so it is a vfork.
@@ -164,7 +166,7 @@ class Processes:
                     stderr=err,
                     start_new_session=True,
                 )
-                own = command.folder if command.folder.parent == self.workplaces.root else None
+                own = command.folder if command.folder.parent == self.work_folders.root else None
                 if command.trusted and not own:
                     return spawn()
                 more = dict.fromkeys(command.readable, READ) | dict.fromkeys(command.writable, ALL)

@@ -17,7 +17,7 @@ LIMIT_NAME = b"Max file locks"
 SERIAL_BITS = 30
 MOST_ROUNDS = 20
 
-Chosen = Callable[[int], bool]
+MarkFilter = Callable[[int], bool]
 
 
 def make_mark(owner: int, serial: int, *, retried: bool) -> int:
@@ -25,7 +25,7 @@ def make_mark(owner: int, serial: int, *, retried: bool) -> int:
     return (owner << SERIAL_BITS | serial % (1 << SERIAL_BITS)) << 1 | retried
 
 
-def owned_by(owner: int, *, only_retried: bool = False) -> Chosen:
+def owned_by(owner: int, *, only_retried: bool = False) -> MarkFilter:
     return lambda mark: mark >> (SERIAL_BITS + 1) == owner and (mark & 1 or not only_retried) != 0
 
 
@@ -53,18 +53,18 @@ def alive(pid: int) -> bool:
     return bool(fields) and (fields[0] not in b"ZX" or int(fields[17]) > 1)  # threads may go on
 
 
-def everyone() -> list[int]:
+def all_pids() -> list[int]:
     return [int(name) for name in os.listdir("/proc") if name.isdigit()]  # noqa: PTH208
 
 
 def children_of(parent: int) -> set[int]:
     """For kernels that do not list a process's children."""
-    return {pid for pid in everyone() if status(pid)[1:2] == [b"%d" % parent]}
+    return {pid for pid in all_pids() if status(pid)[1:2] == [b"%d" % parent]}
 
 
-def find(chosen: Chosen, spare: int) -> set[int]:
+def find(matches: MarkFilter, spare: int) -> set[int]:
     """`spare` is the executor, which wears a mark itself while it starts a process."""
-    return {pid for pid in everyone() if pid != spare and chosen(mark_of(pid)) and alive(pid)}
+    return {pid for pid in all_pids() if pid != spare and matches(mark_of(pid)) and alive(pid)}
 
 
 def send(pid: int, number: signal.Signals) -> bool:
@@ -74,12 +74,12 @@ def send(pid: int, number: signal.Signals) -> bool:
     return False
 
 
-def signal_all(chosen: Chosen, spare: int, number: signal.Signals) -> set[int]:
+def signal_all(matches: MarkFilter, spare: int, number: signal.Signals) -> set[int]:
     """Signal them as if at one moment, or a script would go on to its next line as a child dies."""
     seen: set[int] = set()
     frozen: set[int] = set()
     for _ in range(MOST_ROUNDS):
-        if not (new := find(chosen, spare) - seen):
+        if not (new := find(matches, spare) - seen):
             break
         seen |= new
         frozen.update(pid for pid in sorted(new) if send(pid, signal.SIGSTOP))
@@ -89,7 +89,7 @@ def signal_all(chosen: Chosen, spare: int, number: signal.Signals) -> set[int]:
     return frozen
 
 
-def kill_all(chosen: Chosen, spare: int, patience: float) -> None:
-    deadline = time.monotonic() + patience
-    while signal_all(chosen, spare, signal.SIGKILL) and time.monotonic() < deadline:
+def kill_all(matches: MarkFilter, spare: int, timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    while signal_all(matches, spare, signal.SIGKILL) and time.monotonic() < deadline:
         time.sleep(0.01)

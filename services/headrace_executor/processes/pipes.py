@@ -10,13 +10,13 @@ from typing import Self
 READ_SIZE = 64 * 1024
 MOST_READS_AT_END = 16  # a pipe holds at most 1 MiB
 
-Reader = Callable[[bytes], None]
+OutputHandler = Callable[[bytes], None]
 
 
 class Pipe:
     """Hands on what is written. One read at each turn of the loop, so a flood starves no one."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: OutputHandler) -> None:
         self._reader = reader
         self._loop = asyncio.get_running_loop()
         self._reading, self._writing = os.pipe()

@@ -10,12 +10,12 @@ import os
 from typing import BinaryIO
 
 from headrace_executor.processes.lifecycle import Command, Exit, Processes
-from headrace_executor.processes.pipes import Reader
+from headrace_executor.processes.pipes import OutputHandler
 from headrace_executor.processes.work_folders import new_script
 
 SCRIPT = ".job.sh"
-AFTER_THE_REPORT = 0.001
-PATIENCE = 0.1
+START_DELAY = 0.001
+LONGEST_WAIT = 0.1
 AS_IF_JUST_STARTED = b"unset BASH_ENV; SECONDS=0; exec </dev/null\n"
 
 
@@ -23,17 +23,17 @@ class WaitingBash:
     def __init__(self, processes: Processes, retried: bool) -> None:
         self.retried = retried
         self._script: BinaryIO | None = None
-        self._readers: tuple[Reader, Reader] | None = None
-        self._entrance, self._gate = os.pipe()
-        self._life = asyncio.create_task(self._live(processes))
+        self._readers: tuple[OutputHandler, OutputHandler] | None = None
+        self._gate_reader, self._gate = os.pipe()
+        self._task = asyncio.create_task(self._run_process(processes))
         # One that fails before it has a job is simply not used.
-        self._life.add_done_callback(lambda life: life.cancelled() or life.exception())
+        self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
 
     @property
     def is_waiting(self) -> bool:
-        return self._script is not None and not self._life.done()
+        return self._script is not None and not self._task.done()
 
-    async def run(self, script: str, stdout: Reader, stderr: Reader) -> Exit:
+    async def run(self, script: str, stdout: OutputHandler, stderr: OutputHandler) -> Exit:
         assert self._script
         try:
             with self._script:
@@ -43,7 +43,7 @@ class WaitingBash:
             raise
         self._readers = stdout, stderr
         self._open(AS_IF_JUST_STARTED)
-        return await self._life
+        return await self._task
 
     def dismiss(self) -> None:
         self._open(b"exit\n")
@@ -53,13 +53,13 @@ class WaitingBash:
             os.write(self._gate, prelude)
         os.close(self._gate)
 
-    async def _live(self, processes: Processes) -> Exit:
-        def reader(stream: int) -> Reader:
+    async def _run_process(self, processes: Processes) -> Exit:
+        def reader(stream: int) -> OutputHandler:
             return lambda data: self._readers[stream](data) if self._readers else None
 
         try:
-            processes.user.give(self._entrance)
-            async with processes.workplaces.holding(SCRIPT, None) as folder:
+            processes.user.make_owner(self._gate_reader)
+            async with processes.work_folders.for_job(SCRIPT, None) as folder:
                 argv = [processes.user.program("bash"), SCRIPT]
                 command = Command(
                     argv,
@@ -67,16 +67,16 @@ class WaitingBash:
                     reader(0),
                     reader(1),
                     self.retried,
-                    channel=self._entrance,
+                    channel=self._gate_reader,
                     gated=True,
                 )
                 with new_script(folder / SCRIPT) as self._script:
                     return await processes.run(command)
         finally:
-            os.close(self._entrance)
+            os.close(self._gate_reader)
 
 
-class Standby:
+class StandbyBash:
     """At most one waiting bash, for a moment after each job that could have used one."""
 
     def __init__(self, processes: Processes) -> None:
@@ -97,13 +97,11 @@ class Standby:
 
     def expect(self, retried: bool) -> None:
         if not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(
-                AFTER_THE_REPORT, self._start, retried
-            )
+            self._timer = asyncio.get_running_loop().call_later(START_DELAY, self._start, retried)
 
     def _start(self, retried: bool) -> None:
         self._bash = WaitingBash(self._processes, retried)
-        self._timer = asyncio.get_running_loop().call_later(PATIENCE, self.dismiss)
+        self._timer = asyncio.get_running_loop().call_later(LONGEST_WAIT, self.dismiss)
 
     def dismiss(self) -> None:
         if bash := self.take(retried=False):

@@ -23,7 +23,7 @@ TIME_TO_LOCK = 60
 ADVICE = "set HEADRACE_JOBS_FOLDER to a folder that the executor can write and its jobs can enter"
 
 
-class Workplaces:
+class WorkFolders:
     def __init__(self, user: JobUser, parent: Path, are_hidden: bool) -> None:
         self._user = user
         self._are_hidden = are_hidden
@@ -34,7 +34,7 @@ class Workplaces:
             self._make_root()
         except OSError as error:
             raise SettingsError(f"cannot make the jobs' folders ({error}): {ADVICE}") from None
-        if not user.reaches(self.root):
+        if not user.can_reach(self.root):
             raise SettingsError(f"jobs cannot reach {parent}: {ADVICE}")
 
     def _make_root(self) -> None:
@@ -53,7 +53,7 @@ class Workplaces:
                     remove_tree(str(root))
 
     @contextlib.asynccontextmanager
-    async def holding(self, name: str, text: str | None) -> AsyncIterator[Path]:
+    async def for_job(self, name: str, text: str | None) -> AsyncIterator[Path]:
         """A folder with one file, which the job can only read. With no text, make it later."""
         folder = self.root / secrets.token_hex(8)
         path = folder / name
@@ -66,7 +66,7 @@ class Workplaces:
             if text is not None:
                 with new_script(path) as file:
                     file.write(text.encode())
-            self._user.give(folder)
+            self._user.make_owner(folder)
             yield folder
         finally:
             if holds_at_most(folder, name):
@@ -88,7 +88,7 @@ class Workplaces:
         asyncio.get_running_loop().run_in_executor(None, remove_small, spent)
 
     @contextlib.contextmanager
-    def of_our_own(self) -> Iterator[Path]:
+    def for_executor(self) -> Iterator[Path]:
         """A folder that no job can enter."""
         if not self.root.exists():
             self._make_root()

@@ -14,7 +14,7 @@ GIT_LOGIN = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class Requirements:
     lines: list[str]
     """Of a requirements file."""
     env: dict[str, str]
@@ -23,7 +23,7 @@ class Wanted:
     """Names the environment. No two workspaces share one, since installing runs their code."""
 
 
-def wanted_by(context: Context, requirements: list[str]) -> Wanted:
+def without_logins(context: Context, requirements: list[str]) -> Requirements:
     """An installer would hand a repository's login to git as an argument, so git gets a header."""
     given = sorted({requirement.strip() for requirement in requirements})
     headers: dict[str, str] = {}
@@ -43,4 +43,4 @@ def wanted_by(context: Context, requirements: list[str]) -> Wanted:
         env[f"GIT_CONFIG_KEY_{number}"] = f"http.{repository}.extraHeader"
         env[f"GIT_CONFIG_VALUE_{number}"] = header
     context.submit_log.say(f"Requirements: {', '.join(given)}")
-    return Wanted(lines, env, [context.work.scope.workspace_id, *given])
+    return Requirements(lines, env, [context.work.scope.workspace_id, *given])

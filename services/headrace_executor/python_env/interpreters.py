@@ -29,7 +29,7 @@ class Interpreter:
 async def interpreter_for(machine: Machine) -> Interpreter:
     user, chosen = machine.processes.user, machine.settings.python
     if chosen is not None:
-        if not user.reaches(chosen.absolute()):
+        if not user.can_reach(chosen.absolute()):
             raise JobError(f"HEADRACE_PYTHON is {chosen}, which jobs cannot run")
         return Interpreter(chosen.absolute())
     if (found := installed(user)) is not None:
@@ -43,7 +43,7 @@ async def interpreter_for(machine: Machine) -> Interpreter:
 def installed(user: JobUser) -> Path | None:
     """The executor's own or, where that is in root's home, the machine's of the same version."""
     candidates = [own(), *(Path(folder, VERSIONED) for folder in user.path.split(":"))]
-    return next((path for path in candidates if user.reaches(path)), None)
+    return next((path for path in candidates if user.can_reach(path)), None)
 
 
 def own() -> Path:

@@ -11,9 +11,9 @@ from uv import find_uv_bin
 
 from headrace_executor.errors import JobError
 from headrace_executor.isolation.protected_paths import REQUIREMENTS
-from headrace_executor.output.results import LAST_LINES, LastWords, last_lines
+from headrace_executor.output.results import LAST_LINES, StreamTail, last_lines
 from headrace_executor.processes.lifecycle import Command
-from headrace_executor.python_env.index_logins import Wanted, wanted_by
+from headrace_executor.python_env.index_logins import Requirements, without_logins
 from headrace_executor.python_env.indexes import uv_config, uv_options, uv_variables
 from headrace_executor.python_env.interpreters import Interpreter
 from headrace_executor.runtime.cache import built_once
@@ -25,10 +25,10 @@ from headrace_executor.waits import uninterrupted
 async def with_requirements(
     context: Context, python: Interpreter, requirements: list[str]
 ) -> Interpreter:
-    wanted = wanted_by(context, requirements)
-    key = [str(python.path), str(python.path.stat().st_mtime_ns), *wanted.key]
+    packages = without_logins(context, requirements)
+    key = [str(python.path), str(python.path.stat().st_mtime_ns), *packages.key]
     folder = await built_once(
-        context.machine, REQUIREMENTS, key, lambda to: install(context, python, wanted, to)
+        context.machine, REQUIREMENTS, key, lambda to: install(context, python, packages, to)
     )
     env = {
         "VIRTUAL_ENV": str(folder),
@@ -37,19 +37,21 @@ async def with_requirements(
     return Interpreter(folder / "bin" / "python", python.env | env, folder)
 
 
-async def install(context: Context, python: Interpreter, wanted: Wanted, target: Path) -> None:
+async def install(
+    context: Context, python: Interpreter, packages: Requirements, target: Path
+) -> None:
     started, user = time.monotonic(), context.machine.processes.user
     context.submit_log.say("Installing them, for this and later jobs.")
     env = uv_variables(os.environ) | python.env
     for name, value in env.items():
         context.masker.add(parts_of(url)["password"] for url in value.replace(",", " ").split())
         context.masker.add([value] if name.endswith(("_PASSWORD", "_TOKEN")) else [])
-    user.give(target)
+    user.make_owner(target)
     create = ["venv", "--quiet", "--no-project", "--python", str(python.path), str(target)]
     await run_uv(context, create, env, target)
     fill = ["pip", "install", "--python", f"{target}/bin/python", "--compile-bytecode", "-r", "-"]
     fill += uv_options(os.environ)
-    await run_uv(context, fill, env | wanted.env, target, "\n".join(wanted.lines))
+    await run_uv(context, fill, env | packages.env, target, "\n".join(packages.lines))
     await uninterrupted(asyncio.to_thread(seal, target))
     context.submit_log.say(f"Installed in {time.monotonic() - started:.1f} s.")
 
@@ -61,20 +63,20 @@ async def run_uv(
     target: Path,
     stdin: str | None = None,
 ) -> None:
-    processes, complaint = context.machine.processes, LastWords(context.masker)
+    processes, stderr_tail = context.machine.processes, StreamTail(context.masker)
 
     def said(data: bytes) -> None:
         context.submit_log.write("uv", data)
-        complaint.feed(data)
+        stderr_tail.feed(data)
 
     # A cache of downloads would be one that every job could write to.
     options = ["--no-cache", "--no-python-downloads", "--config-file", "uv.toml", "--color=never"]
     argv = [str(await uv_program(context.machine)), *options, *arguments]
-    async with processes.workplaces.holding("uv.toml", uv_config(os.environ)) as folder:
+    async with processes.work_folders.for_job("uv.toml", uv_config(os.environ)) as folder:
         command = Command(argv, folder, said, said, context.retried, env, stdin, writable=[target])
         ended = await processes.run(command)
     if ended.status != 0:
-        raise JobError(f"cannot install the requirements: {reason(complaint.lines())}")
+        raise JobError(f"cannot install the requirements: {reason(stderr_tail.lines())}")
 
 
 def reason(lines: list[str]) -> str:
@@ -86,7 +88,7 @@ def reason(lines: list[str]) -> str:
 
 async def uv_program(machine: Machine) -> Path:
     own = Path(find_uv_bin())
-    if machine.processes.user.reaches(own):
+    if machine.processes.user.can_reach(own):
         return own
 
     async def copy(folder: Path) -> None:

@@ -27,6 +27,7 @@ class Kind(Enum):
 
 NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
 DATED = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT)
+TEMPORAL = (*DATED, Kind.TIME, Kind.INTERVAL)
 
 
 @dataclass(frozen=True, slots=True)

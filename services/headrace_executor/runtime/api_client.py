@@ -29,7 +29,7 @@ class ApiError(Exception):
     """The api will not take a request, however often it is sent."""
 
 
-class Api:
+class ApiClient:
     def __init__(self, url: str | None) -> None:
         self._configured = url
         self._offered: str | None = None
@@ -40,58 +40,62 @@ class Api:
         """The address that the supervisor gives, for an executor that has none of its own."""
         self._offered = url
 
-    async def work(self, grant: Assignment) -> Work:
-        return Work.model_validate_json(await self._send(grant, "GET", "work", lambda: b""))
+    async def work(self, assignment: Assignment) -> Work:
+        return Work.model_validate_json(await self._send(assignment, "GET", "work", lambda: b""))
 
-    async def post_logs(self, grant: Assignment, chunks: Callable[[], bytes]) -> None:
+    async def post_logs(self, assignment: Assignment, chunks: Callable[[], bytes]) -> None:
         """`chunks` is asked at each try, since a log moves on during an outage."""
-        await self._send(grant, "POST", "logs", chunks)
+        await self._send(assignment, "POST", "logs", chunks)
 
-    async def put_table(self, grant: Assignment, table: bytes) -> None:
-        await self._send(grant, "PUT", "result", lambda: table)
+    async def put_table(self, assignment: Assignment, table: bytes) -> None:
+        await self._send(assignment, "PUT", "result", lambda: table)
 
-    async def put_address(self, grant: Assignment, address: Address) -> None:
-        await self._send(grant, "PUT", "address", lambda: address.model_dump_json().encode())
+    async def put_address(self, assignment: Assignment, address: Address) -> None:
+        await self._send(assignment, "PUT", "address", lambda: address.model_dump_json().encode())
 
-    async def put_wait(self, grant: Assignment, reason: str | None) -> list[str]:
+    async def put_wait(self, assignment: Assignment, reason: str | None) -> list[str]:
         """Gives the names of the attempts that have been given up."""
         names: list[str] = orjson.loads(
-            await self._send(grant, "PUT", "wait", lambda: orjson.dumps({"reason": reason}))
+            await self._send(assignment, "PUT", "wait", lambda: orjson.dumps({"reason": reason}))
         )
         return names
 
-    async def pin_files(self, grant: Assignment, name: str) -> list[PinnedFile]:
-        found = await self._send(grant, "POST", f"files?name={quote(name)}", lambda: b"")
+    async def pin_files(self, assignment: Assignment, name: str) -> list[PinnedFile]:
+        found = await self._send(assignment, "POST", f"files?name={quote(name)}", lambda: b"")
         return [PinnedFile.model_validate(each) for each in orjson.loads(found)]
 
     async def read_file(
         self,
-        grant: Assignment,
+        assignment: Assignment,
         file: PinnedFile,
         take: Callable[[AsyncIterator[bytes]], Awaitable[T]],
     ) -> T:
         """`take` is called anew if the download breaks off."""
         return await self._exchange(
-            grant, "GET", f"files/{file.id}", lambda: b"", lambda got: take(got.aiter_bytes(CHUNK))
+            assignment,
+            "GET",
+            f"files/{file.id}",
+            lambda: b"",
+            lambda got: take(got.aiter_bytes(CHUNK)),
         )
 
     async def handover(
-        self, grant: Assignment, method: str, route: str, data: bytes = b""
+        self, assignment: Assignment, method: str, route: str, data: bytes = b""
     ) -> bytes:
-        return await self._send(grant, method, f"handover{route}", lambda: data)
+        return await self._send(assignment, method, f"handover{route}", lambda: data)
 
     async def close(self) -> None:
         if self._client is not None:
             await self._client.aclose()
 
     async def _send(
-        self, grant: Assignment, method: str, route: str, body: Callable[[], bytes]
+        self, assignment: Assignment, method: str, route: str, body: Callable[[], bytes]
     ) -> bytes:
-        return await self._exchange(grant, method, route, body, lambda got: got.aread())
+        return await self._exchange(assignment, method, route, body, lambda got: got.aread())
 
     async def _exchange(
         self,
-        grant: Assignment,
+        assignment: Assignment,
         method: str,
         route: str,
         body: Callable[[], bytes],
@@ -101,9 +105,12 @@ class Api:
         client, pause = await self._connect(), FIRST_PAUSE
         import httpx
 
-        headers = {"Authorization": f"Bearer {grant.token}", "Content-Type": "application/json"}
+        headers = {
+            "Authorization": f"Bearer {assignment.token}",
+            "Content-Type": "application/json",
+        }
         while True:
-            url = f"{self.url()}/api/v1/attempts/{grant.attempt}/{route}"
+            url = f"{self.url()}/api/v1/attempts/{assignment.attempt}/{route}"
             try:
                 with keeping_cancellation():
                     async with client.stream(

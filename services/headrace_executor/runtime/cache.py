@@ -21,7 +21,7 @@ LOCK_INTERVAL = 0.1
 def cache_folder(machine: Machine) -> Path:
     if machine.settings.cache is not None:
         return machine.settings.cache.absolute()
-    if machine.processes.user.other:
+    if machine.processes.user.is_separate:
         return ROOTS_CACHE
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "headrace" / "jobs"
 
@@ -84,7 +84,7 @@ def open_lock(machine: Machine, folder: Path) -> int:
     advice = "set HEADRACE_CACHE to a folder that the executor can write and its jobs can read"
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        if not machine.processes.user.reaches(folder.parent):
+        if not machine.processes.user.can_reach(folder.parent):
             raise JobError(f"jobs cannot reach {folder.parent}: {advice}")
         return os.open(folder.with_suffix(".lock"), os.O_RDONLY | os.O_CREAT, 0o600)
     except OSError as error:

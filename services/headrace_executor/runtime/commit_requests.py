@@ -23,7 +23,7 @@ class PreparedCommit(NamedTuple):
     carry_out: Commit
 
 
-class Commits(Generic[R]):
+class CommitTracker(Generic[R]):
     """`R` is what a runner returns."""
 
     def __init__(
@@ -47,7 +47,7 @@ class Commits(Generic[R]):
         outcome = await self.ask(commit.connection, commit.proof, result)
         before, self.committed = self.committed, None
         try:
-            await see_through(commit.carry_out)
+            await finish_despite_stop(commit.carry_out)
         except CommitRefused:
             # Even an error may follow a commit that took place, so a proof has the last word.
             if isinstance(commit.proof, str):
@@ -95,7 +95,7 @@ class Commits(Generic[R]):
         self._allowed.set()
 
 
-async def see_through(commit: Commit) -> None:
+async def finish_despite_stop(commit: Commit) -> None:
     """A stop that comes during the commit waits a little for its end."""
     task = asyncio.create_task(commit())
     try:

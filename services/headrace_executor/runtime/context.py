@@ -21,11 +21,11 @@ from headrace.templates.scope import Response
 from headrace_executor.errors import JobError
 from headrace_executor.output.masking import Masker
 from headrace_executor.processes.lifecycle import Processes
-from headrace_executor.processes.standby_bash import Standby
-from headrace_executor.runtime.api_client import Api, ApiError
-from headrace_executor.runtime.commit_requests import Commits
+from headrace_executor.processes.standby_bash import StandbyBash
+from headrace_executor.runtime.api_client import ApiClient, ApiError
+from headrace_executor.runtime.commit_requests import CommitTracker
 from headrace_executor.runtime.handover import Handover
-from headrace_executor.runtime.log_shipper import Shipper
+from headrace_executor.runtime.log_shipper import LogShipper
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -36,10 +36,10 @@ class Machine:
 
     settings: ExecutorSettings
     processes: Processes
-    standby: Standby
-    chores: dict[str, asyncio.Task[None]] = field(default_factory=dict)
+    standby: StandbyBash
+    background_tasks: dict[str, asyncio.Task[None]] = field(default_factory=dict)
     """What is done once, beside the jobs, by name."""
-    unfetched: dict[str, str] = field(default_factory=dict)
+    failed_fetches: dict[str, str] = field(default_factory=dict)
     """The packages that could not be fetched a short while ago, each with the cause."""
 
 
@@ -57,42 +57,42 @@ class Result:
     retry_after: int = 0
     """With a handle: the least seconds until the next poll."""
 
-    def success(self, grant: Assignment) -> Outcome:
+    def success(self, assignment: Assignment) -> Outcome:
         """But for its table and logs, which may have to be uploaded."""
-        outcome = Outcome(attempt=grant.attempt, result="succeeded", output=self.output)
-        if isinstance(self.watermark, dict) and grant.work:
+        outcome = Outcome(attempt=assignment.attempt, result="succeeded", output=self.output)
+        if isinstance(self.watermark, dict) and assignment.work:
             outcome.watermark = self.watermark["value"]
             outcome.watermark_notes = cast(dict[str, Any], self.watermark["notes"])
-            outcome.watermark_source = grant.work.watermark_source
+            outcome.watermark_source = assignment.work.watermark_source
         return outcome
 
 
 class Context:
     def __init__(
         self,
-        grant: Assignment,
+        assignment: Assignment,
         work: Work,
         machine: Machine,
         masker: Masker,
-        logs: Shipper,
-        api: Api,
+        logs: LogShipper,
+        api: ApiClient,
         unwanted: asyncio.Event,
-        commits: Commits[Result],
+        commits: CommitTracker[Result],
     ) -> None:
-        self.action = grant.action
-        self.retried = grant.retried
+        self.action = assignment.action
+        self.retried = assignment.retried
         self.work = work
         self.machine = machine
         self.masker = masker
         self.submit_log = logs.submit
         self.run_log = logs.run
         self.renderer = Renderer(work.scope)
-        self.handover = Handover(api, grant)
-        self.announce = partial(api.put_address, grant)
-        self.waits_for = partial(api.put_wait, grant)
-        self.pin_files = partial(api.pin_files, grant)
-        self.read_file = partial(api.read_file, grant)
-        self.watched: set[str] = set()
+        self.handover = Handover(api, assignment)
+        self.publish_address = partial(api.put_address, assignment)
+        self.report_wait = partial(api.put_wait, assignment)
+        self.pin_files = partial(api.pin_files, assignment)
+        self.read_file = partial(api.read_file, assignment)
+        self.lock_watches: set[str] = set()
         """The connections on which someone looks out for its locks."""
         self.commits = commits
         self._unwanted = unwanted
@@ -107,14 +107,14 @@ class Context:
             if reason:
                 self.submit_log.say(f"It {reason}.")
             with suppress(ApiError):
-                await self.waits_for(reason)
+                await self.report_wait(reason)
 
         turns, workspace = self.machine.processes.turns, self.work.scope.workspace_id
         return turns.taken(workspace, tell, joins=joins, may_idle=may_idle)
 
     def job(self, model: type[M]) -> M:
         """The job as it was written."""
-        return read(model, self.work.job, "job")
+        return parse_model(model, self.work.job, "job")
 
     def rendered(self, job: M, dialect: Dialect = POSTGRES) -> M:
         job = self.renderer.fields(job, dialect)
@@ -133,7 +133,7 @@ class Context:
             return self.renderer.shown(template, language, dialect)
         return rendered or ""
 
-    def see(self, response: Response) -> Renderer:
+    def use_response(self, response: Response) -> Renderer:
         """From now on, templates see this answer as `Response`."""
         self.hide_rendered()
         self.renderer = Renderer(self.work.scope.model_copy(update={"response": response}))
@@ -151,13 +151,13 @@ class Context:
     def connection(self, name: str) -> Connection:
         if name not in self.work.connections:
             raise JobError(f'the connection "{name}" does not exist')
-        connection = read(Connection, self.work.connections[name], "connection")
+        connection = parse_model(Connection, self.work.connections[name], "connection")
         self.masker.add(filter(None, (connection.password, connection.token)))
         return connection
 
     def resource(self, kind: type[M], written: str) -> M:
         """A Cluster, Container, Function or Node, by the text that names it in the job."""
-        return read(
+        return parse_model(
             kind, self.work.resources.get(f"{kind.__name__}/{written}"), kind.__name__.lower()
         )
 
@@ -177,7 +177,7 @@ class Context:
                 ending.cancel()
 
 
-def read(model: type[M], data: object, noun: str) -> M:
+def parse_model(model: type[M], data: object, noun: str) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:

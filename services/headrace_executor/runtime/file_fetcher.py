@@ -109,10 +109,10 @@ def _created(context: Context, folder: Path, name: str) -> Iterator[IO[bytes]]:
                 with suppress(FileExistsError):
                     os.mkdir(group, 0o700, dir_fd=parent)
                 opened.callback(os.close, parent := os.open(group, FOLDER, dir_fd=parent))
-                user.give(parent)
+                user.make_owner(parent)
             opener = partial(os.open, mode=0o700, dir_fd=parent)
             with open(base, "xb", opener=opener) as file:
-                user.give(file.fileno())
+                user.make_owner(file.fileno())
                 yield file
     except (FileExistsError, NotADirectoryError):
         raise JobError(f'two of the job\'s files would be called "{group or name}"') from None

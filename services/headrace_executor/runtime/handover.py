@@ -1,24 +1,26 @@
 """What an attempt keeps with the api, for its later polls and for its driver in a cluster."""
 
 from headrace.broker.messages import Assignment
-from headrace_executor.runtime.api_client import Api
+from headrace_executor.runtime.api_client import ApiClient
 
 
 class Handover:
-    def __init__(self, api: Api, grant: Assignment) -> None:
+    def __init__(self, api: ApiClient, assignment: Assignment) -> None:
         self._api = api
-        self._grant = grant
+        self._assignment = assignment
 
     async def put(self, name: str, data: bytes) -> bool:
         """The first that is put under a name stays. Whether that is this."""
-        return await self._api.handover(self._grant, "PUT", f"/{name}", data) == b"true"
+        return await self._api.handover(self._assignment, "PUT", f"/{name}", data) == b"true"
 
     async def get(self, name: str) -> bytes:
         """Empty if there is none."""
-        return await self._api.handover(self._grant, "GET", f"/{name}")
+        return await self._api.handover(self._assignment, "GET", f"/{name}")
 
     async def drop(self, first: str, before: str) -> None:
-        await self._api.handover(self._grant, "DELETE", f"?first={first}&before={before}")
+        await self._api.handover(self._assignment, "DELETE", f"?first={first}&before={before}")
 
     def drivers_url(self, api_url: str | None) -> str:
-        return f"{(api_url or self._api.url()).rstrip('/')}/api/v1/drivers/{self._grant.attempt}"
+        return (
+            f"{(api_url or self._api.url()).rstrip('/')}/api/v1/drivers/{self._assignment.attempt}"
+        )

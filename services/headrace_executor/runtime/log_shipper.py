@@ -9,9 +9,9 @@ from headrace.broker.messages import Assignment
 from headrace.results.models import LogChunk, Stream
 from headrace_executor.output.logs import Log
 from headrace_executor.output.masking import Masker
-from headrace_executor.runtime.api_client import Api, ApiError
+from headrace_executor.runtime.api_client import ApiClient, ApiError
 
-RIDES_ALONG = 32 * 1024
+LARGEST_INLINE = 32 * 1024
 LIVE_INTERVAL = 0.5
 BATCH = 512 * 1024  # of each log; as JSON it can be six times that, and the api takes 8 MiB
 CHUNKS = TypeAdapter(list[LogChunk])
@@ -19,12 +19,12 @@ CHUNKS = TypeAdapter(list[LogChunk])
 log = structlog.get_logger()
 
 
-class Shipper:
-    def __init__(self, grant: Assignment, api: Api, masker: Masker) -> None:
+class LogShipper:
+    def __init__(self, assignment: Assignment, api: ApiClient, masker: Masker) -> None:
         self.submit = Log("submit", masker)
         self.run = Log("run", masker)
         self._logs: dict[Stream, Log] = {"submit": self.submit, "run": self.run}
-        self._grant = grant
+        self._assignment = assignment
         self._api = api
         self._refused = False
         self._live: asyncio.TimerHandle | asyncio.Task[None] | None = None
@@ -41,17 +41,17 @@ class Shipper:
             self._live.cancel()
         for each in self._logs.values():
             each.flush()
-        return self._unsent_size() >= RIDES_ALONG
+        return self._unsent_size() >= LARGEST_INLINE
 
     async def upload(self) -> None:
-        while self._unsent_size() >= RIDES_ALONG and not self._refused:
+        while self._unsent_size() >= LARGEST_INLINE and not self._refused:
             await self._send_batch()
 
     def rest(self) -> list[LogChunk]:
         """What rides with the outcome: if the upload was given up, the end of each log."""
-        if self._unsent_size() >= RIDES_ALONG:
+        if self._unsent_size() >= LARGEST_INLINE:
             for each in self._logs.values():
-                each.keep_last(RIDES_ALONG // 2)
+                each.keep_last(LARGEST_INLINE // 2)
         return self._unsent()
 
     def _go_live(self) -> None:
@@ -71,9 +71,9 @@ class Shipper:
             return CHUNKS.dump_json(sending)
 
         try:
-            await self._api.post_logs(self._grant, body)
+            await self._api.post_logs(self._assignment, body)
         except ApiError as error:
-            log.warning("cannot upload a log", attempt=self._grant.attempt, error=str(error))
+            log.warning("cannot upload a log", attempt=self._assignment.attempt, error=str(error))
             self._refused = True
             return
         for chunk in sending:

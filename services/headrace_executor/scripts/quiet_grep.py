@@ -10,7 +10,7 @@ import re
 GREPS = ("grep", "egrep", "fgrep")
 QUIET = re.compile(r"-[a-zA-Z]*[qm][a-zA-Z]*[0-9]*|--quiet|--silent|--max-count(?:=.*)?")
 NO_PIPEFAIL = re.compile(r"\+[a-zA-Z]*o\s+pipefail")
-ENDLESS = re.compile(
+NEVER_ENDS = re.compile(
     r"(?:^|[(;{]|\btimeout \S+)\s*(?:yes|ping)\b|--follow|--watch|/dev/(?:zero|u?random)"
     r"|\b(?:tail|journalctl|logs)\b[^|\n]{0,200} -\w*[fF]|\bwhile (?:true|:|sleep)"
 )
@@ -23,13 +23,13 @@ def with_input_drained(script: str) -> str:
     from headrace.templates.quoting.bash import pipelines  # slow to load
 
     edits = []
-    endless_from = found.start() if (found := ENDLESS.search(script)) else len(script)
+    endless_from = found.start() if (found := NEVER_ENDS.search(script)) else len(script)
     for first, *readers in pipelines(script):
         last = readers[-1]
         if not (last.words and last.words[0] in GREPS and any(map(QUIET.fullmatch, last.words))):
             continue
         writing = script[first.start : last.start] if first.words else ""
-        if ENDLESS.search(writing) or (not first.words and endless_from < last.start):
+        if NEVER_ENDS.search(writing) or (not first.words and endless_from < last.start):
             continue
         for each in readers:
             if each.words and each.words[0] in (*GREPS, "head"):

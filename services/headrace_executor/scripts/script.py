@@ -12,9 +12,9 @@ from headrace.definitions.jobs.bash import BashJob
 from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.kinds.node import Node
 from headrace_executor.errors import JobError
-from headrace_executor.output.results import LastLine, LastWords, last_lines
+from headrace_executor.output.results import LastLine, StreamTail, last_lines
 from headrace_executor.processes.lifecycle import Command, Exit
-from headrace_executor.processes.pipes import Reader
+from headrace_executor.processes.pipes import OutputHandler
 from headrace_executor.processes.standby_bash import SCRIPT
 from headrace_executor.runtime.connection_urls import full_url, login
 from headrace_executor.runtime.context import Context, Result
@@ -59,7 +59,7 @@ class Script:
     async def run(self, interpreter: list[str], file: str) -> Result:
         """A node has its own interpreter."""
         context, job, strict = self._context, self.job, self._strict
-        returned, complaint = LastLine(), LastWords(context.masker)
+        returned, stderr_tail = LastLine(), StreamTail(context.masker)
 
         def stdout(data: bytes) -> None:
             context.run_log.write("stdout", data)
@@ -70,7 +70,7 @@ class Script:
         def stderr(data: bytes) -> None:
             if data := strict.filter(data) if strict else data:
                 context.run_log.write("stderr", data)
-                complaint.feed(data)
+                stderr_tail.feed(data)
 
         standby = context.machine.standby
         has_more = job.args or job.files or self.env or job.stdin is not None or job.node
@@ -87,12 +87,14 @@ class Script:
         if ended.leftovers:
             context.submit_log.say(f"Stopped what the script left running ({ended.leftovers}).")
         if ended.status != 0:
-            raise JobError(failure(ended.status, complaint.lines(), file, strict))
+            raise JobError(failure(ended.status, stderr_tail.lines(), file, strict))
         if strict and (skipped := strict.skipped()):
             raise JobError(skipped)
         return Result(returned.output(context.masker))
 
-    async def _on_node(self, node: Node, file: str, stdout: Reader, stderr: Reader) -> Exit:
+    async def _on_node(
+        self, node: Node, file: str, stdout: OutputHandler, stderr: OutputHandler
+    ) -> Exit:
         await asyncio.to_thread(importlib.import_module, "asyncssh")  # too slow for the loop
         from headrace_executor.ssh.remote_script import NodeScript
 
@@ -100,10 +102,10 @@ class Script:
         return await script.run(self.job, file, self._options, self.env)
 
     async def _start(
-        self, interpreter: list[str], file: str, stdout: Reader, stderr: Reader
+        self, interpreter: list[str], file: str, stdout: OutputHandler, stderr: OutputHandler
     ) -> Exit:
         context, job, processes = self._context, self.job, self._context.machine.processes
-        async with processes.workplaces.holding(file, job.script or "") as folder:
+        async with processes.work_folders.for_job(file, job.script or "") as folder:
             if job.files:
                 await fetch_files(context, job.files, folder)
             argv = [*interpreter, *self._options, file, *job.args]

@@ -39,7 +39,7 @@ ABOUT_BROKEN_PIPES = (
 )
 
 
-class Stop(NamedTuple):
+class FailedCommand(NamedTuple):
     """Where a shell, or one of its subshells, met a command that failed."""
 
     depth: int
@@ -62,7 +62,7 @@ class StrictBash:
         self._script, self._file = script, file
         self._merges_streams = any(sign in script for sign in ("2>&1", "&>", "|&"))
         self._unfinished = b""
-        self._stop: Stop | None = None
+        self._failed: FailedCommand | None = None
         self._has_stopped = False
         self._skipped: str | None = None
 
@@ -120,10 +120,10 @@ class StrictBash:
     def _advice(self, status: int) -> str:
         if status == BROKEN_PIPE:
             return ABOUT_BROKEN_PIPES
-        stop = self._stop
-        if not (status == 1 and self._has_stopped and stop and stop.file == self._file):
+        failed = self._failed
+        if not (status == 1 and self._has_stopped and failed and failed.file == self._file):
             return ""
-        line = "".join(self._script.split("\n")[stop.line - 1 : stop.line])[:LONGEST_REPORT]
+        line = "".join(self._script.split("\n")[failed.line - 1 : failed.line])[:LONGEST_REPORT]
         return next(
             (advice for form, advice in QUIET_FAILURES.items() if re.search(form, line)), ""
         )
@@ -135,26 +135,29 @@ class StrictBash:
             each.decode(errors="replace") for each in report.groups()
         )
         numbers = [int(each) for each in statuses.split()]
-        stop, inner = Stop(int(depth), int(line), int(caller), numbers, function, file), self._stop
+        failed, inner = (
+            FailedCommand(int(depth), int(line), int(caller), numbers, function, file),
+            self._failed,
+        )
         # A subshell that fails stops the shell around it too, but knows the better line.
-        if not (inner and inner.depth > stop.depth and inner.status == stop.status):
-            self._stop = stop
-        self._has_stopped = stop.depth == 0
+        if not (inner and inner.depth > failed.depth and inner.status == failed.status):
+            self._failed = failed
+        self._has_stopped = failed.depth == 0
         return b""
 
     def _place(self, said: str) -> str:
-        assert self._stop
-        stop, is_own = self._stop, self._stop.file == self._file
-        details = [f"line {stop.line}" + ("" if is_own else f" of {stop.file}")]
-        if stop.function and stop.function != "source":
-            details.append(f"in {stop.function}")
-        if stop.caller:
-            details.append(f"called from line {stop.caller}")
-        if len(stop.statuses) > 1:
-            details.append(f"a pipeline with the statuses {' | '.join(map(str, stop.statuses))}")
+        assert self._failed
+        failed, is_own = self._failed, self._failed.file == self._file
+        details = [f"line {failed.line}" + ("" if is_own else f" of {failed.file}")]
+        if failed.function and failed.function != "source":
+            details.append(f"in {failed.function}")
+        if failed.caller:
+            details.append(f"called from line {failed.caller}")
+        if len(failed.statuses) > 1:
+            details.append(f"a pipeline with the statuses {' | '.join(map(str, failed.statuses))}")
         # For a loop whose redirection fails, the trap is given an earlier line than the right one.
         named = OWN_MESSAGE.match(said.rpartition("\n")[2])
-        if named and len(details) == 1 and is_own and int(named[1]) >= stop.line:
+        if named and len(details) == 1 and is_own and int(named[1]) >= failed.line:
             return ""
         return ", ".join(details)
 

@@ -9,24 +9,23 @@ from zoneinfo import ZoneInfo
 
 from headrace.definitions.problems import listed
 from headrace_executor.rows import lines
-from headrace_executor.rows.columns import NUMBERS, Kind
+from headrace_executor.rows.columns import NUMBERS, TEMPORAL, Kind
 from headrace_executor.rows.source import MisfitError
-from headrace_executor.sheets.cells import Broken, Cell, Moment
+from headrace_executor.sheets.cells import BadCell, Cell, Moment
 from headrace_executor.sheets.values import dates, numbers
 from headrace_executor.sheets.values.column_types import (
     DAYS,
-    ENDLESS,
     FRACTIONS,
+    NON_FINITE,
     TIMESTAMPS,
     WHOLES,
-    Survey,
+    ColumnSurvey,
     joined,
 )
 from headrace_executor.sheets.values.texts import shown
 
 T = TypeVar("T")
 
-MOMENTS = (Kind.DATE, Kind.TIMESTAMP, Kind.INSTANT, Kind.TIME, Kind.INTERVAL)
 TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], "t")
 TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0"], "f")
 SPECIAL = re.compile(r"[\\\t\n\r]")
@@ -39,10 +38,10 @@ OTHER_FORMAT = "is not written as `date_format` says. Correct one of them"
 OR_EMPTY = "Correct it, or list it in `empty` to load it as NULL"
 
 
-class Writer:
+class CellWriter:
     """Of one column."""
 
-    def __init__(self, survey: Survey, kind: Kind, scale: int | None, zone: ZoneInfo) -> None:
+    def __init__(self, survey: ColumnSurvey, kind: Kind, scale: int | None, zone: ZoneInfo) -> None:
         self._survey = survey
         self._kind = kind
         self._scale = 0 if kind is Kind.INTEGER else scale
@@ -50,13 +49,13 @@ class Writer:
         self._write: Callable[[Cell], str] = self._text
         if kind in NUMBERS:
             self._write = self._number
-        elif kind in MOMENTS:
+        elif kind in TEMPORAL:
             self._write = self._moment
         elif kind is Kind.BOOLEAN:
             self._write = self._truth
 
     def text(self, cell: Cell) -> str | None:
-        if isinstance(cell, Broken):
+        if isinstance(cell, BadCell):
             raise MisfitError(cell.why)
         return None if cell is None else self._write(cell)
 
@@ -132,7 +131,7 @@ class Writer:
             value = Decimal(numbers.decimal_text(cell))
         elif not isinstance(cell, str):
             raise MisfitError("is a date or a time, and not a number. Correct it or its format")
-        elif cell in ENDLESS:
+        elif cell in NON_FINITE:
             return cell
         else:
             value = self._spelt_number(cell)

@@ -17,7 +17,7 @@ NOT_COMPUTED = (
     "is a formula with no stored value. "
     "Open the workbook in Excel or LibreOffice and save it, which computes its formulas"
 )
-MOST_ADDITIONS = 100
+MOST_SUM_FORMULAS = 100
 COMBINING = re.compile("[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")
 
 
@@ -34,7 +34,7 @@ class SheetError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Broken:
+class BadCell:
     """A cell with no value to load. It fails the job only if its row and column are loaded."""
 
     shown: str
@@ -42,8 +42,8 @@ class Broken:
 
 
 Moment = date | time | timedelta
-Cell = str | bool | int | float | Moment | Broken | None
-Tidy = Callable[[str], Cell]
+Cell = str | bool | int | float | Moment | BadCell | None
+TextCleaner = Callable[[str], Cell]
 
 
 class Row(NamedTuple):
@@ -63,7 +63,7 @@ class Merge(NamedTuple):
     right: int
 
 
-class Addition(NamedTuple):
+class SumFormula(NamedTuple):
     """A formula that adds up other rows of its own column."""
 
     column: int
@@ -73,13 +73,13 @@ class Addition(NamedTuple):
     """It takes in each row from `top` to `bottom`, and its own row has only a label typed."""
 
 
-class Additions(dict[int, Addition]):
+class SumFormulas(dict[int, SumFormula]):
     """By row. Of many, only the first ones and the last are kept."""
 
-    def add(self, row: int, addition: Addition) -> None:
-        if row not in self and len(self) >= MOST_ADDITIONS:
+    def add(self, row: int, sum_formula: SumFormula) -> None:
+        if row not in self and len(self) >= MOST_SUM_FORMULAS:
             self.popitem()
-        self.setdefault(row, addition)
+        self.setdefault(row, sum_formula)
 
 
 @dataclass(slots=True)
@@ -92,16 +92,16 @@ class Sheet:
     """Complete once the rows have been read."""
     delimiter: str | None = None
     """Of CSV."""
-    additions: Additions = field(default_factory=Additions)
+    sum_formulas: SumFormulas = field(default_factory=SumFormulas)
     """Of a workbook, once the rows have been read."""
 
 
-def tidier(trim: bool, empty: list[str]) -> Tidy:
+def text_cleaner(trim: bool, empty: list[str]) -> TextCleaner:
     """What becomes of a cell's text."""
     special: dict[str, Cell] = {error: error_cell(error) for error in ERRORS}
     special |= dict.fromkeys(["", *(text.strip() for text in empty)])
 
-    def tidy(text: str) -> Cell:
+    def clean(text: str) -> Cell:
         bare = text.strip()
         if bare in special:
             return special[bare]
@@ -111,11 +111,11 @@ def tidier(trim: bool, empty: list[str]) -> Tidy:
             return unicodedata.normalize("NFC", bare)
         return bare
 
-    return tidy
+    return clean
 
 
-def error_cell(error: str) -> Broken:
-    return Broken(
+def error_cell(error: str) -> BadCell:
+    return BadCell(
         error, f'is an error. Correct the cell, or load it as NULL with `empty: ["{error}"]`'
     )
 

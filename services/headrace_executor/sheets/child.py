@@ -21,7 +21,7 @@ from headrace_executor.sheets import steps
 from headrace_executor.sheets.cells import SheetError
 from headrace_executor.sheets.frames import write_frame
 from headrace_executor.sheets.limits import GIB, MOST_MEMORY
-from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.options import SheetOptions
 
 WORK = Path("~work")
 TABLE = WORK / "table"
@@ -32,25 +32,29 @@ CODECS = (
 )
 
 
-def tell(**facts: object) -> None:
+def report(**facts: object) -> None:
     print(json.dumps(facts), file=sys.stderr, flush=True)
 
 
-def survey(request: dict[str, Any], options: Options, zone: ZoneInfo) -> None:
+def survey(request: dict[str, Any], options: SheetOptions, zone: ZoneInfo) -> None:
     WORK.mkdir()
-    table = steps.survey(Path(request["file"]), WORK, options, lambda news: tell(news=news))
+    table = steps.survey(
+        Path(request["file"]), WORK, options, lambda progress: report(progress=progress)
+    )
     TABLE.write_bytes(pickle.dumps(table))
     sample = steps.sample(table, request["sample"], zone)
     fields = [
         {"name": field.name, "position": field.position, "kind": kind.name, "sample": cells}
         for field, (kind, cells) in zip(table.fields, sample, strict=True)
     ]
-    tell(sheet=table.sheet, fields=fields)
+    report(sheet=table.sheet, fields=fields)
 
 
 def write(request: dict[str, Any], zone: ZoneInfo) -> None:
     table = pickle.loads(TABLE.read_bytes())
-    wanted = [steps.Wanted(field, Kind[kind], scale) for field, kind, scale in request["wanted"]]
+    wanted = [
+        steps.OutputColumn(field, Kind[kind], scale) for field, kind, scale in request["wanted"]
+    ]
     for frame in steps.frames(table, wanted, zone):
         write_frame(sys.stdout.buffer, frame)
 
@@ -67,7 +71,7 @@ def confine(uid: int, gid: int) -> None:
 
 def main() -> None:
     request = json.load(sys.stdin)
-    options = Options(**request["options"])
+    options = SheetOptions(**request["options"])
     zone = ZoneInfo(options.timezone)
     for name in (options.encoding, *CODECS):
         codecs.lookup(name)
@@ -79,11 +83,11 @@ def main() -> None:
         else:
             survey(request, options, zone)
     except SheetError as error:
-        tell(error=str(error), sheet=error.sheet, row=error.row, column=error.column)
+        report(error=str(error), sheet=error.sheet, row=error.row, column=error.column)
     except MemoryError:
-        tell(error=f"reading it takes more than the limit of {MOST_MEMORY // GIB} GiB of memory")
+        report(error=f"reading it takes more than the limit of {MOST_MEMORY // GIB} GiB of memory")
     except OSError as error:
-        tell(error=f"the executor cannot read it or keep its rows: {error.strerror}")
+        report(error=f"the executor cannot read it or keep its rows: {error.strerror}")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def write_frame(file: IO[bytes], frame: Frame) -> None:
     file.writelines([SIZES.pack(len(numbers), len(frame.lines)), numbers, frame.lines])
 
 
-class Frames:
+class FrameReader:
     """Reads a file that may still grow."""
 
     def __init__(self, file: IO[bytes]) -> None:

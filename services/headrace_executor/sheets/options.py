@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class SheetOptions:
     """The keys of the job, as plain values: the child process starts faster without its model."""
 
     sheet: str | None = None

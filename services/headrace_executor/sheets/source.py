@@ -13,7 +13,6 @@ from typing import IO, Any
 
 from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.errors import JobError
-from headrace_executor.loading.transfer import together
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Deliver, Pair, Plan
@@ -21,8 +20,9 @@ from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.file_fetcher import fetch_file
 from headrace_executor.scripts.script import failure
 from headrace_executor.sheets.cells import place
-from headrace_executor.sheets.frames import Frames
-from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.frames import FrameReader
+from headrace_executor.sheets.options import SheetOptions
+from headrace_executor.waits import run_together
 
 CHILD = (sys.executable, "-P", "-m", "headrace_executor.sheets.child")
 INHERITED = ("PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH")
@@ -34,7 +34,7 @@ class SheetSource:
     watermark = None
 
     def __init__(
-        self, context: Context, name: str, folder: Path, options: Options, rows: IO[bytes]
+        self, context: Context, name: str, folder: Path, options: SheetOptions, rows: IO[bytes]
     ) -> None:
         self.columns: list[Column] = []
         self.samples: list[list[str | None]] = []
@@ -72,7 +72,7 @@ class SheetSource:
             grown.set()
 
         async def forward() -> None:
-            frames, last = Frames(self._rows), False
+            frames, last = FrameReader(self._rows), False
             while not last:
                 await grown.wait()
                 grown.clear()
@@ -80,14 +80,14 @@ class SheetSource:
                 while frame := frames.next():
                     await deliver(frame.lines)
 
-        await together(write(), forward())
+        await run_together(write(), forward())
 
     def place(self, row: int | None, pair: Pair | None) -> str:
         column = None if pair is None else list(self._names)[pair.index]
         return self._place(self._sheet, None if row is None else self._number_of(row), column)
 
     def _number_of(self, row: int) -> int | None:
-        for frame in iter(Frames(self._rows).next, None):
+        for frame in iter(FrameReader(self._rows).next, None):
             if row < len(frame.numbers):
                 return frame.numbers[row]
             row -= len(frame.numbers)
@@ -101,7 +101,7 @@ class SheetSource:
         self, request: dict[str, object], take: Callable[[bytes], object]
     ) -> dict[str, Any]:
         processes = self._context.machine.processes
-        user, answer = processes.user, Answer(self._context.run_log.say, take)
+        user, answer = processes.user, ChildOutput(self._context.run_log.say, take)
         request |= {"options": asdict(self._options), "user": (user.uid, user.gid)}
         command = Command(
             list(CHILD),
@@ -125,7 +125,7 @@ class SheetSource:
         return facts
 
 
-class Answer:
+class ChildOutput:
     """What the child process says."""
 
     def __init__(self, say: Callable[[str], None], take: Callable[[bytes], object]) -> None:
@@ -149,8 +149,8 @@ class Answer:
             line, self._line = self._line + end, bytearray()
             if not line.startswith(b"{"):
                 self.noise = [line.decode(errors="replace")]
-            elif "news" in (facts := json.loads(line)):
-                self._say(facts["news"])
+            elif "progress" in (facts := json.loads(line)):
+                self._say(facts["progress"])
             else:
                 self.facts = facts
         self._line += rest
@@ -158,14 +158,14 @@ class Answer:
 
 @asynccontextmanager
 async def open_source(
-    context: Context, name: str, options: Options, sample: int
+    context: Context, name: str, options: SheetOptions, sample: int
 ) -> AsyncIterator[SheetSource]:
     """With its columns known, and with that many rows of each in `samples`."""
-    workplaces = context.machine.processes.workplaces
-    async with workplaces.holding("~excel", "") as folder:
+    work_folders = context.machine.processes.work_folders
+    async with work_folders.for_job("~excel", "") as folder:
         path = await fetch_file(context, name, folder)
         # It has no name, so that no job can put a link to another file in its place.
-        with tempfile.TemporaryFile(dir=workplaces.root) as rows:
+        with tempfile.TemporaryFile(dir=work_folders.root) as rows:
             source = SheetSource(context, name, folder, options, rows)
             await source.survey(path, sample)
             yield source

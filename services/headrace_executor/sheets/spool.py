@@ -27,7 +27,7 @@ class Batch(NamedTuple):
         return Row(self.numbers[at], [cells[at] for cells in self.columns[: self.widths[at]]])
 
 
-class Spool:
+class CellSpool:
     """Only the child process reads its file, so its pickles never meet the executor's rights."""
 
     def __init__(self, path: Path, rows: Iterable[Row]) -> None:

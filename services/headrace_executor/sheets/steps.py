@@ -11,20 +11,20 @@ from headrace.definitions.problems import quoted
 from headrace_executor.rows.columns import Kind
 from headrace_executor.rows.lines import BATCH_BYTES
 from headrace_executor.rows.source import MisfitError
-from headrace_executor.sheets.cell_writer import Writer
+from headrace_executor.sheets.cell_writer import CellWriter
 from headrace_executor.sheets.cells import Cell, Row, SheetError
 from headrace_executor.sheets.files.csv import PlainQuotes
 from headrace_executor.sheets.files.file_types import open_sheet
 from headrace_executor.sheets.frames import Frame
 from headrace_executor.sheets.limits import GIB, MOST_LOADED_BYTES
-from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.options import SheetOptions
 from headrace_executor.sheets.table import Field, Table, read_table
 from headrace_executor.sheets.values.texts import shown
 
-NEWS_EVERY = 100_000
+PROGRESS_EVERY = 100_000
 
 
-class Wanted(NamedTuple):
+class OutputColumn(NamedTuple):
     """A field of the table, and what its column in the target holds."""
 
     field: int
@@ -32,7 +32,7 @@ class Wanted(NamedTuple):
     scale: int | None = None
 
 
-def survey(path: Path, folder: Path, options: Options, say: Callable[[str], None]) -> Table:
+def survey(path: Path, folder: Path, options: SheetOptions, say: Callable[[str], None]) -> Table:
     try:
         table = table_in(path, folder, options, say)
     except PlainQuotes:
@@ -44,7 +44,7 @@ def survey(path: Path, folder: Path, options: Options, say: Callable[[str], None
     return table
 
 
-def table_in(path: Path, folder: Path, options: Options, say: Callable[[str], None]) -> Table:
+def table_in(path: Path, folder: Path, options: SheetOptions, say: Callable[[str], None]) -> Table:
     sheet = open_sheet(path, options, say)
     sheet.rows = counting(sheet.rows, say)
     try:
@@ -56,15 +56,15 @@ def table_in(path: Path, folder: Path, options: Options, say: Callable[[str], No
 
 def counting(rows: Iterator[Row], say: Callable[[str], None]) -> Iterator[Row]:
     for count, row in enumerate(rows, 1):
-        if count % NEWS_EVERY == 0:
+        if count % PROGRESS_EVERY == 0:
             say(f"Read {count:,} rows")
         yield row
 
 
-def frames(table: Table, wanted: Sequence[Wanted], zone: ZoneInfo) -> Iterator[Frame]:
+def frames(table: Table, wanted: Sequence[OutputColumn], zone: ZoneInfo) -> Iterator[Frame]:
     fields = [table.fields[each.field] for each in wanted]
     writers = [
-        Writer(field.survey, each.kind, each.scale, zone)
+        CellWriter(field.survey, each.kind, each.scale, zone)
         for field, each in zip(fields, wanted, strict=True)
     ]
     size = 0
@@ -102,7 +102,7 @@ def sample(table: Table, count: int, zone: ZoneInfo) -> list[tuple[Kind, list[st
 
 
 def sampled(field: Field, cells: list[Cell], zone: ZoneInfo) -> tuple[Kind, list[str | None]]:
-    writer = Writer(field.survey, field.survey.kind, None, zone)
+    writer = CellWriter(field.survey, field.survey.kind, None, zone)
     try:
         texts = list(map(writer.text, cells))
     except MisfitError:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from headrace.definitions.problems import quoted
 from headrace_executor.rows.columns import NUMBERS
-from headrace_executor.sheets.cells import Broken, Merge, Row, Sheet, SheetError, letters
+from headrace_executor.sheets.cells import BadCell, Merge, Row, Sheet, SheetError, letters
 from headrace_executor.sheets.layout import merged_cells
-from headrace_executor.sheets.layout.edges import Edges
+from headrace_executor.sheets.layout.data_bounds import DataBounds
 from headrace_executor.sheets.layout.header import check_first_row, check_one_table, find_header
 from headrace_executor.sheets.layout.totals import Totals
-from headrace_executor.sheets.options import Options
-from headrace_executor.sheets.spool import Batch, Spool
-from headrace_executor.sheets.values.column_types import Survey
+from headrace_executor.sheets.options import SheetOptions
+from headrace_executor.sheets.spool import Batch, CellSpool
+from headrace_executor.sheets.values.column_types import ColumnSurvey
 from headrace_executor.sheets.values.texts import name_of, shown
 
 NEARBY = 20
@@ -26,13 +26,13 @@ RAGGED_ADVICE = "Is a field missing, or does one hold the delimiter without quot
 class Field:
     position: int
     name: str
-    survey: Survey
+    survey: ColumnSurvey
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
     sheet: str | None
-    spool: Spool
+    spool: CellSpool
     first: int
     last: int
     fields: list[Field]
@@ -41,13 +41,15 @@ class Table:
         return self.spool.batches(self.first, self.last)
 
 
-def read_table(sheet: Sheet, folder: Path, options: Options, say: Callable[[str], None]) -> Table:
-    spool = Spool(folder / "cells", sheet.rows)
+def read_table(
+    sheet: Sheet, folder: Path, options: SheetOptions, say: Callable[[str], None]
+) -> Table:
+    spool = CellSpool(folder / "cells", sheet.rows)
     if not spool.head:
         raise SheetError("it is empty")
     merged: list[Merge] = []
     if sheet.merges:
-        spool = Spool(
+        spool = CellSpool(
             folder / "unmerged", merged_cells.filled_down(spool.rows(), sheet.merges, merged)
         )
     header = header_of(spool, merged, options, delimited=sheet.name is None)
@@ -58,8 +60,8 @@ def read_table(sheet: Sheet, folder: Path, options: Options, say: Callable[[str]
         raise SheetError(f"`first_row` must be below the header, which is row {header.number}")
     if header.number and not options.first_row:
         check_first_row(header, list(islice(spool.rows(first), 6)))
-    totals = None if options.keep_totals else Totals(spool, sheet.additions, options)
-    first, last = Edges(spool, first, totals, options, sheet.name is None, say).find()
+    totals = None if options.keep_totals else Totals(spool, sheet.sum_formulas, options)
+    first, last = DataBounds(spool, first, totals, options, sheet.name is None, say).find()
     if sheet.name is None:
         check_widths(spool.batches(first, last), header)
     fields = fields_of(spool.batches(first, last), header, options, sheet.delimiter, totals)
@@ -84,7 +86,7 @@ def read_table(sheet: Sheet, folder: Path, options: Options, say: Callable[[str]
     return Table(sheet.name, spool, first, last, fields)
 
 
-def header_of(spool: Spool, merged: list[Merge], options: Options, delimited: bool) -> Row:
+def header_of(spool: CellSpool, merged: list[Merge], options: SheetOptions, delimited: bool) -> Row:
     if options.header_row is None:
         return find_header(spool.head, merged, delimited)
     if options.header_row == 0:
@@ -121,17 +123,17 @@ def check_widths(batches: Iterator[Batch], header: Row) -> None:
 def fields_of(
     batches: Iterator[Batch],
     header: Row,
-    options: Options,
+    options: SheetOptions,
     delimiter: str | None,
     totals: Totals | None,
 ) -> list[Field]:
     """Columns with neither a name nor a value are left out."""
     names = {position: name_of(cell) for position, cell in header.filled().items()}
-    surveys = {position: Survey(options, delimiter) for position in names}
+    surveys = {position: ColumnSurvey(options, delimiter) for position in names}
     for batch in batches:
         for position, cells in enumerate(batch.columns):
             if position not in surveys and cells.count(None) < len(cells):
-                surveys[position] = Survey(options, delimiter)
+                surveys[position] = ColumnSurvey(options, delimiter)
             if position in surveys:
                 surveys[position].add(batch.numbers, cells)
         if names:
@@ -167,7 +169,7 @@ def check_names(fields: list[Field], header: Row, wanted: list[str]) -> None:
         key = field.name.casefold()
         if asked and key not in asked:
             continue
-        if isinstance(cell := header.filled().get(field.position), Broken):
+        if isinstance(cell := header.filled().get(field.position), BadCell):
             raise SheetError(f"{quoted(cell.shown)} {cell.why}", header.number, field.position)
         if other := seen.get(key):
             raise SheetError(

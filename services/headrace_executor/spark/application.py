@@ -49,7 +49,7 @@ class Application:
 
 
 @dataclass(frozen=True, slots=True)
-class Ending:
+class ApplicationOutput:
     """Of an application that succeeded. Nothing in it is masked yet."""
 
     sent: list[JsonValue]

@@ -15,7 +15,7 @@ import orjson
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.application import Application
-from headrace_executor.spark.conf import Settings, redaction
+from headrace_executor.spark.conf import LaunchSettings, redaction
 from headrace_executor.spark.driver import channel, start
 from headrace_executor.spark.transcript import mark_of
 
@@ -46,7 +46,7 @@ class Bundle:
                 shutil.copyfileobj(original, copy)
         return f"./headrace-{file.name}"
 
-    def write(self, settings: Settings, packages: Path | None = None) -> None:
+    def write(self, settings: LaunchSettings, packages: Path | None = None) -> None:
         """For spark-submit in client mode, wherever that is."""
         program, args = self.program(packages)
         main_class = self.application.main_class
@@ -77,7 +77,7 @@ class Bundle:
                 archive.writestr(path, text)
         return START, []
 
-    def finish(self, settings: Settings, entry: str, arguments: list[str]) -> None:
+    def finish(self, settings: LaunchSettings, entry: str, arguments: list[str]) -> None:
         application, conf = self.application, dict(settings.conf)
         code = [CODE] if application.is_python else []
         for key, items in {
@@ -116,7 +116,7 @@ class Bundle:
         except FileExistsError:
             raise JobError(f'a file of the job is called "{name}", as one of Headrace\'s') from None
         with os.fdopen(opened, "wb") as file:
-            self._context.machine.processes.user.give(opened)
+            self._context.machine.processes.user.make_owner(opened)
             yield file
 
 

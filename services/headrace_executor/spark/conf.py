@@ -31,7 +31,7 @@ REDACTED = r"(?i)secret|password|token|access[.]?key|redaction\.string"
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class LaunchSettings:
     master: str
     conf: dict[str, str]
     hosts: dict[str, str]
@@ -61,7 +61,9 @@ def java_options_keys(role: str) -> tuple[str, str]:
     return f"spark.{role}.defaultJavaOptions", f"spark.{role}.extraJavaOptions"
 
 
-def settings_for(application: Application, cluster: Cluster, name: str, mode: str) -> Settings:
+def settings_for(
+    application: Application, cluster: Cluster, name: str, mode: str
+) -> LaunchSettings:
     master, hive = cluster.master.strip(), application.hive
     is_local = master.startswith("local")
     size = PRESETS[application.size] if isinstance(application.size, str) else application.size
@@ -85,7 +87,7 @@ def settings_for(application: Application, cluster: Cluster, name: str, mode: st
     if user and not is_local:
         conf["spark.executorEnv.HADOOP_USER_NAME"] = user
     conf["spark.sql.variable.substitute"] = "false"
-    return Settings(master, conf, checked(hosts), user)
+    return LaunchSettings(master, conf, checked(hosts), user)
 
 
 def local_defaults() -> dict[str, str]:

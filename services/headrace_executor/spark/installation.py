@@ -13,7 +13,7 @@ from headrace.service.cancellation import keeping_cancellation
 from headrace.system_packages import can_fetch, fetched
 from headrace_executor.databases.engine import SparkJar
 from headrace_executor.errors import JobError
-from headrace_executor.output.results import LastWords, last_lines
+from headrace_executor.output.results import StreamTail, last_lines
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.runtime.cache import built_once
 from headrace_executor.runtime.context import Context
@@ -45,7 +45,7 @@ async def python_packages(context: Context) -> Path:
     site, machine = site_of_spark(), context.machine
     names = SPARK_ITSELF if machine.settings.python else SPARK_ITSELF + ITS_LIBRARIES
     sources = [site / name for name in names if (site / name).exists()]
-    is_open = machine.processes.user.reaches(site / "pyspark")
+    is_open = machine.processes.user.can_reach(site / "pyspark")
 
     def gather(target: Path) -> None:
         for source in sources:
@@ -67,7 +67,7 @@ async def find_java(context: Context) -> Path:
     """Java's home."""
     user = context.machine.processes.user
     if named := os.environ.get("JAVA_HOME"):
-        if not user.reaches(Path(named, "bin/java")):
+        if not user.can_reach(Path(named, "bin/java")):
             raise JobError(f"Spark needs Java, and JAVA_HOME is {named}, where jobs find none")
         if not is_new_enough(Path(named)):
             raise JobError(f"Spark needs Java {OLDEST_JAVA} or newer; JAVA_HOME has an older one")
@@ -76,7 +76,9 @@ async def find_java(context: Context) -> Path:
     homes = [Path(on_path).resolve().parents[1]] if on_path else []
     for root in (Path("/"), *(fetched(package) for package in JAVA_PACKAGES if can_fetch())):
         homes += java_homes(root)
-    if home := next((h for h in homes if user.reaches(h / "bin/java") and is_new_enough(h)), None):
+    if home := next(
+        (h for h in homes if user.can_reach(h / "bin/java") and is_new_enough(h)), None
+    ):
         return home
     causes = []
     for package in JAVA_PACKAGES:
@@ -101,16 +103,16 @@ async def jdbc_jar(context: Context, jar: SparkJar, is_needed: bool) -> Path:
     """Without a network, not every job should wait for apt to give up on what it may not need."""
     if (installed := JARS / jar.file).exists():
         return installed
-    unfetched, package = context.machine.unfetched, jar.package
-    if package in unfetched and not is_needed:
-        raise JobError(unfetched[package])
+    failed_fetches, package = context.machine.failed_fetches, jar.package
+    if package in failed_fetches and not is_needed:
+        raise JobError(failed_fetches[package])
     try:
         root = await fetch(context, package)
     except JobError as error:
-        unfetched[package] = str(error)
-        asyncio.get_running_loop().call_later(FETCH_AGAIN, unfetched.pop, package, None)
+        failed_fetches[package] = str(error)
+        asyncio.get_running_loop().call_later(FETCH_AGAIN, failed_fetches.pop, package, None)
         raise
-    unfetched.pop(package, None)
+    failed_fetches.pop(package, None)
     return root / JARS.relative_to("/") / jar.file
 
 
@@ -118,12 +120,12 @@ async def fetch(context: Context, package: str) -> Path:
     if not can_fetch():
         raise JobError(f"This machine has no apt to fetch {package} with")
     if not (root := fetched(package)).exists():
-        complaint = LastWords(context.masker)
+        stderr_tail = StreamTail(context.masker)
         command = Command(
             [sys.executable, "-P", "-u", "-m", "headrace.system_packages", package],
             Path("/"),
             lambda data: context.submit_log.write("fetch", data),
-            complaint.feed,
+            stderr_tail.feed,
             context.retried,
             dict(os.environ),
             trusted=True,
@@ -131,5 +133,5 @@ async def fetch(context: Context, package: str) -> Path:
         with keeping_cancellation():
             ended = await context.machine.processes.run(command)
         if ended.status:
-            raise JobError(f"Could not fetch {package}: {last_lines(complaint.lines()[-1:])}")
+            raise JobError(f"Could not fetch {package}: {last_lines(stderr_tail.lines()[-1:])}")
     return root

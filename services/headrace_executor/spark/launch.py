@@ -9,12 +9,12 @@ from headrace_executor.databases.registry import ENGINES
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.scripts.agency import agency_of
-from headrace_executor.spark.application import Application, Ending, Listener
+from headrace_executor.spark.application import Application, ApplicationOutput, Listener
 from headrace_executor.spark.bundle import LAUNCH, Bundle
 from headrace_executor.spark.client_mode.process import run_here
-from headrace_executor.spark.clusters.follower import Follower
+from headrace_executor.spark.clusters.follower import ApplicationFollower
 from headrace_executor.spark.clusters.submission import hand_over
-from headrace_executor.spark.conf import Settings, settings_for
+from headrace_executor.spark.conf import LaunchSettings, settings_for
 from headrace_executor.spark.installation import jdbc_jar, site_of_spark
 from headrace_executor.spark.public_conf import refuse_secrets
 
@@ -27,19 +27,21 @@ def has_remote_drivers(cluster: Cluster) -> bool:
     return cluster.deploy_mode == "cluster" and not cluster.master.strip().startswith("local")
 
 
-async def launch(context: Context, cluster: Cluster, prepare: Prepare) -> Ending | Result:
+async def launch(
+    context: Context, cluster: Cluster, prepare: Prepare
+) -> ApplicationOutput | Result:
     """Call it for every action. `prepare` is called at the start, with the driver's folder.
 
     A Result is the runner's own: the application goes on in the cluster, or has been killed.
     """
     if context.action != "start":
-        follower = Follower(context, cluster)
+        follower = ApplicationFollower(context, cluster)
         return await (follower.cancel() if context.action == "cancel" else follower.poll())
     if not has_remote_drivers(cluster):
         return await launch_here(context, cluster, prepare)
-    async with context.machine.processes.workplaces.holding(LAUNCH, None) as folder:
+    async with context.machine.processes.work_folders.for_job(LAUNCH, None) as folder:
         application = await prepare(folder)
-        settings = announced(context, cluster, application, "cluster")
+        settings = checked_settings(context, cluster, application, "cluster")
         application.jars += await jdbc_jars(context, application)
         bundle, home = Bundle(context, folder, application), spark_home(cluster, application)
         return await hand_over(context, cluster, bundle, settings, home)
@@ -47,11 +49,11 @@ async def launch(context: Context, cluster: Cluster, prepare: Prepare) -> Ending
 
 async def launch_here(
     context: Context, cluster: Cluster, prepare: Prepare, listener: Listener | None = None
-) -> Ending:
+) -> ApplicationOutput:
     """In client mode, whatever the cluster says. `listener` hears at once what the driver sends."""
-    async with context.machine.processes.workplaces.holding(LAUNCH, None) as folder:
+    async with context.machine.processes.work_folders.for_job(LAUNCH, None) as folder:
         application = await prepare(folder)
-        settings = announced(context, cluster, application, "client")
+        settings = checked_settings(context, cluster, application, "client")
         home = spark_home(cluster, application)
         jdbc = await jdbc_jars(context, application)
         bundle = Bundle(context, folder, application)
@@ -63,7 +65,9 @@ async def launch_here(
         )
 
 
-def announced(context: Context, cluster: Cluster, application: Application, mode: str) -> Settings:
+def checked_settings(
+    context: Context, cluster: Cluster, application: Application, mode: str
+) -> LaunchSettings:
     if agency := agency_of(context):
         application.env = agency.environment() | application.env
         application.agency = agency.hadoop_conf()

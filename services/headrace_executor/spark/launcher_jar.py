@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path
 
 from headrace_executor.errors import JobError
-from headrace_executor.output.results import LastWords, last_lines
+from headrace_executor.output.results import StreamTail, last_lines
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.runtime.cache import built_once
 from headrace_executor.runtime.context import Context
@@ -34,7 +34,7 @@ JAVA_OPTIONS = (
 
 async def launcher_jar(context: Context, java: Path, spark: Path) -> Path:
     async def build(folder: Path) -> None:
-        jars, said = sorted(map(str, spark.glob("jars/*.jar"))), LastWords(context.masker)
+        jars, said = sorted(map(str, spark.glob("jars/*.jar"))), StreamTail(context.masker)
         argv = [str(java / "bin/java"), "-XX:TieredStopAtLevel=1", "-cp", f"{spark}/jars/*"]
         argv += [COMPILER, "-classpath", ":".join(jars), "-d", str(folder), *map(str, SOURCES)]
         command = Command(argv, folder, said.feed, said.feed, context.retried, trusted=True)

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from headrace_executor.errors import JobError
+from headrace_executor.output.cells import exact_int
 from headrace_executor.output.masking import Masker
 from headrace_executor.output.tables import TableWriter
 
@@ -37,16 +38,12 @@ def printed_table(printed: bytes, masker: Masker) -> TableWriter:
 def rows_of(printed: bytes) -> list[list[Any]]:
     try:
         # What JSON cannot carry on becomes text, as decimals do in every table.
-        rows = json.loads(printed, parse_constant=str, parse_int=whole, parse_float=fraction)
+        rows = json.loads(printed, parse_constant=str, parse_int=exact_int, parse_float=fraction)
     except (ValueError, RecursionError) as error:
         raise JobError(f"it ran, but its result is not {SHAPE}: {error}") from None
     if not (isinstance(rows, list) and all(isinstance(row, list) for row in rows)):
         raise JobError(f"it ran, but its result is not {SHAPE}")
     return rows or [[]]
-
-
-def whole(text: str) -> int | str:
-    return int(text) if len(text) <= 20 and -(1 << 63) <= int(text) < 1 << 63 else text
 
 
 def fraction(text: str) -> float | str:

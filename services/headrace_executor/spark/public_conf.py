@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from headrace_executor.errors import JobError
 from headrace_executor.output.masking import Masker
-from headrace_executor.spark.conf import Settings
+from headrace_executor.spark.conf import LaunchSettings
 
 COMMAND_LINE = r"(default|extra)(JavaOptions|ClassPath|LibraryPath)$"
 OWN_KEY = "Put it in a key of your own, such as spark.myapp.password, which Spark sends privately"
@@ -20,7 +20,9 @@ SHOWN = {
 }
 
 
-def refuse_secrets(conf: Mapping[str, str], settings: Settings, mode: str, masker: Masker) -> None:
+def refuse_secrets(
+    conf: Mapping[str, str], settings: LaunchSettings, mode: str, masker: Masker
+) -> None:
     """`conf` is what the cluster and the job have set."""
     if settings.is_local:
         return

@@ -8,7 +8,7 @@ import orjson
 from headrace.results.models import LARGEST_TABLE
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context
-from headrace_executor.spark.application import Ending, Listener
+from headrace_executor.spark.application import ApplicationOutput, Listener
 
 MARKERS = {b"headrace:result": b"headrace:end", b"LogType:spark-yun": b"End of LogType:spark-yun"}
 RAW = "latin-1"  # a character for each byte
@@ -25,7 +25,7 @@ def mark_of(context: Context) -> str:
 
 
 @dataclass(slots=True)
-class Heard:
+class TranscriptState:
     """All that the next poll must know of the output so far."""
 
     open_lines: dict[str, bytearray] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class Heard:
         )
 
     @classmethod
-    def unpacked(cls, data: bytes) -> "Heard":
+    def unpacked(cls, data: bytes) -> "TranscriptState":
         was = orjson.loads(data)
         return cls(
             {stream: bytearray(line, RAW) for stream, line in was["open_lines"].items()},
@@ -62,73 +62,76 @@ class Heard:
 
 class Transcript:
     def __init__(
-        self, context: Context, heard: Heard | None = None, listener: Listener | None = None
+        self,
+        context: Context,
+        state: TranscriptState | None = None,
+        listener: Listener | None = None,
     ) -> None:
-        self.heard = heard or Heard()
+        self.state = state or TranscriptState()
         self._context = context
         self._mark = mark_of(context).encode()
         self._listener = listener
 
     def feed(self, stream: str, data: bytes) -> None:
-        pending = self.heard.open_lines.setdefault(stream, bytearray())
+        pending = self.state.open_lines.setdefault(stream, bytearray())
         *ends, rest = data.split(b"\n")
         for end in ends:
             self._line(stream, bytes(pending + end))
             pending.clear()
         if len(pending) <= MOST_KEPT:
             pending += rest
-        is_result = stream == "stdout" and (self.heard.awaited or self._mark[0] in pending)
+        is_result = stream == "stdout" and (self.state.awaited or self._mark[0] in pending)
         if len(pending) > LONGEST_LINE and not is_result:
             self._context.run_log.write(stream, bytes(pending))
             pending.clear()
 
     def close(self) -> None:
-        for stream, pending in self.heard.open_lines.items():
+        for stream, pending in self.state.open_lines.items():
             if pending:
                 self.feed(stream, b"\n")
 
-    def ending(self) -> Ending:
-        heard = self.heard
-        if heard.size > MOST_KEPT:
+    def output(self) -> ApplicationOutput:
+        state = self.state
+        if state.size > MOST_KEPT:
             raise JobError(f"it ran, but its result is larger than {LARGEST_TABLE >> 20} MiB")
-        if heard.awaited:
+        if state.awaited:
             raise JobError(
-                f'it ran, but its result lacks the last line, "{heard.awaited.decode()}"'
+                f'it ran, but its result lacks the last line, "{state.awaited.decode()}"'
             )
-        printed = None if heard.printed is None else bytes(heard.printed)
-        return Ending([orjson.loads(each) for each in heard.sent], printed)
+        printed = None if state.printed is None else bytes(state.printed)
+        return ApplicationOutput([orjson.loads(each) for each in state.sent], printed)
 
     def cause(self, otherwise: str) -> str:
-        causes = self.heard.causes
+        causes = self.state.causes
         if cause := causes.get("failed") or causes.get("class") or causes.get("threw"):
             return cause
         return f"{otherwise}: {causes['complaint']}" if "complaint" in causes else otherwise
 
     def _line(self, stream: str, line: bytes) -> None:
-        heard = self.heard
+        state = self.state
         before, marked, told = line.partition(self._mark)
         if marked:
             if before:
                 self._line(stream, before)
             kind, _, text = told.partition(b" ")
-            self._told(kind.decode(errors="replace"), text)
-        elif stream == "stdout" and heard.awaited and heard.printed is not None:
-            if line.strip() == heard.awaited:
-                heard.awaited = None
+            self._handle_message(kind.decode(errors="replace"), text)
+        elif stream == "stdout" and state.awaited and state.printed is not None:
+            if line.strip() == state.awaited:
+                state.awaited = None
             elif self._has_room(line):
-                heard.printed += line + b"\n"
+                state.printed += line + b"\n"
         elif stream == "stdout" and line.strip() in MARKERS:
-            heard.size -= len(heard.printed or b"")
-            heard.awaited, heard.printed = MARKERS[line.strip()], bytearray()
+            state.size -= len(state.printed or b"")
+            state.awaited, state.printed = MARKERS[line.strip()], bytearray()
         else:
             if stream == "stderr":
-                self._suspect(line.decode(errors="replace"))
+                self._look_for_cause(line.decode(errors="replace"))
             self._context.run_log.write(stream, line + b"\n")
 
-    def _told(self, kind: str, data: bytes) -> None:
+    def _handle_message(self, kind: str, data: bytes) -> None:
         if kind == "sent":
             if self._has_room(data):
-                self.heard.sent.append(data)
+                self.state.sent.append(data)
             if self._listener:
                 self._listener(orjson.loads(data))
             return
@@ -136,32 +139,34 @@ class Transcript:
         if kind == "note":
             self._context.submit_log.say(text)
         elif kind in ("done", "closed"):
-            self.heard.signs.add(kind)
+            self.state.signs.add(kind)
         elif kind == "committed":
-            self.heard.committed = text
+            self.state.committed = text
             self._context.commits.note(text)
         elif kind == "running":
             self._context.submit_log.say(f"State: RUNNING, as the application {text}")
         else:
-            self._context.run_log.say(self._blame(kind, text))
+            self._context.run_log.say(self._note_cause(kind, text))
 
-    def _suspect(self, line: str) -> None:
+    def _look_for_cause(self, line: str) -> None:
         if missing := NO_CLASS.fullmatch(line.strip()):
             lacks = f"needs {missing[2]}, which is" if missing[2] else "is"
             place = "in neither the program nor its dependencies"
             self._context.run_log.say(
-                self._blame("class", f"the class {missing[1]} {lacks} {place}")
+                self._note_cause("class", f"the class {missing[1]} {lacks} {place}")
             )
         elif COMPLAINT.match(line):
-            self._blame("complaint", line)
-        elif (begun := self.heard.causes.get("complaint", "")).endswith(":"):
-            self._blame("complaint", f"{begun} {line}")  # Spark logs the exception on the next line
+            self._note_cause("complaint", line)
+        elif (begun := self.state.causes.get("complaint", "")).endswith(":"):
+            self._note_cause(
+                "complaint", f"{begun} {line}"
+            )  # Spark logs the exception on the next line
 
-    def _blame(self, kind: str, text: str) -> str:
+    def _note_cause(self, kind: str, text: str) -> str:
         """Masked before it is cut, so that the cut shows no part of a secret."""
-        self.heard.causes[kind] = self._context.masker.text(text)[:LONGEST_CAUSE].strip()
-        return self.heard.causes[kind]
+        self.state.causes[kind] = self._context.masker.text(text)[:LONGEST_CAUSE].strip()
+        return self.state.causes[kind]
 
     def _has_room(self, data: bytes) -> bool:
-        self.heard.size += len(data) + 1
-        return self.heard.size <= MOST_KEPT
+        self.state.size += len(data) + 1
+        return self.state.size <= MOST_KEPT

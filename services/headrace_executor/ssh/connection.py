@@ -16,13 +16,18 @@ from headrace_executor.ssh.login import cause_of, sign_in
 T = TypeVar("T")
 Connection = asyncssh.SSHClientConnection
 
-BROKEN = (OSError, asyncssh.DisconnectError, asyncssh.ChannelOpenError, asyncssh.SFTPConnectionLost)
+CONNECTION_ERRORS = (
+    OSError,
+    asyncssh.DisconnectError,
+    asyncssh.ChannelOpenError,
+    asyncssh.SFTPConnectionLost,
+)
 FIRST_TRIES = 8
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 3.0
 
 
-class Link:
+class NodeConnection:
     def __init__(self, node: Node, say: Callable[[str], None]) -> None:
         self._node = node
         self._say = say
@@ -38,7 +43,7 @@ class Link:
             try:
                 self._connection = await sign_in(node)
                 return
-            except BROKEN as error:
+            except CONNECTION_ERRORS as error:
                 cause = cause_of(error)
                 # sshd hangs up on some of those who sign in at the same moment.
                 if not isinstance(error, asyncssh.ConnectionLost | ConnectionResetError):
@@ -54,26 +59,26 @@ class Link:
     async def do(self, step: Callable[[Connection], Coroutine[Any, Any, T]]) -> T:
         """The step may be cut anywhere and begun again, so it must be safe to repeat."""
         while True:
-            self._connection = self._connection or await self._again()
+            self._connection = self._connection or await self._reconnect()
             try:
                 return await cancellable(step(self._connection))
-            except BROKEN as error:
+            except CONNECTION_ERRORS as error:
                 if not self._connection.is_closed():
                     raise JobError(f'node "{self._node.name}": {cause_of(error)}') from None
                 self.close()
                 self._say("The connection to the node broke. Connecting again.")
 
-    async def _again(self) -> Connection:
-        patience, pause = self._node.reconnect_timeout, FIRST_PAUSE
-        deadline = time.monotonic() + patience.total_seconds()
+    async def _reconnect(self) -> Connection:
+        timeout, pause = self._node.reconnect_timeout, FIRST_PAUSE
+        deadline = time.monotonic() + timeout.total_seconds()
         while True:
             try:
                 return await sign_in(self._node)
-            except (*BROKEN, JobError) as error:
+            except (*CONNECTION_ERRORS, JobError) as error:
                 if time.monotonic() > deadline:
                     raise JobLost(
                         f'node "{self._node.name}" was out of reach for '
-                        f"{format_duration(patience)}: {cause_of(error)}"
+                        f"{format_duration(timeout)}: {cause_of(error)}"
                     ) from None
             await asyncio.sleep(pause)
             pause = min(pause * 2, LONGEST_PAUSE)

@@ -8,43 +8,45 @@ from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.kinds.node import Node
 from headrace_executor.errors import JobError
 from headrace_executor.processes.lifecycle import Exit
-from headrace_executor.processes.pipes import Reader
-from headrace_executor.python_env.index_logins import wanted_by
+from headrace_executor.processes.pipes import OutputHandler
+from headrace_executor.python_env.index_logins import without_logins
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.file_fetcher import fetch_files
-from headrace_executor.ssh.connection import Link
-from headrace_executor.ssh.keeper import Keeper, Stream
+from headrace_executor.ssh.connection import NodeConnection
+from headrace_executor.ssh.node_guard import NodeGuard, Stream
 from headrace_executor.ssh.start_script import launch_text
 from headrace_executor.waits import uninterrupted
 
-TIDYING = 5.0
+CLEANUP_TIMEOUT = 5.0
 
 
 class NodeScript:
-    def __init__(self, context: Context, node: Node, stdout: Reader, stderr: Reader) -> None:
+    def __init__(
+        self, context: Context, node: Node, stdout: OutputHandler, stderr: OutputHandler
+    ) -> None:
         context.masker.add(filter(None, (node.key, node.password)))
         grace = context.machine.settings.stop_grace.total_seconds()
         self._context = context
         self._node = node
-        self._link = Link(node, context.submit_log.say)
-        self._keeper = Keeper(self._link, node, context.work.name, grace)
+        self._node_connection = NodeConnection(node, context.submit_log.say)
+        self._guard = NodeGuard(self._node_connection, node, context.work.name, grace)
         self._streams = Stream(stdout), Stream(stderr)
 
     async def run(
         self, job: BashJob | PythonJob, file: str, options: list[str], env: dict[str, str]
     ) -> Exit:
-        context, node, keeper = self._context, self._node, self._keeper
+        context, node, guard = self._context, self._node, self._guard
         context.submit_log.say(f'On the node "{node.name}", as {node.user} at {node.host}.')
-        with contextlib.closing(self._link):
-            await self._link.open()
+        with contextlib.closing(self._node_connection):
+            await self._node_connection.open()
             try:
                 await self._upload(job, file, options, env)
                 for earlier in context.work.supersedes:
-                    await keeper.stop(earlier)
-                    await keeper.remove(earlier)
-                return await self._to_its_end()
+                    await guard.stop(earlier)
+                    await guard.remove(earlier)
+                return await self._start_and_follow()
             finally:
-                await uninterrupted(self._tidy())
+                await uninterrupted(self._clean_up())
 
     async def _upload(
         self, job: BashJob | PythonJob, file: str, options: list[str], env: dict[str, str]
@@ -52,21 +54,21 @@ class NodeScript:
         is_python = isinstance(job, PythonJob)
         argv = [*((self._node.python, "-u") if is_python else ("bash",)), *options, file, *job.args]
         requirements = job.requirements if isinstance(job, PythonJob) else []
-        wanted = wanted_by(self._context, requirements) if requirements else None
-        launch = launch_text(argv, env, wanted)
+        packages = without_logins(self._context, requirements) if requirements else None
+        launch = launch_text(argv, env, packages)
         # Beside the jobs' folders, but not theirs: a local job must not swap what is sent.
-        with self._context.machine.processes.workplaces.of_our_own() as folder:
+        with self._context.machine.processes.work_folders.for_executor() as folder:
             (folder / "work").mkdir()
             texts = {"launch": launch, "stdin": job.stdin or "", f"work/{file}": job.script or ""}
             for name, text in texts.items():
                 (folder / name).write_text(text, encoding="utf-8")
             await fetch_files(self._context, job.files, folder / "work")
-            await self._keeper.upload(folder)
+            await self._guard.upload(folder)
 
-    async def _to_its_end(self) -> Exit:
+    async def _start_and_follow(self) -> Exit:
         try:
-            await self._keeper.start()
-            ended = await self._keeper.follow(*self._streams)
+            await self._guard.start()
+            ended = await self._guard.follow(*self._streams)
         except asyncio.CancelledError:
             try:
                 ended = await uninterrupted(self._stop())
@@ -75,8 +77,8 @@ class NodeScript:
             if ended is None:
                 raise
         except JobError:
-            # Whatever has gone wrong with the keeper, the script must not outlive its attempt.
-            await uninterrupted(self._tidy(stopping=True))
+            # Whatever has gone wrong with the guard, the script must not outlive its attempt.
+            await uninterrupted(self._clean_up(stopping=True))
             raise
         if ended is None:
             raise JobError(f'it was stopped on the node "{self._node.name}"')
@@ -84,15 +86,15 @@ class NodeScript:
 
     async def _stop(self) -> Exit | None:
         """A script that had just ended by itself still gives its exit."""
-        await self._keeper.stop(self._context.work.name)
+        await self._guard.stop(self._context.work.name)
         with contextlib.suppress(JobError):  # it may never have started
-            return await self._keeper.follow(*self._streams)
+            return await self._guard.follow(*self._streams)
         return None
 
-    async def _tidy(self, *, stopping: bool = False) -> None:
-        """If this fails the keeper does it, once it has heard nothing for long enough."""
-        order = self._keeper.stop if stopping else self._keeper.remove
-        if self._link.is_open:
+    async def _clean_up(self, *, stopping: bool = False) -> None:
+        """If this fails the guard does it, once it has heard nothing for long enough."""
+        command = self._guard.stop if stopping else self._guard.remove
+        if self._node_connection.is_open:
             with contextlib.suppress(JobError, TimeoutError):
-                async with asyncio.timeout(TIDYING):
-                    await order(self._context.work.name)
+                async with asyncio.timeout(CLEANUP_TIMEOUT):
+                    await command(self._context.work.name)

@@ -162,7 +162,7 @@ def test_a_node_that_hears_nothing_ends_the_script_which_is_lost(api, sshd):
     assert 'node "box" was out of reach for 2s' in attempt["error"]
 
 
-def test_a_script_does_not_outlive_its_keeper(api, sshd):
+def test_a_script_does_not_outlive_its_guard(api, sshd):
     tag = uuid.uuid4().hex
     api.apply(workflow(bash("j", f"exec -a {tag} sleep 600", node="box")))
     run = api.start()

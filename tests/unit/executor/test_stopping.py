@@ -59,7 +59,7 @@ async def test_a_step_on_a_node_is_not_begun_again_if_its_connection_breaks_as_i
         return SimpleNamespace(is_closed=lambda: True, abort=lambda: None)
 
     monkeypatch.setattr(connection, "sign_in", sign_in)
-    to_node = connection.Link(SimpleNamespace(), print)
+    to_node = connection.NodeConnection(SimpleNamespace(), print)
     await to_node.open()
     step = Step(asyncssh.ConnectionLost("it hung up"))
     assert await step.is_stopped_in(to_node.do(step))

@@ -15,12 +15,12 @@ from headrace_executor.databases.child.file_rights import check_readable, why_un
 from headrace_executor.databases.generic.address import Address
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
-from headrace_executor.output.result_columns import Column, Kind
+from headrace_executor.output.result_columns import ResultColumn, ResultKind
 
 BATCH = 2000
 FILE_PATIENCE = 300.0
 
-Opened = tuple[list[Column], int | None]
+Opened = tuple[list[ResultColumn], int | None]
 """The columns of a statement's table or, if it gives none, how many rows it changed."""
 
 
@@ -162,14 +162,14 @@ def text_of(value: object) -> str | None:
 def value_of(kind: str, text: str | None) -> object:
     """For drivers that take Python's own types."""
     readers: dict[str, Callable[[str], object]] = {
-        Kind.BOOLEAN: "t".__eq__,
-        Kind.INTEGER: int,
-        Kind.DECIMAL: Decimal,
-        Kind.FLOAT: float,
-        Kind.BYTES: lambda text: bytes.fromhex(text[2:]),
-        Kind.DATE: date.fromisoformat,
-        Kind.TIME: time.fromisoformat,
-        Kind.TIMESTAMP: datetime.fromisoformat,
-        Kind.ZONED_TIMESTAMP: datetime.fromisoformat,
+        ResultKind.BOOLEAN: "t".__eq__,
+        ResultKind.INTEGER: int,
+        ResultKind.DECIMAL: Decimal,
+        ResultKind.FLOAT: float,
+        ResultKind.BYTES: lambda text: bytes.fromhex(text[2:]),
+        ResultKind.DATE: date.fromisoformat,
+        ResultKind.TIME: time.fromisoformat,
+        ResultKind.TIMESTAMP: datetime.fromisoformat,
+        ResultKind.ZONED_TIMESTAMP: datetime.fromisoformat,
     }
     return readers[kind](text) if text is not None and kind in readers else text

@@ -30,7 +30,7 @@ from headrace_executor.databases.generic.session import (
     handle_of,
 )
 from headrace_executor.errors import JobError
-from headrace_executor.output.result_columns import Column, Kind, Row
+from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.file_fetcher import fetch_file
@@ -173,7 +173,10 @@ class ChildSession(Session):
             return rows
 
         described, count = await self.ask("open", sql, most)
-        columns = [Column(name, type_, Kind(kind), *rest) for name, type_, kind, *rest in described]
+        columns = [
+            ResultColumn(name, type_, ResultKind(kind), *rest)
+            for name, type_, kind, *rest in described
+        ]
         yield Rows(columns, fetch, Status(rows=count))
         await self.ask("finish")
 
@@ -187,7 +190,7 @@ class ChildSession(Session):
             return {str(name).upper() for name in await self.ask("stored_functions")}
         return await super().writing_functions(statements)
 
-    async def insert(self, into: str, kinds: Sequence[Kind], rows: Sequence[Row]) -> None:
+    async def insert(self, into: str, kinds: Sequence[ResultKind], rows: Sequence[Row]) -> None:
         await self.ask("insert", into, kinds, rows)
 
     async def begin(self) -> None:
@@ -214,9 +217,11 @@ class ChildSession(Session):
 
 async def connect_child(context: Context, address: Address) -> ChildSession:
     async with contextlib.AsyncExitStack() as cleanup:
-        workplaces = context.machine.processes.workplaces
+        work_folders = context.machine.processes.work_folders
         await cleanup.enter_async_context(context.workspace_turn(joins=True))  # a poll has none yet
-        folder = await cleanup.enter_async_context(workplaces.holding("session", context.work.name))
+        folder = await cleanup.enter_async_context(
+            work_folders.for_job("session", context.work.name)
+        )
         jar = address.driver and str(
             await fetch_file(context, address.driver, folder, for_java=True)
         )

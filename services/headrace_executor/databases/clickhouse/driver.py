@@ -21,7 +21,7 @@ from headrace_executor.databases.clickhouse.values import (
 )
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
 from headrace_executor.databases.generic.tls_modes import mode_of
-from headrace_executor.output.result_columns import Column
+from headrace_executor.output.result_columns import ResultColumn
 from headrace_executor.sql_analysis.separators import opening
 
 FORMAT = "RowBinaryWithNamesAndTypes"
@@ -92,7 +92,7 @@ class ClickhouseDriver(Driver):
 
     def open(self, sql: str, most: int | None) -> Opened:
         self._start(sql)
-        self._columns: list[Column] = []
+        self._columns: list[ResultColumn] = []
         if (sent := self.cursor.headers.get("X-ClickHouse-Format", FORMAT)) != FORMAT:
             raise DatabaseError(f"a table cannot be read from {sent}. Remove the FORMAT clause")
         if self._stream.peek(1):
@@ -100,7 +100,7 @@ class ClickhouseDriver(Driver):
             count = read_count(read)
             names, types = ([read_text(read) for _ in range(count)] for _ in range(2))
             for name, type_name in zip(names, types, strict=True):
-                self._columns.append(Column(name, type_name, decoder_for(type_name).kind))
+                self._columns.append(ResultColumn(name, type_name, decoder_for(type_name).kind))
             if all(map(takes_no_bytes, types)):
                 raise DatabaseError(
                     f'the column "{names[0]}" is an empty tuple, of which ClickHouse sends '

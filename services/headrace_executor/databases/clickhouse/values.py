@@ -27,7 +27,7 @@ from headrace_executor.databases.clickhouse.type_names import (
     unquoted,
 )
 from headrace_executor.databases.generic.floats import text_of_single
-from headrace_executor.output.result_columns import Kind
+from headrace_executor.output.result_columns import ResultKind
 
 EPOCH = date(1970, 1, 1).toordinal()
 DAYS_IN_400_YEARS = 146_097
@@ -44,7 +44,7 @@ Decode = Callable[[Read], str | None]
 
 
 class Decoder(NamedTuple):
-    kind: Kind
+    kind: ResultKind
     decode: Decode
 
 
@@ -61,7 +61,7 @@ def decoder_for(type_name: str) -> Decoder:
         kind, decode = decoder_for(arguments[0])
         return Decoder(kind, lambda read: None if read(1)[0] else decode(read))
     if name in NESTED:
-        return Decoder(Kind.JSON, NESTED[name](arguments))
+        return Decoder(ResultKind.JSON, NESTED[name](arguments))
     return PLAIN.get(name) or with_arguments(name, arguments)
 
 
@@ -75,36 +75,40 @@ def with_arguments(name: str, arguments: list[str]) -> Decoder:
         case "Decimal":
             digits, scale = map(int, arguments)
             bits = next(bits for most, bits in DECIMAL_BITS.items() if digits <= most)
-            return whole(Kind.DECIMAL, bits, lambda number: decimal_text(number, scale))
+            return whole(ResultKind.DECIMAL, bits, lambda number: decimal_text(number, scale))
         case "DateTime64":
             scale = int(arguments[0])
-            return whole(Kind.ZONED_TIMESTAMP, 64, lambda ticks: instant_text(ticks, scale))
+            return whole(ResultKind.ZONED_TIMESTAMP, 64, lambda ticks: instant_text(ticks, scale))
         case "Time64":
             scale = int(arguments[0])
-            return whole(Kind.TIME, 64, lambda ticks: time_text(ticks, scale))
+            return whole(ResultKind.TIME, 64, lambda ticks: time_text(ticks, scale))
         case "FixedString":
             size = int(arguments[0])
-            return Decoder(Kind.TEXT, lambda read: read_bytes(read, size).rstrip(b"\0").decode())
+            return Decoder(
+                ResultKind.TEXT, lambda read: read_bytes(read, size).rstrip(b"\0").decode()
+            )
         case "Enum8" | "Enum16":
             pairs = (argument.rpartition(" = ") for argument in arguments)
             labels = {int(number): unquoted(label) for label, _, number in pairs}
-            return whole(Kind.TEXT, int(name[4:]), labels.__getitem__)
+            return whole(ResultKind.TEXT, int(name[4:]), labels.__getitem__)
 
     def refuse(read: Read) -> str:
         function = "finalizeAggregation" if name == "AggregateFunction" else "toString"
         raise UnreadableError(f"holds {name}, which cannot be read. Select it with {function}()")
 
-    return Decoder(Kind.OTHER, refuse)
+    return Decoder(ResultKind.OTHER, refuse)
 
 
-def whole(kind: Kind, bits: int, write: Callable[[int], str], *, signed: bool = True) -> Decoder:
+def whole(
+    kind: ResultKind, bits: int, write: Callable[[int], str], *, signed: bool = True
+) -> Decoder:
     size, number_in = bits // 8, int.from_bytes
     return Decoder(
         kind, lambda read: write(number_in(read_bytes(read, size), "little", signed=signed))
     )
 
 
-def packed(kind: Kind, size: int, write: Callable[[bytes], str]) -> Decoder:
+def packed(kind: ResultKind, size: int, write: Callable[[bytes], str]) -> Decoder:
     return Decoder(kind, lambda read: write(read_bytes(read, size)))
 
 
@@ -148,11 +152,13 @@ def json_decoder(type_name: str) -> Callable[[Read], str]:
     def as_json(read: Read) -> str:
         if (text := decode(read)) is None:
             return "null"
-        if kind is Kind.BOOLEAN:
+        if kind is ResultKind.BOOLEAN:
             return "true" if text == "t" else "false"
-        if kind in (Kind.INTEGER, Kind.JSON) or (kind is Kind.FLOAT and text[-1].isdigit()):
+        if kind in (ResultKind.INTEGER, ResultKind.JSON) or (
+            kind is ResultKind.FLOAT and text[-1].isdigit()
+        ):
             return text
-        return string(text.replace(" ", "T") if kind is Kind.ZONED_TIMESTAMP else text)
+        return string(text.replace(" ", "T") if kind is ResultKind.ZONED_TIMESTAMP else text)
 
     return as_json
 
@@ -232,19 +238,24 @@ NESTED: dict[str, Callable[[list[str]], Decode]] = {
     "JSON": object_of,
 }
 PLAIN = {
-    "Bool": whole(Kind.BOOLEAN, 8, lambda number: "t" if number else "f"),
-    **{f"Int{bits}": whole(Kind.INTEGER, bits, str) for bits in WIDTHS},
-    **{f"UInt{bits}": whole(Kind.INTEGER, bits, str, signed=False) for bits in WIDTHS},
-    "Float64": packed(Kind.FLOAT, 8, double_text),
-    "Float32": packed(Kind.FLOAT, 4, single_text),
-    "BFloat16": packed(Kind.FLOAT, 2, lambda data: single_text(bytes(2) + data)),
-    "String": Decoder(Kind.TEXT, read_text),
-    "Date": whole(Kind.DATE, 16, day_text, signed=False),
-    "Date32": whole(Kind.DATE, 32, day_text),
-    "DateTime": whole(Kind.ZONED_TIMESTAMP, 32, instant_text, signed=False),
-    "Time": whole(Kind.TIME, 32, time_text),
-    "UUID": packed(Kind.UUID, 16, lambda data: str(uuid.UUID(bytes=data[7::-1] + data[:7:-1]))),
-    "IPv4": packed(Kind.OTHER, 4, lambda data: socket.inet_ntoa(data[::-1])),
-    "IPv6": packed(Kind.OTHER, 16, lambda data: socket.inet_ntop(socket.AF_INET6, data)),
-    **{f"Interval{unit}": whole(Kind.OTHER, 64, f"{{}} {unit.lower()}".format) for unit in UNITS},
+    "Bool": whole(ResultKind.BOOLEAN, 8, lambda number: "t" if number else "f"),
+    **{f"Int{bits}": whole(ResultKind.INTEGER, bits, str) for bits in WIDTHS},
+    **{f"UInt{bits}": whole(ResultKind.INTEGER, bits, str, signed=False) for bits in WIDTHS},
+    "Float64": packed(ResultKind.FLOAT, 8, double_text),
+    "Float32": packed(ResultKind.FLOAT, 4, single_text),
+    "BFloat16": packed(ResultKind.FLOAT, 2, lambda data: single_text(bytes(2) + data)),
+    "String": Decoder(ResultKind.TEXT, read_text),
+    "Date": whole(ResultKind.DATE, 16, day_text, signed=False),
+    "Date32": whole(ResultKind.DATE, 32, day_text),
+    "DateTime": whole(ResultKind.ZONED_TIMESTAMP, 32, instant_text, signed=False),
+    "Time": whole(ResultKind.TIME, 32, time_text),
+    "UUID": packed(
+        ResultKind.UUID, 16, lambda data: str(uuid.UUID(bytes=data[7::-1] + data[:7:-1]))
+    ),
+    "IPv4": packed(ResultKind.OTHER, 4, lambda data: socket.inet_ntoa(data[::-1])),
+    "IPv6": packed(ResultKind.OTHER, 16, lambda data: socket.inet_ntop(socket.AF_INET6, data)),
+    **{
+        f"Interval{unit}": whole(ResultKind.OTHER, 64, f"{{}} {unit.lower()}".format)
+        for unit in UNITS
+    },
 }

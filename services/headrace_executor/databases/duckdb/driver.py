@@ -12,27 +12,29 @@ import orjson
 from headrace.sqltext.dialects import DUCKDB
 from headrace_executor.databases.child.driver import FILE_PATIENCE, Driver, Opened
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.output.result_columns import Column, Kind, Row, column_by_pattern
+from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row, column_by_pattern
 from headrace_executor.sql_analysis.separators import code, opening
 
 KINDS = {
-    r"BOOLEAN": Kind.BOOLEAN,
-    r"U?(?:TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)": Kind.INTEGER,
-    r"DECIMAL\((\d+),(\d+)\)": Kind.DECIMAL,
-    r"FLOAT|DOUBLE": Kind.FLOAT,
-    r"VARCHAR|ENUM\(.*\)": Kind.TEXT,
-    r"BLOB": Kind.BYTES,
-    r"DATE": Kind.DATE,
-    r"TIME": Kind.TIME,
-    r"TIMESTAMP(?:_S|_MS|_NS)?": Kind.TIMESTAMP,
-    r"TIMESTAMP WITH TIME ZONE": Kind.ZONED_TIMESTAMP,
-    r"JSON|.*\]|(?:STRUCT|MAP)\(.*": Kind.JSON,
-    r"UUID": Kind.UUID,
+    r"BOOLEAN": ResultKind.BOOLEAN,
+    r"U?(?:TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)": ResultKind.INTEGER,
+    r"DECIMAL\((\d+),(\d+)\)": ResultKind.DECIMAL,
+    r"FLOAT|DOUBLE": ResultKind.FLOAT,
+    r"VARCHAR|ENUM\(.*\)": ResultKind.TEXT,
+    r"BLOB": ResultKind.BYTES,
+    r"DATE": ResultKind.DATE,
+    r"TIME": ResultKind.TIME,
+    r"TIMESTAMP(?:_S|_MS|_NS)?": ResultKind.TIMESTAMP,
+    r"TIMESTAMP WITH TIME ZONE": ResultKind.ZONED_TIMESTAMP,
+    r"JSON|.*\]|(?:STRUCT|MAP)\(.*": ResultKind.JSON,
+    r"UUID": ResultKind.UUID,
 }
 AS_TEXT = {
-    Kind.BOOLEAN: "CASE {0} WHEN true THEN 't' WHEN false THEN 'f' END",
-    Kind.BYTES: r"'\x' || lower(hex({0}))",
-    Kind.FLOAT: "CASE WHEN isnan({0}) THEN 'NaN' ELSE replace({0}::VARCHAR, 'inf', 'Infinity') END",
+    ResultKind.BOOLEAN: "CASE {0} WHEN true THEN 't' WHEN false THEN 'f' END",
+    ResultKind.BYTES: r"'\x' || lower(hex({0}))",
+    ResultKind.FLOAT: (
+        "CASE WHEN isnan({0}) THEN 'NaN' ELSE replace({0}::VARCHAR, 'inf', 'Infinity') END"
+    ),
 }
 LOCK_INTERVAL = 0.1
 
@@ -91,7 +93,7 @@ class DuckdbDriver(Driver):
 
     def insert(self, into: str, kinds: list[str], rows: list[Row]) -> None:
         cells = (
-            f"unhex(r[{n}][3:])" if kind == Kind.BYTES else f"r[{n}]"
+            f"unhex(r[{n}][3:])" if kind == ResultKind.BYTES else f"r[{n}]"
             for n, kind in enumerate(kinds, 1)
         )
         source = """(SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS r)"""
@@ -111,8 +113,8 @@ def returns(sql: str) -> bool:
     return "returning" in sql.lower() and any(t.keyword == "RETURNING" for t in code(sql, DUCKDB))
 
 
-def as_text(column: Column, value: str) -> str:
-    if column.kind is not Kind.JSON or column.type == "JSON":
+def as_text(column: ResultColumn, value: str) -> str:
+    if column.kind is not ResultKind.JSON or column.type == "JSON":
         return AS_TEXT.get(column.kind, "{0}::VARCHAR").format(value)
     # JSON would make floats of the decimals within it.
     exact = re.sub(r"DECIMAL\(\d+,\d+\)", "VARCHAR", column.type)

@@ -34,7 +34,7 @@ class LockWait:
             context.run_log.say(f"It {reason}")
         with contextlib.suppress(ApiError):
             if reason or before:
-                return await context.waits_for(reason)
+                return await context.report_wait(reason)
         return []
 
     async def watch(self, another: Callable[[], AbstractAsyncContextManager[Session]]) -> None:

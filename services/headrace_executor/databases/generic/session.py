@@ -9,7 +9,7 @@ from typing import NamedTuple
 from headrace.sqltext.dialect import Dialect
 from headrace_executor.databases.generic.address import Address
 from headrace_executor.output.cells import cell_reader
-from headrace_executor.output.result_columns import Column, Kind, Row
+from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.sql_analysis.effects import Effects, may_hide_a_function
 from headrace_executor.sql_analysis.statements import Statement
@@ -26,7 +26,7 @@ class Status(NamedTuple):
 
 
 class Rows(NamedTuple):
-    columns: list[Column]
+    columns: list[ResultColumn]
     """Empty for a statement that gives no table."""
     fetch: Callable[[int], Awaitable[Sequence[Row]]]
     """The next rows, as text (see `Kind`). Fewer than were asked for are the last."""
@@ -76,7 +76,7 @@ class Session(ABC):
         """
 
     @abstractmethod
-    async def insert(self, into: str, kinds: Sequence[Kind], rows: Sequence[Row]) -> None:
+    async def insert(self, into: str, kinds: Sequence[ResultKind], rows: Sequence[Row]) -> None:
         """Add rows of text. `into` is SQL: a table, and its columns in parentheses."""
 
     async def begin(self) -> None:

@@ -33,7 +33,7 @@ async def read(context: Context, option: str, value: str) -> bytes:
         return value.encode()
     processes, content, problem = context.machine.processes, bytearray(), bytearray()
     argv = [processes.user.program("head"), f"--bytes={LARGEST_FILE}", "--", value]
-    command = Command(argv, processes.workplaces.root, content.extend, problem.extend, False)
+    command = Command(argv, processes.work_folders.root, content.extend, problem.extend, False)
     with keeping_cancellation():
         ended = await processes.run(command)
     if ended.status:

@@ -1,23 +1,26 @@
 """The types of the other databases, as far as their drivers tell them."""
 
-from headrace_executor.output import result_columns as told
+from headrace_executor.output.result_columns import ResultColumn, ResultKind
 from headrace_executor.rows.columns import Column, Kind, Type
 
-KINDS = {told.Kind.ZONED_TIMESTAMP: Kind.INSTANT, told.Kind.ANY: Kind.OTHER}
+KINDS = {
+    ResultKind.ZONED_TIMESTAMP: Kind.INSTANT,
+    ResultKind.ANY: Kind.OTHER,
+}
 
 
-def kind_of(kind: told.Kind) -> Kind:
+def kind_of(kind: ResultKind) -> Kind:
     return KINDS.get(kind) or Kind[kind.name]
 
 
-def told_kind(kind: Kind) -> told.Kind:
+def result_kind(kind: Kind) -> ResultKind:
     """What a session is told, to bind a value of it."""
     if kind is Kind.INSTANT:
-        return told.Kind.ZONED_TIMESTAMP
-    return told.Kind.__members__.get(kind.name, told.Kind.OTHER)
+        return ResultKind.ZONED_TIMESTAMP
+    return ResultKind.__members__.get(kind.name, ResultKind.OTHER)
 
 
-def column_of(column: told.Column) -> Column:
+def column_of(column: ResultColumn) -> Column:
     """Loose, since a driver's word for a type promises little."""
     kind = kind_of(column.kind)
     limits = (column.precision, column.scale) if kind is Kind.DECIMAL and column.precision else ()

@@ -130,7 +130,7 @@ class Writer(ABC):
         return column.name not in keys
 
     async def _insert(self, into: str, pairs: list[Pair], batch: bytes) -> None:
-        kinds = [types.told_kind(pair.target.type.kind) for pair in pairs]
+        kinds = [types.result_kind(pair.target.type.kind) for pair in pairs]
         await self.session.insert(into, kinds, lines.rows_in(batch))
 
     async def _merge(self, names: list[str], keys: list[str]) -> None:

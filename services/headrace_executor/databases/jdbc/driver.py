@@ -14,7 +14,7 @@ from headrace_executor.databases.child.driver import Driver, Opened
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
 from headrace_executor.databases.jdbc import catalog, values
 from headrace_executor.errors import JobError
-from headrace_executor.output.result_columns import Column, Kind, Row
+from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 from headrace_executor.sql_analysis.separators import opening
 
 JAVA_OPTIONS = (
@@ -105,7 +105,7 @@ class JdbcDriver(Driver):
         self.cursor = statement.getResultSet()
         about = self.cursor.getMetaData()
         numbers = range(1, about.getColumnCount() + 1)
-        self._columns: list[Column] = [values.column_of(about, n) for n in numbers]
+        self._columns: list[ResultColumn] = [values.column_of(about, n) for n in numbers]
         return self._columns, None
 
     def fetch(self, count: int) -> Sequence[Sequence[Any]]:
@@ -149,11 +149,11 @@ class JdbcDriver(Driver):
         with self.link.prepareStatement(sql) as self._statement:
             for row in rows:
                 for n, (kind, text) in enumerate(zip(kinds, row, strict=True), 1):
-                    self._bind(n, Kind(kind), text)
+                    self._bind(n, ResultKind(kind), text)
                 self._statement.addBatch()
             self._statement.executeBatch()
 
-    def _bind(self, number: int, kind: Kind, text: str | None) -> None:
+    def _bind(self, number: int, kind: ResultKind, text: str | None) -> None:
         values.bind(self._statement, number, kind, text)
 
     def generated_columns(self, parts: list[str]) -> list[str]:

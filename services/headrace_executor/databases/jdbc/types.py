@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from headrace_executor.databases.generic.declared_types import TIMED
 from headrace_executor.databases.generic.types import column_of
-from headrace_executor.output import result_columns as told
+from headrace_executor.output.result_columns import ResultColumn
 from headrace_executor.rows.columns import Kind, Type
 
 SINGLE_FLOATS = ("real", "binary_float", "float4")
@@ -21,7 +21,7 @@ class Change(NamedTuple):
     why: str
 
 
-def type_of(column: told.Column) -> Type:
+def type_of(column: ResultColumn) -> Type:
     """A time whose precision is not known is taken to keep whole seconds."""
     found, name = replace(column_of(column).type, loose=False, finite=True), column.type.lower()
     if found.kind in TIMED:

@@ -11,11 +11,11 @@ from headrace_executor.databases.generic.reader import BLIND_FETCH, Reader, gath
 from headrace_executor.databases.mysql import types
 from headrace_executor.databases.mysql.literals import mysql_schema, mysql_text
 from headrace_executor.databases.mysql.session import MysqlSession
-from headrace_executor.output import result_columns as told
+from headrace_executor.output.result_columns import ResultColumn, Row
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import DATED, Column, Kind, Type
 from headrace_executor.rows.source import Deliver, Plan
-from headrace_executor.rows.values.datetimes import ZERO_DATE, ZERO_IN_DATE, moment_in
+from headrace_executor.rows.values.datetimes import ZERO_DATE, ZERO_IN_DATE, parse_datetime
 
 # A slow target must not make the server hang up, nor a setting cut the rows short.
 SETTINGS = "SET net_write_timeout = 31536000, wait_timeout = 2147483, sql_select_limit = DEFAULT"
@@ -130,7 +130,7 @@ class MysqlReader(Reader):
         return f"IF({is_null}, {null}, CAST({form.format(name, kind.size)} AS BINARY))"
 
 
-def type_of(column: told.Column) -> Type:
+def type_of(column: ResultColumn) -> Type:
     """Of a query's column, whose limits are not all told."""
     if column.type == "bit":
         return Type(Kind.INTEGER, 64, unsigned=True, declared="bits")
@@ -146,7 +146,7 @@ def seconds_of(column: Column, value: str) -> str | None:
     """Since 1970, for a TIMESTAMP."""
     if column.type.kind is not Kind.INSTANT or ZERO_IN_DATE.match(value):
         return None
-    moment = moment_in(value, Kind.INSTANT)
+    moment = parse_datetime(value, Kind.INSTANT)
     return f"{int(moment.seconds.replace(tzinfo=UTC).timestamp())}.{moment.fraction or 0}"
 
 
@@ -172,5 +172,5 @@ def lines_of(rows: list[bytes | None]) -> bytes:
     return lines.lines_of_marked(cast(list[bytes], rows))
 
 
-def lines_of_hex(rows: Sequence[told.Row]) -> bytes:
+def lines_of_hex(rows: Sequence[Row]) -> bytes:
     return lines_of([None if row is None else bytes.fromhex(row[2:]) for (row,) in rows])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from headrace_executor.databases.generic.reader import Reader
 from headrace_executor.databases.generic.types import column_of
-from headrace_executor.output import result_columns as told
+from headrace_executor.output.result_columns import ResultColumn
 from headrace_executor.rows.columns import Column, Kind, Type
 
 DIGITS_IN_64_BITS = 18
@@ -16,7 +16,7 @@ class OracleReader(Reader):
             return [Column(column.name, type_of(column)) for column in found.columns]
 
 
-def type_of(column: told.Column) -> Type:
+def type_of(column: ResultColumn) -> Type:
     found = column_of(column).type
     if found.kind is Kind.INTEGER and (column.precision or 0) > DIGITS_IN_64_BITS:
         return replace(found, kind=Kind.DECIMAL, size=column.precision, scale=0)

@@ -15,17 +15,19 @@ from headrace.sqltext.dialects import ORACLE
 from headrace_executor.databases.child.driver import text_of
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.floats import text_of_single
-from headrace_executor.output.result_columns import Column, Kind
+from headrace_executor.output.result_columns import ResultColumn, ResultKind
 
 KINDS = {
-    "BOOLEAN": Kind.BOOLEAN,
-    "NUMBER": Kind.DECIMAL,
-    **dict.fromkeys(("BINARY_FLOAT", "BINARY_DOUBLE"), Kind.FLOAT),
-    **dict.fromkeys(("CHAR", "NCHAR", "VARCHAR", "NVARCHAR", "CLOB", "NCLOB", "LONG"), Kind.TEXT),
-    **dict.fromkeys(("RAW", "LONG_RAW", "BLOB"), Kind.BYTES),
-    **dict.fromkeys(("DATE", "TIMESTAMP"), Kind.TIMESTAMP),
-    **dict.fromkeys(("TIMESTAMP_TZ", "TIMESTAMP_LTZ"), Kind.ZONED_TIMESTAMP),
-    **dict.fromkeys(("JSON", "VECTOR"), Kind.JSON),
+    "BOOLEAN": ResultKind.BOOLEAN,
+    "NUMBER": ResultKind.DECIMAL,
+    **dict.fromkeys(("BINARY_FLOAT", "BINARY_DOUBLE"), ResultKind.FLOAT),
+    **dict.fromkeys(
+        ("CHAR", "NCHAR", "VARCHAR", "NVARCHAR", "CLOB", "NCLOB", "LONG"), ResultKind.TEXT
+    ),
+    **dict.fromkeys(("RAW", "LONG_RAW", "BLOB"), ResultKind.BYTES),
+    **dict.fromkeys(("DATE", "TIMESTAMP"), ResultKind.TIMESTAMP),
+    **dict.fromkeys(("TIMESTAMP_TZ", "TIMESTAMP_LTZ"), ResultKind.ZONED_TIMESTAMP),
+    **dict.fromkeys(("JSON", "VECTOR"), ResultKind.JSON),
 }
 MOMENT = "SYYYY-MM-DD HH24:MI:SS.FF9"
 TEXTS = {
@@ -48,12 +50,12 @@ def type_of(column: Any) -> str:
     return "JSON" if column.is_oson else str(column.type_code.name).removeprefix("DB_TYPE_")
 
 
-def column_of(column: Any) -> Column:
+def column_of(column: Any) -> ResultColumn:
     name = type_of(column)
     if name == "NUMBER" and column.precision and column.scale >= 0:
-        kind = Kind.INTEGER if column.scale == 0 else Kind.DECIMAL
-        return Column(column.name, name, kind, column.precision, column.scale)
-    return Column(column.name, name, KINDS.get(name, Kind.OTHER))
+        kind = ResultKind.INTEGER if column.scale == 0 else ResultKind.DECIMAL
+        return ResultColumn(column.name, name, kind, column.precision, column.scale)
+    return ResultColumn(column.name, name, KINDS.get(name, ResultKind.OTHER))
 
 
 def refusal_of(columns: Sequence[Any]) -> str | None:

@@ -4,7 +4,7 @@ import time
 
 from headrace_executor.databases.jdbc.driver import JdbcDriver
 from headrace_executor.databases.jdbc.values import OTHER
-from headrace_executor.output.result_columns import Kind
+from headrace_executor.output.result_columns import ResultKind
 
 TERMINATE = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = ANY(ARRAY[{}]::name[]::text[])"""
@@ -22,6 +22,6 @@ class PostgresJdbcDriver(JdbcDriver):
             time.sleep(0.05)
         return True
 
-    def _bind(self, number: int, kind: Kind, text: str | None) -> None:
+    def _bind(self, number: int, kind: ResultKind, text: str | None) -> None:
         """Postgres reads each kind's text, if it is not called a string."""
         self._statement.setObject(number, text, OTHER)

@@ -27,8 +27,8 @@ from headrace_executor.databases.generic.session import (
 from headrace_executor.databases.generic.tls_context import tls_context
 from headrace_executor.databases.generic.tls_modes import TLS_OPTIONS, mode_of
 from headrace_executor.errors import JobError
-from headrace_executor.output.cells import Reader, reader_for
-from headrace_executor.output.result_columns import Column, Kind, Row
+from headrace_executor.output.cells import CellParser, reader_for
+from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.statements import Statement
@@ -42,18 +42,18 @@ BROKEN = (
     asyncpg.InternalClientError,
 )
 KINDS = {
-    "bool": Kind.BOOLEAN,
-    **dict.fromkeys(("int2", "int4", "int8", "oid"), Kind.INTEGER),
-    "numeric": Kind.DECIMAL,
-    **dict.fromkeys(("float4", "float8"), Kind.FLOAT),
-    **dict.fromkeys(("text", "varchar", "bpchar", "name"), Kind.TEXT),
-    "bytea": Kind.BYTES,
-    "date": Kind.DATE,
-    "time": Kind.TIME,
-    "timestamp": Kind.TIMESTAMP,
-    "timestamptz": Kind.ZONED_TIMESTAMP,
-    **dict.fromkeys(("json", "jsonb"), Kind.JSON),
-    "uuid": Kind.UUID,
+    "bool": ResultKind.BOOLEAN,
+    **dict.fromkeys(("int2", "int4", "int8", "oid"), ResultKind.INTEGER),
+    "numeric": ResultKind.DECIMAL,
+    **dict.fromkeys(("float4", "float8"), ResultKind.FLOAT),
+    **dict.fromkeys(("text", "varchar", "bpchar", "name"), ResultKind.TEXT),
+    "bytea": ResultKind.BYTES,
+    "date": ResultKind.DATE,
+    "time": ResultKind.TIME,
+    "timestamp": ResultKind.TIMESTAMP,
+    "timestamptz": ResultKind.ZONED_TIMESTAMP,
+    **dict.fromkeys(("json", "jsonb"), ResultKind.JSON),
+    "uuid": ResultKind.UUID,
 }
 # The driver sends the options that it does not know to the server, as settings.
 NOT_SETTINGS = ("keepalives", "connect_timeout", "application_name", "channel_binding")
@@ -127,7 +127,7 @@ class PostgresSession(Session):
                 await fetch(1)
             yield Rows(columns, fetch)
 
-    async def insert(self, into: str, kinds: Sequence[Kind], rows: Sequence[Row]) -> None:
+    async def insert(self, into: str, kinds: Sequence[ResultKind], rows: Sequence[Row]) -> None:
         def literal(text: str | None) -> str:
             return "NULL" if text is None else self.dialect.quote_text(text)
 
@@ -191,8 +191,8 @@ class PostgresSession(Session):
             await self.commit()
 
     async def _prepare(
-        self, sql: str, reader: Callable[[str], Reader]
-    ) -> tuple[PreparedStatement, list[Column]]:
+        self, sql: str, reader: Callable[[str], CellParser]
+    ) -> tuple[PreparedStatement, list[ResultColumn]]:
         # The driver's own codecs lose values: infinity, months in intervals, ranges of unknown
         # types. Its public way to replace them leaves out arrays and ranges.
         types = {column.type for column in (await self.link.prepare(sql)).get_attributes()}
@@ -221,9 +221,13 @@ class PostgresSession(Session):
                 pass
 
 
-def columns_of(statement: PreparedStatement) -> list[Column]:
+def columns_of(statement: PreparedStatement) -> list[ResultColumn]:
     return [
-        Column(name, t.name, Kind.ARRAY if t.name.endswith("[]") else KINDS.get(t.name, Kind.OTHER))
+        ResultColumn(
+            name,
+            t.name,
+            ResultKind.ARRAY if t.name.endswith("[]") else KINDS.get(t.name, ResultKind.OTHER),
+        )
         for name, t in statement.get_attributes()
     ]
 

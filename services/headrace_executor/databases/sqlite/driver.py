@@ -15,10 +15,10 @@ from headrace_executor.databases.child.driver import (
     text_of,
     value_of,
 )
-from headrace_executor.output.result_columns import Column, Kind, Row
+from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 
 TYPES = {int: "integer", float: "real", str: "text", bytes: "blob"}
-NATIVE = (Kind.BOOLEAN, Kind.INTEGER, Kind.FLOAT, Kind.BYTES)
+NATIVE = (ResultKind.BOOLEAN, ResultKind.INTEGER, ResultKind.FLOAT, ResultKind.BYTES)
 SILENT_WAIT = 1.0
 
 
@@ -53,7 +53,8 @@ class SqliteDriver(Driver):
         types = [TYPES.get(type(value), "any") for value in first[0]] if first else []
         names = [name for name, *_ in self.cursor.description]
         return [
-            Column(n, types[i] if first else "any", Kind.ANY) for i, n in enumerate(names)
+            ResultColumn(n, types[i] if first else "any", ResultKind.ANY)
+            for i, n in enumerate(names)
         ], None
 
     def fetch(self, count: int) -> Sequence[Sequence[Any]]:
@@ -64,7 +65,7 @@ class SqliteDriver(Driver):
         return [[plain(value) for value in row] for row in islice(self._rows, count)]
 
     def insert(self, into: str, kinds: list[str], rows: list[Row]) -> None:
-        kinds = [kind if kind in NATIVE else Kind.TEXT for kind in kinds]
+        kinds = [kind if kind in NATIVE else ResultKind.TEXT for kind in kinds]
         values = (list(map(value_of, kinds, row)) for row in rows)
         self.link.executemany(f"INSERT INTO {into} VALUES ({','.join('?' * len(kinds))})", values)
 

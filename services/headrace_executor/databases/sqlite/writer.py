@@ -33,7 +33,7 @@ class SqliteWriter(Writer):
                 for number, row in enumerate(rows):
                     if (text := row[cell]) is not None:
                         row[cell] = kept(text, column, cell, number)
-        kinds = [others.told_kind(pair.target.type.kind) for pair in pairs]
+        kinds = [others.result_kind(pair.target.type.kind) for pair in pairs]
         await self.session.insert(into, kinds, rows)
 
     async def _described(self) -> list[Column]:

@@ -16,34 +16,34 @@ from pymssql import _mssql
 from headrace_executor.databases.child.driver import text_of
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.floats import text_of_single
-from headrace_executor.output.result_columns import Column, Kind, Row
+from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 
 # By DB-Library's numbers.
 TYPES = {
-    50: ("bit", Kind.BOOLEAN),
-    48: ("tinyint", Kind.INTEGER),
-    52: ("smallint", Kind.INTEGER),
-    56: ("int", Kind.INTEGER),
-    127: ("bigint", Kind.INTEGER),
-    106: ("decimal", Kind.DECIMAL),
-    108: ("numeric", Kind.DECIMAL),
-    60: ("money", Kind.DECIMAL),
-    122: ("smallmoney", Kind.DECIMAL),
-    59: ("real", Kind.FLOAT),
-    62: ("float", Kind.FLOAT),
-    **dict.fromkeys((35, 39, 47), ("varchar", Kind.TEXT)),
-    241: ("xml", Kind.TEXT),
-    **dict.fromkeys((34, 37, 45), ("varbinary", Kind.BYTES)),
-    240: ("udt", Kind.BYTES),
-    36: ("uniqueidentifier", Kind.UUID),
-    40: ("date", Kind.DATE),
-    41: ("time", Kind.TIME),
-    58: ("smalldatetime", Kind.TIMESTAMP),
-    61: ("datetime", Kind.TIMESTAMP),
-    42: ("datetime2", Kind.TIMESTAMP),
-    43: ("datetimeoffset", Kind.ZONED_TIMESTAMP),
+    50: ("bit", ResultKind.BOOLEAN),
+    48: ("tinyint", ResultKind.INTEGER),
+    52: ("smallint", ResultKind.INTEGER),
+    56: ("int", ResultKind.INTEGER),
+    127: ("bigint", ResultKind.INTEGER),
+    106: ("decimal", ResultKind.DECIMAL),
+    108: ("numeric", ResultKind.DECIMAL),
+    60: ("money", ResultKind.DECIMAL),
+    122: ("smallmoney", ResultKind.DECIMAL),
+    59: ("real", ResultKind.FLOAT),
+    62: ("float", ResultKind.FLOAT),
+    **dict.fromkeys((35, 39, 47), ("varchar", ResultKind.TEXT)),
+    241: ("xml", ResultKind.TEXT),
+    **dict.fromkeys((34, 37, 45), ("varbinary", ResultKind.BYTES)),
+    240: ("udt", ResultKind.BYTES),
+    36: ("uniqueidentifier", ResultKind.UUID),
+    40: ("date", ResultKind.DATE),
+    41: ("time", ResultKind.TIME),
+    58: ("smalldatetime", ResultKind.TIMESTAMP),
+    61: ("datetime", ResultKind.TIMESTAMP),
+    42: ("datetime2", ResultKind.TIMESTAMP),
+    43: ("datetimeoffset", ResultKind.ZONED_TIMESTAMP),
 }
-VARIANT = ("sql_variant", Kind.OTHER)
+VARIANT = ("sql_variant", ResultKind.OTHER)
 MONEY = {"money": (19, 4), "smallmoney": (10, 4)}
 
 LIBRARY = ctypes.CDLL(_mssql.__file__)
@@ -63,14 +63,14 @@ class Results:
         self._link = link
         self._process = process_of(link)
 
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[ResultColumn]:
         columns = []
         for number, (name, *_) in enumerate(self._link.get_header() or (), 1):
             type_name, kind = TYPES.get(LIBRARY.dbcoltype(self._process, number), VARIANT)
             limits: tuple[int, ...] = MONEY.get(type_name, ())
-            if kind is Kind.DECIMAL and not limits:
+            if kind is ResultKind.DECIMAL and not limits:
                 limits = tuple(LIBRARY.dbcoltypeinfo(self._process, number).contents)
-            columns.append(Column(name, type_name, kind, *limits))
+            columns.append(ResultColumn(name, type_name, kind, *limits))
         return columns
 
     def rows(self) -> Iterator[Row]:
@@ -80,7 +80,7 @@ class Results:
             pairs = zip(readers, values, strict=True)
             yield [None if value is None else read(value) for read, value in pairs]
 
-    def _reader(self, number: int, column: Column) -> Callable[[Any], str | None]:
+    def _reader(self, number: int, column: ResultColumn) -> Callable[[Any], str | None]:
         def in_ticks(value: datetime | time) -> str:
             return with_seventh_digit(value, LIBRARY.dbdata(self._process, number)[0] % 10)
 

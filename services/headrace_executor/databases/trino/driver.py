@@ -18,21 +18,21 @@ from headrace_executor.databases.generic.errors import LOST, DatabaseError
 from headrace_executor.databases.generic.tls_modes import mode_of
 from headrace_executor.databases.trino.values import cell_of
 from headrace_executor.errors import JobError
-from headrace_executor.output.result_columns import Kind, column_by_pattern
+from headrace_executor.output.result_columns import ResultKind, column_by_pattern
 
 KINDS = {
-    r"boolean": Kind.BOOLEAN,
-    r"tinyint|smallint|integer|bigint": Kind.INTEGER,
-    r"decimal\((\d+), ?(\d+)\)": Kind.DECIMAL,
-    r"real|double": Kind.FLOAT,
-    r"(?:var)?char.*": Kind.TEXT,
-    r"varbinary": Kind.BYTES,
-    r"date": Kind.DATE,
-    r"time(?:\(\d+\))?": Kind.TIME,
-    r"timestamp(?:\(\d+\))?": Kind.TIMESTAMP,
-    r"timestamp.* with time zone": Kind.ZONED_TIMESTAMP,
-    r"json|(?:array|map|row)\(.*": Kind.JSON,
-    r"uuid": Kind.UUID,
+    r"boolean": ResultKind.BOOLEAN,
+    r"tinyint|smallint|integer|bigint": ResultKind.INTEGER,
+    r"decimal\((\d+), ?(\d+)\)": ResultKind.DECIMAL,
+    r"real|double": ResultKind.FLOAT,
+    r"(?:var)?char.*": ResultKind.TEXT,
+    r"varbinary": ResultKind.BYTES,
+    r"date": ResultKind.DATE,
+    r"time(?:\(\d+\))?": ResultKind.TIME,
+    r"timestamp(?:\(\d+\))?": ResultKind.TIMESTAMP,
+    r"timestamp.* with time zone": ResultKind.ZONED_TIMESTAMP,
+    r"json|(?:array|map|row)\(.*": ResultKind.JSON,
+    r"uuid": ResultKind.UUID,
 }
 UNFINISHED = "SELECT query_id FROM system.runtime.queries WHERE state NOT IN ('FINISHED', 'FAILED')"
 NO_TRANSACTION = "NONE"

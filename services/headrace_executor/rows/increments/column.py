@@ -11,7 +11,7 @@ Notes = dict[str, Any]
 """What a run leaves for the next one, beside the watermark."""
 
 
-class Kept(TypedDict):
+class PriorState(TypedDict):
     """What is known before the source is asked."""
 
     mark: str | None
@@ -85,7 +85,7 @@ class IncrementalColumn(ABC):
         return {}
 
 
-class Earlier(NamedTuple):
+class PreviousWindow(NamedTuple):
     """The rows that the watermark was taken from, if the job's `where` has moved since."""
 
     where: str

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from headrace_executor.rows.columns import Kind, Type
 from headrace_executor.rows.source import MisfitError
 
-MOMENT = re.compile(
+DATETIME = re.compile(
     r"([0-9]{4}-[0-9]{2}-[0-9]{2})"
     r"(?:[ T]([0-9]{2}:[0-9]{2}(?::[0-9]{2})?)(?:(?<=:..:..)\.([0-9]++))?"
     r" ?(?:(Z|UTC)|([+-])([0-9]{2}):?([0-9]{2})?:?([0-9]{2})?)?)?"
@@ -16,7 +16,7 @@ TIME = re.compile(r"(-?[0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9])(?:\.([0-9]++))?)
 FRACTION = re.compile(r":[0-9]{2}\.([0-9]++)|\.([0-9]++) *sec")
 ZERO_DATE = "0000-00-00"
 ZERO_IN_DATE = re.compile(r"0000-|.{4}-00|.{7}-00")
-ENDLESS = ("infinity", "-infinity")
+NON_FINITE = ("infinity", "-infinity")
 DAY = (
     "[1-9][0-9]{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])"
     "|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
@@ -24,7 +24,7 @@ DAY = (
 CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]"
 
 
-class Moment(NamedTuple):
+class ParsedDatetime(NamedTuple):
     seconds: datetime
     """In UTC, if it had a zone."""
     fraction: str
@@ -32,8 +32,8 @@ class Moment(NamedTuple):
     zoned: bool
 
 
-def moment_in(text: str, kind: Kind) -> Moment:
-    if match := MOMENT.fullmatch(text):
+def parse_datetime(text: str, kind: Kind) -> ParsedDatetime:
+    if match := DATETIME.fullmatch(text):
         day, clock, fraction, utc, sign, *offset = match.groups()
         hours, minutes, seconds = (int(part or 0) * (-1 if sign == "-" else 1) for part in offset)
         try:
@@ -42,7 +42,7 @@ def moment_in(text: str, kind: Kind) -> Moment:
         except (ValueError, OverflowError):
             pass
         else:
-            return Moment(moment, fraction or "", zoned=bool(utc or sign))
+            return ParsedDatetime(moment, fraction or "", zoned=bool(utc or sign))
     raise MisfitError(f"is not {kind.value}")
 
 
@@ -59,15 +59,15 @@ def check_fraction(text: str, target: Type) -> None:
         kept_fraction(match[1] or match[2], target)
 
 
-def as_moment(text: str, source: Type, target: Type) -> str:
-    if text.lower() in ENDLESS:
+def as_datetime(text: str, source: Type, target: Type) -> str:
+    if text.lower() in NON_FINITE:
         if target.finite:
             raise MisfitError("is not finite, which the column needs")
         return text.lower()
     if source.dialect == target.dialect == "mysql" and ZERO_IN_DATE.match(text):
         # Such a day is no date, but the rest of it is judged as usual.
-        return text[:10] + as_moment(f"2000-01-01{text[10:]}", source, target)[10:]
-    moment = moment_in(text, target.kind)
+        return text[:10] + as_datetime(f"2000-01-01{text[10:]}", source, target)[10:]
+    moment = parse_datetime(text, target.kind)
     if target.kind is Kind.DATE:
         if moment.fraction.strip("0") or any(moment.seconds.timetuple()[3:6]):
             raise MisfitError("has a time of day, which the column would drop")
@@ -80,7 +80,7 @@ def plain_fraction(target: Type) -> str:
     return "" if target.scale == 0 else rf"(?:\.[0-9]{{1,{target.scale or 9}}})?"
 
 
-def plain_moment(source: Type, target: Type) -> str:
+def plain_datetime(source: Type, target: Type) -> str:
     if target.kind is Kind.DATE:
         return DAY
     return f"{DAY} {CLOCK}{plain_fraction(target)}" + (r"\+00" * (target.kind is Kind.INSTANT))

@@ -9,7 +9,7 @@ from headrace_executor.rows.columns import Kind, Type
 from headrace_executor.rows.source import MisfitError
 
 NUMERAL = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[+-]?[0-9]{1,5})?", re.IGNORECASE)
-ENDLESS = re.compile(r"nan|[+-]?inf(?:inity)?", re.IGNORECASE)
+NON_FINITE = re.compile(r"nan|[+-]?inf(?:inity)?", re.IGNORECASE)
 BITS = re.compile("[01]*+")
 TRUTHS = {"t": "t", "true": "t", "1": "t", "f": "f", "false": "f", "0": "f"}
 SURE_DIGITS = {32: 6, 64: 15}
@@ -22,7 +22,7 @@ def number_in(text: str, source: Type, target: Type) -> Decimal:
         return Decimal(text == "t")
     if source.kind is Kind.BITS and text and BITS.fullmatch(text):
         return Decimal(int(text, 2))
-    if ENDLESS.fullmatch(text) and target.kind in (Kind.DECIMAL, Kind.FLOAT):
+    if NON_FINITE.fullmatch(text) and target.kind in (Kind.DECIMAL, Kind.FLOAT):
         if target.finite:
             raise MisfitError("is not finite, which the column needs")
     elif not NUMERAL.fullmatch(text):

@@ -32,7 +32,7 @@ def worded(text: str, source: Type) -> str:
         return WORDS.get(text, text)
     if source.kind is Kind.INSTANT and not source.loose:
         with contextlib.suppress(MisfitError):  # infinity needs no zone
-            return datetimes.as_moment(text, source, Type(Kind.INSTANT)) + ":00"
+            return datetimes.as_datetime(text, source, Type(Kind.INSTANT)) + ":00"
     if source.kind is Kind.BYTES:
         try:
             return bytes_in(text, source).decode()

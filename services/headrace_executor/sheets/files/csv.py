@@ -9,10 +9,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from headrace.definitions.problems import quoted
-from headrace_executor.sheets.cells import Row, Sheet, SheetError, Tidy
+from headrace_executor.sheets.cells import Row, Sheet, SheetError, TextCleaner
 from headrace_executor.sheets.files.signatures import check_text
 from headrace_executor.sheets.limits import LONGEST_FIELD
-from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.options import SheetOptions
 
 DELIMITERS = ",;\t|"
 RARE_DELIMITERS = " :^~\x01\x1f"
@@ -28,14 +28,14 @@ class PlainQuotes(Exception):
     """The file has turned out to be one whose quotes enclose nothing, so it is read again."""
 
 
-def sheet_of(path: Path, options: Options, tidy: Tidy) -> Sheet:
+def sheet_of(path: Path, options: SheetOptions, clean: TextCleaner) -> Sheet:
     csv.field_size_limit(LONGEST_FIELD)
     with lines_of(path, options.encoding) as lines:
         sample = list(islice(lines, SAMPLE_LINES))
     check_text(sample)
     declared = DECLARATION.fullmatch(sample[0])
     delimiter = options.delimiter or (declared[1] if declared else find_delimiter(sample))
-    return Sheet(None, rows_of(path, options, delimiter, tidy), delimiter=delimiter)
+    return Sheet(None, rows_of(path, options, delimiter, clean), delimiter=delimiter)
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def lines_of(path: Path, encoding: str) -> Iterator[Iterator[str]]:
         ) from None
 
 
-def rows_of(path: Path, options: Options, delimiter: str, tidy: Tidy) -> Iterator[Row]:
+def rows_of(path: Path, options: SheetOptions, delimiter: str, clean: TextCleaner) -> Iterator[Row]:
     """A row's number is that of the line on which it starts."""
     # Many programs that write tabs know no quoting, and others do.
     unsure = delimiter == "\t" and options.quotes is None
@@ -65,7 +65,7 @@ def rows_of(path: Path, options: Options, delimiter: str, tidy: Tidy) -> Iterato
             for fields in reader:
                 if unsure and reader.line_num > number:
                     check_is_one_row(fields, number, reader.line_num)
-                yield Row(number, list(map(tidy, fields)))
+                yield Row(number, list(map(clean, fields)))
                 number = reader.line_num + 1
     except csv.Error as error:
         if unsure and not shows_quoting(path, options.encoding):

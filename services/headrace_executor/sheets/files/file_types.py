@@ -7,30 +7,30 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from headrace.definitions.problems import listed, quoted
-from headrace_executor.sheets.cells import Row, Sheet, SheetError, tidier
+from headrace_executor.sheets.cells import Row, Sheet, SheetError, text_cleaner
 from headrace_executor.sheets.files import csv, signatures, xls, xlsx
 from headrace_executor.sheets.limits import GIB, MOST_BYTES
-from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.options import SheetOptions
 
 ZIP, COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-GLANCE = 30
+PREVIEW_ROWS = 30
 
 
-def open_sheet(path: Path, options: Options, say: Callable[[str], None]) -> Sheet:
+def open_sheet(path: Path, options: SheetOptions, say: Callable[[str], None]) -> Sheet:
     """By the file's first bytes, since exports are often named for another kind."""
     if path.stat().st_size > MOST_BYTES:
         raise SheetError(f"it is larger than the limit of {MOST_BYTES // GIB} GiB. Split it")
-    tidy = tidier(options.trim, options.empty)
+    clean = text_cleaner(options.trim, options.empty)
     with path.open("rb") as file:
         start = file.read(signatures.START_BYTES)
     if not start.startswith((ZIP, COMPOUND)):
         signatures.check_bytes(start)
-        sheet = csv.sheet_of(path, options, tidy)
+        sheet = csv.sheet_of(path, options, clean)
         sheet.rows = with_values(sheet.rows)
         return sheet
-    with damage():
+    with explaining_damage():
         zipped = start.startswith(ZIP)
-        book = xlsx.Workbook(ZipFile(path), tidy) if zipped else xls.Workbook(path, tidy)
+        book = xlsx.Workbook(ZipFile(path), clean) if zipped else xls.Workbook(path, clean)
         sheets = list(book.sheets())
     for sheet in sheets:
         sheet.rows = with_values(sheet.rows)
@@ -38,7 +38,7 @@ def open_sheet(path: Path, options: Options, say: Callable[[str], None]) -> Shee
 
 
 @contextmanager
-def damage() -> Iterator[None]:
+def explaining_damage() -> Iterator[None]:
     """A broken file can make zip, zlib, the XML parser or xlrd raise nearly anything."""
     try:
         yield
@@ -51,7 +51,7 @@ def damage() -> Iterator[None]:
 
 
 def with_values(rows: Iterable[Row]) -> Iterator[Row]:
-    with damage():
+    with explaining_damage():
         for row in rows:
             if row.cells and (row.cells[0] is not None or row.filled()):
                 yield row
@@ -68,7 +68,7 @@ def named(sheets: list[Sheet], name: str) -> Sheet:
 
 def first_table(sheets: list[Sheet], say: Callable[[str], None]) -> Sheet:
     """The first that shows anything, unless that looks like the cover of another."""
-    widths = ((sheet, width_at_a_glance(sheet)) for sheet in sheets if not sheet.hidden)
+    widths = ((sheet, preview_width(sheet)) for sheet in sheets if not sheet.hidden)
     filled = ((sheet, width) for sheet, width in widths if width)
     first, width = next(filled, (None, 0))
     if first is None:
@@ -85,7 +85,7 @@ def first_table(sheets: list[Sheet], say: Callable[[str], None]) -> Sheet:
     return first
 
 
-def width_at_a_glance(sheet: Sheet) -> int:
-    head = list(islice(sheet.rows, GLANCE))
+def preview_width(sheet: Sheet) -> int:
+    head = list(islice(sheet.rows, PREVIEW_ROWS))
     sheet.rows = chain(head, sheet.rows)
     return max((len(row.filled()) for row in head), default=0)

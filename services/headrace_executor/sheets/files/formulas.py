@@ -2,13 +2,13 @@
 
 import re
 
-from headrace_executor.sheets.cells import Addition, Row, letters
+from headrace_executor.sheets.cells import Row, SumFormula, letters
 from headrace_executor.sheets.values.texts import is_words
 
 LONGEST = 400
 CELL = r"[A-Z]{1,3}[0-9]{1,7}"
 AREAS = rf"({CELL}(?:[:,]{CELL})+)"
-ADDITION = re.compile(
+SUM_FORMULA = re.compile(
     rf"\+?(?:(?:SUM\(|SUBTOTAL\(\d+,|(?:_XLFN\.)?AGGREGATE\(\d+,\d,){AREAS}\)"
     rf"|(?:SUM\()?({CELL}(?:\+{CELL})+)\)?)"
 )
@@ -16,21 +16,23 @@ ROUNDED = re.compile(r"ROUND\((.*),\d\)")
 REFERENCE = re.compile(r"([A-Z]+)([0-9]+)")
 
 
-def addition_in(row: Row, formulas: dict[int, str]) -> Addition | None:
+def sum_formula_in(row: Row, formulas: dict[int, str]) -> SumFormula | None:
     """`formulas` are those of the row, by column."""
     for column, formula in formulas.items():
         if added := rows_added(formula, letters(column), row.number):
             top, bottom, is_range = added
             typed = [cell for at, cell in row.filled().items() if at not in formulas]
             label_only = len(typed) <= 1 and all(map(is_words, typed))
-            return Addition(column, top, bottom, is_range and label_only)
+            return SumFormula(column, top, bottom, is_range and label_only)
     return None
 
 
 def rows_added(formula: str, column: str, row: int) -> tuple[int, int, bool] | None:
     """The first, the last, and whether it is one range. A running sum reads another column."""
     text = formula[:LONGEST].upper().replace("$", "").replace(" ", "")
-    if not (found := ADDITION.fullmatch(inner[1] if (inner := ROUNDED.fullmatch(text)) else text)):
+    if not (
+        found := SUM_FORMULA.fullmatch(inner[1] if (inner := ROUNDED.fullmatch(text)) else text)
+    ):
         return None
     areas = found[1] or found[2]
     names, numbers = zip(*REFERENCE.findall(areas), strict=True)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from datetime import datetime, time, timedelta
 from functools import lru_cache, partial
 
-from headrace_executor.sheets.cells import Broken, Cell
+from headrace_executor.sheets.cells import BadCell, Cell
 
-Showing = Callable[[float], Cell]
+Formatter = Callable[[float], Cell]
 
 DAY = 86_400_000
 FALSE_LEAP_DAY = 60  # 29 February 1900, which Excel counts though it never was
@@ -23,7 +23,7 @@ ELAPSED = re.compile(r"\[(?:h+|m+|s+)\]")
 DECORATION = re.compile(r'"[^"]*"|[\\_*].|\[(?!(?:h+|m+|s+)\])[^\]\[]*\]|general|am/pm')
 
 
-def showing(code: str, from_1904: bool) -> Showing | None:
+def formatter_for(code: str, from_1904: bool) -> Formatter | None:
     """None where a number is just a number."""
     bare = DECORATION.sub("", code.lower()).partition(";")[0]
     if ELAPSED.search(bare):
@@ -44,7 +44,7 @@ def number_of(stored: str) -> Cell:
     number = float(stored)
     if number.is_integer():
         return int(stored) if stored[1:].isdecimal() else whole(number)
-    return number if math.isfinite(number) else Broken(stored, "is not a number. Correct the cell")
+    return number if math.isfinite(number) else BadCell(stored, "is not a number. Correct the cell")
 
 
 def whole(number: float) -> int | float:
@@ -84,6 +84,6 @@ def moment(serial: float, from_1904: bool) -> Cell:
     return found.date() if found.time() == time.min else found
 
 
-def no_date(serial: float) -> Broken:
+def no_date(serial: float) -> BadCell:
     why = "is formatted as a date or time, but there is none such. Correct the cell or its format"
-    return Broken(f"{serial:.15g}", why)
+    return BadCell(f"{serial:.15g}", why)

@@ -9,25 +9,25 @@ import xlrd
 
 from headrace_executor.sheets.cells import (
     NOT_COMPUTED,
-    Additions,
-    Broken,
+    BadCell,
     Cell,
     Merge,
     Row,
     Sheet,
     SheetError,
-    Tidy,
+    SumFormulas,
+    TextCleaner,
 )
 from headrace_executor.sheets.files import number_formats
-from headrace_executor.sheets.files.formulas import addition_in
+from headrace_executor.sheets.files.formulas import sum_formula_in
 from headrace_executor.sheets.files.xls_records import Records
 
 LOCKED = "it is protected by a password. Save a copy without one"
-UNCOMPUTED = Broken("=", f'{NOT_COMPUTED}. If it does give empty text, set `empty: ["="]`')
+UNCOMPUTED = BadCell("=", f'{NOT_COMPUTED}. If it does give empty text, set `empty: ["="]`')
 
 
 class Workbook:
-    def __init__(self, path: Path, tidy: Tidy) -> None:
+    def __init__(self, path: Path, clean: TextCleaner) -> None:
         try:
             self._book = xlrd.open_workbook(
                 path, logfile=io.StringIO(), formatting_info=True, ragged_rows=True
@@ -44,10 +44,10 @@ class Workbook:
                 ) from None
             raise ValueError(error) from None
         self._records = Records(path)
-        self._tidy = tidy
+        self._clean = clean
         codes = {key: each.format_str or "" for key, each in self._book.format_map.items()}
-        self._showings = [
-            number_formats.showing(
+        self._formatters = [
+            number_formats.formatter_for(
                 codes.get(style.format_key) or number_formats.BUILT_IN.get(style.format_key, ""),
                 from_1904=self._book.datemode == 1,
             )
@@ -60,19 +60,21 @@ class Workbook:
                 Merge(top + 1, bottom, left, right - 1)
                 for top, bottom, left, right in sheet.merged_cells
             ]
-            additions = Additions()
-            rows = self._rows(sheet, index, additions)
-            yield Sheet(sheet.name, rows, sheet.visibility != 0, merges, additions=additions)
+            sum_formulas = SumFormulas()
+            rows = self._rows(sheet, index, sum_formulas)
+            yield Sheet(sheet.name, rows, sheet.visibility != 0, merges, sum_formulas=sum_formulas)
 
-    def _rows(self, sheet: xlrd.sheet.Sheet, place: int, additions: Additions) -> Iterator[Row]:
+    def _rows(
+        self, sheet: xlrd.sheet.Sheet, place: int, sum_formulas: SumFormulas
+    ) -> Iterator[Row]:
         formulas = self._records.formulas(place)
         for index in range(sheet.nrows):
             cells = [self._cell(cell) for cell in sheet.row(index)]
             while cells and cells[-1] is None:
                 cells.pop()
             row = Row(index + 1, cells)
-            if addition := addition_in(row, formulas.get(row.number, {})):
-                additions.add(row.number, addition)
+            if sum_formula := sum_formula_in(row, formulas.get(row.number, {})):
+                sum_formulas.add(row.number, sum_formula)
             yield row
 
     @cached_property
@@ -83,13 +85,13 @@ class Workbook:
         match cell.ctype:
             case xlrd.XL_CELL_TEXT:
                 if not cell.value and self._never_computed:
-                    return self._tidy(UNCOMPUTED.shown) and UNCOMPUTED
-                return self._tidy(cell.value)
+                    return self._clean(UNCOMPUTED.shown) and UNCOMPUTED
+                return self._clean(cell.value)
             case xlrd.XL_CELL_NUMBER | xlrd.XL_CELL_DATE:
-                show = self._showings[cell.xf_index]
+                show = self._formatters[cell.xf_index]
                 return show(cell.value) if show else number_formats.number_of(repr(cell.value))
             case xlrd.XL_CELL_BOOLEAN:
                 return bool(cell.value)
             case xlrd.XL_CELL_ERROR:
-                return self._tidy(xlrd.error_text_from_code[cell.value])
+                return self._clean(xlrd.error_text_from_code[cell.value])
         return None

@@ -14,31 +14,30 @@ from zipfile import ZipFile
 
 from headrace_executor.sheets.cells import (
     NOT_COMPUTED,
-    Addition,
-    Additions,
-    Broken,
+    BadCell,
     Cell,
     Merge,
     Row,
     Sheet,
     SheetError,
-    Tidy,
+    SumFormula,
+    SumFormulas,
+    TextCleaner,
     column_of,
     error_cell,
 )
 from headrace_executor.sheets.files import number_formats
-from headrace_executor.sheets.files.formulas import addition_in
+from headrace_executor.sheets.files.formulas import sum_formula_in
 from headrace_executor.sheets.files.signatures import other_archive
-from headrace_executor.sheets.files.xlsx_parts import Part, text_in, unescaped
-from headrace_executor.sheets.files.xlsx_plain_rows import PlainRows, Reader, plain_texts
-from headrace_executor.sheets.files.xlsx_shared_strings import SharedTexts
+from headrace_executor.sheets.files.xlsx_parts import Part, SharedTexts, text_in, unescaped
+from headrace_executor.sheets.files.xlsx_plain_rows import PlainRows, StoredValueParser, plain_texts
 from headrace_executor.sheets.limits import GIB, MOST_BYTES
 
 TRUE = ("1", "true")
 
 
 class Workbook:
-    def __init__(self, archive: ZipFile, tidy: Tidy) -> None:
+    def __init__(self, archive: ZipFile, clean: TextCleaner) -> None:
         # ZipFile reads no further than the size that a part declares.
         if (size := sum(part.file_size for part in archive.infolist())) > MOST_BYTES:
             raise SheetError(
@@ -46,7 +45,7 @@ class Workbook:
                 "Split it into several files"
             )
         self._archive = archive
-        self._tidy = tidy
+        self._clean = clean
         self._readers = cache(self._reader_for)
         self._names = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
         main = dict(self._links("").values()).get("officeDocument", "xl/workbook.xml")
@@ -65,25 +64,25 @@ class Workbook:
             if kind == "worksheet":
                 merges: list[Merge] = []
                 hidden = entry.get("state", "visible") != "visible"
-                additions = Additions()
-                rows = self._rows(part, merges, additions)
-                yield Sheet(entry.get("name", ""), rows, hidden, merges, additions=additions)
+                sum_formulas = SumFormulas()
+                rows = self._rows(part, merges, sum_formulas)
+                yield Sheet(entry.get("name", ""), rows, hidden, merges, sum_formulas=sum_formulas)
 
-    def _rows(self, name: str, merges: list[Merge], additions: Additions) -> Iterator[Row]:
+    def _rows(self, name: str, merges: list[Merge], sum_formulas: SumFormulas) -> Iterator[Row]:
         part, number = Part(self._archive.open(self._names[name])), 0
         tables = {table.bottom: table for table in self._tables_with_totals(name)}
         for row in part.children("{*}sheetData", b"</row>", PlainRows(self._readers).read):
             if isinstance(row, Element):
                 formulas: dict[int, str] = {}
                 row = Row(int(row.get("r") or number + 1), self._cells(row, formulas))
-                if formulas and (addition := addition_in(row, formulas)):
-                    additions.add(row.number, addition)
+                if formulas and (sum_formula := sum_formula_in(row, formulas)):
+                    sum_formulas.add(row.number, sum_formula)
             if row.number <= number:
                 raise ValueError(f"row {row.number} follows row {number}")
             number = row.number
             if (table := tables.get(number)) and (filled := row.filled()):
                 alone = table.left <= min(filled) and max(filled) <= table.right
-                additions[number] = Addition(table.left, table.top, number - 1, alone)
+                sum_formulas[number] = SumFormula(table.left, table.top, number - 1, alone)
             yield row
         for merge in part.root.iterfind("{*}mergeCells/{*}mergeCell"):
             merges.append(area(merge.attrib["ref"]))
@@ -110,12 +109,12 @@ class Workbook:
             if element[0].tag == formula_tag:
                 formulas[column] = element[0].text or ""
             if column in formulas and self._not_computed(kind, stored):
-                cell: Cell = Broken(f"={element[0].text or ''}", NOT_COMPUTED)
+                cell: Cell = BadCell(f"={element[0].text or ''}", NOT_COMPUTED)
             elif stored:
                 cell = self._readers(kind, element.get("s", "0"))(stored)
             else:
                 inline = element.find(space + "is")
-                cell = None if inline is None else self._tidy(text_in(inline))
+                cell = None if inline is None else self._clean(text_in(inline))
             if cell is None:
                 continue
             if column != len(cells):
@@ -132,32 +131,32 @@ class Workbook:
             self._zero_is_missing = False
         return self._zero_is_missing
 
-    def _reader_for(self, kind: str, style: str) -> Reader:
-        tidy, strings = self._tidy, self._strings
+    def _reader_for(self, kind: str, style: str) -> StoredValueParser:
+        clean, strings = self._clean, self._strings
         match kind:
             case "n":
-                show = self._showings.get(style)
+                show = self._formatters.get(style)
                 return (lambda stored: show(float(stored))) if show else number_formats.number_of
             case "s":
                 return lambda stored: strings[int(stored)]
             case "b":
                 return lambda stored: stored in TRUE
             case "e":
-                return lambda stored: tidy(stored) and error_cell(stored)
+                return lambda stored: clean(stored) and error_cell(stored)
             case "d":
                 return iso_moment
-        return lambda stored: tidy(unescaped(stored))
+        return lambda stored: clean(unescaped(stored))
 
     @cached_property
     def _strings(self) -> SharedTexts:
         if (name := self._part("sharedStrings")) is None:
-            return SharedTexts([], self._tidy)
+            return SharedTexts([], self._clean)
         items = Part(self._archive.open(self._names[name])).children(".", b"</si>", plain_texts)
         texts = (text_in(item) if isinstance(item, Element) else item for item in items)
-        return SharedTexts(texts, self._tidy)
+        return SharedTexts(texts, self._clean)
 
     @cached_property
-    def _showings(self) -> dict[str, number_formats.Showing | None]:
+    def _formatters(self) -> dict[str, number_formats.Formatter | None]:
         """By the number of a style."""
         if (name := self._part("styles")) is None:
             return {}
@@ -167,7 +166,7 @@ class Workbook:
             for each in styles.iterfind("{*}numFmts/{*}numFmt")
         }
         by_format = {
-            key: number_formats.showing(code, self._from_1904) for key, code in codes.items()
+            key: number_formats.formatter_for(code, self._from_1904) for key, code in codes.items()
         }
         return {
             str(index): by_format.get(int(style.get("numFmtId", 0)))

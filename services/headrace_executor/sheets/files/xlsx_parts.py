@@ -1,15 +1,17 @@
 """How is a long XML part of a workbook read without holding all of it?"""
 
 import re
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, TypeVar
 from xml.etree.ElementTree import Element, TreeBuilder, XMLParser
 
-from headrace_executor.sheets.cells import SheetError
+from headrace_executor.sheets.cells import Cell, SheetError, TextCleaner
 
 T = TypeVar("T")
 
 CHUNK = 64 * 1024
+MOST_READY = 100_000
 ESCAPE = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")
 
 
@@ -83,3 +85,24 @@ def unescaped(text: str) -> str:
 
 def _characters(escapes: re.Match[str]) -> str:
     return bytes.fromhex(escapes[0].replace("_x", "").replace("_", "")).decode("utf-16-be")
+
+
+class SharedTexts(dict[int, Cell]):
+    """A workbook's shared strings, by number. The rare late ones are packed to save memory."""
+
+    def __init__(self, texts: Iterable[str], clean: TextCleaner) -> None:
+        self._clean = clean
+        self._packed = bytearray()
+        self._ends = array("Q", [0])
+        for number, text in enumerate(texts):
+            if number < MOST_READY:
+                self[number] = clean(text)
+            else:
+                self._packed += text.encode()
+                self._ends.append(len(self._packed))
+
+    def __missing__(self, number: int) -> Cell:
+        at = number - MOST_READY
+        if not 0 <= at < len(self._ends) - 1:
+            raise ValueError(f"it has no text number {number}")
+        return self._clean(self._packed[self._ends[at] : self._ends[at + 1]].decode())

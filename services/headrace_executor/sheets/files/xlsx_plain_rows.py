@@ -13,7 +13,7 @@ from xml.etree.ElementTree import fromstring
 from headrace_executor.sheets.cells import Cell, Row, column_of
 from headrace_executor.sheets.files.xlsx_parts import unescaped
 
-Reader = Callable[[str], Cell]
+StoredValueParser = Callable[[str], Cell]
 
 START = re.compile(r'\s*<row r="([0-9]+)"[^<>/]*>')
 EMPTY = re.compile(r'<c r="\w++"(?: [st]="\w++"|(?!))*+ ?/>')
@@ -26,7 +26,7 @@ ATTRIBUTES = re.compile(r'(?: s="([0-9]+)")?(?: t="(\w+)")?')
 
 
 class PlainRows:
-    def __init__(self, reader_for: Callable[[str, str], Reader]) -> None:
+    def __init__(self, reader_for: Callable[[str, str], StoredValueParser]) -> None:
         """`reader_for` takes a cell's kind and its style."""
         self._reader_for = reader_for
         self._plans = lru_cache(maxsize=1024)(self._plan)
@@ -55,7 +55,7 @@ class PlainRows:
 
     def _plan(
         self, names: tuple[str, ...], attributes: tuple[str, ...]
-    ) -> tuple[list[int], list[Reader]] | None:
+    ) -> tuple[list[int], list[StoredValueParser]] | None:
         """For all rows of one shape. It lists their columns only if they have gaps."""
         columns = list(map(column_of, names))
         known = list(filter(None, map(ATTRIBUTES.fullmatch, attributes)))

@@ -4,7 +4,7 @@ import re
 from datetime import date
 from itertools import pairwise
 
-from headrace_executor.sheets.cells import Broken, Cell, Merge, Row, SheetError
+from headrace_executor.sheets.cells import BadCell, Cell, Merge, Row, SheetError
 from headrace_executor.sheets.layout.amounts import Amounts
 from headrace_executor.sheets.values import dates
 from headrace_executor.sheets.values.texts import is_label, is_value, is_words, shown
@@ -84,7 +84,7 @@ def is_title(row: Row, widest: int) -> bool:
 
 
 def is_names(row: Row) -> bool:
-    cells = [cell for cell in row.filled().values() if not isinstance(cell, Broken)]
+    cells = [cell for cell in row.filled().values() if not isinstance(cell, BadCell)]
     return bool(cells) and all(map(is_name, cells))
 
 

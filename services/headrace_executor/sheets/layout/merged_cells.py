@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
-from headrace_executor.sheets.cells import Broken, Cell, Merge, Row
+from headrace_executor.sheets.cells import BadCell, Cell, Merge, Row
 from headrace_executor.sheets.values.texts import shown
 
 SHARED_NUMBER = (
@@ -35,7 +35,7 @@ def filled_down(rows: Iterable[Row], merges: list[Merge], used: list[Merge]) -> 
 
 
 def repeated(cell: Cell) -> Cell:
-    return cell if isinstance(cell, str | date | Broken) else Broken(shown(cell), SHARED_NUMBER)
+    return cell if isinstance(cell, str | date | BadCell) else BadCell(shown(cell), SHARED_NUMBER)
 
 
 def across(merges: list[Merge], first: int, last: int, columns: Sequence[int]) -> Merge | None:

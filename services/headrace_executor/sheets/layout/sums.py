@@ -13,7 +13,7 @@ from typing import NamedTuple
 from headrace_executor.sheets.cells import Cell, Row
 from headrace_executor.sheets.layout.amounts import Amount, Amounts, amount_of
 from headrace_executor.sheets.layout.total_words import Wording, bare, wording_of
-from headrace_executor.sheets.spool import Spool
+from headrace_executor.sheets.spool import CellSpool
 from headrace_executor.sheets.values.texts import is_label, is_value
 
 SUSPECT = 6.0
@@ -34,7 +34,7 @@ OUTER_ROWS = 3
 SHORT_TABLE = 5000
 
 
-class Fit(NamedTuple):
+class SumMatch(NamedTuple):
     """Of one cell."""
 
     bits: float
@@ -50,7 +50,7 @@ class Sum(NamedTuple):
     """How many rows it adds up."""
     whole: bool
     """They are all the rows on that side of it."""
-    fits: dict[int, Fit]
+    matches: dict[int, SumMatch]
     bits: float
     wording: Wording
     label_only: bool
@@ -61,14 +61,14 @@ class Sum(NamedTuple):
 
     @property
     def parts(self) -> int:
-        return max(fit.parts for fit in self.fits.values())
+        return max(match.parts for match in self.matches.values())
 
 
 class Adder:
     """Adds up a column away from one cell, and notes where the sum meets that cell."""
 
     def __init__(self, total: Amount, column: Amounts) -> None:
-        self.fits: dict[int, Fit] = {}
+        self.matches: dict[int, SumMatch] = {}
         self.column = column
         self.passed = False
         self.length = self.parts = 0
@@ -92,14 +92,14 @@ class Adder:
                     self._parts_unit = amount.unit
                 if self.parts <= 8:
                     self._first.append(value)
-            if abs(self._sum - total) < self._step and len(self.fits) < MOST_LENGTHS:
-                if (fit := self.fit(whole=False)) and fit.bits >= 0:
-                    self.fits[self.length] = fit
+            if abs(self._sum - total) < self._step and len(self.matches) < MOST_LENGTHS:
+                if (match := self.match(whole=False)) and match.bits >= 0:
+                    self.matches[self.length] = match
             elif not signed and abs(self._sum) > 2 * abs(total):
                 self.passed = True
                 return
 
-    def fit(self, whole: bool) -> Fit | None:
+    def match(self, whole: bool) -> SumMatch | None:
         total, parts, noise = abs(self._total.value), self.parts, self.column.noise
         gap = abs(self._sum - self._total.value)
         # Each was rounded by up to half a unit, and many such errors mostly cancel out.
@@ -112,7 +112,7 @@ class Adder:
         pattern = parts, round(total / grain)
         halves = [self._total.value / share for share in (2, 4, 8)]
         if parts == 1 or self._first[:3] == halves:
-            return Fit(0, parts, pattern)  # a repeat, or a series such as 2, 4, 8, 16
+            return SumMatch(0, parts, pattern)  # a repeat, or a series such as 2, 4, 8, 16
         uneven = abs(self._total.value - 2 * self._first[0] + self._first[1])
         if parts == 2 and not exact and uneven < unit / 2:
             return None  # prices such as 9.99, 19.99, 29.99
@@ -132,13 +132,13 @@ class Adder:
         repeats = self.column.counts[self._total.value] - 1
         if repeats and (self.column.signed or not whole):  # as with a charge that was refunded
             bits = min(bits, math.log2(len(self.column.each) / repeats))
-        return Fit(bits, parts, pattern)
+        return SumMatch(bits, parts, pattern)
 
 
-class Stretch:
+class RowRange:
     """The rows from `near` to `far`, upwards or downwards. Only the nearest are held."""
 
-    def __init__(self, spool: Spool, near: int, far: int, mark: str | None) -> None:
+    def __init__(self, spool: CellSpool, near: int, far: int, mark: str | None) -> None:
         self._spool = spool
         self._far = far
         self._mark = mark
@@ -202,16 +202,19 @@ class Stretch:
             brief = adder.column.signed and at >= OUTER_ROWS
             adder.add(adder.column.each[at + 1 : at + 1 + NEAR if brief else end])
         length = end - at - 1 if self.complete else self._add_the_rest(at, adders)
-        by_length: dict[int, dict[int, Fit]] = {}
+        by_length: dict[int, dict[int, SumMatch]] = {}
         for index, adder in adders.items():
-            fits = {} if adder.column.series else adder.fits
-            if adder.length == length and not adder.passed and (fit := adder.fit(whole=True)):
-                fits[adder.length] = fit
-            for count, fit in fits.items():
-                by_length.setdefault(count, {})[index] = fit
+            matches = {} if adder.column.series else adder.matches
+            if adder.length == length and not adder.passed and (match := adder.match(whole=True)):
+                matches[adder.length] = match
+            for count, match in matches.items():
+                by_length.setdefault(count, {})[index] = match
         for count, found in by_length.items():
             # Among small numbers some column always fits. In a total, most of them do.
-            few = 3 * len(found) < len(adders) and sum(fit.bits for fit in found.values()) < SUSPECT
+            few = (
+                3 * len(found) < len(adders)
+                and sum(match.bits for match in found.values()) < SUSPECT
+            )
             if count == length or not few or self.wording(at):
                 yield self._judged(at, count, count == length, found)
 
@@ -241,14 +244,14 @@ class Stretch:
         own, *others = (abs(each.value) for each in self.column(index).each[at:] if each)
         return own > 2 * max(others)
 
-    def _judged(self, at: int, length: int, whole: bool, fits: dict[int, Fit]) -> Sum:
+    def _judged(self, at: int, length: int, whole: bool, matches: dict[int, SumMatch]) -> Sum:
         cells, parts = self.filled[at], self.filled[at + 1 : at + 1 + min(length, NEAR)]
-        bits = sum({fit.pattern: fit.bits for fit in fits.values()}.values())
+        bits = sum({match.pattern: match.bits for match in matches.values()}.values())
         # What all of its parts hold as well, such as a group's name, says nothing.
         own = {
             index: cell
             for index, cell in cells.items()
-            if index not in fits and any(part.get(index, cell) != cell for part in parts)
+            if index not in matches and any(part.get(index, cell) != cell for part in parts)
         }
         numbers = own.keys() & self.amounts(at).keys()
         has_id = min(cells) in numbers
@@ -258,17 +261,19 @@ class Stretch:
         values = len(texts) - (label is not None) + has_id
         bits -= OWN_VALUE * values
         numbers.discard(min(cells))
-        averages = min(sum(self.is_amid(at, index) for index in numbers), len(fits)) if whole else 0
+        averages = (
+            min(sum(self.is_amid(at, index) for index in numbers), len(matches)) if whole else 0
+        )
         bits -= AVERAGE * averages + OWN_NUMBER * (len(numbers) - averages)
         labelled = (i for i in self._worded(at) if i in own or i not in parts[0])
         wording = max((wording_of(cells[index]) for index in labelled), default=Wording.NONE)
         bits += WORDED[wording]
         beside = [] if label is None else [part[label] for part in parts if label in part]
         words = frozenset([] if label is None else bare(cells[label]).split())
-        if any(fit.parts > 1 for fit in fits.values()):
+        if any(match.parts > 1 for match in matches.values()):
             blanks = self.blanks(at, parts)
             no_key = min(parts[0]) in blanks or (bool(beside) and all(map(is_value, beside)))
             bits += NO_KEY if no_key else BLANK * bool(blanks)
             bits -= USUAL_LABEL * (label is not None and cells[label] in beside)
         words = words.difference(*(bare(cell).split() for cell in beside))
-        return Sum(self.rows[at], length, whole, fits, bits, wording, values == 0, words)
+        return Sum(self.rows[at], length, whole, matches, bits, wording, values == 0, words)

@@ -8,14 +8,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from headrace.definitions.problems import quoted
-from headrace_executor.sheets.cells import Additions, Broken, Row, SheetError
+from headrace_executor.sheets.cells import BadCell, Row, SheetError, SumFormulas
 from headrace_executor.sheets.layout import total_words
 from headrace_executor.sheets.layout.amounts import amount_of
-from headrace_executor.sheets.layout.labelled import MOST_ROWS, Labelled
-from headrace_executor.sheets.layout.sums import SUSPECT, Stretch, Sum
+from headrace_executor.sheets.layout.labelled_totals import MOST_ROWS, LabelledTotals
+from headrace_executor.sheets.layout.sums import SUSPECT, RowRange, Sum
 from headrace_executor.sheets.layout.total_words import Wording, bare, wording_of
-from headrace_executor.sheets.options import Options
-from headrace_executor.sheets.spool import Batch, Spool
+from headrace_executor.sheets.options import SheetOptions
+from headrace_executor.sheets.spool import Batch, CellSpool
 from headrace_executor.sheets.values.texts import DIGIT, is_label, shown
 
 SURE = 16.0
@@ -47,24 +47,24 @@ class Chain(NamedTuple):
 
 
 class Totals:
-    def __init__(self, spool: Spool, additions: Additions, options: Options) -> None:
-        self._additions = additions
-        self._stretch = cache(lambda near, far: Stretch(spool, near, far, options.decimal_mark))
+    def __init__(self, spool: CellSpool, sum_formulas: SumFormulas, options: SheetOptions) -> None:
+        self._sum_formulas = sum_formulas
+        self._row_range = cache(lambda near, far: RowRange(spool, near, far, options.decimal_mark))
         self._end_is_given = options.footer_rows is not None
-        self._labelled = Labelled(spool, options.decimal_mark)
+        self._labelled = LabelledTotals(spool, options.decimal_mark)
 
     def of_edge(self, near: int, far: int) -> Verdict:
         """Of the table's first or last row, which is `near`."""
-        rows = self._stretch(near, far)
-        if (addition := self._additions.get(near)) is None:
+        rows = self._row_range(near, far)
+        if (formula := self._sum_formulas.get(near)) is None:
             return self._by_values(rows, near >= far)
         others = (far, rows.rows[1].number) if len(rows.rows) > 1 else ()
-        if addition.sure and all(addition.top <= each <= addition.bottom for each in others):
+        if formula.sure and all(formula.top <= each <= formula.bottom for each in others):
             return Verdict.TOTAL
         verdict = self._by_values(rows, near >= far)
         return Verdict.DOUBT if verdict is Verdict.DATA else verdict
 
-    def _by_values(self, rows: Stretch, last: bool) -> Verdict:
+    def _by_values(self, rows: RowRange, last: bool) -> Verdict:
         cells, others = rows.filled[0], rows.filled[1:]
         sparse = bool(rows.blanks(0, others))
         if whole := next((each for each in rows.sums(0) if each.whole), None):
@@ -100,7 +100,7 @@ class Totals:
         doubt = doubt or (last and self._counts_rows(rows))
         return Verdict.DOUBT if doubt else Verdict.DATA
 
-    def _counts_rows(self, rows: Stretch) -> bool:
+    def _counts_rows(self, rows: RowRange) -> bool:
         """As in `Record count | 120`. Some count the header and the row itself too."""
         label, *rest = rows.filled[0].values()
         found = total_words.COUNT.fullmatch(bare(label))
@@ -123,13 +123,13 @@ class Totals:
 
     def check_between(self, first: int, last: int) -> None:
         """Subtotals come in series that reach an end of the table, so its ends are searched."""
-        ends = [self._stretch(last, first), self._stretch(first, last)]
+        ends = [self._row_range(last, first), self._row_range(first, last)]
         # Whoever sets `footer_rows` has seen the total near the end that it was asked about.
         settled = self.total_near_end(first, last) if self._end_is_given else None
-        for number, addition in self._additions.items():
+        for number, formula in self._sum_formulas.items():
             if first < number < last and not (settled and settled.number == number):
-                why = f"its formula adds up the rows {addition.top} to {addition.bottom}. {ADVICE}"
-                raise SheetError(why, number, addition.column)
+                why = f"its formula adds up the rows {formula.top} to {formula.bottom}. {ADVICE}"
+                raise SheetError(why, number, formula.column)
         for rows in ends:
             chain = best_chain(rows, settled)
             if chain and chain.bits >= SUSPECT:
@@ -151,11 +151,11 @@ class Totals:
             )
 
     def _best_sum(self, row: Row, first: int, last: int) -> Sum | None:
-        sides = [self._stretch(row.number, end) for end in (first, last)]
+        sides = [self._row_range(row.number, end) for end in (first, last)]
         sums = [each for side in sides for each in side.sums(0) if each.parts > 1]
         return max(sums, key=lambda each: each.bits, default=None)
 
-    def _check_labelled(self, head: Stretch, first: int, last: int, settled: Row | None) -> None:
+    def _check_labelled(self, head: RowRange, first: int, last: int, settled: Row | None) -> None:
         """A label counts if most rows that bear one add up: `Total` is also a company."""
         hinted = (row for at, row in enumerate(head.rows) if head.wording(at))
         rows = {row.number: row for row in (*self._labelled.called, *islice(hinted, MOST_ROWS))}
@@ -164,7 +164,7 @@ class Totals:
         ]
         found = []
         for row in inner[:MOST_ROWS]:
-            best, above = self._best_sum(row, first, last), self._stretch(row.number, first)
+            best, above = self._best_sum(row, first, last), self._row_range(row.number, first)
             if best and best.bits >= SUSPECT:
                 found.append(best)
             elif above.amounts(0) and not total_words.SUBTOTALS.isdisjoint(map(bare, row.cells)):
@@ -176,7 +176,7 @@ class Totals:
 
     def total_near_end(self, first: int, last: int) -> Row | None:
         """One with a few rows under it, such as a signature."""
-        rows = self._stretch(last, first)
+        rows = self._row_range(last, first)
         for at in range(1, min(len(rows.rows), 6)):
             sums = rows.sums(at) if rows.wording(at) is Wording.TOTAL else []
             if any(each.whole and each.bits >= SUSPECT for each in sums):
@@ -184,14 +184,14 @@ class Totals:
         return None
 
 
-def is_third(rows: Stretch, found: Sum) -> bool:
+def is_third(rows: RowRange, found: Sum) -> bool:
     """Rows that are numbered 1, 2, 3 add up by chance."""
     amounts = rows.amounts(0)
-    numbered = min(rows.filled[0]) in found.fits or len(amounts) > len(found.fits)
-    return numbered and all(amounts[index].value == 3 for index in found.fits)
+    numbered = min(rows.filled[0]) in found.matches or len(amounts) > len(found.matches)
+    return numbered and all(amounts[index].value == 3 for index in found.matches)
 
 
-def best_chain(rows: Stretch, settled: Row | None) -> Chain | None:
+def best_chain(rows: RowRange, settled: Row | None) -> Chain | None:
     """A total of the whole table in its outermost row is not one."""
     onward: dict[int, Chain] = {}
     best = None
@@ -209,10 +209,10 @@ def best_chain(rows: Stretch, settled: Row | None) -> Chain | None:
     return best
 
 
-def adds_up(rows: Stretch, chain: Chain) -> bool:
+def adds_up(rows: RowRange, chain: Chain) -> bool:
     """Whether the outermost row is the grand total of these subtotals."""
     for index, total in rows.amounts(0).items():
-        if len(chain.sums) > 1 and all(index in each.fits for each in chain.sums):
+        if len(chain.sums) > 1 and all(index in each.matches for each in chain.sums):
             mark = rows.column(index).mark
             parts = filter(None, (amount_of(each.row.cells[index], mark) for each in chain.sums))
             if math.isclose(sum(part.value for part in parts), total.value):
@@ -220,19 +220,21 @@ def adds_up(rows: Stretch, chain: Chain) -> bool:
     return False
 
 
-def chains_from(rows: Stretch, at: int, onward: dict[int, Chain]) -> Iterator[Chain]:
+def chains_from(rows: RowRange, at: int, onward: dict[int, Chain]) -> Iterator[Chain]:
     for found in rows.sums(at):
         yield Chain(found.bits - OPEN_END * (not found.whole), (found,))
         if rest := onward.get(at + 1 + found.length):
-            seen = {fit.pattern for each in rest.sums for fit in each.fits.values()}
-            repeats = not found.wording and all(fit.pattern in seen for fit in found.fits.values())
+            seen = {match.pattern for each in rest.sums for match in each.matches.values()}
+            repeats = not found.wording and all(
+                match.pattern in seen for match in found.matches.values()
+            )
             alike = found.parts > 1 and not found.words.isdisjoint(rest.sums[0].words)
             bits = min(found.bits, 0) if repeats else found.bits + SAME_LABEL * alike
             yield Chain(bits + rest.bits, (found, *rest.sums))
 
 
 def subtotal(found: Sum) -> SheetError:
-    column = max(found.fits, key=lambda index: found.fits[index].bits)
+    column = max(found.matches, key=lambda index: found.matches[index].bits)
     return SheetError(
         f"{quoted(shown(found.row.cells[column]))} is the sum of the {found.length:,} "
         f"row{'s' * (found.length > 1)} next to it, like a subtotal. {ADVICE}",
@@ -250,4 +252,4 @@ def label_in(row: Row) -> tuple[int, str]:
 
 
 def is_formula(cell: object) -> bool:
-    return isinstance(cell, Broken) and cell.shown.startswith("=")
+    return isinstance(cell, BadCell) and cell.shown.startswith("=")

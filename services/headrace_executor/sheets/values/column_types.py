@@ -8,13 +8,13 @@ from typing import TypeVar, cast
 from headrace.definitions.problems import quoted
 from headrace_executor.rows.columns import Kind
 from headrace_executor.sheets.cells import Cell, Moment
-from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.options import SheetOptions
 from headrace_executor.sheets.values import dates, numbers
 from headrace_executor.sheets.values.lookalikes import Lookalikes
 
 T = TypeVar("T")
 
-ENDLESS = frozenset({"NaN", "nan", "inf", "-inf", "Infinity", "-Infinity"})
+NON_FINITE = frozenset({"NaN", "nan", "inf", "-inf", "Infinity", "-Infinity"})
 WHOLE = "-?(?:0|[1-9][0-9]{0,11})"
 WHOLES = re.compile(rf"(?:{WHOLE}\0|(?!))*+")
 FRACTIONS = re.compile(rf"(?:(?=[^\0]{{1,12}}\0){WHOLE}(?:\.[0-9]++)?\0|(?!))*+")
@@ -46,8 +46,8 @@ def joined(texts: Collection[str]) -> str:
     return text if text.count("\0") == len(texts) else "?"
 
 
-class Survey:
-    def __init__(self, options: Options, delimiter: str | None) -> None:
+class ColumnSurvey:
+    def __init__(self, options: SheetOptions, delimiter: str | None) -> None:
         self.format = re.compile(options.dates, dates.FLAGS) if options.dates else None
         self.units: set[str] = set()
         self.kinds: set[Kind] = set()
@@ -160,7 +160,7 @@ class Survey:
         if dates.looks_like_date(text):
             self._lookalikes.add_false_date(text)
             return Kind.DATE
-        if text in ENDLESS:
+        if text in NON_FINITE:
             return Kind.FLOAT
         return Kind.BOOLEAN if text.lower() in ("true", "false") else None
 

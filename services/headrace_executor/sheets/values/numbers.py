@@ -8,7 +8,7 @@ from typing import NamedTuple
 MARKS = (".", ",")
 LONGEST = 400
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₽₩₺₫₪฿])"
-DRESSED = re.compile(
+FORMATTED = re.compile(
     rf"(?P<before>[-+(]?) ?(?P<unit>{CURRENCY}?) ?(?P<inner>[-(]?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9., ']*[0-9])?)(?P<power>(?:[eE][-+]?[0-9]{1,3})?)"
     rf"(?P<close>\)?) ?(?P<last_unit>{CURRENCY}|%|)(?P<after>[-)]?)"
@@ -42,17 +42,17 @@ def read_number(text: str, mark: str) -> Number | None:
         return None
     if not text.isascii():
         text = "".join(map(plain, text)).translate(LOOKALIKES)
-    if not (dress := DRESSED.fullmatch(text.strip())):
+    if not (formatted := FORMATTED.fullmatch(text.strip())):
         return None
-    sign = SIGNS.get("".join(dress.group("before", "inner", "close", "after")))
-    if sign is None or not (digits := GRAMMARS[mark].fullmatch(dress["digits"])):
+    sign = SIGNS.get("".join(formatted.group("before", "inner", "close", "after")))
+    if sign is None or not (digits := GRAMMARS[mark].fullmatch(formatted["digits"])):
         return None
     whole = digits["whole"].replace(digits["group"] or ",", "")
-    fraction, power = digits["fraction"] or "", dress["power"]
-    unit = dress["unit"] + dress["last_unit"]
+    fraction, power = digits["fraction"] or "", formatted["power"]
+    unit = formatted["unit"] + formatted["last_unit"]
     exponent = int(power[1:] or 0) - len(fraction) - 2 * (unit == "%")
     code = (len(whole) > 1 and whole[0] == "0") or (
-        not fraction and (len(whole) > 15 or dress["before"] == "+" or power[1:].isdigit())
+        not fraction and (len(whole) > 15 or formatted["before"] == "+" or power[1:].isdigit())
     )
     rounded = exponent > 0 and exponent + len(whole + fraction) > 11
     return Number(Decimal(f"{sign}{whole}{fraction}E{exponent}"), unit, code, rounded)

@@ -5,7 +5,7 @@ import unicodedata
 from datetime import timedelta
 from functools import lru_cache
 
-from headrace_executor.sheets.cells import Broken, Cell
+from headrace_executor.sheets.cells import BadCell, Cell
 from headrace_executor.sheets.values import dates, numbers
 
 LONGEST = numbers.LONGEST + 1
@@ -23,7 +23,7 @@ def shown(cell: Cell) -> str:
             return numbers.decimal_text(cell)
         case timedelta():
             return duration_text(cell)
-        case Broken():
+        case BadCell():
             return cell.shown
     return str(cell)
 

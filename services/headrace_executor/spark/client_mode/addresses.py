@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context
-from headrace_executor.spark.conf import LOOPBACK, Settings
+from headrace_executor.spark.conf import LOOPBACK, LaunchSettings
 
-MASTER_PATIENCE = 10.0
+MASTER_TIMEOUT = 10.0
 
 
-async def advertise(context: Context, settings: Settings) -> None:
+async def advertise(context: Context, settings: LaunchSettings) -> None:
     """Spark would give the machine's name, which others cannot resolve if it is a pod's."""
     if settings.master.startswith("spark://"):
         own: str | None = await address_towards_master(settings)
@@ -31,13 +31,13 @@ async def address_by_name() -> str | None:
     return None
 
 
-async def address_towards_master(settings: Settings) -> str:
+async def address_towards_master(settings: LaunchSettings) -> str:
     """Spark itself would try for a minute, and then fail far from the cause."""
     cause = ""
     for address in settings.master.removeprefix("spark://").split(","):
         host, _, port = address.rpartition(":")
         try:
-            async with asyncio.timeout(MASTER_PATIENCE):
+            async with asyncio.timeout(MASTER_TIMEOUT):
                 _, writer = await asyncio.open_connection(
                     settings.hosts.get(host, host.strip("[]")), int(port)
                 )

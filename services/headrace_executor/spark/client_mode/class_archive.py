@@ -45,9 +45,9 @@ class ClassArchive:
 
     def build_when_idle(self, launcher: Path) -> None:
         """No job waits for it, and no job's code runs in it."""
-        chores = self._machine.chores
-        if KIND not in chores and not is_built(self._machine, KIND, self._key):
-            chores[KIND] = asyncio.create_task(self._build(launcher))
+        background_tasks = self._machine.background_tasks
+        if KIND not in background_tasks and not is_built(self._machine, KIND, self._key):
+            background_tasks[KIND] = asyncio.create_task(self._build(launcher))
 
     async def _build(self, launcher: Path) -> None:
         async def build(folder: Path) -> None:

@@ -11,11 +11,11 @@ from headrace_executor.processes.lifecycle import Command
 from headrace_executor.python_env.interpreters import Interpreter, interpreter_for
 from headrace_executor.runtime.context import Context
 from headrace_executor.scripts.script import killed_by
-from headrace_executor.spark.application import Ending, Listener
+from headrace_executor.spark.application import ApplicationOutput, Listener
 from headrace_executor.spark.bundle import LOG_SETTINGS, Bundle
 from headrace_executor.spark.client_mode.addresses import advertise
 from headrace_executor.spark.client_mode.class_archive import ClassArchive
-from headrace_executor.spark.conf import LOOPBACK, Settings, java_options_keys
+from headrace_executor.spark.conf import LOOPBACK, LaunchSettings, java_options_keys
 from headrace_executor.spark.installation import find_java, python_packages
 from headrace_executor.spark.launcher_jar import JAVA_OPTIONS, MAIN_CLASS, launcher_jar
 from headrace_executor.spark.transcript import Transcript
@@ -27,11 +27,11 @@ HADOOP_FOLDERS = ("HADOOP_CONF_DIR", "YARN_CONF_DIR")
 async def run_here(
     context: Context,
     bundle: Bundle,
-    settings: Settings,
+    settings: LaunchSettings,
     home: Path | None,
     jdbc: list[Path],
     listener: Listener | None,
-) -> Ending:
+) -> ApplicationOutput:
     """`home` is that of another Spark than the executor's own."""
     if not settings.is_local:
         await advertise(context, settings)
@@ -74,10 +74,10 @@ async def run_here(
             transcript.cause(f"exit status {status}" if status > 0 else killed_by(-status))
         )
     classes.build_when_idle(launcher)
-    return transcript.ending()
+    return transcript.output()
 
 
-def environment(settings: Settings, python: Interpreter) -> dict[str, str]:
+def environment(settings: LaunchSettings, python: Interpreter) -> dict[str, str]:
     env = python.env | {"PYSPARK_DRIVER_PYTHON": str(python.path), "SPARK_SCALA_VERSION": "2.13"}
     if settings.is_local:
         env["PYSPARK_PYTHON"] = str(python.path)
@@ -88,7 +88,7 @@ def environment(settings: Settings, python: Interpreter) -> dict[str, str]:
     return env
 
 
-def java_options(settings: Settings, folder: Path) -> list[str]:
+def java_options(settings: LaunchSettings, folder: Path) -> list[str]:
     return [
         *JAVA_OPTIONS,
         "-XX:-UsePerfData",
@@ -100,7 +100,7 @@ def java_options(settings: Settings, folder: Path) -> list[str]:
     ]
 
 
-def chosen_options(settings: Settings) -> list[str]:
+def chosen_options(settings: LaunchSettings) -> list[str]:
     keys = java_options_keys("driver")
     try:
         return shlex.split(" ".join(settings.conf.get(key, "") for key in keys))

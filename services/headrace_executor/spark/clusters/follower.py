@@ -9,23 +9,23 @@ from headrace.broker.handover import CLAIM
 from headrace.definitions.kinds.cluster import Cluster
 from headrace_executor.errors import JobError, JobLost
 from headrace_executor.runtime.context import Context, Result
-from headrace_executor.spark.application import Ending
+from headrace_executor.spark.application import ApplicationOutput
 from headrace_executor.spark.clusters.handle import Handle, manager_of
-from headrace_executor.spark.clusters.relayed_output import catch_up, remember
+from headrace_executor.spark.clusters.relayed_output import catch_up, store_state
 from headrace_executor.spark.clusters.rest_api import Status, Unanswered
 from headrace_executor.spark.clusters.standalone import Standalone
 from headrace_executor.spark.transcript import Transcript
 
 INTENT, ID, ENDED = "intent", "id", "ended"
 WITHDRAWN = b"withdrawn"
-UNNAMED_PATIENCE = 180.0
-OUTPUT_PATIENCE = 60.0
-KILL_PATIENCE = 300.0
+UNCONFIRMED_TIMEOUT = 180.0
+OUTPUT_TIMEOUT = 60.0
+KILL_TIMEOUT = 300.0
 KILL_CHECKS, KILL_PAUSE = 10, 0.3
-GOING = ("starting", "running")
+UNFINISHED = ("starting", "running")
 
 
-class Follower:
+class ApplicationFollower:
     def __init__(self, context: Context, cluster: Cluster) -> None:
         self._context = context
         self._handover = context.handover
@@ -37,14 +37,14 @@ class Follower:
         self._read_before = handle.read
         context.masker.add(handle.secrets)
 
-    async def poll(self) -> Ending | Result:
+    async def poll(self) -> ApplicationOutput | Result:
         if not (self._handle.submitted or await self._submit()):
-            return await self._going_on(None)
+            return await self._poll_again(None)
         status = await self._status()
         transcript = await catch_up(self._context, self._handle)
-        if status is None or status.phase in GOING or self._awaits_output(status, transcript):
+        if status is None or status.phase in UNFINISHED or self._awaits_output(status, transcript):
             self._say_state(status)
-            return await self._going_on(transcript)
+            return await self._poll_again(transcript)
         transcript.close()
         self._say_state(status)
         if status.phase == "failed" and not self._handle.read:
@@ -55,7 +55,7 @@ class Follower:
         await self._handover.put(ENDED, status.model_dump_json().encode())
         with suppress(JobError):
             await self._manager.tidy(self._submission)
-        return self._ending(status, transcript)
+        return self._output(status, transcript)
 
     async def cancel(self) -> Result:
         handle = self._handle
@@ -68,17 +68,17 @@ class Follower:
         status = await self._kill()
         transcript = await catch_up(self._context, handle)
         self._say_state(status)
-        if status and status.phase not in GOING:
+        if status and status.phase not in UNFINISHED:
             transcript.close()
             is_gone = (
-                is_idle or self._manager.forgets_the_killed or "closed" in transcript.heard.signs
+                is_idle or self._manager.forgets_the_killed or "closed" in transcript.state.signs
             )
             if status.phase == "unknown" and not is_gone:
                 raise JobLost(self._forgotten())
             return Result()
-        if time.time() - handle.stopping_since > KILL_PATIENCE:
+        if time.time() - handle.stopping_since > KILL_TIMEOUT:
             raise JobLost(f"{self._submission.id} was not seen to end. {handle.said}")
-        return await self._going_on(transcript)
+        return await self._poll_again(transcript)
 
     async def _submit(self) -> bool:
         """A manager that takes our id may be asked again. Another is asked at most once."""
@@ -97,7 +97,7 @@ class Follower:
         else:
             self._say("It may have been submitted. Waiting for its driver to report.")
             handle.waiting_since = handle.waiting_since or time.time()
-            is_late = time.time() - handle.waiting_since > UNNAMED_PATIENCE
+            is_late = time.time() - handle.waiting_since > UNCONFIRMED_TIMEOUT
             if is_late and await self._handover.put(CLAIM, WITHDRAWN):
                 raise JobLost("its submission was not confirmed. It has not run, and no longer can")
             return False
@@ -128,7 +128,7 @@ class Follower:
             await asyncio.sleep(KILL_CHECKS * KILL_PAUSE)
             return None
         for _ in range(KILL_CHECKS):
-            if (status := await self._status()) and status.phase not in GOING:
+            if (status := await self._status()) and status.phase not in UNFINISHED:
                 break
             await asyncio.sleep(KILL_PAUSE)
         return status
@@ -136,14 +136,14 @@ class Follower:
     def _awaits_output(self, status: Status, transcript: Transcript) -> bool:
         """YARN says that an application has succeeded before its driver has exited."""
         handle = self._handle
-        if status.phase != "succeeded" or "closed" in transcript.heard.signs:
+        if status.phase != "succeeded" or "closed" in transcript.state.signs:
             return False
         if handle.waiting_since is None or handle.read > self._read_before:
             handle.waiting_since = time.time()
-        return time.time() - handle.waiting_since < OUTPUT_PATIENCE
+        return time.time() - handle.waiting_since < OUTPUT_TIMEOUT
 
-    def _ending(self, status: Status, transcript: Transcript) -> Ending:
-        signs = transcript.heard.signs
+    def _output(self, status: Status, transcript: Transcript) -> ApplicationOutput:
+        signs = transcript.state.signs
         if status.phase == "failed":
             detail = f": {status.detail}" if status.detail else ""
             cause = transcript.cause(f"it ended as {status.state}{detail}")
@@ -156,12 +156,12 @@ class Follower:
             raise JobLost(self._forgotten())
         if "closed" not in signs:
             raise JobError("it ran, but the end of its output did not reach Headrace")
-        return transcript.ending()
+        return transcript.output()
 
-    async def _going_on(self, transcript: Transcript | None) -> Result:
+    async def _poll_again(self, transcript: Transcript | None) -> Result:
         handle = self._handle
         if transcript and handle.read > self._read_before:
-            await remember(self._context, handle, transcript.heard)
+            await store_state(self._context, handle, transcript.state)
         stored = handle.model_dump(mode="json", exclude_defaults=True)
         return Result(handle=stored, stage=None if handle.read else "starting")
 

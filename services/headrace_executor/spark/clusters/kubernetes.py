@@ -15,9 +15,9 @@ from headrace_executor.spark.clusters.rest_api import (
     Status,
     Submission,
     Unanswered,
-    complaint,
+    error_message,
 )
-from headrace_executor.spark.conf import Settings
+from headrace_executor.spark.conf import LaunchSettings
 
 FROM_INSIDE = "k8s://https://kubernetes.default.svc"
 ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -39,7 +39,7 @@ class Kubernetes(ClusterManager):
             cluster = cluster.model_copy(update={key: own[key].read_text() for key in own})
         super().__init__(cluster)
 
-    def fill(self, bundle: Bundle, settings: Settings, home: str | None) -> None:
+    def fill(self, bundle: Bundle, settings: LaunchSettings, home: str | None) -> None:
         bundle.write(replace(settings, master=FROM_INSIDE))
 
     async def plan(self, driver: SparkDriver) -> Submission:
@@ -69,7 +69,7 @@ class Kubernetes(ClusterManager):
         try:
             answer = await self.ask("POST", f"{url}/secrets", (409,), json=secret)
             if not answer.is_success and self.read(answer, "reason") != "AlreadyExists":
-                raise Unanswered(f"{self.title} answered 409: {complaint(answer)}")
+                raise Unanswered(f"{self.title} answered 409: {error_message(answer)}")
         except JobError as error:
             if not isinstance(error, Unanswered):  # refused, so the pod would wait for ever
                 await self.kill(submission)

@@ -6,7 +6,7 @@ from headrace.broker.handover import numbered
 from headrace.runs.states import Committed
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.clusters.handle import Handle
-from headrace_executor.spark.transcript import Heard, Transcript
+from headrace_executor.spark.transcript import Transcript, TranscriptState
 
 FRAME = struct.Struct(">cI")
 STREAMS = {b"o": "stdout", b"e": "stderr"}
@@ -17,7 +17,7 @@ MOST_AT_ONCE = 256 * 1024 * 1024  # so that a poll ends, however fast the driver
 async def catch_up(context: Context, handle: Handle) -> Transcript:
     """What the stored handle points to stays, since this poll's outcome may be lost."""
     handover, begun, size = context.handover, handle.read, 0
-    transcript = Transcript(context, await recalled(context, begun) if begun else None)
+    transcript = Transcript(context, await stored_state(context, begun) if begun else None)
     while size < MOST_AT_ONCE and (chunk := await handover.get(numbered("output", handle.read))):
         at, size = 0, size + len(chunk)
         while at < len(chunk):
@@ -25,8 +25,8 @@ async def catch_up(context: Context, handle: Handle) -> Transcript:
             at += FRAME.size + length
             transcript.feed(STREAMS[tag], chunk[at - length : at])
         handle.read += 1
-    if committed := transcript.heard.committed:
-        may_have_gone_on = committed == Committed.NO and "closed" not in transcript.heard.signs
+    if committed := transcript.state.committed:
+        may_have_gone_on = committed == Committed.NO and "closed" not in transcript.state.signs
         context.commits.note(Committed.MAYBE if may_have_gone_on else committed)
     if begun:
         await handover.drop("output", numbered("output", begun))
@@ -35,15 +35,15 @@ async def catch_up(context: Context, handle: Handle) -> Transcript:
     return transcript
 
 
-async def remember(context: Context, handle: Handle, heard: Heard) -> None:
-    data = heard.packed()
+async def store_state(context: Context, handle: Handle, state: TranscriptState) -> None:
+    data = state.packed()
     for number, start in enumerate(range(0, len(data), PART)):
         name = numbered(numbered("heard", handle.read), number)
         await context.handover.put(name, data[start : start + PART])
 
 
-async def recalled(context: Context, read: int) -> Heard:
+async def stored_state(context: Context, read: int) -> TranscriptState:
     parts: list[bytes] = []
     while not parts or len(parts[-1]) == PART:
         parts.append(await context.handover.get(numbered(numbered("heard", read), len(parts))))
-    return Heard.unpacked(b"".join(parts))
+    return TranscriptState.unpacked(b"".join(parts))

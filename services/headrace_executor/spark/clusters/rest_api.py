@@ -15,13 +15,13 @@ from headrace.definitions.kinds.cluster import Cluster
 from headrace.service.cancellation import cancellable
 from headrace_executor.errors import JobError
 from headrace_executor.spark.bundle import Bundle
-from headrace_executor.spark.conf import Settings
+from headrace_executor.spark.conf import LaunchSettings
 from headrace_executor.spark.launcher_jar import JAR, JAVA_OPTIONS, MAIN_CLASS
 
 TIMEOUT = 20.0
 LOG_TAIL = 64 * 1024
 LEAST_OVERHEAD = 384
-PASSING = (httpx.codes.REQUEST_TIMEOUT, httpx.codes.CONFLICT, httpx.codes.TOO_MANY_REQUESTS)
+TRANSIENT = (httpx.codes.REQUEST_TIMEOUT, httpx.codes.CONFLICT, httpx.codes.TOO_MANY_REQUESTS)
 
 
 class Unanswered(JobError):
@@ -49,7 +49,7 @@ class SparkDriver:
     """What the manager is to start."""
 
     name: str
-    settings: Settings
+    settings: LaunchSettings
     java_options: list[str]
     env: dict[str, str]
     launcher: bytes
@@ -92,7 +92,7 @@ class ClusterManager(ABC):
         self.cluster = cluster
 
     @abstractmethod
-    def fill(self, bundle: Bundle, settings: Settings, home: str | None) -> None:
+    def fill(self, bundle: Bundle, settings: LaunchSettings, home: str | None) -> None:
         """Write what the driver starts with."""
 
     @abstractmethod
@@ -131,8 +131,8 @@ class ClusterManager(ABC):
             raise Unanswered(f"cannot reach {self.title} at {place}: {cause}") from None
         if answer.is_success or answer.status_code in allowed:
             return answer
-        kind = Unanswered if answer.is_server_error or answer.status_code in PASSING else JobError
-        raise kind(f"{self.title} answered {answer.status_code}: {complaint(answer)}")
+        kind = Unanswered if answer.is_server_error or answer.status_code in TRANSIENT else JobError
+        raise kind(f"{self.title} answered {answer.status_code}: {error_message(answer)}")
 
     def read(self, answer: httpx.Response, *path: str) -> Any:
         try:
@@ -152,7 +152,7 @@ class ClusterManager(ABC):
             raise JobError("the cluster's `certificate` is no certificate in PEM form") from None
 
 
-def complaint(answer: httpx.Response) -> str:
+def error_message(answer: httpx.Response) -> str:
     try:
         body = answer.json()
         text = str(body.get("RemoteException", body)["message"])

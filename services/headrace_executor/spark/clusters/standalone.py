@@ -12,7 +12,7 @@ from headrace_executor.spark.clusters.rest_api import (
     Submission,
     Unanswered,
 )
-from headrace_executor.spark.conf import Settings
+from headrace_executor.spark.conf import LaunchSettings
 from headrace_executor.spark.launcher_jar import MAIN_CLASS
 
 RPC_PORT, REST_PORT = "7077", "6066"
@@ -35,7 +35,7 @@ FOR_THE_WORKER = tuple(
 class Standalone(ClusterManager):
     title = "the Spark master"
 
-    def fill(self, bundle: Bundle, settings: Settings, home: str | None) -> None:
+    def fill(self, bundle: Bundle, settings: LaunchSettings, home: str | None) -> None:
         bundle.write(settings)
 
     async def plan(self, driver: SparkDriver) -> Submission:
@@ -94,7 +94,7 @@ class Standalone(ClusterManager):
                 return url, answer.json()
         raise cause
 
-    def _gateways(self, settings: Settings) -> list[list[str]]:
+    def _gateways(self, settings: LaunchSettings) -> list[list[str]]:
         """Where the masters' gateways may be, the likeliest first."""
         if self.cluster.api:
             return [

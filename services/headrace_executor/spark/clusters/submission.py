@@ -23,19 +23,19 @@ from headrace_executor.spark.bundle import Bundle
 from headrace_executor.spark.client_mode.process import chosen_options
 from headrace_executor.spark.clusters.handle import Handle, manager_of
 from headrace_executor.spark.clusters.rest_api import SparkDriver
-from headrace_executor.spark.conf import Settings
+from headrace_executor.spark.conf import LaunchSettings
 from headrace_executor.spark.installation import find_java, python_packages
 from headrace_executor.spark.launcher_jar import JAR, launcher_jar
 from headrace_executor.waits import uninterrupted
 
 PART = 4 * 1024 * 1024
-LARGEST_PARCEL = 1024 * 1024 * 1024
+LARGEST_BUNDLE = 1024 * 1024 * 1024
 # A driver asks every 3 seconds whether it is still wanted.
-FOR_THE_SUPERSEDED = 8.0
+WAIT_FOR_SUPERSEDED = 8.0
 
 
 async def hand_over(
-    context: Context, cluster: Cluster, bundle: Bundle, settings: Settings, home: str | None
+    context: Context, cluster: Cluster, bundle: Bundle, settings: LaunchSettings, home: str | None
 ) -> Result:
     began, manager, handover = (
         asyncio.get_running_loop().time(),
@@ -59,31 +59,31 @@ async def hand_over(
     )
     manager.fill(bundle, settings, home)
     submission = await manager.plan(driver)
-    with tempfile.TemporaryFile() as parcel:
+    with tempfile.TemporaryFile() as zipped:
         with keeping_cancellation():
-            await uninterrupted(asyncio.to_thread(pack, bundle.folder, parcel))
-        for number, part in enumerate(iter(lambda: parcel.read(PART), b"")):
+            await uninterrupted(asyncio.to_thread(pack, bundle.folder, zipped))
+        for number, part in enumerate(iter(lambda: zipped.read(PART), b"")):
             await handover.put(numbered("parcel", number), part)
     await handover.put(LAUNCHER, launcher)
     await handover.put(TICKET, digest.encode())
     if context.work.supersedes:
-        await asyncio.sleep(began + FOR_THE_SUPERSEDED - asyncio.get_running_loop().time())
+        await asyncio.sleep(began + WAIT_FOR_SUPERSEDED - asyncio.get_running_loop().time())
     hidden = [*context.masker.secrets, ticket]
     handle = Handle(cluster=cluster, submission=submission, secrets=hidden)
     return Result(handle=handle.model_dump(mode="json", exclude_defaults=True), stage="planned")
 
 
-def pack(folder: Path, parcel: IO[bytes]) -> None:
+def pack(folder: Path, zipped: IO[bytes]) -> None:
     """The folder is the jobs' user's and we may be root, so no link in it is followed."""
-    with zipfile.ZipFile(parcel, "w") as archive:
+    with zipfile.ZipFile(zipped, "w") as archive:
         for place, _, names, opened in os.fwalk(folder):
             for name in names:
                 flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
                 with os.fdopen(os.open(name, flags, dir_fd=opened), "rb") as file:
                     facts = os.fstat(file.fileno())
-                    if parcel.tell() + facts.st_size > LARGEST_PARCEL:
+                    if zipped.tell() + facts.st_size > LARGEST_BUNDLE:
                         raise JobError("in cluster mode a job's files have at most 1 GiB together")
                     if stat.S_ISREG(facts.st_mode):
                         with archive.open(str(Path(place, name).relative_to(folder)), "w") as copy:
                             shutil.copyfileobj(file, copy)
-    parcel.seek(0)
+    zipped.seek(0)

@@ -16,7 +16,7 @@ from headrace_executor.spark.clusters.rest_api import (
     Submission,
     Unanswered,
 )
-from headrace_executor.spark.conf import Settings
+from headrace_executor.spark.conf import LaunchSettings
 
 APPLICATION_MASTER = "org.apache.spark.deploy.yarn.ApplicationMaster"
 PYTHON_RUNNER = "org.apache.spark.deploy.PythonRunner"
@@ -28,7 +28,7 @@ ENDED = ("FINISHED", "FAILED", "KILLED")
 class Yarn(ClusterManager):
     title = "YARN's ResourceManager"
 
-    def fill(self, bundle: Bundle, settings: Settings, home: str | None) -> None:
+    def fill(self, bundle: Bundle, settings: LaunchSettings, home: str | None) -> None:
         """What spark-submit would leave in HDFS, the driver serves to its executors itself."""
         application, home = bundle.application, home or USUAL_HOME
         program, args = bundle.program(None)

@@ -9,7 +9,7 @@ from headrace.definitions.kinds.connection import Connection
 from headrace_executor.errors import JobError
 from headrace_executor.loading.load import shown
 from headrace_executor.runtime.context import Context
-from headrace_executor.spark.application import Application, Ending
+from headrace_executor.spark.application import Application, ApplicationOutput
 from headrace_executor.spark.sql.functions import CODE, fetch_functions
 
 LOAD_CODE = (
@@ -51,11 +51,11 @@ async def application_for(
     )
 
 
-def facts_of(context: Context, ending: Ending) -> dict[str, Any]:
+def driver_report(context: Context, output: ApplicationOutput) -> dict[str, Any]:
     """Raises JobError for a value that did not fit."""
-    facts = ending.sent[-1] if ending.sent else None
-    if not isinstance(facts, dict):
+    report = output.sent[-1] if output.sent else None
+    if not isinstance(report, dict):
         raise JobError("Spark has ended without saying what it did")
-    if "misfit" in facts:
-        raise JobError(f"{shown(str(facts['value']), context.masker)} {facts['misfit']}")
-    return facts
+    if "misfit" in report:
+        raise JobError(f"{shown(str(report['value']), context.masker)} {report['misfit']}")
+    return report

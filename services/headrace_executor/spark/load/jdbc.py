@@ -7,7 +7,7 @@ from headrace.sqltext.dialects import dialect_of
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.spark_access import SparkAccess
 from headrace_executor.databases.registry import engine_of
-from headrace_executor.loading.database_source import Selection, reading
+from headrace_executor.loading.database_source import DatabaseSource, explaining_source_errors
 from headrace_executor.rows.source import Pair
 
 
@@ -36,20 +36,20 @@ async def login_to(session: Session) -> dict[str, Any]:
     }
 
 
-async def reads_of(selection: Selection, pairs: list[Pair]) -> dict[str, Any]:
+async def reads_of(source: DatabaseSource, pairs: list[Pair]) -> dict[str, Any]:
     """What the driver needs to read those cells."""
-    reader, access = selection.reader, access_of(selection.reader.session)
+    reader, access = source.reader, access_of(source.reader.session)
     cells = ", ".join(f"{reader.text_of(p.source)} AS c{n}" for n, p in enumerate(pairs))
-    with reading():
+    with explaining_source_errors():
         login = await login_to(reader.session)
         start, snapshot = await access.task_start()
-        await reader.begin([], selection.rows)
-        splits = bool(snapshot) and selection.count > 1
-        shared = splits and await reader.sessions_for(selection.count, selection.rows, None) > 0
-        parts = await selection.parts(reader, shared=shared)
+        await reader.begin([], source.rows)
+        splits = bool(snapshot) and source.count > 1
+        shared = splits and await reader.sessions_for(source.count, source.rows, None) > 0
+        parts = await source.parts(reader, shared=shared)
     return login | {
         "start": start,
         "snapshot": snapshot,
         "queries": [access.escaped(f"SELECT {cells} FROM {rows}") for rows in parts],
-        "concurrency": selection.at_once,
+        "concurrency": source.at_once,
     }

@@ -9,7 +9,7 @@ from typing import Any
 
 from headrace_executor.isolation.job_user import JobUser
 from headrace_executor.rows.lines import BATCH_BYTES
-from headrace_executor.waits import uninterrupted
+from headrace_executor.waits import all_ended, uninterrupted
 
 
 @contextlib.asynccontextmanager
@@ -18,16 +18,16 @@ async def piped(
 ) -> AsyncIterator[AsyncIterator[bytes]]:
     """The chunks end only when the driver has succeeded, so nothing is committed before that."""
     os.mkfifo(path, 0o600)
-    with contextlib.ExitStack() as ends:
-        reading = ends.enter_context(opened(path, os.O_RDONLY, "rb"))
+    with contextlib.ExitStack() as opened_files:
+        reading = opened_files.enter_context(opened(path, os.O_RDONLY, "rb"))
         # Held, or the pipe would be at its end before the driver has opened it.
-        writing = ends.enter_context(opened(path, os.O_WRONLY, "wb"))
-        user.give(reading.fileno())
+        writing = opened_files.enter_context(opened(path, os.O_WRONLY, "wb"))
+        user.make_owner(reading.fileno())
         reader = asyncio.StreamReader(BATCH_BYTES)
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(reader), reading
         )
-        ends.callback(transport.close)
+        opened_files.callback(transport.close)
         task = asyncio.create_task(driver)
         task.add_done_callback(lambda _: writing.close())
 
@@ -45,12 +45,8 @@ async def piped(
             yield chunks()
         finally:
             task.cancel()
-            await uninterrupted(ended(task))
+            await uninterrupted(all_ended([task]))
 
 
 def opened(path: Path, access: int, mode: str) -> Any:
     return os.fdopen(os.open(path, access | os.O_NONBLOCK | os.O_NOFOLLOW), mode, buffering=0)
-
-
-async def ended(task: asyncio.Task[object]) -> None:
-    await asyncio.gather(task, return_exceptions=True)

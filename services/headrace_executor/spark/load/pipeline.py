@@ -16,18 +16,18 @@ from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.spark_access import spark_session_name
 from headrace_executor.errors import JobError
 from headrace_executor.loading.load import load
-from headrace_executor.loading.sessions import Ends, open_ends
+from headrace_executor.loading.sessions import LoadSessions, open_load_sessions
 from headrace_executor.loading.transfer import counted
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.application import Application
 from headrace_executor.spark.launch import Prepare, has_remote_drivers, launch, launch_here
 from headrace_executor.spark.load import jdbc
-from headrace_executor.spark.load.application import application_for, cluster_of, facts_of
-from headrace_executor.spark.load.destinations import create_relay, destination_of
-from headrace_executor.spark.load.layout import Layout
-from headrace_executor.spark.load.origins import Locate, Origin
+from headrace_executor.spark.load.application import application_for, cluster_of, driver_report
+from headrace_executor.spark.load.column_layout import ColumnLayout
+from headrace_executor.spark.load.driver_source import DriverSource, Locate
+from headrace_executor.spark.load.driver_target import create_relay, driver_target_of
 from headrace_executor.spark.load.pipe import piped
-from headrace_executor.spark.load.relay_load import clear_away, load_relayed
+from headrace_executor.spark.load.relay_load import drop_relays, load_relayed
 from headrace_executor.spark.load.spark_rows import SparkRows
 from headrace_executor.waits import uninterrupted
 
@@ -45,31 +45,31 @@ class SparkLoad:
     async def start(self, locate: Locate) -> Result:
         context, job = self._context, self._job
         is_remote = has_remote_drivers(self._cluster)
-        destination = await destination_of(context, job, may_relay=is_remote)
-        if "relay" in destination.remote and context.work.supersedes:
-            await clear_away(context, job)
-        layout = Layout(context, job, destination)
-        target = destination.remote
+        target_info = await driver_target_of(context, job, may_relay=is_remote)
+        if "relay" in target_info.remote and context.work.supersedes:
+            await drop_relays(context, job)
+        layout = ColumnLayout(context, job, target_info)
+        target = target_info.remote
         async with (
-            context.machine.processes.workplaces.holding("rows", None) as folder,
-            open_ends(context, job, into_hive="hive" in target) as ends,
+            context.machine.processes.work_folders.for_job("rows", None) as folder,
+            open_load_sessions(context, job, into_hive="hive" in target) as sessions,
         ):
-            origin = await locate(layout, folder, ends)
-            await ends.close_source()
+            source = await locate(layout, folder, sessions)
+            await sessions.close_source()
             payload = {"columns": layout.columns, "first_input": layout.first_input}
-            payload["source"] = origin.source
-            if not (is_remote and target and "file" not in origin.source):
+            payload["source"] = source.source
+            if not (is_remote and target and "file" not in source.source):
                 if is_remote:
                     context.submit_log.say(
                         "Only the executor reaches one end, so the driver runs here."
                     )
                 try:
-                    return await self._run_here(payload, origin, target, folder / "pipe", ends)
+                    return await self._run_here(payload, source, target, folder / "pipe", sessions)
                 except BaseException:
-                    if "jdbc" in origin.source:
+                    if "jdbc" in source.source:
                         await uninterrupted(self._end_reads())
                     raise
-        state = {"watermark": origin.watermark, "relayed": "relay" in target}
+        state = {"watermark": source.watermark, "relayed": "relay" in target}
         try:
             if "relay" in target:
                 await create_relay(context, job)
@@ -87,7 +87,7 @@ class SparkLoad:
             context.work = context.work.model_copy(update={"handle": state["application"]})
             return await self._watch(state, self._preparer({}))
         if context.action == "cancel" or "error" in state:
-            await clear_away(context, job)
+            await drop_relays(context, job)
             if context.action == "cancel":
                 return Result()
             raise JobError(str(state["error"]))
@@ -98,7 +98,7 @@ class SparkLoad:
             return Result(handle=state)
         except JobError as error:
             return Result(handle={"error": context.masker.text(str(error))})
-        await clear_away(context, job)
+        await drop_relays(context, job)
         return self._loaded(state["rows"], watermark)
 
     def _preparer(self, payload: dict[str, Any], *folders: Path) -> Prepare:
@@ -112,16 +112,16 @@ class SparkLoad:
     async def _run_here(
         self,
         payload: dict[str, Any],
-        origin: Origin,
+        source: DriverSource,
         target: dict[str, Any],
         pipe: Path,
-        ends: Ends,
+        sessions: LoadSessions,
     ) -> Result:
         context = self._context
 
         async def drive(target: dict[str, Any]) -> dict[str, Any]:
             prepare = self._preparer(payload | {"target": target}, pipe.parent)
-            return facts_of(context, await launch_here(context, self._cluster, prepare))
+            return driver_report(context, await launch_here(context, self._cluster, prepare))
 
         if "hive" in target:
             if not self._job.deletes:
@@ -130,29 +130,31 @@ class SparkLoad:
         async with piped(
             pipe, context.machine.processes.user, drive({"pipe": str(pipe)})
         ) as chunks:
-            arrival = SparkRows(chunks, origin.place)
-            await arrival.open()
-            arrival.watermark = first_of(origin.watermark, arrival.watermark)
-            columns = arrival.mappings(self._job)
-            return await load(context, self._job, arrival, await ends.target(), columns=columns)
+            spark_rows = SparkRows(chunks, source.place)
+            await spark_rows.open()
+            spark_rows.watermark = first_of(source.watermark, spark_rows.watermark)
+            columns = spark_rows.mappings(self._job)
+            return await load(
+                context, self._job, spark_rows, await sessions.target(), columns=columns
+            )
 
     async def _watch(self, state: dict[str, Any], prepare: Prepare) -> Result:
         context = self._context
         try:
-            ending = await launch(context, self._cluster, prepare)
-            if isinstance(ending, Result):
-                if ending.handle is not None:
-                    return replace(ending, handle=state | {"application": ending.handle})
+            output = await launch(context, self._cluster, prepare)
+            if isinstance(output, Result):
+                if output.handle is not None:
+                    return replace(output, handle=state | {"application": output.handle})
                 await self._abandon(state)
-                return ending
-            facts = facts_of(context, ending)
+                return output
+            report = driver_report(context, output)
         except JobError:
             await self._abandon(state)
             raise
-        watermark = first_of(state["watermark"], facts["watermark"])
+        watermark = first_of(state["watermark"], report["watermark"])
         if state["relayed"]:
-            return Result(handle={"rows": facts["rows"], "watermark": watermark})
-        return self._loaded(facts["rows"], watermark)
+            return Result(handle={"rows": report["rows"], "watermark": watermark})
+        return self._loaded(report["rows"], watermark)
 
     def _loaded(self, rows: JsonValue, watermark: JsonValue) -> Result:
         assert isinstance(rows, int)
@@ -162,7 +164,7 @@ class SparkLoad:
     async def _abandon(self, state: dict[str, Any]) -> None:
         await self._end_reads()
         if state["relayed"]:
-            await clear_away(self._context, self._job)
+            await drop_relays(self._context, self._job)
 
     async def _end_reads(self) -> None:
         """A server may go on with the query of a Spark task that is gone."""

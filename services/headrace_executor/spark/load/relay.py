@@ -27,7 +27,7 @@ OVERTAKEN, LOADED = -1, -2
 """The pieces that are notes."""
 
 
-class TakenError(Exception):
+class AlreadyLoadedError(Exception):
     """An earlier poll has loaded the rows."""
 
 
@@ -58,7 +58,7 @@ class Relay:
                 f"SELECT data FROM {self.table} WHERE piece = {piece}"
             )
             if not found and not piece:
-                raise TakenError
+                raise AlreadyLoadedError
             if not found:
                 return
             yield bytes.fromhex(str(found[0][0]).removeprefix("\\x"))
@@ -66,7 +66,7 @@ class Relay:
     async def take(self, loading: Session) -> None:
         """In the load's transaction, once it has its turn."""
         if not (await loading.execute(f"DELETE FROM {self.table} WHERE piece = 0")).rows:
-            raise TakenError
+            raise AlreadyLoadedError
         noting = jdbc.access_of(loading).relay_note
         await loading.execute(noting.format(self.table, LOADED))
         if not (rows := self._name.removeprefix(START).partition("_")[2]):

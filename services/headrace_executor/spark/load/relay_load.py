@@ -12,7 +12,7 @@ from headrace_executor.loading.load import before_commit, load
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.loading.table_names import parts_for
 from headrace_executor.runtime.context import Context
-from headrace_executor.spark.load.relay import TakenError, relay_of
+from headrace_executor.spark.load.relay import AlreadyLoadedError, relay_of
 from headrace_executor.spark.load.spark_rows import SparkRows
 
 
@@ -26,19 +26,19 @@ async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> 
             relay = await relay_of(session, writer.parts, context.work.name)
             try:
                 if relay is None:
-                    raise TakenError
-                arrival = SparkRows(relay.chunks())
-                await arrival.open()
-                arrival.watermark = watermark
+                    raise AlreadyLoadedError
+                spark_rows = SparkRows(relay.chunks())
+                await spark_rows.open()
+                spark_rows.watermark = watermark
                 async with open_target(context, job) as target:
                     with before_commit(context, target):
                         await target.begin()
                         await relay.take(target.session)
                     result = await load(
-                        context, job, arrival, target, columns=arrival.mappings(job)
+                        context, job, spark_rows, target, columns=spark_rows.mappings(job)
                     )
                 watermark = result.watermark
-            except TakenError:
+            except AlreadyLoadedError:
                 # MySQL commits before it creates a table.
                 if not await writer.columns():
                     raise JobError(f"its executor was lost while it created {table}") from None
@@ -48,7 +48,7 @@ async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> 
     return watermark
 
 
-async def clear_away(context: Context, job: LoadJob) -> None:
+async def drop_relays(context: Context, job: LoadJob) -> None:
     """At the start, what attempts that were given up have left."""
     table = rendered(context, "target.table", job.target.table, Language.TABLE)
     try:

@@ -10,7 +10,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.source import Deliver, Pair, Plan
-from headrace_executor.spark.load.layout import type_of
+from headrace_executor.spark.load.column_layout import type_of
 
 Place = Callable[[int | None, int | None], str]
 """Where a value came from, by its row and its index among the columns."""

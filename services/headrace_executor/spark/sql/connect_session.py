@@ -44,7 +44,7 @@ def channel_to(access: Access) -> grpc.aio.Channel:
     return grpc.aio.insecure_channel(target, list(OPTIONS.items()))
 
 
-class Session:
+class ConnectSession:
     """Spark closes a stream every few seconds, and ends an execution that is not taken up again."""
 
     def __init__(self, channel: grpc.aio.Channel, token: str, name: str) -> None:

@@ -15,8 +15,13 @@ from headrace_executor.errors import Deferred, JobError
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.driver.sql import cells, messages
-from headrace_executor.spark.driver.sql.commits import Additions
-from headrace_executor.spark.sql.connect_session import RpcError, Session, channel_to, planned
+from headrace_executor.spark.driver.sql.commits import CommitProgress
+from headrace_executor.spark.sql.connect_session import (
+    ConnectSession,
+    RpcError,
+    channel_to,
+    planned,
+)
 from headrace_executor.spark.sql.script import NO_TRANSACTIONS, TIME_ZONE, add_rows, read_script
 from headrace_executor.sql_analysis.spark_effects import adding
 from headrace_executor.sql_analysis.statements import Statement
@@ -24,7 +29,7 @@ from headrace_executor.waits import uninterrupted
 
 ONLY_READS = re.compile(r"(?:SELECT|VALUES)\b", re.IGNORECASE)
 NOT_THERE = (StatusCode.UNAVAILABLE, StatusCode.UNAUTHENTICATED, StatusCode.UNIMPLEMENTED)
-STOP_PATIENCE = 30.0
+STOP_TIMEOUT = 30.0
 # With a class loader for each session, Spark would compile the same code anew for each attempt.
 SHARED_CODE = {"spark.sql.artifact.isolation.enabled": "false"}
 # Pools share Spark's cores fairly, so a long query holds up no other. None is ever dropped.
@@ -39,7 +44,7 @@ class Query:
         self._access = access
         self._address = address
         self._channel = channel_to(access)
-        self._session = Session(self._channel, access.token, context.work.name)
+        self._session = ConnectSession(self._channel, access.token, context.work.name)
         self._table = TableWriter(self._job.limit, context.masker)
 
     async def run(self) -> TableWriter:
@@ -76,7 +81,7 @@ class Query:
                 "alive, its executor needs a HEADRACE_HOST that the other executors can reach"
             ) from None
         for name in context.work.supersedes:
-            earlier = Session(self._channel, self._access.token, name)
+            earlier = ConnectSession(self._channel, self._access.token, name)
             if doubt := await self._end(earlier):
                 raise JobError(f"the query of an earlier attempt may still run: {doubt}")
             await release(earlier)  # so that its executor, if it was only frozen, cannot go on
@@ -88,11 +93,11 @@ class Query:
         await self._register("\n".join(each.text for each in statements).lower())
         if adders := adding(statements, with_spark_conf(self._address.conf)):
             await context.commits.ask_with_no_database(NO_TRANSACTIONS)
-        additions = Additions(adders, context.commits.note)
+        progress = CommitProgress(adders, context.commits.note)
         for number, statement in enumerate(statements, 1):
             started = time.monotonic()
             try:
-                with additions.running(number, is_refusal):
+                with progress.running(number, is_refusal):
                     told = await self._one(statement, is_last=number == len(statements))
             except RpcError as error:
                 raise self._failure(number, statement, error) from None
@@ -135,10 +140,10 @@ class Query:
         self._context.run_log.say(f"ERROR: {message}")
         return JobError(messages.failure(number, statement.line, message))
 
-    async def _end(self, session: Session) -> str | None:
+    async def _end(self, session: ConnectSession) -> str | None:
         """Says why, if its statement was not seen to end."""
         try:
-            async with asyncio.timeout(STOP_PATIENCE):
+            async with asyncio.timeout(STOP_TIMEOUT):
                 await session.interrupt()
         except TimeoutError:
             return f"{self._container} has not confirmed the stop"
@@ -153,7 +158,7 @@ def is_refusal(error: Exception) -> bool:
     return isinstance(error, RpcError) and error.code() not in is_cut
 
 
-async def release(session: Session) -> None:
+async def release(session: ConnectSession) -> None:
     with suppress(RpcError, TimeoutError):  # Spark drops a forgotten session by itself
-        async with asyncio.timeout(STOP_PATIENCE):
+        async with asyncio.timeout(STOP_TIMEOUT):
             await session.release()

@@ -21,7 +21,7 @@ from headrace_executor.spark.sql.functions import CODE, fetch_functions
 from headrace_executor.spark.sql.script import TIME_ZONE
 from headrace_executor.waits import uninterrupted
 
-START_PATIENCE = 600.0
+START_TIMEOUT = 600.0
 EVERYWHERE = ("0.0.0.0", "::")
 DEFAULTS = {
     "spark.connect.grpc.binding.port": "15002",
@@ -72,10 +72,10 @@ async def prepare(context: Context, container: Container, token: str, folder: Pa
 
 async def announce(context: Context, told: asyncio.Future[Any], token: str) -> None:
     try:
-        async with asyncio.timeout(START_PATIENCE):
+        async with asyncio.timeout(START_TIMEOUT):
             server = await asyncio.shield(told)
     except TimeoutError:
-        raise JobError(f"it did not start within {START_PATIENCE / 60:.0f} minutes") from None
+        raise JobError(f"it did not start within {START_TIMEOUT / 60:.0f} minutes") from None
     address = Address(
         host=await asyncio.to_thread(own_address, context.machine.settings),
         port=server["port"],
@@ -91,7 +91,7 @@ async def announce(context: Context, told: asyncio.Future[Any], token: str) -> N
         ],
         conf=server["conf"],
     )
-    await context.announce(address)
+    await context.publish_address(address)
     context.run_log.say(f"It takes queries at {address.host}:{address.port}.")
 
 

@@ -16,13 +16,15 @@ async def test_an_unexpected_error_is_logged_with_its_traceback_and_no_secret(mo
         raise AttributeError(SECRET)
 
     monkeypatch.setattr(attempt, "runner_for", AsyncMock(return_value=broken))
-    go, grant = asyncio.Event(), MagicMock(attempt=1, action="run")
-    grant.work.log_offsets = {}
+    go, assignment = asyncio.Event(), MagicMock(attempt=1, action="run")
+    assignment.work.log_offsets = {}
     go.set()
     machine = MagicMock()
     machine.processes.explained = lambda error, started: error
     with capture_logs() as logged:
-        outcome = await attempt.Attempt(grant, machine, Mock(), Mock(), go, asyncio.Event()).run()
+        outcome = await attempt.Attempt(
+            assignment, machine, Mock(), Mock(), go, asyncio.Event()
+        ).run()
     [entry] = logged
     assert outcome.error == "the executor failed: AttributeError: ***"
     assert ", in broken\n" in entry["exception"]

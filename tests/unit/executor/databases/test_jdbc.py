@@ -10,7 +10,7 @@ from headrace.sqltext.dialects import HIVE_LIKE, UNKNOWN
 from headrace_executor.databases.jdbc.types import type_of
 from headrace_executor.databases.registry import ENGINES
 from headrace_executor.databases.unknown.reader import UnknownReader
-from headrace_executor.output.result_columns import Column, Kind
+from headrace_executor.output.result_columns import ResultColumn, ResultKind
 
 DAY = "2027-01-04 02:30"
 
@@ -18,16 +18,22 @@ DAY = "2027-01-04 02:30"
 @pytest.mark.parametrize(
     ("dialect", "declared", "kind", "kept", "changed"),
     [
-        ("oracle", "VARCHAR2", Kind.TEXT, [" ", "\n"], [""]),
-        ("oracle", "RAW", Kind.BYTES, ["\\x00"], ["\\x"]),
-        ("sqlserver", "varchar", Kind.TEXT, ["", "a\n"], ["Łódź"]),
-        ("sqlserver", "smalldatetime", Kind.TIMESTAMP, [f"{DAY}:00"], [f"{DAY}:01"]),
-        ("sqlserver", "bit", Kind.OTHER, ["0", "1", "true"], ["7", "-1"]),
-        ("sqlserver", "money", Kind.OTHER, ["-7", "1.2345", "1.500000"], ["1.23456", "1e-05"]),
+        ("oracle", "VARCHAR2", ResultKind.TEXT, [" ", "\n"], [""]),
+        ("oracle", "RAW", ResultKind.BYTES, ["\\x00"], ["\\x"]),
+        ("sqlserver", "varchar", ResultKind.TEXT, ["", "a\n"], ["Łódź"]),
+        ("sqlserver", "smalldatetime", ResultKind.TIMESTAMP, [f"{DAY}:00"], [f"{DAY}:01"]),
+        ("sqlserver", "bit", ResultKind.OTHER, ["0", "1", "true"], ["7", "-1"]),
+        (
+            "sqlserver",
+            "money",
+            ResultKind.OTHER,
+            ["-7", "1.2345", "1.500000"],
+            ["1.23456", "1e-05"],
+        ),
         (
             "sqlserver",
             "datetime",
-            Kind.TIMESTAMP,
+            ResultKind.TIMESTAMP,
             [f"{DAY}:{seconds}" for seconds in ("01", "01.5", "01.25", "01.997", "01.003")],
             [f"{DAY}:01.001", f"{DAY}:01.999"],
         ),
@@ -36,7 +42,7 @@ DAY = "2027-01-04 02:30"
 def test_a_value_that_the_database_would_change_is_told_from_one_that_it_keeps(
     dialect, declared, kind, kept, changed
 ):
-    column = type_of(Column("c", declared, kind))
+    column = type_of(ResultColumn("c", declared, kind))
     change = ENGINES[dialect].writer().change_in(column)
     assert [value for value in kept + changed if change.kept.fullmatch(value)] == kept
     assert ENGINES["unknown"].writer().change_in(column) is None
@@ -52,7 +58,9 @@ def test_a_value_that_the_database_would_change_is_told_from_one_that_it_keeps(
     ],
 )
 def test_hives_columns_are_named_without_their_table(dialect, table, labels, names):
-    rows = SimpleNamespace(columns=[Column(label, "int", Kind.INTEGER) for label in labels])
+    rows = SimpleNamespace(
+        columns=[ResultColumn(label, "int", ResultKind.INTEGER) for label in labels]
+    )
     session = SimpleNamespace(dialect=dialect, query=lambda _: contextlib.nullcontext(rows))
     columns = asyncio.run(UnknownReader(session).columns("", table))
     assert [column.name for column in columns] == names

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headrace_executor.http.exchange import LARGEST_BODY, NetworkError, read
-from headrace_executor.http.retry_after import asked_wait
+from headrace_executor.http.exchange import LARGEST_BODY, NetworkError, asked_wait, read
 
 NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
 

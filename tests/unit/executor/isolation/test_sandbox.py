@@ -11,11 +11,11 @@ import pytest
 
 from headrace_cli.doctor.isolation import judged
 from headrace_executor.isolation import workspace_turns
-from headrace_executor.isolation.denials import Refusals
+from headrace_executor.isolation.denials import DenialExplainer
 from headrace_executor.isolation.landlock import READ, SCOPES_ABI, left_open, usable_abi
 from headrace_executor.isolation.protected_paths import HIDDEN
 from headrace_executor.isolation.sandbox import Sandbox
-from headrace_executor.processes.work_folders import Workplaces
+from headrace_executor.processes.work_folders import WorkFolders
 from tests.support.waiting import eventually
 
 ABIS = [abi for abi in (2, 3, 6, 9) if abi <= usable_abi()] or [2]
@@ -133,13 +133,15 @@ def test_rules_that_are_used_again_open_no_earlier_or_later_jobs_folder(machine)
 )
 def test_a_refusal_says_why_only_if_confinement_may_be_the_cause(machine, error, cause):
     limits = sandbox_of(machine, 2).limits.now()
-    refusals = Refusals(limits, machine.__eq__, machine / "jobs", started=time.time() + 1)
+    refusals = DenialExplainer(limits, machine.__eq__, machine / "jobs", started=time.time() + 1)
     said = refusals.cause_of(error.format(machine))
     assert cause.format(machine) in said if cause else said is None
 
 
 def test_a_job_is_told_that_a_folder_is_newer_than_its_rules(machine):
-    refusals = Refusals({machine / "data": HIDDEN}, machine.__eq__, machine / "jobs", started=0)
+    refusals = DenialExplainer(
+        {machine / "data": HIDDEN}, machine.__eq__, machine / "jobs", started=0
+    )
     said = refusals.cause_of(f"cat: {machine}/work/file: Permission denied")
     assert said.startswith(f"{machine}/work was made after the job started")
 
@@ -156,7 +158,7 @@ def test_doctor_says_what_is_open():
 
 def test_only_the_folders_of_this_machines_dead_executors_are_removed(tmp_path, monkeypatch):
     user = SimpleNamespace(reaches=lambda _: True)
-    living, new = Workplaces(user, tmp_path, True), Workplaces(user, tmp_path, True)
+    living, new = WorkFolders(user, tmp_path, True), WorkFolders(user, tmp_path, True)
     elsewhere = tmp_path / "another-machine.1"
     for root in (elsewhere, living.root.with_suffix(".1")):
         (root / "job").mkdir(parents=True)
@@ -169,7 +171,7 @@ def test_only_the_folders_of_this_machines_dead_executors_are_removed(tmp_path, 
 async def test_workspaces_take_turns_in_order_and_none_keeps_the_turn_by_passing(monkeypatch):
     monkeypatch.setattr(workspace_turns, "SILENT_WAIT", 0)
     running, tasks, changes = set(), {}, []
-    gate = workspace_turns.Turns(needed=True)
+    gate = workspace_turns.WorkspaceTurns(needed=True)
     gate.changed = lambda: changes.append(set(running))
 
     async def job(name):

@@ -14,7 +14,7 @@ from headrace_executor.loading.load import UNCHANGED, load
 from headrace_executor.output.masking import Masker
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Plan
-from headrace_executor.runtime.commit_requests import Commits, PreparedCommit
+from headrace_executor.runtime.commit_requests import CommitTracker, PreparedCommit
 
 pytestmark = pytest.mark.anyio
 
@@ -78,7 +78,7 @@ def context():
 
     asked, lines = asyncio.Event(), []
     log = SimpleNamespace(say=lines.append, lines=lines)
-    commits = Commits(1, asked, outcome_of)
+    commits = CommitTracker(1, asked, outcome_of)
     return SimpleNamespace(
         run_log=log, submit_log=log, masker=Masker(), commits=commits, asked=asked
     )

@@ -5,7 +5,7 @@ import pytest
 from headrace_executor.databases.duckdb import types as duckdb
 from headrace_executor.databases.mysql import types as mysql
 from headrace_executor.databases.postgres import types as postgres
-from headrace_executor.loading.value_checks import RULES, Fit, Fitter
+from headrace_executor.loading.value_checks import RULES, ColumnCheck, ValueChecker
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import MisfitError, Pair
@@ -22,7 +22,7 @@ my, duck = mysql.type_of, duckdb.type_of
 
 
 def fitted(value, source, target):
-    fitter = Fitter([Pair(0, Column("a", source), Column("b", target))], takes_nul=True)
+    fitter = ValueChecker([Pair(0, Column("a", source), Column("b", target))], takes_nul=True)
     return lines.rows_in(fitter.batch(lines.lines_of([[value]])))[0][0]
 
 
@@ -113,7 +113,7 @@ def test_columns_that_hold_their_source_are_never_looked_at():
     same |= {"decimal(9,2)": "numeric(12,4)", "double": "double precision", "date": "date"}
     same |= {"json": "jsonb"}
     pairs = [Pair(0, Column("a", my(a)), Column("b", pg(b))) for a, b in same.items()]
-    assert not Fitter(pairs, takes_nul=False).fits
+    assert not ValueChecker(pairs, takes_nul=False).fits
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_columns_that_hold_their_source_are_never_looked_at():
 )
 def test_what_the_pattern_passes_the_rule_would_pass(target):
     r, source, passed = random.Random(3), Type(Kind.TEXT, loose=True), 0
-    fit, rule = Fit(source, target), RULES[target.kind][0]
+    fit, rule = ColumnCheck(source, target), RULES[target.kind][0]
     for _ in range(3000):
         text = "".join(r.choices("0123456789999.- e", k=r.randrange(1, 18) // r.randrange(1, 4)))
         try:

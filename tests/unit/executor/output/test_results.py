@@ -4,7 +4,7 @@ import orjson
 
 from headrace.results.models import LARGEST_OUTPUT, LARGEST_TABLE, Output, Table
 from headrace_executor.output.masking import Masker
-from headrace_executor.output.results import LastLine, LastWords, bounded_error
+from headrace_executor.output.results import LastLine, StreamTail, bounded_error
 from headrace_executor.output.tables import TableWriter
 
 
@@ -59,8 +59,8 @@ def test_cutting_an_error_shows_no_part_of_a_secret():
 
 
 def test_the_end_of_standard_error_shows_no_part_of_a_secret():
-    words = LastWords(masker_of("hunter2"))
-    words.feed(b"hunter2" + b"." * (LastWords.KEPT - 3))
+    words = StreamTail(masker_of("hunter2"))
+    words.feed(b"hunter2" + b"." * (StreamTail.KEPT - 3))
     assert set("".join(words.lines())) == {"*", "."}
 
 

@@ -8,7 +8,7 @@ from headrace_executor.rows.columns import Kind
 from headrace_executor.sheets import steps
 from headrace_executor.sheets.cells import SheetError, place
 from headrace_executor.sheets.date_formats import expression_for
-from headrace_executor.sheets.options import Options
+from headrace_executor.sheets.options import SheetOptions
 
 
 class Read(NamedTuple):
@@ -24,12 +24,14 @@ def read(tmp_path):
 
     def read_file(data, into=None, scale=None, date_format=None, **keys):
         keys["dates"] = date_format and expression_for(date_format)
-        path, options, log = tmp_path / "file", Options(**keys), []
+        path, options, log = tmp_path / "file", SheetOptions(**keys), []
         path.write_bytes(data.encode() if isinstance(data, str) else data)
         table = steps.survey(path, tmp_path, options, log.append)
         names = [field.name for field in table.fields]
         kinds = [(into or {}).get(f.name, f.survey.kind.name.lower()) for f in table.fields]
-        wanted = [steps.Wanted(at, Kind[kind.upper()], scale) for at, kind in enumerate(kinds)]
+        wanted = [
+            steps.OutputColumn(at, Kind[kind.upper()], scale) for at, kind in enumerate(kinds)
+        ]
         frames = steps.frames(table, wanted, ZoneInfo(options.timezone))
         rows = [
             [None if cell == lines.NULL else lines.text_of(cell) for cell in line.split(b"\t")]

@@ -16,7 +16,7 @@ import pytest
 from openpyxl.chart import BarChart
 
 from headrace_executor.sheets.cells import SheetError
-from headrace_executor.sheets.files.xlsx_shared_strings import MOST_READY
+from headrace_executor.sheets.files.xlsx_parts import MOST_READY
 from tests.support.workbooks import NAMESPACE, SHEET, book_of, saved, words, written, xls, xlsx
 
 ROWS = [["name", "n"], ["Zoë", 1]]

@@ -7,7 +7,7 @@ import pytest
 from headrace.broker.handover import numbered
 from headrace.broker.messages import CommitRequest
 from headrace_executor.databases.settlement import settle
-from headrace_executor.runtime.commit_requests import Commits
+from headrace_executor.runtime.commit_requests import CommitTracker
 from headrace_executor.spark.clusters.relayed_output import FRAME, catch_up
 from headrace_executor.spark.transcript import mark_of
 
@@ -31,7 +31,7 @@ async def test_a_lost_attempt_with_no_database_to_ask_may_have_committed():
     ],
 )
 async def test_a_driver_in_a_cluster_is_believed_as_far_as_its_output_has_come(told, committed):
-    context = SimpleNamespace(work=SimpleNamespace(name="w"), commits=Commits(1, None, None))
+    context = SimpleNamespace(work=SimpleNamespace(name="w"), commits=CommitTracker(1, None, None))
     lines = "".join(f"{mark_of(context)}{each}\n" for each in told).encode()
 
     async def get(name):

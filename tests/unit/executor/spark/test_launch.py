@@ -15,9 +15,9 @@ from headrace_executor.spark import installation
 from headrace_executor.spark.application import Application
 from headrace_executor.spark.conf import redaction, settings_for
 from headrace_executor.spark.job_keys import why_no_value
-from headrace_executor.spark.launch import announced
+from headrace_executor.spark.launch import checked_settings
 from headrace_executor.spark.printed_table import printed_table
-from headrace_executor.spark.transcript import Heard, Transcript, mark_of
+from headrace_executor.spark.transcript import Transcript, TranscriptState, mark_of
 
 
 def settings(master="spark://m:7077", cluster=None, **keys):
@@ -38,7 +38,7 @@ def test_without_the_extra_a_job_says_how_to_get_it(monkeypatch):
 
 
 def test_only_a_job_that_needs_a_jdbc_driver_asks_apt_again_at_once(monkeypatch):
-    asked, context = [], SimpleNamespace(machine=SimpleNamespace(unfetched={}))
+    asked, context = [], SimpleNamespace(machine=SimpleNamespace(failed_fetches={}))
     driver = installation.SparkJar("package", "no-such.jar", "Driver")
 
     async def fetch(context, package):
@@ -90,7 +90,7 @@ def test_settings_that_a_cluster_would_show_hold_no_secret(key):
     for of_cluster, of_job in ((conf, {}), ({}, conf)):
         where = cluster.model_copy(update={"conf": of_cluster})
         with pytest.raises(JobError, match=f"{key} holds a secret"):
-            announced(context, where, Application("main", conf=of_job), "cluster")
+            checked_settings(context, where, Application("main", conf=of_job), "cluster")
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_secret_that_no_cluster_shows_is_passed_on(master, key):
     context.masker.add(["hunter2-secret"])
     cluster = Cluster(kind="Cluster", name="c", master=master, hadoop_user="hunter2-secret")
     application = Application("main", conf={key: "hunter2-secret"})
-    assert announced(context, cluster, application, "client").conf[key] == "hunter2-secret"
+    assert checked_settings(context, cluster, application, "client").conf[key] == "hunter2-secret"
 
 
 def test_an_exception_below_sparks_own_words_is_part_of_the_cause():
@@ -158,14 +158,14 @@ def test_output_reads_the_same_however_polls_cut_it(seed):
     cuts = sorted(
         chance.choice((chance.randrange(80), chance.randrange(len(output)))) for _ in range(9)
     )
-    heard = Heard()
+    state = TranscriptState()
     for start, end in zip([0, *cuts], [*cuts, len(output)], strict=True):
-        transcript = Transcript(context, Heard.unpacked(heard.packed()))
+        transcript = Transcript(context, TranscriptState.unpacked(state.packed()))
         transcript.feed("stdout", output[start:end])
-        heard = transcript.heard
+        state = transcript.state
     transcript.close()
-    ending = transcript.ending()
-    assert (ending.sent, json.loads(ending.printed)) == ([long], [["a"], [long]])
+    output = transcript.output()
+    assert (output.sent, json.loads(output.printed)) == ([long], [["a"], [long]])
     assert "".join(chunk.text for chunk in context.run_log.unsent(999)) == "first\nopen\nlast\n"
 
 
@@ -173,7 +173,7 @@ def test_a_result_without_its_last_marker_is_no_result():
     transcript = Transcript(new_context())
     transcript.feed("stdout", b'headrace:result\n[["a"]]\n')
     with pytest.raises(JobError, match="headrace:end"):
-        transcript.ending()
+        transcript.output()
 
 
 @pytest.mark.parametrize("text", ["0.12345678901234567", "1e-999", "1e" + "9" * 30])

@@ -21,7 +21,7 @@ from headrace_executor.spark.driver.load import hive_columns, java
 from headrace_executor.spark.driver.load.cells import Cell
 from headrace_executor.spark.driver.load.failures import cause_of
 from headrace_executor.spark.driver.load.sources import on_disk
-from headrace_executor.spark.driver.sql.commits import Additions
+from headrace_executor.spark.driver.sql.commits import CommitProgress
 from headrace_executor.spark.driver.sql.main import is_from_spark
 
 ASIDE = "_temporary"
@@ -30,13 +30,13 @@ ASIDE = "_temporary"
 def load(spark: Any, frame: Any, cells: list[Cell], target: dict[str, Any]) -> int:
     name, table = target["table"], ".".join(map(in_backticks, target["parts"]))
     appends = not (target["condition"] or target["overwrite"])
-    additions = Additions({1: True} if appends else {}, partial(tell, "committed"))
+    progress = CommitProgress({1: True} if appends else {}, partial(tell, "committed"))
     if not spark.catalog.tableExists(table):
         if not target["create"]:
             raise Failure(f"the table {name} was not found. To make it, add `create: true`")
         fields = StructType.fromDDL(", ".join(map(hive_columns.created, cells))).fields
         rows = on_disk(frame.selectExpr(*hive_columns.values(cells, fields, name, {})))
-        with additions.running(1, is_from_spark):
+        with progress.running(1, is_from_spark):
             create(spark, rows, table, target["parts"])
         return int(rows.count())
     about = json.loads(spark.sql(f"DESCRIBE EXTENDED {table} AS JSON").first()[0])
@@ -58,7 +58,7 @@ def load(spark: Any, frame: Any, cells: list[Cell], target: dict[str, Any]) -> i
     rows.createOrReplaceTempView("headrace_rows")
     with (
         writing_aside(spark, quote(about["location"], safe="/:@%")),
-        additions.running(1, is_from_spark),
+        progress.running(1, is_from_spark),
     ):
         columns = ", ".join(map(in_backticks, rows.columns))
         spark.sql(f"INSERT INTO {table} ({columns}) SELECT * FROM headrace_rows")

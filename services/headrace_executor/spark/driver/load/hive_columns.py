@@ -6,7 +6,7 @@ from headrace_executor.rows.column_names import in_backticks, in_quotes
 from headrace_executor.spark.driver.channel import Failure
 from headrace_executor.spark.driver.load.cells import Cell, Shape, shape_of_field
 from headrace_executor.spark.driver.load.failures import index_of
-from headrace_executor.spark.driver.load.values import Checks, Reading, natural
+from headrace_executor.spark.driver.load.values import Checks, TextParser, natural
 
 ADVICE = "Change the column's type, or cut the value with a `transform`"
 EXACT = ("parquet", "orc", "avro")
@@ -51,15 +51,15 @@ def values(cells: list[Cell], fields: list[Any], table: str, about: dict[str, An
             raise Failure(f'several columns would all go into the column "{field.name}"')
         shape = shape_of_field(field)
         column = f'the column "{field.name}" ({shape["declared"]}) of {table}'
-        reading = Reading(column, ADVICE)
+        parser = TextParser(column, ADVICE)
         if cell.type == shape["declared"]:
             value = cell.value
         elif is_readable(shape):
-            value = reading.value(cell.text, cell.shape, shape)
+            value = parser.value(cell.text, cell.shape, shape)
         else:
             raise Failure(f"{column} takes only its own type. Make that with a `transform`")
         if checks := storage_checks(value, field.name, shape, about):
-            value = reading.checked(cell.text, value, checks)
+            value = parser.checked(cell.text, value, checks)
         found.append(f"{value} AS {in_backticks(field.name)}")
     return found
 

@@ -39,12 +39,12 @@ def connected(spark: Any, jdbc: dict[str, Any]) -> Iterator[Any]:
     properties = jvm.java.util.Properties()
     for key, value in jdbc["properties"].items():
         properties.setProperty(key, value)
-    link = jvm.java.sql.DriverManager.getConnection(jdbc["url"], properties)
+    connection = jvm.java.sql.DriverManager.getConnection(jdbc["url"], properties)
     try:
-        link.setAutoCommit(False)
-        yield link
+        connection.setAutoCommit(False)
+        yield connection
     finally:
-        link.close()
+        connection.close()
 
 
 def hadoop_path(spark: Any, uri: str) -> tuple[Any, Any]:

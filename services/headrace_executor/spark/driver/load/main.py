@@ -38,13 +38,13 @@ def run(spark: Any, load: dict[str, Any]) -> dict[str, Any]:
     with sources.opened(spark, source) as (frame, cells, watermark):
         if "sample" in target:
             return sample(frame.limit(target["sample"]), cells)
-        facts: dict[str, Any] = {"watermark": watermark}
+        report: dict[str, Any] = {"watermark": watermark}
         frame, cells = transforms.outputs(frame, cells, load)
         if "hive" in target:
-            facts["rows"] = hive.load(spark, frame, cells, target["hive"])
+            report["rows"] = hive.load(spark, frame, cells, target["hive"])
         else:
-            sender.send(spark, frame, cells, facts, target)
-    return facts
+            sender.send(spark, frame, cells, report, target)
+    return report
 
 
 def sample(frame: Any, cells: list[Cell]) -> dict[str, Any]:

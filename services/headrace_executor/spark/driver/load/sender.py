@@ -21,14 +21,14 @@ def escaped(text: str) -> str:
     return rf"coalesce({text}, r'\N')"
 
 
-def send(spark: Any, frame: Any, cells: list[Cell], facts: dict[str, Any], to: Any) -> None:
+def send(spark: Any, frame: Any, cells: list[Cell], report: dict[str, Any], to: Any) -> None:
     """Adds the count of the rows to the facts. Tasks write nothing, so none can write twice."""
     line = rf"concat_ws('\t', {', '.join(escaped(cell.text) for cell in cells)})"
     lines = on_disk(frame.selectExpr(ORDER, f"{line} AS line"))
-    facts["rows"], size = lines.selectExpr("count(*)", "sum(octet_length(line) + 64)").first()
+    report["rows"], size = lines.selectExpr("count(*)", "sum(octet_length(line) + 64)").first()
     pieces = math.ceil((size or 1) / PIECE_BYTES)
     lines = lines.repartitionByRange(pieces, ORDER) if pieces > 1 else lines.coalesce(1)
-    head = {**facts, "columns": [(cell.name, cell.shape) for cell in cells]}
+    head = {**report, "columns": [(cell.name, cell.shape) for cell in cells]}
     stream = chunks(spark, head, lines.sortWithinPartitions(ORDER).select("line"))
     if "pipe" in to:
         with Path(to["pipe"]).open("wb") as pipe:
@@ -47,10 +47,10 @@ def chunks(spark: Any, head: dict[str, Any], lines: Any) -> Iterator[bytes]:
 
 
 def into_relay(spark: Any, relay: dict[str, Any], stream: Iterator[bytes]) -> None:
-    with java.connected(spark, relay) as link:
-        insert = link.prepareStatement(relay["insertion"])
+    with java.connected(spark, relay) as connection:
+        insert = connection.prepareStatement(relay["insertion"])
         for number, chunk in enumerate(stream):
             insert.setLong(1, number)
             insert.setBytes(2, chunk)
             insert.executeUpdate()
-        link.commit()
+        connection.commit()

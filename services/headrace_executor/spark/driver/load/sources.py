@@ -81,8 +81,8 @@ def from_database(
     """The queries give text, so neither a JDBC driver nor Spark reads a value in its own way."""
     start = jdbc["start"]
     if jdbc["snapshot"]:
-        link = held.enter_context(java.connected(spark, jdbc))
-        found = link.createStatement().executeQuery(jdbc["snapshot"])
+        connection = held.enter_context(java.connected(spark, jdbc))
+        found = connection.createStatement().executeQuery(jdbc["snapshot"])
         found.next()
         start = start.replace("{snapshot}", found.getString(1), 1)
     reader = spark.read.format("jdbc").options(

@@ -13,7 +13,7 @@ from headrace_executor.spark.driver.load.failures import cause_of, index_of
 from headrace_executor.spark.driver.load.sources import on_disk
 from headrace_executor.spark.driver.load.values import (
     MOST_DIGITS,
-    Reading,
+    TextParser,
     decimal,
     has_no_limits,
     natural,
@@ -83,7 +83,7 @@ def measure(frame: Any, cells: dict[str, Cell]) -> tuple[Any, dict[str, Shape]]:
 def value_of(cell: Cell, measured: Shape | None) -> str:
     shape = measured or natural(cell.shape)
     column = f'Spark\'s {shape["declared"]}, as which a transform reads "{cell.name}"'
-    return cell.value or Reading(column, ADVICE).value(cell.text, cell.shape, shape)
+    return cell.value or TextParser(column, ADVICE).value(cell.text, cell.shape, shape)
 
 
 def computed(frame: Any, column: dict[str, Any], name: str) -> tuple[Any, Cell]:

@@ -11,8 +11,8 @@ Checks = list[tuple[str, str]]
 
 MOST_DIGITS = 38
 NUMERAL = r"r'(?i)^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,5})?\z'"
-ENDLESS = r"r'(?i)^(nan|[+-]?inf(inity)?)\z'"
-MOMENT = r"r'^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[+-]\d\d(:?\d\d){0,2})?)?\z'"
+NON_FINITE = r"r'(?i)^(nan|[+-]?inf(inity)?)\z'"
+DATETIME = r"r'^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[+-]\d\d(:?\d\d){0,2})?)?\z'"
 # An element of Postgres's literal.
 ITEM = r"""r'(?s)"(?:[^"\\]++|\\.|(?!))*+"|[^,{}]++'"""
 UNQUOTED = r"regexp_replace(substr(item, 2, length(item) - 2), r'(?s)\\(.)', '$1')"
@@ -58,7 +58,7 @@ def digits_of(number: str) -> str:
     return f"trim(BOTH '0' FROM regexp_replace({number}, '(?i)e.*|[^0-9]', ''))"
 
 
-class Reading:
+class TextParser:
     """`column` and `advice` are for the message about a value that does not fit."""
 
     def __init__(self, column: str, advice: str) -> None:
@@ -71,7 +71,7 @@ class Reading:
             "TEXT": self._as_text,
             "ARRAY": self._as_array,
             **dict.fromkeys(("INTEGER", "DECIMAL", "FLOAT"), as_number),
-            **dict.fromkeys(("DATE", "TIMESTAMP", "INSTANT"), as_moment),
+            **dict.fromkeys(("DATE", "TIMESTAMP", "INSTANT"), as_datetime),
         }[target["kind"]]
         return self.checked(text, *rule(text, source, target))
 
@@ -131,7 +131,7 @@ def as_number(text: str, source: Shape, target: Shape) -> tuple[str, Checks]:
         text = f"conv({text}, 2, 10)"
     exact = f"try_cast({text} AS {'decimal(38,0)' if kind == 'INTEGER' else declared})"
     value = f"try_cast({exact} AS {declared})"
-    endless = f"{text} RLIKE {ENDLESS}" if kind == "FLOAT" else "false"
+    endless = f"{text} RLIKE {NON_FINITE}" if kind == "FLOAT" else "false"
     checks = [
         (f"NOT ({text} RLIKE {NUMERAL} OR {endless})", "is not a number that the column has"),
         (f"{value} IS NULL", "is out of the column's range"),
@@ -148,13 +148,13 @@ def as_number(text: str, source: Shape, target: Shape) -> tuple[str, Checks]:
     return value, [*checks, (changed, why)]
 
 
-def as_moment(text: str, source: Shape, target: Shape) -> tuple[str, Checks]:
+def as_datetime(text: str, source: Shape, target: Shape) -> tuple[str, Checks]:
     """The session's zone is UTC, as that of a time without one is."""
     with_seconds = rf"regexp_replace({text}, r'^(.{{11}}\d\d:\d\d)(?!:)', '$1:00')"
     is_printed = source["kind"] != "TEXT" and not source.get("loose")
     moment = f"try_cast({text if is_printed else with_seconds} AS timestamp)"
     checks = [
-        (f"NOT {text} RLIKE {MOMENT} OR {moment} IS NULL", "is no date that Spark has"),
+        (f"NOT {text} RLIKE {DATETIME} OR {moment} IS NULL", "is no date that Spark has"),
         (rf"{text} RLIKE r'\.\d{{6}}0*[1-9]'", "would be rounded to 6 decimals of a second"),
     ]
     if target["kind"] == "DATE":

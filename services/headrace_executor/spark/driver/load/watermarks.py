@@ -27,7 +27,7 @@ def newer(frame: Any, cells: list[Cell], incremental: dict[str, Any]) -> tuple[A
     cell = cells[index_of(incremental["column"], names, "the source")]
     try:
         found = asyncio.run(
-            find_increment(HiveColumn(frame, cell), incremental["kept"], names, say)
+            find_increment(HiveColumn(frame, cell), incremental["prior"], names, say)
         )
     except IncrementError as error:
         raise Failure(str(error)) from None

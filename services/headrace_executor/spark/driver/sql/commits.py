@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 
-class Additions:
+class CommitProgress:
     def __init__(self, adding: dict[int, bool], tell: Callable[[str], None]) -> None:
         """`adding` is from `sqltext.spark_effects`. `tell` takes an attempt's `committed`."""
         self._adding, self._tell, self._has_added = adding, tell, False

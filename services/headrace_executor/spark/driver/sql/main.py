@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame
 
 from headrace_executor.spark.driver import channel
 from headrace_executor.spark.driver.sql import cells, messages
-from headrace_executor.spark.driver.sql.commits import Additions
+from headrace_executor.spark.driver.sql.commits import CommitProgress
 from headrace_executor.spark.driver.sql.functions import session_with
 
 PART_BYTES = 256 * 1024
@@ -21,11 +21,11 @@ PART_BYTES = 256 * 1024
 def main(job: dict[str, Any]) -> None:
     PySparkLogger.getLogger("SQLQueryContextLogger").setLevel(logging.CRITICAL)
     spark = session_with(job["functions"])
-    additions = Additions(dict(job["adding"]), partial(channel.tell, "committed"))
+    progress = CommitProgress(dict(job["adding"]), partial(channel.tell, "committed"))
     for number, (text, line) in enumerate(job["statements"], 1):
         started, told = time.monotonic(), messages.command_of(text)
         try:
-            with additions.running(number, is_from_spark):
+            with progress.running(number, is_from_spark):
                 frame = spark.sql(text)
             if number == len(job["statements"]) and frame.columns:
                 told = send(frame, job["limit"], job["most_bytes"])

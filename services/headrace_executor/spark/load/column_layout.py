@@ -10,19 +10,19 @@ from headrace.sqltext import tokens
 from headrace.sqltext.dialects import SPARK
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
-from headrace_executor.loading.sql_fragments import phrase_of
+from headrace_executor.loading.sql_fragments import sql_fragment
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Pair
 from headrace_executor.runtime.context import Context
-from headrace_executor.spark.load.destinations import Destination
+from headrace_executor.spark.load.driver_target import DriverTarget
 from headrace_executor.sql_analysis.separators import code
 
 
-class Layout:
-    """Until it is `settle`d, as for a Hive source, the driver looks the columns up by name."""
+class ColumnLayout:
+    """Until it is `resolve`d, as for a Hive source, the driver looks the columns up by name."""
 
-    def __init__(self, context: Context, job: LoadJob, to: Destination) -> None:
+    def __init__(self, context: Context, job: LoadJob, to: DriverTarget) -> None:
         self.pairs: list[Pair] = []
         """The cells: those that pass through untouched, then those that transforms name."""
         self.first_input = 0
@@ -31,12 +31,12 @@ class Layout:
         for mapping in job.columns:
             column: dict[str, Any] = {"from": mapping.from_, "to": mapping.to}
             key = f"the transform of {quoted(mapping.name)}"
-            if transform := phrase_of(context, key, mapping.transform, SPARK):
+            if transform := sql_fragment(context, key, mapping.transform, SPARK):
                 column = {"to": mapping.name, "transform": transform}
                 column["words"] = words_in(transform, key)
             self.columns.append(column)
 
-    def settle(self, source: Sequence[Column]) -> None:
+    def resolve(self, source: Sequence[Column]) -> None:
         """A source reads a cell as its target needs it, so the target's types must be known."""
         mappings, to = self._job.columns, self._to
         plain = [mapping for mapping in mappings if not mapping.transform]
@@ -63,7 +63,7 @@ class Layout:
         # Rows with no cell at all could not be counted.
         self.pairs += [as_itself(source, n, "") for n in sorted(inputs) or [0] * (not self.pairs)]
 
-    def origin_of(self, output: int) -> Pair | None:
+    def pair_of(self, output: int) -> Pair | None:
         cell = self.columns[output].get("cell") if self.columns else output
         return None if cell is None else self.pairs[cell]
 

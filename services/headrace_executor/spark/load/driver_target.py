@@ -14,7 +14,7 @@ from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.errors import JobError
 from headrace_executor.loading.database_target import columns_of, writer_for
-from headrace_executor.loading.sql_fragments import phrase_of, rendered
+from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for, parts_in
 from headrace_executor.rows.columns import Column
 from headrace_executor.runtime.context import Context
@@ -23,7 +23,7 @@ from headrace_executor.spark.load.relay import Relay, relay_name
 
 
 @dataclass(frozen=True, slots=True)
-class Destination:
+class DriverTarget:
     table: str
     dialect: str = ""
     columns: list[Column] = field(default_factory=list)
@@ -32,17 +32,17 @@ class Destination:
     """Where a driver on another machine puts its rows: `hive`, `relay` or, if nowhere, nothing."""
 
 
-async def destination_of(context: Context, job: LoadJob, *, may_relay: bool) -> Destination:
+async def driver_target_of(context: Context, job: LoadJob, *, may_relay: bool) -> DriverTarget:
     table = rendered(context, "target.table", job.target.table, Language.TABLE)
     if is_hive(context.connection(job.target.connection).url):
-        return Destination(table, remote={"hive": in_hive(context, job, table)})
+        return DriverTarget(table, remote={"hive": in_hive(context, job, table)})
     async with open_session(context, job.target.connection) as session:
         writer = await writer_for(session, table)
         columns = await columns_of(writer, job, table)
         remote = {}
         if may_relay and jdbc.is_reachable(session):
             remote["relay"] = await new_relay(context, job, session, writer.parts).for_driver()
-        return Destination(table, session.dialect.name, columns, remote)
+        return DriverTarget(table, session.dialect.name, columns, remote)
 
 
 def in_hive(context: Context, job: LoadJob, table: str) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def in_hive(context: Context, job: LoadJob, table: str) -> dict[str, Any]:
         "create": target.create,
         "overwrite": job.mode == "overwrite",
         "if_empty": None if job.allow_empty else f"cannot load {table}: {NO_ROWS}",
-        "condition": phrase_of(context, "target.replace_where", target.replace_where, SPARK),
+        "condition": sql_fragment(context, "target.replace_where", target.replace_where, SPARK),
     }
 
 

@@ -12,7 +12,7 @@ from headrace_executor.sheets.cells import Row
 from headrace_executor.sheets.layout.amounts import Amount, amount_of, mark_in
 from headrace_executor.sheets.layout.sums import MOST_COLUMNS
 from headrace_executor.sheets.layout.total_words import Wording, labels_among
-from headrace_executor.sheets.spool import Batch, Spool
+from headrace_executor.sheets.spool import Batch, CellSpool
 
 MOST_ROWS = 6
 MOST_LABEL_COLUMNS = 3
@@ -23,7 +23,7 @@ NEARLY = 0.1
 
 
 @dataclass(slots=True)
-class Tally:
+class RunningSum:
     sum: float = 0
     size: float = 0
     count: int = 0
@@ -37,8 +37,8 @@ class Tally:
             self.unit = min(self.unit, unit)
 
 
-class Labelled:
-    def __init__(self, spool: Spool, mark: str | None) -> None:
+class LabelledTotals:
+    def __init__(self, spool: CellSpool, mark: str | None) -> None:
         self.called: list[Row] = []
         """The first rows that are called totals."""
         self.marked: list[Row] = []
@@ -82,7 +82,7 @@ class Labelled:
         near = next(self._spool.batches(row.number, last))
         marks = {at: self._mark or mark_in(near.column(at)) for at in row.filled()}
         indexes = (at for at, mark in marks.items() if amount_of(row.cells[at], mark))
-        totals = {at: Tally() for at in islice(indexes, MOST_COLUMNS)}
+        totals = {at: RunningSum() for at in islice(indexes, MOST_COLUMNS)}
         plain = True
         for batch in self._spool.batches(row.number, last) if totals else ():
             labels = labels_among(cells := batch.column(column))
@@ -90,7 +90,7 @@ class Labelled:
             chosen = list(map(labels.__contains__, cells))
             for at, total in totals.items():
                 total.add(amount_of(cell, marks[at]) for cell in compress(batch.column(at), chosen))
-        others = {at: Tally() for at, total in totals.items() if total.count > 1 and total.sum}
+        others = {at: RunningSum() for at, total in totals.items() if total.count > 1 and total.sum}
         for batch in self._spool.batches(first, last):
             # Parts may cancel out, but hardly down to a thousandth of their size.
             others = {
@@ -107,7 +107,7 @@ class Labelled:
         return any(counts_again(totals[at], rest, plain) for at, rest in others.items())
 
 
-def counts_again(totals: Tally, rest: Tally, plain: bool) -> bool:
+def counts_again(totals: RunningSum, rest: RunningSum, plain: bool) -> bool:
     """`plain`: the labels are no mere hints. As many totals as parts would fit any constant."""
     if rest.count <= totals.count:
         return False

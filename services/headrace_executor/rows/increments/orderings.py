@@ -8,8 +8,8 @@ from typing import Any
 from headrace_executor.rows.increments.column import (
     IncrementalColumn,
     IncrementError,
-    Kept,
     Notes,
+    PriorState,
     utc_now,
 )
 
@@ -26,7 +26,7 @@ YEAR_OR_MONTH = re.compile(r"[0-9]{4}(?:-[0-9]{2})?")
 EVERY_ROW = "1 = 1"
 
 
-class Order:
+class Ordering:
     """A mark of None is before every value."""
 
     is_tallied = True
@@ -36,8 +36,8 @@ class Order:
     can_restart = True
     """Whether the source may give out its values anew, from the least."""
 
-    def __init__(self, column: IncrementalColumn, kept: Kept) -> None:
-        self.column, self.lookback, self.seconds = column, kept["lookback"], kept["seconds"]
+    def __init__(self, column: IncrementalColumn, prior: PriorState) -> None:
+        self.column, self.lookback, self.seconds = column, prior["lookback"], prior["seconds"]
         self.clock = utc_now()
 
     def since(self, mark: str | None) -> str:
@@ -80,17 +80,17 @@ class Order:
         return f"{Context(MAX_PREC).subtract(Decimal(mark), Decimal(lookback)):f}"
 
 
-class Numbers(Order):
-    def __init__(self, column: IncrementalColumn, kept: Kept) -> None:
-        super().__init__(column, kept)
+class NumberOrdering(Ordering):
+    def __init__(self, column: IncrementalColumn, prior: PriorState) -> None:
+        super().__init__(column, prior)
         self.is_tallied = self.lookback is None
 
 
-class Texts(Order):
+class TextOrdering(Ordering):
     """The longer is the greater, so that 10 follows 9, and INV-10 follows INV-9."""
 
-    def __init__(self, column: IncrementalColumn, kept: Kept) -> None:
-        super().__init__(column, kept)
+    def __init__(self, column: IncrementalColumn, prior: PriorState) -> None:
+        super().__init__(column, prior)
         self.is_tallied = self.tallies_all = self.lookback is None
 
     async def greatest(self, mark: str | None) -> str | None:
@@ -119,26 +119,28 @@ class Texts(Order):
         )
 
 
-class Digits(Texts):
+class DigitOrdering(TextOrdering):
     """Numbers that are kept as text."""
 
-    def __init__(self, column: IncrementalColumn, kept: Kept) -> None:
-        super().__init__(column, kept)
+    def __init__(self, column: IncrementalColumn, prior: PriorState) -> None:
+        super().__init__(column, prior)
         self.tallies_all = False
 
     def _less(self, mark: str, lookback: str) -> str:
         mark = mark.rstrip(" ")
         if not DIGITS.fullmatch(mark):  # of a row that is no number
             return mark
-        less = max(int(Decimal(Order._less(self, mark, lookback))), 0)
+        less = max(int(Decimal(Ordering._less(self, mark, lookback))), 0)
         return str(less).zfill(len(mark) if mark.startswith("0") else 0)
 
 
-class Times(Order):
+class TimeOrdering(Ordering):
     is_tallied = can_restart = False
 
-    def __init__(self, column: IncrementalColumn, kept: Kept, clocks: list[datetime]) -> None:
-        super().__init__(column, kept)
+    def __init__(
+        self, column: IncrementalColumn, prior: PriorState, clocks: list[datetime]
+    ) -> None:
+        super().__init__(column, prior)
         self.clock, self._is_zoned = clocks[0], column.holds == "zoned"
         step = timedelta(days=1 if column.holds == "date" else 0)
         self._future = written((self.clock if self._is_zoned else min(clocks)) + step)
@@ -193,19 +195,21 @@ class Times(Order):
         return before(mark, timedelta(seconds=self.seconds))
 
 
-async def order_of(column: IncrementalColumn, kept: Kept) -> Order:
+async def ordering_of(column: IncrementalColumn, prior: PriorState) -> Ordering:
     """Where the type does not tell, a value does."""
     if column.holds in ("whole", "decimal", "float"):
-        return Numbers(column, kept)
+        return NumberOrdering(column, prior)
     if column.holds in ("text", "anything"):
-        initial = kept["initial"] or ""
-        sample = kept["mark"] or (initial if WALL_CLOCK.match(initial) else None)
+        initial = prior["initial"] or ""
+        sample = prior["mark"] or (initial if WALL_CLOCK.match(initial) else None)
         sample = sample or await column.greatest(EVERY_ROW) or initial
         if column.holds == "anything" and NUMBER.fullmatch(sample):
-            return Numbers(column, kept)
+            return NumberOrdering(column, prior)
         if not WALL_CLOCK.match(sample):
-            return (Digits if DIGITS.fullmatch(sample.rstrip(" ")) else Texts)(column, kept)
-    return Times(column, kept, await column.clocks())
+            return (DigitOrdering if DIGITS.fullmatch(sample.rstrip(" ")) else TextOrdering)(
+                column, prior
+            )
+    return TimeOrdering(column, prior, await column.clocks())
 
 
 def wall_clock(mark: str) -> datetime:

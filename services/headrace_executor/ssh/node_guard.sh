@@ -1,9 +1,9 @@
 # Keeps one attempt on a node, apart from any SSH connection. Each verb is safe to repeat.
 #
-#   bash keeper.sh VERB ATTEMPT MARK GRACE [ARGUMENTS]
+#   bash node_guard.sh VERB ATTEMPT MARK GRACE [ARGUMENTS]
 #
 # ATTEMPT is a folder beside this file's own. Its processes are told by MARK, their limit on file
-# locks, which Linux ignores and every descendant inherits. The keeper holds `lock` while it lives.
+# locks, which Linux ignores and every descendant inherits. The guard holds `lock` while it lives.
 
 verb=$1 mark=$3 grace=$4
 self=$(realpath "$0")
@@ -96,7 +96,7 @@ watch_over() {
     remove
 }
 
-# Sends both streams from the given offsets until the keeper ends. Each line of its input is a
+# Sends both streams from the given offsets until the guard ends. Each line of its input is a
 # sign of life, with the offsets that have arrived: the disk space up to those is given back.
 follow() {
     local pause=0.02 rounds=0

@@ -8,17 +8,17 @@ from headrace_executor.sheets.cells import Row, SheetError
 from headrace_executor.sheets.layout.notes import PROOF, note_points
 from headrace_executor.sheets.layout.total_words import Wording, wording_of
 from headrace_executor.sheets.layout.totals import Totals, Verdict, label_in
-from headrace_executor.sheets.options import Options
-from headrace_executor.sheets.spool import Spool
+from headrace_executor.sheets.options import SheetOptions
+from headrace_executor.sheets.spool import CellSpool
 
 
-class Edges:
+class DataBounds:
     def __init__(
         self,
-        spool: Spool,
+        spool: CellSpool,
         first: int,
         totals: Totals | None,
-        options: Options,
+        options: SheetOptions,
         delimited: bool,
         say: Callable[[str], None],
     ) -> None:

@@ -11,19 +11,19 @@ import asyncssh
 from headrace.definitions.kinds.node import Node
 from headrace_executor.errors import JobError, JobLost
 from headrace_executor.processes.lifecycle import Exit
-from headrace_executor.processes.pipes import READ_SIZE, Reader
-from headrace_executor.ssh.connection import Connection, Link
+from headrace_executor.processes.pipes import READ_SIZE, OutputHandler
+from headrace_executor.ssh.connection import Connection, NodeConnection
 
-KEEPER = Path(__file__).with_suffix(".sh")
+SCRIPT = Path(__file__).with_suffix(".sh")
 HOME = ".headrace"
 GONE, UNSTOPPABLE = 3, 4
-LONGEST_BEAT = 5.0
+LONGEST_HEARTBEAT = 5.0
 
 
 class Stream:
     """Counts what has arrived, so that the next connection goes on from there."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: OutputHandler) -> None:
         self._reader = reader
         self.offset = 0
 
@@ -37,57 +37,59 @@ class Stream:
             self._reader(data)
 
 
-class Keeper:
-    def __init__(self, link: Link, node: Node, attempt: str, grace: float) -> None:
-        self._link = link
+class NodeGuard:
+    def __init__(
+        self, node_connection: NodeConnection, node: Node, attempt: str, grace: float
+    ) -> None:
+        self._node_connection = node_connection
         self._node = node
         self._attempt = attempt
         self._grace = math.ceil(grace)
-        self._patience = math.ceil(node.reconnect_timeout.total_seconds())
+        self._reconnect_timeout = math.ceil(node.reconnect_timeout.total_seconds())
 
     async def upload(self, folder: Path) -> None:
         async def put(connection: Connection) -> None:
             async with connection.start_sftp_client() as sftp:
                 target = f"{HOME}/{self._attempt}"
                 await sftp.makedirs(target, asyncssh.SFTPAttrs(permissions=0o700), exist_ok=True)
-                await sftp.put([KEEPER, *folder.iterdir()], target, recurse=True)
+                await sftp.put([SCRIPT, *folder.iterdir()], target, recurse=True)
 
         try:
-            await self._link.do(put)
+            await self._node_connection.do(put)
         except asyncssh.SFTPError as error:
             raise JobError(
                 f'cannot write to ~/{HOME} on node "{self._node.name}": {error}'
             ) from None
 
     async def start(self) -> None:
-        await self._order("start", self._attempt, self._patience)
+        await self._command("start", self._attempt, self._reconnect_timeout)
 
     async def follow(self, stdout: Stream, stderr: Stream) -> Exit | None:
         """Until the script has ended. None if it was stopped."""
-        await self._link.do(partial(self._relay, stdout, stderr))
-        status, leftovers = (await self._order("status", self._attempt)).split()[-2:]
+        await self._node_connection.do(partial(self._relay, stdout, stderr))
+        status, leftovers = (await self._command("status", self._attempt)).split()[-2:]
         return None if status == "stopped" else Exit(int(status), int(leftovers))
 
     async def stop(self, attempt: str) -> None:
         """Returns once none of its processes is left."""
-        await self._order("stop", attempt)
+        await self._command("stop", attempt)
 
     async def remove(self, attempt: str) -> None:
-        await self._order("remove", attempt)
+        await self._command("remove", attempt)
 
     def _line(self, verb: str, attempt: str, *numbers: int) -> str:
         """Only letters and digits, which any login shell reads alike."""
-        words = ("bash", f"{HOME}/{self._attempt}/{KEEPER.name}", verb, attempt, mark_of(attempt))
+        words = ("bash", f"{HOME}/{self._attempt}/{SCRIPT.name}", verb, attempt, mark_of(attempt))
         return " ".join(map(str, (*words, self._grace, *numbers)))
 
-    async def _order(self, verb: str, attempt: str, *numbers: int) -> str:
+    async def _command(self, verb: str, attempt: str, *numbers: int) -> str:
         async def run(connection: Connection) -> str:
             line = self._line(verb, attempt, *numbers)
             done = await connection.run(line, stdin=asyncssh.DEVNULL, errors="replace")
-            self._judge(done.returncode, str(done.stderr))
+            self._check_status(done.returncode, str(done.stderr))
             return str(done.stdout)
 
-        return await self._link.do(run)
+        return await self._node_connection.do(run)
 
     async def _relay(self, stdout: Stream, stderr: Stream, connection: Connection) -> None:
         line = self._line("follow", self._attempt, stdout.offset, stderr.offset)
@@ -100,14 +102,16 @@ class Keeper:
             while not reading.done():
                 if not process.is_closing():
                     process.stdin.write(b"%d %d\n" % (stdout.offset, stderr.offset))
-                await asyncio.wait([reading], timeout=min(LONGEST_BEAT, self._patience / 4))
+                await asyncio.wait(
+                    [reading], timeout=min(LONGEST_HEARTBEAT, self._reconnect_timeout / 4)
+                )
             await process.wait_closed()
         finally:
             reading.cancel()
             process.close()
-        self._judge(process.returncode, "")
+        self._check_status(process.returncode, "")
 
-    def _judge(self, status: int | None, said: str) -> None:
+    def _check_status(self, status: int | None, said: str) -> None:
         name = f'node "{self._node.name}"'
         if status is None:
             raise asyncssh.ConnectionLost("it hung up")
