@@ -1,12 +1,12 @@
-"""How a runner says that its job has failed."""
+"""The errors by which a runner says that its job has failed."""
 
 
 class JobError(Exception):
-    """Its text is the attempt's error: the cause first. It is masked and bounded afterwards."""
+    """Its text becomes the attempt's error, masked and cut. Put the cause first."""
 
 
 class JobLost(JobError):
-    """Its work lives elsewhere, and what became of it cannot be known."""
+    """The job's work runs on another machine, and its outcome cannot be known."""
 
 
 class CommitRefused(JobError):
@@ -14,11 +14,11 @@ class CommitRefused(JobError):
 
 
 class Deferred(JobError):
-    """Its container did not answer. Nothing has been done, so it may wait for another."""
+    """The job's container did not answer. Nothing has run, so the job may wait for another."""
 
 
 class TryLater(JobError):
-    """Its server has said for how many seconds no retry is to come."""
+    """A server has asked that no retry come for this many seconds."""
 
     def __init__(self, message: str, seconds: int) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""Where an executor's parts are put together, run and ended."""
+"""Builds an executor's parts, runs them, and shuts them down."""
 
 import asyncio
 import os
@@ -79,6 +79,6 @@ def forget_cloud_credentials() -> None:
 
 
 def allow_open_files() -> None:
-    """Each process job takes three."""
+    """Raises the limit on open files, since each job that runs a process takes three."""
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, OPEN_FILES)), most))

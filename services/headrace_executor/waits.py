@@ -1,4 +1,4 @@
-"""Two ways to wait: for a limited time, and through a stop."""
+"""Waits with a time limit, through a cancellation, or for several tasks at once."""
 
 import asyncio
 import contextlib

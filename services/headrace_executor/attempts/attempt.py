@@ -1,4 +1,4 @@
-"""The life of one attempt here: get its work, run it, deliver what it made."""
+"""Runs one attempt: fetches its work, calls its runner, and delivers its result and logs."""
 
 import asyncio
 import contextlib
@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 
 class StopReason(Enum):
-    """Why an attempt is ended early. The value is the error of one that is lost."""
+    """Why an attempt is ended early. The value is the error that a lost attempt gets."""
 
     ASKED = None
     DRAINED = "its executor was shut down before it ended"
@@ -134,7 +134,7 @@ class Attempt:
         return outcome
 
     async def _upload_table(self, table: bytes) -> None:
-        """Through any outage. A stop waits a little for it."""
+        """Keeps trying while the api is down. A stop waits a little for the upload."""
         upload = asyncio.create_task(self._api.put_table(self.assignment, table))
         try:
             if self._stop is None:
@@ -156,7 +156,7 @@ class Attempt:
         text = str(error) if expected else f"the executor failed: {type(error).__name__}: {error}"
         if not (
             self.assignment.work and self.assignment.work.job.get("node")
-        ):  # whose paths are not ours
+        ):  # a Node has its own paths
             text = self._machine.processes.explained(text, self._started)
         text = bounded_error(text, self._masker)
         if not expected:
@@ -192,7 +192,7 @@ class Attempt:
         )
 
     async def _upload_logs(self) -> None:
-        """Through any outage, unless the attempt is being stopped."""
+        """Keeps trying while the api is down, unless the attempt is being stopped."""
         self._upload = asyncio.create_task(self._logs.upload())
         if self._stop is not None:
             self._limit_upload()

@@ -1,4 +1,4 @@
-"""How long may attempts that would be retried go on without a sign that reports get through?"""
+"""Gives up attempts that would be retried, once reports have not got through for too long."""
 
 import asyncio
 import math
@@ -33,7 +33,7 @@ class Lease:
         self._count_from(max(self._heard, sent))
 
     def shorten(self, unheard_for: float) -> None:
-        """The supervisors are at work, and have heard nothing for so long."""
+        """The supervisors are running, and say that they have had no report for this long."""
         self._count_from(min(self._heard, time.monotonic() - unheard_for))
 
     def _count_from(self, heard: float) -> None:

@@ -1,4 +1,4 @@
-"""What an executor tells Prometheus."""
+"""The executor's Prometheus metrics."""
 
 from prometheus_client import Gauge, Histogram
 

@@ -1,4 +1,4 @@
-"""When does the executor listen for orders? While it has room, so that others hear the rest."""
+"""Listens for orders while the executor has a free slot, so that other executors get the rest."""
 
 import asyncio
 
@@ -14,7 +14,7 @@ log = structlog.get_logger()
 
 
 class OrderListener:
-    """Stops listening only when an order finds it full, so a busy chain pays nothing for it."""
+    """Stops listening only when an order finds no free slot, which saves calls to the broker."""
 
     def __init__(self, pool: str, types: list[str], slots: Slots) -> None:
         self._pool = pool

@@ -1,4 +1,4 @@
-"""When does the executor report, and what does it do with the reply?"""
+"""Sends the executor's reports, and acts on the supervisor's replies."""
 
 import asyncio
 import socket
@@ -47,7 +47,7 @@ class Reporter:
         self._reply: Reply | None = None
         self._reply_or_reconnect = asyncio.Event()  # a reply, or a new connection
         self._answered = False
-        self._warned = False  # that reports go unheard, though the broker may take them
+        self._warned = False  # a supervisor has said that it gets no reports
         self._leaving = False
         self._left = False
         self._report_answered = asyncio.Event()  # a report was answered
@@ -97,7 +97,7 @@ class Reporter:
         self._left = report.leaving
         self._report_answered.set()
         if time.monotonic() - first_sent > reply.lease / 2:
-            # These may have been judged lost meanwhile. Any that was not is given again.
+            # Its assignments may count as lost by now. Any that does not is sent again.
             self._slots.report_due.set()
         elif not self._leaving:
             for assignment in reply.grants:
@@ -109,7 +109,7 @@ class Reporter:
         for attempt in reply.unwanted:
             self._slots.mark_unwanted(attempt)
         self._orders.resume()
-        # Starting jobs holds the loop. A report that leaves first is answered meanwhile.
+        # Starting jobs blocks the loop, so send the next report first.
         if self._slots.report_due.is_set() and not self._left:
             self._slots.may_start.clear()
 

@@ -1,4 +1,4 @@
-"""Which attempts does the executor hold, and how many more can it take?"""
+"""Keeps the attempts that the executor holds, and counts its free slots."""
 
 import asyncio
 import time
@@ -75,7 +75,7 @@ class Slots:
             self._running[attempt].commits.allow()
 
     def hand_over(self, room: int) -> tuple[list[Outcome], list[CommitRequest]]:
-        """The oldest that fit in so many bytes. The others make the next report."""
+        """The oldest outcomes and commit requests that fit in `room` bytes. The rest wait."""
         outcomes: list[Outcome] = []
         commits: list[CommitRequest] = []
         asked = (attempt.commits.unanswered for attempt in self._running.values())

@@ -1,4 +1,4 @@
-"""Tests an http:// or s3:// connection, for a probe."""
+"""The connection test of an http:// or s3:// Connection."""
 
 import httpx
 

@@ -1,4 +1,4 @@
-"""One HTTP exchange: its redirects, who may see which headers, and a bounded answer."""
+"""Sends one HTTP request, follows its redirects safely, and reads an answer of limited size."""
 
 import codecs
 import math
@@ -29,7 +29,7 @@ PUBLIC_HEADERS = {"User-Agent": "Headrace", "Accept-Encoding": "gzip"}
 
 
 class NetworkError(JobError):
-    """No whole answer came. It may pass."""
+    """No complete answer came. A later try may succeed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class Answer:
     invalid_in: str | None
     """Its character set, if bytes that are not valid in it were replaced."""
     retry_after: int
-    """The seconds for which it asks to be left alone."""
+    """The seconds to wait before the next request, from `Retry-After`."""
 
     def __str__(self) -> str:
         return f"{self.status} {self.reason}".strip()

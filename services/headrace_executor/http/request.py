@@ -1,4 +1,4 @@
-"""Which request does an `http` job stand for, with its connection?"""
+"""Builds an `http` job's request from its keys and its Connection."""
 
 import base64
 import json
@@ -37,7 +37,7 @@ def basic_auth(user: str, password: str) -> dict[str, str]:
 
 
 class Endpoint:
-    """A rendered job, and its connection if it has one."""
+    """The URL and private headers of a rendered job, with those of its Connection."""
 
     def __init__(self, job: HttpJob, connection: Connection | None) -> None:
         self._job = job

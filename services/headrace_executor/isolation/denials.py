@@ -1,4 +1,4 @@
-"""Linux says only "Permission denied", also where a file's own rights allow it. This says why."""
+"""Explains a "Permission denied" that comes from confinement and not from a file's own rights."""
 
 import contextlib
 import os
@@ -34,7 +34,7 @@ UNNAMED = (
 class DenialExplainer:
     protected: Mapping[Path, int]
     can_write: Callable[[Path], bool]
-    """Whether a folder's own rights let the jobs' user."""
+    """Whether a folder's own rights let the jobs' user write to it."""
     work_folders: Path
     started: float
 

@@ -1,4 +1,4 @@
-"""Who do jobs run as, and what can that user reach?"""
+"""The user that jobs run as, and the files that this user can reach."""
 
 import grp
 import os
@@ -47,7 +47,7 @@ class JobUser:
             return False
 
     def is_kept_from(self, path: Path) -> bool:
-        """Whether it, or a folder above it, is for another user alone."""
+        """Whether the path, or a folder above it, is private to another user."""
         steps = (step.stat() for step in (*reversed(path.parents), path))
         try:
             return any(step.st_uid != self.uid and not step.st_mode & 0o077 for step in steps)

@@ -58,7 +58,7 @@ class Ruleset:
         os.close(self._handle)
 
     def allow(self, path: str, rights: int) -> None:
-        """For all below it too. A link allows nothing, and neither does what has just gone."""
+        """Allows the path and all below it. A link or a missing path allows nothing."""
         try:
             opened = os.open(path, os.O_PATH | os.O_NOFOLLOW)
         except (FileNotFoundError, PermissionError):
@@ -68,7 +68,7 @@ class Ruleset:
         os.close(opened)
 
     def restrict_this_thread(self) -> None:
-        """For good."""
+        """This cannot be undone."""
         checked(libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
         checked(libc.syscall(RESTRICT_SELF, self._handle, 0))
 

@@ -1,4 +1,4 @@
-"""Which paths may no job open, and which may it only read?"""
+"""Lists the paths that no job may open, and those that jobs may only read."""
 
 import contextlib
 import os
@@ -47,7 +47,7 @@ class ProtectedPaths:
         self._where_present = [p for p in map(Path.resolve, present) if not user.is_kept_from(p)]
 
     def _add_dotfiles(self) -> None:
-        """The user's own shell and tools obey them, and go on making new ones."""
+        """Protects the user's dotfiles, which the shell and tools obey. New ones keep appearing."""
         if self._home is None or (at := modified_at(str(self._home))) == self._home_changed:
             return
         with contextlib.suppress(OSError):
@@ -72,7 +72,7 @@ def session_sockets() -> list[Path]:
 
 
 def shared_code(settings: ExecutorSettings, user: JobUser) -> list[Path]:
-    """What Headrace or other jobs will run or obey."""
+    """The paths of code and settings that Headrace or other jobs will run or obey."""
     names = ("HEADRACE_DOWNLOADS", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "JAVA_HOME")
     places = [sys.prefix, sys.base_prefix, *user.path.split(":"), *map(os.environ.get, names)]
     places += os.environ.get("PYTHONPATH", "").split(":")

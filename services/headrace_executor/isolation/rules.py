@@ -14,7 +14,7 @@ from headrace_executor.isolation.landlock import ALL, OF_FILES
 
 @dataclass(slots=True)
 class Branch:
-    """A limited path, or a folder above one."""
+    """A protected path, or a folder above one."""
 
     limit: int = ALL
     common: int = ALL

@@ -1,4 +1,4 @@
-"""Where jobs cannot be confined, workspaces take turns at the executor."""
+"""Lets workspaces take turns at an executor that cannot confine its jobs."""
 
 import asyncio
 import contextlib
@@ -15,12 +15,13 @@ REASON = "waits for another workspace's jobs to end, since its executor cannot k
 class Ticket:
     workspace: str
     lets_pass: bool
-    """While it runs, no waiting job could start anyway, so its workspace's later jobs may."""
+    """While this job runs no waiting job could start, so its workspace's later jobs may go first.
+    """
     admitted: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class WorkspaceTurns:
-    """In the order of arrival, so that a busy workspace does not keep the turn for ever."""
+    """Admits jobs in the order of arrival, so that no workspace keeps the turn for ever."""
 
     def __init__(self, *, needed: bool) -> None:
         self._needed = needed
@@ -37,9 +38,10 @@ class WorkspaceTurns:
         joins: bool = False,
         may_idle: bool = False,
     ) -> AsyncIterator[None]:
-        """What `joins` passes those that wait, if its workspace has the turn.
+        """Waits for the workspace's turn.
 
-        What `may_idle` ends once it is left alone, so nothing passes on its account.
+        A job that `joins` goes before those that wait, if its workspace has the turn. One that
+        `may_idle` ends once it is unused, so it lets no other job go first.
         """
         if not self._needed:
             yield

@@ -34,7 +34,7 @@ def options_of(context: Context, job: ExcelJob) -> SheetOptions:
 
 
 def first_rows(context: Context, source: SheetSource) -> Result:
-    """Under the names of the types that `create` would make in Postgres."""
+    """A sample of the file, with the types that `create` would make in Postgres."""
     names = [TYPE_NAMES.get(c.type.kind, c.type.kind.name.lower()) for c in source.columns]
     table = TableWriter(context.work.probe_rows, context.masker)
     table.begin([(column.name, name) for column, name in zip(source.columns, names, strict=True)])

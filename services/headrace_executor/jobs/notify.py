@@ -20,7 +20,7 @@ TIME_TO_SEND = 300
 
 
 def files_of(job: NotifyJob, tables: dict[str, str]) -> tuple[list[File], list[str]]:
-    """And what their readers must be told."""
+    """The files to attach, and notes about them for the message."""
     files, notes = [], []
     for name, form in dict.fromkeys((each.job, each.format) for each in job.attach):
         if name not in tables:
@@ -44,7 +44,7 @@ def files_of(job: NotifyJob, tables: dict[str, str]) -> tuple[list[File], list[s
 
 
 async def send(context: Context, url: str, message: Message) -> None:
-    """In a process that the guard knows, so that nothing is sent after a stop."""
+    """Sends from a process that the guard knows, so that nothing is sent after a stop."""
     answer = bytearray()
     command = Command(
         list(CHILD_COMMAND),

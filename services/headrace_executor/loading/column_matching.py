@@ -1,4 +1,4 @@
-"""Which of the source's columns goes into which of the target's?"""
+"""Matches the source's columns with the target's."""
 
 from collections import Counter
 from collections.abc import Sequence

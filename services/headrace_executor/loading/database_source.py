@@ -1,4 +1,4 @@
-"""The source of a `sync` job: rows of a database, all from one snapshot."""
+"""A database as a load's source. All its rows come from one snapshot."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -53,13 +53,13 @@ class DatabaseSource:
         self.reader = reader
         self.columns: Sequence[Column] = []
         self.watermark: JsonValue = None
-        """Of an incremental job, once the rows are narrowed."""
+        """An incremental job's new watermark, which `narrow` sets."""
         self.table: list[str] | None = None
         self.count = (
             (job.partitions or job.concurrency or DEFAULT_PARTS) if job.partition_key else 1
         )
         self.at_once = min(job.concurrency or DEFAULT_PARTS, self.count)
-        """Of that many parts."""
+        """How many of the `count` parts are read at the same time."""
         self._context, self._job = context, job
         self.say = context.run_log.say
         self._from = self._where = ""
@@ -92,7 +92,7 @@ class DatabaseSource:
             self.columns = [with_zero_dates(each, as_null=True) for each in self.columns]
 
     async def narrow(self, prior: PriorState | None) -> None:
-        """To the rows that an incremental job has yet to read."""
+        """Narrows the source to the rows that an incremental job has yet to read."""
         if prior is None or self._job.incremental is None:
             return
         reader, say, chosen = self.reader, self.say, self.column(self._job.incremental.column)
@@ -133,7 +133,7 @@ class DatabaseSource:
                 await run_together(*(read(reader, parts, plan, deliver) for reader in readers))
 
     async def parts(self, reader: Reader, *, shared: bool) -> list[str]:
-        """What follows FROM, for each. Without a `shared` snapshot, a row could change parts."""
+        """The SQL after FROM for each part. Parts need a `shared` snapshot, or a row could move."""
         job, rows = self._job, self.rows
         if job.partition_key is None:
             return [rows]
@@ -146,7 +146,7 @@ class DatabaseSource:
         return [f"{rows} AND {condition}" for condition in conditions] or [rows]
 
     def column(self, name: str) -> Column:
-        """As the database compares it."""
+        """The column as the database compares it, with zero dates left as they are."""
         found = self.columns[index_of(name, self.columns, "the source")]
         return with_zero_dates(found, as_null=False)
 

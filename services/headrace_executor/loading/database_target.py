@@ -60,7 +60,7 @@ async def writer_for(session: Session, table: str) -> Writer:
 
 
 async def columns_of(writer: Writer, job: LoadJob, table: str) -> list[Column]:
-    """Empty, if the table is to be created."""
+    """The table's columns, or none if it is to be created."""
     columns = await writer.columns()
     if not (columns or job.target.create):
         said = f" ({writer.absence})" if writer.absence else ""
@@ -78,11 +78,11 @@ class DatabaseTarget:
         self._transaction = Transaction(context, writer.session, job.target.connection)
         self._has_begun = self._created = False
         self._columns: list[Column] = []
-        """The table's. Empty while it is yet to be created."""
+        """The table's columns. Empty while it is yet to be created."""
         self._loaded: list[Column] = []
         self._keys: list[str] = []
         self._into = writer.table
-        """For an upsert, the staging table."""
+        """Where rows are written: the table or, for an upsert, the staging table."""
 
     @contextlib.contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -105,7 +105,7 @@ class DatabaseTarget:
             await writer.take_turn()
 
     async def begin_early(self) -> None:
-        """Before the source is read, where the order of the two matters."""
+        """Takes the target's turn before the source is read, where the order of the two matters."""
         with before_commit(self._context, self):
             await self.begin()
 
@@ -192,7 +192,7 @@ class DatabaseTarget:
 
 
 def incremental_column(job: LoadJob, loaded: list[Column]) -> Column | None:
-    """The target's, if it is loaded as it is."""
+    """The target's column that gets the incremental column unchanged, if there is one."""
     assert isinstance(job, SyncJob)
     assert job.incremental
     name = job.incremental.column

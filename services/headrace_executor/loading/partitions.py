@@ -1,4 +1,4 @@
-"""Which conditions split a source's rows into parts, with each row in just one?"""
+"""Splits a source's rows into parts, by conditions of which each row meets exactly one."""
 
 import contextlib
 from dataclasses import replace
@@ -12,7 +12,7 @@ from headrace_executor.rows.values.numbers import NUMERAL
 
 
 async def parts_of(reader: Reader, rows: str, key: Column, count: int) -> list[str]:
-    """`rows` ends in a WHERE clause. No condition at all is one part."""
+    """A condition for each part, or none for a single part. `rows` ends in a WHERE clause."""
     name = reader.name_of(key)
     bounds = None
     if key.type.kind in (*NUMBERS, *DATED):

@@ -32,7 +32,9 @@ class LoadSessions:
         self._target: DatabaseTarget | None = None
 
     async def source(self, connection: str) -> Session:
-        """Two files that each allow one session are always opened in the same order."""
+        """Opens the source. Files that allow one session are opened in a fixed order, against
+        deadlock.
+        """
         ours = self._exclusive_file(connection)
         has_target = not (self._into_hive or self._context.work.probe)
         theirs = ours and has_target and self._exclusive_file(self._job.target.connection)
@@ -53,7 +55,7 @@ class LoadSessions:
         return self._target
 
     async def take_turn(self, job: SyncJob) -> PriorState | None:
-        """Gives what an incremental job starts from."""
+        """Waits for the turn at the target, and gives what an incremental job starts from."""
         if self._into_hive or not job.takes_turns:
             return None
         target = await self.target()
@@ -72,6 +74,6 @@ class LoadSessions:
 async def open_load_sessions(
     context: Context, job: LoadJob, *, into_hive: bool = False
 ) -> AsyncIterator[LoadSessions]:
-    """Each is opened when it is first asked for."""
+    """Each session is opened when it is first asked for."""
     async with contextlib.AsyncExitStack() as target, contextlib.AsyncExitStack() as source:
         yield LoadSessions(context, job, (target, source), into_hive=into_hive)

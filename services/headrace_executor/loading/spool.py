@@ -1,4 +1,4 @@
-"""A source that is read to its end first, for a database that cannot be read while it is loaded."""
+"""Reads a source into a file first, for a database that cannot be read while it is loaded."""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The pieces of SQL in a job, each rendered for the database that will read it."""
+"""Renders the pieces of SQL in a load job, each for the database that will read it."""
 
 from headrace.definitions.fields import Language
 from headrace.sqltext.dialect import Dialect

@@ -1,4 +1,4 @@
-"""Which columns must be checked or rewritten on their way, and how is that done to a batch?
+"""Checks that each value fits its target column, and rewrites those that need it.
 
 Where the target's type holds all that the source's does, the cells are never looked at. Else one
 pattern passes a whole column of a batch, and only the cells that fail it are read one by one.
@@ -89,7 +89,7 @@ def _holds_its_kind(target: Type, source: Type) -> bool:
 
 
 class ColumnCheck:
-    """Of one column."""
+    """Checks the values of one column."""
 
     def __init__(self, source: Type, target: Type) -> None:
         self._rule, plain = RULES[target.kind]
@@ -99,7 +99,7 @@ class ColumnCheck:
         self._plain = re.compile(rf"(?:\\N\n|(?:{pattern or '(?!)'})\n|(?!))*+".encode())
 
     def cells(self, cells: list[bytes]) -> list[bytes]:
-        """The same list, if none had to change."""
+        """The checked cells. It is the same list if none had to change."""
         if self._plain.fullmatch(b"\n".join(cells) + b"\n"):
             return cells
         checked = []
@@ -125,7 +125,7 @@ class ValueChecker:
         }
 
     def batch(self, batch: bytes) -> bytes:
-        """A misfit's row is counted from the start of the batch."""
+        """The checked batch. A MisfitError counts its row from the start of the batch."""
         if self.checks:
             batch = self._checked(batch)
         if not self._takes_nul and (at := batch.find(b"\0")) >= 0:

@@ -1,4 +1,4 @@
-"""The incremental column of a database's rows, and what a run starts from and may leave."""
+"""Reads a database's incremental column, and prepares the watermark that a run starts from."""
 
 import contextlib
 import math
@@ -30,10 +30,10 @@ from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.statements import split
 
 RUN_VALUES = {"plan_time", "start_time", "run_id", "calendar"}
-"""What can make a source's SQL come out otherwise, while it keeps its watermark."""
+"""The values that can change a source's rendered SQL without resetting its watermark."""
 NON_FINITE = ("nan", "infinity", "inf")
 MOST_DIGESTED_COLUMNS = 20
-"""Of the columns by which one row is told from another."""
+"""The most columns whose digests are kept to tell one row from another."""
 BYTES = Type(Kind.BYTES)
 DIGEST_LENGTH = 4  # too short to give a value away
 HOLDS: dict[Kind, Holds] = {
@@ -107,7 +107,7 @@ def follow_window(
 
 
 def unless_secret(context: Context, watermark: Any) -> Any:
-    """A watermark is stored in clear, and shown to every viewer."""
+    """Drops a watermark that holds a secret, since it is stored in clear and shown to viewers."""
     if not isinstance(watermark, dict):
         return watermark
     notes = watermark["notes"]
@@ -237,7 +237,7 @@ class DatabaseColumn(IncrementalColumn):
 
 
 def is_as_written(column: Type) -> bool:
-    """Its database compares its times as the text that they are."""
+    """Whether its database compares the column's times as text."""
     return column.kind is Kind.TEXT or column.dialect == "sqlite"
 
 

@@ -1,4 +1,4 @@
-"""Does the target still have the rows that a watermark stands for?
+"""Checks that the target still has the rows that a watermark stands for.
 
 A watermark is kept with a few rows of its last load. That the table has rows at all would not do:
 another item may have filled it since it was emptied, or it may have been restored from a backup.
@@ -55,7 +55,10 @@ class WitnessRows:
         return None
 
     async def has_any(self, witnesses: list[Witness]) -> bool:
-        """With none, the table was empty. One without keys is any row."""
+        """Whether the table has any of these rows. No witnesses means that it was empty.
+
+        A witness without keys matches any row.
+        """
         if not witnesses:
             return True
         if any(self._declared.get(name) != was for each in witnesses for name, was, *_ in each):
@@ -66,7 +69,7 @@ class WitnessRows:
     async def before_merge(
         self, notes: Notes, keys: list[Column], column: Column | None, *, has_moved: bool
     ) -> Notes:
-        """Rows that this load changes, since no earlier backup has them as they will be."""
+        """Notes rows that this load changes, since no earlier backup has them as they will be."""
         staged, found = f"{self._writer.stage_name} s", []
         if notes.get("rows"):
             names = [self._quote(key.name) for key in keys]
@@ -81,7 +84,7 @@ class WitnessRows:
         return {"rows": found or await self._first(staged, keys, column, "DESC")}
 
     async def after_merge(self, notes: Notes, keys: list[Column], column: Column | None) -> Notes:
-        """What tells a table that was emptied, and then given its newest rows again."""
+        """Notes what would reveal a table that was emptied and then given its newest rows again."""
         table, new = f"{self._writer.table} s", dict[str, object]()
         if not notes.get("rows"):  # nothing was loaded, so it stands for what is there
             new["rows"] = await self._first(table, keys, column, "DESC")
@@ -118,7 +121,7 @@ class WitnessRows:
         ]
 
     def _is_ordered(self, column: Column) -> bool:
-        """Its database takes a value's text back as the same value."""
+        """Whether the database reads a value's text back as the same value."""
         kind = column.type
         is_double = kind.kind is Kind.FLOAT and kind.size != 32
         return is_double or kind.kind in (*EXACT_KINDS, Kind.INSTANT)

@@ -1,4 +1,4 @@
-"""How a value, as Postgres prints it, becomes a JSON cell. Nothing may be lost on the way."""
+"""Turns a value, as Postgres prints it, into a JSON cell without losing anything."""
 
 import json
 import math

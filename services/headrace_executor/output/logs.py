@@ -1,4 +1,4 @@
-"""What of a log is kept until it is sent: its head and its tail, masked, as valid text."""
+"""Keeps a log's head and tail, masked and as valid text, until they are sent."""
 
 import codecs
 from collections import deque
@@ -14,7 +14,7 @@ def as_text(data: bytes) -> str:
 
 
 class MaskedWriter:
-    """One writer of a log. Each is masked alone, as another may cut into the middle of a secret."""
+    """One writer of a log. Each is masked alone, as another may write in the middle of a secret."""
 
     def __init__(self, masker: Masker) -> None:
         self._masked = MaskedStream(masker)
@@ -69,7 +69,7 @@ class Log:
             self._catch_up()
 
     def flush(self) -> None:
-        """The writers have ended, so what was held back is no secret."""
+        """Keeps what masking held back, since the writers have ended and it is no secret."""
         self._catch_up()
         for masked in self._writers.values():
             self._keep(masked.clean(b"", last=True))
@@ -93,7 +93,7 @@ class Log:
         return chunks
 
     def forget(self, up_to: int) -> None:
-        """What comes before this offset is sent."""
+        """Drops what comes before this offset, which has been sent."""
         for kept, end in ((self._head, self._head_end), (self._tail, self._end)):
             del kept[: max(up_to - (end - len(kept)), 0)]
 

@@ -1,4 +1,4 @@
-"""Where do secrets stand in a text, in any of the forms that programs print them in?"""
+"""Finds and masks secrets in text, in any of the forms that programs print them in."""
 
 import base64
 import json
@@ -71,7 +71,7 @@ def leaves(values: Iterable[object]) -> Iterator[str]:
 
 
 class Masker:
-    """All that one attempt must hide."""
+    """The secrets that one attempt must hide."""
 
     def __init__(self) -> None:
         self.longest = 0
@@ -88,13 +88,15 @@ class Masker:
             self._for_data = None
 
     def spare_in_data(self, password: str) -> None:
-        """SQL never sees it, so rows hold it only by chance, and masking would give it away."""
+        """Leaves a password unmasked in rows. They hold it only by chance, and a mask would reveal
+        it.
+        """
         self._spared.add(password)
         self._for_data = None
 
     @property
     def for_data(self) -> "Masker":
-        """For what a database's rows hold, as opposed to logs and errors."""
+        """The masker for a database's rows, as opposed to logs and errors."""
         if self._spared and not self._for_data:
             self._for_data = Masker()
             self._for_data.add(self.secrets - self._spared)

@@ -1,4 +1,4 @@
-"""What is known of a result's column, in terms that all databases share."""
+"""The columns of a query's result, described the same way for every database."""
 
 import re
 from collections.abc import Mapping, Sequence

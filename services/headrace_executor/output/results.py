@@ -1,4 +1,4 @@
-"""What a job returns and what it fails with, masked and of bounded size."""
+"""Masks a job's output and its error, and limits their size."""
 
 import orjson
 from pydantic import JsonValue

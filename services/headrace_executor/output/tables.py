@@ -1,4 +1,4 @@
-"""A query's table, gathered as JSON: masked, and bounded in rows and in bytes."""
+"""Gathers a query's table as JSON: masked, and limited in rows and in bytes."""
 
 import io
 

@@ -1,4 +1,4 @@
-"""How to remove a folder, whatever a job has left in it. The guard loads this module."""
+"""Removes a folder, whatever a job has left in it. The guard loads this module."""
 
 import contextlib
 import os

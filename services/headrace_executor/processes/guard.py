@@ -23,7 +23,7 @@ LONGEST_MESSAGE = 64
 
 
 def cut(session: socket.socket) -> None:
-    """For every process that has this socket."""
+    """Shuts a database session down, for every process that has its socket."""
     with session, contextlib.suppress(OSError):
         session.shutdown(socket.SHUT_RDWR)
 

@@ -1,4 +1,4 @@
-"""The executor's end of its tie to the guard."""
+"""Starts the guard, and tells it the deadlines and database sessions that it must watch."""
 
 import contextlib
 import itertools
@@ -34,7 +34,7 @@ class Guard:
         return self._process.pid
 
     def extend(self, which: Deadline, until: float) -> None:
-        """To this time of the monotonic clock."""
+        """Moves a deadline to this time of the monotonic clock."""
         self._deadlines[which] = until
         self._tell(f"{which} {until}")
 

@@ -1,4 +1,4 @@
-"""How jobs' processes are started, and how the executor knows that all of them are gone."""
+"""Starts jobs' processes, stops them, and makes sure that none is left."""
 
 import asyncio
 import contextlib
@@ -110,7 +110,7 @@ class Processes:
             self._reap(self._orphans())
 
     def explained(self, error: str, started: float) -> str:
-        """With its cause, if that is the confinement of a job that started then."""
+        """Adds the cause to an error, if it is the confinement of a job that started then."""
         if not self.sandbox.abi:
             return error
         protected = self.sandbox.protected_paths.now()

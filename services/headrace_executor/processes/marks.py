@@ -1,4 +1,4 @@
-"""Which processes belong to an attempt?
+"""Marks the processes of an attempt, so that all of them can be found and signalled.
 
 Each attempt's first process gets a number of its own as its limit on file locks. Linux ignores that
 limit, but every descendant inherits it, whatever its session, parent or environment.
@@ -58,7 +58,7 @@ def all_pids() -> list[int]:
 
 
 def children_of(parent: int) -> set[int]:
-    """For kernels that do not list a process's children."""
+    """Scans every process, for kernels that do not list a process's children."""
     return {pid for pid in all_pids() if status(pid)[1:2] == [b"%d" % parent]}
 
 

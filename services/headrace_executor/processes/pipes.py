@@ -1,4 +1,4 @@
-"""A process's standard streams, without threads."""
+"""Reads and feeds a process's standard streams, without threads."""
 
 import asyncio
 import contextlib
@@ -14,7 +14,7 @@ OutputHandler = Callable[[bytes], None]
 
 
 class Pipe:
-    """Hands on what is written. One read at each turn of the loop, so a flood starves no one."""
+    """Hands on what a process writes, one read at each turn of the loop, so that no job starves."""
 
     def __init__(self, reader: OutputHandler) -> None:
         self._reader = reader

@@ -1,4 +1,4 @@
-"""Where jobs work: a private folder for each, under one that belongs to this executor."""
+"""Gives each job a private working folder, under one that belongs to this executor."""
 
 import asyncio
 import contextlib
@@ -44,7 +44,7 @@ class WorkFolders:
         fcntl.flock(os.open(self.root, os.O_RDONLY), fcntl.LOCK_SH)
 
     def remove_abandoned(self) -> None:
-        """Those of executors that ended with their machine."""
+        """Removes the folders of executors that ended with their machine."""
         for root in self.root.parent.iterdir():
             with contextlib.suppress(OSError), contextlib.ExitStack() as held:
                 if root.stem == self._host and time.time() - root.stat().st_mtime > TIME_TO_LOCK:

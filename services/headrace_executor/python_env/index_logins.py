@@ -16,9 +16,9 @@ GIT_LOGIN = re.compile(
 @dataclass(frozen=True, slots=True)
 class Requirements:
     lines: list[str]
-    """Of a requirements file."""
+    """The lines of a requirements file."""
     env: dict[str, str]
-    """For the installer alone."""
+    """Environment variables for the installer alone."""
     key: list[str]
     """Names the environment. No two workspaces share one, since installing runs their code."""
 

@@ -1,4 +1,4 @@
-"""Where does this machine get its Python packages? Its pip and uv settings, as uv reads them."""
+"""Turns this machine's pip and uv settings into those with which uv installs a job's packages."""
 
 import configparser
 import contextlib

@@ -1,4 +1,4 @@
-"""Which Python runs a job? One that the jobs' user can run, without Headrace's own packages."""
+"""Finds a Python that the jobs' user can run, and that lacks Headrace's own packages."""
 
 import asyncio
 import functools
@@ -23,7 +23,7 @@ class Interpreter:
     path: Path
     env: dict[str, str] = field(default_factory=dict)
     requirements: Path | None = None
-    """Where they are installed, which is hidden from other jobs."""
+    """Where the job's requirements are installed, which is hidden from other jobs."""
 
 
 async def interpreter_for(machine: Machine) -> Interpreter:

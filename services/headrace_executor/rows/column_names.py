@@ -1,4 +1,4 @@
-"""Which column does a name mean? The executor asks this too."""
+"""Matches and quotes the names of columns. It is also copied into Spark applications."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -9,7 +9,9 @@ def folded(name: str) -> str:
 
 
 def meant_by(name: str, names: Sequence[str]) -> list[int]:
-    """Those of just that name, or else those that differ in case, spaces or `_`."""
+    """The indexes of exactly that name or, failing that, of those that differ in case, spaces or
+    `_`.
+    """
     return [index for index, each in enumerate(names) if each == name] or [
         index for index, each in enumerate(names) if folded(each) == folded(name)
     ]

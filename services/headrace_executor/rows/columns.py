@@ -1,4 +1,4 @@
-"""What can a column hold, said the same way for every database?"""
+"""The types of a load's columns, described the same way for every database."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -53,7 +53,7 @@ class Type:
     declared: str = ""
     """As its database writes it."""
     dialect: str = ""
-    """Whose words `declared` is in."""
+    """The dialect in which `declared` is written."""
     standard: bool = True
     """Every server of that dialect has it, and means the same by it."""
     loose: bool = False

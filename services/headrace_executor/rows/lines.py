@@ -32,7 +32,7 @@ def cell_of(text: str | None) -> bytes:
 
 
 def text_of(cell: bytes) -> str:
-    """For a cell that is not NULL."""
+    """The value of a cell that is not NULL."""
     if b"\\" in cell:
         cell = ESCAPE.sub(lambda escape: ESCAPED.get(escape[1], escape[1]), cell)
     return cell.decode()

@@ -1,4 +1,4 @@
-"""What a load needs of its source, and what it tells it.
+"""The interface of a load's source.
 
 `loading/load.py` reads `columns`, matches them with the target's, and then calls `send` once.
 """
@@ -19,7 +19,7 @@ Deliver = Callable[[bytes], Awaitable[None]]
 @dataclass(frozen=True, slots=True)
 class Pair:
     index: int
-    """Of `source` among the source's columns."""
+    """The index of `source` among the source's columns."""
     source: Column
     target: Column
 
@@ -59,7 +59,7 @@ class Source(Protocol):
 
     @property
     def watermark(self) -> "JsonValue":
-        """Of an incremental job, as `Result` takes it."""
+        """An incremental job's new watermark, as `Result` takes it. None for any other."""
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:
         """Deliver every row. It is cancelled when the load fails, and may raise JobError."""

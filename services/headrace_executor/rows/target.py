@@ -1,4 +1,4 @@
-"""What a load needs of its target. `loading/load.py` calls these methods in the order given here.
+"""The interface of a load's target. `loading/load.py` calls its methods in the order given here.
 
 A target changes nothing that others can see before its commit. It checks no values: each batch
 that it is fed already fits the columns that it has stated.
@@ -27,7 +27,7 @@ class Feed:
 class Target(Protocol):
     @property
     def name(self) -> str:
-        """As messages call it."""
+        """What messages call the target."""
 
     @property
     def takes_nul(self) -> bool:

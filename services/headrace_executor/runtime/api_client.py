@@ -1,4 +1,4 @@
-"""What is too large for a message goes over HTTP, to the api's routes for one attempt."""
+"""Calls the api's routes for an attempt, with what is too large for a broker message."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable

@@ -1,4 +1,4 @@
-"""An attempt asks the supervisor before it commits, and keeps count of what it has committed."""
+"""Asks the supervisor before an attempt commits, and keeps track of what it has committed."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
@@ -17,9 +17,9 @@ Commit = Callable[[], Coroutine[Any, Any, object]]
 
 class PreparedCommit(NamedTuple):
     connection: str
-    """As the job names it."""
+    """The Connection's name, as the job writes it."""
     proof: dict[str, str] | str
-    """By which another attempt can tell whether it happened. Text says why there is none."""
+    """What lets another attempt tell whether the commit happened. Text says why there is none."""
     carry_out: Commit
 
 
@@ -33,7 +33,7 @@ class CommitTracker(Generic[R]):
         outcome_of: Callable[[R], Awaitable[Outcome]],
     ) -> None:
         self.committed: Committed | None = None
-        """None also while only the database can tell."""
+        """What has been committed. None before any commit, and while only the database can tell."""
         self.unanswered: CommitRequest | None = None
         self.outcome: Outcome | None = None
         """Set once all is committed. Nothing that happens after that changes it."""
@@ -83,7 +83,7 @@ class CommitTracker(Generic[R]):
         return request.outcome
 
     async def ask_with_no_database(self, why_no_proof: str) -> None:
-        """Before work that keeps `committed` up to date itself, and is in doubt if it is lost."""
+        """Asks before work that has no transaction, and that reports through `note`."""
         await self.ask("", why_no_proof)
         self.committed = Committed.NO
 

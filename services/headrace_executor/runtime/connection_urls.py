@@ -1,4 +1,4 @@
-"""A connection as one URL, with its user, password and options folded in."""
+"""Turns a Connection into one URL, with its user, password and options."""
 
 import re
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""What a runner is given, and what it gives back."""
+"""The context that a runner is given, and the result that it returns."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -38,7 +38,7 @@ class Machine:
     processes: Processes
     standby: StandbyBash
     background_tasks: dict[str, asyncio.Task[None]] = field(default_factory=dict)
-    """What is done once, beside the jobs, by name."""
+    """Work that is done once beside the jobs, by name."""
     failed_fetches: dict[str, str] = field(default_factory=dict)
     """The packages that could not be fetched a short while ago, each with the cause."""
 
@@ -53,12 +53,12 @@ class Result:
     watermark: JsonValue = None
     """Its `value`, a number or text, and its `notes`. None leaves the old one."""
     stage: Stage | None = None
-    """With a handle, of work that has not started."""
+    """With a handle: how far work that has not started yet has come."""
     retry_after: int = 0
     """With a handle: the least seconds until the next poll."""
 
     def success(self, assignment: Assignment) -> Outcome:
-        """But for its table and logs, which may have to be uploaded."""
+        """The outcome, without the table and logs, which may have to be uploaded."""
         outcome = Outcome(attempt=assignment.attempt, result="succeeded", output=self.output)
         if isinstance(self.watermark, dict) and assignment.work:
             outcome.watermark = self.watermark["value"]
@@ -93,7 +93,7 @@ class Context:
         self.pin_files = partial(api.pin_files, assignment)
         self.read_file = partial(api.read_file, assignment)
         self.lock_watches: set[str] = set()
-        """The connections on which someone looks out for its locks."""
+        """The connections on which this attempt already watches for lock waits."""
         self.commits = commits
         self._unwanted = unwanted
         masked = (given.text for given in work.scope.params.input.values() if given.masked)
@@ -143,7 +143,7 @@ class Context:
         self.masker.add(self.renderer.hidden)
 
     def hide_password(self, password: str) -> None:
-        """Of a database. Its rows are left as they are, unless the job's own text can hold it."""
+        """Masks a database's password. Rows keep it, unless the job's own text can hold it."""
         self.masker.add([password])
         if password not in self._own_secrets:
             self.masker.spare_in_data(password)
@@ -163,7 +163,7 @@ class Context:
 
     @asynccontextmanager
     async def while_wanted(self) -> AsyncIterator[None]:
-        """For a long step of a poll, which no stop cancels. A stop ends it with TimeoutError."""
+        """Ends a long step of a poll with TimeoutError at a stop, since a stop cancels no poll."""
 
         async def end() -> None:
             await self._unwanted.wait()

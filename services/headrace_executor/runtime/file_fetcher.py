@@ -145,7 +145,7 @@ async def open_bucket(context: Context, connection_name: str, name: str = "") ->
 
 
 async def fill(file: IO[bytes], chunks: AsyncIterable[bytes | memoryview]) -> str:
-    """From its start, since a download that broke off begins again. Returns the SHA-256."""
+    """Writes the file from its start, as a broken download begins again. Returns the SHA-256."""
     digest = hashlib.sha256()
 
     def take(chunk: bytes | memoryview) -> None:

@@ -1,4 +1,4 @@
-"""What an attempt keeps with the api, for its later polls and for its driver in a cluster."""
+"""Stores data with the api, for an attempt's later polls and for its Spark driver in a cluster."""
 
 from headrace.broker.messages import Assignment
 from headrace_executor.runtime.api_client import ApiClient
@@ -10,7 +10,7 @@ class Handover:
         self._assignment = assignment
 
     async def put(self, name: str, data: bytes) -> bool:
-        """The first that is put under a name stays. Whether that is this."""
+        """Stores the data unless the name is taken, and says whether this data is what it holds."""
         return await self._api.handover(self._assignment, "PUT", f"/{name}", data) == b"true"
 
     async def get(self, name: str) -> bytes:

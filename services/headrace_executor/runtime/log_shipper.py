@@ -1,4 +1,4 @@
-"""How an attempt's two logs leave: live to the api, and their small rest with the outcome."""
+"""Sends an attempt's two logs: live to the api, and a small rest within the outcome."""
 
 import asyncio
 
@@ -48,7 +48,7 @@ class LogShipper:
             await self._send_batch()
 
     def rest(self) -> list[LogChunk]:
-        """What rides with the outcome: if the upload was given up, the end of each log."""
+        """The logs that go within the outcome. If the upload was given up, only the end of each."""
         if self._unsent_size() >= LARGEST_INLINE:
             for each in self._logs.values():
                 each.keep_last(LARGEST_INLINE // 2)

@@ -1,4 +1,4 @@
-"""What bash and Python jobs share: how a script is prepared, run and judged."""
+"""Prepares and runs the script of a `bash` or `python` job, and explains its failure."""
 
 import asyncio
 import importlib
@@ -57,7 +57,7 @@ class Script:
             self._options = python_options(hidden)
 
     async def run(self, interpreter: list[str], file: str) -> Result:
-        """A node has its own interpreter."""
+        """On a Node, `interpreter` is ignored, since it has its own."""
         context, job, strict = self._context, self.job, self._strict
         returned, stderr_tail = LastLine(), StreamTail(context.masker)
 

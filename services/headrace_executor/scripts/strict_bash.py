@@ -56,7 +56,7 @@ class FailedCommand(NamedTuple):
 
 class StrictBash:
     def __init__(self, script: str, file: str, opening: str = "") -> None:
-        """`opening` is more for the first line."""
+        """`opening` is more code for the script's first line."""
         self.text = PRELUDE + opening + with_input_drained(script)
         self._added = (PRELUDE + opening).encode()
         self._script, self._file = script, file

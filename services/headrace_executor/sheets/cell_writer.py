@@ -1,4 +1,4 @@
-"""How is a cell written for the target's column? Whether it fits there is the loader's to say."""
+"""Writes a sheet's cells as text for the target's columns. The load checks that they fit."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -39,7 +39,7 @@ OR_EMPTY = "Correct it, or list it in `empty` to load it as NULL"
 
 
 class CellWriter:
-    """Of one column."""
+    """Writes the cells of one column."""
 
     def __init__(self, survey: ColumnSurvey, kind: Kind, scale: int | None, zone: ZoneInfo) -> None:
         self._survey = survey
@@ -60,7 +60,7 @@ class CellWriter:
         return None if cell is None else self._write(cell)
 
     def cells(self, cells: Sequence[Cell]) -> list[str]:
-        """As they stand in `lines`. A misfit's row is its index."""
+        """The cells as they stand in `lines`. A MisfitError's row is the cell's index."""
         present = [cell for cell in cells if cell is not None]
         written = self._at_once(present)
         if written is None:
@@ -71,7 +71,7 @@ class CellWriter:
         return [NULL if cell is None else next(rest) for cell in cells]
 
     def _at_once(self, cells: Sequence[Cell]) -> list[str] | None:
-        """The usual batches, whose cells are alike and need no thought."""
+        """The fast path, for a batch whose cells are alike. None if it does not apply."""
         types, kind = set(map(type, cells)), self._kind
         if types == {str}:
             texts = cast(list[str], cells)

@@ -1,4 +1,4 @@
-"""What does a cell hold, whatever the kind of file, and how is it named in a message?"""
+"""The cells and rows of a sheet, whatever the kind of file, and how messages name them."""
 
 import re
 import unicodedata
@@ -91,13 +91,13 @@ class Sheet:
     merges: list[Merge] = field(default_factory=list)
     """Complete once the rows have been read."""
     delimiter: str | None = None
-    """Of CSV."""
+    """Set only for CSV."""
     sum_formulas: SumFormulas = field(default_factory=SumFormulas)
-    """Of a workbook, once the rows have been read."""
+    """Set only for a workbook, and complete once the rows have been read."""
 
 
 def text_cleaner(trim: bool, empty: list[str]) -> TextCleaner:
-    """What becomes of a cell's text."""
+    """Makes the function that trims a cell's text, and recognises empty cells and errors."""
     special: dict[str, Cell] = {error: error_cell(error) for error in ERRORS}
     special |= dict.fromkeys(["", *(text.strip() for text in empty)])
 

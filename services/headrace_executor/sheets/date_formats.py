@@ -1,4 +1,4 @@
-"""Which regular expression reads the dates of a Java pattern?"""
+"""Turns a Java date pattern into a regular expression."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""How do rows travel from the child process, each with its number in the sheet?"""
+"""The frames in which rows travel from the child process, each with its number in the sheet."""
 
 import os
 import struct

@@ -1,4 +1,4 @@
-"""How large may a file be?"""
+"""The limits on a file's size."""
 
 GIB = 1024**3
 MOST_BYTES = 2 * GIB

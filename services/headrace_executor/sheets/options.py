@@ -1,4 +1,4 @@
-"""What has the job's author said about the file?"""
+"""The keys of an `excel` job that say how to read its file."""
 
 from dataclasses import dataclass, field
 

@@ -160,7 +160,7 @@ class ChildOutput:
 async def open_source(
     context: Context, name: str, options: SheetOptions, sample: int
 ) -> AsyncIterator[SheetSource]:
-    """With its columns known, and with that many rows of each in `samples`."""
+    """Opens the file, with its columns known and `sample` rows of each in `samples`."""
     work_folders = context.machine.processes.work_folders
     async with work_folders.for_job("~excel", "") as folder:
         path = await fetch_file(context, name, folder)

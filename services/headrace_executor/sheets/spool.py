@@ -1,4 +1,4 @@
-"""Where do a sheet's cells wait, so that whole columns can be judged without holding them?"""
+"""Keeps a sheet's cells on disk, so that whole columns can be judged in little memory."""
 
 import pickle
 from bisect import bisect_left, bisect_right

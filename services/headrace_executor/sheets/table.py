@@ -1,4 +1,4 @@
-"""Which table does a sheet hold: its rows, its columns and what they are like?"""
+"""Finds the table in a sheet: its rows, its columns and their types."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -162,7 +162,7 @@ def check_repeats(batch: Batch, header: Row) -> None:
 
 
 def check_names(fields: list[Field], header: Row, wanted: list[str]) -> None:
-    """Only those matter that are loaded."""
+    """Refuses a broken or repeated name, among the columns that are loaded."""
     asked = {name_of(name).casefold() for name in wanted}
     seen: dict[str, Field] = {}
     for field in fields:

@@ -1,4 +1,4 @@
-"""What a runner asks Spark to run, and how that ended."""
+"""The application that a runner asks Spark to run, and its output."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ class Application:
     version: str | None = None
     image: str | None = None
     env: dict[str, str] = field(default_factory=dict)
-    """Of the driver. In cluster mode only its Python sees it."""
+    """The environment of Spark's driver. In cluster mode only its Python sees it."""
     agency: dict[str, str] = field(default_factory=dict)
     """The settings that the workflow's agency gives. `launch` fills it in."""
     payload: JsonValue = None
@@ -50,7 +50,7 @@ class Application:
 
 @dataclass(frozen=True, slots=True)
 class ApplicationOutput:
-    """Of an application that succeeded. Nothing in it is masked yet."""
+    """The output of an application that succeeded. Nothing in it is masked yet."""
 
     sent: list[JsonValue]
     """What it gave to `channel.send`, in order."""

@@ -26,7 +26,6 @@ START = "headrace-start.py"
 CODE = "headrace-code.zip"
 EXECUTOR_POD = "headrace-executor-pod.json"
 SPARK_SUBMIT = "org.apache.spark.deploy.SparkSubmit"
-# Spark reads the names of files as a list of URIs and patterns.
 
 
 class Bundle:
@@ -47,7 +46,7 @@ class Bundle:
         return f"./headrace-{file.name}"
 
     def write(self, settings: LaunchSettings, packages: Path | None = None) -> None:
-        """For spark-submit in client mode, wherever that is."""
+        """Writes the files for spark-submit in client mode, on whichever machine that runs."""
         program, args = self.program(packages)
         main_class = self.application.main_class
         arguments = ["--master", settings.master, "--properties-file", CONF]
@@ -121,7 +120,7 @@ class Bundle:
 
 
 def sources(names: list[str]) -> dict[str, bytes]:
-    """Of modules and packages of ours, by path. The packages above them are left empty."""
+    """The code of our modules and packages, by path. The packages above them are left empty."""
     found: dict[str, bytes] = {}
     for name in names:
         spec, parts = importlib.util.find_spec(name), name.split(".")

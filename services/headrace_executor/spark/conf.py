@@ -1,4 +1,4 @@
-"""Which settings does an application get? Defaults, then the cluster's, its size, the job's."""
+"""Merges an application's Spark settings: defaults, then the cluster's, its size and the job's."""
 
 import ipaddress
 import os
@@ -47,7 +47,7 @@ class LaunchSettings:
 
     @property
     def host_aliases(self) -> list[dict[str, object]]:
-        """As a pod has them."""
+        """The hosts, in the form of a pod's `hostAliases`."""
         return [{"ip": address, "hostnames": [name]} for name, address in self.hosts.items()]
 
     def mebibytes(self, key: str, default: int) -> int:
@@ -138,7 +138,7 @@ def of_kubernetes(application: Application, cluster: Cluster, mode: str) -> dict
 
 
 def plain(layer: dict[str, str]) -> dict[str, str]:
-    """As Spark takes them. It would drop a key of Hadoop's or Hive's that lacks its prefix."""
+    """The settings as Spark takes them. It would drop a Hadoop or Hive key with no prefix."""
     if key := next((key for key in layer if key in SET_ELSEWHERE), None):
         raise JobError(f"conf cannot set {key}: {SET_ELSEWHERE[key]}")
     conf = {

@@ -50,7 +50,7 @@ async def launch(
 async def launch_here(
     context: Context, cluster: Cluster, prepare: Prepare, listener: Listener | None = None
 ) -> ApplicationOutput:
-    """In client mode, whatever the cluster says. `listener` hears at once what the driver sends."""
+    """Runs in client mode, whatever the cluster says. `listener` gets what the driver sends."""
     async with context.machine.processes.work_folders.for_job(LAUNCH, None) as folder:
         application = await prepare(folder)
         settings = checked_settings(context, cluster, application, "client")
@@ -92,7 +92,7 @@ def spark_home(cluster: Cluster, application: Application) -> str | None:
 
 
 async def jdbc_jars(context: Context, application: Application) -> list[Path]:
-    """Those that can be had, unless the application brings its own."""
+    """The JDBC drivers that can be had, but for those that the application brings itself."""
     brought = set[str]()
     for jar in (application.program, *application.jars):
         if isinstance(jar, Path) and jar.suffix.lower() == ".jar":

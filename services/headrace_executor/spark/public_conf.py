@@ -1,4 +1,4 @@
-"""Which settings does a cluster show to others? Those may hold no secret."""
+"""Refuses secrets in the Spark settings that a cluster shows to others."""
 
 import re
 from collections.abc import Mapping

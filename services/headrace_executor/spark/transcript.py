@@ -38,7 +38,7 @@ class TranscriptState:
     signs: set[str] = field(default_factory=set)
     """`done` once its program has returned, and `closed` once all of its output is sent."""
     committed: str | None = None
-    """Its last word on that, if it adds rows with no transaction."""
+    """The driver's last report of what it committed, if it adds rows with no transaction."""
 
     def packed(self) -> bytes:
         return orjson.dumps(

@@ -1,4 +1,4 @@
-"""The way to a node, which is opened again when it breaks."""
+"""An SSH connection to a Node, which is opened again when it breaks."""
 
 import asyncio
 import time

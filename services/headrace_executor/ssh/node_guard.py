@@ -1,4 +1,4 @@
-"""Gives orders to keeper.sh, which holds an attempt on its node."""
+"""Sends commands to node_guard.sh, which runs and watches an attempt on its Node."""
 
 import asyncio
 import hashlib
@@ -65,7 +65,7 @@ class NodeGuard:
         await self._command("start", self._attempt, self._reconnect_timeout)
 
     async def follow(self, stdout: Stream, stderr: Stream) -> Exit | None:
-        """Until the script has ended. None if it was stopped."""
+        """Relays the script's output until it has ended. None if it was stopped."""
         await self._node_connection.do(partial(self._relay, stdout, stderr))
         status, leftovers = (await self._command("status", self._attempt)).split()[-2:]
         return None if status == "stopped" else Exit(int(status), int(leftovers))

@@ -1,4 +1,4 @@
-"""Runs a script on a node, and knows that it is gone before saying so."""
+"""Runs a script on a Node, and makes sure that it is gone before reporting its end."""
 
 import asyncio
 import contextlib

@@ -38,7 +38,7 @@ class Step:
 
 
 async def test_a_stop_during_the_last_step_of_a_build_keeps_the_build_and_ends_the_job(tmp_path):
-    user = SimpleNamespace(reaches=lambda _: True)
+    user = SimpleNamespace(can_reach=lambda _: True)
     machine = SimpleNamespace(
         settings=SimpleNamespace(cache=tmp_path), processes=SimpleNamespace(user=user)
     )

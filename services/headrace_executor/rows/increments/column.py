@@ -1,4 +1,4 @@
-"""What is asked of a source, about its incremental column."""
+"""The interface through which an incremental load asks a source about its incremental column."""
 
 import time
 from abc import ABC, abstractmethod
@@ -12,7 +12,7 @@ Notes = dict[str, Any]
 
 
 class PriorState(TypedDict):
-    """What is known before the source is asked."""
+    """What the job's keys and its last run say, before the source is asked."""
 
     mark: str | None
     notes: Notes
@@ -20,9 +20,9 @@ class PriorState(TypedDict):
     """Where the watermark comes from, or why there is none."""
     initial: str | None
     lookback: str | None
-    """As it is written."""
+    """`lookback` as the job writes it."""
     seconds: int
-    """The same as a duration."""
+    """`lookback` as a duration."""
     every_column: bool
     """The job lists no `columns`, so it loads those that the source gains too."""
     carried: Notes
@@ -49,21 +49,21 @@ class IncrementalColumn(ABC):
 
     @abstractmethod
     async def checked(self, mark: str, what: str) -> str:
-        """As a value of the column. A time with a zone is in UTC."""
+        """The mark as a value of the column. A time with a zone is in UTC."""
 
     @abstractmethod
     def at_least(self, mark: str) -> str: ...
 
     @abstractmethod
     async def greatest(self, condition: str) -> str | None:
-        """Never infinity, after which no row would be read again."""
+        """The greatest value, but never infinity, after which no row would be read again."""
 
     @abstractmethod
     async def ask(self, selected: str, condition: str) -> Sequence[str | None]:
         """One row of aggregates."""
 
     def written_since(self, moment: str) -> str:
-        """For times that are kept as text, by their wall clock. A `T` sorts after a space."""
+        """A condition for times that are kept as text. It allows a `T` in place of the space."""
         day, wall = self.quoted(moment[:10]), self.quoted(moment[:19].replace("T", " "))
         later = f"{self.sql} > {day} AND replace({self.sql}, 'T', ' ') >= {wall}"
         return f"({self.sql} = {day} OR ({later}))"
@@ -73,7 +73,7 @@ class IncrementalColumn(ABC):
         return {}
 
     async def least(self) -> str | None:
-        """Only where it is the key."""
+        """The least value, if the column is the load's key."""
         return None
 
     async def clocks(self) -> list[datetime]:
@@ -81,7 +81,7 @@ class IncrementalColumn(ABC):
         return [utc_now()]
 
     async def open_transactions(self, known: Collection[str]) -> dict[str, str]:
-        """Those that could yet commit a value that has been passed, each with its description."""
+        """The transactions that could yet commit a value behind the watermark, described."""
         return {}
 
 
@@ -93,5 +93,5 @@ class PreviousWindow(NamedTuple):
 
 
 def utc_now() -> datetime:
-    """To the millisecond, which every database reads."""
+    """The time to the millisecond, which every database reads."""
     return datetime.fromisoformat("1970-01-01") + timedelta(milliseconds=time.time_ns() // 10**6)

@@ -1,4 +1,4 @@
-"""From which value does an incremental job read, and which does it leave for the next run?"""
+"""Decides from which value an incremental job reads, and which watermark it leaves."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ TARGET_NOTES = ("rows", "early", "storage")
 
 class Increment(NamedTuple):
     condition: str
-    """What the rows to read meet."""
+    """The SQL condition for the rows to read."""
     watermark: dict[str, Any] | None
     """Its `value` and `notes`."""
 
@@ -112,7 +112,7 @@ async def usable(
 async def has_lost_only_newest(
     ordering: Ordering, previous: IncrementalColumn, mark: str, top: str, old: Notes
 ) -> bool:
-    """Else the source may have been filled anew, with other rows under the same values."""
+    """Whether the source lost only its newest rows, and was not filled anew with other ones."""
     if not (tally := old.get("tally")):
         return ordering.rank(ordering.looked_back(mark, None)[0]) <= ordering.rank(top)
     if ordering.rank(top) < ordering.rank(tally["from"]):

@@ -1,4 +1,4 @@
-"""How far back must a run go, for rows that have come behind the watermark?
+"""Finds how far back a run must read, for rows that have arrived behind the watermark.
 
 Each check takes the last run's notes, adds to the new ones, and gives the marks to go back to.
 """
@@ -9,7 +9,7 @@ from headrace_executor.rows.increments.column import IncrementalColumn, Notes
 from headrace_executor.rows.increments.orderings import LATENESS, Ordering, written
 
 Rewind = tuple[str | None, str]
-"""A mark, and why."""
+"""A mark to go back to, and the reason."""
 
 PREPARED = "prepared "
 """Starts the id of a prepared transaction, which was open under another one before."""
@@ -63,7 +63,7 @@ async def by_tally(
 async def sums_in(
     ordering: Ordering, column: IncrementalColumn, spans: list[tuple[str | None, str]]
 ) -> list[str | None]:
-    """A count and a checksum for each."""
+    """A count and a checksum of the rows in each span."""
     if not spans:
         return []
     within = [f"{ordering.since(low)} AND NOT ({ordering.since(high)})" for low, high in spans]

@@ -1,4 +1,4 @@
-"""In which order do a column's values come: as numbers, as times, or as other text?"""
+"""Orders the values of an incremental column: as numbers, as times, or as other text."""
 
 import re
 from datetime import datetime, timedelta
@@ -27,7 +27,7 @@ EVERY_ROW = "1 = 1"
 
 
 class Ordering:
-    """A mark of None is before every value."""
+    """How a column's values are compared. A mark of None is before every value."""
 
     is_tallied = True
     """Whether rows that came behind the watermark are looked for by counting."""
@@ -59,7 +59,9 @@ class Ordering:
         return mark, ""
 
     def looked_back(self, mark: str, first: str | None) -> tuple[str, str]:
-        """And why. Only `lookback` goes before `first`, where the job was told to start."""
+        """The mark less the lookback, and why. Only `lookback` goes before `first`, the job's
+        start.
+        """
         if self.lookback is None:
             return mark, ""
         return self._less(mark, self.lookback), f"`lookback` is {self.lookback}"
@@ -196,7 +198,7 @@ class TimeOrdering(Ordering):
 
 
 async def ordering_of(column: IncrementalColumn, prior: PriorState) -> Ordering:
-    """Where the type does not tell, a value does."""
+    """The column's ordering. Where its type does not tell, one of its values does."""
     if column.holds in ("whole", "decimal", "float"):
         return NumberOrdering(column, prior)
     if column.holds in ("text", "anything"):

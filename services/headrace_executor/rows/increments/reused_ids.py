@@ -1,4 +1,4 @@
-"""Has a source given its ids out anew, and already grown past the watermark again?
+"""Notices a source that has given its ids out anew, and grown past the watermark again.
 
 The ids cannot show it, so a watermark is kept with digests of the first row and of its own.
 """

@@ -1,4 +1,4 @@
-"""Which cells does a CSV file hold, what separates them, and do quotes enclose them?"""
+"""Reads a CSV file, and finds its delimiter and whether quotes enclose its fields."""
 
 import csv
 import re

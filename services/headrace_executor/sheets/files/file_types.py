@@ -1,4 +1,4 @@
-"""What kind of file is it, and which of its sheets is meant?"""
+"""Tells which kind of file it is, and opens the sheet that the job means."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ PREVIEW_ROWS = 30
 
 
 def open_sheet(path: Path, options: SheetOptions, say: Callable[[str], None]) -> Sheet:
-    """By the file's first bytes, since exports are often named for another kind."""
+    """Tells the kind of file by its first bytes, since exports are often named for another."""
     if path.stat().st_size > MOST_BYTES:
         raise SheetError(f"it is larger than the limit of {MOST_BYTES // GIB} GiB. Split it")
     clean = text_cleaner(options.trim, options.empty)

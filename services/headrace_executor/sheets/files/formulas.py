@@ -1,4 +1,4 @@
-"""Which rows does a workbook itself declare to be totals, by a formula that adds up its column?"""
+"""Finds the rows that a workbook declares to be totals, by a formula that adds up their column."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A workbook stores dates, times and codes as numbers. Which of them does a cell's format show?"""
+"""Turns a stored number into the date, time or code that its cell's format shows."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""What is a file that is neither a workbook nor CSV? A message that says so saves a search."""
+"""Recognises files that are neither a workbook nor CSV, so that the error can say what they are."""
 
 import json
 import re
@@ -53,7 +53,7 @@ def check_bytes(start: bytes) -> None:
 
 
 def check_text(lines: list[str]) -> None:
-    """By the first lines of a file."""
+    """Refuses a file whose first lines show that it is no CSV."""
     start = "".join(line[:START_BYTES] for line in lines[:10])
     if "\0" in lines[0]:
         raise SheetError(

@@ -1,4 +1,4 @@
-"""Which cells does a workbook of Excel 97 to 2003 hold?"""
+"""Reads a workbook of Excel 97 to 2003."""
 
 import io
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What do the records of an xls workbook say about its formulas, which xlrd does not pass on?"""
+"""Reads the formulas from an xls workbook's records, since xlrd does not pass them on."""
 
 import io
 import re

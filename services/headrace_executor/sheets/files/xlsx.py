@@ -1,4 +1,4 @@
-"""Which cells does an xlsx workbook hold?
+"""Reads an xlsx workbook.
 
 Rows are streamed, so memory grows only with the workbook's distinct texts. The fast libraries hold
 a whole sheet, and show an error or a formula with no stored value as an empty cell.

@@ -1,4 +1,4 @@
-"""How is a long XML part of a workbook read without holding all of it?"""
+"""Streams the long XML parts of a workbook, and keeps its shared strings in little memory."""
 
 import re
 from array import array
@@ -71,7 +71,7 @@ class Part:
 
 
 def text_in(item: Element) -> str:
-    """Of a string that may be in several styles. Its phonetic guides are no part of it."""
+    """The text of a string that may be in several styles, without its phonetic guides."""
     if len(item) == 1 and not len(item[0]):
         return unescaped(item[0].text or "")
     pieces = [*item.iterfind("{*}t"), *item.iterfind("{*}r/{*}t")]

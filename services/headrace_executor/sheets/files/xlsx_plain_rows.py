@@ -1,4 +1,4 @@
-"""Can these rows be read without the XML parser, which takes twice as long?
+"""Reads plain xlsx rows without the XML parser, which takes twice as long.
 
 Most programs write most cells in one way. A stretch of rows with anything else in it, such as a
 formula or styled text, is left to the parser.
@@ -56,7 +56,7 @@ class PlainRows:
     def _plan(
         self, names: tuple[str, ...], attributes: tuple[str, ...]
     ) -> tuple[list[int], list[StoredValueParser]] | None:
-        """For all rows of one shape. It lists their columns only if they have gaps."""
+        """How to read all rows of one shape. It lists their columns only if they have gaps."""
         columns = list(map(column_of, names))
         known = list(filter(None, map(ATTRIBUTES.fullmatch, attributes)))
         if len(known) < len(names) or columns != sorted(set(columns)):

@@ -1,4 +1,4 @@
-"""What would a cell add to a sum, and how finely is it written?"""
+"""Reads cells as amounts to add up, each with the precision in which it is written."""
 
 import re
 from collections import Counter
@@ -23,11 +23,11 @@ FLOAT_NOISE = 1e-11
 class Amount(NamedTuple):
     value: float
     unit: float
-    """Of its last digit."""
+    """The value of one step in its last digit."""
 
 
 class Amounts:
-    """Of some rows of one column."""
+    """The amounts in some rows of one column."""
 
     def __init__(self, cells: Sequence[Cell], given_mark: str | None) -> None:
         self.mark = given_mark or mark_in(cells)

@@ -1,4 +1,4 @@
-"""Where does the data begin and end, with a total above it, or totals and notes below?"""
+"""Finds the first and last row of data, leaving out a total above and totals and notes below."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -61,7 +61,7 @@ class DataBounds:
         return end
 
     def _kind_of(self, end: int) -> str | None:
-        """Of the last row, if the table ended here."""
+        """What the last row is, if the table ended here: a note, a total, or None for data."""
         points = self._note_points(end - 1)
         if points >= PROOF:
             return "a note"

@@ -1,4 +1,4 @@
-"""Which row names the columns, and does the data start right under it?"""
+"""Finds the header's row, and checks that the data starts right under it."""
 
 import re
 from datetime import date
@@ -70,7 +70,7 @@ def only_name(head: list[Row]) -> Row:
 
 
 def names_last_column(head: list[Row]) -> bool:
-    """As pandas and R write a single column beside an index with no name."""
+    """Whether it is a single column beside an index with no name, as pandas and R write it."""
     first, second = head[0], head[min(1, len(head) - 1)]
     over_last = len(second.filled()) == 2 and list(first.filled()) == [max(second.filled())]
     return over_last and second.number == first.number + 1 and heads_values(first, head[1:])
@@ -124,7 +124,7 @@ def is_day(cell: Cell) -> bool:
 
 
 def takes_over(row: Row, above: list[Row], below: list[Row], merges: list[Merge]) -> bool:
-    """Is this row of words the header, and all above it group names or an export's details?"""
+    """Whether this row is the header, and all above it are group names or an export's details."""
     last = above[-1]
     apart = row.number > last.number + 1
     wider = all(len(each.filled()) < len(row.filled()) for each in above)

@@ -1,4 +1,4 @@
-"""Which rows, anywhere in a table, are called totals, and do they add up to all the others?
+"""Finds rows anywhere in a table that are labelled as totals and add up to all the others.
 
 That holds for a total of each currency, year or group, however the rows are sorted.
 """

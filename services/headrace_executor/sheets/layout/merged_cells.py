@@ -1,4 +1,4 @@
-"""What do merged cells mean for the rows and columns that they cover?"""
+"""Fills cells that are merged down, and finds those that are merged across columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date

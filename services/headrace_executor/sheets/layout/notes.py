@@ -1,4 +1,4 @@
-"""Is a row at the end of a table a note? Its wording and its place must agree to prove it."""
+"""Scores a row at the end of a table as a note. Its wording and its place must agree."""
 
 import re
 from collections.abc import Sequence

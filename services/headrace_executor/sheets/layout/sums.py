@@ -1,4 +1,4 @@
-"""Is a row the sum of the rows beside it, and how unlikely is that to be chance?
+"""Finds rows that are the sum of the rows beside them, and weighs that against chance.
 
 Evidence is counted in bits: with one more, an ordinary table shows it half as often. 1 + 2 = 3
 has under two, and 812.40 + 77.15 + 310.09 = 1199.64 has eighteen. What else the row holds adds
@@ -35,7 +35,7 @@ SHORT_TABLE = 5000
 
 
 class SumMatch(NamedTuple):
-    """Of one cell."""
+    """The evidence that one cell is a sum."""
 
     bits: float
     parts: int

@@ -1,4 +1,4 @@
-"""Does a label call its row a total? Arithmetic finds those in a language that is missing here."""
+"""The words that label a row as a total. Arithmetic finds totals in languages that are missing."""
 
 import re
 from collections.abc import Sequence

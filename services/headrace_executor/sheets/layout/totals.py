@@ -1,4 +1,4 @@
-"""Which rows are totals: the first, the last, or subtotals between the others?"""
+"""Decides which rows are totals: the first, the last, or subtotals between the others."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -54,7 +54,7 @@ class Totals:
         self._labelled = LabelledTotals(spool, options.decimal_mark)
 
     def of_edge(self, near: int, far: int) -> Verdict:
-        """Of the table's first or last row, which is `near`."""
+        """The verdict on the table's first or last row, which is `near`."""
         rows = self._row_range(near, far)
         if (formula := self._sum_formulas.get(near)) is None:
             return self._by_values(rows, near >= far)
@@ -175,7 +175,7 @@ class Totals:
             raise subtotal(found[0])
 
     def total_near_end(self, first: int, last: int) -> Row | None:
-        """One with a few rows under it, such as a signature."""
+        """A total with a few rows under it, such as a signature."""
         rows = self._row_range(last, first)
         for at in range(1, min(len(rows.rows), 6)):
             sums = rows.sums(at) if rows.wording(at) is Wording.TOTAL else []

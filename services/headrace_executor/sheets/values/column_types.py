@@ -1,4 +1,4 @@
-"""What does a whole column say about its type, its decimal mark and the order in its dates?"""
+"""Surveys a whole column for its type, its decimal mark and the order within its dates."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -55,7 +55,7 @@ class ColumnSurvey:
         """The row and the text that make it a column of text."""
         self.given_mark = options.decimal_mark
         self.marks: set[str] = set()
-        """Those that some value of the column can only be read with."""
+        """The decimal marks without which some value of the column cannot be read."""
         self.file_has_points = False
         """The delimiter and the other columns agree that a point is the decimal mark."""
         self._orders: set[str] = set()
@@ -78,7 +78,7 @@ class ColumnSurvey:
         return only(self._orders) if self._orders else dates.usual_order(text)
 
     def why_text(self) -> str | None:
-        """Of a column in which a person might have expected numbers or dates."""
+        """Why it is text, if a person might have expected numbers or dates."""
         if self.first_words:
             row, text = self.first_words
             return f"row {row} holds {quoted(text)}" if len(self.kinds) > 1 else None

@@ -1,4 +1,4 @@
-"""Which date or time does a text spell, given whether days or months come first?"""
+"""Parses dates and times, both with days first and with months first."""
 
 import re
 import unicodedata
@@ -49,7 +49,7 @@ DURATION = re.compile(r"(-?)(\d{1,7}):([0-5]\d)(?::([0-5]\d(?:\.\d{1,6})?))?", F
 
 
 def readings(text: str, given: re.Pattern[str] | None = None) -> dict[str, Moment]:
-    """By each order with which it is a date or a time."""
+    """The date or time that the text spells, for each order in which it is one."""
     if len(text) > LONGEST:
         return {}
     text = unicodedata.normalize("NFKC", text).strip()

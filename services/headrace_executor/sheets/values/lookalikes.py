@@ -1,4 +1,4 @@
-"""Does a column only look like numbers or dates, as lists, addresses and versions can?
+"""Notices columns that only look like numbers or dates, as lists, addresses and versions can.
 
 Such a text counts as a value once another in its column can be nothing else. Until then `create`
 keeps the column as text, which loses nothing.

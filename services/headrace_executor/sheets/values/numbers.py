@@ -1,4 +1,4 @@
-"""Which number does a text spell, given its decimal mark?"""
+"""Parses numbers as people write them, with either decimal mark."""
 
 import re
 import unicodedata
@@ -65,13 +65,13 @@ def plain(character: str) -> str:
 
 
 def readings(text: str, mark: str | None = None) -> dict[str, Number]:
-    """By each decimal mark with which it is a number."""
+    """The number that the text spells, for each decimal mark with which it is one."""
     found = ((each, read_number(text, each)) for each in ((mark,) if mark else MARKS))
     return {each: number for each, number in found if number}
 
 
 def decimal_text(number: float) -> str:
-    """With the 15 digits that Excel shows: the rest is the noise of binary fractions."""
+    """The 15 digits that Excel shows. The rest is the noise of binary fractions."""
     text = f"{number:.15g}"
     return f"{Decimal(text):f}" if "e" in text else text
 

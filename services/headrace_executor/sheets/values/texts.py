@@ -1,4 +1,4 @@
-"""How is a cell written as text, and is it a value or just words?"""
+"""Writes a cell as text, and tells values from words."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""In client mode: does the master answer, and where does the cluster reach the driver?"""
+"""Checks that the master answers, and finds the address at which the cluster reaches the driver."""
 
 import asyncio
 import socket

@@ -1,4 +1,4 @@
-"""Cluster mode after its start: submit the application once, poll it, and kill it."""
+"""Follows an application in cluster mode: submits it once, polls it, and kills it."""
 
 import asyncio
 import secrets
@@ -84,7 +84,7 @@ class ApplicationFollower:
         """A manager that takes our id may be asked again. Another is asked at most once."""
         handle, submission = self._handle, self._submission
         if not submission.id and await self._status() is None:
-            return False  # its one chance is not spent on a manager that is away
+            return False  # it can be submitted only once, so wait for the manager
         if submission.id or await self._handover.put(INTENT, secrets.token_bytes(16)):
             try:
                 submission.id = await self._manager.submit(submission)
@@ -106,7 +106,7 @@ class ApplicationFollower:
         return True
 
     async def _known_id(self) -> str | None:
-        """As it was noted or, failing that, as the driver gave it: the name of its folder."""
+        """The application's id, as it was stored or, failing that, as the driver reported it."""
         noted = await self._handover.get(ID) or (await self._handover.get(CLAIM)).partition(b" ")[2]
         return noted.decode() or None
 

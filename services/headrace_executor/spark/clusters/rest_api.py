@@ -1,4 +1,4 @@
-"""What cluster mode needs of a cluster manager, and how each is asked over HTTP."""
+"""The interface of a cluster manager, and the HTTP requests that all of them share."""
 
 import base64
 import shlex
@@ -66,13 +66,13 @@ class SparkDriver:
 
     @property
     def mebibytes(self) -> int:
-        """Of its container: Java's heap, and room for the rest."""
+        """The memory of its container: Java's heap, and room for the rest."""
         heap = self.settings.driver_mebibytes
         overhead = max(LEAST_OVERHEAD, heap * (40 if self.is_python else 10) // 100)
         return heap + self.settings.mebibytes("spark.driver.memoryOverhead", overhead)
 
     def shell_command(self, more: str = "") -> str:
-        """For a container. The launcher is small enough to stand in it."""
+        """The command that starts the driver in a container. The launcher's jar is inline."""
         heap, conf = f"-Xmx{self.settings.driver_mebibytes}m", self.settings.conf
         first = conf.get("spark.driver.extraClassPath")
         path = f'{JAR}:"$HADOOP_CONF_DIR:$SPARK_HOME/jars/*"'
@@ -97,7 +97,7 @@ class ClusterManager(ABC):
 
     @abstractmethod
     async def plan(self, driver: SparkDriver) -> Submission:
-        """With an id, if the manager lets one be chosen. Then `submit` may be repeated."""
+        """Plans the submission. If the manager lets us choose its id, `submit` may be repeated."""
 
     @abstractmethod
     async def submit(self, submission: Submission) -> str: ...

@@ -1,4 +1,4 @@
-"""A standalone master, through its REST gateway. That cannot name a submission."""
+"""A standalone master, through its REST gateway, which chooses a submission's id itself."""
 
 import shlex
 from typing import Any

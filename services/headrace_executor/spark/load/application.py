@@ -52,7 +52,7 @@ async def application_for(
 
 
 def driver_report(context: Context, output: ApplicationOutput) -> dict[str, Any]:
-    """Raises JobError for a value that did not fit."""
+    """The driver's last message. Raises JobError for a value that did not fit."""
     report = output.sent[-1] if output.sent else None
     if not isinstance(report, dict):
         raise JobError("Spark has ended without saying what it did")

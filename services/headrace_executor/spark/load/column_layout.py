@@ -1,4 +1,4 @@
-"""Which cells must Spark be given, and which columns does it make of them?"""
+"""Plans which of the source's cells Spark is given, and which columns it makes of them."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -20,7 +20,7 @@ from headrace_executor.sql_analysis.separators import code
 
 
 class ColumnLayout:
-    """Until it is `resolve`d, as for a Hive source, the driver looks the columns up by name."""
+    """Until `resolve` is called, as for a Hive source, the driver looks the columns up by name."""
 
     def __init__(self, context: Context, job: LoadJob, to: DriverTarget) -> None:
         self.pairs: list[Pair] = []

@@ -1,4 +1,4 @@
-"""How does Spark get a source's rows: from Hive, by JDBC, or from the executor?"""
+"""Describes a load's source for Spark's driver: Hive, JDBC, or a file that the executor wrote."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ from headrace_executor.spark.load.spark_rows import Place, nowhere
 @dataclass(frozen=True, slots=True)
 class DriverSource:
     source: dict[str, Any]
-    """As the driver takes it."""
+    """The source's part of the driver's payload."""
     watermark: JsonValue = None
     place: Place = nowhere
 

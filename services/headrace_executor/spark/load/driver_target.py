@@ -1,4 +1,4 @@
-"""What is found out and made at the target before Spark starts, and what the driver is told."""
+"""Inspects and prepares a load's target before Spark starts, and describes it for the driver."""
 
 import json
 from dataclasses import dataclass, field
@@ -65,7 +65,7 @@ def new_relay(context: Context, job: LoadJob, session: Session, target: list[str
 
 
 def rows_of(context: Context, job: LoadJob) -> str:
-    """The same for two loads that replace the same rows."""
+    """A key that is the same for two loads that replace the same rows."""
     if not (isinstance(job, SyncJob) and job.takes_turns):
         return ""
     if source := context.work.watermark_source:  # whose key a date in `where` does not change

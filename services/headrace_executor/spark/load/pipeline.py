@@ -83,7 +83,7 @@ class SparkLoad:
         state = context.work.handle
         assert isinstance(state, dict)
         if "application" in state:
-            # A copy, since an executor that is shut down hands back the grant's own handle.
+            # A copy, since an executor that is shut down hands back the assignment's own handle.
             context.work = context.work.model_copy(update={"handle": state["application"]})
             return await self._watch(state, self._preparer({}))
         if context.action == "cancel" or "error" in state:

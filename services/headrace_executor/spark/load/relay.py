@@ -32,14 +32,14 @@ class AlreadyLoadedError(Exception):
 
 
 class Relay:
-    """Its name is of its attempt and then, if it can have rivals, of the rows that it loads."""
+    """Its name is a digest of its attempt and, if it can have rivals, of the rows that it loads."""
 
     def __init__(self, session: Session, target: list[str], name: str) -> None:
         self._session, self._target, self._name = session, target, name
         self.table = sql_name(session, [*target[:-1], name])
 
     async def create(self) -> None:
-        """It also drops those whose executor was lost just after it had loaded them."""
+        """Creates the table, and drops any that was loaded and then left by a lost executor."""
         for other in await relays_like(self._session, self._target, f"{START}%"):
             question = f"SELECT 1 FROM {other.table} WHERE piece = {LOADED}"
             with contextlib.suppress(DatabaseError):  # it has gone, or is another user's
@@ -64,7 +64,7 @@ class Relay:
             yield bytes.fromhex(str(found[0][0]).removeprefix("\\x"))
 
     async def take(self, loading: Session) -> None:
-        """In the load's transaction, once it has its turn."""
+        """Claims the rows, in the load's transaction and once that has its turn."""
         if not (await loading.execute(f"DELETE FROM {self.table} WHERE piece = 0")).rows:
             raise AlreadyLoadedError
         noting = jdbc.access_of(loading).relay_note

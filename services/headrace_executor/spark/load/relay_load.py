@@ -1,4 +1,4 @@
-"""The last step of a load in cluster mode, which any executor may be asked for, and twice."""
+"""Loads the rows of a relay table. Any executor may be asked for this step, and more than once."""
 
 from pydantic import JsonValue
 
@@ -49,7 +49,7 @@ async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> 
 
 
 async def drop_relays(context: Context, job: LoadJob) -> None:
-    """At the start, what attempts that were given up have left."""
+    """Drops the relay tables of this attempt and of those that it supersedes."""
     table = rendered(context, "target.table", job.target.table, Language.TABLE)
     try:
         async with open_session(context, job.target.connection) as session:

@@ -1,4 +1,4 @@
-"""Does a load run on Spark?"""
+"""Decides whether a load runs on Spark, without importing Spark's modules otherwise."""
 
 import asyncio
 import importlib
@@ -9,7 +9,7 @@ from headrace_executor.runtime.context import Context
 
 
 async def spark_for(context: Context, job: LoadJob) -> ModuleType | None:
-    """`runners`, loaded on use."""
+    """The module `runners`, or None for a load that needs no Spark."""
     urls = (context.connection(name).url for name in context.work.connections)
     if not (job.spark_cluster or any(map(is_hive, urls))):
         return None

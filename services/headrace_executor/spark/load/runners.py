@@ -1,4 +1,4 @@
-"""How each job that loads a table runs on Spark."""
+"""Runs `sync` and `excel` jobs on Spark, and samples a Hive source."""
 
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path

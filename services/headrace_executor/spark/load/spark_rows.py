@@ -42,7 +42,7 @@ class SparkRows:
         self._rows, self.watermark = head["rows"], head["watermark"]
 
     def mappings(self, job: LoadJob) -> list[ColumnMapping]:
-        """In place of the job's: these columns already have their names in the target."""
+        """Stands in for the job's `columns`, since these already have their names in the target."""
         names = [column.name for column in self.columns] if job.columns else []
         return [ColumnMapping.model_validate({"from": name}) for name in names]
 

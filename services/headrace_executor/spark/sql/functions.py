@@ -17,13 +17,13 @@ CODE = "headrace_executor.spark.driver.sql"
 class Functions(NamedTuple):
     jars: list[Path]
     described: list[JsonValue]
-    """For `driver.functions`."""
+    """What `driver.sql.functions` needs to register them."""
 
 
 async def fetch_functions(
     context: Context, names: Sequence[str], folder: Path, dependencies: Sequence[str] = ()
 ) -> Functions:
-    """With the dependencies, since a file that both name must be fetched once."""
+    """Fetches the dependencies too, since a file that both name must be fetched only once."""
     functions = [context.resource(Function, name) for name in dict.fromkeys(names)]
     seen: dict[str, str] = {}
     for function in functions:

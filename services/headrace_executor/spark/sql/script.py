@@ -41,6 +41,6 @@ def excerpts(secret: str) -> list[str]:
 
 
 def add_rows(table: TableWriter, rows: Iterable[str]) -> None:
-    """As `driver.cells` wrote them."""
+    """Adds rows as `driver.sql.cells` wrote them."""
     if not table.truncated:
         table.add([list(orjson.loads(row).values()) for row in rows])

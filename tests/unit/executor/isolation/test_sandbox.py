@@ -33,8 +33,8 @@ def machine(tmp_path):
 
 
 def sandbox_of(machine, abi):
-    limits = {machine / name: HIDDEN for name in ("data", "jobs", "later/login")}
-    return Sandbox(abi, SimpleNamespace(now=lambda: limits | {machine / "code": READ}))
+    protected = {machine / name: HIDDEN for name in ("data", "jobs", "later/login")}
+    return Sandbox(abi, SimpleNamespace(now=lambda: protected | {machine / "code": READ}))
 
 
 def succeeding(machine, abi, commands, sandbox=None, own="jobs/own"):
@@ -131,9 +131,9 @@ def test_rules_that_are_used_again_open_no_earlier_or_later_jobs_folder(machine)
         ("git@host: Permission denied (publickey).", None),
     ],
 )
-def test_a_refusal_says_why_only_if_confinement_may_be_the_cause(machine, error, cause):
-    limits = sandbox_of(machine, 2).limits.now()
-    refusals = DenialExplainer(limits, machine.__eq__, machine / "jobs", started=time.time() + 1)
+def test_a_denial_says_why_only_if_confinement_may_be_the_cause(machine, error, cause):
+    protected = sandbox_of(machine, 2).protected_paths.now()
+    refusals = DenialExplainer(protected, machine.__eq__, machine / "jobs", started=time.time() + 1)
     said = refusals.cause_of(error.format(machine))
     assert cause.format(machine) in said if cause else said is None
 
@@ -157,7 +157,7 @@ def test_doctor_says_what_is_open():
 
 
 def test_only_the_folders_of_this_machines_dead_executors_are_removed(tmp_path, monkeypatch):
-    user = SimpleNamespace(reaches=lambda _: True)
+    user = SimpleNamespace(can_reach=lambda _: True)
     living, new = WorkFolders(user, tmp_path, True), WorkFolders(user, tmp_path, True)
     elsewhere = tmp_path / "another-machine.1"
     for root in (elsewhere, living.root.with_suffix(".1")):

@@ -113,7 +113,7 @@ def test_columns_that_hold_their_source_are_never_looked_at():
     same |= {"decimal(9,2)": "numeric(12,4)", "double": "double precision", "date": "date"}
     same |= {"json": "jsonb"}
     pairs = [Pair(0, Column("a", my(a)), Column("b", pg(b))) for a, b in same.items()]
-    assert not ValueChecker(pairs, takes_nul=False).fits
+    assert not ValueChecker(pairs, takes_nul=False).checks
 
 
 @pytest.mark.parametrize(

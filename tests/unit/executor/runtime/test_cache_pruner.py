@@ -7,7 +7,7 @@ from headrace_executor.runtime.cache_pruner import prune
 
 
 def test_a_cached_folder_goes_once_no_job_has_used_it_for_long(tmp_path):
-    user = SimpleNamespace(reaches=lambda _: True)
+    user = SimpleNamespace(can_reach=lambda _: True)
     machine = SimpleNamespace(
         settings=SimpleNamespace(cache=tmp_path), processes=SimpleNamespace(user=user)
     )

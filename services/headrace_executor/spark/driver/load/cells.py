@@ -51,7 +51,7 @@ class Cell:
     value: str = ""
     """Empty where it has only come as text."""
     type: str = ""
-    """Of `value`."""
+    """The Spark type of `value`."""
 
 
 def shape_of(kind: Any) -> Shape:

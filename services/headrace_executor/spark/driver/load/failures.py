@@ -29,7 +29,7 @@ def index_of(name: str, names: Sequence[str], owner: str) -> int:
 
 
 def cause_of(error: Exception) -> str:
-    """In one line, without what Spark and Java have wrapped around it."""
+    """The cause in one line, without what Spark and Java have wrapped around it."""
     said = str(error).partition("JVM stacktrace:")[0]
     line = THROWN.split(said)[-1].strip().partition("\n")[0]
     cause = re.sub(r" SQLSTATE: \w+.*", "", line) or type(error).__name__

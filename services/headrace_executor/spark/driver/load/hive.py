@@ -90,7 +90,7 @@ def check_condition(spark: Any, condition: str, fields: list[Any], about: dict[s
 
 
 def files_of(spark: Any, table: str, condition: str) -> dict[str, int]:
-    """Those that hold such rows, each with its count."""
+    """The files that hold rows which meet the condition, each with its count of them."""
     spark.catalog.refreshTable(table)
     names = spark.table(table).where(condition).selectExpr("input_file_name() AS file")
     return dict(names.groupBy("file").count().collect())
@@ -110,7 +110,7 @@ def create(spark: Any, rows: Any, table: str, parts: list[str]) -> None:
 
 @contextlib.contextmanager
 def writing_aside(spark: Any, folder: str) -> Iterator[None]:
-    """In a folder of its own. In Hadoop's usual one, it would move in a killed load's files too."""
+    """Writes in a folder of its own. The usual one may hold a killed load's files."""
     own = 1 + secrets.randbelow(2**31 - 1)
     settings = {
         "mapreduce.job.application.attempt.id": str(own),

@@ -1,4 +1,4 @@
-"""What can a Hive table keep, and which value does each of its columns get?"""
+"""Checks what a Hive table can keep, and writes the SQL for each of its columns."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What is asked of the JVM itself, so that no row becomes a Python object."""
+"""Work that is left to the JVM, so that no row becomes a Python object."""
 
 import contextlib
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def write_partitions(spark: Any, frame: Any, path: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def connected(spark: Any, jdbc: dict[str, Any]) -> Iterator[Any]:
-    """In a transaction."""
+    """A JDBC connection, in a transaction."""
     jvm = spark._jvm
     jvm.org.apache.spark.sql.execution.datasources.jdbc.DriverRegistry.register(jdbc["driver"])
     properties = jvm.java.util.Properties()
@@ -48,6 +48,6 @@ def connected(spark: Any, jdbc: dict[str, Any]) -> Iterator[Any]:
 
 
 def hadoop_path(spark: Any, uri: str) -> tuple[Any, Any]:
-    """With its file system."""
+    """The file system of a URI, and its path there."""
     path = spark._jvm.org.apache.hadoop.fs.Path(spark._jvm.java.net.URI(uri))
     return path.getFileSystem(spark._jsparkSession.sessionState().newHadoopConf()), path

@@ -54,7 +54,7 @@ def decimal(size: int, scale: int) -> Shape:
 
 
 def digits_of(number: str) -> str:
-    """Those that matter. Rounding always changes them."""
+    """SQL for a number's significant digits, which rounding always changes."""
     return f"trim(BOTH '0' FROM regexp_replace({number}, '(?i)e.*|[^0-9]', ''))"
 
 

@@ -65,5 +65,5 @@ def quoted(name: str) -> str:
 
 
 def literal(text: str) -> str:
-    """With no escape, whose meaning a setting could change."""
+    """A string literal with no escape, since a setting could change what one means."""
     return f"cast(x'{text.encode().hex()}' as string)"

@@ -1,4 +1,4 @@
-"""What has a script added so far? A retry must never add that again."""
+"""Reports what a script has added so far, since a retry must never add that again."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 class CommitProgress:
     def __init__(self, adding: dict[int, bool], tell: Callable[[str], None]) -> None:
-        """`adding` is from `sqltext.spark_effects`. `tell` takes an attempt's `committed`."""
+        """`adding` is from `sql_analysis.spark_effects`. `tell` takes an attempt's `committed`."""
         self._adding, self._tell, self._has_added = adding, tell, False
         if adding:
             tell("no")

@@ -40,7 +40,7 @@ def main(job: dict[str, Any]) -> None:
 
 
 def is_from_spark(error: Exception) -> bool:
-    """And not from the loss of its Java process."""
+    """Whether Spark itself raised the error, as opposed to the loss of its Java process."""
     return isinstance(error, PySparkException | Py4JJavaError)
 
 

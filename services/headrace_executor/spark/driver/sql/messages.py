@@ -1,4 +1,4 @@
-"""How the log tells of a statement, and what of Spark's long errors is the cause."""
+"""Words a statement's line in the log, and cuts Spark's long errors down to their cause."""
 
 import re
 
