@@ -116,7 +116,7 @@ def test_a_backfills_run_that_has_passed_its_retention_still_counts(stack, api):
         wait_until(time)
         backfill(api)
         old = api.finish(*runs(api))
-        api.run(plan_time="2020-01-01T00:00")  # a workflow's newest run is kept
+        api.run()  # the run that decides a workflow's health is kept
         stack.sql("update runs set ended_at = now() - interval '91 days' where id = %s", old["id"])
         eventually(lambda: asyncio.run(tidy()) or causes(api) == ["manual"])
     assert reasons(api) == [
