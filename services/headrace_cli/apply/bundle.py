@@ -19,7 +19,7 @@ def send_bundle(
     texts = [(f"{key}/{file.name}", file.data) for key, file in parts]
     texts.append(("listing", json.dumps(declared.listing()).encode()))
 
-    def send(terms: Json, contents: list[str]) -> Json:
+    def send(params: Json, contents: list[str]) -> Json:
         with tempfile.TemporaryFile() as spool:
             with tarfile.TarFile(fileobj=spool, mode="w") as archive:
                 for name, data in texts:
@@ -29,7 +29,7 @@ def send_bundle(
                     with path.open("rb") as file:
                         archive.addfile(member(f"content/{name}", path.stat().st_size), file)
             spool.seek(0)
-            answer = upload(client, "POST", "apply", Upload(spool, "Files"), BUNDLE, terms)
+            answer = upload(client, "POST", "apply", Upload(spool, "Files"), BUNDLE, params)
         applied: Json = answer.json()
         return applied
 

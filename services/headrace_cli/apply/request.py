@@ -40,11 +40,11 @@ def send_files(
     source: str | None,
     prune: bool,
     draft: bool,
-    **terms: Any,
+    **options: Any,
 ) -> list[Json]:
     if prune and draft:
         raise Misuse("--prune does not go with --draft, since a deletion has no draft")
-    if draft and terms.get("stopped"):
+    if draft and options.get("stopped"):
         raise Misuse("--stopped does not go with --draft, since nothing starts a draft")
     declared = find_declared(read_files(paths, values))
     parts = [("file", file) for file in declared.definitions]
@@ -56,7 +56,7 @@ def send_files(
         if prune:
             raise Misuse("with standard input or a pipe, --prune needs --source NAME")
         source = "stdin"
-    query = terms | {"source": source, "prune": prune, "draft": draft, "author": author()}
+    query = options | {"source": source, "prune": prune, "draft": draft, "author": author()}
     try:
         if declared.problems:
             raise Invalid("\n".join(map(str, declared.problems)))

@@ -28,7 +28,7 @@ def connection(name, url, **keys):
     return {"kind": "Connection", "name": name, "url": url, **keys}
 
 
-def probes_of(stack, api):
+def hidden_runs_of(stack, api):
     own = "select r.id from runs r join workspaces w on w.id = r.workspace_id where w.name = %s"
     return stack.sql(own, api.workspace)
 
@@ -48,7 +48,7 @@ def test_a_database_is_tested_and_nothing_is_left_or_told(stack, api, warehouse,
     failed = ok(api.post("connections/wrong/test"))
     assert (failed["ok"], "_none" in failed["error"]) == (False, True)
     assert api.post("connections/none/test").status_code == 404
-    assert probes_of(stack, api) == ok(api.get("alerts"))["items"] == []
+    assert hidden_runs_of(stack, api) == ok(api.get("alerts"))["items"] == []
     api.run_jobs(bash("after"))
     assert eventually(outcomes).routing_key == f"{api.workspace}.w.succeeded"
 
@@ -67,7 +67,7 @@ def test_a_silent_server_is_given_up_and_the_run_is_never_listed(stack, api):
     with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor() as pool:
         api.apply(connection("silent", f"http://127.0.0.1:{silent.getsockname()[1]}"))
         tested = pool.submit(api.post, "connections/silent/test?wait=3")
-        eventually(lambda: probes_of(stack, api))
+        eventually(lambda: hidden_runs_of(stack, api))
         assert ok(api.get("runs"))["items"] == ok(api.get("workflows"))["items"] == []
         assert "within 3s" in tested.result().text
 
@@ -75,7 +75,7 @@ def test_a_silent_server_is_given_up_and_the_run_is_never_listed(stack, api):
 def test_without_an_executor_the_answer_is_plain(stack, api, warehouse):
     refused = api.post("connections/warehouse/test?pool=empty")
     assert "no executor for query in pool empty" in refused.json()["detail"]
-    assert (refused.status_code, probes_of(stack, api)) == (409, [])
+    assert (refused.status_code, hidden_runs_of(stack, api)) == (409, [])
 
 
 def test_a_sample_has_the_first_rows_of_a_source(api, warehouse):

@@ -127,10 +127,10 @@ def test_a_workspace_is_made_by_its_settings_and_deleted_once_empty(api):
     assert api.get(root).status_code == 404
 
 
-def test_services_answer_probes_and_log_json(stack):
+def test_services_answer_health_checks_and_log_json(stack):
     for part, url in {"api": stack.url, **stack.info["probes"]}.items():
-        for probe in ("healthz", "readyz"):
-            assert httpx.get(f"{url}/{probe}", trust_env=False).json() == {"status": "ok"}
+        for path in ("healthz", "readyz"):
+            assert httpx.get(f"{url}/{path}", trust_env=False).json() == {"status": "ok"}
         lines = (stack.data / "logs" / f"{part}.log").read_text().splitlines()
         assert lines
         assert all(
