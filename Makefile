@@ -10,9 +10,14 @@ TOOLS = .venv/.tools
 NODE_TOOLS = services/console/node_modules/.installed
 WITH_NODE = $(BIN)/python -m tests.support.node
 NPM = $(WITH_NODE) npm --prefix services/console
+TOGETHER = $(MAKE) --no-print-directory --jobs 3 --output-sync=target
 
-.PHONY: help demo console docs test test-wide lint format bench chaos pins
+.PHONY: help demo console docs quick test test-only test-wide lint format bench chaos pins
+.PHONY: lint-python lint-console check-console test-unit spark-classes
+# Two installations into .venv must not overlap. They are over before anything runs TOGETHER.
+ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
+endif
 # The tests start hundreds of processes, each of which would compile what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -29,20 +34,41 @@ console: $(INSTALLED) ## Build the web console (needs Node.js 20.19 or newer)
 docs: $(TOOLS) ## Build the manual as a site, in site/ (to read it: .venv/bin/zensical serve)
 	$(BIN)/zensical build --strict --clean
 
-test: lint ## Lint, then run the tests on real servers (ARGS go to pytest)
-	$(NPM) test
-	$(WITH_NODE) $(BIN)/python services/console/build.py
+quick: $(TOOLS) ## Lint the Python code that changed, and run the unit tests
+	@$(TOGETHER) lint-python test-unit
+
+test: $(TOOLS) $(NODE_TOOLS) ## Lint, then run the tests on real servers (ARGS go to pytest)
+	@$(TOGETHER) lint-python check-console spark-classes
 	$(WITH_NODE) $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-only: $(TOOLS) ## Run some tests, with no linter: ARGS=tests/integration/jobs/test_http.py
+	$(BIN)/pytest $(ARGS)
 
 test-wide: $(TOOLS) ## Run the tests that need slow or emulated servers (needs micromamba)
 	$(BIN)/pytest -m wide --timeout 1200 $(ARGS)
 
 lint: $(TOOLS) $(NODE_TOOLS) ## Check style, formatting, types and the walls between packages
+	@$(TOGETHER) lint-python lint-console
+
+# Each of these linters keeps a cache, and so reads only what has changed since its last run.
+lint-python: $(TOOLS)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-console: $(NODE_TOOLS)
 	$(NPM) run lint
+
+check-console: lint-console
+	$(NPM) test
+	$(WITH_NODE) $(BIN)/python services/console/build.py
+
+test-unit: $(TOOLS)
+	$(BIN)/pytest tests/unit --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
+
+spark-classes: $(TOOLS)
+	$(BIN)/python -m tests.support.spark_classes
 
 format: $(TOOLS) $(NODE_TOOLS) ## Format the code and apply safe fixes
 	$(BIN)/ruff check --fix-only

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import itertools
 import shutil
 import signal
@@ -6,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
 from headrace.private_paths import STACKS, private_folder
 
@@ -16,6 +18,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 from tests.support.broker import Broker  # noqa: E402
 from tests.support.clickhouse import ClickHouse  # noqa: E402
 from tests.support.databases import Database, sync_job  # noqa: E402
+from tests.support.durations import Durations  # noqa: E402
 from tests.support.mariadb import MariaDB  # noqa: E402
 from tests.support.metastore import Metastore  # noqa: E402
 from tests.support.mysql import MySQL  # noqa: E402
@@ -23,7 +26,9 @@ from tests.support.spark import Standalone  # noqa: E402
 from tests.support.stack import Stack  # noqa: E402
 from tests.support.trino import Trino  # noqa: E402
 
-LONGEST = ("test_chaos.py", "test_release.py", "test_up_demo.py", "test_up_stopping.py")
+# One worker runs all the files of such a folder, so that the servers which they share start once.
+TOGETHER = ("tests/faults/services/", "tests/integration/spark/")
+LONGEST = (*TOGETHER, "tests/faults/test_chaos.py", "tests/upgrade/", "tests/faults/test_up_")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -145,7 +150,32 @@ def anyio_backend():
     return "asyncio", {"use_uvloop": True}
 
 
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # a worker's reports reach the main process
+        config.pluginmanager.register(Durations())
+
+
+def pytest_collection():
+    gc.disable()
+
+
+def pytest_collection_finish():
+    """The tests and their modules stay to the end, so the collector need never walk them."""
+    gc.freeze()
+    gc.enable()
+
+
 def pytest_collection_modifyitems(items):
     """The long files go first, so that no worker is left with one when the others have ended."""
     items.sort(key=lambda item: "unit" in item.path.parts)
-    items.sort(key=lambda item: item.path.name not in LONGEST)
+    items.sort(key=lambda item: not item.nodeid.startswith(LONGEST))
+
+
+class ByServers(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        folders = filter(nodeid.startswith, TOGETHER)
+        return next(folders, None) or super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return ByServers(config, log) if config.option.dist == "loadfile" else None

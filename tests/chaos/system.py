@@ -7,6 +7,7 @@ import subprocess
 import httpx
 import psutil
 
+from tests.support.api import PLAIN_HTTP
 from tests.support.ports import free_port
 from tests.support.stack import HEADRACE, environment, is_ready
 from tests.support.tripwire import Tripwire
@@ -27,8 +28,8 @@ class System:
             httpx.AsyncClient(
                 base_url=f"{url}/api/v1/workspaces/{workspace}",
                 headers={"Authorization": f"Bearer {stack.token}"},
-                trust_env=False,
                 timeout=60,
+                **PLAIN_HTTP,
             )
             for url in (stack.url, self.probe("api-2"))
         ]

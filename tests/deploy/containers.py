@@ -19,7 +19,7 @@ from headrace_stack.ports import HOST, Ports
 from headrace_stack.postgres import postgres_component
 from headrace_stack.processes import spawn
 from headrace_stack.rabbitmq import rabbitmq_components
-from tests.support.api import Api, bash, job, ok
+from tests.support.api import PLAIN_HTTP, Api, bash, job, ok
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -129,7 +129,7 @@ class Site(contextlib.ExitStack):
             assert self.processes[host].poll() is None, self.log(host)
             with contextlib.suppress(httpx.TransportError):
                 url = f"http://{HOST}:{self.port(host, port)}{path}"
-                return httpx.get(url, trust_env=False).is_success
+                return httpx.get(url, **PLAIN_HTTP).is_success
 
         eventually(answers, 150)
 

@@ -9,6 +9,8 @@ import httpx
 from tests.support.waiting import eventually
 
 ENDED = ("succeeded", "failed", "cancelled")
+# For httpx on loopback: no proxy, and no authorities, which take longer to read than a request.
+PLAIN_HTTP = {"trust_env": False, "verify": False}
 
 
 class Api(httpx.Client):
@@ -17,7 +19,7 @@ class Api(httpx.Client):
         self.workspace = workspace or f"test-{uuid.uuid4().hex[:12]}"
         self.root = f"{url}/api/v1/workspaces/{self.workspace}"
         headers = {"Authorization": f"Bearer {token}"}
-        super().__init__(base_url=self.root, headers=headers, timeout=120, trust_env=False)
+        super().__init__(base_url=self.root, headers=headers, timeout=120, **PLAIN_HTTP)
         ok(self.put(self.root))
 
     def try_apply(self, *definitions, **options):

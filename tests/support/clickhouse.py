@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from headrace_stack.ports import HOST, Ports
+from tests.support.api import PLAIN_HTTP
 from tests.support.certificates import write_signed_certificate
 
 PASSWORD = "click-0f-the-tests"
@@ -56,8 +57,7 @@ def ask(url, statement):
         auth=(parts.username, parts.password),
         content=statement,
         timeout=60,
-        trust_env=False,
-        verify=False,  # which spares it reading the authorities
+        **PLAIN_HTTP,
     )
     assert response.is_success, response.text
     return [tuple(json.loads(line)) for line in response.text.splitlines()]

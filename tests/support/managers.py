@@ -22,7 +22,9 @@ import httpx
 
 from headrace_executor.spark.clusters.relayed_output import FRAME
 from tests.support import yarn_rpc
+from tests.support.api import PLAIN_HTTP
 from tests.support.spark import SPARK_HOME, build_jar, jdk
+from tests.support.stack import BRIEF_JVM
 
 
 class Manager:
@@ -78,7 +80,7 @@ class Manager:
     def start(self, argv, env):
         machine = {"PATH": os.defpath, "JAVA_HOME": str(jdk()), "SPARK_HOME": str(SPARK_HOME)}
         machine |= {"SPARK_LOCAL_IP": "127.0.0.1", "TMPDIR": str(self.folder), "LANG": "C.UTF-8"}
-        machine |= {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+        machine |= {"JAVA_TOOL_OPTIONS": BRIEF_JVM}
         self.process = subprocess.Popen(argv, cwd=self.folder, env=machine | env, process_group=0)
 
     def exit_status(self):
@@ -129,9 +131,7 @@ class Yarn(Manager):
         env = {each["key"]: each["value"] for each in entries}
         headers = {"Headrace-Ticket": env["HEADRACE_TICKET"], "Headrace-Driver": "0" * 36}
         url = f"{env['HEADRACE_DRIVER_URL']}/{route}"
-        answer = httpx.request(
-            method, url, content=body, headers=headers, trust_env=False, timeout=60
-        )
+        answer = httpx.request(method, url, content=body, headers=headers, timeout=60, **PLAIN_HTTP)
         return answer.raise_for_status().content
 
     def print_last(self, text):

@@ -10,6 +10,7 @@ from pathlib import Path
 from headrace_executor.spark.launcher_jar import JAVA_OPTIONS
 from tests.support.ports import free_port
 from tests.support.spark import SPARK_HOME, jdk
+from tests.support.stack import BRIEF_JVM
 from tests.support.waiting import eventually
 
 SETTINGS = {
@@ -40,7 +41,7 @@ class Metastore:
             )
             + "</configuration>"
         )
-        java = [jdk() / "bin/java", *JAVA_OPTIONS, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+        java = [jdk() / "bin/java", *JAVA_OPTIONS, *BRIEF_JVM.split()]
         java += ["-XX:-UsePerfData", "-Xmx384m", f"-Djava.io.tmpdir={self.folder}"]
         java += ["-Dhive.async.log.enabled=false", "-cp", f"{self.folder}:{SPARK_HOME}/jars/*"]
         with (self.folder / "log").open("w") as log:

@@ -15,9 +15,10 @@ from pathlib import Path
 import httpx
 
 from headrace_executor.spark.launcher_jar import JAVA_OPTIONS
-from tests.support.api import ok
+from tests.support.api import PLAIN_HTTP, ok
 from tests.support.debian import java_home
 from tests.support.ports import free_ports
+from tests.support.stack import BRIEF_JVM
 from tests.support.waiting import eventually
 
 SPARK_HOME = Path(importlib.util.find_spec("pyspark").origin).parent
@@ -88,7 +89,7 @@ class Standalone:
     def state(self):
         """What the master's page shows, such as `activedrivers` and `completeddrivers`."""
         try:
-            answer = httpx.get(f"{self.ui}/json/", trust_env=False, timeout=60)
+            answer = httpx.get(f"{self.ui}/json/", timeout=60, **PLAIN_HTTP)
         except httpx.TransportError:
             return None
         # While it starts, it answers with a page that says so.
@@ -99,7 +100,7 @@ class Standalone:
             "PATH": os.defpath,
             "LANG": "C.UTF-8",
             "JAVA_HOME": str(jdk()),
-            "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+            "JAVA_TOOL_OPTIONS": BRIEF_JVM,
             "SPARK_HOME": str(SPARK_HOME),
             "SPARK_SCALA_VERSION": "2.13",
             "SPARK_LOCAL_IP": "127.0.0.1",

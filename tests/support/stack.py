@@ -16,12 +16,16 @@ import httpx
 import psutil
 import psycopg
 
-from tests.support.api import Api
+from tests.support.api import PLAIN_HTTP, Api
 from tests.support.waiting import eventually
 
 HEADRACE = str(Path(sys.executable).with_name("headrace"))
 KEY = "a key for tests, and for nothing else"
-BRIEF_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # it ends before optimising would pay
+# A test's JVM ends before optimising would pay, and spends much of its life loading classes.
+BRIEF_JVM = (
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 
 
 def environment(**settings):
@@ -125,7 +129,7 @@ class Stack:
 
 def is_ready(url):
     try:
-        return httpx.get(f"{url}/readyz", trust_env=False).is_success
+        return httpx.get(f"{url}/readyz", **PLAIN_HTTP).is_success
     except httpx.TransportError:
         return False
 

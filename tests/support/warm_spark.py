@@ -18,6 +18,7 @@ from headrace_executor.databases.registry import ENGINES
 from headrace_executor.spark.launcher_jar import COMPILER, MAIN_CLASS
 from tests.support.debian import root_with
 from tests.support.spark import jdk
+from tests.support.stack import BRIEF_JVM
 
 POOL = "warm"
 JAVA = """#!/bin/sh
@@ -76,7 +77,7 @@ def serve(requests, metastore):
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "OFF",
         "spark.driver.extraClassPath": ":".join(map(str, jars)),
-        "spark.driver.extraJavaOptions": f"-XX:TieredStopAtLevel=1 -Djava.io.tmpdir={Path.cwd()}",
+        "spark.driver.extraJavaOptions": f"{BRIEF_JVM} -Djava.io.tmpdir={Path.cwd()}",
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.variable.substitute": "false",
         "spark.sql.catalogImplementation": "hive",

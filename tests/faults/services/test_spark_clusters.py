@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.api import job, ok, workflow
+from tests.support.api import PLAIN_HTTP, job, ok, workflow
 from tests.support.jobs import lines
 from tests.support.spark import application, build_jar, upload
 from tests.support.waiting import eventually
@@ -137,7 +137,7 @@ def test_a_submission_whose_answer_died_with_its_executor_is_not_repeated(
                 return
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             url = standalone.api + self.path
-            answer = httpx.request(self.command, url, content=body, trust_env=False, timeout=60)
+            answer = httpx.request(self.command, url, content=body, timeout=60, **PLAIN_HTTP)
             if self.path.endswith("/create"):
                 submitted.set()
                 release.wait()
