@@ -1,5 +1,7 @@
 """The command's entry point. It imports only the module of the command that was typed."""
 
+import atexit
+import gc
 import inspect
 import io
 import os
@@ -173,6 +175,9 @@ def headrace(
 
 
 def main() -> None:
+    # httpx would load its own command line, and with it Rich and Pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    atexit.register(gc.freeze)  # or Python searches all its modules for garbage as it exits
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale may not be UTF-8
     app = Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -54,6 +55,9 @@ class Client:
         self._is_there = server.is_local_stack
         try:
             self._http = httpx.Client(
+                # Plain HTTP needs no authorities, and reading them takes longer than a request.
+                verify=not server.url.startswith("http:")
+                or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
                 base_url=f"{server.url}/api/v1",
                 headers={"Authorization": f"Bearer {server.token}"} if server.token else {},
                 timeout=TIMEOUT,

@@ -18,6 +18,8 @@ from headrace.store.db.query import Db
 
 REVISION = "0005"
 TIME_TO_CHECK = 60.0
+MIGRATOR_LOCK = 0x4D696772  # an advisory lock, held by the service that runs the migrations
+MIGRATION_CHECK = 0.05
 # PgBouncer reports these with the code of a broken connection.
 POOLER_REFUSAL = re.compile("unsupported startup parameter|authentication failed|no such")
 
@@ -79,13 +81,26 @@ def is_over_tcp(url: str) -> bool:
 
 
 async def migrate(db: Db) -> None:
-    # A newer revision is fine: migrations only add, so that an upgrade can roll.
+    """Of the services that start together, one loads Alembic and the others wait for it."""
+    while not await is_migrated(db):
+        if await db.fetchval("select pg_try_advisory_lock($1)", MIGRATOR_LOCK):
+            status = await run_migrations()
+            await db.execute("select pg_advisory_unlock($1)", MIGRATOR_LOCK)
+            if status:
+                raise SettingsError("the database could not be migrated; the cause is logged above")
+            return
+        await asyncio.sleep(MIGRATION_CHECK)
+
+
+async def is_migrated(db: Db) -> bool:
+    """A newer revision is fine: migrations only add, so that an upgrade can roll."""
     known = await db.fetchval("select to_regclass('alembic_version')")
-    if known and await db.fetchval("select version_num from alembic_version") >= REVISION:
-        return
-    # In a process of its own, so that a service does not carry Alembic for the rest of its life.
+    return bool(known and await db.fetchval("select version_num from alembic_version") >= REVISION)
+
+
+async def run_migrations() -> int:
+    """In a process of their own, so that a service does not keep Alembic in memory."""
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-m", "headrace.store.migrations"
     )
-    if await process.wait():
-        raise SettingsError("the database could not be migrated; the cause is logged above")
+    return await process.wait()
