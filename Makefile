@@ -14,7 +14,7 @@ TOGETHER = $(MAKE) --no-print-directory --jobs 3 --output-sync=target
 
 .PHONY: help demo console docs quick test test-only test-wide lint format bench chaos pins
 .PHONY: lint-python lint-console check-console test-unit spark-classes
-# Two installations into .venv must not overlap. They are over before anything runs TOGETHER.
+# Two installations into .venv must not overlap, so they end before anything runs TOGETHER.
 ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
 endif
@@ -37,7 +37,7 @@ docs: $(TOOLS) ## Build the manual as a site, in site/ (to read it: .venv/bin/ze
 quick: $(TOOLS) ## Lint the Python code that changed, and run the unit tests
 	@$(TOGETHER) lint-python test-unit
 
-test: $(TOOLS) $(NODE_TOOLS) ## Lint, then run the tests on real servers (ARGS go to pytest)
+test: $(TOOLS) ## Lint, then run the tests on real servers (ARGS go to pytest)
 	@$(TOGETHER) lint-python check-console spark-classes
 	$(WITH_NODE) $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
@@ -47,7 +47,7 @@ test-only: $(TOOLS) ## Run some tests, with no linter: ARGS=tests/integration/jo
 test-wide: $(TOOLS) ## Run the tests that need slow or emulated servers (needs micromamba)
 	$(BIN)/pytest -m wide --timeout 1200 $(ARGS)
 
-lint: $(TOOLS) $(NODE_TOOLS) ## Check style, formatting, types and the walls between packages
+lint: $(TOOLS) ## Check style, formatting, types and the walls between packages
 	@$(TOGETHER) lint-python lint-console
 
 # Each of these linters keeps a cache, and so reads only what has changed since its last run.

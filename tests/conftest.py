@@ -44,6 +44,10 @@ def forget_stacks(tmp_path_factory):
 @pytest.fixture(scope="session")
 def stack():
     with Stack(drain_grace="2s") as running:  # tests leave jobs running
+        # The tests make hundreds of databases, each of which would be synced and visited often.
+        running.sql("alter system set fsync = off")
+        running.sql("alter system set autovacuum_naptime = '5min'")
+        running.sql("select pg_reload_conf()")
         yield running
 
 

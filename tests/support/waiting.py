@@ -2,11 +2,14 @@
 
 import time
 
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 0.25
+
 
 def eventually(probe, seconds=60):
-    """The first true value that `probe` gives."""
-    deadline = time.monotonic() + seconds
+    """The first true value that `probe` gives. A long wait asks less often, to spare the CPU."""
+    began = time.monotonic()
     while not (value := probe()):
-        assert time.monotonic() < deadline, f"still {value!r} after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"still {value!r} after {seconds} s"
+        time.sleep(min(max(waited / 10, SHORTEST_PAUSE), LONGEST_PAUSE))
     return value

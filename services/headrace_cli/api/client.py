@@ -53,14 +53,14 @@ class Client:
         self.workspace = path(named if workspace is None else workspace)
         self._server = server = server or find_server()
         self._is_there = server.is_local_stack
+        # Plain HTTP needs no authorities, and reading them takes longer than a request.
+        is_plain = server.url.startswith("http:")
         try:
             self._http = httpx.Client(
-                # Plain HTTP needs no authorities, and reading them takes longer than a request.
-                verify=not server.url.startswith("http:")
-                or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
                 base_url=f"{server.url}/api/v1",
                 headers={"Authorization": f"Bearer {server.token}"} if server.token else {},
                 timeout=TIMEOUT,
+                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else True,
                 trust_env=not server.on_loopback,  # a proxy must not see the local token
             )
         except (httpx.InvalidURL, ValueError, ImportError) as error:
