@@ -67,8 +67,9 @@ check-console: lint-console
 test-unit: $(TOOLS)
 	$(BIN)/pytest tests/unit --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 
+# It only saves time. If Spark is broken, the tests say how.
 spark-classes: $(TOOLS)
-	$(BIN)/python -m tests.support.spark_classes
+	-$(BIN)/python -m tests.support.spark_classes
 
 format: $(TOOLS) $(NODE_TOOLS) ## Format the code and apply safe fixes
 	$(BIN)/ruff check --fix-only

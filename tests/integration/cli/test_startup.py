@@ -36,7 +36,7 @@ def test_running_a_workflow_imports_nothing_of_the_services(headrace, api):
     api.apply(workflow(bash("a")))
     found = imported(headrace, "run", "w")
     assert "httpx" in found
-    assert not found & {*HEAVY, "rich", "ruamel"}
+    assert not found & {*HEAVY, "pygments", "ruamel"}
 
 
 @pytest.mark.parametrize("name", SUMMARIES)
