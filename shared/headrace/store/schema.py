@@ -84,7 +84,7 @@ async def migrate(db: Db) -> None:
     """Of the services that start together, one loads Alembic and the others wait for it."""
     while not await is_migrated(db):
         if await db.fetchval("select pg_try_advisory_lock($1)", MIGRATOR_LOCK):
-            status = await run_migrations()
+            status = 0 if await is_migrated(db) else await run_migrations()
             await db.execute("select pg_advisory_unlock($1)", MIGRATOR_LOCK)
             if status:
                 raise SettingsError("the database could not be migrated; the cause is logged above")

@@ -1,10 +1,15 @@
+import asyncio
 import subprocess
 import sys
+from unittest import mock
 
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine
 
+from headrace.store import schema
+from headrace.store.db.database import Database
 from headrace.store.schema import REVISION
 from headrace.store.tables import metadata
 from tests.support.stack import HEADRACE, KEY, ask, environment
@@ -20,6 +25,21 @@ def test_migrations_run_side_by_side_and_build_the_tables_that_the_code_knows(st
     assert ask(url, "select * from alembic_version") == [(REVISION,)]
     with create_engine(url.replace("postgresql", "postgresql+psycopg", 1)).connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+@pytest.mark.anyio
+async def test_of_services_that_start_together_one_migrates_and_the_others_wait(stack, monkeypatch):
+    monkeypatch.setenv("HEADRACE_DATABASE_URL", url := stack.new_database())
+    monkeypatch.setattr(schema, "run_migrations", mock.AsyncMock(wraps=schema.run_migrations))
+
+    async def start():
+        async with database.connection() as db:
+            await schema.migrate(db)
+            return await db.fetchval("select version_num from alembic_version")
+
+    async with Database(url, "test", 3) as database:
+        assert await asyncio.gather(start(), start(), start()) == [REVISION] * 3
+    assert schema.run_migrations.await_count == 1
 
 
 def test_a_service_with_the_wrong_key_refuses_to_start(stack):
