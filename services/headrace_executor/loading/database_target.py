@@ -81,8 +81,8 @@ class DatabaseTarget:
         """The table's columns. Empty while it is yet to be created."""
         self._loaded: list[Column] = []
         self._keys: list[str] = []
-        self._into = writer.table
-        """Where rows are written: the table or, for an upsert, the staging table."""
+        self._stage: str | None = None
+        """Of an upsert."""
 
     @contextlib.contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -140,11 +140,12 @@ class DatabaseTarget:
             deleted = await self._writer.clear(self._condition)
             self._say(f"Replacing {'the rows' if deleted is None else counted(deleted)}")
         if self._job.mode == "upsert":
-            self._into = await self._writer.stage(self._loaded, self._keys)
+            self._stage = await self._writer.stage(self._loaded, self._keys)
         return deleted != 0
 
     async def write(self, feed: Feed) -> None:
-        await self._writer.write(self._into, feed)
+        # `create` may have given the writer a temporary table in place of the real one.
+        await self._writer.write(self._stage or self._writer.table, feed)
 
     async def finish(self, rows: int, watermark: Any) -> Any:
         if self._job.mode == "upsert":
