@@ -24,7 +24,7 @@ from tests.support.stack import ask, is_ready
 from tests.support.waiting import eventually
 
 OLD, NEW = "the old key, which is long enough", "the new key, which is long enough"
-NOT_ENCRYPTED = {"logs.data", "results.data", "events.body", "tokens.digest"}
+NOT_ENCRYPTED = {"logs.data", "results.data", "events.body", "tokens.digest", "attempts.line"}
 NOT_BY_THE_KEY = {"idempotency_keys.answer"}  # but by one that is derived from a caller's token
 
 
