@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from headrace.schedules.timetable import ScheduleError
+from headrace.schedules.errors import ScheduleError
 from headrace.store.db.database import OUTAGES
 from headrace.store.launch.launcher import BadInput
 from headrace.store.launch.targets import NothingToRun

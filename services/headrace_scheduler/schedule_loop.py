@@ -12,7 +12,8 @@ from sqlalchemy import func, select, update
 
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.schedules.due_fires import FireDecision, Outage, due_fires, next_run_at
-from headrace.schedules.timetable import Fire, ScheduleError, Timetable
+from headrace.schedules.errors import ScheduleError
+from headrace.schedules.timetable import Fire, Timetable
 from headrace.service.loops import Wakeup, repeat
 from headrace.store.alerts import AlertContent, raise_alert
 from headrace.store.db.database import OUTAGES, Database

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import UploadFile
 
 from headrace.definitions.kinds.file import BUNDLE, MOST_FILES, FileName
-from headrace.definitions.parsing.loader import LARGEST_TEXT
+from headrace.definitions.parsing.tree import LARGEST_TEXT
 from headrace_api.files.storage import Blob, FileStore
 from headrace_api.files.versions import FileWriter
 from headrace_api.problems import ApiError, invalid

@@ -25,7 +25,8 @@ from headrace.events.parser import Unreadable, structured
 from headrace.events.triggers import NoMatch, input_for
 from headrace.runs.plan import Plan
 from headrace.schedules.due_fires import timetables
-from headrace.schedules.timetable import Fire, ScheduleError, Timetable
+from headrace.schedules.errors import ScheduleError
+from headrace.schedules.timetable import Fire, Timetable
 from headrace.store.launch.launcher import run_scope, with_masks
 from headrace.store.version_cache import DEFAULT_SETTINGS
 from headrace.templates.render.run_input import check_input, shown_params

@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, insert, select
 
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.schedules.due_fires import next_run_at
-from headrace.schedules.timetable import ScheduleError
+from headrace.schedules.errors import ScheduleError
 from headrace.store.db.database import SCHEDULES
 from headrace.store.db.query import Batch, Query, Row, any_of, given
 from headrace.store.launch.targets import TARGETS, timetables_of

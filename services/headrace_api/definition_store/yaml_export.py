@@ -17,11 +17,8 @@ from headrace.definitions.parsing.yaml_reader import FORBIDDEN
 from headrace.definitions.sections.parameters import Parameter
 from headrace.portability.credentials import SEALED, D, credentials_of, replaced
 from headrace.portability.inline_secrets import seal
-from headrace.portability.values_file import with_values
 from headrace.templates.pieces import Reference
 from headrace.templates.scanner import scan_value
-
-__all__ = ["portable", "to_yaml", "with_values", "without_tokens"]
 
 # Text that no reader of YAML, 1.1 included, takes for anything else.
 SURELY_TEXT = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)([^\W\d]|[$/]|\d+[dhms])")

@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from headrace.definitions.kinds.file import BUNDLE
-from headrace.definitions.parsing.loader import LARGEST_TEXT
+from headrace.definitions.parsing.tree import LARGEST_TEXT
 from headrace.results.models import LARGEST_TABLE
 from headrace.store.audit import Entry
 from headrace.store.db.database import OUTAGES

@@ -13,7 +13,8 @@ from headrace.access.roles import Role
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.runs.states import State
 from headrace.schedules.due_fires import plan_times
-from headrace.schedules.timetable import ScheduleError, Timetable
+from headrace.schedules.errors import ScheduleError
+from headrace.schedules.timetable import Timetable
 from headrace.store.db.query import Query, Row, given
 from headrace.store.health import Health, deciding_run
 from headrace.store.launch.targets import find_target, timetables_of

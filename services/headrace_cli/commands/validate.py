@@ -5,7 +5,8 @@ from dataclasses import asdict
 from typer import Exit
 
 from headrace.checks.validation import airflow_notes, check
-from headrace.definitions.parsing.loader import Loaded, load
+from headrace.definitions.parsing.documents import Loaded
+from headrace.definitions.parsing.loader import load
 from headrace.definitions.problems import Problem
 from headrace_cli.apply.declared_files import find_declared
 from headrace_cli.apply.paths import read_file, read_files

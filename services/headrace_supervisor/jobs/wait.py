@@ -15,7 +15,7 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.results.models import Output
 from headrace.runs.events import Verdict
 from headrace.runs.states import Failure, State
-from headrace.schedules.timetable import ScheduleError
+from headrace.schedules.errors import ScheduleError
 from headrace.schedules.wait_times import shifted, wait_until
 from headrace.store.db.query import Query, Row, given
 from headrace.store.files import IS_THERE, stored_name

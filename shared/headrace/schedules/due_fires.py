@@ -9,7 +9,8 @@ from typing import NamedTuple
 from headrace.definitions.kinds.calendar import Calendar
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
-from headrace.schedules.timetable import Fire, ScheduleError, Timetable
+from headrace.schedules.errors import ScheduleError
+from headrace.schedules.timetable import Fire, Timetable
 
 Outage = tuple[datetime, datetime]
 """A time in which no scheduler was at work."""

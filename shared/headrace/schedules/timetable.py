@@ -19,8 +19,6 @@ from headrace.schedules.description import in_words
 from headrace.schedules.errors import ScheduleError
 from headrace.schedules.recurrence import Recurrence
 
-__all__ = ["Fire", "ScheduleError", "Timetable"]
-
 FARTHEST_MOVE = 92
 """In days. A fire with no business day so near is skipped."""
 PATIENCE_YEARS = 30

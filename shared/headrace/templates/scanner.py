@@ -135,7 +135,7 @@ class _Scanner:
         if found is None or not self._is_parameter(found["name"]):
             return None
         if self.language is Language.BASH and _VARIABLE.fullmatch(found["name"]):
-            return None  # the script may have a variable of that name: see default_forms.py
+            return None  # the script may have a variable of that name: see bash_defaults.py
         if self.language is Language.PYTHON:  # which has f"${price:.2f}"
             return found.end() if self.text.startswith(_DEFAULTS, found.end("name")) else None
         return found.end()

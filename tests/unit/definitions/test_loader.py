@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 
 from headrace.definitions.kinds.registry import to_body
-from headrace.definitions.parsing.loader import LARGEST_TEXT, load, load_one
+from headrace.definitions.parsing.loader import load, load_one
+from headrace.definitions.parsing.tree import LARGEST_TEXT
 from tests.unit.definitions.samples import (
     EVERYTHING,
     definitions,

@@ -4,7 +4,8 @@ from itertools import islice, takewhile
 import pytest
 
 from headrace.schedules.description import in_words
-from headrace.schedules.timetable import Fire, ScheduleError, Timetable
+from headrace.schedules.errors import ScheduleError
+from headrace.schedules.timetable import Fire, Timetable
 from tests.unit.schedules.timetables import at, calendar, coming, local, schedule, timetable
 
 BERLIN = "Europe/Berlin"

@@ -19,7 +19,8 @@ from headrace.definitions.kinds.workspace import Workspace
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import quoted
 from headrace.definitions.times import format_local
-from headrace.schedules.timetable import ScheduleError, Timetable
+from headrace.schedules.errors import ScheduleError
+from headrace.schedules.timetable import Timetable
 from headrace.schedules.wait_times import shifted
 
 PLAN_TIMES = 40  # of each schedule

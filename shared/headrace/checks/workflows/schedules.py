@@ -12,7 +12,8 @@ from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path, listed, quoted
 from headrace.definitions.sections.schedule import Schedule
 from headrace.schedules.cron import read_cron
-from headrace.schedules.timetable import ScheduleError, Timetable
+from headrace.schedules.errors import ScheduleError
+from headrace.schedules.timetable import Timetable
 
 BELONGS_TO = {
     key: mark.values

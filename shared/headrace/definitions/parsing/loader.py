@@ -10,10 +10,8 @@ from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.parsing.error_messages import describe
 from headrace.definitions.parsing.error_recovery import ErrorRecovery
 from headrace.definitions.parsing.file_reader import Read, read
-from headrace.definitions.parsing.tree import LARGEST_TEXT, TreeNode
+from headrace.definitions.parsing.tree import TreeNode
 from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems, quoted
-
-__all__ = ["LARGEST_TEXT", "Document", "Loaded", "Problem", "load", "load_one"]
 
 
 def load(data: bytes | str, file: str) -> Loaded:

@@ -20,7 +20,7 @@ from headrace.definitions.kinds.workspace import Workspace
 from headrace.runs.approval_guards import missing_from_choice
 from headrace.runs.plan import Pinned, Pins, Plan
 from headrace.schedules.due_fires import timetables
-from headrace.schedules.timetable import ScheduleError
+from headrace.schedules.errors import ScheduleError
 from headrace.service.tracing import CAUSE
 from headrace.store.audit import Entry, entry_row, recording
 from headrace.store.crypto.run_input import seal_input
