@@ -1,4 +1,4 @@
-"""What has a script committed so far? A retry must never repeat that."""
+"""Tracks what a script has committed so far, since a retry must never repeat that."""
 
 import contextlib
 import re

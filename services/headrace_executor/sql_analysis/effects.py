@@ -1,4 +1,4 @@
-"""May a statement change something that lasts? In doubt, it may."""
+"""Tells whether a statement may make a lasting change. In doubt, it may."""
 
 import re
 from collections.abc import Collection, Iterator

@@ -1,4 +1,4 @@
-"""Which Postgres statements cannot be wrapped in a transaction?"""
+"""Recognises the Postgres statements that cannot run in a transaction."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Is a `;` within the body of a routine or trigger, where it ends no statement?"""
+"""Tells whether a `;` is within the body of a routine or trigger, where it ends no statement."""
 
 import re
 from dataclasses import dataclass

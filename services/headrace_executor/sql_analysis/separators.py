@@ -1,4 +1,4 @@
-"""Where does each statement of a script end, in the dialects besides Postgres?"""
+"""Finds where each statement of a script ends, in the dialects besides Postgres."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Which statements of a Spark script would add their rows twice, if the script ran twice?"""
+"""Finds the statements of a Spark script that would add their rows again in a retry."""
 
 import re
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Which statements is a script made of?"""
+"""Splits a SQL script into statements."""
 
 import re
 from dataclasses import dataclass

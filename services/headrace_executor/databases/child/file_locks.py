@@ -1,4 +1,4 @@
-"""Which other processes have locked a database's file?"""
+"""Finds the other processes that have locked a database's file."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""May a job read, and change, a database's file? `os.access` knows nothing of its confinement."""
+"""Checks that a job may read and change a database's file. `os.access` ignores confinement."""
 
 import os
 import pwd

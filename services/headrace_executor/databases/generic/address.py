@@ -1,4 +1,4 @@
-"""Where is a connection's database, who signs in, and which driver reaches it?"""
+"""Reads a connection's URL: where its database is, who signs in, and which driver reaches it."""
 
 import re
 from dataclasses import dataclass, field

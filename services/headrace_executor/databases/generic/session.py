@@ -1,4 +1,4 @@
-"""What can be asked of a session, on any database?"""
+"""The interface of a session, on any database."""
 
 from abc import ABC, abstractmethod
 from asyncio import BaseTransport

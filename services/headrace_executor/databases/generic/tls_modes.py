@@ -1,4 +1,4 @@
-"""How much TLS do a connection's options ask for, in whichever driver's words?"""
+"""Reads the TLS mode from a connection's options, however its driver spells them."""
 
 import os
 import ssl

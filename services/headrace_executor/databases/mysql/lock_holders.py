@@ -1,4 +1,4 @@
-"""Who holds the lock that a session on MySQL or MariaDB waits for?"""
+"""Finds who holds the lock that a session on MySQL or MariaDB waits for."""
 
 import contextlib
 import re

@@ -1,4 +1,4 @@
-"""What do MySQL's descriptions of columns mean, and how do its values become Headrace's text?"""
+"""Reads MySQL's descriptions of result columns, and converts their values to text."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,4 +1,4 @@
-"""Which transactions of a Postgres source could yet commit a value that a run has passed?
+"""Finds a Postgres source's open transactions, which may commit rows behind the watermark.
 
 Any that is open: one that has not written yet may still write the time at which it began.
 """
