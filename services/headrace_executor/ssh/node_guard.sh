@@ -137,7 +137,7 @@ remove() {
     for each in headrace-*; do
         if [[ $each == "${folder##*/}" || -z $(find "$each" -maxdepth 1 -mtime -2) ]]; then
             chmod -R u+rwX "$each"
-            rm -rf "$each"
+            rm -rf "$each" || rm -rf "$each"  # a stopped attempt may just be writing its status
         fi
     done
 } 2>/dev/null
