@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.api import bash, ok, workflow
-from tests.support.browser import assert_accessible, press
+from tests.support.browser import assert_accessible, download, press
 from tests.support.people import at, new_user
 
 LOSE_AN_ANSWER = """(ending) => {
@@ -77,9 +77,8 @@ def test_files_members_and_workspaces(page, api):
     page.get_by_label("Search files").fill("50%")
     expect(page.get_by_role("row")).to_have_count(2)
     press(page, REPORT)
-    with page.expect_download() as download:
-        press(dialog, "Download version 1")
-    assert download.value.suggested_filename == REPORT
+    saved, _ = download(page, "Download version 1")
+    assert saved in (REPORT, REPORT.replace("%", "_"))  # Firefox saves no name with a %
     press(dialog, "Close")
     press(page, "Dismiss")
 

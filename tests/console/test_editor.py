@@ -10,7 +10,7 @@ from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.kinds.registry import KINDS, PLURALS
 from headrace_api.authoring.form_schema import shape_of
 from tests.support.api import bash, ok, workflow
-from tests.support.browser import assert_accessible, press, signed_in, watched_page
+from tests.support.browser import assert_accessible, download, press, signed_in, watched_page
 
 
 def field(within, name):
@@ -230,9 +230,7 @@ def test_a_spreadsheet_is_uploaded_previewed_mapped_and_loaded(page, api, wareho
     expect(page.get_by_role("cell", name="15 B")).to_be_visible()
     assert_accessible(page)
     press(page, "towns.csv")
-    with page.expect_download() as saved:
-        press(page, "Download version 1")
-    assert saved.value.path().read_bytes() == b"id,town\n1,Ulm\n"
+    assert download(page, "Download version 1")[1] == b"id,town\n1,Ulm\n"
 
     page.goto("new-workflow")
     field(page, "Name").fill("w")

@@ -1,11 +1,9 @@
 """The console as those use it who watch, mend and start runs."""
 
-from pathlib import Path
-
 from playwright.sync_api import expect
 
 from tests.support.api import bash, job, ok, states, workflow
-from tests.support.browser import assert_accessible, press, signed_in, watched_page
+from tests.support.browser import assert_accessible, download, press, signed_in, watched_page
 from tests.support.schedules import soon, wall
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -97,15 +95,12 @@ def test_a_result_is_exact_text_that_sorts_and_downloads(page, api, warehouse):
     table.get_by_role("button", name="price").click()
     expect(table.locator("td:first-child")).to_have_text(["-2", "9", "10.5"])
     assert_accessible(page)
-    with page.expect_download() as saved:
-        press(page, "CSV")
-    assert saved.value.suggested_filename == "q.csv"
-    text = Path(saved.value.path()).read_text()
+    name, content = download(page, "CSV")
+    assert name == "q.csv"
+    text = content.decode().replace("\r\n", "\n")
     assert "9007199254740993" in text and "-2,2,'=b" in text
     expect(page.get_by_text("1 text has a ' put in front")).to_be_visible()
-    with page.expect_download() as saved:
-        press(page, "Exact CSV")
-    assert Path(saved.value.path()).read_text() == text.replace("'=b", "=b")
+    assert download(page, "Exact CSV")[1] == content.replace(b"'=b", b"=b")
 
 
 def test_a_workflow_is_found_stopped_backfilled_and_rolled_back(page, api):

@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from headrace_stack.debian_packages import environment
 from tests.support.debian import root_with
+from tests.support.waiting import eventually
 
 AXE = Path(__file__).parents[2] / "services/console/node_modules/axe-core/axe.min.js"
 PATIENCE = 60_000
@@ -17,9 +18,18 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 STILL = "--force-prefers-reduced-motion"
 # The browser reports each refusal by the API, which the console shows in its own way.
 REFUSAL = re.compile(r"Failed to load resource: .* status of 4\d\d")
-# In Firefox, Playwright fills a field by setting its value, which React does not notice.
+# In Firefox, Playwright fills a field by setting its value, which React and CodeMirror ignore.
 TYPING = """addEventListener("DOMContentLoaded", () => {
-  window.__pw_bidiInsertText = (text) => void document.execCommand("insertText", false, text);
+  window.__pw_bidiInsertText = (text) => {
+    const field = document.activeElement.shadowRoot?.activeElement ?? document.activeElement;
+    if (!field.isContentEditable) {
+      Reflect.set(Object.getPrototypeOf(field), "value", text, field);
+      return void field.dispatchEvent(new InputEvent("input", { bubbles: true }));
+    }
+    field.dispatchEvent(new KeyboardEvent("keydown", { key: "a", ctrlKey: true }));
+    const clipboardData = { getData: () => text };
+    field.dispatchEvent(Object.assign(new Event("paste"), { clipboardData }));
+  };
 })"""
 
 expect.set_options(timeout=PATIENCE)
@@ -47,12 +57,19 @@ def firefox():
     program = "usr/lib/firefox-esr/firefox-esr"
     root = root_with(program, "firefox-esr")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as home:
+        downloads = Path(home, "downloads")
+        downloads.mkdir()
         browser = playwright.firefox.launch(
             channel="moz-firefox",
             executable_path=root / program,
             env=environment(root) | {"HOME": home},
-            firefox_user_prefs={"ui.prefersReducedMotion": 1},
+            firefox_user_prefs={
+                "ui.prefersReducedMotion": 1,
+                "browser.download.alwaysOpenPanel": False,
+            },
+            downloads_path=downloads,
         )
+        browser.downloads = downloads
         yield browser
         browser.close()
 
@@ -87,6 +104,25 @@ def signed_in(api, token=None):
 
 def press(within, name, role="button"):
     within.get_by_role(role, name=name, exact=True).first.click()
+
+
+def download(page, button):
+    """Presses it, and gives the name and the content of the file that the browser saves."""
+    browser = page.context.browser
+    if browser.browser_type.name == "firefox":  # Playwright hears of none that a script starts
+        for earlier in browser.downloads.iterdir():
+            earlier.unlink()
+        press(page, button)
+
+        def saved():
+            files = list(browser.downloads.iterdir())
+            return len(files) == 1 and files[0].suffix != ".part" and files[0]
+
+        file = eventually(lambda: (found := saved()) and found.read_bytes() and found)
+        return file.name, file.read_bytes()
+    with page.expect_download() as started:
+        press(page, button)
+    return started.value.suggested_filename, started.value.path().read_bytes()
 
 
 def assert_accessible(page):
