@@ -30,6 +30,7 @@ from headrace_executor.processes import marks
 from headrace_executor.processes.guard_client import Guard
 from headrace_executor.processes.pipes import OutputHandler, Pipe, input_file
 from headrace_executor.processes.work_folders import WorkFolders
+from headrace_executor.system_calls import pidfd_open
 from headrace_executor.waits import uninterrupted, wait_for
 
 PR_SET_DUMPABLE = 4
@@ -72,7 +73,7 @@ class Exit:
 
 class Processes:
     def __init__(self, settings: ExecutorSettings) -> None:
-        os.close(os.pidfd_open(os.getpid()))  # on too old a Linux, fail now and not after a spawn
+        os.close(pidfd_open(os.getpid()))  # on too old a Linux, fail now and not after a spawn
         prctl = ctypes.CDLL(None).prctl
         prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # jobs' orphans become our children
         prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # jobs of our own uid cannot read us through /proc
@@ -184,7 +185,7 @@ class Processes:
     @contextlib.contextmanager
     def _watching(self, process: subprocess.Popen[bytes]) -> Iterator[asyncio.Event]:
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
-        handle = os.pidfd_open(process.pid)
+        handle = pidfd_open(process.pid)
 
         def on_exit() -> None:
             loop.remove_reader(handle)

@@ -7,6 +7,8 @@ import subprocess
 from collections.abc import Callable, Iterator
 from typing import Self
 
+from headrace_executor.system_calls import memfd_create
+
 READ_SIZE = 64 * 1024
 MOST_READS_AT_END = 16  # a pipe holds at most 1 MiB
 
@@ -66,7 +68,7 @@ def input_file(text: str | None) -> Iterator[int]:
     if text is None:
         yield subprocess.DEVNULL
         return
-    with os.fdopen(os.memfd_create("stdin"), "w+b") as file:
+    with os.fdopen(memfd_create("stdin"), "w+b") as file:
         file.write(text.encode())
         file.seek(0)
         yield file.fileno()

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from headrace_executor.errors import JobError
+from headrace_executor.system_calls import memfd_create
 
 Mode = Literal["disable", "prefer", "require", "verify-ca", "verify-full"]
 SPELLINGS: dict[Mode, tuple[str, ...]] = {
@@ -56,7 +57,7 @@ def tls_for(mode: Mode, pems: Mapping[str, bytes], password: str) -> ssl.SSLCont
         tls.verify_flags |= ssl.VERIFY_CRL_CHECK_CHAIN
     for first, second in (("sslrootcert", "sslcrl"), ("sslcert", "sslkey")):
         if first in pems:
-            with os.fdopen(os.memfd_create(first), "wb", buffering=0) as file:
+            with os.fdopen(memfd_create(first), "wb", buffering=0) as file:
                 file.write(pems[first] + b"\n" + pems.get(second, b""))
                 path = f"/proc/self/fd/{file.fileno()}"
                 if first == "sslcert":

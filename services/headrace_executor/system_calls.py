@@ -1,0 +1,24 @@
+"""Linux's calls that `os` lacks in a Python that was built for old systems, as conda's is."""
+
+import ctypes
+import os
+
+PIDFD_OPEN = 434  # on every architecture
+MFD_CLOEXEC = 1
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def pidfd_open(pid: int) -> int:
+    return checked(libc.syscall(PIDFD_OPEN, pid, 0))
+
+
+def memfd_create(name: str) -> int:
+    return checked(libc.memfd_create(name.encode(), MFD_CLOEXEC))
+
+
+def checked(result: int) -> int:
+    if result < 0:
+        number = ctypes.get_errno()
+        raise OSError(number, os.strerror(number))
+    return result
