@@ -73,7 +73,7 @@ def statements_of(sql: str, dialect: Dialect) -> list[Statement]:
     except UnclosedError as error:
         raise JobError(str(error)) from None
     for number, statement in enumerate(statements, 1):
-        if dialect.name == "postgres" and COPY_IN.match(statement.text):
+        if dialect.postgres_syntax and COPY_IN.match(statement.text):
             raise JobError(
                 f"statement {number}, line {statement.line}: COPY FROM STDIN has nothing to read. "
                 "Load the data with psql in a bash job"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from headrace.definitions.jobs.load import ColumnMapping
 from headrace.definitions.problems import listed, quoted
@@ -11,8 +12,12 @@ from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.source import Pair
 
-ChosenColumn = tuple[int, Column]
-"""A column of the source, by its index, under the name that it has in the target."""
+
+class ChosenColumn(NamedTuple):
+    position: int
+    source: Column
+    offered: Column
+    """The same, under the name that it has in the target."""
 
 
 def index_of(name: str, columns: Sequence[Column], owner: str, advice: str = "") -> int:
@@ -38,26 +43,29 @@ def chosen(columns: Sequence[Column], mappings: Sequence[ColumnMapping]) -> list
     mappings = mappings or [ColumnMapping.model_validate({"from": c.name}) for c in columns]
     indexes = [index_of(mapping.from_ or "", columns, "the source") for mapping in mappings]
     return [
-        (index, Column(mapping.to or columns[index].name, columns[index].type))
+        ChosenColumn(
+            index, columns[index], Column(mapping.to or columns[index].name, columns[index].type)
+        )
         for index, mapping in zip(indexes, mappings, strict=True)
     ]
 
 
 def paired(
-    source: Sequence[Column], mappings: Sequence[ColumnMapping], target: list[Column], table: str
+    columns: Sequence[ChosenColumn], target: list[Column], table: str, *, are_listed: bool
 ) -> list[Pair]:
+    """`are_listed` says that the job names the columns, so none may be passed over."""
     owner = f"the table {table}"
-    advice = "" if mappings else "To rename columns or leave some out, list them in `columns`"
+    advice = "" if are_listed else "To rename columns or leave some out, list them in `columns`"
     pairs = [
-        Pair(index, source[index], target[index_of(column.name, target, owner, advice)])
-        for index, column in chosen(source, mappings)
+        Pair(position, source, target[index_of(offered.name, target, owner, advice)])
+        for position, source, offered in columns
     ]
     for name, count in Counter(pair.target.name for pair in pairs).items():
         if count > 1:
             rivals = [quoted(pair.source.name) for pair in pairs if pair.target.name == name]
             raise JobError(f"{listed(rivals, 'and')} would all go into the column {quoted(name)}")
     loaded = [pair for pair in pairs if not pair.target.generated]
-    if not loaded or (mappings and len(loaded) < len(pairs)):
+    if not loaded or (are_listed and len(loaded) < len(pairs)):
         name = next(pair.target.name for pair in pairs if pair.target.generated)
         raise JobError(f"{owner} computes its column {quoted(name)}, so that cannot be loaded")
     return loaded

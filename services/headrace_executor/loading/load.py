@@ -70,9 +70,9 @@ def before_commit(context: Context, target: Target) -> Iterator[None]:
 async def plan_for(
     context: Context, source: Source, target: Target, mappings: list[ColumnMapping], *, binary: bool
 ) -> Plan:
-    offered = [column for _, column in column_matching.chosen(source.columns, mappings)]
-    columns = await target.columns_for(offered)
-    pairs = column_matching.paired(source.columns, mappings, columns, target.name)
+    chosen = column_matching.chosen(source.columns, mappings)
+    columns = await target.columns_for([each.offered for each in chosen])
+    pairs = column_matching.paired(chosen, columns, target.name, are_listed=bool(mappings))
     plan = await target.plan(pairs, binary=binary)
     for pair in plan.pairs:
         ours, theirs = pair.source, pair.target
@@ -92,7 +92,7 @@ def explained(
     if misfit.value is None:
         return f"{start}a value does not fit {column}: {misfit.why}"
     value = shown(misfit.value, masker)
-    is_zero = pair.source.type.dialect == "mysql" and misfit.value.startswith(ZERO_DATE)
+    is_zero = pair.source.type.database.zero_dates and misfit.value.startswith(ZERO_DATE)
     advice = ZERO_DATE_ADVICE if is_zero else source.advice
     return f"{start}{value} does not fit {column}: it {misfit.why}. {advice}"
 

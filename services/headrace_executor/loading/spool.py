@@ -35,7 +35,7 @@ class SpooledSource:
         return self._source.watermark
 
     async def fill(self, mappings: Sequence[ColumnMapping]) -> None:
-        self._kept = [index for index, _ in chosen(self.columns, mappings)]
+        self._kept = [each.position for each in chosen(self.columns, mappings)]
         pairs = [Pair(index, self.columns[index], self.columns[index]) for index in self._kept]
         await write_to_file(self._source, Plan(pairs), self._file)
 

@@ -66,8 +66,7 @@ def holds(target: Type, source: Type) -> bool:
     if source.loose or source.kind is not target.kind or narrower:
         return False
     if target.kind in TEMPORAL:
-        # Only Postgres is sure to refuse what it cannot hold, such as a year before 1.
-        strict = target.dialect == "postgres" and target.standard
+        strict = target.database.strict_times and target.standard
         return strict and (target.kind is Kind.DATE or within(source.scale, target.scale))
     return _holds_its_kind(target, source)
 
@@ -83,7 +82,7 @@ def _holds_its_kind(target: Type, source: Type) -> bool:
         case Kind.FLOAT:
             return within(source.size or 64, target.size) and target.scale is None
         case Kind.ARRAY:
-            alike = source.dialect == target.dialect == "postgres"
+            alike = source.database.array_literals and target.database.array_literals
             return alike and holds(arrays.leaf_of(target), arrays.leaf_of(source))
     return not target.padded and within(source.size, target.size)
 

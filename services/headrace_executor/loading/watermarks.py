@@ -238,7 +238,7 @@ class DatabaseColumn(IncrementalColumn):
 
 def is_as_written(column: Type) -> bool:
     """Whether its database compares the column's times as text."""
-    return column.kind is Kind.TEXT or column.dialect == "sqlite"
+    return column.kind is Kind.TEXT or column.database.times_are_text
 
 
 def value_for(column: Column, mark: str, what: str) -> str:

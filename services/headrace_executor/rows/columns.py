@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import BY_NAME, UNKNOWN
+
 
 class Kind(Enum):
     """Each value is what a message calls it. `lines` says how each is written."""
@@ -60,6 +63,11 @@ class Type:
     """Of a source: its values may be of any kind, so each is read as what the target holds."""
     zero_is_null: bool = False
     """Of a source: MySQL's `0000-00-00` is read as NULL."""
+
+    @property
+    def database(self) -> Dialect:
+        """Says how its database treats values."""
+        return BY_NAME.get(self.dialect, UNKNOWN)
 
     def is_same(self, other: "Type") -> bool:
         alike = (self.declared, self.dialect) == (other.declared, other.dialect)

@@ -107,7 +107,7 @@ def runs_a_procedure(statement: Statement, dialect: Dialect) -> bool:
 
 def words_of(sql: str, dialect: Dialect) -> Iterator[str]:
     for token in (
-        postgres_lexer.tokens(sql) if dialect.name == "postgres" else separators.code(sql, dialect)
+        postgres_lexer.tokens(sql) if dialect.postgres_syntax else separators.code(sql, dialect)
     ):
         if token.kind is Kind.QUOTED_NAME:
             yield token.text[1:-1].upper()

@@ -1,12 +1,7 @@
 """Tells whether a `;` is within the body of a routine or trigger, where it ends no statement."""
 
-import re
 from dataclasses import dataclass
 
-HOLDS_STATEMENTS = re.compile(
-    r"(?:CREATE|ALTER) (?:(?!TABLE |VIEW |INDEX )\S+ ){0,14}?(?:PROCEDURE|FUNCTION|TRIGGER|EVENT) "
-    r"|WITH FUNCTION |BEGIN (?:NOT )?ATOMIC |\S+ : |(?:IF|CASE|LOOP|WHILE|REPEAT|FOR) "
-)
 CONSTRUCTS = frozenset({"IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR"})
 BEFORE_A_STATEMENT = frozenset({"", ";", ":", "THEN", "ELSE", "DO", "LOOP", "REPEAT"})
 END_OF_A_HEADER = frozenset({")", "ROW", "DETERMINISTIC", "SQL", "DATA", "DEFINER", "INVOKER"})

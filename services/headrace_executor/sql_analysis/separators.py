@@ -7,7 +7,7 @@ from itertools import islice
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.lexer import tokens
 from headrace.sqltext.tokens import Kind, Token
-from headrace_executor.sql_analysis.routine_bodies import HOLDS_STATEMENTS, Blocks
+from headrace_executor.sql_analysis.routine_bodies import Blocks
 
 DELIMITER = re.compile(r"""DELIMITER[ \t]+(['"`]?)(\S+)\1(?!\S)[^\n]*""", re.IGNORECASE)
 GO = re.compile(r"GO(?:[ \t]+([0-9]{1,4}))?[ \t;]*(?:--[^\n]*)?\r?$", re.IGNORECASE | re.MULTILINE)
@@ -16,7 +16,6 @@ PLSQL = re.compile(
     r"(?:DECLARE|BEGIN|< <|WITH (?:FUNCTION|PROCEDURE)|CREATE (?:OR REPLACE )?(?:\w*EDITIONABLE )?"
     r"(?:PROCEDURE|FUNCTION|PACKAGE|TRIGGER|TYPE|LIBRARY)) "
 )
-SPARK_SCRIPT = re.compile(r"BEGIN ")
 OPENING_WORDS = 20
 
 Piece = list[Token]
@@ -68,8 +67,8 @@ def statements(sql: str, dialect: Dialect) -> Iterator[Piece]:
 
 
 def up_to_semicolon(sql: str, dialect: Dialect, at: int) -> tuple[Piece, int]:
-    holder = SPARK_SCRIPT if dialect.name == "spark" else HOLDS_STATEMENTS
-    nests = dialect.routine_bodies and holder.match(opening(sql, dialect, at))
+    holders = dialect.holds_statements
+    nests = holders and re.match(holders, opening(sql, dialect, at))
     blocks = Blocks() if nests else None
     piece: Piece = []
     for token in code(sql, dialect, at):

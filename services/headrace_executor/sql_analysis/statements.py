@@ -43,7 +43,7 @@ class Statement:
 
 def split(sql: str, dialect: Dialect = POSTGRES) -> list[Statement]:
     sql = sql.removeprefix("\ufeff")
-    if dialect.name == "postgres":
+    if dialect.postgres_syntax:
         return split_postgres(sql)
     statements = []
     line, counted = 1, 0

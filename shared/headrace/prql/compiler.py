@@ -14,7 +14,7 @@ from typing import Any
 
 import prqlc
 
-from headrace.prql.corrections import Refused, correct, corrected_sql, nodes
+from headrace.prql.corrections import CORRECTIONS, Corrections, Refused, nodes
 
 MOST_MEMORY = 1 << 30
 MOST_CPU_SECONDS = 10
@@ -65,10 +65,11 @@ def answer(source: str, target: str | None, dialect: str, parse_only: bool) -> d
         query = json.loads(prqlc.pl_to_rq(parsed))
         if target not in (None, "duckdb"):
             check_exclusions(json.loads(parsed), query, source)
-        correct(query, dialect, source)
+        corrections = CORRECTIONS.get(dialect, Corrections())
+        corrections.correct(query, source)
         strings = take_strings(query, source)
         sql = to_sql(query, target or "duckdb")
-        return {"sql": corrected_sql(sql, query, dialect), "strings": strings}
+        return {"sql": corrections.corrected_sql(sql, query), "strings": strings}
     except Refused as error:
         return {"error": str(error)}
     except ValueError as error:

@@ -48,7 +48,7 @@ def check_prql(source: str, dialect: Dialect | None, *, parse_only: bool) -> Non
 def literal(text: str, dialect: Dialect) -> str:
     if "\0" in text:
         raise PrqlError("a string holds a NUL character, which SQL cannot take")
-    if dialect.name == "unknown" and re.search(r"['\\]|\$\{", text):
+    if dialect.is_guessed and re.search(r"['\\]|\$\{", text):
         raise PrqlError(
             "a string holds a quote, a backslash or ${, which databases read in different ways, "
             "and this one's dialect is not known. Write it in an s-string, as the database wants it"

@@ -5,25 +5,10 @@ These change its relational form, which is JSON, before it writes SQL from that.
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 Node = dict[str, Any]
 
-OPERATORS = {
-    "clickhouse": {
-        "std.div_f": "(toFloat64({0}) / toFloat64({1}))",  # a decimal would be cut to its scale
-        "std.text.lower": "lowerUTF8({0})",
-        "std.text.upper": "upperUTF8({0})",
-        "std.text.extract": "substringUTF8({2}, {0}, {1})",
-    },
-    "trino": {
-        "std.div_f": "(({0}) * 1e0 / ({1}))",  # 7 / 2 would be 3
-        "std.concat": "(CAST({0} AS varchar) || CAST({1} AS varchar))",
-        "std.concat_array": "coalesce(array_join(array_agg({0}), ''), '')",
-        "std.regex_search": "regexp_like({0}, {1})",
-        "std.text.length": "length({0})",
-    },
-}
 GIVE_DEFAULTS = {f"std.{name}" for name in ("min", "max", "average", "stddev", "lag", "lead")}
 """Where there is no row, ClickHouse's give 0 or NaN, unless their argument can be NULL."""
 
@@ -43,26 +28,71 @@ def nodes(tree: Any) -> Iterator[Node]:
             yield from nodes(child)
 
 
-def correct(query: Node, dialect: str, source: str) -> None:
-    if dialect == "clickhouse":
+class Corrections:
+    """For a dialect that needs none. The others override what they need."""
+
+    operators: ClassVar[dict[str, str]] = {}
+    """The SQL that stands in for one of prqlc's operators."""
+
+    def correct(self, query: Node, source: str) -> None:
+        for node in [node for node in nodes(query) if isinstance(node.get("kind"), dict)]:
+            operator = node["kind"].get("Operator", {})
+            if template := self.operators.get(operator.get("name", "")):
+                node["kind"] = as_sql(template, *operator["args"])
+            else:
+                self.correct_expression(node)
+
+    def correct_expression(self, node: Node) -> None:
+        pass
+
+    def corrected_sql(self, sql: str, query: Node) -> str:
+        return sql
+
+
+class ClickhouseCorrections(Corrections):
+    operators: ClassVar = {
+        "std.div_f": "(toFloat64({0}) / toFloat64({1}))",  # a decimal would be cut to its scale
+        "std.text.lower": "lowerUTF8({0})",
+        "std.text.upper": "upperUTF8({0})",
+        "std.text.extract": "substringUTF8({2}, {0}, {1})",
+    }
+
+    def correct(self, query: Node, source: str) -> None:
         for table in (query, *query["tables"]):
             check_names(table["relation"], source)
-    for node in [node for node in nodes(query) if isinstance(node.get("kind"), dict)]:
-        operator, literal = node["kind"].get("Operator", {}), node["kind"].get("Literal")
-        if template := OPERATORS.get(dialect, {}).get(operator.get("name", "")):
-            node["kind"] = as_sql(template, *operator["args"])
-        elif dialect == "clickhouse" and operator.get("name") in GIVE_DEFAULTS:
+        super().correct(query, source)
+
+    def correct_expression(self, node: Node) -> None:
+        operator = node["kind"].get("Operator", {})
+        if operator.get("name") in GIVE_DEFAULTS:
             operator["args"][-1] = {"kind": as_sql("toNullable({0})", operator["args"][-1])}
-        elif dialect == "trino" and isinstance(literal, dict) and (sql := trino_literal(literal)):
+
+    def corrected_sql(self, sql: str, query: Node) -> str:
+        is_outer = any(node["Join"]["side"] != "Inner" for node in nodes(query) if "Join" in node)
+        # Or a row without a match would get zeros and empty strings.
+        return f"{sql} SETTINGS join_use_nulls = 1" if is_outer else sql
+
+
+class TrinoCorrections(Corrections):
+    operators: ClassVar = {
+        "std.div_f": "(({0}) * 1e0 / ({1}))",  # 7 / 2 would be 3
+        "std.concat": "(CAST({0} AS varchar) || CAST({1} AS varchar))",
+        "std.concat_array": "coalesce(array_join(array_agg({0}), ''), '')",
+        "std.regex_search": "regexp_like({0}, {1})",
+        "std.text.length": "length({0})",
+    }
+
+    def correct_expression(self, node: Node) -> None:
+        literal = node["kind"].get("Literal")
+        if isinstance(literal, dict) and (sql := trino_literal(literal)):
             node["kind"] = as_sql(sql)
 
-
-def corrected_sql(sql: str, query: Node, dialect: str) -> str:
-    if dialect == "trino":
+    def corrected_sql(self, sql: str, query: Node) -> str:
         return re.sub(r" (LIMIT \d+) (OFFSET \d+)", r" \2 \1", sql)
-    is_outer = any(node["Join"]["side"] != "Inner" for node in nodes(query) if "Join" in node)
-    # Or a row without a match would get zeros and empty strings.
-    return f"{sql} SETTINGS join_use_nulls = 1" if dialect == "clickhouse" and is_outer else sql
+
+
+CORRECTIONS = {"clickhouse": ClickhouseCorrections(), "trino": TrinoCorrections()}
+"""By the dialect's name."""
 
 
 def as_sql(template: str, *arguments: Node) -> Node:

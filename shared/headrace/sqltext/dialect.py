@@ -8,6 +8,10 @@ ENDS = r"(?:COMMIT|ROLLBACK)(?! (?:WORK |TRANSACTION )?TO )"
 BEGINS_OR_ENDS = (
     rf"(?:BEGIN (?:$|WORK|TRANSACTION|DEFERRED|IMMEDIATE|EXCLUSIVE)|START TRANSACTION|{ENDS})"
 )
+HOLDS_STATEMENTS = (
+    r"(?:CREATE|ALTER) (?:(?!TABLE |VIEW |INDEX )\S+ ){0,14}?(?:PROCEDURE|FUNCTION|TRIGGER|EVENT) "
+    r"|WITH FUNCTION |BEGIN (?:NOT )?ATOMIC |\S+ : |(?:IF|CASE|LOOP|WHILE|REPEAT|FOR) "
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +21,10 @@ class Dialect:
     name: str
     title: str
     """As messages call it."""
+    is_guessed: bool = False
+    """Only its JDBC driver knows the database, so what databases differ on is refused."""
+    postgres_syntax: bool = False
+    """Its scripts have Postgres's lexer, quoting and transaction rules, which are code apart."""
 
     # Connections
     schemes: tuple[str, ...] = ()
@@ -29,6 +37,8 @@ class Dialect:
     """A load into it needs its JDBC driver, and cannot upsert."""
 
     # Names
+    word: str = ""
+    """A pattern for a word, if that is not letters, digits and `$`."""
     name_quotes: str = '"'
     """What may open a quoted name, the usual one first."""
     unescapable_quotes: str = ""
@@ -42,9 +52,19 @@ class Dialect:
     string_quotes: str = "'"
     escaping_quotes: str = ""
     """The quotes within which a backslash escapes."""
+    doubles_quotes: bool = True
+    """If not, a quote within `escaping_quotes` is written after a backslash."""
+    fills_variables: bool = False
+    """If told to, it fills in a `${…}` even within a string, unless the `{` is escaped."""
+    quoting_settings: str = ""
+    """A pattern for the settings by which a script may change how its strings are read."""
     keeps_escapes: bool = False
     """A backslash keeps a quote from ending a string, and yet stays in it."""
     dollar_quotes: bool = False
+    dollar_code: bool = False
+    """`$$…$$` holds no string, but code in another language."""
+    raw_strings: bool = False
+    """It has `r'…'`."""
     e_strings: bool = False
     """It has Postgres's `E'…'`, and joins two strings that have a line break between them."""
     q_strings: bool = False
@@ -63,14 +83,16 @@ class Dialect:
     nested_comments: bool = False
     running_comments: bool = False
     """The text of `/*! … */` is run."""
+    hints: bool = False
+    """`/*+ … */` is read as code."""
 
     # Statements. A pattern is matched against a statement's words, each followed by a space.
     separator: Literal[";", "GO", "/"] = ";"
     """`GO` cuts batches of many statements. `/` ends a block, and `;` any other statement."""
     delimiter_command: bool = False
     """`DELIMITER` changes the separator."""
-    routine_bodies: bool = True
-    """The body of a routine or trigger may hold a `;` that is not quoted."""
+    holds_statements: str = HOLDS_STATEMENTS
+    """The statements, such as a routine's definition, that may hold a `;` that is not quoted."""
     controls_transaction: str = BEGINS_OR_ENDS
     commits_first: str = ""
     """The statements before which it commits the open transaction."""
@@ -90,6 +112,26 @@ class Dialect:
     prql_target: str = "generic"
     """prqlc's name for it."""
 
+    # Values in a load
+    strict_times: bool = False
+    """It is sure to refuse a date or time that it cannot hold, such as a year before 1."""
+    times_are_text: bool = False
+    """It compares them as they are written."""
+    time_is_span: bool = False
+    """Its TIME also holds a span of time, such as 25:30:00."""
+    zero_dates: bool = False
+    """It has dates such as 0000-00-00."""
+    signs_interval_parts: bool = False
+    """It reads the `+` of a positive part that follows a negative one."""
+    array_literals: bool = False
+    """Its arrays travel as `{1,2}`, not as JSON."""
+    returns_padding: bool = False
+    """A CHAR is read with the spaces that fill it."""
+    narrow_choices: bool = False
+    """It shows a character beyond U+FFFF among an ENUM's choices as `?`."""
+    text_holds_bytes: bool = False
+    """It keeps text and bytes in the same types."""
+
     @property
     def has_batches(self) -> bool:
         return self.separator == "GO"
@@ -98,9 +140,9 @@ class Dialect:
         """The text as it stands between this quote and its closer."""
         if opener in self.escaping_quotes:
             text = text.replace("\\", "\\\\").replace("\r", "\\r").replace("\n", "\\n")
-            if self.name == "spark":  # which, if told to, fills in a ${…} even within a string
-                return text.replace(opener, f"\\{opener}").replace("${", "$\\{")
-            if self.name == "unknown":  # to Hive, two quotes end one string and open another
+            if self.fills_variables:
+                text = text.replace("${", "$\\{")
+            if not self.doubles_quotes:
                 return text.replace(opener, f"\\{opener}")
         closer = closer_of(opener)
         return text.replace(closer, closer * 2)

@@ -9,10 +9,10 @@ from headrace.sqltext.dialect import BEGINS_OR_ENDS, ENDS, Dialect
 SUBPROTOCOL = re.compile(r"\s*(?:jdbc:(?:jtds:)?)?([a-z][a-z0-9-]*)(?:\+\w+)?:", re.IGNORECASE)
 NO_ROUTINE = r"(?!(?:CREATE (?:OR ALTER )?|ALTER )(?:PROC|PROCEDURE|FUNCTION|TRIGGER) )"
 
-# Its scripts have a lexer and transaction rules of their own.
 POSTGRES = Dialect(
     "postgres",
     "Postgres",
+    postgres_syntax=True,
     schemes=("postgresql", "postgres"),
     name_case="lower",
     longest_name=63,
@@ -21,6 +21,10 @@ POSTGRES = Dialect(
     writing_functions="SELECT DISTINCT proname FROM pg_proc WHERE provolatile = 'v' "
     "AND pronamespace <> (SELECT oid FROM pg_namespace WHERE nspname = 'pg_catalog')",
     prql_target="postgres",
+    strict_times=True,
+    signs_interval_parts=True,
+    array_literals=True,
+    returns_padding=True,
 )
 MYSQL = Dialect(
     "mysql",
@@ -43,6 +47,9 @@ MYSQL = Dialect(
     "WHERE routine_type = 'FUNCTION' AND sql_data_access NOT IN ('NO SQL', 'READS SQL DATA')",
     length_function="char_length",
     prql_target="mysql",
+    time_is_span=True,
+    zero_dates=True,
+    narrow_choices=True,
 )
 DUCKDB = Dialect(
     "duckdb",
@@ -54,7 +61,7 @@ DUCKDB = Dialect(
     changes_spaces=True,
     line_comment=r"--[^\n\r]*+",
     nested_comments=True,
-    routine_bodies=False,
+    holds_statements="",
     controls_transaction=rf"{BEGINS_OR_ENDS}|END |ABORT ",
     refused_in_transaction=r"(?:(?:FORCE )?CHECKPOINT|VACUUM|ATTACH|DETACH) ",
     prql_target="duckdb",
@@ -70,6 +77,7 @@ SQLITE = Dialect(
     refused_in_transaction=r"(?:VACUUM|ATTACH|DETACH) "
     r"|PRAGMA (?:\S+ \. )?(?:FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|WAL_CHECKPOINT) ",
     prql_target="sqlite",
+    times_are_text=True,
 )
 SQLSERVER = Dialect(
     "sqlserver",
@@ -112,35 +120,47 @@ CLICKHOUSE = Dialect(
     dollar_quotes=True,
     line_comment=r"(?:--|//|\#[ !])[^\n]*+",
     nested_comments=True,
-    routine_bodies=False,
+    holds_statements="",
     length_function="lengthUTF8",
     prql_target="clickhouse",
+    text_holds_bytes=True,
 )
 TRINO = Dialect("trino", "Trino", schemes=("trino",), line_comment=r"--[^\n\r]*+", typed_times=True)
 SPARK = Dialect(
     "spark",
     "Spark SQL",
+    word=r"[\w\x00]++",
     name_quotes="`",
     string_quotes="'\"",
     escaping_quotes="'\"",
-    dollar_quotes=True,
+    doubles_quotes=False,
+    fills_variables=True,
+    quoting_settings="escapedStringLiterals|doubleQuotedIdentifiers",
+    dollar_code=True,
+    raw_strings=True,
     line_comment=r"--(?:\\\n|[^\n\r]|(?!))*+",
     nested_comments=True,
+    hints=True,
+    holds_statements="BEGIN ",
 )
 SPARK_KEEPS_ESCAPES = "spark.sql.parser.escapedStringLiterals"
 UNKNOWN = Dialect(
     "unknown",
     "a database of unknown dialect",
+    is_guessed=True,
     name_quotes='"`',
     commits_first=r"(?:CREATE|ALTER|DROP|RENAME|TRUNCATE|GRANT|REVOKE) ",
     implicit_begin=True,
     typed_times=True,
 )
 """What a JDBC driver reaches, if its URL names none of the others."""
-HIVE_LIKE = replace(UNKNOWN, name_quotes="`", string_quotes="'\"", escaping_quotes="'\"")
+HIVE_LIKE = replace(
+    UNKNOWN, name_quotes="`", string_quotes="'\"", escaping_quotes="'\"", doubles_quotes=False
+)
 """The best guess at where the strings of Hive and its kin end, behind a JDBC driver."""
 
 DIALECTS = (POSTGRES, MYSQL, DUCKDB, SQLITE, SQLSERVER, ORACLE, CLICKHOUSE, TRINO, SPARK)
+BY_NAME = {dialect.name: dialect for dialect in DIALECTS}
 SCHEMES = {scheme: dialect for dialect in DIALECTS for scheme in dialect.schemes}
 HIVE_SCHEMES = ("hive", "hive2", "impala", "spark", "databricks", "kyuubi")
 

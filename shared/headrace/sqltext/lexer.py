@@ -14,17 +14,16 @@ from headrace.sqltext.tokens import COMMENT_MARK, SPACE, Kind, Token, comment_en
 RUNNING_COMMENT = r"/\*M?![0-9]*+"
 """How the comments open whose text MySQL runs. They are read as code."""
 Q_STRING = r"[nN]?[qQ]'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|(?P<q>[^\s\[{(<]).*?(?P=q))'"
-SPARK_TOKENS = {
-    "sign_": r"/\*\+|\*/",  # a hint is read as code
-    "dollar_string": r"""[rR](?:'[^']*+'|"[^"]*+")|\$[A-Za-z]*+\$""",
-    "word": r"[\w\x00]++",
-}
-SPARK_COMMENT_MARK = re.compile(r"/\*(?!\+)|\*/")
+RAW_STRING = r"""[rR](?:'[^']*+'|"[^"]*+")"""
+DOLLAR_QUOTE = rf"\$(?:(?!\x00){LETTER}(?:(?!\x00){LETTER}|[0-9]|(?!))*+)?\$"
+DOLLAR_CODE = r"\$[A-Za-z]*+\$"
+HINT_MARK = r"/\*\+|\*/"
+COMMENT_MARK_BUT_HINT = re.compile(r"/\*(?!\+)|\*/")
 
 
 def tokens(sql: str, dialect: Dialect, at: int = 0) -> Iterator[Token]:
     pattern = pattern_for(dialect)
-    marks = SPARK_COMMENT_MARK if dialect.name == "spark" else COMMENT_MARK
+    marks = COMMENT_MARK_BUT_HINT if dialect.hints else COMMENT_MARK
     while match := pattern.match(sql, at):
         group = str(match.lastgroup)
         kind, (start, end) = Kind(group.rstrip("_")), match.span(group)
@@ -53,21 +52,29 @@ def pattern_for(dialect: Dialect) -> re.Pattern[str]:
         return rf"{first}(?:[^{last}]++|{last}{last}|(?!))*+{last}"
 
     strings = "|".join(map(quoted, dialect.string_quotes))
-    tag = rf"\$(?:(?!\x00){LETTER}(?:(?!\x00){LETTER}|[0-9]|(?!))*+)?\$"
     prefixed = "[eE]'|" * dialect.e_strings + "[nN]?[qQ]'|" * dialect.q_strings
     choices = {
-        "sign_": RUNNING_COMMENT * dialect.running_comments,
+        "sign_": any_of(RUNNING_COMMENT * dialect.running_comments, HINT_MARK * dialect.hints),
         "comment": rf"{dialect.line_comment}|/\*",
         "escape_string": E_STRING * dialect.e_strings,
-        "dollar_string": Q_STRING if dialect.q_strings else tag * dialect.dollar_quotes,
+        "dollar_string": any_of(
+            Q_STRING * dialect.q_strings,
+            RAW_STRING * dialect.raw_strings,
+            DOLLAR_QUOTE * dialect.dollar_quotes,
+            DOLLAR_CODE * dialect.dollar_code,
+        ),
         "string": rf"{PLAIN}(?:{GAP}{PLAIN}|(?!))*+" if dialect.e_strings else strings,
         "quoted_name": "|".join(map(quoted, dialect.name_quotes)),
         "unclosed": f"{prefixed}[{re.escape(dialect.string_quotes + dialect.name_quotes)}]",
-        "word": rf"(?:{LETTER}|[0-9])(?:{LETTER}|[0-9$]|(?!))*+",
+        "word": dialect.word or rf"(?:{LETTER}|[0-9])(?:{LETTER}|[0-9$]|(?!))*+",
         "sign": ".",
-    } | (SPARK_TOKENS if dialect.name == "spark" else {})
+    }
     either = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in choices.items() if pattern)
     return re.compile(rf"[{SPACE}]*+(?:{either})", re.DOTALL)
+
+
+def any_of(*patterns: str) -> str:
+    return "|".join(filter(None, patterns))
 
 
 def content(token: Token) -> str:

@@ -182,11 +182,7 @@ class ChildSession(Session):
 
     async def writing_functions(self, statements: list[Statement]) -> set[str]:
         """JDBC does not tell which of a database's stored functions only read."""
-        if (
-            self.dialect.name == "unknown"
-            and self.transactional
-            and may_hide_a_function(statements)
-        ):
+        if self.dialect.is_guessed and self.transactional and may_hide_a_function(statements):
             return {str(name).upper() for name in await self.ask("stored_functions")}
         return await super().writing_functions(statements)
 

@@ -82,7 +82,7 @@ def address_of(connection: "Connection") -> Address:
     dialect = dialect_of(url)
     if dialect is None:
         raise JobError(f'the connection "{name}" needs a URL such as postgresql://HOST/DB')
-    if dialect.name == "unknown" and not connection.driver:
+    if dialect.is_guessed and not connection.driver:
         raise JobError(f'the connection "{name}" needs a `driver`: the uploaded jar for its URL')
     found = read_url(url[5:] if is_jdbc(url) else url, dialect, jdbc=is_jdbc(url))
     options = named(found) | named(connection.options)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from headrace.sqltext.dialect import Dialect
 from headrace_executor.rows.columns import Kind, Type
 
 LIMITS = re.compile(r"\(\s*(\d+)\s*(?:,\s*(-?\d+)\s*)?\)")
@@ -47,10 +48,10 @@ def decimal_for(decimal: Type, most_digits: int, most_scale: int, usual_scale: i
     return f"({min(whole + scale, most_digits)},{scale})"
 
 
-def portable(source: Type, dialect: str) -> Type:
-    """MySQL's TIME is also a span of time, such as 25:30:00, which no other database's holds."""
-    is_span = source.kind is Kind.TIME and source.dialect == "mysql" != dialect
-    return Type(Kind.INTERVAL) if is_span else source
+def portable(source: Type, target: Dialect) -> Type:
+    """A TIME that may hold a span of time needs an interval, where the target's TIME may not."""
+    is_span = source.kind is Kind.TIME and source.database.time_is_span
+    return Type(Kind.INTERVAL) if is_span and not target.time_is_span else source
 
 
 def is_native(source: Type, dialect: str) -> bool:

@@ -171,7 +171,7 @@ class Writer(ABC):
         parts = []
         for column in columns:
             check_length(self.session, column.name)
-            source = portable(column.type, self.session.dialect.name)
+            source = portable(column.type, self.session.dialect)
             declared = self._declaration(source, is_key=column.name in keys)
             parts.append(f"{self._list([column.name])} {declared}")
         if keys:

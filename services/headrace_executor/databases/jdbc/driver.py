@@ -96,7 +96,7 @@ class JdbcDriver(Driver):
         statement.setFetchSize(min(most or FETCH_SIZE, FETCH_SIZE))
         if most:
             statement.setMaxRows(most)  # some drivers would take in the whole result
-        if self.address.dialect.name != "unknown":  # Hive's refuses to be asked
+        if not self.address.dialect.is_guessed:  # Hive's refuses to be asked
             statement.setEscapeProcessing(False)
         if not statement.execute(sql):
             count = int(statement.getUpdateCount())

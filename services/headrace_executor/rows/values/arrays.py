@@ -71,7 +71,7 @@ def as_array(text: str, source: Type, target: Type, rule: Callable[[str], str]) 
     def in_literal(item: str) -> str:
         return '"' + fitted(item).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
-    if target.dialect == "postgres":
+    if target.database.array_literals:
         return written(items_in(text, source), in_literal, "NULL", "{}")
     if not has_shape(items := items_in(text, source), target):
         raise MisfitError("has another number of dimensions than the column")

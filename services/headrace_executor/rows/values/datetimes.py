@@ -64,7 +64,7 @@ def as_datetime(text: str, source: Type, target: Type) -> str:
         if target.finite:
             raise MisfitError("is not finite, which the column needs")
         return text.lower()
-    if source.dialect == target.dialect == "mysql" and ZERO_IN_DATE.match(text):
+    if ZERO_IN_DATE.match(text) and source.database.zero_dates and target.database.zero_dates:
         # Such a day is no date, but the rest of it is judged as usual.
         return text[:10] + as_datetime(f"2000-01-01{text[10:]}", source, target)[10:]
     moment = parse_datetime(text, target.kind)
@@ -91,8 +91,8 @@ def as_time(text: str, source: Type, target: Type) -> str:
         raise MisfitError(f"is not {target.kind.value}")
     hours, minutes, seconds, fraction = match.groups()
     time = f"{hours:0>2}:{minutes}:{seconds or '00'}{kept_fraction(fraction, target)}"
-    # MySQL's is also a span of time.
-    if target.dialect != "mysql" and not (len(hours) < 3 and "00" <= time <= "24:00:00"):
+    is_time_of_day = len(hours) < 3 and "00" <= time <= "24:00:00"
+    if not (is_time_of_day or target.database.time_is_span):
         raise MisfitError("is not a time of day")
     return time
 
@@ -105,5 +105,4 @@ def as_interval(text: str, source: Type, target: Type) -> str:
     if not target.standard:
         raise MisfitError("may have parts that the column would drop")
     check_fraction(text, target)
-    # Postgres marks a positive part that follows a negative one, and not all can read that.
-    return text if target.dialect == "postgres" else text.replace(" +", " ")
+    return text if target.database.signs_interval_parts else text.replace(" +", " ")

@@ -43,8 +43,8 @@ def worded(text: str, source: Type) -> str:
 
 def as_text(text: str, source: Type, target: Type) -> str:
     text = worded(text, source)
-    # Postgres gives the padding back, so a text that fills the column keeps its spaces.
-    fills = target.dialect == "postgres" and len(text) == target.size
+    # Where the padding is given back, a text that fills the column keeps its spaces.
+    fills = len(text) == target.size and target.database.returns_padding
     if target.padded and (source.padded or fills):
         text = text.rstrip(" ")
     elif target.padded and text.endswith(" "):
@@ -70,8 +70,8 @@ def check_keys(document: str) -> None:
 
 
 def is_chosen(text: str, target: Type) -> bool:
-    """MySQL would take a number for a position. It shows an emoji among its choices as `?`."""
-    shown = BEYOND_THREE_BYTES.sub("?", text) if target.dialect == "mysql" else text
+    """MySQL would take a number for a position."""
+    shown = BEYOND_THREE_BYTES.sub("?", text) if target.database.narrow_choices else text
     if target.declared.startswith("set("):
         return not text or set(shown.split(",")) <= set(target.choices)
     return text in target.choices or shown in target.choices
@@ -87,8 +87,10 @@ def plain_text(source: Type, target: Type) -> str | None:
 
 
 def travels_as_bytes(source: Type, target: Type) -> bool:
-    """ClickHouse keeps text and bytes in the same types, so only the target tells which it is."""
-    return source.dialect == "clickhouse" and (source.kind, target.kind) == (Kind.TEXT, Kind.BYTES)
+    """Where text and bytes are kept in the same types, only the target tells which it is."""
+    return (
+        source.kind is Kind.TEXT and target.kind is Kind.BYTES and source.database.text_holds_bytes
+    )
 
 
 def as_bytes(text: str, source: Type, target: Type) -> str:

@@ -40,11 +40,13 @@ class ColumnLayout:
         """A source reads a cell as its target needs it, so the target's types must be known."""
         mappings, to = self._job.columns, self._to
         plain = [mapping for mapping in mappings if not mapping.transform]
-        if (plain or not mappings) and to.columns:
-            self.pairs = column_matching.paired(source, plain, to.columns, to.table)
-        elif plain or not mappings:
-            chosen = column_matching.chosen(source, plain)
-            self.pairs = [as_itself(source, index, to.dialect) for index, _ in chosen]
+        chosen = column_matching.chosen(source, plain) if plain or not mappings else []
+        if chosen and to.columns:
+            self.pairs = column_matching.paired(
+                chosen, to.columns, to.table, are_listed=bool(plain)
+            )
+        elif chosen:
+            self.pairs = [as_itself(source, each.position, to.dialect) for each in chosen]
         self.first_input = len(self.pairs)
         numbers = iter(range(self.first_input))
         for mapping, column in zip(mappings, self.columns, strict=True):

@@ -173,7 +173,7 @@ class LoadJob(WithFunctions, Sized, Job):
         if dialect.loads_through_jar and not checker.has_driver(name):
             message = f"cannot load {quoted(name)}: {NEEDS_JAR.format(dialect.title)}"
             yield ("target", "connection"), message, ""
-        if (dialect.loads_through_jar or dialect.name == "unknown") and self.mode == "upsert":
+        if (dialect.loads_through_jar or dialect.is_guessed) and self.mode == "upsert":
             yield ("mode",), f"cannot upsert: {NO_STAGE}", ""
 
     def _spark_faults(self, *, may_be_hive: bool) -> Iterator[Fault]:

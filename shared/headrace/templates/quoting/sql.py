@@ -21,7 +21,6 @@ RUNS_A_STRING = re.compile(
     r"|OPENQUERY \( \S+ ,|(?<!\w)QUERY \((?: QUERY = >)?|OPEN \S+ FOR)(?: \(| CONCAT \(| N| _\w+)*$"
 )
 LOOKING_BACK = 8
-SPARK_QUOTING = re.compile(r"escapedStringLiterals|doubleQuotedIdentifiers")
 UNUSUAL_SPACE = re.compile("[\u00a0\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
 # The ways in which a database that only its JDBC driver knows might read a script.
 GUESSES = (dialects.UNKNOWN, dialects.HIVE_LIKE, dialects.MYSQL, dialects.DUCKDB)
@@ -35,7 +34,7 @@ class Place(reader.Place):
 
 
 def sql_syntax(dialect: Dialect) -> Syntax[Any]:
-    return postgres.SYNTAX if dialect.name == "postgres" else syntax_for(dialect)
+    return postgres.SYNTAX if dialect.postgres_syntax else syntax_for(dialect)
 
 
 @cache
@@ -51,7 +50,7 @@ def syntax_for(dialect: Dialect) -> Syntax[Place]:
 
 def places(dialect: Dialect, text: str) -> list[Place]:
     found = list(read(dialect, text))
-    if dialect.name != "unknown":
+    if not dialect.is_guessed:
         return found
     readings = zip(found, *(read(guess, text) for guess in GUESSES), strict=True)
     return [replace(own, disputed=len(set(map(around, all_))) > 1) for own, *all_ in readings]
@@ -91,7 +90,9 @@ def self_contained(dialect: Dialect, code: str) -> bool:
 def write(dialect: Dialect, text: str, found: Sequence[Place], fillings: Sequence[Filling]) -> str:
     if dialect.changes_spaces:
         check_spaces(dialect, text, fillings)
-    if dialect.name == "spark" and (dialect.keeps_escapes or SPARK_QUOTING.search(text)):
+    if dialect.keeps_escapes or (
+        dialect.quoting_settings and re.search(dialect.quoting_settings, text)
+    ):
         check_needs_no_escape(dialect, found, fillings)
     edits, at = [], 0
     while at < len(found):
@@ -139,7 +140,7 @@ def token_with(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
     texts = [filling.without_nul("SQL") for filling in fillings]
     if place.use is Use.FOREIGN:
         writer.check_inert(fillings)
-    if dialect.name == "unknown":
+    if dialect.is_guessed:
         check_undisputed(place, fillings)
     match token.kind:
         case Kind.WORD:
@@ -148,10 +149,10 @@ def token_with(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
                     "touches ` or @, which it could change. Put a space between"
                 )
             return writer.bare(place, fillings, limited=False)
-        case Kind.DOLLAR_STRING if dialect.name == "spark" and token.text[0] == "$":
-            writer.check_inert(fillings)  # it is no string, but code in another language
+        case Kind.DOLLAR_STRING if dialect.dollar_code and token.text[0] == "$":
+            writer.check_inert(fillings)
             return filled(token.text, texts)
-        case Kind.DOLLAR_STRING if dialect.name == "spark":
+        case Kind.DOLLAR_STRING if dialect.raw_strings:
             string = dialect.quote_text(filled(content(token), texts))
             return writer.apart(place) + string + " " * (place.after == "'")
         case Kind.DOLLAR_STRING:
@@ -183,7 +184,7 @@ def quoted(dialect: Dialect, place: Place, fillings: list[Filling]) -> str:
     result = filled(token.text, (dialect.escaped(text, opener) for text in texts))
     if dialect.needs_n_strings and token.kind is Kind.STRING:
         return national(place, token, texts, dialect)
-    if dialect.name == "unknown" and result.count("${") > token.text.count("${"):
+    if dialect.is_guessed and result.count("${") > token.text.count("${"):
         raise fillings[0].refusal("makes a ${, which Hive and its kin would fill in themselves")
     return result
 
