@@ -7,10 +7,11 @@ import pytest
 
 from headrace.definitions.fields import Model, Text, Texts
 from headrace.definitions.hints import Names
-from headrace.definitions.jobs import JOB_TYPES
+from headrace.definitions.jobs import JOB_TYPES, WITHOUT_RUNNER
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.uses import Use
 from headrace_executor.jobs import TYPES
+from headrace_supervisor.jobs.registry import handlers
 from tests.integration.jobs.test_conformance import MAKERS
 
 WITH_RUNNER = sorted(name for name, model in JOB_TYPES.items() if model.has_runner)
@@ -18,6 +19,11 @@ WITH_RUNNER = sorted(name for name, model in JOB_TYPES.items() if model.has_runn
 
 def test_executors_take_the_types_that_have_a_runner():
     assert sorted(TYPES) == WITH_RUNNER, "List it in TYPES, in headrace_executor/jobs/__init__.py"
+
+
+def test_the_supervisor_handles_the_other_types():
+    handled = handlers(scopes=None, launcher=None)
+    assert sorted(handled) == sorted(WITHOUT_RUNNER), "See headrace_supervisor/jobs/registry.py"
 
 
 @pytest.mark.parametrize("name", WITH_RUNNER)

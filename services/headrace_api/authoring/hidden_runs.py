@@ -12,7 +12,6 @@ from sqlalchemy import delete, select
 
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.results.models import Output, Table
@@ -93,7 +92,7 @@ async def start(db: Db, caller: Caller, job: Job, keys: dict[str, Any]) -> Row:
     )
     if not caller.who.rights.unlimited:
         require_own_sealed_secrets(workflow)
-    unused = ("connection", job.target.connection) if isinstance(job, LoadJob) else None
+    unused = ("connection", job.target_connection)
     wanted = (each for each in known_uses(workflow, Catalog()) if each != unused)
     if refusal := caller.who.rights.refusal(wanted):
         raise forbidden(refusal)

@@ -13,7 +13,8 @@ from headrace.definitions.kinds.registry import PLURALS, Definition
 from headrace.runs.states import State
 from headrace_api.contract.examples import DEFINITIONS, WORKFLOW_AS_YAML
 from headrace_api.definition_store.draft_history import Draft
-from headrace_api.runs.connection_use import ConnectionUse
+from headrace_api.runs.connection_holders import ConnectionUse
+from headrace_api.runs.container_states import ContainerState
 
 Json = dict[str, Any]
 
@@ -60,10 +61,15 @@ class ConnectionFacts(ConnectionUse, Facts):
     pass
 
 
+class ContainerFacts(ContainerState, Facts):
+    pass
+
+
 FACTS_OF: dict[str, type[Facts]] = {
     "Workflow": WorkflowFacts,
     "Script": ScriptFacts,
     "Connection": ConnectionFacts,
+    "Container": ContainerFacts,
 }
 
 

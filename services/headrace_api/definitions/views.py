@@ -18,7 +18,7 @@ from headrace_api.definition_store.draft_history import Draft, authors_of
 from headrace_api.definition_store.saver import DRAFTED_KINDS
 from headrace_api.definition_store.store import DefinitionStore, Key, describe_key, stored
 from headrace_api.problems import ApiError, not_found
-from headrace_api.runs.connection_use import ConnectionUse, use_of
+from headrace_api.runs.connection_holders import ConnectionUse, use_of
 from headrace_api.runs.container_states import ContainerState, container_states
 
 ADDED_FIELDS = {

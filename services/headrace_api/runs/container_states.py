@@ -16,8 +16,9 @@ from headrace_api.runs.wait_reasons import WaitFacts, read_wait_facts, why_queue
 Stage = Literal["stopped", "starting", "running", "stopping", "failed"]
 
 
-class ContainerState(BaseModel):
+class ContainerState(BaseModel, use_attribute_docstrings=True):
     state: Stage
+    """It takes queries while it is `running`."""
     reason: str | None
     run: UUID | None
     """Its latest, which has its logs."""

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta
+from itertools import groupby
 
 from sqlalchemy import select
 
@@ -11,9 +12,10 @@ from headrace.definitions.jobs import WITHOUT_RUNNER
 from headrace.runs.run import JobRecord, Run
 from headrace.runs.states import State, Stop
 from headrace.store.db.query import Db, Query, Row, any_of
+from headrace.store.runs.connection_limits import limits_of
 from headrace.store.tables import NOW, definitions, installation, run_is_active, runs
 from headrace_api.executors.registry import ExecutorView, live_executors
-from headrace_api.runs.connection_use import Occupancy, occupancy_of
+from headrace_api.runs.connection_holders import ConnectionHolder, holders_in
 
 SUPERVISOR_SILENCE = timedelta(seconds=10)
 NAMED = 3
@@ -37,7 +39,8 @@ LIMITS = Query(
 class WaitFacts:
     limits: dict[int, Row] = field(default_factory=dict)
     executors: list[ExecutorView] = field(default_factory=list)
-    connections: Occupancy = field(default_factory=Occupancy)
+    connection_limits: dict[str, int] = field(default_factory=dict)
+    holders: dict[str, list[ConnectionHolder]] = field(default_factory=dict)
     supervised: bool = True
 
 
@@ -49,7 +52,9 @@ async def read_wait_facts(db: Db, rows: Sequence[Row], *, executors_too: bool = 
     if executors_too:
         facts.executors = await live_executors(db)
     if executors_too and rows:
-        facts.connections = await occupancy_of(db, rows[0]["workspace_id"])
+        facts.connection_limits = await limits_of(db, rows[0]["workspace_id"])
+    if facts.connection_limits:
+        facts.holders = await holders_in(db, rows[0]["workspace_id"])
     return facts
 
 
@@ -125,8 +130,37 @@ def why_unstarted(attempt: Row, facts: WaitFacts) -> str:
         and facts.supervised
         and executors_for(job_type, pool, facts)
     ):
-        return facts.connections.why_waiting(attempt["connections"])
+        return why_without_place(attempt["connections"] or (), facts)
     return why_queued(job_type, pool, facts)
+
+
+def why_without_place(connections: Sequence[str], facts: WaitFacts) -> str:
+    limited, full = [], []
+    for name in (name for name in connections if name in facts.connection_limits):
+        most, holders = facts.connection_limits[name], facts.holders.get(name, [])
+        limited.append(title := f'connection "{name}" (max_active_jobs is {most})')
+        if len(holders) >= most:
+            full.append(f"{title}, in use by {holders_in_words(holders)}")
+    if full:
+        return "waits for " + "; and for ".join(full)
+    if limited:
+        return f"waits its turn for {' and '.join(limited)}, behind the jobs that were there first"
+    return "it is about to be queued"
+
+
+def holders_in_words(holders: Sequence[ConnectionHolder]) -> str:
+    named = ", ".join(
+        f'{" and ".join(map(holder_in_words, own))} of "{workflow}" (run {run})'
+        if run
+        else "a test or a sample"
+        for (workflow, run), own in groupby(holders[:NAMED], lambda each: (each.workflow, each.run))
+    )
+    return f"{named} and {len(holders) - NAMED} more" if len(holders) > NAMED else named
+
+
+def holder_in_words(holder: ConnectionHolder) -> str:
+    item = "" if holder.item is None else f"item {holder.item} of "
+    return f'{item}job "{holder.job}"{"" if holder.started else " (queued for a slot)"}'
 
 
 def executors_for(job_type: str, pool: str, facts: WaitFacts) -> list[ExecutorView]:

@@ -101,7 +101,7 @@ class DatabaseTarget:
         if not self._columns:
             await writer.take_turn()
             self._columns = await writer.columns()
-        if self._columns and self._job.takes_turns:
+        if self._columns and self._job.replaces_rows:
             await writer.take_turn()
 
     async def begin_early(self) -> None:

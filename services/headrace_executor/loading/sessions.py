@@ -56,7 +56,7 @@ class LoadSessions:
 
     async def take_turn(self, job: SyncJob) -> PriorState | None:
         """Waits for the turn at the target, and gives what an incremental job starts from."""
-        if self._into_hive or not job.takes_turns:
+        if self._into_hive or not job.replaces_rows:
             return None
         target = await self.target()
         await target.begin_early()

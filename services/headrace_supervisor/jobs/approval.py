@@ -45,8 +45,7 @@ ATTEMPT = Query(select(attempts).where(_this))
 
 async def ask_approval(step: Step, attempt: Row, scopes: Scopes) -> None:
     locked = step.runs[attempt["run_id"]]
-    job = locked.run.plan.jobs[attempt["job"]]
-    assert isinstance(job, ApprovalJob)
+    job = locked.run.plan.job(attempt["job"], ApprovalJob)
     try:
         text = await rendered_text(step, locked, job, attempt["item"], scopes)
     except TemplateError as error:

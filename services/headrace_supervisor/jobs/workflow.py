@@ -4,7 +4,6 @@ from uuid import UUID
 
 from sqlalchemy import Text, select, update
 
-from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.workflow import DEEPEST_NESTING, WorkflowJob
 from headrace.runs.events import Verdict
 from headrace.runs.states import Committed, Failure, State
@@ -37,8 +36,7 @@ COMMITTED = Query(
 async def start_child(step: Step, attempt: Row, scopes: Scopes, launcher: Launcher) -> None:
     db, locked = step.db, step.runs[attempt["run_id"]]
     plan = locked.run.plan
-    job = plan.jobs[attempt["job"]]
-    assert isinstance(job, WorkflowJob)
+    job = plan.job(attempt["job"], WorkflowJob)
     facts, templates = await FACTS.one(db, run=locked.id), templates_in(job, "params")
     try:
         require_permission(facts, [])
@@ -86,7 +84,6 @@ async def committed_by(step: Step, child: UUID) -> Committed | None:
     left = set()
     for version, pins, name, committed in await COMMITTED.all(step.db, run=child):
         job = (await step.versions.plan(step.db, version, pins)).jobs.get(name)
-        replaces = isinstance(job, LoadJob) and (job.deletes or job.mode == "upsert")
-        if committed == Committed.MAYBE or not replaces:
+        if committed == Committed.MAYBE or not (job and job.replaces_rows):
             left.add(Committed(committed))
     return Committed.MAYBE if Committed.MAYBE in left else Committed.PARTLY if left else None

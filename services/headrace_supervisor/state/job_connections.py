@@ -2,7 +2,6 @@
 
 from headrace.definitions.fields import NAME
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.jobs.load import LoadJob
 from headrace.runs.plan import Plan
 from headrace.runs.states import HIDDEN_RUN
 
@@ -10,8 +9,8 @@ from headrace.runs.states import HIDDEN_RUN
 def connections_of(job: Job, cause: str) -> list[str]:
     """Their names as written, which may be templates."""
     names = job.connection_names()
-    if cause == HIDDEN_RUN and isinstance(job, LoadJob):
-        names.remove(job.target.connection)  # a placeholder
+    if cause == HIDDEN_RUN and job.target_connection:
+        names.remove(job.target_connection)  # a placeholder
     return names
 
 

@@ -7,7 +7,6 @@ from uuid import UUID
 from sqlalchemy import any_, case, false, func, literal_column, null, select, update
 
 from headrace.broker.messages import Outcome
-from headrace.definitions.jobs import WITHOUT_RUNNER
 from headrace.runs.decide import decide
 from headrace.runs.events import RetryDue
 from headrace.runs.plan import CONTAINER_TYPE
@@ -20,9 +19,7 @@ from headrace.store.db.query import Query, Row, any_of, given
 from headrace.store.launch.launcher import Launcher
 from headrace.store.tables import NOW, attempt_is_waiting, attempts, executors
 from headrace_supervisor.containers.lifecycle import ContainerLifecycle
-from headrace_supervisor.jobs.approval import ask_approval
-from headrace_supervisor.jobs.wait import check_wait
-from headrace_supervisor.jobs.workflow import start_child
+from headrace_supervisor.jobs.registry import handlers
 from headrace_supervisor.outcomes.recorder import ATTEMPT_FACTS, OutcomeRecorder
 from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import Step
@@ -99,7 +96,7 @@ class Timers:
         self._recorder = recorder
         self._containers = ContainerLifecycle(launcher, vault, lease)
         self._advancer = advancer
-        self._launcher = launcher
+        self._handlers = handlers(advancer.scopes, launcher)
         self._lease = lease
 
     async def run(self) -> None:
@@ -128,31 +125,24 @@ class Timers:
             step.runs[attempt["run_id"]],
             (attempt["job"], attempt["item"], attempt["number"]),
         )
+        handler = self._handlers.get(attempt["type"])
         if attempt["ended_at"]:
             decide(locked.run, RetryDue(*key))
         elif attempt["settle_by"]:
             await self._assign_follow_up(step, attempt)
-        elif not attempt["started_at"] and attempt["type"] in WITHOUT_RUNNER:
-            await self._start(step, attempt)
+        elif not attempt["started_at"] and handler:
+            await START.run(step.db, attempt=attempt["id"])
+            await handler.start(step, attempt)
         elif not attempt["started_at"] and attempt["is_limited"]:
             return  # not even a continuous job's timeout bounds its wait for a connection
         elif not attempt["started_at"] or (attempt["overdue"] and not attempt["stop"]):
             await stop_attempts(step, locked, [key], Stop.TIMEOUT)
-        elif attempt["type"] == "wait":
-            await check_wait(step, attempt, self._advancer.scopes)
+        elif handler and handler.check:
+            await handler.check(step, attempt)
         elif attempt["type"] == CONTAINER_TYPE:
             await self._containers.check(step, attempt)
         else:
             await self._assign_follow_up(step, attempt)
-
-    async def _start(self, step: Step, attempt: Row) -> None:
-        await START.run(step.db, attempt=attempt["id"])
-        if attempt["type"] == "wait":
-            await check_wait(step, attempt, self._advancer.scopes)
-        elif attempt["type"] == "approval":
-            await ask_approval(step, attempt, self._advancer.scopes)
-        else:
-            await start_child(step, attempt, self._advancer.scopes, self._launcher)
 
     async def _assign_follow_up(self, step: Step, attempt: Row) -> None:
         """Assign a poll, a cancel or a settlement to any executor of its type and pool."""

@@ -63,8 +63,7 @@ EDITED = "the job has been edited since its watermark was taken"
 
 
 async def add_watermark(db: Db, scopes: Scopes, attempt: Row, plan: Plan, work: Work) -> None:
-    job, run = plan.jobs[attempt["job"]], await ORIGIN.one(db, run=attempt["run_id"])
-    assert isinstance(job, SyncJob)
+    job, run = plan.job(attempt["job"], SyncJob), await ORIGIN.one(db, run=attempt["run_id"])
     if await serves_backfill(db, run):
         work.watermark_origin = "a backfill does not use the watermark"
         return

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from headrace.checks.findings import Finding, KnownDefinitions
 from headrace.definitions.fields import NAME, Model
-from headrace.definitions.jobs.checker import DATABASE
 from headrace.definitions.kinds.file import NAMING, is_file_name, is_s3_path
 from headrace.definitions.problems import Path, listed, quoted
 from headrace.definitions.template_fields import is_plain, templates_of
+from headrace.definitions.url_schemes import DATABASE
 from headrace.definitions.uses import Use
 from headrace.sqltext.dialects import dialect_of
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -17,6 +17,8 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
 from headrace.definitions.sections.parameters import Parameter
 from headrace.templates.scope import Given, Layers
+
+J = TypeVar("J", bound=Job)
 
 WITHOUT_CONTROL_FLOW: dict[str, Any] = {
     key: Job.model_fields[key].default
@@ -134,6 +136,12 @@ class Plan:
 
     def script(self, job: Job) -> Script | None:
         return self.scripts[job.stored_script] if job.stored_script else None
+
+    def job(self, name: str, model: type[J]) -> J:
+        """For a caller that knows the job's type."""
+        job = self.jobs[name]
+        assert isinstance(job, model)
+        return job
 
     def runnable(self, name: str) -> Job:
         """The job as its runner sees it: with its script's text, and without its control flow."""

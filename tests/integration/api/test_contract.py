@@ -32,6 +32,7 @@ from headrace.store.crypto.vault import Vault
 from headrace_api.app import routed_app
 from headrace_api.contract.document import OF_A_KIND
 from headrace_api.contract.examples import BODIES, RUN
+from headrace_api.definitions.views import ADDED_FIELDS
 from tests.support.api import ok
 from tests.support.stack import KEY, ask, is_ready
 from tests.support.waiting import eventually
@@ -170,6 +171,13 @@ def test_every_operation_is_wholly_described(document):
 
 def is_typed(schema):
     return bool(schema) and not (schema.get("additionalProperties") is True and len(schema) == 2)
+
+
+def test_every_field_that_the_api_adds_to_a_definition_is_typed(document):
+    schemas = document["components"]["schemas"]
+    stored = [each["properties"] for name, each in schemas.items() if name.startswith("Stored")]
+    assert ADDED_FIELDS.difference(*stored) == set()
+    assert "running" in schemas["StoredContainer"]["properties"]["state"]["enum"]
 
 
 def test_operation_ids_are_unique_and_those_that_were_published_stay(document):

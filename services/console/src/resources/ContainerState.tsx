@@ -2,6 +2,7 @@
 import { Play, Square } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
+import type { Schemas } from "../api/client";
 import { POLL_INTERVAL, useAction, useGet } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
 import { capitalize } from "../format/text";
@@ -10,23 +11,26 @@ import { ConfirmDialog } from "../ui/ConfirmDialog";
 import type { Tone } from "../ui/Notice";
 import { Tag } from "../ui/Tag";
 
-const TONES: Record<string, Tone> = {
+export type Container = Schemas["StoredContainer"];
+
+const TONES: Record<NonNullable<Container["state"]>, Tone> = {
+  stopped: "plain",
   running: "good",
   starting: "busy",
   stopping: "warn",
   failed: "bad",
 };
 
-export function ContainerState({ container }: { container: Record<string, unknown> }) {
+export function ContainerState({ container }: { container: Container }) {
   const [api, canOperate] = [useApi(), useCan("operator")];
   const [confirming, setConfirming] = useState(false);
-  const [name, state] = [String(container.name), String(container.state)];
+  const { name, state = "stopped", run, reason } = container;
   const params = { path: { name } };
   const start = useAction(() => api.POST("/containers/{name}/start", { params }));
   const isOn = state === "running" || state === "starting";
   return (
     <span className="row">
-      <Tag tone={TONES[state] ?? "plain"}>{capitalize(state)}</Tag>
+      <Tag tone={TONES[state]}>{capitalize(state)}</Tag>
       {canOperate && (
         <Button
           kind="quiet"
@@ -36,13 +40,13 @@ export function ContainerState({ container }: { container: Record<string, unknow
           onClick={() => (isOn ? setConfirming(true) : start.mutate())}
         />
       )}
-      {Boolean(container.run) && (
-        <Link className="link" href={`/runs/${container.run}`}>
+      {run && (
+        <Link className="link" href={`/runs/${run}`}>
           Logs
         </Link>
       )}
-      <span className="muted clip" title={String(container.reason ?? "")}>
-        {String(container.reason ?? "")}
+      <span className="muted clip" title={reason ?? undefined}>
+        {reason}
       </span>
       {confirming && (
         <ConfirmDialog

@@ -16,7 +16,7 @@ import { type Column, Table, timeColumn } from "../ui/Table";
 import { DraftTag } from "../ui/Tag";
 import { useSearch } from "../ui/useSearch";
 import { ConnectionUsage } from "./ConnectionUsage";
-import { ContainerState } from "./ContainerState";
+import { type Container, ContainerState } from "./ContainerState";
 
 type Row = Record<string, unknown>;
 
@@ -65,7 +65,13 @@ export default function ListPage({ kind, icon }: { kind: string; icon: LucideIco
       ),
     },
     ...(kind === "Container"
-      ? [{ title: "State", width: "30%", cell: (row: Row) => <ContainerState container={row} /> }]
+      ? [
+          {
+            title: "State",
+            width: "30%",
+            cell: (row: Row) => <ContainerState container={row as Container} />,
+          },
+        ]
       : []),
     ...(kind === "Connection"
       ? [{ title: "Jobs", width: 210, cell: (row: Row) => <ConnectionUsage connection={row} /> }]

@@ -15,8 +15,8 @@ from headrace_executor.databases.mysql import types
 from headrace_executor.databases.mysql.cascades import MysqlCascades
 from headrace_executor.databases.mysql.json_numbers import with_exact_numbers
 from headrace_executor.databases.mysql.literals import mysql_schema, mysql_text
-from headrace_executor.databases.mysql.new_tables import LONGEST_KEY, Server, as_created
 from headrace_executor.databases.mysql.session import MysqlSession
+from headrace_executor.databases.mysql.types import LONGEST_KEY, Server, as_created
 from headrace_executor.errors import JobError
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column, Kind, Type

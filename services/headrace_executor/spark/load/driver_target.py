@@ -66,7 +66,7 @@ def new_relay(context: Context, job: LoadJob, session: Session, target: list[str
 
 def rows_of(context: Context, job: LoadJob) -> str:
     """A key that is the same for two loads that replace the same rows."""
-    if not (isinstance(job, SyncJob) and job.takes_turns):
+    if not (isinstance(job, SyncJob) and job.replaces_rows):
         return ""
     if source := context.work.watermark_source:  # whose key a date in `where` does not change
         return str(json.loads(source)["key"]) if source.startswith("{") else source

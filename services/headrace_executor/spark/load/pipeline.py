@@ -9,7 +9,6 @@ from typing import Any
 from pydantic import JsonValue
 
 from headrace.definitions.jobs.load import LoadJob
-from headrace.definitions.jobs.sync import SyncJob
 from headrace.results.models import Output
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
@@ -168,10 +167,10 @@ class SparkLoad:
 
     async def _end_reads(self) -> None:
         """A server may go on with the query of a Spark task that is gone."""
-        context, job = self._context, self._job
-        if isinstance(job, SyncJob) and jdbc.may_read(context.connection(job.source.connection)):
+        context, source = self._context, self._job.ends.get("source")
+        if source and jdbc.may_read(context.connection(source)):
             with contextlib.suppress(JobError, DatabaseError):
-                async with open_session(context, job.source.connection) as session:
+                async with open_session(context, source) as session:
                     await session.end_others([spark_session_name(context.work.name)])
 
 

@@ -8,12 +8,12 @@ from headrace.checks.templates.folded_lines import joined_lines
 from headrace.checks.templates.prql import check_query
 from headrace.checks.templates.references import Template
 from headrace.checks.uses import check_connection, check_uses
-from headrace.definitions.jobs.checker import DATABASE, HIVE
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path
 from headrace.definitions.sections.parameters import Parameter
+from headrace.definitions.url_schemes import DATABASE, HIVE
 
 
 class ScriptRules:

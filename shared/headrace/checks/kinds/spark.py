@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from headrace.checks.findings import Finding, KnownDefinitions
 from headrace.checks.uses import check_file_names, check_scheme, check_uses
-from headrace.definitions.jobs.checker import HIVE, WEB
 from headrace.definitions.kinds.cluster import Cluster
 from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.function import Function
 from headrace.definitions.problems import Fault, listed, quoted
 from headrace.definitions.sections.spark import address_faults, conf_faults
 from headrace.definitions.template_fields import is_plain
+from headrace.definitions.url_schemes import HIVE, WEB
 
 PLACE = r"(?:[\w.-]+|\[[0-9A-Fa-f:]+\]):\d{1,5}"
 MASTER = re.compile(

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from headrace.definitions.fields import Language, Model, Text, Texts
 from headrace.definitions.hints import Hint
-from headrace.definitions.jobs.checker import Checker
+from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import quoted
 

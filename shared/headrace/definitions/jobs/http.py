@@ -7,11 +7,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from headrace.definitions.fields import HeaderName, Language, Model, Text, as_list
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker import WEB, Checker
+from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.problems import listed, quoted
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.unquoted import as_json
+from headrace.definitions.url_schemes import WEB
 
 
 def as_upper(value: object) -> object:

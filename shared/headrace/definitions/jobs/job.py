@@ -21,10 +21,11 @@ from headrace.definitions.fields import (
     as_list,
 )
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker import DATABASE, Checker
+from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.problems import quoted
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.unquoted import as_items
+from headrace.definitions.url_schemes import DATABASE
 from headrace.definitions.uses import Use
 
 DEFAULT_TIMEOUT = timedelta(hours=6)
@@ -140,6 +141,16 @@ class Job(Model):
     def needed_run(self) -> tuple[str, timedelta | None] | None:
         """A workflow whose run must end first, and that run's offset. A child run has none."""
         return (self.child_workflow, None) if self.child_workflow else None
+
+    @property
+    def target_connection(self) -> str | None:
+        """The Connection that it loads into."""
+        return None
+
+    @property
+    def replaces_rows(self) -> bool:
+        """Running it twice then adds nothing, and it must wait for the other loads of its table."""
+        return False
 
     @property
     def has_default_timeout(self) -> bool:

@@ -8,11 +8,12 @@ from pydantic import BeforeValidator, Field
 
 from headrace.definitions.fields import Language, Model, Text, Texts, as_lower
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker import DATABASE, Checker
+from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.problems import Fault, Path, quoted
 from headrace.definitions.sections.spark import Sized, WithFunctions
 from headrace.definitions.template_fields import is_plain
+from headrace.definitions.url_schemes import DATABASE
 from headrace.definitions.uses import Use
 from headrace.sqltext.dialects import dialect_of
 from headrace.sqltext.table_names import parts_of
@@ -102,8 +103,11 @@ class LoadJob(WithFunctions, Sized, Job):
         return self.mode == "overwrite" or self.target.replace_where is not None
 
     @property
-    def takes_turns(self) -> bool:
-        """Whether it must wait for the other loads of its table."""
+    def target_connection(self) -> str:
+        return self.target.connection
+
+    @property
+    def replaces_rows(self) -> bool:
         return self.deletes or self.mode == "upsert"
 
     @property

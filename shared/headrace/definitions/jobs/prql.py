@@ -6,8 +6,9 @@ from pydantic import Field
 
 from headrace.definitions.fields import Language, Text
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker import DATABASE, Checker
+from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import ScriptedJob
+from headrace.definitions.url_schemes import DATABASE
 
 
 class PrqlJob(ScriptedJob):

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from headrace.definitions.fields import Language, Model, Text, parse_duration
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker import Checker
+from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.load import LoadJob, condition_faults, is_hive, table_faults
 from headrace.definitions.problems import Fault
 

@@ -1,10 +1,8 @@
-"""Lists the attempts that use a connection, and explains why others wait for it."""
+"""Lists the attempts that hold a place on a connection, and counts those that wait for one."""
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -16,7 +14,6 @@ from headrace.store.db.query import Db, Query, Row, given
 from headrace.store.runs.connection_limits import limits_of
 from headrace.store.tables import attempt_holds_places, attempt_is_waiting, attempts, runs
 
-NAMED = 3
 LISTED = 20
 
 _in_workspace = attempts.c.workspace_id == given("workspace", attempts.c.workspace_id)
@@ -43,10 +40,6 @@ class ConnectionHolder(BaseModel, use_attribute_docstrings=True):
     started: bool
     """If not, it waits for an executor's slot."""
 
-    def __str__(self) -> str:
-        item = "" if self.item is None else f"item {self.item} of "
-        return f'{item}job "{self.job}"{"" if self.started else " (queued for a slot)"}'
-
 
 class ConnectionUse(BaseModel, use_attribute_docstrings=True):
     active_jobs: int = 0
@@ -55,44 +48,6 @@ class ConnectionUse(BaseModel, use_attribute_docstrings=True):
     """Those that wait for a place on it, or on another connection that they use with it."""
     used_by: list[ConnectionHolder] = []
     """The oldest 20 of the active ones."""
-
-
-@dataclass(slots=True)
-class Occupancy:
-    limits: dict[str, int] = field(default_factory=dict)
-    holders: dict[str, list[ConnectionHolder]] = field(default_factory=dict)
-
-    def why_waiting(self, connections: Sequence[str] | None) -> str:
-        limited = [name for name in connections or () if name in self.limits]
-        full = [name for name in limited if len(self.holders.get(name, ())) >= self.limits[name]]
-        if full:
-            return "waits for " + "; and for ".join(map(self._full, full))
-        if limited:
-            names = " and ".join(map(self._limited, limited))
-            return f"waits its turn for {names}, behind the jobs that were there first"
-        return "it is about to be queued"
-
-    def _limited(self, name: str) -> str:
-        return f'connection "{name}" (max_active_jobs is {self.limits[name]})'
-
-    def _full(self, name: str) -> str:
-        holders = self.holders[name]
-        others = f" and {len(holders) - NAMED} more" if len(holders) > NAMED else ""
-        return f"{self._limited(name)}, in use by {in_words(holders[:NAMED])}{others}"
-
-
-def in_words(holders: Sequence[ConnectionHolder]) -> str:
-    return ", ".join(
-        f'{" and ".join(map(str, own))} of "{workflow}" (run {run})'
-        if run
-        else "a test or a sample"
-        for (workflow, run), own in groupby(holders, lambda each: (each.workflow, each.run))
-    )
-
-
-async def occupancy_of(db: Db, workspace: int) -> Occupancy:
-    limits = await limits_of(db, workspace)
-    return Occupancy(limits, await holders_in(db, workspace) if limits else {})
 
 
 async def use_of(db: Db, workspace: int, names: Sequence[str]) -> dict[str, ConnectionUse]:

@@ -1,13 +1,8 @@
-"""What a job's `check` is given. `headrace.checks.jobs` implements it."""
+"""What a job's `check` is given. `headrace.checks.jobs.checker` implements it."""
 
 from typing import Protocol
 
 from headrace.definitions.problems import Path
-
-DATABASE = ("postgresql://", "mysql://", "duckdb://", "sqlite://", "jdbc:")
-"""The schemes that messages list. That of any other dialect is accepted too."""
-WEB = ("http://", "https://")
-HIVE = ("thrift://",)
 
 
 class Checker(Protocol):
