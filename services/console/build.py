@@ -4,6 +4,7 @@
 """
 
 import hashlib
+import json
 import shutil
 import subprocess
 import sys
@@ -12,13 +13,18 @@ from pathlib import Path
 HERE = Path(__file__).parent
 BUILT = HERE.parent / "headrace_api" / "static"
 STAMP = BUILT / "sources.sha256"
-ALL_INSTALLED = HERE / "node_modules" / ".installed"  # by the Makefile, with the test tools
+ALL_INSTALLED = HERE / "node_modules" / ".installed"  # with the test tools, as by the Makefile
 
 
 def sources_digest() -> str:
     files = [HERE / name for name in ("index.html", "package-lock.json", "vite.config.ts")]
     files += sorted(path for path in HERE.glob("src/**/*.*") if not path.name.endswith(".d.ts"))
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def has_test_tools() -> bool:
+    packages = json.loads((HERE / "package-lock.json").read_bytes())["packages"]
+    return any(about.get("dev") and (HERE / path).exists() for path, about in packages.items())
 
 
 def build() -> str | None:
@@ -31,13 +37,16 @@ def build() -> str | None:
         return None if built_by_hand else "npm is not installed"
     steps = [["run", "build"]]
     locked_at = (HERE / "package-lock.json").stat().st_mtime
+    with_tools = has_test_tools()  # `npm ci` removes all that it does not install
     if not ALL_INSTALLED.exists() or ALL_INSTALLED.stat().st_mtime < locked_at:
-        steps.insert(0, ["ci", "--omit=dev", "--ignore-scripts"])
+        steps.insert(0, ["ci", "--include=dev" if with_tools else "--omit=dev", "--ignore-scripts"])
     print("Building the console", flush=True)
     for step in steps:
         done = subprocess.run([npm, *step], cwd=HERE, capture_output=True, text=True)
         if done.returncode:
             return f"`npm {step[0]}` failed:\n{done.stderr}"
+        if step[0] == "ci" and with_tools:
+            ALL_INSTALLED.touch()
     STAMP.write_text(digest)
     return None
 

@@ -36,3 +36,15 @@ def test_it_is_built_again_only_when_its_sources_have_changed(build, tmp_path):
     (tmp_path / "console/src/new.ts").write_text("export {};")
     (tmp_path / "npm").unlink()
     assert build() == "npm is not installed"
+
+
+@pytest.mark.parametrize("has_tools", [True, False])
+def test_a_new_lock_file_keeps_the_test_tools_and_adds_none(build, tmp_path, has_tools):
+    (tmp_path / "headrace_api/static").mkdir(parents=True)
+    modules = tmp_path / "console/node_modules"
+    (modules / ("axe-core" if has_tools else "react")).mkdir(parents=True)
+    install_npm(tmp_path, 'echo "$2" >> ../calls')
+    assert build() is None
+    wanted = "--include=dev" if has_tools else "--omit=dev"
+    assert (tmp_path / "calls").read_text().split() == [wanted, "build"]
+    assert (modules / ".installed").exists() == has_tools
