@@ -80,3 +80,25 @@ def test_what_was_a_parameter_does_not_quietly_become_text(kind, script, dangles
     assert ['job "j" still reads "OLD"' in each for each in found] == [True] * dangles
     shared = catalog_of("kind: Workspace\nparams: {OLD: x}")
     assert left_dangling(document, {"OLD"}, shared) == []
+
+
+@pytest.mark.parametrize(
+    ("script", "advice"),
+    [
+        ("echo ${loop.item}", "Write ${item}"),
+        ('echo "$(cat "${loop.item.path}")"', "Write ${item.path}"),
+        ("cat <<END\n${loop.index}\nEND", "Write #{Loop.offset}, which counts from 0"),
+        ("echo ${params.days}", "Write ${days}"),
+        ("echo ${Job.name}", "Write #{Job.name}"),
+        ("echo ${job.a.output}", "Write ${jobs.a.output}"),
+        ("echo ${secrets.key}", "Write ${secret.key}"),
+        ("echo ${some.thing}", "no name that bash can expand"),
+    ],
+)
+def test_a_dotted_name_at_which_bash_would_fail_is_refused_with_its_spelling(script, advice):
+    assert advice in only_problem(with_job("bash", script, for_each=[1]))
+
+
+def test_a_dotted_name_that_bash_leaves_alone_is_text():
+    script = "echo ${item.a} '${a.b}' \"\\${a.b}\" ${f%.csv} # ${a.b}\ncat <<'END'\n${a.b}\nEND"
+    assert problems(with_job("bash", script, for_each=[1])) == []

@@ -171,3 +171,37 @@ def test_the_dlf_format_holds_inside_an_expression():
 def test_methods_and_string_util_behave_as_in_java(call, expected):
     result = Renderer(scope()).json(f"#{{{call}}}")
     assert (result, type(result)) == (expected, type(expected))
+
+
+NUMERALS = {"n": "4", "ten": "10", "month": "05", "word": "eu"}
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *("n + 1", "1 + n", "1 + 2 + n", "n + ten", "${month} + 1", "${month} + ${month}"),
+        *("Job.getParam('n') + 1", "Job.getPlanTime('yyyy') + 1", "ten > n", "n <= ten"),
+    ],
+)
+def test_a_number_held_as_text_is_never_silently_joined_or_ordered_as_text(expression):
+    assert "a * 1" in str(failure(f"#{{{expression}}}", **given(**NUMERALS)))
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("n * 1 + month * 1", "9"),
+        ("${n} + ${ten}", "14"),
+        ("concat(n, 1)", "41"),
+        ("'' + n + 1", "41"),
+        ("n + '1'", "41"),
+        ("(n < 10 ? '0' : '') + ${n}", "04"),
+        ("word + n + 1", "eu41"),
+        ("Job.getPlanTime('yyyy') + month", "202405"),
+        ("month < ten", "true"),
+        ("ten * 1 > n", "true"),
+        ("'' + ten > n", "false"),
+    ],
+)
+def test_a_sum_or_a_join_that_is_plainly_meant_works(expression, expected):
+    assert text(f"#{{{expression}}}", **given(**NUMERALS)) == expected

@@ -65,7 +65,7 @@ def test_a_numbers_value_is_an_expression(value, expected):
 
 def test_a_bare_name_has_its_declared_type():
     workflow = {"n": {**NUMBER, "value": "4"}, "t": "${n}"}
-    assert text("#{n + 1} #{t + 1} #{Job.getParam('n') + 1}", workflow=workflow) == "5 41 5"
+    assert text("#{n + 1} #{t + 'x'} #{Job.getParam('n') + 1}", workflow=workflow) == "5 4x 5"
 
 
 def test_input_inside_a_numbers_value_is_never_code():

@@ -36,7 +36,7 @@ JOBS = {
         ("${jobs.query.output} ${jobs.long.output}", "a a"),
         ("#{empty ${jobs.broke.output} && empty Job.getNodeOutput('broke')}", "true"),
         ("#{Job.getNodeOutput('query')}", '[["a","1"],["b",null]]'),
-        ("#{Job.getNodeOutput('count') + 1}", "71"),
+        ("#{Job.getNodeOutput('count').length()}", "1"),
         ("#{Job.getNodeRows('query')[0][1] + 1}", "2"),
         ("${qing.query.result_data}", '[["name","n"],["a","1"],["b",null]]'),
         ("#[[get_table_value('${qing.query.result_data}', 2, 1, 'sample')]]", "b"),

@@ -10,6 +10,7 @@ from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.problems import Path, quoted
 from headrace.templates.analysis.bash_defaults import advice_for, ignored_parameters
 from headrace.templates.parameter_layers import Declared
+from headrace.templates.reference_forms import PREFIXES
 from headrace.templates.scanner import scan
 
 EXPANSION = re.compile(r"(?<!\$)\$(?:\{#|\{(?=\w+[^\w}]))?([A-Za-z_]\w*)", re.ASCII)
@@ -18,6 +19,7 @@ BARE_WORD = re.compile(r"(?<![\w${])([A-Za-z_]\w*)", re.ASCII)
 SETS_UNSEEN = re.compile(r"(?:^|[;&|({]|\b(?:then|do|else))[ \t]*(?:source|eval|\.)[ \t]", re.M)
 # Names in capitals are left to bash: it and the machine set too many of them to list.
 LIKE_A_PARAMETER = re.compile(r"(?<![$\\])\$\{((?=\w*[a-z])[A-Za-z_]\w*)\}", re.ASCII)
+DOTTED = re.compile(r"(?<![$\\])\$\{([A-Za-z_]\w*+\.[\w.-]++)\}")
 ALLOWS_UNSET = re.compile(r"\bset\b[^\n;]{0,200}\+[a-z]*u|\bnounset\b")
 # These err towards yes: bash fails at a name that is not set after all.
 RUNS_OTHER_CODE = re.compile(r"(?<![\w$./-])(?:source|eval|coproc|\.)[ \t<\\]")
@@ -96,3 +98,19 @@ def unknown_names(
     for name in sorted(suspects.intersection(expanded)):
         start = Finding(path, f"{subject} reads {quoted(name)}", read[name])
         yield references.unknown(name, start, "no parameter, and no variable that the script sets")
+
+
+def bad_substitutions(
+    text: str, job: ProcessJob, references: ReferenceChecker, path: Path, subject: str
+) -> Iterator[Finding]:
+    """`${a.b}` that is no reference, and that bash would try to expand."""
+    declared = Declared(references.layers, in_loop=job.for_each is not None)
+    read = {found[1]: found.start() for found in reversed([*DOTTED.finditer(text)])}
+    suspects = {name for name in read if name not in declared and not name.startswith(PREFIXES)}
+    if not suspects or not references.sees_all:
+        return
+    from headrace.templates.quoting.bash import dotted_names
+
+    for name in sorted(suspects & dotted_names(scan(text, Language.BASH, declared, "${}"))):
+        start = Finding(path, f"{subject} reads {quoted(name)}", read[name])
+        yield references.unknown(name, start, "no parameter, and no name that bash can expand")

@@ -76,6 +76,9 @@ class ReferenceChecker:
             return replace(start, message=message)
         if name in OBJECTS:
             return replace(start, message=f"{start.message}, which is no value: write {name}.NAME")
+        if spelling := self._right_spelling(name):
+            message = f"{start.message}, which is no parameter"
+            return replace(start, message=message, advice=f"Write {spelling}")
         if is_business_date(name.lower()):
             advice = (
                 f"For the business date, write ${{{name.lower()}}}; "
@@ -89,6 +92,23 @@ class ReferenceChecker:
             return replace(start, message=message, is_note=True)
         advice = 'Declare it under "params", or write $${ for the text ${'
         return replace(start, message=f"{start.message}, which is {what}", advice=advice)
+
+    def _right_spelling(self, name: str) -> str | None:
+        """For a name in the style of another tool, such as `loop.item` or `params.day`."""
+        first, _, rest = name.partition(".")
+        if first.lower() == "loop" and rest:
+            key, dot, keys = rest.partition(".")
+            if key in ("item", "current", "value"):
+                return f"${{item{dot}{keys}}}"
+            if key in ("index", "index0", "offset"):
+                return "#{Loop.offset}, which counts from 0"
+        if first in OBJECTS:
+            return f"#{{{name}}}"
+        if first in ("param", "params", "inputs", "vars") and rest in Declared(self.layers):
+            return f"${{{rest}}}"
+        prefix = {"job": "jobs", "secrets": "secret"}.get(first)
+        is_whole = rest.endswith(".output") if prefix == "jobs" else rest
+        return f"${{{prefix}.{rest}}}" if prefix and is_whole else None
 
     def _read(self, template: Template) -> tuple[Lint, list[Mention]]:
         if template not in self._lints:

@@ -6,7 +6,11 @@ from dataclasses import replace
 from headrace.checks.findings import Finding, job_title
 from headrace.checks.graphs import walk
 from headrace.checks.kinds.scripts import ScriptRules
-from headrace.checks.templates.bash_variables import unknown_names, unset_variables
+from headrace.checks.templates.bash_variables import (
+    bad_substitutions,
+    unknown_names,
+    unset_variables,
+)
 from headrace.checks.templates.definition_templates import TemplateRules, value_template
 from headrace.checks.templates.folded_lines import joined_lines
 from headrace.checks.templates.references import ReferenceChecker, Template
@@ -90,7 +94,7 @@ class JobTemplateRules:
         at, subject = ("jobs", index), job_title(self.document, index, job.name)
         if any(self.document.lacks(*at, key) for key in ("env", "connections")):
             return
-        for rule in (unset_variables, unknown_names):
+        for rule in (unset_variables, unknown_names, bad_substitutions):
             if job.script:
                 yield from rule(
                     job.script, job, references, (*at, "script"), f'"script" of {subject}'

@@ -13,6 +13,7 @@ from headrace.templates.values.conversions import Datum, JsonText, as_boolean, a
 from headrace.templates.values.text_and_json import joined, text_of
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_NAMES = (syntax_tree.Variable, syntax_tree.Operand)
 
 
 class _At:
@@ -97,12 +98,30 @@ def _unary(node: syntax_tree.Operation, reading: ScopeReader) -> Datum:
         return operators.unary(node.symbol, evaluate(node.operand, reading))
 
 
+def _is_quoted(node: Node) -> bool:
+    """Whether its author has made it text on purpose."""
+    if isinstance(node, syntax_tree.Chain):
+        return any(map(_is_quoted, (node.first, *(each.operand for each in node.rest))))
+    if isinstance(node, syntax_tree.Choice):
+        return any(map(_is_quoted, (node.otherwise, *(each.result for each in node.branches))))
+    is_string = isinstance(node, syntax_tree.Literal) and isinstance(node.value, str)
+    return is_string or isinstance(node, syntax_tree.Interpolation)
+
+
 def _chain(node: syntax_tree.Chain, reading: ScopeReader) -> Datum:
     datum = evaluate(node.first, reading)
+    is_quoted, is_name = _is_quoted(node.first), isinstance(node.first, _NAMES)
     for symbol, operand, offset in node.rest:
         with _At(offset):
             if symbol not in ("&&", "||"):
-                datum = operators.binary(symbol, datum, evaluate(operand, reading), reading.work)
+                right = evaluate(operand, reading)
+                is_quoted = is_quoted or _is_quoted(operand)
+                is_name = is_name and isinstance(operand, _NAMES)
+                if symbol == "+" and not is_quoted:
+                    operators.require_plain_join(datum, right, both_are_names=is_name)
+                elif not is_quoted:
+                    operators.require_one_order(symbol, datum, right)
+                datum = operators.binary(symbol, datum, right, reading.work)
             elif as_boolean(datum) == (symbol == "||"):
                 return symbol == "||"
             else:

@@ -44,6 +44,33 @@ def binary(symbol: str, left: Datum, right: Datum, work: Budget) -> Datum:
     return _calculated(symbol, as_number(left), as_number(right))
 
 
+def require_plain_join(left: Datum, right: Datum, *, both_are_names: bool) -> None:
+    """Refuses a `+` that would join what may well be meant as a sum."""
+    texts = isinstance(left, str) + isinstance(right, str)
+    if _numeric(left) and _numeric(right) and (texts == 1 or (texts and both_are_names)):
+        raise ExpressionError(
+            "+ could add or join here, since a number is held as text. To add, write a * 1 + b * 1"
+            ' or give the parameter "type: number". To join, write concat(a, b)'
+        )
+
+
+def require_one_order(symbol: str, left: Datum, right: Datum) -> None:
+    """Refuses to compare two numerals if the answer for numbers is not that for text."""
+    if symbol not in _ORDER or not (isinstance(left, str) and isinstance(right, str)):
+        return
+    holds = _ORDER[symbol]
+    if (
+        _numeric(left)
+        and _numeric(right)
+        and (holds(left, right) != holds(Decimal(left), Decimal(right)))
+    ):
+        raise ExpressionError(
+            f"{symbol} gives one answer for numbers and another for text. For numbers, write"
+            f""" a * 1 {symbol} b or give a parameter "type: number". For text, write '' + a"""
+            f" {symbol} b"
+        )
+
+
 def _calculated(symbol: str, left: Decimal, right: Decimal) -> Decimal:
     if symbol in "/%" and not right:
         raise ExpressionError("division by zero")

@@ -2,6 +2,7 @@
 
 from headrace.templates.quoting.bash.commands import (
     assigned_names,
+    dotted_names,
     has_windows_line_ends,
     pipelines,
     places,
@@ -16,6 +17,7 @@ from headrace.templates.quoting.holes import Syntax
 __all__ = [
     "SYNTAX",
     "assigned_names",
+    "dotted_names",
     "has_windows_line_ends",
     "pipelines",
     "reads_lines",

@@ -111,6 +111,13 @@ def set_when_expanded(pieces: Sequence[Piece]) -> dict[str, bool]:
         return {}
 
 
+def dotted_names(pieces: Sequence[Piece]) -> set[str]:
+    try:
+        return read(skeleton(pieces)[0]).dotted
+    except TooDeepError:
+        return set()
+
+
 def reads_lines(script: str) -> bool:
     try:
         return read(script).reads_lines

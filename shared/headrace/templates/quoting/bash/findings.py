@@ -119,6 +119,8 @@ class Findings:
         """The variables that it expands with no default, and no test of whether they are set."""
         self.was_set: dict[str, bool] = {}
         """For each `${name…}`, whether the script had set that variable by the first of them."""
+        self.dotted: set[str] = set()
+        """The names in expansions such as `${a.b}`, at which bash fails."""
         self.stepped: set[str] = set()
         """Those that arithmetic assigns."""
         self.declared: list[tuple[str, Word]] = []

@@ -24,6 +24,7 @@ ANSI = re.compile(r"\$'((?:[^'\\]|\\.?|(?!))*+)'?", re.DOTALL)
 BACKTICKS = re.compile(r"`((?:[^`\\]|\\.?|(?!))*+)`?", re.DOTALL)
 PARAMETER = re.compile(r"\$\{([#!]?)([A-Za-z_][A-Za-z0-9_]*|[0-9]+|[-@*#?$!])?")
 OPERATOR = re.compile(r":?[-=+?]|[#%/^,@}]")
+KEYS = re.compile(r"(\.[\w.-]++)\}")
 HOLES = re.compile(r"\\?\x00|\\.", re.DOTALL)
 
 
@@ -193,6 +194,8 @@ class WordReader(ABC):
     def expansion(self, word: Word, quoting: Quoting, mark: str, name: str) -> None:
         """Reads the rest of `${name…}`."""
         self.found.expands(name)
+        if keys := KEYS.match(self.text, self.at):
+            self.found.dotted.add(name + keys[1])
         if self.take("["):
             self.subscript(name)
         elif mark == "!":
