@@ -9,10 +9,10 @@ from sqlalchemy.dialects.postgresql import insert
 
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.db.query import Query
+from headrace.store.launch.fires import LONGEST_GAP
 from headrace.store.tables import installation, outages, schedules
 
 BEAT = 1  # seconds
-LONGEST_GAP = timedelta(seconds=5)
 
 _last = select(installation.c.scheduled_at).with_for_update(key_share=True).cte("last")
 _gap = select(_last.c.scheduled_at, func.now()).where(

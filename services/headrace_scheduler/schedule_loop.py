@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
@@ -11,19 +10,18 @@ from prometheus_client import Histogram
 from sqlalchemy import func, select, update
 
 from headrace.definitions.kinds.workflow import Workflow
-from headrace.schedules.due_fires import FireDecision, Outage, due_fires, next_run_at
+from headrace.schedules.due_fires import Outage, due_fires, next_run_at
 from headrace.schedules.errors import ScheduleError
-from headrace.schedules.timetable import Fire, Timetable
 from headrace.service.loops import Wakeup, repeat
-from headrace.store.alerts import AlertContent, raise_alert
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.db.query import Batch, Db, Query, Row, given, storable
-from headrace.store.launch.launcher import Launch, Launcher
+from headrace.store.launch.fires import Due, add_fires, alert_on_missed, is_catching_up
+from headrace.store.launch.launcher import Launcher
+from headrace.store.launch.taken_plan_times import Taken, taken_plan_times
 from headrace.store.launch.targets import TARGETS, timetables_of
-from headrace.store.launch.ticks import Ticks, fire_key
+from headrace.store.launch.ticks import Ticks
 from headrace.store.tables import NOW, schedules
 from headrace_scheduler.heartbeat import KNOWN_OUTAGES, RECORD_BEAT
-from headrace_scheduler.taken_plan_times import ANY_CALENDAR, Taken, taken_by, taken_plan_times
 
 BATCH = 500  # schedules, and also about that many fires
 IDLE = 60.0
@@ -121,17 +119,6 @@ class ScheduleLoop:
         self.wakeup.wake()
 
 
-class Due(NamedTuple):
-    """A schedule's fires in one turn, and the one that follows them."""
-
-    row: Row
-    target: Row
-    workflow: Workflow
-    timetable: Timetable
-    rulings: list[FireDecision]
-    following: Fire | None
-
-
 class FireBatch:
     def __init__(self, db: Db, launcher: Launcher, now: datetime) -> None:
         self._db = db
@@ -159,7 +146,7 @@ class FireBatch:
         taken = await taken_plan_times(
             db,
             {(each.target["id"], ruling.fire.plan_time) for each in due for ruling in each.rulings},
-            [each.target["id"] for each in due if len(each.workflow.schedules) > 1],
+            [each.target["id"] for each in due if await self._has_several_schedules(each.target)],
         )
         for each in due:
             try:
@@ -177,48 +164,22 @@ class FireBatch:
         self._move(row, await self._postponed(row, target, error))
         await MOVE.run(self._db, **MOVED.of(self._moved))
 
+    async def _has_several_schedules(self, target: Row) -> bool:
+        workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
+        return len(workflow.schedules) > 1
+
     async def _due_fires(self, row: Row, target: Row, outages: list[Outage], most: int) -> Due:
         workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
-        policy = workflow.named_schedules[row["name"]].missed
+        schedule = workflow.named_schedules[row["name"]]
         timetable = (await timetables_of(self._db, self._versions, target))[row["name"]]
-        fires = due_fires(timetable, policy, row["since"], self._now, outages, most)
-        return Due(row, target, workflow, timetable, *fires)
+        fires = due_fires(timetable, schedule.missed, row["since"], self._now, outages, most)
+        return Due(row, target, schedule.calendar, timetable, *fires)
 
     async def _fire_one(self, due: Due, outages: list[Outage], taken: Taken) -> Position:
-        row, target, workflow, timetable, rulings, following = due
-        name = row["name"]
-        calendar = workflow.named_schedules[name].calendar
-        missed_fires = []
-        for fire, missed, refusal in rulings:
-            launch = Launch(
-                cause="schedule",
-                by="scheduler",
-                trigger=name,
-                plan_time=fire.plan_time,
-                timezone=timetable.zone.key,
-                calendar=calendar,
-                key=fire_key(name, fire.plan_time),
-            )
-            period = (target["id"], fire.plan_time)
-            needless = (
-                fire.skipped or taken.get((period, ANY_CALENDAR)) or taken.get((period, calendar))
-            )
-            if refusal := needless or refusal:
-                self._ticks.refuse(target, launch, refusal)
-            elif not (refusal := await self._ticks.launch(target, launch)):
-                taken[period, calendar] = taken_by(launch.id, schedule=name)
-            if missed or (refusal and not needless):
-                missed_fires.append(
-                    (fire.plan_time, refusal or "no scheduler was at work, so it runs late")
-                )
-        # A long outage is caught up with over several turns, and told of in the first.
-        if missed_fires and not any(since < row["since"] < until for since, until in outages):
-            first, why = missed_fires[0]
-            more = " Later fires too: `headrace why` lists them." if len(missed_fires) > 1 else ""
-            local = first.astimezone(timetable.zone).isoformat()
-            await self._alert(
-                target, f'Schedule "{name}" did not start its run for {local} on time: {why}.{more}'
-            )
+        row, target, _, timetable, rulings, following = due
+        missed = await add_fires(self._ticks, due, taken)
+        if missed and not is_catching_up(row, outages):
+            await alert_on_missed(self._db, self._versions, target, missed)
         since = rulings[-1].fire.at if rulings else row["since"]
         return since, following.at if following else None, next_run_at(timetable, following), None
 
@@ -235,11 +196,6 @@ class FireBatch:
         if row["error"] is None:
             log.exception("a schedule has gone bad", workflow=target["name"], schedule=row["name"])
             with suppress(ValueError, KeyError):
-                await self._alert(target, f'Schedule "{row["name"]}" cannot be followed: {cause}')
+                text = f'Schedule "{row["name"]}" cannot be followed: {cause}'
+                await alert_on_missed(self._db, self._versions, target, text)
         return row["since"], self._now + AFTER_ERROR, None, storable(cause)
-
-    async def _alert(self, target: Row, text: str) -> None:
-        workflow = await self._versions.typed(self._db, Workflow, target["version_id"])
-        settings = await self._versions.settings(self._db, target["settings_id"])
-        news = AlertContent("missed", "missed a run", text)
-        await raise_alert(self._db, target["workspace_id"], workflow, settings, news)

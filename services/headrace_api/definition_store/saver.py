@@ -44,6 +44,7 @@ from headrace_api.permissions.identities import Identity
 from headrace_api.problems import conflict
 
 DRAFTED_KINDS = ("Workflow", "Script")
+TIMING_KINDS = {"Workspace", "Calendar"}  # a change can move any workflow's fires
 BULKY_KEYS = ("jobs", "text")
 
 
@@ -170,8 +171,12 @@ class Saver:
             store, loaded, set(map(key_of, removed)), drafts=options.draft
         )
         rows = await store.rows(key_of(document.definition) for document in loaded.documents)
+        scheduled: dict[int, Row] = {}
         if not options.dry_run:
             await LOCK.run(self._db, ids=[row["id"] for row in (*rows.values(), *removed)])
+            moves_all = any(each.definition.kind in TIMING_KINDS for each in loaded.documents)
+            own = [row["id"] for row in rows.values() if row["kind"] == "Workflow"]
+            scheduled = await scheduled_workflows(store, None if moves_all else own)
         changes = [
             await self._save_one(document, rows.get(key_of(document.definition)), catalog)
             for document in loaded.documents
@@ -191,7 +196,7 @@ class Saver:
         if not options.dry_run:
             await REMOVE.run(self._db, ids=[row["id"] for row in removed], who=options.by)
             await end_drafts(self._db, list(removed), "deleted", options.by)
-            await self._update_derived_state(removed)
+            await self._update_derived_state(removed, scheduled)
             if options.source and not options.draft:
                 await self._set_source(loaded)
         return changes
@@ -206,14 +211,16 @@ class Saver:
         ]
         await SET_SOURCE.run(self._db, ids=ids, new=self._options.source)
 
-    async def _update_derived_state(self, removed: Collection[Row]) -> None:
+    async def _update_derived_state(
+        self, removed: Collection[Row], scheduled: dict[int, Row]
+    ) -> None:
         gone = [row["id"] for row in removed if row["kind"] == "Workflow"]
         containers = [row["id"] for row in removed if row["kind"] == "Container"]
         await cancel_continuing_runs(self._db, gone + containers, self._options.by)
         workflows = {id_ for id_, kind in self._submitted.items() if kind == "Workflow"}
-        if {"Workspace", "Calendar"} & set(self._submitted.values()):
-            workflows.update(await scheduled_workflows(self._store))
-        await reschedule(self._store, {*workflows, *gone})
+        if TIMING_KINDS & set(self._submitted.values()):
+            workflows.update(scheduled)
+        await reschedule(self._store, {*workflows, *gone}, scheduled)
         if "Connection" in (*self._submitted.values(), *(row["kind"] for row in removed)):
             await enforce_limits(self._db, self._store.workspace)
 

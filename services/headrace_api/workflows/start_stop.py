@@ -123,4 +123,4 @@ async def workflow_named(store: DefinitionStore, name: str) -> tuple[Row, bool]:
 async def switch(store: DefinitionStore, target: Row, started: bool, by: str) -> None:
     await SWITCH.run(store.db, workflow=target["id"], stopper=None if started else by)
     await RECORD.run(store.db, definition_id=target["id"], started=started, by=by)
-    await reschedule(store, [target["id"]], from_now=True)
+    await reschedule(store, [target["id"]], earlier=None)

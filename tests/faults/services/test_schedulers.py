@@ -78,7 +78,21 @@ def test_two_schedulers_share_fires_and_events_without_doubles(
 
 def test_after_an_outage_missed_decides_and_events_have_waited(stack, api, broker):
     policies = ("all", "latest", "skip")
+
+    def edited(**keys):
+        """The schedules have no names, so a change of their times also renames them."""
+        return [
+            workflow(
+                IDLE,
+                name=f"edited-{name}",
+                schedules=[every_second(name=None, missed=name, **keys)],
+                alerts=[{"when": "missed", "notify": "pager"}],
+            )
+            for name in policies
+        ]
+
     api.apply(
+        *edited(),
         {"kind": "Notifier", "name": "pager", "url": f"{stack.url}/nowhere"},
         workflow(IDLE, name="e", events=[{"type": "t"}]),
         *(
@@ -95,6 +109,8 @@ def test_after_an_outage_missed_decides_and_events_have_waited(stack, api, broke
     with stack.frozen("scheduler"):
         broker.publish(f"{api.workspace}.t", {})
         eventually(lambda: why(api, "e").startswith("No scheduler is at work"))
+        before_the_edit = soon(-1)
+        api.apply(*edited(expires="2100-01-01", start="2099-01-01T00:00"))
     back = soon(1)
     eventually(lambda: plan_times(ticks(api, "skip"))[-1] >= back)
     refused = {}
@@ -105,7 +121,15 @@ def test_after_an_outage_missed_decides_and_events_have_waited(stack, api, broke
     assert (len(refused["all"]), len(refused["skip"]) >= 9) == (0, True)
     assert plan_times(refused["latest"]) == plan_times(refused["skip"])[:-1]
     assert "`missed` is skip" in why(api, "skip", at=refused["skip"][0]["plan_time"])
-    assert sorted(each["workflow"] for each in ok(api.get("alerts"))["items"]) == list(policies)
+    without_run = {}
+    for name in policies:
+        found = ticks(api, f"edited-{name}")
+        assert is_unbroken(plan_times(found)) and plan_times(found)[-1] >= before_the_edit
+        without_run[name] = plan_times(tick for tick in found if not tick["run"])
+    assert (len(without_run["all"]), len(without_run["skip"]) >= 8) == (0, True)
+    assert without_run["latest"] == without_run["skip"][:-1]
+    told = sorted(each["workflow"] for each in ok(api.get("alerts"))["items"])
+    assert told == sorted([*policies, *(f"edited-{name}" for name in policies)])
     assert eventually(lambda: ticks(api, "e"))[0]["run"]
 
 
@@ -149,4 +173,4 @@ def test_a_fire_that_a_stop_overtakes_is_on_record(stack, api):
         ok(api.post("workflows/w/stop"))
     (tick,) = ticks(api)
     assert (plan_times([tick]), tick["run"]) == ([time], None)
-    assert "changed or stopped" in tick["reason"]
+    assert "removed or stopped" in tick["reason"]
