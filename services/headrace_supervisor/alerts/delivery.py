@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import structlog
 from cachetools import TTLCache
-from sqlalchemy import Interval, bindparam, func, null, select, update
+from sqlalchemy import Interval, bindparam, delete, func, null, select, update
 
 from headrace.notifications.messages import NotifyError
 from headrace.notifications.sender import TIME_TO_START, Sender
@@ -19,6 +19,7 @@ from headrace.store.tables import NOW, alerts, workspaces
 from headrace.store.version_cache import VersionCache
 from headrace.templates.pieces import TemplateError
 from headrace_supervisor.alerts.messages import message_of, url_of
+from headrace_supervisor.alerts.recoveries import what_to_do
 
 TICK = 1.0  # nothing wakes the loop for the scheduler's alerts, or for retries
 TIME_TO_SEND = 30
@@ -26,6 +27,7 @@ CLAIM = timedelta(seconds=TIME_TO_START + TIME_TO_SEND + 5)
 FIRST_PAUSE = timedelta(seconds=1)
 LONGEST_PAUSE = timedelta(minutes=10)
 PATIENCE = timedelta(days=1)
+HELD_FOR = timedelta(seconds=2)
 LATEST_TEST = timedelta(minutes=2)  # by then nobody waits for it
 MOST_DESTINATIONS = 12  # each that is sending has a process of 50 MB
 MOST_FAILING_DESTINATIONS = 4
@@ -56,6 +58,13 @@ TAKE = Query(
 )
 _this = alerts.c.id == given("alert", alerts.c.id)
 SENT = Query(update(alerts).where(_this).values(due_at=null(), sent_at=NOW))
+# Being held is no try, and no delay that an operator should hear of.
+HOLD = Query(
+    update(alerts)
+    .where(_this)
+    .values(due_at=NOW + HELD_FOR, created_at=NOW, tries=alerts.c.tries - 1)
+)
+DROP = Query(delete(alerts).where(_this))
 # A supervisor that has outlived its claim must not undo what another has done since.
 FAILED = Query(
     update(alerts)
@@ -137,6 +146,11 @@ class Delivery:
             return await TAKE.first(db, **destination._asdict())
 
     async def _deliver(self, alert: Row) -> bool:
+        if alert["when"] == "recovered":
+            async with self._one_connection, self._database.connection() as db:
+                if (action := await what_to_do(db, self._versions, alert)) != "send":
+                    await (HOLD if action == "hold" else DROP).run(db, alert=alert["id"])
+                    return True
         failure = await self._send(alert)
         async with self._one_connection, self._database.connection() as db:
             if failure is None:

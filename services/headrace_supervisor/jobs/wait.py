@@ -2,9 +2,11 @@
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import func, select, union_all, update
+from sqlalchemy import func, null, select, union_all, update
+from sqlalchemy.dialects.postgresql import distinct_on
 
 from headrace.broker.messages import Outcome
 from headrace.definitions.catalog import mentions
@@ -31,6 +33,7 @@ from headrace.store.tables import (
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace_supervisor.state.job_conditions import check_result, render_key, templates_in
+from headrace_supervisor.state.sibling_runs import SiblingRuns, top_runs
 from headrace_supervisor.state.step import LockedRun, Step
 from headrace_supervisor.templates.scopes import FACTS, Scopes
 
@@ -54,14 +57,15 @@ LATEST = Query(
     )
 )
 _tried = union_all(
-    select(runs.c.id, runs.c.state).where(*_whole_runs, runs.c.plan_time == _time),
-    select(periods.c.run_id, periods.c.state).where(_its_periods, periods.c.plan_time == _time),
+    select(*runs.c["id", "state", "parent_run_id"]).where(*_whole_runs, runs.c.plan_time == _time),
+    select(periods.c.run_id, periods.c.state, null()).where(
+        _its_periods, periods.c.plan_time == _time
+    ),
 ).subquery()
-BEST = Query(
-    select(_tried)
-    .order_by(among(_tried.c.state, State.SUCCEEDED).desc(), _tried.c.id.desc())
-    .limit(1)
-)
+# Of one parent's runs, one is enough to find the others by.
+_one_each = func.coalesce(_tried.c.parent_run_id, _tried.c.id)
+_best_first = (among(_tried.c.state, State.SUCCEEDED).desc(), _tried.c.id.desc())
+TRIED = Query(select(_tried).ext(distinct_on(_one_each)).order_by(_one_each, *_best_first))
 CLOCK = Query(select(NOW))
 SLEEP = Query(
     update(attempts)
@@ -93,7 +97,7 @@ async def check_wait(step: Step, attempt: Row, scopes: Scopes) -> None:
     assert isinstance(job, WaitJob)
     try:
         if job.workflow:
-            found = await for_workflow(step, locked, job.workflow, job.offset, now)
+            found = await for_workflow(step, locked, job, job.workflow, now)
         elif job.file is not None:
             found = await for_file(step, locked, job, attempt["item"], scopes, now)
         else:
@@ -140,12 +144,12 @@ async def for_file(
 
 
 async def for_workflow(
-    step: Step, locked: LockedRun, name: str, offset: timedelta, now: datetime
+    step: Step, locked: LockedRun, job: WaitJob, name: str, now: datetime
 ) -> NotYet | Output:
     """Return the id of the run that succeeded, or no value for the first run of a series."""
     db, zone = step.db, ZoneInfo(locked.run.plan.timezone)
     target = await find_target(db, locked.row["workspace_id"], name)
-    limit = shifted(locked.row["plan_time"], offset, locked.run.plan.timezone).astimezone(zone)
+    limit = shifted(locked.row["plan_time"], job.offset, locked.run.plan.timezone).astimezone(zone)
     if timetables := await timetables_of(db, step.versions, target):
         period = max(
             filter(None, (each.latest(limit) for each in timetables.values())), default=None
@@ -159,10 +163,15 @@ async def for_workflow(
             )
     else:
         period = await LATEST.value(db, workflow=target["id"], time=limit)
-    run = await BEST.first(db, workflow=target["id"], time=period) if period else None
-    if run and run["state"] == State.SUCCEEDED:
-        return Output(value=str(run["id"]))
+    tried = await TRIED.all(db, workflow=target["id"], time=period) if period else []
+    tried = sorted(tried, key=lambda each: each["id"], reverse=True)
+    run = tried[0] if tried else None
     status = f"run {run['id']} is {run['state']}" if run else "it has no such run yet"
+    if succeeded := [each for each in tried if each["state"] == State.SUCCEEDED]:
+        found = await with_all_siblings(step, locked, job, name, succeeded)
+        if isinstance(found, Output):
+            return found
+        run, status = None, found
     is_queued = run and run["state"] == State.WAITING and name == locked.run.plan.workflow.name
     if is_queued and period and period < locked.row["plan_time"]:
         status += " its turn, and is given this run's when no job of this one is at work"
@@ -171,6 +180,22 @@ async def for_workflow(
     which = f"for {period.astimezone(zone).isoformat()}" if period else f"up to {limit.isoformat()}"
     words = f'waits for workflow "{name}" to succeed {which}; {status}'
     return NotYet(now + RECHECK, words, target["id"], period)
+
+
+async def with_all_siblings(
+    step: Step, locked: LockedRun, job: WaitJob, name: str, succeeded: list[Row]
+) -> Output | str:
+    """The first of these runs whose siblings have succeeded too, or else what the first lacks."""
+    tops = await top_runs(step.db, [run["id"] for run in succeeded if run["parent_run_id"]])
+    siblings = SiblingRuns(step.db, step.versions, locked.row["workspace_id"], name)
+    lacking: dict[UUID, str] = {}
+    for run in succeeded:
+        if (top := tops.get(run["id"])) in lacking:
+            continue
+        if not top or not (missing := await siblings.missing(top, (locked.id, job.name))):
+            return Output(value=str(run["id"]))
+        lacking[top] = min(missing, key=lambda part: part.is_open).words
+    return next(iter(lacking.values()))
 
 
 async def needs_this_one(step: Step, locked: LockedRun, name: str) -> bool:

@@ -1,5 +1,6 @@
 """Deletes old runs, and first records what `wait` jobs and backfills still need of them."""
 
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
@@ -25,8 +26,9 @@ from headrace.store.tables import (
     runs,
     schedules,
 )
-from headrace.store.version_cache import is_defined
+from headrace.store.version_cache import VersionCache, is_defined
 from headrace_supervisor.retention.batches import BATCH, CUTOFF
+from headrace_supervisor.state.sibling_runs import SiblingRuns, top_runs
 
 KEYS_HOLD_FOR = timedelta(days=7)  # idempotency keys, however short the retention
 MOST_ATTEMPTS = 2000  # in a batch, unless one run has more
@@ -96,17 +98,24 @@ _may_be_asked_for = or_(
     ),
 )
 _period = runs.c["definition_id", "plan_time"]
+# A success does not stand for its plan time while one of its siblings has none.
+_state = case((runs.c.id == any_of("partial", runs.c.id), State.FAILED.value), else_=runs.c.state)
 _best = (
     select(
         *_period,
         runs.c.id,
-        runs.c.state,
+        _state,
         func.bool_or(runs.c.started_at.is_not(None)).over(partition_by=list(_period)),
     )
     .where(_these, run_is_whole, _may_be_asked_for)
     .where(exists().where(definitions.c.id == runs.c.definition_id))
     .ext(distinct_on(*_period))
-    .order_by(*_period, among(runs.c.state, State.SUCCEEDED).desc(), runs.c.id.desc())
+    .order_by(
+        *_period,
+        among(_state, State.SUCCEEDED).desc(),
+        (_state == runs.c.state).desc(),
+        runs.c.id.desc(),
+    )
 )
 _note = insert(periods).from_select(list(periods.c), _best)
 _stands = among(periods.c.state, State.SUCCEEDED)
@@ -120,11 +129,17 @@ NOTE = Query(
         | {"started": periods.c.started | _note.excluded.started},
     )
 )
+SUCCEEDED_CHILDREN = Query(
+    select(*runs.c["id", "workspace_id", "workflow"]).where(
+        _these, runs.c.parent_run_id.is_not(None), among(runs.c.state, State.SUCCEEDED)
+    )
+)
 DELETE = Query(delete(runs).where(_these))
 
 
 async def old_runs(database: Database, kept: timedelta) -> AsyncIterator[int]:
     time, run = datetime(1970, 1, 1, tzinfo=UTC), UUID(int=0)
+    versions = VersionCache()
     while True:
         async with database.transaction() as db:
             if not (rows := await NEXT.all(db, kept=kept, time=time, run=run)):
@@ -132,13 +147,26 @@ async def old_runs(database: Database, kept: timedelta) -> AsyncIterator[int]:
             sizes = accumulate(row["size"] for row in rows)
             rows = rows[: max(1, sum(size <= MOST_ATTEMPTS for size in sizes))]
             time, run, _ = rows[-1]
-            count = await delete_runs(db, [row["id"] for row in rows], kept)
+            count = await delete_runs(db, versions, [row["id"] for row in rows], kept)
         yield count
 
 
-async def delete_runs(db: Db, ids: list[UUID], kept: timedelta) -> int:
+async def delete_runs(db: Db, versions: VersionCache, ids: list[UUID], kept: timedelta) -> int:
     for sieve in (LOCK, UNNEEDED):
         ids = [row["id"] for row in await sieve.all(db, ids=ids, kept=kept)]
-    await NOTE.run(db, ids=ids)
+    await NOTE.run(db, ids=ids, partial=await partial_successes(db, versions, ids))
     await DELETE.run(db, ids=ids)
     return len(ids)
+
+
+async def partial_successes(db: Db, versions: VersionCache, ids: list[UUID]) -> list[UUID]:
+    children = await SUCCEEDED_CHILDREN.all(db, ids=ids)
+    tops = await top_runs(db, [child["id"] for child in children])
+    groups = defaultdict(list)
+    for id_, workspace, workflow in children:
+        groups[workspace, workflow, tops[id_]].append(id_)
+    partial: list[UUID] = []
+    for (workspace, workflow, top), group in groups.items():
+        if await SiblingRuns(db, versions, workspace, workflow).missing(top):
+            partial += group
+    return partial

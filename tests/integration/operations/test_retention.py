@@ -161,6 +161,22 @@ def test_waits_backfills_and_why_still_know_of_periods_whose_runs_have_gone(api,
     assert "ended failed, and has passed its retention" in reason
 
 
+def test_one_part_that_succeeded_does_not_stand_for_its_period_when_the_runs_have_gone(api, past):
+    codes = {"for_each": "[0, ${code}, 0]", "params": {"code": "${item}"}}
+    parts = {"name": "parts", "type": "workflow", "workflow": "up", **codes}
+    api.apply(
+        workflow(bash("a", "exit ${code}"), name="up", params={"code": "0"}),
+        workflow(parts, name="parent", params={"code": "0"}),
+        workflow({"name": "for", "type": "wait", "workflow": "up", "timeout": "0.5s"}),
+    )
+    api.run("parent", plan_time="2020-01-01")
+    api.run("parent", plan_time="2020-01-02", params={"code": "1"})
+    api.run("up", plan_time="2020-01-03")
+    past.tidy(after_days=91)
+    assert past.counts()["runs"] == 2
+    assert [api.run(plan_time=f"2020-01-0{n}")["state"] for n in (1, 2)] == ["succeeded", "failed"]
+
+
 def test_the_run_that_makes_a_workflow_failing_outlives_those_of_earlier_plan_times(api, past):
     api.apply(workflow(bash("a", "exit ${code}"), params={"code": "0"}))
     failed = api.run(plan_time="2020-01-09", params={"code": "1"})

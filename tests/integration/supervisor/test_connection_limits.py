@@ -105,6 +105,26 @@ def test_a_limit_counts_from_the_moment_that_it_is_added_raised_or_lifted(api, s
     assert {api.finish(run)["state"] for run in runs} == {"succeeded"}
 
 
+def test_a_lowered_limit_stops_no_job_and_starts_none_until_there_is_room(api, scratch):
+    hold = f"until [ -e {scratch}/${{n}} ] || [ ! -d {scratch} ]; do sleep 0.05; done"
+    api.apply(connection(3), workflow(bash("a", hold, connections=DB), params={"n": "late"}))
+    holders = [api.start(params={"n": str(n)}) for n in range(3)]
+    for run in holders:
+        api.job_when(run, "a", "running")
+    late = [api.start(), api.start()]
+    eventually(lambda: use_of(api) == (3, 2))
+    api.apply(connection(1))
+    for n, run in enumerate(holders):
+        assert use_of(api) == (3 - n, 2)
+        (scratch / str(n)).touch()
+        assert api.finish(run)["state"] == "succeeded"
+    eventually(lambda: use_of(api) == (1, 1))
+    (scratch / "late").touch()
+    last_and_late = [api.finish(run) for run in (holders[-1], *late)]
+    assert {run["state"] for run in last_and_late} == {"succeeded"}
+    assert most_at_once(attempts_of(*last_and_late)) == 1
+
+
 def test_attempts_of_an_older_version_are_counted_and_held_back(stack, api, scratch):
     pool = api.workspace
     later = bash("later", connections=DB, for_each=[1, 2, 3], pool=pool)

@@ -145,6 +145,34 @@ def test_one_part_of_a_sub_workflow_does_not_make_up_for_another(api, w, mended)
     assert (w.health()[0], w.told()) == ("healthy", [run])
 
 
+def heard(api, site):
+    eventually(lambda: all(each["state"] == "sent" for each in ok(api.get("alerts"))["items"]))
+    return [json.loads(each.body)["when"] for each in site.seen]
+
+
+@pytest.mark.parametrize(("code", "last_word"), [(0, "recovered"), (1, "failed")])
+def test_a_recovery_is_told_only_once_all_parts_have_succeeded(api, w, site, code, last_word):
+    w.fail(plan_time="2020-01-01")
+    parts = {"name": "parts", "type": "workflow", "workflow": "w", "params": {"code": "${item}"}}
+    api.apply(
+        workflow(bash("a", "exit ${code}"), params={"code": "0"}),
+        workflow(parts | {"for_each": [0, code], "max_parallel": 1}, name="parent", alerts=[]),
+    )
+    api.run("parent")
+    assert heard(api, site) == ["failed", last_word]
+
+
+def test_a_recovery_does_not_overtake_a_failure_that_could_not_be_sent(stack, api, w, site):
+    site.on("/hook", (500, ""))
+    failed = w.fail()
+    put_off = "update alerts set due_at = now() + %s::interval where run_id::text = %s"
+    eventually(lambda: ok(api.get("alerts"))["items"][0]["error"])
+    site.on("/hook", (200, ""))
+    stack.sql(f"{put_off} and sent_at is null", "3s", failed["id"])
+    api.run()
+    assert heard(api, site)[-2:] == ["failed", "recovered"]
+
+
 def test_a_continuous_workflow_recovers_by_running_again(api, w):
     job = w.definition["jobs"][0] | {"retry": {"max": 0}}
     api.apply(workflow(job, mode="continuous"))

@@ -1,6 +1,8 @@
 from datetime import datetime
 
-from tests.support.api import bash, job, workflow
+import pytest
+
+from tests.support.api import bash, job, ok, workflow
 from tests.support.jobs import gate, lines
 from tests.support.schedules import soon
 from tests.support.waiting import eventually
@@ -52,6 +54,54 @@ def test_a_wait_needs_the_other_workflows_own_period_to_succeed(api, scratch):
     (scratch / "broken").unlink()
     api.command(failed, "rerun")
     assert job(api.finish(run), "wait")["output"] == failed["id"]
+
+
+def running(other, name="run", **keys):
+    return {"name": name, "type": "workflow", "workflow": other, **keys}
+
+
+@pytest.mark.parametrize("shape", ["items", "jobs", "nested"])
+def test_a_wait_needs_every_run_that_one_parent_starts(api, scratch, shape):
+    each = {"for_each": ["eu", "us"], "max_parallel": 1, "params": {"part": "${item}"}}
+    parts = {
+        "items": [running("up", **each)],
+        "jobs": [running("up"), running("up", "us", after="run", params={"part": "us"})],
+        "nested": [running("middle", **each)],
+    }
+    held = gate("us", scratch, f"test -e {scratch}/mended") | {"if": "#{part == 'us'}"}
+    api.apply(
+        workflow(bash("a"), held, name="up", params={"part": "eu"}),
+        workflow(running("up", params={"part": "${part}"}), name="middle", params={"part": "eu"}),
+        workflow(*parts[shape], name="parent"),
+        workflow(wait(workflow="up")),
+    )
+    run = api.start(plan_time="2020-05-02")
+    reason(api, run, "no such run yet")
+    parent = api.start("parent", plan_time="2020-05-02")
+    eventually(lambda: lines(scratch / "started"))
+    reason(api, run, 'job "')
+    (scratch / "open").touch()
+    api.finish(parent)
+    us = ok(api.get("runs", params={"workflow": "up"}))["items"][0]
+    assert us["id"] in reason(api, run, "started, is failed")
+    (scratch / "mended").touch()
+    api.command(us if shape == "items" else parent, "rerun")
+    assert api.finish(run)["state"] == "succeeded"
+
+
+def test_a_wait_does_not_need_the_runs_that_come_after_it(api):
+    api.apply(
+        workflow(bash("a"), name="up"),
+        workflow(wait(workflow="up"), name="reader"),
+        workflow(
+            running("up"),
+            running("up", "never") | {"if": "false"},
+            wait(workflow="up", after="run"),
+            running("reader", "read", after="wait"),
+            running("up", "again", after="read"),
+        ),
+    )
+    assert api.run()["state"] == "succeeded"
 
 
 def test_a_workflow_can_wait_for_its_own_last_period(api):
@@ -123,12 +173,11 @@ def test_a_period_before_the_other_workflow_began_is_not_taken_as_done(api):
 
 
 def test_a_change_far_below_that_nests_workflows_too_deep_is_refused(api):
-    def running(number):
-        child = {"name": "j", "type": "workflow", "workflow": f"w{number + 1}"}
-        return workflow(child, name=f"w{number}")
+    def level(number):
+        return workflow(running(f"w{number + 1}"), name=f"w{number}")
 
-    api.apply(*map(running, range(20)), workflow(bash("a"), name="w20"))
+    api.apply(*map(level, range(20)), workflow(bash("a"), name="w20"))
     api.apply(workflow(bash("a"), name="w21"))
-    refused = api.put("workflows/w20", json=running(20))
+    refused = api.put("workflows/w20", json=level(20))
     assert refused.status_code == 422
     assert "more than 20 deep: w0 → w1" in refused.text
