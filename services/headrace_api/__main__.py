@@ -1,3 +1,3 @@
-from headrace_api.main import serve
+from headrace.service.imports import import_service
 
-serve()
+import_service("api").serve()

@@ -7,13 +7,13 @@ import io
 import os
 import signal
 import sys
-from importlib import import_module
 from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
 from typer.core import TyperGroup
 from typer.main import get_command
 
+from headrace.service.imports import import_for_good
 from headrace_cli.errors import CommandError, Misuse, did_you_mean
 from headrace_cli.options import use_workspace
 from headrace_cli.terminal.text import remark
@@ -119,7 +119,7 @@ class Commands(TyperGroup):
         if cmd_name not in SUMMARIES:
             advice = did_you_mean(cmd_name, list(SUMMARIES), "`headrace --help` lists them")
             raise Misuse(f'there is no command "{cmd_name}". {advice}')
-        found = import_module(f"headrace_cli.commands.{cmd_name.replace('-', '_')}").command
+        found = import_for_good(f"headrace_cli.commands.{cmd_name.replace('-', '_')}").command
         app, summary = Typer(add_completion=False, rich_markup_mode=None), SUMMARIES[cmd_name]
         if isinstance(found, Typer):
             needs_verb = found.registered_callback is None

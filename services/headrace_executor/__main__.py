@@ -1,5 +1,5 @@
 """`python -m headrace_executor`: every job type, in the default pool."""
 
-from headrace_executor.main import serve
+from headrace.service.imports import import_service
 
-serve(types=None, pool="default", slots=None)
+import_service("executor").serve(types=None, pool="default", slots=None)

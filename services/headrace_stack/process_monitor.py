@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from headrace_stack.component import Component
 from headrace_stack.errors import StackError
@@ -51,8 +51,7 @@ class ProcessMonitor:
                 raise StackError(
                     f"{component.name} could not start: it {ending}. {component.log.quote()}"
                 )
-            waiting = self._waiting()
-            if not waiting:
+            if not any(self._waiting()):  # which asks no further than the first that is not ready
                 return True
             elapsed = time.monotonic() - began
             if elapsed > START_TIMEOUT:
@@ -60,12 +59,12 @@ class ProcessMonitor:
                     "\n".join(
                         f"{component.name} is not ready after {START_TIMEOUT:.0f} s: {reason}. "
                         + component.log.quote()
-                        for component, reason in waiting
+                        for component, reason in self._waiting()
                     )
                 )
             if elapsed > SLOW_START and not told:
                 told = True
-                for component, reason in waiting:
+                for component, reason in self._waiting():
                     say(f"Still waiting for {component.name}: {reason}. See {component.log.path}")
             self._sleep(BUSY_TICK)
         return False
@@ -125,12 +124,10 @@ class ProcessMonitor:
             self._sleep(BUSY_TICK)
             self._collect()
 
-    def _waiting(self) -> list[tuple[Component, str]]:
-        return [
-            (component, reason)
-            for component in self._components
-            if component.health_port and (reason := why_not_ready(component.health_port))
-        ]
+    def _waiting(self) -> Iterator[tuple[Component, str]]:
+        for component in reversed(self._components):  # the executor is the last to be ready
+            if component.health_port and (reason := why_not_ready(component.health_port)):
+                yield component, reason
 
     def _collect(self) -> list[tuple[Component, str]]:
         """The components that have ended, and how. Adopted orphans that have ended are let go."""

@@ -2,12 +2,12 @@
 
 import os
 import shlex
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from headrace.service.imports import import_service
 from headrace.service.settings import SettingsError
 from headrace_cli.api.server import named_url
 from headrace_cli.errors import Misuse
@@ -50,7 +50,7 @@ def command(
         os.environ["HEADRACE_PORT"] = str(port)
     arguments = (types, pool or "default", slots) if service == "executor" else ()
     try:
-        import_module(f"headrace_{service}.main").serve(*arguments)
+        import_service(service).serve(*arguments)
     except SettingsError as error:
         raise Misuse(str(error)) from None
 
