@@ -20,7 +20,14 @@ import pytest
 from headrace_stack.logs import MAX_BYTES
 from headrace_stack.process_monitor import IDLE_TICK
 from tests.faults.up_process import PARTS, Up, alive
+from tests.support.api import bash
+from tests.support.command import headrace
+from tests.support.pgbouncer import pgbouncer
+from tests.support.stack import ask
 from tests.support.waiting import eventually
+
+LISTENERS = """select application_name from pg_stat_activity
+    where query ~* '^(listen|select$)' and datname = current_database()"""
 
 only_as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can change users")
 
@@ -148,16 +155,21 @@ def test_a_port_in_use_is_refused(up, tmp_path):
         assert f"Port {port} is in use" in second.refusal()
 
 
-def test_a_second_stack_runs_beside_it_on_a_postgres_that_the_settings_name(up, tmp_path):
-    with psycopg.connect(up.stack["database_url"], autocommit=True) as database:
-        database.execute("create database headrace_2")
-    url = up.stack["database_url"] + "_2"
-    with Up(tmp_path, env={"HEADRACE_DATABASE_URL": url}) as second:
-        stack = second.ready()
-        assert stack["database_url"] == url
-        assert set(stack["pids"]) == PARTS - {"postgres"}
-        assert stack["token"] != up.stack["token"]
-        assert (second.bash("echo second"), up.bash("echo first")) == ("second", "first")
+def test_a_second_stack_runs_beside_it_on_a_named_postgres_behind_pgbouncer(up, tmp_path):
+    ask(up.stack["database_url"], "create database headrace_2")
+    direct = up.stack["database_url"] + "_2"
+    with pgbouncer(direct, "session") as pooled:
+        url = f"{pooled}?connect_timeout=20&channel_binding=prefer&keepalives_idle=30"
+        with Up(tmp_path / "data", env={"HEADRACE_DATABASE_URL": url}) as second:
+            stack = second.ready()
+            assert stack["database_url"] == url
+            assert set(stack["pids"]) == PARTS - {"postgres"}
+            assert stack["token"] != up.stack["token"]
+            assert (second.bash("echo second"), up.bash("echo first")) == ("second", "first")
+            with second.api() as api:
+                assert api.run_jobs(bash("a"), bash("b", after=["a"]))["state"] == "succeeded"
+            assert len(set(ask(direct, LISTENERS))) == 3
+            headrace("backup", "--data", second.data, tmp_path / "backup.tar")
 
 
 def test_a_full_log_is_cut_down(up):

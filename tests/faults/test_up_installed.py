@@ -5,6 +5,7 @@ import os
 import pwd
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -104,6 +105,7 @@ def test_a_wheel_gives_an_ordinary_user_a_working_stack(home, user):
         assert "Jobs run as you" in up.output
         assert_jobs_are_confined(up, home)
         assert_serves_the_console(stack)
+        up.assert_a_signal_stops_everything(signal.SIGINT)
 
 
 @pytest.mark.wide

@@ -16,61 +16,45 @@ def data(tmp_path_factory):
     return tmp_path_factory.mktemp("stack")
 
 
-def assert_a_signal_stops_everything(up, number):
+def kill_and_await_family(up):
     family = up.family()
-    assert up.stop(number) == 0
-    assert alive(family) == []
-    assert not (up.data / "stack.json").exists()
-    assert (up.data / "logs/postgres.log").read_text().endswith("database system is shut down\n")
+    up.stop(signal.SIGKILL)
+    eventually(lambda: not alive(family))
 
 
-def test_a_running_job_ends_first_and_the_next_start_has_its_result_and_the_same_keys(data):
-    with Up(data) as up:
+def test_a_killed_first_start_spoils_nothing_and_a_stop_keeps_the_keys_and_a_running_job(tmp_path):
+    with Up(tmp_path) as up:
+        eventually(lambda: any(tmp_path.glob("postgres/d*")))
+        kill_and_await_family(up)
+    with Up(tmp_path) as up:
         before = up.ready()
+        assert up.bash("echo whole") == "whole"
         run, _ = up.sleeping_job(3)
-        assert_a_signal_stops_everything(up, signal.SIGTERM)
-    with Up(data, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as up:
+        up.assert_a_signal_stops_everything(signal.SIGTERM)
+    with Up(tmp_path, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as up:
         assert up.ready() | {"pids": {}} == before | {"pids": {}}
         assert up.output_of(run) == "woke"
         for name in ("executor-default", "postgres"):
             os.kill(up.stack["pids"][name], signal.SIGSTOP)  # which must not hold the stop up
-        assert_a_signal_stops_everything(up, signal.SIGHUP)
+        up.assert_a_signal_stops_everything(signal.SIGHUP)
 
 
-def test_a_second_ctrl_c_does_not_wait_for_jobs(data):
-    with Up(data, env={"HEADRACE_DRAIN_GRACE": "10m"}) as up:
-        up.ready()
+def test_a_kill_or_a_second_ctrl_c_ends_all_jobs_at_once_and_a_taken_port_is_replaced(data):
+    with Up(data) as up:
+        port = urlsplit(up.ready()["database_url"]).port
+        up.sleeping_job(600)
+        kill_and_await_family(up)
+        assert up.stack is None
+    patient = {"HEADRACE_DRAIN_GRACE": "10m"}
+    with socket.create_server(("127.0.0.1", port)), Up(data, env=patient) as up:
+        assert urlsplit(up.ready()["database_url"]).port != port
+        assert up.bash("echo again") == "again"
         up.sleeping_job(600)
         family = up.family()
         up.process.send_signal(signal.SIGINT)
         eventually(lambda: "Stopping" in up.output)
         assert up.stop(signal.SIGINT) == 0
     assert alive(family) == []
-
-
-def test_a_killed_up_takes_its_parts_and_jobs_with_it_and_the_next_replaces_a_taken_port(data):
-    with Up(data) as up:
-        port = urlsplit(up.ready()["database_url"]).port
-        up.sleeping_job(600)
-        family = up.family()
-        up.stop(signal.SIGKILL)
-        eventually(lambda: not alive(family))
-        assert up.stack is None
-    with socket.create_server(("127.0.0.1", port)), Up(data) as up:
-        assert urlsplit(up.ready()["database_url"]).port != port
-        assert up.bash("echo again") == "again"
-        assert_a_signal_stops_everything(up, signal.SIGINT)
-
-
-def test_a_first_start_that_is_killed_does_not_spoil_the_folder(tmp_path):
-    with Up(tmp_path) as up:
-        eventually(lambda: any(tmp_path.glob("postgres/d*")))
-        family = up.family()
-        up.stop(signal.SIGKILL)
-        eventually(lambda: not alive(family))
-    with Up(tmp_path) as up:
-        up.ready()
-        assert up.bash("echo whole") == "whole"
 
 
 def test_a_part_that_cannot_start_shows_its_cause_and_the_rest_are_stopped(data):

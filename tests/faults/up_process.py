@@ -74,6 +74,13 @@ class Up:
         self.process.send_signal(number)
         return self.process.wait(90)
 
+    def assert_a_signal_stops_everything(self, number):
+        family = self.family()
+        assert self.stop(number) == 0
+        assert alive(family) == []
+        assert not (self.data / "stack.json").exists()
+        assert (self.data / "logs/postgres.log").read_text().endswith("system is shut down\n")
+
     def family(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 

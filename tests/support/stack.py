@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -42,6 +43,7 @@ class Stack:
         self.folder = Path(tempfile.mkdtemp(prefix="headrace-test-"))
         self.data = self.folder / "data"
         self.settings = {"key": KEY, "stop_grace": "1s", "spark_java_options": BRIEF_JVM} | settings
+        self._sessions = []
 
     def __enter__(self):
         with (self.folder / "up.log").open("w") as log:
@@ -61,6 +63,8 @@ class Stack:
         return self
 
     def __exit__(self, *_):
+        for session in self._sessions:
+            session.close()
         self.process.terminate()
         self.process.wait(120)
         shutil.rmtree(self.folder)
@@ -73,8 +77,19 @@ class Stack:
         return Api(self.url, self.token, workspace)
 
     def sql(self, statement, *values):
-        """Ask Headrace's own database."""
-        return ask(self.database_url, statement, *values)
+        """Ask Headrace's own database, in a kept session: a new one costs ten times a statement."""
+        session = self._idle_session()
+        try:
+            return rows_of(session, statement, values)
+        finally:
+            self._sessions.append(session)
+
+    def _idle_session(self):
+        with contextlib.suppress(IndexError):
+            while has_ended(session := self._sessions.pop()):
+                session.close()
+            return session
+        return psycopg.connect(self.database_url, autocommit=True, prepare_threshold=None)
 
     def new_database(self):
         """The URL of an empty database, such as a user's warehouse."""
@@ -136,5 +151,14 @@ def is_ready(url):
 
 def ask(url, statement, *values):
     with psycopg.connect(url, autocommit=True) as connection:
-        cursor = connection.execute(statement, values or None)
-        return cursor.fetchall() if cursor.description else None
+        return rows_of(connection, statement, values)
+
+
+def rows_of(session, statement, values):
+    cursor = session.execute(statement, values or None)
+    return cursor.fetchall() if cursor.description else None
+
+
+def has_ended(session):
+    """A server says nothing to an idle session but that it ends."""
+    return session.closed or bool(select.select([session], [], [], 0)[0])

@@ -1,5 +1,7 @@
 import psutil
+import pytest
 
+from tests.support import mariadb as maria
 from tests.support.api import bash, job, workflow
 from tests.support.jobs import gate, lines
 from tests.support.stack import ask
@@ -8,6 +10,7 @@ from tests.support.waiting import eventually
 EXECUTOR = "executor-default"
 ACTIVE = """select count(*) from pg_stat_activity
     where query like 'INSERT INTO t %' and datname = current_database()"""
+AT_WORK = "select id from information_schema.processlist where db = database() and info like %s"
 
 
 def failures(run, name):
@@ -62,6 +65,25 @@ def test_a_killed_executors_statement_leaves_the_server(stack, api, warehouse):
     eventually(lambda: ask(warehouse, ACTIVE) == [(0,)], seconds=30)
     assert failures(api.finish(run), "a") == ["lost"]
     assert ask(warehouse, "select * from t") == []
+
+
+@pytest.mark.parametrize("name", ["mariadb", pytest.param("mysql_server", marks=pytest.mark.wide)])
+def test_a_lost_attempts_statement_on_mysql_is_ended_before_its_retry(request, stack, api, name):
+    url = request.getfixturevalue(name).new_database()
+    maria.ask(url, "create table t (n int)")
+    # Unlike SLEEP, it does not notice that its client has gone.
+    sql = "insert into t select benchmark(99999999999, md5('a'))"
+    slow = {"name": "j", "type": "sql", "connection": "db", "sql": sql, "retry": {"max": 1}}
+    api.apply({"kind": "Connection", "name": "db", "url": url}, workflow(slow))
+    run = api.start()
+    first = eventually(lambda: maria.ask(url, AT_WORK, "insert into t%"))
+    stack.kill(EXECUTOR)
+    second = eventually(
+        lambda: (found := maria.ask(url, AT_WORK, "insert into t%")) != first and found
+    )
+    assert first[0] not in second
+    api.command(run, "cancel")
+    api.finish(run)
 
 
 def test_a_frozen_executors_job_is_lost_and_never_run_again(stack, api, scratch):

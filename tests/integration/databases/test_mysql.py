@@ -3,18 +3,12 @@
 import socket
 from urllib.parse import urlsplit
 
-import psutil
 import pytest
 
-from tests.support.api import workflow
 from tests.support.certificates import write_certificate
 from tests.support.mariadb import PASSWORD, ask
-from tests.support.stack import Stack
-from tests.support.waiting import eventually
 
 BODY = "CREATE PROCEDURE p() BEGIN DECLARE n INT DEFAULT 1; IF n THEN SELECT 'a;b'; END IF; END"
-# Unlike SLEEP, it does not notice that its client has gone.
-SLOW = "insert into t select benchmark(99999999999, md5('a'))"
 CIPHER = "show session status like 'ssl_cipher'"
 
 
@@ -26,11 +20,6 @@ def server(request):
 @pytest.fixture
 def mysql(connect, server):
     return connect(server.new_database())
-
-
-def at_work(url):
-    found = "select id from information_schema.processlist where db = database() and info like %s"
-    return ask(url, found, "insert into t%")
 
 
 @pytest.mark.parametrize("script", [f"{BODY};", f"DELIMITER $$\n{BODY}$$\nDELIMITER ;"])
@@ -115,24 +104,6 @@ def test_a_script_reads_no_file_of_the_executor(mysql, scratch):
     (scratch / "a.csv").write_text("1\n")
     script = f"create table t (n int key); load data local infile '{scratch}/a.csv' into table t"
     assert "excel job" in mysql.error(script)
-
-
-def test_a_lost_attempts_statement_is_ended_before_its_retry(server):
-    url = server.new_database()
-    ask(url, "create table t (n int)")
-    with Stack(lease="2s") as stack:
-        api = stack.api()
-        slow = {"name": "j", "type": "sql", "connection": "db", "sql": SLOW, "retry": {"max": 1}}
-        api.apply({"kind": "Connection", "name": "db", "url": url}, workflow(slow))
-        run = api.start()
-        first = eventually(lambda: at_work(url))
-        for part, pid in stack.info["pids"].items():
-            if part.startswith("executor"):
-                psutil.Process(pid).kill()
-        second = eventually(lambda: (found := at_work(url)) != first and found)
-        assert first[0] not in second
-        api.command(run, "cancel")
-        api.finish(run)
 
 
 def test_a_wrong_password_database_or_port_says_so(connect, server):

@@ -1,18 +1,10 @@
-from contextlib import closing
-
 import pytest
 
 from headrace.service.settings import SettingsError
 from headrace.store.db.connection import arguments_for
 from headrace.store.db.database import Database
 from headrace.store.schema import prepare
-from tests.support.api import bash
-from tests.support.command import headrace
 from tests.support.pgbouncer import pgbouncer
-from tests.support.stack import KEY, Stack, ask
-
-LISTENERS = """select application_name from pg_stat_activity
-    where query ~* '^(listen|select$)' and datname = current_database()"""
 
 
 async def refusal(url):
@@ -20,16 +12,6 @@ async def refusal(url):
         with pytest.raises(SettingsError) as raised:
             await prepare(database, None)
     return str(raised.value)
-
-
-def test_all_of_it_runs_behind_pgbouncer_in_session_mode(stack):
-    direct = stack.new_database()
-    with pgbouncer(direct, "session") as pooled:
-        url = f"{pooled}?connect_timeout=20&channel_binding=prefer&keepalives_idle=30"
-        with Stack(database_url=url) as behind, closing(behind.api()) as api:
-            assert api.run_jobs(bash("a"), bash("b", after=["a"]))["state"] == "succeeded"
-            assert len(set(ask(direct, LISTENERS))) == 3
-            headrace("backup", "--data", behind.data, behind.folder / "backup.tar", key=KEY)
 
 
 @pytest.mark.anyio

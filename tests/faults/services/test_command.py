@@ -3,11 +3,10 @@
 from tests.integration.cli.shell import Headrace
 from tests.support.api import bash, workflow
 from tests.support.jobs import gate
-from tests.support.stack import Stack
 
 
-def test_a_run_and_its_log_are_followed_through_a_restart_of_the_api(tmp_path, scratch):
-    with Stack() as stack, Headrace(tmp_path, data=stack.data) as headrace:
+def test_a_run_and_its_log_are_followed_through_a_restart_of_the_api(stack, api, tmp_path, scratch):
+    with Headrace(tmp_path, data=stack.data, workspace=api.workspace) as headrace:
         script = "echo early; " + gate("a", scratch, then="echo late")["script"]
         headrace.write("w.json", workflow(bash("a", script)))
         headrace("apply", "w.json")
