@@ -87,7 +87,7 @@ class DatabaseSource:
         with explaining_source_errors():
             self.columns = await self.reader.columns(self._from, self.table)
         if self._job.source.zero_dates_as_null:
-            if not self.reader.has_zero_dates:
+            if not self.reader.session.dialect.zero_dates:
                 raise JobError("`zero_dates_as_null` is for a MySQL or MariaDB source. Remove it")
             self.columns = [with_zero_dates(each, as_null=True) for each in self.columns]
 

@@ -93,8 +93,7 @@ class NotYet(NamedTuple):
 async def check_wait(step: Step, attempt: Row, scopes: Scopes) -> None:
     """End the attempt if what it waits for has come. Otherwise set its timer to check again."""
     locked = step.runs[attempt["run_id"]]
-    job, now = locked.run.plan.jobs[attempt["job"]], await CLOCK.value(step.db)
-    assert isinstance(job, WaitJob)
+    job, now = locked.run.plan.job(attempt["job"], WaitJob), await CLOCK.value(step.db)
     try:
         if job.workflow:
             found = await for_workflow(step, locked, job, job.workflow, now)

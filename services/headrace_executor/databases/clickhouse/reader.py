@@ -17,6 +17,7 @@ NANOSECONDS_START = "1678-01-01 00:00:00"
 
 
 class ClickhouseReader(Reader):
+    is_nan = "isNaN({})"
     # Its sums wrap around, which is exact too.
     text_checksum = number_checksum = "cityHash64(toString({}))"
 
@@ -48,11 +49,6 @@ class ClickhouseReader(Reader):
         name = self.name_of(column)
         is_float = column.type.kind is Kind.FLOAT
         return f"{function}OrNull({f'if(isFinite({name}), {name}, NULL)' if is_float else name})"
-
-    def at_least(self, column: Column, value: str) -> str:
-        condition = super().at_least(column, value)
-        is_float = column.type.kind is Kind.FLOAT
-        return f"({condition} OR isNaN({self.name_of(column)}))" if is_float else condition
 
     def literal(self, kind: Type, value: str) -> str:
         quote = self.session.dialect.quote_text

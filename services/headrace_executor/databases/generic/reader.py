@@ -29,8 +29,8 @@ class Reader:
     streams_beside_writer = False
     """Whether it can be read while another session writes in the same database."""
     sends_binary = False
-    has_zero_dates = False
-    """Whether a date may be `0000-00-00`."""
+    is_nan = ""
+    """SQL that finds a NaN, where that is not taken for the greatest number."""
     length = ""
     """SQL for the size of a value, where one more pass over the rows costs little."""
     clocks = ""
@@ -81,7 +81,11 @@ class Reader:
         return f"{function}({self.name_of(column)})"
 
     def at_least(self, column: Column, value: str) -> str:
-        return f"{self.name_of(column)} >= {self.literal(column.type, value)}"
+        name = self.name_of(column)
+        condition = f"{name} >= {self.literal(column.type, value)}"
+        if self.is_nan and column.type.kind is Kind.FLOAT:
+            return f"({condition} OR {self.is_nan.format(name)})"
+        return condition
 
     def as_time_since(self, column: Column, moment: str) -> str | None:
         """Where the database can compare times that are kept as text as times."""

@@ -41,7 +41,6 @@ WAITS = ("lock_wait_timeout", "innodb_lock_wait_timeout")
 
 class MysqlReader(Reader):
     streams_beside_writer = True
-    has_zero_dates = True
     clocks = "SELECT UTC_TIMESTAMP(6), NOW(6)"
     text_checksum, number_checksum = "crc32({})", "{}"
 

@@ -18,6 +18,7 @@ TEXTS = {Kind.INSTANT: IN_UTC, Kind.INTERVAL: INTERVAL}
 
 
 class TrinoReader(Reader):
+    is_nan = "is_nan({})"
     # As a decimal, whose sum does not overflow.
     text_checksum = number_checksum = (
         "CAST(from_big_endian_64(xxhash64(to_utf8(CAST({} AS varchar)))) AS decimal(38))"
@@ -34,11 +35,6 @@ class TrinoReader(Reader):
         name = self.name_of(column)
         only = f" FILTER (WHERE is_finite({name}))" if column.type.kind is Kind.FLOAT else ""
         return f"{function}({name}){only}"
-
-    def at_least(self, column: Column, value: str) -> str:
-        condition = super().at_least(column, value)
-        is_float = column.type.kind is Kind.FLOAT
-        return f"({condition} OR is_nan({self.name_of(column)}))" if is_float else condition
 
     def literal(self, kind: Type, value: str) -> str:
         if kind.kind is Kind.FLOAT:
