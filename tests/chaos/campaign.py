@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import psutil
+import psycopg
 
 from tests.chaos import workload
 from tests.chaos.checker import Record, violations
@@ -27,8 +28,14 @@ MOST_AT_ONCE = 4
 class Terms:
     seed: int = 1
     faults: int = 1000
+    most_faults: int = 1_000_000
+    """Until then they go on beside the jobs, and so a slow machine gets more of them."""
+    on_the_mark: int = 0
+    """How many must meet a commit. Those that are aimed at one go on past `most_faults`."""
     jobs: int = 100_000
     jobs_a_second: float = 70
+    most_open_runs: int = 1_000_000
+    """Callers pause while there are more, or a slow machine would be left with a long queue."""
     faults_a_second: float = 1.2
     repeated: float = 0.1
     """The share of requests and events that are sent twice at once."""
@@ -115,7 +122,14 @@ class Campaign:
             while await faults.wipes.get():
                 await load.publish_again(self.ledger.causes())
 
+        async def count_open_runs():
+            while not enough.is_set():
+                with contextlib.suppress(psycopg.OperationalError):
+                    load.open_runs = await asyncio.to_thread(self.active_runs)
+                await asyncio.sleep(0.5)
+
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(count_open_runs())
             tasks.create_task(load.offer(self.terms, enough))
             tasks.create_task(self.warehouse.write_to_source(enough, self.terms.seed))
             tasks.create_task(mend_after_wipes())
@@ -128,6 +142,7 @@ class Campaign:
         """Each kind once, then by chance. A seed fixes the dice, but not how fast parts recover."""
         terms, dice = self.terms, random.Random(f"faults {self.terms.seed}")
         menu = [each for each in faults.menu() if terms.only in f"{each[0].__name__} {each[1]}"]
+        aimed = [each for each in menu if each[0].__name__.endswith("_at_commit")]
         kinds = {
             fault.__name__: (fault, part, 1) for fault, part, _ in dice.sample(menu, len(menu))
         }
@@ -142,7 +157,10 @@ class Campaign:
             while opening or not self.has_reached_its_terms():
                 await asyncio.sleep(dice.expovariate(terms.faults_a_second))
                 choices = [each for each in opening if each[1] not in busy]
-                choices = choices or [each for each in menu if each[1] not in busy]
+                if not choices and self.done.total() + len(opening) < terms.most_faults:
+                    choices = [each for each in menu if each[1] not in busy]
+                elif not opening and faults.on_the_mark < terms.on_the_mark:
+                    choices = [each for each in aimed if each[1] not in busy]
                 if not (terms.faults and choices) or len(busy) == MOST_AT_ONCE:
                     continue
                 [chosen] = dice.choices(choices, [weight for *_, weight in choices])
@@ -156,7 +174,8 @@ class Campaign:
 
     def has_reached_its_terms(self):
         enough_jobs = self.ledger.catch_up().starts >= self.terms.jobs
-        return enough_jobs and self.done.total() >= self.terms.faults
+        enough_marks = self.faults.on_the_mark >= self.terms.on_the_mark
+        return enough_jobs and enough_marks and self.done.total() >= self.terms.faults
 
     async def settle(self, outstanding):
         """Until nothing is outstanding, or no less is. The checker then says what is missing."""

@@ -22,11 +22,14 @@ class Load:
         self.sizes = {each["name"]: len(each["jobs"]) for each in workflows}
         self.accepted, self.published, self.refusals = set(), [], []
         self.exchange, self.connection, self.connecting = None, None, asyncio.Lock()
+        self.open_runs = 0
 
     async def offer(self, terms, enough):
         unanswered = asyncio.Semaphore(MOST_UNANSWERED)
         async with asyncio.TaskGroup() as callers:
             for number in itertools.count():
+                while self.open_runs > terms.most_open_runs and not enough.is_set():
+                    await asyncio.sleep(PAUSE)
                 if enough.is_set():
                     break
                 [kind] = self.random.choices(list(self.mix), self.mix.values())

@@ -27,9 +27,9 @@ def stack():
 
 @pytest.mark.timeout(600)
 def test_no_promise_is_broken_under_every_kind_of_fault(stack, mariadb, scratch):
-    campaign = Campaign(
-        stack, mariadb, scratch, Terms(faults=11, jobs=300, jobs_a_second=20, data=2)
-    )
+    load = {"jobs": 300, "jobs_a_second": 20, "most_open_runs": 40, "data": 4}
+    terms = Terms(faults=11, most_faults=25, on_the_mark=8, **load)
+    campaign = Campaign(stack, mariadb, scratch, terms)
     assert campaign.run() == []
     assert len({fault for fault, _ in campaign.done}) == 11
 
@@ -40,7 +40,8 @@ def test_the_checker_finds_rules_that_are_broken_on_purpose(stack, mariadb, scra
     the record of a request to commit, a job whose commit goes unanswered is taken to have none."""
     stack.sql(FORGETFUL)
     stack.sql(UNRECORDED)
-    terms = Terms(faults=30, jobs=100, faults_a_second=20, repeated=1, data=4, only="cut_at")
+    mostly_data = {"jobs": 50, "jobs_a_second": 18, "most_open_runs": 40, "data": 25}
+    terms = Terms(faults=30, faults_a_second=20, repeated=1, only="cut_at", **mostly_data)
     kinds = {each.partition(":")[0] for each in Campaign(stack, mariadb, scratch, terms).run()}
     assert {"2 runs for one cause", "ran twice without retry"} <= kinds
     assert kinds & {"rows doubled or lost", "failed, yet its rows are there"}

@@ -79,7 +79,8 @@ class Up:
         assert self.stop(number) == 0
         assert alive(family) == []
         assert not (self.data / "stack.json").exists()
-        assert (self.data / "logs/postgres.log").read_text().endswith("system is shut down\n")
+        log = self.data / "logs/postgres.log"
+        assert log.read_text().endswith("database system is shut down\n")
 
     def family(self):
         return psutil.Process(self.process.pid).children(recursive=True)

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
+from headrace.store.launch.fires import LONGEST_GAP
+from headrace_scheduler.schedule_loop import BATCH
 from tests.support.api import bash, ok, workflow
 from tests.support.schedules import (
     every_second,
@@ -28,9 +30,10 @@ IDLE = bash("a", pool="empty")
 
 def due_together(stack, api, count, **keys):
     """Workflows that are all due in one second."""
-    start = soon(2 + count // 250)
+    start = soon(2 + count // 100)
     schedule = {"frequency": "daily", "start": wall(start), **keys}
     api.apply(*(workflow(IDLE, name=f"w{n}", schedules=[schedule]) for n in range(count)))
+    assert datetime.now(UTC) < start, "they were applied too late to fire"
     return start
 
 
@@ -53,8 +56,12 @@ def test_a_scheduler_that_is_killed_part_way_loses_and_doubles_nothing(
 
 
 def test_a_backlog_is_not_taken_for_missed_fires(stack, api, second_scheduler):
-    start = due_together(stack, api, 4000, missed="skip")
-    assert_one_run_each(stack, api, 4000, start)
+    count = 2 * BATCH + 100  # some are left while each scheduler is held with a batch
+    start = due_together(stack, api, count, missed="skip")
+    with psycopg.connect(stack.database_url) as obstacle:
+        obstacle.execute("lock table ticks")
+        eventually(lambda: soon(-2) > start + LONGEST_GAP)
+    assert_one_run_each(stack, api, count, start)
 
 
 def test_two_schedulers_share_fires_and_events_without_doubles(

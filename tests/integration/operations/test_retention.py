@@ -12,6 +12,7 @@ from headrace.store.files import BACKUP_LOCK
 from headrace.store.tables import metadata
 from headrace_api.files.storage import FileStore
 from headrace_api.files.sweeper import Sweeper
+from headrace_supervisor.retention.batches import BATCH
 from headrace_supervisor.retention.rules import WITHOUT_RULE, rules_for
 from tests.support.api import bash, job, ok, workflow
 from tests.support.jobs import gate
@@ -101,7 +102,7 @@ def test_every_table_has_a_rule_or_a_reason_for_none():
 
 
 @pytest.mark.timeout(600)
-def test_a_thousand_old_runs_go_with_all_that_they_made_and_active_runs_stay(
+def test_several_batches_of_old_runs_go_with_all_that_they_made_and_active_runs_stay(
     stack, api, past, warehouse, scratch, broker
 ):
     ok(api.put("files/rates", content=b"1.08"))
@@ -114,13 +115,15 @@ def test_a_thousand_old_runs_go_with_all_that_they_made_and_active_runs_stay(
     )
     api.command(api.run("rich"), "rerun", jobs="all")
     active = api.start("slow")
-    for number in range(1000):
+    many = 2 * BATCH + 50
+    for number in range(many):
         broker.publish(f"{api.workspace}.landed", {}, message_id=str(number))
-    eventually(lambda: past.sql(f"select count(ended_at) from runs where {OWN}") == [(1001,)], 170)
+    ended = f"select count(ended_at) from runs where {OWN}"
+    eventually(lambda: past.sql(ended) == [(many + 1,)], 170)
     for route in ("workflows/busy", "workflows/rich", "files/rates"):
         ok(api.delete(route))
     assert stored(stack, key)
-    assert all(past.counts()[name] >= 1000 for name in ("jobs", "logs", "events", "ticks"))
+    assert all(past.counts()[name] >= many for name in ("jobs", "logs", "events", "ticks"))
     assert all(name in past.counts() for name in ("results", "commands", "file_pins"))
 
     past.wait(401)
