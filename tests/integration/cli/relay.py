@@ -6,6 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
+from tests.support.api import PLAIN_HTTP
+
 
 class Relay(ThreadingHTTPServer):
     def __init__(self, target):
@@ -15,7 +17,7 @@ class Relay(ThreadingHTTPServer):
         self._faults = []
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever).start()
+        threading.Thread(target=self.serve_forever, args=(0.02,)).start()
         return self
 
     def __exit__(self, *_):
@@ -44,7 +46,7 @@ class Forward(BaseHTTPRequestHandler):
             headers=dict(self.headers),
             content=self.rfile.read(int(self.headers.get("Content-Length", 0))),
             timeout=100,
-            trust_env=False,
+            **PLAIN_HTTP,
         )
         fault = relay.take_fault(self.command, self.path)
         if fault and fault[2] is None:

@@ -10,6 +10,7 @@ import termios
 import textwrap
 import threading
 
+from tests.integration.cli.fork_server import run_forked
 from tests.support.stack import HEADRACE, environment
 from tests.support.waiting import eventually
 
@@ -21,13 +22,13 @@ class Headrace(contextlib.ExitStack):
         self.settings = {"data": folder / "no-stack", **settings}
 
     def __call__(self, *words, status=0, stdin="", cwd=".", env=None, **settings):
-        done = subprocess.run(
-            [HEADRACE, *words],
-            input=stdin.encode(),
-            capture_output=True,
-            cwd=self.folder / cwd,
-            env=environment(**self.settings | settings) | (env or {}),
-        )
+        """With `env` it is a new process, since Python reads some variables only as it starts."""
+        command, given = [HEADRACE, *words], environment(**self.settings | settings) | (env or {})
+        place = {"cwd": self.folder / cwd, "env": given}
+        if env:
+            done = subprocess.run(command, input=stdin.encode(), capture_output=True, **place)
+        else:
+            done = run_forked(command, stdin.encode(), **place)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert done.returncode == status, done.stdout + done.stderr
         assert "headrace_cli" not in done.stderr or env, done.stderr

@@ -5,6 +5,8 @@ import threading
 
 import httpx
 
+from tests.support.api import PLAIN_HTTP
+
 
 class BreakingRelay(http.server.ThreadingHTTPServer):
     def __init__(self, target, after):
@@ -22,7 +24,7 @@ class Passing(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         relay, body = self.server, self.rfile.read(int(self.headers["Content-Length"] or 0))
         url, headers = relay.target + self.path, dict(self.headers)
-        answer = httpx.request(self.command, url, content=body, headers=headers, trust_env=False)
+        answer = httpx.request(self.command, url, content=body, headers=headers, **PLAIN_HTTP)
         content = answer.content
         self.send_response(answer.status_code)
         self.send_header("Content-Length", str(len(content)))
