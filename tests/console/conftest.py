@@ -5,7 +5,7 @@ from tests.support.browser import chromium, firefox, signed_in, watched_page
 
 
 # Not for the session: while Playwright runs, no other test in the process can use asyncio.
-@pytest.fixture(scope="module", params=[chromium, pytest.param(firefox, marks=pytest.mark.wide)])
+@pytest.fixture(scope="package", params=[chromium, pytest.param(firefox, marks=pytest.mark.wide)])
 def browser(request):
     assert (BUILT / "index.html").exists(), "the console is not built: run `make console`"
     with request.param() as running:
