@@ -14,6 +14,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 
 LIBRARIES = (
     *("typer", "pydantic", "pydantic.type_adapter", "httpx", "httpcore", "rich.console"),
@@ -26,7 +27,7 @@ def run_forked(command, stdin, cwd, env):
     """As `subprocess.run` would, with its output captured."""
     ours, theirs = socket.socketpair()
     with ours, theirs, contextlib.ExitStack() as files:
-        streams = [files.enter_context(open(os.memfd_create("stream"), "r+b")) for _ in range(3)]
+        streams = [files.enter_context(tempfile.TemporaryFile()) for _ in range(3)]
         streams[0].write(stdin)
         streams[0].seek(0)
         request = json.dumps([command, cwd, env], default=os.fsdecode).encode()
