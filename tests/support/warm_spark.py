@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 from headrace_executor.databases.registry import ENGINES
+from headrace_executor.spark.conf import SHARED_CODE
 from headrace_executor.spark.launcher_jar import COMPILER, MAIN_CLASS
 from tests.support.debian import root_with
 from tests.support.spark import jdk
@@ -72,7 +73,7 @@ def serve(requests, metastore):
         for engine in ENGINES.values()
         if (jar := engine.spark_jar)
     ]
-    conf = {
+    conf = SHARED_CODE | {
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "OFF",

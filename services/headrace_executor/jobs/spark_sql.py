@@ -12,6 +12,7 @@ from headrace.sqltext.dialects import with_spark_conf
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.application import Application
+from headrace_executor.spark.conf import SHARED_CODE
 from headrace_executor.spark.job_keys import conf_of, hive_of
 from headrace_executor.spark.launch import has_remote_drivers, launch
 from headrace_executor.spark.sql.functions import CODE, fetch_functions
@@ -44,7 +45,7 @@ async def prepare(context: Context, cluster: Cluster, folder: Path) -> Applicati
         jars=functions.jars,
         size=job.size,
         conf=conf,
-        defaults={TIME_ZONE: context.work.scope.timezone},
+        defaults=SHARED_CODE | {TIME_ZONE: context.work.scope.timezone},
         hive=hive,
     )
 

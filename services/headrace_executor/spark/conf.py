@@ -27,6 +27,9 @@ MEBIBYTES = {"m": 1, "g": 1 << 10, "t": 1 << 20}
 AMOUNT = re.compile(r"(?i)\s*(\d+)\s*([mgt]?)i?b?\s*")
 HOST_NAME = re.compile(r"[\w.-]+")
 STRICT = {"spark.sql.ansi.enabled": "true", "spark.sql.storeAssignmentPolicy": "ANSI"}
+# With a class loader for each session, Spark would compile the same code anew for each, and ask the
+# driver over the network for each class that its compiler looks for.
+SHARED_CODE = {"spark.sql.artifact.isolation.enabled": "false"}
 REDACTED = r"(?i)secret|password|token|access[.]?key|redaction\.string"
 
 

@@ -10,6 +10,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.loading.load import shown
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.application import Application, ApplicationOutput
+from headrace_executor.spark.conf import SHARED_CODE
 from headrace_executor.spark.sql.functions import CODE, fetch_functions
 
 LOAD_CODE = (
@@ -45,6 +46,7 @@ async def application_for(
         jars=functions.jars,
         size=job.size,
         hive=hive_in(context),
+        defaults=SHARED_CODE,
         # Two runs of one task may number its rows in two ways.
         conf={"spark.speculation": "false"},
         needs_jdbc=[access["dialect"] for access in accesses if access],

@@ -14,6 +14,7 @@ from headrace.sqltext.dialects import with_spark_conf
 from headrace_executor.errors import Deferred, JobError
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context
+from headrace_executor.spark.conf import SHARED_CODE
 from headrace_executor.spark.driver.sql import cells, messages
 from headrace_executor.spark.driver.sql.commits import CommitProgress
 from headrace_executor.spark.sql.connect_session import (
@@ -30,8 +31,6 @@ from headrace_executor.waits import uninterrupted
 ONLY_READS = re.compile(r"(?:SELECT|VALUES)\b", re.IGNORECASE)
 NOT_THERE = (StatusCode.UNAVAILABLE, StatusCode.UNAUTHENTICATED, StatusCode.UNIMPLEMENTED)
 STOP_TIMEOUT = 30.0
-# With a class loader for each session, Spark would compile the same code anew for each attempt.
-SHARED_CODE = {"spark.sql.artifact.isolation.enabled": "false"}
 # Pools share Spark's cores fairly, so a long query holds up no other. None is ever dropped.
 POOL, POOLS = "spark.scheduler.pool", 256
 
