@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from headrace_stack.location import read_stack
+from headrace.local_stack import read_stack
 
 if TYPE_CHECKING:
     from run import Bench

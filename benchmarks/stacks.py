@@ -18,7 +18,7 @@ import asyncpg
 import httpx
 import psutil
 
-from headrace_stack.location import read_stack
+from headrace.local_stack import read_stack
 
 Json = dict[str, Any]
 Figure = Callable[["Stack", argparse.Namespace], Awaitable[Json]]

@@ -19,8 +19,8 @@ from urllib.parse import urlsplit
 import asyncpg
 from sources import PACKAGE, fetch_files, fill_database, write_workbooks
 
+from headrace.local_stack import Stack, read_stack, sign_in_link
 from headrace.service.settings import API_PORT
-from headrace_stack.location import Stack, read_stack, sign_in_link
 
 NAME = "flights"  # of the role, the warehouse, its connection and the workflow
 DATABASES = (PACKAGE, NAME)

@@ -9,9 +9,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, confirm
 
-from headrace_cli.api.client import Client, Json
-from headrace_cli.api.lookup import find_definition
-from headrace_cli.errors import Misuse, NotFound, did_you_mean
+from headrace.client.api import Json
+from headrace.client.errors import Misuse, NotFound, did_you_mean
+from headrace.client.lookup import find_definition
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, cell_of, show_list
 from headrace_cli.options import author
 from headrace_cli.terminal.layout import columns, show, styled

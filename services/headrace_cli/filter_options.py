@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from headrace_cli.api.client import Json
-from headrace_cli.errors import Misuse
+from headrace.client.api import Json
+from headrace.client.errors import Misuse
 from headrace_cli.options import day_of
 
 Tags = Annotated[

@@ -10,13 +10,13 @@ from typing import Annotated
 import asyncpg
 from typer import Option
 
+from headrace.client.errors import HeadraceError, Misuse
+from headrace.local_stack import Stack, default_data, read_stack
 from headrace.store.db.connection import connect
 from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Db
-from headrace_cli.errors import CommandError, Misuse
 from headrace_stack.data_folder import load_state
 from headrace_stack.errors import StackError
-from headrace_stack.location import Stack, default_data, read_stack
 
 Data = Annotated[
     Path | None,
@@ -50,7 +50,7 @@ def find_installation(given: Path | None) -> Installation | None:
             files = files or str(data / "files")
             return Installation(stack["database_url"], key or load_state(data).key, files, stack)
     except StackError as error:
-        raise CommandError(str(error)) from None
+        raise HeadraceError(str(error)) from None
     except PermissionError:
         if given or not url:
             raise Misuse(f"{data} is another user's. Run this as that user") from None
@@ -65,12 +65,12 @@ async def connected(url: str) -> AsyncIterator[Db]:
         # What is said of a malformed URL may quote it, password and all.
         may_quote = type(error) in (ValueError, asyncpg.ClientConfigurationError)
         cause = "its URL cannot be used" if may_quote else str(error)
-        raise CommandError(f"cannot reach Postgres: {cause or 'it does not answer'}") from None
+        raise HeadraceError(f"cannot reach Postgres: {cause or 'it does not answer'}") from None
     try:
         yield db
     except (*OUTAGES, asyncpg.PostgresError) as error:
         if isinstance(error, OSError) and not db.is_closed():
             raise
-        raise CommandError(f"Postgres failed: {error}") from None
+        raise HeadraceError(f"Postgres failed: {error}") from None
     finally:
         db.terminate()

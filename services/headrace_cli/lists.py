@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.api.client import Client, Json
+from headrace.client.api import Json
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Workspace
 from headrace_cli.terminal.layout import Cell, columns, show, styled, terminal
 from headrace_cli.terminal.states import state_of

@@ -13,8 +13,8 @@ from typer import Exit, Option, Typer
 from typer.core import TyperGroup
 from typer.main import get_command
 
+from headrace.client.errors import HeadraceError, Misuse, did_you_mean
 from headrace.service.imports import import_for_good
-from headrace_cli.errors import CommandError, Misuse, did_you_mean
 from headrace_cli.options import use_workspace
 from headrace_cli.terminal.text import remark
 
@@ -137,7 +137,7 @@ class Commands(TyperGroup):
     def invoke(self, ctx: Any) -> None:
         try:
             super().invoke(ctx)
-        except CommandError as error:
+        except HeadraceError as error:
             remark(f"error: {error}")
             raise Exit(error.status) from None
         except OSError as error:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from headrace_cli.errors import Misuse
+from headrace.client.errors import Misuse
 
 Workspace = Annotated[
     str | None,

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from headrace.local_stack import LOCK_FILE, STACK_FILE
 from headrace_stack.errors import StackError
-from headrace_stack.location import LOCK_FILE, STACK_FILE
 
 STATE_FILE = "secrets.json"
 

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+from headrace.local_stack import STACK_FILE, Stack, default_data, sign_in_link
 from headrace.private_paths import register_stack
 from headrace_stack.component import Component
 from headrace_stack.data_folder import (
@@ -19,7 +20,6 @@ from headrace_stack.data_folder import (
     write_private,
 )
 from headrace_stack.errors import StackError
-from headrace_stack.location import STACK_FILE, Stack, default_data, sign_in_link
 from headrace_stack.ports import HOST, Ports
 from headrace_stack.postgres import postgres_component, postgres_url
 from headrace_stack.process_monitor import ProcessMonitor, stop_signals

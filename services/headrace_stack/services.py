@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+from headrace.local_stack import Stack
 from headrace_stack.component import Component
-from headrace_stack.location import Stack
 from headrace_stack.logs import Log
 from headrace_stack.ports import HOST, Ports
 

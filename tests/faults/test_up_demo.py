@@ -12,7 +12,7 @@ import psutil
 import psycopg
 import pytest
 
-from headrace_stack.location import read_stack
+from headrace.local_stack import read_stack
 from tests.faults.up_process import ROOT, Up, alive
 from tests.support.stack import BRIEF_JVM, HEADRACE, environment
 

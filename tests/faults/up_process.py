@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from headrace_stack.location import read_stack
+from headrace.local_stack import read_stack
 from tests.support.api import Api, bash, workflow
 from tests.support.stack import HEADRACE, environment, is_ready
 from tests.support.waiting import eventually

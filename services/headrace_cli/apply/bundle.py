@@ -5,11 +5,12 @@ import json
 import tarfile
 import tempfile
 
+from headrace.client.api import Json
+from headrace.client.file_transfers import Upload, upload
 from headrace.definitions.kinds.file import BUNDLE, composed
-from headrace_cli.api.client import Client, Json
-from headrace_cli.api.file_transfers import Upload, upload
 from headrace_cli.apply.declared_files import Declared
 from headrace_cli.apply.paths import File
+from headrace_cli.client import Client
 
 
 def send_bundle(

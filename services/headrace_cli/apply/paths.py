@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from headrace.client.errors import Misuse
 from headrace.definitions.parsing.tree import LARGEST_TEXT
-from headrace_cli.errors import Misuse
 from headrace_cli.terminal.text import one_line
 
 STDIN = "-"

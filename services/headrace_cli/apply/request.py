@@ -6,15 +6,16 @@ from typing import Annotated, Any
 from rich.text import Text
 from typer import Exit, Option
 
+from headrace.client.api import Json
+from headrace.client.errors import HeadraceError, Invalid, Misuse
+from headrace.client.lookup import some_of, title_of
 from headrace.definitions.kinds.registry import PLURALS
 from headrace.definitions.parsing.tree import LARGEST_TEXT
-from headrace_cli.api.client import Client, Json
-from headrace_cli.api.lookup import some_of, title_of
 from headrace_cli.apply.bundle import send_bundle
 from headrace_cli.apply.declared_files import find_declared
 from headrace_cli.apply.paths import read_file, read_files
 from headrace_cli.apply.source import lies_within, source_of
-from headrace_cli.errors import CommandError, Invalid, Misuse
+from headrace_cli.client import Client
 from headrace_cli.options import author
 from headrace_cli.terminal.layout import show, styled
 from headrace_cli.terminal.text import counted, remark
@@ -51,7 +52,7 @@ def send_files(
     if values is not None:
         parts.append(("values", read_file(values)))
     if sum(len(file.data) for _, file in parts) > LARGEST_TEXT:
-        raise CommandError(f"one apply takes at most {LARGEST_TEXT >> 20} MiB. Split it up")
+        raise HeadraceError(f"one apply takes at most {LARGEST_TEXT >> 20} MiB. Split it up")
     if source is None and not (source := source_of(paths)):
         if prune:
             raise Misuse("with standard input or a pipe, --prune needs --source NAME")

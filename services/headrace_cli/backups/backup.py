@@ -4,6 +4,7 @@ import gzip
 import os
 from pathlib import Path
 
+from headrace.client.errors import HeadraceError, Misuse
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.query import Db
 from headrace.store.files import BACKUP_LOCK
@@ -19,7 +20,6 @@ from headrace_cli.backups.contents import (
     copy_bytes,
     table_file,
 )
-from headrace_cli.errors import CommandError, Misuse
 from headrace_cli.installation import Installation, connected
 from headrace_stack.data_folder import write_private
 
@@ -63,12 +63,14 @@ async def take_backup(installation: Installation, folder: Path, with_key: bool) 
 
 async def describe(db: Db) -> Manifest:
     if (revision := await db.fetchval("select version_num from alembic_version")) > REVISION:
-        raise CommandError(
+        raise HeadraceError(
             f"the database is at revision {revision} and this command at {REVISION}."
             " Use the version of Headrace that the services run"
         )
     if await db.fetchval("select next_key_fingerprint from installation"):
-        raise CommandError("the key is being rotated. Finish that with `headrace key rotate` first")
+        raise HeadraceError(
+            "the key is being rotated. Finish that with `headrace key rotate` first"
+        )
     # Not those of this version: before an upgrade's migration, the database has fewer.
     stored = {row[0]: row[1] for row in await db.fetch(COLUMNS)}
     return Manifest(

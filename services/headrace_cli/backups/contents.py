@@ -7,11 +7,11 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 from sqlalchemy import select
 
+from headrace.client.errors import HeadraceError
 from headrace.store.db.query import Query
 from headrace.store.tables import file_versions
 from headrace_api.files.storage import FileStore, measure
 from headrace_api.problems import ApiError
-from headrace_cli.errors import CommandError
 
 MANIFEST = "backup.json"  # written last, so that a folder without it is no backup
 KEY = "key"
@@ -38,7 +38,7 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValidationError):
-        raise CommandError(f"{folder} is not a whole backup: it has no sound {MANIFEST}") from None
+        raise HeadraceError(f"{folder} is not a whole backup: it has no sound {MANIFEST}") from None
 
 
 async def copy_bytes(source: FileStore, target: FileStore, key: str, sha256: str) -> bool:
@@ -51,4 +51,4 @@ async def copy_bytes(source: FileStore, target: FileStore, key: str, sha256: str
     except ApiError as error:
         if error.status_code == HTTPStatus.GONE:
             return False
-        raise CommandError("a file store is full or cannot be reached") from None
+        raise HeadraceError("a file store is full or cannot be reached") from None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import exists, select
 
+from headrace.client.errors import HeadraceError, Misuse
 from headrace.store.audit import Entry
 from headrace.store.db.query import Db, Query
 from headrace.store.schema import REVISION, migrate
@@ -16,7 +17,6 @@ from headrace.store.tables import metadata
 from headrace_api.files.storage import FileStore
 from headrace_cli.backups.contents import BLOBS, FILES, Manifest, copy_bytes, table_file
 from headrace_cli.backups.interrupted_work import InterruptedWork, end_interrupted_work
-from headrace_cli.errors import CommandError, Misuse
 from headrace_cli.installation import connected
 
 # An installation that has only been started has rows in these.
@@ -38,13 +38,13 @@ async def restore(
     accepted: Callable[[], None],
 ) -> InterruptedWork | None:
     if manifest.revision > REVISION:
-        raise CommandError("this backup is of a newer Headrace. Upgrade this one first")
+        raise HeadraceError("this backup is of a newer Headrace. Upgrade this one first")
     os.environ["HEADRACE_DATABASE_URL"] = url  # for the migration's process
     async with connected(url) as db:
         await db.execute("set statement_timeout = 0")
         await migrate(db)
         if await db.fetchval("select version_num from alembic_version") > REVISION:
-            raise CommandError("this database is of a newer Headrace. Upgrade this one first")
+            raise HeadraceError("this database is of a newer Headrace. Upgrade this one first")
         async with db.transaction():
             await make_room(db)
             for table, columns in manifest.columns.items():
@@ -84,7 +84,7 @@ def unpacked(path: Path) -> Iterator[gzip.GzipFile]:
         with gzip.open(path) as file:
             yield file
     except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise CommandError(f"{path} is damaged, so nothing was restored: {error}") from None
+        raise HeadraceError(f"{path} is damaged, so nothing was restored: {error}") from None
 
 
 async def restore_files(db: Db, folder: Path, manifest: Manifest, files: str | None) -> None:
@@ -98,4 +98,4 @@ async def restore_files(db: Db, folder: Path, manifest: Manifest, files: str | N
     source, target = FileStore(str(folder / FILES)), FileStore(files)
     for key, sha256 in blobs:
         if not await copy_bytes(source, target, key, sha256):
-            raise CommandError(f"{folder / FILES / key} is damaged, so nothing was restored")
+            raise HeadraceError(f"{folder / FILES / key} is damaged, so nothing was restored")

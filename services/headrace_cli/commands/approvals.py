@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.api.client import Client
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace
 from headrace_cli.runs.status import shortened

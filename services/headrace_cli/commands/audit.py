@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.api.client import Client, Json
+from headrace.client.api import Json
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Search, Workspace
 from headrace_cli.terminal.times import moment

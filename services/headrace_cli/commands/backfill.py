@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from headrace_cli.api.client import Client, Json
-from headrace_cli.api.lookup import find_workflow
+from headrace.client.api import Json
+from headrace.client.lookup import find_workflow
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Params, Workflow, Workspace, day_of, params_of, time_of
 from headrace_cli.runs.backfill_progress import follow_backfill
 from headrace_cli.terminal.text import counted, remark, say, say_json

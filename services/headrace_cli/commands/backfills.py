@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from headrace_cli.api.client import PAUSE, Client, path
-from headrace_cli.api.lookup import find_workflow
+from headrace.client.api import PAUSE, path
+from headrace.client.lookup import find_workflow
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Search, Workspace, use_workspace
 from headrace_cli.runs.backfill_progress import ENDED, follow_backfill, progress_of

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from headrace.client.errors import HeadraceError, Misuse
 from headrace.service.settings import SettingsError
 from headrace_cli.backups.backup import take_backup
-from headrace_cli.errors import CommandError, Misuse
 from headrace_cli.installation import Data, data_folder, find_installation
 from headrace_cli.terminal.text import counted, say
 
@@ -35,7 +35,7 @@ def command(
     else:
         say("It holds the key, so whoever can read it can read every secret.")
     if manifest.lost:
-        raise CommandError(
+        raise HeadraceError(
             f"it lacks {counted(len(manifest.lost), 'file version')}, whose bytes are missing or"
             f" damaged in {installation.files}. Is that the api's HEADRACE_FILES?"
         )

@@ -8,9 +8,9 @@ from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from typer import Argument, Option
 
+from headrace.client.errors import Misuse
 from headrace.definitions.fields import NAME
 from headrace_cli.broker_permissions import BrokerUser, Role, definitions
-from headrace_cli.errors import Misuse
 from headrace_cli.terminal.text import remark, say_json
 
 FILES = "services, pool.NAME, producer.WORKSPACE or consumer.WORKSPACE"

@@ -1,8 +1,8 @@
 """`headrace cancel`: stop a run, or many."""
 
-from headrace_cli.api.client import Client
-from headrace_cli.api.lookup import find_run
+from headrace.client.lookup import find_run
 from headrace_cli.bulk import DryRun, Many, OfWorkflow, OneRun, Yes, require_one_way
+from headrace_cli.client import Client
 from headrace_cli.filter_options import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.options import AsJson, Workspace
 from headrace_cli.runs.control import send_command

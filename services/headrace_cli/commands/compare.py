@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument
 
-from headrace_cli.api.client import Client
-from headrace_cli.api.lookup import find_definition, title_of
+from headrace.client.errors import HeadraceError, Misuse
+from headrace.client.lookup import find_definition, title_of
 from headrace_cli.apply.request import show_diff
-from headrace_cli.errors import CommandError, Misuse
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, IsScript, Name, Workspace
 from headrace_cli.terminal.text import say, say_json
 
@@ -32,7 +32,7 @@ def command(
     if not old:
         newest = definition["version"] or 0
         if newest + definition["has_draft"] < 2:
-            raise CommandError(f"{title_of(definition)} has nothing earlier to compare with")
+            raise HeadraceError(f"{title_of(definition)} has nothing earlier to compare with")
         old, new = map(str, (newest, "draft") if definition["has_draft"] else (newest - 1, newest))
     answer = client.get(f"{route}/compare", old=old, new=new)
     if as_json:

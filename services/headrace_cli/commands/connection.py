@@ -4,8 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Typer
 
-from headrace_cli.api.client import Client, path
-from headrace_cli.errors import CommandError
+from headrace.client.api import path
+from headrace.client.errors import HeadraceError
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Pool, Wait, Workspace
 from headrace_cli.terminal.text import as_text, say, say_json
 
@@ -27,5 +28,5 @@ def test_connection(
         say_json(tested)
         raise Exit(not tested["ok"])
     if not tested["ok"]:
-        raise CommandError(tested["error"])
+        raise HeadraceError(tested["error"])
     say(f"Connection {name} works: {as_text(tested['server'])}")

@@ -1,7 +1,7 @@
 """`headrace console`: the way into the web console."""
 
-from headrace_cli.api.server import find_server
-from headrace_stack.location import sign_in_link
+from headrace.client.server import find_server
+from headrace.local_stack import sign_in_link
 
 
 def command() -> None:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from headrace_cli.api.client import Client, Json, path
+from headrace.client.api import Json, path
+from headrace.client.errors import HeadraceError, NotFound
+from headrace_cli.client import Client
 from headrace_cli.commands import logs
-from headrace_cli.errors import CommandError, NotFound
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Workspace
 from headrace_cli.terminal.text import remark, say, say_json
@@ -53,7 +54,7 @@ def start_container(
         tell(container, as_json)
     if container["state"] not in ("starting", "running"):
         hint = client.hint(f"container logs {name}")
-        raise CommandError(f"container {name} did not start: {container['reason']}. See `{hint}`")
+        raise HeadraceError(f"container {name} did not start: {container['reason']}. See `{hint}`")
 
 
 @command.command("stop")

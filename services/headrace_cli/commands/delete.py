@@ -4,9 +4,10 @@ from typing import Annotated
 
 from typer import Argument
 
+from headrace.client.api import path
+from headrace.client.errors import Misuse, did_you_mean
 from headrace.definitions.kinds.registry import PLURALS
-from headrace_cli.api.client import Client, path
-from headrace_cli.errors import Misuse, did_you_mean
+from headrace_cli.client import Client
 from headrace_cli.options import Workspace
 from headrace_cli.terminal.text import say
 

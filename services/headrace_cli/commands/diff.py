@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from headrace_cli.api.client import Client
 from headrace_cli.apply.request import (
     Stopped,
     send_files,
@@ -13,6 +12,7 @@ from headrace_cli.apply.request import (
     tally,
     what_changed,
 )
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Paths, Prune, Source, Values, Workspace
 from headrace_cli.terminal.layout import show, styled
 from headrace_cli.terminal.text import say_json

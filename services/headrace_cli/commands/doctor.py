@@ -8,15 +8,15 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from headrace.client.errors import Misuse
+from headrace.client.server import Server, find_server
 from headrace.service.settings import BrokerSettings, SettingsError, read_settings
-from headrace_cli.api.server import Server, find_server
 from headrace_cli.doctor.api import through_api
 from headrace_cli.doctor.broker import at_broker
 from headrace_cli.doctor.database import in_database
 from headrace_cli.doctor.findings import Finding, disk_of
 from headrace_cli.doctor.isolation import isolation
 from headrace_cli.doctor.machine import before_up, for_jobs
-from headrace_cli.errors import Misuse
 from headrace_cli.installation import Data, Installation, data_folder, find_installation
 from headrace_cli.options import AsJson
 from headrace_cli.terminal.text import counted, say, say_json

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Exit, Option, Typer
 
-from headrace_cli.api.client import Client, Json
+from headrace.client.api import Json
+from headrace.client.errors import HeadraceError, Invalid, Misuse
 from headrace_cli.apply.paths import read_file
-from headrace_cli.errors import CommandError, Invalid, Misuse
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, cell_of, show_list
 from headrace_cli.options import AsJson, Limit, Search, Workspace, use_workspace
 from headrace_cli.terminal.layout import columns, show
@@ -131,7 +132,7 @@ def send(
             "POST", "events", {"type": event_type}, content=read_file(file).data, headers=headers
         ).json()
     except Invalid as refusal:
-        raise CommandError(str(refusal).replace("`?type=`", "--type")) from None
+        raise HeadraceError(str(refusal).replace("`?type=`", "--type")) from None
     if as_json:
         say_json(answer)
     else:

@@ -1,6 +1,6 @@
 """`headrace executors`: list the live executors."""
 
-from headrace_cli.api.client import Client
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Workspace
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from headrace_cli.api.client import Client
+from headrace_cli.client import Client
 from headrace_cli.options import Workspace
 from headrace_cli.terminal.text import remark, say_exactly
 

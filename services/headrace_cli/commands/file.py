@@ -10,11 +10,11 @@ from urllib.parse import quote
 from rich.filesize import decimal
 from typer import Argument, Option, Typer
 
+from headrace.client.errors import Misuse
+from headrace.client.file_transfers import Upload, download, upload
 from headrace.definitions.kinds.file import NAMING, is_file_name
-from headrace_cli.api.client import Client
-from headrace_cli.api.file_transfers import Upload, download, upload
 from headrace_cli.apply.paths import STDIN, unreadable
-from headrace_cli.errors import Misuse
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Search, Workspace
 from headrace_cli.terminal.text import say, say_json

@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from headrace_cli.api.client import Client, path
-from headrace_cli.api.lookup import find_run
+from headrace.client.api import path
+from headrace.client.lookup import find_run
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Run, Workspace
 from headrace_cli.runs.item_labels import labels_of

@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from headrace_cli.api.client import Client, Json, path
-from headrace_cli.api.lookup import find_definition
+from headrace.client.api import Json, path
+from headrace.client.lookup import find_definition
+from headrace_cli.client import Client
 from headrace_cli.filter_options import Tags, Until, filters
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace

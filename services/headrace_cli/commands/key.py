@@ -2,7 +2,8 @@
 
 from typer import Typer
 
-from headrace_cli.api.client import NO_READ_TIMEOUT, Client
+from headrace.client.api import NO_READ_TIMEOUT
+from headrace_cli.client import Client
 from headrace_cli.terminal.text import say
 
 command = Typer()

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option, prompt
 
-from headrace_cli.api.client import Client
-from headrace_cli.api.saved_login import Login, save_login
-from headrace_cli.api.server import Server, checked_token, server_to_sign_in_to
-from headrace_cli.errors import Misuse
+from headrace.client.errors import Misuse
+from headrace.client.saved_login import Login, save_login
+from headrace.client.server import Server, checked_token, server_to_sign_in_to
+from headrace_cli.client import Client
 from headrace_cli.terminal.password_prompt import hidden_input
 from headrace_cli.terminal.text import remark, say
 

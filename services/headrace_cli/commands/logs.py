@@ -7,9 +7,10 @@ from typing import Annotated, Literal, NamedTuple
 
 from typer import Argument, Option
 
-from headrace_cli.api.client import Client, Json, path
-from headrace_cli.api.lookup import find_job, find_run
-from headrace_cli.errors import NotFound
+from headrace.client.api import Json, path
+from headrace.client.errors import NotFound
+from headrace.client.lookup import find_job, find_run
+from headrace_cli.client import Client
 from headrace_cli.options import Attempt, Item, Run, Workspace
 from headrace_cli.runs.live_view import views
 from headrace_cli.terminal.layout import show, styled

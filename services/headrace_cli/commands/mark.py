@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from typer import Argument
 
-from headrace_cli.api.client import Client, path
-from headrace_cli.api.lookup import find_run
+from headrace.client.api import path
+from headrace.client.lookup import find_run
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Item, Note, Run, Workspace
 from headrace_cli.runs.control import send_command
 from headrace_cli.terminal.text import say, say_json

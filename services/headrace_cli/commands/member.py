@@ -6,8 +6,9 @@ from typer import Argument, Option, Typer
 
 from headrace.access.rights import DEFAULT_POOL, Rights
 from headrace.access.roles import Role
-from headrace_cli.api.client import Client, Json, identity_path, without_nulls
-from headrace_cli.errors import Misuse
+from headrace.client.api import Json, identity_path, without_nulls
+from headrace.client.errors import Misuse
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Search, Workspace
 from headrace_cli.terminal.text import say

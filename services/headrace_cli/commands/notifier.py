@@ -4,9 +4,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from headrace_cli.api.client import Client, Json, path
+from headrace.client.api import Json, path
+from headrace.client.errors import HeadraceError, Misuse
 from headrace_cli.apply.paths import read_file
-from headrace_cli.errors import CommandError, Misuse
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Wait, Workspace
 from headrace_cli.terminal.text import say, say_json
 
@@ -31,7 +32,7 @@ def test_notifier(
         say_json(tested)
         raise Exit(not tested["ok"])
     if not tested["ok"]:
-        raise CommandError(tested["error"])
+        raise HeadraceError(tested["error"])
     say(f"Notifier {name} took a test message. See that it has arrived.")
 
 
@@ -46,5 +47,5 @@ def notifier_in(file: str, name: str) -> Json:
         if (found.kind, found.name) == ("Notifier", name) and not document.gaps:
             return to_body(found)
     if loaded.problems:
-        raise CommandError("\n".join(map(str, loaded.problems)))
+        raise HeadraceError("\n".join(map(str, loaded.problems)))
     raise Misuse(f'{read.name} has no notifier "{name}"')

@@ -10,11 +10,12 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Exit, Option
 
+from headrace.client.api import Json
+from headrace.client.errors import HeadraceError, Invalid, Misuse
 from headrace.definitions.name_characters import LETTERS
-from headrace_cli.api.client import Client, Json
 from headrace_cli.apply.declared_files import find_declared
 from headrace_cli.apply.paths import STDIN, read_file, read_files
-from headrace_cli.errors import CommandError, Invalid, Misuse
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Params, Workspace, params_of, time_of
 from headrace_cli.terminal.layout import columns, show, styled
 from headrace_cli.terminal.text import remark, say_json
@@ -79,7 +80,7 @@ def sample_in(name: str) -> object:
         sample = json.loads(file.data, parse_constant=refuse)
         json.dumps(sample, allow_nan=False)
     except (ValueError, RecursionError) as error:
-        raise CommandError(f"{file.name} is not JSON: {error}") from None
+        raise HeadraceError(f"{file.name} is not JSON: {error}") from None
     if sample is None:
         raise Misuse(f"{file.name} holds only null, which is no sample of an event")
     return sample

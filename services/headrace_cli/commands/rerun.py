@@ -4,10 +4,11 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.api.client import Client, Json
-from headrace_cli.api.lookup import find_run, some_of
+from headrace.client.api import Json
+from headrace.client.errors import HeadraceError, Misuse
+from headrace.client.lookup import find_run, some_of
 from headrace_cli.bulk import DryRun, Many, OfWorkflow, OneRun, Yes, require_one_way
-from headrace_cli.errors import CommandError, Misuse
+from headrace_cli.client import Client
 from headrace_cli.filter_options import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.options import AsJson, Detach, Item, Workspace
 from headrace_cli.runs.control import send_command
@@ -90,4 +91,4 @@ def in_words(change: Json) -> str:
 
 def require_failure(run: Json) -> None:
     if all(job["state"] in ("succeeded", "skipped") for job in run["jobs"]):
-        raise CommandError("no job has failed. Choose jobs with --job JOB, or --all")
+        raise HeadraceError("no job has failed. Choose jobs with --job JOB, or --all")

@@ -1,6 +1,6 @@
 """`headrace restart`: move a continuous workflow to its newest version."""
 
-from headrace_cli.api.client import Client
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Params, Workflow, Workspace, params_of
 from headrace_cli.start_stop import switch
 

@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from headrace.client.errors import HeadraceError, Misuse
 from headrace.service.settings import SettingsError
 from headrace.store.crypto.vault import Vault
 from headrace_cli.backups.contents import KEY, Manifest, read_manifest
 from headrace_cli.backups.interrupted_work import InterruptedWork
 from headrace_cli.backups.local_database import database_of
 from headrace_cli.backups.restore import restore
-from headrace_cli.errors import CommandError, Misuse
 from headrace_cli.installation import Data, data_folder
 from headrace_cli.terminal.text import counted, say
 from headrace_stack.data_folder import claimed, load_state, save_state
@@ -49,7 +49,7 @@ def command(
                 )
             advice = f"Start it: headrace up --data {data}"
     except (SettingsError, StackError) as error:
-        raise CommandError(str(error)) from None
+        raise HeadraceError(str(error)) from None
     say(f"Restored the backup of {manifest.taken_at.isoformat(timespec='seconds')}. {advice}")
     if left:
         tell(left)

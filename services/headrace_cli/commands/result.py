@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from headrace.client.api import Json, path
+from headrace.client.errors import HeadraceError, Misuse
+from headrace.client.lookup import find_job, find_run, some_of
 from headrace.results.csv_export import marks_in_words
-from headrace_cli.api.client import Client, Json, path
-from headrace_cli.api.lookup import find_job, find_run, some_of
-from headrace_cli.errors import CommandError, Misuse
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Attempt, Item, Run, Workspace
 from headrace_cli.terminal.tables import show_table
 from headrace_cli.terminal.text import as_text, counted, remark, say_exactly, say_json
@@ -86,7 +87,7 @@ def print_table(client: Client, route: str, query: Json, form: Format) -> None:
 
 def print_output(name: str, part: Json, form: Format) -> None:
     if part["output"] is None and part["state"] != "succeeded":
-        raise CommandError(f'job "{name}" has no result: its state is {part["state"]}')
+        raise HeadraceError(f'job "{name}" has no result: its state is {part["state"]}')
     if form == "json":
         say_json(part["output"])
     elif part["output"] is not None:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from headrace_cli.api.client import Client
-from headrace_cli.api.lookup import find_definition, title_of
+from headrace.client.lookup import find_definition, title_of
+from headrace_cli.client import Client
 from headrace_cli.options import IsScript, Name, Note, Workspace, author
 from headrace_cli.terminal.text import say
 

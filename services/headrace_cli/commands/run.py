@@ -6,9 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from headrace_cli.api.client import Client, Json, path, without_nulls
-from headrace_cli.api.lookup import find_definition
-from headrace_cli.errors import Forbidden, Misuse, Unreachable
+from headrace.client.api import Json, path, without_nulls
+from headrace.client.errors import Forbidden, Misuse, Unreachable
+from headrace.client.lookup import find_definition
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Detach, IsScript, Params, Workspace, params_of, time_of
 from headrace_cli.runs.live_view import INTERRUPTED, follow_or_detach
 from headrace_cli.terminal.text import remark

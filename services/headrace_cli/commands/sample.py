@@ -4,9 +4,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from headrace_cli.api.client import Client, Json, without_nulls
-from headrace_cli.api.lookup import find_workflow
-from headrace_cli.errors import Misuse
+from headrace.client.api import Json, without_nulls
+from headrace.client.errors import Misuse
+from headrace.client.lookup import find_workflow
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Pool, Wait, Workspace
 from headrace_cli.terminal.tables import show_table
 from headrace_cli.terminal.text import remark, say_json

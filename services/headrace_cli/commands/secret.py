@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Typer, prompt
 
-from headrace_cli.api.client import Client, path
+from headrace.client.api import path
+from headrace.client.errors import Misuse
 from headrace_cli.apply.paths import STDIN, read_file
-from headrace_cli.errors import Misuse
+from headrace_cli.client import Client
 from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson, Search, Workspace
 from headrace_cli.terminal.text import say

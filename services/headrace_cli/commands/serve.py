@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from headrace.client.errors import Misuse
+from headrace.client.server import named_url
+from headrace.local_stack import default_data, read_stack
 from headrace.service.imports import import_service
 from headrace.service.settings import SettingsError
-from headrace_cli.api.server import named_url
-from headrace_cli.errors import Misuse
 from headrace_cli.terminal.text import remark
-from headrace_stack.location import default_data, read_stack
 
 ELSEWHERE = "For a Headrace elsewhere, set HEADRACE_BROKER_URL to its RabbitMQ"
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.api.client import Client
-from headrace_cli.api.lookup import find_run
+from headrace.client.lookup import find_run
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Run, Workspace
 from headrace_cli.runs.approvals import pending_approvals, show_approval
 from headrace_cli.runs.live_view import follow

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.api.client import Client
+from headrace.client.errors import Misuse
 from headrace_cli.bulk import DryRun, Many, Yes
-from headrace_cli.errors import Misuse
+from headrace_cli.client import Client
 from headrace_cli.filter_options import Tags, filters
 from headrace_cli.options import AsJson, Params, Workspace, params_of
 from headrace_cli.start_stop import Workflows, only_one, switch

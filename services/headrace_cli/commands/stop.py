@@ -1,7 +1,7 @@
 """`headrace stop`: turn workflows' schedules and events off, or end a continuous one's run."""
 
-from headrace_cli.api.client import Client
 from headrace_cli.bulk import DryRun, Many, Yes
+from headrace_cli.client import Client
 from headrace_cli.filter_options import Tags, filters
 from headrace_cli.options import AsJson, Note, Workspace
 from headrace_cli.start_stop import Workflows, only_one, switch

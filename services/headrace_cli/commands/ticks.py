@@ -1,7 +1,7 @@
 """`headrace ticks`: each fire and event of a workflow, with its run or the reason for none."""
 
-from headrace_cli.api.client import Client
-from headrace_cli.api.lookup import find_workflow
+from headrace.client.lookup import find_workflow
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workflow, Workspace
 from headrace_cli.terminal.times import plan_time_of

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from headrace.access.roles import Role
-from headrace_cli.api.client import Client
+from headrace_cli.client import Client
 from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson, Search, Workspace
 from headrace_cli.terminal.text import remark, say, say_json

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from headrace_cli.api.client import Client, Json, identity_path
+from headrace.client.api import Json, identity_path
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Search
 from headrace_cli.terminal.password_prompt import hidden_input

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typer import Exit
 
 from headrace.checks.validation import airflow_notes, check
+from headrace.client.errors import HeadraceError
 from headrace.definitions.parsing.documents import Loaded
 from headrace.definitions.parsing.loader import load
 from headrace.definitions.problems import Problem
 from headrace_cli.apply.declared_files import find_declared
 from headrace_cli.apply.paths import read_file, read_files
-from headrace_cli.errors import CommandError
 from headrace_cli.options import AsJson, Paths, Values
 from headrace_cli.terminal.text import counted, say, say_json
 
@@ -29,7 +29,7 @@ def command(paths: Paths, values: Values = None, as_json: AsJson = False) -> Non
         filled = apply_values(Loaded(documents, problems), data, name)
         documents, problems = filled.documents, filled.problems
     if not documents and not problems:
-        raise CommandError(f"there are no definitions in {', '.join(paths)}")
+        raise HeadraceError(f"there are no definitions in {', '.join(paths)}")
     problems += declared.problems + check(documents, None) + airflow_notes(documents)
     problems.sort(key=place_of)
     faults = sum(not problem.note for problem in problems)

@@ -1,7 +1,7 @@
 """`headrace versions`: list the versions of a definition."""
 
-from headrace_cli.api.client import Client
-from headrace_cli.api.lookup import authors_of, find_definition
+from headrace.client.lookup import authors_of, find_definition
+from headrace_cli.client import Client
 from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson, IsScript, Name, Workspace
 from headrace_cli.terminal.text import remark

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from headrace_cli.api.client import Client, path
+from headrace.client.api import path
+from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Workflow, Workspace
 from headrace_cli.terminal.text import as_text, say

@@ -1,7 +1,7 @@
 """`headrace whoami`: the identity that commands use, and its roles."""
 
-from headrace_cli.api.client import Client
-from headrace_cli.api.server import find_server
+from headrace.client.server import find_server
+from headrace_cli.client import Client
 from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson
 from headrace_cli.terminal.text import say, say_json

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from headrace_cli.api.client import Client
-from headrace_cli.api.lookup import find_workflow
+from headrace.client.lookup import find_workflow
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Workflow, Workspace, day_of, time_of
 from headrace_cli.terminal.text import say, say_json
 

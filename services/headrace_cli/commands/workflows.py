@@ -1,6 +1,6 @@
 """`headrace workflows`."""
 
-from headrace_cli.api.client import Json
+from headrace.client.api import Json
 from headrace_cli.lists import definitions_command
 from headrace_cli.terminal.layout import Cell, styled
 

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, confirm
 
-from headrace_cli.api.client import Client, path
-from headrace_cli.errors import Misuse
+from headrace.client.api import path
+from headrace.client.errors import Misuse
+from headrace_cli.client import Client
 from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson, Search
 from headrace_cli.terminal.text import say

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 import httpx
 
-from headrace_cli.api.server import Server
+from headrace.client.server import Server
 from headrace_cli.doctor.findings import Finding, clock_beside
 from headrace_cli.doctor.machine import console
 

@@ -9,6 +9,7 @@ from io import BytesIO, StringIO
 
 from sqlalchemy import select
 
+from headrace.client.errors import HeadraceError
 from headrace.definitions.fields import format_duration
 from headrace.service.settings import SettingsError
 from headrace.store.crypto.vault import Vault
@@ -19,7 +20,6 @@ from headrace.store.tables import file_versions, installation
 from headrace_api.files.storage import FileStore
 from headrace_api.problems import ApiError
 from headrace_cli.doctor.findings import GIB, Finding, clock_beside
-from headrace_cli.errors import CommandError
 from headrace_cli.installation import Installation, connected
 from headrace_cli.terminal.text import counted
 
@@ -35,7 +35,7 @@ async def in_database(inspected: Installation, *, running: bool) -> AsyncIterato
         async with connected(inspected.database_url) as db:
             async for finding in ask(db, inspected, running):
                 yield finding
-    except CommandError as error:
+    except HeadraceError as error:
         advice = "Start it, or read its log. Check HEADRACE_DATABASE_URL."
         yield Finding("problem", "Postgres", str(error), advice)
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from headrace.local_stack import Stack
 from headrace_cli.doctor.findings import Finding
 from headrace_executor.isolation.landlock import left_open, usable_abi
-from headrace_stack.location import Stack
 
 SUBJECT = "isolation"
 TIMEOUT = 15.0

@@ -6,9 +6,10 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Option
 
-from headrace_cli.api.client import Client, Json, path
-from headrace_cli.api.lookup import find_job, find_run, some_of
-from headrace_cli.errors import CommandError, Misuse
+from headrace.client.api import Json, path
+from headrace.client.errors import HeadraceError, Misuse
+from headrace.client.lookup import find_job, find_run, some_of
+from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Item, Run, Workspace
 from headrace_cli.runs.control import send_command
 from headrace_cli.terminal.layout import show, styled
@@ -88,7 +89,7 @@ def only_approval(client: Client, run: Json) -> str:
         raise Misuse(f"name one of the approval jobs: {some_of(names)}")
     if not names:
         listing = client.hint("approvals")
-        raise CommandError(f"this run has no approval job. `{listing}` lists what waits for you")
+        raise HeadraceError(f"this run has no approval job. `{listing}` lists what waits for you")
     return names[0]
 
 

@@ -8,7 +8,8 @@ from rich.live import Live
 from rich.text import Text
 from typer import Exit
 
-from headrace_cli.api.client import Client, Json
+from headrace.client.api import Json
+from headrace_cli.client import Client
 from headrace_cli.runs.approvals import MOST_SHOWN, show_awaited
 from headrace_cli.runs.live_view import LONGEST_WAIT, SHORTEST_WAIT, STEADY, resume_hint_on_exit
 from headrace_cli.terminal.layout import columns, show, styled, terminal

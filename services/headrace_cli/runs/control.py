@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
-from headrace_cli.api.client import Client, Json, without_nulls
-from headrace_cli.errors import CommandError
+from headrace.client.api import Json, without_nulls
+from headrace.client.errors import HeadraceError
+from headrace_cli.client import Client
 from headrace_cli.terminal.times import moment
 
 
@@ -14,7 +15,7 @@ def send_command(client: Client, run: str, action: str, **body: Any) -> Json:
     response = client.send("POST", f"{run}/{action}", json=without_nulls(body))
     view: Json = response.json()
     if response.status_code == HTTPStatus.ACCEPTED:
-        raise CommandError(
+        raise HeadraceError(
             "the request is recorded and not yet carried out: no supervisor has answered."
             " Do not repeat it."
             f" `{client.hint('show ' + view['id'])}` tells when it has been carried out"

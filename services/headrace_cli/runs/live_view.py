@@ -9,8 +9,9 @@ from rich.live import Live
 from rich.text import Text
 from typer import Exit
 
-from headrace_cli.api.client import Client, Json
-from headrace_cli.errors import Unreachable
+from headrace.client.api import Json
+from headrace.client.errors import Unreachable
+from headrace_cli.client import Client
 from headrace_cli.runs.approvals import show_awaited
 from headrace_cli.runs.control import is_over, open_commands
 from headrace_cli.runs.report import report, show_jobs

@@ -6,8 +6,9 @@ from itertools import islice
 
 from rich.text import Text
 
-from headrace_cli.api.client import Client, Json, path
-from headrace_cli.errors import NotFound
+from headrace.client.api import Json, path
+from headrace.client.errors import NotFound
+from headrace_cli.client import Client
 from headrace_cli.runs.control import is_over, open_commands
 from headrace_cli.runs.item_labels import labels_of
 from headrace_cli.runs.status import (

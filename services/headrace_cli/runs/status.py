@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from headrace_cli.api.client import Json
+from headrace.client.api import Json
 from headrace_cli.terminal.layout import Cell, columns, styled
 from headrace_cli.terminal.states import LOOKS, mark_of, state_of, tally
 from headrace_cli.terminal.text import counted, one_line, readable

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from headrace.client.errors import Misuse
 from headrace.private_paths import login_file
-from headrace_cli.errors import Misuse
 
 
 class Login(NamedTuple):

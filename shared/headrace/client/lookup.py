@@ -4,14 +4,14 @@ import re
 from contextlib import suppress
 from itertools import islice
 
-from headrace_cli.api.client import Client, Json, path
-from headrace_cli.errors import Misuse, NotFound, did_you_mean
+from headrace.client.api import Api, Json, path
+from headrace.client.errors import Misuse, NotFound, did_you_mean
 
 RUN_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 SHORT_ID = re.compile(r"[0-9a-f-]{8,35}", re.IGNORECASE)
 
 
-def find_definition(client: Client, name: str, is_script: bool = False) -> tuple[str, Json]:
+def find_definition(client: Api, name: str, is_script: bool = False) -> tuple[str, Json]:
     """The route and the content of the workflow of that name, else of the script."""
     plurals = ["scripts"] if is_script else ["workflows", "scripts"]
     for route in (path(plural, name) for plural in plurals):
@@ -23,14 +23,14 @@ def find_definition(client: Client, name: str, is_script: bool = False) -> tuple
     raise NotFound(f'there is no {kind} "{name}". {advice}')
 
 
-def find_workflow(client: Client, name: str) -> tuple[str, Json]:
+def find_workflow(client: Api, name: str) -> tuple[str, Json]:
     route, definition = find_definition(client, name)
     if definition["kind"] != "Workflow":
         raise NotFound(f'"{name}" is a script, and this command is for workflows')
     return route, definition
 
 
-def find_run(client: Client, run: str) -> str:
+def find_run(client: Api, run: str) -> str:
     """The route of the run with that id or short id, or of that workflow's latest."""
     if RUN_ID.fullmatch(run):
         return path("runs", run)
@@ -42,7 +42,7 @@ def find_run(client: Client, run: str) -> str:
     raise NotFound(f'"{run}" has not run yet. `{client.hint(f"run {run}")}` starts it')
 
 
-def whole_id(client: Client, part: str) -> str:
+def whole_id(client: Api, part: str) -> str:
     found = (each["id"] for each in client.items("runs", search=part))
     ids: list[str] = list(islice((each for each in found if part.lower() in each), 2))
     if not ids:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from headrace.local_stack import default_data, read_stack
 from headrace.service.settings import API_PORT
-from headrace_stack.location import default_data, read_stack
 from headrace_stack.main import DEFAULT_PORT
 
 

@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from headrace_cli.api.saved_login import load_login
-from headrace_cli.errors import Misuse
-from headrace_stack.location import Stack, default_data, read_stack
+from headrace.client.errors import Misuse
+from headrace.client.saved_login import load_login
+from headrace.local_stack import Stack, default_data, read_stack
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 

@@ -5,7 +5,7 @@ import re
 import ssl
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from http import HTTPStatus
 from itertools import islice
@@ -14,10 +14,9 @@ from urllib.parse import quote
 
 import httpx
 
+from headrace.client.errors import Forbidden, HeadraceError, Invalid, Misuse, NotFound, Unreachable
+from headrace.client.server import Server, find_server
 from headrace.definitions.name_characters import LETTERS
-from headrace_cli.api.server import Server, find_server
-from headrace_cli.errors import CommandError, Forbidden, Invalid, Misuse, NotFound, Unreachable
-from headrace_cli.terminal.text import remark
 
 Json = dict[str, Any]
 
@@ -45,7 +44,7 @@ def identity_path(name: str) -> str:
     return quote(name)
 
 
-class Client:
+class Api:
     """Paths are under the workspace, unless they start with a slash."""
 
     def __init__(self, workspace: str | None, server: Server | None = None) -> None:
@@ -69,6 +68,15 @@ class Client:
     def hint(self, words: str) -> str:
         """A command to suggest, which works in this workspace."""
         return f"headrace {words}" + (f" -w {self.workspace}" * (self.workspace != "default"))
+
+    def tell(self, news: str) -> None:
+        """What a person who waits would want to know. Only the command prints it."""
+
+    def with_progress(
+        self, chunks: Iterable[bytes], label: str, size: int | None
+    ) -> Iterator[bytes]:
+        """The command draws a bar as they pass."""
+        return iter(chunks)
 
     def get(self, route: str, **query: Any) -> Json:
         answer: Json = self.send("GET", route, query).json()
@@ -155,12 +163,12 @@ class Client:
             if deadline is None:
                 deadline = time.monotonic() + (RESTART_GRACE if self._is_there else GRACE)
                 if self._is_there:
-                    remark(f"{where} is away ({cause}). Waiting for it.")
+                    self.tell(f"{where} is away ({cause}). Waiting for it.")
             if time.monotonic() > deadline:
                 raise Unreachable(f"cannot reach {where} ({cause}). Check that it is running there")
             time.sleep(PAUSE)
 
-    def _refusal(self, response: httpx.Response) -> CommandError:
+    def _refusal(self, response: httpx.Response) -> HeadraceError:
         url, status = self._server.url, response.status_code
         if status == HTTPStatus.UNAUTHORIZED and self._server.token:
             return Misuse(f"Headrace at {url} does not accept the token. {self._server.advice}")
@@ -168,8 +176,8 @@ class Client:
         if not detail or detail == response.reason_phrase:  # the api has no such route
             answer = f"{status} {response.reason_phrase}"
             return Misuse(f"{url} does not answer as Headrace does ({answer}). Check HEADRACE_URL")
-        kinds: dict[int, type[CommandError]] = {403: Forbidden, 404: NotFound, 422: Invalid}
-        return kinds.get(status, CommandError)(detail.replace("`force`", "--force"))
+        kinds: dict[int, type[HeadraceError]] = {403: Forbidden, 404: NotFound, 422: Invalid}
+        return kinds.get(status, HeadraceError)(detail.replace("`force`", "--force"))
 
 
 def is_outage(response: httpx.Response) -> bool:

@@ -1,17 +1,17 @@
-"""The errors that end a command with a message in place of a traceback."""
+"""What the client raises. The command prints these, and exits with their `status`."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
 
 
-class CommandError(Exception):
+class HeadraceError(Exception):
     """Says what was wrong, and what to do."""
 
     status = 1
 
 
-class Misuse(CommandError):
-    """The command was not given what it needs."""
+class Misuse(HeadraceError):
+    """The caller did not give what is needed."""
 
     status = 2
 
@@ -24,11 +24,11 @@ class Invalid(Misuse):
     """The api refuses what it was sent, for the reasons in these lines."""
 
 
-class Forbidden(CommandError):
+class Forbidden(HeadraceError):
     """The identity lacks a role or a grant."""
 
 
-class Unreachable(CommandError):
+class Unreachable(HeadraceError):
     """The api gave no answer."""
 
 

@@ -1,1 +1,0 @@
-"""How a command finds the api and talks to it."""

@@ -1,0 +1,1 @@
+"""How a program, or the command, finds the api and talks to it."""
