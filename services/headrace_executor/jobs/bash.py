@@ -15,9 +15,7 @@ from headrace_executor.scripts.script import Script
 async def run(context: Context) -> Result:
     job = context.job(BashJob)
     refuse_ignored_parameters(job, context.work.scope)
-    script = Script(context, job, Language.BASH)
-    bash = context.machine.processes.user.program("bash")
-    return await script.run([bash], SCRIPT)
+    return await Script(context, job, Language.BASH, SCRIPT).run()
 
 
 def refuse_ignored_parameters(job: BashJob, scope: Scope) -> None:

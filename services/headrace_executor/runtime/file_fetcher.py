@@ -3,10 +3,8 @@
 import asyncio
 import hashlib
 import importlib
-import os
 import re
-from collections.abc import AsyncIterable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import AsyncIterable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -17,11 +15,11 @@ from headrace.definitions.name_characters import LETTERS
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.connection_urls import login
 from headrace_executor.runtime.context import Context
+from headrace_executor.runtime.job_files import created
 
 if TYPE_CHECKING:
     from headrace_executor.runtime.s3 import Bucket
 
-FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 NOT_PLAIN = re.compile(rf"[^{LETTERS}.-]")
 
 
@@ -63,7 +61,7 @@ async def _from_api(
     context: Context, pinned: PinnedFile, name: str, folder: Path, for_java: bool
 ) -> Path:
     name = plain(name) if for_java else name
-    with _created(context, folder, name) as file:
+    with created(context.machine.processes.user, folder, name) as file:
         sha256 = await context.read_file(pinned, partial(fill, file))
         size = file.tell()
     if sha256 != pinned.sha256:
@@ -81,7 +79,7 @@ async def _from_bucket(context: Context, path: str, folder: Path, for_java: bool
     source = await open_bucket(context, _connection_for(context, path, bucket), bucket)
     name = path.rpartition("/")[2]
     name = plain(name) if for_java else name
-    with _created(context, folder, name) as file:
+    with created(context.machine.processes.user, folder, name) as file:
         await fill(file, source.read(path))
         context.submit_log.say(f"Read {path} ({file.tell():,} bytes).")
     return folder / name
@@ -96,28 +94,6 @@ def _connection_for(context: Context, path: str, bucket: str) -> str:
     if not (name := max(covering, key=len, default=work.agency)):
         raise JobError(f"no connection covers {path}. Add one with the url {S3}{bucket}")
     return name
-
-
-@contextmanager
-def _created(context: Context, folder: Path, name: str) -> Iterator[IO[bytes]]:
-    """The folder is the jobs' user's and we may be root, so no link in it is followed."""
-    user, (group, _, base) = context.machine.processes.user, name.rpartition("/")
-    try:
-        with ExitStack() as opened:
-            opened.callback(os.close, parent := os.open(folder, FOLDER))
-            if group:
-                with suppress(FileExistsError):
-                    os.mkdir(group, 0o700, dir_fd=parent)
-                opened.callback(os.close, parent := os.open(group, FOLDER, dir_fd=parent))
-                user.make_owner(parent)
-            opener = partial(os.open, mode=0o700, dir_fd=parent)
-            with open(base, "xb", opener=opener) as file:
-                user.make_owner(file.fileno())
-                yield file
-    except (FileExistsError, NotADirectoryError):
-        raise JobError(f'two of the job\'s files would be called "{group or name}"') from None
-    except OSError as error:
-        raise JobError(f'cannot write the file "{name}": {error.strerror}') from None
 
 
 def as_asked(name: str, file: PinnedFile) -> str:

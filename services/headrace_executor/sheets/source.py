@@ -18,7 +18,7 @@ from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Deliver, Pair, Plan
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.file_fetcher import fetch_file
-from headrace_executor.scripts.script import failure
+from headrace_executor.scripts.script_output import failure
 from headrace_executor.sheets.cells import place
 from headrace_executor.sheets.frames import FrameReader
 from headrace_executor.sheets.options import SheetOptions

@@ -10,7 +10,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.python_env.interpreters import Interpreter, interpreter_for
 from headrace_executor.runtime.context import Context
-from headrace_executor.scripts.script import killed_by
+from headrace_executor.scripts.script_output import killed_by
 from headrace_executor.spark.application import ApplicationOutput, Listener
 from headrace_executor.spark.bundle import LOG_SETTINGS, Bundle
 from headrace_executor.spark.client_mode.addresses import advertise

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headrace_executor.scripts.script import failure
+from headrace_executor.scripts.script_output import failure
 from headrace_executor.scripts.strict_bash import MARK, StrictBash, with_last_line_ended
 
 

@@ -2,16 +2,16 @@
 
 import asyncio
 import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path
 
-from headrace.definitions.jobs.bash import BashJob
-from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.kinds.node import Node
 from headrace_executor.errors import JobError
 from headrace_executor.processes.lifecycle import Exit
 from headrace_executor.processes.pipes import OutputHandler
 from headrace_executor.python_env.index_logins import without_logins
 from headrace_executor.runtime.context import Context
-from headrace_executor.runtime.file_fetcher import fetch_files
+from headrace_executor.scripts.launch import Launch
 from headrace_executor.ssh.connection import NodeConnection
 from headrace_executor.ssh.node_guard import NodeGuard, Stream
 from headrace_executor.ssh.start_script import launch_text
@@ -20,27 +20,32 @@ from headrace_executor.waits import uninterrupted
 CLEANUP_TIMEOUT = 5.0
 
 
-class NodeScript:
-    def __init__(
-        self, context: Context, node: Node, stdout: OutputHandler, stderr: OutputHandler
-    ) -> None:
+class OnNode:
+    def __init__(self, context: Context, node: Node) -> None:
         context.masker.add(filter(None, (node.key, node.password)))
         grace = context.machine.settings.stop_grace.total_seconds()
         self._context = context
         self._node = node
         self._node_connection = NodeConnection(node, context.submit_log.say)
         self._guard = NodeGuard(self._node_connection, node, context.work.name, grace)
-        self._streams = Stream(stdout), Stream(stderr)
+
+    @contextlib.asynccontextmanager
+    async def folder(self, launch: Launch) -> AsyncIterator[Path]:
+        """Beside the jobs' folders, but not theirs: a local job must not swap what is sent."""
+        with self._context.machine.processes.work_folders.for_executor() as sent:
+            (sent / "work").mkdir()
+            yield sent / "work"
 
     async def run(
-        self, job: BashJob | PythonJob, file: str, options: list[str], env: dict[str, str]
+        self, launch: Launch, folder: Path, stdout: OutputHandler, stderr: OutputHandler
     ) -> Exit:
         context, node, guard = self._context, self._node, self._guard
         context.submit_log.say(f'On the node "{node.name}", as {node.user} at {node.host}.')
+        self._streams = Stream(stdout), Stream(stderr)
         with contextlib.closing(self._node_connection):
             await self._node_connection.open()
             try:
-                await self._upload(job, file, options, env)
+                await self._upload(launch, folder.parent)
                 for earlier in context.work.supersedes:
                     await guard.stop(earlier)
                     await guard.remove(earlier)
@@ -48,22 +53,13 @@ class NodeScript:
             finally:
                 await uninterrupted(self._clean_up())
 
-    async def _upload(
-        self, job: BashJob | PythonJob, file: str, options: list[str], env: dict[str, str]
-    ) -> None:
-        is_python = isinstance(job, PythonJob)
-        argv = [*((self._node.python, "-u") if is_python else ("bash",)), *options, file, *job.args]
-        requirements = job.requirements if isinstance(job, PythonJob) else []
+    async def _upload(self, launch: Launch, sent: Path) -> None:
+        argv, requirements = launch.argv("bash", self._node.python), launch.requirements
         packages = without_logins(self._context, requirements) if requirements else None
-        launch = launch_text(argv, env, packages)
-        # Beside the jobs' folders, but not theirs: a local job must not swap what is sent.
-        with self._context.machine.processes.work_folders.for_executor() as folder:
-            (folder / "work").mkdir()
-            texts = {"launch": launch, "stdin": job.stdin or "", f"work/{file}": job.script or ""}
-            for name, text in texts.items():
-                (folder / name).write_text(text, encoding="utf-8")
-            await fetch_files(self._context, job.files, folder / "work")
-            await self._guard.upload(folder)
+        texts = {"launch": launch_text(argv, launch.env, packages), "stdin": launch.stdin or ""}
+        for name, text in texts.items():
+            (sent / name).write_text(text, encoding="utf-8")
+        await self._guard.upload(sent)
 
     async def _start_and_follow(self) -> Exit:
         try:
