@@ -57,7 +57,7 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
             log.warning("jobs are not confined, so workspaces take turns", why=why)
         elif gaps := left_open(abi):
             log.info("this kernel confines jobs only in part", a_job_can=gaps)
-        await asyncio.to_thread(processes.work_folders.remove_abandoned)
+        await asyncio.to_thread(processes.remove_abandoned)
         async with running(
             reporter.run(),
             slots.lease.watch(),

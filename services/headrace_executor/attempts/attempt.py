@@ -15,6 +15,7 @@ from headrace.runs.states import Committed
 from headrace.templates.pieces import TemplateError
 from headrace_executor.attempts.lease import Lease
 from headrace_executor.errors import Deferred, JobError, JobLost, TryLater
+from headrace_executor.images.advice import with_image_advice
 from headrace_executor.jobs import runner_for
 from headrace_executor.output.masking import Masker
 from headrace_executor.output.results import bounded_error
@@ -154,9 +155,11 @@ class Attempt:
             return self._stopped(None)
         expected = isinstance(error, JobError | TemplateError | ApiError)
         text = str(error) if expected else f"the executor failed: {type(error).__name__}: {error}"
-        if not (
-            self.assignment.work and self.assignment.work.job.get("node")
-        ):  # a Node has its own paths
+        job = self.assignment.work.job if self.assignment.work else {}
+        if job.get("image") and job.get("type") in ("bash", "python"):
+            if not job.get("cluster"):
+                text = with_image_advice(text, self._machine.settings.image_network)
+        elif not job.get("node"):  # a Node has its own paths
             text = self._machine.processes.explained(text, self._started)
         text = bounded_error(text, self._masker)
         if not expected:

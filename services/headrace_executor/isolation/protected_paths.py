@@ -35,7 +35,7 @@ class ProtectedPaths:
         shared = []
         if not user.is_separate:  # else they are root's, which is enough
             hidden += [login_file().parent]
-            present += session_sockets()
+            present += session_sockets() + podman_folders()
             shared = shared_code(settings, user)
         self._fixed = {path.resolve(): READ for path in shared}
         self._fixed |= {path.resolve(): HIDDEN for path in hidden}
@@ -65,10 +65,20 @@ class ProtectedPaths:
         return self._fixed | dict.fromkeys([*present, *self._stacks], HIDDEN)
 
 
+def runtime_folder() -> Path:
+    return Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.geteuid()}")
+
+
 def session_sockets() -> list[Path]:
     """Through these, the user's systemd would run any command, with no limits."""
-    runtime = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.geteuid()}")
-    return [runtime / "bus", runtime / "systemd"]
+    return [runtime_folder() / "bus", runtime_folder() / "systemd"]
+
+
+def podman_folders() -> list[Path]:
+    """They hold other jobs' containers, and the state that podman obeys outside any sandbox."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path("~/.local/share").expanduser())
+    state = ("containers", "libpod", "podman", "crun", "runc", "netns")
+    return [data / "containers", *(runtime_folder() / name for name in state)]
 
 
 def shared_code(settings: ExecutorSettings, user: JobUser) -> list[Path]:

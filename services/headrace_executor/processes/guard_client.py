@@ -13,6 +13,7 @@ from typing import Literal
 import structlog
 
 from headrace_executor.processes.guard import cut
+from headrace_executor.processes.image_containers import engine_environment
 
 GUARD = "headrace_executor.processes.guard"
 
@@ -22,8 +23,9 @@ log = structlog.get_logger()
 
 
 class Guard:
-    def __init__(self, owner: int, folder: Path) -> None:
-        self._arguments = [str(os.getpid()), str(owner), str(folder)]
+    def __init__(self, owner: int, folder: Path, image_engine: str | None) -> None:
+        self._arguments = [str(os.getpid()), str(owner), str(folder), image_engine or ""]
+        self._for_engine = engine_environment() if image_engine else {}
         self._deadlines: dict[Deadline, float] = {}
         self._sessions: dict[int, socket.socket] = {}
         self._numbers = itertools.count()
@@ -74,7 +76,7 @@ class Guard:
     def _start(self) -> None:
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._channel.setblocking(False)
-        environment = {
+        environment = self._for_engine | {
             "PYTHONPATH": str(Path(__file__).parents[2]),
             "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),
         }

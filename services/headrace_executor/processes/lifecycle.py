@@ -26,7 +26,7 @@ from headrace_executor.isolation.landlock import ALL, READ, usable_abi
 from headrace_executor.isolation.protected_paths import ProtectedPaths, jobs_folder
 from headrace_executor.isolation.sandbox import Sandbox
 from headrace_executor.isolation.workspace_turns import WorkspaceTurns
-from headrace_executor.processes import marks
+from headrace_executor.processes import image_containers, marks
 from headrace_executor.processes.guard_client import Guard
 from headrace_executor.processes.pipes import OutputHandler, Pipe, input_file
 from headrace_executor.processes.work_folders import WorkFolders
@@ -95,13 +95,22 @@ class Processes:
         self.work_folders = WorkFolders(self.user, jobs_folder(settings, self.private), bool(abi))
         self.sandbox = Sandbox(abi, ProtectedPaths(settings, self.user, self.private))
         self.turns = WorkspaceTurns(needed=not abi)
-        self.guard = Guard(self._owner, self.work_folders.root)
+        self.image_engine = image_containers.find_engine(named := settings.image_engine)
+        if not self.image_engine and named not in (None, image_containers.NO_ENGINE):
+            raise SettingsError(f"HEADRACE_IMAGE_ENGINE: {named} is not installed")
+        self.guard = Guard(self._owner, self.work_folders.root, self.image_engine)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.guard.dismiss()
+
+    def remove_abandoned(self) -> None:
+        """Removes what executors that died with their guards have left on this machine."""
+        if self.image_engine:
+            image_containers.remove_abandoned(self.image_engine, self.work_folders.root)
+        self.work_folders.remove_abandoned()
 
     async def maintain(self) -> None:
         while True:
@@ -142,6 +151,19 @@ class Processes:
                         raise
             leftovers = await uninterrupted(self._sweep(mark)) if self._left(mark) else 0
         return Exit(process.returncode, leftovers)
+
+    async def run_unmarked(self, command: Command) -> Exit:
+        """Run podman or docker, whose helpers must outlive it. If cancelled, only it is killed."""
+        with Pipe(command.stdout) as stdout, Pipe(command.stderr) as stderr:
+            process = self._spawn(command, self._limit[0], stdout, stderr)
+            with self._watching(process) as ended:
+                try:
+                    await ended.wait()
+                finally:
+                    if not ended.is_set():
+                        process.kill()
+                        await uninterrupted(ended.wait())
+        return Exit(process.returncode, leftovers=0)
 
     def _spawn(
         self, command: Command, mark: int, stdout: Pipe, stderr: Pipe

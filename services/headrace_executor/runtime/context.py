@@ -41,6 +41,8 @@ class Machine:
     """Work that is done once beside the jobs, by name."""
     failed_fetches: dict[str, str] = field(default_factory=dict)
     """The packages that could not be fetched a short while ago, each with the cause."""
+    engine_answers: dict[tuple[str, ...], str] = field(default_factory=dict)
+    """What podman or docker has said of itself, by the arguments that asked it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -193,6 +193,11 @@ class ExecutorSettings(BrokerSettings):
     """Lets jobs use `sudo`. They are then
     [not confined](../operate/isolation.md#without-confinement), and workspaces take turns at the
     executor."""
+    image_engine: str | None = None
+    """What runs a job's [`image`](images.md): `podman`, `docker`, the path of either, or `none`.
+    Default: podman if it is installed, else docker."""
+    image_network: str | None = None
+    """The network of a job's `image`, such as `host` or `none`. Default: the engine's."""
     spark_java_options: str = ""
     """Java options, separated by spaces, for each Spark driver that starts on this machine. A job's
     own options come after them."""

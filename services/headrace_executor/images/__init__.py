@@ -1,0 +1,1 @@
+"""Running a script in a container image: how it starts there, and podman or docker."""

@@ -1,0 +1,38 @@
+"""The files that start a script in an image, run here by this machine's own shell."""
+
+import random
+import subprocess
+
+from headrace_executor.images.start_files import WORK, start_files
+
+TRICKY = ["'", '"', "$(false)", "`false`", "\\", "\n", " ", "é", "$HOME", "*", "{}", "-n"]
+
+
+def run(folder, script, args=(), env=None, stdin=None, image=None, **more):
+    for name, text in start_files(
+        "bash", ["-c", script, "job", *args], env or {}, stdin, **more
+    ).items():
+        (folder / name).write_text(text)
+    argv, image = (
+        ["/bin/sh", folder / "start.sh", folder],
+        {"PATH": "/usr/bin:/bin"} | (image or {}),
+    )
+    return subprocess.run(argv, cwd=folder, env=image, capture_output=True, text=True)
+
+
+def test_any_text_reaches_the_script_as_it_is(tmp_path):
+    pick = random.Random(17)
+    texts = ["".join(pick.choices(TRICKY, k=8)) for _ in range(20)]
+    env = dict(zip(("job", "status", "others", "name"), texts, strict=False))
+    script = 'printf "%s\\0" "$job" "$status" "$others" "$name" "$@"; cat; exit 3'
+    done = run(tmp_path, script, texts[4:-1], env, texts[-1])
+    assert (done.returncode, done.stdout.split("\0"), done.stderr) == (3, texts, "")
+
+
+def test_the_images_variables_hold_and_the_projects_folders_go_first(tmp_path):
+    script, paths = 'echo "$HOME $LANG $PYTHONPATH"', {"PYTHONPATH": [".", "src"]}
+    image = {"HOME": "/usr", "LANG": "C", "PYTHONPATH": "/app"}
+    said = run(tmp_path, script, image=image, search_paths=paths).stdout
+    assert said == f"/usr C {WORK}:{WORK}/src:/app\n"
+    said = run(tmp_path, script, image={"HOME": "/nonexistent"}, search_paths=paths).stdout
+    assert said == f"{tmp_path} C.UTF-8 {WORK}:{WORK}/src\n"
