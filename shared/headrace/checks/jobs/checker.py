@@ -102,8 +102,8 @@ class JobChecker:
             misspelt = Speller(found.versions), version
             self._found.append(Finding(self.at + key, message, misspelt=misspelt, advice=advice))
 
-    def require_table_of(self, key: Path, job: str, verb: str) -> None:
-        self._found += self.order.table_findings(self.index, key, verb, job)
+    def require_table_of(self, key: Path, job: str, verb: str, *, of_items: bool = False) -> None:
+        self._found += self.order.table_findings(self.index, key, verb, job, of_items)
 
     def require_prql(self, key: Path, query: str, connection: str) -> None:
         self._found += check_query(self.at + key, self.subject, query, connection, self.known)

@@ -70,7 +70,8 @@ class JobTemplateRules:
             self._references(index, use, job.params if use else {}),
             self._references(index, use, {}),
         )
-        for path, text, language in templates_of(job):
+        tables = job.passed_tables  # which the job's own checks cover
+        for path, text, language in (each for each in templates_of(job) if each[0] not in tables):
             yield from joined_lines(self.document, ("jobs", index, *path), language, subject)
             if is_plain(text) and language is not Language.CONDITION and path[0] != "params":
                 continue

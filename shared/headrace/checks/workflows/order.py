@@ -54,7 +54,9 @@ class JobOrder:
             path_to_after = ("jobs", self.places[loop[0]], "after")
             yield Finding(path_to_after, message, advice='Remove one of these from an "after"')
 
-    def table_findings(self, index: int, key: Path, verb: str, name: str) -> Iterator[Finding]:
+    def table_findings(
+        self, index: int, key: Path, verb: str, name: str, of_items: bool
+    ) -> Iterator[Finding]:
         """Checks that the named job is upstream of the one at `index`, and returns one table."""
         subject = job_title(self._document, index, self._jobs[index].name)
         path, start = ("jobs", index, *key), f"{subject} {verb} the job {quoted(name)}"
@@ -64,9 +66,10 @@ class JobOrder:
         other = self._jobs[self.places[name]]
         if self._document.lacks("jobs", self.places[name], "type"):
             return
-        if not other.returns_table:
-            yield Finding(path, f"{start}, but {a_job_of(other.type)} returns no table")
-        elif other.for_each is not None:
+        if not (other.may_return_table or self._document.lacks("jobs", self.places[name], "call")):
+            kind = a_job_of(other.type) + (' without "call"' if other.type == "python" else "")
+            yield Finding(path, f"{start}, but {kind} returns no table")
+        elif other.for_each is not None and not of_items:
             yield Finding(path, f'{start}, which has "for_each" and so no single table')
         elif not self.may_follow(index, name):
             advice = f'Add {quoted(name)} to its "after"'

@@ -33,8 +33,11 @@ class Checker(Protocol):
 
     def require_spark_version(self, key: Path, cluster: str, version: str) -> None: ...
 
-    def require_table_of(self, key: Path, job: str, verb: str) -> None:
-        """That job must be upstream and return one table. `verb` is what this job does to it."""
+    def require_table_of(self, key: Path, job: str, verb: str, *, of_items: bool = False) -> None:
+        """That job must be upstream and return one table or, with `of_items`, one for each item.
+
+        `verb` is what this job does to it.
+        """
 
     def require_prql(self, key: Path, query: str, connection: str) -> None: ...
 

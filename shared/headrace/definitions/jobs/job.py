@@ -22,7 +22,7 @@ from headrace.definitions.fields import (
 )
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.checker_protocol import Checker
-from headrace.definitions.problems import quoted
+from headrace.definitions.problems import Path, quoted
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.unquoted import as_items
 from headrace.definitions.url_schemes import DATABASE
@@ -128,6 +128,15 @@ class Job(Model):
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
 
     @property
+    def may_return_table(self) -> bool:
+        return self.returns_table
+
+    @property
+    def passed_tables(self) -> dict[Path, str]:
+        """The jobs whose whole tables are among its values, by the place of each."""
+        return {}
+
+    @property
     def stored_script(self) -> str | None:
         """The Script that it runs: `NAME`, or `NAME@VERSION`."""
         return None
@@ -201,6 +210,9 @@ class ScriptedJob(Job):
 
     def check(self, checker: Checker) -> None:
         super().check(checker)
+        self.check_code(checker)
+
+    def check_code(self, checker: Checker) -> None:
         key, code = self.code_key, getattr(self, self.code_key)
         if self.use is not None:
             if code is not None:

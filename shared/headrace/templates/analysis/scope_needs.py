@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from headrace.definitions.fields import Language
+from headrace.definitions.jobs.python import TABLE
 from headrace.definitions.kinds.workspace import VariableFormat
 from headrace.definitions.template_fields import is_plain
 from headrace.templates.analysis.bash_defaults import DEFAULT_FORM
@@ -69,6 +70,9 @@ class _Search:
 
     def look_in(self, pieces: list[Piece], arithmetic: bool = False) -> None:
         for source in {piece.source for piece in pieces if not isinstance(piece, str)}:
+            if table := TABLE.fullmatch(source):
+                self.found.jobs.add(table[1])  # the executor fetches the table itself
+                continue
             try:
                 parsed = parse(source, self._format, arithmetic)
             except ExpressionError:

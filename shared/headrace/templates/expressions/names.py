@@ -31,6 +31,11 @@ def braced(name: str, offset: int) -> Node:
             raise ExpressionError("write ${secret.NAME}")
         case "jobs." if job and key == "output":
             return Call(name, catalog.JOB_OUTPUT, (Literal(job),), offset)
+        case "jobs." if job and key == "table":
+            raise ExpressionError(
+                'a table can only be a whole value in "with" of a call. '
+                "Job.getNodeRows gives the rows of a small one"
+            )
         case "jobs.":
             raise ExpressionError("write ${jobs.NAME.output}; JSONUtil.path takes a part out of it")
         case "qing." if job and key == "result_data":

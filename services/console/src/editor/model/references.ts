@@ -54,7 +54,7 @@ export function withReferencesRenamed(text: string, language: string, renaming: 
 function braced(reference: string, { of, old, name, needsPrefix }: Renaming): string {
   const spellings =
     of === "job"
-      ? ["jobs.%.output", "qing.%.result_data"]
+      ? ["jobs.%.output", "jobs.%.table", "qing.%.result_data"]
       : ["dlf.%", ...(needsPrefix ? [] : ["%"])];
   const spelt = (form: string, word: string) => `\${${form.replace("%", () => word)}}`;
   const form = spellings.find((each) => spelt(each, old) === reference);

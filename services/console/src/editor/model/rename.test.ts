@@ -48,6 +48,7 @@ jobs:
     description: \${jobs.old.output}
     after: ["%"]
     attach: [{job: "%"}]
+    with: {rows: "\${jobs.%.table}"}
     json: {"\${jobs.%.output}": ["#{get_table_value('\${qing.%.result_data}', 1, 1)}"]}
     script: |
       \${qing.%.result_data} \${jobs.older.output} $\${jobs.old.output} Job.getNodeRows('old')
