@@ -15,6 +15,7 @@ from headrace_cli.doctor.api import through_api
 from headrace_cli.doctor.broker import at_broker
 from headrace_cli.doctor.database import in_database
 from headrace_cli.doctor.findings import Finding, disk_of
+from headrace_cli.doctor.images import images
 from headrace_cli.doctor.isolation import isolation
 from headrace_cli.doctor.machine import before_up, for_jobs
 from headrace_cli.installation import Data, Installation, data_folder, find_installation
@@ -85,7 +86,7 @@ async def findings(given: Path | None, port: int | None) -> AsyncIterator[Findin
         if is_running and not is_known:
             yield Finding("note", subject, "not checked from here", ELSEWHERE)
     if stack or not is_running or (broker_url and not installation):
-        for finding in (*isolation(stack), *for_jobs()):
+        for finding in (*isolation(stack), *images(), *for_jobs()):
             yield finding
 
 

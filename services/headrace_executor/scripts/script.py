@@ -15,6 +15,7 @@ from headrace_executor.runtime.context import Context, Result
 from headrace_executor.scripts.agency import agency_of
 from headrace_executor.scripts.collect import collect
 from headrace_executor.scripts.launch import Launch
+from headrace_executor.scripts.places.image import InImage
 from headrace_executor.scripts.places.place import Place
 from headrace_executor.scripts.places.this_machine import ThisMachine
 from headrace_executor.scripts.prepare import has_inputs, prepare
@@ -77,7 +78,7 @@ class Script:
             from headrace_executor.scripts.places.node import OnNode
 
             return OnNode(context, context.resource(Node, written.node))
-        return ThisMachine(context)
+        return InImage(context, self.job) if written.image else ThisMachine(context)
 
     def _is_plain(self, place: Place) -> bool:
         """Whether a bash that was started before the job was known can run it."""

@@ -18,6 +18,7 @@ from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path, listed, quoted
 from headrace.definitions.sections.parameters import Parameter
 from headrace.definitions.spelling import Speller
+from headrace.definitions.template_fields import is_plain
 from headrace.definitions.uses import Use
 from headrace.schedules.wait_times import wait_until
 
@@ -101,6 +102,14 @@ class JobChecker:
             advice = f'Its "versions" has {listed(found.versions, "and") or "none"}'
             misspelt = Speller(found.versions), version
             self._found.append(Finding(self.at + key, message, misspelt=misspelt, advice=advice))
+
+    def require_kubernetes(self, key: Path, cluster: str) -> None:
+        found = self.known.catalog.resource("Cluster", cluster)
+        if not isinstance(found, Cluster) or self.known.has_gaps("Cluster", cluster):
+            return
+        if is_plain(found.master) and not found.master.strip().startswith("k8s://"):
+            message = f"runs an image on the cluster {quoted(cluster)}, which is not Kubernetes"
+            self.refuse(key, message, 'To run it on the executor\'s machine, leave out "cluster"')
 
     def require_table_of(self, key: Path, job: str, verb: str, *, of_items: bool = False) -> None:
         self._found += self.order.table_findings(self.index, key, verb, job, of_items)

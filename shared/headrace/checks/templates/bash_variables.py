@@ -82,7 +82,7 @@ def unknown_names(
     read = {found[1]: found.start() for found in reversed([*LIKE_A_PARAMETER.finditer(text)])}
     known = {*job.env, *job.connections, *DATE.findall(text)}
     suspects = {name for name in read if name not in declared and name not in known}
-    if not suspects or not references.sees_all or job.node:
+    if not suspects or not references.sees_all or job.node or job.image:
         return
     is_open = any(each.search(text) for each in (RUNS_OTHER_CODE, SETS_ANY_NAME, ALLOWS_UNSET))
     if is_open or "BASH_ENV" in job.env:

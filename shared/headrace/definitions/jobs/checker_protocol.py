@@ -33,6 +33,8 @@ class Checker(Protocol):
 
     def require_spark_version(self, key: Path, cluster: str, version: str) -> None: ...
 
+    def require_kubernetes(self, key: Path, cluster: str) -> None: ...
+
     def require_table_of(self, key: Path, job: str, verb: str, *, of_items: bool = False) -> None:
         """That job must be upstream and return one table or, with `of_items`, one for each item.
 

@@ -23,6 +23,7 @@ from headrace.definitions.fields import (
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.problems import Path, quoted
+from headrace.definitions.sections.image import IMAGE_ADVICE, Cores, MemoryLimit, parse_image_name
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.unquoted import as_items
 from headrace.definitions.url_schemes import DATABASE
@@ -241,12 +242,38 @@ class ProcessJob(ScriptedJob):
     """Environment variables, each with the name of the Connection whose URL it gets."""
     node: Annotated[Text | None, Language.NAME, Names("Node")] = None
     """The Node to run on, over SSH. Default: the executor's own machine."""
+    image: Annotated[Text | None, Language.NAME] = None
+    """The container image to run in, such as `python:3.12`."""
+    cluster: Annotated[Text | None, Language.NAME, Names("Cluster")] = None
+    """The Kubernetes Cluster on which `image` runs, as a pod. Default: it runs on the executor's
+    machine, with podman or docker."""
+    cpu: Cores | None = None
+    """With `image`: how many cores it may use, such as `2` or `0.5`."""
+    memory: MemoryLimit | None = None
+    """With `image`: how much memory it may use, such as `4g`."""
 
     def check(self, checker: Checker) -> None:
         super().check(checker)
         for variable in (each for each in self.connections if each in self.env):
             message = f'sets {variable} in both "env" and "connections"'
             checker.refuse(("connections", variable), message, "Keep one of them")
+        self._check_image(checker)
+
+    def _check_image(self, checker: Checker) -> None:
+        if self.image is None:
+            for key in ("cluster", "cpu", "memory") if checker.was_read("image") else ():
+                if getattr(self, key) is not None:
+                    advice = 'It is for a job in a container. Add "image", or remove it'
+                    checker.refuse((key,), f'has "{key}" but no "image"', advice)
+            return
+        if is_plain(self.image) and not parse_image_name(self.image):
+            message = f"has the image {quoted(self.image)}, which is no image's name"
+            checker.refuse(("image",), message, IMAGE_ADVICE)
+        if self.node is not None:
+            advice = "To run an image on that machine, start an executor there, in its own pool"
+            checker.refuse(("image",), 'has both "image" and "node"', advice)
+        if self.cluster is not None:
+            checker.require_kubernetes(("cluster",), self.cluster)
 
 
 class DatabaseJob(ScriptedJob):

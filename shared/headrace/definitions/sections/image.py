@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 
 from headrace.definitions.fields import Text
 from headrace.definitions.sections.spark import valid_memory
@@ -75,9 +75,15 @@ def as_cores(value: object) -> object:
     return value
 
 
+def valid_cores(cores: float) -> float:
+    if not 0.01 <= cores <= 1024:
+        raise ValueError("must be from 0.01 to 1,024 cores")
+    return cores
+
+
 Cores = Annotated[
     float,
-    Field(ge=0.01, le=1024, allow_inf_nan=False),
+    AfterValidator(valid_cores),
     BeforeValidator(as_cores),
     WithJsonSchema({"type": ["number", "string"], "examples": [2, 0.5, "500m"]}),
 ]
