@@ -1,5 +1,6 @@
 """Builds the FastAPI app from the routers and the middleware."""
 
+import asyncio
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -25,7 +26,16 @@ from headrace_api.bulk import runs as bulk_runs
 from headrace_api.bulk import workflows as bulk_workflows
 from headrace_api.definitions import drafts, export, versions
 from headrace_api.definitions import routes as definitions
-from headrace_api.executors import attempts, handovers, pinned_files, pools, registry, spark_drivers
+from headrace_api.executors import (
+    attempts,
+    handovers,
+    kept_files,
+    pinned_files,
+    pools,
+    registry,
+    spark_drivers,
+    upstream_files,
+)
 from headrace_api.files import routes as files
 from headrace_api.http import health_checks
 from headrace_api.http.authentication import API, AuthenticationMiddleware
@@ -33,7 +43,16 @@ from headrace_api.http.console import Console
 from headrace_api.http.context import Services
 from headrace_api.permissions.route_roles import authorize
 from headrace_api.problems import PROBLEM_RESPONSES, answer_with_problems
-from headrace_api.runs import commands, logs, newer_versions, read, results, start
+from headrace_api.runs import (
+    artifacts,
+    commands,
+    frames,
+    logs,
+    newer_versions,
+    read,
+    results,
+    start,
+)
 from headrace_api.runs.approvals import decisions, pending
 from headrace_api.workflows import (
     alerts,
@@ -57,6 +76,7 @@ IN_A_WORKSPACE = (
     events,
     logs,
     results,
+    artifacts,
     newer_versions,
     overview,
     summaries,
@@ -115,6 +135,8 @@ def routed_app() -> FastAPI:
     mounts += [
         (attempts.router, API),
         (pinned_files.router, API),
+        (kept_files.router, API),
+        (upstream_files.router, API),
         (handovers.router, API),
         (spark_drivers.router, API),
         (json_schema.router, API),
@@ -135,6 +157,7 @@ def routed_app() -> FastAPI:
 def create_app(services: Services, settings: ApiSettings) -> FastAPI:
     app = routed_app()
     app.state.services, app.state.settings, app.state.passwords = services, settings, Passwords()
+    app.state.converters = asyncio.Semaphore(frames.CONVERTERS_AT_ONCE)
     answer_with_problems(app)
     app.add_middleware(
         AuthenticationMiddleware,

@@ -49,6 +49,7 @@ SECTIONS = {
         "items": "List the items of a for_each job, by state.",
         "logs": "Print the logs of a run or a job.",
         "result": "Print what a job returned.",
+        "artifact": "List and download the files that a run's jobs kept.",
         "cancel": "Stop a run, or many.",
         "rerun": "Run again what failed, in one run or in many.",
         "mark": "Mark a job or an item succeeded, failed or skipped.",

@@ -129,7 +129,8 @@ def test_a_restore_brings_everything_back_and_does_no_work_twice(stack, api, scr
     every_second = {"frequency": "daily", "start": "2020-01-01T00:00", "repeat": {"every": "1s"}}
     api.secret("password", SECRET)
     ok(api.put("files/rates", content=b"1.08"))
-    reads = bash("a", f"test ${{secret.password}} = {SECRET} && cat rates", files=["rates"])
+    reads = bash("a", f"test ${{secret.password}} = {SECRET} && tee kept < rates", files=["rates"])
+    reads["artifacts"] = ["kept"]
     stamp = bash("a", f"echo #{{DateUtil.format(Job.planTime, 'HHmmss')}} >> {scratch}/fires")
     api.apply(
         workflow(reads),
@@ -156,6 +157,7 @@ def test_a_restore_brings_everything_back_and_does_no_work_twice(stack, api, scr
         again = restored.api(api.workspace)
         assert again.read(done) == done
         assert again.logs(done, "a") == api.logs(done, "a")
+        assert again.get(f"runs/{done['id']}/jobs/a/artifacts/kept").text == "1.08"
         assert job(again.run(), "a")["output"] == "1.08"
         for run in map(again.read, (active, waiting)):
             assert run["state"] == "failed"

@@ -81,6 +81,8 @@ async def sample(
         raise invalid(["params: a sample takes no masked parameter; refer to a secret instead"])
     if not stated or (len(stated) > 1 if source else body.file is None):
         raise invalid(["give either `source`, or `file` with the keys that say how to read it"])
+    if source and (source.job or source.connection is None):
+        raise invalid(["source: give `connection`. A job's table is known only in a run"])
     if source and (source.table is None) == (source.sql is None):
         raise invalid(["source: give either `table` or `sql`"])
     job = {"type": "sync" if source else "excel", "target": NO_TARGET, **stated}

@@ -107,6 +107,7 @@ PARAMETERS: Json = {
     "workspace": "default",
     "run": RUN,
     "job": "load",
+    "path": "report.csv",
     "workflow": "daily-sales",
     "type": "orders.landed",
     "idempotency-key": "sales-2027-01-04",

@@ -1,4 +1,4 @@
-"""Stores the bytes of uploaded files, in a folder or in an S3 bucket."""
+"""Stores the bytes of uploaded files, artifacts and frames, in a folder or in an S3 bucket."""
 
 import asyncio
 import hashlib
@@ -21,6 +21,7 @@ from headrace.service.settings import SettingsError
 from headrace_api.problems import ApiError
 
 CHUNK = 1024 * 1024
+RANGE = 4 * CHUNK
 PARTS_AT_ONCE = 2  # of 5 MiB each
 
 log = structlog.get_logger()
@@ -48,7 +49,7 @@ class FileStore:
         return self._opened
 
     @asynccontextmanager
-    async def spooled(self, chunks: AsyncIterable[bytes]) -> AsyncIterator[IO[bytes]]:
+    async def spooled(self, chunks: AsyncIterable[bytes | memoryview]) -> AsyncIterator[IO[bytes]]:
         """In a file with no name, so that nothing is left even if the api is killed."""
         with as_api_errors():
             spool = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
@@ -72,6 +73,42 @@ class FileStore:
         with as_api_errors():
             found = await self._store.get_async(key)
         return (memoryview(chunk) async for chunk in found.stream(CHUNK))
+
+    async def put_stream(self, key: str, chunks: AsyncIterable[bytes]) -> Blob:
+        """With no copy on the way, and one pass for the checksum."""
+        digest, size, broken = hashlib.sha256(), 0, list[Exception]()
+
+        async def measured() -> AsyncIterator[bytes]:
+            nonlocal size
+            try:
+                async for chunk in chunks:
+                    await asyncio.to_thread(digest.update, chunk)
+                    size += len(chunk)
+                    yield chunk
+            except Exception as error:  # the store would pass it off as a failure of its own
+                broken.append(error)
+
+        with as_api_errors():
+            if self._folder:
+                (self._folder / key).parent.mkdir(0o700, exist_ok=True)
+            await self._store.put_async(key, measured(), max_concurrency=PARTS_AT_ONCE)
+            if self._folder and not broken:
+                await asyncio.to_thread(make_durable, self._folder / key)
+        if broken:
+            raise broken[0]
+        return Blob(key, size, digest.hexdigest())
+
+    async def require(self, key: str) -> None:
+        """Raises before an answer has begun, where `read` would raise within it."""
+        with as_api_errors():
+            await self._store.head_async(key)
+
+    async def read(self, key: str, start: int, size: int) -> AsyncIterator[memoryview]:
+        for at in range(start, start + size, RANGE):
+            with as_api_errors():
+                end = min(at + RANGE, start + size)
+                found = await self._store.get_range_async(key, start=at, end=end)
+            yield memoryview(found)
 
     async def delete(self, keys: Iterable[str]) -> list[str]:
         """Returns those that are left, since the store has failed."""

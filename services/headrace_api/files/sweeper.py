@@ -1,4 +1,4 @@
-"""Deletes stored bytes that no version of a file refers to.
+"""Deletes stored bytes that no version of a file, and no attempt, refers to.
 
 Only keys that this database has noted are ever deleted. The store is not listed, so an api that is
 pointed at an empty database, or at another installation's bucket, destroys nothing.
@@ -7,14 +7,14 @@ pointed at an empty database, or at another installation's bucket, destroys noth
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import Interval, bindparam, delete, func, select
+from sqlalchemy import Interval, bindparam, delete, func, select, union_all
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.service.loops import Wakeup, repeat
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.db.query import Batch, Db, Query, any_of
 from headrace.store.files import BACKUP_LOCK
-from headrace.store.tables import NOW, file_versions, loose_bytes
+from headrace.store.tables import NOW, attempt_files, file_has_attempt, file_versions, loose_bytes
 from headrace_api.files.storage import FileStore
 
 BATCH = 100
@@ -35,8 +35,16 @@ DUE = Query(
 )
 _these = loose_bytes.c.key == any_of("keys", loose_bytes.c.key)
 TAKE = Query(delete(loose_bytes).where(_these).returning(loose_bytes.c.key))
+_keys = any_of("keys", loose_bytes.c.key)
 IN_USE = Query(
-    select(file_versions.c.key).where(file_versions.c.key == any_of("keys", file_versions.c.key))
+    union_all(
+        select(file_versions.c.key).where(file_versions.c.key == _keys),
+        select(attempt_files.c.key).where(attempt_files.c.key == _keys, file_has_attempt),
+    )
+)
+_orphans = delete(attempt_files).where(~file_has_attempt).returning(attempt_files.c.key).cte()
+LOOSEN_ORPHANS = Query(
+    insert(loose_bytes).from_select(["key"], select(_orphans)).on_conflict_do_nothing()
 )
 NO_BACKUP = Query(select(func.pg_try_advisory_xact_lock_shared(BACKUP_LOCK)))
 
@@ -52,7 +60,7 @@ class Sweeper:
         self._files = files
 
     async def run(self) -> None:
-        await repeat("sweeper", self._turn, Wakeup(), OUTAGES)
+        await repeat("sweeper", self.turn, Wakeup(), OUTAGES)
 
     async def sweep(self, keys: list[str]) -> bool:
         """Whether all are settled. A backup that is under way may still have to copy them."""
@@ -65,7 +73,9 @@ class Sweeper:
             await mark_for_sweep(db, left, timedelta(seconds=PAUSE))
         return not left
 
-    async def _turn(self) -> float:
+    async def turn(self) -> float:
+        """Sweeps a batch, and says how long to pause."""
         async with self._database.connection() as db:
+            await LOOSEN_ORPHANS.run(db)
             keys = [row["key"] for row in await DUE.all(db)]
         return 0 if keys and await self.sweep(keys) else PAUSE

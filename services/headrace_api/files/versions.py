@@ -1,7 +1,7 @@
 """Records new versions of files and deletes files. The caller holds the workspace's lock."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import IO
 
@@ -15,7 +15,14 @@ from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Query, Row, any_of, given
 from headrace.store.files import WAKE_WAITING, in_group, in_workspace, is_present
 from headrace.store.launch.incoming_events import IncomingEvent, accept_events
-from headrace.store.tables import file_pins, file_versions, files, workspaces
+from headrace.store.tables import (
+    attempt_files,
+    attempts,
+    file_pins,
+    file_versions,
+    files,
+    workspaces,
+)
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.files.storage import Blob, FileStore, new_key
 from headrace_api.files.sweeper import LONGEST_UPLOAD, Sweeper, mark_for_sweep
@@ -71,6 +78,11 @@ PURGE = Query(
     .returning(file_versions.c.key)
 )
 KEYS = Query(select(file_versions.c.key).where(*_its_own))
+KEYS_OF_ATTEMPTS = Query(
+    select(attempt_files.c.key)
+    .join_from(attempt_files, attempts)
+    .where(attempts.c.workspace_id == given("workspace", attempts.c.workspace_id))
+)
 
 
 class FileWriter:
@@ -81,10 +93,16 @@ class FileWriter:
         """The keys of bytes that may have no version once the transaction has ended."""
 
     async def put(self, file: IO[bytes]) -> Blob:
+        return await self._file_store.put(await self._noted_key(), file)
+
+    async def put_stream(self, chunks: AsyncIterable[bytes]) -> Blob:
+        return await self._file_store.put_stream(await self._noted_key(), chunks)
+
+    async def _noted_key(self) -> str:
         self.maybe_unused.append(key := new_key())
         async with self._services.database.connection() as db:  # in case this api is killed
             await mark_for_sweep(db, [key], LONGEST_UPLOAD)
-        return await self._file_store.put(key, file)
+        return key
 
     async def add_version(self, store: DefinitionStore, name: str, blob: Blob, by: str) -> int:
         db, workspace, group = store.db, store.workspace, group_of(name)
@@ -113,6 +131,7 @@ class FileWriter:
 
     async def mark_all_for_sweep(self, store: DefinitionStore) -> None:
         await self._mark_for_sweep(store, KEYS)
+        await self._mark_for_sweep(store, KEYS_OF_ATTEMPTS)
 
     async def _mark_for_sweep(self, store: DefinitionStore, query: Query) -> None:
         keys = [row["key"] for row in await query.all(store.db, workspace=store.workspace)]

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from headrace.definitions.kinds.file import BUNDLE
 from headrace.definitions.parsing.tree import LARGEST_TEXT
 from headrace.results.models import LARGEST_TABLE
+from headrace.results.packs import LARGEST_KEPT, LONGEST_LISTING
 from headrace.store.audit import Entry
 from headrace.store.db.database import OUTAGES
 from headrace_api.http.audit_writer import AuditWriter
@@ -30,6 +31,7 @@ API = "/api/v1"
 # These check a password, a provider's answer or a Spark driver's ticket themselves.
 TOKENLESS_ROUTE = re.compile(API + r"/(login|drivers)(/|$)")
 ATTEMPT_ROUTE = re.compile(API + r"/attempts/([^/]*)/")
+KEPT_FILE_ROUTE = re.compile(API + r"/attempts/[^/]*/(artifacts|frame)")
 WORKSPACE_ROUTE = re.compile(API + r"/workspaces/([^/]+)/?(?:runs/([^/]+))?")
 FILE_ROUTE = re.compile(API + r"/workspaces/[^/]*/files/")
 APPLY_ROUTE = re.compile(API + r"/workspaces/[^/]*/apply")
@@ -54,7 +56,8 @@ class AuthenticationMiddleware:
             if attempt := ATTEMPT_ROUTE.match(scope["path"]):
                 if not self._services.vault.is_attempt_token(token, attempt[1]):
                     raise unauthorized(NOT_VALID if token else NO_TOKEN)
-                limit = LARGEST_TABLE + MIB
+                is_file = KEPT_FILE_ROUTE.fullmatch(scope["path"])
+                limit = LARGEST_KEPT + LONGEST_LISTING if is_file else LARGEST_TABLE + MIB
             else:
                 scope["entry"] = entry = entry_for(scope)
                 send = self._audit_writer.wrap_send(send, entry, scope["method"])

@@ -12,12 +12,14 @@ from headrace.results.csv_export import as_csv
 from headrace.results.models import Change, Table
 from headrace.results.xlsx_export import XLSX, TooLong, as_xlsx
 from headrace.store.runs.logs_and_tables import TABLE_OF
+from headrace_api.executors.kept_files import KEPT
 from headrace_api.files.routes import as_attachment
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import new_router
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import invalid, not_found
 from headrace_api.runs.attempt_lookup import AttemptNumber, ItemIndex, find_attempt
+from headrace_api.runs.frames import TheFrameDownloads
 from headrace_api.runs.views import attempt_output, output_fields, run_id_of
 
 router = new_router("runs")
@@ -45,12 +47,14 @@ async def read_output(
 @needs(Role.VIEWER, for_one_workflow=True)
 async def read_result(
     caller: TheCaller,
+    frames: TheFrameDownloads,
     run: str,
     job: str,
     attempt: AttemptNumber = None,
     item: ItemIndex = None,
-    format: Literal["json", "csv", "exact-csv", "xlsx"] = "json",
+    format: Literal["json", "csv", "exact-csv", "xlsx", "parquet"] = "json",
 ) -> Response:
+    """Of a large frame, `json` gives a preview, and every other format all of it or an error."""
     async with caller.database.connection() as db:
         chosen = await find_attempt(db, caller, run_id_of(run), job, item, attempt)
         data = (
@@ -58,12 +62,26 @@ async def read_result(
             if chosen and chosen["ended_at"]
             else None
         )
-    if data is None:
+        is_download = data is not None and format != "json"
+        frame = chosen and is_download and await KEPT.first(db, attempt=chosen["id"], kind="frame")
+    if not chosen or data is None:
         raise not_found(
             f'table from job "{job}"' + ("" if chosen and chosen["ended_at"] else " yet")
         )
     if format == "json":
         return Response(data, media_type="application/json")
+    if frame:
+        caller.entry.action = "frame.download"
+        caller.entry.detail = {"attempt": chosen["number"], "format": format}
+        if format == "parquet":
+            return await frames.as_parquet(frame, job)
+        if (preview := orjson.loads(data))["truncated"]:
+            if format == "xlsx":
+                rows = f"its frame of {preview.get('total_rows', 0):,} rows"
+                raise invalid([f"{rows} is not served as a workbook. Ask for csv or parquet"])
+            return await frames.as_csv(frame, job, format)
+    if format == "parquet":
+        raise invalid([f'job "{job}" returned no frame, and only a frame is served as Parquet'])
     return await asyncio.to_thread(as_download, data, job, format)
 
 

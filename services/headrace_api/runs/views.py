@@ -17,7 +17,7 @@ from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import Committed, Failure, State
 from headrace.store.db.query import Db, Query, Row, any_of, given
 from headrace.store.runs.job_records import records_since
-from headrace.store.tables import attempts, results, runs
+from headrace.store.tables import artifacts, attempts, results, runs
 from headrace.store.version_cache import VersionCache
 from headrace.templates.scope import Event
 from headrace_api.problems import not_found
@@ -40,7 +40,11 @@ SHOWN = tuple(
     column for column in attempts.c if column.name not in ("handle", "parcel", "commit_request")
 )
 _attempts = (
-    select(*SHOWN, exists().where(results.c.attempt_id == attempts.c.id).label("has_table"))
+    select(
+        *SHOWN,
+        exists().where(results.c.attempt_id == attempts.c.id).label("has_table"),
+        exists().where(artifacts.c.attempt_id == attempts.c.id).label("has_artifacts"),
+    )
     .where(attempts.c.run_id == given("run", attempts.c.run_id))
     .order_by(*attempts.c["job", "item", "number"])
 )
@@ -66,6 +70,7 @@ class AttemptView(BaseModel):
     late_report: str | None
     """What its executor said after it had been given up."""
     has_table: bool
+    has_artifacts: bool
     has_output: bool
     """It returned something other than null or an empty text."""
     question: Question | None
@@ -81,6 +86,7 @@ class Status(BaseModel):
     output: JsonValue = None
     output_changed: Literal[Change, "replaced"] | None = None
     has_table: bool = False
+    has_artifacts: bool = False
 
 
 class ItemView(Status):
@@ -232,6 +238,7 @@ def job_status(run: Run, name: str, attempt_rows: list[Row], facts: WaitFacts) -
             "reason": job_reason(run, record, state, attempt, facts),
             "mark": record.mark,
             "has_table": bool(attempt and attempt["has_table"]),
+            "has_artifacts": bool(attempt and attempt["has_artifacts"]),
             **output_fields(attempt_output(attempt)),
         }
 

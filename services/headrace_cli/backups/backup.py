@@ -12,12 +12,12 @@ from headrace.store.schema import REVISION
 from headrace.store.tables import metadata
 from headrace_api.files.storage import FileStore
 from headrace_cli.backups.contents import (
-    BLOBS,
     FILES,
     KEY,
     MANIFEST,
     Manifest,
     copy_bytes,
+    stored_blobs,
     table_file,
 )
 from headrace_cli.installation import Installation, connected
@@ -41,13 +41,14 @@ async def take_backup(installation: Installation, folder: Path, with_key: bool) 
         # Before the snapshot: no bytes that it refers to are deleted until they are copied.
         await db.execute("select pg_advisory_lock($1)", BACKUP_LOCK)
         async with db.transaction(isolation="repeatable_read", readonly=True):
-            manifest, blobs = await describe(db), await BLOBS.all(db)
+            manifest = await describe(db)
+            blobs = await stored_blobs(db, manifest)
             if with_key and not (
                 installation.key and Vault(installation.key).fingerprint == manifest.key_fingerprint
             ):
                 raise Misuse("set HEADRACE_KEY to this database's key, or give --without-key")
             if blobs and not installation.files:
-                raise Misuse("there are uploaded files, so set HEADRACE_FILES as the api has it")
+                raise Misuse("there are stored files, so set HEADRACE_FILES as the api has it")
             make_private(folder)
             for table, columns in manifest.columns.items():
                 await copy_table(db, table, columns, table_file(folder, table))

@@ -8,15 +8,18 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import select
 
 from headrace.client.errors import HeadraceError
-from headrace.store.db.query import Query
-from headrace.store.tables import file_versions
+from headrace.store.db.query import Db, Query, Row
+from headrace.store.tables import attempt_files, file_has_attempt, file_versions
 from headrace_api.files.storage import FileStore, measure
 from headrace_api.problems import ApiError
 
 MANIFEST = "backup.json"  # written last, so that a folder without it is no backup
 KEY = "key"
 FILES = "files"
-BLOBS = Query(select(*file_versions.c["key", "sha256"]))
+BLOBS = {
+    file_versions.name: Query(select(*file_versions.c["key", "sha256"])),
+    attempt_files.name: Query(select(*attempt_files.c["key", "sha256"]).where(file_has_attempt)),
+}
 
 
 class Manifest(BaseModel):
@@ -28,6 +31,12 @@ class Manifest(BaseModel):
     sequences: dict[str, int]
     lost: list[str] = []
     """The keys of bytes that the file store no longer had."""
+
+
+async def stored_blobs(db: Db, manifest: Manifest) -> list[Row]:
+    """The key and checksum of all in the file store. An older database has fewer tables."""
+    queries = [query for table, query in BLOBS.items() if table in manifest.columns]
+    return [row for query in queries for row in await query.all(db)]
 
 
 def table_file(folder: Path, table: str) -> Path:

@@ -15,7 +15,7 @@ from headrace.store.db.query import Db, Query
 from headrace.store.schema import REVISION, migrate
 from headrace.store.tables import metadata
 from headrace_api.files.storage import FileStore
-from headrace_cli.backups.contents import BLOBS, FILES, Manifest, copy_bytes, table_file
+from headrace_cli.backups.contents import FILES, Manifest, copy_bytes, stored_blobs, table_file
 from headrace_cli.backups.interrupted_work import InterruptedWork, end_interrupted_work
 from headrace_cli.installation import connected
 
@@ -89,12 +89,10 @@ def unpacked(path: Path) -> Iterator[gzip.GzipFile]:
 
 async def restore_files(db: Db, folder: Path, manifest: Manifest, files: str | None) -> None:
     lost = set(manifest.lost)
-    if not (blobs := [row for row in await BLOBS.all(db) if row["key"] not in lost]):
+    if not (blobs := [row for row in await stored_blobs(db, manifest) if row["key"] not in lost]):
         return
     if not files:
-        raise Misuse(
-            "the backup holds uploaded files, so set HEADRACE_FILES as the api will have it"
-        )
+        raise Misuse("the backup holds stored files, so set HEADRACE_FILES as the api will have it")
     source, target = FileStore(str(folder / FILES)), FileStore(files)
     for key, sha256 in blobs:
         if not await copy_bytes(source, target, key, sha256):

@@ -1,7 +1,6 @@
 """`headrace file`: files that jobs read."""
 
 import sys
-import uuid
 from http import HTTPStatus
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,7 @@ from rich.filesize import decimal
 from typer import Argument, Option, Typer
 
 from headrace.client.errors import Misuse
-from headrace.client.file_transfers import Upload, download, upload
+from headrace.client.file_transfers import Upload, download, saving, upload
 from headrace.definitions.kinds.file import NAMING, is_file_name
 from headrace_cli.apply.paths import STDIN, unreadable
 from headrace_cli.client import Client
@@ -85,13 +84,8 @@ def get_file(
         raise Misuse(f"there is no folder {target.parent}")
     if target.exists() and not (force and target.is_file()):
         raise Misuse(f"{target} exists. Give another PATH, or replace a file with --force")
-    unfinished = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with unfinished.open("xb") as file:
-            download(client, route, query, file, name)
-        unfinished.replace(target)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with saving(target) as file:
+        download(client, route, query, file, name)
     say(f"Saved {target} ({decimal(target.stat().st_size)}).")
 
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from headrace.client.api import Json, path
 from headrace.client.errors import HeadraceError, Misuse
+from headrace.client.file_transfers import download
 from headrace.client.lookup import find_job, find_run, some_of
 from headrace.results.csv_export import marks_in_words
 from headrace_cli.client import Client
@@ -14,7 +15,8 @@ from headrace_cli.options import AsJson, Attempt, Item, Run, Workspace
 from headrace_cli.terminal.tables import show_table
 from headrace_cli.terminal.text import as_text, counted, remark, say_exactly, say_json
 
-Format = Literal["table", "csv", "exact-csv", "xlsx", "json"]
+Format = Literal["table", "csv", "exact-csv", "xlsx", "parquet", "json"]
+BINARY = {"xlsx": "a workbook", "parquet": "a Parquet file"}
 
 
 def command(
@@ -23,7 +25,8 @@ def command(
         str | None, Argument(metavar="JOB", help="Default: the only one with a result.")
     ] = None,
     form: Annotated[
-        Format, Option("--format", help="csv, exact-csv and xlsx are for tables.")
+        Format,
+        Option("--format", help="csv, exact-csv and xlsx are for tables, parquet for frames."),
     ] = "table",
     attempt: Attempt = None,
     item: Item = None,
@@ -32,8 +35,8 @@ def command(
 ) -> None:
     """That is its table or, if it has none, its output."""
     client, form = Client(workspace), "json" if as_json else form
-    if form == "xlsx" and sys.stdout.isatty():
-        raise Misuse("a workbook is not for a terminal. Add `> result.xlsx` to the command")
+    if form in BINARY and sys.stdout.isatty():
+        raise Misuse(f"{BINARY[form]} is not for a terminal. Add `> result.{form}` to the command")
     route = find_run(client, run)
     view = client.get(route)
     chosen = only_job_of(view) if job is None else find_job(view, job)
@@ -67,8 +70,12 @@ def item_of(job: Json, index: int) -> Json:
 
 def print_table(client: Client, route: str, query: Json, form: Format) -> None:
     table = client.get(route, **query)
+    is_preview = table["truncated"] and "total_rows" in table
     if form == "json":
         say_json(table)
+    elif form == "parquet" or (is_preview and form != "table"):
+        print_whole(client, route, query, form)
+        return
     elif form in ("csv", "exact-csv"):
         answer = client.send("GET", route, query | {"format": form})
         say_exactly(answer.text)
@@ -81,8 +88,23 @@ def print_table(client: Client, route: str, query: Json, form: Format) -> None:
         show_table(table["columns"], table["rows"])
     if table["masked"]:
         remark("Where the rows held a secret, it is replaced by ***.")
-    if table["truncated"]:
+    if is_preview:
+        shown = (
+            f"These are the first {len(table['rows']):,} of {counted(table['total_rows'], 'row')}"
+        )
+        remark(f"{shown}. `--format csv` or `--format parquet` gives them all.")
+    elif table["truncated"]:
         remark(f"The query had more than {counted(len(table['rows']), 'row')}. Raise its `limit`.")
+
+
+def print_whole(client: Client, route: str, query: Json, form: Format) -> None:
+    query = query | {"format": form}
+    if sys.stdout.isatty():  # which must not act on what the rows hold
+        for text in client.stream(route, **query):
+            say_exactly(text)
+    else:
+        download(client, route, query, sys.stdout.buffer, "rows")
+        sys.stdout.buffer.flush()
 
 
 def print_output(name: str, part: Json, form: Format) -> None:

@@ -77,7 +77,9 @@ def show_asked_table(client: Client, run: str, job: str, attempt: int | None) ->
         show(styled(f"… and {len(rows) - MOST_ROWS:,} more: {whole}", "dim"))
     if table["masked"]:
         show(styled("Where the rows held a secret, it is replaced by ***.", "dim"))
-    if table["truncated"]:
+    if table["truncated"] and "total_rows" in table:
+        show(styled(f"It has {counted(table['total_rows'], 'row')} in all.", "yellow"))
+    elif table["truncated"]:
         cut = f'The table is cut short: job "{job}" found more than {counted(len(rows), "row")}.'
         show(styled(cut, "yellow"))
 

@@ -49,6 +49,8 @@ def report(client: Client, run: Json) -> None:
     if run["state"] == "succeeded":
         show_outputs(client, run)
         show_tables(client, run)
+        if any(each["has_artifacts"] for job in run["jobs"] for each in job["attempts"]):
+            show(styled(f"Its files: {client.hint('artifact list ' + run['id'])}", "dim"), "")
     else:
         show_failures(client, run)
     show_late_reports(run)
@@ -122,12 +124,13 @@ def show_tables(client: Client, run: Json) -> None:
     for job in jobs[-MOST_TABLES:]:
         table = client.get(path("runs", run["id"], "jobs", job["name"], "result"))
         rows = table["rows"]
-        size = counted(len(rows), "row") + ", and its query had more" * table["truncated"]
+        count, is_cut = table.get("total_rows", len(rows)), table["truncated"]
+        size = counted(count, "row") + ", and its query had more" * (is_cut and count == len(rows))
         show(Text.assemble(styled(job["name"], "bold"), (f"  {size}", "dim")))
         show_table(table["columns"], rows[:MOST_ROWS])
-        if len(rows) > MOST_ROWS:
+        if more := count - len(rows[:MOST_ROWS]):
             whole = client.hint(f"result {run['id']} {job['name']}")
-            show(styled(f"… and {len(rows) - MOST_ROWS:,} more: {whole}", "dim"))
+            show(styled(f"… and {more:,} more: {whole}", "dim"))
         show("")
     if len(jobs) > MOST_TABLES:
         others = counted(len(jobs) - MOST_TABLES, "more table")

@@ -52,7 +52,7 @@ async def run(context: Context) -> Result:
     sample = work.probe_rows + 1 if work.probe else 0
     opening = open_source(context, name, options_of(context, job), sample)
     if spark := await spark_for(context, job):
-        result: Result = await spark.excel(context, job, opening)
+        result: Result = await spark.from_executor(context, job, opening)
         return result
     async with opening as source:
         if work.probe:

@@ -6,17 +6,42 @@ from pathlib import Path
 import orjson
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.notify import NotifyJob
+from headrace.definitions.jobs.notify import LARGEST_ATTACHED, NotifyJob
 from headrace.definitions.kinds.notifier import Notifier
 from headrace.notifications.messages import File, Message, NotifyError, check_answer, write_request
 from headrace.notifications.sender import CHILD_COMMAND, child_environment
 from headrace.results.csv_export import as_csv, marks_in_words
 from headrace.results.xlsx_export import XLSX, TooLong, as_xlsx
 from headrace_executor.errors import JobError
+from headrace_executor.frames.fetch import open_table
+from headrace_executor.output.tables import TableWriter
+from headrace_executor.parquet.reading import ParquetFile
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.runtime.context import Context, Result, parse_model
 
 TIME_TO_SEND = 300
+
+
+async def whole_tables(context: Context) -> dict[str, str]:
+    """A large frame has come as its preview, and is read here."""
+    tables = dict(context.work.tables)
+    for name, text in context.work.tables.items():
+        facts = await asyncio.to_thread(orjson.loads, text)
+        if not (facts.get("truncated") and facts.get("total_rows")):
+            continue
+        room = LARGEST_ATTACHED - sum(map(len, tables.values())) + len(text)
+        table = TableWriter(facts["total_rows"], context.masker, room)
+        async with open_table(context, name) as frame:
+            assert isinstance(frame, ParquetFile)
+            frame.require_exact(range(len(frame.columns)))
+            await frame.fill(table)
+        if table.truncated:
+            raise JobError(
+                f'nothing was sent: with the {frame.count:,} rows of job "{name}", its tables have '
+                f"more than {LARGEST_ATTACHED >> 20} MiB in all. Attach fewer rows or columns"
+            )
+        tables[name] = table.finish().decode()
+    return tables
 
 
 def files_of(job: NotifyJob, tables: dict[str, str]) -> tuple[list[File], list[str]]:
@@ -63,7 +88,7 @@ async def send(context: Context, url: str, message: Message) -> None:
 async def run(context: Context) -> Result:
     work, written = context.work, context.job(NotifyJob)
     job, notifier = context.rendered(written), parse_model(Notifier, work.notifier, "notifier")
-    files, notes = await asyncio.to_thread(files_of, job, work.tables)
+    files, notes = await asyncio.to_thread(files_of, job, await whole_tables(context))
     subject = job.subject if job.subject.strip() else work.scope.workflow
     context.submit_log.say(f'Sending through the notifier "{notifier.name}":')
     context.submit_log.say(context.shown(written.subject, subject, Language.TEXT))

@@ -1,14 +1,19 @@
 """Runs a `sync` job."""
 
 import tempfile
+from contextlib import nullcontext
 
 from headrace.definitions.jobs.sync import SyncJob
+from headrace.results.models import Output
 from headrace_executor.databases.connect import address_for
+from headrace_executor.errors import JobError
+from headrace_executor.frames.fetch import open_table
 from headrace_executor.loading.database_source import (
     DatabaseSource,
     explaining_source_errors,
     reader_for,
 )
+from headrace_executor.loading.database_target import open_target
 from headrace_executor.loading.load import load
 from headrace_executor.loading.sessions import open_load_sessions
 from headrace_executor.loading.spool import SpooledSource
@@ -27,7 +32,7 @@ async def sample(context: Context, source: DatabaseSource) -> Result:
 
 async def load_without_spark(context: Context, job: SyncJob) -> Result:
     async with open_load_sessions(context, job) as sessions:
-        session = await sessions.source(job.source.connection)
+        session = await sessions.source(job.source.database)
         reader = await reader_for(session)
         source = DatabaseSource(context, job, reader)
         await source.locate()
@@ -47,8 +52,28 @@ async def load_without_spark(context: Context, job: SyncJob) -> Result:
             return await load(context, job, spool, await sessions.target())
 
 
+async def load_from_job(context: Context, job: SyncJob, upstream: str) -> Result:
+    spark = await spark_for(context, job)
+    async with open_table(context, upstream) as source:
+        if not source.columns:
+            if job.deletes:
+                raise JobError(
+                    f'the table of job "{upstream}" has no columns, so it cannot replace any rows. '
+                    "Give an empty frame its columns"
+                )
+            context.run_log.say("Loaded nothing, since the table has no columns.")
+            return Result(Output(value=0))
+        if spark:
+            result: Result = await spark.from_executor(context, job, nullcontext(source))
+            return result
+        async with open_target(context, job) as target:
+            return await load(context, job, source, target)
+
+
 async def run(context: Context) -> Result:
     job = context.job(SyncJob)
+    if job.source.job:
+        return await load_from_job(context, job, job.source.job)
     spark = await spark_for(context, job)
     result = await (spark.sync(context, job) if spark else load_without_spark(context, job))
     if isinstance(result.watermark, dict):

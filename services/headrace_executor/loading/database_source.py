@@ -122,7 +122,7 @@ class DatabaseSource:
             others = [
                 type(self.reader)(await sessions.enter_async_context(opening))
                 for opening in (
-                    open_session(self._context, job.source.connection) for _ in range(more)
+                    open_session(self._context, job.source.database) for _ in range(more)
                 )
             ]
             with explaining_source_errors():

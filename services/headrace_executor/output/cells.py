@@ -14,6 +14,7 @@ from headrace_executor.output.result_columns import ResultKind
 DEEPEST_JSON = 64
 ARRAY_TOKEN = re.compile(r'[{}]|"((?:[^"\\]++|\\.|(?!))*+)"|[^,{}"]+', re.DOTALL)
 ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+MAY_BE_INEXACT = re.compile(r"[0-9.]{16}|[eE][+-]?[0-9]{3}|NaN|Infinity")
 TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d) ([\d:.]+)(?:([+-]\d\d)(:\d\d)?)?")
 
 CellParser = Callable[[str], JsonValue]
@@ -80,6 +81,16 @@ def read_json(text: str) -> JsonValue:
     except (RecursionError, ArithmeticError, RepeatedKeyError, orjson.JSONEncodeError):
         return text
     return text if len(text) > DEEPEST_JSON and deeper_than(value, DEEPEST_JSON) else value
+
+
+def is_same_json(cell: JsonValue, text: str) -> bool:
+    """Whether the cell that `read_json` gave can be written back as the same document."""
+    if cell is None or cell is text:  # JSON's null and NULL are one cell
+        return False
+    if not MAY_BE_INEXACT.search(text):
+        return True
+    ours, theirs = (json.loads(each, parse_float=Decimal) for each in (orjson.dumps(cell), text))
+    return bool(ours == theirs)
 
 
 def object_of(pairs: list[tuple[str, JsonValue]]) -> JsonValue:

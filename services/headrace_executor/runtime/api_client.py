@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from urllib.parse import quote
 
 import orjson
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 2.0
 TIMEOUT = 60.0
+TIMEOUT_TO_STORE = 900.0
+NO_OUTAGES = (501, 507)  # the api has no file store, or that has failed
 CHUNK = 1024 * 1024
 
 T = TypeVar("T")
@@ -27,6 +29,14 @@ log = structlog.get_logger()
 
 class ApiError(Exception):
     """The api will not take a request, however often it is sent."""
+
+    detail = ""
+    """The api's own words, if it has answered."""
+
+
+class Upload(NamedTuple):
+    size: int
+    chunks: Callable[[], AsyncIterator[bytes]]
 
 
 class ApiClient:
@@ -79,6 +89,15 @@ class ApiClient:
             lambda got: take(got.aiter_bytes(CHUNK)),
         )
 
+    async def upload(self, assignment: Assignment, route: str, body: Upload) -> None:
+        await self._exchange(assignment, "PUT", route, body, lambda got: got.aread())
+
+    async def download(
+        self, assignment: Assignment, route: str, take: "Callable[[httpx.Response], Awaitable[T]]"
+    ) -> T:
+        """`take` is called anew if the download breaks off."""
+        return await self._exchange(assignment, "GET", route, lambda: b"", take)
+
     async def handover(
         self, assignment: Assignment, method: str, route: str, data: bytes = b""
     ) -> bytes:
@@ -98,7 +117,7 @@ class ApiClient:
         assignment: Assignment,
         method: str,
         route: str,
-        body: Callable[[], bytes],
+        body: Callable[[], bytes] | Upload,
         read: "Callable[[httpx.Response], Awaitable[T]]",
     ) -> T:
         """Tries again for as long as an outage lasts."""
@@ -109,22 +128,29 @@ class ApiClient:
             "Authorization": f"Bearer {assignment.token}",
             "Content-Type": "application/json",
         }
+        content: Callable[[], bytes | AsyncIterator[bytes]]
+        if isinstance(body, Upload):
+            content, timeout = body.chunks, TIMEOUT_TO_STORE
+            headers |= {
+                "Content-Type": "application/octet-stream",
+                "Content-Length": str(body.size),
+            }
+        else:
+            content, timeout = body, TIMEOUT
         while True:
             url = f"{self.url()}/api/v1/attempts/{assignment.attempt}/{route}"
             try:
                 with keeping_cancellation():
                     async with client.stream(
-                        method, url, content=body(), headers=headers
+                        method, url, content=content(), headers=headers, timeout=timeout
                     ) as response:
                         status = response.status_code
                         if response.is_success:
                             self._reachable = True
                             return await read(response)
-                        if status < 500 and status not in (408, 429):
+                        if (status < 500 and status not in (408, 429)) or status in NO_OUTAGES:
                             await response.aread()
-                            raise ApiError(
-                                f"the api answered {status} to {method} {route}: {response.text}"
-                            )
+                            raise refusal_in(response, f"{method} {route}")
                 problem = f"status {status}"
             except (httpx.InvalidURL, httpx.UnsupportedProtocol):
                 raise ApiError("HEADRACE_URL is not an address such as http://api:8642") from None
@@ -146,6 +172,13 @@ class ApiClient:
             client = await asyncio.to_thread(new_client)  # loading it would hold up other jobs
             self._client = self._client or client
         return self._client
+
+
+def refusal_in(response: "httpx.Response", request: str) -> ApiError:
+    error = ApiError(f"the api answered {response.status_code} to {request}: {response.text}")
+    if response.headers.get("content-type") == "application/problem+json":
+        error.detail = response.json()["detail"]
+    return error
 
 
 def new_client() -> "httpx.AsyncClient":

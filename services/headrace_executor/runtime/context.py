@@ -23,6 +23,7 @@ from headrace_executor.output.masking import Masker
 from headrace_executor.processes.lifecycle import Processes
 from headrace_executor.processes.standby_bash import StandbyBash
 from headrace_executor.runtime.api_client import ApiClient, ApiError
+from headrace_executor.runtime.attempt_files import AttemptFiles
 from headrace_executor.runtime.commit_requests import CommitTracker
 from headrace_executor.runtime.handover import Handover
 from headrace_executor.runtime.log_shipper import LogShipper
@@ -90,6 +91,7 @@ class Context:
         self.run_log = logs.run
         self.renderer = Renderer(work.scope)
         self.handover = Handover(api, assignment)
+        self.attempt_files = AttemptFiles(api, assignment)
         self.publish_address = partial(api.put_address, assignment)
         self.report_wait = partial(api.put_wait, assignment)
         self.pin_files = partial(api.pin_files, assignment)

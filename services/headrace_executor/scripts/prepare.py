@@ -4,6 +4,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from headrace.definitions.jobs.job import ProcessJob
+from headrace_executor.artifacts.fetch import fetch_artifacts
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.file_fetcher import fetch_files
 from headrace_executor.runtime.job_files import created
@@ -17,10 +18,11 @@ def working_folder(context: Context, launch: Launch) -> AbstractAsyncContextMana
 
 def has_inputs(context: Context, job: ProcessJob) -> bool:
     """Whether its folder holds more than its script."""
-    return bool(job.files)
+    return bool(job.files) or context.work.has_upstream_artifacts
 
 
 async def prepare(context: Context, job: ProcessJob, launch: Launch, folder: Path) -> None:
+    await fetch_artifacts(context, folder)
     if job.files:
         await fetch_files(context, job.files, folder)
     for path, text in launch.texts.items():

@@ -8,6 +8,7 @@ from headrace.definitions.fields import Language
 from headrace.definitions.jobs.bash import BashJob
 from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.kinds.node import Node
+from headrace_executor.artifacts.keep import keep_artifacts, stamps_of
 from headrace_executor.errors import JobError
 from headrace_executor.processes.standby_bash import SCRIPT
 from headrace_executor.runtime.connection_urls import full_url, login
@@ -43,6 +44,7 @@ class Script:
         hidden = as_variables(job.args) if shown != job.args else {}
         script, args = job.script or "", [] if hidden else job.args
         self.launch = launch = Launch(language, file, {file: script}, args, env | hidden, job.stdin)
+        launch.collected += job.artifacts
         strict = None
         if isinstance(job, PythonJob):
             launch.options = python_options(hidden) if hidden else []
@@ -65,10 +67,12 @@ class Script:
             return Result(output.returned())
         async with place.folder(launch) as folder:
             await prepare(context, self.job, launch, folder)
+            before = await stamps_of(folder, self.job.artifacts)
             ended = await place.run(launch, folder, output.stdout, output.stderr)
             if is_plain:
                 standby.expect(context.retried)
             output.check(ended)
+            await keep_artifacts(context, folder, self.job.artifacts, before)
             return await collect(context, self.job, folder, output)
 
     async def _place(self) -> Place:

@@ -3,8 +3,11 @@
 import asyncio
 import hashlib
 import math
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import asyncssh
 
@@ -18,6 +21,8 @@ SCRIPT = Path(__file__).with_suffix(".sh")
 HOME = ".headrace"
 GONE, UNSTOPPABLE = 3, 4
 LONGEST_HEARTBEAT = 5.0
+
+T = TypeVar("T")
 
 
 class Stream:
@@ -52,7 +57,7 @@ class NodeGuard:
             async with connection.start_sftp_client() as sftp:
                 target = f"{HOME}/{self._attempt}"
                 await sftp.makedirs(target, asyncssh.SFTPAttrs(permissions=0o700), exist_ok=True)
-                await sftp.put([SCRIPT, *folder.iterdir()], target, recurse=True)
+                await sftp.put([SCRIPT, *folder.iterdir()], target, recurse=True, preserve=True)
 
         try:
             await self._node_connection.do(put)
@@ -69,6 +74,39 @@ class NodeGuard:
         await self._node_connection.do(partial(self._relay, stdout, stderr))
         status, leftovers = (await self._command("status", self._attempt)).split()[-2:]
         return None if status == "stopped" else Exit(int(status), int(leftovers))
+
+    async def read(
+        self, verb: str, given: bytes, take: Callable[[AsyncIterator[bytes]], Awaitable[T]]
+    ) -> T:
+        """What a verb prints, given this input. `take` is called anew if the connection breaks."""
+
+        async def chunks(process: asyncssh.SSHClientProcess[bytes]) -> AsyncIterator[bytes]:
+            said = asyncio.create_task(process.stderr.read())
+            try:
+                with suppress(asyncio.IncompleteReadError):  # a greeting may come first
+                    await process.stdout.readuntil(b"%d\n" % mark_of(self._attempt))
+                while data := await process.stdout.read(READ_SIZE):
+                    yield data
+                await process.wait_closed()
+                why = (await said).decode(errors="replace").strip().rpartition("\n")[2]
+            finally:
+                said.cancel()
+            if process.returncode in (None, GONE):
+                self._check_status(process.returncode, why)
+            if process.returncode:
+                raise JobError(f'cannot read its files on node "{self._node.name}": {why}')
+
+        async def run(connection: Connection) -> T:
+            process: asyncssh.SSHClientProcess[bytes]
+            process = await connection.create_process(
+                self._line(verb, self._attempt), encoding=None
+            )
+            with closing(process):
+                process.stdin.write(given)
+                process.stdin.write_eof()
+                return await take(chunks(process))
+
+        return await self._node_connection.do(run)
 
     async def stop(self, attempt: str) -> None:
         """Returns once none of its processes is left."""

@@ -122,6 +122,19 @@ status() {
     cat "$folder/status" || exit $GONE
 }
 
+# All in the working folder but folders: kind, inode, size, time of change, mode and path.
+stamps() {
+    cd "$folder/work" || exit $GONE
+    echo "$mark" && find . ! -type d -printf '%y %i %s %T@ %m %P\0'
+}
+
+# The bytes of the files that its input names, one after another. Sending is a sign of life.
+send() {
+    cd "$folder/work" || exit $GONE
+    while kill -0 $$ && echo >../beat; do sleep 0.5; done </dev/null &>/dev/null &
+    echo "$mark" && sed -z 's|^|./|' | xargs -0 cat
+}
+
 stop() {
     if cd "$folder"; then
         : >stopped

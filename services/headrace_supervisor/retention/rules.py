@@ -39,6 +39,8 @@ AT_ONCE = timedelta(seconds=1)
 
 # The tables that have no rule of their own below, and why they need none.
 WITHOUT_RULE = {
+    "artifacts": "go with their run",
+    "attempt_files": "go with their bytes, by the api, once their run has gone",
     "attempts": "go with their run",
     "commands": "go with their run",
     "file_pins": "go with their run",

@@ -99,6 +99,7 @@ class Work(BaseModel):
     """The rendered Notifier of a `notify` job."""
     tables: dict[str, str] = {}
     """The Tables that it attaches, as JSON, by job."""
+    has_upstream_artifacts: bool = False
     hidden: list[str] = []
     """What to mask besides the scope's secrets."""
     number: int

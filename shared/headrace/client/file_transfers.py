@@ -2,9 +2,11 @@
 
 import os
 import stat
+import uuid
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 import httpx
@@ -72,3 +74,15 @@ def download(client: Api, route: str, query: Json, file: IO[bytes], label: str) 
             file.writelines(client.with_progress(response.iter_bytes(CHUNK), label, size))
         except httpx.TransportError:
             raise Unreachable("the download broke off. Try again") from None
+
+
+@contextmanager
+def saving(target: Path) -> Iterator[IO[bytes]]:
+    """The file gets its name only once it is whole."""
+    unfinished = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with unfinished.open("xb") as file:
+            yield file
+        unfinished.replace(target)
+    finally:
+        unfinished.unlink(missing_ok=True)

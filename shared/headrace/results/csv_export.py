@@ -19,7 +19,7 @@ class Csv(NamedTuple):
     """How many cells were given a `'`, so that a spreadsheet does not run them."""
 
 
-def as_csv(table: dict[str, Any], *, exact: bool = False) -> Csv:
+def as_csv(table: dict[str, Any], *, exact: bool = False, header: bool = True) -> Csv:
     """Takes a Table as plain JSON data, which is far cheaper to read than the model."""
     columns, marked = table["columns"], 0
 
@@ -34,7 +34,7 @@ def as_csv(table: dict[str, Any], *, exact: bool = False) -> Csv:
         return '"' + value.replace('"', '""') + '"' if NEEDS_QUOTES.search(value) else value
 
     signed = [bool(SIGNED_TYPE.search(column["type"])) for column in columns]
-    lines = [",".join(field(column["name"], False) for column in columns)]
+    lines = [",".join(field(column["name"], False) for column in columns)] if header else []
     lines += (",".join(map(field, row, signed)) for row in table["rows"])
     return Csv("\r\n".join([*lines, ""]), marked)
 

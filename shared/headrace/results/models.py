@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 LARGEST_OUTPUT = 512 * 1024  # as JSON, so that an outcome fits in a message
 LARGEST_TABLE = 64 * 1024 * 1024  # as JSON
+PARQUET = "application/vnd.apache.parquet"
 LOG_HEAD = 4 * 1024 * 1024
 LOG_TAIL = 1024 * 1024
 
@@ -44,6 +45,10 @@ class Table(BaseModel):
     rows: list[list[JsonValue]]
     truncated: bool = False
     masked: bool = False
+    total_rows: int | None = Field(default=None, exclude_if=lambda count: count is None)
+    """Of a frame, and only of one. If it is `truncated`, `rows` are a preview."""
+    inexact_json: bool = Field(default=False, exclude_if=lambda inexact: not inexact)
+    """A JSON value is not quite as it was stored: its `null` is NULL, or a number is text."""
 
 
 class LogChunk(BaseModel):

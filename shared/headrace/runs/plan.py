@@ -1,5 +1,6 @@
 """What a run executes: a workflow's version, with the scripts and settings that the run pinned."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -9,7 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from headrace.definitions.jobs.approval import ApprovalJob
-from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, Job, Retry, ScriptedJob
+from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, Job, ProcessJob, Retry, ScriptedJob
 from headrace.definitions.kinds.calendar import Calendar
 from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.script import Script
@@ -174,6 +175,26 @@ class Plan:
             for name, job in self.jobs.items()
             if isinstance(job, ApprovalJob)
         }
+
+    @cached_property
+    def artifact_keepers(self) -> list[str]:
+        return [job.name for job in self._script_jobs if job.artifacts]
+
+    @cached_property
+    def artifact_readers(self) -> set[str]:
+        """The script jobs downstream of a keeper, even of one that `only` leaves out."""
+        if not self.artifact_keepers:
+            return set()
+        dependants = defaultdict(list)
+        for job in self.workflow.jobs:
+            for before in job.after:
+                dependants[before].append(job.name)
+        downstream = reachable(dependants, self.artifact_keepers)
+        return {job.name for job in self._script_jobs if job.name in downstream}
+
+    @property
+    def _script_jobs(self) -> list[ProcessJob]:
+        return [job for job in self.workflow.jobs if isinstance(job, ProcessJob)]
 
     @cached_property
     def masked_params(self) -> set[str]:

@@ -104,8 +104,8 @@ class ApiSettings(StoreSettings):
     bootstrap_token: SecretStr = Field(min_length=16)
     """A token that may do everything: at least 16 characters."""
     files: str | None = None
-    """[Where uploads are kept](files.md#where-they-are-kept): a folder that all replicas share, or
-    `s3://BUCKET/PREFIX`. Without it, uploads are refused."""
+    """[Where files are kept](files.md#where-they-are-kept): a folder that all replicas share, or
+    `s3://BUCKET/PREFIX`. Without it, uploads, artifacts and frames are refused."""
     largest_file: ByteSize = ByteSize(2 * 1024**3)
     """The largest size of one uploaded file, and of all the changed files in one apply."""
     metrics_port: int | None = Field(default=None, ge=0, le=65535)

@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 from datetime import datetime
 from pathlib import Path
@@ -35,6 +36,22 @@ def test_a_file_is_put_listed_fetched_and_deleted(headrace):
     assert "no file" in headrace.refusal("file", "get", "in/a.csv", "--force")
     assert [(each.name, each.read_text()) for each in headrace.folder.iterdir()] == [
         ("a.csv", "two")
+    ]
+
+
+def test_artifacts_are_listed_and_saved_at_their_paths(headrace, api):
+    script = "mkdir out; echo ${item} > out/${item}; echo ${item} > same; chmod +x same"
+    run = api.run_jobs(bash("j", script, for_each=["a", "b"], artifacts=["out", "same"]))["id"]
+    listed = headrace.json("artifact", "list", run)["items"]
+    assert [(each["item"], each["path"]) for each in listed][1:3] == [(0, "same"), (1, "out/b")]
+    assert "--item" in headrace.refusal("artifact", "get", run, "j")
+    assert headrace("artifact", "get", run, "j", "out/b", "--to", "-").stdout == "b\n"
+    headrace("artifact", "get", run, "j", "--item", "0", "--to", "got")
+    assert "--force" in headrace.refusal("artifact", "get", run, "j", "--item", "1", "--to", "got")
+    saved = [each for each in sorted((headrace.folder / "got").rglob("*")) if each.is_file()]
+    assert [(each.name, each.read_text(), os.access(each, os.X_OK)) for each in saved] == [
+        ("a", "a\n", False),
+        ("same", "a\n", True),
     ]
 
 

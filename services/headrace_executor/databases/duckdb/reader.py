@@ -48,4 +48,6 @@ def text_of(value: str, kind: Type, *, as_is: bool) -> str:
         return f"[{text_of('e', kind.element, as_is=as_is)} FOR e IN {value}]"
     if types.is_tagged(kind) or (types.is_nested(kind) and not as_is):
         return f"to_json({value})::VARCHAR"
+    if kind.kind is Kind.INSTANT and kind.scale == 9:
+        return f"make_timestamp_ns(epoch_ns({value}))::VARCHAR || '+00'"
     return TEXTS.get(kind.kind, "{0}::VARCHAR").format(value)

@@ -31,6 +31,7 @@ KNOWN = {
     "timestamp": Type(Kind.TIMESTAMP, scale=6),
     "timestamp_ns": Type(Kind.TIMESTAMP, scale=9),
     "timestamp with time zone": Type(Kind.INSTANT, scale=6),
+    "timestamptz_ns": Type(Kind.INSTANT, scale=9),
     "interval": Type(Kind.INTERVAL, scale=6),
     "uuid": Type(Kind.UUID),
     "json": Type(Kind.JSON),

@@ -14,6 +14,7 @@ from headrace_executor.runtime.context import Context
 from headrace_executor.scripts.launch import Launch
 from headrace_executor.ssh.connection import NodeConnection
 from headrace_executor.ssh.node_guard import NodeGuard, Stream
+from headrace_executor.ssh.returned_files import ReturnedFiles
 from headrace_executor.ssh.start_script import launch_text
 from headrace_executor.waits import uninterrupted
 
@@ -49,7 +50,11 @@ class OnNode:
                 for earlier in context.work.supersedes:
                     await guard.stop(earlier)
                     await guard.remove(earlier)
-                return await self._start_and_follow()
+                returned = ReturnedFiles(guard, launch.collected)
+                await returned.note_start()
+                if (ended := await self._start_and_follow()).status == 0:
+                    await returned.bring(context.machine.processes.user, folder)
+                return ended
             finally:
                 await uninterrupted(self._clean_up())
 

@@ -52,7 +52,7 @@ async def from_executor(source: Source, layout: ColumnLayout, folder: Path) -> D
 async def from_database(
     context: Context, job: SyncJob, layout: ColumnLayout, folder: Path, sessions: LoadSessions
 ) -> DriverSource:
-    session = await sessions.source(job.source.connection)
+    session = await sessions.source(job.source.database)
     database = DatabaseSource(context, job, await reader_for(session))
     await database.locate()
     await database.describe()
@@ -71,7 +71,7 @@ async def from_database(
 
 def from_hive(context: Context, job: SyncJob, prior: PriorState | None) -> DriverSource:
     source = job.source
-    place = f'the Hive connection "{context.connection(source.connection).name}"'
+    place = f'the Hive connection "{context.connection(source.database).name}"'
     if source.table is None:
         context.submit_log.say(f"Reading a query on {place}.")
         rows = f"({sql_fragment(context, 'source.sql', source.sql, SPARK)}\n) source"

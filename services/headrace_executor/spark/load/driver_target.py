@@ -66,7 +66,7 @@ def new_relay(context: Context, job: LoadJob, session: Session, target: list[str
 
 def rows_of(context: Context, job: LoadJob) -> str:
     """A key that is the same for two loads that replace the same rows."""
-    if not (isinstance(job, SyncJob) and job.replaces_rows):
+    if not (isinstance(job, SyncJob) and job.replaces_rows) or job.source.job:
         return ""
     if source := context.work.watermark_source:  # whose key a date in `where` does not change
         return str(json.loads(source)["key"]) if source.startswith("{") else source
@@ -75,7 +75,7 @@ def rows_of(context: Context, job: LoadJob) -> str:
         [
             rendered(context, f"{key}.{path[0]}", text, language, dialect)
             for key, end in ends.items()
-            for dialect in [dialect_of(context.connection(end.connection).url) or SPARK]
+            for dialect in [dialect_of(context.connection(job.ends[key]).url) or SPARK]
             for path, text, language in templates_of(end)
         ]
     )

@@ -26,7 +26,7 @@ async def sync(context: Context, job: SyncJob) -> Result:
     async def locate(
         layout: ColumnLayout, folder: Path, sessions: LoadSessions
     ) -> driver_source.DriverSource:
-        if is_hive(context.connection(job.source.connection).url):
+        if is_hive(context.connection(job.source.database).url):
             return driver_source.from_hive(context, job, await sessions.take_turn(job))
         return await driver_source.from_database(context, job, layout, folder, sessions)
 
@@ -36,9 +36,10 @@ async def sync(context: Context, job: SyncJob) -> Result:
     return await (load.start(locate) if context.action == "start" else load.follow())
 
 
-async def excel(
+async def from_executor(
     context: Context, job: LoadJob, opening: AbstractAsyncContextManager[Source]
 ) -> Result:
+    """Loads a source that only the executor can read: a workbook, or another job's table."""
     async with opening as source:
 
         async def locate(

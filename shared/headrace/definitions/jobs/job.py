@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
+from headrace.definitions.artifact_patterns import pattern_fault
 from headrace.definitions.fields import (
     LARGEST_COUNT,
     NAME,
@@ -238,6 +239,9 @@ class ProcessJob(ScriptedJob):
     """The script's standard input, such as answers to its prompts, one on each line."""
     files: Annotated[Texts, Language.FILE] = []
     """Uploaded files, groups of them or s3:// paths, to put in the working folder."""
+    artifacts: Annotated[Texts, Language.TEXT] = []
+    """The files that it writes and keeps, such as `out/*.csv`. Script jobs downstream
+    [get them](artifacts.md) at the same paths."""
     connections: Annotated[dict[VariableName, Text], Language.NAME, Names("Connection")] = {}
     """Environment variables, each with the name of the Connection whose URL it gets."""
     node: Annotated[Text | None, Language.NAME, Names("Node")] = None
@@ -254,6 +258,11 @@ class ProcessJob(ScriptedJob):
 
     def check(self, checker: Checker) -> None:
         super().check(checker)
+        for index, pattern in enumerate(self.artifacts):
+            if fault := pattern_fault(pattern):
+                advice = "Name files or folders within it, such as out/*.csv"
+                message = f"has the artifact {quoted(pattern)}, which {fault}"
+                checker.refuse(("artifacts", index), message, advice)
         for variable in (each for each in self.connections if each in self.env):
             message = f'sets {variable} in both "env" and "connections"'
             checker.refuse(("connections", variable), message, "Keep one of them")

@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from headrace.definitions.fields import Language, Model, Text, parse_duration
+from headrace.definitions.fields import Language, Model, Name, Text, parse_duration
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.load import LoadJob, condition_faults, is_hive, table_faults
-from headrace.definitions.problems import Fault
+from headrace.definitions.problems import Fault, Path
 
 MOST_PARTITIONS = 256
 MOST_READERS = 32
+OF_A_DATABASE = ("partition_key", "partitions", "concurrency", "incremental")
 AMOUNT = re.compile(r"[0-9]{1,20}(?:\.[0-9]{1,20})?")
 
 
@@ -26,8 +27,8 @@ def valid_lookback(lookback: str) -> str:
 class Source(Model):
     """The rows that a `sync` job reads."""
 
-    connection: Annotated[Text, Language.NAME, Names("Connection")]
-    """The Connection to the source database."""
+    connection: Annotated[Text | None, Language.NAME, Names("Connection"), Hint.MAIN] = None
+    """The Connection to the source database. Leave it out if you set `job`."""
     table: Annotated[Text | None, Language.TABLE, Hint.MAIN] = None
     """`TABLE` or `SCHEMA.TABLE`. Leave it out if you set `sql`."""
     sql: Annotated[Text | None, Language.SQL] = None
@@ -36,6 +37,15 @@ class Source(Model):
     """A SQL condition that the rows must meet."""
     zero_dates_as_null: bool = False
     """Reads MySQL's and MariaDB's `0000-00-00` as NULL. Other databases have no such date."""
+    job: Annotated[Name | None, Names("Job")] = None
+    """An upstream job, whose [whole table](sync.md#from-another-job) is read in place of a
+    database's."""
+
+    @property
+    def database(self) -> str:
+        """The name of its Connection, where it is known to have one."""
+        assert self.connection is not None
+        return self.connection
 
 
 class Incremental(Model):
@@ -50,7 +60,7 @@ class Incremental(Model):
 
 
 class SyncJob(LoadJob):
-    """Copies rows from one database into a table of another, and returns their count."""
+    """Copies rows from a database or an upstream job into a table, and returns their count."""
 
     type: Literal["sync"]
     source: Source
@@ -66,15 +76,35 @@ class SyncJob(LoadJob):
 
     @property
     def ends(self) -> dict[str, str]:
-        return {"source": self.source.connection, "target": self.target.connection}
+        source = self.source.connection
+        return ({} if source is None else {"source": source}) | super().ends
+
+    def check(self, checker: Checker) -> None:
+        super().check(checker)
+        if self.source.job:
+            checker.require_table_of(("source", "job"), self.source.job, "reads")
 
     def _faults(self, checker: Checker) -> Iterator[Fault]:
         yield from super()._faults(checker)
+        if self.source.job:
+            yield from self._job_source_faults()
+            return
+        if self.source.connection is None:
+            yield ("source",), 'needs "connection" or "job" in its source', ""
+            return
         yield from self._source_faults()
         yield from self._read_faults()
         if self.partition_key and is_hive(checker.url_of(self.source.connection) or ""):
             message = 'has "partition_key", but Spark splits a Hive table by its files'
             yield ("partition_key",), message, 'Remove it, with "partitions" and "concurrency"'
+
+    def _job_source_faults(self) -> Iterator[Fault]:
+        stated = self.source.model_dump(exclude_defaults=True, exclude={"job"})
+        paths: list[Path] = [("source", key) for key in stated]
+        paths += [(key,) for key in OF_A_DATABASE if getattr(self, key)]
+        for path in paths:
+            message = f'reads the whole table of a job, so it cannot have "{path[-1]}"'
+            yield path, message, "Remove it, and choose the rows in that job"
 
     def _source_faults(self) -> Iterator[Fault]:
         source = self.source

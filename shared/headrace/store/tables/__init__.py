@@ -9,6 +9,7 @@ from headrace.store.tables.access import (
     tokens,
     users,
 )
+from headrace.store.tables.attempt_files import artifacts, attempt_files, file_has_attempt
 from headrace.store.tables.columns import NOW, among, metadata
 from headrace.store.tables.job_data import file_pins, file_versions, files, loose_bytes, watermarks
 from headrace.store.tables.outboxes import alerts, run_ends
@@ -57,8 +58,10 @@ __all__ = [
     "NOW",
     "alerts",
     "among",
+    "artifacts",
     "attempt_awaits_decision",
     "attempt_awaits_period",
+    "attempt_files",
     "attempt_holds_places",
     "attempt_is_queued",
     "attempt_is_running",
@@ -72,6 +75,7 @@ __all__ = [
     "definitions",
     "events",
     "executors",
+    "file_has_attempt",
     "file_pins",
     "file_versions",
     "files",

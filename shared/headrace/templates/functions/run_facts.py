@@ -84,6 +84,11 @@ def output(reading: ScopeReader, job: String) -> Datum:
 
 def _table(reading: ScopeReader, job: str) -> Table | None:
     table = reading.results_of(job).table
+    if table and table.truncated and table.total_rows is not None:
+        raise ExpressionError(
+            f"the job returned a frame of {table.total_rows:,} rows, which a template cannot read "
+            'whole. Pass it on by "with", or load it by a sync job'
+        )
     if table and table.truncated:
         raise ExpressionError(
             "the job's table is truncated, so it cannot be read. Raise its `limit`"

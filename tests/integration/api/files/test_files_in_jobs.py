@@ -93,11 +93,17 @@ def test_a_retry_reads_what_the_first_attempt_read(api, scratch):
 def test_a_download_that_breaks_off_begins_again(stack, api):
     data = random.Random(2).randbytes(5_000_000)
     put(api, large=data)
-    with BreakingRelay(stack.url, after=3_000_000) as relay:
-        with stack.serve("executor", "--pool", api.workspace, url=relay.url):
-            run = api.run_jobs(bash("read", "md5sum large", files="large", pool=api.workspace))
-        assert relay.has_broken
-    assert job(run, "read")["output"] == f"{hashlib.md5(data).hexdigest()}  large"
+    with (
+        BreakingRelay(stack.url, after=3_000_000) as relay,
+        stack.serve("executor", "--pool", api.workspace, url=relay.url),
+    ):
+        read = bash("read", "md5sum large", pool=api.workspace)
+        keep = bash("keep", "touch large", files="large", artifacts="large")
+        for jobs in ([read | {"files": "large"}], [keep, read | {"after": "keep"}]):
+            relay.has_broken = False
+            run = api.run_jobs(*jobs)
+            assert relay.has_broken
+            assert job(run, "read")["output"] == f"{hashlib.md5(data).hexdigest()}  large"
 
 
 def test_an_attempt_reads_only_its_workspace_and_only_while_it_runs(stack, api, scratch):

@@ -1,4 +1,5 @@
 import contextlib
+import hashlib
 import random
 
 import pytest
@@ -27,7 +28,7 @@ def connection(s3, name="lake", url="s3://lake", **keys):
     return {"kind": "Connection", "name": name, "url": url, "options": options} | login | keys
 
 
-def test_uploads_can_be_kept_in_s3(stack, s3, monkeypatch):
+def test_uploads_and_artifacts_can_be_kept_in_s3(stack, s3, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", s3.endpoint)
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "the-api")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "the-api")
@@ -43,7 +44,16 @@ def test_uploads_can_be_kept_in_s3(stack, s3, monkeypatch):
             assert api.get("files/a").content == data
             refused = api.put("files/b", content=iter([data, data]))
             assert (refused.status_code, "12 MiB" in refused.text) == (413, True)
+            with stack.serve("executor", "--pool", api.workspace, url=url):
+                keep = bash("keep", "mv a large; echo 1 > small", files="a", artifacts="*")
+                read = bash("read", "cat large small | md5sum", after="keep")
+                run = api.run_jobs(*(each | {"pool": api.workspace} for each in (keep, read)))
+            assert job(run, "read")["output"][:32] == hashlib.md5(data + b"1\n").hexdigest()
+            assert api.get(f"runs/{run['id']}/jobs/keep/artifacts/small").text == "1\n"
             ok(api.delete("files/a"))
+            assert len(s3.keys("store")) == 1
+            ok(api.delete("workflows/w"))
+            ok(api.delete(api.root))
     assert s3.keys("store") == []
 
 

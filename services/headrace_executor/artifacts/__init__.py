@@ -1,0 +1,1 @@
+"""The files that a script job keeps, and those that it gets from the jobs upstream."""

@@ -1,0 +1,1 @@
+"""A job's whole table: keeping the frame that it returns, and reading upstream ones."""
