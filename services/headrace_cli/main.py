@@ -113,9 +113,6 @@ SUMMARIES = {name: summary for section in SECTIONS.values() for name, summary in
 class Commands(TyperGroup):
     """Typer keeps its types of context, command and formatter private, hence `Any`."""
 
-    def list_commands(self, ctx: Any) -> list[str]:
-        return list(SUMMARIES)
-
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in SUMMARIES:
             advice = did_you_mean(cmd_name, list(SUMMARIES), "`headrace --help` lists them")

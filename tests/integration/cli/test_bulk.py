@@ -26,6 +26,7 @@ def test_what_failed_is_listed_ranked_and_rerun(headrace, api):
     api.apply(workflow(bash("a")))
     assert "give a RUN" in headrace.refusal("rerun", "--all", "--yes")
     assert headrace.json("jobs", "--by", "failures")["items"][0]["last_failed_run"] == run["id"]
+    assert headrace("jobs").stdout.splitlines()[1].split()[:3] == ["w", "a", "1"]
     choice = ("rerun", "--state", "failed", "--since", "6h")
     shown = headrace(*choice, "--dry-run").stdout
     assert "it repeats an old version of workflow w" in shown

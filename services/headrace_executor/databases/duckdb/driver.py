@@ -7,12 +7,11 @@ from itertools import islice
 from typing import Any
 
 import duckdb
-import orjson
 
 from headrace.sqltext.dialects import DUCKDB
 from headrace_executor.databases.child.driver import FILE_PATIENCE, Driver, Opened
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row, column_by_pattern
+from headrace_executor.output.result_columns import ResultColumn, ResultKind, column_by_pattern
 from headrace_executor.sql_analysis.separators import code, opening
 
 KINDS = {
@@ -90,15 +89,6 @@ class DuckdbDriver(Driver):
 
     def finish(self) -> None:
         self.cursor = None
-
-    def insert(self, into: str, kinds: list[str], rows: list[Row]) -> None:
-        cells = (
-            f"unhex(r[{n}][3:])" if kind == ResultKind.BYTES else f"r[{n}]"
-            for n, kind in enumerate(kinds, 1)
-        )
-        source = """(SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS r)"""
-        sql = f"INSERT INTO {into} SELECT {', '.join(cells)} FROM {source}"
-        self.link.execute(sql, [orjson.dumps(rows).decode()])
 
     def cancel(self) -> None:
         self.link.interrupt()

@@ -75,9 +75,12 @@ class Session(ABC):
         `most` promises that no more will be fetched.
         """
 
-    @abstractmethod
     async def insert(self, into: str, kinds: Sequence[ResultKind], rows: Sequence[Row]) -> None:
-        """Add rows of text. `into` is SQL: a table, and its columns in parentheses."""
+        """Add rows of text. `into` is SQL: a table, and its columns in parentheses.
+
+        Only a database whose writer has no faster way needs it.
+        """
+        raise NotImplementedError
 
     async def begin(self) -> None:
         await self.execute("BEGIN")

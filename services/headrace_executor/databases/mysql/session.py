@@ -31,7 +31,7 @@ from headrace_executor.databases.mysql.result_columns import column_of, converte
 from headrace_executor.databases.mysql.session_ids import holders, kill, locks_of
 from headrace_executor.databases.mysql.storage_engines import irreversible_among
 from headrace_executor.errors import JobError
-from headrace_executor.output.result_columns import ResultKind, Row
+from headrace_executor.output.result_columns import Row
 from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.statements import Statement
 
@@ -129,22 +129,6 @@ class MysqlSession(Session):
         await self._finish(sql)
         if MAY_CHANGE_READING.search(sql) and not ONLY_READS.match(sql):
             await self._learn_reading()
-
-    async def insert(self, into: str, kinds: Sequence[ResultKind], rows: Sequence[Row]) -> None:
-        def literal(kind: ResultKind, text: str | None) -> str:
-            if text is None:
-                return "NULL"
-            if kind is ResultKind.BYTES:
-                return f"X'{bytes.fromhex(text[2:]).hex()}'"
-            if kind is ResultKind.BOOLEAN:
-                return str(int(text == "t"))
-            if kind is ResultKind.INTEGER:  # a BIT would take a string's bytes
-                return str(int(text))
-            return self.dialect.quote_text(str(text))
-
-        values = ",".join(f"({','.join(map(literal, kinds, row))})" for row in rows)
-        with self.translating():
-            await self.link.query(f"INSERT INTO {into} VALUES {values}")
 
     async def undo(self) -> bool:
         whole = self._deadlocked  # which has rolled back all of it

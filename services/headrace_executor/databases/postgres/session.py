@@ -127,13 +127,6 @@ class PostgresSession(Session):
                 await fetch(1)
             yield Rows(columns, fetch)
 
-    async def insert(self, into: str, kinds: Sequence[ResultKind], rows: Sequence[Row]) -> None:
-        def literal(text: str | None) -> str:
-            return "NULL" if text is None else self.dialect.quote_text(text)
-
-        values = ",".join(f"({','.join(map(literal, row))})" for row in rows)
-        await self.execute(f"INSERT INTO {into} VALUES {values}")
-
     async def fill(self, table: TableWriter, statement: Statement) -> Status | None:
         with self.translating(statement.text):
             prepared, columns = await self._prepare(statement.text, reader_for)

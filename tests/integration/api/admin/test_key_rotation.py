@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -17,6 +18,7 @@ from headrace.store.schema import prepare
 from headrace.store.tables import metadata
 from headrace_api.admin.key_rotation import EVERYTHING_SEALED
 from tests.support.api import Api, bash, job, ok, workflow
+from tests.support.command import headrace
 from tests.support.people import at, refusal
 from tests.support.ports import free_port
 from tests.support.rabbitmq import control
@@ -110,8 +112,8 @@ def test_the_key_is_rotated_while_work_goes_on(stack, scratch):
             )
             eventually(lambda: cut_off.done() or ask(database, ending))
             assert cut_off.result().status_code == 503
-        counts = ok(both.post(at(both, "key/rotate")))["encrypted"]
-        assert (counts["secrets"], counts["inputs"], counts["reruns"]) == (0, 2, 1)
+        said = headrace("key", "rotate", url=both.url, token=both.token)
+        assert {"secrets: 0", "inputs: 2", "reruns: 1"} <= set(re.findall(r"\w+: \d+", said))
         ((copy,),) = ask(database, "select body -> 'pinned' ->> 'input' from commands")
         assert open_input(Vault(NEW), failed["id"], copy)["pin"].text == "678"
 

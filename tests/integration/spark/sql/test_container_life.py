@@ -68,10 +68,13 @@ def test_who_waits_for_one_that_cannot_start_fails_with_the_cause(api, ask, tmp_
     cause = 'function "f": the class demo.Missing is not in functions.jar'
     assert ask("select 1")["error"] == f'container "warm" cannot start: {cause}'
     assert reaching(api, "failed")["reason"] == cause
-    api.apply(function | {"file": "gone.jar"})
     with Headrace(tmp_path, url=api.url, token=api.token, workspace=api.workspace) as headrace:
+        assert "functions.jar" in headrace("container", "logs", "warm").stdout
+        api.apply(function | {"file": "gone.jar"})
         assert 'no file "gone.jar"' in headrace("container", "start", "warm", status=1).stderr
         assert "failed" in headrace("container", "list").stdout
+        assert "Container warm: failed (" in headrace("container", "show", "warm").stdout
+        assert headrace.json("container", "stop", "warm")["state"] in ("failed", "stopped")
 
 
 def test_waiting_ends_with_a_timeout_a_stop_or_a_deletion(api, ask):

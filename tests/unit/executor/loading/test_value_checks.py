@@ -18,6 +18,8 @@ def pg(declared):
 
 TEXT, INSTANT = pg("text"), pg("timestamp with time zone")
 NAIVE = pg("timestamp without time zone")
+UUID = "0192f3a4-5b6c-7d8e-9f00-112233445566"
+PACKED_UUID = "\\x" + UUID.replace("-", "")
 my, duck = mysql.type_of, duckdb.type_of
 
 
@@ -59,6 +61,12 @@ def fitted(value, source, target):
         ("", TEXT, my("set('x','y')"), ""),
         ("😀", TEXT, my("enum('?','a')"), "😀"),
         ("\\x6869", TEXT, pg("bytea"), "\\x5c7836383639"),
+        (UUID.upper(), TEXT, pg("uuid"), UUID),
+        (UUID.replace("-", ""), TEXT, pg("uuid"), UUID),
+        (PACKED_UUID, my("binary(16)"), pg("uuid"), UUID),
+        (UUID, pg("uuid"), my("binary(16)"), PACKED_UUID),
+        ("9:05", TEXT, pg("time without time zone"), "09:05:00"),
+        ("100:00:00", TEXT, my("time"), "100:00:00"),
     ],
 )
 def test_a_value_arrives_in_the_form_of_its_column(value, source, target, expected):
@@ -68,6 +76,10 @@ def test_a_value_arrives_in_the_form_of_its_column(value, source, target, expect
 @pytest.mark.parametrize(
     ("value", "source", "target", "why"),
     [
+        (UUID[:-1], TEXT, pg("uuid"), "is not"),
+        ("noon", TEXT, pg("time without time zone"), "is not"),
+        ("012", TEXT, my("bit(4)"), "is not"),
+        ("01010", TEXT, my("bit(4)"), "has 5 bits"),
         ("1250", pg("numeric"), pg("numeric(2,-2)"), "would be rounded"),
         ("100", pg("integer"), my("decimal(3,1)"), "out of the column's range"),
         ("-1", pg("integer"), my("bigint unsigned"), "out of the column's range"),
