@@ -21,6 +21,7 @@ from headrace.definitions.jobs.load import ColumnMapping, Target
 from headrace.definitions.jobs.notify import Attachment
 from headrace.definitions.jobs.sync import Incremental, Source
 from headrace.definitions.json_schema import json_schema
+from headrace.definitions.kinds.cluster import Toleration
 from headrace.definitions.kinds.registry import KINDS
 from headrace.definitions.kinds.workspace import Defaults
 from headrace.definitions.sections.alert import Alert
@@ -35,7 +36,7 @@ SECTION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTAL
 CHART_SCHEMA = DOCS.parent / "deploy/helm/headrace/values.schema.json"
 CHART_TYPES = re.compile(r'("types": \{.*?"enum": )\[.*?\]', re.DOTALL)
 PAGES = ("definitions.md", "job-keys.md", "settings.md")
-PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults)
+PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults, Toleration)
 JOB_PARTS = (Job, Retry, Poll, Attachment, Source, Target, ColumnMapping, Incremental, Size)
 MODELS = {**KINDS, **{part.__name__: part for part in (*PARTS, *JOB_PARTS)}}
 WORDS = {

@@ -37,7 +37,7 @@ def pod_of(workload):
 
 def secrets_in(objects):
     return {
-        name: {key: base64.b64decode(text).decode() for key, text in each["data"].items()}
+        name: {key: base64.b64decode(text).decode() for key, text in each.get("data", {}).items()}
         for (kind, name), each in objects.items()
         if kind == "Secret"
     }

@@ -37,6 +37,7 @@ EVERYTHING = OUTSIDE | {
             "volumeMounts": [{"name": "conf", "mountPath": "/etc/hadoop"}],
         },
     },
+    "jobNamespaces": ["jobs"],
     "keda": {"prometheusUrl": "http://prometheus:9090", "authentication": "reader"},
     "ingress": {"enabled": True, "host": "headrace.example.com", "tlsSecret": "tls"},
     "networkPolicy": {"apiFrom": [WORKERS], "metricsFrom": []},
@@ -79,7 +80,7 @@ def test_each_service_gets_only_settings_that_it_reads(everything):
     assert (
         variables(everything["Deployment", "headrace-api"])["HEADRACE_LARGEST_FILE"] == "5000000000"
     )
-    assert not secrets_in(everything)
+    assert not any(secrets_in(everything).values())
 
 
 def test_a_pod_is_not_killed_before_its_services_own_deadline(everything):
@@ -158,6 +159,18 @@ def test_no_network_rule_is_open_by_accident(everything):
         "supervisor",
         "api",
     ]
+
+
+def test_jobs_pods_get_the_slim_image_a_way_to_the_api_and_a_namespace_apart(everything):
+    executor = everything["Deployment", "headrace-executor-spark"]
+    assert variables(executor)["HEADRACE_AGENT_IMAGE"] == "ours/headrace:7"
+    assert pod_of(executor)["automountServiceAccountToken"] is False
+    [rule] = everything["NetworkPolicy", "headrace-api"]["spec"]["ingress"]
+    jobs = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "jobs"}}}
+    assert jobs in rule["from"]
+    assert everything["RoleBinding", "headrace-pods"]["metadata"]["namespace"] == "jobs"
+    with pytest.raises(Exception, match="must not hold Headrace's own namespace"):
+        render(TRIAL | {"jobNamespaces": ["data"]})
 
 
 def test_replicas_of_the_api_share_a_node_only_if_their_volume_needs_it():

@@ -1,6 +1,6 @@
 """Local servers that answer as YARN's and Kubernetes' REST APIs are documented to.
 
-With `runs`, one really starts the container's command, on this machine.
+With `runs`, one really starts the containers' commands, on this machine.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+import uuid
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -23,6 +24,7 @@ import httpx
 from headrace_executor.spark.clusters.relayed_output import FRAME
 from tests.support import yarn_rpc
 from tests.support.api import PLAIN_HTTP
+from tests.support.kubelet import AGENT_IMAGE, PodOfProcesses, command_of, variables_of
 from tests.support.spark import SPARK_HOME, build_jar, jdk
 from tests.support.stack import BRIEF_JVM
 
@@ -31,15 +33,16 @@ class Manager:
     def __init__(self):
         self.requests, self.faults, self.runs, self.process = [], [], False, None
         self.folder = Path(tempfile.mkdtemp(prefix="headrace-manager-"))
-        manager = self
+        manager, self.lock = self, threading.Lock()
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 url = urlsplit(self.path)
                 sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 line = f"{self.command} {url.path}"
-                manager.requests.append((line, dict(parse_qsl(url.query)), self.headers))
-                status, body = manager.respond(line, json.loads(sent or "null"), self.headers)
+                with manager.lock:
+                    manager.requests.append((line, dict(parse_qsl(url.query)), self.headers))
+                    status, body = manager.respond(line, json.loads(sent or "null"), self.headers)
                 self.send_response(status)
                 self.end_headers()
                 self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
@@ -162,11 +165,24 @@ class Yarn(Manager):
 
 
 class Kubernetes(Manager):
+    """It has room for one pod. A deleted one stays until its containers have run and ended."""
+
     TOKEN = "a-service-accounts-token"
 
     def __init__(self):
         super().__init__()
         self.pods, self.pod, self.secret, self.log = [], None, None, ""
+        self.script, self.keeps_deleted = None, False
+
+    def __exit__(self, *_):
+        super().__exit__()
+        self.forget()
+
+    def forget(self):
+        """The pod is gone, and its Secret with it."""
+        if self.script:
+            self.script.remove()
+        self.pod = self.secret = self.script = None
 
     def cluster(self, **keys):
         place = {"master": f"k8s://{self.url}", "deploy_mode": "cluster", "namespace": "jobs"}
@@ -175,6 +191,7 @@ class Kubernetes(Manager):
             "name": "c",
             **place,
             "image": "spark:4",
+            "agent_image": AGENT_IMAGE,
             "token": self.TOKEN,
         } | keys
 
@@ -188,12 +205,18 @@ class Kubernetes(Manager):
         if headers.get("Authorization") != f"Bearer {self.TOKEN}":
             return self.error(401, "Unauthorized")
         route = line.replace("/api/v1/namespaces/jobs", "")
+        self._catch_up()
+        if route == "GET /pods":
+            key, _, value = self.requests[-1][1].get("labelSelector", "").partition("=")
+            is_asked = self.pod and self.pod["metadata"]["labels"].get(key) == value
+            return 200, {"items": [self.pod] if is_asked else []}
         if route == "POST /pods":
             if self.pod:  # the quota, of one pod, is checked before the name
                 return self.error(403, "exceeded quota")
             self.pods.append(body)
-            metadata = body["metadata"] | {"uid": "6f1c0a52-0000-4000-8000-000000000001"}
+            metadata = body["metadata"] | {"uid": str(uuid.uuid4())}
             self.pod = body | {"metadata": metadata, "status": {"phase": "Pending"}}
+            self.secret = None
             return 201, self.pod
         if route == "POST /secrets":
             return self._keep(body)
@@ -202,32 +225,38 @@ class Kubernetes(Manager):
             return 200, self.log
         if route == f"DELETE {own}":
             self.pod["metadata"]["deletionTimestamp"] = "2027-01-01T00:00:00Z"
+            if self.script:
+                self.script.terminate()
         elif route != f"GET {own}":
             return self.error(404, "pods not found")
-        if (status := self.exit_status()) is not None:
-            self.end(status, "Error" if status else "Completed")
         return 200, self.pod
+
+    def is_deleted(self):
+        return bool((pod := self.pod) and "deletionTimestamp" in pod["metadata"])
+
+    def _catch_up(self):
+        if self.pod and (status := self.exit_status()) is not None:
+            self.end(status, "Error" if status else "Completed")
+        if self.script:
+            self.pod["status"] = self.script.status()
+            if self.is_deleted() and self.script.has_ended() and not self.keeps_deleted:
+                self.forget()
 
     def end(self, status, reason):
         state = {"terminated": {"exitCode": status, "reason": reason}}
         self.show("Failed" if status else "Succeeded", state)
 
     def show(self, phase, state):
-        name = self.pod["spec"]["containers"][0]["name"]
+        name = self.pod["spec"]["containers"][-1]["name"]
         self.pod["status"] = {"phase": phase, "containerStatuses": [{"name": name, "state": state}]}
 
     def _keep(self, secret):
         if self.secret:
             return self.error(409, "secrets already exists")
-        self.secret, [container] = secret, self.pod["spec"]["containers"]
-        if self.runs:
-            env = {
-                each["name"]: each.get("value") or self._value(each) for each in container["env"]
-            }
-            self.start(container["command"], env)
+        self.secret, [container, *others] = secret, self.pod["spec"]["containers"]
+        if self.runs and others:
+            self.script = PodOfProcesses(self.pod, secret["stringData"])
+        elif self.runs:
+            self.start(command_of(container), variables_of(container, secret["stringData"]))
             self.show("Running", {"running": {}})
         return 201, secret
-
-    def _value(self, variable):
-        reference = variable["valueFrom"].get("secretKeyRef")
-        return self.secret["stringData"][reference["key"]] if reference else "127.0.0.1"

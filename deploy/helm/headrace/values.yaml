@@ -121,6 +121,11 @@ executorDefaults:
   # NetworkPolicy egress rules. If there are any, jobs reach only these, DNS and Headrace.
   egress: []
 
+# Namespaces in which jobs may run as pods: script jobs with an `image`, and Spark's drivers. They
+# must exist. Each gets a service account that may make pods there, and a Secret with its token, for
+# a Cluster definition.
+jobNamespaces: []
+
 keda:
   # The Prometheus that scrapes the supervisors.
   prometheusUrl: ""

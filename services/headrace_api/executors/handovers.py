@@ -1,4 +1,4 @@
-"""Stores the data that an attempt passes between its executors and its Spark driver."""
+"""Stores the data that an attempt passes between its executors and its work in a cluster."""
 
 from datetime import timedelta
 from typing import Annotated
@@ -10,7 +10,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.query import Db, Query, given
-from headrace.store.tables import handovers
+from headrace.store.runs.timer_wakeups import wake_attempts, wake_timer_loop
+from headrace.store.tables import attempts, handovers
 from headrace_api.executors.attempts import open_attempt
 from headrace_api.files.routes import AS_BYTES
 from headrace_api.http.context import TheServices
@@ -39,6 +40,13 @@ DROP = Query(
     delete(handovers).where(
         of_attempt, handovers.c.name >= _name, handovers.c.name < given("before", handovers.c.name)
     )
+)
+POLL_NOW = Query(
+    wake_attempts(
+        attempts.c.id == given("attempt", attempts.c.id),
+        attempts.c.handle.is_not(None),
+        attempts.c.executor.is_(None),
+    ).returning(wake_timer_loop)
 )
 
 
@@ -82,3 +90,10 @@ async def drop_handovers(services: TheServices, attempt: int, first: Bound, befo
     """A range of names."""
     async with services.database.connection() as db:
         await DROP.run(db, attempt=attempt, named=first, before=before)
+
+
+@router.post("/attempts/{attempt}/handover")
+async def ask_for_poll(services: TheServices, attempt: int) -> bool:
+    """Brings the next poll forward, as there is news for it. False while a poll is under way."""
+    async with services.database.connection() as db:
+        return bool(await POLL_NOW.all(db, attempt=attempt))

@@ -1,4 +1,4 @@
-"""The routes that a Spark driver in a cluster calls. A ticket is good for one driver.
+"""The routes that a Spark driver in a cluster, or a pod's agent, calls. A ticket is good for one.
 
 The answer 410 tells it to exit, so no application outlives its attempt, however that ended.
 """

@@ -19,7 +19,7 @@ ELSEWHERE = "For a Headrace elsewhere, set HEADRACE_BROKER_URL to its RabbitMQ"
 
 def command(
     service: Annotated[
-        Literal["api", "scheduler", "supervisor", "executor"], Argument(metavar="SERVICE")
+        Literal["api", "scheduler", "supervisor", "executor", "agent"], Argument(metavar="SERVICE")
     ],
     types: Annotated[
         list[str] | None,
@@ -40,7 +40,8 @@ def command(
 ) -> None:
     """It is set by HEADRACE_DATABASE_URL, HEADRACE_BROKER_URL and the other HEADRACE_* names.
 
-    An executor that is given no broker joins the `headrace up` on this machine.
+    An executor that is given no broker joins the `headrace up` on this machine. An agent is
+    what Headrace itself starts in a script job's pod.
     """
     if service != "executor" and (types or pool or slots or data):
         raise Misuse("--type, --pool, --slots and --data are for `headrace serve executor`")
@@ -50,7 +51,7 @@ def command(
         os.environ["HEADRACE_PORT"] = str(port)
     arguments = (types, pool or "default", slots) if service == "executor" else ()
     try:
-        import_service(service).serve(*arguments)
+        import_service("executor.agent" if service == "agent" else service).serve(*arguments)
     except SettingsError as error:
         raise Misuse(str(error)) from None
 

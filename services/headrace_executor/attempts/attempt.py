@@ -95,7 +95,7 @@ class Attempt:
         if assignment.action == "settle":
             runner = await imported(SETTLEMENT_MODULE, "settle")
         else:
-            runner = await runner_for(str(work.job.get("type")))
+            runner = await runner_for(work.job)
         parts = (self._machine, self._masker, self._logs, self._api, self.unwanted, self.commits)
         context = Context(assignment, work, *parts)
         # A container keeps the turn until its queries have run, so they must not wait for the next.
@@ -158,7 +158,11 @@ class Attempt:
         job = self.assignment.work.job if self.assignment.work else {}
         if job.get("image") and job.get("type") in ("bash", "python"):
             if not job.get("cluster"):
-                text = with_image_advice(text, self._machine.settings.image_network)
+                # The advice on the network is for a local container, not for a pod.
+                network = (
+                    "host" if self._machine.start_folder else self._machine.settings.image_network
+                )
+                text = with_image_advice(text, network)
         elif not job.get("node"):  # a Node has its own paths
             text = self._machine.processes.explained(text, self._started)
         text = bounded_error(text, self._masker)

@@ -1,14 +1,8 @@
 # The first process of a job's container. Any POSIX shell runs it, and it needs no other program.
 # Linux sends a first process no signal that it has no handler for, so the job cannot be that one.
 
-oom_kills() {
-    for counters in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
-        while read -r name count; do [ "$name" != oom_kill ] || echo "$count"; done <"$counters"
-    done
-} 2>/dev/null
-
 [ $# = 0 ] && set -- /headrace/start
-_headrace_kills=$(oom_kills)
+. "$1/memory.sh"
 ( trap - INT QUIT; . "$1/job.sh" ) <"$1/stdin" &
 job=$!
 
@@ -30,9 +24,5 @@ else
     linger 10
     kill -TERM "$others" 2>/dev/null && linger 100
 fi
-# Engines miss this when it is not the first process that was killed, and so may the script.
-if [ $$ = 1 ] && [ "$(oom_kills)" != "$_headrace_kills" ]; then
-    echo "out of memory: Linux killed one of the job's processes" >&2
-    [ "$status" != 0 ] || status=137
-fi
+check_memory
 exit "$status"

@@ -63,7 +63,8 @@ def start_files(
     """
     lookups = " || ".join(f"command -v {name}" for name in INTERPRETERS[language])
     job = DEFAULTS + exports(env) + FIND.format(lookups=lookups, name=language)
-    texts = {"start.sh": (files(__package__) / "start.sh").read_text(), "stdin": stdin or ""}
+    texts = {name: (files(__package__) / name).read_text() for name in ("start.sh", "memory.sh")}
+    texts["stdin"] = stdin or ""
     if packages:
         job += INSTALL.format(exports=exports(packages.env))
         texts["requirements.txt"] = "\n".join(packages.lines)

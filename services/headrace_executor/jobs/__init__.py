@@ -5,13 +5,16 @@ its work is gone. One that returns a handle is called again to poll or cancel (`
 """
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.lazy_import import imported
 
 if TYPE_CHECKING:
+    from headrace.broker.messages import Outcome
     from headrace_executor.runtime.context import Context, Result
+
+    Runner = Callable[[Context], Awaitable[Result | Outcome]]
 
 TYPES = (
     "bash",
@@ -29,9 +32,10 @@ TYPES = (
 )
 
 
-async def runner_for(job_type: str) -> "Callable[[Context], Awaitable[Result]]":
+async def runner_for(job: dict[str, Any]) -> "Runner":
     """Loads a type's libraries at its first job, without holding up the others."""
-    if job_type not in TYPES:
+    if (job_type := job.get("type")) not in TYPES:
         raise JobError(f'this executor cannot run jobs of the type "{job_type}"')
-    runner: Callable[[Context], Awaitable[Result]] = await imported(f"{__name__}.{job_type}", "run")
+    module = "pod" if job_type in ("bash", "python") and job.get("cluster") else job_type
+    runner: Runner = await imported(f"{__name__}.{module}", "run")
     return runner

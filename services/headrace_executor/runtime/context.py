@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, JsonValue, ValidationError
@@ -38,6 +39,8 @@ class Machine:
     settings: ExecutorSettings
     processes: Processes
     standby: StandbyBash
+    start_folder: Path | None = None
+    """In a pod's agent: the folder through which the job's container is started."""
     background_tasks: dict[str, asyncio.Task[None]] = field(default_factory=dict)
     """Work that is done once beside the jobs, by name."""
     failed_fetches: dict[str, str] = field(default_factory=dict)
@@ -82,6 +85,7 @@ class Context:
         unwanted: asyncio.Event,
         commits: CommitTracker[Result],
     ) -> None:
+        self.assignment = assignment
         self.action = assignment.action
         self.retried = assignment.retried
         self.work = work

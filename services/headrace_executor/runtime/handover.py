@@ -1,4 +1,4 @@
-"""Stores data with the api, for an attempt's later polls and for its Spark driver in a cluster."""
+"""Stores data with the api, for an attempt's later polls and for its work in a cluster."""
 
 from headrace.broker.messages import Assignment
 from headrace_executor.runtime.api_client import ApiClient
@@ -20,7 +20,12 @@ class Handover:
     async def drop(self, first: str, before: str) -> None:
         await self._api.handover(self._assignment, "DELETE", f"?first={first}&before={before}")
 
+    async def ask_for_poll(self) -> bool:
+        """False while a poll is under way, which may miss what has just been stored."""
+        return await self._api.handover(self._assignment, "POST", "") == b"true"
+
+    def api_url(self, given: str | None) -> str:
+        return (given or self._api.url()).strip().rstrip("/")
+
     def drivers_url(self, api_url: str | None) -> str:
-        return (
-            f"{(api_url or self._api.url()).rstrip('/')}/api/v1/drivers/{self._assignment.attempt}"
-        )
+        return f"{self.api_url(api_url)}/api/v1/drivers/{self._assignment.attempt}"

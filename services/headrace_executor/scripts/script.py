@@ -18,6 +18,7 @@ from headrace_executor.scripts.collect import collect
 from headrace_executor.scripts.launch import Launch
 from headrace_executor.scripts.places.image import InImage
 from headrace_executor.scripts.places.place import Place
+from headrace_executor.scripts.places.pod import InPod
 from headrace_executor.scripts.places.this_machine import ThisMachine
 from headrace_executor.scripts.prepare import has_inputs, prepare
 from headrace_executor.scripts.script_output import ScriptOutput
@@ -82,6 +83,8 @@ class Script:
             from headrace_executor.scripts.places.node import OnNode
 
             return OnNode(context, context.resource(Node, written.node))
+        if start_folder := context.machine.start_folder:
+            return InPod(context, start_folder)
         return InImage(context, self.job) if written.image else ThisMachine(context)
 
     def _is_plain(self, place: Place) -> bool:

@@ -12,6 +12,7 @@ from typing import IO
 
 import orjson
 
+from headrace_executor.clusters.pod_spec import UNPRIVILEGED, pod_manifest
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.application import Application
@@ -87,13 +88,10 @@ class Bundle:
         }.items():
             if items:
                 conf[key] = ",".join(filter(None, [*items, conf.get(key)]))
-        if settings.master.startswith("k8s://") and settings.hosts:
-            pod = {
-                "apiVersion": "v1",
-                "kind": "Pod",
-                "spec": {"hostAliases": settings.host_aliases},
-            }
-            self.put(EXECUTOR_POD, orjson.dumps(pod))
+        if settings.master.startswith("k8s://"):
+            container = {"name": "spark-kubernetes-executor", "securityContext": UNPRIVILEGED}
+            spec = settings.pod_spec | {"containers": [container]}
+            self.put(EXECUTOR_POD, orjson.dumps(pod_manifest({}, spec)))
             conf.setdefault("spark.kubernetes.executor.podTemplateFile", EXECUTOR_POD)
         self.put(CONF, properties(conf | redaction(conf, self._context.masker.secrets)))
         launch = {"mark": mark_of(self._context), "entry": entry}

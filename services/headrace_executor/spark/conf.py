@@ -4,17 +4,20 @@ import ipaddress
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from headrace.definitions.kinds.cluster import Cluster
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.sections.spark import QING_HOST, QING_USER, SET_ELSEWHERE, Preset, Size
 from headrace.portability.credentials import SECRET_NAME
+from headrace_executor.clusters.pod_spec import shared_spec
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.connection_urls import login, parts_of
 from headrace_executor.spark.application import Application
 
 LOOPBACK = "127.0.0.1"
+SPARK_UID = 185  # in the images that Spark publishes, and those that its own tool builds
 PRESETS: dict[Preset, Size] = {
     "low": Size(memory="2g"),
     "medium": Size(memory="4g"),
@@ -39,6 +42,8 @@ class LaunchSettings:
     conf: dict[str, str]
     hosts: dict[str, str]
     hadoop_user: str | None
+    pod_spec: dict[str, Any] = field(default_factory=dict)
+    """On Kubernetes: what the pods of the driver and the Spark executors have in common."""
 
     @property
     def is_local(self) -> bool:
@@ -47,11 +52,6 @@ class LaunchSettings:
     @property
     def driver_mebibytes(self) -> int:
         return self.mebibytes("spark.driver.memory", 1024)
-
-    @property
-    def host_aliases(self) -> list[dict[str, object]]:
-        """The hosts, in the form of a pod's `hostAliases`."""
-        return [{"ip": address, "hostnames": [name]} for name, address in self.hosts.items()]
 
     def mebibytes(self, key: str, default: int) -> int:
         return mebibytes(self.conf[key], key) if key in self.conf else default
@@ -90,7 +90,9 @@ def settings_for(
     if user and not is_local:
         conf["spark.executorEnv.HADOOP_USER_NAME"] = user
     conf["spark.sql.variable.substitute"] = "false"
-    return LaunchSettings(master, conf, checked(hosts), user)
+    return LaunchSettings(
+        master, conf, checked(hosts), user, shared_spec(cluster, SPARK_UID, hosts)
+    )
 
 
 def local_defaults() -> dict[str, str]:

@@ -198,6 +198,9 @@ class ExecutorSettings(BrokerSettings):
     Default: podman if it is installed, else docker."""
     image_network: str | None = None
     """The network of a job's `image`, such as `host` or `none`. Default: the engine's."""
+    agent_image: str | None = None
+    """Headrace's own image, which runs beside a script job [in a pod](pods.md). A Cluster's
+    `agent_image` overrides it."""
     spark_java_options: str = ""
     """Java options, separated by spaces, for each Spark driver that starts on this machine. A job's
     own options come after them."""

@@ -136,6 +136,8 @@ def test_a_pod_runs_the_program_once_and_is_removed(api, kubernetes, start):
     spec = pod["spec"]
     assert (spec["containers"][0]["image"], spec["serviceAccountName"]) == ("spark:4.1", "spark")
     assert spec["hostAliases"] == [{"ip": "127.0.0.9", "hostnames": ["lake.test"]}]
+    assert "command" not in spec["containers"][0]  # which would skip the image's entrypoint
+    assert spec["securityContext"]["runAsUser"] == 185
     assert SECRET not in json.dumps([pod, kubernetes.secret])
     assert "deletionTimestamp" in kubernetes.pod["metadata"]
 

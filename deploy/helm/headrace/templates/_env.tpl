@@ -77,6 +77,7 @@ HEADRACE_URL: {{ $publicUrl | default (include "headrace.innerUrl" $root) | quot
 
 {{- else if eq $service "executor" }}
 HEADRACE_URL: {{ include "headrace.innerUrl" $root }}
+HEADRACE_AGENT_IMAGE: {{ include "headrace.image" (list $root false) | quote }}
 HEADRACE_DRAIN_GRACE: {{ int $workload.drainSeconds }}s
 {{- end }}
 {{- end }}

@@ -20,6 +20,9 @@
 {{- if and $values.files.s3 $values.files.existingClaim }}
   {{- $_ := set $problems "files" "give s3 or existingClaim, not both" }}
 {{- end }}
+{{- if has .Release.Namespace $values.jobNamespaces }}
+  {{- $_ := set $problems "jobNamespaces" "must not hold Headrace's own namespace: whoever can make pods there can read its key" }}
+{{- end }}
 {{- if and $values.ingress.enabled (not $values.ingress.host) }}
   {{- $_ := set $problems "ingress.host" "is needed with ingress.enabled" }}
 {{- end }}

@@ -26,6 +26,9 @@ spec:
     {{- toYaml . | nindent 4 }}
     - podSelector:
         matchLabels: {{- include "headrace.services" $ | nindent 10 }}
+    {{- range $.Values.jobNamespaces }}
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}}
+    {{- end }}
     {{- /* Spark fetches a job's files. */}}
     {{- range include "headrace.workloads" $ | fromJson }}
     {{- with .ingressFrom }}{{ toYaml . | nindent 4 }}{{ end }}

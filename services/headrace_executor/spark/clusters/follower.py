@@ -5,34 +5,34 @@ import secrets
 import time
 from contextlib import suppress
 
-from headrace.broker.handover import CLAIM
+from headrace.broker.handover import CLAIM, ENDED, WITHDRAWN
 from headrace.definitions.kinds.cluster import Cluster
+from headrace_executor.clusters.following import (
+    KILL_CHECKS,
+    KILL_PAUSE,
+    KILL_TIMEOUT,
+    Follower,
+)
+from headrace_executor.clusters.rest_api import Unanswered
 from headrace_executor.errors import JobError, JobLost
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.application import ApplicationOutput
+from headrace_executor.spark.clusters.cluster_manager import Status
 from headrace_executor.spark.clusters.handle import Handle, manager_of
 from headrace_executor.spark.clusters.relayed_output import catch_up, store_state
-from headrace_executor.spark.clusters.rest_api import Status, Unanswered
 from headrace_executor.spark.clusters.standalone import Standalone
 from headrace_executor.spark.transcript import Transcript
 
-INTENT, ID, ENDED = "intent", "id", "ended"
-WITHDRAWN = b"withdrawn"
+INTENT, ID = "intent", "id"
 UNCONFIRMED_TIMEOUT = 180.0
 OUTPUT_TIMEOUT = 60.0
-KILL_TIMEOUT = 300.0
-KILL_CHECKS, KILL_PAUSE = 10, 0.3
 UNFINISHED = ("starting", "running")
 
 
-class ApplicationFollower:
+class ApplicationFollower(Follower[Handle]):
     def __init__(self, context: Context, cluster: Cluster) -> None:
-        self._context = context
-        self._handover = context.handover
-        self._handle = handle = Handle.model_validate(context.work.handle)
+        super().__init__(context, cluster, handle := Handle.model_validate(context.work.handle))
         self._submission = handle.submission
-        if cluster.master == handle.cluster.master and cluster.api == handle.cluster.api:
-            handle.cluster = cluster  # its token may have been renewed
         self._manager = manager_of(handle.cluster)
         self._read_before = handle.read
         context.masker.add(handle.secrets)
@@ -162,8 +162,7 @@ class ApplicationFollower:
         handle = self._handle
         if transcript and handle.read > self._read_before:
             await store_state(self._context, handle, transcript.state)
-        stored = handle.model_dump(mode="json", exclude_defaults=True)
-        return Result(handle=stored, stage=None if handle.read else "starting")
+        return handle.result(None if handle.read else "starting")
 
     def _forgotten(self) -> str:
         return f"{self._manager.title} no longer knows {self._submission.id}"
@@ -171,8 +170,3 @@ class ApplicationFollower:
     def _say_state(self, status: Status | None) -> None:
         if status:
             self._say(f"State: {status.state}" + (f" ({status.detail})" if status.detail else ""))
-
-    def _say(self, line: str) -> None:
-        if line != self._handle.said:
-            self._context.submit_log.say(line)
-            self._handle.said = line

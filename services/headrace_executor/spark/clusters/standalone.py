@@ -3,14 +3,14 @@
 import shlex
 from typing import Any
 
+from headrace_executor.clusters.rest_api import Unanswered
 from headrace_executor.errors import JobError
 from headrace_executor.spark.bundle import Bundle
-from headrace_executor.spark.clusters.rest_api import (
+from headrace_executor.spark.clusters.cluster_manager import (
     ClusterManager,
     SparkDriver,
     Status,
     Submission,
-    Unanswered,
 )
 from headrace_executor.spark.conf import LaunchSettings
 from headrace_executor.spark.launcher_jar import MAIN_CLASS

@@ -4,9 +4,7 @@ Nothing is submitted yet. That is done by the first poll, when the handle is saf
 """
 
 import asyncio
-import hashlib
 import os
-import secrets
 import shutil
 import stat
 import tempfile
@@ -14,15 +12,16 @@ import zipfile
 from pathlib import Path
 from typing import IO
 
-from headrace.broker.handover import LAUNCHER, TICKET, numbered
+from headrace.broker.handover import LAUNCHER, numbered
 from headrace.definitions.kinds.cluster import Cluster
 from headrace.service.cancellation import keeping_cancellation
+from headrace_executor.clusters.following import TICKET_VARIABLE, issue_ticket
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.bundle import Bundle
 from headrace_executor.spark.client_mode.process import chosen_options
+from headrace_executor.spark.clusters.cluster_manager import SparkDriver
 from headrace_executor.spark.clusters.handle import Handle, manager_of
-from headrace_executor.spark.clusters.rest_api import SparkDriver
 from headrace_executor.spark.conf import LaunchSettings
 from headrace_executor.spark.installation import find_java, python_packages
 from headrace_executor.spark.launcher_jar import JAR, launcher_jar
@@ -44,14 +43,13 @@ async def hand_over(
     )
     spark = await python_packages(context) / "pyspark"
     launcher = (await launcher_jar(context, await find_java(context), spark)).read_bytes()
-    ticket = secrets.token_hex(32)
-    digest = hashlib.sha256(ticket.encode()).hexdigest()
+    ticket, digest = await issue_ticket(context)
     url = handover.drivers_url(cluster.headrace_url)
     driver = SparkDriver(
         context.work.name,
         settings,
         chosen_options(settings),
-        {"HEADRACE_DRIVER_URL": url, "HEADRACE_TICKET": ticket},
+        {"HEADRACE_DRIVER_URL": url, TICKET_VARIABLE: ticket},
         launcher,
         f"{url}/{digest}/{JAR}",
         home,
@@ -65,12 +63,10 @@ async def hand_over(
         for number, part in enumerate(iter(lambda: zipped.read(PART), b"")):
             await handover.put(numbered("parcel", number), part)
     await handover.put(LAUNCHER, launcher)
-    await handover.put(TICKET, digest.encode())
     if context.work.supersedes:
         await asyncio.sleep(began + WAIT_FOR_SUPERSEDED - asyncio.get_running_loop().time())
     hidden = [*context.masker.secrets, ticket]
-    handle = Handle(cluster=cluster, submission=submission, secrets=hidden)
-    return Result(handle=handle.model_dump(mode="json", exclude_defaults=True), stage="planned")
+    return Handle(cluster=cluster, submission=submission, secrets=hidden).result("planned")
 
 
 def pack(folder: Path, zipped: IO[bytes]) -> None:

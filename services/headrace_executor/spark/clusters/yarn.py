@@ -6,15 +6,15 @@ from typing import Any
 
 import httpx
 
+from headrace_executor.clusters.rest_api import Unanswered
 from headrace_executor.errors import JobError
 from headrace_executor.spark.bundle import CODE, CONF, Bundle
-from headrace_executor.spark.clusters.rest_api import (
+from headrace_executor.spark.clusters.cluster_manager import (
     LOG_TAIL,
     ClusterManager,
     SparkDriver,
     Status,
     Submission,
-    Unanswered,
 )
 from headrace_executor.spark.conf import LaunchSettings
 

@@ -17,7 +17,10 @@ PLACE = r"(?:[\w.-]+|\[[0-9A-Fa-f:]+\]):\d{1,5}"
 MASTER = re.compile(
     rf"local(?:\[(?:\*|[1-9]\d*)(?:, ?\d+)?\])?|spark://{PLACE}(?:,{PLACE})*|yarn|k8s://\S+"
 )
-ONLY_ON_KUBERNETES = ("image", "namespace", "service_account")
+ONLY_ON_KUBERNETES = (
+    *("image", "namespace", "service_account", "script_service_account", "agent_image"),
+    *("run_as_user", "pull_secrets", "node_selector", "tolerations"),
+)
 CLASS_NAME = re.compile(r"(?!\d)[\w$]+(?:\.(?!\d)[\w$]+)*")
 
 

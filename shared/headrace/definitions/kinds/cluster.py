@@ -1,15 +1,27 @@
-"""A cluster: where Spark applications run."""
+"""A cluster: where Spark applications and, on Kubernetes, script jobs with an image run."""
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
-from headrace.definitions.fields import Language, Model, Name, Text, as_lower
+from headrace.definitions.fields import Language, Model, Name, Text, Texts, as_lower
 from headrace.definitions.hints import Hint
 
 
+class Toleration(Model):
+    """A taint of Kubernetes nodes that does not keep pods away."""
+
+    key: Text
+    """The taint's key."""
+    value: Text | None = None
+    """The taint's value. Default: any."""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+    """The taint's effect. Default: any."""
+
+
 class Cluster(Model):
-    """Where Spark applications run. One named `local` always exists."""
+    """Where Spark applications and, on Kubernetes, script jobs with an `image` run. One named
+    `local` always exists."""
 
     kind: Literal["Cluster"]
     name: Name
@@ -30,6 +42,19 @@ class Cluster(Model):
     """On Kubernetes: where the pods are made."""
     service_account: Annotated[Text | None, Language.TEXT] = None
     """On Kubernetes: the service account of Spark's driver."""
+    script_service_account: Annotated[Text | None, Language.TEXT] = None
+    """On Kubernetes: the service account whose token script jobs get. Default: they get none."""
+    agent_image: Annotated[Text | None, Language.TEXT] = None
+    """On Kubernetes: Headrace's own image, which runs beside each script job. Default: the
+    executor's `HEADRACE_AGENT_IMAGE`, which the Helm chart sets."""
+    run_as_user: int | None = Field(default=None, ge=1, lt=2**31)
+    """On Kubernetes: the uid that pods run as. Default: 65534 for script jobs, 185 for Spark."""
+    pull_secrets: Annotated[Texts, Language.TEXT] = []
+    """On Kubernetes: the Secrets in the `namespace` with which images are pulled."""
+    node_selector: Annotated[dict[str, Text], Language.TEXT] = {}
+    """On Kubernetes: the labels that a node must have to run the pods."""
+    tolerations: list[Toleration] = []
+    """On Kubernetes: the taints that such a node may have."""
     hosts: Annotated[dict[str, Text], Language.TEXT] = {}
     """Host names, each with the IP address that it stands for."""
     hadoop_user: Annotated[Text | None, Language.TEXT] = None
@@ -47,8 +72,8 @@ class Cluster(Model):
     certificate: Annotated[Text | None, Language.TEXT, Hint.LINES] = None
     """The authority that signed the certificate of Kubernetes or the `api`, in PEM form."""
     headrace_url: Annotated[Text | None, Language.TEXT] = None
-    """For cluster mode: the URL at which the cluster reaches Headrace. Default: the URL that
-    executors use."""
+    """For cluster mode and script jobs: the URL at which the cluster reaches Headrace. Default: the
+    URL that executors use."""
 
 
 LOCAL = Cluster.model_construct(kind="Cluster", name="local", master="local[*]")

@@ -1,0 +1,1 @@
+"""Script jobs as pods on Kubernetes: making the pod, and following it from any executor."""
