@@ -160,6 +160,7 @@ class AssignmentBuilder:
         work = Work(
             job=to_body(job),
             scope=scope,
+            snapshot=plan.snapshot(name),
             number=row["number"],
             name=work_name(run_id, row["id"]),
             idempotency_key=str(

@@ -94,6 +94,8 @@ class Work(BaseModel):
     """Which of them holds the cloud credentials that the job acts with."""
     resources: dict[str, dict[str, Any]] = {}
     """Rendered Clusters, Containers, Functions and Nodes, by kind and name as the job has it."""
+    snapshot: str | None = None
+    """The digest of the project's files that the job starts in."""
     container: Access | None = None
     notifier: dict[str, Any] | None = None
     """The rendered Notifier of a `notify` job."""

@@ -21,6 +21,7 @@ from pydantic.fields import FieldInfo
 from headrace.definitions.name_characters import LETTERS
 from headrace.definitions.problems import quoted
 from headrace.definitions.uses import Use, marked_uses
+from headrace.snapshots import SHA256
 
 UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 LONGEST_DURATION = timedelta(days=3650)
@@ -127,6 +128,12 @@ def valid_header_name(name: str) -> str:
     return name
 
 
+def valid_digest(digest: str) -> str:
+    if not SHA256.fullmatch(digest):
+        raise ValueError("must be the 64 hexadecimal digits that `apply` gave it")
+    return digest
+
+
 def valid_zone(name: str) -> str:
     try:
         ZoneInfo(name)
@@ -165,6 +172,7 @@ DottedName = Annotated[Text, AfterValidator(valid_dotted_name)]
 VariableName = Annotated[str, AfterValidator(valid_variable_name)]
 HeaderName = Annotated[str, AfterValidator(valid_header_name)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
+Digest = Annotated[Text, AfterValidator(valid_digest)]
 Zone = Annotated[str, AfterValidator(valid_zone)]
 Duration = Annotated[
     timedelta,

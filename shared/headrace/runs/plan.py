@@ -138,6 +138,14 @@ class Plan:
     def script(self, job: Job) -> Script | None:
         return self.scripts[job.stored_script] if job.stored_script else None
 
+    def snapshot(self, name: str) -> str | None:
+        """The one that a job starts in. A script from another project brings its own."""
+        job, workflow = self.jobs[name], self.workflow
+        script = self.script(job)
+        if script and script.snapshot and script.project != workflow.project:
+            return script.snapshot
+        return workflow.snapshot if job.runs_project_code else None
+
     def job(self, name: str, model: type[J]) -> J:
         """For a caller that knows the job's type."""
         job = self.jobs[name]
@@ -234,7 +242,8 @@ def workflow_for(script: Script, connection: str | None) -> Workflow:
     elif script.needs_connection:
         kind = "query" if script.language == "sql" else script.language
         job |= {"type": kind, "connection": connection or script.connection or ""}
-    return Workflow.model_validate({"kind": "Workflow", "name": script.name, "jobs": [job]})
+    keys = script.model_dump(include={"name", "project", "snapshot"})
+    return Workflow.model_validate(keys | {"kind": "Workflow", "jobs": [job]})
 
 
 def workflow_for_container(container: Container) -> Workflow:

@@ -92,6 +92,8 @@ class Job(Model):
     """It does no work, so it stops at once, and its time counts as waiting."""
     uses_agency: ClassVar[bool] = False
     """It is given the S3 keys of its workflow's `agency`."""
+    runs_project_code: ClassVar[bool] = False
+    """In a project it starts in the snapshot, so a change of any file there concerns it."""
     opens_sessions: ClassVar[bool] = False
     """An attempt that is lost may leave a session in a database, which has to be ended."""
     params_advice: ClassVar[str] = "Move them to the workflow's params"
@@ -229,7 +231,7 @@ class ScriptedJob(Job):
 class ProcessJob(ScriptedJob):
     """A job that starts a process."""
 
-    uses_agency = True
+    uses_agency = runs_project_code = True
 
     args: Annotated[Texts, Language.TEXT] = []
     """The script's arguments. Each item is one argument, whatever it holds."""

@@ -22,6 +22,7 @@ RESOURCES: dict[str, type[Resource]] = {kind.__name__: kind for kind in get_args
 KINDS: dict[str, type[Definition]] = {kind.__name__: kind for kind in get_args(Definition)}
 PLURALS = {f"{kind.lower()}s": kind for kind in KINDS if kind not in ("Workspace", "File")}
 WithParameters = Workspace | Script | Workflow
+InProject = Script | Workflow
 
 
 def to_body(model: Model) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from headrace.definitions.fields import Language, Model, Name, Text, Texts, as_lower
+from headrace.definitions.fields import Digest, Language, Model, Name, Text, Texts, as_lower
 from headrace.definitions.hints import Hint, Names, OnlyWith
 from headrace.definitions.sections.parameters import Parameters
 
@@ -41,6 +41,15 @@ class Script(Model):
     """The Connection to a Hive metastore, for a Spark SQL script that runs alone."""
     container: Annotated[Name | None, Names("Container"), OnlyWith("language", "spark_sql")] = None
     """The Container for a Spark SQL script that runs alone, in place of a cluster."""
+    project: Name | None = None
+    """The project that it belongs to. `apply` sets it."""
+    snapshot: Digest | None = None
+    """The project's files that it starts in, alone or in a workflow from elsewhere. `apply` sets
+    it."""
+
+    @property
+    def runs_project_code(self) -> bool:
+        return self.language in ("bash", "python")
 
     @property
     def written_in(self) -> Language:

@@ -4,7 +4,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from headrace.definitions.fields import LARGEST_COUNT, Duration, Model, Name, Text, Texts, Zone
+from headrace.definitions.fields import (
+    LARGEST_COUNT,
+    Digest,
+    Duration,
+    Model,
+    Name,
+    Text,
+    Texts,
+    Zone,
+)
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs import AnyJob
 from headrace.definitions.kinds.workspace import Workspace
@@ -58,12 +67,20 @@ class Workflow(Model):
     """The events that start it."""
     alerts: Alerts | None = None
     """Who is notified, and when. Default: the workspace's alerts. `[]` turns those off."""
+    project: Name | None = None
+    """The project that it belongs to. `apply` sets it."""
+    snapshot: Digest | None = None
+    """The project's files that its script jobs start in. `apply` sets it."""
     jobs: list[AnyJob] = Field(min_length=1, max_length=MOST_JOBS)
     """The jobs. Each starts as soon as its `after` allows, whatever its place in this list."""
 
     @property
     def named_schedules(self) -> dict[str, Schedule]:
         return {schedule.known_as: schedule for schedule in self.schedules}
+
+    @property
+    def runs_project_code(self) -> bool:
+        return any(job.runs_project_code for job in self.jobs)
 
     @property
     def run_limit(self) -> int | None:
