@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from headrace.results.models import PARQUET
 from headrace.results.xlsx_export import XLSX
 
 Json = dict[str, Any]
@@ -26,7 +27,8 @@ TAKES: dict[str, Json] = {
     "add_driver_output": RAW,
 }
 GIVES: dict[str, Json] = {
-    "read_result": {"text/csv": TEXT, XLSX: BYTES},
+    "read_result": {"text/csv": TEXT, XLSX: BYTES, PARQUET: BYTES},
+    "download_artifacts": {"application/zip": BYTES},
     "read_work": {"application/json": {"type": "object"}},
     "read_schema": {"application/json": {"type": "object", "description": "A JSON Schema."}},
     "export": {"application/yaml": TEXT},

@@ -36,11 +36,13 @@ def test_a_table_that_is_not_whole_or_not_there_fails_its_reader(api, warehouse)
     sources = {
         "cut": "cut short at 2 rows",
         "masked": "held a secret",
+        "rounded": "cannot keep its JSON exactly",
         "checked": 'job "checked" failed, so it has no table',
     }
     run = api.run_jobs(
         query("cut", "select generate_series(1, 3)", limit=2),
         query("masked", "select '${secret.s}'"),
+        query("rounded", "select '[0.12345678901234567890]'::jsonb"),
         query("checked", "select 1", fail_if="#{true}"),
         *(load(f"load-{name}", name, when="finished") for name in sources),
     )

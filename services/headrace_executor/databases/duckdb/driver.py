@@ -24,7 +24,7 @@ KINDS = {
     r"DATE": ResultKind.DATE,
     r"TIME": ResultKind.TIME,
     r"TIMESTAMP(?:_S|_MS|_NS)?": ResultKind.TIMESTAMP,
-    r"TIMESTAMP WITH TIME ZONE": ResultKind.ZONED_TIMESTAMP,
+    r"TIMESTAMP WITH TIME ZONE|TIMESTAMPTZ_NS": ResultKind.ZONED_TIMESTAMP,
     r"JSON|.*\]|(?:STRUCT|MAP)\(.*": ResultKind.JSON,
     r"UUID": ResultKind.UUID,
 }

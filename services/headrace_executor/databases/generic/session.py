@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from headrace.sqltext.dialect import Dialect
 from headrace_executor.databases.generic.address import Address
-from headrace_executor.output.cells import cell_reader
 from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.sql_analysis.effects import Effects, may_hide_a_function
@@ -139,13 +138,7 @@ class Session(ABC):
             if not rows.columns:
                 return rows.status
             table.begin([(column.name, column.type) for column in rows.columns])
-            readers = [cell_reader(column.kind) for column in rows.columns]
-            while wanted := table.wanted():
-                batch = await rows.fetch(wanted)
-                pairs = (zip(readers, row, strict=True) for row in batch)
-                table.add([[None if v is None else read(v) for read, v in row] for row in pairs])
-                if len(batch) < wanted:
-                    break
+            await table.fill(rows.columns, rows.fetch)
             while runs_on and await rows.fetch(1000):
                 pass
         return None

@@ -129,7 +129,9 @@ class PostgresSession(Session):
 
     async def fill(self, table: TableWriter, statement: Statement) -> Status | None:
         with self.translating(statement.text):
-            prepared, columns = await self._prepare(statement.text, reader_for)
+            prepared, columns = await self._prepare(
+                statement.text, lambda name: table.watching(reader_for(name))
+            )
             if not columns:
                 return await self.execute(statement.text)
             table.begin([(column.name, column.type) for column in columns])

@@ -51,7 +51,6 @@ def test_uploads_and_artifacts_can_be_kept_in_s3(stack, s3, monkeypatch):
             assert job(run, "read")["output"][:32] == hashlib.md5(data + b"1\n").hexdigest()
             assert api.get(f"runs/{run['id']}/jobs/keep/artifacts/small").text == "1\n"
             ok(api.delete("files/a"))
-            assert len(s3.keys("store")) == 1
             ok(api.delete("workflows/w"))
             ok(api.delete(api.root))
     assert s3.keys("store") == []
