@@ -54,6 +54,8 @@ from headrace_api.runs import (
     start,
 )
 from headrace_api.runs.approvals import decisions, pending
+from headrace_api.snapshots import attempt_routes as attempt_snapshots
+from headrace_api.snapshots import routes as snapshots
 from headrace_api.workflows import (
     alerts,
     backfills,
@@ -96,6 +98,7 @@ IN_A_WORKSPACE = (
     apply,
     secrets,
     files,
+    snapshots,
     connection_tests,
     notifier_tests,
     watermarks,
@@ -137,6 +140,7 @@ def routed_app() -> FastAPI:
         (pinned_files.router, API),
         (kept_files.router, API),
         (upstream_files.router, API),
+        (attempt_snapshots.router, API),
         (handovers.router, API),
         (spark_drivers.router, API),
         (json_schema.router, API),

@@ -15,6 +15,7 @@ from tests.support.api import bash, job, ok, workflow
 from tests.support.command import headrace
 from tests.support.jobs import gate, lines
 from tests.support.site import serving
+from tests.support.snapshots import apply_project
 from tests.support.stack import KEY, Stack, ask
 from tests.support.waiting import eventually
 
@@ -129,6 +130,7 @@ def test_a_restore_brings_everything_back_and_does_no_work_twice(stack, api, scr
     every_second = {"frequency": "daily", "start": "2020-01-01T00:00", "repeat": {"every": "1s"}}
     api.secret("password", SECRET)
     ok(api.put("files/rates", content=b"1.08"))
+    apply_project(api, {"n.txt": "7"}, workflow(bash("a", "cat n.txt"), name="project"))
     reads = bash("a", f"test ${{secret.password}} = {SECRET} && tee kept < rates", files=["rates"])
     reads["artifacts"] = ["kept"]
     stamp = bash("a", f"echo #{{DateUtil.format(Job.planTime, 'HHmmss')}} >> {scratch}/fires")
@@ -159,6 +161,7 @@ def test_a_restore_brings_everything_back_and_does_no_work_twice(stack, api, scr
         assert again.logs(done, "a") == api.logs(done, "a")
         assert again.get(f"runs/{done['id']}/jobs/a/artifacts/kept").text == "1.08"
         assert job(again.run(), "a")["output"] == "1.08"
+        assert job(again.run("project"), "a")["output"] == "7"
         for run in map(again.read, (active, waiting)):
             assert run["state"] == "failed"
             assert "may have gone on since" in run["reason"]

@@ -2,6 +2,8 @@
 
 import asyncio
 import tarfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import IO
@@ -12,10 +14,14 @@ from starlette.datastructures import UploadFile
 
 from headrace.definitions.kinds.file import BUNDLE, MOST_FILES, FileName
 from headrace.definitions.parsing.tree import LARGEST_TEXT
+from headrace.snapshots import MOST_SNAPSHOT_FILES, digest_of, parse_listing
 from headrace_api.files.storage import Blob, FileStore
 from headrace_api.files.versions import FileWriter
 from headrace_api.problems import ApiError, invalid
+from headrace_api.snapshots.reader import IN_THE_REQUEST, Place, Sent
 
+LARGEST_LISTINGS = 64 * 1024 * 1024
+MOST_MEMBERS = 2 * (MOST_FILES + MOST_SNAPSHOT_FILES)
 LISTING = TypeAdapter(dict[FileName, tuple[int, str]])
 
 Part = tuple[bytes, str]
@@ -28,15 +34,22 @@ class Bundle:
     """The size and SHA-256 of each file that the File definitions stand for."""
     blobs: dict[str, Blob] = field(default_factory=dict)
     """Those whose bytes came along."""
+    snapshots: Sent = field(default_factory=Sent)
 
 
-async def read_bundle(request: Request, files: FileStore, file_writer: FileWriter) -> Bundle:
+@asynccontextmanager
+async def read_bundle(
+    request: Request, files: FileStore, file_writer: FileWriter
+) -> AsyncIterator[Bundle]:
+    """The contents of its snapshots can be read until this ends."""
     bundle, content_type = Bundle(), request.headers.get("content-type", "")
     if content_type == BUNDLE:
         async with files.spooled(request.stream()) as spool:
             for name, content in (await asyncio.to_thread(unpack, spool, bundle)).items():
                 bundle.blobs[name] = await file_writer.put(content)
-    elif content_type.startswith("multipart/form-data"):
+            yield bundle
+        return
+    if content_type.startswith("multipart/form-data"):
         async with request.form(max_files=MOST_FILES, max_part_size=LARGEST_TEXT) as form:
             for key, part in form.multi_items():
                 if key not in bundle.texts or not isinstance(part, UploadFile):
@@ -44,24 +57,35 @@ async def read_bundle(request: Request, files: FileStore, file_writer: FileWrite
                 bundle.texts[key].append((await part.read(), part.filename or key))
     else:
         bundle.texts["file"].append((await request.body(), "request"))
-    return bundle
+    yield bundle
 
 
 def unpack(spool: IO[bytes], bundle: Bundle) -> dict[str, IO[bytes]]:
     """Reads its texts into the bundle, and opens its contents. Nothing is extracted to disk."""
-    contents, room = {}, LARGEST_TEXT
+    contents, room = dict[str, IO[bytes]](), LARGEST_TEXT
+    sent, room_for_listings = bundle.snapshots, LARGEST_LISTINGS
     spool.seek(0)
+    sent.descriptor = spool.fileno()
     try:
         archive = tarfile.TarFile(fileobj=spool)
         for count, member in enumerate(archive):
             key, _, name = member.name.partition("/")
-            is_known = key in ("content", "listing", *bundle.texts)
-            opened = member.isfile() and not member.issparse() and archive.extractfile(member)
-            if not (is_known and opened) or count > 2 * MOST_FILES:
+            if not member.isfile() or member.issparse() or count > MOST_MEMBERS:
+                raise tarfile.TarError
+            if key == "blob":
+                sent.places[name] = Place(IN_THE_REQUEST, member.offset_data, member.size)
+                continue
+            is_known = key in ("content", "listing", "snapshot", *bundle.texts)
+            if (
+                not (opened := is_known and archive.extractfile(member))
+                or len(contents) > MOST_FILES
+            ):
                 raise tarfile.TarError
             if key == "content":
                 contents[name] = opened
-            elif (room := room - member.size) < 0:
+            elif key == "snapshot" and (room_for_listings := room_for_listings - member.size) >= 0:
+                add_listing(sent, opened.read())
+            elif (room := room - member.size) < 0 or key == "snapshot":
                 detail = f"the definitions of one apply have at most {LARGEST_TEXT >> 20} MiB"
                 raise ApiError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, detail)
             elif key == "listing":
@@ -69,6 +93,14 @@ def unpack(spool: IO[bytes], bundle: Bundle) -> dict[str, IO[bytes]]:
             else:
                 bundle.texts[key].append((opened.read(), name))
     except (tarfile.TarError, ValidationError):
-        members = "file/…, values/…, content/… and listing"
+        members = "file/…, values/…, content/…, listing, snapshot and blob/…"
         raise invalid([f"the body is not a tar archive of {members}"]) from None
     return contents
+
+
+def add_listing(sent: Sent, data: bytes) -> None:
+    try:
+        files = parse_listing(data)
+    except ValueError as fault:
+        raise invalid([f"the snapshot is refused: {fault}"]) from None
+    sent.listings[digest_of(files)] = files

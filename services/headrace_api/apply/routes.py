@@ -1,11 +1,14 @@
 """`POST /apply` saves a set of definitions, and can prune those that it no longer holds."""
 
 import asyncio
+from dataclasses import replace
+from typing import Annotated
 
-from fastapi import Request
+from fastapi import Query, Request
 from pydantic import BaseModel
 
 from headrace.access.roles import Role
+from headrace.definitions.fields import Digest, Name
 from headrace.definitions.parsing.documents import Loaded
 from headrace.definitions.parsing.loader import load
 from headrace.portability.values_file import apply_values
@@ -14,6 +17,14 @@ from headrace_api.admin.workspaces import create_workspace
 from headrace_api.apply.cutover import Switch, plan_switches, stop_new
 from headrace_api.apply.files import apply_files, require_listed
 from headrace_api.apply.request_body import Part, read_bundle
+from headrace_api.apply.snapshots import (
+    CodeChange,
+    code_changes,
+    digests_in,
+    in_project,
+    require_no_secret,
+)
+from headrace_api.definition_store.projects import Commit
 from headrace_api.definition_store.saver import Change, SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
 from headrace_api.definition_store.validation import notes_on
@@ -23,6 +34,8 @@ from headrace_api.http.context import WORKSPACE_ID, Services, TheGlobalCaller
 from headrace_api.http.routing import DEFINITION_BODY, Label, new_router
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import Mistake, invalid, not_found
+from headrace_api.snapshots.reader import SnapshotReader
+from headrace_api.snapshots.writer import SnapshotWriter
 
 router = new_router("definitions")
 
@@ -36,6 +49,8 @@ class Applied(BaseModel, use_attribute_docstrings=True):
     items: list[AppliedChange]
     notes: list[Mistake] = []
     """What was accepted but may be a mistake, such as a leftover `{{ ds }}` of Airflow's."""
+    code: list[CodeChange] = []
+    """In a dry run, how the files of snapshots would change."""
 
 
 @router.post("/apply", openapi_extra=DEFINITION_BODY)
@@ -53,6 +68,10 @@ async def apply(
     source: Label = None,
     author: Label = None,
     note: Label = None,
+    project: Name | None = None,
+    snapshot: Digest | None = None,
+    commit: Annotated[str | None, Query(pattern="^([0-9a-f]{40}|[0-9a-f]{64})$")] = None,
+    clean: bool | None = None,
 ) -> Applied:
     """Saves all of it or none: YAML, a JSON array, or a form with `file` parts and a `values` part.
 
@@ -62,6 +81,10 @@ async def apply(
 
     With `File` definitions the body is a tar archive of `file/…`, `values/…`, `listing` (JSON:
     each file's name, with its size and SHA-256) and, for those that have changed, `content/NAME`.
+
+    Workflows and Scripts become part of `project`, and those that run its code pin `snapshot`. The
+    archive brings that as `snapshot` (JSON: an array of `[path, SHA-256, size, executable]`), and
+    each content that the workspace lacks as `blob/SHA-256`.
     """
     if prune and (draft or not source):
         raise invalid(["`prune` needs a `source`, and does not go with `draft`"])
@@ -77,13 +100,26 @@ async def apply(
         force=force,
         source=source,
         note=note,
+        commit=Commit(commit, clean if commit else None) if project else None,
     )
-    async with open_file_writer(services, file_store) as file_writer:
-        bundle = await read_bundle(request, file_store, file_writer)
+    async with (
+        open_file_writer(services, file_store) as file_writer,
+        read_bundle(request, file_store, file_writer) as bundle,
+    ):
         loaded = await asyncio.to_thread(load_all, bundle.texts["file"], bundle.texts["values"])
         require_listed(loaded.documents, bundle)
+        loaded = in_project(loaded, project, snapshot) if project else loaded
+        known = caller.who.workspace or 0  # it may be about to be created
+        reader = SnapshotReader(services.database, file_store, known, bundle.snapshots)
+        writer = SnapshotWriter(reader, bundle.snapshots, digests_in(loaded))
+        options = replace(options, snapshots=writer.listings.keys())
+        await writer.check_hashes()
+        await require_no_secret(services, known, loaded, reader, writer)
+        if not (dry_run or loaded.problems):
+            await writer.put(services.database, known, file_writer)
         async with caller.change() as db:
             store = await locked_store(db, services, workspace, loaded, options)
+            await writer.record(store, dry_run=dry_run or bool(loaded.problems))
             removed = await left_out(store, loaded, source) if prune else []
             switches = await plan_switches(store, loaded) if stopped else {}
             changes = await Saver(store, services.vault, options).save(loaded, removed)
@@ -91,10 +127,11 @@ async def apply(
             entry.workspace_id, entry.detail = store.workspace, for_audit(changes)
             if stopped and not dry_run:
                 entry.detail["stopped"] = await stop_new(store, switches, options)
+        code = await code_changes(reader, changes) if dry_run else []
     items = (
         AppliedChange(**dict(each), switch=switches.get((each.kind, each.name))) for each in changes
     )
-    return Applied(items=list(items), notes=await notes_on(loaded))
+    return Applied(items=list(items), notes=await notes_on(loaded), code=code)
 
 
 async def locked_store(

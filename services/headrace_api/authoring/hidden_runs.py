@@ -111,6 +111,9 @@ async def start(db: Db, caller: Caller, job: Job, keys: dict[str, Any]) -> Row:
         body=json.dumps(to_body(workflow)),
         note=None,
         earlier_authors=None,
+        snapshot=None,
+        commit=None,
+        clean=None,
         run_as=caller.identity,
         created_by=caller.identity,
     )

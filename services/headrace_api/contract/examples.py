@@ -5,6 +5,7 @@ from typing import Any
 Json = dict[str, Any]
 
 RUN = "01940f2a-7c3e-7b10-9d5a-2f6c8e1b4a77"
+SHA256 = "2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881"
 SCHEDULE = {"name": "nightly", "frequency": "daily", "start": "2027-01-04T02:30"}
 WORKFLOW_AS_YAML = """\
 kind: Workflow
@@ -79,6 +80,8 @@ BODIES: dict[str, object] = {
     "submit_draft": {"note": "reviewed"},
     "restore_draft": {"force": False},
     "roll_back": {"version": 1},
+    "find_missing_contents": {"hashes": [SHA256]},
+    "read_attempt_contents": [SHA256],
     "add_workspace": {"name": "marketing"},
     "add_to_logs": [{"stream": "run", "offset": 0, "text": "hello\n"}],
     "put_wait": {"reason": 'waits for a lock in "dw", held by session 71'},
@@ -133,6 +136,10 @@ PARAMETERS: Json = {
     "since": "2027-01-04T00:00:00Z",
     "until": "2027-01-05T00:00:00Z",
     "digest": "9f86d081",
+    "project": "shop",
+    "snapshot": SHA256,
+    "commit": "3f786850e387550fdab836ed7e6dc881de23001b",
+    "clean": True,
     "name": "daily-sales",
 }
 

@@ -30,6 +30,7 @@ GIVES: dict[str, Json] = {
     "read_result": {"text/csv": TEXT, XLSX: BYTES, PARQUET: BYTES},
     "download_artifacts": {"application/zip": BYTES},
     "read_work": {"application/json": {"type": "object"}},
+    "read_attempt_snapshot": {"application/json": {"type": "array"}},
     "read_schema": {"application/json": {"type": "object", "description": "A JSON Schema."}},
     "export": {"application/yaml": TEXT},
 }

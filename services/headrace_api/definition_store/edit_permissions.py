@@ -50,10 +50,14 @@ class EditPermissions:
         *,
         drafting: bool,
         restores: Row | None,
+        only_code: bool,
     ) -> str:
         """The identity of the new version, if it may be made."""
         definition, editor = document.definition, self._editor
         await self.require_changeable(key_of(definition), row)
+        # Or any change to a project's code would make its author the identity of every workflow.
+        if row and only_code and not await self.takes_over_from_removed(definition, row):
+            return str(row["run_as"])
         # A restored draft brings its passwords back to the one who saved it.
         if not (editor.rights.unlimited or (restores and restores["run_as"] == editor.name)):
             before = [await self._store.definition(row, draft=d) for d in (False, True) if row]

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
@@ -31,6 +32,15 @@ from headrace_api.definition_store.draft_history import (
     names_of_authors,
 )
 from headrace_api.definition_store.edit_permissions import EditPermissions, is_allowed
+from headrace_api.definition_store.projects import (
+    SET_CLEAN,
+    Commit,
+    carry_draft,
+    commit_of,
+    pinned,
+    project_of,
+    snapshot_of,
+)
 from headrace_api.definition_store.schedule_rows import reschedule, scheduled_workflows
 from headrace_api.definition_store.store import (
     DefinitionStore,
@@ -79,9 +89,10 @@ LAST_NUMBER = Query(
         versions.c.definition_id == given("definition", versions.c.definition_id)
     )
 )
-_stated = versions.c[
-    "definition_id", "number", "based_on", "body", "note", "run_as", "created_by", "earlier_authors"
-]
+_stated = (
+    *versions.c["definition_id", "number", "based_on", "body", "note", "run_as", "created_by"],
+    *versions.c["earlier_authors", "snapshot", "commit", "clean"],
+)
 ADD_VERSION = Query(
     insert(versions)
     .values({each: given(each.name, each) for each in _stated})
@@ -116,12 +127,20 @@ REMOVE = Query(
 )
 
 
+class SnapshotChange(BaseModel, use_attribute_docstrings=True):
+    old: str | None
+    new: str | None
+    alone: bool
+    """Nothing else in the definition changes."""
+
+
 class Change(BaseModel):
     kind: str
     name: str
     change: Literal["created", "updated", "unchanged", "drafted", "deleted"]
     version: int | None
     diff: str | None = None
+    snapshot: SnapshotChange | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 def for_audit(changes: list[Change]) -> dict[str, object]:
@@ -143,6 +162,10 @@ class SaveOptions:
     """The earlier draft that is saved again."""
     source: str | None = None
     note: str | None = None
+    commit: Commit | None = None
+    """What a project's definitions come from. None for an edit."""
+    snapshots: Collection[str] = ()
+    """Those that came with the request. A dry run does not store them."""
 
     @property
     def by(self) -> str:
@@ -163,12 +186,18 @@ class Saver:
         self._permissions = EditPermissions(store, options.who)
         self._submitted: dict[int, str] = {}
         """The kind of each definition that has a new version."""
+        self._unchanged: list[int] = []
+        """The versions of projects that the request holds just as they are."""
 
     async def save(self, loaded: Loaded, removed: Collection[Row] = ()) -> list[Change]:
         """The caller holds the workspace's lock, in a transaction."""
         store, options = self._store, self._options
         catalog = await require_valid(
-            store, loaded, set(map(key_of, removed)), drafts=options.draft
+            store,
+            loaded,
+            set(map(key_of, removed)),
+            drafts=options.draft,
+            snapshots=options.snapshots,
         )
         rows = await store.rows(key_of(document.definition) for document in loaded.documents)
         scheduled: dict[int, Row] = {}
@@ -199,6 +228,9 @@ class Saver:
             await self._update_derived_state(removed, scheduled)
             if options.source and not options.draft:
                 await self._set_source(loaded)
+            if self._unchanged and options.commit and options.commit.clean:
+                # What was applied before it was committed now has a commit that holds it.
+                await SET_CLEAN.run(self._db, ids=self._unchanged, new_commit=options.commit.commit)
         return changes
 
     async def _set_source(self, loaded: Loaded) -> None:
@@ -226,7 +258,9 @@ class Saver:
 
     async def _save_one(self, document: Document, row: Row | None, catalog: Catalog) -> Change:
         store, options = self._store, self._options
-        definition, secrets = seal(document.definition, self._secret_name, catalog)
+        definition, secrets = seal(
+            document.definition, partial(secret_name, self._vault, store.workspace), catalog
+        )
         drafting = options.draft and definition.kind in DRAFTED_KINDS
         before = (
             await store.definition(row, draft=drafting)
@@ -249,9 +283,24 @@ class Saver:
                 or not await self._permissions.takes_over_from_removed(definition, row)
             )
         ):
+            if project_of(before) and await is_allowed(
+                self._permissions.require_changeable(key_of(row), row)
+            ):
+                self._unchanged.append((drafting and row["draft_id"]) or row["version_id"])
             return change
+        old, new = snapshot_of(before), snapshot_of(definition)
+        if old != new:
+            moved = before and pinned(before, project_of(definition), new)
+            alone = bool(moved and same(moved, definition))
+            change.snapshot = SnapshotChange(old=old, new=new, alone=alone)
+        only_code = bool(change.snapshot and change.snapshot.alone and not drafting)
         run_as = await self._permissions.runs_as(
-            document, row, catalog, drafting=drafting, restores=options.restores
+            document,
+            row,
+            catalog,
+            drafting=drafting,
+            restores=options.restores,
+            only_code=only_code,
         )
         if row and options.draft:
             self._require_own_draft(row)
@@ -261,10 +310,22 @@ class Saver:
         else:
             if secrets:
                 await write_secrets(self._db, self._vault, store.workspace, secrets)
-            change.version = (
-                await self._add_version(definition, row, drafting, run_as) or change.version
-            )
+            number = await self._add_version(definition, row, drafting, run_as, only_code)
+            change.version = number or change.version
         return change
+
+    async def _commit_of(self, definition: Definition, row: Row | None, drafting: bool) -> Commit:
+        """An edit goes on from the commit of what it changes, and so differs from that commit."""
+        if not project_of(definition):
+            return Commit()
+        if self._options.commit:
+            return self._options.commit
+        edited = row and ((drafting and row["draft_id"]) or row["version_id"])
+        before = await self._store.cache.get(self._db, edited) if edited else None
+        if not edited or pinned(definition, project_of(before), snapshot_of(before)) != definition:
+            return Commit()
+        commit, _ = await commit_of(self._db, edited)
+        return Commit(commit, False if commit else None)
 
     def _require_own_draft(self, row: Row) -> None:
         what = describe_key(key_of(row))
@@ -291,9 +352,10 @@ class Saver:
         return authors_to_keep(earlier) if earlier else None
 
     async def _add_version(
-        self, definition: Definition, row: Row | None, drafting: bool, run_as: str
+        self, definition: Definition, row: Row | None, drafting: bool, run_as: str, only_code: bool
     ) -> int | None:
         db, store, options = self._db, self._store, self._options
+        commit = await self._commit_of(definition, row, drafting)
         definition_id = await CLAIM.value(
             db,
             workspace_id=store.workspace,
@@ -313,6 +375,8 @@ class Saver:
             note=options.note,
             run_as=run_as,
             created_by=options.by,
+            snapshot=snapshot_of(definition),
+            **commit._asdict(),
         )
         if drafting:
             draft_id = added
@@ -320,8 +384,10 @@ class Saver:
             version_id, self._submitted[definition_id] = added, definition.kind
             if draft_id and same(await store.cache.get(db, draft_id), definition):
                 draft_id = None
+            elif row and draft_id and only_code:
+                draft_id = await carry_draft(store, row, added, definition, commit)
         if row and draft_id != row["draft_id"]:
-            await end_drafts(db, [row], "replaced" if drafting else "submitted", options.by)
+            await end_drafts(db, [row], "replaced" if draft_id else "submitted", options.by)
         shown = await store.cache.get(db, version_id) if drafting and version_id else definition
         await SET_CURRENT.run(
             db,
@@ -337,11 +403,11 @@ class Saver:
         )
         return number
 
-    def _secret_name(self, label: str, value: str) -> str:
-        """The same for the same value, so that only a new password makes a new version."""
-        readable = re.sub(r"[^\w-]+", ".", label.partition("/")[2])[:40]
-        digest = self._vault.sign(self._store.workspace, label, value)
-        return f"{SEALED_PREFIX}{readable}.{digest[:12]}"
+
+def secret_name(vault: Vault, workspace: int, label: str, value: str) -> str:
+    """The same for the same value, so that only a new password makes a new version."""
+    readable = re.sub(r"[^\w-]+", ".", label.partition("/")[2])[:40]
+    return f"{SEALED_PREFIX}{readable}.{vault.sign(workspace, label, value)[:12]}"
 
 
 def same(one: Definition, other: Definition) -> bool:

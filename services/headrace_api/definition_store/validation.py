@@ -11,6 +11,7 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.problems import MOST_PROBLEMS, Problem, first_problems
 from headrace.store.db.query import Row
+from headrace_api.definition_store.projects import missing_snapshots
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, Key, describe_key, key_of
 from headrace_api.problems import ApiError, Mistake, conflict, invalid
 
@@ -18,11 +19,19 @@ NAMED = 5
 
 
 async def require_valid(
-    store: DefinitionStore, loaded: Loaded, removed: Collection[Key], *, drafts: bool
+    store: DefinitionStore,
+    loaded: Loaded,
+    removed: Collection[Key],
+    *,
+    drafts: bool,
+    snapshots: Collection[str] = (),
 ) -> Catalog:
-    """Raises with every problem, or returns the catalog as it will be."""
+    """Raises with every problem, or returns the catalog as it will be.
+
+    `snapshots` came with the request.
+    """
     problems, catalog = await find_problems(store, loaded, removed, drafts=drafts)
-    if problems:
+    if problems := problems or await missing_snapshots(store, loaded.documents, snapshots):
         raise refusal(problems)
     return catalog
 

@@ -12,6 +12,7 @@ from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import versions
 from headrace_api.definition_store.draft_history import Draft, Ending, authors_of
+from headrace_api.definition_store.projects import commit_of
 from headrace_api.definition_store.saver import SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import describe_key, saved_drafts
 from headrace_api.definitions.routes import TheKind
@@ -99,6 +100,7 @@ async def restore_draft(
             force=body.force,
             seen=await require_unchanged(store, key, if_match, None),
             restores=await store.draft(await store.row(key, or_deleted=True), draft),
+            commit=await commit_of(store.db, draft),
         )
         document = Document(await store.cache.get(store.db, draft), describe_key(key), line=0)
         changes = await Saver(store, caller.services.vault, options).save(Loaded([document], []))

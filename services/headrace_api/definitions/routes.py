@@ -15,6 +15,7 @@ from headrace.definitions.parsing.documents import Loaded
 from headrace.definitions.parsing.loader import load_one
 from headrace.store.db.query import Query
 from headrace.store.tables import definitions
+from headrace_api.definition_store.projects import kept_in_project
 from headrace_api.definition_store.saver import SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import describe_key
 from headrace_api.definitions.views import (
@@ -124,6 +125,7 @@ async def put_definition(
         options = SaveOptions(
             who=caller.who, author=author, draft=draft, force=force, seen=seen, note=note
         )
+        loaded = await kept_in_project(store, loaded, draft=draft)
         (change,) = await Saver(store, caller.services.vault, options).save(loaded)
         caller.entry.detail = for_audit([change])
         if change.change == "created":

@@ -18,6 +18,7 @@ from headrace.store.tables import definitions, versions
 from headrace_api.definition_store.diff import difference
 from headrace_api.definition_store.draft_history import Ending, end_drafts, names_of_authors
 from headrace_api.definition_store.edit_permissions import EditPermissions
+from headrace_api.definition_store.projects import commit_of, snapshot_of
 from headrace_api.definition_store.saver import REVISED, SaveOptions, Saver, for_audit, signature_of
 from headrace_api.definition_store.store import DefinitionStore, describe_key, key_of
 from headrace_api.definitions.routes import TheKind
@@ -27,10 +28,13 @@ from headrace_api.definitions.views import (
     read_definition_json,
     require_unchanged,
 )
+from headrace_api.files.storage import TheFileStore
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, Label, Limit, Page, new_router, page_of
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import conflict, not_found
+from headrace_api.snapshots.code_diff import code_difference
+from headrace_api.snapshots.reader import SnapshotReader
 
 LAST_NUMBER = 2**31 - 1
 
@@ -42,7 +46,7 @@ NUMBERED = Query(select(versions.c.id).where(_its, versions.c.number == _number)
 OLDER = Query(
     select(
         versions.c.number.label("version"),
-        *versions.c["note", "run_as", "created_by", "created_at"],
+        *versions.c["note", "run_as", "created_by", "created_at", "snapshot", "commit", "clean"],
     )
     .where(_its, versions.c.number < _number)
     .order_by(versions.c.number.desc())
@@ -67,6 +71,9 @@ class Version(BaseModel):
     run_as: str
     created_by: str
     created_at: datetime
+    snapshot: str | None
+    commit: str | None
+    clean: bool | None
 
 
 class Comparison(BaseModel):
@@ -119,18 +126,26 @@ async def read_version(
 @router.get("/{name}/compare")
 @needs(Role.VIEWER)
 async def compare_versions(
-    caller: TheCaller, kind: TheKind, name: str, old: Which = "latest", new: Which = "draft"
+    caller: TheCaller,
+    file_store: TheFileStore,
+    kind: TheKind,
+    name: str,
+    old: Which = "latest",
+    new: Which = "draft",
 ) -> Comparison:
     """`old` and `new` are each a version's number, `latest`, `draft` or `draft-ID`.
 
-    Where there is no version, an `old` of `latest` is empty.
+    Where there is no version, an `old` of `latest` is empty. The definition's changes are followed
+    by those in the files of its snapshot.
     """
     async with caller.definition_store() as store:
         row = await store.row((kind, name), or_deleted=new.startswith("draft-"))
         is_first = old == "latest" and not row["version_id"]
         before = None if is_first else await find_version(store, row, old)
         after = await find_version(store, row, new)
-    return Comparison(diff=await asyncio.to_thread(difference, before, after, (old, new)))
+    reader = SnapshotReader(caller.database, file_store, caller.workspace)
+    code = await code_difference(reader, snapshot_of(before), snapshot_of(after), (old, new))
+    return Comparison(diff=await asyncio.to_thread(difference, before, after, (old, new)) + code)
 
 
 @router.post("/{name}/submit")
@@ -154,9 +169,7 @@ async def submit_draft(
                 f"{describe_key(key)} has moved to version {row['number']} since its draft was"
                 " begun; compare them, and `force` submits the draft over it"
             )
-        await save_as_newest(
-            caller, store, await find_version(store, row, "draft"), body.note, body.author
-        )
+        await save_as_newest(caller, store, row["draft_id"], body.note, body.author)
         await drop_draft(caller, store, row, "submitted", body.author)
         return await read_definition_json(store, key, response)
 
@@ -187,7 +200,7 @@ async def roll_back(
         row = await store.row((kind, name))
         if not (number := body.version or (row["number"] or 1) - 1):
             raise conflict(f"{describe_key(key_of(row))} has no earlier version")
-        old = await find_version(store, row, str(number))
+        old = await find_version_id(store, row, str(number))
         await save_as_newest(
             caller, store, old, body.note or f"back to version {number}", body.author
         )
@@ -203,6 +216,10 @@ async def drop_draft(
 
 
 async def find_version(store: DefinitionStore, row: Row, which: str) -> Definition:
+    return await store.cache.get(store.db, await find_version_id(store, row, which))
+
+
+async def find_version_id(store: DefinitionStore, row: Row, which: str) -> int:
     if which.isdecimal():
         version_id = await NUMBERED.value(store.db, definition=row["id"], number=int(which))
     elif which.startswith("draft-"):
@@ -212,17 +229,19 @@ async def find_version(store: DefinitionStore, row: Row, which: str) -> Definiti
     if not version_id:
         what = "draft" if which == "draft" else f"version {which}"
         raise not_found(f"{what} of {describe_key(key_of(row))}")
-    return await store.cache.get(store.db, version_id)
+    return int(version_id)
 
 
 async def save_as_newest(
     caller: Caller,
     store: DefinitionStore,
-    definition: Definition,
+    version_id: int,
     note: str | None,
     author: str | None,
 ) -> None:
-    options = SaveOptions(who=caller.who, author=author, note=note)
+    commit = await commit_of(store.db, version_id)
+    options = SaveOptions(who=caller.who, author=author, note=note, commit=commit)
+    definition = await store.cache.get(store.db, version_id)
     document = Document(definition, describe_key(key_of(definition)), line=0)
     changes = await Saver(store, caller.services.vault, options).save(Loaded([document], []))
     caller.entry.detail = for_audit(changes)

@@ -1,4 +1,4 @@
-"""Deletes stored bytes that no version of a file, and no attempt, refers to.
+"""Deletes stored bytes that no version of a file, no snapshot and no attempt refers to.
 
 Only keys that this database has noted are ever deleted. The store is not listed, so an api that is
 pointed at an empty database, or at another installation's bucket, destroys nothing.
@@ -14,7 +14,14 @@ from headrace.service.loops import Wakeup, repeat
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.db.query import Batch, Db, Query, any_of
 from headrace.store.files import BACKUP_LOCK
-from headrace.store.tables import NOW, attempt_files, file_has_attempt, file_versions, loose_bytes
+from headrace.store.tables import (
+    NOW,
+    attempt_files,
+    file_has_attempt,
+    file_versions,
+    loose_bytes,
+    snapshot_packs,
+)
 from headrace_api.files.storage import FileStore
 
 BATCH = 100
@@ -39,6 +46,7 @@ _keys = any_of("keys", loose_bytes.c.key)
 IN_USE = Query(
     union_all(
         select(file_versions.c.key).where(file_versions.c.key == _keys),
+        select(snapshot_packs.c.key).where(snapshot_packs.c.key == _keys),
         select(attempt_files.c.key).where(attempt_files.c.key == _keys, file_has_attempt),
     )
 )

@@ -21,6 +21,7 @@ from headrace.store.tables import (
     file_pins,
     file_versions,
     files,
+    snapshot_packs,
     workspaces,
 )
 from headrace_api.definition_store.store import DefinitionStore
@@ -78,6 +79,11 @@ PURGE = Query(
     .returning(file_versions.c.key)
 )
 KEYS = Query(select(file_versions.c.key).where(*_its_own))
+KEYS_OF_SNAPSHOTS = Query(
+    select(snapshot_packs.c.key).where(
+        snapshot_packs.c.workspace_id == given("workspace", snapshot_packs.c.workspace_id)
+    )
+)
 KEYS_OF_ATTEMPTS = Query(
     select(attempt_files.c.key)
     .join_from(attempt_files, attempts)
@@ -132,6 +138,7 @@ class FileWriter:
     async def mark_all_for_sweep(self, store: DefinitionStore) -> None:
         await self._mark_for_sweep(store, KEYS)
         await self._mark_for_sweep(store, KEYS_OF_ATTEMPTS)
+        await self._mark_for_sweep(store, KEYS_OF_SNAPSHOTS)
 
     async def _mark_for_sweep(self, store: DefinitionStore, query: Query) -> None:
         keys = [row["key"] for row in await query.all(store.db, workspace=store.workspace)]

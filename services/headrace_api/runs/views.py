@@ -20,6 +20,7 @@ from headrace.store.runs.job_records import records_since
 from headrace.store.tables import artifacts, attempts, results, runs
 from headrace.store.version_cache import VersionCache
 from headrace.templates.scope import Event
+from headrace_api.definition_store.projects import Commit, commit_of
 from headrace_api.problems import not_found
 from headrace_api.runs.open_commands import OpenCommand, open_commands
 from headrace_api.runs.wait_reasons import (
@@ -132,6 +133,13 @@ class RunSummary(BaseModel):
 
 
 class RunView(RunSummary):
+    project: str | None
+    snapshot: str | None
+    """The digest of the project's files that its script jobs start in."""
+    commit: str | None
+    """The one that its version was applied from."""
+    clean: bool | None
+    """Whether that version holds just what the commit does."""
     event: Event | None
     jobs: list[JobView]
     failed_jobs: list[str]
@@ -202,9 +210,13 @@ async def view_of(
     jobs += (
         removed_job_view(name, rows) for name, rows in attempt_rows.items() if name not in named
     )
+    commit = await commit_of(db, row["version_id"]) if plan.workflow.project else Commit()
     return RunView.model_validate(
         summary_fields(row, facts, plan.timezone)
+        | commit._asdict()
         | {
+            "project": plan.workflow.project,
+            "snapshot": plan.workflow.snapshot,
             "jobs": jobs,
             "event": json.loads(row["event"] or "null"),
             "failed_jobs": [job.job for job in failed_jobs(run)],

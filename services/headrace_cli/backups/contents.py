@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from headrace.client.errors import HeadraceError
 from headrace.store.db.query import Db, Query, Row
-from headrace.store.tables import attempt_files, file_has_attempt, file_versions
+from headrace.store.tables import attempt_files, file_has_attempt, file_versions, snapshot_packs
 from headrace_api.files.storage import FileStore, measure
 from headrace_api.problems import ApiError
 
@@ -18,6 +18,7 @@ KEY = "key"
 FILES = "files"
 BLOBS = {
     file_versions.name: Query(select(*file_versions.c["key", "sha256"])),
+    snapshot_packs.name: Query(select(*snapshot_packs.c["key", "sha256"])),
     attempt_files.name: Query(select(*attempt_files.c["key", "sha256"]).where(file_has_attempt)),
 }
 

@@ -197,8 +197,8 @@ class AssignmentBuilder:
         if isinstance(job, NotifyJob):
             work.notifier = await self._render_named(db, row, plan, work, Notifier, job.notifier)
             work.tables = await attached_tables(db, run_id, job)
-        if name in plan.artifact_readers:
-            work.has_upstream_artifacts = True
+        work.has_upstream_artifacts = name in plan.artifact_readers
+        if work.has_upstream_artifacts or work.snapshot:
             work.job.setdefault("artifacts", [])  # an older executor refuses it, and misses none
         if row["handle"]:
             work.handle = orjson.loads(self._vault.open(row["handle"], "handle", row["id"]))

@@ -20,11 +20,11 @@ _workspace = (
     select(definitions.c.workspace_id).where(_its_own).correlate(versions).scalar_subquery()
 )
 _scripts = func.json_each_text(runs.c.pins["scripts"]).table_valued("value")
-_pins_it = exists().select_from(_scripts).where(_scripts.c.value == versions.c.id.cast(Text))
+pins_script = exists().select_from(_scripts).where(_scripts.c.value == versions.c.id.cast(Text))
 _is_run = exists().where(
     runs.c.workspace_id == _workspace,
     runs.c.version.is_(None),
-    (runs.c.version_id == versions.c.id) | _pins_it.correlate(runs, versions),
+    (runs.c.version_id == versions.c.id) | pins_script.correlate(runs, versions),
 )
 DRAFTS = Query(
     delete_batch(

@@ -24,6 +24,7 @@ from headrace.store.tables import (
     run_is_backfilled,
     runs,
     sign_in_tries,
+    snapshots,
     switches,
     tick_took_event,
     ticks,
@@ -34,6 +35,7 @@ from headrace.store.tables import (
 from headrace_supervisor.retention.batches import CUTOFF, Rule, delete_batch, deleting, repeating
 from headrace_supervisor.retention.drafts import stale_drafts
 from headrace_supervisor.retention.runs import old_runs
+from headrace_supervisor.retention.snapshots import unused_snapshots
 
 AT_ONCE = timedelta(seconds=1)
 
@@ -47,6 +49,8 @@ WITHOUT_RULE = {
     "jobs": "go with their run",
     "results": "go with their run",
     "secrets": "are users' own, or go with the last draft that holds them",
+    "snapshot_packs": "go with the last snapshot that has a content in them",
+    "snapshot_contents": "go with their pack",
     "run_ends": "go when they are published",
     "executors": "go a day after they have gone, by the supervisor's leases",
     "outages": "go when no schedule is that far behind, by the scheduler",
@@ -111,6 +115,7 @@ def rules_for(settings: SupervisorSettings) -> list[tuple[str, Rule, timedelta]]
         ),
         (backfills, deleting(backfills, backfills.c.created_at < CUTOFF, ~has_runs), kept),
         (versions, stale_drafts, kept),
+        (snapshots, unused_snapshots, kept),
         (file_versions, repeating(LOOSEN), kept),
         (alerts, deleting(alerts, alerts.c.created_at < CUTOFF, alerts.c.due_at.is_(None)), kept),
         (switches, deleting(switches, switches.c.at < CUTOFF, _superseded), kept),

@@ -16,6 +16,7 @@ from headrace_supervisor.retention.batches import BATCH
 from headrace_supervisor.retention.rules import WITHOUT_RULE, rules_for
 from tests.support.api import bash, job, ok, workflow
 from tests.support.jobs import gate
+from tests.support.snapshots import apply_project, try_project
 from tests.support.stack import KEY
 from tests.support.waiting import eventually
 
@@ -295,3 +296,41 @@ def test_bytes_wait_for_a_backup_and_those_that_were_never_noted_are_never_delet
     asyncio.run(sweep(key, strangers))
     assert [stored(stack, name) for name in (key, cut_short, strangers)] == [False, False, True]
     (stack.data / "files" / strangers).unlink()
+
+
+def test_a_snapshot_goes_once_no_kept_version_or_run_uses_it_and_never_under_an_apply(
+    stack, api, past
+):
+    def snapshots():
+        return {digest for (digest,) in past.sql(f"select digest from snapshots where {OWN}")}
+
+    def packs():
+        return {key for (key,) in past.sql(f"select key from snapshot_packs where {OWN}")}
+
+    w, gone = workflow(bash("a", "cat n")), workflow(bash("a"), name="gone")
+    kept = {apply_project(api, {"n": text}, w) for text in "12"}
+    theirs = packs()
+    old_draft = apply_project(api, {"n": "3"}, w, draft=True)
+    kept.add(apply_project(api, {"n": "1", "more": "4"}, w, draft=True))
+    deleted = apply_project(api, {"n": "5"}, gone)
+    ok(api.delete("workflows/gone"))
+    past.tidy(after_days=89)
+    assert snapshots() == kept | {old_draft, deleted}
+
+    past.sql(f"update definitions set updated_at = now() - interval '91 days' where {OWN}")
+    before = packs()
+    with psycopg.connect(stack.database_url) as applying:
+        applying.execute(
+            "select from workspaces where name = %s for no key update", [api.workspace]
+        )
+        past.tidy(after_days=2)
+        assert packs() == before
+    past.tidy()
+    assert snapshots() == kept and theirs < packs() and len(before - packs()) == 2
+    loose = stack.sql("select key from loose_bytes where key = any(%s)", list(before))
+    assert {key for (key,) in loose} == before - packs()
+
+    # An apply that was told that the workspace has a content is refused, and saves no gap.
+    assert try_project(api, {"n": "3"}, w, blobs={}).status_code == 409
+    ok(api.post("workflows/w/rollback"))
+    assert job(api.run(), "a")["output"] == 1

@@ -13,6 +13,7 @@ from headrace.store.tables.attempt_files import artifacts, attempt_files, file_h
 from headrace.store.tables.columns import NOW, among, metadata
 from headrace.store.tables.job_data import file_pins, file_versions, files, loose_bytes, watermarks
 from headrace.store.tables.outboxes import alerts, run_ends
+from headrace.store.tables.project_code import snapshot_contents, snapshot_packs, snapshots
 from headrace.store.tables.run_state import (
     attempt_awaits_decision,
     attempt_awaits_period,
@@ -100,6 +101,9 @@ __all__ = [
     "schedules",
     "secrets",
     "sign_in_tries",
+    "snapshot_contents",
+    "snapshot_packs",
+    "snapshots",
     "switches",
     "tick_took_event",
     "ticks",

@@ -92,5 +92,12 @@ versions = Table(
     Column("ending", Text),
     Column("ended_by", Text),
     Column("ended_at", Time),
+    # Of a project's. The snapshot is as in the body, for retention.
+    Column("snapshot", Text),
+    Column("commit", Text),
+    Column("clean", Boolean),
     UniqueConstraint("definition_id", "number"),
+)
+Index(
+    "versions_by_snapshot", versions.c.snapshot, postgresql_where=versions.c.snapshot.is_not(None)
 )

@@ -1,0 +1,70 @@
+"""Pins an apply's definitions to their project, and takes in the snapshots that they name."""
+
+from dataclasses import replace
+
+from pydantic import BaseModel
+
+from headrace.definitions.kinds.registry import InProject
+from headrace.definitions.parsing.documents import Loaded
+from headrace_api.definition_store.projects import pinned, snapshot_of
+from headrace_api.definition_store.saver import Change, secret_name
+from headrace_api.definition_store.store import DefinitionStore
+from headrace_api.http.context import Services
+from headrace_api.problems import invalid
+from headrace_api.snapshots.code_diff import code_difference
+from headrace_api.snapshots.reader import SnapshotReader
+from headrace_api.snapshots.sealed_values import require_absent, sealed_in
+from headrace_api.snapshots.writer import SnapshotWriter
+
+
+class CodeChange(BaseModel, use_attribute_docstrings=True):
+    old: str | None
+    new: str | None
+    diff: str
+    """Of the two snapshots' files."""
+
+
+def in_project(loaded: Loaded, project: str, snapshot: str | None) -> Loaded:
+    documents = []
+    for document in loaded.documents:
+        if isinstance(definition := document.definition, InProject):
+            if definition.runs_project_code and not (snapshot or loaded.problems):
+                raise invalid([f'"{definition.name}" runs code of its project: give `snapshot`'])
+            own = snapshot if definition.runs_project_code else None
+            document = replace(document, definition=pinned(definition, project, own))
+        documents.append(document)
+    return replace(loaded, documents=documents)
+
+
+def digests_in(loaded: Loaded) -> set[str]:
+    return set(filter(None, (snapshot_of(each.definition) for each in loaded.documents)))
+
+
+async def require_no_secret(
+    services: Services,
+    workspace: int,
+    loaded: Loaded,
+    reader: SnapshotReader,
+    writer: SnapshotWriter,
+) -> None:
+    """Before anything is stored. Stored contents are read again only for a new secret."""
+    if not writer.files:
+        return
+    definitions = [each.definition for each in loaded.documents if not each.gaps]
+    async with services.database.transaction(snapshot=True) as db:
+        catalog = await DefinitionStore(db, services.versions, workspace).catalog(definitions)
+    values = list(sealed_in(definitions, catalog.after(loaded.documents)))
+    names = {secret_name(services.vault, workspace, each.label, each.value) for each in values}
+    are_known = names.issubset(catalog.secrets)
+    await require_absent(reader, writer.sent_files if are_known else writer.files, values)
+
+
+async def code_changes(reader: SnapshotReader, changes: list[Change]) -> list[CodeChange]:
+    """One for each pair of snapshots, however many workflows move between them."""
+    pairs = {(each.snapshot.old, each.snapshot.new): None for each in changes if each.snapshot}
+    return [
+        CodeChange(
+            old=old, new=new, diff=await code_difference(reader, old, new, ("stored", "applied"))
+        )
+        for old, new in pairs
+    ]

@@ -1,0 +1,139 @@
+"""What a version has from its project: the name, the snapshot and the commit."""
+
+import json
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlalchemy import false, insert, select, true, update
+
+from headrace.definitions.kinds.registry import Definition, InProject, to_body
+from headrace.definitions.parsing.documents import Document, Loaded
+from headrace.definitions.problems import Problem, first_problems
+from headrace.store.db.query import Db, Query, Row, any_of, given
+from headrace.store.tables import definitions, snapshots, versions
+from headrace_api.definition_store.store import DefinitionStore, describe_key, key_of
+
+_this = versions.c.id == given("version", versions.c.id)
+COMMIT = Query(select(*versions.c["commit", "clean"]).where(_this))
+SET_CLEAN = Query(
+    update(versions)
+    .where(versions.c.id == any_of("ids", versions.c.id), versions.c.clean.is_not(True))
+    .values(commit=given("new_commit", versions.c.commit), clean=true())
+)
+STORED = Query(
+    select(snapshots.c.digest).where(
+        snapshots.c.workspace_id == given("workspace", snapshots.c.workspace_id),
+        snapshots.c.digest == any_of("digests", snapshots.c.digest),
+    )
+)
+NEWEST_SNAPSHOT = Query(
+    select(versions.c.snapshot)
+    .join_from(definitions, versions, versions.c.id == definitions.c.version_id)
+    .where(
+        definitions.c.workspace_id == given("workspace", definitions.c.workspace_id),
+        definitions.c.summary["project"].astext == given("project", definitions.c.name),
+        versions.c.snapshot.is_not(None),
+    )
+    .order_by(versions.c.id.desc())
+    .limit(1)
+)
+_kept = versions.c["definition_id", "note", "run_as", "created_by", "created_at", "earlier_authors"]
+_new = versions.c["body", "based_on", "snapshot", "commit"]
+COPY_DRAFT = Query(
+    insert(versions)
+    .from_select(
+        [*_kept, *_new, versions.c.clean],
+        select(*_kept, *(given(f"new_{each.name}", each) for each in _new), false()).where(_this),
+    )
+    .returning(versions.c.id)
+)
+
+
+class Commit(NamedTuple):
+    commit: str | None = None
+    clean: bool | None = None
+    """Whether the version holds just what that commit does."""
+
+
+async def commit_of(db: Db, version_id: int) -> Commit:
+    return Commit(*await COMMIT.one(db, version=version_id))
+
+
+def snapshot_of(definition: Definition | None) -> str | None:
+    return definition.snapshot if isinstance(definition, InProject) else None
+
+
+def project_of(definition: Definition | None) -> str | None:
+    return definition.project if isinstance(definition, InProject) else None
+
+
+def pinned(definition: Definition, project: str | None, snapshot: str | None) -> Definition:
+    if not isinstance(definition, InProject):
+        return definition
+    return definition.model_copy(update={"project": project, "snapshot": snapshot})
+
+
+async def missing_snapshots(
+    store: DefinitionStore, documents: list[Document], coming: Collection[str]
+) -> list[Problem]:
+    named = {snapshot_of(each.definition) for each in documents} - {None, *coming}
+    if not named:
+        return []
+    rows = await STORED.all(store.db, workspace=store.workspace, digests=list(named))
+    missing = named - {row["digest"] for row in rows}
+    return first_problems(
+        Problem(
+            each.file,
+            each.line_of(("snapshot",)),
+            f"{describe_key(key_of(each.definition))} runs the code of snapshot {digest[:12]}, "
+            "which this workspace does not have. Apply its project, or an export that was made "
+            'with -o and has its folder "snapshots" beside it',
+            path=("snapshot",),
+        )
+        for each in documents
+        if (digest := snapshot_of(each.definition) or "") in missing
+    )
+
+
+async def kept_in_project(store: DefinitionStore, loaded: Loaded, *, draft: bool) -> Loaded:
+    """An edit that does not state them keeps its project and snapshot.
+
+    With its first script job, a workflow gets the snapshot that its project applied last.
+    """
+    documents = []
+    for document in loaded.documents:
+        if isinstance(new := document.definition, InProject):
+            row = await store.find(key_of(new))
+            before = await store.definition(row, draft=draft) if row else None
+            project = new.project or project_of(before)
+            snapshot = new.snapshot or (project == project_of(before) and snapshot_of(before))
+            if project and new.runs_project_code and not snapshot:
+                which = {"workspace": store.workspace, "project": project}
+                snapshot = await NEWEST_SNAPSHOT.value(store.db, **which)
+            document = replace(document, definition=pinned(new, project, snapshot or None))
+        documents.append(document)
+    return replace(loaded, documents=documents)
+
+
+async def carry_draft(
+    store: DefinitionStore, row: Row, version_id: int, new: Definition, commit: Commit
+) -> int:
+    """The draft's id, after a version that changed only the snapshot.
+
+    A draft with no code of its own moves to the new code, or submitting it would undo that.
+    """
+    draft, before = await store.definition(row, draft=True), await store.definition(row)
+    assert isinstance(draft, InProject)
+    if draft.snapshot not in (None, snapshot_of(before)):
+        return int(row["draft_id"])
+    snapshot = snapshot_of(new) if draft.runs_project_code else None
+    copy: int = await COPY_DRAFT.value(
+        store.db,
+        version=row["draft_id"],
+        new_body=json.dumps(to_body(pinned(draft, project_of(new), snapshot))),
+        new_based_on=version_id if row["based_on"] == row["version_id"] else row["based_on"],
+        new_snapshot=snapshot,
+        new_commit=commit.commit,
+    )
+    return copy

@@ -1,0 +1,1 @@
+"""Projects' snapshots: storing them by content, reading and comparing them."""
