@@ -24,6 +24,7 @@ def test_every_library_that_the_source_imports_is_declared():
     wanted = (text for group in (project["dependencies"], *extras) for text in group)
     declared = {canonicalize_name(Requirement(text).name) for text in wanted}
     sources = [*ROOT.glob("shared/**/*.py"), *ROOT.glob("services/headrace_*/**/*.py")]
+    sources = [path for path in sources if path.parent.name != "launcher"]  # it uses the job's
     modules = {name for path in sources for name in imported_by(path)} - sys.stdlib_module_names
     owners = packages_distributions()
     undeclared = {

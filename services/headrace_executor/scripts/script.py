@@ -14,6 +14,7 @@ from headrace_executor.processes.standby_bash import SCRIPT
 from headrace_executor.runtime.connection_urls import full_url, login
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.scripts.agency import agency_of
+from headrace_executor.scripts.call import Call, without_tables
 from headrace_executor.scripts.collect import collect
 from headrace_executor.scripts.launch import Launch
 from headrace_executor.scripts.places.image import InImage
@@ -21,8 +22,9 @@ from headrace_executor.scripts.places.place import Place
 from headrace_executor.scripts.places.pod import InPod
 from headrace_executor.scripts.places.this_machine import ThisMachine
 from headrace_executor.scripts.prepare import has_inputs, prepare
+from headrace_executor.scripts.python_start import python_options
 from headrace_executor.scripts.script_output import ScriptOutput
-from headrace_executor.scripts.secret_arguments import as_variables, bash_opening, python_options
+from headrace_executor.scripts.secret_arguments import as_variables, bash_opening
 from headrace_executor.scripts.strict_bash import StrictBash, with_last_line_ended
 
 
@@ -33,28 +35,35 @@ class Script:
         self, context: Context, written: BashJob | PythonJob, language: Language, file: str
     ) -> None:
         self._context, self._written = context, written
-        self.job = job = context.rendered(written)
+        self.job = job = context.rendered(without_tables(written))
         agency = agency_of(context)
         env = (agency.environment() if agency else {}) | job.env
         env |= {variable: self._url_of(name) for variable, name in written.connections.items()}
         check_passable(env, job.args)
         shown = [context.masker.text(argument) for argument in job.args]
-        arguments = f" with the arguments {shlex.join(shown)}" if job.args else ""
-        context.submit_log.say(f"Running this {job.type} script{arguments}:")
-        context.submit_log.say(context.shown(written.script, job.script, language))
+        self._call = None
+        if isinstance(job, PythonJob) and job.call:
+            self._call = Call(context, written, job)
+            self._call.announce()
+        else:
+            arguments = f" with the arguments {shlex.join(shown)}" if job.args else ""
+            context.submit_log.say(f"Running this {job.type} script{arguments}:")
+            context.submit_log.say(context.shown(written.script, job.script, language))
         hidden = as_variables(job.args) if shown != job.args else {}
         script, args = job.script or "", [] if hidden else job.args
         self.launch = launch = Launch(language, file, {file: script}, args, env | hidden, job.stdin)
         launch.collected += job.artifacts
         strict = None
         if isinstance(job, PythonJob):
-            launch.options = python_options(hidden) if hidden else []
+            launch.options = python_options()
             launch.requirements = job.requirements
         else:
             strict = StrictBash(script, file, bash_opening(hidden) if hidden else "")
             launch.texts[file] = strict.text
             launch.stdin = with_last_line_ended(job.stdin, script)
-        self.output = ScriptOutput(context, file, strict)
+        if self._call:
+            self._call.add_to(launch)
+        self.output = ScriptOutput(context, launch.file, strict)
 
     async def run(self, place: Place | None = None) -> Result:
         """Without a `place`, it runs where the job says."""
@@ -68,6 +77,8 @@ class Script:
             return Result(output.returned())
         async with place.folder(launch) as folder:
             await prepare(context, self.job, launch, folder)
+            if self._call:
+                await self._call.prepare(launch, folder)
             before = await stamps_of(folder, self.job.artifacts)
             ended = await place.run(launch, folder, output.stdout, output.stderr)
             if is_plain:

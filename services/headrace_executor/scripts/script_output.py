@@ -1,6 +1,5 @@
 """Reads what a script prints: into the log, for its result, and to explain its failure."""
 
-import re
 import signal
 
 from headrace.results.models import Output
@@ -8,15 +7,15 @@ from headrace_executor.errors import JobError
 from headrace_executor.output.results import LastLine, StreamTail, last_lines
 from headrace_executor.processes.lifecycle import Exit
 from headrace_executor.runtime.context import Context
+from headrace_executor.scripts.python_start import CALL_MAIN, FailureReport
 from headrace_executor.scripts.strict_bash import StrictBash
-
-TRACEBACK_FRAME = re.compile(r'  File "(?:.*/)?([^/]*)", line (\d+)')
 
 
 class ScriptOutput:
     def __init__(self, context: Context, file: str, strict: StrictBash | None) -> None:
         self._context, self._file, self._strict = context, file, strict
         self._last_line, self._stderr_tail = LastLine(), StreamTail(context.masker)
+        self._python = FailureReport()
 
     def stdout(self, data: bytes) -> None:
         self._context.run_log.write("stdout", data)
@@ -25,7 +24,7 @@ class ScriptOutput:
             self._strict.watch(data)
 
     def stderr(self, data: bytes) -> None:
-        if data := self._strict.filter(data) if self._strict else data:
+        if data := (self._strict or self._python).filter(data):
             self._context.run_log.write("stderr", data)
             self._stderr_tail.feed(data)
 
@@ -35,6 +34,8 @@ class ScriptOutput:
         if left := ended.leftovers:
             self._context.submit_log.say(f"Stopped what the script left running ({left}).")
         strict = self._strict
+        if ended.status == 1 and (said := self._python.said(self._context.masker)):
+            raise JobError(said if self._file == CALL_MAIN else f"exit status 1: {said}")
         if ended.status != 0:
             raise JobError(failure(ended.status, self._stderr_tail.lines(), self._file, strict))
         if strict and (skipped := strict.skipped()):
@@ -46,8 +47,7 @@ class ScriptOutput:
 
 def failure(status: int, stderr: list[str], file: str, strict: StrictBash | None = None) -> str:
     cause = f"exit status {status}" if status > 0 else killed_by(-status)
-    raised = exception_in(stderr, file) if status == 1 else None
-    said = raised or last_lines(stderr).replace(f"{file}: line ", "line ")
+    said = last_lines(stderr).replace(f"{file}: line ", "line ")
     if strict and status > 0:
         said = strict.explained(status, said)
     return f"{cause}: {said}" if said else cause
@@ -56,14 +56,3 @@ def failure(status: int, stderr: list[str], file: str, strict: StrictBash | None
 def killed_by(number: int) -> str:
     name = next((each.name for each in signal.Signals if each == number), f"signal {number}")
     return f"killed by {name}" + (" (out of memory?)" if number == signal.SIGKILL else "")
-
-
-def exception_in(stderr: list[str], file: str) -> str | None:
-    """What a Python traceback ends with, after the last line of the script that it names."""
-    frames = [(at, m) for at, line in enumerate(stderr) if (m := TRACEBACK_FRAME.match(line))]
-    own = [frame[2] for _, frame in frames if frame[1] == file]
-    if not own:
-        return None
-    rest = stderr[frames[-1][0] :]
-    start = next((at for at, line in enumerate(rest) if not line.startswith(" ")), None)
-    return None if start is None else f"line {own[-1]}: " + "\n".join(rest[start:][:5])

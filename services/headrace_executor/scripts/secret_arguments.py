@@ -1,15 +1,10 @@
 """Keeps a script's arguments off its command line, which every process of the machine can read.
 
-They travel in its environment, and become its arguments again before its first line runs.
+They travel in its environment, and become its arguments again before its first line runs. For
+Python, `launcher/start.py` does that.
 """
 
 PREFIX = "_headrace_argument_"
-PYTHON = """\
-import os, runpy, sys
-sys.argv = sys.argv[1:] + [os.environ.pop("{prefix}%d" % n) for n in range({count})]
-sys.path[0] = os.getcwd()
-runpy.run_path(os.path.abspath(sys.argv[0]), run_name="__main__")
-"""
 
 
 def as_variables(arguments: list[str]) -> dict[str, str]:
@@ -20,7 +15,3 @@ def bash_opening(variables: dict[str, str]) -> str:
     """Where the script starts itself again, they are gone, and it keeps those it is given."""
     values = " ".join(f'"${name}"' for name in variables)
     return f'[ -z "${{{PREFIX}0+set}}" ] || set -- {values}; unset {" ".join(variables)}; '
-
-
-def python_options(variables: dict[str, str]) -> list[str]:
-    return ["-c", PYTHON.format(prefix=PREFIX, count=len(variables))]
