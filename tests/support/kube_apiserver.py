@@ -44,7 +44,7 @@ class KubeApiserver:
                 *("--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24"),
                 *(f"--tls-cert-file={certificate}", f"--tls-private-key-file={key}"),
                 *(f"--token-auth-file={folder}/tokens", "--authorization-mode=RBAC"),
-                f"--service-account-key-file={key}",
+                f"--service-account-key-file={certificate}",
                 f"--service-account-signing-key-file={key}",
                 "--service-account-issuer=https://kubernetes.default.svc",
                 "--enable-priority-and-fairness=false",

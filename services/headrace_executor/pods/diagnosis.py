@@ -69,10 +69,8 @@ def out_of_memory(pod: Pod, memory: str | None) -> str | None:
     if not ((ended := pod.container(JOB).ended) and ended.reason == "OOMKilled"):
         return None
     if memory:
-        return (
-            f"it ran out of memory: Kubernetes killed it at its limit of {memory}. Raise `memory`"
-        )
-    return "it ran out of memory, and Kubernetes killed it. Set `memory` to what it needs"
+        return f'out of memory: the script needs more than its "memory" of {memory}'
+    return 'out of memory: its node had none left. Set "memory" to what the script needs'
 
 
 def why_job_did_not_start(pod: Pod) -> str | None:

@@ -114,7 +114,9 @@ class PodFollower(Follower[PodHandle]):
             if outcome and outcome.result == "failed" and await self._has_started():
                 pod = await self._with_job_ended(pod)
         except JobError as error:
-            return await self._stored(OUTCOME) or str(error)
+            if not (outcome := await self._stored(OUTCOME)):
+                return str(error)
+            pod = None  # the agent's word is enough
         if outcome and outcome.result == "succeeded":
             return outcome
         if pod and (cause := diagnosis.eviction_of(pod)):

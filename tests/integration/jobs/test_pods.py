@@ -122,9 +122,8 @@ def test_a_container_that_runs_out_of_memory_says_so(api, kubernetes, start, scr
     run = start(gated(scratch), memory="64m")
     eventually(lambda: lines(scratch / "started"))
     kubernetes.script.kill("job", "OOMKilled")
-    [(failure, error)] = endings(api, run)
-    assert failure == "error"
-    assert error.startswith("it ran out of memory: Kubernetes killed it at its limit of 64m")
+    error = 'out of memory: the script needs more than its "memory" of 64m'
+    assert endings(api, run) == [("error", error)]
 
 
 def test_a_script_ends_with_its_agent_and_restarted_containers_run_nothing(
