@@ -17,7 +17,7 @@ from headrace_executor.jobs import TYPES
 from headrace_executor.processes.lifecycle import Processes
 from headrace_executor.processes.standby_bash import StandbyBash
 from headrace_executor.runtime.api_client import ApiClient
-from headrace_executor.runtime.cache import cache_folder, requirements_folder
+from headrace_executor.runtime.cache import cache_folder, requirements_folder, snapshots_folder
 from headrace_executor.runtime.cache_pruner import keep_pruning
 from headrace_executor.runtime.context import Machine
 
@@ -62,7 +62,11 @@ async def run(settings: ExecutorSettings, types: list[str], pool: str, size: int
             reporter.run(),
             slots.lease.watch(),
             processes.maintain(),
-            keep_pruning(cache_folder(machine), requirements_folder(machine)),
+            keep_pruning(
+                cache_folder(machine),
+                requirements_folder(machine),
+                snapshots=snapshots_folder(machine),
+            ),
             serve_health_checks("executor", settings.host, settings.port, reporter.not_ready),
         ):
             await asked_to_end.wait()

@@ -1,5 +1,6 @@
 """A user's web server."""
 
+import base64
 import http.server
 import threading
 import time
@@ -24,6 +25,8 @@ class Site(http.server.ThreadingHTTPServer):
         self.otherwise = (404, "no such page")
         self.seen = []
         self.waiting = 0
+        self.login = None
+        """USER:PASSWORD, if it wants one."""
 
     def on(self, path, *answers):
         """An answer is (status, body) or (status, body, headers); or "hang", or "drop"."""
@@ -37,6 +40,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.server.seen.append(Seen(self.command, self.path, self.headers, body, time.monotonic()))
         answers = self.server.answers.get(self.path.partition("?")[0], [self.server.otherwise])
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
+        basic = self.headers.get("Authorization", "").removeprefix("Basic ")
+        if self.server.login and base64.b64decode(basic).decode() != self.server.login:
+            answer = (401, "who are you?", {"WWW-Authenticate": "Basic"})
         if answer == "hang":
             self.server.waiting += 1
             self.rfile.read()

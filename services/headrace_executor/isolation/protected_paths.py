@@ -14,7 +14,7 @@ from headrace_executor.isolation.landlock import READ
 from headrace_executor.isolation.rulesets import modified_at
 
 HIDDEN = 0
-JOBS, REQUIREMENTS = "jobs", "requirements"
+JOBS, REQUIREMENTS, SNAPSHOTS = "jobs", "requirements", "snapshots"
 STACK_VARIABLES = ("HEADRACE_DATA", "HEADRACE_FILES")
 
 
@@ -29,7 +29,9 @@ class ProtectedPaths:
         self._links = made_private(private / STACKS)
         self._stacks = registered_stacks(self._links)
         hidden = [private, jobs_folder(settings, private)]
-        hidden += [settings.cache / REQUIREMENTS] if settings.cache else []
+        hidden += (
+            [settings.cache / REQUIREMENTS, settings.cache / SNAPSHOTS] if settings.cache else []
+        )
         named = [*settings.hidden.split(":"), *map(os.environ.get, STACK_VARIABLES)]
         present = [Path(name).expanduser() for name in named if name]
         shared = []

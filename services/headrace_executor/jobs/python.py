@@ -3,6 +3,7 @@
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.python import PythonJob
 from headrace_executor.errors import JobError
+from headrace_executor.python_env.missing_modules import advice_for
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.scripts.script import Script
 
@@ -12,6 +13,6 @@ async def run(context: Context) -> Result:
     try:
         return await Script(context, job, Language.PYTHON, ".job.py").run()
     except JobError as error:
-        if ": ModuleNotFoundError: " not in str(error):
-            raise
-        raise JobError(f'{error}. List its package in the job\'s "requirements"') from None
+        if advice := await advice_for(context, str(error)):
+            raise JobError(f"{error}. {advice}") from None
+        raise

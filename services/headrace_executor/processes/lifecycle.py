@@ -129,6 +129,11 @@ class Processes:
         ).cause_of(error)
         return f"{error.removesuffix('.')}. {cause}" if cause else error
 
+    def has_strays(self) -> bool:
+        """Whether a job has left a process that cannot be stopped, since it has shed its mark."""
+        is_marked = marks.owned_by(self._owner)
+        return any(not is_marked(marks.mark_of(p)) and marks.alive(p) for p in self._orphans())
+
     def kill_retried(self) -> None:
         marks.kill_all(marks.owned_by(self._owner, only_retried=True), self._pid, timeout=0)
 
@@ -168,9 +173,9 @@ class Processes:
     def _spawn(
         self, command: Command, mark: int, stdout: Pipe, stderr: Pipe
     ) -> subprocess.Popen[bytes]:
-        argv, env = command.argv, command.env
+        argv, env, own = command.argv, command.env, self.work_folders.home_of(command.folder)
         if not command.trusted:
-            argv, env = self.user.command(argv, command.folder, env)
+            argv, env = self.user.command(argv, own or command.folder, env)
         if command.gated:
             env["BASH_ENV"] = "/dev/stdin"
         with input_file(command.stdin) as stdin, stdout.writing() as out, stderr.writing() as err:
@@ -189,7 +194,6 @@ class Processes:
                     stderr=err,
                     start_new_session=True,
                 )
-                own = command.folder if command.folder.parent == self.work_folders.root else None
                 if command.trusted and not own:
                     return spawn()
                 more = dict.fromkeys(command.readable, READ) | dict.fromkeys(command.writable, ALL)

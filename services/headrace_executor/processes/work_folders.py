@@ -18,6 +18,7 @@ from headrace_executor.isolation.job_user import JobUser
 from headrace_executor.processes.folder_removal import remove_tree
 from headrace_executor.waits import uninterrupted
 
+PROJECT = "project"
 REMOVE_AFTER = 0.05
 TIME_TO_LOCK = 60
 ADVICE = "set HEADRACE_JOBS_FOLDER to a folder that the executor can write and its jobs can enter"
@@ -74,6 +75,9 @@ class WorkFolders:
             else:
                 await uninterrupted(asyncio.to_thread(remove_tree, str(folder)))
 
+    def empty(self) -> contextlib.AbstractAsyncContextManager[Path]:
+        return self.for_job("nothing", None)
+
     def _remove_soon(self, path: Path) -> None:
         if not self._are_hidden:  # the next job may be another workspace's
             with contextlib.suppress(OSError):
@@ -87,13 +91,24 @@ class WorkFolders:
         spent, self._spent = self._spent, []
         asyncio.get_running_loop().run_in_executor(None, remove_small, spent)
 
-    @contextlib.contextmanager
-    def for_executor(self) -> Iterator[Path]:
+    def home_of(self, folder: Path) -> Path | None:
+        """The job's own folder, if this is one, or the copy of a project that is in one."""
+        home = folder.parent if folder.name == PROJECT else folder
+        return home if home.parent == self.root else None
+
+    def new_for_executor(self) -> Path:
         """A folder that no job can enter."""
         if not self.root.exists():
             self._make_root()
-        with tempfile.TemporaryDirectory(dir=self.root) as folder:
-            yield Path(folder)
+        return Path(tempfile.mkdtemp(dir=self.root))
+
+    @contextlib.contextmanager
+    def for_executor(self) -> Iterator[Path]:
+        folder = self.new_for_executor()
+        try:
+            yield folder
+        finally:
+            remove_tree(str(folder))
 
 
 def holds_at_most(folder: Path, name: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+NETWORK = (*PROXIES, "UV_SYSTEM_CERTS", "SSL_CERT_FILE", "SSL_CLIENT_CERT")
 FROM_PIP = {
     "index-url": "UV_INDEX_URL",
     "extra-index-url": "UV_EXTRA_INDEX_URL",

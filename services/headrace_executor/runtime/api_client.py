@@ -9,6 +9,7 @@ import orjson
 import structlog
 
 from headrace.broker.containers import Address
+from headrace.broker.environments import RecordedEnvironment
 from headrace.broker.messages import Assignment, PinnedFile, Work
 from headrace.service.cancellation import keeping_cancellation
 
@@ -97,6 +98,36 @@ class ApiClient:
     ) -> T:
         """`take` is called anew if the download breaks off."""
         return await self._exchange(assignment, "GET", route, lambda: b"", take)
+
+    async def snapshot_listing(self, assignment: Assignment) -> bytes:
+        return await self._send(assignment, "GET", "snapshot", lambda: b"")
+
+    async def snapshot_contents(
+        self,
+        assignment: Assignment,
+        hashes: list[str],
+        take: Callable[[AsyncIterator[bytes]], Awaitable[None]],
+    ) -> None:
+        """`take` is called anew if the download breaks off."""
+        route, body = "snapshot/contents", orjson.dumps(hashes)
+        await self._exchange(
+            assignment, "POST", route, lambda: body, lambda got: take(got.aiter_bytes(CHUNK))
+        )
+
+    async def read_environment(
+        self, assignment: Assignment, key: str
+    ) -> RecordedEnvironment | None:
+        found = orjson.loads(await self._send(assignment, "GET", f"environments/{key}", bytes))
+        return RecordedEnvironment.model_validate(found) if found else None
+
+    async def record_environment(
+        self, assignment: Assignment, key: str, pins: list[str]
+    ) -> RecordedEnvironment:
+        """Gives the record that counts, which is another attempt's if that was first."""
+        kept = await self._send(
+            assignment, "PUT", f"environments/{key}", lambda: orjson.dumps(pins)
+        )
+        return RecordedEnvironment.model_validate_json(kept)
 
     async def handover(
         self, assignment: Assignment, method: str, route: str, data: bytes = b""

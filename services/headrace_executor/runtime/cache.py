@@ -10,7 +10,7 @@ from pathlib import Path
 
 from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.errors import JobError
-from headrace_executor.isolation.protected_paths import REQUIREMENTS
+from headrace_executor.isolation.protected_paths import REQUIREMENTS, SNAPSHOTS
 from headrace_executor.processes.folder_removal import remove_tree
 from headrace_executor.runtime.context import Machine
 
@@ -29,6 +29,11 @@ def cache_folder(machine: Machine) -> Path:
 def requirements_folder(machine: Machine) -> Path:
     """It is hidden from jobs: each is let into its own environment alone."""
     return (machine.settings.cache or machine.processes.private).absolute() / REQUIREMENTS
+
+
+def snapshots_folder(machine: Machine) -> Path:
+    """It is hidden from jobs, which get copies."""
+    return (machine.settings.cache or machine.processes.private).absolute() / SNAPSHOTS
 
 
 def folder_for(machine: Machine, kind: str, key: list[str]) -> Path:

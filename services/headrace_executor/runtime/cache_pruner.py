@@ -9,6 +9,7 @@ from pathlib import Path
 
 from headrace_executor.processes.folder_removal import remove_tree
 from headrace_executor.runtime.cache import try_lock
+from headrace_executor.snapshots.contents import prune_contents
 
 UNUSED_FOR = 30 * 24 * 3600
 PAUSE = 3600
@@ -16,8 +17,9 @@ PAUSE = 3600
 LOCK = re.compile(r"[a-z_-]+-[0-9a-f]{24}\.lock")
 
 
-async def keep_pruning(*caches: Path) -> None:
+async def keep_pruning(*caches: Path, snapshots: Path) -> None:
     while True:
+        await asyncio.to_thread(prune_contents, snapshots, UNUSED_FOR)
         for cache in caches:
             await asyncio.to_thread(prune, cache)
         await asyncio.sleep(PAUSE)

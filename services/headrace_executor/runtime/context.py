@@ -28,6 +28,8 @@ from headrace_executor.runtime.attempt_files import AttemptFiles
 from headrace_executor.runtime.commit_requests import CommitTracker
 from headrace_executor.runtime.handover import Handover
 from headrace_executor.runtime.log_shipper import LogShipper
+from headrace_executor.snapshots.copies import Copies
+from headrace_executor.snapshots.memo import Memo
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -45,6 +47,12 @@ class Machine:
     """Work that is done once beside the jobs, by name."""
     failed_fetches: dict[str, str] = field(default_factory=dict)
     """The packages that could not be fetched a short while ago, each with the cause."""
+    snapshots: Memo = field(default_factory=lambda: Memo(32))
+    copies: Copies = field(default_factory=Copies)
+    interpreters: Memo = field(default_factory=lambda: Memo(32))
+    """The Python that meets each `requires-python`."""
+    git_refs: dict[object, str] = field(default_factory=dict)
+    """Where the Git tags are that requirements have named."""
     engine_answers: dict[tuple[str, ...], str] = field(default_factory=dict)
     """What podman or docker has said of itself, by the arguments that asked it."""
 
@@ -100,6 +108,10 @@ class Context:
         self.report_wait = partial(api.put_wait, assignment)
         self.pin_files = partial(api.pin_files, assignment)
         self.read_file = partial(api.read_file, assignment)
+        self.snapshot_listing = partial(api.snapshot_listing, assignment)
+        self.snapshot_contents = partial(api.snapshot_contents, assignment)
+        self.read_environment = partial(api.read_environment, assignment)
+        self.record_environment = partial(api.record_environment, assignment)
         self.lock_watches: set[str] = set()
         """The connections on which this attempt already watches for lock waits."""
         self.commits = commits

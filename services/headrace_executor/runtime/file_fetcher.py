@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import importlib
 import re
+from collections import Counter
 from collections.abc import AsyncIterable, Iterable
 from functools import partial
 from pathlib import Path
@@ -34,19 +35,28 @@ async def fetch_file(context: Context, name: str, folder: Path, *, for_java: boo
 
 
 async def fetch_files(
-    context: Context, names: Iterable[str], folder: Path, *, for_java: bool = False
+    context: Context,
+    names: Iterable[str],
+    folder: Path,
+    *,
+    for_java: bool = False,
+    replace: bool = False,
 ) -> list[Path]:
-    """A group gives its files."""
+    """A group gives its files. With `replace`, they take the place of what the folder had."""
     uploaded: dict[str, PinnedFile] = {}
     objects = []
     for name in dict.fromkeys(names):
         if name.startswith(S3):
-            objects.append(await _from_bucket(context, name, folder, for_java))
+            objects.append(await _from_bucket(context, name, folder, for_java, replace))
         else:
             uploaded |= {as_asked(name, file): file for file in await _pinned(context, name)}
-    return objects + [
-        await _from_api(context, file, name, folder, for_java) for name, file in uploaded.items()
+    paths = objects + [
+        await _from_api(context, file, name, folder, for_java, replace)
+        for name, file in uploaded.items()
     ]
+    if twice := [path for path, count in Counter(paths).items() if count > 1]:
+        raise JobError(f'two of the job\'s files would be called "{twice[0].name}"')
+    return paths
 
 
 async def _pinned(context: Context, name: str) -> list[PinnedFile]:
@@ -58,10 +68,15 @@ async def _pinned(context: Context, name: str) -> list[PinnedFile]:
 
 
 async def _from_api(
-    context: Context, pinned: PinnedFile, name: str, folder: Path, for_java: bool
+    context: Context,
+    pinned: PinnedFile,
+    name: str,
+    folder: Path,
+    for_java: bool,
+    replace: bool = False,
 ) -> Path:
     name = plain(name) if for_java else name
-    with created(context.machine.processes.user, folder, name) as file:
+    with created(context.machine.processes.user, folder, name, replace=replace) as file:
         sha256 = await context.read_file(pinned, partial(fill, file))
         size = file.tell()
     if sha256 != pinned.sha256:
@@ -72,14 +87,16 @@ async def _from_api(
     return folder / name
 
 
-async def _from_bucket(context: Context, path: str, folder: Path, for_java: bool) -> Path:
+async def _from_bucket(
+    context: Context, path: str, folder: Path, for_java: bool, replace: bool = False
+) -> Path:
     if not is_s3_path(path):
         raise JobError(f'"{path[:200]}" is not s3://BUCKET/KEY, with no empty part, . or ..')
     bucket = path.removeprefix(S3).partition("/")[0]
     source = await open_bucket(context, _connection_for(context, path, bucket), bucket)
     name = path.rpartition("/")[2]
     name = plain(name) if for_java else name
-    with created(context.machine.processes.user, folder, name) as file:
+    with created(context.machine.processes.user, folder, name, replace=replace) as file:
         await fill(file, source.read(path))
         context.submit_log.say(f"Read {path} ({file.tell():,} bytes).")
     return folder / name

@@ -20,6 +20,7 @@ class Launch:
     options: list[str] = field(default_factory=list)
     """For the interpreter."""
     requirements: list[str] = field(default_factory=list)
+    install_env: dict[str, str] = field(default_factory=dict)
     collected: list[str] = field(default_factory=list)
     """Patterns of the files that are read once the script has succeeded."""
     search_paths: dict[str, list[str]] = field(default_factory=dict)

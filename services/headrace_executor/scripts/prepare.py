@@ -1,30 +1,41 @@
 """Fills a script job's working folder."""
 
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from headrace.definitions.jobs.job import ProcessJob
 from headrace_executor.artifacts.fetch import fetch_artifacts
+from headrace_executor.python_env.packages import project_of
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.file_fetcher import fetch_files
 from headrace_executor.runtime.job_files import created
+from headrace_executor.runtime.snapshot_fetcher import copy_of, snapshot_of
 from headrace_executor.scripts.launch import Launch
 
 
-def working_folder(context: Context, launch: Launch) -> AbstractAsyncContextManager[Path]:
+@asynccontextmanager
+async def working_folder(context: Context, launch: Launch) -> AsyncIterator[Path]:
     """A folder of the jobs' user on this machine, with the files of the job's snapshot."""
-    return context.machine.processes.work_folders.for_job(launch.file, None)
+    snapshot, folders = await snapshot_of(context), context.machine.processes.work_folders
+    async with (
+        copy_of(context, snapshot) if snapshot else folders.for_job(launch.file, None) as own
+    ):
+        yield own
 
 
 def has_inputs(context: Context, job: ProcessJob) -> bool:
     """Whether its folder holds more than its script."""
-    return bool(job.files) or context.work.has_upstream_artifacts
+    return bool(context.work.snapshot or job.files) or context.work.has_upstream_artifacts
 
 
 async def prepare(context: Context, job: ProcessJob, launch: Launch, folder: Path) -> None:
+    if snapshot := await snapshot_of(context):
+        own = (await project_of(context, snapshot)).own
+        launch.texts, launch.search_paths = own.texts | launch.texts, own.search_paths
     await fetch_artifacts(context, folder)
     if job.files:
-        await fetch_files(context, job.files, folder)
+        await fetch_files(context, job.files, folder, replace=True)
     for path, text in launch.texts.items():
         with created(context.machine.processes.user, folder, path, replace=True) as file:
             file.write(text.encode())

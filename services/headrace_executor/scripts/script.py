@@ -39,7 +39,7 @@ class Script:
         agency = agency_of(context)
         env = (agency.environment() if agency else {}) | job.env
         env |= {variable: self._url_of(name) for variable, name in written.connections.items()}
-        check_passable(env, job.args)
+        check_passable(env | job.install_env, job.args)
         shown = [context.masker.text(argument) for argument in job.args]
         self._call = None
         if isinstance(job, PythonJob) and job.call:
@@ -53,6 +53,7 @@ class Script:
         script, args = job.script or "", [] if hidden else job.args
         self.launch = launch = Launch(language, file, {file: script}, args, env | hidden, job.stdin)
         launch.collected += job.artifacts
+        launch.install_env = job.install_env
         strict = None
         if isinstance(job, PythonJob):
             launch.options = python_options()

@@ -19,6 +19,7 @@ from headrace_executor.ssh.connection import Connection, NodeConnection
 
 SCRIPT = Path(__file__).with_suffix(".sh")
 HOME = ".headrace"
+SNAPSHOT_ARCHIVE = "snapshot.tar.gz"
 GONE, UNSTOPPABLE = 3, 4
 LONGEST_HEARTBEAT = 5.0
 
@@ -65,6 +66,15 @@ class NodeGuard:
             raise JobError(
                 f'cannot write to ~/{HOME} on node "{self._node.name}": {error}'
             ) from None
+
+    async def unpack(self) -> None:
+        await self._command("unpack", self._attempt)
+
+    async def installed(self) -> str | None:
+        """The script's packages, as `pip freeze` gives them. None if installing has failed."""
+        said = await self._command("installed", self._attempt)
+        _, mark, packages = said.partition(f"{mark_of(self._attempt)}\n")
+        return packages if mark else None
 
     async def start(self) -> None:
         await self._command("start", self._attempt, self._reconnect_timeout)

@@ -49,6 +49,16 @@ end_all() {
     return 1
 }
 
+# The project's files, beside those that were uploaded.
+unpack() {
+    cd "$folder/work" || exit $GONE
+    [[ ! -e ../snapshot.tar.gz ]] || { tar -xzmf ../snapshot.tar.gz && rm ../snapshot.tar.gz; }
+}
+
+installed() {
+    [[ ! -e $folder/installed ]] || { echo "$mark" && cat "$folder/installed"; }
+}
+
 start() {
     for tool in flock setsid mkfifo dd grep tail; do
         command -v $tool >/dev/null || { echo "it lacks the program $tool" >&2; exit 1; }

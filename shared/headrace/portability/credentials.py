@@ -155,7 +155,9 @@ def _of_jobs(workflow: Workflow, catalog: Catalog) -> Iterator[Credential]:
             place, name = (*path, *key), ".".join(map(str, (label, *key)))
             if language is Language.URL:
                 yield from _in_url(text, place, name, catalog.variable_format)
-            elif language is Language.HEADER:
+            elif language is Language.HEADER or (
+                key[0] == "install_env" and SECRET_NAME.search(str(key[-1]))
+            ):
                 yield from _if_named_as_secret(text, place, name)
             elif language is Language.REQUIREMENT:
                 yield from _in_requirement(text, place, name, catalog.variable_format)

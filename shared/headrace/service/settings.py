@@ -181,8 +181,11 @@ class ExecutorSettings(BrokerSettings):
     python: Path | None = None
     """The interpreter of Python jobs. Default: the one that runs Headrace, without its packages."""
     cache: Path | None = None
-    """Where jobs' requirements are installed. Default: under `/var/cache/headrace` as root, else
-    under `~/.cache/headrace`."""
+    """Where jobs' packages and projects' files are kept. Default: under `/var/cache/headrace` as
+    root, else under `~/.cache/headrace`."""
+    share_environments: bool = False
+    """Workspaces share their Python environments, whose versions are recorded on this machine
+    alone. Only for workspaces that trust each other, as those of `headrace try` do."""
     jobs_folder: Path | None = None
     """Where jobs' working folders are made. Default: under `/var/cache/headrace/private` as root,
     else under `~/.cache/headrace/private`."""

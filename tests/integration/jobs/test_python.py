@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.support.api import error_of, job, workflow
-from tests.support.packages import serve_repository, write_wheel
+from tests.support.packages import commit_package, write_wheel
 from tests.support.waiting import eventually
 
 
@@ -110,12 +110,12 @@ def test_a_token_fetches_requirements_once_and_is_kept_nowhere(api, site, scratc
         request.getfixturevalue("node")
     wheel = write_wheel(scratch, "plain")
     site.on(f"/{wheel.name}", (200, wheel.read_bytes()))
-    serve_repository(site, scratch / "repository", "cloned")
+    commit = commit_package(site, scratch / "repository", "cloned")
     api.secret("git", "hunter2/@git")
     host = site.url.removeprefix("http://")
     requirements = [
         f"plain @ http://me:hunter2%2Fweb@{host}/{wheel.name}?token=hunter2-query",
-        f"cloned @ git+http://me:${{secret.git}}@{host}/cloned.git",
+        f"cloned @ git+http://me:${{secret.git}}@{host}/cloned.git@{commit}",
     ]
     command_lines = []
 
@@ -139,3 +139,26 @@ def test_a_token_fetches_requirements_once_and_is_kept_nowhere(api, site, scratc
     assert [text for text in kept if "hunter2" in text] == []
     site.seen.clear()
     assert (job(api.run(), "j")["output"], site.seen) == (job(run, "j")["output"], [])
+
+
+@pytest.mark.parametrize("place", ["executor", pytest.param("node", marks=pytest.mark.wide)])
+def test_requirements_follow_a_git_branch_and_a_changed_file(api, site, scratch, place, request):
+    keys = {"node": "box"} if place == "node" else {}
+    if keys:
+        request.getfixturevalue("node")
+    url = f"git+{site.url}/cloned.git"
+    wheel = write_wheel(scratch, "uploaded")
+    needs = {"requirements": [f"cloned @ {url}@main", wheel.name], "files": [wheel.name]}
+    script = "import cloned, uploaded; print(cloned.WORD, uploaded.WORD)"
+    api.apply(workflow(python("j", script, **needs, **keys)))
+    for in_git, in_wheel in (("one", "one"), ("two", "one"), ("two", "two")):
+        commit = commit_package(site, scratch / "repository", "cloned", in_git)
+        api.put(
+            f"files/{wheel.name}",
+            content=write_wheel(scratch, "uploaded", word=in_wheel).read_bytes(),
+        )
+        run = api.run()
+        assert job(run, "j")["output"] == f"{in_git} {in_wheel}", error_of(run, "j")
+        assert f"Packages: cloned @ {url}@{commit}, uploaded" in api.logs(run, "j", stream="submit")
+    site.answers.clear()
+    assert "cannot tell which commit" in error_of(api.run(), "j")

@@ -3,19 +3,24 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from functools import partial
 from pathlib import Path
 
 from headrace.definitions.kinds.node import Node
 from headrace_executor.errors import JobError
 from headrace_executor.processes.lifecycle import Exit
 from headrace_executor.processes.pipes import OutputHandler
-from headrace_executor.python_env.index_logins import without_logins
+from headrace_executor.python_env.index_logins import Requirements
+from headrace_executor.python_env.local_files import LocalFiles
+from headrace_executor.python_env.packages import packages_for
 from headrace_executor.runtime.context import Context
+from headrace_executor.runtime.snapshot_fetcher import snapshot_of, with_contents
 from headrace_executor.scripts.launch import Launch
+from headrace_executor.snapshots.archive import write_archive
 from headrace_executor.ssh.connection import NodeConnection
-from headrace_executor.ssh.node_guard import NodeGuard, Stream
+from headrace_executor.ssh.node_guard import SNAPSHOT_ARCHIVE, NodeGuard, Stream
 from headrace_executor.ssh.returned_files import ReturnedFiles
-from headrace_executor.ssh.start_script import launch_text
+from headrace_executor.ssh.start_script import install_text, launch_text
 from headrace_executor.waits import uninterrupted
 
 CLEANUP_TIMEOUT = 5.0
@@ -27,6 +32,7 @@ class OnNode:
         grace = context.machine.settings.stop_grace.total_seconds()
         self._context = context
         self._node = node
+        self._packages: Requirements | None = None
         self._node_connection = NodeConnection(node, context.submit_log.say)
         self._guard = NodeGuard(self._node_connection, node, context.work.name, grace)
 
@@ -59,17 +65,33 @@ class OnNode:
                 await uninterrupted(self._clean_up())
 
     async def _upload(self, launch: Launch, sent: Path) -> None:
-        argv, requirements = launch.argv("bash", self._node.python), launch.requirements
-        packages = without_logins(self._context, requirements) if requirements else None
-        texts = {"launch": launch_text(argv, launch.env, packages), "stdin": launch.stdin or ""}
-        for name, text in texts.items():
-            (sent / name).write_text(text, encoding="utf-8")
+        context, python, install = self._context, self._node.python, ""
+        snapshot = await snapshot_of(context)
+        files = LocalFiles(context, snapshot, sent / "work", launch.texts)
+        wanted = (launch.requirements, launch.install_env)
+        self._packages = await packages_for(context, files, *wanted, follow_branches=False)
+        if self._packages:
+            context.masker.add(self._packages.secrets)
+            python, install = "python", install_text(python, self._packages)
+        text = launch_text(launch.argv("bash", python), launch.env, launch.search_paths, install)
+        (sent / "launch").write_text(text, encoding="utf-8")
+        (sent / "stdin").write_text(launch.stdin or "", encoding="utf-8")
+        if snapshot:
+            pack = partial(write_archive, snapshot, sent / SNAPSHOT_ARCHIVE, sent / "work")
+            await with_contents(context, snapshot, lambda: uninterrupted(asyncio.to_thread(pack)))
         await self._guard.upload(sent)
+        if snapshot:
+            await self._guard.unpack()
+
+    async def _name_packages(self) -> None:
+        if self._packages and (installed := await self._guard.installed()) is not None:
+            self._context.submit_log.say(self._packages.described(installed))
 
     async def _start_and_follow(self) -> Exit:
         try:
             await self._guard.start()
             ended = await self._guard.follow(*self._streams)
+            await self._name_packages()
         except asyncio.CancelledError:
             try:
                 ended = await uninterrupted(self._stop())

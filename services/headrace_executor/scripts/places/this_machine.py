@@ -6,9 +6,12 @@ from pathlib import Path
 from headrace.definitions.fields import Language
 from headrace_executor.processes.lifecycle import Command, Exit
 from headrace_executor.processes.pipes import OutputHandler
+from headrace_executor.python_env.environments import environment_with
 from headrace_executor.python_env.interpreters import interpreter_for
-from headrace_executor.python_env.requirements import with_requirements
+from headrace_executor.python_env.local_files import LocalFiles
+from headrace_executor.python_env.packages import packages_for
 from headrace_executor.runtime.context import Context
+from headrace_executor.runtime.snapshot_fetcher import snapshot_of
 from headrace_executor.scripts.launch import Launch
 from headrace_executor.scripts.prepare import working_folder
 
@@ -24,13 +27,14 @@ class ThisMachine:
         self, launch: Launch, folder: Path, stdout: OutputHandler, stderr: OutputHandler
     ) -> Exit:
         context, processes = self._context, self._context.machine.processes
-        if launch.language is Language.BASH:
-            argv, env, readable = launch.argv(processes.user.program("bash"), ""), {}, []
-        else:
+        is_bash, python = launch.language is Language.BASH, None
+        files = LocalFiles(context, await snapshot_of(context), folder, launch.texts)
+        if packages := await packages_for(context, files, launch.requirements, launch.install_env):
+            python = await environment_with(context, packages, files)
+        elif not is_bash:
             python = await interpreter_for(context.machine)
-            if launch.requirements:
-                python = await with_requirements(context, python, launch.requirements)
-            argv, env = launch.argv("", str(python.path)), python.env
-            readable = [python.requirements] if python.requirements else []
+        bash = processes.user.program("bash") if is_bash else ""
+        argv, env = launch.argv(bash, str(python and python.path)), python.env if python else {}
+        readable = [python.requirements] if python and python.requirements else []
         given = (context.retried, launch.variables(str(folder), env), launch.stdin)
         return await processes.run(Command(argv, folder, stdout, stderr, *given, readable=readable))

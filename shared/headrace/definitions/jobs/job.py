@@ -246,6 +246,8 @@ class ProcessJob(ScriptedJob):
     [get them](artifacts.md) at the same paths."""
     connections: Annotated[dict[VariableName, Text], Language.NAME, Names("Connection")] = {}
     """Environment variables, each with the name of the Connection whose URL it gets."""
+    install_env: Annotated[dict[VariableName, Text], Language.REQUIREMENT] = {}
+    """Environment variables for the installer of its Python packages, such as an index's login."""
     node: Annotated[Text | None, Language.NAME, Names("Node")] = None
     """The Node to run on, over SSH. Default: the executor's own machine."""
     image: Annotated[Text | None, Language.NAME] = None

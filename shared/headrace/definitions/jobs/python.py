@@ -52,8 +52,8 @@ class PythonJob(ProcessJob):
     """The function's arguments, by name. A value that is one whole reference keeps its type, and
     `${jobs.NAME.table}` passes that job's table."""
     requirements: Annotated[Texts, Language.REQUIREMENT, Hint.MAIN] = []
-    """Packages to install first. Each distinct list is installed once for the workspace. A login
-    in a URL is stored as a secret."""
+    """Packages to install first, as lines of a requirements file. They can name the job's files.
+    A login in a URL is stored as a secret."""
 
     @property
     def may_return_table(self) -> bool:

@@ -1,0 +1,135 @@
+"""A copy of a snapshot that one job after another works in, and that is mended between them.
+
+Linux sets a file's ctime at every change, and a job cannot set it back. So what has the inode and
+the ctime that it had when it was written is untouched. Nothing here follows a link.
+"""
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from headrace.snapshots import SnapshotFile
+from headrace_executor.isolation.job_user import JobUser
+from headrace_executor.processes.work_folders import PROJECT
+from headrace_executor.snapshots.snapshot import Folder, Snapshot
+
+AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+AS_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+Stamp = tuple[int, int]
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_ino, status.st_ctime_ns
+
+
+@dataclass(slots=True)
+class Written:
+    stamp: Stamp = (0, 0)
+    files: dict[str, tuple[SnapshotFile, Stamp]] = field(default_factory=dict)
+    folders: dict[str, "Written"] = field(default_factory=dict)
+
+
+class Copy:
+    """After any error it is of no more use."""
+
+    def __init__(self, user: JobUser, shelter: Path, snapshot: Snapshot) -> None:
+        self._user = user
+        self.shelter = shelter
+        """The executor's own folder that holds it between jobs."""
+        self.snapshot = snapshot
+        self._written = Written()
+        self._lent_at: int | None = None
+
+    def lend(self, home: Path) -> Path:
+        os.utime(home)
+        self._lent_at = home.stat().st_ctime_ns
+        return (self.shelter / PROJECT).rename(home / PROJECT)
+
+    def take_back(self, home: Path) -> None:
+        (home / PROJECT).rename(self.shelter / PROJECT)
+
+    def update(self, snapshot: Snapshot, *, check: bool) -> None:
+        """Writes what differs from the snapshot. With `check`, it also undoes a job's changes."""
+        self.snapshot = snapshot
+        if self._written.stamp == (0, 0):
+            (self.shelter / PROJECT).mkdir()
+        top = os.open(self.shelter / PROJECT, AS_FOLDER)
+        try:
+            self._update(top, snapshot.top, self._written, check)
+        finally:
+            os.close(top)
+        self._lent_at = None
+
+    def _update(self, folder: int, wanted: Folder, written: Written, check: bool) -> None:
+        if not self._is_untouched(os.fstat(folder), written.stamp):
+            self._reset(folder, written)
+        if check or wanted.files != {name: file for name, (file, _) in written.files.items()}:
+            self._update_files(folder, wanted, written, check)
+        for name in written.folders.keys() - wanted.folders.keys():
+            remove(name, folder)
+            del written.folders[name]
+        for name in wanted.files.keys() - written.files.keys():
+            written.files[name] = wanted.files[name], self._write(folder, name, wanted.files[name])
+        for name, inner in wanted.folders.items():
+            if name not in written.folders:
+                os.mkdir(name, dir_fd=folder)
+                written.folders[name] = Written()
+            opened = os.open(name, AS_FOLDER, dir_fd=folder)
+            try:
+                self._update(opened, inner, written.folders[name], check)
+            finally:
+                os.close(opened)
+        written.stamp = stamp_of(os.fstat(folder))
+
+    def _update_files(self, folder: int, wanted: Folder, written: Written, check: bool) -> None:
+        for name, (file, stamp) in list(written.files.items()):
+            if wanted.files.get(name) != file or (
+                check and not self._is_untouched(os.lstat(name, dir_fd=folder), stamp)
+            ):
+                remove(name, folder)
+                del written.files[name]
+
+    def _is_untouched(self, status: os.stat_result, stamp: Stamp) -> bool:
+        """What was written in the clock's tick in which a job began may have changed unseen."""
+        is_old = self._lent_at is None or stamp[1] < self._lent_at
+        return is_old and status.st_ctime_ns == stamp[1] and status.st_ino == stamp[0]
+
+    def _reset(self, folder: int, written: Written) -> None:
+        """Undoes changes of the folder itself, and of which entries it has."""
+        self._user.make_owner(folder)
+        with suppress(OSError):  # not every file system has them
+            for attribute in os.listxattr(folder):
+                if not attribute.startswith("security."):
+                    os.removexattr(folder, attribute)
+        os.fchmod(folder, 0o755)
+        with os.scandir(folder) as entries:
+            found = {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+        written.files = {n: each for n, each in written.files.items() if found.get(n) is False}
+        written.folders = {n: each for n, each in written.folders.items() if found.get(n)}
+        for name in found.keys() - written.files.keys() - written.folders.keys():
+            remove(name, folder)
+
+    def _write(self, folder: int, name: str, file: SnapshotFile) -> Stamp:
+        handle = os.open(name, AS_NEW_FILE, 0o755 if file.executable else 0o644, dir_fd=folder)
+        try:
+            self.snapshot.contents.copy(file.sha256, partial(write_all, handle))
+            self._user.make_owner(handle)
+            return stamp_of(os.fstat(handle))
+        finally:
+            os.close(handle)
+
+
+def write_all(handle: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(handle, data) :]
+
+
+def remove(name: str, folder: int) -> None:
+    try:
+        os.unlink(name, dir_fd=folder)
+    except IsADirectoryError:
+        shutil.rmtree(name, dir_fd=folder)
