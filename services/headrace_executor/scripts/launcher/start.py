@@ -1,7 +1,7 @@
 """Runs a job's Python with its logging shown, and tells the executor where it failed.
 
-Every Python script is started by this file's text, also on a Node with Python 3.6. So it stands
-alone, and imports nothing that takes time until that is needed.
+Every Python script is started by this file's text. So it stands alone, and imports nothing that
+takes time until that is needed.
 """
 
 import os
