@@ -16,7 +16,7 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 from sqlalchemy import and_, select
 
-from headrace.results.models import PARQUET
+from headrace.results.models import FRAME_OF, PARQUET
 from headrace.results.packs import MOST_UPSTREAM_ARTIFACTS, Artifact, Listing
 from headrace.runs.plan import Plan, reachable
 from headrace.runs.run import WHOLE
@@ -140,7 +140,7 @@ async def read_upstream_table(
     if frame:
         await require_stored(file_store, [frame["key"]])
         chunks = file_store.read(frame["key"], 0, frame["size"])
-        headers = {"Content-Length": str(frame["size"])}
+        headers = {"Content-Length": str(frame["size"]), FRAME_OF: str(source)}
         return StreamingResponse(chunks, headers=headers, media_type=PARQUET)
     if table is None:
         raise conflict(f"{title_of(job, item)} returned no table")

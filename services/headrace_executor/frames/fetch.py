@@ -4,6 +4,7 @@ import asyncio
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +12,7 @@ from headrace_executor.databases.child.session import ChildSession
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
 from headrace_executor.frames.query_table import QueryTable
+from headrace_executor.frames.spare_copies import take_spare
 from headrace_executor.parquet.reading import ParquetFile, open_duckdb
 from headrace_executor.parquet.writing import write_parquet
 from headrace_executor.runtime.attempt_files import in_thread
@@ -27,16 +29,27 @@ def title_of(job: str, item: int | None = None) -> str:
 async def fetch_tables(context: Context, job: str, folder: Path, stem: str) -> list[str]:
     """Writes it into a job's folder as Parquet, a file for each item, and gives the paths."""
     count, paths = await context.attempt_files.count_items(job), []
+    user = context.machine.processes.user
     async with AsyncExitStack() as held:
         session: ChildSession | None = None
         for item in [None] if count is None else range(count):
             paths.append(f"{stem}-{item or 0}.parquet")
-            with created(context.machine.processes.user, folder, paths[-1], replace=True) as file:
-                if data := await context.attempt_files.read_table(job, item, file):
-                    table = await asyncio.to_thread(QueryTable, data, title_of(job, item))
-                    session = session or await held.enter_async_context(open_duckdb(context))
+            if table := await fetch(context, job, item, folder, paths[-1]):
+                session = session or await held.enter_async_context(open_duckdb(context))
+                with created(user, folder, paths[-1], replace=True) as file:
                     await convert(session, table, file, title_of(job, item))
     return paths
+
+
+async def fetch(
+    context: Context, job: str, item: int | None, folder: Path, path: str
+) -> QueryTable | None:
+    """None for a frame, which is then at the path."""
+    processes = context.machine.processes
+    find = partial(take_spare, processes, folder, path)
+    with created(processes.user, folder, path, replace=True) as file:
+        data = await context.attempt_files.read_table(job, item, file, find)
+    return await asyncio.to_thread(QueryTable, data, title_of(job, item)) if data else None
 
 
 async def convert(session: ChildSession, table: QueryTable, file: IO[bytes], title: str) -> None:
@@ -57,12 +70,8 @@ async def open_table(context: Context, job: str) -> AsyncIterator[ParquetFile | 
     processes, title = context.machine.processes, title_of(job)
     async with AsyncExitStack() as held:
         folder = await held.enter_async_context(processes.work_folders.for_job(NAME, None))
-        with created(processes.user, folder, NAME) as file:
-            data = await context.attempt_files.read_table(job, None, file)
-        table: ParquetFile | QueryTable
-        if data:
-            table = await asyncio.to_thread(QueryTable, data, title)
-        else:
+        table: ParquetFile | QueryTable | None = await fetch(context, job, None, folder, NAME)
+        if table is None:
             session = await held.enter_async_context(open_duckdb(context))
             table = ParquetFile(session, title)
             await table.open((folder / NAME).rename(session.folder / NAME))

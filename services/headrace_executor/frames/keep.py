@@ -9,6 +9,7 @@ from pathlib import Path
 from headrace.results.models import Output
 from headrace.results.packs import LARGEST_KEPT
 from headrace_executor.errors import JobError
+from headrace_executor.frames.spare_copies import set_aside
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.parquet.reading import ParquetFile, open_duckdb
 from headrace_executor.runtime.attempt_files import in_thread
@@ -31,6 +32,7 @@ async def keep_frame(context: Context, folder: Path, path: str) -> Result:
     table = TableWriter(PREVIEW_ROWS, context.masker, PREVIEW_BYTES)
     upload = context.attempt_files.put("frame", size, partial(chunks_of, folder, path, size))
     await run_together(upload, preview(context, folder, path, table))
+    set_aside(context.machine.processes, context.attempt_files.attempt, folder, path)
     context.submit_log.say(f"Kept its frame: {table.total_rows:,} rows, {size:,} bytes.")
     return Result(Output(value=table.total_rows), table.finish())
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import orjson
 
 from headrace.broker.messages import Assignment
-from headrace.results.models import PARQUET
+from headrace.results.models import FRAME_OF
 from headrace.results.packs import batched
 from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.errors import JobError
@@ -26,6 +26,7 @@ class AttemptFiles:
     """Whatever breaks off is begun anew, for as long as an outage lasts."""
 
     def __init__(self, api: ApiClient, assignment: Assignment) -> None:
+        self.attempt = assignment.attempt
         self._api = api
         self._assignment = assignment
 
@@ -51,12 +52,19 @@ class AttemptFiles:
         count: int | None = orjson.loads(answer)
         return count
 
-    async def read_table(self, job: str, item: int | None, file: IO[bytes]) -> bytes | None:
-        """Writes a frame into the file. Any other table is returned, as JSON."""
+    async def read_table(
+        self, job: str, item: int | None, file: IO[bytes], find: Callable[[int], bool]
+    ) -> bytes | None:
+        """Writes a frame into the file, unless `find` has that attempt's from elsewhere.
+
+        Any other table is returned, as JSON.
+        """
 
         async def take(got: "httpx.Response") -> bytes | None:
-            if got.headers["content-type"] != PARQUET:
+            if FRAME_OF not in got.headers:
                 return await got.aread()
+            if find(int(got.headers[FRAME_OF])):
+                return None
             file.seek(0)
             file.truncate()
             async for batch in batched(got.aiter_bytes()):

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, JsonValue
 LARGEST_OUTPUT = 512 * 1024  # as JSON, so that an outcome fits in a message
 LARGEST_TABLE = 64 * 1024 * 1024  # as JSON
 PARQUET = "application/vnd.apache.parquet"
+FRAME_OF = "Headrace-Attempt"  # the header that says whose frame an answer is
 LOG_HEAD = 4 * 1024 * 1024
 LOG_TAIL = 1024 * 1024
 

@@ -7,11 +7,12 @@ from itertools import islice
 from typing import Any
 
 import duckdb
+import orjson
 
 from headrace.sqltext.dialects import DUCKDB
 from headrace_executor.databases.child.driver import FILE_PATIENCE, Driver, Opened
 from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.output.result_columns import ResultColumn, ResultKind, column_by_pattern
+from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row, column_by_pattern
 from headrace_executor.sql_analysis.separators import code, opening
 
 KINDS = {
@@ -89,6 +90,13 @@ class DuckdbDriver(Driver):
 
     def finish(self) -> None:
         self.cursor = None
+
+    def insert(self, into: str, kinds: list[str], rows: list[Row]) -> None:
+        """Only text. A load has a faster way."""
+        cells = ", ".join(f"r[{n}]" for n in range(1, len(kinds) + 1))
+        source = """(SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS r)"""
+        sql = f"INSERT INTO {into} SELECT {cells} FROM {source}"
+        self.link.execute(sql, [orjson.dumps(rows).decode()])
 
     def cancel(self) -> None:
         self.link.interrupt()
