@@ -28,6 +28,7 @@ from headrace_api.definitions import drafts, export, versions
 from headrace_api.definitions import routes as definitions
 from headrace_api.executors import (
     attempts,
+    environments,
     handovers,
     kept_files,
     pinned_files,
@@ -142,6 +143,7 @@ def routed_app() -> FastAPI:
         (upstream_files.router, API),
         (attempt_snapshots.router, API),
         (handovers.router, API),
+        (environments.router, API),
         (spark_drivers.router, API),
         (json_schema.router, API),
         (workspaces.router, API),

@@ -13,6 +13,8 @@ from headrace.store.tables import (
     attempts,
     audit,
     backfills,
+    environment_uses,
+    environments,
     events,
     file_pins,
     file_versions,
@@ -50,6 +52,7 @@ WITHOUT_RULE = {
     "results": "go with their run",
     "secrets": "are users' own, or go with the last draft that holds them",
     "snapshot_packs": "go with the last snapshot that has a content in them",
+    "environment_uses": "go with their snapshot",
     "snapshot_contents": "go with their pack",
     "run_ends": "go when they are published",
     "executors": "go a day after they have gone, by the supervisor's leases",
@@ -83,6 +86,7 @@ _of_continuous_runs = (
     .where(run_is_active, among(runs.c.cause, "start"), attempts.c.ended_at < CUTOFF)
 )
 _is_over = exists().where(attempts.c.id == handovers.c.attempt_id, attempts.c.ended_at < CUTOFF)
+_has_use = exists().where(environment_uses.c.environment_id == environments.c.id)
 _unpinned = delete_batch(
     file_versions,
     file_versions.c.deleted == true(),
@@ -116,6 +120,11 @@ def rules_for(settings: SupervisorSettings) -> list[tuple[str, Rule, timedelta]]
         (backfills, deleting(backfills, backfills.c.created_at < CUTOFF, ~has_runs), kept),
         (versions, stale_drafts, kept),
         (snapshots, unused_snapshots, kept),
+        (
+            environments,
+            deleting(environments, environments.c.recorded_at < CUTOFF, ~_has_use),
+            kept,
+        ),
         (file_versions, repeating(LOOSEN), kept),
         (alerts, deleting(alerts, alerts.c.created_at < CUTOFF, alerts.c.due_at.is_(None)), kept),
         (switches, deleting(switches, switches.c.at < CUTOFF, _superseded), kept),

@@ -11,6 +11,7 @@ from headrace.store.tables.access import (
 )
 from headrace.store.tables.attempt_files import artifacts, attempt_files, file_has_attempt
 from headrace.store.tables.columns import NOW, among, metadata
+from headrace.store.tables.environments import environment_uses, environments
 from headrace.store.tables.job_data import file_pins, file_versions, files, loose_bytes, watermarks
 from headrace.store.tables.outboxes import alerts, run_ends
 from headrace.store.tables.project_code import snapshot_contents, snapshot_packs, snapshots
@@ -74,6 +75,8 @@ __all__ = [
     "command_is_pending",
     "commands",
     "definitions",
+    "environment_uses",
+    "environments",
     "events",
     "executors",
     "file_has_attempt",
