@@ -8,6 +8,8 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
+import sysconfig
 import tarfile
 import tempfile
 from pathlib import Path
@@ -17,7 +19,8 @@ from tests.support.debian import root_with
 from tests.support.waiting import eventually
 
 TOOLS = ("sh", "bash", "cat", "sleep", "mkdir", "chmod", "head", "tee")
-PYTHON = Path("/usr/bin/python3")
+SITE = "/opt/packages"
+UNWANTED = re.compile(r"/(tests?|site-packages|config-[^/]*|lib2to3|idlelib|include|.*flight.*)$")
 # runc and these limits, since crun and podman's own limits fail on some virtual machines.
 CONTAINERS_CONF = """
 [containers]
@@ -32,6 +35,7 @@ events_logger = "none"
 lock_type = "file"
 tmp_dir = "{folder}/state"
 conmon_path = ["{conmon}"]
+conmon_env_vars = {for_conmon}
 [engine.runtimes]
 runc = ["{runc}"]
 [network]
@@ -54,37 +58,41 @@ blocked = true
 """
 
 
-def program_of(path, package):
-    return root_with(path, package) / path
-
-
-def write_layer(path, programs=TOOLS, *, python=False):
-    """A tar of these programs with their libraries, and perhaps of Python with pip."""
-    found = {f"/bin/{name}": shutil.which(name) for name in programs}
-    trees = {}
-    if python:
-        root = root_with("usr/lib/python3.*/os.py", "python3")
-        library = max(root.glob("usr/lib/python3.*/os.py")).parent
-        found[str(PYTHON)] = root / "usr/bin" / library.name
-        wheels = (Path(ensurepip.__path__[0], "_bundled"), Path("/usr/share/python-wheels"))
-        wheel = next(each for folder in wheels for each in folder.glob("pip-*.whl"))
-        trees = {f"/usr/lib/{library.name}": library, "/opt/pip.whl": wheel}
+def write_layer(path, programs=TOOLS, *, python=None):
+    """A tar of these programs and their libraries. `python` lists packages to add besides pip."""
+    found, links = {f"/bin/{name}": shutil.which(name) for name in programs}, {}
+    trees = {} if python is None else python_trees(python)
+    if trees:
+        links["usr/bin/python3"] = interpreter = Path(sys.executable).resolve()
+        found[str(interpreter)] = interpreter
     modules = [each for tree in trees.values() for each in tree.glob("lib-dynload/*.so")]
+    modules += [each for name, tree in trees.items() if SITE in name for each in tree.glob("*.so")]
     linked = subprocess.run(["ldd", *found.values(), *modules], capture_output=True, text=True)
-    found |= {name: name for name in re.findall(r"(/\S+) \(0x", linked.stdout)}
+    libraries = map(os.path.normpath, re.findall(r"(/\S+) \(0x", linked.stdout))
+    found |= {name: name for name in libraries if "site-packages" not in name}
 
     def wanted(entry):
         entry.uid = entry.gid = 0
-        return None if re.search(r"/(test|config-[^/]*|lib2to3|idlelib)$", entry.name) else entry
+        return None if UNWANTED.search(entry.name) else entry
 
     with tarfile.open(path, "w") as tar:
-        for name, mode in (("tmp", 0o1777), ("etc", 0o755)):
+        for name, target in {"tmp": None, "etc": None, **links}.items():
             entry = tarfile.TarInfo(name)
-            entry.type, entry.mode = tarfile.DIRTYPE, mode
+            entry.type = tarfile.SYMTYPE if target else tarfile.DIRTYPE
+            entry.linkname, entry.mode = str(target or ""), 0o1777 if name == "tmp" else 0o755
             tar.addfile(entry)
         for name, source in (found | trees).items():
             tar.add(Path(source).resolve(), name, filter=wanted)
     return path
+
+
+def python_trees(packages):
+    """Of the Python that runs the tests, by their paths in the image."""
+    library, installed = (Path(sysconfig.get_path(part)) for part in ("stdlib", "platlib"))
+    wheels = (Path(ensurepip.__path__[0], "_bundled"), Path("/usr/share/python-wheels"))
+    pip = next(each for folder in wheels for each in folder.glob("pip-*.whl"))
+    trees = {f"{SITE}/{name}": installed / name for name in packages}
+    return trees | {str(library): library, f"{SITE}/pip.whl": pip}
 
 
 class Engine:
@@ -107,10 +115,10 @@ class Engine:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def image(self, name, programs=TOOLS, *, python=False, changes=()):
+    def image(self, name, programs=TOOLS, *, python=None, changes=()):
         """`changes` are lines of a Dockerfile."""
         layer = write_layer(self.folder / "layer.tar", programs, python=python)
-        changes = [*changes, *(["ENV PYTHONPATH=/opt/pip.whl"] if python else [])]
+        changes = [*changes, *([] if python is None else [f"ENV PYTHONPATH={SITE}:{SITE}/pip.whl"])]
         self("import", *(f"--change={change}" for change in changes), layer, name)
         return name
 
@@ -128,9 +136,18 @@ class Podman(Engine):
     def set_up(self):
         root, folder = root_with("usr/bin/podman", "podman"), self.folder
         conmon = next(each for top in (root, Path("/")) for each in top.glob("usr/bin/conmon"))
-        runc = program_of("usr/sbin/runc", "runc")
+        runc = root_with("usr/sbin/runc", "runc") / "usr/sbin/runc"
         (settings := folder / ".config/containers").mkdir(parents=True)
         places = {"root": root, "folder": folder, "conmon": conmon, "runc": runc}
+        env = environment(root) | {
+            "HOME": folder,
+            "XDG_RUNTIME_DIR": folder,
+            "CONTAINERS_CONF": settings / "containers.conf",
+            "CONTAINERS_STORAGE_CONF": settings / "storage.conf",
+            "CONTAINERS_REGISTRIES_CONF": settings / "registries.conf",
+        }
+        # conmon calls podman when a container ends. If that fails, each end takes 20 seconds.
+        places["for_conmon"] = json.dumps([f"{name}={value}" for name, value in env.items()])
         texts = {
             "containers.conf": CONTAINERS_CONF.format(**places),
             "storage.conf": STORAGE_CONF.format(**places),
@@ -139,13 +156,7 @@ class Podman(Engine):
         }
         for name, text in texts.items():
             (settings / name).write_text(text)
-        return [root / "usr/bin/podman"], environment(root) | {
-            "HOME": folder,
-            "XDG_RUNTIME_DIR": folder,
-            "CONTAINERS_CONF": settings / "containers.conf",
-            "CONTAINERS_STORAGE_CONF": settings / "storage.conf",
-            "CONTAINERS_REGISTRIES_CONF": settings / "registries.conf",
-        }
+        return [root / "usr/bin/podman"], env
 
     def trust(self, registry):
         """Lets it pull from that HOST:PORT without TLS."""

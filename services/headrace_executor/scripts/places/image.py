@@ -63,7 +63,8 @@ class InImage:
 
 def files_for(context: Context, launch: Launch, work: str) -> dict[str, str]:
     """The files that start it in an image, where its working folder is `work`."""
-    packages = without_logins(context, launch.requirements) if launch.requirements else None
+    listed = launch.requirements
+    packages = without_logins(context, listed, launch.install_env) if listed else None
     given = (launch.argv("", "")[1:], launch.env, launch.stdin, packages, launch.search_paths)
     return start_files(launch.language.value, *given, work)
 
