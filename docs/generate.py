@@ -22,6 +22,7 @@ from headrace.definitions.jobs.notify import Attachment
 from headrace.definitions.jobs.sync import Incremental, Source
 from headrace.definitions.json_schema import json_schema
 from headrace.definitions.kinds.cluster import Toleration
+from headrace.definitions.kinds.project import Project
 from headrace.definitions.kinds.registry import KINDS
 from headrace.definitions.kinds.workspace import Defaults
 from headrace.definitions.sections.alert import Alert
@@ -38,7 +39,7 @@ CHART_TYPES = re.compile(r'("types": \{.*?"enum": )\[.*?\]', re.DOTALL)
 PAGES = ("definitions.md", "job-keys.md", "settings.md")
 PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults, Toleration)
 JOB_PARTS = (Job, Retry, Poll, Attachment, Source, Target, ColumnMapping, Incremental, Size)
-MODELS = {**KINDS, **{part.__name__: part for part in (*PARTS, *JOB_PARTS)}}
+MODELS = {**KINDS, "Project": Project, **{part.__name__: part for part in (*PARTS, *JOB_PARTS)}}
 WORDS = {
     str: "text",
     int: "whole number",

@@ -18,8 +18,10 @@ from headrace.checks.validation import check
 from headrace.definitions.catalog import Catalog, wanted
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.kinds.registry import KINDS
+from headrace.definitions.parsing.documents import CodeFile
 from headrace.definitions.parsing.file_reader import read
-from headrace.definitions.parsing.loader import load
+from headrace.definitions.parsing.project_file import is_project_file, load_project
+from headrace.portability.definition_files import load_all
 from headrace_cli.main import SUMMARIES, Commands
 from tests.support.json_schema import schema_problems
 from tests.support.manual import DOCS, PAGES, ROOT, blocks, name_of
@@ -30,6 +32,7 @@ TUTORIAL = DOCS / "start/tutorial.md"
 MODELS = [*KINDS.values(), *JOB_TYPES.values()]
 EXAMPLES = sorted(ROOT.glob("examples/**/*.yaml"))
 KIND = re.compile(r"(?m)^kind:")
+PATH = re.compile(r"\bpath: ([\w./-]+)")
 JOBS = re.compile(r"(#.*\n)*- ")
 ASSIGNMENT = re.compile(r"\w+=")
 SEPARATORS = ("|", "||", "&", "&&", ";", "<", ">", ">>")
@@ -46,11 +49,15 @@ def yaml_of(page, *, whole):
 
 
 def problems_of_definitions(page):
-    loaded = [load("\n" * (b.line - 1) + b.text, page.name) for b in yaml_of(page, whole=True)]
-    documents = [document for each in loaded for document in each.documents]
-    named = wanted(documents)
-    found = check(documents, Catalog(secrets=named.secrets, members=named.members))
-    return [str(problem) for problem in [*(p for each in loaded for p in each.problems), *found]]
+    texts = [("\n" * (block.line - 1) + block.text).encode() for block in yaml_of(page, whole=True)]
+    projects = [load_project(text, page.name)[2] for text in texts if is_project_file(text)]
+    files = [(text, page.name) for text in texts if not is_project_file(text)]
+    # The files that a page's `path`s name are not there.
+    code = {path: CodeFile(path, "from a") for path in PATH.findall(page.read_text("utf-8"))}
+    loaded = load_all(files, code=[code] * len(files))
+    named = wanted(loaded.documents)
+    found = check(loaded.documents, Catalog(secrets=named.secrets, members=named.members))
+    return [str(problem) for part in (*projects, loaded.problems, found) for problem in part]
 
 
 def problems_under_the_schema(page):

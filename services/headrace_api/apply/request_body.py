@@ -2,7 +2,7 @@
 
 import asyncio
 import tarfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -13,7 +13,10 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import UploadFile
 
 from headrace.definitions.kinds.file import BUNDLE, MOST_FILES, FileName
-from headrace.definitions.parsing.tree import LARGEST_TEXT
+from headrace.definitions.parsing.code_files import CodeFiles
+from headrace.definitions.parsing.documents import CodeFile
+from headrace.definitions.parsing.tree import LARGEST_TEXT, UNSTORABLE
+from headrace.portability.definition_files import Part
 from headrace.snapshots import MOST_SNAPSHOT_FILES, digest_of, parse_listing
 from headrace_api.files.storage import Blob, FileStore
 from headrace_api.files.versions import FileWriter
@@ -23,18 +26,32 @@ from headrace_api.snapshots.reader import IN_THE_REQUEST, Place, Sent
 LARGEST_LISTINGS = 64 * 1024 * 1024
 MOST_MEMBERS = 2 * (MOST_FILES + MOST_SNAPSHOT_FILES)
 LISTING = TypeAdapter(dict[FileName, tuple[int, str]])
-
-Part = tuple[bytes, str]
+CODE = TypeAdapter(list[dict[str, CodeFile]])
+TEXTS = ("file", "values", "code")
 
 
 @dataclass(slots=True)
 class Bundle:
-    texts: dict[str, list[Part]] = field(default_factory=lambda: {"file": [], "values": []})
+    texts: dict[str, list[Part]] = field(default_factory=lambda: {key: [] for key in TEXTS})
     listing: dict[str, tuple[int, str]] = field(default_factory=dict)
     """The size and SHA-256 of each file that the File definitions stand for."""
     blobs: dict[str, Blob] = field(default_factory=dict)
     """Those whose bytes came along."""
     snapshots: Sent = field(default_factory=Sent)
+
+    @property
+    def code(self) -> Sequence[CodeFiles]:
+        """For each file, what its `path`s name."""
+        try:
+            code = [each for data, _ in self.texts["code"] for each in CODE.validate_json(data)]
+        except ValidationError:
+            raise invalid(
+                ["`code` is a JSON list of objects, from a path to [NAME, TEXT]"]
+            ) from None
+        for file in (file for each in code for file in each.values()):
+            if UNSTORABLE.search(file.text):
+                raise invalid([f"the code of {file.name!r} holds a NUL character"])
+        return code
 
 
 @asynccontextmanager
@@ -53,7 +70,7 @@ async def read_bundle(
         async with request.form(max_files=MOST_FILES, max_part_size=LARGEST_TEXT) as form:
             for key, part in form.multi_items():
                 if key not in bundle.texts or not isinstance(part, UploadFile):
-                    raise invalid(["the form's parts are files, named `file` or `values`"])
+                    raise invalid(["the form's parts are files, named `file`, `values` or `code`"])
                 bundle.texts[key].append((await part.read(), part.filename or key))
     else:
         bundle.texts["file"].append((await request.body(), "request"))

@@ -10,13 +10,12 @@ from pydantic import BaseModel
 from headrace.access.roles import Role
 from headrace.definitions.fields import Digest, Name
 from headrace.definitions.parsing.documents import Loaded
-from headrace.definitions.parsing.loader import load
-from headrace.portability.values_file import apply_values
+from headrace.portability.definition_files import load_all
 from headrace.store.db.query import Db, Row
 from headrace_api.admin.workspaces import create_workspace
 from headrace_api.apply.cutover import Switch, plan_switches, stop_new
 from headrace_api.apply.files import apply_files, require_listed
-from headrace_api.apply.request_body import Part, read_bundle
+from headrace_api.apply.request_body import read_bundle
 from headrace_api.apply.snapshots import (
     CodeChange,
     code_changes,
@@ -79,6 +78,9 @@ async def apply(
     With `stopped`, workflows that are new or get their first schedule or event await a `start`.
     A `Workspace` among the definitions creates the workspace, for an administrator.
 
+    The form may have a `code` part, with the files that the `path` of jobs and Scripts name. It is
+    JSON: for each `file` part, an object from each `path` to `[NAME FOR MESSAGES, TEXT]`.
+
     With `File` definitions the body is a tar archive of `file/…`, `values/…`, `listing` (JSON:
     each file's name, with its size and SHA-256) and, for those that have changed, `content/NAME`.
 
@@ -106,7 +108,9 @@ async def apply(
         open_file_writer(services, file_store) as file_writer,
         read_bundle(request, file_store, file_writer) as bundle,
     ):
-        loaded = await asyncio.to_thread(load_all, bundle.texts["file"], bundle.texts["values"])
+        loaded = await asyncio.to_thread(
+            load_all, bundle.texts["file"], bundle.texts["values"], bundle.code
+        )
         require_listed(loaded.documents, bundle)
         loaded = in_project(loaded, project, snapshot) if project else loaded
         known = caller.who.workspace or 0  # it may be about to be created
@@ -156,14 +160,3 @@ async def left_out(store: DefinitionStore, loaded: Loaded, source: str | None) -
     keys = {key_of(document.definition) for document in loaded.documents}
     made = [row for row in await store.everything() if row["source"] == source]
     return [row for row in made if key_of(row) not in keys]
-
-
-def load_all(files: list[Part], values: list[Part]) -> Loaded:
-    parts = [load(*file) for file in files]
-    loaded = Loaded(
-        [document for part in parts for document in part.documents],
-        [problem for part in parts for problem in part.problems],
-    )
-    for file in values:
-        loaded = apply_values(loaded, *file)
-    return loaded

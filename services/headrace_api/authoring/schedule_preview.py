@@ -15,10 +15,10 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Loaded
 from headrace.definitions.parsing.error_recovery import STAND_IN
 from headrace.definitions.parsing.loader import load_one
+from headrace.preview import coming_fires
 from headrace.schedules.description import in_words
 from headrace.schedules.due_fires import timetables
 from headrace.store.version_cache import DEFAULT_SETTINGS
-from headrace_api.authoring.parameter_preview import coming_fires
 from headrace_api.definition_store.validation import require_valid
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import new_router

@@ -4,21 +4,23 @@ import io
 import json
 import tarfile
 import tempfile
+from pathlib import Path
 
 from headrace.client.api import Json
 from headrace.client.file_transfers import Upload, upload
 from headrace.definitions.kinds.file import BUNDLE, composed
-from headrace_cli.apply.declared_files import Declared
+from headrace_cli.apply.declared_files import measure
 from headrace_cli.apply.paths import File
 from headrace_cli.client import Client
 
 
 def send_bundle(
-    client: Client, parts: list[tuple[str, File]], declared: Declared, query: Json
+    client: Client, parts: list[tuple[str, File]], uploads: dict[str, Path], query: Json
 ) -> Json:
     """A dry run comes first: it says which files have changed, or refuses before any is sent."""
     texts = [(f"{key}/{file.name}", file.data) for key, file in parts]
-    texts.append(("listing", json.dumps(declared.listing()).encode()))
+    listing = {name: measure(path) for name, path in uploads.items()}
+    texts.append(("listing", json.dumps(listing).encode()))
 
     def send(params: Json, contents: list[str]) -> Json:
         with tempfile.TemporaryFile() as spool:
@@ -26,7 +28,7 @@ def send_bundle(
                 for name, data in texts:
                     archive.addfile(member(name, len(data)), io.BytesIO(data))
                 for name in contents:
-                    path = declared.uploads[name]
+                    path = uploads[name]
                     with path.open("rb") as file:
                         archive.addfile(member(f"content/{name}", path.stat().st_size), file)
             spool.seek(0)
@@ -42,7 +44,7 @@ def send_bundle(
         for each in planned["items"]
         if each["kind"] == "File" and each["change"] in ("created", "updated")
     }
-    return send(query, [name for name in declared.uploads if composed(name) in changed])
+    return send(query, [name for name in uploads if composed(name) in changed])
 
 
 def member(name: str, size: int) -> tarfile.TarInfo:

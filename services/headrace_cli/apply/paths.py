@@ -17,7 +17,7 @@ class File(NamedTuple):
     data: bytes
 
 
-def read_files(paths: list[str], values: str | None = None) -> list[File]:
+def find_files(paths: list[str], values: str | None = None) -> list[str]:
     """Each file once. Whatever cannot be read is an error: `--prune` would take it for deleted."""
     if "" in paths:
         raise Misuse("a path is empty. The current folder is .")
@@ -30,7 +30,7 @@ def read_files(paths: list[str], values: str | None = None) -> list[File]:
         found.append(STDIN)
     if not found:
         raise Misuse(f"there is no .yaml, .yml or .json file in {', '.join(paths)}")
-    return [read_file(name) for name in found]
+    return found
 
 
 def read_file(name: str) -> File:

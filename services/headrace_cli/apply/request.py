@@ -1,5 +1,6 @@
 """Sends files to `/apply`, and shows what it did or would do."""
 
+import json
 from collections import Counter
 from typing import Annotated, Any
 
@@ -12,9 +13,9 @@ from headrace.client.lookup import some_of, title_of
 from headrace.definitions.kinds.registry import PLURALS
 from headrace.definitions.parsing.tree import LARGEST_TEXT
 from headrace_cli.apply.bundle import send_bundle
-from headrace_cli.apply.declared_files import find_declared
-from headrace_cli.apply.paths import read_file, read_files
-from headrace_cli.apply.source import lies_within, source_of
+from headrace_cli.apply.gather import Gathered, gather
+from headrace_cli.apply.paths import File
+from headrace_cli.apply.source import lies_within, source_for
 from headrace_cli.client import Client
 from headrace_cli.options import author
 from headrace_cli.terminal.layout import show, styled
@@ -47,22 +48,15 @@ def send_files(
         raise Misuse("--prune does not go with --draft, since a deletion has no draft")
     if draft and options.get("stopped"):
         raise Misuse("--stopped does not go with --draft, since nothing starts a draft")
-    declared = find_declared(read_files(paths, values))
-    parts = [("file", file) for file in declared.definitions]
-    if values is not None:
-        parts.append(("values", read_file(values)))
-    if sum(len(file.data) for _, file in parts) > LARGEST_TEXT:
-        raise HeadraceError(f"one apply takes at most {LARGEST_TEXT >> 20} MiB. Split it up")
-    if source is None and not (source := source_of(paths)):
-        if prune:
-            raise Misuse("with standard input or a pipe, --prune needs --source NAME")
-        source = "stdin"
-    query = options | {"source": source, "prune": prune, "draft": draft, "author": author()}
     try:
-        if declared.problems:
-            raise Invalid("\n".join(map(str, declared.problems)))
-        if declared.uploads:
-            applied = send_bundle(client, parts, declared, query)
+        gathered = gather(paths, values)
+        source = source_for(gathered.project, paths, source, prune=prune)
+        query = options | {"source": source, "prune": prune, "draft": draft, "author": author()}
+        parts = parts_of(gathered)
+        if gathered.problems:
+            raise Invalid("\n".join(map(str, gathered.problems)))
+        if gathered.uploads:
+            applied = send_bundle(client, parts, gathered.uploads, query)
         else:
             applied = client.send("POST", "apply", query, files=parts).json()
     except Invalid as problems:
@@ -74,6 +68,17 @@ def send_files(
     if prune:
         report_unpruned(client, source, changes)
     return changes
+
+
+def parts_of(gathered: Gathered) -> list[tuple[str, File]]:
+    parts = [("file", file) for file in gathered.files]
+    if gathered.values:
+        parts.append(("values", gathered.values))
+    if any(gathered.code):
+        parts.append(("code", File("code", json.dumps(gathered.code, ensure_ascii=False).encode())))
+    if sum(len(file.data) for _, file in parts) > LARGEST_TEXT:
+        raise HeadraceError(f"one apply takes at most {LARGEST_TEXT >> 20} MiB. Split it up")
+    return parts
 
 
 def report_unpruned(client: Client, source: str, changes: list[Json]) -> None:

@@ -11,7 +11,9 @@ import re
 import socket
 from pathlib import Path
 
+from headrace.client.errors import Misuse
 from headrace_cli.apply.paths import STDIN
+from headrace_cli.apply.project import LocalProject, shown
 from headrace_cli.terminal.text import one_line
 
 LONGEST = 900
@@ -23,6 +25,20 @@ REMOTE = re.compile(
     """,
     re.VERBOSE,
 )
+
+
+def source_for(
+    project: LocalProject | None, paths: list[str], given: str | None, *, prune: bool
+) -> str:
+    """All of a project has one source, whichever of its files are applied."""
+    if prune and project and not project.is_whole:
+        raise Misuse(f"--prune needs the whole project. Give its folder: {shown(project.folder)}")
+    if given is not None:
+        return given
+    source = source_of([str(project.folder)] if project else paths)
+    if prune and not source:
+        raise Misuse("with standard input or a pipe, --prune needs --source NAME")
+    return source or "stdin"
 
 
 def source_of(paths: list[str]) -> str | None:

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import groupby
 from typing import Annotated
 
@@ -11,10 +12,12 @@ from rich.text import Text
 from typer import Argument, Exit, Option
 
 from headrace.client.api import Json
-from headrace.client.errors import HeadraceError, Invalid, Misuse
+from headrace.client.errors import HeadraceError, Invalid, Misuse, Unreachable
+from headrace.client.server import find_server
 from headrace.definitions.name_characters import LETTERS
-from headrace_cli.apply.declared_files import find_declared
-from headrace_cli.apply.paths import STDIN, read_file, read_files
+from headrace_cli.apply.gather import Gathered, gather
+from headrace_cli.apply.paths import STDIN, read_file
+from headrace_cli.apply.project import shown
 from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Params, Workspace, params_of, time_of
 from headrace_cli.terminal.layout import columns, show, styled
@@ -23,7 +26,10 @@ from headrace_cli.terminal.text import remark, say_json
 
 def command(
     target: Annotated[
-        str, Argument(metavar="WORKFLOW|FILE", help="A stored workflow, or those in a file.")
+        str,
+        Argument(
+            metavar="WORKFLOW|FILE", help="A stored workflow, or files, which need no server."
+        ),
     ],
     params: Params = None,
     start: Annotated[
@@ -41,7 +47,6 @@ def command(
     workspace: Workspace = None,
 ) -> None:
     """Nothing is saved or run. It exits with 1 if a value cannot be worked out."""
-    client = Client(workspace)
     asked = {
         "params": params_of(params),
         "from": time_of(start),
@@ -50,7 +55,7 @@ def command(
         "event": None if event is None else sample_in(event),
     }
     try:
-        items = client.post("preview", **subject_of(target), **asked)["items"]
+        items = items_of(target, workspace, asked)
     except Invalid as problems:
         remark(problems)
         raise Exit(1) from None
@@ -64,11 +69,57 @@ def command(
     raise Exit(any(item["errors"] for item in items))
 
 
-def subject_of(target: str) -> Json:
+def items_of(target: str, workspace: str | None, asked: Json) -> list[Json]:
     if re.fullmatch(rf"[{LETTERS}-]+", target) and target != STDIN:
-        return {"workflow": target}
-    files = find_declared(read_files([target])).definitions
-    return {"files": [{"name": f.name, "data": base64.b64encode(f.data).decode()} for f in files]}
+        return list(Client(workspace).post("preview", workflow=target, **asked)["items"])
+    gathered = gather([target])
+    if gathered.problems:
+        raise Invalid("\n".join(map(str, gathered.problems)))
+    files = [
+        {"name": file.name, "data": base64.b64encode(file.data).decode()}
+        | ({"code": code} if code else {})
+        for file, code in zip(gathered.files, gathered.code, strict=True)
+    ]
+    try:
+        server = find_server()
+    except Misuse:
+        remark("With no server, only what the files define is known.")
+        return without_a_server(gathered, asked)
+    try:
+        return list(Client(workspace, server).post("preview", files=files, **asked)["items"])
+    except Unreachable:
+        remark(f"{server.url} does not answer, so only what the files define is known.")
+        return without_a_server(gathered, asked)
+
+
+def without_a_server(gathered: Gathered, asked: Json) -> list[Json]:
+    """The rest of a project stands in for the workspace."""
+    from headrace.preview import NoPreview, Question, coming_runs, workflows_among  # slow to load
+    from headrace.schedules.errors import ScheduleError
+    from headrace.templates.scope import Given
+
+    project, named = gathered.project, {file.name for file in gathered.files}
+    loaded = (
+        gather([shown(project.folder)]) if project and not project.is_whole else gathered
+    ).load()
+    if loaded.problems:
+        raise Invalid("\n".join(map(str, loaded.problems)))
+    own = [each for each in loaded.documents if each.file in named]
+    if not (previewed := workflows_among(own, None, asked["event"])):
+        which = "workflow" if asked["event"] is None else "workflow that takes events"
+        raise Invalid(f"there is no {which} in the files")
+    start = asked["from"] and datetime.fromisoformat(asked["from"])
+    if start and not 1900 <= start.year <= 9000:
+        raise Invalid("from: the year is between 1900 and 9000")
+    params = {name: Given(text=text) for name, text in asked["params"].items()}
+    question = Question(start, asked["count"], params, asked["event"], names_files=True)
+    shown_ones = set(map(id, previewed))
+    others = [each for each in loaded.documents if id(each) not in shown_ones]
+    try:
+        coming = coming_runs(previewed, others, None, question)
+    except (NoPreview, ScheduleError) as error:
+        raise Invalid(str(error)) from None
+    return [each.model_dump(mode="json") for each in coming]
 
 
 def sample_in(name: str) -> object:

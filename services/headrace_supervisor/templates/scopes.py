@@ -9,13 +9,12 @@ from sqlalchemy import and_, case, literal_column, select, true
 
 from headrace.definitions.fields import Language
 from headrace.results.models import Output, Table, combined
-from headrace.runs.plan import Plan, reachable
+from headrace.runs.plan import Plan, reachable, run_scope
 from headrace.runs.run import WHOLE
 from headrace.store.crypto.run_input import open_input
 from headrace.store.crypto.secrets import read_secrets
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.query import Batch, Db, Query, Row, any_of, given
-from headrace.store.launch.launcher import run_scope
 from headrace.store.rights import rights_columns, rights_in
 from headrace.store.tables import attempts, jobs, results, runs
 from headrace.templates.analysis.scope_needs import Needs, needs

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from headrace.checks.findings import Finding, KnownDefinitions, title
 from headrace.checks.jobs.checker import JobChecker
@@ -47,21 +48,33 @@ def check(documents: Sequence[Document], catalog: Catalog | None) -> list[Proble
         if document.lacks(*finding.path):
             continue
         if not finding.is_note:
-            errors[_problem(document, finding)] = None
+            errors[problem_of(document, finding)] = None
         elif len(notes) <= MOST_PROBLEMS:
             # One note for a name is enough, however many jobs use it.
             about = finding.misspelt[1] if finding.misspelt else finding.message
             if about not in notes:
-                notes[about] = _problem(document, finding)
+                notes[about] = problem_of(document, finding)
         if len(errors) > MOST_PROBLEMS:
             break
     return first_problems(errors) + first_problems(notes.values())
 
 
+def errors_by_document(
+    documents: Sequence[Document], catalog: Catalog | None
+) -> list[tuple[Document, Problem]]:
+    """The errors of `check`, each with the document that has it."""
+    errors = (
+        (document, problem_of(document, finding))
+        for document, finding in _findings(documents, KnownDefinitions(documents, catalog))
+        if not finding.is_note and not document.lacks(*finding.path)
+    )
+    return list(islice(errors, MOST_PROBLEMS + 1))
+
+
 def airflow_notes(documents: Sequence[Document]) -> list[Problem]:
     """Leftover Airflow templates. They refuse nothing, since a script may mean to print one."""
     return first_problems(
-        replace(_problem(document, finding), note=True)
+        replace(problem_of(document, finding), note=True)
         for document in documents
         for finding in airflow_templates(document)
     )
@@ -70,7 +83,7 @@ def airflow_notes(documents: Sequence[Document]) -> list[Problem]:
 def left_dangling(document: Document, former: Collection[str], catalog: Catalog) -> list[Problem]:
     """Reads of parameters that are gone. `former` are those from before the change."""
     findings = check_former_parameters(document, former, catalog)
-    return first_problems(_problem(document, finding) for finding in findings)
+    return first_problems(problem_of(document, finding) for finding in findings)
 
 
 def _findings(
@@ -163,10 +176,9 @@ def _approval_count(document: Document, workflow: Workflow) -> Iterator[Finding]
         yield Finding(("jobs", found[MOST_APPROVALS]), message, advice=advice)
 
 
-def _problem(document: Document, finding: Finding) -> Problem:
+def problem_of(document: Document, finding: Finding) -> Problem:
     hint = finding.misspelt[0].hint(finding.misspelt[1]) if finding.misspelt else ""
     more = hint or (finding.advice and f" {finding.advice}")
     message = f"{finding.message.removesuffix('.')}.{more}" if more else finding.message
-    line = document.line_of(finding.path, finding.offset)
-    file, line = document.origin_of(finding.path) or (document.file, line)
+    file, line = document.place_of(finding.path, finding.offset)
     return Problem(file, line, message, finding.is_note, finding.path, finding.offset)

@@ -11,6 +11,7 @@ from headrace.definitions import fields, times
 from headrace.definitions.jobs import JOB_TYPES, http
 from headrace.definitions.jobs.job import valid_use
 from headrace.definitions.jobs.load import as_mapping
+from headrace.definitions.kinds.project import Project
 from headrace.definitions.kinds.registry import KINDS, Definition
 from headrace.definitions.sections.month_days import parse_month_day
 from headrace.definitions.sections.parameters import long_form
@@ -37,8 +38,8 @@ PATTERNS = {
 
 def json_schema() -> dict[str, Any]:
     """For one document: a definition, an array of them, or nothing."""
-    parts = TypeAdapter(Definition).json_schema(schema_generator=AsWritten)["$defs"]
-    parts["Definition"] = _one_of("kind", {kind: f"#/$defs/{kind}" for kind in KINDS})
+    parts = TypeAdapter(Definition | Project).json_schema(schema_generator=AsWritten)["$defs"]
+    parts["Definition"] = _one_of("kind", {kind: f"#/$defs/{kind}" for kind in (*KINDS, "Project")})
     definition = {"$ref": "#/$defs/Definition"}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -13,7 +13,7 @@ from headrace.definitions.parsing.documents import Document, Origin
 from headrace.definitions.parsing.loader import load
 from headrace.definitions.problems import Path, Problem
 
-FIXED = ("kind", "name", "params", "jobs", "project", "snapshot")
+FIXED = ("kind", "name", "params", "jobs", "path", "project", "snapshot")
 
 
 def own_keys(definition: Definition) -> dict[str, bool]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
@@ -17,7 +18,7 @@ from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
 from headrace.definitions.sections.parameters import Parameter
-from headrace.templates.scope import Given, Layers
+from headrace.templates.scope import Given, Layers, Scope
 
 J = TypeVar("J", bound=Job)
 
@@ -157,7 +158,7 @@ class Plan:
         job = self.jobs[name]
         changes = dict(WITHOUT_CONTROL_FLOW)
         if isinstance(job, ScriptedJob) and (script := self.script(job)):
-            changes |= {job.code_key: script.text, "use": None}
+            changes |= {job.code_key: script.text, "path": script.path, "use": None}
         return job.model_copy(update=changes)
 
     def layers(self, given: dict[str, Given], name: str | None = None) -> Layers:
@@ -251,3 +252,32 @@ def workflow_for_container(container: Container) -> Workflow:
     job = {"name": "container", "type": CONTAINER_TYPE, "container": container.name, "timeout": 0}
     keys = {"kind": "Workflow", "name": container.name, "mode": "continuous", "priority": "high"}
     return Workflow.model_validate(keys | {"alerts": [], "jobs": [job | {"pool": container.pool}]})
+
+
+def with_masks(values: dict[str, Given], plan: Plan) -> dict[str, Given]:
+    return {
+        name: value.model_copy(update={"masked": True}) if name in plan.masked_params else value
+        for name, value in values.items()
+    }
+
+
+def run_scope(
+    plan: Plan,
+    workspace: int,
+    definition: int,
+    run: UUID | None,
+    plan_time: datetime,
+    params: Layers,
+) -> Scope:
+    return Scope(
+        workspace_id=str(workspace),
+        workflow=plan.workflow.name,
+        workflow_id=str(definition),
+        run_id=run and str(run),
+        plan_time=plan_time,
+        timezone=plan.timezone,
+        variable_format=plan.workspace.variable_format,
+        params=params,
+        calendars=plan.calendars,
+        calendar=plan.calendar,
+    )

@@ -52,7 +52,7 @@ def test_what_is_defined_twice_points_at_the_first():
 @pytest.mark.parametrize(
     ("type", "keys", "line", "cause"),
     [
-        ("bash", "", 4, 'needs "script", or "use"'),
+        ("bash", "", 4, 'needs "script", "path", or'),
         ("bash", "script: ' '", 6, 'an empty "script"'),
         ("bash", "script: a\nwhen: failed", 7, 'but no "after"'),
         ("bash", "script: a\nmax_parallel: 2", 7, 'but no "for_each"'),

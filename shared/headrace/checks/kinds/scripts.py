@@ -12,6 +12,7 @@ from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path
+from headrace.definitions.relative_paths import NOT_READ
 from headrace.definitions.sections.parameters import Parameter
 from headrace.definitions.url_schemes import DATABASE, HIVE
 
@@ -28,7 +29,13 @@ class ScriptRules:
 
     def findings(self, document: Document, script: Script) -> Iterator[Finding]:
         subject, connection = title(document), script.connection
-        if not script.text.strip():
+        if not script.text and script.path:
+            advice = NOT_READ.format(key="text")
+            yield Finding(("path",), f'{subject} has "path" but no "text"', advice=advice)
+        elif "text" not in script.model_fields_set:
+            if not document.lacks("text") and not document.lacks("path"):
+                yield Finding((), f'{subject} needs "text" or "path"')
+        elif not script.text.strip():
             yield Finding(("text",), f'{subject} has an empty "text"', advice="Indent its lines")
         if connection and script.needs_connection:
             yield from check_connection("connection", subject, connection, DATABASE, self._known)

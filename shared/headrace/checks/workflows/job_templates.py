@@ -128,8 +128,9 @@ class JobTemplateRules:
             ):
                 if (path_in_script, finding.offset) not in self.scripts.reported_on(script):
                     where = place(template.text, finding.offset or 0)
-                    of = "script" if len(path_in_script) == 1 else f"value of {path_in_script[1]}"
-                    message = f"{finding.message.removesuffix('.')} ({where} of the {of})"
+                    of = script.path or "the script"
+                    of = of if len(path_in_script) == 1 else f"the value of {path_in_script[1]}"
+                    message = f"{finding.message.removesuffix('.')} ({where} of {of})"
                     yield replace(finding, message=message, offset=None)
 
     def _references(

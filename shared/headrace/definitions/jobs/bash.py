@@ -14,4 +14,4 @@ class BashJob(ProcessJob):
 
     type: Literal["bash"]
     script: Annotated[Text | None, Language.BASH, Hint.MAIN] = None
-    """The code. Leave it out if you set `use`."""
+    """The code. Leave it out if you set `path` or `use`."""

@@ -24,6 +24,7 @@ from headrace.definitions.fields import (
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.problems import Path, quoted
+from headrace.definitions.relative_paths import NOT_READ, CodePath
 from headrace.definitions.sections.image import IMAGE_ADVICE, Cores, MemoryLimit, parse_image_name
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.unquoted import as_items
@@ -198,7 +199,7 @@ class Job(Model):
 
 
 class ScriptedJob(Job):
-    """A job whose code is written in place or stored as a Script."""
+    """A job whose code is written in place, read from a file or stored as a Script."""
 
     code_key: ClassVar[str] = "script"
     """The key that holds its code."""
@@ -207,6 +208,9 @@ class ScriptedJob(Job):
 
     use: Annotated[Annotated[Text, AfterValidator(valid_use)] | None, Names("Script")] = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
+    path: CodePath | None = None
+    """The file that holds the code, which `headrace apply` reads. It starts from the project's
+    folder, or else from this file's."""
 
     @property
     def stored_script(self) -> str | None:
@@ -219,11 +223,14 @@ class ScriptedJob(Job):
     def check_code(self, checker: Checker) -> None:
         key, code = self.code_key, getattr(self, self.code_key)
         if self.use is not None:
-            if code is not None:
-                checker.refuse(("use",), f'has both "{key}" and "use"', "Keep one of them")
+            if code is not None or self.path:
+                message = f'has both "{"path" if self.path else key}" and "use"'
+                checker.refuse(("use",), message, "Keep one of them")
             checker.require_script_language(("use",), self.script_language)
-        elif code is None and checker.was_read(key, "use"):
-            checker.refuse((), f'needs "{key}", or "use" with the name of a stored script')
+        elif code is None and self.path:
+            checker.refuse(("path",), f'has "path" but no "{key}"', NOT_READ.format(key=key))
+        elif code is None and checker.was_read(key, "use", "path"):
+            checker.refuse((), f'needs "{key}", "path", or "use" with the name of a stored script')
         elif code is not None and not code.strip():
             checker.refuse((key,), f'has an empty "{key}"', "Indent its lines under the key")
 
@@ -298,7 +305,7 @@ class DatabaseJob(ScriptedJob):
     connection: Annotated[Text, Language.NAME, Names("Connection")]
     """The Connection to the database."""
     sql: Annotated[Text | None, Language.SQL, Hint.MAIN] = None
-    """The SQL statements. Leave them out if you set `use`."""
+    """The SQL statements. Leave them out if you set `path` or `use`."""
     transaction: bool | None = None
     """Whether the script runs in one transaction. Default: yes, if its statements allow that."""
 

@@ -22,7 +22,7 @@ class PrqlJob(ScriptedJob):
     connection: Annotated[Text, Language.NAME, Names("Connection")]
     """The Connection to the database."""
     prql: Annotated[Text | None, Language.PRQL, Hint.MAIN] = None
-    """The PRQL query. Leave it out if you set `use`."""
+    """The PRQL query. Leave it out if you set `path` or `use`."""
     limit: int = Field(default=1000, ge=1, le=100_000)
     """The most rows to keep."""
 

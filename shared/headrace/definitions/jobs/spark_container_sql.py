@@ -20,6 +20,6 @@ class SparkContainerSqlJob(ScriptedJob):
     container: Annotated[Text, Language.NAME, Names("Container")]
     """The Container, which is started if it is not running."""
     sql: Annotated[Text | None, Language.SQL, Hint.MAIN] = None
-    """The SQL statements. Leave them out if you set `use`."""
+    """The SQL statements. Leave them out if you set `path` or `use`."""
     limit: int = Field(default=1000, ge=1, le=100_000)
     """The most rows to keep."""

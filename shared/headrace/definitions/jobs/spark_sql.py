@@ -19,6 +19,6 @@ class SparkSqlJob(WithFunctions, SparkJob, ScriptedJob):
 
     type: Literal["spark_sql"]
     sql: Annotated[Text | None, Language.SQL, Hint.MAIN] = None
-    """The SQL statements. Leave them out if you set `use`."""
+    """The SQL statements. Leave them out if you set `path` or `use`."""
     limit: int = Field(default=1000, ge=1, le=100_000)
     """The most rows to keep."""

@@ -1,16 +1,19 @@
 """A stored script, which jobs use and which also runs alone."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator
 
 from headrace.definitions.fields import Digest, Language, Model, Name, Text, Texts, as_lower
 from headrace.definitions.hints import Hint, Names, OnlyWith
+from headrace.definitions.relative_paths import CodePath
 from headrace.definitions.sections.parameters import Parameters
 
 
 class Script(Model):
     """Code that is stored once, with versions. Jobs `use` it, and it also runs alone."""
+
+    code_key: ClassVar[str] = "text"
 
     kind: Literal["Script"]
     name: Name
@@ -26,8 +29,11 @@ class Script(Model):
         Literal["sql", "prql", "spark_sql", "bash", "python"], BeforeValidator(as_lower)
     ]
     """`sql` serves both `sql` and `query` jobs."""
-    text: Annotated[Text, Hint.CODE]
-    """The code, a template in its language."""
+    text: Annotated[Text, Hint.CODE, Hint.MAIN] = ""
+    """The code, a template in its language. Leave it out if you set `path`."""
+    path: CodePath | None = None
+    """The file that holds the code, which `headrace apply` reads. It starts from the project's
+    folder, or else from this file's."""
     params: Annotated[Parameters, Hint.MAIN] = {}
     """The script's parameters. Values from the job, the workflow and the workspace override
     these."""

@@ -14,6 +14,14 @@ class Origin(NamedTuple):
     line: int
 
 
+class CodeFile(NamedTuple):
+    """A file that a `path` names."""
+
+    name: str
+    """As messages show it."""
+    text: str
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     definition: Definition
@@ -25,6 +33,8 @@ class Document:
     and serves only to check the rest."""
     origins: Mapping[Path, Origin] = field(default_factory=dict, compare=False)
     """Where each key that a values file has set was written."""
+    code: Mapping[Path, CodeFile] = field(default_factory=dict, compare=False)
+    """The file of each key whose text was read from a `path`."""
 
     def lacks(self, *path: str | int) -> bool:
         """Whether this place, or one that holds it, could not be read."""
@@ -39,6 +49,12 @@ class Document:
 
     def line_of(self, path: Path, offset: int | None = None) -> int:
         return self.node.line_of(path, offset) if self.node else self.line
+
+    def place_of(self, path: Path, offset: int | None = None) -> Origin:
+        """Where a key, or a character of its text, was written: here or in another file."""
+        if code := self.code.get(path):
+            return Origin(code.name, code.text.count("\n", 0, offset or 0) + 1)
+        return self.origin_of(path) or Origin(self.file, self.line_of(path, offset))
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from headrace.definitions.kinds.project import PROJECT_FILE
 from headrace.definitions.kinds.registry import KINDS
 from headrace.definitions.parsing.error_recovery import FieldError
 from headrace.definitions.problems import Path, listed, quoted
@@ -82,6 +83,11 @@ def _unknown_key(owner: str, path: Path, details: Any) -> str:
 
 def _unknown_tag(owner: str, key: str, value: Any, details: Any) -> str:
     known = listed(details["known"])
+    if (key, value) == ("kind", "Project"):
+        return (
+            f"a Project belongs in a file called {PROJECT_FILE}, which only the command reads. "
+            "Give its folder to `headrace apply`"
+        )
     if not isinstance(value, str):
         return f"{owner} needs {quoted(key)}: {known}"
     hint = did_you_mean(details["meant"]) or f" Use {known}"
@@ -95,7 +101,7 @@ def _owner(document: Any, path: Path) -> tuple[str, Path]:
         name = item.get("name") if isinstance(item, dict) else None
         return f"{noun} {quoted(name) if isinstance(name, str) else path[1] + 1}", path[2:]
     kind, name = document.get("kind"), document.get("name")
-    word = kind.lower() if isinstance(kind, str) and kind in KINDS else "definition"
+    word = kind.lower() if isinstance(kind, str) and kind in (*KINDS, "Project") else "definition"
     return f"{word} {quoted(name)}" if isinstance(name, str) else f"the {word}", path
 
 

@@ -50,7 +50,7 @@ class ErrorRecovery:
             return None
         data = {**_without_misspelt(data, "kind", KINDS[kind]), "kind": kind}
         if KINDS[kind] is not Workflow:
-            return self._model(KINDS[kind], data, ())
+            return self.model(KINDS[kind], data, ())
         for name, model in LISTED.items():
             if isinstance(items := data.get(name), list) and len(items) <= MOST_PROBLEMS:
                 data[name] = [self._item(model, item, (name, n)) for n, item in enumerate(items)]
@@ -58,7 +58,7 @@ class ErrorRecovery:
 
     def _item(self, model: type[M], data: object, path: Path) -> M:
         if isinstance(data, dict):
-            return self._model(model, data, path)
+            return self.model(model, data, path)
         self.mistakes.append(FieldError(path, "model_type"))
         self.gaps.add(path)
         return model.model_validate(_stand_ins(model))
@@ -69,8 +69,8 @@ class ErrorRecovery:
         )
         jobs = data.get(key)
         if not isinstance(jobs, list) or not jobs:
-            return self._model(Workflow, data, ())
-        workflow = self._model(Workflow, {**data, key: STAND_IN_JOBS}, ())
+            return self.model(Workflow, data, ())
+        workflow = self.model(Workflow, {**data, key: STAND_IN_JOBS}, ())
         if len(jobs) > MOST_JOBS:
             self.mistakes.append(FieldError((key,), "too_long", {"max_length": MOST_JOBS}))
         if len(jobs) > MOST_JOBS or key != "jobs":
@@ -91,13 +91,11 @@ class ErrorRecovery:
             return Job(name=STAND_IN, type=STAND_IN)
         if name := self._tag(data, path, "type", JOB_TYPES):
             model = JOB_TYPES[name]
-            return self._model(
-                model, {**_without_misspelt(data, "type", model), "type": name}, path
-            )
+            return self.model(model, {**_without_misspelt(data, "type", model), "type": name}, path)
         # Without its type, only the keys that every job has can be checked.
         common = {key: value for key, value in data.items() if key in keys_of(Job)}
         self.gaps.add((*path, "type"))
-        return self._model(Job, {**common, "type": STAND_IN}, path)
+        return self.model(Job, {**common, "type": STAND_IN}, path)
 
     def _tag(
         self, data: dict[str, Any], path: Path, key: str, known: Collection[str]
@@ -114,7 +112,7 @@ class ErrorRecovery:
         # spark_sql is near to sql, but its keys are not to be checked as those of sql.
         return meant if meant and (not path or abs(len(meant) - len(str(given))) < 2) else None
 
-    def _model(self, model: type[M], data: dict[str, Any], path: Path) -> M:
+    def model(self, model: type[M], data: dict[str, Any], path: Path) -> M:
         data, first = dict(data), True
         while True:
             try:

@@ -18,7 +18,7 @@ from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
 from headrace.runs.approval_guards import missing_from_choice
-from headrace.runs.plan import Pinned, Pins, Plan
+from headrace.runs.plan import Pinned, Pins, Plan, run_scope, with_masks
 from headrace.schedules.due_fires import timetables
 from headrace.schedules.errors import ScheduleError
 from headrace.service.tracing import CAUSE
@@ -32,7 +32,7 @@ from headrace.store.tables import NOW, runs, ticks
 from headrace.store.version_cache import VersionCache, script_ids
 from headrace.templates.errors import suggestion
 from headrace.templates.render.run_input import check_input, shown_params
-from headrace.templates.scope import Event, Given, Layers, Scope
+from headrace.templates.scope import Event, Given
 
 
 class BadInput(Exception):
@@ -262,33 +262,4 @@ def check_choice(plan: Plan, launch: Launch) -> list[str]:
     # Whoever may run a draft could as well take the approval out of it.
     return unknown or (
         missing_from_choice(plan, launch.only) if launch.only and not launch.draft else []
-    )
-
-
-def with_masks(values: dict[str, Given], plan: Plan) -> dict[str, Given]:
-    return {
-        name: value.model_copy(update={"masked": True}) if name in plan.masked_params else value
-        for name, value in values.items()
-    }
-
-
-def run_scope(
-    plan: Plan,
-    workspace: int,
-    definition: int,
-    run: UUID | None,
-    plan_time: datetime,
-    params: Layers,
-) -> Scope:
-    return Scope(
-        workspace_id=str(workspace),
-        workflow=plan.workflow.name,
-        workflow_id=str(definition),
-        run_id=run and str(run),
-        plan_time=plan_time,
-        timezone=plan.timezone,
-        variable_format=plan.workspace.variable_format,
-        params=params,
-        calendars=plan.calendars,
-        calendar=plan.calendar,
     )

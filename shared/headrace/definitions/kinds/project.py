@@ -1,0 +1,21 @@
+"""A project's `headrace.yaml`. The command reads it, and no workspace stores it."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from headrace.definitions.fields import Model, Name, Text, as_list
+from headrace.definitions.relative_paths import RelativePath
+
+PROJECT_FILE = "headrace.yaml"
+
+
+class Project(Model):
+    """A folder whose definitions, code and packages are applied together."""
+
+    kind: Literal["Project"]
+    name: Name
+    """The name that its workflows and runs show."""
+    description: Text | None = None
+    definitions: Annotated[list[RelativePath], BeforeValidator(as_list), Field(min_length=1)]
+    """The files and folders that hold its definitions, or patterns such as `flows/*.py`."""
