@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.api import bash, error_of, job, ok, query, states, workflow
 from tests.support.libraries import lend
+from tests.support.snapshots import apply_project
 from tests.support.waiting import eventually
 
 TASKS = """
@@ -179,6 +180,19 @@ def test_frames_and_a_querys_table_reach_the_function_that_asks_for_them(api, wa
     assert job(run, "count")["output"] == [[3000, 3000], True, rows, True, None]
     assert job(run, "rows")["output"] == "[3000,3000]"
     assert 'a frame with a secret in its column "note"' in error_of(run, "leaks")
+
+
+def test_a_projects_function_is_called_and_its_error_names_the_projects_file(api):
+    files = {
+        "src/shop/__init__.py": "",
+        "src/shop/prices.py": "def of(name):\n    return {'tea': '${price}'}[name]",
+        "jobs.py": "from shop import prices\ndef price(name):\n    return prices.of(name)",
+    }
+    jobs = [call(name, "jobs:price", {"name": name}, files=[]) for name in ("tea", "jam")]
+    apply_project(api, files, workflow(*jobs, params={"price": "1"}))
+    run = api.run()
+    assert job(run, "tea")["output"] == "${price}"
+    assert error_of(run, "jam") == "line 2 of src/shop/prices.py, in of: KeyError: 'jam'"
 
 
 def test_a_function_is_called_on_a_node(api, node):

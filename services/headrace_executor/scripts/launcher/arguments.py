@@ -8,13 +8,14 @@ import typing
 from collections import abc
 from contextlib import suppress
 from enum import Enum
+from pathlib import Path
 from typing import Any
 
 from .annotations import Names, signature_of
 from .frames import Table
 from .output import names_of
 from .scalars import SCALARS, as_text
-from .start import CallError
+from .start import FOLDER, CallError
 
 LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 SETS = (set, abc.Set, abc.MutableSet)
@@ -24,6 +25,18 @@ NOTHING = type(None)
 class Mismatch(Exception):
     def __init__(self, at: str, wanted: str, value: object) -> None:
         self.at, self.wanted, self.value = at, wanted, value
+
+
+def with_tables(request: dict[str, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = request["with"]
+    for table in request["tables"]:
+        *steps, last = table["at"]
+        holder = values
+        for step in steps:
+            holder = holder[step]
+        files = [Path(FOLDER, each) for each in table["files"] or ()]
+        holder[last] = Table(table["job"], files, exists=table["files"] is not None)
+    return values
 
 
 def bound(

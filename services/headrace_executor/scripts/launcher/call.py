@@ -5,27 +5,27 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Awaitable
-from pathlib import Path
-from typing import Any
 
 from . import start
-from .arguments import bound
-from .frames import Table
 from .output import is_frame, to_json
 from .start import CallError
 
-OWN = Path(start.OWN_FILES)
-REQUEST, OUTPUT, FRAME = OWN / "request.json", OWN / "output.json", OWN / "frame.parquet"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+REQUEST = start.OWN_FILES + "request.json"
+OUTPUT = start.OWN_FILES + "output.json"
+FRAME = start.OWN_FILES + "frame.parquet"
 LONGEST_OUTPUT = 1024 * 1024  # more than the executor keeps
 
 
 def main() -> None:
-    request = json.loads(REQUEST.read_bytes())
-    for path in (REQUEST, OUTPUT, FRAME):  # the first may hold secrets
-        path.unlink(missing_ok=True)
-    folders = (Path(start.FOLDER), Path(start.FOLDER, "src"))
-    sys.path[:0] = [str(each) for each in folders if each.is_dir()]
+    with open(REQUEST, "rb") as file:
+        request = json.load(file)
+    for path in filter(os.path.lexists, (REQUEST, OUTPUT, FRAME)):  # the first may hold secrets
+        os.unlink(path)
+    sys.path[:0] = filter(os.path.isdir, (start.FOLDER.rstrip("/"), start.FOLDER + "src"))
     package = request["call"].replace(":", ".").partition(".")[0]
     start.run(lambda: call(request), package)
 
@@ -37,11 +37,16 @@ def call(request: dict[str, Any]) -> None:
     except SystemExit as leaving:
         advice = 'Put the code that exits under `if __name__ == "__main__":`'
         raise CallError(f"{exited(leaving)} while {name} was imported. {advice}") from None
-    positional, named = bound(name, function, with_tables(request), request["secrets"])
+    positional: list[Any] = []
+    named: dict[str, Any] = {}
+    if request["with"] or needs_arguments(function):
+        from .arguments import bound, with_tables
+
+        positional, named = bound(name, function, with_tables(request), request["secrets"])
     try:
         result = function(*positional, **named)
         del positional, named  # they may be as large as the result
-        if isinstance(result, Awaitable):
+        if hasattr(type(result), "__await__"):
             import asyncio
 
             result = asyncio.run(awaited(result))
@@ -58,7 +63,7 @@ def exited(leaving: SystemExit) -> str:
     return f"sys.exit({'' if leaving.code is None else repr(leaving.code)}) was called"
 
 
-async def awaited(result: Awaitable[object]) -> object:
+async def awaited(result: Any) -> object:
     return await result
 
 
@@ -89,29 +94,25 @@ def find(name: str) -> Any:
     return found
 
 
-def with_tables(request: dict[str, Any]) -> dict[str, Any]:
-    values: dict[str, Any] = request["with"]
-    for table in request["tables"]:
-        *steps, last = table["at"]
-        holder = values
-        for step in steps:
-            holder = holder[step]
-        files = [Path(start.FOLDER, each) for each in table["files"] or ()]
-        holder[last] = Table(table["job"], files, exists=table["files"] is not None)
-    return values
+def needs_arguments(function: Any) -> bool:
+    """True also if only its signature can tell."""
+    if type(function) is not type(needs_arguments) or hasattr(function, "__wrapped__"):
+        return True
+    return bool(function.__code__.co_argcount or function.__code__.co_kwonlyargcount)
 
 
 def keep(name: str, result: object, secrets: list[str]) -> None:
     """The file gets its name only once it is whole."""
-    partial = OWN / "partial"
+    partial = start.OWN_FILES + "partial"
     try:
         if is_frame(result):
             from .frame_writer import write
 
             write(result, partial, secrets)
-            partial.rename(FRAME)
+            os.rename(partial, FRAME)
         else:
-            partial.write_bytes(to_json(result)[:LONGEST_OUTPUT])
-            partial.rename(OUTPUT)
+            with open(partial, "wb") as file:
+                file.write(to_json(result)[:LONGEST_OUTPUT])
+            os.rename(partial, OUTPUT)
     except CallError as error:
         raise CallError(f"{name} returned {error}") from None

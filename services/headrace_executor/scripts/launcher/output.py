@@ -6,13 +6,13 @@ import json
 import math
 from collections import deque
 from collections.abc import AsyncIterator, ItemsView, Iterator, KeysView, Mapping, Set, ValuesView
-from datetime import date, time, timedelta
-from decimal import Decimal
 from enum import Enum
-from pathlib import PurePath
-from typing import Any
 
 from .start import CallError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 DEEPEST = 64
 NUMBERS = range(-(2**63), 2**63)
@@ -108,22 +108,32 @@ def plain_map(value: Mapping[Any, Any], at: Place) -> dict[str, Any]:
 def scalar(value: Any, at: Place) -> Any:
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, int):
-        return int(value) if int(value) in NUMBERS else f"{Decimal(value):f}"
+    if isinstance(value, int) and int(value) in NUMBERS:
+        return int(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else json.dumps(value)
-    if isinstance(value, Decimal):
-        return f"{value:f}"
-    if isinstance(value, (date, time)):
-        return value.isoformat()
-    if isinstance(value, timedelta):
-        return value / timedelta(seconds=1)
-    if not isinstance(value, (str, PurePath)):
-        raise unreturnable(value, at)
+    if not isinstance(value, str):
+        return other_scalar(value, at)
     text = str(value)
     if "\0" in text or text.encode(errors="replace").decode() != text:
         raise CallError(f"text with a NUL character or half of a surrogate pair{place(at)}")
     return text
+
+
+def other_scalar(value: Any, at: Place) -> Any:
+    from datetime import date, time, timedelta
+    from decimal import Decimal
+    from pathlib import PurePath
+
+    if isinstance(value, (int, Decimal)):
+        return f"{Decimal(value):f}"
+    if isinstance(value, (date, time)):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return value / timedelta(seconds=1)
+    if isinstance(value, PurePath):
+        return scalar(str(value), at)
+    raise unreturnable(value, at)
 
 
 def unreturnable(value: object, at: Place) -> CallError:
