@@ -107,7 +107,9 @@ class Attempt:
                 raise asyncio.CancelledError
             try:
                 result = await runner(context)
-            except Exception:
+            except Exception as error:
+                if isinstance(error, JobError):
+                    error.args = (context.code_lines.located(str(error)),)
                 context.hide_rendered()
                 self._lease.check()  # what the guard killed is lost, and has not failed
                 raise

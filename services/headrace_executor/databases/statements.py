@@ -34,6 +34,7 @@ class Script:
 
     async def read(self, dialect: Dialect) -> list[Statement]:
         self.sql = self._context.rendered(self._written, dialect).sql or ""
+        self._context.code_lines.note(self._written.sql, self.sql)
         if len(self.sql) > LONG_SCRIPT:
             return await asyncio.to_thread(statements_of, self.sql, dialect)
         return statements_of(self.sql, dialect)

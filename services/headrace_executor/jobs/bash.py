@@ -25,4 +25,5 @@ def refuse_ignored_parameters(job: BashJob, scope: Scope) -> None:
     declared = Declared(scope.params, in_loop=scope.loop is not None)
     for name, offset in ignored_parameters(job.script, declared, job.env | job.connections).items():
         problem = f"{name} is read as a bash variable, which ignores the parameter"
-        raise JobError(f"script, {place(job.script, offset)}: {problem}. {advice_for(name)}")
+        where = f"{job.path or 'script'}, {place(job.script, offset)}"
+        raise JobError(f"{where}: {problem}. {advice_for(name)}")

@@ -11,6 +11,7 @@ from headrace_executor.databases.script_commits import ScriptCommits
 from headrace_executor.databases.statements import Batch, announce, statements_of, transaction_for
 from headrace_executor.errors import JobError
 from headrace_executor.output.tables import TableWriter
+from headrace_executor.runtime.code_lines import CodeLines
 from headrace_executor.runtime.context import Context, Result
 
 
@@ -27,7 +28,9 @@ async def run(context: Context) -> Result:
     async with open_session(context, written.connection) as session:
         dialect = session.dialect
         source = context.rendered(written, dialect).prql or ""
+        context.code_lines.note(written.prql, source)
         sql = await compiled(source, dialect)
+        context.code_lines = CodeLines("")  # later errors name lines of the SQL
         statements = statements_of(sql, dialect)
         atomic, how = transaction_for(session, statements, None)
         announce(context, session, how)

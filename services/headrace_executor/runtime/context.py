@@ -25,6 +25,7 @@ from headrace_executor.processes.lifecycle import Processes
 from headrace_executor.processes.standby_bash import StandbyBash
 from headrace_executor.runtime.api_client import ApiClient, ApiError
 from headrace_executor.runtime.attempt_files import AttemptFiles
+from headrace_executor.runtime.code_lines import CodeLines
 from headrace_executor.runtime.commit_requests import CommitTracker
 from headrace_executor.runtime.handover import Handover
 from headrace_executor.runtime.log_shipper import LogShipper
@@ -102,6 +103,7 @@ class Context:
         self.submit_log = logs.submit
         self.run_log = logs.run
         self.renderer = Renderer(work.scope)
+        self.code_lines = CodeLines(str(work.job.get("path") or ""))
         self.handover = Handover(api, assignment)
         self.attempt_files = AttemptFiles(api, assignment)
         self.publish_address = partial(api.put_address, assignment)

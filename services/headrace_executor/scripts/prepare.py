@@ -18,9 +18,8 @@ from headrace_executor.scripts.launch import Launch
 async def working_folder(context: Context, launch: Launch) -> AsyncIterator[Path]:
     """A folder of the jobs' user on this machine, with the files of the job's snapshot."""
     snapshot, folders = await snapshot_of(context), context.machine.processes.work_folders
-    async with (
-        copy_of(context, snapshot) if snapshot else folders.for_job(launch.file, None) as own
-    ):
+    plain = folders.empty() if "/" in launch.file else folders.for_job(launch.file, None)
+    async with copy_of(context, snapshot) if snapshot else plain as own:
         yield own
 
 

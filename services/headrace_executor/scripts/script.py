@@ -34,7 +34,8 @@ class Script:
     def __init__(
         self, context: Context, written: BashJob | PythonJob, language: Language, file: str
     ) -> None:
-        self._context, self._written = context, written
+        """`file` is its name if it has no `path`."""
+        self._context, self._written, file = context, written, written.path or file
         self.job = job = context.rendered(without_tables(written))
         agency = agency_of(context)
         env = (agency.environment() if agency else {}) | job.env
@@ -52,12 +53,15 @@ class Script:
         hidden = as_variables(job.args) if shown != job.args else {}
         script, args = job.script or "", [] if hidden else job.args
         self.launch = launch = Launch(language, file, {file: script}, args, env | hidden, job.stdin)
+        context.code_lines.note(written.script, script)
         launch.collected += job.artifacts
         launch.install_env = job.install_env
         strict = None
         if isinstance(job, PythonJob):
             launch.options = python_options()
             launch.requirements = job.requirements
+            if "/" in file:  # it can import its `files`, as a script beside them can
+                launch.search_paths = {"PYTHONPATH": ["."]}
         else:
             strict = StrictBash(script, file, bash_opening(hidden) if hidden else "")
             launch.texts[file] = strict.text

@@ -1,5 +1,6 @@
 """Reads what a script prints: into the log, for its result, and to explain its failure."""
 
+import re
 import signal
 
 from headrace.results.models import Output
@@ -8,7 +9,7 @@ from headrace_executor.output.results import LastLine, StreamTail, last_lines
 from headrace_executor.processes.lifecycle import Exit
 from headrace_executor.runtime.context import Context
 from headrace_executor.scripts.python_start import CALL_MAIN, FailureReport
-from headrace_executor.scripts.strict_bash import StrictBash
+from headrace_executor.scripts.strict_bash import StrictBash, line_of
 
 
 class ScriptOutput:
@@ -47,7 +48,10 @@ class ScriptOutput:
 
 def failure(status: int, stderr: list[str], file: str, strict: StrictBash | None = None) -> str:
     cause = f"exit status {status}" if status > 0 else killed_by(-status)
-    said = last_lines(stderr).replace(f"{file}: line ", "line ")
+    said = last_lines(stderr)
+    said = re.sub(
+        rf"(?<![\w./-]){re.escape(file)}: line (\d+)", lambda at: line_of(at[1], file), said
+    )
     if strict and status > 0:
         said = strict.explained(status, said)
     return f"{cause}: {said}" if said else cause

@@ -3,11 +3,12 @@
 import re
 from typing import NamedTuple
 
+from headrace_executor.processes.standby_bash import SCRIPT
 from headrace_executor.scripts.quiet_grep import with_input_drained
 
 MARK = b"\x1eheadrace\x1e"
 LONGEST_REPORT = 1024
-# It goes on the script's first line, so line numbers stay the author's, and no child inherits it.
+# It goes on the first line of code, so line numbers stay the author's, and no child inherits it.
 # The trap reports on a copy of standard error, which a script's own redirections leave alone.
 PRELUDE = (
     "exec 253>&2; trap '{ case $- in *e*) builtin echo $'\\''\\036headrace\\036'\\''"
@@ -17,7 +18,7 @@ PRELUDE = (
 REPORT = re.compile(re.escape(MARK) + rb"(\d+) (\d+) (\d+) ([\d ]+) <(\S*)> (.*)\n")
 # After these errors bash drops a loop, a line or a subshell, and goes on in spite of `set -e`.
 SKIPPED = re.compile(
-    rb"^\.job\.sh: line (?P<line>\d+): (?!\(\(: |\[\[: |let: )(?:"
+    rb"^(?P<file>[^\n]{1,4096}?): line (?P<line>\d+): (?!\(\(: |\[\[: |let: )(?:"
     rb"(?P<unset>[^\s:]{1,200}): unbound variable"
     rb"|warning: here-document at line (?P<opened>\d+) delimited by end-of-file "
     rb"\(wanted `(?P<delimiter>[^\n]{1,200})'\)"
@@ -31,7 +32,7 @@ QUIET_FAILURES = {
     r"\bread .*-\w*d ?(?:''|\"\")": "read has status 1 at the end of its input: add || true",
     r"\b[ef]?grep ": "grep has status 1 if it finds nothing. If that may be, add || true",
 }
-OWN_MESSAGE = re.compile(r"line (\d+): ")
+OWN_MESSAGE = re.compile(r"line (\d+)(?: of .*?)?: ")
 BROKEN_PIPE = 141
 ABOUT_BROKEN_PIPES = (
     "141 is SIGPIPE: a command was still writing when its reader, such as head or grep -q, "
@@ -56,8 +57,10 @@ class FailedCommand(NamedTuple):
 
 class StrictBash:
     def __init__(self, script: str, file: str, opening: str = "") -> None:
-        """`opening` is more code for the script's first line."""
-        self.text = PRELUDE + opening + with_input_drained(script)
+        """`opening` is more code to run first. A `#!` line stays on top, so `$0` can be run."""
+        text = with_input_drained(script)
+        start = text.find("\n") + 1 if text.startswith("#!") else 0
+        self.text = text[:start] + PRELUDE + opening + text[start:]
         self._added = (PRELUDE + opening).encode()
         self._script, self._file = script, file
         self._merges_streams = any(sign in script for sign in ("2>&1", "&>", "|&"))
@@ -82,8 +85,9 @@ class StrictBash:
             self._look_for_errors(data)
 
     def _look_for_errors(self, data: bytes) -> None:
-        if self._skipped is None and b".job.sh: line " in data:
-            messages = {each[0]: each for each in SKIPPED.finditer(data)}.values()
+        file = self._file.encode()
+        if self._skipped is None and file + b": line " in data:
+            messages = {m[0]: m for m in SKIPPED.finditer(data) if m["file"] == file}.values()
             self._skipped = next(filter(None, map(self._harm_of, messages)), None)
 
     def skipped(self) -> str | None:
@@ -148,7 +152,7 @@ class StrictBash:
     def _place(self, said: str) -> str:
         assert self._failed
         failed, is_own = self._failed, self._failed.file == self._file
-        details = [f"line {failed.line}" + ("" if is_own else f" of {failed.file}")]
+        details = [line_of(failed.line, failed.file)]
         if failed.function and failed.function != "source":
             details.append(f"in {failed.function}")
         if failed.caller:
@@ -160,6 +164,10 @@ class StrictBash:
         if named and len(details) == 1 and is_own and int(named[1]) >= failed.line:
             return ""
         return ", ".join(details)
+
+
+def line_of(line: int | str, file: str) -> str:
+    return f"line {line}" + ("" if file == SCRIPT else f" of {file}")
 
 
 def with_last_line_ended(stdin: str | None, script: str) -> str | None:

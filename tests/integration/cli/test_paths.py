@@ -32,6 +32,7 @@ def test_a_path_is_applied_compared_exported_and_pruned_with_its_project(headrac
     headrace.write("sql/a.sql", "select 3\n")
     assert "select 3" in headrace("diff", "workflows/w.json").stdout
     assert "whole project" in headrace.refusal("apply", "workflows/w.json", "--prune")
+    headrace("apply", "workflows/w.json")
     (headrace.folder / "workflows/w.json").unlink()
     assert "deleted" in headrace("apply", "headrace.yaml", "--prune").stdout
 

@@ -7,6 +7,7 @@ import orjson
 
 from headrace.definitions.fields import Language
 from headrace.sqltext.dialects import with_spark_conf
+from headrace.templates.render.substitution import in_field
 from headrace_executor.databases.statements import LONG_SCRIPT, statements_of
 from headrace_executor.errors import JobError
 from headrace_executor.output.tables import TableWriter
@@ -20,7 +21,9 @@ SHORTEST_PART, EXCERPT = 3, 32
 
 async def read_script(context: Context, written: str, conf: Mapping[str, str]) -> list[Statement]:
     dialect = with_spark_conf(conf)
-    sql = context.renderer.render(written, Language.SQL, dialect)
+    with in_field(context.code_lines.path, written):
+        sql = context.renderer.render(written, Language.SQL, dialect)
+    context.code_lines.note(written, sql)
     context.hide_rendered()
     for secret in context.renderer.hidden:
         context.masker.add(excerpts(dialect.escaped(secret, "'")))

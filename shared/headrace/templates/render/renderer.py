@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, JsonValue
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.job import MOST_ITEMS, Job
+from headrace.definitions.jobs.job import MOST_ITEMS, Job, ScriptedJob
 from headrace.definitions.template_fields import marked_fields
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.dialects import POSTGRES
@@ -112,7 +112,8 @@ def _model(filler: Substitution, model: M, path: str) -> M:
         if not value or (key in CONTROL_FIELDS and isinstance(model, Job)):
             continue
         if language:
-            changes[attribute] = _field(filler, value, language, path + key)
+            file = model.path if isinstance(model, ScriptedJob) and key == model.code_key else None
+            changes[attribute] = _field(filler, value, language, file or path + key)
         elif isinstance(value, BaseModel):
             changes[attribute] = _model(filler, value, f"{path}{key}.")
     return model.model_copy(update=changes)
