@@ -2,9 +2,12 @@
 
 import argparse
 import asyncio
+from contextlib import closing
 from statistics import median
 
 from benchmarks.stacks import Json, Stack, measure, workflow
+from tests.support.api import Api
+from tests.support.snapshots import apply_project
 
 FRAME_JOBS = """
 import time
@@ -63,10 +66,45 @@ async def frame(stack: Stack, sizes: argparse.Namespace) -> Json:
     }
 
 
-FIGURES = {each.__name__: each for each in (frame,)}
+async def job_start(stack: Stack, sizes: argparse.Namespace) -> Json:
+    """Runs of one job, and a chain of jobs, in a project and outside. The caches are warm."""
+    files = {f"shop/part{n // 10}/module{n}.py": f"N = {n}\n" * 200 for n in range(sizes.files)}
+    files["pyproject.toml"] = '[project]\nname = "shop"\nversion = "1"\nscripts = {shop = "a:b"}'
+    kinds = {
+        "bash": [{"name": "job", "type": "bash", "script": "true"}],
+        "python": [{"name": "job", "type": "python", "script": "pass"}],
+        "chain": [
+            {"name": f"j{n}", "type": "bash", "script": "true", "after": [f"j{n - 1}"][:n]}
+            for n in range(20)
+        ],
+    }
+    await stack.apply([workflow(f"inline-{kind}", jobs=jobs) for kind, jobs in kinds.items()])
+    own = [workflow(f"project-{kind}", jobs=jobs) for kind, jobs in kinds.items()]
+    figures: Json = {"files": sizes.files}
+    with closing(Api(stack.info["url"], stack.info["token"], "default")) as api:
+        for name, change in (("cold_ms", ""), ("one_changed_ms", "N = 0")):
+            apply_project(api, files | {"shop/changed.py": change}, *own)
+            figures[name] = round(1000 * await stack.run("project-bash"))
+    for kind in kinds:
+        times: dict[str, list[float]] = {"inline": [], "project": []}
+        for _ in range(21):
+            for where, taken in times.items():
+                await asyncio.sleep(0.2)
+                taken.append(await stack.run(f"{where}-{kind}"))
+        inline, project = (1000 * median(taken) for taken in times.values())
+        figures[kind] = {
+            "inline_ms": round(inline, 1),
+            "project_ms": round(project, 1),
+            "ratio": round(project / inline, 2),
+        }
+    return figures
+
+
+FIGURES = {each.__name__: each for each in (frame, job_start)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=FIGURES, help="repeat it for more")
     parser.add_argument("--frame-megabytes", type=int, default=1024, help="frame: in memory")
+    parser.add_argument("--files", type=int, default=5000, help="in the project")
     asyncio.run(measure(FIGURES, parser.parse_args()))

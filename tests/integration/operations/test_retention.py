@@ -7,6 +7,7 @@ import psycopg
 import pytest
 
 from headrace.service.settings import SupervisorSettings
+from headrace.store.crypto.vault import Vault
 from headrace.store.db.database import Database
 from headrace.store.files import BACKUP_LOCK
 from headrace.store.tables import metadata
@@ -296,6 +297,35 @@ def test_bytes_wait_for_a_backup_and_those_that_were_never_noted_are_never_delet
     asyncio.run(sweep(key, strangers))
     assert [stored(stack, name) for name in (key, cut_short, strangers)] == [False, False, True]
     (stack.data / "files" / strangers).unlink()
+
+
+def test_the_first_record_of_packages_counts_and_goes_with_the_last_snapshot_that_used_it(
+    stack, api, past, scratch
+):
+    def record_in(name, files, *pins, **query):
+        apply_project(api, files, workflow(gate("held", scratch), name=name), **query)
+        api.job_when(run := api.start(name), "held", "running")
+        [(number,)] = stack.sql("select id from attempts where run_id = %s", run["id"])
+        url = f"{api.url}/api/v1/attempts/{number}/environments/{'0' * 64}"
+        headers = {"Authorization": f"Bearer {Vault(KEY).attempt_token(number)}"}
+        answer = ok(api.put(url, json=pins, headers=headers))
+        api.command(run, "cancel")
+        api.finish(run)
+        return answer["pins"]
+
+    def left_without(name):
+        ok(api.delete(f"workflows/{name}"))
+        past.sql(f"update definitions set updated_at = now() - interval '91 days' where {OWN}")
+        past.sql(f"update environments set recorded_at = now() - interval '91 days' where {OWN}")
+        past.sql(f"delete from runs where {OWN}")
+        past.tidy()
+        return sorted(pins for (pins,) in past.sql(f"select pins from environments where {OWN}"))
+
+    assert record_in("one", {"n": "1"}, "a==1") == ["a==1"]
+    assert record_in("two", {"n": "2"}, "a==2") == ["a==1"]
+    assert record_in("other", {"n": "3"}, "a==3", project="other") == ["a==3"]
+    assert left_without("one") == [["a==1"], ["a==3"]]
+    assert left_without("two") == [["a==3"]]
 
 
 def test_a_snapshot_goes_once_no_kept_version_or_run_uses_it_and_never_under_an_apply(
