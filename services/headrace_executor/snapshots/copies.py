@@ -16,7 +16,9 @@ from headrace_executor.snapshots.contents import MissingContent
 from headrace_executor.snapshots.copy import Copy
 from headrace_executor.snapshots.memo import KEPT_FOR
 from headrace_executor.snapshots.snapshot import Snapshot
+from headrace_executor.snapshots.watches import watch_budget
 
+FEWEST_WATCHED = 200  # files. Fewer are soon looked at
 MOST_IDLE = 32
 MOST_IDLE_BYTES = 2 * 1024**3
 
@@ -24,6 +26,7 @@ MOST_IDLE_BYTES = 2 * 1024**3
 class Copies:
     def __init__(self) -> None:
         self._idle: dict[Copy, asyncio.TimerHandle] = {}  # the longest idle first
+        self._watched: dict[Copy, int] = {}
         self._making: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -40,7 +43,7 @@ class Copies:
                     is_reusable = not processes.has_strays()
                 except OSError:
                     is_reusable = False
-                self._start(self._mend(copy) if is_reusable else discard(copy))
+                self._start(self._mend(copy) if is_reusable else self._discard(copy))
 
     async def _take(
         self, processes: Processes, snapshot: Snapshot, home: Path
@@ -51,7 +54,9 @@ class Copies:
             if copy := next(self._idle_copies(snapshot, same=True), None):
                 self._idle.pop(copy).cancel()
                 with contextlib.suppress(FileNotFoundError):  # some cleaner has been here
-                    return copy, copy.lend(home)
+                    if not copy.watches.has_news():
+                        return copy, copy.lend(home)
+                self._start(self._mend(copy))
                 continue
             if key not in self._making:
                 self._making[key] = self._start(self._make(processes, snapshot))
@@ -76,21 +81,25 @@ class Copies:
             if copy := next(self._idle_copies(snapshot, same=False), None):
                 self._idle.pop(copy).cancel()
                 with contextlib.suppress(OSError):
-                    return await self._update(copy, snapshot, check=False)
+                    return await self._update(copy, snapshot)
             shelter = processes.work_folders.new_for_executor()
-            await self._update(Copy(processes.user, shelter, snapshot), snapshot, check=False)
+            count, left = len(snapshot.files), watch_budget() - sum(self._watched.values())
+            copy = Copy(processes.user, shelter, snapshot, watched=FEWEST_WATCHED <= count <= left)
+            if FEWEST_WATCHED <= count <= left:
+                self._watched[copy] = count
+            await self._update(copy, snapshot)
         finally:
             del self._making[snapshot.workspace, snapshot.digest]
 
     async def _mend(self, copy: Copy) -> None:
         with contextlib.suppress(OSError, MissingContent, RecursionError):
-            await self._update(copy, copy.snapshot, check=True)
+            await self._update(copy, copy.snapshot)
 
-    async def _update(self, copy: Copy, snapshot: Snapshot, *, check: bool) -> None:
+    async def _update(self, copy: Copy, snapshot: Snapshot) -> None:
         try:
-            await asyncio.to_thread(copy.update, snapshot, check=check)
+            await asyncio.to_thread(copy.update, snapshot)
         except Exception:
-            self._start(discard(copy))
+            self._start(self._discard(copy))
             raise
         self._idle[copy] = asyncio.get_running_loop().call_later(KEPT_FOR, self._drop, copy)
         while len(self._idle) > MOST_IDLE or self._idle_bytes() > MOST_IDLE_BYTES:
@@ -101,7 +110,7 @@ class Copies:
 
     def _drop(self, copy: Copy) -> None:
         self._idle.pop(copy).cancel()
-        self._start(discard(copy))
+        self._start(self._discard(copy))
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -110,6 +119,7 @@ class Copies:
         task.add_done_callback(lambda _: task.cancelled() or task.exception())  # nobody may wait
         return task
 
-
-async def discard(copy: Copy) -> None:
-    await asyncio.to_thread(remove_tree, str(copy.shelter))
+    async def _discard(self, copy: Copy) -> None:
+        await asyncio.to_thread(copy.watches.close)
+        self._watched.pop(copy, None)
+        await asyncio.to_thread(remove_tree, str(copy.shelter))

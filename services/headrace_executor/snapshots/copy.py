@@ -1,7 +1,8 @@
 """A copy of a snapshot that one job after another works in, and that is mended between them.
 
 Linux sets a file's ctime at every change, and a job cannot set it back. So what has the inode and
-the ctime that it had when it was written is untouched. Nothing here follows a link.
+the ctime that it had when it was written is untouched. Watches, where there are any, say which
+folders are worth that look. Nothing here follows a link.
 """
 
 import os
@@ -15,6 +16,7 @@ from headrace.snapshots import SnapshotFile
 from headrace_executor.isolation.job_user import JobUser
 from headrace_executor.processes.work_folders import PROJECT
 from headrace_executor.snapshots.snapshot import Folder, Snapshot
+from headrace_executor.snapshots.watches import Watches
 
 AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 AS_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -26,8 +28,9 @@ def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_ino, status.st_ctime_ns
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Written:
+    above: "Written | None" = None
     stamp: Stamp = (0, 0)
     files: dict[str, tuple[SnapshotFile, Stamp]] = field(default_factory=dict)
     folders: dict[str, "Written"] = field(default_factory=dict)
@@ -36,11 +39,12 @@ class Written:
 class Copy:
     """After any error it is of no more use."""
 
-    def __init__(self, user: JobUser, shelter: Path, snapshot: Snapshot) -> None:
+    def __init__(self, user: JobUser, shelter: Path, snapshot: Snapshot, *, watched: bool) -> None:
         self._user = user
         self.shelter = shelter
         """The executor's own folder that holds it between jobs."""
         self.snapshot = snapshot
+        self.watches = Watches[Written](enabled=watched)
         self._written = Written()
         self._lent_at: int | None = None
 
@@ -52,46 +56,53 @@ class Copy:
     def take_back(self, home: Path) -> None:
         (home / PROJECT).rename(self.shelter / PROJECT)
 
-    def update(self, snapshot: Snapshot, *, check: bool) -> None:
-        """Writes what differs from the snapshot. With `check`, it also undoes a job's changes."""
+    def update(self, snapshot: Snapshot) -> None:
+        """Undoes a job's changes, and writes what differs from the snapshot."""
+        touched = self.watches.touched()
+        suspects = None if touched is None or snapshot is not self.snapshot else with_above(touched)
         self.snapshot = snapshot
         if self._written.stamp == (0, 0):
             (self.shelter / PROJECT).mkdir()
         top = os.open(self.shelter / PROJECT, AS_FOLDER)
         try:
-            self._update(top, snapshot.top, self._written, check)
+            self._update(top, snapshot.top, self._written, suspects)
         finally:
             os.close(top)
         self._lent_at = None
+        self.watches.touched()  # by this update
 
-    def _update(self, folder: int, wanted: Folder, written: Written, check: bool) -> None:
-        if not self._is_untouched(os.fstat(folder), written.stamp):
+    def _update(
+        self, folder: int, wanted: Folder, written: Written, suspects: set[Written] | None
+    ) -> None:
+        """Only `suspects` are entered. None stands for all."""
+        if not self._is_untouched(status := os.fstat(folder), written.stamp):
+            suspects = suspects if status.st_ino == written.stamp[0] else None
             self._reset(folder, written)
-        if check or wanted.files != {name: file for name, (file, _) in written.files.items()}:
-            self._update_files(folder, wanted, written, check)
+        for name, (file, stamp) in list(written.files.items()):
+            status = os.lstat(name, dir_fd=folder)
+            if wanted.files.get(name) != file or not self._is_untouched(status, stamp):
+                remove(name, folder)
+                del written.files[name]
         for name in written.folders.keys() - wanted.folders.keys():
             remove(name, folder)
             del written.folders[name]
         for name in wanted.files.keys() - written.files.keys():
-            written.files[name] = wanted.files[name], self._write(folder, name, wanted.files[name])
+            written.files[name] = (
+                wanted.files[name],
+                self._write(folder, name, wanted.files[name], written),
+            )
         for name, inner in wanted.folders.items():
             if name not in written.folders:
                 os.mkdir(name, dir_fd=folder)
-                written.folders[name] = Written()
+                written.folders[name] = Written(written)
+            elif suspects is not None and written.folders[name] not in suspects:
+                continue
             opened = os.open(name, AS_FOLDER, dir_fd=folder)
             try:
-                self._update(opened, inner, written.folders[name], check)
+                self._update(opened, inner, written.folders[name], suspects)
             finally:
                 os.close(opened)
         written.stamp = stamp_of(os.fstat(folder))
-
-    def _update_files(self, folder: int, wanted: Folder, written: Written, check: bool) -> None:
-        for name, (file, stamp) in list(written.files.items()):
-            if wanted.files.get(name) != file or (
-                check and not self._is_untouched(os.lstat(name, dir_fd=folder), stamp)
-            ):
-                remove(name, folder)
-                del written.files[name]
 
     def _is_untouched(self, status: os.stat_result, stamp: Stamp) -> bool:
         """What was written in the clock's tick in which a job began may have changed unseen."""
@@ -100,6 +111,7 @@ class Copy:
 
     def _reset(self, folder: int, written: Written) -> None:
         """Undoes changes of the folder itself, and of which entries it has."""
+        self.watches.add(folder, written)
         self._user.make_owner(folder)
         with suppress(OSError):  # not every file system has them
             for attribute in os.listxattr(folder):
@@ -113,14 +125,25 @@ class Copy:
         for name in found.keys() - written.files.keys() - written.folders.keys():
             remove(name, folder)
 
-    def _write(self, folder: int, name: str, file: SnapshotFile) -> Stamp:
+    def _write(self, folder: int, name: str, file: SnapshotFile, written: Written) -> Stamp:
         handle = os.open(name, AS_NEW_FILE, 0o755 if file.executable else 0o644, dir_fd=folder)
         try:
             self.snapshot.contents.copy(file.sha256, partial(write_all, handle))
             self._user.make_owner(handle)
+            self.watches.add(handle, written)
             return stamp_of(os.fstat(handle))
         finally:
             os.close(handle)
+
+
+def with_above(folders: set[Written]) -> set[Written]:
+    found: set[Written] = set()
+    each: Written | None
+    for each in folders:
+        while each and each not in found:
+            found.add(each)
+            each = each.above
+    return found
 
 
 def write_all(handle: int, data: bytes) -> None:

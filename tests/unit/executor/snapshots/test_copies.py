@@ -83,7 +83,7 @@ def change_something(rng, folder, outside):
         (new / "file").write_text("left")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(15))
 def test_whatever_a_job_does_the_next_gets_its_snapshot_and_no_link_is_followed(tmp_path, seed):
     rng, mask = random.Random(seed), os.umask(0o022)
     for name in ("shelter", "home", "outside"):
@@ -91,31 +91,35 @@ def test_whatever_a_job_does_the_next_gets_its_snapshot_and_no_link_is_followed(
     (tmp_path / "outside/a").write_text("mine")
     untouched = (tmp_path / "outside/a").stat(), (tmp_path / "outside").stat()
     files = random_files(rng)
-    copy = Copy(JobUser(), tmp_path / "shelter", snapshot_with(tmp_path, files))
-    copy.update(copy.snapshot, check=False)
+    copy = Copy(
+        JobUser(), tmp_path / "shelter", snapshot_with(tmp_path, files), watched=seed % 3 > 0
+    )
+    copy.update(copy.snapshot)
     for _ in range(12):
         folder = copy.lend(tmp_path / "home")
         assert state_of(folder) == wanted_state(files)
         for _ in range(rng.randint(0, 4)):
             change_something(rng, folder, tmp_path / "outside")
         copy.take_back(tmp_path / "home")
-        copy.update(copy.snapshot, check=True)
+        copy.update(copy.snapshot)
+        assert not copy.watches.has_news()
         if rng.random() < 0.4:
             files = random_files(rng)
-            copy.update(snapshot_with(tmp_path, files), check=False)
+            copy.update(snapshot_with(tmp_path, files))
     os.umask(mask)
+    copy.watches.close()
     now = (tmp_path / "outside/a").stat(), (tmp_path / "outside").stat()
     assert [each.st_ctime_ns for each in now] == [each.st_ctime_ns for each in untouched]
 
 
 def test_a_new_snapshot_writes_only_the_file_that_changed(tmp_path):
     files = {"a/kept": b"one", "a/changed": b"two"}
-    copy = Copy(JobUser(), tmp_path, snapshot_with(tmp_path, files))
-    copy.update(copy.snapshot, check=False)
+    copy = Copy(JobUser(), tmp_path, snapshot_with(tmp_path, files), watched=False)
+    copy.update(copy.snapshot)
     shutil.rmtree(tmp_path / "cache")
     new = snapshot_with(tmp_path, files | {"a/changed": b"three"})
     (tmp_path / "cache/workspace" / new.files["a/kept"].sha256).unlink()
-    copy.update(new, check=False)
+    copy.update(new)
     assert state_of(tmp_path / "project") == wanted_state(files | {"a/changed": b"three"})
 
 
