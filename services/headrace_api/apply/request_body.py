@@ -12,6 +12,7 @@ from fastapi import Request
 from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import UploadFile
 
+from headrace.definitions.fields import Text, VariableName
 from headrace.definitions.kinds.file import BUNDLE, MOST_FILES, FileName
 from headrace.definitions.parsing.code_files import CodeFiles
 from headrace.definitions.parsing.documents import CodeFile
@@ -27,7 +28,8 @@ LARGEST_LISTINGS = 64 * 1024 * 1024
 MOST_MEMBERS = 2 * (MOST_FILES + MOST_SNAPSHOT_FILES)
 LISTING = TypeAdapter(dict[FileName, tuple[int, str]])
 CODE = TypeAdapter(list[dict[str, CodeFile]])
-TEXTS = ("file", "values", "code")
+VARIABLES = TypeAdapter(dict[VariableName, Text])
+TEXTS = ("file", "values", "code", "install_env")
 
 
 @dataclass(slots=True)
@@ -52,6 +54,14 @@ class Bundle:
             if UNSTORABLE.search(file.text):
                 raise invalid([f"the code of {file.name!r} holds a NUL character"])
         return code
+
+    @property
+    def install_env(self) -> dict[str, str]:
+        try:
+            parts = [VARIABLES.validate_json(data) for data, _ in self.texts["install_env"]]
+        except ValidationError:
+            raise invalid(["`install_env` is a JSON object of variables and their texts"]) from None
+        return {name: text for part in parts for name, text in part.items()}
 
 
 @asynccontextmanager

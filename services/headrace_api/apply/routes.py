@@ -86,7 +86,8 @@ async def apply(
 
     Workflows and Scripts become part of `project`, and those that run its code pin `snapshot`. The
     archive brings that as `snapshot` (JSON: an array of `[path, SHA-256, size, executable]`), and
-    each content that the workspace lacks as `blob/SHA-256`.
+    each content that the workspace lacks as `blob/SHA-256`. A part `install_env` (a JSON object) is
+    added to that key of each script job.
     """
     if prune and (draft or not source):
         raise invalid(["`prune` needs a `source`, and does not go with `draft`"])
@@ -112,7 +113,7 @@ async def apply(
             load_all, bundle.texts["file"], bundle.texts["values"], bundle.code
         )
         require_listed(loaded.documents, bundle)
-        loaded = in_project(loaded, project, snapshot) if project else loaded
+        loaded = in_project(loaded, project, snapshot, bundle.install_env) if project else loaded
         known = caller.who.workspace or 0  # it may be about to be created
         reader = SnapshotReader(services.database, file_store, known, bundle.snapshots)
         writer = SnapshotWriter(reader, bundle.snapshots, digests_in(loaded))

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.kinds.registry import InProject
+from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Loaded
 from headrace_api.definition_store.projects import pinned, snapshot_of
 from headrace_api.definition_store.saver import Change, secret_name
@@ -24,16 +26,31 @@ class CodeChange(BaseModel, use_attribute_docstrings=True):
     """Of the two snapshots' files."""
 
 
-def in_project(loaded: Loaded, project: str, snapshot: str | None) -> Loaded:
+def in_project(
+    loaded: Loaded, project: str, snapshot: str | None, install_env: dict[str, str]
+) -> Loaded:
     documents = []
     for document in loaded.documents:
         if isinstance(definition := document.definition, InProject):
             if definition.runs_project_code and not (snapshot or loaded.problems):
                 raise invalid([f'"{definition.name}" runs code of its project: give `snapshot`'])
             own = snapshot if definition.runs_project_code else None
+            if install_env and isinstance(definition, Workflow):
+                definition = with_install_env(definition, install_env)
             document = replace(document, definition=pinned(definition, project, own))
         documents.append(document)
     return replace(loaded, documents=documents)
+
+
+def with_install_env(workflow: Workflow, variables: dict[str, str]) -> Workflow:
+    """As a key of each job, its secrets are checked, granted and sent as the job's own are."""
+    jobs = [
+        job.model_copy(update={"install_env": variables | job.install_env})
+        if isinstance(job, ProcessJob)
+        else job
+        for job in workflow.jobs
+    ]
+    return workflow.model_copy(update={"jobs": jobs})
 
 
 def digests_in(loaded: Loaded) -> set[str]:

@@ -76,6 +76,8 @@ def parts_of(gathered: Gathered) -> list[tuple[str, File]]:
         parts.append(("values", gathered.values))
     if any(gathered.code):
         parts.append(("code", File("code", json.dumps(gathered.code, ensure_ascii=False).encode())))
+    if variables := gathered.project and gathered.project.model.install_env:
+        parts.append(("install_env", File("install_env", json.dumps(variables).encode())))
     if sum(len(file.data) for _, file in parts) > LARGEST_TEXT:
         raise HeadraceError(f"one apply takes at most {LARGEST_TEXT >> 20} MiB. Split it up")
     return parts

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from headrace.definitions.fields import Model, Name, Text, as_list
+from headrace.definitions.fields import Model, Name, Text, VariableName, as_list
 from headrace.definitions.relative_paths import RelativePath
 
 PROJECT_FILE = "headrace.yaml"
@@ -19,3 +19,6 @@ class Project(Model):
     description: Text | None = None
     definitions: Annotated[list[RelativePath], BeforeValidator(as_list), Field(min_length=1)]
     """The files and folders that hold its definitions, or patterns such as `flows/*.py`."""
+    install_env: dict[VariableName, Text] = {}
+    """Environment variables for the installer of its Python packages, such as an index's login.
+    `apply` adds them to the `install_env` of each of its script jobs."""
