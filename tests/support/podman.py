@@ -75,8 +75,11 @@ def write_layer(path, programs=TOOLS, *, python=None):
         entry.uid = entry.gid = 0
         return None if UNWANTED.search(entry.name) else entry
 
+    # docker closes to other users a folder that the tar does not list.
+    above = {str(each)[1:] for name in found | trees | links for each in Path("/", name).parents}
+    folders = dict.fromkeys(sorted(above - {""} | {"tmp", "etc"}))
     with tarfile.open(path, "w") as tar:
-        for name, target in {"tmp": None, "etc": None, **links}.items():
+        for name, target in (folders | links).items():
             entry = tarfile.TarInfo(name)
             entry.type = tarfile.SYMTYPE if target else tarfile.DIRTYPE
             entry.linkname, entry.mode = str(target or ""), 0o1777 if name == "tmp" else 0o755
