@@ -79,6 +79,7 @@ SECTIONS = {
     "Keep versions": {
         "versions": "List the versions of a workflow or a script.",
         "compare": "Show how two versions differ.",
+        "snapshot": "List, print and download the code that a run or a version has.",
         "submit": "Make the draft the newest version.",
         "discard": "Drop the draft.",
         "drafts": "List, show and restore earlier drafts.",

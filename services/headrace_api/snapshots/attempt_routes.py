@@ -1,9 +1,8 @@
 """Serves an attempt the snapshot that its job starts in, and no other."""
 
 from datetime import timedelta
-from typing import Annotated
 
-from fastapi import Body, Response
+from fastapi import Response
 from sqlalchemy import select
 
 from headrace.snapshots import Listing, listing_json
@@ -15,7 +14,7 @@ from headrace_api.http.context import Services, TheServices
 from headrace_api.http.routing import new_router
 from headrace_api.problems import not_found
 from headrace_api.snapshots.reader import Piece, SnapshotReader
-from headrace_api.snapshots.routes import DOWNLOAD, Hashes, streamed
+from headrace_api.snapshots.routes import DOWNLOAD, Hash, streamed
 
 router = new_router("attempts")
 
@@ -37,7 +36,7 @@ async def read_attempt_snapshot(
 
 @router.post("/attempts/{attempt}/snapshot/contents", **DOWNLOAD)
 async def read_attempt_contents(
-    services: TheServices, file_store: TheFileStore, attempt: int, hashes: Annotated[Hashes, Body()]
+    services: TheServices, file_store: TheFileStore, attempt: int, hashes: list[Hash]
 ) -> Response:
     """Each content once, in any order: the 64 characters of its SHA-256, and then its bytes."""
     reader, files = await snapshot_of(services, file_store, attempt)

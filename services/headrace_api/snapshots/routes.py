@@ -21,7 +21,7 @@ from headrace_api.problems import not_found
 from headrace_api.snapshots.reader import Piece, SnapshotReader, stored_places
 
 HASH = f"^{SHA256.pattern}$"
-Hashes = Annotated[list[Annotated[str, Field(pattern=HASH)]], Field(max_length=MOST_SNAPSHOT_FILES)]
+Hash = Annotated[str, Field(pattern=HASH)]
 Digest = Annotated[str, Path(pattern=HASH)]
 DOWNLOAD: dict[str, Any] = {"response_class": Response, "responses": {200: AS_BYTES}}
 
@@ -35,7 +35,7 @@ router = new_router("snapshots")
 
 
 class Contents(Model):
-    hashes: Hashes
+    hashes: list[Hash] = Field(max_length=MOST_SNAPSHOT_FILES)
     """The SHA-256 of each."""
 
 

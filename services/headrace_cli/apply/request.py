@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 from rich.text import Text
@@ -15,11 +17,14 @@ from headrace.definitions.parsing.tree import LARGEST_TEXT
 from headrace_cli.apply.bundle import send_bundle
 from headrace_cli.apply.gather import Gathered, gather
 from headrace_cli.apply.paths import File
+from headrace_cli.apply.sent_snapshots import snapshots_for
+from headrace_cli.apply.snapshot.folder import Snapshot
 from headrace_cli.apply.source import lies_within, source_for
 from headrace_cli.client import Client
 from headrace_cli.options import author
+from headrace_cli.terminal.commits import with_commit
 from headrace_cli.terminal.layout import show, styled
-from headrace_cli.terminal.text import counted, remark
+from headrace_cli.terminal.text import counted, one_line, remark
 
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 SWITCHES = {
@@ -43,7 +48,8 @@ def send_files(
     prune: bool,
     draft: bool,
     **options: Any,
-) -> list[Json]:
+) -> Json:
+    """The api's answer and, as `snapshot`, some lines on the project's snapshot."""
     if prune and draft:
         raise Misuse("--prune does not go with --draft, since a deletion has no draft")
     if draft and options.get("stopped"):
@@ -55,10 +61,13 @@ def send_files(
         parts = parts_of(gathered)
         if gathered.problems:
             raise Invalid("\n".join(map(str, gathered.problems)))
-        if gathered.uploads:
-            applied = send_bundle(client, parts, gathered.uploads, query)
-        else:
-            applied = client.send("POST", "apply", query, files=parts).json()
+        with ExitStack() as opened:
+            snapshots, of_project = snapshots_for(gathered, values, opened)
+            query |= of_project
+            if gathered.uploads or snapshots:
+                applied = send_bundle(client, parts, gathered.uploads, snapshots, query)
+            else:
+                applied = client.send("POST", "apply", query, files=parts).json()
     except Invalid as problems:
         remark(f"{problems}\nNothing was changed.")
         raise Exit(1) from None
@@ -67,7 +76,16 @@ def send_files(
     changes: list[Json] = applied["items"]
     if prune:
         report_unpruned(client, source, changes)
-    return changes
+    new = {each["snapshot"]["new"] for each in changes if "snapshot" in each}
+    lines = [line for each in snapshots if each.digest in new for line in describe(each, query)]
+    return applied | {"snapshot": lines}
+
+
+def describe(snapshot: Snapshot, query: Json) -> Iterator[str]:
+    size = counted(len(snapshot.files), "file")
+    yield f"Snapshot {snapshot.digest[:12]}: {size}{with_commit(query)}."
+    if snapshot.left_out:
+        yield f"Left out, since they may hold secrets: {one_line(some_of(snapshot.left_out))}."
 
 
 def parts_of(gathered: Gathered) -> list[tuple[str, File]]:

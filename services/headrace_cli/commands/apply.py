@@ -29,7 +29,7 @@ def command(
     workspace: Workspace = None,
 ) -> None:
     """All of it is saved, or none. What is unchanged makes no version."""
-    changes = send_files(
+    applied = send_files(
         Client(workspace),
         paths,
         values=values,
@@ -40,6 +40,7 @@ def command(
         force=force,
         note=note,
     )
+    changes = applied["items"]
     if as_json:
         say_json({"items": changes})
         return
@@ -47,6 +48,7 @@ def command(
     show(*columns([row_of(change) for change in changed]))
     if len(changes) > 1 or not changed:
         show(f"{tally(changes)}.")
+    show(*(styled(line, "dim") for line in applied["snapshot"]))
     if stopped:
         show_switches(changes)
 

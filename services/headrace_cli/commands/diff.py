@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from headrace.client.api import Json
+from headrace.client.lookup import some_of
 from headrace_cli.apply.request import (
     Stopped,
     send_files,
@@ -32,7 +34,7 @@ def command(
 ) -> None:
     """It makes every check that `apply` makes, and saves nothing."""
     client = Client(workspace)
-    changes = send_files(
+    applied = send_files(
         client,
         paths,
         values=values,
@@ -42,15 +44,38 @@ def command(
         stopped=stopped,
         dry_run=True,
     )
+    changes, code = applied["items"], applied.get("code", [])
     changed = [change for change in changes if change["change"] != "unchanged"]
     if as_json:
-        say_json({"items": changes})
+        say_json({"items": changes} | ({"code": code} if code else {}))
     else:
-        for change in changed:
+        for change in (each for each in changed if not each.get("snapshot", {}).get("alone")):
             show(styled(f"{what_changed(change)} would be {change['change']}", "bold"))
             show_diff(change["diff"])
             show("")
+        for pair in code:
+            show_code(pair, changed)
+        show(*(styled(line, "dim") for line in applied["snapshot"]))
         show(f"After an apply: {tally(changes)}." if changed else "No changes.")
         if stopped:
             show_switches(changes)
     raise Exit(exit_code and bool(changed))
+
+
+def show_code(pair: Json, changes: list[Json]) -> None:
+    """Once for all that move between the same two snapshots."""
+    titles = [
+        what_changed(each)
+        for each in changes
+        if (moved := each.get("snapshot"))
+        and all(moved[key] == pair[key] for key in ("old", "new"))
+    ]
+    verb = "updated" if pair["old"] else "added"
+    show(
+        styled(
+            f"The code of {some_of(titles, 20)} would be {verb if pair['new'] else 'dropped'}",
+            "bold",
+        )
+    )
+    show_diff(pair["diff"])
+    show("")

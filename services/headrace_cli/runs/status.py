@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from headrace.client.api import Json
+from headrace_cli.terminal.commits import with_commit
 from headrace_cli.terminal.layout import Cell, columns, styled
 from headrace_cli.terminal.states import LOOKS, mark_of, state_of, tally
 from headrace_cli.terminal.text import counted, one_line, readable
@@ -21,7 +22,9 @@ def heading(run: Json) -> list[Text]:
         for name, value in run["params"].items()
     ]
     first = Text.assemble(title, (f"  {version}  run {run['id']}", "dim"))
-    return [first, *[cause] * bool(run["trigger"]), *params, Text()]
+    project = styled(f"  project {run.get('project')}{with_commit(run)}", "dim")
+    facts = [cause] * bool(run["trigger"]) + [project] * bool(run.get("project"))
+    return [first, *facts, *params, Text()]
 
 
 def cause_of(run: Json) -> str:

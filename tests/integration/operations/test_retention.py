@@ -363,4 +363,4 @@ def test_a_snapshot_goes_once_no_kept_version_or_run_uses_it_and_never_under_an_
     # An apply that was told that the workspace has a content is refused, and saves no gap.
     assert try_project(api, {"n": "3"}, w, blobs={}).status_code == 409
     ok(api.post("workflows/w/rollback"))
-    assert job(api.run(), "a")["output"] == 1
+    assert job(api.run(), "a")["output"] == "1"

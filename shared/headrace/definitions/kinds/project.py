@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from headrace.definitions.fields import Model, Name, Text, VariableName, as_list
+from headrace.definitions.fields import Model, Name, Text, Texts, VariableName, as_list
 from headrace.definitions.relative_paths import RelativePath
 
 PROJECT_FILE = "headrace.yaml"
@@ -22,3 +22,5 @@ class Project(Model):
     install_env: dict[VariableName, Text] = {}
     """Environment variables for the installer of its Python packages, such as an index's login.
     `apply` adds them to the `install_env` of each of its script jobs."""
+    exclude: Texts = []
+    """Files to leave out of its snapshot although git tracks them, written as in `.gitignore`."""

@@ -39,7 +39,7 @@ def test_a_version_pins_its_code_through_rollback_rerun_and_sub_workflows(api):
     one = apply_project(api, ONE, READS, WAITS, parent, commit=A, clean=True)
     first = api.run()
     stated = [first[key] for key in ("project", "snapshot", "commit", "clean")]
-    assert (stated, job(first, "a")["output"]) == (["shop", one, A, True], 1)
+    assert (stated, job(first, "a")["output"]) == (["shop", one, A, True], "1")
 
     two = apply_project(api, TWO, READS, WAITS, parent, commit=A, clean=False)
     assert versions(api, "snapshot", "commit", name="no-code") == [(None, A)]
@@ -48,23 +48,23 @@ def test_a_version_pins_its_code_through_rollback_rerun_and_sub_workflows(api):
     assert versions(api, "commit", "clean") == [(A, True), (B, True)]
     assert "-1\n+2\n" in ok(api.get("workflows/w/compare?old=1&new=2"))["diff"]
     child = job(api.run("parent"), "a")["attempts"][0]["child_run"]
-    assert job(api.read({"id": child}), "a")["output"] == 2
+    assert job(api.read({"id": child}), "a")["output"] == "2"
 
-    for version, output, commit in (("pinned", 1, A), ("latest", 2, B)):
+    for version, output, commit in (("same", "1", A), ("latest", "2", B)):
         again = api.finish(api.command(first, "rerun", jobs="all", version=version))
         assert (job(again, "a")["output"], again["commit"]) == (output, commit)
     ok(api.post("workflows/w/rollback"))
     back = api.run()
-    assert (job(back, "a")["output"], back["commit"], back["clean"]) == (1, A, True)
+    assert (job(back, "a")["output"], back["commit"], back["clean"]) == ("1", A, True)
 
 
 def test_a_script_has_its_projects_code_alone_and_in_a_workflow_from_elsewhere(api):
     script = {"kind": "Script", "name": "s", "language": "bash", "text": "cat n.txt"}
     digest = apply_project(api, ONE, script, commit=A, clean=True)
     alone = api.finish(ok(api.post("scripts/s/runs", json={})))
-    assert (job(alone, "s")["output"], alone["snapshot"], alone["commit"]) == (1, digest, A)
+    assert (job(alone, "s")["output"], alone["snapshot"], alone["commit"]) == ("1", digest, A)
     used = api.run_jobs({"name": "a", "type": "bash", "use": "s"}, bash("b", "ls"))
-    assert [each["output"] or None for each in used["jobs"]] == [1, None]
+    assert [each["output"] or None for each in used["jobs"]] == ["1", None]
 
 
 def test_new_code_needs_the_workflows_grants_and_keeps_its_identity_and_draft(api):
@@ -85,7 +85,7 @@ def test_new_code_needs_the_workflows_grants_and_keeps_its_identity_and_draft(ap
 
     # A draft with code of its own is not moved, so submitting it over newer code is a conflict.
     three = apply_project(ci, {"n.txt": "3"}, READS, draft=True)
-    assert job(api.run(draft=True), "a")["output"] == 3
+    assert job(api.run(draft=True), "a")["output"] == "3"
     apply_project(ci, ONE, READS | {"description": "mine"})
     assert ok(api.get("workflows/w?draft=true"))["snapshot"] == three
     assert "has moved to version" in refusal(ci.post("workflows/w/submit"), 409)

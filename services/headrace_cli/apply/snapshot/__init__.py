@@ -1,0 +1,1 @@
+"""Makes the snapshot of a project's folder, or reads one that was exported."""

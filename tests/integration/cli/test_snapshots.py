@@ -1,0 +1,55 @@
+"""A project's code, from a repository to a run and back, with the command."""
+
+import shutil
+from contextlib import closing
+
+from tests.support.snapshots import commit, write
+
+FILES = {
+    "headrace.yaml": "kind: Project\nname: shop\ndefinitions: [flows]\nexclude: [docs/]\n",
+    "flows/w.yaml": "kind: Workflow\nname: w\njobs: [{name: a, type: bash, script: ./count.sh}]\n",
+    "flows/asks.yaml": "kind: Workflow\nname: asks\njobs: [{name: a, type: approval}]\n",
+    "count.sh": "#!/bin/sh\necho 1\n",
+    ".gitignore": "*.key\n",
+    "docs/plan.md": "",
+    "a.key": "ignored",
+    ".env": "TOKEN=private",
+}
+
+
+def test_code_is_applied_compared_run_fetched_and_moved_by_an_export(stack, headrace):
+    write(shop := headrace.folder / "shop", FILES)
+    (shop / "count.sh").chmod(0o755)
+    head = commit(shop)
+    assert "count.sh is added" in headrace("diff", "shop").stdout
+    said = headrace("apply", "shop").stdout
+    assert f"2 files, commit {head[:10]}" in said and "may hold secrets: .env" in said
+    shown = headrace("run", "w").stdout
+    assert f"project shop, commit {head[:10]}\n" in shown and "→  1" in shown
+
+    write(shop, {"count.sh": "#!/bin/sh\necho 2\n"})
+    lines = "+++ applied/count.sh\n@@ -1,2 +1,2 @@\n #!/bin/sh\n-echo 1\n+echo 2\n"
+    assert lines in headrace("diff", "shop", "--exit-code", status=1).stdout
+    changes = headrace.json("apply", ".", cwd="shop")["items"]
+    assert {each["name"]: each["change"] for each in changes} == {
+        "asks": "unchanged",
+        "w": "updated",
+    }
+    assert "-echo 1\n+echo 2\n" in headrace("compare", "w").stdout
+    assert f"{head[:10]} with changes" in headrace("versions", "w").stdout
+
+    listed = headrace.json("snapshot", "list", "w")["items"]
+    assert [each["path"] for each in listed] == [".gitignore", "count.sh"]
+    assert headrace("snapshot", "show", "w", "./count.sh").stdout == FILES["count.sh"]
+    headrace("snapshot", "get", "w", "copy", "--version", "latest")
+    assert (copy := headrace.folder / "copy/count.sh").read_text().endswith("echo 2\n")
+    assert copy.stat().st_mode & 0o100
+
+    (headrace.folder / "moved").mkdir()
+    headrace("export", "-o", "moved/all.yaml")
+    with closing(stack.api()) as other:
+        shutil.copy(headrace.folder / "moved/all.yaml", headrace.folder)
+        alone = headrace("apply", "all.yaml", "-w", other.workspace, status=1)
+        assert "which this workspace does not have" in alone.stderr
+        headrace("apply", "moved", "-w", other.workspace)
+        assert other.run()["jobs"][0]["output"] == "2"
