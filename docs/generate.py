@@ -1,4 +1,4 @@
-"""Writes the JSON Schema, the reference's tables and the chart's job types, from the models.
+"""Writes the JSON Schema, the reference's tables, the Python classes and the chart's job types.
 
 Run it after changing a model or a setting: python docs/generate.py
 """
@@ -30,11 +30,13 @@ from headrace.definitions.sections.parameters import Parameter
 from headrace.definitions.sections.schedule import Repeat, Schedule
 from headrace.definitions.sections.spark import Size
 from headrace.definitions.sections.trigger import EventTrigger
+from headrace.sdk.class_source import classes_source
 from headrace.service import settings
 
 DOCS = Path(__file__).parent
 SECTION = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 CHART_SCHEMA = DOCS.parent / "deploy/helm/headrace/values.schema.json"
+CLASSES = DOCS.parent / "shared/headrace/sdk/classes.py"
 CHART_TYPES = re.compile(r'("types": \{.*?"enum": )\[.*?\]', re.DOTALL)
 PAGES = ("definitions.md", "job-keys.md", "settings.md")
 PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults, Toleration)
@@ -104,7 +106,8 @@ def generated() -> dict[Path, str]:
         for page in (DOCS / "reference" / name for name in PAGES)
     }
     schema = json.dumps(json_schema(), indent=1) + "\n"
-    return pages | {DOCS / "headrace.schema.json": schema, CHART_SCHEMA: chart_schema()}
+    others = {CHART_SCHEMA: chart_schema(), CLASSES: classes_source()}
+    return pages | {DOCS / "headrace.schema.json": schema} | others
 
 
 def chart_schema() -> str:

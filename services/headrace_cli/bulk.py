@@ -10,11 +10,11 @@ from typing import Annotated
 from typer import Argument, Exit, Option, confirm
 
 from headrace.client.api import Json
+from headrace.client.author import author
 from headrace.client.errors import Misuse, NotFound, did_you_mean
 from headrace.client.lookup import find_definition
 from headrace_cli.client import Client
 from headrace_cli.lists import Layout, cell_of, show_list
-from headrace_cli.options import author
 from headrace_cli.terminal.layout import columns, show, styled
 from headrace_cli.terminal.text import counted, remark, say, say_json
 from headrace_cli.terminal.times import plan_time_of

@@ -32,7 +32,9 @@ SECTIONS = {
         "restore": "Put a backup into a new folder or an empty database.",
     },
     "Define workflows": {
+        "init": "Write a small project, with a test.",
         "validate": "Check files, with no server.",
+        "try": "Run a workflow from its files, on a throwaway stack.",
         "apply": "Save the definitions in files.",
         "diff": "Show what `apply` would change.",
         "preview": "Show the coming runs, and their values.",

@@ -1,8 +1,6 @@
 """The options and arguments that several commands take."""
 
-import getpass
 import os
-import socket
 from datetime import date, datetime
 from typing import Annotated
 
@@ -89,12 +87,3 @@ def use_workspace(name: str | None) -> None:
         raise Misuse("--workspace is empty")
     if name:
         os.environ["HEADRACE_WORKSPACE"] = name
-
-
-def author() -> str:
-    """Tells apart people who share a token."""
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        user = str(os.getuid())
-    return f"{user}@{socket.gethostname()}"

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from typer import Argument
 
 from headrace.client.api import Json
+from headrace.client.author import author
 from headrace.client.errors import Misuse
 from headrace.client.lookup import find_workflow
 from headrace_cli.client import Client
-from headrace_cli.options import author
 from headrace_cli.terminal.text import say, say_json
 from headrace_cli.terminal.times import moment
 

@@ -68,7 +68,7 @@ def _run(data: Path, port: int) -> None:
         save_state(data, state)
         if os.geteuid() != 0:  # root's jobs run as another user, who cannot enter it
             register_stack(data / STATE_FILE)
-        stack, components = _assemble(data, state, ports, port)
+        stack, components = assemble(data, state, ports, port)
         save_state(data, state)
         say(f"Starting Headrace in {data}")
         began, monitor = time.monotonic(), ProcessMonitor(components)
@@ -76,17 +76,17 @@ def _run(data: Path, port: int) -> None:
             if monitor.start():
                 state.has_been_ready = True
                 save_state(data, state)
-                _publish(data, stack, components)
+                publish(data, stack, components)
                 _greet(data, stack, time.monotonic() - began)
-                monitor.watch(restarted=lambda: _publish(data, stack, components))
+                monitor.watch(restarted=lambda: publish(data, stack, components))
                 say("Stopping, once running jobs have had time to end. Ctrl-C again hurries.")
         finally:
             monitor.stop()
             (data / STACK_FILE).unlink(missing_ok=True)
 
 
-def _assemble(
-    data: Path, state: SavedState, ports: Ports, port: int
+def assemble(
+    data: Path, state: SavedState, ports: Ports, port: int, *, is_throwaway: bool = False
 ) -> tuple[Stack, list[Component]]:
     """The components in the order of their start: RabbitMQ, the slowest, comes first."""
     port = ports.demand(port) if port else ports.choose("api")
@@ -98,7 +98,7 @@ def _assemble(
     if not (database_url := os.environ.get("HEADRACE_DATABASE_URL")):
         access = ports.choose("postgres"), state.postgres_password
         database_url = postgres_url(*access)
-        components.append(postgres_component(data, *access))
+        components.append(postgres_component(data, *access, is_durable=not is_throwaway))
     stack = Stack(
         url=f"http://{HOST}:{port}",
         token=os.environ.get("HEADRACE_BOOTSTRAP_TOKEN") or state.token,
@@ -110,10 +110,18 @@ def _assemble(
     components += service_components(
         data, stack, os.environ.get("HEADRACE_KEY") or state.key, port, ports
     )
-    return stack, components
+    return stack, for_throwaway(components) if is_throwaway else components
 
 
-def _publish(data: Path, stack: Stack, components: list[Component]) -> None:
+def for_throwaway(components: list[Component]) -> list[Component]:
+    """Nothing starts a run by itself. At the end only the executor has work to do: ending jobs."""
+    for component in components:
+        if component.stop_order:
+            component.stop_order, component.stop_signal = 1, component.kill_signal
+    return [component for component in components if component.name != "scheduler"]
+
+
+def publish(data: Path, stack: Stack, components: list[Component]) -> None:
     stack["pids"] |= {
         component.name: component.process.pid for component in components if component.process
     }

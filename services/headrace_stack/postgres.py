@@ -26,14 +26,16 @@ def postgres_url(port: int, password: str) -> str:
     return f"postgresql://{NAME}:{password}@{HOST}:{port}/{NAME}"
 
 
-def postgres_component(data: Path, port: int, password: str) -> Component:
+def postgres_component(
+    data: Path, port: int, password: str, *, is_durable: bool = True
+) -> Component:
     home, log = ServerHome(data / "postgres"), Log(data, "postgres")
     cluster = home.path / "data"
     programs, env = _choose_programs(data, cluster)
 
     def prepare() -> None:
         if not cluster.exists():
-            _create_cluster(home, programs, env, log, password)
+            _create_cluster(home, programs, env, log, password, is_durable)
         # Backends that outlive a killed postmaster hold its memory, and no new one would start.
         kill_children("postgres")
         _drop_stale_lock(cluster / "postmaster.pid")
@@ -43,9 +45,10 @@ def postgres_component(data: Path, port: int, password: str) -> Component:
     address = ("-h", HOST, "-p", str(port), "-k", "")
     # Jobs of its own user could open its memory in /dev/shm.
     memory = () if home.owner else ("-c", "dynamic_shared_memory_type=mmap")
+    haste = () if is_durable else ("-c", "fsync=off")
     return Component(
         "postgres",
-        [programs / "postgres", "-D", f"{home.inside}/data", *address, *room, *memory],
+        [programs / "postgres", "-D", f"{home.inside}/data", *address, *room, *memory, *haste],
         env,
         log,
         home,
@@ -86,7 +89,7 @@ def _versions(root: Path) -> dict[int, tuple[Path, dict[str, str]]]:
 
 
 def _create_cluster(
-    home: ServerHome, programs: Path, env: dict[str, str], log: Log, password: str
+    home: ServerHome, programs: Path, env: dict[str, str], log: Log, password: str, is_durable: bool
 ) -> None:
     """Build it under another name, so that an interrupted start leaves no half of one."""
 
@@ -103,7 +106,8 @@ def _create_cluster(
     name = f"draft-{secrets.token_hex(4)}"  # a killed start may still be writing to its own
     draft = f"{home.inside}/{name}"
     access = ("--username", NAME, "--pwfile", home.write("password", password))
-    run("initdb", *access, "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8", draft)
+    options = ("--auth=scram-sha-256", "--encoding=UTF8", "--locale=C.UTF-8")
+    run("initdb", *access, *options, *(() if is_durable else ("--no-sync",)), draft)
     (home.path / "password").unlink()
     # Roles that users add for their own databases get no way into this one.
     sql = f"create database {NAME}\nrevoke all on database {NAME} from public\n"

@@ -25,13 +25,11 @@ def spawn(
     if_orphaned: signal.Signals = signal.SIGKILL,
 ) -> subprocess.Popen[bytes]:
     """Start a process that the terminal's signals miss, and that gets one when `up` dies."""
-    parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
+    parent = os.getpid()
 
     def tie_to_parent() -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
-        prctl(PR_SET_PDEATHSIG, if_orphaned, 0, 0, 0)
-        if os.getppid() != parent:
-            os._exit(1)
+        end_with_parent(parent, if_orphaned)
 
     return subprocess.Popen(
         argv,
@@ -43,6 +41,12 @@ def spawn(
         preexec_fn=tie_to_parent,
         **(home.popen_options if home else {}),
     )
+
+
+def end_with_parent(parent: int, by: signal.Signals) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, by, 0, 0, 0)
+    if os.getppid() != parent:
+        os._exit(1)
 
 
 def adopt_orphans() -> None:

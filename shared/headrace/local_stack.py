@@ -35,12 +35,12 @@ def read_stack(data: Path | None = None) -> Stack | None:
     try:
         stack: Stack = json.loads((data / STACK_FILE).read_bytes())
         # A killed `up` leaves the file behind, and by now its port may be someone else's.
-        return stack if _is_locked(data / LOCK_FILE) else None
+        return stack if is_locked(data / LOCK_FILE) else None
     except (FileNotFoundError, NotADirectoryError):
         return None
 
 
-def _is_locked(path: Path) -> bool:
+def is_locked(path: Path) -> bool:
     with path.open("rb") as lock:
         try:
             os.lockf(lock.fileno(), os.F_TEST, 0)

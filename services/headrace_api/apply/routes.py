@@ -11,6 +11,7 @@ from headrace.access.roles import Role
 from headrace.definitions.fields import Digest, Name
 from headrace.definitions.parsing.documents import Loaded
 from headrace.portability.definition_files import load_all
+from headrace.portability.trial import for_trial
 from headrace.store.db.query import Db, Row
 from headrace_api.admin.workspaces import create_workspace
 from headrace_api.apply.cutover import Switch, plan_switches, stop_new
@@ -71,6 +72,7 @@ async def apply(
     snapshot: Digest | None = None,
     commit: Annotated[str | None, Query(pattern="^([0-9a-f]{40}|[0-9a-f]{64})$")] = None,
     clean: bool | None = None,
+    trial: Annotated[list[str] | None, Query()] = None,
 ) -> Applied:
     """Saves all of it or none: YAML, a JSON array, or a form with `file` parts and a `values` part.
 
@@ -88,9 +90,12 @@ async def apply(
     archive brings that as `snapshot` (JSON: an array of `[path, SHA-256, size, executable]`), and
     each content that the workspace lacks as `blob/SHA-256`. A part `install_env` (a JSON object) is
     added to that key of each script job.
+
+    `trial` is for the throwaway stack of `headrace try`. It saves only the workflows that it names,
+    or all for `*`, with what they use, and without their alerts, pools, `run_as` and `approvers`.
     """
-    if prune and (draft or not source):
-        raise invalid(["`prune` needs a `source`, and does not go with `draft`"])
+    if prune and (draft or trial or not source):
+        raise invalid(["`prune` needs a `source`, and does not go with `draft` or `trial`"])
     if stopped and draft:
         raise invalid(["`stopped` does not go with `draft`, since nothing starts a draft"])
     services, entry = caller.services, caller.entry
@@ -110,8 +115,13 @@ async def apply(
         read_bundle(request, file_store, file_writer) as bundle,
     ):
         loaded = await asyncio.to_thread(
-            load_all, bundle.texts["file"], bundle.texts["values"], bundle.code
+            load_all,
+            bundle.texts["file"],
+            bundle.texts["values"],
+            bundle.code,
+            is_trial=bool(trial),
         )
+        loaded = for_trial(loaded, trial) if trial else loaded
         require_listed(loaded.documents, bundle)
         loaded = in_project(loaded, project, snapshot, bundle.install_env) if project else loaded
         known = caller.who.workspace or 0  # it may be about to be created
@@ -119,7 +129,8 @@ async def apply(
         writer = SnapshotWriter(reader, bundle.snapshots, digests_in(loaded))
         options = replace(options, snapshots=writer.listings.keys())
         await writer.check_hashes()
-        await require_no_secret(services, known, loaded, reader, writer)
+        if not trial:  # a test may spell out the password of its own database
+            await require_no_secret(services, known, loaded, reader, writer)
         if not (dry_run or loaded.problems):
             await writer.put(services.database, known, file_writer)
         async with caller.change() as db:

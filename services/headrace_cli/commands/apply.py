@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from headrace.client.api import Json
-from headrace_cli.apply.request import Stopped, send_files, show_switches, tally, what_changed
+from headrace_cli.apply import Stopped, send_files, show_switches, tally, what_changed
 from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Note, Paths, Prune, Source, Values, Workspace
 from headrace_cli.terminal.layout import Cell, columns, show, styled

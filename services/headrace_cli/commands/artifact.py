@@ -1,25 +1,16 @@
 """`headrace artifact`: the files that a run's jobs kept."""
 
-import shutil
-import stat
 import sys
-import tempfile
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import groupby
 from pathlib import Path
-from typing import IO, Annotated
-from urllib.parse import quote
+from typing import Annotated
 
 from rich.filesize import decimal
 from typer import Argument, Option, Typer
 
 from headrace.client.api import Json, path
+from headrace.client.artifacts import fetch, fetch_all, saved
 from headrace.client.errors import HeadraceError, Misuse
-from headrace.client.file_transfers import download, saving
 from headrace.client.lookup import find_job, find_run
-from headrace.results.packs import path_fault
 from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Attempt, Item, Run, Workspace
@@ -115,37 +106,6 @@ def require_distinct(found: list[Json], if_none: str) -> None:
         raise HeadraceError(if_none)
     paths: set[str] = set()
     for each in found:
-        if fault := path_fault(each["path"]):
-            raise HeadraceError(f"the path of an artifact {fault}")
         if each["path"] in paths:
             raise Misuse(f'several items kept "{each["path"]}". Choose one with --item')
         paths.add(each["path"])
-
-
-def fetch(client: Client, route: str, artifact: Json, file: IO[bytes]) -> None:
-    query = {"item": artifact["item"], "attempt": artifact["attempt"]}
-    download(client, f"{route}/{quote(artifact['path'])}", query, file, artifact["path"])
-
-
-def fetch_all(client: Client, route: str, found: list[Json], folder: str) -> None:
-    """One request for each attempt, however many files it kept."""
-    for (item, attempt), its in groupby(found, lambda each: (each["item"], each["attempt"])):
-        with tempfile.TemporaryFile() as spool:
-            download(client, f"{route}.zip", {"item": item, "attempt": attempt}, spool, "artifacts")
-            with zipfile.ZipFile(spool) as archive:
-                for artifact in its:
-                    with archive.open(artifact["path"]) as packed, saved(folder, artifact) as file:
-                        shutil.copyfileobj(packed, file)
-
-
-@contextmanager
-def saved(folder: str, artifact: Json) -> Iterator[IO[bytes]]:
-    target = Path(folder, artifact["path"])
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with saving(target) as file:
-            yield file
-        if artifact["executable"]:
-            target.chmod(target.stat().st_mode | stat.S_IXUSR)
-    except OSError as error:
-        raise HeadraceError(f"cannot write {target}: {error.strerror}") from None

@@ -1,11 +1,11 @@
 """`headrace cancel`: stop a run, or many."""
 
 from headrace.client.lookup import find_run
+from headrace.client.run_commands import send_command
 from headrace_cli.bulk import DryRun, Many, OfWorkflow, OneRun, Yes, require_one_way
 from headrace_cli.client import Client
 from headrace_cli.filter_options import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.options import AsJson, Workspace
-from headrace_cli.runs.control import send_command
 from headrace_cli.terminal.text import say, say_json
 
 WAIT = 30

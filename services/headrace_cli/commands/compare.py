@@ -7,7 +7,7 @@ from typer import Argument
 
 from headrace.client.errors import HeadraceError, Misuse
 from headrace.client.lookup import find_definition, title_of
-from headrace_cli.apply.request import show_diff
+from headrace_cli.apply import show_diff
 from headrace_cli.client import Client
 from headrace_cli.options import AsJson, IsScript, Name, Workspace
 from headrace_cli.terminal.text import say, say_json

@@ -6,7 +6,7 @@ from typer import Exit, Option
 
 from headrace.client.api import Json
 from headrace.client.lookup import some_of
-from headrace_cli.apply.request import (
+from headrace_cli.apply import (
     Stopped,
     send_files,
     show_diff,

@@ -1,8 +1,9 @@
 """`headrace discard`: drop a draft."""
 
+from headrace.client.author import author
 from headrace.client.lookup import authors_of, find_definition, title_of
 from headrace_cli.client import Client
-from headrace_cli.options import IsScript, Name, Workspace, author
+from headrace_cli.options import IsScript, Name, Workspace
 from headrace_cli.terminal.text import remark, say
 
 

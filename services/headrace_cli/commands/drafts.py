@@ -6,12 +6,13 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from headrace.client.api import Json, path
+from headrace.client.author import author
 from headrace.client.errors import NotFound
 from headrace.client.lookup import authors_of, find_definition, title_of
-from headrace_cli.apply.request import show_diff
+from headrace_cli.apply import show_diff
 from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
-from headrace_cli.options import AsJson, IsScript, Limit, Name, Workspace, author
+from headrace_cli.options import AsJson, IsScript, Limit, Name, Workspace
 from headrace_cli.terminal.text import say, say_json
 from headrace_cli.terminal.times import moment
 

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Exit, Option, Typer
 
 from headrace.client.api import Json
+from headrace.client.apply.paths import read_file
 from headrace.client.errors import HeadraceError, Invalid, Misuse
-from headrace_cli.apply.paths import read_file
 from headrace_cli.client import Client
 from headrace_cli.lists import Layout, cell_of, show_list
 from headrace_cli.options import AsJson, Limit, Search, Workspace, use_workspace

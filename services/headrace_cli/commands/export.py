@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from headrace_cli.apply.snapshot.archives import archive_beside, digests_in, save_archive
+from headrace.client.apply.snapshot.archives import archive_beside, digests_in, save_archive
 from headrace_cli.client import Client
 from headrace_cli.options import Workspace
 from headrace_cli.terminal.text import remark, say_exactly

@@ -9,10 +9,10 @@ from urllib.parse import quote
 from rich.filesize import decimal
 from typer import Argument, Option, Typer
 
+from headrace.client.apply.paths import STDIN, unreadable
 from headrace.client.errors import Misuse
 from headrace.client.file_transfers import Upload, download, saving, upload
 from headrace.definitions.kinds.file import NAMING, is_file_name
-from headrace_cli.apply.paths import STDIN, unreadable
 from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Search, Workspace

@@ -6,9 +6,9 @@ from typer import Argument
 
 from headrace.client.api import path
 from headrace.client.lookup import find_run
+from headrace.client.run_commands import send_command
 from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Item, Note, Run, Workspace
-from headrace_cli.runs.control import send_command
 from headrace_cli.terminal.text import say, say_json
 
 

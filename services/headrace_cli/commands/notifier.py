@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from headrace.client.api import Json, path
+from headrace.client.apply.paths import read_file
 from headrace.client.errors import HeadraceError, Misuse
-from headrace_cli.apply.paths import read_file
 from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Wait, Workspace
 from headrace_cli.terminal.text import say, say_json

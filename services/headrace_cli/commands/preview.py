@@ -12,13 +12,14 @@ from rich.text import Text
 from typer import Argument, Exit, Option
 
 from headrace.client.api import Json
+from headrace.client.apply.gather import Gathered, gather
+from headrace.client.apply.paths import STDIN, read_file
+from headrace.client.apply.project import shown
 from headrace.client.errors import HeadraceError, Invalid, Misuse, Unreachable
 from headrace.client.server import find_server
 from headrace.definitions.name_characters import LETTERS
-from headrace_cli.apply.gather import Gathered, gather
-from headrace_cli.apply.paths import STDIN, read_file
-from headrace_cli.apply.project import shown
 from headrace_cli.client import Client
+from headrace_cli.gathering import gather_aloud
 from headrace_cli.options import AsJson, Params, Workspace, params_of, time_of
 from headrace_cli.terminal.layout import columns, show, styled
 from headrace_cli.terminal.text import remark, say_json
@@ -72,7 +73,7 @@ def command(
 def items_of(target: str, workspace: str | None, asked: Json) -> list[Json]:
     if re.fullmatch(rf"[{LETTERS}-]+", target) and target != STDIN:
         return list(Client(workspace).post("preview", workflow=target, **asked)["items"])
-    gathered = gather([target])
+    gathered = gather_aloud([target])
     if gathered.problems:
         raise Invalid("\n".join(map(str, gathered.problems)))
     files = [

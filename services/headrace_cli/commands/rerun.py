@@ -7,11 +7,11 @@ from typer import Option
 from headrace.client.api import Json
 from headrace.client.errors import HeadraceError, Misuse
 from headrace.client.lookup import find_run, some_of
+from headrace.client.run_commands import send_command
 from headrace_cli.bulk import DryRun, Many, OfWorkflow, OneRun, Yes, require_one_way
 from headrace_cli.client import Client
 from headrace_cli.filter_options import Backfill, RunState, Since, Tags, Until, filters
 from headrace_cli.options import AsJson, Detach, Item, Workspace
-from headrace_cli.runs.control import send_command
 from headrace_cli.runs.live_view import follow_or_detach
 from headrace_cli.terminal.text import remark
 

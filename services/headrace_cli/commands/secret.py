@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Typer, prompt
 
 from headrace.client.api import path
+from headrace.client.apply.paths import STDIN, read_file
 from headrace.client.errors import Misuse
-from headrace_cli.apply.paths import STDIN, read_file
 from headrace_cli.client import Client
 from headrace_cli.lists import show_list
 from headrace_cli.options import AsJson, Search, Workspace

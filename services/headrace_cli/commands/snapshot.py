@@ -10,11 +10,11 @@ from urllib.parse import quote
 from rich.filesize import decimal
 from typer import Argument, Option, Typer
 
+from headrace.client.apply.snapshot.archives import read_archive, save_archive
 from headrace.client.errors import Misuse, NotFound
 from headrace.client.file_transfers import download
 from headrace.client.lookup import find_definition, find_run, title_of
 from headrace.snapshots import SHA256
-from headrace_cli.apply.snapshot.archives import read_archive, save_archive
 from headrace_cli.client import Client
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Workspace

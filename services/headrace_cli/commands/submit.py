@@ -4,9 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
+from headrace.client.author import author
 from headrace.client.lookup import authors_of, find_definition, title_of
 from headrace_cli.client import Client
-from headrace_cli.options import IsScript, Name, Note, Workspace, author
+from headrace_cli.options import IsScript, Name, Note, Workspace
 from headrace_cli.terminal.text import remark, say
 
 

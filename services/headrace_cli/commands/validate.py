@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typer import Exit
 
 from headrace.checks.validation import airflow_notes, check
+from headrace.client.apply.project import BadProject
 from headrace.client.errors import HeadraceError
 from headrace.definitions.problems import Problem
-from headrace_cli.apply.gather import gather
-from headrace_cli.apply.project import BadProject
+from headrace_cli.gathering import gather_aloud
 from headrace_cli.options import AsJson, Paths, Values
 from headrace_cli.terminal.text import counted, say, say_json
 from headrace_cli.validation.code import check_code
@@ -34,12 +34,14 @@ def command(paths: Paths, values: Values = None, as_json: AsJson = False) -> Non
 
 def checked(paths: list[str], values: str | None) -> tuple[list[Problem], int, int]:
     """With the numbers of definitions and of their files."""
-    gathered = gather(paths, values)
+    gathered = gather_aloud(paths, values, notes=False)
     loaded = gathered.load()
     documents, problems = loaded.documents, loaded.problems
     if not documents and not problems:
         raise HeadraceError(f"there are no definitions in {', '.join(paths)}")
-    problems += gathered.problems + check(documents, None) + airflow_notes(documents)
+    problems += (
+        gathered.problems + gathered.notes + check(documents, None) + airflow_notes(documents)
+    )
     problems += check_code(documents, gathered.project)
     return problems, len(documents), len(gathered.files)
 

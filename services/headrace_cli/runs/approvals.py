@@ -9,9 +9,9 @@ from typer import Argument, Option
 from headrace.client.api import Json, path
 from headrace.client.errors import HeadraceError, Misuse
 from headrace.client.lookup import find_job, find_run, some_of
+from headrace.client.run_commands import send_command
 from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Item, Run, Workspace
-from headrace_cli.runs.control import send_command
 from headrace_cli.terminal.layout import show, styled
 from headrace_cli.terminal.tables import show_table
 from headrace_cli.terminal.text import counted, readable, say, say_json

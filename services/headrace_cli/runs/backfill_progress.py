@@ -9,9 +9,10 @@ from rich.text import Text
 from typer import Exit
 
 from headrace.client.api import Json
+from headrace.client.run_commands import SHORTEST_WAIT
 from headrace_cli.client import Client
 from headrace_cli.runs.approvals import MOST_SHOWN, show_awaited
-from headrace_cli.runs.live_view import LONGEST_WAIT, SHORTEST_WAIT, STEADY, resume_hint_on_exit
+from headrace_cli.runs.live_view import LONGEST_WAIT, STEADY, resume_hint_on_exit
 from headrace_cli.terminal.layout import columns, show, styled, terminal
 from headrace_cli.terminal.states import counts_in_words, mark_of, state_of
 from headrace_cli.terminal.text import counted, readable, say, say_json

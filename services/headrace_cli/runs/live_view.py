@@ -11,9 +11,10 @@ from typer import Exit
 
 from headrace.client.api import Json
 from headrace.client.errors import Unreachable
+from headrace.client.run_commands import SHORTEST_WAIT, is_over, next_view
 from headrace_cli.client import Client
 from headrace_cli.runs.approvals import show_awaited
-from headrace_cli.runs.control import is_over, open_commands
+from headrace_cli.runs.control import open_commands
 from headrace_cli.runs.report import report, show_jobs
 from headrace_cli.runs.status import (
     MOST_JOBS,
@@ -29,7 +30,7 @@ from headrace_cli.terminal.states import tally
 from headrace_cli.terminal.text import remark, say, say_json
 
 INTERRUPTED = 130
-SHORTEST_WAIT, LONGEST_WAIT = 0.4, 5.0
+LONGEST_WAIT = 5.0
 JOBS_A_SECOND = 1000  # a big run costs the api more to describe, so it is asked less often
 STEADY = 2.0  # a pipe is told why something waits once that has lasted this long
 
@@ -93,15 +94,6 @@ def views(client: Client, run: Json) -> Iterator[Json]:
         age = time.monotonic() - began
         wait = max(SHORTEST_WAIT, min(age / 30, LONGEST_WAIT), min(size / JOBS_A_SECOND, 60))
         yield (run := next_view(client, run, wait))
-
-
-def next_view(client: Client, run: Json, wait: float) -> Json:
-    """The api answers as soon as the run ends, so a long wait delays nothing."""
-    asked = time.monotonic()
-    run = client.get(f"runs/{run['id']}", wait=wait)
-    if not is_over(run):  # an api that is stopping answers at once
-        time.sleep(max(asked + SHORTEST_WAIT - time.monotonic(), 0))
-    return run
 
 
 def watch_live(console: Console, runs: Iterator[Json]) -> Json:

@@ -8,8 +8,9 @@ from rich.text import Text
 
 from headrace.client.api import Json, path
 from headrace.client.errors import NotFound
+from headrace.client.run_commands import is_over
 from headrace_cli.client import Client
-from headrace_cli.runs.control import is_over, open_commands
+from headrace_cli.runs.control import open_commands
 from headrace_cli.runs.item_labels import labels_of
 from headrace_cli.runs.status import (
     MOST_JOBS,
@@ -45,7 +46,7 @@ def show_jobs(run: Json, everything: bool = False) -> None:
     show("")
 
 
-def report(client: Client, run: Json) -> None:
+def report(client: Client, run: Json, *, with_next_steps: bool = True) -> None:
     if run["state"] == "succeeded":
         show_outputs(client, run)
         show_tables(client, run)
@@ -55,7 +56,7 @@ def report(client: Client, run: Json) -> None:
         show_failures(client, run)
     show_late_reports(run)
     show(progress_line(run), *(styled(line, "yellow") for line in open_commands(run)))
-    if run["state"] in ("failed", "cancelled") and is_over(run):
+    if with_next_steps and run["state"] in ("failed", "cancelled") and is_over(run):
         show_next_steps(client, run)
 
 

@@ -4,20 +4,13 @@ import json
 import re
 import sys
 
-# Control characters but for tab and newline, marks that reorder text, and stray bytes.
-ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from headrace.client.escapes import ACTIVE
+from headrace.client.escapes import escape_controls as escape_controls
+from headrace.client.escapes import one_line as one_line
+
 # With what `grep --color` and `tput sgr0` write beside each colour.
 COLOUR = re.compile(r"\x1b\[[0-9;:]*[mK]|\x1b\(B")
 LINE_END = re.compile(r"\r\n?")
-
-
-def escape_controls(text: object) -> str:
-    """With whatever a terminal would obey spelt out, as `\\x1b`."""
-    return ACTIVE.sub(lambda found: ascii(found[0])[1:-1], str(text))
-
-
-def one_line(text: object) -> str:
-    return escape_controls(text).replace("\n", r"\n").replace("\t", r"\t")
 
 
 def readable(log: str) -> str:

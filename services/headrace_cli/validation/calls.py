@@ -10,13 +10,13 @@ from pathlib import Path
 
 from headrace.checks.findings import Finding, job_title
 from headrace.checks.validation import problem_of
+from headrace.client.apply.ignored import ignored_among
+from headrace.client.apply.project import shown
 from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path as Key
 from headrace.definitions.problems import Problem, listed, quoted
 from headrace.definitions.spelling import Speller
-from headrace_cli.apply.ignored import ignored_among
-from headrace_cli.apply.project import shown
 from headrace_cli.validation.python_modules import SCOPES, Function, Module, Modules
 from headrace_cli.validation.python_syntax import python_fault
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from headrace.checks.findings import Finding, job_title, title
 from headrace.checks.validation import problem_of
+from headrace.client.apply.project import LocalProject
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import ProcessJob
@@ -21,7 +22,6 @@ from headrace.templates.pieces import Piece, Reference
 from headrace.templates.quoting.holes import TooDeepError, skeleton
 from headrace.templates.quoting.python.reader import places
 from headrace.templates.scanner import scan
-from headrace_cli.apply.project import LocalProject
 from headrace_cli.validation.calls import CallChecker
 from headrace_cli.validation.template_syntax import fault_in
 

@@ -1,5 +1,6 @@
 """Sends requests to the api, retries them, and turns a refusal into a message."""
 
+import math
 import os
 import re
 import ssl
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from http import HTTPStatus
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -64,6 +65,19 @@ class Api:
             )
         except (httpx.InvalidURL, ValueError, ImportError) as error:
             raise Misuse(f"HEADRACE_URL, or a proxy variable, cannot be used: {error}") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    @property
+    def url(self) -> str:
+        return self._server.url
 
     def hint(self, words: str) -> str:
         """A command to suggest, which works in this workspace."""
@@ -129,8 +143,10 @@ class Api:
         query: Json | None = None,
         stream: bool = False,
         is_repeatable: bool = True,
+        until: float = math.inf,
         **more: Any,
     ) -> httpx.Response:
+        """`until` is the `time.monotonic()` after which a failed request is not sent again."""
         url = route if route.startswith("/") else f"/workspaces/{self.workspace}/{route}"
         try:
             request = self._http.build_request(
@@ -140,13 +156,15 @@ class Api:
             raise Misuse("an argument is not UTF-8 text, or is far too long") from None
         if method != "GET":
             request.headers.setdefault("Idempotency-Key", str(uuid.uuid4()))
-        response = self._answer(request, stream, is_repeatable)
+        response = self._answer(request, stream, is_repeatable, until)
         self._is_there = True
         if not response.is_success or "html" in response.headers.get("content-type", ""):
             raise self._refusal(response)
         return response
 
-    def _answer(self, request: httpx.Request, stream: bool, is_repeatable: bool) -> httpx.Response:
+    def _answer(
+        self, request: httpx.Request, stream: bool, is_repeatable: bool, until: float
+    ) -> httpx.Response:
         """It is sent again until it is answered. Its key keeps a change from being made twice."""
         where, deadline = f"Headrace at {self._server.url}", None
         while True:
@@ -164,7 +182,7 @@ class Api:
                 deadline = time.monotonic() + (RESTART_GRACE if self._is_there else GRACE)
                 if self._is_there:
                     self.tell(f"{where} is away ({cause}). Waiting for it.")
-            if time.monotonic() > deadline:
+            if time.monotonic() > min(deadline, until):
                 raise Unreachable(f"cannot reach {where} ({cause}). Check that it is running there")
             time.sleep(PAUSE)
 

@@ -32,6 +32,18 @@ class Unreachable(HeadraceError):
     """The api gave no answer."""
 
 
+class WaitTimeout(HeadraceError, TimeoutError):
+    """The run has not ended in the time that the caller gave. It goes on."""
+
+
+class RunFailed(HeadraceError):
+    """The run, or the job whose result was asked for, has not succeeded."""
+
+
+class Incomplete(HeadraceError):
+    """What is kept of a result is not all that the job returned."""
+
+
 def did_you_mean(word: str, known: Sequence[str], otherwise: str) -> str:
     near = get_close_matches(word, known, 1)
     return f'Did you mean "{near[0]}"?' if near else otherwise

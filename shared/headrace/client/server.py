@@ -25,10 +25,18 @@ class Server:
         return urlsplit(self.url).hostname in LOOPBACK
 
 
-def find_server() -> Server:
-    url, token = named_url(), checked_token(os.environ.get("HEADRACE_TOKEN", ""), "HEADRACE_TOKEN")
+def find_server(url: str | None = None, token: str | None = None) -> Server:
+    """What is not given comes from the variables, the saved sign-in or the local stack."""
+    if "" in (url, token):  # as from a variable that is not set, which means no other server
+        raise Misuse("the url or the token is empty")
+    named, advice = named_url(), "Check the token" if token else "Check HEADRACE_TOKEN"
+    url = checked_url(url, "the URL") if url else named
+    if token:
+        token = checked_token(token, "the token")
+    elif named in ("", url):  # HEADRACE_TOKEN is for no other address than HEADRACE_URL
+        token = checked_token(os.environ.get("HEADRACE_TOKEN", ""), "HEADRACE_TOKEN")
     if url and token:
-        return Server(url, token)
+        return Server(url, token, advice=advice)
     # Like the stack's token, the kept one goes to its own address and to no other.
     login = None if token else load_login()
     if login and (url == login.url if url else not os.environ.get("HEADRACE_DATA")):
@@ -36,6 +44,8 @@ def find_server() -> Server:
     stack = local_stack()
     if stack and url in ("", stack["url"]):
         return Server(stack["url"], token or stack["token"], is_local_stack=True)
+    if url != named:
+        raise Misuse(f"give a token for {url}, or sign in there with `headrace login`")
     if url:
         raise Misuse(
             f"HEADRACE_URL is {url}, so set HEADRACE_TOKEN to a token for it, or `headrace login`"

@@ -7,6 +7,7 @@ from headrace.definitions.parsing.documents import Loaded
 from headrace.definitions.parsing.loader import load
 from headrace.definitions.parsing.tree import LARGEST_TEXT
 from headrace.definitions.problems import Problem
+from headrace.portability.trial import stand_ins
 
 Part = tuple[bytes, str]
 """A file's content and name."""
@@ -18,7 +19,11 @@ TOO_MUCH_CODE = (
 
 
 def load_all(
-    files: Sequence[Part], values: Sequence[Part] = (), code: Sequence[CodeFiles] = ()
+    files: Sequence[Part],
+    values: Sequence[Part] = (),
+    code: Sequence[CodeFiles] = (),
+    *,
+    is_trial: bool = False,
 ) -> Loaded:
     """`code` has an entry for each of `files`, or none at all."""
     loaded, room = Loaded([], []), LARGEST_TEXT
@@ -30,7 +35,9 @@ def load_all(
                 return Loaded([], [Problem(document.file, document.line, TOO_MUCH_CODE)])
             loaded.documents.append(document)
     for file in values:
-        from headrace.portability.values_file import apply_values  # slow to load
+        from headrace.portability.values_file import apply_values, values_in  # slow to load
 
+        if is_trial:
+            loaded.documents.extend(stand_ins(loaded.documents, values_in(*file), file[1]))
         loaded = apply_values(loaded, *file)
     return loaded

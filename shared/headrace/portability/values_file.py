@@ -55,6 +55,12 @@ def apply_values(loaded: Loaded, data: bytes | str, file: str) -> Loaded:
     )
 
 
+def values_in(data: bytes | str, file: str) -> dict[str, object]:
+    """By key, as far as it can be read."""
+    roots = (root for root, whole in read(data, file).roots if whole)
+    return {key: text for root in roots for key, _, text in _entries(root, "", root.line)}
+
+
 def with_values(definition: D, values: Mapping[str, str]) -> D:
     """Values are templates, as in the definition. Names that match nothing are ignored."""
     chosen = {

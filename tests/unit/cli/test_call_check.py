@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from headrace_cli.apply.gather import gather
+from headrace.client.apply.gather import gather
 from headrace_cli.validation.code import check_code
 
 FILES = {

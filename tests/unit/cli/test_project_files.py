@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from headrace.checks.validation import check
+from headrace.client.apply.gather import gather
+from headrace.client.apply.source import source_for
 from headrace.client.errors import Misuse
 from headrace.definitions.parsing.documents import CodeFile
 from headrace.portability.definition_files import load_all
-from headrace_cli.apply.gather import gather
-from headrace_cli.apply.source import source_for
 
 PROJECT = "kind: Project\nname: shop\ndefinitions: [workflows/]\n"
 

@@ -8,15 +8,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from headrace.client.apply.ignored import ignored_among
+from headrace.client.apply.sent_snapshots import RUNS_CODE, contents_of
+from headrace.client.apply.snapshot import hashes, tracked
+from headrace.client.apply.snapshot.folder import snapshot_of
+from headrace.client.apply.snapshot.left_out import is_litter
+from headrace.client.apply.snapshot.without_git import walked_entries
 from headrace.client.errors import HeadraceError, Invalid
 from headrace.definitions.jobs.job import Job
 from headrace.snapshots import LARGEST_SNAPSHOT
-from headrace_cli.apply.ignored import ignored_among
-from headrace_cli.apply.sent_snapshots import RUNS_CODE, contents_of
-from headrace_cli.apply.snapshot import hashes, tracked
-from headrace_cli.apply.snapshot.folder import snapshot_of
-from headrace_cli.apply.snapshot.left_out import is_litter
-from headrace_cli.apply.snapshot.without_git import walked_entries
 from tests.support.snapshots import NO_CONFIG, commit, git, sha256, write
 
 

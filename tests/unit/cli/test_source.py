@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from headrace_cli.apply.source import lies_within, repository_of, source_of
+from headrace.client.apply.source import lies_within, repository_of, source_of
 
 
 def git(*words):

@@ -30,7 +30,15 @@ ITEMS: dict[str | int, str] = {
 def describe(mistake: FieldError, document: Any) -> str:
     if not mistake.path:
         return 'a definition is a mapping that starts like "kind: Workflow"'
-    owner, path = _owner(document, mistake.path)
+    return _describe(*_owner(document, mistake.path), mistake, document)
+
+
+def describe_within(owner: str, mistake: FieldError, data: Any) -> str:
+    """For a job or a section that stands alone, as one built in Python does."""
+    return _describe(owner, mistake.path, mistake, data)
+
+
+def _describe(owner: str, path: Path, mistake: FieldError, document: Any) -> str:
     value, details = _at(document, mistake.path), mistake.details
     if mistake.cause == "extra_forbidden":
         return _unknown_key(owner, path, details)
@@ -67,7 +75,7 @@ def _fault(mistake: FieldError, value: Any) -> str:
         found = "a list" if isinstance(value, list) else "a mapping"
         advice = 'Put text that starts with [ or {, or holds ": ", in quotes'
         return f"must be text, not {found}. {advice}"
-    if mistake.path[-1] == "retry":
+    if mistake.path[-1:] == ("retry",):
         return f"must be {wanted}, such as {{max: 3, interval: 30s}}"
     return f"must be {wanted}"
 

@@ -118,7 +118,7 @@ class ErrorRecovery:
             try:
                 return model.model_validate(data)
             except ValidationError as error:
-                mistakes = list(_mistakes(error, model, data))
+                mistakes = list(mistakes_in(error, model, data))
             if first:
                 self.mistakes += [FieldError(path + m.path, m.cause, m.details) for m in mistakes]
             first = False
@@ -148,7 +148,7 @@ class ErrorRecovery:
                 data[key] = _stand_in(model, key)
 
 
-def _mistakes(
+def mistakes_in(
     error: ValidationError, model: type[Model], data: dict[str, Any]
 ) -> Iterator[FieldError]:
     errors = error.errors(include_url=False, include_input=False)
@@ -174,15 +174,15 @@ def _model_at(model: type[Model], path: Path) -> type[Model]:
     for step in path:
         # Steps that are not keys of a model are names or positions in a collection of models.
         if model is not Parameter and step in keys_of(model):
-            model = next(_models_in(keys_of(model)[str(step)].annotation), model)
+            model = next(models_in(keys_of(model)[str(step)].annotation), model)
     return model
 
 
-def _models_in(annotation: Any) -> Iterator[type[Model]]:
+def models_in(annotation: Any) -> Iterator[type[Model]]:
     if get_origin(annotation) is None and isinstance(annotation, type):
         yield from [annotation] if issubclass(annotation, Model) else []
     for part in get_args(annotation):
-        yield from _models_in(part)
+        yield from models_in(part)
 
 
 def _nearest_key(word: str, model: type[Model]) -> str | None:
@@ -215,6 +215,6 @@ def _stand_in(model: type[Model], key: str) -> object:
     annotation = keys_of(model)[key].annotation
     if get_origin(annotation) is Literal:
         return get_args(annotation)[0]
-    if get_origin(annotation) is None and (inner := next(_models_in(annotation), None)):
+    if get_origin(annotation) is None and (inner := next(models_in(annotation), None)):
         return _stand_ins(inner)
     return {"jobs": STAND_IN_JOBS, "when": "failed"}.get(key, STAND_IN)

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from headrace.definitions.parsing.json_reader import json_fault, read_json
+from headrace.definitions.parsing.json_reader import LINES, json_fault, read_json
 from headrace.definitions.parsing.tree import (
     LARGEST_TEXT,
     MOST_DOCUMENTS,
@@ -43,6 +43,10 @@ class Read:
 def read(data: bytes | str, file: str) -> Read:
     try:
         text = _text_of(data)
+        if text.startswith(LINES):
+            lines, _, rest = text.partition("\n")
+            if json_fault(rest) is None:
+                return _from_json(rest, file, lines)
         if not OPENS_WITH_BRACKET.match(text):
             return _from_yaml(text, file)
         fault = json_fault(text)
@@ -68,9 +72,9 @@ def _text_of(data: bytes | str) -> str:
     return BYTE_ORDER_MARK.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _from_json(text: str, file: str) -> Read:
+def _from_json(text: str, file: str, lines: str | None = None) -> Read:
     found, tree = Read(file), Tree()
-    read_json(text, tree)
+    read_json(text, tree, lines)
     found.add(tree, whole=True)
     return found
 

@@ -2,11 +2,17 @@
 
 import json
 import re
+from collections.abc import Iterator
+from itertools import count, repeat
 
 from headrace.definitions.parsing.tree import Refused, Tree, TreeNode
 from headrace.definitions.unquoted import Unquoted
 
 TOKEN = re.compile(r'"(?:[^"\\]++|\\.|(?!))*+"|[{}\[\]\n]|[^\s{}\[\],:"]+')
+LINES = "#lines "
+"""Starts JSON that was made from another file. The line there of each of its lines follows."""
+SPANNING = "+"
+"""Follows the line of a text whose further lines are on the next ones."""
 
 
 def json_fault(text: str) -> Refused | None:
@@ -26,14 +32,16 @@ def json_fault(text: str) -> Refused | None:
     return None
 
 
-def read_json(text: str, tree: Tree) -> None:
-    line = 1
+def read_json(text: str, tree: Tree, lines: str | None = None) -> None:
+    places = zip(count(1), repeat(False)) if lines is None else _places(lines)
+    line, spans = next(places)
     for match in TOKEN.finditer(text):
         token = match.group()
         if token == "\n":
-            line += 1
+            line, spans = next(places)
         elif token[0] == '"':
-            tree.scalar(TreeNode(json.loads(token) if "\\" in token else token[1:-1], line))
+            data = json.loads(token) if "\\" in token else token[1:-1]
+            tree.scalar(TreeNode(data, line, source=data if spans else None))
         elif token in "{[":
             tree.begin({} if token == "{" else [], line)
         elif token in "}]":
@@ -42,3 +50,9 @@ def read_json(text: str, tree: Tree) -> None:
             raise Refused(line, f"{token} is not a JSON value. Put it in quotes, or write null")
         else:
             tree.scalar(TreeNode(None if token == "null" else Unquoted(token), line))
+
+
+def _places(lines: str) -> Iterator[tuple[int, bool]]:
+    for found in re.finditer(rf"([0-9]{{1,9}})({re.escape(SPANNING)})?", lines):
+        yield int(found[1]), bool(found[2])
+    yield from repeat((1, False))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import orjson
 
-from headrace_cli.apply.snapshot.left_out import (
+from headrace.client.apply.snapshot.left_out import (
     RULES,
     holds_definitions_or_values,
     may_hold_settings,

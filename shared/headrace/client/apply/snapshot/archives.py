@@ -9,11 +9,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from headrace.client.api import Api
+from headrace.client.apply.paths import File
+from headrace.client.apply.snapshot.folder import Snapshot
 from headrace.client.errors import Invalid
 from headrace.client.file_transfers import download, saving
 from headrace.snapshots import SnapshotFile, check_paths, check_size
-from headrace_cli.apply.paths import File
-from headrace_cli.apply.snapshot.folder import Snapshot
 
 FOLDER = "snapshots"
 NAMED = re.compile(rb"""(?m)^snapshot: ["']?([0-9a-f]{64})""")

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from headrace.client.apply.ignored import ignored_among, is_env_file
+from headrace.client.apply.paths import read_file
+from headrace.client.apply.project import shown
 from headrace.client.errors import Misuse
 from headrace.definitions.parsing.code_files import Code, code_in
 from headrace.definitions.parsing.documents import CodeFile, Document
 from headrace.definitions.parsing.tree import LARGEST_TEXT
 from headrace.definitions.problems import Problem, quoted
 from headrace.definitions.spelling import Speller
-from headrace_cli.apply.ignored import ignored_among, is_env_file
-from headrace_cli.apply.paths import read_file
-from headrace_cli.apply.project import shown
 
 
 @dataclass(slots=True)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from headrace_cli.apply.snapshot.left_out import PRIVATE
-from headrace_cli.apply.snapshot.tracked import tracked_entries
+from headrace.client.apply.snapshot.left_out import PRIVATE
+from headrace.client.apply.snapshot.tracked import tracked_entries
 
 
 def is_env_file(name: str) -> bool:

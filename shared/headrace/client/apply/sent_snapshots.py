@@ -7,15 +7,15 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from headrace.client.api import Api, Json
+from headrace.client.apply.gather import Gathered
+from headrace.client.apply.paths import unreadable
+from headrace.client.apply.project import LocalProject
+from headrace.client.apply.snapshot.archives import exported_snapshots
+from headrace.client.apply.snapshot.folder import Snapshot, snapshot_of
+from headrace.client.apply.snapshot.left_out import is_litter
+from headrace.client.apply.snapshot.tracked import commit_of
 from headrace.client.errors import HeadraceError
 from headrace.definitions.kinds.project import PROJECT_FILE
-from headrace_cli.apply.gather import Gathered
-from headrace_cli.apply.paths import unreadable
-from headrace_cli.apply.project import LocalProject
-from headrace_cli.apply.snapshot.archives import exported_snapshots
-from headrace_cli.apply.snapshot.folder import Snapshot, snapshot_of
-from headrace_cli.apply.snapshot.left_out import is_litter
-from headrace_cli.apply.snapshot.tracked import commit_of
 
 # The job types that have `runs_project_code`. Looking for the word saves parsing the files here.
 RUNS_CODE = re.compile(rb"(?i)(?<![\w/.-])(?:bash|python)(?![\w/.-])")

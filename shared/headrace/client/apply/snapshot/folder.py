@@ -9,6 +9,16 @@ from itertools import islice
 from os.path import relpath
 from pathlib import Path
 
+from headrace.client.apply.snapshot.hashes import PRIVATE as NOT_SENT
+from headrace.client.apply.snapshot.hashes import hashes_of
+from headrace.client.apply.snapshot.left_out import (
+    LITTER,
+    PRIVATE,
+    excluded_by,
+    generated_folders,
+    like_values,
+)
+from headrace.client.apply.snapshot.tracked import tracked_entries
 from headrace.client.errors import Invalid
 from headrace.snapshots import (
     MOST_SNAPSHOT_FILES,
@@ -18,16 +28,6 @@ from headrace.snapshots import (
     check_size,
     digest_of,
 )
-from headrace_cli.apply.snapshot.hashes import PRIVATE as NOT_SENT
-from headrace_cli.apply.snapshot.hashes import hashes_of
-from headrace_cli.apply.snapshot.left_out import (
-    LITTER,
-    PRIVATE,
-    excluded_by,
-    generated_folders,
-    like_values,
-)
-from headrace_cli.apply.snapshot.tracked import tracked_entries
 
 DEEPEST_LINKS = 4
 LEAVE_OUT = 'have git ignore it, or list it under "exclude" in headrace.yaml'

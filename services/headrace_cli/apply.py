@@ -1,27 +1,21 @@
 """Sends files to `/apply`, and shows what it did or would do."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import Annotated, Any
 
 from rich.text import Text
 from typer import Exit, Option
 
 from headrace.client.api import Json
-from headrace.client.errors import HeadraceError, Invalid, Misuse
+from headrace.client.apply.request import send_gathered
+from headrace.client.apply.snapshot.folder import Snapshot
+from headrace.client.apply.source import lies_within
+from headrace.client.errors import Invalid, Misuse
 from headrace.client.lookup import some_of, title_of
 from headrace.definitions.kinds.registry import PLURALS
-from headrace.definitions.parsing.tree import LARGEST_TEXT
-from headrace_cli.apply.bundle import send_bundle
-from headrace_cli.apply.gather import Gathered, gather
-from headrace_cli.apply.paths import File
-from headrace_cli.apply.sent_snapshots import snapshots_for
-from headrace_cli.apply.snapshot.folder import Snapshot
-from headrace_cli.apply.source import lies_within, source_for
 from headrace_cli.client import Client
-from headrace_cli.options import author
+from headrace_cli.gathering import gather_aloud
 from headrace_cli.terminal.commits import with_commit
 from headrace_cli.terminal.layout import show, styled
 from headrace_cli.terminal.text import counted, one_line, remark
@@ -55,19 +49,10 @@ def send_files(
     if draft and options.get("stopped"):
         raise Misuse("--stopped does not go with --draft, since nothing starts a draft")
     try:
-        gathered = gather(paths, values)
-        source = source_for(gathered.project, paths, source, prune=prune)
-        query = options | {"source": source, "prune": prune, "draft": draft, "author": author()}
-        parts = parts_of(gathered)
-        if gathered.problems:
-            raise Invalid("\n".join(map(str, gathered.problems)))
-        with ExitStack() as opened:
-            snapshots, of_project = snapshots_for(gathered, values, opened)
-            query |= of_project
-            if gathered.uploads or snapshots:
-                applied = send_bundle(client, parts, gathered.uploads, snapshots, query)
-            else:
-                applied = client.send("POST", "apply", query, files=parts).json()
+        gathered = gather_aloud(paths, values)
+        applied, query, snapshots = send_gathered(
+            client, gathered, source=source, prune=prune, draft=draft, **options
+        )
     except Invalid as problems:
         remark(f"{problems}\nNothing was changed.")
         raise Exit(1) from None
@@ -75,7 +60,7 @@ def send_files(
         remark(f"{note['file']}:{note['line']}: note: {note['message']}")
     changes: list[Json] = applied["items"]
     if prune:
-        report_unpruned(client, source, changes)
+        report_unpruned(client, query["source"], changes)
     new = {each["snapshot"]["new"] for each in changes if "snapshot" in each}
     lines = [line for each in snapshots if each.digest in new for line in describe(each, query)]
     return applied | {"snapshot": lines}
@@ -86,19 +71,6 @@ def describe(snapshot: Snapshot, query: Json) -> Iterator[str]:
     yield f"Snapshot {snapshot.digest[:12]}: {size}{with_commit(query)}."
     if snapshot.left_out:
         yield f"Left out, since they may hold secrets: {one_line(some_of(snapshot.left_out))}."
-
-
-def parts_of(gathered: Gathered) -> list[tuple[str, File]]:
-    parts = [("file", file) for file in gathered.files]
-    if gathered.values:
-        parts.append(("values", gathered.values))
-    if any(gathered.code):
-        parts.append(("code", File("code", json.dumps(gathered.code, ensure_ascii=False).encode())))
-    if variables := gathered.project and gathered.project.model.install_env:
-        parts.append(("install_env", File("install_env", json.dumps(variables).encode())))
-    if sum(len(file.data) for _, file in parts) > LARGEST_TEXT:
-        raise HeadraceError(f"one apply takes at most {LARGEST_TEXT >> 20} MiB. Split it up")
-    return parts
 
 
 def report_unpruned(client: Client, source: str, changes: list[Json]) -> None:

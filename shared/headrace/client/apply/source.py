@@ -11,10 +11,10 @@ import re
 import socket
 from pathlib import Path
 
+from headrace.client.apply.paths import STDIN
+from headrace.client.apply.project import LocalProject, shown
 from headrace.client.errors import Misuse
-from headrace_cli.apply.paths import STDIN
-from headrace_cli.apply.project import LocalProject, shown
-from headrace_cli.terminal.text import one_line
+from headrace.client.escapes import one_line
 
 LONGEST = 900
 REMOTE = re.compile(
@@ -31,6 +31,10 @@ def source_for(
     project: LocalProject | None, paths: list[str], given: str | None, *, prune: bool
 ) -> str:
     """All of a project has one source, whichever of its files are applied."""
+    if not paths:  # a program gave objects, which no apply of files may prune
+        if prune and given is None:
+            raise Misuse("to prune with objects, name their source")
+        return given or "python"
     if prune and project and not project.is_whole:
         raise Misuse(f"--prune needs the whole project. Give its folder: {shown(project.folder)}")
     if given is not None:

@@ -7,22 +7,22 @@ from os.path import relpath
 from pathlib import Path
 from stat import S_ISVTX
 
+from headrace.client.apply.ignored import ignored_among
+from headrace.client.apply.paths import STDIN, SUFFIXES, read_file, unreadable, walk
 from headrace.client.errors import Invalid, Misuse
 from headrace.definitions.kinds.project import PROJECT_FILE, Project
 from headrace.definitions.problems import Problem, quoted
-from headrace_cli.apply.ignored import ignored_among
-from headrace_cli.apply.paths import STDIN, SUFFIXES, read_file, unreadable, walk
 
 PYTHON = ".py"
 PATTERN = re.compile(r"[*?[]")
 
 
 class BadProject(Invalid):
-    """Its headrace.yaml has these problems."""
+    """Its headrace.yaml, or a Python file of definitions, has these problems."""
 
-    def __init__(self, problems: list[Problem]) -> None:
+    def __init__(self, problems: list[Problem], printed: str = "") -> None:
         super().__init__("\n".join(map(str, problems)))
-        self.problems = problems
+        self.problems, self.printed = problems, printed
 
 
 @dataclass(frozen=True, slots=True)

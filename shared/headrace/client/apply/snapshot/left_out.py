@@ -70,7 +70,7 @@ def excluded_by(lines: list[str]) -> Callable[[str, bool], bool]:
     """Whether the patterns of a project's `exclude` match a path, or a folder above it."""
     if not lines:
         return lambda path, is_folder: False
-    from headrace_cli.apply.snapshot.patterns import Patterns  # slow to load
+    from headrace.client.apply.snapshot.patterns import Patterns  # slow to load
 
     patterns = Patterns(lines)
 

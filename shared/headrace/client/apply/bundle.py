@@ -7,14 +7,14 @@ import tempfile
 from pathlib import Path
 
 from headrace.client.api import Api, Json
+from headrace.client.apply.declared_files import measure
+from headrace.client.apply.paths import File
+from headrace.client.apply.sent_snapshots import contents_of, missing_contents
+from headrace.client.apply.snapshot.folder import Snapshot
 from headrace.client.errors import HeadraceError, Unreachable
 from headrace.client.file_transfers import Upload, upload
 from headrace.definitions.kinds.file import BUNDLE, composed
 from headrace.snapshots import listing_json
-from headrace_cli.apply.declared_files import measure
-from headrace_cli.apply.paths import File
-from headrace_cli.apply.sent_snapshots import contents_of, missing_contents
-from headrace_cli.apply.snapshot.folder import Snapshot
 
 
 def send_bundle(

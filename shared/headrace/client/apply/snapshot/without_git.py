@@ -12,8 +12,8 @@ from dulwich.ignore import default_user_ignore_filter_path
 from dulwich.index import IndexEntry, blob_from_path_and_stat
 from dulwich.repo import Repo
 
+from headrace.client.apply.snapshot.patterns import Patterns
 from headrace.client.errors import HeadraceError
-from headrace_cli.apply.snapshot.patterns import Patterns
 
 Level = tuple[int, Patterns]
 """How much of an absolute path the patterns' folder takes up, and the patterns."""

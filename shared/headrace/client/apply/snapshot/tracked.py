@@ -25,7 +25,7 @@ def tracked_entries(folder: Path, wanted: Collection[Path] = ()) -> set[str]:
     if entries := {each.removesuffix("/") for each in (listed or "").split("\0")} - {"", "."}:
         return entries
     # There is no git or no repository, or the repository ignores the whole folder.
-    from headrace_cli.apply.snapshot.without_git import walked_entries  # slow to load
+    from headrace.client.apply.snapshot.without_git import walked_entries  # slow to load
 
     return walked_entries(folder, wanted)
 
@@ -34,7 +34,7 @@ def commit_of(folder: Path, is_litter: Callable[[str], bool]) -> Commit:
     """Only changes within the folder count, and no new file that `is_litter`."""
     words = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall")
     if (status := run_git(folder, "status", *words, "--", ".")) is None:
-        from headrace_cli.apply.snapshot.without_git import read_commit
+        from headrace.client.apply.snapshot.without_git import read_commit
 
         return Commit(*read_commit(folder, is_litter))
     first, *lines = status.removesuffix("\0").split("\0")

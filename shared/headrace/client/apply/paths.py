@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from headrace.client.errors import Misuse
+from headrace.client.escapes import one_line
 from headrace.definitions.parsing.tree import LARGEST_TEXT
-from headrace_cli.terminal.text import one_line
 
 STDIN = "-"
 SUFFIXES = (".yaml", ".yml", ".json")

@@ -1,0 +1,76 @@
+"""`headrace init`: write a small project that works, with a test."""
+
+import re
+import shlex
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from headrace.client.errors import Misuse
+from headrace.definitions.fields import NAME
+from headrace.definitions.kinds.project import PROJECT_FILE
+from headrace_cli.starter_project import IGNORED, files_of, project_file
+from headrace_cli.terminal.text import say
+
+FOLDERS = ("workflows", "tests")
+
+
+def command(
+    folder: Annotated[
+        Path, Argument(metavar="[FOLDER]", help="Default: the current one.", show_default=False)
+    ] = Path(),
+    name: Annotated[
+        str | None, Option(metavar="NAME", help="The project's name. Default: the folder's.")
+    ] = None,
+) -> None:
+    """It changes no file that is there, so it also works in a repository that has code."""
+    if name is not None and not NAME.fullmatch(name):
+        raise Misuse("--name takes 1 to 64 letters, digits, - and _")
+    if is_there(folder / PROJECT_FILE):
+        raise Misuse(f"{folder / PROJECT_FILE} is there already, so nothing was written")
+    for each in (folder, *(folder / each for each in FOLDERS)):
+        if is_there(each) and not each.is_dir():
+            raise Misuse(f"{each} is not a folder, so nothing was written")
+    example = free_name(folder)
+    # A folder that is there may hold YAML for another tool.
+    definitions = f"workflows/{example}.yaml" if is_there(folder / "workflows") else "workflows/"
+    files = files_of(example)
+    if not is_there(folder / ".gitignore"):
+        files[".gitignore"] = IGNORED
+    files[PROJECT_FILE] = project_file(name or name_of(folder), definitions)
+    for relative, text in files.items():
+        (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / relative).open("x", encoding="utf-8") as file:
+            file.write(text)
+        say(f"Wrote {folder / relative}")
+    there = [f"cd {shlex.quote(str(folder))}"] * (folder.resolve() != Path.cwd())
+    steps = {
+        f"headrace try . {example}": "run it, with nothing set up",
+        f"pytest tests/test_{example}.py": "test it",
+        "headrace apply .": "save it on a server, such as that of `headrace up`",
+    }
+    width = max(map(len, steps))
+    lines = [*there, *(f"{step:{width}}  # {why}" for step, why in steps.items())]
+    say("\nNext:\n" + "\n".join(f"  {line}" for line in lines))
+
+
+def free_name(folder: Path) -> str:
+    """For the example, whose package must hide no module of the repository either."""
+    names = (f"hello{number if number > 1 else ''}" for number in count(1))
+    return next(
+        name
+        for name in names
+        if not any(
+            is_there(folder / each) for each in (*files_of(name), name, f"{name}.py", f"src/{name}")
+        )
+    )
+
+
+def name_of(folder: Path) -> str:
+    return re.sub(r"[^\w-]+", "-", folder.resolve().name).strip("-")[:64] or "project"
+
+
+def is_there(path: Path) -> bool:
+    return path.exists() or path.is_symlink()
