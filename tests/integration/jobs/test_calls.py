@@ -149,7 +149,7 @@ def test_a_call_that_goes_wrong_says_where_and_why(api):
     assert error_of(run, "vanishes").startswith("the process ended before tasks:vanishes returned")
     assert error_of(run, "typed") == 'tasks:typed needs true or false as "full", not "perhaps"'
     assert error_of(run, "misspelt").endswith('tasks.py has no "eccho". Did you mean "echo"?')
-    assert 'there is no module "shop"' in error_of(run, "absent")
+    assert "No module named 'shop'. List its package" in error_of(run, "absent")
 
 
 def test_what_a_function_prints_and_logs_is_shown_while_it_runs(api, scratch):

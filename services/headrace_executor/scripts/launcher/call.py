@@ -74,10 +74,8 @@ def find(name: str) -> Any:
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
             raise
-        raise CallError(
-            f'cannot call {name}: there is no module "{error.name}" in the working folder, '
-            "in its src/, or among the installed packages"
-        ) from None
+        # In Python's words, to which the executor adds where the module should be.
+        raise CallError(f"cannot call {name}: ModuleNotFoundError: {error}") from None
     found: Any = sys.modules[module]
     file = (getattr(found, "__file__", None) or module).removeprefix(start.FOLDER)
     for attribute in attributes.split("."):
