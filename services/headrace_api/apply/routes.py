@@ -73,6 +73,7 @@ async def apply(
     commit: Annotated[str | None, Query(pattern="^([0-9a-f]{40}|[0-9a-f]{64})$")] = None,
     clean: bool | None = None,
     trial: Annotated[list[str] | None, Query()] = None,
+    keep: Annotated[list[str] | None, Query()] = None,
 ) -> Applied:
     """Saves all of it or none: YAML, a JSON array, or a form with `file` parts and a `values` part.
 
@@ -93,6 +94,7 @@ async def apply(
 
     `trial` is for the throwaway stack of `headrace try`. It saves only the workflows that it names,
     or all for `*`, with what they use, and without their alerts, pools, `run_as` and `approvers`.
+    It leaves out each `KIND/NAME` in `keep`.
     """
     if prune and (draft or trial or not source):
         raise invalid(["`prune` needs a `source`, and does not go with `draft` or `trial`"])
@@ -121,7 +123,7 @@ async def apply(
             bundle.code,
             is_trial=bool(trial),
         )
-        loaded = for_trial(loaded, trial) if trial else loaded
+        loaded = for_trial(loaded, trial, keep or ()) if trial else loaded
         require_listed(loaded.documents, bundle)
         loaded = in_project(loaded, project, snapshot, bundle.install_env) if project else loaded
         known = caller.who.workspace or 0  # it may be about to be created

@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from headrace.client.api import Json, path
-from headrace.client.apply.arguments import gather_given, with_values
+from headrace.client.apply.arguments import gather_given, values_of, with_values
 from headrace.client.apply.gather import Gathered
+from headrace.client.apply.paths import read_file
 from headrace.client.apply.project import project_folder_of
 from headrace.client.apply.trial import apply_for_trial, require_workflow, workflows_in
 from headrace.client.client import Client
 from headrace.client.errors import Misuse
 from headrace.client.run import Run
 from headrace.client.server import Server
-from headrace.portability.trial import EVERYTHING
+from headrace.definitions.kinds.registry import address_of
+from headrace.portability.trial import EVERYTHING, meant_for
 
 ADVICE = {
     "secret": 'Call headrace.set_secret("{}", …) first',
@@ -27,16 +29,16 @@ class TrialClient(Client):
         """The project is the one that the folder `near` is in."""
         super().__init__(workspace, server)
         self.values: dict[str, object] = {}
-        """As in a values file, for the project's definitions."""
+        """As in a values file."""
         self._near, self._values_file = near, values
         self._own: set[str] = set()
-        """The workflows that the test has applied itself."""
+        """The addresses of what the test has applied itself, which the project never replaces."""
 
     def run(self, workflow: str, params: Mapping[str, object] | None = None, **options: Any) -> Run:
         __tracebackhide__ = True  # pytest then shows the test's own line
-        if workflow not in self._own:
+        if f"Workflow/{workflow}" not in self._own:
             require_workflow(gathered := self._project(), workflow)
-            apply_for_trial(self, gathered, [workflow], ADVICE)
+            apply_for_trial(self, gathered, [workflow], ADVICE, keep=sorted(self._own))
         return super().run(workflow, params, **options)
 
     def send_event(self, type: str, data: object = None, *, id: str | None = None) -> list[Run]:
@@ -44,8 +46,8 @@ class TrialClient(Client):
         if project_folder_of(self._near):
             workflows = workflows_in(gathered := self._project())
             takers = {w.name for w in workflows if any(each.type == type for each in w.events)}
-            if names := sorted(takers - self._own):
-                apply_for_trial(self, gathered, names, ADVICE)
+            if names := [name for name in sorted(takers) if f"Workflow/{name}" not in self._own]:
+                apply_for_trial(self, gathered, names, ADVICE, keep=sorted(self._own))
         routes = [path("workflows", w["name"]) for w in self.items("workflows") if w.get("events")]
         for route in routes:
             self.post(f"{route}/start")
@@ -56,12 +58,17 @@ class TrialClient(Client):
                 self.post(f"{route}/stop")
 
     def _send(self, gathered: Gathered, **options: Any) -> Json:
-        """Also what the test applies itself alerts nobody."""
+        """What the test applies itself also gets its values, and alerts nobody."""
+        shared = (
+            values_of(read_file(str(self._values_file)) if self._values_file else None)
+            | self.values
+        )
+        definitions = [each.definition for each in gathered.load().documents]
+        if values := {key: shared[key] for key in meant_for(definitions, shared)}:
+            gathered = with_values(gathered, values | values_of(gathered.values))
         applied = apply_for_trial(self, gathered, [EVERYTHING], ADVICE, **options)
         if not options["dry_run"]:
-            self._own.update(
-                each["name"] for each in applied["items"] if each["kind"] == "Workflow"
-            )
+            self._own.update(map(address_of, definitions))
         return applied
 
     def _project(self) -> Gathered:

@@ -4,28 +4,32 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from headrace.definitions.fields import NAME, Model
+from headrace.definitions.catalog import mentions
+from headrace.definitions.fields import Model
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.file import S3
-from headrace.definitions.kinds.registry import Definition
+from headrace.definitions.kinds.registry import Definition, WithParameters, address_of
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.parsing.loader import load
 from headrace.definitions.problems import quoted
 from headrace.definitions.template_fields import is_plain, templates_of
 
 EVERYTHING = "*"
-ONLY_AN_ADDRESS = ("Connection", "Notifier")
 LEFT_OUT = ("run_as", "alerts", "pool", "approvers", "notify")
 """Keys of definitions, of their `defaults` and of their jobs."""
 
 Key = tuple[str, str]
 
 
-def for_trial(loaded: Loaded, workflows: Collection[str]) -> Loaded:
-    """Only those workflows and what they need, so that no other one's secrets must be given."""
+def for_trial(loaded: Loaded, workflows: Collection[str], kept: Collection[str]) -> Loaded:
+    """Only those workflows and what they need, so that no other one's secrets must be given.
+
+    `kept` has the addresses of what a test has put in the place of the project's own.
+    """
     if loaded.problems:
         return loaded
-    documents = [replace(each, definition=_local(each.definition)) for each in loaded.documents]
+    others = (each for each in loaded.documents if address_of(each.definition) not in kept)
+    documents = [replace(each, definition=_local(each.definition)) for each in others]
     if EVERYTHING in workflows:
         return Loaded(documents, [])
     needed = _needed([each.definition for each in documents], workflows)
@@ -33,12 +37,32 @@ def for_trial(loaded: Loaded, workflows: Collection[str]) -> Loaded:
 
 
 def stand_ins(documents: Iterable[Document], keys: Iterable[str], file: str) -> Iterator[Document]:
-    """A Connection for each `Connection/NAME/url` of a values file that no file defines."""
-    defined = {_key(each.definition) for each in documents}
-    for kind, name, key in (each.split("/") for each in keys if each.count("/") == 2):
-        is_missing = kind in ONLY_AN_ADDRESS and key == "url" and (kind, name) not in defined
-        if is_missing and NAME.fullmatch(name):
+    """A Connection for each `Connection/NAME/url` of a values file that is used and not defined.
+
+    One that is not used stays an error: it may be a slip for one that would then not be swapped.
+    """
+    missing = _missing([each.definition for each in documents])
+    for address, _, last in (key.rpartition("/") for key in keys):
+        if last == "url" and address in missing:
+            kind, _, name = address.partition("/")
             yield from load(f"kind: {kind}\nname: {quoted(name)}\nurl: none", file).documents
+
+
+def meant_for(definitions: list[Definition], keys: Iterable[str]) -> list[str]:
+    """Those keys of a whole project's values that concern some of its definitions."""
+    owners = tuple(f"{each}/" for each in (*map(address_of, definitions), *_missing(definitions)))
+    names = {
+        name for each in definitions if isinstance(each, WithParameters) for name in each.params
+    }
+    return [key for key in keys if key.startswith(owners) or key in names]
+
+
+def _missing(definitions: list[Definition]) -> set[str]:
+    """The addresses of the connections and notifiers that they use and do not define."""
+    used = mentions(*definitions)
+    named = {"Connection": used.connections, "Notifier": used.notifiers}
+    found = {f"{kind}/{name}" for kind, names in named.items() for name in names}
+    return found - set(map(address_of, definitions))
 
 
 def _local(model: Any) -> Any:

@@ -64,7 +64,9 @@ def test_a_program_applies_runs_and_reads(client, stack, tmp_path):
     assert "working\n" in run.logs("day")
     assert (run.output("each"), run.output("each", item=1)) == (["a", "b"], "b")
     assert run.table("rows") == [{"n": n, "word": "x"} for n in (1, 2, 3)]
-    assert run.table("rows").to_pandas()["n"].sum() == 6
+    table = run.table("rows")
+    assert table.to_pandas()["n"].sum() == table.to_polars()["n"].sum() == 6
+    assert table.to_arrow().to_pylist() == list(table)
     assert run.artifacts("keep") == ["out/a #1.txt"]
     assert run.artifact("keep", "out/a #1.txt") == b"1\n"
     assert run.download("keep", tmp_path) == [tmp_path / "out/a #1.txt"]
@@ -175,7 +177,7 @@ def make():
     client.apply(Workflow(name="w", jobs=[job]))
     table = client.run("w").wait(check=True).table("a")
     assert (len(table), table[-1]) == (2500, {"n": 2499, "at": datetime(2027, 1, 4, tzinfo=UTC)})
-    assert table.to_arrow().num_rows == len(table.to_pandas()) == 2500
+    assert table.to_arrow().num_rows == len(table.to_pandas()) == len(table.to_polars()) == 2500
 
 
 def test_a_tests_client_applies_only_what_a_run_needs_and_alerts_nobody(headrace, api, stack):
@@ -208,7 +210,10 @@ def test_a_tests_client_applies_only_what_a_run_needs_and_alerts_nobody(headrace
             trial.run("w")
         with pytest.raises(Invalid, match=r'set_secret\("other"'):
             trial.run("other")
-        trial.values["Connection/dw/url"] = stack.new_database()
+        trial.values = {"Connection/wd/url": stack.new_database()}
+        with pytest.raises(Invalid, match='"Connection/wd/url" names no'):
+            trial.run("slow")
+        trial.values = {"Connection/dw/url": trial.values["Connection/wd/url"]}
         child = trial.get_run(trial.run("w").wait(check=True).output("a"))
         assert child.table("q") == [{"n": 1}]
         [run] = trial.send_event("landed")
@@ -218,6 +223,10 @@ def test_a_tests_client_applies_only_what_a_run_needs_and_alerts_nobody(headrace
             "child": False,
         }
         assert list(trial.items("alerts")) == []
+        own = Workflow(name="child", jobs=[Query(name="q", connection="dw", sql="select 2 as n")])
+        assert {each.name for each in trial.apply(own)} == {"child", "dw"}
+        child = trial.get_run(trial.run("w").wait(check=True).output("a"))
+        assert child.table("q") == [{"n": 2}]
         slow = trial.run("slow")
         cancel_everything(trial)
         assert slow.state == "cancelled"

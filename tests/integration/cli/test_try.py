@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,7 @@ from headrace.private_paths import private_folder
 from headrace_stack.keeper import FOLDER
 from headrace_stack.throwaway import environment as stack_environment
 from tests.integration.cli.relay import Relay
+from tests.support.packages import write_wheel
 from tests.support.stack import environment
 from tests.support.waiting import eventually
 
@@ -135,6 +137,19 @@ def test_pytest_runs_the_test_that_init_writes_and_keeps_tests_apart(offline):
         command, cwd=offline.folder, env=environment(), capture_output=True, text=True
     )
     assert "3 passed" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.wide
+def test_a_second_try_builds_no_environment_again(offline):
+    offline("init")
+    wheel = write_wheel(offline.folder, "greeting", word=uuid.uuid4().hex)
+    offline.write("requirements.txt", f"./{wheel.name}")
+    built = "import greeting, os; print(os.stat(greeting.__file__).st_ctime_ns)"
+    job = {"name": "a", "type": "python", "script": built}
+    offline.write("workflows/w.json", {"kind": "Workflow", "name": "w", "jobs": [job]})
+    first = offline.json("try", ".", "w")["jobs"][0]["output"]
+    offline.write("hello/edited.py", "x = 1")
+    assert offline.json("try", ".", "w")["jobs"][0]["output"] == first
 
 
 def test_the_plugin_loads_nothing_until_its_fixture_is_used():

@@ -52,16 +52,17 @@ def gather_objects(objects: list[Definition], values: str | None) -> Gathered:
     return gather_files([], project, [(each.name, each) for each in built], values)
 
 
+def values_of(file: File | None) -> dict[str, object]:
+    if file and (problems := read(file.data, file.name).problems):
+        raise Invalid("\n".join(map(str, problems)))
+    return values_in(file.data, file.name) if file else {}
+
+
 def with_values(gathered: Gathered, values: Mapping[str, object]) -> Gathered:
     """They override those of its values file."""
 
     def refuse(value: object) -> object:
         raise Misuse(f"a value is text or a number, not a {type(value).__name__}")
 
-    earlier = {}
-    if file := gathered.values:
-        if problems := read(file.data, file.name).problems:
-            raise Invalid("\n".join(map(str, problems)))
-        earlier = values_in(file.data, file.name)
-    text = json.dumps(as_written(earlier | dict(values), refuse), indent=0)
+    text = json.dumps(as_written(values_of(gathered.values) | dict(values), refuse), indent=0)
     return replace(gathered, values=File("values", text.encode()))
