@@ -41,6 +41,7 @@ export const SCHEMA: Schema = {
       script: template("bash"),
       url: template("url"),
       json: { language: "json" },
+      with: { language: "json" },
       env: mapping(text),
       headers: mapping(text),
       params: mapping(text),
