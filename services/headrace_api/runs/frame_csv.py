@@ -6,7 +6,6 @@ Cells are written as a query's table on DuckDB has them.
 import os
 import re
 import sys
-from itertools import islice
 
 import duckdb
 
@@ -15,7 +14,7 @@ from headrace.results.csv_export import as_csv
 
 NOBODY = 65534
 MOST_ROWS, MOST_BYTES = 2000, 1024 * 1024
-SETTINGS = {"threads": "1", "memory_limit": "1GB", "temp_directory": ""}
+SETTINGS = {"memory_limit": "1GB", "temp_directory": ""}
 TEXTS = {
     "BLOB": r"'\x' || lower(hex({0}))",
     "FLOAT|DOUBLE": "CASE WHEN isnan({0}) THEN 'NaN' "
@@ -43,8 +42,9 @@ def write(link: duckdb.DuckDBPyConnection, file: str, *, exact: bool) -> None:
     types = list(map(str, rows.types))
     texts = ", ".join(text_of(f"#{number}", name) for number, name in enumerate(types, 1))
     named = [{"name": each.name, "type": name} for each, name in zip(columns, types, strict=True)]
-    cursor, count, header = rows.project(texts).iter_rows(), 16, True
-    while (batch := list(islice(cursor, count))) or header:
+    link.execute(rows.project(texts).sql_query())  # a relation would hold all of its rows at once
+    count, header = 16, True
+    while (batch := link.fetchmany(count)) or header:
         data = as_csv({"columns": named, "rows": batch}, exact=exact, header=header).text.encode()
         sys.stdout.buffer.write(data)
         count, header = max(1, min(MOST_ROWS, count * MOST_BYTES // len(data))), False
@@ -52,7 +52,7 @@ def write(link: duckdb.DuckDBPyConnection, file: str, *, exact: bool) -> None:
 
 def main(path: str, form: str) -> None:
     link = duckdb.connect(config={**SETTINGS})
-    link.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    link.execute(f"{parquet_columns.SET_UP}; SET enable_progress_bar = false")
     if os.geteuid() == 0:
         os.setgroups([])
         os.setgid(NOBODY)

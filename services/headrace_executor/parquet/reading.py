@@ -20,16 +20,13 @@ from headrace_executor.rows.columns import Column
 from headrace_executor.rows.source import Deliver, Pair, Plan
 from headrace_executor.runtime.context import Context
 
-# Each thread would hold rows of its own.
-SETTINGS = {"threads": "1"}
-
 
 @contextlib.asynccontextmanager
 async def open_duckdb(context: Context) -> AsyncIterator[ChildSession]:
     """It has a job's rights, and reads the files that are put in its `folder`."""
-    async with connected(context, Address("Parquet", DUCKDB, options=SETTINGS)) as session:
+    async with connected(context, Address("Parquet", DUCKDB)) as session:
         assert isinstance(session, ChildSession)
-        await session.execute("SET TimeZone = 'UTC'")
+        await session.execute(parquet_columns.SET_UP)
         yield session
 
 

@@ -13,6 +13,8 @@ UNTYPED = '"NULL"'  # a column of nothing but nulls
 WIDEST_DECIMAL = 38
 ARROW_DURATION = 18
 PER_SECOND = (1, 10**3, 10**6, 10**9)  # by Arrow's unit of time
+# Prefetching holds a whole group of rows, which may be all of them.
+SET_UP = "SET TimeZone = 'UTC'; SET threads = 1; SET disable_parquet_prefetching = true"
 
 Rows = Sequence[Sequence[str | None]]
 

@@ -2,14 +2,18 @@
 
 import hashlib
 import io
+import re
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
+import psutil
 import pyarrow.parquet as pq
 import pytest
 
 from tests.integration.loading.test_from_jobs import VALUES, load
-from tests.support.api import bash, error_of, job, ok, query
+from tests.support.api import bash, error_of, job, ok, query, workflow
 from tests.support.libraries import lend
 from tests.support.mail import files_of
 from tests.support.stack import ask
@@ -41,6 +45,9 @@ def typed():
 
 def large():
     return pa.table({"noise": [os.urandom(1000) for _ in range(9000)]})
+
+def long():
+    return pa.table({"text": [os.urandom(500).hex() for _ in range(600_000)]})
 
 def spoil(table: Path):
     digest = hashlib.md5(table.read_bytes()).hexdigest()
@@ -121,6 +128,36 @@ def test_no_reader_changes_the_frame_that_the_next_one_gets(api, call):
     assert (
         job(run, "spoil")["output"] == job(run, "next")["output"] == hashlib.md5(stored).hexdigest()
     )
+
+
+def test_a_frame_comes_back_from_a_node(api, call, node):
+    run = api.run_jobs(call("many", node="box"))
+    assert job(run, "many")["output"] == 2500, run["reason"]
+
+
+@pytest.mark.wide
+def test_a_frame_is_loaded_and_written_as_csv_in_flat_memory(stack, api, call, warehouse):
+    def most_memory(work):
+        most, stack_process = 0, psutil.Process(stack.process.pid)
+        with ThreadPoolExecutor() as pool:
+            done = pool.submit(work)
+            while not wait([done], timeout=0.1).done:
+                for process in stack_process.children(recursive=True):
+                    with suppress(psutil.Error):
+                        if re.search("child_main|frame_csv|serve", " ".join(process.cmdline())):
+                            most = max(most, process.memory_info().rss)
+        return done.result(), most
+
+    def csv_size():
+        route = f"runs/{run['id']}/jobs/long/result"
+        with api.stream("GET", route, params={"format": "exact-csv"}) as answer:
+            return sum(map(len, answer.iter_bytes()))
+
+    api.apply(workflow(call("long"), load("load", "long")))
+    run, loading = most_memory(api.run)
+    size, writing = most_memory(csv_size)
+    assert (job(run, "load")["output"], size) == (600_000, len("text\r\n") + 600_000 * 1002)
+    assert max(loading, writing) < size * 2 // 3
 
 
 def test_a_querys_table_reaches_a_function_as_parquet_with_its_types(api, call, warehouse):

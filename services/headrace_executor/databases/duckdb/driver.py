@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import duckdb
@@ -37,6 +37,7 @@ AS_TEXT = {
     ),
 }
 LOCK_INTERVAL = 0.1
+STREAMED = 256
 
 
 class DuckdbDriver(Driver):
@@ -80,9 +81,12 @@ class DuckdbDriver(Driver):
         described = zip(relation.columns, relation.types, strict=True)
         columns = [column_by_pattern(name, str(kind), KINDS) for name, kind in described]
         texts = ", ".join(as_text(column, f"#{n}") for n, column in enumerate(columns, 1))
-        self.cursor = (
-            (relation if most is None else relation.limit(most)).project(texts).iter_rows()
-        )
+        rows = (relation if most is None else relation.limit(most)).project(texts)
+        if most is None and kind == "SELECT":  # a relation would hold all of its rows at once
+            self.link.execute(rows.sql_query())
+            self.cursor = chain.from_iterable(iter(lambda: self.link.fetchmany(STREAMED), []))
+        else:
+            self.cursor = rows.iter_rows()
         return columns, None
 
     def fetch(self, count: int) -> Sequence[Sequence[Any]]:
