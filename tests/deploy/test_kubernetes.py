@@ -9,6 +9,7 @@ import pytest
 
 from tests.deploy.containers import ROOT
 from tests.deploy.release import TRIAL, render
+from tests.integration.jobs.test_pods import assert_a_project_runs
 from tests.support.api import bash, error_of, job, ok, workflow
 from tests.support.kube_apiserver import KubeApiserver, KubeNode
 from tests.support.kubelet import AGENT_IMAGE, ENTRYPOINT, PodOfContainers
@@ -50,7 +51,7 @@ def node(server, tmp_path_factory):
     (etc / "passwd").chmod(0o666)
     with Podman() as podman:
         own = ["USER root", 'ENTRYPOINT ["/bin/false"]', "ENV FROM_IMAGE=yes"]
-        podman.image(IMAGE, (*TOOLS, "id", "ln", "grep"), python=True, changes=own)
+        podman.image(IMAGE, (*TOOLS, "id", "ln", "grep"), python=(), changes=own)
         podman.image(AGENT_IMAGE, changes=[f"ENTRYPOINT {json.dumps(ENTRYPOINT)}"])
         podman.image(SPARK_IMAGE, changes=['ENTRYPOINT ["/bin/sh", "/etc/entrypoint"]'])
         java = (jdk(), *Path("/etc").glob("java-*"), *jdk().parents[2].glob("etc"))
@@ -100,6 +101,12 @@ def test_a_script_runs_unprivileged_in_an_image_whose_user_is_root(api, node):
     stored = node.seen[-1]
     assert SECRET not in json.dumps(stored)
     assert [each["name"] for each in stored["spec"]["volumes"]] == ["agent", "work", "start"]
+
+
+def test_a_project_runs_and_a_link_brings_nothing_out_of_the_agents_container(api):
+    assert_a_project_runs(api, IN_POD | {"image": AGENT_IMAGE})
+    run = api.run_jobs(bash("j", "ln -s /proc/self/environ out", artifacts=["out"], **IN_POD))
+    assert (run["state"], "link" in error_of(run, "j")) == ("failed", True)
 
 
 def test_a_stop_reaches_every_process_and_an_eviction_is_named(api, server, node):

@@ -51,7 +51,7 @@ class PodOfProcesses:
         self._lock, self._is_stopping = threading.RLock(), False
         self.folder.chmod(0o755)
         for volume in self.spec.get("volumes", ()):
-            assert "emptyDir" in volume
+            assert "emptyDir" in volume or "projected" in volume  # the latter stays empty
             (self.folder / volume["name"]).mkdir()
             (self.folder / volume["name"]).chmod(0o777)
         for name in self.containers:

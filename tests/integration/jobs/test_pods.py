@@ -1,7 +1,9 @@
 """Script jobs as pods, against a mock of Kubernetes that really runs the containers."""
 
 import json
+import sys
 import uuid
+from pathlib import Path
 
 import httpx
 import kubernetes_validate
@@ -11,10 +13,19 @@ from tests.support.api import PLAIN_HTTP, bash, error_of, job, ok, workflow
 from tests.support.jobs import lines
 from tests.support.managers import Kubernetes
 from tests.support.people import service
+from tests.support.snapshots import apply_project
 from tests.support.waiting import eventually
 
 SECRET = "hunter2-Zq9"
 IN_POD = {"image": "acme/train:3", "cluster": "c", "poll_interval": 1}
+
+EXTRACT = """
+import pathlib, pyarrow
+def orders(count):
+    pathlib.Path("out").mkdir()
+    pathlib.Path("out/seen").write_text(pathlib.Path("given").read_text().strip() + " and back")
+    return pyarrow.table({"n": list(range(count))})
+"""
 
 
 @pytest.fixture
@@ -84,6 +95,26 @@ def test_a_script_runs_once_with_its_files_and_secrets_and_holds_no_slot(
     assert "Read the file rates.txt" in submitted
     assert len(lines(scratch / "started")) == 1
     assert kubernetes.is_deleted()
+
+
+def assert_a_project_runs(api, in_pod):
+    """The image must have this machine's Python."""
+    call = {"name": "j", "type": "python", "call": "shop.extract:orders", "with": {"count": 3}}
+    call |= {"after": ["first"], "artifacts": ["out/*"]}
+    jobs = (
+        bash("first", "echo there >given", artifacts=["given"]),
+        call | in_pod | {"env": {"PATH": str(Path(sys.executable).parent)}},
+        bash("last", "cat out/seen", after=["j"]),
+    )
+    apply_project(api, {"shop/__init__.py": "", "shop/extract.py": EXTRACT}, workflow(*jobs))
+    run = api.run()
+    assert (run["reason"], job(run, "last")["output"]) == (None, "there and back")
+    assert api.result(run, "j")["rows"] == [[0], [1], [2]]
+
+
+def test_a_projects_function_gets_and_gives_artifacts_and_returns_a_frame(api, kubernetes):
+    kubernetes.runs = True
+    assert_a_project_runs(api, IN_POD)
 
 
 def test_a_failure_names_its_line_and_the_retry_waits_until_the_old_pod_is_gone(api, kubernetes):
