@@ -33,6 +33,10 @@ class ContainerStatus(Part):
     last_state: ContainerState = ContainerState()
 
     @property
+    def is_running(self) -> bool:
+        return self.state.running is not None
+
+    @property
     def ended(self) -> Terminated | None:
         """Also if it has been started again."""
         return self.last_state.terminated or self.state.terminated

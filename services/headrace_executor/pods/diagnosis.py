@@ -23,6 +23,8 @@ class Obstacle(NamedTuple):
     is_final: bool = False
     is_vague: bool = False
     """Kubernetes says only that it will try again, so an earlier text is the better one."""
+    is_usual: bool = False
+    """Any pod may meet it for a moment."""
 
 
 def obstacle_of(pod: Pod) -> Obstacle | None:
@@ -48,7 +50,7 @@ def why_pending(pod: Pod) -> str:
         return f"its pod is pending: {unschedulable.message or unschedulable.reason}"
     if not pod.condition("PodScheduled", "True"):
         return "its pod is pending: it has no node yet"
-    if pod.container(JOB).state.running:
+    if pod.container(JOB).is_running:
         return "its pod is fetching the job's files"
     return "its pod has a node, which is pulling its images and starting it"
 

@@ -29,7 +29,7 @@ from headrace_executor.pods.submission import PodHandle
 from headrace_executor.runtime.api_client import LONGEST_PAUSE
 from headrace_executor.runtime.context import Context, Result
 
-STUCK_TIMEOUT = 180.0
+USUAL_DELAY, STUCK_TIMEOUT = 15.0, 180.0
 RUNNING = "it runs in its pod"
 URL_ADVICE = "Set the Cluster's `headrace_url` to an address that its pods can reach"
 
@@ -141,6 +141,8 @@ class PodFollower(Follower[PodHandle]):
         if not (obstacle.is_vague and handle.obstacle):
             handle.obstacle = obstacle.text
         handle.stuck_since = handle.stuck_since or time.time()
+        if obstacle.is_usual and time.time() - handle.stuck_since < USUAL_DELAY:
+            return "its pod is starting"
         if not obstacle.is_final:
             if time.time() - handle.stuck_since < STUCK_TIMEOUT:
                 return handle.obstacle
@@ -153,10 +155,10 @@ class PodFollower(Follower[PodHandle]):
     async def _obstacle(self, pod: Pod) -> Obstacle | None:
         if obstacle := diagnosis.obstacle_of(pod):
             return obstacle
-        if not pod.container(AGENT).state.running or await self._handover.get(CLAIM):
+        if not pod.container(AGENT).is_running or await self._handover.get(CLAIM):
             return None
         url = self._handover.api_url(self._handle.cluster.headrace_url)
-        return Obstacle(f"its pod has not yet reached Headrace at {url}", advice=URL_ADVICE)
+        return Obstacle(f"its pod has not yet reached Headrace at {url}", URL_ADVICE, is_usual=True)
 
     async def _own_pod(self) -> Pod | None:
         pod = await self._pods.find(self._name)

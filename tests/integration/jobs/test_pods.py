@@ -58,7 +58,7 @@ def gated(scratch):
 
 
 def test_a_script_runs_once_with_its_files_and_secrets_and_holds_no_slot(
-    api, kubernetes, start, scratch
+    stack, api, kubernetes, start, scratch
 ):
     api.secret("s", SECRET)
     ok(api.put("files/rates.txt", content=b"1.5"))
@@ -72,6 +72,8 @@ def test_a_script_runs_once_with_its_files_and_secrets_and_holds_no_slot(
     run = start(script, files=["rates.txt"], cpu=0.5, memory="4g", **given)
     eventually(lambda: "given *** *** yes\n" in api.logs(run, "j", stream="run"))
     waits(api, run, "it runs in its pod")
+    holder = "select executor from attempts where run_id = %s"
+    eventually(lambda: stack.sql(holder, run["id"]) == [(None,)])
 
     [pod], ticket = kubernetes.pods, kubernetes.secret["stringData"]["ticket"]
     for manifest in (pod, kubernetes.secret):
@@ -176,16 +178,18 @@ def test_a_script_ends_with_its_agent_and_restarted_containers_run_nothing(
     assert len(lines(scratch / "started")) == 1
 
 
-def test_it_says_why_a_pod_is_pending_also_when_it_times_out(api, kubernetes, start):
+def test_it_says_why_a_pod_is_pending_also_when_it_times_out(stack, api, kubernetes, start):
     kubernetes.fail("POST .*/pods$", 403, "exceeded quota: jobs")
-    run = start(timeout="8s")
+    run = start()
     eventually(lambda: kubernetes.secret)
     full = "0/3 nodes are available: 3 Insufficient memory"
     unschedulable = {"type": "PodScheduled", "status": "False", "message": full}
     kubernetes.pod["status"]["conditions"] = [unschedulable]
+    waits(api, run, full)
+    stack.sql("update attempts set timeout = '1s', due_at = now() where run_id = %s", run["id"])
     eventually(kubernetes.is_deleted)
     kubernetes.pod = None
-    error = f"timed out after 8s; it had not started: its pod is pending: {full}"
+    error = f"timed out after 1s; it had not started: its pod is pending: {full}"
     assert endings(api, run) == [("timeout", error)]
     assert "It waits for room in its namespace" in api.logs(run, "j")
 
@@ -235,6 +239,8 @@ def test_what_cannot_work_is_refused_before_any_pod_is_made(api, kubernetes, sta
     limited = service(api, "bot", "editor", grants=["connection/*"])
     refused = limited.try_apply(workflow(bash("j", **IN_POD)))
     assert (refused.status_code, "cluster/c" in refused.text) == (403, True)
+    api.secret("s", "private-build")
+    assert error(image="acme/${secret.s}").startswith("`image` holds a secret")
     api.apply(kubernetes.cluster(token="expired-token"))
     assert error() == "Kubernetes answered 401: Unauthorized"
     api.apply(kubernetes.cluster(agent_image=None))
