@@ -2,7 +2,14 @@
 
 import argparse
 import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
 from contextlib import closing
+from pathlib import Path
 from statistics import median
 
 from benchmarks.stacks import Json, Stack, measure, workflow
@@ -100,11 +107,57 @@ async def job_start(stack: Stack, sizes: argparse.Namespace) -> Json:
     return figures
 
 
-FIGURES = {each.__name__: each for each in (frame, job_start)}
+async def apply(stack: Stack, sizes: argparse.Namespace) -> Json:
+    """The command applies a project with one changed file. Beside it: `git status`, and the command
+    applying one changed workflow that is in no project."""
+    environment = os.environ | {
+        "HEADRACE_URL": stack.info["url"],
+        "HEADRACE_TOKEN": stack.info["token"],
+    }
+    headrace = str(Path(sys.executable).with_name("headrace"))
+
+    def timed(folder: Path, *command: str) -> float:
+        began = time.perf_counter()
+        subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - began
+
+    with tempfile.TemporaryDirectory(prefix="headrace-bench-") as temporary:
+        plain, shop = Path(temporary), Path(temporary, "shop")
+        environment["XDG_CACHE_HOME"] = str(plain / "cache")
+        for number in range(sizes.files):
+            module = shop / f"shop/part_{number % 100}/module_{number}.py"
+            module.parent.mkdir(parents=True, exist_ok=True)
+            module.write_text(f"def step_{number}(rows):\n    return rows[{number}:]\n" * 80)
+        (shop / "headrace.yaml").write_text("kind: Project\nname: shop\ndefinitions: [w.json]\n")
+        (shop / "w.json").write_text(json.dumps(workflow("in-project")))
+        who = ("-c", "user.name=Bench", "-c", "user.email=bench@example.com")
+        for words in (("init", "-q"), ("add", "-A"), (*who, "commit", "-qm", "Start")):
+            timed(shop, "git", *words)
+        first = timed(shop, headrace, "apply", ".")
+        times = []
+        for turn in range(sizes.applies):
+            module.write_text(f"TURN = {turn}\n")
+            (plain / "w.json").write_text(json.dumps(workflow("plain", description=str(turn))))
+            status = timed(shop, "git", "status")
+            one = timed(plain, headrace, "apply", "w.json")
+            times.append((status, one, timed(shop, headrace, "apply", ".")))
+    status, one, project = map(median, zip(*times, strict=True))
+    return {
+        "files": sizes.files,
+        "first_apply_ms": round(first * 1000),
+        "git_status_ms": round(status * 1000),
+        "one_workflow_ms": round(one * 1000),
+        "one_changed_ms": round(project * 1000),
+        "ratio": round(project / (status + one), 2),
+    }
+
+
+FIGURES = {each.__name__: each for each in (apply, frame, job_start)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=FIGURES, help="repeat it for more")
     parser.add_argument("--frame-megabytes", type=int, default=1024, help="frame: in memory")
     parser.add_argument("--files", type=int, default=5000, help="in the project")
+    parser.add_argument("--applies", type=int, default=9, help="apply: how many are timed")
     asyncio.run(measure(FIGURES, parser.parse_args()))
