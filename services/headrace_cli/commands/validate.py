@@ -5,8 +5,12 @@ from dataclasses import asdict
 from typer import Exit
 
 from headrace.checks.validation import airflow_notes, check
-from headrace.client.apply.project import BadProject
-from headrace.client.errors import HeadraceError
+from headrace.client.apply.project import BadProject, LocalProject, shown
+from headrace.client.apply.sent_snapshots import project_snapshot
+from headrace.client.errors import HeadraceError, Invalid
+from headrace.definitions.kinds.project import PROJECT_FILE
+from headrace.definitions.kinds.registry import InProject
+from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Problem
 from headrace_cli.gathering import gather_aloud
 from headrace_cli.options import AsJson, Paths, Values
@@ -43,7 +47,20 @@ def checked(paths: list[str], values: str | None) -> tuple[list[Problem], int, i
         gathered.problems + gathered.notes + check(documents, None) + airflow_notes(documents)
     )
     problems += check_code(documents, gathered.project)
+    problems += snapshot_problems(documents, gathered.project, values)
     return problems, len(documents), len(gathered.files)
+
+
+def snapshot_problems(
+    documents: list[Document], project: LocalProject | None, values: str | None
+) -> list[Problem]:
+    found = (each.definition for each in documents)
+    if project and any(isinstance(each, InProject) and each.runs_project_code for each in found):
+        try:
+            project_snapshot(project, values)
+        except Invalid as fault:
+            return [Problem(shown(project.folder / PROJECT_FILE), 1, str(fault))]
+    return []
 
 
 def place_of(problem: Problem) -> tuple[bool, str, int]:

@@ -53,3 +53,11 @@ def test_code_is_applied_compared_run_fetched_and_moved_by_an_export(stack, head
         assert "which this workspace does not have" in alone.stderr
         headrace("apply", "moved", "-w", other.workspace)
         assert other.run()["jobs"][0]["output"] == "2"
+
+
+def test_validate_and_apply_refuse_a_link_out_of_the_folder(headrace):
+    write(headrace.folder, FILES)
+    (headrace.folder / "up").symlink_to("..")
+    said = "the link up leads out of the project's folder"
+    assert f"headrace.yaml:1: {said}" in headrace("validate", ".", status=1).stdout
+    assert said in headrace("apply", ".", status=1).stderr

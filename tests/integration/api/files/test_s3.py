@@ -4,9 +4,10 @@ import random
 
 import pytest
 
-from tests.support.api import Api, bash, job, ok
+from tests.support.api import Api, bash, job, ok, workflow
 from tests.support.ports import free_port
 from tests.support.s3 import S3
+from tests.support.snapshots import apply_project
 from tests.support.stack import is_ready
 from tests.support.waiting import eventually
 
@@ -28,7 +29,7 @@ def connection(s3, name="lake", url="s3://lake", **keys):
     return {"kind": "Connection", "name": name, "url": url, "options": options} | login | keys
 
 
-def test_uploads_and_artifacts_can_be_kept_in_s3(stack, s3, monkeypatch):
+def test_uploads_artifacts_and_snapshots_can_be_kept_in_s3(stack, s3, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", s3.endpoint)
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "the-api")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "the-api")
@@ -50,6 +51,9 @@ def test_uploads_and_artifacts_can_be_kept_in_s3(stack, s3, monkeypatch):
                 run = api.run_jobs(*(each | {"pool": api.workspace} for each in (keep, read)))
             assert job(run, "read")["output"][:32] == hashlib.md5(data + b"1\n").hexdigest()
             assert api.get(f"runs/{run['id']}/jobs/keep/artifacts/small").text == "1\n"
+            digest = apply_project(api, {"big": data, "n": "1"}, workflow(bash("a")))
+            served = [api.get(f"snapshots/{digest}/files/{each}").content for each in ("big", "n")]
+            assert served == [data, b"1"]
             ok(api.delete("files/a"))
             ok(api.delete("workflows/w"))
             ok(api.delete(api.root))

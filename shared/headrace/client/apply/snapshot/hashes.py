@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
+from os.path import expanduser
 from pathlib import Path
 
 import orjson
@@ -24,10 +25,12 @@ FEW_FILES, FEW_BYTES = 200, 8 * 1024 * 1024  # are hashed too quickly to be wort
 
 def hashes_of(folder: Path, statuses: Mapping[str, os.stat_result]) -> dict[str, tuple[str, int]]:
     """Each file's hash and size. The statuses must all have been taken before this is called."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser())
+    home = Path(os.environ.get("XDG_CACHE_HOME") or expanduser("~/.cache"))  # noqa: PTH111
     cache = home / "headrace/hashes" / hashlib.sha256(bytes(folder) + RULES).hexdigest()
     is_small = len(statuses) < FEW_FILES and sum(s.st_size for s in statuses.values()) < FEW_BYTES
-    known, kept, found = {} if is_small else read_cache(cache), {}, {}
+    # A container's user may have no home, and CI may keep its caches within the project.
+    is_cached = not is_small and cache.is_absolute() and not cache.is_relative_to(folder)
+    known, kept, found = read_cache(cache) if is_cached else {}, {}, {}
     passed = passed_times(statuses)
     for path, status in statuses.items():
         stamp = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
@@ -38,7 +41,7 @@ def hashes_of(folder: Path, statuses: Mapping[str, os.stat_result]) -> dict[str,
         found[path] = measure(folder / path, status.st_size)
         if status.st_ctime_ns < passed.get(status.st_dev, 0):
             kept[path] = [stamp, found[path][0]]
-    if not is_small and kept != known:
+    if is_cached and kept != known:
         write_cache(cache, kept)
     return found
 

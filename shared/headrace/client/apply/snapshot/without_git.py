@@ -22,7 +22,7 @@ Level = tuple[int, Patterns]
 def walked_entries(folder: Path, wanted: Collection[Path] = ()) -> set[str]:
     with repository_of(folder) as (top, repository):
         config = repository.get_config_stack() if repository else StackedConfig.default()
-        general = [Path(default_user_ignore_filter_path(config)).expanduser()]
+        general = [Path(os.path.expanduser(default_user_ignore_filter_path(config)))]  # noqa: PTH111
         general += [Path(repository.commondir(), "info/exclude")] if repository else []
         tracked = set(index_within(repository, top, folder)) if repository else set()
     # An archive of a repository has no .git, yet the .gitignore at its top still counts.
