@@ -25,6 +25,11 @@ SKIPPED = re.compile(
     rb"|[^\n]{0,500}(?:\(error token is |substring expression < 0))",
     re.MULTILINE,
 )
+SOURCED = re.compile(
+    r"""(?:^|[;&|] *|\b(?:then|else|do) +)[ \t]*+(?:source|\.) +[^\n;&|#]{0,300}?"""
+    r"""([\w.-]{1,100})["']? *(?:$|[;&|#])""",
+    re.MULTILINE,
+)
 ERREXIT = re.compile(r"(?<!\S)#.*|\bset\s+([-+])(?:[a-zA-Z]*e|o\s+errexit)")
 # These give status 1 with no message, where nothing need be wrong.
 QUIET_FAILURES = {
@@ -63,6 +68,8 @@ class StrictBash:
         self.text = text[:start] + PRELUDE + opening + text[start:]
         self._added = (PRELUDE + opening).encode()
         self._script, self._file = script, file
+        self._sourced = set(SOURCED.findall(script))
+        self._names = {file, *self._sourced}
         self._merges_streams = any(sign in script for sign in ("2>&1", "&>", "|&"))
         self._unfinished = b""
         self._failed: FailedCommand | None = None
@@ -85,9 +92,8 @@ class StrictBash:
             self._look_for_errors(data)
 
     def _look_for_errors(self, data: bytes) -> None:
-        file = self._file.encode()
-        if self._skipped is None and file + b": line " in data:
-            messages = {m[0]: m for m in SKIPPED.finditer(data) if m["file"] == file}.values()
+        if self._skipped is None and any(f"{name}: line ".encode() in data for name in self._names):
+            messages = {each[0]: each for each in SKIPPED.finditer(data)}.values()
             self._skipped = next(filter(None, map(self._harm_of, messages)), None)
 
     def skipped(self) -> str | None:
@@ -96,22 +102,29 @@ class StrictBash:
 
     def _harm_of(self, message: re.Match[bytes]) -> str | None:
         line = int(message["opened"] or message["line"])
-        lines = self._script.split("\n")
-        if "".join(ERREXIT.findall("\n".join(lines[:line]))).endswith("+"):
+        file, lines = message["file"].decode(errors="replace"), self._script.split("\n")
+        if file == self._file:
+            is_lenient = "".join(ERREXIT.findall("\n".join(lines[:line]))).endswith("+")
+        elif file.rpartition("/")[2] in self._sourced and not message["opened"]:
+            is_lenient = "+" in ERREXIT.findall(self._script)  # it may have been called from there
+        else:  # a script that it has started, whose status it has judged
             return None
+        if is_lenient:
+            return None
+        place = line_of(line, file)
         if message["opened"]:
             delimiter = message["delimiter"].decode(errors="replace")
             if delimiter not in map(str.strip, lines[line:]):
                 return None
             return (
-                f"line {line}: the here-document took in the rest of the script, since the word "
+                f"{place}: the here-document took in the rest of the script, since the word "
                 "that should end it has spaces around it"
             )
         if message["unset"]:
             name = message["unset"].decode(errors="replace")
-            return f"line {line}: {name}: unbound variable. It ended a subshell, and bash went on"
+            return f"{place}: {name}: unbound variable. It ended a subshell, and bash went on"
         return (
-            f"line {line}: bash could not work out a number, so it skipped the rest "
+            f"{place}: bash could not work out a number, so it skipped the rest "
             "of that command and went on. The log has its message. For 08 or 09, write $((10#$n))"
         )
 

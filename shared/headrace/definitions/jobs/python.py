@@ -76,9 +76,8 @@ class PythonJob(ProcessJob):
             if checker.was_read("call"):
                 super().check_code(checker)
             return
-        for key in (
-            each for each in ("script", "path", "use") if getattr(self, each, None) is not None
-        ):
+        given = (each for each in ("path", "script", "use") if getattr(self, each) is not None)
+        if key := next(given, None):
             checker.refuse((key,), f'has both "call" and {quoted(key)}', "Keep one of them")
 
 

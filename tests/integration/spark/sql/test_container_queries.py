@@ -84,6 +84,8 @@ def test_statements_run_once_in_order_on_hive_and_the_failing_one_is_named(api, 
     assert ask("show tables in shop")["table"]["rows"] == [["shop", "t", False]]
     error = ask("select 1;\nselect\n  nope")["error"]
     assert error.startswith("statement 2, line 3: [UNRESOLVED_COLUMN") and "\n" not in error
+    error = ask("select ${a},\n  nope", {"params": {"a": "1,\n2"}}, path="sql/a.sql")["error"]
+    assert error.startswith("statement 1, line 2 of sql/a.sql: [UNRESOLVED_COLUMN")
 
 
 def test_functions_of_every_kind_are_called(ask):

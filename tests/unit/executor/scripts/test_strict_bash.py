@@ -153,3 +153,10 @@ def test_reports_and_nothing_else_are_taken_out_wherever_the_stream_is_cut(parts
     chunks = [stream[at : at + size] for at in range(0, len(stream), size)]
     assert b"".join(map(strict.filter, [*chunks, b""])) == b"".join(filter(None, parts))
     assert strict.explained(1, "") == ("line 7" if None in parts else "")
+
+
+def test_what_bash_skips_in_a_sourced_file_fails_the_script_too(outcome, tmp_path):
+    (tmp_path / "lib.sh").write_text("n=08\nfor i in 1; do echo $((n + 1)); done\ntrue\n")
+    error = outcome('source "$(dirname "$0")/lib.sh"\necho on')
+    assert error.startswith("line 2 of ./lib.sh: bash could not work out a number")
+    assert outcome("bash lib.sh\necho on") == outcome("set +e; . lib.sh\necho on") == "on"
