@@ -71,7 +71,10 @@ def shape_of(model: type[Model]) -> Shape:
         title=model.__name__,
         description=inspect.getdoc(model),
         properties={key: _of_field(field) for key, field in keys.items()},
-        required=[key for key, field in keys.items() if field.is_required()],
+        # A form reads no `path`, so it needs the code itself.
+        required=[
+            key for key, each in keys.items() if each.is_required() or Hint.CODE in each.metadata
+        ],
     )
 
 
