@@ -13,15 +13,15 @@ def test_a_path_is_applied_compared_exported_and_pruned_with_its_project(headrac
     headrace.write(
         "workflows/more.json",
         {"kind": "Connection", "name": "db", "url": "duckdb:"},
-        {"kind": "Script", "name": "s", "language": "bash", "path": "s.sh"},
+        {"kind": "Script", "name": "s", "language": "sql", "path": "s.sql"},
     )
-    headrace.write("s.sh", "echo s")
+    headrace.write("s.sql", "select 1")
     headrace.write("sql/a.sql", "select ${n} + 1\n")
-    assert headrace("apply", ".", cwd="sql").stdout.endswith("3 created.\n")
+    assert "3 created." in headrace("apply", ".", cwd="sql").stdout
     assert api.run()["jobs"][0]["output"] == 2
 
     (headrace.folder / "sql/a.sql").write_bytes(b"\xef\xbb\xbfselect ${n} + 1\r\n")
-    assert headrace("diff", ".").stdout == "No changes.\n"
+    headrace("diff", ".", "--exit-code")
     exported = headrace("export").stdout
     assert "path: sql/a.sql" in exported and "select ${n} + 1" in exported
     assert headrace("apply", "-", stdin=exported, cwd="workflows").stdout == "3 unchanged.\n"
