@@ -108,6 +108,7 @@ class Engine:
         exports = " ".join(shlex.quote(f"{name}={value}") for name, value in env.items())
         self.program.write_text(
             f'#!/bin/sh\n{{ echo "$@"; env; }} >>{self.calls}\n'
+            f'[ ! -e "{self.folder}/refuse-$1" ] || {{ echo "Error: broken" >&2; exit 125; }}\n'
             f'exec env {exports} {shlex.join(map(str, argv))} "$@"\n'
         )
         self.program.chmod(0o755)
@@ -124,6 +125,17 @@ class Engine:
         changes = [*changes, *([] if python is None else [f"ENV PYTHONPATH={SITE}:{SITE}/pip.whl"])]
         self("import", *(f"--change={change}" for change in changes), layer, name)
         return name
+
+    @contextlib.contextmanager
+    def refusing(self, *commands):
+        flags = [self.folder / f"refuse-{command}" for command in commands]
+        for flag in flags:
+            flag.touch()
+        try:
+            yield
+        finally:
+            for flag in flags:
+                flag.unlink()
 
     def containers(self, *, running=False):
         return self("ps", f"--all={not running}", "--format={{.Names}}").split()

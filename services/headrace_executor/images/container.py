@@ -10,7 +10,7 @@ from typing import NamedTuple
 import structlog
 
 from headrace.service.cancellation import is_cancelling
-from headrace_executor.errors import JobError
+from headrace_executor.errors import JobError, JobLost
 from headrace_executor.images.answers import reason_in
 from headrace_executor.images.engine import ImageEngine
 from headrace_executor.images.start_files import OUT_OF_MEMORY, SHELL
@@ -21,6 +21,7 @@ from headrace_executor.waits import uninterrupted
 KEPT_STDERR = 4096
 SIGNAL_TIMEOUT = 5.0
 REMOVAL_TIMEOUT = 30.0
+REMOVE_AGAIN_AFTER = 5.0
 ENDED = ("exited", "stopped")
 
 log = structlog.get_logger()
@@ -71,8 +72,10 @@ class ImageContainer:
             return ended
         finally:
             fault = await uninterrupted(self._remove(attached))
-            if fault and is_cancelling() and not has_ended:
-                raise asyncio.CancelledError(f"the stop is unconfirmed: {fault}")
+            if fault and attached and not has_ended:
+                if is_cancelling():
+                    raise asyncio.CancelledError(f"the stop is unconfirmed: {fault}")
+                raise JobLost(f"the script may still be running: {fault}")  # a retry ends it first
 
     async def _terminate(self, attached: "asyncio.Task[None]") -> None:
         with contextlib.suppress(JobError):
@@ -81,18 +84,26 @@ class ImageContainer:
                 await asyncio.wait([attached], timeout=self._grace)
 
     async def _remove(self, attached: "asyncio.Task[None] | None") -> JobError | None:
-        """If this fails, the guard tries again when the executor ends."""
+        """If this fails, it goes on trying after the attempt has ended."""
         try:
             await remove_container(self._engine, self._name)
             self._note.unlink(missing_ok=True)
         except JobError as error:
             log.warning("a container is left", container=self._name, error=str(error))
+            self._engine.in_background(self._name, self._keep_removing())
             return error
         finally:
             if attached:
                 attached.cancel()
                 await asyncio.gather(attached, return_exceptions=True)
         return None
+
+    async def _keep_removing(self) -> None:
+        while self._note.exists():
+            await asyncio.sleep(REMOVE_AGAIN_AFTER)
+            with contextlib.suppress(JobError):
+                await remove_container(self._engine, self._name)
+                self._note.unlink(missing_ok=True)
 
     async def _exit(self) -> ContainerExit:
         """The engine's own exit status could be the script's or its own, so its record is read."""

@@ -1,6 +1,7 @@
 """Calls the executor's podman or docker, as the executor's user and outside any job's sandbox."""
 
 import asyncio
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,9 +28,8 @@ class Answer:
 
 
 class ImageEngine:
-    def __init__(self, machine: Machine, folder: Path, *, retried: bool) -> None:
-        """It runs in `folder`, where podman may leave a file."""
-        self._machine, self._folder, self._retried = machine, folder, retried
+    def __init__(self, machine: Machine, *, retried: bool) -> None:
+        self._machine, self._retried = machine, retried
         if not (program := machine.processes.image_engine):
             if machine.settings.image_engine == NO_ENGINE:
                 why = f"HEADRACE_IMAGE_ENGINE is {NO_ENGINE}, so this executor has no engine"
@@ -76,8 +76,14 @@ class ImageEngine:
         command = self._command(("start", "--attach", container), stdout, stderr)
         await self._machine.processes.run_unmarked(command)
 
+    def in_background(self, name: str, work: Coroutine[None, None, None]) -> None:
+        tasks = self._machine.background_tasks
+        tasks[name] = asyncio.create_task(work)
+        tasks[name].add_done_callback(lambda _: tasks.pop(name, None))
+
     def _command(
         self, arguments: tuple[str, ...], stdout: OutputHandler, stderr: OutputHandler
     ) -> Command:
         argv, env = [self._program, *arguments], engine_environment()
-        return Command(argv, self._folder, stdout, stderr, self._retried, env, trusted=True)
+        folder = self._machine.processes.work_folders.root  # podman may leave a file where it runs
+        return Command(argv, folder, stdout, stderr, self._retried, env, trusted=True)

@@ -3,7 +3,14 @@
 
 [ $# = 0 ] && set -- /headrace/start
 . "$1/memory.sh"
-( trap - INT QUIT; . "$1/job.sh" ) <"$1/stdin" &
+# A shell makes what it starts with & ignore SIGINT. In dash, only GNU's env can undo that.
+(
+    trap - INT QUIT
+    if env --default-signal=INT /bin/sh -c : 2>/dev/null; then
+        exec env --default-signal=INT,QUIT /bin/sh "$1/job.sh" "$1"
+    fi
+    . "$1/job.sh"
+) <"$1/stdin" &
 job=$!
 
 # To the first process, -1 is the rest of the container. To any other, it may be the whole machine.

@@ -121,7 +121,7 @@ def test_a_script_in_an_image_gets_what_any_script_gets_and_no_more(api, engine,
     api.command(run, "cancel")
     run = api.finish(run)
     assert (job(run, "first")["output"], job(run, "j")["state"]) == ("42", "cancelled")
-    assert error_of(run, "j") is None
+    assert "unconfirmed" not in str(job(run, "j")["reason"])
     assert "cleaned up" in api.logs(run, "j").rpartition("\nready\n")[2]
     assert not any(map(Path.exists, mounts.values()))
     assert engine("volume", "ls", "--quiet") == ""
@@ -148,7 +148,23 @@ def test_a_failure_names_its_line_whatever_its_status(inside):
 def test_a_script_that_ignores_its_timeout_is_killed(inside):
     ran = inside("bash", script="trap '' TERM; sleep 600", timeout="5s")
     assert ran["failure"] == "timeout"
-    assert "unconfirmed" not in ran["error"]
+    assert "unconfirmed" not in str(ran["reason"])
+
+
+@wide
+def test_a_container_that_cannot_be_removed_is_not_said_to_be_gone(api, engine, keys, inside):
+    api.apply(workflow(bash("j", "sleep 600", **keys)))
+    run = api.start()
+    eventually(lambda: engine.containers(running=True))
+    with engine.refusing("kill", "rm"):
+        api.command(run, "cancel")
+        reason = job(api.finish(run), "j")["reason"]
+    assert f"the stop is unconfirmed: {engine.name} cannot remove the container" in reason
+    eventually(lambda: engine.containers() == [])
+    with engine.refusing("container", "rm"):
+        ran = inside("bash", script="true", retry={"max": 1})
+    assert [each["failure"] for each in ran["attempts"]] == ["lost", "error"]
+    eventually(lambda: engine.containers() == [])
 
 
 @wide
@@ -243,7 +259,8 @@ def test_a_pull_that_hangs_can_be_cancelled(api, keys, publisher, other_site):
     run = api.start()
     eventually(lambda: other_site.waiting)
     api.command(run, "cancel")
-    assert error_of(api.finish(run), "j") is None
+    assert "unconfirmed" not in str(job(api.finish(run), "j")["reason"])
+    eventually(lambda: not other_site.waiting)
 
 
 @wide

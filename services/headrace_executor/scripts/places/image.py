@@ -38,7 +38,7 @@ class InImage:
         )
         with folders.for_executor() as private:
             (start := private / "start").mkdir()  # only the container gets past `private`
-            engine = ImageEngine(machine, start, retried=context.retried)
+            engine = ImageEngine(machine, retried=context.retried)
             can = await engine.capabilities()
             options = fixed_options(can, folder, start, machine.settings.image_network)
             options += [user_option(can, user.uid, user.gid)]

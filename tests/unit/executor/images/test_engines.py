@@ -1,14 +1,18 @@
 """What follows from an engine's answers, for the set-ups that no test can start."""
 
 import json
+import os
 
 import pytest
 
+from headrace.service.settings import ExecutorSettings
 from headrace_cli.doctor.images import images, judged
 from headrace_executor.errors import JobError
 from headrace_executor.images.advice import with_image_advice
 from headrace_executor.images.answers import Capabilities, parse_info
 from headrace_executor.images.options import limit_options, user_option
+from headrace_executor.isolation.job_user import JobUser
+from headrace_executor.isolation.protected_paths import HIDDEN, ProtectedPaths
 
 ROOTLESS_DOCKER = {
     "ServerVersion": "27.1",
@@ -61,3 +65,14 @@ def test_doctor_warns_where_a_script_could_use_the_engine_itself():
 def test_doctor_reads_the_setting(monkeypatch, setting, level):
     monkeypatch.setenv("HEADRACE_IMAGE_ENGINE", setting)
     assert [each.level for each in images()] == [level]
+
+
+def test_an_ordinary_users_podman_is_hidden_from_jobs(monkeypatch, tmp_path):
+    folders = [tmp_path / "data/containers", tmp_path / "run/libpod"]
+    for folder, variable in zip(folders, ("XDG_DATA_HOME", "XDG_RUNTIME_DIR"), strict=True):
+        folder.mkdir(parents=True)
+        monkeypatch.setenv(variable, str(folder.parent))
+    user = JobUser()
+    user.is_separate, user.uid = False, os.geteuid()
+    protected = ProtectedPaths(ExecutorSettings(broker_url="amqp://b"), user, tmp_path).now()
+    assert [protected[folder] for folder in folders] == [HIDDEN, HIDDEN]

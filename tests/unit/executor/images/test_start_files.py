@@ -36,3 +36,8 @@ def test_the_images_variables_hold_and_the_projects_folders_go_first(tmp_path):
     assert said == f"/usr C {WORK}:{WORK}/src:/app\n"
     said = run(tmp_path, script, image={"HOME": "/nonexistent"}, search_paths=paths).stdout
     assert said == f"{tmp_path} C.UTF-8 {WORK}:{WORK}/src\n"
+
+
+def test_the_script_can_be_interrupted(tmp_path):
+    done = run(tmp_path, "trap 'echo interrupted' INT; kill -INT $$")
+    assert done.stdout == "interrupted\n"
