@@ -61,7 +61,8 @@ async def stop_attempts(
             or attempt["awaits"]
         ):
             timeout = locked.run.plan.timeout(attempt["job"])
-            step.end_attempt(attempt, verdict_on("stopped", attempt["note"], why, timeout))
+            waited_for = None if why is Stop.CANCEL else attempt["note"]
+            step.end_attempt(attempt, verdict_on("stopped", waited_for, why, timeout))
         elif attempt["child_run_id"]:
             await send_commands(step.db, [attempt["child_run_id"]], Cancel(by=f"run {locked.id}"))
         elif attempt["executor"]:

@@ -27,7 +27,7 @@ def verdict_on(
         return Verdict(State.FAILED, Failure.LOST, error or "its executor gave it up")
     doubt = f"the stop is unconfirmed: {error}" if result == "lost" else error
     if stop is Stop.CANCEL:
-        return Verdict(State.CANCELLED, None, doubt if result == "lost" else None)
+        return Verdict(State.CANCELLED, None, doubt)
     overrun = f"timed out after {format_duration(timeout or timedelta())}"
     return Verdict(State.FAILED, Failure.TIMEOUT, f"{overrun}; {doubt}" if doubt else overrun)
 
