@@ -3,6 +3,8 @@
 import shutil
 from contextlib import closing
 
+from headrace import Client
+from headrace.client.apply import bundle
 from tests.support.snapshots import commit, write
 
 FILES = {
@@ -61,3 +63,19 @@ def test_validate_and_apply_refuse_a_link_out_of_the_folder(headrace):
     said = "the link up leads out of the project's folder"
     assert f"headrace.yaml:1: {said}" in headrace("validate", ".", status=1).stdout
     assert said in headrace("apply", ".", status=1).stderr
+
+
+def test_a_content_that_retention_deletes_during_an_apply_is_sent_again(api, tmp_path, monkeypatch):
+    write(tmp_path, FILES)
+    ask, stale_answers = bundle.missing_contents, [set()]
+    monkeypatch.setattr(
+        bundle,
+        "missing_contents",
+        lambda *given: stale_answers.pop() if stale_answers else ask(*given),
+    )
+    for name in ("url", "token", "workspace"):
+        monkeypatch.setenv(f"HEADRACE_{name.upper()}", getattr(api, name))
+    Client().apply(tmp_path)
+    digest = api.get("workflows/w").json()["snapshot"]
+    assert api.get(f"snapshots/{digest}/files/count.sh").text == FILES["count.sh"]
+    assert not stale_answers
