@@ -13,7 +13,7 @@ def from_file(name, kind, path, text, **keys):
     return {"name": name, "type": kind, "path": path, key: text, **on_database, **keys}
 
 
-def test_a_script_runs_rendered_under_its_own_path_beside_the_projects_files(api):
+def test_a_script_runs_rendered_under_its_own_path_beside_the_projects_files(api, node):
     bash = (
         '#!/usr/bin/env bash\nsource "$(dirname "$0")/lib.sh"\n'
         '[[ $# = 0 ]] || { echo "$0 $(greet) ${day}"; exit; }\necho again | xargs "$0"\n'
@@ -33,12 +33,16 @@ def test_a_script_runs_rendered_under_its_own_path_beside_the_projects_files(api
     jobs = [
         from_file("bash", "bash", "bin/a.sh", bash),
         from_file("python", "python", "etl/a.py", python),
+        from_file("bash-on-node", "bash", "bin/a.sh", bash, node="box"),
+        from_file("python-on-node", "python", "etl/a.py", python, node="box"),
         {"name": "used", "type": "bash", "use": "s", "after": ["bash"]},
         {"name": "later", "type": "bash", "script": "cat bin/a.sh | wc -c", "after": ["used"]},
     ]
     apply_project(api, files, script, workflow(*jobs, params=PARAMS))
     run = api.run()
     assert [job(run, each["name"])["output"] for each in jobs] == [
+        "bin/a.sh hi ${day} monday",
+        "etl/a.py __main__ ${day} shop monday",
         "bin/a.sh hi ${day} monday",
         "etl/a.py __main__ ${day} shop monday",
         "bin/a.sh hi ${day} monday",
