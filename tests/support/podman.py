@@ -14,6 +14,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from headrace_executor.processes.folder_removal import remove_tree
 from headrace_stack.debian_packages import environment
 from tests.support.debian import root_with
 from tests.support.waiting import eventually
@@ -182,7 +183,7 @@ class Podman(Engine):
         self.remove_containers()
         with contextlib.suppress(OSError):  # what keeps an ordinary user's namespace
             os.kill(int(next(self.folder.rglob("pause.pid"), self.folder / "none").read_text()), 9)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        remove_tree(str(self.folder))
 
 
 class Docker(Engine):
@@ -223,4 +224,4 @@ class Docker(Engine):
         finally:
             self.daemon.terminate()
             self.daemon.wait(60)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        remove_tree(str(self.folder))
