@@ -56,7 +56,7 @@ async def install(
         options = [*uv.index_options, *(AS_PINNED if packages.pinned else ())]
         fill = ("pip", "install", *inside, "--compile-bytecode", *options, "-r", "-")
         await run(*fill, stdin=packages.lines)
-        installed = await run("pip", "freeze", *inside)
+        installed = await run("pip", "freeze", *inside, quiet=True)
     with created(user, target, INSTALLED, replace=True) as file:
         file.write(without_secrets(installed).encode())
     await uninterrupted(asyncio.to_thread(seal, target))

@@ -4,6 +4,7 @@ import ast
 import configparser
 import posixpath
 import tomllib
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -58,7 +59,7 @@ class Manifest:
                 groups["console_scripts"] = groups.get("console_scripts", {}) | scripts
         return groups
 
-    def import_folders(self) -> list[str]:
+    def import_folders(self, files: Collection[str]) -> list[str]:
         """Where its packages may be, as each of the usual build backends is told."""
         hatch = table(self.get("tool.hatch.build")) | table(
             self.get("tool.hatch.build.targets.wheel")
@@ -74,7 +75,7 @@ class Manifest:
             *(table(each).get("from", "") for each in listed(self.get("tool.poetry.packages"))),
             *listed(self.get("tool.uv.build-backend.module-root")),
             *listed(self.get("tool.pdm.build.package-dir")),
-            "src",
+            *([] if self.path("src/__init__.py") in files else ["src"]),  # then it is the package
             ".",
         ]
         return [self.path(folder) for folder in folders]

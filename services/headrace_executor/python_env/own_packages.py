@@ -4,7 +4,6 @@ They are never installed, so a change of code builds no environment and no job c
 """
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
@@ -31,14 +30,12 @@ class OwnPackages:
     """The files that an installer would have made: console scripts, and each package's metadata."""
 
 
-def own_packages(manifests: list[Manifest], folders: Collection[str]) -> OwnPackages:
-    """`folders` are all that the snapshot has."""
+def own_packages(manifests: list[Manifest], import_folders: list[str]) -> OwnPackages:
     texts: dict[str, str] = {}
     for manifest in manifests:
         if manifest.name and PLAIN_NAME.fullmatch(f"{manifest.name}-{manifest.version}"):
             texts |= files_of(manifest, manifest.name)
-    found = [path for each in manifests for path in each.import_folders() if path in folders]
-    imported = list(dict.fromkeys([*found, ".", *([METADATA] if texts else [])]))
+    imported = list(dict.fromkeys([*import_folders, *([METADATA] if texts else [])]))
     has_scripts = any(path.startswith(SCRIPTS) for path in texts)
     return OwnPackages(
         {"PYTHONPATH": imported} | ({"PATH": [SCRIPTS]} if has_scripts else {}), texts

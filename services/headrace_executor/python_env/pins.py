@@ -28,7 +28,7 @@ async def exported(uv: Uv, python: Path, project: ProjectPackages) -> list[str]:
     export += ["--python", str(python)]
     try:
         offline = () if project.has_dynamic_needs else ("--offline",)
-        text = await uv.run(*export, *offline, as_project_alone=True)
+        text = await uv.run(*export, *offline, as_project_alone=True, quiet=True)
     except UvFailed:
         try:
             text = await uv.run(*export, *uv.index_options)
@@ -43,7 +43,9 @@ async def compiled(
     uv: Uv, python: Path, project: ProjectPackages, files: list[str], lines: list[str]
 ) -> list[str]:
     options = ("--universal", "--generate-hashes", *PLAIN, "--python", str(python))
-    text = await uv.run("pip", "compile", *options, *uv.index_options, *files, "-", stdin=lines)
+    if not (sources := [*files, *(["-"] if lines else [])]):
+        return []
+    text = await uv.run("pip", "compile", *options, *uv.index_options, *sources, stdin=lines)
     return pins_in(text, uv.folder, project.own_folders, lines)
 
 

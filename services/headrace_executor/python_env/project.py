@@ -90,8 +90,9 @@ def read_project(digests: Mapping[str, str], read: Read) -> ProjectPackages:
     paths = [path for path, _ in named if path] + [index.url for index in indexes]
     inputs = [json.dumps(settings, default=str), *files_among(paths, digests)]
     inputs += [text for each in local.values() for text in inputs_of(each, digests)]
+    imported = (path for each in (top, *own.values()) for path in each.import_folders(digests))
     return ProjectPackages(
-        own=own_packages(list(own.values()), folders),
+        own=own_packages(list(own.values()), [path for path in imported if path in folders]),
         own_folders=list(own),
         own_names=[each.name for each in own.values() if each.name],
         declared_in=declared + [REQUIREMENTS_FILE] * has_list,

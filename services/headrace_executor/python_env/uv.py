@@ -54,15 +54,15 @@ class Uv:
         stdin: Sequence[str] = (),
         writable: Sequence[Path] = (),
         as_project_alone: bool = False,
+        quiet: bool = False,
     ) -> str:
-        """Gives its standard output. `as_project_alone` is a quiet try without this machine's
-        indexes."""
+        """Gives its standard output. `as_project_alone` leaves out this machine's indexes."""
         context, output = self._context, bytearray()
         stderr_tail = StreamTail(context.masker)
 
         def said(data: bytes) -> None:
             stderr_tail.feed(data)
-            if not as_project_alone:
+            if not quiet:
                 context.submit_log.write("uv", data)
 
         env = self._machines | {"XDG_CONFIG_HOME": f"{self.folder}/.headrace"}

@@ -97,6 +97,12 @@ def test_each_build_backend_says_where_imports_start(files):
     assert own.search_paths["PYTHONPATH"][:2] == ["lib", "."]
 
 
+def test_src_is_where_imports_start_unless_it_is_a_package_itself():
+    files = {"src/logging.py": ""}
+    assert project_with(files).own.search_paths == {"PYTHONPATH": ["src", "."]}
+    assert project_with(files | {"src/__init__.py": ""}).own.search_paths == {"PYTHONPATH": ["."]}
+
+
 def test_members_and_editable_sources_are_the_projects_own():
     top = f"""{SHOP}
 [tool.uv.workspace]
