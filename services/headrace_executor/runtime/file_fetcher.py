@@ -5,7 +5,7 @@ import hashlib
 import importlib
 import re
 from collections import Counter
-from collections.abc import AsyncIterable, Iterable
+from collections.abc import AsyncIterable, Collection, Iterable
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -40,19 +40,22 @@ async def fetch_files(
     folder: Path,
     *,
     for_java: bool = False,
-    replace: bool = False,
+    replacing: Collection[str] = (),
 ) -> list[Path]:
-    """A group gives its files. With `replace`, they take the place of what the folder had."""
-    uploaded: dict[str, PinnedFile] = {}
+    """A group gives its files. Those in `replacing` take the place of what the folder had."""
+    uploaded: dict[str, tuple[PinnedFile, bool]] = {}
     objects = []
     for name in dict.fromkeys(names):
+        replace = name in replacing
         if name.startswith(S3):
             objects.append(await _from_bucket(context, name, folder, for_java, replace))
         else:
-            uploaded |= {as_asked(name, file): file for file in await _pinned(context, name)}
+            uploaded |= {
+                as_asked(name, file): (file, replace) for file in await _pinned(context, name)
+            }
     paths = objects + [
         await _from_api(context, file, name, folder, for_java, replace)
-        for name, file in uploaded.items()
+        for name, (file, replace) in uploaded.items()
     ]
     if twice := [path for path, count in Counter(paths).items() if count > 1]:
         raise JobError(f'two of the job\'s files would be called "{twice[0].name}"')

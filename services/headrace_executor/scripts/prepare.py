@@ -6,6 +6,7 @@ from pathlib import Path
 
 from headrace.definitions.jobs.job import ProcessJob
 from headrace_executor.artifacts.fetch import fetch_artifacts
+from headrace_executor.errors import JobError
 from headrace_executor.python_env.packages import project_of
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.file_fetcher import fetch_files
@@ -34,7 +35,11 @@ async def prepare(context: Context, job: ProcessJob, launch: Launch, folder: Pat
         launch.texts, launch.search_paths = own.texts | launch.texts, own.search_paths
     await fetch_artifacts(context, folder)
     if job.files:
-        await fetch_files(context, job.files, folder, replace=True)
+        # A name that a template gave may come from outside, so it must not replace code.
+        written = context.work.job["files"]
+        for fetched in await fetch_files(context, job.files, folder, replacing=written):
+            if (path := fetched.relative_to(folder).as_posix()) in launch.texts:
+                raise JobError(f'two of the job\'s files would be called "{path}"')
     for path, text in launch.texts.items():
         with created(context.machine.processes.user, folder, path, replace=True) as file:
             file.write(text.encode())

@@ -20,7 +20,7 @@ def test_a_projects_install_env_reaches_its_script_jobs_with_secrets_checked_and
 ):
     write(headrace.folder, {"headrace.yaml": PROJECT, "w.yaml": WORKFLOW})
     refused = headrace("apply", ".", status=1).stderr
-    assert "w.yaml:5" in refused and "install_env.INDEX_TOKEN" in refused, refused
+    assert 'w.yaml:5: "install_env" of job "a" reads the secret "index", which does' in refused
     api.secret("index", "token")
     headrace("apply", ".")
     exported = api.get("export").text

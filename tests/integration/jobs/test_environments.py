@@ -62,8 +62,8 @@ def python(name, script, **keys):
     return {"name": name, "type": "python", "script": script, **keys}
 
 
-def run_project(api, files, *jobs):
-    apply_project(api, files, workflow(*jobs))
+def run_project(api, files, *jobs, **keys):
+    apply_project(api, files, workflow(*jobs, **keys))
     return api.run()
 
 
@@ -95,9 +95,14 @@ def test_a_job_writes_beside_its_code_and_no_other_job_sees_that(api, scratch):
     assert (scratch / "kept").read_text() == "mine"
     assert "Packages" not in api.logs(run, "look", stream="submit")
 
+    chosen = bash("j", files=["${name}"])
+    assert outputs(run_project(api, files, chosen, params={"name": "data.csv"})) == [
+        'two of the job\'s files would be called "data.csv"'
+    ]
+
     jobs = [python("j", "from lib.word import WORD; print(WORD)")]
-    run = run_project(api, files | {"lib/word.py": "WORD = 'three'"}, *jobs)
-    assert outputs(run) == ["three"]
+    run = run_project(api, files | {"lib/word.py": f"WORD = '{api.workspace}'"}, *jobs)
+    assert outputs(run) == [api.workspace]
     assert "Fetched 1 of the project's 4 files" in api.logs(run, "j", stream="submit")
     names = ("absent", "word", "lib.absent")
     run = run_project(api, files, *(python(f"j{at}", f"import {n}") for at, n in enumerate(names)))
