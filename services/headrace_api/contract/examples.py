@@ -142,6 +142,8 @@ PARAMETERS: Json = {
     "environment": SHA256,
     "commit": "3f786850e387550fdab836ed7e6dc881de23001b",
     "clean": True,
+    "trial": ["daily-sales"],
+    "keep": ["Connection/warehouse"],
     "name": "daily-sales",
 }
 
