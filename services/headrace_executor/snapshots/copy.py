@@ -1,12 +1,15 @@
 """A copy of a snapshot that one job after another works in, and that is mended between them.
 
 Linux sets a file's ctime at every change, and a job cannot set it back. So what has the inode and
-the ctime that it had when it was written is untouched. Watches, where there are any, say which
-folders are worth that look. Nothing here follows a link.
+the ctime that it had when it was written is untouched. tmpfs misses a write through mmap, so there
+a file is written anew instead. Watches, where there are any, say which folders are worth that
+look. Nothing here follows a link.
 """
 
+import mmap
 import os
 import shutil
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -47,6 +50,7 @@ class Copy:
         self.watches = Watches[Written](enabled=watched)
         self._written = Written()
         self._lent_at: int | None = None
+        self._has_true_times = False
 
     def lend(self, home: Path) -> Path:
         os.utime(home)
@@ -63,6 +67,7 @@ class Copy:
         self.snapshot = snapshot
         if self._written.stamp == (0, 0):
             (self.shelter / PROJECT).mkdir()
+            self._has_true_times = dates_mapped_writes(self.shelter)
         top = os.open(self.shelter / PROJECT, AS_FOLDER)
         try:
             self._update(top, snapshot.top, self._written, suspects)
@@ -78,9 +83,10 @@ class Copy:
         if not self._is_untouched(status := os.fstat(folder), written.stamp):
             suspects = suspects if status.st_ino == written.stamp[0] else None
             self._reset(folder, written)
+        can_tell = self._has_true_times or self._lent_at is None
         for name, (file, stamp) in list(written.files.items()):
-            status = os.lstat(name, dir_fd=folder)
-            if wanted.files.get(name) != file or not self._is_untouched(status, stamp):
+            is_sound = can_tell and self._is_untouched(os.lstat(name, dir_fd=folder), stamp)
+            if wanted.files.get(name) != file or not is_sound:
                 remove(name, folder)
                 del written.files[name]
         for name in written.folders.keys() - wanted.folders.keys():
@@ -134,6 +140,17 @@ class Copy:
             return stamp_of(os.fstat(handle))
         finally:
             os.close(handle)
+
+
+def dates_mapped_writes(folder: Path) -> bool:
+    """Whether its file system changes a file's times when a page is read, and then written."""
+    with suppress(OSError), tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        file.write(b"0")
+        with mmap.mmap(file.fileno(), 1) as mapped:
+            os.utime(file.fileno(), (0, 0))
+            mapped[0] += 1
+        return os.fstat(file.fileno()).st_mtime != 0
+    return False
 
 
 def with_above(folders: set[Written]) -> set[Written]:

@@ -1,8 +1,12 @@
 import hashlib
+import mmap
 import os
 import random
 import shutil
 import stat
+import tempfile
+import time
+from pathlib import Path
 
 import pytest
 
@@ -110,6 +114,25 @@ def test_whatever_a_job_does_the_next_gets_its_snapshot_and_no_link_is_followed(
     copy.watches.close()
     now = (tmp_path / "outside/a").stat(), (tmp_path / "outside").stat()
     assert [each.st_ctime_ns for each in now] == [each.st_ctime_ns for each in untouched]
+
+
+@pytest.mark.parametrize("watched", [True, False])
+def test_a_write_through_mmap_is_undone_on_tmpfs_too(tmp_path, watched):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
+        (home := Path(name, "home")).mkdir()
+        snapshot = snapshot_with(tmp_path, {"data/weights": b"one"})
+        copy = Copy(JobUser(), Path(name), snapshot, watched=watched)
+        copy.update(snapshot)
+        time.sleep(0.02)  # a file as new as the job is written anew anyway
+        with (
+            (copy.lend(home) / "data/weights").open("r+b") as file,
+            mmap.mmap(file.fileno(), 0) as mapped,
+        ):
+            mapped[:] = mapped[:].upper()
+        copy.take_back(home)
+        copy.update(snapshot)
+        copy.watches.close()
+        assert (copy.lend(home) / "data/weights").read_bytes() == b"one"
 
 
 def test_a_new_snapshot_writes_only_the_file_that_changed(tmp_path):
