@@ -1,8 +1,13 @@
+import contextlib
+import shutil
+
 import psutil
 import pytest
 
+from tests.integration.databases.test_jdbc import jdbc_url
 from tests.support import mariadb as maria
 from tests.support.api import bash, job, workflow
+from tests.support.debian import java_home, root_with
 from tests.support.jobs import gate, lines
 from tests.support.stack import ask
 from tests.support.waiting import eventually
@@ -84,6 +89,37 @@ def test_a_lost_attempts_statement_on_mysql_is_ended_before_its_retry(request, s
     assert first[0] not in second
     api.command(run, "cancel")
     api.finish(run)
+
+
+@pytest.mark.wide
+def test_a_lost_attempts_statement_through_postgres_jar_is_ended_before_its_retry(
+    stack, api, warehouse, monkeypatch
+):
+    if not shutil.which("java"):
+        monkeypatch.setenv("JAVA_HOME", str(java_home()))
+    path, pool = "usr/share/java/postgresql.jar", api.workspace
+    jar = root_with(path, "libpostgresql-jdbc-java") / path
+    assert api.put("files/pg.jar", content=jar.read_bytes()).is_success
+    ask(warehouse, "create table t (n int)")
+    sql = "INSERT INTO t SELECT 1 FROM pg_sleep(600)"
+    slow = {"name": "j", "type": "sql", "connection": "db", "sql": sql, "retry": {"max": 1}}
+    db = {"kind": "Connection", "name": "db", "url": jdbc_url(warehouse), "driver": "pg.jar"}
+    api.apply(db, workflow(slow | {"pool": pool}))
+    run, at_work = api.start(), ACTIVE.replace("count(*)", "pid")
+    with stack.serve("executor", "--pool", pool) as lost:
+        [first] = eventually(lambda: ask(warehouse, at_work))
+        executor = psutil.Process(lost.pid)
+        executor.suspend()
+        for child in executor.children(recursive=True):  # or the driver would cancel its statement
+            with contextlib.suppress(psutil.NoSuchProcess):
+                child.kill()
+        lost.kill()
+    assert ask(warehouse, at_work) == [first]
+    with stack.serve("executor", "--pool", pool):
+        second = eventually(lambda: set(found := ask(warehouse, at_work)) - {first} and found)
+        assert first not in second
+        api.command(run, "cancel")
+        api.finish(run)
 
 
 def test_a_frozen_executors_job_is_lost_and_never_run_again(stack, api, scratch):

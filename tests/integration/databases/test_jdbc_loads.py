@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 import psycopg
+import pytest
 
 from tests.integration.databases.test_jdbc import jdbc_url
 from tests.support.api import error_of, job, workflow
@@ -87,6 +88,19 @@ def test_a_load_into_an_unknown_database_is_whole_and_changes_no_value(
     rows = f"select {', '.join(COLUMNS)} from {{}} order by n"
     assert home(rows.format("back")) == home(rows.format("s"))
     assert home("select max(half) from back") == [(7,)]
+
+
+@pytest.mark.wide
+def test_an_upsert_is_refused_at_its_run_where_a_parameter_hides_the_database(
+    api, with_jar, database, scratch
+):
+    url = f"jdbc:hsqldb:file:{scratch}/db;shutdown=true"
+    api.apply({"kind": "Workspace", "params": {"url": url}})
+    db = with_jar("${url}", "hsqldb", "libhsqldb-java", user="SA")
+    source = database("postgres").at(sql="select 1 as n")
+    upsert = sync_job(source, into("T"), mode="upsert", keys="n", pool=db.pool)
+    table = db.job("sql", "create table t (n int primary key)", name="table")
+    assert "cannot upsert" in error_of(api.run_jobs(*in_turn(table, upsert)), "j")
 
 
 def test_postgres_is_created_and_upserted_through_its_jar(api, with_jar, database):

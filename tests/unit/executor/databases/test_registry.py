@@ -1,5 +1,6 @@
 """What every database's package must do, whichever database it is."""
 
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from headrace.sqltext.dialects import SCHEMES
 from headrace_executor import databases
+from headrace_executor.databases.engine import Engine
 from headrace_executor.databases.registry import ENGINES
 
 LIBRARIES = {
@@ -37,6 +39,13 @@ def test_each_part_that_an_engine_names_is_there(name):
         parts.append(engine.spark_access)
     for part in parts:
         assert not getattr(part(), "__abstractmethods__", None), part
+
+
+def test_a_new_engine_that_overrides_nothing_can_read_write_and_prove_through_a_jar():
+    engine = Engine()
+    for part in (engine.jar_driver, engine.reader, engine.writer, engine.prover):
+        assert inspect.isclass(part()), part
+        assert not inspect.isabstract(part()), part
 
 
 def test_the_runners_load_no_library_of_a_database():

@@ -11,6 +11,7 @@ from headrace.definitions.jobs.sync import SyncJob
 from headrace.runs.states import Committed
 from headrace_executor.errors import CommitRefused, JobError
 from headrace_executor.loading.load import UNCHANGED, load
+from headrace_executor.loading.spool import SpooledSource
 from headrace_executor.output.masking import Masker
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Plan
@@ -108,6 +109,14 @@ async def test_a_value_that_does_not_fit_or_an_empty_source_changes_nothing(cont
         await load(context, JOB, ListSource(*values), target)
     assert (target.rows, context.run_log.lines[-1]) == ([b"0"], UNCHANGED)
     assert not context.asked.is_set()
+
+
+async def test_a_misfit_among_spooled_rows_is_named_by_its_place_in_the_source(context, tmp_path):
+    with (tmp_path / "spool").open("w+b") as file:
+        spool = SpooledSource(ListSource(1, 2, 70_000), file)
+        await spool.fill([])
+        with pytest.raises(JobError, match='item 3: "70000" does not fit the column "n"'):
+            await load(context, JOB, spool, ListTarget())
 
 
 @pytest.mark.parametrize(("proof", "known"), [("none", Committed.NO), ({"receipt": "7"}, None)])
