@@ -108,3 +108,21 @@ def test_a_file_that_ends_its_process_is_no_empty_file(project):
     project({"flows/a.py": "x = 1", "flows/b.py": "import os\nos._exit(0)", "flows/c.py": "x = 1"})
     with pytest.raises(BadProject, match=r"flows/b.py:1: Python exited with status 0"):
         gather(["."])
+
+
+def test_python_workflows_in_a_listed_folder_get_a_note_until_they_are_listed(project):
+    listing = "kind: Project\nname: shop\ndefinitions: [flows/{}]\n"
+    project(
+        {
+            "headrace.yaml": listing.format(""),
+            "flows/dw.yaml": "{kind: Connection, name: dw, url: 'sqlite:///a'}",
+            "flows/script.py": "from headrace import Client",
+            "flows/sales.py": HEAD + "w = Workflow(name='w', jobs=[Bash(name='a', script='true')])",
+        }
+    )
+    (note,) = gather(["."]).notes
+    assert (note.file, note.note) == ("flows/sales.py", True)
+    assert 'Add "flows/sales.py" to "definitions"' in note.message
+
+    project({"headrace.yaml": listing.format(", flows/sales.py")})
+    assert gather(["."]).notes == []

@@ -12,6 +12,7 @@ from headrace.client.apply.project import (
     find_project,
     refuse_inner_projects,
     shown,
+    unlisted_python,
 )
 from headrace.client.apply.python_files import run_python_files
 from headrace.definitions.parsing.code_files import CodeFiles
@@ -63,7 +64,8 @@ def gather(paths: list[str], values: str | None = None) -> Gathered:
     named = [(name, read_file(name)) for name in names if not name.lower().endswith(PYTHON)]
     named += ((file.name, file) for file in built.files)
     gathered = gather_files(paths, project, named, values)
-    return replace(gathered, notes=built.notes, printed=built.printed)
+    notes = [*built.notes, *(unlisted_python(project) if project else ())]
+    return replace(gathered, notes=notes, printed=built.printed)
 
 
 def gather_files(

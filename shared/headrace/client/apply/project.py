@@ -15,6 +15,7 @@ from headrace.definitions.problems import Problem, quoted
 
 PYTHON = ".py"
 PATTERN = re.compile(r"[*?[]")
+BUILDS_WORKFLOW = re.compile(rb"(?s)\b(from|import) headrace\b.*\bWorkflow\(")
 
 
 class BadProject(Invalid):
@@ -148,6 +149,20 @@ def in_folder(place: Path, folder: Path) -> list[Path]:
     found = {each.relative_to(folder).as_posix(): each for each in walk(place, set())}
     ignored = ignored_among(folder, found)
     return [each for name, each in found.items() if name not in ignored]
+
+
+def unlisted_python(project: LocalProject) -> Iterator[Problem]:
+    """Notes for Python workflows put in a listed folder, as one would in Airflow's DAGs folder."""
+    if any(each.suffix.lower() == PYTHON for each in project.definition_files):
+        return  # the others may be factories that those import
+    for entry in project.model.definitions:
+        for file in sorted((project.folder / entry).glob(f"*{PYTHON}")):
+            if file.is_file() and BUILDS_WORKFLOW.search(read_file(shown(file)).data):
+                message = (
+                    "its workflows are left out, as a folder stands only for its YAML and JSON. "
+                    f'Add {quoted(str(Path(entry, file.name)))} to "definitions" in {PROJECT_FILE}'
+                )
+                yield Problem(shown(file), 1, message, note=True)
 
 
 def matching(pattern: str, folder: Path) -> Iterator[Path]:
