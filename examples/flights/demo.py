@@ -1,7 +1,6 @@
 """`make demo`: run the flights example on the local stack, starting one if none is up."""
 
 import asyncio
-import json
 import os
 import secrets
 import shlex
@@ -19,6 +18,7 @@ from urllib.parse import urlsplit
 import asyncpg
 from sources import PACKAGE, fetch_files, fill_database, write_workbooks
 
+from headrace import Client
 from headrace.local_stack import Stack, read_stack, sign_in_link
 from headrace.service.settings import API_PORT
 
@@ -71,24 +71,21 @@ def free_port() -> str:
 
 
 def prepare(stack: Stack, files: Path) -> None:
-    """Give the workflow its two connections and its workbooks."""
+    """Stand in for the systems around the project: two databases, and whoever sends workbooks."""
     password = secrets.token_hex()
     address = urlsplit(stack["database_url"]).netloc.rpartition("@")[2]
-    urls = {name: f"postgresql://{NAME}@{address}/{name}" for name in DATABASES}
+    urls = {name: f"postgresql://{NAME}:{password}@{address}/{name}" for name in DATABASES}
     asyncio.run(create_databases(stack["database_url"], password))
-    asyncio.run(fill_database(urls[PACKAGE], password, files))
-    headrace(stack, "secret", "set", "flights_password", stdin=password)
-    jdbc_url = f"jdbc:postgresql://{address}/{NAME}?user={NAME}&password={password}"
-    headrace(stack, "secret", "set", "flights_jdbc_url", stdin=jdbc_url)
-    definitions = [{"kind": "File", "name": "airlines", "path": "airlines"}] + [
-        {"kind": "Connection", "name": name, "url": url, "password": "${secret.flights_password}"}
-        for name, url in urls.items()
-    ]
+    asyncio.run(fill_database(urls[PACKAGE], files))
+    urls["flights_jdbc"] = f"jdbc:postgresql://{address}/{NAME}?user={NAME}&password={password}"
+    client = Client(url=stack["url"], token=stack["token"])
+    for name, url in urls.items():
+        client.set_secret(f"{name}_url", url)
     with tempfile.TemporaryDirectory() as folder:
         write_workbooks(Path(folder, "airlines"), files)
-        file = Path(folder, "sources.json")
-        file.write_text(json.dumps(definitions))
-        headrace(stack, "apply", str(file))
+        file = Path(folder, "airlines.yaml")
+        file.write_text("{kind: File, name: airlines, path: airlines}")
+        client.apply(file)
 
 
 async def create_databases(url: str, password: str) -> None:
@@ -105,19 +102,20 @@ async def create_databases(url: str, password: str) -> None:
         await server.close()
 
 
-def headrace(stack: Stack, *args: str, stdin: str | None = None) -> None:
+def headrace(stack: Stack, *args: str) -> None:
     print(f"\n$ headrace {shlex.join(args)}", flush=True)
     local = {"HEADRACE_URL": stack["url"], "HEADRACE_TOKEN": stack["token"]}
-    subprocess.run([HEADRACE, *args], input=stdin, text=True, env=os.environ | local, check=True)
+    subprocess.run([HEADRACE, *args], env=os.environ | local, check=True)
 
 
 def suggest(stack: Stack, *, ours: bool) -> None:
     steps = {
         f"source {shlex.quote(str(HEADRACE.with_name('activate')))}": "",
         "headrace run routes -p origin=LGA -p top=3": "a workflow with parameters",
+        "headrace artifact get flights report": "saves the report, delays.md",
         "headrace runs": "what has run",
         "headrace preview flights": "when it runs next",
-        f"headrace apply {shlex.quote(str(HERE))}": "after you edit flights.yaml",
+        f"headrace apply {shlex.quote(str(HERE))}": "after you edit its YAML, SQL or Python",
         "pip install --editable '.[spark]'": "adds Spark, which the next line needs",
         "headrace run flights-on-spark": "the ranking from Spark",
     }

@@ -38,8 +38,8 @@ def fetch_files() -> Path:
     return files
 
 
-async def fill_database(url: str, password: str, files: Path) -> None:
-    database = await asyncpg.connect(url, password=password)
+async def fill_database(url: str, files: Path) -> None:
+    database = await asyncpg.connect(url)
     try:
         if not await database.fetchval("select to_regclass('flights')"):
             with zipfile.Path(files / "flights.csv.zip", "flights.csv").open("rb") as rows:

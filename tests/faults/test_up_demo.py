@@ -43,6 +43,7 @@ def test_it_prints_the_figures_of_2013_and_exits_when_not_at_a_terminal(data, en
     output = printed(DEMO, env)
     assert re.search(r"336,?776\D+350,?217,?607\D+2,?512", output)
     assert re.search(r"F9 .* 21\.92.*\n.*FL .* 20\.12.*\n.*EV .* 15\.80", output)
+    assert "Frontier Airlines Inc. arrives latest, by 21.92 minutes" in output
     assert "#token=" not in output
     assert not (data / "stack.json").exists()
 
@@ -60,6 +61,8 @@ def test_it_runs_again_on_a_stack_that_is_up_and_leaves_it_up(data, env):
         on_spark = printed([HEADRACE, "result", "flights-on-spark", "by-airline", "--json"], env)
         assert (len(expected), json.loads(on_spark)["rows"]) == (16, expected)
         assert "ATL" in printed([HEADRACE, "run", "routes", "-p", "origin=LGA", "-p", "top=3"], env)
+        report = [HEADRACE, "artifact", "get", "flights", "report", "delays.md", "--to", "-"]
+        assert "| Frontier Airlines Inc. | 685 | 21.92 |" in printed(report, env)
         leap_day = printed([HEADRACE, "run", "flights", "--plan-time", "2028-02-29T06:00"], env)
         assert re.search(r"F9 .* 21\.92", leap_day)
 
