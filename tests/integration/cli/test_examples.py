@@ -59,19 +59,26 @@ def test_the_http_example_polls_its_service(headrace):
 
 
 def test_the_examples_are_valid_together(offline):
-    assert "Valid" in offline("validate", EXAMPLES).stdout
+    project = EXAMPLES / "flights"
+    others = [each.parent for each in EXAMPLES.glob("*/*.yaml") if each.parent != project]
+    assert "Valid" in offline("validate", *sorted(set(others))).stdout
+    assert "Valid" in offline("validate", project).stdout
 
 
 def test_the_tutorial_works_word_for_word(headrace):
-    """Its YAML is saved, its diffs are made, and its commands print what it shows."""
-    file, commands = headrace.folder / "orders.yaml", 0
+    """Its files are saved, its diffs are made, and its commands print what it shows."""
+    headrace.folder /= "shop"
+    headrace.folder.mkdir()
+    headrace("init")
+    files, commands = [], 0
     tutorial = (ROOT / "docs/start/tutorial.md").read_text()
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", tutorial, re.DOTALL):
-        if language == "yaml":
-            file.write_text(block)
+    blocks = re.findall(r"(?s)(?:Save this as `(\S+)`:\s+)?```(\w+)\n(.*?)```", tutorial)
+    for name, language, block in blocks:
+        if name:
+            files.append(headrace.write(name, block))
         elif language == "diff":
             old, new = ("".join(re.findall(rf"(?m)^[ {sign}](.*\n)", block)) for sign in "-+")
-            assert old in file.read_text()
+            (file,) = (each for each in files if old in each.read_text())
             file.write_text(file.read_text().replace(old, new))
         for typed, shown in re.findall(r"(?ms)^\$ headrace (.*?)\n(.*?)(?=^\$ |\Z)", block):
             started = headrace.start(*shlex.split(typed), terminal=True)
@@ -84,6 +91,6 @@ def test_the_tutorial_works_word_for_word(headrace):
 
 def steady(text):
     """Without what differs from one time to the next, and the columns shown only if they fit."""
-    changing = r"[0-9a-f-]{36}|\d[\d.ms]*[ms]\b( ago)?|REASON|CAUSE|manual"
+    changing = r"[0-9a-f-]{36}|Snapshot \w+|\d[\d.ms]*[ms]\b( ago)?|REASON|CAUSE|manual"
     changing += r"|File \S+|.*…|^ +│ +[~^]+$"
     return re.sub(changing, "", text, flags=re.MULTILINE).translate({32: None, 10: None})
