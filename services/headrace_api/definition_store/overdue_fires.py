@@ -1,6 +1,7 @@
 """Fires what a schedule still owes when it is changed, since no scheduler will see it again."""
 
 from datetime import datetime, timedelta
+from itertools import islice, takewhile
 
 from sqlalchemy import select, union_all
 
@@ -14,8 +15,10 @@ from headrace.store.launch.targets import calendar_ids, timetables_of
 from headrace.store.launch.ticks import Ticks
 from headrace.store.tables import installation, outages
 from headrace_api.definition_store.store import DefinitionStore
+from headrace_api.problems import conflict
 
 CHUNK = 250  # other requests get their turn in between
+MOST_OVERDUE = 5_000  # in one request, which holds the workspace's lock meanwhile
 
 _beat = installation.c.scheduled_at
 # With the one that is not over, and so is not on record yet.
@@ -28,12 +31,28 @@ OUTAGES = Query(
 
 
 async def fire_overdue(
-    store: DefinitionStore, row: Row, before: Row, target: Row, successor: str, now: datetime
-) -> None:
-    """The times are those of the workflow as it was `before`. The runs are of its new version."""
+    store: DefinitionStore,
+    row: Row,
+    before: Row,
+    target: Row,
+    successor: str,
+    now: datetime,
+    most: int,
+) -> int:
+    """Returns how many fires there were, and refuses more than `most`.
+
+    The times are those of the workflow as it was `before`. The runs are of its new version.
+    """
     db, cache, name = store.db, store.cache, row["name"]
     old, new = [await cache.typed(db, Workflow, each["version_id"]) for each in (before, target)]
     timetable = (await timetables_of(db, cache, before))[name]
+    owed = takewhile(lambda fire: fire.at <= now, timetable.fires(row["since"]))
+    if (count := len(list(islice(owed, most + 1)))) > most:
+        raise conflict(
+            f"this changes schedules that have more than {MOST_OVERDUE:,} overdue fires, such as "
+            f'"{name}" of workflow "{target["name"]}". Let a scheduler catch up first, or stop '
+            "the workflow, which drops its overdue fires"
+        )
     schedule = old.named_schedules[name]
     policy = new.named_schedules.get(successor, schedule).missed
     calendar = schedule.calendar if schedule.calendar in calendar_ids(target) else None
@@ -51,3 +70,4 @@ async def fire_overdue(
             await alert_on_missed(db, cache, target, missed)
             is_told = True
         since = due.rulings[-1].fire.at
+    return count

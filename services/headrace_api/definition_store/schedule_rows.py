@@ -17,7 +17,7 @@ from headrace.store.launch.targets import TARGETS, timetables_of
 from headrace.store.launch.targets import targets as all_targets
 from headrace.store.launch.ticks import Tick, fire_key, record_ticks
 from headrace.store.tables import NOW, definitions, schedules
-from headrace_api.definition_store.overdue_fires import fire_overdue
+from headrace_api.definition_store.overdue_fires import MOST_OVERDUE, fire_overdue
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.problems import invalid
 
@@ -88,6 +88,7 @@ async def reschedule(
         if new.since == now:
             changed[new.definition_id].append(new.name)
     by_id, dropped = {target["id"]: target for target in targets}, []
+    room = MOST_OVERDUE + len(taken)  # any number of schedules may have just fallen due
     for row in taken:
         id_, name = row["definition_id"], row["name"]
         if (id_, name) in unchanged or not row["due_at"] or row["due_at"] > now:
@@ -96,7 +97,9 @@ async def reschedule(
             # A schedule without a name gets another when its times change.
             successor = names[0] if len(names) == 1 else name
             with suppress(ScheduleError):
-                await fire_overdue(store, row, earlier[id_], by_id[id_], successor, now)
+                room -= await fire_overdue(
+                    store, row, earlier[id_], by_id[id_], successor, now, room
+                )
                 continue
         dropped.append(missed_tick(row))
     await record_ticks(db, dropped)

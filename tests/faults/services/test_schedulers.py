@@ -9,6 +9,7 @@ import pytest
 from headrace.store.launch.fires import LONGEST_GAP
 from headrace_scheduler.schedule_loop import BATCH
 from tests.support.api import bash, ok, workflow
+from tests.support.people import refusal
 from tests.support.schedules import (
     every_second,
     is_unbroken,
@@ -24,6 +25,9 @@ from tests.support.waiting import eventually
 
 RUNS = """select r.workflow, r.plan_time from runs r join workspaces w on w.id = r.workspace_id
     where w.name = %s"""
+A_YEAR_BEHIND = """update schedules set since = since - interval '1 year',
+    due_at = due_at - interval '1 year' where definition_id in
+    (select d.id from definitions d join workspaces w on w.id = d.workspace_id where w.name = %s)"""
 BASIC_ACK = rb"\x00\x00\x00\x0d\x00\x3c\x00\x50"  # a frame's size, class and method
 IDLE = bash("a", pool="empty")
 
@@ -181,3 +185,21 @@ def test_a_fire_that_a_stop_overtakes_is_on_record(stack, api):
     (tick,) = ticks(api)
     assert (plan_times([tick]), tick["run"]) == ([time], None)
     assert "removed or stopped" in tick["reason"]
+
+
+def test_a_change_that_would_fire_a_long_outage_is_refused_until_the_workflow_stops(stack, api):
+    beat = every_second()
+
+    def flow(**keys):
+        return workflow(IDLE, schedules=[beat | keys])
+
+    with stack.frozen("scheduler"):
+        api.apply(flow())
+        stack.sql(A_YEAR_BEHIND, api.workspace)
+        api.apply(flow(missed="skip"))  # the times stay
+        changed = flow(repeat={"every": "1h"})
+        said = refusal(api.put("workflows/w", json=changed), 409)
+        assert 'more than 5,000 overdue fires, such as "beat" of workflow "w"' in said
+        assert ticks(api) == []
+        ok(api.post("workflows/w/stop"))
+        api.apply(changed)
