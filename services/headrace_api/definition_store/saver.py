@@ -112,7 +112,9 @@ SET_CURRENT = Query(
 )
 _source = given("new", definitions.c.source)
 _within = is_within(_source, definitions.c.source)
-SET_SOURCE = Query(update(definitions).where(_these, _within.is_not(True)).values(source=_source))
+_set_source = update(definitions).where(_these).values(source=_source)
+SET_SOURCE = Query(_set_source.where(_within.is_not(True)))
+SET_PROJECT_SOURCE = Query(_set_source)  # a project is no part of the folder that it lies in
 REMOVE = Query(
     update(definitions)
     .where(_these)
@@ -241,7 +243,8 @@ class Saver:
             for key, row in saved.items()
             if await is_allowed(self._permissions.require_changeable(key, row))
         ]
-        await SET_SOURCE.run(self._db, ids=ids, new=self._options.source)
+        query = SET_PROJECT_SOURCE if self._options.commit else SET_SOURCE
+        await query.run(self._db, ids=ids, new=self._options.source)
 
     async def _update_derived_state(
         self, removed: Collection[Row], scheduled: dict[int, Row]

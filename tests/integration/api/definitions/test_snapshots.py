@@ -103,6 +103,16 @@ def test_an_edit_keeps_the_project_and_the_snapshot(api):
     assert "which this workspace does not have" in refusal(unknown, 422)
 
 
+def test_only_its_own_project_prunes_what_has_moved_into_an_inner_one(api):
+    apply_project(api, ONE, READS, WAITS, source="repo:/")
+    inner = {"project": "inner", "source": "repo:/inner"}
+    apply_project(api, ONE, WAITS, **inner)
+    apply_project(api, ONE, READS, source="repo:/", prune=True)
+    ok(api.get("workflows/no-code"))
+    apply_project(api, ONE, READS | {"name": "other"}, **inner, prune=True)
+    assert api.get("workflows/no-code").status_code == 404
+
+
 def test_contents_are_stored_once_and_served_whole_and_never_as_a_page(stack, api):
     large = random.Random(1).randbytes(5 * 2**20)
     files = {f"pkg/{number}.py": f"n = {number}\n" * 9 for number in range(600)}
