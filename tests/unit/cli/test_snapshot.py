@@ -128,6 +128,13 @@ def test_what_may_hold_secrets_stays_out_even_if_it_is_tracked(folder):
     assert made.left_out == sorted([*private, "settings"])
 
 
+def test_the_file_that_an_env_or_values_link_leads_to_stays_out(folder):
+    write(folder, {"conf/live": "k=v", "conf/eu.yaml": "k: v", ".gitignore": ".env"})
+    (folder / ".env").symlink_to("conf/live")
+    (folder / "values.yaml").symlink_to("conf/eu.yaml")
+    assert paths(folder) == [".gitignore"]
+
+
 def test_a_submodule_gives_its_own_files_and_must_be_checked_out(folder, either):
     write(library := folder.parent / "library", {"lib.py": "", ".gitignore": "*.tmp"})
     commit(library)

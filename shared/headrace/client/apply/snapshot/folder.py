@@ -55,6 +55,9 @@ def snapshot_of(
     private = {path for path in entries if PRIVATE.search(path)}
     if values:
         private |= like_values(folder, values, entries) | ({relpath(values, folder)} & {*entries})
+    # What such a link leads to is the same file by another name. Git often ignores the link.
+    linked = (relpath(os.path.realpath(folder / each), folder) for each in {*private, ".env"})
+    private |= entries.keys() & linked
     for path in named | private:
         entries.pop(path, None)
     plain = {path: status for path, status in entries.items() if stat.S_ISREG(status.st_mode)}
