@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.python import PythonJob
+from headrace.runs.states import State
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.job_files import created
 from headrace_executor.runtime.lazy_import import imported
@@ -30,6 +31,7 @@ if __name__ == "__main__":
 URL_LOGIN = re.compile(r"://[^/@:]*:[^/@]+@")
 SHORTEST_TELLING = 12  # rows may hold a shorter password by chance
 LONGEST_SHOWN = 1000
+WITHOUT_TABLE = (State.SKIPPED, State.FAILED, State.CANCELLED)
 
 J = TypeVar("J", bound=Job)
 
@@ -75,7 +77,8 @@ class Call:
         files: dict[str, list[str] | None] = {}
         for job in dict.fromkeys(self._tables.values()):
             upstream = context.work.scope.jobs.get(job)
-            if upstream and upstream.state != "succeeded":
+            if upstream and upstream.state in WITHOUT_TABLE:
+                context.submit_log.say(f'No table, since job "{job}" did not succeed.')
                 files[job] = None
             else:
                 fetch_tables = await imported("headrace_executor.frames.fetch", "fetch_tables")

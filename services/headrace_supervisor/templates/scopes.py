@@ -11,6 +11,7 @@ from headrace.definitions.fields import Language
 from headrace.results.models import Output, Table, combined
 from headrace.runs.plan import Plan, reachable, run_scope
 from headrace.runs.run import WHOLE
+from headrace.runs.states import ENDED
 from headrace.store.crypto.run_input import open_input
 from headrace.store.crypto.secrets import read_secrets
 from headrace.store.crypto.vault import Vault
@@ -91,6 +92,8 @@ class Scopes:
             require_permission(facts, (("secret", name) for name in sorted(wanted.secrets)))
         scope.job = name
         scope.jobs = await upstream_jobs(db, run_id, plan, name, wanted)
+        if not is_under_way(facts):
+            require_ended(plan, name, scope.jobs)
         if item != WHOLE:
             scope.loop = await loop_of(db, run_id, name, item, wanted.loop_items)
         return scope, wanted
@@ -122,15 +125,22 @@ class Scopes:
         return scope, wanted
 
 
-def require_permission(facts: Row, wanted: Iterable[tuple[str, str]]) -> None:
-    """Raise unless the run's identity has a grant for each `(kind, name)`.
+def is_under_way(facts: Row) -> bool:
+    """Submitted work and an open commit must be polled, stopped or settled, whatever changes."""
+    return bool(facts.get("handle") or facts.get("settle_by"))
 
-    Submitted work and an open commit are exempt: they must still be polled, stopped or settled
-    after a grant has been revoked.
-    """
-    is_under_way = facts.get("handle") or facts.get("settle_by")
-    if not is_under_way and (refusal := rights_in(facts).refusal(wanted)):
+
+def require_permission(facts: Row, wanted: Iterable[tuple[str, str]]) -> None:
+    """Raise unless the run's identity has a grant for each `(kind, name)`."""
+    if not is_under_way(facts) and (refusal := rights_in(facts).refusal(wanted)):
         raise TemplateError(refusal)
+
+
+def require_ended(plan: Plan, name: str, read: dict[str, Upstream]) -> None:
+    """A rerun that leaves out the jobs between can start a job while one that it reads runs."""
+    for other, job in read.items():
+        if job.state not in ENDED and other != name and other in reachable(plan.upstream, [name]):
+            raise TemplateError(f'job "{other}" has not ended. Rerun this job once it has')
 
 
 async def upstream_jobs(

@@ -54,6 +54,8 @@ def columns_of(schema: Rows, arrow: Rows) -> list[ParquetColumn]:
         column = ParquetColumn(name, f"c{index}::VARCHAR" if field[4] == UNTYPED else f"c{index}")
         if any(int(part[3] or 0) > WIDEST_DECIMAL for part in parts):
             column = column._replace(inexact=f"has decimals of more than {WIDEST_DECIMAL} digits")
+        if has_alike_keys(iter(parts)):
+            column = column._replace(inexact="has keys that differ only in letter case")
         columns.append(as_intervals(column, durations[index]) if index in durations else column)
     return columns
 
@@ -75,6 +77,13 @@ def with_parts(
     yield field
     for _ in range(int(field[1] or 0)):
         yield from with_parts(next(following), following)
+
+
+def has_alike_keys(parts: Iterator[Sequence[str | None]]) -> bool:
+    """DuckDB would rename one of them."""
+    members = [list(with_parts(next(parts), parts)) for _ in range(int(next(parts)[1] or 0))]
+    names = {(member[0][0] or "").lower() for member in members}
+    return len(names) < len(members) or any(has_alike_keys(iter(each)) for each in members)
 
 
 def duration_units(encoded: str) -> dict[int, int | None]:

@@ -23,6 +23,7 @@ import hashlib, os
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
+from time import sleep
 import pyarrow as pa
 
 def many():
@@ -40,6 +41,7 @@ def typed():
         "bytes": [b"\\0"],
         "list": [[1, None]],
         "struct": [{"a": "b"}],
+        "alike": [[{"id": 1, "ID": 2}]],
         "wide": [Decimal("1" * 40)],
     })
 
@@ -53,6 +55,14 @@ def spoil(table: Path):
     digest = hashlib.md5(table.read_bytes()).hexdigest()
     table.write_bytes(b"spoilt")
     return digest
+
+def late(gate):
+    while not os.path.exists(gate):
+        sleep(0.05)
+    return pa.table({"a": [1]})
+
+def count(rows: list[dict] | None):
+    return len(rows or ())
 
 def copy(table: Path):
     Path("table.parquet").write_bytes(table.read_bytes())
@@ -106,7 +116,9 @@ def test_a_frame_is_loaded_with_its_types_or_not_at_all(api, call, warehouse):
         "struct",
     ]
     run = api.run_jobs(
-        call("typed"), load("load", "typed", columns=names), load("wide", "typed", "wide")
+        call("typed"),
+        load("load", "typed", columns=names),
+        *(load(name, "typed", name, columns=[name]) for name in ("wide", "alike")),
     )
     assert job(run, "load")["output"] == 1, job(run, "load")["reason"]
     assert ask(warehouse, "select * from t") == [
@@ -117,6 +129,7 @@ def test_a_frame_is_loaded_with_its_types_or_not_at_all(api, call, warehouse):
         )
     ]
     assert "more than 38 digits" in error_of(run, "wide")
+    assert "keys that differ only in letter case" in error_of(run, "alike")
 
 
 def test_no_reader_changes_the_frame_that_the_next_one_gets(api, call):
@@ -128,6 +141,24 @@ def test_no_reader_changes_the_frame_that_the_next_one_gets(api, call):
     assert (
         job(run, "spoil")["output"] == job(run, "next")["output"] == hashlib.md5(stored).hexdigest()
     )
+
+
+def test_a_result_that_is_late_or_left_out_never_reaches_a_job_as_none(api, call, scratch):
+    (scratch / "open").touch()
+    run = api.run_jobs(
+        call("late", **{"with": {"gate": str(scratch / "open")}}),
+        bash("between", after="late"),
+        call("count", after="between", **{"with": {"rows": "${jobs.late.table}"}}),
+        bash("echo", "echo ${jobs.late.output}", after="between"),
+    )
+    assert job(run, "count")["output"] == 1
+    assert 'does not wait for job "late"' in error_of(api.run(only=["count"]), "count")
+    (scratch / "open").unlink()
+    api.command(run, "rerun", jobs=["late", "count", "echo"], downstream=False)
+    for name in ("count", "echo"):
+        assert 'job "late" has not ended' in api.job_when(run, name, "failed")["reason"]
+    (scratch / "open").touch()
+    api.finish(run)
 
 
 def test_a_frame_comes_back_from_a_node(api, call, node):
