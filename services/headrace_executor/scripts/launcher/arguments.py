@@ -7,6 +7,8 @@ import json
 import typing
 from collections import abc
 from contextlib import suppress
+from datetime import datetime, timedelta
+from decimal import Decimal
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,10 @@ NOTHING = type(None)
 class Mismatch(Exception):
     def __init__(self, at: str, wanted: str, value: object) -> None:
         self.at, self.wanted, self.value = at, wanted, value
+
+
+class LongNumber(Decimal):
+    """A number in JSON text with more digits than a float holds. Only a Decimal gets them all."""
 
 
 def with_tables(request: dict[str, Any]) -> dict[str, Any]:
@@ -149,7 +155,7 @@ class Converter:
             return [self._as_it_is(each, f"{at}[{n}]") for n, each in enumerate(value)]
         if isinstance(value, dict):
             return {name: self._as_it_is(each, f"{at}.{name}") for name, each in value.items()}
-        return value
+        return float(value) if isinstance(value, LongNumber) else value
 
     def _collection(self, kind: Any, parts: tuple[Any, ...], values: list[Any], at: str) -> Any:
         if kind is not tuple or not parts or parts[-1] is ...:
@@ -160,6 +166,8 @@ class Converter:
         return members if kind in LISTS else set(members) if kind in SETS else kind(members)
 
     def _instance(self, kind: Any, value: Any, at: str) -> Any:
+        if type(value) is kind or (kind in (datetime, timedelta) and isinstance(value, kind)):
+            return value  # such as a table's cell
         names = names_of(kind)
         if "pydantic.BaseModel" in names:
             return kind(**self._as_it_is(parsed(value, dict, at), at))
@@ -211,12 +219,16 @@ def one_of(meanings: dict[Any, Any], value: Any, at: str, shown: list[Any] | Non
     raise Mismatch(at, f"one of {choices}", value)
 
 
+def fraction(text: str) -> float | LongNumber:
+    return float(text) if Decimal(repr(float(text))) == Decimal(text) else LongNumber(text)
+
+
 def parsed(value: Any, kind: type, at: str) -> Any:
     """A parameter, or a script's output, holds a list or a map as JSON text."""
     found = value
     if isinstance(value, str):
         with suppress(ValueError):
-            found = json.loads(value)
+            found = json.loads(value, parse_float=fraction)
     if not isinstance(found, kind):
         raise Mismatch(at, "a list" if kind is list else "a map", value)
     return found

@@ -138,37 +138,60 @@ def join_by_arrow(table: Table, path: Path) -> None:
     files = [each for each in table.files if parquet.read_metadata(each).num_rows]
     files = files or table.files[:1]
     try:
-        schema = joined_schema(table, [parquet.read_schema(file) for file in files])
+        schema = joined_schema(table, files)
         with parquet.ParquetWriter(path, schema) as writer:
             for file in files:
                 with parquet.ParquetFile(file) as item:
                     for group in range(item.num_row_groups):
-                        rows = item.read_row_group(group).select(schema.names)
-                        writer.write_table(rows.cast(schema))
+                        rows = item.read_row_group(group)
+                        columns = [as_type(rows[each.name], each.type) for each in schema]
+                        writer.write_table(arrow.Table.from_arrays(columns, schema=schema))
     except arrow.ArrowException as error:
         raise unlike(table, str(error)) from None
 
 
-def joined_schema(table: Table, schemas: list[Any]) -> Any:
-    """Types widen only where a checked cast keeps every value."""
+def as_type(column: Any, kind: Any) -> Any:
     import pyarrow
 
+    is_empty = column.null_count == len(column)
+    return pyarrow.nulls(len(column), kind) if is_empty else column.cast(kind)
+
+
+def has_values(file: Path, name: str) -> bool:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(file) as item:
+        return any(len(each) > each[name].null_count for each in item.iter_batches(columns=[name]))
+
+
+def joined_schema(table: Table, files: list[Path]) -> Any:
+    """Types widen only where a checked cast keeps every value."""
+    import pyarrow.parquet
+
+    schemas = [pyarrow.parquet.read_schema(file) for file in files]
     if not schemas:
         return pyarrow.schema([])
     names = data_columns(schemas[0])
     for other in map(data_columns, schemas):
         if odd := sorted(set(names) ^ set(other)):
             raise unlike(table, f'only some have the column "{odd[0]}"')
+    notes = [json.loads((each.metadata or {}).get(NOTES, "{}")) for each in schemas]
     fields = []
     for name in names:
         kinds = {each.field(name).type for each in schemas}
+        if len(kinds) > 1:  # pandas takes a column with no values for one of floats
+            filled = (each for each, file in zip(schemas, files) if has_values(file, name))
+            kinds = {each.field(name).type for each in filled} or {pyarrow.null()}
         text = " and ".join(sorted(map(str, kinds)))
         is_lossy = "decimal" in text and ("double" in text or "float" in text)
+        is_lossy |= "string" in text and "binary" in text
+        orders = {str(each.get("categories", {}).get(name)) for each in notes}
+        if "ordered=1" in text and len(orders) > 1:
+            raise unlike(table, f'the ordered categories of the column "{name}" differ')
         if len(kinds - {pyarrow.null()}) > 1 and (is_lossy or "struct" in text):
             raise unlike(table, f'the column "{name}" is {text}')
         alone = [pyarrow.schema([(name, kind)]) for kind in kinds]
         fields.append(pyarrow.unify_schemas(alone, promote_options="permissive").field(0))
-    notes = [json.loads((each.metadata or {}).get(NOTES, "{}")) for each in schemas]
     first = notes[0].items()
     shared = {key: note for key, note in first if all(each.get(key) == note for each in notes)}
     if any(data_columns(each) != names for each in schemas):

@@ -1,4 +1,4 @@
-"""Turns a JSON value into a number, a date or the like, or raises ValueError if it is none."""
+"""Turns a JSON value or a cell into a number, a date or the like, or raises ValueError."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ MOST_DIGITS = 10_000
 
 
 def written(value: object) -> str:
-    if type(value) not in (str, int, float):
+    if isinstance(value, bool) or not isinstance(value, (str, int, float, Decimal, date)):
         raise ValueError
     return str(value).strip()
 

@@ -1,7 +1,8 @@
 import itertools
 import re
 import uuid
-from datetime import UTC, date, datetime, time
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Optional
@@ -172,6 +173,39 @@ def test_the_frames_of_items_are_a_list_or_one_frame(passed):
     assert joined["b"].dropna().to_dict() == {1: "x"}
     grouped = [SALES.iloc[n : n + 1].set_index("region") for n in range(3)]
     pd.testing.assert_frame_equal(passed(pd.DataFrame, *grouped), SALES.set_index("region"))
+
+
+def test_an_items_column_with_no_values_takes_the_type_of_the_others(passed):
+    full = pd.DataFrame({"a.b": ["x"], "n": [BIG], "day": [date(2027, 1, 4)], "none": [None]})
+    empty = pd.DataFrame({name: [np.nan] for name in full})
+    assert passed(list, empty, full) == [dict.fromkeys(full), *full.to_dict("records")]
+
+
+def test_a_row_becomes_a_dataclass_with_its_cells(passed):
+    @dataclass
+    class Sale:
+        day: date
+        at: datetime
+        clock: time
+        took: timedelta
+        money: Decimal
+        count: int
+        share: float
+        raw: bytes
+
+    at = datetime(2027, 1, 4, 2, 30, tzinfo=UTC)
+    sale = Sale(at.date(), at, at.time(), timedelta(1), Decimal("1.10"), 3, 0.5, b"\xff")
+    row = vars(sale) | {"count": Decimal(3), "share": Decimal("0.5")}
+    assert passed(list[Sale], pa.Table.from_pylist([row])) == [sale]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [(["x"], [b"y"]), [pd.Categorical(each, each, True) for each in (["s", "l"], ["s", "m"])]],
+)
+def test_items_are_not_joined_where_text_or_an_order_would_change(passed, columns):
+    with pytest.raises(CallError, match="cannot be joined"):
+        passed(pd.DataFrame, *(pd.DataFrame({"a": each}) for each in columns))
 
 
 @pytest.mark.parametrize(
