@@ -5,7 +5,8 @@ from functools import cached_property
 from importlib import import_module
 from typing import IO, Any, overload
 
-from headrace.client.errors import Misuse
+from headrace.client.errors import HeadraceError, Misuse
+from headrace.results import parquet_columns
 
 Row = dict[str, Any]
 
@@ -80,16 +81,35 @@ class Frame(Table):
         import duckdb
 
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-            return list(map(list, database.read_parquet(self._parquet.name).fetchall()))
+            if not self.columns:
+                return []
+            database.execute(parquet_columns.SET_UP)
+            file = "'" + self._parquet.name.replace("'", "''") + "'"
+            schema, arrow = (database.sql(q).fetchall() for q in parquet_columns.questions(file))
+            columns = parquet_columns.columns_of(schema, arrow)
+            stored = parquet_columns.rows_of(file, schema)
+            for name, _, why, only_if in columns:
+                asked = f"SELECT 1 FROM {stored} WHERE {only_if or 'true'} LIMIT 1"
+                if why and database.sql(asked).fetchall():
+                    raise HeadraceError(f'the column "{name}" {why}. Read it with `to_arrow()`')
+            values = ", ".join(column.sql for column in columns)
+            return list(map(list, database.sql(f"SELECT {values} FROM {stored}").fetchall()))
 
     def to_pandas(self) -> Any:
-        return import_module("pandas").read_parquet(self._parquet.name)
+        table, pandas = self.to_arrow(), import_module("pandas")
+        frame = table.to_pandas(integer_object_nulls=True)
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            if column.type.num_fields:  # in numpy's arrays, integers with nulls would be floats
+                frame[name] = pandas.Series(column.to_pylist(), dtype=object).array
+            elif column.null_count and import_module("pyarrow.types").is_integer(column.type):
+                frame[name] = frame[name].astype("UInt64" if column.type == "uint64" else "Int64")
+        return frame
 
     def to_polars(self) -> Any:
-        return import_module("polars").read_parquet(self._parquet.name)
+        return import_module("polars").read_parquet(self._parquet.name, columns=self.columns)
 
     def to_arrow(self) -> Any:
-        return import_module("pyarrow.parquet").read_table(self._parquet.name)
+        return import_module("pyarrow.parquet").read_table(self._parquet.name).select(self.columns)
 
     def __len__(self) -> int:
         return self._size
