@@ -181,6 +181,8 @@ NUMERALS = {"n": "4", "ten": "10", "month": "05", "word": "eu"}
     [
         *("n + 1", "1 + n", "1 + 2 + n", "n + ten", "${month} + 1", "${month} + ${month}"),
         *("Job.getParam('n') + 1", "Job.getPlanTime('yyyy') + 1", "ten > n", "n <= ten"),
+        "Job.getParam('n') + Job.getParam('ten')",
+        """JSONUtil.parse('{"a": "7"}').a + n""",
     ],
 )
 def test_a_number_held_as_text_is_never_silently_joined_or_ordered_as_text(expression):

@@ -13,7 +13,6 @@ from headrace.templates.values.conversions import Datum, JsonText, as_boolean, a
 from headrace.templates.values.text_and_json import joined, text_of
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-_NAMES = (syntax_tree.Variable, syntax_tree.Operand)
 
 
 class _At:
@@ -108,15 +107,24 @@ def _is_quoted(node: Node) -> bool:
     return is_string or isinstance(node, syntax_tree.Interpolation)
 
 
+def _is_name(node: Node) -> bool:
+    """Whether it only looks a value up. A function that makes text is meant to give text."""
+    if isinstance(node, syntax_tree.Access):
+        return isinstance(node.steps[-1], syntax_tree.Member)
+    if isinstance(node, syntax_tree.Call):
+        return bool(node.function.reads)
+    return isinstance(node, syntax_tree.Variable | syntax_tree.Operand)
+
+
 def _chain(node: syntax_tree.Chain, reading: ScopeReader) -> Datum:
     datum = evaluate(node.first, reading)
-    is_quoted, is_name = _is_quoted(node.first), isinstance(node.first, _NAMES)
+    is_quoted, is_name = _is_quoted(node.first), _is_name(node.first)
     for symbol, operand, offset in node.rest:
         with _At(offset):
             if symbol not in ("&&", "||"):
                 right = evaluate(operand, reading)
                 is_quoted = is_quoted or _is_quoted(operand)
-                is_name = is_name and isinstance(operand, _NAMES)
+                is_name = is_name and _is_name(operand)
                 if symbol == "+" and not is_quoted:
                     operators.require_plain_join(datum, right, both_are_names=is_name)
                 elif not is_quoted:
