@@ -107,13 +107,13 @@ def test_a_project_is_not_read_as_part_of_the_folder_above_it_nor_claims_another
     assert names("shop/x") == ["shop/x/w.yaml"]
 
 
-def test_patterns_name_files_and_a_folder_leaves_out_values_and_what_git_ignores(shop, write):
+def test_patterns_and_folders_leave_out_values_and_what_git_ignores(shop, write):
     git("init")
     write({"headrace.yaml": PROJECT.replace("]", ", '**/*.flow.yaml']"), ".gitignore": "mine.yaml"})
     write(
         {name: flow() for name in ("x/y/z.flow.yaml", ".venv/z.flow.yaml", "workflows/mine.yaml")}
     )
-    write({"workflows/prod.yaml": "region: eu"})
+    write({"workflows/prod.yaml": "region: eu", "x/a.flow.yaml": flow(), "x/.gitignore": "a.*"})
     found = names(".", values="workflows/prod.yaml")
     assert found == ["workflows/a.yaml", "workflows/more/b.yml", "x/y/z.flow.yaml"]
 

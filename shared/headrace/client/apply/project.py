@@ -125,7 +125,7 @@ def named_by(entry: str, folder: Path, left_out: set[Path]) -> list[Path]:
     """An entry that gives no file is an error: `--prune` would take its files for deleted."""
     place = folder / entry
     if place.is_dir():
-        found = in_folder(place, folder)
+        found = not_ignored(walk(place, set()), folder)  # no .py: it may be a job's script
         fault = (
             "holds no .yaml, .yml or .json file that git would track. "
             f"Name Python files one by one, or as {Path(entry, '*.py')}"
@@ -134,7 +134,8 @@ def named_by(entry: str, folder: Path, left_out: set[Path]) -> list[Path]:
         place.stat()
         found, fault = [place], f"is {PROJECT_FILE} itself, or the values file"
     else:
-        found, fault = list(matching(entry, folder)), "matches no YAML, JSON or Python file"
+        found = not_ignored(matching(entry, folder), folder)
+        fault = "matches no YAML, JSON or Python file that git would track"
     if not (found := [each for each in found if each.resolve() not in left_out]):
         raise ValueError(fault)
     refuse_inner_projects(found, folder)
@@ -144,9 +145,8 @@ def named_by(entry: str, folder: Path, left_out: set[Path]) -> list[Path]:
     return found
 
 
-def in_folder(place: Path, folder: Path) -> list[Path]:
-    """No Python file: one may be a job's script, which must not run at `apply`."""
-    found = {each.relative_to(folder).as_posix(): each for each in walk(place, set())}
+def not_ignored(files: Iterator[Path], folder: Path) -> list[Path]:
+    found = {each.relative_to(folder).as_posix(): each for each in files}
     ignored = ignored_among(folder, found)
     return [each for name, each in found.items() if name not in ignored]
 
