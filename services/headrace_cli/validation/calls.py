@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from importlib.util import decode_source
-from pathlib import Path
 
 from headrace.checks.findings import Finding, job_title
 from headrace.checks.validation import problem_of
 from headrace.client.apply.ignored import ignored_among
-from headrace.client.apply.project import shown
+from headrace.client.apply.project import LocalProject, shown
+from headrace.client.apply.snapshot.left_out import excluded_by
 from headrace.definitions.jobs.python import PythonJob
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path as Key
@@ -24,9 +24,10 @@ PACKAGE_FILES = ("pyproject.toml", "uv.lock", "requirements.txt")
 
 
 class CallChecker:
-    def __init__(self, project: Path | None) -> None:
-        self._project = project
-        self._modules = project and Modules(project)
+    def __init__(self, project: LocalProject | None) -> None:
+        self._project = project.folder if project else None
+        self._modules = project and Modules(project.folder)
+        self._is_excluded = excluded_by(project.model.exclude if project else [])
         self._faults: dict[Module, Problem | None] = {}
 
     def problems(self, document: Document, index: int, job: PythonJob) -> Iterator[Problem]:
@@ -93,6 +94,8 @@ class CallChecker:
             return Problem(
                 file, 1, "a job calls this module, but git ignores it, so it is not applied"
             )
+        if self._is_excluded(path, False):
+            return Problem(file, 1, 'a job calls this module, but "exclude" leaves it out')
         try:
             fault = python_fault(decode_source(module.file.read_bytes()))
         except (OSError, SyntaxError, ValueError) as error:

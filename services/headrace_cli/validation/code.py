@@ -30,7 +30,7 @@ NAMED = re.compile(r"\$\{([^\s${}]+)\}")
 
 def check_code(documents: Sequence[Document], project: LocalProject | None) -> list[Problem]:
     catalog, found = Catalog().after(documents), list[Problem]()
-    calls = CallChecker(project.folder if project else None)
+    calls = CallChecker(project)
     for document in documents:
         for code in code_in(document):
             if isinstance(code.owner, PythonJob) and code.owner.call:

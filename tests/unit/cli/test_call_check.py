@@ -110,3 +110,10 @@ def test_a_module_that_a_package_may_bring_is_never_refused(found, tmp_path):
     assert "note: " not in found("shop.nope:run")[0]
     (tmp_path / "headrace.yaml").unlink()
     assert "Put a headrace.yaml beside the code" in found("shop.extract:orders")[0]
+
+
+def test_a_module_that_the_snapshot_would_lack_cannot_be_called(found, tmp_path):
+    (tmp_path / "headrace.yaml").write_text(FILES["headrace.yaml"] + "\nexclude: [tools/]")
+    assert '"exclude" leaves it out' in str(found("tools.clean:run"))
+    (tmp_path / ".gitignore").write_text("lazy.py")
+    assert "git ignores it" in str(found("shop.lazy:run"))
