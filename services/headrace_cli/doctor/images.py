@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from headrace_cli.doctor.findings import Finding
 from headrace_executor.images.answers import INFO, Capabilities, parse_info, reason_in
+from headrace_executor.isolation.landlock import RESOLVE_UNIX_ABI, usable_abi
 from headrace_executor.processes.image_containers import NO_ENGINE, engine_environment, find_engine
 
 SUBJECT = "images"
@@ -19,7 +20,7 @@ def images() -> Iterator[Finding]:
         yield Finding("note", SUBJECT, f"HEADRACE_IMAGE_ENGINE is {NO_ENGINE}, so none runs here")
     elif program := find_engine(setting):
         try:
-            yield from judged(capabilities_of(program), as_root=os.geteuid() == 0)
+            yield from judged(capabilities_of(program), usable_abi(), as_root=os.geteuid() == 0)
         except (OSError, ValueError, subprocess.TimeoutExpired) as error:
             advice = f"Mend it until `{program} info` works as the executor's user."
             yield Finding("warning", SUBJECT, f"{program} cannot work here: {error}", advice)
@@ -41,13 +42,16 @@ def capabilities_of(program: str) -> Capabilities:
     return parse_info(done.stdout)
 
 
-def judged(can: Capabilities, *, as_root: bool) -> Iterator[Finding]:
+def judged(can: Capabilities, abi: int, *, as_root: bool) -> Iterator[Finding]:
     yield Finding("ok", SUBJECT, f"they run with {can.name} {can.version}")
     if lacking := [f'"{key}"' for key in ("cpu", "memory") if key not in can.limits]:
         text = f"it cannot enforce {' or '.join(lacking)}, so a job that sets that fails"
         yield Finding("note", SUBJECT, text, "Delegate those cgroups v2 controllers to its user.")
-    if not (as_root or can.is_podman):
-        text = "jobs run as you, so any script can use docker's daemon, and so leave its sandbox"
+    is_socket = os.environ.get("DOCKER_HOST", "").partition("://")[0] in ("", "unix")
+    if not (as_root or can.is_podman or (is_socket and abi >= RESOLVE_UNIX_ABI)):
+        text = (
+            "docker's daemon cannot be hidden here, so any script can use it to leave its sandbox"
+        )
         yield Finding("warning", SUBJECT, text, "Use podman, or run the executor as root.")
     elif not as_root and can.state_folder.startswith(SHARED_FOLDERS):
         text = f"podman keeps its state in {can.state_folder}, where any script can change it"

@@ -37,7 +37,7 @@ class ProtectedPaths:
         shared = []
         if not user.is_separate:  # else they are root's, which is enough
             hidden += [login_file().parent]
-            present += session_sockets() + podman_folders()
+            present += session_sockets() + podman_folders() + docker_paths()
             shared = shared_code(settings, user)
         self._fixed = {path.resolve(): READ for path in shared}
         self._fixed |= {path.resolve(): HIDDEN for path in hidden}
@@ -81,6 +81,14 @@ def podman_folders() -> list[Path]:
     data = Path(os.environ.get("XDG_DATA_HOME") or Path("~/.local/share").expanduser())
     state = ("containers", "libpod", "podman", "crun", "runc", "netns")
     return [data / "containers", *(runtime_folder() / name for name in state)]
+
+
+def docker_paths() -> list[Path]:
+    """Who reaches docker's daemon can leave the sandbox. Its settings hold registries' logins."""
+    settings = Path(os.environ.get("DOCKER_CONFIG") or "~/.docker").expanduser()
+    paths = [settings, Path("/var/run/docker.sock"), runtime_folder() / "docker.sock"]
+    scheme, _, socket = os.environ.get("DOCKER_HOST", "").partition("://")
+    return [*paths, Path(socket)] if scheme == "unix" and socket else paths
 
 
 def shared_code(settings: ExecutorSettings, user: JobUser) -> list[Path]:

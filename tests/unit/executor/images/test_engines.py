@@ -2,6 +2,9 @@
 
 import json
 import os
+import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -12,7 +15,9 @@ from headrace_executor.images.advice import with_image_advice
 from headrace_executor.images.answers import Capabilities, parse_info
 from headrace_executor.images.options import limit_options, user_option
 from headrace_executor.isolation.job_user import JobUser
+from headrace_executor.isolation.landlock import RESOLVE_UNIX_ABI, usable_abi
 from headrace_executor.isolation.protected_paths import HIDDEN, ProtectedPaths
+from headrace_executor.isolation.sandbox import Sandbox
 
 ROOTLESS_DOCKER = {
     "ServerVersion": "27.1",
@@ -51,12 +56,14 @@ def test_a_refused_connection_to_localhost_is_explained():
     assert with_image_advice(error, "host") == error
 
 
-def test_doctor_warns_where_a_script_could_use_the_engine_itself():
+def test_doctor_warns_where_a_script_could_use_the_engine_itself(monkeypatch):
+    monkeypatch.delenv("DOCKER_HOST", raising=False)
     docker = Capabilities("docker", "27.1", False, frozenset({"cpu", "memory"}), 4)
     podman = Capabilities("podman", "5.0", True, frozenset(), 4, "/tmp/containers-user-1000")
-    assert [each.level for each in judged(docker, as_root=True)] == ["ok"]
-    assert [each.level for each in judged(docker, as_root=False)] == ["ok", "warning"]
-    assert [each.level for each in judged(podman, as_root=False)] == ["ok", "note", "warning"]
+    assert [each.level for each in judged(docker, 6, as_root=True)] == ["ok"]
+    assert [each.level for each in judged(docker, 6, as_root=False)] == ["ok", "warning"]
+    assert [each.level for each in judged(docker, 9, as_root=False)] == ["ok"]
+    assert [each.level for each in judged(podman, 9, as_root=False)] == ["ok", "note", "warning"]
 
 
 @pytest.mark.parametrize(
@@ -76,3 +83,26 @@ def test_an_ordinary_users_podman_is_hidden_from_jobs(monkeypatch, tmp_path):
     user.is_separate, user.uid = False, os.geteuid()
     protected = ProtectedPaths(ExecutorSettings(broker_url="amqp://b"), user, tmp_path).now()
     assert [protected[folder] for folder in folders] == [HIDDEN, HIDDEN]
+
+
+def test_an_ordinary_users_docker_is_hidden_from_jobs(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # a socket's address is short
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/daemon")
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path / "settings"))
+    (tmp_path / "settings").mkdir()
+    (tmp_path / "settings/config.json").touch()
+    user, abi = JobUser(), usable_abi()
+    user.is_separate, user.uid = False, os.geteuid()
+    paths = ProtectedPaths(ExecutorSettings(broker_url="amqp://b"), user, tmp_path / "private")
+
+    def works(code):
+        argv = [sys.executable, "-ISc", f"from socket import *; {code}"]
+        return Sandbox(abi, paths).start(lambda: subprocess.call(argv), None, {}) == 0
+
+    with (
+        socket.create_server("daemon", family=socket.AF_UNIX),
+        socket.create_server("other", family=socket.AF_UNIX),
+    ):
+        assert works("socket(AF_UNIX).connect('other')")
+        assert works("socket(AF_UNIX).connect('daemon')") == (abi < RESOLVE_UNIX_ABI)
+    assert works("open('settings/config.json')") == (not abi)
