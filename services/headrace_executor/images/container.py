@@ -90,7 +90,7 @@ class ImageContainer:
             self._note.unlink(missing_ok=True)
         except JobError as error:
             log.warning("a container is left", container=self._name, error=str(error))
-            self._engine.in_background(self._name, self._keep_removing())
+            self._engine.note_left(self._note, self._keep_removing())
             return error
         finally:
             if attached:

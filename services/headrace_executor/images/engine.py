@@ -76,9 +76,11 @@ class ImageEngine:
         command = self._command(("start", "--attach", container), stdout, stderr)
         await self._machine.processes.run_unmarked(command)
 
-    def in_background(self, name: str, work: Coroutine[None, None, None]) -> None:
-        tasks = self._machine.background_tasks
-        tasks[name] = asyncio.create_task(work)
+    def note_left(self, note: Path, removal: Coroutine[None, None, None]) -> None:
+        """The container may still write to its folder, which no later job must get."""
+        self._machine.processes.left_containers.add(note)
+        tasks, name = self._machine.background_tasks, note.stem
+        tasks[name] = asyncio.create_task(removal)
         tasks[name].add_done_callback(lambda _: tasks.pop(name, None))
 
     def _command(

@@ -83,6 +83,7 @@ class Processes:
         self._pid = os.getpid()
         self._owner = secrets.randbelow((1 << 31) - 1) + 1
         self._serials = itertools.count(1)
+        self._engines_mark = marks.make_mark(0, self._owner, retried=False)  # of no owner
         self._leaders: set[int] = set()
         self._limit = resource.getrlimit(marks.LIMIT)
         self._children = f"/proc/{self._pid}/task/{self._pid}/children"
@@ -98,6 +99,8 @@ class Processes:
         self.image_engine = image_containers.find_engine(named := settings.image_engine)
         if not self.image_engine and named not in (None, image_containers.NO_ENGINE):
             raise SettingsError(f"HEADRACE_IMAGE_ENGINE: {named} is not installed")
+        self.left_containers: set[Path] = set()
+        """The notes of those that the engine failed to remove."""
         self.guard = Guard(self._owner, self.work_folders.root, self.image_engine)
 
     def __enter__(self) -> Self:
@@ -130,9 +133,11 @@ class Processes:
         return f"{error.removesuffix('.')}. {cause}" if cause else error
 
     def has_strays(self) -> bool:
-        """Whether a job has left a process that cannot be stopped, since it has shed its mark."""
-        is_marked = marks.owned_by(self._owner)
-        return any(not is_marked(marks.mark_of(p)) and marks.alive(p) for p in self._orphans())
+        """Whether a job has left what cannot be stopped: a container, or a process with no mark."""
+        is_marked, found = marks.owned_by(self._owner), self._orphans()
+        found = {pid for pid in found if marks.mark_of(pid) != self._engines_mark}
+        is_left = any(map(Path.exists, self.left_containers))
+        return is_left or any(not is_marked(marks.mark_of(p)) and marks.alive(p) for p in found)
 
     def kill_retried(self) -> None:
         marks.kill_all(marks.owned_by(self._owner, only_retried=True), self._pid, timeout=0)
@@ -160,7 +165,7 @@ class Processes:
     async def run_unmarked(self, command: Command) -> Exit:
         """Run podman or docker, whose helpers must outlive it. If cancelled, only it is killed."""
         with Pipe(command.stdout) as stdout, Pipe(command.stderr) as stderr:
-            process = self._spawn(command, self._limit[0], stdout, stderr)
+            process = self._spawn(command, self._engines_mark, stdout, stderr)
             with self._watching(process) as ended:
                 try:
                     await ended.wait()
