@@ -116,7 +116,8 @@ class Engine:
         return self
 
     def __call__(self, *arguments):
-        done = subprocess.run([self.program, *arguments], capture_output=True, text=True)
+        argv, env = [self.program, *arguments], {"PATH": os.defpath}  # `calls` notes each variable
+        done = subprocess.run(argv, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
