@@ -43,7 +43,7 @@ _headrace_packages=${{TMPDIR:-/tmp}}/.headrace-requirements
     "$_headrace_program" -m pip install --quiet --disable-pip-version-check --no-cache-dir \\
         --target "$_headrace_packages" --requirement "$1/requirements.txt"
 ) </dev/null >&2 || {{ echo "cannot install the requirements with the image's pip" >&2; exit 1; }}
-export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}$_headrace_packages"
+export PYTHONPATH="$_headrace_packages${{PYTHONPATH:+:$PYTHONPATH}}"
 export PATH="$_headrace_packages/bin:$PATH"
 """
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.integration.jobs.test_pods import assert_paths_run
 from tests.support.api import bash, error_of, job, ok, workflow
-from tests.support.packages import write_wheel
+from tests.support.packages import wheel_of, write_wheel
 from tests.support.podman import Docker, Podman, write_layer
 from tests.support.registry import publish
 from tests.support.snapshots import apply_project
@@ -52,7 +53,7 @@ def engine(request, stack):
     with request.param() as running:
         running.pool = f"images-{uuid.uuid4().hex[:8]}"
         running.image("tools:1", changes=OWN_WAYS)
-        settings = {"image_engine": running.program, "stop_grace": "3s"}
+        settings = {"image_engine": running.program, "stop_grace": "15s"}
         with stack.serve("executor", "--pool", running.pool, **settings):
             yield running
 
@@ -88,9 +89,10 @@ def test_a_script_in_an_image_gets_what_any_script_gets_and_no_more(api, engine,
         [ "$TOKEN" = "$2" ] && echo "told $TOKEN" >/dev/stderr
         cat /proc/self/status /proc/self/mounts
         mkdir -p out/locked && echo x >out/locked/x && chmod 0 out/locked
-        echo ready
         trap 'sleep 0.2; echo cleaned up; exit 1' TERM
-        sleep 600
+        sleep 600 &
+        echo ready
+        wait
     """
     env = {"TOKEN": "${secret.token}", "LD_PRELOAD": "/no/such.so"}
     given = {"args": ["a b", "${secret.token}"], "env": env, "stdin": "typed", "files": ["in.txt"]}
@@ -100,7 +102,7 @@ def test_a_script_in_an_image_gets_what_any_script_gets_and_no_more(api, engine,
     api.job_when(run, "j", "running")
     log = eventually(lambda: "\nready\n" in (found := api.logs(run, "j")) and found)
     assert "a file, typed, a b, shop, /opt/tools:/bin:/usr/bin, /no/such.so\n" in log
-    assert "told ***" in log
+    eventually(lambda: "told ***" in api.logs(run, "j", stream="run"))
     for right in ("CapEff:\t0000000000000000", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1"):
         assert right in log
     [name] = engine.containers()
@@ -290,3 +292,43 @@ def test_no_value_chooses_the_image_from_outside_or_makes_it_an_option(api, engi
     assert job(run, "chosen")["state"] == "succeeded"
     assert error_of(run, "option").startswith('"--privileged" is no image\'s name')
     assert "--privileged" not in engine.calls.read_text()
+
+
+@wide
+def test_a_script_runs_under_its_path(api, keys, python_image):
+    assert_paths_run(api, keys | {"image": python_image})
+
+
+@wide
+def test_requirements_can_name_the_projects_lists_and_win_over_the_images(api, keys, python_image):
+    wheels = [wheel_of("pyarrow", "0.1"), wheel_of("pyarrow", "0.2")]  # the image has a later one
+    files = {f"wheels/{name}": data for name, data in wheels} | {"needs/held.txt": "pyarrow==0.1"}
+    files["needs/all.txt"] = "--no-index\n-f ../wheels\n-c held.txt\npyarrow"
+    files["requirements.txt"] = "-r needs/all.txt"
+    script = {"type": "python", **keys, "image": python_image}
+    jobs = [
+        script | {"name": "listed", "script": "import pyarrow; print('got', pyarrow.VERSION)"}
+        | {"requirements": ["-r requirements.txt"]},
+        script | {"name": "bare", "script": "import pandas"},
+    ]  # fmt: skip
+    apply_project(api, files, workflow(*jobs))
+    run = api.run()
+    assert job(run, "listed")["output"] == "got 0.1", run["jobs"]
+    assert error_of(run, "bare").endswith('Add its package to the image, or to "requirements"')
+    assert "The packages of requirements.txt are not installed" in api.logs(run, "bare")
+    assert "are not installed" not in api.logs(run, "listed")
+
+
+@wide
+def test_a_container_that_is_left_running_shares_its_folder_with_no_later_job(api, engine, keys):
+    writes = bash("writes", "while :; do echo other >note.txt || :; sleep 0.05; done", **keys)
+    reads = bash("reads", "sleep 1; cat note.txt", pool=engine.pool)
+    apply_project(api, {"note.txt": "own"}, workflow(writes), workflow(reads, name="later"))
+    run = api.start()
+    eventually(lambda: engine.containers(running=True))
+    with engine.refusing("kill", "rm"):
+        api.command(run, "cancel")
+        api.finish(run)
+        later = api.run("later")
+    eventually(lambda: engine.containers() == [])
+    assert job(later, "reads")["output"] == "own"

@@ -119,6 +119,29 @@ def test_a_projects_function_gets_and_gives_artifacts_and_returns_a_frame(api, k
     assert_a_project_runs(api, IN_POD)
 
 
+def assert_paths_run(api, keys):
+    files = {
+        "bin/go.sh": '. "${0%/*}/words.sh"\necho "$0 $WORD"\n',
+        "bin/words.sh": "WORD=sourced\n",
+        "shop/main.py": "import beside\nbeside.fail()\n",
+        "shop/beside.py": "def fail():\n    raise KeyError(1)\n",
+    }
+    jobs = (
+        {"name": kind, "type": kind, "path": path, "script": files[path], "after": after, **keys}
+        for kind, path, after in (("bash", "bin/go.sh", []), ("python", "shop/main.py", ["bash"]))
+    )
+    apply_project(api, files, workflow(*jobs))
+    run = api.run()
+    assert job(run, "bash")["output"] == "bin/go.sh sourced"
+    assert error_of(run, "python").endswith("line 2 of shop/beside.py, in fail: KeyError: 1")
+
+
+@pytest.mark.wide
+def test_a_script_runs_under_its_path(api, kubernetes):
+    kubernetes.runs = True
+    assert_paths_run(api, IN_POD)
+
+
 def test_a_failure_names_its_line_and_the_retry_waits_until_the_old_pod_is_gone(api, kubernetes):
     kubernetes.runs = kubernetes.keeps_deleted = True
     failing = {"name": "j", "type": "python", "script": "\n1 / 0", "retry": {"max": 1}}

@@ -1,5 +1,7 @@
 """Runs a script in its image, with the executor's podman or docker."""
 
+import posixpath
+import shlex
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
@@ -14,7 +16,11 @@ from headrace_executor.processes.image_containers import note_container
 from headrace_executor.processes.lifecycle import Exit
 from headrace_executor.processes.pipes import OutputHandler
 from headrace_executor.python_env.index_logins import without_logins
+from headrace_executor.python_env.local_files import LocalFiles
+from headrace_executor.python_env.packages import job_lines, project_of
+from headrace_executor.python_env.requirement_lines import option_of
 from headrace_executor.runtime.context import Context
+from headrace_executor.runtime.snapshot_fetcher import snapshot_of
 from headrace_executor.scripts.launch import Launch
 from headrace_executor.scripts.prepare import working_folder
 
@@ -49,7 +55,7 @@ class InImage:
             context.submit_log.say(
                 f"In the image {job.image} ({image[:12]}), with {can.name} {can.version}."
             )
-            for file, text in files_for(context, launch, WORK).items():
+            for file, text in (await files_for(context, launch, folder, WORK)).items():
                 (start / file).write_bytes(text.encode())
             note = note_container(folders.root, name, retried=context.retried)
             container = ImageContainer(
@@ -61,12 +67,27 @@ class InImage:
         return Exit(ended.status, leftovers=0)
 
 
-def files_for(context: Context, launch: Launch, work: str) -> dict[str, str]:
-    """The files that start it in an image, where its working folder is `work`."""
-    listed = launch.requirements
-    packages = without_logins(context, listed, launch.install_env) if listed else None
+async def files_for(context: Context, launch: Launch, folder: Path, work: str) -> dict[str, str]:
+    """The files that start it in an image, which sees its working folder as `work`."""
+    snapshot, packages = await snapshot_of(context), None
+    if launch.requirements:
+        files = LocalFiles(context, snapshot, folder, launch.texts)
+        lines = await job_lines(context, files, launch.requirements, launch.install_env)
+        lines = [from_folder(work, line) for line in lines]
+        packages = without_logins(context, lines, launch.install_env)
+    elif snapshot and (declared := (await project_of(context, snapshot)).declared_in):
+        context.submit_log.say(
+            f"The packages of {' and '.join(declared)} are not installed: it gets the image's own."
+        )
     given = (launch.argv("", "")[1:], launch.env, launch.stdin, packages, launch.search_paths)
     return start_files(launch.language.value, *given, work)
+
+
+def from_folder(work: str, line: str) -> str:
+    """pip would look for these beside its list, which is not in the working folder."""
+    option, path = option_of(line)
+    is_relative = option in ("--constraint", "--find-links") and "://" not in path
+    return f"{option} {shlex.quote(posixpath.join(work, path))}" if is_relative else line
 
 
 def out_of_memory(limit: str | None) -> str:

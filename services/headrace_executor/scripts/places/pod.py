@@ -55,7 +55,7 @@ class InPod:
             gone = pipes.enter_context(reading(start / "status", self._hear))
             os.mkfifo(start / "orders", 0o600)
             orders = pipes.enter_context((start / "orders").open("r+b", buffering=0))
-            self._write_files(launch, folder)
+            await self._write_files(launch, folder)
             await self._ready.wait()
             if not await self._context.handover.put(STARTED, b"yes"):
                 raise JobError("it was given up before it started")
@@ -71,8 +71,8 @@ class InPod:
         status = self._said.split(b"\n")[1:2]
         return Exit(int(status[0]) if status and status[0].isdigit() else -signal.SIGKILL, 0)
 
-    def _write_files(self, launch: Launch, folder: Path) -> None:
-        texts = files_for(self._context, launch, str(folder))
+    async def _write_files(self, launch: Launch, folder: Path) -> None:
+        texts = await files_for(self._context, launch, folder, str(folder))
         texts["job.sh"] = f"cd {shlex.quote(str(folder))} || exit\n{texts['job.sh']}"
         for name, text in texts.items():
             (self._start / name).write_bytes(text.encode())
