@@ -38,16 +38,26 @@ def pip_settings(environment: Mapping[str, str]) -> dict[str, str]:
     if environment.get("PIP_CONFIG_FILE") != os.devnull:
         parser.read(files)
     written = [item for s in ("global", "install") if s in parser for item in parser.items(s)]
-    variables = [(k[4:].lower(), v) for k, v in environment.items() if k.startswith("PIP_") and v]
-    return {key.replace("_", "-"): value for key, value in written + variables}
+    return {key.replace("_", "-"): value for key, value in written} | pip_variables(environment)
+
+
+def pip_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """By the names of pip's options."""
+    given = ((k[4:], v) for k, v in environment.items() if k.startswith("PIP_") and v)
+    return {name.lower().replace("_", "-"): value for name, value in given}
+
+
+def as_uv_names(pip: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: ("," if key == "find-links" else " ").join(pip[key].split())
+        for key, name in FROM_PIP.items()
+        if key in pip
+    }
 
 
 def uv_variables(environment: Mapping[str, str]) -> dict[str, str]:
     pip = pip_settings(environment)
-    variables = {"UV_SYSTEM_CERTS": "1"}
-    for key, name in FROM_PIP.items():
-        if key in pip:
-            variables[name] = ("," if key == "find-links" else " ").join(pip[key].split())
+    variables = {"UV_SYSTEM_CERTS": "1"} | as_uv_names(pip)
     if "extra-index-url" in pip:
         variables["UV_INDEX_STRATEGY"] = "unsafe-best-match"  # what pip does with that setting
     return variables | {

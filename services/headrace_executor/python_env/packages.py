@@ -19,6 +19,7 @@ from headrace_executor.python_env.local_files import LocalFiles
 from headrace_executor.python_env.pins import (
     HELD,
     compiled,
+    compiled_within,
     constraints_for,
     exported,
     with_secrets,
@@ -35,7 +36,6 @@ from headrace_executor.python_env.requirement_lines import (
 from headrace_executor.python_env.uv import Uv
 from headrace_executor.runtime.cache import built_once
 from headrace_executor.runtime.context import Context
-from headrace_executor.runtime.job_files import created
 from headrace_executor.runtime.snapshot_fetcher import with_contents
 from headrace_executor.snapshots.snapshot import Snapshot
 
@@ -125,12 +125,18 @@ class Resolver:
         context, project, env = self._context, self._project, self._install_env
         python = await interpreter_within(context, project.requires_python)
         lines = [expanded(line, env) for line in project.lines]
+        lines += [f"{index.option} {with_login(index, env)}" for index in project.other_indexes]
         options = [f"{index.option} {with_login(index, env)}" for index in project.indexes]
         options += options_in(lines)
         given = without_logins(context, lines, env | self._variables(options), quiet=True)
         inputs = [*project.inputs, *given.lines, *map(deciding_part, sorted(env.items()))]
         if project.is_locked:
             pins = await self._pinned(python, given, lambda uv: exported(uv, python.path, project))
+        elif lock := project.other_lock:
+            within = partial(
+                compiled_within, lock, python=python.path, project=project, lines=given.lines
+            )
+            pins = await self._recorded(inputs, python, given, within)
         else:
             sources = (python.path, project, project.pyprojects, given.lines)
             pins = await self._recorded(inputs, python, given, lambda uv: compiled(uv, *sources))
@@ -138,8 +144,7 @@ class Resolver:
             held, added = with_secrets(pins, given.lines), [*options, *extra.lines]
 
             async def add(uv: Uv) -> list[str]:
-                with created(context.machine.processes.user, uv.folder, HELD) as file:
-                    file.write("\n".join(constraints_for(held, uv.folder)).encode())
+                uv.write(HELD, constraints_for(held, uv.folder))
                 return await compiled(uv, python.path, project, [], [*added, f"-c {HELD}"])
 
             given = without_logins(

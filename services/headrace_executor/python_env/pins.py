@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from headrace_executor.errors import JobError
+from headrace_executor.python_env.other_locks import OtherLock
 from headrace_executor.python_env.project import ProjectPackages
 from headrace_executor.python_env.requirement_lines import (
     URL,
@@ -18,6 +19,7 @@ from headrace_executor.python_env.uv import Uv, UvFailed
 PLAIN = ("--no-header", "--no-annotate")
 HASH = re.compile(r"\s+--hash=\S+")
 HELD = ".headrace/project-packages.txt"
+LOCKED, COMMITS = ".headrace/locked-versions.txt", ".headrace/locked-commits.txt"
 STALE = "uv.lock does not match pyproject.toml. Run `uv lock`, and apply again"
 
 
@@ -40,13 +42,30 @@ async def exported(uv: Uv, python: Path, project: ProjectPackages) -> list[str]:
 
 
 async def compiled(
-    uv: Uv, python: Path, project: ProjectPackages, files: list[str], lines: list[str]
+    uv: Uv, python: Path, project: ProjectPackages, files: list[str], lines: list[str], *more: str
 ) -> list[str]:
-    options = ("--universal", "--generate-hashes", *PLAIN, "--python", str(python))
+    options = ("--universal", "--generate-hashes", *PLAIN, "--python", str(python), *more)
     if not (sources := [*files, *(["-"] if lines else [])]):
         return []
     text = await uv.run("pip", "compile", *options, *uv.index_options, *sources, stdin=lines)
     return pins_in(text, uv.folder, project.own_folders, lines)
+
+
+async def compiled_within(
+    lock: OtherLock, uv: Uv, python: Path, project: ProjectPackages, lines: list[str]
+) -> list[str]:
+    """With its version fixed, a package may come from any of the project's indexes."""
+    uv.write(LOCKED, lock.constraints)
+    uv.write(COMMITS, lock.commits)
+    more = ("--overrides", COMMITS, "--index-strategy", "unsafe-first-match")
+    try:
+        pins = await compiled(
+            uv, python, project, project.pyprojects, [*lines, f"-c {LOCKED}"], *more
+        )
+    except UvFailed as error:
+        raise JobError(f"cannot install the versions in {lock.file}: {error.reason}") from None
+    lock.require_all(pins)
+    return pins
 
 
 def constraints_for(pins: list[str], folder: Path) -> Iterator[str]:

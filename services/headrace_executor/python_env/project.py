@@ -18,6 +18,7 @@ from headrace_executor.python_env.manifests import (
     table,
     value_at,
 )
+from headrace_executor.python_env.other_locks import OTHER_LOCKS, OtherLock, read_other_lock
 from headrace_executor.python_env.own_packages import OwnPackages, own_packages
 from headrace_executor.python_env.requirement_lines import Read, flattened, local_path, option_of
 
@@ -54,7 +55,10 @@ class ProjectPackages:
     pyprojects: list[str]
     lines: list[str]
     """Those of its requirements.txt."""
+    other_lock: OtherLock | None
     indexes: list[Index]
+    other_indexes: list[Index]
+    """Those of Poetry and PDM, which uv does not find by itself."""
     requires_python: list[str]
     has_dynamic_needs: bool
     inputs: list[str]
@@ -72,7 +76,9 @@ def read_project(digests: Mapping[str, str], read: Read) -> ProjectPackages:
     members = [read_manifest(folder, read) for folder in members_of(top, digests)]
     packages = [each for each in (top, *members) if is_package(each)]
     is_locked = bool(packages) and LOCK in digests
-    has_list = REQUIREMENTS_FILE in digests and not is_locked
+    locks = [LOCK] if is_locked else [each for each in OTHER_LOCKS if packages and each in digests]
+    other_lock = read_other_lock(locks[0], read) if locks and not is_locked else None
+    has_list = REQUIREMENTS_FILE in digests and not locks
     lines = list(flattened([f"-r {REQUIREMENTS_FILE}"], read)) if has_list else []
     own = {each.folder: each for each in packages}
     local = dict(own)
@@ -84,12 +90,15 @@ def read_project(digests: Mapping[str, str], read: Read) -> ProjectPackages:
             named += sources_of(local[path])
         if path in local and (is_editable or path == "."):
             own[path] = local[path]
-    declared = [*([PYPROJECT] * bool(packages)), *([LOCK] * is_locked)]
+    declared = [*([PYPROJECT] * bool(packages)), *locks[:1]]
     settings = table(top.get("tool.uv")) | read_toml("uv.toml", read)
     indexes = indexes_in(settings, read_toml(LOCK, read) if is_locked else {})
     paths = [path for path, _ in named if path] + [index.url for index in indexes]
     inputs = [json.dumps(settings, default=str), *files_among(paths, digests)]
     inputs += [text for each in local.values() for text in inputs_of(each, digests)]
+    other_indexes = [] if is_locked else list(other_indexes_in(top))
+    inputs += [index.url for index in other_indexes]
+    inputs += [*other_lock.constraints, *other_lock.commits] if other_lock else []
     imported = (path for each in (top, *own.values()) for path in each.import_folders(digests))
     return ProjectPackages(
         own=own_packages(list(own.values()), [path for path in imported if path in folders]),
@@ -98,7 +107,9 @@ def read_project(digests: Mapping[str, str], read: Read) -> ProjectPackages:
         declared_in=declared + [REQUIREMENTS_FILE] * has_list,
         pyprojects=[each.path(PYPROJECT) for each in packages],
         lines=lines,
+        other_lock=other_lock,
         indexes=indexes,
+        other_indexes=other_indexes,
         requires_python=[
             str(wanted) for each in own.values() if (wanted := each.get("project.requires-python"))
         ],
@@ -108,8 +119,10 @@ def read_project(digests: Mapping[str, str], read: Read) -> ProjectPackages:
 
 
 def is_package(manifest: Manifest) -> bool:
-    """A pyproject.toml may hold nothing but tools' settings."""
-    return bool(manifest.get("project") or manifest.get("tool.poetry.dependencies"))
+    """A pyproject.toml may hold nothing but tools' settings. Only a build tells Poetry's
+    dependencies, and without package mode there is none."""
+    can_build = manifest.get("tool.poetry.package-mode") is not False
+    return bool(manifest.get("project") or (can_build and manifest.get("tool.poetry.dependencies")))
 
 
 def folders_of(paths: Mapping[str, str]) -> set[str]:
@@ -156,6 +169,13 @@ def indexes_in(settings: dict[str, Any], lock: dict[str, Any]) -> list[Index]:
         if url not in known:
             indexes.append(Index("--extra-index-url" if "://" in url else "--find-links", url))
     return indexes
+
+
+def other_indexes_in(top: Manifest) -> Iterator[Index]:
+    for source in map(table, listed(top.get("tool.poetry.source") or top.get("tool.pdm.source"))):
+        if (url := str(source.get("url", PYPI)).rstrip("/")) != PYPI:
+            option = "--find-links" if source.get("type") == "find_links" else "--extra-index-url"
+            yield Index(option, url, str(source.get("name", "")))
 
 
 def files_among(paths: list[str], digests: Mapping[str, str]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -11,7 +11,14 @@ from uv import find_uv_bin
 from headrace_executor.errors import JobError
 from headrace_executor.output.results import LAST_LINES, StreamTail, last_lines
 from headrace_executor.processes.lifecycle import Command
-from headrace_executor.python_env.indexes import NETWORK, uv_config, uv_options, uv_variables
+from headrace_executor.python_env.indexes import (
+    NETWORK,
+    as_uv_names,
+    pip_variables,
+    uv_config,
+    uv_options,
+    uv_variables,
+)
 from headrace_executor.python_env.interpreters import Interpreter
 from headrace_executor.runtime.cache import built_once
 from headrace_executor.runtime.connection_urls import parts_of
@@ -36,6 +43,7 @@ class Uv:
     def __init__(
         self, context: Context, folder: Path, python: Interpreter, env: dict[str, str]
     ) -> None:
+        env = as_uv_names(pip_variables(env)) | env
         self._context, self.folder, self._python, self._given = context, folder, python, env
         self.index_options = uv_options(os.environ)
         self._machines = uv_variables(os.environ)
@@ -45,8 +53,11 @@ class Uv:
         if "UV_DEFAULT_INDEX" in env or "UV_INDEX_URL" in env:
             self._machines.pop("UV_INDEX_URL", None)
             self._machines.pop("UV_DEFAULT_INDEX", None)
-        with created(context.machine.processes.user, folder, CONFIG) as file:
-            file.write(uv_config(os.environ).encode())
+        self.write(CONFIG, [uv_config(os.environ)])
+
+    def write(self, path: str, lines: Iterable[str]) -> None:
+        with created(self._context.machine.processes.user, self.folder, path) as file:
+            file.write("\n".join(lines).encode())
 
     async def run(
         self,

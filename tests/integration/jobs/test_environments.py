@@ -5,7 +5,7 @@ import pytest
 from uv import find_uv_bin
 
 from tests.support.api import bash, error_of, workflow
-from tests.support.packages import publish, write_wheel
+from tests.support.packages import commit_package, publish, write_wheel
 from tests.support.site import serving
 from tests.support.snapshots import apply_project, write
 from tests.support.stack import ask
@@ -156,6 +156,55 @@ def test_a_lock_is_installed_once_and_the_own_packages_are_always_the_snapshots(
     future = SHOP.replace("scripts =", 'requires-python = ">=4"\nscripts =')
     [error] = outputs(run_project(api, files | {"pyproject.toml": future}, jobs[0]))
     assert error.startswith("the project needs Python >=4 (requires-python), and this executor has")
+
+
+def test_the_lock_and_sources_of_poetry_and_the_variables_of_pip_are_obeyed(
+    api, executor, index, site, tmp_path
+):
+    pool = executor()
+    for name, version in (("greeting", "1.0"), ("greeting", "2.0"), ("private", "1.0")):
+        publish(index, name, version, word="public")
+    publish(site, "private", "1.0", word="ours")
+    commit = commit_package(index, tmp_path / "tool", "tool", "locked")
+    commit_package(index, tmp_path / "tool", "tool", "later")
+    repository = f"{index.url}/tool.git"
+    pyproject = f"""
+        [project]
+        name = "shop"
+        version = "1"
+        dependencies = ["greeting", "private", "tool @ git+{repository}@main"]
+        [[tool.poetry.source]]
+        name = "acme"
+        url = "{site.url}/simple/"
+    """
+    lock = f"""
+        [[package]]
+        name = "tool"
+        version = "1.0"
+        source = {{type = "git", url = "{repository}", resolved_reference = "{commit}"}}
+        [[package]]
+        name = "private"
+        version = "1.0"
+        [[package]]
+        name = "Greeting"
+        version = "1.0"
+    """
+    script = "import greeting, private, tool; print(greeting.VERSION, private.WORD, tool.WORD)"
+
+    def run_with(pyproject, lock):
+        files = {"pyproject.toml": pyproject, "poetry.lock": lock}
+        return outputs(run_project(api, files, python("j", script, pool=pool)))[0]
+
+    assert run_with(pyproject, lock) == "1.0 ours locked"
+    assert run_with(pyproject, lock.replace("Greeting", "other")) == (
+        "poetry.lock lacks greeting, which pyproject.toml needs. Run `poetry lock`, and apply again"
+    )
+    stale = run_with(pyproject.replace('"greeting"', '"greeting>1"'), lock)
+    assert stale.startswith("cannot install the versions in poetry.lock") and "greeting" in stale
+
+    variables = {"PIP_EXTRA_INDEX_URL": f"{site.url}/simple"}
+    job = python("j", "import private; print(private.WORD)", pool=pool, install_env=variables)
+    assert outputs(run_project(api, {"requirements.txt": "private"}, job)) == ["ours"]
 
 
 def test_without_a_lock_every_executor_gets_the_first_install_and_no_login_is_kept(

@@ -10,6 +10,7 @@ from headrace_executor.python_env.project import read_project
 from headrace_executor.python_env.requirement_lines import expanded, local_path
 
 SHOP = '[project]\nname = "shop"\nversion = "1"\n'
+NO_PACKAGE = '[tool.poetry]\npackage-mode = false\ndependencies = {a = "*"}'
 
 
 def project_with(files):
@@ -29,10 +30,33 @@ def project_with(files):
             {"pyproject.toml": SHOP, "uv.lock": "", "requirements.txt": ""},
             ["pyproject.toml", "uv.lock"],
         ),
+        (
+            {"pyproject.toml": SHOP, "pdm.lock": "", "requirements.txt": ""},
+            ["pyproject.toml", "pdm.lock"],
+        ),
+        (
+            {"pyproject.toml": NO_PACKAGE, "poetry.lock": "", "requirements.txt": ""},
+            ["requirements.txt"],
+        ),
     ],
 )
 def test_a_projects_files_decide_whether_it_has_an_environment(files, declared):
     assert project_with(files).declared_in == declared
+
+
+def test_another_tools_lock_gives_each_platform_its_version_and_each_branch_its_commit():
+    lock = """package = [
+        {name = "a", version = "1.0", markers = {main = "python_version < '3.11'"}},
+        {name = "a", version = "2.0", marker = "python_version >= '3.11'"},
+        {name = "b", version = "1", git = "git@host:b.git", revision = "abc", subdirectory = "py"},
+    ]"""
+    found = project_with({"pyproject.toml": SHOP, "pdm.lock": lock}).other_lock
+    assert found.constraints == [
+        "a>=1.0,<=2.0",
+        "a==1.0 ; python_version < '3.11'",
+        "a==2.0 ; python_version >= '3.11'",
+    ]
+    assert found.commits == ["b @ git+ssh://git@host/b.git@abc#subdirectory=py"]
 
 
 def test_requirements_files_are_read_as_people_save_them():
