@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.kinds.registry import InProject
-from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.kinds.script import Script
 from headrace.definitions.parsing.documents import Loaded
 from headrace_api.definition_store.projects import pinned, snapshot_of
 from headrace_api.definition_store.saver import Change, secret_name
@@ -35,22 +35,24 @@ def in_project(
             if definition.runs_project_code and not (snapshot or loaded.problems):
                 raise invalid([f'"{definition.name}" runs code of its project: give `snapshot`'])
             own = snapshot if definition.runs_project_code else None
-            if install_env and isinstance(definition, Workflow):
+            if install_env and definition.runs_project_code:
                 definition = with_install_env(definition, install_env)
             document = replace(document, definition=pinned(definition, project, own))
         documents.append(document)
     return replace(loaded, documents=documents)
 
 
-def with_install_env(workflow: Workflow, variables: dict[str, str]) -> Workflow:
+def with_install_env(definition: InProject, variables: dict[str, str]) -> InProject:
     """As a key of each job, its secrets are checked, granted and sent as the job's own are."""
+    if isinstance(definition, Script):
+        return definition.model_copy(update={"install_env": variables | definition.install_env})
     jobs = [
         job.model_copy(update={"install_env": variables | job.install_env})
         if isinstance(job, ProcessJob)
         else job
-        for job in workflow.jobs
+        for job in definition.jobs
     ]
-    return workflow.model_copy(update={"jobs": jobs})
+    return definition.model_copy(update={"jobs": jobs})
 
 
 def digests_in(loaded: Loaded) -> set[str]:

@@ -1,13 +1,16 @@
 """What a version has from its project: the name, the snapshot and the commit."""
 
 import json
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import false, insert, select, true, update
 
+from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.kinds.registry import Definition, InProject, to_body
+from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.problems import Problem, first_problems
 from headrace.store.db.query import Db, Query, Row, any_of, given
@@ -111,9 +114,30 @@ async def kept_in_project(store: DefinitionStore, loaded: Loaded, *, draft: bool
             if project and new.runs_project_code and not snapshot:
                 which = {"workspace": store.workspace, "project": project}
                 snapshot = await NEWEST_SNAPSHOT.value(store.db, **which)
+            if project and isinstance(new, Workflow) and isinstance(before, Workflow):
+                new = with_shared_install_env(new, before)
             document = replace(document, definition=pinned(new, project, snapshot or None))
         documents.append(document)
     return replace(loaded, documents=documents)
+
+
+def with_shared_install_env(new: Workflow, before: Workflow) -> Workflow:
+    """A new script job gets the variables that all the others had, which `apply` took from the
+    project. Without them it could get other packages."""
+    given = [job.install_env for job in before.jobs if isinstance(job, ProcessJob)]
+    shared = {
+        name: Counter(each[name] for each in given).most_common()[0][0]
+        for name in (given[0] if given else ())
+        if all(name in each for each in given)
+    }
+    known = {job.name for job in before.jobs if isinstance(job, ProcessJob)}
+    jobs = [
+        job.model_copy(update={"install_env": shared | job.install_env})
+        if shared and isinstance(job, ProcessJob) and job.name not in known
+        else job
+        for job in new.jobs
+    ]
+    return new.model_copy(update={"jobs": jobs})
 
 
 async def carry_draft(

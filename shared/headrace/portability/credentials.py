@@ -12,6 +12,7 @@ from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.node import Node
 from headrace.definitions.kinds.notifier import Notifier
 from headrace.definitions.kinds.registry import Definition, WithParameters
+from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import VariableFormat
 from headrace.definitions.name_characters import LETTERS
@@ -88,6 +89,8 @@ def credentials_of(definition: Definition, catalog: Catalog) -> Iterator[Credent
             yield Credential(("params", name, "value"), name, parameter.value)
     if isinstance(definition, Workflow):
         yield from _of_jobs(definition, catalog)
+    if isinstance(definition, Script):
+        yield from _of_script(definition, catalog.variable_format)
 
 
 def replaced(definition: D, changes: Iterable[tuple[Credential, str]]) -> D:
@@ -169,6 +172,15 @@ def _of_jobs(workflow: Workflow, catalog: Catalog) -> Iterator[Credential]:
             # Once it is sealed or dropped, it is known without the catalog.
             if text and (is_masked or SEALED.search(text) or UNSET.search(text)):
                 yield Credential((*path, "params", name), f"{label}.params.{name}", text)
+
+
+def _of_script(script: Script, form: VariableFormat) -> Iterator[Credential]:
+    for name, text in script.install_env.items():
+        place, label = ("install_env", name), f"install_env.{name}"
+        if SECRET_NAME.search(name):
+            yield from _if_named_as_secret(text, place, label)
+        else:
+            yield from _in_requirement(text, place, label, form)
 
 
 def in_requirement(line: str) -> Iterator[tuple[str, tuple[int, int]]]:

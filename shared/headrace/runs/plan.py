@@ -143,9 +143,12 @@ class Plan:
         """The one that a job starts in. A script from another project brings its own."""
         job, workflow = self.jobs[name], self.workflow
         script = self.script(job)
-        if script and script.snapshot and script.project != workflow.project:
+        if script and self._is_from_elsewhere(script):
             return script.snapshot
         return workflow.snapshot if job.runs_project_code else None
+
+    def _is_from_elsewhere(self, script: Script) -> bool:
+        return bool(script.snapshot) and script.project != self.workflow.project
 
     def job(self, name: str, model: type[J]) -> J:
         """For a caller that knows the job's type."""
@@ -159,6 +162,9 @@ class Plan:
         changes = dict(WITHOUT_CONTROL_FLOW)
         if isinstance(job, ScriptedJob) and (script := self.script(job)):
             changes |= {job.code_key: script.text, "path": script.path, "use": None}
+            if isinstance(job, ProcessJob):
+                own, its = job.install_env, script.install_env
+                changes["install_env"] = own | its if self._is_from_elsewhere(script) else its | own
         return job.model_copy(update=changes)
 
     def layers(self, given: dict[str, Given], name: str | None = None) -> Layers:

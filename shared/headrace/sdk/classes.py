@@ -307,6 +307,8 @@ class Script(Definition):
     """The Connection to a Hive metastore, for a Spark SQL script that runs alone."""
     container: str | Container | None = None
     """The Container for a Spark SQL script that runs alone, in place of a cluster."""
+    install_env: Mapping[str, str | float] | None = None
+    """Environment variables for the installer of its Python packages, such as an index's login."""
     project: str | None = None
     """The project that it belongs to. `apply` sets it."""
     snapshot: str | None = None

@@ -14,6 +14,7 @@ from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path
 from headrace.definitions.relative_paths import NOT_READ
 from headrace.definitions.sections.parameters import Parameter
+from headrace.definitions.template_fields import templates_of
 from headrace.definitions.url_schemes import DATABASE, HIVE
 
 
@@ -75,6 +76,10 @@ class ScriptRules:
         supplied = dict.fromkeys((name for user in users for name in user.params), Parameter())
         references = own.references(script=script.params, workflow=supplied)
         yield from own.of_parameters(script.params, references, in_script=True)
+        for path, value, language in templates_of(script):
+            if path[0] == "install_env":
+                subject = f'"install_env" of {title(document)}'
+                yield from own.of_template(references, Template(value, language), path, subject)
         if not document.lacks("language"):
             text = Template(script.text, script.written_in, in_loop=True, alone=True)
             yield from own.of_template(references, text, ("text",), title(document))

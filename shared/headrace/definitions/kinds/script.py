@@ -4,7 +4,16 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator
 
-from headrace.definitions.fields import Digest, Language, Model, Name, Text, Texts, as_lower
+from headrace.definitions.fields import (
+    Digest,
+    Language,
+    Model,
+    Name,
+    Text,
+    Texts,
+    VariableName,
+    as_lower,
+)
 from headrace.definitions.hints import Hint, Names, OnlyWith
 from headrace.definitions.relative_paths import CodePath
 from headrace.definitions.sections.parameters import Parameters
@@ -47,6 +56,10 @@ class Script(Model):
     """The Connection to a Hive metastore, for a Spark SQL script that runs alone."""
     container: Annotated[Name | None, Names("Container"), OnlyWith("language", "spark_sql")] = None
     """The Container for a Spark SQL script that runs alone, in place of a cluster."""
+    install_env: Annotated[
+        dict[VariableName, Text], Language.REQUIREMENT, OnlyWith("language", "bash", "python")
+    ] = {}
+    """Environment variables for the installer of its Python packages, such as an index's login."""
     project: Name | None = None
     """The project that it belongs to. `apply` sets it."""
     snapshot: Digest | None = None
