@@ -35,8 +35,13 @@ def as_json(value: object) -> object:
     return _converted(value, _datum)
 
 
+def as_arguments(value: object) -> object:
+    """The same, but no last digit may change, since a function may take it as a Decimal."""
+    return _converted(value, _argument)
+
+
 def as_items(value: object) -> object:
-    """The same, but only where `${item}` then gives what was typed: `2026.10` stays text."""
+    """As `as_json`, but only where `${item}` then gives what was typed: `2026.10` stays text."""
     return _converted(value, _item)
 
 
@@ -50,6 +55,13 @@ def _converted(value: object, convert: Callable[[object], object]) -> object:
 
 def _datum(value: object) -> object:
     return _typed(str(value)) if isinstance(value, Unquoted) else value
+
+
+def _argument(value: object) -> object:
+    typed = _datum(value)
+    if isinstance(typed, float) and Decimal(repr(typed)) != Decimal(str(value)):
+        raise _unkept(str(value))
+    return typed
 
 
 def _item(value: object) -> object:
@@ -77,4 +89,8 @@ def _typed(text: str) -> str | bool | int | float:
             return number
     elif not NOT_FINITE.fullmatch(text):
         return BOOLEANS.get(text, text)
-    raise ValueError(f"holds {quoted(text)}, which JSON cannot keep as a number. Put it in quotes")
+    raise _unkept(text)
+
+
+def _unkept(text: str) -> ValueError:
+    return ValueError(f"holds {quoted(text)}, which JSON cannot keep as a number. Put it in quotes")

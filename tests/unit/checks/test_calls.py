@@ -34,6 +34,7 @@ def with_upstream(keys):
         ("call: 'm:${f}'", "is no template"),
         ("call: 'm:f', script: pass", 'both "call" and "script"'),
         ("script: pass, with: {a: 1}", '"with" but no "call"'),
+        ("call: 'm:f', with: {a: [1234567890123456.7]}", "Put it in quotes"),
         ("call: 'm:f', with: {a-b: 1}", "the name of a parameter"),
         ("call: 'm:f', with: {a: '${nothing}'}", "which is no parameter"),
         (f"call: 'm:f', with: {{a: {TABLE % 'one'}}}", 'Add "one" to its "after"'),

@@ -12,7 +12,7 @@ from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.template_fields import is_plain
-from headrace.definitions.unquoted import as_json
+from headrace.definitions.unquoted import as_arguments
 
 TABLE = re.compile(rf"\$\{{jobs\.({NAME.pattern})\.table\}}")
 
@@ -46,9 +46,9 @@ class PythonJob(ProcessJob):
     """The code. Leave it out if you set `path`, `call` or `use`."""
     call: Annotated[Annotated[Text, AfterValidator(valid_call)] | None, Hint.MAIN] = None
     """A [function to call](calls.md) in place of a script: `package.module:function`."""
-    with_: Annotated[dict[ArgumentName, JsonValue], BeforeValidator(as_json), Language.JSON] = (
-        Field(default={}, alias="with")
-    )
+    with_: Annotated[
+        dict[ArgumentName, JsonValue], BeforeValidator(as_arguments), Language.JSON
+    ] = Field(default={}, alias="with")
     """The function's arguments, by name. A value that is one whole reference keeps its type, and
     `${jobs.NAME.table}` passes that job's table."""
     requirements: Annotated[Texts, Language.REQUIREMENT, Hint.MAIN] = []
