@@ -3,7 +3,6 @@
 Its arguments are a descriptor for the answer, the project's folder or nothing, and the files.
 """
 
-import importlib.machinery
 import importlib.util
 import json
 import os
@@ -11,9 +10,10 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from importlib import machinery
 from itertools import chain, islice
 from pathlib import Path
-from types import GeneratorType, ModuleType
+from types import CodeType, GeneratorType, ModuleType
 from typing import TextIO
 
 from headrace.definitions.parsing.tree import MOST_DOCUMENTS
@@ -24,6 +24,25 @@ from headrace.sdk.parts import BUILT, Definition, DefinitionError
 
 COLLECTIONS: tuple[type, ...] = (list, tuple, set, frozenset, type({}.values()))
 GENERATORS = (GeneratorType, map, filter, chain)
+
+
+class FromSource(machinery.SourceFileLoader):
+    """Reads no .pyc of users' code, which an edit within the same second would leave as it is."""
+
+    def get_code(self, fullname: str) -> CodeType | None:
+        if is_users(self.path):
+            return self.source_to_code(self.get_data(self.path), self.path)
+        return super().get_code(fullname)
+
+
+def import_from_source() -> None:
+    hook = machinery.FileFinder.path_hook(
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (FromSource, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+    )
+    sys.path_hooks.insert(0, hook)
+    sys.path_importer_cache.clear()
 
 
 def run_files(files: list[Path], project: Path | None, result: TextIO) -> None:
@@ -54,13 +73,12 @@ def imported(file: Path, top: Path) -> ModuleType:
     name = ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
     if getattr(sys.modules.get(name), "__file__", None) == str(file):
         return sys.modules[name]
-    loader = importlib.machinery.SourceFileLoader(name, str(file))
+    loader = FromSource(name, str(file))
     spec = importlib.util.spec_from_file_location(name, file, loader=loader)
     assert spec is not None
     module = importlib.util.module_from_spec(spec)
     sys.modules.setdefault(name, module)
-    # Not from a .pyc, which an edit within the same second would leave as it is.
-    exec(loader.source_to_code(file.read_bytes(), str(file)), vars(module))
+    loader.exec_module(module)
     return module
 
 
@@ -119,6 +137,7 @@ def problem_of(error: BaseException, file: Path) -> Problem:
 if __name__ == "__main__":
     descriptor, folder, *names = sys.argv[1:]
     del sys.argv[1:]
+    import_from_source()
     with os.fdopen(int(descriptor), "w") as stream:
         run_files(list(map(Path, names)), Path(folder) if folder else None, stream)
     os._exit(0)  # a thread that a file has left running must not hold up the command

@@ -1,5 +1,7 @@
 """Python files of definitions, which run in a child process."""
 
+import os
+import py_compile
 import textwrap
 
 import pytest
@@ -126,3 +128,13 @@ def test_python_workflows_in_a_listed_folder_get_a_note_until_they_are_listed(pr
 
     project({"headrace.yaml": listing.format(", flows/sales.py")})
     assert gather(["."]).notes == []
+
+
+def test_an_imported_module_is_read_from_its_source_and_not_from_a_stale_pyc(project, tmp_path):
+    flow = HEAD + "import names\ndays = Calendar(name=names.NAME)"
+    project({"names.py": "NAME = 'old'", "flows/a.py": flow})
+    py_compile.compile("names.py", invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    before = (tmp_path / "names.py").stat()
+    project({"names.py": "NAME = 'new'"})
+    os.utime("names.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert [each.definition.name for each in gather(["."], None).load().documents] == ["new"]
