@@ -352,7 +352,7 @@ def test_every_job_type_and_kind_has_a_form_with_all_of_its_keys(page, api):
         field(page, "Find a job").press("Enter")
         expect(field(page, "Job name")).to_have_value(kind)
         shown = page.locator(".inspector > .stack").evaluate(UNFOLD)
-        assert set(shown) == set(keys_of(model)) - {"name", "type"}, kind
+        assert set(shown) == set(keys_of(model)) - {"name", "type", "path"}, kind
     assert_accessible(page)
 
     for plural, kind in [*PLURALS.items(), ("settings", "Workspace")]:
@@ -365,7 +365,7 @@ def test_every_job_type_and_kind_has_a_form_with_all_of_its_keys(page, api):
         shown = page.locator(".stack:has(> .keys)").evaluate(UNFOLD)
         keys = shape_of(KINDS[kind]).properties
         always = {key for key, shape in keys.items() if not shape.only_with}
-        assert set(shown) >= always - {"kind", "text"}, kind
+        assert set(shown) >= always - {"kind", "text", "path", "project", "snapshot"}, kind
     page.reload()
     press(page, "Discard it")
     field(page, "Timezone").fill("Asia/Tokyo")

@@ -12,7 +12,7 @@ from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import versions
 from headrace_api.definition_store.draft_history import Draft, Ending, authors_of
-from headrace_api.definition_store.projects import commit_of
+from headrace_api.definition_store.projects import commit_of, kept_in_project
 from headrace_api.definition_store.saver import SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import describe_key, saved_drafts
 from headrace_api.definitions.routes import TheKind
@@ -103,7 +103,8 @@ async def restore_draft(
             commit=await commit_of(store.db, draft),
         )
         document = Document(await store.cache.get(store.db, draft), describe_key(key), line=0)
-        changes = await Saver(store, caller.services.vault, options).save(Loaded([document], []))
+        loaded = await kept_in_project(store, Loaded([document], []), draft=False)
+        changes = await Saver(store, caller.services.vault, options).save(loaded)
         caller.entry.detail = for_audit(changes) | {"draft": draft}
         return await read_definition_json(store, key, response, draft=True)
 

@@ -1,11 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { Download } from "lucide-react";
 import type { Schemas } from "../api/client";
-import { download } from "../api/download";
 import { parseExactJson } from "../api/exactJson";
 import { useApi } from "../api/workspace";
 import { toast } from "../browser/toast";
-import { Button } from "../ui/Button";
+import { DownloadButton } from "../ui/DownloadButton";
 import { Pending } from "../ui/EmptyState";
 import { ResultTable } from "./ResultTable";
 import type { LogAddress } from "./useLog";
@@ -15,6 +13,7 @@ const FORMATS = [
   { format: "csv", ending: "csv", label: "CSV" },
   { format: "exact-csv", ending: "csv", label: "Exact CSV" },
   { format: "xlsx", ending: "xlsx", label: "Excel" },
+  { format: "parquet", ending: "parquet", label: "Parquet" },
 ] as const;
 
 function warnOfEscapes<Answer extends { response: Response }>(answer: Answer) {
@@ -43,15 +42,18 @@ export function JobResult({ run, job, attempt, item }: Omit<LogAddress, "stream"
     gcTime: 5000,
   });
   if (!data) return <Pending error={error} />;
-  const actions = FORMATS.map(({ format, ending, label }) => {
-    const params = { path, query: { ...query, format } };
-    const save = () =>
-      download(`${job}.${ending}`, api.GET(PATH, { params, parseAs: "blob" }).then(warnOfEscapes));
-    return (
-      <Button key={format} kind="quiet" icon={Download} onClick={save}>
-        {label}
-      </Button>
-    );
-  });
+  const isFrame = typeof data.total_rows === "number";
+  const lacking = isFrame ? data.truncated && "xlsx" : "parquet";
+  const actions = FORMATS.filter(({ format }) => format !== lacking).map(
+    ({ format, ending, label }) => {
+      const params = { path, query: { ...query, format } };
+      const request = () => api.GET(PATH, { params, parseAs: "blob" }).then(warnOfEscapes);
+      return (
+        <DownloadButton key={format} name={`${job}.${ending}`} request={request}>
+          {label}
+        </DownloadButton>
+      );
+    },
+  );
   return <ResultTable table={data} actions={actions} />;
 }

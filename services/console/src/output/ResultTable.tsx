@@ -56,8 +56,14 @@ export function ResultTable({ table, actions }: { table: Schemas["Table"]; actio
   return (
     <div className="output">
       <div className="output-bar wrap">
-        <span className="muted">{pluralize(rows.length, "row")}</span>
-        {table.truncated && <Tag tone="warn">only the first: the query returned more</Tag>}
+        <span className="muted">{pluralize(table.total_rows ?? rows.length, "row")}</span>
+        {table.truncated && (
+          <Tag tone="warn">
+            {table.total_rows
+              ? `a preview of the first ${rows.length.toLocaleString("en")}: downloads have all`
+              : "only the first: the query returned more"}
+          </Tag>
+        )}
         {table.masked && <Tag>secrets are masked</Tag>}
         <span className="grow" />
         {actions}

@@ -4,10 +4,10 @@ import type { Schemas } from "../api/client";
 import { download } from "../api/download";
 import { useList } from "../api/queries";
 import { useApi } from "../api/workspace";
+import { formatBytes } from "../format/text";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { type Column, Table, timeColumn } from "../ui/Table";
-import { formatBytes } from "./useUploads";
 
 export type StoredFile = Schemas["FileView"];
 

@@ -5,6 +5,7 @@ import { type DragEvent, useRef, useState } from "react";
 import { useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
 import { useParam } from "../browser/searchParams";
+import { formatBytes } from "../format/text";
 import { Button } from "../ui/Button";
 import { ConfirmDialog } from "../ui/ConfirmDialog";
 import { EmptyState } from "../ui/EmptyState";
@@ -14,7 +15,7 @@ import { Page } from "../ui/Page";
 import { actionsColumn, type Column, Table } from "../ui/Table";
 import { useSearch } from "../ui/useSearch";
 import { DownloadButton, FILE_COLUMNS, FileVersions, type StoredFile } from "./FileVersions";
-import { formatBytes, useUploads } from "./useUploads";
+import { useUploads } from "./useUploads";
 import "./files.css";
 
 export default function FilesPage() {

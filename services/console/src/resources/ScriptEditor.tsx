@@ -1,11 +1,12 @@
 /** A stored script: its code, its settings beside it, and its last run under it. */
 import { FileCode } from "lucide-react";
+import { FILE_HINT, FileName, ReadOnly } from "../editor/forms/CodeFromFile";
 import { DefinitionFields, inContext } from "../editor/forms/FieldGroup";
 import { FieldNotes } from "../editor/forms/FieldNotes";
 import { TemplateText } from "../editor/forms/TextControls";
 import { EditorLayout } from "../editor/layout/EditorLayout";
 import { shapeOfKey } from "../editor/model/shapes";
-import { put } from "../editor/model/value";
+import { put, textOf } from "../editor/model/value";
 import type { EditorState } from "../editor/state/useEditor";
 import { TrialRunPanel, useShownRun } from "../editor/trial/TrialRunPanel";
 import { RunButtons, useTrialRun } from "../editor/trial/useTrialRun";
@@ -14,6 +15,17 @@ export function ScriptEditor({ editor }: { editor: EditorState }) {
   const { shape, value, change } = editor;
   const trial = useTrialRun(editor);
   const shown = useShownRun();
+  const file = textOf(value.get("path"));
+  const code = (
+    <TemplateText
+      label="Code"
+      size="full"
+      shape={inContext(shapeOfKey(shape, "text"), "text", value)}
+      path={["text"]}
+      value={value.get("text")}
+      onChange={(text) => change((script) => put(script, ["text"], text))}
+    />
+  );
   return (
     <EditorLayout
       editor={editor}
@@ -23,15 +35,13 @@ export function ScriptEditor({ editor }: { editor: EditorState }) {
       {() => (
         <div className="split narrow">
           <div className="stage">
-            <TemplateText
-              label="Code"
-              size="full"
-              shape={inContext(shapeOfKey(shape, "text"), "text", value)}
-              path={["text"]}
-              value={value.get("text")}
-              onChange={(text) => change((script) => put(script, ["text"], text))}
-            />
-            <FieldNotes path={["text"]} />
+            {file && (
+              <div className="toolbar">
+                <FileName file={file} />
+              </div>
+            )}
+            {file ? <ReadOnly>{code}</ReadOnly> : code}
+            <FieldNotes path={["text"]} hint={file && FILE_HINT} />
             {shown && <TrialRunPanel {...shown} />}
           </div>
           <section className="inspector" aria-label="Script settings">

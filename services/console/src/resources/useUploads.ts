@@ -55,11 +55,6 @@ export function useUploads() {
   return { uploads, upload };
 }
 
-export function formatBytes(bytes: number): string {
-  const power = Math.min(Math.floor(Math.log10(bytes || 1) / 3), 4);
-  return `${(bytes / 1000 ** power).toFixed(power ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
-}
-
 const OUTCOMES = ["uploaded", "unchanged", "cancelled", "failed"] as const;
 
 interface UploadResult {

@@ -1,16 +1,16 @@
 /** A definition's versions, what each one changed, and the way back to one. */
-import type { UseQueryResult } from "@tanstack/react-query";
 import { GitCommitHorizontal, Undo2 } from "lucide-react";
-import { type ReactNode, useState } from "react";
-import type { Schemas } from "../api/client";
+import { useState } from "react";
 import { useGet, useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
 import { setParams, useParam } from "../browser/searchParams";
 import { Button } from "../ui/Button";
+import { Commit } from "../ui/Commit";
 import { ConfirmDialog } from "../ui/ConfirmDialog";
 import { EmptyState, Pending } from "../ui/EmptyState";
 import { Tag } from "../ui/Tag";
 import { Time } from "../ui/Time";
+import { Diff } from "./Diff";
 import "./workflows.css";
 
 interface Props {
@@ -34,7 +34,7 @@ export function Versions({ plural, name }: Props) {
   return (
     <div className="versions">
       <nav aria-label="Versions">
-        {items.map(({ version, note, created_by, created_at }) => (
+        {items.map(({ version, note, created_by, created_at, commit, clean }) => (
           <button
             key={version}
             type="button"
@@ -46,6 +46,7 @@ export function Versions({ plural, name }: Props) {
               {version === newest && <Tag>newest</Tag>}
             </span>
             {note && <span>{note}</span>}
+            <Commit of={{ commit, clean }} />
             <span className="muted">
               {created_by}, <Time at={created_at} />
             </span>
@@ -137,29 +138,5 @@ function Comparison({
         </ConfirmDialog>
       )}
     </section>
-  );
-}
-
-const TONES: Record<string, string> = { "+": "good", "-": "bad", "@": "plain" };
-
-/** The answer of a `compare` route, or `same` if nothing differs. */
-export function Diff({
-  query,
-  same,
-}: {
-  query: UseQueryResult<Schemas["Comparison"]>;
-  same: ReactNode;
-}) {
-  if (!query.data) return <Pending error={query.error} />;
-  if (!query.data.diff) return same;
-  const lines = query.data.diff.trimEnd().split("\n").slice(2); // after the names of the two sides
-  return (
-    <pre className="diff" tabIndex={0}>
-      {lines.map((line, index) => (
-        <span key={index} data-tone={TONES[line.charAt(0)]}>
-          {line}
-        </span>
-      ))}
-    </pre>
   );
 }

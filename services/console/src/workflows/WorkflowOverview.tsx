@@ -45,6 +45,12 @@ export function WorkflowOverview({ workflow }: { workflow: Workflow }) {
                 Mode: workflow.mode,
                 "Time zone": workflow.run_timezone,
                 Parameters: Object.keys(workflow.params ?? {}).join(", "),
+                Project: workflow.project && (
+                  <>
+                    {workflow.project}
+                    <div className="muted">Its next apply replaces edits that are made here.</div>
+                  </>
+                ),
                 Owner: workflow.owner,
                 Version:
                   workflow.version ?? "Only a draft, which nothing starts until it is submitted",

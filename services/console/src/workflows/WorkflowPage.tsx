@@ -6,7 +6,7 @@ import { RunTable } from "../runs/RunTable";
 import { Pending } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
-import { DraftTag } from "../ui/Tag";
+import { DraftTag, Tag } from "../ui/Tag";
 import { HealthBadge } from "./HealthBadge";
 import { Ticks } from "./Ticks";
 import { useWorkflow } from "./useWorkflow";
@@ -44,6 +44,7 @@ export default function WorkflowPage() {
       badges={
         <>
           <HealthBadge of={workflow} pill />
+          {workflow.project && <Tag>Project {workflow.project}</Tag>}
           {workflow.has_draft && <DraftTag />}
         </>
       }

@@ -2,9 +2,11 @@
 import { ChevronRight, Plus, X } from "lucide-react";
 import { useId, useState } from "react";
 import { Button } from "../../ui/Button";
+import { keyFromFile, PROJECT_KEYS } from "../model/applied";
 import { applies, defaultFields, labelOf, longForm, type Shape, shapeOfKey } from "../model/shapes";
 import { type Fields, isTrue, put, textOf, type Value } from "../model/value";
 import type { EditorState } from "../state/useEditor";
+import { FILE_HINT, FileName, ReadOnly } from "./CodeFromFile";
 import { type ControlProps, problemsUnder, useForm } from "./context";
 import { FieldNotes } from "./FieldNotes";
 
@@ -17,24 +19,44 @@ interface Props extends Pick<ControlProps, "shape" | "path" | "value"> {
 }
 
 const LAST = ["columns", "after", "description"];
+/** With one of these keys set, those others have no use. */
+const REPLACES: Record<string, string[]> = {
+  path: ["use", "call", "with"],
+  call: ["script", "use"],
+  job: ["connection", "table", "sql", "where", "zero_dates_as_null"],
+};
 
 export function FieldGroup({ shape, path, value, onChange, without = [], first = [] }: Props) {
   const { problems, readOnly } = useForm();
   const [unfolded, setUnfolded] = useState(false);
   const [seen, setSeen] = useState<string[]>([]);
   const own = longForm(shape, value);
+  // Only `apply` can read a file, so forms offer no `path` for code.
+  const hasCode = shape.title === "Script" || shape.properties?.use;
+  const applied = [
+    ...(hasCode ? ["path"] : []),
+    ...(path.length ? [] : PROJECT_KEYS.filter((key) => shapeOfKey(shape, key))),
+  ];
+  const fromFile = hasCode && keyFromFile(own);
+  const replaced = [...own.keys()].flatMap((key) =>
+    Object.hasOwn(REPLACES, key) ? REPLACES[key] : [],
+  );
+  const isOffered = (key: string) =>
+    !replaced.includes(key) && applies(shapeOfKey(shape, key) ?? {}, own);
   const isDue = (key: string) =>
-    (own.get(key) ?? null) !== null || problemsUnder(problems, [...path, key]).length > 0;
+    (key === "with" && own.has("call")) ||
+    (own.get(key) ?? null) !== null ||
+    problemsUnder(problems, [...path, key]).length > 0;
   function rank(key: string): number {
     if (key === "name") return 0;
+    if (key === "with" && own.has("call")) return rank("call");
     if (LAST.includes(key)) return 5 + LAST.indexOf(key);
     if (!shapeOfKey(shape, key)?.main) return 9;
     return (first.includes(key) ? 1 : 3) + (shape.required?.includes(key) ? 0 : 1);
   }
   const keys = [...new Set([...Object.keys(shape.properties ?? {}), ...own.keys()])]
     .filter(
-      (key) =>
-        !without.includes(key) && (own.has(key) || applies(shapeOfKey(shape, key) ?? {}, own)),
+      (key) => !without.includes(key) && !applied.includes(key) && (own.has(key) || isOffered(key)),
     )
     .sort((one, other) => rank(one) - rank(other));
   // A field stays where it is while it is being filled in or emptied.
@@ -60,11 +82,15 @@ export function FieldGroup({ shape, path, value, onChange, without = [], first =
       path={[...path, key]}
       value={own.get(key) ?? undefined}
       onChange={(next) => change(key, next)}
+      file={key === fromFile ? textOf(own.get("path")) : undefined}
     />
   );
   return (
     <div className="keys">
       <FieldNotes path={path} />
+      {applied.map((key) => (
+        <FieldNotes key={key} path={[...path, key]} />
+      ))}
       {keys.filter(isAbove).map(entry)}
       {folded.length > 0 && (
         <button
@@ -116,8 +142,8 @@ export function inContext(shape: Shape | undefined, key: string, siblings: Field
 const hasParts = (shape: Shape) =>
   Boolean(shape.properties || shape.additionalProperties || shape.items?.properties);
 
-/** One key: its label, its control and its notes. */
-function LabelledField(props: ControlProps) {
+/** One key: its label, its control and its notes. `file` is where its text was read from. */
+function LabelledField({ file, ...props }: ControlProps & { file?: string }) {
   const { label, shape, path, value, onChange } = props;
   const { readOnly, Control } = useForm();
   const id = useId();
@@ -130,6 +156,7 @@ function LabelledField(props: ControlProps) {
       <div className="row">
         {isCheckbox && control}
         <label htmlFor={id}>{label}</label>
+        {file && <FileName file={file} />}
         {isOptional && !readOnly && (
           <Button
             kind="quiet"
@@ -140,12 +167,12 @@ function LabelledField(props: ControlProps) {
           />
         )}
       </div>
-      {!isCheckbox && control}
+      {file ? <ReadOnly>{control}</ReadOnly> : !isCheckbox && control}
       <FieldNotes
         id={`${id}-notes`}
         path={control && shape.properties ? undefined : path}
         deep={!hasParts(shape)}
-        hint={shape.description}
+        hint={file ? FILE_HINT : shape.description}
       />
     </div>
   );

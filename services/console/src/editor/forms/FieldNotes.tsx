@@ -3,9 +3,10 @@ import { capitalize } from "../../format/text";
 import type { Path } from "../model/value";
 import { problemsUnder, useForm } from "./context";
 
-/** Text from the schema, whose backticks mark code. */
+/** Text from the schema, whose backticks mark code. Its links into the manual become words. */
 export function Prose({ text }: { text?: string | null }) {
-  const parts = [...(text ?? "").matchAll(/`([^`]*)`|[^`]+/g)];
+  const unlinked = (text ?? "").replace(/\[([^\]]+)\]\([^)]*\.md[^)]*\)/g, "$1");
+  const parts = [...unlinked.matchAll(/`([^`]*)`|[^`]+/g)];
   return parts.map((part) => (part[1] ? <code key={part.index}>{part[1]}</code> : part[0]));
 }
 

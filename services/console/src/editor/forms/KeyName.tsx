@@ -2,7 +2,7 @@
 import { useEffect, useMemo } from "react";
 import { useNeedsPrefix } from "../../api/lookups";
 import { useList } from "../../api/queries";
-import { type RenameContext, withParameterRenamed } from "../model/rename";
+import { fileReferringTo, type RenameContext, withParameterRenamed } from "../model/rename";
 import { at, type Fields, fieldsOf, listOf, withKeyRenamed } from "../model/value";
 import { useForm } from "./context";
 import { useNameInput } from "./useLiveText";
@@ -44,10 +44,15 @@ export function ParameterName({ label, name, index }: Props) {
       const old = keyAt(fieldsOf(from.get("params")), index);
       return old === next ? from : withParameterRenamed(schema, kind, from, [old, next], context);
     },
-    refusal: (from, next) =>
-      PARAMETER.test(next)
-        ? taken(fieldsOf(from.get("params")), index, next)
-        : "A name has 1 to 64 letters, digits, dots, - and _",
+    refusal(from, next) {
+      if (!PARAMETER.test(next)) return "A name has 1 to 64 letters, digits, dots, - and _";
+      const all = fieldsOf(from.get("params"));
+      const renaming = { of: "parameter", old: keyAt(all, index), name: next } as const;
+      const file = fileReferringTo(from, { ...renaming, needsPrefix: context.needsPrefix });
+      return file
+        ? `The file ${file} refers to this parameter by its name`
+        : taken(all, index, next);
+    },
   });
   return <Input label={label} {...input} />;
 }

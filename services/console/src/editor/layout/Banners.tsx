@@ -8,6 +8,7 @@ import { Button } from "../../ui/Button";
 import { Notice } from "../../ui/Notice";
 import { Time } from "../../ui/Time";
 import { describePaths } from "../model/changedPaths";
+import { textOf } from "../model/value";
 import type { EditorState } from "../state/useEditor";
 import { Authors } from "./Authors";
 
@@ -23,6 +24,7 @@ interface Props {
 
 export function Banners({ editor, inYaml, onFixYaml, children }: Props) {
   const { restored, dirty, fault, unsaved, redacted, notes, problems, stored } = editor;
+  const project = textOf(stored?.value.get("project"));
   const elsewhere = problems.filter(({ path }) => !path);
   return (
     <div className="banners">
@@ -48,7 +50,13 @@ export function Banners({ editor, inYaml, onFixYaml, children }: Props) {
           The browser has no room to keep this work. Save it before you leave.
         </Notice>
       )}
-      {stored?.source && dirty && (
+      {project && (
+        <Notice>
+          This belongs to the project <strong>{project}</strong>. Its next apply replaces edits that
+          are made here.
+        </Notice>
+      )}
+      {!project && stored?.source && dirty && (
         <Notice>
           This was applied from {stored.source}. Change it there too, or the next apply will undo
           your change.

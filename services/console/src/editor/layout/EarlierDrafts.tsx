@@ -12,7 +12,7 @@ import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { EmptyState, Pending } from "../../ui/EmptyState";
 import { Time } from "../../ui/Time";
-import { Diff } from "../../workflows/Versions";
+import { Diff } from "../../workflows/Diff";
 import { authorOf, ifMatch } from "../state/definitionStore";
 import type { EditorState } from "../state/useEditor";
 import { useAuthorNames } from "./Authors";

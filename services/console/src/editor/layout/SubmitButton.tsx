@@ -11,7 +11,7 @@ import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { TextField } from "../../ui/Field";
 import { Notice } from "../../ui/Notice";
-import { Diff } from "../../workflows/Versions";
+import { Diff } from "../../workflows/Diff";
 import { listOf, textOf } from "../model/value";
 import { authorsSince, ifMatch, type StoredDefinition } from "../state/definitionStore";
 import type { EditorState } from "../state/useEditor";

@@ -1,5 +1,6 @@
 /** Merges two edits of one definition, key by key and job by job. A text is never spliced. */
 
+import { withNewerFiles } from "./applied";
 import {
   type Fields,
   fieldsOf,
@@ -138,7 +139,7 @@ export function merge(sides: Sides<Fields>, winner: Side, rename?: Rename): Merg
   }
 
   const value = fieldsOf(values(rename ? withRenames(sides, rename) : sides, []));
-  return { value, conflicts };
+  return { value: withNewerFiles(value, sides.base, sides.theirs), conflicts };
 }
 
 /** The leading keys in their order, and each of the others after the one that it followed. */

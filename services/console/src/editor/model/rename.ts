@@ -1,5 +1,6 @@
 /** Renames a job or a parameter, with all that refers to it. */
 
+import { codeFilesIn } from "./applied";
 import { type Renaming, withReferencesRenamed } from "./references";
 import { mapTexts, type Place, type Schema } from "./shapes";
 import { at, type Fields, fieldsOf, listOf, nameOf, put, textOf, withKeyRenamed } from "./value";
@@ -28,7 +29,9 @@ function inTemplates(
   renaming: Renaming,
   isHidden: (place: Place) => boolean = () => false,
 ): Fields {
+  const fromFiles = new Set(codeFilesIn(root).map(({ place }) => String(place)));
   function change(text: string, place: Place) {
+    if (fromFiles.has(String(place.path))) return text;
     const language = languageAt(root, place);
     return language && !isHidden(place) ? withReferencesRenamed(text, language, renaming) : text;
   }
@@ -37,6 +40,12 @@ function inTemplates(
     place.shape?.language === "json" ? change(key, place) : key,
   );
 }
+
+/** A rename cannot follow into the text of a `path`. */
+export const fileReferringTo = (root: Fields, renaming: Renaming) =>
+  codeFilesIn(root).find(
+    ({ text, language }) => withReferencesRenamed(text, language, renaming) !== text,
+  )?.file;
 
 export function withJobRenamed(schema: Schema, workflow: Fields, index: number, name: string) {
   const old = textOf(at(workflow, "jobs", index, "name"));

@@ -8,7 +8,7 @@ export type Shape = Schemas["Shape"];
 export type Schema = Schemas["PlainSchema"];
 export type Mistake = Omit<Schemas["Mistake"], "path"> & { path?: Path | null };
 
-const ACRONYMS = /\b(sql|prql|url|json|http|id)\b/gi;
+const ACRONYMS = /\b(sql|prql|url|json|http|id|cpu)\b/gi;
 
 /** `max_active_runs` reads "Max active runs". */
 export function labelOf(key: string): string {

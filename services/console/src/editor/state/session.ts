@@ -28,7 +28,12 @@ import {
 import type { UnsavedWork } from "./unsavedStorage";
 
 /** What the work is an edit of: as the server has it, and as it was typed. */
-export type Base = { stored?: StoredDefinition; work: Work };
+export type Base = {
+  stored?: StoredDefinition;
+  work: Work;
+  /** The stored draft with the newer versions in it, once those are merged into the work. */
+  onNewest?: Fields;
+};
 
 type Theirs = { authors: Author[]; places: Path[] };
 /** Both sides, each with all the changes that are not in conflict. */
@@ -281,7 +286,10 @@ export class EditSession {
       this.store.readVersion(name, version ?? 0),
       this.store.authorsAfter(name, begunFrom ?? 0),
     ]);
-    if (!(await this.combine(old, newest, { authors }, this.state.base))) return false;
+    const { base } = this.state;
+    const sides = { base: old, mine: base.stored?.value ?? old, theirs: newest };
+    const onNewest = merge(sides, "theirs", this.rename).value;
+    if (!(await this.combine(old, newest, { authors }, { ...base, onNewest }))) return false;
     this.mergedVersion = version;
     return true;
   }

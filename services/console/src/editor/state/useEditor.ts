@@ -4,6 +4,7 @@ import { useEffect, useMemo, useState, useSyncExternalStore } from "react";
 import { body } from "../../api/client";
 import { useDebouncedQuery, useDebouncedValue } from "../../api/useDebouncedQuery";
 import { useApi, useCan } from "../../api/workspace";
+import { findAppliedChanges } from "../model/applied";
 import { outline } from "../model/jobs";
 import { findInvalidJson } from "../model/json";
 import { deepEqual, type Rename } from "../model/merge";
@@ -79,8 +80,8 @@ export function useEditor(
   if (restored && !dirty) setRestored(undefined);
 
   const local = useMemo(
-    () => localProblems(schema, kind, value, stored?.name),
-    [schema, kind, value, stored?.name],
+    () => localProblems(schema, kind, value, base),
+    [schema, kind, value, base],
   );
   const isCheckable = !readOnly && !fault && !local.length;
   const check = (text: string, signal?: AbortSignal) =>
@@ -117,7 +118,7 @@ export function useEditor(
 
   const validate: Validate = async (value) => {
     const name = session.state.base.stored?.name;
-    if (localProblems(schema, kind, value, name).length) return [];
+    if (localProblems(schema, kind, value, session.state.base).length) return [];
     // Such a name cannot stand in an address, so the server would never hear of it.
     if (/^[^./]+$/.test(name ?? textOf(value.get("name")))) return undefined;
     return (await check(toJson(value))).problems;
@@ -159,12 +160,17 @@ function baseOfRestored(latest: StoredDefinition, restored?: UnsavedWork): Base 
   return baseOf(restored.base ?? { ...latest, value: NO_FIELDS, revision: restored.revision });
 }
 
-function localProblems(schema: Schema, kind: string, value: Fields, name?: string): Mistake[] {
+function localProblems(schema: Schema, kind: string, value: Fields, base: Base): Mistake[] {
+  const name = base.stored?.name;
+  const [asStored = [], onNewest = asStored] = [base.stored?.value, base.onNewest].map(
+    (each) => each && findAppliedChanges(value, each),
+  );
   const isRenamed = name && kind !== "Workspace" && textOf(value.get("name")) !== name;
   const renamed = { path: ["name"], message: `its name cannot change; it is "${name}"` };
   return [
     ...findInvalidJson(value),
     ...findRedacted(schema, kind, value),
+    ...(asStored.length ? onNewest : []),
     ...(isRenamed ? [renamed] : []),
   ];
 }

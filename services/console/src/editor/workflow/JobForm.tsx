@@ -12,9 +12,9 @@ import { FieldGroup } from "../forms/FieldGroup";
 import { FieldNotes } from "../forms/FieldNotes";
 import { useNameInput } from "../forms/useLiveText";
 import { copyOf, type JobOutline, outline, withJob, withoutJob } from "../model/jobs";
-import { withJobRenamed } from "../model/rename";
+import { fileReferringTo, withJobRenamed } from "../model/rename";
 import { jobShape } from "../model/shapes";
-import { at, fieldsOf, put } from "../model/value";
+import { at, fieldsOf, nameOf, put } from "../model/value";
 import type { EditorState } from "../state/useEditor";
 import type { TrialRun } from "../trial/useTrialRun";
 import { type Sample, SampleButtons } from "./Sample";
@@ -58,6 +58,8 @@ export function JobForm({ editor, trial, jobs, index, sample, select, isNew }: P
     renamed: (from, next) => withJobRenamed(schema, from, index, next),
     refusal(from, next) {
       if (!NAME.test(next)) return "A name has 1 to 64 letters, digits, - and _";
+      const file = fileReferringTo(from, { of: "job", old: nameOf(at(from, ...path)), name: next });
+      if (file) return `The file ${file} refers to this job by its name`;
       const isTaken = outline(from).some((each, place) => each.name === next && place !== index);
       return isTaken ? `There is a job named ${next} already` : undefined;
     },
@@ -123,7 +125,7 @@ export function JobForm({ editor, trial, jobs, index, sample, select, isNew }: P
           {naming.refused && <p className="notes problem">{naming.refused}</p>}
           <FieldNotes path={[...path, "name"]} />
           <FieldNotes path={[...path, "type"]} hint={shape.description} />
-          {!form.readOnly && sample.keys && (
+          {!form.readOnly && sample.keys && !at(job, "source", "job") && (
             <SampleButtons sample={sample} editor={editor} path={path} />
           )}
           <FieldGroup

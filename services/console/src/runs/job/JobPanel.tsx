@@ -4,6 +4,7 @@ import { type ReactNode, useMemo } from "react";
 import type { Schemas } from "../../api/client";
 import { setParams, useParam } from "../../browser/searchParams";
 import { JobIcon } from "../../graph/JobIcon";
+import { JobArtifacts } from "../../output/JobArtifacts";
 import { JobOutput } from "../../output/JobOutput";
 import { JobResult } from "../../output/JobResult";
 import { LogView } from "../../output/LogView";
@@ -22,7 +23,7 @@ import { itemLabels } from "./itemLabels";
 import { MarkTag } from "./Marks";
 import "../runs.css";
 
-type Shown = "question" | "result" | "run" | "submit" | "attempts";
+type Shown = "question" | "result" | "artifacts" | "run" | "submit" | "attempts";
 
 /** What is on show, by its keys in the address. */
 export type PanelSelection = { job: string; item?: number; attempt?: number; show?: Shown };
@@ -60,6 +61,7 @@ function Panel({
   const tabs = {
     question: attempt?.question && "Question",
     result: (attempt?.has_table || attempt?.has_output) && "Result",
+    artifacts: attempt?.has_artifacts && "Artifacts",
     run: !attempt?.question && "Run log",
     submit: !attempt?.question && "Submit log",
     attempts: (
@@ -155,6 +157,8 @@ function Panel({
             attempt.question && (
               <Approval run={run} job={job.name} attempt={attempt} question={attempt.question} />
             )
+          ) : shown === "artifacts" ? (
+            <JobArtifacts {...address} />
           ) : shown !== "result" ? (
             <LogView {...address} stream={shown} />
           ) : attempt.has_table ? (

@@ -17,6 +17,14 @@ export function RunDetails({ run }: { run: Run }) {
           Id: <code>{run.id}</code>,
           "Plan time": <PlanTime of={run} />,
           Cause: [run.cause, run.trigger].filter(Boolean).join(": "),
+          Project: run.project,
+          Commit: run.commit && (
+            <>
+              <code>{run.commit}</code>
+              {run.clean === false && ", with changes that were not committed"}
+            </>
+          ),
+          Snapshot: run.snapshot && <code>{run.snapshot}</code>,
           "Made by": run.created_by,
           "Runs as": run.run_as,
           Made: time(run.created_at),

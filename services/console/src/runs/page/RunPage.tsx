@@ -1,13 +1,14 @@
 /** One run, live: what went wrong, then all of its jobs, then the one that is selected. */
 
 import { Maximize2, Minimize2, Radar } from "lucide-react";
-import { useMemo } from "react";
+import { lazy, Suspense, useMemo } from "react";
 import { Redirect, useParams } from "wouter";
 import { definitionHref } from "../../api/hrefs";
 import { setParams, useParam } from "../../browser/searchParams";
 import { formatDuration, formatPlanTime } from "../../format/time";
 import { JobGraph } from "../../graph/JobGraph";
 import { Button } from "../../ui/Button";
+import { Commit } from "../../ui/Commit";
 import { Pending } from "../../ui/EmptyState";
 import { ErrorBox, Notice } from "../../ui/Notice";
 import { Page } from "../../ui/Page";
@@ -26,13 +27,16 @@ import { JobActions, RunActions } from "./RunActions";
 import { RunDetails } from "./RunDetails";
 import { Timeline } from "./Timeline";
 
-const VIEWS = { graph: "Graph", timeline: "Timeline", details: "Details" };
+const Snapshot = lazy(() => import("./Snapshot")); // it brings the code editor
+
+const VIEWS = { graph: "Graph", timeline: "Timeline", details: "Details", files: "Files" };
 
 const NO_PLACE = { job: null, items: null, item: null, attempt: null, show: null };
 
 function select(job: string | null, items?: string) {
   if (!job) return;
-  setParams({ ...NO_PLACE, job, items });
+  const view = new URLSearchParams(location.search).get("view");
+  setParams({ ...NO_PLACE, job, items, view: view === "files" ? null : view });
   document.querySelector(".job-panel")?.scrollIntoView({ block: "nearest" }); // on a phone
 }
 
@@ -87,6 +91,7 @@ function RunBody({ run }: { run: Run }) {
   const [name] = useParam("job");
   const [alone, setAlone] = useParam("alone");
   const job = run.jobs.find((each) => each.name === name) ?? jobToShow(run);
+  const shownSnapshot = view === "files" && !alone && run.snapshot;
   const failed = failedJobs(run);
   const explained = [...namedMarks(run), ...failed.slice(0, 1).map((j) => failureOf(j).subject)];
   const graphed = useMemo(
@@ -112,7 +117,12 @@ function RunBody({ run }: { run: Run }) {
           )}
           <Marks run={run} onSelect={select} />
           <div className="toolbar">
-            <Tabs label="Views of the run" tabs={VIEWS} value={view} onChange={setView} />
+            <Tabs
+              label="Views of the run"
+              tabs={{ ...VIEWS, files: run.snapshot && VIEWS.files }}
+              value={view}
+              onChange={setView}
+            />
             {name && !hasEnded(run.state) && (
               <Button kind="quiet" icon={Radar} onClick={() => setParams(NO_PLACE)}>
                 Follow the run
@@ -122,6 +132,8 @@ function RunBody({ run }: { run: Run }) {
             <div className="run-facts muted">
               <Cause run={run} />
               <span>{run.draft ? "Draft" : `Version ${run.version}`}</span>
+              {run.project && <span>Project {run.project}</span>}
+              <Commit of={run} />
               {run.started_at && (
                 <span>
                   Started <Time at={run.started_at} />
@@ -134,14 +146,22 @@ function RunBody({ run }: { run: Run }) {
               )}
             </div>
           </div>
-          <div className="run-view">
-            {view === "graph" && <JobGraph jobs={graphed} selected={job?.name} onSelect={select} />}
-            {view === "timeline" && <Timeline run={run} selected={job?.name} />}
-            {view === "details" && <RunDetails run={run} />}
-          </div>
+          {shownSnapshot ? (
+            <Suspense fallback={<Pending />}>
+              <Snapshot key={shownSnapshot} snapshot={shownSnapshot} />
+            </Suspense>
+          ) : (
+            <div className="run-view">
+              {view === "graph" && (
+                <JobGraph jobs={graphed} selected={job?.name} onSelect={select} />
+              )}
+              {view === "timeline" && <Timeline run={run} selected={job?.name} />}
+              {view === "details" && <RunDetails run={run} />}
+            </div>
+          )}
         </>
       )}
-      {job && (
+      {job && !shownSnapshot && (
         <JobPanel
           run={run}
           job={job.name}
