@@ -132,7 +132,7 @@ async def apply(
         options = replace(options, snapshots=writer.listings.keys())
         await writer.check_hashes()
         if not trial:  # a test may spell out the password of its own database
-            await require_no_secret(services, known, loaded, reader, writer)
+            await require_no_secret(services, known, loaded, reader, writer, options)
         if not (dry_run or loaded.problems):
             await writer.put(services.database, known, file_writer)
         async with caller.change() as db:

@@ -9,13 +9,13 @@ from headrace.definitions.kinds.registry import InProject
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.parsing.documents import Loaded
 from headrace_api.definition_store.projects import pinned, snapshot_of
-from headrace_api.definition_store.saver import Change, secret_name
+from headrace_api.definition_store.saver import Change, SaveOptions, secret_name
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.http.context import Services
 from headrace_api.problems import invalid
 from headrace_api.snapshots.code_diff import code_difference
 from headrace_api.snapshots.reader import SnapshotReader
-from headrace_api.snapshots.sealed_values import require_absent, sealed_in
+from headrace_api.snapshots.sealed_values import require_absent, sealed_earlier, sealed_in
 from headrace_api.snapshots.writer import SnapshotWriter
 
 
@@ -65,17 +65,23 @@ async def require_no_secret(
     loaded: Loaded,
     reader: SnapshotReader,
     writer: SnapshotWriter,
+    options: SaveOptions,
 ) -> None:
     """Before anything is stored. Stored contents are read again only for a new secret."""
     if not writer.files:
         return
     definitions = [each.definition for each in loaded.documents if not each.gaps]
     async with services.database.transaction(snapshot=True) as db:
-        catalog = await DefinitionStore(db, services.versions, workspace).catalog(definitions)
+        store, earlier = DefinitionStore(db, services.versions, workspace), []
+        catalog = await store.catalog(definitions)
+        # To an editor with limited grants, a refusal would confirm a guess at a password.
+        if writer.sent_files and options.source and options.who.rights.unlimited:
+            earlier = await sealed_earlier(store, services.vault, options.source, definitions)
     values = list(sealed_in(definitions, catalog.after(loaded.documents)))
     names = {secret_name(services.vault, workspace, each.label, each.value) for each in values}
     are_known = names.issubset(catalog.secrets)
-    await require_absent(reader, writer.sent_files if are_known else writer.files, values)
+    files = writer.sent_files if are_known else writer.files
+    await require_absent(reader, files, values + earlier)
 
 
 async def code_changes(reader: SnapshotReader, changes: list[Change]) -> list[CodeChange]:

@@ -9,8 +9,11 @@ from urllib.parse import quote
 
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.kinds.registry import Definition, to_body
-from headrace.portability.inline_secrets import seal
+from headrace.portability.inline_secrets import seal, sealed_names
 from headrace.snapshots import SnapshotFile
+from headrace.store.crypto.secrets import read_secrets
+from headrace.store.crypto.vault import Vault
+from headrace_api.definition_store.store import DefinitionStore, key_of
 from headrace_api.problems import Mistake, invalid
 from headrace_api.snapshots.reader import Piece, SnapshotReader
 
@@ -34,7 +37,6 @@ class Wanted(NamedTuple):
 
 
 def sealed_in(definitions: Collection[Definition], catalog: Catalog) -> Iterator[Wanted]:
-    """Not a value that its definition shows anyway, as in `postgres:postgres@`."""
     for definition in definitions:
         values: dict[str, str] = {}
 
@@ -43,11 +45,34 @@ def sealed_in(definitions: Collection[Definition], catalog: Catalog) -> Iterator
             return f"sealed.{label.rpartition('/')[2]}"
 
         sealed, _ = seal(definition, note, catalog)
-        public = json.dumps(to_body(sealed), ensure_ascii=False) if values else ""
-        for label, value in values.items():
-            if len(text := value.strip()) >= SHORTEST and text not in public:
-                forms = {text, quote(text, safe=""), json.dumps(text)[1:-1]}
-                yield from (wanted(label, value, form) for form in sorted(forms))
+        yield from hidden_by(sealed, values)
+
+
+async def sealed_earlier(
+    store: DefinitionStore, vault: Vault, source: str, applied: Collection[Definition]
+) -> list[Wanted]:
+    """Those of the project's other definitions, when only some of its files are applied."""
+    keys, found = set(map(key_of, applied)), list[Wanted]()
+    rows = [
+        row
+        for row in await store.everything()
+        if row["source"] == source and row["version_id"] and key_of(row) not in keys
+    ]
+    await store.cache.load(store.db, (row["version_id"] for row in rows))
+    for row in rows:
+        sealed = await store.definition(row)
+        values = await read_secrets(store.db, vault, store.workspace, sealed_names(to_body(sealed)))
+        found += (each._replace(label="/".join(key_of(row))) for each in hidden_by(sealed, values))
+    return found
+
+
+def hidden_by(sealed: Definition, values: dict[str, str]) -> Iterator[Wanted]:
+    """Not a value that its definition shows anyway, as in `postgres:postgres@`."""
+    public = json.dumps(to_body(sealed), ensure_ascii=False) if values else ""
+    for label, value in values.items():
+        if len(text := value.strip()) >= SHORTEST and text not in public:
+            forms = {text, quote(text, safe=""), json.dumps(text)[1:-1]}
+            yield from (wanted(label, value, form) for form in sorted(forms))
 
 
 def wanted(label: str, value: str, form: str) -> Wanted:
