@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from sqlalchemy import false, insert, select, true, update
+from sqlalchemy import false, func, insert, select, true, update
 
 from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.kinds.registry import Definition, InProject, to_body
@@ -14,8 +14,10 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.problems import Problem, first_problems
 from headrace.store.db.query import Db, Query, Row, any_of, given
+from headrace.store.rights import rights_of
 from headrace.store.tables import definitions, snapshots, versions
 from headrace_api.definition_store.store import DefinitionStore, describe_key, key_of
+from headrace_api.problems import forbidden
 
 _this = versions.c.id == given("version", versions.c.id)
 COMMIT = Query(select(*versions.c["commit", "clean"]).where(_this))
@@ -30,16 +32,16 @@ STORED = Query(
         snapshots.c.digest == any_of("digests", snapshots.c.digest),
     )
 )
-NEWEST_SNAPSHOT = Query(
-    select(versions.c.snapshot)
+NEWEST_SNAPSHOTS = Query(
+    select(versions.c.snapshot, versions.c.run_as)
     .join_from(definitions, versions, versions.c.id == definitions.c.version_id)
     .where(
         definitions.c.workspace_id == given("workspace", definitions.c.workspace_id),
         definitions.c.summary["project"].astext == given("project", definitions.c.name),
         versions.c.snapshot.is_not(None),
     )
-    .order_by(versions.c.id.desc())
-    .limit(1)
+    .group_by(versions.c.snapshot, versions.c.run_as)
+    .order_by(func.max(versions.c.id).desc())
 )
 _kept = versions.c["definition_id", "note", "run_as", "created_by", "created_at", "earlier_authors"]
 _new = versions.c["body", "based_on", "snapshot", "commit"]
@@ -99,7 +101,9 @@ async def missing_snapshots(
     )
 
 
-async def kept_in_project(store: DefinitionStore, loaded: Loaded, *, draft: bool) -> Loaded:
+async def kept_in_project(
+    store: DefinitionStore, loaded: Loaded, editor: str, *, draft: bool
+) -> Loaded:
     """An edit that does not state them keeps its project and snapshot.
 
     With its first script job, a workflow gets the snapshot that its project applied last.
@@ -112,8 +116,8 @@ async def kept_in_project(store: DefinitionStore, loaded: Loaded, *, draft: bool
             project = new.project or project_of(before)
             snapshot = new.snapshot or (project == project_of(before) and snapshot_of(before))
             if project and new.runs_project_code and not snapshot:
-                which = {"workspace": store.workspace, "project": project}
-                snapshot = await NEWEST_SNAPSHOT.value(store.db, **which)
+                identity = (row and row["run_as"]) or editor
+                snapshot = await newest_snapshot(store, project, identity)
             if project and isinstance(new, Workflow) and isinstance(before, Workflow):
                 new = with_shared_install_env(new, before)
             document = replace(document, definition=pinned(new, project, snapshot or None))
@@ -138,6 +142,22 @@ def with_shared_install_env(new: Workflow, before: Workflow) -> Workflow:
         for job in new.jobs
     ]
     return new.model_copy(update={"jobs": jobs})
+
+
+async def newest_snapshot(store: DefinitionStore, project: str, identity: str) -> str | None:
+    """Any editor can name any project, so none counts that someone with fewer grants could make."""
+    db, workspace = store.db, store.workspace
+    needed = await rights_of(db, workspace, identity)
+    rows = await NEWEST_SNAPSHOTS.all(db, workspace=workspace, project=project)
+    for row in rows:
+        if (await rights_of(db, workspace, row["run_as"])).covers(needed):
+            return str(row["snapshot"])
+    if rows:
+        raise forbidden(
+            f'the code of project "{project}" runs with fewer grants than "{identity}" has, so '
+            "an edit cannot take it over. Add the script job in the project's files, and apply them"
+        )
+    return None
 
 
 async def carry_draft(

@@ -103,7 +103,7 @@ async def restore_draft(
             commit=await commit_of(store.db, draft),
         )
         document = Document(await store.cache.get(store.db, draft), describe_key(key), line=0)
-        loaded = await kept_in_project(store, Loaded([document], []), draft=False)
+        loaded = await kept_in_project(store, Loaded([document], []), caller.who.name, draft=False)
         changes = await Saver(store, caller.services.vault, options).save(loaded)
         caller.entry.detail = for_audit(changes) | {"draft": draft}
         return await read_definition_json(store, key, response, draft=True)

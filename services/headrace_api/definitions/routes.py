@@ -125,7 +125,7 @@ async def put_definition(
         options = SaveOptions(
             who=caller.who, author=author, draft=draft, force=force, seen=seen, note=note
         )
-        loaded = await kept_in_project(store, loaded, draft=draft)
+        loaded = await kept_in_project(store, loaded, caller.who.name, draft=draft)
         (change,) = await Saver(store, caller.services.vault, options).save(loaded)
         caller.entry.detail = for_audit([change])
         if change.change == "created":

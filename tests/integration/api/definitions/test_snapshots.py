@@ -95,10 +95,15 @@ def test_new_code_needs_the_workflows_grants_and_keeps_its_identity_and_draft(ap
 
 def test_an_edit_keeps_the_project_and_the_snapshot(api):
     digest = apply_project(api, ONE, READS, WAITS, commit=A, clean=True)
+    weak = service(api, "weak", "editor", [])
+    apply_project(weak, TWO, READS | {"name": "planted"})
     for name in ("w", "no-code"):
         saved = ok(api.put(f"workflows/{name}", json=workflow(bash("b"), name=name)))
         assert (saved["project"], saved["snapshot"]) == ("shop", digest)
     assert versions(api, "commit", "clean") == [(A, True), (A, False)]
+    apply_project(weak, TWO, READS | {"name": "theirs"}, project="weak")
+    taking = api.put("workflows/new", json=READS | {"name": "new", "project": "weak"})
+    assert "runs with fewer grants" in refusal(taking)
     unknown = api.put("workflows/w", json=READS | {"snapshot": sha256("x")})
     assert "which this workspace does not have" in refusal(unknown, 422)
 
@@ -199,3 +204,13 @@ def test_a_file_that_holds_a_sealed_value_is_refused_and_none_of_it_is_kept(stac
     apply_project(api, stored := {"notes.md": "s3cret-to-be"}, connection, READS)
     changed = connection | {"url": "postgresql://etl:s3cret-to-be@db/dw"}
     assert "notes.md:1" in refusal(try_project(api, stored, changed, READS, blobs={}), 422)
+
+
+def test_applying_part_of_a_project_looks_for_the_passwords_of_the_rest(stack, api):
+    password = f"pw-{api.workspace}"
+    connection = {"kind": "Connection", "name": "dw", "url": f"postgresql://etl:{password}@db/dw"}
+    apply_project(api, ONE, connection, source="repo:/")
+    leaky = {"connections.py": f"url = '{connection['url']}'"}
+    said = refusal(try_project(api, leaky, READS, source="repo:/"), 422)
+    assert "connections.py:1: this holds the secret Connection/dw." in said
+    assert holding(stack, password.encode()) == []
