@@ -10,6 +10,7 @@ from fastapi import Depends, FastAPI
 from headrace.definitions.kinds.registry import PLURALS
 from headrace.service.settings import ApiSettings
 from headrace_api.admin import audit_log, key_rotation, secrets, workspaces
+from headrace_api.apply import project_rollback
 from headrace_api.apply import routes as apply
 from headrace_api.auth import me, members, sessions, sso, tokens, users
 from headrace_api.auth.passwords import Passwords
@@ -97,6 +98,7 @@ IN_A_WORKSPACE = (
     why,
     alerts,
     apply,
+    project_rollback,
     secrets,
     files,
     snapshots,

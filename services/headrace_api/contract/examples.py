@@ -81,6 +81,7 @@ BODIES: dict[str, object] = {
     "submit_draft": {"note": "reviewed"},
     "restore_draft": {"force": False},
     "roll_back": {"version": 1},
+    "roll_back_project": {"dry_run": True},
     "find_missing_contents": {"hashes": [SHA256]},
     "read_attempt_contents": [SHA256],
     "add_workspace": {"name": "marketing"},

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
@@ -44,6 +44,7 @@ from headrace_api.definition_store.projects import (
 from headrace_api.definition_store.schedule_rows import reschedule, scheduled_workflows
 from headrace_api.definition_store.store import (
     DefinitionStore,
+    Key,
     describe_key,
     key_of,
     mention_labels,
@@ -143,11 +144,14 @@ class Change(BaseModel):
     version: int | None
     diff: str | None = None
     snapshot: SnapshotChange | None = Field(default=None, exclude_if=lambda value: value is None)
+    project: str | None = Field(default=None, exclude=True)
 
 
 def for_audit(changes: list[Change]) -> dict[str, object]:
-    made = (each for each in changes if each.change != "unchanged")
-    return {"changes": [each.model_dump(exclude_none=True) for each in made]}
+    """A project's rollback reads this too."""
+    made = [each.model_dump(exclude_none=True) for each in changes if each.change != "unchanged"]
+    projects = sorted({each.project for each in changes if each.project})
+    return {"changes": made, "projects": projects} if made and projects else {"changes": made}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,6 +170,8 @@ class SaveOptions:
     note: str | None = None
     commit: Commit | None = None
     """What a project's definitions come from. None for an edit."""
+    commits: Mapping[Key, Commit] = field(default_factory=dict)
+    """In its place, where each goes back to a version of its own."""
     snapshots: Collection[str] = ()
     """Those that came with the request. A dry run does not store them."""
 
@@ -218,10 +224,15 @@ class Saver:
         await require_usable_notifier_urls(store, self._vault, documents, catalog)
         for row in removed:
             await self._permissions.require_changeable(key_of(row), row)
-            diff = difference(await store.definition(row), None) if options.dry_run else None
+            gone = await store.definition(row)
             changes.append(
                 Change(
-                    kind=row["kind"], name=row["name"], change="deleted", version=None, diff=diff
+                    kind=row["kind"],
+                    name=row["name"],
+                    change="deleted",
+                    version=None,
+                    diff=difference(gone, None) if options.dry_run else None,
+                    project=project_of(gone),
                 )
             )
         if not options.dry_run:
@@ -275,6 +286,7 @@ class Saver:
             name=definition.name,
             change="unchanged",
             version=row["number"] if row else None,
+            project=project_of(definition),
         )
         if (
             row
@@ -321,8 +333,8 @@ class Saver:
         """An edit goes on from the commit of what it changes, and so differs from that commit."""
         if not project_of(definition):
             return Commit()
-        if self._options.commit:
-            return self._options.commit
+        if stated := self._options.commits.get(key_of(definition), self._options.commit):
+            return stated
         edited = row and ((drafting and row["draft_id"]) or row["version_id"])
         before = await self._store.cache.get(self._db, edited) if edited else None
         if not edited or pinned(definition, project_of(before), snapshot_of(before)) != definition:
