@@ -1,7 +1,9 @@
 """The pytest fixture `headrace`. Every pytest loads this, so it imports the rest only when used."""
 
+import os
 import secrets
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pytest
@@ -30,6 +32,7 @@ def headrace(
     """A Client of a new workspace on a throwaway stack. It runs the project's files as they are."""
     from headrace.client.run_commands import cancel_everything
     from headrace.client.trial_client import TrialClient
+    from headrace_stack.tmp_path_access import open_to_jobs
 
     config, workspace = request.config, f"test-{secrets.token_hex(6)}"
     named = config.getini("headrace_values")
@@ -48,6 +51,9 @@ def headrace(
             "WORKSPACE": workspace,
         }.items():
             patch.setenv(f"HEADRACE_{name}", value)
+        if os.geteuid() == 0 and "tmp_path" in request.fixturenames:
+            base = request.getfixturevalue("tmp_path_factory").getbasetemp()
+            client.before_run = partial(open_to_jobs, request.getfixturevalue("tmp_path"), base)
         client.post("/workspaces", name=workspace)
         yield client
         cancel_everything(client)  # so that no job of this test is at work during the next

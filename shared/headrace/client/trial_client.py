@@ -1,8 +1,10 @@
 """A test's client, which applies each workflow from the project's files as the test runs it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+
+import httpx
 
 from headrace.client.api import Json, path
 from headrace.client.apply.arguments import gather_given, values_of, with_values
@@ -30,9 +32,17 @@ class TrialClient(Client):
         super().__init__(workspace, server)
         self.values: dict[str, object] = {}
         """As in a values file."""
+        self.before_run: Callable[[], None] = lambda: None
+        """Called before each request that may start a job."""
         self._near, self._values_file = near, values
         self._own: set[str] = set()
         """The addresses of what the test has applied itself, which the project never replaces."""
+
+    def send(self, method: str, *arguments: Any, **options: Any) -> httpx.Response:
+        __tracebackhide__ = True
+        if method == "POST":
+            self.before_run()
+        return super().send(method, *arguments, **options)
 
     def run(self, workflow: str, params: Mapping[str, object] | None = None, **options: Any) -> Run:
         __tracebackhide__ = True  # pytest then shows the test's own line

@@ -121,7 +121,17 @@ def test_a_failed_try_exits_with_1(offline):
 def test_pytest_runs_the_test_that_init_writes_and_keeps_tests_apart(offline):
     offline("init")
     more = """
+        import sqlite3
         from headrace import Client
+
+        def test_jobs_use_tmp_path(headrace, tmp_path):
+            seeded = sqlite3.connect(tmp_path / "a.db")
+            seeded.execute("create table t (n int)")
+            headrace.values["Connection/a/url"] = f"sqlite:///{tmp_path}/a.db"
+            headrace.values["Connection/b/url"] = f"duckdb:///{tmp_path}/b.duckdb"
+            headrace.run("files").wait(check=True)
+            assert seeded.execute("select n from t").fetchall() == [(1,)]
+            assert (tmp_path / "b.duckdb").exists()
 
         def test_one(headrace):
             headrace.set_secret("s", "one-one-one")
@@ -132,11 +142,14 @@ def test_pytest_runs_the_test_that_init_writes_and_keeps_tests_apart(offline):
             assert (headrace.runs(), list(headrace.items("secrets"))) == ([], [])
     """
     offline.write("tests/test_more.py", more)
+    scripts = {"a": "insert into t values (1)", "b": "create table t (n int)"}
+    jobs = [{"name": n, "type": "sql", "connection": n, "sql": s} for n, s in scripts.items()]
+    offline.write("workflows/files.json", {"kind": "Workflow", "name": "files", "jobs": jobs})
     command = [Path(sys.executable).with_name("pytest"), "-q"]
     done = subprocess.run(
         command, cwd=offline.folder, env=environment(), capture_output=True, text=True
     )
-    assert "3 passed" in done.stdout, done.stdout + done.stderr
+    assert "4 passed" in done.stdout, done.stdout + done.stderr
 
 
 @pytest.mark.wide
