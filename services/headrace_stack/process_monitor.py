@@ -23,6 +23,7 @@ ORPHAN_TIMEOUT = 2.0
 
 HEALTH_CHECK_TIMEOUT = 2.0
 
+SERVERS = {"postgres", "rabbitmq"}
 WAKING = (signal.SIGCHLD, signal.SIGALRM)
 
 
@@ -64,8 +65,7 @@ class ProcessMonitor:
                 )
             if elapsed > SLOW_START and not told:
                 told = True
-                for component, reason in self._waiting():
-                    say(f"Still waiting for {component.name}: {reason}. See {component.log.path}")
+                self._tell_of_slow_start()
             self._sleep(BUSY_TICK)
         return False
 
@@ -94,6 +94,15 @@ class ProcessMonitor:
         # The guard of a killed executor is still clearing away its jobs and their folders.
         self._wait(lambda: not children(), ORPHAN_TIMEOUT)
         kill_children()
+
+    def _tell_of_slow_start(self) -> None:
+        """That a service cannot reach a server is no news while that server is being started."""
+        if {component.name for component in self._components} >= SERVERS:
+            logs = self._components[0].log.path.parent
+            say(f"Still starting, which takes longer on a busy machine. The logs are in {logs}")
+            return
+        for component, reason in self._waiting():
+            say(f"Still waiting for {component.name}: {reason}. See {component.log.path}")
 
     def _restart(self, component: Component, restarted: Callable[[], None]) -> None:
         try:
