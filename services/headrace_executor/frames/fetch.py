@@ -11,6 +11,7 @@ from typing import IO
 from headrace_executor.databases.child.session import ChildSession
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
+from headrace_executor.frames.python_rows import pickled_rows
 from headrace_executor.frames.query_table import QueryTable
 from headrace_executor.frames.spare_copies import take_spare
 from headrace_executor.parquet.reading import ParquetFile, open_duckdb
@@ -27,7 +28,10 @@ def title_of(job: str, item: int | None = None) -> str:
 
 
 async def fetch_tables(context: Context, job: str, folder: Path, stem: str) -> list[str]:
-    """Writes it into a job's folder as Parquet, a file for each item, and gives the paths."""
+    """Writes it into a job's folder as Parquet, a file for each item, and gives the paths.
+
+    Beside a query's file are its rows, for a job that has nothing to read Parquet with.
+    """
     count, paths = await context.attempt_files.count_items(job), []
     user = context.machine.processes.user
     async with AsyncExitStack() as held:
@@ -38,6 +42,9 @@ async def fetch_tables(context: Context, job: str, folder: Path, stem: str) -> l
                 session = session or await held.enter_async_context(open_duckdb(context))
                 with created(user, folder, paths[-1], replace=True) as file:
                     await convert(session, table, file, title_of(job, item))
+                rows = await asyncio.to_thread(pickled_rows, table)
+                with created(user, folder, f"{paths[-1]}.rows", replace=True) as file:
+                    await asyncio.to_thread(file.write, rows)
     return paths
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import pickle
 import re
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -214,3 +215,37 @@ def test_a_querys_table_reaches_a_function_as_parquet_with_its_types(api, call, 
             "list": ['a"', None],
         }.items()
     )
+
+
+def test_a_querys_rows_need_no_package_and_are_those_of_its_parquet_file(api, call, warehouse):
+    source = """
+import dataclasses, importlib.util, pathlib, pickle
+
+def bare(rows: list[dict]):
+    assert not any(map(importlib.util.find_spec, ("pyarrow", "polars")))
+    pathlib.Path("rows").write_bytes(pickle.dumps(rows))
+
+def typed(rows: list[dataclasses.make_dataclass("Row", [("n", int)])]):
+    return sum(row.n for row in rows)
+"""
+    ok(api.put("files/rows.py", content=source))
+    more = "1.50 as price, array[1, null] as ns, array[true, false] as bs, '{}'::date[] as days"
+    plain = {"type": "python", "files": "rows.py", "after": ["q", "ns"]}
+    of_q, of_ns = "${jobs.q.table}", "${jobs.ns.table}"
+    run = api.run_jobs(
+        query("q", f"{VALUES}, {more}, current_date as today"),
+        query("ns", "select generate_series(1, 3) as n"),
+        call("copy", after="q", artifacts="table.parquet", **{"with": {"table": of_q}}),
+        plain | {"name": "bare", "call": "rows:bare", "with": {"rows": of_q}, "artifacts": "rows"},
+        plain | {"name": "typed", "call": "rows:typed", "with": {"rows": of_ns}},
+    )
+    assert run["state"] == "succeeded", run["reason"]
+    jobs = f"runs/{run['id']}/jobs"
+    [row] = pickle.loads(api.get(f"{jobs}/bare/artifacts/rows").content)
+    file = io.BytesIO(api.get(f"{jobs}/copy/artifacts/table.parquet").content)
+    [expected] = pq.read_table(file).to_pylist()
+    assert (str(row.pop("nan")), row.pop("single")) == ("nan", 0.1)
+    del expected["nan"], expected["single"]
+    assert row == expected
+    assert list(map(type, row.values())) == list(map(type, expected.values()))
+    assert str(job(run, "typed")["output"]) == "6"

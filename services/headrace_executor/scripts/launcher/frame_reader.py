@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import pickle
 import re
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,9 @@ def read(table: Table, form: str | None) -> Any:
     """`form` is one of FORMS, or `rows` for a list of maps. Without one, as it was returned."""
     subject = f'reading the table of the job "{table.job}"'
     form = form or natural_form(table.files)
+    of_query = [Path(f"{file}.rows") for file in table.files]
+    if form == "rows" and all(map(Path.exists, of_query)):
+        return query_rows(table, of_query)
     if form.startswith(("pathlib", "os")):
         return one_file(table)
     if form.startswith("polars") or (form == "rows" and is_polars_alone()):
@@ -54,6 +58,14 @@ def read(table: Table, form: str | None) -> Any:
         return arrow.RecordBatchReader.from_batches(schema, batches)
     whole = file.read().select(names).replace_schema_metadata()
     return whole.to_pylist() if form == "rows" else whole
+
+
+def query_rows(table: Table, files: list[Path]) -> list[dict[str, Any]]:
+    items = [rows for file in files if (rows := pickle.loads(file.read_bytes()))]
+    for rows in items:
+        if odd := sorted(rows[0].keys() ^ items[0][0].keys()):
+            raise unlike(table, f'only some have the column "{odd[0]}"')
+    return [row for rows in items for row in rows]
 
 
 def is_polars_alone() -> bool:
