@@ -24,7 +24,7 @@ from headrace_api.apply.snapshots import (
     in_project,
     require_no_secret,
 )
-from headrace_api.definition_store.projects import Commit
+from headrace_api.definition_store.projects import Commit, refuse_takeover
 from headrace_api.definition_store.saver import Change, SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
 from headrace_api.definition_store.validation import notes_on
@@ -137,6 +137,8 @@ async def apply(
             await writer.put(services.database, known, file_writer)
         async with caller.change() as db:
             store = await locked_store(db, services, workspace, loaded, options)
+            if not (force or trial or loaded.problems):
+                await refuse_takeover(store, loaded, draft=draft)
             await writer.record(store, dry_run=dry_run or bool(loaded.problems))
             removed = await left_out(store, loaded, source) if prune else []
             switches = await plan_switches(store, loaded) if stopped else {}

@@ -17,7 +17,7 @@ from headrace.store.db.query import Db, Query, Row, any_of, given
 from headrace.store.rights import rights_of
 from headrace.store.tables import definitions, snapshots, versions
 from headrace_api.definition_store.store import DefinitionStore, describe_key, key_of
-from headrace_api.problems import forbidden
+from headrace_api.problems import conflict, forbidden
 
 _this = versions.c.id == given("version", versions.c.id)
 COMMIT = Query(select(*versions.c["commit", "clean"]).where(_this))
@@ -99,6 +99,23 @@ async def missing_snapshots(
         for each in documents
         if (digest := snapshot_of(each.definition) or "") in missing
     )
+
+
+async def refuse_takeover(store: DefinitionStore, loaded: Loaded, *, draft: bool) -> None:
+    """Two projects that use one name would replace each other's definition at every apply."""
+    coming = {key_of(each.definition): project_of(each.definition) for each in loaded.documents}
+    rows = await store.rows(key for key, project in coming.items() if project)
+    taken = [
+        f'{describe_key(key)} belongs to project "{owner}", not to "{coming[key]}"'
+        for key, row in sorted(rows.items())
+        if (owner := project_of(await store.definition(row, draft=draft))) and owner != coming[key]
+    ]
+    if taken:
+        more = f", and {len(taken) - 1} more belong to another project" if taken[1:] else ""
+        raise conflict(
+            f"{taken[0]}{more}. Choose another name. If it has moved, or its project was renamed, "
+            "`force` takes it over"
+        )
 
 
 async def kept_in_project(

@@ -23,7 +23,10 @@ def command(
     prune: Prune = False,
     values: Values = None,
     source: Source = None,
-    force: Annotated[bool, Option("--force", help="Replace someone else's draft.")] = False,
+    force: Annotated[
+        bool,
+        Option("--force", help="Replace someone else's draft, or another project's definition."),
+    ] = False,
     note: Note = None,
     as_json: AsJson = False,
     workspace: Workspace = None,

@@ -29,6 +29,7 @@ def command(
     prune: Prune = False,
     values: Values = None,
     source: Source = None,
+    force: Annotated[bool, Option("--force", help="As `apply --force` would.")] = False,
     as_json: AsJson = False,
     workspace: Workspace = None,
 ) -> None:
@@ -42,6 +43,7 @@ def command(
         prune=prune,
         draft=False,
         stopped=stopped,
+        force=force,
         dry_run=True,
     )
     changes, code = applied["items"], applied.get("code", [])

@@ -21,6 +21,8 @@ COMMAND = (SHELL, f"{START}/start.sh")
 
 OUT_OF_MEMORY = "out of memory: Linux killed one of the job's processes"
 """The last line of standard error, if that happened."""
+INSTALLED = "Packages from requirements:"
+"""Starts the line of standard error that names them."""
 
 INTERPRETERS = {"bash": ("bash",), "python": ("python3", "python")}
 
@@ -43,6 +45,15 @@ _headrace_packages=${{TMPDIR:-/tmp}}/.headrace-requirements
     "$_headrace_program" -m pip install --quiet --disable-pip-version-check --no-cache-dir \\
         --target "$_headrace_packages" --requirement "$1/requirements.txt"
 ) </dev/null >&2 || {{ echo "cannot install the requirements with the image's pip" >&2; exit 1; }}
+(
+    set --
+    for each in "$_headrace_packages"/*.dist-info; do
+        [ -d "$each" ] || continue
+        each=${{each##*/}} && each=${{each%.dist-info}}
+        set -- "$@" "${{each%-*}}==${{each##*-}}"
+    done
+    echo "{installed}" "$@" >&2
+)
 export PYTHONPATH="$_headrace_packages${{PYTHONPATH:+:$PYTHONPATH}}"
 export PATH="$_headrace_packages/bin:$PATH"
 """
@@ -66,7 +77,7 @@ def start_files(
     texts = {name: (files(__package__) / name).read_text() for name in ("start.sh", "memory.sh")}
     texts["stdin"] = stdin or ""
     if packages:
-        job += INSTALL.format(exports=exports(packages.env))
+        job += INSTALL.format(exports=exports(packages.env), installed=INSTALLED)
         texts["requirements.txt"] = "\n".join(packages.lines)
     for name, paths in (search_paths or {}).items():
         own = ":".join(f"{work}/{path}".removesuffix("/.") for path in paths)

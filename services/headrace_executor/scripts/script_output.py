@@ -5,6 +5,7 @@ import signal
 
 from headrace.results.models import Output
 from headrace_executor.errors import JobError
+from headrace_executor.images.start_files import INSTALLED
 from headrace_executor.output.results import LastLine, StreamTail, last_lines
 from headrace_executor.processes.lifecycle import Exit
 from headrace_executor.runtime.context import Context
@@ -48,7 +49,7 @@ class ScriptOutput:
 
 def failure(status: int, stderr: list[str], file: str, strict: StrictBash | None = None) -> str:
     cause = f"exit status {status}" if status > 0 else killed_by(-status)
-    said = last_lines(stderr)
+    said = last_lines([line for line in stderr if not line.startswith(INSTALLED)])
     said = re.sub(
         rf"(?<![\w./-]){re.escape(file)}: line (\d+)", lambda at: line_of(at[1], file), said
     )

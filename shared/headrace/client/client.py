@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from headrace.client.api import Api, Json, path, without_nulls
 from headrace.client.errors import Forbidden, Misuse, NotFound
-from headrace.client.lookup import find_run, find_workflow
+from headrace.client.lookup import find_definition, find_run, find_workflow
 from headrace.client.run import Run, names_in
 from headrace.client.server import Server, find_server
 
@@ -80,9 +80,11 @@ class Client(Api):
         self, workflow: str | None = None, *, state: str | None = None, limit: int = 20
     ) -> list[Run]:
         """The newest first."""
-        return [
-            Run(self, each) for each in self.newest("runs", limit, workflow=workflow, state=state)
-        ]
+        found = list(self.newest("runs", limit, workflow=workflow, state=state))
+        if workflow and not found:
+            with suppress(Forbidden):  # a token for one workflow cannot read definitions
+                find_definition(self, workflow)
+        return [Run(self, each) for each in found]
 
     def send_event(self, type: str, data: object = None, *, id: str | None = None) -> list[Run]:
         """The runs that it starts, if any. The same `id` again gives the same runs."""
@@ -101,6 +103,7 @@ class Client(Api):
         draft: bool = False,
         stopped: bool = False,
         dry_run: bool = False,
+        force: bool = False,
         source: str | None = None,
         note: str | None = None,
     ) -> list[Change]:
@@ -109,7 +112,7 @@ class Client(Api):
 
         gathered = gather_given(definitions, values)
         flags = {"prune": prune, "draft": draft, "stopped": stopped, "dry_run": dry_run}
-        applied = self._send(gathered, source=source, note=note, **flags)
+        applied = self._send(gathered, source=source, note=note, force=force, **flags)
         return [Change(*map(each.get, Change._fields)) for each in applied["items"]]
 
     def _send(self, gathered: "Gathered", **options: Any) -> Json:

@@ -230,3 +230,10 @@ def test_a_tests_client_applies_only_what_a_run_needs_and_alerts_nobody(headrace
         slow = trial.run("slow")
         cancel_everything(trial)
         assert slow.state == "cancelled"
+
+
+def test_the_runs_of_an_unknown_workflow_are_an_error(client):
+    client.apply(Workflow(name="orders", jobs=[Bash(name="a", script="true")]), force=True)
+    assert client.runs("orders") == []
+    with pytest.raises(HeadraceError, match=r'no workflow or script "ordres".*orders'):
+        client.runs("ordres")

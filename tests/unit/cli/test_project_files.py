@@ -7,8 +7,9 @@ import pytest
 
 from headrace.checks.validation import check
 from headrace.client.apply.gather import gather
+from headrace.client.apply.sent_snapshots import project_snapshot
 from headrace.client.apply.source import source_for
-from headrace.client.errors import Misuse
+from headrace.client.errors import Invalid, Misuse
 from headrace.definitions.parsing.documents import CodeFile
 from headrace.portability.definition_files import load_all
 
@@ -211,3 +212,16 @@ def test_a_file_counts_towards_the_limit_for_each_job_that_names_it():
     code = {"a.sh": CodeFile("a.sh", "#" * 2**20)}
     (problem,) = load_all([((flow() + jobs).encode(), "w.yaml")], code=[code]).problems
     assert "more than 16 MiB" in problem.message
+
+
+def test_a_member_of_a_uv_workspace_is_refused_until_it_has_its_versions(write):
+    workspace = '[tool.uv.workspace]\nmembers = ["apps/*"]\nexclude = ["apps/apart"]'
+    write({"pyproject.toml": workspace, "uv.lock": ""})
+    own = {"headrace.yaml": PROJECT, "workflows/a.yaml": flow(), "pyproject.toml": "[project]"}
+    for folder in ("apps/shop", "apps/apart", "other"):
+        write({f"{folder}/{name}": text for name, text in own.items()})
+    with pytest.raises(Invalid, match=r"uv\.lock is outside its folder.*uv export"):
+        project_snapshot(gather(["apps/shop"]).project, None)
+    write({"apps/shop/requirements.txt": "a==1"})
+    for folder in ("apps/shop", "apps/apart", "other"):
+        assert project_snapshot(gather([folder]).project, None).files

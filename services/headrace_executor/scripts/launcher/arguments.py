@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import re
 import typing
 from collections import abc
 from contextlib import suppress
@@ -22,6 +23,7 @@ from .start import FOLDER, CallError
 LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 SETS = (set, abc.Set, abc.MutableSet)
 NOTHING = type(None)
+WHOLE = re.compile(r"\s*[+-]?\d+\s*")
 
 
 class Mismatch(Exception):
@@ -112,6 +114,8 @@ class Converter:
         choices = [each for each in choices if each is not NOTHING] or [Any]
         if may_be_none and (value is None or (isinstance(value, Table) and not value.exists)):
             return None
+        if int in choices and isinstance(value, (str, Decimal)) and WHOLE.fullmatch(str(value)):
+            choices = [int if each is float else each for each in choices]  # a float may round it
         # A value that has one of the types stays as it is, but no text says "false".
         first = bool if isinstance(value, str) and value.lower() in ("true", "false") else None
         choices.sort(key=lambda each: (each is not first, each is not type(value)))
@@ -140,12 +144,19 @@ class Converter:
         if kind in (*LISTS, *SETS, tuple, frozenset):
             return self._collection(kind, parts, parsed(value, list, at), at)
         if kind in (dict, abc.Mapping, abc.MutableMapping):
-            key, member = parts if len(parts) == 2 else (Any, Any)
-            return {
-                self.to(key, name, f"{at}.{name}"): self.to(member, each, f"{at}.{name}")
-                for name, each in parsed(value, dict, at).items()
-            }
+            return self._map(parts, parsed(value, dict, at), at)
         return self._instance(kind, value, at)
+
+    def _map(self, parts: tuple[Any, ...], values: dict[str, Any], at: str) -> dict[Any, Any]:
+        key_type, member_type = parts if len(parts) == 2 else (Any, Any)
+        members = {}
+        for name, each in values.items():
+            place = f"{at}.{name}"
+            key = self.to(key_type, name, place)
+            if key in members:
+                raise Mismatch(place, "a key that differs from the others once converted", name)
+            members[key] = self.to(member_type, each, place)
+        return members
 
     def _as_it_is(self, value: Any, at: str) -> Any:
         """But for the tables in it."""

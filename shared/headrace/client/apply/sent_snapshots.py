@@ -14,6 +14,7 @@ from headrace.client.apply.snapshot.archives import exported_snapshots
 from headrace.client.apply.snapshot.folder import Snapshot, snapshot_of
 from headrace.client.apply.snapshot.left_out import is_litter
 from headrace.client.apply.snapshot.tracked import commit_of
+from headrace.client.apply.uv_workspace import refuse_lock_above
 from headrace.client.errors import HeadraceError
 from headrace.definitions.kinds.project import PROJECT_FILE
 
@@ -38,14 +39,16 @@ def project_snapshot(project: LocalProject, values: str | None) -> Snapshot:
     written = [each for each in project.definition_files if each.suffix.lower() != ".py"]
     definitions = [each.resolve() for each in (*written, project.folder / PROJECT_FILE)]
     try:
-        return snapshot_of(
+        snapshot = snapshot_of(
             project.folder,
             project.model.exclude,
             definitions,
             Path(values).resolve() if values else None,
         )
+        refuse_lock_above(project.folder, snapshot)
     except OSError as error:
         raise unreadable(error) from None
+    return snapshot
 
 
 def missing_contents(client: Api, snapshots: list[Snapshot]) -> set[str]:

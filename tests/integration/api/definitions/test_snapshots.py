@@ -108,10 +108,21 @@ def test_an_edit_keeps_the_project_and_the_snapshot(api):
     assert "which this workspace does not have" in refusal(unknown, 422)
 
 
+def test_only_force_takes_a_definition_from_another_project(api):
+    apply_project(api, ONE, READS)
+    for how in ({}, {"draft": True}, {"dry_run": True}):
+        refused = try_project(api, TWO, READS, project="other", **how)
+        assert 'belongs to project "shop", not to "other"' in refusal(refused, 409)
+    assert '"shop"' in refusal(api.try_apply(WAITS | {"name": "w", "project": "other"}), 409)
+    apply_project(api, TWO, READS, project="other", force=True)
+    apply_project(api, ONE, READS, project="other")
+    assert 'belongs to project "other"' in refusal(try_project(api, ONE, READS), 409)
+
+
 def test_only_its_own_project_prunes_what_has_moved_into_an_inner_one(api):
     apply_project(api, ONE, READS, WAITS, source="repo:/")
     inner = {"project": "inner", "source": "repo:/inner"}
-    apply_project(api, ONE, WAITS, **inner)
+    apply_project(api, ONE, WAITS, **inner, force=True)
     apply_project(api, ONE, READS, source="repo:/", prune=True)
     ok(api.get("workflows/no-code"))
     apply_project(api, ONE, READS | {"name": "other"}, **inner, prune=True)

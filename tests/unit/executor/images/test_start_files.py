@@ -2,8 +2,12 @@
 
 import random
 import subprocess
+import sys
 
 from headrace_executor.images.start_files import WORK, start_files
+from headrace_executor.python_env.index_logins import Requirements
+from headrace_executor.scripts.script_output import failure
+from tests.support.packages import write_wheel
 
 TRICKY = ["'", '"', "$(false)", "`false`", "\\", "\n", " ", "é", "$HOME", "*", "{}", "-n"]
 
@@ -41,3 +45,17 @@ def test_the_images_variables_hold_and_the_projects_folders_go_first(tmp_path):
 def test_the_script_can_be_interrupted(tmp_path):
     done = run(tmp_path, "trap 'echo interrupted' INT; kill -INT $$")
     assert done.stdout == "interrupted\n"
+
+
+def test_the_log_names_what_pip_installed(tmp_path):
+    wheels = [str(write_wheel(tmp_path, name, version="1.2")) for name in ("one", "two")]
+    packages = Requirements(["--no-index", *wheels], {}, "", [], [])
+    for name, text in start_files("python", ["-c", "import one"], {}, None, packages).items():
+        (tmp_path / name).write_text(text)
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "image"], check=True)
+    image = {"PATH": f"{tmp_path}/image/bin:/usr/bin:/bin", "TMPDIR": str(tmp_path)}
+    argv = ["/bin/sh", tmp_path / "start.sh", tmp_path]
+    done = subprocess.run(argv, cwd=tmp_path, env=image, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    assert "Packages from requirements: one==1.2 two==1.2\n" in done.stderr
+    assert "one==" not in failure(3, done.stderr.splitlines(), "job.py")
