@@ -19,6 +19,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import psutil
 from pyspark.sql.connect.session import SparkSession
 
 from tests.support.api import Api, workflow
@@ -90,6 +91,13 @@ def bare_session(folder: Path) -> Iterator[SparkSession]:
         server.wait()
 
 
+def is_java(process: psutil.Process) -> bool:
+    try:
+        return process.name() in ("java", "nice")
+    except psutil.NoSuchProcess:
+        return True  # the next step may be about to start
+
+
 def race(ways: Ways, untimed: int, repeat: int) -> dict[str, float]:
     """The median seconds of each, taken in turns."""
     times: dict[str, list[float]] = {name: [] for name in ways}
@@ -115,6 +123,10 @@ def main() -> None:
             workflow(job | {"type": "spark_container_sql", "container": "warm"}, name="warm"),
         )
         ways: Ways = {"ours": partial(by_headrace, api, "cold"), "bare": partial(by_submit, folder)}
+        ways["ours"]()
+        executor = psutil.Process(stack.info["pids"]["executor-default"])
+        # After a machine's first Spark job it archives Spark's classes, which takes a core.
+        eventually(lambda: not any(map(is_java, executor.children())), 300)
         cold = race(ways, 1, options.repeat)
         with bare_session(folder) as session:
             ways = {"ours": partial(by_headrace, api, "warm"), "bare": partial(by_client, session)}
