@@ -6,7 +6,7 @@ from typer import Exit
 
 from headrace.checks.validation import airflow_notes, check
 from headrace.client.apply.project import BadProject, LocalProject, shown
-from headrace.client.apply.sent_snapshots import project_snapshot
+from headrace.client.apply.project_snapshot import project_snapshot
 from headrace.client.errors import HeadraceError, Invalid
 from headrace.definitions.kinds.project import PROJECT_FILE
 from headrace.definitions.kinds.registry import InProject

@@ -112,8 +112,9 @@ class NodeGuard:
                 self._line(verb, self._attempt), encoding=None
             )
             with closing(process):
-                process.stdin.write(given)
-                process.stdin.write_eof()
+                with suppress(BrokenPipeError):  # it has ended already, and its status says how
+                    process.stdin.write(given)
+                    process.stdin.write_eof()
                 return await take(chunks(process))
 
         return await self._node_connection.do(run)

@@ -7,7 +7,7 @@ import pytest
 
 from headrace.checks.validation import check
 from headrace.client.apply.gather import gather
-from headrace.client.apply.sent_snapshots import project_snapshot
+from headrace.client.apply.project_snapshot import project_snapshot
 from headrace.client.apply.source import source_for
 from headrace.client.errors import Invalid, Misuse
 from headrace.definitions.parsing.documents import CodeFile

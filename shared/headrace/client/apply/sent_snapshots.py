@@ -4,19 +4,15 @@ import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 
 from headrace.client.api import Api, Json
 from headrace.client.apply.gather import Gathered
-from headrace.client.apply.paths import unreadable
-from headrace.client.apply.project import LocalProject
+from headrace.client.apply.project_snapshot import project_snapshot
 from headrace.client.apply.snapshot.archives import exported_snapshots
-from headrace.client.apply.snapshot.folder import Snapshot, snapshot_of
+from headrace.client.apply.snapshot.folder import Snapshot
 from headrace.client.apply.snapshot.left_out import is_litter
 from headrace.client.apply.snapshot.tracked import commit_of
-from headrace.client.apply.uv_workspace import refuse_lock_above
 from headrace.client.errors import HeadraceError
-from headrace.definitions.kinds.project import PROJECT_FILE
 
 # The job types that have `runs_project_code`. Looking for the word saves parsing the files here.
 RUNS_CODE = re.compile(rb"(?i)(?<![\w/.-])(?:bash|python)(?![\w/.-])")
@@ -33,22 +29,6 @@ def snapshots_for(
     # After the files were hashed, so that an edit meanwhile counts as a change.
     query = commit_of(project.folder, is_litter)._asdict() | {"project": project.model.name}
     return snapshots, query | {"snapshot": snapshots[0].digest if snapshots else None}
-
-
-def project_snapshot(project: LocalProject, values: str | None) -> Snapshot:
-    written = [each for each in project.definition_files if each.suffix.lower() != ".py"]
-    definitions = [each.resolve() for each in (*written, project.folder / PROJECT_FILE)]
-    try:
-        snapshot = snapshot_of(
-            project.folder,
-            project.model.exclude,
-            definitions,
-            Path(values).resolve() if values else None,
-        )
-        refuse_lock_above(project.folder, snapshot)
-    except OSError as error:
-        raise unreadable(error) from None
-    return snapshot
 
 
 def missing_contents(client: Api, snapshots: list[Snapshot]) -> set[str]:
