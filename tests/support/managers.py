@@ -213,10 +213,10 @@ class Kubernetes(Manager):
         if route == "POST /pods":
             if self.pod:  # the quota, of one pod, is checked before the name
                 return self.error(403, "exceeded quota")
+            self.secret = None
             self.pods.append(body)
             metadata = body["metadata"] | {"uid": str(uuid.uuid4())}
             self.pod = body | {"metadata": metadata, "status": {"phase": "Pending"}}
-            self.secret = None
             return 201, self.pod
         if route == "POST /secrets":
             return self._keep(body)

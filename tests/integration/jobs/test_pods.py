@@ -150,7 +150,7 @@ def test_a_failure_names_its_line_and_the_retry_waits_until_the_old_pod_is_gone(
     waits(api, run, "it waits until the pod of an earlier attempt")
     assert len(kubernetes.pods) == 1
     kubernetes.runs = kubernetes.keeps_deleted = False
-    eventually(lambda: len(kubernetes.pods) == 2)
+    eventually(lambda: len(kubernetes.pods) == 2 and kubernetes.secret)
     with kubernetes.lock:
         kubernetes.forget()
     assert endings(api, run) == [
