@@ -21,8 +21,14 @@ from headrace_api.definition_store.project_history import (
     PastChange,
     apply_to_undo,
 )
-from headrace_api.definition_store.projects import Commit
-from headrace_api.definition_store.saver import SaveOptions, Saver, for_audit, same
+from headrace_api.definition_store.projects import Commit, project_of
+from headrace_api.definition_store.saver import (
+    SET_PROJECT_SOURCE,
+    SaveOptions,
+    Saver,
+    for_audit,
+    same,
+)
 from headrace_api.definition_store.store import DefinitionStore, Key, describe_key, key_of
 from headrace_api.definition_store.validation import as_document
 from headrace_api.definitions.versions import Signed
@@ -128,6 +134,13 @@ async def roll_back_project(
         )
         entry.detail = for_audit(changes) | {"projects": [project], "undone": undone.id}
         if not body.dry_run:
+            # What the apply took over is given back, so this project's `prune` must not delete it.
+            given_back = [
+                row["id"]
+                for shown, row, earlier in steps
+                if shown.change == "updated" and project_of(earlier) != project
+            ]
+            await SET_PROJECT_SOURCE.run(store.db, ids=given_back, new=None)
             entry.detail["stopped"] = await stop_new(store, switches, options)
     return RolledBack(
         apply=undone.id,

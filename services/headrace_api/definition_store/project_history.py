@@ -74,6 +74,7 @@ async def last_apply(store: DefinitionStore, project: str, before: int) -> PastA
                 each["kind"], each["name"], each["change"], each.get("snapshot", {}).get("new")
             )
             for each in detail["changes"]
+            if is_part_of(project, each)
         ]
         others += (each for each in made if each.kind not in DRAFTED_KINDS)
         own = (each for each in made if each.kind in DRAFTED_KINDS and each.change != "drafted")
@@ -81,3 +82,10 @@ async def last_apply(store: DefinitionStore, project: str, before: int) -> PastA
             return PastApply(entry["id"], entry["at"], entry["identity"], changes, others)
         before = entry["id"]
     return None
+
+
+def is_part_of(project: str, change: dict[str, object]) -> bool:
+    """One apply of an export can change several projects, and workflows of none."""
+    if "project" in change:
+        return change["project"] == project
+    return change["kind"] not in DRAFTED_KINDS or change["change"] == "deleted"

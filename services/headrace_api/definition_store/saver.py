@@ -149,7 +149,11 @@ class Change(BaseModel):
 
 def for_audit(changes: list[Change]) -> dict[str, object]:
     """A project's rollback reads this too."""
-    made = [each.model_dump(exclude_none=True) for each in changes if each.change != "unchanged"]
+    made = [
+        each.model_dump(exclude_none=True) | ({"project": each.project} if each.project else {})
+        for each in changes
+        if each.change != "unchanged"
+    ]
     projects = sorted({each.project for each in changes if each.project})
     return {"changes": made, "projects": projects} if made and projects else {"changes": made}
 

@@ -57,3 +57,25 @@ def test_the_command_names_what_stays_and_undoes_an_edit_only_by_force(api, head
     assert code(api) == {"w": one, "s": two}
     assert "1 updated" in headrace("rollback", "--project", "shop", "--force").stdout
     assert code(api) == {"w": one, "s": one}
+
+
+def test_a_rollback_keeps_to_its_project_and_gives_back_what_the_apply_took_over(api):
+    def version(name, text, project=None):
+        return workflow({"name": "a", "type": "approval"}, name=name) | {
+            "description": text,
+            "project": project,
+        }
+
+    def descriptions():
+        names = ("w", "theirs", "free")
+        return [ok(api.get(f"workflows/{name}")).get("description") for name in names]
+
+    for text in ("1", "2"):  # as an export holds them
+        api.apply(version("w", text, "shop"), version("theirs", text, "lab"), version("free", text))
+    ok(api.post(ROUTE))
+    assert descriptions() == ["1", "2", "2"]
+
+    apply_project(api, ONE, W, version("theirs", "3"), source="repo", force=True)
+    ok(api.post(ROUTE))
+    apply_project(api, ONE, W, source="repo", prune=True)
+    assert descriptions()[1:] == ["2", "2"]
