@@ -47,7 +47,6 @@ def test_code_is_applied_compared_run_fetched_and_moved_by_an_export(stack, head
     assert (copy := headrace.folder / "copy/count.sh").read_text().endswith("echo 2\n")
     assert copy.stat().st_mode & 0o100
 
-    (headrace.folder / "moved").mkdir()
     headrace("export", "-o", "moved/all.yaml")
     with closing(stack.api()) as other:
         shutil.copy(headrace.folder / "moved/all.yaml", headrace.folder)

@@ -28,7 +28,7 @@ def archive_beside(export: Path, digest: str) -> Path:
 
 
 def save_archive(client: Api, digest: str, target: Path) -> None:
-    target.parent.mkdir(exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     with saving(target) as file:
         download(client, f"snapshots/{digest}/archive", {}, file, "Snapshot")
 
