@@ -10,6 +10,7 @@ from sqlalchemy import false, func, insert, select, true, update
 
 from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.kinds.registry import Definition, InProject, to_body
+from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.problems import Problem, first_problems
@@ -33,7 +34,7 @@ STORED = Query(
     )
 )
 NEWEST_SNAPSHOTS = Query(
-    select(versions.c.snapshot, versions.c.run_as)
+    select(func.max(versions.c.id).label("id"), versions.c.run_as)
     .join_from(definitions, versions, versions.c.id == definitions.c.version_id)
     .where(
         definitions.c.workspace_id == given("workspace", definitions.c.workspace_id),
@@ -123,7 +124,8 @@ async def kept_in_project(
 ) -> Loaded:
     """An edit that does not state them keeps its project and snapshot.
 
-    With its first script job, a workflow gets the snapshot that its project applied last.
+    With its first script job, a workflow gets the snapshot that its project applied last, and the
+    `install_env` that came with it.
     """
     documents = []
     for document in loaded.documents:
@@ -132,26 +134,40 @@ async def kept_in_project(
             before = await store.definition(row, draft=draft) if row else None
             project = new.project or project_of(before)
             snapshot = new.snapshot or (project == project_of(before) and snapshot_of(before))
+            sibling = None
             if project and new.runs_project_code and not snapshot:
                 identity = (row and row["run_as"]) or editor
-                snapshot = await newest_snapshot(store, project, identity)
-            if project and isinstance(new, Workflow) and isinstance(before, Workflow):
-                new = with_shared_install_env(new, before)
+                sibling = await newest_with_code(store, project, identity)
+                snapshot = snapshot_of(sibling)
+            if project and isinstance(new, Workflow):
+                new = with_shared_install_env(new, before, shared_install_env(sibling or before))
             document = replace(document, definition=pinned(new, project, snapshot or None))
         documents.append(document)
     return replace(loaded, documents=documents)
 
 
-def with_shared_install_env(new: Workflow, before: Workflow) -> Workflow:
-    """A new script job gets the variables that all the others had, which `apply` took from the
-    project. Without them it could get other packages."""
-    given = [job.install_env for job in before.jobs if isinstance(job, ProcessJob)]
-    shared = {
+def script_jobs(definition: Definition | None) -> list[ProcessJob]:
+    jobs = definition.jobs if isinstance(definition, Workflow) else []
+    return [job for job in jobs if isinstance(job, ProcessJob)]
+
+
+def shared_install_env(definition: Definition | None) -> dict[str, str]:
+    """The variables that all its script jobs have, which `apply` took from the project."""
+    if isinstance(definition, Script):
+        return definition.install_env
+    given = [job.install_env for job in script_jobs(definition)]
+    return {
         name: Counter(each[name] for each in given).most_common()[0][0]
         for name in (given[0] if given else ())
         if all(name in each for each in given)
     }
-    known = {job.name for job in before.jobs if isinstance(job, ProcessJob)}
+
+
+def with_shared_install_env(
+    new: Workflow, before: Definition | None, shared: dict[str, str]
+) -> Workflow:
+    """Without the project's variables, a new script job could get other packages."""
+    known = {job.name for job in script_jobs(before)}
     jobs = [
         job.model_copy(update={"install_env": shared | job.install_env})
         if shared and isinstance(job, ProcessJob) and job.name not in known
@@ -161,14 +177,16 @@ def with_shared_install_env(new: Workflow, before: Workflow) -> Workflow:
     return new.model_copy(update={"jobs": jobs})
 
 
-async def newest_snapshot(store: DefinitionStore, project: str, identity: str) -> str | None:
+async def newest_with_code(
+    store: DefinitionStore, project: str, identity: str
+) -> Definition | None:
     """Any editor can name any project, so none counts that someone with fewer grants could make."""
     db, workspace = store.db, store.workspace
     needed = await rights_of(db, workspace, identity)
     rows = await NEWEST_SNAPSHOTS.all(db, workspace=workspace, project=project)
     for row in rows:
         if (await rights_of(db, workspace, row["run_as"])).covers(needed):
-            return str(row["snapshot"])
+            return await store.cache.get(db, row["id"])
     if rows:
         raise forbidden(
             f'the code of project "{project}" runs with fewer grants than "{identity}" has, so '

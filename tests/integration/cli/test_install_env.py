@@ -42,16 +42,17 @@ def test_a_script_alone_or_elsewhere_and_a_job_that_an_edit_adds_get_the_project
         "headrace.yaml": PROJECT,
         "requirements.txt": f"--index-url {index}/simple\nprivate",
         "w.yaml": WORKFLOW.replace("INDEX_USER: own", "")
-        + f"---\nkind: Script\nname: s\nlanguage: bash\ntext: {code}",
+        + f"---\nkind: Script\nname: s\nlanguage: bash\ntext: {code}"
+        + "\n---\nkind: Workflow\nname: bare\njobs: [{name: b, type: approval}]",
     }
     write(headrace.folder, files)
     headrace("apply", ".")
     assert "hunter2" not in api.get("scripts/s").text
-    edited = ok(api.get("workflows/w"))
-    ok(api.put("workflows/w", json=edited | {"jobs": [bash("new", code)]}))
+    for route in ("workflows/bare", "workflows/w"):
+        ok(api.put(route, json=ok(api.get(route)) | {"jobs": [bash("new", code)]}))
     api.apply(
         {"kind": "Workflow", "name": "other", "jobs": [{"name": "j", "type": "bash", "use": "s"}]}
     )
-    for route in ("scripts/s", "workflows/w", "workflows/other"):
+    for route in ("scripts/s", "workflows/w", "workflows/bare", "workflows/other"):
         [job] = api.finish(ok(api.post(f"{route}/runs", json={})))["jobs"]
         assert job["output"] == "ours", job
