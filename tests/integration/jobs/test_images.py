@@ -254,7 +254,7 @@ def test_a_tag_is_pulled_once_and_latest_each_time(inside, publisher, other_site
 
 
 @wide
-def test_a_pull_that_hangs_can_be_cancelled(api, keys, publisher, other_site):
+def test_a_pull_that_hangs_can_be_cancelled(api, engine, keys, publisher, other_site):
     image = publisher("slow:1")
     other_site.on("/v2/slow/manifests/1", "hang")
     api.apply(workflow(bash("j", **keys | {"image": image})))
@@ -262,7 +262,8 @@ def test_a_pull_that_hangs_can_be_cancelled(api, keys, publisher, other_site):
     eventually(lambda: other_site.waiting)
     api.command(run, "cancel")
     assert "unconfirmed" not in str(job(api.finish(run), "j")["reason"])
-    eventually(lambda: not other_site.waiting)
+    if not isinstance(engine, Docker):  # its daemon may hold the request after its client has gone
+        eventually(lambda: not other_site.waiting)
 
 
 @wide
