@@ -1,4 +1,4 @@
-"""Linux's calls that `os` lacks in a Python that was built for old systems, as conda's is."""
+"""The C library, and the calls that `os` lacks in a Python built for old systems, as conda's is."""
 
 import ctypes
 import os

@@ -8,6 +8,8 @@ import ctypes
 import os
 import struct
 
+from headrace_executor.system_calls import libc
+
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 ASK_VERSION = PATH_BENEATH = 1
 PR_SET_NO_NEW_PRIVS = 38
@@ -22,8 +24,6 @@ OF_FILES = READ | WRITE_FILE | TRUNCATE
 
 OLDEST_ABI = 2  # the first forbids moving any file to another folder
 TRUNCATE_ABI, SCOPES_ABI, RESOLVE_UNIX_ABI = 3, 6, 9
-
-libc = ctypes.CDLL(None, use_errno=True)
 
 
 def usable_abi() -> int:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import ctypes
 import errno
 import itertools
 import os
@@ -30,7 +29,7 @@ from headrace_executor.processes import image_containers, marks
 from headrace_executor.processes.guard_client import Guard
 from headrace_executor.processes.pipes import OutputHandler, Pipe, input_file
 from headrace_executor.processes.work_folders import WorkFolders
-from headrace_executor.system_calls import pidfd_open
+from headrace_executor.system_calls import libc, pidfd_open
 from headrace_executor.waits import uninterrupted, wait_for
 
 PR_SET_DUMPABLE = 4
@@ -74,9 +73,8 @@ class Exit:
 class Processes:
     def __init__(self, settings: ExecutorSettings) -> None:
         os.close(pidfd_open(os.getpid()))  # on too old a Linux, fail now and not after a spawn
-        prctl = ctypes.CDLL(None).prctl
-        prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # jobs' orphans become our children
-        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # jobs of our own uid cannot read us through /proc
+        libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # jobs' orphans become our children
+        libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # jobs of our own uid cannot read us through /proc
         os.umask(0o022)
         self.user = JobUser(may_sudo=settings.allow_sudo)
         self._stop_grace = settings.stop_grace.total_seconds()
