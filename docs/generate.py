@@ -13,13 +13,15 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import ByteSize
 from pydantic.fields import FieldInfo
 
+from headrace.definitions.ends.source import Source
+from headrace.definitions.ends.target import Target
 from headrace.definitions.fields import Language, Model, format_duration, keys_of
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.http import Poll
 from headrace.definitions.jobs.job import Job, Retry
-from headrace.definitions.jobs.load import ColumnMapping, Target
+from headrace.definitions.jobs.load import ColumnMapping
 from headrace.definitions.jobs.notify import Attachment
-from headrace.definitions.jobs.sync import Incremental, Source
+from headrace.definitions.jobs.sync import Incremental
 from headrace.definitions.json_schema import json_schema
 from headrace.definitions.kinds.cluster import Toleration
 from headrace.definitions.kinds.project import Project

@@ -6,12 +6,12 @@ import fastapi
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from headrace.access.roles import Role
+from headrace.definitions.ends.source import Source
 from headrace.definitions.fields import Language, Name, Text, Zone
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.excel import SheetReading
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.load import is_hive
-from headrace.definitions.jobs.sync import Source
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.file import S3
 from headrace.definitions.kinds.registry import to_body
@@ -81,9 +81,10 @@ async def sample(
         raise invalid(["params: a sample takes no masked parameter; refer to a secret instead"])
     if not stated or (len(stated) > 1 if source else body.file is None):
         raise invalid(["give either `source`, or `file` with the keys that say how to read it"])
-    if source and (source.job or source.connection is None):
+    is_database = source and source.kind == "database"
+    if source and (source.job or (is_database and source.connection is None)):
         raise invalid(["source: give `connection`. A job's table is known only in a run"])
-    if source and (source.table is None) == (source.sql is None):
+    if source and is_database and (source.table is None) == (source.sql is None):
         raise invalid(["source: give either `table` or `sql`"])
     job = {"type": "sync" if source else "excel", "target": NO_TARGET, **stated}
     caller.entry.detail = {"connection": source.connection} if source else {"file": body.file}

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import asdict
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field, JsonValue
 from pydantic.fields import FieldInfo
 
 from headrace.definitions import fields, times
+from headrace.definitions.ends.end import End, parts_of_end
 from headrace.definitions.fields import Language, Model, keys_of
 from headrace.definitions.hints import Hint, Names, OnlyWith
 from headrace.definitions.jobs import JOB_TYPES
@@ -33,6 +35,19 @@ FORMATS: dict[object, Format] = {
 }
 SHORT_FORMS: dict[object, str] = {long_form: "value", as_mapping: "from"}
 TYPES: dict[object, Any] = {bool: "boolean", int: "integer", float: "number"}
+
+
+class EndChoice(BaseModel, use_attribute_docstrings=True):
+    """A kind of source or target."""
+
+    name: str
+    title: str
+    marks: list[str]
+    """An end that has one of these keys is of this kind. If none fits, it is of the last."""
+    keys: list[str]
+    """All the keys that it takes."""
+    job_keys: list[str]
+    """Keys of the job, such as `incremental`, that go only with the kinds that list them."""
 
 
 class Shape(BaseModel, use_attribute_docstrings=True):
@@ -62,6 +77,8 @@ class Shape(BaseModel, use_attribute_docstrings=True):
     """It applies only while that key has one of these values."""
     short_form: str | None = None
     """A value may stand in place of this object, for this key of it."""
+    ends: list[EndChoice] | None = None
+    """Of a source or a target: the kinds that it may be of."""
 
 
 def shape_of(model: type[Model]) -> Shape:
@@ -75,7 +92,15 @@ def shape_of(model: type[Model]) -> Shape:
         required=[
             key for key, each in keys.items() if each.is_required() or Hint.CODE in each.metadata
         ],
+        ends=_ends_of(model) if issubclass(model, End) else None,
     )
+
+
+def _ends_of(end: type[End]) -> list[EndChoice]:
+    return [
+        EndChoice.model_validate(asdict(part.about) | {"keys": list(keys_of(part))})
+        for part in parts_of_end(end)
+    ]
 
 
 def _of_field(field: FieldInfo) -> Shape:

@@ -16,17 +16,15 @@ from headrace.templates.pieces import TemplateError
 from headrace_executor.attempts.lease import Lease
 from headrace_executor.errors import Deferred, JobError, JobLost, TryLater
 from headrace_executor.images.advice import with_image_advice
-from headrace_executor.jobs import runner_for
+from headrace_executor.jobs import runner_for, settler_for
 from headrace_executor.output.masking import Masker
 from headrace_executor.output.results import bounded_error
 from headrace_executor.runtime.api_client import ApiClient, ApiError
 from headrace_executor.runtime.commit_requests import CommitTracker
 from headrace_executor.runtime.context import Context, Machine, Result
-from headrace_executor.runtime.lazy_import import imported
 from headrace_executor.runtime.log_shipper import LARGEST_INLINE, LogShipper
 
 UPLOAD_AFTER_STOP = 3.0
-SETTLEMENT_MODULE = "headrace_executor.databases.settlement"
 
 log = structlog.get_logger()
 
@@ -93,7 +91,7 @@ class Attempt:
         self._logs.open(work.log_offsets)
         runner: Callable[[Context], Awaitable[Result | Outcome]]
         if assignment.action == "settle":
-            runner = await imported(SETTLEMENT_MODULE, "settle")
+            runner = await settler_for(work)
         else:
             runner = await runner_for(work.job)
         parts = (self._machine, self._masker, self._logs, self._api, self.unwanted, self.commits)

@@ -11,7 +11,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.runtime.lazy_import import imported
 
 if TYPE_CHECKING:
-    from headrace.broker.messages import Outcome
+    from headrace.broker.messages import Outcome, Work
     from headrace_executor.runtime.context import Context, Result
 
     Runner = Callable[[Context], Awaitable[Result | Outcome]]
@@ -30,6 +30,10 @@ TYPES = (
     "spark_sql",
     "spark_container_sql",
 )
+SETTLERS = {
+    "database": "headrace_executor.databases.settlement",
+}
+"""By the `kind` in a commit's proof: the module with `async def settle(context) -> Outcome`."""
 
 
 async def runner_for(job: dict[str, Any]) -> "Runner":
@@ -39,3 +43,11 @@ async def runner_for(job: dict[str, Any]) -> "Runner":
     module = "pod" if job_type in ("bash", "python") and job.get("cluster") else job_type
     runner: Runner = await imported(f"{__name__}.{module}", "run")
     return runner
+
+
+async def settler_for(work: "Work") -> "Runner":
+    assert work.commit is not None
+    if (kind := work.commit.proof.get("kind", "database")) not in SETTLERS:
+        raise JobError(f'this executor cannot settle a commit of the kind "{kind}"')
+    settler: Runner = await imported(SETTLERS[kind], "settle")
+    return settler

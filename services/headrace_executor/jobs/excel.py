@@ -2,8 +2,6 @@
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.excel import ExcelJob
-from headrace_executor.loading.database_target import open_target
-from headrace_executor.loading.load import load
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.output.cells import reader_for
 from headrace_executor.output.tables import TableWriter
@@ -12,7 +10,7 @@ from headrace_executor.runtime.context import Context, Result
 from headrace_executor.sheets.date_formats import expression_for
 from headrace_executor.sheets.options import SheetOptions
 from headrace_executor.sheets.source import SheetSource, open_source
-from headrace_executor.spark.load.routing import spark_for
+from headrace_executor.sources.any_target import load_from
 
 TYPE_NAMES = {
     Kind.BOOLEAN: "bool",
@@ -50,12 +48,5 @@ async def run(context: Context) -> Result:
     job, work = context.job(ExcelJob), context.work
     name = rendered(context, "file", job.file, Language.FILE)
     sample = work.probe_rows + 1 if work.probe else 0
-    opening = open_source(context, name, options_of(context, job), sample)
-    if spark := await spark_for(context, job):
-        result: Result = await spark.from_executor(context, job, opening)
-        return result
-    async with opening as source:
-        if work.probe:
-            return first_rows(context, source)
-        async with open_target(context, job) as target:
-            return await load(context, job, source, target)
+    async with open_source(context, name, options_of(context, job), sample) as source:
+        return first_rows(context, source) if work.probe else await load_from(context, job, source)

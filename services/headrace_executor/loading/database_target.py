@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+from headrace.definitions.ends.table_target import NEEDS_JAR
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import NEEDS_JAR, LoadJob
+from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import listed
 from headrace_executor.databases.connect import open_session
@@ -31,10 +32,10 @@ from headrace_executor.runtime.context import Context
 
 
 @contextlib.asynccontextmanager
-async def open_target(context: Context, job: LoadJob) -> AsyncIterator["DatabaseTarget"]:
+async def open_table(context: Context, job: LoadJob) -> AsyncIterator["DatabaseTarget"]:
     """`job` is as it was written."""
-    table = rendered(context, "target.table", job.target.table, Language.TABLE)
-    async with open_session(context, job.target.connection) as session:
+    table = rendered(context, "target.table", job.target.table_name, Language.TABLE)
+    async with open_session(context, job.target.database) as session:
         condition = sql_fragment(
             context, "target.replace_where", job.target.replace_where, session.dialect
         )
@@ -75,7 +76,7 @@ class DatabaseTarget:
         self.name, self.session, self.takes_nul = table, writer.session, writer.takes_nul
         self._context, self._job, self._writer, self._condition = context, job, writer, condition
         self._say = context.run_log.say
-        self._transaction = Transaction(context, writer.session, job.target.connection)
+        self._transaction = Transaction(context, writer.session, job.target.database)
         self._has_begun = self._created = False
         self._columns: list[Column] = []
         """The table's columns. Empty while it is yet to be created."""
@@ -103,11 +104,6 @@ class DatabaseTarget:
             self._columns = await writer.columns()
         if self._columns and self._job.replaces_rows:
             await writer.take_turn()
-
-    async def begin_early(self) -> None:
-        """Takes the target's turn before the source is read, where the order of the two matters."""
-        with before_commit(self._context, self):
-            await self.begin()
 
     async def lost_rows(self) -> LostRows | None:
         """Why the table no longer has the rows that the job's watermark stands for."""

@@ -12,9 +12,12 @@ from headrace.definitions.jobs.sync import SyncJob
 from headrace_executor.databases.connect import address_for, open_session
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.registry import engine_of
-from headrace_executor.loading.database_target import DatabaseTarget, open_target
+from headrace_executor.loading.database_target import DatabaseTarget
+from headrace_executor.loading.load import before_commit
+from headrace_executor.loading.targets import open_target
 from headrace_executor.loading.watermarks import prior_state
 from headrace_executor.rows.increments.column import PriorState
+from headrace_executor.rows.target import Target
 from headrace_executor.runtime.context import Context
 
 
@@ -29,26 +32,26 @@ class LoadSessions:
     ) -> None:
         self._context, self._job, self._into_hive = context, job, into_hive
         self._of_target, self._of_source = sessions
-        self._target: DatabaseTarget | None = None
+        self._target: Target | None = None
 
     async def source(self, connection: str) -> Session:
         """Opens the source. Files that allow one session are opened in a fixed order, against
         deadlock.
         """
         ours = self._exclusive_file(connection)
-        has_target = not (self._into_hive or self._context.work.probe)
-        theirs = ours and has_target and self._exclusive_file(self._job.target.connection)
+        into = None if self._into_hive or self._context.work.probe else self._job.target.connection
+        theirs = ours and into and self._exclusive_file(into)
         if theirs and theirs <= ours:
             target = await self.target()
-            if theirs == ours:
-                await target.begin_early()
+            if theirs == ours and isinstance(target, DatabaseTarget):
+                await self._begin(target)
                 return target.session
         return await self._of_source.enter_async_context(open_session(self._context, connection))
 
     async def close_source(self) -> None:
         await self._of_source.aclose()
 
-    async def target(self) -> DatabaseTarget:
+    async def target(self) -> Target:
         if self._target is None:
             opening = open_target(self._context, self._job)
             self._target = await self._of_target.enter_async_context(opening)
@@ -59,10 +62,15 @@ class LoadSessions:
         if self._into_hive or not job.replaces_rows:
             return None
         target = await self.target()
-        await target.begin_early()
+        await self._begin(target)
         if job.incremental is None:
             return None
-        return prior_state(self._context, job, await target.lost_rows())
+        lost_rows = await target.lost_rows() if isinstance(target, DatabaseTarget) else None
+        return prior_state(self._context, job, lost_rows)
+
+    async def _begin(self, target: Target) -> None:
+        with before_commit(self._context, target):
+            await target.begin()
 
     def _exclusive_file(self, connection: str) -> str:
         address = address_for(self._context, connection)

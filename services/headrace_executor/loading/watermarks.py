@@ -6,8 +6,9 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Any
 
+from headrace.definitions.ends.source import Source
 from headrace.definitions.fields import Language, parse_duration
-from headrace.definitions.jobs.sync import Source, SyncJob
+from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import quoted
 from headrace.runs.watermarks import digest
 from headrace.sqltext.dialect import Dialect

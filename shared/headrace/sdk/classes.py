@@ -708,7 +708,7 @@ class Http(Job):
 
 
 class Sync(Job):
-    """Copies rows from a database or an upstream job into a table, and returns their count."""
+    """Copies rows from a source to a target, and returns their count."""
 
     _model = MODELS["Sync"]
 
@@ -745,7 +745,7 @@ class Sync(Job):
     functions: Iterable[str | Function] | None = None
     """The Functions that its Spark SQL calls."""
     target: Target
-    """The table to load."""
+    """Where the rows go."""
     mode: Literal["append", "overwrite", "upsert"] | None = None
     """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`. Default:
     `append`."""
@@ -808,7 +808,7 @@ class Excel(Job):
     functions: Iterable[str | Function] | None = None
     """The Functions that its Spark SQL calls."""
     target: Target
-    """The table to load."""
+    """Where the rows go."""
     mode: Literal["append", "overwrite", "upsert"] | None = None
     """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`. Default:
     `append`."""
@@ -1344,17 +1344,17 @@ class Poll(Part):
 
 
 class Target(Part):
-    """The table that a job loads."""
+    """Where a job puts its rows."""
 
     _model = MODELS["Target"]
 
-    connection: str | Connection
+    connection: str | Connection | None = None
     """The Connection to the target database."""
-    table: str
-    """`TABLE` or `SCHEMA.TABLE`."""
     create: bool | None = None
     """Creates the table if it is missing, with the source's columns and `keys` as its primary
     key."""
+    table: str | None = None
+    """`TABLE` or `SCHEMA.TABLE`."""
     replace_where: str | None = None
     """A SQL condition. Target rows that meet it are deleted, in the same transaction as the
     load."""
@@ -1379,7 +1379,7 @@ class Source(Part):
     _model = MODELS["Source"]
 
     connection: str | Connection | None = None
-    """The Connection to the source database. Leave it out if you set `job`."""
+    """The Connection to read from."""
     table: str | None = None
     """`TABLE` or `SCHEMA.TABLE`. Leave it out if you set `sql`."""
     sql: str | None = None
@@ -1389,8 +1389,7 @@ class Source(Part):
     zero_dates_as_null: bool | None = None
     """Reads MySQL's and MariaDB's `0000-00-00` as NULL. Other databases have no such date."""
     job: str | Job | None = None
-    """An upstream job, whose [whole table](sync.md#from-another-job) is read in place of a
-    database's."""
+    """An upstream job, whose [whole table](sync.md#from-another-job) is read."""
 
 
 class Incremental(Part):

@@ -68,6 +68,6 @@ def test_a_source_that_could_never_be_read_is_refused(api, warehouse):
         "returns no table",
         "does not wait",
         'cannot have "where"',
-        '"connection" or "job"',
+        'or "job" in its source',
     ):
         assert cause in refused

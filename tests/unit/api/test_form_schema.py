@@ -39,3 +39,11 @@ def within(shape):
 def test_what_a_key_names_exists():
     named = {part.names for model in MODELS.values() for part in within(shape_of(model))}
     assert named <= {*KINDS, "Job", "Column", "Member", None}
+
+
+def test_a_source_lists_its_kinds_with_their_keys():
+    source = shape_of(MODELS["sync"]).properties["source"]
+    kinds = {each.name: each for each in source.ends}
+    assert (kinds["job"].marks, kinds["job"].keys, kinds["job"].job_keys) == (["job"], ["job"], [])
+    assert source.ends[-1].name == "database"
+    assert {key for each in source.ends for key in each.keys} == set(source.properties)

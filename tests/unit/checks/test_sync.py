@@ -55,6 +55,8 @@ def test_hive_ends_and_computed_columns_are_valid():
         ({"source": END | {"connection": "web"}}, "https://"),
         ({"target": END | {"table": "t; drop table u"}}, "is not a name"),
         ({"target": END | {"replace_where": " "}}, 'empty "replace_where"'),
+        ({"target": {"connection": "db"}}, 'needs "table" in its target'),
+        ({"target": {"table": "t"}}, 'needs "connection" in its target'),
         ({"allow_empty": True}, "deletes no rows"),
         ({"for_each": [1, 2], "mode": "overwrite"}, "only one item's rows would be kept"),
         ({"for_each": [1], "target": END | {"replace_where": "a = 1"}}, 'same "replace_where"'),

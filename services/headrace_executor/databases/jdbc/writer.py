@@ -1,6 +1,6 @@
 """Loads whatever a JDBC driver reaches, by what JDBC itself can ask and by standard SQL."""
 
-from headrace.definitions.jobs.load import NO_STAGE
+from headrace.definitions.ends.table_target import NO_STAGE
 from headrace_executor.databases.child.session import ChildSession
 from headrace_executor.databases.generic.cascades import refuse_foreign_keys
 from headrace_executor.databases.generic.writer import Writer

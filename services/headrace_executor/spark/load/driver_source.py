@@ -46,7 +46,8 @@ async def from_executor(source: Source, layout: ColumnLayout, folder: Path) -> D
     def place(row: int | None, output: int | None) -> str:
         return source.place(row, None if output is None else layout.pair_of(output))
 
-    return DriverSource({"file": str(folder / "rows"), "cells": layout.cells()}, place=place)
+    described = {"file": str(folder / "rows"), "cells": layout.cells()}
+    return DriverSource(described, source.watermark, place)
 
 
 async def from_database(

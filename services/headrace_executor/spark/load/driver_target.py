@@ -4,9 +4,11 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from headrace.definitions.ends.source import Source
+from headrace.definitions.ends.target import Target
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import NO_ROWS, NO_UPSERT, LoadJob, Target, is_hive
-from headrace.definitions.jobs.sync import Source, SyncJob
+from headrace.definitions.jobs.load import NO_ROWS, NO_UPSERT, LoadJob, is_hive
+from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.template_fields import templates_of
 from headrace.sqltext.dialects import SPARK, dialect_of
 from headrace_executor.databases.connect import open_session
@@ -33,10 +35,12 @@ class DriverTarget:
 
 
 async def driver_target_of(context: Context, job: LoadJob, *, may_relay: bool) -> DriverTarget:
-    table = rendered(context, "target.table", job.target.table, Language.TABLE)
-    if is_hive(context.connection(job.target.connection).url):
+    if "target" not in job.ends:
+        return DriverTarget(job.target.part.about.title)
+    table = rendered(context, "target.table", job.target.table_name, Language.TABLE)
+    if is_hive(context.connection(job.target.database).url):
         return DriverTarget(table, remote={"hive": in_hive(context, job, table)})
-    async with open_session(context, job.target.connection) as session:
+    async with open_session(context, job.target.database) as session:
         writer = await writer_for(session, table)
         columns = await columns_of(writer, job, table)
         remote = {}
@@ -46,7 +50,7 @@ async def driver_target_of(context: Context, job: LoadJob, *, may_relay: bool) -
 
 
 def in_hive(context: Context, job: LoadJob, table: str) -> dict[str, Any]:
-    target, name = job.target, context.connection(job.target.connection).name
+    target, name = job.target, context.connection(job.target.database).name
     if job.mode == "upsert":
         raise JobError(f"cannot upsert: {NO_UPSERT}")
     context.submit_log.say(f'Loading {table} on the Hive connection "{name}", mode {job.mode}.')
@@ -66,7 +70,7 @@ def new_relay(context: Context, job: LoadJob, session: Session, target: list[str
 
 def rows_of(context: Context, job: LoadJob) -> str:
     """A key that is the same for two loads that replace the same rows."""
-    if not (isinstance(job, SyncJob) and job.replaces_rows) or job.source.job:
+    if not (isinstance(job, SyncJob) and job.replaces_rows) or "source" not in job.ends:
         return ""
     if source := context.work.watermark_source:  # whose key a date in `where` does not change
         return str(json.loads(source)["key"]) if source.startswith("{") else source
@@ -82,8 +86,8 @@ def rows_of(context: Context, job: LoadJob) -> str:
 
 
 async def create_relay(context: Context, job: LoadJob) -> None:
-    table = rendered(context, "target.table", job.target.table, Language.TABLE)
-    async with open_session(context, job.target.connection) as session:
+    table = rendered(context, "target.table", job.target.table_name, Language.TABLE)
+    async with open_session(context, job.target.database) as session:
         try:
             await new_relay(context, job, session, await parts_for(session, table)).create()
         except DatabaseError as error:

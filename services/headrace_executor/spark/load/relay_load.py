@@ -7,7 +7,7 @@ from headrace.definitions.jobs.load import LoadJob
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
-from headrace_executor.loading.database_target import open_target, writer_for
+from headrace_executor.loading.database_target import open_table, writer_for
 from headrace_executor.loading.load import before_commit, load
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.loading.table_names import parts_for
@@ -18,8 +18,8 @@ from headrace_executor.spark.load.spark_rows import SparkRows
 
 async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> JsonValue:
     """Gives the watermark, with what the load has noted."""
-    table = rendered(context, "target.table", job.target.table, Language.TABLE)
-    async with open_session(context, job.target.connection) as session:
+    table = rendered(context, "target.table", job.target.table_name, Language.TABLE)
+    async with open_session(context, job.target.database) as session:
         try:
             await session.end_others([context.work.name])  # of an earlier poll that is frozen
             writer = await writer_for(session, table)
@@ -30,7 +30,7 @@ async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> 
                 spark_rows = SparkRows(relay.chunks())
                 await spark_rows.open()
                 spark_rows.watermark = watermark
-                async with open_target(context, job) as target:
+                async with open_table(context, job) as target:
                     with before_commit(context, target):
                         await target.begin()
                         await relay.take(target.session)
@@ -50,9 +50,9 @@ async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> 
 
 async def drop_relays(context: Context, job: LoadJob) -> None:
     """Drops the relay tables of this attempt and of those that it supersedes."""
-    table = rendered(context, "target.table", job.target.table, Language.TABLE)
+    table = rendered(context, "target.table", job.target.table_name, Language.TABLE)
     try:
-        async with open_session(context, job.target.connection) as session:
+        async with open_session(context, job.target.database) as session:
             await session.end_others([context.work.name])
             parts = await parts_for(session, table)
             for attempt in (context.work.name, *context.work.supersedes):

@@ -1,6 +1,5 @@
 """Runs `sync` and `excel` jobs on Spark, and samples a Hive source."""
 
-from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from headrace.definitions.jobs.load import LoadJob, is_hive
@@ -36,18 +35,15 @@ async def sync(context: Context, job: SyncJob) -> Result:
     return await (load.start(locate) if context.action == "start" else load.follow())
 
 
-async def from_executor(
-    context: Context, job: LoadJob, opening: AbstractAsyncContextManager[Source]
-) -> Result:
-    """Loads a source that only the executor can read: a workbook, or another job's table."""
-    async with opening as source:
+async def from_executor(context: Context, job: LoadJob, source: Source) -> Result:
+    """Loads a source that only the executor can read, such as a workbook."""
 
-        async def locate(
-            layout: ColumnLayout, folder: Path, sessions: LoadSessions
-        ) -> driver_source.DriverSource:
-            return await driver_source.from_executor(source, layout, folder)
+    async def locate(
+        layout: ColumnLayout, folder: Path, sessions: LoadSessions
+    ) -> driver_source.DriverSource:
+        return await driver_source.from_executor(source, layout, folder)
 
-        return await SparkLoad(context, job).start(locate)
+    return await SparkLoad(context, job).start(locate)
 
 
 async def sample_hive(context: Context, job: SyncJob) -> Result:

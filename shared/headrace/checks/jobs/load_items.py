@@ -11,7 +11,7 @@ from headrace.definitions.jobs.load import LoadJob, deletes_rows
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import VariableFormat
 from headrace.definitions.problems import Fault, Path
-from headrace.definitions.template_fields import is_plain
+from headrace.definitions.template_fields import is_plain, templates_of
 from headrace.templates.errors import ExpressionError
 from headrace.templates.expressions.parser import parse
 from headrace.templates.expressions.syntax_tree import literal_name
@@ -28,12 +28,7 @@ ADVICE = (
 
 def target_templates(job: LoadJob) -> list[tuple[str, Language]]:
     """The templates that decide which rows the load replaces."""
-    target = job.target
-    return [
-        (target.connection, Language.NAME),
-        (target.table, Language.TABLE),
-        (target.replace_where or "", Language.SQL),
-    ]
+    return [(text, language) for _, text, language in templates_of(job.target)]
 
 
 def same_target(first: int, second: int) -> str:

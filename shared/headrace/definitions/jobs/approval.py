@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.fields import Duration, Language, Name, Text, as_list
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.sections.alert import MOST_NOTIFIERS
 

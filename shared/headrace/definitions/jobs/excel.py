@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.fields import Language, Model, Text, Texts
 from headrace.definitions.hints import Hint
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import quoted
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
+from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.fields import HeaderName, Language, Model, Text, as_list
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.problems import listed, quoted
 from headrace.definitions.template_fields import is_plain

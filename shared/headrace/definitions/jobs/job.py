@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from headrace.definitions.artifact_patterns import pattern_fault
+from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.fields import (
     LARGEST_COUNT,
     NAME,
@@ -22,7 +23,6 @@ from headrace.definitions.fields import (
     as_list,
 )
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.relative_paths import NOT_READ, CodePath
 from headrace.definitions.sections.image import IMAGE_ADVICE, Cores, MemoryLimit, parse_image_name

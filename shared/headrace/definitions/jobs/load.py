@@ -6,30 +6,20 @@ from typing import Annotated, Literal, TypeGuard
 
 from pydantic import BeforeValidator, Field
 
+from headrace.definitions.checker_protocol import Checker
+from headrace.definitions.ends.target import Target
 from headrace.definitions.fields import Language, Model, Text, Texts, as_lower
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.problems import Fault, Path, quoted
+from headrace.definitions.problems import Fault, quoted
 from headrace.definitions.sections.spark import Sized, WithFunctions
-from headrace.definitions.template_fields import is_plain
 from headrace.definitions.url_schemes import DATABASE
 from headrace.definitions.uses import Use
-from headrace.sqltext.dialects import dialect_of
-from headrace.sqltext.table_names import parts_of
 
 Mode = Literal["append", "overwrite", "upsert"]
 NO_UPSERT = (
     "Hive has no transactions, so it cannot update rows all or nothing. Replace whole partitions, "
     "with `replace_where`"
-)
-NO_STAGE = (
-    "that needs a temporary table, which Headrace cannot make in this database. Load another "
-    "table, and merge it in a sql job"
-)
-NEEDS_JAR = (
-    "{} is loaded only through its JDBC driver. Upload that jar, and give the connection a "
-    '"jdbc:" URL and "driver"'
 )
 NO_ROWS = (
     "the source has no rows, so the load would only delete. If that is meant, add "
@@ -45,21 +35,6 @@ def is_hive(url: str) -> bool:
 
 def as_mapping(value: object) -> object:
     return {"from": value} if isinstance(value, str | int) else value
-
-
-class Target(Model):
-    """The table that a job loads."""
-
-    connection: Annotated[Text, Language.NAME, Names("Connection")]
-    """The Connection to the target database."""
-    table: Annotated[Text, Language.TABLE]
-    """`TABLE` or `SCHEMA.TABLE`."""
-    create: Annotated[bool, Hint.MAIN] = False
-    """Creates the table if it is missing, with the source's columns and `keys` as its primary
-    key."""
-    replace_where: Annotated[Text | None, Language.SQL] = None
-    """A SQL condition. Target rows that meet it are deleted, in the same transaction as the
-    load."""
 
 
 class ColumnMapping(Model):
@@ -85,7 +60,7 @@ class LoadJob(WithFunctions, Sized, Job):
     opens_sessions = True
 
     target: Target
-    """The table to load."""
+    """Where the rows go."""
     mode: Annotated[Mode, BeforeValidator(as_lower), Hint.MAIN] = "append"
     """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`."""
     allow_empty: bool = False
@@ -103,7 +78,7 @@ class LoadJob(WithFunctions, Sized, Job):
         return self.mode == "overwrite" or self.target.replace_where is not None
 
     @property
-    def target_connection(self) -> str:
+    def target_connection(self) -> str | None:
         return self.target.connection
 
     @property
@@ -116,8 +91,8 @@ class LoadJob(WithFunctions, Sized, Job):
 
     @property
     def ends(self) -> dict[str, str]:
-        """The connection under each of the keys `source` and `target` that has one."""
-        return {"target": self.target.connection}
+        """The connection under each of the keys `source` and `target` that is a database."""
+        return {"target": self.target.connection} if self.target.connection else {}
 
     def uses(self) -> list[Use]:
         """The target's connection is last, after the source's."""
@@ -138,24 +113,16 @@ class LoadJob(WithFunctions, Sized, Job):
     def _faults(self, checker: Checker) -> Iterator[Fault]:
         urls = {end: checker.url_of(name) for end, name in self.ends.items()}
         hives = {end: url for end, url in urls.items() if url and is_hive(url)}
-        yield from self._target_faults()
+        yield from self.target.faults(self, checker)
+        yield from self._emptying_faults()
         yield from self._column_faults()
-        yield from self._driver_faults(checker)
         yield from self._spark_faults(may_be_hive=bool(hives) or None in urls.values())
         yield from self._hive_faults(hives)
 
-    def _target_faults(self) -> Iterator[Fault]:
-        yield from table_faults("target", self.target.table)
-        if self.mode == "upsert" and not self.keys:
-            advice = "List the target's columns that identify a row"
-            yield ("mode",), 'has "mode: upsert" but no "keys"', advice
-        if self.keys and self.mode != "upsert" and not self.target.create:
-            message = f'has "keys", which "mode: {self.mode}" does not use'
-            yield ("keys",), message, 'To update the rows with the same keys, add "mode: upsert"'
+    def _emptying_faults(self) -> Iterator[Fault]:
         if self.allow_empty and not self.deletes:
             message = 'has "allow_empty", but deletes no rows'
             yield ("allow_empty",), message, 'It goes with "mode: overwrite" or "replace_where"'
-        yield from condition_faults(("target", "replace_where"), self.target.replace_where)
 
     def _column_faults(self) -> Iterator[Fault]:
         loaded = [column.name for column in self.columns if column.name]
@@ -169,16 +136,6 @@ class LoadJob(WithFunctions, Sized, Job):
             if loaded and key.strip().casefold() not in folded:
                 message = f'has the key {quoted(key)}, which "columns" does not load'
                 yield ("keys", index), message, "A key is named as it is in the target"
-
-    def _driver_faults(self, checker: Checker) -> Iterator[Fault]:
-        name = self.target.connection
-        if not (dialect := dialect_of(checker.url_of(name) or "")):
-            return
-        if dialect.loads_through_jar and not checker.has_driver(name):
-            message = f"cannot load {quoted(name)}: {NEEDS_JAR.format(dialect.title)}"
-            yield ("target", "connection"), message, ""
-        if (dialect.loads_through_jar or dialect.is_guessed) and self.mode == "upsert":
-            yield ("mode",), f"cannot upsert: {NO_STAGE}", ""
 
     def _spark_faults(self, *, may_be_hive: bool) -> Iterator[Fault]:
         if self.size and not (self.spark_cluster or may_be_hive):
@@ -203,19 +160,3 @@ class LoadJob(WithFunctions, Sized, Job):
 
 def deletes_rows(job: Job | None) -> TypeGuard[LoadJob]:
     return isinstance(job, LoadJob) and job.deletes
-
-
-def table_faults(end: str, name: str) -> Iterator[Fault]:
-    if is_plain(name):
-        try:
-            parts_of(name)
-        except ValueError as error:
-            yield (end, "table"), f"has the {end} table {quoted(name)}, which {error}", ""
-
-
-def condition_faults(key: Path, condition: str | None) -> Iterator[Fault]:
-    words = (condition or "").lower().split(maxsplit=1)
-    if condition is not None and not words:
-        yield key, f'has an empty "{key[-1]}"', "Write a condition, or remove the key"
-    elif words[:1] == ["where"]:
-        yield key, f'has the word WHERE at the start of "{key[-1]}"', "Write only the condition"

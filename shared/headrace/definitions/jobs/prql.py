@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.fields import Language, Text
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.url_schemes import DATABASE
 

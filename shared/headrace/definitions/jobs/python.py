@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
+from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.fields import NAME, Language, Text, Texts
 from headrace.definitions.hints import Hint
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.template_fields import is_plain

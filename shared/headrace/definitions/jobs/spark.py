@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
+from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.fields import Language, Text
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.sections.spark import SparkSettings, conf_faults
 from headrace.definitions.url_schemes import HIVE

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
+from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.fields import Language, Text, Texts
 from headrace.definitions.hints import Hint
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.spark import SparkJob
 from headrace.definitions.problems import quoted
 from headrace.definitions.template_fields import is_plain

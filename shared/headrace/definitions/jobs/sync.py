@@ -6,15 +6,16 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from headrace.definitions.fields import Language, Model, Name, Text, parse_duration
-from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker_protocol import Checker
-from headrace.definitions.jobs.load import LoadJob, condition_faults, is_hive, table_faults
-from headrace.definitions.problems import Fault, Path
+from headrace.definitions.checker_protocol import Checker
+from headrace.definitions.ends.database_source import READING_KEYS
+from headrace.definitions.ends.source import Source
+from headrace.definitions.fields import Language, Model, Text, parse_duration
+from headrace.definitions.hints import Names
+from headrace.definitions.jobs.load import LoadJob, is_hive
+from headrace.definitions.problems import Fault
 
 MOST_PARTITIONS = 256
 MOST_READERS = 32
-OF_A_DATABASE = ("partition_key", "partitions", "concurrency", "incremental")
 AMOUNT = re.compile(r"[0-9]{1,20}(?:\.[0-9]{1,20})?")
 
 
@@ -22,30 +23,6 @@ def valid_lookback(lookback: str) -> str:
     if not AMOUNT.fullmatch(lookback):
         parse_duration(lookback)
     return lookback
-
-
-class Source(Model):
-    """The rows that a `sync` job reads."""
-
-    connection: Annotated[Text | None, Language.NAME, Names("Connection"), Hint.MAIN] = None
-    """The Connection to the source database. Leave it out if you set `job`."""
-    table: Annotated[Text | None, Language.TABLE, Hint.MAIN] = None
-    """`TABLE` or `SCHEMA.TABLE`. Leave it out if you set `sql`."""
-    sql: Annotated[Text | None, Language.SQL] = None
-    """A single query, in place of `table`."""
-    where: Annotated[Text | None, Language.SQL] = None
-    """A SQL condition that the rows must meet."""
-    zero_dates_as_null: bool = False
-    """Reads MySQL's and MariaDB's `0000-00-00` as NULL. Other databases have no such date."""
-    job: Annotated[Name | None, Names("Job")] = None
-    """An upstream job, whose [whole table](sync.md#from-another-job) is read in place of a
-    database's."""
-
-    @property
-    def database(self) -> str:
-        """The name of its Connection, where it is known to have one."""
-        assert self.connection is not None
-        return self.connection
 
 
 class Incremental(Model):
@@ -60,7 +37,7 @@ class Incremental(Model):
 
 
 class SyncJob(LoadJob):
-    """Copies rows from a database or an upstream job into a table, and returns their count."""
+    """Copies rows from a source to a target, and returns their count."""
 
     type: Literal["sync"]
     source: Source
@@ -76,45 +53,20 @@ class SyncJob(LoadJob):
 
     @property
     def ends(self) -> dict[str, str]:
-        source = self.source.connection
+        source = self.source.connection if self.source.part.about.is_database else None
         return ({} if source is None else {"source": source}) | super().ends
-
-    def check(self, checker: Checker) -> None:
-        super().check(checker)
-        if self.source.job:
-            checker.require_table_of(("source", "job"), self.source.job, "reads")
 
     def _faults(self, checker: Checker) -> Iterator[Fault]:
         yield from super()._faults(checker)
-        if self.source.job:
-            yield from self._job_source_faults()
+        yield from self.source.faults(self, checker)
+        taken = self.source.part.about.job_keys
+        if foreign := [key for key in READING_KEYS if getattr(self, key) and key not in taken]:
+            yield from (((key,), self.source.cannot_have(key), "Remove it") for key in foreign)
             return
-        if self.source.connection is None:
-            yield ("source",), 'needs "connection" or "job" in its source', ""
-            return
-        yield from self._source_faults()
         yield from self._read_faults()
-        if self.partition_key and is_hive(checker.url_of(self.source.connection) or ""):
+        if self.partition_key and is_hive(checker.url_of(self.source.connection or "") or ""):
             message = 'has "partition_key", but Spark splits a Hive table by its files'
             yield ("partition_key",), message, 'Remove it, with "partitions" and "concurrency"'
-
-    def _job_source_faults(self) -> Iterator[Fault]:
-        stated = self.source.model_dump(exclude_defaults=True, exclude={"job"})
-        paths: list[Path] = [("source", key) for key in stated]
-        paths += [(key,) for key in OF_A_DATABASE if getattr(self, key)]
-        for path in paths:
-            message = f'reads the whole table of a job, so it cannot have "{path[-1]}"'
-            yield path, message, "Remove it, and choose the rows in that job"
-
-    def _source_faults(self) -> Iterator[Fault]:
-        source = self.source
-        if source.table is not None and source.sql is not None:
-            yield ("source", "sql"), 'has both "table" and "sql" in its source', "Keep one of them"
-        elif source.table is not None:
-            yield from table_faults("source", source.table)
-        elif not (source.sql or "").strip():
-            yield ("source",), 'needs "table" or "sql" in its source', ""
-        yield from condition_faults(("source", "where"), source.where)
 
     def _read_faults(self) -> Iterator[Fault]:
         for key, count in (("partitions", self.partitions), ("concurrency", self.concurrency)):

@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import Annotated, Literal
 
+from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.fields import Language, Name, Text
 from headrace.definitions.hints import Hint, Names
-from headrace.definitions.jobs.checker_protocol import Checker
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.times import Offset

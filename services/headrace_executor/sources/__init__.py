@@ -1,0 +1,9 @@
+"""A module for each kind of source, with `async def run(context, job) -> Result`.
+
+Most only open their source, and hand it to `any_target.load_from`.
+"""
+
+SOURCES = {
+    "database": "headrace_executor.sources.database",
+    "job": "headrace_executor.sources.job",
+}

@@ -1,0 +1,16 @@
+"""The source of a `sync` job, of any kind."""
+
+from headrace.definitions.ends.database_source import DatabaseSource
+from headrace.definitions.ends.end import End
+from headrace.definitions.ends.job_source import JobSource
+
+
+class Source(
+    End,
+    JobSource,
+    DatabaseSource,
+):
+    """The rows that a `sync` job reads."""
+
+    side = "source"
+    verb = "reads"
