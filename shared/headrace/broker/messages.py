@@ -82,6 +82,15 @@ class Report(BaseModel):
     """Its last report: it holds nothing, and takes nothing from the reply."""
 
 
+class ReplicationSlot(BaseModel):
+    """The one that a `replicate` job reads. It is on record, and no other attempt has it."""
+
+    name: str
+    """Its publication has the same."""
+    dropped: str | None = None
+    """Why Headrace has dropped it, if it has."""
+
+
 class Work(BaseModel):
     """A job, with the values and secrets that it refers to."""
 
@@ -123,6 +132,7 @@ class Work(BaseModel):
     """For the log: who left the watermark, or why there is none."""
     watermark_source: str | None = None
     """Stands for what the job reads, if its success may move the watermark."""
+    replication_slot: ReplicationSlot | None = None
     probe: bool = False
     """A connection test or a sample: the job only connects, or returns its source's first rows."""
     probe_rows: int = SAMPLE_ROWS
