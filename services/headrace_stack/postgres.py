@@ -42,13 +42,16 @@ def postgres_component(
 
     # Jobs that load into it hold up to three sessions each, beside the services' own.
     room = ("-c", "max_connections=300")
+    # So that a database in it can be the source of `mode: replicate`.
+    log_level = ("-c", "wal_level=logical", "-c", "max_replication_slots=40")
     address = ("-h", HOST, "-p", str(port), "-k", "")
     # Jobs of its own user could open its memory in /dev/shm.
     memory = () if home.owner else ("-c", "dynamic_shared_memory_type=mmap")
     haste = () if is_durable else ("-c", "fsync=off")
+    options = (*address, *room, *log_level, *memory, *haste)
     return Component(
         "postgres",
-        [programs / "postgres", "-D", f"{home.inside}/data", *address, *room, *memory, *haste],
+        [programs / "postgres", "-D", f"{home.inside}/data", *options],
         env,
         log,
         home,
