@@ -122,6 +122,7 @@ class AssignmentBuilder:
         if row.get("picked") and not await may_start(db, row, names_in(work), limits):
             raise MustWait
         await self._add_history(db, row, plan, work)
+        work.continuous = plan.continuous
         if work.job["type"] == CONTAINER_TYPE:
             work.container = await self._container_access(db, row, plan, work)
         payload = work.model_dump_json(exclude_defaults=True).encode()

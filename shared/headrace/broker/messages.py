@@ -133,6 +133,8 @@ class Work(BaseModel):
     watermark_source: str | None = None
     """Stands for what the job reads, if its success may move the watermark."""
     replication_slot: ReplicationSlot | None = None
+    continuous: bool = False
+    """Its workflow is, so a job that can go on without end does."""
     probe: bool = False
     """A connection test or a sample: the job only connects, or returns its source's first rows."""
     probe_rows: int = SAMPLE_ROWS

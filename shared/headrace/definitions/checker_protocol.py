@@ -10,6 +10,7 @@ class Checker(Protocol):
     to parse templates. Every `key` is a path within the job."""
 
     workflow_name: str
+    is_continuous: bool
     is_whole: bool
     """Whether all of the job could be read."""
 

@@ -746,8 +746,9 @@ class Sync(Job):
     """The Functions that its Spark SQL calls."""
     target: Target
     """Where the rows go."""
-    mode: Literal["append", "overwrite", "upsert"] | None = None
-    """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`. Default:
+    mode: Literal["append", "overwrite", "upsert", "replicate"] | None = None
+    """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`. In a
+    `sync` job, [`replicate`](replication.md) keeps the target equal to a Postgres source. Default:
     `append`."""
     allow_empty: bool | None = None
     """Lets an empty source delete the target's rows. Without this, such a load fails."""
@@ -809,8 +810,9 @@ class Excel(Job):
     """The Functions that its Spark SQL calls."""
     target: Target
     """Where the rows go."""
-    mode: Literal["append", "overwrite", "upsert"] | None = None
-    """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`. Default:
+    mode: Literal["append", "overwrite", "upsert", "replicate"] | None = None
+    """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`. In a
+    `sync` job, [`replicate`](replication.md) keeps the target equal to a Postgres source. Default:
     `append`."""
     allow_empty: bool | None = None
     """Lets an empty source delete the target's rows. Without this, such a load fails."""

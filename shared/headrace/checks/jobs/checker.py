@@ -42,6 +42,7 @@ class JobChecker:
         self.at: Path = ("jobs", index)
         self.subject = job_title(document, index, self.job.name)
         self.workflow_name = workflow.name
+        self.is_continuous = workflow.mode == "continuous"
         self.is_whole = not document.has_gaps_in(*self.at)
         self._found: list[Finding] = []
 

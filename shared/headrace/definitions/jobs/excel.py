@@ -75,5 +75,7 @@ class ExcelJob(SheetReading, LoadJob):
         super().check(checker)
         if self.first_row and self.first_row <= (self.header_row or 0):
             checker.refuse(("first_row",), 'has a "first_row" that is not below its "header_row"')
+        if self.mode == "replicate":
+            checker.refuse(("mode",), "cannot replicate a file", 'Use "mode: overwrite"')
         if self.date_format is not None:
             checker.require_date_format(("date_format",), self.date_format)

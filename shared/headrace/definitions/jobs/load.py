@@ -16,7 +16,7 @@ from headrace.definitions.sections.spark import Sized, WithFunctions
 from headrace.definitions.url_schemes import DATABASE
 from headrace.definitions.uses import Use
 
-Mode = Literal["append", "overwrite", "upsert"]
+Mode = Literal["append", "overwrite", "upsert", "replicate"]
 NO_UPSERT = (
     "Hive has no transactions, so it cannot update rows all or nothing. Replace whole partitions, "
     "with `replace_where`"
@@ -62,7 +62,8 @@ class LoadJob(WithFunctions, Sized, Job):
     target: Target
     """Where the rows go."""
     mode: Annotated[Mode, BeforeValidator(as_lower), Hint.MAIN] = "append"
-    """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`."""
+    """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`. In a
+    `sync` job, [`replicate`](replication.md) keeps the target equal to a Postgres source."""
     allow_empty: bool = False
     """Lets an empty source delete the target's rows. Without this, such a load fails."""
     keys: Annotated[Texts, Hint.MAIN] = []
@@ -83,7 +84,7 @@ class LoadJob(WithFunctions, Sized, Job):
 
     @property
     def replaces_rows(self) -> bool:
-        return self.deletes or self.mode == "upsert"
+        return self.deletes or self.mode in ("upsert", "replicate")
 
     @property
     def spark_cluster(self) -> str | None:

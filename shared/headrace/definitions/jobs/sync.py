@@ -8,15 +8,29 @@ from pydantic import AfterValidator, Field
 
 from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.ends.database_source import READING_KEYS
+from headrace.definitions.ends.replication import why_not_source, why_not_target
 from headrace.definitions.ends.source import Source
 from headrace.definitions.fields import Language, Model, Text, parse_duration
 from headrace.definitions.hints import Names
 from headrace.definitions.jobs.load import LoadJob, is_hive
-from headrace.definitions.problems import Fault
+from headrace.definitions.problems import Fault, quoted
+from headrace.sqltext.dialects import dialect_of
 
 MOST_PARTITIONS = 256
 MOST_READERS = 32
 AMOUNT = re.compile(r"[0-9]{1,20}(?:\.[0-9]{1,20})?")
+USE_A_VIEW = "The log has whole rows of tables. Replicate those, and make a view in the target"
+NOT_REPLICATED: dict[tuple[str, ...], str] = {
+    ("source", "sql"): USE_A_VIEW,
+    ("source", "where"): USE_A_VIEW,
+    ("source", "zero_dates_as_null"): "Remove it",
+    ("target", "replace_where"): "A replica has all of its source's rows. Remove it",
+    ("keys",): "The source's primary key is used. Remove it",
+    ("incremental",): "The log says what is new. Remove it",
+    ("allow_empty",): "A replica is emptied whenever its source is. Remove it",
+    **{(key,): "Remove it" for key in ("partition_key", "partitions", "concurrency", "cluster")},
+}
+"""The keys that cannot go with `mode: replicate`, each with its advice."""
 
 
 def valid_lookback(lookback: str) -> str:
@@ -57,6 +71,9 @@ class SyncJob(LoadJob):
         return ({} if source is None else {"source": source}) | super().ends
 
     def _faults(self, checker: Checker) -> Iterator[Fault]:
+        if self.mode == "replicate" and (faults := [*self._replication_faults(checker)]):
+            yield from faults
+            return
         yield from super()._faults(checker)
         yield from self.source.faults(self, checker)
         taken = self.source.part.about.job_keys
@@ -67,6 +84,30 @@ class SyncJob(LoadJob):
         if self.partition_key and is_hive(checker.url_of(self.source.connection or "") or ""):
             message = 'has "partition_key", but Spark splits a Hive table by its files'
             yield ("partition_key",), message, 'Remove it, with "partitions" and "concurrency"'
+
+    def _replication_faults(self, checker: Checker) -> Iterator[Fault]:
+        if self.source.kind not in ("database", "tables") or not self.target.part.about.is_database:
+            message = 'has "mode: replicate", which goes from tables of Postgres into a database'
+            yield ("mode",), message, "Use another mode"
+            return
+        stated = self.model_dump(exclude_defaults=True)
+        for path, advice in NOT_REPLICATED.items():
+            if path[-1] in (stated[path[0]] if path[1:] else stated):
+                yield path, f'has "mode: replicate", so it cannot have "{path[-1]}"', advice
+        for index, column in enumerate(self.columns):
+            if column.transform is not None:
+                message = 'has "mode: replicate", so it cannot have a "transform"'
+                yield ("columns", index, "transform"), message, USE_A_VIEW
+        for end, name in self.ends.items():
+            if url := checker.url_of(name):
+                dialect, has_driver = dialect_of(url), checker.has_driver(name)
+                if end == "source":
+                    way, why = "from", why_not_source(dialect, has_driver=has_driver)
+                else:
+                    follows = checker.is_continuous
+                    way, why = "to", why_not_target(dialect, has_driver=has_driver, follows=follows)
+                if why:
+                    yield (end, "connection"), f"cannot replicate {way} {quoted(name)}: {why}", ""
 
     def _read_faults(self) -> Iterator[Fault]:
         for key, count in (("partitions", self.partitions), ("concurrency", self.concurrency)):
