@@ -9,7 +9,7 @@ import statistics
 import time
 from typing import Any
 
-from benchmarks.sync import COLUMNS, POSTGRES_ROWS
+from benchmarks.moving.bench import COLUMNS, POSTGRES_ROWS
 from tests.support.api import Api, workflow
 from tests.support.stack import Stack, ask
 

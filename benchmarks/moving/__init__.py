@@ -1,0 +1,1 @@
+"""Times `sync` beside the tools that teams would use in its place."""
