@@ -15,6 +15,7 @@ pytest.register_assert_rewrite("tests.support")
 # A shell starts a background command with Ctrl-C ignored, which the tests' processes would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+from tests.support import places  # noqa: E402
 from tests.support.broker import Broker  # noqa: E402
 from tests.support.clickhouse import ClickHouse  # noqa: E402
 from tests.support.databases import Database, sync_job  # noqa: E402
@@ -85,6 +86,34 @@ def standalone():
 def metastore():
     with Metastore() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    from tests.support.s3 import S3  # moto takes a second to load
+
+    with S3() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def sftp_server():
+    from tests.support.sshd import serving
+
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture
+def folder_in(request, api):
+    """Gives an empty folder in a place: `uploaded`, `s3` or `sftp`."""
+    return lambda kind: places.folder_in(kind, request, api)
+
+
+@pytest.fixture(params=places.KINDS)
+def place(request, folder_in):
+    """An empty folder in each place in turn."""
+    return folder_in(request.param)
 
 
 @pytest.fixture

@@ -36,6 +36,7 @@ from headrace_api.executors import (
     pools,
     registry,
     spark_drivers,
+    staged_files,
     upstream_files,
 )
 from headrace_api.files import routes as files
@@ -141,6 +142,7 @@ def routed_app() -> FastAPI:
     mounts += [
         (attempts.router, API),
         (pinned_files.router, API),
+        (staged_files.router, API),
         (kept_files.router, API),
         (upstream_files.router, API),
         (attempt_snapshots.router, API),

@@ -13,7 +13,7 @@ from headrace.definitions.jobs.excel import SheetReading
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.load import is_hive
 from headrace.definitions.kinds.connection import Connection
-from headrace.definitions.kinds.file import S3
+from headrace.definitions.kinds.file import REMOTE
 from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.sections.parameters import Parameters
 from headrace.results.models import Table
@@ -25,7 +25,7 @@ from headrace_api.http.routing import new_router
 from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import in_words, invalid
 
-OVER_HTTP = ("http://", "https://", S3)
+OVER_HTTP = ("http://", "https://", *REMOTE)
 NO_TARGET = {"connection": "none", "table": "none"}
 
 Wait = Annotated[float, fastapi.Query(ge=0.1, le=LONGEST_WAIT, description="In seconds")]

@@ -32,6 +32,7 @@ API = "/api/v1"
 TOKENLESS_ROUTE = re.compile(API + r"/(login|drivers)(/|$)")
 ATTEMPT_ROUTE = re.compile(API + r"/attempts/([^/]*)/")
 KEPT_FILE_ROUTE = re.compile(API + r"/attempts/[^/]*/(artifacts|frame)")
+STAGED_FILE_ROUTE = re.compile(API + r"/attempts/[^/]*/staged-files")
 WORKSPACE_ROUTE = re.compile(API + r"/workspaces/([^/]+)/?(?:runs/([^/]+))?")
 FILE_ROUTE = re.compile(API + r"/workspaces/[^/]*/files/")
 APPLY_ROUTE = re.compile(API + r"/workspaces/[^/]*/apply")
@@ -58,6 +59,8 @@ class AuthenticationMiddleware:
                     raise unauthorized(NOT_VALID if token else NO_TOKEN)
                 is_file = KEPT_FILE_ROUTE.fullmatch(scope["path"])
                 limit = LARGEST_KEPT + LONGEST_LISTING if is_file else LARGEST_TABLE + MIB
+                if STAGED_FILE_ROUTE.fullmatch(scope["path"]):
+                    limit = self._largest_file
             else:
                 scope["entry"] = entry = entry_for(scope)
                 send = self._audit_writer.wrap_send(send, entry, scope["method"])

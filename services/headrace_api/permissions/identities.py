@@ -11,6 +11,7 @@ from sqlalchemy import case, exists, false, func, select, update
 from headrace.access.rights import ALL, Rights
 from headrace.access.roles import BOOTSTRAP, Role
 from headrace.store.db.query import Db, Query, Row, given
+from headrace.store.rights import rights_of
 from headrace.store.tables import NOW, is_member, members, runs, tokens, users, workspaces
 from headrace_api.problems import forbidden
 
@@ -71,6 +72,16 @@ BEARER = Query(
     )
     .where(_this)
     .add_cte(update(tokens).where(_this, token_is_live, _stale).values(used_at=NOW).cte("used"))
+)
+_who = given("who", members.c.name)
+ROLE = Query(
+    select(
+        exists().where(users.c.name == _who, users.c.administrator),
+        select(members.c.role)
+        .where(members.c.workspace_id == given("place", members.c.workspace_id))
+        .where(members.c.name == _who, is_member)
+        .scalar_subquery(),
+    )
 )
 
 
@@ -144,6 +155,21 @@ async def identity_of_token(
             key: row[key]
             for key in ("live", "expires_at", "token_workspace", "workflow", "started_run")
         },
+    )
+
+
+async def identity_of_run(db: Db, workspace: int, name: str) -> Identity:
+    """The one that a run's jobs act as, with the role that it has now."""
+    rights = await rights_of(db, workspace, name)
+    is_administrator, role = await ROLE.one(db, who=name, place=workspace)
+    role = Role.ADMIN if is_administrator or name == BOOTSTRAP else role and Role(role)
+    return Identity(
+        name=name,
+        kind="service",
+        administrator=False,
+        rights=rights,
+        workspace=workspace,
+        role=None if rights.grants is None else role,
     )
 
 

@@ -1,16 +1,16 @@
-"""The connection test of an http:// or s3:// Connection."""
+"""The connection test of an http://, s3:// or sftp:// Connection."""
 
 import httpx
 
 from headrace.definitions.jobs.http import HttpJob
-from headrace.definitions.kinds.file import S3
+from headrace.definitions.kinds.file import REMOTE
 from headrace_executor.errors import JobError
 from headrace_executor.http.exchange import exchange, origin_of
 from headrace_executor.http.request import Endpoint
 from headrace_executor.output.results import text_output
+from headrace_executor.places.opening import open_server
 from headrace_executor.runtime.connection_urls import login
 from headrace_executor.runtime.context import Context, Result
-from headrace_executor.runtime.file_fetcher import open_bucket
 
 LOGIN_REFUSED = (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN)
 
@@ -19,10 +19,9 @@ async def check_connection(context: Context) -> Result:
     job = context.job(HttpJob)
     name = job.connection or ""
     connection = context.connection(name)
-    if connection.url.strip().startswith(S3):
-        bucket = await open_bucket(context, name)
-        await bucket.reach()
-        server = f"S3 bucket {bucket.name}"
+    if connection.url.strip().startswith(REMOTE):
+        async with open_server(context, name) as place:
+            server = await place.reach()
     else:
         context.masker.add([login(connection)[1]])
         endpoint = Endpoint(job, connection)

@@ -7,8 +7,8 @@ from pathlib import Path
 from headrace.definitions.jobs.spark_app import SparkAppJob
 from headrace.definitions.kinds.cluster import Cluster
 from headrace_executor.errors import JobError
+from headrace_executor.places.file_fetcher import fetch_file, fetch_files
 from headrace_executor.runtime.context import Context, Result
-from headrace_executor.runtime.file_fetcher import fetch_file, fetch_files
 from headrace_executor.spark.application import Application
 from headrace_executor.spark.job_keys import conf_of, hive_of
 from headrace_executor.spark.launch import entries_of, launch

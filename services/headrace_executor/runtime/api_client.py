@@ -33,6 +33,7 @@ class ApiError(Exception):
 
     detail = ""
     """The api's own words, if it has answered."""
+    status = 0
 
 
 class Upload(NamedTuple):
@@ -134,6 +135,11 @@ class ApiClient:
     ) -> bytes:
         return await self._send(assignment, method, f"handover{route}", lambda: data)
 
+    async def ask(
+        self, assignment: Assignment, method: str, route: str, body: Callable[[], bytes]
+    ) -> bytes:
+        return await self._send(assignment, method, route, body)
+
     async def close(self) -> None:
         if self._client is not None:
             await self._client.aclose()
@@ -207,6 +213,7 @@ class ApiClient:
 
 def refusal_in(response: "httpx.Response", request: str) -> ApiError:
     error = ApiError(f"the api answered {response.status_code} to {request}: {response.text}")
+    error.status = response.status_code
     if response.headers.get("content-type") == "application/problem+json":
         error.detail = response.json()["detail"]
     return error

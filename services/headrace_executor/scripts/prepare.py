@@ -7,9 +7,9 @@ from pathlib import Path
 from headrace.definitions.jobs.job import ProcessJob
 from headrace_executor.artifacts.fetch import fetch_artifacts
 from headrace_executor.errors import JobError
+from headrace_executor.places.file_fetcher import fetch_files
 from headrace_executor.python_env.packages import project_of
 from headrace_executor.runtime.context import Context
-from headrace_executor.runtime.file_fetcher import fetch_files
 from headrace_executor.runtime.job_files import created
 from headrace_executor.runtime.snapshot_fetcher import copy_of, snapshot_of
 from headrace_executor.scripts.launch import Launch

@@ -13,11 +13,11 @@ from typing import IO, Any
 
 from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.errors import JobError
+from headrace_executor.places.file_fetcher import fetch_file
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Deliver, Pair, Plan
 from headrace_executor.runtime.context import Context
-from headrace_executor.runtime.file_fetcher import fetch_file
 from headrace_executor.scripts.script_output import failure
 from headrace_executor.sheets.cells import place
 from headrace_executor.sheets.frames import FrameReader

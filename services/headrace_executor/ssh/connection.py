@@ -1,4 +1,4 @@
-"""An SSH connection to a Node, which is opened again when it breaks."""
+"""SSH connections. One to a Node is opened again when it breaks."""
 
 import asyncio
 import time
@@ -11,7 +11,7 @@ from headrace.definitions.fields import format_duration
 from headrace.definitions.kinds.node import Node
 from headrace.service.cancellation import cancellable
 from headrace_executor.errors import JobError, JobLost
-from headrace_executor.ssh.login import cause_of, sign_in
+from headrace_executor.ssh.login import Login, cause_of, sign_in
 
 T = TypeVar("T")
 Connection = asyncssh.SSHClientConnection
@@ -27,9 +27,31 @@ FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 3.0
 
 
+async def connect(login: Login) -> Connection:
+    for tries in range(FIRST_TRIES):
+        try:
+            return await sign_in(login)
+        except CONNECTION_ERRORS as error:
+            cause = cause_of(error)
+            # sshd hangs up on some of those who sign in at the same moment.
+            if not isinstance(error, asyncssh.ConnectionLost | ConnectionResetError):
+                break
+        await asyncio.sleep(min(FIRST_PAUSE * 2**tries, LONGEST_PAUSE))
+    raise JobError(f"cannot reach {login.title} at {login.host}:{login.port}: {cause}")
+
+
 class NodeConnection:
     def __init__(self, node: Node, say: Callable[[str], None]) -> None:
         self._node = node
+        self._login = Login(
+            f'node "{node.name}"',
+            node.host,
+            node.port,
+            node.user,
+            node.key,
+            node.password,
+            node.host_key,
+        )
         self._say = say
         self._connection: Connection | None = None
 
@@ -38,18 +60,7 @@ class NodeConnection:
         return self._connection is not None
 
     async def open(self) -> None:
-        node = self._node
-        for tries in range(FIRST_TRIES):
-            try:
-                self._connection = await sign_in(node)
-                return
-            except CONNECTION_ERRORS as error:
-                cause = cause_of(error)
-                # sshd hangs up on some of those who sign in at the same moment.
-                if not isinstance(error, asyncssh.ConnectionLost | ConnectionResetError):
-                    break
-            await asyncio.sleep(min(FIRST_PAUSE * 2**tries, LONGEST_PAUSE))
-        raise JobError(f'cannot reach node "{node.name}" at {node.host}:{node.port}: {cause}')
+        self._connection = await connect(self._login)
 
     def close(self) -> None:
         if self._connection is not None:
@@ -73,7 +84,7 @@ class NodeConnection:
         deadline = time.monotonic() + timeout.total_seconds()
         while True:
             try:
-                return await sign_in(self._node)
+                return await sign_in(self._login)
             except (*CONNECTION_ERRORS, JobError) as error:
                 if time.monotonic() > deadline:
                     raise JobLost(

@@ -1,19 +1,33 @@
-"""Opens an SSH connection to a node. No credential leaves before its host key is the right one."""
+"""Opens an SSH connection. No credential leaves before the host key is the right one."""
 
 import asyncio
 import os
+from typing import NamedTuple
 
 import asyncssh
 
-from headrace.definitions.kinds.node import Node
 from headrace.definitions.sections.host_keys import fingerprints
 from headrace.service.cancellation import keeping_cancellation
 from headrace_executor.errors import JobError
 
 CONNECT_TIMEOUT = 20
 KEEPALIVE = 5
-# A node has a key of each family and shows one. A fingerprint does not say which it is of.
+# A server has a key of each family and shows one. A fingerprint does not say which it is of.
 FAMILIES = ("ssh-ed25519", "ecdsa-sha2-nistp???", "rsa-sha2-512,rsa-sha2-256")
+# Several times as fast here as the library's first choice.
+CIPHERS = "^aes128-gcm@openssh.com,aes256-gcm@openssh.com"
+WINDOW = 8 * 1024 * 1024
+
+
+class Login(NamedTuple):
+    title: str
+    """What messages call the server."""
+    host: str
+    port: int
+    user: str
+    key: str | None
+    password: str | None
+    host_key: str
 
 
 class HostCheck(asyncssh.SSHClient):
@@ -28,21 +42,23 @@ class HostCheck(asyncssh.SSHClient):
         return self.shown[-1] in self._trusted
 
 
-async def sign_in(node: Node) -> asyncssh.SSHClientConnection:
+async def sign_in(login: Login) -> asyncssh.SSHClientConnection:
     """Raises JobError where trying again cannot help."""
-    check = HostCheck(fingerprints(node.host_key))
-    key = await asyncio.to_thread(private_key, node) if node.key else None
+    check = HostCheck(fingerprints(login.host_key))
+    key = await asyncio.to_thread(private_key, login) if login.key else None
     for family in FAMILIES:
         try:
             connecting = asyncssh.connect(
-                node.host,
-                node.port,
-                username=node.user,
-                password=node.password if key is None else None,
+                login.host,
+                login.port,
+                username=login.user,
+                password=login.password if key is None else None,
                 client_keys=[key] if key else None,
                 client_factory=lambda: check,
                 server_host_key_algs=family,
                 keepalive_interval=KEEPALIVE,
+                encryption_algs=CIPHERS,
+                window=WINDOW,
                 # Nothing of the executor's own: its settings, known hosts, agent or tickets.
                 config=None,
                 known_hosts=([], [], []),
@@ -58,21 +74,21 @@ async def sign_in(node: Node) -> asyncssh.SSHClientConnection:
             refusal = error.reason
         except asyncssh.PermissionDenied:
             what = "key" if key else "password"
-            raise JobError(f'node "{node.name}" refused the {what} for {node.user}') from None
+            raise JobError(f"{login.title} refused the {what} for {login.user}") from None
     if not check.shown:
-        raise JobError(f'node "{node.name}" offers no encryption that is accepted: {refusal}')
+        raise JobError(f"{login.title} offers no encryption that is accepted: {refusal}")
     raise JobError(
-        f'node "{node.name}" shows the host key {check.shown[0]}, which is not its "host_key". '
+        f'{login.title} shows the host key {check.shown[0]}, which is not its "host_key". '
         "Unless the machine was set up anew, another is answering in its place"
     )
 
 
-def private_key(node: Node) -> asyncssh.SSHKey:
+def private_key(login: Login) -> asyncssh.SSHKey:
     try:
-        return asyncssh.import_private_key(f"{node.key}".strip() + "\n", node.password)
+        return asyncssh.import_private_key(f"{login.key}".strip() + "\n", login.password)
     except (asyncssh.KeyImportError, asyncssh.KeyEncryptionError) as error:
         raise JobError(
-            f'the "key" of node "{node.name}" cannot be read: {error}. '
+            f'the "key" of {login.title} cannot be read: {error}. '
             'It must be a private key, with its passphrase, if any, in "password"'
         ) from None
 

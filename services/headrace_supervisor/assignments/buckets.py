@@ -1,4 +1,4 @@
-"""Finds the s3:// Connections that cover the paths which a job names."""
+"""Finds the s3:// and sftp:// Connections that cover the paths which a job names."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -8,7 +8,7 @@ from sqlalchemy import select
 from headrace.broker.messages import Work
 from headrace.definitions.fields import Language
 from headrace.definitions.kinds.connection import Connection
-from headrace.definitions.kinds.file import S3, s3_root
+from headrace.definitions.kinds.file import REMOTE, closest_root, roots_of, s3_root
 from headrace.definitions.kinds.registry import to_body
 from headrace.store.db.query import Db, Query, given
 from headrace.store.tables import among, definitions
@@ -38,7 +38,9 @@ async def add_buckets(
     scope_for: Callable[[Templates], Awaitable[Scope]],
 ) -> None:
     """Add to the work, under its root, the narrowest connection that covers each path."""
-    paths = [path for path in rendered(work.scope, file_names) if path.startswith(S3)]
+    texts = rendered(work.scope, file_names, Language.FILE)
+    texts += rendered(work.scope, file_names, Language.PATTERN)
+    paths = [path for path in texts if path.startswith(REMOTE)]
     if work.agency:  # it goes before every other connection
         own = s3_root(work.connections[work.agency]["url"])
         paths = [path for path in paths if not path.startswith(own)]
@@ -46,26 +48,26 @@ async def add_buckets(
         return
     workspace, roots = int(work.scope.workspace_id), dict[str, list[str]]()
     for name, written in await URLS.all(db, workspace=workspace):
-        if written.lstrip().startswith((S3, "$", "#")):
+        if written.lstrip().startswith((*REMOTE, "$", "#")):
             for url in rendered(
                 await scope_for([(written, Language.URL)]), [written], Language.URL
             ):
-                if url.lstrip().startswith(S3):
-                    roots.setdefault(s3_root(url), []).append(name)
+                for each in roots_of(url):
+                    roots.setdefault(each, []).append(name)
     for path in paths:
-        if root := max((each for each in roots if path.startswith(each)), key=len, default=None):
+        if root := closest_root(path, roots):
             name, *others = roots[root]
             if others:
                 raise TemplateError(
-                    f'the connections "{name}" and "{others[0]}" cover the same s3:// path. '
-                    "Delete one, or add a prefix to its url"
+                    f'the connections "{name}" and "{others[0]}" cover the same path. '
+                    "Delete one, add a prefix to its url, or write sftp://USER@HOST in both places"
                 )
             found, hidden = await render_named(db, versions, workspace, Connection, name, scope_for)
             work.connections[root] = to_body(found)
             work.hidden += hidden
 
 
-def rendered(scope: Scope, templates: list[str], language: Language = Language.FILE) -> list[str]:
+def rendered(scope: Scope, templates: list[str], language: Language) -> list[str]:
     """Leave out any that fail: the executor reports that error where the text is used."""
     renderer, texts = Renderer(scope), []
     for template in templates:

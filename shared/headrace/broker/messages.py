@@ -98,7 +98,7 @@ class Work(BaseModel):
     """With a stored script's text in place. One that cannot be read fails only its attempt."""
     scope: Scope
     connections: dict[str, dict[str, Any]] = {}
-    """Rendered Connections, by the text that names each in the job, or by s3:// root."""
+    """Rendered Connections, by the text that names each in the job, or by the root of its files."""
     agency: str | None = None
     """Which of them holds the cloud credentials that the job acts with."""
     resources: dict[str, dict[str, Any]] = {}

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from headrace.checks.findings import Finding, KnownDefinitions
-from headrace.definitions.fields import NAME, Model
-from headrace.definitions.kinds.file import NAMING, is_file_name, is_s3_path
+from headrace.definitions.fields import NAME, Language, Model
+from headrace.definitions.file_patterns import pattern_fault
+from headrace.definitions.kinds.file import NAMING, is_file_name, is_remote_path
 from headrace.definitions.problems import Path, listed, quoted
 from headrace.definitions.template_fields import is_plain, templates_of
 from headrace.definitions.url_schemes import DATABASE
@@ -71,6 +72,14 @@ def check_connection(
 def check_file_names(at: Path, subject: str, model: Model) -> Iterator[Finding]:
     """A file need not exist yet: it may be uploaded at any time before it is read."""
     for path, name, language in templates_of(model):
-        if language.is_file and is_plain(name) and not (is_file_name(name) or is_s3_path(name)):
-            message = f"{subject} has the file {quoted(name)}, which is no file's name"
-            yield Finding((*at, *path), message, advice=f"Write s3://BUCKET/KEY, or {NAMING}")
+        if not (language.is_file and is_plain(name)):
+            continue
+        start = f"{subject} has the file {quoted(name)}, which"
+        if language is Language.PATTERN:
+            if fault := pattern_fault(name):
+                yield Finding((*at, *path), f"{start} {fault}")
+            continue
+        named = name + "x" * (name.endswith("/") and path[-2:] == ("target", "file"))
+        if not (is_file_name(named) or is_remote_path(named)):
+            advice = f"Write s3://BUCKET/KEY, sftp://HOST/PATH, or {NAMING}"
+            yield Finding((*at, *path), f"{start} is no file's name", advice=advice)

@@ -8,7 +8,7 @@ from headrace.checks.findings import Finding, KnownDefinitions, title
 from headrace.checks.jobs.checker import JobChecker
 from headrace.checks.kinds.calendars import check_calendar, check_week
 from headrace.checks.kinds.connections import check_url
-from headrace.checks.kinds.nodes import check_node
+from headrace.checks.kinds.nodes import check_node, check_ssh_login
 from headrace.checks.kinds.notifiers import check_alerts, check_notifier
 from headrace.checks.kinds.scripts import ScriptRules
 from headrace.checks.kinds.spark import check_cluster, check_container, check_function
@@ -147,6 +147,8 @@ def _of_resource(
             yield from check_function(definition, title(document))
         case Node():
             yield from check_node(document, definition)
+        case Connection() if definition.key or definition.host_key:
+            yield from check_ssh_login(document, definition)
 
 
 def _of_workflow(

@@ -79,7 +79,9 @@ class Language(Enum):
     NAME = "name"
     TABLE = "table"
     FILE = "file"
-    """The name of an uploaded file, or an s3:// path."""
+    """The name of an uploaded file, or an s3:// or sftp:// path."""
+    PATTERN = "pattern"
+    """The same, or a pattern that matches such files. No outside value becomes a wildcard."""
     PROGRAM = "program"
     """A file that is executed, so no value from outside may choose it."""
     REQUIREMENT = "requirement"
@@ -87,7 +89,7 @@ class Language(Enum):
 
     @property
     def is_file(self) -> bool:
-        return self in (Language.FILE, Language.PROGRAM)
+        return self in (Language.FILE, Language.PATTERN, Language.PROGRAM)
 
 
 def as_text(value: object) -> object:

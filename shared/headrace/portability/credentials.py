@@ -144,8 +144,8 @@ def _of_connection(connection: Connection, variable_format: VariableFormat) -> I
         if SECRET_NAME.search(match[1]):
             start, end = match.span(2)
             yield Credential(("url",), f"url.{match[1]}", url[start:end], start, encoding)
-    for key, text in (("password", connection.password), ("token", connection.token)):
-        if text:
+    for key in ("password", "token", "key"):
+        if text := getattr(connection, key):
             yield Credential((key,), key, text)
     yield from _in_mapping(connection.headers, "headers")
     yield from _in_mapping(connection.options, "options")

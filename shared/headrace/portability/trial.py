@@ -7,7 +7,7 @@ from typing import Any
 from headrace.definitions.catalog import mentions
 from headrace.definitions.fields import Model
 from headrace.definitions.kinds.connection import Connection
-from headrace.definitions.kinds.file import S3
+from headrace.definitions.kinds.file import REMOTE
 from headrace.definitions.kinds.registry import Definition, WithParameters, address_of
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.parsing.loader import load
@@ -89,10 +89,11 @@ def _needed(definitions: list[Definition], workflows: Collection[str]) -> set[Ke
 
 
 def _named_by(definition: Definition, known: Mapping[Key, Definition]) -> Iterator[Key]:
-    if any(S3 in text for _, text, language in templates_of(definition) if language.is_file):
+    paths = [text for _, text, language in templates_of(definition) if language.is_file]
+    if schemes := tuple(each for each in REMOTE if any(each in path for path in paths)):
         # Such a path finds its connection by itself.
         connections = (each for each in known.values() if isinstance(each, Connection))
-        yield from (_key(each) for each in connections if each.url.lstrip().startswith(S3))
+        yield from (_key(each) for each in connections if each.url.lstrip().startswith(schemes))
     for kind, written, _ in definition.uses():
         if is_plain(written):
             yield kind, written.partition("@")[0]

@@ -92,6 +92,10 @@ class Connection(Definition):
     """A password that is written here or in the URL is stored as a secret."""
     token: str | None = None
     """Sent as a bearer token, and stored like a password."""
+    key: str | None = None
+    """For `sftp://`: the private key, whose passphrase is `password`. It is stored as a secret."""
+    host_key: str | None = None
+    """For `sftp://`: the server's public key, or its fingerprint. No other server is trusted."""
     headers: Mapping[str, str | float] | None = None
     """Sent with every request. Credentials such as `Authorization` are stored as secrets."""
     max_active_jobs: int | None = None

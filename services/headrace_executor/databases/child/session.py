@@ -31,9 +31,9 @@ from headrace_executor.databases.generic.session import (
 )
 from headrace_executor.errors import JobError
 from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
+from headrace_executor.places.file_fetcher import fetch_file
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.runtime.context import Context
-from headrace_executor.runtime.file_fetcher import fetch_file
 from headrace_executor.sql_analysis.effects import may_hide_a_function
 from headrace_executor.sql_analysis.statements import Statement
 from headrace_executor.waits import uninterrupted

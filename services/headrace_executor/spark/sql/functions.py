@@ -8,8 +8,8 @@ from pydantic import JsonValue
 
 from headrace.definitions.kinds.function import Function
 from headrace_executor.errors import JobError
+from headrace_executor.places.file_fetcher import fetch_files
 from headrace_executor.runtime.context import Context
-from headrace_executor.runtime.file_fetcher import fetch_files
 
 CODE = "headrace_executor.spark.driver.sql"
 

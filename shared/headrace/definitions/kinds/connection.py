@@ -23,6 +23,10 @@ class Connection(Model):
     """A password that is written here or in the URL is stored as a secret."""
     token: Annotated[Text | None, Language.TEXT, Hint.SECRET] = None
     """Sent as a bearer token, and stored like a password."""
+    key: Annotated[Text | None, Language.TEXT, Hint.SECRET, Hint.LINES] = None
+    """For `sftp://`: the private key, whose passphrase is `password`. It is stored as a secret."""
+    host_key: Annotated[Text | None, Language.TEXT] = None
+    """For `sftp://`: the server's public key, or its fingerprint. No other server is trusted."""
     headers: Annotated[dict[HeaderName, Text], Language.HEADER] = {}
     """Sent with every request. Credentials such as `Authorization` are stored as secrets."""
     max_active_jobs: Annotated[int | None, Hint.MAIN] = Field(default=None, ge=1, le=LARGEST_COUNT)

@@ -2,13 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Annotated, Literal
+from urllib.parse import unquote
 
 from pydantic import AfterValidator, Field
 
 from headrace.definitions.fields import Model, Text
 
 S3 = "s3://"
+SFTP = "sftp://"
+REMOTE = (S3, SFTP)
+SFTP_PORT = 22
 BUNDLE = "application/x-tar"  # how an apply brings its files along
 MOST_FILES = 10_000  # in one apply
 LONGEST_PART = 255  # bytes, as in a Linux folder
@@ -18,6 +23,7 @@ NAMING = (
 )
 # Among them are the marks that reverse text, by which `exe.csv` could pass for a CSV file.
 FORBIDDEN = re.compile(r"[*\\\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def fault_in(name: str) -> str | None:
@@ -54,11 +60,12 @@ def group_of(name: str) -> str | None:
     return name.rpartition("/")[0] or None
 
 
-def is_s3_path(path: str) -> bool:
-    """A bucket and a key, no part of which is empty or leads elsewhere."""
-    parts = path.removeprefix(S3).split("/")
-    is_sound = path.isprintable() and {"", ".", ".."}.isdisjoint(parts)
-    return path.startswith(S3) and len(parts) > 1 and is_sound
+def is_remote_path(path: str) -> bool:
+    """A bucket or host, and a path no part of which is empty or leads elsewhere."""
+    server, *parts = path.partition("://")[2].split("/")
+    is_sound = not UNPRINTABLE.search(path) and {"", ".", ".."}.isdisjoint([server, *parts])
+    has_password = ":" in server.rpartition("@")[0]
+    return path.startswith(REMOTE) and bool(parts) and is_sound and not has_password
 
 
 def s3_root(url: str) -> str:
@@ -66,6 +73,29 @@ def s3_root(url: str) -> str:
     place = url.strip().removeprefix(S3).partition("?")[0]
     authority, _, prefix = place.partition("/")
     return f"{S3}{authority.rpartition('@')[2]}/{prefix}".rstrip("/") + "/"
+
+
+def roots_of(url: str) -> list[str]:
+    """What an s3:// or sftp:// Connection covers. A path may name the user that its URL has."""
+    if not url.lstrip().startswith(SFTP):
+        return [s3_root(url)] if url.lstrip().startswith(S3) else []
+    authority, _, folder = url.strip().removeprefix(SFTP).partition("?")[0].partition("/")
+    login, _, host = authority.rpartition("@")
+    servers = [host, f"{login.partition(':')[0]}@{host}"] if login else [host]
+    return [canonical(f"{SFTP}{each}/{unquote(folder)}").rstrip("/") + "/" for each in servers]
+
+
+def closest_root(path: str, roots: Iterable[str]) -> str | None:
+    return max(filter(canonical(path).startswith, roots), key=len, default=None)
+
+
+def canonical(path: str) -> str:
+    """With an SFTP server's address in its one spelling."""
+    if not path.startswith(SFTP):
+        return path
+    authority, slash, rest = path.removeprefix(SFTP).partition("/")
+    user, at, host = authority.rpartition("@")
+    return f"{SFTP}{user}{at}{host.lower().removesuffix(f':{SFTP_PORT}')}{slash}{rest}"
 
 
 FileName = Annotated[Text, AfterValidator(valid_file_name)]

@@ -45,9 +45,19 @@ file_versions = Table(
 
 Index("file_versions_deleted", file_versions.c.id, postgresql_where=file_versions.c.deleted)
 
-# Bytes in the file store that may have no version: being uploaded, or about to be deleted.
+# Bytes in the file store that may have no version: being uploaded, staged by a load under the name
+# that it will publish, or about to be deleted.
 loose_bytes = Table(
-    "loose_bytes", metadata, Column("key", Text, primary_key=True), required("due_at", Time, NOW)
+    "loose_bytes",
+    metadata,
+    Column("key", Text, primary_key=True),
+    required("due_at", Time, NOW),
+    Column("attempt_id", BigInteger),
+    Column("name", Text),
+    Column("size", BigInteger),
+    Column("sha256", Text),
+    Column("published", Boolean),
+    Index("loose_bytes_staged", "attempt_id", "name"),
 )
 
 file_pins = Table(

@@ -13,7 +13,7 @@ from headrace.definitions.fields import SEALED_PREFIX, Language
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.dialects import DIALECTS, POSTGRES
 from headrace.templates.pieces import Piece, Reference, Resolve, TemplateError
-from headrace.templates.quoting.fields import file, header, name, requirement, table
+from headrace.templates.quoting.fields import file, header, name, pattern, requirement, table
 from headrace.templates.quoting.holes import (
     DEEPEST,
     HOLE,
@@ -30,6 +30,7 @@ WRITERS = {
     Language.NAME: name,
     Language.TABLE: table,
     Language.FILE: file,
+    Language.PATTERN: pattern,
     Language.PROGRAM: name,
     Language.REQUIREMENT: requirement,
 }

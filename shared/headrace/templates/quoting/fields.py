@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from headrace.definitions.fields import IDENTIFIER
-from headrace.definitions.kinds.file import NAMING, S3, is_file_name, is_s3_path
+from headrace.definitions.file_patterns import ANY_FOLDERS, escaped, pattern_fault
+from headrace.definitions.kinds.file import NAMING, REMOTE, is_file_name, is_remote_path
 from headrace.templates.quoting.holes import HOLE, Filling, filled
 
 BLANKS = " \t"
@@ -57,21 +58,54 @@ def requirement(text: str, fillings: Sequence[Filling]) -> str:
 
 
 def file(text: str, fillings: Sequence[Filling]) -> str:
-    """An outside value may name any uploaded file, or a key in the bucket that the author chose."""
+    """An outside value may name any uploaded file, or a path on the server that the author chose.
+
+    A final `/`, which makes it a folder, must be the author's too.
+    """
     result = filled(text, (filling.value.text for filling in fillings))
-    start = ""
+    if free := _free_in_path(text, fillings, result):
+        named = result + "x" * text.endswith("/")
+        if not (is_file_name(named) or is_remote_path(named)):
+            raise free.refusal(f"gives no file's name. That is a path on S3 or SFTP, or {NAMING}")
+    return result
+
+
+def pattern(text: str, fillings: Sequence[Filling]) -> str:
+    """As in a file's name, and an outside value stays text."""
+    values = [(_is_free(each), each.value.text) for each in fillings]
+    result = filled(text, (escaped(value) if is_free else value for is_free, value in values))
+    if free := _free_in_path(text, fillings, result):
+        meant = filled(text, ("x" if is_free else value for is_free, value in values))
+        if _reach(result) != _reach(meant):
+            raise free.refusal("comes from outside, so it cannot turn a name into a whole folder")
+        if fault := pattern_fault(result):
+            raise free.refusal(f"gives no file's name: it {fault}")
+    return result
+
+
+def _reach(text: str) -> tuple[bool, int]:
+    return text.endswith("/"), text.split("/").count(ANY_FOLDERS)
+
+
+def _is_free(filling: Filling) -> bool:
+    return filling.value.outside and not filling.value.chosen
+
+
+def _free_in_path(text: str, fillings: Sequence[Filling], result: str) -> Filling | None:
+    """The first value that an outsider is free to choose. It may not choose the server."""
+    start, first = "", None
     for before, filling in zip(text.split(HOLE), fillings, strict=False):
         refuse_controls(filling)
         start += before
-        if filling.value.outside and not filling.value.chosen:
-            if result.startswith(S3) and "/" not in start[len(S3) :]:
+        if _is_free(filling):
+            first = first or filling
+            if result.startswith(REMOTE) and "/" not in start.partition("://")[2]:
                 raise filling.refusal(
-                    "comes from outside, so it cannot choose a bucket. Write s3://BUCKET/REF"
+                    "comes from outside, so it cannot choose a bucket or a host. "
+                    "Write s3://BUCKET/REF or sftp://HOST/REF"
                 )
-            if not (is_file_name(result) or is_s3_path(result)):
-                raise filling.refusal(f"gives no file's name. That is an S3 key, or {NAMING}")
         start += filling.value.text
-    return result
+    return first
 
 
 def table(text: str, fillings: Sequence[Filling]) -> str:

@@ -1,33 +1,30 @@
-"""Brings uploaded files and S3 objects into a job's folder."""
+"""Brings uploaded files and those on S3 or SFTP into a job's folder."""
 
 import asyncio
 import hashlib
-import importlib
 import re
 from collections import Counter
 from collections.abc import AsyncIterable, Collection, Iterable
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from headrace.broker.messages import PinnedFile
-from headrace.definitions.kinds.file import NAMING, S3, composed, is_file_name, is_s3_path, s3_root
+from headrace.definitions.kinds.file import NAMING, REMOTE, composed, is_file_name, is_remote_path
 from headrace.definitions.name_characters import LETTERS
 from headrace_executor.errors import JobError
-from headrace_executor.runtime.connection_urls import login
+from headrace_executor.places.opening import open_place
+from headrace_executor.places.place import ListedFile
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.job_files import created
-
-if TYPE_CHECKING:
-    from headrace_executor.runtime.s3 import Bucket
 
 NOT_PLAIN = re.compile(rf"[^{LETTERS}.-]")
 
 
 async def fetch_file(context: Context, name: str, folder: Path, *, for_java: bool = False) -> Path:
-    """An uploaded file or an s3:// path, as a field that names files gave it."""
-    if name.startswith(S3):
-        return await _from_bucket(context, name, folder, for_java)
+    """An uploaded file or an s3:// or sftp:// path, as a field that names files gave it."""
+    if name.startswith(REMOTE):
+        return await _from_server(context, name, folder, for_java)
     first, *_ = await _pinned(context, name)
     if composed(first.name) != composed(name):
         raise JobError(f'"{name}" is a group. Name one of its files, such as "{first.name}"')
@@ -47,8 +44,8 @@ async def fetch_files(
     objects = []
     for name in dict.fromkeys(names):
         replace = name in replacing
-        if name.startswith(S3):
-            objects.append(await _from_bucket(context, name, folder, for_java, replace))
+        if name.startswith(REMOTE):
+            objects.append(await _from_server(context, name, folder, for_java, replace))
         else:
             uploaded |= {
                 as_asked(name, file): (file, replace) for file in await _pinned(context, name)
@@ -90,30 +87,21 @@ async def _from_api(
     return folder / name
 
 
-async def _from_bucket(
+async def _from_server(
     context: Context, path: str, folder: Path, for_java: bool, replace: bool = False
 ) -> Path:
-    if not is_s3_path(path):
-        raise JobError(f'"{path[:200]}" is not s3://BUCKET/KEY, with no empty part, . or ..')
-    bucket = path.removeprefix(S3).partition("/")[0]
-    source = await open_bucket(context, _connection_for(context, path, bucket), bucket)
+    if not is_remote_path(path):
+        raise JobError(
+            f'"{path[:200]}" is not s3://BUCKET/KEY or sftp://HOST/PATH, '
+            "with no empty part, . or .."
+        )
     name = path.rpartition("/")[2]
     name = plain(name) if for_java else name
-    with created(context.machine.processes.user, folder, name, replace=replace) as file:
-        await fill(file, source.read(path))
-        context.submit_log.say(f"Read {path} ({file.tell():,} bytes).")
+    async with open_place(context, path) as place:
+        with created(context.machine.processes.user, folder, name, replace=replace) as file:
+            await place.fetch(ListedFile(path), file)
+            context.submit_log.say(f"Read {path} ({file.tell():,} bytes).")
     return folder / name
-
-
-def _connection_for(context: Context, path: str, bucket: str) -> str:
-    """The agency if it covers the path, else the narrowest that does, else the agency."""
-    work = context.work
-    if work.agency and path.startswith(s3_root(work.connections[work.agency]["url"])):
-        return work.agency
-    covering = [root for root in work.connections if root.startswith(S3) and path.startswith(root)]
-    if not (name := max(covering, key=len, default=work.agency)):
-        raise JobError(f"no connection covers {path}. Add one with the url {S3}{bucket}")
-    return name
 
 
 def as_asked(name: str, file: PinnedFile) -> str:
@@ -130,14 +118,6 @@ def plain(name: str) -> str:
         return f"{hashlib.sha256(part.encode()).hexdigest()[:8]}-{NOT_PLAIN.sub('_', part)[-60:]}"
 
     return "/".join(map(plain_part, name.split("/")))
-
-
-async def open_bucket(context: Context, connection_name: str, name: str = "") -> "Bucket":
-    connection = context.connection(connection_name)
-    context.masker.add([login(connection)[1]])
-    buckets = await asyncio.to_thread(importlib.import_module, "headrace_executor.runtime.s3")
-    bucket: Bucket = buckets.Bucket(connection, name)
-    return bucket
 
 
 async def fill(file: IO[bytes], chunks: AsyncIterable[bytes | memoryview]) -> str:
