@@ -48,7 +48,7 @@ async def find_attempt(
 
 
 def require_item_if_for_each(job: Job, item: int | None) -> None:
-    if job.for_each is None and item is not None:
+    if not job.has_items and item is not None:
         raise invalid([f'job "{job.name}" has no items'])
     if job.for_each is not None and item is None:
         raise invalid([f'job "{job.name}" has items: choose one with `item`, counting from 0'])

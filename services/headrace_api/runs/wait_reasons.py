@@ -9,6 +9,7 @@ from itertools import groupby
 from sqlalchemy import select
 
 from headrace.definitions.jobs import WITHOUT_RUNNER
+from headrace.runs.listed_items import waits_for_its_turn
 from headrace.runs.run import JobRecord, Run
 from headrace.runs.states import State, Stop
 from headrace.store.db.query import Db, Query, Row, any_of
@@ -114,10 +115,12 @@ def why_waiting(run: Run, record: JobRecord) -> str:
     if run.state is State.WAITING:
         return "the run waits its turn" if run.records else "the run has not started"
     if record.ready:
-        parallel = plan.jobs[record.job].max_parallel
+        parallel = plan.jobs[record.job].items_at_once
         if parallel and run.in_flight[record.job] >= parallel:
             return f"max_parallel is {parallel}, and that many items are active"
         return f"max_active_jobs is {plan.workflow.max_active_jobs}, and that many jobs are active"
+    if waits_for_its_turn(record):
+        return "waits for the table before it"
     names = [name for name in plan.upstream[record.job] if not run.get(name).ended]
     others = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
     return f"waits for {', '.join(names[:NAMED])}{others}"

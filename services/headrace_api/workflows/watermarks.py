@@ -26,7 +26,8 @@ from headrace_api.problems import invalid, not_found
 LONGEST_VALUE = 1000
 
 Item = Annotated[
-    str | None, fastapi.Query(description="For a `for_each` job: the item's value, as JSON")
+    str | None,
+    fastapi.Query(description="An item's value as JSON, or a table such as public.orders"),
 ]
 
 Id = Annotated[
@@ -177,8 +178,8 @@ def incremental_job(jobs: dict[str, Job], name: str) -> Job:
 
 
 def item_of(job: Job, text: str | None) -> JsonValue:
-    if (job.for_each is None) != (text is None):
-        fault = "has no items" if job.for_each is None else "has a watermark for each `item`"
+    if job.has_items == (text is None):
+        fault = "has a watermark for each `item`" if job.has_items else "has no items"
         raise invalid([f'job "{job.name}" {fault}'])
     try:
         value: JsonValue = None if text is None else from_json(text, allow_inf_nan=False)

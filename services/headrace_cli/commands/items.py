@@ -26,7 +26,7 @@ State = Literal[
 
 def command(
     run: Run,
-    job: Annotated[str, Argument(metavar="JOB", help="A job with for_each.")],
+    job: Annotated[str, Argument(metavar="JOB", help="A job with for_each or tables.")],
     state: Annotated[
         State | None, Option("--state", metavar="STATE", help="Only these, such as failed.")
     ] = None,

@@ -14,7 +14,7 @@ command = Typer()
 
 Job = Annotated[str, Argument(metavar="JOB")]
 Item = Annotated[
-    str | None, Option(metavar="VALUE", help="An item of a for_each job: a word, or JSON.")
+    str | None, Option(metavar="VALUE", help="An item, as a word or JSON, or a SCHEMA.TABLE.")
 ]
 Id = Annotated[
     int | None, Option("--id", metavar="ID", help="The watermark of one source, from the list.")

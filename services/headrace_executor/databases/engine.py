@@ -8,6 +8,7 @@ from headrace.sqltext.dialect import Dialect
 if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.address import Address
+    from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.session import Session
@@ -70,6 +71,11 @@ class Engine:
         from headrace_executor.databases.jdbc.driver import JdbcDriver
 
         return JdbcDriver
+
+    def catalog(self) -> "Catalog":
+        from headrace_executor.databases.generic.catalog import Catalog
+
+        return Catalog()
 
     def reader(self) -> "type[Reader]":
         from headrace_executor.databases.generic.reader import Reader

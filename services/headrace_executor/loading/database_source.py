@@ -69,7 +69,8 @@ class DatabaseSource:
         """What follows FROM. More conditions can be added to it."""
         return f"{self._from} WHERE ({self._where or '1 = 1'}\n)"
 
-    async def locate(self) -> None:
+    async def locate(self, *, alone: bool = False) -> None:
+        """`alone` leaves out the rows of the tables that inherit from it."""
         context, source, session = self._context, self._job.source, self.reader.session
         place = f'"{session.address.connection}" ({session.address.place})'
         if source.table is None:
@@ -80,7 +81,7 @@ class DatabaseSource:
             table = rendered(context, "source.table", source.table, Language.TABLE)
             context.submit_log.say(f"Reading {table} on {place}.")
             self.table = await parts_for(session, table)
-            self._from = sql_name(session, self.table)
+            self._from = "ONLY " * alone + sql_name(session, self.table)
         self._where = sql_fragment(context, "source.where", source.where, session.dialect) or ""
 
     async def describe(self) -> None:
@@ -131,6 +132,7 @@ class DatabaseSource:
                     self.say(self.reader.warning)
                 parts = iter(await self.parts(readers[0], shared=len(readers) > 1))
                 await run_together(*(read(reader, parts, plan, deliver) for reader in readers))
+                await self.reader.end()
 
     async def parts(self, reader: Reader, *, shared: bool) -> list[str]:
         """The SQL after FROM for each part. Parts need a `shared` snapshot, or a row could move."""

@@ -1,27 +1,28 @@
 """A table of a database as a load's target. Every step is in one transaction."""
 
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any
 
 from headrace.definitions.ends.table_target import NEEDS_JAR
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.load import ColumnMapping, LoadJob
 from headrace.definitions.jobs.sync import SyncJob
-from headrace.definitions.problems import listed
+from headrace.definitions.problems import listed, quoted
 from headrace_executor.databases.connect import open_session
+from headrace_executor.databases.generic.alterations import Change
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.databases.registry import engine_of
 from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
-from headrace_executor.loading import column_matching
+from headrace_executor.loading import column_matching, drift
 from headrace_executor.loading.load import before_commit
-from headrace_executor.loading.sql_fragments import rendered, sql_fragment
+from headrace_executor.loading.sql_fragments import Verbatim, rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import counted
-from headrace_executor.loading.witness_rows import LostRows, WitnessRows
+from headrace_executor.loading.witness_rows import LostRows, WitnessRows, retyped
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import Notes
@@ -43,7 +44,12 @@ async def open_table(context: Context, job: LoadJob) -> AsyncIterator["DatabaseT
         context.submit_log.say(
             f'Loading {table} on "{address.connection}" ({address.place}), mode {job.mode}.'
         )
-        yield DatabaseTarget(context, job, await writer_for(session, table), table, condition)
+        target = DatabaseTarget(context, job, await writer_for(session, table), table, condition)
+        try:
+            yield target
+        except JobError:
+            await target.undo_alterations()
+            raise
 
 
 async def writer_for(session: Session, table: str) -> Writer:
@@ -83,7 +89,12 @@ class DatabaseTarget:
         self._loaded: list[Column] = []
         self._keys: list[str] = []
         self._stage: str | None = None
-        """Of an upsert."""
+        """Where the rows go first, if not straight into the table."""
+        self._as_found: list[Column] = []
+        """The table's columns before this load changed them."""
+        self._pending: Change | None = None
+        """What is altered once the rows are staged."""
+        self._replaces_by_key = self._has_asked = False
 
     @contextlib.contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -104,14 +115,19 @@ class DatabaseTarget:
             self._columns = await writer.columns()
         if self._columns and self._job.replaces_rows:
             await writer.take_turn()
+        self._as_found = self._columns
 
-    async def lost_rows(self) -> LostRows | None:
+    async def lost_rows(self, source: Sequence[Column] = ()) -> LostRows | None:
         """Why the table no longer has the rows that the job's watermark stands for."""
         work = self._context.work
         if work.watermark is None or work.watermark_notes.get("by_hand"):
             return None
         if not self._columns:
             return LostRows(f"the table {self.name} does not exist")
+        if source and (
+            new := drift.new_columns(offered_by(source, self._job.columns), self._columns)
+        ):
+            return LostRows(f"the table {self.name} lacks the column {new[0].name}")
         with before_commit(self._context, self):
             return await self._witnesses().lost_rows(work.watermark_notes, self.name)
 
@@ -123,7 +139,24 @@ class DatabaseTarget:
             self._created, self._columns = True, await writer.columns()
             if not self._columns:
                 raise DatabaseError(f"its columns cannot be read. {writer.absence}")
+        elif not self._job.target.create:
+            self._columns = await drift.unchanged(self._writer, offered, self._columns, self.name)
+        elif drift.has_drifted(self._writer, offered, self._columns):
+            await self._follow(offered)
         return self._columns
+
+    async def alter_now(self, source: Sequence[Column], mappings: list[ColumnMapping]) -> None:
+        """For a caller that writes in the transaction before the load: an ALTER may commit."""
+        if self._columns and self._job.target.create:
+            offered = offered_by(source, mappings)
+            self._columns = await drift.alter_now(self._writer, offered, self._say)
+
+    async def undo_alterations(self) -> None:
+        try:
+            if not self._has_asked:
+                await self._writer.alterations.undo()
+        except DatabaseError as error:
+            self._say(f"But {self.name} keeps its new and wider columns: {error}")
 
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
         return await self._writer.plan(pairs, binary=binary)
@@ -131,41 +164,120 @@ class DatabaseTarget:
     async def make_room(self, plan: Plan) -> bool:
         self._loaded = [pair.target for pair in plan.pairs]
         self._keys = column_matching.key_names(self._job.keys, self._loaded)
-        deleted: int | None = 0
+        has_rows = False
+        if not self._created:
+            self._replaces_by_key = await self._must_keep_rows()
         if self._job.deletes and not self._created:
-            deleted = await self._writer.clear(self._condition)
-            self._say(f"Replacing {'the rows' if deleted is None else counted(deleted)}")
-        if self._job.mode == "upsert":
+            is_later = self._pending or self._replaces_by_key
+            has_rows = await (self._writer.has_row(self._replaced) if is_later else self._clear())
+        if self._job.mode == "upsert" or self._pending or self._replaces_by_key:
             self._stage = await self._writer.stage(self._loaded, self._keys)
-        return deleted != 0
+        return has_rows
 
     async def write(self, feed: Feed) -> None:
         # `create` may have given the writer a temporary table in place of the real one.
         await self._writer.write(self._stage or self._writer.table, feed)
 
     async def finish(self, rows: int, watermark: Any) -> Any:
-        if self._job.mode == "upsert":
+        if self._pending:
+            await self._alter_last(self._pending)
+        if self._replaces_by_key:
+            await self._replace_by_key(rows)
+        elif self._job.mode == "upsert":
             self._say(f"Merging {counted(rows)} by {listed(self._keys, 'and')}")
             if isinstance(watermark, dict):
                 watermark = watermark | {"notes": await self._merge_with_witnesses(rows, watermark)}
             else:
                 await self._writer.merge(self._loaded, self._keys)
-        elif self._condition and not self._created:
-            await self._check_replaced(self._condition, rows)
+        else:
+            if self._stage:
+                await self._writer.insert_staged([column.name for column in self._loaded])
+            if self._condition and not self._created:
+                await self._check_replaced(self._condition, rows)
         await self._writer.cascades.before_commit()
         await self._writer.advance_sequences([column.name for column in self._loaded])
         return watermark
 
     async def prepare_commit(self) -> PreparedCommit:
+        self._has_asked = True
         failure = f"cannot commit the load of {self.name}"
         return await self._transaction.prepare_commit(failure, self._writer.creation)
+
+    @property
+    def _replaced(self) -> str:
+        """The condition for the rows that a load which deletes replaces."""
+        return f"({self._condition or '1 = 1'}\n)"
+
+    async def _follow(self, offered: list[Column]) -> None:
+        writer = self._writer
+        await writer.take_turn()
+        columns = await writer.columns()
+        change, advice = await drift.find_drift(writer, offered, columns, self._say)
+        if change.columns and writer.alterations.come_last:
+            self._pending = change
+            columns = [*{c.name: c for c in (*columns, *await writer.preview(change))}.values()]
+        elif change.columns:
+            await writer.alter(change)
+            columns = await writer.columns()
+        self._columns = drift.with_advice(columns, advice)
+
+    async def _alter_last(self, change: Change) -> None:
+        if self._job.mode == "upsert" or self._replaces_by_key:
+            await self._writer.check_keys(self._keys)
+        await self._writer.alter(change)
+        if self._job.deletes and not self._replaces_by_key:
+            await self._clear()
+
+    async def _clear(self) -> bool:
+        deleted = await self._writer.clear(self._condition)
+        self._say(f"Replacing {'the rows' if deleted is None else counted(deleted)}")
+        return deleted != 0
+
+    async def _must_keep_rows(self) -> bool:
+        """Whether the load must update the rows that it replaces, and not delete them."""
+        job, writer = self._job, self._writer
+        can_keep = job.mode == "overwrite" and bool(self._keys) and not self._condition
+        gone = [] if job.columns else await drift.vanished(writer, self._loaded, self._columns)
+        if gone:
+            names = listed(map(quoted, gone), "and")
+            self._say(f"The source has no column {names}, which {self.name} has. New rows get NULL")
+        follows_source = job.target.create or isinstance(job.target.table, Verbatim)
+        if gone and job.deletes and follows_source:
+            filled = (f"{self.session.dialect.quote_name(name)} IS NOT NULL" for name in gone)
+            if await writer.has_row(f"{self._replaced} AND ({' OR '.join(filled)})"):
+                if can_keep:
+                    return True
+                raise JobError(
+                    f"the source has no column {names}, so replacing the rows of {self.name} would "
+                    "erase the values that it has there. If they may go, drop the column from the "
+                    "table, or list the others in `columns`"
+                )
+        return can_keep and await writer.cascades.is_referred_to()
+
+    async def _replace_by_key(self, rows: int) -> None:
+        writer = self._writer
+        self._say(f"Replacing the rows by {listed(self._keys, 'and')}")
+        if await writer.has_row(others := writer.not_staged(self._keys)):
+            await writer.clear(others)
+        await writer.merge(self._loaded, self._keys)
+        if await writer.count("1 = 1") > rows:
+            raise JobError(f"{self.name} has several rows with one key. Remove all but one of each")
 
     def _witnesses(self) -> WitnessRows:
         return WitnessRows(self._writer, self._columns, self._context.masker)
 
     async def _merge_with_witnesses(self, rows: int, watermark: dict[str, Any]) -> Notes:
         """The new witness rows vouch for earlier rows too, so the old ones must still be there."""
-        witnesses, notes = self._witnesses(), dict(watermark["notes"])
+        witnesses = self._witnesses()
+        notes = retyped(watermark["notes"], self._as_found, self._columns)
+        if (
+            self._context.work.watermark_notes.get("by_hand")
+            and self._as_found
+            and "columns" in notes
+        ):
+            # The old rows lack an added column's values, so the next run must find it new.
+            found = drift.matches(notes["columns"], self._as_found)
+            notes["columns"] = [name for name in notes["columns"] if found[name]]
         keys = [column for name in self._keys for column in self._loaded if column.name == name]
         column = incremental_column(self._job, self._loaded)
         if rows:
@@ -186,6 +298,10 @@ class DatabaseTarget:
                 f"`replace_where` does not cover {counted(outside)} of the {rows:,} to load, which "
                 "each run would add again. Give the source a `where` that leaves such rows out"
             )
+
+
+def offered_by(source: Sequence[Column], mappings: list[ColumnMapping]) -> list[Column]:
+    return [each.offered for each in column_matching.chosen(source, mappings)]
 
 
 def incremental_column(job: LoadJob, loaded: list[Column]) -> Column | None:

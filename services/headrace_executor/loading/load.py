@@ -93,7 +93,7 @@ def explained(
         return f"{start}a value does not fit {column}: {misfit.why}"
     value = shown(misfit.value, masker)
     is_zero = pair.source.type.database.zero_dates and misfit.value.startswith(ZERO_DATE)
-    advice = ZERO_DATE_ADVICE if is_zero else source.advice
+    advice = ZERO_DATE_ADVICE if is_zero else pair.target.advice or source.advice
     return f"{start}{value} does not fit {column}: it {misfit.why}. {advice}"
 
 

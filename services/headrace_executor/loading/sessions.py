@@ -5,7 +5,7 @@ So of two loads, the one that commits later has also read later.
 
 import contextlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.sync import SyncJob
@@ -16,6 +16,7 @@ from headrace_executor.loading.database_target import DatabaseTarget
 from headrace_executor.loading.load import before_commit
 from headrace_executor.loading.targets import open_target
 from headrace_executor.loading.watermarks import prior_state
+from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import PriorState
 from headrace_executor.rows.target import Target
 from headrace_executor.runtime.context import Context
@@ -57,7 +58,7 @@ class LoadSessions:
             self._target = await self._of_target.enter_async_context(opening)
         return self._target
 
-    async def take_turn(self, job: SyncJob) -> PriorState | None:
+    async def take_turn(self, job: SyncJob, columns: Sequence[Column] = ()) -> PriorState | None:
         """Waits for the turn at the target, and gives what an incremental job starts from."""
         if self._into_hive or not job.replaces_rows:
             return None
@@ -65,7 +66,7 @@ class LoadSessions:
         await self._begin(target)
         if job.incremental is None:
             return None
-        lost_rows = await target.lost_rows() if isinstance(target, DatabaseTarget) else None
+        lost_rows = await target.lost_rows(columns) if isinstance(target, DatabaseTarget) else None
         return prior_state(self._context, job, lost_rows)
 
     async def _begin(self, target: Target) -> None:

@@ -9,9 +9,15 @@ from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.statements import UnclosedError, split
 
 
+class Verbatim(str):
+    """Stands where a job has a template, but is data: a name that a database has given."""
+
+
 def rendered(
     context: Context, key: str, template: str, language: Language, dialect: Dialect = POSTGRES
 ) -> str:
+    if isinstance(template, Verbatim):
+        return template
     with in_field(key, template):
         text = context.renderer.render(template, language, dialect)
     context.hide_rendered()

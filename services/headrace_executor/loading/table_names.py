@@ -4,6 +4,7 @@ import string
 
 from headrace.definitions.fields import IDENTIFIER
 from headrace.definitions.problems import quoted
+from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.table_names import Part, parts_of
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.table_names import check_length
@@ -36,4 +37,9 @@ async def parts_for(session: Session, table: str) -> list[str]:
 
 def _folded(session: Session, part: Part) -> str:
     is_bare = not part.quoted and IDENTIFIER.fullmatch(part.name)
-    return part.name.translate(FOLDING.get(session.dialect.name_case, {})) if is_bare else part.name
+    return in_own_case(session.dialect, part.name) if is_bare else part.name
+
+
+def in_own_case(dialect: Dialect, name: str) -> str:
+    """As the database keeps a name that was not quoted."""
+    return name.translate(FOLDING.get(dialect.name_case, {}))

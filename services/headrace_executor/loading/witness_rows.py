@@ -133,6 +133,20 @@ class WitnessRows:
         return f"{self._quote(name)} {test} {literal(self._writer, Kind[kind], value)}"
 
 
+def retyped(notes: Notes, old: list[Column], new: list[Column]) -> Notes:
+    """The notes for a table whose columns were widened, which has kept its rows."""
+    before = {column.name: column.type.declared for column in old}
+    after = {(c.name, before.get(c.name)): c.type.declared for c in new}
+    return notes | {
+        key: [
+            [[name, after.get((name, was), was), *rest] for name, was, *rest in witness]
+            for witness in notes[key]
+        ]
+        for key in ("rows", "early")
+        if key in notes
+    }
+
+
 def is_secret(text: str, masker: Masker) -> bool:
     """A short secret is part of many a value by chance, and that tells nothing."""
     secrets = [secret.strip() for secret in masker.for_data.secrets if secret.strip()]

@@ -83,3 +83,5 @@ class Column:
     type: Type
     generated: bool = False
     """Its database computes it, so nothing is loaded into it."""
+    advice: str = ""
+    """Of a target: what to do about a value that does not fit, in place of the source's advice."""

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from headrace.broker.messages import Assignment, Outcome, Stage, Work
+from headrace.broker.messages import Assignment, FoundItems, Outcome, Stage, Work
 from headrace.definitions.fields import Language
 from headrace.definitions.kinds.connection import Connection
 from headrace.results.models import Output
@@ -71,10 +71,13 @@ class Result:
     """With a handle: how far work that has not started yet has come."""
     retry_after: int = 0
     """With a handle: the least seconds until the next poll."""
+    items: FoundItems | None = None
+    """Of a job that lists its items: the job goes on with these."""
 
     def success(self, assignment: Assignment) -> Outcome:
         """The outcome, without the table and logs, which may have to be uploaded."""
         outcome = Outcome(attempt=assignment.attempt, result="succeeded", output=self.output)
+        outcome.items = self.items
         if isinstance(self.watermark, dict) and assignment.work:
             outcome.watermark = self.watermark["value"]
             outcome.watermark_notes = cast(dict[str, Any], self.watermark["notes"])

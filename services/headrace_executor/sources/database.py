@@ -4,6 +4,7 @@ import tempfile
 
 from headrace.definitions.jobs.sync import SyncJob
 from headrace_executor.databases.connect import address_for
+from headrace_executor.databases.generic.session import Session
 from headrace_executor.loading.database_source import (
     DatabaseSource,
     explaining_source_errors,
@@ -25,16 +26,19 @@ async def sample(context: Context, source: DatabaseSource) -> Result:
     return Result(table=table.finish())
 
 
-async def load_without_spark(context: Context, job: SyncJob) -> Result:
+async def load_without_spark(
+    context: Context, job: SyncJob, session: Session | None = None, *, alone: bool = False
+) -> Result:
+    """`session` is one on the source that is open already. `alone` is as for `locate`."""
     async with open_load_sessions(context, job) as sessions:
-        session = await sessions.source(job.source.database)
+        session = session or await sessions.source(job.source.database)
         reader = await reader_for(session)
         source = DatabaseSource(context, job, reader)
-        await source.locate()
+        await source.locate(alone=alone)
         if context.work.probe:
             return await sample(context, source)
         await source.describe()
-        await source.narrow(await sessions.take_turn(job))
+        await source.narrow(await sessions.take_turn(job, source.columns))
         into = job.target.connection
         is_alike = into and address_for(context, into).dialect == session.dialect
         if reader.streams_beside_writer or not is_alike:

@@ -193,7 +193,7 @@ class AssignmentBuilder:
         """Add what earlier runs, jobs and attempts have left for this one."""
         run_id, name, item = row["run_id"], row["job"], row["item"]
         job = plan.jobs[name]
-        if isinstance(job, SyncJob) and job.incremental:
+        if isinstance(job, SyncJob) and job.incremental and not (job.lists_items and item == WHOLE):
             await add_watermark(db, self._scopes, row, plan, work)
         if isinstance(job, NotifyJob):
             work.notifier = await self._render_named(db, row, plan, work, Notifier, job.notifier)

@@ -1,5 +1,6 @@
 """Records an attempt's outcome: it ends the attempt, or sets it up for a poll or a settlement."""
 
+import json
 from dataclasses import replace
 from datetime import timedelta
 
@@ -7,6 +8,7 @@ import orjson
 from sqlalchemy import Interval, bindparam, case, func, null, select, update
 
 from headrace.broker.messages import Outcome
+from headrace.runs.events import Listing
 from headrace.runs.retry import poll_after
 from headrace.runs.states import State, Stop
 from headrace.runs.verdicts import verdict_on
@@ -98,7 +100,10 @@ class OutcomeRecorder:
         verdict = verdict_on(outcome.result, error, stop and Stop(stop), attempt["timeout"])
         if locked.run.plan.is_container and outcome.result == "failed" and not attempt["served_at"]:
             verdict = replace(verdict, final=True)  # its queries fail, and the next tries again
-        if verdict.state is State.SUCCEEDED:
+        if verdict.state is State.SUCCEEDED and (found := outcome.items):
+            listing = Listing([json.dumps(value) for value in found.values], found.in_turn)
+            verdict = replace(verdict, listing=listing)
+        elif verdict.state is State.SUCCEEDED:
             verdict = await check_result(step.db, locked, attempt, outcome, self._scopes)
         if verdict.state is State.SUCCEEDED and outcome.watermark_source:
             await move_watermark(step.db, locked, attempt, outcome)

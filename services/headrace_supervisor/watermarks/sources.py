@@ -46,7 +46,8 @@ def source_of(job: SyncJob, work: Work) -> Source:
     scope, source, renderer = work.scope, job.source, Renderer(work.scope)
     ours, theirs = (work.connections[name] for name in job.connection_names())
     dialect = dialect_of(ours["url"]) or SPARK
-    tables = {"source.table": source.table or "", "target.table": job.target.table_name}
+    target = job.target.table or job.target.schema_ or ""
+    tables = {"source.table": source.table or "", "target.table": target}
     names = [table_in(renderer, key, table) for key, table in tables.items()]
     phrases = [timeless(scope, text or "", dialect) for text in (source.sql, source.where)]
     transforms = [timeless(scope, column.transform or "", SPARK) for column in job.columns]
@@ -58,9 +59,11 @@ def source_of(job: SyncJob, work: Work) -> Source:
             return text
 
     rows = shown(source.table, Language.TABLE) if source.table else "a query"
+    if job.lists_items and scope.loop:
+        rows = str(scope.loop.item)
     where = f" where {shown(source.where, Language.SQL)}" if source.where else ""
     query = f": {shown(source.sql, Language.SQL)}" if source.sql else ""
-    into = f"into {shown(job.target.table_name, Language.TABLE)} on {theirs['name']}"
+    into = f"into {shown(target, Language.TABLE) or 'the default schema'} on {theirs['name']}"
     return Source(
         key=digest([scope.workflow_id, place_of(ours), place_of(theirs), names, phrases]),
         transforms=digest(transforms),

@@ -19,6 +19,14 @@ Action = Literal["start", "poll", "cancel", "settle"]
 Stage = Literal["planned", "starting"]
 
 
+class FoundItems(BaseModel):
+    """The items that a job has listed for itself."""
+
+    values: list[str]
+    in_turn: int = 0
+    """So many of them, at the end, run one after another."""
+
+
 class Outcome(BaseModel):
     attempt: int
     result: Literal["succeeded", "failed", "stopped", "lost", "submitted", "deferred", "settled"]
@@ -46,6 +54,7 @@ class Outcome(BaseModel):
     """What the next run needs to know beside it."""
     watermark_source: str | None = None
     """As the work had it."""
+    items: FoundItems | None = None
 
 
 class CommitRequest(BaseModel):

@@ -4,6 +4,7 @@ from collections.abc import Container
 
 from headrace.runs.approval_guards import require_asked_anew, require_markable
 from headrace.runs.events import Cancel, Mark, Refused, Rerun
+from headrace.runs.listed_items import earlier_count
 from headrace.runs.plan import reachable
 from headrace.runs.progress import consider, end, outcome_of_items, reset
 from headrace.runs.run import WHOLE, JobRecord, Run
@@ -112,15 +113,20 @@ def unsuccessful_jobs(run: Run) -> set[str]:
 
 
 def has_items_left(run: Run, name: str) -> bool:
-    looped = run.plan.jobs[name].for_each is not None
-    return looped and any(item.state in UNSUCCESSFUL for item in run.items(name))
+    items = (run.get(name, index) for index in range(earlier_count(run.get(name))))
+    return run.plan.jobs[name].has_items and any(item.state in UNSUCCESSFUL for item in items)
 
 
 def reopen(run: Run, names: set[str], resumed: Container[str] = ()) -> None:
     """A job that is resumed keeps its items, so that those which succeeded need not run again."""
     ordered = [name for name in run.plan.jobs if name in names]
     for record in map(run.get, ordered):
-        run.change(reset(record), items=record.items if record.job in resumed else None)
+        if record.job not in resumed:
+            run.change(reset(record))
+        elif run.plan.jobs[record.job].lists_items:  # its own attempt comes first
+            run.change(reset(record), value=str(earlier_count(record)))
+        else:
+            run.change(reset(record), items=record.items)
     if run.state in ENDED and run.open_jobs:
         run.state, run.reason = State.WAITING, None  # it needs its turn again
     consider(run, ordered)

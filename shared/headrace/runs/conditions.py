@@ -1,5 +1,6 @@
 """The rules for skipping a job, and for the state in which a `for_each` job or a run ends."""
 
+import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -82,10 +83,11 @@ def with_unknown_commits(reason: str | None, parts: Iterable[JobRecord]) -> str 
     )
 
 
-def end_of_items(items: list[JobRecord]) -> tuple[State, str | None]:
+def end_of_items(items: list[JobRecord], are_tables: bool) -> tuple[State, str | None]:
     if failed := [item for item in items if item.state is State.FAILED]:
-        first = f"item {failed[0].item}: {failed[0].reason}"
-        return State.FAILED, f"{len(failed)} of {len(items)} items failed; {first}"
+        first, noun = failed[0], "tables" if are_tables else "items"
+        name = json.loads(first.value or "null") if are_tables else f"item {first.item}"
+        return State.FAILED, f"{len(failed)} of {len(items)} {noun} failed; {name}: {first.reason}"
     if cancelled := [item for item in items if item.state is State.CANCELLED]:
         return State.CANCELLED, cancelled[0].reason
     if marked := sum(item.mark is not None for item in items):

@@ -42,6 +42,16 @@ class Prepared:
 
 
 @dataclass(frozen=True, slots=True)
+class Listing:
+    """The items that a job's own attempt has found."""
+
+    values: list[str]
+    """Each as JSON. No two are the same."""
+    in_turn: int = 0
+    """So many of them, at the end, run one after another."""
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict:
     """How an attempt has ended."""
 
@@ -53,6 +63,7 @@ class Verdict:
     committed: Committed | None = field(default=None, kw_only=True)
     asked_wait: timedelta = field(default=timedelta(), kw_only=True)
     """What the job's server asks to pass before a retry."""
+    listing: Listing | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from itertools import islice
 from headrace.definitions.jobs.job import Job
 from headrace.runs.conditions import end_of_items, end_of_run, skip_for, with_unknown_commits
 from headrace.runs.events import AttemptEnded, Prepared, RetryDue, Verdict
+from headrace.runs.listed_items import add_items, pass_turn
 from headrace.runs.retry import retry_after
 from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import Committed, Failure, State
@@ -85,6 +86,12 @@ def attempt_ended(run: Run, event: AttemptEnded) -> None:
         end(run, record, record.mark, "; ".join(filter(None, (doubt, record.reason))))
     elif verdict.state is State.CANCELLED:
         end(run, record, verdict.state, "; ".join(filter(None, (record.reason, verdict.error))))
+    elif verdict.listing and record.state is State.CANCELLING:
+        end(run, record, State.CANCELLED, record.reason)
+    elif verdict.listing:
+        record = add_items(run, record._replace(reason=None), verdict.listing)
+        if not run.open_items[record.job]:
+            end(run, record, *outcome_of_items(run, record))
     elif wait is None or record.state is State.CANCELLING:
         end(run, record, verdict.state, verdict.error)
     else:
@@ -123,13 +130,16 @@ def end(run: Run, record: JobRecord, state: State, reason: str | None) -> JobRec
     elif not run.open_items[record.job]:
         job = run.get(record.job)
         end(run, job, *outcome_of_items(run, job))
+    elif run.plan.jobs[record.job].lists_items:
+        pass_turn(run, record)
     return record
 
 
 def outcome_of_items(run: Run, job: JobRecord) -> tuple[State, str | None]:
     """The state and reason of a `for_each` job whose items have all ended."""
     items = list(run.items(job.job))
-    state, reason = (job.mark, job.reason) if job.mark else end_of_items(items)
+    are_tables = run.plan.jobs[job.job].lists_items
+    state, reason = (job.mark, job.reason) if job.mark else end_of_items(items, are_tables)
     return state, truncated(with_unknown_commits(reason, items))
 
 
@@ -147,7 +157,7 @@ def queue_ready(run: Run) -> None:
         room = len(items) if limit is None else limit - run.all_in_flight - len(chosen)
         if room <= 0:
             break
-        if parallel := run.plan.jobs[name].max_parallel:
+        if parallel := run.plan.jobs[name].items_at_once:
             room = min(room, parallel - run.in_flight[name])
         chosen += (run.get(name, item) for item in islice(items, room))
     for record in chosen:

@@ -33,7 +33,7 @@ class JobRecord(NamedTuple):
     """The state that someone gave it by hand."""
     items: int | None = None
     value: str | None = None
-    """An item's value, as JSON."""
+    """An item's value, as JSON. Of a job that lists its items anew: how many it had before."""
     outside: bool = False
 
     @property

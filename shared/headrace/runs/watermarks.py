@@ -21,7 +21,7 @@ def digest(value: object) -> str:
 
 def item_key(job: Job, item: JsonValue) -> str:
     """By the item's value, so that a list can be reordered."""
-    return NO_ITEM if job.for_each is None else digest(item)
+    return digest(item) if job.has_items else NO_ITEM
 
 
 def written_source(job: Job | None) -> str | None:
@@ -37,7 +37,9 @@ def written_in_first_release(job: Job | None) -> str | None:
     if not isinstance(job, SyncJob) or job.incremental is None:
         return None
     target = job.target
-    return digest([to_body(job.source), job.incremental.column, target.connection, target.table])
+    source = {key: value for key, value in to_body(job.source).items() if key != "tables"}
+    into = target.table or target.schema_
+    return digest([source, job.incremental.column, target.connection, into])
 
 
 def is_ahead(new: JsonValue, old: JsonValue) -> bool:

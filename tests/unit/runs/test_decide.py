@@ -11,6 +11,7 @@ from headrace.runs.events import (
     Admitted,
     AttemptEnded,
     Cancel,
+    Listing,
     Mark,
     Prepared,
     Refused,
@@ -18,6 +19,7 @@ from headrace.runs.events import (
     RetryDue,
     Verdict,
 )
+from headrace.runs.listed_items import GONE
 from headrace.runs.plan import Plan
 from headrace.runs.retry import poll_after, retry_after
 from headrace.runs.run import WHOLE, Changes, Run
@@ -167,6 +169,53 @@ def test_an_item_that_is_not_there_is_refused(job, item, refusal):
             failed_loop().tell(command)
 
 
+TABLES = {
+    "type": "sync",
+    "source": {"connection": "a", "tables": "*"},
+    "target": {"connection": "b"},
+}
+
+
+def listing(names, in_turn=0):
+    return Verdict(State.SUCCEEDED, listing=Listing([f'"{name}"' for name in names], in_turn))
+
+
+def test_listed_items_run_four_at_once_and_the_last_ones_in_turn():
+    world = World({"name": "t"} | TABLES)
+    world.end("t", listing("abcdefgh", in_turn=3))
+    assert [item for _, item in world.flying] == [0, 1, 2, 3]
+    for item in range(5):
+        world.end("t", SUCCESS, item)
+    for item, verdict in ((5, ERROR), (6, SUCCESS), (7, SUCCESS)):
+        assert list(world.flying) == [("t", item)]
+        world.end("t", verdict, item)
+    assert world.run.reason == 'job "t" failed: 1 of 8 tables failed; f: exit status 1'
+
+
+def test_a_rerun_lists_anew_and_takes_only_the_failed_and_the_new():
+    world = World({"name": "t"} | TABLES)
+    world.end("t", listing("bcd"))
+    for item, verdict in enumerate([SUCCESS, ERROR, ERROR]):
+        world.end("t", verdict, item)
+    for verdict in (ERROR, listing("abc")):
+        world.tell(Rerun(by="ann"))
+        world.tell(Admitted())
+        world.end("t", verdict)
+    assert [(item.value, item.state) for item in world.run.items("t")] == [
+        ('"b"', "succeeded"),
+        ('"c"', "queued"),
+        ('"d"', "skipped"),
+        ('"a"', "queued"),
+    ]
+
+
+def test_a_job_that_is_cancelled_as_it_lists_its_items_has_not_succeeded():
+    world = World({"name": "t"} | TABLES)
+    world.tell(Cancel(by="ann"))
+    world.end("t", listing("ab"))
+    assert (world.states(), world.flying) == ({"t": "cancelled"}, {})
+
+
 def test_a_command_about_no_item_is_written_as_older_supervisors_read_it():
     for command in (Rerun(by="ann"), Mark(by="ann", job="a", state="failed")):
         assert "item" not in command.model_dump_json()
@@ -217,12 +266,15 @@ def random_job(chance, number):
         "for_each": [0] * chance.randint(0, 4),
         "max_parallel": chance.randint(1, 2),
     }
+    if chance.random() < 0.2:
+        del job["script"], options["for_each"]
+        job |= TABLES
     return job | {key: value for key, value in options.items() if chance.random() < 0.3}
 
 
 def random_command(chance, plan):
     names = list(plan.jobs)
-    looped = chance.choice([name for name, job in plan.jobs.items() if job.for_each] or names)
+    looped = chance.choice([name for name, job in plan.jobs.items() if job.has_items] or names)
     item, state = chance.randint(0, 2), chance.choice(["succeeded", "failed", "skipped"])
     return chance.choice(
         [
@@ -247,6 +299,9 @@ def take_a_turn(chance, world):
     elif world.flying:
         key = chance.choice(sorted(world.flying))
         verdicts = [SUCCESS, SUCCESS, ERROR] + [STOPPED] * 3 * (key in world.stopping)
+        if key[1] == WHOLE and world.plan.jobs[key[0]].lists_items:
+            names = chance.sample("abcdef", chance.randint(1, 5))
+            verdicts[:2] = [listing(names, chance.randint(0, len(names)))] * 2
         world.end(key[0], chance.choice(verdicts), key[1])
     else:
         return False
@@ -259,14 +314,15 @@ def check_invariants(world):
     assert set(world.flying) == {key for key, record in run.records.items() if record.in_flight}
     assert len(world.flying) <= (plan.workflow.max_active_jobs or 99)
     for name, job in plan.jobs.items():
-        assert sum(key[0] == name for key in world.flying) <= (job.max_parallel or 99)
+        assert sum(key[0] == name for key in world.flying) <= (job.items_at_once or 99)
     assert (run.state in ENDED) == all(job.ended for job in run.jobs())
     assert run.state not in ENDED or all(record.ended for record in run.records.values())
     for record in run.records.values():
         assert not (record.mark and record.ended) or record.state is record.mark
     for job in run.jobs():
         if job.state is State.SUCCEEDED and not job.mark:
-            assert all(item.state == "succeeded" or item.mark for item in run.items(job.job))
+            items = [item for item in run.items(job.job) if item.reason != GONE]
+            assert all(item.state == "succeeded" or item.mark for item in items)
             assert all(item.state != "failed" for item in run.items(job.job))
     # Another supervisor, following the changes or loading afresh, has the same tallies.
     for other in (world.replica, Run(plan, run.state, None, run.records.values())):
@@ -302,11 +358,11 @@ def test_left_alone_every_run_ends_in_order_and_within_its_retries():
 
 
 def assert_other_items_are_left_alone(command, changed, before):
-    """One that was only waiting for room may take what the command has freed."""
+    """One that was only waiting for room or its turn may take what the command has freed."""
     if getattr(command, "item", None) is not None:
         name = command.job if isinstance(command, Mark) else command.jobs[0]
         others = {key for key in changed if key[0] == name and key[1] not in (WHOLE, command.item)}
-        assert all(before[key].ready for key in others)
+        assert all(before[key].state is State.WAITING for key in others)
 
 
 def test_whatever_commands_come_a_run_stays_consistent_and_ends():

@@ -7,6 +7,7 @@ from headrace_executor.databases.engine import Engine
 
 if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
+    from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.reader import Reader
 
 
@@ -19,6 +20,11 @@ class Clickhouse(Engine):
         from headrace_executor.databases.clickhouse.driver import ClickhouseDriver
 
         return ClickhouseDriver
+
+    def catalog(self) -> "Catalog":
+        from headrace_executor.databases.clickhouse.catalog import CATALOG
+
+        return CATALOG
 
     def reader(self) -> "type[Reader]":
         from headrace_executor.databases.clickhouse.reader import ClickhouseReader

@@ -7,6 +7,7 @@ from headrace_executor.databases.engine import Engine
 
 if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
+    from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.writer import Writer
@@ -20,6 +21,11 @@ class Duckdb(Engine):
         from headrace_executor.databases.duckdb.driver import DuckdbDriver
 
         return DuckdbDriver
+
+    def catalog(self) -> "Catalog":
+        from headrace_executor.databases.duckdb.catalog import CATALOG
+
+        return CATALOG
 
     def reader(self) -> "type[Reader]":
         from headrace_executor.databases.duckdb.reader import DuckdbReader

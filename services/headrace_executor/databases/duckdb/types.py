@@ -76,6 +76,11 @@ async def columns_of(session: Session, query: str) -> list[Column]:
     return [Column(str(name), type_of(str(declared))) for name, declared, *_ in described]
 
 
+def made_of(source: Type) -> Type:
+    """The type that `create` makes of it."""
+    return type_of(declaration(source))
+
+
 def declaration(source: Type) -> str:
     if is_native(source, "duckdb"):
         return source.declared

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from headrace.definitions.problems import quoted
 from headrace_executor.databases.duckdb import types
+from headrace_executor.databases.duckdb.alterations import DuckdbAlterations
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.errors import JobError
 from headrace_executor.rows.columns import Column, Kind, Type
@@ -26,6 +27,7 @@ NEVER_ESCAPED = (Kind.BOOLEAN, Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT, Kind.DATE
 
 class DuckdbWriter(Writer):
     hexadecimal = "unhex('{}')"
+    alterations_class = DuckdbAlterations
 
     async def take_turn(self) -> None:
         """It has had it since it opened the file, which only one process can."""

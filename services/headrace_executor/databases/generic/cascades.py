@@ -20,6 +20,10 @@ class Cascades:
         self.session = session
         self.parts = parts
 
+    async def is_referred_to(self) -> bool:
+        """Whether a foreign key of another table is known to refer to it."""
+        return False
+
     async def before_delete(self, statement: str, *, whole: bool) -> None:
         """`whole` is for one of every row."""
 

@@ -61,6 +61,11 @@ class Reader:
         async with self.session.query(f"SELECT {self._selected(plan.pairs)} FROM {rows}") as found:
             await gather(found.fetch, self._lines, deliver, most)
 
+    async def end(self) -> None:
+        """Gives up its locks, for which a change of the same table would wait for ever."""
+        if self.streams_beside_writer:
+            await self.session.rollback()
+
     async def values(self, column: Column, rows: str) -> list[str]:
         """The few values of one column, as they travel. NULL is left out."""
         found = await self.lines_in(Plan([Pair(0, column, column)]), rows)

@@ -7,9 +7,11 @@ can go on with `merge`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 
 from headrace.definitions.problems import quoted
 from headrace_executor.databases.generic import types
+from headrace_executor.databases.generic.alterations import Alterations, Change
 from headrace_executor.databases.generic.cascades import Cascades
 from headrace_executor.databases.generic.declared_types import portable
 from headrace_executor.databases.generic.errors import DatabaseError
@@ -29,6 +31,7 @@ class Writer(ABC):
     stage_name = "headrace_stage"
     creation: Creation | None = None
     hexadecimal = "X'{}'"
+    alterations_class = Alterations
 
     def __init__(self, session: Session, parts: list[str]) -> None:
         self.session = session
@@ -37,6 +40,9 @@ class Writer(ABC):
         self.absence = ""
         """What the database said when the table was not found."""
         self.cascades = self._cascades()
+        self.alterations = self.alterations_class(session, parts)
+        self._previewed: dict[str, str] = {}
+        """By column that is yet to be added or widened: the temporary table that has it so."""
 
     async def columns(self) -> list[Column]:
         """None, if there is no such table."""
@@ -56,7 +62,26 @@ class Writer(ABC):
         """Wait for other loads that delete, update or create this table, or rows could double."""
 
     async def create(self, columns: list[Column], keys: list[str]) -> None:
-        await self.session.execute(f"CREATE TABLE {self.table} {self._definition(columns, keys)}")
+        definition = self._definition(columns, keys)
+        await self.alterations.make_schema()
+        await self.session.execute(f"CREATE TABLE {self.table} {definition}")
+
+    async def declared(self, columns: list[Column]) -> list[Column]:
+        """The source's columns, with the types under which they would be added to the table."""
+        return [
+            Column(c.name, replace(c.type, declared=self._declared(c, is_key=False)))
+            for c in columns
+        ]
+
+    async def preview(self, change: Change) -> list[Column]:
+        """The changed columns as `alter` will make them. From now on, `stage` has them so."""
+        table = await self.alterations.preview(change)
+        self._previewed = {column.name: table for column in change.columns}
+        return await self._columns_in(table)
+
+    async def alter(self, change: Change) -> None:
+        await self.alterations.apply(change)
+        self._previewed = {}
 
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
         """Raises JobError if this table cannot be loaded safely."""
@@ -90,11 +115,21 @@ class Writer(ABC):
 
     async def merge(self, columns: list[Column], keys: list[str]) -> None:
         """By joins, which need no unique index and are misled by no other one."""
-        await self._check_keys(keys)
+        await self.check_keys(keys)
         changing = [column.name for column in columns if self._may_change(column, keys)]
         if changing and not self.creation:
             await self.cascades.before_merge(self._joined(keys), changing)
         await self._merge([column.name for column in columns], keys)
+
+    async def insert_staged(self, names: list[str]) -> None:
+        selected = f"SELECT {self._list(names)} FROM {self.stage_name}"
+        await self.session.execute(f"{self._insert_into(names)} {selected}")
+
+    def not_staged(self, keys: list[str]) -> str:
+        """A condition for the table's rows whose keys are not in the stage."""
+        quoted = map(self.session.dialect.quote_name, keys)
+        same = " AND ".join(f"s.{key} = {self.table}.{key}" for key in quoted)
+        return f"NOT EXISTS (SELECT 1 FROM {self.stage_name} s WHERE {same})"
 
     async def count(self, condition: str) -> int:
         """Of the rows that `clear` would delete. Nothing is written after it."""
@@ -119,6 +154,10 @@ class Writer(ABC):
 
     @abstractmethod
     async def _described(self) -> list[Column]: ...
+
+    async def _columns_in(self, table: str) -> list[Column]:
+        """Of a temporary table. Needed only where alterations come last."""
+        raise NotImplementedError
 
     @abstractmethod
     def _declaration(self, source: Type, *, is_key: bool) -> str: ...
@@ -149,7 +188,7 @@ class Writer(ABC):
         """Without those that no UPDATE may name."""
         return names
 
-    async def _check_keys(self, keys: list[str]) -> None:
+    async def check_keys(self, keys: list[str]) -> None:
         names, missing = self._list(keys), self._each("{0} IS NULL", keys, " OR ")
         question = (
             f"SELECT {names}, count(*) FROM {self.stage_name} GROUP BY {names} "
@@ -168,21 +207,26 @@ class Writer(ABC):
             )
 
     def _definition(self, columns: list[Column], keys: list[str], *more: str) -> str:
-        parts = []
-        for column in columns:
-            check_length(self.session, column.name)
-            source = portable(column.type, self.session.dialect)
-            declared = self._declaration(source, is_key=column.name in keys)
-            parts.append(f"{self._list([column.name])} {declared}")
+        parts = [
+            f"{self._list([column.name])} {self._declared(column, is_key=column.name in keys)}"
+            for column in columns
+        ]
         if keys:
             parts.append(f"PRIMARY KEY ({self._list(keys)})")
         return f"({', '.join([*parts, *more])})"
+
+    def _declared(self, column: Column, *, is_key: bool) -> str:
+        check_length(self.session, column.name)
+        return self._declaration(portable(column.type, self.session.dialect), is_key=is_key)
 
     def _insert_into(self, names: list[str]) -> str:
         return f"INSERT INTO {self.table} ({self._list(names)})"
 
     def _no_rows(self, columns: list[Column]) -> str:
-        return f"SELECT {self._list([c.name for c in columns])} FROM {self.table} WHERE 1 = 0"
+        changed = self._previewed
+        selected = (f"{'c' if c.name in changed else 't'}.{self._list([c.name])}" for c in columns)
+        tables = [f"{self.table} t", *(f"{table} c" for table in set(changed.values()))]
+        return f"SELECT {', '.join(selected)} FROM {', '.join(tables)} WHERE 1 = 0"
 
     def _joined(self, keys: list[str]) -> str:
         return f"{self.table} t JOIN {self.stage_name} s ON {self._same(keys)}"

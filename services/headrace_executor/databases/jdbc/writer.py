@@ -1,6 +1,7 @@
 """Loads whatever a JDBC driver reaches, by what JDBC itself can ask and by standard SQL."""
 
 from headrace.definitions.ends.table_target import NO_STAGE
+from headrace.definitions.problems import quoted
 from headrace_executor.databases.child.session import ChildSession
 from headrace_executor.databases.generic.cascades import refuse_foreign_keys
 from headrace_executor.databases.generic.writer import Writer
@@ -26,6 +27,12 @@ class JdbcWriter(Writer):
     async def clear(self, condition: str | None) -> int | None:
         refuse_foreign_keys(await self.session.ask("cascading_tables", self.parts))
         return await super().clear(condition)
+
+    async def declared(self, columns: list[Column]) -> list[Column]:
+        raise JobError(
+            f"the table {self.table} has no column {quoted(columns[0].name)}, and Headrace cannot "
+            "add one in this database. Add it in a sql job, or list the others in `columns`"
+        )
 
     async def stage(self, columns: list[Column], keys: list[str]) -> str:
         raise JobError(f"cannot upsert: {NO_STAGE}")

@@ -6,6 +6,7 @@ from headrace.sqltext.dialects import MYSQL
 from headrace_executor.databases.engine import Connect, Engine, SparkJar
 
 if TYPE_CHECKING:
+    from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.spark_access import SparkAccess
@@ -21,6 +22,11 @@ class Mysql(Engine):
         from headrace_executor.databases.mysql.session import connect
 
         return connect
+
+    def catalog(self) -> "Catalog":
+        from headrace_executor.databases.mysql.catalog import CATALOG
+
+        return CATALOG
 
     def reader(self) -> "type[Reader]":
         from headrace_executor.databases.mysql.reader import MysqlReader

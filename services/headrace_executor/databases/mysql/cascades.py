@@ -31,6 +31,9 @@ class MysqlCascades(cascades.Cascades):
     """As MariaDB does with a row that it deletes from a partitioned table."""
     _deletions = 0
 
+    async def is_referred_to(self) -> bool:
+        return any(is_itself != "1" for _, _, _, is_itself, *_ in await self._foreign_keys())
+
     async def before_delete(self, statement: str, *, whole: bool) -> None:
         found = await self._referring("DELETE")
         cascades.refuse_foreign_keys(name for name, is_own, _ in found if not (whole and is_own))
@@ -84,7 +87,13 @@ class MysqlCascades(cascades.Cascades):
     async def _referring(self, change: str) -> list[tuple[str, bool, str]]:
         """For each column of each foreign key that acts on such a change: the key's table, whether
         that is the target, and the column that it refers to."""
+        return [
+            (f"{place}{table}", is_itself == "1", column)
+            for schema, table, key, is_itself, place, column in await self._foreign_keys()
+            if await self._acts([schema, table], key, change)
+        ]
 
+    async def _foreign_keys(self) -> list[list[str]]:
         def is_target(schema: str, table: str) -> str:
             pairs = ((schema, mysql_schema(self.parts)), (table, mysql_text(self.parts[-1])))
             return " AND ".join(SAME.format(*pair) for pair in pairs)
@@ -93,12 +102,7 @@ class MysqlCascades(cascades.Cascades):
             is_itself=is_target("table_schema", "table_name"),
             refers=is_target("referenced_table_schema", "referenced_table_name"),
         )
-        rows = (map(str, row) for row in await self.session.rows_of(question))
-        return [
-            (f"{place}{table}", is_itself == "1", column)
-            for schema, table, key, is_itself, place, column in rows
-            if await self._acts([schema, table], key, change)
-        ]
+        return [list(map(str, row)) for row in await self.session.rows_of(question)]
 
     async def _acts(self, table: list[str], key: str, change: str) -> bool:
         session = self.session

@@ -140,6 +140,13 @@ def as_created(columns: list[Column], keys: list[str], server: Server) -> list[C
     return [Column(c.name, replace(c.type, declared=str(found[c.name]))) for c in columns]
 
 
+def made_of(source: Type) -> Type:
+    """The type that `create` makes of it, but with every length that an index could hold."""
+    is_short = source.kind is Kind.TEXT and source.size and source.size <= LONGEST_KEY // 4
+    made = declaration(source, Server(is_mariadb=False, collations={}), is_key=bool(is_short))
+    return type_of(str(replace(made, collation="")))
+
+
 def within_key(parts: dict[str, Declaration]) -> dict[str, Declaration]:
     """The short ones stay as they are, and the long ones share what is left."""
     left, fitted = LONGEST_KEY, dict[str, Declaration]()

@@ -6,12 +6,15 @@ Not by LOAD DATA LOCAL, which many servers refuse, and which turns errors into w
 import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
+from headrace_executor.databases.generic.alterations import Change
 from headrace_executor.databases.generic.declared_types import is_native
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.proof import Creation
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.databases.mysql import types
+from headrace_executor.databases.mysql.alterations import MysqlAlterations
 from headrace_executor.databases.mysql.cascades import MysqlCascades
 from headrace_executor.databases.mysql.json_numbers import with_exact_numbers
 from headrace_executor.databases.mysql.literals import mysql_schema, mysql_text
@@ -24,6 +27,7 @@ from headrace_executor.rows.source import MisfitError, Pair, Plan
 from headrace_executor.rows.target import Feed
 
 REMEMBER = "SET @headrace_mode = @@sql_mode, @headrace_zone = @@time_zone"
+RESTORE = "SET sql_mode = @headrace_mode, time_zone = @headrace_zone"
 STRICT = """SET sql_notes = 1,
     sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"""
 DEMANDS_KEYS = """SHOW VARIABLES WHERE value = 'ON'
@@ -50,6 +54,7 @@ FORMS = {Kind.BYTES: (b"X'%b'", 3), Kind.BITS: (b"b'%b'", 0)}
 
 class MysqlWriter(Writer):
     cascades: MysqlCascades
+    alterations_class = MysqlAlterations
     _is_mariadb = _is_strict = False
     _stamped: Sequence[int] = ()
     """The cells of TIMESTAMP NOT NULL columns, which would take NULL for the present time."""
@@ -73,9 +78,32 @@ class MysqlWriter(Writer):
         more += await self._row_id(keys)
         definition = self._definition(as_created(columns, keys, server), keys, *more)
         definition += " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
+        await self.alterations.make_schema()
         self.creation = Creation(self.table, definition, f"SELECT * FROM {self._beside(NEW)}")
         self.table = self._beside(NEW)
         await self.session.execute(f"CREATE TEMPORARY TABLE {self.table} {definition}")
+
+    async def declared(self, columns: list[Column]) -> list[Column]:
+        server = Server(self._is_mariadb, await self._known_collations(columns))
+        texts = [] if self._is_mariadb else json_texts(columns)
+        checks = {name: self._each(" CHECK (json_valid({0}))", [name]) for name in texts}
+        return [
+            Column(c.name, replace(c.type, declared=c.type.declared + checks.get(c.name, "")))
+            for c in await super().declared(as_created(columns, [], server))
+        ]
+
+    async def alter(self, change: Change) -> None:
+        await self._be_strict()
+        await super().alter(change)
+
+    async def clear(self, condition: str | None) -> int | None:
+        """Even after rows were staged, the condition means what it does in the user's settings."""
+        if not self._is_strict:
+            return await super().clear(condition)
+        await self.session.execute(RESTORE)
+        deleted = await super().clear(condition)
+        await self.session.execute(f"{STRICT}, time_zone = '+00:00'")
+        return deleted
 
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
         definition = await types.definition_of(self.session, self.table)
@@ -97,14 +125,14 @@ class MysqlWriter(Writer):
         self.stage_name = self._beside(Writer.stage_name)
         await self._be_strict()  # the server's own mode may refuse the table's defaults
         indexed = [column for column in columns if column.name in keys][:MOST_INDEXED]
-        length = min(INDEXED, LONGEST_KEY // 4 // len(indexed))
+        length = min(INDEXED, LONGEST_KEY // 4 // (len(indexed) or 1))
         index = ", ".join(
             self._list([column.name]) + f"({length})" * is_longer(column.type, length)
             for column in indexed
         )
-        parts = ", ".join([*await self._row_id([]), f"INDEX ({index})"])
+        parts = ", ".join(await self._row_id([]) + [f"INDEX ({index})"] * bool(index))
         await self.session.execute(
-            f"CREATE TEMPORARY TABLE {self.stage_name} ({parts}) ENGINE=InnoDB "
+            f"CREATE TEMPORARY TABLE {self.stage_name} {parts and f'({parts})'} ENGINE=InnoDB "
             + self._no_rows(columns)
         )
         return self.stage_name
@@ -117,7 +145,7 @@ class MysqlWriter(Writer):
 
     async def count(self, condition: str) -> int:
         """The condition must mean what it meant before the settings were changed."""
-        await self.session.execute("SET sql_mode = @headrace_mode, time_zone = @headrace_zone")
+        await self.session.execute(RESTORE)
         return await super().count(condition)
 
     async def _insert(self, into: str, pairs: list[Pair], batch: bytes) -> None:
@@ -150,13 +178,18 @@ class MysqlWriter(Writer):
         quoted = map(self.session.dialect.quote_name, keys)
         same = " AND ".join(f"t.{key} = {stage}.{key}" for key in quoted)
         await self.session.execute(f"DELETE {stage} FROM {stage} JOIN {self.table} AS t ON {same}")
-        # Even an INSERT of no rows fails if it leaves out a column that has no default.
-        if await self.session.rows_of(f"SELECT 1 FROM {stage} LIMIT 1"):
-            selected = f"SELECT {self._list(names)} FROM {stage}"
-            await self.session.execute(f"{self._insert_into(names)} {selected}")
+        await self.insert_staged(names)
+
+    async def insert_staged(self, names: list[str]) -> None:
+        """Even an INSERT of no rows fails if it leaves out a column that has no default."""
+        if await self.session.rows_of(f"SELECT 1 FROM {self.stage_name} LIMIT 1"):
+            await super().insert_staged(names)
 
     async def _described(self) -> list[Column]:
-        return await types.columns_of(self.session, self.table)
+        return await self._columns_in(self.table)
+
+    async def _columns_in(self, table: str) -> list[Column]:
+        return await types.columns_of(self.session, table)
 
     def _declaration(self, source: Type, *, is_key: bool) -> str:
         """`create` has chosen it, with the rest of the row in view."""

@@ -7,6 +7,7 @@ from headrace_executor.databases.engine import Connect, Engine, SparkJar
 
 if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
+    from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.session import Session
@@ -29,6 +30,11 @@ class Postgres(Engine):
         from headrace_executor.databases.postgres.jdbc_driver import PostgresJdbcDriver
 
         return PostgresJdbcDriver
+
+    def catalog(self) -> "Catalog":
+        from headrace_executor.databases.postgres.catalog import CATALOG
+
+        return CATALOG
 
     def reader(self) -> "type[Reader]":
         from headrace_executor.databases.postgres.reader import PostgresReader

@@ -55,6 +55,7 @@ FOLLOWED = """
     WHERE confupdtype IN ('c', 'n', 'd') AND coalesce(pg_partition_root(confrelid), confrelid)
         = coalesce(pg_partition_root(to_regclass({0})), to_regclass({0}))
 """
+REFERRED = "SELECT 1 FROM pg_constraint WHERE confrelid = to_regclass({}) AND conrelid <> confrelid"
 TRAITS = """
     SELECT relhastriggers, relhasrules OR relhassubclass OR relkind = 'f', relkind = 'v'
     FROM pg_class WHERE oid = to_regclass({})
@@ -87,6 +88,9 @@ class PostgresCascades(cascades.Cascades):
         [traits] = await self.session.rows_of(TRAITS.format(self._name))
         self.has_triggers, has_more, self._is_view = (trait == "t" for trait in traits)
         self._is_plain = not (self.has_triggers or has_more)
+
+    async def is_referred_to(self) -> bool:
+        return self.has_triggers and bool(await self.session.rows_of(REFERRED.format(self._name)))
 
     async def before_delete(self, statement: str, *, whole: bool) -> None:
         if self._is_plain:

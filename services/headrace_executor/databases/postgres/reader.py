@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Self
 
 from headrace_executor.databases.generic.reader import Reader
+from headrace_executor.databases.generic.table_names import sql_name
 from headrace_executor.databases.postgres import types
 from headrace_executor.databases.postgres.open_transactions import ONLY_READS, still_open
 from headrace_executor.databases.postgres.session import PostgresSession
@@ -37,7 +38,9 @@ class PostgresReader(Reader):
         with self.session.translating():
             found = (await self.session.link.prepare(f"SELECT * FROM {rows}")).get_attributes()
         if table or not found:
-            return await types.columns_of(self.session, rows) if table else []
+            return (
+                await types.columns_of(self.session, sql_name(self.session, table)) if table else []
+            )
         text = self.session.dialect.quote_text
         given = (
             f"({n}, {text(c.name)}, false, {c.type.oid}::oid, -1)" for n, c in enumerate(found)

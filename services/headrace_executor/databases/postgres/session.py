@@ -30,6 +30,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.output.cells import CellParser, reader_for
 from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 from headrace_executor.output.tables import TableWriter
+from headrace_executor.rows import lines
 from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.statements import Statement
 
@@ -79,6 +80,9 @@ HOLDERS = """
     WHERE w.application_name = $1 AND w.wait_event_type = 'Lock' ORDER BY blocker
 """
 ALL_ROWS = 2**31 - 1
+IS_QUERY = re.compile(r"\s*(?:SELECT|WITH)\b")
+FIRST_TO_COPY = 10
+"""Others that speak its protocol and lack COPY, such as Redshift, give an older version."""
 
 Dial = Callable[[str], Awaitable[asyncpg.Connection]]
 
@@ -126,6 +130,19 @@ class PostgresSession(Session):
             if not columns:
                 await fetch(1)
             yield Rows(columns, fetch)
+
+    async def rows_of(self, sql: str) -> list[Row]:
+        """By COPY where it can, which takes one round trip and not seven."""
+        if not IS_QUERY.match(sql) or self.link.get_server_version().major < FIRST_TO_COPY:
+            return await super().rows_of(sql)
+        data = bytearray()
+
+        async def keep(more: bytes) -> None:
+            data.extend(more)
+
+        with self.translating(sql):
+            await self.link.copy_from_query(f"{sql}\n", output=keep)
+        return [tuple(row) for row in lines.rows_in(bytes(data))]
 
     async def fill(self, table: TableWriter, statement: Statement) -> Status | None:
         with self.translating(statement.text):

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from headrace.sqltext.dialects import POSTGRES
 from headrace_executor.databases.generic.declared_types import (
     integer_for,
     is_native,
     limited,
     name_of,
+    portable,
 )
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.rows.columns import Column, Kind, Type
@@ -46,9 +48,9 @@ CREATED = {
     Kind.BYTES: "bytea",
     Kind.BITS: "bit varying",
     Kind.DATE: "date",
-    Kind.TIME: "time",
-    Kind.TIMESTAMP: "timestamp",
-    Kind.INSTANT: "timestamptz",
+    Kind.TIME: "time without time zone",
+    Kind.TIMESTAMP: "timestamp without time zone",
+    Kind.INSTANT: "timestamp with time zone",
     Kind.INTERVAL: "interval",
     Kind.UUID: "uuid",
     Kind.JSON: "json",  # jsonb would reorder keys, and drop those that repeat
@@ -112,6 +114,12 @@ async def columns_of(session: Session, table: str) -> list[Column]:
     return await columns_given(session, OF_TABLE.format(session.dialect.quote_text(table)))
 
 
+def made_of(source: Type) -> Type:
+    """The type that `create` makes of it."""
+    declared = declaration(portable(source, POSTGRES))
+    return type_of(declared.removesuffix("[]"), in_array=declared.endswith("[]"), standard=True)
+
+
 def declaration(source: Type) -> str:
     if is_native(source, "postgres"):
         return source.declared
@@ -125,7 +133,7 @@ def declaration(source: Type) -> str:
         case Kind.FLOAT:
             return "real" if source.size == 32 else "double precision"
         case Kind.TEXT if source.size:
-            return f"varchar({source.size})"
+            return f"character varying({source.size})"
         case Kind.BITS if source.padded and source.size:
             return f"bit({source.size})"
         case Kind.ARRAY:

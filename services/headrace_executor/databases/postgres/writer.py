@@ -8,6 +8,7 @@ from headrace.definitions.problems import quoted
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.databases.postgres import types
+from headrace_executor.databases.postgres.alterations import PostgresAlterations
 from headrace_executor.databases.postgres.cascades import PostgresCascades
 from headrace_executor.databases.postgres.open_transactions import TURN_OF, TURNS
 from headrace_executor.databases.postgres.session import PostgresSession
@@ -51,6 +52,7 @@ class PostgresWriter(Writer):
     stage_name = "pg_temp.headrace_stage"
     hexadecimal = "decode('{}', 'hex')"
     cascades: PostgresCascades
+    alterations_class = PostgresAlterations
 
     async def begin(self) -> None:
         await self.session.begin()
@@ -156,7 +158,10 @@ class PostgresWriter(Writer):
         return self.session.dialect.quote_text(self.table)
 
     async def _described(self) -> list[Column]:
-        return await types.columns_of(self.session, self.table)
+        return await self._columns_in(self.table)
+
+    async def _columns_in(self, table: str) -> list[Column]:
+        return await types.columns_of(self.session, table)
 
     def _declaration(self, source: Type, *, is_key: bool) -> str:
         return types.declaration(source)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from headrace_executor.databases.generic import types as others
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.databases.sqlite import types
+from headrace_executor.databases.sqlite.alterations import SqliteAlterations
 from headrace_executor.databases.sqlite.cascades import SqliteCascades
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column, Kind, Type
@@ -16,6 +17,8 @@ WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class SqliteWriter(Writer):
+    alterations_class = SqliteAlterations
+
     async def begin(self) -> None:
         await self.session.execute("BEGIN IMMEDIATE")
 

@@ -10,6 +10,7 @@ from headrace.sqltext import tokens
 from headrace.sqltext.dialects import SPARK
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
+from headrace_executor.loading.drift import new_columns
 from headrace_executor.loading.sql_fragments import sql_fragment
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column, Kind, Type
@@ -41,10 +42,11 @@ class ColumnLayout:
         mappings, to = self._job.columns, self._to
         plain = [mapping for mapping in mappings if not mapping.transform]
         chosen = column_matching.chosen(source, plain) if plain or not mappings else []
+        creates = self._job.target.create
         if chosen and to.columns:
-            self.pairs = column_matching.paired(
-                chosen, to.columns, to.table, are_listed=bool(plain)
-            )
+            new = new_columns([each.offered for each in chosen], to.columns) if creates else []
+            columns = to.columns + [as_itself(new, n, to.dialect).target for n in range(len(new))]
+            self.pairs = column_matching.paired(chosen, columns, to.table, are_listed=bool(plain))
         elif chosen:
             self.pairs = [as_itself(source, each.position, to.dialect) for each in chosen]
         self.first_input = len(self.pairs)
@@ -55,7 +57,7 @@ class ColumnLayout:
                 continue
             if mapping.from_:
                 column_matching.index_of(mapping.from_, source, "the source")
-            if to.columns:
+            if to.columns and not creates:
                 column_matching.index_of(mapping.name, to.columns, f"the table {to.table}")
         names = [column.name for column in source]
         words = (word for column in self.columns for word in column.get("words", ()))

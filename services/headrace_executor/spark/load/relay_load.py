@@ -33,10 +33,10 @@ async def load_relayed(context: Context, job: LoadJob, watermark: JsonValue) -> 
                 async with open_table(context, job) as target:
                     with before_commit(context, target):
                         await target.begin()
+                        mappings = spark_rows.mappings(job)
+                        await target.alter_now(spark_rows.columns, mappings)
                         await relay.take(target.session)
-                    result = await load(
-                        context, job, spark_rows, target, columns=spark_rows.mappings(job)
-                    )
+                    result = await load(context, job, spark_rows, target, columns=mappings)
                 watermark = result.watermark
             except AlreadyLoadedError:
                 # MySQL commits before it creates a table.

@@ -65,7 +65,7 @@ class JobTemplateRules:
     def _of_job(self, index: int, job: Job) -> Iterator[Finding]:
         subject = job_title(self.document, index, job.name)
         use = job.stored_script
-        looping = job.for_each is not None or self.document.lacks("jobs", index, "for_each")
+        looping = job.has_items or self.document.lacks("jobs", index, "for_each")
         references, below = (
             self._references(index, use, job.params if use else {}),
             self._references(index, use, {}),

@@ -27,17 +27,22 @@ class ConnectedSource(EndKeys):
         return self.connection
 
 
-class DatabaseSource(ConnectedSource):
+class SqlSource(ConnectedSource):
+    """A base of each kind that is read with SQL."""
+
+    where: Annotated[Text | None, Language.SQL] = None
+    """A SQL condition that the rows must meet."""
+    zero_dates_as_null: bool = False
+    """Reads MySQL's and MariaDB's `0000-00-00` as NULL. Other databases have no such date."""
+
+
+class DatabaseSource(SqlSource):
     about = EndKind("database", "a table or a query", job_keys=READING_KEYS, is_database=True)
 
     table: Annotated[Text | None, Language.TABLE, Hint.MAIN] = None
     """`TABLE` or `SCHEMA.TABLE`. Leave it out if you set `sql`."""
     sql: Annotated[Text | None, Language.SQL] = None
     """A single query, in place of `table`."""
-    where: Annotated[Text | None, Language.SQL] = None
-    """A SQL condition that the rows must meet."""
-    zero_dates_as_null: bool = False
-    """Reads MySQL's and MariaDB's `0000-00-00` as NULL. Other databases have no such date."""
 
     def faults(self, job: Load, checker: Checker) -> Iterator[Fault]:
         if self.connection is None:

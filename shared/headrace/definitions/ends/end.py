@@ -35,6 +35,9 @@ class Load(Protocol):
     @property
     def deletes(self) -> bool: ...
 
+    @property
+    def has_many_tables(self) -> bool: ...
+
 
 class EndKeys(Model):
     """The keys and rules of one kind."""

@@ -3,11 +3,13 @@
 from headrace.definitions.ends.database_source import DatabaseSource
 from headrace.definitions.ends.end import End
 from headrace.definitions.ends.job_source import JobSource
+from headrace.definitions.ends.tables_source import TablesSource
 
 
 class Source(
     End,
     JobSource,
+    TablesSource,
     DatabaseSource,
 ):
     """The rows that a `sync` job reads."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Annotated
 
+from pydantic import Field
+
 from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.ends.end import EndKeys, EndKind, Load
 from headrace.definitions.ends.sql_rules import condition_faults, table_faults
@@ -27,8 +29,8 @@ class ConnectedTarget(EndKeys):
     connection: Annotated[Text | None, Language.NAME, Names("Connection"), Hint.MAIN] = None
     """The Connection to the target database."""
     create: Annotated[bool, Hint.MAIN] = False
-    """Creates the table if it is missing, with the source's columns and `keys` as its primary
-    key."""
+    """Creates the table and its schema if they are missing, with `keys` as its primary key. It
+    also [adds the source's new columns, and widens types](schemas.md#when-columns-change)."""
 
     @property
     def database(self) -> str:
@@ -52,6 +54,9 @@ class TableTarget(ConnectedTarget):
 
     table: Annotated[Text | None, Language.TABLE, Hint.MAIN] = None
     """`TABLE` or `SCHEMA.TABLE`."""
+    schema_: Annotated[Text | None, Language.TABLE, Hint.MAIN] = Field(default=None, alias="schema")
+    """In place of `table`, for a source with `tables`: the schema that gets them. A `*` in it
+    stands for the source's schema. Default: the connection's own."""
     replace_where: Annotated[Text | None, Language.SQL] = None
     """A SQL condition. Target rows that meet it are deleted, in the same transaction as the
     load."""
@@ -64,7 +69,22 @@ class TableTarget(ConnectedTarget):
 
     def faults(self, job: Load, checker: Checker) -> Iterator[Fault]:
         yield from self.database_faults(job, checker)
-        if self.table is None:
+        yield from condition_faults(("target", "replace_where"), self.replace_where)
+        yield from self._schema_faults() if job.has_many_tables else self._table_faults(job)
+
+    def _schema_faults(self) -> Iterator[Fault]:
+        if self.table is not None:
+            message = 'copies many tables, so its target cannot have "table"'
+            yield ("target", "table"), message, 'Each keeps its name. Give their "schema" instead'
+        if self.schema_ is not None and any(table_faults("target", f"{self.schema_}.table")):
+            message = f"has the target schema {quoted(self.schema_)}, which is not a name"
+            yield ("target", "schema"), message, 'Write one such as raw, raw_* or "Raw Data"'
+
+    def _table_faults(self, job: Load) -> Iterator[Fault]:
+        if self.schema_ is not None:
+            message = 'has "schema" in its target, which goes with "tables" in the source'
+            yield ("target", "schema"), message, 'For one table, write "table: SCHEMA.TABLE"'
+        elif self.table is None:
             yield ("target",), 'needs "table" in its target', ""
         else:
             yield from table_faults("target", self.table)
@@ -74,4 +94,3 @@ class TableTarget(ConnectedTarget):
         if job.keys and job.mode != "upsert" and not self.create:
             message = f'has "keys", which "mode: {job.mode}" does not use'
             yield ("keys",), message, 'To update the rows with the same keys, add "mode: upsert"'
-        yield from condition_faults(("target", "replace_where"), self.replace_where)

@@ -33,6 +33,7 @@ from headrace.definitions.uses import Use
 
 DEFAULT_TIMEOUT = timedelta(hours=6)
 MOST_ITEMS = 100_000
+LISTED_ITEMS_AT_ONCE = 4
 LIST = r"(?s)\s*\[.*\]\s*"
 
 When = Literal["succeeded", "failed", "none_failed", "finished"]
@@ -118,7 +119,8 @@ class Job(Model):
     ] = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all
+    items, or 4 tables."""
     optional: bool = False
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: Duration | None = None
@@ -135,6 +137,19 @@ class Job(Model):
     @property
     def may_return_table(self) -> bool:
         return self.returns_table
+
+    @property
+    def lists_items(self) -> bool:
+        """An attempt of its own finds its items, in place of `for_each`."""
+        return False
+
+    @property
+    def has_items(self) -> bool:
+        return self.for_each is not None or self.lists_items
+
+    @property
+    def items_at_once(self) -> int | None:
+        return self.max_parallel or (LISTED_ITEMS_AT_ONCE if self.lists_items else None)
 
     @property
     def passed_tables(self) -> dict[Path, str]:
@@ -182,7 +197,7 @@ class Job(Model):
         if self.when != "succeeded" and not self.after and checker.was_read("after"):
             message = f'has "when: {self.when}" but no "after"'
             checker.refuse(("when",), message, 'List in "after" the jobs that it is about')
-        if self.max_parallel and self.for_each is None and checker.was_read("for_each"):
+        if self.max_parallel and not self.has_items and checker.was_read("for_each", "source"):
             advice = 'To limit the jobs of a run, set "max_active_jobs" on the workflow'
             checker.refuse(("max_parallel",), 'has "max_parallel" but no "for_each"', advice)
         items = self.for_each

@@ -79,6 +79,10 @@ class LoadJob(WithFunctions, Sized, Job):
         return self.mode == "overwrite" or self.target.replace_where is not None
 
     @property
+    def has_many_tables(self) -> bool:
+        return False
+
+    @property
     def target_connection(self) -> str | None:
         return self.target.connection
 
@@ -121,7 +125,8 @@ class LoadJob(WithFunctions, Sized, Job):
         yield from self._hive_faults(hives)
 
     def _emptying_faults(self) -> Iterator[Fault]:
-        if self.allow_empty and not self.deletes:
+        may_delete = self.deletes or (self.has_many_tables and self.mode == "upsert")
+        if self.allow_empty and not may_delete:
             message = 'has "allow_empty", but deletes no rows'
             yield ("allow_empty",), message, 'It goes with "mode: overwrite" or "replace_where"'
 

@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import (
+    AfterValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.ends.database_source import READING_KEYS
@@ -31,6 +37,13 @@ NOT_REPLICATED: dict[tuple[str, ...], str] = {
     **{(key,): "Remove it" for key in ("partition_key", "partitions", "concurrency", "cluster")},
 }
 """The keys that cannot go with `mode: replicate`, each with its advice."""
+
+OWN_JOB = "Leave the table that needs it out of the patterns, and give it a job of its own"
+NOT_FOR_TABLES = {
+    "keys": "Each table's primary key is used. Remove it",
+    "for_each": "Its tables are its items. Write a pattern for each schema",
+    **dict.fromkeys(("columns", "cluster"), OWN_JOB),
+}
 
 
 def valid_lookback(lookback: str) -> str:
@@ -65,6 +78,34 @@ class SyncJob(LoadJob):
     incremental: Incremental | None = None
     """Reads only what is new. It needs `mode: upsert` and `keys`."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_mode_of_tables(cls, data: object) -> object:
+        """Appending would add every table's rows again at each run."""
+        if isinstance(data, dict) and data.get("mode") is None:
+            source = data.get("source")
+            if (
+                source.get("tables")
+                if isinstance(source, dict)
+                else getattr(source, "tables", None)
+            ):
+                return data | {"mode": "upsert" if data.get("incremental") else "overwrite"}
+        return data
+
+    @model_serializer(mode="wrap")
+    def _stating_mode_of_tables(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """Even `append`, which is not their default. A return type would replace the schema."""
+        body = dump(self)
+        return body | {"mode": self.mode} if "source" in body and self.source.tables else body
+
+    @property
+    def has_many_tables(self) -> bool:
+        return bool(self.source.tables)
+
+    @property
+    def lists_items(self) -> bool:
+        return self.has_many_tables and self.mode != "replicate"
+
     @property
     def ends(self) -> dict[str, str]:
         source = self.source.connection if self.source.part.about.is_database else None
@@ -81,6 +122,8 @@ class SyncJob(LoadJob):
             yield from (((key,), self.source.cannot_have(key), "Remove it") for key in foreign)
             return
         yield from self._read_faults()
+        if self.has_many_tables:
+            yield from self._tables_faults(checker)
         if self.partition_key and is_hive(checker.url_of(self.source.connection or "") or ""):
             message = 'has "partition_key", but Spark splits a Hive table by its files'
             yield ("partition_key",), message, 'Remove it, with "partitions" and "concurrency"'
@@ -108,6 +151,18 @@ class SyncJob(LoadJob):
                     way, why = "to", why_not_target(dialect, has_driver=has_driver, follows=follows)
                 if why:
                     yield (end, "connection"), f"cannot replicate {way} {quoted(name)}: {why}", ""
+
+    def _tables_faults(self, checker: Checker) -> Iterator[Fault]:
+        start = "copies many tables, so it cannot"
+        for key, advice in NOT_FOR_TABLES.items():
+            if getattr(self, key) not in (None, []):
+                yield (key,), f'{start} have "{key}"', advice
+        for end, name in self.ends.items():
+            if is_hive(checker.url_of(name) or ""):
+                yield (end, "connection"), f"{start} use Hive", 'List its tables in "for_each"'
+        if self.lists_items and checker.is_continuous:
+            advice = 'Give the workflow a schedule, or the job "mode: replicate"'
+            yield ("source", "tables"), f"{start} be in a continuous workflow", advice
 
     def _read_faults(self) -> Iterator[Fault]:
         for key, count in (("partitions", self.partitions), ("concurrency", self.concurrency)):

@@ -1,0 +1,18 @@
+"""How ClickHouse tells of its tables. Its databases count as schemas."""
+
+from headrace_executor.databases.generic.catalog import Catalog
+
+CATALOG = Catalog(
+    # Reading a queue's table would take its messages away.
+    tables="""
+        SELECT database, name, multiIf(
+            engine LIKE '%View', 'view',
+            startsWith(name, '.inner'), 'part of a view',
+            match(engine, 'MergeTree$|Log$|^Memory$') AND engine != 'FileLog', 'table',
+            concat(engine, ' table'))
+        FROM system.tables
+        WHERE lower(database) NOT IN ('system', 'information_schema') AND NOT is_temporary
+    """,
+    current_schema="SELECT currentDatabase()",
+    primary_key="",  # it is not unique
+)

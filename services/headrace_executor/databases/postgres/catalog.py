@@ -1,0 +1,52 @@
+"""How Postgres tells of its tables, also of those that the user may not read."""
+
+from headrace_executor.databases.generic.catalog import Catalog
+
+NAMED = """(SELECT c.oid, nspname, relname, relispartition
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p', 'f'))"""
+THE_TABLE = "to_regclass(format('%I.%I', {schema}, {table}))"
+
+CATALOG = Catalog(
+    tables="""
+        SELECT nspname, relname, CASE
+            WHEN relispartition THEN 'partition'
+            WHEN relkind = 'v' THEN 'view'
+            WHEN relkind = 'm' THEN 'materialized view'
+            WHEN relkind = 'f' THEN 'foreign table'
+            WHEN EXISTS (
+                SELECT FROM pg_depend WHERE deptype = 'e' AND (classid, objid)
+                IN (('pg_class'::regclass, c.oid), ('pg_namespace'::regclass, n.oid))
+            ) THEN 'table of an extension'
+            ELSE 'table' END
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$)'
+    """,
+    hides_tables=False,
+    primary_key=f"""
+        SELECT attname FROM pg_constraint JOIN pg_attribute
+        ON attrelid = conrelid AND attnum = ANY(conkey)
+        WHERE contype = 'p' AND conrelid = {THE_TABLE} ORDER BY array_position(conkey, attnum)
+    """,
+    parts=f"""
+        WITH RECURSIVE below (top, part) AS (
+            SELECT inhparent, inhrelid FROM pg_inherits
+            UNION SELECT top, inhrelid FROM below JOIN pg_inherits ON inhparent = part
+        )
+        SELECT t.nspname, t.relname, p.nspname, p.relname,
+            CASE WHEN p.relispartition THEN 'partition' ELSE 'heir' END
+        FROM below JOIN {NAMED} t ON t.oid = top JOIN {NAMED} p ON p.oid = part
+    """,
+    heirs=f"""
+        WITH RECURSIVE below (part) AS (
+            SELECT inhrelid FROM pg_inherits WHERE inhparent = {THE_TABLE}
+            UNION SELECT inhrelid FROM below JOIN pg_inherits ON inhparent = part
+        )
+        SELECT nspname, relname FROM below JOIN {NAMED} p ON oid = part WHERE NOT relispartition
+    """,
+    foreign_keys=f"""
+        SELECT t.nspname, t.relname, r.nspname, r.relname FROM pg_constraint
+        JOIN {NAMED} t ON t.oid = conrelid JOIN {NAMED} r ON r.oid = confrelid
+    """,
+    # Not the cluster's identifier, which a server that was restored from its backup has too.
+    place="SELECT extract(epoch FROM pg_postmaster_start_time()), current_database()",
+)
