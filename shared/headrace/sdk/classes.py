@@ -391,7 +391,8 @@ class Bash(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -460,7 +461,8 @@ class Python(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -536,7 +538,8 @@ class Sql(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -582,7 +585,8 @@ class Query(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -630,7 +634,8 @@ class Prql(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -676,7 +681,8 @@ class Http(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -731,7 +737,8 @@ class Sync(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -795,7 +802,8 @@ class Excel(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -879,7 +887,8 @@ class SparkSql(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -935,7 +944,8 @@ class SparkContainerSql(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -981,7 +991,8 @@ class SparkApp(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -1042,7 +1053,8 @@ class WorkflowJob(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -1079,7 +1091,8 @@ class Wait(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -1124,7 +1137,8 @@ class Approval(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, a rejection does not fail the run. The jobs after it are still skipped."""
     timeout: dt.timedelta | str | float | None = None
@@ -1171,7 +1185,8 @@ class Notify(Job):
     for_each: Iterable[Any] | str | None = None
     """A list, or an expression that gives one. The job runs for each `${item}`."""
     max_parallel: int | None = None
-    """How many items of `for_each` may run at once."""
+    """How many items of `for_each`, or tables of a `sync` job, may run at once. Default: all items,
+    or 4 tables."""
     optional: bool | None = None
     """If true, the job's failure neither fails the run nor stops the jobs after it."""
     timeout: dt.timedelta | str | float | None = None
@@ -1357,10 +1372,13 @@ class Target(Part):
     connection: str | Connection | None = None
     """The Connection to the target database."""
     create: bool | None = None
-    """Creates the table if it is missing, with the source's columns and `keys` as its primary
-    key."""
+    """Creates the table and its schema if they are missing, with `keys` as its primary key. It also
+    [adds the source's new columns, and widens types](schemas.md#when-columns-change)."""
     table: str | None = None
     """`TABLE` or `SCHEMA.TABLE`."""
+    schema: str | None = None
+    """In place of `table`, for a source with `tables`: the schema that gets them. A `*` in it
+    stands for the source's schema. Default: the connection's own."""
     replace_where: str | None = None
     """A SQL condition. Target rows that meet it are deleted, in the same transaction as the
     load."""
@@ -1386,14 +1404,17 @@ class Source(Part):
 
     connection: str | Connection | None = None
     """The Connection to read from."""
-    table: str | None = None
-    """`TABLE` or `SCHEMA.TABLE`. Leave it out if you set `sql`."""
-    sql: str | None = None
-    """A single query, in place of `table`."""
     where: str | None = None
     """A SQL condition that the rows must meet."""
     zero_dates_as_null: bool | None = None
     """Reads MySQL's and MariaDB's `0000-00-00` as NULL. Other databases have no such date."""
+    table: str | None = None
+    """`TABLE` or `SCHEMA.TABLE`. Leave it out if you set `sql`."""
+    sql: str | None = None
+    """A single query, in place of `table`."""
+    tables: Iterable[str | float] | str | float | None = None
+    """Patterns for [many tables](schemas.md), such as `public.*`. One that starts with `!` leaves
+    tables out."""
     job: str | Job | None = None
     """An upstream job, whose [whole table](sync.md#from-another-job) is read."""
 

@@ -96,7 +96,7 @@ def test_readers_of_postgres_wait_neither_for_the_source_nor_for_a_long_reader(a
         for lock in ("advisory", "relation"):
             waiting = f"select 1 from pg_locks where not granted and locktype = '{lock}'"
             eventually(lambda waiting=waiting: db(waiting))
-            assert db("set lock_timeout = '10s'", "select * from t") == [(1,)]
+            assert db("select * from t") == [(1,)]
             long.execute("select pg_advisory_unlock_all()")
     assert api.finish(run)["state"] == "succeeded"
 

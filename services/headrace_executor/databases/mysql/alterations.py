@@ -134,9 +134,8 @@ class MysqlAlterations(Alterations):
         columns = (
             f"{self._nullable(replace(old, name='a'))}, {self._nullable(replace(new, name='b'))}"
         )
-        await run(
-            f"CREATE TEMPORARY TABLE {trial} ({columns}) SELECT {name} a, {name} b FROM {self.table}"
-        )
+        twice = f"SELECT {name} a, {name} b FROM {self.table}"
+        await run(f"CREATE TEMPORARY TABLE {trial} ({columns}) {twice}")
         if await self.session.rows_of(f"SELECT 1 FROM {trial} WHERE NOT a <=> b LIMIT 1"):
             raise DatabaseError(f"another session has written to {old.name}")
         await run(f"DROP TEMPORARY TABLE {trial}")
