@@ -12,13 +12,16 @@ from headrace_cli.options import AsJson, Pool, Wait, Workspace
 from headrace_cli.terminal.tables import show_table
 from headrace_cli.terminal.text import remark, say_json
 
-USAGE = "give CONNECTION TABLE, or CONNECTION --sql QUERY, or --file NAME"
+USAGE = "give CONNECTION TABLE, or CONNECTION --sql QUERY or --tables PATTERN, or --file NAME"
 
 
 def command(
     connection: Annotated[str | None, Argument(metavar="CONNECTION")] = None,
     table: Annotated[str | None, Argument(metavar="TABLE")] = None,
     sql: Annotated[str | None, Option(metavar="QUERY", help="In place of a table.")] = None,
+    tables: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Lists the tables that these match.")
+    ] = None,
     where: Annotated[str | None, Option(metavar="CONDITION", help="For a table or query.")] = None,
     file: Annotated[
         str | None, Option(metavar="NAME", help="An uploaded workbook or CSV, or an s3:// path.")
@@ -43,11 +46,12 @@ def command(
 ) -> None:
     """An executor reads them as a sync or excel job would, and loads nothing."""
     source = without_nulls({"connection": connection, "table": table, "sql": sql, "where": where})
+    source |= {"tables": tables} if tables else {}
     reading = {"file": file, "sheet": sheet, "header_row": header_row, "date_format": date_format}
     rows = {"first_row": first_row, "footer_rows": footer_rows, "keep_totals": keep_totals or None}
     text = {"encoding": encoding, "delimiter": delimiter, "quotes": quotes}
     body: Json = without_nulls(reading | rows | text)
-    if source and not body and connection and (table is None) != (sql is None):
+    if source and not body and connection and [table, sql, tables].count(None) == 2:
         body = {"source": source}
     elif source or file is None:
         raise Misuse(USAGE)
