@@ -8,7 +8,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks.moving import files, mariadb, postgres
+from benchmarks.moving import files, mariadb, postgres, schema
 from benchmarks.moving.bench import Bench
 from benchmarks.moving.peers import Peers
 from tests.support.stack import Stack
@@ -18,6 +18,7 @@ CASES = {
     "to_parquet": files.postgres_to_parquet,
     "from_parquet": files.parquet_to_postgres,
     "from_csv": files.csv_to_postgres,
+    "schema": schema.small_tables,
     "mariadb": mariadb.to_postgres,
 }
 
