@@ -29,7 +29,10 @@ class Site(http.server.ThreadingHTTPServer):
         """USER:PASSWORD, if it wants one."""
 
     def on(self, path, *answers):
-        """An answer is (status, body) or (status, body, headers); or "hang", or "drop"."""
+        """An answer is (status, body) or (status, body, headers); or "hang", or "drop".
+
+        A function is given what was seen, and gives the answer.
+        """
         self.answers[path] = list(answers)
         return self.url + path
 
@@ -40,6 +43,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.server.seen.append(Seen(self.command, self.path, self.headers, body, time.monotonic()))
         answers = self.server.answers.get(self.path.partition("?")[0], [self.server.otherwise])
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
+        answer = answer(self.server.seen[-1]) if callable(answer) else answer
         basic = self.headers.get("Authorization", "").removeprefix("Basic ")
         if self.server.login and base64.b64decode(basic).decode() != self.server.login:
             answer = (401, "who are you?", {"WWW-Authenticate": "Basic"})

@@ -1,1 +1,1 @@
-"""The requests of `http` jobs."""
+"""The requests of `http` jobs and of HTTP sources."""

@@ -5,11 +5,11 @@ import httpx
 from headrace.definitions.jobs.http import HttpJob
 from headrace.definitions.kinds.file import REMOTE
 from headrace_executor.errors import JobError
-from headrace_executor.http.exchange import exchange, origin_of
+from headrace_executor.http.exchange import Client, origin_of
+from headrace_executor.http.oauth import Tokens
 from headrace_executor.http.request import Endpoint
 from headrace_executor.output.results import text_output
 from headrace_executor.places.opening import open_server
-from headrace_executor.runtime.connection_urls import login
 from headrace_executor.runtime.context import Context, Result
 
 LOGIN_REFUSED = (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN)
@@ -23,10 +23,10 @@ async def check_connection(context: Context) -> Result:
         async with open_server(context, name) as place:
             server = await place.reach()
     else:
-        context.masker.add([login(connection)[1]])
-        endpoint = Endpoint(job, connection)
-        request = httpx.Request("GET", endpoint.url, headers={"Accept": "*/*"})
-        answer = await exchange(request, endpoint.private, lambda _: False, lambda _: None)
+        async with Client() as client:
+            token = await Tokens(connection, client, context.masker).current()
+            endpoint = Endpoint(job, connection, context.masker, token)
+            answer = await client.exchange(endpoint.request({"Accept": "*/*"}), endpoint.private)
         # An API's base address often has no page of its own, so a 404 is an answer too.
         server = f"{origin_of(endpoint.url)} answered {answer}"
         if answer.status in LOGIN_REFUSED or answer.status >= httpx.codes.INTERNAL_SERVER_ERROR:

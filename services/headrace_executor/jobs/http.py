@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from headrace.definitions.fields import Language, format_duration
 from headrace.definitions.jobs.http import HttpJob, Poll
+from headrace.definitions.kinds.connection import Connection
 from headrace.runs.retry import LONGEST_ASKED_WAIT
 from headrace.templates.pieces import Reference, TemplateError
 from headrace.templates.render.renderer import Renderer
@@ -16,16 +17,14 @@ from headrace.templates.scanner import scan
 from headrace.templates.scope import Response
 from headrace_executor.errors import JobError, TryLater
 from headrace_executor.http.connection_test import check_connection
-from headrace_executor.http.exchange import Answer, NetworkError, exchange, origin_of, same_origin
+from headrace_executor.http.exchange import Answer, Client, NetworkError, origin_of, same_origin
+from headrace_executor.http.oauth import Tokens
 from headrace_executor.http.request import ABSOLUTE, Endpoint, parse_url
-from headrace_executor.output.masking import MaskedStream
 from headrace_executor.output.results import text_output
-from headrace_executor.runtime.connection_urls import login
 from headrace_executor.runtime.context import Context, Result
 
 BODY_IN_LOG = 4000
 BODY_IN_ERROR = 500
-TRANSIENT = (httpx.codes.REQUEST_TIMEOUT, httpx.codes.TOO_MANY_REQUESTS)
 
 
 class Handle(BaseModel):
@@ -35,20 +34,22 @@ class Handle(BaseModel):
 
 
 class Call:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(
+        self, context: Context, client: Client, connection: Connection | None, token: str | None
+    ) -> None:
+        self._context, self._client = context, client
         self._written = written = context.job(HttpJob)
         self._job = context.rendered(written)
-        connection = context.connection(written.connection) if written.connection else None
-        if connection is not None:
-            context.masker.add([login(connection)[1]])
-        self._endpoint = Endpoint(self._job, connection)
+        self._endpoint = Endpoint(self._job, connection, context.masker, token)
 
     async def start(self) -> Result:
         context, started = self._context, time.monotonic()
         context.submit_log.say(self._request_line())
-        request = self._endpoint.request(context.work.idempotency_key)
-        answer = await exchange(request, self._endpoint.private, self._expects, context.run_log.say)
+        endpoint, say = self._endpoint, context.run_log.say
+        request = endpoint.request(
+            {"Accept": "*/*", "Idempotency-Key": context.work.idempotency_key}
+        )
+        answer = await self._client.exchange(request, endpoint.private, self._expects, say)
         self._log(f"{answer} ({(time.monotonic() - started) * 1000:,.0f} ms)", answer)
         if not self._expects(answer.status):
             raise self._failure(f"{answer}, not {' or '.join(self._job.expect)}", answer)
@@ -64,17 +65,14 @@ class Call:
     async def poll(self, poll: Poll, handle: Handle) -> Result:
         request = httpx.Request("GET", handle.url, headers={"Accept": "*/*"})
         try:
-            answer = await exchange(
-                request, self._endpoint.private, lambda _: False, lambda _: None
-            )
+            answer = await self._client.exchange(request, self._endpoint.private)
         except NetworkError as error:
             if self._changed(handle, str(error)):
                 self._context.run_log.say(f"Poll: {error}")
             return Result(handle=handle.model_dump())
         if self._changed(handle, f"{answer}\n{answer.text}"):
             self._log(f"Poll: {answer}", answer)
-        is_transient = answer.status >= 500 or answer.status in TRANSIENT
-        if not is_transient and self._done(poll, answer):
+        if not answer.is_transient and self._done(poll, answer):
             return self._returning(answer)
         return self._polling_on(handle, answer)
 
@@ -122,7 +120,7 @@ class Call:
     def _renderer_with(self, answer: Answer) -> Renderer:
         if not answer.whole:
             raise JobError("the answer is larger than 1 MiB, too large for poll's expressions")
-        response = Response(status=answer.status, text=answer.text)
+        response = Response(status=answer.status, text=answer.text, headers=answer.headers)
         return self._context.use_response(response)
 
     def _expects(self, status: int) -> bool:
@@ -139,15 +137,9 @@ class Call:
         before, handle.seen = handle.seen, hashlib.sha256(state.encode()).hexdigest()[:16]
         return before != handle.seen
 
-    def _start_of(self, answer: Answer, size: int) -> str:
-        """Masked before it is cut, so that the cut shows no part of a secret."""
-        masked = MaskedStream(self._context.masker).feed(answer.text.encode(), last=answer.whole)
-        text = masked.decode(errors="replace").strip()
-        return text if len(text) <= size else text[:size] + "…"
-
     def _log(self, line: str, answer: Answer) -> None:
         self._context.run_log.say(
-            f"{line}{retry_after_note(answer)}\n{self._start_of(answer, BODY_IN_LOG)}"
+            f"{line}{retry_after_note(answer)}\n{answer.start(BODY_IN_LOG, self._context.masker)}"
         )
         if answer.invalid_in:
             self._context.run_log.say(
@@ -156,7 +148,7 @@ class Call:
             )
 
     def _failure(self, cause: str, answer: Answer) -> JobError:
-        body = " ".join(self._start_of(answer, BODY_IN_ERROR).split())
+        body = " ".join(answer.start(BODY_IN_ERROR, self._context.masker).split())
         cause += retry_after_note(answer)
         return TryLater(f"{cause}: {body}" if body else cause, answer.retry_after)
 
@@ -179,7 +171,18 @@ async def run(context: Context) -> Result:
     if context.action == "cancel":
         context.submit_log.say("No longer polling. HTTP has no way to stop the work itself.")
         return Result()
-    call, poll = Call(context), context.job(HttpJob).poll
-    if context.action == "poll" and poll is not None:
-        return await call.poll(poll, Handle.model_validate(context.work.handle))
-    return await call.start()
+    job = context.job(HttpJob)
+    connection = context.connection(job.connection) if job.connection else None
+    async with Client() as client:
+        try:
+            token = await Tokens(connection, client, context.masker).current()
+        except (NetworkError, TryLater) as error:
+            if context.action != "poll":
+                raise
+            context.run_log.say(f"Poll: {error}")
+            asked = error.seconds if isinstance(error, TryLater) else 0
+            return Result(handle=context.work.handle, retry_after=asked)
+        call = Call(context, client, connection, token)
+        if context.action == "poll" and job.poll is not None:
+            return await call.poll(job.poll, Handle.model_validate(context.work.handle))
+        return await call.start()

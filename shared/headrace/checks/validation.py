@@ -7,7 +7,7 @@ from itertools import islice
 from headrace.checks.findings import Finding, KnownDefinitions, title
 from headrace.checks.jobs.checker import JobChecker
 from headrace.checks.kinds.calendars import check_calendar, check_week
-from headrace.checks.kinds.connections import check_url
+from headrace.checks.kinds.connections import check_oauth, check_url
 from headrace.checks.kinds.nodes import check_node, check_ssh_login
 from headrace.checks.kinds.notifiers import check_alerts, check_notifier
 from headrace.checks.kinds.scripts import ScriptRules
@@ -119,6 +119,7 @@ def _of_document(
     match definition:
         case Connection():
             yield from check_url(definition, title(document), known)
+            yield from check_oauth(definition, title(document))
         case Notifier():
             yield from check_notifier(definition, title(document))
         case Calendar():

@@ -13,6 +13,7 @@ from headrace.definitions.jobs.job import valid_use
 from headrace.definitions.jobs.load import as_mapping
 from headrace.definitions.kinds.project import Project
 from headrace.definitions.kinds.registry import KINDS, Definition
+from headrace.definitions.sections.http_request import as_upper
 from headrace.definitions.sections.month_days import parse_month_day
 from headrace.definitions.sections.parameters import long_form
 
@@ -71,7 +72,7 @@ class AsWritten(GenerateJsonSchema):
             return {"anyOf": [found, {"type": [*SCALARS, "null"]}]}
         if function is as_mapping:
             return {"anyOf": [found, {"type": ["string", "integer"]}]}
-        if function in (fields.as_lower, http.as_upper):
+        if function in (fields.as_lower, as_upper):
             return {"anyOf": [found, _in_any_case(found.get("enum") or [found["const"]])]}
         if function is times.parse_weekday:
             return {"anyOf": [found, _in_any_case(f"{day[:2]}.*" for day in found["enum"])]}

@@ -147,6 +147,12 @@ def _of_connection(connection: Connection, variable_format: VariableFormat) -> I
     for key in ("password", "token", "key"):
         if text := getattr(connection, key):
             yield Credential((key,), key, text)
+    if connection.client_secret:
+        yield Credential(("client_secret",), "client_secret", connection.client_secret)
+    yield from _in_requirement(
+        connection.token_url or "", ("token_url",), "token_url", variable_format
+    )
+    yield from _in_mapping(connection.token_params, "token_params")
     yield from _in_mapping(connection.headers, "headers")
     yield from _in_mapping(connection.options, "options")
 

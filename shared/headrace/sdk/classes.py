@@ -96,6 +96,14 @@ class Connection(Definition):
     """For `sftp://`: the private key, whose passphrase is `password`. It is stored as a secret."""
     host_key: str | None = None
     """For `sftp://`: the server's public key, or its fingerprint. No other server is trusted."""
+    token_url: str | None = None
+    """Where to get bearer tokens with OAuth 2 client credentials, in place of `token`."""
+    client_id: str | None = None
+    """With `token_url`: the client's id."""
+    client_secret: str | None = None
+    """With `token_url`: the client's secret, which is stored like a password."""
+    token_params: Mapping[str, str | float] | None = None
+    """With `token_url`: more fields of the request for a token, such as `scope` or `audience`."""
     headers: Mapping[str, str | float] | None = None
     """Sent with every request. Credentials such as `Authorization` are stored as secrets."""
     max_active_jobs: int | None = None
@@ -696,11 +704,11 @@ class Http(Job):
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
     connection: str | Connection | None = None
-    """A Connection that gives the address and the credentials."""
+    """The Connection that gives the address and the credentials."""
     method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] | None = None
     """The HTTP method, in upper or lower case. Default: `GET`."""
     url: str | None = None
-    """The URL. If the job has a connection, this is relative to the connection's URL."""
+    """The URL. With a `connection`, this is relative to the connection's URL."""
     query: Mapping[str, str | float] | None = None
     """Parameters to add to the URL's query string."""
     headers: Mapping[str, str | float] | None = None

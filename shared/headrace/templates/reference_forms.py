@@ -6,7 +6,7 @@ from headrace.definitions.kinds.workspace import VariableFormat
 from headrace.definitions.name_characters import LETTERS
 
 PREFIXES = ("dlf.", "qing.", "jobs.", "secret.")
-OBJECTS = ("Job", "Env", "Event", "Loop", "Response", "DateUtil", "JSONUtil", "StringUtil")
+OBJECTS = ("Job", "Env", "Event", "Loop", "Page", "Response", "DateUtil", "JSONUtil", "StringUtil")
 
 NAME = rf"[{LETTERS}.-]++"
 COUNT = r"[0-9]++(?:\*[0-9]++|(?!))*+"

@@ -1,6 +1,7 @@
 """All that a template can see. Rendering does no I/O, so this is gathered first."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import BaseModel, Field, JsonValue
 
@@ -46,6 +47,19 @@ class Loop(BaseModel):
 class Response(BaseModel):
     status: int
     text: str
+    headers: dict[str, str] = {}
+    """By their names in lower case."""
+    parsed: Any = None
+    """The body as JSON, if the executor has parsed it, free of a template's limits."""
+
+
+class Page(BaseModel):
+    """Which page an HTTP source asks for."""
+
+    number: int = 1
+    offset: int = 0
+    cursor: Any = None
+    watermark: Any = None
 
 
 class Event(BaseModel):
@@ -72,6 +86,7 @@ class Scope(BaseModel):
     secrets: dict[str, str] = {}
     loop: Loop | None = None
     response: Response | None = None
+    page: Page | None = None
     event: Event | None = None
     calendars: dict[str, Calendar] = {}
     calendar: str | None = None

@@ -10,11 +10,14 @@ from headrace.templates.dates.arithmetic import in_zone
 from headrace.templates.errors import AbsentJob, ExpressionError, shortened, suggestion
 from headrace.templates.limits import Budget
 from headrace.templates.parameter_layers import Declared, View
-from headrace.templates.scope import Loop, Response, Scope, Upstream
+from headrace.templates.scope import Loop, Page, Response, Scope, Upstream
 from headrace.templates.values.conversions import Datum
 from headrace.templates.values.text_and_json import parse_json
 
 T = TypeVar("T")
+
+NO_RESPONSE = "Response is known only in an http job's poll, and in a source's `rows` and its like"
+NO_PAGE = "Page is known only in the source of a sync job that reads an HTTP API"
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +94,11 @@ class ScopeReader:
 
     def response(self) -> Response:
         self.outside = True
-        return self.of_the_job(self.scope.response, "Response is known only in an http job's poll")
+        return self.of_the_job(self.scope.response, NO_RESPONSE)
+
+    def page(self) -> Page:
+        self.outside = True
+        return self.of_the_job(self.scope.page, NO_PAGE)
 
     def upstream(self, name: str) -> Upstream:
         job = self.scope.jobs.get(name)

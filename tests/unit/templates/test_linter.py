@@ -26,7 +26,7 @@ def test_every_bad_reference_is_an_error():
 def test_the_loop_and_the_response_are_known_only_in_their_places():
     template = "${item.a} #{Loop.offset} #{Response.status}"
     assert (len(linted(template).errors), linted(template).unknown) == (2, [("item.a", 0)])
-    inside = linted(template, in_loop=True, in_poll=True)
+    inside = linted(template, in_loop=True, has_response=True)
     assert (inside.errors, inside.unknown) == ([], [])
 
 

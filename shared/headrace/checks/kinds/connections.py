@@ -7,10 +7,13 @@ from urllib.parse import unquote
 from headrace.checks.findings import Finding, KnownDefinitions
 from headrace.checks.uses import SCHEME
 from headrace.definitions.kinds.connection import Connection
+from headrace.definitions.problems import listed, quoted
+from headrace.definitions.url_schemes import WEB
 from headrace.portability.credentials import without_references
 from headrace.sqltext.dialects import dialect_of, is_jdbc
 
 PARTS = re.compile(r"\s*(?P<scheme>[\w+.:-]*://)(?P<authority>[^/?#]*)(?P<path>[^?]*)")
+OAUTH_KEYS = ("token_url", "client_id", "client_secret")
 HOST = re.compile(r"(\[[^\]]*\]|[^:\[\]]*)(:[0-9]*)?")
 
 
@@ -30,6 +33,19 @@ def check_url(connection: Connection, subject: str, known: KnownDefinitions) -> 
     elif "\0" in (decoded := unquote(shape)) or decoded.count("\ufffd") > shape.count("\ufffd"):
         message = f"{start} has a % escape that is not text"
         yield Finding(("url",), message, advice="Write a percent sign as %25")
+
+
+def check_oauth(connection: Connection, subject: str) -> Iterator[Finding]:
+    given = [key for key in (*OAUTH_KEYS, "token_params") if getattr(connection, key)]
+    url = (connection.token_url or "").strip()
+    if given and (missing := [quoted(key) for key in OAUTH_KEYS if key not in given]):
+        message = f'{subject} has "{given[0]}", so it needs {listed(missing, "and")}'
+        yield Finding((given[0],), message)
+    elif url and not url.lower().startswith((*WEB, "$", "#")):
+        yield Finding(("token_url",), f'the "token_url" of {subject} must start with https://')
+    elif url and connection.token:
+        message = f'{subject} has both "token" and "token_url"'
+        yield Finding(("token",), message, advice="Keep one of them")
 
 
 def _is_cut_short(url: str) -> bool:

@@ -23,9 +23,10 @@ class Template:
     text: str
     language: Language
     in_loop: bool = False
-    in_poll: bool = False
+    has_response: bool = False
     in_parameter: bool = False
     number: bool = False
+    has_page: bool = False
     alone: bool = False
     """It is a stored script's, apart from any job, so `${item}` may be its own variable."""
 
@@ -118,7 +119,8 @@ class ReferenceChecker:
                 self.layers,
                 self._known.catalog.variable_format,
                 in_loop=template.in_loop,
-                in_poll=template.in_poll,
+                has_response=template.has_response,
+                has_page=template.has_page,
                 in_parameter=template.in_parameter,
                 number=template.number,
             )

@@ -76,7 +76,7 @@ class JobTemplateRules:
             if is_plain(text) and language is not Language.CONDITION and path[0] != "params":
                 continue
             in_loop = looping and path[0] not in BEFORE_THE_LOOP
-            template = Template(text, language, in_loop, in_poll=path[0] == "poll")
+            template = Template(text, language, in_loop, has_response=path[0] == "poll")
             if path[0] == "params" and use:
                 template = value_template(below, str(path[1]), text, in_loop)
             elif path[0] == "params":

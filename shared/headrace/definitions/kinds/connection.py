@@ -27,6 +27,14 @@ class Connection(Model):
     """For `sftp://`: the private key, whose passphrase is `password`. It is stored as a secret."""
     host_key: Annotated[Text | None, Language.TEXT] = None
     """For `sftp://`: the server's public key, or its fingerprint. No other server is trusted."""
+    token_url: Annotated[Text | None, Language.URL] = None
+    """Where to get bearer tokens with OAuth 2 client credentials, in place of `token`."""
+    client_id: Annotated[Text | None, Language.TEXT] = None
+    """With `token_url`: the client's id."""
+    client_secret: Annotated[Text | None, Language.TEXT, Hint.SECRET] = None
+    """With `token_url`: the client's secret, which is stored like a password."""
+    token_params: Annotated[dict[Text, Text], Language.TEXT] = {}
+    """With `token_url`: more fields of the request for a token, such as `scope` or `audience`."""
     headers: Annotated[dict[HeaderName, Text], Language.HEADER] = {}
     """Sent with every request. Credentials such as `Authorization` are stored as secrets."""
     max_active_jobs: Annotated[int | None, Hint.MAIN] = Field(default=None, ge=1, le=LARGEST_COUNT)

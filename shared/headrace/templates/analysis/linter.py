@@ -12,6 +12,7 @@ from headrace.templates.parameter_layers import Declared
 from headrace.templates.pieces import Piece, Reference, TemplateError
 from headrace.templates.scanner import UNQUOTED, scan, scan_value
 from headrace.templates.scope import Layers
+from headrace.templates.scope_reader import NO_PAGE, NO_RESPONSE
 
 
 class Mention(NamedTuple):
@@ -40,7 +41,8 @@ def lint(
     variable_format: VariableFormat,
     *,
     in_loop: bool = False,
-    in_poll: bool = False,
+    has_response: bool = False,
+    has_page: bool = False,
     in_parameter: bool = False,
     number: bool = False,
 ) -> Lint:
@@ -58,7 +60,7 @@ def lint(
             found.errors.append(mistake.at(reference))
             continue
         _note_names(parsed, reference.offset, declared, found)
-        _note_reads(parsed, reference, in_loop, in_poll, found)
+        _note_reads(parsed, reference, in_loop, has_response, has_page, found)
     if language is Language.CONDITION and not found.errors and not _may_be_boolean(pieces):
         advice = "Put the whole of it in one expression, as in #{${count} > 0}"
         found.errors.append(TemplateError(f"a condition must give true or false. {advice}"))
@@ -90,7 +92,12 @@ def _note_names(parsed: Parsed, offset: int, declared: Declared, found: Lint) ->
 
 
 def _note_reads(
-    parsed: Parsed, reference: Reference, in_loop: bool, in_poll: bool, found: Lint
+    parsed: Parsed,
+    reference: Reference,
+    in_loop: bool,
+    has_response: bool,
+    has_page: bool,
+    found: Lint,
 ) -> None:
     for call in {call.offset: call for call in parsed.reads}.values():
         reads = call.function.reads
@@ -103,8 +110,8 @@ def _note_reads(
         elif reads in ("loop", "items") and not in_loop:
             problem = "Loop is known only in a job with for_each"
             found.errors.append(ExpressionError(problem, offset=call.offset).at(reference))
-        elif reads == "response" and not in_poll:
-            problem = "Response is known only in an http job's poll"
+        elif (reads == "response" and not has_response) or (reads == "page" and not has_page):
+            problem = NO_PAGE if reads == "page" else NO_RESPONSE
             found.errors.append(ExpressionError(problem, offset=call.offset).at(reference))
 
 

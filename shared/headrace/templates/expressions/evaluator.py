@@ -84,6 +84,8 @@ def _sampled(node: syntax_tree.Sampled, reading: ScopeReader) -> Datum:
 def _access(node: syntax_tree.Access, reading: ScopeReader) -> Datum:
     datum = evaluate(node.start, reading)
     for step in node.steps:
+        if datum is None and reading.scope.page:
+            return None  # an API's last page often lacks the whole object about the next
         if isinstance(step, syntax_tree.Call):
             datum = _call(step, reading, datum)
         else:

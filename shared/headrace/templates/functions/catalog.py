@@ -6,6 +6,7 @@ from headrace.templates.functions import date_util, extractors, methods, run_fac
 from headrace.templates.functions.date_util import DATE_UTIL
 from headrace.templates.functions.signatures import Function
 from headrace.templates.functions.string_util import STRING_UTIL
+from headrace.templates.scope import Page
 
 WORKFLOW_NAME = run_facts.fact(lambda scope: scope.workflow)
 WORKFLOW_ID = run_facts.fact(lambda scope: scope.workflow_id)
@@ -30,6 +31,7 @@ PROPERTIES: Mapping[str, Function] = {
     "Response.status": Function(run_facts.response_status, reads="response"),
     "Response.json": Function(run_facts.response_json, reads="response"),
     "Response.text": Function(run_facts.response_text, reads="response"),
+    **{f"Page.{name}": run_facts.of_the_page(name) for name in Page.model_fields},
 }
 
 FUNCTIONS: Mapping[str, Function] = {
@@ -42,6 +44,7 @@ FUNCTIONS: Mapping[str, Function] = {
     "Job.getNodeStatus": Function(run_facts.status, reads="job"),
     "Job.getNodeOutput": run_facts.output_text(header=False),
     "Job.getNodeRows": Function(run_facts.rows, reads="table"),
+    "Response.header": Function(run_facts.response_header, reads="response"),
     "Env.get": Function(run_facts.workspace_parameter, reads="parameter"),
     "JSONUtil.parse": Function(extractors.parse),
     "JSONUtil.toString": Function(extractors.to_string),

@@ -1,4 +1,4 @@
-"""The functions that read the run: its parameters, jobs, event, loop and response."""
+"""The functions that read the run: its parameters, jobs, event, loop, page and response."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -162,4 +162,18 @@ def response_text(reading: ScopeReader) -> str:
 
 
 def response_json(reading: ScopeReader) -> Datum:
-    return reading.json(reading.response().text)
+    response = reading.response()
+    parsed: Datum = response.parsed
+    return reading.json(response.text) if parsed is None else parsed
+
+
+def response_header(reading: ScopeReader, name: String) -> str | None:
+    return reading.response().headers.get(name.lower())
+
+
+def of_the_page(name: str) -> Function:
+    def read(reading: ScopeReader) -> Datum:
+        datum: Datum = getattr(reading.page(), name)
+        return datum
+
+    return Function(read, reads="page")

@@ -35,7 +35,17 @@ Date = Annotated[datetime, as_date]
 DatePattern = Annotated[Pattern, Syntax(parse_pattern)]
 
 Reads = Literal[
-    "parameter", "job", "table", "loop", "items", "response", "run", "event", "workdays", "calendar"
+    "parameter",
+    "job",
+    "table",
+    "loop",
+    "items",
+    "response",
+    "page",
+    "run",
+    "event",
+    "workdays",
+    "calendar",
 ]
 
 

@@ -19,7 +19,7 @@ from headrace.templates.render.resolver import Resolver
 from headrace.templates.render.substitution import Substitution, in_field, whole_reference
 from headrace.templates.scanner import is_as_written
 from headrace.templates.scope import Scope
-from headrace.templates.values.conversions import kind_of
+from headrace.templates.values.conversions import Datum, kind_of
 
 # Each of these is rendered at a moment of its own.
 CONTROL_FIELDS = frozenset(
@@ -61,6 +61,13 @@ class Renderer:
                 return filler.value(whole)
             text = filler.join(pieces, Language.TEXT)
             return Value(text, text, outside=filler.outside, masked=filler.masked)
+
+    def datum(self, template: str) -> Datum:
+        """One whole reference gives its value as it is, be that null or too large for a text."""
+        with self._rendering() as filler:
+            pieces = filler.scan(template, Language.TEXT)
+            whole = whole_reference(pieces)
+            return filler.datum(whole) if whole else filler.join(pieces, Language.TEXT)
 
     def parameter(self, name: str) -> Value:
         with self._rendering() as filler:

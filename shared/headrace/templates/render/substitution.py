@@ -15,6 +15,7 @@ from headrace.templates.pieces import Piece, Reference, Resolve, TemplateError, 
 from headrace.templates.render.resolver import Resolver
 from headrace.templates.scanner import UNQUOTED, scan
 from headrace.templates.scope_reader import Result
+from headrace.templates.values.conversions import Datum
 from headrace.templates.values.text_and_json import to_json
 
 
@@ -70,6 +71,10 @@ class Substitution:
             if result.masked and result.datum is not None:
                 self.resolver.text(result)
             return to_json(result.datum, self.work)
+
+    def datum(self, reference: Reference) -> Datum:
+        with _at(reference):
+            return self._read(reference).datum
 
     def _read(self, reference: Reference) -> Result:
         result = self.resolver.reference(reference.source)

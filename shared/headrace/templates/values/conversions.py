@@ -20,6 +20,15 @@ class JsonText(str):
     parsed: Datum
 
 
+class Numeral(Decimal):
+    """A number from an API's JSON, which is written again just as it came."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
 def parsed_if_json(datum: Datum) -> Datum:
     return datum.parsed if isinstance(datum, JsonText) else datum
 
@@ -65,6 +74,8 @@ def as_string(datum: Datum) -> str:
         return "true" if datum else "false"
     if not is_number(datum):
         raise needed("a string", datum)
+    if isinstance(datum, Numeral):
+        return datum.text
     number = as_number(datum)
     text = f"{number:f}" if number else "0"
     return text.rstrip("0").rstrip(".") if "." in text else text

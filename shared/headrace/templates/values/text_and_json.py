@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from pydantic import JsonValue
 
 from headrace.templates.errors import ExpressionError, shortened
 from headrace.templates.limits import DEEPEST, Budget, check_length, too_deep
-from headrace.templates.values.conversions import Datum, as_number, as_string, out_of_range
+from headrace.templates.values.conversions import Datum, Numeral, as_number, as_string, out_of_range
 
 PRECISION = 28
 ELEMENT_COST = 60
@@ -109,6 +109,8 @@ def to_json(datum: Datum, work: Budget, depth: int = DEEPEST) -> JsonValue:
         text = text_of(datum, work)
         work.spend(len(text) // 4)
         return whole_text(text)
+    if isinstance(datum, Numeral):
+        return cast(JsonValue, datum)  # only a source's request has any, and it writes them exactly
     return _json_number(as_number(datum)) if isinstance(datum, Decimal) else datum
 
 

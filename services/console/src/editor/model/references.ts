@@ -26,10 +26,10 @@ const TOKEN = new RegExp(
 );
 const IS_WORD = new RegExp(`^${WORD}$`, "u");
 const RESERVED =
-  /^(true|false|null|div|mod|lt|gt|le|ge|eq|ne|and|or|not|empty|Job|Env|Event|Loop|Response|(Date|JSON|String)Util)$/;
+  /^(true|false|null|div|mod|lt|gt|le|ge|eq|ne|and|or|not|empty|Job|Env|Event|Loop|Page|Response|(Date|JSON|String)Util)$/;
 /** In a script, `#{…}` without one of these is the script's own text. */
 const OF_THE_LANGUAGE =
-  /\$\{|(?<![\w.])((Job|Env|Event|Loop|Response|(Date|JSON|String)Util)\s*\.|(now|add_day|add_month|date_to_str|date_(before|after)|if_then|concat|get_\w+_value)\s*\()/;
+  /\$\{|(?<![\w.])((Job|Env|Event|Loop|Page|Response|(Date|JSON|String)Util)\s*\.|(now|add_day|add_month|date_to_str|date_(before|after)|if_then|concat|get_\w+_value)\s*\()/;
 
 /** `language` is that of the field, or `arithmetic` for the value of a number parameter. */
 export function withReferencesRenamed(text: string, language: string, renaming: Renaming): string {
