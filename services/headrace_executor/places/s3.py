@@ -26,6 +26,7 @@ from headrace_executor.places.place import Chunks, ListedFile
 from headrace_executor.places.server import Server
 from headrace_executor.runtime.connection_urls import login, parts_of
 from headrace_executor.runtime.context import Context
+from headrace_executor.runtime.lazy_import import imported
 
 if TYPE_CHECKING:
     from obstore import GetOptions, ObjectMeta
@@ -56,7 +57,7 @@ class Bucket(Server):
         if not BUCKET.fullmatch(self._name):
             raise JobError(f"the URL of {self._title} must be s3://BUCKET; see its `endpoint`")
         self._top = f"{S3}{self._name}/"
-        config = self._options(connection) | self._credentials(connection)
+        config = self._config = self._options(connection) | self._credentials(connection)
         with self._explained("read", self._name):
             self._store = S3Store(
                 self._name,
@@ -129,6 +130,13 @@ class Bucket(Server):
         for start in range(0, len(paths), PAGE):
             with self._explained("remove", paths[start]):
                 await self._store.delete_async(list(map(self._key, paths[start : start + PAGE])))
+
+    async def abort_writes(self, start: str) -> None:
+        abort = await imported("headrace_executor.places.s3_uploads", "abort_uploads")
+        try:
+            await abort(self._config, self._name, self._key(start))
+        except JobError as error:
+            self._context.run_log.say(f"Cannot look for unfinished uploads of {start}…: {error}")
 
     async def _pages(
         self, pattern: FilePattern, *, pin: bool

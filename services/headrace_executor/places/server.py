@@ -29,6 +29,9 @@ class Server(Place):
     async def move(self, path: str, to: str, *, replace: bool) -> None:
         """No reader sees a part of it there."""
 
+    async def abort_writes(self, start: str) -> None:
+        """Those that were cut off, and that no listing shows, of paths that start so."""
+
     async def remove_empty_folders(self, folder: str, start: str) -> None:
         """Of those in that folder whose names start so."""
 
@@ -64,6 +67,7 @@ class HiddenFiles(Staging):
             await self._server.remove_empty_folders(self._folder, self._mark)
 
     async def discard(self) -> None:
+        await self._server.abort_writes(self._folder + self._mark)
         await self._server.remove([self._hidden(path) for path in await self.paths()])
         await self._server.remove_empty_folders(self._folder, self._mark)
 
