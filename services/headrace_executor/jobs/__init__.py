@@ -32,6 +32,7 @@ TYPES = (
 )
 SETTLERS = {
     "database": "headrace_executor.databases.settlement",
+    "file": "headrace_executor.loading.file_targets.settlement",
 }
 """By the `kind` in a commit's proof: the module with `async def settle(context) -> Outcome`."""
 

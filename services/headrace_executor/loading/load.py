@@ -49,7 +49,8 @@ async def load(
                 raise JobError(f"cannot load {target.name}: {NO_ROWS}")
             watermark = await target.finish(transfer.rows, watermark)
         except MisfitError as misfit:
-            raise JobError(explained(misfit, source, target, plan, context.masker)) from None
+            why = explained(misfit, source, target, plan, context.masker, bool(job.target.file))
+            raise JobError(why) from None
     result = Result(Output(value=transfer.rows), watermark=watermark)
     await context.commits.commit_once(await target.prepare_commit(), result)
     context.run_log.say(f"Loaded {transfer.summary()}")
@@ -81,10 +82,18 @@ async def plan_for(
 
 
 def explained(
-    misfit: MisfitError, source: Source, target: Target, plan: Plan, masker: Masker
+    misfit: MisfitError,
+    source: Source,
+    target: Target,
+    plan: Plan,
+    masker: Masker,
+    counts_rows: bool,
 ) -> str:
+    """With `counts_rows`, a row that has no place in the source is named by that in the target."""
     pair = None if misfit.cell is None else plan.pairs[misfit.cell]
     place = source.place(misfit.row, pair)
+    if not place and counts_rows and misfit.row is not None:
+        place = f"row {misfit.row + 1:,}"
     start = f"{place}: " if place else ""
     if pair is None:
         return f"{start}cannot load {target.name}: {misfit.why}"

@@ -9,6 +9,7 @@ from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.lazy_import import imported
 
 TARGETS = {
+    "file": ("headrace_executor.loading.file_targets.target", "open_files"),
     "table": ("headrace_executor.loading.database_target", "open_table"),
 }
 """By kind: an asynchronous context manager that takes the context and the job."""

@@ -12,7 +12,15 @@ from asyncpg import PostgresError
 from sqlalchemy import case, func, select, true, update
 
 from headrace.broker.containers import Access
-from headrace.broker.messages import LARGEST_MESSAGE, Action, Assignment, Outcome, Work
+from headrace.broker.messages import (
+    LARGEST_MESSAGE,
+    Action,
+    Assignment,
+    EarlierCommit,
+    Outcome,
+    Work,
+)
+from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.notify import LARGEST_ATTACHED, NotifyJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.kinds.connection import Connection
@@ -22,7 +30,7 @@ from headrace.definitions.template_fields import templates_of
 from headrace.runs.plan import CONTAINER_TYPE, Plan
 from headrace.runs.retry import has_retries_left
 from headrace.runs.run import WHOLE
-from headrace.runs.states import HIDDEN_RUN
+from headrace.runs.states import HIDDEN_RUN, Committed
 from headrace.runs.work_names import work_name
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.database import OUTAGES
@@ -66,6 +74,13 @@ UNCONFIRMED = Query(
         *(column == given(column.name, column) for column in attempts.c["run_id", "job", "item"]),
         attempts.c.ended_at.is_not(None),
         attempt_was_given_up,
+    )
+)
+COMMITTED_BEFORE = Query(
+    select(*attempts.c["id", "committed", "started_at", "ended_at"]).where(
+        *(column == given(column.name, column) for column in attempts.c["run_id", "job", "item"]),
+        attempts.c.ended_at.is_not(None),
+        attempts.c.committed != Committed.NO.value,
     )
 )
 LOG_ENDS = Query(
@@ -211,6 +226,13 @@ class AssignmentBuilder:
         elif row["number"] > 1:
             earlier = await UNCONFIRMED.all(db, run_id=run_id, job=name, item=item)
             work.supersedes = [work_name(run_id, attempt["id"]) for attempt in earlier]
+            if isinstance(job, LoadJob) and job.target.file:
+                work.earlier_commits = [
+                    EarlierCommit(name=work_name(run_id, attempt["id"]), **attempt)
+                    for attempt in await COMMITTED_BEFORE.all(
+                        db, run_id=run_id, job=name, item=item
+                    )
+                ]
 
     async def _container_access(self, db: Db, row: Row, plan: Plan, work: Work) -> Access:
         if plan.is_container:

@@ -3,6 +3,7 @@
 Unknown keys are ignored and new ones need a default, so that two versions can run side by side.
 """
 
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, JsonValue
@@ -72,6 +73,15 @@ class CommitRequest(BaseModel):
     """What the attempt has left, if it did not."""
 
 
+class EarlierCommit(BaseModel):
+    """An earlier attempt of the same job in the same run, which has or may have committed."""
+
+    name: str
+    committed: Committed
+    started_at: datetime
+    ended_at: datetime
+
+
 class Report(BaseModel):
     """An executor's one request: its outcomes, the attempts that it holds and its free slots."""
 
@@ -127,6 +137,8 @@ class Work(BaseModel):
     """What this attempt's query or application is called, so that it can be found."""
     supersedes: list[str] = []
     """The names of the job's lost attempts, whose work must be ended before this starts."""
+    earlier_commits: list[EarlierCommit] = []
+    """Of a load that writes files, which replaces theirs."""
     idempotency_key: str
     """The same for an attempt and its retries."""
     handle: JsonValue = None

@@ -1390,6 +1390,21 @@ class Target(Part):
     replace_where: str | None = None
     """A SQL condition. Target rows that meet it are deleted, in the same transaction as the
     load."""
+    file: str | None = None
+    """The [file to write](file-targets.md): an uploaded file's name, or an `s3://` or `sftp://`
+    path. With `/` at its end, it is a folder that gets new files from each load."""
+    format: Literal["parquet", "jsonl", "csv", "xlsx"] | None = None
+    """Default: what the file's name ends in, or `parquet` for a folder."""
+    compression: Literal["gzip", "zstd"] | None = None
+    """Default: what the file's name ends in (`.gz`, `.zst`), or Snappy within Parquet."""
+    partition_by: Iterable[str] | str | None = None
+    """Columns whose values become `key=value` folders, and are left out of the files."""
+    file_size: str | None = None
+    """Starts another file once one has passed this size, such as `128MB`."""
+    file_rows: int | None = None
+    """The most rows in one file."""
+    escape_formulas: bool | None = None
+    """In CSV, puts `'` before text that a spreadsheet would run as a formula, such as `=A1`."""
 
 
 class ColumnMapping(Part):

@@ -21,7 +21,7 @@ from headrace.templates.scanner import scan
 from headrace.templates.scope import Layers
 
 ADVICE = (
-    'Give the target a "replace_where" or a "table" that depends on the item, such as '
+    'Give the target a "replace_where", "table" or "file" that depends on the item, such as '
     "\"region = '${item}'\""
 )
 
@@ -39,13 +39,14 @@ def same_target(first: int, second: int) -> str:
 def item_clash(job: LoadJob, variable_format: VariableFormat) -> Fault | None:
     """For a load that deletes rows, and runs for each item."""
     target, templates = job.target, target_templates(job)
-    key: Path = ("target", "replace_where") if target.replace_where else ("mode",)
+    shared = "replace_where" if target.replace_where else "file" if target.file else None
+    key: Path = ("target", shared) if shared else ("mode",)
     try:
         read = {n for text, lang in templates for n in _reads(text, lang, variable_format)}
     except (ExpressionError, TemplateError):
         return None  # it fails by itself, and is reported as that
     if not read:
-        what = 'the same "replace_where"' if target.replace_where else '"mode: overwrite"'
+        what = f'the same "{shared}"' if shared else '"mode: overwrite"'
         return key, f"has {what} for each item, so only one item's rows would be kept", ADVICE
     if isinstance(job.for_each, list) and "item" not in read:
         return _equal_items(job.for_each, sorted(name.partition(".")[2] for name in read))
@@ -63,10 +64,11 @@ def child_clash(job: Job, child: Workflow) -> str | None:
             continue
         is_staging = job.max_parallel == 1 and load.name in followed
         if not is_staging and all(is_plain(text) for text, _ in target_templates(load)):
+            target = load.target.table or load.target.file
             return (
-                f'its job "{load.name}" replaces the same rows of {load.target.table} for each '
-                'item, so only one item\'s rows would be kept. Give that target a "replace_where" '
-                'or a "table" that depends on a parameter'
+                f'its job "{load.name}" replaces the same rows of {target} for each item, so only '
+                'one item\'s rows would be kept. Give that target a "replace_where", "table" or '
+                '"file" that depends on a parameter'
             )
     return None
 

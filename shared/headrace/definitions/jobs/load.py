@@ -126,7 +126,7 @@ class LoadJob(WithFunctions, Sized, Job):
 
     def _emptying_faults(self) -> Iterator[Fault]:
         may_delete = self.deletes or (self.has_many_tables and self.mode == "upsert")
-        if self.allow_empty and not may_delete:
+        if self.allow_empty and not (may_delete or self.target.file):
             message = 'has "allow_empty", but deletes no rows'
             yield ("allow_empty",), message, 'It goes with "mode: overwrite" or "replace_where"'
 
@@ -165,4 +165,5 @@ class LoadJob(WithFunctions, Sized, Job):
 
 
 def deletes_rows(job: Job | None) -> TypeGuard[LoadJob]:
-    return isinstance(job, LoadJob) and job.deletes
+    """Or writes one file. Either way, two such loads of one target cannot both keep their rows."""
+    return isinstance(job, LoadJob) and (job.deletes or job.target.is_one_file)

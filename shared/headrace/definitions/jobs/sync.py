@@ -169,7 +169,10 @@ class SyncJob(LoadJob):
             if (count or 1) > 1 and not self.partition_key:
                 advice = "Name the column by whose ranges the rows are split"
                 yield (key,), f'has "{key}" but no "partition_key"', advice
-        if self.incremental and self.mode != "upsert":
+        if self.incremental and self.target.file:
+            message = "is incremental, so it reads some rows twice, which files would keep twice"
+            yield ("incremental",), message, 'Choose the rows of each run with a date in "where"'
+        elif self.incremental and self.mode != "upsert":
             message = 'is incremental, so it needs "mode: upsert" and "keys"'
             yield ("incremental",), message, "They make it harmless to read a row twice"
         if self.incremental and self.target.replace_where:

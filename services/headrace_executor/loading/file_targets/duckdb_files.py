@@ -1,0 +1,101 @@
+"""Writes Parquet, JSON lines or CSV. DuckDB reads the rows from a pipe while they arrive."""
+
+import asyncio
+import contextlib
+import errno
+import fcntl
+import itertools
+import os
+import re
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from headrace_executor.databases.child.session import ChildSession
+from headrace_executor.errors import JobError
+from headrace_executor.isolation.job_user import JobUser
+from headrace_executor.loading.file_targets.copy_statements import FIRST_LINE, CopyStatement
+from headrace_executor.waits import run_together
+
+# DuckDB bounds a group of rows by its bytes only with this. Its one thread keeps the order anyway.
+SET_UP = "SET preserve_insertion_order = false"
+PIPE_BYTES = 1024 * 1024
+OPENING_PAUSE = 0.001
+
+
+class DuckdbFiles:
+    def __init__(self, session: ChildSession, user: JobUser, statement: CopyStatement) -> None:
+        self._session, self._user, self._statement = session, user, statement
+        self._numbers = itertools.count()
+
+    async def write(self, batches: AsyncIterator[bytes]) -> list[Path]:
+        number, folder = next(self._numbers), self._session.folder
+        pipe, into = folder / f"lines{number}", folder / f"out{number}"
+        sent, written = 0, None
+
+        async def copy() -> None:
+            nonlocal written
+            written = (await self._session.execute(self._statement.sql(pipe, into))).rows
+
+        async def feed() -> None:
+            nonlocal sent
+            handle = await opened(pipe)
+            try:
+                await send(handle, FIRST_LINE)
+                async for batch in batches:
+                    sent += batch.count(b"\n")
+                    pads = self._statement.pads
+                    await send(handle, batch.replace(b"\n", b"\t\n") if pads else batch)
+            except BrokenPipeError:
+                pass  # the statement says why
+            finally:
+                os.close(handle)
+
+        if not number:
+            await self._session.execute(SET_UP)
+        self._make(pipe)
+        await run_together(copy(), feed())
+        pipe.unlink()
+        if written != sent:
+            raise JobError(f"DuckDB has written {written} of {sent:,} rows")
+        return sorted(into.iterdir(), key=number_in) if self._statement.splits else [into]
+
+    def _make(self, pipe: Path) -> None:
+        os.mkfifo(pipe, 0o600)
+        handle = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        try:
+            self._user.make_owner(handle)
+        finally:
+            os.close(handle)
+
+
+def number_in(path: Path) -> int:
+    return int(re.sub(r"\D", "", path.name))
+
+
+async def opened(pipe: Path) -> int:
+    """Once its reader has opened it, who would else wait for ever for a writer that has left."""
+    while True:
+        try:
+            handle = os.open(pipe, os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        except OSError as error:
+            if error.errno != errno.ENXIO:
+                raise
+            await asyncio.sleep(OPENING_PAUSE)
+        else:
+            with contextlib.suppress(PermissionError):  # a user may have only so many large pipes
+                fcntl.fcntl(handle, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+            return handle
+
+
+async def send(handle: int, data: bytes) -> None:
+    loop, rest = asyncio.get_running_loop(), memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(handle, rest) :]
+        except BlockingIOError:
+            has_room = asyncio.Event()
+            loop.add_writer(handle, has_room.set)
+            try:
+                await has_room.wait()
+            finally:
+                loop.remove_writer(handle)
