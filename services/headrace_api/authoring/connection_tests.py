@@ -9,13 +9,13 @@ from headrace.access.roles import Role
 from headrace.definitions.ends.source import Source
 from headrace.definitions.fields import Language, Name, Text, Zone
 from headrace.definitions.jobs import JOB_TYPES
-from headrace.definitions.jobs.excel import SheetReading
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.load import is_hive
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.file import REMOTE
 from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.sections.parameters import Parameters
+from headrace.definitions.sheet_reading import SheetReading
 from headrace.results.models import Table
 from headrace.templates.pieces import TemplateError
 from headrace_api.authoring.hidden_runs import LONGEST_WAIT, run_hidden, single_attempt_keys

@@ -5,11 +5,10 @@ from headrace.definitions.jobs.excel import ExcelJob
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.output.cells import reader_for
 from headrace_executor.output.tables import TableWriter
+from headrace_executor.places.file_fetcher import fetch_file
 from headrace_executor.rows.columns import Kind
 from headrace_executor.runtime.context import Context, Result
-from headrace_executor.sheets.date_formats import expression_for
-from headrace_executor.sheets.options import SheetOptions
-from headrace_executor.sheets.source import SheetSource, open_source
+from headrace_executor.sheets.source import SheetFile, open_sheets, options_of
 from headrace_executor.sources.any_target import load_from
 
 TYPE_NAMES = {
@@ -21,17 +20,7 @@ TYPE_NAMES = {
 }
 
 
-def options_of(context: Context, job: ExcelJob) -> SheetOptions:
-    return SheetOptions(
-        sheet=job.sheet and rendered(context, "sheet", job.sheet, Language.TEXT),
-        dates=job.date_format and expression_for(job.date_format),
-        timezone=context.work.scope.timezone,
-        wanted=[column.from_ or "" for column in job.columns],
-        **job.model_dump(include=set(SheetOptions.__slots__) - {"sheet"}),
-    )
-
-
-def first_rows(context: Context, source: SheetSource) -> Result:
+def first_rows(context: Context, source: SheetFile) -> Result:
     """A sample of the file, with the types that `create` would make in Postgres."""
     names = [TYPE_NAMES.get(c.type.kind, c.type.kind.name.lower()) for c in source.columns]
     table = TableWriter(context.work.probe_rows, context.masker)
@@ -48,5 +37,7 @@ async def run(context: Context) -> Result:
     job, work = context.job(ExcelJob), context.work
     name = rendered(context, "file", job.file, Language.FILE)
     sample = work.probe_rows + 1 if work.probe else 0
-    async with open_source(context, name, options_of(context, job), sample) as source:
+    async with open_sheets(context, options_of(context, job, job, "sheet")) as reader:
+        path = await fetch_file(context, name, reader.folder)
+        source = await reader.open_only(path, name, sample)
         return first_rows(context, source) if work.probe else await load_from(context, job, source)

@@ -1,12 +1,14 @@
 """Checks that each value fits its target column, and rewrites those that need it.
 
 Where the target's type holds all that the source's does, the cells are never looked at. Else one
-pattern passes a whole column of a batch, and only the cells that fail it are read one by one.
+pattern passes a whole batch, or else a whole column of it, and only the cells that fail even that
+are read one by one.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+from headrace_executor.loading.plain_batches import PlainBatches
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import TEMPORAL, Kind, Type
 from headrace_executor.rows.source import MisfitError, Pair
@@ -14,6 +16,9 @@ from headrace_executor.rows.values import arrays, datetimes, numbers, texts
 
 Rule = Callable[[str, Type, Type], str]
 PlainPattern = Callable[[Type, Type], str | None]
+
+SMALL_LOAD = 256 * 1024
+"""Up to so many bytes, a pattern for whole batches costs more to make than it saves."""
 
 
 def as_text(text: str, source: Type, target: Type) -> str:
@@ -94,23 +99,33 @@ class ColumnCheck:
         self._rule, plain = RULES[target.kind]
         self._source, self._target = source, target
         # Bits look like a number, but mean another.
-        pattern = None if source.kind is Kind.BITS else plain(source, target)
-        self._plain = re.compile(rf"(?:\\N\n|(?:{pattern or '(?!)'})\n|(?!))*+".encode())
+        self.pattern = None if source.kind is Kind.BITS else plain(source, target)
+        self._plain = re.compile(rf"(?:\\N\n|(?:{self.pattern or '(?!)'})\n|(?!))*+".encode())
+        is_double = target.kind is Kind.FLOAT and (target.size or 64) == 64
+        self._is_double = is_double and self.pattern is not None
 
     def cells(self, cells: list[bytes]) -> list[bytes]:
         """The checked cells. It is the same list if none had to change."""
-        if self._plain.fullmatch(b"\n".join(cells) + b"\n"):
+        together = b"\n".join(cells) + b"\n"
+        if self._plain.fullmatch(together):
             return cells
-        checked = []
-        for row, cell in enumerate(cells):
-            if not self._plain.fullmatch(cell + b"\n"):
+        if self.pattern and self._target.kind in (Kind.TIMESTAMP, Kind.INSTANT):
+            plain = datetimes.respelled(together, self._target)
+            if self._plain.fullmatch(plain):
+                return plain.split(b"\n")[:-1]
+        rows = numbers.unproven_doubles(cells) if self._is_double else None
+        return self._one_by_one(cells, range(len(cells)) if rows is None else rows)
+
+    def _one_by_one(self, cells: list[bytes], rows: Iterable[int]) -> list[bytes]:
+        checked = cells.copy()
+        for row in rows:
+            if not self._plain.fullmatch((cell := cells[row]) + b"\n"):
                 text = lines.text_of(cell)
                 try:
-                    cell = lines.cell_of(self._rule(text, self._source, self._target))
+                    checked[row] = lines.cell_of(self._rule(text, self._source, self._target))
                 except MisfitError as misfit:
                     raise MisfitError(misfit.why, text, row=row) from None
-            checked.append(cell)
-        return checked
+        return cells if checked == cells else checked
 
 
 class ValueChecker:
@@ -122,6 +137,10 @@ class ValueChecker:
             for index, pair in enumerate(pairs)
             if not holds(pair.target.type, pair.source.type)
         }
+        self._bytes = 0
+        self._plain: PlainBatches | None = None
+        self._changed: set[int] = set()
+        """The columns in which a cell was rewritten. Their next batch will hardly be plain."""
 
     def batch(self, batch: bytes) -> bytes:
         """The checked batch. A MisfitError counts its row from the start of the batch."""
@@ -135,13 +154,28 @@ class ValueChecker:
         return batch
 
     def _checked(self, batch: bytes) -> bytes:
-        columns, changed = lines.split(batch, self._width), False
-        for index, check in self.checks.items():
+        passed = self._passed_in(batch)
+        if len(passed) == len(self.checks):
+            return batch
+        columns, changed = lines.split(batch, self._width), set()
+        for index in sorted(self.checks.keys() - passed):
             try:
-                cells = check.cells(columns[index])
+                cells = self.checks[index].cells(columns[index])
             except MisfitError as misfit:
                 misfit.cell = index
                 raise
-            changed |= cells is not columns[index]
-            columns[index] = cells
+            if cells is not columns[index]:
+                changed.add(index)
+                columns[index] = cells
+        if not changed <= self._changed:
+            self._changed, self._plain = self._changed | changed, None
         return lines.joined(columns) if changed else batch
+
+    def _passed_in(self, batch: bytes) -> set[int]:
+        self._bytes += len(batch)
+        if self._bytes <= SMALL_LOAD:
+            return set()
+        if self._plain is None:
+            patterns = {at: self.checks[at].pattern for at in self.checks.keys() - self._changed}
+            self._plain = PlainBatches(self._width, patterns)
+        return self._plain.passed_in(batch)

@@ -13,15 +13,8 @@ from headrace_executor.rows.columns import NUMBERS, TEMPORAL, Kind
 from headrace_executor.rows.source import MisfitError
 from headrace_executor.sheets.cells import BadCell, Cell, Moment
 from headrace_executor.sheets.values import dates, numbers
-from headrace_executor.sheets.values.column_types import (
-    DAYS,
-    FRACTIONS,
-    NON_FINITE,
-    TIMESTAMPS,
-    WHOLES,
-    ColumnSurvey,
-    joined,
-)
+from headrace_executor.sheets.values.column_types import DATED, NON_FINITE, ColumnSurvey
+from headrace_executor.sheets.values.forms import INTEGER, Form, joined
 from headrace_executor.sheets.values.texts import shown
 
 T = TypeVar("T")
@@ -29,6 +22,10 @@ T = TypeVar("T")
 TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], "t")
 TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0"], "f")
 SPECIAL = re.compile(r"[\\\t\n\r]")
+WHOLES = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,39})\0|(?!))*+")
+FRACTIONS = re.compile(rf"(?:(?=[^\0]{{1,12}}\0){INTEGER}(?:\.[0-9]++)?\0|(?!))*+")
+"""They have too few digits for any to be the noise of a float."""
+ENDLESS = ("infinity", "-infinity")
 NULL = lines.NULL.decode()
 DIGITS_LOST = (
     "is stored as a rounded number, so its last digits may be lost. "
@@ -47,12 +44,28 @@ class CellWriter:
         self._scale = 0 if kind is Kind.INTEGER else scale
         self._zone = zone
         self._write: Callable[[Cell], str] = self._text
+        self._kept: list[Form] = [form for form in Form if form is not Form.ROUGH]
+        if survey.is_exact and kind in (*NUMBERS, Kind.TIME, Kind.INTERVAL):
+            return  # such values are written just as they travel
         if kind in NUMBERS:
-            self._write = self._number
+            self._write, self._kept = self._number, self._kept_numbers()
         elif kind in TEMPORAL:
             self._write = self._moment
+            self._kept = [form for form in DATED if DATED[form] is kind and not survey.format]
         elif kind is Kind.BOOLEAN:
-            self._write = self._truth
+            self._write, self._kept = self._truth, []
+
+    def keeps(self, form: Form) -> bool:
+        """Whether `cells` would give all cells of that form as they are."""
+        return form is Form.EMPTY or form in self._kept
+
+    def _kept_numbers(self) -> list[Form]:
+        kept = [Form.WHOLE]
+        if self._survey.mark != ".":
+            return kept
+        if self._scale is not None:
+            return [*kept, Form.FIXED]
+        return [*kept, Form.FIXED, Form.FRACTION, *[Form.SCIENTIFIC] * (self._kind is Kind.FLOAT)]
 
     def text(self, cell: Cell) -> str | None:
         if isinstance(cell, BadCell):
@@ -88,12 +101,13 @@ class CellWriter:
         return None
 
     def _stays(self, together: str) -> bool:
-        if self._kind is Kind.TEXT:
+        if Form.TEXT in self._kept:
             return together != "?" and not SPECIAL.search(together)
-        if self._kind in NUMBERS:
-            return bool((FRACTIONS if self._survey.mark == "." else WHOLES).fullmatch(together))
-        iso = {Kind.DATE: DAYS, Kind.TIMESTAMP: TIMESTAMPS}.get(self._kind)
-        return bool(iso and not self._survey.format and iso.fullmatch(together))
+        if Form.WHOLE in self._kept and WHOLES.fullmatch(together):
+            return True
+        if Form.FIXED in self._kept and FRACTIONS.fullmatch(together):
+            return True
+        return any(form.fits(together) for form in self._kept)
 
     def _one_by_one(self, cells: Sequence[Cell]) -> list[str]:
         known: dict[tuple[type, Cell], str] = {}
@@ -161,6 +175,8 @@ class CellWriter:
         return number.value
 
     def _moment(self, cell: Cell) -> str:
+        if cell in ENDLESS:
+            return str(cell)
         moment = cell if isinstance(cell, date | time | timedelta) else self._spelt_moment(cell)
         if self._kind in (Kind.TIME, Kind.INTERVAL):
             if isinstance(moment, date):

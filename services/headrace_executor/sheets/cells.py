@@ -33,6 +33,10 @@ class SheetError(Exception):
         self.sheet = sheet
 
 
+class EmptySheetError(SheetError):
+    """It holds no value, which is no fault in one of many files."""
+
+
 @dataclass(frozen=True, slots=True)
 class BadCell:
     """A cell with no value to load. It fails the job only if its row and column are loaded."""
@@ -84,16 +88,15 @@ class SumFormulas(dict[int, SumFormula]):
 
 @dataclass(slots=True)
 class Sheet:
-    name: str | None
-    """None for CSV."""
+    """Of a workbook."""
+
+    name: str
     rows: Iterator[Row]
     hidden: bool = False
     merges: list[Merge] = field(default_factory=list)
     """Complete once the rows have been read."""
-    delimiter: str | None = None
-    """Set only for CSV."""
     sum_formulas: SumFormulas = field(default_factory=SumFormulas)
-    """Set only for a workbook, and complete once the rows have been read."""
+    """Complete once the rows have been read."""
 
 
 def text_cleaner(trim: bool, empty: list[str]) -> TextCleaner:

@@ -1,8 +1,7 @@
-"""The process that parses a file: with a job's rights, in bounded memory, and easily ended.
+"""The process that parses files: with a job's rights, in bounded memory, and easily ended.
 
-It takes a request as JSON on standard input. Rows go to standard output as frames, and all else to
-standard error as lines of JSON. Once it has dropped its rights it may be unable to import, even
-from the standard library.
+Its standard input is a socket. It takes requests there as lines of JSON, and answers in frames.
+Once it has dropped its rights it may be unable to import, even from the standard library.
 """
 
 import codecs
@@ -11,20 +10,21 @@ import json
 import os
 import pickle
 import resource
+import shutil
 import sys
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zoneinfo import ZoneInfo
 
 from headrace_executor.rows.columns import Kind
 from headrace_executor.sheets import steps
-from headrace_executor.sheets.cells import SheetError
-from headrace_executor.sheets.frames import write_frame
+from headrace_executor.sheets.cells import EmptySheetError, SheetError
+from headrace_executor.sheets.frames import write_facts, write_frame
 from headrace_executor.sheets.limits import GIB, MOST_MEMORY
 from headrace_executor.sheets.options import SheetOptions
+from headrace_executor.sheets.shared_surveys import SharedSurveys
 
 WORK = Path("~work")
-TABLE = WORK / "table"
 # Those of zip archives and workbooks.
 CODECS = (
     *("utf-16-le", "utf-16-be", "utf-16", "latin-1", "ascii", "mac-roman"),
@@ -32,31 +32,58 @@ CODECS = (
 )
 
 
-def report(**facts: object) -> None:
-    print(json.dumps(facts), file=sys.stderr, flush=True)
+class Requests:
+    """Each names a file by a number, under which its table is kept on the disk."""
 
+    def __init__(self, options: SheetOptions, answers: IO[bytes]) -> None:
+        self._options, self._answers = options, answers
+        self._zone = ZoneInfo(options.timezone)
+        self._surveys = SharedSurveys()
 
-def survey(request: dict[str, Any], options: SheetOptions, zone: ZoneInfo) -> None:
-    WORK.mkdir()
-    table = steps.survey(
-        Path(request["file"]), WORK, options, lambda progress: report(progress=progress)
-    )
-    TABLE.write_bytes(pickle.dumps(table))
-    sample = steps.sample(table, request["sample"], zone)
-    fields = [
-        {"name": field.name, "position": field.position, "kind": kind.name, "sample": cells}
-        for field, (kind, cells) in zip(table.fields, sample, strict=True)
-    ]
-    report(sheet=table.sheet, fields=fields)
+    def answer(self, action: str, number: int, **more: Any) -> dict[str, object]:
+        actions = {"open": self._open, "send": self._send, "close": self._close}
+        try:
+            return actions[action](WORK / str(number), **more)  # type: ignore[operator, no-any-return]
+        except SheetError as error:
+            place = {"sheet": error.sheet, "row": error.row, "column": error.column}
+            return {"error": str(error), "is_empty": isinstance(error, EmptySheetError), **place}
+        except MemoryError:
+            limit = MOST_MEMORY // GIB
+            return {"error": f"reading it takes more than the limit of {limit} GiB of memory"}
+        except OSError as error:
+            return {"error": f"the executor cannot read it or keep its rows: {error.strerror}"}
 
+    def _open(self, folder: Path, file: str, sample: int) -> dict[str, object]:
+        folder.mkdir(parents=True)
+        table = steps.survey(Path(file), folder, self._options, self._say)
+        self._surveys.add(table)
+        (folder / "table").write_bytes(pickle.dumps(table))
+        samples = steps.sample(table, sample, self._zone)
+        fields = [
+            {
+                "name": field.name,
+                "position": field.position,
+                "kind": kind.name if field.survey.kinds else None,
+                "sample": cells,
+            }
+            for field, (kind, cells) in zip(table.fields, samples, strict=True)
+        ]
+        return {"sheet": table.sheet, "fields": fields}
 
-def write(request: dict[str, Any], zone: ZoneInfo) -> None:
-    table = pickle.loads(TABLE.read_bytes())
-    wanted = [
-        steps.OutputColumn(field, Kind[kind], scale) for field, kind, scale in request["wanted"]
-    ]
-    for frame in steps.frames(table, wanted, zone):
-        write_frame(sys.stdout.buffer, frame)
+    def _send(self, folder: Path, wanted: list[Any]) -> dict[str, object]:
+        table = pickle.loads((folder / "table").read_bytes())
+        self._surveys.add(table)
+        columns = [steps.OutputColumn(field, Kind[kind], scale) for field, kind, scale in wanted]
+        for frame in steps.frames(table, columns, self._zone):
+            write_frame(self._answers, frame)
+        return {}
+
+    def _close(self, folder: Path) -> dict[str, object]:
+        shutil.rmtree(folder)
+        return {}
+
+    def _say(self, progress: str) -> None:
+        write_facts(self._answers, progress=progress)
 
 
 def confine(uid: int, gid: int) -> None:
@@ -70,24 +97,18 @@ def confine(uid: int, gid: int) -> None:
 
 
 def main() -> None:
-    request = json.load(sys.stdin)
-    options = SheetOptions(**request["options"])
-    zone = ZoneInfo(options.timezone)
+    asked = map(json.loads, sys.stdin.buffer)
+    answers, start = os.fdopen(os.dup(sys.stdin.fileno()), "wb"), next(asked)
+    options = SheetOptions(**start["options"])
+    requests = Requests(options, answers)
     for name in (options.encoding, *CODECS):
         codecs.lookup(name)
-    confine(*request["user"])
+    confine(*start["user"])
+    gc.freeze()
     gc.disable()  # cells form no cycles, and looking for them would take a third of the time
-    try:
-        if "wanted" in request:
-            write(request, zone)
-        else:
-            survey(request, options, zone)
-    except SheetError as error:
-        report(error=str(error), sheet=error.sheet, row=error.row, column=error.column)
-    except MemoryError:
-        report(error=f"reading it takes more than the limit of {MOST_MEMORY // GIB} GiB of memory")
-    except OSError as error:
-        report(error=f"the executor cannot read it or keep its rows: {error.strerror}")
+    for request in asked:
+        write_facts(answers, **requests.answer(**request))
+        gc.collect(0)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,14 @@
-"""The frames in which rows travel from the child process, each with its number in the sheet."""
+"""The frames in which the child process answers: rows with their numbers in the sheet, or facts."""
 
-import os
+import json
 import struct
 from array import array
 from collections.abc import Sequence
 from typing import IO, NamedTuple
 
 SIZES = struct.Struct("QQ")
+"""Of the numbers and of the rest. A frame with no numbers holds facts, as JSON."""
+NUMBER = struct.Struct("I")
 
 
 class Frame(NamedTuple):
@@ -16,25 +18,10 @@ class Frame(NamedTuple):
 
 
 def write_frame(file: IO[bytes], frame: Frame) -> None:
-    numbers = array("I", frame.numbers).tobytes()
+    numbers = array(NUMBER.format, frame.numbers).tobytes()
     file.writelines([SIZES.pack(len(numbers), len(frame.lines)), numbers, frame.lines])
+    file.flush()
 
 
-class FrameReader:
-    """Reads a file that may still grow."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file.fileno()
-        self._offset = 0
-
-    def next(self) -> Frame | None:
-        """None while no further frame is whole."""
-        start, size = self._offset + SIZES.size, os.fstat(self._file).st_size
-        if size < start:
-            return None
-        numbers, lines = SIZES.unpack(os.pread(self._file, SIZES.size, self._offset))
-        if size < start + numbers + lines:
-            return None
-        self._offset = start + numbers + lines
-        data = os.pread(self._file, numbers + lines, start)
-        return Frame(array("I", data[:numbers]), data[numbers:])
+def write_facts(file: IO[bytes], **facts: object) -> None:
+    write_frame(file, Frame((), json.dumps(facts).encode()))

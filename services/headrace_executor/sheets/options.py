@@ -1,6 +1,6 @@
-"""The keys of an `excel` job that say how to read its file."""
+"""The keys of a job that say how to read its files."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +18,22 @@ class SheetOptions:
     encoding: str = "utf-8"
     delimiter: str | None = None
     quotes: bool | None = None
+    exact: bool | None = None
     empty: list[str] = field(default_factory=list)
     trim: bool = True
     timezone: str = "UTC"
     wanted: list[str] = field(default_factory=list)
     """The names in `columns`."""
+
+    def for_exact_csv(self) -> "SheetOptions":
+        """It leaves nothing to detect. The keys that the job sets still hold."""
+        header_row = 1 if self.header_row is None else self.header_row
+        return replace(
+            self,
+            header_row=header_row,
+            first_row=self.first_row or header_row + 1,
+            footer_rows=self.footer_rows or 0,
+            keep_totals=True,
+            decimal_mark=self.decimal_mark or ".",
+            exact=True,
+        )

@@ -1,6 +1,6 @@
 """The two steps of a read: learn what the table is like, then write it for the target."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -11,14 +11,19 @@ from headrace.definitions.problems import quoted
 from headrace_executor.rows.columns import Kind
 from headrace_executor.rows.lines import BATCH_BYTES
 from headrace_executor.rows.source import MisfitError
+from headrace_executor.sheets.batches import Batch, batches_of
 from headrace_executor.sheets.cell_writer import CellWriter
-from headrace_executor.sheets.cells import Cell, Row, SheetError
-from headrace_executor.sheets.files.csv import PlainQuotes
-from headrace_executor.sheets.files.file_types import open_sheet
+from headrace_executor.sheets.cells import Cell, Merge, SheetError
+from headrace_executor.sheets.files.csv import rows as csv_rows
+from headrace_executor.sheets.files.csv.dialects import PlainQuotes
+from headrace_executor.sheets.files.csv.plain_blocks import PlainBlock
+from headrace_executor.sheets.files.file_types import is_workbook, open_sheet
 from headrace_executor.sheets.frames import Frame
+from headrace_executor.sheets.layout.merged_cells import filled_down
 from headrace_executor.sheets.limits import GIB, MOST_LOADED_BYTES
 from headrace_executor.sheets.options import SheetOptions
-from headrace_executor.sheets.table import Field, Table, read_table
+from headrace_executor.sheets.spool import CellSpool
+from headrace_executor.sheets.table import Field, SpooledSheet, Table, read_table
 from headrace_executor.sheets.values.texts import shown
 
 PROGRESS_EVERY = 100_000
@@ -33,54 +38,92 @@ class OutputColumn(NamedTuple):
 
 
 def survey(path: Path, folder: Path, options: SheetOptions, say: Callable[[str], None]) -> Table:
-    try:
-        table = table_in(path, folder, options, say)
-    except PlainQuotes:
-        say("Its quotes are kept as text, since some of them enclose no field.")
-        table = table_in(path, folder, replace(options, quotes=False), say)
+    if is_workbook(path):
+        table = table_in_workbook(path, folder, options, say)
+    else:
+        try:
+            table = table_in_csv(path, folder, options, say)
+        except PlainQuotes:
+            say("Its quotes are kept as text, since some of them enclose no field.")
+            table = table_in_csv(path, folder, replace(options, quotes=False), say)
     for field in table.fields:
         if why := field.survey.why_text():
             say(f"The column {quoted(field.name)} is text, since {why}.")
     return table
 
 
-def table_in(path: Path, folder: Path, options: SheetOptions, say: Callable[[str], None]) -> Table:
-    sheet = open_sheet(path, options, say)
-    sheet.rows = counting(sheet.rows, say)
+def table_in_csv(
+    path: Path, folder: Path, options: SheetOptions, say: Callable[[str], None]
+) -> Table:
+    dialect = csv_rows.dialect_of(path, options)
+    options = options.for_exact_csv() if dialect.exact else replace(options, exact=False)
+    spool = CellSpool(folder / "cells", counting(csv_rows.batches_in(path, options, dialect), say))
+    return read_table(SpooledSheet(spool, delimiter=dialect.delimiter), options, say)
+
+
+def table_in_workbook(
+    path: Path, folder: Path, options: SheetOptions, say: Callable[[str], None]
+) -> Table:
+    sheet = open_sheet(path, folder, options, say)
     try:
-        return read_table(sheet, folder, options, say)
+        spool = CellSpool(folder / "cells", counting(batches_of(sheet.rows), say))
+        merged: list[Merge] = []
+        if sheet.merges:
+            filled = filled_down(spool.rows(), sheet.merges, merged)
+            spool = CellSpool(folder / "unmerged", batches_of(filled))
+        spooled = SpooledSheet(spool, sheet.name, None, merged, sheet.sum_formulas)
+        return read_table(spooled, replace(options, exact=False), say)
     except SheetError as error:
         error.sheet = sheet.name
         raise
 
 
-def counting(rows: Iterator[Row], say: Callable[[str], None]) -> Iterator[Row]:
-    for count, row in enumerate(rows, 1):
-        if count % PROGRESS_EVERY == 0:
-            say(f"Read {count:,} rows")
-        yield row
+def counting(batches: Iterator[Batch], say: Callable[[str], None]) -> Iterator[Batch]:
+    count, told = 0, 0
+    for batch in batches:
+        count += len(batch.numbers)
+        step = PROGRESS_EVERY if count < 10 * PROGRESS_EVERY else 10 * PROGRESS_EVERY
+        if count // step * step > told:
+            say(f"Read {(told := count // step * step):,} rows")
+        yield batch
 
 
 def frames(table: Table, wanted: Sequence[OutputColumn], zone: ZoneInfo) -> Iterator[Frame]:
     fields = [table.fields[each.field] for each in wanted]
     writers = [
-        CellWriter(field.survey, each.kind, each.scale, zone)
+        (field.position, CellWriter(field.survey, each.kind, each.scale, zone))
         for field, each in zip(fields, wanted, strict=True)
     ]
     size = 0
     for batch in table.batches():
-        columns = []
-        for field, writer in zip(fields, writers, strict=True):
-            try:
-                columns.append(writer.cells(batch.column(field.position)))
-            except MisfitError as misfit:
-                why, row = f"{quoted(misfit.value)} {misfit.why}", batch.numbers[misfit.row or 0]
-                raise SheetError(why, row, field.position, table.sheet) from None
-        for frame in cut(batch.numbers, list(map("\t".join, zip(*columns, strict=True)))):
-            if (size := size + len(frame.lines)) > MOST_LOADED_BYTES:
+        for frame in frames_of(batch, writers, table.sheet):
+            if (size := size + len(frame.lines)) > MOST_LOADED_BYTES and table.sheet is not None:
                 limit = MOST_LOADED_BYTES // GIB
                 raise SheetError(f"its rows come to more than the limit of {limit} GiB. Split it")
             yield frame
+
+
+def frames_of(
+    batch: Batch, writers: list[tuple[int, CellWriter]], sheet: str | None
+) -> Iterable[Frame]:
+    kept = [at for at, writer in writers if writer.keeps(batch.form(at))]
+    if (
+        isinstance(batch, PlainBlock)
+        and len(writers) == len(kept)
+        and kept == [*range(batch.width)]
+    ):
+        return [Frame(batch.numbers, batch.lines)]
+    columns = []
+    for at, writer in writers:
+        try:
+            if isinstance(batch, PlainBlock) and at in kept:
+                columns.append(batch.written(at))
+            else:
+                columns.append(writer.cells(batch.column(at)))
+        except MisfitError as misfit:
+            why, row = f"{quoted(misfit.value)} {misfit.why}", batch.numbers[misfit.row or 0]
+            raise SheetError(why, row, at, sheet) from None
+    return cut(batch.numbers, list(map("\t".join, zip(*columns, strict=True))))
 
 
 def cut(numbers: Sequence[int], lines: list[str]) -> Iterator[Frame]:

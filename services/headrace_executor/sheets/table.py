@@ -1,21 +1,32 @@
 """Finds the table in a sheet: its rows, its columns and their types."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 from headrace.definitions.problems import quoted
 from headrace_executor.rows.columns import NUMBERS
-from headrace_executor.sheets.cells import BadCell, Merge, Row, Sheet, SheetError, letters
+from headrace_executor.sheets.batches import Batch
+from headrace_executor.sheets.cells import (
+    BadCell,
+    Cell,
+    EmptySheetError,
+    Merge,
+    Row,
+    SheetError,
+    SumFormulas,
+    letters,
+)
 from headrace_executor.sheets.layout import merged_cells
 from headrace_executor.sheets.layout.data_bounds import DataBounds
 from headrace_executor.sheets.layout.header import check_first_row, check_one_table, find_header
 from headrace_executor.sheets.layout.totals import Totals
 from headrace_executor.sheets.options import SheetOptions
-from headrace_executor.sheets.spool import Batch, CellSpool
+from headrace_executor.sheets.spool import CellSpool
 from headrace_executor.sheets.values.column_types import ColumnSurvey
+from headrace_executor.sheets.values.forms import Form
 from headrace_executor.sheets.values.texts import name_of, shown
 
 NEARBY = 20
@@ -41,17 +52,20 @@ class Table:
         return self.spool.batches(self.first, self.last)
 
 
-def read_table(
-    sheet: Sheet, folder: Path, options: SheetOptions, say: Callable[[str], None]
-) -> Table:
-    spool = CellSpool(folder / "cells", sheet.rows)
+@dataclass(frozen=True, slots=True)
+class SpooledSheet:
+    spool: CellSpool
+    name: str | None = None
+    """None for CSV, which has a `delimiter` instead."""
+    delimiter: str | None = None
+    merged: list[Merge] = dataclasses.field(default_factory=list)
+    sum_formulas: SumFormulas = dataclasses.field(default_factory=SumFormulas)
+
+
+def read_table(sheet: SpooledSheet, options: SheetOptions, say: Callable[[str], None]) -> Table:
+    spool, merged = sheet.spool, sheet.merged
     if not spool.head:
-        raise SheetError("it is empty")
-    merged: list[Merge] = []
-    if sheet.merges:
-        spool = CellSpool(
-            folder / "unmerged", merged_cells.filled_down(spool.rows(), sheet.merges, merged)
-        )
+        raise EmptySheetError("it is empty")
     header = header_of(spool, merged, options, delimited=sheet.name is None)
     if header.number:
         say(f"The header is row {header.number}.")
@@ -107,7 +121,9 @@ def check_widths(batches: Iterator[Batch], header: Row) -> None:
             usual = max(counts, key=counts.__getitem__)
             usual = usual if header.number == 0 or usual >= named else len(header.cells)
         most = len(header.cells) or usual
-        beyond = batch.columns[most:]
+        beyond = [
+            batch.column(at) for at in range(most, batch.width) if batch.form(at) is not Form.EMPTY
+        ]
         if set(batch.widths) == {usual} and all(set(cells) == {None} for cells in beyond):
             continue
         for at, width in enumerate(batch.widths):
@@ -131,7 +147,11 @@ def fields_of(
     names = {position: name_of(cell) for position, cell in header.filled().items()}
     surveys = {position: ColumnSurvey(options, delimiter) for position in names}
     for batch in batches:
-        for position, cells in enumerate(batch.columns):
+        for position in range(batch.width):
+            form, known = batch.form(position), surveys.get(position)
+            if form is Form.EMPTY or (known and not known.learns_from(form)):
+                continue
+            cells = batch.column(position)
             if position not in surveys and cells.count(None) < len(cells):
                 surveys[position] = ColumnSurvey(options, delimiter)
             if position in surveys:
@@ -143,7 +163,7 @@ def fields_of(
     points = any("." in each.marks and each.kind in NUMBERS for each in surveys.values())
     commas = any("," in survey.marks for survey in surveys.values())
     for survey in surveys.values():
-        survey.file_has_points = delimiter == "," and points and not commas
+        survey.file_marks.update("." * points, "," * (commas or delimiter != ","))
     unnamed = "column_" if names else ""
     return [
         Field(position, names.get(position) or unnamed + letters(position), surveys[position])
@@ -154,11 +174,21 @@ def fields_of(
 def check_repeats(batch: Batch, header: Row) -> None:
     names = header.filled()
     position, name = next(iter(names.items()))
-    cells = batch.column(position)
-    if len(names) > 1 and name in cells:
+    if (
+        len(names) == 1
+        or not may_be_in(batch, position, name)
+        or not batch.may_hold(names.values())
+    ):
+        return
+    if name in (cells := batch.column(position)):
         for row in (batch.row(at) for at, cell in enumerate(cells) if cell == name):
             if row.filled() == names:
                 raise SheetError("it repeats the header. Delete it, or split the file", row.number)
+
+
+def may_be_in(batch: Batch, position: int, cell: Cell) -> bool:
+    form = batch.form(position)
+    return form in (Form.TEXT, Form.ROUGH) or form.fits(f"{cell}\0")
 
 
 def check_names(fields: list[Field], header: Row, wanted: list[str]) -> None:

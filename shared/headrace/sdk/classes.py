@@ -871,6 +871,9 @@ class Excel(Job):
     quotes: bool | None = None
     """If false, quotes in a CSV file are ordinary text. Without this key, that is detected only in
     a TSV file."""
+    exact: bool | None = None
+    """If true, a CSV file is read as a program wrote it: row 1 is the header, all other rows are
+    data, text is kept exactly, and `""` is empty text. Default: only if Headrace wrote it."""
     file: str
     """An uploaded file, or an s3:// path."""
 

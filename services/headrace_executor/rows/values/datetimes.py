@@ -86,6 +86,14 @@ def plain_datetime(source: Type, target: Type) -> str:
     return f"{DAY} {CLOCK}{plain_fraction(target)}" + (r"\+00" * (target.kind is Kind.INSTANT))
 
 
+def respelled(cells: bytes, target: Type) -> bytes:
+    """Cells that each end in a newline, from the usual spellings of ISO 8601 into the plain one."""
+    cells = cells.replace(b"T", b" ")
+    if target.kind is Kind.INSTANT:
+        cells = cells.replace(b"Z\n", b"+00\n").replace(b"+00:00\n", b"+00\n")
+    return cells
+
+
 def as_time(text: str, source: Type, target: Type) -> str:
     if (match := TIME.fullmatch(text)) is None:
         raise MisfitError(f"is not {target.kind.value}")

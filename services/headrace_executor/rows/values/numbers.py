@@ -5,6 +5,8 @@ import re
 import struct
 from decimal import Decimal
 
+import orjson
+
 from headrace_executor.rows.columns import Kind, Type
 from headrace_executor.rows.source import MisfitError
 
@@ -114,6 +116,28 @@ def plain_float(source: Type, target: Type) -> str | None:
     if source.kind is Kind.FLOAT and not source.loose and (target.size or 64) == 64:
         return "[-+.0-9e]++"
     return rf"-?(?=[.0-9]{{1,{SURE_DIGITS[target.size or 64]}}}\n)[0-9]++(?:\.[0-9]++)?"
+
+
+def unproven_doubles(cells: list[bytes]) -> list[int] | None:
+    """The indexes of the cells that are not the shortest text of a double. None if it is unsure.
+
+    JSON's parser and printer go through a whole column far sooner than `as_float` would.
+    """
+    together = b",".join(cells)
+    if together.translate(None, b"0123456789.e+-,\\N") or together.count(b",") >= len(cells):
+        return None
+    given = b"[%b]" % together.replace(b"\\N", b"null")
+    try:
+        values = orjson.loads(given)
+    except ValueError:
+        return None
+    # A longer whole number would come back as it is, though no double is.
+    if len(values) != len(cells) or max(map(abs, filter(None, values)), default=0) >= 2**53:
+        return None
+    if (printed := orjson.dumps(values)) == given:
+        return []
+    both = zip(given[1:-1].split(b","), printed[1:-1].split(b","), strict=True)
+    return [at for at, (ours, theirs) in enumerate(both) if ours != theirs]
 
 
 def as_boolean(text: str, source: Type, target: Type) -> str:

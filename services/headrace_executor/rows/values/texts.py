@@ -18,7 +18,7 @@ REWORDED = (Kind.BOOLEAN, Kind.BYTES, Kind.INSTANT, Kind.ARRAY)
 """The kinds that a text column gets in another form than they travel in."""
 BEYOND_THREE_BYTES = re.compile(r"[\U00010000-\U0010ffff]")
 LONGEST_PATTERN = 2**31 - 2
-ONE_KEY_AT_MOST = r"[^:\n]*+:?[^:\n]*+"
+ONE_KEY_AT_MOST = r"[^:\t\n]*+:?[^:\t\n]*+"
 KEY_CHECK = json.JSONDecoder(object_pairs_hook=object_of, parse_int=len, parse_float=len)
 
 
@@ -30,8 +30,8 @@ def bytes_in(text: str, source: Type) -> bytes:
 def worded(text: str, source: Type) -> str:
     if source.kind is Kind.BOOLEAN:
         return WORDS.get(text, text)
-    if source.kind is Kind.INSTANT and not source.loose:
-        with contextlib.suppress(MisfitError):  # infinity needs no zone
+    if source.kind is Kind.INSTANT and not source.loose and text not in datetimes.NON_FINITE:
+        with contextlib.suppress(MisfitError):
             return datetimes.as_datetime(text, source, Type(Kind.INSTANT)) + ":00"
     if source.kind is Kind.BYTES:
         try:
@@ -83,7 +83,7 @@ def plain_text(source: Type, target: Type) -> str | None:
     if target.unique_keys:
         return ONE_KEY_AT_MOST
     most = "" if target.size is None else min(target.size, LONGEST_PATTERN)
-    return f".{{0,{most}}}+" + ("(?<! )" if target.padded else "")
+    return rf"[^\t\n]{{0,{most}}}+" + ("(?<! )" if target.padded else "")
 
 
 def travels_as_bytes(source: Type, target: Type) -> bool:

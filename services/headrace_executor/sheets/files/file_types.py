@@ -1,5 +1,6 @@
 """Tells which kind of file it is, and opens the sheet that the job means."""
 
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -8,28 +9,42 @@ from zipfile import ZipFile
 
 from headrace.definitions.problems import listed, quoted
 from headrace_executor.sheets.cells import Row, Sheet, SheetError, text_cleaner
-from headrace_executor.sheets.files import csv, signatures, xls, xlsx
+from headrace_executor.sheets.files import signatures, xls, xlsx
+from headrace_executor.sheets.files.csv.text import open_bytes
 from headrace_executor.sheets.limits import GIB, MOST_BYTES
 from headrace_executor.sheets.options import SheetOptions
 
 ZIP, COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+COMPRESSED = (".gz", ".gzip", ".zst", ".zstd")
+SHORTEST_SIGNATURE = 4
 PREVIEW_ROWS = 30
 
 
-def open_sheet(path: Path, options: SheetOptions, say: Callable[[str], None]) -> Sheet:
+def is_workbook(path: Path) -> bool:
     """Tells the kind of file by its first bytes, since exports are often named for another."""
+    if path.suffix.lower() in COMPRESSED and path.stat().st_size < SHORTEST_SIGNATURE:
+        raise SheetError("it is cut off: even an empty file is longer once it is compressed")
+    with open_bytes(path) as file:
+        start = file.read(signatures.START_BYTES)
+    if start.startswith((ZIP, COMPOUND)):
+        return True
+    signatures.check_bytes(start)
+    return False
+
+
+def open_sheet(
+    path: Path, folder: Path, options: SheetOptions, say: Callable[[str], None]
+) -> Sheet:
+    with open_bytes(path) as file:
+        if not file.seekable():  # it is compressed, and a workbook is not read in order
+            with (path := folder / "unpacked").open("wb") as copy:
+                shutil.copyfileobj(file, copy)
     if path.stat().st_size > MOST_BYTES:
         raise SheetError(f"it is larger than the limit of {MOST_BYTES // GIB} GiB. Split it")
     clean = text_cleaner(options.trim, options.empty)
     with path.open("rb") as file:
-        start = file.read(signatures.START_BYTES)
-    if not start.startswith((ZIP, COMPOUND)):
-        signatures.check_bytes(start)
-        sheet = csv.sheet_of(path, options, clean)
-        sheet.rows = with_values(sheet.rows)
-        return sheet
+        zipped = file.read(len(ZIP)) == ZIP
     with explaining_damage():
-        zipped = start.startswith(ZIP)
         book = xlsx.Workbook(ZipFile(path), clean) if zipped else xls.Workbook(path, clean)
         sheets = list(book.sheets())
     for sheet in sheets:
@@ -42,7 +57,7 @@ def explaining_damage() -> Iterator[None]:
     """A broken file can make zip, zlib, the XML parser or xlrd raise nearly anything."""
     try:
         yield
-    except (SheetError, MemoryError, csv.PlainQuotes):
+    except (SheetError, MemoryError):
         raise
     except Exception as error:
         raise SheetError(

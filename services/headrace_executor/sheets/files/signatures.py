@@ -8,21 +8,22 @@ from contextlib import suppress
 from headrace_executor.sheets.cells import SheetError
 
 SAVE, UNPACK = "Save it as xlsx or CSV", "Unpack it, and upload what it holds"
-CONVERT = "An excel job reads xlsx, xls and CSV; convert it to one of those"
+CONVERT = "It is read as xlsx, xls or CSV; convert it to one of those"
+SYNC = "Read it with a sync job, whose source has that `format`"
 START_BYTES = 512
 # Each has a byte that no text has, since a CSV header may begin with any letters.
 BINARY = (
-    (rb"PAR1[\x00-\x08\x15]", "a Parquet file", CONVERT),
+    (rb"PAR1[\x00-\x08\x15]", "a Parquet file", SYNC),
     (rb"ORC[\x00-\x08\x0a\x11].{0,40}[\x00-\x08]", "an ORC file", CONVERT),
     (rb"Obj\x01", "an Avro file", CONVERT),
     (rb"ARROW1\x00", "an Arrow or Feather file", CONVERT),
     (rb"SQLite format 3\x00", "a SQLite database", "Read it with a sync job"),
     (rb".{8}DUCK..\x00", "a DuckDB database", "Read it with a sync job"),
     (rb"\x00\x01\x00\x00Standard (?:Jet|ACE)", "an Access database", CONVERT),
-    (rb"\x1f\x8b", "compressed with gzip", UNPACK),
+    (rb"\x1f\x8b", "compressed twice, with gzip", UNPACK),
     (rb"BZh[1-9]1AY&SY", "compressed with bzip2", UNPACK),
     (rb"\xfd7zXZ\x00", "compressed with xz", UNPACK),
-    (rb"\x28\xb5\x2f\xfd", "compressed with zstd", UNPACK),
+    (rb"\x28\xb5\x2f\xfd", "compressed twice, with zstd", UNPACK),
     (rb"7z\xbc\xaf", "a 7z archive", UNPACK),
     (rb"Rar!\x1a", "a RAR archive", UNPACK),
     (rb".{257}ustar[\x00 ]{1,2}[\x000]", "a tar archive", UNPACK),
@@ -62,7 +63,7 @@ def check_text(lines: list[str]) -> None:
     if MARKUP.match(start):
         raise SheetError(f"it is a web page or XML, whatever its name. {SAVE}")
     if JSON_START.match(start) or is_json_array(lines[0]):
-        raise SheetError(f"it is JSON or JSON lines. {CONVERT}")
+        raise SheetError(f"it is JSON or JSON lines. {SYNC}")
     if start.startswith(LFS_POINTER):
         raise SheetError("it is a Git LFS pointer. Run `git lfs pull`, and upload it again")
 

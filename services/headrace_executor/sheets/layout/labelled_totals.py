@@ -8,11 +8,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress, islice
 
+from headrace_executor.sheets.batches import Batch
 from headrace_executor.sheets.cells import Row
 from headrace_executor.sheets.layout.amounts import Amount, amount_of, mark_in
 from headrace_executor.sheets.layout.sums import MOST_COLUMNS
 from headrace_executor.sheets.layout.total_words import Wording, labels_among
-from headrace_executor.sheets.spool import Batch, CellSpool
+from headrace_executor.sheets.spool import CellSpool
+from headrace_executor.sheets.values.forms import Form
 
 MOST_ROWS = 6
 MOST_LABEL_COLUMNS = 3
@@ -50,7 +52,7 @@ class LabelledTotals:
         """By the column of the label."""
 
     def note(self, batch: Batch, columns: Sequence[int]) -> None:
-        for column in columns:
+        for column in filter(batch.may_have_labels, columns):
             cells = batch.column(column)
             labels = labels_among(cells)
             for at in (
@@ -64,8 +66,11 @@ class LabelledTotals:
                 elif self._hinted < MOST_ROWS:
                     self._hinted += 1
                     self.marked.append(batch.row(at))
-        for cells in map(batch.column, dict.fromkeys((0, *columns))):
-            if self._gapped < MOST_ROWS and 0 < 3 * cells.count(None) <= len(cells):
+        for column in filter(batch.may_have_gaps, dict.fromkeys((0, *columns))):
+            if self._gapped == MOST_ROWS or batch.form(column) is Form.EMPTY:
+                continue
+            cells = batch.column(column)
+            if 0 < 3 * cells.count(None) <= len(cells):
                 found = (batch.row(at) for at, cell in enumerate(cells) if cell is None)
                 gapped = list(islice(found, MOST_ROWS - self._gapped))
                 self._gapped += len(gapped)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from headrace_executor.sheets.cells import Cell, Row
 from headrace_executor.sheets.layout.amounts import Amount, Amounts, amount_of
 from headrace_executor.sheets.layout.total_words import Wording, bare, wording_of
-from headrace_executor.sheets.spool import CellSpool
+from headrace_executor.sheets.spool import CellSpool, rows_in
 from headrace_executor.sheets.values.texts import is_label, is_value
 
 SUSPECT = 6.0
@@ -144,9 +144,7 @@ class RowRange:
         self._mark = mark
         self._way = 1 if far >= near else -1
         held = max(min(HELD_ROWS, HELD_CELLS // spool.width), NEAR)
-        batches = spool.between(near, far, self._way)
-        rows = (batch.row(at) for batch in batches for at in range(len(batch.numbers)))
-        self.rows = list(islice(rows, held + 1))
+        self.rows = list(islice(rows_in(spool.between(near, far, self._way)), held + 1))
         self.complete = len(self.rows) <= held
         del self.rows[held:]
         self.filled = [row.filled() for row in self.rows]

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from headrace.definitions.problems import quoted
+from headrace_executor.sheets.batches import Batch
 from headrace_executor.sheets.cells import BadCell, Row, SheetError, SumFormulas
 from headrace_executor.sheets.layout import total_words
 from headrace_executor.sheets.layout.amounts import amount_of
@@ -15,7 +16,7 @@ from headrace_executor.sheets.layout.labelled_totals import MOST_ROWS, LabelledT
 from headrace_executor.sheets.layout.sums import SUSPECT, RowRange, Sum
 from headrace_executor.sheets.layout.total_words import Wording, bare, wording_of
 from headrace_executor.sheets.options import SheetOptions
-from headrace_executor.sheets.spool import Batch, CellSpool
+from headrace_executor.sheets.spool import CellSpool
 from headrace_executor.sheets.values.texts import DIGIT, is_label, shown
 
 SURE = 16.0

@@ -1,7 +1,7 @@
 """Surveys a whole column for its type, its decimal mark and the order within its dates."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from typing import TypeVar, cast
 
@@ -10,19 +10,19 @@ from headrace_executor.rows.columns import Kind
 from headrace_executor.sheets.cells import Cell, Moment
 from headrace_executor.sheets.options import SheetOptions
 from headrace_executor.sheets.values import dates, numbers
+from headrace_executor.sheets.values.forms import NUMERIC, Form, joined
 from headrace_executor.sheets.values.lookalikes import Lookalikes
 
 T = TypeVar("T")
 
 NON_FINITE = frozenset({"NaN", "nan", "inf", "-inf", "Infinity", "-Infinity"})
-WHOLE = "-?(?:0|[1-9][0-9]{0,11})"
-WHOLES = re.compile(rf"(?:{WHOLE}\0|(?!))*+")
-FRACTIONS = re.compile(rf"(?:(?=[^\0]{{1,12}}\0){WHOLE}(?:\.[0-9]++)?\0|(?!))*+")
 SURE_POINT = re.compile(r"\.(?![0-9]{3}\0)")
 GROUPED_MONEY = re.compile(r"[-(]?[$£¥] ?[-(]?[0-9]+,[0-9]{3}\)?")
-DAY = "[0-9]{4}-(?:0[1-9]|1[0-2])-[0-3][0-9]"
-DAYS = re.compile(rf"(?:{DAY}\0|(?!))*+")
-TIMESTAMPS = re.compile(rf"(?:{DAY}[ T][0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}\0|(?!))*+")
+DATED = {Form.DAY: Kind.DATE, Form.TIMESTAMP: Kind.TIMESTAMP, Form.INSTANT: Kind.INSTANT}
+EXACT_VALUE = re.compile(
+    "|".join(form.pattern for form in Form if form.pattern)
+    + r"|-?[0-9]+\.[0-9]+|[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,6})?|true|false|NaN|-?Infinity"
+)
 NATIVE: dict[type, Kind] = {
     bool: Kind.BOOLEAN,
     int: Kind.INTEGER,
@@ -40,12 +40,6 @@ FAMILIES = (
 )
 
 
-def joined(texts: Collection[str]) -> str:
-    """So that one pattern can pass many cells."""
-    text = "\0".join(texts) + "\0"
-    return text if text.count("\0") == len(texts) else "?"
-
-
 class ColumnSurvey:
     def __init__(self, options: SheetOptions, delimiter: str | None) -> None:
         self.format = re.compile(options.dates, dates.FLAGS) if options.dates else None
@@ -56,8 +50,10 @@ class ColumnSurvey:
         self.given_mark = options.decimal_mark
         self.marks: set[str] = set()
         """The decimal marks without which some value of the column cannot be read."""
-        self.file_has_points = False
-        """The delimiter and the other columns agree that a point is the decimal mark."""
+        self.file_marks: set[str] = set()
+        """The decimal marks that the delimiter and the other columns speak for."""
+        self.is_exact = bool(options.exact) and not options.dates and self.given_mark == "."
+        """A program wrote it, so `$5` is text, and no digit is noise."""
         self._orders: set[str] = set()
         self._fractional: set[str] = set()
         self._all_in_format = self.format is not None
@@ -69,7 +65,7 @@ class ColumnSurvey:
         return self.given_mark or only(self.marks)
 
     def mark_for(self, text: str) -> str | None:
-        borrowed = self.file_has_points and not self.marks and "," not in text
+        borrowed = self.file_marks == {"."} and not self.marks and "," not in text
         return self.mark or ("." if borrowed else None)
 
     def order_for(self, text: str) -> str | None:
@@ -98,6 +94,36 @@ class ColumnSurvey:
                 return max(kinds, key=family.index)
         return Kind.TEXT
 
+    def take_in(self, other: "ColumnSurvey") -> None:
+        """What the same column of other files has shown."""
+        if other.kinds:
+            self._all_in_format &= other._all_in_format
+        self.kinds |= other.kinds
+        self.units |= other.units
+        self.marks |= other.marks
+        self.file_marks |= other.file_marks
+        self._orders |= other._orders
+        self._fractional |= other._fractional
+        self._lookalikes.take_in(other._lookalikes)
+
+    def learns_from(self, form: Form) -> bool:
+        """False only if no cells of that form could change what it says. See `_add_texts`."""
+        if self.first_words:
+            return False
+        if self._all_in_format:
+            return True
+        if form in DATED:
+            return DATED[form] not in self.kinds or not self._lookalikes.is_sure_of_dates
+        if not self._lookalikes.is_sure_of_signs:
+            return True
+        if form in NUMERIC:
+            has_point = self.given_mark == "." or (not self.given_mark and "." in self.marks)
+            is_sure = has_point and self._lookalikes.is_sure_of_points
+            return not (is_sure and Kind.DECIMAL in self.kinds)
+        if form is Form.DIGITS:
+            return not self.kinds >= {Kind.INTEGER, Kind.TEXT}
+        return not (form is Form.WHOLE and Kind.INTEGER in self.kinds)
+
     def add(self, rows: Sequence[int], cells: Sequence[Cell]) -> None:
         if self.first_words:
             return
@@ -119,17 +145,19 @@ class ColumnSurvey:
     def _add_texts(self, rows: Sequence[int], cells: Sequence[Cell]) -> None:
         texts = dict.fromkeys(of_type(str, cells))
         together = joined(texts)
+        if kind := next((kind for form, kind in DATED.items() if form.fits(together)), None):
+            self.kinds.add(kind)
+            self._lookalikes.add_types({date})
+            return
         self._lookalikes.add_texts(together)
-        if WHOLES.fullmatch(together):
+        if Form.WHOLE.fits(together):
             self.kinds.add(Kind.INTEGER)
-        elif DAYS.fullmatch(together):
-            self.kinds.add(Kind.DATE)
-            self._lookalikes.add_types({date})
-        elif TIMESTAMPS.fullmatch(together):
-            self.kinds.add(Kind.TIMESTAMP)
-            self._lookalikes.add_types({date})
-        elif self.given_mark != "," and FRACTIONS.fullmatch(together) and self._has_point(together):
-            whole = WHOLES.fullmatch(together.replace(".0\0", "\0"))
+        elif Form.DIGITS.fits(together):  # some have leading zeros, or more than 15 digits
+            self.kinds.update((Kind.INTEGER, Kind.TEXT))
+        elif (
+            self.given_mark != "," and Form.SCIENTIFIC.fits(together) and self._has_point(together)
+        ):
+            whole = Form.WHOLE.fits(together.replace(".0\0", "\0"))
             self.kinds.add(Kind.INTEGER if whole else Kind.DECIMAL)
             self._lookalikes.proven.add(".")
         else:
@@ -146,6 +174,8 @@ class ColumnSurvey:
         return "." in self.marks or self.given_mark == "."
 
     def _kind_of(self, text: str) -> Kind | None:
+        if self.is_exact and not EXACT_VALUE.fullmatch(text):
+            return None
         if found := numbers.readings(text, self.given_mark):
             self._lookalikes.add_number(text, found.keys())
             if GROUPED_MONEY.fullmatch(text) and "." in found:

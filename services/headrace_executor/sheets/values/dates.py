@@ -4,6 +4,7 @@ import re
 import unicodedata
 from calendar import month_name
 from datetime import date, datetime, time, timedelta, timezone
+from functools import lru_cache
 
 from headrace_executor.sheets.cells import Moment
 
@@ -50,8 +51,11 @@ DURATION = re.compile(r"(-?)(\d{1,7}):([0-5]\d)(?::([0-5]\d(?:\.\d{1,6})?))?", F
 
 def readings(text: str, given: re.Pattern[str] | None = None) -> dict[str, Moment]:
     """The date or time that the text spells, for each order in which it is one."""
-    if len(text) > LONGEST:
-        return {}
+    return {} if len(text) > LONGEST else short_readings(text, given)
+
+
+@lru_cache(8192)
+def short_readings(text: str, given: re.Pattern[str] | None) -> dict[str, Moment]:
     text = unicodedata.normalize("NFKC", text).strip()
     for form in (given, *SURE, TIME):
         if form and (found := moment_of(form.fullmatch(text))) is not None:

@@ -39,6 +39,23 @@ class Lookalikes:
     def unproven(self) -> str | None:
         return next((why for way, why in self._suspects.items() if way not in self.proven), None)
 
+    @property
+    def is_sure_of_dates(self) -> bool:
+        return DATE in self.proven
+
+    @property
+    def is_sure_of_signs(self) -> bool:
+        return SIGN in self.proven
+
+    @property
+    def is_sure_of_points(self) -> bool:
+        return "." in self.proven and (self._mark_is_given or FRACTION in self.proven)
+
+    def take_in(self, other: "Lookalikes") -> None:
+        self.proven |= other.proven
+        self._suspects = other._suspects | self._suspects
+        self._add_sections(other._short, other._padded)
+
     def add_types(self, types: Collection[type]) -> None:
         if any(issubclass(each, date) for each in types):
             self.proven.add(DATE)
@@ -60,8 +77,11 @@ class Lookalikes:
         if NO_SECTION.search(together):
             self.proven.add(FRACTION)
             return
-        self._short.update(SHORT.findall(together))
-        self._padded.update(PADDED.findall(together))
+        self._add_sections(SHORT.findall(together), PADDED.findall(together))
+
+    def _add_sections(self, short: Collection[str], padded: Collection[str]) -> None:
+        self._short.update(short)
+        self._padded.update(padded)
         if both := self._short & self._padded:
             self._suspect(FRACTION, f"{min(both)}.10", f"a version. {SET_MARK.format('.')}")
 

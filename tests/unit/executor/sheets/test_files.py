@@ -94,7 +94,7 @@ def zipped(name):
 @pytest.mark.parametrize(
     ("data", "expected"),
     [
-        (gzip.compress(b"a,b", mtime=0), "compressed with gzip"),
+        (gzip.compress(gzip.compress(b"a,b")), "compressed twice, with gzip"),
         (bz2.compress(b"a,b"), "compressed with bzip2"),
         (lzma.compress(b"a,b"), "compressed with xz"),
         (b"\x09\x04\x06\x00\x00\x00\x10\x00\x00\x00", "from Excel 4 or older"),

@@ -1,22 +1,21 @@
-"""Reads a CSV file, and finds its delimiter and whether quotes enclose its fields."""
+"""Finds how a CSV file is written: its delimiter, its quotes, and whether it is exact."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from headrace.definitions.problems import quoted
-from headrace_executor.sheets.cells import Row, Sheet, SheetError, TextCleaner
-from headrace_executor.sheets.files.signatures import check_text
-from headrace_executor.sheets.limits import LONGEST_FIELD
+from headrace_executor.rows.exact_csv import NEEDS_QUOTES, header_line
+from headrace_executor.sheets.cells import SheetError, TextCleaner, text_cleaner
+from headrace_executor.sheets.files.csv.text import lines_in, open_text
 from headrace_executor.sheets.options import SheetOptions
 
 DELIMITERS = ",;\t|"
 RARE_DELIMITERS = " :^~\x01\x1f"
-SAMPLE_LINES = 200
 DECLARATION = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 ESCAPED = re.compile(r'(?:^|\t)"[^\t"]*+(?:""[^\t"]*+)+"(?:[\t\r\n]|$)')
 ALL_QUOTED = re.compile(r'"[^\t"]*+"(?:\t"[^\t"]*+")+\s*')
@@ -28,56 +27,60 @@ class PlainQuotes(Exception):
     """The file has turned out to be one whose quotes enclose nothing, so it is read again."""
 
 
-def sheet_of(path: Path, options: SheetOptions, clean: TextCleaner) -> Sheet:
-    csv.field_size_limit(LONGEST_FIELD)
-    with lines_of(path, options.encoding) as lines:
-        sample = list(islice(lines, SAMPLE_LINES))
-    check_text(sample)
+class Dialect(NamedTuple):
+    delimiter: str
+    quotes: bool = True
+    is_unsure: bool = False
+    """Of the quotes. Many programs that write tabs know no quoting, and others do."""
+    trim: bool = True
+    empty: tuple[str, ...] = ()
+    exact: bool = False
+    has_one_column: bool = False
+    """The job says that it is exact, so an empty line is a NULL."""
+
+    def for_reader(self, *, trim: bool = True) -> type[csv.Dialect]:
+        return reader_dialect(self.delimiter, self.quotes, trim and self.trim)
+
+    def cleaner(self) -> TextCleaner:
+        return text_cleaner(self.trim, list(self.empty))
+
+
+def find_dialect(sample: list[str], options: SheetOptions) -> Dialect:
+    quotes, empty = options.quotes is not False, tuple(text.strip() for text in options.empty)
+    is_ours = quotes and options.delimiter in (None, ",") and has_exact_header(sample)
     declared = DECLARATION.fullmatch(sample[0])
-    delimiter = options.delimiter or (declared[1] if declared else find_delimiter(sample))
-    return Sheet(None, rows_of(path, options, delimiter, clean), delimiter=delimiter)
+    given = "," if is_ours else options.delimiter or (declared and declared[1])
+    delimiter = given or find_delimiter(sample)
+    if not (is_ours if options.exact is None else options.exact):
+        is_unsure = delimiter == "\t" and options.quotes is None
+        return Dialect(delimiter, quotes, is_unsure, options.trim, empty)
+    widths = map(len, first_rows(sample, Dialect(delimiter, quotes, trim=False)))
+    has_one_column = bool(options.exact) and max(widths, default=0) <= 1
+    return Dialect(delimiter, quotes, False, False, empty, True, has_one_column)
 
 
-@contextmanager
-def lines_of(path: Path, encoding: str) -> Iterator[Iterator[str]]:
-    try:
-        with path.open(encoding=encoding, newline="") as file:
-            yield chain([file.readline().removeprefix("\ufeff")], file)
-    except UnicodeError:
-        raise SheetError(
-            f"it is not {encoding} text. Save it as CSV UTF-8, or set `encoding` to what it is, "
-            "such as windows-1252 or utf-16"
-        ) from None
+def first_rows(sample: list[str], dialect: Dialect) -> list[list[str]]:
+    """The sample may end within a row."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows.extend(csv.reader(sample, dialect.for_reader()))
+    return rows
 
 
-def rows_of(path: Path, options: SheetOptions, delimiter: str, clean: TextCleaner) -> Iterator[Row]:
-    """A row's number is that of the line on which it starts."""
-    # Many programs that write tabs know no quoting, and others do.
-    unsure = delimiter == "\t" and options.quotes is None
-    number = 1
-    try:
-        with lines_of(path, options.encoding) as lines:
-            first = next(lines)
-            reader = csv.reader(
-                chain(["\n" if DECLARATION.fullmatch(first) else first], lines),
-                dialect(delimiter, options.quotes is not False, options.trim),
-            )
-            for fields in reader:
-                if unsure and reader.line_num > number:
-                    check_is_one_row(fields, number, reader.line_num)
-                yield Row(number, list(map(clean, fields)))
-                number = reader.line_num + 1
-    except csv.Error as error:
-        if unsure and not shows_quoting(path, options.encoding):
-            raise PlainQuotes from None
-        if "field limit" in str(error):
-            why = f"a field is longer than {LONGEST_FIELD:,} characters. Is a quote not closed?"
-        else:
-            why = (
-                'a quoted field does not end with its quote. Close it, and write a " in it as "". '
-                + OR_PLAIN
-            )
-        raise SheetError(why, number) from None
+def has_exact_header(sample: list[str]) -> bool:
+    if '"' not in sample[0]:
+        return False
+    names, *rows = first_rows(sample, Dialect(",", trim=False)) or [[]]
+    if sample[0].rstrip("\r\n") != header_line(names) or not names:
+        return False
+    if any(len(row or [""]) != len(names) for row in rows):
+        return False
+    if sum(not NEEDS_QUOTES.search(name) for name in names) > 1:
+        return True
+    # No name is bare, as in a file that quotes all its texts or has a title. The rows must tell.
+    is_needless = re.compile(r'(?:^|,)"[^",#\r\n]+"(?:,|\r?$)').search
+    has_rarer = any(each in line for line in sample[1:] for each in DELIMITERS[1:])
+    return not (any(map(is_needless, sample[1:])) or has_rarer) and sample[0].endswith("\r\n")
 
 
 def check_is_one_row(fields: list[str], first: int, last: int) -> None:
@@ -92,11 +95,12 @@ def check_is_one_row(fields: list[str], first: int, last: int) -> None:
 
 
 def shows_quoting(path: Path, encoding: str) -> bool:
-    with lines_of(path, encoding) as lines:
-        return any(ESCAPED.search(line) or ALL_QUOTED.fullmatch(line) for line in lines)
+    with open_text(path, encoding) as file:
+        return any(ESCAPED.search(line) or ALL_QUOTED.fullmatch(line) for line in lines_in(file))
 
 
-def dialect(separator: str, quotes: bool, trim: bool = True) -> type[csv.Dialect]:
+@cache
+def reader_dialect(separator: str, quotes: bool, trim: bool = True) -> type[csv.Dialect]:
     class Strict(csv.excel):
         delimiter = separator
         skipinitialspace = trim and separator != " "
@@ -126,7 +130,7 @@ def find_delimiter(lines: list[str]) -> str:
 def evenness(lines: list[str], delimiter: str) -> tuple[int, bool, int]:
     """How many lines it splits alike, whether their quotes are in order then, and into how many."""
     widths: Counter[int] = Counter()
-    reader, read = csv.reader(lines, dialect(delimiter, quotes=True)), 0
+    reader, read = csv.reader(lines, reader_dialect(delimiter, quotes=True)), 0
     with suppress(csv.Error):
         for fields in reader:
             widths[len(fields)] += reader.line_num - read
