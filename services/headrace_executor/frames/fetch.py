@@ -80,7 +80,7 @@ async def open_table(context: Context, job: str) -> AsyncIterator[ParquetFile | 
         table: ParquetFile | QueryTable | None = await fetch(context, job, None, folder, NAME)
         if table is None:
             session = await held.enter_async_context(open_duckdb(context))
-            table = ParquetFile(session, title)
+            table = ParquetFile(session, processes.user, title)
             await table.open((folder / NAME).rename(session.folder / NAME))
         context.submit_log.say(f"Reading {title}: {table.count:,} rows.")
         yield table

@@ -40,7 +40,7 @@ async def keep_frame(context: Context, folder: Path, path: str) -> Result:
 async def preview(context: Context, folder: Path, path: str, table: TableWriter) -> None:
     async with open_duckdb(context) as session:
         await in_thread(share, context, folder, path, session.folder)
-        frame = ParquetFile(session, "its frame")
+        frame = ParquetFile(session, context.machine.processes.user, "its frame")
         await frame.open(session.folder / NAME)
         await frame.fill(table)
     table.total_rows = frame.count

@@ -26,7 +26,7 @@ from headrace_executor.loading.witness_rows import LostRows, WitnessRows, retype
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import Notes
-from headrace_executor.rows.source import Pair, Plan
+from headrace_executor.rows.source import Pair, Part, Plan
 from headrace_executor.rows.target import Feed
 from headrace_executor.runtime.commit_requests import PreparedCommit
 from headrace_executor.runtime.context import Context
@@ -94,7 +94,8 @@ class DatabaseTarget:
         """The table's columns before this load changed them."""
         self._pending: Change | None = None
         """What is altered once the rows are staged."""
-        self._replaces_by_key = self._has_asked = False
+        self._replaces_by_key = self._has_asked = self._is_merged = False
+        self.merges_parts = job.mode == "upsert"
 
     @contextlib.contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -178,6 +179,17 @@ class DatabaseTarget:
         # `create` may have given the writer a temporary table in place of the real one.
         await self._writer.write(self._stage or self._writer.table, feed)
 
+    async def merge_part(self, part: Part) -> None:
+        if part.is_only_checked:
+            await self._writer.check_keys(self._keys)
+        else:
+            if self._pending:
+                await self._alter_last(self._pending)
+            self._pending, self._is_merged = None, True
+            lacks = {self._loaded[cell].name for cell in part.lacks} - {*self._keys}
+            await self._writer.merge([c for c in self._loaded if c.name not in lacks], self._keys)
+        await self._writer.empty_stage()
+
     async def finish(self, rows: int, watermark: Any) -> Any:
         if self._pending:
             await self._alter_last(self._pending)
@@ -187,7 +199,7 @@ class DatabaseTarget:
             self._say(f"Merging {counted(rows)} by {listed(self._keys, 'and')}")
             if isinstance(watermark, dict):
                 watermark = watermark | {"notes": await self._merge_with_witnesses(rows, watermark)}
-            else:
+            elif not self._is_merged:
                 await self._writer.merge(self._loaded, self._keys)
         else:
             if self._stage:

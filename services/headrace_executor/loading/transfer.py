@@ -2,11 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 
+from headrace_executor.errors import JobError
 from headrace_executor.loading.value_checks import ValueChecker
-from headrace_executor.rows.source import MisfitError, Plan, Source
-from headrace_executor.rows.target import Feed, Target
+from headrace_executor.rows.source import Deliver, MisfitError, Part, Plan, Source, SourceInParts
+from headrace_executor.rows.target import Feed, MergingTarget, Target
 from headrace_executor.waits import run_together
 
 WAITING_BATCHES = 4
@@ -30,9 +31,14 @@ class Transfer:
 
     async def run(self, say: Callable[[str], None]) -> None:
         progress = asyncio.create_task(self._log_progress(say))
+        source, target = self._source, self._target
         try:
-            feed = Feed(self._plan, self._batches(), self._count)
-            await run_together(self._send(), self._target.write(feed))
+            merges = isinstance(target, MergingTarget) and target.merges_parts
+            if merges and isinstance(source, SourceInParts):
+                for part in source.parts_for(self._plan):
+                    await self._merge(part)
+            else:
+                await self._move(source.send)
         finally:
             progress.cancel()
 
@@ -40,9 +46,33 @@ class Transfer:
         took = time.monotonic() - self._started
         return f"{counted(self.rows)} in {took:,.1f} s ({self.rows / took:,.0f} rows/s)"
 
-    async def _send(self) -> None:
-        await self._source.send(self._plan, self._deliver)
-        await self._waiting.put(b"")
+    async def _move(self, send: Callable[[Plan, Deliver], Awaitable[None]]) -> None:
+        before = self._delivered
+
+        async def send_all() -> None:
+            await send(self._plan, self._deliver)
+            await self._waiting.put(b"")
+
+        async def write_all() -> None:
+            try:
+                await self._target.write(Feed(self._plan, self._batches(), self._count))
+            except MisfitError as misfit:
+                misfit.row = None if misfit.row is None else misfit.row + before
+                raise
+
+        await run_together(send_all(), write_all())
+
+    async def _merge(self, part: Part) -> None:
+        assert isinstance(self._target, MergingTarget)
+        before = self.rows
+        await self._move(part.send)
+        if part.is_only_checked:
+            self.rows = before
+        try:
+            with self._target.explaining_errors():
+                await self._target.merge_part(part)
+        except JobError as error:
+            raise JobError(f"{part.title}: {error}" if part.title else str(error)) from None
 
     async def _deliver(self, batch: bytes) -> None:
         async with self._turn:

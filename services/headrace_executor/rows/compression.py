@@ -48,7 +48,7 @@ class Limited(io.RawIOBase):
         return True
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        count = self._stream.readinto(buffer)
+        count = self._stream.readinto1(buffer)  # so that all before a fault is given
         self._left -= count
         if self._left < 0:
             raise UnpackLimitError(

@@ -1,4 +1,4 @@
-"""The interface of one format's reader. `file_sources/` makes one source of many such files."""
+"""The interface of one format's reader. `sources/files/` makes one source of many such files."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -5,7 +5,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from headrace_executor.rows.columns import Column
 
@@ -66,3 +66,22 @@ class Source(Protocol):
 
     def place(self, row: int | None, pair: Pair | None) -> str:
         """Where a value that does not fit came from, such as `sheet "A", row 7`, or nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """Some of a source's rows, which an upsert merges before it takes the next."""
+
+    send: Callable[[Plan, Deliver], Awaitable[None]]
+    lacks: frozenset[int]
+    """The cells that it sends as NULL since it has no such column. Old rows keep those values."""
+    title: str = ""
+    """What messages call it, if anything."""
+    is_only_checked: bool = False
+    """It has the rows of the parts that follow, so that a key in two of them is found."""
+
+
+@runtime_checkable
+class SourceInParts(Protocol):
+    def parts_for(self, plan: Plan) -> Sequence[Part]:
+        """They are sent in place of `Source.send`. `place` counts the rows of all of them."""

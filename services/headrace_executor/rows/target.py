@@ -7,12 +7,12 @@ that it is fed already fits the columns that it has stated.
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
 from headrace_executor.rows.columns import Column
-from headrace_executor.rows.source import Pair, Plan
+from headrace_executor.rows.source import Pair, Part, Plan
 from headrace_executor.runtime.commit_requests import PreparedCommit
 
 
@@ -56,3 +56,12 @@ class Target(Protocol):
 
     async def prepare_commit(self) -> PreparedCommit:
         """The commit, with the proof by which it can be recognised later."""
+
+
+@runtime_checkable
+class MergingTarget(Protocol):
+    @property
+    def merges_parts(self) -> bool: ...
+
+    async def merge_part(self, part: Part) -> None:
+        """Merges the rows of the last `write`, which may then be called again."""

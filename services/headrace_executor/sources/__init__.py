@@ -6,5 +6,6 @@ Most only open their source, and hand it to `any_target.load_from`.
 SOURCES = {
     "database": "headrace_executor.sources.database",
     "tables": "headrace_executor.sources.tables",
+    "file": "headrace_executor.sources.file",
     "job": "headrace_executor.sources.job",
 }

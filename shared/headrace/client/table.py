@@ -88,7 +88,7 @@ class Frame(Table):
             schema, arrow = (database.sql(q).fetchall() for q in parquet_columns.questions(file))
             columns = parquet_columns.columns_of(schema, arrow)
             stored = parquet_columns.rows_of(file, schema)
-            for name, _, why, only_if in columns:
+            for name, why, only_if in ((c.name, c.inexact, c.only_if) for c in columns):
                 asked = f"SELECT 1 FROM {stored} WHERE {only_if or 'true'} LIMIT 1"
                 if why and database.sql(asked).fetchall():
                     raise HeadraceError(f'the column "{name}" {why}. Read it with `to_arrow()`')

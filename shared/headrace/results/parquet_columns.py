@@ -12,6 +12,9 @@ NO_COLUMNS = "at least one non-root column"  # in DuckDB's error
 UNTYPED = '"NULL"'  # a column of nothing but nulls
 WIDEST_DECIMAL = 38
 ARROW_DURATION = 18
+ARROW = "ARROW:schema"
+SPARK_VERSION, SPARK_LEGACY = "org.apache.spark.version", "org.apache.spark.legacyDateTime"
+JULIAN = "has days before 1582-10-15 in the Julian calendar, as Spark 2 wrote them"
 PER_SECOND = (1, 10**3, 10**6, 10**9)  # by Arrow's unit of time
 # Prefetching holds a whole group of rows, which may be all of them.
 SET_UP = "SET TimeZone = 'UTC'; SET threads = 1; SET disable_parquet_prefetching = true"
@@ -27,6 +30,10 @@ class ParquetColumn(NamedTuple):
     """Why DuckDB cannot give its values as they are."""
     only_if: str | None = None
     """A condition on a row. If none meets it, the column is exact after all."""
+    stored_as: tuple[str, ...] = ()
+    """The physical types of it and of its parts."""
+    is_null: bool = False
+    """It has no type, and nothing but nulls."""
 
 
 def questions(file: str) -> tuple[str, str]:
@@ -34,24 +41,32 @@ def questions(file: str) -> tuple[str, str]:
     return (
         f"SELECT name, num_children::VARCHAR, type, precision::VARCHAR, duckdb_type "
         f"FROM parquet_schema({file})",
-        f"SELECT decode(value) FROM parquet_kv_metadata({file}) WHERE key = 'ARROW:schema'",
+        f"SELECT decode(key), decode(value) FROM parquet_kv_metadata({file}) "
+        f"WHERE key::VARCHAR IN {(ARROW, SPARK_VERSION, SPARK_LEGACY)}",
     )
 
 
-def rows_of(file: str, schema: Rows) -> str:
+def rows_of(file: str, schema: Rows, int96_as: str = "timestamp") -> str:
     """What follows FROM. Columns go by position, since DuckDB's names ignore case."""
     names = ", ".join(f"c{index}" for index in range(int(schema[0][1] or 0)))
-    return f"read_parquet({file}, hive_partitioning = false) AS parquet({names})"
+    options = f"hive_partitioning = false, int96_as = '{int96_as}'"
+    return f"read_parquet({file}, {options}) AS parquet({names})"
 
 
-def columns_of(schema: Rows, arrow: Rows) -> list[ParquetColumn]:
+def columns_of(schema: Rows, metadata: Rows) -> list[ParquetColumn]:
     columns, fields = [], iter(schema[1:])
-    durations = duration_units(arrow[0][0] or "") if arrow else {}
+    notes = {key: value or "" for key, value in metadata}
+    durations = duration_units(notes[ARROW]) if ARROW in notes else {}
+    is_julian = SPARK_LEGACY in notes or notes.get(SPARK_VERSION, "").startswith("2.")
     for index, field in enumerate(fields):
         name, parts = field[0] or "", list(with_parts(field, fields))
         if name == ROW_NUMBERS and re.fullmatch("INT(32|64)", field[2] or ""):
             continue
-        column = ParquetColumn(name, f"c{index}::VARCHAR" if field[4] == UNTYPED else f"c{index}")
+        is_null, stored_as = field[4] == UNTYPED, tuple(part[2] or "" for part in parts)
+        sql = f"c{index}::VARCHAR" if is_null else f"c{index}"
+        column = ParquetColumn(name, sql, stored_as=stored_as, is_null=is_null)
+        if is_julian and field[4] in ("DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"):
+            column = column._replace(inexact=JULIAN, only_if=f"c{index} < '1582-10-15'")
         if any(int(part[3] or 0) > WIDEST_DECIMAL for part in parts):
             column = column._replace(inexact=f"has decimals of more than {WIDEST_DECIMAL} digits")
         if has_alike_keys(iter(parts)):

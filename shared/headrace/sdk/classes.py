@@ -1441,6 +1441,13 @@ class Source(Part):
     tables: Iterable[str | float] | str | float | None = None
     """Patterns for [many tables](schemas.md), such as `public.*`. One that starts with `!` leaves
     tables out."""
+    file: str | None = None
+    """The [files](file-sources.md) to read: an uploaded file, or an s3:// or sftp:// path. It may
+    be a pattern such as `in/*.parquet`, or a folder that ends in `/`."""
+    format: Literal["parquet", "jsonl", "json", "csv", "xlsx"] | None = None
+    """The files' format. Default: what the ending of each name says."""
+    file_column: str | None = None
+    """Adds a column of this name, which holds the path of each row's file."""
     job: str | Job | None = None
     """An upstream job, whose [whole table](sync.md#from-another-job) is read."""
 

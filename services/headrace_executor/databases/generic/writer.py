@@ -121,6 +121,9 @@ class Writer(ABC):
             await self.cascades.before_merge(self._joined(keys), changing)
         await self._merge([column.name for column in columns], keys)
 
+    async def empty_stage(self) -> None:
+        await self.session.execute(f"DELETE FROM {self.stage_name}")
+
     async def insert_staged(self, names: list[str]) -> None:
         selected = f"SELECT {self._list(names)} FROM {self.stage_name}"
         await self.session.execute(f"{self._insert_into(names)} {selected}")

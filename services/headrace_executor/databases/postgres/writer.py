@@ -84,6 +84,10 @@ class PostgresWriter(Writer):
         )
         return self.stage_name
 
+    async def empty_stage(self) -> None:
+        """The cursors that have looked for repeated keys are still open."""
+        await self.session.execute(f"CLOSE ALL; TRUNCATE {self.stage_name}")
+
     async def write(self, table: str, feed: Feed) -> None:
         if not isinstance(session := self.session, PostgresSession):
             return await super().write(table, feed)

@@ -1,9 +1,9 @@
-"""Describes a load's source for Spark's driver: Hive, JDBC, or a file that the executor wrote."""
+"""Describes a load's source for Spark's driver: Hive, JDBC, or files on the executor."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from pydantic import JsonValue
 
@@ -19,7 +19,7 @@ from headrace_executor.loading.table_names import parts_in
 from headrace_executor.loading.watermarks import follow_window
 from headrace_executor.processes.work_folders import new_script
 from headrace_executor.rows.increments.column import PriorState
-from headrace_executor.rows.source import Plan, Source
+from headrace_executor.rows.source import Pair, Plan, Source
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.load import jdbc
 from headrace_executor.spark.load.column_layout import ColumnLayout
@@ -38,15 +38,25 @@ Locate = Callable[[ColumnLayout, Path, LoadSessions], Awaitable[DriverSource]]
 """Is given a private folder that lasts as long as a driver on this machine."""
 
 
+@runtime_checkable
+class Files(Protocol):
+    async def for_spark(self, pairs: list[Pair], folder: Path) -> list[dict[str, Any]] | None:
+        """Moves Parquet files into the folder and describes them, if Spark reads them exactly."""
+
+
 async def from_executor(source: Source, layout: ColumnLayout, folder: Path) -> DriverSource:
     layout.resolve(source.columns)
-    with new_script(folder / "rows") as file:
-        await write_to_file(source, Plan(layout.pairs), file)
+    described: dict[str, Any] = {"cells": layout.cells()}
+    if isinstance(source, Files) and (files := await source.for_spark(layout.pairs, folder)):
+        described["parquet"] = files
+    else:
+        with new_script(folder / "rows") as file:
+            await write_to_file(source, Plan(layout.pairs), file)
+        described["file"] = str(folder / "rows")
 
     def place(row: int | None, output: int | None) -> str:
         return source.place(row, None if output is None else layout.pair_of(output))
 
-    described = {"file": str(folder / "rows"), "cells": layout.cells()}
     return DriverSource(described, source.watermark, place)
 
 

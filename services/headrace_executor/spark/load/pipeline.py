@@ -17,6 +17,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.loading.load import load
 from headrace_executor.loading.sessions import LoadSessions, open_load_sessions
 from headrace_executor.loading.transfer import counted
+from headrace_executor.rows.pipe import piped
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.application import Application
 from headrace_executor.spark.launch import Prepare, has_remote_drivers, launch, launch_here
@@ -25,7 +26,6 @@ from headrace_executor.spark.load.application import application_for, cluster_of
 from headrace_executor.spark.load.column_layout import ColumnLayout
 from headrace_executor.spark.load.driver_source import DriverSource, Locate
 from headrace_executor.spark.load.driver_target import create_relay, driver_target_of
-from headrace_executor.spark.load.pipe import piped
 from headrace_executor.spark.load.relay_load import drop_relays, load_relayed
 from headrace_executor.spark.load.spark_rows import SparkRows
 from headrace_executor.waits import uninterrupted
@@ -57,7 +57,7 @@ class SparkLoad:
             await sessions.close_source()
             payload = {"columns": layout.columns, "first_input": layout.first_input}
             payload["source"] = source.source
-            if not (is_remote and target and "file" not in source.source):
+            if not (is_remote and target and source.source.keys() & {"jdbc", "hive"}):
                 if is_remote:
                     context.submit_log.say(
                         "Only the executor reaches one end, so the driver runs here."

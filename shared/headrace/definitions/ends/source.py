@@ -2,6 +2,7 @@
 
 from headrace.definitions.ends.database_source import DatabaseSource
 from headrace.definitions.ends.end import End
+from headrace.definitions.ends.file_source import FileSource
 from headrace.definitions.ends.job_source import JobSource
 from headrace.definitions.ends.tables_source import TablesSource
 
@@ -9,6 +10,7 @@ from headrace.definitions.ends.tables_source import TablesSource
 class Source(
     End,
     JobSource,
+    FileSource,
     TablesSource,
     DatabaseSource,
 ):

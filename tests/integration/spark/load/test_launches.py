@@ -14,7 +14,9 @@ from headrace_executor.spark.driver.channel import PRIVATE
 from tests.support.api import job, workflow
 from tests.support.databases import SLEEPERS, sync_job
 from tests.support.functions import define_functions
+from tests.support.lake_files import parquet
 from tests.support.managers import Yarn
+from tests.support.places import UploadedFolder
 from tests.support.waiting import eventually
 
 PATIENCE = 500
@@ -157,3 +159,16 @@ def stage_a_row(yarn, db, row=2):
     facts = json.dumps({"columns": [["id", {"kind": "INTEGER"}]], "rows": 1, "watermark": None})
     db(insertion.replace("?, ?", f"0, '{facts}\n{row}\n'"))
     yarn.print_last(f"@sent {facts}")
+
+
+@pytest.mark.wide
+def test_a_cluster_with_no_shared_storage_reads_parquet(api, database, standalone):
+    db = database("postgres")
+    UploadedFolder(api).put("day=2027-01-31/a.parquet", parquet({"id": [1, 2]}))
+    load = sync_job({"file": "*/*.parquet"}, db.at("t", create=True), cluster="standalone")
+    api.apply(standalone.cluster(deploy_mode="cluster"), workflow(load))
+    run = api.start()
+    eventually(lambda: api.read(run, wait=30)["ended_at"], PATIENCE)
+    assert "Spark reads the files." in api.logs(run, "j", stream="submit")
+    assert api.read(run)["state"] == "succeeded", api.logs(run, "j")
+    assert db("select id, day::text from t order by 1") == [(1, "2027-01-31"), (2, "2027-01-31")]

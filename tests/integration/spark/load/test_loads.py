@@ -13,8 +13,10 @@ from tests.conformance import test_targets as targets
 from tests.integration.loading import test_increments as increments
 from tests.integration.loading import test_partitions as parts
 from tests.integration.loading import test_values as values
-from tests.support.api import ok, workflow
+from tests.support.api import error_of, ok, workflow
 from tests.support.databases import sync_job
+from tests.support.lake_files import of_every_common_type, parquet, parquet_of
+from tests.support.places import UploadedFolder
 from tests.support.waiting import eventually
 from tests.support.warm_spark import POOL, warm_executor
 from tests.support.workbooks import xlsx
@@ -280,3 +282,40 @@ def test_an_append_to_hive_that_is_stopped_before_its_move_has_not_committed(api
     eventually(lambda: "Submitting" in api.logs(run, "j"))
     api.command(run, "cancel")
     assert api.finish(run)["jobs"][0]["attempts"][0]["committed"] == "no"
+
+
+def test_spark_reads_parquet_as_the_executor_does(api, database, path):
+    db, put = database("postgres"), UploadedFolder(api).put
+    cases = of_every_common_type()
+    put("k=a'b/1.parquet", parquet_of(cases))
+    put("k=__HIVE_DEFAULT_PARTITION__/2.parquet", parquet({"Unsigned": [-1], "more": ["x"]}))
+    old = parquet(
+        {"naive": [datetime(1500, 1, 1, tzinfo=UTC)]}, use_deprecated_int96_timestamps=True
+    )
+    put("k=c/3.parquet", old)
+    source = {"file": "*/*.parquet", "file_column": "file"}
+    jobs = [
+        sync_job(source, db.at("native", create=True), name="native"),
+        sync_job(source, db.at("spark", create=True), name="spark", **path),
+    ]
+    run = api.run_jobs(*jobs)
+    assert run["state"] == "succeeded", run["reason"]
+    assert "Spark reads the files." in api.logs(run, "spark", stream="submit")
+    found = [db(f"select t::text from {table} t order by 1") for table in ("native", "spark")]
+    assert len(found[0]) == 4
+    assert found[0] == found[1]
+
+
+def test_files_are_transformed_and_a_misfit_names_its_file(api, database, path):
+    db, put = database("postgres"), UploadedFolder(api).put
+    db("create table t (id int, v varchar(2))")
+    put("a/1.parquet", parquet({"id": [1, 2, 3], "v": ["a", "b", "c"]}))
+    put("a/2.parquet", parquet({"v": ["d", "long"], "id": [4, 5]}))
+    put("b.jsonl", '{"id": 6, "v": "e"}')
+    columns = ["v", *computed(id="id * 10")]
+    run = api.run_jobs(
+        sync_job({"file": "a/"}, db.at("t"), name="a", columns=columns, **path),
+        sync_job({"file": "b.jsonl"}, db.at("t"), name="b", columns=columns, **path),
+    )
+    assert error_of(run, "a").startswith('a/2.parquet, row 2, column "v": "long" does not fit')
+    assert db("select * from t") == [(60, "e")]

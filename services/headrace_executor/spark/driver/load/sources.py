@@ -1,4 +1,4 @@
-"""How rows come into Spark: from the executor's file, by JDBC, or from Hive."""
+"""How rows come into Spark: from the executor's files, by JDBC, or from Hive."""
 
 import contextlib
 import functools
@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspark import StorageLevel
 
-from headrace_executor.spark.driver.load import java, watermarks
+from headrace_executor.spark.driver.load import java, parquet, watermarks
 from headrace_executor.spark.driver.load.cells import ORDER, Cell, typed
 
 PIECE_BYTES = 16 * 1024 * 1024
@@ -33,11 +33,16 @@ def opened(spark: Any, source: dict[str, Any]) -> Iterator[tuple[Any, list[Cell]
             names = columns(len(source["cells"]))
             given = zip(source["cells"], names, strict=True)
             cells = [Cell(name, shape, text) for (name, shape), text in given]
-            if "file" in source:
+            if "parquet" in source:
+                held.enter_context(parquet.naming_unreadable(source["parquet"]))
+                frame = union(list(parquet.frames_of(spark, source["parquet"], cells)))
+            elif "file" in source:
                 frame = from_file(spark, Path(source["file"]), names)
             else:
                 frame = from_database(spark, source["jdbc"], names, held)
-        yield frame.selectExpr("*", f"monotonically_increasing_id() AS {ORDER}"), cells, watermark
+        if ORDER not in frame.columns:
+            frame = frame.selectExpr("*", f"monotonically_increasing_id() AS {ORDER}")
+        yield frame, cells, watermark
 
 
 def columns(count: int) -> list[str]:

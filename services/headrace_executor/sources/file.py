@@ -1,0 +1,39 @@
+"""Loads the files that a name, a pattern or a folder stands for."""
+
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.sync import SyncJob
+from headrace.results.models import Output
+from headrace_executor.errors import JobError
+from headrace_executor.loading.sql_fragments import rendered
+from headrace_executor.places.opening import open_place, pattern_of
+from headrace_executor.runtime.context import Context, Result
+from headrace_executor.sources.any_target import load_from
+from headrace_executor.sources.files.source import open_files
+from headrace_executor.sources.samples import sample_of
+
+SAMPLED_FILES = 10
+NAMED_FILES = 20
+
+
+async def run(context: Context, job: SyncJob) -> Result:
+    pattern = pattern_of(rendered(context, "source.file", job.source.file or "", Language.PATTERN))
+    async with open_place(context, pattern.text) as place:
+        files = await place.files(pattern, pin=True)
+        if not files:
+            what = "there is no file" if pattern.is_one_file else "no file matches"
+            raise JobError(f"{what} {pattern.text}")
+        if context.work.probe:
+            async with open_files(context, job, place, files[:SAMPLED_FILES]) as source:
+                return await sample_of(context, source)
+        for file in files[:NAMED_FILES]:
+            context.submit_log.say(f"Reading {file.path} ({file.size:,} bytes).")
+        if more := files[NAMED_FILES:]:
+            size = sum(file.size for file in more)
+            context.submit_log.say(f"Reading {len(more):,} more ({size:,} bytes).")
+        async with open_files(context, job, place, files) as source:
+            if source.columns:
+                return await load_from(context, job, source)
+    if job.deletes:
+        raise JobError(f"{pattern.text} has no rows and no columns, so it cannot replace any rows")
+    context.run_log.say("Loaded nothing, since no file has any columns.")
+    return Result(Output(value=0))

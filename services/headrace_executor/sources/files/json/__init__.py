@@ -1,0 +1,1 @@
+"""Reads JSON lines and JSON arrays in a child process. Numbers stay as they were written."""
