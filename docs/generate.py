@@ -29,6 +29,7 @@ from headrace.definitions.kinds.registry import KINDS
 from headrace.definitions.kinds.workspace import Defaults
 from headrace.definitions.sections.alert import Alert
 from headrace.definitions.sections.parameters import Parameter
+from headrace.definitions.sections.replication_slot import ReplicationSlotLimits
 from headrace.definitions.sections.schedule import Repeat, Schedule
 from headrace.definitions.sections.spark import Size
 from headrace.definitions.sections.trigger import EventTrigger
@@ -42,7 +43,18 @@ CLASSES = DOCS.parent / "shared/headrace/sdk/classes.py"
 CHART_TYPES = re.compile(r'("types": \{.*?"enum": )\[.*?\]', re.DOTALL)
 PAGES = ("definitions.md", "job-keys.md", "settings.md")
 PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults, Toleration)
-JOB_PARTS = (Job, Retry, Poll, Attachment, Source, Target, ColumnMapping, Incremental, Size)
+JOB_PARTS = (
+    ReplicationSlotLimits,
+    Job,
+    Retry,
+    Poll,
+    Attachment,
+    Source,
+    Target,
+    ColumnMapping,
+    Incremental,
+    Size,
+)
 MODELS = {**KINDS, "Project": Project, **{part.__name__: part for part in (*PARTS, *JOB_PARTS)}}
 WORDS = {
     str: "text",

@@ -76,6 +76,7 @@ SECTIONS = {
         "connection": "Test a connection.",
         "sample": "Show the first rows of a table, a query or a file.",
         "watermark": "List, set and reset how far incremental jobs have read.",
+        "replication-slot": "List and drop what replicate jobs keep in their sources.",
     },
     "Keep Spark warm": {"container": "List, start and stop containers, and print their logs."},
     "Keep versions": {

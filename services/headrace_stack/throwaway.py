@@ -26,7 +26,12 @@ KEPT = (
     "SLOTS",
     "SPARK_JAVA_OPTIONS",
 )
-SETTINGS = {"DRAIN_GRACE": "0", "STOP_GRACE": "1s", "SHARE_ENVIRONMENTS": "true"}
+SETTINGS = {
+    "DRAIN_GRACE": "0",
+    "STOP_GRACE": "1s",
+    "SHARE_ENVIRONMENTS": "true",
+    "REPLICATION_SLOTS": "false",
+}
 
 
 def environment(inherited: dict[str, str]) -> dict[str, str]:

@@ -7,11 +7,12 @@ from headrace.service.health_checks import serve_health_checks, unreachable
 from headrace.service.lifetime import run_service, running, termination
 from headrace.service.settings import SupervisorSettings
 from headrace.store.crypto.vault import Vault
-from headrace.store.db.database import CONNECTIONS, TIMERS, WORK, Database
+from headrace.store.db.database import CONNECTIONS, TIMERS, WATCHES, WORK, Database
 from headrace.store.gauges import InstallationMetrics
 from headrace.store.launch.launcher import Launcher
 from headrace.store.schema import prepare
 from headrace.store.version_cache import VersionCache
+from headrace.store.watches.watch import Kind
 from headrace_supervisor.alerts.delivery import Delivery
 from headrace_supervisor.assignments.builder import AssignmentBuilder
 from headrace_supervisor.connection_limits.loop import PlaceAllocator
@@ -21,19 +22,26 @@ from headrace_supervisor.dispatch.replies import Dispatcher
 from headrace_supervisor.dispatch.reports import Reports
 from headrace_supervisor.intake.loop import Intake
 from headrace_supervisor.outcomes.recorder import OutcomeRecorder
+from headrace_supervisor.replication_slots.turns import Turns
 from headrace_supervisor.retention.loop import Retention
 from headrace_supervisor.run_ends.outbox import Outbox
 from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import LoopName
 from headrace_supervisor.templates.scopes import Scopes
 from headrace_supervisor.timers.loop import Timers
+from headrace_supervisor.watches.loop import Watches
+from headrace_supervisor.watches.replication_slots import SlotWatcher
+from headrace_supervisor.watches.triggers import TriggerWatcher
+from headrace_supervisor.watches.waits import WaitWatcher
+from headrace_supervisor.watches.watcher import Watcher
 
-POOL_SIZE = 7  # a connection for each loop
+POOL_SIZE = 8  # a connection for each loop
 SHORTEST_PATIENCE = timedelta(seconds=10)
 WOKEN_BY: dict[str | None, list[LoopName]] = {
     "": ["intake"],
     TIMERS: ["timers"],
     CONNECTIONS: ["connections"],
+    WATCHES: ["watches"],
     None: ["intake", "connections"],  # after a gap in listening
 }
 
@@ -50,7 +58,14 @@ async def supervise(settings: SupervisorSettings) -> None:
         await prepare(database, vault)
         advancer = Advancer(database, broker, versions, scopes)
         recorder = OutcomeRecorder(scopes, vault, settings.lease)
-        builder = AssignmentBuilder(versions, scopes, vault)
+        turns = Turns(versions, vault, is_allowed=settings.replication_slots)
+        builder = AssignmentBuilder(versions, scopes, vault, turns)
+        launcher = Launcher(versions, vault)
+        watchers: dict[Kind, Watcher] = {
+            "trigger": TriggerWatcher(launcher, vault),
+            "wait": WaitWatcher(),
+            "replication_slot": SlotWatcher(versions, vault, settings),
+        }
         dispatcher = Dispatcher(builder, settings)
 
         def wake(payload: str | None) -> None:
@@ -73,7 +88,8 @@ async def supervise(settings: SupervisorSettings) -> None:
             Reports(advancer, mailbox, dispatcher, recorder, settings.lease).run(),
             Outbox(database, broker, advancer.wakeups).run(),
             Delivery(database, versions, vault, advancer.wakeups["alerts"], settings.url).run(),
-            Timers(advancer, recorder, Launcher(versions, vault), vault, settings.lease).run(),
+            Timers(advancer, recorder, launcher, vault, settings.lease).run(),
+            Watches(database, launcher, watchers, advancer.wakeups["watches"]).run(),
             Leases(advancer, recorder, broker, settings.lease).run(),
         ):
             await termination().wait()

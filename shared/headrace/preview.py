@@ -162,7 +162,7 @@ def with_event(
     implied = {
         "id": "sample",
         "source": (first and first.source) or "sample",
-        "type": first.type if first else "sample",
+        "type": first.event_type if first else "sample",
     }
     is_whole = isinstance(sample, dict) and ("specversion" in sample or "data" in sample)
     try:

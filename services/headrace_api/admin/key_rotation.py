@@ -27,7 +27,9 @@ from headrace.store.tables import (
     runs,
     secrets,
     users,
+    watches,
 )
+from headrace.store.watches.watch import SEALED
 from headrace_api.auth.sso_users import REFRESH_TOKEN
 from headrace_api.http.context import TheGlobalCaller
 from headrace_api.http.routing import new_router
@@ -88,6 +90,7 @@ EVERYTHING_SEALED = {
     "parcels": sealed_column(attempts.c.parcel, "parcel"),
     "handovers": sealed_column(handovers.c.data, "handover"),
     "notifier_tests": sealed_column(alerts.c.test_url, TEST),
+    "replication_slots": sealed_column(watches.c.sealed, SEALED),
     "sign_ons": sealed_column(users.c.refresh_token, REFRESH_TOKEN),
 }
 

@@ -13,9 +13,12 @@ from headrace.access.roles import Role
 from headrace.definitions.fields import Model, Name, valid_name
 from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.parsing.loader import load_one
+from headrace.runs.states import HIDDEN_RUN
 from headrace.store.db.query import Db, Query, given
 from headrace.store.tables import run_is_active, run_is_waiting, runs, workspaces
 from headrace.store.version_cache import DEFAULT_SETTINGS
+from headrace.store.watches.replication_slots import slot_view, slots
+from headrace.store.watches.watch import in_workspace
 from headrace_api.auth.me import workspaces_of
 from headrace_api.definition_store.saver import SaveOptions, Saver
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, describe_key, key_of
@@ -28,7 +31,7 @@ from headrace_api.definitions.views import (
 )
 from headrace_api.files.storage import TheFileStore
 from headrace_api.files.versions import open_file_writer
-from headrace_api.http.context import WORKSPACE_ID, TheCaller, TheGlobalCaller
+from headrace_api.http.context import WORKSPACE_ID, Caller, TheCaller, TheGlobalCaller
 from headrace_api.http.routing import DEFINITION_BODY, PAGE, Limit, Page, new_router, page_of
 from headrace_api.http.text_search import Search, contains, is_named
 from headrace_api.permissions.route_roles import Who, needs
@@ -40,7 +43,10 @@ _name = given("named", workspaces.c.name)
 CREATE = Query(insert(workspaces).values(name=_name).on_conflict_do_nothing().returning(workspaces))
 LOCK = Query(select(func.pg_advisory_xact_lock(2, 1)))  # of those who create one
 _its_runs = runs.c.workspace_id == given("workspace", runs.c.workspace_id)
-IS_BUSY = Query(select(exists().where(_its_runs, run_is_waiting | run_is_active)))
+_is_open = (run_is_waiting | run_is_active) & (runs.c.cause != HIDDEN_RUN)
+IS_BUSY = Query(select(exists().where(_its_runs, _is_open)))
+SLOTS = Query(slots.where(in_workspace))
+TIME_TO_DROP = 10
 DELETE_RUNS = Query(delete(runs).where(_its_runs))
 DELETE = Query(delete(workspaces).where(workspaces.c.id == given("workspace", workspaces.c.id)))
 
@@ -132,9 +138,11 @@ async def put_workspace(
 @router.delete("/workspaces/{workspace}", status_code=204)
 @needs(Who.ADMINISTRATOR, "workspace.delete")
 async def delete_workspace(caller: TheCaller, file_store: TheFileStore, workspace: str) -> None:
-    """Deletes its runs, secrets and files too. Refused while it holds any definition."""
+    """Deletes its runs, secrets and files too. Refused while it holds any definition, or a
+    replication slot that has not been dropped."""
     if workspace == "default":
         raise conflict("the default workspace stays")
+    await await_drops(caller)
     async with (
         open_file_writer(caller.services, file_store) as file_writer,
         caller.definition_store(changing=True) as store,
@@ -145,9 +153,24 @@ async def delete_workspace(caller: TheCaller, file_store: TheFileStore, workspac
             raise conflict(f"it still holds {first}{more}; delete its definitions first")
         if await IS_BUSY.value(store.db, workspace=caller.workspace):
             raise conflict("it has runs that have not ended; cancel them first")
+        if slot := await SLOTS.first(store.db, workspace=caller.workspace):
+            raise conflict(
+                f"its replication slot {slot_view(slot).name} has not been dropped yet. "
+                "`headrace replication-slot list` says why, and `forget` gives up on it"
+            )
         await file_writer.mark_all_for_sweep(store)
         await DELETE_RUNS.run(store.db, workspace=caller.workspace)
         await DELETE.run(store.db, workspace=caller.workspace)
+
+
+async def await_drops(caller: Caller) -> None:
+    """Its workflows may have been deleted a moment ago."""
+    for _ in range(TIME_TO_DROP * 4):
+        async with caller.database.connection() as db:
+            found = map(slot_view, await SLOTS.all(db, workspace=caller.workspace))
+        if all(slot.error or slot.status == "restored" for slot in found):
+            return
+        await asyncio.sleep(1 / 4)
 
 
 async def settings_of(store: DefinitionStore, name: str, response: Response) -> DefinitionJson:

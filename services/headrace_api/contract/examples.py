@@ -107,6 +107,7 @@ NAMES = {f"{kind.lower()}s": keys.get("name") for kind, keys in _WRITTEN.items()
     "users": "ada",
     "members": "ada",
     "handover": "part-1",
+    "replication-slots": "headrace_5f1c0e7a9b3d4c2e8a6f0b1d",
 }
 PARAMETERS: Json = {
     "workspace": "default",

@@ -26,7 +26,7 @@ def code_files(definition: Definition) -> Iterator[str]:
     if isinstance(definition, Connection) and definition.driver:
         yield from {definition.driver, composed(definition.driver)}
     for path, written, language in templates_of(definition):
-        if language.is_file and not (path[0] == "jobs" and path[-1] == "file"):
+        if language.is_file and not (path[0] in ("jobs", "events") and path[-1] == "file"):
             yield from {written, composed(written)}
 
 
@@ -43,4 +43,5 @@ def known_pools(definition: Workflow | Container) -> set[str]:
     if isinstance(definition, Container):
         return {definition.pool}
     written = {job.pool for job in definition.jobs if job.has_runner}
+    written |= {trigger.pool for trigger in definition.events if trigger.pool}
     return {name for pool in written for name in possible_names(pool, definition.params)}

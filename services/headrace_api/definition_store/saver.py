@@ -51,6 +51,7 @@ from headrace_api.definition_store.store import (
 )
 from headrace_api.definition_store.urls import require_usable_notifier_urls
 from headrace_api.definition_store.validation import require_valid
+from headrace_api.definition_store.watch_rows import update_watches
 from headrace_api.permissions.identities import Identity
 from headrace_api.problems import conflict
 
@@ -268,6 +269,8 @@ class Saver:
         containers = [row["id"] for row in removed if row["kind"] == "Container"]
         await cancel_continuing_runs(self._db, gone + containers, self._options.by)
         workflows = {id_ for id_, kind in self._submitted.items() if kind == "Workflow"}
+        if self._submitted or removed:
+            await update_watches(self._store, {*workflows, *gone})
         if TIMING_KINDS & set(self._submitted.values()):
             workflows.update(scheduled)
         await reschedule(self._store, {*workflows, *gone}, scheduled)

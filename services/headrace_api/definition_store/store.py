@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from sqlalchemy import bindparam, select
 
 from headrace.definitions.catalog import Catalog, mentions
+from headrace.definitions.jobs.sync import replicates
 from headrace.definitions.kinds.calendar import Calendar
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.notifier import Notifier
@@ -15,6 +16,7 @@ from headrace.definitions.kinds.workspace import Workspace
 from headrace.store.db.query import Batch, Db, Query, Row, given
 from headrace.store.tables import definitions, secrets, versions, workspaces
 from headrace.store.version_cache import VersionCache, is_defined, script_ids
+from headrace.store.watches.replication_slots import REPLICATES
 from headrace_api.permissions.approvers import possible_approvers
 from headrace_api.problems import not_found
 
@@ -98,12 +100,12 @@ def mention_labels(definition: Definition) -> list[str]:
         "Secret": wanted.secrets,
         "Calendar": wanted.calendars,
         "Notifier": wanted.notifiers,
-        "Event": {each.type for each in definition.events}
-        if isinstance(definition, Workflow)
-        else (),
     }
+    if isinstance(definition, Workflow):
+        names["Event"] = {each.event_type for each in definition.events}
     keys = {(kind, name) for kind, group in names.items() for name in group} | wanted.resources
-    return sorted(map("/".join, keys))
+    has_slots = isinstance(definition, Workflow) and any(map(replicates, definition.jobs))
+    return sorted(map("/".join, keys)) + [REPLICATES] * has_slots
 
 
 class DefinitionStore:

@@ -10,10 +10,10 @@ from sqlalchemy import delete, exists, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.definitions.kinds.file import group_of
-from headrace.events.parser import Envelope
+from headrace.events.parser import Envelope, printable
 from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Query, Row, any_of, given
-from headrace.store.files import WAKE_WAITING, in_group, in_workspace, is_present
+from headrace.store.files import ANY_FILE, WAKE_WAITING, in_group, in_workspace, is_present
 from headrace.store.launch.incoming_events import IncomingEvent, accept_events
 from headrace.store.tables import (
     attempt_files,
@@ -24,6 +24,7 @@ from headrace.store.tables import (
     snapshot_packs,
     workspaces,
 )
+from headrace.store.watches.files import WAKE_FOR_UPLOAD
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.files.storage import Blob, FileStore, new_key
 from headrace_api.files.sweeper import LONGEST_UPLOAD, Sweeper, mark_for_sweep
@@ -117,7 +118,8 @@ class FileWriter:
             db, file_id=file_id, number=number, created_by=by, **blob._asdict()
         )
         await SET_CURRENT.run(db, file=file_id, version=added)
-        await WAKE_WAITING.run(db, workspace=workspace, names=[name, group or name])
+        await WAKE_WAITING.run(db, workspace=workspace, names=[name, group or name, ANY_FILE])
+        await WAKE_FOR_UPLOAD.run(db, workspace=workspace)
         body = orjson.dumps({"name": name, "group": group, "version": number, "size": blob.size})
         envelope = Envelope(
             workspace=await WORKSPACE_NAME.value(db, workspace=workspace),
@@ -162,11 +164,6 @@ async def open_file_writer(services: Services, file_store: FileStore) -> AsyncIt
     finally:
         with suppress(*OUTAGES):
             await file_writer.sweep_unused()
-
-
-def printable(name: str) -> str:
-    """As an event's id must be. A name may hold a no-break space, but no backslash."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in name)
 
 
 async def newest_of(store: DefinitionStore, name: str) -> Row | None:

@@ -14,6 +14,7 @@ from headrace_api.definition_store.continuous_runs import cancel_continuing_runs
 from headrace_api.definition_store.saver import signature_of
 from headrace_api.definition_store.schedule_rows import reschedule
 from headrace_api.definition_store.store import DefinitionStore
+from headrace_api.definition_store.watch_rows import update_watches
 from headrace_api.definitions.versions import Signed
 from headrace_api.definitions.views import DefinitionJson, read_definition_json
 from headrace_api.http.context import TheCaller
@@ -124,3 +125,4 @@ async def switch(store: DefinitionStore, target: Row, started: bool, by: str) ->
     await SWITCH.run(store.db, workflow=target["id"], stopper=None if started else by)
     await RECORD.run(store.db, definition_id=target["id"], started=started, by=by)
     await reschedule(store, [target["id"]], earlier=None)
+    await update_watches(store, [target["id"]])

@@ -40,6 +40,7 @@ from headrace_api.runs.start import PlanTime
 from headrace_api.runs.time_zones import zones_of_runs
 from headrace_api.runs.views import RunView, view_of
 from headrace_api.workflows.ticks import its_ticks
+from headrace_api.workflows.watch_reasons import about_watches
 
 SHOWN = 3
 MOST_PLAN_TIMES = 24
@@ -111,7 +112,7 @@ async def why(
             reasons = await explainer.about_day(day)
         else:
             reasons = await explainer.about_now()
-    is_triggered = workflow.schedules or workflow.events
+    is_triggered = workflow.schedules or any(each.type for each in workflow.events)
     if is_triggered and not (scheduled_at and scheduled_at > now - SCHEDULER_SILENCE):
         reasons.insert(0, "No scheduler is at work. Fires and published events wait for one.")
     return Why(reasons=reasons)
@@ -126,7 +127,8 @@ class Explainer:
     now: datetime
 
     async def about_now(self) -> list[str]:
-        reasons = await self._stopped(self.now)
+        faults, facts = await about_watches(self.store.db, self.target, self.workflow, self._local)
+        reasons = await self._stopped(self.now) + faults
         rows = [*await self._query(ACTIVE), *await self._query(WAITING)] or (
             await self._query(LAST)
         )[:1]
@@ -142,7 +144,8 @@ class Explainer:
                 reasons += await self._about(tick["plan_time"])
         for row in await self._query(SCHEDULES):
             reasons.append(f'Schedule "{row["name"]}" ({row["words"]}) {self._outlook(row)}.')
-        reasons += (f'It takes events of type "{each.type}".' for each in self.workflow.events)
+        types = (each.type for each in self.workflow.events if each.type)
+        reasons += (*facts, *(f'It takes events of type "{each}".' for each in types))
         if self.workflow.mode == "continuous":
             if not await continuing_runs(self.store.db, [self.target["id"]]):
                 reasons.append("It is continuous, and runs once it is started.")

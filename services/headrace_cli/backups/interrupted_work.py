@@ -18,6 +18,7 @@ from headrace.store.tables import (
     schedules,
     workspaces,
 )
+from headrace.store.watches.replication_slots import ALL_SLOTS, SlotView, slot_view
 from headrace_supervisor.state.unrecoverable_runs import failing
 
 _open = runs.c.ended_at.is_(None)
@@ -38,10 +39,13 @@ OVERDUE = Query(
 class InterruptedWork(NamedTuple):
     runs: list[Row]
     schedules: list[Row]
+    slots: list[tuple[str, SlotView]]
+    """The replication slots, each with its workspace."""
 
 
 async def end_interrupted_work(db: Db, taken_at: datetime) -> InterruptedWork:
-    left = InterruptedWork(await OPEN_RUNS.all(db), await OVERDUE.all(db))
+    slots = [(row["workspace"], slot_view(row)) for row in await ALL_SLOTS.all(db)]
+    left = InterruptedWork(await OPEN_RUNS.all(db), await OVERDUE.all(db), slots)
     backup = f"the backup of {taken_at.isoformat(timespec='seconds')}"
     reason = f"it had not ended in {backup}, and may have gone on since. Check before a rerun"
     for statement in (

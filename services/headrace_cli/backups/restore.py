@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, select, update
 
 from headrace.client.errors import HeadraceError, Misuse
 from headrace.store.audit import Entry
 from headrace.store.db.query import Db, Query
 from headrace.store.schema import REVISION, migrate
-from headrace.store.tables import metadata
+from headrace.store.tables import THIS_DATABASE, metadata, watches
 from headrace_api.files.storage import FileStore
 from headrace_cli.backups.contents import FILES, Manifest, copy_bytes, stored_blobs, table_file
 from headrace_cli.backups.interrupted_work import InterruptedWork, end_interrupted_work
@@ -55,6 +55,9 @@ async def restore(
                     "select setval($1::text::regclass, $2)", name, last + GAPS.get(name, 0)
                 )
             await restore_files(db, folder, manifest, files)
+            # Unless this takes the place of the original, its watches count as copies.
+            home = THIS_DATABASE if resume else 0
+            await Query(update(watches).where(watches.c.home != 0).values(home=home)).run(db)
             left = None if resume else await end_interrupted_work(db, manifest.taken_at)
             # It explains the gap in the log before it.
             detail = {"taken_at": manifest.taken_at, "resume": resume}

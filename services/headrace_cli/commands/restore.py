@@ -70,6 +70,14 @@ def tell(left: InterruptedWork) -> None:
         say("\nThese had not ended, and are now failed. Check them before a rerun or a start:")
     for workspace, workflow, count in left.runs:
         say(f"  {workspace}/{workflow}: {counted(count, 'run')}")
+    if left.slots:
+        say(
+            "\nThese replication slots are neither read nor dropped until you decide. If the "
+            "original installation is gone, `headrace replication-slot adopt` each. Otherwise, "
+            "`forget` each:"
+        )
+    for workspace, slot in left.slots:
+        say(f"  {workspace}/{slot.workflow}: {slot.name}")
     if left.schedules:
         say("\nThese have fallen due since, and make no runs for that time. A backfill does:")
     for row in left.schedules:

@@ -99,7 +99,8 @@ class Attempt:
         # A container keeps the turn until its queries have run, so they must not wait for the next.
         is_query = work.container is not None and not assignment.slotless
         turn = context.workspace_turn(joins=is_query, may_idle=assignment.slotless)
-        async with turn if assignment.action == "start" else contextlib.nullcontext():
+        runs_a_job = assignment.action == "start" and "errand" not in work.job
+        async with turn if runs_a_job else contextlib.nullcontext():
             self._lease.check()
             if self._stop is not None:
                 raise asyncio.CancelledError

@@ -7,6 +7,7 @@ its work is gone. One that returns a handle is called again to poll or cancel (`
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
+from headrace_executor.errands import ERRANDS
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.lazy_import import imported
 
@@ -42,7 +43,9 @@ async def runner_for(job: dict[str, Any]) -> "Runner":
     if (job_type := job.get("type")) not in TYPES:
         raise JobError(f'this executor cannot run jobs of the type "{job_type}"')
     module = "pod" if job_type in ("bash", "python") and job.get("cluster") else job_type
-    runner: Runner = await imported(f"{__name__}.{module}", "run")
+    if (errand := job.get("errand")) and errand not in ERRANDS:
+        raise JobError(f'this executor cannot do the errand "{errand}". Is it older than the api?')
+    runner: Runner = await imported(ERRANDS[errand] if errand else f"{__name__}.{module}", "run")
     return runner
 
 

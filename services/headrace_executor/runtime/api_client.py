@@ -11,6 +11,7 @@ import structlog
 from headrace.broker.containers import Address
 from headrace.broker.environments import RecordedEnvironment
 from headrace.broker.messages import Assignment, PinnedFile, Work
+from headrace.runs.errands import SeenMarks
 from headrace.service.cancellation import keeping_cancellation
 
 if TYPE_CHECKING:
@@ -129,6 +130,10 @@ class ApiClient:
             assignment, "PUT", f"environments/{key}", lambda: orjson.dumps(pins)
         )
         return RecordedEnvironment.model_validate_json(kept)
+
+    async def seen_marks(self, assignment: Assignment) -> SeenMarks:
+        found = await self._send(assignment, "GET", "seen-files", bytes)
+        return SeenMarks.model_validate_json(found)
 
     async def handover(
         self, assignment: Assignment, method: str, route: str, data: bytes = b""

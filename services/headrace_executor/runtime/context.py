@@ -120,6 +120,7 @@ class Context:
         self.snapshot_contents = partial(api.snapshot_contents, assignment)
         self.read_environment = partial(api.read_environment, assignment)
         self.record_environment = partial(api.record_environment, assignment)
+        self.seen_marks = partial(api.seen_marks, assignment)
         self.lock_watches: set[str] = set()
         """The connections on which this attempt already watches for lock waits."""
         self.commits = commits

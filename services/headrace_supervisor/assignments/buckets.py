@@ -37,9 +37,19 @@ async def add_buckets(
     file_names: list[str],
     scope_for: Callable[[Templates], Awaitable[Scope]],
 ) -> None:
-    """Add to the work, under its root, the narrowest connection that covers each path."""
     texts = rendered(work.scope, file_names, Language.FILE)
     texts += rendered(work.scope, file_names, Language.PATTERN)
+    await add_covering(db, versions, work, texts, scope_for)
+
+
+async def add_covering(
+    db: Db,
+    versions: VersionCache,
+    work: Work,
+    texts: list[str],
+    scope_for: Callable[[Templates], Awaitable[Scope]],
+) -> None:
+    """Add to the work, under its root, the narrowest connection that covers each path."""
     paths = [path for path in texts if path.startswith(REMOTE)]
     if work.agency:  # it goes before every other connection
         own = s3_root(work.connections[work.agency]["url"])

@@ -41,6 +41,7 @@ from headrace.store.version_cache import VersionCache
 from headrace.templates.pieces import TemplateError
 from headrace_supervisor.assignments.buckets import add_buckets
 from headrace_supervisor.assignments.connection_places import may_start, names_in, take_limits
+from headrace_supervisor.assignments.errands import add_errand
 from headrace_supervisor.assignments.resources import (
     add_resources,
     add_to_container,
@@ -49,6 +50,7 @@ from headrace_supervisor.assignments.resources import (
 )
 from headrace_supervisor.containers.access import MustWait, access_to, token_of
 from headrace_supervisor.outcomes.commits import request_of
+from headrace_supervisor.replication_slots.turns import Turns
 from headrace_supervisor.state.job_conditions import error_message
 from headrace_supervisor.state.job_connections import agency_of, connections_of, evident_connections
 from headrace_supervisor.templates.named_definitions import A, render_named
@@ -96,7 +98,8 @@ STORE_LARGE_PAYLOAD = Query(
 
 
 class AssignmentBuilder:
-    def __init__(self, versions: VersionCache, scopes: Scopes, vault: Vault) -> None:
+    def __init__(self, versions: VersionCache, scopes: Scopes, vault: Vault, turns: Turns) -> None:
+        self._turns = turns
         self._versions = versions
         self._scopes = scopes
         self._vault = vault
@@ -136,6 +139,8 @@ class AssignmentBuilder:
         # A poll, a settlement or a repeated assignment is of an attempt that has its places.
         if row.get("picked") and not await may_start(db, row, names_in(work), limits):
             raise MustWait
+        if row["job"] in plan.replicating and not work.probe:
+            work.replication_slot = await self._turns.take(db, row, plan, work)
         await self._add_history(db, row, plan, work)
         work.continuous = plan.continuous
         if work.job["type"] == CONTAINER_TYPE:
@@ -148,7 +153,7 @@ class AssignmentBuilder:
             attempt=row["id"],
             action=action_for(row),
             token=self._vault.attempt_token(row["id"]),
-            slotless=plan.is_container,
+            slotless=plan.is_container or plan.is_errand(row["cause"]),
             retried=has_retries_left(plan.retry(row["job"]), row["tries"]),
             work=work if fits else None,
         )
@@ -194,6 +199,9 @@ class AssignmentBuilder:
                 db, row, plan, work, Connection, agency
             )
         scope_for = partial(self._scopes.for_workspace, db, row, plan)
+        if plan.is_errand(row["cause"]):
+            await add_errand(db, self._versions, self._vault, row, work, scope_for)
+            return work
         await add_resources(db, self._versions, work, job, scope_for)
         if plan.is_container and (
             hive := await add_to_container(db, self._versions, work, scope_for)

@@ -11,16 +11,18 @@ from sqlalchemy.dialects.postgresql import distinct_on
 from headrace.broker.messages import Outcome
 from headrace.definitions.catalog import mentions
 from headrace.definitions.fields import Language
+from headrace.definitions.file_patterns import is_pattern, pattern_fault
 from headrace.definitions.jobs.wait import WaitJob
-from headrace.definitions.kinds.file import valid_file_name
+from headrace.definitions.kinds.file import REMOTE
 from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.problems import quoted
 from headrace.results.models import Output
 from headrace.runs.events import Verdict
 from headrace.runs.states import Failure, State
 from headrace.schedules.errors import ScheduleError
 from headrace.schedules.wait_times import shifted, wait_until
 from headrace.store.db.query import Query, Row, given
-from headrace.store.files import IS_THERE, stored_name
+from headrace.store.files import ANY_FILE, IS_THERE, stored_name
 from headrace.store.launch.targets import NothingToRun, find_target, timetables_of
 from headrace.store.tables import (
     NOW,
@@ -32,6 +34,7 @@ from headrace.store.tables import (
 )
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
+from headrace_supervisor.jobs.file_waits import find_on_server, find_uploaded
 from headrace_supervisor.state.job_conditions import check_result, render_key, templates_in
 from headrace_supervisor.state.sibling_runs import SiblingRuns, top_runs
 from headrace_supervisor.state.step import LockedRun, Step
@@ -98,7 +101,7 @@ async def check_wait(step: Step, attempt: Row, scopes: Scopes) -> None:
         if job.workflow:
             found = await for_workflow(step, locked, job, job.workflow, now)
         elif job.file is not None:
-            found = await for_file(step, locked, job, attempt["item"], scopes, now)
+            found = await for_file(step, locked, job, attempt, scopes, now)
         else:
             found = await for_time(step, locked, job, attempt["item"], scopes, now)
     except (NothingToRun, ScheduleError, TemplateError) as error:
@@ -128,14 +131,23 @@ async def for_time(
 
 
 async def for_file(
-    step: Step, locked: LockedRun, job: WaitJob, item: int, scopes: Scopes, now: datetime
+    step: Step, locked: LockedRun, job: WaitJob, attempt: Row, scopes: Scopes, now: datetime
 ) -> NotYet | Output:
-    """Return the file's name once it is there. That does not read it, so no version is pinned."""
-    plan, facts = locked.run.plan, await FACTS.one(step.db, run=locked.id)
+    """Return the file's name, or a pattern's files. None is read, so no version is pinned."""
+    plan, facts, item = locked.run.plan, await FACTS.one(step.db, run=locked.id), attempt["item"]
     scope, _ = await scopes.for_job(step.db, facts, plan, job.name, item, templates_in(job, "file"))
-    name = render_key(
-        "file", lambda: valid_file_name(Renderer(scope).shown(job.file or "", Language.FILE))
-    )
+    renderer = Renderer(scope)
+    name = render_key("file", lambda: renderer.render(job.file or "", Language.PATTERN))
+    if renderer.hidden:
+        raise TemplateError("`file`: it is shown to all, so it cannot hold a masked value")
+    if fault := pattern_fault(name):
+        raise TemplateError(f"`file`: {quoted(name)} {fault}")
+    if name.startswith(REMOTE):
+        found = await find_on_server(step.db, locked, attempt, name, now)
+        return found if isinstance(found, Output) else NotYet(now + RECHECK, found)
+    if is_pattern(name):
+        found = await find_uploaded(step.db, locked.row["workspace_id"], name)
+        return found if isinstance(found, Output) else NotYet(now + RECHECK, found, file=ANY_FILE)
     name = await stored_name(step.db, locked.row["workspace_id"], name)
     if await IS_THERE.value(step.db, workspace=locked.row["workspace_id"], asked=name):
         return Output(value=name)

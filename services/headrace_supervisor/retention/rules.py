@@ -5,6 +5,7 @@ from datetime import timedelta
 from sqlalchemy import exists, select, true
 from sqlalchemy.dialects.postgresql import insert
 
+from headrace.runs.states import ERRAND_RUN, HIDDEN_RUN
 from headrace.service.settings import SupervisorSettings
 from headrace.store.db.query import Query
 from headrace.store.tables import (
@@ -25,6 +26,7 @@ from headrace.store.tables import (
     run_is_active,
     run_is_backfilled,
     runs,
+    seen_files,
     sign_in_tries,
     snapshots,
     switches,
@@ -32,6 +34,7 @@ from headrace.store.tables import (
     ticks,
     tokens,
     versions,
+    watches,
     watermarks,
 )
 from headrace_supervisor.retention.batches import CUTOFF, Rule, delete_batch, deleting, repeating
@@ -59,6 +62,7 @@ WITHOUT_RULE = {
     "outages": "go when no schedule is that far behind, by the scheduler",
     "unacked_events": "go when the broker has their ack, by the scheduler",
     "loose_bytes": "go with their bytes, by the api",
+    "watches": "go with their trigger, their wait or their replication slot",
     "periods": "are what is left of runs",
     "definitions": "are users' own",
     "files": "are users' own",
@@ -86,6 +90,12 @@ _of_continuous_runs = (
     .where(run_is_active, among(runs.c.cause, "start"), attempts.c.ended_at < CUTOFF)
 )
 _is_over = exists().where(attempts.c.id == handovers.c.attempt_id, attempts.c.ended_at < CUTOFF)
+_is_stray_errand = (
+    runs.c.version.is_(None)
+    & among(runs.c.cause, HIDDEN_RUN)
+    & among(runs.c.workflow, ERRAND_RUN)
+    & ~exists().where(watches.c.run_id == runs.c.id)
+)
 _has_use = exists().where(environment_uses.c.environment_id == environments.c.id)
 _unpinned = delete_batch(
     file_versions,
@@ -108,6 +118,8 @@ def rules_for(settings: SupervisorSettings) -> list[tuple[str, Rule, timedelta]]
     rules = [
         (runs, old_runs, kept),
         (logs, deleting(logs, logs.c.attempt_id.in_(_of_continuous_runs)), kept),
+        (runs, deleting(runs, _is_stray_errand, runs.c.ended_at < CUTOFF), AT_ONCE),
+        (seen_files, deleting(seen_files, seen_files.c.gone_at < CUTOFF), kept),
         (handovers, deleting(handovers, _is_over), AT_ONCE),
         (audit, deleting(audit, audit.c.at < CUTOFF), settings.audit_retention),
         (tokens, deleting(tokens, tokens.c.expires_at < CUTOFF), timedelta(days=30)),

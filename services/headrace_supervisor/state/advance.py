@@ -26,6 +26,7 @@ from headrace_supervisor.state.run_alerts import alert_on_changes
 from headrace_supervisor.state.step import LockedRun, LoopName, Step
 from headrace_supervisor.state.stops import cancel_attempts
 from headrace_supervisor.state.unrecoverable_runs import abandon
+from headrace_supervisor.state.watch_wakeups import wake_watches_of
 from headrace_supervisor.templates.scopes import Scopes
 
 RUNS_ENDED = Counter("headrace_runs_ended", "Runs that have ended.", ["state"])
@@ -96,6 +97,7 @@ class Advancer:
         """Do what a run's written changes call for. That may lead to further decisions."""
         if changes.ended:
             await tell_parent(step.db, locked.row, locked.run.state, locked.run.reason)
+            await wake_watches_of(step, locked)
         await alert_on_changes(step, locked, changes)
         for record in changes.queued:
             job_type = locked.run.plan.jobs[record.job].type

@@ -33,7 +33,8 @@ LOCK = Query(
 )
 
 
-LoopName = Literal["intake", "timers", "outbox", "alerts", "connections"]
+LoopName = Literal["intake", "timers", "outbox", "alerts", "connections", "watches"]
+ERRANDS_PATIENCE = timedelta(seconds=2)
 
 
 @dataclass(slots=True)
@@ -54,6 +55,10 @@ class LockedRun:
     def is_real(self) -> bool:
         """Whether it runs a submitted workflow, and not a draft or a script that someone tries."""
         return self.row["version"] is not None and self.run.plan.is_workflow
+
+    @property
+    def is_errand(self) -> bool:
+        return self.run.plan.is_errand(self.row["cause"])
 
 
 @dataclass(slots=True)
@@ -95,7 +100,9 @@ class Step:
         """Decide what follows from an attempt's end, and add that end to the step's writes."""
         run, key = self.runs[attempt["run_id"]].run, (attempt["job"], attempt["item"])
         if (record := run.records.get(key)) and (job := run.plan.jobs.get(record.job)):
-            self.ended_attempts.append((record.pool, job.type, verdict.failure or verdict.state))
+            if not self.runs[attempt["run_id"]].is_errand:
+                outcome = verdict.failure or verdict.state
+                self.ended_attempts.append((record.pool, job.type, outcome))
             if not run.plan.continuous:  # which starts again even after a success
                 has_retries = has_retries_left(run.plan.retry(record.job), record.tries)
                 verdict = with_commits(verdict, has_retries=has_retries)
@@ -176,7 +183,7 @@ def new_attempt(locked: LockedRun, plan: Plan, record: JobRecord) -> NewAttempt:
         type=plan.jobs[record.job].type,
         priority=PRIORITIES[plan.workflow.priority],
         timeout=None if plan.continuous else plan.timeout(record.job),
-        due_in=first_due(plan, record.job),
+        due_in=ERRANDS_PATIENCE if locked.is_errand else first_due(plan, record.job),
         connections=",".join(evident_connections(plan, record.job, locked.row["cause"])),
     )
 

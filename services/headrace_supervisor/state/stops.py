@@ -38,7 +38,7 @@ ASK = Query(
     )
     .returning(
         *attempts.c["id", "run_id", "job", "item", "number", "state", "type", "note"],
-        *attempts.c["executor", "child_run_id", "awaits"],
+        *attempts.c["executor", "child_run_id", "awaits", "awaits_watch"],
     )
 )
 INBOXES = Query(select(executors.c.inbox).where(executors.c.id == any_of("ids", executors.c.id)))
@@ -59,6 +59,7 @@ async def stop_attempts(
             attempt["state"] != State.RUNNING
             or attempt["type"] in ONLY_WAITING
             or attempt["awaits"]
+            or attempt["awaits_watch"]
         ):
             timeout = locked.run.plan.timeout(attempt["job"])
             waited_for = None if why is Stop.CANCEL else attempt["note"]

@@ -21,6 +21,7 @@ from headrace.store.tables import NOW, attempt_is_waiting, attempts, executors
 from headrace_supervisor.containers.lifecycle import ContainerLifecycle
 from headrace_supervisor.jobs.registry import handlers
 from headrace_supervisor.outcomes.recorder import ATTEMPT_FACTS, OutcomeRecorder
+from headrace_supervisor.replication_slots.turns import check_turn
 from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import Step
 from headrace_supervisor.state.stops import stop_attempts
@@ -46,7 +47,7 @@ TAKE = Query(
     .values(due_at=null())
     .returning(
         *attempts.c["id", "run_id", "job", "item", "number", "pool", "type", "stop", "timeout"],
-        *attempts.c["started_at", "ended_at", "settle_by", "note", "executor"],
+        *attempts.c["started_at", "ended_at", "settle_by", "note", "executor", "awaits_watch"],
         (attempt_is_waiting | (attempts.c.places != literal_column("'{}'"))).label("is_limited"),
         (attempts.c.settle_by <= NOW).label("unsettled"),
         (_deadline <= NOW).label("overdue"),
@@ -135,13 +136,23 @@ class Timers:
             await handler.start(step, attempt)
         elif not attempt["started_at"] and attempt["is_limited"]:
             return  # not even a continuous job's timeout bounds its wait for a connection
+        elif not attempt["started_at"] and locked.is_errand:
+            await self._hurry(step, attempt)
         elif not attempt["started_at"] or (attempt["overdue"] and not attempt["stop"]):
             await stop_attempts(step, locked, [key], Stop.TIMEOUT)
         elif handler and handler.check:
             await handler.check(step, attempt)
+        elif attempt["awaits_watch"]:
+            await check_turn(step, attempt)
         elif attempt["type"] == CONTAINER_TYPE:
             await self._containers.check(step, attempt)
         else:
+            await self._assign_follow_up(step, attempt)
+
+    async def _hurry(self, step: Step, attempt: Row) -> None:
+        """An errand takes no slot, so it must not wait for one: followers may hold them all."""
+        if await FOLLOWER.first(step.db, pool=attempt["pool"], type=attempt["type"]):
+            await START.run(step.db, attempt=attempt["id"])
             await self._assign_follow_up(step, attempt)
 
     async def _assign_follow_up(self, step: Step, attempt: Row) -> None:

@@ -55,7 +55,9 @@ class TrialClient(Client):
         """Workflows are stopped here, so those that take events are started for this moment."""
         if project_folder_of(self._near):
             workflows = workflows_in(gathered := self._project())
-            takers = {w.name for w in workflows if any(each.type == type for each in w.events)}
+            takers = {
+                w.name for w in workflows if any(each.event_type == type for each in w.events)
+            }
             if names := [name for name in sorted(takers) if f"Workflow/{name}" not in self._own]:
                 apply_for_trial(self, gathered, names, ADVICE, keep=sorted(self._own))
         routes = [path("workflows", w["name"]) for w in self.items("workflows") if w.get("events")]

@@ -160,6 +160,12 @@ def parse_duration(value: object) -> timedelta:
     return timedelta(milliseconds=round(millis))
 
 
+def valid_poll_interval(interval: timedelta) -> timedelta:
+    if not timedelta(seconds=1) <= interval <= timedelta(hours=1):
+        raise ValueError("must be from 1s to 1h")
+    return interval
+
+
 def format_duration(duration: timedelta) -> str:
     rest, text = round(duration.total_seconds() * 1000), ""
     for unit, size in UNITS.items():
@@ -182,3 +188,4 @@ Duration = Annotated[
     PlainSerializer(format_duration, when_used="json"),
     WithJsonSchema({"type": ["string", "number"], "examples": ["90s", "5m", "1h30m", "2d"]}),
 ]
+PollInterval = Annotated[Duration, AfterValidator(valid_poll_interval)]

@@ -65,6 +65,11 @@ def traceparent_in(values: Mapping[str, object]) -> str | None:
     )
 
 
+def printable(name: str) -> str:
+    """As an event's id must be. A file's name may hold a no-break space."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in name)
+
+
 def digest_of(source: str, event_id: str) -> str:
     return hashlib.sha256(repr((source, event_id)).encode()).hexdigest()[:32]
 

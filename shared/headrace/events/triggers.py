@@ -1,14 +1,33 @@
 """Matches an event against a workflow's triggers, and renders the run's input."""
 
 from headrace.definitions.kinds.workflow import Workflow
-from headrace.definitions.sections.trigger import EventTrigger
+from headrace.definitions.sections.trigger import ARRIVED, EventTrigger
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
-from headrace.templates.scope import Given, Scope
+from headrace.templates.scope import Event, Given, Scope
+
+OF_A_WORKFLOW = "/headrace/workflows/"
 
 
 class NoMatch(Exception):
     pass
+
+
+def source_of_arrivals(workflow: str) -> str:
+    return OF_A_WORKFLOW + workflow
+
+
+def is_meant_for(event: Event, workflow: str) -> bool:
+    """A file that one workflow's trigger has found, with its grants, is not another's."""
+    is_found = event.type == ARRIVED and event.source.startswith(OF_A_WORKFLOW)
+    return not is_found or event.source == source_of_arrivals(workflow)
+
+
+def is_for(trigger: EventTrigger, event: Event) -> bool:
+    """A sample of a file's event need not name its pattern."""
+    pattern = event.data.get("pattern") if isinstance(event.data, dict) else None
+    is_another = trigger.file is not None and pattern not in (None, trigger.file)
+    return trigger.event_type == event.type and not is_another
 
 
 def input_for(workflow: Workflow, scope: Scope) -> dict[str, Given]:
@@ -16,7 +35,7 @@ def input_for(workflow: Workflow, scope: Scope) -> dict[str, Given]:
     assert scope.event
     reasons = []
     for trigger in workflow.events:
-        if trigger.type == scope.event.type:
+        if is_for(trigger, scope.event):
             try:
                 return taken_by(trigger, scope)
             except NoMatch as refusal:

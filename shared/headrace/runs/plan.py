@@ -12,12 +12,14 @@ from pydantic import BaseModel
 
 from headrace.definitions.jobs.approval import ApprovalJob
 from headrace.definitions.jobs.job import DEFAULT_TIMEOUT, Job, ProcessJob, Retry, ScriptedJob
+from headrace.definitions.jobs.sync import replicates
 from headrace.definitions.kinds.calendar import Calendar
 from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
 from headrace.definitions.sections.parameters import Parameter
+from headrace.runs.states import ERRAND_RUN, HIDDEN_RUN
 from headrace.templates.scope import Given, Layers, Scope
 
 J = TypeVar("J", bound=Job)
@@ -182,6 +184,14 @@ class Plan:
             workspace=self.workspace.params,
             script=declared,
         )
+
+    def is_errand(self, cause: str) -> bool:
+        return cause == HIDDEN_RUN and self.workflow.name == ERRAND_RUN
+
+    @cached_property
+    def replicating(self) -> list[str]:
+        """The jobs that have a replication slot."""
+        return [name for name, job in self.jobs.items() if replicates(job)]
 
     @cached_property
     def approvals(self) -> dict[str, Relatives]:

@@ -40,5 +40,7 @@ class Committed(StrEnum):
 
 ENDED = frozenset({State.SUCCEEDED, State.FAILED, State.SKIPPED, State.CANCELLED})
 HIDDEN_RUN = "probe"
-"""The cause of a run that only tests a connection or takes a sample. Users never see one."""
+"""The cause of a connection test, a sample or an errand. Users never see such a run."""
+ERRAND_RUN = "errand"
+"""The workflow of a hidden run that does an errand for a watch."""
 PRIORITIES = {"low": -1, "normal": 0, "high": 1}

@@ -40,6 +40,7 @@ __all__ = [
     "Python",
     "Query",
     "Repeat",
+    "ReplicationSlotLimits",
     "Retry",
     "Schedule",
     "Script",
@@ -375,7 +376,23 @@ class Workflow(Definition):
     """The project that it belongs to. `apply` sets it."""
     snapshot: str | None = None
     """The project's files that its script jobs start in. `apply` sets it."""
-    jobs: Iterable[Bash | Python | Sql | Query | Prql | Http | Sync | Excel | SparkSql | SparkContainerSql | SparkApp | WorkflowJob | Wait | Approval | Notify]
+    jobs: Iterable[
+        Bash
+        | Python
+        | Sql
+        | Query
+        | Prql
+        | Http
+        | Sync
+        | Excel
+        | SparkSql
+        | SparkContainerSql
+        | SparkApp
+        | WorkflowJob
+        | Wait
+        | Approval
+        | Notify
+    ]
     """The jobs. Each starts as soon as its `after` allows, whatever its place in this list."""
 
 
@@ -788,6 +805,9 @@ class Sync(Job):
     """How many parts are read at once. Default: up to 4."""
     incremental: Incremental | None = None
     """Reads only what is new. It needs `mode: upsert` and `keys`."""
+    replication_slot: ReplicationSlotLimits | None = None
+    """With `mode: replicate`: [limits](replication-slots.md#limits) on what it keeps in its
+    source."""
 
 
 class Excel(Job):
@@ -1125,7 +1145,8 @@ class Wait(Job):
     until: str | None = None
     """In place of `workflow`: the time of day, or the date and time, to wait for."""
     file: str | None = None
-    """In place of `workflow`: the uploaded file to wait for, or a group that must hold a file."""
+    """In place of `workflow`: the file to wait for, or [a pattern](waiting-for-files.md) that one
+    must match. It is uploaded, or on S3 or SFTP."""
 
 
 class Approval(Job):
@@ -1324,8 +1345,15 @@ class EventTrigger(Part):
 
     _model = MODELS["EventTrigger"]
 
-    type: str
+    type: str | None = None
     """The event's type, which must match exactly."""
+    file: str | None = None
+    """In place of `type`: a pattern of uploaded files, or of files on S3 or SFTP. [Each new
+    file](waiting-for-files.md#a-run-for-each-file) that matches is an event."""
+    pool: str | None = None
+    """With `file`: the pool whose executors look at S3 or SFTP. Default: `default`."""
+    poll_interval: dt.timedelta | str | float | None = None
+    """With `file`: how often they look. Default: 30s."""
     source: str | None = None
     """The event's source, which must match exactly. Default: any source."""
     if_: str | None = None
@@ -1339,7 +1367,30 @@ class Alert(Part):
 
     _model = MODELS["Alert"]
 
-    when: Iterable[Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]] | Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]
+    when: (
+        Iterable[
+            Literal[
+                "failed",
+                "succeeded",
+                "cancelled",
+                "late",
+                "missed",
+                "retrying",
+                "recovered",
+                "approval",
+            ]
+        ]
+        | Literal[
+            "failed",
+            "succeeded",
+            "cancelled",
+            "late",
+            "missed",
+            "retrying",
+            "recovered",
+            "approval",
+        ]
+    )
     """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`."""
     notify: Iterable[str | Notifier] | str | Notifier
     """The Notifiers that send the alert."""
@@ -1463,6 +1514,18 @@ class Incremental(Part):
     """Where to start while there is no watermark. Default: at the first row."""
     lookback: str | float | dt.timedelta | None = None
     """How far before the watermark to start: a duration or a number. Default: 10m for times."""
+
+
+class ReplicationSlotLimits(Part):
+    """Limits on the replication slot that a `replicate` job keeps in its source."""
+
+    _model = MODELS["ReplicationSlotLimits"]
+
+    max_retained: str | None = None
+    """How much of the source's log it may hold back. At half of that it raises an alert. Beyond it,
+    it is dropped, and the next run copies anew. 0 means no limit. Default: `10GB`."""
+    max_lag: dt.timedelta | str | float | None = None
+    """A target that is further behind raises a `late` alert."""
 
 
 class Attachment(Part):

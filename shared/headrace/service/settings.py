@@ -165,6 +165,13 @@ class SupervisorSettings(BrokerSettings, StoreSettings):
     is never shorter than `HEADRACE_RETENTION`. 0 is for ever."""
     audit_retention: Duration = timedelta(days=400)
     """How long the audit log is kept. 0 is for ever."""
+    replication_slots: bool = True
+    """Whether `replicate` jobs may run, and [replication slots](replication-slots.md) be made or
+    dropped in their sources."""
+    replication_slot_interval: Duration = Field(
+        default=timedelta(minutes=1), ge=timedelta(seconds=1)
+    )
+    """How often each replication slot's lag and retained bytes are read."""
 
 
 class ExecutorSettings(BrokerSettings):

@@ -7,6 +7,9 @@ from headrace.store.db.query import Db, Query, any_of, given
 from headrace.store.runs.timer_wakeups import wake_attempts, wake_timer_loop
 from headrace.store.tables import attempts, file_pins, files
 
+ANY_FILE = "*"
+"""What an attempt awaits in place of a pattern. No file has that name."""
+
 _asked = given("asked", attempts.c.awaits_file)
 in_workspace = files.c.workspace_id == given("workspace", files.c.workspace_id)
 in_group = (files.c.name > _asked.concat("/")) & (files.c.name < _asked.concat("0"))  # after "/"

@@ -8,18 +8,32 @@ from datetime import timedelta
 
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
+from sqlalchemy import func, select
 
 from headrace.service.metrics import pool_labels
 from headrace.store.db.database import OUTAGES, Database
+from headrace.store.db.query import Query, Row
 from headrace.store.installation_status import (
     InstallationStatus,
     QueueStatus,
     read_installation_status,
 )
+from headrace.store.tables import watches
+from headrace.store.watches.replication_slots import ALL_SLOTS, slot_view
 
 FRESH_FOR = 5.0
 PATIENCE = 4.0
 OUTBOXES = ("alerts", "outcomes")
+OF_A_SLOT = {
+    "retained_bytes": "How much of its source's log a replication slot holds back.",
+    "max_retained_bytes": "Beyond this, it is dropped.",
+    "lag_bytes": "How much of that log its target has not reached.",
+    "lag_seconds": "How far its target was behind when it was last read.",
+}
+
+FAILING_WATCHES = Query(
+    select(watches.c.kind, func.count().filter(watches.c.failures > 0)).group_by(watches.c.kind)
+)
 
 
 class InstallationMetrics:
@@ -35,17 +49,22 @@ class InstallationMetrics:
                 self._text = b""
                 with suppress(*OUTAGES):
                     async with asyncio.timeout(PATIENCE), self._database.connection() as db:
-                        self._text = generate_latest(Gauges(await read_installation_status(db)))
+                        status = await read_installation_status(db)
+                        slots, failing = await ALL_SLOTS.all(db), await FAILING_WATCHES.all(db)
+                        self._text = generate_latest(Gauges(status, slots, failing))
                 self._stale_at = time.monotonic() + FRESH_FOR
             return self._text
 
 
 class Gauges:
-    def __init__(self, status: InstallationStatus) -> None:
+    def __init__(self, status: InstallationStatus, slots: list[Row], failing: list[Row]) -> None:
         self._status = status
+        self._slots = slots
+        self._failing = failing
 
     def collect(self) -> Iterator[Metric]:
         yield from self._of_pools()
+        yield from self._of_watches()
         totals = self._status.totals
         yield gauge(
             "runs",
@@ -76,6 +95,19 @@ class Gauges:
             words = "The time since a scheduler last showed that it was at work."
             yield gauge("scheduler_silence_seconds", words, {(): seconds(silence)})
         yield gauge("database_bytes", "The size of Headrace's database.", {(): totals["bytes"]})
+
+    def _of_watches(self) -> Iterator[Metric]:
+        counts = {"trigger": 0, "wait": 0, "replication_slot": 0} | {
+            row[0]: row[1] for row in self._failing
+        }
+        words = "Triggers on files, waits for files and replication slots whose last look failed."
+        yield gauge("watches_failing", words, {(kind,): n for kind, n in counts.items()}, "kind")
+        slots = [slot_view(row) for row in self._slots]
+        for field, words in OF_A_SLOT.items():
+            values: dict[tuple[str, ...], float] = {
+                (slot.name,): value for slot in slots if (value := getattr(slot, field)) is not None
+            }
+            yield gauge(f"replication_slot_{field}", words, values, "name")
 
     def _of_pools(self) -> Iterator[Metric]:
         label = pool_labels()

@@ -32,7 +32,7 @@ export function WorkflowOverview({ workflow }: { workflow: Workflow }) {
             <DescriptionList
               facts={{
                 Schedule: lines(Object.values(workflow.schedules_in_words)),
-                Events: lines(workflow.events?.map(({ type }) => type) ?? []),
+                Events: lines(workflow.events?.map(({ type, file }) => type ?? file ?? "") ?? []),
                 "Next run": next_run_at && (
                   <>
                     <Time at={next_run_at} zone={workflow.run_timezone} exact />{" "}

@@ -7,6 +7,7 @@ from headrace.checks.findings import Finding
 from headrace.checks.templates.definition_templates import TemplateRules
 from headrace.checks.templates.parameters import NUMERAL, value_fault
 from headrace.checks.templates.references import Template
+from headrace.checks.workflows.file_triggers import check_file_trigger
 from headrace.checks.workflows.unattended import required_of
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.problems import Path, listed, quoted
@@ -33,6 +34,24 @@ class TriggerRules:
                 yield from self._template(template, at + path, f'"{path[0]}" of {subject}')
             if not self.document.lacks("params"):
                 yield from self._input(trigger, at, subject)
+            if not any(self.document.lacks(*at, key) for key in ("type", "file")):
+                yield from self._kind(trigger, at, subject)
+
+    def _kind(self, trigger: EventTrigger, at: Path, subject: str) -> Iterator[Finding]:
+        if trigger.type is None and trigger.file is None:
+            yield Finding(at, f'{subject} needs "type" or "file"')
+            return
+        own = "type" if trigger.file is None else "file"
+        for key in ("pool", "poll_interval") if own == "type" else ("type", "source"):
+            if getattr(trigger, key) is not None:
+                message = f'{subject} has "{own}", so it cannot have "{key}"'
+                yield Finding((*at, key), message, advice="Remove it")
+        if own == "file":
+            first = next(each for each in self.workflow.events if each.file == trigger.file)
+            if (first.pool, first.interval) != (trigger.pool, trigger.interval):
+                message = f'{subject} shares its "file" with an earlier one, and so its looks'
+                yield Finding(at, message, advice='Give both the same "pool" and "poll_interval"')
+            yield from check_file_trigger(self.workflow, trigger, at, subject, self.known.catalog)
 
     def _template(self, template: Template, path: Path, subject: str) -> Iterator[Finding]:
         for finding in self._references.findings(template, path, subject):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeGuard
 
 from pydantic import (
     AfterValidator,
@@ -18,8 +18,10 @@ from headrace.definitions.ends.replication import why_not_source, why_not_target
 from headrace.definitions.ends.source import Source
 from headrace.definitions.fields import Language, Model, Text, parse_duration
 from headrace.definitions.hints import Names
+from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.load import LoadJob, is_hive
 from headrace.definitions.problems import Fault, quoted
+from headrace.definitions.sections.replication_slot import ReplicationSlotLimits
 from headrace.sqltext.dialects import dialect_of
 
 MOST_PARTITIONS = 256
@@ -106,6 +108,10 @@ class SyncJob(LoadJob):
     def lists_items(self) -> bool:
         return self.has_many_tables and self.mode != "replicate"
 
+    replication_slot: ReplicationSlotLimits | None = None
+    """With `mode: replicate`: [limits](replication-slots.md#limits) on what it keeps in its
+    source."""
+
     @property
     def ends(self) -> dict[str, str]:
         source = self.source.connection if self.source.part.about.is_database else None
@@ -115,6 +121,8 @@ class SyncJob(LoadJob):
         if self.mode == "replicate" and (faults := [*self._replication_faults(checker)]):
             yield from faults
             return
+        if self.replication_slot and self.mode != "replicate":
+            yield ("replication_slot",), 'has "replication_slot" but no "mode: replicate"', ""
         yield from super()._faults(checker)
         yield from self.source.faults(self, checker)
         taken = self.source.part.about.job_keys
@@ -180,3 +188,7 @@ class SyncJob(LoadJob):
                 'is incremental, so "replace_where" would delete rows that it does not read again'
             )
             yield ("target", "replace_where"), message, "Keep one of them"
+
+
+def replicates(job: Job) -> TypeGuard[SyncJob]:
+    return isinstance(job, SyncJob) and job.mode == "replicate"

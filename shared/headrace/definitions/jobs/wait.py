@@ -26,8 +26,9 @@ class WaitJob(Job):
     offset."""
     until: Annotated[Text | None, Language.TEXT, Hint.MAIN] = None
     """In place of `workflow`: the time of day, or the date and time, to wait for."""
-    file: Annotated[Text | None, Language.FILE, Hint.MAIN] = None
-    """In place of `workflow`: the uploaded file to wait for, or a group that must hold a file."""
+    file: Annotated[Text | None, Language.PATTERN, Hint.MAIN] = None
+    """In place of `workflow`: the file to wait for, or [a pattern](waiting-for-files.md) that one
+    must match. It is uploaded, or on S3 or SFTP."""
 
     @property
     def needed_run(self) -> tuple[str, timedelta] | None:
@@ -49,8 +50,6 @@ class WaitJob(Job):
             checker.refuse(("offset",), 'has an "offset" but no "workflow"')
         if self.until is not None and is_plain(self.until):
             checker.require_time(("until",), self.until)
-        if self.file and self.file.startswith("s3://"):
-            checker.refuse(("file",), "can wait only for an uploaded file")
         is_own = self.workflow == checker.workflow_name
         if is_own and self.offset >= timedelta(0) and checker.was_read("offset"):
             advice = 'For its previous run, give an "offset" below 0, such as -1d'

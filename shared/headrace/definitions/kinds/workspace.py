@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from headrace.definitions.fields import Duration, Model, Text, Zone
+from headrace.definitions.fields import Duration, Model, PollInterval, Text, Zone
 from headrace.definitions.hints import Hint
-from headrace.definitions.jobs.job import PollInterval, Retry
+from headrace.definitions.jobs.job import Retry
 from headrace.definitions.sections.alert import Alerts
 from headrace.definitions.sections.parameters import Parameters
 

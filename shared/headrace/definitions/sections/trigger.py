@@ -1,11 +1,15 @@
 """An event trigger: which events start a workflow, and with what input."""
 
+from datetime import timedelta
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from headrace.definitions.fields import DottedName, Language, Model, Text
+from headrace.definitions.fields import DottedName, Language, Model, Name, PollInterval, Text
 from headrace.definitions.hints import Hint
+
+ARRIVED = "headrace.file.arrived"
+USUAL_INTERVAL = timedelta(seconds=30)
 
 
 def valid_attribute(text: str) -> str:
@@ -23,11 +27,26 @@ def valid_type(text: str) -> str:
 class EventTrigger(Model):
     """Which events start a workflow, and with what input."""
 
-    type: Annotated[Text, AfterValidator(valid_type)]
+    type: Annotated[Annotated[Text, AfterValidator(valid_type)] | None, Hint.MAIN] = None
     """The event's type, which must match exactly."""
+    file: Annotated[Text | None, Language.PATTERN, Hint.MAIN] = None
+    """In place of `type`: a pattern of uploaded files, or of files on S3 or SFTP.
+    [Each new file](waiting-for-files.md#a-run-for-each-file) that matches is an event."""
+    pool: Name | None = None
+    """With `file`: the pool whose executors look at S3 or SFTP. Default: `default`."""
+    poll_interval: PollInterval | None = None
+    """With `file`: how often they look. Default: 30s."""
     source: Annotated[Text, AfterValidator(valid_attribute)] | None = None
     """The event's source, which must match exactly. Default: any source."""
     if_: Annotated[Text | None, Language.CONDITION, Hint.MAIN] = Field(default=None, alias="if")
     """A condition on the event. If it is false, this trigger starts no run."""
     params: Annotated[dict[DottedName, Text], Language.TEXT, Hint.MAIN] = {}
     """Values for the run's parameters, usually taken from the event."""
+
+    @property
+    def event_type(self) -> str:
+        return self.type or ARRIVED
+
+    @property
+    def interval(self) -> timedelta:
+        return self.poll_interval or USUAL_INTERVAL

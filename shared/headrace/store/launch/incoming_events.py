@@ -19,7 +19,7 @@ from headrace.events.parser import (
     read_event,
     traceparent_in,
 )
-from headrace.events.triggers import NoMatch, input_for
+from headrace.events.triggers import NoMatch, input_for, is_meant_for
 from headrace.service.tracing import CAUSE, SPANS
 from headrace.store.db.query import Batch, Db, Query, Row, any_of, storable
 from headrace.store.launch.launcher import Launch, Launcher
@@ -145,6 +145,7 @@ async def launch_listeners(
 ) -> None:
     event, now = incoming.event, datetime.now(UTC).replace(microsecond=0)
     assert event
+    listening = [target for target in listening if is_meant_for(event, target["name"])]
     refusals = []
     for target in listening:
         launch = Launch(

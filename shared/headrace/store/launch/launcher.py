@@ -34,6 +34,13 @@ from headrace.templates.errors import suggestion
 from headrace.templates.render.run_input import check_input, shown_params
 from headrace.templates.scope import Event, Given
 
+CANNOT_REPLICATE = {
+    "draft": "cannot replicate in a draft's run, which would take the changes that are meant for "
+    "the submitted version. Submit it, or leave that job out with `only`",
+    "backfill": "cannot replicate in a backfill, since a source's log has no past periods. Move "
+    "that job to a workflow of its own",
+}
+
 
 class BadInput(Exception):
     def __init__(self, problems: list[str]) -> None:
@@ -254,6 +261,10 @@ def lacks_connection(script: Script, launch: Launch) -> bool:
 def check_choice(plan: Plan, launch: Launch) -> list[str]:
     if plan.continuous and launch.cause != "start" and not launch.draft:
         return [f'workflow "{plan.workflow.name}" is continuous, so it runs from `start` to `stop`']
+    if launch.draft or launch.backfill:  # the supervisor refuses what only the run shows
+        refusal = CANNOT_REPLICATE["draft" if launch.draft else "backfill"]
+        if certain := [name for name in plan.replicating if plan.jobs[name].if_ is None]:
+            return [f'job "{certain[0]}" {refusal}']
     unknown = [
         f'there is no job "{name}"{suggestion(name, [job.name for job in plan.workflow.jobs])}'
         for name in launch.only or ()

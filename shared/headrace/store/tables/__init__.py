@@ -48,6 +48,7 @@ from headrace.store.tables.triggers import (
     ticks,
     unacked_events,
 )
+from headrace.store.tables.watches import THIS_DATABASE, seen_files, watches
 from headrace.store.tables.workspace_contents import (
     definitions,
     installation,
@@ -58,6 +59,7 @@ from headrace.store.tables.workspace_contents import (
 
 __all__ = [
     "NOW",
+    "THIS_DATABASE",
     "alerts",
     "among",
     "artifacts",
@@ -103,6 +105,7 @@ __all__ = [
     "runs",
     "schedules",
     "secrets",
+    "seen_files",
     "sign_in_tries",
     "snapshot_contents",
     "snapshot_packs",
@@ -114,6 +117,7 @@ __all__ = [
     "unacked_events",
     "users",
     "versions",
+    "watches",
     "watermarks",
     "workspaces",
 ]

@@ -170,6 +170,7 @@ attempts = Table(
     Column("awaits", BigInteger),  # the workflow or container that it waits for
     Column("awaits_plan_time", Time),  # of that workflow
     Column("awaits_file", Text),  # or the file
+    Column("awaits_watch", BigInteger),  # or its turn at a replication slot
     Column("note", Text),  # what it waits for, in words
     Column("address", JSON),  # where a container's own attempt serves
     Column("served_at", Time),

@@ -1,0 +1,1 @@
+"""Watches: what is looked at again and again while no job runs."""
