@@ -376,23 +376,7 @@ class Workflow(Definition):
     """The project that it belongs to. `apply` sets it."""
     snapshot: str | None = None
     """The project's files that its script jobs start in. `apply` sets it."""
-    jobs: Iterable[
-        Bash
-        | Python
-        | Sql
-        | Query
-        | Prql
-        | Http
-        | Sync
-        | Excel
-        | SparkSql
-        | SparkContainerSql
-        | SparkApp
-        | WorkflowJob
-        | Wait
-        | Approval
-        | Notify
-    ]
+    jobs: Iterable[Bash | Python | Sql | Query | Prql | Http | Sync | Excel | SparkSql | SparkContainerSql | SparkApp | WorkflowJob | Wait | Approval | Notify]
     """The jobs. Each starts as soon as its `after` allows, whatever its place in this list."""
 
 
@@ -1367,30 +1351,7 @@ class Alert(Part):
 
     _model = MODELS["Alert"]
 
-    when: (
-        Iterable[
-            Literal[
-                "failed",
-                "succeeded",
-                "cancelled",
-                "late",
-                "missed",
-                "retrying",
-                "recovered",
-                "approval",
-            ]
-        ]
-        | Literal[
-            "failed",
-            "succeeded",
-            "cancelled",
-            "late",
-            "missed",
-            "retrying",
-            "recovered",
-            "approval",
-        ]
-    )
+    when: Iterable[Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]] | Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]
     """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`."""
     notify: Iterable[str | Notifier] | str | Notifier
     """The Notifiers that send the alert."""
