@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.api import error_of, workflow
 from tests.support.databases import TARGETS, sync_job
 
 ROWS = "select id, name from t order by id, name"
@@ -26,12 +27,16 @@ def rows(database):
     return lambda values: source.at(sql=f'select * from (values {values}) v("ID", name);')
 
 
-def test_a_load_creates_its_table_or_is_refused_before_it_changes_anything(sync, database, db):
+def test_a_load_creates_its_table_or_is_refused_before_it_changes_anything(api, sync, database, db):
     rows = database("postgres").at(sql="select 1 as id, 'a' as name")
     if db.engine.refusal:
-        assert db.engine.refusal in sync(rows, db.at("t", create=True), fails=True)
+        upsert = sync_job(rows, db.at("t", create=True), mode="upsert", keys="id")
+        applied = api.try_apply(workflow(upsert))
+        assert db.engine.refusal in (
+            error_of(api.run(), "j") if applied.is_success else applied.text
+        )
         assert db.tables() == []
-    else:
+    if db.engine.appends:
         assert sync(rows, db.at("t", create=True), keys="id") == 1
         assert (db("select * from t"), db.tables()) == ([(1, "a")], ["t"])
 

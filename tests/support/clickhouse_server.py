@@ -29,6 +29,8 @@ BUFFER = 1024 * 1024
 """An error has a status of its own only while the answer is shorter."""
 ID_OF_QUERY = r"extract(query, '^/\\* (.*?) \\*/')"
 STREAMS = re.compile(r"\s*(?:select|with)\b", re.IGNORECASE)
+UNANSWERED = re.compile(r"`unanswered` ATTACH |EXCHANGE .*`unanswered`")
+"""It is carried out, and then the connection breaks."""
 FORMAT = re.compile(r"\sFORMAT\s+(\w+)\s*$", re.IGNORECASE)
 
 
@@ -125,6 +127,8 @@ class Handler(BaseHTTPRequestHandler):
                 self.held += data
                 if len(self.held) > BUFFER:
                     self.flush()
+        if UNANSWERED.search(sql):
+            raise ConnectionError
 
     def user(self):
         login = base64.b64decode(self.headers.get("Authorization", "Basic ")[6:]).decode()

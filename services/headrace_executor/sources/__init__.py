@@ -7,5 +7,6 @@ SOURCES = {
     "database": "headrace_executor.sources.database",
     "tables": "headrace_executor.sources.tables",
     "file": "headrace_executor.sources.file",
+    "http": "headrace_executor.sources.http",
     "job": "headrace_executor.sources.job",
 }

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from headrace.broker.messages import Work
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.sync import SyncJob
+from headrace.portability.credentials import SECRET_NAME
+from headrace.runs.request_digest import request_digest
 from headrace.runs.watermarks import digest
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.dialects import SPARK, dialect_of
@@ -27,6 +29,7 @@ PLACING = re.compile(
 )
 """The options of a connection that can make a table's name mean another table."""
 ANY_TIME = datetime(2024, 7, 17, 12, tzinfo=UTC)
+ANY_RUN = {"plan_time": ANY_TIME, "start_time": ANY_TIME, "run_id": "any"}
 LONGEST_DESCRIPTION = 500
 
 
@@ -43,6 +46,8 @@ class Source(BaseModel):
 
 
 def source_of(job: SyncJob, work: Work) -> Source:
+    if job.source.kind == "http":
+        return api_of(job, work)
     scope, source, renderer = work.scope, job.source, Renderer(work.scope)
     ours, theirs = (work.connections[name] for name in job.connection_names())
     dialect = dialect_of(ours["url"]) or SPARK
@@ -71,6 +76,37 @@ def source_of(job: SyncJob, work: Work) -> Source:
     )
 
 
+def api_of(job: SyncJob, work: Work) -> Source:
+    scope, source, renderer = work.scope, job.source, Renderer(work.scope)
+    ours, theirs = (
+        work.connections.get(source.connection or ""),
+        work.connections[job.target.database],
+    )
+    table = table_in(renderer, "target.table", job.target.table_name)
+    request = request_digest(source, scope.model_copy(update=ANY_RUN))
+    try:
+        url = renderer.shown(source.url, Language.URL)
+    except TemplateError:
+        url = source.url
+    rows = LOGIN_AND_OPTIONS.sub("", url or "/") + (f" on {ours['name']}" if ours else "")
+    into = f"into {renderer.shown(job.target.table_name, Language.TABLE)} on {theirs['name']}"
+    return Source(
+        key=digest(
+            [scope.workflow_id, ours and account_of(ours), place_of(theirs), table, request]
+        ),
+        transforms=digest([timeless(scope, each.transform or "", SPARK) for each in job.columns]),
+        reads=f"{rows}, {into}"[:LONGEST_DESCRIPTION],
+    )
+
+
+def account_of(connection: dict[str, Any]) -> list[object]:
+    """Any option or header of an API may choose whose rows it gives."""
+    given = dict(OPTION.findall(connection["url"]))
+    given |= connection.get("options", {}) | connection.get("headers", {})
+    public = {name: value for name, value in given.items() if not SECRET_NAME.search(name)}
+    return [place_of(connection), connection.get("client_id"), public]
+
+
 def table_in(renderer: Renderer, key: str, table: str) -> str:
     return render_key(key, lambda: renderer.render(table, Language.TABLE))
 
@@ -85,9 +121,8 @@ def place_of(connection: dict[str, Any]) -> list[object]:
 
 def timeless(scope: Scope, text: str, dialect: Dialect) -> object:
     """The SQL rendered with a fixed time and run id, so that it is the same in every run."""
-    changes = {"plan_time": ANY_TIME, "start_time": ANY_TIME, "run_id": "any"}
     try:
-        return Renderer(scope.model_copy(update=changes)).render(text, Language.SQL, dialect)
+        return Renderer(scope.model_copy(update=ANY_RUN)).render(text, Language.SQL, dialect)
     except TemplateError:
         return [text, taken_in(scope)]
 

@@ -1441,7 +1441,7 @@ class Source(Part):
     _model = MODELS["Source"]
 
     connection: str | Connection | None = None
-    """The Connection to read from."""
+    """The Connection that gives the address and the credentials."""
     where: str | None = None
     """A SQL condition that the rows must meet."""
     zero_dates_as_null: bool | None = None
@@ -1462,6 +1462,30 @@ class Source(Part):
     """Adds a column of this name, which holds the path of each row's file."""
     job: str | Job | None = None
     """An upstream job, whose [whole table](sync.md#from-another-job) is read."""
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] | None = None
+    """The HTTP method, in upper or lower case. Default: `GET`."""
+    url: str | None = None
+    """The URL. With a `connection`, this is relative to the connection's URL."""
+    query: Mapping[str, str | float] | None = None
+    """Parameters to add to the URL's query string."""
+    headers: Mapping[str, str | float] | None = None
+    """The request's headers. Credentials such as `Authorization` are stored as secrets."""
+    json: Any | None = None
+    """A body, sent as JSON. A value that is one whole reference keeps its type."""
+    form: Mapping[str, str | float] | None = None
+    """A body, sent as a form."""
+    body: str | None = None
+    """A body, sent as it is."""
+    rows: str | None = None
+    """The list of a page's rows, such as `#{Response.json.items}`. Default: the whole body."""
+    next: str | None = None
+    """The next page's URL, such as `#{Response.json.next}`. Default: that of the `Link` header."""
+    cursor: str | None = None
+    """The next page's cursor, which the request refers to as `#{Page.cursor}`."""
+    more: str | None = None
+    """True while another page follows, such as `#{Response.json.has_more}`."""
+    fail_if: str | None = None
+    """True if a response is an error despite its status. Default: its body reports one."""
 
 
 class Incremental(Part):

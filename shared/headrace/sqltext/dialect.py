@@ -35,6 +35,8 @@ class Dialect:
     """Its own URLs may end in `;key=value`, as those of JDBC do."""
     loads_through_jar: bool = False
     """A load into it needs its JDBC driver, and cannot upsert."""
+    loads_by_swap: bool = False
+    """It has no transactions, so a load moves a staging table or its parts, and cannot upsert."""
 
     # Names
     word: str = ""

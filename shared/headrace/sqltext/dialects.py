@@ -115,6 +115,7 @@ CLICKHOUSE = Dialect(
     "clickhouse",
     "ClickHouse",
     schemes=("clickhouse", "ch"),
+    loads_by_swap=True,
     name_quotes='`"',
     escaping_quotes="'\"`",
     dollar_quotes=True,

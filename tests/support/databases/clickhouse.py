@@ -24,7 +24,7 @@ def nested(declared, literal, printed, cell=None):
 
 class ClickHouse(Engine):
     product = "ClickHouse"
-    refusal = "It can be a source, but not a target"
+    refusal = "cannot update rows all or nothing"
     types: ClassVar = {
         "int": "Nullable(Int32)",
         "text": "Nullable(String)",

@@ -8,6 +8,7 @@ from headrace_executor.databases.engine import Engine
 if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.catalog import Catalog
+    from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
 
 
@@ -30,3 +31,8 @@ class Clickhouse(Engine):
         from headrace_executor.databases.clickhouse.reader import ClickhouseReader
 
         return ClickhouseReader
+
+    def prover(self) -> "type[Prover]":
+        from headrace_executor.databases.clickhouse.proof import TableIds
+
+        return TableIds

@@ -1,4 +1,4 @@
-"""The types of ClickHouse, as a source."""
+"""The types of ClickHouse."""
 
 from dataclasses import replace
 

@@ -18,6 +18,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.loading.database_target import columns_of, writer_for
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for, parts_in
+from headrace_executor.loading.targets import kind_of_target
 from headrace_executor.rows.columns import Column
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.load import jdbc
@@ -35,7 +36,7 @@ class DriverTarget:
 
 
 async def driver_target_of(context: Context, job: LoadJob, *, may_relay: bool) -> DriverTarget:
-    if "target" not in job.ends:
+    if kind_of_target(context, job) != "table":
         return DriverTarget(job.target.part.about.title)
     table = rendered(context, "target.table", job.target.table_name, Language.TABLE)
     if is_hive(context.connection(job.target.database).url):

@@ -15,6 +15,7 @@ from headrace.checks.templates.definition_templates import TemplateRules, value_
 from headrace.checks.templates.folded_lines import joined_lines
 from headrace.checks.templates.references import ReferenceChecker, Template
 from headrace.checks.workflows.order import JobOrder
+from headrace.definitions.ends.http_source import REQUEST_KEYS, RESPONSE_KEYS
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.bash import BashJob
 from headrace.definitions.jobs.job import Job
@@ -76,7 +77,10 @@ class JobTemplateRules:
             if is_plain(text) and language is not Language.CONDITION and path[0] != "params":
                 continue
             in_loop = looping and path[0] not in BEFORE_THE_LOOP
-            template = Template(text, language, in_loop, has_response=path[0] == "poll")
+            of_source = path[1] if path[0] == "source" else None
+            has_response = path[0] == "poll" or of_source in RESPONSE_KEYS
+            has_page = of_source in (*REQUEST_KEYS, *RESPONSE_KEYS)
+            template = Template(text, language, in_loop, has_response, has_page=has_page)
             if path[0] == "params" and use:
                 template = value_template(below, str(path[1]), text, in_loop)
             elif path[0] == "params":

@@ -3,12 +3,14 @@
 from headrace.definitions.ends.database_source import DatabaseSource
 from headrace.definitions.ends.end import End
 from headrace.definitions.ends.file_source import FileSource
+from headrace.definitions.ends.http_source import HttpSource
 from headrace.definitions.ends.job_source import JobSource
 from headrace.definitions.ends.tables_source import TablesSource
 
 
 class Source(
     End,
+    HttpSource,
     JobSource,
     FileSource,
     TablesSource,

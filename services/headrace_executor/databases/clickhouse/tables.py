@@ -1,0 +1,72 @@
+"""What a load must know of a ClickHouse table, and which tables it cannot load all or nothing."""
+
+from dataclasses import dataclass
+
+from headrace.definitions.problems import listed
+from headrace_executor.databases.clickhouse import types
+from headrace_executor.databases.clickhouse.proof import first_value
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.session import Session
+from headrace_executor.rows.columns import Column
+
+COMPUTED = ("MATERIALIZED", "ALIAS")
+ON_MANY_SERVERS = ("Replicated", "Shared", "Distributed")
+BY_WAY_OF_ANOTHER = "Load another table, and copy from that with INSERT … SELECT in a sql job"
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    engine: str
+    settings: str
+    """Its engine's whole clause."""
+    partition_key: str
+    views: str
+    """The materialized views that are fed from it."""
+
+    @property
+    def obstacle(self) -> str | None:
+        if self.engine.startswith(ON_MANY_SERVERS):
+            return (
+                f"it is a {self.engine} table, whose servers cannot be changed as one. "
+                f"{BY_WAY_OF_ANOTHER}"
+            )
+        if not self.engine.endswith("MergeTree"):
+            return f"its engine is {self.engine}, not of the MergeTree family. {BY_WAY_OF_ANOTHER}"
+        if self.views:
+            return (
+                f"it feeds the materialized view {listed(self.views.split(','), 'and')}, which "
+                f"would not get the rows. {BY_WAY_OF_ANOTHER}"
+            )
+        return None
+
+
+async def table_of(session: Session, database: str, name: str) -> Table | None:
+    quote = session.dialect.quote_text
+    found = await session.rows_of(
+        "SELECT engine, engine_full, partition_key, arrayStringConcat(dependencies_table, ',') "
+        f"FROM system.tables WHERE database = {quote(database)} AND name = {quote(name)}"
+    )
+    table = Table(*map(str, found[0])) if found else None
+    if table and table.obstacle:
+        raise DatabaseError(table.obstacle)
+    return table
+
+
+async def require_atomic(session: Session, database: str, *, create: bool) -> None:
+    """Only such a database swaps two tables in one step, and gives each an id."""
+    dialect = session.dialect
+    question = f"SELECT engine FROM system.databases WHERE name = {dialect.quote_text(database)}"
+    if not (engine := await first_value(session, question)):
+        if not create:
+            raise DatabaseError(f"there is no database {database}. To make it, add `create: true`")
+        name = dialect.quote_name(database)
+        await session.execute(f"CREATE DATABASE IF NOT EXISTS {name} ENGINE = Atomic")
+    elif engine != "Atomic":
+        raise DatabaseError(f"the engine of its database is {engine}, and a load needs Atomic")
+
+
+async def columns_of(session: Session, table: str) -> list[Column]:
+    return [
+        Column(str(name), types.type_of(str(declared)), generated=source in COMPUTED)
+        for name, declared, source, *_ in await session.rows_of(f"DESCRIBE {table}")
+    ]

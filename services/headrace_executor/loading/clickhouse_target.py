@@ -1,0 +1,375 @@
+"""A ClickHouse table as a load's target. It has no transactions, so the rows go into a copy of the
+table, and one statement then swaps the two, or moves the copy's parts into the table.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
+
+from pydantic import JsonValue
+
+from headrace.definitions.ends.table_target import NO_ATOMIC_UPSERT
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.problems import listed, quoted
+from headrace_executor.databases.clickhouse import conversions, tables, types
+from headrace_executor.databases.clickhouse.conversions import Declared, declaration
+from headrace_executor.databases.clickhouse.proof import first_value, parts_in, proof_of
+from headrace_executor.databases.clickhouse.staging import LONGEST_SILENCE, Staging
+from headrace_executor.databases.connect import connected, open_session
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.generic.table_names import sql_name
+from headrace_executor.errors import CommitRefused, JobError
+from headrace_executor.loading.column_matching import key_names
+from headrace_executor.loading.drift import matches, new_columns
+from headrace_executor.loading.sql_fragments import rendered, sql_fragment
+from headrace_executor.loading.table_names import parts_for
+from headrace_executor.loading.transfer import counted
+from headrace_executor.rows.columns import NUMBERS, Column, Kind
+from headrace_executor.rows.source import MisfitError, Pair, Plan
+from headrace_executor.rows.target import Feed
+from headrace_executor.rows.widening import widened
+from headrace_executor.runtime.commit_requests import PreparedCommit
+from headrace_executor.runtime.context import Context
+from headrace_executor.waits import uninterrupted
+
+INSERT_BYTES = 4 * 1024 * 1024
+TURN_PAUSE = 0.25
+CLEANING_PATIENCE = 20.0
+TRACEABLE = {"assign_part_uuids": 1, "max_bytes_to_merge_at_max_space_in_pool": 0}
+"""The staged parts get ids, and keep them, since they are not merged."""
+EXACTLY = "precise_float_parsing = 1, short_circuit_function_evaluation = 'force_enable'"
+EVERY_ROW = "optimize_on_insert = 0, insert_deduplicate = 0, max_partitions_per_insert_block = 0"
+NOT_AN_AGGREGATE = "NOT_AN_AGGREGATE"
+
+
+@contextlib.asynccontextmanager
+async def open_clickhouse(context: Context, job: LoadJob) -> AsyncIterator["ClickhouseTarget"]:
+    name = rendered(context, "target.table", job.target.table_name, Language.TABLE)
+    if job.mode not in ("append", "overwrite"):
+        raise JobError(f"cannot {job.mode} into {name}: {NO_ATOMIC_UPSERT}")
+    async with open_session(context, job.target.database) as session:
+        address, parts = session.address, await parts_for(session, name)
+        if address.driver:
+            raise JobError(f'"{address.connection}" cannot be loaded through a jar. Remove it')
+        context.submit_log.say(
+            f'Loading {name} on "{address.connection}" ({address.place}), mode {job.mode}.'
+        )
+        database = ".".join(parts[:-1]) or await first_value(session, "SELECT currentDatabase()")
+        target = ClickhouseTarget(context, job, session, name, (database, parts[-1]))
+        try:
+            yield target
+        finally:
+            await uninterrupted(target.close())
+
+
+class ClickhouseTarget:
+    takes_nul = True
+
+    def __init__(
+        self, context: Context, job: LoadJob, session: Session, name: str, place: tuple[str, str]
+    ) -> None:
+        self.name, self._context, self._job, self._session = name, context, job, session
+        self._place, self._sql = place, sql_name(session, list(place))
+        self._say, self._quote = context.run_log.say, session.dialect.quote_name
+        self._condition = sql_fragment(
+            context, "target.replace_where", job.target.replace_where, session.dialect
+        )
+        self._staging = self._staging_on(session)
+        self._heartbeat: asyncio.Task[None] | None = None
+        self._table: tables.Table | None = None
+        self._columns: list[Column] = []
+        self._changes: list[str] = []
+        """What `create` has altered in the stage, and must alter in the table too."""
+        self._pairs: list[Pair] = []
+        self._partitions: list[str] = []
+        """Those of the new rows, and those that `replace_where` covers."""
+
+    @contextlib.contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except DatabaseError as error:
+            raise JobError(f"cannot load {self.name}: {error}") from None
+
+    async def begin(self) -> None:
+        if self._heartbeat:
+            return
+        session, create = self._session, self._job.target.create
+        await tables.require_atomic(session, self._place[0], create=create)
+        table = await tables.table_of(session, *self._place)
+        if not (table or create):
+            raise JobError(f"the table {self.name} was not found. To make it, add `create: true`")
+        self._heartbeat = asyncio.create_task(self._keep_turn())
+        alone, lost = self._job.deletes or not table, self._context.work.supersedes
+        if not await self._staging.take_turn(alone=alone, lost=lost):
+            self._say(f"Waiting for another load of {self.name}")
+            while not await self._staging.take_turn(alone=alone, lost=lost):
+                await asyncio.sleep(TURN_PAUSE)
+        self._table = await tables.table_of(session, *self._place)
+        if self._condition:
+            await self._require_whole_partitions(self._condition)
+
+    async def columns_for(self, offered: list[Column]) -> list[Column]:
+        run, stage = self._session.execute, self._staging.stage
+        if self._table:
+            await run(f"CREATE TABLE {stage} AS {self._sql}")
+            if self._job.target.create:
+                await self._follow(offered, await tables.columns_of(self._session, stage))
+        else:
+            keys = key_names(self._job.keys, offered)
+            columns = ", ".join(
+                f"{self._quote(c.name)} {declaration(c.type, is_key=c.name in keys)}"
+                for c in offered
+            )
+            order = ", ".join(map(self._quote, keys))
+            order = order if len(keys) == 1 else f"({order})"
+            await run(f"CREATE TABLE {stage} ({columns}) ENGINE = MergeTree ORDER BY {order}")
+            self._say(f"Creating {self.name}")
+        if not self._swaps:
+            settings = ", ".join(f"{name} = {value}" for name, value in TRACEABLE.items())
+            await run(f"ALTER TABLE {stage} MODIFY SETTING {settings}")
+        self._columns = await tables.columns_of(self._session, stage)
+        return self._columns
+
+    async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
+        await self._refuse_blanking({pair.target.name for pair in pairs})
+        self._pairs = [replace(pair, target=taking(pair)) for pair in pairs]
+        return Plan(self._pairs)
+
+    async def make_room(self, plan: Plan) -> bool:
+        cells = ", ".join(f"c{n} Nullable(String)" for n in range(len(plan.pairs)))
+        await self._session.execute(f"CREATE TABLE {self._staging.text} ({cells}) ENGINE = Log")
+        if not (self._table and self._job.deletes):
+            return False
+        old = await self._count(f"{self._sql} WHERE ({self._condition or 1}\n)")
+        self._say(f"Replacing {counted(old)}")
+        return old > 0
+
+    async def write(self, feed: Feed) -> None:
+        start = f"INSERT INTO {self._staging.text} SETTINGS async_insert = 0, "
+        start += "input_format_tsv_detect_header = 0, input_format_tsv_empty_as_default = 0, "
+        start += "input_format_tsv_skip_trailing_empty_lines = 0 FORMAT TabSeparated\n"
+        held = bytearray()
+
+        async def flush() -> None:
+            await self._session.execute(start + held.decode())
+            feed.written(held.count(b"\n"))
+            held.clear()
+
+        async for batch in feed.batches:
+            held.extend(batch)
+            if len(held) >= INSERT_BYTES:
+                await flush()
+        if held:
+            await flush()
+
+    async def finish(self, rows: int, watermark: JsonValue) -> JsonValue:
+        staging, targets = self._staging, [pair.target for pair in self._pairs]
+        cells = [(f"c{n}", c.type, Declared.of(c.type.declared)) for n, c in enumerate(targets)]
+        await self._refuse_misfits([conversions.misfits(*cell) for cell in cells])
+        await self._session.execute(
+            f"INSERT INTO {staging.stage} ({', '.join(self._quote(c.name) for c in targets)}) "
+            f"SELECT {', '.join(conversions.value_of(*cell) for cell in cells)} "
+            f"FROM {staging.text} SETTINGS {EXACTLY}, {EVERY_ROW}"
+        )
+        parts = f"{parts_in(self._session, self._place[0], staging.stage_name)} AND active"
+        self._partitions = await self._texts(f"SELECT DISTINCT partition_id FROM {parts}")
+        # A table that is swapped in may be merging already, which can fold rows together.
+        staged = await self._count(staging.text if self._swaps else staging.stage)
+        if staged != rows:
+            raise DatabaseError(f"it has staged {counted(staged)} of the {rows:,} that were sent")
+        if self._condition and self._table:
+            await self._check_replaced(self._condition, rows)
+        return watermark
+
+    async def prepare_commit(self) -> PreparedCommit:
+        session, failure = self._session, f"cannot commit the load of {self.name}"
+        with self.explaining_errors():
+            await tables.table_of(session, *self._place)  # it may have gained a view
+            stage = self._staging.stage_name
+            proof = await proof_of(session, *self._place, stage, swaps=self._swaps)
+
+        async def carry_out() -> None:
+            try:
+                for statement in self._commit(has_rows="part" in proof):
+                    await session.execute(statement)
+            except DatabaseError as error:
+                kind = CommitRefused if error.refused else JobError
+                raise kind(f"{failure}: {error}") from None
+
+        only_drops = self._partitions and not (self._swaps or "part" in proof)
+        no_proof = "ClickHouse keeps no trace of a partition that was dropped"
+        return PreparedCommit(
+            self._job.target.database, no_proof if only_drops else proof, carry_out
+        )
+
+    async def close(self) -> None:
+        if not self._heartbeat:
+            return
+        self._heartbeat.cancel()
+        await asyncio.wait([self._heartbeat])
+        try:
+            async with asyncio.timeout(CLEANING_PATIENCE):
+                try:
+                    await self._staging.remove()
+                except DatabaseError:  # a failure or a stop ends the session
+                    async with connected(self._context, self._session.address) as session:
+                        await self._staging_on(session).remove()
+        except (JobError, TimeoutError) as error:
+            self._say(f"The next load will remove the staging tables, which are left: {error}")
+
+    @property
+    def _swaps(self) -> bool:
+        return not self._table or (self._job.mode == "overwrite" and not self._condition)
+
+    def _commit(self, *, has_rows: bool) -> Iterator[str]:
+        """Only the last statement changes any row."""
+        table, stage = self._sql, self._staging.stage
+        if self._swaps:
+            swap = "EXCHANGE TABLES {} AND {}" if self._table else "RENAME TABLE {} TO {}"
+            yield swap.format(stage, table)
+            return
+        yield from (f"ALTER TABLE {table} {change}" for change in self._changes)
+        if len(self._partitions) > 1:
+            yield f"ALTER TABLE {table} ATTACH PARTITION ALL FROM {stage}"
+        elif self._partitions:
+            partition = f"PARTITION ID {self._session.dialect.quote_text(self._partitions[0])}"
+            verb = "REPLACE" if self._condition else "ATTACH"
+            change = f"{verb} {partition} FROM {stage}" if has_rows else f"DROP {partition}"
+            yield f"ALTER TABLE {table} {change}"
+
+    async def _follow(self, offered: list[Column], columns: list[Column]) -> None:
+        """Gives the stage the source's new columns and wider numbers."""
+        added, found = new_columns(offered, columns), matches([c.name for c in offered], columns)
+        if offered and len(added) == len(offered):
+            has = listed((quoted(column.name) for column in columns), "and")
+            raise DatabaseError(f"it has none of the source's columns, but {has}")
+        for column in added:
+            declared = declaration(replace(column.type, standard=False))
+            await self._alter(f"ADD COLUMN IF NOT EXISTS {self._quote(column.name)} {declared}")
+            self._say(f"Adding the column {quoted(column.name)} ({declared})")
+        for source in offered:
+            for column in found[source.name][:1]:
+                if wider := wider_number(column, source):
+                    what = f"the column {quoted(column.name)} from {column.type} to {wider}"
+                    try:
+                        await self._alter(f"MODIFY COLUMN {self._quote(column.name)} {wider}")
+                        self._say(f"Widening {what}")
+                    except DatabaseError as error:
+                        if not error.refused:
+                            raise
+                        self._say(f"Not widening {what}, so its values are checked: {error}")
+
+    async def _refuse_blanking(self, loaded: set[str]) -> None:
+        """The old rows would lose their values in a column that the source no longer has."""
+        job, session = self._job, self._session
+        if job.columns or not (self._table and job.deletes and (job.target.create or job.keys)):
+            return
+        for name, declared, filled_by, *_ in await session.rows_of(f"DESCRIBE {self._sql}"):
+            if name not in loaded and not filled_by:
+                blank = f"defaultValueOfTypeName({session.dialect.quote_text(str(declared))})"
+                has_value = f"tuple({self._quote(str(name))}) != tuple({blank})"
+                if Declared.of(str(declared)).is_nullable:
+                    has_value = f"isNotNull({self._quote(str(name))})"
+                if await self._count(
+                    f"{self._sql} WHERE ({self._condition or 1}\n) AND {has_value}"
+                ):
+                    raise JobError(
+                        f"the source has no column {quoted(name)}, so replacing the rows of "
+                        f"{self.name} would erase the values that it has there. If they may go, "
+                        "drop the column from the table, or list the others in `columns`"
+                    )
+
+    async def _alter(self, change: str) -> None:
+        await self._session.execute(f"ALTER TABLE {self._staging.stage} {change}")
+        self._changes.append(change)
+
+    async def _require_whole_partitions(self, condition: str) -> None:
+        """ClickHouse itself says whether the condition depends on nothing but the key."""
+        key = self._table.partition_key if self._table else ""
+        if key:
+            try:
+                await self._session.execute(
+                    f"SELECT ({condition}\n) FROM {self._sql} WHERE 0 GROUP BY {key} "
+                    "SETTINGS optimize_use_projections = 0"
+                )
+            except DatabaseError as error:
+                if NOT_AN_AGGREGATE not in str(error):
+                    raise
+            else:
+                return
+        advice = f"Write it in terms of {key} alone" if key else "Make the table with PARTITION BY"
+        raise DatabaseError(f"`replace_where` can replace only a whole partition. {advice}")
+
+    async def _check_replaced(self, condition: str, rows: int) -> None:
+        meeting = f"AS {self._quote(self._place[1])} WHERE ({condition}\n)"
+        if (outside := rows - await self._count(f"{self._staging.stage} {meeting}")) > 0:
+            raise JobError(
+                f"`replace_where` does not cover {counted(outside)} of the {rows:,} to load, which "
+                "each run would add again. Give the source a `where` that leaves such rows out"
+            )
+        old = await self._texts(f"SELECT DISTINCT _partition_id FROM {self._sql} {meeting}")
+        self._partitions = sorted({*self._partitions, *old})
+        if len(self._partitions) > 1:
+            raise DatabaseError(
+                f"`replace_where` covers the partitions {listed(self._partitions, 'and', 5)}, but "
+                "ClickHouse replaces only one in a step. Load each as an item of `for_each`"
+            )
+
+    async def _refuse_misfits(self, by_cell: list[list[tuple[str, str]]]) -> None:
+        tests = [(cell, *test) for cell, each in enumerate(by_cell) for test in each]
+        if not tests:
+            return
+        first = ", ".join(f"{test}, {index}" for index, (_, test, _) in enumerate(tests))
+        cells = ", ".join(f"c{cell}" for cell, *_ in tests)
+        for row, index, value in await self._session.rows_of(
+            f"SELECT n, multiIf({first}, -1) AS failed, [{cells}][failed + 1] "
+            f"FROM (SELECT rowNumberInAllBlocks() AS n, * FROM {self._staging.text}) "
+            f"WHERE failed >= 0 LIMIT 1 SETTINGS {EXACTLY}, max_threads = 1"
+        ):
+            cell, _, why = tests[int(index or 0)]
+            raise MisfitError(why, value, cell, int(row or 0))
+
+    async def _keep_turn(self) -> None:
+        """In a session of its own, since the load's may be busy with one statement for long."""
+        while True:
+            await asyncio.sleep(LONGEST_SILENCE / 4)
+            with contextlib.suppress(JobError):
+                async with connected(self._context, self._session.address) as session:
+                    await self._staging_on(session).keep_turn()
+
+    def _staging_on(self, session: Session) -> Staging:
+        return Staging(session, *self._place, self._context.work.name)
+
+    async def _count(self, rows: str) -> int:
+        return int(await first_value(self._session, f"SELECT count() FROM {rows}"))
+
+    async def _texts(self, question: str) -> list[str]:
+        return [str(text) for (text,) in await self._session.rows_of(question)]
+
+
+def taking(pair: Pair) -> Column:
+    """The target's column, as its values are checked."""
+    name, declared = pair.target.name, pair.target.type.declared
+    if (takes := conversions.loaded_as(declared)) is None:
+        raise DatabaseError(
+            f"its column {quoted(name)} is {declared}, which could change a value without an "
+            "error. Load a String column, and compute this one from it with DEFAULT"
+        )
+    bare, arguments = types.bare(declared)
+    if pair.source.type.kind is Kind.BYTES and bare in ("String", "FixedString"):
+        size = int(arguments[0]) if arguments else None
+        takes = replace(takes, kind=Kind.BYTES, size=size, padded=bool(size))
+    return Column(name, takes)
+
+
+def wider_number(column: Column, source: Column) -> str | None:
+    if column.generated or column.type.kind not in NUMBERS or source.type.kind not in NUMBERS:
+        return None
+    wider = widened(column.type, source.type, lambda of: types.type_of(conversions.plain_type(of)))
+    if wider is None:
+        return None
+    return f"Nullable({wider})" if Declared.of(column.type.declared).is_nullable else str(wider)

@@ -1,0 +1,1 @@
+"""A paged HTTP API as the source of a load."""
