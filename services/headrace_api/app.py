@@ -17,6 +17,7 @@ from headrace_api.auth.passwords import Passwords
 from headrace_api.authoring import (
     connection_tests,
     json_schema,
+    loaded_files,
     name_completion,
     notifier_tests,
     parameter_preview,
@@ -107,6 +108,7 @@ IN_A_WORKSPACE = (
     snapshots,
     connection_tests,
     notifier_tests,
+    loaded_files,
     watermarks,
     replication_slots,
     parameter_preview,

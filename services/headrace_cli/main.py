@@ -75,6 +75,7 @@ SECTIONS = {
         "file": "Upload, download, list and delete files.",
         "connection": "Test a connection.",
         "sample": "Show the first rows of a table, a query or a file.",
+        "loaded-files": "List, forget and skip the files that `once` has loaded.",
         "watermark": "List, set and reset how far incremental jobs have read.",
         "replication-slot": "List and drop what replicate jobs keep in their sources.",
     },

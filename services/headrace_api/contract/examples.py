@@ -51,6 +51,7 @@ _WRITTEN: dict[str, Json] = {
 DEFINITIONS = {kind: {"kind": kind} | keys for kind, keys in _WRITTEN.items()}
 
 _EVENT = {"id": "4711", "source": "shop", "type": "orders.landed", "data": {"region": "eu"}}
+_LOADED = {"connection": "warehouse", "table": "sales", "paths": ["s3://lake/in/a.parquet"]}
 BODIES: dict[str, object] = {
     "run_workflow": {"params": {"region": "us"}, "plan_time": "2027-01-04T02:30:00Z"},
     "run_script": {"connection": "warehouse"},
@@ -75,6 +76,8 @@ BODIES: dict[str, object] = {
     "start_backfill": {"from": "2027-01-04T00:00:00Z", "to": "2027-01-06T00:00:00Z"},
     "put_secret": {"value": "correct horse"},
     "sample": {"source": {"connection": "warehouse", "table": "orders"}},
+    "forget_loaded_files": _LOADED,
+    "skip_files": _LOADED,
     "set_watermark": {"value": "2027-01-01T00:00:00"},
     "preview": {"workflow": "daily-sales", "count": 3},
     "preview_schedule": {"schedule": SCHEDULE, "timezone": "Europe/Berlin"},
@@ -113,6 +116,8 @@ PARAMETERS: Json = {
     "workspace": "default",
     "run": RUN,
     "job": "load",
+    "connection": "warehouse",
+    "table": "sales",
     "path": "report.csv",
     "workflow": "daily-sales",
     "type": "orders.landed",

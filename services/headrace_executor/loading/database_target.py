@@ -97,6 +97,10 @@ class DatabaseTarget:
         self._replaces_by_key = self._has_asked = self._is_merged = False
         self.merges_parts = job.mode == "upsert"
 
+    @property
+    def writer(self) -> Writer:
+        return self._writer
+
     @contextlib.contextmanager
     def explaining_errors(self) -> Iterator[None]:
         try:

@@ -16,6 +16,7 @@ from headrace_executor.loading import column_matching
 from headrace_executor.loading.transfer import Transfer
 from headrace_executor.loading.watermarks import unless_secret
 from headrace_executor.output.masking import MaskedStream, Masker
+from headrace_executor.rows.bookkeeping import Bookkeeping
 from headrace_executor.rows.source import MisfitError, Plan, Source
 from headrace_executor.rows.target import Target
 from headrace_executor.rows.values.datetimes import ZERO_DATE
@@ -34,11 +35,14 @@ async def load(
     *,
     columns: list[ColumnMapping] | None = None,
     binary: bool = False,
+    bookkeeping: Bookkeeping | None = None,
 ) -> Result:
     """`columns` stand in for the job's. `binary` says that the source can send that format too."""
     mappings, plan = job.columns if columns is None else columns, Plan([])
     with before_commit(context, target):
         await target.begin()
+        if bookkeeping:
+            await bookkeeping.begin(target)
         watermark = unless_secret(context, source.watermark)
         try:
             plan = await plan_for(context, source, target, mappings, binary=binary)
@@ -51,6 +55,8 @@ async def load(
         except MisfitError as misfit:
             why = explained(misfit, source, target, plan, context.masker, bool(job.target.file))
             raise JobError(why) from None
+        if bookkeeping:
+            await bookkeeping.finish()
     result = Result(Output(value=transfer.rows), watermark=watermark)
     await context.commits.commit_once(await target.prepare_commit(), result)
     context.run_log.say(f"Loaded {transfer.summary()}")

@@ -58,8 +58,8 @@ class Staging(ABC):
 class Place(ABC):
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.checksums: dict[str, str] = {}
-        """The SHA-256 of each file that was fetched, by path."""
+        self.checksums: dict[ListedFile, str] = {}
+        """The SHA-256 of each file that was fetched."""
 
     async def files(self, pattern: FilePattern, *, pin: bool = False) -> list[ListedFile]:
         """All that match, by path. With `pin`, the run keeps these versions of uploaded files."""
@@ -111,7 +111,7 @@ class Place(ABC):
             async for chunk in chunks:
                 await in_thread(take, chunk)
         into.flush()
-        self.checksums[file.path] = digest.hexdigest()
+        self.checksums[file] = digest.hexdigest()
 
     @abstractmethod
     def staging(self, folder: str, owner: str) -> Staging:

@@ -143,7 +143,9 @@ class Bucket(Server):
     ) -> AsyncGenerator[list[ListedFile], None]:
         """Keys come in order, so it skips those before the first match, and unwanted folders."""
         start = pattern.start
-        after: str | None = start[:-1] if start[len(pattern.folder) : -1].strip(".") else ""
+        after: str | None = ""
+        if name := start[len(pattern.folder) :].rstrip(" !0"):  # what precedes these is no name
+            after = f"{pattern.folder}{name[:-1]}{chr(ord(name[-1]) - 1)}{AFTER_ALL_NAMES}"
         with self._explained("list", pattern.folder):
             while after is not None:
                 pages = self._store.list(

@@ -1,11 +1,17 @@
 """Loads the files that a name, a pattern or a folder stands for."""
 
+from functools import partial
+
 from headrace.definitions.fields import Language
+from headrace.definitions.file_patterns import FilePattern
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.results.models import Output
 from headrace_executor.errors import JobError
+from headrace_executor.loading.once.new_files import load_once
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.places.opening import open_place, pattern_of
+from headrace_executor.places.place import ListedFile, Place
+from headrace_executor.rows.bookkeeping import Bookkeeping
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.sources.any_target import load_from
 from headrace_executor.sources.files.source import open_files
@@ -18,6 +24,9 @@ NAMED_FILES = 20
 async def run(context: Context, job: SyncJob) -> Result:
     pattern = pattern_of(rendered(context, "source.file", job.source.file or "", Language.PATTERN))
     async with open_place(context, pattern.text) as place:
+        if job.source.once and not context.work.probe:
+            load = partial(load_files, context, job, place, pattern)
+            return await load_once(context, job, place, pattern, load)
         files = await place.files(pattern, pin=True)
         if not files:
             what = "there is no file" if pattern.is_one_file else "no file matches"
@@ -25,14 +34,25 @@ async def run(context: Context, job: SyncJob) -> Result:
         if context.work.probe:
             async with open_files(context, job, place, files[:SAMPLED_FILES]) as source:
                 return await sample_of(context, source)
-        for file in files[:NAMED_FILES]:
-            context.submit_log.say(f"Reading {file.path} ({file.size:,} bytes).")
-        if more := files[NAMED_FILES:]:
-            size = sum(file.size for file in more)
-            context.submit_log.say(f"Reading {len(more):,} more ({size:,} bytes).")
-        async with open_files(context, job, place, files) as source:
-            if source.columns:
-                return await load_from(context, job, source)
+        return await load_files(context, job, place, pattern, files)
+
+
+async def load_files(
+    context: Context,
+    job: SyncJob,
+    place: Place,
+    pattern: FilePattern,
+    files: list[ListedFile],
+    bookkeeping: Bookkeeping | None = None,
+) -> Result:
+    for file in files[:NAMED_FILES]:
+        context.submit_log.say(f"Reading {file.path} ({file.size:,} bytes).")
+    if more := files[NAMED_FILES:]:
+        size = sum(file.size for file in more)
+        context.submit_log.say(f"Reading {len(more):,} more ({size:,} bytes).")
+    async with open_files(context, job, place, files) as source:
+        if source.columns:
+            return await load_from(context, job, source, bookkeeping)
     if job.deletes:
         raise JobError(f"{pattern.text} has no rows and no columns, so it cannot replace any rows")
     context.run_log.say("Loaded nothing, since no file has any columns.")

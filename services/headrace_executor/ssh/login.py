@@ -14,7 +14,7 @@ CONNECT_TIMEOUT = 20
 KEEPALIVE = 5
 # A server has a key of each family and shows one. A fingerprint does not say which it is of.
 FAMILIES = ("ssh-ed25519", "ecdsa-sha2-nistp???", "rsa-sha2-512,rsa-sha2-256")
-# Several times as fast here as the library's first choice.
+# The library's first choice takes nearly twice the CPU.
 CIPHERS = "^aes128-gcm@openssh.com,aes256-gcm@openssh.com"
 WINDOW = 8 * 1024 * 1024
 

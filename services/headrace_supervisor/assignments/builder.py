@@ -12,6 +12,7 @@ from asyncpg import PostgresError
 from sqlalchemy import case, func, select, true, update
 
 from headrace.broker.containers import Access
+from headrace.broker.loaded_files import LABEL, LoadedFilesRequest
 from headrace.broker.messages import (
     LARGEST_MESSAGE,
     Action,
@@ -189,6 +190,8 @@ class AssignmentBuilder:
             ),
             probe=row["cause"] == HIDDEN_RUN,
         )
+        if work.probe and (request := plan.workflow.labels.get(LABEL)):
+            work.loaded_files = LoadedFilesRequest.model_validate_json(request)
         for written in connections_of(job, row["cause"]):
             work.connections[written] = await self._render_named(
                 db, row, plan, work, Connection, written

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, JsonValue
 
 from headrace.broker.containers import Access
+from headrace.broker.loaded_files import LoadedFilesRequest
 from headrace.results.models import LogChunk, Output, Stream, Table
 from headrace.runs.states import Committed
 from headrace.templates.scope import Scope
@@ -159,6 +160,8 @@ class Work(BaseModel):
     probe: bool = False
     """A connection test or a sample: the job only connects, or returns its source's first rows."""
     probe_rows: int = SAMPLE_ROWS
+    loaded_files: LoadedFilesRequest | None = None
+    """What a hidden run is to do in place of a connection test."""
 
 
 class PinnedFile(BaseModel):

@@ -426,7 +426,7 @@ class Bash(Job):
     stdin: str | None = None
     """The script's standard input, such as answers to its prompts, one on each line."""
     files: Iterable[str | float] | str | float | None = None
-    """Uploaded files, groups of them or s3:// paths, to put in the working folder."""
+    """Uploaded files, groups of them, or s3:// or sftp:// paths, to put in the working folder."""
     artifacts: Iterable[str | float] | str | float | None = None
     """The files that it writes and keeps, such as `out/*.csv`. Script jobs downstream [get
     them](artifacts.md) at the same paths."""
@@ -496,7 +496,7 @@ class Python(Job):
     stdin: str | None = None
     """The script's standard input, such as answers to its prompts, one on each line."""
     files: Iterable[str | float] | str | float | None = None
-    """Uploaded files, groups of them or s3:// paths, to put in the working folder."""
+    """Uploaded files, groups of them, or s3:// or sftp:// paths, to put in the working folder."""
     artifacts: Iterable[str | float] | str | float | None = None
     """The files that it writes and keeps, such as `out/*.csv`. Script jobs downstream [get
     them](artifacts.md) at the same paths."""
@@ -1456,6 +1456,8 @@ class Source(Part):
     file: str | None = None
     """The [files](file-sources.md) to read: an uploaded file, or an s3:// or sftp:// path. It may
     be a pattern such as `in/*.parquet`, or a folder that ends in `/`."""
+    once: bool | None = None
+    """Reads only the files that the target table [does not have yet](once.md)."""
     format: Literal["parquet", "jsonl", "json", "csv", "xlsx"] | None = None
     """The files' format. Default: what the ending of each name says."""
     file_column: str | None = None

@@ -97,7 +97,7 @@ async def test_only_the_listed_version_is_read(folder):
     async with opened(folder) as place:
         [file] = await place.files(FilePattern(folder.path("*")))
         assert await content(place, file) == BIG
-        assert place.checksums == {file.path: hashlib.sha256(BIG).hexdigest()}
+        assert place.checksums == {file: hashlib.sha256(BIG).hexdigest()}
         folder.put("a", b"other")
         with pytest.raises(FileChanged, match="changed"):
             await content(place, file)

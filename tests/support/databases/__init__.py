@@ -61,7 +61,10 @@ class Database:
 
     def tables(self):
         """The user's own."""
-        return sorted({name for (name,) in self(self.engine.tables)} - {"headrace_receipts"})
+        return sorted(
+            {name for (name,) in self(self.engine.tables)}
+            - {"headrace_receipts", "headrace_loaded_files"}
+        )
 
     def at(self, table=None, **keys):
         """A job's `source` or `target`."""

@@ -114,3 +114,18 @@ def test_a_tables_name_is_read_in_any_quotes():
     for name in ("", "a.", "a..b", '"a', "a.b.c.d", '"a"b'):
         with pytest.raises(ValueError, match="is not a name"):
             parts_of(name)
+
+
+@pytest.mark.parametrize(
+    ("keys", "fault"),
+    [
+        ({"mode": "overwrite"}, '"mode: overwrite" would delete the rows of files'),
+        ({"target": END | {"replace_where": "a = 1"}}, '"replace_where" would delete'),
+        ({"target": HIVE}, "Hive has no transaction in which"),
+        ({"target": {"file": "out/a.csv"}}, "a file has no transaction in which"),
+        ({"target": END | {"connection": "jar"}}, "cannot make the table of loaded files"),
+    ],
+)
+def test_once_is_refused_where_it_could_not_be_kept(keys, fault):
+    [problem] = problems(source={"file": "in/*.csv", "once": True}, **keys)
+    assert fault in problem

@@ -12,7 +12,6 @@ from typing import cast
 
 from pydantic import JsonValue
 
-from headrace.broker.messages import EarlierCommit
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.kinds.file import S3
 from headrace.runs.states import Committed
@@ -111,7 +110,9 @@ class FileTarget:
             await place.staging(destination.folder, lost).discard()
         if not self._job.target.is_one_file:
             self._seen = await destination.parts(place)
-            self._decision.earlier_tags = [tag_of(each.name) for each in self._replaced_attempts()]
+            self._decision.earlier_tags = [
+                tag_of(each.name) for each in self._context.work.earlier_commits
+            ]
             self._name_load()
         elif there := await destination.file(place):
             if not (self._job.deletes or self._is_of_this_run(there)):
@@ -166,16 +167,10 @@ class FileTarget:
                     await self._publication.staging.discard()
                 self._context.commits.note(Committed.NO)
 
-    def _replaced_attempts(self) -> list[EarlierCommit]:
-        """Rows that were loaded `once` are not read again, so their files must stay."""
-        is_once = getattr(getattr(self._job, "source", None), "once", False)
-        earlier = self._context.work.earlier_commits
-        return [each for each in earlier if not (is_once and each.committed is Committed.YES)]
-
     def _is_of_this_run(self, file: ListedFile) -> bool:
         return file.modified is not None and any(
             each.started_at - CLOCKS_DIFFER_BY <= file.modified <= each.ended_at + CLOCKS_DIFFER_BY
-            for each in self._replaced_attempts()
+            for each in self._context.work.earlier_commits
         )
 
     def _name_load(self) -> None:

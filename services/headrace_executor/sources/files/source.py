@@ -58,7 +58,7 @@ class FileSource:
             for layout in self._union.layouts
         ]
         every = range(len(self._files))
-        if getattr(self._job.source, "once", False):
+        if self._job.source.once:
             return [self._part([index], lacks[index]) for index in every]
         alike = {lack: [index for index in every if lacks[index] == lack] for lack in set(lacks)}
         parts = [self._part(alike[lack], lack) for lack in dict.fromkeys(lacks)]

@@ -17,6 +17,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.loading.load import load
 from headrace_executor.loading.sessions import LoadSessions, open_load_sessions
 from headrace_executor.loading.transfer import counted
+from headrace_executor.rows.bookkeeping import Bookkeeping
 from headrace_executor.rows.pipe import piped
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.application import Application
@@ -37,8 +38,10 @@ class SparkLoad:
     Each is on record before the step that counts on it, so a poll that is repeated does no harm.
     """
 
-    def __init__(self, context: Context, job: LoadJob) -> None:
-        self._context, self._job = context, job
+    def __init__(
+        self, context: Context, job: LoadJob, bookkeeping: Bookkeeping | None = None
+    ) -> None:
+        self._context, self._job, self._bookkeeping = context, job, bookkeeping
         self._cluster = cluster_of(context, job)
 
     async def start(self, locate: Locate) -> Result:
@@ -134,7 +137,12 @@ class SparkLoad:
             spark_rows.watermark = first_of(source.watermark, spark_rows.watermark)
             columns = spark_rows.mappings(self._job)
             return await load(
-                context, self._job, spark_rows, await sessions.target(), columns=columns
+                context,
+                self._job,
+                spark_rows,
+                await sessions.target(),
+                columns=columns,
+                bookkeeping=self._bookkeeping,
             )
 
     async def _watch(self, state: dict[str, Any], prepare: Prepare) -> Result:

@@ -9,6 +9,7 @@ from headrace_executor.databases.generic.types import result_kind
 from headrace_executor.loading.sessions import LoadSessions
 from headrace_executor.output.cells import cell_reader
 from headrace_executor.output.tables import TableWriter
+from headrace_executor.rows.bookkeeping import Bookkeeping
 from headrace_executor.rows.columns import Kind
 from headrace_executor.rows.source import Source
 from headrace_executor.runtime.context import Context, Result
@@ -35,7 +36,9 @@ async def sync(context: Context, job: SyncJob) -> Result:
     return await (load.start(locate) if context.action == "start" else load.follow())
 
 
-async def from_executor(context: Context, job: LoadJob, source: Source) -> Result:
+async def from_executor(
+    context: Context, job: LoadJob, source: Source, bookkeeping: Bookkeeping | None = None
+) -> Result:
     """Loads a source that only the executor can read, such as a workbook."""
 
     async def locate(
@@ -43,7 +46,7 @@ async def from_executor(context: Context, job: LoadJob, source: Source) -> Resul
     ) -> driver_source.DriverSource:
         return await driver_source.from_executor(source, layout, folder)
 
-    return await SparkLoad(context, job).start(locate)
+    return await SparkLoad(context, job, bookkeeping).start(locate)
 
 
 async def sample_hive(context: Context, job: SyncJob) -> Result:

@@ -20,6 +20,8 @@ class FileSource(EndKeys):
     file: Annotated[Text | None, Language.PATTERN, Hint.MAIN] = None
     """The [files](file-sources.md) to read: an uploaded file, or an s3:// or sftp:// path. It may
     be a pattern such as `in/*.parquet`, or a folder that ends in `/`."""
+    once: Annotated[bool, Hint.MAIN] = False
+    """Reads only the files that the target table [does not have yet](once.md)."""
     format: Annotated[Format, BeforeValidator(as_lower)] | None = None
     """The files' format. Default: what the ending of each name says."""
     file_column: Text | None = None

@@ -262,7 +262,7 @@ class ProcessJob(ScriptedJob):
     stdin: Annotated[Text | None, Language.TEXT, Hint.LINES] = None
     """The script's standard input, such as answers to its prompts, one on each line."""
     files: Annotated[Texts, Language.FILE] = []
-    """Uploaded files, groups of them or s3:// paths, to put in the working folder."""
+    """Uploaded files, groups of them, or s3:// or sftp:// paths, to put in the working folder."""
     artifacts: Annotated[Texts, Language.TEXT] = []
     """The files that it writes and keeps, such as `out/*.csv`. Script jobs downstream
     [get them](artifacts.md) at the same paths."""

@@ -14,6 +14,7 @@ from pydantic import (
 
 from headrace.definitions.checker_protocol import Checker
 from headrace.definitions.ends.database_source import READING_KEYS
+from headrace.definitions.ends.once import once_faults
 from headrace.definitions.ends.replication import why_not_source, why_not_target
 from headrace.definitions.ends.source import Source
 from headrace.definitions.fields import Language, Model, Text, parse_duration
@@ -125,6 +126,9 @@ class SyncJob(LoadJob):
             yield ("replication_slot",), 'has "replication_slot" but no "mode: replicate"', ""
         yield from super()._faults(checker)
         yield from self.source.faults(self, checker)
+        if self.source.once:
+            url = checker.url_of(self.target.connection or "") or ""
+            yield from once_faults(self.target, url, deletes=self.deletes, is_hive=is_hive(url))
         taken = self.source.part.about.job_keys
         if foreign := [key for key in READING_KEYS if getattr(self, key) and key not in taken]:
             yield from (((key,), self.source.cannot_have(key), "Remove it") for key in foreign)
