@@ -8,7 +8,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks.moving import files, mariadb, postgres, schema
+from benchmarks.moving import files, mariadb, postgres, replication, schema
 from benchmarks.moving.bench import Bench
 from benchmarks.moving.peers import Peers
 from tests.support.stack import Stack
@@ -19,6 +19,9 @@ CASES = {
     "from_parquet": files.parquet_to_postgres,
     "from_csv": files.csv_to_postgres,
     "schema": schema.small_tables,
+    "replicate": replication.changes,
+    "replicate_one_transaction": replication.one_transaction,
+    "follower": replication.follower,
     "mariadb": mariadb.to_postgres,
 }
 

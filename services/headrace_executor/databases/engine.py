@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.address import Address
     from headrace_executor.databases.generic.catalog import Catalog
+    from headrace_executor.databases.generic.change_writer import ChangeWriter
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.session import Session
@@ -87,6 +88,10 @@ class Engine:
         from headrace_executor.databases.jdbc.writer import JdbcWriter
 
         return JdbcWriter
+
+    def change_writer(self) -> "type[ChangeWriter]":
+        """If it is among the targets of `mode: replicate`."""
+        raise NotImplementedError
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.generic.proof import Prover

@@ -5,10 +5,13 @@ from headrace_executor.runtime.context import Context, Result
 from headrace_executor.runtime.lazy_import import imported
 from headrace_executor.sources import SOURCES
 
+REPLICATION = "headrace_executor.replication.run"
+
 
 async def run(context: Context) -> Result:
     job = context.job(SyncJob)
-    run_source = await imported(SOURCES[job.source.kind], "run")
+    replicates = job.mode == "replicate" and not context.work.probe
+    run_source = await imported(REPLICATION if replicates else SOURCES[job.source.kind], "run")
     result: Result = await run_source(context, job)
     if isinstance(result.watermark, dict):
         context.run_log.say(f"It has read up to {result.watermark['value']}")

@@ -58,7 +58,8 @@ async def load(
         if bookkeeping:
             await bookkeeping.finish()
     result = Result(Output(value=transfer.rows), watermark=watermark)
-    await context.commits.commit_once(await target.prepare_commit(), result)
+    if commit := await target.prepare_commit():
+        await context.commits.commit_once(commit, result)
     context.run_log.say(f"Loaded {transfer.summary()}")
     return result
 

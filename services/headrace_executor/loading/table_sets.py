@@ -54,7 +54,9 @@ async def patterns_of(context: Context, job: SyncJob, session: Session) -> Table
     return TablePatterns(texts, await current_schema(session) if needs_schema else "")
 
 
-async def find_tables(context: Context, job: SyncJob, session: Session) -> list[TableName]:
+async def find_tables(
+    context: Context, job: SyncJob, session: Session, *, is_quiet: bool = False
+) -> list[TableName]:
     """Sorted by name. The run log says what the patterns match but do not take."""
     catalog, say = catalog_of(session), context.run_log.say
     with explaining_source_errors():
@@ -66,6 +68,8 @@ async def find_tables(context: Context, job: SyncJob, session: Session) -> list[
         if relation == "partition":
             wholes[TableName(schema, name)].append(TableName(top_schema, top))
     tables, left_out = chosen(patterns, nouns, wholes)
+    if is_quiet:
+        return tables
     say(f"Found {len(tables):,} table{'s' * (len(tables) != 1)}")
     if left_out:
         named = some(f"{table} ({nouns[table]})" for table in left_out)

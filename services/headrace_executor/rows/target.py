@@ -54,8 +54,11 @@ class Target(Protocol):
     async def finish(self, rows: int, watermark: JsonValue) -> JsonValue:
         """Does what is left before the commit. Gives the watermark, with any notes of its own."""
 
-    async def prepare_commit(self) -> PreparedCommit:
-        """The commit, with the proof by which it can be recognised later."""
+    async def prepare_commit(self) -> PreparedCommit | None:
+        """The commit, with the proof by which it can be recognised later.
+
+        None for a part of a larger transaction, which its caller commits.
+        """
 
 
 @runtime_checkable

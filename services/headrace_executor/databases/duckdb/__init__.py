@@ -8,6 +8,7 @@ from headrace_executor.databases.engine import Engine
 if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.catalog import Catalog
+    from headrace_executor.databases.generic.change_writer import ChangeWriter
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.writer import Writer
@@ -36,6 +37,11 @@ class Duckdb(Engine):
         from headrace_executor.databases.duckdb.writer import DuckdbWriter
 
         return DuckdbWriter
+
+    def change_writer(self) -> "type[ChangeWriter]":
+        from headrace_executor.databases.duckdb.change_writer import DuckdbChangeWriter
+
+        return DuckdbChangeWriter
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.duckdb.proof import DuckdbProver

@@ -7,6 +7,7 @@ from headrace_executor.databases.engine import Connect, Engine, SparkJar
 
 if TYPE_CHECKING:
     from headrace_executor.databases.generic.catalog import Catalog
+    from headrace_executor.databases.generic.change_writer import ChangeWriter
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.spark_access import SparkAccess
@@ -37,6 +38,11 @@ class Mysql(Engine):
         from headrace_executor.databases.mysql.writer import MysqlWriter
 
         return MysqlWriter
+
+    def change_writer(self) -> "type[ChangeWriter]":
+        from headrace_executor.databases.mysql.change_writer import MysqlChangeWriter
+
+        return MysqlChangeWriter
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.mysql.proof import MysqlProver

@@ -8,6 +8,7 @@ from headrace_executor.databases.engine import Connect, Engine, SparkJar
 if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.catalog import Catalog
+    from headrace_executor.databases.generic.change_writer import ChangeWriter
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.session import Session
@@ -45,6 +46,11 @@ class Postgres(Engine):
         from headrace_executor.databases.postgres.writer import PostgresWriter
 
         return PostgresWriter
+
+    def change_writer(self) -> "type[ChangeWriter]":
+        from headrace_executor.databases.postgres.change_writer import PostgresChangeWriter
+
+        return PostgresChangeWriter
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.postgres.proof import PostgresProver

@@ -8,6 +8,7 @@ from headrace_executor.databases.engine import Engine
 if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.catalog import Catalog
+    from headrace_executor.databases.generic.change_writer import ChangeWriter
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.writer import Writer
@@ -35,6 +36,11 @@ class Sqlite(Engine):
         from headrace_executor.databases.sqlite.writer import SqliteWriter
 
         return SqliteWriter
+
+    def change_writer(self) -> "type[ChangeWriter]":
+        from headrace_executor.databases.sqlite.change_writer import SqliteChangeWriter
+
+        return SqliteChangeWriter
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.sqlite.proof import SqliteProver

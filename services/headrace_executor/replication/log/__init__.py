@@ -1,0 +1,1 @@
+"""What the log says, and what it cannot. Nothing here reaches a database."""

@@ -1,0 +1,199 @@
+"""Both ends of a replication as they are now: which tables there are, and which need a copy."""
+
+import contextlib
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from headrace.definitions.jobs.sync import SyncJob
+from headrace_executor.databases.generic.change_writer import ChangeWriter
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.postgres.session import PostgresSession
+from headrace_executor.databases.registry import engine_of
+from headrace_executor.errors import JobError
+from headrace_executor.replication.log.shapes import Shape, why_copy, why_unfit
+from headrace_executor.replication.log.start_over import StartOver
+from headrace_executor.replication.progress import Progress
+from headrace_executor.replication.source import catalog, setup
+from headrace_executor.replication.source.selection import Selection
+from headrace_executor.replication.source.slot import Slot
+from headrace_executor.replication.target.state import TABLE, State, TableState
+from headrace_executor.replication.target.table import TargetTable
+from headrace_executor.runtime.context import Context
+
+FIRST = "the target has no position in the source's log"
+
+
+@dataclass(slots=True)
+class Replication:
+    """What lasts for the whole attempt."""
+
+    context: Context
+    job: SyncJob
+    source: PostgresSession
+    slot: Slot
+    selection: Selection
+    progress: Progress
+    owns_target: bool = False
+
+
+class Replica:
+    state: State
+
+    def __init__(self, replication: Replication, target: Session) -> None:
+        self.shapes: dict[str, Shape] = {}
+        self.tables: dict[str, TargetTable] = {}
+        """Like the others, by their names in the source."""
+        self.copies: dict[str, str] = {}
+        """Those that need one, each with the reason."""
+        self._replication, self._target = replication, target
+        self._source, self._slot = replication.source, replication.slot
+        self._say = replication.context.run_log.say
+        self._texts: dict[int, str] = {}
+        self.is_prepared = self._has_new_slot = False
+
+    async def prepare(self, asked: StartOver) -> None:
+        """Afterwards the slot has all changes of the tables that need no copy."""
+        await self._replication.selection.look()
+        self._take(await self._shape_texts(self._source))
+        exists = bool((await self._slot.state()).publication)
+        publishing = await self._slot.publishing([*self.shapes.values()], exists=exists)
+        await self._refuse_unready(publishing)
+        self.is_prepared = True
+        await self._open_target()
+        await self._slot.free()
+        lost = asked.lost or await self._why_lost()
+        await self._note_copies(lost, asked.copies)
+        if lost:
+            await self._slot.drop()
+        if publishing:
+            await self._source.execute("; ".join(publishing))
+        if lost:
+            await self._slot.create()
+            self._has_new_slot = True
+            self.state.head.publication = (await self._slot.state()).publication
+
+    async def settle_on(self, snapshot: PostgresSession) -> None:
+        """Takes the shapes that a copy's snapshot shows."""
+        before = self.shapes
+        self._take(await self._shape_texts(snapshot))
+        is_same = {n: s.oid for n, s in before.items()} == {
+            n: s.oid for n, s in self.shapes.items()
+        }
+        if not (is_same and all(shape.membership for shape in self.shapes.values())):
+            raise StartOver
+        if any(map(why_unfit, self.shapes.values())) or await self._outdated():
+            raise StartOver
+
+    async def has_changed(self) -> bool:
+        """Whether the source's catalog has. Raises StartOver if the log does not tell of that."""
+        if await self._replication.selection.look():
+            raise StartOver
+        if (texts := await self._shape_texts(self._source)) == self._texts:
+            return False
+        now = {shape.name: shape for shape in catalog.shapes_in(texts)}
+        if any(
+            name not in now or why_copy(old, now[name], set()) for name, old in self.shapes.items()
+        ):
+            raise StartOver
+        return True
+
+    async def drop_unused_slot(self) -> None:
+        """After a first copy has failed, it would only make the source keep its log."""
+        if self._has_new_slot and self.state.head.position is None:
+            with contextlib.suppress(DatabaseError):
+                await self._slot.released()
+                await self._slot.drop()
+
+    def _take(self, texts: dict[int, str]) -> None:
+        self._texts, self.shapes = texts, {shape.name: shape for shape in catalog.shapes_in(texts)}
+
+    async def _shape_texts(self, session: PostgresSession) -> dict[int, str]:
+        oids = [*self._replication.selection.tables]
+        return await catalog.shape_texts(session, oids, self._slot.name)
+
+    async def _refuse_unready(self, publishing: list[str]) -> None:
+        """A published table that has lost its key makes the source's own updates fail."""
+        unfit = {name: why for name, shape in self.shapes.items() if (why := why_unfit(shape))}
+        for statement in await self._slot.withdrawing(unfit.__contains__) if unfit else ():
+            with contextlib.suppress(DatabaseError):  # an administrator may own the publication
+                await self._source.execute(statement)
+                self._say(f"Ran on the source: {statement}")
+        shapes = [*self.shapes.values()]
+        lacks = await setup.lacks(
+            self._source, self._slot.name, shapes, [] if unfit else publishing
+        )
+        if unfit or lacks:
+            what = f"{next(iter(unfit))} cannot be" if unfit else "the source is not set up to be"
+            may_leave_out = unfit and self._replication.job.source.kind == "tables"
+            other = ", or leave such tables out with ! in `tables`" if may_leave_out else ""
+            where = f'"{self._source.address.connection}"'
+            commands = "\n".join([*unfit.values(), *lacks])
+            self._say(commands)  # an error is cut short
+            raise JobError(f"{what} replicated. Mend this on {where}{other}:\n{commands}")
+
+    async def _open_target(self) -> None:
+        replication, target = self._replication, self._target
+        context, job, engine = replication.context, replication.job, engine_of(target.dialect)
+        writer = await engine.imported(engine.writer)
+        change_writer: type[ChangeWriter] = await engine.imported(engine.change_writer)
+        await change_writer.set_up(target)
+        names = await replication.selection.targets(target)
+        place = await replication.selection.home(target)
+        self.state = State(change_writer(writer(target, [*place, TABLE])), self._slot.name)
+        await self.state.open(
+            context.work.name,
+            takes_over=not replication.owns_target,
+            makes_schema=job.target.create,
+        )
+        replication.owns_target, numbers = True, itertools.count(1)
+        for name, shape in self.shapes.items():
+            state = self.state.tables.get(name) or TableState(name=name)
+            changes = change_writer(writer(target, names[shape.oid]))
+            self.tables[name] = TargetTable(context, job, changes, state, numbers)
+
+    async def _why_lost(self) -> str | None:
+        head, slot = self.state.head, self._replication.context.work.replication_slot
+        if head.position is None:
+            return head.why_lost or FIRST
+        why = await self._slot.why_lost(head.position, head.publication)
+        return why and f"{why}: {slot.dropped}" if slot and slot.dropped else why
+
+    async def _note_copies(self, lost: str | None, asked: Mapping[str, str]) -> None:
+        """That is committed before anything is mended, since the cause may then no longer show."""
+        state = self.state
+        for name, table in self.tables.items():
+            if lost:
+                table.state.shape = None
+            if why := await table.why_damaged() or lost or asked.get(name):
+                self.copies[name] = why
+        self.copies |= await self._outdated()
+        gone = sorted(state.tables.keys() - self.tables.keys())
+        if lost:
+            self._say(f"Making a new copy of every table, since {lost}")
+            state.head.position, state.head.why_lost = None, lost
+        if self.copies or gone:
+            await state.begin()
+            for name in gone:
+                await state.forget(name)
+                self._say(f"{name} is no longer among the source's tables. Its copy stays as it is")
+            for name, why in self.copies.items():
+                self.tables[name].state.shape, self.tables[name].state.why_copy = None, why
+                await state.save(self.tables[name].state)
+            await state.commit()
+
+    async def _outdated(self) -> dict[str, str]:
+        """Of those that are not known to need a copy."""
+        tables = {name: table for name, table in self.tables.items() if name not in self.copies}
+        new = [
+            oid
+            for name, table in tables.items()
+            if (earlier := table.state.shape)
+            for oid in self.shapes[name].parts.keys() - earlier.parts.keys()
+        ]
+        empty = await catalog.empty_among(self._source, new) if new else set()
+        found = {
+            name: table.why_outdated(self.shapes[name], empty) for name, table in tables.items()
+        }
+        return {name: why for name, why in found.items() if why}

@@ -1,0 +1,1 @@
+"""The source: its catalog, its setup, the slot and the publication, and the stream."""
