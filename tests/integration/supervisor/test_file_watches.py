@@ -5,9 +5,11 @@ import time
 import pytest
 
 from headrace.events.self_triggering import CERTAIN
+from tests.support import places
 from tests.support.api import bash, error_of, job, ok, workflow
 from tests.support.people import service
 from tests.support.site import serving
+from tests.support.stack import Stack
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("no_looks_afterwards")
@@ -57,8 +59,7 @@ def subjects(api):
 
 @pytest.fixture
 def site():
-    with serving() as running:
-        yield running
+    yield from serving()
 
 
 def test_a_wait_gives_the_files_that_match_and_leaves_nothing_behind(stack, api, place):
@@ -168,3 +169,30 @@ def test_among_100_000_files_one_new_one_starts_one_run(stack, api, folder_in):
     eventually(lambda: stack.sql(count, api.workspace) == [(100_000,)], 600)
     folder.put("7/late.csv", b"x", age=10**8)
     assert eventually(lambda: started_for(api), 200) == ["late.csv"]
+
+
+@pytest.mark.wide
+@pytest.mark.timeout(600)
+def test_each_file_starts_one_run_through_kills_with_two_supervisors_and_no_free_slot(request):
+    with Stack(lease="5s", slots=1) as own, own.serve("supervisor"):
+        api = own.api()
+        folder = places.folder_in("sftp", request, api)
+        hog = workflow(bash("hog", "sleep 1000"), name="hog", mode="continuous")
+        api.apply(listening(folder.path()), hog)
+        ok(api.post("workflows/hog/start"))
+        why(api, "last looked")
+        names = []
+        for part in ("supervisor", "executor-default", "api", "supervisor"):
+            for number in range(30):
+                names.append(f"{len(names):03}.csv")
+                folder.put(names[-1], b"x", age=number * 10**6)
+                time.sleep(0.1)
+            own.kill(part)
+
+        def taken():
+            found = ok(api.get("runs?workflow=w&limit=1000"))["items"]
+            return sorted(run["params"]["file"] for run in found)
+
+        eventually(lambda: set(taken()) == set(names), 120)
+        assert taken() == names
+        assert own.sql("select count(*) < 3 from runs where cause = 'probe'") == [(True,)]

@@ -50,6 +50,11 @@ def look_now(stack, api):
 
 
 @pytest.fixture
+def site():
+    yield from serving()
+
+
+@pytest.fixture
 def shop(stack, api, warehouse):
     api.apply(connection("shop", url := new_shop(stack)))
     yield url
@@ -130,28 +135,27 @@ def test_runs_take_turns_and_a_second_job_with_other_tables_is_refused(api, ware
 
 
 def test_past_its_limit_it_is_dropped_with_an_alert_and_the_next_run_copies_anew(
-    stack, api, warehouse, shop
+    stack, api, warehouse, shop, site
 ):
-    with serving() as site:
-        hook = {"kind": "Notifier", "name": "hook", "url": site.on("/hook", (200, ""))}
-        told = [{"when": ["failed", "late"], "notify": "hook"}]
-        api.apply(hook)
-        api.run_jobs(mirror(replication_slot={"max_retained": 0}), alerts=told)
-        ok(api.post("workflows/w/stop"))
-        ask(shop, "insert into orders select generate_series(2, 20000)")
+    hook = {"kind": "Notifier", "name": "hook", "url": site.on("/hook", (200, ""))}
+    told = [{"when": ["failed", "late"], "notify": "hook"}]
+    api.apply(hook)
+    api.run_jobs(mirror(replication_slot={"max_retained": 0}), alerts=told)
+    ok(api.post("workflows/w/stop"))
+    ask(shop, "insert into orders select generate_series(2, 20000)")
 
-        def subjects():
-            look_now(stack, api)
-            return [a["subject"] for a in ok(api.get("alerts"))["items"] if a["state"] == "sent"]
+    def subjects():
+        look_now(stack, api)
+        return [a["subject"] for a in ok(api.get("alerts"))["items"] if a["state"] == "sent"]
 
-        limits = {"max_retained": 0, "max_lag": "1ms"}
-        api.apply(workflow(mirror(replication_slot=limits), alerts=told))
-        assert eventually(subjects) == ["w lags behind its source"]
-        api.apply(workflow(mirror(replication_slot={"max_retained": "1MB"}), alerts=told))
-        assert "`max_retained` is 1MB" in slot_when(api, status="dropped")["reason"]
-        assert kept_in(shop) == set()
-        assert "is dropped" in api.get("workflows/w/why").text
-        eventually(lambda: subjects()[0] == "w loses its replication slot")
+    limits = {"max_retained": 0, "max_lag": "1ms"}
+    api.apply(workflow(mirror(replication_slot=limits), alerts=told))
+    assert eventually(subjects) == ["w lags behind its source"]
+    api.apply(workflow(mirror(replication_slot={"max_retained": "1MB"}), alerts=told))
+    assert "`max_retained` is 1MB" in slot_when(api, status="dropped")["reason"]
+    assert kept_in(shop) == set()
+    assert "is dropped" in api.get("workflows/w/why").text
+    eventually(lambda: subjects()[0] == "w loses its replication slot")
     assert api.run_jobs(mirror())["state"] == "succeeded"
     assert ask(warehouse, "select count(*) from copy") == [(20000,)]
 
