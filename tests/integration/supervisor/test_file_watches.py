@@ -156,6 +156,8 @@ def test_a_workflow_that_writes_its_own_files_is_held_until_it_is_started_again(
     ok(api.post("workflows/w/stop"))
     ok(api.post("workflows/w/start"))
     eventually(lambda: len(started_for(api)) > count)
+    ok(api.post("workflows/w/stop"))
+    api.finish(ok(api.get("runs"))["items"][0])  # it writes to the folder that is about to go
 
 
 @pytest.mark.wide
