@@ -17,6 +17,7 @@ from headrace.definitions.fields import (
     Language,
     Model,
     Name,
+    PollInterval,
     Text,
     Texts,
     VariableName,
@@ -58,15 +59,6 @@ def valid_use(use: str) -> str:
             "must be the name of a script, such as cleanup, or cleanup@3 for a version"
         )
     return use
-
-
-def valid_poll_interval(interval: timedelta) -> timedelta:
-    if not timedelta(seconds=1) <= interval <= timedelta(hours=1):
-        raise ValueError("must be from 1s to 1h")
-    return interval
-
-
-PollInterval = Annotated[Duration, AfterValidator(valid_poll_interval)]
 
 
 class Retry(Model):
