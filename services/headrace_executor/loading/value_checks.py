@@ -101,6 +101,8 @@ class ColumnCheck:
         # Bits look like a number, but mean another.
         self.pattern = None if source.kind is Kind.BITS else plain(source, target)
         self._plain = re.compile(rf"(?:\\N\n|(?:{self.pattern or '(?!)'})\n|(?!))*+".encode())
+        self.was_plain = True
+        """Every cell so far has had the `pattern`."""
         is_double = target.kind is Kind.FLOAT and (target.size or 64) == 64
         self._is_double = is_double and self.pattern is not None
 
@@ -109,6 +111,7 @@ class ColumnCheck:
         together = b"\n".join(cells) + b"\n"
         if self._plain.fullmatch(together):
             return cells
+        self.was_plain = False
         if self.pattern and self._target.kind in (Kind.TIMESTAMP, Kind.INSTANT):
             plain = datetimes.respelled(together, self._target)
             if self._plain.fullmatch(plain):
@@ -139,8 +142,6 @@ class ValueChecker:
         }
         self._bytes = 0
         self._plain: PlainBatches | None = None
-        self._changed: set[int] = set()
-        """The columns in which a cell was rewritten. Their next batch will hardly be plain."""
 
     def batch(self, batch: bytes) -> bytes:
         """The checked batch. A MisfitError counts its row from the start of the batch."""
@@ -157,25 +158,23 @@ class ValueChecker:
         passed = self._passed_in(batch)
         if len(passed) == len(self.checks):
             return batch
-        columns, changed = lines.split(batch, self._width), set()
+        columns, changed = lines.split(batch, self._width), False
         for index in sorted(self.checks.keys() - passed):
             try:
                 cells = self.checks[index].cells(columns[index])
             except MisfitError as misfit:
                 misfit.cell = index
                 raise
-            if cells is not columns[index]:
-                changed.add(index)
-                columns[index] = cells
-        if not changed <= self._changed:
-            self._changed, self._plain = self._changed | changed, None
+            changed |= cells is not columns[index]
+            columns[index] = cells
         return lines.joined(columns) if changed else batch
 
     def _passed_in(self, batch: bytes) -> set[int]:
         self._bytes += len(batch)
         if self._bytes <= SMALL_LOAD:
             return set()
-        if self._plain is None:
-            patterns = {at: self.checks[at].pattern for at in self.checks.keys() - self._changed}
+        # A column that has once been other than plain would likely fail the next batch too.
+        patterns = {at: check.pattern for at, check in self.checks.items() if check.was_plain}
+        if self._plain is None or not self._plain.columns <= patterns.keys():
             self._plain = PlainBatches(self._width, patterns)
         return self._plain.passed_in(batch)
