@@ -10,6 +10,7 @@ from headrace.sqltext.dialects import DUCKDB, POSTGRES
 from headrace_executor.databases.duckdb.writer import NEVER_ESCAPED, unescaped, value_of
 from headrace_executor.loading.file_targets.value_limits import LONGEST_ROW
 from headrace_executor.rows.columns import NUMBERS, Kind, Type
+from headrace_executor.rows.exact_csv import header_line
 from headrace_executor.rows.source import Pair
 
 FIRST_LINE = b"-\n"
@@ -28,6 +29,8 @@ class CopyStatement:
         """Each line needs a tab at its end, or DuckDB would skip the empty ones."""
         self.splits = size is not None
         self._read_as = ["varchar"] * (len(pairs) + self.pads)
+        self._names: list[str] = []
+        """Those of a CSV file's header."""
         packing = f"compression {form.compression or 'uncompressed'}"
         if form.format == "parquet":
             self._selected = self._typed(pairs)
@@ -39,24 +42,28 @@ class CopyStatement:
                 csv_field(at, pair, escapes_formulas=escapes_formulas)
                 for at, pair in enumerate(pairs)
             )
-            self._options = rf"format csv, {packing}, header true, new_line '\r\n'"
+            self._options = rf"format csv, {packing}, new_line '\r\n'"
+            self._names = [csv_name(pair, escapes_formulas=escapes_formulas) for pair in pairs]
         else:
             self._selected = json_line(pairs)
             self._options = f"format csv, {packing}, header false, quote '', escape ''"
         if size:
             self._options += f", file_size_bytes {size}"
 
-    def sql(self, lines: Path, into: Path) -> str:
+    def sql(self, lines: Path, into: Path, *, has_rows: bool) -> str:
         """`into` becomes a folder of numbered files, if the statement `splits`."""
         columns = ", ".join(f"c{at}: '{read_as}'" for at, read_as in enumerate(self._read_as))
-        room = LONGEST_ROW + 1024
+        room, options = LONGEST_ROW + 1024, self._options
+        if self._names:  # DuckDB's own header cannot have the quotes that mark the file as exact
+            start, end = header_line(self._names) + "\r\n" * has_rows, DUCKDB.quote_text("\r\n")
+            options += f", header false, prefix {DUCKDB.quote_text(start)}, suffix {end}"
         return rf"""
             COPY (SELECT {self._selected} FROM read_csv(
                 {DUCKDB.quote_text(str(lines))}, columns = {{{columns}}}, auto_detect = false,
                 header = false, skip = 1, delim = '\t', new_line = '\n', quote = '', escape = '',
                 nullstr = '\N', buffer_size = {room}, max_line_size = {room},
                 hive_partitioning = false
-            ) AS lines) TO {DUCKDB.quote_text(str(into))} ({self._options})
+            ) AS lines) TO {DUCKDB.quote_text(str(into))} ({options})
         """
 
     def _typed(self, pairs: Sequence[Pair]) -> str:
@@ -83,17 +90,20 @@ def text_of(at: int, pair: Pair) -> str:
     return f"CASE WHEN {text} LIKE '%+00' THEN {text} || ':00' ELSE coalesce({in_utc}, {text}) END"
 
 
+def csv_name(pair: Pair, *, escapes_formulas: bool) -> str:
+    name = pair.target.name
+    return f"'{name}" if escapes_formulas and is_formula(name, may_be_signed=False) else name
+
+
 def csv_field(at: int, pair: Pair, *, escapes_formulas: bool) -> str:
-    name, text = pair.target.name, text_of(at, pair)
-    if escapes_formulas and is_formula(name, may_be_signed=False):
-        name = f"'{name}"
+    text = text_of(at, pair)
     if escapes_formulas and pair.target.type.kind is Kind.TEXT:
         text = (
             rf"CASE WHEN regexp_matches({text}, '^[-+=@\t\r]') AND NOT "
             f"regexp_full_match({text}, '[+-]{UNSIGNED_NUMBER}') "
             f"THEN chr(39) || {text} ELSE {text} END"
         )
-    return f"{text} AS {DUCKDB.quote_name(name)}"
+    return f"{text} AS field{at}"
 
 
 def json_line(pairs: Sequence[Pair]) -> str:

@@ -30,21 +30,25 @@ class DuckdbFiles:
     async def write(self, batches: AsyncIterator[bytes]) -> list[Path]:
         number, folder = next(self._numbers), self._session.folder
         pipe, into = folder / f"lines{number}", folder / f"out{number}"
-        sent, written = 0, None
+        batches = (batch async for batch in batches if batch)
+        sent, written, first = 0, None, await anext(batches, b"")
 
         async def copy() -> None:
             nonlocal written
-            written = (await self._session.execute(self._statement.sql(pipe, into))).rows
+            sql = self._statement.sql(pipe, into, has_rows=bool(first))
+            written = (await self._session.execute(sql)).rows
 
         async def feed() -> None:
             nonlocal sent
             handle = await opened(pipe)
             try:
                 await send(handle, FIRST_LINE)
-                async for batch in batches:
+                batch = first
+                while batch:
                     sent += batch.count(b"\n")
                     pads = self._statement.pads
                     await send(handle, batch.replace(b"\n", b"\t\n") if pads else batch)
+                    batch = await anext(batches, b"")
             except BrokenPipeError:
                 pass  # the statement says why
             finally:

@@ -94,7 +94,8 @@ def travels_as_bytes(source: Type, target: Type) -> bool:
 
 
 def as_bytes(text: str, source: Type, target: Type) -> str:
-    source = Type(Kind.BYTES) if travels_as_bytes(source, target) else source
+    is_from_file = source.kind is Kind.TEXT and source.loose and not source.declared
+    source = Type(Kind.BYTES) if is_from_file or travels_as_bytes(source, target) else source
     is_packed = source.kind is Kind.UUID and target.size == 16
     data = uuid.UUID(as_uuid(text, source, source)).bytes if is_packed else bytes_in(text, source)
     if target.size and (len(data) > target.size or (target.padded and len(data) < target.size)):
