@@ -45,9 +45,10 @@ class CellWriter:
         self._zone = zone
         self._write: Callable[[Cell], str] = self._text
         self._kept: list[Form] = [form for form in Form if form is not Form.ROUGH]
+        # An exact file has such values just as they travel.
         if survey.is_exact and kind in (*NUMBERS, Kind.TIME, Kind.INTERVAL):
-            return  # such values are written just as they travel
-        if kind in NUMBERS:
+            self._kept = [Form.WHOLE] if kind is Kind.INTEGER else self._kept
+        elif kind in NUMBERS:
             self._write, self._kept = self._number, self._kept_numbers()
         elif kind in TEMPORAL:
             self._write = self._moment
@@ -61,7 +62,7 @@ class CellWriter:
 
     def _kept_numbers(self) -> list[Form]:
         kept = [Form.WHOLE]
-        if self._survey.mark != ".":
+        if self._survey.mark != "." or self._kind is Kind.INTEGER:
             return kept
         if self._scale is not None:
             return [*kept, Form.FIXED]
@@ -88,7 +89,12 @@ class CellWriter:
         types, kind = set(map(type, cells)), self._kind
         if types == {str}:
             texts = cast(list[str], cells)
-            return texts if self._stays(joined(texts)) else None
+            if self._stays(together := joined(texts)):
+                return texts
+            if kind is Kind.INTEGER and self._survey.mark == ".":  # programs write 12 as 12.0
+                whole = together.replace(".0\0", "\0")
+                return whole.split("\0")[:-1] if WHOLES.fullmatch(whole) else None
+            return None
         if types == {int} and kind in NUMBERS:
             return list(map(str, cells))
         if types <= {int, float} and kind in (Kind.DECIMAL, Kind.FLOAT):
@@ -149,7 +155,8 @@ class CellWriter:
             return cell
         else:
             value = self._spelt_number(cell)
-        return f"{value if self._scale is None else numbers.without_noise(value, self._scale):f}"
+        text = f"{value if self._scale is None else numbers.without_noise(value, self._scale):f}"
+        return text.removesuffix(".0") if self._kind is Kind.INTEGER else text
 
     def _spelt_number(self, text: str) -> Decimal:
         found = numbers.readings(text, self._survey.given_mark)

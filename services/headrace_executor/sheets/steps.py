@@ -150,6 +150,4 @@ def sampled(field: Field, cells: list[Cell], zone: ZoneInfo) -> tuple[Kind, list
         texts = list(map(writer.text, cells))
     except MisfitError:
         return Kind.TEXT, [None if cell is None else shown(cell) for cell in cells]
-    if field.survey.kind is Kind.INTEGER:  # whose cells may be typed as 1.0
-        texts = [text and text.partition(".")[0] for text in texts]
     return field.survey.kind, texts

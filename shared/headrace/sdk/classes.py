@@ -1453,6 +1453,37 @@ class Source(Part):
     tables: Iterable[str | float] | str | float | None = None
     """Patterns for [many tables](schemas.md), such as `public.*`. One that starts with `!` leaves
     tables out."""
+    sheet: str | None = None
+    """The sheet's name. Default: the first visible sheet that is not empty."""
+    header_row: int | None = None
+    """The row that names the columns, counting from 1. With 0, the columns are named A, B, C.
+    Default: detected."""
+    first_row: int | None = None
+    """The first row of data, if that is not the one under the header."""
+    footer_rows: int | None = None
+    """How many rows at the end are not data, not counting empty ones. Default: detected."""
+    keep_totals: bool | None = None
+    """If true, totals and subtotals are loaded as rows of data."""
+    date_format: str | None = None
+    """The format of dates that are stored as text: a Java pattern, such as `dd/MM/yyyy`."""
+    decimal_mark: Literal[".", ","] | None = None
+    """The decimal mark of numbers that are stored as text. Without this, it must be clear from each
+    column's values."""
+    empty: Iterable[str | float] | str | float | None = None
+    """Texts that stand for NULL, such as `NA`."""
+    trim: bool | None = None
+    """Whether to remove the spaces around text. If false, text is kept exactly. Default: `True`."""
+    encoding: str | None = None
+    """The character encoding of a CSV file. Default: `utf-8`."""
+    delimiter: str | None = None
+    """The delimiter of a CSV file. Default: a comma, semicolon, tab or bar, detected from the
+    rows."""
+    quotes: bool | None = None
+    """If false, quotes in a CSV file are ordinary text. Without this key, that is detected only in
+    a TSV file."""
+    exact: bool | None = None
+    """If true, a CSV file is read as a program wrote it: row 1 is the header, all other rows are
+    data, text is kept exactly, and `""` is empty text. Default: only if Headrace wrote it."""
     file: str | None = None
     """The [files](file-sources.md) to read: an uploaded file, or an s3:// or sftp:// path. It may
     be a pattern such as `in/*.parquet`, or a folder that ends in `/`."""

@@ -38,3 +38,17 @@ def test_keys_that_say_how_to_read_are_accepted(keys):
 )
 def test_keys_that_no_file_could_follow_are_refused(keys, expected):
     assert expected in str(only_problem(excel(keys)))
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("file: a.csv, date_format: dd/mm/yyyy", "needs a year and a month"),
+        ("file: a.parquet, encoding: utf-16", "only CSV and workbooks"),
+        ("file: in/, format: json, empty: NA", "only CSV and workbooks"),
+        ("job: other, trim: false", 'cannot have "trim"'),
+    ],
+)
+def test_a_source_takes_those_keys_only_for_sheets(source, expected):
+    text = job(f"source: {{{source}}}\ntarget: {{file: out.csv}}", "sync")
+    assert expected in str(problems(text))

@@ -5,11 +5,13 @@ from headrace_executor.errors import JobError
 READERS = {
     "parquet": "headrace_executor.sources.files.parquet",
     "json": "headrace_executor.sources.files.json.reader",
+    "sheets": "headrace_executor.sources.files.sheets",
 }
 """Each has `open_reader(context, job)`, an asynchronous context manager of a `FileReader`."""
 ENDINGS = {
     **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
     **dict.fromkeys(("jsonl", "ndjson", "json"), "json"),
+    **dict.fromkeys(("csv", "tsv", "txt", "xlsx", "xlsm", "xls"), "sheets"),
 }
 """The reader for each ending of a name, and for each `format`."""
 COMPRESSIONS = ("gz", "gzip", "zst", "zstd", "snappy")

@@ -1,5 +1,6 @@
 """Files as a source."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -10,11 +11,13 @@ from headrace.definitions.ends.end import EndKeys, EndKind, Load
 from headrace.definitions.fields import Language, Text, as_lower
 from headrace.definitions.hints import Hint
 from headrace.definitions.problems import Fault
+from headrace.definitions.sheet_reading import SheetReading
 
 Format = Literal["parquet", "jsonl", "json", "csv", "xlsx"]
+NO_SHEET = re.compile(r"\.(?:parquet|parq|pq|jsonl?|ndjson)(?:\.(?:gz|zst))?$", re.IGNORECASE)
 
 
-class FileSource(EndKeys):
+class FileSource(SheetReading, EndKeys):
     about = EndKind("file", "files", marks=("file",))
 
     file: Annotated[Text | None, Language.PATTERN, Hint.MAIN] = None
@@ -31,3 +34,13 @@ class FileSource(EndKeys):
         for key, text in (("file", self.file), ("file_column", self.file_column)):
             if text is not None and not text.strip():
                 yield ("source", key), f'has an empty "{key}" in its source', ""
+        self.check_reading(checker, "source")
+        if NO_SHEET.search(f".{self.format}" if self.format else self.file or ""):
+            for key in self.model_dump(
+                include=set(SheetReading.model_fields), exclude_defaults=True
+            ):
+                yield (
+                    ("source", key),
+                    f'has "{key}", which only CSV and workbooks take',
+                    "Remove it",
+                )

@@ -240,7 +240,7 @@ async def test_parts_have_the_rows_in_order_and_none_is_empty(write, count, batc
     rows = [[str(n)] for n in range(count)]
     files = await write("a.csv", {"n": INTEGER}, rows, batch, file_rows=most)
     parts = [list(map(str, range(count)[at : at + most])) for at in range(0, count or 1, most)]
-    assert [path.read_text().split() for _, path in files] == [["n", *part] for part in parts]
+    assert [path.read_text().split() for _, path in files] == [['"n"', *part] for part in parts]
 
 
 async def test_a_file_ends_soon_after_its_size(write):
