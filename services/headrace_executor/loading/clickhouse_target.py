@@ -113,6 +113,8 @@ class ClickhouseTarget:
             await self._require_whole_partitions(self._condition)
 
     async def columns_for(self, offered: list[Column]) -> list[Column]:
+        if self._columns:
+            return self._columns
         run, stage = self._session.execute, self._staging.stage
         if self._table:
             await run(f"CREATE TABLE {stage} AS {self._sql}")

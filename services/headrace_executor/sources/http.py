@@ -106,7 +106,7 @@ async def fill(
             if work.probe and spool.count:
                 return
             if time.monotonic() > told + PROGRESS_PAUSE:
-                say(f"So far read {counted(spool.count)} in {number:,} pages")
+                say(f"So far read {counted(spool.count)}, up to page {number:,}")
                 told = time.monotonic()
     say(f"Read {counted(spool.count)} in {number:,} page{'s' * (number != 1)}")
     if spool.repeated:
