@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from tests.support.api import workflow
+from tests.support.api import ok, workflow
 from tests.support.databases import KINDS, case, on_both_mysqls, sync_job
 from tests.support.waiting import eventually
 
@@ -52,6 +52,16 @@ def test_loads_make_one_schema_side_by_side_and_each_adds_its_column(api, databa
     ends = source.at(sql="select 2 a, 3 b"), target.at(f"{schema}.t", create=True)
     assert api.run_jobs(sync_job(*ends, for_each=[1, 2]))["state"] == "succeeded"
     assert target(f"select * from {schema}.t order by a") == [(1, None), (2, 3), (2, 3)]
+
+
+@wide
+def test_a_file_widens_numbers_but_never_to_text(api, sync, database):
+    db = database("postgres")
+    for number, text in enumerate(["id,n\n1,1\n", "id,n,more\n2,2.5,x\n", "id,n\n3,3\n4,oops\n"]):
+        ok(api.put("files/in.csv", content=text))
+        result = sync({"file": "in.csv"}, db.at("t", create=True), fails=number == 2)
+    assert '"oops" does not fit the column "n" (numeric)' in result
+    assert db("select * from t order by id") == [(1, 1, None), (2, 2.5, "x")]
 
 
 def test_errors_say_what_stands_in_the_way(sync, database):

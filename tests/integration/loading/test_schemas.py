@@ -84,6 +84,15 @@ def test_tables_that_cannot_all_be_copied_rightly_are_refused(api, database):
     assert db("select 1 from pg_namespace where nspname = 'raw'") == []
 
 
+@pytest.mark.wide
+def test_each_table_gets_a_file_of_its_own(api, database):
+    db = database("postgres")
+    db("create table a as select 1 n; create table b as select 2 n")
+    run = api.run_jobs(sync_job(db.at(tables="*"), {"file": "out/${item}.csv"}))
+    assert items_of(run) == {"public.a": 1, "public.b": 1}
+    assert api.get("files/out/public.b.csv").text.split() == ["n", "2"]
+
+
 def test_a_table_that_may_not_be_read_fails(api, database):
     source, target = database("postgres"), database("postgres")
     source("create table open as select 1 a")

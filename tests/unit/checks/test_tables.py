@@ -29,6 +29,8 @@ def test_tables_are_appended_only_if_the_job_says_so(keys, mode):
         ({"source": {"connection": "hive", "tables": ["a"]}}, "cannot use Hive"),
         ({"source": {"connection": "db", "table": "t"}}, 'goes with "tables"'),
         ({"target": {"connection": "db", "table": "t"}}, 'cannot have "table"'),
+        ({"target": {"file": "out/${item}.csv"}}, None),
+        ({"target": {"file": "out/"}}, 'one "file" for all'),
         ({"keys": "id"}, 'cannot have "keys"'),
     ],
 )

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 from headrace.checks.findings import Finding, KnownDefinitions, job_title
 from headrace.checks.jobs.date_formats import EXAMPLE, format_fault
-from headrace.checks.jobs.load_items import item_clash
+from headrace.checks.jobs.load_items import file_clash, item_clash
 from headrace.checks.templates.parameters import value_fault
 from headrace.checks.templates.prql import check_query
 from headrace.checks.uses import SCHEME, check_file_names, check_scheme, check_uses
 from headrace.checks.workflows.order import JobOrder
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.jobs.load import deletes_rows
+from headrace.definitions.jobs.load import LoadJob, deletes_rows
 from headrace.definitions.kinds.cluster import Cluster
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document
@@ -51,6 +51,8 @@ class JobChecker:
         job.check(self)
         has_items, form = self.is_whole and job.for_each is not None, known.catalog.variable_format
         if has_items and deletes_rows(job) and (clash := item_clash(job, form)):
+            self.refuse(*clash)
+        if isinstance(job, LoadJob) and job.lists_items and (clash := file_clash(job, form)):
             self.refuse(*clash)
         yield from self._found
         yield from check_file_names(self.at, self.subject, job)

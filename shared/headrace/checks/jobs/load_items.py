@@ -53,6 +53,17 @@ def item_clash(job: LoadJob, variable_format: VariableFormat) -> Fault | None:
     return None
 
 
+def file_clash(job: LoadJob, variable_format: VariableFormat) -> Fault | None:
+    """For a load of many tables into files."""
+    try:
+        if job.target.file is None or any(_reads(job.target.file, Language.FILE, variable_format)):
+            return None
+    except (ExpressionError, TemplateError):
+        return None
+    advice = "Put the table's name in it, as in out/${item}.parquet"
+    return ("target", "file"), 'copies many tables, but has one "file" for all of them', advice
+
+
 def child_clash(job: Job, child: Workflow) -> str | None:
     """Why the items of a `workflow` job would overwrite each other in the child, if they would.
 

@@ -115,10 +115,7 @@ class FileTarget(EndKeys):
     def faults(self, job: Load, checker: Checker) -> Iterator[Fault]:
         path = self.file or ""
         name = path.rpartition("/")[2]
-        if job.has_many_tables:
-            advice = 'List them in "for_each", and give each a "file" of its own'
-            yield ("target", "file"), "copies many tables, so it cannot write files", advice
-        elif job.mode == "upsert" or job.keys:
+        if job.mode == "upsert" or job.keys:
             key = "mode" if job.mode == "upsert" else "keys"
             advice = 'Use "mode: append" or "mode: overwrite", with no "keys"'
             yield (key,), "writes files, in which it cannot update rows", advice

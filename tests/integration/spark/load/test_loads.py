@@ -41,6 +41,14 @@ def target(database):
     return targets.filled(database("postgres"))
 
 
+def test_create_adds_the_columns_that_spark_passes_on_or_computes(sync, database):
+    db = database("postgres")
+    db("create table t (id int)")
+    columns = ["id", "b", {"to": "c", "transform": "b + 1"}]
+    sync(db.at(sql="select 5000000000 id, 2 b"), db.at("t", create=True), columns=columns)
+    assert db("select id, b, c from t") == [(5000000000, 2, 3)]
+
+
 class Hive:
     """A database of the test's own in the metastore."""
 
