@@ -55,12 +55,13 @@ def test_loads_make_one_schema_side_by_side_and_each_adds_its_column(api, databa
 
 
 @wide
-def test_a_file_widens_numbers_but_never_to_text(api, sync, database):
-    db = database("postgres")
+def test_a_file_widens_numbers_but_never_to_text(api, database):
+    db, job = database("postgres"), {"name": "j", "type": "excel", "file": "in.csv"}
     for number, text in enumerate(["id,n\n1,1\n", "id,n,more\n2,2.5,x\n", "id,n\n3,3\n4,oops\n"]):
         ok(api.put("files/in.csv", content=text))
-        result = sync({"file": "in.csv"}, db.at("t", create=True), fails=number == 2)
-    assert '"oops" does not fit the column "n" (numeric)' in result
+        run = api.run_jobs(job | {"target": db.at("t", create=True)})
+        assert run["state"] == ("failed" if number == 2 else "succeeded"), run["reason"]
+    assert '"oops" does not fit the column "n" (numeric)' in run["reason"]
     assert db("select * from t order by id") == [(1, 1, None), (2, 2.5, "x")]
 
 
