@@ -61,7 +61,7 @@ def test_a_file_widens_numbers_but_never_to_text(api, database):
         ok(api.put("files/in.csv", content=text))
         run = api.run_jobs(job | {"target": db.at("t", create=True)})
         assert run["state"] == ("failed" if number == 2 else "succeeded"), run["reason"]
-    assert '"oops" does not fit the column "n" (numeric)' in run["reason"]
+    assert 'row 3, column B ("n"): "oops" is not a number' in run["reason"]
     assert db("select * from t order by id") == [(1, 1, None), (2, 2.5, "x")]
 
 
