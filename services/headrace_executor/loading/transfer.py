@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 
+from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
 from headrace_executor.loading.value_checks import ValueChecker
 from headrace_executor.rows.source import Deliver, MisfitError, Part, Plan, Source, SourceInParts
@@ -27,6 +28,8 @@ class Transfer:
         self._waiting: asyncio.Queue[bytes] = asyncio.Queue(WAITING_BATCHES)
         self._turn = asyncio.Lock()
         self._delivered = 0
+        self._unwritten = b""
+        """The batch that the target has taken, until it says that it has written it."""
         self._started = time.monotonic()
 
     async def run(self, say: Callable[[str], None]) -> None:
@@ -47,7 +50,7 @@ class Transfer:
         return f"{counted(self.rows)} in {took:,.1f} s ({self.rows / took:,.0f} rows/s)"
 
     async def _move(self, send: Callable[[Plan, Deliver], Awaitable[None]]) -> None:
-        before = self._delivered
+        before, written = self._delivered, self.rows
 
         async def send_all() -> None:
             await send(self._plan, self._deliver)
@@ -59,8 +62,20 @@ class Transfer:
             except MisfitError as misfit:
                 misfit.row = None if misfit.row is None else misfit.row + before
                 raise
+            except DatabaseError as error:
+                if error.refused and (place := self._unwritten_at(before + self.rows - written)):
+                    raise DatabaseError(f"{str(error).removesuffix('.')}. {place}") from None
+                raise
 
         await run_together(send_all(), write_all())
+
+    def _unwritten_at(self, first: int) -> str:
+        """For a database that refuses a batch, and does not say for which of its rows."""
+        if self._plan.binary or not (count := self._unwritten.count(b"\n")):
+            return ""
+        start, end = (self._source.place(row, None) for row in (first, first + count - 1))
+        where = f"at {start}" if start == end else f"between {start} and {end}"
+        return start and f"The row is {where}"
 
     async def _merge(self, part: Part) -> None:
         assert isinstance(self._target, MergingTarget)
@@ -93,10 +108,12 @@ class Transfer:
 
     async def _batches(self) -> AsyncIterator[bytes]:
         while batch := await self._waiting.get():
+            self._unwritten = batch
             yield batch
 
     def _count(self, rows: int) -> None:
         self.rows += rows
+        self._unwritten = b""
 
     async def _log_progress(self, say: Callable[[str], None]) -> None:
         pause = FIRST_PROGRESS_PAUSE

@@ -38,7 +38,7 @@ def cell_of(value: str, kind: Type, target: Type) -> str:
 
 def text_of(value: str, kind: Type) -> str:
     if kind.kind is Kind.DECIMAL and kind.size == kind.scale:  # DuckDB would write `.5`
-        return f"replace({value}::VARCHAR, '.', '0.')"
+        return rf"regexp_replace({value}::VARCHAR, '^(-?)\.', '\10.')"
     if kind.kind is Kind.BOOLEAN:
         return f"CASE WHEN {value} THEN 't' WHEN NOT {value} THEN 'f' END"
     return reader.text_of(value, types.type_of(kind.declared), as_is=False)

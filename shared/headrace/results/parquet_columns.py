@@ -13,7 +13,8 @@ UNTYPED = '"NULL"'  # a column of nothing but nulls
 WIDEST_DECIMAL = 38
 ARROW_DURATION = 18
 ARROW = "ARROW:schema"
-SPARK_VERSION, SPARK_LEGACY = "org.apache.spark.version", "org.apache.spark.legacyDateTime"
+SPARK_VERSION = "org.apache.spark.version"
+SPARK_LEGACY = ("org.apache.spark.legacyDateTime", "org.apache.spark.legacyINT96")
 JULIAN = "has days before 1582-10-15 in the Julian calendar, as Spark 2 wrote them"
 PER_SECOND = (1, 10**3, 10**6, 10**9)  # by Arrow's unit of time
 # Prefetching holds a whole group of rows, which may be all of them.
@@ -42,7 +43,7 @@ def questions(file: str) -> tuple[str, str]:
         f"SELECT name, num_children::VARCHAR, type, precision::VARCHAR, duckdb_type "
         f"FROM parquet_schema({file})",
         f"SELECT decode(key), decode(value) FROM parquet_kv_metadata({file}) "
-        f"WHERE key::VARCHAR IN {(ARROW, SPARK_VERSION, SPARK_LEGACY)}",
+        f"WHERE key::VARCHAR IN {(ARROW, SPARK_VERSION, *SPARK_LEGACY)}",
     )
 
 
@@ -57,7 +58,7 @@ def columns_of(schema: Rows, metadata: Rows) -> list[ParquetColumn]:
     columns, fields = [], iter(schema[1:])
     notes = {key: value or "" for key, value in metadata}
     durations = duration_units(notes[ARROW]) if ARROW in notes else {}
-    is_julian = SPARK_LEGACY in notes or notes.get(SPARK_VERSION, "").startswith("2.")
+    is_julian = notes.keys() & SPARK_LEGACY or notes.get(SPARK_VERSION, "").startswith("2.")
     for index, field in enumerate(fields):
         name, parts = field[0] or "", list(with_parts(field, fields))
         if name == ROW_NUMBERS and re.fullmatch("INT(32|64)", field[2] or ""):

@@ -150,6 +150,15 @@ def test_a_failure_names_the_file_the_row_and_the_column(api, warehouse, put):
     assert ask(warehouse, "select count(*) from t") == [(0,)]
 
 
+def test_a_database_that_names_no_row_still_gets_a_place(api, put, database):
+    target = database("sqlite")
+    target("create table t (id int check (id < 3))")
+    put("in/1.jsonl", '{"id": 1}')
+    put("in/2.jsonl", '{"id": 2}\n{"id": 3}')
+    run = api.run_jobs(load("in/", target=target.at("t")))
+    assert error_of(run, "t").endswith("between in/2.jsonl, line 1 and in/2.jsonl, line 2")
+
+
 def test_a_sample_shows_the_first_rows_with_their_types(api, put):
     put("year=2027/a.dat", parquet({"id": range(300_000), "tags": [["a"]] * 300_000}))
     table = ok(api.post("sample", json={"source": {"file": "*/*.dat", "format": "Parquet"}}))
