@@ -15,6 +15,7 @@ from headrace_executor.rows.bookkeeping import Bookkeeping
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.sources.any_target import load_from
 from headrace_executor.sources.files.source import open_files
+from headrace_executor.sources.no_rows import replace_with_nothing
 from headrace_executor.sources.samples import sample_of
 
 SAMPLED_FILES = 10
@@ -54,6 +55,6 @@ async def load_files(
         if source.columns:
             return await load_from(context, job, source, bookkeeping)
     if job.deletes:
-        raise JobError(f"{pattern.text} has no rows and no columns, so it cannot replace any rows")
+        return await replace_with_nothing(context, job)
     context.run_log.say("Loaded nothing, since no file has any columns.")
     return Result(Output(value=0))

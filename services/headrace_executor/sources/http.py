@@ -5,20 +5,20 @@ import time
 from datetime import UTC, datetime
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import NO_ROWS, is_hive
+from headrace.definitions.jobs.load import is_hive
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.results.models import Output
 from headrace.runs.request_digest import request_digest
 from headrace_executor.errors import JobError
 from headrace_executor.loading.load import load
 from headrace_executor.loading.sessions import open_load_sessions
-from headrace_executor.loading.targets import open_target
 from headrace_executor.loading.transfer import counted
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.increments.column import PriorState
 from headrace_executor.runtime.attempt_files import in_thread
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.sources.any_target import load_from
+from headrace_executor.sources.no_rows import replace_with_nothing
 from headrace_executor.sources.paging.increment import FieldIncrement
 from headrace_executor.sources.paging.pages import PAUSES, Pages
 from headrace_executor.sources.paging.spool import RowSpool
@@ -121,14 +121,6 @@ async def load_nothing(context: Context, job: SyncJob, spool: RowSpool) -> Resul
     if not job.deletes:
         context.run_log.say("Loaded nothing, since there are no rows.")
         return Result(Output(value=0))
-    if not job.allow_empty:
-        raise JobError(NO_ROWS)
-    if job.target.file:
+    if job.target.file and job.allow_empty:
         raise JobError("there are no rows to take the columns from. List them in `columns`")
-    plain = {"columns": [], "target": job.target.model_copy(update={"create": False})}
-    job = job.model_copy(update=plain)
-    async with open_target(context, job) as target:
-        with target.explaining_errors():
-            await target.begin()
-            spool.kinds = {column.name: set() for column in await target.columns_for([])}
-        return await load(context, job, spool, target)
+    return await replace_with_nothing(context, job)

@@ -159,6 +159,23 @@ def test_a_database_that_names_no_row_still_gets_a_place(api, put, database):
     assert error_of(run, "t").endswith("between in/2.jsonl, line 1 and in/2.jsonl, line 2")
 
 
+def test_an_empty_file_empties_a_table_only_if_that_is_allowed(api, warehouse, put):
+    ask(warehouse, "create table t as select 1 as id")
+    put("a.json", "[]")
+    assert "add `allow_empty: true`" in error_of(
+        api.run_jobs(load("a.json", mode="overwrite")), "t"
+    )
+    succeed(api, load("a.json", mode="overwrite", allow_empty=True))
+    assert ask(warehouse, "select * from t") == []
+
+
+def test_with_once_a_later_file_wins_an_upsert(api, warehouse, put):
+    put("in/9.jsonl", '{"id": 1, "a": "old", "b": "old"}')
+    put("in/10.parquet", parquet({"id": [1, 2], "a": ["new", "new"]}))
+    succeed(api, load("in/", source={"once": True}, mode="upsert", keys=["id"]))
+    assert ask(warehouse, "select * from t order by 1") == [(1, "new", "old"), (2, "new", None)]
+
+
 def test_a_sample_shows_the_first_rows_with_their_types(api, put):
     put("year=2027/a.dat", parquet({"id": range(300_000), "tags": [["a"]] * 300_000}))
     table = ok(api.post("sample", json={"source": {"file": "*/*.dat", "format": "Parquet"}}))
