@@ -16,7 +16,7 @@ def resource_of(source: str) -> object:
     if source.startswith("postgres"):
         from dlt.sources.sql_database import sql_table
 
-        return sql_table(
+        table = sql_table(
             source.replace("postgresql://", "postgresql+psycopg2://"),
             table="orders",
             backend="connectorx",
@@ -24,6 +24,8 @@ def resource_of(source: str) -> object:
             reflection_level="full_with_precision",
             backend_kwargs={"conn": source, "return_type": "arrow_stream"},
         )
+        # An empty last batch could start a file of its own, which dlt then fails to load.
+        return table.add_filter(lambda rows: rows.num_rows > 0)
     from dlt.sources.filesystem import filesystem, read_csv_duckdb, read_parquet
 
     path = Path(source)
