@@ -83,7 +83,7 @@ class Replica:
         }
         if not (is_same and all(shape.membership for shape in self.shapes.values())):
             raise StartOver
-        if any(map(why_unfit, self.shapes.values())) or await self._outdated():
+        if self._unfit() or await self._outdated():
             raise StartOver
 
     async def has_changed(self) -> bool:
@@ -106,6 +106,12 @@ class Replica:
                 await self._slot.released()
                 await self._slot.drop()
 
+    def _unfit(self) -> dict[str, str]:
+        version = self._source.link.get_server_version().major
+        return {
+            name: why for name, each in self.shapes.items() if (why := why_unfit(each, version))
+        }
+
     def _take(self, texts: dict[int, str]) -> None:
         self._texts, self.shapes = texts, {shape.name: shape for shape in catalog.shapes_in(texts)}
 
@@ -115,7 +121,7 @@ class Replica:
 
     async def _refuse_unready(self, publishing: list[str]) -> None:
         """A published table that has lost its key makes the source's own updates fail."""
-        unfit = {name: why for name, shape in self.shapes.items() if (why := why_unfit(shape))}
+        unfit = self._unfit()
         for statement in await self._slot.withdrawing(unfit.__contains__) if unfit else ():
             with contextlib.suppress(DatabaseError):  # an administrator may own the publication
                 await self._source.execute(statement)

@@ -41,7 +41,7 @@ async def run(context: Context, job: SyncJob) -> Result:
     async with open_session(context, job.source.database) as session:
         source = cast(PostgresSession, session)
         await check_server(context, source)
-        await source.execute(f"{SETTINGS}; SET jit = off")
+        await source.execute(SETTINGS)
         slot, progress = Slot(source, name, say), Progress(say)
         selection = Selection(context, job, source)
         try:

@@ -170,6 +170,7 @@ def test_runs_that_are_cut_off_at_any_moment_leave_no_gap_and_no_double(
                 assert target(BALANCE) in ([(0,)], [(None,)])
     job.run()
     assert changing.differences(target) == {}
+    assert ok(api.get("runs", params={"state": "failed"}))["items"], "none was cut off"
     changing.close()
 
 

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 from headrace.definitions.problems import listed, quoted
 
+REFUSES_GENERATED_IDENTITY = 18
+
 
 class ShapeColumn(BaseModel):
     number: int
@@ -71,8 +73,8 @@ class Shape(BaseModel):
         return [column.name for column in self.columns if not column.is_generated]
 
 
-def why_unfit(shape: Shape) -> str | None:
-    """As a comment, with the commands that mend it."""
+def why_unfit(shape: Shape, version: int) -> str | None:
+    """As a comment, with the commands that mend it. `version` is the server's."""
     name, key = shape.name, set(shape.key)
     if heirs := [part.name for part in shape.parts.values() if part.is_heir]:
         return (
@@ -89,6 +91,12 @@ def why_unfit(shape: Shape) -> str | None:
         return (
             f"-- The primary key of {name} is DEFERRABLE, so a new partition could not be updated"
         )
+    for part in shape.leaves.values() if version >= REFUSES_GENERATED_IDENTITY else ():
+        if not set(part.identity) <= set(shape.logged):
+            return (
+                f"-- {part.name} has a generated column in its replica identity, so it could not "
+                f"be updated\nALTER TABLE {part.name} REPLICA IDENTITY DEFAULT;"
+            )
     return next(filter(None, (_why_part_unfit(part, key) for part in shape.leaves.values())), None)
 
 

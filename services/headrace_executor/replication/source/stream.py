@@ -23,7 +23,7 @@ SETTINGS = """
     SET IntervalStyle = postgres; SET extra_float_digits = 3; SET bytea_output = hex;
     SET TimeZone = UTC; SET row_security = off; SET synchronous_commit = local;
     SET default_transaction_read_only = off; SET default_transaction_isolation = 'read committed';
-    SET statement_timeout = 0; SET idle_session_timeout = 0
+    SET statement_timeout = 0; SET idle_session_timeout = 0; SET jit = off
 """
 START = """START_REPLICATION SLOT {slot} LOGICAL {lsn}
     (proto_version '1', publication_names '{slot}', messages 'true')"""

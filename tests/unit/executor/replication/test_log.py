@@ -6,7 +6,7 @@ import pytest
 from headrace_executor.replication.log.changes import UNCHANGED, Collapser
 from headrace_executor.replication.log.decoder import Decoder
 from headrace_executor.replication.log.relations import Relations, Snapshot
-from headrace_executor.replication.log.shapes import Shape
+from headrace_executor.replication.log.shapes import Shape, why_unfit
 from headrace_executor.replication.source.setup import server_lacks
 from headrace_executor.rows.lines import CELL_END, NO_VALUE
 
@@ -107,6 +107,13 @@ def test_a_snapshot_tells_transactions_apart_where_their_ids_wrap_around():
     snapshot = Snapshot.parse(f"{top - 2}:{top + 5}:{top - 2},{top + 3}")
     seen = [xid for xid in (top - 3, top - 2, top - 1, 3, 4, 5, 6) if snapshot.sees(xid)]
     assert seen == [top - 3, top - 1, 4]
+
+
+def test_a_generated_column_in_the_identity_is_refused_where_it_would_stop_updates():
+    shape = SHAPE.model_dump()
+    shape["columns"][2]["is_generated"], shape["parts"][7]["identity"] = True, NAMES
+    assert why_unfit(Shape(**shape), 17) is None
+    assert why_unfit(Shape(**shape), 18).endswith("ALTER TABLE t REPLICA IDENTITY DEFAULT;")
 
 
 def test_a_server_that_is_not_set_up_gets_a_command_for_each_lack():
