@@ -1,5 +1,7 @@
+import io
 import json
 
+import openpyxl
 import psycopg
 import pytest
 
@@ -146,6 +148,18 @@ def test_files_that_move_with_the_pattern_stay_loaded_and_a_changed_one_is_merge
     folder.put("new/a.jsonl", rows(1, name="b"))
     assert sync(once("new/"), target, **keys) == 1
     assert db("select id, name from t") == [(1, "b")]
+
+
+def test_each_sheet_of_a_workbook_is_loaded_once(folder_in, database, sync):
+    db, book = database("postgres"), openpyxl.Workbook()
+    for number, name in enumerate(["North", "South"]):
+        book.create_sheet(name).append(["id"])
+        book[name].append([number])
+    book.save(saved := io.BytesIO())
+    folder_in("uploaded").put("a.xlsx", saved.getvalue())
+    sources = [once("*") | {"sheet": name} for name in ("North", "South", "north")]
+    assert [sync(source, db.at("t", create=True)) for source in sources] == [1, 1, 0]
+    assert ids(db) == [0, 1]
 
 
 def test_a_file_that_is_being_written_is_left_for_later(api, folder_in, database, sync, log):

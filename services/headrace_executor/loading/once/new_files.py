@@ -63,9 +63,7 @@ class NewFiles:
         self._say, scope = context.run_log.say, context.work.scope
         self._table = rendered(context, "target.table", job.target.table_name, Language.TABLE)
         self._by = f"{scope.workflow}/{job.name}"
-        sheet = rendered(
-            context, "source.sheet", getattr(job.source, "sheet", None) or "", Language.TEXT
-        )
+        sheet = rendered(context, "source.sheet", job.source.sheet or "", Language.TEXT)
         self._sheet = sheet.strip().casefold()[:LONGEST_SHEET]
         self._folder = written_folder(job.source.file or "")
         self._seen: dict[str, list[Entry]] = {}
