@@ -91,7 +91,11 @@ def postgres_to_parquet(bench: Bench) -> list[Figures]:
             {"connection": "source", "table": "orders"}, {"file": "written.parquet"}
         ),
         sling=bench.peers.sling(
-            *FROM_ORDERS, "--tgt-object", f"file://{path}", source=bench.source
+            *FROM_ORDERS,
+            "--tgt-object",
+            f"file://{path}",
+            source=bench.source,
+            SLING_DUCKDB_COMPUTE="false",  # to write with DuckDB, it would download an extension
         ),
         dlt=bench.peers.dlt(bench.source, str(folder)),
     )

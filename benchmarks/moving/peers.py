@@ -12,7 +12,7 @@ from benchmarks.moving.bench import Way
 
 PACKAGES = (
     f"sling-linux-{'amd64' if platform.machine() == 'x86_64' else 'arm64'}==1.4.11",
-    "duckdb-cli",  # Sling reads and writes Parquet with it
+    "duckdb-cli",  # Sling reads Parquet with it
     "dlt[postgres,parquet,sql_database,filesystem]==1.31.0",
     *("connectorx", "adbc-driver-postgresql", "duckdb", "pandas"),
 )
@@ -44,7 +44,7 @@ class Peers:
             install = [uv, "pip", "install", "-q", "--compile-bytecode", "-p", python]
             subprocess.run([*install, *PACKAGES], check=True)
 
-    def sling(self, *arguments: str, source: str = "", target: str = "") -> Way:
+    def sling(self, *arguments: str, source: str = "", target: str = "", **settings: str) -> Way:
         """`sling run`, with the connections SOURCE and TARGET."""
 
         def run() -> None:
@@ -52,7 +52,8 @@ class Peers:
             [duckdb] = self._installed.glob("lib/*/site-packages/duckdb_cli/duckdb")
             urls = {"SOURCE": source, "TARGET": target}
             named = {name: f"{url}?sslmode=disable" for name, url in urls.items() if url}
-            self._run([program, "run", *arguments], SLING | named | {"DUCKDB_PATH": str(duckdb)})
+            env = SLING | named | settings | {"DUCKDB_PATH": str(duckdb)}
+            self._run([program, "run", *arguments], env)
 
         return Way(run)
 
