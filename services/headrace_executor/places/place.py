@@ -43,7 +43,7 @@ class Staging(ABC):
     async def publish(
         self, paths: Sequence[str], *, replace: bool = True, remove: Sequence[str] = ()
     ) -> None:
-        """Each appears whole, in this order, and then those in `remove` go.
+        """Each appears whole, in no order, and then those in `remove` go.
 
         Uploaded files do all that in one transaction. Raises NoSuchFile for one that is not
         staged, and AlreadyThere unless it may `replace`. On S3, a publication that was cut off

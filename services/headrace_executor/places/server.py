@@ -10,8 +10,10 @@ from headrace.definitions.file_patterns import FilePattern, escaped
 from headrace.definitions.kinds.file import canonical
 from headrace_executor.places.errors import NoSuchFolder
 from headrace_executor.places.place import Place, Staging
+from headrace_executor.waits import run_together
 
 UNFINISHED = ".tmp"
+MOVES_AT_ONCE = 16
 
 
 class Server(Place):
@@ -60,8 +62,13 @@ class HiddenFiles(Staging):
     async def publish(
         self, paths: Sequence[str], *, replace: bool = True, remove: Sequence[str] = ()
     ) -> None:
-        for path in paths:
-            await self._server.move(self._hidden(path), canonical(path), replace=replace)
+        waiting = iter(paths)
+
+        async def move() -> None:
+            for path in waiting:
+                await self._server.move(self._hidden(path), canonical(path), replace=replace)
+
+        await run_together(*(move() for _ in range(MOVES_AT_ONCE)))
         await self._server.remove(remove)
         if any("/" in canonical(path).removeprefix(self._folder) for path in paths):
             await self._server.remove_empty_folders(self._folder, self._mark)

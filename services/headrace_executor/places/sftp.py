@@ -177,12 +177,18 @@ class SftpServer(Server):
 
     async def remove_empty_folders(self, folder: str, start: str) -> None:
         sftp = await self._client()
+
+        async def remove(name: str) -> None:
+            await self.remove_empty_folders(f"{folder}{name}/", "")
+            with suppress(asyncssh.SFTPFailure, asyncssh.SFTPDirNotEmpty, *MISSING):
+                await sftp.rmdir(on_server(folder + name))
+
         with self._explained("list", folder), suppress(*MISSING):
-            for entry in named(await sftp.readdir(on_server(folder))):
-                if entry.attrs.type == FOLDER and (name := str(entry.filename)).startswith(start):
-                    await self.remove_empty_folders(f"{folder}{name}/", "")
-                    with suppress(asyncssh.SFTPFailure, asyncssh.SFTPDirNotEmpty):
-                        await sftp.rmdir(on_server(folder + name))
+            entries = named(await sftp.readdir(on_server(folder)))
+            names = [str(entry.filename) for entry in entries if entry.attrs.type == FOLDER]
+            names = [name for name in names if name.startswith(start)]
+            for at in range(0, len(names), AT_ONCE):
+                await asyncio.gather(*map(remove, names[at : at + AT_ONCE]))
 
     async def aclose(self) -> None:
         if self._ssh:

@@ -16,8 +16,12 @@ from headrace_executor.isolation.job_user import JobUser
 from headrace_executor.loading.file_targets.copy_statements import FIRST_LINE, CopyStatement
 from headrace_executor.waits import run_together
 
-# DuckDB bounds a group of rows by its bytes only with this. Its one thread keeps the order anyway.
-SET_UP = "SET preserve_insertion_order = false"
+# DuckDB bounds a group of rows by its bytes only if it need not keep their order, which its one
+# thread does anyway. Its allocator would hold on to 30 MB that it has freed.
+SET_UP = (
+    "SET preserve_insertion_order = false; SET allocator_flush_threshold = '8MB'; "
+    "SET allocator_bulk_deallocation_flush_threshold = '8MB'"
+)
 PIPE_BYTES = 1024 * 1024
 OPENING_PAUSE = 0.001
 

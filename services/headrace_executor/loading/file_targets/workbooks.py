@@ -1,9 +1,9 @@
 """Writes xlsx, by the rules of a job's downloads: what Excel would change is written as text."""
 
-import asyncio
 import itertools
 import sys
 from collections.abc import AsyncIterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.values.numbers import NUMERAL
 from headrace_executor.rows.values.texts import worded
+from headrace_executor.runtime.attempt_files import in_thread
 
 MOST_COLUMNS = 16_384
 
@@ -42,15 +43,16 @@ class Workbooks:
         sheet, rows = book.create_sheet("Sheet1"), 0
         batch = await anext(batches, b"")
         self._begin(sheet, path.with_suffix(".xml"), batch)
-        while batch:
-            if (rows := rows + batch.count(b"\n")) > MOST_SHEET_ROWS:
-                raise JobError(
-                    f"a sheet holds at most {MOST_SHEET_ROWS:,} rows below its header. Add "
-                    "`file_rows` to write several workbooks, or choose another format"
-                )
-            await asyncio.to_thread(self._add, sheet, batch)
-            batch = await anext(batches, b"")
-        await asyncio.to_thread(book.save, path)
+        with closing(sheet):
+            while batch:
+                if (rows := rows + batch.count(b"\n")) > MOST_SHEET_ROWS:
+                    raise JobError(
+                        f"a sheet holds at most {MOST_SHEET_ROWS:,} rows below its header. Add "
+                        "`file_rows` to write several workbooks, or choose another format"
+                    )
+                await in_thread(self._add, sheet, batch)
+                batch = await anext(batches, b"")
+        await in_thread(book.save, path)
         return [path]
 
     def _begin(self, sheet: Any, scratch: Path, first: bytes) -> None:

@@ -169,7 +169,7 @@ async def test_a_workbook_has_text_where_excel_would_change_a_value(write, monke
     types = {"=a": TEXT, "n": postgres("numeric"), "x": postgres("real"), "at": ZONED, "on": NAIVE}
     rows = [
         ["=A1", "1.50", "0.1", "2027-01-01 01:00:00+01", "2027-01-01 01:00:00"],
-        [None, "1234567890123456", "NaN", None, str(AT)],
+        [None, "1234567890123456", "NaN", "infinity", str(AT)],
     ]
     [(_, path)] = await write("a.xlsx", types, rows)
     sheet = openpyxl.load_workbook(io.BytesIO(path.read_bytes())).active
