@@ -98,7 +98,8 @@ def test_a_run_that_could_leave_one_behind_or_take_anothers_changes_is_refused(a
     parent = workflow(
         {"name": "j", "type": "workflow", "workflow": "w"}, name="p", schedules=[start]
     )
-    own = workflow(mirror(into="${into}"), params={"into": "copy"}, schedules=[start])
+    into = {"value": "copy", "type": "identifier"}
+    own = workflow(mirror(into="${into}"), params={"into": into}, schedules=[start])
     api.apply(own, parent)
     days = {"from": "2020-02-01T00:00:00Z", "to": "2020-02-01T01:00:00Z"}
     assert "in a backfill" in api.post("workflows/w/backfills", json=days).text
@@ -160,6 +161,7 @@ def test_past_its_limit_it_is_dropped_with_an_alert_and_the_next_run_copies_anew
     assert ask(warehouse, "select count(*) from copy") == [(20000,)]
 
 
+@pytest.mark.wide
 def test_an_operator_drops_one_or_gives_up_on_one_that_cannot_be_dropped(
     stack, api, shop, tmp_path
 ):
@@ -215,3 +217,33 @@ def test_a_restored_installation_leaves_it_alone_until_it_is_adopted(
         there.apply(workflow(mirror()))
         ok(there.post(f"replication-slots/{name}/adopt"))
         assert there.run()["state"] == "succeeded" and kept_in(shop) == {name}
+
+
+@pytest.mark.wide
+def test_each_item_has_one_and_a_follower_outlives_a_drop(api, warehouse, shop):
+    ends = {
+        "source": {"connection": "shop", "tables": ["public.*"]},
+        "target": {"connection": "warehouse", "schema": "${item}", "create": True},
+    }
+    assert api.run_jobs(mirror(for_each=["a", "b"]) | ends)["state"] == "succeeded"
+    assert len(kept_in(shop)) == 2
+    api.apply(workflow(mirror(for_each=["b"]) | ends))
+    eventually(lambda: [each["target"] for each in slots(api)] == ["b on warehouse"])
+    api.apply(workflow(mirror(retry={"max": 5}), name="follow", mode="continuous"))
+    ok(api.post("workflows/follow/start"))
+    name = slot_when(api, status="in use")["name"]
+    eventually(lambda: ask(warehouse, "select to_regclass('copy')") != [(None,)])
+    ok(api.post(f"replication-slots/{name}/drop"))
+    slot_when(api, name=name, status="in use")
+    ask(shop, "insert into orders values (2)")
+    eventually(lambda: ask(warehouse, "select count(*) from copy") == [(2,)])
+
+
+@pytest.mark.wide
+def test_try_makes_none(warehouse, shop, tmp_path):
+    with Headrace(tmp_path) as headrace:
+        ends = connection("shop", shop), connection("warehouse", warehouse)
+        headrace.write("w.yaml", *ends, workflow(mirror()))
+        done = headrace("try", "w", "w.yaml", status=1)
+    assert "makes no replication slots" in " ".join((done.stdout + done.stderr).split())
+    assert kept_in(shop) == set()
