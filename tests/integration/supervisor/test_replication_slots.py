@@ -7,7 +7,7 @@ from tests.integration.cli.shell import Headrace
 from tests.support.api import PLAIN_HTTP, error_of, job, ok, workflow
 from tests.support.people import at, refusal, service
 from tests.support.site import serving
-from tests.support.stack import Stack, ask
+from tests.support.stack import KEY, Stack, ask
 from tests.support.waiting import eventually
 
 KEPT = """select slot_name::text from pg_replication_slots where database = current_database()
@@ -30,6 +30,11 @@ def new_shop(stack):
     url = stack.new_database()
     ask(url, "create table orders (id int primary key); insert into orders values (1)")
     return url
+
+
+def succeed(api, *jobs):
+    run = api.run_jobs(*jobs)
+    assert run["state"] == "succeeded", run["reason"]
 
 
 def slots(api):
@@ -165,7 +170,7 @@ def test_past_its_limit_it_is_dropped_with_an_alert_and_the_next_run_copies_anew
 def test_an_operator_drops_one_or_gives_up_on_one_that_cannot_be_dropped(
     stack, api, shop, tmp_path
 ):
-    api.run_jobs(mirror())
+    succeed(api, mirror())
     name = slot_when(api, status="idle")["name"]
     refusal(service(api, "eye", "viewer").post(f"replication-slots/{name}/drop"))
     assert "Drop it" in refusal(api.post(f"replication-slots/{name}/forget"), 409)
@@ -198,10 +203,10 @@ def test_a_restored_installation_leaves_it_alone_until_it_is_adopted(
     taker = {"name": "none", "type": "wait", "until": "2020-01-01T00:00"}
     events = [{"file": folder.path(), "poll_interval": "1s"}]
     api.apply(workflow(taker, name="files", events=events))
-    api.run_jobs(mirror())
+    succeed(api, mirror())
     name = slot_when(api, status="idle")["name"]
     copy = Stack()
-    with Headrace(tmp_path) as headrace:
+    with Headrace(tmp_path, key=KEY) as headrace:
         headrace("backup", "b", "--data", str(stack.data))
         folder.put("a.csv", b"x")
         assert name in headrace("restore", "b", "--data", str(copy.data)).stdout
@@ -221,14 +226,15 @@ def test_a_restored_installation_leaves_it_alone_until_it_is_adopted(
 
 @pytest.mark.wide
 def test_each_item_has_one_and_a_follower_outlives_a_drop(api, warehouse, shop):
+    succeed(api, mirror(into="${item}", for_each=["a", "b"]))
+    assert len(kept_in(shop)) == 2
     ends = {
         "source": {"connection": "shop", "tables": ["public.*"]},
-        "target": {"connection": "warehouse", "schema": "${item}", "create": True},
+        "target": {"connection": "warehouse", "schema": "whole", "create": True},
     }
-    assert api.run_jobs(mirror(for_each=["a", "b"]) | ends)["state"] == "succeeded"
-    assert len(kept_in(shop)) == 2
-    api.apply(workflow(mirror(for_each=["b"]) | ends))
-    eventually(lambda: [each["target"] for each in slots(api)] == ["b on warehouse"])
+    succeed(api, mirror(into="${item}", for_each=["b"]), mirror("all") | ends)
+    left = ["b on warehouse", "whole on warehouse"]
+    eventually(lambda: sorted(each["target"] for each in slots(api)) == left)
     api.apply(workflow(mirror(retry={"max": 5}), name="follow", mode="continuous"))
     ok(api.post("workflows/follow/start"))
     name = slot_when(api, status="in use")["name"]
@@ -244,6 +250,6 @@ def test_try_makes_none(warehouse, shop, tmp_path):
     with Headrace(tmp_path) as headrace:
         ends = connection("shop", shop), connection("warehouse", warehouse)
         headrace.write("w.yaml", *ends, workflow(mirror()))
-        done = headrace("try", "w", "w.yaml", status=1)
+        done = headrace("try", "w.yaml", "w", status=1)
     assert "makes no replication slots" in " ".join((done.stdout + done.stderr).split())
     assert kept_in(shop) == set()

@@ -147,7 +147,7 @@ def test_an_outside_name_stays_within_the_files(api, template, value, complaint)
 
 
 def test_what_cannot_be_a_file_is_refused_at_apply(api):
-    wait = {"name": "wait", "type": "wait", "file": "s3://lake/a"}
+    wait = {"name": "wait", "type": "wait", "file": "s3://*/a"}
     detail = api.try_apply(workflow(bash("read", files=["./a.csv"]), wait)).json()["detail"]
     assert "no file's name" in detail
-    assert "only for an uploaded file" in detail
+    assert "has a * in its bucket" in detail
