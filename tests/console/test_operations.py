@@ -232,5 +232,5 @@ def test_a_job_shows_what_became_known_after_its_executor_was_lost(stack, api, p
     )
     page.goto(f"runs/{run['id']}?job=a&show=attempts")
     expect(page.get_by_text("Its executor reported afterwards: succeeded")).to_be_visible()
-    expect(page.get_by_text("was silent. The database says that it committed.")).to_be_visible()
+    expect(page.get_by_text("was silent. Headrace found that it committed.")).to_be_visible()
     assert_accessible(page)

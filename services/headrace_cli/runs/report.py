@@ -30,8 +30,8 @@ MOST_TABLES = 5
 MOST_ROWS = 40
 MOST_OUTPUTS = 20
 ANSWERS = {
-    "yes": "The database says that it committed.",
-    "no": "The database says that it did not commit.",
+    "yes": "Headrace found that it committed.",
+    "no": "Headrace found that it did not commit.",
     "partly": "Part of it was committed.",
 }
 

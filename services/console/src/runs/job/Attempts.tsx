@@ -8,8 +8,8 @@ import { Duration, Time } from "../../ui/Time";
 type Attempt = Schemas["AttemptView"];
 
 const ANSWERS = {
-  yes: "The database says that it committed.",
-  no: "The database says that it did not commit.",
+  yes: "Headrace found that it committed.",
+  no: "Headrace found that it did not commit.",
   partly: "Part of it was committed.",
 };
 
