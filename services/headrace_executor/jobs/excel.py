@@ -1,5 +1,7 @@
 """Runs an `excel` job."""
 
+from dataclasses import replace
+
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.excel import ExcelJob
 from headrace_executor.loading.sql_fragments import rendered
@@ -37,7 +39,9 @@ async def run(context: Context) -> Result:
     job, work = context.job(ExcelJob), context.work
     name = rendered(context, "file", job.file, Language.FILE)
     sample = work.probe_rows + 1 if work.probe else 0
-    async with open_sheets(context, options_of(context, job, job, "sheet")) as reader:
+    # Its files come from people, whose quotes in a header mean nothing.
+    options = replace(options_of(context, job, job, "sheet"), exact=bool(job.exact))
+    async with open_sheets(context, options) as reader:
         path = await fetch_file(context, name, reader.folder)
         source = await reader.open_only(path, name, sample)
         return first_rows(context, source) if work.probe else await load_from(context, job, source)

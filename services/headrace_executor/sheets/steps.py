@@ -13,13 +13,14 @@ from headrace_executor.rows.lines import BATCH_BYTES
 from headrace_executor.rows.source import MisfitError
 from headrace_executor.sheets.batches import Batch, batches_of
 from headrace_executor.sheets.cell_writer import CellWriter
-from headrace_executor.sheets.cells import Cell, Merge, SheetError
+from headrace_executor.sheets.cells import Cell, Merge, SheetError, SumFormulas
 from headrace_executor.sheets.files.csv import rows as csv_rows
 from headrace_executor.sheets.files.csv.dialects import PlainQuotes
 from headrace_executor.sheets.files.csv.plain_blocks import PlainBlock
 from headrace_executor.sheets.files.file_types import is_workbook, open_sheet
 from headrace_executor.sheets.frames import Frame
 from headrace_executor.sheets.layout.merged_cells import filled_down
+from headrace_executor.sheets.layout.totals import Totals, Verdict, label_in
 from headrace_executor.sheets.limits import GIB, MOST_LOADED_BYTES
 from headrace_executor.sheets.options import SheetOptions
 from headrace_executor.sheets.spool import CellSpool
@@ -56,9 +57,34 @@ def table_in_csv(
     path: Path, folder: Path, options: SheetOptions, say: Callable[[str], None]
 ) -> Table:
     dialect = csv_rows.dialect_of(path, options)
+    is_presumed = dialect.exact and not (options.exact or options.keep_totals)
     options = options.for_exact_csv() if dialect.exact else replace(options, exact=False)
     spool = CellSpool(folder / "cells", counting(csv_rows.batches_in(path, options, dialect), say))
-    return read_table(SpooledSheet(spool, delimiter=dialect.delimiter), options, say)
+    table = read_table(SpooledSheet(spool, delimiter=dialect.delimiter), options, say)
+    if is_presumed:
+        check_has_no_total(table, options)
+    return table
+
+
+def check_has_no_total(table: Table, options: SheetOptions) -> None:
+    """Another program can write a header like Headrace's, and a person can add to its file."""
+    head, tail = (
+        [row for row in rows if table.first <= row.number <= table.last and row.filled()]
+        for rows in (table.spool.head, table.spool.tail)
+    )
+    if not (head and tail) or head[0] == tail[-1]:
+        return
+    totals = Totals(table.spool, SumFormulas(), replace(options, footer_rows=None))
+    for near, far in ((tail[-1], head[0]), (head[0], tail[-1])):
+        if totals.of_edge(near.number, far.number) is not Verdict.DATA:
+            column, label = label_in(near)
+            raise SheetError(
+                f"{quoted(label)} could start a total or a row of data. Set `exact: true` if "
+                "every row is data, or else `exact: false`",
+                near.number,
+                column,
+            )
+    totals.check_between(head[0].number, tail[-1].number)
 
 
 def table_in_workbook(

@@ -63,7 +63,8 @@ class SheetReading(Model):
     in a TSV file."""
     exact: bool | None = None
     """If true, a CSV file is read as a program wrote it: row 1 is the header, all other rows are
-    data, text is kept exactly, and `""` is empty text. Default: only if Headrace wrote it."""
+    data, text is kept exactly, and `""` is empty text. Default: only in a `sync` job, for a file
+    that Headrace wrote."""
 
     def check_reading(self, checker: Checker, *at: str) -> None:
         """`at` is the way from the job to these keys."""

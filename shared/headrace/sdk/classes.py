@@ -877,7 +877,8 @@ class Excel(Job):
     a TSV file."""
     exact: bool | None = None
     """If true, a CSV file is read as a program wrote it: row 1 is the header, all other rows are
-    data, text is kept exactly, and `""` is empty text. Default: only if Headrace wrote it."""
+    data, text is kept exactly, and `""` is empty text. Default: only in a `sync` job, for a file
+    that Headrace wrote."""
     file: str
     """An uploaded file, or an s3:// path."""
 
@@ -1483,7 +1484,8 @@ class Source(Part):
     a TSV file."""
     exact: bool | None = None
     """If true, a CSV file is read as a program wrote it: row 1 is the header, all other rows are
-    data, text is kept exactly, and `""` is empty text. Default: only if Headrace wrote it."""
+    data, text is kept exactly, and `""` is empty text. Default: only in a `sync` job, for a file
+    that Headrace wrote."""
     file: str | None = None
     """The [files](file-sources.md) to read: an uploaded file, or an s3:// or sftp:// path. It may
     be a pattern such as `in/*.parquet`, or a folder that ends in `/`."""

@@ -21,7 +21,7 @@ EVERY_KIND = r"""
             '{"a": [1.10, null]}', '{"a,b",NULL,""}'),
         ('', 25, 1, 1.234, 'NaN', '2028-02-29', null, 'infinity', '00:00', '36:00', false, '',
             null, '"x"', '{}');
-    insert into t (name, n) values (null, null), ('#N/A', 0), ('  ', 0), ('Total', 35);
+    insert into t (name, n) values (null, null), ('#N/A', 0), ('  ', 0), ('last', 7);
     create table back (like t)
 """
 

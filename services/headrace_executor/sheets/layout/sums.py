@@ -144,7 +144,8 @@ class RowRange:
         self._mark = mark
         self._way = 1 if far >= near else -1
         held = max(min(HELD_ROWS, HELD_CELLS // spool.width), NEAR)
-        self.rows = list(islice(rows_in(spool.between(near, far, self._way)), held + 1))
+        rows = rows_in(spool.between(near, far, self._way))
+        self.rows = list(islice(filter(Row.filled, rows), held + 1))  # exact CSV has empty ones
         self.complete = len(self.rows) <= held
         del self.rows[held:]
         self.filled = [row.filled() for row in self.rows]

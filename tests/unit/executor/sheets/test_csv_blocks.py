@@ -157,7 +157,7 @@ def test_an_endless_line_is_refused(refusal, monkeypatch):
 
 
 def test_a_file_with_headraces_header_is_read_exactly(read):
-    lines = [" a ,10,1.234", '"",20,', ",,", "#N/A,0,2.000", "e\u0301,0,", "Total,30,3.234"]
+    lines = [" a ,10,1.234", '"",20,', ",,", "#N/A,0,2.000", "e\u0301,0,", "last,7,3.1"]
     found = read("\r\n".join([header_line(["name", "n", "2027"]), *lines]))
     assert found[:2] == (["name", "n", "2027"], ["text", "integer", "decimal"])
     assert found.rows == [
@@ -166,7 +166,7 @@ def test_a_file_with_headraces_header_is_read_exactly(read):
         [None, None, None],
         ["#N/A", "0", "2.000"],
         ["e\u0301", "0", None],
-        ["Total", "30", "3.234"],
+        ["last", "7", "3.1"],
     ]
 
 
@@ -177,6 +177,16 @@ def test_other_programs_quotes_do_not_make_a_file_exact(read, header):
     data = f"{header}\r\n a ,10\r\nb,25\r\nTotal,35\r\n"
     assert read(data).rows == [["a", "10"], ["b", "25"]]
     assert read(data, exact=True).rows == [[" a ", "10"], ["b", "25"], ["Total", "35"]]
+
+
+@pytest.mark.parametrize(
+    "rows", ["a,10 b,25 Total,35", "a,10 , b,25 Total,35 ,", "Total,35 a,10 b,25"]
+)
+def test_a_header_like_headraces_lets_no_total_pass_as_data(read, refusal, rows):
+    data = "\r\n".join(['"ID",Net amount', *rows.split(), ""])
+    assert '"Total" could start a total or a row of data' in refusal(data)
+    assert read(data, exact=False).rows == [["a", "10"], ["b", "25"]]
+    assert len(read(data, exact=True).rows) == len(rows.split())
 
 
 def test_what_people_would_read_as_a_number_is_text_in_an_exact_file(read):
