@@ -31,6 +31,7 @@ from headrace_executor.runtime.connection_urls import login, parts_of
 from headrace_executor.runtime.context import Context
 from headrace_executor.ssh.connection import CONNECTION_ERRORS, connect
 from headrace_executor.ssh.login import Login, cause_of
+from headrace_executor.waits import run_together
 
 CHUNK = 2 * 1024 * 1024
 PAGE = 1000
@@ -170,10 +171,15 @@ class SftpServer(Server):
                 raise
 
     async def remove(self, paths: Sequence[str]) -> None:
-        for path in paths:
-            sftp = await self._client()
-            with self._explained("remove", path), suppress(*MISSING):
-                await sftp.remove(on_server(path))
+        waiting = iter(paths)
+
+        async def remove() -> None:
+            for path in waiting:
+                sftp = await self._client()
+                with self._explained("remove", path), suppress(*MISSING):
+                    await sftp.remove(on_server(path))
+
+        await run_together(*(remove() for _ in range(AT_ONCE)))
 
     async def remove_empty_folders(self, folder: str, start: str) -> None:
         sftp = await self._client()
@@ -253,7 +259,10 @@ class SftpServer(Server):
 
     async def _make_folder(self, sftp: SFTPClient, path: str) -> None:
         if not await sftp.isdir(folder := on_server(folder_of(path))):
-            await sftp.makedirs(folder, exist_ok=True)
+            try:
+                await sftp.mkdir(folder)
+            except SFTPError:  # `makedirs` asks twice for each folder from the top
+                await sftp.makedirs(folder, exist_ok=True)
 
     async def _client(self) -> SFTPClient:
         """It connects anew if the server has hung up meanwhile."""

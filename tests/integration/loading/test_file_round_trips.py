@@ -43,6 +43,22 @@ def test_every_value_comes_back(api, warehouse, folder_in, name, keys):
     assert theirs == ours
 
 
+def test_a_report_becomes_a_workbook_and_an_average_keeps_its_digits(api, warehouse, folder_in):
+    folder_in("uploaded").put("in.csv", b'"ID",Net amount\r\n a ,10\r\nb,0.5\r\nTotal,10.5\r\n')
+    thirds = 'select "ID", avg("Net amount") / 3 as third from book group by 1'
+    book, back = ({"connection": "warehouse", "table": t, "create": True} for t in ("book", "back"))
+    run = api.run_jobs(
+        {"name": "report", "type": "excel", "file": "in.csv", "target": {"file": "a.xlsx"}},
+        sync_job({"file": "a.xlsx"}, book, name="book", after="report"),
+        export("a.parquet", thirds, "out", keys={"after": "book"}),
+        sync_job({"file": "a.parquet"}, back, after="out"),
+    )
+    assert run["state"] == "succeeded", run["reason"]
+    assert ask(warehouse, "table book") == [("a", 10), ("b", 0.5)]
+    assert sorted(ask(warehouse, "table back")) == sorted(ask(warehouse, thirds))
+    assert 'The column "third" is decimal(38,20)' in api.logs(run, "out")
+
+
 @pytest.mark.wide
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_database_is_written_with_its_values(api, sync, database, folder_in, kind):

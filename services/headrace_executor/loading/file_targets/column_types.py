@@ -16,11 +16,14 @@ IN_NANOSECONDS = {
     Kind.TIMESTAMP: "timestamp_ns",
     Kind.INSTANT: "timestamptz_ns",
 }
+UNSIZED = Type(Kind.DECIMAL, finite=True, declared="Parquet decimal")
+"""Its digits are known only once all the rows are."""
 
 
 def type_in(format_: Format, source: Type) -> Type:
     if format_ == "parquet":
-        return parquet_type(source)
+        has_no_limits = source.kind is Kind.DECIMAL and not source.size and source.scale is None
+        return UNSIZED if has_no_limits else parquet_type(source)
     found = written_type(source)
     is_json_number = format_ == "jsonl" and found.kind in (Kind.DECIMAL, Kind.FLOAT)
     return replace(found, finite=True, declared="JSON number") if is_json_number else found

@@ -36,14 +36,14 @@ class Destination(NamedTuple):
             return await place.find(self.path)
         return None
 
-    async def parts(self, place: Place) -> list[Part]:
+    async def parts(self, place: Place, *, any_ending: bool = False) -> list[Part]:
         paths = list[str]()
         for within in ("",) if self.is_uploaded else ("", "*=*/**/"):
             pattern = f"{escaped(self.folder)}{within}{escaped(self.form.stem)}-*"
             with suppress(NoSuchFolder):
                 found = await place.files(FilePattern(pattern))
                 paths += (file.path.removeprefix(self.folder) for file in found)
-        return parts_among(self.form, paths)
+        return parts_among(self.form, paths, any_ending=any_ending)
 
 
 def destination_of(context: Context, keys: FileTarget) -> Destination:

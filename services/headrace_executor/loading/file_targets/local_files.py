@@ -1,7 +1,7 @@
 """Turns a load's rows into whole files on the executor's disk."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -13,11 +13,13 @@ from headrace_executor.isolation.job_user import JobUser
 from headrace_executor.loading.column_matching import index_of
 from headrace_executor.loading.file_targets.column_types import type_in, written_type
 from headrace_executor.loading.file_targets.copy_statements import CopyStatement
+from headrace_executor.loading.file_targets.decimal_sizes import DecimalSizes
 from headrace_executor.loading.file_targets.duckdb_files import DuckdbFiles
 from headrace_executor.loading.file_targets.splitting import (
     MOST_FILES,
     TOO_MANY_FILES,
     Partitions,
+    batches_in,
     folder_key,
     parts_of,
 )
@@ -57,7 +59,7 @@ class LocalFiles:
         self._keys, self._form, self._scratch = keys, form, scratch
         self._duckdb, self._user = duckdb, user
         self._in_folders: list[int] = []
-        self._pairs: list[Pair] = []
+        self._in_files: list[int] = []
 
     def columns_for(self, offered: list[Column]) -> list[Column]:
         check_names(offered)
@@ -82,19 +84,24 @@ class LocalFiles:
         ]
 
     def plan(self, pairs: list[Pair]) -> Plan:
-        in_files = [at for at in range(len(pairs)) if at not in self._in_folders]
-        self._pairs = [pairs[at] for at in in_files]
-        self._limits = ValueLimits(self._form.format, pairs, in_files)
+        self._in_files = [at for at in range(len(pairs)) if at not in self._in_folders]
+        self._decimals = DecimalSizes(pairs, self._in_files)
+        self._limits = ValueLimits(self._form.format, pairs, self._in_files)
         return Plan(self._limits.pairs)
 
-    async def write(self, feed: Feed) -> None:
-        writer = await self._writer()
+    async def write(self, feed: Feed, say: Callable[[str], None]) -> None:
+        rows, decimals = self._checked(feed), self._decimals
+        if decimals.cells:
+            rows = await self._measured(rows)
+        for column in (decimals.sized(at).target for at in decimals.unusual):
+            say(f"The column {quoted(column.name)} is {column.type}, to keep all its digits.")
+        writer = await self._writer([decimals.sized(at) for at in self._in_files])
         if not self._in_folders:
-            await self._write_folder(writer, "", self._checked(feed))
+            await self._write_folder(writer, "", rows)
             return
         columns = [pair.target for pair in feed.plan.pairs]
         partitions = Partitions(self._scratch, columns, self._in_folders)
-        async for batch in self._checked(feed):
+        async for batch in rows:
             await asyncio.to_thread(partitions.add, batch)
         await asyncio.to_thread(partitions.flush)
         for folder, batches in partitions.folders():
@@ -105,6 +112,18 @@ class LocalFiles:
             feed.written(self._limits.check(batch))
             yield batch
 
+    async def _measured(self, batches: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        """The rows wait on disk, since a file's types must be known before its first row."""
+        path = self._scratch / "rows"
+        with path.open("wb") as file:
+            async for batch in batches:
+                self._decimals.screen(batch)
+                await asyncio.to_thread(file.write, batch)
+        if self._decimals.unusual:
+            async for batch in batches_in(path, keep=True):
+                await asyncio.to_thread(self._decimals.measure, batch)
+        return batches_in(path)
+
     async def _write_folder(
         self, writer: FormatWriter, folder: str, batches: AsyncIterator[bytes]
     ) -> None:
@@ -113,16 +132,16 @@ class LocalFiles:
             if len(self.files) > MOST_FILES:
                 raise JobError(TOO_MANY_FILES)
 
-    async def _writer(self) -> FormatWriter:
+    async def _writer(self, pairs: list[Pair]) -> FormatWriter:
         keys = self._keys
         if self._duckdb is None:
             workbooks = await imported(
                 "headrace_executor.loading.file_targets.workbooks", "Workbooks"
             )
-            writer: FormatWriter = workbooks(self._scratch, [pair.target for pair in self._pairs])
+            writer: FormatWriter = workbooks(self._scratch, [pair.target for pair in pairs])
             return writer
         size = bytes_in(keys.file_size) if keys.file_size else None
-        copy = CopyStatement(self._form, self._pairs, size, escapes_formulas=keys.escape_formulas)
+        copy = CopyStatement(self._form, pairs, size, escapes_formulas=keys.escape_formulas)
         return DuckdbFiles(self._duckdb, self._user, copy)
 
 

@@ -54,9 +54,10 @@ def part_name(form: FileForm, load: LoadId, number: int) -> str:
     return f"{form.stem}-{load}-{number:05}{form.ending}"
 
 
-def parts_among(form: FileForm, paths: Iterable[str]) -> list[Part]:
+def parts_among(form: FileForm, paths: Iterable[str], *, any_ending: bool = False) -> list[Part]:
     """Those that a load of this target has written."""
-    name = rf"{re.escape(form.stem)}-{LOAD}-\d{{5}}{re.escape(form.ending)}"
+    ending = r"\.[^/]+" if any_ending else re.escape(form.ending)
+    name = rf"{re.escape(form.stem)}-{LOAD}-\d{{5}}{ending}"
     pattern = re.compile(rf"((?:[^/=]+=[^/]*/)*){name}")
     return [
         Part(found[0], tuple(re.findall("([^/=]+)=[^/]*/", found[1])), LoadId(*found.groups()[1:]))

@@ -95,12 +95,13 @@ class Partitions:
         return path
 
 
-async def batches_in(path: Path) -> AsyncIterator[bytes]:
+async def batches_in(path: Path, *, keep: bool = False) -> AsyncIterator[bytes]:
     with path.open("rb") as file:
         while batch := file.read(lines.BATCH_BYTES) + file.readline():
             yield batch
             await asyncio.sleep(0)
-    path.unlink()
+    if not keep:
+        path.unlink()
 
 
 async def parts_of(

@@ -40,12 +40,15 @@ from headrace_executor.runtime.job_files import opened_file
 from headrace_executor.waits import run_together, uninterrupted
 
 UPLOADS_AT_ONCE = 4
+SMALL_UPLOADS_AT_ONCE = 16
+SMALL_FILE = 2 * 1024 * 1024
 MOST_LOGGED = 100
 PATIENCE_TO_DISCARD = 10.0
 CLOCKS_DIFFER_BY = timedelta(minutes=1)
 EXISTS = (
-    "{} exists already, and rows cannot be added to a file. To replace it, add `mode: overwrite`. "
-    "To keep it, give each load a name of its own, or write to a folder, whose path ends in /"
+    "{} exists already, and rows cannot be added to a file. To replace it, as when a day is run "
+    "again, add `mode: overwrite`. To keep it, give each load a name of its own, or write to a "
+    "folder, whose path ends in /"
 )
 
 
@@ -109,7 +112,13 @@ class FileTarget:
         for lost in self._context.work.supersedes:
             await place.staging(destination.folder, lost).discard()
         if not self._job.target.is_one_file:
-            self._seen = await destination.parts(place)
+            self._seen = await destination.parts(place, any_ending=self.name.endswith("/"))
+            ending = destination.form.ending
+            if other := next((p for p in self._seen if not p.path.endswith(ending)), None):
+                raise JobError(  # they would outlast an overwrite, and the folder's reader get both
+                    f"{destination.folder} has files that were written with another `format` or "
+                    f"`compression`, such as {other.path}. Remove them, or write to another folder"
+                )
             self._decision.earlier_tags = [
                 tag_of(each.name) for each in self._context.work.earlier_commits
             ]
@@ -141,14 +150,16 @@ class FileTarget:
         return count > 0
 
     async def write(self, feed: Feed) -> None:
-        await self._local.write(feed)
+        await self._local.write(feed, self._say)
 
     async def finish(self, rows: int, watermark: JsonValue) -> JsonValue:
         files = self._named_files(rows)
         await self._context.commits.ask("", UNDECIDED)
         self._is_undecided, self._sizes = True, dict.fromkeys(files, 0)
         waiting = iter(files.items())
-        works = [self._stage(waiting) for _ in range(UPLOADS_AT_ONCE)]
+        are_small = all(local.stat().st_size <= SMALL_FILE for local in files.values())
+        at_once = SMALL_UPLOADS_AT_ONCE if are_small else UPLOADS_AT_ONCE
+        works = [self._stage(waiting) for _ in range(at_once)]
         if self._job.target.is_one_file:
             works.append(self._note_checksum(files[self.name]))
         await run_together(*works)

@@ -87,10 +87,10 @@ class Bucket(Server):
 class Attempt:
     """Its files hold its name and a number. `proof` is what the supervisor has on record."""
 
-    def __init__(self, lake, name, path, count, mode, earlier=()):
+    def __init__(self, lake, name, path, count, mode, earlier=(), **keys):
         self.lake, self.name, self.proof = lake, name, None
         self.contents = [f"{name}{number}".encode() for number in range(count)]
-        ends = {"source": {"job": "x"}, "target": {"file": path}}
+        ends = {"source": {"job": "x"}, "target": {"file": path, **keys}}
         self.job = SyncJob.model_validate({"name": "j", "type": "sync", "mode": mode} | ends)
         times = dict.fromkeys(("started_at", "ended_at"), datetime.now(UTC))
         self.earlier = [EarlierCommit(name=each, committed="yes", **times) for each in earlier]
@@ -227,6 +227,14 @@ async def test_a_refused_first_step_takes_the_decision_back(tmp_path):
     with pytest.raises(JobError, match="may not rename"):
         await load.run()
     assert (lake.contents(), await load.settle()) == ([], Committed.NO)
+
+
+async def test_a_folder_is_not_overwritten_beside_its_files_of_another_format(tmp_path):
+    lake = Lake(tmp_path)
+    assert await Attempt(lake, "old", f"{SET}part.csv", 1, "overwrite", file_rows=1).run()
+    with pytest.raises(JobError, match="written with another `format`"):
+        await Attempt(lake, "new", SET, 1, "overwrite").run()
+    assert lake.contents() == [b"old0"]
 
 
 async def decided(lake, path, count):

@@ -118,7 +118,7 @@ def write(link, tmp_path):
             for start in range(0, len(rows), batch):
                 yield checker.batch(lines_of(rows[start : start + batch]))
 
-        await local.write(Feed(plan, batches(), int))
+        await local.write(Feed(plan, batches(), int), str)
         return local.files
 
     return run
@@ -139,6 +139,29 @@ async def test_parquet_keeps_nanoseconds_and_floats_that_are_not_finite(write):
     assert table["at"].cast(pa.int64()).to_pylist() == [1, 1]
     assert list(map(str, table["x"].to_pylist())) == ["nan", str(-math.inf)]
     assert pq.read_metadata(path).row_group(0).column(0).compression == "ZSTD"
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "declared"),
+    [
+        (postgres("numeric"), ["1.5", "0.25" + "0" * 30], pa.decimal128(38, 18)),
+        (postgres("numeric"), ["9" * 18, "-0." + "3" * 20], pa.decimal128(38, 20)),
+        (postgres("numeric"), ["0", "0." + "3" * 38], pa.decimal128(38, 38)),
+        (postgres("numeric"), ["1" * 30, "0.5"], pa.decimal128(38, 8)),
+        (postgres("numeric"), ["9" * 19, "0." + "3" * 20], pa.string()),
+        (postgres("numeric"), ["1" + "0" * 38], pa.string()),
+        (Type(Kind.DECIMAL), [".5", "1E-25"], pa.decimal128(38, 25)),
+    ],
+)
+async def test_a_decimal_without_limits_gets_one_type_that_holds_all_its_values(
+    write, kind, values, declared
+):
+    rows = [[str(at), value] for at, value in enumerate([*values, None])]
+    files = await write("a.parquet", {"k": INTEGER, "v": kind}, rows, 1, partition_by=["k"])
+    columns = [pq.read_table(path)["v"] for _, path in files]
+    assert {column.type for column in columns} == {declared}
+    *written, null = (column[0].as_py() for column in columns)
+    assert (list(map(Decimal, written)), null) == (list(map(Decimal, values)), None)
 
 
 async def test_json_lines_keep_every_digit(write):
@@ -188,8 +211,8 @@ async def test_a_workbook_has_text_where_excel_would_change_a_value(write, monke
 @pytest.mark.parametrize(
     ("name", "kind", "value", "why"),
     [
-        ("a.parquet", postgres("numeric"), "0." + "3" * 19, "rounded to 18 decimals"),
-        ("a.parquet", postgres("numeric"), "1" * 21, "out of the column's range"),
+        ("a.parquet", postgres("numeric"), "Infinity", "not finite"),
+        ("a.parquet", Type(Kind.DECIMAL), "NaN", "not finite"),
         ("a.parquet", postgres("numeric(9,2)"), "NaN", "not finite"),
         ("a.parquet", duckdb_type("HUGEINT"), str(10**38), "out of the column's range"),
         ("a.parquet", postgres("date"), "infinity", "not finite"),
