@@ -1,14 +1,18 @@
 """Reads a replication slot in its source, after dropping it if that is asked."""
 
 import asyncio
+import contextlib
 
 import asyncpg
 
 from headrace.results.models import Output
 from headrace.runs.errands import SLOT_SOURCE, SlotReading, TendSlot
 from headrace_executor.databases.connect import address_for, connected
+from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.errors import JobError
+from headrace_executor.replication.source import catalog
+from headrace_executor.replication.source.slot import DROP, END_READER, Slot
 from headrace_executor.runtime.context import Context, Result
 
 PATIENCE = 60
@@ -29,10 +33,8 @@ READ = """
             ELSE pg_current_wal_lsn() END AS position
     ) log LEFT JOIN pg_replication_slots slot ON slot_name = $1
 """
-END_READER = (
-    "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE slot_name = $1"
-)
-DROP = "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = $1"
+PUBLISHED = """SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid
+    WHERE pubname = $1"""
 DROP_PUBLICATION = "SELECT format('DROP PUBLICATION IF EXISTS %I', $1::text)"
 
 
@@ -49,6 +51,9 @@ async def run(context: Context) -> Result:
                 if errand.drop:
                     await drop(session.link, errand.name)
                 reading = await read(session.link, errand.name)
+            if errand.may_withdraw and reading.is_published:
+                with contextlib.suppress(DatabaseError):  # as for a lock. The next look tries again
+                    await withdraw_unfit(session, errand.name)
     except TimeoutError:
         raise JobError(f"the source gave no answer within {PATIENCE}s") from None
     return Result(Output(value=reading.model_dump()))
@@ -57,6 +62,17 @@ async def run(context: Context) -> Result:
 async def read(link: asyncpg.Connection, name: str) -> SlotReading:
     (row,) = await link.fetch(READ, name)
     return SlotReading(**row)
+
+
+async def withdraw_unfit(session: PostgresSession, name: str) -> None:
+    """The source refuses to update a published table without a key, and a run may be days away."""
+    await session.execute("SET lock_timeout = '2s'; SET jit = off")
+    with session.translating():
+        oids = [oid for (oid,) in await session.link.fetch(PUBLISHED, name)]
+    shapes = catalog.shapes_in(await catalog.shape_texts(session, oids, name))
+    unfit = catalog.unfit_among(session, shapes)
+    for statement in await Slot(session, name, lambda _: None).withdrawing(unfit.__contains__):
+        await session.execute(statement)
 
 
 async def drop(link: asyncpg.Connection, name: str) -> None:

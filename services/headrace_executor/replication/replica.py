@@ -12,7 +12,7 @@ from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import JobError
-from headrace_executor.replication.log.shapes import Shape, why_copy, why_unfit
+from headrace_executor.replication.log.shapes import Shape, why_copy
 from headrace_executor.replication.log.start_over import StartOver
 from headrace_executor.replication.progress import Progress
 from headrace_executor.replication.source import catalog, setup
@@ -107,10 +107,7 @@ class Replica:
                 await self._slot.drop()
 
     def _unfit(self) -> dict[str, str]:
-        version = self._source.link.get_server_version().major
-        return {
-            name: why for name, each in self.shapes.items() if (why := why_unfit(each, version))
-        }
+        return catalog.unfit_among(self._source, self.shapes.values())
 
     def _take(self, texts: dict[int, str]) -> None:
         self._texts, self.shapes = texts, {shape.name: shape for shape in catalog.shapes_in(texts)}
@@ -156,7 +153,8 @@ class Replica:
         replication.owns_target, numbers = True, itertools.count(1)
         for name, shape in self.shapes.items():
             state = self.state.tables.get(name) or TableState(name=name)
-            changes = change_writer(writer(target, names[shape.oid]))
+            state.target = names[shape.oid]
+            changes = change_writer(writer(target, state.target))
             self.tables[name] = TargetTable(context, job, changes, state, numbers)
 
     async def _why_lost(self) -> str | None:
@@ -184,6 +182,7 @@ class Replica:
             for name in gone:
                 await state.forget(name)
                 self._say(f"{name} is no longer among the source's tables. Its copy stays as it is")
+            await state.displace_others([self.tables[name].state.target for name in self.copies])
             for name, why in self.copies.items():
                 self.tables[name].state.shape, self.tables[name].state.why_copy = None, why
                 await state.save(self.tables[name].state)

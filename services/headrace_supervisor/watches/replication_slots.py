@@ -47,9 +47,8 @@ class SlotWatcher(Watcher):
         is_spare = record.is_unused and not record.was_held
         drop = self._is_own(watch) and (is_spare or bool(record.drop_reason))
         owner = record.owner
-        return Look(
-            TendSlot(name=record.name, drop=drop), owner.pool, record.dropped_by or owner.run_as
-        )
+        errand = TendSlot(name=record.name, drop=drop, may_withdraw=self._is_own(watch))
+        return Look(errand, owner.pool, record.dropped_by or owner.run_as)
 
     def _is_own(self, watch: Watch) -> bool:
         return self._may_drop and not watch.is_restored

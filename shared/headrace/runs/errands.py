@@ -72,6 +72,8 @@ class TendSlot(BaseModel):
     kind: Literal["tend_slot"] = "tend_slot"
     name: str
     drop: bool = False
+    may_withdraw: bool = False
+    """Whether a table that has lost its key is taken out of the publication."""
 
 
 class SlotReading(BaseModel):

@@ -68,7 +68,7 @@ def test_values_arrive_the_same_by_copy_and_by_log_whatever_the_sources_settings
 
 def test_only_the_tables_of_which_the_log_cannot_tell_are_copied_again(replica, source, target):
     plain = "nullable widened vacuumed truncated defaulted rewritten renamed again dropped gone"
-    parted = "born premade attached detached part_truncated"
+    parted = "born premade attached detached part_truncated unlogged born_unlogged"
     source("create type mood as enum ('ok')", "create table moods (id int primary key, m mood)")
     source(
         "insert into moods values (1, 'ok')",
@@ -109,6 +109,10 @@ def test_only_the_tables_of_which_the_log_cannot_tell_are_copied_again(replica, 
         "alter table attached attach partition attached_3 for values in (3)",
         "alter table detached detach partition detached_2; drop table detached_2",
         "truncate part_truncated_1",
+        "alter table unlogged_1 set unlogged",
+        "update unlogged set n = 8; alter table unlogged_1 set logged",
+        "create unlogged table born_unlogged_3 partition of born_unlogged for values in (3)",
+        "insert into born_unlogged values (3, 3); alter table born_unlogged_3 set logged",
     )
     job.run()
 
@@ -119,7 +123,9 @@ def test_only_the_tables_of_which_the_log_cannot_tell_are_copied_again(replica, 
         "detached": "the partition public.detached_2 was detached or dropped",
         "fresh": "it is new",
         "moods": 'the type of the column "m" was altered',
-        "part_truncated": "some of its partitions were truncated",
+        "part_truncated": "the partition public.part_truncated_1 was truncated or written anew",
+        "unlogged": "the partition public.unlogged_1 was truncated or written anew",
+        "born_unlogged": "the partition public.born_unlogged_3 was truncated or written anew",
         "renamed": 'the column "s" was renamed to "text"',
         "rewritten": "it was altered and its rows were written anew",
     }

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from tests.support.api import job as job_of
-from tests.support.api import ok
+from tests.support.api import ok, workflow
 from tests.support.changing_source import BALANCE, ChangingSource
 from tests.support.waiting import eventually
 
@@ -35,6 +35,24 @@ def test_a_table_that_someone_has_changed_in_the_target_is_copied_again(replica,
         "taken": "taken has a row already whose key a change gives to another",
     }
     assert job.is_equal(*tables)
+
+
+def test_a_table_that_another_job_has_replicated_into_is_copied_again(
+    api, replica, source, target, database
+):
+    other = database("postgres")
+    for n, end in enumerate((source, other)):
+        end("create table t (id int primary key, n int)", f"insert into t values (1, {n})")
+    job = replica(table="t")
+    job.run()
+    ends = {"source": other.at("t"), "target": target.at("public.t")}
+    api.apply(workflow({"name": "j", "type": "sync", "mode": "replicate"} | ends, name="v"))
+    for _ in range(2):
+        assert api.run("v")["state"] == "succeeded" and target("table t") == [(1, 1)]
+        job.run()
+        assert job.copied == {"t": "another job has replicated into it"} and job.is_equal("t")
+    ok(api.delete("workflows/v"))
+    eventually(lambda: not other(CONFIRMED))
 
 
 def test_a_position_that_the_slot_cannot_continue_means_a_new_copy(replica, source, target):

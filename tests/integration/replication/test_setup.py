@@ -57,7 +57,8 @@ def test_the_commands_in_the_errors_are_all_that_plain_users_need(api, replica, 
     target(f"grant all on t to {writer}", f"grant create on schema public to {writer}")
     job = replica(table="t")
 
-    commands = commands_in(job.error())
+    commands = commands_in(error := job.error())
+    assert "an owner's rights" not in error  # the owner is a superuser
     assert commands[:2] == [
         f"ALTER ROLE {reader} REPLICATION;",
         f"GRANT SELECT ON public.t TO {reader};",

@@ -124,6 +124,13 @@ def test_a_mistyped_source_fails_its_run_and_leaves_no_record(api, shop):
     eventually(lambda: not slots(api))
 
 
+def test_a_table_that_loses_its_key_between_runs_is_taken_out_of_the_publication(stack, api, shop):
+    succeed(api, mirror())
+    ask(shop, "alter table orders drop constraint orders_pkey")
+    eventually(lambda: look_now(stack, api) or not ask(shop, "table pg_publication_rel"))
+    ask(shop, "update orders set id = 2")
+
+
 def test_runs_take_turns_and_a_second_job_with_other_tables_is_refused(api, warehouse, shop):
     other = mirror(source="shop") | {"source": {"connection": "shop", "table": "returns"}}
     follower = workflow(mirror(), name="follow", mode="continuous")

@@ -20,6 +20,8 @@ class ShapeColumn(BaseModel):
     is_generated: bool
     labels: list[str]
     """Those of an enum, or the fields of a composite type. They are part of a value's text."""
+    formula: int = 0
+    """Stands for the expression of a generated column. A virtual one changes with no rewrite."""
 
 
 class Part(BaseModel):
@@ -31,7 +33,7 @@ class Part(BaseModel):
     is_heir: bool
     """It inherits from the table, and is no partition."""
     file: int
-    """It changes when the rows are written anew, as by TRUNCATE, VACUUM FULL or ALTER TYPE."""
+    """At first its oid. TRUNCATE, VACUUM FULL, ALTER TYPE and SET LOGGED give it another."""
     column_versions: str
     """It changes with any ALTER of a column."""
     order: list[str]
@@ -144,6 +146,8 @@ def _column_change(before: Shape, now: Shape) -> str | None:
             return f"the column {quoted(old.name)} was renamed to {name}"
         elif (old.type, old.is_generated) != (column.type, column.is_generated):
             return f"the type of the column {name} has changed"
+        elif old.formula != column.formula:
+            return f"the column {name} is computed in another way"
         elif not set(old.labels) <= set(column.labels):
             return f"the type of the column {name} was altered"
     return None
@@ -159,4 +163,9 @@ def _part_change(before: Shape, now: Shape, empty: set[int]) -> str | None:
     for oid, part in now.parts.items():
         if not (oid in before.parts or part.was_born_attached or oid in empty):
             return f"the partition {part.name} was attached"
+    # A partition can be unlogged for a while, and only its new file tells of that.
+    for oid, part in now.leaves.items() if now.is_partitioned else ():
+        first_file = before.parts[oid].file if oid in before.parts else oid
+        if part.file != first_file and oid not in empty:
+            return f"the partition {part.name} was truncated or written anew"
     return None

@@ -1,8 +1,10 @@
 """Reads the shapes of the source's tables. It takes no lock, so DDL never holds it up."""
 
+from collections.abc import Iterable
+
 from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.replication.log.relations import Snapshot
-from headrace_executor.replication.log.shapes import Shape
+from headrace_executor.replication.log.shapes import Shape, why_unfit
 
 # A table's system columns are written when it is created and never again. Attaching it writes
 # each of its other columns anew.
@@ -61,6 +63,9 @@ SHAPES = f"""
             SELECT json_agg(json_build_object(
                 'number', attnum, 'name', attname, 'type', atttypid::bigint, 'modifier', atttypmod,
                 'is_generated', attgenerated <> '',
+                'formula', coalesce(CASE WHEN attgenerated <> '' THEN (
+                    SELECT oid::bigint FROM pg_attrdef WHERE (adrelid, adnum) = (root, attnum)
+                ) END, 0),
                 'labels', coalesce(CASE WHEN atttypid >= 16384 THEN ({LABELS}) END, '{{}}')
             ) ORDER BY attnum)
             FROM pg_attribute a WHERE attrelid = root AND attnum > 0 AND NOT attisdropped
@@ -99,6 +104,12 @@ async def shape_texts(
 
 def shapes_in(texts: dict[int, str]) -> list[Shape]:
     return sorted(map(Shape.model_validate_json, texts.values()), key=lambda shape: shape.name)
+
+
+def unfit_among(session: PostgresSession, shapes: Iterable[Shape]) -> dict[str, str]:
+    """Those that must not be published, each with the reason."""
+    version = session.link.get_server_version().major
+    return {shape.name: why for shape in shapes if (why := why_unfit(shape, version))}
 
 
 async def snapshot_of(session: PostgresSession) -> Snapshot:

@@ -31,6 +31,7 @@ SERVER = """
 TABLES = """
     SELECT format('%I.%I', nspname, relname) AS name, quote_ident(nspname) AS schema,
         relowner::regrole::text AS owner, pg_has_role(relowner, 'USAGE') AS is_owner,
+        (SELECT rolsuper FROM pg_roles WHERE oid = relowner) AS is_superusers,
         has_schema_privilege(n.oid, 'USAGE') AS may_enter,
         has_table_privilege(c.oid, 'SELECT') AS may_read, row_security_active(c.oid) AS is_filtered
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
@@ -68,8 +69,8 @@ async def lacks(
     unpublished = {shape.name for shape in shapes if not shape.membership}
     found = [*server_lacks(server), *reading_lacks(server["me"], tables)]
     if publishing:
-        owners = {t["owner"] for t in tables if t["name"] in unpublished and not t["is_owner"]}
-        found += publishing_lacks(server, slot, sorted(owners), publishing)
+        foreign = [t for t in tables if t["name"] in unpublished and not t["is_owner"]]
+        found += publishing_lacks(server, slot, foreign, publishing)
     return found
 
 
@@ -108,18 +109,21 @@ def reading_lacks(me: str, tables: list[Any]) -> Iterator[str]:
         yield f"-- A policy hides rows of {names[0]} from the copy\nALTER ROLE {me} BYPASSRLS;"
 
 
-def publishing_lacks(server: Any, slot: str, owners: list[str], publishing: list[str]) -> list[str]:
+def publishing_lacks(
+    server: Any, slot: str, foreign: list[Any], publishing: list[str]
+) -> list[str]:
+    """`foreign` has the tables that are to be published and are another role's."""
     me, grants = server["me"], []
     if server["owns_publication"] is not True and not server["may_create"]:
         grants.append(f"GRANT CREATE ON DATABASE {server['database']} TO {me};")
     if server["owns_publication"] is False:
         grants.append(f"ALTER PUBLICATION {slot} OWNER TO {me};")
-    if owners:
+    if owners := sorted({table["owner"] for table in foreign}):
         grants.append(f"GRANT {', '.join(owners)} TO {me};")
     if not grants:
         return []
-    statements = "".join(f"{statement};\n" for statement in publishing)
-    return [
-        f"-- {me} may not publish the tables\n{statements}"
-        f"-- or, so that it can do that itself from now on: {' '.join(grants)}"
-    ]
+    lines = [f"-- {me} may not publish the tables", *(f"{each};" for each in publishing)]
+    # A member of a superuser's role can become that superuser.
+    if not any(table["is_superusers"] for table in foreign):
+        lines.append(f"-- or give it an owner's rights, so that it can do that: {' '.join(grants)}")
+    return ["\n".join(lines)]

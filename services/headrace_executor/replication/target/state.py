@@ -18,8 +18,8 @@ DEFINITION = (
 )
 HEAD = "position"
 TAKEN_OVER = (
-    f"its row in {TABLE} is not as this attempt left it. Another attempt has taken over, or the "
-    "target was restored"
+    f"its row in {TABLE} is not as this attempt left it. Another attempt has taken over, another "
+    "job replicates into one of its tables, or the target was restored"
 )
 
 
@@ -35,6 +35,8 @@ class Head(BaseModel):
 class TableState(BaseModel):
     name: str
     """In the source."""
+    target: list[str] = []
+    """The parts of its name there."""
     settings: str = ""
     """What the job says of its target and its columns."""
     shape: Shape | None = None
@@ -93,11 +95,32 @@ class State:
         del self.tables[name]
         await self._session.execute(f"DELETE FROM {self._table} {self._where(item_of(name))}")
 
+    async def displace_others(self, targets: list[list[str]]) -> None:
+        """Another slot that has written one of these tables must not go on from its position."""
+        question = (
+            f"SELECT slot, state FROM {self._table} "
+            f"WHERE slot <> {self._slot} AND item <> '{HEAD}' ORDER BY slot"
+        )
+        for slot, text in await self._session.rows_of(question):
+            table = TableState.model_validate_json(str(text))
+            if table.target and any(is_same_table(table.target, parts) for parts in targets):
+                other = State(self._changes, str(slot))
+                await other._disown()
+                table.shape, table.why_copy = None, "another job has replicated into it"
+                await other.save(table)
+
     async def commit(self) -> None:
         if (head := self.head.model_dump_json()) != self._stored_head:
             await self._put(HEAD, head, None)
         await self._session.commit()
         self._stored_head = head
+
+    async def _disown(self) -> None:
+        await self._update(HEAD, "counter = counter + 1")
+        question = f"SELECT state FROM {self._table} {self._where(HEAD)}"
+        for (text,) in await self._session.rows_of(question):
+            head = Head.model_validate_json(str(text)).model_copy(update={"owner": ""})
+            await self._put(HEAD, head.model_dump_json(), None)
 
     async def _create(self, *, makes_schema: bool) -> None:
         changes, writer = self._changes, self._changes.writer
@@ -132,6 +155,11 @@ class State:
 
     def _where(self, item: str) -> str:
         return f"WHERE slot = {self._slot} AND item = '{item}'"
+
+
+def is_same_table(one: list[str], other: list[str]) -> bool:
+    """Of two whose states are in one schema, which a name may leave out."""
+    return all(a == b for a, b in zip(reversed(one), reversed(other), strict=False))
 
 
 def item_of(name: str) -> str:
