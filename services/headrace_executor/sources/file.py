@@ -7,7 +7,9 @@ from headrace.definitions.file_patterns import FilePattern
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.results.models import Output
 from headrace_executor.errors import JobError
+from headrace_executor.loading.load import load
 from headrace_executor.loading.once.new_files import load_once
+from headrace_executor.loading.sessions import open_load_sessions
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.places.opening import open_place, pattern_of
 from headrace_executor.places.place import ListedFile, Place
@@ -17,6 +19,7 @@ from headrace_executor.sources.any_target import load_from
 from headrace_executor.sources.files.source import open_files
 from headrace_executor.sources.no_rows import replace_with_nothing
 from headrace_executor.sources.samples import sample_of
+from headrace_executor.spark.load.routing import spark_for
 
 SAMPLED_FILES = 10
 NAMED_FILES = 20
@@ -25,35 +28,61 @@ NAMED_FILES = 20
 async def run(context: Context, job: SyncJob) -> Result:
     pattern = pattern_of(rendered(context, "source.file", job.source.file or "", Language.PATTERN))
     async with open_place(context, pattern.text) as place:
-        if job.source.once and not context.work.probe:
-            load = partial(load_files, context, job, place, pattern)
-            return await load_once(context, job, place, pattern, load)
-        files = await place.files(pattern, pin=True)
-        if not files:
-            what = "there is no file" if pattern.is_one_file else "no file matches"
-            raise JobError(f"{what} {pattern.text}")
         if context.work.probe:
+            files = await matching(place, pattern)
             async with open_files(context, job, place, files[:SAMPLED_FILES]) as source:
                 return await sample_of(context, source)
-        return await load_files(context, job, place, pattern, files)
+        if job.source.once:
+            load_new = partial(load_files, context, job, place)
+            return await load_once(context, job, place, pattern, load_new)
+        if await spark_for(context, job):
+            return await load_files(context, job, place, await matching(place, pattern))
+        return await load_in_turn(context, job, place, pattern)
+
+
+async def matching(place: Place, pattern: FilePattern) -> list[ListedFile]:
+    if not (files := await place.files(pattern, pin=True)):
+        what = "there is no file" if pattern.is_one_file else "no file matches"
+        raise JobError(f"{what} {pattern.text}")
+    return files
+
+
+async def load_in_turn(
+    context: Context, job: SyncJob, place: Place, pattern: FilePattern
+) -> Result:
+    """Lists the files in its turn, so that the load which commits later has the newer ones."""
+    async with open_load_sessions(context, job) as sessions:
+        await sessions.take_turn(job)
+        name_files(context, files := await matching(place, pattern))
+        async with open_files(context, job, place, files) as source:
+            if source.columns:
+                return await load(context, job, source, await sessions.target())
+    return await load_nothing(context, job)
 
 
 async def load_files(
     context: Context,
     job: SyncJob,
     place: Place,
-    pattern: FilePattern,
     files: list[ListedFile],
     bookkeeping: Bookkeeping | None = None,
 ) -> Result:
+    name_files(context, files)
+    async with open_files(context, job, place, files) as source:
+        if source.columns:
+            return await load_from(context, job, source, bookkeeping)
+    return await load_nothing(context, job)
+
+
+def name_files(context: Context, files: list[ListedFile]) -> None:
     for file in files[:NAMED_FILES]:
         context.submit_log.say(f"Reading {file.path} ({file.size:,} bytes).")
     if more := files[NAMED_FILES:]:
         size = sum(file.size for file in more)
         context.submit_log.say(f"Reading {len(more):,} more ({size:,} bytes).")
-    async with open_files(context, job, place, files) as source:
-        if source.columns:
-            return await load_from(context, job, source, bookkeeping)
+
+
+async def load_nothing(context: Context, job: SyncJob) -> Result:
     if job.deletes:
         return await replace_with_nothing(context, job)
     context.run_log.say("Loaded nothing, since no file has any columns.")

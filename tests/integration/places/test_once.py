@@ -11,6 +11,9 @@ from tests.support.databases import case, sync_job
 from tests.support.people import refusal, service
 from tests.support.waiting import eventually
 
+WAITING = """select count(*) from pg_locks l join pg_database d on d.oid = database
+    where not granted and datname = current_database()"""
+
 
 def rows(*ids, name="a"):
     return "".join(json.dumps({"id": each, "name": name}) + "\n" for each in ids).encode()
@@ -80,12 +83,10 @@ def test_runs_at_the_same_time_load_a_file_once(api, folder_in, database):
     folder_in("uploaded").put("a.jsonl", rows(1))
     db("create table t (id int, name text)")
     api.apply(workflow(sync_job(once("*.jsonl"), db.at("t"))))
-    waiting = "select count(*) from pg_locks l join pg_database d on d.oid = database "
-    waiting += "where not granted and datname = current_database()"
     with psycopg.connect(db.url) as holder:
         holder.execute("lock table t in share mode")
         runs = [api.start() for _ in "12"]
-        eventually(lambda: db(waiting) == [(2,)])
+        eventually(lambda: db(WAITING) == [(2,)])
     assert sorted(job(api.finish(run), "j")["output"] for run in runs) == [0, 1]
     assert ids(db) == [1]
 
@@ -148,6 +149,49 @@ def test_files_that_move_with_the_pattern_stay_loaded_and_a_changed_one_is_merge
     folder.put("new/a.jsonl", rows(1, name="b"))
     assert sync(once("new/"), target, **keys) == 1
     assert db("select id, name from t") == [(1, "b")]
+
+
+def test_the_same_bytes_in_another_partition_are_other_rows(folder_in, database, sync):
+    db, folder = database("postgres"), folder_in("uploaded")
+    for region in ("region=eu", "region=us"):
+        folder.put(f"{region}/a.jsonl", rows(1))
+        assert sync(once(f"{region}/"), db.at("t", create=True)) == 1
+
+
+def test_a_renamed_table_keeps_its_files(folder_in, database, sync):
+    db, folder = database("postgres"), folder_in("uploaded")
+    for number, (name, later) in enumerate(["tu", "ut", "tv"]):
+        folder.put(f"{number}.jsonl", rows(number))
+        assert sync(once("*"), db.at(name, create=True)) == 1
+        db(f"alter table {name} rename to {later}")
+    assert ids(db, "v") == [0, 1, 2]
+    assert sync(once("*"), db.at("t", create=True)) == 3
+
+
+def test_a_code_does_not_become_a_number_because_earlier_files_had_none(folder_in, database, sync):
+    db, folder = database("postgres"), folder_in("uploaded")
+    folder.put("a.csv", b"id,zip\n1,12345\n")
+    assert sync(once("*"), db.at("t", create=True)) == 1
+    folder.put("b.csv", b"id,zip\n2,54321\n3,01234\n")
+    error = sync(once("*"), db.at("t", create=True), fails=True)
+    assert all(each in error for each in ("b.csv", '"01234"', "leading zero")), error
+    db("alter table t alter zip type text")
+    assert sync(once("*"), db.at("t", create=True)) == 2
+    assert db("select zip from t where id = 3") == [("01234",)]
+
+
+def test_without_once_an_overwrite_lists_its_files_only_in_its_turn(api, folder_in, database):
+    db, folder = database("postgres"), folder_in("uploaded")
+    folder.put("a.jsonl", rows(1))
+    db("create table t (id int, name text)")
+    api.apply(workflow(sync_job({"file": "*"}, db.at("t"), mode="overwrite")))
+    with psycopg.connect(db.url) as holder:
+        holder.execute("lock table t in share mode")
+        runs = [api.start() for _ in "12"]
+        eventually(lambda: db(WAITING) == [(2,)])
+        folder.put("b.jsonl", rows(2))
+    assert sorted(job(api.finish(run), "j")["output"] for run in runs) == [1, 2]
+    assert ids(db) == [1, 2]
 
 
 def test_each_sheet_of_a_workbook_is_loaded_once(folder_in, database, sync):

@@ -21,6 +21,7 @@ from headrace_executor.rows.target import Feed
 
 TABLE = "headrace_loaded_files"
 FILE, FOLDER, IDENTITY = "f", "r", "t"
+KEY_LENGTH = 16
 BATCH = 1000
 LONGEST_SHEET = 100
 COLUMNS = """id varchar(64) {id} NOT NULL, sheet varchar(100) NOT NULL, target text, path text,
@@ -62,7 +63,7 @@ class Ledger:
 
     async def open(self) -> None:
         schema, self._name = await self._locate()
-        self._key = hashed(self._name, 16)
+        self._key = hashed(self._name, KEY_LENGTH)
         self._writer = type(self.target)(self.session, [*schema, TABLE])
         self._table = self._writer.table
         self.exists = bool(await self._writer.columns())
@@ -191,6 +192,38 @@ class Ledger:
 
 class PostgresLedger(Ledger):
     definition = "({})".format(COLUMNS.format(id='COLLATE "C"'))
+
+    async def open(self) -> None:
+        await super().open()
+        self._key = await self._key_before_renaming() or self._key
+
+    async def take_turn(self) -> None:
+        """It moves the entries of a renamed table to its present name."""
+        await super().take_turn()
+        self._key = hashed(self._name, KEY_LENGTH)
+        if former := await self._key_before_renaming():
+            await self.clear()
+            fields, name = ", ".join(Entry._fields), self.session.dialect.quote_text(self._name)
+            await self.session.execute(
+                f"WITH moved AS (DELETE FROM {self._table} WHERE id > '{former}' AND id < "
+                f"'{former}z' RETURNING *) INSERT INTO {self._table} (id, target, {fields}) SELECT "
+                f"'{self._key}' || substr(id, {KEY_LENGTH + 1}), {name}, {fields} FROM moved"
+            )
+
+    async def _key_before_renaming(self) -> str | None:
+        identity = await self._identity()
+        own = [entry.version for entry in await self._where(self._range(IDENTITY))]
+        if not self.exists or identity in own:
+            return None
+        for key, name in await self.session.rows_of(
+            f"SELECT left(id, {KEY_LENGTH}), target FROM {self._table} WHERE version = "
+            f"'{identity}' AND substr(id, {KEY_LENGTH + 1}, 1) = '{IDENTITY}'"
+        ):
+            # After a restore, a table may have the number that another one once had.
+            namesake = type(self.target)(self.session, [*self._writer.parts[:-1], name or ""])
+            if not (own and await namesake.columns()):
+                return key
+        return None
 
     async def _locate(self) -> tuple[list[str], str]:
         """Not by the search path, which could lead to another schema's ledger."""

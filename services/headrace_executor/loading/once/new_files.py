@@ -26,6 +26,8 @@ from headrace_executor.rows.target import Target
 from headrace_executor.runtime.context import Context, Result
 
 MOST_NAMED = 20
+PARTITION = re.compile("[^/=]+=[^/]*/")
+"""It adds a column, so the same bytes below another one are other rows."""
 
 Load = Callable[[list[ListedFile], Bookkeeping], Awaitable[Result]]
 
@@ -158,6 +160,7 @@ class NewFiles:
             for each in candidates
             if not each.earlier and each.file.path.startswith(self._folder)
             if not self._pattern.matches(was := folder + each.file.path[len(self._folder) :])
+            if PARTITION.findall(was) == PARTITION.findall(each.file.path)
         }
         found = await ledger.find(list(paths.values()))
         self._seen |= found

@@ -119,7 +119,8 @@ class FileSource:
 
     async def _send_file(self, index: int, plan: Plan, deliver: Deliver) -> None:
         file = self._files[index].opened
-        rows = FileRows(plan, self._union.layouts[index], list(file.columns))
+        layout = self._union.layouts[index]
+        rows = FileRows(plan, layout, list(file.columns), is_guessed=self._job.target.create)
         self._starts.append((self._rows, index))
 
         async def complete(batch: bytes) -> None:
