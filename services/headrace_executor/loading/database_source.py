@@ -19,7 +19,12 @@ from headrace_executor.loading.column_matching import index_of
 from headrace_executor.loading.partitions import parts_of
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
-from headrace_executor.loading.watermarks import DatabaseColumn, columns_beside_key, follow_window
+from headrace_executor.loading.watermarks import (
+    DatabaseColumn,
+    columns_beside_key,
+    follow_kinds,
+    follow_window,
+)
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import IncrementError, PreviousWindow, PriorState
 from headrace_executor.rows.increments.increment import find_increment
@@ -99,6 +104,7 @@ class DatabaseSource:
         reader, say, chosen = self.reader, self.say, self.column(self._job.incremental.column)
         beside = columns_beside_key(self._job, self.columns, chosen)
         column, previous = DatabaseColumn(reader, self.rows, chosen, say, beside), None
+        follow_kinds(self.columns, prior)
         if where := follow_window(self._context, self._job.source, reader.session.dialect, prior):
             rows = f"{self._from} WHERE ({where}\n)"
             previous = PreviousWindow(where, DatabaseColumn(reader, rows, chosen, say))

@@ -31,6 +31,8 @@ from headrace_executor.rows.target import Feed
 from headrace_executor.runtime.commit_requests import PreparedCommit
 from headrace_executor.runtime.context import Context
 
+START_ANEW = "Empty the table, and the next run fills it again"
+
 
 @contextlib.asynccontextmanager
 async def open_table(context: Context, job: LoadJob) -> AsyncIterator["DatabaseTarget"]:
@@ -164,6 +166,8 @@ class DatabaseTarget:
             self._say(f"But {self.name} keeps its new and wider columns: {error}")
 
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
+        if self._follows_source:
+            pairs = [drift.guarding_codes(pair) for pair in pairs]
         return await self._writer.plan(pairs, binary=binary)
 
     async def make_room(self, plan: Plan) -> bool:
@@ -172,6 +176,8 @@ class DatabaseTarget:
         has_rows = False
         if not self._created:
             self._replaces_by_key = await self._must_keep_rows()
+            if self._job.mode == "upsert":
+                await self._check_old_keys()
         if self._job.deletes and not self._created:
             is_later = self._pending or self._replaces_by_key
             has_rows = await (self._writer.has_row(self._replaced) if is_later else self._clear())
@@ -198,7 +204,7 @@ class DatabaseTarget:
         if self._pending:
             await self._alter_last(self._pending)
         if self._replaces_by_key:
-            await self._replace_by_key(rows)
+            await self._replace_by_key()
         elif self._job.mode == "upsert":
             self._say(f"Merging {counted(rows)} by {listed(self._keys, 'and')}")
             if isinstance(watermark, dict):
@@ -218,6 +224,21 @@ class DatabaseTarget:
         self._has_asked = True
         failure = f"cannot commit the load of {self.name}"
         return await self._transaction.prepare_commit(failure, self._writer.creation)
+
+    @property
+    def _is_one_of_many(self) -> bool:
+        """Whether its job has `tables`, so that the keys are the source's, which may change."""
+        return isinstance(self._job.target.table, Verbatim)
+
+    @property
+    def _follows_source(self) -> bool:
+        return self._job.target.create or self._is_one_of_many
+
+    @property
+    def _new_keys(self) -> list[str]:
+        """Those that this load adds to the table, so that its old rows have none."""
+        old = {column.name for column in self._as_found}
+        return [key for key in self._keys if key not in old]
 
     @property
     def _replaced(self) -> str:
@@ -252,13 +273,13 @@ class DatabaseTarget:
     async def _must_keep_rows(self) -> bool:
         """Whether the load must update the rows that it replaces, and not delete them."""
         job, writer = self._job, self._writer
-        can_keep = job.mode == "overwrite" and bool(self._keys) and not self._condition
+        has_keys = bool(self._keys) and not self._new_keys
+        can_keep = job.mode == "overwrite" and has_keys and not self._condition
         gone = [] if job.columns else await drift.vanished(writer, self._loaded, self._columns)
         if gone:
             names = listed(map(quoted, gone), "and")
             self._say(f"The source has no column {names}, which {self.name} has. New rows get NULL")
-        follows_source = job.target.create or isinstance(job.target.table, Verbatim)
-        if gone and job.deletes and follows_source:
+        if gone and job.deletes and self._follows_source:
             filled = (f"{self.session.dialect.quote_name(name)} IS NOT NULL" for name in gone)
             if await writer.has_row(f"{self._replaced} AND ({' OR '.join(filled)})"):
                 if can_keep:
@@ -270,14 +291,29 @@ class DatabaseTarget:
                 )
         return can_keep and await writer.cascades.is_referred_to()
 
-    async def _replace_by_key(self, rows: int) -> None:
+    async def _check_old_keys(self) -> None:
+        """Rows that were loaded before the source had this key would stay beside the new ones."""
+        if self._new_keys and await self._writer.has_row("1 = 1"):
+            raise JobError(
+                f"the rows of {self.name} lack the key {quoted(self._new_keys[0])}, so merging "
+                f"would add each of them again. {START_ANEW}"
+            )
+        reads_all = self._context.work.watermark is None  # else this would cost more than the load
+        if self._is_one_of_many and reads_all and not self._new_keys:
+            await self._check_unique()
+
+    async def _check_unique(self) -> None:
+        if await self._writer.repeats(self._keys):
+            names = listed(map(quoted, self._keys), "and")
+            raise JobError(f"{self.name} has several rows with the same {names}. {START_ANEW}")
+
+    async def _replace_by_key(self) -> None:
         writer = self._writer
         self._say(f"Replacing the rows by {listed(self._keys, 'and')}")
         if await writer.has_row(others := writer.not_staged(self._keys)):
             await writer.clear(others)
         await writer.merge(self._loaded, self._keys)
-        if await writer.count("1 = 1") > rows:
-            raise JobError(f"{self.name} has several rows with one key. Remove all but one of each")
+        await self._check_unique()
 
     def _witnesses(self) -> WitnessRows:
         return WitnessRows(self._writer, self._columns, self._context.masker)

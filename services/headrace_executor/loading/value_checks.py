@@ -19,6 +19,7 @@ PlainPattern = Callable[[Type, Type], str | None]
 
 SMALL_LOAD = 256 * 1024
 """Up to so many bytes, a pattern for whole batches costs more to make than it saves."""
+CODE = re.compile(r"\+|-?0[0-9]")
 
 
 def as_text(text: str, source: Type, target: Type) -> str:
@@ -51,6 +52,13 @@ RULES: dict[Kind, tuple[Rule, PlainPattern]] = {
     # The database itself refuses what is not JSON, or not of its own type.
     **dict.fromkeys((Kind.TEXT, Kind.JSON, Kind.OTHER), (as_text, texts.plain_text)),
 }
+
+
+def unless_code(text: str, source: Type, target: Type) -> str:
+    number = RULES[target.kind][0](text, source, target)
+    if CODE.match(text) or (target.kind is Kind.INTEGER and number != text):
+        raise MisfitError("is text, and would lose its spelling as a number")
+    return number
 
 
 def within(limit: int | None, other: int | None) -> bool:
@@ -95,11 +103,14 @@ def _holds_its_kind(target: Type, source: Type) -> bool:
 class ColumnCheck:
     """Checks the values of one column."""
 
-    def __init__(self, source: Type, target: Type) -> None:
-        self._rule, plain = RULES[target.kind]
+    def __init__(self, source: Type, target: Type, *, takes_codes: bool = True) -> None:
+        rule, plain = RULES[target.kind]
+        self._rule: Rule = rule if takes_codes else unless_code
         self._source, self._target = source, target
         # Bits look like a number, but mean another.
-        self.pattern = None if source.kind is Kind.BITS else plain(source, target)
+        self.pattern = (
+            None if source.kind is Kind.BITS or not takes_codes else plain(source, target)
+        )
         self._plain = re.compile(rf"(?:\\N\n|(?:{self.pattern or '(?!)'})\n|(?!))*+".encode())
         self.was_plain = True
         """Every cell so far has had the `pattern`."""
@@ -136,7 +147,9 @@ class ValueChecker:
         self._width = len(pairs)
         self._takes_nul = takes_nul
         self.checks = {
-            index: ColumnCheck(pair.source.type, pair.target.type)
+            index: ColumnCheck(
+                pair.source.type, pair.target.type, takes_codes=pair.target.takes_codes
+            )
             for index, pair in enumerate(pairs)
             if not holds(pair.target.type, pair.source.type)
         }

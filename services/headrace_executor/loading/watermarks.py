@@ -107,6 +107,16 @@ def follow_window(
     return None
 
 
+def follow_kinds(columns: Sequence[Column], prior: PriorState) -> None:
+    """Converting a column, as from cents to decimals, changes every row but no time in it."""
+    then = prior["notes"].get("kinds", {})
+    now = {c.name: c.type.kind.name for c in columns if prior["every_column"] and not c.type.loose}
+    prior["carried"]["kinds"] = now
+    if changed := [name for name, kind in now.items() if then.get(name, kind) != kind]:
+        prior["mark"], prior["notes"] = None, {}
+        prior["why"] = f"the source's column {changed[0]} has another type"
+
+
 def unless_secret(context: Context, watermark: Any) -> Any:
     """Drops a watermark that holds a secret, since it is stored in clear and shown to viewers."""
     if not isinstance(watermark, dict):

@@ -85,3 +85,5 @@ class Column:
     """Its database computes it, so nothing is loaded into it."""
     advice: str = ""
     """Of a target: what to do about a value that does not fit, in place of the source's advice."""
+    takes_codes: bool = True
+    """Of a target for numbers: text such as `007` may go in, and lose its spelling."""

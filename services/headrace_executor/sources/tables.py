@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from headrace.broker.messages import FoundItems
 from headrace.definitions.jobs.sync import SyncJob
-from headrace.definitions.problems import listed, quoted
+from headrace.definitions.problems import quoted
 from headrace.results.models import LARGEST_OUTPUT
 from headrace.sqltext.table_patterns import TableName, in_quotes
 from headrace_executor.databases.connect import address_for, is_in_process, open_session
@@ -143,16 +143,20 @@ async def job_for(context: Context, job: SyncJob, session: Session, table: Table
         keys = [] if job.mode == "append" else await table_sets.primary_key(session, table)
         target = job.target.model_copy(update={"schema_": None, "table": name})
         own = own.model_copy(update={"target": target, "keys": keys})
-    lacks = ["primary key"] * (job.mode == "upsert" and not own.keys)
+    say = context.run_log.say
+    if job.mode == "upsert" and not own.keys:
+        if job.source.where and not job.target.replace_where:
+            raise JobError(
+                f"{table} has no primary key to merge by, and the rows that `where` picks cannot "
+                "stand in for all of the target's. Leave it out with ! in `tables`, and give it a "
+                "job of its own"
+            )
+        say(f"{table} has no primary key, so it is copied whole, in place of the target's rows")
+        return own.model_copy(update={"mode": "overwrite", "incremental": None})
     if job.incremental and not await has_column(session, table, job.incremental.column):
-        lacks.append(f"column {quoted(job.incremental.column)}")
-    if not lacks:
-        return own
-    context.run_log.say(
-        f"{table} has no {listed(lacks, 'and no')}, so it is copied whole, in place of the "
-        "target's rows"
-    )
-    return own.model_copy(update={"mode": "overwrite", "incremental": None})
+        say(f"{table} has no column {quoted(job.incremental.column)}, so it is copied whole")
+        return own.model_copy(update={"incremental": None})
+    return own
 
 
 async def has_column(session: Session, table: TableName, name: str) -> bool:

@@ -80,6 +80,21 @@ def test_errors_say_what_stands_in_the_way(sync, database):
     assert db("select id, extra, more from t") == [(5, 2, 3)]
 
 
+def test_duckdb_widens_a_key_and_codes_do_not_become_numbers(sync, database):
+    source, target = database("postgres"), database("duckdb")
+    target("create table t (id int primary key, zip int not null)", "insert into t values (1, 1)")
+
+    def ends(code):
+        query = f"select 5000000000 id, '{code}'::text zip, 2 more"
+        return source.at(sql=query), target.at("t", create=True)
+
+    assert "would lose its spelling" in sync(*ends("02134"), mode="upsert", keys="id", fails=True)
+    assert names_in(target, "t") == ["id", "zip"]
+    sync(*ends("2134"), mode="upsert", keys="id")
+    assert target("select * from t order by id") == [(1, 1, None), (5000000000, 2134, 2)]
+    assert [row[2:4] for row in target("describe t")][:2] == [("NO", "PRI"), ("NO", None)]
+
+
 def test_old_rows_get_an_added_default_and_a_wider_key_keeps_the_watermark(sync, database):
     db = database("postgres")
     db("create table s (id int, n int); insert into s select n, n from generate_series(1, 3) n")
@@ -93,6 +108,9 @@ def test_old_rows_get_an_added_default_and_a_wider_key_keeps_the_watermark(sync,
     db("alter table t drop flag")
     sync(*ends, **keys)
     assert db("select distinct flag from t") == [(9,)]
+    db("alter table s alter flag type numeric using flag / 2.0")
+    sync(*ends, **keys)
+    assert db("select distinct flag from t") == [(4.5,)]
 
 
 @wide

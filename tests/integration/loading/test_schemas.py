@@ -60,11 +60,30 @@ def test_each_table_has_its_watermark_or_is_copied_whole(api, database):
     assert items_of(run) == {"public.a": 1, "public.keyless": 2, "public.still": 1}
     assert "has no primary key, so it is copied whole" in api.logs(run, "j", item=1)
     assert 'has no column "n", so it is copied whole' in api.logs(run, "j", item=2)
-    assert db("select count(*) from raw.keyless, raw.still") == [(2,)]
+    assert db("select count(*) from raw.keyless, raw.still") == [(4,)]
     [mark] = ok(api.get("workflows/w/watermarks"))["items"]
     assert (mark["item"], mark["value"]) == ("public.a", 2)
     ok(api.put("workflows/w/watermarks/j", params={"item": "public.a"}, json={"value": 1}))
     assert items_of(api.run())["public.a"] == 2
+
+
+def test_an_upsert_neither_doubles_nor_erases_rows_that_had_no_key(api, database):
+    db = database("postgres")
+    db(
+        """create table gains as select 1 n; create table stays as values (1), (2);
+        create table twice as select 1 n from generate_series(1, 2)"""
+    )
+    target = db.at(schema="raw", create=True)
+    api.run_jobs(sync_job(db.at(tables="*"), target, mode="upsert"))
+    db(
+        """alter table gains add id serial primary key; delete from twice;
+        insert into twice values (1); alter table twice add primary key (n)"""
+    )
+    run = api.run_jobs(sync_job(db.at(tables="*", where="1 = 0"), target, mode="upsert"))
+    gains, stays, twice = items_of(run).values()
+    assert 'lack the key "id"' in gains
+    assert "has no primary key to merge by" in stays
+    assert 'several rows with the same "n"' in twice
 
 
 def test_tables_that_cannot_all_be_copied_rightly_are_refused(api, database):
@@ -90,7 +109,7 @@ def test_each_table_gets_a_file_of_its_own(api, database):
     db("create table a as select 1 n; create table b as select 2 n")
     run = api.run_jobs(sync_job(db.at(tables="*"), {"file": "out/${item}.csv"}))
     assert items_of(run) == {"public.a": 1, "public.b": 1}
-    assert api.get("files/out/public.b.csv").text.split() == ["n", "2"]
+    assert api.get("files/out/public.b.csv").text.split() == ['"n"', "2"]
 
 
 def test_a_table_that_may_not_be_read_fails(api, database):

@@ -144,6 +144,10 @@ class Writer(ABC):
         question = f"SELECT 1 FROM {self.table} WHERE {condition} ORDER BY 1"
         return bool(await self.session.rows_of(f"{question} LIMIT 1"))
 
+    async def repeats(self, keys: list[str]) -> bool:
+        """Whether two of the table's rows have one key."""
+        return await self.has_row(f"1 = 1 GROUP BY {self._list(keys)} HAVING count(*) > 1")
+
     async def storage(self) -> Notes | None:
         """The table's files and this transaction, where the database shows them."""
         return None
