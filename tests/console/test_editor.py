@@ -352,7 +352,10 @@ def test_every_job_type_and_kind_has_a_form_with_all_of_its_keys(page, api):
         field(page, "Find a job").press("Enter")
         expect(field(page, "Job name")).to_have_value(kind)
         shown = page.locator(".inspector > .stack").evaluate(UNFOLD)
-        assert set(shown) == set(keys_of(model)) - {"name", "type", "path"}, kind
+        only_for_replicas = {"replication_slot"}
+        assert set(shown) == set(keys_of(model)) - {"name", "type", "path"} - only_for_replicas, (
+            kind
+        )
     assert_accessible(page)
 
     for plural, kind in [*PLURALS.items(), ("settings", "Workspace")]:

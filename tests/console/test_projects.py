@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.test_editor import draft, field, node, save, show, write
+from tests.console.test_operations import confirm
 from tests.integration.cli.shell import Headrace
 from tests.support import snapshots
 from tests.support.api import bash, ok, workflow
@@ -107,6 +108,18 @@ def test_a_run_shows_its_commit_files_artifacts_and_frame(page, api, headrace, w
     expect(page.locator(".diff strong")).to_have_text("shop.py")
     expect(page.locator(".diff [data-tone=good]").last).to_have_text("+LIMIT = 5")
     assert_accessible(page)
+
+    stored = ok(api.get("workflows/w"))
+    edited = workflow(bash("edited"), project="shop", snapshot=stored["snapshot"])
+    ok(api.put("workflows/w", json=edited))
+    press(page, "Roll back the project")
+    plan = page.get_by_role("list", name="What changes")
+    expect(plan).to_contain_text(f"Workflow w goes back to version 1 ({head[:10]}) edited since")
+    expect(page.get_by_role("button", name="Roll back", exact=True)).to_be_disabled()
+    page.get_by_label("Also undo the edits").check()
+    assert_accessible(page)
+    confirm(page, "Roll back")
+    expect(versions.first).to_contain_text("rollback of project shop")
 
 
 def test_edits_keep_what_was_applied_and_take_in_a_newer_apply(page, api, headrace, warehouse):

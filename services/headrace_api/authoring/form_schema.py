@@ -10,14 +10,16 @@ from pydantic import BaseModel, Field, JsonValue
 from pydantic.fields import FieldInfo
 
 from headrace.definitions import fields, times
-from headrace.definitions.ends.end import End, parts_of_end
+from headrace.definitions.ends.end import End, EndKind, parts_of_end
 from headrace.definitions.fields import Language, Model, keys_of
 from headrace.definitions.hints import Hint, Names, OnlyWith
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.job import Job
-from headrace.definitions.jobs.load import as_mapping
+from headrace.definitions.jobs.load import LoadJob, as_mapping
 from headrace.definitions.sections.month_days import ALL_DAYS, parse_month_day
 from headrace.definitions.sections.parameters import long_form
+from headrace.definitions.sections.trigger import EventTrigger
+from headrace_api.authoring.load_exclusions import exclusions_of
 
 Format = Literal[
     "duration", "local-date-time", "date", "month-day", "time", "time-zone", "lines", "code"
@@ -35,10 +37,14 @@ FORMATS: dict[object, Format] = {
 }
 SHORT_FORMS: dict[object, str] = {long_form: "value", as_mapping: "from"}
 TYPES: dict[object, Any] = {bool: "boolean", int: "integer", float: "number"}
+TRIGGER_KINDS = {
+    EndKind("file", "a new file", ("file",)): ["file", "pool", "poll_interval", "if", "params"],
+    EndKind("event", "an event"): ["type", "source", "if", "params"],
+}
 
 
 class EndChoice(BaseModel, use_attribute_docstrings=True):
-    """A kind of source or target."""
+    """A kind of source, target or trigger."""
 
     name: str
     title: str
@@ -48,6 +54,8 @@ class EndChoice(BaseModel, use_attribute_docstrings=True):
     """All the keys that it takes."""
     job_keys: list[str]
     """Keys of the job, such as `incremental`, that go only with the kinds that list them."""
+    is_database: bool
+    """Its `connection` is to a database."""
 
 
 class Shape(BaseModel, use_attribute_docstrings=True):
@@ -78,7 +86,10 @@ class Shape(BaseModel, use_attribute_docstrings=True):
     short_form: str | None = None
     """A value may stand in place of this object, for this key of it."""
     ends: list[EndChoice] | None = None
-    """Of a source or a target: the kinds that it may be of."""
+    """Of a source, a target or a trigger: the kinds that it may be of."""
+    exclusions: dict[str, list[str]] | None = None
+    """Of a load: for each choice, such as `source:file` or `mode:upsert`, the choices and the keys,
+    such as `source.sql`, that cannot go with it."""
 
 
 def shape_of(model: type[Model]) -> Shape:
@@ -92,15 +103,19 @@ def shape_of(model: type[Model]) -> Shape:
         required=[
             key for key, each in keys.items() if each.is_required() or Hint.CODE in each.metadata
         ],
-        ends=_ends_of(model) if issubclass(model, End) else None,
+        ends=_ends_of(model),
+        exclusions=exclusions_of(model) if issubclass(model, LoadJob) else None,
     )
 
 
-def _ends_of(end: type[End]) -> list[EndChoice]:
-    return [
-        EndChoice.model_validate(asdict(part.about) | {"keys": list(keys_of(part))})
-        for part in parts_of_end(end)
-    ]
+def _ends_of(model: type[Model]) -> list[EndChoice] | None:
+    if model is EventTrigger:
+        kinds = TRIGGER_KINDS
+    elif issubclass(model, End):
+        kinds = {part.about: list(keys_of(part)) for part in parts_of_end(model)}
+    else:
+        return None
+    return [EndChoice.model_validate(asdict(kind) | {"keys": keys}) for kind, keys in kinds.items()]
 
 
 def _of_field(field: FieldInfo) -> Shape:

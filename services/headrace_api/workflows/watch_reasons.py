@@ -5,9 +5,7 @@ from datetime import datetime
 
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.store.db.query import Db, Row
-from headrace.store.watches.files import TriggerRecord
-from headrace.store.watches.watch import Watch
-from headrace_api.definition_store.watch_rows import TRIGGERS_OF
+from headrace_api.workflows.file_triggers import file_triggers_of
 from headrace_api.workflows.replication_slots import slots_in
 
 
@@ -16,30 +14,28 @@ async def about_watches(
 ) -> tuple[list[str], list[str]]:
     """What is wrong, and what is as it should be."""
     faults, facts = [], []
-    pools = {each.file: each.pool or "default" for each in workflow.events}
-    for watch in map(Watch.of, await TRIGGERS_OF.all(db, workflow=target["id"])):
-        record = TriggerRecord.model_validate_json(watch.state)
-        if record.file not in pools or target["stopped_by"]:
+    for trigger in await file_triggers_of(db, target, workflow):
+        if trigger.status == "stopped":
             continue
-        files = f'files at "{record.path or record.file}"'
-        if watch.failing_since:
-            since = local(watch.failing_since)
-            faults.append(f"Its looks for {files} have failed since {since}: {watch.error}")
-        elif record.is_holding and record.chain.is_loop:
+        files = f'files at "{trigger.path}"'
+        if trigger.failing_since:
+            since = local(trigger.failing_since)
+            faults.append(f"Its looks for {files} have failed since {since}: {trigger.error}")
+        elif trigger.status == "looping":
             faults.append(
                 f"New {files} start no run: they appear only while it runs, so it seems to write "
                 "them itself. Apply a change, or stop and start it."
             )
-        elif record.is_holding:
+        elif trigger.status == "holding":
             faults.append(
                 f"New {files} wait until it has been idle for a while, to show whether it writes "
                 "them itself."
             )
-        elif watch.looked_at:
-            facts.append(f"It takes new {files}, and last looked at {local(watch.looked_at)}.")
+        elif trigger.looked_at:
+            facts.append(f"It takes new {files}, and last looked at {local(trigger.looked_at)}.")
         else:
             facts.append(
-                f"It takes new {files}. An executor for sync in pool {pools[record.file]} is to "
+                f"It takes new {files}. An executor for sync in pool {trigger.pool} is to "
                 "take a first look."
             )
     for slot in await slots_in(db, target["workspace_id"]):

@@ -47,3 +47,18 @@ def test_a_source_lists_its_kinds_with_their_keys():
     assert (kinds["job"].marks, kinds["job"].keys, kinds["job"].job_keys) == (["job"], ["job"], [])
     assert source.ends[-1].name == "database"
     assert {key for each in source.ends for key in each.keys} == set(source.properties)
+
+
+def test_a_trigger_lists_its_kinds_with_all_of_its_keys():
+    trigger = shape_of(KINDS["Workflow"]).properties["events"].items
+    assert {key for each in trigger.ends for key in each.keys} == set(trigger.properties)
+
+
+@pytest.mark.parametrize("job", ["sync", "excel"])
+def test_exclusions_name_the_choices_and_keys_that_a_load_has(job):
+    shape = shape_of(MODELS[job])
+    known = {*shape.properties, *(f"mode:{mode}" for mode in shape.properties["mode"].enum)}
+    for key, end in shape.properties.items():
+        known |= {f"{key}:{kind.name}" for kind in end.ends or []}
+        known |= {f"{key}.{part}" for part in end.properties or []}
+    assert {name for choice, rest in shape.exclusions.items() for name in (choice, *rest)} <= known

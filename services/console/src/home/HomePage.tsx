@@ -13,6 +13,7 @@ import { Duration, PlanTime, RunDuration, Time } from "../ui/Time";
 import { NoWorkflows } from "../workflows/NoWorkflows";
 import { Executors } from "./Executors";
 import { HomeCard } from "./HomeCard";
+import { TroubledSlots } from "./TroubledSlots";
 import { WaitingApprovals } from "./WaitingApprovals";
 import "./home.css";
 
@@ -50,6 +51,7 @@ export default function HomePage() {
         {totals.workflows ? (
           <div className="stack">
             <WaitingApprovals />
+            <TroubledSlots />
             <HomeCard
               title="Failing"
               total={totals.failing}
@@ -78,8 +80,11 @@ export default function HomePage() {
             </HomeCard>
           </div>
         ) : (
-          <div className="card">
-            <NoWorkflows />
+          <div className="stack">
+            <TroubledSlots />
+            <div className="card">
+              <NoWorkflows />
+            </div>
           </div>
         )}
         <div className="stack">

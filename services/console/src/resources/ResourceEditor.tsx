@@ -5,6 +5,7 @@ import { DefinitionFields } from "../editor/forms/FieldGroup";
 import { Prose } from "../editor/forms/FieldNotes";
 import { EditorLayout } from "../editor/layout/EditorLayout";
 import { EditorLoader } from "../editor/layout/EditorLoader";
+import { connectionShape } from "../editor/model/connections";
 import type { EditorState } from "../editor/state/useEditor";
 import { ConnectionUsers, LiveConnectionUsage } from "./ConnectionUsage";
 import { LiveContainerState } from "./ContainerState";
@@ -43,7 +44,10 @@ function Editor({ editor }: { editor: EditorState }) {
                 <Prose text={shape.description} />
               </p>
             )}
-            <DefinitionFields editor={editor} />
+            <DefinitionFields
+              editor={editor}
+              shape={kind === "Connection" ? connectionShape(shape, editor.value) : shape}
+            />
             {kind === "Connection" && stored && <ConnectionUsers name={stored.name} />}
           </div>
         </div>

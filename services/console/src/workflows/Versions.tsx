@@ -11,14 +11,17 @@ import { EmptyState, Pending } from "../ui/EmptyState";
 import { Tag } from "../ui/Tag";
 import { Time } from "../ui/Time";
 import { Diff } from "./Diff";
+import { ProjectRollbackDialog } from "./ProjectRollbackDialog";
 import "./workflows.css";
 
 interface Props {
   plural: "workflows" | "scripts";
   name: string;
+  /** Of a workflow: the project that can be rolled back from here. */
+  project?: string | null;
 }
 
-export function Versions({ plural, name }: Props) {
+export function Versions({ plural, name, project }: Props) {
   const { items, error, more } = useList(`/${plural}/{name}/versions`, { path: { name } });
   const [asked] = useParam("version");
   if (!items) return <Pending error={error} />;
@@ -61,6 +64,7 @@ export function Versions({ plural, name }: Props) {
       <Comparison
         plural={plural}
         name={name}
+        project={project}
         version={shown}
         newest={newest}
         known={items.map(({ version }) => version)}
@@ -72,13 +76,15 @@ export function Versions({ plural, name }: Props) {
 function Comparison({
   plural,
   name,
+  project,
   version,
   newest,
   known,
 }: Props & { version: number; newest: number; known: number[] }) {
   const api = useApi();
   const [against, setAgainst] = useParam("against", String(version - 1 || newest));
-  const [confirming, setConfirming] = useState(false);
+  const [confirming, setConfirming] = useState<"version" | "project">();
+  const canEdit = useCan("editor");
   const [older, newer] = [Math.min(version, Number(against)), Math.max(version, Number(against))];
   const changes = useGet(`/${plural}/{name}/compare`, {
     path: { name },
@@ -109,9 +115,14 @@ function Comparison({
               ))}
           </select>
         )}
-        {useCan("editor") && version !== newest && (
-          <Button icon={Undo2} onClick={() => setConfirming(true)}>
+        {canEdit && version !== newest && (
+          <Button icon={Undo2} onClick={() => setConfirming("version")}>
             Roll back to version {version}
+          </Button>
+        )}
+        {canEdit && project && (
+          <Button icon={Undo2} onClick={() => setConfirming("project")}>
+            Roll back the project
           </Button>
         )}
       </div>
@@ -126,13 +137,20 @@ function Comparison({
           </EmptyState>
         }
       />
-      {confirming && (
+      {confirming === "project" && project && (
+        <ProjectRollbackDialog
+          project={project}
+          workflow={name}
+          onClose={() => setConfirming(undefined)}
+        />
+      )}
+      {confirming === "version" && (
         <ConfirmDialog
           title={`Roll back to version ${version}?`}
           verb="Roll back"
           done={`Rolled ${name} back`}
           action={rollBack}
-          onClose={() => setConfirming(false)}
+          onClose={() => setConfirming(undefined)}
         >
           <p>Its content becomes version {newest + 1}, which new runs use. No version is lost.</p>
         </ConfirmDialog>

@@ -1,6 +1,6 @@
 /** How far a workflow's incremental jobs have read each source, and the way to change that. */
 import { Bookmark, Pencil, Undo2 } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import type { Schemas } from "../api/client";
 import { useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
@@ -12,15 +12,21 @@ import { TextField } from "../ui/Field";
 import { type Column, Table } from "../ui/Table";
 import { Tag } from "../ui/Tag";
 import { Time } from "../ui/Time";
+import { useSearch } from "../ui/useSearch";
 
 type Watermark = Schemas["Watermark"];
 
 const ROUTE = "/workflows/{name}/watermarks/{job}";
 
+const nameOf = ({ job, item }: Watermark) =>
+  item === null ? job : `${job} for ${displayText(item)}`;
+const NAMES = new Intl.Collator("en", { numeric: true });
+
 const COLUMNS: Column<Watermark>[] = [
   {
     title: "Job",
-    width: "20%",
+    width: "24%",
+    variant: "wraps",
     cell: ({ job, item }) => (
       <>
         <strong>{job}</strong> <span className="muted">{item !== null && displayText(item)}</span>
@@ -52,7 +58,19 @@ const COLUMNS: Column<Watermark>[] = [
 
 export function Watermarks({ name }: { name: string }) {
   const api = useApi();
-  const list = useList("/workflows/{name}/watermarks", { path: { name } }, { live: true });
+  const list = useList(
+    "/workflows/{name}/watermarks",
+    { path: { name }, query: { limit: 1000 } },
+    { live: true },
+  );
+  // The server has them in the order of a digest, so all are read, and then sorted here.
+  useEffect(() => list.more?.(), [list.more]);
+  const { search, box, nothing } = useSearch("Search by job or table");
+  const items = list.items
+    ?.filter((mark) =>
+      `${nameOf(mark)} ${mark.reads ?? ""}`.toLowerCase().includes(search.toLowerCase()),
+    )
+    .sort((one, other) => NAMES.compare(nameOf(one), nameOf(other)));
   const [setting, setSetting] = useState<Watermark>();
   const [resetting, setResetting] = useState<Watermark>();
   const [value, setValue] = useState("");
@@ -65,7 +83,7 @@ export function Watermarks({ name }: { name: string }) {
         <Button
           kind="quiet"
           icon={Pencil}
-          label={`Set the watermark of ${mark.job}`}
+          label={`Set the watermark of ${nameOf(mark)}`}
           onClick={() => {
             setValue(displayText(mark.value));
             setSetting(mark);
@@ -74,7 +92,7 @@ export function Watermarks({ name }: { name: string }) {
         <Button
           kind="quiet"
           icon={Undo2}
-          label={`Reset the watermark of ${mark.job}`}
+          label={`Reset the watermark of ${nameOf(mark)}`}
           onClick={() => setResetting(mark)}
         />
       </>
@@ -82,20 +100,23 @@ export function Watermarks({ name }: { name: string }) {
   };
   return (
     <>
+      {Boolean(list.items?.length) && <div className="toolbar">{box}</div>}
       <Table
         label="Watermarks"
-        list={list}
+        list={{ items, error: list.error }}
         columns={useCan("operator") ? [...COLUMNS, actions] : COLUMNS}
         rowKey={({ id }) => id}
         empty={
-          <EmptyState icon={Bookmark} title="No watermarks">
-            An incremental job's success makes one for the source that it has read.
-          </EmptyState>
+          (list.items?.length && nothing) || (
+            <EmptyState icon={Bookmark} title="No watermarks">
+              An incremental job's success makes one for the source that it has read.
+            </EmptyState>
+          )
         }
       />
       {setting && (
         <ConfirmDialog
-          title={`Set the watermark of ${setting.job}`}
+          title={`Set the watermark of ${nameOf(setting)}`}
           verb="Set"
           disabled={!value}
           action={() => api.PUT(ROUTE, { params: params(setting), body: { value } })}
@@ -111,7 +132,7 @@ export function Watermarks({ name }: { name: string }) {
       )}
       {resetting && (
         <ConfirmDialog
-          title={`Reset the watermark of ${resetting.job}?`}
+          title={`Reset the watermark of ${nameOf(resetting)}?`}
           verb="Reset"
           action={() => api.DELETE(ROUTE, { params: params(resetting) })}
           onClose={() => setResetting(undefined)}

@@ -7,6 +7,7 @@ import { DescriptionList } from "../ui/DescriptionList";
 import { Time } from "../ui/Time";
 import { RunGrid } from "./RunGrid";
 import type { Workflow } from "./useWorkflow";
+import { Watches } from "./Watches";
 
 export function WorkflowOverview({ workflow }: { workflow: Workflow }) {
   const { name, jobs, next_run_at, tags } = workflow;
@@ -16,6 +17,7 @@ export function WorkflowOverview({ workflow }: { workflow: Workflow }) {
   return (
     <>
       <RunGrid name={name} job={job} onJob={setJob} />
+      <Watches key={name} workflow={workflow} />
       <div className="workflow-summary">
         <section className="card">
           <header>

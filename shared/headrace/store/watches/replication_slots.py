@@ -107,6 +107,7 @@ class SlotView(BaseModel, use_attribute_docstrings=True):
     max_retained_bytes: int | None
     lag_bytes: int | None
     lag_seconds: float | None
+    max_lag_seconds: float | None
     measured_at: datetime | None
     error: str | None
     """Why it cannot be read or dropped just now. That is tried again."""
@@ -116,6 +117,7 @@ def slot_view(row: Row) -> SlotView:
     watch = Watch.of(row)
     record = SlotRecord.model_validate_json(watch.state)
     status, reason = status_of(record, watch.is_restored, row["is_held"])
+    max_lag = record.owner.limits.max_lag
     return SlotView(
         name=record.name,
         **record.owner.model_dump(include={"workflow", "job", "connection", "target"}),
@@ -125,6 +127,7 @@ def slot_view(row: Row) -> SlotView:
         max_retained_bytes=record.owner.limits.most_bytes or None,
         lag_bytes=record.lag_bytes,
         lag_seconds=record.lag_seconds(watch.looked_at),
+        max_lag_seconds=max_lag.total_seconds() if max_lag else None,
         measured_at=watch.looked_at,
         error=watch.error,
     )

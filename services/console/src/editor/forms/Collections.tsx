@@ -8,6 +8,7 @@ import { type ControlProps, useForm } from "./context";
 import { FieldGroup } from "./FieldGroup";
 import { FieldNotes } from "./FieldNotes";
 import { KeyName, ParameterName } from "./KeyName";
+import { KindFields } from "./KindFields";
 import { newSchedule, ScheduleFires } from "./ScheduleFires";
 
 const nounOf = (shape: Shape, label: string) =>
@@ -86,7 +87,7 @@ export function Cards(props: ControlProps) {
     <ItemList noun={noun} onAdd={() => add(isSchedule ? newSchedule() : defaultFields(item))}>
       {items.map(({ place, path, value, set, remove }) => (
         <fieldset key={place} className="item" aria-label={`${labelOf(noun)} ${place}`}>
-          <FieldGroup shape={item} path={path} value={value} onChange={set} />
+          <KindFields shape={item} path={path} value={value} onChange={set} />
           {isSchedule && <ScheduleFires schedule={value} />}
           <RemoveButton what={`${noun} ${place}`} onClick={remove} />
         </fieldset>

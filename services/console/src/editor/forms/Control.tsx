@@ -2,7 +2,7 @@
 import { isFields, isTrue, NO_FIELDS, RawScalar, textOf, unquoted } from "../model/value";
 import { Cards, Mapping, Rows } from "./Collections";
 import { type ControlProps, FormContext, useForm, useInput } from "./context";
-import { FieldGroup } from "./FieldGroup";
+import { KindFields } from "./KindFields";
 import { MonthDays } from "./MonthDays";
 import { Chips, Picker } from "./Picker";
 import { SecretText } from "./SecretText";
@@ -36,7 +36,7 @@ export function Control(props: ControlProps) {
 function Nested({ label, ...props }: ControlProps) {
   return (
     <fieldset className="nested" aria-label={label}>
-      <FieldGroup {...props} />
+      <KindFields {...props} />
     </fieldset>
   );
 }

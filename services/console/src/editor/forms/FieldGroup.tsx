@@ -23,7 +23,6 @@ const LAST = ["columns", "after", "description"];
 const REPLACES: Record<string, string[]> = {
   path: ["use", "call", "with"],
   call: ["script", "use"],
-  job: ["connection", "table", "sql", "where", "zero_dates_as_null"],
 };
 
 export function FieldGroup({ shape, path, value, onChange, without = [], first = [] }: Props) {
@@ -116,12 +115,13 @@ export function FieldGroup({ shape, path, value, onChange, without = [], first =
 /** The definition's own keys. Its name cannot change once it is stored. */
 export function DefinitionFields({
   editor,
+  shape = editor.shape,
   without = [],
   first,
-}: { editor: EditorState } & Pick<Props, "without" | "first">) {
+}: { editor: EditorState } & Partial<Pick<Props, "shape" | "without" | "first">>) {
   return (
     <FieldGroup
-      shape={editor.shape}
+      shape={shape}
       path={[]}
       value={editor.value}
       without={["kind", ...without, ...(editor.stored ? ["name"] : [])]}

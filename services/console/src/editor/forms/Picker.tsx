@@ -10,7 +10,7 @@ import { exampleOf } from "./TextControls";
 import { useLiveText } from "./useLiveText";
 
 const MOST_SHOWN = 50;
-const OF_THE_PAGE = ["Job", "Column"];
+const OF_THE_PAGE = ["Job", "Column", "LoadedColumn"];
 
 export function Picker(props: ControlProps) {
   const change = (text: string) => props.onChange(text || undefined);
@@ -93,6 +93,8 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
   const isStored = kind !== "" && !OF_THE_PAGE.includes(kind);
   const stored = useNames(kind, search, isStored && search !== undefined);
   const isZone = props.shape.format === "time-zone";
+  // A folder or a pattern is meant as it is typed, and its files may be elsewhere or still to come.
+  const isPattern = props.shape.language === "pattern";
   const all: readonly Choice[] = choices?.[kind] ?? stored;
   function like(text: string): readonly Choice[] {
     if (isZone) return searchTimeZones(editor.schema.time_zones, text, MOST_SHOWN);
@@ -118,7 +120,8 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
       setSearch(search ?? "");
       setHighlighted(Math.max(0, Math.min(highlighted + step, found.length - 1)));
     } else if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) {
-      const only = search && (found[0]?.isExact || found.length === 1) ? found[0] : undefined;
+      const only =
+        search && !isPattern && (found[0]?.isExact || found.length === 1) ? found[0] : undefined;
       pick((found[highlighted] ?? only)?.name ?? text);
     } else if (event.key === "Escape" && found.length) offer();
     else return;
@@ -175,7 +178,7 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
           </button>
         ))}
       </div>
-      {isStored && search === "" && !all.length && (
+      {isStored && !isPattern && search === "" && !all.length && (
         <p className="options">
           There is no {kind.toLowerCase()} yet.{" "}
           <Link href={page} onMouseDown={(event) => event.preventDefault()}>

@@ -17,6 +17,7 @@ const NATIVE: Record<string, [type: string, fits: RegExp]> = {
 const EXAMPLES: Record<string, string> = {
   duration: "Such as 90s, 5m or 1h30m",
   condition: "#{…}",
+  pattern: "Such as in/*.csv, s3://lake/in/ or sftp://host/a.csv",
 };
 
 export function exampleOf({ shape }: ControlProps): string {

@@ -5,6 +5,7 @@ import { body } from "../../api/client";
 import { useDebouncedQuery, useDebouncedValue } from "../../api/useDebouncedQuery";
 import { useApi, useCan } from "../../api/workspace";
 import { findAppliedChanges } from "../model/applied";
+import { findMissingMarks } from "../model/ends";
 import { outline } from "../model/jobs";
 import { findInvalidJson } from "../model/json";
 import { deepEqual, type Rename } from "../model/merge";
@@ -169,6 +170,7 @@ function localProblems(schema: Schema, kind: string, value: Fields, base: Base):
   const renamed = { path: ["name"], message: `its name cannot change; it is "${name}"` };
   return [
     ...findInvalidJson(value),
+    ...(kind === "Workflow" ? findMissingMarks(schema, value) : []),
     ...findRedacted(schema, kind, value),
     ...(asStored.length ? onNewest : []),
     ...(isRenamed ? [renamed] : []),

@@ -12,6 +12,7 @@ import { FieldGroup } from "../forms/FieldGroup";
 import { FieldNotes } from "../forms/FieldNotes";
 import { useNameInput } from "../forms/useLiveText";
 import { copyOf, type JobOutline, outline, withJob, withoutJob } from "../model/jobs";
+import { kindOfEnd, loadShape, mappedColumns, withoutExcluded } from "../model/loads";
 import { fileReferringTo, withJobRenamed } from "../model/rename";
 import { jobShape } from "../model/shapes";
 import { at, fieldsOf, nameOf, put } from "../model/value";
@@ -71,6 +72,13 @@ export function JobForm({ editor, trial, jobs, index, sample, select, isNew }: P
     nameInput.current?.select();
   }, [isNew]);
 
+  const mapped = mappedColumns(job).map((name) => ({ name }));
+  const choices = {
+    Job: others,
+    Column: sample.columns,
+    LoadedColumn: mapped.length ? mapped : sample.columns,
+  };
+
   function duplicate() {
     const copy = copyOf(value, job);
     change((workflow) => withJob(workflow, copy));
@@ -119,23 +127,23 @@ export function JobForm({ editor, trial, jobs, index, sample, select, isNew }: P
         )}
       </header>
       <div className="stack padded" tabIndex={form.readOnly ? 0 : undefined}>
-        <FormContext
-          value={{ ...form, vocabulary, choices: { Job: others, Column: sample.columns } }}
-        >
+        <FormContext value={{ ...form, vocabulary, choices }}>
           {naming.refused && <p className="notes problem">{naming.refused}</p>}
           <FieldNotes path={[...path, "name"]} />
           <FieldNotes path={[...path, "type"]} hint={shape.description} />
-          {!form.readOnly && sample.keys && !at(job, "source", "job") && (
+          {!form.readOnly && sample.keys && kindOfEnd(shape, job, "source") !== "job" && (
             <SampleButtons sample={sample} editor={editor} path={path} />
           )}
           <FieldGroup
             key={type}
-            shape={shape}
+            shape={loadShape(shape, job)}
             path={path}
             value={job}
             without={["name", "type"]}
             first={sample.keys}
-            onChange={(next) => change((workflow) => put(workflow, path, next))}
+            onChange={(next) =>
+              change((workflow) => put(workflow, path, withoutExcluded(shape, job, next)))
+            }
           />
         </FormContext>
       </div>

@@ -84,7 +84,7 @@ function Editor({ editor }: { editor: EditorState }) {
               {shown === "triggers" && (
                 <>
                   <Section editor={editor} name="schedules" title="Schedules" />
-                  <Section editor={editor} name="events" title="Events" />
+                  <Section editor={editor} name="events" title="Events and files" />
                 </>
               )}
               {shown === "alerts" && <AlertsSection editor={editor} />}

@@ -1,17 +1,20 @@
-/** The items of a `for_each` job: how many are in each state, and the list of those. */
+/** A job's items, or its tables: how many are in each state, and the list of those. */
 import { useState } from "react";
 import type { State } from "../../api/client";
 import { setParams } from "../../browser/searchParams";
 import { capitalize, displayText, pluralize } from "../../format/text";
+import { Button } from "../../ui/Button";
 import { EmptyState } from "../../ui/EmptyState";
 import { SearchBox } from "../../ui/Field";
 import { StateBadge } from "../../ui/StateBadge";
 import { type Column, Table } from "../../ui/Table";
 import { Tabs } from "../../ui/Tabs";
 import { Tag } from "../../ui/Tag";
+import { Duration } from "../../ui/Time";
 import { Reason } from "../Reason";
-import type { Item } from "../useRun";
+import type { Item, Job } from "../useRun";
 import { MarkTag } from "./Marks";
+import { failedFirst, hasTables, itemNoun, LISTING, rowsOf } from "./tables";
 
 export type ItemFilter = State | "all";
 
@@ -30,12 +33,15 @@ const ORDER: State[] = [
 const matching = (items: Item[], filter: ItemFilter) =>
   items.filter(({ state }) => filter === "all" || state === filter);
 
-export function ItemTabs({ items, filter }: { items: Item[]; filter: ItemFilter }) {
+const show = (item: number | string) => setParams({ item, items: null, attempt: null, show: null });
+
+export function ItemTabs({ job, filter }: { job: Job; filter: ItemFilter }) {
+  const [items, plural] = [job.items ?? [], `${capitalize(itemNoun(job))}s`];
   const tabs = (["all", ...ORDER] as const).map((each) => {
     const count = matching(items, each).length;
     const words = (
       <>
-        {each === "all" ? "Items" : capitalize(each)}{" "}
+        {each === "all" ? plural : capitalize(each)}{" "}
         <Tag tone={each === "failed" ? "bad" : undefined}>{count.toLocaleString("en")}</Tag>
       </>
     );
@@ -43,7 +49,7 @@ export function ItemTabs({ items, filter }: { items: Item[]; filter: ItemFilter 
   });
   return (
     <Tabs
-      label="Items by state"
+      label={`${plural} by state`}
       tabs={Object.fromEntries(tabs)}
       value={filter}
       onChange={(chosen) => setParams({ items: chosen })}
@@ -51,27 +57,53 @@ export function ItemTabs({ items, filter }: { items: Item[]; filter: ItemFilter 
   );
 }
 
-export function Items(props: { items: Item[]; labels: string[]; filter: ItemFilter }) {
-  const { labels, filter } = props;
+function loadColumns({ attempts }: Job): Column<Item>[] {
+  const last = new Map(attempts.map((each) => [each.item, each]));
+  return [
+    {
+      title: "Rows",
+      width: 120,
+      variant: "end",
+      cell: (item) => rowsOf(item)?.toLocaleString("en"),
+    },
+    {
+      title: "Took",
+      width: 90,
+      variant: "end minor",
+      cell: ({ index }) => (
+        <Duration from={last.get(index)?.started_at} to={last.get(index)?.ended_at} />
+      ),
+    },
+  ];
+}
+
+export function Items({ job, labels, filter }: { job: Job; labels: string[]; filter: ItemFilter }) {
+  const [isTables, noun, all] = [hasTables(job), itemNoun(job), job.items ?? []];
   const [search, setSearch] = useState("");
   const needle = search.toLowerCase();
-  const items = matching(props.items, filter).filter(
+  const items = matching(isTables ? failedFirst(all) : all, filter).filter(
     ({ index, item, reason }) =>
       !needle ||
-      needle === String(index) ||
+      (!isTables && needle === String(index)) ||
       `${labels[index]} ${displayText(item)} ${reason ?? ""}`.toLowerCase().includes(needle),
   );
   const columns: Column<Item>[] = [
     {
-      title: "Item",
+      title: capitalize(noun),
       variant: "wraps",
-      cell: ({ index }) => (
+      cell: ({ index, item }) => (
         <button
           type="button"
-          className="item-link"
-          onClick={() => setParams({ item: index, items: null, attempt: null, show: null })}
+          className={isTables ? "item-link named" : "item-link"}
+          onClick={() => show(index)}
         >
-          <span className="muted">{index}</span> <span>{labels[index]}</span>
+          {isTables ? (
+            displayText(item)
+          ) : (
+            <>
+              <span className="muted">{index}</span> <span>{labels[index]}</span>
+            </>
+          )}
         </button>
       ),
     },
@@ -85,6 +117,7 @@ export function Items(props: { items: Item[]; labels: string[]; filter: ItemFilt
         </>
       ),
     },
+    ...(isTables ? loadColumns(job) : []),
     {
       title: "Reason",
       variant: "minor",
@@ -95,19 +128,34 @@ export function Items(props: { items: Item[]; labels: string[]; filter: ItemFilt
       ),
     },
   ];
+  const rows = items.reduce((sum, item) => sum + (rowsOf(item) ?? 0), 0);
   return (
     <div className="output item-list">
       <div className="output-bar">
-        <SearchBox label="Find by value or error" value={search} onChange={setSearch} />
-        <span className="muted">{pluralize(items.length, "item")}</span>
+        <SearchBox
+          label={`Find by ${isTables ? "name" : "value"} or error`}
+          value={search}
+          onChange={setSearch}
+        />
+        <span className="muted">
+          {pluralize(items.length, noun)}
+          {isTables && `, ${pluralize(rows, "row")}`}
+        </span>
+        {isTables && (
+          <Button kind="quiet" onClick={() => show(LISTING)}>
+            How they were listed
+          </Button>
+        )}
       </div>
       <Table
         key={filter}
-        label="Items"
+        label={`${capitalize(noun)}s`}
         list={{ items }}
         columns={columns}
         rowKey={({ index }) => index}
-        empty={<EmptyState title={search ? "No item has that text" : `No item is ${filter}`} />}
+        empty={
+          <EmptyState title={search ? `No ${noun} has that text` : `No ${noun} is ${filter}`} />
+        }
       />
     </div>
   );

@@ -3,6 +3,7 @@ import { CircleDashed } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import type { Schemas } from "../../api/client";
 import { setParams, useParam } from "../../browser/searchParams";
+import { capitalize } from "../../format/text";
 import { JobIcon } from "../../graph/JobIcon";
 import { JobArtifacts } from "../../output/JobArtifacts";
 import { JobOutput } from "../../output/JobOutput";
@@ -21,6 +22,7 @@ import { attemptToShow, type JobOrItem } from "./defaultSelection";
 import { type ItemFilter, Items, ItemTabs } from "./Items";
 import { itemLabels } from "./itemLabels";
 import { MarkTag } from "./Marks";
+import { hasTables, itemName, LISTING } from "./tables";
 import "../runs.css";
 
 type Shown = "question" | "result" | "artifacts" | "run" | "submit" | "attempts";
@@ -52,7 +54,8 @@ function Panel({
   onRead,
 }: Omit<Props, "run" | "job"> & { run: string; job: Job }) {
   const [index] = useParam("item");
-  const [filter] = useParam<ItemFilter>("items");
+  const isTables = hasTables(job);
+  const [filter] = useParam<ItemFilter>("items", isTables && !index ? "all" : undefined);
   const [number, setNumber] = useParam("attempt");
   const [requestedTab, setShown] = useParam<Shown>("show");
   const labels = useMemo(() => itemLabels(job.items?.map(({ item }) => item) ?? []), [job.items]);
@@ -73,8 +76,9 @@ function Panel({
   const defaultTab = (isLast ? subject : attempt)?.has_table ? "result" : "run";
   const shown = tabs[requestedTab] ? requestedTab : attempt?.question ? "question" : defaultTab;
   const address = attempt && { run, job: job.name, attempt: attempt.number, item: attempt.item };
-  const listed = item && filter ? job.items : undefined;
-  const stay = () => onRead?.({ job: job.name, item: item?.index });
+  const listed = Boolean(filter && job.items?.length);
+  const stay = () =>
+    onRead?.({ job: job.name, item: isTables && listed ? undefined : item?.index });
   const stayExactly = () =>
     attempt && onRead?.({ job: job.name, attempt: attempt.number, show: shown });
   const attemptBar = (
@@ -113,18 +117,25 @@ function Panel({
         <StateBadge state={job.state} variant="pill" />
         <MarkTag of={job} />
         {job.optional && <Tag>optional</Tag>}
-        {job.items?.length ? <ItemTabs items={job.items} filter={filter} /> : attemptBar}
+        {job.items?.length ? <ItemTabs job={job} filter={filter} /> : attemptBar}
         <div className="row panel-actions">{actions?.({ job })}</div>
       </div>
       {item && !listed && (
-        <section className="toolbar" aria-label={`Item ${item.index}`}>
+        <section className="toolbar" aria-label={capitalize(itemName(job, item))}>
           <h3 className="item-title">
-            Item {item.index} <span className="muted">({labels[item.index]})</span>
+            {capitalize(itemName(job, item))}{" "}
+            {!isTables && <span className="muted">({labels[item.index]})</span>}
           </h3>
           <StateBadge state={item.state} />
           <MarkTag of={item} />
           {attemptBar}
           <div className="row panel-actions">{actions?.({ job, item })}</div>
+        </section>
+      )}
+      {isTables && index === LISTING && !listed && (
+        <section className="toolbar" aria-label="Listing">
+          <h3 className="item-title">Listing the tables</h3>
+          {attemptBar}
         </section>
       )}
       {!listed && attempt && (
@@ -137,7 +148,7 @@ function Panel({
       )}
       {listed ? (
         <div className="job-body" onPointerMoveCapture={stay}>
-          <Items key={job.name} items={listed} labels={labels} filter={filter} />
+          <Items key={job.name} job={job} labels={labels} filter={filter} />
         </div>
       ) : address ? (
         <div

@@ -1,5 +1,6 @@
 /** Chooses the job, item and attempt that a run's page shows first. */
 import type { Item, Job, Run } from "../useRun";
+import { LISTING } from "./tables";
 
 /** A job, or one item of it. */
 export interface JobOrItem {
@@ -35,11 +36,12 @@ export function jobToShow(run: Run): Job | undefined {
 
 /** The item and attempt that are asked for or, failing that, a failed item and the last attempt. */
 export function attemptToShow(job: Job, index?: string, number?: string) {
+  const items = index === LISTING ? [] : (job.items ?? []);
   const item =
-    job.items?.find((each) => String(each.index) === index) ??
-    job.items?.find((each) => job.type === "approval" && each.state === "running") ??
-    job.items?.find((each) => each.state === "failed") ??
-    job.items?.[0];
+    items.find((each) => String(each.index) === index) ??
+    items.find((each) => job.type === "approval" && each.state === "running") ??
+    items.find((each) => each.state === "failed") ??
+    items[0];
   const attempts = job.attempts.filter((each) => each.item === (item?.index ?? null));
   const attempt = attempts.find((each) => String(each.number) === number) ?? attempts.at(-1);
   return { item, attempts, attempt, subject: item ?? job };

@@ -6,6 +6,7 @@ import { useLog } from "../../output/useLog";
 import { Notice } from "../../ui/Notice";
 import { failureOf } from "../job/defaultSelection";
 import { itemLabels } from "../job/itemLabels";
+import { hasTables, itemName, itemNoun } from "../job/tables";
 import { Reason } from "../Reason";
 import type { Job } from "../useRun";
 
@@ -23,7 +24,8 @@ export function FailureNotice({ run, job, others, onSelect }: Props) {
   const { attempt, item, subject } = failureOf(job);
   const items = job.items ?? [];
   const failed = items.filter(({ state }) => state === "failed").length;
-  const label = item && itemLabels(items.map((each) => each.item))[item.index];
+  const label =
+    item && !hasTables(job) ? ` (${itemLabels(items.map((each) => each.item))[item.index]})` : "";
   const error = subject.reason ?? attempt?.error ?? "";
   const named = ({ name }: Job) => (
     <button key={name} type="button" className="failure-job" onClick={() => onSelect(name)}>
@@ -34,14 +36,15 @@ export function FailureNotice({ run, job, others, onSelect }: Props) {
     <Notice tone="bad">
       <div className="failure" tabIndex={0}>
         <div>
-          {named(job)} failed{item && ` for item ${item.index} (${label})`}: <Reason text={error} />{" "}
+          {named(job)} failed{item && ` for ${itemName(job, item)}${label}`}:{" "}
+          <Reason text={error} />{" "}
           {item && failed > 1 && (
             <button
               type="button"
               className="text-button"
               onClick={() => onSelect(job.name, "failed")}
             >
-              List the {pluralize(failed, "failed item")}
+              List the {pluralize(failed, `failed ${itemNoun(job)}`)}
             </button>
           )}
         </div>

@@ -5,6 +5,7 @@ import { setParams } from "../../browser/searchParams";
 import { ConfirmDialog } from "../../ui/ConfirmDialog";
 import { TextField } from "../../ui/Field";
 import type { JobOrItem } from "../job/defaultSelection";
+import { itemName, itemNoun } from "../job/tables";
 
 export type Mark = Schemas["MarkRequest"]["state"];
 
@@ -17,6 +18,7 @@ interface Props extends JobOrItem {
 export function MarkDialog({ run, job, item, state, onClose }: Props) {
   const api = useApi();
   const [note, setNote] = useState("");
+  const noun = itemNoun(job);
   async function mark() {
     await api.POST("/runs/{run}/jobs/{job}/mark", {
       params: { path: { run, job: job.name } },
@@ -26,29 +28,29 @@ export function MarkDialog({ run, job, item, state, onClose }: Props) {
   }
   return (
     <ConfirmDialog
-      title={`Mark ${item ? `item ${item.index} of ` : ""}${job.name} ${state}`}
+      title={`Mark ${item ? `${itemName(job, item)} of ` : ""}${job.name} ${state}`}
       verb={`Mark ${state}`}
       action={mark}
       onClose={onClose}
     >
       {item ? (
         <p>
-          If it is running, it is stopped. The other items stay as they are.{" "}
+          If it is running, it is stopped. The other {noun}s stay as they are.{" "}
           {job.mark
             ? "The job keeps its own mark."
-            : "Once every item has succeeded or is skipped, the jobs after this one go on."}
+            : `Once every ${noun} has succeeded or is skipped, the jobs after this one go on.`}
         </p>
       ) : (
         <p>
           {job.items?.length
-            ? "This is the whole job, whatever became of its items. Those that have not ended are stopped."
+            ? `This is the whole job, whatever became of its ${noun}s. Those that have not ended are stopped.`
             : "If it is running, it is stopped."}{" "}
           Jobs that have not run go on as if it had ended that way.
         </p>
       )}
       <TextField
         label="Note"
-        hint={`Shown on the ${item ? "item" : "job"}, with your name.`}
+        hint={`Shown on the ${item ? noun : "job"}, with your name.`}
         value={note}
         maxLength={1000}
         onChange={setNote}

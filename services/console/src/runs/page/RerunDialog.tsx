@@ -10,6 +10,7 @@ import { ConfirmDialog } from "../../ui/ConfirmDialog";
 import { ErrorBox } from "../../ui/Notice";
 import { hasEnded } from "../../ui/StateBadge";
 import type { JobOrItem } from "../job/defaultSelection";
+import { itemName, itemNoun } from "../job/tables";
 import type { Run } from "../useRun";
 
 type Version = NonNullable<Schemas["RerunRequest"]["version"]>;
@@ -28,10 +29,13 @@ function wordsFor(what: What): [title: string, detail: string] {
   const { job, item } = what;
   const unmarks = job.mark ? `${job.name} loses its mark.` : "";
   if (item) {
-    return [`Rerun item ${item.index} of ${job.name}`, `No other item runs again. ${unmarks}`];
+    return [
+      `Rerun ${itemName(job, item)} of ${job.name}`,
+      `No other ${itemNoun(job)} runs again. ${unmarks}`,
+    ];
   }
   if (!job.items?.length) return [`Rerun from ${job.name}`, unmarks];
-  const title = `Rerun all ${pluralize(job.items.length, "item")} of ${job.name}`;
+  const title = `Rerun all ${pluralize(job.items.length, itemNoun(job))} of ${job.name}`;
   return [title, `Those that succeeded run again too. ${unmarks}`];
 }
 

@@ -11,6 +11,7 @@ import { ConfirmDialog } from "../../ui/ConfirmDialog";
 import { Menu } from "../../ui/Menu";
 import { hasEnded } from "../../ui/StateBadge";
 import { failedJobs, type JobOrItem } from "../job/defaultSelection";
+import { itemNoun } from "../job/tables";
 import { hasOpenCommand, type Job, type Run } from "../useRun";
 import { type Mark, MarkDialog } from "./MarkDialog";
 import { RerunDialog } from "./RerunDialog";
@@ -99,7 +100,8 @@ export function JobActions({ run, job, item }: JobOrItem & { run: Run }) {
   const close = () => setOpen(undefined);
   const { state } = item ?? job;
   const count = job.items?.length;
-  const which = item ? "this item " : count ? "the whole job " : "";
+  const noun = itemNoun(job);
+  const which = item ? `this ${noun} ` : count ? "the whole job " : "";
   const mayMark = canRerun && job.type !== "approval";
   const marks = MARKS.filter(([mark]) => mayMark && mark !== state).map(([mark, icon]) => ({
     label: `Mark ${which}${mark}`,
@@ -116,14 +118,14 @@ export function JobActions({ run, job, item }: JobOrItem & { run: Run }) {
           onClick={() => setOpen({ job, item })}
         >
           {item
-            ? "Rerun this item"
+            ? `Rerun this ${noun}`
             : count
-              ? `Rerun all ${pluralize(count, "item")}`
+              ? `Rerun all ${pluralize(count, noun)}`
               : "Rerun from here"}
         </Button>
       )}
       <Menu
-        label={item ? "More for this item" : "More for this job"}
+        label={item ? `More for this ${noun}` : "More for this job"}
         items={[
           ...marks,
           canEdit &&

@@ -2,6 +2,7 @@
 import { useMemo } from "react";
 import { Link } from "wouter";
 import { useParam } from "../../browser/searchParams";
+import { pluralize } from "../../format/text";
 import { formatTime } from "../../format/time";
 import { EmptyState } from "../../ui/EmptyState";
 import { SearchBox } from "../../ui/Field";
@@ -9,6 +10,7 @@ import { StateBadge, toneOf } from "../../ui/StateBadge";
 import { type Column, Table } from "../../ui/Table";
 import { Duration, useClock } from "../../ui/Time";
 import { MarkTag } from "../job/Marks";
+import { itemNoun } from "../job/tables";
 import type { Job, Run } from "../useRun";
 
 const MOST_BARS = 200;
@@ -67,10 +69,11 @@ export function Timeline({ run, selected }: { run: Run; selected?: string }) {
       title: "Took",
       width: 96,
       variant: "end",
-      cell: ({ attempts, items }) => {
+      cell: (job) => {
+        const { attempts, items } = job;
         const last = attempts.at(-1);
         return items ? (
-          `${items.length} items`
+          pluralize(items.length, itemNoun(job))
         ) : (
           <Duration from={last?.started_at} to={last?.ended_at} />
         );
