@@ -20,7 +20,7 @@ from headrace_executor.http.exchange import Answer, Client, NetworkError, origin
 from headrace_executor.http.oauth import Tokens
 from headrace_executor.http.request import Endpoint, parse_url
 from headrace_executor.output.masking import Masker
-from headrace_executor.sources.paging.responses import BadPageError, Reading, read_page
+from headrace_executor.sources.paging.responses import BadPageError, Reading, Total, read_page
 
 LARGEST_PAGE = 32 * 1024 * 1024
 LONGEST_SILENCE = 300.0
@@ -49,6 +49,8 @@ class Pages:
         self._seen: dict[bytes, int] = {}
         """The page of each request, and of each list of rows, by its digest."""
         self._other_origins: set[str] = set()
+        self._totals: list[Total] = []
+        """The least so far, and that of the last page."""
 
     async def read(self, watermark: Any = None) -> AsyncGenerator[list[Any]]:
         """The rows of each page."""
@@ -58,6 +60,7 @@ class Pages:
                 try:
                     reading, url = await self._patiently(page, link)
                     await asyncio.to_thread(self._refuse_repeats, page, link, reading.rows)
+                    self._refuse_gaps(page, reading)
                     if (empty := 0 if reading.rows else empty + 1) > MOST_EMPTY_PAGES:
                         raise JobError(f"the last {MOST_EMPTY_PAGES:,} were empty too")
                     link = parse_url(reading.link, "its next link", url) if reading.link else None
@@ -133,6 +136,26 @@ class Pages:
                 raise JobError(
                     f"it has the same {what} as page {first:,}. Check that the API knows the "
                     "request's parameters. If it marks its last page in another way, set `more`"
+                )
+
+    def _refuse_gaps(self, page: Page, reading: Reading) -> None:
+        if total := reading.total:
+            least, last = self._totals or (total, total)
+            # Past the end, some APIs count nothing.
+            has_fallen = 0 < total.rows < last.rows and page.offset < last.rows
+            if self._source.counts_pages and has_fallen:
+                raise JobError(
+                    f"its {total.place} fell from {last.rows:,} to {total.rows:,}, so rows have "
+                    "moved to pages that were already read. Run it again, or page by a cursor"
+                )
+            self._totals = [min(least, total) if reading.rows else least, total]
+        if self._totals and not reading.has_more and self._source.more is None:
+            least, count = self._totals[0], page.offset + len(reading.rows)
+            if count < least.rows:
+                raise JobError(
+                    f"the paging ends after {count:,} of the {least.rows:,} rows that its "
+                    f"{least.place} counts. Check how the source asks for the next page. If "
+                    "that is no count of the rows, say in `more` when pages follow"
                 )
 
     def _with_body(self, cause: str, answer: Answer) -> str:

@@ -1,8 +1,9 @@
 """Decides what a page's response says: its rows, whether it is an error, and what follows it."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from headrace.definitions.ends.http_source import HttpSource
 from headrace.definitions.problems import listed, quoted
@@ -18,14 +19,26 @@ NO_CONTENT = 204
 LINK = re.compile(r'<([^>]*+)>((?:"[^"]*+"|[^<"]|(?!))*+)')
 RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
 SAYS_MORE = re.compile(
-    r"(?i)(?:@?odata\.)?next[-_]?(?:page|records)?[-_]?(?:ur[il]|link|cursor|token|offset)?"
-    r"|has[-_]?(?:more|next)(?:[-_]?page)?|continuation[-_]?token"
+    r"(?i)(?:@?odata\.|__)?next[-_]?(?:page|records)?[-_]?(?:ur[il]|link|cursor|token|offset)?"
+    r"|has[-_]?(?:more|next)(?:[-_]?page)?|continuation[-_]?token|more(?:[-_]?records)?"
 )
+SAYS_LAST = re.compile(r"(?i)is[-_]?last(?:[-_]?page)?|last|done|end_of_stream")
+SAYS_TOTAL = re.compile(
+    r"(?i)total[-_]?(?:count|size|results|items|records|rows|entries|elements)?|@odata\.count"
+)
+DEEPEST = 5
 ABOUT_PAGES = re.compile(r"(?i)_?(?:meta(?:data)?|links|paging|pagination|page_?info|\w+_metadata)")
 
 
 class BadPageError(JobError):
     """The response is no page. The server may yet give one."""
+
+
+class Total(NamedTuple):
+    """How many rows the API says that all pages have."""
+
+    rows: int
+    place: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +47,7 @@ class Reading:
     has_more: bool = False
     link: str | None = None
     cursor: Any = None
+    total: Total | None = None
 
 
 def read_page(source: HttpSource, scope: Scope, page: Page, answer: Answer) -> Reading:
@@ -54,7 +68,17 @@ def read_page(source: HttpSource, scope: Scope, page: Page, answer: Answer) -> R
         raise BadPageError(f"its {quoted(key)} reports an error (`fail_if` replaces this check)")
     if not isinstance(rows, list):
         raise BadPageError(why_no_rows(source, body, rows))
-    return with_sequel(source, asking, Reading(rows), body, next_link(answer.headers))
+    reading = with_sequel(source, asking, Reading(rows), next_link(answer.headers))
+    if not reading.has_more and source.more is None:
+        # After the last row, many APIs still give a link or a cursor.
+        only_flags = not rows and (page.number > 1 or source.counts_pages)
+        linked = "Link header" if next_link(answer.headers) and not source.counts_pages else None
+        if sign := linked or sign_of_more(body, rows, only_flags=only_flags):
+            raise JobError(
+                f"the source's keys lead to no further page, but its {sign} says that there is "
+                "one. Set `next` or `cursor`. If no page follows, say so in `more`"
+            )
+    return replace(reading, total=total_in(body, rows))
 
 
 class Expressions:
@@ -77,7 +101,7 @@ class Expressions:
 
 
 def with_sequel(
-    source: HttpSource, asking: Expressions, page: Reading, body: Any, linked: str | None
+    source: HttpSource, asking: Expressions, page: Reading, linked: str | None
 ) -> Reading:
     rows, more = page.rows, asking.holds("more")
     if more is False:
@@ -95,11 +119,6 @@ def with_sequel(
         return Reading(rows, has_more=True, link=link.strip())
     if more:
         raise BadPageError("source.more is true, but nothing leads to the next page")
-    if not source.counts_pages and (sign := "Link header" if linked else sign_of_more(body, rows)):
-        raise JobError(
-            f"the source's keys lead to no further page, but its {sign} says that there is one. "
-            "Set `next` or `cursor`. If no page follows, say so in `more`"
-        )
     return page
 
 
@@ -123,13 +142,33 @@ def error_key(body: Any, rows: Any) -> str | None:
     return None
 
 
-def sign_of_more(body: Any, rows: list[Any]) -> str | None:
-    """A key by which a body says that pages follow, in one of the usual ways."""
+def facts_in(body: Any, rows: list[Any], within: str = "") -> Iterator[tuple[str, Any, str]]:
+    """The keys beside the rows, and in the objects about paging: each with its value and place."""
     for key, value in body.items() if isinstance(body, dict) else ():
-        if SAYS_MORE.fullmatch(key) and value and rows:
-            return quoted(key)
-        if ABOUT_PAGES.fullmatch(key) and (inner := sign_of_more(value, rows)):
-            return f"{inner} in {quoted(key)}"
+        yield key, value, quoted(key) + within
+        if ABOUT_PAGES.fullmatch(key) or has(value, rows):
+            yield from facts_in(value, rows, f" in {quoted(key)}{within}")
+
+
+def has(value: Any, rows: list[Any], depth: int = DEEPEST) -> bool:
+    members = value.values() if isinstance(value, dict) and depth else ()
+    return any(each == rows or has(each, rows, depth - 1) for each in members)
+
+
+def sign_of_more(body: Any, rows: list[Any], *, only_flags: bool) -> str | None:
+    """A key by which a body says that pages follow, in one of the usual ways."""
+    for key, value, place in facts_in(body, rows):
+        if (SAYS_MORE.fullmatch(key) and (value is True or (value and not only_flags))) or (
+            SAYS_LAST.fullmatch(key) and value is False
+        ):
+            return place
+    return None
+
+
+def total_in(body: Any, rows: list[Any]) -> Total | None:
+    for key, value, place in facts_in(body, rows):
+        if SAYS_TOTAL.fullmatch(key) and type(value) is int and value >= 0:
+            return Total(value, place)
     return None
 
 

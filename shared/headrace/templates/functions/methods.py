@@ -108,6 +108,14 @@ def size(holder: Anything) -> int:
     return len(parsed)
 
 
+def last(holder: Anything) -> Datum:
+    parsed = parsed_if_json(holder)
+    if not isinstance(parsed, list):
+        raise needed("a list", holder)
+    found: Datum = parsed[-1] if parsed else None
+    return found
+
+
 def is_empty(holder: Anything) -> bool:
     parsed: Datum = parsed_if_json(holder)
     return not (parsed if isinstance(parsed, list | dict) else as_string(parsed))
@@ -142,6 +150,7 @@ METHODS: Mapping[str, Function] = {
     "replace": Function(replace),
     "concat": Function(concat),
     "size": Function(size),
+    "getLast": Function(last),
     "getTime": Function(get_time),
     "before": Function(before),
     "after": Function(after),

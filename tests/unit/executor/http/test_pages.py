@@ -66,6 +66,13 @@ def test_a_cursor_goes_back_into_the_body_digit_for_digit(site, read):
     assert sent == ['{"v":{"n":5}}', f'{{"v":{{"after":{cursor},"n":5}}}}']
 
 
+def test_a_cursor_may_be_the_id_of_the_last_row(site, read):
+    site.on("/p", page(1, 2, has_more=True), page(3, has_more=False), page())
+    keys = {"cursor": "#{Response.json.items.getLast().id}"}
+    assert read(query={"after": "#{Page.cursor}"}, **keys) == [1, 2, 3]
+    assert paths(site) == ["/p", "/p?after=2", "/p?after=3"]
+
+
 def test_a_cursor_may_be_zero_or_come_in_a_header(site, read):
     site.on("/p", page(1, c=0), (200, '{"items": [], "c": 1.50}'), page(2, c=""))
     assert read(cursor="#{Response.json.c}", query={"c": "#{Page.cursor}"}) == [1, 2]
@@ -166,6 +173,38 @@ def test_pages_that_the_job_would_miss_are_an_error(site, read):
     with pytest.raises(JobError, match="nothing leads to the next page"):
         read(more="true")
     assert read(more="false") == [1]
+
+
+@pytest.mark.parametrize(
+    ("ids", "facts", "told"),
+    [
+        ([1], {"startAt": 0, "total": 2}, 'after 1 of the 2 rows that its "total" counts'),
+        ([1], {"end_of_stream": False}, '"end_of_stream" says'),
+        ([], {"@odata.nextLink": "p?n=2"}, '"@odata.nextLink" says'),
+    ],
+)
+def test_a_page_that_says_it_is_not_all_is_not_taken_for_all(site, read, ids, facts, told):
+    site.on("/p", page(*ids, **facts))
+    with pytest.raises(JobError, match=told):
+        read()
+    assert read(more="false") == ids
+
+
+def test_paging_is_also_looked_for_beside_nested_rows(site, read):
+    site.on(
+        "/p", (200, '{"data": {"a": {"nodes": [{"id": 1}], "pageInfo": {"hasNextPage": true}}}}')
+    )
+    with pytest.raises(JobError, match='"hasNextPage" in "pageInfo" in "a" in "data" says'):
+        read(rows="#{Response.json.data.a.nodes}")
+
+
+def test_offsets_fail_if_rows_are_deleted_under_them(site, read):
+    keys = {"query": {"at": "#{Page.offset}"}}
+    site.on("/p", page(1, total=2), page(2, total=3), page(total=0))
+    assert read(**keys) == [1, 2]
+    site.on("/p", page(1, total=3), page(3, total=2), page(total=2))
+    with pytest.raises(JobError, match="fell from 3 to 2"):
+        read(**keys)
 
 
 def test_credentials_stay_with_their_origin(site, other_site, read):
