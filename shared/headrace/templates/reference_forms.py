@@ -7,6 +7,8 @@ from headrace.definitions.name_characters import LETTERS
 
 PREFIXES = ("dlf.", "qing.", "jobs.", "secret.")
 OBJECTS = ("Job", "Env", "Event", "Loop", "Page", "Response", "DateUtil", "JSONUtil", "StringUtil")
+PAGE_KEYS = ("number", "offset", "cursor", "watermark")
+"""Before any other key, `Page` is a name like any other, such as a parameter's."""
 
 NAME = rf"[{LETTERS}.-]++"
 COUNT = r"[0-9]++(?:\*[0-9]++|(?!))*+"

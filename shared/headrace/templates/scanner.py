@@ -27,7 +27,8 @@ _SURELY_A_DATE = re.compile(
     r"(?i)yyyy|hh24|add_months|(?:yy|mm|dd|hh|mi)[:._ ]?(?:yy|mm|dd|hh|mi|ss)"
 )
 _OF_THE_LANGUAGE = re.compile(
-    rf"\$\{{|(?<![{LETTERS}.])(?:(?:{'|'.join(reference_forms.OBJECTS)})\s*+\."
+    rf"\$\{{|(?<![{LETTERS}.])(?:(?!Page)(?:{'|'.join(reference_forms.OBJECTS)})\s*+\."
+    rf"|Page\s*+\.\s*+(?:{'|'.join(reference_forms.PAGE_KEYS)})\b"
     r"|(?:now|add_day|add_month|date_to_str|date_before|date_after|if_then|concat"
     r"|get_(?:json|regex|table)_(?:default_)?value)\s*+\()"
 )

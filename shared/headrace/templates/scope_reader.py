@@ -17,7 +17,10 @@ from headrace.templates.values.text_and_json import parse_json
 T = TypeVar("T")
 
 NO_RESPONSE = "Response is known only in an http job's poll, and in a source's `rows` and its like"
-NO_PAGE = "Page is known only in the source of a sync job that reads an HTTP API"
+NO_PAGE = (
+    "Page is known only in the source of a sync job that reads an HTTP API. For a key of a "
+    "parameter named Page, write Page['KEY']"
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.template_fields import templates_of
 from headrace.templates.functions import catalog
 from headrace.templates.pieces import Reference
-from headrace.templates.reference_forms import OBJECTS
+from headrace.templates.reference_forms import OBJECTS, PAGE_KEYS
 from headrace.templates.scanner import scan
 
 
@@ -62,12 +62,17 @@ def test_a_script_keeps_its_own_syntax(text, language):
     "source",
     [
         *("${day}", "${dlf.x}", "#{${day} + 1}"),
-        *(f"#{{{name}.x}}" for name in OBJECTS),
+        *(f"#{{{name}.number}}" for name in OBJECTS),
         *(f"#[[{name}()]]" for name in catalog.CALLABLE if "." not in name),
     ],
 )
 def test_a_script_has_the_references_that_name_the_language(source):
     assert references(f"echo {source}", Language.BASH) == [source]
+
+
+def test_page_is_the_languages_only_before_one_of_its_keys():
+    assert references("ruby -e 'puts \"#{Page.count}\"'", Language.BASH) == []
+    assert {f"Page.{key}" for key in PAGE_KEYS} == {n for n in catalog.PROPERTIES if "Page." in n}
 
 
 def test_every_object_of_the_catalog_is_known_to_the_scanner():

@@ -156,7 +156,7 @@ class _Parser:
         name = token.text
         if name in _CONSTANTS:
             return Literal(_CONSTANTS[name])
-        if name in reference_forms.OBJECTS and self._accept("."):
+        if self._is_object(name) and self._accept("."):
             name += "." + self._key().text
         if self._accept("("):
             return self._named(names.function_call, token.offset, name, self._arguments())
@@ -164,6 +164,11 @@ class _Parser:
             return self._named(names.property_of, token.offset, name)
         self.variables.append(Variable((name,), token.offset))
         return self.variables[-1]
+
+    def _is_object(self, name: str) -> bool:
+        if name == "Page":
+            return any(key.text in reference_forms.PAGE_KEYS for key in self._ahead[-2:-1])
+        return name in reference_forms.OBJECTS
 
     def _arguments(self) -> tuple[Node, ...]:
         arguments: list[Node] = []
