@@ -10,7 +10,7 @@ def on(db, kind, sql, name="j", **keys):
 
 def after_a_write(db, sql):
     """Where a script is one transaction, it first adds a row to the table `t`."""
-    if db.engine.refusal:
+    if not db.engine.has_transactions:
         return sql
     db.create("t", n="int")
     return f"insert into t values (1); {sql}"
@@ -31,7 +31,7 @@ def test_an_endless_table_is_cut_at_the_limit_and_what_came_before_is_kept(api, 
     run = api.run_jobs(on(db, "query", after_a_write(db, db.engine.endless_rows), limit=2))
     table = api.result(run, "j")
     assert (table["rows"], table["truncated"]) == ([[1], [2]], True)
-    assert db.engine.refusal or db("select n from t") == [(1,)]
+    assert not db.engine.has_transactions or db("select n from t") == [(1,)]
 
 
 def test_cancel_stops_the_statement_in_the_database(stack, api, db):
@@ -41,7 +41,7 @@ def test_cancel_stops_the_statement_in_the_database(stack, api, db):
     api.command(run, "cancel")
     assert api.finish(run)["state"] == "cancelled"
     assert not db.engine.is_working(db.url, stack)
-    assert db.engine.refusal or db("select n from t") == []
+    assert not db.engine.has_transactions or db("select n from t") == []
 
 
 def test_a_read_only_user_signs_in_and_reads_but_cannot_write(api, sync, database, db):

@@ -36,7 +36,7 @@ def test_a_load_creates_its_table_or_is_refused_before_it_changes_anything(api, 
             error_of(api.run(), "j") if applied.is_success else applied.text
         )
         assert db.tables() == []
-    if db.engine.appends:
+    else:
         assert sync(rows, db.at("t", create=True), keys="id") == 1
         assert (db("select * from t"), db.tables()) == ([(1, "a")], ["t"])
 

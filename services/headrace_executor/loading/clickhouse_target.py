@@ -4,16 +4,14 @@ table, and one statement then swaps the two, or moves the copy's parts into the 
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
-from pydantic import JsonValue
-
-from headrace.definitions.ends.table_target import NO_ATOMIC_UPSERT
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import listed, quoted
-from headrace_executor.databases.clickhouse import conversions, tables, types
+from headrace_executor.databases.clickhouse import conversions, tables, types, upserts
 from headrace_executor.databases.clickhouse.conversions import Declared, declaration
 from headrace_executor.databases.clickhouse.proof import first_value, parts_in, proof_of
 from headrace_executor.databases.clickhouse.staging import LONGEST_SILENCE, Staging
@@ -23,10 +21,13 @@ from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.table_names import sql_name
 from headrace_executor.errors import CommitRefused, JobError
 from headrace_executor.loading.column_matching import key_names
+from headrace_executor.loading.database_target import offered_by
 from headrace_executor.loading.drift import matches, new_columns
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import counted
+from headrace_executor.loading.witness_rows import LostRows
+from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import NUMBERS, Column, Kind
 from headrace_executor.rows.source import MisfitError, Pair, Plan
 from headrace_executor.rows.target import Feed
@@ -42,14 +43,13 @@ TRACEABLE = {"assign_part_uuids": 1, "max_bytes_to_merge_at_max_space_in_pool": 
 """The staged parts get ids, and keep them, since they are not merged."""
 EXACTLY = "precise_float_parsing = 1, short_circuit_function_evaluation = 'force_enable'"
 EVERY_ROW = "optimize_on_insert = 0, insert_deduplicate = 0, max_partitions_per_insert_block = 0"
-NOT_AN_AGGREGATE = "NOT_AN_AGGREGATE"
 
 
 @contextlib.asynccontextmanager
 async def open_clickhouse(context: Context, job: LoadJob) -> AsyncIterator["ClickhouseTarget"]:
     name = rendered(context, "target.table", job.target.table_name, Language.TABLE)
-    if job.mode not in ("append", "overwrite"):
-        raise JobError(f"cannot {job.mode} into {name}: {NO_ATOMIC_UPSERT}")
+    if job.mode == "replicate":
+        raise JobError(f"cannot replicate into {name}: ClickHouse has no transactions")
     async with open_session(context, job.target.database) as session:
         address, parts = session.address, await parts_for(session, name)
         if address.driver:
@@ -61,6 +61,7 @@ async def open_clickhouse(context: Context, job: LoadJob) -> AsyncIterator["Clic
         target = ClickhouseTarget(context, job, session, name, (database, parts[-1]))
         try:
             yield target
+            await target.merge_replaced()
         finally:
             await uninterrupted(target.close())
 
@@ -86,6 +87,10 @@ class ClickhouseTarget:
         self._pairs: list[Pair] = []
         self._partitions: list[str] = []
         """Those of the new rows, and those that `replace_where` covers."""
+        self._upsert: upserts.Upsert | None = None
+        self._to_merge: list[str] = []
+        """The partitions in which an upsert replaces rows."""
+        self._kept_notes: dict[str, Any] = {}
 
     @contextlib.contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -103,7 +108,7 @@ class ClickhouseTarget:
         if not (table or create):
             raise JobError(f"the table {self.name} was not found. To make it, add `create: true`")
         self._heartbeat = asyncio.create_task(self._keep_turn())
-        alone, lost = self._job.deletes or not table, self._context.work.supersedes
+        alone, lost = self._job.replaces_rows or not table, self._context.work.supersedes
         if not await self._staging.take_turn(alone=alone, lost=lost):
             self._say(f"Waiting for another load of {self.name}")
             while not await self._staging.take_turn(alone=alone, lost=lost):
@@ -111,6 +116,24 @@ class ClickhouseTarget:
         self._table = await tables.table_of(session, *self._place)
         if self._condition:
             await self._require_whole_partitions(self._condition)
+
+    async def lost_rows(self, source: Sequence[Column] = ()) -> LostRows | None:
+        work, notes = self._context.work, self._context.work.watermark_notes
+        if work.watermark is None or notes.get("by_hand"):
+            return None
+        if not self._table:
+            return LostRows(f"the table {self.name} does not exist")
+        with self.explaining_errors():
+            columns = await tables.columns_of(self._session, self._sql)
+            if source and (new := new_columns(offered_by(source, self._job.columns), columns)):
+                return LostRows(f"the table {self.name} lacks the column {new[0].name}")
+            names = {column.name for column in columns}
+            lost = await upserts.lost_witness(self._session, self._sql, names, notes)
+        if lost:
+            why = f"the table {self.name} no longer has its {lost} rows"
+            return LostRows(why, may_be_trimmed=lost == "oldest")
+        self._kept_notes = {key: notes[key] for key in ("newest", "oldest") if key in notes}
+        return None
 
     async def columns_for(self, offered: list[Column]) -> list[Column]:
         if self._columns:
@@ -128,7 +151,8 @@ class ClickhouseTarget:
             )
             order = ", ".join(map(self._quote, keys))
             order = order if len(keys) == 1 else f"({order})"
-            await run(f"CREATE TABLE {stage} ({columns}) ENGINE = MergeTree ORDER BY {order}")
+            engine = upserts.ENGINE if self._job.mode == "upsert" else "MergeTree"
+            await run(f"CREATE TABLE {stage} ({columns}) ENGINE = {engine} ORDER BY {order}")
             self._say(f"Creating {self.name}")
         if not self._swaps:
             settings = ", ".join(f"{name} = {value}" for name, value in TRACEABLE.items())
@@ -139,6 +163,11 @@ class ClickhouseTarget:
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
         await self._refuse_blanking({pair.target.name for pair in pairs})
         self._pairs = [replace(pair, target=taking(pair)) for pair in pairs]
+        if self._job.mode == "upsert":
+            keys = key_names(self._job.keys, [pair.target for pair in pairs])
+            self._upsert = upserts.Upsert(self._session, self._sql, keys)
+            if self._table:
+                await self._upsert.require_fit(self._table)
         return Plan(self._pairs)
 
     async def make_room(self, plan: Plan) -> bool:
@@ -168,15 +197,11 @@ class ClickhouseTarget:
         if held:
             await flush()
 
-    async def finish(self, rows: int, watermark: JsonValue) -> JsonValue:
+    async def finish(self, rows: int, watermark: Any) -> Any:
         staging, targets = self._staging, [pair.target for pair in self._pairs]
         cells = [(f"c{n}", c.type, Declared.of(c.type.declared)) for n, c in enumerate(targets)]
         await self._refuse_misfits([conversions.misfits(*cell) for cell in cells])
-        await self._session.execute(
-            f"INSERT INTO {staging.stage} ({', '.join(self._quote(c.name) for c in targets)}) "
-            f"SELECT {', '.join(conversions.value_of(*cell) for cell in cells)} "
-            f"FROM {staging.text} SETTINGS {EXACTLY}, {EVERY_ROW}"
-        )
+        await self._stage([conversions.value_of(*cell) for cell in cells])
         parts = f"{parts_in(self._session, self._place[0], staging.stage_name)} AND active"
         self._partitions = await self._texts(f"SELECT DISTINCT partition_id FROM {parts}")
         # A table that is swapped in may be merging already, which can fold rows together.
@@ -185,6 +210,12 @@ class ClickhouseTarget:
             raise DatabaseError(f"it has staged {counted(staged)} of the {rows:,} that were sent")
         if self._condition and self._table:
             await self._check_replaced(self._condition, rows)
+        elif self._upsert and self._table:
+            self._to_merge = await self._upsert.partitions_to_merge(staging.stage)
+        if self._upsert and isinstance(watermark, dict):
+            return watermark | {
+                "notes": await self._with_witnesses(self._upsert, watermark["notes"])
+            }
         return watermark
 
     async def prepare_commit(self) -> PreparedCommit:
@@ -207,6 +238,17 @@ class ClickhouseTarget:
         return PreparedCommit(
             self._job.target.database, no_proof if only_drops else proof, carry_out
         )
+
+    async def merge_replaced(self) -> None:
+        """After the commit, so that a query without FINAL also gets each key once."""
+        try:
+            for partition in map(self._session.dialect.quote_text, self._to_merge):
+                await self._session.execute(
+                    f"OPTIMIZE TABLE {self._sql} PARTITION ID {partition} FINAL "
+                    "SETTINGS optimize_throw_if_noop = 1"
+                )
+        except DatabaseError as error:
+            self._say(f"Read {self.name} with FINAL, since its old rows are not merged: {error}")
 
     async def close(self) -> None:
         if not self._heartbeat:
@@ -242,6 +284,32 @@ class ClickhouseTarget:
             verb = "REPLACE" if self._condition else "ATTACH"
             change = f"{verb} {partition} FROM {stage}" if has_rows else f"DROP {partition}"
             yield f"ALTER TABLE {table} {change}"
+
+    async def _stage(self, values: list[str]) -> None:
+        stage, loaded = self._staging.stage, [self._quote(p.target.name) for p in self._pairs]
+        # In two steps, since a column may have the name of a cell.
+        inner = ", ".join(f"{value} AS v{n}" for n, value in enumerate(values))
+        outer = ", ".join(f"s.v{n} AS {name}" for n, name in enumerate(loaded))
+        new = f"SELECT {outer} FROM (SELECT {inner} FROM {self._staging.text}) AS s "
+        new += f"SETTINGS {EXACTLY}"
+        inserts = [f"INSERT INTO {stage} ({', '.join(loaded)}) SELECT * FROM ({new})"]
+        if self._upsert:
+            await self._upsert.refuse_bad_keys(new)
+            stored = await tables.columns_of(self._session, self._sql) if self._table else []
+            names = (self._quote(column.name) for column in stored if not column.generated)
+            if (others := [name for name in names if name not in loaded]) and not self._condition:
+                inserts = self._upsert.inserts(stage, new, loaded, others)
+        for insert in inserts:
+            await self._session.execute(f"{insert} SETTINGS {EXACTLY}, {EVERY_ROW}")
+
+    async def _with_witnesses(self, upsert: upserts.Upsert, notes: dict[str, Any]) -> Any:
+        incremental, stage = getattr(self._job, "incremental", None), self._staging.stage
+        sources = [pair.source.name for pair in self._pairs]
+        found = meant_by(incremental.column, sources) if incremental else []
+        column = self._pairs[found[0]].target.name if found else None
+        has_oldest = "oldest" in self._kept_notes or notes.get("may_be_trimmed")
+        new = await upsert.witnesses(stage, column, with_oldest=None if has_oldest else stage)
+        return notes | self._kept_notes | new
 
     async def _follow(self, offered: list[Column], columns: list[Column]) -> None:
         """Gives the stage the source's new columns and wider numbers."""
@@ -290,19 +358,9 @@ class ClickhouseTarget:
         self._changes.append(change)
 
     async def _require_whole_partitions(self, condition: str) -> None:
-        """ClickHouse itself says whether the condition depends on nothing but the key."""
         key = self._table.partition_key if self._table else ""
-        if key:
-            try:
-                await self._session.execute(
-                    f"SELECT ({condition}\n) FROM {self._sql} WHERE 0 GROUP BY {key} "
-                    "SETTINGS optimize_use_projections = 0"
-                )
-            except DatabaseError as error:
-                if NOT_AN_AGGREGATE not in str(error):
-                    raise
-            else:
-                return
+        if key and await tables.depends_only_on(self._session, self._sql, condition, key):
+            return
         advice = f"Write it in terms of {key} alone" if key else "Make the table with PARTITION BY"
         raise DatabaseError(f"`replace_where` can replace only a whole partition. {advice}")
 

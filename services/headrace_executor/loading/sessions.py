@@ -16,6 +16,7 @@ from headrace_executor.loading.database_target import DatabaseTarget
 from headrace_executor.loading.load import before_commit
 from headrace_executor.loading.targets import open_target
 from headrace_executor.loading.watermarks import prior_state
+from headrace_executor.loading.witness_rows import Witnessed
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import PriorState
 from headrace_executor.rows.target import Target
@@ -66,7 +67,7 @@ class LoadSessions:
         await self._begin(target)
         if job.incremental is None:
             return None
-        lost_rows = await target.lost_rows(columns) if isinstance(target, DatabaseTarget) else None
+        lost_rows = await target.lost_rows(columns) if isinstance(target, Witnessed) else None
         return prior_state(self._context, job, lost_rows)
 
     async def _begin(self, target: Target) -> None:

@@ -4,7 +4,8 @@ A watermark is kept with a few rows of its last load. That the table has rows at
 another item may have filled it since it was emptied, or it may have been restored from a backup.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.output.masking import SHORTEST_DERIVED, Masker
@@ -37,6 +38,13 @@ class LostRows(NamedTuple):
     why: str
     may_be_trimmed: bool = False
     """Only old rows are gone. That may be meant, so it leads to one fresh load and no more."""
+
+
+@runtime_checkable
+class Witnessed(Protocol):
+    """A target that can tell."""
+
+    async def lost_rows(self, source: Sequence[Column] = ()) -> LostRows | None: ...
 
 
 class WitnessRows:

@@ -10,6 +10,7 @@ from headrace.sqltext.dialects import CLICKHOUSE
 from headrace_executor.databases.clickhouse.proof import TableIds, proof_of
 from headrace_executor.databases.clickhouse.staging import Staging
 from tests.conformance.test_round_trip import COLUMNS, RARER, printed, seeded
+from tests.support.api import workflow
 from tests.support.databases import sync_job
 
 BY_PART = "engine MergeTree partition by p order by id"
@@ -238,3 +239,43 @@ def test_a_whole_schema_is_copied(sync, database, house):
     shop("alter table b add name text; insert into b values ('x')")
     sync(shop.at(tables=["public.*"]), house.at(create=True), mode="overwrite")
     assert (house("from a select *"), house("from b select *")) == ([(1,)], [("x",)])
+
+
+@pytest.mark.wide
+def test_an_upsert_leaves_each_key_once_and_keeps_the_other_columns(sync, rows, house):
+    def upsert(values, table="r", **keys):
+        return sync(rows(values, "c0, id"), house.at(table), mode="upsert", keys="id", **keys)
+
+    columns = "(c0 Int32, id Int32, note String default 'new') engine ReplacingMergeTree"
+    house(
+        f"create table r {columns} partition by id % 2 order by id",
+        f"create table moving {columns} partition by c0 order by id",
+        f"create table versioned {columns}(c0) order by id",
+        "insert into r values (1, 1, 'old'), (2, 2, 'old')",
+    )
+    assert upsert("(7, 2), (7, 3)") == 2
+    assert "(4) in more than one row" in upsert("(1, 4), (2, 4)", fails=True)
+    assert house("select * from r order by id") == [(1, 1, "old"), (7, 2, "old"), (7, 3, "new")]
+    assert "could be in two partitions" in upsert("(1, 1)", "moving", fails=True)
+    assert "needs ENGINE = ReplacingMergeTree" in upsert("(1, 1)", "versioned", fails=True)
+
+
+@pytest.mark.wide
+def test_an_incremental_schema_starts_over_when_its_rows_are_lost(api, database, house):
+    shop, keys = database("postgres"), {"incremental": {"column": "v", "lookback": "0"}}
+    shop("create table a (id int primary key, v int); insert into a values (1, 1), (2, 2), (3, 3)")
+    api.apply(workflow(sync_job(shop.at(tables=["public.*"]), house.at(create=True), **keys)))
+
+    def loaded():
+        run = api.run()
+        assert run["state"] == "succeeded", run["reason"]
+        assert house("from a select * order by id") == shop("select * from a order by id")
+        return run["jobs"][0]["output"]
+
+    whole = loaded()
+    shop("update a set v = 4 where id = 3")
+    assert loaded() != whole
+    house("truncate table a")
+    assert loaded() == whole
+    shop("alter table a add note text default 'x'")
+    assert loaded() == whole

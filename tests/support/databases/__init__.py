@@ -37,7 +37,7 @@ def with_mysql(cases):
 
 on_both_mysqls = pytest.mark.parametrize("kind", with_mysql(["mariadb"]))
 EVERY = [case(kind) for kind in ENGINES]
-TARGETS = [case(kind) for kind, engine in ENGINES.items() if not engine.refusal]
+TARGETS = [case(kind) for kind, engine in ENGINES.items() if engine.has_transactions]
 
 
 class Database:

@@ -24,7 +24,7 @@ def nested(declared, literal, printed, cell=None):
 
 class ClickHouse(Engine):
     product = "ClickHouse"
-    refusal = "cannot update rows all or nothing"
+    has_transactions = False
     types: ClassVar = {
         "int": "Nullable(Int32)",
         "text": "Nullable(String)",

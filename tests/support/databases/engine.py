@@ -21,8 +21,8 @@ class Engine:
     is_wide = False
     """Slow or emulated, so only `make test-wide` runs it."""
     refusal = None
-    """If it has no transactions: part of the error that an upsert into it gets."""
-    appends = True
+    """If it cannot be a target: part of the error that a load into it gets."""
+    has_transactions = True
 
     types: ClassVar = {"int": "integer", "text": "varchar(20)", "time": "timestamp"}
     """All take NULL, and `time` keeps microseconds."""

@@ -16,7 +16,7 @@ def nested(declared, literal, printed):
 class Trino(Engine):
     product = "Trino"
     is_wide = True
-    appends = False
+    has_transactions = False
     refusal = "It can be a source, but not a target"
     types: ClassVar = Engine.types | {"time": "timestamp(6)"}
     endless_rows = (

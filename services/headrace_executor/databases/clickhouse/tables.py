@@ -20,6 +20,7 @@ class Table:
     settings: str
     """Its engine's whole clause."""
     partition_key: str
+    sorting_key: str
     views: str
     """The materialized views that are fed from it."""
 
@@ -43,7 +44,8 @@ class Table:
 async def table_of(session: Session, database: str, name: str) -> Table | None:
     quote = session.dialect.quote_text
     found = await session.rows_of(
-        "SELECT engine, engine_full, partition_key, arrayStringConcat(dependencies_table, ',') "
+        "SELECT engine, engine_full, partition_key, sorting_key, "
+        "arrayStringConcat(dependencies_table, ',') "
         f"FROM system.tables WHERE database = {quote(database)} AND name = {quote(name)}"
     )
     table = Table(*map(str, found[0])) if found else None
@@ -63,6 +65,20 @@ async def require_atomic(session: Session, database: str, *, create: bool) -> No
         await session.execute(f"CREATE DATABASE IF NOT EXISTS {name} ENGINE = Atomic")
     elif engine != "Atomic":
         raise DatabaseError(f"the engine of its database is {engine}, and a load needs Atomic")
+
+
+async def depends_only_on(session: Session, table: str, expression: str, key: str) -> bool:
+    """ClickHouse itself says so."""
+    try:
+        await session.execute(
+            f"SELECT ({expression}\n) FROM {table} WHERE 0 GROUP BY {key} "
+            "SETTINGS optimize_use_projections = 0"
+        )
+    except DatabaseError as error:
+        if "NOT_AN_AGGREGATE" not in str(error):
+            raise
+        return False
+    return True
 
 
 async def columns_of(session: Session, table: str) -> list[Column]:

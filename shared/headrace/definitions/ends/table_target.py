@@ -17,10 +17,6 @@ NO_STAGE = (
     "that needs a temporary table, which Headrace cannot make in this database. Load another "
     "table, and merge it in a sql job"
 )
-NO_ATOMIC_UPSERT = (
-    "ClickHouse cannot update rows all or nothing. Append to a ReplacingMergeTree, or replace a "
-    "partition with `replace_where`"
-)
 NEEDS_JAR = (
     "{} is loaded only through its JDBC driver. Upload that jar, and give the connection a "
     '"jdbc:" URL and "driver"'
@@ -51,8 +47,6 @@ class ConnectedTarget(EndKeys):
                 yield ("target", "connection"), f"cannot load {quoted(self.connection)}: {why}", ""
             if (dialect.loads_through_jar or dialect.is_guessed) and job.mode == "upsert":
                 yield ("mode",), f"cannot upsert: {NO_STAGE}", ""
-            if dialect.loads_by_swap and job.mode == "upsert":
-                yield ("mode",), f"cannot upsert: {NO_ATOMIC_UPSERT}", ""
 
 
 class TableTarget(ConnectedTarget):
