@@ -14,7 +14,8 @@ async def run(context: Context) -> Result:
         first = fitting(files)
         unfinished = await place.being_written(first)
     found = FoundFiles(
-        paths=[file.path for file in first if file.path not in unfinished],
+        # The jobs after it would otherwise miss a file, or read half of it.
+        paths=[] if unfinished else [file.path for file in first],
         is_cut=len(first) < len(files),
         unfinished=len(unfinished),
     )

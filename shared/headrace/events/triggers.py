@@ -1,5 +1,8 @@
 """Matches an event against a workflow's triggers, and renders the run's input."""
 
+from headrace.definitions.fields import Language
+from headrace.definitions.file_patterns import FilePattern, pattern_fault
+from headrace.definitions.kinds.file import REMOTE, composed
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.sections.trigger import ARRIVED, EventTrigger
 from headrace.templates.pieces import TemplateError
@@ -23,11 +26,21 @@ def is_meant_for(event: Event, workflow: str) -> bool:
     return not is_found or event.source == source_of_arrivals(workflow)
 
 
-def is_for(trigger: EventTrigger, event: Event) -> bool:
-    """A sample of a file's event need not name its pattern."""
-    pattern = event.data.get("pattern") if isinstance(event.data, dict) else None
-    is_another = trigger.file is not None and pattern not in (None, trigger.file)
-    return trigger.event_type == event.type and not is_another
+def is_for(trigger: EventTrigger, scope: Scope) -> bool:
+    """A file makes one event, whichever trigger finds it, so all that match it are asked."""
+    assert scope.event
+    if trigger.event_type != scope.event.type:
+        return False
+    data = scope.event.data if isinstance(scope.event.data, dict) else {}
+    # A sample of a file's event need not name its pattern.
+    if trigger.file is None or data.get("pattern") in (None, trigger.file):
+        return True
+    try:
+        text = Renderer(scope).shown(trigger.file, Language.PATTERN)
+    except TemplateError:  # its own looks say so
+        return False
+    text = text if text.startswith(REMOTE) else composed(text)
+    return not pattern_fault(text) and FilePattern(text).matches(str(data.get("path")))
 
 
 def input_for(workflow: Workflow, scope: Scope) -> dict[str, Given]:
@@ -35,7 +48,7 @@ def input_for(workflow: Workflow, scope: Scope) -> dict[str, Given]:
     assert scope.event
     reasons = []
     for trigger in workflow.events:
-        if is_for(trigger, scope.event):
+        if is_for(trigger, scope):
             try:
                 return taken_by(trigger, scope)
             except NoMatch as refusal:

@@ -77,14 +77,15 @@ def test_a_wait_gives_the_files_that_match_and_leaves_nothing_behind(stack, api,
     eventually(lambda: not stack.sql(left, api.workspace))
 
 
-def test_a_wait_passes_over_a_file_that_is_still_being_written(api, folder_in):
+def test_a_wait_goes_on_while_any_of_its_files_is_still_being_written(api, folder_in):
     folder = folder_in("sftp")
     api.apply(folder.connection(options={"quiet_for": "1h"}), workflow(wait(folder.path("*.csv"))))
-    folder.put("a.csv", b"half")
+    folder.put("a.csv", b"whole", age=10**4)
+    folder.put("b.csv", b"half")
     run = api.start()
     reason(api, run, "still being written: 1")
     api.apply(folder.connection())
-    assert job(api.finish(run), "wait")["output"] == [folder.path("a.csv")]
+    assert job(api.finish(run), "wait")["output"] == [folder.path("a.csv"), folder.path("b.csv")]
 
 
 def test_a_wait_fails_on_wrong_credentials_or_a_missing_grant(api, folder_in):
@@ -118,6 +119,16 @@ def test_each_new_file_or_version_starts_one_run_of_its_own_workflow(api, place)
     eventually(lambda: "last.csv" in started_for(api))
     assert started_for(api) == ["a.csv", "a.csv", "last.csv"]
     assert ok(api.get("workflows/other/ticks"))["items"] == []
+
+
+def test_a_file_that_two_patterns_match_goes_to_the_first_trigger_that_takes_it(api, place):
+    taker = listening(place.path("in/*.csv"), **{"if": "#{Event.data.size > 1}"})
+    small = {"file": place.path("in/a*"), "params": {"file": "small #{Event.data.name}"}}
+    api.apply(taker | {"events": [*taker["events"], small | {"poll_interval": "1s"}]})
+    for name, data in {"a1.csv": b"1", "a2.csv": b"22", "b1.csv": b"1"}.items():
+        place.put(f"in/{name}", data)
+    eventually(lambda: len(ok(api.get("workflows/w/ticks"))["items"]) == 3)
+    assert started_for(api) == ["a2.csv", "small a1.csv"]
 
 
 @pytest.mark.wide
