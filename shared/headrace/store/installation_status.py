@@ -23,6 +23,7 @@ from headrace.store.tables import (
     run_is_waiting,
     runs,
     schedules,
+    watches,
 )
 
 SOON = timedelta(seconds=2)
@@ -61,10 +62,18 @@ EXECUTORS = Query(
     select(*executors.c["pool", "types", "slots"]).where(~executors.c.gone, ~executors.c.draining)
 )
 _undelivered = alerts.c.due_at.is_not(None)
+
+
+def _runs(state: ColumnElement[bool]) -> ColumnElement[int]:
+    """Errands are subtracted, since no partial index tells them from other runs."""
+    errands = _count(watches.c.run_id, watches.c.run_id == runs.c.id, state)
+    return _count(runs.c.definition_id, state) - errands
+
+
 TOTALS = Query(
     select(
-        _count(runs.c.definition_id, run_is_waiting).label("waiting"),
-        _count(runs.c.definition_id, run_is_active).label("running"),
+        _runs(run_is_waiting).label("waiting"),
+        _runs(run_is_active).label("running"),
         count_of_failing.label("failing"),
         _age(schedules.c.due_at, schedules.c.due_at <= func.now()).label("schedule_lag"),
         _age(installation.c.scheduled_at).label("scheduler_silence"),

@@ -125,6 +125,8 @@ def test_prometheus_reads_every_query_and_raises_the_alerts(promtool, tmp_path):
     lane = 'pool="gpu",type="bash"'
     healthy = {f'ready{{service="{name}"}}': "1x40" for name in ("api", "scheduler", "supervisor")}
     healthy |= {f"executors{{{lane}}}": "1x40", f"attempts_queued{{{lane}}}": "5x40"}
+    healthy['replication_slot_retained_bytes{name="unlimited"}'] = "6x40"
+    healthy['replication_slot_max_retained_bytes{name="unlimited"}'] = "0x40"
     troubles = {
         "NoSupervisor ServiceNotReady": {'ready{service="supervisor"}': "0x40"},
         "NoApi": {'ready{service="api"}': "1"},
@@ -134,6 +136,11 @@ def test_prometheus_reads_every_query_and_raises_the_alerts(promtool, tmp_path):
         "QueueIsSlow": {f"queue_oldest_seconds{{{lane}}}": "0+60x40"},
         "AttemptsLost": {f'attempts_ended_total{{{lane},outcome="lost"}}': "_x30 1x10"},
         "OutboxIsStuck": {'outbox_oldest_seconds{kind="alerts"}': "0+60x40"},
+        "ReplicationSlotIsFilling": {
+            'replication_slot_retained_bytes{name="a"}': "6x40",
+            'replication_slot_max_retained_bytes{name="a"}': "10x40",
+        },
+        "ReplicationSlotIsUnreachable": {'watches_failing{kind="replication_slot"}': "1x40"},
         "LoopIsFailing": {'loop_failures_total{loop="timers"}': "0+1x40"},
         "ApiErrors": {'requests_total{status="503"}': "0+1x40"},
         "": {},

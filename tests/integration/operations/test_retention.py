@@ -42,6 +42,7 @@ TABLES = {
     "backfills": (OF_DEFINITIONS, "created_at"),
     "versions": (OF_DEFINITIONS, "created_at ended_at"),
     "periods": (OF_DEFINITIONS, ""),
+    "seen_files": (f"watch_id in (select id from watches where {OWN})", "gone_at"),
     "file_versions": (f"file_id in (select id from files where {OWN})", ""),
 }
 DAILY = [{"frequency": "daily", "start": "2020-01-01T00:00", "expires": "2020-02-01T00:00"}]
@@ -364,3 +365,24 @@ def test_a_snapshot_goes_once_no_kept_version_or_run_uses_it_and_never_under_an_
     assert try_project(api, {"n": "3"}, w, blobs={}).status_code == 409
     ok(api.post("workflows/w/rollback"))
     assert job(api.run(), "a")["output"] == "1"
+
+
+def test_a_trigger_forgets_only_the_files_that_have_gone_and_starts_none_again(
+    api, past, folder_in
+):
+    folder = folder_in("sftp")
+    api.apply(workflow(bash("a"), events=[{"file": folder.path("*"), "poll_interval": "1s"}]))
+    for name in ("gone", "stays"):
+        folder.put(name, b"x")
+    seen = f"select gone_at is null from seen_files where {TABLES['seen_files'][0]} order by 1"
+    eventually(lambda: past.sql(seen) == [(True,), (True,)])
+    folder.remove("gone")
+    eventually(lambda: past.sql(seen) == [(False,), (True,)])
+    for run in ok(api.get("runs"))["items"]:
+        api.finish(run)
+    past.tidy(after_days=91)
+    assert past.sql(seen) == [(True,)]
+    folder.put("new", b"x")
+    eventually(lambda: len(past.sql(seen)) == 2)
+    assert past.counts()["events"] == 1
+    ok(api.delete("workflows/w"))

@@ -68,6 +68,22 @@ groups:
         annotations:
           summary: Some {{ $labels.kind }} have been undelivered for {{ $value | humanizeDuration }}.
           description: For alerts, `headrace alerts` says why. For outcomes, check RabbitMQ's alarms.
+      - alert: HeadraceReplicationSlotIsFilling
+        expr: >-
+          max by (name) (headrace_replication_slot_retained_bytes)
+          / (max by (name) (headrace_replication_slot_max_retained_bytes) > 0) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The replication slot {{ $labels.name }} holds back {{ $value | humanizePercentage }} of the log that it may.
+          description: Run its job, which `headrace replication-slot list` names. At its limit it is dropped, and the job copies anew.
+      - alert: HeadraceReplicationSlotIsUnreachable
+        expr: max(headrace_watches_failing{kind="replication_slot"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A replication slot cannot be measured or dropped, so it may fill its source's disk.
+          description: Run `headrace replication-slot list`, which has the error.
       - alert: HeadraceLoopIsFailing
         expr: sum by (loop) (increase(headrace_loop_failures_total[15m])) > 0
         for: 20m

@@ -80,7 +80,7 @@ def test_the_key_is_rotated_while_work_goes_on(stack, scratch):
     ]
     request = {"json": {"params": {"pin": "12345"}}, "headers": {"Idempotency-Key": "k"}}
     with (
-        stack.serve("executor", "--type", "bash", **own),
+        stack.serve("executor", "--type", "bash", "--type", "sync", **own),
         contextlib.ExitStack() as first,
         contextlib.ExitStack() as second,
         contextlib.ExitStack() as third,
@@ -89,6 +89,15 @@ def test_the_key_is_rotated_while_work_goes_on(stack, scratch):
         old.secret("s", "first")
         old.secret("t", "to be replaced")
         old.apply(*definitions, definitions[1] | {"name": "again", "jobs": [bash("a", "exit 1")]})
+        shop = stack.new_database()
+        ask(shop, "create table t (id int primary key)")
+        urls = {"shop": shop, "copy": stack.new_database()}
+        ends = [{"kind": "Connection", "name": name, "url": url} for name, url in urls.items()]
+        mirror = {"name": "m", "type": "sync", "mode": "replicate"}
+        mirror["source"] = {"connection": "shop", "table": "t"}
+        mirror["target"] = {"connection": "copy", "table": "t", "create": True}
+        old.apply(*ends, workflow(mirror, name="mirror"))
+        assert old.run("mirror")["state"] == "succeeded"
         failed = old.run("again", params={"pin": "678"})
         old.finish(old.command(failed, "rerun", version="latest"))
         run = ok(old.post("workflows/w/runs", **request))
@@ -125,3 +134,6 @@ def test_the_key_is_rotated_while_work_goes_on(stack, scratch):
         assert job(new.finish(run), "b")["output"] == str(expected)
         assert {each["change"] for each in new.apply(*definitions)} == {"unchanged"}
         assert ok(new.post("workflows/w/runs", **request))["id"] == run["id"]
+        ok(new.delete("workflows/mirror"))  # the drop opens the copy of its connection
+        slots = "select from pg_replication_slots where database = current_database()"
+        eventually(lambda: not ask(shop, slots))
