@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.waiting import eventually
+
 ROOT = Path(__file__).parents[3]
 EXAMPLES = ROOT / "examples"
 
@@ -56,6 +58,16 @@ def test_the_http_example_polls_its_service(headrace):
     headrace.write("values.yaml", f"service: http://127.0.0.1:{port}")
     headrace("apply", EXAMPLES / "http-poll", "--values", "values.yaml")
     assert outputs(headrace.json("run", "http-poll"))["report"] == "exported 1250 rows"
+
+
+def test_an_upload_is_loaded_exported_and_copied(headrace, scratch):
+    folder = EXAMPLES / "moving-data"
+    text = (folder / "moving-data.yaml").read_text().replace("/tmp/headrace-", f"{scratch}/")
+    headrace("apply", headrace.write("moving-data.yaml", text))
+    headrace("file", "put", folder / "monday.csv", "deliveries/")
+    eventually(lambda: "load-deliveries" in headrace("runs").stdout)
+    again = headrace.json("run", "load-deliveries")
+    assert outputs(again) == {"load": 0, "export": 2, "archive": [2]}
 
 
 def test_the_examples_are_valid_together(offline):
