@@ -41,7 +41,7 @@ def test_valid_file_targets():
         (FOLDER | {"file_size": "big"}, {}, "such as 128MB"),
         (FOLDER | {"create": True}, {}, 'cannot have "create"'),
         (FOLDER, {"mode": "upsert", "keys": "id"}, "cannot update rows"),
-        (FOLDER, {"source": {"connection": "db", "tables": "public.*"}}, "cannot write files"),
+        (FOLDER, {"source": {"connection": "db", "tables": "public.*"}}, "for all of them"),
         (FOLDER, {"incremental": {"column": "id"}}, "files would keep twice"),
         (FOLDER, {"mode": "overwrite", "for_each": [1, 2]}, 'the same "file" for each item'),
         ({"file": "a.csv"}, {"for_each": [1, 2]}, 'the same "file" for each item'),
