@@ -8,6 +8,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[2]
+STANDARD = {*sys.stdlib_module_names, "compression"}  # which comes with Python 3.14
 
 
 def imported_by(path):
@@ -25,7 +26,7 @@ def test_every_library_that_the_source_imports_is_declared():
     declared = {canonicalize_name(Requirement(text).name) for text in wanted}
     sources = [*ROOT.glob("shared/**/*.py"), *ROOT.glob("services/headrace_*/**/*.py")]
     sources = [path for path in sources if path.parent.name != "launcher"]  # it uses the job's
-    modules = {name for path in sources for name in imported_by(path)} - sys.stdlib_module_names
+    modules = {name for path in sources for name in imported_by(path)} - STANDARD
     owners = packages_distributions()
     undeclared = {
         name

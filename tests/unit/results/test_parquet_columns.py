@@ -23,7 +23,7 @@ def test_each_column_is_read_as_it_was_written_or_says_why_not(tmp_path):
     link, file = duckdb.connect(config={"threads": 1}), f"'{tmp_path / 'f'}'"
     schema, arrow = (link.sql(sql).fetchall() for sql in parquet_columns.questions(file))
     rows, found = parquet_columns.rows_of(file, schema), {}
-    for name, sql, inexact, only_if in parquet_columns.columns_of(schema, arrow):
+    for name, sql, inexact, only_if, *_ in parquet_columns.columns_of(schema, arrow):
         asked = f"SELECT typeof({sql}), {only_if or 'true'} FROM {rows}"
         [(declared, is_met)] = link.sql(asked).fetchall()
         text = text_of(sql, type_of(declared), as_is=False)
