@@ -8,6 +8,7 @@ from functools import partial
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.job import DatabaseJob
 from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.statements import Statement, UnclosedError, split
 from headrace_executor.databases.connect import address_for, open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session, Status
@@ -16,7 +17,6 @@ from headrace_executor.errors import JobError
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.commit_requests import Commit
 from headrace_executor.runtime.context import Context, Result
-from headrace_executor.sql_analysis.statements import Statement, UnclosedError, split
 
 # The driver would wait for ever for the data.
 COPY_IN = re.compile(r"COPY\s[^']*?\sFROM\s+STDIN\s*(?:\(|$|WITH\b|CSV\b)", re.IGNORECASE)

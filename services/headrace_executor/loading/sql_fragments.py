@@ -3,10 +3,10 @@
 from headrace.definitions.fields import Language
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.dialects import POSTGRES
+from headrace.sqltext.statements import UnclosedError, split
 from headrace.templates.render.substitution import in_field
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context
-from headrace_executor.sql_analysis.statements import UnclosedError, split
 
 
 class Verbatim(str):

@@ -12,6 +12,7 @@ from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import quoted
 from headrace.runs.watermarks import digest
 from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.statements import split
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Scope
@@ -28,7 +29,6 @@ from headrace_executor.rows.source import MisfitError, Pair, Plan
 from headrace_executor.rows.values.datetimes import DATETIME, ZERO_IN_DATE, as_datetime
 from headrace_executor.rows.values.numbers import NUMERAL
 from headrace_executor.runtime.context import Context
-from headrace_executor.sql_analysis.statements import split
 
 RUN_VALUES = {"plan_time", "start_time", "run_id", "calendar"}
 """The values that can change a source's rendered SQL without resetting its watermark."""

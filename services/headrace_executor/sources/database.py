@@ -3,6 +3,7 @@
 import tempfile
 
 from headrace.definitions.jobs.sync import SyncJob
+from headrace.sqltext.statements import split
 from headrace_executor.databases.connect import address_for
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.loading.database_source import (
@@ -16,7 +17,6 @@ from headrace_executor.loading.spool import SpooledSource
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.load.routing import spark_for
-from headrace_executor.sql_analysis.statements import split
 
 
 async def sample(context: Context, source: DatabaseSource) -> Result:

@@ -1,1 +1,1 @@
-"""Splits a SQL script into statements, and tells what each may do. It does no I/O."""
+"""Tells what each statement of a SQL script may do. It does no I/O."""

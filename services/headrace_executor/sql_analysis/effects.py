@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import chain, pairwise
 
-from headrace.sqltext import postgres_lexer
+from headrace.sqltext import postgres_lexer, separators
 from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.statements import Statement
 from headrace.sqltext.tokens import Kind
-from headrace_executor.sql_analysis import separators
-from headrace_executor.sql_analysis.statements import Statement
 
 FIRST_WORD = re.compile(r"[\s(]*+([A-Za-z]++)")
 # Whatever follows, doing it twice does no harm.

@@ -414,6 +414,11 @@ class Bash(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
+    reads: Iterable[str | float] | str | float | None = None
+    """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
+    otherwise unknown."""
+    writes: Iterable[str | float] | str | float | None = None
+    """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
     path: str | PathLike[str] | None = None
@@ -484,6 +489,11 @@ class Python(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
+    reads: Iterable[str | float] | str | float | None = None
+    """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
+    otherwise unknown."""
+    writes: Iterable[str | float] | str | float | None = None
+    """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
     path: str | PathLike[str] | None = None
@@ -561,6 +571,11 @@ class Sql(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
+    reads: Iterable[str | float] | str | float | None = None
+    """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
+    otherwise unknown."""
+    writes: Iterable[str | float] | str | float | None = None
+    """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
     path: str | PathLike[str] | None = None
@@ -608,6 +623,11 @@ class Query(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
+    reads: Iterable[str | float] | str | float | None = None
+    """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
+    otherwise unknown."""
+    writes: Iterable[str | float] | str | float | None = None
+    """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
     path: str | PathLike[str] | None = None
@@ -657,6 +677,11 @@ class Prql(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
+    reads: Iterable[str | float] | str | float | None = None
+    """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
+    otherwise unknown."""
+    writes: Iterable[str | float] | str | float | None = None
+    """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
     path: str | PathLike[str] | None = None
@@ -917,6 +942,11 @@ class SparkSql(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
+    reads: Iterable[str | float] | str | float | None = None
+    """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
+    otherwise unknown."""
+    writes: Iterable[str | float] | str | float | None = None
+    """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
     path: str | PathLike[str] | None = None
@@ -974,6 +1004,11 @@ class SparkContainerSql(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
+    reads: Iterable[str | float] | str | float | None = None
+    """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
+    otherwise unknown."""
+    writes: Iterable[str | float] | str | float | None = None
+    """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
     path: str | PathLike[str] | None = None
@@ -1031,6 +1066,11 @@ class SparkApp(Job):
     """The Connection to a Hive metastore."""
     cluster: str | Cluster | None = None
     """The Cluster that it runs on. Default: `local`."""
+    reads: Iterable[str | float] | str | float | None = None
+    """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
+    otherwise unknown."""
+    writes: Iterable[str | float] | str | float | None = None
+    """The tables that it writes, where that is otherwise unknown."""
     program: str
     """A jar or a Python file: uploaded, or an s3:// path."""
     main_class: str | None = None

@@ -1,1 +1,1 @@
-"""SQL as text: its dialects, tokens and table names."""
+"""SQL as text: its dialects, tokens, statements and table names."""

@@ -114,6 +114,33 @@ class Dialect:
     prql_target: str = "generic"
     """prqlc's name for it."""
 
+    # Lineage
+    sqlglot_name: str = ""
+    ignores_case: bool = False
+    """In the names of tables and schemas, even quoted ones."""
+    ignores_column_case: bool = False
+    default_schema: str = ""
+    schema_is: Literal["schema", "database", "user"] = "schema"
+    temporary_schema: str = ""
+    system_tables: str = "dual"
+    """A pattern for the names, in lower case, of those that hold no user's rows."""
+    functions_write: bool = False
+    """A user's function may write tables."""
+    functions_read: bool = False
+    """One whose name has a schema is a user's, and may read tables."""
+    implies_recursion: bool = False
+    """A CTE can refer to itself without RECURSIVE."""
+    reuses_aliases: bool = False
+    """An expression of a SELECT can refer to another's alias."""
+    joins_in_place: bool = False
+    """`*` does not move the columns of USING to the front."""
+    fills_by_name: bool = False
+    """CREATE TABLE with both columns and a query matches them by name."""
+    in_takes_table: bool = False
+    """It has `x IN table`."""
+    queries_files: bool = False
+    """A file's path may stand for a table."""
+
     # Values in a load
     strict_times: bool = False
     """It is sure to refuse a date or time that it cannot hold, such as a year before 1."""

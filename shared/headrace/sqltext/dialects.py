@@ -25,6 +25,12 @@ POSTGRES = Dialect(
     signs_interval_parts=True,
     array_literals=True,
     returns_padding=True,
+    sqlglot_name="postgres",
+    default_schema="public",
+    temporary_schema="pg_temp",
+    system_tables=r"pg_catalog\..*|pg_\w+",
+    functions_write=True,
+    functions_read=True,
 )
 MYSQL = Dialect(
     "mysql",
@@ -50,6 +56,12 @@ MYSQL = Dialect(
     time_is_span=True,
     zero_dates=True,
     narrow_choices=True,
+    sqlglot_name="mysql",
+    ignores_column_case=True,
+    schema_is="database",
+    functions_write=True,
+    functions_read=True,
+    fills_by_name=True,
 )
 DUCKDB = Dialect(
     "duckdb",
@@ -65,6 +77,15 @@ DUCKDB = Dialect(
     controls_transaction=rf"{BEGINS_OR_ENDS}|END |ABORT ",
     refused_in_transaction=r"(?:(?:FORCE )?CHECKPOINT|VACUUM|ATTACH|DETACH) ",
     prql_target="duckdb",
+    sqlglot_name="duckdb",
+    ignores_case=True,
+    ignores_column_case=True,
+    default_schema="main",
+    temporary_schema="temp",
+    system_tables=r"pg_catalog\..*|(?:duckdb|sqlite)_\w+",
+    reuses_aliases=True,
+    joins_in_place=True,
+    queries_files=True,
 )
 SQLITE = Dialect(
     "sqlite",
@@ -78,6 +99,15 @@ SQLITE = Dialect(
     r"|PRAGMA (?:\S+ \. )?(?:FOREIGN_KEYS|JOURNAL_MODE|SYNCHRONOUS|WAL_CHECKPOINT) ",
     prql_target="sqlite",
     times_are_text=True,
+    sqlglot_name="sqlite",
+    ignores_case=True,
+    ignores_column_case=True,
+    default_schema="main",
+    temporary_schema="temp",
+    system_tables=r"(?:\w+\.)?sqlite_\w+",
+    implies_recursion=True,
+    joins_in_place=True,
+    in_takes_table=True,
 )
 SQLSERVER = Dialect(
     "sqlserver",
@@ -95,6 +125,13 @@ SQLSERVER = Dialect(
     r"|(?:BACKUP|RESTORE) (?:DATABASE|LOG)|RECONFIGURE) ",
     length_function="len",
     prql_target="mssql",
+    sqlglot_name="tsql",
+    ignores_case=True,
+    ignores_column_case=True,
+    default_schema="dbo",
+    system_tables=r"sys\..*",
+    functions_read=True,
+    implies_recursion=True,
 )
 ORACLE = Dialect(
     "oracle",
@@ -110,6 +147,12 @@ ORACLE = Dialect(
     implicit_begin=True,
     typed_times=True,
     prql_target="oracle",
+    sqlglot_name="oracle",
+    schema_is="user",
+    system_tables=r"dual|sys\..*",
+    functions_write=True,
+    functions_read=True,
+    implies_recursion=True,
 )
 CLICKHOUSE = Dialect(
     "clickhouse",
@@ -125,8 +168,25 @@ CLICKHOUSE = Dialect(
     length_function="lengthUTF8",
     prql_target="clickhouse",
     text_holds_bytes=True,
+    sqlglot_name="clickhouse",
+    default_schema="default",
+    schema_is="database",
+    system_tables=r"system\..*",
+    reuses_aliases=True,
+    joins_in_place=True,
+    fills_by_name=True,
+    in_takes_table=True,
 )
-TRINO = Dialect("trino", "Trino", schemes=("trino",), line_comment=r"--[^\n\r]*+", typed_times=True)
+TRINO = Dialect(
+    "trino",
+    "Trino",
+    schemes=("trino",),
+    line_comment=r"--[^\n\r]*+",
+    typed_times=True,
+    sqlglot_name="trino",
+    ignores_case=True,
+    ignores_column_case=True,
+)
 SPARK = Dialect(
     "spark",
     "Spark SQL",
@@ -143,6 +203,13 @@ SPARK = Dialect(
     nested_comments=True,
     hints=True,
     holds_statements="BEGIN ",
+    sqlglot_name="spark",
+    ignores_case=True,
+    ignores_column_case=True,
+    default_schema="default",
+    temporary_schema="global_temp",
+    reuses_aliases=True,
+    queries_files=True,
 )
 SPARK_KEEPS_ESCAPES = "spark.sql.parser.escapedStringLiterals"
 UNKNOWN = Dialect(
@@ -153,6 +220,9 @@ UNKNOWN = Dialect(
     commits_first=r"(?:CREATE|ALTER|DROP|RENAME|TRUNCATE|GRANT|REVOKE) ",
     implicit_begin=True,
     typed_times=True,
+    ignores_case=True,
+    ignores_column_case=True,
+    functions_write=True,
 )
 """What a JDBC driver reaches, if its URL names none of the others."""
 HIVE_LIKE = replace(

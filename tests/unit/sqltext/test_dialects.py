@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 
 from headrace.sqltext import dialects as d
-from headrace_executor.sql_analysis.statements import UnclosedError, split
+from headrace.sqltext.statements import UnclosedError, split
 
 MYSQL_STATEMENTS = [
     "select 'a\\';', \"b;\", `c;``` # d;\n, 1--1",

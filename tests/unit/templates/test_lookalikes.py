@@ -12,10 +12,10 @@ from headrace.definitions.jobs.bash import BashJob
 from headrace.definitions.parsing.loader import load
 from headrace.prql.compiler_client import compile_prql
 from headrace.sqltext.dialects import DIALECTS, POSTGRES
+from headrace.sqltext.statements import split
 from headrace.templates.analysis.scope_needs import needs
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Loop
-from headrace_executor.sql_analysis.statements import split
 from tests.unit.templates import scopes
 from tests.unit.templates.scopes import failure, layers, scope, text
 

@@ -17,6 +17,7 @@ from typing import Any
 import orjson
 
 from headrace.sqltext.dialects import in_sql_mode
+from headrace.sqltext.statements import Statement
 from headrace_executor.databases.child.frames import HEADER, LARGEST, framed
 from headrace_executor.databases.generic.address import Address
 from headrace_executor.databases.generic.errors import DatabaseError
@@ -35,7 +36,6 @@ from headrace_executor.places.file_fetcher import fetch_file
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.effects import may_hide_a_function
-from headrace_executor.sql_analysis.statements import Statement
 from headrace_executor.waits import uninterrupted
 
 MAIN = "headrace_executor.databases.child_main"

@@ -11,6 +11,7 @@ import urllib3
 from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
 from clickhouse_connect.driver.httputil import get_pool_manager
 
+from headrace.sqltext.separators import opening
 from headrace_executor.databases.child.driver import Driver, Opened
 from headrace_executor.databases.clickhouse.response_body import HELD_BACK, Body, cause_in
 from headrace_executor.databases.clickhouse.type_names import read_count, read_text
@@ -22,7 +23,6 @@ from headrace_executor.databases.clickhouse.values import (
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
 from headrace_executor.databases.generic.tls_modes import mode_of
 from headrace_executor.output.result_columns import ResultColumn
-from headrace_executor.sql_analysis.separators import opening
 
 FORMAT = "RowBinaryWithNamesAndTypes"
 SETTINGS = {

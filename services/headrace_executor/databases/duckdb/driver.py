@@ -10,10 +10,10 @@ import duckdb
 import orjson
 
 from headrace.sqltext.dialects import DUCKDB
+from headrace.sqltext.separators import code, opening
 from headrace_executor.databases.child.driver import FILE_PATIENCE, Driver, Opened
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row, column_by_pattern
-from headrace_executor.sql_analysis.separators import code, opening
 
 KINDS = {
     r"BOOLEAN": ResultKind.BOOLEAN,

@@ -10,12 +10,12 @@ from typing import Any
 
 import jpype
 
+from headrace.sqltext.separators import opening
 from headrace_executor.databases.child.driver import Driver, Opened
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
 from headrace_executor.databases.jdbc import catalog, values
 from headrace_executor.errors import JobError
 from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
-from headrace_executor.sql_analysis.separators import opening
 
 JAVA_OPTIONS = (
     "-Xrs",  # signals are the executor's to send

@@ -12,6 +12,7 @@ from asyncmy.constants import ER, SERVER_STATUS
 from asyncmy.errors import MySQLError
 
 from headrace.sqltext.dialects import in_sql_mode
+from headrace.sqltext.statements import Statement
 from headrace_executor.databases.generic.address import Address
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import (
@@ -33,7 +34,6 @@ from headrace_executor.databases.mysql.storage_engines import irreversible_among
 from headrace_executor.errors import JobError
 from headrace_executor.output.result_columns import Row
 from headrace_executor.runtime.context import Context
-from headrace_executor.sql_analysis.statements import Statement
 
 MODES_WILL_MERGE = "3135"  # MySQL says so of the mode that every load sets
 BATCH = 2000

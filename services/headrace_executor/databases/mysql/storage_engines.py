@@ -3,9 +3,9 @@
 import contextlib
 import re
 
+from headrace.sqltext.statements import Statement
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
-from headrace_executor.sql_analysis.statements import Statement
 
 NAME = r"(?:`(?:[^`]|``)+`|[\w$]+)"
 WRITTEN_TABLE = re.compile(

@@ -9,12 +9,12 @@ from typing import Any
 
 import oracledb
 
+from headrace.sqltext.separators import opening
 from headrace_executor.databases.child.driver import Driver, Opened
 from headrace_executor.databases.generic.errors import LOST, DatabaseError
 from headrace_executor.databases.generic.tls_modes import FILE_OPTIONS, mode_of, tls_for
 from headrace_executor.databases.oracle import values
 from headrace_executor.output.result_columns import Row
-from headrace_executor.sql_analysis.separators import opening
 
 WITH_SID = re.compile(r"([^:/()]+):(\d+):(\w+)")
 QUERY = re.compile(r"[( ]*(?:SELECT|WITH) ")

@@ -13,6 +13,7 @@ import asyncpg
 from asyncpg.prepared_stmt import PreparedStatement
 
 from headrace.runs.work_names import run_in
+from headrace.sqltext.statements import Statement
 from headrace_executor.databases.generic.address import Address
 from headrace_executor.databases.generic.errors import LOST, DatabaseError, why_unreachable
 from headrace_executor.databases.generic.session import (
@@ -32,7 +33,6 @@ from headrace_executor.output.result_columns import ResultColumn, ResultKind, Ro
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.rows import lines
 from headrace_executor.runtime.context import Context
-from headrace_executor.sql_analysis.statements import Statement
 
 # The event loop raises RuntimeError for a socket that has just been closed.
 BROKEN = (

@@ -8,6 +8,7 @@ from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import quoted
 from headrace.sqltext import tokens
 from headrace.sqltext.dialects import SPARK
+from headrace.sqltext.separators import code
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
 from headrace_executor.loading.drift import new_columns
@@ -17,7 +18,6 @@ from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Pair
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.load.driver_target import DriverTarget
-from headrace_executor.sql_analysis.separators import code
 
 
 class ColumnLayout:

@@ -7,12 +7,12 @@ import orjson
 
 from headrace.definitions.fields import Language
 from headrace.sqltext.dialects import with_spark_conf
+from headrace.sqltext.statements import Statement
 from headrace.templates.render.substitution import in_field
 from headrace_executor.databases.statements import LONG_SCRIPT, statements_of
 from headrace_executor.errors import JobError
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context
-from headrace_executor.sql_analysis.statements import Statement
 
 TIME_ZONE = "spark.sql.session.timeZone"
 NO_TRANSACTIONS = "Spark has no transactions"

@@ -27,6 +27,7 @@ from headrace.definitions.hints import Hint, Names
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.relative_paths import NOT_READ, CodePath
 from headrace.definitions.sections.image import IMAGE_ADVICE, Cores, MemoryLimit, parse_image_name
+from headrace.definitions.sections.stated_lineage import StatedLineage
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.unquoted import as_items
 from headrace.definitions.url_schemes import DATABASE
@@ -205,7 +206,7 @@ class Job(Model):
             checker.refuse(("params",), message, self.params_advice)
 
 
-class ScriptedJob(Job):
+class ScriptedJob(StatedLineage, Job):
     """A job whose code is written in place, read from a file or stored as a Script."""
 
     code_key: ClassVar[str] = "script"

@@ -7,12 +7,13 @@ from headrace.definitions.fields import Language, Text, Texts
 from headrace.definitions.hints import Hint
 from headrace.definitions.jobs.spark import SparkJob
 from headrace.definitions.problems import quoted
+from headrace.definitions.sections.stated_lineage import StatedLineage
 from headrace.definitions.template_fields import is_plain
 
 MODULE_ENDINGS = (".py", ".zip", ".egg", ".whl")
 
 
-class SparkAppJob(SparkJob):
+class SparkAppJob(StatedLineage, SparkJob):
     """Runs a jar or a Python program on Spark, and returns the table that it prints."""
 
     type: Literal["spark_app"]

@@ -3,8 +3,8 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from headrace.sqltext.dialects import dialect_of
+from headrace.sqltext.statements import split
 from headrace_executor.sql_analysis.effects import Effects
-from headrace_executor.sql_analysis.statements import split
 
 URLS = ["postgresql://h/d", "mysql://h/d", "duckdb:", "sqlite:///f", "sqlserver://h/d"]
 

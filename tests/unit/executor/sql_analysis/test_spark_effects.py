@@ -1,8 +1,8 @@
 import pytest
 
 from headrace.sqltext.dialects import SPARK
+from headrace.sqltext.statements import split
 from headrace_executor.sql_analysis.spark_effects import adding
-from headrace_executor.sql_analysis.statements import split
 
 
 @pytest.mark.parametrize(

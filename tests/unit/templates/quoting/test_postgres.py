@@ -3,8 +3,8 @@
 import pytest
 
 from headrace.definitions.fields import Language
+from headrace.sqltext.statements import split
 from headrace.templates.quoting.assembly import live
-from headrace_executor.sql_analysis.statements import split
 from tests.unit.templates.quoting.awkward import (
     authors,
     awkward_texts,

@@ -6,8 +6,8 @@ from itertools import islice
 
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.lexer import tokens
+from headrace.sqltext.routine_bodies import Blocks
 from headrace.sqltext.tokens import Kind, Token
-from headrace_executor.sql_analysis.routine_bodies import Blocks
 
 DELIMITER = re.compile(r"""DELIMITER[ \t]+(['"`]?)(\S+)\1(?!\S)[^\n]*""", re.IGNORECASE)
 GO = re.compile(r"GO(?:[ \t]+([0-9]{1,4}))?[ \t;]*(?:--[^\n]*)?\r?$", re.IGNORECASE | re.MULTILINE)

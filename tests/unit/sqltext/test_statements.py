@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from headrace_executor.sql_analysis.statements import UnclosedError, split
+from headrace.sqltext.statements import UnclosedError, split
 
 WHOLE = [
     "select 1",

@@ -1,6 +1,6 @@
 import pytest
 
-from headrace_executor.sql_analysis.statements import split
+from headrace.sqltext.statements import split
 
 
 def flags(sql):

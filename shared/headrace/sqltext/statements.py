@@ -3,16 +3,16 @@
 import re
 from dataclasses import dataclass
 
+from headrace.sqltext import separators
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.dialects import POSTGRES
 from headrace.sqltext.postgres_lexer import COARSE, FINE, RUN, tokens
-from headrace.sqltext.tokens import SPACE, Kind, Token
-from headrace_executor.sql_analysis import separators
-from headrace_executor.sql_analysis.postgres_transaction_rules import (
+from headrace.sqltext.postgres_transaction_rules import (
     FIRST_WORDS,
     controls_a_transaction,
     refused_in_a_block,
 )
+from headrace.sqltext.tokens import SPACE, Kind, Token
 
 # Most statements hold no comment or dollar quote, and are passed over in one step.
 SIMPLE = re.compile(

@@ -1,0 +1,38 @@
+"""The tables that a job says it reads and writes, where Headrace cannot see them."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+
+from headrace.definitions.fields import NAME, Language, Model, Text, as_list
+from headrace.definitions.template_fields import is_plain
+from headrace.sqltext.table_names import Part, parts_of
+
+NO_ID = "must be a table such as dw/sales.orders, or a URL such as s3://lake/orders/"
+
+
+def parts_of_id(text: str) -> tuple[str, list[Part]]:
+    connection, _, table = text.strip().partition("/")
+    try:
+        if NAME.fullmatch(connection):
+            return connection, parts_of(table)
+    except ValueError:
+        pass
+    raise ValueError(NO_ID)
+
+
+def valid_id(text: str) -> str:
+    if is_plain(text) and "://" not in text:
+        parts_of_id(text)
+    return text
+
+
+Ids = Annotated[list[Annotated[Text, AfterValidator(valid_id)]], BeforeValidator(as_list)]
+
+
+class StatedLineage(Model):
+    reads: Annotated[Ids | None, Language.TEXT] = None
+    """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts)
+    is otherwise unknown."""
+    writes: Annotated[Ids | None, Language.TEXT] = None
+    """The tables that it writes, where that is otherwise unknown."""
