@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, JsonValue
 
 from headrace.broker.containers import Access
+from headrace.broker.lineage import Lineage, Progress
 from headrace.broker.loaded_files import LoadedFilesRequest
 from headrace.results.models import LogChunk, Output, Stream, Table
 from headrace.runs.states import Committed
@@ -57,6 +58,7 @@ class Outcome(BaseModel):
     watermark_source: str | None = None
     """As the work had it."""
     items: FoundItems | None = None
+    lineage: Lineage | None = None
 
 
 class CommitRequest(BaseModel):
@@ -97,6 +99,8 @@ class Report(BaseModel):
     """The attempts that it was assigned, and whose outcomes are in no report so far."""
     outcomes: list[Outcome] = []
     commits: list[CommitRequest] = []
+    progress: list[Progress] = []
+    """It is recorded before the outcomes, which may be of the same attempts."""
     draining: bool = False
     leaving: bool = False
     """Its last report: it holds nothing, and takes nothing from the reply."""
