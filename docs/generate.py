@@ -28,6 +28,7 @@ from headrace.definitions.kinds.project import Project
 from headrace.definitions.kinds.registry import KINDS
 from headrace.definitions.kinds.workspace import Defaults
 from headrace.definitions.sections.alert import Alert
+from headrace.definitions.sections.check import Check, RowLimits
 from headrace.definitions.sections.parameters import Parameter
 from headrace.definitions.sections.replication_slot import ReplicationSlotLimits
 from headrace.definitions.sections.schedule import Repeat, Schedule
@@ -42,7 +43,7 @@ CHART_SCHEMA = DOCS.parent / "deploy/helm/headrace/values.schema.json"
 CLASSES = DOCS.parent / "shared/headrace/sdk/classes.py"
 CHART_TYPES = re.compile(r'("types": \{.*?"enum": )\[.*?\]', re.DOTALL)
 PAGES = ("definitions.md", "job-keys.md", "settings.md")
-PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults, Toleration)
+PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults, Toleration, Check, RowLimits)
 JOB_PARTS = (
     ReplicationSlotLimits,
     Job,

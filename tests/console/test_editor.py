@@ -361,9 +361,10 @@ def test_every_job_type_and_kind_has_a_form_with_all_of_its_keys(page, api):
     for plural, kind in [*PLURALS.items(), ("settings", "Workspace")]:
         if kind == "Workflow":
             continue
-        page.get_by_role("navigation").get_by_role("link", name=plural).click()
+        words = plural.replace("-", " ")
+        page.get_by_role("navigation").get_by_role("link", name=words).click()
         if kind != "Workspace":
-            expect(page.get_by_text(f"No {plural} yet")).to_be_visible()
+            expect(page.get_by_text(f"No {words} yet")).to_be_visible()
             page.get_by_role("link", name=f"New {kind}").first.click()
         shown = page.locator(".stack:has(> .keys)").evaluate(UNFOLD)
         keys = shape_of(KINDS[kind]).properties

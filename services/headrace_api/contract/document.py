@@ -109,7 +109,8 @@ def document_of(app: FastAPI) -> Json:
 
 def name(operation: Json, route: str, plural: str | None) -> None:
     if plural and route in OF_A_KIND:
-        route = OF_A_KIND[route].format(plural=plural, kind=PLURALS[plural].lower())
+        words = plural.replace("-", "_")
+        route = OF_A_KIND[route].format(plural=words, kind=words.removesuffix("s"))
         operation["tags"] = [plural]
     operation["operationId"] = route
     operation["summary"] = SUMMARIES.get(route) or route.replace("_", " ").capitalize()

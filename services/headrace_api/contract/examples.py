@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from headrace.definitions.kinds.registry import PLURAL_OF
+
 Json = dict[str, Any]
 
 RUN = "01940f2a-7c3e-7b10-9d5a-2f6c8e1b4a77"
@@ -15,6 +17,12 @@ jobs:
 """
 _WRITTEN: dict[str, Json] = {
     "Connection": {"name": "warehouse", "url": "postgresql://etl@db.example/dw"},
+    "Table": {
+        "name": "sales",
+        "connection": "warehouse",
+        "table": "sales",
+        "checks": [{"unique": ["id"]}],
+    },
     "Calendar": {"name": "office", "country": "DE"},
     "Notifier": {"name": "oncall", "url": "https://hooks.example/oncall"},
     "Cluster": {"name": "big", "master": "spark://spark.example:7077"},
@@ -103,7 +111,7 @@ BODIES: dict[str, object] = {
 }
 
 # A path's `name`, by the part of the path that comes before it.
-NAMES = {f"{kind.lower()}s": keys.get("name") for kind, keys in _WRITTEN.items()} | {
+NAMES = {PLURAL_OF[kind]: keys.get("name") for kind, keys in _WRITTEN.items()} | {
     "secrets": "dw_password",
     "files": "orders.csv",
     "file-versions": "orders.csv",

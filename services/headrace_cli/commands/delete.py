@@ -6,7 +6,7 @@ from typer import Argument
 
 from headrace.client.api import path
 from headrace.client.errors import Misuse, did_you_mean
-from headrace.definitions.kinds.registry import PLURALS
+from headrace.definitions.kinds.registry import PLURAL_OF, PLURALS
 from headrace_cli.client import Client
 from headrace_cli.options import Workspace
 from headrace_cli.terminal.text import say
@@ -23,5 +23,5 @@ def command(
     if (kind := kind.lower()) not in KINDS:
         advice = did_you_mean(kind, KINDS, f"It is one of {', '.join(KINDS)}")
         raise Misuse(f'there is no kind "{kind}". {advice}')
-    Client(workspace).send("DELETE", path(f"{kind}s", name))
+    Client(workspace).send("DELETE", path(PLURAL_OF.get(kind.title(), "secrets"), name))
     say(f"Deleted {kind} {name}.")

@@ -12,6 +12,7 @@ from headrace.checks.kinds.nodes import check_node, check_ssh_login
 from headrace.checks.kinds.notifiers import check_alerts, check_notifier
 from headrace.checks.kinds.scripts import ScriptRules
 from headrace.checks.kinds.spark import check_cluster, check_container, check_function
+from headrace.checks.kinds.tables import check_table
 from headrace.checks.templates.airflow import airflow_templates
 from headrace.checks.templates.definition_templates import TemplateRules
 from headrace.checks.templates.parameters import check_parameters
@@ -34,6 +35,7 @@ from headrace.definitions.kinds.node import Node
 from headrace.definitions.kinds.notifier import Notifier
 from headrace.definitions.kinds.registry import Resource, WithParameters, address_of
 from headrace.definitions.kinds.script import Script
+from headrace.definitions.kinds.table import Table
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
 from headrace.definitions.parsing.documents import Document
@@ -129,6 +131,8 @@ def _of_document(
             )
         case Script():
             yield from scripts.findings(document, definition)
+        case Table():
+            yield from check_table(definition, title(document), known, whole=not document.gaps)
         case Workflow():
             yield from _of_workflow(definition, templates, scripts)
         case Workspace():

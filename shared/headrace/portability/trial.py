@@ -9,6 +9,7 @@ from headrace.definitions.fields import Model
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.file import REMOTE
 from headrace.definitions.kinds.registry import Definition, WithParameters, address_of
+from headrace.definitions.kinds.table import Table
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.parsing.loader import load
 from headrace.definitions.problems import quoted
@@ -85,7 +86,8 @@ def _needed(definitions: list[Definition], workflows: Collection[str]) -> set[Ke
         if (key := queue.pop()) not in needed and key in by_key:
             needed.add(key)
             queue += _named_by(by_key[key], by_key)
-    return needed
+    tables = (each for each in definitions if isinstance(each, Table))
+    return needed | {_key(each) for each in tables if ("Connection", each.connection) in needed}
 
 
 def _named_by(definition: Definition, known: Mapping[Key, Definition]) -> Iterator[Key]:

@@ -20,6 +20,7 @@ __all__ = [
     "Attachment",
     "Bash",
     "Calendar",
+    "Check",
     "Cluster",
     "ColumnMapping",
     "Connection",
@@ -42,6 +43,7 @@ __all__ = [
     "Repeat",
     "ReplicationSlotLimits",
     "Retry",
+    "RowLimits",
     "Schedule",
     "Script",
     "Size",
@@ -51,6 +53,7 @@ __all__ = [
     "SparkSql",
     "Sql",
     "Sync",
+    "Table",
     "Target",
     "Toleration",
     "Wait",
@@ -113,6 +116,26 @@ class Connection(Definition):
     """An uploaded JDBC driver's jar, for a `jdbc:` URL. Without it, a native driver is used."""
     options: Mapping[str, str | float] | None = None
     """Options to add to the URL's query string, such as `sslmode`."""
+
+
+class Table(Definition):
+    """What must be true of a table in a database, whichever job writes it."""
+
+    _model = MODELS["Table"]
+
+    name: str
+    """The name of this definition."""
+    description: str | None = None
+    connection: str | Connection
+    """A Connection to its database."""
+    table: str
+    """`TABLE` or `SCHEMA.TABLE`."""
+    fresh_within: dt.timedelta | str | float | None = None
+    """It is stale once its last update is older than this."""
+    checks: Iterable[Check] | None = None
+    """The [checks](checks.md) that every job which writes it must pass."""
+    alerts: Iterable[Alert] | None = None
+    """Who is notified about it. Default: the workspace's `defaults.alerts`."""
 
 
 class Calendar(Definition):
@@ -1304,6 +1327,43 @@ class Defaults(Part):
     """The alerts of workflows that have no `alerts` of their own."""
 
 
+class Check(Part):
+    """Something that must be true of a table's rows. Each has one rule."""
+
+    _model = MODELS["Check"]
+
+    not_null: Iterable[str | float] | str | float | None = None
+    """Columns that may hold no NULL."""
+    unique: Iterable[str | float] | str | float | None = None
+    """Columns whose values, taken together, no two rows may share. A row with a NULL among them
+    passes."""
+    column: str | None = None
+    """The column that `one_of` or `references` is about."""
+    one_of: Iterable[str | float] | str | float | None = None
+    """The values that it may have, besides NULL."""
+    references: str | None = None
+    """`SCHEMA.TABLE.COLUMN` or `TABLE.COLUMN`, which must have each of its values but NULL."""
+    rows: RowLimits | None = None
+    """Limits on the number of rows."""
+    sql: str | None = None
+    """A query for bad rows, which must find none."""
+    warn: bool | None = None
+    """If it fails, the job still commits and succeeds, and an alert is sent."""
+    name: str | None = None
+    """What results and alerts call it. Default: its rule, such as `unique(id)`."""
+
+
+class Alert(Part):
+    """Who is notified when something happens to a run."""
+
+    _model = MODELS["Alert"]
+
+    when: Iterable[Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]] | Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]
+    """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`."""
+    notify: Iterable[str | Notifier] | str | Notifier
+    """The Notifiers that send the alert."""
+
+
 class Toleration(Part):
     """A taint of Kubernetes nodes that does not keep pods away."""
 
@@ -1385,17 +1445,6 @@ class EventTrigger(Part):
     """A condition on the event. If it is false, this trigger starts no run."""
     params: Mapping[str, str | float] | None = None
     """Values for the run's parameters, usually taken from the event."""
-
-
-class Alert(Part):
-    """Who is notified when something happens to a run."""
-
-    _model = MODELS["Alert"]
-
-    when: Iterable[Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]] | Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]
-    """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`."""
-    notify: Iterable[str | Notifier] | str | Notifier
-    """The Notifiers that send the alert."""
 
 
 class Retry(Part):
@@ -1597,6 +1646,20 @@ class Attachment(Part):
     """An upstream job that returns a table."""
     format: Literal["csv", "exact-csv", "xlsx"] | None = None
     """[The kind of file](files.md#results-as-files). Default: `csv`."""
+
+
+class RowLimits(Part):
+    """How many rows a table may have."""
+
+    _model = MODELS["RowLimits"]
+
+    min: int | None = None
+    """The fewest."""
+    max: int | None = None
+    """The most."""
+    max_change: str | None = None
+    """How much one job may raise or lower the count, such as `50%`. An empty table may get any
+    number of rows."""
 
 
 class Repeat(Part):

@@ -13,11 +13,11 @@ class Part(NamedTuple):
     quoted: bool
 
 
-def parts_of(table: str) -> list[Part]:
+def parts_of(table: str, most: int = MOST_PARTS) -> list[Part]:
     """Raises ValueError, whose text follows the name."""
     parts: list[Part] = []
     at = 0
-    while len(parts) < MOST_PARTS and (match := PART.match(table, at)):
+    while len(parts) < most and (match := PART.match(table, at)):
         if quoted := match[1]:
             parts.append(Part(quoted[1:-1].replace(quoted[-1] * 2, quoted[-1]), quoted=True))
         else:

@@ -233,7 +233,7 @@ def is_a_repeat(method, path, operation):
         r"_(versions?|draft)$|^(list|read|delete|roll_back)_", operation["operationId"]
     )
     others = ("calendars", "notifiers", "clusters", "containers", "functions", "nodes", "scripts")
-    return bool(is_shared) and operation["tags"][0] in others
+    return bool(is_shared) and operation["tags"][0] in (*others, "declared-tables")
 
 
 def generated(operation, mode):

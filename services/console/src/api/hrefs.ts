@@ -1,7 +1,11 @@
 /** The addresses of definitions and jobs, in the API and in the console. */
 
 /** Every kind has the routes that workflows have, so their types serve for all. */
-export const pluralOf = (kind: string) => `${kind.toLowerCase()}s` as "workflows";
+export const pluralOf = (kind: string) =>
+  (kind === "Table" ? "declared-tables" : `${kind.toLowerCase()}s`) as "workflows";
+
+/** What the list of a kind is called. */
+export const headingOf = (kind: string) => (kind === "Table" ? "Declared tables" : `${kind}s`);
 
 /** A container's runs call it `container:NAME`. */
 export const definitionHref = (kind: string, name: string) =>

@@ -2,7 +2,7 @@
 
 import { type LucideIcon, Plus, SearchX } from "lucide-react";
 import { Link } from "wouter";
-import { editorHref, pluralOf } from "../api/hrefs";
+import { editorHref, headingOf, pluralOf } from "../api/hrefs";
 import { useSchema } from "../api/lookups";
 import { useList } from "../api/queries";
 import { useCan } from "../api/workspace";
@@ -41,7 +41,8 @@ function columnsOf(shape?: Shape): Column<Row>[] {
 
 export default function ListPage({ kind, icon }: { kind: string; icon: LucideIcon }) {
   const [plural, word] = [pluralOf(kind), kind.toLowerCase()];
-  const { search, box } = useSearch(`Search ${plural}`);
+  const heading = headingOf(kind);
+  const { search, box } = useSearch(`Search ${heading.toLowerCase()}`);
   const shape = useSchema().data?.kinds[kind];
   const list = useList(`/${plural}`, { query: { search } }, { live: LIVE_KINDS.includes(kind) });
   const href = (row: Row) => editorHref(kind, String(row.name));
@@ -80,9 +81,9 @@ export default function ListPage({ kind, icon }: { kind: string; icon: LucideIco
     timeColumn("Changed", (row) => String(row.updated_at)),
   ];
   return (
-    <Page title={`${kind}s`} actions={add} toolbar={box}>
+    <Page title={heading} actions={add} toolbar={box}>
       <Table
-        label={`${kind}s`}
+        label={heading}
         list={list}
         columns={columns}
         rowKey={(row) => String(row.name)}
@@ -93,7 +94,7 @@ export default function ListPage({ kind, icon }: { kind: string; icon: LucideIco
               The search looks in names and descriptions.
             </EmptyState>
           ) : (
-            <EmptyState icon={icon} title={`No ${plural} yet`} action={add}>
+            <EmptyState icon={icon} title={`No ${heading.toLowerCase()} yet`} action={add}>
               <Prose text={shape?.description} />
             </EmptyState>
           )

@@ -13,6 +13,7 @@ import {
   History,
   House,
   KeyRound,
+  ListChecks,
   type LucideIcon,
   Play,
   Plug,
@@ -27,6 +28,7 @@ import {
   Workflow,
 } from "lucide-react";
 import { type ComponentType, createElement, lazy } from "react";
+import { headingOf, pluralOf } from "../api/hrefs";
 import { useMe } from "../api/me";
 import { allows, type Role, useWorkspace } from "../api/workspace";
 
@@ -49,14 +51,15 @@ const ResourceEditor = lazy(() => import("../resources/ResourceEditor"));
 /** A kind's list and editors. All else about the kind comes from the schema. */
 function pagesOf(kind: string, icon: LucideIcon, group: Group): PageEntry[] {
   const word = kind.toLowerCase();
+  const plural = pluralOf(kind);
   const editor = () => createElement(ResourceEditor, { kind });
   return [
     {
-      path: `/${word}s`,
+      path: `/${plural}`,
       page: () => createElement(ListPage, { kind, icon }),
-      link: { label: `${kind}s`, icon, group },
+      link: { label: headingOf(kind), icon, group },
     },
-    { path: `/${word}s/:name`, page: editor },
+    { path: `/${plural}/:name`, page: editor },
     { path: `/new-${word}`, page: editor, needs: "editor" },
   ];
 }
@@ -110,6 +113,7 @@ export const PAGES: PageEntry[] = [
   { path: "/new-workflow", page: WorkflowEditor, needs: "editor" },
   ...pagesOf("Script", FileCode, "Build"),
   ...pagesOf("Connection", Plug, "Build"),
+  ...pagesOf("Table", ListChecks, "Build"),
   {
     path: "/files",
     page: lazy(() => import("../resources/FilesPage")),

@@ -25,6 +25,7 @@ NO_ROWS = (
     "the source has no rows, so the load would only delete. If that is meant, add "
     "`allow_empty: true`"
 )
+NO_HIVE_CHECKS = "Headrace cannot check a table in a Hive metastore"
 ONE_METASTORE = "the source and the target are in two Hive metastores, and Spark reaches only one"
 LOCAL_CLUSTER = Use("Cluster", "local", ("cluster",))
 

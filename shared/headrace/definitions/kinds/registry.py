@@ -12,15 +12,20 @@ from headrace.definitions.kinds.function import Function
 from headrace.definitions.kinds.node import Node
 from headrace.definitions.kinds.notifier import Notifier
 from headrace.definitions.kinds.script import Script
+from headrace.definitions.kinds.table import Table
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
 
 Resource = Cluster | Function | Container | Node
 """What jobs run on or with. They name it by a `Use`."""
-Definition = Workspace | Connection | Calendar | Notifier | File | Resource | Script | Workflow
+Definition = (
+    Workspace | Connection | Table | Calendar | Notifier | File | Resource | Script | Workflow
+)
 RESOURCES: dict[str, type[Resource]] = {kind.__name__: kind for kind in get_args(Resource)}
 KINDS: dict[str, type[Definition]] = {kind.__name__: kind for kind in get_args(Definition)}
-PLURALS = {f"{kind.lower()}s": kind for kind in KINDS if kind not in ("Workspace", "File")}
+PLURAL_OF = {kind: f"{kind.lower()}s" for kind in KINDS} | {"Table": "declared-tables"}
+"""Each kind's name in the API's paths. `tables` are all that jobs use, declared or not."""
+PLURALS = {PLURAL_OF[kind]: kind for kind in KINDS if kind not in ("Workspace", "File")}
 WithParameters = Workspace | Script | Workflow
 InProject = Script | Workflow
 
