@@ -46,6 +46,7 @@ from headrace_api.http import health_checks
 from headrace_api.http.authentication import API, AuthenticationMiddleware
 from headrace_api.http.console import Console
 from headrace_api.http.context import Services
+from headrace_api.lineage import graph, tables
 from headrace_api.permissions.route_roles import authorize
 from headrace_api.problems import PROBLEM_RESPONSES, answer_with_problems
 from headrace_api.runs import (
@@ -101,6 +102,8 @@ IN_A_WORKSPACE = (
     backfills,
     ticks,
     why,
+    tables,
+    graph,
     alerts,
     apply,
     project_rollback,

@@ -19,6 +19,7 @@ from headrace.store.version_cache import VersionCache
 from headrace_api.app import create_app
 from headrace_api.auth.sso_provider import Provider
 from headrace_api.auth.sso_refresh import SsoRefresher
+from headrace_api.definition_store.lineage.loop import LineageKeeper
 from headrace_api.files.storage import FileStore
 from headrace_api.files.sweeper import Sweeper
 from headrace_api.http.context import Services
@@ -75,6 +76,7 @@ async def answer_requests(settings: ApiSettings) -> None:
             return unreachable(database.reachable, broker=True)
 
         loops = [database.listen(PROGRESS, waiters.wake), Sweeper(database, files).run()]
+        loops.append(LineageKeeper(database, versions, vault).run())
         if settings.oidc_issuer:
             loops.append(SsoRefresher(services, provider).run())
         if settings.metrics_port is not None:

@@ -11,6 +11,7 @@ from headrace.store.crypto.secrets import write_secrets
 from headrace.store.db.query import Query, given
 from headrace.store.tables import secrets
 from headrace_api.definition_store.edit_permissions import require_unlimited
+from headrace_api.definition_store.lineage.update import update_lineage
 from headrace_api.definition_store.validation import require_unused
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import PAGE, Limit, Page, new_router, page_of
@@ -73,8 +74,13 @@ async def put_secret(caller: TheCaller, name: DottedName, body: SecretValue) -> 
             [f'names that start with "{SEALED_PREFIX}" are for passwords written in place']
         )
     require_unlimited(caller.who, f'secret "{name}"')
-    async with caller.change() as db:
-        await write_secrets(db, caller.services.vault, caller.workspace, {name: body.value})
+    vault = caller.services.vault
+    async with caller.definition_store(changing=True) as store:
+        await write_secrets(store.db, vault, caller.workspace, {name: body.value})
+        # It may say where a connection leads.
+        users = await store.mentioning([("Secret", name)])
+        placing = [row["id"] for row in users if row["kind"] in ("Connection", "Workspace")]
+        await update_lineage(store, vault, placing)
     return await read_secret(caller, name)
 
 

@@ -15,7 +15,7 @@ from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.parsing.loader import load_one
 from headrace.runs.states import HIDDEN_RUN
 from headrace.store.db.query import Db, Query, given
-from headrace.store.tables import run_is_active, run_is_waiting, runs, workspaces
+from headrace.store.tables import run_is_active, run_is_waiting, runs, table_updates, workspaces
 from headrace.store.version_cache import DEFAULT_SETTINGS
 from headrace.store.watches.replication_slots import slot_view, slots
 from headrace.store.watches.watch import in_workspace
@@ -47,6 +47,9 @@ _is_open = (run_is_waiting | run_is_active) & (runs.c.cause != HIDDEN_RUN)
 IS_BUSY = Query(select(exists().where(_its_runs, _is_open)))
 SLOTS = Query(slots.where(in_workspace))
 TIME_TO_DROP = 10
+DELETE_UPDATES = Query(
+    delete(table_updates).where(table_updates.c.workspace_id == given("workspace", workspaces.c.id))
+)
 DELETE_RUNS = Query(delete(runs).where(_its_runs))
 DELETE = Query(delete(workspaces).where(workspaces.c.id == given("workspace", workspaces.c.id)))
 
@@ -160,6 +163,7 @@ async def delete_workspace(caller: TheCaller, file_store: TheFileStore, workspac
             )
         await file_writer.mark_all_for_sweep(store)
         await DELETE_RUNS.run(store.db, workspace=caller.workspace)
+        await DELETE_UPDATES.run(store.db, workspace=caller.workspace)
         await DELETE.run(store.db, workspace=caller.workspace)
 
 

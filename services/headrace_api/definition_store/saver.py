@@ -32,6 +32,7 @@ from headrace_api.definition_store.draft_history import (
     names_of_authors,
 )
 from headrace_api.definition_store.edit_permissions import EditPermissions, is_allowed
+from headrace_api.definition_store.lineage.update import update_lineage
 from headrace_api.definition_store.projects import (
     SET_CLEAN,
     Commit,
@@ -271,6 +272,8 @@ class Saver:
         workflows = {id_ for id_, kind in self._submitted.items() if kind == "Workflow"}
         if self._submitted or removed:
             await update_watches(self._store, {*workflows, *gone})
+            changed = [*self._submitted, *(row["id"] for row in removed)]
+            await update_lineage(self._store, self._vault, changed)
         if TIMING_KINDS & set(self._submitted.values()):
             workflows.update(scheduled)
         await reschedule(self._store, {*workflows, *gone}, scheduled)

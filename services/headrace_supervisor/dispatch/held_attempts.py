@@ -6,6 +6,7 @@ from uuid import UUID
 from sqlalchemy import select, true, update
 from sqlalchemy.dialects.postgresql import insert
 
+from headrace.broker.lineage import Progress
 from headrace.broker.messages import Outcome, Report
 from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import NOW, attempt_is_running, attempts, executors
@@ -57,8 +58,12 @@ class StoredReport:
         """A repeated report's outcomes have been recorded already."""
         return [] if self.repeated else self.report.outcomes
 
-    def runs_with_outcomes(self) -> set[UUID]:
-        known = (self.running.get(outcome.attempt) for outcome in self.new_outcomes())
+    def new_progress(self) -> list[Progress]:
+        return [] if self.repeated else self.report.progress
+
+    def runs_with_news(self) -> set[UUID]:
+        told = [each.attempt for each in self.new_outcomes()]
+        known = map(self.running.get, told + [each.attempt for each in self.new_progress()])
         return {attempt["run_id"] for attempt in known if attempt}
 
 

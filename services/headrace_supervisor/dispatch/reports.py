@@ -19,6 +19,7 @@ from headrace_supervisor.dispatch.held_attempts import (
 from headrace_supervisor.dispatch.leases import record_ping
 from headrace_supervisor.dispatch.mailbox import IncomingReport, Mailbox
 from headrace_supervisor.dispatch.replies import Dispatcher
+from headrace_supervisor.outcomes.lineage import note_lineage
 from headrace_supervisor.outcomes.recorder import OutcomeRecorder, record_late_outcome
 from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import Step
@@ -78,7 +79,7 @@ class Reports:
         Returns, with its executor, a failure for each attempt whose assignment could not be built.
         """
         batch = [stored for incoming in arrived if (stored := await store_report(step, incoming))]
-        await step.lock({run for stored in batch for run in stored.runs_with_outcomes()})
+        await step.lock({run for stored in batch for run in stored.runs_with_news()})
         for stored in batch:
             await self._record(step, stored)
         await self._advancer.carry_out(step)
@@ -94,6 +95,9 @@ class Reports:
             await self._record_alone(executor, outcome)
 
     async def _record(self, step: Step, stored: StoredReport) -> None:
+        for each in stored.new_progress():
+            if attempt := stored.running.get(each.attempt):
+                note_lineage(step, attempt, each.lineage, has_succeeded=True, is_over=False)
         for outcome in stored.new_outcomes():
             if attempt := stored.running.pop(outcome.attempt, None):
                 await self._recorder.record(step, attempt, outcome)

@@ -14,6 +14,7 @@ from headrace.store.tables import (
     attempts,
     audit,
     backfills,
+    datasets,
     environment_uses,
     environments,
     events,
@@ -30,6 +31,7 @@ from headrace.store.tables import (
     sign_in_tries,
     snapshots,
     switches,
+    table_updates,
     tick_took_event,
     ticks,
     tokens,
@@ -41,6 +43,12 @@ from headrace_supervisor.retention.batches import CUTOFF, Rule, delete_batch, de
 from headrace_supervisor.retention.drafts import stale_drafts
 from headrace_supervisor.retention.runs import old_runs
 from headrace_supervisor.retention.snapshots import unused_snapshots
+from headrace_supervisor.retention.table_history import (
+    FOLLOWERS_KEPT,
+    followers_updates,
+    old_updates,
+    unused_tables,
+)
 
 AT_ONCE = timedelta(seconds=1)
 
@@ -63,6 +71,13 @@ WITHOUT_RULE = {
     "unacked_events": "go when the broker has their ack, by the scheduler",
     "loose_bytes": "go with their bytes, by the api",
     "watches": "go with their trigger, their wait or their replication slot",
+    "databases": "go with their workspace",
+    "database_aliases": "go with their workspace",
+    "job_lineages": "go with their job",
+    "table_links": "go with their job",
+    "table_edges": "go with their job",
+    "lineage_versions": "go with their definition",
+    "lineage_reports": "go when the api has taken them in",
     "periods": "are what is left of runs",
     "definitions": "are users' own",
     "files": "are users' own",
@@ -141,6 +156,9 @@ def rules_for(settings: SupervisorSettings) -> list[tuple[str, Rule, timedelta]]
         (alerts, deleting(alerts, alerts.c.created_at < CUTOFF, alerts.c.due_at.is_(None)), kept),
         (switches, deleting(switches, switches.c.at < CUTOFF, _superseded), kept),
         (watermarks, deleting(watermarks, watermarks.c.updated_at < CUTOFF, _is_left_behind), kept),
+        (table_updates, old_updates, kept),
+        (table_updates, followers_updates, FOLLOWERS_KEPT),
+        (datasets, unused_tables, kept),
         (events, deleting(events, events.c.received_at < CUTOFF), kept),
         # A holiday can move a fire to before its plan time.
         (

@@ -25,6 +25,7 @@ from headrace_supervisor.state.related_runs import tell_parent
 from headrace_supervisor.state.run_alerts import alert_on_changes
 from headrace_supervisor.state.step import LockedRun, LoopName, Step
 from headrace_supervisor.state.stops import cancel_attempts
+from headrace_supervisor.state.table_updates import note_finished_jobs, record_updates
 from headrace_supervisor.state.unrecoverable_runs import abandon
 from headrace_supervisor.state.watch_wakeups import wake_watches_of
 from headrace_supervisor.templates.scopes import Scopes
@@ -60,6 +61,7 @@ class Advancer:
             step = Step(db, self._versions, self._cache)
             yield step
             await self.carry_out(step)
+            await record_updates(step)
             await alert_on_recoveries(step)
         self._cache.update(
             (id_, each) for id_, each in step.runs.items() if each.run.state not in ENDED
@@ -99,6 +101,7 @@ class Advancer:
             await tell_parent(step.db, locked.row, locked.run.state, locked.run.reason)
             await wake_watches_of(step, locked)
         await alert_on_changes(step, locked, changes)
+        note_finished_jobs(step, locked, changes)
         for record in changes.queued:
             job_type = locked.run.plan.jobs[record.job].type
             if job_type in WITHOUT_RUNNER:

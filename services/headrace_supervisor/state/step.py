@@ -22,6 +22,7 @@ from headrace.store.runs.job_records import records_since
 from headrace.store.tables import runs
 from headrace.store.version_cache import VersionCache
 from headrace_supervisor.state.job_connections import evident_connections
+from headrace_supervisor.state.table_writes import TableWrites
 from headrace_supervisor.state.writes import Ending, NewAttempt, Writes
 
 LOCK = Query(
@@ -68,6 +69,7 @@ class Step:
     cache: MutableMapping[UUID, LockedRun]
     runs: dict[UUID, LockedRun] = field(default_factory=dict)
     writes: Writes = field(default_factory=Writes)
+    table_writes: TableWrites = field(default_factory=TableWrites)
     # What follows the commit:
     queues_with_work: set[tuple[str, str]] = field(default_factory=set)
     """Each a pool and a job type, whose executors are sent an order."""

@@ -13,6 +13,17 @@ from headrace.store.tables.attempt_files import artifacts, attempt_files, file_h
 from headrace.store.tables.columns import NOW, among, metadata
 from headrace.store.tables.environments import environment_uses, environments
 from headrace.store.tables.job_data import file_pins, file_versions, files, loose_bytes, watermarks
+from headrace.store.tables.lineage import (
+    database_aliases,
+    databases,
+    datasets,
+    job_lineages,
+    lineage_reports,
+    lineage_versions,
+    table_edges,
+    table_links,
+    table_updates,
+)
 from headrace.store.tables.outboxes import alerts, run_ends
 from headrace.store.tables.project_code import snapshot_contents, snapshot_packs, snapshots
 from headrace.store.tables.run_state import (
@@ -76,6 +87,9 @@ __all__ = [
     "backfills",
     "command_is_pending",
     "commands",
+    "database_aliases",
+    "databases",
+    "datasets",
     "definitions",
     "environment_uses",
     "environments",
@@ -89,7 +103,10 @@ __all__ = [
     "idempotency_keys",
     "installation",
     "is_member",
+    "job_lineages",
     "jobs",
+    "lineage_reports",
+    "lineage_versions",
     "logs",
     "loose_bytes",
     "members",
@@ -111,6 +128,9 @@ __all__ = [
     "snapshot_packs",
     "snapshots",
     "switches",
+    "table_edges",
+    "table_links",
+    "table_updates",
     "tick_took_event",
     "ticks",
     "tokens",

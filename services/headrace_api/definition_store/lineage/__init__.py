@@ -1,0 +1,1 @@
+"""Keeps the stored lineage in step with the definitions, and with what runs have found."""

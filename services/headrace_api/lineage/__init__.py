@@ -1,0 +1,1 @@
+"""Users' tables over HTTP: the list, one table, its updates, and the lineage graph."""

@@ -1,0 +1,239 @@
+"""Records the updates of users' tables, in the transaction that records their jobs' ends.
+
+It only appends, so runs that write one table never wait for each other here.
+"""
+
+from functools import cache
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Select,
+    Text,
+    case,
+    delete,
+    exists,
+    false,
+    func,
+    insert,
+    literal_column,
+    null,
+    select,
+    true,
+    union_all,
+)
+
+from headrace.runs.run import WHOLE, Changes
+from headrace.runs.states import State
+from headrace.store.db.query import Batch, Query, Row, any_of
+from headrace.store.tables import (
+    NOW,
+    among,
+    database_aliases,
+    job_lineages,
+    lineage_reports,
+    runs,
+    table_links,
+    table_updates,
+)
+from headrace.store.tables.lineage import AT_APPLY, UpdateKind, link_writes, update_is_partial
+from headrace_supervisor.state.step import LockedRun, Step
+from headrace_supervisor.state.table_writes import Finished, Found, TableWrites
+
+MOST_ROWS = 2**63 - 1
+
+_updates = table_updates.c
+_OF_RUN = ("run_id", "workspace_id", "definition_id", "plan_time", "kind")
+WRITERS = Batch("writers", *_updates[_OF_RUN])
+WRITTEN = Batch(
+    "written",
+    *_updates["run_id", "job"],
+    Column("connection", Text),
+    Column("name_key", BigInteger),
+    _updates.rows,
+    Column("is_done", Boolean),
+    Column("committed_at", _updates.at.type),
+)
+FINISHED = Batch(
+    "finished",
+    *_updates["run_id", "job"],
+    Column("is_guessed", Boolean),
+    Column("is_marked", Boolean),
+    Column("is_done", Boolean),
+)
+_REPORTED = Found._fields[:-1]
+FOUND = Batch("found", *lineage_reports.c[_REPORTED], _updates.definition_id)
+
+_writers = select(WRITERS.table).cte("writer")
+_writer = _writers.c
+
+
+def of_job(rows: Any, job: Any) -> ColumnElement[bool]:
+    is_same: ColumnElement[bool] = (rows.run_id == job.run_id) & (rows.job == job.job)
+    return is_same
+
+
+def candidates(
+    job: Any, table: Any, rows: Any, is_done: Any, is_marked: Any, committed_at: Any
+) -> Select[Any]:
+    return select(
+        job.run_id,
+        job.job,
+        table.label("table_id"),
+        rows.label("rows"),
+        is_done.label("is_done"),
+        is_marked.label("is_marked"),
+        committed_at.label("committed_at"),
+    )
+
+
+_no_time, _no_rows = null().cast(_updates.at.type), null().cast(BigInteger)
+_told = candidates(
+    WRITTEN.c,
+    WRITTEN.c.name_key.bitwise_xor(database_aliases.c.database_id),
+    WRITTEN.c.rows,
+    WRITTEN.c.is_done,
+    false(),
+    WRITTEN.c.committed_at,
+).where(
+    _writer.run_id == WRITTEN.c.run_id,
+    database_aliases.c.workspace_id == _writer.workspace_id,
+    database_aliases.c.connection == WRITTEN.c.connection,
+)
+_held = (
+    delete(table_updates)
+    .where(of_job(_updates, FINISHED.c), FINISHED.c.is_done, update_is_partial)
+    .returning(*_updates["run_id", "job", "table_id", "rows"], FINISHED.c.is_marked)
+    .cte("held")
+)
+_released = candidates(_held.c, _held.c.table_id, _held.c.rows, true(), _held.c.is_marked, _no_time)
+_guessed = candidates(
+    FINISHED.c, table_links.c.table_id, _no_rows, FINISHED.c.is_done, FINISHED.c.is_marked, _no_time
+).where(
+    FINISHED.c.is_guessed,
+    _writer.run_id == FINISHED.c.run_id,
+    ~among(_writer.kind, UpdateKind.TRIAL),  # a draft may write other tables than the live job
+    table_links.c.definition_id == _writer.definition_id,
+    table_links.c.job == FINISHED.c.job,
+    link_writes,
+    ~table_links.c.is_pattern,
+    # An earlier run that could not tell all either may have written another day's table.
+    FINISHED.c.is_marked
+    | ~exists().where(
+        *(job_lineages.c[key] == table_links.c[key] for key in ("definition_id", "job", "part")),
+        ~among(job_lineages.c.part, AT_APPLY),
+        job_lineages.c.unknown.is_not(None),
+    ),
+)
+_is_known = exists().where(
+    *(job_lineages.c[key] == FOUND.c[key] for key in ("definition_id", "job", "part", "digest"))
+)
+_report = insert(lineage_reports).from_select(
+    _REPORTED, select(*FOUND.c[_REPORTED]).where(~_is_known)
+)
+
+_line = (
+    select(runs.c.id.label("child"), *runs.c["parent_run_id", "backfill_id", "version"])
+    .where(runs.c.id == any_of("ids", runs.c.id))
+    .cte("line", recursive=True)
+)
+_line = _line.union_all(
+    select(_line.c.child, *runs.c["parent_run_id", "backfill_id", "version"]).where(
+        runs.c.id == _line.c.parent_run_id
+    )
+)
+ANCESTORS = Query(select(_line))
+
+
+def text(kind: UpdateKind) -> ColumnElement[str]:
+    return literal_column(f"'{kind}'", Text)
+
+
+@cache
+def statement(*, has_finished: bool) -> Query:
+    """It returns the new updates. Most steps have no `Finished`, and do not pay for them."""
+    each = (union_all(_told, _released, _guessed) if has_finished else _told).subquery("each").c
+    committed_at = func.max(each.committed_at)
+    kind = case(
+        (among(_writer.kind, UpdateKind.TRIAL), _writer.kind),
+        (~each.is_done, text(UpdateKind.PARTIAL)),
+        (among(_writer.kind, UpdateKind.BACKFILL), _writer.kind),
+        (func.bool_or(each.is_marked), text(UpdateKind.MARKED)),
+        (committed_at.is_not(None), text(UpdateKind.FOLLOWER)),
+        else_=_writer.kind,
+    )
+    plan_time = func.coalesce(committed_at, _writer.plan_time)
+    is_real = each.is_done & ~among(_writer.kind, UpdateKind.TRIAL)
+    rows = func.sum(each.rows)
+    values = {
+        **{name: _writer[name] for name in _OF_RUN[:3]},
+        "table_id": each.table_id,
+        "job": each.job,
+        "plan_time": plan_time,
+        "rows": case((rows <= literal_column(str(MOST_ROWS)), rows)),
+        "kind": kind,
+        "counts_downstream": each.is_done & among(_writer.kind, UpdateKind.RUN),
+        "fresh_as_of": case((is_real, func.least(plan_time, NOW))),
+    }
+    grouped = (
+        select(*values.values())
+        .where(_writer.run_id == each.run_id)
+        .group_by(*_writer, each.job, each.table_id, each.is_done)
+    )
+    recorded = (
+        insert(table_updates).from_select(list(values), grouped).returning(table_updates)
+    ).cte("recorded")
+    return Query(select(recorded).add_cte(_report.cte("reported")))
+
+
+def note_finished_jobs(step: Step, locked: LockedRun, changes: Changes) -> None:
+    """The jobs that have succeeded otherwise than by an attempt of their own."""
+    for record in changes.records.values():
+        is_whole = record.item == WHOLE and record.job in locked.run.plan.jobs
+        if is_whole and record.state is State.SUCCEEDED and (record.mark or record.items):
+            is_marked = record.mark is not None
+            step.table_writes.finished.append(Finished(locked.id, record.job, is_marked, is_marked))
+
+
+async def record_updates(step: Step) -> list[Row]:
+    """Stores all that the step has learnt of tables. Returns the new rows of `table_updates`."""
+    writes, step.table_writes = step.table_writes, TableWrites()
+    if not (writes.written or writes.finished or writes.found):
+        return []
+    finished: dict[tuple[UUID, str], Finished] = {}
+    for each in writes.finished:
+        other = finished.get(each[:2], each)
+        finished[each[:2]] = Finished(*each[:2], *map(max, each[2:], other[2:]))
+    done = {key for key, each in finished.items() if each.is_done}
+    written = [each._replace(is_done=True) if each[:2] in done else each for each in writes.written]
+    kinds = await kinds_of(step, {each.run_id for each in written} | {id_ for id_, _ in finished})
+    writers = (
+        (id_, *(step.runs[id_].row[name] for name in _OF_RUN[1:-1]), kind)
+        for id_, kind in kinds.items()
+    )
+    return await statement(has_finished=bool(finished)).all(
+        step.db,
+        **WRITERS.of(writers),
+        **WRITTEN.of(written),
+        **FINISHED.of(finished.values()),
+        **FOUND.of(writes.found),
+    )
+
+
+async def kinds_of(step: Step, ids: set[UUID]) -> dict[UUID, UpdateKind]:
+    """What a backfill or a trial starts is part of it, at any depth."""
+    kinds = {id_: UpdateKind.RUN if step.runs[id_].is_real else UpdateKind.TRIAL for id_ in ids}
+    children = [id_ for id_ in ids if step.runs[id_].row["parent_run_id"]]
+    line = [(id_, step.runs[id_].row) for id_ in ids]
+    if children:
+        line += ((row["child"], row) for row in await ANCESTORS.all(step.db, ids=children))
+    for id_, row in line:
+        if row["version"] is None:
+            kinds[id_] = UpdateKind.TRIAL
+        elif row["backfill_id"] and kinds[id_] is UpdateKind.RUN:
+            kinds[id_] = UpdateKind.BACKFILL
+    return kinds
