@@ -17,11 +17,13 @@ from tests.chaos import workload
 from tests.chaos.checker import Record, violations
 from tests.chaos.faults import Faults
 from tests.chaos.load import MIX, Load
+from tests.chaos.moving import Moving
 from tests.chaos.system import System
 from tests.chaos.warehouse import Warehouse
 
 STALLED_AFTER = 90
 MOST_AT_ONCE = 4
+FAVOUR = 4
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Terms:
     faults: int = 1000
     most_faults: int = 1_000_000
     """Until then they go on beside the jobs, and so a slow machine gets more of them."""
+    most_seconds: float = float("inf")
+    """The faults end then, whatever the other terms ask for."""
     on_the_mark: int = 0
     """How many must meet a commit. Those that are aimed at one go on past `most_faults`."""
     jobs: int = 100_000
@@ -43,6 +47,10 @@ class Terms:
     """Multiplies the share of data jobs."""
     only: str = ""
     """Only faults whose `NAME PART` holds this."""
+    favoured: str = ""
+    """Services, such as `executor,supervisor`, whose faults come four times as often."""
+    places: int = 3
+    """How many of uploads, S3 and SFTP have files. With none, no schema is copied or replicated."""
 
 
 class Ledger:
@@ -66,11 +74,11 @@ class Ledger:
 
 
 class Campaign:
-    def __init__(self, stack, mariadb, folder, terms, say=lambda _: None):
+    def __init__(self, stack, mariadb, folder, terms, say=lambda _: None, **file_servers):
         for repeats_each_outage in ("aiormq", "aio_pika"):
             logging.getLogger(repeats_each_outage).setLevel(logging.CRITICAL)
         self.stack, self.terms, self.say = stack, terms, say
-        self.fixtures = {"stack": stack, "mariadb": mariadb, "scratch": folder}
+        self.fixtures = {"stack": stack, "mariadb": mariadb, "scratch": folder, **file_servers}
         self.ledger = Ledger(folder / "ledger")
         self.done = Counter()
 
@@ -81,8 +89,10 @@ class Campaign:
             fixtures = self.fixtures | {"api": api}
             request = SimpleNamespace(getfixturevalue=fixtures.get)
             self.warehouse = Warehouse(request, cleanup)
+            self.moving = Moving(request, cleanup, self.warehouse, self.terms)
             record, refusals = asyncio.run(self.record(api))
-            record.tables = self.warehouse.tables()
+            record.tables = self.warehouse.tables() | self.moving.exported()
+            record.moved = self.moving.outcome(self.runs)
         return violations(record) + refusals
 
     async def record(self, api):
@@ -91,24 +101,31 @@ class Campaign:
             first_fire = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=5)
             workflows = workload.workflows(self.ledger.path, first_fire)
             api.apply(*workflows, *warehouse.workflows)
-            mix = MIX | {name: weight * terms.data for name, weight in warehouse.mix.items()}
+            await asyncio.to_thread((moving := self.moving).start, first_fire)
+            data = warehouse.mix | moving.mix
+            mix = MIX | {name: weight * terms.data for name, weight in data.items()}
             dice = random.Random(f"load {terms.seed}")
-            load = Load(system, [*workflows, *warehouse.workflows], mix, dice)
+            load = Load(system, [*workflows, *warehouse.workflows, *moving.workflows], mix, dice)
             self.faults = Faults(system, warehouse.tripwires, random.Random(f"aim {terms.seed}"))
             await self.storm(self.faults, load)
             fires = workload.fires(first_fire, datetime.now(UTC))
             await system.all_ready()
-            scheduled = {("scheduled", key) for key in fires}
-            await self.settle(lambda: len((load.accepted | scheduled) - self.causes()))
-            api.post("workflows/scheduled/stop").raise_for_status()
+            owed = load.accepted | {("scheduled", key) for key in fires} | moving.triggered
+            await self.settle(lambda: len(owed - self.causes()))
+            for name in ("scheduled", *moving.scheduled):
+                api.post(f"workflows/{name}/stop").raise_for_status()
+            await self.settle(moving.unequal_tables)
+            for name in moving.replicas:
+                api.post(f"workflows/{name}/stop").raise_for_status()
             await self.settle(self.active_runs)
-            for name in warehouse.followers:  # once more, now that the source is at rest
+            for name in warehouse.followers + moving.scheduled:  # now that the sources are at rest
                 await load.ask(name, "last", 1)
             await self.settle(self.active_runs)
+            await self.settle(moving.temporaries)
             self.runs = await runs_of(system.apis[0])
             left = [each for each in psutil.process_iter() if self.is_a_job(each)]
         ledger = self.ledger.catch_up().lines
-        return Record(workflows, ledger, load.accepted | scheduled, self.runs, left), load.refusals
+        return Record(workflows, ledger, load.accepted | owed, self.runs, left), load.refusals
 
     def commits(self):
         """How many attempts had each answer from their database, after an interrupted commit."""
@@ -122,6 +139,9 @@ class Campaign:
             while await faults.wipes.get():
                 await load.publish_again(self.ledger.causes())
 
+        def is_crowded():
+            return load.open_runs > self.terms.most_open_runs
+
         async def count_open_runs():
             while not enough.is_set():
                 with contextlib.suppress(psycopg.OperationalError):
@@ -132,6 +152,7 @@ class Campaign:
             tasks.create_task(count_open_runs())
             tasks.create_task(load.offer(self.terms, enough))
             tasks.create_task(self.warehouse.write_to_source(enough, self.terms.seed))
+            tasks.create_task(self.moving.go_on(enough, is_crowded))
             tasks.create_task(mend_after_wipes())
             await self.strike(faults)
             enough.set()
@@ -141,7 +162,12 @@ class Campaign:
     async def strike(self, faults):
         """Each kind once, then by chance. A seed fixes the dice, but not how fast parts recover."""
         terms, dice = self.terms, random.Random(f"faults {self.terms.seed}")
-        menu = [each for each in faults.menu() if terms.only in f"{each[0].__name__} {each[1]}"]
+        favoured = terms.favoured.split(",")
+        menu = [
+            (fault, part, weight * (FAVOUR if part.partition("-")[0] in favoured else 1))
+            for fault, part, weight in faults.menu()
+            if terms.only in f"{fault.__name__} {part}"
+        ]
         aimed = [each for each in menu if each[0].__name__.endswith("_at_commit")]
         kinds = {
             fault.__name__: (fault, part, 1) for fault, part, _ in dice.sample(menu, len(menu))
@@ -155,6 +181,8 @@ class Campaign:
 
         async with asyncio.TaskGroup() as going_on:
             while opening or not self.has_reached_its_terms():
+                if time.monotonic() - began > terms.most_seconds:
+                    break
                 await asyncio.sleep(dice.expovariate(terms.faults_a_second))
                 choices = [each for each in opening if each[1] not in busy]
                 if not choices and self.done.total() + len(opening) < terms.most_faults:

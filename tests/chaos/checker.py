@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
-from tests.chaos import row_checker
+from tests.chaos import moving_checker, row_checker
 from tests.support.api import ENDED
 
 
@@ -19,6 +20,7 @@ class Record:
     """As the api gives them at the end. Those that did not succeed have their jobs."""
     processes: list = field(default_factory=list)
     tables: dict = field(default_factory=dict)
+    moved: moving_checker.Moved = field(default_factory=moving_checker.Moved)
 
 
 def violations(record):
@@ -34,7 +36,8 @@ def violations(record):
         *of_ledger(record.ledger, jobs, finished),
         *of_causes(record),
         *(found for run in scripts for found in of_run(run, jobs, finished)),
-        *row_checker.violations(loads, record.tables),
+        *row_checker.violations(filterfalse(moving_checker.judges, loads), record.tables),
+        *moving_checker.violations(filter(moving_checker.judges, loads), record.moved),
         *(f"a process is left: {process}" for process in record.processes),
     ]
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from tests.support.api import bash, workflow
 
 FIRE_EVERY = timedelta(seconds=2)
+PLAN_TIME = "#{DateUtil.format(Job.planTime, 'yyyyMMddHHmmss')}"
 AGAIN = {"max": 100}
 # One short write to a file that is open for appending is whole, so the ledger's order is the truth.
 SCRIPT = """\
@@ -35,11 +36,6 @@ def workflows(ledger, first_fire):
         ]
 
     branches = [f"b{n}" for n in range(8)]
-    schedule = {
-        "frequency": "daily",
-        "start": first_fire.replace(tzinfo=None).isoformat(),
-        "repeat": {"every": FIRE_EVERY.seconds, "until": f"{first_fire - FIRE_EVERY:%H:%M:%S}"},
-    }
     return [
         make("chain", *chain(20)),
         make("retried-chain", *chain(20, retry=AGAIN)),
@@ -65,11 +61,19 @@ def workflows(ledger, first_fire):
         make(
             "scheduled",
             *chain(2),
-            params={"key": "#{DateUtil.format(Job.planTime, 'yyyyMMddHHmmss')}"},
-            schedules=[schedule],
+            params={"key": PLAN_TIME},
+            schedules=[schedule(first_fire, FIRE_EVERY)],
             max_active_runs=20,
         ),
     ]
+
+
+def schedule(first_fire, every):
+    return {
+        "frequency": "daily",
+        "start": first_fire.replace(tzinfo=None).isoformat(),
+        "repeat": {"every": every.seconds, "until": f"{first_fire - every:%H:%M:%S}"},
+    }
 
 
 def fires(first, last):

@@ -39,7 +39,12 @@ class UploadedFolder(Folder):
         ok(self._api.delete(f"files/{quote(name)}"))
 
     def names(self):
-        return [each["name"] for each in ok(self._api.get("files?limit=1000"))["items"]]
+        names, params = [], {"limit": 1000}
+        while params.get("cursor", True):
+            page = ok(self._api.get("files", params=params))
+            names += [each["name"] for each in page["items"]]
+            params["cursor"] = page["next"]
+        return names
 
 
 class S3Folder(Folder):

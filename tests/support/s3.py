@@ -35,4 +35,5 @@ class S3:
         self._server.server_close()
 
     def keys(self, bucket):
-        return [each["Key"] for each in self.client.list_objects(Bucket=bucket).get("Contents", [])]
+        pages = self.client.get_paginator("list_objects").paginate(Bucket=bucket)
+        return [each["Key"] for page in pages for each in page.get("Contents", [])]

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from tests.chaos import row_checker
+from tests.chaos import moving_checker, row_checker
 from tests.chaos.checker import Record, violations
 from tests.chaos.warehouse import ROWS
 from tests.support.api import bash, workflow
@@ -77,3 +77,38 @@ def judged_rows(rows, name="append", failure=None, committed=None, reason="it ma
 )
 def test_the_tables_are_compared_with_the_runs(facts, expected):
     assert judged_rows(**facts) == expected
+
+
+COPY = [(n,) for n in range(1, ROWS + 1)]
+
+
+def judged_moves(error="cannot connect to it", follower="cancelled", copy="succeeded", **facts):
+    sound = {"arrived": {"once": ["k"]}, "loaded": {"once": WHOLE}, "copies": {"k": {"a": COPY}}}
+    sound |= {"balances": {"replica": [None, 0]}, "differences": {"replica": {}}}
+    moved = moving_checker.Moved(**sound | {"logs": {"replica": "Committed"}} | facts)
+    jobs = [{"attempts": [{"failure": "error", "error": error}, {}]}]
+    runs = [RUN | {"workflow": "replica", "state": follower, "jobs": jobs}]
+    runs += [RUN | {"workflow": "tables", "state": copy}]
+    return [each.partition(":")[0] for each in moving_checker.violations(runs, moved)]
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        ({}, []),
+        ({"loaded": {"once": Counter()}}, ["a file's rows are missing"]),
+        ({"loaded": {"once": WHOLE + WHOLE}}, ["a file's rows are doubled"]),
+        ({"temporaries": [".headrace-1.tmp"]}, ["a temporary file is left"]),
+        ({"differences": {"replica": {"t": {(1,)}}}}, ["a replica differs from its source"]),
+        ({"balances": {"replica": [0, -5, 0]}}, ["a reader saw half a transaction"]),
+        ({"balances": {"replica": [0, None]}}, ["a reader saw half a transaction"]),
+        ({"logs": {"replica": "t has 0 rows, but was left with 2"}}, ["a replica mended itself"]),
+        ({"error": "KeyError"}, ["failed with no fault to excuse it"]),
+        ({"follower": "failed"}, ["did not follow until it was stopped"]),
+        ({"copy": "failed"}, ["failed with no fault to excuse it"]),
+        ({"copies": {"k": {"a": COPY * 2}}}, ["rows doubled or lost"]),
+        ({"copies": {"k": {"a": []}}}, ["rows doubled or lost"]),
+    ],
+)
+def test_files_replicas_and_schemas_are_compared_with_their_sources(facts, expected):
+    assert judged_moves(**facts) == expected
