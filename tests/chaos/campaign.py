@@ -24,6 +24,7 @@ from tests.chaos.warehouse import Warehouse
 STALLED_AFTER = 90
 MOST_AT_ONCE = 4
 FAVOUR = 4
+RUNS = "runs where cause <> 'probe'"  # a trigger's looks for files are stored as runs too
 
 
 @dataclass
@@ -214,11 +215,11 @@ class Campaign:
                 least, since = count, time.monotonic()
 
     def causes(self):
-        runs = self.stack.sql("select workflow, params from runs")
+        runs = self.stack.sql(f"select workflow, params from {RUNS}")
         return {(workflow, params["key"]) for workflow, params in runs}
 
     def active_runs(self):
-        return self.stack.sql("select count(*) from runs where ended_at is null")[0][0]
+        return self.stack.sql(f"select count(*) from {RUNS} and ended_at is null")[0][0]
 
     def is_a_job(self, process):
         try:
