@@ -13,6 +13,7 @@ MENDED = re.compile(
     r".*(Making a new copy of every table|rows that the source has changed"
     r"|whose key a change gives|but was left with).*"
 )
+FIRST_COPY = re.compile(".*the target has no position.*")
 
 
 @dataclass
@@ -55,7 +56,8 @@ def of_replica(run, moved):
     # MariaDB's tables are there, empty, during the first copy.
     if halves := set(itertools.dropwhile(lambda sum_: sum_ is None, moved.balances[name])) - {0}:
         yield f"a reader saw half a transaction: {name} had the balances {halves}"
-    for found in MENDED.finditer(moved.logs[name]):
+    before, committed, after = moved.logs[name].partition("Committed")
+    for found in MENDED.finditer(FIRST_COPY.sub("", before) + committed + after):
         yield f"a replica mended itself: {name}: {found[0]}"
     for attempt in run["jobs"][0]["attempts"][:-1]:
         if attempt["failure"] != "lost" and not OUTAGE.search(attempt["error"]):

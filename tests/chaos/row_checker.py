@@ -8,7 +8,7 @@ from tests.support.api import ENDED
 
 # What a fault of a database or of its connection gives.
 OUTAGE = re.compile(
-    "connection to the database was lost|cannot connect to|terminating connection"
+    "connection to the (database|source) was lost|cannot connect to|terminating connection"
     "|Connection was killed|driver's process has died|shutting down"
 )
 

@@ -80,6 +80,7 @@ def test_the_tables_are_compared_with_the_runs(facts, expected):
 
 
 COPY = [(n,) for n in range(1, ROWS + 1)]
+NO_POSITION = "Making a new copy of every table, since the target has no position\n"
 
 
 def judged_moves(error="cannot connect to it", follower="cancelled", copy="succeeded", **facts):
@@ -103,6 +104,8 @@ def judged_moves(error="cannot connect to it", follower="cancelled", copy="succe
         ({"balances": {"replica": [0, -5, 0]}}, ["a reader saw half a transaction"]),
         ({"balances": {"replica": [0, None]}}, ["a reader saw half a transaction"]),
         ({"logs": {"replica": "t has 0 rows, but was left with 2"}}, ["a replica mended itself"]),
+        ({"logs": {"replica": f"{NO_POSITION}{NO_POSITION}Committed"}}, []),
+        ({"logs": {"replica": f"Committed\n{NO_POSITION}"}}, ["a replica mended itself"]),
         ({"error": "KeyError"}, ["failed with no fault to excuse it"]),
         ({"follower": "failed"}, ["did not follow until it was stopped"]),
         ({"copy": "failed"}, ["failed with no fault to excuse it"]),
