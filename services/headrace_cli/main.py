@@ -79,6 +79,11 @@ SECTIONS = {
         "watermark": "List, set and reset how far incremental jobs have read.",
         "replication-slot": "List and drop what replicate jobs keep in their sources.",
     },
+    "Tables": {
+        "tables": "List the tables that jobs read and write.",
+        "table": "Show a table's columns, updates, writers and readers.",
+        "lineage": "Draw what a table is made from, and what it feeds.",
+    },
     "Keep Spark warm": {"container": "List, start and stop containers, and print their logs."},
     "Keep versions": {
         "versions": "List the versions of a workflow or a script.",

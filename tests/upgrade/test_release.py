@@ -118,6 +118,10 @@ def test_a_new_run_uses_the_old_secret_connection_script_and_file(api):
     assert (run["state"], run["version"]) == ("succeeded", 2)
 
 
+def test_old_workflows_get_their_lineage_with_no_apply(api):
+    eventually(lambda: any(each["writers"] for each in ok(api.get("tables"))["items"]))
+
+
 def test_a_calendar_keeps_its_days(api):
     runs = ok(api.post("preview", json={"workflow": "weekly"}))["items"]
     days = {datetime.fromisoformat(run["plan_time"]).strftime("%a") for run in runs}

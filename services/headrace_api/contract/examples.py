@@ -126,6 +126,7 @@ PARAMETERS: Json = {
     "job": "load",
     "connection": "warehouse",
     "table": "sales",
+    "column": "total",
     "path": "report.csv",
     "workflow": "daily-sales",
     "type": "orders.landed",
@@ -169,6 +170,8 @@ def example_of(parameter: Json, path: str) -> object:
     schema = whole.get("anyOf", [whole])[0]
     if name == "name" and parameter["in"] == "path":
         return NAMES.get(path.partition("/{name}")[0].rpartition("/")[2])
+    if name in ("id", "table") and path.endswith(("/table", "/table/updates", "/lineage")):
+        return "warehouse/public.sales"
     if name == "cursor":
         return None
     if whole.get("default") not in (None, "", []):

@@ -92,6 +92,25 @@ class Client(Api):
         key = str(uuid.uuid4()) if id is None else id
         return list(map(self.get_run, self._create("events", event | {"id": key}, None)["runs"]))
 
+    def tables(self, search: str | None = None, *, workflow: str | None = None) -> list[Json]:
+        """Those that jobs read and write, each as `GET /tables` has it."""
+        return list(self.items("tables", search=search, workflow=workflow))
+
+    def table(self, id: str) -> Json:
+        """One, such as `dw/sales.orders`, with its columns and its latest updates."""
+        return self.get("table", id=id)
+
+    def lineage(
+        self,
+        table: str | None = None,
+        *,
+        column: str | None = None,
+        direction: str = "both",
+        depth: int | None = None,
+    ) -> Json:
+        """The `tables` and `edges` upstream and downstream of a table, or all of them."""
+        return self.get("lineage", table=table, column=column, direction=direction, depth=depth)
+
     def set_secret(self, name: str, value: str) -> None:
         self.send("PUT", path("secrets", name), json={"value": value})
 

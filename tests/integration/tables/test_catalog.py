@@ -1,7 +1,9 @@
 """The tables of a workspace: their ids, their lineage and their updates."""
 
-from tests.support.api import ok, workflow
+from headrace_api.definition_store.lineage.update import MOST_JOBS_AT_ONCE
+from tests.support.api import bash, ok, workflow
 from tests.support.stack import ask
+from tests.support.waiting import eventually
 
 
 def connection(name="dw", url="postgresql://db.example/dw", **keys):
@@ -112,3 +114,9 @@ def test_history_follows_a_connection_that_is_renamed_or_moved(api, stack):
     assert ids(api) == ["renamed/public.t"]
     found = table(api, "other/t")
     assert (found["updates"], len(found["readers"]), len(found["writers"])) == (history, 1, 1)
+
+
+def test_lineage_is_caught_up_after_a_large_apply(api):
+    jobs = [bash(f"j{n}") for n in range(MOST_JOBS_AT_ONCE)]
+    api.apply(connection(), workflow(copy("j", "a", "b"), *jobs))
+    eventually(lambda: edges(api) == ["a > b"])
