@@ -42,7 +42,7 @@ def command(
     for side, (title, near, far) in SIDES.items():
         if direction in (side, "both"):
             lines = list(tree(graph, tables, near, far, has_columns=bool(column)))
-            show("", styled(title, "dim"), *lines or ["  nothing that is known"])
+            show("", styled(title, "dim"), *lines or [styled("  nothing that is known")])
     if graph["truncated"]:
         remark("There is more beyond these.")
 

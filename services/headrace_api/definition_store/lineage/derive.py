@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+import structlog
+
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.kinds.connection import Connection
@@ -11,7 +13,7 @@ from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.job_lineage.workflow import workflow_lineage
 from headrace.runs.watermarks import digest
-from headrace.sql_lineage.model import Dataset, Lineage
+from headrace.sql_lineage.model import Dataset, Lineage, Unknown
 from headrace.sql_lineage.table_ids import full_name, name_of
 from headrace.sqltext.dialects import dialect_of
 from headrace.store.crypto.vault import Vault
@@ -22,6 +24,9 @@ from headrace_api.definition_store.lineage.connections import rendered
 from headrace_api.definition_store.store import DefinitionStore
 
 SAYS_NOTHING = {"description", "after", "retry", "timeout", "pool", "alerts", "max_parallel"}
+UNREADABLE = Lineage(unknown=(Unknown("a definition that could not be read"),))
+
+log = structlog.get_logger()
 
 
 @dataclass(slots=True)
@@ -72,9 +77,14 @@ def with_found_schemas(connection: Connection, alias: Row | None) -> Connection:
 def of_workflow(
     workflow: Workflow, catalog: Catalog, aliases: Mapping[str, Row]
 ) -> dict[str, JobLinks]:
-    found, links = workflow_lineage(workflow, catalog), {}
+    try:
+        found = workflow_lineage(workflow, catalog)
+    except Exception:  # which must not keep the workflow from being saved
+        log.exception("cannot work out a workflow's lineage", workflow=workflow.name)
+        found = {job.name: UNREADABLE for job in workflow.jobs}
+    links = {}
     for job in workflow.jobs:
-        links[job.name] = each = links_of(found.get(job.name) or Lineage(), aliases)
+        links[job.name] = each = links_of(found[job.name], aliases)
         script = catalog.scripts.get(job.stored_script or "")
         named = job.connection_names() + ([script.connection or ""] if script else [])
         each.connections = sorted({name for name in named if name and name in aliases})

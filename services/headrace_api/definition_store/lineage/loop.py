@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+import structlog
 from asyncpg import LockNotAvailableError
 from sqlalchemy import delete, exists, func, select, true
 
@@ -26,6 +27,8 @@ from headrace_api.definition_store.store import DefinitionStore
 PAUSE = 2.0
 BETWEEN_SWEEPS = 60.0
 BATCH = 50
+
+log = structlog.get_logger()
 
 _workspace = given("workspace", definitions.c.workspace_id)
 _behind = (
@@ -82,10 +85,15 @@ class LineageKeeper:
                 self._next_sweep = time.monotonic() + BETWEEN_SWEEPS
             is_busy = False
             for (workspace,) in await WITH_WORK.all(db):
-                if await self._catch_up(DefinitionStore(db, self._versions, workspace)):
-                    is_busy = True
-                else:
-                    await self.take_reports(db, workspace)
+                try:
+                    if await self._catch_up(DefinitionStore(db, self._versions, workspace)):
+                        is_busy = True
+                    else:
+                        await self.take_reports(db, workspace)
+                except OUTAGES:
+                    raise
+                except Exception:  # the other workspaces go on
+                    log.exception("cannot bring lineage up to date", workspace=workspace)
         return 0 if is_busy else PAUSE
 
     async def _catch_up(self, store: DefinitionStore) -> bool:

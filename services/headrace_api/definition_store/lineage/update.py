@@ -16,7 +16,7 @@ from headrace_api.definition_store.lineage.derive import JobLinks, derive
 from headrace_api.definition_store.lineage.links import Links, Part
 from headrace_api.definition_store.store import DefinitionStore, key_of
 
-KINDS = ("Workflow", "Script", "Connection", "Workspace", "Table")
+KINDS = ("Workflow", "Script", "Container", "Connection", "Workspace", "Table")
 """Those that bear on lineage."""
 MOST_JOBS_AT_ONCE = 500
 """A change of more is answered first, and parsed just after."""
@@ -64,7 +64,7 @@ _behind = select(definitions.c.id, null()).where(
 )
 NOTE_BEHIND = Query(
     insert(lineage_versions)
-    .from_select(VERSIONS.names, _behind.with_for_update(key_share=True, skip_locked=True))
+    .from_select(VERSIONS.names, _behind.with_for_update(read=True, key_share=True))
     .on_conflict_do_update(index_elements=["definition_id"], set_={"version_id": null()})
 )
 
@@ -95,8 +95,8 @@ async def update_lineage(
             await links.touch_all()
     if affects_all:
         rows += await NAMING_TABLES.all(db, workspace=store.workspace)
-    elif scripts := [key_of(row) for row in rows if row["kind"] == "Script"]:
-        rows += await store.mentioning(scripts)
+    elif used := [key_of(row) for row in rows if row["kind"] in ("Script", "Container")]:
+        rows += await store.mentioning(used)
     by_id = {row["id"]: row for row in rows}
     gone = [id_ for id_, row in by_id.items() if not row["version_id"]]
     if gone:
