@@ -17,6 +17,8 @@ from headrace.sql_lineage.rows import combined
 from headrace.sqltext.table_names import Part, parts_of
 from headrace.sqltext.table_patterns import TablePattern
 
+NO_SCHEMA = Part("", quoted=False)
+
 
 @dataclass(frozen=True, slots=True)
 class LoadEnds:
@@ -100,25 +102,22 @@ class LoadEnds:
         )
 
     def _many_tables(self, source: Source) -> Iterator[Lineage]:
-        origin, destination = (
-            self._namespace(source.database),
-            self._namespace(self.job.target.database),
-        )
-        schemas = (
-            parts_of(self.values.text(self.job.target.schema_)) if self.job.target.schema_ else []
-        )
+        origin = self._namespace(source.database)
         for pattern in (TablePattern.parse(self.values.text(each)) for each in source.tables):
             if not pattern.excludes:
-                parts = [opened(part) for part in (pattern.schema, pattern.table) if part]
+                parts = [opened(pattern.schema or NO_SCHEMA), opened(pattern.table)]
                 found, table = self._table(parts, source.where, origin)
-                schema, name = (
-                    text.replace("*", OPEN) if table.is_pattern else text
-                    for text in (table.schema, table.name)
-                )
-                above = [
-                    Part(destination.folded(each).replace("*", schema), True) for each in schemas
-                ]
-                yield self._into(destination.table([*above, Part(name, True)]), found, table)
+                yield self._into(self._copy_of(table), found, table)
+
+    def _copy_of(self, table: Dataset) -> Dataset:
+        namespace, wildcard = (
+            self._namespace(self.job.target.database),
+            OPEN if table.is_pattern else "*",
+        )
+        written = self.job.target.schema_
+        schema = namespace.folded(parts_of(self.values.text(written))[-1]) if written else ""
+        parts = (schema.replace("*", table.schema), table.name)
+        return namespace.table([Part(each.replace("*", wildcard), True) for each in parts])
 
     def _into(self, target: Dataset, source: Lineage, whole: Dataset | None) -> Lineage:
         rows = source.result or Write(has_unknown_columns=True)

@@ -26,10 +26,15 @@ def statements_of(batch: str, dialect: Dialect) -> Iterator[tuple[Words, int]]:
     whole = Words.of(batch, dialect)
     is_routine = whole.next in ("CREATE", "ALTER") and ROUTINES.intersection(whole.words[1:4:2])
     lines = counted = 0
+    is_conditional = False
     for start, end in pairwise([0, *(() if is_routine else cuts(whole)), len(whole.words)]):
         if tokens := [each for each in whole.tokens[start:end] if each.text != ";"]:
             lines, counted = lines + batch.count("\n", counted, tokens[0].start), tokens[0].start
-            yield Words(tokens), lines
+            words = Words(tokens)
+            if is_conditional and words.take("CREATE TABLE"):
+                words = Words.of(f"CREATE TABLE IF NOT EXISTS {words.text}", dialect)
+            is_conditional = words.next == "IF" or (is_conditional and words.next == "BEGIN")
+            yield words, lines
 
 
 def with_temporary_names(batch: str, dialect: Dialect) -> str:

@@ -88,6 +88,7 @@ class Changes(Queries):
             target, listed = target.this, target.expressions
         elif alias := target.args.get("alias"):
             listed = alias.args.get("columns") or []
+        self.session.reads |= rows.sources
         table = self._target(target)
         partition = target.args.get("partition") or node.args.get("partition")
         fixed = [
@@ -105,8 +106,6 @@ class Changes(Queries):
             scope.joined = own
         if conflict := node.args.get("conflict"):
             rows = rows.beside(self._on_conflict(node, conflict, rows, scope))
-        if node.args.get("overwrite") and not partition:
-            self.session.empty(table)
         self._write(table, rows.also_from(scope.sources), node)
         return self._returned(node, scope, rows.sources)
 
@@ -149,18 +148,14 @@ class Changes(Queries):
                 yield from rows.put_in(self.columns(left.expressions)).columns
             else:
                 column = left.find(exp.Column)
+                if column and self.dialect.postgres_syntax:  # any other parts are its fields
+                    column = exp.Column(this=column.parts[0].copy())
                 yield self.column(column) if column else "", self.origins(right, scope)
 
     def _returned(self, node: exp.Expr, scope: Scope, sources: frozenset[Dataset]) -> Rows:
         if not (clause := node.args.get("returning")):
             return Rows()
-        rows = self.selected(clause.expressions, scope).also_from(sources | scope.joined.sources)
-        if into := clause.args.get("into"):
-            table = self._target(
-                into if isinstance(into, exp.Table) else exp.Table(this=into.copy())
-            )
-            self.session.write(table, rows.unknown(), is_counted=False)
-        return rows
+        return self.selected(clause.expressions, scope).also_from(sources | scope.joined.sources)
 
     def _join_target(self, target: exp.Expr, scope: Scope) -> None:
         if isinstance(target, exp.Table) and isinstance(target.this, exp.Identifier):
@@ -217,7 +212,7 @@ class Changes(Queries):
             names, first = [], names[0]
         else:
             first = node.this
-        if using and self.dialect.running_comments:  # there, USING lists the targets too
+        if using and self.dialect.changes_joins:  # there, USING lists the targets too
             names = [first, *(join.this for join in first.args.get("joins") or ())]
         else:
             count = len(scope.items)

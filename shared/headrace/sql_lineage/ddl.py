@@ -19,22 +19,27 @@ def create(words: Words, session: Session) -> None:
     made = creation_of(words)
     if not made.kind:
         raise Unreadable(NOT_PARSED)
+    if made.kind in ("FUNCTION", "MACRO"):
+        words.take("IF NOT EXISTS")
+        session.functions.add(words.name()[-1].name.lower())
     if not made.name:
         return
     table = session.new_name(made.name, is_temporary=made.is_temporary)
     if made.query is None:
         create_empty(made, table, session)
         return
-    rows = Changes(session).read(made.query.copy())
+    try:
+        rows = Changes(session).read(made.query.copy())
+    except Unreadable as error:
+        session.doubt(str(error), may_write=made.kind == "TABLE")
+        rows = UNKNOWN_ROWS
     names = [session.namespace.column(each) for each in made.columns or ()]
     if made.kind == "VIEW" or not session.dialect.fills_by_name:
         rows = rows.renamed(names)
+    elif names and not rows.others and set(rows.names) == set(names):
+        rows = replace(rows, columns=tuple((name, rows.origins(name)) for name in names))
     elif names:
-        rows = (
-            replace(rows, others=(None,))
-            if rows.others or set(rows.names) != set(names)
-            else Rows(tuple((name, rows.origins(name)) for name in names), (), rows.sources)
-        )
+        rows = replace(rows, others=(None,))
     if made.kind == "VIEW":
         create_view(made, table, rows, Words(words.tokens), session)
     elif made.has_data:

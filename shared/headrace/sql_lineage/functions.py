@@ -1,6 +1,7 @@
 """Tells built-in functions from users' own, and what a function that gives a table reads."""
 
 import re
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -38,6 +39,7 @@ GENERATORS = re.compile(
     r"|values|jsonb?_\w+|regexp_\w+|string_(?:split|to_table)|open_?json|xml_?table"
     r"|pg_\w+|pragma_\w+|duckdb_\w+"
 )
+LOOKUPS = re.compile(r"dict(?:get|has|isin)\w*|joinget\w*")
 FILE_READERS = re.compile(r"read_\w+|parquet_scan|delta_scan|iceberg_scan|file|s3|url|gcs|hdfs")
 FILE_ENDING = re.compile(
     r".*\.(?:parquet|csv|tsv|jsonl?|ndjson|xlsx)(?:\.gz|\.zst)?", re.IGNORECASE
@@ -56,8 +58,12 @@ def check_call(call: exp.Func, session: Session, schema: str = "") -> bool:
     """Notes a function that may be a user's own, and returns whether it is one."""
     name, known = function_name(call), session.known.writing_functions
     is_qualified = schema.lower() not in ("", "pg_catalog", "sys")
+    if name == "set_config" and not is_qualified and follow_setting(call, session):
+        return False
     if known is not None and name.upper() in known:
         may_write = True
+    elif name in session.functions or LOOKUPS.fullmatch(name):
+        may_write = session.dialect.functions_write
     elif is_qualified or (isinstance(call, exp.Anonymous) and not BUILT_IN.fullmatch(name)):
         may_write = known is None and session.dialect.functions_write
         if not may_write and not (is_qualified and session.dialect.functions_read):
@@ -69,6 +75,16 @@ def check_call(call: exp.Func, session: Session, schema: str = "") -> bool:
         may_write=may_write,
     )
     return True
+
+
+def follow_setting(call: exp.Func, session: Session) -> bool:
+    """Whether it can be told what Postgres's `set_config` does to names."""
+    key, value = call.expressions[:2]
+    if key.is_string and key.name.lower() == "search_path" and value.is_string:
+        schemas = session.namespace.schema_list(value.name)
+        session.namespace = replace(session.namespace, schemas=schemas)
+        return True
+    return bool(key.is_string and key.name.lower() != "search_path")
 
 
 def file_rows(*paths: str) -> Rows:

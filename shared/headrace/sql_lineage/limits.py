@@ -6,7 +6,7 @@ from functools import cache
 from headrace.sql_lineage.words import code_of
 from headrace.sqltext.dialect import Dialect
 
-MOST_TOKENS = 100_000
+MOST_TOKENS = 50_000
 MOST_STEPS = 2_000_000
 LONG_LIST = 50
 WORD = (

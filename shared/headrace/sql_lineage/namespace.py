@@ -15,9 +15,9 @@ from headrace.sqltext.table_names import Part, parts_of
 OPEN = "hr0open0"
 """In SQL or a name, it stands for a value that only a run has. Any lexer takes it for a word."""
 OPEN_VALUES = re.compile(f"(?:{OPEN})+", re.IGNORECASE)
-URL = re.compile(r"(?:[^/]*//(?:(?P<user>[^:/@]*)[^/]*@)?[^/?;]*|(?:jdbc:)?\w+:)(?P<path>[^?;]*)")
+URL = re.compile(r"(?:[^/]*//(?:(?P<user>[^:/@]+)[^?;]*@)?[^/?;]*|(?:jdbc:)?\w+:)(?P<path>[^?;]*)")
 LOGIN = re.compile(r"://[^/]*@")
-OPTION = re.compile(r"[?;&]\s*(\w+)=([^;&]*)")
+OPTION = re.compile(r"[?;&:]\s*(\w+)=([^;&]*)")
 SEARCH_PATH = re.compile(r"search_path=(\S+)")
 
 
@@ -103,7 +103,7 @@ def namespace_of(
     given = {key.lower(): unquote(value) for key, value in OPTION.findall(url)}
     given |= {key.lower(): value for key, value in (options or {}).items()}
     path = unquote(found["path"]) if found else ""
-    first, _, second = path.strip("/").partition("/")
+    first, _, second = ("" if dialect.in_file else path).strip("/").partition("/")
     database = first or given.get("databasename") or given.get("database") or given.get("catalog")
     schema = given.get("currentschema") or given.get("search_path") or given.get("schema") or ""
     if setting := SEARCH_PATH.search(given.get("options", "")):

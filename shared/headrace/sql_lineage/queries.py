@@ -17,17 +17,23 @@ from headrace.sql_lineage.model import Dataset, Origins
 from headrace.sql_lineage.namespace import OPEN
 from headrace.sql_lineage.rows import CONSTANT, UNKNOWN_ROWS, Rows, combined
 from headrace.sql_lineage.scope import Item, Scope
-from headrace.sql_lineage.session import Session
+from headrace.sql_lineage.session import REMOTE, Session, is_remote
 from headrace.sql_lineage.trees import name_of, parsed, part_of
 from headrace.sql_lineage.words import NOT_PARSED, Unreadable, Words, keywords
 from headrace.sqltext.table_names import Part
 
-NO_COLUMNS = keywords(
-    "default rownum sysdate systimestamp current_user session_user current_role nextval currval"
-)
+NO_COLUMNS = keywords("default rownum sysdate systimestamp current_user session_user current_role")
+OF_SEQUENCES = keywords("nextval currval")
 NOT_EXPRESSIONS = frozenset(
     {"with_", "from_", "joins", "laterals", "expressions", "into", "locks", "hint", "pivots"}
 )
+
+
+def named_window(node: exp.Expr) -> list[exp.Expr]:
+    """The definition that `OVER name` refers to."""
+    select = node.parent_select if isinstance(node, exp.Window) and node.alias else None
+    windows = select.args.get("windows") if select else None
+    return [each for each in windows or () if each.name.lower() == node.alias.lower()]
 
 
 class Queries:
@@ -135,8 +141,8 @@ class Queries:
         self.join_rest(node, scope)
         rows = self.selected(node.expressions, scope)
         self.clauses(node, scope, but=NOT_EXPRESSIONS)
-        for lock in node.args.get("locks") or ():
-            self.passed(lock)
+        for remark in filter(None, [node.args.get("hint"), *(node.args.get("locks") or ())]):
+            self.passed(remark)
         return rows.also_from(scope.joined.sources)
 
     def clauses(self, node: exp.Expr, scope: Scope, but: Container[str | None] = ()) -> None:
@@ -215,7 +221,7 @@ class Queries:
                 case _:
                     if isinstance(node, exp.Func) and self._is_users(node):
                         yield None
-                    waiting += node.iter_expressions()
+                    waiting += [*node.iter_expressions(), *named_window(node)]
 
     def _is_users(self, call: exp.Func) -> bool:
         is_qualified = isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
@@ -225,7 +231,8 @@ class Queries:
 
     def _column_origins(self, node: exp.Column, scope: Scope) -> Origins:
         *above, name = names = self.columns(node.parts)
-        if not part_of(node).quoted and name.lower() in NO_COLUMNS:
+        is_bare = not (above or part_of(node).quoted)
+        if name.lower() in (NO_COLUMNS if is_bare else OF_SEQUENCES):
             return CONSTANT
         if OPEN in name.lower():
             return None
@@ -293,10 +300,13 @@ class Queries:
         schema = node.text("db")
         if isinstance(inner, exp.Dot) and isinstance(inner.expression, exp.Func):
             inner, schema = inner.expression, inner.this.name
+        if isinstance(inner, exp.Final):
+            return self._aliased(inner.this, scope)
         if isinstance(inner, exp.Func):
             return Item("", self._call(inner, node, scope, schema))
         if isinstance(inner, exp.Query | exp.Values):
-            return Item("", self.rows(inner, scope))
+            apart = not isinstance(node, exp.Lateral)
+            return Item("", self.rows(inner, Scope(scope, is_apart=apart)))
         return self.table(name_of(node), scope)
 
     def _call(self, call: exp.Func, node: exp.Expr, scope: Scope, schema: str) -> Rows:
@@ -324,7 +334,9 @@ class Queries:
             )
             if has_format or FILE_ENDING.fullmatch(last.name):
                 return Item(alias, file_rows(last.name))
-        if session.is_system(parts):
+        if is_remote(parts):
+            session.doubt(REMOTE, may_write=False)
+        if is_remote(parts) or session.is_system(parts):
             return Item(alias, UNKNOWN_ROWS)
         table = session.find(parts)
         rows = self.view_rows(table)

@@ -26,6 +26,8 @@ class Scope:
     """Those of its own expressions, in a dialect that lets others refer to them."""
     sources: set[Dataset] = field(default_factory=set)
     """Those of its subqueries."""
+    is_apart: bool = False
+    """It is around a subquery that is not lateral, so no bare name there is from outside."""
 
     def cte(self, name: str) -> Rows | None:
         return self.ctes.get(name) or (self.outer.cte(name) if self.outer else None)
@@ -44,13 +46,15 @@ class Scope:
             return own if not may_have or own == rows.origins(column) else None
         if column not in rows.names and (whole_row := self.item(column)):
             return whole_row.all_origins
-        if (
-            self.outer
-            and column not in rows.names
-            and (not may_have or self.outer.has_alias(column))
-        ):
+        if column in rows.names or not self.outer:
+            return rows.origins(column)
+        if not may_have or self.outer.has_alias(column):
             return self.outer.origins(column)
-        return rows.origins(column)
+        return None if self.outer.may_have(column) else rows.origins(column)
+
+    def may_have(self, column: str) -> bool:
+        is_here = column in self.joined.names or bool(self.joined.others)
+        return is_here or bool(self.outer and not self.is_apart and self.outer.may_have(column))
 
     def has_alias(self, name: str) -> bool:
         return name in self.aliases or bool(self.outer and self.outer.has_alias(name))

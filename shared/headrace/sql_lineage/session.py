@@ -13,6 +13,11 @@ from headrace.sql_lineage.words import Unreadable
 from headrace.sqltext.table_names import Part
 
 TEMPORARY_SCHEMA = "\0"
+REMOTE = "a table behind a database link"
+
+
+def is_remote(parts: Sequence[Part]) -> bool:
+    return any("@" in part.name and not part.quoted for part in parts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +61,8 @@ class Session:
         """Each table that lost a name, with that name."""
         self.tables: dict[Dataset, Touched] = {}
         self.attached: set[str] = set()
+        self.functions: set[str] = set()
+        """Those that the script has made."""
         self.variables: dict[str, frozenset[Dataset]] = {}
         self.in_variables: frozenset[Dataset] = frozenset()
         """The sources of the variables that the present statement names."""
@@ -89,6 +96,8 @@ class Session:
         self, parts: Sequence[Part], *, may_write: bool = False, may_lack: bool = False
     ) -> Dataset:
         """The table that a name means now."""
+        if is_remote(parts):
+            raise Unreadable(REMOTE)
         table, temporary = self.new_name(parts), self.new_name(parts, is_temporary=True)
         if len(parts) > 1:
             is_hidden = self.dialect.schema_is == "database" and temporary in self.tables
@@ -231,6 +240,7 @@ class Session:
             if held.is_written and table.schema != TEMPORARY_SCHEMA:
                 writes[table] = self._written(table, held)
         reads = self.reads.union(*(write.sources for write in writes.values()))
+        reads |= self.result.sources if self.result else set()
         dropped = {each for each in self.dropped - self._made if each.schema != TEMPORARY_SCHEMA}
         gone = self._made - self.tables.keys() - reads
         wanted = {

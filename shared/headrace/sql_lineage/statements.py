@@ -1,6 +1,7 @@
 """Goes through a script, and hands each statement to what reads its kind."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,6 +12,8 @@ from headrace.sql_lineage.creation import QUERIES
 from headrace.sql_lineage.limits import MOST_TOKENS, shortened
 from headrace.sql_lineage.model import Dataset, Lineage
 from headrace.sql_lineage.namespace import Namespace, located
+from headrace.sql_lineage.plain_forms import certain_target, plain_change
+from headrace.sql_lineage.rows import UNKNOWN_ROWS
 from headrace.sql_lineage.session import Known, Session
 from headrace.sql_lineage.transactions import BEGINNINGS, CALLS, undone
 from headrace.sql_lineage.words import NOT_PARSED, Unreadable, Words, keywords
@@ -18,21 +21,20 @@ from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.statements import split
 from headrace.sqltext.table_names import parts_of
 
-CHANGES = frozenset({"INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE", "SUMMARIZE"})
+CHANGES = frozenset({"INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE"})
 HARMLESS = keywords(
     "SHOW DESC DESCRIBE PRAGMA VACUUM ANALYZE ANALYSE CHECKPOINT FORCE REINDEX CLUSTER OPTIMIZE "
     "GRANT REVOKE DENY COMMENT LOCK UNLOCK START COMMIT END SAVEPOINT SAVE RELEASE INSTALL "
     "DETACH PREPARE DEALLOCATE LISTEN UNLISTEN NOTIFY FLUSH CHECK UNCACHE CLEAR MSCK ADD ELSE "
     "PRINT THROW RAISERROR RETURN WAITFOR BREAK CONTINUE OPEN CLOSE FETCH ROLLBACK ABORT"
 )
-MODIFIERS = ("LOW_PRIORITY", "HIGH_PRIORITY", "DELAYED", "QUICK", "IGNORE")
 
 
 def read_script(sql: str, namespace: Namespace, known: Known) -> Lineage:
     """Only its end tells which tables were staging, so a script that has some is read twice."""
     text, is_whole = shortened(sql.removeprefix("\ufeff"), namespace.dialect)
     found = list(statements(text, namespace.dialect))
-    last_line = 0 if is_whole or not found else found.pop()[1]
+    cut = None if is_whole or not found else found.pop()
 
     def follow(passing: Collection[tuple[int, Dataset]]) -> Session:
         session = Session(namespace, known, passing)
@@ -49,7 +51,9 @@ def read_script(sql: str, namespace: Namespace, known: Known) -> Lineage:
     if any(not session.is_passing(table) for _, table in session.left):
         session = follow(session.left)
     if not is_whole:
-        session.line = last_line
+        session.position, session.line, words = cut or (0, 1, Words([]))
+        with suppress(Unreadable):
+            write_unread(words, session)
         session.doubt(
             f"the rest of a script of over {MOST_TOKENS:,} words and signs", may_write=True
         )
@@ -78,8 +82,10 @@ def read_statement(words: Words, session: Session) -> None:
     session.in_variables = frozenset().union(
         *(session.variables.get(each, ()) for each in variables)
     )
-    if first in QUERIES or first in CHANGES:
+    if first in QUERIES or first == "SUMMARIZE":
         query(words, session)
+    elif first in CHANGES:
+        change(words, session)
     elif first in READERS:
         words.take(first)
         READERS[first](words, session)
@@ -89,39 +95,37 @@ def read_statement(words: Words, session: Session) -> None:
         raise Unreadable(NOT_PARSED)
 
 
-def query(words: Words, session: Session) -> None:
+def change(words: Words, session: Session) -> None:
     if words.take("UPDATE STATISTICS"):
         return
-    is_query, path = words.next not in CHANGES, None
-    if not is_query:
-        words = plain_change(words, session)
-    elif words.seek("INTO OUTFILE", "INTO DUMPFILE"):
+    words, into = plain_change(words, session)
+    try:
+        rows = Changes(session).read(words.copy())
+    except Unreadable:
+        write_unread(words, session)
+        raise
+    if into:
+        session.write(session.find(into, may_write=True), rows.unknown(), is_counted=False)
+    elif rows.columns or rows.others:
+        session.result = rows
+
+
+def write_unread(words: Words, session: Session) -> None:
+    if name := certain_target(words, session):
+        session.write(session.find(name, may_write=True), UNKNOWN_ROWS)
+
+
+def query(words: Words, session: Session) -> None:
+    path = None
+    if words.seek("INTO OUTFILE", "INTO DUMPFILE"):
         start, path = words.at - 2, words.string()
-        end = words.at - 1 if words.seek("FROM") else len(words.tokens)
-        words = Words(words.tokens[:start] + words.tokens[end:])
+        words = words.without(start, words.at - 1 if words.seek("FROM") else len(words.tokens))
     rows = Changes(session).read(words)
     session.reads |= rows.sources
     if path is not None:
         session.write(located("file", path), rows)
     elif not assign(words, rows.sources, session) and (rows.columns or rows.others):
         session.result = rows.also_from(session.in_variables)
-
-
-def plain_change(words: Words, session: Session) -> Words:
-    """Without the words that sqlglot does not take, none of which matters here."""
-    verb = words.take(words.next).replace("REPLACE", "INSERT")
-    while words.take(*MODIFIERS):
-        pass
-    if words.take("TOP"):
-        words.group()
-        words.take("PERCENT")
-    start, text = words.at, words.text
-    if verb == "INSERT" and words.seek("OVERRIDING SYSTEM VALUE", "OVERRIDING USER VALUE"):
-        text = Words(words.tokens[start : words.at - 3] + words.tokens[words.at :]).text
-    elif verb == "INSERT" and words.seek("EXEC", "EXECUTE"):
-        session.doubt("EXEC, which may read or write any table", may_write=True)
-        text = Words(words.tokens[start : words.at - 1]).text + " SELECT *"
-    return Words.of(f"{verb} {text}", session.dialect)
 
 
 def assign(statement: Words, sources: frozenset[Dataset], session: Session) -> bool:

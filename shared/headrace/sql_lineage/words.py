@@ -104,6 +104,9 @@ class Words:
     def copy(self, end: int | None = None) -> "Words":
         return Words(self.tokens[self.at : end])
 
+    def without(self, start: int, end: int) -> "Words":
+        return Words(self.tokens[:start] + self.tokens[end:])
+
     def group(self) -> "Words | None":
         """What is in the parentheses that come next."""
         if self.next != "(":
@@ -131,7 +134,8 @@ class Words:
         parts = [self.part()]
         while self.take("."):
             parts.append(Part("", quoted=False) if self.next == "." else self.part())
-        if parts[0].name.upper() == "IDENTIFIER" and self.next == "(":
+        goes_on = self.next in ("$", "{", "#", "@", "-")
+        if goes_on or (parts[0].name.upper() == "IDENTIFIER" and self.next == "("):
             raise Unreadable("a table whose name is computed")
         return parts
 

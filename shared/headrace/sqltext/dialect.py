@@ -136,6 +136,10 @@ class Dialect:
     """`*` does not move the columns of USING to the front."""
     fills_by_name: bool = False
     """CREATE TABLE with both columns and a query matches them by name."""
+    changes_joins: bool = False
+    """UPDATE and DELETE may change any of the tables of a join."""
+    inserts_formats: bool = False
+    """An INSERT may end in FORMAT and its data."""
     in_takes_table: bool = False
     """It has `x IN table`."""
     queries_files: bool = False
