@@ -51,6 +51,7 @@ from headrace_api.permissions.route_roles import authorize
 from headrace_api.problems import PROBLEM_RESPONSES, answer_with_problems
 from headrace_api.runs import (
     artifacts,
+    check_results,
     commands,
     frames,
     logs,
@@ -104,6 +105,7 @@ IN_A_WORKSPACE = (
     why,
     tables,
     graph,
+    check_results,
     alerts,
     apply,
     project_rollback,

@@ -55,6 +55,8 @@ SECTIONS = {
         "cancel": "Stop a run, or many.",
         "rerun": "Run again what failed, in one run or in many.",
         "mark": "Mark a job or an item succeeded, failed or skipped.",
+        "checks": "List the results of tables' checks.",
+        "accept": "Accept a failed check, and run its job again.",
         "approvals": "List the approvals that wait for you.",
         "approve": "Approve one, so that its run goes on.",
         "reject": "Reject one.",

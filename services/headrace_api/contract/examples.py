@@ -106,6 +106,7 @@ BODIES: dict[str, object] = {
     "reset_password": {"password": "correct horse battery"},
     "add_member": {"name": "etl-bot", "role": "operator", "service": True},
     "set_member": {"role": "editor"},
+    "accept_check": {"note": "the shop was closed"},
     "set_pools": {"pools": ["default"]},
     "create_token": {"name": "ci", "role": "trigger", "expires_in": "90d"},
 }
@@ -124,6 +125,8 @@ PARAMETERS: Json = {
     "workspace": "default",
     "run": RUN,
     "job": "load",
+    "result": 1,
+    "check": "unique(id)",
     "connection": "warehouse",
     "table": "sales",
     "column": "total",

@@ -9,14 +9,15 @@ from enum import Enum
 
 import structlog
 
+from headrace.broker.checks import CheckResult
 from headrace.broker.messages import Assignment, Outcome
-from headrace.results.models import Table
+from headrace.results.models import Output, Table
 from headrace.runs.states import Committed
 from headrace.templates.pieces import TemplateError
 from headrace_executor.attempts.lease import Lease
-from headrace_executor.errors import Deferred, JobError, JobLost, TryLater
+from headrace_executor.errors import CheckFailed, Deferred, JobError, JobLost, TryLater
 from headrace_executor.images.advice import with_image_advice
-from headrace_executor.jobs import runner_for, settler_for
+from headrace_executor.jobs import check_stated_writes, runner_for, settler_for
 from headrace_executor.output.masking import Masker
 from headrace_executor.output.results import bounded_error
 from headrace_executor.runtime.api_client import ApiClient, ApiError
@@ -56,6 +57,7 @@ class Attempt:
         self._masker = Masker()
         self._logs = LogShipper(assignment, api, self._masker)
         self._started = time.time()
+        self._check_results: dict[object, CheckResult] = {}
         self._stop: StopReason | None = None
         self._job = asyncio.create_task(self._perform(go))
         self._upload: asyncio.Task[None] | None = None
@@ -79,6 +81,7 @@ class Attempt:
             outcome = self.commits.outcome
         elif committed := self.commits.committed:
             outcome.committed = Committed.YES if outcome.result == "succeeded" else committed
+        outcome.checks = [*self._check_results.values()]
         if self._logs.close():
             await self._upload_logs()
         outcome.logs = self._logs.rest()
@@ -96,6 +99,7 @@ class Attempt:
             runner = await runner_for(work.job)
         parts = (self._machine, self._masker, self._logs, self._api, self.unwanted, self.commits)
         context = Context(assignment, work, *parts)
+        self._check_results = context.check_results
         # A container keeps the turn until its queries have run, so they must not wait for the next.
         is_query = work.container is not None and not assignment.slotless
         turn = context.workspace_turn(joins=is_query, may_idle=assignment.slotless)
@@ -106,6 +110,9 @@ class Attempt:
                 raise asyncio.CancelledError
             try:
                 result = await runner(context)
+                await check_stated_writes(context, result)
+            except CheckFailed as failure:
+                return await self._with_bad_rows(self._failed(failure), failure)
             except Exception as error:
                 if isinstance(error, JobError):
                     error.args = (context.code_lines.located(str(error)),)
@@ -129,11 +136,20 @@ class Attempt:
         if self.assignment.action == "cancel":
             return Outcome(attempt=attempt, result="stopped")
         outcome = result.success(self.assignment)
-        if result.table is not None and len(result.table) < LARGEST_INLINE:
-            outcome.table = Table.model_validate_json(result.table)
-        elif result.table is not None:
-            await self._upload_table(result.table)
+        outcome.checks = [*self._check_results.values()]
+        await self._add_table(outcome, result.table)
         return outcome
+
+    async def _with_bad_rows(self, outcome: Outcome, failure: CheckFailed) -> Outcome:
+        outcome.output = None if failure.bad_rows is None else Output(value=failure.bad_rows)
+        await self._add_table(outcome, failure.sample)
+        return outcome
+
+    async def _add_table(self, outcome: Outcome, table: bytes | None) -> None:
+        if table is not None and len(table) < LARGEST_INLINE:
+            outcome.table = Table.model_validate_json(table)
+        elif table is not None:
+            await self._upload_table(table)
 
     async def _upload_table(self, table: bytes) -> None:
         """Keeps trying while the api is down. A stop waits a little for the upload."""

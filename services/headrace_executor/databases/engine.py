@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from headrace_executor.databases.generic.address import Address
     from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.change_writer import ChangeWriter
+    from headrace_executor.databases.generic.check_support import CheckSupport
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.session import Session
@@ -92,6 +93,11 @@ class Engine:
     def change_writer(self) -> "type[ChangeWriter]":
         """If it is among the targets of `mode: replicate`."""
         raise NotImplementedError
+
+    def check_support(self) -> "type[CheckSupport]":
+        from headrace_executor.databases.generic.check_support import CheckSupport
+
+        return CheckSupport
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.generic.proof import Prover

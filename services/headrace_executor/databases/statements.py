@@ -1,6 +1,7 @@
 """What `sql`, `query` and `prql` jobs share: a script's statements, run in order and logged."""
 
 import asyncio
+import contextlib
 import re
 import time
 from functools import partial
@@ -10,6 +11,7 @@ from headrace.definitions.jobs.job import DatabaseJob
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.statements import Statement, UnclosedError, split
 from headrace_executor.databases.connect import address_for, open_session
+from headrace_executor.databases.data_checks.script import ScriptChecks
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session, Status
 from headrace_executor.databases.script_commits import PLAIN_COMMIT, ScriptCommits, Unwatched
@@ -58,7 +60,13 @@ async def run_statements(
             if written.transaction is False
             else ScriptCommits(context, session, written.connection)
         )
-        return await Batch(context, session, statements, table, commits, script).run(atomic=atomic)
+        checks = None
+        if context.work.checked_tables:
+            checks = ScriptChecks(context, session, written.connection)
+            stated = getattr(context.rendered(written, session.dialect), "writes", None)
+            await checks.plan(script.sql, statements, stated or [], atomic=atomic)
+        batch = Batch(context, session, statements, table, commits, script, checks=checks)
+        return await batch.run(atomic=atomic)
 
 
 def announce(context: Context, session: Session, how: str) -> None:
@@ -110,6 +118,7 @@ class Batch:
         table: TableWriter | None,
         commits: Unwatched,
         script: Script | None = None,
+        checks: ScriptChecks | None = None,
     ) -> None:
         self._say = context.run_log.say
         self._session = session
@@ -118,8 +127,19 @@ class Batch:
         self._commits = commits
         self._script = script
         self._dialect = session.dialect
+        self._checks = checks
+        self._guards = self._is_guarding = False
 
     async def run(self, *, atomic: bool) -> Result:
+        turns: contextlib.AbstractAsyncContextManager[None] = contextlib.nullcontext()
+        if checks := self._checks:
+            has_commits = any(each.controls_transaction for each in self._statements)
+            self._guards = has_commits and isinstance(self._commits, ScriptCommits)
+            turns = checks.turns(can_undo=atomic or has_commits)
+        async with turns:
+            return await self._run(atomic=atomic)
+
+    async def _run(self, *, atomic: bool) -> Result:
         session, done = self._session, 0
         begun = atomic or self._leaves_out_begin()
         await self._commits.prepare(self._statements, atomic=atomic)
@@ -130,9 +150,11 @@ class Batch:
                 return await self._commit(partial(self._one, done + 1, statement), place)
             try:
                 if begun and done == 0:
-                    await session.begin()
+                    await (self._checks or session).begin()
+                await self._check_before(statement)
                 async with self._commits.running(statement):
                     await self._one(done + 1, statement)
+                self._note(statement)
             except DatabaseError as error:
                 if not await self._explain(error, atomic=atomic, done=done) and was_open:
                     self._commits.not_undone()
@@ -144,11 +166,35 @@ class Batch:
                 atomic = False
             if session.dialect != self._dialect:
                 await self._read_again(done)
-        if session.in_transaction and not begun:
+        if session.in_transaction and not (begun or self._is_guarding):
             raise JobError("the script's last transaction has no COMMIT, so it was rolled back")
         if session.in_transaction:
             return await self._commit(session.commit, "COMMIT")
+        if self._checks:
+            await self._checks.check(at_end=True)
         return self._result()
+
+    async def _check_before(self, statement: Statement) -> None:
+        """In a script with its own COMMIT, a write of a checked table that would commit by itself
+        gets a transaction, which lasts until the script begins or ends one."""
+        if not (checks := self._checks):
+            return
+        needs_none = statement.outside_transaction or statement.controls_transaction
+        if self._is_guarding and needs_none and not PLAIN_COMMIT.fullmatch(statement.text):
+            commit = Statement("COMMIT", statement.line, controls_transaction=True)
+            await checks.before(commit)
+            async with self._commits.running(commit):
+                await self._session.commit()
+            self._note(commit)
+        await checks.before(statement)
+        if self._guards and not self._session.in_transaction and checks.could_wait(statement):
+            await checks.begin()
+            self._is_guarding = True
+
+    def _note(self, statement: Statement) -> None:
+        self._is_guarding = self._is_guarding and self._session.in_transaction
+        if self._checks:
+            self._checks.after(statement)
 
     def _is_closing_commit(self, index: int) -> bool:
         is_last = index == len(self._statements) - 1 and not self._gives_the_table(index + 1)
@@ -156,6 +202,8 @@ class Batch:
         return bool(is_commit) and self._session.in_transaction
 
     async def _commit(self, commit: Commit, what: str) -> Result:
+        if self._checks:
+            await self._checks.check(at_end=True)
         result = self._result()
         await self._commits.commit(commit, result, what)
         return result

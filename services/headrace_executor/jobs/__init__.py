@@ -7,12 +7,13 @@ its work is gone. One that returns a handle is called again to poll or cancel (`
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
+from headrace.broker.messages import Outcome
 from headrace_executor.errands import ERRANDS
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.lazy_import import imported
 
 if TYPE_CHECKING:
-    from headrace.broker.messages import Outcome, Work
+    from headrace.broker.messages import Work
     from headrace_executor.runtime.context import Context, Result
 
     Runner = Callable[[Context], Awaitable[Result | Outcome]]
@@ -47,6 +48,14 @@ async def runner_for(job: dict[str, Any]) -> "Runner":
         raise JobError(f'this executor cannot do the errand "{errand}". Is it older than the api?')
     runner: Runner = await imported(ERRANDS[errand] if errand else f"{__name__}.{module}", "run")
     return runner
+
+
+async def check_stated_writes(context: "Context", result: "Result | Outcome") -> None:
+    """Once the work of a job with `writes` has succeeded. A pod's agent has done it already."""
+    is_due = any(each.afterwards for each in context.work.checked_tables)
+    is_over = not isinstance(result, Outcome) and result.handle is None
+    if is_due and is_over and context.action != "cancel":
+        await (await imported(f"{__name__}.stated_writes", "check_afterwards"))(context)
 
 
 async def settler_for(work: "Work") -> "Runner":

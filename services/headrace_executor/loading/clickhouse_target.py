@@ -11,11 +11,14 @@ from typing import Any
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import listed, quoted
+from headrace.definitions.sections.check import Check
+from headrace.runs.states import Committed
 from headrace_executor.databases.clickhouse import conversions, tables, types, upserts
 from headrace_executor.databases.clickhouse.conversions import Declared, declaration
 from headrace_executor.databases.clickhouse.proof import first_value, parts_in, proof_of
 from headrace_executor.databases.clickhouse.staging import LONGEST_SILENCE, Staging
 from headrace_executor.databases.connect import connected, open_session
+from headrace_executor.databases.data_checks.table import Subject
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.table_names import sql_name
@@ -23,6 +26,7 @@ from headrace_executor.errors import CommitRefused, JobError
 from headrace_executor.loading.column_matching import key_names
 from headrace_executor.loading.database_target import offered_by
 from headrace_executor.loading.drift import matches, new_columns
+from headrace_executor.loading.load_checks import LoadChecks, has_checks
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import counted
@@ -91,6 +95,7 @@ class ClickhouseTarget:
         self._to_merge: list[str] = []
         """The partitions in which an upsert replaces rows."""
         self._kept_notes: dict[str, Any] = {}
+        self._checks = LoadChecks(context, job, session) if has_checks(context, job) else None
 
     @contextlib.contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -108,12 +113,17 @@ class ClickhouseTarget:
         if not (table or create):
             raise JobError(f"the table {self.name} was not found. To make it, add `create: true`")
         self._heartbeat = asyncio.create_task(self._keep_turn())
-        alone, lost = self._job.replaces_rows or not table, self._context.work.supersedes
+        if checks := self._checks:
+            await checks.prepare(list(self._place))
+        alone = self._job.replaces_rows or not table or bool(checks and checks.expected)
+        lost = self._context.work.supersedes
         if not await self._staging.take_turn(alone=alone, lost=lost):
             self._say(f"Waiting for another load of {self.name}")
             while not await self._staging.take_turn(alone=alone, lost=lost):
                 await asyncio.sleep(TURN_PAUSE)
         self._table = await tables.table_of(session, *self._place)
+        if checks:
+            await checks.start()
         if self._condition:
             await self._require_whole_partitions(self._condition)
 
@@ -221,6 +231,7 @@ class ClickhouseTarget:
     async def prepare_commit(self) -> PreparedCommit:
         session, failure = self._session, f"cannot commit the load of {self.name}"
         with self.explaining_errors():
+            later = await self._check_stage(self._checks) if self._checks else {}
             await tables.table_of(session, *self._place)  # it may have gained a view
             stage = self._staging.stage_name
             proof = await proof_of(session, *self._place, stage, swaps=self._swaps)
@@ -232,17 +243,56 @@ class ClickhouseTarget:
             except DatabaseError as error:
                 kind = CommitRefused if error.refused else JobError
                 raise kind(f"{failure}: {error}") from None
+            if self._checks and later:
+                self._context.commits.committed = Committed.YES
+                await self.merge_replaced()
+                await self._checks.run(later, committed=later)
 
         only_drops = self._partitions and not (self._swaps or "part" in proof)
         no_proof = "ClickHouse keeps no trace of a partition that was dropped"
+        if later:  # a proof would make the attempt succeed without them
+            no_proof = "some of its checks run after its commit"
         return PreparedCommit(
-            self._job.target.database, no_proof if only_drops else proof, carry_out
+            self._job.target.database, no_proof if only_drops or later else proof, carry_out
         )
+
+    async def _check_stage(self, checks: LoadChecks) -> dict[Subject, list[Check]]:
+        """Gives the checks that must wait for the commit, since they find the table by its name."""
+        now = {each: [c for c in each.checks if not c.sql] for each in checks.of_target}
+        for subject in now:
+            subject.stand_in = await self._as_it_will_be()
+        await checks.screen(self._staging.stage, [pair.target.name for pair in self._pairs])
+        await checks.run(now, committed=())
+        for subject in now:
+            subject.stand_in = None
+        later = {s: [c for c in s.checks if c not in now.get(s, ())] for s in checks.expected}
+        return {subject: left for subject, left in later.items() if left}
+
+    async def _as_it_will_be(self) -> str:
+        """A query for the staged rows, and the old ones that stay."""
+        stage, text = self._staging.stage, self._session.dialect.quote_text
+        described = [row[:3] for row in await self._session.rows_of(f"DESCRIBE {stage}")]
+        types_of = {str(name): str(of) for name, of, filled in described if filled != "EPHEMERAL"}
+        new = f"SELECT {', '.join(map(self._quote, types_of))} FROM {stage}"
+        if self._swaps:
+            return f"({new})"
+        has = {name for name, *_ in await self._session.rows_of(f"DESCRIBE {self._sql}")}
+        old = ", ".join(
+            self._quote(name) if name in has else f"defaultValueOfTypeName({text(of)})"
+            for name, of in types_of.items()
+        )
+        stays = f"NOT ifNull(({self._condition or 0}\n), 0)"
+        if self._upsert:
+            keys = ", ".join(map(self._quote, key_names(self._job.keys, self._columns)))
+            stays += f" AND ({keys}) NOT IN (SELECT {keys} FROM {stage})"
+        final = " FINAL" * bool(self._upsert)
+        return f"({new} UNION ALL SELECT {old} FROM {self._sql}{final} WHERE {stays})"
 
     async def merge_replaced(self) -> None:
         """After the commit, so that a query without FINAL also gets each key once."""
+        partitions, self._to_merge = self._to_merge, []
         try:
-            for partition in map(self._session.dialect.quote_text, self._to_merge):
+            for partition in map(self._session.dialect.quote_text, partitions):
                 await self._session.execute(
                     f"OPTIMIZE TABLE {self._sql} PARTITION ID {partition} FINAL "
                     "SETTINGS optimize_throw_if_noop = 1"

@@ -10,6 +10,7 @@ from headrace.definitions.jobs.load import ColumnMapping, LoadJob
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import listed, quoted
 from headrace_executor.databases.connect import open_session
+from headrace_executor.databases.data_checks.session import all_checks
 from headrace_executor.databases.generic.alterations import Change
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
@@ -19,6 +20,7 @@ from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching, drift
 from headrace_executor.loading.load import before_commit
+from headrace_executor.loading.load_checks import LoadChecks, has_checks
 from headrace_executor.loading.sql_fragments import Verbatim, rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import counted
@@ -98,6 +100,7 @@ class DatabaseTarget:
         """What is altered once the rows are staged."""
         self._replaces_by_key = self._has_asked = self._is_merged = False
         self.merges_parts = job.mode == "upsert"
+        self._checks = LoadChecks(context, job, self.session) if has_checks(context, job) else None
 
     @property
     def writer(self) -> Writer:
@@ -115,8 +118,12 @@ class DatabaseTarget:
             return
         self._has_begun, writer = True, self._writer
         self._columns = await columns_of(writer, self._job, self.name)
+        if self._checks:
+            await self._checks.prepare(writer.parts)
         await self._transaction.prepare(writer.parts)
         await writer.begin()
+        if self._checks:
+            await self._checks.start()
         if not self._columns:
             await writer.take_turn()
             self._columns = await writer.columns()
@@ -181,7 +188,8 @@ class DatabaseTarget:
         if self._job.deletes and not self._created:
             is_later = self._pending or self._replaces_by_key
             has_rows = await (self._writer.has_row(self._replaced) if is_later else self._clear())
-        if self._job.mode == "upsert" or self._pending or self._replaces_by_key:
+        needs_stage = self._job.mode == "upsert" or self._pending or self._replaces_by_key
+        if needs_stage or await self._stages_for_checks():
             self._stage = await self._writer.stage(self._loaded, self._keys)
         return has_rows
 
@@ -201,6 +209,8 @@ class DatabaseTarget:
         await self._writer.empty_stage()
 
     async def finish(self, rows: int, watermark: Any) -> Any:
+        if self._checks and self._stage and not self._is_merged:
+            await self._checks.screen(self._stage, [column.name for column in self._loaded])
         if self._pending:
             await self._alter_last(self._pending)
         if self._replaces_by_key:
@@ -221,6 +231,9 @@ class DatabaseTarget:
         return watermark
 
     async def prepare_commit(self) -> PreparedCommit:
+        if self._checks:
+            with self.explaining_errors():
+                await self._check(self._checks)
         self._has_asked = True
         failure = f"cannot commit the load of {self.name}"
         return await self._transaction.prepare_commit(failure, self._writer.creation)
@@ -244,6 +257,22 @@ class DatabaseTarget:
     def _replaced(self) -> str:
         """The condition for the rows that a load which deletes replaces."""
         return f"({self._condition or '1 = 1'}\n)"
+
+    async def _stages_for_checks(self) -> bool:
+        """Where old rows stay, so that a check can read the new ones alone."""
+        checks, names = self._checks, [column.name for column in self._loaded]
+        keeps_rows = not self._created and (self._condition or not self._job.deletes)
+        if not (checks and keeps_rows and checks.screenable(names)):
+            return False
+        return await checks.support.may_stage(self._writer.table, names)
+
+    async def _check(self, checks: LoadChecks) -> None:
+        due = {*checks.expected, *await checks.written()}
+        for subject in checks.of_target if self._writer.creation else ():
+            subject.stand_in = self._writer.table
+        by_name = any(check.sql for subject in due for check in subject.checks)
+        async with self._writer.for_checks(by_name=by_name):
+            await checks.run(all_checks(each for each in checks.subjects if each in due), ())
 
     async def _follow(self, offered: list[Column]) -> None:
         writer = self._writer

@@ -13,10 +13,11 @@ from headrace_executor.databases.connect import address_for
 from headrace_executor.databases.generic.catalog import Catalog
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.registry import engine_of
+from headrace_executor.databases.stored_names import in_own_case
 from headrace_executor.errors import JobError
 from headrace_executor.loading.database_source import explaining_source_errors
 from headrace_executor.loading.sql_fragments import rendered
-from headrace_executor.loading.table_names import in_own_case, parts_in
+from headrace_executor.loading.table_names import parts_in
 from headrace_executor.runtime.context import Context
 
 OWN_TABLES = "headrace_"

@@ -107,7 +107,7 @@ class Follower:
         # A copy is as of the marker, whatever has happened since.
         has_changed = has_marker and not self._is_copying and await self._replica.has_changed()
         if commits:
-            await self._commit(position)
+            await self._commit(position, has_marker=has_marker)
         if has_marker and not self._has_caught_up:
             self._has_caught_up = True
             if self._follows:
@@ -125,7 +125,7 @@ class Follower:
             self._has_begun = True
             await self._state.begin()
 
-    async def _commit(self, position: Position) -> None:
+    async def _commit(self, position: Position, *, has_marker: bool) -> None:
         state, tables = self._state, self._replica.tables
         await self._begin()
         for name in self._reshaped:
@@ -138,6 +138,11 @@ class Follower:
         state.head.position, state.head.why_lost = position, None
         await state.commit()
         self._stream.confirm(position.lsn)
+        if (checks := self._replica.checks) and (has_marker or self._follows):
+            is_first = self._is_copying or has_marker != self._has_caught_up
+            await checks.check(
+                None if is_first else [tables[n].state.target for n in self._written]
+            )
         self._progress.committed(self._rows)
         self._rows, self._written, self._reshaped = Counter(), set(), []
         self._has_begun = self._is_copying = False

@@ -12,9 +12,11 @@ from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import JobError
+from headrace_executor.loading.load_checks import has_checks
 from headrace_executor.replication.log.shapes import Shape, why_copy
 from headrace_executor.replication.log.start_over import StartOver
 from headrace_executor.replication.progress import Progress
+from headrace_executor.replication.replica_checks import ReplicaChecks
 from headrace_executor.replication.source import catalog, setup
 from headrace_executor.replication.source.selection import Selection
 from headrace_executor.replication.source.slot import Slot
@@ -52,6 +54,7 @@ class Replica:
         self._say = replication.context.run_log.say
         self._texts: dict[int, str] = {}
         self.is_prepared = self._has_new_slot = False
+        self.checks: ReplicaChecks | None = None
 
     async def prepare(self, asked: StartOver) -> None:
         """Afterwards the slot has all changes of the tables that need no copy."""
@@ -156,6 +159,10 @@ class Replica:
             state.target = names[shape.oid]
             changes = change_writer(writer(target, state.target))
             self.tables[name] = TargetTable(context, job, changes, state, numbers)
+        if has_checks(context, job):
+            self.checks = checks = ReplicaChecks(context, job, target)
+            await checks.prepare(*(table.state.target for table in self.tables.values()))
+            await checks.count_before(s for s in checks.expected if s.rows_before is None)
 
     async def _why_lost(self) -> str | None:
         head, slot = self.state.head, self._replication.context.work.replication_slot

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
+from headrace.broker.checks import CheckResult
 from headrace.broker.messages import Assignment, FoundItems, Outcome, Stage, Work
 from headrace.definitions.fields import Language
 from headrace.definitions.kinds.connection import Connection
@@ -123,6 +124,8 @@ class Context:
         self.seen_marks = partial(api.seen_marks, assignment)
         self.lock_watches: set[str] = set()
         """The connections on which this attempt already watches for lock waits."""
+        self.check_results: dict[object, CheckResult] = {}
+        """The latest of each check."""
         self.commits = commits
         self._unwanted = unwanted
         masked = (given.text for given in work.scope.params.input.values() if given.masked)

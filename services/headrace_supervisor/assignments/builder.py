@@ -21,6 +21,7 @@ from headrace.broker.messages import (
     Outcome,
     Work,
 )
+from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.notify import LARGEST_ATTACHED, NotifyJob
 from headrace.definitions.jobs.sync import SyncJob
@@ -41,6 +42,12 @@ from headrace.store.tables import attempt_was_given_up, attempts, jobs, logs, re
 from headrace.store.version_cache import VersionCache
 from headrace.templates.pieces import TemplateError
 from headrace_supervisor.assignments.buckets import add_buckets
+from headrace_supervisor.assignments.checked_tables import (
+    accepted_checks,
+    add_checked_tables,
+    stated_writes,
+    written_connection,
+)
 from headrace_supervisor.assignments.connection_places import may_start, names_in, take_limits
 from headrace_supervisor.assignments.errands import add_errand
 from headrace_supervisor.assignments.resources import (
@@ -205,6 +212,8 @@ class AssignmentBuilder:
         if plan.is_errand(row["cause"]):
             await add_errand(db, self._versions, self._vault, row, work, scope_for)
             return work
+        if row["checked_connections"] and not work.probe:
+            await self._add_checked_tables(db, row, plan, work, job)
         await add_resources(db, self._versions, work, job, scope_for)
         if plan.is_container and (
             hive := await add_to_container(db, self._versions, work, scope_for)
@@ -215,6 +224,17 @@ class AssignmentBuilder:
             await add_buckets(db, self._versions, work, files, scope_for)
         return work
 
+    async def _add_checked_tables(self, db: Db, row: Row, plan: Plan, work: Work, job: Job) -> None:
+        """Checking what a script states takes a connection, and so a grant for that."""
+        if connection := written_connection(job):
+            await add_checked_tables(db, self._versions, row, work, [connection])
+        elif stated := await stated_writes(db, row, work, job):
+            for name in set(stated.values()) - work.connections.keys():
+                work.connections[name] = await self._render_named(
+                    db, row, plan, work, Connection, name
+                )
+            await add_checked_tables(db, self._versions, row, work, set(stated.values()), stated)
+
     async def _add_history(self, db: Db, row: Row, plan: Plan, work: Work) -> None:
         """Add what earlier runs, jobs and attempts have left for this one."""
         run_id, name, item = row["run_id"], row["job"], row["item"]
@@ -224,6 +244,8 @@ class AssignmentBuilder:
         if isinstance(job, NotifyJob):
             work.notifier = await self._render_named(db, row, plan, work, Notifier, job.notifier)
             work.tables = await attached_tables(db, run_id, job)
+        if row["number"] > row["tries"] and (work.checked_tables or work.job.get("checks")):
+            work.accepted_checks = await accepted_checks(db, row)
         work.has_upstream_artifacts = name in plan.artifact_readers
         if work.has_upstream_artifacts or work.snapshot:
             work.job.setdefault("artifacts", [])  # an older executor refuses it, and misses none

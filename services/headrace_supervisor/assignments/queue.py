@@ -9,11 +9,13 @@ from sqlalchemy import ColumnElement, Integer, bindparam, case, func, select, tr
 from headrace.runs.states import State
 from headrace.store.db.query import Batch, Query, given
 from headrace.store.tables import NOW, attempt_is_queued, attempt_is_running, attempts, runs
+from headrace_supervisor.assignments.checked_tables import CHECKED_CONNECTIONS
 from headrace_supervisor.templates.scopes import RUN_FACTS
 
 ASSIGNMENT_COLUMNS = (
     *attempts.c["id", "job", "item", "number", "tries", "pool", "handle", "stop", "timeout"],
     *attempts.c["container_attempt", "settle_by"],
+    CHECKED_CONNECTIONS,
 )
 TYPES = Batch("taken", attempts.c.type)
 

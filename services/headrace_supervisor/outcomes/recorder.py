@@ -17,6 +17,7 @@ from headrace.store.db.query import Query, Row, given, storable
 from headrace.store.runs.logs_and_tables import chunk_rows
 from headrace.store.tables import NOW, attempt_was_given_up, attempts
 from headrace_supervisor.containers.access import wait_for_another
+from headrace_supervisor.outcomes.check_results import with_check_results
 from headrace_supervisor.outcomes.commits import settled_outcome
 from headrace_supervisor.outcomes.lineage import note_lineage
 from headrace_supervisor.state.job_conditions import check_result
@@ -101,6 +102,7 @@ class OutcomeRecorder:
         verdict = verdict_on(outcome.result, error, stop and Stop(stop), attempt["timeout"])
         if locked.run.plan.is_container and outcome.result == "failed" and not attempt["served_at"]:
             verdict = replace(verdict, final=True)  # its queries fail, and the next tries again
+        verdict = await with_check_results(step, attempt, outcome.checks, verdict)
         if verdict.state is State.SUCCEEDED and (found := outcome.items):
             listing = Listing([json.dumps(value) for value in found.values], found.in_turn)
             verdict = replace(verdict, listing=listing)

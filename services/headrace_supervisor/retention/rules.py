@@ -14,6 +14,7 @@ from headrace.store.tables import (
     attempts,
     audit,
     backfills,
+    check_results,
     datasets,
     environment_uses,
     environments,
@@ -57,6 +58,7 @@ WITHOUT_RULE = {
     "artifacts": "go with their run",
     "attempt_files": "go with their bytes, by the api, once their run has gone",
     "attempts": "go with their run",
+    "checked_tables": "go with their Table",
     "commands": "go with their run",
     "file_pins": "go with their run",
     "jobs": "go with their run",
@@ -158,6 +160,7 @@ def rules_for(settings: SupervisorSettings) -> list[tuple[str, Rule, timedelta]]
         (watermarks, deleting(watermarks, watermarks.c.updated_at < CUTOFF, _is_left_behind), kept),
         (table_updates, old_updates, kept),
         (table_updates, followers_updates, FOLLOWERS_KEPT),
+        (check_results, deleting(check_results, check_results.c.checked_at < CUTOFF), kept),
         (datasets, unused_tables, kept),
         (events, deleting(events, events.c.received_at < CUTOFF), kept),
         # A holiday can move a fire to before its plan time.

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, JsonValue
 
+from headrace.broker.checks import CheckedTable, CheckResult
 from headrace.broker.containers import Access
 from headrace.broker.lineage import Lineage, Progress
 from headrace.broker.loaded_files import LoadedFilesRequest
@@ -58,6 +59,7 @@ class Outcome(BaseModel):
     watermark_source: str | None = None
     """As the work had it."""
     items: FoundItems | None = None
+    checks: list[CheckResult] = []
     lineage: Lineage | None = None
 
 
@@ -158,6 +160,9 @@ class Work(BaseModel):
     """For the log: who left the watermark, or why there is none."""
     watermark_source: str | None = None
     """Stands for what the job reads, if its success may move the watermark."""
+    checked_tables: list[CheckedTable] = []
+    accepted_checks: list[tuple[str, str]] = []
+    """Each a table and a check's title, which an operator has accepted for this rerun."""
     replication_slot: ReplicationSlot | None = None
     continuous: bool = False
     """Its workflow is, so a job that can go on without end does."""

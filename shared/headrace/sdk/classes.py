@@ -825,6 +825,8 @@ class Sync(Job):
     columns: Iterable[ColumnMapping | str] | None = None
     """The columns to load. Default: every source column, into the target column of the same
     name."""
+    checks: Iterable[Check] | None = None
+    """The [checks](checks.md) that the target must pass before the load commits."""
     cluster: str | Cluster | None = None
     """The Spark Cluster to load through. Default: `local` for a `transform` or Hive, else none."""
     source: Source
@@ -893,6 +895,8 @@ class Excel(Job):
     columns: Iterable[ColumnMapping | str] | None = None
     """The columns to load. Default: every source column, into the target column of the same
     name."""
+    checks: Iterable[Check] | None = None
+    """The [checks](checks.md) that the target must pass before the load commits."""
     cluster: str | Cluster | None = None
     """The Spark Cluster to load through. Default: `local` for a `transform` or Hive, else none."""
     sheet: str | None = None
@@ -1358,8 +1362,9 @@ class Alert(Part):
 
     _model = MODELS["Alert"]
 
-    when: Iterable[Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]] | Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"]
-    """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`."""
+    when: Iterable[Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval", "warned"]] | Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval", "warned"]
+    """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`,
+    `warned`."""
     notify: Iterable[str | Notifier] | str | Notifier
     """The Notifiers that send the alert."""
 

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.changing_source import LONG, ChangingSource
 from tests.support.databases import case
+from tests.support.table_checks import declared
 from tests.support.waiting import eventually
 
 WIDE_SEEDS = [pytest.param("postgres", seed, marks=pytest.mark.wide) for seed in range(10, 16)]
@@ -206,3 +207,15 @@ def test_columns_are_chosen_and_renamed_and_a_value_that_does_not_fit_loses_noth
     target("alter table t alter cost type numeric")
     job.run()
     assert target("select key, cost::text from t") == [(1, "1.005")]
+
+
+def test_a_replica_that_breaks_a_check_fails_until_its_source_is_mended(
+    api, replica, source, target
+):
+    source("create table orders (id int primary key, day date); insert into orders values (1)")
+    api.apply(declared(target, {"not_null": "day"}))
+    job = replica()
+    assert "ran afterwards" in job.error()
+    assert "1 row has NULL in day" in job.error()
+    source("update orders set day = now()")
+    assert job.run() == 1

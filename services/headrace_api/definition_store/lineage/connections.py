@@ -19,7 +19,13 @@ from headrace.store.crypto.secrets import read_secrets
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.query import Query, Row, given, storable
 from headrace.store.table_lookup import aliases_of
-from headrace.store.tables import database_aliases, databases, datasets, table_updates
+from headrace.store.tables import (
+    check_results,
+    database_aliases,
+    databases,
+    datasets,
+    table_updates,
+)
 from headrace.store.version_cache import DEFAULT_SETTINGS
 from headrace.templates.analysis.scope_needs import needs
 from headrace.templates.pieces import TemplateError
@@ -28,7 +34,7 @@ from headrace.templates.scope import Layers, Scope
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore
 
 ANY_TIME = datetime(1971, 7, 17, 12, tzinfo=UTC)
-HISTORY = (table_updates,)
+HISTORY = (table_updates, check_results)
 """The store's tables whose `table_id` follows a table into another database."""
 
 _workspace = given("workspace", databases.c.workspace_id)

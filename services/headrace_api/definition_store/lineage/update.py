@@ -11,6 +11,7 @@ from headrace.store.db.query import Batch, Query, Row, any_of, given
 from headrace.store.table_lookup import NAMED_ALIASES
 from headrace.store.tables import among, definitions, job_lineages, lineage_versions, table_links
 from headrace.store.tables.lineage import AT_APPLY
+from headrace_api.definition_store.checked_tables import update_checked_tables
 from headrace_api.definition_store.lineage.connections import update_aliases
 from headrace_api.definition_store.lineage.derive import JobLinks, derive
 from headrace_api.definition_store.lineage.links import Links, Part
@@ -115,6 +116,7 @@ async def update_lineage(
 
 async def resolve_references(store: DefinitionStore, changed: Collection[int]) -> None:
     """For what names tables by id. `changed` holds all of those if an id may mean another now."""
+    await update_checked_tables(store, changed)
 
 
 async def is_for_now(store: DefinitionStore, workflows: list[Row]) -> bool:

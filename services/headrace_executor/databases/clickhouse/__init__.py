@@ -8,6 +8,7 @@ from headrace_executor.databases.engine import Engine
 if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.catalog import Catalog
+    from headrace_executor.databases.generic.check_support import CheckSupport
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
 
@@ -31,6 +32,11 @@ class Clickhouse(Engine):
         from headrace_executor.databases.clickhouse.reader import ClickhouseReader
 
         return ClickhouseReader
+
+    def check_support(self) -> "type[CheckSupport]":
+        from headrace_executor.databases.clickhouse.check_support import ClickhouseCheckSupport
+
+        return ClickhouseCheckSupport
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.clickhouse.proof import TableIds

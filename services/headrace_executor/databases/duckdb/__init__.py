@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.change_writer import ChangeWriter
+    from headrace_executor.databases.generic.check_support import CheckSupport
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.writer import Writer
@@ -42,6 +43,11 @@ class Duckdb(Engine):
         from headrace_executor.databases.duckdb.change_writer import DuckdbChangeWriter
 
         return DuckdbChangeWriter
+
+    def check_support(self) -> "type[CheckSupport]":
+        from headrace_executor.databases.duckdb.check_support import DuckdbCheckSupport
+
+        return DuckdbCheckSupport
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.duckdb.proof import DuckdbProver

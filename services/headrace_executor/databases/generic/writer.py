@@ -5,8 +5,9 @@ however the session ends, the database itself undoes them. Whatever fills `stage
 can go on with `merge`.
 """
 
+import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
 from headrace.definitions.problems import quoted
@@ -158,6 +159,11 @@ class Writer(ABC):
 
     async def advance_sequences(self, names: list[str]) -> None:  # noqa: B027
         """Where the database would number its next row like one that was loaded."""
+
+    @contextlib.asynccontextmanager
+    async def for_checks(self, *, by_name: bool) -> AsyncIterator[None]:
+        """Within it the user's settings hold, and `by_name` a new table has its name already."""
+        yield
 
     @abstractmethod
     async def _described(self) -> list[Column]: ...

@@ -8,6 +8,7 @@ from headrace_executor.databases.engine import Connect, Engine, SparkJar
 if TYPE_CHECKING:
     from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.change_writer import ChangeWriter
+    from headrace_executor.databases.generic.check_support import CheckSupport
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.spark_access import SparkAccess
@@ -43,6 +44,11 @@ class Mysql(Engine):
         from headrace_executor.databases.mysql.change_writer import MysqlChangeWriter
 
         return MysqlChangeWriter
+
+    def check_support(self) -> "type[CheckSupport]":
+        from headrace_executor.databases.mysql.check_support import MysqlCheckSupport
+
+        return MysqlCheckSupport
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.mysql.proof import MysqlProver

@@ -4,8 +4,9 @@ Not by LOAD DATA LOCAL, which many servers refuse, and which turns errors into w
 """
 
 import asyncio
+import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
 from headrace_executor.databases.generic.alterations import Change
@@ -147,6 +148,19 @@ class MysqlWriter(Writer):
         """The condition must mean what it meant before the settings were changed."""
         await self.session.execute(RESTORE)
         return await super().count(condition)
+
+    @contextlib.asynccontextmanager
+    async def for_checks(self, *, by_name: bool) -> AsyncIterator[None]:
+        run, twin = self.session.execute, self.creation if by_name else None
+        if twin:
+            await run(f"CREATE TEMPORARY TABLE {twin.table} {twin.definition} {twin.query}")
+        if self._is_strict:
+            await run(RESTORE)
+        yield
+        if self._is_strict:
+            await run(f"{STRICT}, time_zone = '+00:00'")
+        if twin:
+            await run(f"DROP TEMPORARY TABLE {twin.table}")
 
     async def _insert(self, into: str, pairs: list[Pair], batch: bytes) -> None:
         for cell in self._stamped:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.change_writer import ChangeWriter
+    from headrace_executor.databases.generic.check_support import CheckSupport
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.session import Session
@@ -51,6 +52,11 @@ class Postgres(Engine):
         from headrace_executor.databases.postgres.change_writer import PostgresChangeWriter
 
         return PostgresChangeWriter
+
+    def check_support(self) -> "type[CheckSupport]":
+        from headrace_executor.databases.postgres.check_support import PostgresCheckSupport
+
+        return PostgresCheckSupport
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.postgres.proof import PostgresProver

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from headrace_executor.databases.child.driver import Driver
     from headrace_executor.databases.generic.catalog import Catalog
     from headrace_executor.databases.generic.change_writer import ChangeWriter
+    from headrace_executor.databases.generic.check_support import CheckSupport
     from headrace_executor.databases.generic.proof import Prover
     from headrace_executor.databases.generic.reader import Reader
     from headrace_executor.databases.generic.writer import Writer
@@ -41,6 +42,11 @@ class Sqlite(Engine):
         from headrace_executor.databases.sqlite.change_writer import SqliteChangeWriter
 
         return SqliteChangeWriter
+
+    def check_support(self) -> "type[CheckSupport]":
+        from headrace_executor.databases.sqlite.check_support import SqliteCheckSupport
+
+        return SqliteCheckSupport
 
     def prover(self) -> "type[Prover]":
         from headrace_executor.databases.sqlite.proof import SqliteProver

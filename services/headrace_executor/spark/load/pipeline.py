@@ -13,7 +13,7 @@ from headrace.results.models import Output
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.spark_access import spark_session_name
-from headrace_executor.errors import JobError
+from headrace_executor.errors import CheckFailed, JobError
 from headrace_executor.loading.load import load
 from headrace_executor.loading.sessions import LoadSessions, open_load_sessions
 from headrace_executor.loading.transfer import counted
@@ -98,6 +98,9 @@ class SparkLoad:
                 watermark = await load_relayed(context, job, state["watermark"])
         except TimeoutError:
             return Result(handle=state)
+        except CheckFailed:
+            await drop_relays(context, job)
+            raise
         except JobError as error:
             return Result(handle={"error": context.masker.text(str(error))})
         await drop_relays(context, job)

@@ -12,6 +12,7 @@ from headrace.definitions.fields import Language, Model, Text, Texts, as_lower
 from headrace.definitions.hints import Hint, Names
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.problems import Fault, quoted
+from headrace.definitions.sections.check import Checks, check_faults
 from headrace.definitions.sections.spark import Sized, WithFunctions
 from headrace.definitions.url_schemes import DATABASE
 from headrace.definitions.uses import Use
@@ -72,6 +73,8 @@ class LoadJob(WithFunctions, Sized, Job):
     columns: list[Annotated[ColumnMapping, BeforeValidator(as_mapping)]] = []
     """The columns to load. Default: every source column, into the target column of the same
     name."""
+    checks: Checks = []
+    """The [checks](checks.md) that the target must pass before the load commits."""
     cluster: Annotated[Text | None, Language.NAME, Names("Cluster")] = None
     """The Spark Cluster to load through. Default: `local` for a `transform` or Hive, else none."""
 
@@ -124,6 +127,19 @@ class LoadJob(WithFunctions, Sized, Job):
         yield from self._column_faults()
         yield from self._spark_faults(may_be_hive=bool(hives) or None in urls.values())
         yield from self._hive_faults(hives)
+        yield from self._check_faults(into_hive="target" in hives)
+
+    def _check_faults(self, *, into_hive: bool) -> Iterator[Fault]:
+        if self.checks and self.target.file:
+            advice = "Load a table, such as one in DuckDB, and export that in a later job"
+            yield ("checks",), 'has "checks", which need a table as its target', advice
+        elif self.checks and self.has_many_tables:
+            advice = 'Give a table its checks in a document with "kind: Table"'
+            yield ("checks",), 'copies many tables, so it cannot have "checks"', advice
+        elif self.checks and into_hive:
+            yield ("checks",), f'cannot have "checks": {NO_HIVE_CHECKS}', ""
+        else:
+            yield from check_faults(self.checks)
 
     def _emptying_faults(self) -> Iterator[Fault]:
         may_delete = self.deletes or (self.has_many_tables and self.mode == "upsert")

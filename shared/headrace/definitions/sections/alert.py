@@ -11,7 +11,15 @@ MOST_ALERTS = 100
 MOST_NOTIFIERS = 100
 
 Occasion = Literal[
-    "failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval"
+    "failed",
+    "succeeded",
+    "cancelled",
+    "late",
+    "missed",
+    "retrying",
+    "recovered",
+    "approval",
+    "warned",
 ]
 
 
@@ -19,7 +27,8 @@ class Alert(Model):
     """Who is notified when something happens to a run."""
 
     when: Annotated[list[Occasion], Field(min_length=1), BeforeValidator(as_list)]
-    """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`."""
+    """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`,
+    `warned`."""
     notify: Annotated[
         list[Name],
         Field(min_length=1, max_length=MOST_NOTIFIERS),

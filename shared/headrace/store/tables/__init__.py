@@ -11,6 +11,7 @@ from headrace.store.tables.access import (
 )
 from headrace.store.tables.attempt_files import artifacts, attempt_files, file_has_attempt
 from headrace.store.tables.columns import NOW, among, metadata
+from headrace.store.tables.data_checks import check_results, checked_tables
 from headrace.store.tables.environments import environment_uses, environments
 from headrace.store.tables.job_data import file_pins, file_versions, files, loose_bytes, watermarks
 from headrace.store.tables.lineage import (
@@ -85,6 +86,8 @@ __all__ = [
     "attempts",
     "audit",
     "backfills",
+    "check_results",
+    "checked_tables",
     "command_is_pending",
     "commands",
     "database_aliases",

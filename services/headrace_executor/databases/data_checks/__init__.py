@@ -1,0 +1,1 @@
+"""Running the checks of declared tables and of loads, in the session that has written."""
