@@ -154,6 +154,7 @@ class ValueChecker:
             if not holds(pair.target.type, pair.source.type)
         }
         self._bytes = 0
+        self._has_rewritten = False
         self._plain: PlainBatches | None = None
 
     def batch(self, batch: bytes) -> bytes:
@@ -168,19 +169,26 @@ class ValueChecker:
         return batch
 
     def _checked(self, batch: bytes) -> bytes:
-        passed = self._passed_in(batch)
-        if len(passed) == len(self.checks):
+        if not (left := sorted(self.checks.keys() - self._passed_in(batch))):
             return batch
+        if len(left) == 1 and not self._has_rewritten:
+            cells = lines.column(batch, left[0])
+            if self._checked_cells(left[0], cells) is cells:
+                return batch
         columns, changed = lines.split(batch, self._width), False
-        for index in sorted(self.checks.keys() - passed):
-            try:
-                cells = self.checks[index].cells(columns[index])
-            except MisfitError as misfit:
-                misfit.cell = index
-                raise
+        for index in left:
+            cells = self._checked_cells(index, columns[index])
             changed |= cells is not columns[index]
             columns[index] = cells
+        self._has_rewritten = changed
         return lines.joined(columns) if changed else batch
+
+    def _checked_cells(self, index: int, cells: list[bytes]) -> list[bytes]:
+        try:
+            return self.checks[index].cells(cells)
+        except MisfitError as misfit:
+            misfit.cell = index
+            raise
 
     def _passed_in(self, batch: bytes) -> set[int]:
         self._bytes += len(batch)

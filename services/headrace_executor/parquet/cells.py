@@ -14,7 +14,7 @@ AS_LINES = (
     "USE_TMP_FILE false)"
 )
 """The options of a COPY of such cells."""
-NEEDS_ESCAPES = r"regexp_matches({}, '[\\\t\n\r]')"
+NEEDS_ESCAPES = " OR ".join(f"contains({{0}}, chr({code}))" for code in b"\\\t\n\r")
 
 
 @lru_cache(4096)

@@ -26,7 +26,11 @@ from headrace_executor.rows.pipe import piped, whole_lines
 from headrace_executor.rows.source import Deliver, Pair, Plan
 from headrace_executor.runtime.context import Context
 
-SET_UP = "SET enable_external_file_cache = false; SET enable_geoparquet_conversion = false"
+# With threads for I/O, DuckDB would pile up the lines that a slower target has yet to take.
+SET_UP = (
+    "SET enable_external_file_cache = false; SET enable_geoparquet_conversion = false; "
+    "SET async_threads = 0"
+)
 NANOSECONDS = {
     "TIMESTAMP_NS": "epoch_ns({}) % 1000 <> 0",
     "TIMESTAMPTZ_NS": "epoch_ns({}) % 1000 <> 0",

@@ -10,7 +10,8 @@ from headrace_executor.rows.source import Pair
 
 TEXTS = {
     Kind.BOOLEAN: "left({0}::VARCHAR, 1)",
-    Kind.FLOAT: "CASE WHEN isnan({0}) THEN 'NaN' ELSE replace({0}::VARCHAR, 'inf', 'Infinity') END",
+    Kind.FLOAT: "CASE WHEN isfinite({0}) THEN {0}::VARCHAR WHEN isnan({0}) THEN 'NaN' "
+    "ELSE replace({0}::VARCHAR, 'inf', 'Infinity') END",
     Kind.BYTES: r"'\x' || lower(hex({0}))",
     Kind.INSTANT: "CASE WHEN isfinite({0}) THEN make_timestamp(epoch_us({0}))::VARCHAR || '+00' "
     "ELSE {0}::VARCHAR END",

@@ -15,6 +15,7 @@ from headrace_executor.rows.source import Pair
 
 FIRST_LINE = b"-\n"
 """It is skipped. DuckDB would drop a byte order mark at the start of the first value."""
+BUFFER_BYTES = LONGEST_ROW + 1024
 ROW_GROUP_BYTES = 16 * 1024 * 1024
 PARSED_BY_THE_READER = (*NEVER_ESCAPED, Kind.INSTANT)
 UNSIGNED_NUMBER = r"(Infinity|(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)"
@@ -37,6 +38,7 @@ class CopyStatement:
             group = min(ROW_GROUP_BYTES, (size or 4 * ROW_GROUP_BYTES) // 4)
             packing = f"compression {form.compression or 'snappy'}"
             self._options = f"format parquet, {packing}, row_group_size_bytes {group}"
+            self._options += ", write_bloom_filter false"  # they are all held until the file ends
         elif form.format == "csv":
             self._selected = ", ".join(
                 csv_field(at, pair, escapes_formulas=escapes_formulas)
@@ -53,7 +55,7 @@ class CopyStatement:
     def sql(self, lines: Path, into: Path, *, has_rows: bool) -> str:
         """`into` becomes a folder of numbered files, if the statement `splits`."""
         columns = ", ".join(f"c{at}: '{read_as}'" for at, read_as in enumerate(self._read_as))
-        room, options = LONGEST_ROW + 1024, self._options
+        room, options = BUFFER_BYTES, self._options
         if self._names:  # DuckDB's own header cannot have the quotes that mark the file as exact
             start, end = header_line(self._names) + "\r\n" * has_rows, DUCKDB.quote_text("\r\n")
             options += f", header false, prefix {DUCKDB.quote_text(start)}, suffix {end}"

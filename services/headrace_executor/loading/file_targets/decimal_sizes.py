@@ -8,7 +8,6 @@ from decimal import Decimal
 from headrace.results.parquet_columns import WIDEST_DECIMAL
 from headrace.sqltext.dialects import POSTGRES
 from headrace_executor.loading.file_targets.column_types import UNSIZED, parquet_type
-from headrace_executor.loading.file_targets.value_limits import SHAPES
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Kind, Type
 from headrace_executor.rows.source import Pair
@@ -20,6 +19,7 @@ USUAL_WHOLE = WIDEST_DECIMAL - USUAL_SCALE
 USUAL = re.compile(
     rb"(?:\\N\n|-?[0-9]{0,%d}+(?:\.[0-9]{0,%d}+0*+)?\n|(?!))*+" % (USUAL_WHOLE, USUAL_SCALE)
 )
+SHAPES = bytes.maketrans(b"123456789", b"000000000")
 SIGNS_OF_MORE = (b"." + b"0" * (USUAL_SCALE + 1), b"0" * (USUAL_WHOLE + 1))
 
 

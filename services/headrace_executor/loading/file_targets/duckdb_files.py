@@ -13,7 +13,11 @@ from pathlib import Path
 from headrace_executor.databases.child.session import ChildSession
 from headrace_executor.errors import JobError
 from headrace_executor.isolation.job_user import JobUser
-from headrace_executor.loading.file_targets.copy_statements import FIRST_LINE, CopyStatement
+from headrace_executor.loading.file_targets.copy_statements import (
+    BUFFER_BYTES,
+    FIRST_LINE,
+    CopyStatement,
+)
 from headrace_executor.waits import run_together
 
 # DuckDB bounds a group of rows by its bytes only if it need not keep their order, which its one
@@ -42,17 +46,19 @@ class DuckdbFiles:
             sql = self._statement.sql(pipe, into, has_rows=bool(first))
             written = (await self._session.execute(sql)).rows
 
-        async def feed() -> None:
+        async def lines() -> AsyncIterator[bytes]:
             nonlocal sent
+            yield FIRST_LINE
+            batch = first
+            while batch:
+                sent += batch.count(b"\n")
+                yield batch.replace(b"\n", b"\t\n") if self._statement.pads else batch
+                batch = await anext(batches, b"")
+
+        async def feed() -> None:
             handle = await opened(pipe)
             try:
-                await send(handle, FIRST_LINE)
-                batch = first
-                while batch:
-                    sent += batch.count(b"\n")
-                    pads = self._statement.pads
-                    await send(handle, batch.replace(b"\n", b"\t\n") if pads else batch)
-                    batch = await anext(batches, b"")
+                await send_all(handle, lines())
             except BrokenPipeError:
                 pass  # the statement says why
             finally:
@@ -93,6 +99,30 @@ async def opened(pipe: Path) -> int:
             with contextlib.suppress(PermissionError):  # a user may have only so many large pipes
                 fcntl.fcntl(handle, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
             return handle
+
+
+async def send_all(handle: int, batches: AsyncIterator[bytes]) -> None:
+    """DuckDB reads only between its buffers, and the source must not stand still meanwhile."""
+    waiting, has_sent, held = asyncio.Queue[bytes](), asyncio.Event(), 0
+
+    async def read_ahead() -> None:
+        nonlocal held
+        async for batch in batches:
+            waiting.put_nowait(batch)
+            held += len(batch)
+            while held > BUFFER_BYTES:
+                has_sent.clear()
+                await has_sent.wait()
+        waiting.put_nowait(b"")
+
+    async def pass_on() -> None:
+        nonlocal held
+        while batch := await waiting.get():
+            await send(handle, batch)
+            held -= len(batch)
+            has_sent.set()
+
+    await run_together(read_ahead(), pass_on())
 
 
 async def send(handle: int, data: bytes) -> None:

@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import re2
+
 from headrace.definitions.ends.file_target import Format
 from headrace.results.xlsx_export import LONGEST_TEXT
 from headrace.sqltext.dialects import POSTGRES
@@ -20,7 +22,8 @@ from headrace_executor.rows.values.arrays import leaf_of
 
 LONGEST_ROW = 16_000_000
 """In bytes. DuckDB holds a few buffers of this size."""
-SHAPES = bytes.maketrans(b"123456789\n", b"000000000\t")
+ENDLESS, NOT_A_NUMBER, BEFORE_CHRIST = (word + rb"[\t\n]" for word in (b"nity", b"NaN", b" BC"))
+FAR_YEAR = rb"\d{5}-\d\d-"
 OUTSIDE_NANOSECONDS = re.compile(r'(?:^|")(?!167[89]|16[89]|1[7-9]|2[01]|22[0-5]|226[01])\d{4}-')
 END_OF_DAY = re.compile(r'(?:^|")24:')
 
@@ -29,19 +32,19 @@ Limit = Callable[[str], str | None]
 
 
 def signs_of_misfit(source: Type, target: Type) -> list[bytes] | None:
-    """A batch with a misfit has one of these, once its digits are 0. None if none can tell."""
+    """A batch with a misfit has one of these patterns. None if none can tell."""
     if source.dialect != POSTGRES.name or source.loose or source.kind is not target.kind:
         return None
     if source.kind in DATED:
-        return [b"nity\t", b" BC\t", b"00000-00-"] if target.finite else []
+        return [ENDLESS, BEFORE_CHRIST, FAR_YEAR] if target.finite else []
     if source.kind is Kind.TIME:
         return []
     if source.kind not in (Kind.DECIMAL, Kind.FLOAT):
         return None
-    signs = [b"NaN\t", b"nity\t"] if target.finite else []
+    signs = [NOT_A_NUMBER, ENDLESS] if target.finite else []
     if source.kind is Kind.DECIMAL and not holds(replace(target, finite=False), source):
         size, scale = target.size or 0, target.scale or 0
-        signs += [b"." + b"0" * (scale + 1), b"0" * (size - scale + 1)]
+        signs += [rb"\." + rb"\d" * (scale + 1), rb"\d" * (size - scale + 1)]
     return signs
 
 
@@ -50,14 +53,17 @@ class ValueLimits:
         """`in_files` are the cells that do not become folders."""
         self.pairs = list(pairs)
         """For the loader, which then passes over the columns that are screened here."""
-        self._signs: set[bytes] = set()
+        all_signs: set[bytes] = set()
         self._screened = [replace(pair, source=pair.target) for pair in pairs]
         for cell, pair in enumerate(pairs):
             ours, theirs = pair.source.type, pair.target.type
             if (signs := signs_of_misfit(ours, theirs)) is not None:
                 lenient = replace(pair.target, type=replace(ours, declared=str(theirs)))
                 self.pairs[cell], self._screened[cell] = replace(pair, target=lenient), pair
-                self._signs.update(signs)
+                all_signs.update(signs)
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        self._signs = re2.compile(b"|".join(sorted(all_signs)), options) if all_signs else None
         self._checker = ValueChecker(self._screened, takes_nul=True)
         self._limits = [
             (cell, limit) for cell in in_files for limit in limits_of(format_, pairs[cell])
@@ -79,7 +85,7 @@ class ValueLimits:
         for row, line in enumerate(batch.split(b"\n") if len(batch) > LONGEST_ROW else ()):
             if len(line) > LONGEST_ROW:
                 raise MisfitError(f"a row may have at most {LONGEST_ROW:,} bytes", row=row)
-        if self._signs and any(map(batch.translate(SHAPES).__contains__, self._signs)):
+        if self._signs and self._signs.search(batch):
             self._checker.batch(batch)
         if not self._limits and self._only_cell is None:
             return

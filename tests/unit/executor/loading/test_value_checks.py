@@ -156,6 +156,14 @@ def test_rows_come_back_from_their_lines():
     assert lines.joined(lines.split(batch, 2)) == batch
 
 
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_one_column_alone_has_the_cells_that_a_split_gives(width):
+    r = random.Random(width)
+    values = [None, "", "\t", "\n", "\r", "\0", "é", "a\\"]
+    batch = lines.lines_of([r.choices(values, k=width) for _ in range(200)])
+    assert [lines.column(batch, at) for at in range(width)] == lines.split(batch, width)
+
+
 def test_a_decimal_that_must_be_narrowed_keeps_room_before_its_point():
     assert duckdb.declaration(my("decimal(65,30)")) == "decimal(38,18)"
     assert duckdb.declaration(my("decimal(38,30)")) == "decimal(38,30)"

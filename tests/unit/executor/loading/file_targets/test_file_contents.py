@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import math
+import os
 import random
 import uuid
 from datetime import UTC, date, datetime, time
@@ -25,7 +26,7 @@ from headrace.results.parquet_columns import SET_UP
 from headrace_executor.databases.duckdb.types import type_of as duckdb_type
 from headrace_executor.databases.postgres.types import type_of
 from headrace_executor.errors import JobError
-from headrace_executor.loading.file_targets import splitting, workbooks
+from headrace_executor.loading.file_targets import duckdb_files, splitting, workbooks
 from headrace_executor.loading.file_targets.local_files import LocalFiles
 from headrace_executor.loading.file_targets.value_limits import LONGEST_ROW
 from headrace_executor.loading.value_checks import ValueChecker
@@ -291,3 +292,24 @@ async def test_any_value_makes_one_folder_and_reads_back(write, tmp_path, monkey
             types = {"n": INTEGER, "k": TEXT}
             await write("a.csv", types, [*rows[:4], ["4", value]], 3, partition_by=["k"])
         assert (refused.value.row, refused.value.cell) == (4, 1)
+
+
+async def test_the_source_runs_one_buffer_ahead_of_duckdb_and_no_further(monkeypatch):
+    monkeypatch.setattr(duckdb_files, "BUFFER_BYTES", 3 * 2**21)
+    batches, taken = [bytes([number]) * 2**21 for number in range(9)], []
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+
+    async def source():
+        for batch in batches:
+            taken.append(batch)
+            yield batch
+
+    sending = asyncio.create_task(duckdb_files.send_all(writing, source()))
+    sending.add_done_callback(lambda _: os.close(writing))
+    for _ in range(20):
+        await asyncio.sleep(0)
+    assert len(taken) == 4
+    with os.fdopen(reading, "rb") as pipe:
+        assert await asyncio.to_thread(pipe.read) == b"".join(batches)
+    await sending
