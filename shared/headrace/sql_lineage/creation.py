@@ -14,6 +14,9 @@ OBJECTS = keywords(
 )
 CONSTRAINTS = ("CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "CHECK", "EXCLUDE USING")
 INDEXES = frozenset({"KEY", "INDEX", "FULLTEXT", "SPATIAL", "PROJECTION", "PERIOD"})
+EXTERNAL_ENGINES = keywords(
+    "DISTRIBUTED MERGE BUFFER S3 URL HDFS KAFKA MYSQL POSTGRESQL JDBC ODBC FEDERATED CONNECT"
+)
 ENDINGS = (
     "WITH NO DATA",
     "WITH DATA",
@@ -37,6 +40,8 @@ class Creation:
     """What stands between the columns and the query."""
     query: Words | None = None
     has_data: bool = True
+    is_external: bool = False
+    """It shows rows that are kept elsewhere."""
 
     @property
     def is_temporary(self) -> bool:
@@ -68,7 +73,11 @@ def creation_of(words: Words) -> Creation:
     start = next((at for at in words.outermost() if starts_query(words, at)), None)
     made.options = words.copy(start)
     if start is None and words.take("LIKE", "AS"):
-        made.like = words.name()
+        name = words.name()
+        made.like, made.is_external = (None, True) if words.next == "(" else (name, False)
+    engine = made.options.copy()
+    if engine.seek("ENGINE =", "ENGINE") and engine.next in EXTERNAL_ENGINES:
+        made.is_external = True
     if start is not None:
         words.at = start
         query = words.copy()

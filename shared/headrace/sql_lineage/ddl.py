@@ -28,8 +28,15 @@ def create(words: Words, session: Session) -> None:
     if made.query is None:
         create_empty(made, table, session)
         return
+    if "RECURSIVE" in made.modifiers:
+        create(with_cte(words, made, session), session)
+        return
+    fill_new(made, made.query, table, words, session)
+
+
+def fill_new(made: Creation, query: Words, table: Dataset, words: Words, session: Session) -> None:
     try:
-        rows = Changes(session).read(made.query.copy())
+        rows = Changes(session).read(query)
     except Unreadable as error:
         session.doubt(str(error), may_write=made.kind == "TABLE")
         rows = UNKNOWN_ROWS
@@ -46,6 +53,20 @@ def create(words: Words, session: Session) -> None:
         session.create_as(table, rows, if_missing=made.if_missing)
     else:
         session.create(table, None if rows.others else rows.names, if_missing=made.if_missing)
+
+
+def with_cte(words: Words, view: Creation, session: Session) -> Words:
+    """CREATE RECURSIVE VIEW, as the plain view that it is short for."""
+    assert view.query
+    namespace, quote = session.namespace, session.dialect.quote_name
+    name = quote(namespace.folded(view.name[-1]))
+    columns = ", ".join(quote(namespace.column(each)) for each in view.columns or ())
+    head = words.tokens[: words.tokens.index(view.query.tokens[0])]
+    start = Words([each for each in head if each.keyword != "RECURSIVE"]).text
+    query = f"WITH RECURSIVE {name} ({columns}) AS ({view.query.text}) SELECT * FROM {name}"
+    plain = Words.of(f"{start} {query}", session.dialect)
+    plain.take("CREATE")
+    return plain
 
 
 def create_view(made: Creation, view: Dataset, rows: Rows, whole: Words, session: Session) -> None:
@@ -80,7 +101,7 @@ def create_empty(made: Creation, table: Dataset, session: Session) -> None:
     elif made.columns and not {"INHERITS", "PARTITIONED"}.intersection(options.words):
         layout = [session.namespace.column(each) for each in made.columns]
     session.create(table, layout and list(layout), if_missing=made.if_missing)
-    if ELSEWHERE.intersection(options.words) or made.kind == "VIEW":
+    if ELSEWHERE.intersection(options.words) or made.is_external or made.kind == "VIEW":
         if path := path_among(options):
             session.write(table, file_rows(path), is_counted=False)
         else:

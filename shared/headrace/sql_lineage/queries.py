@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
+from graphlib import TopologicalSorter
 
 from sqlglot import exp
 
@@ -22,7 +23,7 @@ from headrace.sql_lineage.trees import name_of, parsed, part_of
 from headrace.sql_lineage.words import NOT_PARSED, Unreadable, Words, keywords
 from headrace.sqltext.table_names import Part
 
-NO_COLUMNS = keywords("default rownum sysdate systimestamp current_user session_user current_role")
+NO_COLUMNS = keywords("default current_user session_user current_role")
 OF_SEQUENCES = keywords("nextval currval")
 NOT_EXPRESSIONS = frozenset(
     {"with_", "from_", "joins", "laterals", "expressions", "into", "locks", "hint", "pivots"}
@@ -91,7 +92,8 @@ class Queries:
             return Scope(outer)
         scope = Scope(outer)
         recurses = clause.args.get("recursive") or self.dialect.implies_recursion
-        for cte in clause.expressions:
+        looks_ahead = recurses and not self.dialect.has_batches
+        for cte in self._in_order(clause.expressions) if looks_ahead else clause.expressions:
             alias = cte.args["alias"]
             name = self.column(alias)
             if cte.args.get("scalar"):
@@ -103,6 +105,15 @@ class Queries:
             else:
                 scope.ctes[name] = self.rows(cte.this, scope).renamed(names)
         return Scope(scope, sources=scope.sources)
+
+    def _in_order(self, ctes: list[exp.CTE]) -> list[exp.CTE]:
+        """Each after those that it reads."""
+        named = {self.column(cte.args["alias"]): cte for cte in ctes}
+        needs = {}
+        for name, cte in named.items():
+            tables = (each.this for each in cte.find_all(exp.Table) if each.this and not each.db)
+            needs[name] = named.keys() & set(self.columns(tables)) - {name}
+        return [named[name] for name in TopologicalSorter(needs).static_order()]
 
     def _recursive(self, name: str, names: list[str], body: exp.SetOperation, scope: Scope) -> Rows:
         first: exp.Expr = body
@@ -214,25 +225,27 @@ class Queries:
                         [part_of(each) for each in field.parts], scope
                     ).rows.sources
                     waiting.append(node.this)
-                case exp.Parameter() | exp.Placeholder():
+                case exp.Parameter() | exp.Placeholder() | exp.PositionalColumn():
                     yield None
                 case exp.Star():
                     yield CONSTANT if isinstance(node.parent, exp.Count) else None
                 case _:
-                    if isinstance(node, exp.Func) and self._is_users(node):
+                    if self._hides_origins(node):
                         yield None
                     waiting += [*node.iter_expressions(), *named_window(node)]
 
-    def _is_users(self, call: exp.Func) -> bool:
-        is_qualified = isinstance(call.parent, exp.Dot) and call.arg_key == "expression"
-        return check_call(
-            call, self.session, call.parent.this.name if call.parent and is_qualified else ""
-        )
+    def _hides_origins(self, node: exp.Expr) -> bool:
+        if not isinstance(node, exp.Func):
+            return isinstance(node, exp.Comprehension)
+        dot = node.parent if node.arg_key == "expression" else None
+        before = dot.this.name if isinstance(dot, exp.Dot) else ""  # a schema, or a method's column
+        return check_call(node, self.session, before) or bool(before)
 
     def _column_origins(self, node: exp.Column, scope: Scope) -> Origins:
         *above, name = names = self.columns(node.parts)
         is_bare = not (above or part_of(node).quoted)
-        if name.lower() in (NO_COLUMNS if is_bare else OF_SEQUENCES):
+        words = NO_COLUMNS.union(self.dialect.pseudo_columns) if is_bare else OF_SEQUENCES
+        if name.lower() in words:
             return CONSTANT
         if OPEN in name.lower():
             return None
@@ -329,10 +342,8 @@ class Queries:
         if len(parts) == 1 and (rows := scope.cte(alias)):
             return Item(alias, rows)
         if self.dialect.queries_files and last.quoted:
-            has_format = (
-                len(parts) == 2 and parts[0].name.lower() in FILE_FORMATS and "/" in last.name
-            )
-            if has_format or FILE_ENDING.fullmatch(last.name):
+            is_alone = len(parts) == 1 or parts[0].name.lower() in FILE_FORMATS
+            if (is_alone and "/" in last.name) or FILE_ENDING.fullmatch(last.name):
                 return Item(alias, file_rows(last.name))
         if is_remote(parts):
             session.doubt(REMOTE, may_write=False)

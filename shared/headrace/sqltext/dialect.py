@@ -124,6 +124,7 @@ class Dialect:
     temporary_schema: str = ""
     system_tables: str = "dual"
     """A pattern for the names, in lower case, of those that hold no user's rows."""
+    pseudo_columns: tuple[str, ...] = ()
     functions_write: bool = False
     """A user's function may write tables."""
     functions_read: bool = False

@@ -28,7 +28,8 @@ POSTGRES = Dialect(
     sqlglot_name="postgres",
     default_schema="public",
     temporary_schema="pg_temp",
-    system_tables=r"pg_catalog\..*|pg_\w+",
+    system_tables=r"pg_catalog\..*|pg_(?:class|namespace|attribute|type|proc|index(?:es)?|tables"
+    r"|(?:mat)?views|constraint|inherits|database|roles|settings|locks|stat\w*|replication_\w+)",
     functions_write=True,
     functions_read=True,
 )
@@ -149,6 +150,7 @@ ORACLE = Dialect(
     typed_times=True,
     prql_target="oracle",
     sqlglot_name="oracle",
+    pseudo_columns=("level", "rownum", "rowid", "sysdate", "systimestamp"),
     schema_is="user",
     system_tables=r"dual|sys\..*",
     functions_write=True,

@@ -50,3 +50,11 @@
 - name: rows in a format
   sql: 'insert into t format JSONEachRow {"id": 1}'
   writes: {logs.t: ""}
+- name: a table that shows a function's rows
+  sql: create table t as s3('https://b.example.com/a.csv')
+  writes: {logs.t: ""}
+  unknown: reads
+- name: a table that shows other servers' rows
+  sql: create table d as t engine = Distributed(main, logs, t)
+  writes: {logs.d: ""}
+  unknown: reads

@@ -76,3 +76,10 @@
   given: {t: p q r, a: s y}
   writes: {main.t: main.a}
   columns: {"*": "?"}
+- name: a path with no ending
+  sql: select * from 'data/*'
+  reads: data/*
+- name: a method, a position and a comprehension
+  sql: "select x.upper() as u, #1 as p, [v for v in xs] as l from a"
+  reads: main.a
+  columns: {u: "?", p: "?", l: "?"}

@@ -52,3 +52,7 @@
 - name: a ROLLBACK needs no BEGIN
   sql: delete from t; commit; delete from u; rollback
   writes: {ETL.T: ""}
+- name: pseudocolumns
+  sql: select level as l, rownum as n from a connect by level < 3
+  reads: ETL.A
+  columns: {L: "", N: ""}

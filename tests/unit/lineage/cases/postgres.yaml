@@ -376,3 +376,15 @@
 - name: a quote that is never closed
   sql: insert into s.t values ('x)
   unknown: writes
+- name: RECURSIVE lets a CTE read a later one
+  sql: with recursive a as (select x from b), b as (select x from r.c) select x from a
+  reads: r.c
+  columns: {x: r.c.x}
+- name: a recursive view
+  sql: create recursive view v (n) as select id from r.a union all select n + 1 from v
+  writes: {public.v: r.a}
+  columns: {n: r.a.id}
+- name: a table that is named like the catalog's
+  sql: select level from pg_orders
+  reads: public.pg_orders
+  columns: {level: public.pg_orders.level}
