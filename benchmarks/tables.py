@@ -3,7 +3,12 @@
 import argparse
 import asyncio
 import time
+from datetime import UTC, datetime
 from functools import partial
+from statistics import median
+from urllib.parse import urlsplit
+
+import asyncpg
 
 from benchmarks.scale import median_ms
 from benchmarks.stacks import Json, Stack, measure, workflow
@@ -57,7 +62,42 @@ async def reads(stack: Stack, sizes: argparse.Namespace) -> Json:
     return figures
 
 
-PARTS = {each.__name__: each for each in (reads,)}
+async def upstream(stack: Stack, _: argparse.Namespace) -> Json:
+    """Milliseconds from one job's statement to the next's: in a chain, and through `upstream`."""
+
+    def stamps(table: str, **keys: object) -> Json:
+        sql = f"insert into {table} values (clock_timestamp())"
+        return {"name": table, "type": "sql", "connection": "dw", "sql": sql, **keys}
+
+    await stack.db.execute("create database dw")
+    url = urlsplit(stack.info["database_url"])._replace(path="/dw").geturl()
+    warehouse = await asyncpg.connect(url)
+    for table in "abc":
+        await warehouse.execute(f"create table {table} (at timestamptz)")
+    await stack.apply(
+        [
+            {"kind": "Connection", "name": "dw", "url": url},
+            workflow("writer", jobs=[stamps("a"), stamps("b", after=["a"])]),
+            workflow("dependant", jobs=[stamps("c")], upstream={"tables": ["dw/public.b"]}),
+        ]
+    )
+    rounds = []
+    for _round in range(45):
+        asked = datetime.now(UTC)
+        await stack.http.post("workflows/writer/runs")
+        await asyncio.sleep(0.15)  # rather than ask, which would slow what is measured
+        while not (row := await warehouse.fetchrow("select a.at, b.at, c.at from a, b, c")):
+            await asyncio.sleep(0.15)
+        rounds.append([row[0] - asked, row[1] - row[0], row[2] - row[1]])
+        await warehouse.execute("delete from a; delete from b; delete from c")
+    await warehouse.close()
+    request, step, follow = (
+        round(median(each).total_seconds() * 1000, 1) for each in zip(*rounds[6:], strict=True)
+    )
+    return {"request_to_start_ms": request, "chain_step_ms": step, "commit_to_dependant_ms": follow}
+
+
+PARTS = {each.__name__: each for each in (reads, upstream)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -34,6 +34,7 @@ from headrace.definitions.sections.replication_slot import ReplicationSlotLimits
 from headrace.definitions.sections.schedule import Repeat, Schedule
 from headrace.definitions.sections.spark import Size
 from headrace.definitions.sections.trigger import EventTrigger
+from headrace.definitions.sections.upstream import Upstream
 from headrace.sdk.class_source import classes_source
 from headrace.service import settings
 
@@ -43,7 +44,18 @@ CHART_SCHEMA = DOCS.parent / "deploy/helm/headrace/values.schema.json"
 CLASSES = DOCS.parent / "shared/headrace/sdk/classes.py"
 CHART_TYPES = re.compile(r'("types": \{.*?"enum": )\[.*?\]', re.DOTALL)
 PAGES = ("definitions.md", "job-keys.md", "settings.md")
-PARTS = (Parameter, Schedule, Repeat, EventTrigger, Alert, Defaults, Toleration, Check, RowLimits)
+PARTS = (
+    Parameter,
+    Schedule,
+    Repeat,
+    EventTrigger,
+    Upstream,
+    Alert,
+    Defaults,
+    Toleration,
+    Check,
+    RowLimits,
+)
 JOB_PARTS = (
     ReplicationSlotLimits,
     Job,

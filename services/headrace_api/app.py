@@ -76,6 +76,7 @@ from headrace_api.workflows import (
     start_stop,
     summaries,
     ticks,
+    upstream_reasons,
     watermarks,
     why,
 )
@@ -115,6 +116,7 @@ IN_A_WORKSPACE = (
     connection_tests,
     notifier_tests,
     loaded_files,
+    upstream_reasons,
     watermarks,
     file_triggers,
     replication_slots,

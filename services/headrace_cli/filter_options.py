@@ -17,6 +17,10 @@ RunState = Annotated[
     Literal["waiting", "running", "cancelling", "succeeded", "failed", "cancelled"] | None,
     Option(help="Only runs in this state."),
 ]
+Cause = Annotated[
+    Literal["manual", "schedule", "event", "upstream", "backfill", "workflow", "start"] | None,
+    Option(help="Only runs that this started."),
+]
 Backfill = Annotated[int | None, Option(metavar="ID", min=1, help="Only this backfill's runs.")]
 Since = Annotated[
     str | None,

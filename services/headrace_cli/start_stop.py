@@ -46,9 +46,14 @@ def what_happens_next(client: Client, workflow: Json) -> str:
             return "Its run is being cancelled."
         return f"Its log: {client.hint('logs --follow ' + workflow['name'])}"
     if not workflow["started"]:
-        return "Its schedules and events start no runs; those under way go on."
+        return (
+            f"Its {'triggers' if workflow.get('upstream') else 'schedules and events'} start no "
+            "runs; those under way go on."
+        )
     if workflow["next_run_at"]:
         return f"Next run: {moment(workflow['next_run_at'])}."
+    if workflow.get("upstream"):
+        return "It runs when its upstream has updates that it has not consumed."
     if workflow.get("events"):
         return "It takes events."
     return "It has no coming fire and takes no events, so it runs only when asked."

@@ -7,7 +7,7 @@ from headrace.service.health_checks import serve_health_checks, unreachable
 from headrace.service.lifetime import run_service, running, termination
 from headrace.service.settings import SupervisorSettings
 from headrace.store.crypto.vault import Vault
-from headrace.store.db.database import CONNECTIONS, TIMERS, WATCHES, WORK, Database
+from headrace.store.db.database import CONNECTIONS, TIMERS, UPSTREAM, WATCHES, WORK, Database
 from headrace.store.gauges import InstallationMetrics
 from headrace.store.launch.launcher import Launcher
 from headrace.store.schema import prepare
@@ -29,20 +29,22 @@ from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.step import LoopName
 from headrace_supervisor.templates.scopes import Scopes
 from headrace_supervisor.timers.loop import Timers
+from headrace_supervisor.upstream.loop import UpstreamLoop
 from headrace_supervisor.watches.loop import Watches
 from headrace_supervisor.watches.replication_slots import SlotWatcher
 from headrace_supervisor.watches.triggers import TriggerWatcher
 from headrace_supervisor.watches.waits import WaitWatcher
 from headrace_supervisor.watches.watcher import Watcher
 
-POOL_SIZE = 8  # a connection for each loop
+POOL_SIZE = 9  # a connection for each loop
 SHORTEST_PATIENCE = timedelta(seconds=10)
 WOKEN_BY: dict[str | None, list[LoopName]] = {
     "": ["intake"],
     TIMERS: ["timers"],
     CONNECTIONS: ["connections"],
     WATCHES: ["watches"],
-    None: ["intake", "connections"],  # after a gap in listening
+    UPSTREAM: ["upstream"],
+    None: ["intake", "connections", "upstream"],  # after a gap in listening
 }
 
 
@@ -67,6 +69,7 @@ async def supervise(settings: SupervisorSettings) -> None:
             "replication_slot": SlotWatcher(versions, vault, settings),
         }
         dispatcher = Dispatcher(builder, settings)
+        upstream = UpstreamLoop(database, launcher, advancer.wakeups)
 
         def wake(payload: str | None) -> None:
             for loop in WOKEN_BY.get(payload, WOKEN_BY[""]):
@@ -90,6 +93,8 @@ async def supervise(settings: SupervisorSettings) -> None:
             Delivery(database, versions, vault, advancer.wakeups["alerts"], settings.url).run(),
             Timers(advancer, recorder, launcher, vault, settings.lease).run(),
             Watches(database, launcher, watchers, advancer.wakeups["watches"]).run(),
+            upstream.run(),
+            upstream.follow_run_ends(),
             Leases(advancer, recorder, broker, settings.lease).run(),
         ):
             await termination().wait()

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import psutil
 import psycopg
 
-from tests.chaos import workload
+from tests.chaos import diamond, workload
 from tests.chaos.checker import Record, violations
 from tests.chaos.faults import Faults
 from tests.chaos.load import MIX, Load
@@ -25,6 +25,11 @@ STALLED_AFTER = 90
 MOST_AT_ONCE = 4
 FAVOUR = 4
 RUNS = "runs where cause <> 'probe'"  # a trigger's looks for files are stored as runs too
+OPEN_OR_DUE = f"""
+    select (select count(*) from {RUNS} and ended_at is null)
+        + (select count(*) from upstream_arrivals)
+        + (select count(*) from upstream_inputs where is_ready)
+"""
 
 
 @dataclass
@@ -101,7 +106,7 @@ class Campaign:
         async with system.running():
             first_fire = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=5)
             workflows = workload.workflows(self.ledger.path, first_fire)
-            api.apply(*workflows, *warehouse.workflows)
+            api.apply(*workflows, *warehouse.workflows, *diamond.workflows())
             await asyncio.to_thread((moving := self.moving).start, first_fire)
             data = warehouse.mix | moving.mix
             mix = MIX | {name: weight * terms.data for name, weight in data.items()}
@@ -123,10 +128,12 @@ class Campaign:
                 await load.ask(name, "last", 1)
             await self.settle(self.active_runs)
             await self.settle(moving.temporaries)
-            self.runs = await runs_of(system.apis[0])
+            runs = await runs_of(system.apis[0])
+            self.runs = [run for run in runs if run["workflow"] not in diamond.INPUTS]
             left = [each for each in psutil.process_iter() if self.is_a_job(each)]
         ledger = self.ledger.catch_up().lines
-        return Record(workflows, ledger, load.accepted | owed, self.runs, left), load.refusals
+        record = Record(workflows, ledger, load.accepted | owed, self.runs, left)
+        return record, [*load.refusals, *diamond.violations(runs)]
 
     def commits(self):
         """How many attempts had each answer from their database, after an interrupted commit."""
@@ -219,7 +226,7 @@ class Campaign:
         return {(workflow, params["key"]) for workflow, params in runs}
 
     def active_runs(self):
-        return self.stack.sql(f"select count(*) from {RUNS} and ended_at is null")[0][0]
+        return self.stack.sql(OPEN_OR_DUE)[0][0]
 
     def is_a_job(self, process):
         try:
@@ -237,6 +244,8 @@ async def runs_of(api):
         runs += page["items"]
         params["cursor"] = page["next"]
     return [
-        run if run["state"] == "succeeded" else (await api.get(f"runs/{run['id']}")).json()
+        run
+        if run["state"] == "succeeded" and run["cause"] != "upstream"
+        else (await api.get(f"runs/{run['id']}")).json()
         for run in runs
     ]

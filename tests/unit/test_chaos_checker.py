@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from tests.chaos import moving_checker, row_checker
+from tests.chaos import diamond, moving_checker, row_checker
 from tests.chaos.checker import Record, violations
 from tests.chaos.warehouse import ROWS
 from tests.support.api import bash, workflow
@@ -44,6 +44,28 @@ def test_a_retry_and_a_lost_attempt_break_no_promise():
 )
 def test_each_broken_promise_is_found(record, violation):
     assert judged(**record) == [violation]
+
+
+def test_a_diamond_that_runs_early_or_loses_or_repeats_an_update_is_found():
+    def run(name, second, **consumed):
+        time = f"2027-01-01T00:00:0{second}Z"
+        upstream = [
+            {"input": key, "count": 1, "updates": [{"run": key, "at": f"2027-01-01T00:00:0{at}Z"}]}
+            for key, at in consumed.items()
+        ]
+        times = {"created_at": time, "ended_at": time}
+        return RUN | times | {"id": name, "workflow": name, "upstream": upstream}
+
+    def found(*runs):
+        return {each.partition(":")[0] for each in diamond.violations(runs)}
+
+    before = run("join", 1), run("side", 2, join=1), run("deep", 4, side=2)
+    tip = run("tip", 5, join=1, deep=4)
+    assert found(*before, tip) == set()
+    assert found(*before) == {"updates were lost or doubled"}
+    assert "an update was consumed twice" in found(*before, tip, dict(tip))
+    early = run("tip", 3, join=1), run("tip", 5, deep=4)
+    assert found(*before, *early) == {"the tip of the diamond ran early"}
 
 
 WHOLE = Counter(("k", n) for n in range(1, ROWS + 1))

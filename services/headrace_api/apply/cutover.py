@@ -27,10 +27,11 @@ def switch_for(workflow: Workflow, row: Row | None) -> Switch | None:
         return "stopped"
     if row["stopped_by"]:
         return "stays stopped"
-    if not (workflow.schedules or workflow.events):
+    if not workflow.has_triggers:
         return None
     before = json.loads(row["summary"])
-    return "stays started" if before.get("schedules") or before.get("events") else "stopped"
+    had_triggers = any(map(before.get, ("schedules", "events", "upstream")))
+    return "stays started" if had_triggers else "stopped"
 
 
 async def stop_new(

@@ -27,7 +27,7 @@ from headrace_api.apply.snapshots import (
 from headrace_api.definition_store.projects import Commit, refuse_takeover
 from headrace_api.definition_store.saver import Change, SaveOptions, Saver, for_audit
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
-from headrace_api.definition_store.validation import notes_on
+from headrace_api.definition_store.validation import as_mistake, notes_on
 from headrace_api.files.storage import TheFileStore
 from headrace_api.files.versions import open_file_writer
 from headrace_api.http.context import WORKSPACE_ID, Services, TheGlobalCaller
@@ -142,7 +142,8 @@ async def apply(
             await writer.record(store, dry_run=dry_run or bool(loaded.problems))
             removed = await left_out(store, loaded, source) if prune else []
             switches = await plan_switches(store, loaded) if stopped else {}
-            changes = await Saver(store, services.vault, options).save(loaded, removed)
+            saver = Saver(store, services.vault, options)
+            changes = await saver.save(loaded, removed)
             changes += await apply_files(store, file_writer, bundle, options, prune=prune)
             entry.workspace_id, entry.detail = store.workspace, for_audit(changes)
             if stopped and not dry_run:
@@ -151,7 +152,9 @@ async def apply(
     items = (
         AppliedChange(**dict(each), switch=switches.get((each.kind, each.name))) for each in changes
     )
-    return Applied(items=list(items), notes=await notes_on(loaded), code=code)
+    return Applied(
+        items=list(items), notes=[*await notes_on(loaded), *map(as_mistake, saver.notes)], code=code
+    )
 
 
 async def locked_store(

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -17,6 +17,7 @@ from headrace.definitions.kinds.container import Container
 from headrace.definitions.kinds.registry import Definition, to_body
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document, Loaded
+from headrace.definitions.problems import Problem
 from headrace.portability.inline_secrets import seal
 from headrace.store.crypto.secrets import write_secrets
 from headrace.store.crypto.vault import Vault
@@ -49,6 +50,12 @@ from headrace_api.definition_store.store import (
     describe_key,
     key_of,
     mention_labels,
+)
+from headrace_api.definition_store.upstream_checks import (
+    check_tables,
+    concerns_upstream,
+    known_graph,
+    require_no_new_loop,
 )
 from headrace_api.definition_store.urls import require_usable_notifier_urls
 from headrace_api.definition_store.validation import require_valid
@@ -202,9 +209,36 @@ class Saver:
         """The kind of each definition that has a new version."""
         self._unchanged: list[int] = []
         """The versions of projects that the request holds just as they are."""
+        self.notes: list[Problem] = []
+        """What was accepted, but may be a mistake."""
 
     async def save(self, loaded: Loaded, removed: Collection[Row] = ()) -> list[Change]:
         """The caller holds the workspace's lock, in a transaction."""
+        store, options, documents = self._store, self._options, loaded.documents
+        # A dry run's workspace may not exist yet.
+        if options.draft or not store.workspace or not await concerns_upstream(store, documents):
+            return await self._save(loaded, removed)
+        before = await known_graph(store)
+        changes = await self._save(loaded, removed)
+        if options.dry_run and any(each.change != "unchanged" for each in changes):
+            await self._rehearse(loaded, removed)
+        else:
+            self.notes = await check_tables(store, documents)
+            await require_no_new_loop(store, documents, before)
+        return changes
+
+    async def _rehearse(self, loaded: Loaded, removed: Collection[Row]) -> None:
+        """Only saving tells which tables the ids mean and who writes them, so save, and undo it."""
+        saver = Saver(self._store, self._vault, replace(self._options, dry_run=False))
+        undone = self._db.transaction()
+        await undone.start()
+        try:
+            await saver.save(loaded, removed)
+        finally:
+            await undone.rollback()
+        self.notes = saver.notes
+
+    async def _save(self, loaded: Loaded, removed: Collection[Row]) -> list[Change]:
         store, options = self._store, self._options
         catalog = await require_valid(
             store,

@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, model_validator
 from sqlalchemy import (
@@ -98,6 +98,9 @@ class RunFilter(Period):
     tag: list[Word] = Field(default=[], max_length=100)
     """Its workflow has all of these now."""
     state: State | None = None
+    cause: (
+        Literal["manual", "schedule", "event", "upstream", "backfill", "workflow", "start"] | None
+    ) = None
     backfill: int | None = Field(default=None, ge=1, lt=2**63)
 
 
@@ -123,6 +126,8 @@ async def matching_runs(db: Db, workspace: int, wanted: RunFilter) -> Select[Any
         found = found.where(runs.c.definition_id.in_(owners.where(has_tags(wanted.tag))))
     if wanted.state:
         found = found.where(among(runs.c.state, wanted.state))
+    if wanted.cause:
+        found = found.where(among(runs.c.cause, wanted.cause))
     if wanted.backfill:
         found = found.where(run_is_backfilled, runs.c.backfill_id == wanted.backfill)
     # Spelt so that each alternative has its index.

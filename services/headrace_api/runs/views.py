@@ -17,9 +17,10 @@ from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import Committed, Failure, State
 from headrace.store.db.query import Db, Query, Row, any_of, given
 from headrace.store.runs.job_records import records_since
-from headrace.store.tables import artifacts, attempts, results, runs
+from headrace.store.tables import artifacts, attempts, results, runs, upstream_causes
 from headrace.store.version_cache import VersionCache
 from headrace.templates.scope import Event
+from headrace.upstream.inputs import InputUpdates
 from headrace_api.definition_store.projects import Commit, commit_of
 from headrace_api.problems import not_found
 from headrace_api.runs.open_commands import OpenCommand, open_commands
@@ -36,6 +37,9 @@ RUN = Query(
         runs.c.id == given("run", runs.c.id),
         runs.c.workspace_id == given("workspace", runs.c.workspace_id),
     )
+)
+CONSUMED = Query(
+    select(upstream_causes.c.consumed).where(upstream_causes.c.run_id == given("run", runs.c.id))
 )
 SHOWN = tuple(
     column for column in attempts.c if column.name not in ("handle", "parcel", "commit_request")
@@ -141,6 +145,8 @@ class RunView(RunSummary):
     clean: bool | None
     """Whether that version holds just what the commit does."""
     event: Event | None
+    upstream: list[InputUpdates]
+    """The updates that started it, for each input."""
     jobs: list[JobView]
     failed_jobs: list[str]
     """Those that fail the run, the cause first."""
@@ -211,6 +217,7 @@ async def view_of(
         removed_job_view(name, rows) for name, rows in attempt_rows.items() if name not in named
     )
     commit = await commit_of(db, row["version_id"]) if plan.workflow.project else Commit()
+    consumed = row["cause"] == "upstream" and await CONSUMED.value(db, run=row["id"])
     return RunView.model_validate(
         summary_fields(row, facts, plan.timezone)
         | commit._asdict()
@@ -219,6 +226,7 @@ async def view_of(
             "snapshot": plan.workflow.snapshot,
             "jobs": jobs,
             "event": json.loads(row["event"] or "null"),
+            "upstream": json.loads(consumed or "[]"),
             "failed_jobs": [job.job for job in failed_jobs(run)],
             "open_commands": commands,
         }

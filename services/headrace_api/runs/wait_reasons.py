@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, timedelta
 from itertools import groupby
+from uuid import UUID
 
 from sqlalchemy import select
 
@@ -15,6 +16,7 @@ from headrace.runs.states import State, Stop
 from headrace.store.db.query import Db, Query, Row, any_of
 from headrace.store.runs.connection_limits import limits_of
 from headrace.store.tables import NOW, definitions, installation, run_is_active, runs
+from headrace.store.upstream.prerequisites import STILL_OPEN
 from headrace_api.executors.registry import ExecutorView, live_executors
 from headrace_api.runs.connection_holders import ConnectionHolder, holders_in
 
@@ -42,6 +44,7 @@ class WaitFacts:
     executors: list[ExecutorView] = field(default_factory=list)
     connection_limits: dict[str, int] = field(default_factory=dict)
     holders: dict[str, list[ConnectionHolder]] = field(default_factory=dict)
+    prerequisites: dict[UUID, Row] = field(default_factory=dict)
     supervised: bool = True
 
 
@@ -50,6 +53,8 @@ async def read_wait_facts(db: Db, rows: Sequence[Row], *, executors_too: bool = 
     if ids := {row["definition_id"] for row in rows if not row["ended_at"]}:
         facts.limits = {row["id"]: row for row in await LIMITS.all(db, ids=list(ids))}
         facts.supervised = all(row["supervised"] for row in facts.limits.values())
+    if queued := [row["id"] for row in rows if row["backfill_id"] and not row["ended_at"]]:
+        facts.prerequisites = {row["run_id"]: row for row in await STILL_OPEN.all(db, ids=queued)}
     if executors_too:
         facts.executors = await live_executors(db)
     if executors_too and rows:
@@ -65,6 +70,9 @@ def run_reason(row: Row, facts: WaitFacts) -> str | None:
         return reason
     limit = facts.limits[row["definition_id"]]
     most, other = limit["max_active_runs"], limit["in_the_way"]
+    if earlier := facts.prerequisites.get(row["id"]):
+        which = f'run {earlier["id"]} of "{earlier["workflow"]}"'
+        return f"in backfill {row['backfill_id']}, it comes after {which}"
     if row["backfill_id"] and other:
         return f"it waits its turn in backfill {row['backfill_id']}; run {other} is active"
     if most and other:

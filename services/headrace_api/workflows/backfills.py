@@ -1,13 +1,17 @@
 """Runs a workflow for past plan times. All the runs are made at once, and wait their turn."""
 
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import islice
+from functools import partial
 from typing import Literal
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from fastapi import Response
 from pydantic import BaseModel, Field
-from sqlalchemy import except_, func, insert, select, update
+from sqlalchemy import func, insert, select, update
 
 from headrace.access.roles import Role
 from headrace.definitions.fields import Model
@@ -16,20 +20,19 @@ from headrace.runs.events import Cancel
 from headrace.runs.states import ENDED, State
 from headrace.schedules.due_fires import plan_times
 from headrace.store.db.query import Db, Query, Row, any_of, given
-from headrace.store.launch.launcher import Launch, create_runs
+from headrace.store.launch.launcher import BadInput, Launch, NewRun, create_runs
 from headrace.store.launch.targets import find_target, timetables_of
 from headrace.store.runs.commands import send_commands
 from headrace.store.tables import (
     NOW,
-    among,
     backfills,
     definitions,
-    periods,
     run_is_backfilled,
-    run_is_whole,
     runs,
     schedules,
 )
+from headrace.store.upstream import prerequisites
+from headrace.upstream.backfill import Place, PlannedRun
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.http.context import Caller, TheCaller
 from headrace_api.http.routing import PAGE, Id, IdCursor, Limit, Page, new_router, page_of
@@ -38,6 +41,7 @@ from headrace_api.permissions.route_roles import needs
 from headrace_api.problems import invalid, not_found
 from headrace_api.runs.start import Input, PlanTime, as_input
 from headrace_api.runs.time_zones import zones_of_workflows
+from headrace_api.workflows.backfill_plans import BackfillPlan
 
 MOST_RUNS = 20_000
 CHUNK = 250  # other requests get their turn in between
@@ -45,26 +49,14 @@ CHUNK = 250  # other requests get their turn in between
 router = new_router("backfills")
 
 _workflow = given("workflow", runs.c.definition_id)
-_range = given("first", runs.c.plan_time), given("last", runs.c.plan_time)
-_runs, _past = (
-    select(table.c.plan_time).where(
-        table.c.definition_id == _workflow, table.c.plan_time.between(*_range)
-    )
-    for table in (runs, periods)
-)
-_ran = runs.c.started_at.is_not(None) | runs.c.ended_at.is_(None)
-_have_run = _runs.where(run_is_whole, _ran).union_all(_past.where(periods.c.started))
-_unsuccessful = among(runs.c.state, State.FAILED, State.CANCELLED)
-_sound = _runs.where(run_is_whole, ~_unsuccessful).union_all(
-    _past.where(among(periods.c.state, State.SUCCEEDED))
-)
-RAN, FAILED = Query(_have_run), Query(except_(_have_run, _sound))
 # Waits for a scheduler that is firing them. Others skip them until this backfill's runs exist.
 LOCK_SCHEDULES = Query(
     select(schedules.c.name).where(schedules.c.definition_id == _workflow).with_for_update()
 )
 CLOCK = Query(select(NOW))
-_stated = backfills.c["definition_id", "first", "last", "max_active_runs", "created_by"]
+_stated = backfills.c[
+    "definition_id", "first", "last", "max_active_runs", "created_by", "downstream"
+]
 CREATE = Query(
     insert(backfills)
     .values({each: given(each.name, each) for each in _stated})
@@ -96,6 +88,8 @@ class BackfillRequest(Model):
     existing: Literal["skip", "failed", "all"] = "skip"
     """Which plan times run: those that never ran; those whose runs all failed or were cancelled
     midway; or all."""
+    downstream: bool = False
+    """Also runs the workflows that follow it by `upstream`, period by period."""
     params: Input = {}
     dry_run: bool = False
 
@@ -109,6 +103,10 @@ class Planned(BaseModel):
     total: int
     max_active_runs: int
     timezone: str
+    downstream: list[str]
+    runs_by_workflow: dict[str, int]
+    stopped_dependants: list[str]
+    """They are left out, with those that follow only them."""
 
 
 class Backfill(BaseModel):
@@ -122,6 +120,8 @@ class Backfill(BaseModel):
     max_active_runs: int
     total: int
     counts: dict[State, int]
+    downstream: list[str]
+    """The dependants that it takes along, in their order."""
     created_by: str
     created_at: datetime
 
@@ -137,18 +137,23 @@ async def start_backfill(
 ) -> NewBackfill | Planned:
     launcher = caller.services.launcher
 
-    def launch_for(backfill: int, time: datetime, schedule: str) -> Launch:
-        return Launch(
-            cause="backfill",
-            by=caller.identity,
-            trigger=schedule,
-            calendar=named[schedule].calendar,
-            plan_time=time,
-            timezone=zones[schedule],
-            input=as_input(body.params),
-            backfill=backfill,
-            key=f"backfill:{backfill}:{time.isoformat()}",
+    async def new_run(backfill: int, run: PlannedRun) -> NewRun:
+        time, schedule = run.plan_time, wanted[run.plan_time]
+        key = f"backfill:{backfill}:{time.isoformat()}"
+        launch = Launch(
+            cause="backfill", by=caller.identity, plan_time=time, backfill=backfill, key=key
         )
+        if run.workflow == name:
+            calendar, values = named[schedule].calendar, as_input(body.params)
+            launch = replace(
+                launch, trigger=schedule, calendar=calendar, timezone=zones[schedule], input=values
+            )
+            return await launcher.new_run(db, target, launch)
+        launch = replace(launch, parent_timezone=workflow.run_zone(settings, zones[schedule]))
+        try:
+            return await launcher.new_run(db, plan.targets[run.workflow], launch)
+        except BadInput as error:
+            raise invalid([f'its dependant "{run.workflow}" cannot run: {error}']) from None
 
     # Under the workspace's lock, so that of two that overlap, the second finds the first's runs.
     async with caller.definition_store(changing=True) as store:
@@ -167,21 +172,32 @@ async def start_backfill(
         last = max(first, min(last, now))
         if not body.dry_run:
             await LOCK_SCHEDULES.run(db, workflow=target["id"])
-        chosen = await chosen_of(db, wanted, body.existing, target["id"], first, last)
         most = min(
             filter(None, (body.max_active_runs or workflow.run_limit, workflow.max_active_runs))
         )
+        plan = BackfillPlan(store, target)
+        if body.downstream:
+            await plan.add_dependants()
+        to_make = await plan.runs(list(wanted), body.existing, most)
+        if len(to_make) > MOST_RUNS:
+            raise invalid([f"a backfill has at most {MOST_RUNS:,} runs; split the range"])
+        chosen = dict.fromkeys(run.plan_time for run in to_make)
+        counts = Counter(run.workflow for run in to_make)
         planned = Planned(
             plan_times=[time.astimezone(zone) for time in chosen],
             skipped=[time.astimezone(zone) for time in wanted if time not in chosen],
             future_from=future_from and future_from.astimezone(zone),
-            total=len(chosen),
+            total=len(to_make),
             max_active_runs=most,
             timezone=zone.key,
+            downstream=plan.dependants,
+            runs_by_workflow={each: counts[each] for each in (name, *plan.dependants)},
+            stopped_dependants=plan.stopped,
         )
         if body.dry_run:
-            for time, schedule in islice(chosen.items(), 1):  # refuses what the real one would
-                await launcher.new_run(db, target, launch_for(0, time, schedule))
+            # Refuses what the real one would.
+            for run in {each.workflow: each for each in reversed(to_make)}.values():
+                await new_run(0, run)
             response.status_code, caller.entry.action = 200, None
             return planned
         backfill = await CREATE.value(
@@ -191,23 +207,24 @@ async def start_backfill(
             last=last,
             max_active_runs=most,
             created_by=caller.identity,
+            downstream=plan.dependants or None,
         )
-        caller.entry.detail = {"backfill": backfill, "from": first, "to": last, "runs": len(chosen)}
-        launches = (launch_for(backfill, time, schedule) for time, schedule in chosen.items())
-        while chunk := list(islice(launches, CHUNK)):
-            await create_runs(db, [await launcher.new_run(db, target, each) for each in chunk])
+        detail = {"backfill": backfill, "from": first, "to": last, "runs": len(to_make)}
+        caller.entry.detail = detail | ({"downstream": plan.dependants} if body.downstream else {})
+        await make_runs(db, to_make, partial(new_run, backfill))
         return NewBackfill(**dict(await find_backfill(db, caller, backfill)) | dict(planned))
 
 
-async def chosen_of(
-    db: Db, wanted: dict[datetime, str], existing: str, workflow: int, *bounds: datetime
-) -> dict[datetime, str]:
-    if existing == "all":
-        return wanted
-    keeps, (first, last) = existing == "failed", bounds
-    rows = await (FAILED if keeps else RAN).all(db, workflow=workflow, first=first, last=last)
-    found = {row[0] for row in rows}
-    return {time: schedule for time, schedule in wanted.items() if (time in found) == keeps}
+async def make_runs(
+    db: Db, planned: list[PlannedRun], new_run: Callable[[PlannedRun], Awaitable[NewRun]]
+) -> None:
+    ids: dict[Place, UUID] = {}
+    for first in range(0, len(planned), CHUNK):
+        chunk = [(each, await new_run(each)) for each in planned[first : first + CHUNK]]
+        await create_runs(db, [run for _, run in chunk])
+        ids |= {(each.workflow, each.plan_time): run.id for each, run in chunk}
+        if pairs := [(run.id, ids[place]) for each, run in chunk for place in each.after]:
+            await prerequisites.RECORD.run(db, **prerequisites.NEW.of(pairs))
 
 
 async def plan_times_in(
@@ -217,7 +234,10 @@ async def plan_times_in(
     if first > last:
         raise invalid(["`from` is after `to`"])
     if not (timetables := await timetables_of(store.db, store.cache, target)):
-        raise invalid([f'workflow "{target["name"]}" has no schedule to give the plan times'])
+        workflow = await store.cache.typed(store.db, Workflow, target["version_id"])
+        message = f'workflow "{workflow.name}" has no schedule to give the plan times'
+        advice = ". Backfill a workflow upstream of it with `downstream`"
+        raise invalid([message + advice * bool(workflow.upstream)])
     found: dict[datetime, str] = {}
     for time, schedule in plan_times(timetables, first):
         if time > last:
@@ -287,7 +307,7 @@ async def views_of(db: Db, caller: Caller, rows: list[Row]) -> list[Backfill]:
     zones = await zones_of_workflows(db, caller.services.versions, workflows)
     return [
         Backfill(
-            **row,
+            **dict(row) | {"downstream": row["downstream"] or []},
             from_=row["first"],
             to=row["last"],
             timezone=zones[row["definition_id"]],

@@ -1,4 +1,4 @@
-"""Starts and stops workflows: a batch one's schedules and events, or a continuous one's run."""
+"""Starts and stops workflows: a batch one's triggers, or a continuous one's run."""
 
 from fastapi import Response
 from sqlalchemy import insert, update
@@ -11,6 +11,7 @@ from headrace.store.launch.launcher import Launch, Launcher
 from headrace.store.launch.targets import find_target
 from headrace.store.tables import definitions, switches
 from headrace_api.definition_store.continuous_runs import cancel_continuing_runs, continuing_runs
+from headrace_api.definition_store.lineage.upstream_inputs import update_inputs
 from headrace_api.definition_store.saver import signature_of
 from headrace_api.definition_store.schedule_rows import reschedule
 from headrace_api.definition_store.store import DefinitionStore
@@ -47,7 +48,10 @@ class Start(Signed):
 async def start_workflow(
     caller: TheCaller, name: str, response: Response, body: Start | None = None
 ) -> DefinitionJson:
-    """It never catches up with the fires of the time for which it was stopped."""
+    """It never catches up with the fires of the time for which it was stopped.
+
+    The updates that its `upstream` received meanwhile start one run.
+    """
     body = body or Start()
     async with caller.definition_store(changing=True) as store:
         by = signature_of(caller.who, body.author)
@@ -126,3 +130,4 @@ async def switch(store: DefinitionStore, target: Row, started: bool, by: str) ->
     await RECORD.run(store.db, definition_id=target["id"], started=started, by=by)
     await reschedule(store, [target["id"]], earlier=None)
     await update_watches(store, [target["id"]])
+    await update_inputs(store, [target["id"]])

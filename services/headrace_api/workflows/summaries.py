@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import func, select, true
 
 from headrace.access.roles import Role
+from headrace.definitions.sections.upstream import Upstream
 from headrace.runs.states import State
 from headrace.store.db.query import Query, any_of, given
 from headrace.store.health import Health
@@ -82,6 +83,7 @@ class WorkflowGlance(BaseModel):
     next_run_at: datetime | None
     schedules_in_words: dict[str, str]
     event_types: list[str]
+    upstream: Upstream | None = None
     recent_runs: list[RecentRun]
     """The last twelve, newest first, without those of drafts or of only some jobs."""
 

@@ -1,4 +1,4 @@
-"""Lists a workflow's fires and events, each with its run or the reason why it made none."""
+"""Lists a workflow's fires, events and updates, each with its run or why it made none."""
 
 from datetime import datetime
 from uuid import UUID
@@ -35,7 +35,7 @@ class TickView(BaseModel):
     id: int
     cause: str
     trigger: str
-    """The schedule's name, or the event's type."""
+    """The schedule's name, the event's type, or the input of `upstream`."""
     event: int | None
     plan_time: datetime
     timezone: str
@@ -67,7 +67,9 @@ async def list_ticks(
 
     def view(row: Row) -> TickView:
         own = (
-            definition.schedule_zone(settings, row["trigger"]) if row["cause"] != "event" else None
+            definition.schedule_zone(settings, row["trigger"])
+            if row["cause"] == "schedule"
+            else None
         )
         zone = row["run_timezone"] or definition.run_zone(settings, own)
         return TickView(**row, run=row["run_id"], timezone=zone)

@@ -40,6 +40,7 @@ from headrace_api.runs.start import PlanTime
 from headrace_api.runs.time_zones import zones_of_runs
 from headrace_api.runs.views import RunView, view_of
 from headrace_api.workflows.ticks import its_ticks
+from headrace_api.workflows.upstream_reasons import about_upstream
 from headrace_api.workflows.watch_reasons import about_watches
 
 SHOWN = 3
@@ -129,6 +130,8 @@ class Explainer:
     async def about_now(self) -> list[str]:
         faults, facts = await about_watches(self.store.db, self.target, self.workflow, self._local)
         reasons = await self._stopped(self.now) + faults
+        if self.workflow.upstream:
+            reasons += await about_upstream(self.store, self.target, self._local)
         rows = [*await self._query(ACTIVE), *await self._query(WAITING)] or (
             await self._query(LAST)
         )[:1]
@@ -149,7 +152,7 @@ class Explainer:
         if self.workflow.mode == "continuous":
             if not await continuing_runs(self.store.db, [self.target["id"]]):
                 reasons.append("It is continuous, and runs once it is started.")
-        elif not self.workflow.schedules and not self.workflow.events:
+        elif not self.workflow.has_triggers:
             reasons.append("It has no schedule and takes no events, so it runs only when asked.")
         return list(dict.fromkeys(reasons))
 
@@ -158,7 +161,7 @@ class Explainer:
         if reasons := await self._within(first, first + timedelta(days=1)):
             return reasons
         found = await timetables_of(self.store.db, self.store.cache, self.target)
-        return [nothing_due(f"on {day}", found)]
+        return [self._nothing_due(f"on {day}", found)]
 
     async def about_time(self, time: datetime) -> list[str]:
         """One without seconds stands for its whole minute."""
@@ -207,7 +210,7 @@ class Explainer:
         except ScheduleError as error:
             return f"Its schedule cannot be followed: {error}."
         if not names:
-            return nothing_due(f"at {when}", found)
+            return self._nothing_due(f"at {when}", found)
         (row, *_) = [row for row in await self._query(SCHEDULES) if row["name"] in names]
         if time > self.now or (row["due_at"] and row["due_at"] <= self.now):
             return f'Schedule "{row["name"]}" is still to fire for {when}.'
@@ -229,6 +232,10 @@ class Explainer:
         verb = "has" if run.state in (State.SUCCEEDED, State.FAILED) else "is"
         head = f"Run {run.id}, for {self._local(run.plan_time, run.timezone)}, {verb} {run.state}"
         return [f"{head}: {run.reason}" if run.reason else f"{head}.", *blocked_jobs(run)[:SHOWN]]
+
+    def _nothing_due(self, when: str, found: Mapping[str, Timetable]) -> str:
+        updates = " No update of its `upstream` started a run for then."
+        return nothing_due(when, found) + updates * bool(self.workflow.upstream)
 
     def _describe_tick(self, tick: Row) -> str:
         what = (

@@ -32,6 +32,9 @@ def command(
         Literal["skip", "failed", "all"],
         Option(help="skip: run those that never ran. failed: only those that failed. all: all."),
     ] = "skip",
+    downstream: Annotated[
+        bool, Option("--downstream", help="Also the workflows that follow it by `upstream`.")
+    ] = False,
     params: Params = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only list the plan times.")] = False,
     detach: Annotated[
@@ -49,11 +52,13 @@ def command(
         "existing": existing,
         "params": params_of(params),
         "dry_run": dry_run,
-    }
+    } | ({"downstream": True} if downstream else {})
     client = Client(workspace)
     route, workflow = find_workflow(client, name)
     backfill = client.post(f"{route}/backfills", **body)
     for note in notes_on(backfill, workflow, max_active_runs, existing):
+        remark(note)
+    for note in notes_on_dependants(backfill) if downstream else ():
         remark(note)
     if not dry_run and not detach:
         follow_backfill(client, backfill, as_json)
@@ -65,6 +70,16 @@ def command(
         remark(f"It would make {counted(backfill['total'], 'run')}.")
     else:
         say(backfill["id"])
+
+
+def notes_on_dependants(backfill: Json) -> list[str]:
+    each = [f"{name} ({counted(n, 'run')})" for name, n in backfill["runs_by_workflow"].items()]
+    notes = [f"In each period, in this order: {', '.join(each)}."]
+    if not backfill["downstream"]:
+        notes = ["No started workflow follows it by `upstream`."]
+    if stopped := backfill["stopped_dependants"]:
+        notes.append(f"Left out what is stopped, and what only follows that: {', '.join(stopped)}.")
+    return notes
 
 
 def notes_on(backfill: Json, workflow: Json, asked: int | None, existing: str) -> list[str]:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from headrace.client.api import Json, path
 from headrace.client.lookup import find_definition
 from headrace_cli.client import Client
-from headrace_cli.filter_options import Backfill, RunState, Since, Tags, Until, filters
+from headrace_cli.filter_options import Backfill, Cause, RunState, Since, Tags, Until, filters
 from headrace_cli.lists import Layout, show_list
 from headrace_cli.options import AsJson, Limit, Workspace
 from headrace_cli.terminal.times import plan_time_of, took
@@ -45,6 +45,7 @@ def command(
     tag: Tags = None,
     since: Since = None,
     until: Until = None,
+    cause: Cause = None,
     backfill: Backfill = None,
     limit: Limit = 20,
     as_json: AsJson = False,
@@ -52,7 +53,7 @@ def command(
 ) -> None:
     client = Client(workspace)
     name = None if workflow is None else path(workflow)
-    narrowed = filters(since, until, tag=tag, search=search, backfill=backfill)
+    narrowed = filters(since, until, tag=tag, search=search, cause=cause, backfill=backfill)
     runs = client.newest("runs", limit, workflow=name, state=state, **narrowed)
     if name and not runs:
         find_definition(client, name)

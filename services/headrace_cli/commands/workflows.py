@@ -19,7 +19,10 @@ def health_of(workflow: Json) -> Cell:
 def triggers_of(workflow: Json) -> str:
     if workflow.get("mode") == "continuous":
         return "continuous"
-    events = (f"on {trigger['type']}" for trigger in workflow.get("events", ()))
+    events = [f"on {each.get('type') or each['file']}" for each in workflow.get("events", ())]
+    if upstream := workflow.get("upstream"):
+        inputs = (*upstream.get("tables", ()), *upstream.get("workflows", ()))
+        events.append("after " + (" or " if upstream.get("any") else " and ").join(inputs))
     return "; ".join(dict.fromkeys([*workflow["schedules_in_words"].values(), *events]))
 
 

@@ -42,7 +42,9 @@ def watch(client: Client, backfill: Json, quietly: bool) -> Json:
         for view, _ in views(client, backfill, quietly=True):
             backfill = view
         return backfill
-    size = f"{counted(backfill['total'], 'run')}, {backfill['max_active_runs']} at a time"
+    most = backfill["max_active_runs"]
+    at_once = counted(most, "period") if backfill.get("downstream") else most
+    size = f"{counted(backfill['total'], 'run')}, {at_once} at a time"
     title = styled(backfill["workflow"], "bold")
     show(Text.assemble(title, (f"  backfill {backfill['id']}  {size}", "dim")))
     if console := terminal():
@@ -113,7 +115,7 @@ def report(client: Client, backfill: Json) -> None:
     number, state = backfill["id"], backfill["state"]
     failed = client.newest("runs", MOST_FAILURES, backfill=number, state="failed")
     rows = [
-        (mark_of("failed"), plan_time_of(run), run["id"], flat(run["reason"] or ""))
+        (mark_of("failed"), plan_time_of(run), run["id"], reason_of(run, backfill))
         for run in reversed(failed)
     ]
     show(*columns(rows))
@@ -122,6 +124,11 @@ def report(client: Client, backfill: Json) -> None:
     if failed:
         show(f"All that failed:  {client.hint(f'runs --backfill {number} --state failed')}")
         show("To run them again, repeat the backfill with --existing failed")
+
+
+def reason_of(run: Json, backfill: Json) -> str:
+    whose = f"{run['workflow']}: " if backfill.get("downstream") else ""
+    return whose + flat(run["reason"] or "")
 
 
 def flat(reason: str) -> str:

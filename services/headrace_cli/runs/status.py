@@ -24,7 +24,18 @@ def heading(run: Json) -> list[Text]:
     first = Text.assemble(title, (f"  {version}  run {run['id']}", "dim"))
     project = styled(f"  project {run.get('project')}{with_commit(run)}", "dim")
     facts = [cause] * bool(run["trigger"]) + [project] * bool(run.get("project"))
-    return [first, *facts, *params, Text()]
+    updates = (styled(f"  {updates_of(each)}", "dim") for each in run.get("upstream", ()))
+    return [first, *facts, *updates, *params, Text()]
+
+
+def updates_of(consumed: Json) -> str:
+    """Such as `dw/sales.orders: 12 rows by job load of orders, run 0193…`."""
+    last = consumed["updates"][-1]
+    rows = "" if last["rows"] is None else f"{counted(last['rows'], 'row')} "
+    writer = f"{rows}by job {last['job']} of {last['workflow']}, " if last["job"] else ""
+    earlier = consumed["count"] - last["count"]
+    more = f", and {counted(earlier, 'earlier update')}" if earlier else ""
+    return one_line(f"{consumed['input']}: {writer}run {last['run']}{more}")
 
 
 def cause_of(run: Json) -> str:

@@ -7,10 +7,11 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, FromClause, Integer, Select, case, exists, func, select, true
 
 from headrace.runs.decide import decide
-from headrace.runs.events import Admitted
+from headrace.runs.events import Admitted, Cancel
 from headrace.runs.states import State
 from headrace.store.db.query import Query, any_of
 from headrace.store.tables import among, backfills, definitions, run_is_active, run_is_waiting, runs
+from headrace.store.upstream.prerequisites import UNSUCCESSFUL, has_its_turn
 from headrace_supervisor.state.step import Step
 
 BATCH = 200
@@ -51,7 +52,7 @@ def next_in_line(workflows: FromClause) -> Select[Any, Any]:
     first = waiting.order_by(runs.c.id).limit(room).correlate_except(runs).lateral()
     with_backfills = workflows.join(turn, true()).outerjoin(backfills, backfills.c.id == turn.c.id)
     return select(first.c.id, func.coalesce(limit, asked).is_not(None)).select_from(
-        with_backfills.join(first, true())
+        with_backfills.join(first, has_its_turn(first.c.id, turn.c.id))
     )
 
 
@@ -84,6 +85,7 @@ _its_own = _earlier.c.definition_id == runs.c.definition_id
 _earliest_rerun = (
     select(_earlier.c.id)
     .where(_its_own, among(_earlier.c.state, State.WAITING), _earlier.c.reopened_at.is_not(None))
+    .where(has_its_turn(_earlier.c.id, _earlier.c.backfill_id))
     .order_by(_earlier.c.plan_time, _earlier.c.id)
     .limit(1)
 )
@@ -104,8 +106,23 @@ IN_PLACE_OF = Query(
 
 async def admit(step: Step, ids: Collection[UUID]) -> None:
     await step.lock(ids)
+    await cancel_unfed(step, list(step.runs))
     for locked in step.runs.values():
         decide(locked.run, Admitted())
+
+
+async def cancel_unfed(step: Step, ids: Collection[UUID]) -> None:
+    """In a backfill, a dependant does not run for a period that its upstream did not deliver."""
+    waiting = [
+        id_
+        for id_ in ids
+        if step.runs[id_].row["backfill_id"] and step.runs[id_].run.state is State.WAITING
+    ]
+    rows = await UNSUCCESSFUL.all(step.db, ids=waiting) if waiting else []
+    for run, earlier, workflow, state in rows:
+        ended = "failed" if state == State.FAILED else "was cancelled"
+        by = f'its backfill, since run {earlier} of "{workflow}" {ended}'
+        decide(step.runs[run].run, Cancel(by=by))
 
 
 async def admit_within_limits(step: Step, ids: Collection[UUID]) -> None:

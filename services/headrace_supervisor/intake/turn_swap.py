@@ -21,7 +21,8 @@ from headrace.store.tables import (
     run_is_whole,
     runs,
 )
-from headrace_supervisor.intake.admission import workflows_with_waiting_runs
+from headrace.store.upstream.prerequisites import has_its_turn
+from headrace_supervisor.intake.admission import cancel_unfed, workflows_with_waiting_runs
 from headrace_supervisor.state.step import Step
 
 _active = (
@@ -60,6 +61,7 @@ _first_taker = (
         _taker.c.definition_id == _needs.c.definition_id,
         among(_taker.c.state, State.WAITING),
         _taker.c.plan_time <= attempts.c.awaits_plan_time,
+        has_its_turn(_taker.c.id, _taker.c.backfill_id),
         ~_backfill_is_full.correlate_except(backfills).exists(),
     )
     .order_by(
@@ -86,6 +88,7 @@ async def swap_turns(giver: UUID, taker: UUID, step: Step, ids: Collection[UUID]
     """The number of active runs does not change, so this needs no lock on the workflow."""
     await step.lock(ids)
     if len(step.runs) == 2:
+        await cancel_unfed(step, [taker])
         later, earlier = step.runs[giver].run, step.runs[taker].run
         if later.state is State.RUNNING and earlier.state is State.WAITING:
             decide(later, TurnAsked())

@@ -34,7 +34,9 @@ LOCK = Query(
 )
 
 
-LoopName = Literal["intake", "timers", "outbox", "alerts", "connections", "watches"]
+LoopName = Literal[
+    "intake", "timers", "outbox", "alerts", "connections", "watches", "upstream", "ended_runs"
+]
 ERRANDS_PATIENCE = timedelta(seconds=2)
 
 
@@ -164,6 +166,10 @@ class Step:
         if changes.ended:
             if locked.is_real:
                 self.ended_runs.append(run.state)
+                self.loops_to_wake.add("ended_runs")
+            if locked.is_real and run.state is State.SUCCEEDED:
+                row = locked.row
+                writes.successes.append((locked.id, row["definition_id"], row["plan_time"]))
             if locked.row["cause"] != HIDDEN_RUN:
                 writes.run_ends.append((locked.id, locked.revision, run.state, reason))
             writes.wakes.add(locked.id)

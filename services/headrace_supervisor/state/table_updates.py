@@ -12,6 +12,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     ColumnElement,
+    Insert,
     Select,
     Text,
     case,
@@ -28,19 +29,22 @@ from sqlalchemy import (
 )
 
 from headrace.runs.run import WHOLE, Changes
-from headrace.runs.states import State
+from headrace.runs.states import Failure, State
 from headrace.store.db.query import Batch, Query, Row, any_of
 from headrace.store.tables import (
     NOW,
     among,
+    attempts,
     database_aliases,
     job_lineages,
     lineage_reports,
     runs,
     table_links,
     table_updates,
+    upstream_inputs,
 )
 from headrace.store.tables.lineage import AT_APPLY, UpdateKind, link_writes, update_is_partial
+from headrace.store.upstream.arrivals import sending
 from headrace_supervisor.state.step import LockedRun, Step
 from headrace_supervisor.state.table_writes import Finished, Found, TableWrites
 
@@ -153,6 +157,21 @@ def text(kind: UpdateKind) -> ColumnElement[str]:
     return literal_column(f"'{kind}'", Text)
 
 
+def to_dependants(update: Any) -> Insert:
+    """A backfill's update starts nothing, but like any other it makes up for a failed check."""
+    is_partial = among(update.kind, UpdateKind.PARTIAL)
+    has_failed_check = exists().where(
+        of_job(attempts.c, update), among(attempts.c.failure, Failure.CHECK)
+    )
+    return sending(
+        upstream_inputs.c.table_id == update.table_id,
+        ~among(update.kind, UpdateKind.TRIAL),
+        ~is_partial | has_failed_check,
+        **{name: update[name] for name in ("run_id", "job", "plan_time", "rows")},
+        is_bad=is_partial,
+    )
+
+
 @cache
 def statement(*, has_finished: bool) -> Query:
     """It returns the new updates. Most steps have no `Finished`, and do not pay for them."""
@@ -187,7 +206,9 @@ def statement(*, has_finished: bool) -> Query:
     recorded = (
         insert(table_updates).from_select(list(values), grouped).returning(table_updates)
     ).cte("recorded")
-    return Query(select(recorded).add_cte(_report.cte("reported")))
+    return Query(
+        select(recorded).add_cte(_report.cte("reported"), to_dependants(recorded.c).cte("sent"))
+    )
 
 
 def note_finished_jobs(step: Step, locked: LockedRun, changes: Changes) -> None:

@@ -20,7 +20,17 @@ from headrace.store.runs.connection_limits import (
     wake_connection_loop,
 )
 from headrace.store.runs.logs_and_tables import CHUNKS, TABLES, store_chunks, store_tables
-from headrace.store.tables import NOW, among, attempt_is_waiting, attempts, jobs, run_ends, runs
+from headrace.store.tables import (
+    NOW,
+    among,
+    attempt_is_waiting,
+    attempts,
+    jobs,
+    run_ends,
+    runs,
+    upstream_inputs,
+)
+from headrace.store.upstream.arrivals import sending
 
 
 class NewAttempt(NamedTuple):
@@ -67,6 +77,7 @@ _columns |= {"due_in": Column("due_in", Interval), "connections": JOINED_NAMES}
 NEW = Batch("made", *(_columns[name] for name in NewAttempt._fields))
 RUN_ENDS = Batch("finished", *run_ends.c["run_id", "revision", "state", "reason"])
 ENDINGS = Batch("endings", *attempts.c[Ending._fields[:-1]], Column("retry_after", Interval))
+SUCCESSES = Batch("successes", *runs.c["id", "definition_id", "plan_time"])
 WAKES = Batch("wakes", runs.c.id)
 
 _never_started = among(RUNS.c.state, State.WAITING, State.CANCELLING, State.CANCELLED)
@@ -142,9 +153,15 @@ _end_attempts = (
     .returning(case((uses_a_limited_one, wake_connection_loop)))
 )
 _tell_ends = insert(run_ends).from_select(RUN_ENDS.names, select(RUN_ENDS.table))
+_tell_dependants = sending(
+    upstream_inputs.c.source_id == SUCCESSES.c.definition_id,
+    run_id=SUCCESSES.c.id,
+    plan_time=SUCCESSES.c.plan_time,
+)
 # Postgres runs these in reverse order, so attempts end before their run does.
 PARTS = {
     "run_ends": (RUN_ENDS, _tell_ends),
+    "successes": (SUCCESSES, _tell_dependants),
     "runs": (RUNS, _move_runs),
     "jobs": (JOBS, _change_jobs),
     "new": (NEW, _make_attempts),
@@ -166,6 +183,7 @@ class Writes:
     runs: list[tuple[Any, ...]] = field(default_factory=list)
     jobs: list[tuple[Any, ...]] = field(default_factory=list)
     run_ends: list[tuple[Any, ...]] = field(default_factory=list)
+    successes: list[tuple[Any, ...]] = field(default_factory=list)
     new: list[NewAttempt] = field(default_factory=list)
     endings: list[Ending] = field(default_factory=list)
     chunks: list[tuple[int, str, int, bytes]] = field(default_factory=list)

@@ -23,6 +23,7 @@ from headrace.checks.workflows.order import JobOrder, workflow_loops
 from headrace.checks.workflows.schedules import check_schedules
 from headrace.checks.workflows.triggers import TriggerRules
 from headrace.checks.workflows.unattended import check_unattended
+from headrace.checks.workflows.upstream import check_upstream, upstream_loops
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.jobs.approval import MOST_APPROVALS, ApprovalJob
 from headrace.definitions.kinds.calendar import Calendar
@@ -92,6 +93,8 @@ def _findings(
     documents: Sequence[Document], known: KnownDefinitions
 ) -> Iterator[tuple[Document, Finding]]:
     loops, scripts = workflow_loops(documents, known), ScriptRules(documents, known)
+    given = {each.definition.name for each in documents if isinstance(each.definition, Workflow)}
+    loops = upstream_loops(given, known) | loops
     seen: dict[str, Document] = {}
     for document in documents:
         definition = document.definition
@@ -166,6 +169,8 @@ def _of_workflow(
         yield from check_connection("agency", title(document), workflow.agency, (S3,), known)
     if workflow.events:
         yield from TriggerRules(templates, workflow).findings()
+    if workflow.upstream:
+        yield from check_upstream(document, workflow.upstream, known)
     yield from check_alerts(workflow.alerts or [], ("alerts",), known)
     yield from _approval_count(document, workflow)
     order = JobOrder(document, workflow)

@@ -16,7 +16,7 @@ from headrace.definitions.problems import quoted
 from headrace.definitions.template_fields import is_plain, templates_of
 
 EVERYTHING = "*"
-LEFT_OUT = ("run_as", "alerts", "pool", "approvers", "notify")
+LEFT_OUT = ("run_as", "alerts", "pool", "approvers", "notify", "upstream")
 """Keys of definitions, of their `defaults` and of their jobs."""
 
 Key = tuple[str, str]

@@ -56,6 +56,7 @@ __all__ = [
     "Table",
     "Target",
     "Toleration",
+    "Upstream",
     "Wait",
     "Workflow",
     "WorkflowJob",
@@ -380,7 +381,8 @@ class Workflow(Definition):
     timezone: str | ZoneInfo | None = None
     """The time zone of its runs' dates. Default: the schedule's, or else the workspace's."""
     max_active_runs: int | None = None
-    """How many runs may be active at once. Default: 1 with a schedule, else no limit."""
+    """How many runs may be active at once. Default: 1 with a schedule or `upstream`, else no
+    limit."""
     max_active_jobs: int | None = None
     """How many jobs of one run may be active at once."""
     late_after: dt.timedelta | str | float | None = None
@@ -393,6 +395,8 @@ class Workflow(Definition):
     """The schedules that start it."""
     events: Iterable[EventTrigger] | None = None
     """The events that start it."""
+    upstream: Upstream | None = None
+    """The tables and workflows whose [updates start it](upstream.md)."""
     alerts: Iterable[Alert] | None = None
     """Who is notified, and when. Default: the workspace's alerts. `[]` turns those off."""
     project: str | None = None
@@ -1450,6 +1454,19 @@ class EventTrigger(Part):
     """A condition on the event. If it is false, this trigger starts no run."""
     params: Mapping[str, str | float] | None = None
     """Values for the run's parameters, usually taken from the event."""
+
+
+class Upstream(Part):
+    """The tables and workflows whose updates start a workflow."""
+
+    _model = MODELS["Upstream"]
+
+    tables: Iterable[str | float] | str | float | None = None
+    """Tables, as `CONNECTION/SCHEMA.TABLE`. A job that writes one and succeeds is an update."""
+    workflows: Iterable[str | Workflow] | str | Workflow | None = None
+    """Workflows. A run that succeeds is an update."""
+    any: bool | None = None
+    """Starts a run when any of them has an update. Default: when all of them have."""
 
 
 class Retry(Part):

@@ -15,6 +15,7 @@ from headrace_api.definition_store.checked_tables import update_checked_tables
 from headrace_api.definition_store.lineage.connections import update_aliases
 from headrace_api.definition_store.lineage.derive import JobLinks, derive
 from headrace_api.definition_store.lineage.links import Links, Part
+from headrace_api.definition_store.lineage.upstream_inputs import update_inputs
 from headrace_api.definition_store.store import DefinitionStore, key_of
 
 KINDS = ("Workflow", "Script", "Container", "Connection", "Workspace", "Table")
@@ -117,6 +118,7 @@ async def update_lineage(
 async def resolve_references(store: DefinitionStore, changed: Collection[int]) -> None:
     """For what names tables by id. `changed` holds all of those if an id may mean another now."""
     await update_checked_tables(store, changed)
+    await update_inputs(store, changed)
 
 
 async def is_for_now(store: DefinitionStore, workflows: list[Row]) -> bool:

@@ -13,9 +13,10 @@ def check_unattended(
 ) -> Iterator[Finding]:
     if workflow.mode == "continuous":
         yield from _continuous(document, workflow)
-    if workflow.schedules:
+    if workflow.schedules or workflow.upstream:
+        trigger = "a schedule" if workflow.schedules else '"upstream"'
         for name in required_of(workflow, known):
-            message = f"parameter {quoted(name)} needs a value, as the workflow has a schedule"
+            message = f"parameter {quoted(name)} needs a value, as the workflow has {trigger}"
             yield Finding(("params", name), message, advice="Nobody is there to give one")
 
 
@@ -34,7 +35,7 @@ def required_of(workflow: Workflow, known: KnownDefinitions) -> list[str]:
 
 def _continuous(document: Document, workflow: Workflow) -> Iterator[Finding]:
     start = f"{title(document)} is continuous, so it"
-    for key in ("schedules", "events"):
+    for key in ("schedules", "events", "upstream"):
         if getattr(workflow, key):
             advice = "It runs from `headrace start` to `headrace stop`"
             yield Finding((key,), f'{start} takes no "{key}"', advice=advice)

@@ -21,6 +21,7 @@ from headrace.definitions.sections.alert import Alerts
 from headrace.definitions.sections.parameters import Parameters
 from headrace.definitions.sections.schedule import Schedule
 from headrace.definitions.sections.trigger import EventTrigger
+from headrace.definitions.sections.upstream import Upstream
 
 MOST_JOBS = 10_000
 MOST_SCHEDULES = 100
@@ -52,7 +53,8 @@ class Workflow(Model):
     timezone: Annotated[Zone | None, Hint.MAIN] = None
     """The time zone of its runs' dates. Default: the schedule's, or else the workspace's."""
     max_active_runs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
-    """How many runs may be active at once. Default: 1 with a schedule, else no limit."""
+    """How many runs may be active at once. Default: 1 with a schedule or `upstream`, else no
+    limit."""
     max_active_jobs: int | None = Field(default=None, ge=1, le=LARGEST_COUNT)
     """How many jobs of one run may be active at once."""
     late_after: Duration | None = None
@@ -65,6 +67,8 @@ class Workflow(Model):
     """The schedules that start it."""
     events: list[EventTrigger] = Field(default=[], max_length=MOST_EVENTS)
     """The events that start it."""
+    upstream: Upstream | None = None
+    """The tables and workflows whose [updates start it](upstream.md)."""
     alerts: Alerts | None = None
     """Who is notified, and when. Default: the workspace's alerts. `[]` turns those off."""
     project: Name | None = None
@@ -79,13 +83,17 @@ class Workflow(Model):
         return {schedule.known_as: schedule for schedule in self.schedules}
 
     @property
+    def has_triggers(self) -> bool:
+        return bool(self.schedules or self.events or self.upstream)
+
+    @property
     def runs_project_code(self) -> bool:
         return any(job.runs_project_code for job in self.jobs)
 
     @property
     def run_limit(self) -> int | None:
         """How many of its runs may be active at once."""
-        one_at_a_time = self.schedules or self.mode == "continuous"
+        one_at_a_time = self.schedules or self.upstream or self.mode == "continuous"
         return self.max_active_runs or (1 if one_at_a_time else None)
 
     def zone_in(self, settings: Workspace) -> str:

@@ -18,6 +18,7 @@ WORK = "headrace_work"  # there is a new run or command
 TIMERS = "timers"  # as its payload: an attempt has fallen due
 CONNECTIONS = "connections"  # or: a limited connection may have a place to give
 WATCHES = "watches"  # or: a watch has fallen due
+UPSTREAM = "upstream"  # or: an update has reached an input of `upstream`
 SCHEDULES = "headrace_schedules"  # a schedule has a new due time
 PROGRESS = "headrace_progress"  # the run in the payload has ended, or taken a command
 RECONNECT_PAUSE = 0.25

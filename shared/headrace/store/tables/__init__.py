@@ -60,6 +60,12 @@ from headrace.store.tables.triggers import (
     ticks,
     unacked_events,
 )
+from headrace.store.tables.upstream import (
+    prerequisites,
+    upstream_arrivals,
+    upstream_causes,
+    upstream_inputs,
+)
 from headrace.store.tables.watches import THIS_DATABASE, seen_files, watches
 from headrace.store.tables.workspace_contents import (
     definitions,
@@ -116,6 +122,7 @@ __all__ = [
     "metadata",
     "outages",
     "periods",
+    "prerequisites",
     "results",
     "run_ends",
     "run_is_active",
@@ -138,6 +145,9 @@ __all__ = [
     "ticks",
     "tokens",
     "unacked_events",
+    "upstream_arrivals",
+    "upstream_causes",
+    "upstream_inputs",
     "users",
     "versions",
     "watches",

@@ -121,6 +121,9 @@ table_links = Table(
     Column("columns", JSON),  # those that it writes, where known
 )
 Index("table_links_by_table", *table_links.c["table_id", "role"])
+Index(
+    "table_links_patterns", table_links.c.definition_id, postgresql_where=table_links.c.is_pattern
+)
 link_writes = among(table_links.c.role, LinkRole.WRITES)
 link_reads = among(table_links.c.role, LinkRole.READS)
 

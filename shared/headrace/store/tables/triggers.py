@@ -12,7 +12,7 @@ from sqlalchemy import (
     UniqueConstraint,
     Uuid,
 )
-from sqlalchemy.dialects.postgresql import JSON
+from sqlalchemy.dialects.postgresql import ARRAY, JSON
 
 from headrace.store.tables.columns import NOW, Time, among, metadata, part_of, required, serial
 
@@ -96,6 +96,7 @@ backfills = Table(
     required("created_by", Text),
     required("created_at", Time, NOW),
     Column("cancelled_at", Time),
+    Column("downstream", ARRAY(Text)),  # the dependants that it takes along
     Index("backfills_by_workflow", "definition_id", "id"),
 )
 

@@ -1,0 +1,1 @@
+"""Starts the runs of workflows whose `upstream` has been updated."""

@@ -1,0 +1,135 @@
+"""Decides whether a workflow with `upstream` starts now, or what it waits for.
+
+Each run has an **origin**: when the first of the runs that led to it was asked for. A workflow
+whose inputs are ready waits for the work upstream whose origin is no later than that moment. Only
+so much work has such an origin, so the wait ends however busy the workflows upstream are.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+from uuid import UUID
+
+from headrace.upstream.graph import StartGraph, reach
+from headrace.upstream.inputs import InputState, InputUpdates, Pending
+
+
+class Readiness(NamedTuple):
+    at: datetime
+    origin: datetime
+
+
+class Start(NamedTuple):
+    """A run, and the updates that it consumes."""
+
+    key: str
+    trigger: str
+    """The input that was updated last."""
+    plan_time: datetime
+    timezone: str | None
+    origin: datetime
+    path: set[str]
+    consumed: list[InputUpdates]
+
+
+@dataclass
+class Dependant:
+    """A workflow with `upstream`."""
+
+    name: str
+    inputs: dict[str, InputState]
+    since: datetime
+    """When it was last started, or its `upstream` changed."""
+    needs_all: bool = True
+    is_stopped: bool = False
+    has_room: bool = True
+    """Fewer of the runs that `upstream` has started are open than `max_active_runs` allows."""
+
+    @property
+    def pending(self) -> dict[str, Pending]:
+        return {name: each.pending for name, each in self.inputs.items() if each.pending}
+
+    @property
+    def readiness(self) -> Readiness | None:
+        pending = self.pending.values()
+        is_held = self.is_stopped or any(each.bad_rows for each in self.inputs.values())
+        if is_held or len(pending) < (len(self.inputs) if self.needs_all else 1):
+            return None
+        deciding = max if self.needs_all else min
+        at = max(self.since, deciding(each.first_at for each in pending))
+        return Readiness(at, deciding(each.origin for each in pending))
+
+    def consume(self) -> Start:
+        readiness, pending = self.readiness, self.pending
+        assert readiness
+        last = max(pending, key=lambda name: pending[name].last_id)
+        latest = max(pending.values(), key=lambda each: each.plan_time)
+        for each in self.inputs.values():
+            each.consume()
+        return Start(
+            key=f"upstream:{pending[last].last_id}",
+            trigger=last,
+            plan_time=latest.plan_time,
+            timezone=latest.timezone,
+            origin=readiness.origin,
+            path={self.name}.union(*(each.path for each in pending.values())),
+            consumed=[
+                InputUpdates(input=name, count=each.count, updates=each.updates)
+                for name, each in pending.items()
+            ],
+        )
+
+
+class Work(NamedTuple):
+    """A run that is open, or that is due by a schedule or by `upstream`."""
+
+    workflow: str
+    origin: datetime
+    kind: Literal["run", "schedule", "upstream"] = "run"
+    run: UUID | None = None
+
+
+@dataclass(frozen=True)
+class Situation:
+    graph: StartGraph
+    work: Collection[Work]
+    """With what `due_work` gives."""
+    waits: Mapping[str, Collection[str]]
+    """For each workflow, those that the `wait` jobs of its runs are waiting for now."""
+
+    def may_start(self, dependant: Dependant) -> bool:
+        return bool(dependant.readiness) and dependant.has_room and not self.awaited(dependant)
+
+    def awaited(self, dependant: Dependant) -> list[Work]:
+        if not (readiness := dependant.readiness):
+            return []
+        name = dependant.name
+        upstream = self.graph.upstream_of(name) - {name}
+        found = [w for w in self.work if w.workflow in upstream and w.origin <= readiness.at]
+        waiting = {each for each in {w.workflow for w in found} if name in self._needed_by(each)}
+        return [
+            work
+            for work in found
+            if work.workflow not in waiting
+            # In a loop that only runs have revealed, each would wait for the other to start.
+            and not (work.kind == "upstream" and name in self.graph.upstream_of(work.workflow))
+        ]
+
+    def _needed_by(self, workflow: str) -> set[str]:
+        """The workflows that may have to run before its `wait` jobs can end."""
+        return reach(
+            self._waits_of(workflow), lambda name: self._waits_of(name) | self.graph.starters(name)
+        )
+
+    def _waits_of(self, workflow: str) -> set[str]:
+        own = self.graph.with_sub_workflows(workflow)
+        return {name for each in own for name in self.waits.get(each, ())}
+
+
+def due_work(dependants: Collection[Dependant]) -> list[Work]:
+    return [
+        Work(each.name, readiness.origin, "upstream")
+        for each in dependants
+        if (readiness := each.readiness)
+    ]
