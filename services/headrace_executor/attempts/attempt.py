@@ -18,14 +18,17 @@ from headrace_executor.attempts.lease import Lease
 from headrace_executor.errors import CheckFailed, Deferred, JobError, JobLost, TryLater
 from headrace_executor.images.advice import with_image_advice
 from headrace_executor.jobs import check_stated_writes, runner_for, settler_for
+from headrace_executor.lineage.recorder import LineageRecorder
 from headrace_executor.output.masking import Masker
 from headrace_executor.output.results import bounded_error
 from headrace_executor.runtime.api_client import ApiClient, ApiError
 from headrace_executor.runtime.commit_requests import CommitTracker
 from headrace_executor.runtime.context import Context, Machine, Result
+from headrace_executor.runtime.lazy_import import imported
 from headrace_executor.runtime.log_shipper import LARGEST_INLINE, LogShipper
 
 UPLOAD_AFTER_STOP = 3.0
+STATED = "headrace_executor.databases.lineage.stated"
 
 log = structlog.get_logger()
 
@@ -55,6 +58,7 @@ class Attempt:
         self._api = api
         self._lease = lease
         self._masker = Masker()
+        self.lineage = LineageRecorder(assignment.attempt, self._masker, report_due)
         self._logs = LogShipper(assignment, api, self._masker)
         self._started = time.time()
         self._check_results: dict[object, CheckResult] = {}
@@ -82,6 +86,11 @@ class Attempt:
         elif committed := self.commits.committed:
             outcome.committed = Committed.YES if outcome.result == "succeeded" else committed
         outcome.checks = [*self._check_results.values()]
+        if outcome.result == "succeeded":  # it may be more exact than in the commit request
+            outcome.lineage = self.lineage.of_success() or outcome.lineage
+        elif outcome.result != "submitted":
+            has_written = any(each.afterwards for each in outcome.checks)
+            outcome.lineage = self.lineage.of_failure(has_written=has_written) or outcome.lineage
         if self._logs.close():
             await self._upload_logs()
         outcome.logs = self._logs.rest()
@@ -98,7 +107,7 @@ class Attempt:
         else:
             runner = await runner_for(work.job)
         parts = (self._machine, self._masker, self._logs, self._api, self.unwanted, self.commits)
-        context = Context(assignment, work, *parts)
+        context = Context(assignment, work, *parts, self.lineage)
         self._check_results = context.check_results
         # A container keeps the turn until its queries have run, so they must not wait for the next.
         is_query = work.container is not None and not assignment.slotless
@@ -109,6 +118,8 @@ class Attempt:
             if self._stop is not None:
                 raise asyncio.CancelledError
             try:
+                if work.job.keys() & {"reads", "writes"} and assignment.action != "settle":
+                    self.lineage.stated = (await imported(STATED, "stated_findings"))(context)
                 result = await runner(context)
                 await check_stated_writes(context, result)
             except CheckFailed as failure:
@@ -136,6 +147,7 @@ class Attempt:
         if self.assignment.action == "cancel":
             return Outcome(attempt=attempt, result="stopped")
         outcome = result.success(self.assignment)
+        outcome.lineage = self.lineage.of_success()
         outcome.checks = [*self._check_results.values()]
         await self._add_table(outcome, result.table)
         return outcome

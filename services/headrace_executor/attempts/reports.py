@@ -10,7 +10,7 @@ from aiormq.abc import DeliveredMessage
 from pydantic import ValidationError
 
 from headrace.broker.connection import BrokerConnection
-from headrace.broker.messages import LARGEST_MESSAGE, Outcome, Reply, Report
+from headrace.broker.messages import LARGEST_MESSAGE, Reply, Report
 from headrace.broker.topology import (
     declare_inbox,
     declare_reports_exchange,
@@ -51,7 +51,7 @@ class Reporter:
         self._leaving = False
         self._left = False
         self._report_answered = asyncio.Event()  # a report was answered
-        self._unanswered: list[Outcome] = []
+        self._unanswered: Report | None = None
 
     def not_ready(self) -> str | None:
         if not (self._broker.connected and self._inbox):
@@ -76,10 +76,11 @@ class Reporter:
             self._report_answered.clear()
         # One more waits in the queue for a supervisor that comes back. It overtakes the one that
         # is unanswered, so it carries that one's outcomes too.
-        self._slots.take_back(self._unanswered)
-        body = self._compose().model_dump_json().encode()
-        queued = await self._send(body, confirm=True)
-        log.warning("leaving unanswered", outcomes=len(self._unanswered), queued=queued)
+        if self._unanswered:
+            self._slots.take_back(self._unanswered)
+        report = self._compose()
+        queued = await self._send(report.model_dump_json().encode(), confirm=True)
+        log.warning("leaving unanswered", outcomes=len(report.outcomes), queued=queued)
 
     @property
     def _heartbeat(self) -> float:
@@ -93,7 +94,7 @@ class Reporter:
         self._api.offer(reply.api_url)
         self._slots.lease.seconds = reply.lease
         self._slots.lease.renew(first_sent)
-        self._unanswered, self._warned = [], False
+        self._unanswered, self._warned = None, False
         self._left = report.leaving
         self._report_answered.set()
         if time.monotonic() - first_sent > reply.lease / 2:
@@ -115,10 +116,9 @@ class Reporter:
 
     def _compose(self) -> Report:
         self._number += 1
-        outcomes, commits = self._slots.hand_over(ROOM_FOR_OUTCOMES)
-        self._unanswered = outcomes
+        outcomes, commits, progress = self._slots.hand_over(ROOM_FOR_OUTCOMES)
         held = self._slots.held()
-        return Report(
+        self._unanswered = Report(
             executor=self.executor,
             number=self._number,
             host=self._host,
@@ -129,9 +129,11 @@ class Reporter:
             held=held,
             outcomes=outcomes,
             commits=commits,
+            progress=progress,
             draining=self._slots.draining,
             leaving=self._leaving and not held,
         )
+        return self._unanswered
 
     async def _exchange(self, body: bytes) -> Reply:
         self._reply = None

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import structlog
 
-from headrace.broker.messages import Assignment, CommitRequest, Outcome
+from headrace.broker.lineage import Progress
+from headrace.broker.messages import Assignment, CommitRequest, Outcome, Report
 from headrace_executor.attempts.attempt import Attempt, StopReason
 from headrace_executor.attempts.lease import Lease
 from headrace_executor.runtime.api_client import ApiClient
@@ -32,6 +33,7 @@ class Slots:
         self._running: dict[int, Attempt] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._ended: dict[int, Outcome] = {}
+        self._progress: list[Progress] = []
         self._started: OrderedDict[int, None] = OrderedDict()
 
     @property
@@ -74,25 +76,32 @@ class Slots:
         if attempt in self._running:
             self._running[attempt].commits.allow()
 
-    def hand_over(self, room: int) -> tuple[list[Outcome], list[CommitRequest]]:
-        """The oldest outcomes and commit requests that fit in `room` bytes. The rest wait."""
+    def hand_over(self, room: int) -> tuple[list[Outcome], list[CommitRequest], list[Progress]]:
+        """The oldest of each that fit in `room` bytes. The rest wait."""
+        progress: list[Progress] = []
         outcomes: list[Outcome] = []
         commits: list[CommitRequest] = []
         asked = (attempt.commits.unanswered for attempt in self._running.values())
-        due: list[CommitRequest | Outcome] = [*filter(None, asked), *self._ended.values()]
+        for attempt in self._running.values() if not self._progress else ():
+            self._progress += attempt.lineage.due_progress()
+        due: list[CommitRequest | Progress | Outcome] = [*filter(None, asked), *self._progress]
+        due += self._ended.values()
         for item in due:
             room -= len(item.model_dump_json().encode()) + 1
-            if room < 0 and (outcomes or commits):
+            if room < 0 and (outcomes or commits or progress):
                 self.report_due.set()
                 break
             if isinstance(item, Outcome):
                 outcomes.append(self._ended.pop(item.attempt))
+            elif isinstance(item, Progress):
+                progress.append(self._progress.pop(0))
             else:
                 commits.append(item)
-        return outcomes, commits
+        return outcomes, commits, progress
 
-    def take_back(self, outcomes: list[Outcome]) -> None:
-        self._ended = {outcome.attempt: outcome for outcome in outcomes} | self._ended
+    def take_back(self, report: Report) -> None:
+        self._ended = {outcome.attempt: outcome for outcome in report.outcomes} | self._ended
+        self._progress[:0] = report.progress
 
     async def drain(self, grace: float) -> None:
         """Take no more, and stop what has not ended within the grace period."""
@@ -113,6 +122,7 @@ class Slots:
         began = time.monotonic()
         outcome = await attempt.run()
         del self._running[outcome.attempt]
+        self._progress += attempt.lineage.all_progress()
         if outcome.result == "deferred":
             self._started.pop(outcome.attempt, None)
         if attempt.assignment.action == "start" and not attempt.assignment.slotless:

@@ -47,6 +47,8 @@ class Engine:
     one_session_per_file = False
     spark_jar: SparkJar | None = None
     """With `spark_access`, if Spark reads and writes it directly."""
+    openlineage = ("", 0)
+    """For a server: the scheme of its namespace in OpenLineage, and its usual port."""
 
     def __init__(self) -> None:
         self._imported: set[str] = set()

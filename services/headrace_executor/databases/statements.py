@@ -14,6 +14,7 @@ from headrace_executor.databases.connect import address_for, open_session
 from headrace_executor.databases.data_checks.script import ScriptChecks
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session, Status
+from headrace_executor.databases.lineage.script import ScriptLineage
 from headrace_executor.databases.script_commits import PLAIN_COMMIT, ScriptCommits, Unwatched
 from headrace_executor.errors import JobError
 from headrace_executor.output.tables import TableWriter
@@ -60,12 +61,13 @@ async def run_statements(
             if written.transaction is False
             else ScriptCommits(context, session, written.connection)
         )
+        lineage = await ScriptLineage.on(context, written.connection, session, script.sql)
         checks = None
         if context.work.checked_tables:
             checks = ScriptChecks(context, session, written.connection)
             stated = getattr(context.rendered(written, session.dialect), "writes", None)
             await checks.plan(script.sql, statements, stated or [], atomic=atomic)
-        batch = Batch(context, session, statements, table, commits, script, checks=checks)
+        batch = Batch(context, session, statements, table, commits, lineage, script, checks=checks)
         return await batch.run(atomic=atomic)
 
 
@@ -117,6 +119,7 @@ class Batch:
         statements: list[Statement],
         table: TableWriter | None,
         commits: Unwatched,
+        lineage: ScriptLineage,
         script: Script | None = None,
         checks: ScriptChecks | None = None,
     ) -> None:
@@ -125,6 +128,7 @@ class Batch:
         self._statements = statements
         self._table = table
         self._commits = commits
+        self._lineage = lineage
         self._script = script
         self._dialect = session.dialect
         self._checks = checks
@@ -136,7 +140,7 @@ class Batch:
             has_commits = any(each.controls_transaction for each in self._statements)
             self._guards = has_commits and isinstance(self._commits, ScriptCommits)
             turns = checks.turns(can_undo=atomic or has_commits)
-        async with turns:
+        async with self._lineage.recording(), turns:
             return await self._run(atomic=atomic)
 
     async def _run(self, *, atomic: bool) -> Result:
@@ -205,6 +209,7 @@ class Batch:
         if self._checks:
             await self._checks.check(at_end=True)
         result = self._result()
+        self._lineage.note()
         await self._commits.commit(commit, result, what)
         return result
 
@@ -236,7 +241,9 @@ class Batch:
             status = await self._session.fill(self._table, statement)
             told = self._table.summary() if status is None else in_words(status, statement)
         else:
-            told = in_words(await self._session.execute(statement.text), statement)
+            told = in_words(status := await self._session.execute(statement.text), statement)
+        rows = status.rows if status else None
+        self._lineage.ran(number - 1, rows, is_committed=not self._session.in_transaction)
         took = (time.monotonic() - started) * 1000
         self._say(f"Statement {number}, line {statement.line}: {told} ({took:,.0f} ms)")
 

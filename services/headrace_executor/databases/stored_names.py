@@ -16,7 +16,10 @@ FOLDING = {
 
 
 async def stored_parts(session: Session, parts: list[Part]) -> list[str]:
-    written, folded = [part.name for part in parts], [_folded(session, part) for part in parts]
+    written, folded = (
+        [part.name for part in parts],
+        [folded_part(session.dialect, part) for part in parts],
+    )
     for name in folded:
         check_length(session, name)
     if folded == written:
@@ -24,9 +27,9 @@ async def stored_parts(session: Session, parts: list[Part]) -> list[str]:
     return await engine_of(session.dialect).stored_name(session, written, folded)
 
 
-def _folded(session: Session, part: Part) -> str:
+def folded_part(dialect: Dialect, part: Part) -> str:
     is_bare = not part.quoted and IDENTIFIER.fullmatch(part.name)
-    return in_own_case(session.dialect, part.name) if is_bare else part.name
+    return in_own_case(dialect, part.name) if is_bare else part.name
 
 
 def in_own_case(dialect: Dialect, name: str) -> str:

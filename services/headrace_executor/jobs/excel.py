@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.excel import ExcelJob
+from headrace_executor.loading.load_lineage import recorded
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.output.cells import reader_for
 from headrace_executor.output.tables import TableWriter
@@ -44,4 +45,6 @@ async def run(context: Context) -> Result:
     async with open_sheets(context, options) as reader:
         path = await fetch_file(context, name, reader.folder)
         source = await reader.open_only(path, name, sample)
-        return first_rows(context, source) if work.probe else await load_from(context, job, source)
+        if work.probe:
+            return first_rows(context, source)
+        return await recorded(context, job, load_from(context, job, source))

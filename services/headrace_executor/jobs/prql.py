@@ -7,6 +7,7 @@ from headrace.definitions.jobs.prql import PrqlJob
 from headrace.prql.compiler_client import PrqlError, compile_prql
 from headrace.sqltext.dialect import Dialect
 from headrace_executor.databases.connect import open_session
+from headrace_executor.databases.lineage.script import ScriptLineage
 from headrace_executor.databases.script_commits import ScriptCommits
 from headrace_executor.databases.statements import Batch, announce, statements_of, transaction_for
 from headrace_executor.errors import JobError
@@ -34,6 +35,7 @@ async def run(context: Context) -> Result:
         statements = statements_of(sql, dialect)
         atomic, how = transaction_for(session, statements, None)
         announce(context, session, how)
+        lineage = await ScriptLineage.on(context, written.connection, session, sql)
         if (shown := context.shown(written.prql, source, Language.PRQL, dialect)) != source:
             try:
                 sql = await compiled(shown, dialect)
@@ -41,4 +43,4 @@ async def run(context: Context) -> Result:
                 sql = f"(Its SQL would show a secret.)\n{shown}"
         context.submit_log.say(sql)
         commits = ScriptCommits(context, session, written.connection)
-        return await Batch(context, session, statements, table, commits).run(atomic=atomic)
+        return await Batch(context, session, statements, table, commits, lineage).run(atomic=atomic)

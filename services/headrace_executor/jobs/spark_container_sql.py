@@ -7,12 +7,14 @@ from headrace_executor.runtime.context import Context, Result
 from headrace_executor.runtime.lazy_import import imported
 from headrace_executor.spark.installation import NO_SPARK
 from headrace_executor.spark.sql.container_server import serve
+from headrace_executor.spark.sql.script import script_lineage
 
 QUERY_MODULE = "headrace_executor.spark.sql.container_query"
 
 
 async def run(context: Context) -> Result:
-    container = context.resource(Container, context.job(SparkContainerSqlJob).container)
+    job = context.job(SparkContainerSqlJob)
+    container = context.resource(Container, job.container)
     if (access := context.work.container) is None:
         raise JobError("it was given no container. Is the supervisor older than the executor?")
     context.masker.add([access.token])
@@ -22,5 +24,7 @@ async def run(context: Context) -> Result:
         query = await imported(QUERY_MODULE, "Query")
     except ImportError:
         raise JobError(NO_SPARK) from None
-    table = await query(context, container.name, access, access.address).run()
+    lineage = script_lineage(context, job.sql or "", access.address.conf, container.hive or "")
+    async with lineage.recording():
+        table = await query(context, container.name, access, access.address).run()
     return Result(table.output, table.finish())

@@ -16,7 +16,13 @@ from headrace_executor.spark.conf import SHARED_CODE
 from headrace_executor.spark.job_keys import conf_of, hive_of
 from headrace_executor.spark.launch import has_remote_drivers, launch
 from headrace_executor.spark.sql.functions import CODE, fetch_functions
-from headrace_executor.spark.sql.script import NO_TRANSACTIONS, TIME_ZONE, add_rows, read_script
+from headrace_executor.spark.sql.script import (
+    NO_TRANSACTIONS,
+    TIME_ZONE,
+    add_rows,
+    read_script,
+    script_lineage,
+)
 from headrace_executor.sql_analysis.spark_effects import adding
 
 MOST_BYTES = LARGEST_TABLE - 64 * 1024
@@ -62,7 +68,10 @@ async def fill(table: TableWriter, sent: list[Any]) -> None:
 async def run(context: Context) -> Result:
     job = context.job(SparkSqlJob)
     cluster = context.resource(Cluster, job.cluster)
-    output = await launch(context, cluster, partial(prepare, context, cluster))
+    hive = hive_of(context, job)
+    conf = cluster.conf | (hive.options if hive else {}) | conf_of(context, job)
+    async with script_lineage(context, job.sql or "", conf, hive or "").recording():
+        output = await launch(context, cluster, partial(prepare, context, cluster))
     if isinstance(output, Result):
         return output
     table = TableWriter(job.limit, context.masker)

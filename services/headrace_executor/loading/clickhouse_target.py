@@ -27,6 +27,7 @@ from headrace_executor.loading.column_matching import key_names
 from headrace_executor.loading.database_target import offered_by
 from headrace_executor.loading.drift import matches, new_columns
 from headrace_executor.loading.load_checks import LoadChecks, has_checks
+from headrace_executor.loading.load_lineage import note_target
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import counted
@@ -61,6 +62,7 @@ async def open_clickhouse(context: Context, job: LoadJob) -> AsyncIterator["Clic
         context.submit_log.say(
             f'Loading {name} on "{address.connection}" ({address.place}), mode {job.mode}.'
         )
+        await note_target(context, job, session)
         database = ".".join(parts[:-1]) or await first_value(session, "SELECT currentDatabase()")
         target = ClickhouseTarget(context, job, session, name, (database, parts[-1]))
         try:

@@ -16,6 +16,7 @@ from headrace_executor.databases.generic.table_names import sql_name
 from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import JobError
 from headrace_executor.loading.column_matching import index_of
+from headrace_executor.loading.load_lineage import note_source, note_source_columns
 from headrace_executor.loading.partitions import parts_of
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
@@ -88,10 +89,13 @@ class DatabaseSource:
             self.table = await parts_for(session, table)
             self._from = "ONLY " * alone + sql_name(session, self.table)
         self._where = sql_fragment(context, "source.where", source.where, session.dialect) or ""
+        if not context.work.probe:
+            await note_source(context, self._job, session)
 
     async def describe(self) -> None:
         with explaining_source_errors():
             self.columns = await self.reader.columns(self._from, self.table)
+        note_source_columns(self._context, self.columns)
         if self._job.source.zero_dates_as_null:
             if not self.reader.session.dialect.zero_dates:
                 raise JobError("`zero_dates_as_null` is for a MySQL or MariaDB source. Remove it")

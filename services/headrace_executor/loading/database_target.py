@@ -21,6 +21,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching, drift
 from headrace_executor.loading.load import before_commit
 from headrace_executor.loading.load_checks import LoadChecks, has_checks
+from headrace_executor.loading.load_lineage import note_target
 from headrace_executor.loading.sql_fragments import Verbatim, rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import counted
@@ -49,6 +50,7 @@ async def open_table(context: Context, job: LoadJob) -> AsyncIterator["DatabaseT
             f'Loading {table} on "{address.connection}" ({address.place}), mode {job.mode}.'
         )
         target = DatabaseTarget(context, job, await writer_for(session, table), table, condition)
+        await note_target(context, job, session)
         try:
             yield target
         except JobError:

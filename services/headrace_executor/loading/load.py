@@ -13,6 +13,7 @@ from headrace.definitions.problems import quoted
 from headrace.results.models import Output
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
+from headrace_executor.loading.load_lineage import note_columns, note_rows
 from headrace_executor.loading.transfer import Transfer
 from headrace_executor.loading.watermarks import unless_secret
 from headrace_executor.output.masking import MaskedStream, Masker
@@ -59,6 +60,7 @@ async def load(
             await bookkeeping.finish()
     result = Result(Output(value=transfer.rows), watermark=watermark)
     if commit := await target.prepare_commit():
+        note_rows(context, job, transfer.rows)
         await context.commits.commit_once(commit, result)
     context.run_log.say(f"Loaded {transfer.summary()}")
     return result
@@ -80,6 +82,7 @@ async def plan_for(
 ) -> Plan:
     chosen = column_matching.chosen(source.columns, mappings)
     columns = await target.columns_for([each.offered for each in chosen])
+    note_columns(context, source.columns, columns)
     pairs = column_matching.paired(chosen, columns, target.name, are_listed=bool(mappings))
     plan = await target.plan(pairs, binary=binary)
     for pair in plan.pairs:

@@ -7,6 +7,7 @@ changed its shape, the first commit waits for the marker: only there do all tabl
 import asyncio
 import time
 from collections import Counter, deque
+from functools import partial
 
 from headrace_executor.errors import JobError
 from headrace_executor.replication.log.decoder import Batch, Decoder, Position
@@ -38,6 +39,7 @@ class Follower:
     ) -> None:
         """`copied` has the rows of the target's transaction, if that has begun."""
         self._replica, self._state = replica, replica.state
+        self._record = partial(replication.lineage.committed, sources, replica.tables)
         self._stream, self._decoder, self._progress = stream, decoder, replication.progress
         self._follows, self._say = (
             replication.context.work.continuous,
@@ -144,6 +146,7 @@ class Follower:
                 None if is_first else [tables[n].state.target for n in self._written]
             )
         self._progress.committed(self._rows)
+        self._record(self._rows, has_caught_up=has_marker)
         self._rows, self._written, self._reshaped = Counter(), set(), []
         self._has_begun = self._is_copying = False
         self._has_committed, self._committed_at = True, time.monotonic()

@@ -13,6 +13,7 @@ from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import JobError
 from headrace_executor.loading.load_checks import has_checks
+from headrace_executor.replication.lineage import ReplicaLineage
 from headrace_executor.replication.log.shapes import Shape, why_copy
 from headrace_executor.replication.log.start_over import StartOver
 from headrace_executor.replication.progress import Progress
@@ -37,6 +38,7 @@ class Replication:
     slot: Slot
     selection: Selection
     progress: Progress
+    lineage: ReplicaLineage
     owns_target: bool = False
 
 
@@ -146,6 +148,9 @@ class Replica:
         change_writer: type[ChangeWriter] = await engine.imported(engine.change_writer)
         await change_writer.set_up(target)
         names = await replication.selection.targets(target)
+        found = replication.selection.tables
+        ends = {name: (found[shape.oid], names[shape.oid]) for name, shape in self.shapes.items()}
+        await replication.lineage.look_up(self._source, target, ends)
         place = await replication.selection.home(target)
         self.state = State(change_writer(writer(target, [*place, TABLE])), self._slot.name)
         await self.state.open(

@@ -18,6 +18,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.loading.transfer import counted
 from headrace_executor.replication.copying import copy_tables, follow_columns, snapshot_session
 from headrace_executor.replication.following import Follower
+from headrace_executor.replication.lineage import ReplicaLineage
 from headrace_executor.replication.log.decoder import Decoder
 from headrace_executor.replication.log.relations import Relations
 from headrace_executor.replication.log.start_over import StartOver
@@ -44,8 +45,10 @@ async def run(context: Context, job: SyncJob) -> Result:
         await source.execute(SETTINGS)
         slot, progress = Slot(source, name, say), Progress(say)
         selection = Selection(context, job, source)
+        lineage = ReplicaLineage(context, job)
+        replication = Replication(context, job, source, slot, selection, progress, lineage)
         try:
-            lsn = await run_rounds(Replication(context, job, source, slot, selection, progress))
+            lsn = await run_rounds(replication)
         finally:
             progress.tell()
         try:
@@ -54,6 +57,7 @@ async def run(context: Context, job: SyncJob) -> Result:
         except DatabaseError as error:
             say(f"The slot stays behind until the next run: {error}")
     say(f"Caught up with the source as it was at the start, by {counted(progress.rows)}")
+    context.lineage.succeed_with_commits()
     return Result(Output(value=progress.rows))
 
 

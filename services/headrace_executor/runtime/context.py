@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from cachetools import TTLCache
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from headrace.broker.checks import CheckResult
@@ -21,6 +22,9 @@ from headrace.sqltext.dialects import POSTGRES
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Response
 from headrace_executor.errors import JobError
+from headrace_executor.lineage.known_database import MOST_DATABASES, SECONDS_KEPT, KnownDatabase
+from headrace_executor.lineage.parser_client import SqlParser
+from headrace_executor.lineage.recorder import LineageRecorder
 from headrace_executor.output.masking import Masker
 from headrace_executor.processes.lifecycle import Processes
 from headrace_executor.processes.standby_bash import StandbyBash
@@ -57,6 +61,10 @@ class Machine:
     """Where the Git tags are that requirements have named."""
     engine_answers: dict[tuple[str, ...], str] = field(default_factory=dict)
     """What podman or docker has said of itself, by the arguments that asked it."""
+    sql_parser: SqlParser = field(default_factory=SqlParser)
+    known_databases: TTLCache[object, KnownDatabase] = field(
+        default_factory=lambda: TTLCache(MOST_DATABASES, SECONDS_KEPT)
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +105,7 @@ class Context:
         api: ApiClient,
         unwanted: asyncio.Event,
         commits: CommitTracker[Result],
+        lineage: LineageRecorder,
     ) -> None:
         self.assignment = assignment
         self.action = assignment.action
@@ -127,6 +136,7 @@ class Context:
         self.check_results: dict[object, CheckResult] = {}
         """The latest of each check."""
         self.commits = commits
+        self.lineage = lineage
         self._unwanted = unwanted
         masked = (given.text for given in work.scope.params.input.values() if given.masked)
         self._own_secrets = [*work.scope.secrets.values(), *masked]

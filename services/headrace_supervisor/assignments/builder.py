@@ -28,6 +28,7 @@ from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.notifier import Notifier
 from headrace.definitions.kinds.registry import to_body
+from headrace.definitions.sections.stated_lineage import StatedLineage
 from headrace.definitions.template_fields import templates_of
 from headrace.runs.plan import CONTAINER_TYPE, Plan
 from headrace.runs.retry import has_retries_left
@@ -56,6 +57,7 @@ from headrace_supervisor.assignments.resources import (
     files_of_resources,
     rendered_name,
 )
+from headrace_supervisor.assignments.stated_tables import add_naming
 from headrace_supervisor.containers.access import MustWait, access_to, token_of
 from headrace_supervisor.outcomes.commits import request_of
 from headrace_supervisor.replication_slots.turns import Turns
@@ -215,6 +217,8 @@ class AssignmentBuilder:
         if row["checked_connections"] and not work.probe:
             await self._add_checked_tables(db, row, plan, work, job)
         await add_resources(db, self._versions, work, job, scope_for)
+        if isinstance(job, StatedLineage):
+            await add_naming(db, self._versions, work, job, scope_for)
         if plan.is_container and (
             hive := await add_to_container(db, self._versions, work, scope_for)
         ):

@@ -49,6 +49,14 @@ class Lineage(BaseModel):
     """The same for two that differ only in `rows`."""
 
 
+class Naming(BaseModel):
+    """How a connection's tables are named, for a job that states some of them."""
+
+    dialect: str
+    schemas: list[str]
+    database: str
+
+
 class Progress(BaseModel):
     """What a follower has committed since it last told. A report that is repeated has it again."""
 

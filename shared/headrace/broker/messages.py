@@ -10,7 +10,7 @@ from pydantic import BaseModel, JsonValue
 
 from headrace.broker.checks import CheckedTable, CheckResult
 from headrace.broker.containers import Access
-from headrace.broker.lineage import Lineage, Progress
+from headrace.broker.lineage import Lineage, Naming, Progress
 from headrace.broker.loaded_files import LoadedFilesRequest
 from headrace.results.models import LogChunk, Output, Stream, Table
 from headrace.runs.states import Committed
@@ -125,6 +125,8 @@ class Work(BaseModel):
     scope: Scope
     connections: dict[str, dict[str, Any]] = {}
     """Rendered Connections, by the text that names each in the job, or by the root of its files."""
+    naming: dict[str, Naming] = {}
+    """Of each Connection that the job's `reads` and `writes` name."""
     agency: str | None = None
     """Which of them holds the cloud credentials that the job acts with."""
     resources: dict[str, dict[str, Any]] = {}

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 class Clickhouse(Engine):
     dialect = CLICKHOUSE
+    openlineage = ("clickhouse", 8123)
     extra = "clickhouse"
     reader_needs_own_driver = True
 

@@ -14,5 +14,13 @@ CATALOG = Catalog(
         WHERE lower(database) NOT IN ('system', 'information_schema') AND NOT is_temporary
     """,
     current_schema="SELECT currentDatabase()",
+    columns="""
+        SELECT database, table, name, type FROM system.columns
+        WHERE database IN ({schemas}) AND table IN ({tables}) ORDER BY position
+    """,
+    views="""
+        SELECT database, name, as_select FROM system.tables
+        WHERE database IN ({schemas}) AND name IN ({tables}) AND engine = 'View'
+    """,
     primary_key="",  # it is not unique
 )

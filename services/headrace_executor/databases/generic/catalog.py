@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Catalog:
-    """`{schema}` and `{table}` stand for quoted text. An empty query is not asked."""
+    """`{schema}` and `{table}` stand for quoted text, as does `{database}`, and `{schemas}` and
+    `{tables}` for lists of it. An empty query is not asked.
+    """
 
     tables: str = """
         SELECT table_schema, table_name,
@@ -17,6 +19,17 @@ class Catalog:
     hides_tables: bool = True
     """It lists only those on which the user has a right."""
     current_schema: str = "SELECT current_schema"
+    search_path: str = ""
+    """The schemas in which a name is looked for, where that can be more than the current one."""
+    columns: str = """
+        SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, DATA_TYPE FROM INFORMATION_SCHEMA.COLUMNS
+        WHERE TABLE_SCHEMA IN ({schemas}) AND TABLE_NAME IN ({tables}) ORDER BY ORDINAL_POSITION
+    """
+    views: str = """
+        SELECT TABLE_SCHEMA, TABLE_NAME, VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS
+        WHERE TABLE_SCHEMA IN ({schemas}) AND TABLE_NAME IN ({tables})
+    """
+    """Each with its query. That of a materialized one follows `CREATE MATERIALIZED VIEW x AS`."""
     primary_key: str = """
         SELECT k.column_name FROM information_schema.table_constraints c
         JOIN information_schema.key_column_usage k ON k.constraint_name = c.constraint_name

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class Mysql(Engine):
     dialect = MYSQL
+    openlineage = ("mysql", 3306)
     in_process = True
     spark_jar = SparkJar("libmariadb-java", "mariadb-java-client.jar", "org.mariadb.jdbc.Driver")
 

@@ -11,6 +11,7 @@ CATALOG = Catalog(
         WHERE table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')
     """,
     current_schema="SELECT database()",
+    columns=Catalog().columns.replace("DATA_TYPE", "COLUMN_TYPE"),
     primary_key=f"""
         SELECT column_name FROM information_schema.statistics
         WHERE table_schema = {{schema}} AND table_name = {{table}} AND index_name = 'PRIMARY'

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class Oracle(Engine):
     dialect = ORACLE
+    openlineage = ("oracle", 1521)
     extra = "oracle"
 
     def driver(self) -> "type[Driver]":

@@ -9,6 +9,8 @@ CATALOG = Catalog(
         AND generated = 'N' AND secondary = 'N' AND temporary = 'N' GROUP BY owner, object_name
     """,
     current_schema="SELECT sys_context('USERENV', 'CURRENT_SCHEMA') FROM dual",
+    columns="",
+    views="",
     primary_key="""
         SELECT k.column_name FROM all_constraints c JOIN all_cons_columns k
         ON k.owner = c.owner AND k.constraint_name = c.constraint_name

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class Postgres(Engine):
     dialect = POSTGRES
+    openlineage = ("postgres", 5432)
     in_process = True
     reader_needs_own_driver = True  # for COPY
     spark_jar = SparkJar("libpostgresql-jdbc-java", "postgresql.jar", "org.postgresql.Driver")

@@ -5,6 +5,7 @@ from headrace_executor.databases.generic.catalog import Catalog
 NAMED = """(SELECT c.oid, nspname, relname, relispartition
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p', 'f'))"""
 THE_TABLE = "to_regclass(format('%I.%I', {schema}, {table}))"
+THESE = "nspname IN ({schemas}) AND relname IN ({tables})"
 
 CATALOG = Catalog(
     tables="""
@@ -22,6 +23,20 @@ CATALOG = Catalog(
         WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$)'
     """,
     hides_tables=False,
+    search_path="SELECT unnest(current_schemas(false))",
+    columns=f"""
+        SELECT nspname, relname, attname, format_type(atttypid, atttypmod)
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+        JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+        WHERE {THESE} AND relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY attnum
+    """,
+    # With no search path, for this one statement, each name is written with its schema.
+    views=f"""
+        SELECT nspname, relname, concat(
+            CASE relkind WHEN 'm' THEN 'CREATE MATERIALIZED VIEW x AS ' END, pg_get_viewdef(c.oid))
+        FROM set_config('search_path', '', true) no_path, pg_class c
+        JOIN pg_namespace n ON n.oid = relnamespace WHERE {THESE} AND relkind IN ('v', 'm')
+    """,
     primary_key=f"""
         SELECT attname FROM pg_constraint JOIN pg_attribute
         ON attrelid = conrelid AND attnum = ANY(conkey)

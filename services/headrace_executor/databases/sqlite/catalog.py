@@ -10,5 +10,14 @@ CATALOG = Catalog(
     """,
     hides_tables=False,
     current_schema="SELECT 'main'",
+    columns="""
+        SELECT 'main', t.name, c.name, c.type FROM main.sqlite_master t
+        JOIN pragma_table_info(t.name, 'main') c WHERE lower(t.name) IN ({tables})
+        AND t.type IN ('table', 'view') ORDER BY c.cid
+    """,
+    views="""
+        SELECT 'main', name, sql FROM main.sqlite_master
+        WHERE type = 'view' AND lower(name) IN ({tables})
+    """,
     primary_key="SELECT name FROM pragma_table_info({table}, {schema}) WHERE pk > 0 ORDER BY pk",
 )

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class SqlServer(Engine):
     dialect = SQLSERVER
+    openlineage = ("mssql", 1433)
     extra = "sqlserver"
 
     def driver(self) -> "type[Driver]":

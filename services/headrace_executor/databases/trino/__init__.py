@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class Trino(Engine):
     dialect = TRINO
+    openlineage = ("trino", 8080)
     extra = "trino"
     reader_needs_own_driver = True
 

@@ -18,6 +18,7 @@ from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
 from headrace_executor.loading.database_target import DatabaseTarget, columns_of, writer_for
+from headrace_executor.loading.load_lineage import note_target
 from headrace_executor.loading.once.ledger import LONGEST_SHEET, Entry, Ledger, now, open_ledger
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.places.place import ListedFile, Place
@@ -115,6 +116,7 @@ class NewFiles:
         if is_hive(self._context.connection(name).url):
             raise JobError(f'"{name}" cannot take `once`: {NO_TRANSACTION.format("Hive")}')
         async with open_session(self._context, name) as session:
+            await note_target(self._context, self._job, session)
             ledger = await open_ledger(await writer_for(session, self._table))
             with ledger.explaining_errors():
                 yield ledger

@@ -6,6 +6,7 @@ from headrace.definitions.jobs.load import LoadJob, is_hive
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.results.models import Output
 from headrace_executor.databases.generic.types import result_kind
+from headrace_executor.loading.load_lineage import note_source_columns
 from headrace_executor.loading.sessions import LoadSessions
 from headrace_executor.output.cells import cell_reader
 from headrace_executor.output.tables import TableWriter
@@ -46,6 +47,7 @@ async def from_executor(
     ) -> driver_source.DriverSource:
         return await driver_source.from_executor(source, layout, folder)
 
+    note_source_columns(context, source.columns)
     return await SparkLoad(context, job, bookkeeping).start(locate)
 
 

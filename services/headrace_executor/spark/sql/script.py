@@ -6,9 +6,13 @@ from collections.abc import Iterable, Mapping
 import orjson
 
 from headrace.definitions.fields import Language
-from headrace.sqltext.dialects import with_spark_conf
+from headrace.definitions.kinds.connection import Connection
+from headrace.sqltext.dialect import Dialect
+from headrace.sqltext.dialects import SPARK, with_spark_conf
 from headrace.sqltext.statements import Statement
 from headrace.templates.render.substitution import in_field
+from headrace_executor.databases.lineage.examiner import Examiner
+from headrace_executor.databases.lineage.script import ScriptLineage
 from headrace_executor.databases.statements import LONG_SCRIPT, statements_of
 from headrace_executor.errors import JobError
 from headrace_executor.output.tables import TableWriter
@@ -19,10 +23,23 @@ NO_TRANSACTIONS = "Spark has no transactions"
 SHORTEST_PART, EXCERPT = 3, 32
 
 
+def rendered_script(context: Context, written: str, dialect: Dialect) -> str:
+    with in_field(context.code_lines.path, written):
+        return context.renderer.render(written, Language.SQL, dialect)
+
+
+def script_lineage(
+    context: Context, written: str, conf: Mapping[str, str], hive: Connection | str
+) -> ScriptLineage:
+    """The metastore is asked nothing, as that would take a Spark session."""
+    sql = rendered_script(context, written, with_spark_conf(conf))
+    context.hide_rendered()
+    return ScriptLineage(context, Examiner(context, hive, SPARK), sql)
+
+
 async def read_script(context: Context, written: str, conf: Mapping[str, str]) -> list[Statement]:
     dialect = with_spark_conf(conf)
-    with in_field(context.code_lines.path, written):
-        sql = context.renderer.render(written, Language.SQL, dialect)
+    sql = rendered_script(context, written, dialect)
     context.code_lines.note(written, sql)
     context.hide_rendered()
     for secret in context.renderer.hidden:

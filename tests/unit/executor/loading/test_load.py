@@ -10,6 +10,7 @@ from headrace.broker.messages import Outcome
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.runs.states import Committed
 from headrace_executor.errors import CommitRefused, JobError
+from headrace_executor.lineage.recorder import LineageRecorder
 from headrace_executor.loading.load import UNCHANGED, load
 from headrace_executor.loading.spool import SpooledSource
 from headrace_executor.output.masking import Masker
@@ -81,7 +82,12 @@ def context():
     log = SimpleNamespace(say=lines.append, lines=lines)
     commits = CommitTracker(1, asked, outcome_of)
     return SimpleNamespace(
-        run_log=log, submit_log=log, masker=Masker(), commits=commits, asked=asked
+        run_log=log,
+        submit_log=log,
+        masker=Masker(),
+        commits=commits,
+        asked=asked,
+        lineage=LineageRecorder(1, Masker(), asked),
     )
 
 

@@ -1,0 +1,1 @@
+"""What an attempt has read and written: parsing its SQL, and the message that reports it."""
