@@ -17,6 +17,7 @@ from headrace.definitions.kinds.workspace import VariableFormat, Workspace
 from headrace.definitions.name_characters import LETTERS
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.sections.parameters import Parameter
+from headrace.definitions.sections.stated_lineage import stated_connections
 from headrace.definitions.template_fields import templates_of
 
 SECRET = re.compile(r"(?<!\$)\$\{(?:\{\s*)?secret\.([^\s${}]+)\s*\}")
@@ -116,7 +117,9 @@ def mentions(*definitions: Definition) -> Wanted:
     found = Wanted()
     for definition in definitions:
         params = definition.params if isinstance(definition, Workflow) else {}
-        for kind, written in {(use.kind, use.written) for use in definition.uses()}:
+        jobs = definition.jobs if isinstance(definition, Workflow) else []
+        uses = definition.uses() + [use for job in jobs for use in stated_connections(job)]
+        for kind, written in {(use.kind, use.written) for use in uses}:
             found.add(kind, written, params)
         texts = [text for _, text, _ in templates_of(definition)]
         if isinstance(definition, Script):

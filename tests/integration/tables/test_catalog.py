@@ -120,3 +120,13 @@ def test_lineage_is_caught_up_after_a_large_apply(api):
     jobs = [bash(f"j{n}") for n in range(MOST_JOBS_AT_ONCE)]
     api.apply(connection(), workflow(copy("j", "a", "b"), *jobs))
     eventually(lambda: edges(api) == ["a > b"])
+
+
+def test_stated_tables_may_be_on_any_connection_that_exists(api):
+    api.apply(connection())
+    script = {"name": "s", "type": "bash", "script": "true", "reads": ["dw/a"]}
+    api.apply(workflow(script | {"writes": ["dw/b"]}))
+    assert edges(api) == ["a > b"]
+    refused = api.try_apply(workflow(script | {"writes": ["dww/b"]}))
+    assert "dww" in refused.text
+    assert "does not exist" in refused.text

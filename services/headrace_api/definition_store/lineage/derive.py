@@ -11,6 +11,7 @@ from headrace.definitions.jobs.job import Job
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.sections.stated_lineage import stated_connections
 from headrace.job_lineage.workflow import workflow_lineage
 from headrace.runs.watermarks import digest
 from headrace.sql_lineage.model import Dataset, Lineage, Unknown
@@ -87,6 +88,7 @@ def of_workflow(
         links[job.name] = each = links_of(found[job.name], aliases)
         script = catalog.scripts.get(job.stored_script or "")
         named = job.connection_names() + ([script.connection or ""] if script else [])
+        named += [use.written for use in stated_connections(job)]
         each.connections = sorted({name for name in named if name and name in aliases})
         each.basis = basis_of(workflow, job, script)
         edges = sorted(each.edges.items())

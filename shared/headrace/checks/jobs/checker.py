@@ -17,6 +17,7 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path, listed, quoted
 from headrace.definitions.sections.parameters import Parameter
+from headrace.definitions.sections.stated_lineage import stated_connections
 from headrace.definitions.spelling import Speller
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.uses import Use
@@ -56,7 +57,7 @@ class JobChecker:
             self.refuse(*clash)
         yield from self._found
         yield from check_file_names(self.at, self.subject, job)
-        for use in job.uses():
+        for use in job.uses() + stated_connections(job):
             if use.kind == "Workflow":
                 yield from self._other_workflow(use)
             else:

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from headrace.definitions.fields import NAME, Language, Model, Text, as_list
 from headrace.definitions.template_fields import is_plain
+from headrace.definitions.uses import Use
 from headrace.sqltext.table_names import Part, parts_of
 
 NO_ID = "must be a table such as dw/sales.orders, or a URL such as s3://lake/orders/"
@@ -36,3 +37,14 @@ class StatedLineage(Model):
     is otherwise unknown."""
     writes: Annotated[Ids | None, Language.TEXT] = None
     """The tables that it writes, where that is otherwise unknown."""
+
+
+def stated_connections(job: Model) -> list[Use]:
+    """They must exist, but the job is not given them, so they are not among its `uses`."""
+    stated = {"reads": job.reads, "writes": job.writes} if isinstance(job, StatedLineage) else {}
+    return [
+        Use("Connection", text.strip().partition("/")[0], (key, index))
+        for key, ids in stated.items()
+        for index, text in enumerate(ids or ())
+        if "://" not in text
+    ]
