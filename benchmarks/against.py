@@ -17,6 +17,11 @@ CHAIN = 40
 SOURCE = {"connection": "source", "table": "orders"}
 TARGET = {"connection": "target", "table": "orders"}
 SQL = {"type": "sql", "connection": "target"}
+# Its text differs in every run, and its lineage has a source and columns.
+DATED = (
+    "insert into orders (id) select id from (select 1 as id union select id from orders) o "
+    "where '${run}' <> '' limit 1"
+)
 # The job, and how many of it make a chain.
 WORK: dict[str, tuple[dict[str, Any], int]] = {
     "load": ({"type": "sync", "source": SOURCE, "target": TARGET}, 1),
@@ -25,6 +30,7 @@ WORK: dict[str, tuple[dict[str, Any], int]] = {
         CHAIN,
     ),
     "inserts": (SQL | {"sql": "insert into orders (id) values (1)"}, CHAIN),
+    "dated_inserts": (SQL | {"sql": DATED}, CHAIN),
     "queries": (SQL | {"type": "query", "sql": "select 1"}, CHAIN),
     "bash": ({"type": "bash", "script": "true"}, CHAIN),
 }
@@ -35,7 +41,7 @@ def timed(api: Api, name: str, target: str) -> tuple[float, int]:
     ask(target, "truncate orders")
     ask(target, "checkpoint")
     began = time.monotonic()
-    run = api.run(name)
+    run = api.run(name, params={"run": str(began)})
     took = time.monotonic() - began
     assert run["state"] == "succeeded", run["reason"]
     return took, ask(target, "select count(*) from orders")[0][0]
@@ -47,7 +53,7 @@ def compare(ours: Api, theirs: Api, name: str, target: str, pairs: int) -> dict[
     seconds: dict[Api, list[float]] = {ours: [], theirs: []}
     counts = set()
     for api in seconds:
-        api.apply(workflow(*jobs, name=name))
+        api.apply(workflow(*jobs, name=name, params={"run": ""}))
         timed(api, name, target)  # to warm it up
     for pair in range(pairs):
         for api in (ours, theirs)[:: 1 if pair % 2 else -1]:

@@ -21,6 +21,7 @@ from headrace_supervisor.dispatch.mailbox import Mailbox
 from headrace_supervisor.dispatch.replies import Dispatcher
 from headrace_supervisor.dispatch.reports import Reports
 from headrace_supervisor.intake.loop import Intake
+from headrace_supervisor.openlineage.delivery import OpenLineageDelivery
 from headrace_supervisor.outcomes.recorder import OutcomeRecorder
 from headrace_supervisor.replication_slots.turns import Turns
 from headrace_supervisor.retention.loop import Retention
@@ -58,7 +59,8 @@ async def supervise(settings: SupervisorSettings) -> None:
     scopes = Scopes(vault)
     async with connect(settings) as database, connect_for_upkeep(settings) as upkeep:
         await prepare(database, vault)
-        advancer = Advancer(database, broker, versions, scopes)
+        openlineage = [OpenLineageDelivery(upkeep, settings)] if settings.openlineage_url else []
+        advancer = Advancer(database, broker, versions, scopes, sends_openlineage=bool(openlineage))
         recorder = OutcomeRecorder(scopes, vault, settings.lease)
         turns = Turns(versions, vault, is_allowed=settings.replication_slots)
         builder = AssignmentBuilder(versions, scopes, vault, turns)
@@ -86,6 +88,7 @@ async def supervise(settings: SupervisorSettings) -> None:
                 InstallationMetrics(upkeep).text,
             ),
             Retention(upkeep, settings).run(),
+            *(each.run() for each in openlineage),
             Intake(advancer).run(),
             PlaceAllocator(advancer, builder).run(),
             Reports(advancer, mailbox, dispatcher, recorder, settings.lease).run(),

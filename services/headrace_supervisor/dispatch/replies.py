@@ -2,7 +2,7 @@
 
 from sqlalchemy import null, select, update
 
-from headrace.broker.messages import Outcome, Reply
+from headrace.broker.messages import Assignment, Outcome, Reply
 from headrace.runs.states import State
 from headrace.service.settings import SupervisorSettings
 from headrace.store.db.query import Query, Row, any_of
@@ -42,6 +42,8 @@ class Dispatcher:
             step.queues_with_work.update((pool, job_type) for pool, job_type in requeued)
         rows = [] if report.leaving else await attempts_to_assign(step, stored)
         assignments, failures = await self._builder.build(step.db, rows, isolated=isolated)
+        if step.sends_openlineage:
+            tell_starts(step, rows, assignments)
         if len(assignments) + len(failures) < len(rows):  # they may wait for a container
             step.loops_to_wake.add("timers")
         if report.draining or report.leaving:  # places may be kept for attempts that only it takes
@@ -59,6 +61,13 @@ class Dispatcher:
         )
         step.messages[stored.inbox] = reply.model_dump_json(exclude_defaults=True).encode()
         return failures
+
+
+def tell_starts(step: Step, rows: list[Row], assignments: list[Assignment]) -> None:
+    starting = {each.attempt for each in assignments if each.action == "start"}
+    for row in rows:
+        if row["id"] in starting and row.get("picked"):
+            step.tell_openlineage(row["run_id"], row["id"], "START")
 
 
 def is_follow_up(attempt: Row) -> bool:

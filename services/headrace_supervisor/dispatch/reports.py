@@ -98,6 +98,8 @@ class Reports:
         for each in stored.new_progress():
             if attempt := stored.running.get(each.attempt):
                 note_lineage(step, attempt, each.lineage, has_succeeded=True, is_over=False)
+                so_far = Outcome(attempt=each.attempt, result="submitted", lineage=each.lineage)
+                step.tell_openlineage(attempt["run_id"], attempt["id"], "RUNNING", so_far)
         for outcome in stored.new_outcomes():
             if attempt := stored.running.pop(outcome.attempt, None):
                 await self._recorder.record(step, attempt, outcome)

@@ -114,7 +114,7 @@ class OutcomeRecorder:
             step.writes.tables.append((attempt["id"], outcome.table.model_dump_json().encode()))
         verdict = replace(verdict, committed=outcome.committed, asked_wait=asked_wait)
         note_lineage(step, attempt, outcome.lineage, has_succeeded=verdict.state is State.SUCCEEDED)
-        step.end_attempt(attempt, verdict, outcome.output)
+        step.end_attempt(attempt, verdict, outcome.output, outcome)
 
 
 async def release(step: Step, attempt: Row, wait: timedelta, handle: bytes | None) -> None:

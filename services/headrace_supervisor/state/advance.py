@@ -44,12 +44,19 @@ log = structlog.get_logger()
 
 class Advancer:
     def __init__(
-        self, database: Database, broker: BrokerConnection, versions: VersionCache, scopes: Scopes
+        self,
+        database: Database,
+        broker: BrokerConnection,
+        versions: VersionCache,
+        scopes: Scopes,
+        *,
+        sends_openlineage: bool = False,
     ) -> None:
         self.database = database
         self.scopes = scopes
         self.wakeups: dict[LoopName, Wakeup] = {loop: Wakeup() for loop in get_args(LoopName)}
         self._broker = broker
+        self._sends_openlineage = sends_openlineage
         self._counters = EndCounters()
         self._versions = versions
         self._cache: LRUCache[UUID, LockedRun] = LRUCache(CACHED_RECORDS, cache_size)
@@ -58,7 +65,7 @@ class Advancer:
     async def step(self) -> AsyncIterator[Step]:
         """A transaction whose decisions are written at its end, and published after its commit."""
         async with self.database.transaction() as db:
-            step = Step(db, self._versions, self._cache)
+            step = Step(db, self._versions, self._cache, self._sends_openlineage)
             yield step
             await self.carry_out(step)
             await record_updates(step)

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from sqlalchemy import select
 
+from headrace.broker.messages import Outcome
 from headrace.results.models import Output
 from headrace.runs.decide import decide
 from headrace.runs.events import AttemptEnded, Verdict
@@ -37,6 +38,8 @@ LOCK = Query(
 LoopName = Literal[
     "intake", "timers", "outbox", "alerts", "connections", "watches", "upstream", "ended_runs"
 ]
+OPENLINEAGE_ENDS = {State.SUCCEEDED: "COMPLETE", State.FAILED: "FAIL"}
+TOLD_OF_OUTCOME = {"attempt", "result", "lineage", "checks"}
 ERRANDS_PATIENCE = timedelta(seconds=2)
 
 
@@ -69,6 +72,7 @@ class Step:
     db: Db
     versions: VersionCache
     cache: MutableMapping[UUID, LockedRun]
+    sends_openlineage: bool = False
     runs: dict[UUID, LockedRun] = field(default_factory=dict)
     writes: Writes = field(default_factory=Writes)
     table_writes: TableWrites = field(default_factory=TableWrites)
@@ -100,7 +104,13 @@ class Step:
             locked.stored = locked.run.state, locked.run.reason = State(row["state"]), row["reason"]
             self.runs[locked.id] = locked
 
-    def end_attempt(self, attempt: Row, verdict: Verdict, output: Output | None = None) -> None:
+    def end_attempt(
+        self,
+        attempt: Row,
+        verdict: Verdict,
+        output: Output | None = None,
+        reported: Outcome | None = None,
+    ) -> None:
         """Decide what follows from an attempt's end, and add that end to the step's writes."""
         run, key = self.runs[attempt["run_id"]].run, (attempt["job"], attempt["item"])
         if (record := run.records.get(key)) and (job := run.plan.jobs.get(record.job)):
@@ -121,6 +131,15 @@ class Step:
         error = storable(verdict.error)
         ending = (verdict.state, verdict.failure, error, stored, verdict.committed, retry_after)
         self.writes.endings.append(Ending(attempt["id"], *ending))
+        event = OPENLINEAGE_ENDS.get(verdict.state, "ABORT")
+        self.tell_openlineage(attempt["run_id"], attempt["id"], event, reported)
+
+    def tell_openlineage(
+        self, run: UUID, attempt: int | None, event: str, outcome: Outcome | None = None
+    ) -> None:
+        if self.sends_openlineage:
+            told = outcome.model_dump_json(include=TOLD_OF_OUTCOME) if outcome else None
+            self.writes.openlineage.append((run, attempt, event, told))
 
     async def write(self) -> list[tuple[LockedRun, Changes]]:
         """Write what has been decided, and return it for the runs that it changed."""
@@ -143,6 +162,11 @@ class Step:
         run, writes = locked.run, self.writes
         locked.revision += 1
         changes.ended = run.state in ENDED and run.state is not locked.stored[0]
+        if run.state not in (State.WAITING, locked.stored[0]):
+            if locked.stored[0] is State.WAITING or locked.stored[0] in ENDED:
+                self.tell_openlineage(locked.id, None, "START")
+            if changes.ended:
+                self.tell_openlineage(locked.id, None, OPENLINEAGE_ENDS.get(run.state, "ABORT"))
         locked.stored, reason = (run.state, run.reason), storable(run.reason)
         writes.runs.append((locked.id, run.state, reason, locked.revision, run.plan.late_after))
         for record in changes.records.values():

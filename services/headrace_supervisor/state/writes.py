@@ -26,6 +26,7 @@ from headrace.store.tables import (
     attempt_is_waiting,
     attempts,
     jobs,
+    openlineage_events,
     run_ends,
     runs,
     upstream_inputs,
@@ -78,6 +79,7 @@ NEW = Batch("made", *(_columns[name] for name in NewAttempt._fields))
 RUN_ENDS = Batch("finished", *run_ends.c["run_id", "revision", "state", "reason"])
 ENDINGS = Batch("endings", *attempts.c[Ending._fields[:-1]], Column("retry_after", Interval))
 SUCCESSES = Batch("successes", *runs.c["id", "definition_id", "plan_time"])
+OPENLINEAGE = Batch("lineage", *openlineage_events.c["run_id", "attempt_id", "event", "outcome"])
 WAKES = Batch("wakes", runs.c.id)
 
 _never_started = among(RUNS.c.state, State.WAITING, State.CANCELLING, State.CANCELLED)
@@ -158,8 +160,10 @@ _tell_dependants = sending(
     run_id=SUCCESSES.c.id,
     plan_time=SUCCESSES.c.plan_time,
 )
+_tell_lineage = insert(openlineage_events).from_select(OPENLINEAGE.names, select(OPENLINEAGE.table))
 # Postgres runs these in reverse order, so attempts end before their run does.
 PARTS = {
+    "openlineage": (OPENLINEAGE, _tell_lineage),
     "run_ends": (RUN_ENDS, _tell_ends),
     "successes": (SUCCESSES, _tell_dependants),
     "runs": (RUNS, _move_runs),
@@ -184,6 +188,7 @@ class Writes:
     jobs: list[tuple[Any, ...]] = field(default_factory=list)
     run_ends: list[tuple[Any, ...]] = field(default_factory=list)
     successes: list[tuple[Any, ...]] = field(default_factory=list)
+    openlineage: list[tuple[UUID, int | None, str, str | None]] = field(default_factory=list)
     new: list[NewAttempt] = field(default_factory=list)
     endings: list[Ending] = field(default_factory=list)
     chunks: list[tuple[int, str, int, bytes]] = field(default_factory=list)

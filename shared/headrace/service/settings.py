@@ -172,6 +172,11 @@ class SupervisorSettings(BrokerSettings, StoreSettings):
         default=timedelta(minutes=1), ge=timedelta(seconds=1)
     )
     """How often each replication slot's lag and retained bytes are read."""
+    openlineage_url: HttpUrl | None = None
+    """Where [OpenLineage events](openlineage.md) are posted. With no path, `/api/v1/lineage` is
+    added. Give every supervisor the same."""
+    openlineage_api_key: SecretStr | None = None
+    """It is sent with each OpenLineage event, as a bearer token."""
 
 
 class ExecutorSettings(BrokerSettings):

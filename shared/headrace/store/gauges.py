@@ -23,7 +23,7 @@ from headrace.store.watches.replication_slots import ALL_SLOTS, slot_view
 
 FRESH_FOR = 5.0
 PATIENCE = 4.0
-OUTBOXES = ("alerts", "outcomes")
+OUTBOXES = ("alerts", "outcomes", "openlineage")
 OF_A_SLOT = {
     "retained_bytes": "How much of its source's log a replication slot holds back.",
     "max_retained_bytes": "Beyond this, it is dropped.",

@@ -18,6 +18,7 @@ from headrace.store.tables import (
     attempts,
     executors,
     installation,
+    openlineage_events,
     run_ends,
     run_is_active,
     run_is_waiting,
@@ -82,6 +83,8 @@ TOTALS = Query(
         _age(alerts.c.created_at, _undelivered).label("oldest_of_alerts"),
         _count(run_ends.c.id).label("outcomes"),
         _age(run_ends.c.at).label("oldest_of_outcomes"),
+        _count(openlineage_events.c.id).label("openlineage"),
+        _age(openlineage_events.c.at).label("oldest_of_openlineage"),
         func.pg_database_size(func.current_database()).label("bytes"),
     )
 )

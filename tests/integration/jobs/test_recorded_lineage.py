@@ -202,3 +202,28 @@ def test_a_replica_tells_every_commit_once(api, database, reports):
     assert caught_up.rows == {"public.t": 0, "public.u": 0}
     assert sum(each.rows.pop("public.u") for each in later) == 3
     assert all((each.rows, each.origins) == ({}, {"id": ["public.u.id"]}) for each in later)
+
+
+@pytest.mark.wide
+@pytest.mark.timeout(600)
+def test_spark_tells_its_tables_and_the_inputs_of_transforms(api, shop, reports):
+    api.apply({"kind": "Container", "name": "warm"})
+    script = "create table t_${n} using parquet as select 1 as id; select * from t_${n}"
+    columns = ["id", {"to": "big", "transform": "round(total) + id"}]
+    jobs = (
+        load("load", {"connection": "warehouse", "table": "raw.orders"}, "a", columns=columns),
+        {"name": "sql", "type": "spark_sql", "sql": script},
+        {"name": "warm", "type": "spark_container_sql", "container": "warm", "sql": script},
+    )
+    api.apply(workflow(*jobs, params={"n": "1"}))
+    try:
+        run = api.start(params={"n": "2"})
+        succeeded(eventually(lambda: (now := api.read(run, 30))["ended_at"] and now, 500))
+    finally:
+        api.post("containers/warm/stop")
+    assert reports.of(run, "load")[:3] == (
+        ["raw.orders"],
+        {"public.a": 3},
+        {"id": ["raw.orders.id"], "big": ["raw.orders.Total", "raw.orders.id"]},
+    )
+    assert reports.of(run, "sql").rows == reports.of(run, "warm").rows == {"default.t_2": None}

@@ -25,7 +25,7 @@ from headrace.store.tables.lineage import (
     table_links,
     table_updates,
 )
-from headrace.store.tables.outboxes import alerts, run_ends
+from headrace.store.tables.outboxes import alerts, openlineage_events, run_ends
 from headrace.store.tables.project_code import snapshot_contents, snapshot_packs, snapshots
 from headrace.store.tables.run_state import (
     attempt_awaits_decision,
@@ -120,6 +120,7 @@ __all__ = [
     "loose_bytes",
     "members",
     "metadata",
+    "openlineage_events",
     "outages",
     "periods",
     "prerequisites",

@@ -1,6 +1,7 @@
 """What must leave Headrace. It is written with its cause, and sent until that has worked."""
 
 from sqlalchemy import (
+    BigInteger,
     Column,
     Index,
     Integer,
@@ -9,6 +10,7 @@ from sqlalchemy import (
     Text,
     Uuid,
 )
+from sqlalchemy.dialects.postgresql import JSON
 
 from headrace.store.tables.columns import NOW, Time, metadata, part_of, required, serial
 
@@ -22,6 +24,20 @@ run_ends = Table(
     Column("reason", Text),
     required("at", Time, NOW),
     Index("run_ends_by_run", "run_id"),
+)
+
+# No foreign keys, which would lock the run's row. One whose run has gone is not sent.
+openlineage_events = Table(
+    "openlineage_events",
+    metadata,
+    serial(),
+    required("run_id", Uuid),
+    Column("attempt_id", BigInteger),  # null for an event of the run itself
+    required("event", Text),
+    Column("outcome", JSON),  # only its lineage and checks
+    required("at", Time, NOW),
+    required("due_at", Time, NOW),
+    required("tries", Integer, "0"),
 )
 
 alerts = Table(

@@ -1,0 +1,1 @@
+"""Sends OpenLineage events to the address in `HEADRACE_OPENLINEAGE_URL`."""

@@ -1,0 +1,76 @@
+import json
+from datetime import UTC, datetime
+from uuid import uuid4
+
+import pytest
+from pydantic_core import to_json
+
+from headrace.broker.checks import CheckResult
+from headrace.broker.lineage import Dataset, Lineage, Write
+from headrace.broker.messages import Outcome
+from headrace_supervisor.openlineage.events import events_of
+from tests.support.openlineage import validated
+
+NOW = datetime.now(UTC)
+ROW = dict.fromkeys(("at", "plan_time", "started_at", "queued_at"), NOW) | {
+    "workspace": "sales",
+    "workflow": "w",
+    "run_id": uuid4(),
+    "attempt_id": 7,
+    "job": "j",
+    "type": "sync",
+    "error": "a check has failed",
+    "reason": None,
+    "outcome": None,
+}
+ORDERS = ("postgres://db:5432", "dw.raw.orders")
+LINEAGE = Lineage(
+    datasets=[
+        Dataset(connection="dw", name="raw.orders", columns={"id": "integer"}, address=ORDERS),
+        Dataset(kind="file", name="in/*.csv"),
+    ],
+    reads=[1],
+    writes=[Write(dataset=0, rows=3, sources=[1], columns={"id": [(1, "ID")]})],
+    unknown="line 2: a procedure",
+)
+
+
+def events(**keys):
+    return [validated(json.loads(to_json(each))) for each in events_of(ROW | keys)]
+
+
+def test_an_attempts_end_has_its_parent_datasets_columns_rows_and_assertions():
+    check = CheckResult(connection="dw", table="ORDERS", check="unique id", state="warned")
+    outcome = Outcome(attempt=7, result="succeeded", lineage=LINEAGE, checks=[check])
+    [start], [end] = (
+        events(event="START"),
+        events(event="COMPLETE", outcome=outcome.model_dump_json()),
+    )
+    [of_run] = events(event="START", job=None, type=None, attempt_id=None)
+
+    assert start["run"]["runId"] == end["run"]["runId"] != of_run["run"]["runId"]
+    parent = end["run"]["facets"]["parent"]
+    assert (parent["run"]["runId"], parent["job"]["name"]) == (of_run["run"]["runId"], "w")
+    assert (end["job"]["namespace"], end["job"]["name"]) == ("sales", "w.j")
+    (file, checked), [output] = end["inputs"], end["outputs"]
+    assert (output["namespace"], output["name"]) == ORDERS
+    assert output["outputFacets"]["outputStatistics"]["rowCount"] == 3
+    assert output["facets"]["schema"]["fields"] == [{"name": "id", "type": "integer"}]
+    origin = {"namespace": "headrace://sales", "name": file["name"], "field": "ID"}
+    assert output["facets"]["columnLineage"]["fields"] == {"id": {"inputFields": [origin]}}
+    assert checked["inputFacets"]["dataQualityAssertions"]["assertions"] == [
+        {"assertion": "unique id", "success": False, "severity": "warn"}
+    ]
+
+
+def test_an_attempt_that_no_executor_had_gets_its_start_with_its_end():
+    start, end = events(event="FAIL", type="wait")
+    assert (start["eventType"], end["eventType"]) == ("START", "FAIL")
+    assert end["run"]["facets"]["errorMessage"]["message"] == ROW["error"]
+
+
+@pytest.mark.parametrize("fault", [{"eventTime": "today"}, {"job": {"name": "j"}}, {"inputs": [1]}])
+def test_the_schema_refuses_a_faulty_event(fault):
+    [event] = events(event="ABORT")
+    with pytest.raises((AssertionError, AttributeError, TypeError, ValueError)):
+        validated(event | fault)
