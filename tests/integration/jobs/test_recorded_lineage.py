@@ -102,8 +102,7 @@ def test_only_what_stays_committed_is_written_and_no_secret_is_told(api, shop, r
 
     script = f"{insert}; update raw.orders set id = id / ${{by}}"
     jobs = (sql("whole", script), sql("partly", script, transaction=False))
-    succeeded(api.run_jobs(*jobs, params={"by": "1"}))
-    run = api.run(params={"by": "0"})
+    run = api.run_jobs(*jobs, params={"by": "0"})
     assert (reports.of(run, "whole").rows, reports.of(run, "partly").rows) == ({}, {"mart.sums": 1})
 
 

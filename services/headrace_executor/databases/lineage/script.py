@@ -8,6 +8,7 @@ from typing import Self
 
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.lineage.examiner import Examiner
+from headrace_executor.errors import JobError
 from headrace_executor.lineage.findings import Findings, Written
 from headrace_executor.lineage.known_database import Examined
 from headrace_executor.lineage.sql_text import SqlText
@@ -53,12 +54,10 @@ class ScriptLineage:
         """Around the script and its commit."""
         try:
             yield
-            # The script is done, so not even a stop or the job's timeout may undo its success.
-            with contextlib.suppress(TimeoutError, asyncio.CancelledError):
-                if self._examined is None:
-                    async with asyncio.timeout(PATIENCE):
-                        self._examined = await self._examiner.examine(self._text)
-        except BaseException:
+            await self._examine()
+        except BaseException as error:
+            if self._committed and isinstance(error, JobError):
+                await self._examine()
             if examined := self._known_by_now():
                 self._recorder.kept = self._writes(examined, self._committed)
             raise
@@ -66,6 +65,13 @@ class ScriptLineage:
             self.note()
             if self._parsing:
                 self._parsing.cancel()
+
+    async def _examine(self) -> None:
+        """The script has ended, so not even a stop or the job's timeout may change how."""
+        with contextlib.suppress(TimeoutError, asyncio.CancelledError):
+            if self._examined is None:
+                async with asyncio.timeout(PATIENCE):
+                    self._examined = await self._examiner.examine(self._text)
 
     def _known_by_now(self) -> Examined | None:
         parsing = self._parsing
