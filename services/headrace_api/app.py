@@ -42,6 +42,7 @@ from headrace_api.executors import (
     upstream_files,
 )
 from headrace_api.files import routes as files
+from headrace_api.freshness import why as why_stale
 from headrace_api.http import health_checks
 from headrace_api.http.authentication import API, AuthenticationMiddleware
 from headrace_api.http.console import Console
@@ -105,6 +106,7 @@ IN_A_WORKSPACE = (
     ticks,
     why,
     tables,
+    why_stale,
     graph,
     check_results,
     alerts,

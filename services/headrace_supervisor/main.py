@@ -20,6 +20,7 @@ from headrace_supervisor.dispatch.leases import Leases
 from headrace_supervisor.dispatch.mailbox import Mailbox
 from headrace_supervisor.dispatch.replies import Dispatcher
 from headrace_supervisor.dispatch.reports import Reports
+from headrace_supervisor.freshness.loop import Freshness
 from headrace_supervisor.intake.loop import Intake
 from headrace_supervisor.openlineage.delivery import OpenLineageDelivery
 from headrace_supervisor.outcomes.recorder import OutcomeRecorder
@@ -92,8 +93,9 @@ async def supervise(settings: SupervisorSettings) -> None:
             Intake(advancer).run(),
             PlaceAllocator(advancer, builder).run(),
             Reports(advancer, mailbox, dispatcher, recorder, settings.lease).run(),
-            Outbox(database, broker, advancer.wakeups).run(),
+            Outbox(database, broker, launcher, advancer.wakeups).run(),
             Delivery(database, versions, vault, advancer.wakeups["alerts"], settings.url).run(),
+            Freshness(database, versions, advancer.wakeups["alerts"]).run(),
             Timers(advancer, recorder, launcher, vault, settings.lease).run(),
             Watches(database, launcher, watchers, advancer.wakeups["watches"]).run(),
             upstream.run(),

@@ -16,6 +16,7 @@ from headrace.store.db.query import Db, Row
 from headrace_api.admin.workspaces import create_workspace
 from headrace_api.apply.cutover import Switch, plan_switches, stop_new
 from headrace_api.apply.files import apply_files, require_listed
+from headrace_api.apply.impact import Impact, impact_of
 from headrace_api.apply.request_body import read_bundle
 from headrace_api.apply.snapshots import (
     CodeChange,
@@ -51,6 +52,8 @@ class Applied(BaseModel, use_attribute_docstrings=True):
     """What was accepted but may be a mistake, such as a leftover `{{ ds }}` of Airflow's."""
     code: list[CodeChange] = []
     """In a dry run, how the files of snapshots would change."""
+    impact: Impact | None = None
+    """In a dry run, what is downstream of the changes, if anything is."""
 
 
 @router.post("/apply", openapi_extra=DEFINITION_BODY)
@@ -146,6 +149,11 @@ async def apply(
             changes = await saver.save(loaded, removed)
             changes += await apply_files(store, file_writer, bundle, options, prune=prune)
             entry.workspace_id, entry.detail = store.workspace, for_audit(changes)
+            impact = (
+                await impact_of(store, services.vault, loaded.documents, changes)
+                if dry_run and not draft
+                else None
+            )
             if stopped and not dry_run:
                 entry.detail["stopped"] = await stop_new(store, switches, options)
         code = await code_changes(reader, changes) if dry_run else []
@@ -153,7 +161,10 @@ async def apply(
         AppliedChange(**dict(each), switch=switches.get((each.kind, each.name))) for each in changes
     )
     return Applied(
-        items=list(items), notes=[*await notes_on(loaded), *map(as_mistake, saver.notes)], code=code
+        items=list(items),
+        notes=[*await notes_on(loaded), *map(as_mistake, saver.notes)],
+        code=code,
+        impact=impact,
     )
 
 

@@ -173,7 +173,9 @@ def example_of(parameter: Json, path: str) -> object:
     schema = whole.get("anyOf", [whole])[0]
     if name == "name" and parameter["in"] == "path":
         return NAMES.get(path.partition("/{name}")[0].rpartition("/")[2])
-    if name in ("id", "table") and path.endswith(("/table", "/table/updates", "/lineage")):
+    if name in ("id", "table") and path.endswith(
+        ("/table", "/table/updates", "/table/why", "/lineage")
+    ):
         return "warehouse/public.sales"
     if name == "cursor":
         return None

@@ -13,6 +13,7 @@ from headrace.runs.run import WHOLE
 from headrace.runs.states import State
 from headrace.sql_lineage.table_ids import split_id
 from headrace.store.db.query import Db, Query, Row, any_of, given
+from headrace.store.freshness import is_fresh
 from headrace.store.health import Health, deciding
 from headrace.store.table_lookup import fresh_as_of, resolve_tables
 from headrace.store.tables import among, datasets, definitions, jobs, table_links, table_updates
@@ -44,7 +45,7 @@ class TableSummary(BaseModel, use_attribute_docstrings=True):
     fresh_as_of: datetime | None
     """The latest plan time that it has been written for."""
     fresh: bool | None = None
-    """Null unless it has `fresh_within`."""
+    """Null unless it has `fresh_within`, and has had an update or the time for one."""
     health: Literal["healthy", "stale", "failing"] | None
     """`failing` if a writer's latest run failed before that job succeeded. Null with no update."""
     writers: list[JobName]
@@ -62,6 +63,7 @@ _last = (
 FACTS = Query(
     select(*datasets.c["id", "kind", "connection", "name", "label", "is_view", "is_pattern"])
     .add_columns(_last, fresh_as_of(datasets.c.id).label("fresh_as_of"))
+    .add_columns(is_fresh(datasets.c.id).label("fresh"))
     .outerjoin_from(datasets, _last, true())
     .where(datasets.c.id == _ids)
 )
@@ -142,6 +144,7 @@ def summary_of(
         updated_at=row["at"],
         rows=row["rows"],
         fresh_as_of=row["fresh_as_of"],
+        fresh=row["fresh"],
         health="failing" if is_failing else "healthy" if row["at"] else None,
         writers=[JobName(workflow=each["name"], job=each["job"]) for each in writers],
         readers=[JobName(workflow=each["name"], job=each["job"]) for each in readers],

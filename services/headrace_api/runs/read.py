@@ -107,7 +107,7 @@ async def read_changes(
             # Each job that waits names those that it still waits for.
             names.update(*(plan.dependants.get(job, ()) for job, changed in moving if changed))
         kind = (await versions.get(db, row["version_id"])).kind
-        view = await view_of(db, versions, row, names)
+        view = await view_of(db, versions, row, names, looks_downstream=not caller.who.workflow)
     return RunChanges.model_validate({"revision": row["revision"], "kind": kind, "run": view})
 
 
@@ -135,4 +135,7 @@ async def list_items(
 async def current_view(caller: Caller, run_id: UUID) -> RunView:
     async with caller.database.transaction(snapshot=True) as db:
         row = await find_run(db, caller.workspace, run_id)
-        return await view_of(db, caller.services.versions, row)
+        # A token for one workflow learns of no other.
+        return await view_of(
+            db, caller.services.versions, row, looks_downstream=not caller.who.workflow
+        )

@@ -16,6 +16,7 @@ from headrace.runs.conditions import failed_jobs
 from headrace.runs.run import WHOLE, JobRecord, Run
 from headrace.runs.states import Committed, Failure, State
 from headrace.store.db.query import Db, Query, Row, any_of, given
+from headrace.store.downstream import Downstream, held_up_by
 from headrace.store.runs.job_records import records_since
 from headrace.store.tables import artifacts, attempts, results, runs, upstream_causes
 from headrace.store.version_cache import VersionCache
@@ -152,6 +153,8 @@ class RunView(RunSummary):
     """Those that fail the run, the cause first."""
     open_commands: list[OpenCommand]
     """Each cancel, rerun and mark that is recorded and has not been carried out."""
+    holds_up: Downstream | None = None
+    """Of a failed run: the tables and workflows that lack its work."""
 
 
 def run_id_of(text: str) -> UUID:
@@ -187,6 +190,8 @@ async def view_of(
     row: Row,
     names: Collection[str] | None = None,
     facts: WaitFacts | None = None,
+    *,
+    looks_downstream: bool = False,
 ) -> RunView:
     """With `names`, it holds only those jobs. `facts` is given for a run that was just made."""
     plan = await versions.plan(db, row["version_id"], row["pins"])
@@ -218,6 +223,7 @@ async def view_of(
     )
     commit = await commit_of(db, row["version_id"]) if plan.workflow.project else Commit()
     consumed = row["cause"] == "upstream" and await CONSUMED.value(db, run=row["id"])
+    may_hold_up = looks_downstream and run.state is State.FAILED
     return RunView.model_validate(
         summary_fields(row, facts, plan.timezone)
         | commit._asdict()
@@ -229,6 +235,7 @@ async def view_of(
             "upstream": json.loads(consumed or "[]"),
             "failed_jobs": [job.job for job in failed_jobs(run)],
             "open_commands": commands,
+            "holds_up": await held_up_by(db, row, run) if may_hold_up else None,
         }
     )
 

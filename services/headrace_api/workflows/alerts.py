@@ -22,6 +22,8 @@ router = new_router("alerts")
 class AlertView(BaseModel):
     id: int
     workflow: str
+    """Empty if it is about a table."""
+    table: str | None
     run: UUID | None
     when: str
     notifier: str
@@ -43,9 +45,9 @@ async def list_alerts(
     limit: Limit = PAGE,
     cursor: IdCursor = None,
 ) -> Page[AlertView]:
-    """Newest first. `search` looks at the workflow and the notifier."""
+    """Newest first. `search` looks at the workflow, the table and the notifier."""
     found = select(alerts).where(alerts.c.workspace_id == caller.workspace, alerts.c.when != TEST)
-    found = found.where(contains(search, alerts.c.workflow, alerts.c.notifier))
+    found = found.where(contains(search, alerts.c.workflow, alerts.c.table, alerts.c.notifier))
     if workflow:
         found = found.where(alerts.c.workflow == workflow)
     if cursor:

@@ -10,8 +10,18 @@ from sqlalchemy import ColumnElement, Select, exists, func, select
 from headrace.access.roles import Role
 from headrace.runs.states import HIDDEN_RUN, State
 from headrace.store.db.query import Query, given
+from headrace.store.freshness import count_of_stale
 from headrace.store.health import deciding, failing_workflows, run_is_real
-from headrace.store.tables import NOW, among, definitions, runs, schedules
+from headrace.store.tables import (
+    NOW,
+    among,
+    datasets,
+    definitions,
+    runs,
+    schedules,
+    table_freshness,
+)
+from headrace.store.tables.freshness import is_stale
 from headrace.store.version_cache import is_defined
 from headrace_api.http.context import TheCaller
 from headrace_api.http.routing import new_router
@@ -78,6 +88,9 @@ COUNTS = Query(
     select(
         *(count_of(found).label(name) for name, found in (_open | _ended).items()),
         select(func.count()).where(*_workflows).scalar_subquery().label("workflows"),
+        count_of_stale.where(table_freshness.c.workspace_id == _workspace)
+        .scalar_subquery()
+        .label("stale"),
     )
 )
 COMING = Query(
@@ -90,6 +103,17 @@ COMING = Query(
     .join_from(definitions, schedules)
     .where(*_workflows, schedules.c.next_run_at.is_not(None))
     .order_by(schedules.c.next_run_at, definitions.c.name)
+    .limit(LISTED)
+)
+STALE = Query(
+    select(
+        func.coalesce(datasets.c.label, table_freshness.c.name).label("id"),
+        *table_freshness.c["as_of", "stale_since"],
+        func.extract("epoch", table_freshness.c.within).label("fresh_within_seconds"),
+    )
+    .outerjoin_from(table_freshness, datasets, datasets.c.id == table_freshness.c.table_id)
+    .where(table_freshness.c.workspace_id == _workspace, is_stale)
+    .order_by(table_freshness.c.stale_since.desc())
     .limit(LISTED)
 )
 A_DAY_AGO = Query(select(NOW - timedelta(days=1)))
@@ -108,6 +132,15 @@ class Totals(BaseModel):
     waiting: int
     succeeded: int
     failed: int
+    stale: int
+
+
+class StaleTable(BaseModel):
+    id: str
+    as_of: datetime | None
+    """The plan time of its last update."""
+    fresh_within_seconds: float
+    stale_since: datetime
 
 
 class NextFire(BaseModel):
@@ -127,6 +160,7 @@ class Overview(BaseModel):
     running: list[RunSummary]
     waiting: list[RunSummary]
     coming: list[NextFire]
+    stale: list[StaleTable]
 
 
 def first_id_at(time: datetime) -> UUID:
@@ -137,7 +171,7 @@ def first_id_at(time: datetime) -> UUID:
 @router.get("/overview")
 @needs(Role.VIEWER)
 async def read_overview(caller: TheCaller) -> Overview:
-    """What fails, what is late, what runs or waits now, and what comes next."""
+    """What fails, what is late or stale, what runs or waits now, and what comes next."""
     workspace, versions = caller.workspace, caller.services.versions
     async with caller.database.transaction(snapshot=True) as db:
         since = first_id_at(await A_DAY_AGO.value(db))
@@ -146,6 +180,7 @@ async def read_overview(caller: TheCaller) -> Overview:
         return Overview(
             totals=Totals(**counts, failing=failing[0]["total"] if failing else 0),
             failing=await summaries(db, versions, failing),
+            stale=[StaleTable(**row) for row in await STALE.all(db, workspace=workspace)],
             coming=[NextFire(**row) for row in await COMING.all(db, workspace=workspace)],
             **{
                 name: await summaries(db, versions, await query.all(db, workspace=workspace))

@@ -156,6 +156,16 @@ class Explainer:
             reasons.append("It has no schedule and takes no events, so it runs only when asked.")
         return list(dict.fromkeys(reasons))
 
+    async def faults(self) -> list[str]:
+        """What keeps it from starting at all."""
+        faults, _ = await about_watches(self.store.db, self.target, self.workflow, self._local)
+        faults += (
+            f'Schedule "{row["name"]}" {self._outlook(row)}.'
+            for row in await self._query(SCHEDULES)
+            if row["error"]
+        )
+        return await self._stopped(self.now) + faults
+
     async def about_day(self, day: date) -> list[str]:
         first = datetime.combine(day, datetime.min.time(), self.zone)
         if reasons := await self._within(first, first + timedelta(days=1)):

@@ -16,8 +16,9 @@ from headrace_cli.apply import (
 )
 from headrace_cli.client import Client
 from headrace_cli.options import AsJson, Paths, Prune, Source, Values, Workspace
+from headrace_cli.terminal.downstream import downstream_lines
 from headrace_cli.terminal.layout import show, styled
-from headrace_cli.terminal.text import say_json
+from headrace_cli.terminal.text import one_line, say_json
 
 
 def command(
@@ -48,8 +49,10 @@ def command(
     )
     changes, code = applied["items"], applied.get("code", [])
     changed = [change for change in changes if change["change"] != "unchanged"]
+    impact = applied.get("impact")
     if as_json:
-        say_json({"items": changes} | ({"code": code} if code else {}))
+        more = {"code": code, "impact": impact}
+        say_json({"items": changes} | {key: value for key, value in more.items() if value})
     else:
         for change in (each for each in changed if not each.get("snapshot", {}).get("alone")):
             show(styled(f"{what_changed(change)} would be {change['change']}", "bold"))
@@ -57,6 +60,12 @@ def command(
             show("")
         for pair in code:
             show_code(pair, changed)
+        if impact:
+            warnings = (
+                styled(f"warning: {one_line(each['message'])}", "yellow")
+                for each in impact["warnings"]
+            )
+            show(*downstream_lines("Downstream of these changes:", impact), *warnings, "")
         show(*(styled(line, "dim") for line in applied["snapshot"]))
         show(f"After an apply: {tally(changes)}." if changed else "No changes.")
         if stopped:

@@ -19,6 +19,7 @@ from headrace_cli.runs.status import (
     progress_line,
     shortened,
 )
+from headrace_cli.terminal.downstream import downstream_lines
 from headrace_cli.terminal.layout import columns, show, styled
 from headrace_cli.terminal.tables import show_table
 from headrace_cli.terminal.text import as_text, counted, one_line, readable
@@ -54,6 +55,8 @@ def report(client: Client, run: Json, *, with_next_steps: bool = True) -> None:
             show(styled(f"Its files: {client.hint('artifact list ' + run['id'])}", "dim"), "")
     else:
         show_failures(client, run)
+        if held := downstream_lines("It holds up:", run.get("holds_up")):
+            show(*held, "")
     show_late_reports(run)
     show(progress_line(run), *(styled(line, "yellow") for line in open_commands(run)))
     if with_next_steps and run["state"] in ("failed", "cancelled") and is_over(run):

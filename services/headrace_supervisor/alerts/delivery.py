@@ -146,7 +146,7 @@ class Delivery:
             return await TAKE.first(db, **destination._asdict())
 
     async def _deliver(self, alert: Row) -> bool:
-        if alert["when"] == "recovered":
+        if alert["when"] == "recovered" or alert["table"]:
             async with self._one_connection, self._database.connection() as db:
                 if (action := await what_to_do(db, self._versions, alert)) != "send":
                     await (HOLD if action == "hold" else DROP).run(db, alert=alert["id"])

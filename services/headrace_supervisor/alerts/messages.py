@@ -1,5 +1,6 @@
 """Builds an alert's message, and renders its notifier's URL."""
 
+import shlex
 from urllib.parse import quote
 
 from sqlalchemy import select
@@ -30,6 +31,8 @@ def message_of(alert: Row, api_url: str | None) -> Message:
     run = str(alert["run_id"]) if alert["run_id"] else None
     path = f"runs/{run}" if run else f"workflows/{quote(workflow)}?tab=ticks"
     command = f"headrace show {run}" if run else f"headrace why {workflow}"
+    if table := alert["table"]:
+        path, command = f"tables/{quote(table, safe='')}", f"headrace why {shlex.quote(table)}"
     if alert["when"] == TEST:
         path, command = "notifiers", "headrace notifiers"
     link = api_url and f"{api_url.rstrip('/')}/w/{quote(workspace)}/{path}"
@@ -43,7 +46,7 @@ def message_of(alert: Row, api_url: str | None) -> Message:
         "workflow": workflow,
         "run": run,
         "link": link,
-    }
+    } | ({"table": table} if table else {})
     return Message(alert["subject"], "\n".join(filter(None, lines)), facts=facts)
 
 

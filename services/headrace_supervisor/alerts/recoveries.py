@@ -1,4 +1,4 @@
-"""Keeps a `recovered` alert from being the last word on a workflow that is failing."""
+"""Keeps an alert that is out of date from being the last word on a workflow or a table."""
 
 from typing import Literal
 
@@ -25,11 +25,21 @@ STANDING = Query(
         _alike.where(alerts.c.id > _id, among(alerts.c.when, "recovered")).label("is_repeated"),
     ).where(runs.c.id == given("run", runs.c.id))
 )
+FOLLOWS_ANOTHER = Query(
+    select(
+        _alike.where(alerts.c.table == given("table", alerts.c.table)).where(
+            alerts.c.id < _id, alerts.c.due_at.is_not(None)
+        )
+    )
+)
 
 
 async def what_to_do(db: Db, versions: VersionCache, alert: Row) -> Literal["send", "hold", "drop"]:
     """It waits for the failures before it to be sent, and for its run's siblings to end."""
     alike = {key: alert[key] for key in ("workspace_id", "workflow", "notifier")}
+    if table := alert["table"]:
+        is_early = await FOLLOWS_ANOTHER.value(db, alert=alert["id"], table=table, **alike)
+        return "hold" if is_early else "send"
     run = alert["run_id"]
     if not (standing := await STANDING.first(db, alert=alert["id"], run=run, **alike)):
         return "send"

@@ -85,6 +85,7 @@ WITHOUT_RULE = {
     "table_edges": "go with their job",
     "lineage_versions": "go with their definition",
     "lineage_reports": "go when the api has taken them in",
+    "table_freshness": "goes with its Table",
     "periods": "are what is left of runs",
     "definitions": "are users' own",
     "files": "are users' own",

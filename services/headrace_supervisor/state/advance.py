@@ -27,6 +27,7 @@ from headrace_supervisor.state.step import LockedRun, LoopName, Step
 from headrace_supervisor.state.stops import cancel_attempts
 from headrace_supervisor.state.table_updates import note_finished_jobs, record_updates
 from headrace_supervisor.state.unrecoverable_runs import abandon
+from headrace_supervisor.state.wait_wakeups import wake_waits_for_jobs
 from headrace_supervisor.state.watch_wakeups import wake_watches_of
 from headrace_supervisor.templates.scopes import Scopes
 
@@ -107,6 +108,7 @@ class Advancer:
         if changes.ended:
             await tell_parent(step.db, locked.row, locked.run.state, locked.run.reason)
             await wake_watches_of(step, locked)
+        await wake_waits_for_jobs(step, locked, changes)
         await alert_on_changes(step, locked, changes)
         note_finished_jobs(step, locked, changes)
         for record in changes.queued:

@@ -5,8 +5,10 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import func, select
 
 from headrace.runs.run import WHOLE, Changes, JobRecord
+from headrace.runs.states import State
 from headrace.store.alerts import AlertContent, notifiers_for, raise_alert
 from headrace.store.db.query import Query, given
+from headrace.store.downstream import held_up_by
 from headrace.store.tables import alerts, among
 from headrace_supervisor.state.step import LockedRun, Step
 
@@ -31,7 +33,12 @@ async def alert_on_changes(step: Step, locked: LockedRun, changes: Changes) -> N
             text = f'Attempt {record.attempts} of job "{record.job}"{item} failed: {error}'
             await alert(step, locked, "retrying", "is retrying", text)
     if changes.ended:
-        await alert(step, locked, run.state, run.state, run.reason or "")
+        text = run.reason or ""
+        is_heard = notifiers_for(run.plan.workflow, run.plan.workspace, "failed")
+        if run.state is State.FAILED and is_heard:
+            held = (await held_up_by(step.db, locked.row, run)).in_words()
+            text += f"\n\nIt holds up: {held}" * bool(held)
+        await alert(step, locked, run.state, run.state, text)
 
 
 async def worth_an_alert(

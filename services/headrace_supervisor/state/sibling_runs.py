@@ -16,7 +16,7 @@ from headrace.definitions.kinds.workflow import Workflow
 from headrace.runs.plan import reachable
 from headrace.runs.run import WHOLE
 from headrace.runs.states import ENDED, State
-from headrace.store.db.query import Batch, Db, Query, Row, any_of
+from headrace.store.db.query import Batch, Db, Query, Row, any_of, given
 from headrace.store.tables import attempts, jobs, runs
 from headrace.store.version_cache import VersionCache
 
@@ -49,6 +49,12 @@ _last = (
 _is_part = _part.c.item.between(
     func.least(func.coalesce(_whole.c["items"], 0) - 1, 0), func.coalesce(_whole.c["items"], 0) - 1
 )
+_awaited = jobs.alias("awaited")
+_state_of_job = select(_awaited.c.state).where(
+    _awaited.c.run_id == runs.c.id,
+    _awaited.c.job == given("others_job", jobs.c.job),
+    _awaited.c.item == WHOLE,
+)
 PARTS = Query(
     select(
         ASKED.c.run_id,
@@ -58,6 +64,7 @@ PARTS = Query(
         runs.c.id.label("child"),
         runs.c.workflow.label("child_workflow"),
         runs.c.state.label("child_state"),
+        _state_of_job.scalar_subquery().label("job_state"),
     ).select_from(
         ASKED.table.outerjoin(_whole, _of_whole & (_whole.c.item == WHOLE))
         .outerjoin(_part, _of_part & _is_part)
@@ -74,9 +81,13 @@ class MissingPart(NamedTuple):
 
 
 class SiblingRuns:
-    def __init__(self, db: Db, versions: VersionCache, workspace: int, workflow: str) -> None:
+    def __init__(
+        self, db: Db, versions: VersionCache, workspace: int, workflow: str, job: str | None = None
+    ) -> None:
+        """With `job`, a run is good enough once that job of it has succeeded."""
         self._db, self._versions = db, versions
         self._workspace, self._workflow = workspace, workflow
+        self._job = job
         self._leads_here = {workflow: True}
 
     async def missing(self, top: UUID, asker: tuple[UUID, str] | None = None) -> list[MissingPart]:
@@ -96,8 +107,8 @@ class SiblingRuns:
                 for job in await self._jobs_of(parent, own.get(id_))
             ]
             level = set()
-            for part in await PARTS.all(self._db, **ASKED.of(asked)):
-                if missing := judge(part, parents[part["run_id"]], self._workflow):
+            for part in await PARTS.all(self._db, **ASKED.of(asked), others_job=self._job):
+                if missing := judge(part, parents[part["run_id"]], self._workflow, self._job):
                     found.append(missing)
                 elif is_started(part) and part["child_workflow"] != self._workflow:
                     level.add(part["child"])
@@ -134,12 +145,13 @@ def is_started(part: Row) -> bool:
     return bool(part["child"]) and not is_outdated and part["mark"] != State.SUCCEEDED
 
 
-def judge(part: Row, parent: Row, workflow: str) -> MissingPart | None:
+def judge(part: Row, parent: Row, workflow: str, awaited: str | None) -> MissingPart | None:
     state = part["state"] or State.WAITING
     is_open = state not in ENDED and parent["state"] not in ENDED
     job = f'job "{part["job"]}" of "{parent["workflow"]}" (run {parent["id"]})'
     if is_started(part):
-        if part["child_workflow"] != workflow or part["child_state"] == State.SUCCEEDED:
+        outcome = part["job_state"] if awaited else part["child_state"]
+        if part["child_workflow"] != workflow or outcome == State.SUCCEEDED:
             return None
         words = f"run {part['child']}, which {job} started, is {part['child_state']}"
         return MissingPart(words, is_open or part["child_state"] not in ENDED)

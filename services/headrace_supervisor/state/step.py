@@ -20,15 +20,21 @@ from headrace.runs.verdicts import with_commits
 from headrace.store.db.query import Db, Query, Row, any_of, storable
 from headrace.store.health import RESULT
 from headrace.store.runs.job_records import records_since
-from headrace.store.tables import runs
+from headrace.store.tables import attempt_is_running, attempts, runs
 from headrace.store.version_cache import VersionCache
 from headrace_supervisor.state.job_connections import evident_connections
 from headrace_supervisor.state.table_writes import TableWrites
 from headrace_supervisor.state.writes import Ending, NewAttempt, Writes
 
+_waiter = (
+    select(attempts.c.id)
+    .where(attempts.c.awaits == runs.c.definition_id, attempts.c.awaits.is_not(None))
+    .where(attempt_is_running, attempts.c.awaits_job.is_not(None))
+    .limit(1)
+)
 LOCK = Query(
     select(*(column for column in runs.c if column.name not in ("params", "input", "event")))
-    .add_columns(*RESULT)
+    .add_columns(*RESULT, _waiter.scalar_subquery().label("job_waiter"))
     .where(runs.c.id == any_of("ids", runs.c.id))
     .order_by(runs.c.id)
     .with_for_update(key_share=True)

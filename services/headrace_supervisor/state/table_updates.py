@@ -28,9 +28,12 @@ from sqlalchemy import (
     union_all,
 )
 
+from headrace.definitions.jobs.sync import SyncJob
 from headrace.runs.run import WHOLE, Changes
 from headrace.runs.states import Failure, State
 from headrace.store.db.query import Batch, Query, Row, any_of
+from headrace.store.freshness import look_again
+from headrace.store.runs.timer_wakeups import wake_attempts, wake_timer_loop
 from headrace.store.tables import (
     NOW,
     among,
@@ -39,6 +42,7 @@ from headrace.store.tables import (
     job_lineages,
     lineage_reports,
     runs,
+    table_freshness,
     table_links,
     table_updates,
     upstream_inputs,
@@ -188,6 +192,9 @@ def statement(*, has_finished: bool) -> Query:
     plan_time = func.coalesce(committed_at, _writer.plan_time)
     is_real = each.is_done & ~among(_writer.kind, UpdateKind.TRIAL)
     rows = func.sum(each.rows)
+    # If a delivery of files stops, its table must go stale.
+    reads_once = func.concat(_writer.run_id, each.job) == any_of("once", _updates.job)
+    is_real &= ~(reads_once & func.coalesce(rows == literal_column("0"), False))
     values = {
         **{name: _writer[name] for name in _OF_RUN[:3]},
         "table_id": each.table_id,
@@ -206,8 +213,15 @@ def statement(*, has_finished: bool) -> Query:
     recorded = (
         insert(table_updates).from_select(list(values), grouped).returning(table_updates)
     ).cte("recorded")
+    updated = select(recorded.c.table_id)
+    awaiting = attempts.c.awaits_table.in_(updated), attempts.c.awaits_table.is_not(None)
     return Query(
-        select(recorded).add_cte(_report.cte("reported"), to_dependants(recorded.c).cte("sent"))
+        select(recorded).add_cte(
+            _report.cte("reported"),
+            to_dependants(recorded.c).cte("sent"),
+            wake_attempts(*awaiting).returning(wake_timer_loop).cte("woken"),
+            look_again(table_freshness.c.table_id.in_(updated)).cte("refreshed"),
+        )
     )
 
 
@@ -231,6 +245,7 @@ async def record_updates(step: Step) -> list[Row]:
         finished[each[:2]] = Finished(*each[:2], *map(max, each[2:], other[2:]))
     done = {key for key, each in finished.items() if each.is_done}
     written = [each._replace(is_done=True) if each[:2] in done else each for each in writes.written]
+    jobs = {*((each.run_id, each.job) for each in written), *finished}
     kinds = await kinds_of(step, {each.run_id for each in written} | {id_ for id_, _ in finished})
     writers = (
         (id_, *(step.runs[id_].row[name] for name in _OF_RUN[1:-1]), kind)
@@ -242,7 +257,13 @@ async def record_updates(step: Step) -> list[Row]:
         **WRITTEN.of(written),
         **FINISHED.of(finished.values()),
         **FOUND.of(writes.found),
+        once=[f"{run}{job}" for run, job in jobs if has_once(step, run, job)],
     )
+
+
+def has_once(step: Step, run: UUID, name: str) -> bool:
+    job = step.runs[run].run.plan.jobs.get(name)
+    return isinstance(job, SyncJob) and job.source.once
 
 
 async def kinds_of(step: Step, ids: set[UUID]) -> dict[UUID, UpdateKind]:

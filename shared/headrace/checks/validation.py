@@ -172,6 +172,10 @@ def _of_workflow(
     if workflow.upstream:
         yield from check_upstream(document, workflow.upstream, known)
     yield from check_alerts(workflow.alerts or [], ("alerts",), known)
+    for index in (at for at, each in enumerate(workflow.alerts or ()) if "stale" in each.when):
+        message = f'alert {index + 1} has "stale", which only a table can be'
+        advice = 'Put it in the "alerts" of a Table, or in the Workspace\'s "defaults"'
+        yield Finding(("alerts", index, "when"), message, advice=advice)
     yield from _approval_count(document, workflow)
     order = JobOrder(document, workflow)
     yield from order.findings()

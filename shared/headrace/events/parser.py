@@ -40,6 +40,10 @@ class Envelope(BaseModel):
     fault: str | None = None
     """Why the rest of the message could not be read."""
     traceparent: str | None = None
+    is_outcome: bool = False
+    """The supervisor made it, of a run's end. No producer can set this."""
+    withheld: dict[str, str] = {}
+    """The workflows that it must not start, each with the reason."""
 
 
 def attributes_in(headers: Mapping[str, T]) -> dict[str, T]:

@@ -1,10 +1,12 @@
 """Matches an event against a workflow's triggers, and renders the run's input."""
 
+from urllib.parse import quote
+
 from headrace.definitions.fields import Language
 from headrace.definitions.file_patterns import FilePattern, pattern_fault
 from headrace.definitions.kinds.file import REMOTE, composed
 from headrace.definitions.kinds.workflow import Workflow
-from headrace.definitions.sections.trigger import ARRIVED, EventTrigger
+from headrace.definitions.sections.trigger import ARRIVED, OUTCOME_TYPES, EventTrigger
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Event, Given, Scope
@@ -18,6 +20,10 @@ class NoMatch(Exception):
 
 def source_of_arrivals(workflow: str) -> str:
     return OF_A_WORKFLOW + workflow
+
+
+def source_of_outcomes(workspace: str) -> str:
+    return f"/headrace/workspaces/{quote(workspace)}"
 
 
 def is_meant_for(event: Event, workflow: str) -> bool:
@@ -43,16 +49,25 @@ def is_for(trigger: EventTrigger, scope: Scope) -> bool:
     return not pattern_fault(text) and FilePattern(text).matches(str(data.get("path")))
 
 
-def input_for(workflow: Workflow, scope: Scope) -> dict[str, Given]:
-    """By the first of the workflow's triggers that takes the scope's event."""
+def input_for(workflow: Workflow, scope: Scope, *, is_sent: bool = False) -> dict[str, Given]:
+    """By the first of the workflow's triggers that takes the scope's event.
+
+    One that `is_sent` comes from a producer, so it is not the end of a run in this workspace.
+    """
     assert scope.event
     reasons = []
     for trigger in workflow.events:
-        if is_for(trigger, scope):
-            try:
-                return taken_by(trigger, scope)
-            except NoMatch as refusal:
-                reasons.append(str(refusal))
+        if not is_for(trigger, scope):
+            continue
+        if is_sent and trigger.type in OUTCOME_TYPES and trigger.source is None:
+            reasons.append(
+                "a trigger with no `source` takes only the ends of this workspace's runs"
+            )
+            continue
+        try:
+            return taken_by(trigger, scope)
+        except NoMatch as refusal:
+            reasons.append(str(refusal))
     raise NoMatch("; ".join(reasons) or f'it takes no events of type "{scope.event.type}"')
 
 

@@ -13,6 +13,7 @@ from headrace.definitions.kinds.table import Table
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.definitions.parsing.loader import load
 from headrace.definitions.problems import quoted
+from headrace.definitions.sections.trigger import OUTCOME_TYPES
 from headrace.definitions.template_fields import is_plain, templates_of
 
 EVERYTHING = "*"
@@ -69,6 +70,8 @@ def _missing(definitions: list[Definition]) -> set[str]:
 def _local(model: Any) -> Any:
     fields = type(model).model_fields
     changes = {key: fields[key].default for key in LEFT_OUT if key in fields}
+    if "events" in fields:  # a trial starts nothing
+        changes["events"] = [each for each in model.events if each.type not in OUTCOME_TYPES]
     if "jobs" in fields:
         changes["jobs"] = list(map(_local, model.jobs))
     if isinstance(defaults := getattr(model, "defaults", None), Model):

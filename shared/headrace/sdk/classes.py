@@ -1159,7 +1159,7 @@ class WorkflowJob(Job):
 
 
 class Wait(Job):
-    """Waits for a run of a workflow, a time or a file, holding no slot."""
+    """Waits for a run or a job of a workflow, a table, a time or a file, holding no slot."""
 
     _model = MODELS["Wait"]
 
@@ -1195,6 +1195,11 @@ class Wait(Job):
     workflow: str | Workflow | None = None
     """The workflow to wait for. Its latest scheduled run at or before this run's plan time must
     succeed."""
+    job: str | None = None
+    """With `workflow`: only this job of that run must succeed."""
+    table: str | None = None
+    """In place of `workflow`: the id of a table, such as `dw/sales.orders`. It must have [an update
+    for this run's period](backfills.md#waiting-for-a-table)."""
     offset: dt.timedelta | str | float | None = None
     """Shifts that plan time, as in `-1d`. A workflow can wait for itself only with a negative
     offset."""
@@ -1362,13 +1367,13 @@ class Check(Part):
 
 
 class Alert(Part):
-    """Who is notified when something happens to a run."""
+    """Who is notified when something happens to a run or a table."""
 
     _model = MODELS["Alert"]
 
-    when: Iterable[Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval", "warned"]] | Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval", "warned"]
+    when: Iterable[Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval", "warned", "stale"]] | Literal["failed", "succeeded", "cancelled", "late", "missed", "retrying", "recovered", "approval", "warned", "stale"]
     """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`,
-    `warned`."""
+    `warned`; and for a Table, `stale`."""
     notify: Iterable[str | Notifier] | str | Notifier
     """The Notifiers that send the alert."""
 
@@ -1440,7 +1445,8 @@ class EventTrigger(Part):
     _model = MODELS["EventTrigger"]
 
     type: str | None = None
-    """The event's type, which must match exactly."""
+    """The event's type, which must match exactly. `headrace.run.succeeded` and its like are [the
+    ends of runs](events.md#starting-a-workflow-when-a-run-ends)."""
     file: str | None = None
     """In place of `type`: a pattern of uploaded files, or of files on S3 or SFTP. [Each new
     file](waiting-for-files.md#a-run-for-each-file) that matches is an event."""

@@ -13,6 +13,7 @@ from sqlalchemy import func, select
 from headrace.service.metrics import pool_labels
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.db.query import Query, Row
+from headrace.store.freshness import count_of_stale
 from headrace.store.installation_status import (
     InstallationStatus,
     QueueStatus,
@@ -31,6 +32,7 @@ OF_A_SLOT = {
     "lag_seconds": "How far its target was behind when it was last read.",
 }
 
+STALE = Query(count_of_stale)
 FAILING_WATCHES = Query(
     select(watches.c.kind, func.count().filter(watches.c.failures > 0)).group_by(watches.c.kind)
 )
@@ -51,13 +53,18 @@ class InstallationMetrics:
                     async with asyncio.timeout(PATIENCE), self._database.connection() as db:
                         status = await read_installation_status(db)
                         slots, failing = await ALL_SLOTS.all(db), await FAILING_WATCHES.all(db)
-                        self._text = generate_latest(Gauges(status, slots, failing))
+                        self._text = generate_latest(
+                            Gauges(status, slots, failing, await STALE.value(db))
+                        )
                 self._stale_at = time.monotonic() + FRESH_FOR
             return self._text
 
 
 class Gauges:
-    def __init__(self, status: InstallationStatus, slots: list[Row], failing: list[Row]) -> None:
+    def __init__(
+        self, status: InstallationStatus, slots: list[Row], failing: list[Row], stale: int
+    ) -> None:
+        self._stale = stale
         self._status = status
         self._slots = slots
         self._failing = failing
@@ -74,6 +81,7 @@ class Gauges:
         )
         words = "Workflows whose latest plan time has failed."
         yield gauge("workflows_failing", words, {(): totals["failing"]})
+        yield gauge("tables_stale", "Tables that are past their fresh_within.", {(): self._stale})
         yield gauge(
             "outbox_pending",
             "What has yet to be delivered.",

@@ -181,3 +181,47 @@ def test_a_change_far_below_that_nests_workflows_too_deep_is_refused(api):
     refused = api.put("workflows/w20", json=level(20))
     assert refused.status_code == 422
     assert "more than 20 deep: w0 → w1" in refused.text
+
+
+def test_a_wait_for_one_job_goes_on_while_the_rest_of_that_run_does(api, scratch):
+    jobs = bash("a", f"test -e {scratch}/mended"), gate("b", scratch, "false") | {"after": "a"}
+    api.apply(
+        workflow(*jobs, name="up", schedules=[NIGHTLY]), workflow(wait(workflow="up", job="a"))
+    )
+    run = api.start(plan_time="2020-05-02T06:00")
+    up = api.run("up", plan_time="2020-05-02T02:00")
+    reason(api, run, "in which that job is failed")
+    (scratch / "mended").touch()
+    api.command(up, "rerun")
+    assert job(api.finish(run), "wait")["output"] == up["id"]
+    assert api.read(up)["state"] == "running"
+    (scratch / "open").touch()
+    assert api.finish(up)["state"] == "failed"
+    assert api.run(plan_time="2020-05-02T06:00")["state"] == "succeeded"
+    renamed = api.try_apply(workflow(bash("c"), name="up", schedules=[NIGHTLY]))
+    assert 'waits for the job "a", which' in renamed.json()["errors"][0]["message"]
+
+
+def test_a_wait_on_a_workflow_that_has_never_run_by_hand_takes_its_next_run(api):
+    api.apply(workflow(bash("a"), name="up"), workflow(wait(workflow="up")))
+    run = api.start(plan_time="2020-05-02")
+    api.run("up", plan_time="2020-05-03")  # another period's
+    reason(api, run, "its next run will count")
+    up = api.run("up")
+    assert job(api.finish(run), "wait")["output"] == up["id"]
+    api.apply(workflow(wait(workflow="w", offset="-1d"), name="w"))
+    assert api.run(plan_time="2019-01-01")["state"] == "succeeded"
+
+
+def test_a_wait_on_a_workflow_with_upstream_needs_the_run_for_its_inputs_period(api):
+    done = wait(until="2000-01-01T00:00")
+    api.apply(
+        workflow(done, name="source", schedules=[NIGHTLY]),
+        workflow(done, name="up", upstream={"workflows": ["source"]}),
+        workflow(wait(workflow="up")),
+    )
+    api.run("up", plan_time="2020-05-01T02:00")
+    run = api.start(plan_time="2020-05-02T06:00")
+    assert "for 2020-05-02T02:00" in reason(api, run, "which its `upstream` is to start")
+    api.run("source", plan_time="2020-05-02T02:00")
+    assert api.read({"id": job(api.finish(run), "wait")["output"]})["cause"] == "upstream"

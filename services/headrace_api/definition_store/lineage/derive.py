@@ -55,17 +55,22 @@ async def derive(
     catalog: Catalog | None = None,
 ) -> dict[str, dict[str, JobLinks]]:
     """By workflow and job. Tables on a connection that is not stored yet are left out."""
-    catalog = catalog or await store.catalog(workflows)
+    known = await as_runs_see_it(store, vault, catalog or await store.catalog(workflows))
+    aliases = await aliases_of(store.db, store.workspace)
+    return await asyncio.to_thread(
+        lambda: {each.name: of_workflow(each, known, aliases) for each in workflows}
+    )
+
+
+async def as_runs_see_it(store: DefinitionStore, vault: Vault, catalog: Catalog) -> Catalog:
+    """With its databases' URLs rendered, and the schemas that their sessions were found to use."""
     aliases = await aliases_of(store.db, store.workspace)
     settings = catalog.workspace or DEFAULT_SETTINGS
     connections = dict(catalog.connections)
     for name, each in (await rendered(store, vault, connections.values(), settings)).items():
         if dialect_of(each.url):  # another's URL becomes part of an id, so it keeps its templates
             connections[name] = with_found_schemas(each, aliases.get(name))
-    known = replace(catalog, connections=connections)
-    return await asyncio.to_thread(
-        lambda: {each.name: of_workflow(each, known, aliases) for each in workflows}
-    )
+    return replace(catalog, connections=connections)
 
 
 def with_found_schemas(connection: Connection, alias: Row | None) -> Connection:

@@ -222,12 +222,17 @@ class Links:
         at_apply = PARTS.of({each._replace(part=AT_APPLY) for each in found})
         self._touched.update(id_ for (id_,) in await SUPERSEDE.all(self._db, **at_apply))
 
-    async def name(self, definition_id: int, tables: Collection[TableRef]) -> None:
-        part = Part(definition_id, "", AT_APPLY)
-        await self.forget([part])
-        await self.see(tables)
-        if tables:
-            await ADD_LINKS.run(self._db, **LINKS.of(link(part, LinkRole.NAMES, t) for t in tables))
+    async def name(self, named: Mapping[int, Collection[TableRef]], by: str = AT_APPLY) -> None:
+        """For each definition, all the tables that it names."""
+        await self.forget([Part(id_, "", by) for id_ in named])
+        await self.see(table for tables in named.values() for table in tables)
+        rows = [
+            link(Part(id_, "", by), LinkRole.NAMES, table)
+            for id_, tables in named.items()
+            for table in tables
+        ]
+        if rows:
+            await ADD_LINKS.run(self._db, **LINKS.of(rows))
 
     async def touch_all(self) -> None:
         self._touched.update(
@@ -257,6 +262,6 @@ async def name_tables(
 ) -> dict[str, TableRef]:
     """Resolves all the ids that a definition holds. Their tables are kept while it does."""
     found, links = await resolve_tables(store.db, store.workspace, ids), Links(store)
-    await links.name(definition_id, list(found.values()))
+    await links.name({definition_id: list(found.values())})
     await links.finish()
     return found

@@ -12,8 +12,10 @@ from headrace.store.table_lookup import NAMED_ALIASES
 from headrace.store.tables import among, definitions, job_lineages, lineage_versions, table_links
 from headrace.store.tables.lineage import AT_APPLY
 from headrace_api.definition_store.checked_tables import update_checked_tables
+from headrace_api.definition_store.lineage.awaited_tables import link_awaited_tables
 from headrace_api.definition_store.lineage.connections import update_aliases
 from headrace_api.definition_store.lineage.derive import JobLinks, derive
+from headrace_api.definition_store.lineage.freshness import update_freshness
 from headrace_api.definition_store.lineage.links import Links, Part
 from headrace_api.definition_store.lineage.upstream_inputs import update_inputs
 from headrace_api.definition_store.store import DefinitionStore, key_of
@@ -118,6 +120,8 @@ async def update_lineage(
 async def resolve_references(store: DefinitionStore, changed: Collection[int]) -> None:
     """For what names tables by id. `changed` holds all of those if an id may mean another now."""
     await update_checked_tables(store, changed)
+    await link_awaited_tables(store, changed)
+    await update_freshness(store, changed)
     await update_inputs(store, changed)
 
 

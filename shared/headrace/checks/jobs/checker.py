@@ -22,6 +22,8 @@ from headrace.definitions.spelling import Speller
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.uses import Use
 from headrace.schedules.wait_times import wait_until
+from headrace.sql_lineage.table_ids import EXAMPLE as TABLE_ID
+from headrace.sql_lineage.table_ids import split_id
 
 ANY_PLAN_TIME = datetime(2025, 1, 1, tzinfo=UTC)
 
@@ -117,6 +119,25 @@ class JobChecker:
 
     def require_table_of(self, key: Path, job: str, verb: str, *, of_items: bool = False) -> None:
         self._found += self.order.table_findings(self.index, key, verb, job, of_items)
+
+    def require_job_of(self, key: Path, workflow: str, job: str) -> None:
+        other = self.known.catalog.workflows.get(workflow)
+        if not other or self.known.has_gaps("Workflow", workflow):
+            return
+        if job not in (names := [each.name for each in other.jobs]):
+            start = f"{self.subject} waits for the job {quoted(job)}"
+            message = f"{start}, which the workflow {quoted(workflow)} does not have"
+            advice, misspelt = f"It has {listed(names, 'and')}", (Speller(names), job)
+            self._found.append(Finding(self.at + key, message, misspelt=misspelt, advice=advice))
+
+    def require_table_id(self, key: Path, table: str) -> None:
+        try:
+            _, name = split_id(table)
+        except ValueError as error:
+            self.refuse(key, f"has the table {quoted(table)}, which {error}")
+            return
+        if "*" in name or not name.strip():
+            self.refuse(key, f"has the table {quoted(table)}, which is not {TABLE_ID}")
 
     def require_prql(self, key: Path, query: str, connection: str) -> None:
         self._found += check_query(self.at + key, self.subject, query, connection, self.known)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from headrace.checks.findings import Finding, KnownDefinitions
-from headrace.checks.graphs import groups, show_loop, walk
+from headrace.checks.graphs import Ancestry, groups, show_loop, walk
 from headrace.checks.workflows.schedules import LATELY, check_schedules
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.kinds.workspace import Workspace
@@ -37,6 +37,8 @@ class Need(NamedTuple):
     other: str
     offset: timedelta | None
     """None if it starts that run itself."""
+    others_job: str | None
+    """If it needs only that job of the run."""
 
 
 def deadlocks(given: Collection[str], known: KnownDefinitions) -> dict[str, Finding]:
@@ -69,7 +71,7 @@ def _needs_of(workflow: Workflow) -> Iterator[Need]:
         if job.needed_run and has_items and not job.optional:
             other, offset = job.needed_run
             if other != workflow.name:
-                yield Need(workflow.name, places[name], other, offset)
+                yield Need(workflow.name, places[name], other, offset, job.needed_job)
 
 
 def _has_valid_schedules(group: set[str], known: KnownDefinitions) -> bool:
@@ -89,6 +91,8 @@ class _WorkflowLoop:
         settings = catalog.workspace or Workspace(kind="Workspace")
         workflows = [catalog.workflows[name] for name in needs]
         self._needs = needs
+        self._workflows = catalog.workflows
+        self._ancestries: dict[str, Ancestry] = {}
         self._zones = {each.name: each.run_zone(settings) for each in workflows}
         self._timetables = {
             each.name: [
@@ -105,6 +109,7 @@ class _WorkflowLoop:
         self._all_started = max(starts, default=LATELY)
         ahead = (need.offset for own in needs.values() for need in own if need.offset)
         self._lead = sum((each + CLOCK_CHANGE for each in ahead if each.days >= 0), timedelta())
+        self._needs_jobs = any(need.others_job for own in needs.values() for need in own)
         self._steps = 0
 
     def deadlock(self, given: Collection[str]) -> dict[str, Finding]:
@@ -129,21 +134,37 @@ class _WorkflowLoop:
 
     def _loop_from(self, name: str, plan_time: datetime) -> list[Need]:
         """The chain of waits from this run back to itself, or to a later run of its workflow."""
-        latest = {name: plan_time}
+        # The way back may need only one job, so it matters by which job each way has left.
+        latest: dict[tuple[str, str | None, int], datetime] = {}
         reached: deque[tuple[str, datetime, list[Need]]] = deque([(name, plan_time, [])])
         while reached and self._steps <= MOST_STEPS:
             workflow, time, way = reached.popleft()
             for need in self._needs[workflow]:
                 self._steps += 1 + len(way) // 100
-                needed = self._needed(need, time)
+                if way and not self._holds_up(need, way[-1].others_job):
+                    continue
+                needed, first = self._needed(need, time), way[0] if way else need
                 if needed is None or plan_time - needed > self._lead:
                     continue
-                if need.other == name and needed >= plan_time:
+                is_back = need.other == name and needed >= plan_time
+                if is_back and self._holds_up(first, need.others_job):
                     return [*way, need]
-                if need.other not in latest or needed > latest[need.other]:
-                    latest[need.other] = needed
+                key = (need.other, need.others_job, first.job if self._needs_jobs else 0)
+                is_new = key not in latest or needed > latest[key]
+                if is_new and (is_back or need.other != name):
+                    latest[key] = needed
                     reached.append((need.other, needed, [*way, need]))
         return []
+
+    def _holds_up(self, need: Need, job: str | None) -> bool:
+        """Whether that job of its workflow, or else the whole run, cannot end before it."""
+        jobs = self._workflows[need.workflow].jobs
+        if job is None or job == jobs[need.job].name:
+            return True
+        if need.workflow not in self._ancestries:
+            self._ancestries[need.workflow] = Ancestry({each.name: each.after for each in jobs}, ())
+        exists = any(each.name == job for each in jobs)
+        return exists and self._ancestries[need.workflow].may_need(job, jobs[need.job].name)
 
     def _needed(self, need: Need, plan_time: datetime) -> datetime | None:
         if need.offset is None:

@@ -165,6 +165,11 @@ class Job(Model):
         return (self.child_workflow, None) if self.child_workflow else None
 
     @property
+    def needed_job(self) -> str | None:
+        """If only this job of the `needed_run` must end first."""
+        return None
+
+    @property
     def target_connection(self) -> str | None:
         """The Connection that it loads into."""
         return None

@@ -20,15 +20,16 @@ Occasion = Literal[
     "recovered",
     "approval",
     "warned",
+    "stale",
 ]
 
 
 class Alert(Model):
-    """Who is notified when something happens to a run."""
+    """Who is notified when something happens to a run or a table."""
 
     when: Annotated[list[Occasion], Field(min_length=1), BeforeValidator(as_list)]
     """`failed`, `succeeded`, `cancelled`, `late`, `missed`, `retrying`, `recovered`, `approval`,
-    `warned`."""
+    `warned`; and for a Table, `stale`."""
     notify: Annotated[
         list[Name],
         Field(min_length=1, max_length=MOST_NOTIFIERS),

@@ -9,6 +9,7 @@ from headrace.definitions.fields import DottedName, Language, Model, Name, PollI
 from headrace.definitions.hints import Hint
 
 ARRIVED = "headrace.file.arrived"
+OUTCOME_TYPES = ("headrace.run.succeeded", "headrace.run.failed", "headrace.run.cancelled")
 USUAL_INTERVAL = timedelta(seconds=30)
 
 
@@ -28,7 +29,8 @@ class EventTrigger(Model):
     """Which events start a workflow, and with what input."""
 
     type: Annotated[Annotated[Text, AfterValidator(valid_type)] | None, Hint.MAIN] = None
-    """The event's type, which must match exactly."""
+    """The event's type, which must match exactly. `headrace.run.succeeded` and its like are
+    [the ends of runs](events.md#starting-a-workflow-when-a-run-ends)."""
     file: Annotated[Text | None, Language.PATTERN, Hint.MAIN] = None
     """In place of `type`: a pattern of uploaded files, or of files on S3 or SFTP.
     [Each new file](waiting-for-files.md#a-run-for-each-file) that matches is an event."""

@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.sections.trigger import OUTCOME_TYPES
 from headrace.events.parser import (
     Envelope,
     Unreadable,
@@ -19,7 +20,7 @@ from headrace.events.parser import (
     read_event,
     traceparent_in,
 )
-from headrace.events.triggers import NoMatch, input_for, is_meant_for
+from headrace.events.triggers import NoMatch, input_for, is_meant_for, source_of_outcomes
 from headrace.service.tracing import CAUSE, SPANS
 from headrace.store.db.query import Batch, Db, Query, Row, any_of, storable
 from headrace.store.launch.launcher import Launch, Launcher
@@ -135,9 +136,17 @@ def read(incoming: IncomingEvent) -> None:
         if incoming.reason is None and incoming.workspace is None:
             name = incoming.envelope.workspace
             raise Unreadable(f'there is no workspace "{name}"; the routing key is WORKSPACE.TYPE')
-        incoming.event = None if incoming.reason else read_event(incoming.envelope, incoming.body)
+        event = None if incoming.reason else read_event(incoming.envelope, incoming.body)
+        if event and is_forged(event, incoming.envelope):
+            raise Unreadable("only Headrace sends the ends of this workspace's runs")
+        incoming.event = event
     except Unreadable as error:
         incoming.reason = str(error)
+
+
+def is_forged(event: Event, envelope: Envelope) -> bool:
+    is_ours = event.type in OUTCOME_TYPES and event.source == source_of_outcomes(envelope.workspace)
+    return is_ours and not envelope.is_outcome
 
 
 async def launch_listeners(
@@ -157,7 +166,7 @@ async def launch_listeners(
             key=event_key(incoming.digest),
         )
         try:
-            launch.input.update(await input_of(db, launcher, target, launch))
+            launch.input.update(await input_of(db, launcher, target, launch, incoming.envelope))
             refusal = await ticks.launch(target, launch)
         except NoMatch as error:
             refusal = ticks.refuse(target, launch, str(error))
@@ -176,7 +185,9 @@ def event_key(digest: str) -> str:
     return f"event:{digest}"
 
 
-async def input_of(db: Db, launcher: Launcher, target: Row, launch: Launch) -> dict[str, Given]:
+async def input_of(
+    db: Db, launcher: Launcher, target: Row, launch: Launch, envelope: Envelope
+) -> dict[str, Given]:
     if target["stopped_by"]:
         raise NoMatch(f"the workflow was stopped by {target['stopped_by']}")
     versions = launcher.versions
@@ -194,7 +205,10 @@ async def input_of(db: Db, launcher: Launcher, target: Row, launch: Launch) -> d
         calendars=await versions.calendars(db, calendar_ids(target)),
         event=launch.event,
     )
-    return input_for(workflow, scope)
+    values = input_for(workflow, scope, is_sent=not envelope.is_outcome)
+    if reason := envelope.withheld.get(workflow.name):
+        raise NoMatch(reason)
+    return values
 
 
 def row_of(key: tuple[int, str], incoming: IncomingEvent) -> tuple[object, ...]:

@@ -13,6 +13,7 @@ from headrace.store.tables.attempt_files import artifacts, attempt_files, file_h
 from headrace.store.tables.columns import NOW, among, metadata
 from headrace.store.tables.data_checks import check_results, checked_tables
 from headrace.store.tables.environments import environment_uses, environments
+from headrace.store.tables.freshness import table_freshness
 from headrace.store.tables.job_data import file_pins, file_versions, files, loose_bytes, watermarks
 from headrace.store.tables.lineage import (
     database_aliases,
@@ -140,6 +141,7 @@ __all__ = [
     "snapshots",
     "switches",
     "table_edges",
+    "table_freshness",
     "table_links",
     "table_updates",
     "tick_took_event",

@@ -168,6 +168,7 @@ Index(
 Index(
     "table_updates_partial", *table_updates.c["run_id", "job"], postgresql_where=update_is_partial
 )
+Index("table_updates_by_plan_time", *table_updates.c["table_id", "plan_time"])
 Index("table_updates_by_age", table_updates.c.at)
 
 # What an attempt found, if that is news, until the api has taken it in.

@@ -45,7 +45,8 @@ alerts = Table(
     metadata,
     serial(),
     part_of("workspace"),
-    required("workflow", Text),
+    required("workflow", Text),  # empty if it is about a table
+    Column("table", Text),
     Column("run_id", Uuid),
     required("when", Text),
     required("notifier", Text),

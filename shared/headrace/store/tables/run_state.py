@@ -169,6 +169,8 @@ attempts = Table(
     Column("child_run_id", Uuid),
     Column("awaits", BigInteger),  # the workflow or container that it waits for
     Column("awaits_plan_time", Time),  # of that workflow
+    Column("awaits_job", Text),  # of that run
+    Column("awaits_table", BigInteger),  # or the table
     Column("awaits_file", Text),  # or the file
     Column("awaits_watch", BigInteger),  # or its turn at a replication slot
     Column("note", Text),  # what it waits for, in words
@@ -245,6 +247,11 @@ Index(
     attempts.c.workspace_id,
     attempts.c.awaits_file,
     postgresql_where=attempt_is_running & attempts.c.awaits_file.is_not(None),
+)
+Index(
+    "attempts_awaiting_table",
+    attempts.c.awaits_table,
+    postgresql_where=attempt_is_running & attempts.c.awaits_table.is_not(None),
 )
 Index(
     "attempts_in_container",

@@ -10,9 +10,11 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    literal_column,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSON, JSONB
 
+from headrace.definitions.sections.trigger import OUTCOME_TYPES
 from headrace.store.tables.columns import NOW, Time, metadata, part_of, required, serial
 
 installation = Table(
@@ -73,6 +75,9 @@ definitions = Table(
         postgresql_with={"fastupdate": "off"},
     ),
 )
+_outcomes = ",".join(f"Event/{each}" for each in OUTCOME_TYPES)
+takes_outcomes = definitions.c.mentions.overlap(literal_column(f"'{{{_outcomes}}}'"))
+Index("definitions_taking_outcomes", definitions.c.workspace_id, postgresql_where=takes_outcomes)
 
 # Bodies never change, so they can be cached by id. A draft has no number.
 versions = Table(

@@ -1,0 +1,347 @@
+"""What a dry run's changes would mean for the tables and workflows downstream."""
+
+import asyncio
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from headrace.definitions.catalog import Catalog
+from headrace.definitions.fields import Language
+from headrace.definitions.jobs.job import Job, ProcessJob
+from headrace.definitions.jobs.spark_app import SparkAppJob
+from headrace.definitions.jobs.wait import WaitJob
+from headrace.definitions.kinds.workflow import Workflow
+from headrace.definitions.parsing.documents import Document
+from headrace.definitions.template_fields import templates_of
+from headrace.job_lineage.workflow import workflow_lineage
+from headrace.sql_lineage.model import Dataset, Lineage
+from headrace.sql_lineage.table_ids import full_name, name_key, name_of
+from headrace.sqltext.dialects import UNKNOWN
+from headrace.store.crypto.vault import Vault
+from headrace.store.db.query import Query, Row, any_of
+from headrace.store.downstream import MOST_NODES, Downstream, downstream_of
+from headrace.store.table_lookup import (
+    TableRef,
+    aliases_of,
+    namespace_in,
+    resolve_tables,
+    table_ref,
+)
+from headrace.store.tables import among, datasets, definitions, table_edges, table_links
+from headrace.store.tables.lineage import link_writes
+from headrace_api.apply.lost_writes import JobWrites, Loss, losses
+from headrace_api.definition_store.lineage.derive import as_runs_see_it
+from headrace_api.definition_store.saver import Change
+from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
+
+MOST_WARNINGS = 100
+NAMED = 3
+NOT_CODE = re.compile(r"'[^']*'|--.*")
+CHANGES_NO_JOB = {"jobs", "description", "tags", "alerts", "late_after", "snapshot"}
+
+_links = table_links.c
+_tables = any_of("tables", _links.table_id)
+_is_workflow = among(definitions.c.kind, "Workflow")
+_writes = (
+    select(
+        definitions.c.name.label("workflow"),
+        *_links["job", "columns"],
+        *datasets.c["id", "database_id", "kind", "connection", "name", "is_pattern"],
+    )
+    .join_from(table_links, definitions)
+    .join(datasets, datasets.c.id == _links.table_id)
+    .where(link_writes, _is_workflow)
+)
+WRITES_OF = Query(_writes.where(_links.definition_id == any_of("ids", _links.definition_id)))
+WRITES_TO = Query(_writes.where(_links.table_id == _tables))
+USERS = Query(
+    select(definitions.c.name)
+    .join_from(table_links, definitions)
+    .where(_links.table_id == _tables, ~link_writes, _is_workflow)
+    .distinct()
+    .limit(MOST_NODES)
+)
+READS = Query(
+    select(definitions.c.name, *_links["job", "table_id"], table_edges.c.columns)
+    .join_from(table_links, definitions)
+    .outerjoin(
+        table_edges,
+        (table_edges.c.definition_id == _links.definition_id)
+        & (table_edges.c.job == _links.job)
+        & (table_edges.c.source_id == _links.table_id),
+    )
+    .where(_links.table_id == _tables, among(_links.role, "reads"))
+    .where(definitions.c.name == any_of("names", definitions.c.name), _is_workflow)
+)
+
+
+class ImpactWarning(BaseModel, use_attribute_docstrings=True):
+    message: str
+    table: str
+    column: str | None
+    """None if the whole table would no longer be written."""
+    workflows: list[str]
+    """Those that need it."""
+
+
+class Impact(Downstream):
+    """What the changed jobs write, and all that is downstream of that, the nearest first."""
+
+    warnings: list[ImpactWarning] = []
+
+
+class Parsed(NamedTuple):
+    workflow: Workflow
+    catalog: Catalog
+    lineage: dict[str, Lineage]
+
+    def basis(self, job: Job) -> tuple[object, ...]:
+        """All that decides what the job does."""
+        snapshot = self.workflow.snapshot if is_script(job) else None
+        connections = [self.catalog.connections.get(name) for name in job.connection_names()]
+        script = self.catalog.scripts.get(job.stored_script or "")
+        return job, script, connections, snapshot, self.lineage[job.name]
+
+    def sql_of(self, job: Job) -> str:
+        if script := self.catalog.scripts.get(job.stored_script or ""):
+            return "" if is_script(job) else script.text
+        languages = (Language.SQL, Language.PRQL)
+        return "\n".join(text for _, text, language in templates_of(job) if language in languages)
+
+
+class User(NamedTuple):
+    workflow: str
+    job: str | None
+    verb: str = "reads it"
+
+    def __str__(self) -> str:
+        job = f'job "{self.job}" of ' if self.job else ""
+        return f'{job}workflow "{self.workflow}" {self.verb}'
+
+
+Users = defaultdict[tuple[int, str | None], dict[User, None]]
+"""By table and column. The column is None for any use of the table."""
+
+
+async def impact_of(
+    store: DefinitionStore, vault: Vault, documents: list[Document], changes: list[Change]
+) -> Impact | None:
+    """None if nothing is downstream."""
+    changed = {(each.kind, each.name) for each in changes if each.change != "unchanged"}
+    removed = {(each.kind, each.name) for each in changes if each.change == "deleted"}
+    rows = (
+        await store.everything()
+        if SETTINGS in changed
+        else await store.mentioning(key for key in changed if key[0] in ("Script", "Connection"))
+    )
+    rows += (await store.rows(changed)).values()
+    stored = {row["name"]: row for row in rows if row["kind"] == "Workflow" and row["version_id"]}
+    if not stored:
+        return None
+    old = await store.cache.newest(store.db, store.workspace, Workflow, stored)
+    new = {name: each for name, each in old.items() if ("Workflow", name) not in removed}
+    for definition in (each.definition for each in documents):
+        if isinstance(definition, Workflow) and key_of(definition) in changed:
+            new[definition.name] = definition
+    catalog = await store.catalog([*old.values(), *new.values()])
+    documents = [each for each in documents if key_of(each.definition) in changed]
+    before, after = (
+        await parsed(store, vault, old.values(), catalog),
+        await parsed(store, vault, new.values(), catalog.after(documents)),
+    )
+    survey = Survey(store, vault, await aliases_of(store.db, store.workspace), before, after)
+    return await survey.impact([row["id"] for row in stored.values()], documents)
+
+
+async def parsed(
+    store: DefinitionStore, vault: Vault, workflows: Iterable[Workflow], catalog: Catalog
+) -> dict[str, Parsed]:
+    known = await as_runs_see_it(store, vault, catalog)
+    return await asyncio.to_thread(
+        lambda: {w.name: Parsed(w, known, workflow_lineage(w, known)) for w in workflows}
+    )
+
+
+def is_script(job: Job) -> bool:
+    return isinstance(job, ProcessJob | SparkAppJob)
+
+
+def same_jobs(old: Parsed | None, new: Parsed | None) -> set[str]:
+    if not (old and new):
+        return set()
+    if old.workflow.model_dump(exclude=CHANGES_NO_JOB) != new.workflow.model_dump(
+        exclude=CHANGES_NO_JOB
+    ):
+        return set()
+    bases = {job.name: old.basis(job) for job in old.workflow.jobs}
+    return {job.name for job in new.workflow.jobs if bases.get(job.name) == new.basis(job)}
+
+
+class Survey:
+    """Compares what `apply` can tell of both versions, since runs know only the old one."""
+
+    def __init__(
+        self,
+        store: DefinitionStore,
+        vault: Vault,
+        aliases: dict[str, Row],
+        before: dict[str, Parsed],
+        after: dict[str, Parsed],
+    ) -> None:
+        self._store, self._vault, self._aliases = store, vault, aliases
+        self._before, self._after = before, after
+        same = {(name, job) for name in before for job in same_jobs(before[name], after.get(name))}
+        self._old, self._new = (
+            {
+                (name, job.name): self._writes(name, job, each.lineage[job.name])
+                for name, each in side.items()
+                for job in each.workflow.jobs
+                if (name, job.name) not in same
+            }
+            for side in (before, after)
+        )
+
+    async def impact(self, ids: list[int], documents: list[Document]) -> Impact | None:
+        db, workspace = self._store.db, self._store.workspace
+        own = [
+            row
+            for row in await WRITES_OF.all(db, ids=ids)
+            if (row["workflow"], row["job"]) in self._old
+        ]
+        old = [*self._old.values(), *filter(None, map(self._found_by_runs, own))]
+        tables = {table.key for job in old for table in job.tables}
+        others = await WRITES_TO.all(db, tables=list(tables))
+        kept = [
+            stored_writes(row) for row in others if (row["workflow"], row["job"]) not in self._old
+        ]
+        lost = list(losses(old, [*map(self._newly, self._new.values()), *kept]))
+        tables |= {row["id"] for row in own}
+        tables |= {table.key for job in self._new.values() for table in job.tables}
+        names = {name for name, _ in (*self._old, *self._new)}
+        found = await downstream_of(db, workspace, tables, names)
+        users = await self._users(lost, documents) if lost else None
+        warnings = list(warnings_about(lost, users))[:MOST_WARNINGS] if users else []
+        return Impact(**dict(found), warnings=warnings) if found.tables or found.workflows else None
+
+    def _ref(self, dataset: Dataset) -> TableRef:
+        alias = self._aliases.get(dataset.connection)
+        dialect = namespace_in(alias).dialect if alias else UNKNOWN
+        name = full_name(dataset.kind, dataset.connection, name_of(dataset, dialect))
+        if alias:
+            return table_ref(
+                alias, dataset.kind, name, is_pattern=dataset.is_pattern and dataset.kind == "table"
+            )
+        return TableRef(name_key(name), 0, dataset.kind, dataset.connection, name, is_pattern=True)
+
+    def _writes(self, workflow: str, job: Job, lineage: Lineage) -> JobWrites:
+        tables = {
+            self._ref(dataset): None if write.has_unknown_columns else lowered(write.columns)
+            for dataset, write in lineage.writes.items()
+        }
+        return JobWrites(workflow, job.name, tables, lineage.has_unknown_writes, is_script(job))
+
+    def _newly(self, new: JobWrites) -> JobWrites:
+        """A script that has never stated a write has not taken over another job's."""
+        old = self._old.get((new.workflow, new.job))
+        is_as_before = bool(old and old.is_script and old.may_write_more and new.is_script)
+        return new._replace(may_write_more=False) if is_as_before else new
+
+    def _found_by_runs(self, row: Row) -> JobWrites | None:
+        """Where the definition leaves a table's name or its columns open."""
+        old, found = self._old[row["workflow"], row["job"]], stored_writes(row)
+        is_open = old.may_write_more or any(
+            table.is_pattern or (table.key == row["id"] and columns is None)
+            for table, columns in old.tables.items()
+        )
+        return found if is_open else None
+
+    async def _users(self, lost: list[Loss], documents: list[Document]) -> Users:
+        """Those that there will be after the change."""
+        store, users = self._store, Users(dict)
+        tables = {each.table.key: each.columns or () for each in lost}
+        names = {name for (name,) in await USERS.all(store.db, tables=list(tables))}
+        others = await store.cache.newest(
+            store.db, store.workspace, Workflow, names - set(self._before)
+        )
+        catalog = (await store.catalog(others.values())).after(documents)
+        everyone = await parsed(store, self._vault, others.values(), catalog) | self._after
+        for name, each in sorted(everyone.items()):
+            for job in each.workflow.jobs:
+                reads = set(self._reads(each.lineage[job.name]))
+                for key in reads | named_columns(each.sql_of(job), reads, tables):
+                    users[key][User(name, job.name)] = None
+        for name, job, table, pairs in await READS.all(
+            store.db, tables=list(tables), names=list(everyone)
+        ):
+            if (name, job) not in self._old:
+                for column in (None, *lowered(source for source, _ in json.loads(pairs or "[]"))):
+                    users[table, column][User(name, job)] = None
+        awaited = [pair for each in everyone.values() for pair in awaited_by(each.workflow)]
+        refs = await resolve_tables(store.db, store.workspace, (typed for typed, _ in awaited))
+        for typed, user in awaited:
+            if typed in refs:
+                users[refs[typed].key, None][user] = None
+        return users
+
+    def _reads(self, lineage: Lineage) -> Iterator[tuple[int, str | None]]:
+        yield from ((self._ref(dataset).key, None) for dataset in lineage.reads)
+        for write in filter(None, (*lineage.writes.values(), lineage.result)):
+            for dataset, column in {
+                each for origins in write.columns.values() for each in origins or ()
+            }:
+                yield self._ref(dataset).key, column.lower()
+
+
+def named_columns(
+    sql: str, reads: set[tuple[int, str | None]], lost: Mapping[int, Collection[str]]
+) -> set[tuple[int, str | None]]:
+    """Lineage lacks the columns that are only filtered or joined on, so their names must do."""
+    words = [word.lower() for word in re.findall(r"\w+", NOT_CODE.sub(" ", sql))]
+    named = {word for before, word in pairwise(["", *words]) if before != "as"}
+    named -= {column for _, column in reads}  # lineage tells whose these are
+    tables = (table for table, column in reads if column is None and table in lost)
+    return {(table, column) for table in tables for column in lost[table] if column in named}
+
+
+def lowered(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(map(str.lower, names))
+
+
+def stored_writes(row: Row) -> JobWrites:
+    table = TableRef(
+        *(row[key] for key in ("id", "database_id", "kind", "connection", "name", "is_pattern"))
+    )
+    columns = json.loads(row["columns"] or "null")
+    return JobWrites(
+        row["workflow"], row["job"], {table: None if columns is None else lowered(columns)}
+    )
+
+
+def awaited_by(workflow: Workflow) -> Iterator[tuple[str, User]]:
+    for table in workflow.upstream.tables if workflow.upstream else ():
+        yield table, User(workflow.name, None, "has it upstream")
+    for job in workflow.jobs:
+        if isinstance(job, WaitJob) and job.table:
+            yield job.table, User(workflow.name, job.name, "waits for it")
+
+
+def warnings_about(lost: list[Loss], users: Users) -> Iterator[ImpactWarning]:
+    for table, columns in sorted(lost, key=lambda each: each.table.id):
+        for column in [None] if columns is None else sorted(columns):
+            if not (own := list(users.get((table.key, column), ()))):
+                continue
+            what = table.id if column is None else f'column "{column}" of {table.id}'
+            more = f", and {len(own) - NAMED} more need it" if len(own) > NAMED else ""
+            who = ", and ".join(map(str, own[:NAMED]))
+            yield ImpactWarning(
+                message=f"{what} would no longer be written, but {who}{more}",
+                table=table.id,
+                column=column,
+                workflows=sorted({each.workflow for each in own})[:MOST_NODES],
+            )
