@@ -21,6 +21,7 @@ from headrace_executor.replication.replica_checks import ReplicaChecks
 from headrace_executor.replication.source import catalog, setup
 from headrace_executor.replication.source.selection import Selection
 from headrace_executor.replication.source.slot import Slot
+from headrace_executor.replication.target.claims import Claims, claim_of
 from headrace_executor.replication.target.state import TABLE, State, TableState
 from headrace_executor.replication.target.table import TargetTable
 from headrace_executor.runtime.context import Context
@@ -44,6 +45,7 @@ class Replication:
 
 class Replica:
     state: State
+    _claims: Claims
 
     def __init__(self, replication: Replication, target: Session) -> None:
         self.shapes: dict[str, Shape] = {}
@@ -158,6 +160,8 @@ class Replica:
             takes_over=not replication.owns_target,
             makes_schema=job.target.create,
         )
+        claim = claim_of(context.work.scope, job.name, self._slot.name, place)
+        self._claims = Claims(target, lambda parts: change_writer(writer(target, parts)), claim)
         replication.owns_target, numbers = True, itertools.count(1)
         for name, shape in self.shapes.items():
             state = self.state.tables.get(name) or TableState(name=name)
@@ -189,12 +193,19 @@ class Replica:
         if lost:
             self._say(f"Making a new copy of every table, since {lost}")
             state.head.position, state.head.why_lost = None, lost
-        if self.copies or gone:
+        await self._claims.read(
+            self.tables.values(), makes_schema=self._replication.job.target.create
+        )
+        unheld = [name for name, table in self.tables.items() if not self._claims.is_held(table)]
+        if self.copies or gone or unheld:
             await state.begin()
+            for name in unheld:
+                if await self._claims.take(self.tables[name], has_new_slot=bool(lost)):
+                    self.copies[name] = "another job has replicated into it"
             for name in gone:
+                await self._claims.release(state.tables[name].target)
                 await state.forget(name)
                 self._say(f"{name} is no longer among the source's tables. Its copy stays as it is")
-            await state.displace_others([self.tables[name].state.target for name in self.copies])
             for name, why in self.copies.items():
                 self.tables[name].state.shape, self.tables[name].state.why_copy = None, why
                 await state.save(self.tables[name].state)

@@ -37,7 +37,7 @@ def test_a_table_that_someone_has_changed_in_the_target_is_copied_again(replica,
     assert job.is_equal(*tables)
 
 
-def test_a_table_that_another_job_has_replicated_into_is_copied_again(
+def test_a_table_is_the_replica_of_one_job_until_it_is_emptied(
     api, replica, source, target, database
 ):
     other = database("postgres")
@@ -45,12 +45,16 @@ def test_a_table_that_another_job_has_replicated_into_is_copied_again(
         end("create table t (id int primary key, n int)", f"insert into t values (1, {n})")
     job = replica(table="t")
     job.run()
-    ends = {"source": other.at("t"), "target": target.at("public.t")}
+    ends = {"source": other.at(tables=["public.*"]), "target": target.at(schema="*", create=True)}
     api.apply(workflow({"name": "j", "type": "sync", "mode": "replicate"} | ends, name="v"))
-    for _ in range(2):
-        assert api.run("v")["state"] == "succeeded" and target("table t") == [(1, 1)]
-        job.run()
-        assert job.copied == {"t": "another job has replicated into it"} and job.is_equal("t")
+    assert 'public.t is the replica of job "j" of workflow "w"' in api.run("v")["reason"]
+    assert job.is_equal("t") and not other(CONFIRMED)
+    target("delete from t")
+    assert api.run("v")["state"] == "succeeded"
+    assert 'workflow "v"' in job.error() and target("table t") == [(1, 1)]
+    ends["source"] = source.at(tables=["public.*"])
+    api.apply(workflow({"name": "j", "type": "sync", "mode": "replicate"} | ends, name="v"))
+    assert api.run("v")["state"] == "succeeded" and job.is_equal("t")
     ok(api.delete("workflows/v"))
     eventually(lambda: not other(CONFIRMED))
 

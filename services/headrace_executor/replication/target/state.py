@@ -60,10 +60,8 @@ class State:
 
     async def open(self, owner: str, *, takes_over: bool, makes_schema: bool) -> None:
         """From now on, no earlier owner can commit."""
-        writer = self._changes.writer
-        if not await writer.columns():
-            await self._create(makes_schema=makes_schema)
-        await writer.begin()
+        await self.create(makes_schema=makes_schema)
+        await self._changes.writer.begin()
         await self._update(HEAD, "counter = counter + 1")
         question = f"SELECT item, counter, state FROM {self._table} WHERE slot = {self._slot}"
         for item, counter, text in await self._session.rows_of(question):
@@ -95,35 +93,24 @@ class State:
         del self.tables[name]
         await self._session.execute(f"DELETE FROM {self._table} {self._where(item_of(name))}")
 
-    async def displace_others(self, targets: list[list[str]]) -> None:
-        """Another slot that has written one of these tables must not go on from its position."""
-        question = (
-            f"SELECT slot, state FROM {self._table} "
-            f"WHERE slot <> {self._slot} AND item <> '{HEAD}' ORDER BY slot"
-        )
-        for slot, text in await self._session.rows_of(question):
-            table = TableState.model_validate_json(str(text))
-            if table.target and any(is_same_table(table.target, parts) for parts in targets):
-                other = State(self._changes, str(slot))
-                await other._disown()
-                table.shape, table.why_copy = None, "another job has replicated into it"
-                await other.save(table)
-
     async def commit(self) -> None:
         if (head := self.head.model_dump_json()) != self._stored_head:
             await self._put(HEAD, head, None)
         await self._session.commit()
         self._stored_head = head
 
-    async def _disown(self) -> None:
+    async def disown(self) -> None:
+        """Waits for its owner's transaction, which is then the last that it can commit."""
         await self._update(HEAD, "counter = counter + 1")
         question = f"SELECT state FROM {self._table} {self._where(HEAD)}"
         for (text,) in await self._session.rows_of(question):
             head = Head.model_validate_json(str(text)).model_copy(update={"owner": ""})
             await self._put(HEAD, head.model_dump_json(), None)
 
-    async def _create(self, *, makes_schema: bool) -> None:
+    async def create(self, *, makes_schema: bool) -> None:
         changes, writer = self._changes, self._changes.writer
+        if await writer.columns():
+            return
         statement = DEFINITION.format(self._table, changes.long_text, changes.table_options).strip()
         try:
             await writer.begin()
@@ -155,11 +142,6 @@ class State:
 
     def _where(self, item: str) -> str:
         return f"WHERE slot = {self._slot} AND item = '{item}'"
-
-
-def is_same_table(one: list[str], other: list[str]) -> bool:
-    """Of two whose states are in one schema, which a name may leave out."""
-    return all(a == b for a, b in zip(reversed(one), reversed(other), strict=False))
 
 
 def item_of(name: str) -> str:
