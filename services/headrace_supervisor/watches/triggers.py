@@ -130,6 +130,7 @@ class TriggerWatcher(Watcher):
             record.chain, record.chain_of = Chain(), chain_of
         record.path = path
         if path.startswith(REMOTE):
+            record.looks_after_restore = watch.is_restored
             watch.state = record.model_dump_json()
             errand = FindArrivals(
                 path=path,
@@ -201,7 +202,7 @@ class TriggerWatcher(Watcher):
         record.checksum = reduce(xor, (*marks, *found.old, *found.gone), record.checksum)
         record.pending = reduce(xor, marks, found.pending)
         record.is_first &= found.has_more_marks
-        watch.is_restored &= found.has_more_new
+        watch.is_restored &= found.has_more_new or not record.looks_after_restore
         watch.state = record.model_dump_json()
         if not (found.has_more_marks or (found.has_more_new and taken)):
             watch.due_at = watch.now + listener.interval

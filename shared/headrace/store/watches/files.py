@@ -36,6 +36,8 @@ class TriggerRecord(BaseModel):
     pending: int = 0
     """Stands for the new files that have started no run yet, so that another shows."""
     is_holding: bool = False
+    looks_after_restore: bool = False
+    """Its latest look began in a restored copy. One that the backup caught saw no later file."""
     chain: Chain = Chain()
     chain_of: tuple[int, int] = (0, 0)
     """The workflow's version and its latest start. Another of either begins a new chain."""
