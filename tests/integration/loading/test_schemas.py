@@ -54,7 +54,8 @@ def test_each_table_has_its_watermark_or_is_copied_whole(api, database):
         insert into still values (1), (2)"""
     )
     ends = db.at(tables="*"), db.at(schema="raw", create=True)
-    api.run_jobs(sync_job(*ends, incremental={"column": "n", "lookback": 0}))
+    # One at a time: a run reads further back after a transaction that was open beside the last.
+    api.run_jobs(sync_job(*ends, incremental={"column": "n", "lookback": 0}, max_parallel=1))
     db("delete from still where id = 1")
     run = api.run()
     assert items_of(run) == {"public.a": 1, "public.keyless": 2, "public.still": 1}
