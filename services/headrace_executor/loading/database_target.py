@@ -175,8 +175,6 @@ class DatabaseTarget:
             self._say(f"But {self.name} keeps its new and wider columns: {error}")
 
     async def plan(self, pairs: list[Pair], *, binary: bool) -> Plan:
-        if self._follows_source:
-            pairs = [drift.guarding_codes(pair) for pair in pairs]
         return await self._writer.plan(pairs, binary=binary)
 
     async def make_room(self, plan: Plan) -> bool:

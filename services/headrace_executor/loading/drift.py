@@ -11,8 +11,7 @@ from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.errors import JobError
 from headrace_executor.loading.column_matching import index_of
 from headrace_executor.rows.column_names import meant_by
-from headrace_executor.rows.columns import NUMBERS, Column, Kind
-from headrace_executor.rows.source import Pair
+from headrace_executor.rows.columns import Column
 
 Say = Callable[[str], None]
 
@@ -87,15 +86,6 @@ async def find_drift(
 
 def with_advice(columns: Sequence[Column], advice: dict[str, str]) -> list[Column]:
     return [replace(c, advice=advice[c.name]) if c.name in advice else c for c in columns]
-
-
-def guarding_codes(pair: Pair) -> Pair:
-    """A source's numbers have mostly become text in order to hold codes such as `007`."""
-    ours, theirs = pair.source.type, pair.target.type
-    if ours.kind is not Kind.TEXT or ours.loose or theirs.kind not in NUMBERS:
-        return pair
-    advice = "Change the column's type to text, or cast the value in the source's `sql`"
-    return replace(pair, target=replace(pair.target, takes_codes=False, advice=advice))
 
 
 async def alter_now(writer: Writer, offered: Sequence[Column], say: Say) -> list[Column]:

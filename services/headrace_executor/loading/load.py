@@ -13,6 +13,7 @@ from headrace.definitions.problems import quoted
 from headrace.results.models import Output
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
+from headrace_executor.loading.codes import guarding_codes
 from headrace_executor.loading.load_lineage import note_columns, note_rows
 from headrace_executor.loading.transfer import Transfer
 from headrace_executor.loading.watermarks import unless_secret
@@ -47,6 +48,7 @@ async def load(
         watermark = unless_secret(context, source.watermark)
         try:
             plan = await plan_for(context, source, target, mappings, binary=binary)
+            plan = Plan(guarding_codes(job, plan.pairs), plan.binary)
             has_removed = await target.make_room(plan)
             transfer = Transfer(source, target, plan)
             await transfer.run(context.run_log.say)
@@ -57,7 +59,7 @@ async def load(
             why = explained(misfit, source, target, plan, context.masker, bool(job.target.file))
             raise JobError(why) from None
         if bookkeeping:
-            await bookkeeping.finish()
+            await bookkeeping.finish(transfer.rows)
     result = Result(Output(value=transfer.rows), watermark=watermark)
     if commit := await target.prepare_commit():
         note_rows(context, job, transfer.rows)

@@ -19,7 +19,7 @@ PlainPattern = Callable[[Type, Type], str | None]
 
 SMALL_LOAD = 256 * 1024
 """Up to so many bytes, a pattern for whole batches costs more to make than it saves."""
-CODE = re.compile(r"\+|-?0[0-9]")
+CODE = re.compile(r"\s*(?:\+|-?0[0-9])")
 
 
 def as_text(text: str, source: Type, target: Type) -> str:

@@ -9,5 +9,5 @@ class Bookkeeping(Protocol):
     async def begin(self, target: Target) -> None:
         """After the target has begun, and before anything is changed."""
 
-    async def finish(self) -> None:
+    async def finish(self, rows: int) -> None:
         """The last step before the commit."""

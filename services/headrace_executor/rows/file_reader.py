@@ -9,6 +9,8 @@ from headrace_executor.rows.source import Deliver, Pair, Plan
 
 UNTYPED = Type(Kind.TEXT, dialect="null", loose=True)
 """Of a column that holds no value. Another file's type for that column wins."""
+PADDED_NUMBER = Type(Kind.TEXT, dialect="calendar", loose=True)
+"""Of a folder such as `month=01`, whose zero a column of numbers may drop."""
 
 
 class OpenFile(Protocol):

@@ -21,6 +21,10 @@ class Batch:
     def column(self, index: int) -> Sequence[Cell]:
         raise NotImplementedError
 
+    def texts(self, index: int) -> Sequence[Cell]:
+        """The column, for a target that is text."""
+        raise NotImplementedError
+
     def row(self, at: int) -> Row:
         return Row(self.numbers[at], [self.column(index)[at] for index in range(self.widths[at])])
 
@@ -41,13 +45,23 @@ class Batch:
 
 class CellBatch(Batch):
     def __init__(self, rows: Sequence[Row]) -> None:
-        self.numbers, cells = zip(*rows, strict=True)
+        self.numbers, cells, texts = zip(*rows, strict=True)
+        self._texts = texts if any(texts) else None
         self.widths = list(map(len, cells))
         self._columns = list(zip_longest(*cells))
         self.width = len(self._columns)
 
     def column(self, index: int) -> Sequence[Cell]:
         return self._columns[index] if index < self.width else [None] * len(self.numbers)
+
+    def texts(self, index: int) -> Sequence[Cell]:
+        if self._texts is None:
+            return self.column(index)
+        both = zip(self.column(index), self._texts, strict=True)
+        return [texts.get(index, cell) if texts else cell for cell, texts in both]
+
+    def row(self, at: int) -> Row:
+        return super().row(at)._replace(texts=self._texts[at]) if self._texts else super().row(at)
 
 
 class BatchPart(Batch):
@@ -59,6 +73,9 @@ class BatchPart(Batch):
 
     def column(self, index: int) -> Sequence[Cell]:
         return self._batch.column(index)[self._part]
+
+    def texts(self, index: int) -> Sequence[Cell]:
+        return self._batch.texts(index)[self._part]
 
     def row(self, at: int) -> Row:
         return self._batch.row(range(len(self._batch.numbers))[self._part][at])

@@ -40,7 +40,7 @@ class CellWriter:
 
     def __init__(self, survey: ColumnSurvey, kind: Kind, scale: int | None, zone: ZoneInfo) -> None:
         self._survey = survey
-        self._kind = kind
+        self._kind, self.is_text = kind, kind is Kind.TEXT
         self._scale = 0 if kind is Kind.INTEGER else scale
         self._zone = zone
         self._write: Callable[[Cell], str] = self._text
@@ -48,6 +48,7 @@ class CellWriter:
         # An exact file has such values just as they travel.
         if survey.is_exact and kind in (*NUMBERS, Kind.TIME, Kind.INTERVAL):
             self._kept = [Form.WHOLE] if kind is Kind.INTEGER else self._kept
+            self._write = self._exact
         elif kind in NUMBERS:
             self._write, self._kept = self._number, self._kept_numbers()
         elif kind in TEMPORAL:
@@ -134,6 +135,10 @@ class CellWriter:
         if self._kind is Kind.JSON and isinstance(cell, bool):
             return str(cell).lower()
         return shown(cell)
+
+    def _exact(self, cell: Cell) -> str:
+        is_number = self._kind in NUMBERS and not isinstance(cell, str)
+        return self._number(cell) if is_number else shown(cell)
 
     def _truth(self, cell: Cell) -> str:
         if (truth := TRUTHS.get(shown(cell).strip().lower())) is None:

@@ -45,17 +45,38 @@ class BadCell:
     why: str
 
 
+@dataclass(frozen=True, slots=True)
+class Untrimmed:
+    """A text that is not its own cell. `row_of` takes it apart."""
+
+    cell: str | BadCell | None
+    text: str
+
+
 Moment = date | time | timedelta
-Cell = str | bool | int | float | Moment | BadCell | None
+Cell = str | bool | int | float | Moment | BadCell | Untrimmed | None
 TextCleaner = Callable[[str], Cell]
 
 
 class Row(NamedTuple):
     number: int
     cells: list[Cell]
+    texts: dict[int, str] | None = None
+    """By column: what a text column gets in place of the cell."""
 
     def filled(self) -> dict[int, Cell]:
         return {column: cell for column, cell in enumerate(self.cells) if cell is not None}
+
+
+def row_of(number: int, cells: list[Cell]) -> Row:
+    """Of a workbook, whose rows end with a value."""
+    if Untrimmed not in map(type, cells):
+        return Row(number, cells)
+    texts = {at: cell.text for at, cell in enumerate(cells) if isinstance(cell, Untrimmed)}
+    cells = [cell.cell if isinstance(cell, Untrimmed) else cell for cell in cells]
+    while cells and cells[-1] is None:
+        cells.pop()
+    return Row(number, cells, texts)
 
 
 class Merge(NamedTuple):
@@ -97,14 +118,17 @@ class Sheet:
     """Complete once the rows have been read."""
     sum_formulas: SumFormulas = field(default_factory=SumFormulas)
     """Complete once the rows have been read."""
+    is_exact: bool = False
+    """It is as Headrace wrote it, so each row below the first is data."""
 
 
-def text_cleaner(trim: bool, empty: list[str]) -> TextCleaner:
+def text_cleaner(trim: bool, empty: list[str], *, keeps_text: bool = False) -> TextCleaner:
     """Makes the function that trims a cell's text, and recognises empty cells and errors."""
-    special: dict[str, Cell] = {error: error_cell(error) for error in ERRORS}
-    special |= dict.fromkeys(["", *(text.strip() for text in empty)])
+    nulls = {text.strip() for text in empty}
+    special: dict[str, BadCell | None] = {error: error_cell(error) for error in ERRORS}
+    special |= dict.fromkeys(["", *nulls])
 
-    def clean(text: str) -> Cell:
+    def clean(text: str) -> str | BadCell | None:
         bare = text.strip()
         if bare in special:
             return special[bare]
@@ -114,7 +138,11 @@ def text_cleaner(trim: bool, empty: list[str]) -> TextCleaner:
             return unicodedata.normalize("NFC", bare)
         return bare
 
-    return clean
+    def keep(text: str) -> Cell:
+        cell = clean(text)
+        return cell if cell == text or text.strip() in nulls else Untrimmed(cell, text)
+
+    return keep if keeps_text else clean
 
 
 def error_cell(error: str) -> BadCell:

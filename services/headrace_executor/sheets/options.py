@@ -21,11 +21,13 @@ class SheetOptions:
     exact: bool | None = None
     empty: list[str] = field(default_factory=list)
     trim: bool = True
+    keeps_text: bool = False
+    """Cells are judged as `trim` leaves them, but a text column gets them as the file has them."""
     timezone: str = "UTC"
     wanted: list[str] = field(default_factory=list)
     """The names in `columns`."""
 
-    def for_exact_csv(self) -> "SheetOptions":
+    def for_exact_file(self) -> "SheetOptions":
         """It leaves nothing to detect. The keys that the job sets still hold."""
         header_row = 1 if self.header_row is None else self.header_row
         return replace(

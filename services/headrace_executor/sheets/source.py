@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.sheet_reading import SheetReading
 from headrace_executor.errors import JobError
 from headrace_executor.loading.sql_fragments import rendered
@@ -25,7 +26,7 @@ from headrace_executor.sheets.options import SheetOptions
 
 SIZES = {Kind.INTEGER: 64, Kind.FLOAT: 64}
 USUAL_HEADER = "The header is row 1."
-RENDERED_KEYS = {"sheet", "date_format"}
+DERIVED_KEYS = {"sheet", "date_format", "trim"}
 
 
 class SheetFile:
@@ -72,7 +73,7 @@ class SheetFile:
             await deliver(lines)
 
         self._first_number = self._row_numbers.tell()
-        wanted = [(p.index, p.target.type.kind.name, p.target.type.scale) for p in plan.pairs]
+        wanted = [(p.index, kind_for(p).name, p.target.type.scale) for p in plan.pairs]
         await self._ask("send", take, wanted=wanted)
 
     def place(self, row: int | None, pair: Pair | None) -> str:
@@ -137,13 +138,22 @@ class SheetReader:
         return file
 
 
+def kind_for(pair: Pair) -> Kind:
+    """Text that may be a code is not made a number here, so that the load can refuse it."""
+    is_guarded = pair.source.type.kind is Kind.TEXT and not pair.target.takes_codes
+    return Kind.OTHER if is_guarded else pair.target.type.kind
+
+
 def options_of(context: Context, job: LoadJob, keys: SheetReading, sheet_key: str) -> SheetOptions:
+    keeps_text = isinstance(job, SyncJob) and not keys.trim
     return SheetOptions(
         sheet=keys.sheet and rendered(context, sheet_key, keys.sheet, Language.TEXT),
         dates=keys.date_format and expression_for(keys.date_format),
         timezone=context.work.scope.timezone,
         wanted=[column.from_ or "" for column in job.columns],
-        **{key: getattr(keys, key) for key in SheetReading.model_fields.keys() - RENDERED_KEYS},
+        trim=keeps_text or keys.trim is not False,
+        keeps_text=keeps_text,
+        **{key: getattr(keys, key) for key in SheetReading.model_fields.keys() - DERIVED_KEYS},
     )
 
 

@@ -16,8 +16,9 @@ EDGE_ROWS = 50
 class CellSpool:
     """Only the child process reads its file, so its pickles never meet the executor's rights."""
 
-    def __init__(self, path: Path, batches: Iterable[Batch]) -> None:
-        self.width = 0
+    def __init__(self, path: Path, batches: Iterable[Batch], *, hides_blanks: bool = False) -> None:
+        """With `hides_blanks`, rows without a value are in its batches but not among its rows."""
+        self.width, self.hides_blanks = 0, hides_blanks
         self._path = path
         self._batches: list[tuple[int, int, int]] = []
         """The first and the last row of each, and where it starts in the file."""
@@ -27,7 +28,7 @@ class CellSpool:
                 self._batches.append((batch.numbers[0], batch.numbers[-1], file.tell()))
                 pickle.dump(batch, file)
         self.head = list(islice(self.rows(), EDGE_ROWS))
-        self.tail = list(islice(rows_in(self.between(LAST_ROW, 1, -1)), EDGE_ROWS))[::-1]
+        self.tail = list(islice(self._rows_in(self.between(LAST_ROW, 1, -1)), EDGE_ROWS))[::-1]
 
     def batches(self, first: int = 1, last: int = LAST_ROW) -> Iterator[Batch]:
         """The rows with these numbers, both included."""
@@ -51,7 +52,10 @@ class CellSpool:
                     yield batch if is_whole else BatchPart(batch, part)
 
     def rows(self, first: int = 1) -> Iterator[Row]:
-        return rows_in(self.batches(first))
+        return self._rows_in(self.batches(first))
+
+    def _rows_in(self, batches: Iterable[Batch]) -> Iterator[Row]:
+        return filter(Row.filled, rows_in(batches)) if self.hides_blanks else rows_in(batches)
 
 
 def rows_in(batches: Iterable[Batch]) -> Iterator[Row]:

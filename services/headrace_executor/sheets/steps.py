@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -58,8 +58,10 @@ def table_in_csv(
 ) -> Table:
     dialect = csv_rows.dialect_of(path, options)
     is_presumed = dialect.exact and not (options.exact or options.keep_totals)
-    options = options.for_exact_csv() if dialect.exact else replace(options, exact=False)
-    spool = CellSpool(folder / "cells", counting(csv_rows.batches_in(path, options, dialect), say))
+    options = options.for_exact_file() if dialect.exact else replace(options, exact=False)
+    batches = counting(csv_rows.batches_in(path, options, dialect), say)
+    hides_blanks = dialect.has_one_column and not dialect.exact
+    spool = CellSpool(folder / "cells", batches, hides_blanks=hides_blanks)
     table = read_table(SpooledSheet(spool, delimiter=dialect.delimiter), options, say)
     if is_presumed:
         check_has_no_total(table, options)
@@ -98,7 +100,8 @@ def table_in_workbook(
             filled = filled_down(spool.rows(), sheet.merges, merged)
             spool = CellSpool(folder / "unmerged", batches_of(filled))
         spooled = SpooledSheet(spool, sheet.name, None, merged, sheet.sum_formulas)
-        return read_table(spooled, replace(options, exact=False), say)
+        options = options.for_exact_file() if sheet.is_exact else replace(options, exact=False)
+        return read_table(spooled, options, say)
     except SheetError as error:
         error.sheet = sheet.name
         raise
@@ -132,20 +135,27 @@ def frames(table: Table, wanted: Sequence[OutputColumn], zone: ZoneInfo) -> Iter
 def frames_of(
     batch: Batch, writers: list[tuple[int, CellWriter]], sheet: str | None
 ) -> Iterable[Frame]:
-    kept = [at for at, writer in writers if writer.keeps(batch.form(at))]
+    block = batch if isinstance(batch, PlainBlock) else None
+    kept = [
+        block and (writer.keeps(block.form(at)) or (writer.is_text and block.keeps_all_text))
+        for at, writer in writers
+    ]
     if (
-        isinstance(batch, PlainBlock)
-        and len(writers) == len(kept)
-        and kept == [*range(batch.width)]
+        block
+        and all(kept)
+        and [at for at, _ in writers] == [*range(block.width)]
+        and (lines := block.whole_lines([at for at, writer in writers if writer.is_text]))
     ):
-        return [Frame(batch.numbers, batch.lines)]
+        return [Frame(block.numbers, lines)]
     columns = []
-    for at, writer in writers:
+    for (at, writer), is_kept in zip(writers, kept, strict=True):
         try:
-            if isinstance(batch, PlainBlock) and at in kept:
-                columns.append(batch.written(at))
+            if block and is_kept:
+                columns.append(block.written(at, is_text=writer.is_text))
             else:
-                columns.append(writer.cells(batch.column(at)))
+                columns.append(
+                    writer.cells(batch.texts(at) if writer.is_text else batch.column(at))
+                )
         except MisfitError as misfit:
             why, row = f"{quoted(misfit.value)} {misfit.why}", batch.numbers[misfit.row or 0]
             raise SheetError(why, row, at, sheet) from None
@@ -162,12 +172,12 @@ def cut(numbers: Sequence[int], lines: list[str]) -> Iterator[Frame]:
 
 def sample(table: Table, count: int, zone: ZoneInfo) -> list[tuple[Kind, list[str | None]]]:
     """Each field's first cells. One that would fail is shown as it stands, to help correct it."""
-    rows = [row for row in islice(table.spool.rows(table.first), count) if row.number <= table.last]
-    filled = [row.filled() for row in rows]
-    return [
-        sampled(field, [cells.get(field.position) for cells in filled], zone)
-        for field in table.fields
-    ]
+    columns: list[list[Cell]] = [[] for _ in table.fields]
+    for batch in takewhile(lambda _: len(columns[0]) < count, table.batches()):
+        for field, cells in zip(table.fields, columns, strict=True):
+            read = batch.texts if field.survey.kind is Kind.TEXT else batch.column
+            cells += read(field.position)[: count - len(cells)]
+    return [sampled(*each, zone) for each in zip(table.fields, columns, strict=True)]
 
 
 def sampled(field: Field, cells: list[Cell], zone: ZoneInfo) -> tuple[Kind, list[str | None]]:

@@ -23,6 +23,7 @@ from headrace_executor.sheets.layout import merged_cells
 from headrace_executor.sheets.layout.data_bounds import DataBounds
 from headrace_executor.sheets.layout.header import check_first_row, check_one_table, find_header
 from headrace_executor.sheets.layout.totals import Totals
+from headrace_executor.sheets.limits import LAST_ROW
 from headrace_executor.sheets.options import SheetOptions
 from headrace_executor.sheets.spool import CellSpool
 from headrace_executor.sheets.values.column_types import ColumnSurvey
@@ -75,6 +76,7 @@ def read_table(sheet: SpooledSheet, options: SheetOptions, say: Callable[[str], 
     if header.number and not options.first_row:
         check_first_row(header, list(islice(spool.rows(first), 6)))
     totals = None if options.keep_totals else Totals(spool, sheet.sum_formulas, options)
+    start = first
     first, last = DataBounds(spool, first, totals, options, sheet.name is None, say).find()
     if sheet.name is None:
         check_widths(spool.batches(first, last), header)
@@ -97,6 +99,9 @@ def read_table(sheet: SpooledSheet, options: SheetOptions, say: Callable[[str], 
             merge.top,
             merge.left,
         )
+    if spool.hides_blanks:  # those at either end are data, unless a row beside them is not
+        first = start if first <= next(spool.rows(start), Row(first, [])).number else first
+        last = LAST_ROW if last >= spool.tail[-1].number else last
     return Table(sheet.name, spool, first, last, fields)
 
 

@@ -1,5 +1,6 @@
 """Loads the files that a name, a pattern or a folder stands for."""
 
+import contextlib
 from functools import partial
 
 from headrace.definitions.fields import Language
@@ -7,19 +8,17 @@ from headrace.definitions.file_patterns import FilePattern
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.results.models import Output
 from headrace_executor.errors import JobError
-from headrace_executor.loading.load import load
 from headrace_executor.loading.once.new_files import load_once
-from headrace_executor.loading.sessions import open_load_sessions
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.places.opening import open_place, pattern_of
 from headrace_executor.places.place import ListedFile, Place
 from headrace_executor.rows.bookkeeping import Bookkeeping
+from headrace_executor.rows.source import Source
 from headrace_executor.runtime.context import Context, Result
-from headrace_executor.sources.any_target import load_from
+from headrace_executor.sources.any_target import NothingToLoad, load_from, load_in_turn
 from headrace_executor.sources.files.source import open_files
 from headrace_executor.sources.no_rows import replace_with_nothing
 from headrace_executor.sources.samples import sample_of
-from headrace_executor.spark.load.routing import spark_for
 
 SAMPLED_FILES = 10
 NAMED_FILES = 20
@@ -35,9 +34,7 @@ async def run(context: Context, job: SyncJob) -> Result:
         if job.source.once:
             load_new = partial(load_files, context, job, place)
             return await load_once(context, job, place, pattern, load_new)
-        if await spark_for(context, job):
-            return await load_files(context, job, place, await matching(place, pattern))
-        return await load_in_turn(context, job, place, pattern)
+        return await load_all(context, job, place, pattern)
 
 
 async def matching(place: Place, pattern: FilePattern) -> list[ListedFile]:
@@ -47,16 +44,17 @@ async def matching(place: Place, pattern: FilePattern) -> list[ListedFile]:
     return files
 
 
-async def load_in_turn(
-    context: Context, job: SyncJob, place: Place, pattern: FilePattern
-) -> Result:
-    """Lists the files in its turn, so that the load which commits later has the newer ones."""
-    async with open_load_sessions(context, job) as sessions:
-        await sessions.take_turn(job)
+async def load_all(context: Context, job: SyncJob, place: Place, pattern: FilePattern) -> Result:
+    async def read(_: object) -> Source:
         name_files(context, files := await matching(place, pattern))
-        async with open_files(context, job, place, files) as source:
-            if source.columns:
-                return await load(context, job, source, await sessions.target())
+        source = await held.enter_async_context(open_files(context, job, place, files))
+        if not source.columns:
+            raise NothingToLoad
+        return source
+
+    with contextlib.suppress(NothingToLoad):
+        async with contextlib.AsyncExitStack() as held:
+            return await load_in_turn(context, job, read)
     return await load_nothing(context, job)
 
 
@@ -65,7 +63,7 @@ async def load_files(
     job: SyncJob,
     place: Place,
     files: list[ListedFile],
-    bookkeeping: Bookkeeping | None = None,
+    bookkeeping: Bookkeeping,
 ) -> Result:
     name_files(context, files)
     async with open_files(context, job, place, files) as source:

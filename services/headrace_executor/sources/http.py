@@ -5,25 +5,21 @@ import time
 from datetime import UTC, datetime
 
 from headrace.definitions.fields import Language
-from headrace.definitions.jobs.load import is_hive
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.results.models import Output
 from headrace.runs.request_digest import request_digest
 from headrace_executor.errors import JobError
-from headrace_executor.loading.load import load
-from headrace_executor.loading.sessions import open_load_sessions
 from headrace_executor.loading.transfer import counted
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.increments.column import PriorState
 from headrace_executor.runtime.attempt_files import in_thread
 from headrace_executor.runtime.context import Context, Result
-from headrace_executor.sources.any_target import load_from
+from headrace_executor.sources.any_target import NothingToLoad, load_from, load_in_turn
 from headrace_executor.sources.no_rows import replace_with_nothing
 from headrace_executor.sources.paging.increment import FieldIncrement
 from headrace_executor.sources.paging.pages import PAUSES, Pages
 from headrace_executor.sources.paging.spool import RowSpool
 from headrace_executor.sources.samples import sample_of
-from headrace_executor.spark.load.routing import spark_for
 
 PROGRESS_PAUSE = 10.0
 
@@ -33,21 +29,22 @@ async def run(context: Context, job: SyncJob) -> Result:
         with contextlib.closing(RowSpool([], None)) as spool:
             await fill(context, job, spool, None)
             return await sample_of(context, spool)
-    into = job.target.connection
-    into_hive = bool(into and is_hive(context.connection(into).url))
-    async with contextlib.AsyncExitStack() as held, contextlib.AsyncExitStack() as turn:
-        opening = open_load_sessions(context, job, into_hive=into_hive)
-        sessions = await turn.enter_async_context(opening)
-        prior = await sessions.take_turn(job)
+
+    async def read(prior: PriorState | None) -> RowSpool:
+        nonlocal spool
         increment = prior and increment_of(context, job, prior)
         spool = held.enter_context(contextlib.closing(RowSpool(key_fields(job), increment)))
         await fill(context, job, spool, increment)
         if prior and increment:
             note_increment(job, spool, prior, increment)
-        if spool.count and not await spark_for(context, job):
-            return await load(context, job, spool, await sessions.target())
-        await turn.aclose()
-        return await (load_from if spool.count else load_nothing)(context, job, spool)
+        if not spool.count:
+            raise NothingToLoad
+        return spool
+
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(NothingToLoad):
+            return await load_in_turn(context, job, read)
+        return await load_nothing(context, job, spool)
 
 
 def key_fields(job: SyncJob) -> list[str]:

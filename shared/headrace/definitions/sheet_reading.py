@@ -51,8 +51,9 @@ class SheetReading(Model):
     each column's values."""
     empty: Texts = []
     """Texts that stand for NULL, such as `NA`."""
-    trim: bool = True
-    """Whether to remove the spaces around text. If false, text is kept exactly."""
+    trim: bool | None = None
+    """Whether to remove the spaces around text. If false, text is kept exactly. Default: true in
+    an `excel` job, and false in a `sync` job."""
     encoding: Annotated[Text, AfterValidator(valid_encoding)] = "utf-8"
     """The character encoding of a CSV file."""
     delimiter: Annotated[Text, AfterValidator(valid_delimiter)] | None = None

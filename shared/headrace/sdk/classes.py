@@ -823,7 +823,8 @@ class Sync(Job):
     `sync` job, [`replicate`](replication.md) keeps the target equal to a Postgres source. Default:
     `append`."""
     allow_empty: bool | None = None
-    """Lets an empty source delete the target's rows. Without this, such a load fails."""
+    """Lets an empty source delete the target's rows. Without this, such a load fails. With
+    [`once`](once.md#when-the-table-changes), it lets the job go on in a table that was emptied."""
     keys: Iterable[str | float] | str | float | None = None
     """The target's columns that identify a row."""
     columns: Iterable[ColumnMapping | str] | None = None
@@ -893,7 +894,8 @@ class Excel(Job):
     `sync` job, [`replicate`](replication.md) keeps the target equal to a Postgres source. Default:
     `append`."""
     allow_empty: bool | None = None
-    """Lets an empty source delete the target's rows. Without this, such a load fails."""
+    """Lets an empty source delete the target's rows. Without this, such a load fails. With
+    [`once`](once.md#when-the-table-changes), it lets the job go on in a table that was emptied."""
     keys: Iterable[str | float] | str | float | None = None
     """The target's columns that identify a row."""
     columns: Iterable[ColumnMapping | str] | None = None
@@ -922,7 +924,8 @@ class Excel(Job):
     empty: Iterable[str | float] | str | float | None = None
     """Texts that stand for NULL, such as `NA`."""
     trim: bool | None = None
-    """Whether to remove the spaces around text. If false, text is kept exactly. Default: `True`."""
+    """Whether to remove the spaces around text. If false, text is kept exactly. Default: true in an
+    `excel` job, and false in a `sync` job."""
     encoding: str | None = None
     """The character encoding of a CSV file. Default: `utf-8`."""
     delimiter: str | None = None
@@ -1590,7 +1593,8 @@ class Source(Part):
     empty: Iterable[str | float] | str | float | None = None
     """Texts that stand for NULL, such as `NA`."""
     trim: bool | None = None
-    """Whether to remove the spaces around text. If false, text is kept exactly. Default: `True`."""
+    """Whether to remove the spaces around text. If false, text is kept exactly. Default: true in an
+    `excel` job, and false in a `sync` job."""
     encoding: str | None = None
     """The character encoding of a CSV file. Default: `utf-8`."""
     delimiter: str | None = None

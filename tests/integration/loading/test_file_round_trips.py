@@ -17,7 +17,8 @@ TABLE = r"""
     '2027-01-04 02:30+05:30'::timestamptz as instant, '-1 mon 2 days 0.000001s'::interval as span,
     '\x00ff'::bytea as bytes, '{"a": [0.12345678901234567890123, null]}'::jsonb as doc,
     array['a"', null] as list, 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid as uid, 'a/ 5%' as k;
-    insert into t (id) values (2)
+    insert into t (id) values (2), (null);
+    insert into t (id, words, empty, code) values (3, 'Total', ' ', '#N/A')
 """
 
 
@@ -27,6 +28,7 @@ TABLE = r"""
         ("a.parquet", {"partition_by": "k"}),
         pytest.param("a.jsonl.zst", {}, marks=pytest.mark.wide),
         pytest.param("a.csv.gz", {}, marks=pytest.mark.wide),
+        pytest.param("a.xlsx", {}, marks=pytest.mark.wide),
     ],
 )
 def test_every_value_comes_back(api, warehouse, folder_in, name, keys):

@@ -35,6 +35,8 @@ def test_pages_arrive_with_every_digit_or_not_at_all(sync, crm, warehouse):
         ("1", "1", True, None),
         ("12345678901234567890", str(10**400), None, doc),
     ]
+    crm.on("/items", items({"id": "007"}))
+    assert "lose its spelling" in sync(ITEMS, TABLE, fails=True)
     crm.on("/items", items())
     assert sync(ITEMS, TABLE) == 0
     assert "allow_empty" in sync(ITEMS, TABLE, mode="overwrite", fails=True)

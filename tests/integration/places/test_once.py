@@ -122,15 +122,13 @@ def test_a_failed_load_records_nothing_and_an_operator_skips_and_forgets_files(
     assert [(each["identity"], each["detail"]["paths"]) for each in entries] == [("ops", paths)]
 
 
-def test_an_emptied_table_keeps_its_files_and_one_made_anew_does_not(
-    folder_in, database, sync, log
-):
+def test_an_emptied_table_keeps_its_files_and_one_made_anew_does_not(folder_in, database, sync):
     db = database("postgres")
     folder_in("uploaded").put("a.jsonl", rows(1))
     assert sync(once("*.jsonl"), db.at("new.t", create=True)) == 1
     db("truncate new.t")
-    assert sync(once("*.jsonl"), db.at("new.t")) == 0
-    assert f"loaded-files forget {db.name} new.t --all" in log()
+    error = sync(once("*.jsonl"), db.at("new.t"), fails=True)
+    assert f"loaded-files forget {db.name} new.t --all" in error
     db("drop table new.t", "create table new.t (id int, name text)")
     assert sync(once("*.jsonl"), db.at("new.t")) == 1
     assert sync(once("*.jsonl"), db.at("new.t")) == 0
@@ -146,6 +144,7 @@ def test_files_that_move_with_the_pattern_stay_loaded_and_a_changed_one_is_merge
     folder.put("new/a.jsonl", rows(1))
     assert sync(once("new/"), target, **keys) == 0
     assert "new/a.jsonl was loaded as old/a.jsonl" in log()
+    assert sync(once("*/a.jsonl"), target, **keys) == 0
     folder.put("new/a.jsonl", rows(1, name="b"))
     assert sync(once("new/"), target, **keys) == 1
     assert db("select id, name from t") == [(1, "b")]
@@ -156,6 +155,18 @@ def test_the_same_bytes_in_another_partition_are_other_rows(folder_in, database,
     for region in ("region=eu", "region=us"):
         folder.put(f"{region}/a.jsonl", rows(1))
         assert sync(once(f"{region}/"), db.at("t", create=True)) == 1
+
+
+def test_a_table_that_has_lost_its_rows_fails_unless_it_may_be_empty(folder_in, database, sync):
+    db, folder = database("sqlite"), folder_in("uploaded")
+    ends = once("**/*.csv"), db.at("t", create=True)
+    folder.put("month=12/a.csv", b"id,name\n")
+    assert sync(*ends) == 0
+    folder.put("month=01/b.csv", b"id,name\n1,b\n")
+    assert sync(*ends) == 1
+    db("drop table t", "create table t (id int, name text, month int)")
+    assert "forget" in sync(*ends, fails=True)
+    assert sync(*ends, allow_empty=True) == 0
 
 
 def test_a_renamed_table_keeps_its_files(folder_in, database, sync):
@@ -174,17 +185,23 @@ def test_a_code_does_not_become_a_number_because_earlier_files_had_none(folder_i
     assert sync(once("*"), db.at("t", create=True)) == 1
     folder.put("b.csv", b"id,zip\n2,54321\n3,01234\n")
     error = sync(once("*"), db.at("t", create=True), fails=True)
-    assert all(each in error for each in ("b.csv", '"01234"', "leading zero")), error
+    assert all(each in error for each in ("b.csv", '"01234"', "lose its spelling")), error
     db("alter table t alter zip type text")
     assert sync(once("*"), db.at("t", create=True)) == 2
     assert db("select zip from t where id = 3") == [("01234",)]
 
 
-def test_without_once_an_overwrite_lists_its_files_only_in_its_turn(api, folder_in, database):
+TRANSFORMED = pytest.param(["id", {"to": "name", "transform": "'a'"}], marks=pytest.mark.wide)
+
+
+@pytest.mark.parametrize("columns", [[], TRANSFORMED])
+def test_without_once_an_overwrite_lists_its_files_only_in_its_turn(
+    api, folder_in, database, columns
+):
     db, folder = database("postgres"), folder_in("uploaded")
     folder.put("a.jsonl", rows(1))
     db("create table t (id int, name text)")
-    api.apply(workflow(sync_job({"file": "*"}, db.at("t"), mode="overwrite")))
+    api.apply(workflow(sync_job({"file": "*"}, db.at("t"), mode="overwrite", columns=columns)))
     with psycopg.connect(db.url) as holder:
         holder.execute("lock table t in share mode")
         runs = [api.start() for _ in "12"]
@@ -192,6 +209,17 @@ def test_without_once_an_overwrite_lists_its_files_only_in_its_turn(api, folder_
         folder.put("b.jsonl", rows(2))
     assert sorted(job(api.finish(run), "j")["output"] for run in runs) == [1, 2]
     assert ids(db) == [1, 2]
+
+
+@pytest.mark.wide
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_a_code_does_not_become_a_number_on_spark(database, sync, name):
+    db = database("postgres")
+    db("create table t (zip int, n int)")
+    sync(db.at(sql="select '01234'::text zip"), {"file": name})
+    columns = ["zip", {"to": "n", "transform": "1"}]
+    error = sync({"file": name}, db.at("t", create=True), columns=columns, fails=True)
+    assert "lose its spelling" in error
 
 
 def test_each_sheet_of_a_workbook_is_loaded_once(folder_in, database, sync):

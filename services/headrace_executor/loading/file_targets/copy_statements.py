@@ -10,7 +10,7 @@ from headrace.sqltext.dialects import DUCKDB, POSTGRES
 from headrace_executor.databases.duckdb.writer import NEVER_ESCAPED, unescaped, value_of
 from headrace_executor.loading.file_targets.value_limits import LONGEST_ROW
 from headrace_executor.rows.columns import NUMBERS, Kind, Type
-from headrace_executor.rows.exact_csv import header_line
+from headrace_executor.rows.exact_files import header_line
 from headrace_executor.rows.source import Pair
 
 FIRST_LINE = b"-\n"

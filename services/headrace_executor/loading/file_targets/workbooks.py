@@ -6,8 +6,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from openpyxl import Workbook
+from openpyxl.cell.rich_text import CellRichText
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet._writer import WorksheetWriter
 
@@ -17,6 +19,7 @@ from headrace.results.xlsx_export import Content, Numeral
 from headrace_executor.errors import JobError
 from headrace_executor.rows import lines
 from headrace_executor.rows.columns import Column, Kind, Type
+from headrace_executor.rows.exact_files import WORKBOOK_COMMENT
 from headrace_executor.rows.values.numbers import NUMERAL
 from headrace_executor.rows.values.texts import worded
 from headrace_executor.runtime.attempt_files import in_thread
@@ -52,7 +55,7 @@ class Workbooks:
                     )
                 await in_thread(self._add, sheet, batch)
                 batch = await anext(batches, b"")
-        await in_thread(book.save, path)
+        await in_thread(save, book, path)
         return [path]
 
     def _begin(self, sheet: Any, scratch: Path, first: bytes) -> None:
@@ -68,9 +71,20 @@ class Workbooks:
     def _add(self, sheet: Any, batch: bytes) -> None:
         for row in lines.rows_in(batch):
             sheet.append(
-                None if text is None else xlsx_export.cell_of(sheet, content_of(text, column.type))
+                None if text is None else cell_of(sheet, text, column.type)
                 for text, column in zip(row, self._columns, strict=True)
             )
+
+
+def save(book: Workbook, path: Path) -> None:
+    book.save(path)
+    with ZipFile(path, "a") as archive:
+        archive.comment = WORKBOOK_COMMENT
+
+
+def cell_of(sheet: Any, text: str, column: Type) -> Any:
+    """openpyxl would write plain empty text as no value at all."""
+    return xlsx_export.cell_of(sheet, content_of(text, column)) if text else CellRichText("")
 
 
 def content_of(text: str, column: Type) -> Content:

@@ -21,6 +21,8 @@ from headrace_executor.rows.target import Feed
 
 TABLE = "headrace_loaded_files"
 FILE, FOLDER, IDENTITY = "f", "r", "t"
+MOVED = "moved"
+"""The version at a file's former path. It stays, since a copy may have been left there."""
 KEY_LENGTH = 16
 BATCH = 1000
 LONGEST_SHEET = 100
@@ -100,7 +102,7 @@ class Ledger:
 
     async def newest(self, search: str, after: tuple[str, str] | None, most: int) -> list[Entry]:
         """`after` is what `position` gave."""
-        text, conditions = self.session.dialect.quote_text, [self._range(FILE)]
+        text, conditions = self.session.dialect.quote_text, [self._files]
         if search:
             like = search.replace("!", "!!").replace("%", "!%").replace("_", "!_")
             conditions.append(f"lower(path) LIKE lower({text(f'%{like}%')}) ESCAPE '!'")
@@ -121,17 +123,25 @@ class Ledger:
             await self._delete(self._among(FILE, some))
         await self._insert([(self._id(FILE, entry.path), entry) for entry in entries])
 
-    async def note_load(self, job: str, folder: str) -> None:
-        """Notes where the job reads from, and which table it is that has the rows."""
+    async def note_load(self, job: str, folder: str, rows: int) -> None:
+        """Notes where the job reads from, which table has the rows, and how many it has got."""
+        rows += await self.rows_loaded()
         notes = {
             self._id(FOLDER, f"{job} {folder}"): Entry(folder, loaded_by=job),
-            self._id(IDENTITY, ""): Entry("", version=await self._identity()),
+            self._id(IDENTITY, ""): Entry("", size=rows, version=await self._identity()),
         }
         await self._delete(f"id IN ({listed_ids(notes)})")
         await self._insert(list(notes.items()))
 
+    async def rows_loaded(self) -> int:
+        return sum(entry.size for entry in await self._where(self._range(IDENTITY)))
+
+    async def has_loaded_file(self) -> bool:
+        """One that is neither skipped nor forgotten."""
+        return bool(await self._where(f"{self._files} AND run <> '' LIMIT 1"))
+
     async def count(self) -> int:
-        question = f"SELECT count(*) FROM {self._table} WHERE {self._range(FILE)}"
+        question = f"SELECT count(*) FROM {self._table} WHERE {self._files}"
         return int((await self.session.rows_of(question))[0][0] or 0) if self.exists else 0
 
     async def clear(self) -> None:
@@ -157,6 +167,10 @@ class Ledger:
 
     async def _is_another(self, identity: str) -> bool:
         return bool(identity) and identity != await self._identity()
+
+    @property
+    def _files(self) -> str:
+        return f"{self._range(FILE)} AND version <> '{MOVED}'"
 
     def _id(self, kind: str, path: str) -> str:
         return self._key + kind + hashed(path, 32)

@@ -19,7 +19,14 @@ from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
 from headrace_executor.loading.database_target import DatabaseTarget, columns_of, writer_for
 from headrace_executor.loading.load_lineage import note_target
-from headrace_executor.loading.once.ledger import LONGEST_SHEET, Entry, Ledger, now, open_ledger
+from headrace_executor.loading.once.ledger import (
+    LONGEST_SHEET,
+    MOVED,
+    Entry,
+    Ledger,
+    now,
+    open_ledger,
+)
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.places.place import ListedFile, Place
 from headrace_executor.rows.bookkeeping import Bookkeeping
@@ -104,11 +111,11 @@ class NewFiles:
         with ledger.explaining_errors():
             await self._take_turn(ledger, [file.path for file in self._chosen])
 
-    async def finish(self) -> None:
+    async def finish(self, rows: int) -> None:
         at, run = now(), self._context.work.scope.run_id or ""
         made = Entry("", self._sheet, loaded_at=at, loaded_by=self._by, run=run)
         with self._ledger.explaining_errors():
-            await self._record(self._ledger, [(file, made) for file in self._chosen])
+            await self._record(self._ledger, [(file, made) for file in self._chosen], rows)
 
     @asynccontextmanager
     async def _opened(self) -> AsyncIterator[Ledger]:
@@ -142,7 +149,8 @@ class NewFiles:
                 for folder in former:
                     unknown = await self._with_former(ledger, folder, unknown)
                 candidates += unknown
-            await self._tell_if_emptied(ledger)
+            if not (why or self._job.allow_empty):
+                await self._refuse_emptied(ledger)
         return sorted(candidates, key=lambda each: each.file.path)
 
     def _own(self, entries: list[Entry]) -> Entry | None:
@@ -166,6 +174,9 @@ class NewFiles:
         }
         found = await ledger.find(list(paths.values()))
         self._seen |= found
+        found = {
+            path: [e for e in entries if e.version != MOVED] for path, entries in found.items()
+        }
         return [
             Candidate(file, earlier or self._own(found.get(paths.get(file.path, ""), [])))
             for file, earlier in candidates
@@ -206,7 +217,9 @@ class NewFiles:
             raise Overtaken
         self._seen |= found  # other sheets may have been added
 
-    async def _record(self, ledger: Ledger, files: list[tuple[ListedFile, Entry]]) -> None:
+    async def _record(
+        self, ledger: Ledger, files: list[tuple[ListedFile, Entry]], rows: int = 0
+    ) -> None:
         paths = {path for file, entry in files for path in (file.path, entry.path) if path}
         others = [e for p in paths for e in self._seen[p] if e != self._own(self._seen[p])]
         own = [
@@ -215,15 +228,20 @@ class NewFiles:
             )
             for file, entry in files
         ]
-        await ledger.replace(list(paths), others + own)
-        await ledger.note_load(self._by, self._folder)
+        left = [e._replace(version=MOVED) for file, e in files if e.path not in ("", file.path)]
+        await ledger.replace(list(paths), others + own + left)
+        await ledger.note_load(self._by, self._folder, rows)
 
-    async def _tell_if_emptied(self, ledger: Ledger) -> None:
+    async def _refuse_emptied(self, ledger: Ledger) -> None:
+        """Only a person knows whether its rows were lost, or have moved on and must not return."""
+        if not (await ledger.rows_loaded() and await ledger.has_loaded_file()):
+            return
         with suppress(DatabaseError):  # its user may have only the right to insert
-            if self._loaded_before and not await ledger.target.has_row("1 = 1"):
-                self._say(
-                    f"The table {self._table} has no rows, but its files still count as loaded. "
-                    f"To load them again: {self._command('forget')} --all"
+            if not await ledger.target.has_row("1 = 1"):
+                raise JobError(
+                    f"the table {self._table} has lost all the rows of its loaded files. To load "
+                    f"them again, run `{self._command('forget')} --all`. If it is emptied on "
+                    "purpose, as a staging table is, add `allow_empty: true` to the job"
                 )
 
     def _changed(self, entries: list[Entry]) -> str:

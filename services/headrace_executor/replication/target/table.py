@@ -16,6 +16,7 @@ from headrace_executor.databases.generic.change_writer import ChangeWriter, Stag
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching, drift
+from headrace_executor.loading.codes import guarding_codes
 from headrace_executor.loading.database_target import columns_of
 from headrace_executor.loading.transfer import counted
 from headrace_executor.replication.log.shapes import Shape, added_columns, why_copy
@@ -130,9 +131,8 @@ class TargetTable:
         """Comes before it is written."""
         mappings = self._job.columns
         chosen = column_matching.chosen(source.columns, mappings)
-        self.pairs = column_matching.paired(
-            chosen, self.columns, self.name, are_listed=bool(mappings)
-        )
+        pairs = column_matching.paired(chosen, self.columns, self.name, are_listed=bool(mappings))
+        self.pairs = guarding_codes(self._job, pairs)
         by_source = {pair.source.name: pair for pair in self.pairs}
         self._require_key(source.shape, by_source)
         self.keys = [by_source[name] for name in source.shape.key]

@@ -8,6 +8,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from headrace.definitions.problems import listed, quoted
+from headrace_executor.rows.exact_files import WORKBOOK_COMMENT
 from headrace_executor.sheets.cells import Row, Sheet, SheetError, text_cleaner
 from headrace_executor.sheets.files import signatures, xls, xlsx
 from headrace_executor.sheets.files.csv.text import open_bytes
@@ -41,14 +42,17 @@ def open_sheet(
                 shutil.copyfileobj(file, copy)
     if path.stat().st_size > MOST_BYTES:
         raise SheetError(f"it is larger than the limit of {MOST_BYTES // GIB} GiB. Split it")
-    clean = text_cleaner(options.trim, options.empty)
+    clean = text_cleaner(options.trim, options.empty, keeps_text=options.keeps_text)
     with path.open("rb") as file:
         zipped = file.read(len(ZIP)) == ZIP
     with explaining_damage():
-        book = xlsx.Workbook(ZipFile(path), clean) if zipped else xls.Workbook(path, clean)
+        archive = ZipFile(path) if zipped else None
+        book = xlsx.Workbook(archive, clean) if archive else xls.Workbook(path, clean)
         sheets = list(book.sheets())
+    is_ours = archive is not None and archive.comment == WORKBOOK_COMMENT
     for sheet in sheets:
-        sheet.rows = with_values(sheet.rows)
+        sheet.is_exact = is_ours and options.exact is not False
+        sheet.rows = with_values(sheet.rows, keeps_blanks=sheet.is_exact)
     return first_table(sheets, say) if options.sheet is None else named(sheets, options.sheet)
 
 
@@ -65,10 +69,10 @@ def explaining_damage() -> Iterator[None]:
         ) from error
 
 
-def with_values(rows: Iterable[Row]) -> Iterator[Row]:
+def with_values(rows: Iterable[Row], *, keeps_blanks: bool) -> Iterator[Row]:
     with explaining_damage():
         for row in rows:
-            if row.cells and (row.cells[0] is not None or row.filled()):
+            if keeps_blanks or (row.cells and (row.cells[0] is not None or row.filled())):
                 yield row
 
 

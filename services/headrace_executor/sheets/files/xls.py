@@ -17,6 +17,8 @@ from headrace_executor.sheets.cells import (
     SheetError,
     SumFormulas,
     TextCleaner,
+    error_cell,
+    row_of,
 )
 from headrace_executor.sheets.files import number_formats
 from headrace_executor.sheets.files.formulas import sum_formula_in
@@ -72,7 +74,7 @@ class Workbook:
             cells = [self._cell(cell) for cell in sheet.row(index)]
             while cells and cells[-1] is None:
                 cells.pop()
-            row = Row(index + 1, cells)
+            row = row_of(index + 1, cells)
             if sum_formula := sum_formula_in(row, formulas.get(row.number, {})):
                 sum_formulas.add(row.number, sum_formula)
             yield row
@@ -93,5 +95,6 @@ class Workbook:
             case xlrd.XL_CELL_BOOLEAN:
                 return bool(cell.value)
             case xlrd.XL_CELL_ERROR:
-                return self._clean(xlrd.error_text_from_code[cell.value])
+                error = xlrd.error_text_from_code[cell.value]
+                return self._clean(error) and error_cell(error)
         return None

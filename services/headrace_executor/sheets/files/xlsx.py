@@ -25,6 +25,7 @@ from headrace_executor.sheets.cells import (
     TextCleaner,
     column_of,
     error_cell,
+    row_of,
 )
 from headrace_executor.sheets.files import number_formats
 from headrace_executor.sheets.files.formulas import sum_formula_in
@@ -74,7 +75,7 @@ class Workbook:
         for row in part.children("{*}sheetData", b"</row>", PlainRows(self._readers).read):
             if isinstance(row, Element):
                 formulas: dict[int, str] = {}
-                row = Row(int(row.get("r") or number + 1), self._cells(row, formulas))
+                row = row_of(int(row.get("r") or number + 1), self._cells(row, formulas))
                 if formulas and (sum_formula := sum_formula_in(row, formulas)):
                     sum_formulas.add(row.number, sum_formula)
             if row.number <= number:

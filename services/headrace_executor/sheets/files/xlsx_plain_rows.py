@@ -10,7 +10,7 @@ from functools import lru_cache
 from operator import call
 from xml.etree.ElementTree import fromstring
 
-from headrace_executor.sheets.cells import Cell, Row, column_of
+from headrace_executor.sheets.cells import Cell, Row, column_of, row_of
 from headrace_executor.sheets.files.xlsx_parts import unescaped
 
 StoredValueParser = Callable[[str], Cell]
@@ -50,7 +50,7 @@ class PlainRows:
             cells: list[Cell] = list(map(call, readers, stored))
             if columns or cells[-1:] == [None]:
                 cells = spread(cells, columns)
-            rows.append(Row(int(start[1]), cells))
+            rows.append(row_of(int(start[1]), cells))
         return rows
 
     def _plan(

@@ -18,20 +18,25 @@ def filled_down(rows: Iterable[Row], merges: list[Merge], used: list[Merge]) -> 
     Adds the merges that hold a value to `used`.
     """
     waiting = sorted(merges, reverse=True)
-    open_merges: dict[int, tuple[Merge, Cell]] = {}
-    for number, cells in rows:
-        for left, (merge, value) in list(open_merges.items()):
+    open_merges: dict[int, tuple[Merge, Cell, str | None]] = {}
+    for number, cells, texts in rows:
+        for left, (merge, value, text) in list(open_merges.items()):
             if merge.bottom < number:
                 del open_merges[left]
             else:
                 cells.extend([None] * (left + 1 - len(cells)))
                 cells[left] = value
+                texts = texts if text is None else (texts or {}) | {left: text}
         while waiting and waiting[-1].top <= number:
             merge = waiting.pop()
             if merge.top == number and merge.left < len(cells) and cells[merge.left] is not None:
                 used.append(merge)
-                open_merges[merge.left] = merge, repeated(cells[merge.left])
-        yield Row(number, cells)
+                open_merges[merge.left] = (
+                    merge,
+                    repeated(cells[merge.left]),
+                    (texts or {}).get(merge.left),
+                )
+        yield Row(number, cells, texts)
 
 
 def repeated(cell: Cell) -> Cell:

@@ -1,24 +1,18 @@
 """Makes the lines that a load wants of the lines that one file has."""
 
-import re
 from dataclasses import replace
 
 from headrace_executor.loading.value_checks import ColumnCheck
 from headrace_executor.rows import lines
-from headrace_executor.rows.columns import NUMBERS, Column, Kind
+from headrace_executor.rows.columns import Column, Kind
 from headrace_executor.rows.source import MisfitError, Pair, Plan
 from headrace_executor.sources.files.union import Layout
 from headrace_executor.sources.files.widening import is_reworded
 
-CODE = re.compile(rb" *+(?:\+|-?0)[0-9]")
-
 
 class FileRows:
-    def __init__(
-        self, plan: Plan, layout: Layout, columns: list[Column], *, is_guessed: bool = False
-    ) -> None:
-        """`columns` are the file's own. `is_guessed`: earlier files gave the target its types."""
-        self._texts_as_numbers: list[int] = []
+    def __init__(self, plan: Plan, layout: Layout, columns: list[Column]) -> None:
+        """`columns` are the file's own."""
         self._own: list[Pair] = []
         self._cells: list[int | bytes] = []
         """For each cell of the load: its index among those that the file sends, or itself."""
@@ -32,15 +26,11 @@ class FileRows:
                 self._rewritten[cell] = ColumnCheck(own.type, wider)
             if wider.kind is Kind.JSON and own.type != wider:
                 target = replace(target, type=wider)
-            if is_guessed and own.type.kind is Kind.TEXT and target.type.kind in NUMBERS:
-                self._texts_as_numbers.append(cell)
-                target = replace(target, type=own.type)
             self._cells.append(len(self._own))
             self._own.append(Pair(index, own, target))
         width = len(self._own)
         ends = [cell for cell in self._cells[width:] if isinstance(cell, bytes)]
-        is_checked = self._rewritten or self._texts_as_numbers
-        only_ends = width and len(ends) == len(self._cells) - width and not is_checked
+        only_ends = width and len(ends) == len(self._cells) - width and not self._rewritten
         self._line_end = b"\t".join([b"", *ends]) + b"\n" if only_ends else None
         # Rows with no cell at all could not be counted.
         self.plan = Plan(self._own or [Pair(0, columns[0], columns[0])])
@@ -54,11 +44,6 @@ class FileRows:
         columns = [
             own[cell] if isinstance(cell, int) else [cell] * len(own[0]) for cell in self._cells
         ]
-        for cell in self._texts_as_numbers:
-            for row, value in enumerate(columns[cell]):
-                if CODE.match(value):
-                    why = "would lose its leading zero or +, which only a text column keeps"
-                    raise MisfitError(why, lines.text_of(value), cell, row)
         for cell, check in self._rewritten.items():
             try:
                 columns[cell] = check.cells(columns[cell])

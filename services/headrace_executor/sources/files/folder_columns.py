@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from headrace_executor.errors import JobError
 from headrace_executor.rows.columns import Kind, Type
-from headrace_executor.rows.file_reader import UNTYPED
+from headrace_executor.rows.file_reader import PADDED_NUMBER, UNTYPED
 
 NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute")
@@ -35,8 +35,8 @@ def folder_type(key: str, values: Collection[str | None]) -> Type:
         return UNTYPED
     if all(map(is_date, texts)):
         return Type(Kind.DATE, finite=True)
-    if key.lower() in CALENDAR and all(map(WHOLE.fullmatch, texts)):
-        return Type(Kind.INTEGER, 32)
+    if key.lower() in CALENDAR and all(map(str.isdecimal, texts)):
+        return Type(Kind.INTEGER, 32) if all(map(WHOLE.fullmatch, texts)) else PADDED_NUMBER
     return Type(Kind.TEXT, loose=True)
 
 

@@ -120,7 +120,7 @@ class FileSource:
     async def _send_file(self, index: int, plan: Plan, deliver: Deliver) -> None:
         file = self._files[index].opened
         layout = self._union.layouts[index]
-        rows = FileRows(plan, layout, list(file.columns), is_guessed=self._job.target.create)
+        rows = FileRows(plan, layout, list(file.columns))
         self._starts.append((self._rows, index))
 
         async def complete(batch: bytes) -> None:

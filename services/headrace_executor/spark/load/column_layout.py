@@ -11,6 +11,7 @@ from headrace.sqltext.dialects import SPARK
 from headrace.sqltext.separators import code
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
+from headrace_executor.loading.codes import guarding_codes
 from headrace_executor.loading.drift import new_columns
 from headrace_executor.loading.sql_fragments import sql_fragment
 from headrace_executor.rows.column_names import meant_by
@@ -46,7 +47,8 @@ class ColumnLayout:
         if chosen and to.columns:
             new = new_columns([each.offered for each in chosen], to.columns) if creates else []
             columns = to.columns + [as_itself(new, n, to.dialect).target for n in range(len(new))]
-            self.pairs = column_matching.paired(chosen, columns, to.table, are_listed=bool(plain))
+            pairs = column_matching.paired(chosen, columns, to.table, are_listed=bool(plain))
+            self.pairs = guarding_codes(self._job, pairs)
         elif chosen:
             self.pairs = [as_itself(source, each.position, to.dialect) for each in chosen]
         self.first_input = len(self.pairs)

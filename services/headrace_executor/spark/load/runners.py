@@ -1,5 +1,6 @@
 """Runs `sync` and `excel` jobs on Spark, and samples a Hive source."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from headrace.definitions.jobs.load import LoadJob, is_hive
@@ -12,6 +13,7 @@ from headrace_executor.output.cells import cell_reader
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.rows.bookkeeping import Bookkeeping
 from headrace_executor.rows.columns import Kind
+from headrace_executor.rows.increments.column import PriorState
 from headrace_executor.rows.source import Source
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.application import Application
@@ -49,6 +51,21 @@ async def from_executor(
 
     note_source_columns(context, source.columns)
     return await SparkLoad(context, job, bookkeeping).start(locate)
+
+
+async def in_turn(
+    context: Context, job: SyncJob, read: Callable[[PriorState | None], Awaitable[Source]]
+) -> Result:
+    """The same, for a source that is read once the load has its turn at the target."""
+
+    async def locate(
+        layout: ColumnLayout, folder: Path, sessions: LoadSessions
+    ) -> driver_source.DriverSource:
+        source = await read(await sessions.take_turn(job))
+        note_source_columns(context, source.columns)
+        return await driver_source.from_executor(source, layout, folder)
+
+    return await SparkLoad(context, job).start(locate)
 
 
 async def sample_hive(context: Context, job: SyncJob) -> Result:

@@ -67,7 +67,8 @@ class LoadJob(WithFunctions, Sized, Job):
     """`overwrite` replaces the table's rows; `upsert` updates those with the same `keys`. In a
     `sync` job, [`replicate`](replication.md) keeps the target equal to a Postgres source."""
     allow_empty: bool = False
-    """Lets an empty source delete the target's rows. Without this, such a load fails."""
+    """Lets an empty source delete the target's rows. Without this, such a load fails. With
+    [`once`](once.md#when-the-table-changes), it lets the job go on in a table that was emptied."""
     keys: Annotated[Texts, Hint.MAIN] = []
     """The target's columns that identify a row."""
     columns: list[Annotated[ColumnMapping, BeforeValidator(as_mapping)]] = []
@@ -84,6 +85,10 @@ class LoadJob(WithFunctions, Sized, Job):
 
     @property
     def has_many_tables(self) -> bool:
+        return False
+
+    @property
+    def loads_once(self) -> bool:
         return False
 
     @property
@@ -143,7 +148,7 @@ class LoadJob(WithFunctions, Sized, Job):
 
     def _emptying_faults(self) -> Iterator[Fault]:
         may_delete = self.deletes or (self.has_many_tables and self.mode == "upsert")
-        if self.allow_empty and not (may_delete or self.target.file):
+        if self.allow_empty and not (may_delete or self.target.file or self.loads_once):
             message = 'has "allow_empty", but deletes no rows'
             yield ("allow_empty",), message, 'It goes with "mode: overwrite" or "replace_where"'
 

@@ -106,6 +106,10 @@ class SyncJob(LoadJob):
         return bool(self.source.tables)
 
     @property
+    def loads_once(self) -> bool:
+        return self.source.once
+
+    @property
     def lists_items(self) -> bool:
         return self.has_many_tables and self.mode != "replicate"
 

@@ -10,7 +10,7 @@ import pytest
 
 from headrace_executor.rows import compression
 from headrace_executor.rows.compression import zstd
-from headrace_executor.rows.exact_csv import header_line
+from headrace_executor.rows.exact_files import header_line
 from headrace_executor.sheets.cells import SheetError
 from headrace_executor.sheets.files.csv import text
 from headrace_executor.sheets.files.csv.shapes import BlockMatcher
@@ -40,6 +40,11 @@ KEYS = [
     *({}, {}, {}, {"empty": ["NA", "-1"]}, {"trim": False}, {"keep_totals": True}),
     *({"exact": True}, {"exact": True, "empty": ["NA"]}, {"quotes": False}),
     *({"decimal_mark": ","}, {"decimal_mark": "."}, {"date_format": "yyyyMMdd"}),
+    *(
+        {"keeps_text": True} | keys
+        for keys in [{}] * 5 + [{"empty": ["NA", "-1"]}, {"empty": [""]}]
+    ),
+    {"keeps_text": True, "quotes": False},
 ]
 
 
@@ -187,6 +192,25 @@ def test_a_header_like_headraces_lets_no_total_pass_as_data(read, refusal, rows)
     assert '"Total" could start a total or a row of data' in refusal(data)
     assert read(data, exact=False).rows == [["a", "10"], ["b", "25"]]
     assert len(read(data, exact=True).rows) == len(rows.split())
+
+
+def test_kept_text_is_as_the_file_has_it_and_other_values_are_as_people_mean_them(read):
+    lines = ['" a ", 10 ,2027-01-31 ', '"","",""', ' b,"", 2027-02-01', ",7,", "", '"",8,']
+    lines += [' "c, d",9,', "#N/A,1,", "e\u0301,2,", " ,3,"]
+    data = "\r\n".join([" name ,n,day", *lines])
+    found = read(data, keeps_text=True)
+    assert found[:2] == (["name", "n", "day"], ["text", "integer", "date"])
+    assert found.rows[:2] == [[" a ", "10", "2027-01-31"], [" b", None, "2027-02-01"]]
+    assert [row[0] for row in found.rows[2:]] == [None, "", "c, d", "#N/A", "e\u0301", " "]
+    assert read(data, keeps_text=True, empty=[""]).rows[3][0] is None
+    alone = read('name\n""\nx\n\n" "\ny\n""\n', keeps_text=True, header_row=1)
+    assert alone.rows == [[""], ["x"], [" "], ["y"], [""]]
+
+
+def test_a_workbooks_text_can_be_kept_too(read):
+    data = xlsx([["name", "n"], [" a ", " 1 "], [" ", 2], ["b", " "]])
+    assert read(data, keeps_text=True).rows == [[" a ", "1"], [" ", "2"], ["b", None]]
+    assert read(data).rows == [["a", "1"], [None, "2"], ["b", None]]
 
 
 def test_what_people_would_read_as_a_number_is_text_in_an_exact_file(read):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from headrace.definitions.problems import quoted
-from headrace_executor.rows.exact_csv import NEEDS_QUOTES, header_line
+from headrace_executor.rows.exact_files import NEEDS_QUOTES, header_line
 from headrace_executor.sheets.cells import SheetError, TextCleaner, text_cleaner
 from headrace_executor.sheets.files.csv.text import lines_in, open_text
 from headrace_executor.sheets.options import SheetOptions
@@ -36,7 +36,8 @@ class Dialect(NamedTuple):
     empty: tuple[str, ...] = ()
     exact: bool = False
     has_one_column: bool = False
-    """The job says that it is exact, so an empty line is a NULL."""
+    """Then `""` alone is a row. If the job says that it is exact, an empty line is one too."""
+    keeps_text: bool = False
 
     def for_reader(self, *, trim: bool = True) -> type[csv.Dialect]:
         return reader_dialect(self.delimiter, self.quotes, trim and self.trim)
@@ -51,12 +52,15 @@ def find_dialect(sample: list[str], options: SheetOptions) -> Dialect:
     declared = DECLARATION.fullmatch(sample[0])
     given = "," if is_ours else options.delimiter or (declared and declared[1])
     delimiter = given or find_delimiter(sample)
-    if not (is_ours if options.exact is None else options.exact):
-        is_unsure = delimiter == "\t" and options.quotes is None
-        return Dialect(delimiter, quotes, is_unsure, options.trim, empty)
     widths = map(len, first_rows(sample, Dialect(delimiter, quotes, trim=False)))
-    has_one_column = bool(options.exact) and max(widths, default=0) <= 1
-    return Dialect(delimiter, quotes, False, False, empty, True, has_one_column)
+    is_narrow = max(widths, default=0) <= 1
+    if is_ours if options.exact is None else options.exact:
+        has_one_column = is_narrow and bool(options.exact)
+        return Dialect(delimiter, quotes, False, False, empty, True, has_one_column)
+    is_unsure, keeps = delimiter == "\t" and options.quotes is None, options.keeps_text
+    return Dialect(
+        delimiter, quotes, is_unsure, options.trim, empty, False, is_narrow and keeps, keeps
+    )
 
 
 def first_rows(sample: list[str], dialect: Dialect) -> list[list[str]]:

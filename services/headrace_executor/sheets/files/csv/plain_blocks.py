@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
+from typing import Any
+
+import re2
 
 from headrace_executor.rows import lines
 from headrace_executor.sheets.batches import Batch
@@ -67,21 +70,51 @@ class PlainBlock(Batch):
             self._cells[index] = self._read(index)
         return self._cells[index]
 
-    def written(self, index: int) -> list[str]:
-        """The column's fields as they stand in `lines`."""
+    def texts(self, index: int) -> Sequence[Cell]:
+        if not self._dialect.keeps_text:
+            return self.column(index)
+        nulls, cells = self._dialect.empty, unescaped(self.written(index, is_text=True))
+        return [None if cell is None or cell.strip() in nulls else cell for cell in cells]
+
+    @property
+    def keeps_all_text(self) -> bool:
+        """Whether a text column gets any field as it is written, whatever its form."""
+        return self._dialect.keeps_text and not self._dialect.empty
+
+    def written(self, index: int, *, is_text: bool = False) -> list[str]:
+        """The column's fields in the form of `rows.lines`."""
         if index >= self.width:
             return [NULL] * len(self.numbers)
-        return self._fields[index : -1 : self.width]
+        fields = self._fields[index : -1 : self.width]
+        if self._may_have_empty_text and not is_text and "" in fields:
+            return [field or NULL for field in fields]
+        return fields
+
+    def whole_lines(self, texts: Collection[int]) -> bytes | None:
+        """All that is `written`, unless `""` may be both in these text columns and in others."""
+        gaps = {at for at, (_, has_gaps) in enumerate(self._columns) if has_gaps}
+        if not (self._may_have_empty_text and (others := frozenset(gaps.difference(texts)))):
+            return self._lines
+        if gaps.isdisjoint(texts):
+            return with_nulls(self._lines)
+        return self._lines if filled_in(others, self.width).fullmatch(self._lines) else None
 
     @cached_property
-    def lines(self) -> bytes:
-        """Its fields in the form of `rows.lines`, where an empty one is NULL."""
+    def _may_have_empty_text(self) -> bool:
+        dialect = self._dialect
+        is_text = dialect.keeps_text and dialect.quotes and "" not in dialect.empty
+        return is_text and b'""' in self._data
+
+    @cached_property
+    def _lines(self) -> bytes:
+        """Its fields in the form of `rows.lines`, where a bare empty one is NULL."""
         data, delimiter = self._data, self._dialect.delimiter.encode()
         data = data.replace(b"\\", b"\\\\")
         if delimiter != b"\t":
             data = data.replace(b"\t", b"\\t")
         if self._dialect.quotes and b'"' in data:
-            data = unquoted(data, delimiter, QUOTE if self._dialect.exact else b"")
+            keeps_empty = self._dialect.exact or self._may_have_empty_text
+            data = unquoted(data, delimiter, QUOTE if keeps_empty else b"")
         if delimiter != b"\t" or b"\r" in data:
             data = data.translate(bytes.maketrans(delimiter + DELIMITER, b"\t" + delimiter), b"\r")
         if any(has_gaps for _, has_gaps in self._columns):
@@ -90,20 +123,32 @@ class PlainBlock(Batch):
 
     @cached_property
     def _fields(self) -> list[str]:
-        return self.lines.decode().replace("\n", "\t").split("\t")
+        return self._lines.decode().replace("\n", "\t").split("\t")
 
     def _read(self, index: int) -> Sequence[Cell]:
-        fields = self.written(index)
-        cells: Sequence[Cell] = fields
-        if "\\" in "".join(fields):
-            cells = [
-                None if field == NULL else lines.text_of(field.encode()) if "\\" in field else field
-                for field in fields
-            ]
+        cells = unescaped(self.written(index))
         if self.form(index) is Form.ROUGH:
             clean = self._dialect.cleaner()
             return [clean(cell) if isinstance(cell, str) else None for cell in cells]
         return cells
+
+
+def unescaped(fields: list[str]) -> Sequence[str | None]:
+    if "\\" not in "".join(fields):
+        return fields
+    return [
+        None if field == NULL else lines.text_of(field.encode()) if "\\" in field else field
+        for field in fields
+    ]
+
+
+@lru_cache(2)
+def filled_in(columns: frozenset[int], width: int) -> Any:
+    """Matches lines in which none of these columns is empty text."""
+    row = r"\t".join(r"[^\t\n]" + ("+" if at in columns else "*") for at in range(width))
+    options = re2.Options()
+    options.encoding, options.log_errors = re2.Options.Encoding.LATIN1, False
+    return re2.compile(rf"(?:{row}\n)*".encode(), options)
 
 
 def unquoted(data: bytes, delimiter: bytes, enclosing: bytes) -> bytes:

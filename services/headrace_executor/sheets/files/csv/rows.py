@@ -87,8 +87,11 @@ class Parser:
             if dialect.exact:
                 if fields or dialect.has_one_column:
                     rows.append(Row(number, self._exact_cells(fields or [""], number, end)))
-            elif (cells := list(map(self._clean, fields))).count(None) < len(cells):
-                rows.append(Row(number, cells))
+            else:
+                cells = list(map(self._clean, fields))
+                text = self._text(number, end) if dialect.keeps_text else ""
+                if cells.count(None) < len(cells) or (dialect.has_one_column and text[0] == '"'):
+                    rows.append(Row(number, cells, self._untrimmed(fields, cells, text)))
             self.number = end
             is_last = end == self._start + len(self._lines)
             if rows and (is_last or self._start > start):
@@ -105,11 +108,36 @@ class Parser:
         self._lines, self._start = self._lines[self.number - self._start :] + lines, self.number
         return lines
 
+    def _text(self, number: int, end: int) -> str:
+        return "".join(self._lines[number - self._start : end - self._start])
+
+    def _untrimmed(self, fields: list[str], cells: list[Cell], text: str) -> dict[int, str] | None:
+        """Those that are not their cells. `csv` drops quotes, and the spaces before a field."""
+        dialect, found, at = self._dialect, {}, 0
+        is_indented = text.startswith(" ") or f"{dialect.delimiter} " in text
+        if not (text and (is_indented or cells != fields)):
+            return None
+        for index, field in enumerate(fields):
+            start = at
+            while dialect.delimiter != " " and text.startswith(" ", at):
+                at += 1
+            is_quoted = dialect.quotes and text.startswith('"', at)
+            at += len(field) + (field.count('"') + 2) * is_quoted
+            whole = field if is_quoted else text[start:at]
+            if (
+                whole != cells[index]
+                and (whole or is_quoted)
+                and whole.strip() not in dialect.empty
+            ):
+                found[index] = whole
+            at += 1
+        return found
+
     def _exact_cells(self, fields: list[str], number: int, end: int) -> list[Cell]:
         """Only a field with no quotes can be NULL, and `csv` does not say which had them."""
         nulls, cells, at = {"", *self._dialect.empty}, list[Cell](fields), 0
         if not nulls.isdisjoint(fields):
-            text = "".join(self._lines[number - self._start : end - self._start])
+            text = self._text(number, end)
             for index, field in enumerate(fields):
                 if self._dialect.quotes and text.startswith('"', at):
                     at += field.count('"') + 2

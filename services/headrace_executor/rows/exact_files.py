@@ -1,4 +1,4 @@
-"""The header by which a CSV file that Headrace wrote is known when it is read again.
+"""The marks by which a CSV file or a workbook that Headrace wrote is known when it is read again.
 
 Such a file has no title, total or note, and each of its values is exact. CSV has no place to say
 so, but quotes that a name does not need mean nothing to other readers: `id,name,"amount"`.
@@ -7,6 +7,8 @@ so, but quotes that a name does not need mean nothing to other readers: `id,name
 import re
 from collections.abc import Sequence
 
+WORKBOOK_COMMENT = b"Written by Headrace"
+"""That of its zip archive, which a spreadsheet program drops when it saves the file."""
 NEEDS_QUOTES = re.compile(r'[,"\r\n]|\A\Z')
 NOT_A_LETTER = re.compile(r"\W")
 
