@@ -70,10 +70,10 @@ def test_a_run_starts_when_each_input_has_an_update_that_counts(api, stack, ware
     assert datetime.fromisoformat(run["plan_time"]) == datetime(2020, 3, 5, tzinfo=UTC)
     assert (run["state"], run["trigger"], run["timezone"]) == ("succeeded", "fx", "Asia/Tokyo")
     assert [
-        (each["input"], update["run"], update["job"])
+        (each["input"], update["run"], update["job"], update["rows"])
         for each in run["upstream"]
         for update in each["updates"]
-    ] == [("warehouse/Orders", load["id"], "write"), ("fx", fx["id"], None)]
+    ] == [("warehouse/Orders", load["id"], "write", 1), ("fx", fx["id"], None, None)]
 
     old = api.run("load", plan_time="2020-03-01T00:00Z")
     api.finish(api.command(fx, "rerun", jobs="all"))
@@ -180,6 +180,41 @@ def test_updates_gather_while_it_runs_or_is_stopped_and_outlast_an_edit(api, sta
     assert counts() == [1, 10, 2, 0, 1]
 
 
+def test_it_waits_for_a_fire_that_is_due(api, stack):
+    api.apply(
+        workflow(AT_ONCE, name="a"),
+        workflow(AT_ONCE, name="nightly", schedules=[{"cron": "0 2 29 2 *"}]),
+        workflow(AT_ONCE, name="d", upstream=after("a", "nightly", any=True)),
+    )
+    with stack.frozen("scheduler"):
+        stack.sql(
+            "update schedules set due_at = now() from definitions d, workspaces w"
+            " where d.id = definition_id and w.id = d.workspace_id and w.name = %s",
+            api.workspace,
+        )
+        api.run("a")
+        eventually(lambda: 'a run of "nightly" that is due' in why(api, "d"))
+        assert runs_of(api, "d") == []
+    stack.sql("notify headrace_schedules")
+    eventually(lambda: runs_of(api, "d"))
+
+
+def test_a_sub_workflow_that_writes_another_table_for_each_parent_is_no_loop(api, stack, warehouse):
+    def fills(name):
+        return {"name": "j", "type": "workflow", "workflow": "fill", "params": {"table": name}}
+
+    create(warehouse, "raw", "mart")
+    api.apply(
+        workflow(write("${table}"), name="fill", params={"table": {}}), workflow(fills("raw"))
+    )
+    api.run()
+    eventually(lambda: api.get("table", params={"id": table("raw")}).json().get("writers"))
+    api.apply(workflow(fills("mart"), name="d", upstream=after(table("raw"))))
+    api.run()
+    at_rest(api, stack)
+    assert [run["state"] for run in runs_of(api, "d")] == ["succeeded"]
+
+
 def test_an_update_whose_id_commits_late_is_consumed_once(api, stack):
     api.apply(workflow(AT_ONCE, name="a"), workflow(AT_ONCE, name="d", upstream=after("a")))
     first = api.run("a")
@@ -196,6 +231,22 @@ def test_an_update_whose_id_commits_late_is_consumed_once(api, stack):
     )
     at_rest(api, stack)
     assert len(runs_of(api, "d")) == 2
+
+
+def test_a_failed_check_of_rows_that_stay_holds_dependants_back(api, stack, warehouse):
+    create(warehouse, "t")
+    api.apply(
+        workflow(write("t", fail_if="#{${bad} == 1}"), name="a", params={"bad": "0"}),
+        workflow(AT_ONCE, name="b"),
+        workflow(AT_ONCE, name="d", upstream=after(table("t"), "b", any=True)),
+    )
+    assert api.run("a", params={"bad": "1"})["state"] == "failed"
+    api.run("b")
+    at_rest(api, stack)
+    assert runs_of(api, "d") == [] and "left rows there that failed a check" in why(api, "d")
+    api.run("a")
+    at_rest(api, stack)
+    assert len(runs_of(api, "d")) == 1
 
 
 def test_loops_are_refused_and_a_table_that_nobody_writes_is_noted(api, stack, warehouse):
@@ -223,6 +274,15 @@ def test_loops_are_refused_and_a_table_that_nobody_writes_is_noted(api, stack, w
     uses = {"name": "j", "type": "sql", "connection": "warehouse", "use": "s"}
     api.apply(script, workflow(uses, name="last", upstream=after("sums")))
     assert "in a loop" in refusal(script | {"text": "delete from orders"})
+
+    hidden = write("${item}", for_each="#{StringUtil.split('orders', ',')}")
+    api.apply(workflow(hidden, name="last", upstream=after("sums")))
+    api.run("load")
+    at_rest(api, stack)
+    assert [[run["state"] for run in runs_of(api, each)] for each in ("sums", "last")] == [
+        ["succeeded"]
+    ] * 2
+    assert "that would be a loop" in why(api, "sums")
 
 
 def test_backfills_and_drafts_start_nothing_unless_the_backfill_asks(

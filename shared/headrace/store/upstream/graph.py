@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.store.db.query import Db, Query, Row, given
 from headrace.store.tables import among, datasets, definitions, table_links, upstream_inputs
-from headrace.store.tables.lineage import link_writes
+from headrace.store.tables.lineage import AT_APPLY, link_writes
 from headrace.store.version_cache import VersionCache
 from headrace.upstream.graph import StartGraph
 
@@ -18,6 +18,7 @@ _owner, _source = definitions.alias("owner"), definitions.alias("source")
 _writes_it = (table_links.c.table_id == upstream_inputs.c.table_id) & link_writes
 SOURCES = Query(
     select(_owner.c.name, upstream_inputs.c.name, _source.c.name, table_links.c.job)
+    .add_columns((table_links.c.part != AT_APPLY) & _source.c.summary["params"].is_not(None))
     .add_columns(upstream_inputs.c.table_id)
     .select_from(upstream_inputs)
     .join(_owner, _owner.c.id == upstream_inputs.c.definition_id)
@@ -62,12 +63,14 @@ class Source(NamedTuple):
     input: str
     workflow: str
     job: str | None
+    may_vary: bool = False
+    """A run has found it, in a workflow with parameters."""
 
 
 async def sources_in(db: Db, workspace: int, *, possible: bool = True) -> list[Source]:
     """With `possible`, also the jobs that write tables by a pattern which matches the input."""
     rows = await SOURCES.all(db, workspace=workspace)
-    found = [Source(*row[:4]) for row in rows if row[2]]
+    found = [Source(*row[:5]) for row in rows if row[2]]
     has_tables = any(row["table_id"] is not None for row in rows)
     if possible and has_tables and (patterns := await PATTERNS.all(db, workspace=workspace)):
         found += _matches(patterns, await INPUT_TABLES.all(db, workspace=workspace))
@@ -90,14 +93,16 @@ async def start_graph(
     *,
     possible: bool = True,
 ) -> StartGraph:
-    """It is empty where no workflow has `upstream`."""
-    graph = StartGraph()
-    for each in (*await sources_in(db, workspace, possible=possible), *more):
-        graph.add_source(each.dependant, each.input, each.workflow)
-    rows = await NAMING_OTHERS.all(db, workspace=workspace) if graph.sources else []
+    """It is empty where no workflow has `upstream`. Without `possible`, it has what is certain."""
+    graph, sources = StartGraph(), [*await sources_in(db, workspace, possible=possible), *more]
+    rows = await NAMING_OTHERS.all(db, workspace=workspace) if sources else []
     await versions.load(db, (version for _, version in rows))
     for name, version in rows:
         for job in (await versions.typed(db, Workflow, version)).jobs:
             if job.child_workflow:
                 graph.add_child(name, job.child_workflow)
+    for each in sources:
+        # A shared sub-workflow may write another table for each parent.
+        if possible or not (each.may_vary and graph.parents[each.workflow]):
+            graph.add_source(each.dependant, each.input, each.workflow)
     return graph
