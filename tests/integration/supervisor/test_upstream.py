@@ -120,7 +120,7 @@ def test_the_last_workflow_of_a_diamond_runs_once_and_a_failure_releases_it(
 def test_it_waits_for_an_open_run_until_that_is_cancelled_but_not_for_one_that_waits_for_it(
     api, stack, warehouse
 ):
-    create(warehouse, "t")
+    create(warehouse, "t", "u")
     waits = {"name": "waits", "type": "wait", "after": ["write"]}
     api.apply(
         workflow(write("t"), waits | {"until": "2999-01-01T00:00"}, name="slow"),
@@ -139,6 +139,12 @@ def test_it_waits_for_an_open_run_until_that_is_cancelled_but_not_for_one_that_w
     api.apply(
         workflow(write("t"), waits | {"workflow": "e"}, name="needy"),
         workflow(AT_ONCE, name="e", upstream=after(table("t"))),
+    )
+    assert api.run("needy")["state"] == "succeeded"
+    at_rest(api, stack)
+    api.apply(
+        workflow(write("t"), waits | {"table": table("u")}, name="needy"),
+        workflow(write("u"), name="e", upstream=after(table("t"))),
     )
     assert api.run("needy")["state"] == "succeeded"
 
@@ -248,6 +254,14 @@ def test_a_failed_check_of_rows_that_stay_holds_dependants_back(api, stack, ware
     at_rest(api, stack)
     assert len(runs_of(api, "d")) == 1
 
+    declared = {"kind": "Table", "name": "t", "connection": "warehouse", "table": "t"}
+    script = workflow(bash("j", writes=[table("t")]), name="a")
+    api.apply(declared | {"checks": [{"unique": ["n"]}]}, script)
+    assert api.run("a")["state"] == "failed"
+    api.run("b")
+    at_rest(api, stack)
+    assert len(runs_of(api, "d")) == 1 and "is held back" in why(api, "d")
+
 
 def test_loops_are_refused_and_a_table_that_nobody_writes_is_noted(api, stack, warehouse):
     def refusal(*definitions, **options):
@@ -283,6 +297,17 @@ def test_loops_are_refused_and_a_table_that_nobody_writes_is_noted(api, stack, w
         ["succeeded"]
     ] * 2
     assert "that would be a loop" in why(api, "sums")
+
+
+def test_a_loop_of_upstream_and_a_trigger_on_a_runs_end_goes_round_once(api, stack):
+    trigger = {"type": "headrace.run.succeeded", "if": "#{Event.data['workflow'] == 'd'}"}
+    api.apply(
+        workflow(AT_ONCE, name="a", events=[trigger]),
+        workflow(AT_ONCE, name="d", upstream=after("a")),
+    )
+    api.run("a")
+    [tick] = eventually(lambda: ok(api.get("workflows/a/ticks"))["items"])
+    assert "would be a loop" in tick["reason"]
 
 
 def test_backfills_and_drafts_start_nothing_unless_the_backfill_asks(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import Text, cast, func, literal_column, null, select, true, union_all
+from sqlalchemy import Text, cast, func, literal_column, null, select, true, union, union_all
 
 from headrace.store.db.query import Db, Query, any_of, given
 from headrace.store.tables import (
@@ -16,8 +16,10 @@ from headrace.store.tables import (
     run_is_waiting,
     runs,
     schedules,
+    table_links,
     upstream_arrivals,
 )
+from headrace.store.tables.lineage import link_writes
 from headrace.store.upstream.graph import Source, start_graph
 from headrace.store.upstream.run_facts import facts_of_runs
 from headrace.store.version_cache import VersionCache
@@ -55,12 +57,19 @@ OPEN = Query(
         ),
     )
 )
+_waiters = attempts.join(runs)
+_sleeps = attempt_is_running, attempts.c.workspace_id == _workspace
+_writers = (table_links.c.table_id == attempts.c.awaits_table) & link_writes
 WAITS = Query(
-    select(runs.c.workflow, definitions.c.name)
-    .select_from(attempts.join(runs).join(definitions, definitions.c.id == attempts.c.awaits))
-    .where(attempt_is_running, attempts.c.awaits.is_not(None))
-    .where(attempts.c.workspace_id == _workspace, among(definitions.c.kind, "Workflow"))
-    .distinct()
+    union(
+        select(runs.c.workflow, definitions.c.name)
+        .select_from(_waiters.join(definitions, definitions.c.id == attempts.c.awaits))
+        .where(*_sleeps, attempts.c.awaits.is_not(None), among(definitions.c.kind, "Workflow")),
+        select(runs.c.workflow, definitions.c.name)
+        .select_from(_waiters.outerjoin(table_links, _writers))
+        .outerjoin(definitions, definitions.c.id == table_links.c.definition_id)
+        .where(*_sleeps, attempts.c.awaits_table.is_not(None)),
+    )
 )
 
 
@@ -85,7 +94,8 @@ async def situation_of(
         if run.counts and run.origin
     )
     work += (each for each in due_work(dependants) if each.workflow in names)
-    waits = defaultdict(set)
+    waits: defaultdict[str, set[str]] = defaultdict(set)
     for workflow, other in await WAITS.all(db, workspace=workspace) if work else ():
-        waits[workflow].add(other)
+        # A table that no job is known to write may be that of any of them.
+        waits[workflow].update([other] if other else (each.name for each in dependants))
     return Situation(graph, work, waits)
