@@ -306,8 +306,8 @@ def test_a_loop_of_upstream_and_a_trigger_on_a_runs_end_goes_round_once(api, sta
         workflow(AT_ONCE, name="d", upstream=after("a")),
     )
     api.run("a")
-    [tick] = eventually(lambda: ok(api.get("workflows/a/ticks"))["items"])
-    assert "would be a loop" in tick["reason"]
+    eventually(lambda: "would be a loop" in api.get("workflows/a/ticks").text)
+    assert [len(runs_of(api, name)) for name in "ad"] == [1, 1]
 
 
 def test_backfills_and_drafts_start_nothing_unless_the_backfill_asks(
