@@ -25,6 +25,7 @@ def test_the_overview_has_what_fails_is_late_runs_waits_and_comes(api):
     running, waiting = api.start("slow"), api.start("slow")
     seen = eventually(lambda: (o := ok(api.get("overview")))["totals"]["late"] == 2 and o)
     assert seen["totals"] == {
+        "stale": 0,
         "workflows": 3,
         "failing": 1,
         "late": 2,
