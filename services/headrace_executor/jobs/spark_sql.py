@@ -23,6 +23,7 @@ from headrace_executor.spark.sql.script import (
     read_script,
     script_lineage,
 )
+from headrace_executor.spark.sql.hive_checks import check_script, hive_session
 from headrace_executor.sql_analysis.spark_effects import adding
 
 MOST_BYTES = LARGEST_TABLE - 64 * 1024
@@ -74,6 +75,9 @@ async def run(context: Context) -> Result:
         output = await launch(context, cluster, partial(prepare, context, cluster))
     if isinstance(output, Result):
         return output
+    if job.hive and context.work.checked_tables:
+        async with hive_session(context, job.hive, cluster, conf_of(context, job)) as session:
+            await check_script(context, session, job.hive, job)
     table = TableWriter(job.limit, context.masker)
     if output.sent:
         await fill(table, output.sent)

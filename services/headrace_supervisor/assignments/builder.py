@@ -47,7 +47,7 @@ from headrace_supervisor.assignments.checked_tables import (
     accepted_checks,
     add_checked_tables,
     stated_writes,
-    written_connection,
+    written_connections,
 )
 from headrace_supervisor.assignments.connection_places import may_start, names_in, take_limits
 from headrace_supervisor.assignments.errands import add_errand
@@ -214,11 +214,11 @@ class AssignmentBuilder:
         if plan.is_errand(row["cause"]):
             await add_errand(db, self._versions, self._vault, row, work, scope_for)
             return work
-        if row["checked_connections"] and not work.probe:
-            await self._add_checked_tables(db, row, plan, work, job)
         await add_resources(db, self._versions, work, job, scope_for)
         if isinstance(job, StatedLineage):
             await add_naming(db, self._versions, work, job, scope_for)
+        if row["checked_connections"] and not (work.probe or plan.is_container):
+            await self._add_checked_tables(db, row, plan, work, job)
         if plan.is_container and (
             hive := await add_to_container(db, self._versions, work, scope_for)
         ):
@@ -230,14 +230,15 @@ class AssignmentBuilder:
 
     async def _add_checked_tables(self, db: Db, row: Row, plan: Plan, work: Work, job: Job) -> None:
         """Checking what a script states takes a connection, and so a grant for that."""
-        if connection := written_connection(job):
-            await add_checked_tables(db, self._versions, row, work, [connection])
+        if own := written_connections(job, work):
+            await add_checked_tables(db, self._versions, row, work, own)
         elif stated := await stated_writes(db, row, work, job):
             for name in set(stated.values()) - work.connections.keys():
                 work.connections[name] = await self._render_named(
                     db, row, plan, work, Connection, name
                 )
-            await add_checked_tables(db, self._versions, row, work, set(stated.values()), stated)
+            keys = {name: name for name in stated.values()}
+            await add_checked_tables(db, self._versions, row, work, keys, stated)
 
     async def _add_history(self, db: Db, row: Row, plan: Plan, work: Work) -> None:
         """Add what earlier runs, jobs and attempts have left for this one."""

@@ -8,6 +8,8 @@ from sqlalchemy import case, exists, func, select
 from headrace.broker.checks import CheckedTable
 from headrace.broker.messages import Work
 from headrace.definitions.jobs.job import DatabaseJob, Job
+from headrace.definitions.jobs.spark_container_sql import SparkContainerSqlJob
+from headrace.definitions.jobs.spark_sql import SparkSqlJob
 from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.sections.stated_lineage import StatedLineage
 from headrace.definitions.template_fields import templates_of
@@ -73,9 +75,14 @@ EARLIER_RESULTS = Query(
 )
 
 
-def written_connection(job: Job) -> str | None:
-    """The one whose session runs the checks, as the job has it."""
-    return job.connection if isinstance(job, DatabaseJob) else job.target_connection
+def written_connections(job: Job, work: Work) -> dict[str, str]:
+    """The one that the job's own SQL or rows go to, by its name, with the text that names it."""
+    if isinstance(job, SparkContainerSqlJob):
+        hive = work.resources[f"Container/{job.container}"].get("hive")
+        return {hive: hive} if hive else {}
+    key = job.connection if isinstance(job, DatabaseJob) else job.target_connection
+    key = job.hive if isinstance(job, SparkSqlJob) else key
+    return {work.connections[key]["name"]: key} if key else {}
 
 
 async def add_checked_tables(
@@ -83,11 +90,10 @@ async def add_checked_tables(
     versions: VersionCache,
     row: Row,
     work: Work,
-    connections: Collection[str],
+    keys: dict[str, str],
     only: Collection[int] | None = None,
 ) -> None:
-    """`connections` are keys of `work.connections`. `only` has the ids of the tables to add."""
-    keys = {work.connections[key]["name"]: key for key in connections}
+    """`keys` are as `written_connections` gives them. `only` has the ids of the tables to add."""
     if not (names := [name for name in keys if name in row["checked_connections"]]):
         return
     found = await IN_DATABASES.all(db, workspace=row["workspace_id"], names=names)
@@ -111,7 +117,7 @@ async def add_checked_tables(
 
 async def stated_writes(db: Db, row: Row, work: Work, job: Job) -> dict[int, str]:
     """The checked tables in the `writes` of a job that has no session, each with its connection."""
-    if isinstance(job, DatabaseJob) or not (isinstance(job, StatedLineage) and job.writes):
+    if not (isinstance(job, StatedLineage) and job.writes):
         return {}
     renderer, workspace = Renderer(work.scope), row["workspace_id"]
     typed = [

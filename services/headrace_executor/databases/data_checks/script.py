@@ -23,6 +23,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context
 from headrace_executor.sql_analysis.effects import Effects, first_word, runs_a_procedure
 
+NO_CHECK_RAN = "No check ran for what else it may have written ({}). Name such tables in `writes`."
 FILLS_ONE_TABLE = re.compile(
     rf"(?:INSERT\s+INTO|CREATE\s+(?:\w+\s+){{0,3}}?TABLE(?:\s+IF\s+NOT\s+EXISTS)?)\s+({DOTTED})",
     re.IGNORECASE,
@@ -184,7 +185,4 @@ class ScriptChecks:
         self._uncommitted.clear()
         self._committed -= due
         if at_end and self._unknown:
-            checks.context.run_log.say(
-                f"No check ran for what it may have written besides ({self._unknown}). "
-                "Name such tables in the job's `writes`."
-            )
+            checks.context.run_log.say(NO_CHECK_RAN.format(self._unknown))

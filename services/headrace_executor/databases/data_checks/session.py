@@ -7,8 +7,9 @@ from dataclasses import replace
 from headrace.broker.checks import FAILURES, CheckResult
 from headrace.definitions.kinds.table import Table
 from headrace.definitions.sections.check import Check
-from headrace.sql_lineage.namespace import namespace_of
+from headrace.sql_lineage.namespace import namespace_of, spark_namespace
 from headrace.sql_lineage.table_ids import name_of
+from headrace.sqltext.dialects import SPARK
 from headrace.sqltext.table_names import Part, parts_of
 from headrace_executor.databases.data_checks.links import Key, Links
 from headrace_executor.databases.data_checks.table import Subject, TableChecks
@@ -30,9 +31,15 @@ class SessionChecks:
 
     def __init__(self, context: Context, session: Session, connection: str) -> None:
         self.context, self.session = context, session
-        self.support = engine_of(session.dialect).check_support()(session)
-        keys = context.connection(connection)
-        self.namespace = namespace_of(keys.url, keys.user, keys.options, keys.name, session.dialect)
+        if session.dialect.name == SPARK.name:
+            self.support = CheckSupport(session)
+            self.namespace = spark_namespace(session.address.connection)
+        else:
+            self.support = engine_of(session.dialect).check_support()(session)
+            keys = context.connection(connection)
+            self.namespace = namespace_of(
+                keys.url, keys.user, keys.options, keys.name, session.dialect
+            )
         self.subjects: list[Subject] = []
         self.links = Links([], "")
         self._declared = [

@@ -15,6 +15,7 @@ from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.spark_access import spark_session_name
 from headrace_executor.errors import CheckFailed, JobError
 from headrace_executor.loading.load import load
+from headrace_executor.loading.load_checks import has_checks
 from headrace_executor.loading.sessions import LoadSessions, open_load_sessions
 from headrace_executor.loading.transfer import counted
 from headrace_executor.rows.bookkeeping import Bookkeeping
@@ -29,6 +30,7 @@ from headrace_executor.spark.load.driver_source import DriverSource, Locate
 from headrace_executor.spark.load.driver_target import create_relay, driver_target_of
 from headrace_executor.spark.load.relay_load import drop_relays, load_relayed
 from headrace_executor.spark.load.spark_rows import SparkRows
+from headrace_executor.spark.sql.hive_checks import check_load
 from headrace_executor.waits import uninterrupted
 
 
@@ -131,7 +133,7 @@ class SparkLoad:
         if "hive" in target:
             if not self._job.deletes:
                 await context.commits.ask_with_no_database("Hive has no transactions")
-            return self._loaded((await drive(target))["rows"], None)
+            return await self._checked(self._loaded((await drive(target))["rows"], None))
         async with piped(
             pipe, context.machine.processes.user, drive({"pipe": str(pipe)})
         ) as chunks:
@@ -164,7 +166,13 @@ class SparkLoad:
         watermark = first_of(state["watermark"], report["watermark"])
         if state["relayed"]:
             return Result(handle={"rows": report["rows"], "watermark": watermark})
-        return self._loaded(report["rows"], watermark)
+        return await self._checked(self._loaded(report["rows"], watermark))
+
+    async def _checked(self, result: Result) -> Result:
+        """Of a load into Hive."""
+        if has_checks(self._context, self._job):
+            await check_load(self._context, self._job, self._cluster)
+        return result
 
     def _loaded(self, rows: JsonValue, watermark: JsonValue) -> Result:
         assert isinstance(rows, int)

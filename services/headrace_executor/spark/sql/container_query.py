@@ -12,18 +12,21 @@ from headrace.broker.containers import Access, Address
 from headrace.definitions.jobs.spark_container_sql import SparkContainerSqlJob
 from headrace.sqltext.dialects import with_spark_conf
 from headrace.sqltext.statements import Statement
+from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import Deferred, JobError
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.conf import SHARED_CODE
 from headrace_executor.spark.driver.sql import cells, messages
 from headrace_executor.spark.driver.sql.commits import CommitProgress
+from headrace_executor.spark.sql.check_session import Answer, CheckSession
 from headrace_executor.spark.sql.connect_session import (
     ConnectSession,
     RpcError,
     channel_to,
     planned,
 )
+from headrace_executor.spark.sql.hive_checks import check_script
 from headrace_executor.spark.sql.script import NO_TRANSACTIONS, TIME_ZONE, add_rows, read_script
 from headrace_executor.sql_analysis.spark_effects import adding
 from headrace_executor.waits import uninterrupted
@@ -52,6 +55,9 @@ class Query:
             await self._open()
             begun = True
             await self._statements()
+            if tables := self._context.work.checked_tables:
+                hive = tables[0].through
+                await check_script(self._context, CheckSession(hive, self._ask), hive, self._job)
         except asyncio.CancelledError:
             if begun and (doubt := await uninterrupted(self._end(self._session))):
                 raise asyncio.CancelledError(doubt) from None
@@ -102,6 +108,14 @@ class Query:
                 raise self._failure(number, statement, error) from None
             seconds = time.monotonic() - started
             context.run_log.say(messages.status(number, statement.line, told, seconds))
+
+    async def _ask(self, sql: str, most: int) -> Answer:
+        try:
+            schema = await self._session.schema(relation := planned(sql))
+            async with aclosing(self._session.rows(relation, schema, most)) as parts:
+                return cells.columns_of(schema), [row async for rows in parts for row in rows]
+        except RpcError as error:
+            raise DatabaseError(messages.brief(error.details() or "")) from None
 
     async def _register(self, sql: str) -> None:
         """Each takes a request, so only those that the statements name."""

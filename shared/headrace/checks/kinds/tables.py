@@ -6,7 +6,7 @@ from datetime import timedelta
 from headrace.checks.findings import Finding, KnownDefinitions
 from headrace.checks.kinds.notifiers import check_alerts
 from headrace.checks.uses import check_connection
-from headrace.definitions.jobs.load import NO_HIVE_CHECKS, is_hive
+from headrace.definitions.jobs.load import is_hive
 from headrace.definitions.kinds.table import Table
 from headrace.definitions.problems import Path, quoted
 from headrace.definitions.sections.check import check_faults
@@ -25,8 +25,6 @@ def check_table(
     connection = known.catalog.connections.get(table.connection)
     if not (connection and is_hive(connection.url)):
         yield from check_connection("connection", subject, table.connection, DATABASE, known)
-    elif table.checks:
-        yield Finding(("checks",), f'{subject} cannot have "checks": {NO_HIVE_CHECKS}')
     try:
         parts_of(table.table)
     except ValueError as error:

@@ -26,7 +26,6 @@ NO_ROWS = (
     "the source has no rows, so the load would only delete. If that is meant, add "
     "`allow_empty: true`"
 )
-NO_HIVE_CHECKS = "Headrace cannot check a table in a Hive metastore"
 ONE_METASTORE = "the source and the target are in two Hive metastores, and Spark reaches only one"
 LOCAL_CLUSTER = Use("Cluster", "local", ("cluster",))
 
@@ -141,8 +140,9 @@ class LoadJob(WithFunctions, Sized, Job):
         elif self.checks and self.has_many_tables:
             advice = 'Give a table its checks in a document with "kind: Table"'
             yield ("checks",), 'copies many tables, so it cannot have "checks"', advice
-        elif self.checks and into_hive:
-            yield ("checks",), f'cannot have "checks": {NO_HIVE_CHECKS}', ""
+        elif into_hive and any(check.rows and check.rows.max_change for check in self.checks):
+            advice = 'Put that check in a document with "kind: Table", whose counts are kept'
+            yield ("checks",), 'has "max_change", but Hive gives it no earlier count', advice
         else:
             yield from check_faults(self.checks)
 
