@@ -16,6 +16,7 @@ from headrace_executor.spark.conf import SHARED_CODE
 from headrace_executor.spark.job_keys import conf_of, hive_of
 from headrace_executor.spark.launch import has_remote_drivers, launch
 from headrace_executor.spark.sql.functions import CODE, fetch_functions
+from headrace_executor.spark.sql.hive_checks import check_script, hive_session
 from headrace_executor.spark.sql.script import (
     NO_TRANSACTIONS,
     TIME_ZONE,
@@ -23,7 +24,6 @@ from headrace_executor.spark.sql.script import (
     read_script,
     script_lineage,
 )
-from headrace_executor.spark.sql.hive_checks import check_script, hive_session
 from headrace_executor.sql_analysis.spark_effects import adding
 
 MOST_BYTES = LARGEST_TABLE - 64 * 1024

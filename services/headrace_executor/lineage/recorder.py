@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from headrace.broker.checks import CheckResult
 from headrace.broker.lineage import Lineage, Progress
 from headrace_executor.lineage.findings import Findings, Written, message_of
 from headrace_executor.lineage.load_facts import LoadFacts
@@ -25,6 +26,8 @@ class LineageRecorder:
         self.load = LoadFacts()
         self._attempt, self._masker, self._report_due = attempt, masker, report_due
         self._worded: tuple[Findings, Lineage] | None = None
+        self.untold_checks: list[CheckResult] = []
+        """A follower's results, which go with its next commits."""
         self._untold: dict[str, Written] = {}
         self._is_following = self._is_timed = False
         self._next_progress = 0.0
@@ -70,7 +73,8 @@ class LineageRecorder:
         while self._untold:
             self._next_progress = time.monotonic() + SECONDS_BETWEEN_PROGRESS
             lineage = message_of(self._take(TABLES_IN_A_MESSAGE), self._masker)
-            told.append(Progress(attempt=self._attempt, lineage=lineage))
+            checks, self.untold_checks = self.untold_checks, []
+            told.append(Progress(attempt=self._attempt, lineage=lineage, checks=checks))
         return told
 
     def _findings(self) -> Findings | None:

@@ -19,6 +19,7 @@ from headrace_supervisor.dispatch.held_attempts import (
 from headrace_supervisor.dispatch.leases import record_ping
 from headrace_supervisor.dispatch.mailbox import IncomingReport, Mailbox
 from headrace_supervisor.dispatch.replies import Dispatcher
+from headrace_supervisor.outcomes.check_results import record_check_results
 from headrace_supervisor.outcomes.lineage import note_lineage
 from headrace_supervisor.outcomes.recorder import OutcomeRecorder, record_late_outcome
 from headrace_supervisor.state.advance import Advancer
@@ -100,6 +101,8 @@ class Reports:
                 note_lineage(step, attempt, each.lineage, has_succeeded=True, is_over=False)
                 so_far = Outcome(attempt=each.attempt, result="submitted", lineage=each.lineage)
                 step.tell_openlineage(attempt["run_id"], attempt["id"], "RUNNING", so_far)
+                if each.checks:
+                    await record_check_results(step, attempt, each.checks, has_committed=True)
         for outcome in stored.new_outcomes():
             if attempt := stored.running.pop(outcome.attempt, None):
                 await self._recorder.record(step, attempt, outcome)

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from headrace.broker.checks import CheckResult
+
 LARGEST_LINEAGE = 192 * 1024
 """In bytes of JSON. Past it, the columns are left out."""
 
@@ -62,3 +64,4 @@ class Progress(BaseModel):
 
     attempt: int
     lineage: Lineage
+    checks: list[CheckResult] = []

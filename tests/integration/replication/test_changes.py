@@ -3,6 +3,7 @@
 import psycopg
 import pytest
 
+from tests.support.api import ok
 from tests.support.changing_source import LONG, ChangingSource
 from tests.support.databases import case
 from tests.support.table_checks import declared
@@ -219,3 +220,9 @@ def test_a_replica_that_breaks_a_check_fails_until_its_source_is_mended(
     assert "1 row has NULL in day" in job.error()
     source("update orders set day = now()")
     assert job.run() == 1
+
+    replica(follows=True)
+    ok(api.post("workflows/w/start"))
+    source("insert into orders values (2, now())")
+    eventually(lambda: len(ok(api.get("checks"))["items"]) == 4)
+    ok(api.post("workflows/w/stop"))

@@ -107,7 +107,7 @@ def test_on_mysql_what_cannot_be_undone_is_checked_afterwards(api, database, kin
             rename table orders to old, later to orders""",
     }
     run = run_each(api, db, scripts)
-    assert stopped_by_checks(run) == scripts.keys() - {"unknown"}
+    assert stopped_by_checks(run) == scripts.keys() - {"unknown"}, error_of(run, "swap")
     assert "No check ran" in api.logs(run, "unknown")
     assert (db("select * from old"), db("select * from orders")) == ([], [(None,)])
     swap = results(api, run, "swap")["not_null(id)"]
@@ -217,3 +217,14 @@ def test_a_script_is_checked_by_what_it_states_and_a_warning_alerts(api, databas
 
     ok(api.delete("declared-tables/orders"))
     assert results(api, succeeded(api.run())) == {}
+
+
+def test_a_file_whose_rows_fail_a_check_is_not_noted_as_loaded(api, database):
+    db = database("postgres")
+    db("create table orders (id int, note text)")
+    api.apply(declared(db, FILLED))
+    ok(api.put("files/in/a.csv", content=b"id,note\n1,a\n,b\n"))
+    run = api.run_jobs(sync_job({"file": "in/*.csv", "once": True}, db.at("orders")))
+    assert stopped_by_checks(run) == {"j"}
+    ok(api.delete("declared-tables/orders"))
+    assert job(succeeded(api.run()), "j")["output"] == 2

@@ -10,7 +10,6 @@ from headrace.job_lineage.declared import dataset_of
 from headrace.runs.states import Committed
 from headrace.sql_lineage.model import Dataset
 from headrace.sql_lineage.namespace import Namespace
-from headrace.sql_lineage.script import sql_lineage
 from headrace.sqltext.statements import Statement
 from headrace_executor.databases.connect import connected
 from headrace_executor.databases.data_checks.links import DOTTED, Key, words_in
@@ -51,7 +50,7 @@ class ScriptChecks:
         """Works out which statement may write which checked table. `stated` are its `writes`."""
         checks, self._statements, self._is_atomic = self._checks, statements, atomic
         await checks.find_declared()
-        found = await asyncio.to_thread(sql_lineage, sql, checks.namespace)
+        found = await checks.lineage_of(sql)
         written = {key for each in (*found.writes, *found.dropped) for key in self._keys(each)}
         told = filter(None, (dataset_of(each, self._namespace_for) for each in stated))
         told_keys = {key for each in told for key in self._keys(each)}

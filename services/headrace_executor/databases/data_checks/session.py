@@ -7,6 +7,7 @@ from dataclasses import replace
 from headrace.broker.checks import FAILURES, CheckResult
 from headrace.definitions.kinds.table import Table
 from headrace.definitions.sections.check import Check
+from headrace.sql_lineage.model import Lineage
 from headrace.sql_lineage.namespace import namespace_of, spark_namespace
 from headrace.sql_lineage.table_ids import name_of
 from headrace.sqltext.dialects import SPARK
@@ -19,6 +20,8 @@ from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.registry import engine_of
 from headrace_executor.databases.stored_names import stored_parts
 from headrace_executor.errors import CheckFailed
+from headrace_executor.lineage.parser_client import Told
+from headrace_executor.lineage.sql_text import SqlText
 from headrace_executor.runtime.context import Context, parse_model
 
 UNDONE = "It was rolled back, so nobody has seen those rows"
@@ -85,6 +88,10 @@ class SessionChecks:
         names = ", ".join(map(text, {name for _, name in keys}))
         question = self.support.links.format(schemas=schemas, names=names)
         self.links = Links(await self.session.rows_of(question), default)
+
+    async def lineage_of(self, sql: str) -> Lineage:
+        parser, text = self.context.machine.sql_parser, SqlText(sql, self.session.dialect)
+        return (await parser.parse(text, self.namespace, Told())).lineage
 
     def changed_by(self, start: Key | str) -> list[Subject]:
         """By a write of this table, or a call of the routine with this name."""

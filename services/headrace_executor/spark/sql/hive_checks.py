@@ -1,6 +1,5 @@
 """Checks the Hive tables that a job has written: afterwards, since Hive has no transactions."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
@@ -9,7 +8,6 @@ from headrace.definitions.jobs.job import ScriptedJob
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.kinds.cluster import Cluster
 from headrace.job_lineage.declared import dataset_of
-from headrace.sql_lineage.script import sql_lineage
 from headrace_executor.databases.data_checks.links import words_in
 from headrace_executor.databases.data_checks.script import NO_CHECK_RAN
 from headrace_executor.databases.data_checks.session import SessionChecks, all_checks
@@ -49,7 +47,7 @@ async def check_script(
     await checks.find_declared()
     job = context.rendered(written, session.dialect)
     sql = getattr(job, job.code_key)
-    found = await asyncio.to_thread(sql_lineage, sql, checks.namespace)
+    found = await checks.lineage_of(sql)
     stated = [dataset_of(each, lambda _: checks.namespace) for each in job.writes or ()]
     tables = (*found.writes, *found.dropped, *filter(None, stated))
     keys = {key_of((each.schema, each.name)) for each in tables}
