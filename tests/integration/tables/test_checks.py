@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.api import bash, error_of, job, ok, states, workflow
 from tests.support.databases import on_both_mysqls, sync_job, with_mysql
+from tests.support.people import service
 from tests.support.table_checks import declared, results, sql_job, succeeded, verdicts
 
 FILLED = {"not_null": "id"}
@@ -88,7 +89,7 @@ def test_on_postgres_no_way_of_writing_gets_past_a_check(api, database):
 def test_on_mysql_what_cannot_be_undone_is_checked_afterwards(api, database, kind):
     db = database(kind)
     db(
-        "create table orders (id int)",
+        "create table orders (id int, n int auto_increment invisible primary key)",
         "create table inbox (id int)",
         "create view shown as select * from orders",
         "create trigger t after insert on inbox for each row insert into orders values (null)",
@@ -101,7 +102,7 @@ def test_on_mysql_what_cannot_be_undone_is_checked_afterwards(api, database, kin
         "view": "insert into shown values (null)",
         "trigger": "insert into inbox values (1)",
         "commit": f"start transaction; {BAD}; commit; delete from orders",
-        "ddl": f"start transaction; {BAD}; create table t (id int)",
+        "ddl": f"start transaction; {BAD}; create table t (id int primary key)",
         "unknown": "call hidden()",
         "swap": """create table later like orders; insert into later values (null);
             rename table orders to old, later to orders""",
@@ -214,6 +215,10 @@ def test_a_script_is_checked_by_what_it_states_and_a_warning_alerts(api, databas
     run = api.run()
     assert states(run) == {"j": "failed", "next": "skipped"}
     assert "ran afterwards" in error_of(run, "j")
+
+    limited = service(api, "limited", "editor", grants=[])
+    assert limited.try_apply(declared(db)).status_code == 403
+    assert "grant" in error_of(limited.run_jobs(jobs[0], name="other"), "j")
 
     ok(api.delete("declared-tables/orders"))
     assert results(api, succeeded(api.run())) == {}
