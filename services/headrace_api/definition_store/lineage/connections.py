@@ -9,10 +9,11 @@ from sqlalchemy import BigInteger, bindparam, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.definitions.fields import Language
+from headrace.definitions.jobs.load import is_hive
 from headrace.definitions.kinds.connection import Connection
 from headrace.definitions.kinds.workspace import Workspace
 from headrace.runs.watermarks import digest
-from headrace.sql_lineage.namespace import namespace_of
+from headrace.sql_lineage.namespace import namespace_of, spark_namespace
 from headrace.sqltext.database_identity import identity_of
 from headrace.sqltext.dialects import dialect_of
 from headrace.store.crypto.secrets import read_secrets
@@ -178,8 +179,11 @@ def naming_of(
 ) -> dict[str, object]:
     """The columns of an alias that say what a table's name means."""
     dialect = dialect_of(connection.url) if connection else None
-    database, schemas, login = "", [], ""
-    if connection and dialect and is_rendered:
+    database, schemas, login = "", list[str | None](), ""
+    if connection and is_hive(connection.url):
+        hive = spark_namespace(connection.name)
+        dialect, database, schemas = hive.dialect, hive.database, [*hive.schemas]
+    elif connection and dialect and is_rendered:
         namespace = namespace_of(connection.url, connection.user, connection.options)
         database, schemas = namespace.database, [storable(each) for each in namespace.schemas]
         login = digest([schemas, connection.user])
