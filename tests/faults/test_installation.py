@@ -132,7 +132,7 @@ def test_a_restore_brings_everything_back_and_does_no_work_twice(stack, api, scr
     ok(api.put("files/rates", content=b"1.08"))
     apply_project(api, {"n.txt": "7"}, workflow(bash("a", "cat n.txt"), name="project"))
     reads = bash("a", f"test ${{secret.password}} = {SECRET} && tee kept < rates", files=["rates"])
-    reads["artifacts"] = ["kept"]
+    reads |= {"artifacts": ["kept"], "reads": ["s3://in/"], "writes": ["s3://out/"]}
     stamp = bash("a", f"echo #{{DateUtil.format(Job.planTime, 'HHmmss')}} >> {scratch}/fires")
     api.apply(
         workflow(reads),
@@ -160,6 +160,10 @@ def test_a_restore_brings_everything_back_and_does_no_work_twice(stack, api, scr
         assert again.read(done) == done
         assert again.logs(done, "a") == api.logs(done, "a")
         assert again.get(f"runs/{done['id']}/jobs/a/artifacts/kept").text == "1.08"
+        for route in ("lineage", "table/updates?id=s3://out/"):
+            kept = ok(again.get(route))
+            assert kept == ok(api.get(route))
+            assert kept.get("edges") or kept["items"]
         assert job(again.run(), "a")["output"] == "1.08"
         assert job(again.run("project"), "a")["output"] == "7"
         for run in map(again.read, (active, waiting)):

@@ -4,12 +4,11 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from headrace.broker.lineage import LARGEST_LINEAGE, Dataset, Lineage, Write
+from headrace.broker.lineage import LARGEST_LINEAGE, TOO_MANY, Dataset, Lineage, Write
 from headrace_executor.output.masking import Masker
 
 LONGEST_REASON = 500
 HAS_SECRET = "the name of a table or file holds a secret"
-TOO_MANY = "it has too many tables to report them all"
 
 Origins = Mapping[str, Sequence[tuple[Dataset, str]]]
 """For each column, the datasets and columns that it is made from."""

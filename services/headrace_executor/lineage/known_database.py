@@ -36,6 +36,8 @@ class KnownDatabase:
     """With their types. A table that was not found has none."""
     views: dict[Name, str | None] = field(default_factory=dict)
     """Their queries, which are empty if the user may not read them. None for what is no view."""
+    side_effects: dict[Name, list[list[str]]] = field(default_factory=dict)
+    """As `Catalog.side_effects` gives them."""
     scripts: LRUCache[bytes, Examined] = field(default_factory=lambda: LRUCache(MOST_SCRIPTS))
 
     def is_view(self, name: Name) -> bool:

@@ -18,6 +18,10 @@ class QuerySource:
 class LoadFacts:
     source: Dataset | QuerySource | None = None
     target: Dataset | None = None
+    parents: Sequence[Dataset] = ()
+    """The tables that show the target's rows too."""
+    unknown: Sequence[str] = ()
+    """Why writing the target may write others."""
     source_columns: dict[str, str] | None = None
     """With their types, and before any transform."""
     target_columns: dict[str, str] | None = None

@@ -41,6 +41,8 @@ from headrace_executor.rows.columns import Column
 from headrace_executor.runtime.context import Context, Result
 
 MAY_READ_A_TABLE = re.compile(r"\b(?:SELECT|TABLE)\b|\bIN\s+\w", re.IGNORECASE)
+ALSO = {"upsert": ["UPDATE"], "overwrite": ["DELETE", "TRUNCATE"]}
+"""What a mode does to the target, besides inserting."""
 NO_SOURCE = "its source could not be looked up"
 NO_TARGET = "its target could not be looked up"
 
@@ -119,8 +121,10 @@ async def note_target(context: Context, job: LoadJob, session: Session | None) -
     parts = await parts_of(
         context, "target.table", job.target.table_name, examiner.dialect, session
     )
-    context.lineage.load.target = examiner.dataset(await examiner.table(parts))
-    context.lineage.load.schemas |= examiner.schemas
+    facts, name = context.lineage.load, await examiner.table(parts)
+    facts.target = examiner.dataset(name)
+    facts.schemas |= examiner.schemas
+    facts.parents, facts.unknown = await examiner.besides(name, ["INSERT", *ALSO.get(job.mode, ())])
 
 
 def note_source_columns(context: Context, columns: Sequence[Column]) -> None:
@@ -147,8 +151,9 @@ def note_rows(context: Context, job: LoadJob, rows: int | None) -> None:
     columns = facts.target_columns or facts.target.columns
     target = facts.target.model_copy(update={"columns": columns})
     mapping = made_from(job, source.origins if source else {}, names, columns)
-    written = Written(target, rows, read.reads, mapping)
-    context.lineage.on_success = read + Findings(writes=[written], schemas=facts.schemas)
+    writes = [Written(each, rows, read.reads, mapping) for each in (target, *facts.parents)]
+    written = Findings(writes=writes, unknown=facts.unknown, schemas=facts.schemas)
+    context.lineage.on_success = read + written
 
 
 def made_from(

@@ -26,7 +26,9 @@ def note_lineage(
     # have one each, and so do not wait for each other.
     is_done = has_succeeded and (item == WHOLE or job.lists_items)
     is_replica = replicates(job)
-    is_untold = lineage.unknown if lineage else job.connection_names() and not is_replica
+    is_untold = (
+        lineage.tells_less_than_apply if lineage else job.connection_names() and not is_replica
+    )
     if has_succeeded and is_over and is_untold:
         writes.finished.append(Finished(locked.id, name, is_guessed=True, is_done=item == WHOLE))
     if lineage is None or not (has_succeeded or lineage.writes):

@@ -8,6 +8,7 @@ from headrace.broker.checks import CheckResult
 
 LARGEST_LINEAGE = 192 * 1024
 """In bytes of JSON. Past it, the columns are left out."""
+TOO_MANY = "it has too many tables to report them all"
 
 
 class Dataset(BaseModel):
@@ -49,6 +50,11 @@ class Lineage(BaseModel):
     """By connection: the search path that its session began with, where the database told it."""
     digest: str = ""
     """The same for two that differ only in `rows`."""
+
+    @property
+    def tells_less_than_apply(self) -> bool:
+        """Otherwise a table that only the definition names is one of another variant of the job."""
+        return bool(self.unknown) and (not self.writes or self.unknown == TOO_MANY)
 
 
 class Naming(BaseModel):

@@ -15,7 +15,7 @@ from headrace.sql_lineage.model import Dataset, Lineage, Origin, Origins, Unknow
 from headrace.sql_lineage.namespace import OPEN, Namespace, located, spark_namespace
 from headrace.sql_lineage.rows import combined
 from headrace.sqltext.table_names import Part, parts_of
-from headrace.sqltext.table_patterns import TablePattern
+from headrace.sqltext.table_patterns import TableName, TablePattern
 
 NO_SCHEMA = Part("", quoted=False)
 
@@ -103,10 +103,13 @@ class LoadEnds:
 
     def _many_tables(self, source: Source) -> Iterator[Lineage]:
         origin = self._namespace(source.database)
-        for pattern in (TablePattern.parse(self.values.text(each)) for each in source.tables):
-            if not pattern.excludes:
-                parts = [opened(pattern.schema or NO_SCHEMA), opened(pattern.table)]
-                found, table = self._table(parts, source.where, origin)
+        patterns = [TablePattern.parse(self.values.text(each)) for each in source.tables]
+        excluding = [each for each in patterns if each.excludes]
+        for pattern in (each for each in patterns if not each.excludes):
+            parts = [opened(pattern.schema or NO_SCHEMA), opened(pattern.table)]
+            found, table = self._table(parts, source.where, origin)
+            name = TableName(table.schema, table.name)
+            if table.is_pattern or not any(each.matches(name, "") for each in excluding):
                 yield self._into(self._copy_of(table), found, table)
 
     def _copy_of(self, table: Dataset) -> Dataset:

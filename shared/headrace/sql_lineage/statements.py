@@ -15,7 +15,7 @@ from headrace.sql_lineage.namespace import Namespace, located
 from headrace.sql_lineage.plain_forms import certain_target, plain_change
 from headrace.sql_lineage.rows import UNKNOWN_ROWS
 from headrace.sql_lineage.session import Known, Session
-from headrace.sql_lineage.transactions import BEGINNINGS, CALLS, undone
+from headrace.sql_lineage.transactions import BEGINNINGS, CALLS, undone, undone_in_batches
 from headrace.sql_lineage.words import NOT_PARSED, Unreadable, Words, keywords
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.statements import split
@@ -63,11 +63,15 @@ def read_script(sql: str, namespace: Namespace, known: Known) -> Lineage:
 def statements(sql: str, dialect: Dialect) -> Iterator[tuple[int, int, Words]]:
     """Each with its position and its line."""
     pieces = split(sql, dialect)
-    if dialect.has_batches:  # their ROLLBACK is for an error, after which nothing is recorded
-        for position, batch in enumerate(pieces):
-            if not position or batch != pieces[position - 1]:  # GO can repeat one
-                for words, lines in statements_of(batch.text, dialect):
-                    yield position, batch.line + lines, words
+    if dialect.has_batches:
+        within = [
+            (position, batch.line + lines, words)
+            for position, batch in enumerate(pieces)
+            if not position or batch != pieces[position - 1]  # GO can repeat one
+            for words, lines in statements_of(batch.text, dialect)
+        ]
+        left_out = undone_in_batches([words for _, _, words in within])
+        yield from (each for at, each in enumerate(within) if at not in left_out)
         return
     found = [(Words.of(each.text, dialect), each.outside_transaction) for each in pieces]
     left_out = undone(found, dialect)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
-from headrace.sql_lineage.words import Words
+from headrace.sql_lineage.batches import TEMPORARY
+from headrace.sql_lineage.words import Words, keywords
 from headrace.sqltext.dialect import Dialect
 
 CALLS = frozenset({"CALL", "DO", "EXEC", "EXECUTE"})
 BEGINNINGS = ("WORK", "TRANSACTION", "ISOLATION", "READ", "DEFERRED", "IMMEDIATE", "EXCLUSIVE", "")
+BRANCHES = keywords("IF ELSE WHILE BEGIN END GOTO RETURN SAVE")
+UNDOABLE = keywords("INSERT UPDATE DELETE MERGE WITH SELECT TRUNCATE BULK CREATE ALTER DROP")
 
 
 def undone(statements: Sequence[tuple[Words, bool]], dialect: Dialect) -> set[int]:
@@ -29,4 +32,24 @@ def undone(statements: Sequence[tuple[Words, bool]], dialect: Dialect) -> set[in
             is_open, pending = True, pending if is_open else []
         elif first not in CALLS:  # a procedure may commit
             pending.append(at)
+    return found
+
+
+def undone_in_batches(statements: Sequence[Words]) -> set[int]:
+    """In T-SQL. A ROLLBACK in a branch is for an error, after which nothing is recorded."""
+    found: set[int] = set()
+    pending: list[int] | None = None
+    for at, words in enumerate(statements):
+        if words.copy().take("BEGIN TRAN", "BEGIN TRANSACTION"):
+            pending = pending or []
+        elif words.next in ("COMMIT", "ROLLBACK") or words.next in BRANCHES:
+            found.update(pending or () if words.next == "ROLLBACK" else ())
+            pending = None
+        elif pending is not None and words.next in UNDOABLE:
+            # Variables keep their values, also those that are tables.
+            before = words.copy()
+            head = words.words[: before.at] if before.seek("FROM", "VALUES") else words.words
+            sets_one = words.next == "SELECT" and "@" in head
+            if not (sets_one or f"{TEMPORARY}at_" in " ".join(head).lower()):
+                pending.append(at)
     return found

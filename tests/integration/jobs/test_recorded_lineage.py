@@ -83,6 +83,46 @@ def test_sql_is_exact_for_the_run_and_its_session(api, shop, reports):
     assert (opaque.rows, opaque.unknown[:7]) == ({"raw.orders": 0}, "line 1:")
 
 
+SIDE_EFFECTS = """
+    create table parts (id int) partition by list (id);
+    create table part_1 partition of parts for values in (1);
+    create table part_2 partition of parts for values in (2);
+    create table lines (id int references raw.orders on delete cascade);
+    create table audited (id int); create table stamped (id int);
+    create function audit() returns trigger language plpgsql
+        as 'begin insert into mart.sums values (new.id); return new; end';
+    create function stamp() returns trigger language plpgsql as 'begin new.id = 1; return new; end';
+    create trigger audits after insert on audited for each row execute function audit();
+    create trigger stamps before insert on stamped for each row execute function stamp();
+"""
+
+
+def test_a_partition_writes_its_parent_and_triggers_and_cascades_are_unknown(api, shop, reports):
+    ask(shop, SIDE_EFFECTS)
+    one = {"connection": "warehouse", "sql": "select 1 as id"}
+    jobs = (
+        sql("parts", "insert into part_1 values (1); insert into part_2 values (2), (2)"),
+        sql("empty", "create table idle (id int); create table heir () inherits (idle)"),
+        sql("quiet", "insert into stamped values (1); insert into raw.orders values (9)"),
+        sql("trigger", "insert into audited values (1)"),
+        sql("cascade", "delete from raw.orders where id = 1"),
+        load("load_part", one, "part_1"),
+        load("load_trigger", one, "audited"),
+    )
+    run = succeeded(api.run_jobs(*jobs))
+    told = {each["name"]: reports.of(run, each["name"]) for each in jobs}
+    assert told["parts"].rows == {"public.part_1": 1, "public.part_2": 2, "public.parts": 3}
+    assert told["empty"].rows == {"public.idle": None, "public.heir": None}
+    assert told["load_part"].rows == {"public.part_1": 1, "public.parts": 1}
+    assert {
+        name: each.unknown.partition(",")[0] for name, each in told.items() if each.unknown
+    } == {
+        "trigger": "the trigger audits",
+        "load_trigger": "the trigger audits",
+        "cascade": "the foreign key lines_id_fkey",
+    }
+
+
 def test_only_what_stays_committed_is_written_and_no_secret_is_told(api, shop, reports):
     api.secret("s", "Hunter22")
     insert = "insert into mart.sums values (1, 1)"

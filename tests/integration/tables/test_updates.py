@@ -32,6 +32,16 @@ def test_items_update_a_table_when_their_job_succeeds(api, stack):
     assert updates(api, "dw/u") == [("trial", 1, False)]
 
 
+def test_a_run_that_cannot_tell_all_updates_no_table_of_another_choice(api, stack):
+    url = stack.new_database()
+    ask(url, "create table t_eu (n int); create table t_us (n int)")
+    write = sql("j", "insert into t_${region} values (1); do 'begin end'")
+    region = {"value": "eu", "choices": ["eu", "us"]}
+    api.apply(connection(url=url), workflow(write, params={"region": region}))
+    assert api.run()["state"] == "succeeded"
+    assert (updates(api, "dw/t_eu"), updates(api, "dw/t_us")) == ([("run", 1, True)], [])
+
+
 def test_runs_make_names_exact(api, stack):
     url = stack.new_database()
     ask(url, "create schema s; create table s.a (id int); create table s.b (id int)")

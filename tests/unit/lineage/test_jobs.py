@@ -119,7 +119,7 @@ def origins(lineage):
         ({"type": "excel", "file": "a.xlsx", "target": TARGET}, {"dw/raw.t": "a.xlsx"}),
         (
             sync(
-                {"connection": "shop", "tables": ["Orders", "s.log_*", "!s.log_old"]},
+                {"connection": "shop", "tables": ["Orders", "s.log_*", "s.log_old", "!*_old"]},
                 {"connection": "dw", "schema": "Raw_*"},
             ),
             {"dw/raw_shop.Orders": "shop/shop.Orders", "dw/raw_s.log_*~": "shop/s.log_*~"},

@@ -30,6 +30,9 @@ class Catalog:
         WHERE TABLE_SCHEMA IN ({schemas}) AND TABLE_NAME IN ({tables})
     """
     """Each with its query. That of a materialized one follows `CREATE MATERIALIZED VIEW x AS`."""
+    side_effects: str = ""
+    """What else a write to each may change: `PARENT` and a table that shows its rows too, or a
+    verb such as `DELETE`, the kind of thing that it sets off, and that thing's name."""
     primary_key: str = """
         SELECT k.column_name FROM information_schema.table_constraints c
         JOIN information_schema.key_column_usage k ON k.constraint_name = c.constraint_name

@@ -5,13 +5,15 @@ It asks only between transactions, and a question that is refused only makes the
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from headrace.broker.lineage import Dataset
 from headrace.definitions.kinds.connection import Connection
+from headrace.job_lineage.merging import merged
 from headrace.sql_lineage.model import Dataset as Name
-from headrace.sql_lineage.model import Lineage, Write
+from headrace.sql_lineage.model import Lineage, Unknown, Write
 from headrace.sql_lineage.namespace import namespace_of
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.table_names import Part
@@ -28,6 +30,7 @@ from headrace_executor.lineage.sql_text import SqlText
 from headrace_executor.runtime.context import Context
 
 DEEPEST_VIEWS = 16
+VERBS = re.compile(r"\b(?:INSERT|COPY|UPDATE|DELETE|TRUNCATE)\b")
 
 
 class Examiner:
@@ -133,12 +136,49 @@ class Examiner:
                 parsed = await self._parser.parse(text, known.namespace, told)
             if not asked:
                 break
-        examined = self.as_examined(parsed.lineage)
+        is_answered &= await self._learn_side_effects([*parsed.lineage.writes])
+        examined = self.as_examined(self._with_side_effects(parsed.lineage, text.sql))
         if (is_answered or self._session is None) and len(text.sql) <= LONGEST:
             known.scripts[text.digest] = examined
             if parsed.fits_shape:
                 known.scripts[text.shape_digest] = examined
         return examined
+
+    async def besides(self, table: Name, verbs: Collection[str]) -> tuple[list[Dataset], list[str]]:
+        """The tables that show the rows of a load too, and why it may write yet others."""
+        if table not in self._known.side_effects:
+            await self._learn_side_effects([table])
+        return [*map(self.dataset, self._parents(table))], self._set_off(table, verbs)
+
+    def _with_side_effects(self, lineage: Lineage, sql: str) -> Lineage:
+        verbs = {each.replace("COPY", "INSERT") for each in VERBS.findall(sql.upper())}
+        writes, unknown = dict(lineage.writes), [*lineage.unknown]
+        for table, write in lineage.writes.items():
+            unknown += map(Unknown, self._set_off(table, verbs))
+            for parent in self._parents(table) if write.statements else ():
+                parts = [write, *([writes[parent]] if parent in writes else ())]
+                whole = merged(Lineage(writes={parent: each}) for each in parts).writes[parent]
+                writes[parent] = replace(
+                    whole,
+                    sources=whole.sources - {parent},
+                    is_created=False,
+                    statements=(*sorted({at for each in parts for at in each.statements}),),
+                )
+        return replace(lineage, writes=writes, unknown=(*unknown,))
+
+    def _parents(self, table: Name) -> list[Name]:
+        return [
+            table._replace(schema=schema, name=name)
+            for verb, schema, name in self._known.side_effects.get(table, ())
+            if verb == "PARENT"
+        ]
+
+    def _set_off(self, table: Name, verbs: Collection[str]) -> list[str]:
+        return [
+            f"the {kind} {name}, by which a change of {table} may write other tables"
+            for verb, kind, name in self._known.side_effects.get(table, ())
+            if verb in verbs
+        ]
 
     def as_examined(self, parsed: Lineage) -> Examined:
         reads = sorted(parsed.reads)
@@ -206,6 +246,15 @@ class Examiner:
     async def _learn_views(self, names: list[Name]) -> bool:
         if (rows := await self._ask_about(names, lambda catalog: catalog.views)) is not None:
             self._known.learn_views(dict.fromkeys(names) | {name: query for name, (query,) in rows})
+        return rows is not None
+
+    async def _learn_side_effects(self, names: list[Name]) -> bool:
+        found: dict[Name, list[list[str]]] = {name: [] for name in self._candidates(names)}
+        rows = await self._ask_about([*found], lambda each: each.side_effects) if found else []
+        if rows is not None:
+            for name, effect in rows:
+                found[name].append(effect)
+            self._known.side_effects |= found
         return rows is not None
 
     async def _ask_about(

@@ -37,6 +37,32 @@ CATALOG = Catalog(
         FROM set_config('search_path', '', true) no_path, pg_class c
         JOIN pg_namespace n ON n.oid = relnamespace WHERE {THESE} AND relkind IN ('v', 'm')
     """,
+    # A trigger that only sets a column or raises an error writes nothing else.
+    side_effects=f"""
+        SELECT nspname, relname, effect.*
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, LATERAL (
+            WITH RECURSIVE above (parent) AS (
+                SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid
+                UNION SELECT inhparent FROM above JOIN pg_inherits ON inhrelid = parent
+            ), verbs (verb, flag, code) AS (
+                VALUES ('INSERT', 4, '3'), ('DELETE', 8, '4'), ('UPDATE', 16, '2'),
+                    ('TRUNCATE', 32, '')
+            )
+            SELECT 'PARENT', p.nspname::text, p.relname::text
+            FROM above JOIN {NAMED} p ON p.oid = parent
+            UNION SELECT verb, 'trigger', tgname
+            FROM pg_trigger JOIN verbs ON (tgtype & flag) > 0
+            JOIN pg_proc f ON f.oid = tgfoid JOIN pg_language l ON l.oid = prolang
+            WHERE tgrelid = c.oid AND tgenabled IN ('O', 'A') AND lanname <> 'internal'
+            AND (lanname <> 'plpgsql' OR prosrc
+                ~* '[[:<:]](insert|update|delete|merge|truncate|execute|perform|call)[[:space:]]')
+            UNION SELECT verb, 'rule', rulename
+            FROM pg_rewrite JOIN verbs ON ev_type::text = code WHERE ev_class = c.oid
+            UNION SELECT verb, 'foreign key', conname FROM pg_constraint, verbs
+            WHERE confrelid = c.oid AND CASE verb
+                WHEN 'DELETE' THEN confdeltype WHEN 'UPDATE' THEN confupdtype END IN ('c', 'n', 'd')
+        ) effect (verb, kind, name) WHERE {THESE} ORDER BY 3, 4, 5
+    """,
     primary_key=f"""
         SELECT attname FROM pg_constraint JOIN pg_attribute
         ON attrelid = conrelid AND attnum = ANY(conkey)

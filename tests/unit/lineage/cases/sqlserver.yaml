@@ -118,3 +118,18 @@
   sql: select dateadd(day, 1, at) as next, convert(date, at, 112) as d from a order by 1 offset 0 rows fetch next 5 rows only
   reads: dbo.a
   columns: {next: dbo.a.at, d: dbo.a.at}
+- name: a rollback that is in no branch undoes its transaction
+  sql: begin tran; delete from a; rollback tran; insert into b select * from c
+  writes: {dbo.b: dbo.c}
+- name: a rollback in a branch is for an error
+  sql: begin tran; insert into b select * from c; if @@error <> 0 rollback else commit
+  writes: {dbo.b: dbo.c}
+- name: a table variable outlives a rollback
+  sql: |
+    declare @kept table (id int)
+    begin transaction
+    insert into @kept select id from c
+    delete from a
+    rollback
+    insert into b select id from @kept
+  writes: {dbo.b: dbo.c}
