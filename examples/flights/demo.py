@@ -33,9 +33,13 @@ def main() -> None:
         signal.signal(number, signal.default_int_handler)
     files = fetch_files()
     with local_stack() as (stack, up):
-        prepare(stack, files)
+        warehouse = prepare(stack, files)
         headrace(stack, "apply", str(HERE))
         headrace(stack, "run", NAME)
+        headrace(stack, "lineage", f"{NAME}/airline_summary")
+        headrace(stack, "run", "bad-load", status=1)
+        left = asyncio.run(count_flights(warehouse))
+        print(f"\nThat load was meant to fail. Readers still see {left:,} flights.")
         if sys.stdin.isatty() and sys.stdout.isatty():
             suggest(stack, ours=up is not None)
             if up:
@@ -70,8 +74,8 @@ def free_port() -> str:
     return str(port)
 
 
-def prepare(stack: Stack, files: Path) -> None:
-    """Stand in for the systems around the project: two databases, and whoever sends workbooks."""
+def prepare(stack: Stack, files: Path) -> str:
+    """Stand in for two databases and whoever sends workbooks. Returns the warehouse's URL."""
     password = secrets.token_hex()
     address = urlsplit(stack["database_url"]).netloc.rpartition("@")[2]
     urls = {name: f"postgresql://{NAME}:{password}@{address}/{name}" for name in DATABASES}
@@ -86,6 +90,7 @@ def prepare(stack: Stack, files: Path) -> None:
         file = Path(folder, "airlines.yaml")
         file.write_text("{kind: File, name: airlines, path: airlines}")
         client.apply(file)
+    return urls[NAME]
 
 
 async def create_databases(url: str, password: str) -> None:
@@ -102,10 +107,21 @@ async def create_databases(url: str, password: str) -> None:
         await server.close()
 
 
-def headrace(stack: Stack, *args: str) -> None:
+async def count_flights(url: str) -> int:
+    warehouse = await asyncpg.connect(url)
+    try:
+        return int(await warehouse.fetchval("select count(*) from flights"))
+    finally:
+        await warehouse.close()
+
+
+def headrace(stack: Stack, *args: str, status: int = 0) -> None:
+    """Show a command and run it. The demo ends unless it exits with `status`."""
     print(f"\n$ headrace {shlex.join(args)}", flush=True)
     local = {"HEADRACE_URL": stack["url"], "HEADRACE_TOKEN": stack["token"]}
-    subprocess.run([HEADRACE, *args], env=os.environ | local, check=True)
+    done = subprocess.run([HEADRACE, *args], env=os.environ | local, check=False)
+    if done.returncode != status:
+        sys.exit(done.returncode or 1)
 
 
 def suggest(stack: Stack, *, ours: bool) -> None:
@@ -114,6 +130,8 @@ def suggest(stack: Stack, *, ours: bool) -> None:
         "headrace run routes -p origin=LGA -p top=3": "a workflow with parameters",
         "headrace artifact get flights report": "saves the report, delays.md",
         "headrace runs": "what has run",
+        "headrace table flights/flights": "its columns, updates, writers and readers",
+        "headrace checks flights/flights": "what passed and what failed",
         "headrace preview flights": "when it runs next",
         f"headrace apply {shlex.quote(str(HERE))}": "after you edit its YAML, SQL or Python",
         "pip install --editable '.[spark]'": "adds Spark, which the next line needs",

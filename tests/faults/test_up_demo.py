@@ -39,11 +39,16 @@ def printed(command, env):
     return done.stdout
 
 
-def test_it_prints_the_figures_of_2013_and_exits_when_not_at_a_terminal(data, env):
+def test_it_prints_the_figures_and_lineage_stops_a_bad_load_and_exits_without_a_terminal(data, env):
     output = printed(DEMO, env)
     assert re.search(r"336,?776\D+350,?217,?607\D+2,?512", output)
     assert re.search(r"F9 .* 21\.92.*\n.*FL .* 20\.12.*\n.*EV .* 15\.80", output)
     assert "Frontier Airlines Inc. arrives latest, by 21.92 minutes" in output
+    assert re.search(
+        r"(?s)Made from.*flights/public\.flights.*nycflights13/public\.flights", output
+    )
+    assert "3 rows have a carrier that is not in airlines.carrier" in output
+    assert "Readers still see 336,776 flights" in output
     assert "#token=" not in output
     assert not (data / "stack.json").exists()
 

@@ -16,28 +16,20 @@ jobs:
 
   - name: load
     type: sync
+    after: [airlines]   # tables.yaml checks the flights against them
     source: {connection: nycflights13, table: flights}
     target: {connection: flights, table: flights, create: true}
     mode: overwrite
 
-  - name: check
-    description: Every flight has an airline, or the summary would leave some out
-    type: query
-    after: [airlines, load]
-    connection: flights
-    path: sql/check.sql
-    fail_if: "#{${jobs.check.output} > 0}"
-
   - name: totals
     type: query
-    after: [check]
+    after: [load]
     connection: flights
     path: sql/totals.sql
-    fail_if: "#{${jobs.totals.output} == 0}"
 
   - name: summarize
     type: sql
-    after: [check]
+    after: [load]
     connection: flights
     path: sql/summarize.sql
 
