@@ -220,7 +220,8 @@ class CauseSearch:
             told = await (
                 explainer.about_time(node.period) if node.period else explainer.about_now()
             )
-            self._note(visit, f'Workflow "{name}": {" ".join(told)}', workflow=name)
+            words = " ".join(f"{each.removesuffix('.')}." for each in told)
+            self._note(visit, f'Workflow "{name}": {words}', workflow=name)
 
     def _progress(self) -> int:
         return len(self._found) + sum(map(len, self._ahead.values()))

@@ -1,5 +1,6 @@
 """Explains why a table is stale, by the causes that lie furthest upstream."""
 
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import func, select
@@ -7,7 +8,7 @@ from sqlalchemy import func, select
 from headrace.access.roles import Role
 from headrace.definitions.kinds.workspace import Workspace
 from headrace.store.db.query import Query, Row, given
-from headrace.store.freshness import age_in_words
+from headrace.store.freshness import VIEWS_AS_OF, age_in_words
 from headrace.store.table_lookup import fresh_as_of, resolve_tables
 from headrace.store.tables import NOW, datasets, table_freshness
 from headrace.store.version_cache import DEFAULT_SETTINGS
@@ -55,9 +56,11 @@ async def why_table(caller: TheCaller, id: TableId) -> TableWhy:
             raise not_found(f'table "{id}"')
         found = await store.cache.newest(db, caller.workspace, Workspace, [DEFAULT_SETTINGS.name])
         zone = ZoneInfo(found.get(DEFAULT_SETTINGS.name, DEFAULT_SETTINGS).timezone)
+        under = [time for _, time in await VIEWS_AS_OF.all(db, tables=[ref.key])]
+        as_of = max(filter(None, (row["as_of"], *under)), default=None)
         search = CauseSearch(store, row["now"])
         causes = await search.causes_of(ref.key, ref.id, is_stale=bool(row["stale_since"]))
-    lines = [headline(ref.id, row, zone)]
+    lines = [headline(ref.id, row, as_of and as_of.astimezone(zone))]
     for cause in causes[:MOST_CAUSES]:
         lines += (*cause.way, cause.text)
     if len(causes) > MOST_CAUSES:
@@ -69,8 +72,7 @@ async def why_table(caller: TheCaller, id: TableId) -> TableWhy:
     return TableWhy(reasons=list(dict.fromkeys(lines)), causes=causes[:MOST_CAUSES])
 
 
-def headline(table: str, row: Row, zone: ZoneInfo) -> str:
-    as_of = row["as_of"] and row["as_of"].astimezone(zone)
+def headline(table: str, row: Row, as_of: datetime | None) -> str:
     if row["within"]:
         state = "stale" if row["stale_since"] else "fresh" if as_of else "not stale yet"
         return f"{table} is {state}: {age_in_words(as_of, row['within'])}."

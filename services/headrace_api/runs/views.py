@@ -235,7 +235,7 @@ async def view_of(
             "upstream": json.loads(consumed or "[]"),
             "failed_jobs": [job.job for job in failed_jobs(run)],
             "open_commands": commands,
-            "holds_up": await held_up_by(db, row, run) if may_hold_up else None,
+            "holds_up": await held_up_by(db, versions, row, run) if may_hold_up else None,
         }
     )
 

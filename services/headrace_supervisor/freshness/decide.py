@@ -21,17 +21,17 @@ def standing(
     as_of: datetime | None,
     stale_since: datetime | None,
     now: datetime,
-    is_replica: bool = False,
+    can_catch_up: bool = False,
 ) -> Standing:
     """Updates only put a deadline off, so a fresh table needs no look before it.
 
-    An update wakes a stale one. Its pauses are for a wake-up that is missed, and for a replica,
-    which can catch up without an update.
+    An update wakes a stale one. Its pauses are for a wake-up that is missed, and for a replica or
+    a view, which can catch up without an update.
     """
     left = within - (now - (as_of or since))
     if left > timedelta():
         news: Literal["fresh"] | None = "fresh" if stale_since and as_of else None
         return Standing(None, now + left, news)
-    longest = FOLLOWERS_PAUSE if is_replica else LONGEST_PAUSE
+    longest = FOLLOWERS_PAUSE if can_catch_up else LONGEST_PAUSE
     pause = min(max(now - (stale_since or now), SHORTEST_PAUSE), longest)
     return Standing(stale_since or now, now + pause, None if stale_since else "stale")

@@ -13,7 +13,7 @@ from headrace.service.loops import Wakeup, repeat
 from headrace.store.alerts import AlertContent, notifiers_for, raise_alert_to
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.db.query import Batch, Db, Query, Row, any_of
-from headrace.store.freshness import age_in_words
+from headrace.store.freshness import VIEWS_AS_OF, age_in_words
 from headrace.store.launch.targets import TARGETS
 from headrace.store.table_lookup import fresh_as_of, resolve_tables
 from headrace.store.tables import NOW, table_freshness, table_links, watches
@@ -76,6 +76,7 @@ class Freshness:
         refs = await resolve_tables(db, workspace, (row["name"] for row in rows))
         keys = list({ref.key for ref in refs.values()})
         updated = {row[0]: row[1] for row in await AS_OF.all(db, **ASKED.of(zip(keys)))}
+        views = {row[0]: row[1] for row in await VIEWS_AS_OF.all(db, tables=keys)}
         replicas = await caught_up(db, workspace, keys, rows[0]["now"])
         seen = []
         for row in rows:
@@ -85,7 +86,7 @@ class Freshness:
             since, as_of = (
                 (now, None) if row["table_id"] not in (None, key) else (row["since"], row["as_of"])
             )
-            as_of = max(filter(None, (as_of, updated.get(key))), default=None)
+            as_of = max(filter(None, (as_of, updated.get(key), views.get(key))), default=None)
             as_of = as_of and max(as_of, replicas.get(key or 0) or as_of)
             found = standing(
                 within=row["within"],
@@ -93,7 +94,7 @@ class Freshness:
                 as_of=as_of,
                 stale_since=row["stale_since"],
                 now=now,
-                is_replica=key in replicas,
+                can_catch_up=key in replicas or key in views,
             )
             seen.append((row["definition_id"], key, since, as_of, *found[:2]))
             if found.news:

@@ -36,7 +36,7 @@ async def alert_on_changes(step: Step, locked: LockedRun, changes: Changes) -> N
         text = run.reason or ""
         is_heard = notifiers_for(run.plan.workflow, run.plan.workspace, "failed")
         if run.state is State.FAILED and is_heard:
-            held = (await held_up_by(step.db, locked.row, run)).in_words()
+            held = (await held_up_by(step.db, step.versions, locked.row, run)).in_words()
             text += f"\n\nIt holds up: {held}" * bool(held)
         await alert(step, locked, run.state, run.state, text)
 

@@ -5,6 +5,9 @@ from collections.abc import Collection, Iterable
 from pydantic import BaseModel
 from sqlalchemy import bindparam, select
 
+from headrace.definitions.catalog import mentions
+from headrace.definitions.jobs.wait import WaitJob
+from headrace.definitions.kinds.workflow import Workflow
 from headrace.runs.run import Run
 from headrace.runs.states import State
 from headrace.store.db.query import Db, Query, Row, any_of, given
@@ -18,6 +21,7 @@ from headrace.store.tables import (
     table_links,
 )
 from headrace.store.tables.lineage import LinkRole, link_writes
+from headrace.store.version_cache import VersionCache
 
 MOST_NODES = 200
 MOST_STEPS = 25
@@ -89,18 +93,23 @@ class Downstream(BaseModel, use_attribute_docstrings=True):
 
 
 async def downstream_of(
-    db: Db, workspace: int, tables: Iterable[int], workflows: Collection[str]
+    db: Db,
+    workspace: int,
+    tables: Iterable[int],
+    workflows: Collection[str],
+    served: Collection[str] = (),
 ) -> Downstream:
     """The tables themselves are part of it, and the workflows are not.
 
     A workflow that reads a table passes on only what it makes from that table. One that waits for
-    it, or is started by it, passes on all that it writes.
+    it, or is started by it, passes on all that it writes. The workflows in `served` have what they
+    need from `workflows`.
     """
     level, starting = set(tables), set(workflows)
     found_tables: list[set[int]] = []
     found_workflows: dict[str, None] = {}
     seen, whole = set[int](), set(workflows)
-    for _ in range(MOST_STEPS):
+    for step in range(MOST_STEPS):
         found_tables.append(level)
         seen |= level
         if not (level or starting) or len(seen) + len(found_workflows) > MOST_NODES:
@@ -108,6 +117,7 @@ async def downstream_of(
         users = await USERS.all(db, tables=list(level)) if level else []
         labels = [f"Workflow/{name}" for name in starting]
         named = await DEPENDANTS.all(db, workspace=workspace, labels=labels) if labels else []
+        named = [row for row in named if step or row["name"] not in served]
         found_workflows |= dict.fromkeys(
             sorted({row["name"] for row in (*users, *named)} - set(workflows))
         )
@@ -130,7 +140,7 @@ async def downstream_of(
     )
 
 
-async def held_up_by(db: Db, row: Row, run: Run) -> Downstream:
+async def held_up_by(db: Db, versions: VersionCache, row: Row, run: Run) -> Downstream:
     """What lacks the work of a failed run, unless a later run has done it."""
     if row["version"] is None or not run.plan.is_workflow:
         return Downstream()
@@ -143,6 +153,19 @@ async def held_up_by(db: Db, row: Row, run: Run) -> Downstream:
         if job.state in (State.FAILED, State.CANCELLED) or job.blocked_by
     ]
     tables = await WRITTEN_BY_JOBS.all(db, workflows=[workflow], jobs=undone)
-    return await downstream_of(
-        db, row["workspace_id"], (key for (key,) in tables), [row["workflow"]]
-    )
+    workspace, name = row["workspace_id"], row["workflow"]
+    done = {job.job for job in run.jobs() if job.state is State.SUCCEEDED} - set(undone)
+    named = await DEPENDANTS.all(db, workspace=workspace, labels=[f"Workflow/{name}"])
+    others = await versions.newest(db, workspace, Workflow, [each["name"] for each in named])
+    served = {other.name for other in others.values() if needs_only(other, name, done)}
+    return await downstream_of(db, workspace, (key for (key,) in tables), [name], served)
+
+
+def needs_only(dependant: Workflow, name: str, jobs: Collection[str]) -> bool:
+    """Whether all that it does with that workflow is to wait for some of these jobs."""
+    rest = [
+        job
+        for job in dependant.jobs
+        if not (isinstance(job, WaitJob) and job.workflow == name and job.job in jobs)
+    ]
+    return name not in mentions(dependant.model_copy(update={"jobs": rest})).workflows

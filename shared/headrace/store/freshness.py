@@ -6,11 +6,31 @@ from typing import Any
 from sqlalchemy import ColumnElement, ScalarSelect, Update, case, func, select, update
 
 from headrace.definitions.fields import format_duration
+from headrace.store.db.query import Query, any_of
 from headrace.store.table_lookup import fresh_as_of
-from headrace.store.tables import NOW, table_freshness
+from headrace.store.tables import NOW, datasets, table_edges, table_freshness
 from headrace.store.tables.freshness import is_stale
 
 count_of_stale = select(func.count()).where(is_stale)
+
+_view_edges = table_edges.join(
+    datasets, (datasets.c.id == table_edges.c.target_id) & datasets.c.is_view
+)
+_under = (
+    select(table_edges.c.target_id.label("view_id"), table_edges.c.source_id)
+    .select_from(_view_edges)
+    .where(table_edges.c.target_id == any_of("tables", table_edges.c.target_id))
+    .cte("under", recursive=True)
+)
+_under = _under.union(
+    select(_under.c.view_id, table_edges.c.source_id).select_from(
+        _view_edges.join(_under, _under.c.source_id == table_edges.c.target_id)
+    )
+)
+VIEWS_AS_OF = Query(
+    select(_under.c.view_id, func.max(fresh_as_of(_under.c.source_id))).group_by(_under.c.view_id)
+)
+"""A view's rows change with those of any table under it, which is no update of the view."""
 
 
 def is_fresh(table_id: ColumnElement[int]) -> ScalarSelect[Any]:

@@ -70,6 +70,28 @@ def test_a_table_is_fresh_by_plan_time_and_alerts_once_each_way(stack, api, ware
     assert "has had no update" in told[0] and "No job is known to write" in told[1]
 
 
+def test_a_view_is_as_fresh_as_the_tables_under_it(api, warehouse):
+    views = "create view a as select id from orders; create view b as select id from a"
+    api.apply(workflow(sql("make", f"create table orders (id int); {views}"), name="views"))
+    api.run("views", plan_time="2020-01-01")
+    api.apply(declared("b"), workflow(sql("fill", "insert into orders values (1)")))
+    eventually(lambda: stale(api))
+    api.run()
+    eventually(lambda: not stale(api))
+    [headline, *_] = ok(api.get("table/why", params={"id": "warehouse/b"}))["reasons"]
+    assert "is fresh" in headline and "2020" not in headline
+
+
+def test_a_failed_run_holds_up_no_wait_for_a_job_that_succeeded(api, warehouse):
+    api.apply(
+        workflow(sql("good", "select 1"), sql("bad", "select 1 / 0", after="good")),
+        workflow(wait(workflow="w", job="good"), name="served"),
+        workflow(wait(workflow="w", job="bad"), name="held"),
+        workflow(wait(workflow="w"), name="whole"),
+    )
+    assert api.run()["holds_up"]["workflows"] == ["held", "whole"]
+
+
 def test_a_load_that_finds_no_new_file_leaves_its_table_stale(api, warehouse):
     ok(api.put("files/orders-1.csv", content="id\n1\n"))
     source = {"file": "orders-*.csv", "once": True}
@@ -103,6 +125,7 @@ def test_a_wait_needs_all_writes_of_the_period_and_why_finds_what_holds_them_up(
     told = headrace("why", "warehouse/revenue").stdout.splitlines()
     assert f'Job "wait" of "w" waits for {ORDERS}' in told[2]
     assert told[3].startswith('Job "fill" failed') and "division by zero" in told[3]
+    assert f"say {REVENUE}" in headrace("why", "revenue", status=2).stderr
     mended = api.run("orders", plan_time="2020-05-02T02:00")
     assert api.finish(run)["state"] == "succeeded"
     assert api.read(failed)["holds_up"]["tables"] == []
