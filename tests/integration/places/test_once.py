@@ -191,17 +191,11 @@ def test_a_code_does_not_become_a_number_because_earlier_files_had_none(folder_i
     assert db("select zip from t where id = 3") == [("01234",)]
 
 
-TRANSFORMED = pytest.param(["id", {"to": "name", "transform": "'a'"}], marks=pytest.mark.wide)
-
-
-@pytest.mark.parametrize("columns", [[], TRANSFORMED])
-def test_without_once_an_overwrite_lists_its_files_only_in_its_turn(
-    api, folder_in, database, columns
-):
+def test_without_once_an_overwrite_lists_its_files_only_in_its_turn(api, folder_in, database, path):
     db, folder = database("postgres"), folder_in("uploaded")
     folder.put("a.jsonl", rows(1))
     db("create table t (id int, name text)")
-    api.apply(workflow(sync_job({"file": "*"}, db.at("t"), mode="overwrite", columns=columns)))
+    api.apply(workflow(sync_job({"file": "*"}, db.at("t"), mode="overwrite", **path)))
     with psycopg.connect(db.url) as holder:
         holder.execute("lock table t in share mode")
         runs = [api.start() for _ in "12"]
@@ -209,17 +203,6 @@ def test_without_once_an_overwrite_lists_its_files_only_in_its_turn(
         folder.put("b.jsonl", rows(2))
     assert sorted(job(api.finish(run), "j")["output"] for run in runs) == [1, 2]
     assert ids(db) == [1, 2]
-
-
-@pytest.mark.wide
-@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
-def test_a_code_does_not_become_a_number_on_spark(database, sync, name):
-    db = database("postgres")
-    db("create table t (zip int, n int)")
-    sync(db.at(sql="select '01234'::text zip"), {"file": name})
-    columns = ["zip", {"to": "n", "transform": "1"}]
-    error = sync({"file": name}, db.at("t", create=True), columns=columns, fails=True)
-    assert "lose its spelling" in error
 
 
 def test_each_sheet_of_a_workbook_is_loaded_once(folder_in, database, sync):

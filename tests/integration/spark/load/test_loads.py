@@ -13,6 +13,7 @@ from tests.conformance import test_targets as targets
 from tests.integration.loading import test_increments as increments
 from tests.integration.loading import test_partitions as parts
 from tests.integration.loading import test_values as values
+from tests.integration.places import test_once as once
 from tests.support.api import error_of, ok, workflow
 from tests.support.databases import sync_job
 from tests.support.lake_files import of_every_common_type, parquet, parquet_of
@@ -327,3 +328,19 @@ def test_files_are_transformed_and_a_misfit_names_its_file(api, database, path):
     )
     assert error_of(run, "a").startswith('a/2.parquet, row 2, column "v": "long" does not fit')
     assert db("select * from t") == [(60, "e")]
+
+
+@pytest.mark.wide
+def test_an_overwrite_lists_its_files_only_in_its_turn(api, folder_in, database, path):
+    once.test_without_once_an_overwrite_lists_its_files_only_in_its_turn(
+        api, folder_in, database, path
+    )
+
+
+@pytest.mark.wide
+def test_a_files_code_does_not_become_a_number(api, database, sync):
+    db, put = database("postgres"), UploadedFolder(api).put
+    db("create table t (zip int)")
+    for name, data in {"a.csv": "zip\n01234\n", "a.parquet": parquet({"zip": ["01234"]})}.items():
+        put(name, data)
+        assert "lose its spelling" in sync({"file": name}, db.at("t", create=True), fails=True)
