@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from sqlalchemy import case, func, insert, select, update
+from sqlalchemy import case, func, insert, literal_column, select, update
 
 from headrace.broker.checks import FAILURES, CheckResult
 from headrace.definitions.kinds.table import Table
@@ -44,6 +44,7 @@ RECORD = Query(
         ),
     )
 )
+_known_good = checked_tables.c.known_good
 REMEMBER = Query(
     update(checked_tables)
     .where(
@@ -52,7 +53,11 @@ REMEMBER = Query(
     )
     .values(
         rows=func.coalesce(given("count", checked_tables.c.rows), checked_tables.c.rows),
-        known_good=given("passed", checked_tables.c.known_good),
+        # Another job may have left bad rows since this one was told that the old ones pass.
+        known_good=case(
+            (_known_good.contains(given("trusted", _known_good)), given("passed", _known_good)),
+            else_=literal_column("'{}'"),
+        ),
         read_whole_at=case(
             (given("is_whole", check_results.c.afterwards), NOW),
             else_=checked_tables.c.read_whole_at,
@@ -100,6 +105,7 @@ async def record_check_results(
             version=version,
             count=None if has_failed else found[0].table_rows,
             passed=[each.check for each in found if each.state == "passed"],
+            trusted=[each.check for each in found if each.only_loaded],
             is_whole=not any(each.only_loaded for each in found),
         )
     warnings = [r for r in results if r.state == "warned" and (has_committed or r.afterwards)]

@@ -9,13 +9,16 @@ from uuid import UUID
 from sqlalchemy import select
 
 from headrace.broker.messages import Outcome
+from headrace.definitions.jobs.job import DatabaseJob, Job
+from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.sections.stated_lineage import StatedLineage
 from headrace.results.models import Output
 from headrace.runs.decide import decide
 from headrace.runs.events import AttemptEnded, Verdict
 from headrace.runs.plan import Plan
 from headrace.runs.retry import has_retries_left
 from headrace.runs.run import Changes, JobRecord, Run
-from headrace.runs.states import ENDED, HIDDEN_RUN, PRIORITIES, Failure, State
+from headrace.runs.states import ENDED, HIDDEN_RUN, PRIORITIES, Committed, Failure, State
 from headrace.runs.verdicts import with_commits
 from headrace.store.db.query import Db, Query, Row, any_of, storable
 from headrace.store.health import RESULT
@@ -123,6 +126,8 @@ class Step:
             if not self.runs[attempt["run_id"]].is_errand:
                 outcome = verdict.failure or verdict.state
                 self.ended_attempts.append((record.pool, job.type, outcome))
+            if may_leave_unchecked_rows(job, verdict):
+                self.writes.unchecked.append((self.runs[attempt["run_id"]].row["workspace_id"],))
             if not run.plan.continuous:  # which starts again even after a success
                 has_retries = has_retries_left(run.plan.retry(record.job), record.tries)
                 verdict = with_commits(verdict, has_retries=has_retries)
@@ -235,3 +240,16 @@ def first_due(plan: Plan, name: str) -> timedelta | None:
     if not plan.jobs[name].has_runner:
         return timedelta()
     return plan.timeout(name) if plan.continuous else None
+
+
+def may_leave_unchecked_rows(job: Job, verdict: Verdict) -> bool:
+    """Whether its attempt may have ended between a lasting write and the checks that follow it."""
+    if verdict.state is State.SUCCEEDED:
+        return False
+    if verdict.committed not in (None, Committed.NO):
+        return True
+    if isinstance(job, DatabaseJob):
+        return job.transaction is False
+    if isinstance(job, LoadJob):
+        return job.mode == "replicate"
+    return isinstance(job, StatedLineage) and bool(job.writes)

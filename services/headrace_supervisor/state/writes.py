@@ -6,7 +6,18 @@ from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Column, ColumnElement, Interval, Text, case, func, null, select, update
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Interval,
+    Text,
+    case,
+    func,
+    literal_column,
+    null,
+    select,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 
 from headrace.runs.run import JobRecord
@@ -25,6 +36,7 @@ from headrace.store.tables import (
     among,
     attempt_is_waiting,
     attempts,
+    checked_tables,
     jobs,
     openlineage_events,
     run_ends,
@@ -80,6 +92,7 @@ RUN_ENDS = Batch("finished", *run_ends.c["run_id", "revision", "state", "reason"
 ENDINGS = Batch("endings", *attempts.c[Ending._fields[:-1]], Column("retry_after", Interval))
 SUCCESSES = Batch("successes", *runs.c["id", "definition_id", "plan_time"])
 OPENLINEAGE = Batch("lineage", *openlineage_events.c["run_id", "attempt_id", "event", "outcome"])
+UNCHECKED = Batch("unchecked", checked_tables.c.workspace_id)
 WAKES = Batch("wakes", runs.c.id)
 
 _never_started = among(RUNS.c.state, State.WAITING, State.CANCELLING, State.CANCELLED)
@@ -161,9 +174,15 @@ _tell_dependants = sending(
     plan_time=SUCCESSES.c.plan_time,
 )
 _tell_lineage = insert(openlineage_events).from_select(OPENLINEAGE.names, select(OPENLINEAGE.table))
+_forget_passed_checks = (
+    update(checked_tables)
+    .where(checked_tables.c.workspace_id == UNCHECKED.c.workspace_id)
+    .values(known_good=literal_column("'{}'"))
+)
 # Postgres runs these in reverse order, so attempts end before their run does.
 PARTS = {
     "openlineage": (OPENLINEAGE, _tell_lineage),
+    "unchecked": (UNCHECKED, _forget_passed_checks),
     "run_ends": (RUN_ENDS, _tell_ends),
     "successes": (SUCCESSES, _tell_dependants),
     "runs": (RUNS, _move_runs),
@@ -189,6 +208,8 @@ class Writes:
     run_ends: list[tuple[Any, ...]] = field(default_factory=list)
     successes: list[tuple[Any, ...]] = field(default_factory=list)
     openlineage: list[tuple[UUID, int | None, str, str | None]] = field(default_factory=list)
+    unchecked: list[tuple[int]] = field(default_factory=list)
+    """Workspaces in which a job may have left rows that no check has read."""
     new: list[NewAttempt] = field(default_factory=list)
     endings: list[Ending] = field(default_factory=list)
     chunks: list[tuple[int, str, int, bytes]] = field(default_factory=list)

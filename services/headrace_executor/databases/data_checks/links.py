@@ -41,8 +41,12 @@ class Links:
         self._writes: dict[Key | str, set[Key | str]] = defaultdict(set)
         """What a write of a table, or a call of a routine, may write or call in turn."""
         self._shown_by: dict[Key | str, set[Key | str]] = defaultdict(set)
+        self._cascades: dict[Key | str, set[Key | str]] = defaultdict(set)
         for kind, schema, name, sql in rows:
             key, text = (str(schema).lower(), str(name).lower()), sql or ""
+            if kind == "cascade":
+                self._cascades[key].update(_keys([text], key[:1]))
+                continue
             if kind == "view":
                 for member in _keys(re.findall(DOTTED, text), key[:1]):
                     self._writes[key].add(member)
@@ -56,6 +60,11 @@ class Links:
 
     def knows(self, routine: str) -> bool:
         return routine in self._writes
+
+    def cascaded_from(self, start: Key) -> set[Key | str]:
+        """The tables whose foreign keys follow a DELETE or UPDATE of this one."""
+        changed = self.changed_by(start)
+        return _closure(changed, self._cascades) - changed
 
     def changed_by(self, start: Key | str) -> set[Key | str]:
         """By a write of this table, or a call of the routine with this name."""

@@ -27,6 +27,7 @@ FILLS_ONE_TABLE = re.compile(
     rf"(?:INSERT\s+INTO|CREATE\s+(?:\w+\s+){{0,3}}?TABLE(?:\s+IF\s+NOT\s+EXISTS)?)\s+({DOTTED})",
     re.IGNORECASE,
 )
+CHANGES_OLD_ROWS = frozenset({"delete", "update", "replace"})
 MOVES_A_SCHEMA = re.compile(r"(?:ALTER|DROP|RENAME)\s+(?:SCHEMA|DATABASE)\b", re.IGNORECASE)
 SETS_A_TRANSACTION = re.compile(r"(?:BEGIN|START|SET)\b.*(?:ISOLATION|DEFERRABLE)", re.I | re.S)
 
@@ -55,9 +56,11 @@ class ScriptChecks:
         told = filter(None, (dataset_of(each, self._namespace_for) for each in stated))
         told_keys = {key for each in told for key in self._keys(each)}
         await checks.find_links(written | told_keys)
-        if not (stated or (atomic and checks.support.sees_writes)):
+        is_seen = atomic and checks.support.sees_writes
+        cascades = {key: await checks.cascaded_from(key) for key in written if not is_seen}
+        if not (stated or is_seen):
             self._unknown = next((str(each) for each in found.unknown if each.may_write), None)
-        writers = await asyncio.to_thread(self._attribute, written, told_keys)
+        writers = await asyncio.to_thread(self._attribute, written, told_keys, cascades)
         self._expected = set[Subject]().union(*self._by_statement.values())
         self._irreversible = await self._session.irreversible(writers) if writers else set()
         await checks.note_existing(self._expected)
@@ -76,7 +79,9 @@ class ScriptChecks:
         places = schemas if table.schema in schemas[:1] else [table.schema]
         return {(schema.lower(), table.name.lower()) for schema in places}
 
-    def _attribute(self, written: set[Key], told: set[Key]) -> list[Statement]:
+    def _attribute(
+        self, written: set[Key], told: set[Key], cascades: dict[Key, list[Subject]]
+    ) -> list[Statement]:
         """Gives the statements that may write a checked table."""
         checks, dialect, effects = self._checks, self._session.dialect, Effects()
         by_word: dict[str, set[Subject]] = defaultdict(set)
@@ -93,6 +98,8 @@ class ScriptChecks:
                 found |= stated
             if calls or first_word(statement) not in ("CREATE", "DROP", "ALTER"):
                 found.update(*map(checks.changed_by, filter(checks.links.knows, words)))
+            if words & CHANGES_OLD_ROWS:
+                found.update(*(each for key, each in cascades.items() if key[1] in words))
             if (one := FILLS_ONE_TABLE.match(text)) and not dialect.has_batches:
                 words = words_in(one[1])
             if effects.may_write(statement, dialect):

@@ -49,7 +49,7 @@ class SessionChecks:
             sent for sent in context.work.checked_tables if sent.through == connection
         ]
         self._turns: set[Name] = set()
-        self._existing: set[Subject] = set()
+        self._exists: dict[Subject, bool] = {}
 
     async def find_declared(self) -> None:
         """Before the job's own statements, which may change what a short name means."""
@@ -98,6 +98,11 @@ class SessionChecks:
         changed = self.links.changed_by(start)
         return [each for each in self.subjects if each.key in changed]
 
+    async def cascaded_from(self, start: Key) -> list[Subject]:
+        """Those that a DELETE or UPDATE of this table may change through foreign keys."""
+        found = {each for key in self.links.cascaded_from(start) for each in self.changed_by(key)}
+        return [each for each in found if not await self.on(each).is_empty()]
+
     async def written(self) -> list[Subject]:
         """Those that the open transaction is seen to have written."""
         if not (self.support.sees_writes and self.session.in_transaction):
@@ -115,18 +120,17 @@ class SessionChecks:
     async def note_existing(self, subjects: Iterable[Subject]) -> None:
         """Before the transaction, which an error about a missing table may end."""
         for each in subjects:
-            if each.limits_change and await self.on(each).exists():
-                self._existing.add(each)
+            if each.limits_change:
+                self._exists[each] = await self.on(each).exists()
 
     async def count_before(self, subjects: Iterable[Subject]) -> None:
         """Once it is this job's turn, and before it writes."""
-        for each in self._existing.intersection(subjects):
-            each.rows_before = await self.on(each).count()
-            self._existing.remove(each)
+        for each in self._exists.keys() & subjects:
+            each.rows_before = await self.on(each).count() if self._exists.pop(each) else 0
 
     def forget_existing(self) -> None:
         """Nothing more is counted."""
-        self._existing.clear()
+        self._exists.clear()
 
     def on(self, subject: Subject) -> TableChecks:
         table = self.namespace.table([Part(name, quoted=True) for name in subject.name])

@@ -109,6 +109,14 @@ class TableChecks:
             return False
         return True
 
+    async def is_empty(self) -> bool:
+        try:
+            return not await self._session.rows_of(f"SELECT 1 FROM {self._sql} t LIMIT 1")
+        except DatabaseError as error:
+            if not error.refused:
+                raise
+            return False  # its checks will say why
+
     async def screen(self, checks: list[Check], stage: str) -> set[str]:
         """The checks of single rows that all rows in this table pass."""
         rows = await self._relation(stage)

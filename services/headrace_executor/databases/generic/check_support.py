@@ -12,8 +12,9 @@ Name = tuple[str, ...]
 class CheckSupport:
     links = ""
     """A query for the ways in which a write spreads: `view`, `trigger` or `routine`; the schema and
-    name of that view, of the trigger's table or of the routine; and its SQL. `{schemas}` and
-    `{names}` stand for lists of texts in lower case, those of the tables in question."""
+    name of that view, of the trigger's table or of the routine; and its SQL. Or `cascade`, a
+    table, and one whose foreign key follows its changes. `{schemas}` and `{names}` stand for lists
+    of texts in lower case, those of the tables in question."""
     sees_writes = False
     """Whether `written` can tell."""
     turn_ends_with_transaction = False

@@ -15,6 +15,11 @@ LINKS = """
     FROM information_schema.triggers WHERE lower(event_object_schema) IN ({schemas})
     UNION ALL SELECT 'routine', routine_schema, routine_name, routine_definition
     FROM information_schema.routines WHERE lower(routine_schema) IN ({schemas})
+    UNION ALL SELECT 'cascade', unique_constraint_schema, referenced_table_name,
+        concat('`', replace(constraint_schema, '`', '``'), '`.`',
+            replace(table_name, '`', '``'), '`')
+    FROM information_schema.referential_constraints WHERE lower(constraint_schema) IN ({schemas})
+    AND concat(delete_rule, update_rule) REGEXP 'CASCADE|SET'
 """
 
 

@@ -22,16 +22,23 @@ FAMILIES = f"""
     )
 """
 LINKS = f"""{FAMILIES.format(roots="lower(relname) IN ({names})")},
+    routines AS (
+        SELECT oid, pronamespace, proname, lower(prosrc) AS prosrc FROM pg_proc
+        WHERE oid >= 16384 AND provolatile = 'v'
+    ),
     writers AS (
-        SELECT oid, pronamespace, proname, prosrc FROM pg_proc
-        WHERE oid >= 16384 AND provolatile = 'v' AND EXISTS (
-            SELECT FROM unnest(ARRAY[{{names}}]) name WHERE strpos(lower(prosrc), name) > 0
-        )
+        SELECT * FROM routines
+        WHERE EXISTS (SELECT FROM unnest(ARRAY[{{names}}]) name WHERE strpos(prosrc, name) > 0)
+        UNION SELECT r.* FROM routines r JOIN writers w ON strpos(r.prosrc, lower(w.proname)) > 0
     )
     SELECT 'view', f.nspname, f.relname, format('%I.%I', n.nspname, c.relname)
     FROM family f JOIN ({RELATIONS}) ON c.oid = f.oid
     UNION ALL SELECT 'routine', nspname, proname, prosrc
     FROM writers JOIN pg_namespace n ON n.oid = pronamespace
+    UNION ALL SELECT 'cascade', nspname, relname, (
+        SELECT format('%I.%I', nspname, relname) FROM {RELATIONS} WHERE c.oid = conrelid
+    ) FROM {RELATIONS} JOIN pg_constraint ON confrelid = c.oid
+    WHERE confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd')
     UNION ALL SELECT 'trigger', nspname, relname, coalesce(prosrc, '')
     FROM {RELATIONS} JOIN pg_trigger ON tgrelid = c.oid LEFT JOIN writers w ON w.oid = tgfoid
     WHERE NOT tgisinternal AND (w.oid IS NOT NULL OR c.oid IN (SELECT oid FROM family))

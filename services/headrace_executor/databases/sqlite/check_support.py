@@ -4,11 +4,18 @@ from collections.abc import Collection
 
 from headrace_executor.databases.generic.check_support import CheckSupport
 
+LINKS = """
+    SELECT type, 'main', tbl_name, sql FROM sqlite_master WHERE type IN ('view', 'trigger')
+    UNION ALL SELECT 'cascade', 'main', "table", printf('"%w"', name)
+    FROM sqlite_master, pragma_foreign_key_list(name)
+    WHERE type = 'table' AND (
+        on_delete NOT IN ('NO ACTION', 'RESTRICT') OR on_update NOT IN ('NO ACTION', 'RESTRICT')
+    )
+"""
+
 
 class SqliteCheckSupport(CheckSupport):
-    links = (
-        "SELECT type, 'main', tbl_name, sql FROM sqlite_master WHERE type IN ('view', 'trigger')"
-    )
+    links = LINKS
     has_limit = True
 
     async def begin(self) -> None:
