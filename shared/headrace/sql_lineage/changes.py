@@ -228,8 +228,24 @@ class Changes(Queries):
             )
             if is_all and item.table and not node.parent:
                 self.session.empty(item.table)
-            self._change(item, Rows(), node, scope)
+            if item.table is None and self.dialect.has_batches and len(scope.items) == 1:
+                table = self._behind_cte(first, node)
+                others = item.rows.sources - self.session.rows_of(table).sources
+                self._write(table, Rows(sources=others | scope.sources), node)
+            else:
+                self._change(item, Rows(), node, scope)
         return returned
+
+    def _behind_cte(self, name: exp.Expr, node: exp.Delete) -> Dataset:
+        """T-SQL deletes through a CTE over one table, which is how it removes duplicates."""
+        clause = node.args.get("with_")
+        ctes = {each.alias.lower(): each.this for each in (clause.expressions if clause else ())}
+        body = ctes.get(name.name.lower())
+        if isinstance(body, exp.Select) and not body.args.get("joins"):
+            source = (body.args.get("from_") or exp.From()).this
+            if isinstance(source, exp.Table) and (source.db or source.name.lower() not in ctes):
+                return self.session.find(name_of(source), may_write=True)
+        raise Unreadable(NO_TARGET)
 
     def _merge(self, node: exp.Merge, scope: Scope) -> Rows:
         self._join_target(node.this, scope)

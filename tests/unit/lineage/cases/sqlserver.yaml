@@ -52,7 +52,6 @@
   sql: delete from s.t from s.t join r.a a on a.id = t.id
   writes: {s.t: r.a}
 - name: DELETE through a CTE
-  unanswered: true
   sql: with d as (select row_number() over (partition by id order by id) as n from s.t) delete from d where n > 1
   writes: {s.t: ""}
 - name: MERGE
@@ -133,3 +132,9 @@
     rollback
     insert into b select id from @kept
   writes: {dbo.b: dbo.c}
+- name: duplicates are deleted through a CTE
+  sql: |
+    with d as (select row_number() over (partition by id order by at) as n from s.a
+      where id in (select id from b))
+    delete from d where n > 1
+  writes: {s.a: dbo.b}
