@@ -10,7 +10,7 @@ from fastapi import Depends, FastAPI
 from headrace.definitions.kinds.registry import PLURALS
 from headrace.service.settings import ApiSettings
 from headrace_api.admin import audit_log, key_rotation, secrets, workspaces
-from headrace_api.apply import project_rollback
+from headrace_api.apply import project_rollback, version_impact
 from headrace_api.apply import routes as apply
 from headrace_api.auth import me, members, sessions, sso, tokens, users
 from headrace_api.auth.passwords import Passwords
@@ -47,7 +47,7 @@ from headrace_api.http import health_checks
 from headrace_api.http.authentication import API, AuthenticationMiddleware
 from headrace_api.http.console import Console
 from headrace_api.http.context import Services
-from headrace_api.lineage import graph, tables
+from headrace_api.lineage import graph, run_tables, tables
 from headrace_api.permissions.route_roles import authorize
 from headrace_api.problems import PROBLEM_RESPONSES, answer_with_problems
 from headrace_api.runs import (
@@ -107,6 +107,7 @@ IN_A_WORKSPACE = (
     why,
     tables,
     why_stale,
+    run_tables,
     graph,
     check_results,
     alerts,
@@ -174,7 +175,8 @@ def routed_app() -> FastAPI:
     ]
     for plural in PLURALS:
         mounts += [(module.router, f"{WORKSPACE}/{plural}") for module in (definitions, versions)]
-    mounts += [(drafts.router, f"{WORKSPACE}/{plural}") for plural in ("workflows", "scripts")]
+    for plural in ("workflows", "scripts"):
+        mounts += [(module.router, f"{WORKSPACE}/{plural}") for module in (drafts, version_impact)]
     for router, prefix in mounts:
         app.include_router(router, prefix=prefix, responses=PROBLEM_RESPONSES)
     app.include_router(health_checks.router)

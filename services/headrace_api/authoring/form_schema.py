@@ -16,6 +16,7 @@ from headrace.definitions.hints import Hint, Names, OnlyWith
 from headrace.definitions.jobs import JOB_TYPES
 from headrace.definitions.jobs.job import Job
 from headrace.definitions.jobs.load import LoadJob, as_mapping
+from headrace.definitions.sections.check import Check
 from headrace.definitions.sections.month_days import ALL_DAYS, parse_month_day
 from headrace.definitions.sections.parameters import long_form
 from headrace.definitions.sections.trigger import EventTrigger
@@ -41,10 +42,21 @@ TRIGGER_KINDS = {
     EndKind("file", "a new file", ("file",)): ["file", "pool", "poll_interval", "if", "params"],
     EndKind("event", "an event"): ["type", "source", "if", "params"],
 }
+CHECK_KINDS = {
+    EndKind(rule, title, (rule,)): [*keys, rule, "warn", "name"]
+    for rule, title, keys in (
+        ("sql", "a query finds no bad rows", []),
+        ("rows", "the number of rows is within limits", []),
+        ("references", "a column's values are in another table", ["column"]),
+        ("one_of", "a column has only certain values", ["column"]),
+        ("unique", "columns are unique", []),
+        ("not_null", "columns hold no NULL", []),
+    )
+}
 
 
 class EndChoice(BaseModel, use_attribute_docstrings=True):
-    """A kind of source, target or trigger."""
+    """A kind of source, target, trigger or check."""
 
     name: str
     title: str
@@ -77,7 +89,7 @@ class Shape(BaseModel, use_attribute_docstrings=True):
     language: Language | None = None
     """It is a template in this language."""
     names: str | None = None
-    """It is a name: of this kind of definition, or of a `Job` or a source's `Column`."""
+    """It is a name: of this kind of definition, or of a `Job` or a `Column`, or a `TableId`."""
     secret: bool | None = None
     main: bool | None = None
     """A form shows it from the start."""
@@ -86,7 +98,7 @@ class Shape(BaseModel, use_attribute_docstrings=True):
     short_form: str | None = None
     """A value may stand in place of this object, for this key of it."""
     ends: list[EndChoice] | None = None
-    """Of a source, a target or a trigger: the kinds that it may be of."""
+    """Of a source, a target, a trigger or a check: the kinds that it may be of."""
     exclusions: dict[str, list[str]] | None = None
     """Of a load: for each choice, such as `source:file` or `mode:upsert`, the choices and the keys,
     such as `source.sql`, that cannot go with it."""
@@ -111,6 +123,8 @@ def shape_of(model: type[Model]) -> Shape:
 def _ends_of(model: type[Model]) -> list[EndChoice] | None:
     if model is EventTrigger:
         kinds = TRIGGER_KINDS
+    elif model is Check:
+        kinds = CHECK_KINDS
     elif issubclass(model, End):
         kinds = {part.about: list(keys_of(part)) for part in parts_of_end(model)}
     else:

@@ -10,7 +10,7 @@ REPLICATE = "mode:replicate"
 
 
 def exclusions_of(job: type[LoadJob]) -> dict[str, list[str]]:
-    into_files = ["keys", "mode:upsert", REPLICATE]
+    into_files = ["keys", "checks", "mode:upsert", REPLICATE]
     if job is not SyncJob:
         return {"target:file": into_files, "target:table": ["target.schema", REPLICATE]}
     found = {
@@ -21,7 +21,11 @@ def exclusions_of(job: type[LoadJob]) -> dict[str, list[str]]:
     for kind in (part.about for part in parts_of_end(Source)):
         found[f"source:{kind.name}"] = [
             *(key for key in READING_KEYS if key not in kind.job_keys),
-            *([*NOT_FOR_TABLES, "target.table"] if kind.name == "tables" else ["target.schema"]),
+            *(
+                [*NOT_FOR_TABLES, "target.table", "checks"]
+                if kind.name == "tables"
+                else ["target.schema"]
+            ),
             *([] if kind.is_database else [REPLICATE]),
         ]
     return found

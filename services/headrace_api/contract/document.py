@@ -55,6 +55,7 @@ OF_A_KIND = {
     "compare_versions": "compare_{kind}_versions",
     "submit_draft": "submit_{kind}_draft",
     "discard_draft": "discard_{kind}_draft",
+    "read_impact": "read_{kind}_impact",
     "list_drafts": "list_{kind}_drafts",
     "read_draft": "read_{kind}_draft",
     "restore_draft": "restore_{kind}_draft",

@@ -134,6 +134,9 @@ def summary_of(
     row: Row, writers: list[Row], readers: list[Row], held_up: Collection[object]
 ) -> TableSummary:
     is_failing = any((each["definition_id"], each["job"]) in held_up for each in writers)
+    by_age: Literal["healthy", "stale"] | None = (
+        "stale" if row["fresh"] is False else "healthy" if row["at"] else None
+    )
     return TableSummary(
         id=row["label"],
         kind=row["kind"],
@@ -145,7 +148,7 @@ def summary_of(
         rows=row["rows"],
         fresh_as_of=row["fresh_as_of"],
         fresh=row["fresh"],
-        health="failing" if is_failing else "healthy" if row["at"] else None,
+        health="failing" if is_failing else by_age,
         writers=[JobName(workflow=each["name"], job=each["job"]) for each in writers],
         readers=[JobName(workflow=each["name"], job=each["job"]) for each in readers],
     )

@@ -68,6 +68,8 @@ class UnknownWriter(BaseModel):
 class TableDetail(TableSummary, use_attribute_docstrings=True):
     connections: list[str]
     """All that reach its database. Any of them may begin its id."""
+    declarations: list[str]
+    """The names of the Tables that declare it."""
     columns: list[TableColumn]
     updates: list[TableUpdate]
     """The latest few, newest first."""
@@ -101,18 +103,26 @@ _has_been_told = exists().where(
     _found.c.job == job_lineages.c.job,
     ~among(_found.c.part, AT_APPLY),
 )
+is_still_unknown = job_lineages.c.unknown.is_not(None) & ~(
+    among(job_lineages.c.part, AT_APPLY) & _has_been_told
+)
 UNKNOWN_WRITERS = Query(
     select(definitions.c.name.label("workflow"), job_lineages.c.job)
     .add_columns(func.min(job_lineages.c.unknown).label("reason"))
     .join_from(job_lineages, definitions)
     .where(
         definitions.c.workspace_id == _workspace,
-        job_lineages.c.unknown.is_not(None),
+        is_still_unknown,
         job_lineages.c.connections.overlap(given("names", job_lineages.c.connections)),
-        ~(among(job_lineages.c.part, AT_APPLY) & _has_been_told),
     )
     .group_by(definitions.c.name, job_lineages.c.job)
     .order_by(definitions.c.name, job_lineages.c.job)
+)
+DECLARATIONS = Query(
+    select(definitions.c.name)
+    .join_from(table_links, definitions)
+    .where(table_links.c.table_id == _table, among(definitions.c.kind, "Table"))
+    .order_by(definitions.c.name)
 )
 _written = table_links.c["columns"]
 WRITTEN_COLUMNS = Query(
@@ -170,6 +180,7 @@ async def read_table(caller: TheCaller, id: TableId) -> TableDetail:
         return TableDetail(
             **dict((await summaries_of(db, [key]))[key]),
             connections=names,
+            declarations=[name for (name,) in await DECLARATIONS.all(db, table=key)],
             columns=[TableColumn(name=name, type=of or None) for name, of in columns.items()],
             updates=await updates_of(db, key, RECENT),
             unknown_writers=[UnknownWriter(**each) for each in unknown],

@@ -87,14 +87,20 @@ async def list_check_results(
     check: str | None = None,
     run: UUID | None = None,
     workflow: str | None = None,
+    job: str | None = None,
+    item: Annotated[int | None, fastapi.Query(ge=0, lt=2**31)] = None,
+    attempt: Annotated[int | None, fastapi.Query(ge=1, lt=2**31)] = None,
     limit: Limit = PAGE,
     cursor: IdCursor = None,
 ) -> Page[CheckResultView]:
     """Newest first. `table` is an id, through any connection to its database."""
     results = check_results.c
     found = select(check_results).where(results.workspace_id == caller.workspace)
-    wanted = ((results.check, check), (results.run_id, run), (results.workflow, workflow))
-    found = found.where(*(column == value for column, value in wanted if value))
+    wanted = {"check": check, "run_id": run, "workflow": workflow}
+    wanted_of_run = {"job": job, "item": item, "attempt": attempt}
+    for name, value in (wanted | wanted_of_run).items():
+        if value not in (None, ""):
+            found = found.where(results[name] == value)
     if state:
         found = found.where(or_(*(results.state == each for each in state)))
     if cursor:

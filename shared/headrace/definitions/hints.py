@@ -17,7 +17,7 @@ class Hint(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Names:
-    """Its texts are names: of a kind of definition, or of a `Member`, `Job` or `Column`.
+    """Its texts are names: of a kind of definition, or a `Member`, `Job`, `Column` or `TableId`.
 
     A form offers those names. A definition that is named must exist, and counts as used.
     """

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from headrace.definitions.hints import Names
 from headrace.definitions.problems import Path
 
-NOT_DEFINITIONS = ("Job", "Column", "File")
+NOT_DEFINITIONS = ("Job", "Column", "File", "TableId")
 
 
 class Use(NamedTuple):

@@ -1,6 +1,7 @@
 import { BellRing } from "lucide-react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
+import { tableHref } from "../api/hrefs";
 import { useList } from "../api/queries";
 import { EmptyState } from "../ui/EmptyState";
 import { Page } from "../ui/Page";
@@ -12,8 +13,8 @@ import { NothingFound, useSearch } from "../ui/useSearch";
 type Alert = Schemas["AlertView"];
 
 const TONES = { sent: "good", sending: "busy", abandoned: "bad" } as const;
-const hrefOf = ({ run, workflow }: Alert) =>
-  run ? `/runs/${run}` : `/workflows/${workflow}?tab=ticks`;
+const hrefOf = ({ run, table, workflow }: Alert) =>
+  run ? `/runs/${run}` : table ? tableHref(table) : `/workflows/${workflow}?tab=ticks`;
 
 const COLUMNS: Column<Alert>[] = [
   {
@@ -71,7 +72,7 @@ export function AlertTable({ workflow, search }: { workflow?: string; search?: s
 }
 
 export default function AlertsPage() {
-  const { search, box } = useSearch("Workflow or notifier");
+  const { search, box } = useSearch("Workflow, table or notifier");
   return (
     <Page title="Alerts" toolbar={box}>
       <AlertTable search={search} />

@@ -14,6 +14,9 @@ export const definitionHref = (kind: string, name: string) =>
 export const editorHref = (kind: string, name: string) =>
   definitionHref(kind, name) + (kind === "Workflow" ? "/edit" : "");
 
+export const tableHref = (id: string, more: Record<string, string> = {}) =>
+  `/tables?${new URLSearchParams({ id, ...more })}`;
+
 /** A run's page, open at one of its jobs or items. */
 export function jobHref({
   run,

@@ -11,6 +11,13 @@ export function useNames(kind: string, search = "", enabled = true) {
   return useGet("/names", { query: { kind, search, limit: 1000 } }, options).data?.items ?? [];
 }
 
+/** The tables whose ids hold each word of `search`. */
+export function useTableIds(search = "", enabled = true) {
+  const options = { enabled, placeholderData: keepPreviousData };
+  const found = useGet("/tables", { query: { search, limit: 50 } }, options).data?.items ?? [];
+  return found.filter(({ pattern }) => !pattern).map(({ id }) => ({ name: id }));
+}
+
 export function useWorkspaceSettings(enabled = true) {
   const path = { workspace: useWorkspace().name };
   return useGet("/api/v1/workspaces/{workspace}", { path }, { enabled }).data;

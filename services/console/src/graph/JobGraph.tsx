@@ -22,6 +22,7 @@ import {
 } from "react";
 import type { State } from "../api/client";
 import { StateBadge, toneOf } from "../ui/StateBadge";
+import { handlesOf } from "./handles";
 import { JobIcon } from "./JobIcon";
 import { layout, NODE } from "./layout";
 import "@xyflow/react/dist/base.css";
@@ -69,18 +70,7 @@ const Job = memo(({ data, isConnectable }: NodeProps<JobNode>) => (
 ));
 const NODE_TYPES = { job: Job };
 const FIT = { maxZoom: 1, minZoom: 0.5, padding: 24 };
-// Stated, so that no job has to be drawn and measured before its edges can be.
-const HANDLES = [
-  { type: "target", position: Position.Left, x: -4, y: NODE.height / 2 - 4, width: 8, height: 8 },
-  {
-    type: "source",
-    position: Position.Right,
-    x: NODE.width - 4,
-    y: NODE.height / 2 - 4,
-    width: 8,
-    height: 8,
-  },
-] satisfies Node["handles"];
+const HANDLES = handlesOf(NODE);
 
 export function JobGraph({ jobs, selected, onSelect, onConnect, onDelete, children }: Props) {
   const [selectedEdge, setSelectedEdge] = useState<string>();

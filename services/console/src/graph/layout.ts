@@ -1,4 +1,4 @@
-/** Where each job stands: to the right of those that it waits for. */
+/** Where each job stands: to the right of those that it waits for. Tables are laid out alike. */
 import { layout as arrange, Graph } from "@dagrejs/dagre";
 
 export const NODE = { width: 196, height: 50 };
@@ -10,16 +10,16 @@ const TALLEST_COLUMN = 40;
 type Jobs = [name: string, after: string[]][];
 type Places = Map<string, { x: number; y: number }>;
 
-export function layout(jobs: Jobs): Places {
+export function layout(jobs: Jobs, node = NODE, gap = GAP): Places {
   const size = jobs.reduce((sum, [, after]) => sum + 1 + after.length, 0);
-  return size > MOST_FOR_DAGRE ? inColumns(jobs) : withDagre(jobs);
+  return size > MOST_FOR_DAGRE ? inColumns(jobs, node, gap) : withDagre(jobs, node, gap);
 }
 
-function withDagre(jobs: Jobs): Places {
-  const graph = new Graph().setGraph({ rankdir: "LR", ranksep: GAP.x, nodesep: GAP.y });
+function withDagre(jobs: Jobs, node: typeof NODE, gap: typeof GAP): Places {
+  const graph = new Graph().setGraph({ rankdir: "LR", ranksep: gap.x, nodesep: gap.y });
   // By number, since dagre keeps names as the keys of plain objects.
   const ids = new Map(jobs.map(([name], index) => [name, `n${index}`]));
-  for (const id of ids.values()) graph.setNode(id, { ...NODE });
+  for (const id of ids.values()) graph.setNode(id, { ...node });
   for (const [name, after] of jobs) {
     for (const from of after) graph.setEdge(`${ids.get(from)}`, `${ids.get(name)}`, {});
   }
@@ -29,7 +29,7 @@ function withDagre(jobs: Jobs): Places {
   );
 }
 
-function inColumns(jobs: Jobs): Places {
+function inColumns(jobs: Jobs, node: typeof NODE, gap: typeof GAP): Places {
   const waits = new Map(jobs.map(([name, after]) => [name, after.length]));
   const followers = new Map(jobs.map(([name]) => [name, [] as string[]]));
   for (const [name, after] of jobs) for (const from of after) followers.get(from)?.push(name);
@@ -38,8 +38,8 @@ function inColumns(jobs: Jobs): Places {
   function place(names: string[]) {
     for (let first = 0; first < names.length; first += TALLEST_COLUMN, column++) {
       names.slice(first, first + TALLEST_COLUMN).forEach((name, row, all) => {
-        const y = (row - all.length / 2) * (NODE.height + GAP.y);
-        places.set(name, { x: column * (NODE.width + GAP.x), y });
+        const y = (row - all.length / 2) * (node.height + gap.y);
+        places.set(name, { x: column * (node.width + gap.x), y });
       });
     }
   }

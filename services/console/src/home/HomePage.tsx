@@ -1,4 +1,5 @@
-/** What fails, what is late, what runs now, what comes next, and the executors. */
+/** What fails, what is late or stale, what runs now, what comes next, and the executors. */
+
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Schemas } from "../api/client";
@@ -13,6 +14,7 @@ import { Duration, PlanTime, RunDuration, Time } from "../ui/Time";
 import { NoWorkflows } from "../workflows/NoWorkflows";
 import { Executors } from "./Executors";
 import { HomeCard } from "./HomeCard";
+import { StaleTables } from "./StaleTables";
 import { TroubledSlots } from "./TroubledSlots";
 import { WaitingApprovals } from "./WaitingApprovals";
 import "./home.css";
@@ -60,6 +62,7 @@ export default function HomePage() {
             >
               {failing.map((run) => row(run, <Time at={run.ended_at} />, whyFailing(run)))}
             </HomeCard>
+            <StaleTables of={data} />
             <HomeCard title="Late" total={totals.late} tone="warn" none="No run is late.">
               {late.map((run) =>
                 row(
@@ -82,6 +85,7 @@ export default function HomePage() {
         ) : (
           <div className="stack">
             <TroubledSlots />
+            <StaleTables of={data} />
             <div className="card">
               <NoWorkflows />
             </div>

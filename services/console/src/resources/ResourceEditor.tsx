@@ -1,4 +1,5 @@
 /** The editor of every kind but workflows. */
+
 import { useParams } from "wouter";
 import { useWorkspace } from "../api/workspace";
 import { DefinitionFields } from "../editor/forms/FieldGroup";
@@ -10,6 +11,7 @@ import type { EditorState } from "../editor/state/useEditor";
 import { ConnectionUsers, LiveConnectionUsage } from "./ConnectionUsage";
 import { LiveContainerState } from "./ContainerState";
 import { ScriptEditor } from "./ScriptEditor";
+import { TableFields } from "./TableFields";
 import { useConnectionTest } from "./useConnectionTest";
 
 export default function ResourceEditor({ kind }: { kind: string }) {
@@ -44,10 +46,14 @@ function Editor({ editor }: { editor: EditorState }) {
                 <Prose text={shape.description} />
               </p>
             )}
-            <DefinitionFields
-              editor={editor}
-              shape={kind === "Connection" ? connectionShape(shape, editor.value) : shape}
-            />
+            {kind === "Table" ? (
+              <TableFields editor={editor} />
+            ) : (
+              <DefinitionFields
+                editor={editor}
+                shape={kind === "Connection" ? connectionShape(shape, editor.value) : shape}
+              />
+            )}
             {kind === "Connection" && stored && <ConnectionUsers name={stored.name} />}
           </div>
         </div>

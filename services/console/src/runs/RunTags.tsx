@@ -1,6 +1,7 @@
 /** What stands beside a run: its cause, and whether it waits or is late. */
 import {
   CalendarClock,
+  GitMerge,
   History,
   type LucideIcon,
   Power,
@@ -18,6 +19,7 @@ function causeOf(run: Run): [LucideIcon, string] {
   if (run.parent_run) return [Workflow, "another workflow"];
   if (run.cause === "schedule") return [CalendarClock, run.trigger ?? run.cause];
   if (run.cause === "event") return [Radio, run.trigger ?? run.cause];
+  if (run.cause === "upstream") return [GitMerge, "upstream"];
   return [run.cause === "manual" ? User : Power, run.created_by];
 }
 

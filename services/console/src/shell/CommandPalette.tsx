@@ -1,8 +1,9 @@
-/** Goes to any page, workflow, script, run or workspace by its name. */
+/** Goes to any page, workflow, table, script, run or workspace by its name. */
 import { keepPreviousData } from "@tanstack/react-query";
-import { Box, FileCode, type LucideIcon, Play, Workflow } from "lucide-react";
+import { Box, FileCode, type LucideIcon, Play, Table2, Workflow } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
+import { tableHref } from "../api/hrefs";
 import { useMe } from "../api/me";
 import { useGet } from "../api/queries";
 import { SearchDialog } from "../ui/SearchDialog";
@@ -26,6 +27,8 @@ export function CommandPalette({ onClose }: { onClose: () => void }) {
   const request = [{ query: { search, limit: 8 } }, { placeholderData: keepPreviousData }] as const;
   const workflows = useGet("/workflows", ...request).data?.items ?? [];
   const scripts = useGet("/scripts", ...request).data?.items ?? [];
+  const tables =
+    useGet("/tables", request[0], { ...request[1], enabled: search !== "" }).data?.items ?? [];
   const mayBeRun = PART_OF_RUN_ID.test(search);
   const runs = (useGet("/runs", request[0], { enabled: mayBeRun }).data?.items ?? [])
     .filter(({ id }) => id.includes(search))
@@ -50,6 +53,15 @@ export function CommandPalette({ onClose }: { onClose: () => void }) {
     ["Run", runs],
     ["Page", matching(useLinks().map((link) => ({ ...link, run: () => navigate(link.href) })))],
     ["Workflow", named(workflows, Workflow, "workflows")],
+    [
+      "Table",
+      tables
+        .filter(
+          ({ id }) =>
+            search !== "" && search.split(/\s+/).every((word) => id.toLowerCase().includes(word)),
+        )
+        .map(({ id }) => linkTo(id, Table2, tableHref(id))),
+    ],
     ["Script", named(scripts, FileCode, "scripts")],
     ["Workspace", matching(workspaces.map((name) => linkTo(name, Box, `~/w/${name}`))).slice(0, 8)],
     ["Theme", matching(THEME_CHOICES)],
@@ -73,7 +85,7 @@ export function CommandPalette({ onClose }: { onClose: () => void }) {
   return (
     <SearchDialog
       label="Search"
-      placeholder="Go to a page, workflow, script or run id…"
+      placeholder="Go to a page, workflow, table, script or run id…"
       {...{ typed, choices, onClose }}
       onType={setTyped}
     />

@@ -13,9 +13,11 @@ import { Fragment, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { NewWorkspaceDialog } from "../access/NewWorkspaceDialog";
 import { PasswordDialog } from "../access/PasswordDialog";
+import { pluralOf } from "../api/hrefs";
 import { useMe } from "../api/me";
 import { useWorkspace } from "../api/workspace";
 import { storedValue } from "../browser/storage";
+import { capitalize } from "../format/text";
 import { Menu } from "../ui/Menu";
 import { Tag } from "../ui/Tag";
 import logo from "./logo.svg";
@@ -83,7 +85,7 @@ const foldedGroups = storedValue("folded");
 /** The links, in groups that fold. A folded one still shows the page that is open. */
 function PageLinks() {
   const [[path], links] = [useLocation(), useLinks()];
-  const here = `/${path.split("/")[1]?.replace(/^new-(.+)/, "$1s")}`;
+  const here = `/${path.split("/")[1]?.replace(/^new-(.+)/, (_, word) => pluralOf(capitalize(word)))}`;
   const folded = (foldedGroups.use() ?? "Access").split(" ");
   return GROUPS.map((group) => {
     const members = links.filter((link) => link.group === group);

@@ -22,6 +22,7 @@ import {
   Server,
   Settings,
   SquareFunction,
+  Table2,
   Ticket,
   UserCog,
   Users,
@@ -84,6 +85,11 @@ export const PAGES: PageEntry[] = [
     link: { label: "Runs", icon: Play, key: "r" },
   },
   { path: "/runs/:run", page: lazy(() => import("../runs/page/RunPage")) },
+  {
+    path: "/tables",
+    page: lazy(() => import("../tables/TablesPage")),
+    link: { label: "Tables", icon: Table2, key: "t" },
+  },
   {
     path: "/events",
     page: lazy(() => import("../activity/EventsPage")),

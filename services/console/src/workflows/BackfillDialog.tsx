@@ -5,6 +5,7 @@ import { useApi } from "../api/workspace";
 import { setParams } from "../browser/searchParams";
 import { pluralize } from "../format/text";
 import { formatTime, wallClock } from "../format/time";
+import { Checkbox } from "../ui/Checkbox";
 import { ConfirmDialog } from "../ui/ConfirmDialog";
 import { Field, TextField } from "../ui/Field";
 import { ErrorBox } from "../ui/Notice";
@@ -77,6 +78,9 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
           />
         </Field>
       </div>
+      <Checkbox checked={!!request.downstream} onChange={(downstream) => change({ downstream })}>
+        Also run the workflows downstream, period by period
+      </Checkbox>
       <ParamFields
         params={workflow.params}
         values={request.params ?? {}}
@@ -89,6 +93,7 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
             {pluralize(planned.total, "run")}, {planned.max_active_runs} at a time
             {planned.skipped.length > 0 && `; ${planned.skipped.length} left out`}
           </strong>
+          {request.downstream && <Dependants planned={planned} />}
           {planned.future_from && (
             <p>
               The plan times from {formatTime(planned.future_from, planned.timezone)} on are left
@@ -101,13 +106,24 @@ export function BackfillDialog({ workflow, onClose }: { workflow: Workflow; onCl
                 {wallClock(time, planned.timezone)}
               </time>
             ))}
-            {planned.total > LISTED && (
-              <span className="muted">and {planned.total - LISTED} more</span>
+            {planned.plan_times.length > LISTED && (
+              <span className="muted">and {planned.plan_times.length - LISTED} more</span>
             )}
             {planned.total > 0 && <span className="muted">in {planned.timezone}</span>}
           </div>
         </div>
       )}
     </ConfirmDialog>
+  );
+}
+
+function Dependants({ planned }: { planned: Schemas["Planned"] }) {
+  const { downstream, runs_by_workflow: runs, stopped_dependants: stopped } = planned;
+  const counts = Object.entries(runs).map(([name, count]) => `${count} of ${name}`);
+  return (
+    <p>
+      {downstream.length ? `${counts.join(", ")}.` : "No started workflow follows it."}
+      {stopped.length > 0 && ` Stopped, and so left out: ${stopped.join(", ")}.`}
+    </p>
   );
 }

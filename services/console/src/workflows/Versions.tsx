@@ -1,9 +1,11 @@
 /** A definition's versions, what each one changed, and the way back to one. */
+
 import { GitCommitHorizontal, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { useGet, useList } from "../api/queries";
 import { useApi, useCan } from "../api/workspace";
 import { setParams, useParam } from "../browser/searchParams";
+import { ChangeImpact } from "../lineage/Downstream";
 import { Button } from "../ui/Button";
 import { Commit } from "../ui/Commit";
 import { ConfirmDialog } from "../ui/ConfirmDialog";
@@ -90,6 +92,13 @@ function Comparison({
     path: { name },
     query: { old: String(older), new: String(newer) },
   });
+  const impactOf = (target: number) => (
+    <ChangeImpact
+      {...{ plural, name }}
+      version={String(target)}
+      lead={`Going back to version ${target} affects`}
+    />
+  );
   async function rollBack() {
     await api.POST(`/${plural}/{name}/rollback`, { params: { path: { name } }, body: { version } });
     setParams({ version: null, against: null });
@@ -126,6 +135,9 @@ function Comparison({
           </Button>
         )}
       </div>
+      {older !== newest && (
+        <div className="version-impact">{impactOf(version === newest ? older : version)}</div>
+      )}
       <Diff
         query={changes}
         same={
@@ -153,6 +165,7 @@ function Comparison({
           onClose={() => setConfirming(undefined)}
         >
           <p>Its content becomes version {newest + 1}, which new runs use. No version is lost.</p>
+          {impactOf(version)}
         </ConfirmDialog>
       )}
     </section>

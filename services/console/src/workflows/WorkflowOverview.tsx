@@ -1,4 +1,5 @@
 /** A workflow's first tab: how its runs went, its jobs, and when it runs. */
+
 import { Link } from "wouter";
 import { useParam } from "../browser/searchParams";
 import { pluralize } from "../format/text";
@@ -6,6 +7,7 @@ import { JobGraph } from "../graph/JobGraph";
 import { DescriptionList } from "../ui/DescriptionList";
 import { Time } from "../ui/Time";
 import { RunGrid } from "./RunGrid";
+import { UpstreamInputs } from "./UpstreamInputs";
 import type { Workflow } from "./useWorkflow";
 import { Watches } from "./Watches";
 
@@ -35,6 +37,7 @@ export function WorkflowOverview({ workflow }: { workflow: Workflow }) {
               facts={{
                 Schedule: lines(Object.values(workflow.schedules_in_words)),
                 Events: lines(workflow.events?.map(({ type, file }) => type ?? file ?? "") ?? []),
+                Upstream: workflow.upstream && <UpstreamInputs name={name} />,
                 "Next run": next_run_at && (
                   <>
                     <Time at={next_run_at} zone={workflow.run_timezone} exact />{" "}
@@ -52,6 +55,11 @@ export function WorkflowOverview({ workflow }: { workflow: Workflow }) {
                     {workflow.project}
                     <div className="muted">Its next apply replaces edits that are made here.</div>
                   </>
+                ),
+                Tables: (
+                  <Link className="link" href={`/tables?workflow=${name}`}>
+                    Those that it reads or writes
+                  </Link>
                 ),
                 Owner: workflow.owner,
                 Version:

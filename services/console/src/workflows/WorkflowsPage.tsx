@@ -148,9 +148,11 @@ export default function WorkflowsPage() {
   );
 }
 
-function runsWhen({ mode, schedules_in_words, event_types }: WorkflowSummary) {
+function runsWhen({ mode, schedules_in_words, event_types, upstream }: WorkflowSummary) {
   if (mode === "continuous") return "continuously";
   const causes = [...Object.values(schedules_in_words), ...event_types.map((type) => `on ${type}`)];
+  const inputs = [upstream?.tables ?? [], upstream?.workflows ?? []].flat();
+  if (inputs.length) causes.push(`after ${inputs.join(upstream?.any ? " or " : " and ")}`);
   return causes.join("; ") || "by hand";
 }
 

@@ -23,7 +23,7 @@ class WaitJob(Job):
     succeed."""
     job: Name | None = None
     """With `workflow`: only this job of that run must succeed."""
-    table: Annotated[Text | None, Language.TEXT, Hint.MAIN] = None
+    table: Annotated[Text | None, Language.TEXT, Names("TableId"), Hint.MAIN] = None
     """In place of `workflow`: the id of a table, such as `dw/sales.orders`. It must have
     [an update for this run's period](backfills.md#waiting-for-a-table)."""
     offset: Offset = timedelta(0)

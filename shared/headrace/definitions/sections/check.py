@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from headrace.definitions.fields import Language, Model, Name, Text, Texts
-from headrace.definitions.hints import Hint
+from headrace.definitions.hints import Hint, Names
 from headrace.definitions.problems import Fault, listed, quoted
 from headrace.sqltext.table_names import Part, parts_of
 
@@ -58,12 +58,14 @@ class RowLimits(Model):
 class Check(Model):
     """Something that must be true of a table's rows. Each has one rule."""
 
-    not_null: Annotated[Texts, Hint.MAIN] = Field(default=[], max_length=MOST_LISTED)
+    not_null: Annotated[Texts, Names("Column"), Hint.MAIN] = Field(
+        default=[], max_length=MOST_LISTED
+    )
     """Columns that may hold no NULL."""
-    unique: Annotated[Texts, Hint.MAIN] = Field(default=[], max_length=MOST_LISTED)
+    unique: Annotated[Texts, Names("Column"), Hint.MAIN] = Field(default=[], max_length=MOST_LISTED)
     """Columns whose values, taken together, no two rows may share. A row with a NULL among them
     passes."""
-    column: Annotated[Text | None, Hint.MAIN] = None
+    column: Annotated[Text | None, Names("Column"), Hint.MAIN] = None
     """The column that `one_of` or `references` is about."""
     one_of: Annotated[Texts, Hint.MAIN] = Field(default=[], max_length=MOST_LISTED)
     """The values that it may have, besides NULL."""

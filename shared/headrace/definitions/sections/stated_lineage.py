@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator
 
 from headrace.definitions.fields import NAME, Language, Model, Text, as_list
+from headrace.definitions.hints import Names
 from headrace.definitions.template_fields import is_plain
 from headrace.definitions.uses import Use
 from headrace.sqltext.table_names import Part, parts_of
@@ -32,10 +33,10 @@ Ids = Annotated[list[Annotated[Text, AfterValidator(valid_id)]], BeforeValidator
 
 
 class StatedLineage(Model):
-    reads: Annotated[Ids | None, Language.TEXT] = None
+    reads: Annotated[Ids | None, Language.TEXT, Names("TableId")] = None
     """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts)
     is otherwise unknown."""
-    writes: Annotated[Ids | None, Language.TEXT] = None
+    writes: Annotated[Ids | None, Language.TEXT, Names("TableId")] = None
     """The tables that it writes, where that is otherwise unknown."""
 
 

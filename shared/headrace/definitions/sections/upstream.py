@@ -17,6 +17,7 @@ class Upstream(Model):
         list[Annotated[Text, Field(max_length=1000)]],
         Field(max_length=MOST_INPUTS),
         BeforeValidator(as_list),
+        Names("TableId"),
         Hint.MAIN,
     ] = []
     """Tables, as `CONNECTION/SCHEMA.TABLE`. A job that writes one and succeeds is an update."""

@@ -18,7 +18,7 @@ interface Props extends Pick<ControlProps, "shape" | "path" | "value"> {
   first?: readonly string[];
 }
 
-const LAST = ["columns", "after", "description"];
+const LAST = ["columns", "checks", "after", "description"];
 /** With one of these keys set, those others have no use. */
 const REPLACES: Record<string, string[]> = {
   path: ["use", "call", "with"],

@@ -2,7 +2,7 @@
 import { X } from "lucide-react";
 import { type KeyboardEvent, type MouseEvent, useId, useState } from "react";
 import { Link } from "wouter";
-import { useNames } from "../../api/lookups";
+import { useNames, useTableIds } from "../../api/lookups";
 import { searchTimeZones } from "../model/timeZones";
 import { listOf, textOf, type Value } from "../model/value";
 import { type Choice, type ControlProps, useForm, useInput } from "./context";
@@ -10,7 +10,7 @@ import { exampleOf } from "./TextControls";
 import { useLiveText } from "./useLiveText";
 
 const MOST_SHOWN = 50;
-const OF_THE_PAGE = ["Job", "Column", "LoadedColumn"];
+const OF_THE_PAGE = ["Job", "Column", "LoadedColumn", "AwaitedJob", "TableName"];
 
 export function Picker(props: ControlProps) {
   const change = (text: string) => props.onChange(text || undefined);
@@ -90,12 +90,16 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
   // Until something is typed, it offers every name.
   const [search, setSearch] = useState<string>();
   const [highlighted, setHighlighted] = useState(-1);
-  const isStored = kind !== "" && !OF_THE_PAGE.includes(kind);
+  const isTable = kind === "TableId";
+  const tables = useTableIds(search, isTable && search !== undefined);
+  const isStored = kind !== "" && !isTable && !OF_THE_PAGE.includes(kind);
   const stored = useNames(kind, search, isStored && search !== undefined);
   const isZone = props.shape.format === "time-zone";
   // A folder or a pattern is meant as it is typed, and its files may be elsewhere or still to come.
   const isPattern = props.shape.language === "pattern";
-  const all: readonly Choice[] = choices?.[kind] ?? stored;
+  // A table that no job writes yet may be the start of another's id.
+  const isWholeId = isTable && text.includes("/");
+  const all: readonly Choice[] = choices?.[kind] ?? (isTable ? tables : stored);
   function like(text: string): readonly Choice[] {
     if (isZone) return searchTimeZones(editor.schema.time_zones, text, MOST_SHOWN);
     return all
@@ -121,7 +125,9 @@ export function Combobox({ text, example, onType, onPick, taken, ...props }: Pro
       setHighlighted(Math.max(0, Math.min(highlighted + step, found.length - 1)));
     } else if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) {
       const only =
-        search && !isPattern && (found[0]?.isExact || found.length === 1) ? found[0] : undefined;
+        search && !isPattern && !isWholeId && (found[0]?.isExact || found.length === 1)
+          ? found[0]
+          : undefined;
       pick((found[highlighted] ?? only)?.name ?? text);
     } else if (event.key === "Escape" && found.length) offer();
     else return;

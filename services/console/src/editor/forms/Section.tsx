@@ -1,7 +1,7 @@
 /** One key of a definition that has a part of the page to itself. */
 import type { ReactNode } from "react";
 import { shapeOfKey } from "../model/shapes";
-import { put } from "../model/value";
+import { isFields, put } from "../model/value";
 import type { EditorState } from "../state/useEditor";
 import { Control } from "./Control";
 import { FieldNotes, Prose } from "./FieldNotes";
@@ -22,13 +22,17 @@ export function Section({ editor, name, title, children }: Props) {
         <h2>{title}</h2>
         <p className="muted">{children ?? <Prose text={shape.description} />}</p>
       </header>
-      <FieldNotes path={[name]} />
+      {!shape.properties && <FieldNotes path={[name]} />}
       <Control
         label={title}
         shape={shape}
         path={[name]}
         value={editor.value.get(name)}
-        onChange={(next) => editor.change((value) => put(value, [name], next))}
+        onChange={(next) =>
+          editor.change((value) =>
+            put(value, [name], isFields(next) && !next.size ? undefined : next),
+          )
+        }
       />
     </section>
   );

@@ -2,7 +2,7 @@
 
 import { CircleAlert, Redo2, Undo2 } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
-import { pluralOf } from "../../api/hrefs";
+import { headingOf, pluralOf } from "../../api/hrefs";
 import { useParam } from "../../browser/searchParams";
 import { useHotkeys } from "../../browser/useHotkeys";
 import { capitalize, pluralize } from "../../format/text";
@@ -83,8 +83,7 @@ export function EditorLayout(props: Props) {
 
   const listedProblems: readonly Mistake[] = fault ? [fault] : problems;
   const plural = pluralOf(kind);
-  const crumbs: [string, string][] =
-    kind === "Workspace" ? [] : [[capitalize(plural), `/${plural}`]];
+  const crumbs: [string, string][] = kind === "Workspace" ? [] : [[headingOf(kind), `/${plural}`]];
   const isWorkflow = kind === "Workflow" && stored;
   if (isWorkflow) crumbs.push([stored.name, `/workflows/${stored.name}`]);
   // A workflow's versions are on its own page.

@@ -7,6 +7,7 @@ import { useAction, useGet } from "../../api/queries";
 import { useApi } from "../../api/workspace";
 import { useParam } from "../../browser/searchParams";
 import { toast } from "../../browser/toast";
+import { ChangeImpact } from "../../lineage/Downstream";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { TextField } from "../../ui/Field";
@@ -89,7 +90,9 @@ function SubmitDialog({ editor, first, prepare, onClose }: Props) {
     },
     { inline: true },
   );
-  const hasTriggers = ["schedules", "events"].some((key) => listOf(value.get(key)).length);
+  const hasTriggers = ["schedules", "events", "upstream"].some(
+    (key) => listOf(value.get(key)).length,
+  );
   const begins = hasTriggers && textOf(value.get("mode")) !== "continuous";
   return (
     <Dialog
@@ -114,8 +117,9 @@ function SubmitDialog({ editor, first, prepare, onClose }: Props) {
       <p>
         The draft, by <Authors of={draft?.authors ?? []} />,{" "}
         {version ? `replaces version ${version} in new runs.` : "becomes the first version."}
-        {!version && begins && " Its schedules and events start at once."}
+        {!version && begins && " Its triggers start at once."}
       </p>
+      <ChangeImpact {...{ plural, name }} version={`draft-${draft?.id}`} lead="It affects" />
       <Diff query={changes} same={<p className="muted">The two are the same.</p>} />
       <TextField
         label="Note"

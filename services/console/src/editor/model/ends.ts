@@ -1,11 +1,11 @@
 /**
- * A source, a target or a trigger is of one of several kinds, which its keys choose. Until such a key
+ * A source, a target, a trigger or a check is of one of several kinds, which its keys choose. Until such a key
  * is filled in, it is there with no value, so the choice is part of the definition and can be undone.
  */
 
 import type { Schemas } from "../../api/client";
 import { jobShape, labelOf, type Mistake, type Schema, type Shape } from "./shapes";
-import { at, type Fields, fieldsOf, listOf, put, type Value } from "./value";
+import { at, type Fields, fieldsOf, listOf, type Path, put, type Value } from "./value";
 
 export type EndKind = Schemas["EndChoice"];
 
@@ -39,7 +39,7 @@ export function withKind(shape: Shape, value: Value | undefined, kind: EndKind):
 /** Its kind's keys, the decisive ones first, and any other that it has, to show what is wrong. */
 export function shapeOfKind(shape: Shape, kind: EndKind, value?: Value): Shape {
   const all = shape.properties ?? {};
-  const own = ["connection", ...kind.marks].filter((key) => kind.keys.includes(key));
+  const own = ["connection", "column", ...kind.marks].filter((key) => kind.keys.includes(key));
   const isFlag = (key: string) => Number(all[key]?.type === "boolean");
   const rest = kind.keys.toSorted((one, other) => isFlag(one) - isFlag(other));
   const keys = [...own, ...rest, ...fieldsOf(value).keys()];
@@ -56,19 +56,25 @@ export function missingMark(shape: Shape | null | undefined, value?: Value): str
   return kind && !isMarked(kind, fieldsOf(value)) ? kind.marks[0] : undefined;
 }
 
-export function findMissingMarks(schema: Schema, workflow: Fields): Mistake[] {
+/** Of a workflow or a Table. */
+export function findMissingMarks(schema: Schema, definition: Fields): Mistake[] {
   const trigger = schema.kinds.Workflow?.properties?.events?.items;
+  const check = schema.kinds.Table?.properties?.checks?.items;
+  const each = (shape: Shape | null | undefined, ...list: Path) =>
+    listOf(at(definition, ...list)).map((_, n) => ({ shape, path: [...list, n] }));
   const places = [
-    ...listOf(workflow.get("events")).map((_, n) => ({ shape: trigger, path: ["events", n] })),
-    ...listOf(workflow.get("jobs")).flatMap((job, n) =>
-      ["source", "target"].map((end) => ({
+    ...each(trigger, "events"),
+    ...each(check, "checks"),
+    ...listOf(definition.get("jobs")).flatMap((job, n) => [
+      ...each(check, "jobs", n, "checks"),
+      ...["source", "target"].map((end) => ({
         shape: jobShape(schema, job).properties?.[end],
         path: ["jobs", n, end],
       })),
-    ),
+    ]),
   ];
   return places.flatMap(({ shape, path }) => {
-    const key = missingMark(shape, at(workflow, ...path));
+    const key = missingMark(shape, at(definition, ...path));
     return key ? [{ path: [...path, key], message: `Fill in “${labelOf(key)}”` }] : [];
   });
 }

@@ -42,6 +42,17 @@ function withKey(shape: Shape, [key, ...rest]: Path, change: (old: Shape) => Sha
   return { ...shape, properties: Object.fromEntries(properties) };
 }
 
+/** A check names the columns as they are in the target. */
+function onTarget(check: Shape): Shape {
+  const renamed = (part: Shape): Shape => ({
+    ...part,
+    names: part.names === "Column" ? "LoadedColumn" : part.names,
+    items: part.items && renamed(part.items),
+  });
+  const keys = Object.keys(check.properties ?? {});
+  return keys.reduce((all, key) => withKey(all, [key], renamed), check);
+}
+
 /** Without what is ruled out, unless the job has it. Any other job's shape stays as it is. */
 export function loadShape(shape: Shape, job: Fields): Shape {
   if (!shape.exclusions) return shape;
@@ -58,6 +69,7 @@ export function loadShape(shape: Shape, job: Fields): Shape {
     ],
     ["keys", ofTarget],
     ["target.partition_by", ofTarget],
+    ["checks", (checks) => ({ ...checks, main: true, items: onTarget(checks.items ?? {}) })],
     // To offer the files that exist would be to offer them for overwriting.
     ["target.file", (file) => ({ ...file, names: undefined })],
     ...excluded.map((key): [string, (old: Shape) => Shape | false] => [

@@ -27,6 +27,12 @@ export function shapeOfKey(shape: Shape | undefined, key: string): Shape | undef
   return (known ? shape.properties?.[key] : shape?.additionalProperties) ?? undefined;
 }
 
+/** With that key shown from the start, as a picker of the names of that kind. */
+export function offering(shape: Shape, key: string, names: string): Shape {
+  const own = { ...shapeOfKey(shape, key), names, main: true };
+  return { ...shape, properties: { ...shape.properties, [key]: own } };
+}
+
 export function longForm(shape: Shape, value?: Value): Fields {
   const isShort = shape.short_form && value !== undefined && value !== null && !isFields(value);
   return isShort ? new Map([[shape.short_form ?? "", value]]) : fieldsOf(value);

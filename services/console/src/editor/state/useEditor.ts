@@ -10,7 +10,7 @@ import { outline } from "../model/jobs";
 import { findInvalidJson } from "../model/json";
 import { deepEqual, type Rename } from "../model/merge";
 import { withJobRenamed } from "../model/rename";
-import { defaultFields, type Mistake, type Schema } from "../model/shapes";
+import { defaultFields, type Mistake, type Schema, type Shape } from "../model/shapes";
 import { type Fields, fieldsOf, NO_FIELDS, textOf, toJson } from "../model/value";
 import {
   parsedYamlOf,
@@ -56,7 +56,7 @@ export function useEditor(
       );
     const base = latest
       ? baseOfRestored(latest, restored)
-      : { work: { value: defaultFields(shape) } };
+      : { work: { value: newDefinition(shape) } };
     return new EditSession(store, base, restored, kind === "Workflow" ? rename : undefined);
   });
   const { base, history, busy, conflict, mergedChanges, refused } = useSyncExternalStore(
@@ -170,9 +170,19 @@ function localProblems(schema: Schema, kind: string, value: Fields, base: Base):
   const renamed = { path: ["name"], message: `its name cannot change; it is "${name}"` };
   return [
     ...findInvalidJson(value),
-    ...(kind === "Workflow" ? findMissingMarks(schema, value) : []),
+    ...findMissingMarks(schema, value),
     ...findRedacted(schema, kind, value),
     ...(asStored.length ? onNewest : []),
     ...(isRenamed ? [renamed] : []),
   ];
+}
+
+/** A table's page names the table in the address of its new declaration. */
+function newDefinition(shape: Shape): Fields {
+  const isNamed = ([key]: string[]) =>
+    shape.title === "Table" && (key === "connection" || key === "table");
+  return new Map([
+    ...defaultFields(shape),
+    ...[...new URLSearchParams(location.search)].filter(isNamed),
+  ]);
 }

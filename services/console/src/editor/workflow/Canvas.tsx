@@ -30,7 +30,7 @@ import { JobForm } from "./JobForm";
 import { JobPalette } from "./JobPalette";
 import { SampleView, useSample } from "./Sample";
 
-const ELSEWHERE = ["params", "schedules", "events", "alerts", "jobs"];
+const ELSEWHERE = ["params", "schedules", "events", "upstream", "alerts", "jobs"];
 const MANY_JOBS = 12;
 
 export function Canvas({ editor, trial }: { editor: EditorState; trial: TrialRun }) {

@@ -1,6 +1,9 @@
 /** The selected job: its name, its form, and what can be done with it. */
+
 import { Copy, FastForward, Play, Trash2 } from "lucide-react";
 import { useEffect, useMemo, useRef } from "react";
+import { useGet } from "../../api/queries";
+import { useDebouncedValue } from "../../api/useDebouncedQuery";
 import { downstreamOf, upstreamOf } from "../../graph/dependencies";
 import { JobIcon } from "../../graph/JobIcon";
 import { Button } from "../../ui/Button";
@@ -14,8 +17,8 @@ import { useNameInput } from "../forms/useLiveText";
 import { copyOf, type JobOutline, outline, withJob, withoutJob } from "../model/jobs";
 import { kindOfEnd, loadShape, mappedColumns, withoutExcluded } from "../model/loads";
 import { fileReferringTo, withJobRenamed } from "../model/rename";
-import { jobShape } from "../model/shapes";
-import { at, fieldsOf, nameOf, put } from "../model/value";
+import { jobShape, offering } from "../model/shapes";
+import { at, fieldsOf, nameOf, put, textOf } from "../model/value";
 import type { EditorState } from "../state/useEditor";
 import type { TrialRun } from "../trial/useTrialRun";
 import { type Sample, SampleButtons } from "./Sample";
@@ -73,7 +76,16 @@ export function JobForm({ editor, trial, jobs, index, sample, select, isNew }: P
   }, [isNew]);
 
   const mapped = mappedColumns(job).map((name) => ({ name }));
+  const waitsForRun = type === "wait" && job.has("workflow");
+  const awaited = useDebouncedValue(waitsForRun ? textOf(job.get("workflow")) : "");
+  const { data: other } = useGet(
+    "/workflows/{name}",
+    { path: { name: awaited } },
+    { enabled: NAME.test(awaited) },
+  );
   const choices = {
+    AwaitedJob:
+      other?.jobs?.map(({ name, type }) => ({ name: String(name), description: type })) ?? [],
     Job: others,
     Column: sample.columns,
     LoadedColumn: mapped.length ? mapped : sample.columns,
@@ -136,7 +148,7 @@ export function JobForm({ editor, trial, jobs, index, sample, select, isNew }: P
           )}
           <FieldGroup
             key={type}
-            shape={loadShape(shape, job)}
+            shape={waitsForRun ? offering(shape, "job", "AwaitedJob") : loadShape(shape, job)}
             path={path}
             value={job}
             without={["name", "type"]}

@@ -9,7 +9,7 @@ import { Section } from "../forms/Section";
 import { EditorLayout } from "../layout/EditorLayout";
 import { EditorLoader } from "../layout/EditorLoader";
 import { outline } from "../model/jobs";
-import { fieldsOf, isList, listOf, type Path, put } from "../model/value";
+import { at, fieldsOf, isList, listOf, type Path, put } from "../model/value";
 import type { EditorState } from "../state/useEditor";
 import { RunButtons, useTrialRun } from "../trial/useTrialRun";
 import { Canvas } from "./Canvas";
@@ -19,6 +19,7 @@ const TABS: Record<string, string> = {
   params: "parameters",
   schedules: "triggers",
   events: "triggers",
+  upstream: "triggers",
   alerts: "alerts",
 };
 
@@ -36,7 +37,8 @@ function Editor({ editor }: { editor: EditorState }) {
   const { value, stored } = editor;
   const trial = useTrialRun(editor);
   const [job] = useParam("job");
-  const lengthOf = (key: string) => listOf(value.get(key)).length;
+  const lengthOf = (...path: Path) => listOf(at(value, ...path)).length;
+  const inputs = lengthOf("upstream", "tables") + lengthOf("upstream", "workflows");
   function reveal([key, index]: Path) {
     const faulty = key === "jobs" ? outline(value)[Number(index)] : undefined;
     setParams({ tab: TABS[String(key)], job: faulty?.name });
@@ -47,7 +49,7 @@ function Editor({ editor }: { editor: EditorState }) {
       tabs={{
         jobs: withCount("Jobs", lengthOf("jobs")),
         parameters: withCount("Parameters", fieldsOf(value.get("params")).size),
-        triggers: withCount("Triggers", lengthOf("schedules") + lengthOf("events")),
+        triggers: withCount("Triggers", lengthOf("schedules") + lengthOf("events") + inputs),
         alerts: withCount("Alerts", lengthOf("alerts")),
       }}
       badges={
@@ -85,6 +87,9 @@ function Editor({ editor }: { editor: EditorState }) {
                 <>
                   <Section editor={editor} name="schedules" title="Schedules" />
                   <Section editor={editor} name="events" title="Events and files" />
+                  <Section editor={editor} name="upstream" title="Upstream">
+                    Starts a run when these tables and workflows have been updated.
+                  </Section>
                 </>
               )}
               {shown === "alerts" && <AlertsSection editor={editor} />}

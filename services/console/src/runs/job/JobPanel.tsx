@@ -1,4 +1,5 @@
 /** One job of a run: its items and attempts, its logs and its result. It fills a flex column. */
+
 import { CircleDashed } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import type { Schemas } from "../../api/client";
@@ -18,6 +19,7 @@ import { Reason, RunLink } from "../Reason";
 import type { Item, Job } from "../useRun";
 import { Approval } from "./Approval";
 import { Attempts } from "./Attempts";
+import { CheckResults, ChecksTab, hasFailed, useCheckResults } from "./CheckResults";
 import { attemptToShow, type JobOrItem } from "./defaultSelection";
 import { type ItemFilter, Items, ItemTabs } from "./Items";
 import { itemLabels } from "./itemLabels";
@@ -25,7 +27,7 @@ import { MarkTag } from "./Marks";
 import { hasTables, itemName, LISTING } from "./tables";
 import "../runs.css";
 
-type Shown = "question" | "result" | "artifacts" | "run" | "submit" | "attempts";
+type Shown = "question" | "checks" | "result" | "artifacts" | "run" | "submit" | "attempts";
 
 /** What is on show, by its keys in the address. */
 export type PanelSelection = { job: string; item?: number; attempt?: number; show?: Shown };
@@ -61,8 +63,11 @@ function Panel({
   const labels = useMemo(() => itemLabels(job.items?.map(({ item }) => item) ?? []), [job.items]);
   const { item, attempts, attempt, subject } = attemptToShow(job, index, number);
   const isLast = attempt === attempts.at(-1);
+  const checks = useCheckResults(run, job.name, attempt);
+  const hasFailedCheck = checks.some(hasFailed);
   const tabs = {
     question: attempt?.question && "Question",
+    checks: checks.length > 0 && <ChecksTab results={checks} />,
     result: (attempt?.has_table || attempt?.has_output) && "Result",
     artifacts: attempt?.has_artifacts && "Artifacts",
     run: !attempt?.question && "Run log",
@@ -73,7 +78,8 @@ function Panel({
       </>
     ),
   };
-  const defaultTab = (isLast ? subject : attempt)?.has_table ? "result" : "run";
+  const hasTable = (isLast ? subject : attempt)?.has_table;
+  const defaultTab = hasFailedCheck ? "checks" : hasTable ? "result" : "run";
   const shown = tabs[requestedTab] ? requestedTab : attempt?.question ? "question" : defaultTab;
   const address = attempt && { run, job: job.name, attempt: attempt.number, item: attempt.item };
   const listed = Boolean(filter && job.items?.length);
@@ -168,6 +174,16 @@ function Panel({
             attempt.question && (
               <Approval run={run} job={job.name} attempt={attempt} question={attempt.question} />
             )
+          ) : shown === "checks" ? (
+            <>
+              <CheckResults results={checks} holdsUp={isLast && subject.state === "failed"} />
+              {hasFailedCheck && attempt.has_table && (
+                <>
+                  <h3 className="bad-rows">A sample of the bad rows</h3>
+                  <JobResult {...address} />
+                </>
+              )}
+            </>
           ) : shown === "artifacts" ? (
             <JobArtifacts {...address} />
           ) : shown !== "result" ? (

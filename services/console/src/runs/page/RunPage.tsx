@@ -25,11 +25,18 @@ import { type Job, type Run, useRun } from "../useRun";
 import { FailureNotice } from "./FailureNotice";
 import { JobActions, RunActions } from "./RunActions";
 import { RunDetails } from "./RunDetails";
+import { HoldsUp, RunLineage, StartedBy } from "./RunLineage";
 import { Timeline } from "./Timeline";
 
 const Snapshot = lazy(() => import("./Snapshot")); // it brings the code editor
 
-const VIEWS = { graph: "Graph", timeline: "Timeline", details: "Details", files: "Files" };
+const VIEWS = {
+  graph: "Graph",
+  timeline: "Timeline",
+  lineage: "Lineage",
+  details: "Details",
+  files: "Files",
+};
 
 const NO_PLACE = { job: null, items: null, item: null, attempt: null, show: null };
 
@@ -115,6 +122,8 @@ function RunBody({ run }: { run: Run }) {
               <Reason text={run.reason} />
             </Notice>
           )}
+          <HoldsUp run={run} />
+          <StartedBy run={run} />
           <Marks run={run} onSelect={select} />
           <div className="toolbar">
             <Tabs
@@ -156,6 +165,7 @@ function RunBody({ run }: { run: Run }) {
                 <JobGraph jobs={graphed} selected={job?.name} onSelect={select} />
               )}
               {view === "timeline" && <Timeline run={run} selected={job?.name} />}
+              {view === "lineage" && <RunLineage run={run} />}
               {view === "details" && <RunDetails run={run} />}
             </div>
           )}
