@@ -13,7 +13,7 @@ from headrace.definitions.parsing.documents import Document
 from headrace.definitions.problems import Path, Problem, first_problems, quoted
 from headrace.definitions.spelling import Speller
 from headrace.sql_lineage.table_ids import id_of
-from headrace.store.db.query import Query, given
+from headrace.store.db.query import Query, any_of, given
 from headrace.store.table_lookup import TableRef, resolve_tables
 from headrace.store.tables import datasets, table_links, upstream_inputs
 from headrace.store.tables.lineage import link_writes
@@ -31,6 +31,9 @@ WRITTEN = Query(
         datasets.c.database_id == given("database", datasets.c.database_id),
         exists().where(table_links.c.table_id == datasets.c.id, link_writes),
     )
+)
+VIEWS = Query(
+    select(datasets.c.id).where(datasets.c.id == any_of("ids", datasets.c.id), datasets.c.is_view)
 )
 
 
@@ -65,7 +68,7 @@ async def require_no_new_loop(
 
 
 async def check_tables(store: DefinitionStore, documents: list[Document]) -> list[Problem]:
-    """Refuses an id that means no table. Returns a note for each table that nobody writes."""
+    """Refuses an id that means no table. Returns a note for each view and unwritten table."""
     db, named = store.db, list(tables_in(documents))
     found = await resolve_tables(db, store.workspace, {table for _, _, table in named})
     if unknown := [each for each in named if each[2] not in found]:
@@ -73,9 +76,17 @@ async def check_tables(store: DefinitionStore, documents: list[Document]) -> lis
         raise refusal(first_problems(no_table(*each, connections) for each in unknown))
     written = {(each.dependant, each.input) for each in await sources_in(db, store.workspace)}
     spellers: dict[tuple[int, str], Speller] = {}
+    views = {key for (key,) in await VIEWS.all(db, ids=[ref.key for ref in found.values()])}
     notes = []
     for document, path, table in named:
-        if (document.definition.name, table) not in written:
+        if found[table].key in views:
+            message = (
+                f"{title(document)} waits for the view {quoted(table)}, "
+                "which is updated only when a job makes it anew"
+            )
+            advice = "To follow its rows, list the tables that it reads"
+            notes.append(problem_of(document, Finding(path, message, advice=advice, is_note=True)))
+        elif (document.definition.name, table) not in written:
             ref = found[table]
             if (key := (ref.database_id, ref.connection)) not in spellers:
                 spellers[key] = await written_tables(store, ref)

@@ -80,6 +80,10 @@ def test_a_view_is_as_fresh_as_the_tables_under_it(api, warehouse):
     eventually(lambda: not stale(api))
     [headline, *_] = ok(api.get("table/why", params={"id": "warehouse/b"}))["reasons"]
     assert "is fresh" in headline and "2020" not in headline
+    [note] = ok(
+        api.try_apply(workflow(sql("j", "select 1"), upstream={"tables": ["warehouse/b"]}))
+    )["notes"]
+    assert "waits for the view" in note["message"]
 
 
 def test_a_failed_run_holds_up_no_wait_for_a_job_that_succeeded(api, warehouse):
