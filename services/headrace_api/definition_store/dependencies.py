@@ -31,7 +31,7 @@ def code_files(definition: Definition) -> Iterator[str]:
 
 
 def known_uses(definition: Workflow | Container, catalog: Catalog) -> Iterator[tuple[str, str]]:
-    wanted = mentions(definition)
+    wanted = mentions(definition, stated=False)
     scripts = (catalog.scripts[use] for use in wanted.scripts if use in catalog.scripts)
     yield from (("pool", name) for name in sorted(known_pools(definition)))
     yield from (("connection", name) for name in sorted(wanted.connections))

@@ -112,12 +112,15 @@ def wanted(documents: Iterable[Document]) -> Wanted:
     return mentions(*(document.definition for document in documents))
 
 
-def mentions(*definitions: Definition) -> Wanted:
-    """What the definitions need in order to run, as far as is known before they do."""
+def mentions(*definitions: Definition, stated: bool = True) -> Wanted:
+    """What the definitions need in order to run, as far as is known before they do.
+
+    `stated` adds the connections in `reads` and `writes`, which must exist but take no grant.
+    """
     found = Wanted()
     for definition in definitions:
         params = definition.params if isinstance(definition, Workflow) else {}
-        jobs = definition.jobs if isinstance(definition, Workflow) else []
+        jobs = definition.jobs if stated and isinstance(definition, Workflow) else []
         uses = definition.uses() + [use for job in jobs for use in stated_connections(job)]
         for kind, written in {(use.kind, use.written) for use in uses}:
             found.add(kind, written, params)
