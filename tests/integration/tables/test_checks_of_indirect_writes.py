@@ -14,7 +14,7 @@ def test_a_function_called_by_a_function_is_followed_outside_a_transaction(api, 
     db = database("postgres")
     db(
         f"""create table orders (id int); create table other (id int);
-        create function add() returns void language sql as '{BAD}';
+        create function add() returns void language sql begin atomic {BAD}; end;
         create function refresh() returns void language plpgsql as 'begin perform add(); end'"""
     )
     api.apply(declared(db, FILLED))

@@ -23,8 +23,9 @@ FAMILIES = f"""
 """
 LINKS = f"""{FAMILIES.format(roots="lower(relname) IN ({names})")},
     routines AS (
-        SELECT oid, pronamespace, proname, lower(prosrc) AS prosrc FROM pg_proc
-        WHERE oid >= 16384 AND provolatile = 'v'
+        SELECT oid, pronamespace, proname,
+            lower(CASE prosrc WHEN '' THEN pg_get_functiondef(oid) ELSE prosrc END) AS prosrc
+        FROM pg_proc WHERE oid >= 16384 AND provolatile = 'v'
     ),
     writers AS (
         SELECT * FROM routines
