@@ -82,7 +82,7 @@ class Turn:
             arrival = Arrival(
                 row["id"], row["at"], row["plan_time"], run, row["job"], row["rows"], row["is_bad"]
             )
-            if refusal := dependant.inputs[own["name"]].receive(arrival, dependant.name):
+            if refusal := dependant.receive(own["name"], arrival):
                 target = await TARGETS.one(self._db, ids=[own["definition_id"]])
                 launch = Launch(
                     cause="upstream",
@@ -104,7 +104,7 @@ class Turn:
         ids = [id_ for id_, each in dependants.items() if situation.may_start(each)]
         causes: list[dict[str, object]] = []
         for target in await TARGETS.all(db, ids=ids) if ids else ():
-            start = dependants[target["id"]].consume()
+            start = dependants[target["id"]].consume(situation)
             launch = Launch(
                 cause="upstream",
                 by=BY,

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from uuid import UUID
 
 from headrace.upstream.graph import StartGraph, reach
-from headrace.upstream.inputs import InputState, InputUpdates, Pending
+from headrace.upstream.inputs import Arrival, InputState, InputUpdates, Pending, Refusal
 
 
 class Readiness(NamedTuple):
@@ -60,13 +60,25 @@ class Dependant:
         at = max(self.since, deciding(each.first_at for each in pending))
         return Readiness(at, deciding(each.origin for each in pending))
 
-    def consume(self) -> Start:
-        readiness, pending = self.readiness, self.pending
+    def receive(self, name: str, arrival: Arrival) -> Refusal | None:
+        readiness = self.readiness
+        is_later = bool(readiness and (arrival.run.origin or arrival.at) > readiness.at)
+        return self.inputs[name].receive(arrival, self.name, is_later)
+
+    def consume(self, situation: "Situation") -> Start:
+        readiness, leave_later = self.readiness, situation.is_between_waves(self)
         assert readiness
+        pending = {
+            name: taken
+            for name, each in self.inputs.items()
+            if (taken := each.consume(leave_later=leave_later))
+        }
+        # The next run will consume all that is left, so it waits for what follows from any of it.
+        left = self.pending.values()
+        for each in left:
+            each.first_at = max(update.at for other in left for update in other.updates)
         last = max(pending, key=lambda name: pending[name].last_id)
         latest = max(pending.values(), key=lambda each: each.plan_time)
-        for each in self.inputs.values():
-            each.consume()
         return Start(
             key=f"upstream:{pending[last].last_id}",
             trigger=last,
@@ -115,6 +127,20 @@ class Situation:
             # In a loop that only runs have revealed, each would wait for the other to start.
             and not (work.kind == "upstream" and name in self.graph.upstream_of(work.workflow))
         ]
+
+    def is_between_waves(self, dependant: Dependant) -> bool:
+        """Later updates have reached it by one side of a diamond, and another side is at work.
+
+        To consume them now would give the run a plan time that the other side has yet to deliver.
+        """
+        inputs = dependant.inputs.values()
+        enough = all if dependant.needs_all else any
+        if not enough(each.earlier if each.later else each.pending for each in inputs):
+            return False
+        led = {name for each in inputs if each.later for name in each.later.path}
+        upstream = self.graph.upstream_of(dependant.name) - {dependant.name}
+        busy = {work.workflow for work in self.work} & upstream
+        return any(led & self.graph.upstream_of(name) for name in busy)
 
     def _needed_by(self, workflow: str) -> set[str]:
         """The workflows that may have to run before its `wait` jobs can end."""

@@ -103,6 +103,17 @@ class Pending(BaseModel):
         self.updates = [*self.updates, update][-MOST_LISTED:]
 
 
+def _with(pending: Pending | None, arrival: Arrival) -> Pending:
+    pending = pending or Pending(
+        first_at=arrival.at,
+        origin=arrival.run.origin or arrival.at,
+        plan_time=arrival.plan_time,
+        timezone=arrival.run.timezone,
+    )
+    pending.add(arrival)
+    return pending
+
+
 class Refusal(NamedTuple):
     """Why an update does not count, where its author may have expected it to."""
 
@@ -112,13 +123,17 @@ class Refusal(NamedTuple):
 
 class InputState(BaseModel):
     pending: Pending | None = None
+    later: Pending | None = None
+    """The part of `pending` whose origin is after the workflow became ready."""
+    earlier: Pending | None = None
+    """The rest, while there is such a part."""
     consumed: datetime | None = None
     """The latest plan time that it has consumed."""
     bad_rows: str | None = None
     """Who left rows in it that failed a check, unless it has been updated since."""
     is_in_loop: bool = False
 
-    def receive(self, arrival: Arrival, own_workflow: str) -> Refusal | None:
+    def receive(self, arrival: Arrival, own_workflow: str, is_later: bool) -> Refusal | None:
         run = arrival.run
         source = f'run {run.id} of "{run.workflow}"'
         self.bad_rows = f'job "{arrival.job}" in {source}' if arrival.is_bad else None
@@ -133,17 +148,21 @@ class InputState(BaseModel):
                 f"{source} was started by hand or rerun, for a plan time older than one that this "
                 "workflow has consumed. `backfill --downstream` runs past periods"
             )
-        self.pending = self.pending or Pending(
-            first_at=arrival.at,
-            origin=run.origin or arrival.at,
-            plan_time=arrival.plan_time,
-            timezone=run.timezone,
-        )
-        self.pending.add(arrival)
+        if is_later:
+            if not self.later:
+                self.earlier = self.pending and self.pending.model_copy(deep=True)
+            self.later = _with(self.later, arrival)
+        elif self.later:
+            self.earlier = _with(self.earlier, arrival)
+        self.pending = _with(self.pending, arrival)
         return None
 
-    def consume(self) -> None:
-        if pending := self.pending:
+    def consume(self, *, leave_later: bool) -> Pending | None:
+        left = self.later if leave_later else None
+        pending = self.earlier if left else self.pending
+        self.pending, self.earlier, self.later = left, None, None
+        if pending:
             # A plan time in the future must not shut out every run by hand until then.
             latest = min(pending.plan_time, pending.updates[-1].at)
-            self.consumed, self.pending = max(latest, self.consumed or latest), None
+            self.consumed = max(latest, self.consumed or latest)
+        return pending

@@ -64,6 +64,9 @@ def test_a_run_starts_when_each_input_has_an_update_that_counts(api, stack, ware
     at_rest(api, stack)
     assert runs_of(api, "revenue", cause="upstream") == []
     assert "has an update for 2020-03-05T00:00:00+00:00 that it has not" in why(api, "revenue")
+    for name in (table("orders"), "warehouse/Orders"):
+        api.apply(workflow(AT_ONCE, name="revenue", upstream=after(name, "fx")))
+        assert f'Table "{name}" has an update' in why(api, "revenue")
     fx = api.run("fx", plan_time="2020-03-04T00:00Z")
     at_rest(api, stack)
     [run] = map(api.read, runs_of(api, "revenue", cause="upstream"))

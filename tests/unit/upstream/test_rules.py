@@ -73,8 +73,8 @@ class World:
 
     def turn(self, due=()):
         for name, arrival in self.queue:
-            state = self.dependants[name].inputs[arrival.run.workflow]
-            self.refusals += filter(None, [state.receive(arrival, name)])
+            refusal = self.dependants[name].receive(arrival.run.workflow, arrival)
+            self.refusals += filter(None, [refusal])
         self.queue = []
         work = [
             Work(run.facts.workflow, run.facts.origin, "run", run.facts.id)
@@ -87,7 +87,7 @@ class World:
             dependant.has_room = not any(run.facts.workflow == name for run in self.open)
         started = []
         for dependant in [each for each in self.dependants.values() if situation.may_start(each)]:
-            start = dependant.consume()
+            start = dependant.consume(situation)
             self.starts.append((dependant.name, start))
             facts = {"origin": start.origin, "path": frozenset(start.path)}
             writes = self.jobs[dependant.name] or 1
@@ -167,6 +167,23 @@ def test_through_failures_waits_and_overlapping_waves_no_update_is_lost_doubled_
             accounted.update({(name, key): each.count for key, each in dependant.pending.items()})
         assert accounted == world.sent, seed
         assert len({start.key for _, start in world.starts}) == len(world.starts)
+
+
+def test_when_waves_overlap_a_diamond_runs_for_no_plan_time_that_its_slow_side_lacks():
+    for seed in range(100):
+        dice = random.Random(seed)
+        sources = {"a": [], "b": ["a"], "c": ["b"], "d": ["a", "c"]}
+        world = World(sources, {"d"} if seed % 2 else set())
+        for wave in range(6):
+            world.finish(world.run("a", day(wave)))
+            for _ in range(dice.randint(0, 8)):
+                world.step(dice)
+        world.settle(dice)
+        starts = [start for name, start in world.starts if name == "d"]
+        for start in starts:
+            slow = start.consumed[-1]
+            assert (slow.input, slow.updates[-1].plan_time) == ("c", start.plan_time), seed
+        assert starts[-1].plan_time == day(5)
 
 
 def test_a_loop_that_apply_could_not_see_goes_round_once():

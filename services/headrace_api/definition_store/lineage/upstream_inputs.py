@@ -10,7 +10,7 @@ from headrace.definitions.sections.upstream import Upstream
 from headrace.store.db.query import Batch, Query, Row, any_of, given
 from headrace.store.tables import NOW, among, definitions, upstream_inputs
 from headrace.store.upstream.arrivals import wake_upstream_loop
-from headrace.store.upstream.inputs import lock_inputs
+from headrace.store.upstream.inputs import inputs_of, lock_inputs
 from headrace_api.definition_store.lineage.links import name_tables
 from headrace_api.definition_store.store import DefinitionStore
 
@@ -30,6 +30,11 @@ DROP_OTHERS = Query(
     )
 )
 NEW = Batch("new", *_inputs["definition_id", "workspace_id", "name", "table_id", "source_id"])
+RESPELL = Query(
+    update(upstream_inputs)
+    .where(_inputs.id == given("input", _inputs.id))
+    .values(name=given("new_name", _inputs.name))
+)
 _add = insert(upstream_inputs).from_select(NEW.names, select(NEW.table))
 SET = Query(
     _add.on_conflict_do_update(
@@ -64,6 +69,12 @@ async def set_inputs(store: DefinitionStore, row: Row) -> None:
         name: (tables[name].key if name in tables else None, None) for name in upstream.tables
     }
     wanted |= {name: (None, sources["Workflow", name]["id"]) for name in upstream.workflows}
+    # A table may stay under another id, as when its Connection is renamed.
+    old = {each["name"]: each for each in await inputs_of(db, row["id"])}
+    leaving = {each["table_id"]: each["id"] for name, each in old.items() if name not in wanted}
+    for name, table in tables.items():
+        if name not in old and (same := leaving.pop(table.key, None)):
+            await RESPELL.run(db, input=same, new_name=name)
     await DROP_OTHERS.run(db, workflow=row["id"], names=list(wanted))
     new = ((row["id"], store.workspace, name, *ids) for name, ids in wanted.items())
     await SET.run(db, **NEW.of(new))
