@@ -212,16 +212,23 @@ def test_a_sub_workflow_that_writes_another_table_for_each_parent_is_no_loop(api
     def fills(name):
         return {"name": "j", "type": "workflow", "workflow": "fill", "params": {"table": name}}
 
-    create(warehouse, "raw", "mart")
+    create(warehouse, "raw", "mart", "last")
     api.apply(
-        workflow(write("${table}"), name="fill", params={"table": {}}), workflow(fills("raw"))
+        workflow(write("${table}"), name="fill", params={"table": {}}),
+        workflow(fills("raw"), schedules=[DAILY]),
     )
-    api.run()
+    first = api.run()
     eventually(lambda: api.get("table", params={"id": table("raw")}).json().get("writers"))
     api.apply(workflow(fills("mart"), name="d", upstream=after(table("raw"))))
+    api.apply(workflow(fills("last"), name="c", upstream=after(table("mart"))))
+    api.apply(workflow(AT_ONCE, name="unrelated", upstream=after(table("other"))))
+    path = f"workflows/{first['workflow']}/backfills"
+    body = {"from": "2020-03-01", "to": "2020-03-02", "downstream": True, "dry_run": True}
+    assert '"fill" writes for "d"' in api.post(path, json=body).text.replace("\\", "")
     api.run()
     at_rest(api, stack)
     assert [run["state"] for run in runs_of(api, "d")] == ["succeeded"]
+    assert ok(api.post(path, json=body))["downstream"] == ["d", "c"]
 
 
 def test_an_update_whose_id_commits_late_is_consumed_once(api, stack):

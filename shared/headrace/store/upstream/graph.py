@@ -64,7 +64,7 @@ class Source(NamedTuple):
     workflow: str
     job: str | None
     may_vary: bool = False
-    """A run has found it, in a workflow with parameters."""
+    """It matches a pattern, or a run has found it in a workflow with parameters."""
 
 
 async def sources_in(db: Db, workspace: int, *, possible: bool = True) -> list[Source]:
@@ -82,7 +82,8 @@ def _matches(patterns: list[Row], inputs: list[Row]) -> Iterator[Source]:
         for each in inputs:
             is_beside = each["database_id"] == pattern["database_id"]
             if is_beside and fnmatchcase(each["name"], pattern["name"]):
-                yield Source(each["workflow"], each["input"], pattern["workflow"], pattern["job"])
+                writer = pattern["workflow"], pattern["job"]
+                yield Source(each["workflow"], each["input"], *writer, may_vary=True)
 
 
 async def start_graph(
