@@ -27,17 +27,15 @@ def plan_runs(
     A period begins when the one `at_once` before it has ended. So with 1, no period's rows are
     replaced before its dependants have read them.
     """
-    lasts: list[list[Place]] = []
+    periods: list[list[Place]] = []
     for time in plan_times:
         running: set[str] = set()
-        followed: set[str] = set()
-        earlier = lasts[-at_once] if len(lasts) >= at_once and len(order) > 1 else []
+        earlier = periods[-at_once] if len(periods) >= at_once and len(order) > 1 else []
         for name, before in order.items():
             fresh = running.intersection(before)
             is_fed = all(each in running or time in succeeded[each] for each in before)
             if is_fed and (fresh or time in chosen[name]):
                 yield PlannedRun(name, time, [(each, time) for each in sorted(fresh)] or earlier)
                 running.add(name)
-                followed |= fresh
         if running:
-            lasts.append([(name, time) for name in sorted(running - followed)])
+            periods.append([(name, time) for name in sorted(running)])

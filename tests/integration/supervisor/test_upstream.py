@@ -375,6 +375,7 @@ def test_backfills_and_drafts_start_nothing_unless_the_backfill_asks(
     api.apply(workflow(gate("g", scratch), name="b", upstream=after(table("t"))))
     held = backfill(downstream=True, existing="all")
     eventually(lambda: lines(scratch / "started"))
-    assert 'of "c"' in runs_of(api, "a", backfill=held["id"])[1]["reason"]
+    api.finish(api.command(runs_of(api, "c", backfill=held["id"])[0], "cancel"))
+    assert 'of "b"' in runs_of(api, "a", backfill=held["id"])[1]["reason"]
     ok(api.post(f"backfills/{held['id']}/cancel"))
     assert ended(held)["counts"] == {"succeeded": 1, "cancelled": 8}
