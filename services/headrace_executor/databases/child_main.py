@@ -71,7 +71,8 @@ class DriverServer:
         if isinstance(self._class, JobError):
             raise self._class
         dialect = given.pop("dialect")
-        address = Address(dialect=Dialect(**dialect | {"schemes": (*dialect["schemes"],)}), **given)
+        dialect |= {key: (*value,) for key, value in dialect.items() if isinstance(value, list)}
+        address = Address(dialect=Dialect(**dialect), **given)
         driver = self._class(address, name, self._send)
         try:
             driver.connect(must_exist=must_exist)
