@@ -217,9 +217,8 @@ class Survey:
         old = [*self._old.values(), *filter(None, map(self._found_by_runs, own))]
         tables = {table.key for job in old for table in job.tables}
         others = await WRITES_TO.all(db, tables=list(tables))
-        kept = [
-            stored_writes(row) for row in others if (row["workflow"], row["job"]) not in self._old
-        ]
+        others = [row for row in others if (row["workflow"], row["job"]) not in self._old]
+        kept = map(stored_writes, await self._giving_rows(others))
         lost = list(losses(old, [*map(self._newly, self._new.values()), *kept]))
         tables |= {row["id"] for row in own}
         tables |= {table.key for job in self._new.values() for table in job.tables}
@@ -228,6 +227,22 @@ class Survey:
         users = await self._users(lost, documents) if lost else None
         warnings = list(warnings_about(lost, users))[:MOST_WARNINGS] if users else []
         return Impact(**dict(found), warnings=warnings) if found.tables or found.workflows else None
+
+    async def _giving_rows(self, writes: list[Row]) -> list[Row]:
+        """Without those that only make an empty table. Such a write is stored with no columns."""
+        store, names = self._store, {row["workflow"] for row in writes if not row["columns"]}
+        if not names:
+            return writes
+        found = (await store.cache.newest(store.db, store.workspace, Workflow, names)).values()
+        workflows = await parsed(store, self._vault, found, await store.catalog(found))
+        empty = {
+            (name, job.name, self._ref(dataset).key)
+            for name, each in workflows.items()
+            for job in each.workflow.jobs
+            if not getattr(job, "writes", None)
+            for dataset in left_empty(each.lineage[job.name])
+        }
+        return [row for row in writes if (row["workflow"], row["job"], row["id"]) not in empty]
 
     def _ref(self, dataset: Dataset) -> TableRef:
         alias = self._aliases.get(dataset.connection)
@@ -296,6 +311,15 @@ class Survey:
                 each for origins in write.columns.values() for each in origins or ()
             }:
                 yield self._ref(dataset).key, column.lower()
+
+
+def left_empty(lineage: Lineage) -> Iterator[Dataset]:
+    """The tables that a job makes, and is sure to put nothing in."""
+    if lineage.has_unknown_writes or any(each.is_pattern for each in lineage.writes):
+        return
+    for dataset, write in lineage.writes.items():
+        if write.is_created and not (write.columns or write.sources or write.has_unknown_columns):
+            yield dataset
 
 
 def named_columns(

@@ -48,6 +48,7 @@ class ScriptCommits(Unwatched):
         self._session = session
         self._connection = connection
         self._transaction = Transaction(context, session, connection)
+        self._checks_follow = any(each.afterwards for each in context.work.checked_tables)
         self._effects = Effects()
         self._irreversible: set[Statement] = set()
         self._has_writers = False
@@ -114,11 +115,15 @@ class ScriptCommits(Unwatched):
 
     async def commit(self, commit: Commit, result: Result, what: str) -> None:
         prover, temporary = self._transaction.prover, self._effects.has_made_temporary
-        if self._uncommitted or await prover.has_written(beside_temporary=temporary):
+        if not (self._uncommitted or await prover.has_written(beside_temporary=temporary)):
+            await super().commit(commit, result, what)
+        elif self._checks_follow:  # they may still fail the job, so this commit is not its end
+            await self._doubt()
+            await super().commit(commit, result, what)
+            self._commits.committed = Committed.PARTLY
+        else:
             prepared = await self._transaction.prepare_commit_by(commit, what)
             await self._commits.commit_once(prepared, result)
-        else:
-            await super().commit(commit, result, what)
 
     def _fails_half_way(self, statement: Statement) -> bool:
         session = self._session

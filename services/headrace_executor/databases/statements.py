@@ -63,7 +63,7 @@ async def run_statements(
         )
         lineage = await ScriptLineage.on(context, written.connection, session, script.sql)
         checks = None
-        if context.work.checked_tables:
+        if any(not each.afterwards for each in context.work.checked_tables):
             checks = ScriptChecks(context, session, written.connection)
             stated = getattr(context.rendered(written, session.dialect), "writes", None)
             await checks.plan(script.sql, statements, stated or [], atomic=atomic)

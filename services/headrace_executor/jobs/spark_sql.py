@@ -75,7 +75,7 @@ async def run(context: Context) -> Result:
         output = await launch(context, cluster, partial(prepare, context, cluster))
     if isinstance(output, Result):
         return output
-    if job.hive and context.work.checked_tables:
+    if job.hive and any(not each.afterwards for each in context.work.checked_tables):
         async with hive_session(context, job.hive, cluster, conf_of(context, job)) as session:
             await check_script(context, session, job.hive, job)
     table = TableWriter(job.limit, context.masker)

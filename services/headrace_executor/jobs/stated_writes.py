@@ -23,7 +23,8 @@ async def session_on(context: Context, connection: str) -> AbstractAsyncContextM
 
 
 async def check_afterwards(context: Context) -> None:
-    for connection in dict.fromkeys(each.through for each in context.work.checked_tables):
+    due = (each.through for each in context.work.checked_tables if each.afterwards)
+    for connection in dict.fromkeys(due):
         async with await session_on(context, connection) as session:
             checks = SessionChecks(context, session, connection)
             await checks.find_declared()

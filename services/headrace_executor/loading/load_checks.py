@@ -28,7 +28,9 @@ class LoadChecks(SessionChecks):
         await self.find_declared()
         names = [await self.full_name(parts) for parts in targets]
         if own := [self._rendered(at, check) for at, check in enumerate(self._job.checks)]:
-            self.subjects += (Subject(name, own) for name in names)
+            self.subjects += [
+                Subject(name, self.told_apart(name, own, "the job")) for name in names
+            ]
         keys = set(map(key_of, names))
         await self.find_links(keys)
         reached = {each for key in keys for each in self.changed_by(key)}

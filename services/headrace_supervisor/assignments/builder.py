@@ -230,9 +230,9 @@ class AssignmentBuilder:
 
     async def _add_checked_tables(self, db: Db, row: Row, plan: Plan, work: Work, job: Job) -> None:
         """Checking what a script states takes a connection, and so a grant for that."""
-        if own := written_connections(job, work):
-            await add_checked_tables(db, self._versions, row, work, own)
-        elif stated := await stated_writes(db, row, work, job):
+        own = written_connections(job, work)
+        added = await add_checked_tables(db, self._versions, row, work, own)
+        if stated := await stated_writes(db, row, work, job, but=added):
             for name in set(stated.values()) - work.connections.keys():
                 work.connections[name] = await self._render_named(
                     db, row, plan, work, Connection, name

@@ -92,10 +92,10 @@ async def add_checked_tables(
     work: Work,
     keys: dict[str, str],
     only: Collection[int] | None = None,
-) -> None:
-    """`keys` are as `written_connections` gives them. `only` has the ids of the tables to add."""
+) -> set[int]:
+    """Gives their ids. `keys` are as from `written_connections`. `only` limits it to these ids."""
     if not (names := [name for name in keys if name in row["checked_connections"]]):
-        return
+        return set()
     found = await IN_DATABASES.all(db, workspace=row["workspace_id"], names=names)
     found = [each for each in found if only is None or each["table_id"] in only]
     await versions.load(db, (each["version_id"] for each in found))
@@ -113,17 +113,20 @@ async def add_checked_tables(
                 known_good=each["known_good"] or [],
             )
         )
+    return {each["table_id"] for each in found}
 
 
-async def stated_writes(db: Db, row: Row, work: Work, job: Job) -> dict[int, str]:
-    """The checked tables in the `writes` of a job that has no session, each with its connection."""
+async def stated_writes(
+    db: Db, row: Row, work: Work, job: Job, *, but: Collection[int]
+) -> dict[int, str]:
+    """The checked tables in a job's `writes`, each with its connection."""
     if not (isinstance(job, StatedLineage) and job.writes):
         return {}
     renderer, workspace = Renderer(work.scope), row["workspace_id"]
     typed = [
         renderer.render(text, lang) for at, text, lang in templates_of(job) if at[0] == "writes"
     ]
-    refs = (await resolve_tables(db, workspace, typed)).values()
+    refs = [r for r in (await resolve_tables(db, workspace, typed)).values() if r.key not in but]
     found = await CHECKED.all(db, workspace=workspace, ids=[ref.key for ref in refs])
     return {ref.key: ref.connection for ref in refs if (ref.key,) in map(tuple, found)}
 
@@ -135,7 +138,7 @@ async def accepted_checks(db: Db, row: Row) -> list[tuple[str, str]]:
     if not any(each["is_rerun"] for each in results):
         return []
     return [
-        (each["table"].partition("/")[2], each["check"])
+        (each["table"], each["check"])
         for each in results
         if each["is_rerun"] or each["state"] == "accepted"
     ]

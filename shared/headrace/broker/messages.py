@@ -164,7 +164,7 @@ class Work(BaseModel):
     """Stands for what the job reads, if its success may move the watermark."""
     checked_tables: list[CheckedTable] = []
     accepted_checks: list[tuple[str, str]] = []
-    """Each a table and a check's title, which an operator has accepted for this rerun."""
+    """Each a table's id and a check's title, which an operator has accepted for this rerun."""
     replication_slot: ReplicationSlot | None = None
     continuous: bool = False
     """Its workflow is, so a job that can go on without end does."""

@@ -177,6 +177,9 @@ def test_diff_warns_of_what_others_read_and_nobody_would_write(api, warehouse, h
     writer = workflow({"name": "j", "type": "sql", "connection": "warehouse", "use": "s"})
     reader = workflow(making("revenue", "select total from orders where day > 0"), name="revenue")
     stored = script("1 as id, 2 as total, 3 as day")
+    create = {"name": "j", "type": "sql", "connection": "warehouse"}
+    create["sql"] = "create table orders (id int, total int, day int)"
+    api.apply(workflow(create, name="once"))
     api.apply(stored, writer, reader, source="here")
     headrace.write("s.yaml", script("1 as id, 3 as day"))
     shown = headrace("diff", "s.yaml").stdout

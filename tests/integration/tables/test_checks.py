@@ -233,3 +233,44 @@ def test_a_file_whose_rows_fail_a_check_is_not_noted_as_loaded(api, database):
     assert stopped_by_checks(run) == {"j"}
     ok(api.delete("declared-tables/orders"))
     assert job(succeeded(api.run()), "j")["output"] == 2
+
+
+def test_what_sql_states_it_writes_in_another_database_is_checked_afterwards(api, database):
+    own, other = database("postgres"), database("sqlite")
+    own("create table orders (id int)")
+    other("create table orders (id int)", BAD)
+    api.apply(declared(own, FILLED), declared(other, FILLED, name="other"))
+    writes = [f"{db.name}/orders" for db in (own, other)]
+    script = sql_job(own, "insert into orders values (1)", writes=writes)
+    run = api.run_jobs(script, bash("next", after="j"))
+    assert states(run) == {"j": "failed", "next": "skipped"}
+
+    assert own("select * from orders") == [(1,)]
+
+    def listed():
+        found = ok(api.get("checks", params={"run": run["id"]}))["items"][:2]
+        return {each["table"].partition("/")[0]: each for each in found}
+
+    assert {name: (each["state"], each["afterwards"]) for name, each in listed().items()} == {
+        own.name: ("passed", False),
+        other.name: ("failed", True),
+    }
+    ok(api.post(f"checks/{listed()[other.name]['id']}/accept", json={"write_again": True}))
+    succeeded(api.finish(run))
+    assert [listed()[db.name]["state"] for db in (own, other)] == ["passed", "accepted"]
+
+
+def test_accepting_a_check_waives_no_other_with_the_same_title(api, database):
+    db = database("postgres")
+    db("create table orders (id int)")
+    first, second, third = ({"column": "id", "one_of": [each]} for each in "123")
+    api.apply(declared(db, first))
+    api.apply(declared(db, second, name="more"))
+    run = api.run_jobs(sync_job(db.at(sql="select 4 as id"), db.at("orders"), checks=[third]))
+    ok(api.post(f"checks/{results(api, run)['one_of(id)']['id']}/accept"))
+    assert verdicts(api, api.finish(run)) == {
+        "one_of(id)": "accepted",
+        "one_of(id) in Table more": "failed",
+        "one_of(id) in the job": "failed",
+    }
+    assert db("select * from orders") == []

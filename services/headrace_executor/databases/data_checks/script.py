@@ -67,9 +67,8 @@ class ScriptChecks:
 
     def _namespace_for(self, connection: str) -> Namespace | None:
         """The job's own connection, or that of a Table in its database."""
-        declared = (
-            sent.definition["connection"] for sent in self._checks.context.work.checked_tables
-        )
+        sent = self._checks.context.work.checked_tables
+        declared = (each.definition["connection"] for each in sent if not each.afterwards)
         is_here = connection in (self._session.address.connection, *declared)
         return self._checks.namespace if is_here else None
 

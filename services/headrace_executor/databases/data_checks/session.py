@@ -13,7 +13,7 @@ from headrace.sql_lineage.table_ids import name_of
 from headrace.sqltext.dialects import SPARK
 from headrace.sqltext.table_names import Part, parts_of
 from headrace_executor.databases.data_checks.links import Key, Links
-from headrace_executor.databases.data_checks.table import Subject, TableChecks
+from headrace_executor.databases.data_checks.table import Subject, TableChecks, key_of
 from headrace_executor.databases.generic.check_support import CheckSupport, Name
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
@@ -66,9 +66,19 @@ class SessionChecks:
             name = completed(parts, schemas, existing)
             if len(name) == 2 and sent.database != own_database and not session.dialect.in_file:
                 name = (*filter(None, [sent.database]), *name)
+            checks = self.told_apart(name, table.checks, f"Table {table.name}")
             self.subjects.append(
-                Subject(name, table.checks, schemas, sent.version, sent.rows, sent.known_good)
+                Subject(name, checks, schemas, sent.version, sent.rows, sent.known_good)
             )
+
+    def told_apart(self, name: Name, checks: list[Check], owner: str) -> list[Check]:
+        """A check is accepted by its title, so no two on one table may have the same."""
+        same = (each for each in self.subjects if each.key == key_of(name))
+        taken = {check.title for each in same for check in each.checks}
+        return [
+            c.model_copy(update={"name": f"{c.title} in {owner}"}) if c.title in taken else c
+            for c in checks
+        ]
 
     async def full_name(self, parts: list[str]) -> Name:
         """Of a table that the job itself names."""

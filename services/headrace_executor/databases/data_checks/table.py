@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from headrace.broker.checks import CheckResult, CheckState
 from headrace.definitions.sections.check import Check
+from headrace.sql_lineage.table_ids import id_of
 from headrace.sqltext.statements import Statement, UnclosedError, split
 from headrace.sqltext.table_names import Part
 from headrace_executor.databases.data_checks import queries
@@ -123,7 +124,8 @@ class TableChecks:
         return {c.title for c in checks if not await self._number(self._of_rows(c, rows).counting)}
 
     async def _verdict(self, check: Check) -> tuple[CheckState, str | None, int | None]:
-        if (self.shown, check.title) in self._context.work.accepted_checks:
+        table = id_of(self._session.address.connection, self.shown)
+        if (table, check.title) in self._context.work.accepted_checks:
             return "accepted", None, None
         try:
             if self._rows is None and self._subject.is_counted:

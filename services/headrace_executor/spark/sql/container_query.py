@@ -55,7 +55,7 @@ class Query:
             await self._open()
             begun = True
             await self._statements()
-            if tables := self._context.work.checked_tables:
+            if tables := [t for t in self._context.work.checked_tables if not t.afterwards]:
                 hive = tables[0].through
                 await check_script(self._context, CheckSession(hive, self._ask), hive, self._job)
         except asyncio.CancelledError:
