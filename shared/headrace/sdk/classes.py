@@ -441,10 +441,10 @@ class Bash(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
-    reads: Iterable[str | float] | str | float | None = None
+    reads: Iterable[str] | str | None = None
     """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
     otherwise unknown."""
-    writes: Iterable[str | float] | str | float | None = None
+    writes: Iterable[str] | str | None = None
     """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
@@ -516,10 +516,10 @@ class Python(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
-    reads: Iterable[str | float] | str | float | None = None
+    reads: Iterable[str] | str | None = None
     """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
     otherwise unknown."""
-    writes: Iterable[str | float] | str | float | None = None
+    writes: Iterable[str] | str | None = None
     """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
@@ -598,10 +598,10 @@ class Sql(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
-    reads: Iterable[str | float] | str | float | None = None
+    reads: Iterable[str] | str | None = None
     """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
     otherwise unknown."""
-    writes: Iterable[str | float] | str | float | None = None
+    writes: Iterable[str] | str | None = None
     """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
@@ -650,10 +650,10 @@ class Query(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
-    reads: Iterable[str | float] | str | float | None = None
+    reads: Iterable[str] | str | None = None
     """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
     otherwise unknown."""
-    writes: Iterable[str | float] | str | float | None = None
+    writes: Iterable[str] | str | None = None
     """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
@@ -704,10 +704,10 @@ class Prql(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
-    reads: Iterable[str | float] | str | float | None = None
+    reads: Iterable[str] | str | None = None
     """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
     otherwise unknown."""
-    writes: Iterable[str | float] | str | float | None = None
+    writes: Iterable[str] | str | None = None
     """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
@@ -976,10 +976,10 @@ class SparkSql(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
-    reads: Iterable[str | float] | str | float | None = None
+    reads: Iterable[str] | str | None = None
     """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
     otherwise unknown."""
-    writes: Iterable[str | float] | str | float | None = None
+    writes: Iterable[str] | str | None = None
     """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
@@ -1038,10 +1038,10 @@ class SparkContainerSql(Job):
     """The pool of executors that may run the job. Default: `default`."""
     params: Mapping[str, str | float] | None = None
     """Values for the parameters of the script that it uses, or the workflow that it runs."""
-    reads: Iterable[str | float] | str | float | None = None
+    reads: Iterable[str] | str | None = None
     """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
     otherwise unknown."""
-    writes: Iterable[str | float] | str | float | None = None
+    writes: Iterable[str] | str | None = None
     """The tables that it writes, where that is otherwise unknown."""
     use: str | Script | None = None
     """A stored script: `NAME`, or `NAME@VERSION`."""
@@ -1100,10 +1100,10 @@ class SparkApp(Job):
     """The Connection to a Hive metastore."""
     cluster: str | Cluster | None = None
     """The Cluster that it runs on. Default: `local`."""
-    reads: Iterable[str | float] | str | float | None = None
+    reads: Iterable[str] | str | None = None
     """The tables that it reads, such as `dw/raw.orders`, where its [lineage](lineage.md#scripts) is
     otherwise unknown."""
-    writes: Iterable[str | float] | str | float | None = None
+    writes: Iterable[str] | str | None = None
     """The tables that it writes, where that is otherwise unknown."""
     program: str
     """A jar or a Python file: uploaded, or an s3:// path."""
@@ -1348,9 +1348,9 @@ class Check(Part):
 
     _model = MODELS["Check"]
 
-    not_null: Iterable[str | float] | str | float | None = None
+    not_null: Iterable[str] | str | None = None
     """Columns that may hold no NULL."""
-    unique: Iterable[str | float] | str | float | None = None
+    unique: Iterable[str] | str | None = None
     """Columns whose values, taken together, no two rows may share. A row with a NULL among them
     passes."""
     column: str | None = None
@@ -1470,7 +1470,7 @@ class Upstream(Part):
 
     _model = MODELS["Upstream"]
 
-    tables: Iterable[str | float] | str | float | None = None
+    tables: Iterable[str] | str | None = None
     """Tables, as `CONNECTION/SCHEMA.TABLE`. A job that writes one and succeeds is an update."""
     workflows: Iterable[str | Workflow] | str | Workflow | None = None
     """Workflows. A run that succeeds is an update."""

@@ -38,7 +38,7 @@ def within(shape):
 
 def test_what_a_key_names_exists():
     named = {part.names for model in MODELS.values() for part in within(shape_of(model))}
-    assert named <= {*KINDS, "Job", "Column", "Member", None}
+    assert named <= {*KINDS, "Job", "Column", "Member", "TableId", None}
 
 
 def test_a_source_lists_its_kinds_with_their_keys():

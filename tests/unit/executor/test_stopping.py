@@ -7,6 +7,7 @@ import asyncssh
 import httpx
 import pytest
 
+from headrace.definitions.kinds.node import Node
 from headrace_executor.http import exchange
 from headrace_executor.runtime.cache import built_once, is_built
 from headrace_executor.ssh import connection
@@ -59,7 +60,8 @@ async def test_a_step_on_a_node_is_not_begun_again_if_its_connection_breaks_as_i
         return SimpleNamespace(is_closed=lambda: True, abort=lambda: None)
 
     monkeypatch.setattr(connection, "sign_in", sign_in)
-    to_node = connection.NodeConnection(SimpleNamespace(), print)
+    node = Node.model_construct(name="n", host="127.0.0.1", user="etl", host_key="")
+    to_node = connection.NodeConnection(node, print)
     await to_node.open()
     step = Step(asyncssh.ConnectionLost("it hung up"))
     assert await step.is_stopped_in(to_node.do(step))
@@ -70,4 +72,5 @@ async def test_a_request_whose_connection_breaks_as_it_stops_has_not_failed(monk
     step = Step(httpx.CloseError("reset"))
     monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", step)
     request = httpx.Request("GET", "http://127.0.0.1/")
-    assert await step.is_stopped_in(exchange.exchange(request, [], lambda _: True, print))
+    async with exchange.Client() as client:
+        assert await step.is_stopped_in(client.exchange(request, [], lambda _: True, print))
