@@ -17,7 +17,7 @@ CHANGES = {
     "trigger": {"/workflows/{name}/runs", "/events"},
 }
 OF_OPERATORS = re.compile(
-    r".*/(cancel|rerun|mark|start|stop|restart|replay|backfills|loaded-files.*|preview/runs|preview/workflows|watermarks/.*|replication-slots/.*)"
+    r".*/(cancel|rerun|mark|accept|start|stop|restart|replay|backfills|loaded-files.*|preview/runs|preview/workflows|watermarks/.*|replication-slots/.*)"
 )
 ROOT = "/api/v1/workspaces/{workspace}"
 
