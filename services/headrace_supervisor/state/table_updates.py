@@ -23,6 +23,7 @@ from sqlalchemy import (
     insert,
     literal_column,
     null,
+    or_,
     select,
     true,
     union_all,
@@ -31,12 +32,13 @@ from sqlalchemy import (
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.runs.run import WHOLE, Changes
 from headrace.runs.states import Failure, State
-from headrace.store.db.query import Batch, Query, Row, any_of
+from headrace.store.db.query import Batch, Query, any_of
 from headrace.store.freshness import look_again
 from headrace.store.runs.timer_wakeups import wake_attempts, wake_timer_loop
 from headrace.store.tables import (
     NOW,
     among,
+    attempt_is_running,
     attempts,
     database_aliases,
     job_lineages,
@@ -73,6 +75,9 @@ FINISHED = Batch(
     Column("is_marked", Boolean),
     Column("is_done", Boolean),
 )
+_AWAITED = ("run_id", "job", "table_id", "plan_time", "rows", "kind")
+AWAITED = Batch("awaited", *_updates[_AWAITED])
+_one = literal_column("1", BigInteger)
 _REPORTED = Found._fields[:-1]
 FOUND = Batch("found", *lineage_reports.c[_REPORTED], _updates.definition_id)
 
@@ -178,7 +183,10 @@ def to_dependants(update: Any) -> Insert:
 
 @cache
 def statement(*, has_finished: bool) -> Query:
-    """It returns the new updates. Most steps have no `Finished`, and do not pay for them."""
+    """It returns those new updates that something may wait for, which most steps have none of.
+
+    Nor do most have a `Finished`, and Postgres takes time to set up each part, even an idle one.
+    """
     each = (union_all(_told, _released, _guessed) if has_finished else _told).subquery("each").c
     committed_at = func.max(each.committed_at)
     kind = case(
@@ -211,18 +219,29 @@ def statement(*, has_finished: bool) -> Query:
         .group_by(*_writer, each.job, each.table_id, each.is_done)
     )
     recorded = (
-        insert(table_updates).from_select(list(values), grouped).returning(table_updates)
+        insert(table_updates).from_select(list(values), grouped).returning(*_updates[_AWAITED])
     ).cte("recorded")
-    updated = select(recorded.c.table_id)
-    awaiting = attempts.c.awaits_table.in_(updated), attempts.c.awaits_table.is_not(None)
-    return Query(
-        select(recorded).add_cte(
-            _report.cte("reported"),
-            to_dependants(recorded.c).cte("sent"),
-            wake_attempts(*awaiting).returning(wake_timer_loop).cte("woken"),
-            look_again(table_freshness.c.table_id.in_(updated)).cte("refreshed"),
-        )
+    table = recorded.c.table_id
+    lookups = (
+        select(upstream_inputs.c.id).where(upstream_inputs.c.table_id == table),
+        select(attempts.c.id).where(attempts.c.awaits_table == table, attempt_is_running),
+        select(table_freshness.c.table_id).where(table_freshness.c.table_id == table),
     )
+    # Unlike EXISTS, these are never planned as a scan of the whole table.
+    is_awaited = or_(*(each.limit(_one).scalar_subquery().is_not(None) for each in lookups))
+    return Query(select(recorded).where(is_awaited).add_cte(_report.cte("reported")))
+
+
+_awaited = select(AWAITED.table).cte("updated")
+_updated = select(_awaited.c.table_id)
+_awaiting = attempts.c.awaits_table.in_(_updated), attempts.c.awaits_table.is_not(None)
+PASS_ON = Query(
+    select(_one).add_cte(
+        to_dependants(_awaited.c).cte("sent"),
+        wake_attempts(*_awaiting).returning(wake_timer_loop).cte("woken"),
+        look_again(table_freshness.c.table_id.in_(_updated)).cte("refreshed"),
+    )
+)
 
 
 def note_finished_jobs(step: Step, locked: LockedRun, changes: Changes) -> None:
@@ -234,11 +253,11 @@ def note_finished_jobs(step: Step, locked: LockedRun, changes: Changes) -> None:
             step.table_writes.finished.append(Finished(locked.id, record.job, is_marked, is_marked))
 
 
-async def record_updates(step: Step) -> list[Row]:
-    """Stores all that the step has learnt of tables. Returns the new rows of `table_updates`."""
+async def record_updates(step: Step) -> None:
+    """Stores all that the step has learnt of tables, and tells what waits for them."""
     writes, step.table_writes = step.table_writes, TableWrites()
     if not (writes.written or writes.finished or writes.found):
-        return []
+        return
     finished: dict[tuple[UUID, str], Finished] = {}
     for each in writes.finished:
         other = finished.get(each[:2], each)
@@ -251,7 +270,7 @@ async def record_updates(step: Step) -> list[Row]:
         (id_, *(step.runs[id_].row[name] for name in _OF_RUN[1:-1]), kind)
         for id_, kind in kinds.items()
     )
-    return await statement(has_finished=bool(finished)).all(
+    awaited = await statement(has_finished=bool(finished)).all(
         step.db,
         **WRITERS.of(writers),
         **WRITTEN.of(written),
@@ -259,6 +278,8 @@ async def record_updates(step: Step) -> list[Row]:
         **FOUND.of(writes.found),
         once=[f"{run}{job}" for run, job in jobs if has_once(step, run, job)],
     )
+    if awaited:
+        await PASS_ON.run(step.db, **AWAITED.of(map(tuple, awaited)))
 
 
 def has_once(step: Step, run: UUID, name: str) -> bool:
