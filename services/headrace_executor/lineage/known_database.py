@@ -23,6 +23,8 @@ class Examined(NamedTuple):
     parsed: Lineage
     findings: Findings
     """Its writes are in the order of those that were parsed."""
+    only_in: object = None
+    """The run that it holds for, if it rests on views or columns: another may replace those."""
 
 
 @dataclass(slots=True)

@@ -36,7 +36,7 @@ class Parsed(NamedTuple):
 
 
 class ParserProcess:
-    """It starts at its first request, and again after it has died."""
+    """It starts by its first request at the latest, and again after it has died."""
 
     def __init__(self) -> None:
         self._process: Process | None = None
@@ -58,7 +58,7 @@ class ParserProcess:
                 process.kill()
             await process.wait()
 
-    async def _exchange(self, request: bytes) -> list[Lineage]:
+    async def started(self) -> Process:
         if self._process is None or self._process.returncode is not None:
             self._process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-I", "-m", MAIN),
@@ -68,7 +68,11 @@ class ParserProcess:
                 env={},
                 start_new_session=True,
             )
-        requests, answers = self._process.stdin, self._process.stdout
+        return self._process
+
+    async def _exchange(self, request: bytes) -> list[Lineage]:
+        process = await self.started()
+        requests, answers = process.stdin, process.stdout
         assert requests
         assert answers
         requests.write(request)
@@ -85,6 +89,11 @@ class SqlParser:
         self._for_short, self._for_long = ParserProcess(), ParserProcess()
         self._answers: LRUCache[Hashable, Parsed] = LRUCache(REMEMBERED)
         self._asked: dict[Hashable, asyncio.Task[Parsed]] = {}
+
+    async def start(self) -> None:
+        """Before any job, so that the first does not wait for the parser's imports."""
+        with contextlib.suppress(OSError):
+            await self._for_short.started()
 
     async def parse(self, text: SqlText, namespace: Namespace, told: Told) -> Parsed:
         """Never fails. If its caller stops waiting it goes on, so the next run has the answer."""

@@ -43,6 +43,8 @@ from headrace_executor.runtime.context import Context, Result
 MAY_READ_A_TABLE = re.compile(r"\b(?:SELECT|TABLE)\b|\bIN\s+\w", re.IGNORECASE)
 ALSO = {"upsert": ["UPDATE"], "overwrite": ["DELETE", "TRUNCATE"]}
 """What a mode does to the target, besides inserting."""
+BRIEFLY = 0.005
+"""How long a load waits for a parse before it begins: enough for one that is remembered."""
 NO_SOURCE = "its source could not be looked up"
 NO_TARGET = "its target could not be looked up"
 
@@ -87,7 +89,10 @@ def note_outside_ends(context: Context, job: LoadJob) -> None:
         facts.source = Dataset(kind="job", name=source.job or "")
 
 
-async def note_source(context: Context, job: SyncJob, session: Session | None) -> None:
+async def note_source(
+    context: Context, job: SyncJob, session: Session | None, *, has_loaded: bool = False
+) -> None:
+    """A new query is parsed while its rows load, and is looked up at the end."""
     source, facts = job.source, context.lineage.load
     examiner = await examiner_for(context, source.database, session)
     dialect = examiner.dialect
@@ -105,11 +110,12 @@ async def note_source(context: Context, job: SyncJob, session: Session | None) -
         query = f"SELECT * FROM ({split(query, dialect)[0].text}\n) source WHERE {where}"
     text = SqlText(query, dialect)
     if not (examined := examiner.remembered(text)):
+        can_wait = not (has_loaded or dialect.in_file)  # a file is not opened again
         # A question must not be cut short, since the load goes on in the same session.
         try:
-            await asyncio.wait_for(examiner.first_look(text), PATIENCE)
+            await asyncio.wait_for(examiner.first_look(text), BRIEFLY if can_wait else PATIENCE)
         except TimeoutError:
-            facts.source = QuerySource(NOT_PARSED, {})
+            facts.source = None if can_wait else QuerySource(NOT_PARSED, {})
             return
         examined = await examiner.examine(text)
     result = examined.parsed.result
@@ -214,7 +220,7 @@ async def note_unopened_ends(context: Context, job: LoadJob) -> None:
             await note_target(context, job, session)
     if facts.source is None and isinstance(job, SyncJob):
         async with session_on(context, job.source.database, is_needed=True) as session:
-            await note_source(context, job, session)
+            await note_source(context, job, session, has_loaded=True)
 
 
 def session_on(

@@ -52,7 +52,7 @@ def test_a_job_that_ended_before_its_stop_keeps_its_result_and_the_end_of_its_lo
 def test_a_guard_that_dies_is_replaced_by_one_that_does_its_duty(stack, api, scratch):
     def guards():
         children = psutil.Process(executor.pid).children()
-        return [child for child in children if child.name().startswith("python")]
+        return [each for each in children if "processes.guard" in str(each.as_dict(["cmdline"]))]
 
     script = f'setsid sleep 600 & echo "$! $PWD" > {scratch}/told; wait'
     api.apply(workflow(bash("j", script, pool=api.workspace)))

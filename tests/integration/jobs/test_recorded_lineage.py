@@ -83,6 +83,24 @@ def test_sql_is_exact_for_the_run_and_its_session(api, shop, reports):
     assert (opaque.rows, opaque.unknown[:7]) == ({"raw.orders": 0}, "line 1:")
 
 
+def test_a_view_that_was_just_replaced_is_seen_as_it_is_now(api, shop, reports):
+    view = "create or replace view latest as select id from "
+    ask(shop, view + "raw.orders")
+    read = "select id from latest"
+    jobs = (
+        query("before", read),
+        sql("replace", f"do $$ begin {view} mart.sums; end $$", after=["before"]),
+        query("later", read, after=["replace"]),
+    )
+    run = succeeded(api.run_jobs(*jobs))
+    assert reports.of(run, "before").reads == ["public.latest", "raw.orders"]
+    assert reports.of(run, "later").reads == ["mart.sums", "public.latest"]
+
+    ask(shop, view + "mart.kept")  # as another executor would
+    run = succeeded(api.run_jobs(query("next_run", read)))
+    assert reports.of(run, "next_run").reads == ["mart.kept", "public.latest"]
+
+
 SIDE_EFFECTS = """
     create table parts (id int) partition by list (id);
     create table part_1 partition of parts for values in (1);

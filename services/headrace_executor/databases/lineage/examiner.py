@@ -43,6 +43,7 @@ class Examiner:
     ) -> None:
         """Of a container's metastore only the name is known, and Spark may have none at all."""
         self._parser, self._session = context.machine.sql_parser, session
+        self._all_known, self._scope = context.machine.known_databases, context.work.scope
         self.dialect = dialect
         if isinstance(connection, str):
             connection = Connection.model_construct(
@@ -103,7 +104,14 @@ class Examiner:
     def remembered(self, text: SqlText) -> Examined | None:
         scripts = self._known.scripts
         found = scripts.get(text.digest)
-        return found or (scripts.get(text.shape_digest) if text.is_short else None)
+        found = found or (scripts.get(text.shape_digest) if text.is_short else None)
+        return found if found and found.only_in in (None, self._scope.run_id) else None
+
+    def forget_catalogs(self) -> None:
+        """Those of the whole workspace, since other connections may reach the same tables."""
+        for key in [*self._all_known]:
+            if isinstance(key, tuple) and key[0] == self._scope.workspace_id:
+                self._all_known.pop(key, None)
 
     async def first_look(self, text: SqlText) -> Parsed:
         """It needs no session, so it can go on while the script runs."""
@@ -112,7 +120,7 @@ class Examiner:
     async def examine(self, text: SqlText) -> Examined:
         """Each round asks about the tables that the last has found, such as those in views."""
         known, asked, parsed = self._known, list[Name](), await self.first_look(text)
-        is_answered, told = True, Told()
+        is_answered, told, needs_columns = True, Told(), bool(parsed.lineage.wanted)
         question = self.dialect.writing_functions
         if (
             question
@@ -138,6 +146,8 @@ class Examiner:
                 break
         is_answered &= await self._learn_side_effects([*parsed.lineage.writes])
         examined = self.as_examined(self._with_side_effects(parsed.lineage, text.sql))
+        if told.views or needs_columns:
+            examined = examined._replace(only_in=self._scope.run_id)
         if (is_answered or self._session is None) and len(text.sql) <= LONGEST:
             known.scripts[text.digest] = examined
             if parsed.fits_shape:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Self
@@ -11,10 +12,14 @@ from headrace_executor.databases.lineage.examiner import Examiner
 from headrace_executor.errors import JobError
 from headrace_executor.lineage.findings import Findings, Written
 from headrace_executor.lineage.known_database import Examined
+from headrace_executor.lineage.parser_client import LONGEST
 from headrace_executor.lineage.sql_text import SqlText
 from headrace_executor.runtime.context import Context
 
 PATIENCE = 10.0
+MAY_CHANGE_CATALOG = re.compile(
+    r"\b(?:CREATE|ALTER|DROP|RENAME|EXCHANGE|CALL|EXEC|EXECUTE)\b|\bDO\s+[$']", re.IGNORECASE
+)
 NOT_PARSED = Findings(unknown=["its SQL had not been parsed when it ended"])
 
 
@@ -25,7 +30,8 @@ class ScriptLineage:
         self._rows: dict[int, int | None] = {}
         self._committed = 0
         """So many statements stay, whatever happens to the rest."""
-        self._examined = examiner.remembered(self._text)
+        self._changes_catalog = len(sql) > LONGEST or bool(MAY_CHANGE_CATALOG.search(sql))
+        self._examined = None if self._changes_catalog else examiner.remembered(self._text)
         self._parsing = None
         if self._examined is None:
             self._parsing = asyncio.create_task(examiner.first_look(self._text))
@@ -62,6 +68,8 @@ class ScriptLineage:
                 self._recorder.kept = self._writes(examined, self._committed)
             raise
         finally:
+            if self._changes_catalog:
+                self._examiner.forget_catalogs()
             self.note()
             if self._parsing:
                 self._parsing.cancel()
