@@ -1,25 +1,13 @@
 """What a dry run's changes would mean for the tables and workflows downstream."""
 
-import asyncio
 import json
-import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
-from pydantic import BaseModel
 from sqlalchemy import select
 
-from headrace.definitions.catalog import Catalog
-from headrace.definitions.fields import Language
-from headrace.definitions.jobs.job import Job, ProcessJob
-from headrace.definitions.jobs.spark_app import SparkAppJob
-from headrace.definitions.jobs.wait import WaitJob
+from headrace.definitions.jobs.job import Job
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Document
-from headrace.definitions.template_fields import templates_of
-from headrace.job_lineage.workflow import workflow_lineage
 from headrace.sql_lineage.model import Dataset, Lineage
 from headrace.sql_lineage.table_ids import full_name, name_key, name_of
 from headrace.sqltext.dialects import UNKNOWN
@@ -35,15 +23,20 @@ from headrace.store.table_lookup import (
 )
 from headrace.store.tables import among, datasets, definitions, table_edges, table_links
 from headrace.store.tables.lineage import link_writes
+from headrace_api.apply.impact_warnings import (
+    ImpactWarning,
+    User,
+    Users,
+    awaited_by,
+    named_columns,
+    warnings_about,
+)
 from headrace_api.apply.lost_writes import JobWrites, Loss, losses
-from headrace_api.definition_store.lineage.derive import as_runs_see_it
+from headrace_api.apply.parsed_workflows import Parsed, is_script, left_empty, parsed, same_jobs
 from headrace_api.definition_store.saver import Change
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
 
 MOST_WARNINGS = 100
-NAMED = 3
-NOT_CODE = re.compile(r"'[^']*'|--.*")
-CHANGES_NO_JOB = {"jobs", "description", "tags", "alerts", "late_after", "snapshot"}
 
 _links = table_links.c
 _tables = any_of("tables", _links.table_id)
@@ -81,52 +74,10 @@ READS = Query(
 )
 
 
-class ImpactWarning(BaseModel, use_attribute_docstrings=True):
-    message: str
-    table: str
-    column: str | None
-    """None if the whole table would no longer be written."""
-    workflows: list[str]
-    """Those that need it."""
-
-
 class Impact(Downstream):
     """What the changed jobs write, and all that is downstream of that, the nearest first."""
 
     warnings: list[ImpactWarning] = []
-
-
-class Parsed(NamedTuple):
-    workflow: Workflow
-    catalog: Catalog
-    lineage: dict[str, Lineage]
-
-    def basis(self, job: Job) -> tuple[object, ...]:
-        """All that decides what the job does."""
-        snapshot = self.workflow.snapshot if is_script(job) else None
-        connections = [self.catalog.connections.get(name) for name in job.connection_names()]
-        script = self.catalog.scripts.get(job.stored_script or "")
-        return job, script, connections, snapshot, self.lineage[job.name]
-
-    def sql_of(self, job: Job) -> str:
-        if script := self.catalog.scripts.get(job.stored_script or ""):
-            return "" if is_script(job) else script.text
-        languages = (Language.SQL, Language.PRQL)
-        return "\n".join(text for _, text, language in templates_of(job) if language in languages)
-
-
-class User(NamedTuple):
-    workflow: str
-    job: str | None
-    verb: str = "reads it"
-
-    def __str__(self) -> str:
-        job = f'job "{self.job}" of ' if self.job else ""
-        return f'{job}workflow "{self.workflow}" {self.verb}'
-
-
-Users = defaultdict[tuple[int, str | None], dict[User, None]]
-"""By table and column. The column is None for any use of the table."""
 
 
 async def impact_of(
@@ -157,30 +108,6 @@ async def impact_of(
     )
     survey = Survey(store, vault, await aliases_of(store.db, store.workspace), before, after)
     return await survey.impact([row["id"] for row in stored.values()], documents)
-
-
-async def parsed(
-    store: DefinitionStore, vault: Vault, workflows: Iterable[Workflow], catalog: Catalog
-) -> dict[str, Parsed]:
-    known = await as_runs_see_it(store, vault, catalog)
-    return await asyncio.to_thread(
-        lambda: {w.name: Parsed(w, known, workflow_lineage(w, known)) for w in workflows}
-    )
-
-
-def is_script(job: Job) -> bool:
-    return isinstance(job, ProcessJob | SparkAppJob)
-
-
-def same_jobs(old: Parsed | None, new: Parsed | None) -> set[str]:
-    if not (old and new):
-        return set()
-    if old.workflow.model_dump(exclude=CHANGES_NO_JOB) != new.workflow.model_dump(
-        exclude=CHANGES_NO_JOB
-    ):
-        return set()
-    bases = {job.name: old.basis(job) for job in old.workflow.jobs}
-    return {job.name for job in new.workflow.jobs if bases.get(job.name) == new.basis(job)}
 
 
 class Survey:
@@ -313,26 +240,6 @@ class Survey:
                 yield self._ref(dataset).key, column.lower()
 
 
-def left_empty(lineage: Lineage) -> Iterator[Dataset]:
-    """The tables that a job makes, and is sure to put nothing in."""
-    if lineage.has_unknown_writes or any(each.is_pattern for each in lineage.writes):
-        return
-    for dataset, write in lineage.writes.items():
-        if write.is_created and not (write.columns or write.sources or write.has_unknown_columns):
-            yield dataset
-
-
-def named_columns(
-    sql: str, reads: set[tuple[int, str | None]], lost: Mapping[int, Collection[str]]
-) -> set[tuple[int, str | None]]:
-    """Lineage lacks the columns that are only filtered or joined on, so their names must do."""
-    words = [word.lower() for word in re.findall(r"\w+", NOT_CODE.sub(" ", sql))]
-    named = {word for before, word in pairwise(["", *words]) if before != "as"}
-    named -= {column for _, column in reads}  # lineage tells whose these are
-    tables = (table for table, column in reads if column is None and table in lost)
-    return {(table, column) for table in tables for column in lost[table] if column in named}
-
-
 def lowered(names: Iterable[str]) -> frozenset[str]:
     return frozenset(map(str.lower, names))
 
@@ -345,27 +252,3 @@ def stored_writes(row: Row) -> JobWrites:
     return JobWrites(
         row["workflow"], row["job"], {table: None if columns is None else lowered(columns)}
     )
-
-
-def awaited_by(workflow: Workflow) -> Iterator[tuple[str, User]]:
-    for table in workflow.upstream.tables if workflow.upstream else ():
-        yield table, User(workflow.name, None, "has it upstream")
-    for job in workflow.jobs:
-        if isinstance(job, WaitJob) and job.table:
-            yield job.table, User(workflow.name, job.name, "waits for it")
-
-
-def warnings_about(lost: list[Loss], users: Users) -> Iterator[ImpactWarning]:
-    for table, columns in sorted(lost, key=lambda each: each.table.id):
-        for column in [None] if columns is None else sorted(columns):
-            if not (own := list(users.get((table.key, column), ()))):
-                continue
-            what = table.id if column is None else f'column "{column}" of {table.id}'
-            more = f", and {len(own) - NAMED} more need it" if len(own) > NAMED else ""
-            who = ", and ".join(map(str, own[:NAMED]))
-            yield ImpactWarning(
-                message=f"{what} would no longer be written, but {who}{more}",
-                table=table.id,
-                column=column,
-                workflows=sorted({each.workflow for each in own})[:MOST_NODES],
-            )
