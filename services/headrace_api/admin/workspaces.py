@@ -20,7 +20,8 @@ from headrace.store.version_cache import DEFAULT_SETTINGS
 from headrace.store.watches.replication_slots import slot_view, slots
 from headrace.store.watches.watch import in_workspace
 from headrace_api.auth.me import workspaces_of
-from headrace_api.definition_store.saver import SaveOptions, Saver
+from headrace_api.definition_store.save_options import SaveOptions
+from headrace_api.definition_store.saver import Saver
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, describe_key, key_of
 from headrace_api.definitions.views import (
     DefinitionJson,

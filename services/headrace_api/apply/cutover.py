@@ -6,7 +6,7 @@ from typing import Literal
 from headrace.definitions.kinds.workflow import Workflow
 from headrace.definitions.parsing.documents import Loaded
 from headrace.store.db.query import Row
-from headrace_api.definition_store.saver import SaveOptions
+from headrace_api.definition_store.save_options import SaveOptions
 from headrace_api.definition_store.store import DefinitionStore, Key, key_of
 from headrace_api.workflows.start_stop import switch
 

@@ -10,8 +10,10 @@ from headrace.store.db.query import Query, Row, any_of, given
 from headrace.store.files import in_workspace, stored_name
 from headrace.store.tables import files
 from headrace_api.apply.request_body import Bundle
+from headrace_api.definition_store.changes import Change
 from headrace_api.definition_store.edit_permissions import EditPermissions, is_allowed
-from headrace_api.definition_store.saver import Change, SaveOptions, is_within
+from headrace_api.definition_store.save_options import SaveOptions
+from headrace_api.definition_store.save_queries import is_within
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.files.versions import FileWriter, newest, require_free
 from headrace_api.problems import Mistake, conflict, invalid

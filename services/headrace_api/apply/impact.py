@@ -33,7 +33,7 @@ from headrace_api.apply.impact_warnings import (
 )
 from headrace_api.apply.lost_writes import JobWrites, Loss, losses
 from headrace_api.apply.parsed_workflows import Parsed, is_script, left_empty, parsed, same_jobs
-from headrace_api.definition_store.saver import Change
+from headrace_api.definition_store.changes import Change
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
 
 MOST_WARNINGS = 100

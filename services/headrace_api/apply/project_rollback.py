@@ -15,6 +15,8 @@ from headrace.definitions.parsing.documents import Loaded
 from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import versions
 from headrace_api.apply.cutover import plan_switches, stop_new
+from headrace_api.definition_store.changes import for_audit
+from headrace_api.definition_store.diff import same
 from headrace_api.definition_store.project_history import (
     ROLLBACK,
     PastApply,
@@ -22,13 +24,9 @@ from headrace_api.definition_store.project_history import (
     apply_to_undo,
 )
 from headrace_api.definition_store.projects import Commit, project_of
-from headrace_api.definition_store.saver import (
-    SET_PROJECT_SOURCE,
-    SaveOptions,
-    Saver,
-    for_audit,
-    same,
-)
+from headrace_api.definition_store.save_options import SaveOptions
+from headrace_api.definition_store.save_queries import SET_PROJECT_SOURCE
+from headrace_api.definition_store.saver import Saver
 from headrace_api.definition_store.store import DefinitionStore, Key, describe_key, key_of
 from headrace_api.definition_store.validation import as_document
 from headrace_api.definitions.versions import Signed

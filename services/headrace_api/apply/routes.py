@@ -25,8 +25,10 @@ from headrace_api.apply.snapshots import (
     in_project,
     require_no_secret,
 )
+from headrace_api.definition_store.changes import Change, for_audit
 from headrace_api.definition_store.projects import Commit, refuse_takeover
-from headrace_api.definition_store.saver import Change, SaveOptions, Saver, for_audit
+from headrace_api.definition_store.save_options import SaveOptions
+from headrace_api.definition_store.saver import Saver
 from headrace_api.definition_store.store import SETTINGS, DefinitionStore, key_of
 from headrace_api.definition_store.validation import as_mistake, notes_on
 from headrace_api.files.storage import TheFileStore

@@ -8,8 +8,10 @@ from headrace.definitions.jobs.job import ProcessJob
 from headrace.definitions.kinds.registry import InProject
 from headrace.definitions.kinds.script import Script
 from headrace.definitions.parsing.documents import Loaded
+from headrace_api.definition_store.changes import Change
 from headrace_api.definition_store.projects import pinned, snapshot_of
-from headrace_api.definition_store.saver import Change, SaveOptions, secret_name
+from headrace_api.definition_store.save_options import SaveOptions
+from headrace_api.definition_store.saver import secret_name
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.http.context import Services
 from headrace_api.problems import invalid

@@ -3,7 +3,7 @@
 from headrace.access.roles import Role
 from headrace.definitions.parsing.documents import Document
 from headrace_api.apply.impact import Impact, impact_of
-from headrace_api.definition_store.saver import Change
+from headrace_api.definition_store.changes import Change
 from headrace_api.definitions.routes import TheKind
 from headrace_api.definitions.versions import Which, find_version
 from headrace_api.http.context import TheCaller

@@ -25,7 +25,7 @@ from headrace.store.runs.commands import send_commands
 from headrace.store.tables import NOW, attempts, results, runs, versions
 from headrace_api.definition_store.dependencies import known_uses
 from headrace_api.definition_store.edit_permissions import require_own_sealed_secrets
-from headrace_api.definition_store.saver import ADD_VERSION, CLAIM
+from headrace_api.definition_store.save_queries import ADD_VERSION, CLAIM
 from headrace_api.executors.registry import live_executors
 from headrace_api.http.context import Caller
 from headrace_api.problems import ApiError, conflict, forbidden

@@ -23,7 +23,7 @@ from headrace_api.bulk.items import (
     require_within_limit,
 )
 from headrace_api.definition_store.continuous_runs import is_continuous, is_started
-from headrace_api.definition_store.saver import signature_of
+from headrace_api.definition_store.save_options import signature_of
 from headrace_api.definition_store.store import stored
 from headrace_api.definitions.versions import Signed
 from headrace_api.http.context import Caller, TheCaller

@@ -1,6 +1,7 @@
 """Compares two versions of a definition."""
 
 import difflib
+import json
 
 from headrace.definitions.kinds.registry import Definition, to_body
 from headrace_api.definition_store.yaml_export import to_yaml
@@ -14,3 +15,9 @@ def difference(
         to_yaml([to_body(each)]).splitlines(keepends=True) if each else [] for each in (old, new)
     )
     return "".join(difflib.unified_diff(before, after, *names))
+
+
+def same(one: Definition, other: Definition) -> bool:
+    # As text, since Python holds `true` equal to 1.
+    first, second = (json.dumps(to_body(each), sort_keys=True) for each in (one, other))
+    return first == second

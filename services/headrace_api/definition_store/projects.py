@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
+from pydantic import BaseModel
 from sqlalchemy import false, func, insert, select, true, update
 
 from headrace.definitions.jobs.job import ProcessJob
@@ -17,7 +18,12 @@ from headrace.definitions.problems import Problem, first_problems
 from headrace.store.db.query import Db, Query, Row, any_of, given
 from headrace.store.rights import rights_of
 from headrace.store.tables import definitions, snapshots, versions
-from headrace_api.definition_store.store import DefinitionStore, describe_key, key_of
+from headrace_api.definition_store.diff import same
+from headrace_api.definition_store.store import (
+    DefinitionStore,
+    describe_key,
+    key_of,
+)
 from headrace_api.problems import conflict, forbidden
 
 _this = versions.c.id == given("version", versions.c.id)
@@ -62,6 +68,13 @@ class Commit(NamedTuple):
     """Whether the version holds just what that commit does."""
 
 
+class SnapshotChange(BaseModel, use_attribute_docstrings=True):
+    old: str | None
+    new: str | None
+    alone: bool
+    """Nothing else in the definition changes."""
+
+
 async def commit_of(db: Db, version_id: int) -> Commit:
     return Commit(*await COMMIT.one(db, version=version_id))
 
@@ -78,6 +91,35 @@ def pinned(definition: Definition, project: str | None, snapshot: str | None) ->
     if not isinstance(definition, InProject):
         return definition
     return definition.model_copy(update={"project": project, "snapshot": snapshot})
+
+
+def snapshot_change(before: Definition | None, definition: Definition) -> SnapshotChange | None:
+    old, new = snapshot_of(before), snapshot_of(definition)
+    if old == new:
+        return None
+    moved = before and pinned(before, project_of(definition), new)
+    return SnapshotChange(old=old, new=new, alone=bool(moved and same(moved, definition)))
+
+
+async def commit_for(
+    store: DefinitionStore,
+    definition: Definition,
+    row: Row | None,
+    stated: Commit | None,
+    *,
+    drafting: bool,
+) -> Commit:
+    """An edit goes on from the commit of what it changes, and so differs from that commit."""
+    if not project_of(definition):
+        return Commit()
+    if stated:
+        return stated
+    edited = row and ((drafting and row["draft_id"]) or row["version_id"])
+    before = await store.cache.get(store.db, edited) if edited else None
+    if not edited or pinned(definition, project_of(before), snapshot_of(before)) != definition:
+        return Commit()
+    commit, _ = await commit_of(store.db, edited)
+    return Commit(commit, False if commit else None)
 
 
 async def missing_snapshots(

@@ -2,14 +2,9 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
-from typing import Literal
-
-from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, func, null, select, update
-from sqlalchemy.dialects.postgresql import insert
 
 from headrace.definitions.catalog import Catalog
 from headrace.definitions.fields import SEALED_PREFIX
@@ -21,11 +16,11 @@ from headrace.definitions.problems import Problem
 from headrace.portability.inline_secrets import seal
 from headrace.store.crypto.secrets import write_secrets
 from headrace.store.crypto.vault import Vault
-from headrace.store.db.query import Query, Row, any_of, given
+from headrace.store.db.query import Row
 from headrace.store.runs.connection_limits import enforce_limits
-from headrace.store.tables import NOW, definitions, versions
+from headrace_api.definition_store.changes import Change
 from headrace_api.definition_store.continuous_runs import cancel_continuing_runs
-from headrace_api.definition_store.diff import difference
+from headrace_api.definition_store.diff import difference, same
 from headrace_api.definition_store.draft_history import (
     authors_of,
     authors_to_keep,
@@ -36,17 +31,26 @@ from headrace_api.definition_store.edit_permissions import EditPermissions, is_a
 from headrace_api.definition_store.lineage.update import update_lineage
 from headrace_api.definition_store.projects import (
     SET_CLEAN,
-    Commit,
     carry_draft,
-    commit_of,
-    pinned,
+    commit_for,
     project_of,
+    snapshot_change,
     snapshot_of,
+)
+from headrace_api.definition_store.save_options import SaveOptions
+from headrace_api.definition_store.save_queries import (
+    ADD_VERSION,
+    CLAIM,
+    LAST_NUMBER,
+    LOCK,
+    REMOVE,
+    SET_CURRENT,
+    SET_PROJECT_SOURCE,
+    SET_SOURCE,
 )
 from headrace_api.definition_store.schedule_rows import reschedule, scheduled_workflows
 from headrace_api.definition_store.store import (
     DefinitionStore,
-    Key,
     describe_key,
     key_of,
     mention_labels,
@@ -60,142 +64,11 @@ from headrace_api.definition_store.upstream_checks import (
 from headrace_api.definition_store.urls import require_usable_notifier_urls
 from headrace_api.definition_store.validation import require_valid
 from headrace_api.definition_store.watch_rows import update_watches
-from headrace_api.permissions.identities import Identity
 from headrace_api.problems import conflict
 
 DRAFTED_KINDS = ("Workflow", "Script")
 TIMING_KINDS = {"Workspace", "Calendar"}  # a change can move any workflow's fires
 BULKY_KEYS = ("jobs", "text")
-
-
-def is_within(source: ColumnElement[str], folder: ColumnElement[str]) -> ColumnElement[bool]:
-    """One file of a folder, applied alone, does not take its definitions away from the folder."""
-    return func.starts_with(source, func.rtrim(folder, "/").concat("/"))
-
-
-_this = definitions.c.id == given("definition", definitions.c.id)
-_these = definitions.c.id == any_of("ids", definitions.c.id)
-# In id order, as admission locks them.
-LOCK = Query(
-    select(definitions.c.id)
-    .where(_these)
-    .order_by(definitions.c.id)
-    .with_for_update(key_share=True)
-)
-_named = insert(definitions).values(
-    {
-        each: given(each.name, each)
-        for each in definitions.c["workspace_id", "kind", "name", "creator"]
-    }
-)
-CLAIM = Query(
-    _named.on_conflict_do_update(
-        index_elements=["workspace_id", "kind", "name"],
-        set_={"updated_at": NOW},
-    ).returning(definitions.c.id)
-)
-LAST_NUMBER = Query(
-    select(func.coalesce(func.max(versions.c.number), 0)).where(
-        versions.c.definition_id == given("definition", versions.c.definition_id)
-    )
-)
-_stated = (
-    *versions.c["definition_id", "number", "based_on", "body", "note", "run_as", "created_by"],
-    *versions.c["earlier_authors", "snapshot", "commit", "clean"],
-)
-ADD_VERSION = Query(
-    insert(versions)
-    .values({each: given(each.name, each) for each in _stated})
-    .returning(versions.c.id)
-)
-REVISED = {
-    "revision": definitions.c.revision + 1,
-    "updated_at": NOW,
-    "updated_by": given("who", definitions.c.updated_by),
-}
-_pointed = definitions.c["version_id", "draft_id", "summary", "mentions", "max_active_runs"]
-SET_CURRENT = Query(
-    update(definitions)
-    .where(_this)
-    .values({each: given(f"new_{each.name}", each) for each in _pointed})
-    .values(REVISED)
-)
-_source = given("new", definitions.c.source)
-_within = is_within(_source, definitions.c.source)
-_set_source = update(definitions).where(_these).values(source=_source)
-SET_SOURCE = Query(_set_source.where(_within.is_not(True)))
-SET_PROJECT_SOURCE = Query(_set_source)  # a project is no part of the folder that it lies in
-REMOVE = Query(
-    update(definitions)
-    .where(_these)
-    .values(
-        version_id=null(),
-        draft_id=null(),
-        source=null(),
-        stopped_by=null(),
-        mentions=[],
-        **REVISED,
-    )
-)
-
-
-class SnapshotChange(BaseModel, use_attribute_docstrings=True):
-    old: str | None
-    new: str | None
-    alone: bool
-    """Nothing else in the definition changes."""
-
-
-class Change(BaseModel):
-    kind: str
-    name: str
-    change: Literal["created", "updated", "unchanged", "drafted", "deleted"]
-    version: int | None
-    diff: str | None = None
-    snapshot: SnapshotChange | None = Field(default=None, exclude_if=lambda value: value is None)
-    project: str | None = Field(default=None, exclude=True)
-
-
-def for_audit(changes: list[Change]) -> dict[str, object]:
-    """A project's rollback reads this too."""
-    made = [
-        each.model_dump(exclude_none=True) | ({"project": each.project} if each.project else {})
-        for each in changes
-        if each.change != "unchanged"
-    ]
-    projects = sorted({each.project for each in changes if each.project})
-    return {"changes": made, "projects": projects} if made and projects else {"changes": made}
-
-
-@dataclass(frozen=True, kw_only=True)
-class SaveOptions:
-    who: Identity
-    author: str | None = None
-    draft: bool = False
-    dry_run: bool = False
-    force: bool = False
-    """Replaces another author's draft, and begins the draft anew from the newest version."""
-    seen: bool = False
-    """The author has read the draft, and so may go on with it."""
-    restores: Row | None = None
-    """The earlier draft that is saved again."""
-    source: str | None = None
-    note: str | None = None
-    commit: Commit | None = None
-    """What a project's definitions come from. None for an edit."""
-    commits: Mapping[Key, Commit] = field(default_factory=dict)
-    """In its place, where each goes back to a version of its own."""
-    snapshots: Collection[str] = ()
-    """Those that came with the request. A dry run does not store them."""
-
-    @property
-    def by(self) -> str:
-        return signature_of(self.who, self.author)
-
-
-def signature_of(who: Identity, author: str | None) -> str:
-    """People who share a token are told apart by the name that they give."""
-    return f"{who.name} ({author})" if author and who.kind in ("bootstrap", "service") else who.name
 
 
 class Saver:
@@ -347,11 +220,7 @@ class Saver:
             ):
                 self._unchanged.append((drafting and row["draft_id"]) or row["version_id"])
             return change
-        old, new = snapshot_of(before), snapshot_of(definition)
-        if old != new:
-            moved = before and pinned(before, project_of(definition), new)
-            alone = bool(moved and same(moved, definition))
-            change.snapshot = SnapshotChange(old=old, new=new, alone=alone)
+        change.snapshot = snapshot_change(before, definition)
         only_code = bool(change.snapshot and change.snapshot.alone and not drafting)
         run_as = await self._permissions.runs_as(
             document,
@@ -372,19 +241,6 @@ class Saver:
             number = await self._add_version(definition, row, drafting, run_as, only_code)
             change.version = number or change.version
         return change
-
-    async def _commit_of(self, definition: Definition, row: Row | None, drafting: bool) -> Commit:
-        """An edit goes on from the commit of what it changes, and so differs from that commit."""
-        if not project_of(definition):
-            return Commit()
-        if stated := self._options.commits.get(key_of(definition), self._options.commit):
-            return stated
-        edited = row and ((drafting and row["draft_id"]) or row["version_id"])
-        before = await self._store.cache.get(self._db, edited) if edited else None
-        if not edited or pinned(definition, project_of(before), snapshot_of(before)) != definition:
-            return Commit()
-        commit, _ = await commit_of(self._db, edited)
-        return Commit(commit, False if commit else None)
 
     def _require_own_draft(self, row: Row) -> None:
         what = describe_key(key_of(row))
@@ -414,7 +270,8 @@ class Saver:
         self, definition: Definition, row: Row | None, drafting: bool, run_as: str, only_code: bool
     ) -> int | None:
         db, store, options = self._db, self._store, self._options
-        commit = await self._commit_of(definition, row, drafting)
+        stated = options.commits.get(key_of(definition), options.commit)
+        commit = await commit_for(store, definition, row, stated, drafting=drafting)
         definition_id = await CLAIM.value(
             db,
             workspace_id=store.workspace,
@@ -467,12 +324,6 @@ def secret_name(vault: Vault, workspace: int, label: str, value: str) -> str:
     """The same for the same value, so that only a new password makes a new version."""
     readable = re.sub(r"[^\w-]+", ".", label.partition("/")[2])[:40]
     return f"{SEALED_PREFIX}{readable}.{vault.sign(workspace, label, value)[:12]}"
-
-
-def same(one: Definition, other: Definition) -> bool:
-    # As text, since Python holds `true` equal to 1.
-    first, second = (json.dumps(to_body(each), sort_keys=True) for each in (one, other))
-    return first == second
 
 
 def summary_of(definition: Definition) -> str:

@@ -11,9 +11,11 @@ from headrace.definitions.kinds.registry import to_body
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import versions
+from headrace_api.definition_store.changes import for_audit
 from headrace_api.definition_store.draft_history import Draft, Ending, authors_of
 from headrace_api.definition_store.projects import commit_of, kept_in_project
-from headrace_api.definition_store.saver import SaveOptions, Saver, for_audit
+from headrace_api.definition_store.save_options import SaveOptions
+from headrace_api.definition_store.saver import Saver
 from headrace_api.definition_store.store import describe_key, saved_drafts
 from headrace_api.definitions.routes import TheKind
 from headrace_api.definitions.versions import Signed

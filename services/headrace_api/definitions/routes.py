@@ -15,8 +15,10 @@ from headrace.definitions.parsing.documents import Loaded
 from headrace.definitions.parsing.loader import load_one
 from headrace.store.db.query import Query
 from headrace.store.tables import definitions
+from headrace_api.definition_store.changes import for_audit
 from headrace_api.definition_store.projects import kept_in_project
-from headrace_api.definition_store.saver import SaveOptions, Saver, for_audit
+from headrace_api.definition_store.save_options import SaveOptions
+from headrace_api.definition_store.saver import Saver
 from headrace_api.definition_store.store import describe_key
 from headrace_api.definitions.views import (
     DefinitionJson,

@@ -15,11 +15,14 @@ from headrace.definitions.kinds.registry import Definition, to_body
 from headrace.definitions.parsing.documents import Document, Loaded
 from headrace.store.db.query import Query, Row, given
 from headrace.store.tables import definitions, versions
+from headrace_api.definition_store.changes import for_audit
 from headrace_api.definition_store.diff import difference
 from headrace_api.definition_store.draft_history import Ending, end_drafts, names_of_authors
 from headrace_api.definition_store.edit_permissions import EditPermissions
 from headrace_api.definition_store.projects import commit_of, snapshot_of
-from headrace_api.definition_store.saver import REVISED, SaveOptions, Saver, for_audit, signature_of
+from headrace_api.definition_store.save_options import SaveOptions, signature_of
+from headrace_api.definition_store.save_queries import REVISED
+from headrace_api.definition_store.saver import Saver
 from headrace_api.definition_store.store import DefinitionStore, describe_key, key_of
 from headrace_api.definitions.routes import TheKind
 from headrace_api.definitions.views import (

@@ -12,7 +12,7 @@ from headrace.store.launch.targets import find_target
 from headrace.store.tables import definitions, switches
 from headrace_api.definition_store.continuous_runs import cancel_continuing_runs, continuing_runs
 from headrace_api.definition_store.lineage.upstream_inputs import update_inputs
-from headrace_api.definition_store.saver import signature_of
+from headrace_api.definition_store.save_options import signature_of
 from headrace_api.definition_store.schedule_rows import reschedule
 from headrace_api.definition_store.store import DefinitionStore
 from headrace_api.definition_store.watch_rows import update_watches
