@@ -5,6 +5,7 @@ table, and one statement then swaps the two, or moves the copy's parts into the 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -13,41 +14,40 @@ from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.problems import listed, quoted
 from headrace.definitions.sections.check import Check
 from headrace.runs.states import Committed
-from headrace_executor.databases.clickhouse import conversions, tables, types, upserts
-from headrace_executor.databases.clickhouse.conversions import Declared, declaration
+from headrace_executor.databases.clickhouse import conversions, staged_rows, tables, upserts
+from headrace_executor.databases.clickhouse.conversions import (
+    Declared,
+    declaration,
+    taking,
+    wider_number,
+)
 from headrace_executor.databases.clickhouse.proof import first_value, parts_in, proof_of
 from headrace_executor.databases.clickhouse.staging import LONGEST_SILENCE, Staging
 from headrace_executor.databases.connect import connected, open_session
 from headrace_executor.databases.data_checks.table import Subject
-from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.errors import DatabaseError, failing_as
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.table_names import sql_name
 from headrace_executor.errors import CommitRefused, JobError
-from headrace_executor.loading.column_matching import key_names
-from headrace_executor.loading.database_target import offered_by
+from headrace_executor.loading.column_matching import key_names, offered_by
 from headrace_executor.loading.drift import matches, new_columns
 from headrace_executor.loading.load_checks import LoadChecks, has_checks
 from headrace_executor.loading.load_lineage import note_target
+from headrace_executor.loading.replaced_rows import not_covered, would_erase
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
 from headrace_executor.loading.transfer import counted
 from headrace_executor.loading.witness_rows import LostRows
 from headrace_executor.rows.column_names import meant_by
-from headrace_executor.rows.columns import NUMBERS, Column, Kind
-from headrace_executor.rows.source import MisfitError, Pair, Plan
+from headrace_executor.rows.columns import Column
+from headrace_executor.rows.source import Pair, Plan
 from headrace_executor.rows.target import Feed
-from headrace_executor.rows.widening import widened
 from headrace_executor.runtime.commit_requests import PreparedCommit
 from headrace_executor.runtime.context import Context
 from headrace_executor.waits import uninterrupted
 
-INSERT_BYTES = 4 * 1024 * 1024
 TURN_PAUSE = 0.25
 CLEANING_PATIENCE = 20.0
-TRACEABLE = {"assign_part_uuids": 1, "max_bytes_to_merge_at_max_space_in_pool": 0}
-"""The staged parts get ids, and keep them, since they are not merged."""
-EXACTLY = "precise_float_parsing = 1, short_circuit_function_evaluation = 'force_enable'"
-EVERY_ROW = "optimize_on_insert = 0, insert_deduplicate = 0, max_partitions_per_insert_block = 0"
 
 
 @contextlib.asynccontextmanager
@@ -99,12 +99,8 @@ class ClickhouseTarget:
         self._kept_notes: dict[str, Any] = {}
         self._checks = LoadChecks(context, job, session) if has_checks(context, job) else None
 
-    @contextlib.contextmanager
-    def explaining_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except DatabaseError as error:
-            raise JobError(f"cannot load {self.name}: {error}") from None
+    def explaining_errors(self) -> AbstractContextManager[None]:
+        return failing_as(f"cannot load {self.name}")
 
     async def begin(self) -> None:
         if self._heartbeat:
@@ -127,7 +123,8 @@ class ClickhouseTarget:
         if checks:
             await checks.start()
         if self._condition:
-            await self._require_whole_partitions(self._condition)
+            key = self._table.partition_key if self._table else ""
+            await tables.require_whole_partitions(session, self._sql, self._condition, key)
 
     async def lost_rows(self, source: Sequence[Column] = ()) -> LostRows | None:
         work, notes = self._context.work, self._context.work.watermark_notes
@@ -156,19 +153,11 @@ class ClickhouseTarget:
             if self._job.target.create:
                 await self._follow(offered, await tables.columns_of(self._session, stage))
         else:
-            keys = key_names(self._job.keys, offered)
-            columns = ", ".join(
-                f"{self._quote(c.name)} {declaration(c.type, is_key=c.name in keys)}"
-                for c in offered
-            )
-            order = ", ".join(map(self._quote, keys))
-            order = order if len(keys) == 1 else f"({order})"
-            engine = upserts.ENGINE if self._job.mode == "upsert" else "MergeTree"
-            await run(f"CREATE TABLE {stage} ({columns}) ENGINE = {engine} ORDER BY {order}")
+            keys, is_upsert = key_names(self._job.keys, offered), self._job.mode == "upsert"
+            await staged_rows.create_stage(self._session, stage, offered, keys, is_upsert=is_upsert)
             self._say(f"Creating {self.name}")
         if not self._swaps:
-            settings = ", ".join(f"{name} = {value}" for name, value in TRACEABLE.items())
-            await run(f"ALTER TABLE {stage} MODIFY SETTING {settings}")
+            await staged_rows.make_traceable(self._session, stage)
         self._columns = await tables.columns_of(self._session, stage)
         return self._columns
 
@@ -183,41 +172,35 @@ class ClickhouseTarget:
         return Plan(self._pairs)
 
     async def make_room(self, plan: Plan) -> bool:
-        cells = ", ".join(f"c{n} Nullable(String)" for n in range(len(plan.pairs)))
-        await self._session.execute(f"CREATE TABLE {self._staging.text} ({cells}) ENGINE = Log")
+        await staged_rows.create_text(self._session, self._staging, len(plan.pairs))
         if not (self._table and self._job.deletes):
             return False
-        old = await self._count(f"{self._sql} WHERE ({self._condition or 1}\n)")
+        old = await tables.count(self._session, f"{self._sql} WHERE ({self._condition or 1}\n)")
         self._say(f"Replacing {counted(old)}")
         return old > 0
 
     async def write(self, feed: Feed) -> None:
-        start = f"INSERT INTO {self._staging.text} SETTINGS async_insert = 0, "
-        start += "input_format_tsv_detect_header = 0, input_format_tsv_empty_as_default = 0, "
-        start += "input_format_tsv_skip_trailing_empty_lines = 0 FORMAT TabSeparated\n"
-        held = bytearray()
-
-        async def flush() -> None:
-            await self._session.execute(start + held.decode())
-            feed.written(held.count(b"\n"))
-            held.clear()
-
-        async for batch in feed.batches:
-            held.extend(batch)
-            if len(held) >= INSERT_BYTES:
-                await flush()
-        if held:
-            await flush()
+        await staged_rows.write_text(self._session, self._staging, feed)
 
     async def finish(self, rows: int, watermark: Any) -> Any:
         staging, targets = self._staging, [pair.target for pair in self._pairs]
         cells = [(f"c{n}", c.type, Declared.of(c.type.declared)) for n, c in enumerate(targets)]
-        await self._refuse_misfits([conversions.misfits(*cell) for cell in cells])
-        await self._stage([conversions.value_of(*cell) for cell in cells])
+        await staged_rows.refuse_misfits(
+            self._session, staging, [conversions.misfits(*cell) for cell in cells]
+        )
+        await staged_rows.convert(
+            self._session,
+            staging,
+            self._pairs,
+            [conversions.value_of(*cell) for cell in cells],
+            self._upsert,
+            table=self._sql if self._table else None,
+            condition=self._condition,
+        )
         parts = f"{parts_in(self._session, self._place[0], staging.stage_name)} AND active"
         self._partitions = await self._texts(f"SELECT DISTINCT partition_id FROM {parts}")
         # A table that is swapped in may be merging already, which can fold rows together.
-        staged = await self._count(staging.text if self._swaps else staging.stage)
+        staged = await tables.count(self._session, staging.text if self._swaps else staging.stage)
         if staged != rows:
             raise DatabaseError(f"it has staged {counted(staged)} of the {rows:,} that were sent")
         if self._condition and self._table:
@@ -271,24 +254,11 @@ class ClickhouseTarget:
         return {subject: left for subject, left in later.items() if left}
 
     async def _as_it_will_be(self) -> str:
-        """A query for the staged rows, and the old ones that stay."""
-        stage, text = self._staging.stage, self._session.dialect.quote_text
-        described = [row[:3] for row in await self._session.rows_of(f"DESCRIBE {stage}")]
-        types_of = {str(name): str(of) for name, of, filled in described if filled != "EPHEMERAL"}
-        new = f"SELECT {', '.join(map(self._quote, types_of))} FROM {stage}"
+        session, stage = self._session, self._staging.stage
         if self._swaps:
-            return f"({new})"
-        has = {name for name, *_ in await self._session.rows_of(f"DESCRIBE {self._sql}")}
-        old = ", ".join(
-            self._quote(name) if name in has else f"defaultValueOfTypeName({text(of)})"
-            for name, of in types_of.items()
-        )
-        stays = f"NOT ifNull(({self._condition or 0}\n), 0)"
-        if self._upsert:
-            keys = ", ".join(map(self._quote, key_names(self._job.keys, self._columns)))
-            stays += f" AND ({keys}) NOT IN (SELECT {keys} FROM {stage})"
-        final = " FINAL" * bool(self._upsert)
-        return f"({new} UNION ALL SELECT {old} FROM {self._sql}{final} WHERE {stays})"
+            return await staged_rows.after_commit(session, stage)
+        keys = key_names(self._job.keys, self._columns) if self._upsert else None
+        return await staged_rows.after_commit(session, stage, self._sql, self._condition, keys)
 
     async def merge_replaced(self) -> None:
         """After the commit, so that a query without FINAL also gets each key once."""
@@ -337,23 +307,6 @@ class ClickhouseTarget:
             change = f"{verb} {partition} FROM {stage}" if has_rows else f"DROP {partition}"
             yield f"ALTER TABLE {table} {change}"
 
-    async def _stage(self, values: list[str]) -> None:
-        stage, loaded = self._staging.stage, [self._quote(p.target.name) for p in self._pairs]
-        # In two steps, since a column may have the name of a cell.
-        inner = ", ".join(f"{value} AS v{n}" for n, value in enumerate(values))
-        outer = ", ".join(f"s.v{n} AS {name}" for n, name in enumerate(loaded))
-        new = f"SELECT {outer} FROM (SELECT {inner} FROM {self._staging.text}) AS s "
-        new += f"SETTINGS {EXACTLY}"
-        inserts = [f"INSERT INTO {stage} ({', '.join(loaded)}) SELECT * FROM ({new})"]
-        if self._upsert:
-            await self._upsert.refuse_bad_keys(new)
-            stored = await tables.columns_of(self._session, self._sql) if self._table else []
-            names = (self._quote(column.name) for column in stored if not column.generated)
-            if (others := [name for name in names if name not in loaded]) and not self._condition:
-                inserts = self._upsert.inserts(stage, new, loaded, others)
-        for insert in inserts:
-            await self._session.execute(f"{insert} SETTINGS {EXACTLY}, {EVERY_ROW}")
-
     async def _with_witnesses(self, upsert: upserts.Upsert, notes: dict[str, Any]) -> Any:
         incremental, stage = getattr(self._job, "incremental", None), self._staging.stage
         sources = [pair.source.name for pair in self._pairs]
@@ -390,39 +343,19 @@ class ClickhouseTarget:
         job, session = self._job, self._session
         if job.columns or not (self._table and job.deletes and (job.target.create or job.keys)):
             return
-        for name, declared, filled_by, *_ in await session.rows_of(f"DESCRIBE {self._sql}"):
-            if name not in loaded and not filled_by:
-                blank = f"defaultValueOfTypeName({session.dialect.quote_text(str(declared))})"
-                has_value = f"tuple({self._quote(str(name))}) != tuple({blank})"
-                if Declared.of(str(declared)).is_nullable:
-                    has_value = f"isNotNull({self._quote(str(name))})"
-                if await self._count(
-                    f"{self._sql} WHERE ({self._condition or 1}\n) AND {has_value}"
-                ):
-                    raise JobError(
-                        f"the source has no column {quoted(name)}, so replacing the rows of "
-                        f"{self.name} would erase the values that it has there. If they may go, "
-                        "drop the column from the table, or list the others in `columns`"
-                    )
+        name = await tables.filled_column(session, self._sql, self._condition, besides=loaded)
+        if name is not None:
+            raise would_erase(quoted(name), self.name)
 
     async def _alter(self, change: str) -> None:
         await self._session.execute(f"ALTER TABLE {self._staging.stage} {change}")
         self._changes.append(change)
 
-    async def _require_whole_partitions(self, condition: str) -> None:
-        key = self._table.partition_key if self._table else ""
-        if key and await tables.depends_only_on(self._session, self._sql, condition, key):
-            return
-        advice = f"Write it in terms of {key} alone" if key else "Make the table with PARTITION BY"
-        raise DatabaseError(f"`replace_where` can replace only a whole partition. {advice}")
-
     async def _check_replaced(self, condition: str, rows: int) -> None:
         meeting = f"AS {self._quote(self._place[1])} WHERE ({condition}\n)"
-        if (outside := rows - await self._count(f"{self._staging.stage} {meeting}")) > 0:
-            raise JobError(
-                f"`replace_where` does not cover {counted(outside)} of the {rows:,} to load, which "
-                "each run would add again. Give the source a `where` that leaves such rows out"
-            )
+        outside = rows - await tables.count(self._session, f"{self._staging.stage} {meeting}")
+        if outside > 0:
+            raise not_covered(outside, rows)
         old = await self._texts(f"SELECT DISTINCT _partition_id FROM {self._sql} {meeting}")
         self._partitions = sorted({*self._partitions, *old})
         if len(self._partitions) > 1:
@@ -430,20 +363,6 @@ class ClickhouseTarget:
                 f"`replace_where` covers the partitions {listed(self._partitions, 'and', 5)}, but "
                 "ClickHouse replaces only one in a step. Load each as an item of `for_each`"
             )
-
-    async def _refuse_misfits(self, by_cell: list[list[tuple[str, str]]]) -> None:
-        tests = [(cell, *test) for cell, each in enumerate(by_cell) for test in each]
-        if not tests:
-            return
-        first = ", ".join(f"{test}, {index}" for index, (_, test, _) in enumerate(tests))
-        cells = ", ".join(f"c{cell}" for cell, *_ in tests)
-        for row, index, value in await self._session.rows_of(
-            f"SELECT n, multiIf({first}, -1) AS failed, [{cells}][failed + 1] "
-            f"FROM (SELECT rowNumberInAllBlocks() AS n, * FROM {self._staging.text}) "
-            f"WHERE failed >= 0 LIMIT 1 SETTINGS {EXACTLY}, max_threads = 1"
-        ):
-            cell, _, why = tests[int(index or 0)]
-            raise MisfitError(why, value, cell, int(row or 0))
 
     async def _keep_turn(self) -> None:
         """In a session of its own, since the load's may be busy with one statement for long."""
@@ -456,32 +375,5 @@ class ClickhouseTarget:
     def _staging_on(self, session: Session) -> Staging:
         return Staging(session, *self._place, self._context.work.name)
 
-    async def _count(self, rows: str) -> int:
-        return int(await first_value(self._session, f"SELECT count() FROM {rows}"))
-
     async def _texts(self, question: str) -> list[str]:
         return [str(text) for (text,) in await self._session.rows_of(question)]
-
-
-def taking(pair: Pair) -> Column:
-    """The target's column, as its values are checked."""
-    name, declared = pair.target.name, pair.target.type.declared
-    if (takes := conversions.loaded_as(declared)) is None:
-        raise DatabaseError(
-            f"its column {quoted(name)} is {declared}, which could change a value without an "
-            "error. Load a String column, and compute this one from it with DEFAULT"
-        )
-    bare, arguments = types.bare(declared)
-    if pair.source.type.kind is Kind.BYTES and bare in ("String", "FixedString"):
-        size = int(arguments[0]) if arguments else None
-        takes = replace(takes, kind=Kind.BYTES, size=size, padded=bool(size))
-    return Column(name, takes)
-
-
-def wider_number(column: Column, source: Column) -> str | None:
-    if column.generated or column.type.kind not in NUMBERS or source.type.kind not in NUMBERS:
-        return None
-    wider = widened(column.type, source.type, lambda of: types.type_of(conversions.plain_type(of)))
-    if wider is None:
-        return None
-    return f"Nullable({wider})" if Declared.of(column.type.declared).is_nullable else str(wider)

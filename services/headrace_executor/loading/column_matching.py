@@ -50,6 +50,10 @@ def chosen(columns: Sequence[Column], mappings: Sequence[ColumnMapping]) -> list
     ]
 
 
+def offered_by(source: Sequence[Column], mappings: list[ColumnMapping]) -> list[Column]:
+    return [each.offered for each in chosen(source, mappings)]
+
+
 def paired(
     columns: Sequence[ChosenColumn], target: list[Column], table: str, *, are_listed: bool
 ) -> list[Pair]:

@@ -1,32 +1,35 @@
 """A table of a database as a load's target. Every step is in one transaction."""
 
 import contextlib
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
-from headrace.definitions.ends.table_target import NEEDS_JAR
 from headrace.definitions.fields import Language
 from headrace.definitions.jobs.load import ColumnMapping, LoadJob
-from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import listed, quoted
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.data_checks.session import all_checks
 from headrace_executor.databases.generic.alterations import Change
-from headrace_executor.databases.generic.errors import DatabaseError
-from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.generic.errors import DatabaseError, failing_as
 from headrace_executor.databases.generic.writer import Writer
-from headrace_executor.databases.registry import engine_of
 from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching, drift
+from headrace_executor.loading.column_matching import offered_by
 from headrace_executor.loading.load import before_commit
 from headrace_executor.loading.load_checks import LoadChecks, has_checks
 from headrace_executor.loading.load_lineage import note_target
+from headrace_executor.loading.replaced_rows import not_covered, would_erase
 from headrace_executor.loading.sql_fragments import Verbatim, rendered, sql_fragment
-from headrace_executor.loading.table_names import parts_for
+from headrace_executor.loading.table_writers import columns_of, writer_for
 from headrace_executor.loading.transfer import counted
-from headrace_executor.loading.witness_rows import LostRows, WitnessRows, retyped
-from headrace_executor.rows.column_names import meant_by
+from headrace_executor.loading.witness_rows import (
+    LostRows,
+    WitnessRows,
+    incremental_column,
+    retyped,
+)
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import Notes
 from headrace_executor.rows.source import Pair, Part, Plan
@@ -58,29 +61,6 @@ async def open_table(context: Context, job: LoadJob) -> AsyncIterator["DatabaseT
             raise
 
 
-async def writer_for(session: Session, table: str) -> Writer:
-    if not session.transactional:
-        raise JobError(
-            f'"{session.address.connection}" has no transactions, so a load could not be undone. '
-            "It can be a source, but not a target"
-        )
-    if session.dialect.loads_through_jar and not session.address.driver:
-        why = NEEDS_JAR.format(session.dialect.title)
-        raise JobError(f'cannot load "{session.address.connection}": {why}')
-    engine = engine_of(session.dialect)
-    writer = await engine.imported(engine.writer)
-    return writer(session, await parts_for(session, table))
-
-
-async def columns_of(writer: Writer, job: LoadJob, table: str) -> list[Column]:
-    """The table's columns, or none if it is to be created."""
-    columns = await writer.columns()
-    if not (columns or job.target.create):
-        said = f" ({writer.absence})" if writer.absence else ""
-        raise JobError(f"the table {table} was not found{said}. To make it, add `create: true`")
-    return columns
-
-
 class DatabaseTarget:
     def __init__(
         self, context: Context, job: LoadJob, writer: Writer, table: str, condition: str | None
@@ -108,12 +88,8 @@ class DatabaseTarget:
     def writer(self) -> Writer:
         return self._writer
 
-    @contextlib.contextmanager
-    def explaining_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except DatabaseError as error:
-            raise JobError(f"cannot load {self.name}: {error}") from None
+    def explaining_errors(self) -> AbstractContextManager[None]:
+        return failing_as(f"cannot load {self.name}")
 
     async def begin(self) -> None:
         if self._has_begun:
@@ -313,11 +289,7 @@ class DatabaseTarget:
             if await writer.has_row(f"{self._replaced} AND ({' OR '.join(filled)})"):
                 if can_keep:
                     return True
-                raise JobError(
-                    f"the source has no column {names}, so replacing the rows of {self.name} would "
-                    "erase the values that it has there. If they may go, drop the column from the "
-                    "table, or list the others in `columns`"
-                )
+                raise would_erase(names, self.name)
         return can_keep and await writer.cascades.is_referred_to()
 
     async def _check_old_keys(self) -> None:
@@ -375,25 +347,4 @@ class DatabaseTarget:
     async def _check_replaced(self, condition: str, rows: int) -> None:
         """All that met the condition was deleted, so what meets it now is of this load."""
         if rows and (outside := rows - await self._writer.count(condition)) > 0:
-            raise JobError(
-                f"`replace_where` does not cover {counted(outside)} of the {rows:,} to load, which "
-                "each run would add again. Give the source a `where` that leaves such rows out"
-            )
-
-
-def offered_by(source: Sequence[Column], mappings: list[ColumnMapping]) -> list[Column]:
-    return [each.offered for each in column_matching.chosen(source, mappings)]
-
-
-def incremental_column(job: LoadJob, loaded: list[Column]) -> Column | None:
-    """The target's column that gets the incremental column unchanged, if there is one."""
-    assert isinstance(job, SyncJob)
-    assert job.incremental
-    name = job.incremental.column
-    if job.columns:
-        plain = [each for each in job.columns if not each.transform]
-        if not (found := meant_by(name, [each.from_ or "" for each in plain])):
-            return None
-        name = plain[found[0]].to or name
-    found = meant_by(name, [column.name for column in loaded])
-    return loaded[found[0]] if len(found) == 1 else None
+            raise not_covered(outside, rows)

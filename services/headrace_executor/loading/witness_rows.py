@@ -7,8 +7,11 @@ another item may have filled it since it was emptied, or it may have been restor
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from headrace.definitions.jobs.load import LoadJob
+from headrace.definitions.jobs.sync import SyncJob
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.output.masking import SHORTEST_DERIVED, Masker
+from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column, Kind
 from headrace_executor.rows.increments.column import Notes
 from headrace_executor.rows.values.numbers import NUMERAL
@@ -139,6 +142,20 @@ class WitnessRows:
 
     def _condition(self, name: str, _: str, kind: str, value: str, test: str = "=") -> str:
         return f"{self._quote(name)} {test} {literal(self._writer, Kind[kind], value)}"
+
+
+def incremental_column(job: LoadJob, loaded: list[Column]) -> Column | None:
+    """The target's column that gets the incremental column unchanged, if there is one."""
+    assert isinstance(job, SyncJob)
+    assert job.incremental
+    name = job.incremental.column
+    if job.columns:
+        plain = [each for each in job.columns if not each.transform]
+        if not (found := meant_by(name, [each.from_ or "" for each in plain])):
+            return None
+        name = plain[found[0]].to or name
+    found = meant_by(name, [column.name for column in loaded])
+    return loaded[found[0]] if len(found) == 1 else None
 
 
 def retyped(notes: Notes, old: list[Column], new: list[Column]) -> Notes:

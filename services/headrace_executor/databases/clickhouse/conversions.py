@@ -5,11 +5,15 @@ Left to itself, ClickHouse clamps a date, and makes NULL or a default of what it
 
 from dataclasses import dataclass, replace
 
+from headrace.definitions.problems import quoted
 from headrace.sqltext.dialects import CLICKHOUSE
 from headrace_executor.databases.clickhouse import types
 from headrace_executor.databases.clickhouse.type_names import parts_of, unquoted
 from headrace_executor.databases.generic.declared_types import decimal_for, is_native
-from headrace_executor.rows.columns import Kind, Type
+from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.rows.columns import NUMBERS, Column, Kind, Type
+from headrace_executor.rows.source import Pair
+from headrace_executor.rows.widening import widened
 
 WRAPPERS = ("Nullable", "LowCardinality", "SimpleAggregateFunction")
 UNLOADABLE = (Kind.JSON, Kind.INTERVAL, Kind.OTHER)
@@ -114,3 +118,27 @@ def misfits(cell: str, column: Type, declared: Declared) -> list[tuple[str, str]
 
 def items(text: str) -> str:
     return f"JSONExtract({text}, 'Array(Nullable(String))')"
+
+
+def taking(pair: Pair) -> Column:
+    """The target's column, as its values are checked."""
+    name, declared = pair.target.name, pair.target.type.declared
+    if (takes := loaded_as(declared)) is None:
+        raise DatabaseError(
+            f"its column {quoted(name)} is {declared}, which could change a value without an "
+            "error. Load a String column, and compute this one from it with DEFAULT"
+        )
+    bare, arguments = types.bare(declared)
+    if pair.source.type.kind is Kind.BYTES and bare in ("String", "FixedString"):
+        size = int(arguments[0]) if arguments else None
+        takes = replace(takes, kind=Kind.BYTES, size=size, padded=bool(size))
+    return Column(name, takes)
+
+
+def wider_number(column: Column, source: Column) -> str | None:
+    if column.generated or column.type.kind not in NUMBERS or source.type.kind not in NUMBERS:
+        return None
+    wider = widened(column.type, source.type, lambda of: types.type_of(plain_type(of)))
+    if wider is None:
+        return None
+    return f"Nullable({wider})" if Declared.of(column.type.declared).is_nullable else str(wider)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from headrace.definitions.problems import listed
 from headrace_executor.databases.clickhouse import types
+from headrace_executor.databases.clickhouse.conversions import Declared
 from headrace_executor.databases.clickhouse.proof import first_value
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
@@ -79,6 +80,34 @@ async def depends_only_on(session: Session, table: str, expression: str, key: st
             raise
         return False
     return True
+
+
+async def require_whole_partitions(session: Session, table: str, condition: str, key: str) -> None:
+    if key and await depends_only_on(session, table, condition, key):
+        return
+    advice = f"Write it in terms of {key} alone" if key else "Make the table with PARTITION BY"
+    raise DatabaseError(f"`replace_where` can replace only a whole partition. {advice}")
+
+
+async def count(session: Session, rows: str) -> int:
+    """`rows` follows FROM."""
+    return int(await first_value(session, f"SELECT count() FROM {rows}"))
+
+
+async def filled_column(
+    session: Session, table: str, condition: str | None, *, besides: set[str]
+) -> str | None:
+    """The first with no default expression that has a value in a row which meets the condition."""
+    quote = session.dialect.quote_name
+    for name, declared, filled_by, *_ in await session.rows_of(f"DESCRIBE {table}"):
+        if name not in besides and not filled_by:
+            blank = f"defaultValueOfTypeName({session.dialect.quote_text(str(declared))})"
+            has_value = f"tuple({quote(str(name))}) != tuple({blank})"
+            if Declared.of(str(declared)).is_nullable:
+                has_value = f"isNotNull({quote(str(name))})"
+            if await count(session, f"{table} WHERE ({condition or 1}\n) AND {has_value}"):
+                return str(name)
+    return None
 
 
 async def columns_of(session: Session, table: str) -> list[Column]:

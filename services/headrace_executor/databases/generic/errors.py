@@ -2,6 +2,8 @@
 
 import socket
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from headrace_executor.errors import JobError
 
@@ -31,6 +33,15 @@ class DatabaseError(JobError):
 
 class DatabaseFullError(JobError):
     """The server, the database or the user has no room for one more session."""
+
+
+@contextmanager
+def failing_as(failure: str) -> Iterator[None]:
+    """Puts what could not be done in front of the database's own words."""
+    try:
+        yield
+    except DatabaseError as error:
+        raise JobError(f"{failure}: {error}") from None
 
 
 def why_unreachable(error: BaseException, timeout: float, otherwise: str = "") -> str:

@@ -6,12 +6,12 @@ hash of the table's name, a letter for the kind of row, and a hash of the path.
 
 import hashlib
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from headrace.definitions.ends.once import why_not_once
-from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.errors import DatabaseError, failing_as
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.databases.mysql.literals import mysql_schema, mysql_text
 from headrace_executor.errors import JobError
@@ -147,12 +147,8 @@ class Ledger:
     async def clear(self) -> None:
         await self._delete(self._range(""))
 
-    @contextmanager
-    def explaining_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except DatabaseError as error:
-            raise JobError(f"cannot keep the list of loaded files in {TABLE}: {error}") from None
+    def explaining_errors(self) -> AbstractContextManager[None]:
+        return failing_as(f"cannot keep the list of loaded files in {TABLE}")
 
     async def _locate(self) -> tuple[list[str], str]:
         """The table's schema, and its name in the one spelling that all its names share."""

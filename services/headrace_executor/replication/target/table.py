@@ -3,21 +3,21 @@
 For a copy it is the target of a load, whose commit is that of the whole replica.
 """
 
-import contextlib
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 
 from pydantic import JsonValue
 
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.definitions.problems import listed, quoted
 from headrace_executor.databases.generic.change_writer import ChangeWriter, Stage
-from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.generic.errors import failing_as
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching, drift
 from headrace_executor.loading.codes import guarding_codes
-from headrace_executor.loading.database_target import columns_of
+from headrace_executor.loading.table_writers import columns_of
 from headrace_executor.loading.transfer import counted
 from headrace_executor.replication.log.shapes import Shape, added_columns, why_copy
 from headrace_executor.replication.source.table import SourceTable
@@ -60,12 +60,8 @@ class TargetTable:
     def key_names(self) -> list[str]:
         return [pair.target.name for pair in self.keys]
 
-    @contextlib.contextmanager
-    def explaining_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except DatabaseError as error:
-            raise JobError(f"cannot replicate into {self.name}: {error}") from None
+    def explaining_errors(self) -> AbstractContextManager[None]:
+        return failing_as(f"cannot replicate into {self.name}")
 
     async def why_damaged(self) -> str | None:
         """What someone else has done to it, as far as a quick look shows."""

@@ -15,9 +15,9 @@ from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.errors import JobError
-from headrace_executor.loading.database_target import columns_of, writer_for
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for, parts_in
+from headrace_executor.loading.table_writers import columns_of, writer_for
 from headrace_executor.loading.targets import kind_of_target
 from headrace_executor.rows.columns import Column
 from headrace_executor.runtime.context import Context
