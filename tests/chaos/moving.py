@@ -68,6 +68,8 @@ class Moving:
         for start in ("triggered_retried", "scheduled"):
             name, database = f"once_{start}_{folder.kind}", self.databases[kind]
             database(f"create table {name} (run varchar(20), n integer)")
+            if folder.kind == "sftp":
+                folder.put(f"{name}/.keep", "")  # a missing folder fails a load
             pattern = folder.path(f"{name}/*.csv")
             job = sync_job({"file": pattern, "once": True}, database.at(name))
             if start == "scheduled":
