@@ -111,7 +111,10 @@ async def unchanged(
             advice += f", or run: {writer.alterations.adding(declared)}"
         advice += ". To rename columns or leave some out, list them in `columns`"
         index_of(column.name, columns, f"the table {table}", advice)
-    advice = "Change the column's type to {}, or let `create: true` on the target widen it"
+    advice = (
+        "Change the column's type to {}, let `create: true` on the target widen it, or cut the "
+        "value with a `transform`"
+    )
     needed = too_narrow(writer, offered, columns)
     return with_advice(columns, {column.name: advice.format(column.type) for column in needed})
 

@@ -1,20 +1,18 @@
 """Brings uploaded files and those on S3 or SFTP into a job's folder."""
 
-import asyncio
 import hashlib
 import re
 from collections import Counter
-from collections.abc import AsyncIterable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 from headrace.broker.messages import PinnedFile
 from headrace.definitions.kinds.file import NAMING, REMOTE, composed, is_file_name, is_remote_path
 from headrace.definitions.name_characters import LETTERS
 from headrace_executor.errors import JobError
 from headrace_executor.places.opening import open_place
-from headrace_executor.places.place import ListedFile
+from headrace_executor.places.place import ListedFile, fill
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.job_files import created
 
@@ -118,18 +116,3 @@ def plain(name: str) -> str:
         return f"{hashlib.sha256(part.encode()).hexdigest()[:8]}-{NOT_PLAIN.sub('_', part)[-60:]}"
 
     return "/".join(map(plain_part, name.split("/")))
-
-
-async def fill(file: IO[bytes], chunks: AsyncIterable[bytes | memoryview]) -> str:
-    """Writes the file from its start, as a broken download begins again. Returns the SHA-256."""
-    digest = hashlib.sha256()
-
-    def take(chunk: bytes | memoryview) -> None:
-        digest.update(chunk)
-        file.write(chunk)
-
-    file.seek(0)
-    file.truncate()
-    async for chunk in chunks:
-        await asyncio.to_thread(take, chunk)
-    return digest.hexdigest()

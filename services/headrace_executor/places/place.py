@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Collection, Sequence
 from contextlib import aclosing
 from datetime import datetime
 from typing import IO, NamedTuple
@@ -99,19 +99,8 @@ class Place(ABC):
 
     async def fetch(self, file: ListedFile, into: IO[bytes]) -> None:
         """The same, in place of what `into` held. Several may be under way at once."""
-        digest = hashlib.sha256()
-
-        def take(chunk: bytes | memoryview) -> None:
-            digest.update(chunk)
-            into.write(chunk)
-
-        into.seek(0)
-        into.truncate()
         async with aclosing(self.read(file)) as chunks:
-            async for chunk in chunks:
-                await in_thread(take, chunk)
-        into.flush()
-        self.checksums[file] = digest.hexdigest()
+            self.checksums[file] = await fill(into, chunks)
 
     @abstractmethod
     def staging(self, folder: str, owner: str) -> Staging:
@@ -127,3 +116,19 @@ class Place(ABC):
     @abstractmethod
     def _pages(self, pattern: FilePattern, *, pin: bool) -> AsyncGenerator[list[ListedFile], None]:
         """Every match, and any other files that it comes across."""
+
+
+async def fill(file: IO[bytes], chunks: AsyncIterable[bytes | memoryview]) -> str:
+    """Writes the file from its start, as a broken download begins again. Returns the SHA-256."""
+    digest = hashlib.sha256()
+
+    def take(chunk: bytes | memoryview) -> None:
+        digest.update(chunk)
+        file.write(chunk)
+
+    file.seek(0)
+    file.truncate()
+    async for chunk in chunks:
+        await in_thread(take, chunk)
+    file.flush()
+    return digest.hexdigest()
