@@ -28,6 +28,7 @@ class Slots:
         self.report_due = asyncio.Event()
         self.may_start = asyncio.Event()
         self.lease = Lease(self._cut_off, machine.processes.guard.extend)
+        machine.processes.check_lease = self.lease.check
         self._machine = machine
         self._api = api
         self._running: dict[int, Attempt] = {}

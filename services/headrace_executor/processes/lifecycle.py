@@ -100,6 +100,8 @@ class Processes:
         self.left_containers: set[Path] = set()
         """The notes of those that the engine failed to remove."""
         self.guard = Guard(self._owner, self.work_folders.root, self.image_engine)
+        self.check_lease: Callable[[], None] = lambda: None
+        """Stops the attempts that the executor must have given up by now."""
 
     def __enter__(self) -> Self:
         return self
@@ -140,13 +142,23 @@ class Processes:
     def kill_retried(self) -> None:
         marks.kill_all(marks.owned_by(self._owner, only_retried=True), self._pid, timeout=0)
 
+    async def unless_stopped(self) -> None:
+        """The last step before a job's code runs.
+
+        An executor that was frozen while it prepared the job wakes up here, perhaps after the
+        job's retry has run elsewhere, and before its lease's timer has had a turn.
+        """
+        self.check_lease()
+        if is_cancelling():
+            await asyncio.sleep(0)  # takes a new cancellation, which would else hit the clean-up
+            raise asyncio.CancelledError
+
     async def run(self, command: Command) -> Exit:
         """Run it until none of its processes is left. If cancelled, stop them all first.
 
         A command that had ended by itself before the cancellation still gives its exit.
         """
-        if is_cancelling():
-            raise asyncio.CancelledError
+        await self.unless_stopped()
         mark = marks.make_mark(self._owner, next(self._serials), retried=command.retried)
         with Pipe(command.stdout) as stdout, Pipe(command.stderr) as stderr:
             process = self._spawn(command, mark, stdout, stderr)

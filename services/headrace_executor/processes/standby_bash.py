@@ -22,6 +22,7 @@ AS_IF_JUST_STARTED = b"unset BASH_ENV; SECONDS=0; exec </dev/null\n"
 class WaitingBash:
     def __init__(self, processes: Processes, retried: bool) -> None:
         self.retried = retried
+        self._processes = processes
         self._script: BinaryIO | None = None
         self._readers: tuple[OutputHandler, OutputHandler] | None = None
         self._gate_reader, self._gate = os.pipe()
@@ -38,7 +39,8 @@ class WaitingBash:
         try:
             with self._script:
                 self._script.write(script.encode())
-        except OSError:
+            await self._processes.unless_stopped()
+        except (OSError, asyncio.CancelledError):
             self.dismiss()
             raise
         self._readers = stdout, stderr

@@ -1,6 +1,7 @@
 """A job that is stopped while it prepares or cleans up does not carry on."""
 
 import asyncio
+import time
 from types import SimpleNamespace
 
 import asyncssh
@@ -8,7 +9,9 @@ import httpx
 import pytest
 
 from headrace.definitions.kinds.node import Node
+from headrace_executor.attempts.lease import Lease
 from headrace_executor.http import exchange
+from headrace_executor.processes.lifecycle import Processes
 from headrace_executor.runtime.cache import built_once, is_built
 from headrace_executor.ssh import connection
 from headrace_executor.waits import uninterrupted
@@ -74,3 +77,23 @@ async def test_a_request_whose_connection_breaks_as_it_stops_has_not_failed(monk
     request = httpx.Request("GET", "http://127.0.0.1/")
     async with exchange.Client() as client:
         assert await step.is_stopped_in(client.exchange(request, [], lambda _: True, print))
+
+
+async def test_a_job_is_not_started_if_the_lease_ran_out_while_it_was_prepared():
+    processes = object.__new__(Processes)  # a real one would adopt this process's orphans
+    lease = Lease(lambda: job.cancel(), lambda *_: None)
+    processes.check_lease = lease.check
+    lease.renew(time.monotonic() - lease.seconds)
+    cleaned_up = []
+
+    async def run():
+        try:
+            await processes.run(SimpleNamespace(retried=True))
+        finally:
+            await asyncio.sleep(0)
+            cleaned_up.append(True)
+
+    job = asyncio.create_task(run())
+    await asyncio.wait([job])
+    assert job.cancelled()
+    assert cleaned_up
