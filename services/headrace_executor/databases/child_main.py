@@ -118,9 +118,10 @@ def load_driver(name: str, *, through_jar: bool = False) -> type[Driver]:
 
 def main(name: str, way: str, uid: str, gid: str, *options: str) -> None:
     if FORKING in options:
+        driver = Driver
         with suppress(JobError):  # each child tries again, and tells its job
-            load_driver(name)
-        until_forked_for_a_job()
+            driver = load_driver(name)
+        until_forked_for_a_job(driver.warm_up)
     folder = str(Path.cwd())
     os.chdir("/")  # it holds the job's files, where Java would look for classes
     server = DriverServer(name, through_jar=way == "jar")

@@ -6,7 +6,9 @@ Its standard input is a socket, on which one spare child at a time waits for a j
 import gc
 import os
 import resource
+import select
 import socket
+from collections.abc import Callable
 
 import orjson
 
@@ -19,8 +21,11 @@ FORKING = "--fork-server"
 GO, NO_MORE = b"go", b"."
 
 
-def until_forked_for_a_job() -> None:
-    """Returns only in a child, which is then as if it had been started for its job."""
+def until_forked_for_a_job(warm_up: Callable[[], None]) -> None:
+    """Returns only in a child, which is then as if it had been started for its job.
+
+    A spare child calls `warm_up` unless a job is waiting. That must leave no thread behind.
+    """
     libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # or a job of its user could change later jobs' code
     gc.freeze()
     while True:
@@ -30,6 +35,8 @@ def until_forked_for_a_job() -> None:
             if os.fork():
                 os._exit(0)
             ours.close()
+            if not select.select([0], [], [], 0)[0]:
+                warm_up()
             return take_job(theirs)
         theirs.close()
         os.waitpid(middle, 0)

@@ -55,6 +55,10 @@ class Driver(ABC):
     def prepare(cls) -> None:
         """Runs with the executor's rights, so it sees nothing of the job."""
 
+    @classmethod  # noqa: B027
+    def warm_up(cls) -> None:
+        """Runs in a process that waits for its job, and leaves nothing that the job can see."""
+
     @abstractmethod
     def connect(self, *, must_exist: bool) -> None:
         """With `must_exist`, a database that is missing is an error, and is not created."""

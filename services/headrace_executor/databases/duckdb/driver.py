@@ -43,6 +43,12 @@ STREAMED = 256
 class DuckdbDriver(Driver):
     imports = ("datetime", "decimal", "uuid", "pathlib", "inspect", "types", "typing", "json")
 
+    @classmethod
+    def warm_up(cls) -> None:
+        """The first database that a process opens takes nearly twice as long as the next."""
+        with duckdb.connect(":memory:", config={"threads": 1}) as link:
+            link.sql("SELECT 1").project("#1::VARCHAR").fetchall()
+
     def connect(self, *, must_exist: bool) -> None:
         path, settings = self.database_file(must_exist=must_exist), dict(self.address.options)
         patience = self.address.timeout if settings.pop("connect_timeout", "") else FILE_PATIENCE
