@@ -26,7 +26,7 @@ from headrace_executor.databases.generic.address import Address
 from headrace_executor.databases.generic.errors import DatabaseError, why_unreachable
 from headrace_executor.databases.registry import ENGINES
 from headrace_executor.errors import JobError
-from headrace_executor.processes.fork_server import FORKING, until_forked_for_a_job
+from headrace_executor.processes.warm_server import FORKING, until_forked_for_a_job
 
 CANCEL_INTERVAL = 0.5
 

@@ -8,11 +8,11 @@ from headrace.runs.states import Committed
 from headrace.sqltext.statements import Statement
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
+from headrace_executor.databases.sql_analysis.effects import Effects, first_word, runs_a_procedure
 from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.commit_requests import Commit, finish_despite_stop
 from headrace_executor.runtime.context import Context, Result
-from headrace_executor.sql_analysis.effects import Effects, first_word, runs_a_procedure
 
 # One commit cannot hold a receipt and what these bring, and an error would end DuckDB's.
 BARS_A_RECEIPT = re.compile(r"ATTACH\b|IMPORT\b|(?:BEGIN|START)\b.*\bREAD\s+ONLY\b", re.IGNORECASE)

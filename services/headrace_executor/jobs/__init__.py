@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from headrace.broker.messages import Outcome
-from headrace_executor.errands import ERRANDS
 from headrace_executor.errors import JobError
+from headrace_executor.jobs.errands import ERRANDS
 from headrace_executor.runtime.job_outline import JobOutline
 from headrace_executor.runtime.lazy_import import imported
 

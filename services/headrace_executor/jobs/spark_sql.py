@@ -9,6 +9,7 @@ from headrace.definitions.jobs.spark_sql import SparkSqlJob
 from headrace.definitions.kinds.cluster import Cluster
 from headrace.results.models import LARGEST_TABLE
 from headrace.sqltext.dialects import with_spark_conf
+from headrace_executor.databases.sql_analysis.spark_effects import adding
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.application import Application
@@ -24,7 +25,6 @@ from headrace_executor.spark.sql.script import (
     read_script,
     script_lineage,
 )
-from headrace_executor.sql_analysis.spark_effects import adding
 
 MOST_BYTES = LARGEST_TABLE - 64 * 1024
 

@@ -13,10 +13,10 @@ from headrace.definitions.problems import quoted
 from headrace.results.models import Output
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
+from headrace_executor.loading.from_database.watermarks import unless_secret
 from headrace_executor.loading.leading_zeros import guarding_codes
 from headrace_executor.loading.load_lineage import note_columns, note_rows
 from headrace_executor.loading.transfer import Transfer
-from headrace_executor.loading.watermarks import unless_secret
 from headrace_executor.output.masking import MaskedStream, Masker
 from headrace_executor.rows.bookkeeping import Bookkeeping
 from headrace_executor.rows.source import MisfitError, Plan, Source

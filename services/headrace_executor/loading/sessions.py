@@ -12,11 +12,11 @@ from headrace.definitions.jobs.sync import SyncJob
 from headrace_executor.databases.connect import address_for, open_session
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.registry import engine_of
-from headrace_executor.loading.database_target import DatabaseTarget
+from headrace_executor.loading.from_database.watermarks import prior_state
+from headrace_executor.loading.from_database.witness_rows import Witnessed
 from headrace_executor.loading.load import before_commit
 from headrace_executor.loading.targets import open_target
-from headrace_executor.loading.watermarks import prior_state
-from headrace_executor.loading.witness_rows import Witnessed
+from headrace_executor.loading.to_database.database_target import DatabaseTarget
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import PriorState
 from headrace_executor.rows.target import Target

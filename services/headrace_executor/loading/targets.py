@@ -11,8 +11,8 @@ from headrace_executor.runtime.lazy_import import imported
 
 TARGETS = {
     "file": ("headrace_executor.loading.file_targets.target", "open_files"),
-    "table": ("headrace_executor.loading.database_target", "open_table"),
-    "clickhouse": ("headrace_executor.loading.clickhouse_target", "open_clickhouse"),
+    "table": ("headrace_executor.loading.to_database.database_target", "open_table"),
+    "clickhouse": ("headrace_executor.loading.to_database.clickhouse_target", "open_clickhouse"),
 }
 """By kind: an asynchronous context manager that takes the context and the job."""
 

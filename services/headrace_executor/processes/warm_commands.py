@@ -9,9 +9,9 @@ import socket
 import orjson
 
 from headrace_executor.errors import JobError
-from headrace_executor.processes.fork_server import FORKING, GO
 from headrace_executor.processes.lifecycle import Command, Exit, Processes
 from headrace_executor.processes.pipes import Pipe
+from headrace_executor.processes.warm_server import FORKING, GO
 
 IDLE_SECONDS = 30.0
 PATIENCE = 10.0

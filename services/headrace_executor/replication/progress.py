@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 
-from headrace_executor.loading.table_sets import some
+from headrace_executor.loading.from_database.table_sets import some
 from headrace_executor.loading.transfer import counted
 
 SECONDS_A_LINE = 5.0

@@ -22,12 +22,12 @@ from headrace.sqltext.dialects import POSTGRES
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Response
 from headrace_executor.errors import JobError
-from headrace_executor.forks.servers import ForkServers
 from headrace_executor.lineage.known_database import MOST_DATABASES, SECONDS_KEPT, KnownDatabase
 from headrace_executor.lineage.parser_client import SqlParser
 from headrace_executor.lineage.recorder import LineageRecorder
 from headrace_executor.output.masking import Masker
 from headrace_executor.processes.lifecycle import Processes
+from headrace_executor.processes.python_forks.servers import ForkServers
 from headrace_executor.processes.warm_commands import WarmCommands
 from headrace_executor.runtime.api_client import ApiClient, ApiError
 from headrace_executor.runtime.attempt_files import AttemptFiles

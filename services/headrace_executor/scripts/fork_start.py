@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from headrace_executor.errors import JobError
-from headrace_executor.forks.server_process import ForkedCommand, Recipe
 from headrace_executor.processes.lifecycle import Command, Exit
+from headrace_executor.processes.python_forks.server_process import ForkedCommand, Recipe
 from headrace_executor.python_env.interpreters import Interpreter
 from headrace_executor.runtime.context import Context
 from headrace_executor.runtime.job_files import opened_file

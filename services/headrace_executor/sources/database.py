@@ -6,14 +6,14 @@ from headrace.definitions.jobs.sync import SyncJob
 from headrace.sqltext.statements import split
 from headrace_executor.databases.connect import address_for
 from headrace_executor.databases.generic.session import Session
-from headrace_executor.loading.database_source import (
+from headrace_executor.loading.from_database.database_source import (
     DatabaseSource,
     explaining_source_errors,
     reader_for,
 )
+from headrace_executor.loading.from_database.spool import SpooledSource
 from headrace_executor.loading.load import load
 from headrace_executor.loading.sessions import open_load_sessions
-from headrace_executor.loading.spool import SpooledSource
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context, Result
 from headrace_executor.spark.load.routing import spark_for

@@ -15,10 +15,13 @@ from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.table_names import sql_name
 from headrace_executor.errors import JobError
-from headrace_executor.loading import table_sets
-from headrace_executor.loading.database_source import explaining_source_errors, reader_for
+from headrace_executor.loading.from_database import table_sets
+from headrace_executor.loading.from_database.database_source import (
+    explaining_source_errors,
+    reader_for,
+)
 from headrace_executor.loading.sql_fragments import Verbatim
-from headrace_executor.loading.table_writers import writer_for
+from headrace_executor.loading.to_database.table_writers import writer_for
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.runtime.context import Context, Result

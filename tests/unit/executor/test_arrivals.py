@@ -6,7 +6,7 @@ import orjson
 
 from headrace.broker.messages import LARGEST_MESSAGE
 from headrace.runs.errands import SeenMarks, mark_of
-from headrace_executor.errands.find_arrivals import MOST_MARKS, MOST_NEW, arrival_of, compare
+from headrace_executor.jobs.errands.find_arrivals import MOST_MARKS, MOST_NEW, arrival_of, compare
 from headrace_executor.places.place import ListedFile
 
 NOW = datetime(2027, 1, 4, tzinfo=UTC)

@@ -31,12 +31,12 @@ from headrace_executor.databases.generic.session import (
     Status,
     handle_of,
 )
+from headrace_executor.databases.sql_analysis.effects import may_hide_a_function
 from headrace_executor.errors import JobError
 from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 from headrace_executor.places.file_fetcher import fetch_file
 from headrace_executor.processes.lifecycle import Command
 from headrace_executor.runtime.context import Context
-from headrace_executor.sql_analysis.effects import may_hide_a_function
 from headrace_executor.waits import uninterrupted
 
 MAIN = "headrace_executor.databases.child_main"

@@ -18,9 +18,9 @@ from headrace_executor.databases.data_checks.table import Subject
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.script_commits import UNDOING
+from headrace_executor.databases.sql_analysis.effects import Effects, first_word, runs_a_procedure
 from headrace_executor.errors import JobError
 from headrace_executor.runtime.context import Context
-from headrace_executor.sql_analysis.effects import Effects, first_word, runs_a_procedure
 
 NO_CHECK_RAN = "No check ran for what else it may have written ({}). Name such tables in `writes`."
 FILLS_ONE_TABLE = re.compile(

@@ -15,11 +15,11 @@ from headrace_executor.databases.data_checks.queries import BadRows, Relation
 from headrace_executor.databases.generic.check_support import CheckSupport, Name
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.table_names import sql_name
+from headrace_executor.databases.sql_analysis.effects import Effects
 from headrace_executor.databases.stored_names import stored_parts
 from headrace_executor.errors import JobError
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context
-from headrace_executor.sql_analysis.effects import Effects
 
 ALWAYS_COUNTED = 100_000
 SAMPLE_ROWS = 20

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.statements import Statement
 from headrace_executor.databases.generic.address import Address
+from headrace_executor.databases.sql_analysis.effects import Effects, may_hide_a_function
 from headrace_executor.output.result_columns import ResultColumn, ResultKind, Row
 from headrace_executor.output.tables import TableWriter
-from headrace_executor.sql_analysis.effects import Effects, may_hide_a_function
 
 CANCEL_PATIENCE = 2.0
 END_PATIENCE = 30.0

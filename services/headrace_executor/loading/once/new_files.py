@@ -17,7 +17,6 @@ from headrace.results.models import Output
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
-from headrace_executor.loading.database_target import DatabaseTarget
 from headrace_executor.loading.load_lineage import note_target
 from headrace_executor.loading.once.ledger import (
     LONGEST_SHEET,
@@ -28,7 +27,8 @@ from headrace_executor.loading.once.ledger import (
     open_ledger,
 )
 from headrace_executor.loading.sql_fragments import rendered
-from headrace_executor.loading.table_writers import columns_of, writer_for
+from headrace_executor.loading.to_database.database_target import DatabaseTarget
+from headrace_executor.loading.to_database.table_writers import columns_of, writer_for
 from headrace_executor.places.place import ListedFile, Place
 from headrace_executor.rows.bookkeeping import Bookkeeping
 from headrace_executor.rows.target import Target

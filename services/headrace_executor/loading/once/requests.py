@@ -5,7 +5,7 @@ from headrace.definitions.kinds.file import REMOTE, canonical, composed
 from headrace_executor.databases.connect import open_session
 from headrace_executor.errors import JobError
 from headrace_executor.loading.once.ledger import Entry, Ledger, now, open_ledger
-from headrace_executor.loading.table_writers import writer_for
+from headrace_executor.loading.to_database.table_writers import writer_for
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context, Result
 

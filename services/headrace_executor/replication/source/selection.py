@@ -7,9 +7,14 @@ from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.table_names import sql_name
 from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.errors import JobError
+from headrace_executor.loading.from_database.table_sets import (
+    find_tables,
+    place_of,
+    target_schema,
+    targets_for,
+)
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.loading.table_names import parts_for
-from headrace_executor.loading.table_sets import find_tables, place_of, target_schema, targets_for
 from headrace_executor.runtime.context import Context
 
 OWN_SCHEMA = "headrace"

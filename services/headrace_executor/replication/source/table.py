@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from headrace_executor.databases.postgres import types
 from headrace_executor.databases.postgres.reader import PostgresReader
 from headrace_executor.databases.postgres.session import PostgresSession
-from headrace_executor.loading.database_source import explaining_source_errors
+from headrace_executor.loading.from_database.database_source import explaining_source_errors
 from headrace_executor.replication.log.changes import UNCHANGED
 from headrace_executor.replication.log.shapes import Shape
 from headrace_executor.replication.source.computed_cells import amounts, generated_cells

@@ -15,9 +15,10 @@ from headrace.definitions.problems import listed, quoted
 from headrace_executor.databases.generic.change_writer import ChangeWriter, Stage
 from headrace_executor.databases.generic.errors import failing_as
 from headrace_executor.errors import JobError
-from headrace_executor.loading import column_matching, drift
+from headrace_executor.loading import column_matching
 from headrace_executor.loading.leading_zeros import guarding_codes
-from headrace_executor.loading.table_writers import columns_of
+from headrace_executor.loading.to_database import drift
+from headrace_executor.loading.to_database.table_writers import columns_of
 from headrace_executor.loading.transfer import counted
 from headrace_executor.replication.log.shapes import Shape, added_columns, why_copy
 from headrace_executor.replication.source.table import SourceTable

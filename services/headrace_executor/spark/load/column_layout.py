@@ -11,9 +11,9 @@ from headrace.sqltext.dialects import SPARK
 from headrace.sqltext.separators import code
 from headrace_executor.errors import JobError
 from headrace_executor.loading import column_matching
-from headrace_executor.loading.drift import new_columns
 from headrace_executor.loading.leading_zeros import guarding_codes
 from headrace_executor.loading.sql_fragments import sql_fragment
+from headrace_executor.loading.to_database.drift import new_columns
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Pair

@@ -11,12 +11,12 @@ from headrace.definitions.fields import Language
 from headrace.definitions.jobs.sync import SyncJob
 from headrace.sqltext.dialects import SPARK
 from headrace_executor.databases.generic.spark_access import spark_session_name
-from headrace_executor.loading.database_source import DatabaseSource, reader_for
+from headrace_executor.loading.from_database.database_source import DatabaseSource, reader_for
+from headrace_executor.loading.from_database.spool import write_to_file
+from headrace_executor.loading.from_database.watermarks import follow_window
 from headrace_executor.loading.sessions import LoadSessions
-from headrace_executor.loading.spool import write_to_file
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_in
-from headrace_executor.loading.watermarks import follow_window
 from headrace_executor.processes.work_folders import new_script
 from headrace_executor.rows.increments.column import PriorState
 from headrace_executor.rows.source import Pair, Plan, Source

@@ -17,8 +17,8 @@ from headrace_executor.databases.generic.session import Session
 from headrace_executor.errors import JobError
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for, parts_in
-from headrace_executor.loading.table_writers import columns_of, writer_for
 from headrace_executor.loading.targets import kind_of_target
+from headrace_executor.loading.to_database.table_writers import columns_of, writer_for
 from headrace_executor.rows.columns import Column
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.load import jdbc

@@ -7,7 +7,10 @@ from headrace.sqltext.dialects import dialect_of
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.spark_access import SparkAccess
 from headrace_executor.databases.registry import engine_of
-from headrace_executor.loading.database_source import DatabaseSource, explaining_source_errors
+from headrace_executor.loading.from_database.database_source import (
+    DatabaseSource,
+    explaining_source_errors,
+)
 from headrace_executor.rows.source import Pair
 
 

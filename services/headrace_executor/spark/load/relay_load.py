@@ -7,11 +7,11 @@ from headrace.definitions.jobs.load import LoadJob
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.errors import JobError
-from headrace_executor.loading.database_target import open_table
 from headrace_executor.loading.load import before_commit, load
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.loading.table_names import parts_for
-from headrace_executor.loading.table_writers import writer_for
+from headrace_executor.loading.to_database.database_target import open_table
+from headrace_executor.loading.to_database.table_writers import writer_for
 from headrace_executor.runtime.context import Context
 from headrace_executor.spark.load.relay import AlreadyLoadedError, relay_of
 from headrace_executor.spark.load.spark_rows import SparkRows

@@ -13,6 +13,7 @@ from headrace.definitions.jobs.spark_container_sql import SparkContainerSqlJob
 from headrace.sqltext.dialects import with_spark_conf
 from headrace.sqltext.statements import Statement
 from headrace_executor.databases.generic.errors import DatabaseError
+from headrace_executor.databases.sql_analysis.spark_effects import adding
 from headrace_executor.errors import Deferred, JobError
 from headrace_executor.output.tables import TableWriter
 from headrace_executor.runtime.context import Context
@@ -28,7 +29,6 @@ from headrace_executor.spark.sql.connect_session import (
 )
 from headrace_executor.spark.sql.hive_checks import check_script
 from headrace_executor.spark.sql.script import NO_TRANSACTIONS, TIME_ZONE, add_rows, read_script
-from headrace_executor.sql_analysis.spark_effects import adding
 from headrace_executor.waits import uninterrupted
 
 ONLY_READS = re.compile(r"(?:SELECT|VALUES)\b", re.IGNORECASE)

@@ -26,9 +26,8 @@ def modules_after(code):
 def test_every_dialect_that_a_url_can_name_has_a_package_in_the_registry():
     packages = {each.parent.name for each in Path(*databases.__path__).glob("*/__init__.py")}
     named = {dialect.name for dialect in SCHEMES.values()} | {"unknown"}
-    assert (
-        set(ENGINES) == named == packages - {"child", "data_checks", "generic", "jdbc", "lineage"}
-    )
+    for_all = {"child", "data_checks", "generic", "jdbc", "lineage", "sql_analysis"}
+    assert set(ENGINES) == named == packages - for_all
 
 
 @pytest.mark.parametrize("name", ENGINES)

@@ -14,7 +14,6 @@ from types import SimpleNamespace
 import pytest
 
 from headrace_cli.doctor.isolation import judged
-from headrace_executor.forks.confinement import Confinement
 from headrace_executor.isolation import rulesets, workspace_turns
 from headrace_executor.isolation.denials import DenialExplainer
 from headrace_executor.isolation.landlock import (
@@ -28,6 +27,7 @@ from headrace_executor.isolation.landlock import (
 )
 from headrace_executor.isolation.protected_paths import HIDDEN
 from headrace_executor.isolation.sandbox import Sandbox
+from headrace_executor.processes.python_forks.confinement import Confinement
 from headrace_executor.processes.work_folders import WorkFolders
 from tests.support.waiting import eventually
 

@@ -11,8 +11,8 @@ from headrace.definitions.jobs.sync import SyncJob
 from headrace.runs.states import Committed
 from headrace_executor.errors import CommitRefused, JobError
 from headrace_executor.lineage.recorder import LineageRecorder
+from headrace_executor.loading.from_database.spool import SpooledSource
 from headrace_executor.loading.load import UNCHANGED, load
-from headrace_executor.loading.spool import SpooledSource
 from headrace_executor.output.masking import Masker
 from headrace_executor.rows.columns import Column, Kind, Type
 from headrace_executor.rows.source import Plan

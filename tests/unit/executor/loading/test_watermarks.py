@@ -1,7 +1,7 @@
 import pytest
 
 from headrace_executor.errors import JobError
-from headrace_executor.loading.watermarks import value_for
+from headrace_executor.loading.from_database.watermarks import value_for
 from headrace_executor.rows.columns import Column, Kind, Type
 
 

@@ -15,7 +15,7 @@ from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.registry import engine_of
 from headrace_executor.databases.stored_names import in_own_case
 from headrace_executor.errors import JobError
-from headrace_executor.loading.database_source import explaining_source_errors
+from headrace_executor.loading.from_database.database_source import explaining_source_errors
 from headrace_executor.loading.sql_fragments import rendered
 from headrace_executor.loading.table_names import parts_in
 from headrace_executor.runtime.context import Context

@@ -14,12 +14,12 @@ from functools import cache
 from pathlib import Path
 
 from headrace_executor.errors import JobError
-from headrace_executor.forks.confinement import Confinement, moved_into
 from headrace_executor.isolation.protected_paths import FORK_SERVER
 from headrace_executor.processes import marks
 from headrace_executor.processes.folder_removal import remove_tree
 from headrace_executor.processes.lifecycle import Command, Exit, Processes
 from headrace_executor.processes.pipes import Pipe, input_file
+from headrace_executor.processes.python_forks.confinement import Confinement, moved_into
 
 # As in server/serve.py, which is imported only within a server.
 READY, DIFFERS, STALE, GO = b"ready", b"differs", b"stale", b"go"

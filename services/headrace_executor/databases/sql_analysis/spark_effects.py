@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from headrace.sqltext.dialect import Dialect
 from headrace.sqltext.statements import Statement
-from headrace_executor.sql_analysis.effects import first_word, words_of
+from headrace_executor.databases.sql_analysis.effects import first_word, words_of
 
 FLAGS = re.VERBOSE | re.IGNORECASE
 PART = r"(?:\w++|`[^`]++`)"

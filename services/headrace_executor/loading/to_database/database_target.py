@@ -15,21 +15,22 @@ from headrace_executor.databases.generic.errors import DatabaseError, failing_as
 from headrace_executor.databases.generic.writer import Writer
 from headrace_executor.databases.transaction import Transaction
 from headrace_executor.errors import JobError
-from headrace_executor.loading import column_matching, drift
+from headrace_executor.loading import column_matching
 from headrace_executor.loading.column_matching import offered_by
-from headrace_executor.loading.load import before_commit
-from headrace_executor.loading.load_checks import LoadChecks, has_checks
-from headrace_executor.loading.load_lineage import note_target
-from headrace_executor.loading.replaced_rows import not_covered, would_erase
-from headrace_executor.loading.sql_fragments import Verbatim, rendered, sql_fragment
-from headrace_executor.loading.table_writers import columns_of, writer_for
-from headrace_executor.loading.transfer import counted
-from headrace_executor.loading.witness_rows import (
+from headrace_executor.loading.from_database.witness_rows import (
     LostRows,
     WitnessRows,
     incremental_column,
     retyped,
 )
+from headrace_executor.loading.load import before_commit
+from headrace_executor.loading.load_checks import LoadChecks, has_checks
+from headrace_executor.loading.load_lineage import note_target
+from headrace_executor.loading.sql_fragments import Verbatim, rendered, sql_fragment
+from headrace_executor.loading.to_database import drift
+from headrace_executor.loading.to_database.replaced_rows import not_covered, would_erase
+from headrace_executor.loading.to_database.table_writers import columns_of, writer_for
+from headrace_executor.loading.transfer import counted
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import Notes
 from headrace_executor.rows.source import Pair, Part, Plan

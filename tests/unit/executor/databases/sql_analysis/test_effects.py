@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from headrace.sqltext.dialects import dialect_of
 from headrace.sqltext.statements import split
-from headrace_executor.sql_analysis.effects import Effects
+from headrace_executor.databases.sql_analysis.effects import Effects
 
 URLS = ["postgresql://h/d", "mysql://h/d", "duckdb:", "sqlite:///f", "sqlserver://h/d"]
 

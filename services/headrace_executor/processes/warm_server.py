@@ -1,4 +1,4 @@
-"""Forks the children of a process that has made its imports. That process never sees a job.
+"""The server's side of `warm_commands.py`: it has made its imports, and never sees a job.
 
 Its standard input is a socket, on which one spare child at a time waits for a job.
 """

@@ -16,16 +16,16 @@ from headrace_executor.databases.generic.table_names import sql_name
 from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import JobError
 from headrace_executor.loading.column_matching import index_of
-from headrace_executor.loading.load_lineage import note_source, note_source_columns
-from headrace_executor.loading.partitions import parts_of
-from headrace_executor.loading.sql_fragments import rendered, sql_fragment
-from headrace_executor.loading.table_names import parts_for
-from headrace_executor.loading.watermarks import (
+from headrace_executor.loading.from_database.partitions import parts_of
+from headrace_executor.loading.from_database.watermarks import (
     DatabaseColumn,
     columns_beside_key,
     follow_kinds,
     follow_window,
 )
+from headrace_executor.loading.load_lineage import note_source, note_source_columns
+from headrace_executor.loading.sql_fragments import rendered, sql_fragment
+from headrace_executor.loading.table_names import parts_for
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.increments.column import IncrementError, PreviousWindow, PriorState
 from headrace_executor.rows.increments.increment import find_increment

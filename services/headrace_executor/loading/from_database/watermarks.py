@@ -19,9 +19,9 @@ from headrace.templates.scope import Scope
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.generic.reader import Reader
 from headrace_executor.errors import JobError
-from headrace_executor.loading.partitions import extreme
+from headrace_executor.loading.from_database.partitions import extreme
+from headrace_executor.loading.from_database.witness_rows import LostRows, is_secret
 from headrace_executor.loading.sql_fragments import rendered
-from headrace_executor.loading.witness_rows import LostRows, is_secret
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import DATED, NUMBERS, Column, Kind, Type
 from headrace_executor.rows.increments.column import Holds, IncrementalColumn, PriorState

@@ -2,7 +2,7 @@ import pytest
 
 from headrace.sqltext.dialects import SPARK
 from headrace.sqltext.statements import split
-from headrace_executor.sql_analysis.spark_effects import adding
+from headrace_executor.databases.sql_analysis.spark_effects import adding
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,13 @@ import contextlib
 import structlog
 from cachetools import TTLCache
 
-from headrace_executor.forks.server_process import ForkedCommand, ForkServer, Recipe, ServerGone
 from headrace_executor.processes.lifecycle import Exit, Processes
+from headrace_executor.processes.python_forks.server_process import (
+    ForkedCommand,
+    ForkServer,
+    Recipe,
+    ServerGone,
+)
 
 MOST_SERVERS = 6
 IDLE_SECONDS = 60

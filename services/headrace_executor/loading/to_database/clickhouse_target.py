@@ -30,14 +30,14 @@ from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.generic.table_names import sql_name
 from headrace_executor.errors import CommitRefused, JobError
 from headrace_executor.loading.column_matching import key_names, offered_by
-from headrace_executor.loading.drift import matches, new_columns
+from headrace_executor.loading.from_database.witness_rows import LostRows
 from headrace_executor.loading.load_checks import LoadChecks, has_checks
 from headrace_executor.loading.load_lineage import note_target
-from headrace_executor.loading.replaced_rows import not_covered, would_erase
 from headrace_executor.loading.sql_fragments import rendered, sql_fragment
 from headrace_executor.loading.table_names import parts_for
+from headrace_executor.loading.to_database.drift import matches, new_columns
+from headrace_executor.loading.to_database.replaced_rows import not_covered, would_erase
 from headrace_executor.loading.transfer import counted
-from headrace_executor.loading.witness_rows import LostRows
 from headrace_executor.rows.column_names import meant_by
 from headrace_executor.rows.columns import Column
 from headrace_executor.rows.source import Pair, Plan

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from headrace.results.models import Output
 from headrace.runs.errands import Arrival, Arrivals, FindArrivals, SeenMarks, mark_of
-from headrace_executor.errands.listing import fitting, pages_in
+from headrace_executor.jobs.errands.listing import fitting, pages_in
 from headrace_executor.places.opening import open_place
 from headrace_executor.places.place import ListedFile
 from headrace_executor.runtime.context import Context, Result

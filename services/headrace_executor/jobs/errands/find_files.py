@@ -2,7 +2,7 @@
 
 from headrace.results.models import Output
 from headrace.runs.errands import FindFiles, FoundFiles
-from headrace_executor.errands.listing import fitting, pages_in
+from headrace_executor.jobs.errands.listing import fitting, pages_in
 from headrace_executor.places.opening import open_place
 from headrace_executor.runtime.context import Context, Result
 

@@ -1,7 +1,0 @@
-"""A runner for each kind of errand: a module that ends with `async def run(context) -> Result`."""
-
-ERRANDS = {
-    "find_files": "headrace_executor.errands.find_files",
-    "find_arrivals": "headrace_executor.errands.find_arrivals",
-    "tend_slot": "headrace_executor.errands.replication_slot",
-}

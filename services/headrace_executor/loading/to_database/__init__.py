@@ -1,0 +1,1 @@
+"""A database as a load's target."""
