@@ -26,6 +26,7 @@ from headrace_api.runs.views import RunView, view_of
 from headrace_api.runs.wait_reasons import LIMIT_FACTS, WaitFacts
 
 LONGEST_INPUT = 1_000_000
+LONGEST_BATCHED_INPUT = 100_000  # so that a batch's statement stays far below Postgres's 1 GB
 
 router = new_router("runs")
 
@@ -129,8 +130,9 @@ async def start(
     if body.params:
         caller.entry.detail["params"] = sorted(body.params)
     what = Startable(caller.workspace, kind, name, body.draft)
+    is_small = sum(map(len, body.params.values())) <= LONGEST_BATCHED_INPUT
     row, view = await services.batches.join(
-        what, (launch, caller.entry), partial(make_runs, services, what)
+        what if is_small else launch.id, (launch, caller.entry), partial(make_runs, services, what)
     )
     caller.entry.written = True
     if view:

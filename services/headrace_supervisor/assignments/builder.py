@@ -22,7 +22,7 @@ from headrace.broker.messages import (
     Work,
 )
 from headrace.definitions.jobs.dbt import DbtJob
-from headrace.definitions.jobs.job import Job
+from headrace.definitions.jobs.job import Job, ProcessJob
 from headrace.definitions.jobs.load import LoadJob
 from headrace.definitions.jobs.notify import LARGEST_ATTACHED, NotifyJob
 from headrace.definitions.jobs.sync import SyncJob
@@ -263,16 +263,16 @@ class AssignmentBuilder:
             await add_watermark(db, self._scopes, row, plan, work)
         if isinstance(job, DbtJob):
             work.dbt_tables = await dbt_tables_for(db, row, job)
+            if row["number"] > 1 and not plan.continuous:
+                history = await read_dbt_history(db, run_id, name, item)
+                work.dbt_history = await with_later_builds(db, history, run_id, name, item)
         if isinstance(job, NotifyJob):
             work.notifier = await self._render_named(db, row, plan, work, Notifier, job.notifier)
             work.tables = await attached_tables(db, run_id, job)
         if row["number"] > row["tries"] and (work.checked_tables or work.job.get("checks")):
             work.accepted_checks = await accepted_checks(db, row)
-        if job.type == "dbt" and row["number"] > 1 and not plan.continuous:
-            history = await read_dbt_history(db, run_id, name, item)
-            work.dbt_history = await with_later_builds(db, history, run_id, name, item)
         work.has_upstream_artifacts = name in plan.artifact_readers
-        if (work.has_upstream_artifacts or work.snapshot) and job.type != "dbt":
+        if isinstance(job, ProcessJob) and (work.has_upstream_artifacts or work.snapshot):
             work.job.setdefault("artifacts", [])  # an older executor refuses it, and misses none
         if row["handle"]:
             work.handle = orjson.loads(self._vault.open(row["handle"], "handle", row["id"]))

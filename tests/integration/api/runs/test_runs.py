@@ -29,10 +29,11 @@ def test_an_idempotency_key_makes_one_run_however_often_it_is_sent(api):
 
 
 def test_requests_that_arrive_together_each_get_their_own_run_and_audit_entry(stack, api):
-    api.apply(workflow(bash("a"), params={"n": "0"}))
+    api.apply(workflow(bash("a"), params={"n": "0", "long": ""}))
 
     def send(n):
-        return api.post("workflows/w/runs", json={"params": {"wrong" if n == 9 else "n": str(n)}})
+        params = {"wrong" if n == 9 else "n": str(n), "long": "x" * 200_000 * (n % 5 == 0)}
+        return api.post("workflows/w/runs", json={"params": params})
 
     with ThreadPoolExecutor(8) as pool:
         responses = list(pool.map(send, range(16)))
