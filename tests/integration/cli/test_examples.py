@@ -103,6 +103,6 @@ def test_the_tutorial_works_word_for_word(headrace):
 
 def steady(text):
     """Without what differs from one time to the next, and the columns shown only if they fit."""
-    changing = r"[0-9a-f-]{36}|Snapshot \w+|\d[\d.ms]*[ms]\b( ago)?|REASON|CAUSE|manual"
+    changing = r"[0-9a-f-]{36}|\d[\d.ms]*[ms]\b( ago)?|REASON|CAUSE|manual"
     changing += r"|File \S+|.*…|^ +│ +[~^]+$"
     return re.sub(changing, "", text, flags=re.MULTILINE).translate({32: None, 10: None})
