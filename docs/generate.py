@@ -179,7 +179,7 @@ def common_keys(model: type[Model]) -> set[str]:
 def table(model: type[Model], without: set[str]) -> str:
     rows = [row(key, field) for key, field in keys_of(model).items() if key not in without]
     head = ["| Key | Value | Default | Meaning |", "|---|---|---|---|"]
-    return "\n".join([str(model.__doc__), "", *head, *rows, ""])
+    return "\n".join([" ".join(str(model.__doc__).split()), "", *head, *rows, ""])
 
 
 def row(key: str, field: FieldInfo) -> str:
@@ -203,8 +203,9 @@ def shapes(annotation: Any) -> Iterator[str]:
     elif parts:
         yield from (shape for part in parts for shape in shapes(part))
     elif isinstance(annotation, type) and issubclass(annotation, Model):
-        word = annotation.__name__.lower()
-        yield f"[{word}]({'job-keys.md' if annotation in JOB_PARTS else 'definitions.md'}#{word})"
+        words = re.sub(r"\B(?=[A-Z])", " ", annotation.__name__).lower()
+        page = "job-keys.md" if annotation in JOB_PARTS else "definitions.md"
+        yield f"[{words}]({page}#{words.replace(' ', '-')})"
     elif getattr(annotation, "__name__", "") == "JsonValue":
         yield "any"
     elif isinstance(annotation, type) and annotation in WORDS:

@@ -435,7 +435,7 @@ class Bash(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -510,7 +510,7 @@ class Python(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -592,7 +592,7 @@ class Sql(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -644,7 +644,7 @@ class Query(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -698,7 +698,7 @@ class Prql(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -750,7 +750,7 @@ class Dbt(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -816,7 +816,7 @@ class Http(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -872,7 +872,7 @@ class Sync(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -910,7 +910,7 @@ class Sync(Job):
     concurrency: int | None = None
     """How many parts are read at once. Default: up to 4."""
     incremental: Incremental | None = None
-    """Reads only what is new. It needs `mode: upsert` and `keys`."""
+    """Reads only what is new. Except with `tables`, it needs `mode: upsert` and `keys`."""
     replication_slot: ReplicationSlotLimits | None = None
     """With `mode: replicate`: [limits](replication-slots.md#limits) on what it keeps in its
     source."""
@@ -943,7 +943,7 @@ class Excel(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -1006,7 +1006,7 @@ class Excel(Job):
     data, text is kept exactly, and `""` is empty text. Default: only in a `sync` job, for a file
     that Headrace wrote."""
     file: str
-    """An uploaded file, or an s3:// path."""
+    """An uploaded file, or an s3:// or sftp:// path."""
 
 
 class SparkSql(Job):
@@ -1036,7 +1036,7 @@ class SparkSql(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -1098,7 +1098,7 @@ class SparkContainerSql(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -1150,7 +1150,7 @@ class SparkApp(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -1217,7 +1217,7 @@ class WorkflowJob(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -1255,7 +1255,7 @@ class Wait(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -1307,7 +1307,7 @@ class Approval(Job):
     timeout: dt.timedelta | str | float | None = None
     """How long it waits for a decision. Default: for ever."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None
@@ -1355,7 +1355,7 @@ class Notify(Job):
     timeout: dt.timedelta | str | float | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: dt.timedelta | str | float | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: str | None = None

@@ -13,7 +13,7 @@ class ExcelJob(SheetReading, LoadJob):
 
     type: Literal["excel"]
     file: Annotated[Text, Language.FILE]
-    """An uploaded file, or an s3:// path."""
+    """An uploaded file, or an s3:// or sftp:// path."""
 
     def check(self, checker: Checker) -> None:
         super().check(checker)

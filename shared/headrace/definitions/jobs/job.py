@@ -119,7 +119,7 @@ class Job(Model):
     timeout: Duration | None = None
     """The longest that an attempt may take. Default: 6h. 0 means no limit."""
     retry: Retry | None = None
-    """How a failed attempt is retried. Without this, the job never runs twice."""
+    """How a failed attempt is retried. Default: as the workspace says, or else not at all."""
     poll_interval: PollInterval | None = None
     """How often to ask for the status of work that runs on another system."""
     pool: Annotated[Text, Language.NAME] = "default"

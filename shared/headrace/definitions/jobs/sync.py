@@ -79,7 +79,7 @@ class SyncJob(LoadJob):
     concurrency: int | None = Field(default=None, ge=1, le=MOST_READERS)
     """How many parts are read at once. Default: up to 4."""
     incremental: Incremental | None = None
-    """Reads only what is new. It needs `mode: upsert` and `keys`."""
+    """Reads only what is new. Except with `tables`, it needs `mode: upsert` and `keys`."""
 
     @model_validator(mode="before")
     @classmethod
