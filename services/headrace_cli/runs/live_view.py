@@ -17,7 +17,7 @@ from headrace_cli.client import Client
 from headrace_cli.runs.approvals import show_awaited
 from headrace_cli.runs.control import open_commands
 from headrace_cli.runs.dbt_status import DbtChanges, DbtFollower
-from headrace_cli.runs.report import report, show_jobs
+from headrace_cli.runs.report import report, show_jobs, show_retries
 from headrace_cli.runs.status import (
     MOST_JOBS,
     detail_of,
@@ -101,7 +101,7 @@ def views(client: Client, run: Json) -> Iterator[Json]:
 def watch_live(client: Client, console: Console, runs: Iterator[Json]) -> Json:
     run = next(runs)
     rows: list[Text] = []
-    dbt = DbtFollower(client)
+    dbt, retried = DbtFollower(client), set[str]()
     console.soft_wrap = True  # a command that is printed meanwhile stays in one piece
 
     def picture() -> Group:
@@ -114,6 +114,7 @@ def watch_live(client: Client, console: Console, runs: Iterator[Json]) -> Json:
         # It redraws by itself, so that the run's time moves between answers.
         with Live(console=console, get_renderable=picture, transient=True):
             while not is_over(run):
+                show_retries(run, retried)
                 room = max(min(console.height - 6, MOST_JOBS), 1)
                 jobs = most_important_jobs(run["jobs"], room)
                 rows = job_lines(jobs, dbt.rows(run | {"jobs": jobs}, room - len(jobs)))

@@ -60,6 +60,7 @@ def report(client: Client, run: Json, *, with_next_steps: bool = True) -> None:
         if any(each["has_artifacts"] for job in run["jobs"] for each in job["attempts"]):
             show(styled(f"Its files: {client.hint('artifact list ' + run['id'])}", "dim"), "")
     else:
+        show_retries(run, set())
         show_failures(client, run)
         if held := downstream_lines("It holds up:", run.get("holds_up")):
             show(*held, "")
@@ -164,6 +165,16 @@ def show_failures(client: Client, run: Json) -> None:
         if (count := len(failed_items(job))) > 1:
             listing = client.hint(f"items {run['id']} {job['name']} --state failed")
             show(styled(f"All {count:,} failed items: {listing}", "dim"), "")
+
+
+def show_retries(run: Json, told: set[str]) -> None:
+    """The whole error of the first jobs that wait for a retry, which their own lines crop."""
+    for job in run["jobs"]:
+        is_retrying = job["state"] == "retrying" and job["reason"]
+        if is_retrying and job["name"] not in told and len(told) < MOST_FAILURES:
+            told.add(job["name"])
+            title = styled(f"{job['name']} will be retried:", "bold yellow")
+            show(Text.assemble(title, " ", readable(job["reason"])), "")
 
 
 def failed_jobs(run: Json) -> list[Json]:

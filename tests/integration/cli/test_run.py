@@ -108,6 +108,19 @@ def test_ctrl_c_leaves_the_run_going_and_says_how_to_cancel(headrace, api, scrat
     assert "Succeeded" in headrace("show", "--follow", run["id"]).stdout
 
 
+def test_a_terminal_gets_the_whole_error_while_a_job_waits_for_its_retry(headrace, api):
+    error = "the value does not fit, " * 8 + "so change it"
+    api.apply(workflow(bash("a", f"echo {error} >&2; exit 1", retry={"max": 1, "interval": "1h"})))
+    watching = headrace.start("run", "w", terminal=True)
+    watching.wait_for("so change it")
+    shown = headrace.start("show", "w", terminal=True)
+    shown.finish()
+    assert error in shown.output
+    headrace("cancel", "w")
+    assert watching.finish() == 1
+    assert watching.output.count("a will be retried:") == 1
+
+
 def test_lost_answers_neither_double_the_run_nor_end_the_view(headrace, api):
     api.apply(workflow(bash("a", "echo once")))
     with Relay(api.url) as relay:
