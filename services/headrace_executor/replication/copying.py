@@ -1,4 +1,4 @@
-"""Copies tables from one snapshot, which the log then continues.
+"""Copies tables and new partitions from one snapshot, which the log then continues.
 
 The snapshot is taken once the tables are published and their open writers have ended. So each
 transaction is either seen by it, or is whole in the log, and its id tells which.
@@ -12,16 +12,21 @@ from typing import cast
 from headrace_executor.databases.connect import open_session
 from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.postgres.session import PostgresSession
+from headrace_executor.errors import JobError
+from headrace_executor.loading.from_database.table_sets import some
 from headrace_executor.loading.load import load
+from headrace_executor.replication.log.start_over import StartOver
 from headrace_executor.replication.replica import Replica, Replication
 from headrace_executor.replication.source.stream import SETTINGS
 from headrace_executor.replication.source.table import SourceTable
+from headrace_executor.replication.target.applier import REPEATED_KEY
 
-# A table that is truncated or written anew looks empty to an older snapshot, so locks come first.
 BEGIN = """
     BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-    SET LOCAL idle_in_transaction_session_timeout = 0; LOCK TABLE {} IN ACCESS SHARE MODE
+    SET LOCAL idle_in_transaction_session_timeout = 0
 """
+# A table that is truncated or written anew looks empty to an older snapshot, so locks come first.
+LOCK = "LOCK TABLE {} IN ACCESS SHARE MODE"
 
 
 @contextlib.asynccontextmanager
@@ -29,12 +34,14 @@ async def snapshot_session(
     replication: Replication, replica: Replica
 ) -> AsyncIterator[PostgresSession]:
     await replication.slot.outwait_writers(replica.shapes[name] for name in replica.copies)
-    if replica.state.head.position:
+    if replica.copies and replica.state.head.position:
         with contextlib.suppress(DatabaseError):  # an administrator may own the publication
             await replication.slot.refresh_publication()
     async with open_session(replication.context, replication.job.source.database) as session:
         await session.execute(SETTINGS)
-        await session.execute(BEGIN.format(", ".join(replica.copies)))
+        await session.execute(BEGIN)
+        if replica.copies:
+            await session.execute(LOCK.format(", ".join(replica.copies)))
         yield cast(PostgresSession, session)
 
 
@@ -50,6 +57,34 @@ async def follow_columns(replica: Replica, sources: dict[str, SourceTable]) -> N
             await (table.follow(source) if table.columns else table.create(source))
             await replica.state.save(table.state)
             await replica.state.commit()
+
+
+async def add_partitions(
+    replication: Replication,
+    replica: Replica,
+    sources: dict[str, SourceTable],
+    snapshot: PostgresSession,
+) -> Counter[str]:
+    """As `copy_tables`. It waits for no writer, since attaching a partition has done that."""
+    context, rows = replication.context, Counter[str]()
+    for name, oids in replica.new_partitions.items():
+        table, source = replica.tables[name], SourceTable(snapshot, replica.shapes[name], oids)
+        await sources[name].describe()
+        source.columns, before = sources[name].columns, table.state.rows
+        names = some(source.shape.parts[oid].name for oid in oids)
+        context.run_log.say(
+            f"Adding the new partition{'s' * (len(oids) > 1)} {names} to {table.name}"
+        )
+        try:
+            await load(context, replication.job, source, table, binary=True)
+        except JobError as error:
+            if not REPEATED_KEY.search(str(error)):
+                raise
+            why = "rows have moved into a new partition, as from the default one"
+            raise StartOver({name: why}) from None
+        await replica.require_intact(name)
+        rows[table.name] = table.state.rows - before
+    return rows
 
 
 async def copy_tables(

@@ -14,7 +14,7 @@ from headrace_executor.databases.registry import engine_of
 from headrace_executor.errors import JobError
 from headrace_executor.loading.load_checks import has_checks
 from headrace_executor.replication.lineage import ReplicaLineage
-from headrace_executor.replication.log.shapes import Shape, why_copy
+from headrace_executor.replication.log.shapes import Shape, new_partitions, why_copy
 from headrace_executor.replication.log.start_over import StartOver
 from headrace_executor.replication.progress import Progress
 from headrace_executor.replication.replica_checks import ReplicaChecks
@@ -60,6 +60,15 @@ class Replica:
         self.is_prepared = self._has_new_slot = False
         self.checks: ReplicaChecks | None = None
 
+    @property
+    def new_partitions(self) -> dict[str, list[int]]:
+        """Of the tables that need no copy."""
+        return {
+            name: oids
+            for name, table in self.tables.items()
+            if table.state.shape and (oids := new_partitions(table.state.shape, self.shapes[name]))
+        }
+
     async def prepare(self, asked: StartOver) -> None:
         """Afterwards the slot has all changes of the tables that need no copy."""
         await self._replication.selection.look()
@@ -90,7 +99,18 @@ class Replica:
         }
         if not (is_same and all(shape.membership for shape in self.shapes.values())):
             raise StartOver
-        if self._unfit() or await self._outdated():
+        # One of the tables may have become a partition of another.
+        parts = [oid for shape in self.shapes.values() for oid in shape.parts]
+        if self._unfit() or self._outdated() or len(set(parts)) < len(parts):
+            raise StartOver
+
+    async def require_intact(self, name: str) -> None:
+        """After a read of a table that was not locked when the snapshot was taken."""
+        shape = self.shapes[name]
+        now = catalog.shapes_in(
+            await catalog.shape_texts(self._source, [shape.oid], self._slot.name)
+        )
+        if not now or why_copy(shape, now[0]):
             raise StartOver
 
     async def has_changed(self) -> bool:
@@ -100,10 +120,9 @@ class Replica:
         if (texts := await self._shape_texts(self._source)) == self._texts:
             return False
         now = {shape.name: shape for shape in catalog.shapes_in(texts)}
-        if any(
-            name not in now or why_copy(old, now[name], set()) for name, old in self.shapes.items()
-        ):
-            raise StartOver
+        for name, old in self.shapes.items():
+            if name not in now or why_copy(old, now[name]) or new_partitions(old, now[name]):
+                raise StartOver
         return True
 
     async def drop_unused_slot(self) -> None:
@@ -186,9 +205,13 @@ class Replica:
         for name, table in self.tables.items():
             if lost:
                 table.state.shape = None
-            if why := await table.why_damaged() or lost or asked.get(name):
+            if why := await table.why_damaged() or lost:
                 self.copies[name] = why
-        self.copies |= await self._outdated()
+            elif name in asked:
+                # A change is applied before the catalog is read, so DDL may be why it did not fit.
+                cause = table.state.shape and table.why_outdated(self.shapes[name])
+                self.copies[name] = cause or asked[name]
+        self.copies |= self._outdated()
         gone = sorted(state.tables.keys() - self.tables.keys())
         if lost:
             self._say(f"Making a new copy of every table, since {lost}")
@@ -211,17 +234,10 @@ class Replica:
                 await state.save(self.tables[name].state)
             await state.commit()
 
-    async def _outdated(self) -> dict[str, str]:
+    def _outdated(self) -> dict[str, str]:
         """Of those that are not known to need a copy."""
-        tables = {name: table for name, table in self.tables.items() if name not in self.copies}
-        new = [
-            oid
-            for name, table in tables.items()
-            if (earlier := table.state.shape)
-            for oid in self.shapes[name].parts.keys() - earlier.parts.keys()
-        ]
-        empty = await catalog.empty_among(self._source, new) if new else set()
-        found = {
-            name: table.why_outdated(self.shapes[name], empty) for name, table in tables.items()
+        return {
+            name: why
+            for name, table in self.tables.items()
+            if name not in self.copies and (why := table.why_outdated(self.shapes[name]))
         }
-        return {name: why for name, why in found.items() if why}

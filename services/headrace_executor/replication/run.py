@@ -16,7 +16,12 @@ from headrace_executor.databases.generic.errors import DatabaseError
 from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.errors import JobError
 from headrace_executor.loading.transfer import counted
-from headrace_executor.replication.copying import copy_tables, follow_columns, snapshot_session
+from headrace_executor.replication.copying import (
+    add_partitions,
+    copy_tables,
+    follow_columns,
+    snapshot_session,
+)
 from headrace_executor.replication.following import Follower
 from headrace_executor.replication.lineage import ReplicaLineage
 from headrace_executor.replication.log.decoder import Decoder
@@ -130,7 +135,8 @@ async def run_round(replication: Replication, replica: Replica, asked: StartOver
     async with contextlib.AsyncExitStack() as streaming:
         session = await streaming.enter_async_context(replication_session(context, source.address))
         async with contextlib.AsyncExitStack() as copying:
-            if replica.copies:
+            snapshot = None
+            if replica.copies or replica.new_partitions:
                 snapshot = await copying.enter_async_context(snapshot_session(replication, replica))
                 seen = await snapshot_of(snapshot)
                 await replica.settle_on(snapshot)
@@ -139,9 +145,10 @@ async def run_round(replication: Replication, replica: Replica, asked: StartOver
             streaming.callback(stream.close)
             sources = {name: SourceTable(source, shape) for name, shape in replica.shapes.items()}
             await follow_columns(replica, sources)
-            if replica.copies:
+            if snapshot:
                 await replica.state.begin()
-                copied = await copy_tables(replication, replica, sources, snapshot)
+                copied = await add_partitions(replication, replica, sources, snapshot)
+                copied.update(await copy_tables(replication, replica, sources, snapshot))
         shapes = [*replica.shapes.values()]
         known = {shape.name: earlier[shape.name] or shape for shape in shapes}
         relations = Relations(shapes, known, seen, set(replica.copies))

@@ -120,14 +120,12 @@ def test_only_the_tables_of_which_the_log_cannot_tell_are_copied_again(replica, 
 
     assert job.copied == {
         "again": "it is another table of the same name",
-        "attached": "the partition public.attached_3 was attached",
         "defaulted": 'the column "x" was added with values for the rows that were there',
         "detached": "the partition public.detached_2 was detached or dropped",
         "fresh": "it is new",
         "moods": 'the type of the column "m" was altered',
         "part_truncated": "the partition public.part_truncated_1 was truncated or written anew",
         "unlogged": "the partition public.unlogged_1 was truncated or written anew",
-        "born_unlogged": "the partition public.born_unlogged_3 was truncated or written anew",
         "renamed": 'the column "s" was renamed to "text"',
         "rewritten": "it was altered and its rows were written anew",
     }

@@ -37,22 +37,6 @@ def test_a_table_that_someone_has_changed_in_the_target_is_copied_again(replica,
     assert job.is_equal(*tables)
 
 
-def test_a_new_partition_that_was_emptied_while_detached_leaves_no_rows(replica, source):
-    attach = "alter table events attach partition high for values from (10) to (20)"
-    source(
-        "create table events (id int primary key) partition by range (id)",
-        "create table low partition of events for values from (0) to (10)",
-        "insert into events values (1)",
-    )
-    job = replica(table="events")
-    job.run()
-    source("create table high (like events)", attach, "insert into events values (11)")
-    source("alter table events detach partition high", "truncate high", attach)
-    job.run()
-    assert job.is_equal("events")
-    assert job.copied == {"events": "the partition public.high was attached, and emptied later"}
-
-
 def test_a_table_is_the_replica_of_one_job_until_it_is_emptied(
     api, replica, source, target, database
 ):

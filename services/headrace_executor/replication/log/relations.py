@@ -47,7 +47,7 @@ class Route(NamedTuple):
 class Relations:
     """`shapes` are as of the snapshot, and `earlier` as of the position where the log is read from.
 
-    The tables in `copied` have all that the snapshot sees.
+    The tables in `copied`, and the new partitions of others, have all that the snapshot sees.
     """
 
     def __init__(
@@ -80,12 +80,7 @@ class Relations:
         shape = self._owner(oid, transaction, is_seen=is_seen)
         if shape is None:
             return None
-        part, described = shape.parts[oid], self._described[oid]
-        is_new = oid not in self._earlier[shape.name].parts
-        if is_seen and is_new and not part.was_born_attached:
-            # It needed no copy since it was empty, and the log may not say where this row went.
-            why = f"the partition {part.name} was attached, and emptied later"
-            raise StartOver({shape.name: why})
+        described = self._described[oid]
         if not self._fits(shape, oid, described):
             raise StartOver({shape.name: OTHER_COLUMNS} if is_seen else {}, after=transaction)
         places = {column.name: at for at, column in enumerate(described)}
@@ -109,7 +104,10 @@ class Relations:
         shape = self._owners.get(oid)
         if shape is None and not is_seen:  # it may be a new partition
             raise StartOver(after=transaction)
-        return None if shape is None or (is_seen and shape.name in self._copied) else shape
+        if shape is None or not is_seen:
+            return shape
+        is_copied = shape.name in self._copied or oid not in self._earlier[shape.name].parts
+        return None if is_copied else shape
 
     def _fits(self, shape: Shape, oid: int, described: list[Described]) -> bool:
         """Since the earlier shape, columns may have been dropped, and others added at the end."""

@@ -33,7 +33,7 @@ class Part(BaseModel):
     is_heir: bool
     """It inherits from the table, and is no partition."""
     file: int
-    """At first its oid. TRUNCATE, VACUUM FULL, ALTER TYPE and SET LOGGED give it another."""
+    """TRUNCATE, VACUUM FULL, ALTER TYPE and SET LOGGED give it another."""
     column_versions: str
     """It changes with any ALTER of a column."""
     order: list[str]
@@ -44,8 +44,6 @@ class Part(BaseModel):
     """The columns by which the log names a changed row."""
     attachment: str
     """The transaction that made it a partition."""
-    was_born_attached: bool
-    """It was created as a partition, so it has no rows from before."""
 
 
 class Shape(BaseModel):
@@ -116,15 +114,21 @@ def _why_part_unfit(part: Part, key: set[str]) -> str | None:
     return None
 
 
-def why_copy(before: Shape, now: Shape, empty: set[int]) -> str | None:
-    """None if the log tells all that has happened to its rows. `empty` has such partitions."""
+def why_copy(before: Shape, now: Shape) -> str | None:
+    """None if the log tells all that has happened to the rows outside its new partitions."""
     if before.oid != now.oid:
         return "it is another table of the same name"
     if before.membership != now.membership:
         return "its changes have not been published all the time"
     if (before.key, before.is_deferrable) != (now.key, now.is_deferrable):
         return "its key has changed"
-    return _column_change(before, now) or _part_change(before, now, empty)
+    return _column_change(before, now) or _part_change(before, now)
+
+
+def new_partitions(before: Shape, now: Shape) -> list[int]:
+    """Their rows are read from the table. The log lacks those from before they were attached, and
+    nothing that lasts in the catalog tells whether there were any."""
+    return [oid for oid in now.leaves if oid not in before.parts]
 
 
 def added_columns(before: Shape, now: Shape) -> list[ShapeColumn]:
@@ -153,19 +157,14 @@ def _column_change(before: Shape, now: Shape) -> str | None:
     return None
 
 
-def _part_change(before: Shape, now: Shape, empty: set[int]) -> str | None:
+def _part_change(before: Shape, now: Shape) -> str | None:
     for oid, old in before.parts.items():
         part = now.parts.get(oid)
         if part is None or part.attachment != old.attachment:
             return f"the partition {old.name} was detached or dropped"
         if part.file != old.file and part.column_versions != old.column_versions:
             return "it was altered and its rows were written anew"
-    for oid, part in now.parts.items():
-        if not (oid in before.parts or part.was_born_attached or oid in empty):
-            return f"the partition {part.name} was attached"
-    # A partition can be unlogged for a while, and only its new file tells of that.
-    for oid, part in now.leaves.items() if now.is_partitioned else ():
-        first_file = before.parts[oid].file if oid in before.parts else oid
-        if part.file != first_file and oid not in empty:
+        # A partition can be unlogged for a while, and only its new file tells of that.
+        if part.file != old.file and now.is_partitioned:
             return f"the partition {part.name} was truncated or written anew"
     return None

@@ -6,8 +6,6 @@ from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.replication.log.relations import Snapshot
 from headrace_executor.replication.log.shapes import Shape, why_unfit
 
-# A table's system columns are written when it is created and never again. Attaching it writes
-# each of its other columns anew.
 PART = """
     SELECT json_build_object(
         'name', format('%I.%I', nspname, relname), 'kind', relkind,
@@ -19,12 +17,9 @@ PART = """
         'defaulted', coalesce(json_agg(a.attname ORDER BY a.attnum)
             FILTER (WHERE a.atthasmissing), '[]'),
         'identity', coalesce(json_agg(a.attname ORDER BY a.attnum)
-            FILTER (WHERE relreplident = 'f' OR a.attnum = ANY(identity.numbers)), '[]'),
-        'was_born_attached',
-            coalesce(bool_and(a.xmin = system.xmin) AND bool_or(a.cmin = system.cmin), false)
+            FILTER (WHERE relreplident = 'f' OR a.attnum = ANY(identity.numbers)), '[]')
     )
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    JOIN pg_attribute system ON system.attrelid = c.oid AND system.attnum = -1
     LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
     LEFT JOIN LATERAL (
         SELECT (indkey::int2[])[0:indnkeyatts - 1] FROM pg_index
@@ -90,8 +85,6 @@ SHAPES = f"""
         ORDER BY indisreplident AND relkind = 'r' DESC LIMIT 1
     ) key (numbers, is_deferrable) ON true
 """
-EMPTY = """SELECT oid FROM pg_class
-    WHERE oid = ANY($1::oid[]) AND CASE relkind WHEN 'r' THEN pg_relation_size(oid) = 0 END"""
 
 
 async def shape_texts(
@@ -115,8 +108,3 @@ def unfit_among(session: PostgresSession, shapes: Iterable[Shape]) -> dict[str, 
 async def snapshot_of(session: PostgresSession) -> Snapshot:
     with session.translating():
         return Snapshot.parse(await session.link.fetchval("SELECT pg_current_snapshot()::text"))
-
-
-async def empty_among(session: PostgresSession, partitions: list[int]) -> set[int]:
-    with session.translating():
-        return {oid for (oid,) in await session.link.fetch(EMPTY, partitions)}

@@ -15,16 +15,20 @@ from headrace_executor.rows.columns import Column
 from headrace_executor.rows.lines import CELL_END, lines_of_marked
 from headrace_executor.rows.source import Deliver, Pair, Plan
 
+BOUNDS = "SELECT coalesce(pg_get_partition_constraintdef(oid), 'true') FROM unnest({}) oid"
+
 
 class SourceTable:
     advice = "Change the column's type, or drop the table so that `create` makes it anew"
     watermark: JsonValue = None
 
-    def __init__(self, session: PostgresSession, shape: Shape) -> None:
-        """For a copy, the session is in its snapshot."""
+    def __init__(
+        self, session: PostgresSession, shape: Shape, partitions: Sequence[int] = ()
+    ) -> None:
+        """For a copy, the session is in its snapshot. With `partitions`, it sends only those."""
         self.shape = shape
         self.columns: Sequence[Column] = []
-        self._session = session
+        self._session, self._partitions = session, partitions
 
     async def describe(self) -> None:
         """From its shape, since the table may have changed again."""
@@ -38,7 +42,7 @@ class SourceTable:
 
     async def send(self, plan: Plan, deliver: Deliver) -> None:
         with explaining_source_errors():
-            await PostgresReader(self._session).send(plan, self.shape.name, deliver)
+            await PostgresReader(self._session).send(plan, await self._rows(), deliver)
 
     def place(self, row: int | None, pair: Pair | None) -> str:
         return self.shape.name
@@ -57,3 +61,18 @@ class SourceTable:
                 given[name] = await amounts(self._session, given[name])
         columns = (given[column.name] for column in wanted)
         return lines_of_marked(map(CELL_END.join, zip(*columns, strict=True)))
+
+    async def _rows(self) -> str:
+        """A query also reads partitions that were attached after its snapshot was taken."""
+        shape = self.shape
+        if not shape.is_partitioned:
+            return shape.name
+        oids = f"'{{{','.join(map(str, self._partitions or shape.leaves))}}}'::oid[]"
+        rows = f"{shape.name} WHERE tableoid = ANY({oids})"
+        if not self._partitions:
+            return rows
+        # The user may have no right to read a partition by its name. Its bounds spare the others.
+        # They lock it, and DDL locks the table first.
+        await self._session.execute(f"LOCK TABLE ONLY {shape.name} IN ACCESS SHARE MODE")
+        bounds = await self._session.rows_of(BOUNDS.format(oids))
+        return f"{rows} AND ({' OR '.join(f'({each})' for (each,) in bounds)})"

@@ -82,7 +82,7 @@ class TargetTable:
             return f"{self.name} has {more}{counted(found)}, but was left with {self.state.rows:,}"
         return None
 
-    def why_outdated(self, shape: Shape, empty: set[int]) -> str | None:
+    def why_outdated(self, shape: Shape) -> str | None:
         """What has happened in the source, or to the job, that the log does not tell."""
         state = self.state
         if state.shape is None:
@@ -93,7 +93,7 @@ class TargetTable:
         for name, found in drift.matches(added, self.columns).items():
             if any(column.name not in state.columns for column in found):
                 return f"the column {quoted(name)} is new, but {self.name} has one already"
-        return why_copy(state.shape, shape, empty)
+        return why_copy(state.shape, shape)
 
     async def create(self, source: SourceTable) -> None:
         chosen = column_matching.chosen(source.columns, self._job.columns)
@@ -152,6 +152,9 @@ class TargetTable:
         return await self.writer.plan(pairs, binary=binary)
 
     async def make_room(self, plan: Plan) -> bool:
+        if self.state.shape:  # it keeps its rows, and gets those of new partitions
+            return False
+        self.state.rows = 0
         changes, loaded = self.changes, [pair.target.name for pair in plan.pairs]
         has_others = len(loaded) < len(self.stored) and await changes.count(1)
         if has_others and not await changes.has_repeats(self.key_names):
@@ -165,7 +168,7 @@ class TargetTable:
         await self.writer.write(self._stage.name if self._stage else self.writer.table, feed)
 
     async def finish(self, rows: int, watermark: JsonValue) -> JsonValue:
-        self.state.rows = rows
+        self.state.rows += rows
         if stage := self._stage:
             changes, loaded = self.changes, [pair.target.name for pair in self.pairs]
             kept = await self.new_stage({name: name for name in self.stored})

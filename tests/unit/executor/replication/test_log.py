@@ -22,7 +22,7 @@ SHAPE = Shape(
     key=["id"],
     is_deferrable=False,
     membership=1,
-    parts={7: PART | {"was_born_attached": False}},
+    parts={7: PART},
 )
 
 
