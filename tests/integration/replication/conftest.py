@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.api import error_of, workflow
+from tests.support.api import error_of, ok, workflow
 from tests.support.waiting import eventually
 
 DROP_SLOTS = """
@@ -27,6 +27,14 @@ class Replica:
         run = self._run()
         assert run["state"] == "succeeded", f"{error_of(run, 'j')}\n{self.log}"
         return run["jobs"][0]["output"]
+
+    def follow(self):
+        """Starts it, and gives its run once it has caught up."""
+        ok(self.api.post("workflows/w/start"))
+        [run] = ok(self.api.get("runs", params={"workflow": "w"}))["items"]
+        self.api.job_when(run, "j", "running")
+        eventually(lambda: "following the log" in self.api.logs(run, "j"))
+        return run
 
     def error(self):
         run = self._run()

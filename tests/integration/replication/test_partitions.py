@@ -182,13 +182,22 @@ def test_a_replica_that_lags_behind_random_partitions_never_has_to_mend_itself(
 
 
 @pytest.mark.wide
+def test_a_change_that_does_not_fit_because_of_ddl_is_not_blamed_on_the_target(
+    api, replica, source, target
+):
+    source(EVENTS)
+    run = replica(table="events", follows=True).follow()
+    emptying = f"alter table events detach partition low; truncate low; {attach('low', 0)}"
+    source(f"{emptying}; insert into events values (1, 5)")
+    eventually(lambda: target("table events") == [(1, 5)])
+    ok(api.post("workflows/w/stop"))
+    assert "since the partition public.low was detached" in api.logs(api.finish(run), "j")
+
+
+@pytest.mark.wide
 def test_a_follower_of_random_partitions_never_has_to_mend_itself(api, replica, source, target):
     changing = ChangingPartitions(source.url, 5)
-    replica(follows=True)
-    ok(api.post("workflows/w/start"))
-    [run] = ok(api.get("runs", params={"workflow": "w"}))["items"]
-    api.job_when(run, "j", "running")
-    eventually(lambda: "following the log" in api.logs(run, "j"))
+    run = replica(follows=True).follow()
     question = "select id, n, body from events order by id"
     for _ in range(40):
         for _ in range(changing.random.choice((2, 4, 20))):

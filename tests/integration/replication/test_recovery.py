@@ -109,14 +109,6 @@ def test_a_slot_that_stayed_behind_the_targets_commit_doubles_nothing(replica, s
     assert job.is_equal("t")
 
 
-def follow(api):
-    ok(api.post("workflows/w/start"))
-    [run] = ok(api.get("runs", params={"workflow": "w"}))["items"]
-    api.job_when(run, "j", "running")
-    eventually(lambda: "following the log" in api.logs(run, "j"))
-    return run
-
-
 def is_equal(changing, target):
     try:
         return not changing.differences(target)
@@ -126,9 +118,9 @@ def is_equal(changing, target):
 
 def test_a_follower_shows_only_whole_transactions_and_stops_cleanly(api, replica, source, target):
     changing = ChangingSource(source.url, 6)
-    replica(follows=True)
+    job = replica(follows=True)
     with changing.changing(pause=0.05, ddl=0):
-        run = follow(api)
+        run = job.follow()
     with psycopg.connect(target.url, autocommit=True) as reader:
         for _ in range(40):
             changing.step(ddl=0.1)
@@ -145,8 +137,7 @@ def test_a_follower_shows_only_whole_transactions_and_stops_cleanly(api, replica
 
 def test_an_attempt_that_has_been_replaced_commits_nothing(api, replica, source, target):
     source("create table t (id int primary key)")
-    replica(table="t", follows=True)
-    run = follow(api)
+    run = replica(table="t", follows=True).follow()
     target("""update headrace_replication set state = replace(state, 'owner":"', 'owner":"new')""")
     source("insert into t values (1)")
 
@@ -162,8 +153,7 @@ def test_an_idle_follower_advances_its_slot_and_mends_an_emptied_table(
     api, replica, source, target
 ):
     source("create table t (id int primary key)", "insert into t values (1)")
-    replica(table="t", follows=True)
-    run = follow(api)
+    run = replica(table="t", follows=True).follow()
     [(written,)] = source("create table other as select 1", "select pg_current_wal_lsn()")
     eventually(lambda: source(f"{CONFIRMED} and confirmed_flush_lsn >= '{written}'"))
     target("delete from t")
