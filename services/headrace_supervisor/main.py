@@ -72,7 +72,7 @@ async def supervise(settings: SupervisorSettings) -> None:
             "wait": WaitWatcher(),
             "replication_slot": SlotWatcher(versions, vault, settings),
         }
-        dispatcher = Dispatcher(builder, settings)
+        dispatcher, intake = Dispatcher(builder, settings), Intake(advancer)
         upstream = UpstreamLoop(database, launcher, advancer.wakeups)
 
         def wake(payload: str | None) -> None:
@@ -91,8 +91,9 @@ async def supervise(settings: SupervisorSettings) -> None:
             ),
             Retention(upkeep, settings).run(),
             *(each.run() for each in openlineage),
-            Intake(advancer).run(),
-            Expansion(advancer).run(),
+            intake.run(),
+            intake.start_large_runs(),
+            Expansion(advancer, recorder).run(),
             PlaceAllocator(advancer, builder).run(),
             Reports(advancer, mailbox, dispatcher, recorder, settings.lease).run(),
             Outbox(database, broker, launcher, advancer.wakeups).run(),

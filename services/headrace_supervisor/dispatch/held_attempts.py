@@ -1,5 +1,6 @@
 """Stores an executor's report, and reads which attempts Postgres says that it holds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import cast
 from uuid import UUID
@@ -20,6 +21,8 @@ from headrace.store.tables import (
 )
 from headrace_supervisor.dispatch.mailbox import IncomingReport
 from headrace_supervisor.outcomes.recorder import attempt_facts
+from headrace_supervisor.state.busy_rows import LOCK_FREE
+from headrace_supervisor.state.pending_outcomes import can_wait
 from headrace_supervisor.state.step import Step, locking_runs
 
 FEW_NEWS = 32  # matching more of them with their runs would cost more than a round trip
@@ -68,15 +71,25 @@ STORE_REPORT = Query(_report)
 _has_news = _running.c.id == any_of("news", attempts.c.id)
 # Reading `found` puts the executor's lock before those of the runs.
 _with_news = select(_running.c.run_id).join(_found, _found.c.current).where(_has_news)
-_locked = locking_runs.where(runs.c.id == func.any(func.array(_with_news.scalar_subquery()))).cte(
-    "locked"
-)
+_with_urgent_news = _with_news.where(_running.c.id == any_of("urgent", attempts.c.id))
+# The expansion loop may hold such a run for long, so only urgent news waits for its lock.
+_is_not_put_off = runs.c.expands_at.is_(None)
+_locked = locking_runs.where(
+    runs.c.id == func.any(func.array(_with_news.scalar_subquery())),
+    _is_not_put_off | (runs.c.id == func.any(func.array(_with_urgent_news.scalar_subquery()))),
+).cte("locked")
 _its_run = select(func.row(*_locked.c)).where(_has_news, _locked.c.id == _running.c.run_id)
 _all_locked = select(func.count()).select_from(_locked).scalar_subquery().is_not(None)
 STORE_REPORT_AND_LOCK = Query(
     _report.add_columns(_its_run.scalar_subquery().label("run")).where(_all_locked)
 )
 RUN_COLUMNS = _locked.c.keys()
+LOCK_UNLESS_PUT_OFF = Query(
+    locking_runs.where(
+        runs.c.id == any_of("ids", runs.c.id),
+        _is_not_put_off | (runs.c.id == any_of("urgent", runs.c.id)),
+    )
+)
 
 
 @dataclass(slots=True)
@@ -96,31 +109,47 @@ class StoredReport:
     def new_progress(self) -> list[Progress]:
         return [] if self.repeated else self.report.progress
 
-    def runs_with_news(self) -> set[UUID]:
-        told = [each.attempt for each in self.new_outcomes()]
-        known = map(self.running.get, told + [each.attempt for each in self.new_progress()])
+    def runs_with(self, news: Iterable[int]) -> set[UUID]:
+        known = () if self.repeated else map(self.running.get, news)
         return {attempt["run_id"] for attempt in known if attempt}
+
+
+def news_in(report: Report) -> list[int]:
+    """The attempts that it tells of."""
+    return [each.attempt for each in report.outcomes] + [each.attempt for each in report.progress]
+
+
+def urgent_news_in(report: Report) -> list[int]:
+    """Those whose news must be recorded before the reply."""
+    unfinished = [each.attempt for each in report.outcomes if not can_wait(each)]
+    return unfinished + [each.attempt for each in report.progress]
 
 
 async def store_reports(step: Step, arrived: list[IncomingReport]) -> list[StoredReport]:
     """Lock their executors, and then the runs of which they have news.
 
-    It leaves out a report if a newer one of that executor has been stored.
+    It leaves out a report if a newer one of that executor has been stored, and a run that the
+    expansion loop may be holding, unless the news of it is urgent.
     """
     is_alone = len(arrived) == 1
     batch = [stored for each in arrived if (stored := await store_report(step, each, is_alone))]
-    await step.lock({run for stored in batch for run in stored.runs_with_news()} - step.runs.keys())
+    wanted = {run for stored in batch for run in stored.runs_with(news_in(stored.report))}
+    if wanted and not step.runs:
+        urgent = [run for each in batch for run in each.runs_with(urgent_news_in(each.report))]
+        await step.load(await LOCK_UNLESS_PUT_OFF.all(step.db, ids=list(wanted), urgent=urgent))
+    await step.lock(wanted - step.runs.keys(), LOCK_FREE)
     return batch
 
 
 async def store_report(step: Step, incoming: IncomingReport, is_alone: bool) -> StoredReport | None:
     """With no other executor to lock first, one statement locks the runs too."""
     report = incoming.report
-    news = [each.attempt for each in report.outcomes] + [each.attempt for each in report.progress]
+    news = news_in(report)
     query = STORE_REPORT_AND_LOCK if is_alone and 0 < len(news) <= FEW_NEWS else STORE_REPORT
     rows = await query.all(
         step.db,
         news=news,
+        urgent=urgent_news_in(report),
         holder=report.executor,
         id=report.executor,
         host=report.host,

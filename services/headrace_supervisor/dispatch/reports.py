@@ -22,8 +22,9 @@ from headrace_supervisor.dispatch.leases import record_ping
 from headrace_supervisor.dispatch.mailbox import IncomingReport, Mailbox
 from headrace_supervisor.dispatch.replies import Dispatcher, offer_slots
 from headrace_supervisor.outcomes.progress import record_progress
-from headrace_supervisor.outcomes.recorder import OutcomeRecorder, record_late_outcome
+from headrace_supervisor.outcomes.recorder import OutcomeRecorder, record_late_outcome, unstorable
 from headrace_supervisor.state.advance import Advancer
+from headrace_supervisor.state.pending_outcomes import put_off_outcome
 from headrace_supervisor.state.step import Step
 
 SOON = 0.05
@@ -101,10 +102,12 @@ class Reports:
             if attempt := stored.running.get(each.attempt):
                 await record_progress(step, attempt, each)
         for outcome in stored.new_outcomes():
-            if attempt := stored.running.pop(outcome.attempt, None):
+            if not (attempt := stored.running.pop(outcome.attempt, None)):
+                await record_late_outcome(step, stored.report.executor, outcome)
+            elif attempt["run_id"] in step.runs:
                 await self._recorder.record(step, attempt, outcome)
             else:
-                await record_late_outcome(step, stored.report.executor, outcome)
+                await put_off_outcome(step, attempt["id"], outcome)
 
     async def _answer_in_parts(self, incoming: IncomingReport) -> None:
         """After a batch has failed: one piece of news at a time, and then the reply."""
@@ -160,11 +163,4 @@ class Reports:
             raise
         except Exception as error:
             log.exception("cannot store what was reported", attempt=news.attempt)
-            what, committed = "progress", None
-            if isinstance(news, Outcome):
-                what, committed = f"outcome ({news.result})", news.committed
-            cause = f"its {what} could not be stored: {type(error).__name__}"
-            failure = Outcome(
-                attempt=news.attempt, result="failed", error=cause, committed=committed
-            )
-            await self._advancer.for_runs(runs, partial(record, failure))
+            await self._advancer.for_runs(runs, partial(record, unstorable(news, error)))

@@ -1,8 +1,9 @@
 """Starts waiting runs, as far as `max_active_runs` allows."""
 
-from collections.abc import Collection, Iterable
+import asyncio
+from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from sqlalchemy import (
@@ -21,6 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from headrace.definitions.kinds.workflow import Workflow
 from headrace.runs.decide import decide
 from headrace.runs.events import Admitted, Cancel
 from headrace.runs.states import PRIORITIES, State
@@ -38,7 +40,7 @@ from headrace.store.tables import (
 from headrace.store.upstream.prerequisites import UNSUCCESSFUL, has_its_turn
 from headrace_supervisor.intake.fair_order import SHARE, Line
 from headrace_supervisor.state.busy_rows import locking_free_runs
-from headrace_supervisor.state.step import Step
+from headrace_supervisor.state.step import ITEMS_IN_A_STEP, Step
 
 NEWS = 50  # the runs that were made last, and as many that have ended last
 
@@ -168,23 +170,48 @@ IN_PLACE_OF = Query(
 )
 
 
-async def admit(step: Step, lines: Collection[Line]) -> set[int]:
-    """Start their runs. Returns the workflows that another transaction has got in the way of."""
+class Left(NamedTuple):
+    """The workflows whose runs did not all start."""
+
+    busy: set[int]
+    """Another transaction has got in their way."""
+    large: set[int]
+    """Their versions take long to read or to go through."""
+
+
+async def admit(step: Step, lines: Collection[Line], *, at_length: bool) -> Left:
+    """Start their runs. Those of large workflows start only `at_length`."""
     turns = {line.workflow: line.runs for line in lines if not line.is_limited}
     if limited := [line for line in lines if line.is_limited]:
         turns |= await within_limits(step, limited)
-    await step.lock([run for own in turns.values() for run in own], LOCK_WAITING)
+    ids = [run for own in turns.values() for run in own]
+    rows = await LOCK_WAITING.all(step.db, ids=ids) if ids else []
+    large = set() if at_length else await large_workflows(step, rows)
+    await step.load(row for row in rows if row["definition_id"] not in large)
     busy, admitted = {line.workflow for line in lines} - turns.keys(), []
     for workflow, own in turns.items():
         # None may pass one that is locked or has a command.
         front = list(takewhile(step.runs.__contains__, own))
         admitted += front
-        if len(front) < len(own):
+        if len(front) < len(own) and workflow not in large:
             busy.add(workflow)
     await cancel_unfed(step, admitted)
     for run in admitted:
-        decide(step.runs[run].run, Admitted())
-    return busy
+        if at_length:
+            await asyncio.to_thread(decide, step.runs[run].run, Admitted())
+        else:
+            decide(step.runs[run].run, Admitted())
+    return Left(busy, large)
+
+
+async def large_workflows(step: Step, rows: Sequence[Row]) -> set[int]:
+    at_hand = await step.versions.load_short(step.db, (row["version_id"] for row in rows))
+    small = {
+        id_
+        for id_, each in at_hand.items()
+        if not isinstance(each, Workflow) or len(each.jobs) <= ITEMS_IN_A_STEP
+    }
+    return {row["definition_id"] for row in rows if row["version_id"] not in small}
 
 
 async def within_limits(step: Step, lines: list[Line]) -> dict[int, list[UUID]]:

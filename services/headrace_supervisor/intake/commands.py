@@ -19,7 +19,14 @@ from headrace.runs.states import ENDED, Committed, State, Stop
 from headrace.runs.verdicts import verdict_on_child
 from headrace.store.db.query import Query, any_of, given, storable
 from headrace.store.files import UNPIN
-from headrace.store.tables import NOW, attempts, command_is_pending, commands, runs
+from headrace.store.tables import (
+    NOW,
+    attempt_has_pending_outcome,
+    attempts,
+    command_is_pending,
+    commands,
+    runs,
+)
 from headrace_supervisor.jobs.approval import carry_out_decision
 from headrace_supervisor.jobs.workflow import committed_by
 from headrace_supervisor.state.advance import Advancer
@@ -42,7 +49,9 @@ REFUSE = Query(
 # Not by its state, or the planner would look for it among all attempts that are running.
 RUNNING = Query(
     select(attempts).where(
-        attempts.c.id == given("attempt", attempts.c.id), attempts.c.ended_at.is_(None)
+        attempts.c.id == given("attempt", attempts.c.id),
+        attempts.c.ended_at.is_(None),
+        ~attempt_has_pending_outcome,
     )
 )
 
@@ -106,10 +115,13 @@ async def child_ended(advancer: Advancer, step: Step, locked: LockedRun, child: 
     if not (attempt := await RUNNING.first(step.db, attempt=child.attempt)):
         return
     verdict = verdict_on_child(child, attempt["stop"] and Stop(attempt["stop"]), attempt["timeout"])
-    outcome = Outcome(attempt=child.attempt, result="succeeded", output=Output(value=child.run))
-    if verdict.state is State.SUCCEEDED:
-        verdict = await check_result(step.db, locked, attempt, outcome, advancer.scopes)
     committed = await committed_by(step, UUID(child.run))
     if committed and child.state is State.SUCCEEDED:
         committed = Committed.YES
-    step.end_attempt(attempt, replace(verdict, committed=committed), outcome.output)
+    output = Output(value=child.run)
+    outcome = Outcome(attempt=child.attempt, result="succeeded", output=output, committed=committed)
+    if verdict.state is State.SUCCEEDED:
+        if not (judged := await check_result(step, locked, attempt, outcome, advancer.scopes)):
+            return
+        verdict = judged
+    step.end_attempt(attempt, replace(verdict, committed=committed), output)

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import func, null, select, union_all
 
-from headrace.service.loops import repeat
+from headrace.service.loops import Wakeup, repeat
 from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Query
 from headrace.store.tables import command_is_pending, commands
@@ -26,6 +26,7 @@ from headrace_supervisor.state.busy_rows import BusyRows, is_not_busy, lock_free
 from headrace_supervisor.state.step import Step
 
 TICK = 1.0  # in case a notification was lost with another supervisor
+IDLE = 3600.0
 SMALL_SWEEP = 100  # workflows and runs: that costs no more than a look at the news
 REST_FOR_EACH = 0.0005  # after a larger one, up to a tick
 
@@ -46,6 +47,8 @@ class Intake:
 
     While there are many, sweeps are rare. A pass between two looks only at the workflows whose
     turn it is, and at those whose runs were made or have ended last.
+
+    The runs of large workflows start in a second loop, so that no others wait for them.
     """
 
     def __init__(self, advancer: Advancer) -> None:
@@ -54,12 +57,29 @@ class Intake:
         self._busy_workflows: BusyRows[int] = BusyRows()
         self._busy_runs: BusyRows[UUID] = BusyRows()
         self._next_sweep = self._next_swap = 0.0
+        self._large: dict[int, Line] = {}
+        """By workflow, for the second loop."""
+        self._has_large = Wakeup()
 
     async def run(self) -> None:
         await repeat("intake", self._run_once, self._advancer.wakeups["intake"], OUTAGES)
 
+    async def start_large_runs(self) -> None:
+        await repeat("large_runs", self._start_large_run, self._has_large, OUTAGES)
+
+    async def _start_large_run(self) -> float:
+        """One at a time, and workflows of one priority in turn."""
+        if not self._large:
+            return IDLE
+        line = max(self._large.values(), key=lambda each: each.priority)
+        await self._advancer.for_runs(line.runs[:1], partial(self._admit, [line], at_length=True))
+        self._order.put_back(self._large.pop(line.workflow))
+        self._advancer.wakeups["intake"].wake()
+        return 0
+
     async def _run_once(self) -> float:
-        busy, sweeps = self._busy_workflows.begin_pass(), time.monotonic() >= self._next_sweep
+        busy = self._busy_workflows.begin_pass() | self._large.keys()
+        sweeps = time.monotonic() >= self._next_sweep
         asked = self._order.workflows() if sweeps else self._order.next_workflows(busy)
         async with self._advancer.database.connection() as db:
             values = {"ids": list(asked), "busy": list(self._busy_runs.begin_pass())}
@@ -87,14 +107,19 @@ class Intake:
         await lock_free_runs(step, ids, self._busy_runs)
         await apply_commands(self._advancer, step)
 
-    async def _admit(self, batch: list[Line], step: Step, ids: Collection[UUID]) -> None:
+    async def _admit(
+        self, batch: list[Line], step: Step, ids: Collection[UUID], *, at_length: bool = False
+    ) -> None:
         chosen = set(ids)
         cut = (line._replace(runs=[run for run in line.runs if run in chosen]) for line in batch)
         lines = {line.workflow: line for line in cut if line.runs}
-        busy = await admit(step, lines.values())
+        busy, large = await admit(step, lines.values(), at_length=at_length)
         self._busy_workflows.note(lines, lines.keys() - busy)
         for workflow in busy:
             self._order.put_back(lines[workflow])
+        for workflow in large:
+            self._large[workflow] = lines[workflow]
+            self._has_large.wake()
 
     async def _swap_turns(self) -> None:
         async with self._advancer.database.connection() as db:

@@ -122,5 +122,7 @@ async def carry_out_decision(
     verdict, output = verdict_on_decision(made), Output(value=made.model_dump(mode="json"))
     if verdict.state is State.SUCCEEDED:
         outcome = Outcome(attempt=attempt["id"], result="succeeded", output=output)
-        verdict = await check_result(step.db, locked, attempt, outcome, scopes)
+        if not (judged := await check_result(step, locked, attempt, outcome, scopes)):
+            return
+        verdict = judged
     step.end_attempt(attempt, verdict, output)

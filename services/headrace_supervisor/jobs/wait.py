@@ -79,9 +79,8 @@ async def check_wait(step: Step, attempt: Row, scopes: Scopes) -> None:
         step.loops_to_wake.add("timers")
     else:
         outcome = Outcome(attempt=attempt["id"], result="succeeded", output=found)
-        step.end_attempt(
-            attempt, await check_result(step.db, locked, attempt, outcome, scopes), found
-        )
+        if verdict := await check_result(step, locked, attempt, outcome, scopes):
+            step.end_attempt(attempt, verdict, found)
 
 
 async def for_time(

@@ -7,6 +7,7 @@ from datetime import timedelta
 import orjson
 from sqlalchemy import Interval, bindparam, case, func, null, select, update
 
+from headrace.broker.lineage import Progress
 from headrace.broker.messages import Outcome
 from headrace.runs.events import Listing
 from headrace.runs.retry import poll_after
@@ -81,11 +82,10 @@ class OutcomeRecorder:
             if not (known := await settled_outcome(step, attempt, outcome, self._lease)):
                 return
             outcome = known
-        asked_wait = timedelta(seconds=outcome.retry_after)
         if outcome.result == "submitted":
             handle = self._vault.seal(orjson.dumps(outcome.handle), "handle", attempt["id"])
             wait = poll_after(locked.run.plan.poll_interval(attempt["job"]), attempt["elapsed"])
-            wait = max(wait, asked_wait)
+            wait = max(wait, timedelta(seconds=outcome.retry_after))
             if locked.run.plan.continuous:  # its timeout bounds only the wait for it to start
                 bound = locked.run.plan.timeout(attempt["job"]) if outcome.stage else None
                 await BOUND.run(step.db, attempt=attempt["id"], bound=bound)
@@ -100,16 +100,26 @@ class OutcomeRecorder:
             await wait_for_another(step.db, attempt["id"], outcome.error)
             step.loops_to_wake.add("timers")
             return
+        await self._end(step, attempt, outcome)
+
+    async def _end(self, step: Step, attempt: Row, outcome: Outcome) -> None:
+        locked, asked_wait = step.runs[attempt["run_id"]], timedelta(seconds=outcome.retry_after)
         stop, error = attempt["stop"], outcome.error and outcome.error[:LONGEST_ERROR]
         verdict = verdict_on(outcome.result, error, stop and Stop(stop), attempt["timeout"])
         if locked.run.plan.is_container and outcome.result == "failed" and not attempt["served_at"]:
             verdict = replace(verdict, final=True)  # its queries fail, and the next tries again
+        judged = verdict
+        if verdict.state is State.SUCCEEDED and not outcome.items:
+            # First, since all that follows must be done only once.
+            if not (ready := await check_result(step, locked, attempt, outcome, self._scopes)):
+                return
+            judged = ready
         verdict = await with_check_results(step, attempt, outcome.checks, verdict)
         if verdict.state is State.SUCCEEDED and (found := outcome.items):
             listing = Listing([json.dumps(value) for value in found.values], found.in_turn)
             verdict = replace(verdict, listing=listing)
         elif verdict.state is State.SUCCEEDED:
-            verdict = await check_result(step.db, locked, attempt, outcome, self._scopes)
+            verdict = judged
         if verdict.state is State.SUCCEEDED and outcome.watermark_source:
             await move_watermark(step.db, locked, attempt, outcome)
         if outcome.table:
@@ -118,6 +128,15 @@ class OutcomeRecorder:
         verdict = await with_nodes_on_record(step, attempt, verdict)
         await note_tables(step, attempt, outcome, has_succeeded=verdict.state is State.SUCCEEDED)
         step.end_attempt(attempt, verdict, outcome.output, outcome)
+
+
+def unstorable(news: Outcome | Progress, error: Exception) -> Outcome:
+    """What is recorded in place of news that could not be."""
+    what, committed = "progress", None
+    if isinstance(news, Outcome):
+        what, committed = f"outcome ({news.result})", news.committed
+    cause = f"its {what} could not be stored: {type(error).__name__}"
+    return Outcome(attempt=news.attempt, result="failed", error=cause, committed=committed)
 
 
 async def note_tables(step: Step, attempt: Row, outcome: Outcome, *, has_succeeded: bool) -> None:

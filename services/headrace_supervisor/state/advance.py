@@ -14,6 +14,7 @@ from headrace.broker.connection import BrokerConnection
 from headrace.broker.topology import orders_name
 from headrace.definitions.jobs import WITHOUT_RUNNER
 from headrace.runs.decide import decide
+from headrace.runs.events import Prepared
 from headrace.runs.run import Changes
 from headrace.runs.states import ENDED, State
 from headrace.service.loops import Wakeup
@@ -124,7 +125,7 @@ class Advancer:
         await cancel_attempts(step, locked, changes.stops)
         for name in changes.to_prepare:
             prepared = await prepare_job(step, locked, name, self.scopes)
-            if prepared and len(prepared.items or ()) > ITEMS_IN_A_STEP:
+            if prepared and records_changed_by(prepared, locked) > ITEMS_IN_A_STEP:
                 await asyncio.to_thread(decide, locked.run, prepared)  # only this step has the run
             elif prepared:
                 decide(locked.run, prepared)
@@ -136,6 +137,13 @@ class Advancer:
         for queue, body in (*step.messages.items(), *orders):
             if not await self._broker.publish(queue, body):
                 return  # the next report puts it right
+
+
+def records_changed_by(prepared: Prepared, locked: LockedRun) -> int:
+    """At most: a job that does not run may skip all the others."""
+    plan = locked.run.plan
+    skips = (prepared.error is not None or not prepared.wanted) and plan.dependants[prepared.job]
+    return len(plan.jobs if skips else prepared.items or ())
 
 
 def cache_size(locked: LockedRun) -> int:

@@ -29,7 +29,7 @@ from headrace.runs.events import Prepared, Verdict
 from headrace.runs.run import WHOLE
 from headrace.runs.states import Failure, State
 from headrace.service.long_work import without_stalling
-from headrace.store.db.query import Db, Query, Row, given
+from headrace.store.db.query import Query, Row, given
 from headrace.store.runs.logs_and_tables import TABLE_OF
 from headrace.store.tables import NOW, runs
 from headrace.templates.conversion_cache import ConversionCache
@@ -37,8 +37,9 @@ from headrace.templates.limits import BRIEF_WORK, SCANNING_COST, TakesLong, brie
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.renderer import Renderer
 from headrace.templates.scope import Loop, Scope, Upstream
+from headrace_supervisor.state.pending_outcomes import put_off_outcome
 from headrace_supervisor.state.step import LockedRun, LongRendering, Step
-from headrace_supervisor.templates.scopes import FACTS, Scopes, require_permission
+from headrace_supervisor.templates.scopes import FACTS, Scopes, Templates, require_permission
 
 T = TypeVar("T")
 
@@ -63,6 +64,16 @@ async def rendered_key(key: str, render: Callable[[], T]) -> T:
     return await without_stalling(partial(render_key, key, render))
 
 
+async def put_off(step: Step, locked: LockedRun, long: LongRendering | None) -> None:
+    await PUT_OFF.run(step.db, run=locked.id)
+    step.put_off[locked.id] = long
+    step.loops_to_wake.add("expansion")
+
+
+def are_short(templates: Templates) -> bool:
+    return sum(len(text) for text, _ in templates) * SCANNING_COST <= BRIEF_WORK
+
+
 async def prepare_job(step: Step, locked: LockedRun, name: str, scopes: Scopes) -> Prepared | None:
     """Render a job's `if`, `for_each` and `pool`, once its upstream jobs have ended.
 
@@ -75,9 +86,7 @@ async def prepare_job(step: Step, locked: LockedRun, name: str, scopes: Scopes) 
     try:
         found = await rendered_in_step(step, locked, job, facts, scopes)
         if not isinstance(found, Prepared):
-            await PUT_OFF.run(db, run=locked.id)
-            step.put_off[locked.id] = found
-            step.loops_to_wake.add("expansion")
+            await put_off(step, locked, found)
             return None
         if found.error is not None:
             return found
@@ -103,13 +112,12 @@ async def rendered_in_step(
     templates = list(templates_in(job, "if", "for_each", "pool"))
     if deletes_rows(job) and job.for_each is not None:
         templates += target_templates(job)
-    is_short = sum(len(text) for text, _ in templates) * SCANNING_COST <= BRIEF_WORK
+    is_short = are_short(templates)
     if not (is_short or step.is_expansion):
         return None
     scope, _ = await scopes.for_job(step.db, facts, locked.run.plan, job.name, WHOLE, templates)
     done = step.rendered
-    # Not by `==`, to which 1 is the same as true.
-    if done and done.job is job and done.scope.model_dump_json() == scope.model_dump_json():
+    if done and isinstance(done.result, Prepared) and done.holds_for(job, scope):
         return done.result
     with suppress(TakesLong):
         render = partial(render_conditions, job, scope, step.room_for_items)
@@ -118,11 +126,12 @@ async def rendered_in_step(
     return LongRendering(job, scope) if step.is_expansion else None
 
 
-def render_at_length(job: Job, scope: Scope) -> Prepared | None:
+def render_at_length(long: LongRendering) -> Prepared | Verdict | None:
     try:
-        return render_conditions(job, scope)
+        return (judge if long.attempt else render_conditions)(long.job, long.scope)
     except Exception as error:
-        return Prepared(job.name, error=error_message(error))
+        message = error_message(error)
+        return unjudged(message) if long.attempt else Prepared(long.job.name, error=message)
 
 
 def error_message(error: Exception) -> str:
@@ -172,29 +181,63 @@ def check_targets(job: LoadJob, scope: Scope, items: list[JsonValue]) -> None:
 
 
 async def check_result(
-    db: Db, locked: LockedRun, attempt: Row, outcome: Outcome, scopes: Scopes
-) -> Verdict:
-    """The verdict on an attempt that succeeded, once its `fail_if` has seen the result."""
-    plan, name = locked.run.plan, attempt["job"]
-    condition = plan.jobs[name].fail_if
-    if condition is None:
+    step: Step, locked: LockedRun, attempt: Row, outcome: Outcome, scopes: Scopes
+) -> Verdict | None:
+    """The verdict on an attempt that succeeded, once its `fail_if` has seen the result.
+
+    Returns None if that is slow. It has then put off the outcome, and the attempt must not end.
+    """
+    found = await judged_in_step(step, locked, attempt, outcome, scopes)
+    if isinstance(found, Verdict):
+        return found
+    await put_off_outcome(step, attempt["id"], outcome.model_copy(update={"logs": []}))
+    await put_off(step, locked, found)
+    return None
+
+
+async def judged_in_step(
+    step: Step, locked: LockedRun, attempt: Row, outcome: Outcome, scopes: Scopes
+) -> Verdict | LongRendering | None:
+    db, plan, name = step.db, locked.run.plan, attempt["job"]
+    job = plan.jobs[name]
+    if job.fail_if is None:
         return Verdict(State.SUCCEEDED)
-    facts, templates = await FACTS.one(db, run=locked.id), [(condition, Language.CONDITION)]
+    templates = [(job.fail_if, Language.CONDITION)]
+    is_short = are_short(templates)
+    if not step.is_expansion and not is_short:
+        return None
+    facts = await FACTS.one(db, run=locked.id)
     try:
         scope, wanted = await scopes.for_job(db, facts, plan, name, attempt["item"], templates)
     except TemplateError as error:
-        return Verdict(State.FAILED, Failure.ERROR, str(error), final=True)
+        return unjudged(str(error))
     own = scope.jobs[name] = Upstream(
         state=State.SUCCEEDED, output=outcome.output, table=outcome.table
     )
     reads_rows = wanted.any_table or name in wanted.tables
     if reads_rows and (uploaded := await TABLE_OF.value(db, attempt=attempt["id"])):
         own.table = Table.model_validate_json(uploaded)
+    done = step.rendered
+    if done and isinstance(done.result, Verdict) and done.holds_for(job, scope, attempt["id"]):
+        return done.result
+    with suppress(TakesLong):
+        if is_short:
+            return briefly(partial(judge, job, scope))
+    return LongRendering(job, scope, attempt["id"]) if step.is_expansion else None
+
+
+def judge(job: Job, scope: Scope) -> Verdict:
+    """The scope holds the job's own result."""
+    condition, output = job.fail_if or "", scope.jobs[job.name].output
     try:
-        if not await rendered_key("fail_if", lambda: Renderer(scope).condition(condition)):
+        if not render_key("fail_if", lambda: Renderer(scope).condition(condition)):
             return Verdict(State.SUCCEEDED)
     except TemplateError as error:
-        return Verdict(State.FAILED, Failure.ERROR, str(error), final=True)
-    returned = json.dumps(outcome.output and outcome.output.value, ensure_ascii=False)[:200]
+        return unjudged(str(error))
+    returned = json.dumps(output and output.value, ensure_ascii=False)[:200]
     message = f"its check failed: `fail_if: {condition}` is true (it returned {returned})"
     return Verdict(State.FAILED, Failure.CHECK, message, final=True)
+
+
+def unjudged(error: str) -> Verdict:
+    return Verdict(State.FAILED, Failure.ERROR, error, final=True)

@@ -89,12 +89,20 @@ class LockedRun:
 
 @dataclass(slots=True)
 class LongRendering:
-    """A job's `if`, `for_each` and `pool`, which are rendered between steps, with no lock held."""
+    """Templates that are rendered between steps, with no lock held.
+
+    They are a job's `if`, `for_each` and `pool` or, for one of its attempts, its `fail_if`.
+    """
 
     job: Job
     scope: Scope
-    result: Prepared | None = None
-    """It holds only for this job and this scope."""
+    attempt: int | None = None
+    result: Prepared | Verdict | None = None
+
+    def holds_for(self, job: Job, scope: Scope, attempt: int | None = None) -> bool:
+        # Not by `==`, to which 1 is the same as true.
+        is_same = self.job is job and self.attempt == attempt
+        return is_same and self.scope.model_dump_json() == scope.model_dump_json()
 
 
 @dataclass(slots=True)

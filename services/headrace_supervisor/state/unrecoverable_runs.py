@@ -80,7 +80,9 @@ def failing(
             commit_request=null(),
             ended_at=NOW,
         ),
-        update(attempts).where(chosen(attempts.c.run_id)).values(due_at=None, parcel=None),
+        update(attempts)
+        .where(chosen(attempts.c.run_id))
+        .values(due_at=None, parcel=None, pending_outcome=None),
         update(runs).where(chosen(runs.c.id)).values(late_due_at=None, expands_at=None),
         update(jobs)
         .where(chosen(jobs.c.run_id), ~among(jobs.c.state, *ENDED))

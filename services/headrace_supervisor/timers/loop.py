@@ -19,7 +19,13 @@ from headrace.store.crypto.vault import Vault
 from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Batch, Query, Row, any_of, given
 from headrace.store.launch.launcher import Launcher
-from headrace.store.tables import NOW, attempt_is_waiting, attempts, executors
+from headrace.store.tables import (
+    NOW,
+    attempt_has_pending_outcome,
+    attempt_is_waiting,
+    attempts,
+    executors,
+)
 from headrace_supervisor.containers.lifecycle import ContainerLifecycle
 from headrace_supervisor.jobs.registry import handlers
 from headrace_supervisor.outcomes.recorder import ATTEMPT_FACTS, OutcomeRecorder
@@ -60,6 +66,7 @@ TAKE = Query(
         *attempts.c["id", "run_id", "job", "item", "number", "pool", "type", "stop", "timeout"],
         *attempts.c["started_at", "ended_at", "settle_by", "note", "executor", "awaits_watch"],
         (attempt_is_waiting | (attempts.c.places != literal_column("'{}'"))).label("is_limited"),
+        attempt_has_pending_outcome.label("is_over"),
         (attempts.c.settle_by <= NOW).label("unsettled"),
         (_deadline <= NOW).label("overdue"),
         (NOW - attempts.c.stop_at).label("stopping_for"),
@@ -175,6 +182,8 @@ class Timers:
         handler = self._handlers.get(attempt["type"])
         if attempt["ended_at"]:
             decide(locked.run, RetryDue(*key))
+        elif attempt["is_over"]:
+            return  # woken in vain: only its outcome is still to be recorded
         elif attempt["settle_by"]:
             await self._assign_follow_up(step, attempt)
         elif not attempt["started_at"] and handler:

@@ -16,7 +16,7 @@ from headrace.store.db.connection import UnusableUrl, is_pooled_by_transaction
 from headrace.store.db.database import OUTAGES, RECONNECT_PAUSE, Database
 from headrace.store.db.query import Db
 
-REVISION = "0017"
+REVISION = "0018"
 TIME_TO_CHECK = 60.0
 MIGRATOR_LOCK = 0x4D696772  # an advisory lock, held by the service that runs the migrations
 MIGRATION_CHECK = 0.05

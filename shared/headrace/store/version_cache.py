@@ -1,6 +1,7 @@
 """Finds definitions and builds runs' plans. Versions never change, so both are cached."""
 
 import json
+import math
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import TypeVar
@@ -18,6 +19,7 @@ from headrace.runs.plan import Pins, Plan, workflow_for, workflow_for_container
 from headrace.service.long_work import without_stalling
 from headrace.store.db.query import Db, Query, any_of, given
 from headrace.store.tables import definitions, versions
+from headrace.templates.limits import BRIEF_WORK
 
 CACHED_BYTES = 32 * 1024 * 1024  # of stored text
 CACHED_JOBS = 100_000
@@ -59,12 +61,19 @@ class VersionCache:
             await self._keep(*await BODIES.one(db, ids=[version_id]))
         return self._parsed[version_id][0]
 
-    async def load(self, db: Db, version_ids: Iterable[int]) -> None:
+    async def load(self, db: Db, version_ids: Iterable[int], longest: float = math.inf) -> None:
         """Fetch in one statement what is about to be asked for. What is unreadable fails then."""
         missing = [id_ for id_ in set(version_ids) if id_ not in self._parsed]
         for row in await BODIES.all(db, ids=missing) if missing else ():
             with suppress(ValueError, KeyError):
-                await self._keep(*row)
+                if len(row["body"]) <= longest:
+                    await self._keep(*row)
+
+    async def load_short(self, db: Db, version_ids: Iterable[int]) -> dict[int, Definition]:
+        """Like `load`, but it leaves those that take long to read. Returns those now at hand."""
+        ids = set(version_ids)
+        await self.load(db, ids, longest=BRIEF_WORK // CHARACTER_COST)
+        return {id_: self._parsed[id_][0] for id_ in ids if id_ in self._parsed}
 
     async def _keep(self, version_id: int, body: str) -> None:
         weight = len(body) * CHARACTER_COST

@@ -37,7 +37,7 @@ async def expanded(job, item, rendered=None):
 async def test_a_result_is_taken_only_if_the_job_and_what_it_read_are_the_same():
     job, other = (job_with(type="bash", script="true", pool=pool) for pool in "ab")
     long = await expanded(job, 1)
-    long.result = render_at_length(long.job, long.scope)
+    long.result = render_at_length(long)
     assert set((await expanded(job, 1, long)).items) == {"1"}
     for changed in ((job, 2), (job, True), (other, 1)):
         again = await expanded(*changed, long)
@@ -56,8 +56,9 @@ def test_the_targets_of_all_items_share_one_parse_of_a_result(monkeypatch):
         [],
     )
     monkeypatch.setattr(scope_reader, "parse_json", lambda *args: parsed.append(1) or parse(*args))
-    assert len(render_at_length(job, after([*range(100)])).items) == 100
+    assert len(render_at_length(LongRendering(job, after([*range(100)]))).items) == 100
     assert len(parsed) == 1
     assert (
-        "same target for its items 1 and 101" in render_at_length(job, after([*range(101)])).error
+        "same target for its items 1 and 101"
+        in render_at_length(LongRendering(job, after([*range(101)]))).error
     )

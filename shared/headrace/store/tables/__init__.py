@@ -32,6 +32,7 @@ from headrace.store.tables.project_code import snapshot_contents, snapshot_packs
 from headrace.store.tables.run_state import (
     attempt_awaits_decision,
     attempt_awaits_period,
+    attempt_has_pending_outcome,
     attempt_holds_places,
     attempt_is_queued,
     attempt_is_running,
@@ -86,6 +87,7 @@ __all__ = [
     "attempt_awaits_decision",
     "attempt_awaits_period",
     "attempt_files",
+    "attempt_has_pending_outcome",
     "attempt_holds_places",
     "attempt_is_queued",
     "attempt_is_running",

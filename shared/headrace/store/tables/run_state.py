@@ -59,7 +59,7 @@ runs = Table(
     Column("late_since", Time),
     Column("reopened_at", Time),  # when it last changed after having ended
     Column("trace", Text),  # the `traceparent` of its cause
-    Column("expands_at", Time),  # since when a long `for_each` has waited to be given its items
+    Column("expands_at", Time),  # since when it has waited for its turn in the expansion loop
 )
 run_is_waiting = among(runs.c.state, State.WAITING)
 run_is_backfilled = runs.c.backfill_id > literal_column("0")
@@ -198,6 +198,8 @@ attempts = Table(
     Column("connections", ARRAY(Text)),  # those that it is known to use; null until worked out
     Column("line", LargeBinary),  # the same for all that need the same executors and connections
     Column("places", JSONB),  # the limited connections that it may use, and their limits then
+    Column("pending_outcome", Text),  # as JSON: one that has arrived, and is still to be recorded
+    Column("reporter", Text),  # the executor that it came from
     UniqueConstraint("run_id", "job", "item", "number"),
 )
 attempt_is_queued = among(attempts.c.state, State.QUEUED)
@@ -234,6 +236,13 @@ Index(
     "attempts_awaiting",
     attempts.c.awaits,
     postgresql_where=attempt_is_running & attempts.c.awaits.is_not(None),
+)
+attempt_has_pending_outcome = attempts.c.pending_outcome.is_not(None)
+Index(
+    "attempts_with_pending_outcome",
+    attempts.c.run_id,
+    attempts.c.id,
+    postgresql_where=attempt_has_pending_outcome,
 )
 Index("attempts_awaiting_period", attempts.c.run_id, postgresql_where=attempt_awaits_period)
 Index(

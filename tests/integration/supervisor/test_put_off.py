@@ -1,0 +1,164 @@
+"""What one run puts off holds up no other. The test holds the locks, and plays the executor."""
+
+from contextlib import contextmanager
+
+import psycopg
+import pytest
+
+from headrace.broker.messages import Outcome
+from headrace.results.models import LogChunk, Output
+from headrace_supervisor.state.step import ITEMS_IN_A_STEP
+from tests.support.api import bash, job, states, workflow
+from tests.support.executor import Executor
+from tests.support.waiting import eventually
+
+SLOW = "StringUtil.repeat('a', 1000000).length()"
+OVER = {"name": "pause", "type": "wait", "until": "2020-01-01T00:00:00Z"}
+LOCK_RUN = "select expands_at from runs where id = %s for no key update"
+PENDING = "select job from attempts where run_id = %s and pending_outcome is not null order by 1"
+
+
+@pytest.fixture
+def executor(stack, api):
+    played = Executor(stack.broker_url, api.workspace)
+    yield played
+    played.leave()
+
+
+@contextmanager
+def expanding(stack, run):
+    """Holds the run as the expansion loop does: locked, and in line for all others to see."""
+    with psycopg.connect(stack.database_url) as loop:
+        while True:
+            loop.execute("update runs set expands_at = now() where id = %s", [run["id"]])
+            loop.commit()
+            if loop.execute(LOCK_RUN, [run["id"]]).fetchone()[0]:  # unless the real one was first
+                break
+        yield
+
+
+def succeeded(attempt, **facts):
+    return Outcome(attempt=attempt, result="succeeded", **facts)
+
+
+def assigned(api, executor, *runs):
+    """The attempts of their first jobs, by run and job."""
+    for run in runs:
+        api.job_when(run, "a", "queued")
+    grants = executor.report(1, free=10).grants
+    return {(each.work.scope.run_id, each.work.scope.job): each.attempt for each in grants}
+
+
+def test_outcomes_for_a_run_that_is_being_expanded_hold_up_no_other(stack, api, executor):
+    own = {"pool": api.workspace}
+    jobs = [bash(name, **own) for name in "abc"]
+    api.apply(workflow(*jobs, OVER | {"after": ["a"]}), workflow(jobs[0], name="other"))
+    run, other = api.start(), api.start("other")
+    ids = assigned(api, executor, run, other)
+    a, b, c = (ids[run["id"], name] for name in "abc")
+    log = LogChunk(stream="run", offset=0, text="once\n")
+    outcomes = [
+        succeeded(a, output=Output(value=7), logs=[log]),
+        Outcome(attempt=b, result="failed", error="no luck"),
+        succeeded(ids[other["id"], "a"]),
+    ]
+    with expanding(stack, run):
+        for _ in range(2):  # as if the first reply were lost
+            reply = executor.report(2, outcomes=outcomes, held=[c])
+            assert (reply.grants, reply.stops) == ([], [])
+        assert api.finish(other)["state"] == "succeeded"
+        assert executor.report(3, outcomes=[succeeded(c)]).grants == []
+        executor.report(4, leaving=True)
+        assert stack.sql(PENDING, run["id"]) == [("a",), ("b",), ("c",)]
+        assert states(api.read(run)) == dict.fromkeys("abc", "running") | {"pause": "waiting"}
+    run = api.finish(run)
+    assert states(run) == dict.fromkeys(("a", "c", "pause"), "succeeded") | {"b": "failed"}
+    assert (job(run, "a")["output"], job(run, "b")["reason"]) == (7, "no luck")
+    assert api.logs(run, "a").count("once") == 1
+    holders = "select executor from attempts where run_id = %s and type = 'bash'"
+    assert stack.sql(holders, run["id"]) == [(executor.id,)] * 3
+
+
+def test_a_slow_fail_if_is_judged_after_the_reply_and_before_any_dependant(stack, api, executor):
+    check = {"pool": api.workspace, "fail_if": f"#{{{SLOW} == ${{jobs.NAME.output}}}}"}
+    jobs = [
+        bash(name, **{key: text.replace("NAME", name) for key, text in check.items()})
+        for name in "ab"
+    ]
+    after = [bash(f"after_{name}", after=[name], pool=api.workspace) for name in "ab"]
+    api.apply(workflow(*jobs, *after))
+    run = api.start()
+    ids = assigned(api, executor, run)
+    outcomes = [
+        succeeded(ids[run["id"], name], output=Output(value=value))
+        for name, value in (("a", 1), ("b", 1_000_000))
+    ]
+    assert executor.report(2, outcomes=outcomes).grants == []
+    assert "its check failed" in api.job_when(run, "b", "failed")["reason"]
+    api.job_when(run, "after_a", "queued")
+    assert states(api.read(run))["after_b"] == "skipped"
+    assert stack.sql(PENDING, run["id"]) == []
+    api.command(run, "cancel")
+
+
+def test_a_timeout_spares_a_job_whose_outcome_is_put_off_and_commands_reach_it(
+    stack, api, executor
+):
+    slow = {"pool": api.workspace, "fail_if": f"#{{{SLOW} < 0}}"}
+    api.apply(workflow(bash("a", **slow), bash("b", **slow), bash("c", after=["a"], **slow)))
+    run = api.start()
+    ids = assigned(api, executor, run)
+    command = "insert into commands (run_id, body) values (%s, %s)"
+    with expanding(stack, run):
+        executor.report(2, outcomes=[succeeded(each) for each in ids.values()])
+        stack.sql(
+            "update attempts set due_at = now(), timeout = '1ms' where run_id = %s", run["id"]
+        )
+        mark = '{"command": "mark", "by": "a test", "job": "b", "state": "failed"}'
+        stack.sql(command, run["id"], mark)
+        stack.sql(command, run["id"], '{"command": "cancel", "by": "a test"}')
+    run = api.finish(run)
+    assert states(run) == {"a": "succeeded", "b": "failed", "c": "cancelled"}
+    assert [len(job(run, name)["attempts"]) for name in "ab"] == [1, 1]
+
+
+def test_jobs_without_an_executor_are_judged_by_a_slow_fail_if_too(api):
+    passes, fails = ({"fail_if": f"#{{{SLOW} {sign} 0}}"} for sign in "<>")
+    child = {"type": "workflow", "workflow": "child"}
+    api.apply(workflow(OVER, name="child"))
+    run = api.run_jobs(
+        OVER | passes | {"name": "each", "for_each": "[1, 2, 3]"},
+        OVER | fails,
+        child | passes | {"name": "good", "after": ["each"]},
+        child | fails | {"name": "bad"},
+    )
+    assert states(run) == {
+        "each": "succeeded",
+        "pause": "failed",
+        "good": "succeeded",
+        "bad": "failed",
+    }
+    assert api.read({"id": job(run, "good")["output"]})["workflow"] == "child"
+
+
+def test_other_runs_start_while_a_large_one_is_still_starting(stack, api):
+    rest = (OVER | {"name": f"j{n}", "after": ["pause"]} for n in range(ITEMS_IN_A_STEP))
+    api.apply(
+        workflow(OVER | {"if": "false"}, *rest, max_active_runs=1), workflow(OVER, name="other")
+    )
+    its_workflow = """select from definitions d join workspaces w on w.id = d.workspace_id
+        where w.name = %s and d.name = 'w' for no key update of d"""
+    # Its first step cannot end before the test has taken back a row that it must write.
+    its_job = """insert into jobs
+        (run_id, job, item, state, ready, attempts, tries, pool, outside, revision)
+        values (%s, 'j0', -1, 'waiting', false, 0, 0, 'default', false, 0)"""
+    with psycopg.connect(stack.database_url) as gate, psycopg.connect(stack.database_url) as rival:
+        gate.execute(its_workflow, [api.workspace])
+        large = api.start()
+        rival.execute(its_job, [large["id"]])
+        gate.rollback()
+        blocked = "select 1 from pg_stat_activity where %s = any(pg_blocking_pids(pid))"
+        eventually(lambda: stack.sql(blocked, rival.info.backend_pid))
+        assert api.run("other")["state"] == "succeeded"
+        rival.rollback()
+    assert set(states(api.finish(large)).values()) == {"skipped"}
