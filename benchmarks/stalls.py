@@ -14,9 +14,13 @@ from benchmarks.stacks import PATIENCE, Json, Stack, new_stack, workflow
 
 SERVICES = ("api", "supervisor", "scheduler")
 PAUSE = 0.02
+BASH = {"name": "job", "type": "bash", "script": "true"}
+WAIT = {"name": "pause", "type": "wait", "until": "2020-01-01T00:00:00Z"}
+FEW = "[1, 2, 3, 4]"
 # Each takes most of what one rendering may do.
 SLOW = "#{''}" * 30_000 + "#{true}"
 SLOW_LIST = "#{''}" * 30_000 + "[1]"
+SLOW_TIME = "#{''}" * 30_000 + "2020-01-01T00:00:00Z"
 MILLION = "StringUtil.repeat('a', 1000000)"
 SLOW_REGEX = f"#{{get_regex_value({MILLION}, '((?:a|b|aa){{1,9}}(?:a*?a*?){{4}})$') != ''}}"
 
@@ -63,8 +67,14 @@ def huge(jobs: int, script: str) -> Json:
 
 
 def with_keys(name: str, **keys: str) -> Json:
-    job = {"name": "job", "type": "bash", "script": "true", **keys}
-    return workflow(name, jobs=[job])
+    return workflow(name, jobs=[BASH | keys])
+
+
+def expanding(items: int) -> Json:
+    """Outcomes of its first job's items keep coming while its second is given items."""
+    listed = [json.dumps([*range(count)]) for count in (400, items)]
+    first = BASH | {"for_each": listed[0], "max_parallel": 2}
+    return workflow("expansion", jobs=[first, WAIT | {"for_each": listed[1]}])
 
 
 async def main(sizes: argparse.Namespace) -> None:
@@ -82,6 +92,9 @@ async def main(sizes: argparse.Namespace) -> None:
             "for_each": partial(stack.run, "for-each"),
             "fail_if": partial(stack.run, "fail-if"),
             "regex": partial(stack.run, "regex"),
+            "expansion": partial(stack.run, "expansion"),
+            "script": partial(stack.run, "script"),
+            "until": partial(stack.run, "until"),
             "event": partial(call, "POST", "events", event),
             "dry_run": partial(call, "POST", "apply?dry_run=true", [huge(sizes.jobs, "true")]),
             "apply": partial(call, "POST", "apply", [huge(sizes.jobs, "true")]),
@@ -92,10 +105,13 @@ async def main(sizes: argparse.Namespace) -> None:
         }
         await stack.apply(
             [
-                workflow("other"),
+                workflow("other", jobs=[BASH, WAIT]),
                 with_keys("if", **{"if": SLOW}),
                 with_keys("for-each", for_each=SLOW_LIST),
-                with_keys("fail-if", fail_if=SLOW.replace("true", "false")),
+                with_keys("fail-if", for_each=FEW, fail_if=SLOW.replace("true", "false")),
+                expanding(sizes.jobs),
+                with_keys("script", for_each=FEW, script=SLOW),
+                workflow("until", jobs=[WAIT | {"for_each": FEW, "until": SLOW_TIME}]),
                 with_keys("regex", **{"if": SLOW_REGEX}),
                 workflow("event", events=[{"type": "slow", "if": SLOW}]),
             ]

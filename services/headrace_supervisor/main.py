@@ -73,6 +73,7 @@ async def supervise(settings: SupervisorSettings) -> None:
             "replication_slot": SlotWatcher(versions, vault, settings),
         }
         dispatcher, intake = Dispatcher(builder, settings), Intake(advancer)
+        timers = Timers(advancer, recorder, launcher, vault, settings.lease)
         upstream = UpstreamLoop(database, launcher, advancer.wakeups)
 
         def wake(payload: str | None) -> None:
@@ -99,7 +100,8 @@ async def supervise(settings: SupervisorSettings) -> None:
             Outbox(database, broker, launcher, advancer.wakeups).run(),
             Delivery(database, versions, vault, advancer.wakeups["alerts"], settings.url).run(),
             Freshness(database, versions, advancer.wakeups["alerts"]).run(),
-            Timers(advancer, recorder, launcher, vault, settings.lease).run(),
+            timers.run(),
+            timers.fire_slow_timers(),
             Watches(database, launcher, watchers, advancer.wakeups["watches"]).run(),
             upstream.run(),
             upstream.follow_run_ends(),

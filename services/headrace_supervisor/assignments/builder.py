@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import orjson
@@ -44,6 +44,7 @@ from headrace.store.runs.dbt_history import read_dbt_history, with_later_builds
 from headrace.store.runs.logs_and_tables import chunk_end
 from headrace.store.tables import attempt_was_given_up, attempts, jobs, logs, results
 from headrace.store.version_cache import VersionCache
+from headrace.templates.limits import TakesLong
 from headrace.templates.pieces import TemplateError
 from headrace.templates.render.item_scope import narrowed
 from headrace_supervisor.assignments.buckets import add_buckets
@@ -62,6 +63,7 @@ from headrace_supervisor.assignments.resources import (
     files_of_resources,
     rendered_name,
 )
+from headrace_supervisor.assignments.slow_shares import SlowShares
 from headrace_supervisor.assignments.stated_tables import add_naming
 from headrace_supervisor.containers.access import MustWait, access_to, token_of
 from headrace_supervisor.outcomes.commits import request_of
@@ -113,6 +115,14 @@ STORE_LARGE_PAYLOAD = Query(
 )
 
 
+class Built(NamedTuple):
+    assignments: list[Assignment]
+    failures: list[Outcome]
+    """One for each attempt that cannot have an assignment."""
+    unbuilt: list[int]
+    """The attempts that go back to the queue, since their workflows have had their share."""
+
+
 class AssignmentBuilder:
     def __init__(self, versions: VersionCache, scopes: Scopes, vault: Vault, turns: Turns) -> None:
         self._turns = turns
@@ -120,22 +130,23 @@ class AssignmentBuilder:
         self._scopes = scopes
         self._vault = vault
 
-    async def build(
-        self, db: Db, rows: list[Row], *, isolated: bool, narrows: bool
-    ) -> tuple[list[Assignment], list[Outcome]]:
-        """Return the assignments, and a failure for each attempt that cannot have one.
+    async def build(self, db: Db, rows: list[Row], *, isolated: bool, narrows: bool) -> Built:
+        """Build the assignments of one reply.
 
         An SQL error ends the transaction, so it is raised. The caller then tries again with
         `isolated`, which gives each attempt a savepoint.
         """
-        assignments, failures, room = [], [], ROOM_FOR_WORK
+        assignments, failures, unbuilt = [], [], []
+        room, shares = ROOM_FOR_WORK, SlowShares()
         for row in rows:
             try:
                 async with db.transaction() if isolated else nullcontext():
                     with suppress(MustWait):
-                        assignment, size = await self._assignment(db, row, room, narrows)
+                        assignment, size = await self._assignment(db, row, room, narrows, shares)
                         assignments.append(assignment)
                         room -= size
+            except TakesLong:
+                unbuilt.append(row["id"])
             except Exception as error:
                 if isinstance(error, PostgresError) and (
                     isinstance(error, OUTAGES) or not isolated
@@ -144,14 +155,14 @@ class AssignmentBuilder:
                 failures.append(
                     Outcome(attempt=row["id"], result="failed", error=error_message(error))
                 )
-        return assignments, failures
+        return Built(assignments, failures, unbuilt)
 
     async def _assignment(
-        self, db: Db, row: Row, room: int, narrows: bool
+        self, db: Db, row: Row, room: int, narrows: bool, shares: SlowShares
     ) -> tuple[Assignment, int]:
         """Return it, and how many bytes of the reply its work takes."""
         plan = await self._versions.plan(db, row["version_id"], row["pins"])
-        work = await self._build_work(db, row, plan)
+        work = await shares.build(row, partial(self._build_work, db, row, plan))
         require_permission(row, used_by(row, work))
         limits = take_limits(work)
         # A poll, a settlement or a repeated assignment is of an attempt that has its places.

@@ -47,9 +47,11 @@ class Dispatcher:
             requeued = await REQUEUE.all(step.db, ids=unreceived(stored))
             step.queues_with_work.update((pool, job_type) for pool, job_type in requeued)
         rows = [] if report.leaving else await attempts_to_assign(step, stored)
-        assignments, failures = await self._builder.build(
+        assignments, failures, unbuilt = await self._builder.build(
             step.db, rows, isolated=isolated, narrows=report.reads_excerpts
         )
+        if unbuilt:
+            await REQUEUE.all(step.db, ids=unbuilt)
         if step.sends_openlineage:
             tell_starts(step, rows, assignments)
         if len(assignments) + len(failures) < len(rows):  # they may wait for a container

@@ -13,7 +13,10 @@ from headrace_supervisor.state.step import Step
 from headrace_supervisor.templates.scopes import Scopes
 
 Action = Callable[[Step, Row], Awaitable[None]]
-"""It is given an attempt whose run is locked, and may end it with `Step.end_attempt`."""
+"""It is given an attempt whose run is locked, and may end it with `Step.end_attempt`.
+
+It changes nothing before it has rendered its templates: if they are slow, it is begun again.
+"""
 
 
 class Handler(NamedTuple):

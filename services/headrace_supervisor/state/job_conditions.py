@@ -28,7 +28,7 @@ from headrace.results.models import Table
 from headrace.runs.events import Prepared, Verdict
 from headrace.runs.run import WHOLE
 from headrace.runs.states import Failure, State
-from headrace.service.long_work import without_stalling
+from headrace.service.long_work import hurried, without_stalling
 from headrace.store.db.query import Query, Row, given
 from headrace.store.runs.logs_and_tables import TABLE_OF
 from headrace.store.tables import NOW, runs
@@ -43,7 +43,7 @@ from headrace_supervisor.templates.scopes import FACTS, Scopes, Templates, requi
 
 T = TypeVar("T")
 
-PUT_OFF = Query(
+PUT_IN_LINE = Query(
     update(runs)
     .where(runs.c.id == given("run", runs.c.id))
     .values(expands_at=func.coalesce(runs.c.expands_at, NOW))
@@ -65,7 +65,7 @@ async def rendered_key(key: str, render: Callable[[], T]) -> T:
 
 
 async def put_off(step: Step, locked: LockedRun, long: LongRendering | None) -> None:
-    await PUT_OFF.run(step.db, run=locked.id)
+    await PUT_IN_LINE.run(step.db, run=locked.id)
     step.put_off[locked.id] = long
     step.loops_to_wake.add("expansion")
 
@@ -115,7 +115,13 @@ async def rendered_in_step(
     is_short = are_short(templates)
     if not (is_short or step.is_expansion):
         return None
-    scope, _ = await scopes.for_job(step.db, facts, locked.run.plan, job.name, WHOLE, templates)
+    try:
+        with hurried(not step.is_expansion):
+            scope, _ = await scopes.for_job(
+                step.db, facts, locked.run.plan, job.name, WHOLE, templates
+            )
+    except TakesLong:
+        return None
     done = step.rendered
     if done and isinstance(done.result, Prepared) and done.holds_for(job, scope):
         return done.result
@@ -208,7 +214,10 @@ async def judged_in_step(
         return None
     facts = await FACTS.one(db, run=locked.id)
     try:
-        scope, wanted = await scopes.for_job(db, facts, plan, name, attempt["item"], templates)
+        with hurried(not step.is_expansion):
+            scope, wanted = await scopes.for_job(db, facts, plan, name, attempt["item"], templates)
+    except TakesLong:
+        return None
     except TemplateError as error:
         return unjudged(str(error))
     own = scope.jobs[name] = Upstream(

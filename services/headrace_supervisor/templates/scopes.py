@@ -1,11 +1,15 @@
 """Builds the scope for a job's templates. It reads only the values that they refer to."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
+from hashlib import sha256
 
+from cachetools import LRUCache
 from sqlalchemy import select
 
 from headrace.definitions.fields import Language
+from headrace.definitions.kinds.workspace import VariableFormat
 from headrace.runs.plan import Plan, reachable, run_scope
 from headrace.runs.run import WHOLE
 from headrace.runs.states import ENDED
@@ -17,9 +21,12 @@ from headrace.store.db.query import Db, Query, Row, given
 from headrace.store.rights import rights_columns, rights_in
 from headrace.store.tables import runs
 from headrace.templates.analysis.scope_needs import Needs, needs
+from headrace.templates.limits import MOST_WORK, TakesLong, briefly
 from headrace.templates.pieces import TemplateError
 from headrace.templates.scope import Event, Layers, Scope, Upstream
 from headrace_supervisor.templates.job_results import ItemResults, read_results
+
+REMEMBERED_NEEDS = 1000
 
 Templates = Iterable[tuple[str, Language]]
 
@@ -38,6 +45,7 @@ class Scopes:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._item_results = ItemResults()
+        self._long_needs: LRUCache[bytes, Needs] = LRUCache(REMEMBERED_NEEDS)
 
     async def for_job(
         self, db: Db, facts: Row, plan: Plan, name: str, item: int, templates: Templates
@@ -69,6 +77,16 @@ class Scopes:
         layers = Layers(workspace=plan.workspace.params)
         return (await self._with_params(db, facts, plan, layers, templates, sealed))[0]
 
+    async def _needs(self, templates: Templates, layers: Layers, form: VariableFormat) -> Needs:
+        """What takes long to work out is remembered, since each item and each run asks again."""
+        work = partial(needs, templates, layers, form)
+        with suppress(TakesLong):
+            return briefly(work)
+        key = sha256(ascii((templates, layers.model_dump(), form)).encode()).digest()
+        if not (found := self._long_needs.get(key)):
+            found = self._long_needs[key] = await without_stalling(work, MOST_WORK)
+        return found
+
     async def _with_params(
         self,
         db: Db,
@@ -78,9 +96,7 @@ class Scopes:
         templates: Templates,
         sealed: Mapping[str, bytes] = {},
     ) -> tuple[Scope, Needs]:
-        wanted = await without_stalling(
-            partial(needs, list(templates), layers, plan.workspace.variable_format)
-        )
+        wanted = await self._needs(list(templates), layers, plan.workspace.variable_format)
         if not wanted.any_param:
             layers = layers.model_copy(
                 update={

@@ -1,4 +1,7 @@
-"""The one loop for all that falls due: retries, timeouts, polls, waits and lateness."""
+"""The loop for all that falls due: retries, timeouts, polls, waits and lateness.
+
+It hands a run whose templates are slow to a second loop, so that no other run waits for them.
+"""
 
 import time
 from collections import defaultdict
@@ -14,7 +17,8 @@ from headrace.runs.events import RetryDue
 from headrace.runs.plan import CONTAINER_TYPE
 from headrace.runs.states import State, Stop
 from headrace.runs.verdicts import verdict_on
-from headrace.service.loops import repeat
+from headrace.service.long_work import hurried
+from headrace.service.loops import Wakeup, repeat
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Batch, Query, Row, any_of, given
@@ -26,12 +30,14 @@ from headrace.store.tables import (
     attempts,
     executors,
 )
+from headrace.templates.limits import TakesLong
 from headrace_supervisor.containers.lifecycle import ContainerLifecycle
 from headrace_supervisor.jobs.registry import handlers
 from headrace_supervisor.outcomes.recorder import ATTEMPT_FACTS, OutcomeRecorder
 from headrace_supervisor.replication_slots.turns import check_turn
 from headrace_supervisor.state.advance import Advancer
 from headrace_supervisor.state.busy_rows import BusyRows, is_not_busy, lock_free_runs
+from headrace_supervisor.state.job_conditions import PUT_IN_LINE
 from headrace_supervisor.state.step import Step
 from headrace_supervisor.state.stops import stop_attempts
 from headrace_supervisor.timers.lateness import MAY_BE_LATE, check_lateness
@@ -40,6 +46,7 @@ BATCH = 200
 SHARE = 50  # of a batch, for one run, whose reports wait for its lock
 LONGEST_SHARE = 0.25  # in seconds, which only slow templates take
 TICK = 1.0  # another supervisor may have set a timer and died
+IDLE = 3600.0
 WITHOUT_EXECUTOR = timedelta(seconds=1)
 ONE_TRY = timedelta(minutes=1)  # to settle, even if its time has passed in an outage
 
@@ -84,6 +91,9 @@ START = Query(
     .where(_this)
     .values(state=State.RUNNING, started_at=NOW, due_at=NOW + attempts.c.timeout)
 )
+UNSTART = Query(
+    update(attempts).where(_this).values(state=State.QUEUED, started_at=null(), due_at=null())
+)
 FOLLOWER = Query(
     select(executors.c.id, executors.c.inbox)
     .where(
@@ -124,12 +134,33 @@ class Timers:
         self._handlers = handlers(advancer.scopes, launcher)
         self._lease = lease
         self._busy: BusyRows[UUID] = BusyRows()
+        self._slow: dict[UUID, list[Row]] = {}
+        """The timers that are due, by run, for the second loop."""
+        self._has_slow = Wakeup()
 
     async def run(self) -> None:
         await repeat("timers", self._run_once, self._advancer.wakeups["timers"], OUTAGES)
 
+    async def fire_slow_timers(self) -> None:
+        await repeat("slow_timers", self._fire_slow, self._has_slow, OUTAGES)
+
+    async def _fire_slow(self) -> float:
+        if not (run := next(iter(self._slow), None)):
+            return IDLE
+        await self._advancer.for_runs([run], self._announce_long_lock)
+        await self._fire_all(self._slow[run], at_length=True)
+        del self._slow[run]
+        self._advancer.wakeups["timers"].wake()
+        return 0
+
+    async def _announce_long_lock(self, step: Step, ids: Collection[UUID]) -> None:
+        """Reports do not wait for a run that is in the expansion loop's line."""
+        await lock_free_runs(step, ids, self._busy)
+        for run in step.runs:
+            await PUT_IN_LINE.run(step.db, run=run)
+
     async def _run_once(self) -> float:
-        busy = self._busy.begin_pass()
+        busy = self._busy.begin_pass() | self._slow.keys()
         async with self._advancer.database.connection() as db:
             soonest = await SOONEST.all(db, busy=list(busy))
             late = await MAY_BE_LATE.all(db, most=BATCH, busy=list(busy))
@@ -150,8 +181,8 @@ class Timers:
         await lock_free_runs(step, ids, self._busy)
         await check_lateness(step)
 
-    async def _fire_all(self, due: list[Row]) -> None:
-        by_run = defaultdict(list)
+    async def _fire_all(self, due: list[Row], *, at_length: bool = False) -> None:
+        by_run, slow = defaultdict(list), set()
         for row in due:
             by_run[row["run_id"]].append(row["id"])
 
@@ -161,19 +192,28 @@ class Timers:
             spent: defaultdict[UUID, float] = defaultdict(float)
             unfired = set()
             for attempt in await TAKE.all(step.db, ids=ids):
-                if spent[attempt["run_id"]] > LONGEST_SHARE:
+                if attempt["run_id"] in slow or spent[attempt["run_id"]] > LONGEST_SHARE:
                     unfired.add(attempt["id"])
                     continue
                 began = time.monotonic()
-                await self._fire(step, attempt)
+                try:
+                    await self._fire(step, attempt, at_length)
+                except TakesLong:
+                    slow.add(attempt["run_id"])
+                    unfired.add(attempt["id"])
+                    if not attempt["started_at"]:
+                        await UNSTART.run(step.db, attempt=attempt["id"])
                 spent[attempt["run_id"]] += time.monotonic() - began
             if unfired:
                 timers = ((row["id"], row["due_at"]) for row in due if row["id"] in unfired)
                 await GIVE_BACK.run(step.db, **UNFIRED.of(timers))
 
         await self._advancer.for_runs(by_run, fire)
+        for run in slow:
+            self._slow[run] = [row for row in due if row["run_id"] == run]
+            self._has_slow.wake()
 
-    async def _fire(self, step: Step, attempt: Row) -> None:
+    async def _fire(self, step: Step, attempt: Row, at_length: bool) -> None:
         """An attempt has one timer. What it means follows from the attempt's state."""
         locked, key = (
             step.runs[attempt["run_id"]],
@@ -188,7 +228,8 @@ class Timers:
             await self._assign_follow_up(step, attempt)
         elif not attempt["started_at"] and handler:
             await START.run(step.db, attempt=attempt["id"])
-            await handler.start(step, attempt)
+            with hurried(not at_length):
+                await handler.start(step, attempt)
         elif not attempt["started_at"] and attempt["is_limited"]:
             return  # not even a continuous job's timeout bounds its wait for a connection
         elif not attempt["started_at"] and locked.is_errand:
@@ -196,7 +237,8 @@ class Timers:
         elif not attempt["started_at"] or (attempt["overdue"] and not attempt["stop"]):
             await stop_attempts(step, locked, [key], Stop.TIMEOUT)
         elif handler and handler.check:
-            await handler.check(step, attempt)
+            with hurried(not at_length):
+                await handler.check(step, attempt)
         elif attempt["awaits_watch"]:
             await check_turn(step, attempt)
         elif attempt["type"] == CONTAINER_TYPE:

@@ -1,7 +1,9 @@
 """Keeps long computations off the event loop, and short ones on it, where they are cheap."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from headrace.definitions.kinds.registry import Definition
@@ -11,6 +13,21 @@ from headrace.templates.limits import BRIEF_WORK, TakesLong, briefly
 JOB_COST = 5000
 
 T = TypeVar("T")
+
+_IS_HURRIED = ContextVar("is_hurried", default=False)
+
+
+@contextmanager
+def hurried(is_hurried: bool = True) -> Iterator[None]:
+    """Within it, `without_stalling` raises TakesLong rather than wait for a thread.
+
+    It is for a loop that others wait for, around what changes nothing before it has rendered.
+    """
+    before = _IS_HURRIED.set(is_hurried)
+    try:
+        yield
+    finally:
+        _IS_HURRIED.reset(before)
 
 
 async def without_stalling(work: Callable[[], T], weight: int = 0) -> T:
@@ -23,6 +40,8 @@ async def without_stalling(work: Callable[[], T], weight: int = 0) -> T:
             return briefly(work)
         except TakesLong:
             pass
+    if _IS_HURRIED.get():
+        raise TakesLong
     return await asyncio.to_thread(work)
 
 

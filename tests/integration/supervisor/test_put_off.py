@@ -15,6 +15,12 @@ from tests.support.waiting import eventually
 SLOW = "StringUtil.repeat('a', 1000000).length()"
 OVER = {"name": "pause", "type": "wait", "until": "2020-01-01T00:00:00Z"}
 LOCK_RUN = "select expands_at from runs where id = %s for no key update"
+LOCK_WORKFLOW = """select from definitions d join workspaces w on w.id = d.workspace_id
+    where w.name = %s and d.name = 'w' for no key update of d"""
+ADD_JOB = """insert into jobs
+    (run_id, job, item, state, ready, attempts, tries, pool, outside, revision)
+    values (%s, %s, -1, 'waiting', false, 0, 0, 'default', false, 0)"""
+BLOCKED_BY = "select 1 from pg_stat_activity where %s = any(pg_blocking_pids(pid))"
 PENDING = "select job from attempts where run_id = %s and pending_outcome is not null order by 1"
 
 
@@ -101,6 +107,22 @@ def test_a_slow_fail_if_is_judged_after_the_reply_and_before_any_dependant(stack
     api.command(run, "cancel")
 
 
+def test_an_outcome_that_was_put_off_and_cannot_be_stored_fails_only_its_attempt(
+    stack, api, executor
+):
+    api.apply(workflow(*(bash(name, pool=api.workspace) for name in "ab")))
+    run = api.start()
+    ids = assigned(api, executor, run)
+    torn = succeeded(ids[run["id"], "a"], logs=[LogChunk(stream="run", offset=2**70, text="x")])
+    tear = "update attempts set pending_outcome = %s where id = %s"
+    with expanding(stack, run):
+        executor.report(2, outcomes=[succeeded(each) for each in ids.values()])
+        stack.sql(tear, torn.model_dump_json(), torn.attempt)
+    run = api.finish(run)
+    assert states(run) == {"a": "failed", "b": "succeeded"}
+    assert "could not be stored" in run["reason"]
+
+
 def test_a_timeout_spares_a_job_whose_outcome_is_put_off_and_commands_reach_it(
     stack, api, executor
 ):
@@ -141,24 +163,65 @@ def test_jobs_without_an_executor_are_judged_by_a_slow_fail_if_too(api):
     assert api.read({"id": job(run, "good")["output"]})["workflow"] == "child"
 
 
+def test_a_reply_waits_for_the_slow_templates_of_one_attempt_of_a_workflow(api, executor):
+    def long(name, **keys):
+        return bash(
+            name, "#{''}" * 5000 + f"echo {api.workspace} {name}", pool=api.workspace, **keys
+        )
+
+    api.apply(
+        workflow(
+            long("a"),
+            long("b"),
+            long("each", for_each="[1, 2, 3]"),
+            bash("short", pool=api.workspace),
+        )
+    )
+    run = api.start()
+    api.job_when(run, "each", "running")
+    held, replies = [], []
+    for number in (1, 2, 3):
+        grants = executor.report(number, free=10, held=held).grants
+        held += [each.attempt for each in grants]
+        replies.append([each.work.scope.job for each in grants])
+    # What a script needs is worked out once, so items come together.
+    assert sorted(sorted(set(jobs) - {"short"}) for jobs in replies) == [["a"], ["b"], ["each"]]
+    assert "short" in replies[0] and len(set(held)) == len(held) == 6
+    executor.report(4, outcomes=[succeeded(each) for each in held])
+    assert api.finish(run)["state"] == "succeeded"
+
+
+@contextmanager
+def stuck_at(stack, api, name):
+    """Starts a run. The step that first changes that job cannot end until the block does."""
+    with psycopg.connect(stack.database_url) as gate, psycopg.connect(stack.database_url) as rival:
+        gate.execute(LOCK_WORKFLOW, [api.workspace])
+        run = api.start()
+        rival.execute(ADD_JOB, [run["id"], name])
+        gate.rollback()
+        eventually(lambda: stack.sql(BLOCKED_BY, rival.info.backend_pid))
+        yield run
+        rival.rollback()
+
+
+def test_other_timers_fire_while_one_with_a_slow_template_is_still_firing(stack, api):
+    pause = OVER | {"until": f"#{{{SLOW} > 0 ? '2020-01-01T00:00:00Z' : ''}}"}
+    call = {"name": "call", "type": "workflow", "workflow": "other", "after": ["pause"]}
+    api.apply(
+        workflow(pause, call | {"params": {"n": f"#{{{SLOW}}}"}}, max_active_runs=1),
+        workflow(OVER, name="other", params={"n": "0"}),
+    )
+    with stuck_at(stack, api, "call") as run:
+        assert api.run("other")["state"] == "succeeded"
+    assert states(api.finish(run)) == {"pause": "succeeded", "call": "succeeded"}
+    children = stack.sql("select params->>'n' from runs where parent_run_id = %s", run["id"])
+    assert children == [("1000000",)]
+
+
 def test_other_runs_start_while_a_large_one_is_still_starting(stack, api):
     rest = (OVER | {"name": f"j{n}", "after": ["pause"]} for n in range(ITEMS_IN_A_STEP))
-    api.apply(
-        workflow(OVER | {"if": "false"}, *rest, max_active_runs=1), workflow(OVER, name="other")
-    )
-    its_workflow = """select from definitions d join workspaces w on w.id = d.workspace_id
-        where w.name = %s and d.name = 'w' for no key update of d"""
-    # Its first step cannot end before the test has taken back a row that it must write.
-    its_job = """insert into jobs
-        (run_id, job, item, state, ready, attempts, tries, pool, outside, revision)
-        values (%s, 'j0', -1, 'waiting', false, 0, 0, 'default', false, 0)"""
-    with psycopg.connect(stack.database_url) as gate, psycopg.connect(stack.database_url) as rival:
-        gate.execute(its_workflow, [api.workspace])
-        large = api.start()
-        rival.execute(its_job, [large["id"]])
-        gate.rollback()
-        blocked = "select 1 from pg_stat_activity where %s = any(pg_blocking_pids(pid))"
-        eventually(lambda: stack.sql(blocked, rival.info.backend_pid))
+    large = workflow(OVER | {"if": "false"}, *rest, max_active_runs=1)
+    api.apply(large, workflow(OVER, name="other"))
+    with stuck_at(stack, api, "j0") as run:
         assert api.run("other")["state"] == "succeeded"
-        rival.rollback()
-    assert set(states(api.finish(large)).values()) == {"skipped"}
+    assert set(states(api.finish(run)).values()) == {"skipped"}
