@@ -127,3 +127,21 @@ def test_waits_and_sub_workflows_each_happen_once_though_a_supervisor_freezes_am
     second_supervisor.send_signal(signal.SIGSTOP)
     assert {api.finish(run)["state"] for run in runs} == {"succeeded"}
     assert stack.sql(children, ids) == [("succeeded",)] * 160
+
+
+@pytest.mark.wide
+def test_slow_checks_are_each_judged_once_though_their_supervisor_is_killed(
+    stack, api, scratch, second_supervisor
+):
+    check = "#{''}" * 10_000 + "#{${jobs.each.output} == 3}"
+    script = f"echo ${{item}} | tee -a {scratch}/ran"
+    api.apply(workflow(bash("each", script, for_each=str([*range(8)]), fail_if=check)))
+    run = api.start()
+    pending = "select 1 from attempts where run_id = %s and pending_outcome is not null"
+    eventually(lambda: stack.sql(pending, run["id"]))
+    second_supervisor.kill()
+    stack.kill("supervisor")
+    assert api.finish(run)["state"] == "failed"
+    ends = stack.sql("select item, failure from attempts where run_id = %s order by 1", run["id"])
+    assert ends == [(item, "check" if item == 3 else None) for item in range(8)]
+    assert sorted(lines(scratch / "ran")) == [str(item) for item in range(8)]
