@@ -34,20 +34,22 @@ mkfifo answer && pwd > {requests} && cat answer && test -e succeeded
 def warm_executor(stack, metastore):
     with tempfile.TemporaryDirectory(prefix="headrace-warm-") as name:
         folder, requests = Path(name), Path(name, "requests")
-        java = folder / "bin/java"
-        java.parent.mkdir()
+        home = folder / "java"  # without `requests`: an ordinary user's jobs may only read it
+        java = home / "bin/java"
+        java.parent.mkdir(parents=True)
         classes = {"main": MAIN_CLASS, "compiler": COMPILER}
         java.write_text(JAVA.format(**classes, java=jdk() / "bin/java", requests=requests))
         os.mkfifo(requests)
-        for path, mode in {folder: 0o755, java.parent: 0o755, java: 0o755, requests: 0o666}.items():
-            path.chmod(mode)
+        requests.chmod(0o666)
+        for path in (folder, home, java.parent, java):
+            path.chmod(0o755)
         env = {"JAVA_HOME": str(jdk()), "SPARK_LOCAL_IP": "127.0.0.1", "TMPDIR": name}
         env |= {"PYTHONPATH": str(Path(__file__).parents[2]), "TZ": "America/St_Johns"}
         command = [sys.executable, "-m", __name__, requests, metastore]
         spark = subprocess.Popen(command, cwd=folder, env=os.environ | env)
         try:
             with contextlib.ExitStack() as serving:
-                with mock.patch.dict(os.environ, JAVA_HOME=name):
+                with mock.patch.dict(os.environ, JAVA_HOME=str(home)):
                     serving.enter_context(stack.serve("executor", "--pool", POOL, **OWN_SPARKS))
                 yield functools.partial(ask, requests)
         finally:
