@@ -34,13 +34,13 @@ def test_an_endless_table_is_cut_at_the_limit_and_what_came_before_is_kept(api, 
     assert not db.engine.has_transactions or db("select n from t") == [(1,)]
 
 
-def test_cancel_stops_the_statement_in_the_database(stack, api, db):
+def test_cancel_stops_the_statement_in_the_database(api, db):
     api.apply(workflow(on(db, "query", after_a_write(db, db.engine.endless_work))))
     run = api.start()
-    eventually(lambda: db.engine.is_working(db.url, stack))
+    eventually(lambda: db.engine.is_working(db.url))
     api.command(run, "cancel")
     assert api.finish(run)["state"] == "cancelled"
-    assert not db.engine.is_working(db.url, stack)
+    assert not db.engine.is_working(db.url)
     assert not db.engine.has_transactions or db("select n from t") == []
 
 

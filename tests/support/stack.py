@@ -97,15 +97,6 @@ class Stack:
         self.sql(f"create database {name}")
         return urlsplit(self.database_url)._replace(path=f"/{name}").geturl()
 
-    def open_files(self):
-        """The paths that its processes have open."""
-        found = psutil.Process(self.process.pid).children(recursive=True)
-        paths = set()
-        for process in found:
-            with contextlib.suppress(psutil.Error):
-                paths |= {file.path for file in process.open_files()}
-        return paths
-
     def kill(self, part):
         """kill -9, and wait until `up` has started it again and all is ready."""
         pid = self.info["pids"][part]

@@ -130,11 +130,11 @@ def test_a_retry_ends_the_statement_of_a_lost_attempt(kind, url):
     engine, lost, retry = ENGINES[kind], signed_in(url, "lost"), signed_in(url, "retry")
     with ThreadPoolExecutor() as pool:
         failure = pool.submit(failure_of, lost, engine.endless_work)
-        eventually(lambda: engine.is_working(url, None))
+        eventually(lambda: engine.is_working(url))
         assert retry.end_others(["another"])
-        assert engine.is_working(url, None)
+        assert engine.is_working(url)
         assert retry.end_others(["another", "lost"])
-        assert not engine.is_working(url, None)
+        assert not engine.is_working(url)
         assert failure.result().refused
 
 

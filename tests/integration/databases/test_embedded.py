@@ -1,9 +1,12 @@
 """DuckDB and SQLite, which run on the executor's machine."""
 
+from pathlib import Path
+
 import psutil
 import pytest
 
 from tests.support.api import states, workflow
+from tests.support.file_locks import lock_holder
 from tests.support.waiting import eventually
 
 on_both = pytest.mark.parametrize("db", ["duckdb", "sqlite"], indirect=True)
@@ -63,12 +66,13 @@ def test_a_trigger_is_one_statement_and_vacuum_runs(sqlite):
 
 
 @on_both
-def test_cancel_ends_its_process_and_changes_nothing(stack, api, db):
+def test_cancel_ends_its_process_and_changes_nothing(api, db):
     db.table("create table t (n int)")
     api.apply(workflow(db.job("sql", f"insert into t values (1); {ENDLESS}")))
     run = api.start()
     eventually(lambda: "Statement 1" in api.logs(run, "j"))
-    [process] = (each for each in driver_processes(stack) if each.open_files())
+    file = Path(db.url.partition("://")[2])
+    process = psutil.Process(eventually(lambda: lock_holder(file)))
     api.command(run, "cancel")
     assert api.finish(run)["state"] == "cancelled"
     assert not process.is_running()

@@ -99,7 +99,7 @@ def test_a_user_who_cannot_kill_does_not_wait_for_a_lost_attempt(trino):
     lost = signed_in(url, "lost")
     with ThreadPoolExecutor() as pool:
         pool.submit(lost.execute, engine.endless_work)
-        eventually(lambda: engine.is_working(url, None))
+        eventually(lambda: engine.is_working(url))
         has_ended = signed_in(url.replace("tester@", "no_kill@")).end_others(["lost"])
         lost.cancel()
     assert not has_ended

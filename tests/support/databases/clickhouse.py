@@ -111,7 +111,7 @@ class ClickHouse(Engine):
     def read_only(self, url):
         return {"url": url.replace("tester:", "reader:")}
 
-    def is_working(self, url, stack):
+    def is_working(self, url):
         return self.endless_work in self.running(url)
 
     def running(self, url):

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from tests.support.file_locks import lock_holder
+
 
 class Value(NamedTuple):
     declared: str
@@ -51,7 +53,7 @@ class Engine:
         """A Connection's keys, for a user who may only read the tables that are there now."""
         raise NotImplementedError
 
-    def is_working(self, url, stack):
+    def is_working(self, url):
         """Whether `endless_work` is running."""
         raise NotImplementedError
 
@@ -88,5 +90,5 @@ class Embedded(Engine):
         self.path(url).chmod(0o444)
         return {"url": url}
 
-    def is_working(self, url, stack):
-        return str(self.path(url)) in stack.open_files()
+    def is_working(self, url):
+        return lock_holder(self.path(url)) is not None

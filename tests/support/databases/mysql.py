@@ -65,7 +65,7 @@ class MariaDB(Engine):
         place = f"{user}:only-reads@{parts.hostname}:{parts.port}"
         return {"url": parts._replace(netloc=place).geturl()}
 
-    def is_working(self, url, stack):
+    def is_working(self, url):
         found = "select 1 from information_schema.processlist where db = database() "
         return bool(ask(url, found + "and info like 'select benchmark%'"))
 

@@ -37,6 +37,6 @@ class Postgres(Engine):
         place = f"{user}:only-reads@{parts.hostname}:{parts.port}"
         return {"url": parts._replace(netloc=place).geturl()}
 
-    def is_working(self, url, stack):
+    def is_working(self, url):
         found = "select 1 from pg_stat_activity where wait_event = 'PgSleep' "
         return bool(ask(url, found + "and datname = current_database()"))

@@ -113,7 +113,7 @@ class Trino(Engine):
     def read_only(self, url):
         return {"url": url.replace("tester@", "reader@")}
 
-    def is_working(self, url, stack):
+    def is_working(self, url):
         return self.endless_work in self.running(url)
 
     def running(self, url):
