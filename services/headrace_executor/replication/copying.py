@@ -15,6 +15,7 @@ from headrace_executor.databases.postgres.session import PostgresSession
 from headrace_executor.errors import JobError
 from headrace_executor.loading.from_database.table_sets import some
 from headrace_executor.loading.load import load
+from headrace_executor.replication.log.decoder import RECONNECT
 from headrace_executor.replication.log.start_over import StartOver
 from headrace_executor.replication.replica import Replica, Replication
 from headrace_executor.replication.source.stream import SETTINGS
@@ -25,23 +26,26 @@ BEGIN = """
     BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
     SET LOCAL idle_in_transaction_session_timeout = 0
 """
-# A table that is truncated or written anew looks empty to an older snapshot, so locks come first.
+# Locks come first. To an older snapshot, a table that is truncated or written anew looks empty, and
+# a default partition has its new bounds.
 LOCK = "LOCK TABLE {} IN ACCESS SHARE MODE"
 
 
 @contextlib.asynccontextmanager
 async def snapshot_session(
-    replication: Replication, replica: Replica
+    replication: Replication, replica: Replica, marker: str
 ) -> AsyncIterator[PostgresSession]:
     await replication.slot.outwait_writers(replica.shapes[name] for name in replica.copies)
     if replica.copies and replica.state.head.position:
         with contextlib.suppress(DatabaseError):  # an administrator may own the publication
             await replication.slot.refresh_publication()
+    if replica.state.head.position:
+        # Postgres 14 sends nothing of a table that the same stream has met before it was attached.
+        await replication.slot.mark(RECONNECT + marker)
     async with open_session(replication.context, replication.job.source.database) as session:
         await session.execute(SETTINGS)
         await session.execute(BEGIN)
-        if replica.copies:
-            await session.execute(LOCK.format(", ".join(replica.copies)))
+        await session.execute(LOCK.format(", ".join([*replica.copies, *replica.new_partitions])))
         yield cast(PostgresSession, session)
 
 
@@ -82,7 +86,6 @@ async def add_partitions(
                 raise
             why = "rows have moved into a new partition, as from the default one"
             raise StartOver({name: why}) from None
-        await replica.require_intact(name)
         rows[table.name] = table.state.rows - before
     return rows
 

@@ -13,7 +13,7 @@ from headrace_executor.errors import JobError
 from headrace_executor.replication.log.decoder import Batch, Decoder, Position
 from headrace_executor.replication.log.start_over import StartOver
 from headrace_executor.replication.replica import Replica, Replication
-from headrace_executor.replication.source.stream import Stream
+from headrace_executor.replication.source.log import Log
 from headrace_executor.replication.source.table import SourceTable
 from headrace_executor.replication.target.applier import Applier
 from headrace_executor.waits import run_together
@@ -33,14 +33,14 @@ class Follower:
         replication: Replication,
         replica: Replica,
         sources: dict[str, SourceTable],
-        stream: Stream,
+        log: Log,
         decoder: Decoder,
         copied: Counter[str] | None,
     ) -> None:
         """`copied` has the rows of the target's transaction, if that has begun."""
         self._replica, self._state = replica, replica.state
         self._record = partial(replication.lineage.committed, sources, replica.tables)
-        self._stream, self._decoder, self._progress = stream, decoder, replication.progress
+        self._log, self._decoder, self._progress = log, decoder, replication.progress
         self._follows, self._say = (
             replication.context.work.continuous,
             replication.context.run_log.say,
@@ -67,14 +67,17 @@ class Follower:
         while self._follows or not has_marker:
             is_due = has_marker and not self._is_applying and time.monotonic() >= due
             may_end = is_due or decoder.size >= BATCH_BYTES or decoder.has_marker != has_marker
-            if (may_end and decoder.is_between_transactions) or decoder.size >= 2 * BATCH_BYTES:
+            if decoder.reconnects:
+                await self._batches.join()  # a session takes one statement at a time
+                await self._log.reconnect(decoder.forget_rest())
+            elif (may_end and decoder.is_between_transactions) or decoder.size >= 2 * BATCH_BYTES:
                 await self._batches.join()
                 self._batches.put_nowait(decoder.batch())
                 self._is_applying, has_marker = True, decoder.has_marker
                 due = time.monotonic() + SECONDS_A_BATCH
             elif not decoder.missing:
                 decoder.decode(until_commit=may_end)
-            elif pieces := await self._stream.read(decoder.missing, SECONDS_A_BATCH):
+            elif pieces := await self._log.stream.read(decoder.missing, SECONDS_A_BATCH):
                 decoder.add(pieces)
 
     async def _apply(self) -> None:
@@ -139,7 +142,7 @@ class Follower:
             await state.save_rows(tables[name].state)
         state.head.position, state.head.why_lost = position, None
         await state.commit()
-        self._stream.confirm(position.lsn)
+        self._log.stream.confirm(position.lsn)
         if (checks := self._replica.checks) and (has_marker or self._follows):
             is_first = self._is_copying or has_marker != self._has_caught_up
             await checks.check(

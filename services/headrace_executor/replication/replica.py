@@ -94,23 +94,12 @@ class Replica:
         """Takes the shapes that a copy's snapshot shows."""
         before = self.shapes
         self._take(await self._shape_texts(snapshot))
-        is_same = {n: s.oid for n, s in before.items()} == {
-            n: s.oid for n, s in self.shapes.items()
-        }
+        is_same = attachments(before) == attachments(self.shapes)  # so all of them are locked
         if not (is_same and all(shape.membership for shape in self.shapes.values())):
             raise StartOver
         # One of the tables may have become a partition of another.
         parts = [oid for shape in self.shapes.values() for oid in shape.parts]
         if self._unfit() or self._outdated() or len(set(parts)) < len(parts):
-            raise StartOver
-
-    async def require_intact(self, name: str) -> None:
-        """After a read of a table that was not locked when the snapshot was taken."""
-        shape = self.shapes[name]
-        now = catalog.shapes_in(
-            await catalog.shape_texts(self._source, [shape.oid], self._slot.name)
-        )
-        if not now or why_copy(shape, now[0]):
             raise StartOver
 
     async def has_changed(self) -> bool:
@@ -241,3 +230,7 @@ class Replica:
             for name, table in self.tables.items()
             if name not in self.copies and (why := table.why_outdated(self.shapes[name]))
         }
+
+
+def attachments(shapes: Mapping[str, Shape]) -> set[tuple[str, int, str]]:
+    return {(n, oid, part.attachment) for n, s in shapes.items() for oid, part in s.parts.items()}

@@ -30,16 +30,15 @@ from headrace_executor.replication.log.start_over import StartOver
 from headrace_executor.replication.progress import Progress
 from headrace_executor.replication.replica import Replica, Replication
 from headrace_executor.replication.source.catalog import snapshot_of
+from headrace_executor.replication.source.log import Log
 from headrace_executor.replication.source.selection import Selection
 from headrace_executor.replication.source.setup import check_server
 from headrace_executor.replication.source.slot import Slot
-from headrace_executor.replication.source.stream import SETTINGS, Stream, replication_session
+from headrace_executor.replication.source.stream import SETTINGS
 from headrace_executor.replication.source.table import SourceTable
 from headrace_executor.runtime.context import Context, Result
 
 MOST_FRUITLESS_ROUNDS = 10
-# Its commit also flushes all that was committed asynchronously before it.
-MARK = "SELECT pg_logical_emit_message(true, 'headrace', '{}')"
 
 
 async def run(context: Context, job: SyncJob) -> Result:
@@ -132,17 +131,19 @@ async def run_round(replication: Replication, replica: Replica, asked: StartOver
         start, repeated = position.last_commit, position
     earlier = {name: table.state.shape for name, table in replica.tables.items()}
     marker = secrets.token_hex(16)
-    async with contextlib.AsyncExitStack() as streaming:
-        session = await streaming.enter_async_context(replication_session(context, source.address))
+    async with contextlib.aclosing(Log(context, source.address, slot)) as log:
+        await log.connect()
         async with contextlib.AsyncExitStack() as copying:
             snapshot = None
             if replica.copies or replica.new_partitions:
-                snapshot = await copying.enter_async_context(snapshot_session(replication, replica))
+                opening = snapshot_session(replication, replica, marker)
+                snapshot = await copying.enter_async_context(opening)
                 seen = await snapshot_of(snapshot)
                 await replica.settle_on(snapshot)
-            await source.execute(MARK.format(marker))
-            stream = Stream(session, slot.name, start)
-            streaming.callback(stream.close)
+            await slot.mark(marker)
+            # The log is applied up to the marker, so the shapes must hold that far.
+            await replica.has_changed()
+            log.start(start)
             sources = {name: SourceTable(source, shape) for name, shape in replica.shapes.items()}
             await follow_columns(replica, sources)
             if snapshot:
@@ -153,4 +154,4 @@ async def run_round(replication: Replication, replica: Replica, asked: StartOver
         known = {shape.name: earlier[shape.name] or shape for shape in shapes}
         relations = Relations(shapes, known, seen, set(replica.copies))
         decoder = Decoder(relations, marker.encode(), repeated)
-        await Follower(replication, replica, sources, stream, decoder, copied).run()
+        await Follower(replication, replica, sources, log, decoder, copied).run()

@@ -7,9 +7,11 @@ import signal
 import psycopg
 import pytest
 
+from headrace_executor.replication.log.decoder import RECONNECT
 from tests.chaos.moving_checker import MENDED
 from tests.support.api import ok
 from tests.support.changing_source import BALANCE, ChangingSource
+from tests.support.databases import TARGETS
 from tests.support.waiting import eventually
 
 EVENTS = """
@@ -84,17 +86,105 @@ def test_a_copy_leaves_out_a_partition_that_is_attached_after_its_snapshot(
     assert target("table events") == [(3, 0)]
 
 
-def test_a_new_partition_that_changes_before_it_is_read_is_not_taken_as_empty(
-    api, replica, source, target
-):
+def before_the_marker(source, statements):
+    """They commit once, between the next run's snapshot and the place where its log ends."""
+    [(name,)] = source("select current_database()")
+    source(
+        f"alter database {name} set search_path = public, pg_catalog",
+        f"""create function pg_logical_emit_message(boolean, text, text) returns pg_lsn as $$ begin
+            if $3 not like '{RECONNECT}%' then
+                drop function public.pg_logical_emit_message;
+                {statements};
+            end if;
+            return pg_catalog.pg_logical_emit_message($1, $2, $3);
+        end $$ language plpgsql""",
+    )
+
+
+def test_ddl_just_after_a_snapshot_does_not_split_its_transaction(replica, source):
+    source(EVENTS)
+    job = replica(table="events")
+    before_the_marker(source, f"{attach_filled('high', 10)}; delete from low where id = 1")
+    job.run()
+    assert job.is_equal("events")
+
+
+@pytest.mark.parametrize(
+    "ddl",
+    [
+        f"delete from rest; {attach_filled('moved', 50)}",
+        pytest.param(
+            "alter table rest set unlogged; alter table rest set logged", marks=pytest.mark.wide
+        ),
+    ],
+    ids=["narrowed", "written anew"],
+)
+def test_ddl_waits_for_a_new_partition_that_is_yet_to_be_read(api, replica, source, target, ddl):
     source(EVENTS, "create table a (id int primary key) partition by range (id)")
     job = replica()
     job.run()
     source("create table a_all partition of a default; insert into a values (1)")
-    source(attach_filled("high", 10))
-    with held_up(api, target, "a"):
-        source("alter table high set unlogged; alter table high set logged")
+    source("create table rest partition of events default; insert into events values (51, 0)")
+    with held_up(api, target, "a"), contextlib.suppress(psycopg.errors.LockNotAvailable):
+        source(f"set lock_timeout = 50; {ddl}")
+    job.run()
     assert job.is_equal("a", "events")
+
+
+@pytest.mark.wide
+@pytest.mark.parametrize("kind", TARGETS)
+def test_rows_that_move_into_new_partitions_are_there_once(replica, source, database, kind):
+    source(EVENTS, "create table rest partition of events default")
+    source("insert into events values (51, 0)")
+    target = database(kind)
+    job, question = replica(target, table="events"), "select id, n from events order by id"
+    job.run()
+    source(f"create table high (n int, id int not null); {attach('high', 10)}")
+    source("update events set id = 11, n = 7 where id = 1")
+    job.run()
+    assert (target(question), job.copied) == (source(question), {})
+    source(f"delete from rest; {attach_filled('moved', 50)}")
+    job.run()
+    assert target(question) == source(question)
+    assert "moved into a new partition" in job.copied["events"]
+
+
+@pytest.mark.wide
+def test_a_backlog_with_rows_of_a_partition_that_is_gone_commits_at_once(replica, source, target):
+    """Each earlier commit would have a transaction without its rows in that partition."""
+    source(EVENTS, "create table notes (id int primary key, body text)")
+    job = replica()
+    job.run()
+    source("create table passing partition of events for values from (10) to (20)")
+    source(
+        "insert into events values (11, 0); insert into notes values (11, repeat('a', 5000000))",
+        "insert into notes values (12, repeat('a', 5000000))",
+        "drop table passing; update notes set body = 'gone' where id = 12",
+    )
+    job.run()
+    assert target("select count(distinct xmin::text) from notes") == [(1,)]
+
+
+@pytest.mark.wide
+def test_a_partition_that_was_filled_before_it_was_attached_is_followed(
+    api, replica, source, target
+):
+    """Postgres 14 goes on believing that it is not published."""
+    source(
+        "create table t (id int primary key) partition by range (id)",
+        "create table low partition of t for values from (0) to (10)",
+    )
+    run = replica(table="t", follows=True).follow()
+    source(
+        "create table high (like t); insert into high values (11)",
+        "alter table t attach partition high for values from (10) to (20)",
+    )
+    eventually(lambda: target("table t") == [(11,)])
+    source("insert into t values (1), (12)")
+    eventually(lambda: target("select 1 from t where id = 1"))
+    assert target("table t order by 1") == [(1,), (11,), (12,)]
+    ok(api.post("workflows/w/stop"))
+    api.finish(run)
 
 
 def test_a_table_that_becomes_a_partition_while_a_copy_waits_is_no_longer_a_table(

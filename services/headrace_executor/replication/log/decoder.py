@@ -21,6 +21,8 @@ PADDING = bytes(HEAD.size)
 BEGIN, COMMIT, LSN = struct.Struct(">QQI"), struct.Struct(">xQQQ"), struct.Struct(">Q")
 COPY_DATA, LOG_DATA, INSERT, UPDATE, DELETE, NEW_ROW, TEXT, NULL = b"dwIUDNtn"
 OTHER_HISTORY = "the source's log is not the one that was read before, as after a restore"
+RECONNECT = "reconnect before "
+"""With the marker, it is a message after which another connection reads on."""
 
 length_at = UINT32.unpack_from
 
@@ -36,7 +38,7 @@ class Position(BaseModel):
 class Batch(NamedTuple):
     changes: dict[str, Changes]
     position: Position | None
-    """None if it ends within a transaction."""
+    """None if it ends within a transaction, or the target would lack a part of one."""
     has_marker: bool
     """The marker is in it, or came before it."""
 
@@ -50,12 +52,12 @@ class Decoder:
         """Of what was decoded since the last batch."""
         self.missing = 1
         """How many more bytes it needs at least. 0 while it has some to decode."""
-        self.has_marker = False
+        self.has_marker = self.reconnects = False
         self._relations, self._marker, self._repeated = relations, marker, repeated
         self._data, self._at = PADDING, 0
         self._transaction: int | None = None
         self._lsn = self._last_commit = self._last_time = 0
-        self._is_seen = self._is_marking = False
+        self._is_seen = self._is_marking = self._is_reconnecting = False
         self._routes: dict[bool, dict[int, Route | None]] = {True: {}, False: {}}
         """By whether the snapshot sees the transaction, and by relation."""
 
@@ -67,8 +69,13 @@ class Decoder:
         self._data = b"".join([self._data[self._at : -len(PADDING)], *pieces, PADDING])
         self._at = self.missing = 0
 
+    def forget_rest(self) -> int:
+        """Gives the position from which another connection sends what it has not decoded."""
+        self._data, self._at, self.missing, self.reconnects = PADDING, 0, 1, False
+        return self._lsn
+
     def decode(self, *, until_commit: bool) -> None:
-        """Goes on to the end of its bytes, or to the commit of the marker."""
+        """Goes on to the end of its bytes, or to the commit of one of its own messages."""
         data, at, head = self._data, self._at, HEAD.unpack_from
         size, routes = len(data) - len(PADDING), self._routes[self._is_seen]
         while True:
@@ -93,7 +100,8 @@ class Decoder:
 
     def batch(self) -> Batch:
         self.size, position = 0, None
-        if self.is_between_transactions and self._last_commit:
+        is_whole = self.has_marker or not self._relations.has_gaps
+        if self.is_between_transactions and self._last_commit and is_whole:
             position = Position(
                 lsn=self._lsn, last_commit=self._last_commit, last_time=self._last_time
             )
@@ -124,7 +132,8 @@ class Decoder:
                 self._transaction = self._repeated = None
                 is_marker, self._is_marking = self._is_marking, False
                 self.has_marker |= is_marker
-                return until_commit or is_marker
+                self.reconnects, self._is_reconnecting = self._is_reconnecting, False
+                return until_commit or is_marker or self.reconnects
             case b"R":
                 oid = self._relations.describe(message[1:])
                 for routes in self._routes.values():
@@ -132,6 +141,8 @@ class Decoder:
             case b"T" if not self._repeated:
                 oids = [oid for (oid,) in UINT32.iter_unpack(message[6:])]
                 self._relations.truncate(oids, self._transaction or 0, is_seen=self._is_seen)
+            case b"M" if message.endswith(RECONNECT.encode() + self._marker):
+                self._is_reconnecting = True
             case b"M" if message.endswith(self._marker):
                 self._is_marking = True
         return False

@@ -58,6 +58,8 @@ class Relations:
         copied: set[str],
     ) -> None:
         self.snapshot = snapshot
+        self.has_gaps = False
+        """Changes of a table or a partition that is gone have been passed over."""
         self.collapsers = {shape.name: Collapser(shape) for shape in shapes}
         self._owners = {oid: shape for shape in shapes for oid in shape.leaves}
         self._earlier, self._copied = earlier, copied
@@ -104,6 +106,7 @@ class Relations:
         shape = self._owners.get(oid)
         if shape is None and not is_seen:  # it may be a new partition
             raise StartOver(after=transaction)
+        self.has_gaps |= shape is None
         if shape is None or not is_seen:
             return shape
         is_copied = shape.name in self._copied or oid not in self._earlier[shape.name].parts

@@ -40,6 +40,7 @@ STILL_OPEN = """
     SELECT DISTINCT coalesce('session ' || pid, 'a prepared transaction') FROM pg_locks
     WHERE transactionid::text = ANY($1) AND mode = 'ExclusiveLock' AND granted ORDER BY 1
 """
+MARK = "SELECT pg_logical_emit_message(true, 'headrace', '{}')"
 INTERVAL = 0.05
 SILENT_LOOKS = 20
 
@@ -95,6 +96,10 @@ class Slot:
     async def create(self) -> None:
         self._say(f"Creating the slot {self.name}, once the source's open transactions have ended")
         await self._fetch("SELECT pg_create_logical_replication_slot($1, 'pgoutput')", self.name)
+
+    async def mark(self, text: str) -> None:
+        """Its commit also flushes all that was committed asynchronously before it."""
+        await self._session.execute(MARK.format(text))
 
     async def advance(self, lsn: int) -> None:
         """It frees more of the log than a stream's last confirmation does."""

@@ -72,7 +72,5 @@ class SourceTable:
         if not self._partitions:
             return rows
         # The user may have no right to read a partition by its name. Its bounds spare the others.
-        # They lock it, and DDL locks the table first.
-        await self._session.execute(f"LOCK TABLE ONLY {shape.name} IN ACCESS SHARE MODE")
         bounds = await self._session.rows_of(BOUNDS.format(oids))
         return f"{rows} AND ({' OR '.join(f'({each})' for (each,) in bounds)})"
