@@ -2,6 +2,7 @@
 
 import fcntl
 import functools
+import uuid
 
 from tests.support.api import ok
 from tests.support.spark import build_jar
@@ -74,8 +75,8 @@ def define_functions(api):
 class Gate:
     """Its `sql` runs until it is opened, and holds a lock on its file meanwhile."""
 
-    def __init__(self, folder, name="gate"):
-        self.path = folder / name
+    def __init__(self, folder):
+        self.path = folder / uuid.uuid4().hex
         self.path.touch()
         self.path.chmod(0o666)
         self.sql = f"select hold('{self.path}') from range(1)"

@@ -189,7 +189,7 @@ def spark_app_cases(request, tag):
 
 
 def spark_sql_cases(request, tag, container=None):
-    api, gate = request.getfixturevalue("api"), Gate(request.getfixturevalue("scratch"))
+    api, gate = request.getfixturevalue("api"), Gate(request.getfixturevalue("gate_folder"))
     define_functions(api)
     holding = {"functions": ["hold"]}
     if container:

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.timeout(600)
 
 
 @pytest.fixture(scope="module")
-def api(stack, metastore):
+def api(stack, metastore, gate_folder):
     with closing(stack.api()) as client:
         define_functions(client)
         keys = {"functions": [*SPARKS, *HIVES], "hive": "hive", "cluster": "wide"}
@@ -99,8 +99,8 @@ def test_an_attempt_sees_nothing_of_another(ask):
     assert ask("set a.b")["table"]["rows"] == [["a.b", "<undefined>"]]
 
 
-def test_a_cancel_interrupts_only_its_own_query(api, scratch):
-    gates = {name: Gate(scratch, name) for name in ("one", "other")}
+def test_a_cancel_interrupts_only_its_own_query(api, gate_folder):
+    gates = {name: Gate(gate_folder) for name in ("one", "other")}
     runs = {name: held(api, gate, name) for name, gate in gates.items()}
     api.command(runs["one"], "cancel")
     done = job(api.finish(runs["one"]), "j")
@@ -111,8 +111,8 @@ def test_a_cancel_interrupts_only_its_own_query(api, scratch):
     assert api.finish(runs["other"])["state"] == "succeeded"
 
 
-def test_the_query_of_a_killed_executor_in_another_pool_ends(stack, api, scratch):
-    gate = Gate(scratch)
+def test_the_query_of_a_killed_executor_in_another_pool_ends(stack, api, gate_folder):
+    gate = Gate(gate_folder)
     with stack.serve("executor", "--pool", "doomed") as executor:
         held(api, gate, "lost", pool="doomed")
         executor.kill()
