@@ -72,7 +72,7 @@ class Intake:
         if not self._large:
             return IDLE
         line = max(self._large.values(), key=lambda each: each.priority)
-        await self._advancer.for_runs(line.runs[:1], partial(self._admit, [line], at_length=True))
+        await self._advancer.for_runs(line.runs[:1], partial(self._admit, [line], None))
         self._order.put_back(self._large.pop(line.workflow))
         self._advancer.wakeups["intake"].wake()
         return 0
@@ -94,7 +94,11 @@ class Intake:
         self._order.update(asked, found)
         batch = self._order.take(found.keys() - busy)
         ids = [run for line in batch for run in line.runs]
-        await self._advancer.for_runs(ids, partial(self._admit, batch))
+        large: dict[int, Line] = {}
+        await self._advancer.for_runs(ids, partial(self._admit, batch, large))
+        if large:  # only now, since that step had them locked and the second loop would skip them
+            self._large |= large
+            self._has_large.wake()
         if time.monotonic() >= self._next_swap:  # not in every pass, which would slow new runs
             self._next_swap = time.monotonic() + TICK / 2
             await self._swap_turns()
@@ -108,18 +112,18 @@ class Intake:
         await apply_commands(self._advancer, step)
 
     async def _admit(
-        self, batch: list[Line], step: Step, ids: Collection[UUID], *, at_length: bool = False
+        self, batch: list[Line], left: dict[int, Line] | None, step: Step, ids: Collection[UUID]
     ) -> None:
+        """Large workflows' lines are added to `left`. Without it, their runs start too."""
         chosen = set(ids)
         cut = (line._replace(runs=[run for run in line.runs if run in chosen]) for line in batch)
         lines = {line.workflow: line for line in cut if line.runs}
-        busy, large = await admit(step, lines.values(), at_length=at_length)
+        busy, large = await admit(step, lines.values(), at_length=left is None)
         self._busy_workflows.note(lines, lines.keys() - busy)
         for workflow in busy:
             self._order.put_back(lines[workflow])
-        for workflow in large:
-            self._large[workflow] = lines[workflow]
-            self._has_large.wake()
+        if left is not None:
+            left.update((workflow, lines[workflow]) for workflow in large)
 
     async def _swap_turns(self) -> None:
         async with self._advancer.database.connection() as db:
