@@ -157,3 +157,4 @@ class Expansion:
         else:
             await TAKE_OUTCOME.run(step.db, attempt=attempt["id"])
             await self._recorder.record(step, attempt, turn.outcome)
+            step.writes.wakes.add(attempt["run_id"])  # whoever gave an approval waits for its end
