@@ -21,7 +21,14 @@ from headrace.service.long_work import JOB_COST, without_stalling
 from headrace.store.db.query import Db, Query, Row, any_of, given
 from headrace.store.downstream import Downstream, held_up_by
 from headrace.store.runs.job_records import records_since
-from headrace.store.tables import artifacts, attempts, results, runs, upstream_causes
+from headrace.store.tables import (
+    artifacts,
+    attempt_has_pending_outcome,
+    attempts,
+    results,
+    runs,
+    upstream_causes,
+)
 from headrace.store.version_cache import VersionCache
 from headrace.templates.scope import Event
 from headrace.upstream.inputs import InputUpdates
@@ -46,8 +53,10 @@ RUN = Query(
 CONSUMED = Query(
     select(upstream_causes.c.consumed).where(upstream_causes.c.run_id == given("run", runs.c.id))
 )
-SHOWN = tuple(
-    column for column in attempts.c if column.name not in ("handle", "parcel", "commit_request")
+_UNSHOWN = ("handle", "parcel", "commit_request", "pending_outcome")
+SHOWN = (
+    *(column for column in attempts.c if column.name not in _UNSHOWN),
+    attempt_has_pending_outcome.label("has_pending_outcome"),
 )
 _attempts = (
     select(

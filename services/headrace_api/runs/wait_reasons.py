@@ -88,6 +88,8 @@ def job_reason(
         return why_waiting(run, record)
     if attempt is None:
         return record.reason
+    if state is State.RUNNING and attempt["has_pending_outcome"]:
+        return "its work is over, and its outcome is being recorded"
     if attempt["settle_by"] and not attempt["ended_at"]:
         return why_unsettled(attempt)
     match state:

@@ -1,15 +1,18 @@
 """What one run puts off holds up no other. The test holds the locks, and plays the executor."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import islice
 
 import psycopg
 import pytest
 
 from headrace.broker.messages import Outcome
 from headrace.results.models import LogChunk, Output
+from headrace.store.db.database import PROGRESS
 from headrace_supervisor.state.step import ITEMS_IN_A_STEP
-from tests.support.api import bash, job, states, workflow
+from tests.support.api import bash, job, ok, states, workflow
 from tests.support.executor import Executor
+from tests.support.stack import ask
 from tests.support.waiting import eventually
 
 SLOW = "StringUtil.repeat('a', 1000000).length()"
@@ -77,6 +80,10 @@ def test_outcomes_for_a_run_that_is_being_expanded_hold_up_no_other(stack, api, 
         executor.report(4, leaving=True)
         assert stack.sql(PENDING, run["id"]) == [("a",), ("b",), ("c",)]
         assert states(api.read(run)) == dict.fromkeys("abc", "running") | {"pause": "waiting"}
+        assert (
+            job(api.read(run), "a")["reason"]
+            == "its work is over, and its outcome is being recorded"
+        )
     run = api.finish(run)
     assert states(run) == dict.fromkeys(("a", "c", "pause"), "succeeded") | {"b": "failed"}
     assert (job(run, "a")["output"], job(run, "b")["reason"]) == (7, "no luck")
@@ -163,6 +170,57 @@ def test_jobs_without_an_executor_are_judged_by_a_slow_fail_if_too(api):
     assert api.read({"id": job(run, "good")["output"]})["workflow"] == "child"
 
 
+def test_an_approval_is_judged_by_a_slow_fail_if_too(stack, api):
+    signs = {"good": "<", "bad": ">"}
+    asks = [
+        {"name": name, "type": "approval", "text": "Go?", "fail_if": f"#{{{SLOW} {sign} 0}}"}
+        for name, sign in signs.items()
+    ]
+    api.apply(workflow(*asks, *(OVER | {"name": f"after_{n}", "after": [n]} for n in signs)))
+    run = api.start()
+    with psycopg.connect(stack.database_url, autocommit=True) as waiter:
+        waiter.execute(f"listen {PROGRESS}")
+        for name in signs:
+            api.job_when(run, name, "running")
+            ok(api.post(f"runs/{run['id']}/jobs/{name}/approve", json={}))
+            # The approver's request is woken again after the command, since that ends nothing.
+            wakes = (each for each in waiter.notifies(timeout=60) if each.payload == run["id"])
+            with closing(wakes):
+                assert len(list(islice(wakes, 2))) == 2
+    run = api.finish(run)
+    assert states(run) == {
+        "good": "succeeded",
+        "after_good": "succeeded",
+        "bad": "failed",
+        "after_bad": "skipped",
+    }
+    assert job(run, "good")["output"]["decision"] == "approved"
+
+
+@pytest.mark.wide
+def test_a_load_whose_outcome_is_put_off_keeps_its_commit_and_its_watermark(stack, api, warehouse):
+    for table in ("orders", "copied"):
+        ask(warehouse, f"create table {table} (id serial primary key)")
+    load = {
+        "name": "copy",
+        "type": "sync",
+        "source": {"connection": "warehouse", "table": "orders"},
+        "target": {"connection": "warehouse", "table": "copied"},
+        "mode": "upsert",
+        "keys": "id",
+        "incremental": {"column": "id"},
+        "fail_if": f"#{{{SLOW} < 0}}",
+    }
+    api.apply(workflow(load))
+    for newest in (2, 4):
+        ask(warehouse, "insert into orders select from generate_series(1, 2)")
+        run = api.run()
+        assert run["state"] == "succeeded"
+        moved = "select value from watermarks where updated_by = %s"
+        assert stack.sql(moved, f"run {run['id']}") == [(newest,)]
+    assert ask(warehouse, "table copied order by id") == [(1,), (2,), (3,), (4,)]
+
+
 def test_a_reply_waits_for_the_slow_templates_of_one_attempt_of_a_workflow(api, executor):
     def long(name, **keys):
         return bash(
@@ -218,10 +276,29 @@ def test_other_timers_fire_while_one_with_a_slow_template_is_still_firing(stack,
     assert children == [("1000000",)]
 
 
-def test_other_runs_start_while_a_large_one_is_still_starting(stack, api):
+def large_workflow(**keys):
+    """All its jobs are skipped in the step that starts it."""
     rest = (OVER | {"name": f"j{n}", "after": ["pause"]} for n in range(ITEMS_IN_A_STEP))
-    large = workflow(OVER | {"if": "false"}, *rest, max_active_runs=1)
-    api.apply(large, workflow(OVER, name="other"))
+    return workflow(OVER | {"if": "false"}, *rest, **keys)
+
+
+def test_other_runs_start_while_a_large_one_is_still_starting(stack, api):
+    api.apply(large_workflow(max_active_runs=1), workflow(OVER, name="other"))
     with stuck_at(stack, api, "j0") as run:
         assert api.run("other")["state"] == "succeeded"
     assert set(states(api.finish(run)).values()) == {"skipped"}
+
+
+def test_a_large_run_starts_though_small_ones_keep_intake_at_work(stack, api):
+    small = workflow(OVER, name="other")
+    api.apply(workflow(OVER, max_active_runs=1), small, large_workflow(name="large"))
+    with psycopg.connect(stack.database_url) as first, psycopg.connect(stack.database_url) as then:
+        with stuck_at(stack, api, "pause"):  # so the next batch has both of these
+            large = api.start("large")
+            first.execute(ADD_JOB, [api.start("other")["id"], "pause"])
+        eventually(lambda: stack.sql(BLOCKED_BY, first.info.backend_pid))
+        then.execute(ADD_JOB, [api.start("other")["id"], "pause"])
+        first.rollback()
+        eventually(lambda: stack.sql(BLOCKED_BY, then.info.backend_pid))
+        assert api.finish(large)["state"] == "succeeded"
+        then.rollback()
