@@ -184,6 +184,9 @@ class Podman(Engine):
             "CONTAINERS_STORAGE_CONF": settings / "storage.conf",
             "CONTAINERS_REGISTRIES_CONF": settings / "registries.conf",
         }
+        if os.geteuid() and not shutil.which("newuidmap"):
+            # podman needs that program for a user who is in /etc/subuid, as new accounts are.
+            env["USER"] = "nobody"
         if self.network:
             netavark = root_with("usr/lib/podman/netavark", "netavark") / "usr/lib/podman"
             pause = root_with("usr/bin/catatonit", "catatonit") / "usr/bin"
