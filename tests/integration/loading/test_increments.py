@@ -133,8 +133,8 @@ def test_the_rows_of_the_last_load_are_found_again_whatever_their_keys(sync, dat
     keys = by("id") | {"keys": list("abcdefg")}
     if kind in ("mariadb", "mysql"):
         target(
-            "create table t (id int, a varchar(9), b binary(2), c decimal(9, 3), d char(36), "
-            "e date, f datetime(6), g timestamp)"
+            "create table t (id int primary key, a varchar(9), b binary(2), c decimal(9, 3), "
+            "d char(36), e date, f datetime(6), g timestamp)"
         )
     assert [sync(source.at("s"), target.at("t", create=True), **keys) for _ in range(2)] == [2, 1]
 

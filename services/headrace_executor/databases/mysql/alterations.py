@@ -80,6 +80,7 @@ class MysqlAlterations(Alterations):
     async def preview(self, change: Change) -> str:
         name = self._beside("headrace_changes")
         columns = [*map(self.definition, change.added), *map(self._nullable, change.widened)]
+        columns += await types.demanded_key(self.session)
         await self.session.execute(
             f"CREATE TEMPORARY TABLE {name} ({', '.join(columns)}) {await self._charset()}"
         )
@@ -131,11 +132,10 @@ class MysqlAlterations(Alterations):
             self._beside("headrace_trial"),
             self.quote(old.name),
         )
-        columns = (
-            f"{self._nullable(replace(old, name='a'))}, {self._nullable(replace(new, name='b'))}"
-        )
+        columns = [self._nullable(replace(old, name="a")), self._nullable(replace(new, name="b"))]
+        columns += await types.demanded_key(self.session)
         twice = f"SELECT {name} a, {name} b FROM {self.table}"
-        await run(f"CREATE TEMPORARY TABLE {trial} ({columns}) {twice}")
+        await run(f"CREATE TEMPORARY TABLE {trial} ({', '.join(columns)}) {twice}")
         if await self.session.rows_of(f"SELECT 1 FROM {trial} WHERE NOT a <=> b LIMIT 1"):
             raise DatabaseError(f"another session has written to {old.name}")
         await run(f"DROP TEMPORARY TABLE {trial}")

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from headrace_executor.databases.generic.change_writer import ChangeWriter, Stage
 from headrace_executor.databases.generic.session import Session
 from headrace_executor.databases.mysql.literals import mysql_schema, mysql_text
-from headrace_executor.databases.mysql.writer import DEMANDS_KEYS, ROW_ID, STRICT
+from headrace_executor.databases.mysql.types import demanded_key
+from headrace_executor.databases.mysql.writer import STRICT
 from headrace_executor.rows.columns import Column
 
 SETTINGS = "SET foreign_key_checks = 0, time_zone = '+00:00', wait_timeout = 2147483"
@@ -38,7 +39,7 @@ class MysqlChangeWriter(ChangeWriter):
 
     async def create_stage(self, name: str, columns: Mapping[str, str]) -> str:
         name = ".".join(self._quoted([*self.writer.parts[:-1], name]))
-        key = f"({ROW_ID})" if await self.session.rows_of(DEMANDS_KEYS) else ""
+        key = "".join(f"({column})" for column in await demanded_key(self.session))
         await self.session.execute(
             f"CREATE TEMPORARY TABLE {name} {key} ENGINE=InnoDB {self._no_rows(columns)}"
         )

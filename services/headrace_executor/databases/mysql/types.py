@@ -34,6 +34,8 @@ KNOWN = {
 }
 ROW_ID = "headrace_row_id"
 """The invisible key of a created table that has none, where the server demands one."""
+DEMANDS_KEYS = """SHOW VARIABLES WHERE value = 'ON'
+    AND variable_name IN ('sql_require_primary_key', 'innodb_force_primary_key')"""
 CHOICE = re.compile(r"'((?:[^']|''|(?!))*+)'")
 GENERATED = re.compile(r"\b(?:VIRTUAL|STORED|PERSISTENT)\b")
 JSON_TEXT = Type(Kind.JSON, declared="json", dialect="mysql", standard=False)
@@ -77,6 +79,12 @@ def type_of(declared: str) -> Type:
 
 async def definition_of(session: Session, table: str) -> str:
     return str((await session.rows_of(f"SHOW CREATE TABLE {table}"))[0][1])
+
+
+async def demanded_key(session: Session) -> list[str]:
+    """The column to add to a table with no primary key, even a temporary one, or else none."""
+    key = f"{ROW_ID} bigint unsigned NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY"
+    return [key] if await session.rows_of(DEMANDS_KEYS) else []
 
 
 async def columns_of(session: Session, table: str) -> list[Column]:

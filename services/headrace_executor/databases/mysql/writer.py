@@ -31,9 +31,6 @@ REMEMBER = "SET @headrace_mode = @@sql_mode, @headrace_zone = @@time_zone"
 RESTORE = "SET sql_mode = @headrace_mode, time_zone = @headrace_zone"
 STRICT = """SET sql_notes = 1,
     sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"""
-DEMANDS_KEYS = """SHOW VARIABLES WHERE value = 'ON'
-    AND variable_name IN ('sql_require_primary_key', 'innodb_force_primary_key')"""
-ROW_ID = f"{types.ROW_ID} bigint unsigned NOT NULL AUTO_INCREMENT INVISIBLE PRIMARY KEY"
 COLLATION = re.compile(r"\w+")
 UNIT = """SELECT maxlen, CONVERT('' USING {0}) COLLATE {1} FROM information_schema.character_sets
     WHERE character_set_name IN ('{0}', '{0}mb3')"""
@@ -217,7 +214,7 @@ class MysqlWriter(Writer):
 
     async def _row_id(self, keys: list[str]) -> list[str]:
         """A primary key, for a table that has none where the server demands one."""
-        return [ROW_ID] if not keys and await self.session.rows_of(DEMANDS_KEYS) else []
+        return [] if keys else await types.demanded_key(self.session)
 
     async def _known_collations(self, columns: list[Column]) -> dict[str, int]:
         """By trying each, since the catalogues of versions differ."""
