@@ -88,7 +88,9 @@ def job_of(name: str, tasks: int, concurrency: int, kind: str, command: str) -> 
             subprocess.run(["bash", "-c", command], check=True)
 
     # A chain runs fastest in one process. Only several processes run ops side by side.
-    forking = {"forkserver": {"preload_modules": ["jobs"]}}
+    # Unless they are preloaded, each of those imports the libraries of Dagster's storage anew.
+    storage = ["dagster_postgres", "psycopg2", "sqlalchemy.dialects.postgresql"]
+    forking = {"forkserver": {"preload_modules": ["jobs", *storage]}}
     several = {"max_concurrent": concurrency, "start_method": forking}
     executor = dagster.multiprocess_executor.configured(several)
 
