@@ -15,7 +15,7 @@ from aiormq.abc import DeliveredMessage
 from prometheus_client import Counter
 
 from headrace.broker.topology import declare_events
-from headrace.service.loops import Wakeup, repeat
+from headrace.service.loops import IDLE, Wakeup, repeat
 from headrace.store.db.database import OUTAGES, Database
 from headrace.store.launch.incoming_events import IncomingEvent, accept_events
 from headrace.store.launch.launcher import Launcher
@@ -32,7 +32,6 @@ from headrace_scheduler.redeliveries import (
 BATCH = 250
 BATCH_BYTES = 2 * 1024 * 1024  # fires wait while a batch is read
 PREFETCH = 2 * BATCH
-IDLE = 3600.0
 
 TAKEN = Counter("headrace_events", "Events taken from the exchange.", ["state"])
 

@@ -39,7 +39,7 @@ from headrace_supervisor.watches.triggers import TriggerWatcher
 from headrace_supervisor.watches.waits import WaitWatcher
 from headrace_supervisor.watches.watcher import Watcher
 
-POOL_SIZE = 9  # a connection for each loop
+POOL_SIZE = 9  # fewer than its loops, since most of them sleep
 SHORTEST_PATIENCE = timedelta(seconds=10)
 WOKEN_BY: dict[str | None, list[LoopName]] = {
     "": ["intake"],

@@ -8,13 +8,12 @@ import time
 
 from sqlalchemy import func, select
 
-from headrace.service.loops import Wakeup, repeat
+from headrace.service.loops import IDLE, Wakeup, repeat
 from headrace.store.db.database import OUTAGES, WORK, Database
 from headrace.store.db.query import Query
 
 BURST_GAP = 0.01
 GATHER = 0.03
-IDLE = 3600.0
 
 NOTIFY = Query(select(func.pg_notify(WORK, "")))
 

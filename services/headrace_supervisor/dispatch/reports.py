@@ -10,7 +10,7 @@ import structlog
 from headrace.broker.lineage import Progress
 from headrace.broker.messages import Outcome
 from headrace.dbt.nodes import DbtProgress
-from headrace.service.loops import repeat
+from headrace.service.loops import IDLE, repeat
 from headrace.store.db.database import OUTAGES
 from headrace_supervisor.dispatch.held_attempts import (
     HELD,
@@ -28,7 +28,6 @@ from headrace_supervisor.state.pending_outcomes import put_off_outcome
 from headrace_supervisor.state.step import Step
 
 SOON = 0.05
-IDLE = 3600.0
 
 log = structlog.get_logger()
 

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import func, null, select, union_all
 
-from headrace.service.loops import Wakeup, repeat
+from headrace.service.loops import IDLE, Wakeup, repeat
 from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Query
 from headrace.store.tables import command_is_pending, commands
@@ -26,7 +26,6 @@ from headrace_supervisor.state.busy_rows import BusyRows, is_not_busy, lock_free
 from headrace_supervisor.state.step import Step
 
 TICK = 1.0  # in case a notification was lost with another supervisor
-IDLE = 3600.0
 SMALL_SWEEP = 100  # workflows and runs: that costs no more than a look at the news
 REST_FOR_EACH = 0.0005  # after a larger one, up to a tick
 

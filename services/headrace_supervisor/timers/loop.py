@@ -18,7 +18,7 @@ from headrace.runs.plan import CONTAINER_TYPE
 from headrace.runs.states import State, Stop
 from headrace.runs.verdicts import verdict_on
 from headrace.service.long_work import hurried
-from headrace.service.loops import Wakeup, repeat
+from headrace.service.loops import IDLE, Wakeup, repeat
 from headrace.store.crypto.vault import Vault
 from headrace.store.db.database import OUTAGES
 from headrace.store.db.query import Batch, Query, Row, any_of, given
@@ -46,7 +46,6 @@ BATCH = 200
 SHARE = 50  # of a batch, for one run, whose reports wait for its lock
 LONGEST_SHARE = 0.25  # in seconds, which only slow templates take
 TICK = 1.0  # another supervisor may have set a timer and died
-IDLE = 3600.0
 WITHOUT_EXECUTOR = timedelta(seconds=1)
 ONE_TRY = timedelta(minutes=1)  # to settle, even if its time has passed in an outage
 

@@ -9,6 +9,8 @@ from headrace.service.cancellation import keeping_cancellation
 from headrace.service.metrics import LOOP_FAILURES
 
 PAUSE_AFTER_FAILURE = 0.25
+IDLE = 3600.0
+"""The pause of a loop that has nothing to do until it is woken."""
 
 log = structlog.get_logger()
 

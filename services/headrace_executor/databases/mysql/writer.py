@@ -73,7 +73,7 @@ class MysqlWriter(Writer):
         server = Server(self._is_mariadb, await self._known_collations(columns))
         texts = [] if self._is_mariadb else json_texts(columns)  # whose `json` has this check
         more = [self._each("CHECK (json_valid({0}))", [name]) for name in texts]
-        more += await self._row_id(keys)
+        more += [] if keys else await types.demanded_key(self.session)
         definition = self._definition(as_created(columns, keys, server), keys, *more)
         definition += " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
         await self.alterations.make_schema()
@@ -128,7 +128,9 @@ class MysqlWriter(Writer):
             self._list([column.name]) + f"({length})" * is_longer(column.type, length)
             for column in indexed
         )
-        parts = ", ".join(await self._row_id([]) + [f"INDEX ({index})"] * bool(index))
+        parts = ", ".join(
+            await types.demanded_key(self.session) + [f"INDEX ({index})"] * bool(index)
+        )
         await self.session.execute(
             f"CREATE TEMPORARY TABLE {self.stage_name} {parts and f'({parts})'} ENGINE=InnoDB "
             + self._no_rows(columns)
@@ -211,10 +213,6 @@ class MysqlWriter(Writer):
             self._is_strict = True
             await self.session.execute(REMEMBER)
             await self.session.execute(STRICT)
-
-    async def _row_id(self, keys: list[str]) -> list[str]:
-        """A primary key, for a table that has none where the server demands one."""
-        return [] if keys else await types.demanded_key(self.session)
 
     async def _known_collations(self, columns: list[Column]) -> dict[str, int]:
         """By trying each, since the catalogues of versions differ."""
